@@ -1,0 +1,1 @@
+//! A data pump that runs your own native code on every row.
