@@ -1,1 +1,4 @@
 //! A data pump that runs your own native code on every row.
+
+pub mod convert;
+pub mod variables;

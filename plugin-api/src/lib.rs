@@ -1,8 +1,13 @@
 //! Write dtspump transforms in safe Rust.
 
+mod date_format;
 mod flags;
+mod schema;
+mod type_name;
 mod value;
 
+pub use date_format::{DateFormat, DateFormatError};
 pub use flags::{Phases, Status, TransformFlags};
 pub use jiff;
+pub use schema::{ConvertFlags, SchemaMismatch, can_convert, check_schema};
 pub use value::{Column, DataType, Decimal, Value};

@@ -1,0 +1,132 @@
+//! The text form of each value.
+
+use dtspump_plugin::{Decimal, Value};
+use jiff::civil::{Date, DateTime, Time};
+use jiff::tz::Offset;
+
+use super::Spelling;
+use super::bytes::UUID_GROUPS;
+
+/// Appends the text form of `value`, as UTF-8. It converts back to the same value. NULL adds nothing.
+pub fn write_text(value: Value<'_>, spelling: &Spelling, out: &mut Vec<u8>) {
+    let mark = spelling.decimal.unwrap_or('.');
+    let format = spelling.date_format.as_ref();
+    match value {
+        Value::Null => {}
+        Value::Text(text) => out.extend_from_slice(text.as_bytes()),
+        Value::Bool(bool) => out.extend_from_slice(if bool { b"true" } else { b"false" }),
+        Value::Int(int) => out.extend_from_slice(itoa::Buffer::new().format(int).as_bytes()),
+        Value::UInt(int) => out.extend_from_slice(itoa::Buffer::new().format(int).as_bytes()),
+        Value::Float32(float) => write_float(zmij::Buffer::new().format(float), mark, out),
+        Value::Float64(float) => write_float(zmij::Buffer::new().format(float), mark, out),
+        Value::Decimal(decimal) => write_decimal(decimal, mark, out),
+        Value::Binary(bytes) => write_hex(bytes, b"0123456789ABCDEF", out),
+        Value::Uuid(uuid) => {
+            let mut start = 0;
+            for group in UUID_GROUPS {
+                out.extend((start > 0).then_some(b'-'));
+                write_hex(&uuid[start..start + group], b"0123456789abcdef", out);
+                start += group;
+            }
+        }
+        Value::Date(date) => match format.filter(|format| format.has_date()) {
+            Some(format) => format.format(date.into(), out),
+            None => write_date(date, out),
+        },
+        Value::Time(time) => match format.filter(|format| !format.has_date()) {
+            Some(format) => format.format(Date::ZERO.to_datetime(time), out),
+            None => write_time(time, out),
+        },
+        Value::Timestamp(moment) => write_timestamp(moment, spelling, out),
+        Value::TimestampTz(moment, offset) => {
+            write_timestamp(moment, spelling, out);
+            write_offset(offset, out);
+        }
+    }
+}
+
+fn write_mark(mark: char, out: &mut Vec<u8>) {
+    out.extend_from_slice(mark.encode_utf8(&mut [0; 4]).as_bytes());
+}
+
+fn write_float(text: &str, mark: char, out: &mut Vec<u8>) {
+    if mark != '.'
+        && let Some((whole, rest)) = text.split_once('.')
+    {
+        out.extend_from_slice(whole.as_bytes());
+        write_mark(mark, out);
+        out.extend_from_slice(rest.as_bytes());
+    } else {
+        out.extend_from_slice(text.as_bytes());
+    }
+}
+
+fn write_decimal(Decimal { units, scale }: Decimal, mark: char, out: &mut Vec<u8>) {
+    let mut buffer = itoa::Buffer::new();
+    let digits = match u64::try_from(units.unsigned_abs()) {
+        Ok(small) => buffer.format(small),
+        Err(_) => buffer.format(units.unsigned_abs()),
+    };
+    let (whole, fraction) = digits.as_bytes().split_at(digits.len().saturating_sub(scale.into()));
+    out.extend((units < 0).then_some(b'-'));
+    out.extend_from_slice(if whole.is_empty() { b"0" } else { whole });
+    if scale > 0 {
+        write_mark(mark, out);
+        out.resize(out.len() + usize::from(scale) - fraction.len(), b'0');
+        out.extend_from_slice(fraction);
+    }
+}
+
+fn write_hex(bytes: &[u8], digits: &[u8; 16], out: &mut Vec<u8>) {
+    out.extend(bytes.iter().flat_map(|byte| [byte >> 4, byte & 15].map(|half| digits[usize::from(half)])));
+}
+
+fn two_digits(number: i8) -> [u8; 2] {
+    [b'0' + number.unsigned_abs() / 10, b'0' + number.unsigned_abs() % 10]
+}
+
+fn write_date(date: Date, out: &mut Vec<u8>) {
+    let [century, year, month, day] =
+        [(date.year() / 100) as i8, (date.year() % 100) as i8, date.month(), date.day()].map(two_digits);
+    out.extend_from_slice(&[
+        century[0], century[1], year[0], year[1], b'-', month[0], month[1], b'-', day[0], day[1],
+    ]);
+}
+
+fn write_time(time: Time, out: &mut Vec<u8>) {
+    let [hour, minute, second] = [time.hour(), time.minute(), time.second()].map(two_digits);
+    out.extend_from_slice(&[hour[0], hour[1], b':', minute[0], minute[1], b':', second[0], second[1]]);
+    if time.subsec_nanosecond() != 0 {
+        // The added 1 keeps the zeros in front, and makes way for the point.
+        let mut buffer = itoa::Buffer::new();
+        let digits = buffer.format(1_000_000_000 + time.subsec_nanosecond());
+        out.push(b'.');
+        out.extend_from_slice(digits[1..].trim_end_matches('0').as_bytes());
+    }
+}
+
+/// A layout that shows only the date is followed by the time, so that one key serves both kinds of column.
+fn write_timestamp(moment: DateTime, spelling: &Spelling, out: &mut Vec<u8>) {
+    let format = spelling.date_format.as_ref().filter(|format| format.has_date());
+    match format {
+        Some(format) => format.format(moment, out),
+        None => write_date(moment.date(), out),
+    }
+    if !format.is_some_and(|format| format.has_time()) {
+        out.push(b' ');
+        write_time(moment.time(), out);
+    }
+}
+
+fn write_offset(offset: Offset, out: &mut Vec<u8>) {
+    let minutes = offset.seconds() / 60;
+    let [hour, minute] = [(minutes / 60) as i8, (minutes % 60) as i8].map(two_digits);
+    out.extend_from_slice(&[
+        if minutes < 0 { b'-' } else { b'+' },
+        hour[0],
+        hour[1],
+        b':',
+        minute[0],
+        minute[1],
+    ]);
+}
