@@ -190,9 +190,12 @@ impl Numbers {
             DataType::UInt32 => exact(u32::MAX.into(), false, 10, 0),
             DataType::UInt64 => exact(u64::MAX as f64, false, 20, 0),
             DataType::Money => exact(i64::MAX as f64 / 1e4, true, 19, 4),
-            DataType::Decimal { precision, scale } => {
-                exact(10_f64.powi(i32::from(precision) - i32::from(scale)), true, precision, scale)
-            }
+            DataType::Decimal { precision, scale } => exact(
+                10_f64.powi(i32::from(precision) - i32::from(scale)).next_down(),
+                true,
+                precision,
+                scale,
+            ),
             DataType::Float32 => float(f32::MAX.into(), 6),
             DataType::Float64 => float(f64::MAX, 15),
             _ => return None,

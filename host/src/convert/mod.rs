@@ -8,7 +8,11 @@ mod date_text;
 mod error;
 mod number;
 mod number_text;
+#[cfg(test)]
+mod properties;
 mod temporal;
+#[cfg(test)]
+mod tests;
 mod write;
 
 pub use dtspump_plugin::{ConvertFlags, SchemaMismatch, can_convert, check_schema};
