@@ -1,0 +1,43 @@
+# What tests/run, tests/bench/run and .ci/run share. They source it from the top of the checkout.
+
+target=${CARGO_TARGET_DIR:-$PWD/target}
+missing=()
+
+# need PACKAGE PROBE...: notes the Debian package as missing if the probe fails.
+need() {
+    "${@:2}" >/dev/null 2>&1 || missing+=("$1")
+}
+
+need_compilers() {
+    if ! command -v cargo >/dev/null; then
+        echo "Rust is missing. Install it with rustup, then run this again." >&2
+        exit 1
+    fi
+    need gcc command -v gcc
+    need g++ command -v g++
+}
+
+# Installs the packages that `need` noted.
+install_missing() {
+    ((${#missing[@]})) || return 0
+    local as_root=()
+    ((EUID == 0)) || as_root=(sudo)
+    if ! command -v apt-get >/dev/null || ! command -v "${as_root[0]:-true}" >/dev/null; then
+        echo "Install these (their names on Debian), then run this again: ${missing[*]}" >&2
+        exit 1
+    fi
+    echo "Installing ${missing[*]}" >&2
+    "${as_root[@]}" apt-get update -qq
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+        apt-get install -qq --yes --no-install-recommends "${missing[@]}" >/dev/null
+    missing=()
+}
+
+# make_venv NAME PIP_ARGUMENT...: fills a Python environment under target/, and sets $venv to it.
+make_venv() {
+    venv=$target/venv-$1
+    need python3-venv python3 -c 'import ensurepip'
+    install_missing
+    [[ -x $venv/bin/pip ]] || python3 -m venv "$venv"
+    "$venv/bin/pip" install --quiet --disable-pip-version-check "${@:2}"
+}
