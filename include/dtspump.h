@@ -280,7 +280,7 @@ typedef struct DTSVariantReserved {
 } DTSVariantReserved;
 
 /* A value of the type that vt names. It owns its text, array or object, unless vt has VT_BYREF. */
-typedef struct VARIANT {
+DTS_EXTENSION typedef struct VARIANT {
     DTS_EXTENSION union {
         struct {
             VARTYPE vt;

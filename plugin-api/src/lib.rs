@@ -7,7 +7,9 @@ mod type_name;
 mod value;
 
 pub use date_format::{DateFormat, DateFormatError};
+pub use dtspump_sys as sys;
 pub use flags::{Phases, Status, TransformFlags};
 pub use jiff;
 pub use schema::{ConvertFlags, SchemaMismatch, can_convert, check_schema};
+pub use type_name::{ColumnType, ParseTypeError};
 pub use value::{Column, DataType, Decimal, Value};
