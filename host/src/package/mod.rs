@@ -1,0 +1,50 @@
+//! Packages: what to pump from where to where, read from TOML or built in code.
+//!
+//! ```
+//! use dtspump::package::{Format, Location, Package};
+//!
+//! let text = r#"
+//!     [[task]]
+//!     source = { file = "${DAY}.csv" }
+//!     destination = { file = "clean.tsv" }
+//! "#;
+//! let package = Package::from_toml(text, "jobs/nightly.toml")?;
+//! let variables = package.start_variables(&[("DAY".into(), "monday".into())])?;
+//! let task = package.resolve(0, &variables)?;
+//! assert_eq!(*task.source, Location::File("jobs/monday.csv".into(), Format::Csv));
+//! # Ok::<(), dtspump::package::PackageError>(())
+//! ```
+
+mod error;
+mod located;
+mod password;
+mod read;
+mod resolve;
+mod spec;
+mod suggest;
+mod tasks;
+mod template;
+#[cfg(test)]
+mod tests;
+mod validate;
+mod values;
+mod variables;
+
+pub use error::{Origin, PackageError};
+pub use located::{Located, Span};
+pub use password::hide_passwords;
+pub use resolve::{Location, ResolvedTask};
+pub use spec::{
+    DestinationSpec, EndSpec, Names, Package, SourceSpec, Task, TextOptions, TransformSpec, Types,
+};
+pub use suggest::{nearest, suggestion};
+pub use template::literal_path;
+pub use values::{Encoding, Format, MaxErrors, Mode, Quote, Separator, TextBinding};
+pub use variables::VariableSpec;
+
+impl Package {
+    /// Gives an error this package's text, so that it can name and quote its line.
+    pub fn locate(&self, error: PackageError) -> PackageError {
+        PackageError { origin: error.origin.or_else(|| self.origin.clone()), ..error }
+    }
+}

@@ -1,0 +1,186 @@
+//! From TOML text to a [`Package`], with the reader's errors put in a user's words.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::{fs, io, slice};
+
+use serde::de::{DeserializeOwned, Visitor};
+use serde::{Deserialize, Deserializer};
+use toml::Spanned;
+use toml::de::{DeTable, DeValue};
+
+use super::error::HELP_MARK;
+use super::{EndSpec, Origin, Package, PackageError, TextOptions, hide_passwords};
+
+/// Far above any real package. It stops a data file that is given by mistake from being read whole.
+const MAX_BYTES: u64 = 16 << 20;
+
+impl Package {
+    /// Reads and validates a package file. Its relative paths start at its own folder.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self, PackageError> {
+        let path = path.as_ref();
+        let text = read_text(path).map_err(|cause| {
+            PackageError::new(format!("cannot read the package {}: {cause}", path.display()))
+        })?;
+        Self::from_toml(&text, path)
+    }
+
+    /// Reads and validates a package's text, as if it were the file at `path`.
+    pub fn from_toml(text: &str, path: impl AsRef<Path>) -> Result<Self, PackageError> {
+        let path = path.as_ref();
+        let text = text.strip_prefix('\u{feff}').unwrap_or(text);
+        let origin = Some(Arc::new(Origin::new(path.to_owned(), text)));
+        let folder = path.parent().map(Path::to_owned).unwrap_or_default();
+        let package = match deserialize(text) {
+            Ok(package) => Self { folder, origin, ..package },
+            Err(error) => return Err(PackageError { origin, ..explain(&error) }),
+        };
+        package.validate()?;
+        Ok(package)
+    }
+}
+
+fn read_text(path: &Path) -> io::Result<String> {
+    use io::Read;
+
+    let mut bytes = Vec::new();
+    if fs::File::open(path)?.take(MAX_BYTES + 1).read_to_end(&mut bytes)? as u64 > MAX_BYTES {
+        return Err(io::Error::other(format!("it is larger than the limit of {} MiB", MAX_BYTES >> 20)));
+    }
+    match encoding_rs::UTF_8.decode(&bytes) {
+        (text, _, false) => Ok(text.into_owned()),
+        _ => Err(io::Error::other("it is not UTF-8 text; save it as UTF-8")),
+    }
+}
+
+fn deserialize(text: &str) -> Result<Package, toml::de::Error> {
+    let mut root = DeTable::parse(text)?;
+    for task in tables(root.get_mut(), "task") {
+        for end in ["source", "destination"] {
+            tables(task, end).for_each(gather_groups);
+        }
+        tables(task, "transform").for_each(list_parameter_keys);
+    }
+    Package::deserialize(toml::de::Deserializer::from(root))
+}
+
+/// The table at `key`, or the tables in the list at `key`.
+fn tables<'a, 'i>(parent: &'a mut DeTable<'i>, key: &str) -> impl Iterator<Item = &'a mut DeTable<'i>> {
+    let values = match parent.get_mut(key) {
+        Some(value) if value.get_ref().is_table() => slice::from_mut(value),
+        Some(value) => match value.get_mut() {
+            DeValue::Array(values) => values.as_mut(),
+            _ => &mut [],
+        },
+        None => &mut [],
+    };
+    values.iter_mut().filter_map(|value| match value.get_mut() {
+        DeValue::Table(table) => Some(table),
+        _ => None,
+    })
+}
+
+/// The structs whose keys a package writes directly in a source or destination, by field.
+fn groups() -> [(&'static str, &'static [&'static str]); 2] {
+    [("$end", keys_of::<EndSpec>()), ("$text", keys_of::<TextOptions>())]
+}
+
+/// Moves each group's keys into a table of its own. `#[serde(flatten)]` would lose their places.
+fn gather_groups(end: &mut DeTable<'_>) {
+    for (field, keys) in groups() {
+        let group = keys.iter().filter_map(|key| end.remove_entry(*key)).collect();
+        end.insert(Spanned::new(0..0, field.into()), Spanned::new(0..0, DeValue::Table(group)));
+    }
+}
+
+/// Keeps the places of the parameters' keys, for which the parameters themselves have no room.
+fn list_parameter_keys(transform: &mut DeTable<'_>) {
+    let keys = tables(transform, "parameters")
+        .flat_map(|parameters| parameters.keys())
+        .map(|key| Spanned::new(key.span(), DeValue::String(key.get_ref().clone())))
+        .collect();
+    transform.insert(Spanned::new(0..0, "$parameter_keys".into()), Spanned::new(0..0, DeValue::Array(keys)));
+}
+
+/// The keys of a struct that derives `Deserialize`, which names them when it asks for its input.
+fn keys_of<T: DeserializeOwned>() -> &'static [&'static str] {
+    struct Listener<'a>(&'a mut &'static [&'static str]);
+
+    impl<'de> Deserializer<'de> for Listener<'_> {
+        type Error = serde::de::value::Error;
+
+        fn deserialize_any<V: Visitor<'de>>(self, _: V) -> Result<V::Value, Self::Error> {
+            Err(serde::de::Error::custom("there is no input"))
+        }
+
+        fn deserialize_struct<V: Visitor<'de>>(
+            self,
+            _: &'static str,
+            keys: &'static [&'static str],
+            visitor: V,
+        ) -> Result<V::Value, Self::Error> {
+            *self.0 = keys;
+            self.deserialize_any(visitor)
+        }
+
+        serde::forward_to_deserialize_any! {
+            bool i8 i16 i32 i64 u8 u16 u32 u64 f32 f64 char str string bytes byte_buf option unit unit_struct
+            newtype_struct seq tuple tuple_struct map enum identifier ignored_any
+        }
+    }
+
+    let mut keys: &[&str] = &[];
+    _ = T::deserialize(Listener(&mut keys));
+    keys
+}
+
+fn explain(error: &toml::de::Error) -> PackageError {
+    let message = hide_passwords(error.message());
+    let unknown = message.strip_prefix("unknown field `").and_then(|rest| rest.rsplit_once("`, expected "));
+    let explained = if let Some((key, expected)) = unknown {
+        unknown_key(key, expected.split('`').skip(1).step_by(2).collect())
+    } else if let Some(key) = message.strip_prefix("missing field ") {
+        PackageError::new(format!("the key {key} is missing"))
+    } else if let Some((message, help)) = message.split_once(HELP_MARK) {
+        PackageError::new(message).help(help)
+    } else if message.starts_with("invalid type: map, expected a sequence") {
+        PackageError::new("expected a list")
+            .help("tasks go under [[task]] and transforms under [[task.transform]]")
+    } else if message.contains("escape") || message.contains("unicode value") {
+        PackageError::new(message).help("a backslash stays as it is between single quotes: 'data\\in.csv'")
+    } else {
+        PackageError::new(in_plain_words(message))
+    };
+    explained.at(error.span())
+}
+
+fn unknown_key(key: &str, fields: Vec<&str>) -> PackageError {
+    let grouped = groups().into_iter().filter(|(field, _)| fields.contains(field)).flat_map(|(_, keys)| keys);
+    let own = fields.iter().copied().filter(|field| !field.starts_with('$'));
+    let error = PackageError::new(format!("unknown key `{key}`"));
+    match key {
+        "query" | "select" | "skip" | "skip_footer" => {
+            error.help(format!("`{key}` is a key of a task's source"))
+        }
+        "mode" => error.help("`mode` is a key of a task's destination"),
+        "max_errors" | "rejects" | "batch_size" | "first_row" | "last_row" | "copy_rest" | "bulk" => error
+            .help(format!(
+                "`{key}` is a key of a task: put it right under [[task]], above any other heading"
+            )),
+        _ => error.suggest(key, grouped.map(|key| &**key).chain(own)),
+    }
+}
+
+/// Serde names Rust's types, which the author of a package need not know.
+fn in_plain_words(message: String) -> String {
+    const WORDS: [(&str, &str); 7] = [
+        ("expected u64", "expected a whole number from 0 up"),
+        ("expected a sequence", "expected a list, in [ ]"),
+        ("expected a map", "expected a table, in { }"),
+        ("expected a boolean", "expected true or false"),
+        ("expected path string", "expected a path, in quotes"),
+        ("type: sequence", "type: list"),
+        ("type: map", "type: table"),
+    ];
+    WORDS.iter().fold(message, |message, (theirs, ours)| message.replace(theirs, ours))
+}

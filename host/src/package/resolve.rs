@@ -1,0 +1,197 @@
+//! Makes a task ready to run: variables filled in, and paths starting at the package's folder.
+
+use std::env;
+use std::path::{Path, PathBuf};
+
+use super::template::{fill, has_reference, references};
+use super::{EndSpec, Format, Located, Package, PackageError, Task};
+use crate::variables::{Parameter, Variables};
+
+/// A task as it runs, from [`Package::resolve`].
+#[derive(Clone, Debug)]
+pub struct ResolvedTask {
+    /// The task's name, given or made up.
+    pub name: String,
+    /// Where its source is.
+    pub source: Located<Location>,
+    /// Where its destination is.
+    pub destination: Located<Location>,
+    /// Its keys, with variables filled in, and `rejects` starting at the package's folder.
+    ///
+    /// A `plugin` may be a name or a path, so it is for the loader to apply [`Package::folder`].
+    pub spec: Task,
+}
+
+/// Where a source or a destination is.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Location {
+    /// A file.
+    File(PathBuf, Format),
+    /// Standard input for a source, standard output for a destination.
+    Standard(Format),
+    /// A SQLite database.
+    Sqlite(PathBuf),
+}
+
+impl Package {
+    /// The task at `index` with the values that `variables` have now. Call it as the task starts.
+    pub fn resolve(&self, index: usize, variables: &Variables) -> Result<ResolvedTask, PackageError> {
+        self.resolve_task(index, variables).map_err(|error| self.locate(error))
+    }
+
+    fn resolve_task(&self, index: usize, variables: &Variables) -> Result<ResolvedTask, PackageError> {
+        let mut spec = self.tasks[index].value.clone();
+        expand_task(&mut spec, &mut |name| value_of(name, variables))?;
+        if let Some(rejects) = &mut spec.rejects {
+            rejects.value = self.path(rejects)?;
+        }
+        Ok(ResolvedTask {
+            name: self.task_names().swap_remove(index),
+            source: self.location(&spec.source.end, variables)?,
+            destination: self.location(&spec.destination.end, variables)?,
+            spec,
+        })
+    }
+
+    fn location(&self, end: &EndSpec, variables: &Variables) -> Result<Located<Location>, PackageError> {
+        match (&end.file, &end.connection) {
+            (Some(file), _) => self.file_location(file, end),
+            (None, Some(name)) => {
+                let mut path = self.connection(name)?.clone();
+                expand_path(&mut path, &mut |name| {
+                    variables.make_secret(name);
+                    value_of(name, variables)
+                })?;
+                self.database_location(&path)
+            }
+            (None, None) => Err(PackageError::new("each end of a task needs a `file` or a `connection`")),
+        }
+    }
+
+    fn file_location(
+        &self,
+        file: &Located<PathBuf>,
+        end: &EndSpec,
+    ) -> Result<Located<Location>, PackageError> {
+        let format = end.format.as_deref().copied();
+        if file.as_os_str() == "-" {
+            return Ok(file.with(Location::Standard(format.unwrap_or_default())));
+        }
+        let path = self.path(file)?;
+        let format = format.or_else(|| Format::of_file(file)).ok_or_else(|| {
+            file.error(format!("the name {} does not tell the file's format", file.display()))
+                .help("set `format` to \"csv\" or \"tsv\"; a SQLite database goes under [connections]")
+        })?;
+        Ok(file.with(Location::File(path, format)))
+    }
+
+    fn database_location(&self, path: &Located<PathBuf>) -> Result<Located<Location>, PackageError> {
+        let text = path.to_string_lossy();
+        // SQLite would take `:memory:`, and lose every row when the task ends.
+        if text.contains("://") || [":memory:", "file:", "odbc:"].iter().any(|start| text.starts_with(start))
+        {
+            return Err(path.error("a connection must be the path of a SQLite database"));
+        }
+        Ok(path.with(Location::Sqlite(self.path(path)?)))
+    }
+
+    fn path(&self, path: &Located<PathBuf>) -> Result<PathBuf, PackageError> {
+        if path.as_os_str().is_empty() {
+            return Err(path.error("the path is empty"));
+        }
+        if path.as_os_str().as_encoded_bytes().iter().any(u8::is_ascii_control) {
+            return Err(path
+                .error(format!("the path {:?} holds a control character", path.value))
+                .help("a backslash stays as it is between single quotes: 'data\\new.csv'"));
+        }
+        Ok(self.folder.join(&path.value))
+    }
+
+    pub(super) fn connection(&self, name: &Located<String>) -> Result<&Located<PathBuf>, PackageError> {
+        self.connections.get(name).ok_or_else(|| {
+            name.error(format!("no connection is named `{}`", super::hide_passwords(name)))
+                .help("name the database under [connections], as in: shop = \"shop.db\"")
+                .suggest(name, self.connections.keys())
+        })
+    }
+
+    /// Checks now what needs no variable, so that a mistake in a late task stops the first one too.
+    pub(super) fn check_locations(&self) -> Result<(), PackageError> {
+        let is_fixed = |path: &&Located<PathBuf>| !has_reference(&path.to_string_lossy());
+        self.used_variables()?;
+        for path in self.connections.values().filter(is_fixed) {
+            self.database_location(path)?;
+        }
+        for end in self.tasks.iter().flat_map(|task| [&task.source.end, &task.destination.end]) {
+            end.file.as_ref().filter(is_fixed).map(|file| self.file_location(file, end)).transpose()?;
+        }
+        Ok(())
+    }
+
+    /// The names that the package's text refers to.
+    pub(super) fn used_variables(&self) -> Result<Vec<String>, PackageError> {
+        let mut names = Vec::new();
+        for path in self.connections.values() {
+            names.extend(references(&path.to_string_lossy()).map_err(|error| error.at(path.span.clone()))?);
+        }
+        for task in &self.tasks {
+            names.extend(task.source.parameters.iter().flat_map(|list| list.iter()).map(ToString::to_string));
+            expand_task(&mut task.value.clone(), &mut |name| {
+                names.push(name.to_owned());
+                Ok(String::new())
+            })?;
+        }
+        Ok(names)
+    }
+}
+
+type Lookup<'a> = dyn FnMut(&str) -> Result<String, PackageError> + 'a;
+
+fn value_of(name: &str, variables: &Variables) -> Result<String, PackageError> {
+    if let Some(text) = variables.text(name).map_err(|error| PackageError::new(error.to_string()))? {
+        return Ok(text);
+    }
+    env::var(name).map_err(|error| match (error, super::nearest(name, variables.names())) {
+        (env::VarError::NotUnicode(_), _) => {
+            PackageError::new(format!("the environment variable `{name}` is not UTF-8 text"))
+        }
+        (env::VarError::NotPresent, near) => {
+            PackageError::new(format!("`{name}` is not set")).help(match near {
+                Some(near) => format!("did you mean `{near}`?"),
+                None => format!(
+                    "pass --set {name}=VALUE, declare it under [variables], or set it in the environment"
+                ),
+            })
+        }
+    })
+}
+
+/// Fills in each place of a task that may hold `${NAME}`.
+fn expand_task(task: &mut Task, lookup: &mut Lookup<'_>) -> Result<(), PackageError> {
+    let paths = [&mut task.source.value.end.file, &mut task.destination.value.end.file, &mut task.rejects];
+    for path in paths.into_iter().flatten() {
+        expand_path(path, lookup)?;
+    }
+    for transform in &mut task.transforms {
+        let (plugin, parameters) = (&mut transform.value.plugin, &mut transform.value.parameters);
+        plugin.value = fill(plugin, &mut *lookup).map_err(|error| error.at(plugin.span.clone()))?;
+        expand_parameter(&mut parameters.value, lookup).map_err(|error| error.at(parameters.span.clone()))?;
+    }
+    Ok(())
+}
+
+fn expand_path(path: &mut Located<PathBuf>, lookup: &mut Lookup<'_>) -> Result<(), PackageError> {
+    if let Some(text) = Path::to_str(path) {
+        path.value = fill(text, lookup).map_err(|error| error.at(path.span.clone()))?.into();
+    }
+    Ok(())
+}
+
+fn expand_parameter(parameter: &mut Parameter, lookup: &mut Lookup<'_>) -> Result<(), PackageError> {
+    match parameter {
+        Parameter::Text(text) => fill(text, lookup).map(|filled| *text = filled),
+        Parameter::List(items) => items.iter_mut().try_for_each(|item| expand_parameter(item, lookup)),
+        Parameter::Table(items) => items.iter_mut().try_for_each(|(_, item)| expand_parameter(item, lookup)),
+        _ => Ok(()),
+    }
+}

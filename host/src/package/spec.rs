@@ -1,0 +1,206 @@
+//! What a package says. Each field is a key of the package file, under the same name.
+//!
+//! To add a key, add a field here. Rules between keys are in `validate.rs`.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use dtspump_plugin::{ColumnType, DateFormat, Phases, TransformFlags};
+use serde::Deserialize;
+
+use super::{
+    Encoding, Format, Located, MaxErrors, Mode, Origin, PackageError, Quote, Separator, TextBinding,
+    VariableSpec,
+};
+use crate::variables::Parameter;
+
+/// A list of names. The list and each name have their places.
+pub type Names = Located<Vec<Located<String>>>;
+
+/// The types of columns, by name.
+pub type Types = BTreeMap<Located<String>, Located<ColumnType>>;
+
+/// Tasks that run in order, with the connections and variables that they share.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Package {
+    /// The path of each SQLite database, by the name that tasks use for it.
+    pub connections: BTreeMap<Located<String>, Located<PathBuf>>,
+    /// The declared variables.
+    pub variables: BTreeMap<Located<String>, Located<VariableSpec>>,
+    /// The tasks, in order.
+    #[serde(rename = "task")]
+    pub tasks: Vec<Located<Task>>,
+    /// Where relative paths start. Empty means the current folder.
+    #[serde(skip)]
+    pub folder: PathBuf,
+    /// The text that the package was read from.
+    #[serde(skip)]
+    pub origin: Option<Arc<Origin>>,
+}
+
+/// One pump: rows from a source, through transforms, to a destination.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a task, written under [[task]]")]
+pub struct Task {
+    /// The name in reports and for `--task`. [`Package::task_names`] names a task that has none.
+    pub name: Option<Located<String>>,
+    /// Where the rows come from.
+    pub source: Located<SourceSpec>,
+    /// Where they go.
+    pub destination: Located<DestinationSpec>,
+    /// The transforms, in the order in which they run.
+    #[serde(default, rename = "transform")]
+    pub transforms: Vec<Located<TransformSpec>>,
+    /// The task stops when more rows than this have failed.
+    #[serde(default)]
+    pub max_errors: MaxErrors,
+    /// The file that keeps failed rows.
+    pub rejects: Option<Located<PathBuf>>,
+    /// Written rows per commit. 0 makes the task all-or-nothing.
+    #[serde(default)]
+    pub batch_size: u64,
+    /// The first source row to take, from 1. 0 is no limit.
+    #[serde(default)]
+    pub first_row: Located<u64>,
+    /// The last source row to take. 0 is no limit.
+    #[serde(default)]
+    pub last_row: Located<u64>,
+    /// Whether columns that no transform writes are copied. On, unless a transform has no lists.
+    pub copy_rest: Option<bool>,
+    /// `false` writes row by row, so that each transform learns the exact result of its row.
+    pub bulk: Option<bool>,
+}
+
+/// A task's source.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "a table such as { file = \"in.csv\" }")]
+pub struct SourceSpec {
+    /// The keys that both ends have. A package writes them beside the others.
+    #[serde(rename = "$end")]
+    pub end: EndSpec,
+    /// How a text file is read. A package writes these keys beside the others.
+    #[serde(rename = "$text")]
+    pub text: TextOptions,
+    /// SQL that gives the rows, in place of `table`.
+    pub query: Option<Located<String>>,
+    /// The variables whose values fill the query's `?` marks.
+    pub parameters: Option<Names>,
+    /// The columns to take. The others are dropped.
+    pub select: Option<Names>,
+    /// Lines to pass over at the start of a text file.
+    pub skip: Option<Located<u64>>,
+    /// Lines to pass over at its end.
+    pub skip_footer: Option<Located<u64>>,
+}
+
+/// A task's destination.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "a table such as { file = \"out.csv\" }")]
+pub struct DestinationSpec {
+    /// The keys that both ends have. A package writes them beside the others.
+    #[serde(rename = "$end")]
+    pub end: EndSpec,
+    /// How a text file is written. A package writes these keys beside the others.
+    #[serde(rename = "$text")]
+    pub text: TextOptions,
+    /// What becomes of the rows already there. A table's default is `append`, a file's `replace`.
+    pub mode: Option<Located<Mode>>,
+}
+
+/// The keys that a source and a destination both have.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct EndSpec {
+    /// A file, or `-` for standard input or output.
+    pub file: Option<Located<PathBuf>>,
+    /// The file's format, where its extension does not give it.
+    pub format: Option<Located<Format>>,
+    /// The name of a connection, in place of `file`.
+    pub connection: Option<Located<String>>,
+    /// A table of that connection, as SQL would write it.
+    pub table: Option<Located<String>>,
+    /// The names of the columns, in order.
+    pub columns: Option<Names>,
+    /// The types of columns, by name.
+    #[serde(deserialize_with = "super::values::types")]
+    pub types: Types,
+}
+
+/// The dialect of a text file. `None` leaves a choice to the format's default.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct TextOptions {
+    /// What stands between fields.
+    pub delimiter: Option<Located<Separator>>,
+    /// What ends a record.
+    pub line_end: Option<Located<Separator>>,
+    /// What encloses a field.
+    pub quote: Option<Located<Quote>>,
+    /// What stands before a quote inside a quoted field. The default is a second quote.
+    pub escape: Option<Located<char>>,
+    /// Whether the first record holds the column names.
+    pub header: Option<Located<bool>>,
+    /// The character encoding.
+    pub encoding: Option<Located<Encoding>>,
+    /// The unquoted text that means NULL.
+    pub null: Option<Located<String>>,
+    /// How dates are spelled, such as `dd/MM/yyyy`.
+    #[serde(deserialize_with = "super::values::date_format")]
+    pub date_format: Option<Located<DateFormat>>,
+    /// The decimal mark: `.` or `,`.
+    pub decimal: Option<Located<char>>,
+}
+
+/// One use of a plugin in a task.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table such as { plugin = \"upper\" }")]
+pub struct TransformSpec {
+    /// A stock name, a name on the plugin path, or a library, script or C or C++ file.
+    pub plugin: Located<String>,
+    /// The class, if the plugin has several.
+    pub class: Option<Located<String>>,
+    /// The name in messages, and the one that `Initialize` gets.
+    pub name: Option<Located<String>>,
+    /// The columns that it reads and writes.
+    pub columns: Option<Names>,
+    /// The columns that it reads, in place of `columns`.
+    pub source: Option<Names>,
+    /// The columns that it writes, in place of `columns`.
+    pub destination: Option<Names>,
+    /// What `Initialize` gets.
+    #[serde(default, deserialize_with = "super::variables::parameters")]
+    pub parameters: Located<Parameter>,
+    /// The keys of `parameters`, for their places. The reader fills this in; it is no key itself.
+    #[serde(default, rename = "$parameter_keys")]
+    pub parameter_keys: Vec<Located<String>>,
+    /// The conversions that it may make, in place of the default ones.
+    #[serde(default, deserialize_with = "super::values::transform_flags")]
+    pub flags: Option<Located<TransformFlags>>,
+    /// The phases in which it is called. The default is all that it supports.
+    #[serde(default, deserialize_with = "super::values::phases")]
+    pub phases: Option<Located<Phases>>,
+    /// Whether several instances may run side by side. It overrides the class's flag.
+    pub parallel: Option<Located<bool>>,
+    /// How it sees text columns.
+    #[serde(default)]
+    pub text: TextBinding,
+}
+
+impl TransformSpec {
+    /// An error that points at one of the parameters, or else at them all, or else at the plugin.
+    pub fn parameter_error(&self, key: &str, message: impl Into<String>) -> PackageError {
+        let key = self.parameter_keys.iter().find(|written| written.value == key);
+        let place = key.and_then(|key| key.span.clone());
+        PackageError::new(message).at(place).at(self.parameters.span.clone()).at(self.plugin.span.clone())
+    }
+
+    /// The source and destination columns, or `None` if the transform is the whole mapping.
+    ///
+    /// With only `source` or only `destination`, the other side has no columns.
+    pub fn lists(&self) -> Option<[&[Located<String>]; 2]> {
+        let sides = [&self.source, &self.destination].map(|side| side.as_ref().or(self.columns.as_ref()));
+        sides.iter().any(Option::is_some).then(|| sides.map(|side| side.map_or(&[][..], |names| names)))
+    }
+}

@@ -1,0 +1,38 @@
+//! Suggestions for misspelt names.
+
+/// The candidate that `name` most likely misspells, if any is close. Letter case is ignored.
+///
+/// ```
+/// use dtspump::package::nearest;
+///
+/// assert_eq!(nearest("max_erors", ["rejects", "max_errors"]), Some("max_errors"));
+/// assert_eq!(nearest("colour", ["rejects", "max_errors"]), None);
+/// ```
+pub fn nearest<S: AsRef<str>>(name: &str, candidates: impl IntoIterator<Item = S>) -> Option<S> {
+    let name = name.to_lowercase();
+    let allowed = name.chars().count().div_ceil(4).min(3);
+    candidates
+        .into_iter()
+        .map(|candidate| (strsim::osa_distance(&name, &candidate.as_ref().to_lowercase()), candidate))
+        .filter(|(distance, _)| *distance <= allowed)
+        .min_by_key(|(distance, _)| *distance)
+        .map(|(_, candidate)| candidate)
+}
+
+/// A line of help for a `name` that is none of the `candidates`: the nearest one, or else a list.
+pub fn suggestion<S: AsRef<str>>(name: &str, candidates: impl IntoIterator<Item = S>) -> Option<String> {
+    const LISTED: usize = 24;
+
+    let candidates: Vec<S> = candidates.into_iter().collect();
+    if let Some(near) = nearest(name, &candidates) {
+        return Some(format!("did you mean `{}`?", near.as_ref()));
+    }
+    let listed: Vec<_> = candidates.iter().take(LISTED).map(|name| format!("`{}`", name.as_ref())).collect();
+    let listed = listed.join(", ");
+    match candidates.len() {
+        0 => None,
+        1 => Some(format!("the only choice is {listed}")),
+        2..=LISTED => Some(format!("the choices are {listed}")),
+        count => Some(format!("the choices are {listed} and {} more", count - LISTED)),
+    }
+}

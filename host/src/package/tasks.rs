@@ -1,0 +1,53 @@
+//! The names of a package's tasks.
+
+use std::collections::HashSet;
+
+use super::{EndSpec, Package, PackageError, Task};
+
+impl Package {
+    /// Each task's name, all different. A task with no `name` is called after its table or its file.
+    pub fn task_names(&self) -> Vec<String> {
+        let given = |task: &Task| task.name.as_deref().cloned();
+        let mut taken: HashSet<String> = self.tasks.iter().filter_map(|task| given(task)).collect();
+        let mut made_up = |task: &Task, position: usize| {
+            let mut name = subject(task).map_or_else(|| format!("task-{position}"), str::to_owned);
+            while !taken.insert(name.clone()) {
+                name = format!("{name}-{position}");
+            }
+            name
+        };
+        self.tasks
+            .iter()
+            .zip(1..)
+            .map(|(task, at)| given(task).unwrap_or_else(|| made_up(task, at)))
+            .collect()
+    }
+
+    /// The indexes of the tasks that a run takes: the one named `only`, or else all.
+    pub fn select_tasks(&self, only: Option<&str>) -> Result<Vec<usize>, PackageError> {
+        let Some(only) = only else { return Ok((0..self.tasks.len()).collect()) };
+        let names = self.task_names();
+        match names.iter().position(|name| name == only) {
+            Some(index) => Ok(vec![index]),
+            None => {
+                Err(PackageError::new(format!("the package has no task named `{only}`")).suggest(only, names))
+            }
+        }
+    }
+}
+
+/// The first of the task's tables and file names that is fixed, and plain enough to name a rejects file.
+fn subject(task: &Task) -> Option<&str> {
+    fn table(end: &EndSpec) -> Option<&str> {
+        Some(end.table.as_ref()?.trim_matches('"'))
+    }
+    fn file(end: &EndSpec) -> Option<&str> {
+        end.file.as_ref()?.file_stem()?.to_str()
+    }
+    let is_plain = |name: &&str| {
+        name.starts_with(char::is_alphanumeric)
+            && name.chars().all(|c| c.is_alphanumeric() || " -_.".contains(c))
+    };
+    let (source, destination) = (&task.source.end, &task.destination.end);
+    [table(destination), table(source), file(source), file(destination)].into_iter().flatten().find(is_plain)
+}

@@ -1,0 +1,170 @@
+//! The rules between keys, which hold whatever the files and databases contain.
+
+use std::collections::HashSet;
+
+use super::template::has_reference;
+use super::{
+    DestinationSpec, EndSpec, Located, Names, Package, PackageError, SourceSpec, Span, Task, TextOptions,
+    TransformSpec,
+};
+
+type Checked = Result<(), PackageError>;
+
+/// A key's name and, if the key is set, its place.
+type Key = (&'static str, Option<Option<Span>>);
+
+macro_rules! keys {
+    ($owner:expr => $($key:ident),+) => {
+        [$((stringify!($key), $owner.$key.as_ref().map(|value| value.span.clone()))),+]
+    };
+}
+
+/// Fails at the first of `keys` that is set.
+fn refuse(keys: impl IntoIterator<Item = Key>, reason: &str) -> Checked {
+    match keys.into_iter().find_map(|(key, span)| Some((key, span?))) {
+        Some((key, span)) => Err(PackageError::new(format!("`{key}` {reason}")).at(span)),
+        None => Ok(()),
+    }
+}
+
+impl Package {
+    /// Finds keys that contradict each other. Reading a package does this; one built in code needs it.
+    pub fn validate(&self) -> Checked {
+        self.check_all().map_err(|error| self.locate(error))
+    }
+
+    fn check_all(&self) -> Checked {
+        if self.tasks.is_empty() {
+            return Err(PackageError::new("the package has no tasks")
+                .help("add a [[task]] with a `source` and a `destination`"));
+        }
+        self.declared_variables()?;
+        no_repeats(self.tasks.iter().filter_map(|task| task.name.as_ref()), "the task name")?;
+        self.tasks
+            .iter()
+            .try_for_each(|task| self.check_task(task).map_err(|error| error.at(task.span.clone())))?;
+        self.check_locations()
+    }
+
+    fn check_task(&self, task: &Task) -> Checked {
+        if let Some(name) = task.name.as_ref().filter(|name| name.trim().is_empty()) {
+            return Err(name.error("a task's name cannot be empty"));
+        }
+        if *task.last_row != 0 && *task.first_row > *task.last_row {
+            let message = format!("`first_row` ({}) is after `last_row` ({})", task.first_row, task.last_row);
+            return Err(task
+                .first_row
+                .error(message)
+                .help("both count source rows from 1, and both are included"));
+        }
+        self.check_source(&task.source).map_err(|error| error.at(task.source.span.clone()))?;
+        self.check_destination(&task.destination).map_err(|error| error.at(task.destination.span.clone()))?;
+        task.transforms.iter().try_for_each(|transform| check_transform(transform))
+    }
+
+    fn check_source(&self, source: &SourceSpec) -> Checked {
+        self.check_end("source", &source.end, &source.text)?;
+        if source.end.file.is_some() {
+            refuse(keys!(source => query), "needs a database, but this source is a file")?;
+        } else {
+            refuse(
+                keys!(source => skip, skip_footer),
+                "counts a file's lines, but this source is a database",
+            )?;
+        }
+        if source.query.is_some() {
+            refuse(keys!(source.end => table), "and `query` both say which rows to read; keep one")?;
+        } else {
+            refuse(keys!(source => parameters), "fills a query's `?` marks, but this source has no `query`")?;
+        }
+        if let Some(query) = source.query.as_ref().filter(|query| has_reference(query)) {
+            return Err(query
+                .error("variables are not pasted into SQL")
+                .help("write `?` in the query, and list the variable in `parameters`"));
+        }
+        check_columns(&source.select)
+    }
+
+    fn check_destination(&self, destination: &DestinationSpec) -> Checked {
+        self.check_end("destination", &destination.end, &destination.text)?;
+        if destination.end.connection.is_some() && destination.end.table.is_none() {
+            return Err(PackageError::new("the destination needs a `table`"));
+        }
+        Ok(())
+    }
+
+    fn check_end(&self, side: &str, end: &EndSpec, text: &TextOptions) -> Checked {
+        match (&end.file, &end.connection) {
+            (None, None) => {
+                return Err(PackageError::new(format!("the {side} needs a `file` or a `connection`")));
+            }
+            (Some(_), Some(connection)) => {
+                return Err(
+                    connection.error(format!("the {side} has both a `file` and a `connection`; keep one"))
+                );
+            }
+            (Some(_), None) => {
+                refuse(keys!(end => table), &format!("needs a database, but this {side} is a file"))?;
+                check_text(text)?;
+            }
+            (None, Some(connection)) => {
+                self.connection(connection)?;
+                let reason = format!("is for text files, but this {side} is a database");
+                refuse(keys!(end => format), &reason)?;
+                refuse(keys!(text => delimiter, line_end, quote, escape, header, encoding), &reason)?;
+                refuse(keys!(text => null, date_format, decimal), &reason)?;
+            }
+        }
+        if let Some(table) = end.table.as_ref().filter(|table| has_reference(table)) {
+            return Err(table.error("a table's name cannot come from a variable"));
+        }
+        check_columns(&end.columns)
+    }
+}
+
+fn check_text(text: &TextOptions) -> Checked {
+    if let Some(decimal) = text.decimal.as_ref().filter(|mark| !matches!(mark.value, '.' | ',')) {
+        return Err(decimal.error("`decimal` is the mark before a number's fraction: \".\" or \",\""));
+    }
+    let Some(delimiter) = &text.delimiter else { return Ok(()) };
+    let quote = text.quote.as_ref().map_or(Some('"'), |quote| quote.0);
+    if quote.is_some_and(|quote| delimiter.contains(quote)) {
+        return Err(delimiter
+            .error("the delimiter holds the quote character")
+            .help("set `quote` to another, or to \"\""));
+    }
+    let ends_line = match &text.line_end {
+        Some(line_end) => delimiter.contains(&*line_end.value),
+        None => delimiter.contains(['\r', '\n']),
+    };
+    if ends_line { Err(delimiter.error("the delimiter holds the line end")) } else { Ok(()) }
+}
+
+fn check_transform(transform: &TransformSpec) -> Checked {
+    if transform.plugin.is_empty() {
+        return Err(transform.plugin.error("`plugin` cannot be empty"));
+    }
+    if transform.columns.is_some() {
+        let reason = "cannot go with `columns`, which is the list for both sides; keep one";
+        refuse(keys!(transform => source, destination), reason)?;
+    }
+    check_columns(&transform.columns)?;
+    // One source column may feed several destination columns.
+    no_repeats(transform.destination.iter().flat_map(|names| names.iter()), "the column")
+}
+
+fn check_columns(names: &Option<Names>) -> Checked {
+    match names {
+        Some(names) if names.is_empty() => Err(names.error("the list of columns is empty")),
+        Some(names) => no_repeats(names.iter(), "the column"),
+        None => Ok(()),
+    }
+}
+
+fn no_repeats<'a>(mut names: impl Iterator<Item = &'a Located<String>>, what: &str) -> Checked {
+    let mut seen = HashSet::new();
+    match names.find(|name| !seen.insert(name.as_str())) {
+        Some(name) => Err(name.error(format!("{what} `{name}` appears twice"))),
+        None => Ok(()),
+    }
+}

@@ -1,0 +1,283 @@
+//! The small values that keys take. Each is read by its `FromStr`, in a package and on a command line.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::ops::Deref;
+use std::path::Path;
+use std::str::FromStr;
+
+use bitflags::Flags;
+use dtspump_plugin::{ColumnType, DateFormat, Phases, TransformFlags};
+use serde::de::{Error as _, Visitor};
+use serde::{Deserialize, Deserializer};
+
+use super::{Located, PackageError, Types};
+
+macro_rules! deserialize_from_str {
+    ($($type:ty),*) => {$(
+        impl<'de> Deserialize<'de> for $type {
+            fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                String::deserialize(deserializer)?.parse().map_err(D::Error::custom)
+            }
+        }
+    )*};
+}
+
+deserialize_from_str!(Format, Mode, TextBinding, Separator, Quote, Encoding);
+
+/// The value that `name` stands for, in any letter case.
+fn choose<T: Copy>(what: &str, name: &str, choices: &[(impl AsRef<str>, T)]) -> Result<T, PackageError> {
+    match choices.iter().find(|(choice, _)| choice.as_ref().eq_ignore_ascii_case(name)) {
+        Some((_, value)) => Ok(*value),
+        None => Err(PackageError::new(format!("unknown {what} `{name}`"))
+            .suggest(name, choices.iter().map(|(choice, _)| choice))),
+    }
+}
+
+/// The format of a file.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Format {
+    /// Delimited text, with commas unless the file or `delimiter` says otherwise.
+    #[default]
+    Csv,
+    /// Delimited text, with tabs.
+    Tsv,
+}
+
+impl Format {
+    /// The format that a file's extension stands for.
+    pub fn of_file(path: &Path) -> Option<Self> {
+        match path.extension()?.to_str()?.to_ascii_lowercase().as_str() {
+            "csv" | "txt" => Some(Self::Csv),
+            "tsv" | "tab" => Some(Self::Tsv),
+            _ => None,
+        }
+    }
+}
+
+impl FromStr for Format {
+    type Err = PackageError;
+
+    fn from_str(name: &str) -> Result<Self, PackageError> {
+        choose("format", name, &[("csv", Self::Csv), ("tsv", Self::Tsv)])
+    }
+}
+
+/// What becomes of the rows that a destination already has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    /// They stay. A missing table is created.
+    Append,
+    /// They go, and the table keeps its definition.
+    Truncate,
+    /// The table or file is made anew.
+    Replace,
+}
+
+impl FromStr for Mode {
+    type Err = PackageError;
+
+    fn from_str(name: &str) -> Result<Self, PackageError> {
+        choose(
+            "mode",
+            name,
+            &[("append", Self::Append), ("truncate", Self::Truncate), ("replace", Self::Replace)],
+        )
+    }
+}
+
+/// How a transform sees text columns.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum TextBinding {
+    /// As `DBTYPE_STR`.
+    #[default]
+    Utf8,
+    /// As `DBTYPE_WSTR`.
+    Utf16,
+}
+
+impl FromStr for TextBinding {
+    type Err = PackageError;
+
+    fn from_str(name: &str) -> Result<Self, PackageError> {
+        choose("text binding", name, &[("utf8", Self::Utf8), ("utf16", Self::Utf16)])
+    }
+}
+
+/// How many rows may fail before a task stops.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum MaxErrors {
+    /// This many.
+    Count(u64),
+    /// Any number.
+    Unlimited,
+}
+
+impl MaxErrors {
+    const EXPECTED: &str = "a number of rows, or \"unlimited\"";
+
+    /// The limit as a number.
+    pub fn limit(self) -> u64 {
+        match self {
+            Self::Count(count) => count,
+            Self::Unlimited => u64::MAX,
+        }
+    }
+}
+
+impl Default for MaxErrors {
+    fn default() -> Self {
+        Self::Count(0)
+    }
+}
+
+impl FromStr for MaxErrors {
+    type Err = PackageError;
+
+    fn from_str(text: &str) -> Result<Self, PackageError> {
+        if text.eq_ignore_ascii_case("unlimited") {
+            return Ok(Self::Unlimited);
+        }
+        text.parse().map(Self::Count).map_err(|_| PackageError::new(format!("expected {}", Self::EXPECTED)))
+    }
+}
+
+impl<'de> Deserialize<'de> for MaxErrors {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct NumberOrWord;
+
+        impl Visitor<'_> for NumberOrWord {
+            type Value = MaxErrors;
+
+            fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+                formatter.write_str(MaxErrors::EXPECTED)
+            }
+
+            fn visit_i64<E: serde::de::Error>(self, count: i64) -> Result<MaxErrors, E> {
+                self.visit_str(&count.to_string())
+            }
+
+            fn visit_str<E: serde::de::Error>(self, text: &str) -> Result<MaxErrors, E> {
+                text.parse().map_err(E::custom)
+            }
+        }
+
+        deserializer.deserialize_any(NumberOrWord)
+    }
+}
+
+/// A delimiter or a line end: one character or more.
+///
+/// Shells and TOML's single quotes pass `\t` on as two characters, so that spelling counts as a tab.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Separator(String);
+
+impl FromStr for Separator {
+    type Err = PackageError;
+
+    fn from_str(text: &str) -> Result<Self, PackageError> {
+        Ok(Self(match text.to_ascii_lowercase().as_str() {
+            "" => return Err(PackageError::new("expected one character or more")),
+            "tab" => "\t".into(),
+            "lf" => "\n".into(),
+            "cr" => "\r".into(),
+            "crlf" => "\r\n".into(),
+            _ => text.replace("\\t", "\t").replace("\\r", "\r").replace("\\n", "\n"),
+        }))
+    }
+}
+
+impl Deref for Separator {
+    type Target = str;
+
+    fn deref(&self) -> &str {
+        &self.0
+    }
+}
+
+/// The character that encloses a field, or `None` (written `""`) if fields are never enclosed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Quote(pub Option<char>);
+
+impl FromStr for Quote {
+    type Err = PackageError;
+
+    fn from_str(text: &str) -> Result<Self, PackageError> {
+        match text.parse() {
+            Ok(quote) => Ok(Self(Some(quote))),
+            Err(_) if text.is_empty() => Ok(Self(None)),
+            Err(_) => Err(PackageError::new("expected one character, or \"\" for no quoting")),
+        }
+    }
+}
+
+/// A character encoding, named by any of its labels on the web.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Encoding(pub &'static encoding_rs::Encoding);
+
+impl FromStr for Encoding {
+    type Err = PackageError;
+
+    fn from_str(label: &str) -> Result<Self, PackageError> {
+        const COMMON: [&str; 8] =
+            ["utf-8", "utf-16le", "utf-16be", "windows-1252", "latin1", "iso-8859-15", "shift_jis", "gbk"];
+
+        encoding_rs::Encoding::for_label_no_replacement(label.as_bytes()).map(Self).ok_or_else(|| {
+            PackageError::new(format!("unknown encoding `{label}`"))
+                .help(format!("common ones are {}", COMMON.join(", ")))
+        })
+    }
+}
+
+/// A column's type as a package writes it, such as `decimal(10,2) not null`.
+pub(super) struct WrittenType(pub ColumnType);
+
+impl<'de> Deserialize<'de> for WrittenType {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        String::deserialize(deserializer)?.parse().map(Self).map_err(D::Error::custom)
+    }
+}
+
+/// Reads `types`.
+pub(super) fn types<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Types, D::Error> {
+    let written = BTreeMap::<Located<String>, Located<WrittenType>>::deserialize(deserializer)?;
+    Ok(written.into_iter().map(|(column, written)| (column, written.with(written.0))).collect())
+}
+
+/// Reads `date_format`.
+pub(super) fn date_format<'de, D: Deserializer<'de>>(
+    deserializer: D,
+) -> Result<Option<Located<DateFormat>>, D::Error> {
+    let pattern = Located::<String>::deserialize(deserializer)?;
+    Ok(Some(pattern.with(DateFormat::new(&pattern).map_err(D::Error::custom)?)))
+}
+
+/// Reads `flags`. An empty list is DTS's Strict, and `"default"` stands for the default set.
+pub(super) fn transform_flags<'de, D: Deserializer<'de>>(
+    deserializer: D,
+) -> Result<Option<Located<TransformFlags>>, D::Error> {
+    flag_set(deserializer, "flag", ("default", TransformFlags::default()))
+}
+
+/// Reads `phases`.
+pub(super) fn phases<'de, D: Deserializer<'de>>(
+    deserializer: D,
+) -> Result<Option<Located<Phases>>, D::Error> {
+    flag_set(deserializer, "phase", ("all", Phases::all()))
+}
+
+/// Reads a list of the set's own constant names, in lower case.
+fn flag_set<'de, D: Deserializer<'de>, F: Flags + Copy>(
+    deserializer: D,
+    what: &str,
+    (group_name, group): (&str, F),
+) -> Result<Option<Located<F>>, D::Error> {
+    let mut choices: Vec<_> =
+        F::FLAGS.iter().map(|flag| (flag.name().to_ascii_lowercase(), *flag.value())).collect();
+    choices.push((group_name.into(), group));
+    let names = Located::<Vec<String>>::deserialize(deserializer)?;
+    let set = names
+        .iter()
+        .try_fold(F::empty(), |set, name| choose(what, name, &choices).map(|flag| set.union(flag)));
+    Ok(Some(names.with(set.map_err(D::Error::custom)?)))
+}
