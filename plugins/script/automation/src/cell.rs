@@ -1,0 +1,106 @@
+//! Variants to and from the cells of a row. A value that makes the round trip comes back the same.
+
+use std::rc::Rc;
+
+use dtspump_plugin::{DataType, Value};
+use jiff::civil::Time;
+use jiff::tz::Offset;
+
+use crate::{Date, Decimal, Fault, Result, Variant};
+
+impl Variant {
+    /// What a script sees of a cell. The column's type picks the subtype of a number.
+    #[inline]
+    pub fn from_value(value: Value<'_>, data_type: DataType) -> Self {
+        match value {
+            Value::Text(text) => text.into(),
+            Value::Null => Self::Null,
+            Value::Bool(truth) => Self::Boolean(truth),
+            Value::Int(number) => match data_type {
+                DataType::UInt8 => number.try_into().map(Self::Byte),
+                DataType::Int8 | DataType::Int16 => number.try_into().map(Self::Integer),
+                DataType::Int64 | DataType::UInt32 | DataType::UInt64 => Ok(Self::LongLong(number)),
+                _ => number.try_into().map(Self::Long),
+            }
+            .unwrap_or(Self::LongLong(number)),
+            Value::UInt(number) => {
+                number.try_into().map_or(Self::Decimal(Decimal::new(number.into(), 0)), Self::LongLong)
+            }
+            Value::Float32(number) => Self::Single(number),
+            Value::Float64(number) => Self::Double(number),
+            Value::Decimal(number) => match (data_type, number.scale, number.units.try_into()) {
+                (DataType::Money, 4, Ok(units)) => Self::Currency(units),
+                _ => Self::Decimal(Decimal::new(number.units, number.scale)),
+            },
+            Value::Binary(bytes) => Self::Bytes(Rc::new(bytes.to_vec())),
+            Value::Date(day) => Date::Day(day).into(),
+            Value::Time(time) => Date::Clock(time).into(),
+            Value::Timestamp(civil) => Date::Stamp(civil).into(),
+            Value::TimestampTz(civil, offset) => Date::Zoned(civil, (offset.seconds() / 60) as i16).into(),
+            Value::Uuid(bytes) => {
+                let hex = format!("{:032x}", u128::from_be_bytes(bytes));
+                [&hex[..8], &hex[8..12], &hex[12..16], &hex[16..20], &hex[20..]].join("-").as_str().into()
+            }
+        }
+    }
+
+    /// The value to hand to the host's converter for a column of this type. Empty is NULL. Text that
+    /// is not ASCII is put in `buffer`. An object must be [resolved](Variant::resolved) first.
+    #[inline]
+    pub fn to_value<'a>(&'a self, data_type: DataType, buffer: &'a mut String) -> Result<Value<'a>> {
+        Ok(match *self {
+            Self::String(ref text) => Value::Text(text.to_str(buffer)?),
+            Self::Empty | Self::Null => Value::Null,
+            Self::Boolean(truth) => Value::Bool(truth),
+            Self::Byte(number) => Value::Int(number.into()),
+            Self::Integer(number) => Value::Int(number.into()),
+            Self::Long(number) => Value::Int(number.into()),
+            Self::LongLong(number) => Value::Int(number),
+            Self::Single(number) => Value::Float32(number),
+            Self::Double(number) => float_value(number, data_type),
+            Self::Currency(units) => decimal_value(Decimal::new(units.into(), 4).normalized()),
+            Self::Decimal(number) => decimal_value(number),
+            Self::Date(date) => date_value(date, data_type),
+            Self::Bytes(ref bytes) => Value::Binary(bytes),
+            Self::Nothing | Self::Object(_) | Self::Array(_) | Self::Error(_) => {
+                return Err(
+                    Fault::TypeMismatch.because(format_args!("a column cannot hold {}", self.describe()))
+                );
+            }
+        })
+    }
+}
+
+fn decimal_value(number: Decimal) -> Value<'static> {
+    Value::Decimal(dtspump_plugin::Decimal { units: number.units(), scale: number.scale() })
+}
+
+/// `19.99 * 3` is a hair under 59.97. Automation takes 15 digits of a Double, so that fits in money.
+fn float_value(number: f64, data_type: DataType) -> Value<'static> {
+    let scale = match data_type {
+        DataType::Money => 4,
+        DataType::Decimal { scale, .. } => scale,
+        _ => return Value::Float64(number),
+    };
+    // Where the column has room for more than 15 digits, they may be real.
+    let is_narrow = number.abs() * 10_f64.powi(scale.into()) < 1e15;
+    match Decimal::from_float(number, 15) {
+        Ok(exact) if is_narrow && exact.scale() <= scale && exact.units() != 0 => decimal_value(exact),
+        _ => Value::Float64(number),
+    }
+}
+
+fn date_value(date: Date, data_type: DataType) -> Value<'static> {
+    let civil = date.civil();
+    match (date.moved_to(civil), data_type) {
+        (Date::Zoned(_, minutes), _) => {
+            Value::TimestampTz(civil, Offset::from_seconds(i32::from(minutes) * 60).unwrap_or(Offset::UTC))
+        }
+        (_, DataType::Timestamp) => Value::Timestamp(civil),
+        (_, DataType::Time) if civil.date() == Date::EPOCH => Value::Time(civil.time()),
+        (_, DataType::Date) if civil.time() == Time::MIN => Value::Date(civil.date()),
+        (Date::Day(day), _) => Value::Date(day),
+        (Date::Clock(time), _) => Value::Time(time),
+        _ => Value::Timestamp(civil),
+    }
+}
