@@ -1,5 +1,7 @@
 //! Write dtspump transforms in safe Rust.
 
+pub mod cell;
+pub mod com;
 mod date_format;
 mod flags;
 mod schema;

@@ -116,3 +116,42 @@ pub struct Column {
     /// Whether it may hold NULL.
     pub nullable: bool,
 }
+
+macro_rules! values_from {
+    ($($variant:ident: $($type:ty)*;)*) => {$($(
+        impl<'a> From<$type> for Value<'a> {
+            #[inline]
+            fn from(value: $type) -> Self {
+                Self::$variant(value.into())
+            }
+        }
+    )*)*};
+}
+
+values_from! {
+    Bool: bool;
+    Int: i8 i16 i32 i64 u8 u16 u32;
+    UInt: u64;
+    Float32: f32;
+    Float64: f64;
+    Decimal: Decimal;
+    Text: &'a str;
+    Binary: &'a [u8];
+    Date: Date;
+    Time: Time;
+    Timestamp: DateTime;
+}
+
+impl<'a> From<&'a String> for Value<'a> {
+    #[inline]
+    fn from(text: &'a String) -> Self {
+        Self::Text(text)
+    }
+}
+
+impl<'a, T: Into<Value<'a>>> From<Option<T>> for Value<'a> {
+    #[inline]
+    fn from(value: Option<T>) -> Self {
+        value.map_or(Self::Null, Into::into)
+    }
+}
