@@ -112,6 +112,14 @@ impl Variable {
         }
     }
 
+    fn has_object(&self) -> bool {
+        match self {
+            Self::Object(_) => true,
+            Self::Array(items) => items.iter().any(Self::has_object),
+            Self::Empty | Self::Scalar(_) => false,
+        }
+    }
+
     /// What JSON has no exact form for, decimals above all, is text.
     fn to_json(&self) -> serde_json::Value {
         if let Self::Array(items) = self {
@@ -173,9 +181,9 @@ impl Table {
         self.by_name.get(name).map(|&index| &self.entries[index])
     }
 
-    fn find_or_make(&mut self, name: &str) -> Result<&mut Entry, VariableError> {
+    fn position_or_make(&mut self, name: &str) -> Result<usize, VariableError> {
         if let Some(&index) = self.by_name.get(name) {
-            return Ok(&mut self.entries[index]);
+            return Ok(index);
         }
         let next = self.entries.len();
         let index = *self.by_lower_case.entry(name.to_lowercase()).or_insert(next);
@@ -184,7 +192,7 @@ impl Table {
         }
         self.by_name.insert(name.to_owned(), index);
         self.entries.push(Entry { name: name.to_owned(), ..Entry::default() });
-        Ok(&mut self.entries[index])
+        Ok(index)
     }
 }
 
@@ -203,7 +211,8 @@ impl Variables {
     ) -> Result<(), VariableError> {
         {
             let mut table = self.lock();
-            let entry = table.find_or_make(name)?;
+            let index = table.position_or_make(name)?;
+            let entry = &mut table.entries[index];
             entry.declared_type = data_type;
             entry.secret |= secret;
         }
@@ -223,15 +232,33 @@ impl Variables {
         self.lock().find(name).map(|entry| entry.value.clone())
     }
 
-    /// The variable's value. As in DTS, its first use makes it, Empty.
-    pub fn get_or_make(&self, name: &str) -> Result<Variable, VariableError> {
-        Ok(self.lock().find_or_make(name)?.value.clone())
+    /// The variable's position, which never changes. As in DTS, its first use makes it, Empty.
+    pub(crate) fn position_or_make(&self, name: &str) -> Result<usize, VariableError> {
+        self.lock().position_or_make(name)
+    }
+
+    pub(crate) fn count(&self) -> usize {
+        self.lock().entries.len()
+    }
+
+    /// Panics unless `position` is below the count, as do `get_at` and `set_at`.
+    pub(crate) fn name_at(&self, position: usize) -> String {
+        self.lock().entries[position].name.clone()
+    }
+
+    pub(crate) fn get_at(&self, position: usize) -> Variable {
+        self.lock().entries[position].value.clone()
     }
 
     /// Sets a variable, making it if need be.
     pub fn set(&self, name: &str, value: Variable) -> Result<(), VariableError> {
+        self.set_at(self.position_or_make(name)?, value)
+    }
+
+    pub(crate) fn set_at(&self, position: usize, value: Variable) -> Result<(), VariableError> {
         let mut table = self.lock();
-        let entry = table.find_or_make(name)?;
+        let entry = &mut table.entries[position];
+        let name = &entry.name;
         let new = match (entry.declared_type, &value) {
             (None, _) | (_, Variable::Empty) => value.clone(),
             (Some(to), Variable::Scalar(scalar)) => Variable::Scalar(converted(name, scalar.value(), to)?),
@@ -266,6 +293,16 @@ impl Variables {
             None | Some(Value::Null) => Err(VariableError::NoText { name: name.to_owned() }),
             Some(value) => Ok(Some(text_form(value))),
         }
+    }
+
+    /// Empties each variable that holds an object. Call it when the run ends, on the thread of its transforms:
+    /// an object that refers to the variables would otherwise keep itself alive.
+    pub fn release_objects(&self) {
+        let mut table = self.lock();
+        let holders = table.entries.iter_mut().filter(|entry| entry.value.has_object());
+        let released: Vec<Variable> = holders.map(|entry| std::mem::take(&mut entry.value)).collect();
+        drop(table);
+        drop(released);
     }
 
     /// The names, in the order in which the variables were made.
@@ -338,7 +375,7 @@ mod tests {
     #[test]
     fn names_may_not_differ_only_by_case() {
         let variables = Variables::default();
-        variables.get_or_make("Total").unwrap();
+        variables.position_or_make("Total").unwrap();
         let message = variables.set("total", Variable::Empty).unwrap_err().to_string();
         assert!(message.contains("`total` differs from `Total`"), "{message}");
         assert!(variables.get("total").is_none());

@@ -2,7 +2,7 @@
 
 use dtspump_plugin::{DataType, TransformFlags, Value};
 
-use super::{ConvertError, Rules, unsupported, write_text};
+use super::{ConvertError, Rules, is_number, unsupported, write_text};
 
 pub(super) fn to_text<'a>(
     value: Value<'a>,
@@ -22,8 +22,7 @@ pub(super) fn to_text<'a>(
 
     let to = DataType::Text { width };
     let (kept, cut) = text.split_at(end);
-    if let Value::Int(_) | Value::UInt(_) | Value::Float32(_) | Value::Float64(_) | Value::Decimal(_) = value
-    {
+    if is_number(value) {
         let mark = rules.spelling.decimal.unwrap_or('.');
         if text.contains('e') || !(kept.contains(mark) || cut.starts_with(mark)) {
             return Err(ConvertError::NumberTooLong(to));

@@ -42,7 +42,7 @@ pub struct Rules {
 impl Rules {
     /// Fails with `error` if something was `lost` from a number or a timestamp without leave.
     #[inline]
-    fn check_loss(&self, lost: bool, error: ConvertError) -> Result<(), ConvertError> {
+    pub(crate) fn check_loss(&self, lost: bool, error: ConvertError) -> Result<(), ConvertError> {
         if lost && !self.flags.contains(TransformFlags::ALLOW_NUMERIC_TRUNCATION) {
             Err(error)
         } else {
@@ -119,6 +119,13 @@ pub fn type_of(value: Value<'_>) -> DataType {
         Value::TimestampTz(..) => DataType::TimestampTz,
         Value::Uuid(_) => DataType::Uuid,
     }
+}
+
+pub(crate) fn is_number(value: Value<'_>) -> bool {
+    matches!(
+        value,
+        Value::Int(_) | Value::UInt(_) | Value::Float32(_) | Value::Float64(_) | Value::Decimal(_)
+    )
 }
 
 fn unsupported(value: Value<'_>, to: DataType) -> ConvertError {

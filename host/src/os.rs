@@ -1,0 +1,3 @@
+//! Everything that is particular to one operating system.
+
+pub mod libraries;

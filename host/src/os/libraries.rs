@@ -1,0 +1,130 @@
+//! Shared libraries on Linux: where they live, how they are built, and why one does not open.
+
+use std::ffi::OsStr;
+use std::fs::{self, DirBuilder, File};
+use std::io::{self, Read};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::path::{Path, PathBuf};
+use std::{env, error::Error};
+
+use libloading::os::unix::{Library, RTLD_LOCAL, RTLD_NOW};
+
+/// What makes a compiler build a shared library, and refuse one with a symbol that nothing defines.
+pub const LINK_FLAGS: [&str; 4] = ["-shared", "-fPIC", "-Wl,-z,defs", "-lm"];
+
+/// Where the user installs plugins.
+pub fn user_plugin_folder() -> Option<PathBuf> {
+    user_folder("XDG_DATA_HOME", ".local/share")
+}
+
+/// Where plugins that were compiled from source are kept.
+pub fn user_cache_folder() -> Option<PathBuf> {
+    user_folder("XDG_CACHE_HOME", ".cache")
+}
+
+fn user_folder(variable: &str, in_home: &str) -> Option<PathBuf> {
+    let named = env::var_os(variable).map(PathBuf::from).filter(|folder| folder.is_absolute());
+    let root = named.or_else(|| Some(env::home_dir()?.join(in_home)))?;
+    root.is_absolute().then(|| root.join("dtspump/plugins"))
+}
+
+/// Makes `folder` and its parents, if they are missing, for this user alone.
+pub fn make_private_folder(folder: &Path) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(folder)
+}
+
+/// Whether `folder` is this user's and nobody else can put a file in it.
+pub fn is_private_folder(folder: &Path) -> bool {
+    // SAFETY: geteuid takes nothing and cannot fail.
+    let user = unsafe { libc::geteuid() };
+    fs::metadata(folder).is_ok_and(|found| found.is_dir() && found.uid() == user && found.mode() & 0o022 == 0)
+}
+
+/// The path that a program printed as `bytes`.
+pub fn path_from_bytes(bytes: &[u8]) -> PathBuf {
+    OsStr::from_bytes(bytes).into()
+}
+
+/// Why a file did not open as a shared library.
+#[derive(Debug)]
+pub enum OpenError {
+    /// The file could not be read.
+    Unreadable(io::Error),
+    /// It is some other kind of file, as described.
+    NotALibrary(&'static str),
+    /// It was built for the named kind of machine or system.
+    WrongTarget(&'static str),
+    /// It needs the named library, which is not to be found.
+    MissingDependency(String),
+    /// It uses the named symbol, which nothing defines.
+    MissingSymbol(String),
+    /// Anything else, in the system's words.
+    Refused(String),
+}
+
+/// Opens a library for good, with every symbol bound at once and none shared with other plugins.
+///
+/// # Safety
+/// This runs the library's initializers.
+pub unsafe fn open(path: &Path) -> Result<&'static libloading::Library, OpenError> {
+    inspect(path)?;
+    // SAFETY: the caller vouches for the library.
+    match unsafe { Library::open(Some(path), RTLD_NOW | RTLD_LOCAL) } {
+        Ok(library) => Ok(Box::leak(Box::new(library.into()))),
+        Err(error) => Err(explain(error.source().map_or_else(|| error.to_string(), ToString::to_string))),
+    }
+}
+
+fn explain(text: String) -> OpenError {
+    if let Some((library, _)) = text.split_once(": cannot open shared object file") {
+        OpenError::MissingDependency(library.to_owned())
+    } else if let Some((_, symbol)) = text.split_once("undefined symbol: ") {
+        OpenError::MissingSymbol(symbol.to_owned())
+    } else {
+        OpenError::Refused(text)
+    }
+}
+
+/// Reads the ELF header first. The system's loader calls a library for another processor "no such file",
+/// and crashes on one that was cut short.
+fn inspect(path: &Path) -> Result<(), OpenError> {
+    const SHARED_OBJECT: u16 = 3;
+
+    let mut header = [0; 64];
+    let mut file = File::open(path).map_err(OpenError::Unreadable)?;
+    let length = file.metadata().map_err(OpenError::Unreadable)?.len();
+    file.read_exact(&mut header[..length.min(64) as usize]).map_err(OpenError::Unreadable)?;
+    let half = |at: usize| u16::from_le_bytes([header[at], header[at + 1]]);
+    let processor = match header {
+        [0x7F, b'E', b'L', b'F', 2, 1, ..] => match half(18) {
+            21 => "powerpc64",
+            62 => "x86_64",
+            183 => "aarch64",
+            243 => "riscv64",
+            258 => "loongarch64",
+            _ => "another processor",
+        },
+        [0x7F, b'E', b'L', b'F', 1, ..] => return Err(OpenError::WrongTarget("a 32-bit system")),
+        [0x7F, b'E', b'L', b'F', 2, 2, ..] => return Err(OpenError::WrongTarget("a big-endian processor")),
+        [b'M', b'Z', ..] => return Err(OpenError::WrongTarget("Windows")),
+        [0xCF, 0xFA, 0xED, 0xFE, ..] | [0xCA, 0xFE, 0xBA, 0xBE, ..] => {
+            return Err(OpenError::WrongTarget("macOS"));
+        }
+        [b'!', b'<', b'a', b'r', b'c', b'h', ..] => return Err(OpenError::NotALibrary("a static library")),
+        _ if length == 0 => return Err(OpenError::NotALibrary("empty")),
+        _ => return Err(OpenError::NotALibrary("another kind of file")),
+    };
+    if processor != env::consts::ARCH {
+        return Err(OpenError::WrongTarget(processor));
+    }
+    if half(16) != SHARED_OBJECT {
+        return Err(OpenError::NotALibrary("an object file or a program"));
+    }
+    // The table of sections comes last in the file.
+    let sections = u64::from_le_bytes(std::array::from_fn(|index| header[40 + index]));
+    if length < 64 || length < sections.saturating_add(u64::from(half(58)) * u64::from(half(60))) {
+        return Err(OpenError::NotALibrary("cut short"));
+    }
+    Ok(())
+}

@@ -1,0 +1,137 @@
+//! Finds the plugin that a package names, loads it, and picks its class.
+
+mod cache;
+mod class;
+mod compiler;
+mod error;
+mod handshake;
+#[cfg(test)]
+mod tests;
+
+use std::env::consts::{DLL_EXTENSION, DLL_PREFIX};
+use std::path::{Path, PathBuf};
+use std::{env, fs, io};
+
+pub use class::Class;
+use compiler::{Compiler, Environment, LANGUAGES, Language};
+use dtspump_plugin::sys::DTSPluginInfo;
+pub use error::{LoadCause, LoadError};
+
+use crate::os::libraries;
+use crate::package::nearest;
+
+/// The plugins that are linked into the host. Their classes are known by name alone.
+const LINKED: &[fn() -> *const DTSPluginInfo] = &[];
+
+/// Turns a package's `plugin` and `class` into a [`Class`].
+///
+/// Loading a plugin runs its code in this process, with all of its rights. The default loader takes stock
+/// transforms and shared libraries named by their file. It runs no compiler and searches no folder.
+#[derive(Clone, Debug, Default)]
+pub struct Loader {
+    /// Whether a `.c` or `.cpp` file is compiled.
+    pub compile_sources: bool,
+    /// Where compiled plugins are kept. With none, each run compiles them again.
+    pub cache: Option<PathBuf>,
+    /// The folders in which a bare name is looked for, in order.
+    pub search_path: Vec<PathBuf>,
+}
+
+impl Loader {
+    /// A loader that keeps its builds in the user's cache and, if asked to `search`, looks for names in
+    /// `DTSPUMP_PLUGIN_PATH` and then in the user's plugin folder.
+    pub fn new(compile_sources: bool, search: bool) -> Self {
+        let mut search_path = Vec::new();
+        if search {
+            // To a shell an empty entry means the current folder, where anyone may have left a file.
+            let listed = env::var_os("DTSPUMP_PLUGIN_PATH").unwrap_or_default();
+            search_path.extend(env::split_paths(&listed).filter(|folder| !folder.as_os_str().is_empty()));
+            search_path.extend(libraries::user_plugin_folder());
+        }
+        Self { compile_sources, cache: libraries::user_cache_folder(), search_path }
+    }
+
+    /// Loads `plugin`: a stock name, a name on the search path, or a file, which starts at `base`.
+    /// `class` is needed only if it has several.
+    pub fn load(&self, plugin: &str, class: Option<&str>, base: &Path) -> Result<Class, LoadError> {
+        self.classes(plugin, base, &|name| env::var_os(name))
+            .and_then(|classes| choose(classes, class))
+            .map_err(|cause| LoadError { plugin: plugin.to_owned(), cause })
+    }
+
+    fn classes(
+        &self,
+        plugin: &str,
+        base: &Path,
+        environment: Environment<'_>,
+    ) -> Result<Vec<Class>, LoadCause> {
+        if plugin.contains(|letter| letter == '.' || std::path::is_separator(letter)) {
+            return self.classes_in_file(&base.join(plugin), environment);
+        }
+        let mut stock = Vec::new();
+        for info in LINKED {
+            // SAFETY: these are the SDK's own tables, which are static.
+            stock.extend(unsafe { handshake::classes_of(info()) }?);
+        }
+        if let Some(class) = stock.iter().find(|class| class.name() == plugin) {
+            return Ok(vec![class.clone()]);
+        }
+        match self.search(plugin) {
+            Some(file) => self.classes_in_file(&file, environment),
+            None => Err(LoadCause::UnknownName {
+                tried: self.search_path.clone(),
+                nearest: nearest(plugin, stock.iter().map(Class::name)).map(str::to_owned),
+            }),
+        }
+    }
+
+    fn search(&self, name: &str) -> Option<PathBuf> {
+        // Cargo names the library of the crate `my-plugin` `libmy_plugin.so`.
+        let stems = [
+            name.to_owned(),
+            format!("{DLL_PREFIX}{name}"),
+            format!("{DLL_PREFIX}{}", name.replace('-', "_")),
+        ];
+        let mut files: Vec<String> = stems.iter().map(|stem| format!("{stem}.{DLL_EXTENSION}")).collect();
+        files.extend(
+            LANGUAGES.iter().flat_map(|language| language.extensions).map(|end| format!("{name}.{end}")),
+        );
+        let mut places =
+            self.search_path.iter().flat_map(|folder| files.iter().map(|file| folder.join(file)));
+        places.find(|place| place.is_file())
+    }
+
+    /// The file's extension says what it is. Whatever is not source is taken for a library.
+    fn classes_in_file(&self, file: &Path, environment: Environment<'_>) -> Result<Vec<Class>, LoadCause> {
+        // Given a bare file name, the system would search folders of its own.
+        let file = std::path::absolute(file).map_err(LoadCause::Unreadable)?;
+        match fs::metadata(&file) {
+            Ok(found) if found.is_file() => {}
+            Ok(found) if found.is_dir() => return Err(LoadCause::NotALibrary("a folder")),
+            Ok(_) => return Err(LoadCause::NotALibrary("a pipe or a device")),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => {
+                return Err(LoadCause::MissingFile(file));
+            }
+            Err(error) => return Err(LoadCause::Unreadable(error)),
+        }
+        match Language::of(&file) {
+            None => handshake::open(&file),
+            Some(_) if !self.compile_sources => Err(LoadCause::CompilingOff),
+            Some(language) => {
+                let compiler = Compiler::find(language, environment)?;
+                let compiled = cache::library_for(&file, &compiler, self.cache.as_deref())?;
+                handshake::open(&compiled.library)
+            }
+        }
+    }
+}
+
+fn choose(classes: Vec<Class>, wanted: Option<&str>) -> Result<Class, LoadCause> {
+    let known = || classes.iter().map(|class| class.name().to_owned()).collect();
+    match (wanted, &classes[..]) {
+        (None, [only]) => Ok(only.clone()),
+        (None, _) => Err(LoadCause::AmbiguousClass(known())),
+        (Some(wanted), _) => (classes.iter().find(|class| class.name() == wanted).cloned())
+            .ok_or_else(|| LoadCause::UnknownClass { class: wanted.to_owned(), known: known() }),
+    }
+}

@@ -1,0 +1,4 @@
+//! The host's side of the plugin ABI.
+
+pub mod load;
+pub mod objects;

@@ -1,0 +1,175 @@
+//! `IDispatch`, once for all of the host's objects.
+
+use std::slice;
+
+use dtspump_plugin::com::{Bstr, Class, ComError, Contents, Interface, Variant, enter, wide_units};
+use dtspump_plugin::sys::*;
+use dtspump_plugin::{DataType, Value};
+
+use super::hand_over;
+use crate::convert::{Rules, convert};
+
+/// An object whose members a script can reach by name. Its first face is the `IDispatch`.
+pub(super) trait Dispatch: Class {
+    /// Its members. The position of each is its id, so the first is the default member.
+    const MEMBERS: &[Member];
+
+    /// Uses one of `MEMBERS`. The count of the arguments has been checked.
+    fn invoke(&self, member: &str, call: Call<'_>) -> Result<Variant, ComError>;
+}
+
+pub(super) struct Member {
+    pub name: &'static str,
+    /// The fewest arguments and the most, less the new value of an assignment.
+    pub arguments: (usize, usize),
+    pub assignable: bool,
+}
+
+impl Member {
+    pub const fn new(name: &'static str, fewest: usize, most: usize) -> Self {
+        Self { name, arguments: (fewest, most), assignable: false }
+    }
+}
+
+/// The arguments of one `Invoke`.
+#[derive(Clone, Copy)]
+pub(super) struct Call<'a> {
+    last_first: &'a [Variant],
+    /// What is assigned, if this is an assignment.
+    pub new_value: Option<&'a Variant>,
+}
+
+impl<'a> Call<'a> {
+    /// The argument at `position`, from 0, unless it was left out.
+    pub fn argument(self, position: usize) -> Option<&'a Variant> {
+        let argument = self.last_first.iter().rev().nth(position);
+        argument.filter(|argument| !matches!(argument.contents(), Ok(Contents::Error(DISP_E_PARAMNOTFOUND))))
+    }
+
+    /// The argument as text. NULL, Empty or none at all gives empty text.
+    pub fn text(self, position: usize) -> Result<String, ComError> {
+        self.argument(position).map_or(Ok(String::new()), text_of)
+    }
+}
+
+pub(super) fn text_of(variant: &Variant) -> Result<String, ComError> {
+    let mut decoded = String::new();
+    let value = variant.to_value(&mut decoded).map_err(mismatch)?;
+    match convert(value, DataType::TEXT, &Rules::default(), &mut Vec::new()).map_err(mismatch)? {
+        Value::Text(text) => Ok(text.to_owned()),
+        _ => Ok(String::new()),
+    }
+}
+
+pub(super) fn mismatch(cause: impl ToString) -> ComError {
+    ComError { code: DISP_E_TYPEMISMATCH, message: cause.to_string() }
+}
+
+/// Makes the table of an interface that extends `IDispatch`, from the slots that it adds.
+macro_rules! dispatch_vtable {
+    ($vtable:ident for $class:ty { $($slot:ident: $function:expr),* $(,)? }) => {
+        dtspump_plugin::com_vtable!($vtable for $class, 0, {
+            GetTypeInfoCount: super::dispatch::get_type_info_count,
+            GetTypeInfo: super::dispatch::get_type_info,
+            GetIDsOfNames: super::dispatch::get_ids_of_names::<$class, _>,
+            Invoke: super::dispatch::invoke::<$class, _>,
+            $($slot: $function),*
+        })
+    };
+}
+pub(super) use dispatch_vtable;
+
+pub(super) unsafe extern "C" fn get_type_info_count<I>(_: *mut I, count: *mut UINT) -> HRESULT {
+    // SAFETY: the caller keeps to the header.
+    unsafe { hand_over(count, || 0) }
+}
+
+pub(super) unsafe extern "C" fn get_type_info<I>(
+    _: *mut I,
+    _: UINT,
+    _: LCID,
+    info: *mut *mut ITypeInfo,
+) -> HRESULT {
+    // SAFETY: the caller keeps to the header.
+    unsafe { hand_over(info, std::ptr::null_mut) };
+    DISP_E_BADINDEX
+}
+
+pub(super) unsafe extern "C" fn get_ids_of_names<T: Dispatch, I>(
+    _: *mut I,
+    _: REFIID,
+    names: *mut LPOLESTR,
+    count: UINT,
+    _: LCID,
+    ids: *mut DISPID,
+) -> HRESULT {
+    if names.is_null() || ids.is_null() || count == 0 {
+        return E_INVALIDARG;
+    }
+    // SAFETY: there are `count` names, and room for as many ids.
+    unsafe {
+        let name = String::from_utf16_lossy(wide_units(names.read()));
+        let member = T::MEMBERS.iter().position(|member| member.name.eq_ignore_ascii_case(&name));
+        // The names after the first are of arguments, which have none here.
+        (0..count as usize).for_each(|index| ids.add(index).write(DISPID_UNKNOWN));
+        ids.write(member.map_or(DISPID_UNKNOWN, |member| member as DISPID));
+        if member.is_some() && count == 1 { S_OK } else { DISP_E_UNKNOWNNAME }
+    }
+}
+
+pub(super) unsafe extern "C" fn invoke<T: Dispatch, I: Interface>(
+    this: *mut I,
+    member: DISPID,
+    _: REFIID,
+    _: LCID,
+    how: WORD,
+    parameters: *mut DISPPARAMS,
+    result: *mut VARIANT,
+    exception: *mut EXCEPINFO,
+    _: *mut UINT,
+) -> HRESULT {
+    // SAFETY: the caller keeps to the header, and a `Variant` is a transparent wrapper.
+    let (all, named): (&[Variant], _) = unsafe {
+        match parameters.as_ref().filter(|parameters| !parameters.rgvarg.is_null()) {
+            Some(given) => {
+                (slice::from_raw_parts(given.rgvarg.cast(), given.cArgs as usize), given.cNamedArgs)
+            }
+            None => (&[], 0),
+        }
+    };
+    let assigns = how & (DISPATCH_PROPERTYPUT | DISPATCH_PROPERTYPUTREF) != 0;
+    let member = usize::try_from(member).ok().and_then(|member| T::MEMBERS.get(member));
+    let Some(member) = member.filter(|member| member.assignable || !assigns) else {
+        return DISP_E_MEMBERNOTFOUND;
+    };
+    if named > UINT::from(assigns) {
+        return DISP_E_NONAMEDARGS;
+    }
+    let (fewest, most) = member.arguments;
+    let call = match all.split_at_checked(assigns.into()) {
+        Some((new_value, last_first)) if (fewest..=most).contains(&last_first.len()) => {
+            Call { last_first, new_value: new_value.first() }
+        }
+        _ => return DISP_E_BADPARAMCOUNT,
+    };
+
+    // SAFETY: this is a slot of the first face of a `T`, and the caller keeps to the header.
+    unsafe {
+        enter::<T, 0>(this, |object| match object.invoke(member.name, call) {
+            Ok(value) => {
+                hand_over(result, || value.into_raw());
+                S_OK
+            }
+            Err(error) if exception.is_null() => error.code,
+            Err(error) => {
+                let description = Bstr::new(&error.message).into_raw();
+                exception.write(EXCEPINFO {
+                    bstrDescription: description,
+                    scode: error.code,
+                    ..EXCEPINFO::default()
+                });
+                DISP_E_EXCEPTION
+            }
+        })
+    }
+}

@@ -1,0 +1,123 @@
+//! The objects that the host hands to a transform.
+//!
+//! Each instance of a transform has its own set, on its own thread. What the transform tells them
+//! collects in one [`News`], so that after each call the pump has a single flag to look at.
+
+mod converter;
+mod dispatch;
+mod error_records;
+mod lookups;
+mod named_values;
+mod news;
+mod services;
+#[cfg(test)]
+mod tests;
+mod variants;
+
+use std::path::PathBuf;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use converter::Converter;
+use dtspump_plugin::TransformFlags;
+use dtspump_plugin::com::{Com, Variant};
+use dtspump_plugin::sys::*;
+use error_records::ErrorRecords;
+use lookups::Lookups;
+use named_values::NamedValues;
+use news::Journal;
+pub use news::{ConversionFailure, News};
+use services::Services;
+pub use variants::parameter_variant;
+
+use crate::variables::Variables;
+
+/// What all the transforms of a run share.
+#[derive(Clone, Debug, Default)]
+pub struct Surroundings {
+    /// The package's variables.
+    pub variables: Variables,
+    /// The folder at which relative paths start.
+    pub base_folder: PathBuf,
+    /// Whether the run is a preview or a check, which must leave no trace.
+    pub preview: bool,
+    /// Set once the run is cancelled.
+    pub cancelled: Arc<AtomicBool>,
+}
+
+/// The host's objects for one instance of a transform.
+pub struct HostObjects {
+    journal: Rc<Journal>,
+    converter: Com<IDTSDataConvert>,
+    services: Com<IDTSHostServices>,
+    variables: [(&'static str, Variant); 3],
+}
+
+impl HostObjects {
+    /// `flags` are the transform's. They rule `DataConvert`, which is given none.
+    pub fn new(surroundings: &Surroundings, flags: TransformFlags) -> Self {
+        let journal = Rc::new(Journal::default());
+        let records = Com::<IDTSErrorRecords>::new(ErrorRecords(journal.clone()));
+        let globals = NamedValues::Variables(surroundings.variables.clone(), journal.clone());
+        let variables = [
+            (wzDTSErrorRecords, records.query::<IDispatch>().expect("it is an IDispatch")),
+            (wzDTSGlobalVariables, Com::new(globals)),
+            (wzDTSLookups, Com::new(Lookups(journal.clone()))),
+        ];
+        Self {
+            converter: Com::new(Converter::new(flags, journal.clone())),
+            services: Com::new(Services::new(surroundings, records, journal.clone())),
+            variables: variables.map(|(name, object)| (name, object.into())),
+            journal,
+        }
+    }
+
+    /// The converter, to lend to each call that has columns.
+    #[inline]
+    pub fn converter(&self) -> *mut IDTSDataConvert {
+        self.converter.as_raw()
+    }
+
+    /// The object to lend to `SetExtendedInfo`.
+    pub fn services(&self) -> *mut IUnknown {
+        self.services.as_unknown().as_raw()
+    }
+
+    /// The names and values to lend to `AddVariable`, in order.
+    pub fn variables(&self) -> &[(&'static str, Variant)] {
+        &self.variables
+    }
+
+    /// Whether [`take_news`](Self::take_news) would give anything. It reads one flag.
+    #[inline]
+    pub fn has_news(&self) -> bool {
+        self.journal.has_news()
+    }
+
+    /// What the transform has said since this was last called. Call it after each call that left news, so
+    /// that one call's records never turn up in another's message.
+    pub fn take_news(&self) -> News {
+        self.journal.take()
+    }
+
+    /// Lets go of the values that `ConvertToBinding` carried by reference. Call it when the cells are reset.
+    #[inline]
+    pub fn release_row_storage(&self) {
+        // SAFETY: `new` made the object of a `Converter`.
+        unsafe { self.converter.value::<Converter, 0>() }.release_row_storage();
+    }
+}
+
+/// Stores a result where the caller asked for it, if it did. Otherwise the result is never made.
+///
+/// # Safety
+/// `out` is null or valid for a write.
+unsafe fn hand_over<T>(out: *mut T, result: impl FnOnce() -> T) -> HRESULT {
+    if out.is_null() {
+        return E_POINTER;
+    }
+    // SAFETY: the caller's promise.
+    unsafe { out.write_unaligned(result()) };
+    S_OK
+}

@@ -1,0 +1,56 @@
+//! What a transform has told the host's objects.
+
+use std::cell::{Cell, RefCell};
+
+use dtspump_plugin::sys::{DBBINDING, DTSLogLevel};
+
+/// What a transform said, and what happened to it, during a call.
+#[derive(Debug, Default)]
+pub struct News {
+    /// The text of each error record, in order.
+    pub records: Vec<String>,
+    /// The lines for the log, in order.
+    pub log: Vec<(DTSLogLevel, String)>,
+    /// The last value that did not convert. It matters only if the call then failed.
+    pub conversion: Option<ConversionFailure>,
+}
+
+/// A value that the converter refused.
+#[derive(Debug)]
+pub struct ConversionFailure {
+    /// The cause, and the way out.
+    pub reason: String,
+    /// The start of the value as text, unless it was NULL or could not be read.
+    pub value: Option<String>,
+    /// The binding that it was meant for, to tell the column by. Null after `DataConvert`.
+    pub binding: *const DBBINDING,
+}
+
+/// Where one transform's objects collect its [`News`].
+#[derive(Default)]
+pub(super) struct Journal {
+    has_news: Cell<bool>,
+    news: RefCell<News>,
+}
+
+impl Journal {
+    #[inline]
+    pub fn has_news(&self) -> bool {
+        self.has_news.get()
+    }
+
+    pub fn write(&self, change: impl FnOnce(&mut News)) {
+        let news = &mut *self.news.borrow_mut();
+        change(news);
+        self.has_news.set(!news.records.is_empty() || !news.log.is_empty() || news.conversion.is_some());
+    }
+
+    pub fn add_record(&self, text: String) {
+        self.write(|news| news.records.push(text));
+    }
+
+    pub fn take(&self) -> News {
+        self.has_news.set(false);
+        self.news.take()
+    }
+}
