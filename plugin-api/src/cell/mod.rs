@@ -6,7 +6,7 @@ mod read;
 mod write;
 
 pub use column::{ColumnInfos, NO_WIDTH, column, column_info, data_type, db_type};
-pub use read::{decode_utf16, read, read_fixed, read_raw};
+pub use read::{decode_utf16, read, read_fixed, read_raw, utf8};
 pub use write::{write, write_fixed};
 
 use crate::Value;

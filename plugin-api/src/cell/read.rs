@@ -18,9 +18,7 @@ use crate::{Decimal, Value};
 #[inline]
 pub fn read<'a>(db_type: DBTYPE, bytes: &'a [u8], scratch: &'a mut String) -> Result<Value<'a>, CellError> {
     match db_type {
-        // SAFETY: ASCII is UTF-8.
-        DBTYPE_STR if bytes.is_ascii() => Ok(Value::Text(unsafe { str::from_utf8_unchecked(bytes) })),
-        DBTYPE_STR => str::from_utf8(bytes).map(Value::Text).map_err(|_| CellError::InvalidUtf8),
+        DBTYPE_STR => utf8(bytes).map(Value::Text),
         DBTYPE_WSTR => match bytes.as_chunks() {
             (units, []) => {
                 decode_utf16(units.iter().copied().map(u16::from_ne_bytes), scratch).map(Value::Text)
@@ -63,6 +61,16 @@ pub unsafe fn read_raw<'a>(
             _ => read_fixed(db_type, slice::from_raw_parts(value, fixed_size(db_type).unwrap_or(0))),
         }
     }
+}
+
+/// Checks text. For short ASCII, which most cells are, this is quicker than `str::from_utf8` alone.
+#[inline(always)]
+pub fn utf8(bytes: &[u8]) -> Result<&str, CellError> {
+    if bytes.is_ascii() {
+        // SAFETY: ASCII is UTF-8.
+        return Ok(unsafe { str::from_utf8_unchecked(bytes) });
+    }
+    str::from_utf8(bytes).map_err(|_| CellError::InvalidUtf8)
 }
 
 /// Replaces `scratch` with the text of `units`.

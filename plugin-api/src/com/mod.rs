@@ -17,6 +17,7 @@ pub use dispatch::{ComError, Invoke};
 pub use object::{Class, Face, add_ref, enter, query_interface, release};
 pub use pointer::{Com, Interface};
 pub use safe_array::SafeArray;
+pub(crate) use variant::exact_text;
 pub use variant::{Contents, Variant};
 
 use std::alloc::{Layout, handle_alloc_error};

@@ -194,7 +194,7 @@ impl Variant {
 }
 
 /// Text that the converter reads back as the same value, for the types that may need it.
-fn exact_text(value: Value<'_>) -> String {
+pub(crate) fn exact_text(value: Value<'_>) -> String {
     match value {
         Value::Time(time) => time.to_string(),
         Value::Timestamp(timestamp) => format!("{} {}", timestamp.date(), timestamp.time()),

@@ -7,7 +7,7 @@
 use abi_stable::StableAbi;
 use abi_stable::type_layout::TypeLayout;
 
-#[allow(clippy::undocumented_unsafe_blocks)]
+#[allow(clippy::type_complexity, clippy::undocumented_unsafe_blocks)]
 mod bindings {
     use abi_stable::StableAbi;
     include!("bindings.rs");

@@ -1,0 +1,161 @@
+//! The trait that a plugin implements.
+
+use serde::de::DeserializeOwned;
+
+use crate::{Column, ColumnType, Error, Host, Phases, Result, Row, Status, TransformFlags};
+
+/// One kind of transform.
+///
+/// The host calls [`new`](Self::new), [`describe`](Self::describe), [`validate`](Self::validate), the
+/// phases and [`close`](Self::close) in that order, all on one thread. A panic fails the task with its
+/// message, and after it the value is only dropped.
+#[allow(unused_variables)]
+pub trait Transform: Sized + 'static {
+    /// The name that a package gives as `class`.
+    const NAME: &str;
+    /// One line that says what it does.
+    const DESCRIPTION: &str = "";
+    /// Its version, such as `env!("CARGO_PKG_VERSION")`.
+    const VERSION: &str = "";
+    /// A promise that a row's result depends only on that row and the parameters, with no side effects.
+    /// The host may then run an instance on each core.
+    const ROW_INDEPENDENT: bool = false;
+    /// The phases that it takes. The method of a phase that is not listed here is never called.
+    const PHASES: Phases = Phases::TRANSFORM;
+
+    /// The package's `parameters`: `()` for none, or a struct, whose fields are then the only keys
+    /// allowed. A map, or a struct with a flattened one, takes any keys.
+    type Parameters: DeserializeOwned;
+
+    /// Makes an instance. Clone `host` to keep it.
+    fn new(parameters: Self::Parameters, host: &Host) -> Result<Self>;
+
+    /// [`ROW_INDEPENDENT`](Self::ROW_INDEPENDENT), for a transform whose parameters decide it.
+    fn is_row_independent(&self) -> bool {
+        Self::ROW_INDEPENDENT
+    }
+
+    /// [`PHASES`](Self::PHASES), for a transform whose parameters decide them.
+    fn phases(&self) -> Phases {
+        Self::PHASES
+    }
+
+    /// The destination columns that it writes, given its source columns, or `None` if it cannot say.
+    ///
+    /// If the package lists the destination columns, `listed` has their names, and the answer has just
+    /// those. A type shapes only a new column: [`validate`](Self::validate) sees the real ones.
+    fn describe(&mut self, source: &[Column], listed: Option<&[String]>) -> Result<Option<Vec<Output>>> {
+        Ok(None)
+    }
+
+    /// Accepts or refuses the columns, before any row. This is the place to turn names into indexes.
+    fn validate(&mut self, schema: &Schema) -> Result<()>;
+
+    /// Handles one source row.
+    fn transform(&mut self, row: &mut Row<'_>) -> Result<Status>;
+
+    /// Before the first source row. Setting cells and returning `OK` writes a header row.
+    fn pre_source_data(&mut self, row: &mut Row<'_>) -> Result<Status> {
+        Ok(Status::DEST_DATA_NOT_SET)
+    }
+
+    /// After the last source row of a clean run. Setting cells and returning `OK` writes a footer row.
+    fn post_source_data(&mut self, row: &mut Row<'_>) -> Result<Status> {
+        Ok(Status::DEST_DATA_NOT_SET)
+    }
+
+    /// After [`transform`](Self::transform) has failed a row. `OK` recovers it, and `SKIP_ROW` skips it.
+    fn on_transform_failure(&mut self, row: &mut Row<'_>) -> Result<Status> {
+        Ok(Status::EXCEPTION_ROW)
+    }
+
+    /// After the destination has taken a row. Only the source cells can be used.
+    fn on_insert_success(&mut self, row: &mut Row<'_>) -> Result<Status> {
+        Ok(Status::OK)
+    }
+
+    /// After the destination has refused a row, which stays failed. Only the source cells can be used.
+    fn on_insert_failure(&mut self, row: &mut Row<'_>) -> Result<Status> {
+        Ok(Status::OK)
+    }
+
+    /// After each batch, committed or undone. There are no cells.
+    fn on_batch_complete(&mut self, row: &mut Row<'_>) -> Result<Status> {
+        Ok(Status::OK)
+    }
+
+    /// At the very end, after success and after failure. There are no cells, and the status is ignored.
+    fn on_pump_complete(&mut self, row: &mut Row<'_>) -> Result<Status> {
+        Ok(Status::OK)
+    }
+
+    /// The last call once [`validate`](Self::validate) has succeeded, whatever the phases and however
+    /// the run went. Flush files here, since `Drop` cannot report an error.
+    fn close(&mut self) -> Result<()> {
+        Ok(())
+    }
+}
+
+/// A destination column that a transform writes.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Output {
+    /// Its name.
+    pub name: String,
+    /// Its type, if the transform knows it.
+    pub column_type: Option<ColumnType>,
+}
+
+/// A transform's own columns. A column's position here is its index in each [`Row`].
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Schema {
+    /// The columns that it reads.
+    pub source: Vec<Column>,
+    /// The columns that it writes.
+    pub destination: Vec<Column>,
+    /// The conversions that the package allows.
+    pub flags: TransformFlags,
+}
+
+impl Schema {
+    /// Fails unless there are exactly this many columns on each side.
+    pub fn expect_columns(&self, source: usize, destination: usize) -> Result<()> {
+        let given = (self.source.len(), self.destination.len());
+        if given == (source, destination) {
+            return Ok(());
+        }
+        Err(Error::fatal(format_args!(
+            "it takes {source} source and {destination} destination columns, but was given {} and {}; \
+             list them in `columns`, or in `source` and `destination`",
+            given.0, given.1
+        )))
+    }
+
+    /// The index of the source column of this name: exactly, or else ignoring case.
+    pub fn source_index(&self, name: &str) -> Result<usize> {
+        index(&self.source, "source", name)
+    }
+
+    /// The index of the destination column of this name: exactly, or else ignoring case.
+    pub fn destination_index(&self, name: &str) -> Result<usize> {
+        index(&self.destination, "destination", name)
+    }
+}
+
+fn index(columns: &[Column], side: &str, name: &str) -> Result<usize> {
+    if let Some(exact) = columns.iter().position(|column| column.name == name) {
+        return Ok(exact);
+    }
+    let lower = name.to_lowercase();
+    let mut alike = (0..columns.len()).filter(|&index| columns[index].name.to_lowercase() == lower);
+    let problem = match (alike.next(), alike.next()) {
+        (Some(only), None) => return Ok(only),
+        (Some(_), Some(_)) => "more than one",
+        _ => "no",
+    };
+    let names: Vec<_> = columns.iter().map(|column| format!("`{}`", column.name)).collect();
+    let names = if names.is_empty() { "none".into() } else { names.join(", ") };
+    Err(Error::fatal(format_args!(
+        "there is {problem} {side} column like `{name}`; this transform has {names}"
+    )))
+}

@@ -1,0 +1,3 @@
+//! The stock transforms as a shared library, which the host loads like any other plugin.
+
+dtspump_plugin::export!(fn dtspump_stock::plugin_info);
