@@ -1,0 +1,257 @@
+//! `DTSSource`, `DTSDestination` and their columns, which follow ADO's fields.
+
+use std::cell::{Cell, OnceCell, RefCell};
+use std::rc::Rc;
+
+use dtspump_automation::{
+    Arguments, Error, Fault, Items, Locale, MemberId, Object, Result, Text, Variant, members,
+};
+use dtspump_plugin::{Column, DataType, Value, cell, sys};
+use foldhash::HashMap;
+
+use crate::environment::{Row, Side};
+
+/// ADO's number for an item that is not in its collection.
+const ITEM_NOT_FOUND: i32 = 0x800A_0CC1_u32.cast_signed();
+
+pub(crate) fn item_not_found(cause: String) -> Error {
+    Error::new(ITEM_NOT_FOUND, "Item not found").because(cause)
+}
+
+/// The columns of one side.
+pub(crate) struct Schema {
+    pub columns: Vec<Column>,
+    /// Each spelling that the script has used.
+    spellings: RefCell<HashMap<Text, usize>>,
+}
+
+impl Schema {
+    pub fn new(columns: Vec<Column>) -> Self {
+        Self { columns, spellings: RefCell::default() }
+    }
+
+    pub fn find(&self, side: Side, key: &Variant, locale: &'static Locale) -> Result<usize> {
+        let key = key.resolved(locale)?;
+        let found = match &*key {
+            Variant::String(name) => self.named(name),
+            position => usize::try_from(position.to_long(locale)?).ok().and_then(|at| at.checked_sub(1)),
+        };
+        found.filter(|&index| index < self.columns.len()).ok_or_else(|| self.miss(side, &key))
+    }
+
+    fn named(&self, name: &Text) -> Option<usize> {
+        let mut spellings = self.spellings.borrow_mut();
+        spellings.get(name).copied().or_else(|| {
+            let index = position_of(&self.columns, &name.to_str_lossy())?;
+            spellings.insert(name.clone(), index);
+            Some(index)
+        })
+    }
+
+    #[cold]
+    fn miss(&self, side: Side, key: &Variant) -> Error {
+        const SHOWN: usize = 30;
+        let names: Vec<_> = self.columns.iter().take(SHOWN).map(|column| column.name.as_str()).collect();
+        let more = if self.columns.len() > SHOWN { ", ..." } else { "" };
+        let known = if names.is_empty() { "none".to_owned() } else { names.join(", ") + more };
+        item_not_found(format!("DTS{side:?} has no column {}; it has {known}", key.describe()))
+    }
+}
+
+/// The column with exactly this name, else the first that has it in another letter case.
+pub(crate) fn position_of(columns: &[Column], name: &str) -> Option<usize> {
+    columns.iter().position(|column| column.name == name).or_else(|| {
+        let name = name.to_lowercase();
+        columns.iter().position(|column| column.name.to_lowercase() == name)
+    })
+}
+
+pub(crate) struct Columns {
+    row: Rc<Row>,
+    side: Side,
+    fields: OnceCell<Items>,
+}
+
+members!(CollectionMember { Item, Count } default Item);
+
+impl Columns {
+    pub fn new(row: Rc<Row>, side: Side) -> Self {
+        Self { row, side, fields: OnceCell::new() }
+    }
+
+    fn fields(&self) -> Result<&Items> {
+        let count = self.row.schema(self.side)?.columns.len();
+        let field = |index| Field { row: self.row.clone(), side: self.side, index, chunked: Cell::default() };
+        Ok(self.fields.get_or_init(|| (0..count).map(field).map(Variant::object).collect()))
+    }
+
+    fn index(&self, arguments: Arguments<'_>) -> Result<usize> {
+        self.row.schema(self.side)?.find(self.side, arguments.expect(1..=1)?.value(0)?, arguments.locale)
+    }
+}
+
+impl Object for Columns {
+    fn type_name(&self) -> &str {
+        "DTSDataPumpColumns"
+    }
+
+    fn member(&self, name: &str) -> Option<MemberId> {
+        CollectionMember::find(name)
+    }
+
+    fn get(&self, member: MemberId, arguments: Arguments<'_>) -> Result<Variant> {
+        Ok(match CollectionMember::of(member)? {
+            CollectionMember::Item => self.fields()?[self.index(arguments)?].clone(),
+            CollectionMember::Count => Variant::count(self.fields()?.len()),
+        })
+    }
+
+    fn put(&self, member: MemberId, arguments: Arguments<'_>, value: Variant) -> Result<()> {
+        match CollectionMember::of(member)? {
+            CollectionMember::Item => assign(&self.row, self.side, self.index(arguments)?, &value),
+            CollectionMember::Count => Err(read_only("Count")),
+        }
+    }
+
+    fn items(&self) -> Result<Items> {
+        self.fields().cloned()
+    }
+}
+
+pub(crate) fn read_only(what: &str) -> Error {
+    Fault::WrongArgumentCount.because(format_args!("{what} cannot be assigned to"))
+}
+
+fn assign(row: &Row, side: Side, index: usize, value: &Variant) -> Result<()> {
+    match (side, value.downcast::<Field>()) {
+        (Side::Source, _) => Err(read_only("a column of DTSSource")),
+        (_, Some(from)) if from.side == Side::Source && std::ptr::eq(row, &*from.row) => {
+            row.with_cells(|cells| cells.copy(index, from.index))
+        }
+        _ => row.set(index, value),
+    }
+}
+
+struct Field {
+    row: Rc<Row>,
+    side: Side,
+    index: usize,
+    /// The source row that `GetChunk` last read, and how far.
+    chunked: Cell<(u64, usize)>,
+}
+
+members!(Member {
+    Value, Name, Type, ActualSize, DefinedSize, Attributes, Precision, NumericScale, OriginalValue,
+    UnderlyingValue, Status, GetChunk, AppendChunk
+} default Value);
+
+/// Whether a column has a member of this name.
+pub fn is_column_member(name: &str) -> bool {
+    Member::find(name).is_some()
+}
+
+impl Field {
+    /// The next `length` characters or bytes, or Null after the last.
+    fn next_chunk(&self, length: i32) -> Result<Variant> {
+        let length = usize::try_from(length).map_err(|_| Fault::InvalidArgument)?;
+        self.row.with_cells(|cells| {
+            let (row, (last_row, offset)) = (cells.phase_info().source_row, self.chunked.get());
+            let offset = if row == last_row { offset } else { 0 };
+            let (chunk, taken) = match cells.get(self.side, self.index)? {
+                Value::Text(text) => {
+                    let rest = text.get(offset..).unwrap_or_default();
+                    let end = rest.char_indices().nth(length).map_or(rest.len(), |(end, _)| end);
+                    (rest[..end].into(), end)
+                }
+                Value::Binary(bytes) => {
+                    let rest = bytes.get(offset..).unwrap_or_default();
+                    let end = length.min(rest.len());
+                    (Variant::Bytes(Rc::new(rest[..end].to_vec())), end)
+                }
+                Value::Null => (Variant::Null, 0),
+                _ => return Err(Fault::TypeMismatch.because("GetChunk needs a text or binary column")),
+            };
+            self.chunked.set((row, offset + taken));
+            Ok(if taken == 0 { Variant::Null } else { chunk })
+        })
+    }
+
+    fn append_chunk(&self, chunk: &Variant, locale: &'static Locale) -> Result<()> {
+        let whole = match (self.row.get(self.side, self.index)?, chunk.resolved(locale)?.into_owned()) {
+            (_, Variant::Null | Variant::Empty) => return Ok(()),
+            (Variant::Null, chunk) => chunk,
+            (Variant::Bytes(mut bytes), Variant::Bytes(more)) => {
+                Rc::make_mut(&mut bytes).extend_from_slice(&more);
+                Variant::Bytes(bytes)
+            }
+            (Variant::String(mut text), chunk) => {
+                text.push(&chunk.to_text(locale)?)?;
+                text.into()
+            }
+            _ => return Err(Fault::TypeMismatch.because("AppendChunk adds text to text, or bytes to bytes")),
+        };
+        assign(&self.row, self.side, self.index, &whole)
+    }
+}
+
+impl Object for Field {
+    fn type_name(&self) -> &str {
+        "DTSDataPumpColumn"
+    }
+
+    fn member(&self, name: &str) -> Option<MemberId> {
+        Member::find(name)
+    }
+
+    fn get(&self, member: MemberId, arguments: Arguments<'_>) -> Result<Variant> {
+        let column = &self.row.schema(self.side)?.columns[self.index];
+        let info = || cell::column_info(column.column_type(), false);
+        let value = match Member::of(member)? {
+            Member::Value | Member::OriginalValue | Member::UnderlyingValue => {
+                self.row.get(self.side, self.index)?
+            }
+            Member::Name => column.name.as_str().into(),
+            Member::Type => i32::from(info().wType).into(),
+            Member::ActualSize => Variant::count(self.row.with_cells(|cells| {
+                Ok(match cells.get(self.side, self.index)? {
+                    Value::Null => 0,
+                    Value::Text(text) => text.len(),
+                    Value::Binary(bytes) => bytes.len(),
+                    _ => info().ulColumnSize as usize,
+                })
+            })?),
+            Member::DefinedSize => Variant::count(match column.data_type {
+                DataType::Text { width } | DataType::Binary { width } => width.unwrap_or(i32::MAX as u32),
+                _ => info().ulColumnSize,
+            } as usize),
+            Member::Attributes => {
+                let write = if self.side == Side::Destination { sys::DBCOLUMNFLAGS_WRITE } else { 0 };
+                (info().dwFlags | write).cast_signed().into()
+            }
+            Member::Precision => Variant::Byte(info().bPrecision),
+            Member::NumericScale => Variant::Byte(info().bScale),
+            Member::Status => {
+                let is_null = self.row.get(self.side, self.index)?.is_null();
+                if is_null { sys::DBSTATUS_S_ISNULL } else { sys::DBSTATUS_S_OK }.cast_signed().into()
+            }
+            Member::GetChunk => return self.next_chunk(arguments.expect(1..=1)?.long(0)?),
+            Member::AppendChunk => {
+                self.append_chunk(arguments.expect(1..=1)?.value(0)?, arguments.locale)?;
+                return Ok(Variant::Empty);
+            }
+        };
+        arguments.index_into(value)
+    }
+
+    fn put(&self, member: MemberId, arguments: Arguments<'_>, value: Variant) -> Result<()> {
+        arguments.expect(0..=0)?;
+        match Member::of(member)? {
+            Member::Value => assign(&self.row, self.side, self.index, &value),
+            other => Err(read_only(&format!("a column's {other:?}"))),
+        }
+    }
+
+    fn stands_for_value(&self) -> bool {
+        true
+    }
+}

@@ -1,0 +1,48 @@
+//! What a language must provide.
+
+use std::rc::Rc;
+
+use dtspump_automation::{Result, Variant};
+
+use crate::Environment;
+
+/// A compiled script. Its errors carry their position where they have one.
+pub trait Engine: Sized + 'static {
+    /// How the engine knows one of the script's functions.
+    type Function;
+
+    /// Checks the whole script, and runs none of it. The columns and the host's objects are not known yet.
+    fn compile(source: &str, environment: Rc<Environment>) -> Result<Self>;
+
+    /// The top-level function of this name, by the language's rule for letter case.
+    fn function(&self, name: &str) -> Option<Self::Function>;
+
+    /// The destination columns that the script names, in order, if it names them all by constants.
+    /// Repeats do no harm.
+    fn written_columns(&self) -> Option<Vec<WrittenColumn>>;
+
+    /// Whether `entry` provably keeps no state, has no side effects, and gives only statuses that
+    /// [keep rows independent](crate::keeps_rows_independent).
+    fn is_row_independent(&self, entry: &Self::Function) -> bool;
+
+    /// Once, before the first call: resolves column names and runs the script's top-level code.
+    fn start(&mut self) -> Result<()>;
+
+    /// Calls a function with no arguments. A value that it left unset is Empty.
+    fn call(&mut self, function: &Self::Function) -> Result<Variant>;
+
+    /// Once, after the last call of a script that started: runs what the language runs at the end.
+    fn finish(&mut self) -> Result<()> {
+        Ok(())
+    }
+}
+
+/// One mention of a destination column in a script.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct WrittenColumn {
+    /// The column's name.
+    pub name: String,
+    /// The source column, if the mention is a plain copy of it. A new column that only ever gets one
+    /// source column has that column's type.
+    pub copy_of: Option<String>,
+}

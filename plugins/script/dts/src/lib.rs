@@ -1,0 +1,21 @@
+//! What a DTS script sees, whatever its language.
+//!
+//! A language implements [`Engine`]. It reaches the row, the objects and the host through its
+//! [`Environment`].
+
+mod bridge;
+mod columns;
+mod constants;
+mod engine;
+mod environment;
+mod files;
+mod phase;
+mod records;
+mod shell;
+mod variables;
+
+pub use columns::is_column_member;
+pub use constants::{CONSTANTS, constant, keeps_rows_independent};
+pub use engine::{Engine, WrittenColumn};
+pub use environment::{Cells, Environment, Host, Settings, Side};
+pub use phase::PhaseInfo;

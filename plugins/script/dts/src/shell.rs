@@ -1,0 +1,182 @@
+//! `WScript.Shell`: programs and environment variables.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::rc::Rc;
+use std::time::Duration;
+
+use dtspump_automation::{Arguments, Error, Fault, Items, MemberId, Object, Result, Variant, members};
+
+use crate::Host;
+use crate::columns::read_only;
+use crate::files::{Disk, io_error, path_text, string};
+
+const LONGEST_PAUSE: Duration = Duration::from_millis(20);
+
+/// All the shells of a script are one, since they share an environment.
+pub(crate) struct Shell {
+    process: Rc<RefCell<Process>>,
+    disk: Rc<Disk>,
+    host: Rc<dyn Host>,
+}
+
+/// A copy of the environment: the process's own belongs to the embedder.
+struct Process {
+    variables: BTreeMap<String, String>,
+    /// Programs that nobody waits for, kept until they can be reaped.
+    running: Vec<Child>,
+}
+
+members!(Member { Run, Environment, ExpandEnvironmentStrings, CurrentDirectory, Popup });
+
+impl Shell {
+    pub fn new(disk: Rc<Disk>, host: Rc<dyn Host>) -> Self {
+        let variables = std::env::vars_os()
+            .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
+        let process = Process { variables: variables.collect(), running: Vec::new() };
+        Self { process: Rc::new(process.into()), disk, host }
+    }
+
+    /// Replaces each `%NAME%` that is set.
+    fn expand(&self, mut text: &str) -> String {
+        let mut expanded = String::new();
+        while let Some((before, rest)) = text.split_once('%') {
+            let variables = &self.process.borrow().variables;
+            let known = rest.split_once('%').and_then(|(name, after)| Some((variables.get(name)?, after)));
+            expanded.extend([before, known.map_or("%", |(value, _)| value)]);
+            text = known.map_or(rest, |(_, after)| after);
+        }
+        expanded + text
+    }
+
+    /// As on Windows, no shell reads the line, so a value from a row cannot start a second command.
+    fn run(&self, line: &str, wait: bool) -> Result<i32> {
+        let words: Vec<String> = split_words(line).iter().map(|word| self.expand(word)).collect();
+        let (name, words) =
+            words.split_first().ok_or_else(|| Fault::InvalidArgument.because("no command"))?;
+        let program = if name.contains(['/', '\\']) { self.disk.resolve(name)? } else { PathBuf::from(name) };
+        self.disk.flush()?;
+        if self.disk.settings.is_preview {
+            return Ok(0);
+        }
+        let mut process = self.process.borrow_mut();
+        process.running.retain_mut(|child| matches!(child.try_wait(), Ok(None)));
+        let mut child = Command::new(&program)
+            .args(words)
+            .current_dir(&self.disk.settings.folder)
+            .env_clear()
+            .envs(&process.variables)
+            .stdin(Stdio::null())
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .spawn()
+            .map_err(|error| Fault::FileNotFound.because(format_args!("cannot start {name}: {error}")))?;
+        if wait {
+            return self.wait_for(&mut child, &program);
+        }
+        process.running.push(child);
+        Ok(0)
+    }
+
+    fn wait_for(&self, child: &mut Child, program: &Path) -> Result<i32> {
+        let mut pause = Duration::from_micros(200);
+        while !self.host.is_cancelled() {
+            if let Some(status) = child.try_wait().map_err(|error| io_error(program, error))? {
+                return Ok(status.code().unwrap_or(-1));
+            }
+            std::thread::sleep(pause);
+            pause = LONGEST_PAUSE.min(pause * 2);
+        }
+        // If this fails, the program has ended already.
+        let _ = child.kill().and_then(|()| child.wait());
+        Err(Error::cancelled())
+    }
+}
+
+/// Spaces part the words, except between double quotes. There, `""` is a quote.
+fn split_words(line: &str) -> Vec<String> {
+    let (mut words, mut word, mut is_quoted) = (Vec::new(), None::<String>, false);
+    let mut characters = line.chars().peekable();
+    while let Some(character) = characters.next() {
+        match character {
+            ' ' | '\t' if !is_quoted => words.extend(word.take()),
+            '"' if !(is_quoted && characters.next_if_eq(&'"').is_some()) => {
+                is_quoted = !is_quoted;
+                word.get_or_insert_default();
+            }
+            _ => word.get_or_insert_default().push(character),
+        }
+    }
+    words.extend(word);
+    words
+}
+
+impl Object for Shell {
+    fn type_name(&self) -> &str {
+        "IWshShell3"
+    }
+
+    fn member(&self, name: &str) -> Option<MemberId> {
+        Member::find(name)
+    }
+
+    fn get(&self, member: MemberId, arguments: Arguments<'_>) -> Result<Variant> {
+        Ok(match Member::of(member)? {
+            Member::Run => self.run(&string(arguments, 0)?, arguments.bool_or(2, false)?)?.into(),
+            Member::Environment => Variant::object(Variables(self.process.clone())),
+            Member::ExpandEnvironmentStrings => self.expand(&string(arguments, 0)?).as_str().into(),
+            Member::CurrentDirectory => path_text(&self.disk.settings.folder),
+            Member::Popup => {
+                self.host.log(&string(arguments, 0)?);
+                Variant::Long(1)
+            }
+        })
+    }
+}
+
+struct Variables(Rc<RefCell<Process>>);
+
+members!(VariablesMember { Item, Count, Length, Remove } default Item);
+
+impl Object for Variables {
+    fn type_name(&self) -> &str {
+        "IWshEnvironment"
+    }
+
+    fn member(&self, name: &str) -> Option<MemberId> {
+        VariablesMember::find(name)
+    }
+
+    fn get(&self, member: MemberId, arguments: Arguments<'_>) -> Result<Variant> {
+        Ok(match VariablesMember::of(member)? {
+            VariablesMember::Item => {
+                let name = string(arguments, 0)?;
+                self.0.borrow().variables.get(&name).map_or("", String::as_str).into()
+            }
+            VariablesMember::Count | VariablesMember::Length => {
+                Variant::count(self.0.borrow().variables.len())
+            }
+            VariablesMember::Remove => {
+                let name = string(arguments, 0)?;
+                self.0.borrow_mut().variables.remove(&name);
+                Variant::Empty
+            }
+        })
+    }
+
+    fn put(&self, member: MemberId, arguments: Arguments<'_>, value: Variant) -> Result<()> {
+        if VariablesMember::of(member)? != VariablesMember::Item {
+            return Err(read_only("this member"));
+        }
+        let (name, value) = (string(arguments, 0)?, value.to_text(arguments.locale)?.to_string());
+        self.0.borrow_mut().variables.insert(name, value);
+        Ok(())
+    }
+
+    fn items(&self) -> Result<Items> {
+        let variables = &self.0.borrow().variables;
+        Ok(variables.iter().map(|(name, value)| format!("{name}={value}").as_str().into()).collect())
+    }
+}
