@@ -1,7 +1,7 @@
 //! What a DTS script sees, whatever its language.
 //!
 //! A language implements [`Engine`]. It reaches the row, the objects and the host through its
-//! [`Environment`].
+//! [`Environment`]. With [`Language`] too, [`ScriptTransform`] makes it a plugin.
 
 mod bridge;
 mod columns;
@@ -11,7 +11,10 @@ mod environment;
 mod files;
 mod phase;
 mod records;
+mod sdk;
 mod shell;
+mod source;
+mod transform;
 mod variables;
 
 pub use columns::is_column_member;
@@ -19,3 +22,5 @@ pub use constants::{CONSTANTS, constant, keeps_rows_independent};
 pub use engine::{Engine, WrittenColumn};
 pub use environment::{Cells, Environment, Host, Settings, Side};
 pub use phase::PhaseInfo;
+pub use source::Parameters;
+pub use transform::{Language, ScriptTransform};

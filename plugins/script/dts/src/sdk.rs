@@ -1,0 +1,67 @@
+//! The SDK's host and row, as an [`Environment`](crate::Environment) wants them.
+
+use dtspump_automation::{Error, Fault, Result, Variant};
+use dtspump_plugin::{DataType, ErrorRecord, Level, Row, Value};
+
+use crate::{Cells, Host, PhaseInfo, Side};
+
+impl Host for dtspump_plugin::Host {
+    fn log(&self, text: &str) {
+        self.log(Level::Info, text);
+    }
+
+    fn is_cancelled(&self) -> bool {
+        self.is_cancelled()
+    }
+
+    fn add_record(&self, description: &str) {
+        self.add_record(ErrorRecord { description, ..ErrorRecord::default() });
+    }
+
+    fn clear_records(&self) {
+        self.clear_records();
+    }
+}
+
+impl Cells for Row<'_> {
+    #[inline]
+    fn get(&mut self, side: Side, column: usize) -> Result<Value<'_>> {
+        match side {
+            Side::Source => self.source.value(column),
+            Side::Destination => self.destination.value(column),
+        }
+        .map_err(|error| Fault::CannotPerform.because(error))
+    }
+
+    #[inline]
+    fn set(&mut self, column: usize, value: Value<'_>) -> Result<()> {
+        self.destination.set(column, value).map_err(|error| refusal(&error, value))
+    }
+
+    #[inline]
+    fn copy(&mut self, destination: usize, source: usize) -> Result<()> {
+        let value = self.source.value(source).map_err(|error| Fault::CannotPerform.because(error))?;
+        self.set(destination, value)
+    }
+
+    fn phase_info(&self) -> PhaseInfo {
+        let info = self.phase_info();
+        PhaseInfo {
+            source_row: info.source_row,
+            destination_rows: info.destination_rows,
+            error_rows: info.error_rows.into(),
+            error_code: info.result,
+            status: info.status.bits(),
+            phase: info.phase.bits(),
+        }
+    }
+}
+
+#[cold]
+fn refusal(error: &dtspump_plugin::Error, value: Value<'_>) -> Error {
+    if error.is_fatal() {
+        return Fault::CannotPerform.because(error);
+    }
+    let value = Variant::from_value(value, DataType::TEXT);
+    Fault::TypeMismatch.because(format_args!("{error}: {}", value.describe()))
+}

@@ -1,0 +1,82 @@
+//! A script transform's parameters, and the text that they lead to.
+
+use std::path::PathBuf;
+use std::{fmt, fs};
+
+use dtspump_automation::Locale;
+use dtspump_plugin::{Error, Host, Result};
+use encoding_rs::{Encoding, UTF_8};
+
+use crate::Settings;
+
+const MAX_SCRIPT_BYTES: u64 = 16 << 20;
+
+/// The `parameters` of a script transform.
+#[derive(Default, serde::Deserialize)]
+#[serde(default)]
+pub struct Parameters {
+    file: Option<String>,
+    script: Option<String>,
+    pub(crate) entry: Option<String>,
+    locale: Option<String>,
+    encoding: Option<String>,
+}
+
+/// A script's text, and what messages call it.
+pub(crate) struct Source {
+    pub name: String,
+    pub text: String,
+}
+
+impl Parameters {
+    pub(crate) fn settings(&self, host: &Host) -> Result<Settings> {
+        let encoding = self.encoding.as_deref().map_or(Ok(UTF_8), |label| {
+            Encoding::for_label_no_replacement(label.as_bytes()).ok_or_else(|| {
+                Error::fatal(format_args!("`encoding` is {label:?}; give a name such as \"windows-1252\""))
+            })
+        })?;
+        let locale = self.locale.as_deref().map_or(Ok(Locale::unspecified()), Locale::find)?;
+        Ok(Settings { locale, folder: host.resolve(""), is_preview: host.is_preview(), encoding })
+    }
+
+    pub(crate) fn source(&self, settings: &Settings) -> Result<Source> {
+        match (&self.file, &self.script) {
+            (Some(file), None) => {
+                let text = read(settings.folder.join(file), settings.encoding)
+                    .map_err(|cause| Error::fatal(format_args!("{file}: {cause}")))?;
+                Ok(Source { name: file.clone(), text })
+            }
+            (None, Some(text)) => Ok(Source { name: "script".into(), text: text.clone() }),
+            _ => Err(Error::fatal("give either the parameter `file` or the parameter `script`")),
+        }
+    }
+}
+
+fn read(path: PathBuf, encoding: &'static Encoding) -> Result<String> {
+    if fs::metadata(&path)?.len() > MAX_SCRIPT_BYTES {
+        return Err(Error::fatal(format_args!("a script may have up to {} MiB", MAX_SCRIPT_BYTES >> 20)));
+    }
+    match encoding.decode(&fs::read(path)?) {
+        (text, _, false) => Ok(text.into_owned()),
+        (_, encoding, true) => Err(Error::fatal(format_args!(
+            "it is not {} text; save it as UTF-8, or name its encoding: \
+             `parameters = {{ encoding = \"windows-1252\" }}`",
+            encoding.name()
+        ))),
+    }
+}
+
+impl Source {
+    /// `clean.vbs:3:5: Type mismatch (error 13), in: x = y + 1`
+    pub fn explain(&self, error: &dtspump_automation::Error) -> impl fmt::Display {
+        const SHOWN: usize = 100;
+        let Some(place) = error.position else { return format!("{}: {error}", self.name) };
+        let line = self.text.lines().nth(place.line.saturating_sub(1) as usize).unwrap_or_default().trim();
+        let shown = match line.char_indices().nth(SHOWN) {
+            Some((end, _)) => format!(", in: {}...", &line[..end]),
+            None if line.is_empty() => String::new(),
+            None => format!(", in: {line}"),
+        };
+        format!("{}:{}:{}: {error}{shown}", self.name, place.line, place.column)
+    }
+}

@@ -1,0 +1,225 @@
+//! The transform that runs a script.
+
+use std::rc::Rc;
+
+use dtspump_automation::{self as automation, Fault, Variant};
+use dtspump_plugin::{
+    Column, ColumnType, Error, Host, Output, Phases, Result, Row, Schema, Status, Transform,
+};
+use foldhash::HashMap;
+
+use crate::columns::position_of;
+use crate::source::{Parameters, Source};
+use crate::{Engine, Environment};
+
+/// The function of each phase, in the order of the phases' bits.
+const FUNCTIONS: [&str; 8] = [
+    "PreSourceMain",
+    "PostSourceMain",
+    "Main",
+    "TransFailureMain",
+    "InsertSuccessMain",
+    "InsertFailureMain",
+    "BatchCompleteMain",
+    "PumpCompleteMain",
+];
+
+const fn index_of(phase: Phases) -> usize {
+    phase.bits().trailing_zeros() as usize
+}
+
+/// A language, as a plugin's class: `plugin_info!(ScriptTransform<MyLanguage>)`.
+pub trait Language: Engine {
+    /// The class's name.
+    const NAME: &str;
+    /// One line that says what it runs.
+    const DESCRIPTION: &str;
+}
+
+/// Runs a script in the language `E`.
+pub struct ScriptTransform<E: Engine> {
+    /// Each phase's function, with its name.
+    functions: [Option<(String, E::Function)>; 8],
+    /// None once the transform is closed.
+    engine: Option<E>,
+    environment: Rc<Environment>,
+    source: Source,
+    is_row_independent: bool,
+    has_started: bool,
+}
+
+impl<E: Engine> ScriptTransform<E> {
+    #[inline]
+    fn run(&mut self, phase: Phases, row: &mut Row<'_>) -> Result<Status> {
+        let (Some(engine), Some((name, function))) = (&mut self.engine, &self.functions[index_of(phase)])
+        else {
+            return Ok(Status::DEST_DATA_NOT_SET);
+        };
+        let status = self.environment.lend(row, || {
+            // Not before the first call, so that top-level code sees what earlier tasks have done.
+            if !self.has_started {
+                self.has_started = true;
+                engine.start().map_err(automation::Error::into_fatal)?;
+            }
+            match engine.call(function)? {
+                Variant::Long(bits) => Ok(Status::from_bits_retain(bits.cast_unsigned())),
+                _ if phase == Phases::ON_PUMP_COMPLETE => Ok(Status::OK),
+                other => status_of(&other, name, &self.environment),
+            }
+        });
+        status.map_err(|error| self.failure(&error))
+    }
+
+    /// Outside the rows there is time to write the text streams out, and a failure can still stop a commit.
+    fn run_and_flush(&mut self, phase: Phases, row: &mut Row<'_>) -> Result<Status> {
+        let status = self.run(phase, row)?;
+        self.environment.flush().map(|()| status).map_err(|error| self.failure(&error))
+    }
+
+    #[cold]
+    fn failure(&self, error: &automation::Error) -> Error {
+        match error.fatal {
+            true if error.is(Fault::Interrupted) => Error::cancelled(),
+            true => Error::fatal(self.source.explain(error)),
+            false => Error::row(self.source.explain(error)),
+        }
+    }
+}
+
+fn status_of(value: &Variant, function: &str, environment: &Environment) -> automation::Result<Status> {
+    let (locale, advice) = (environment.locale(), "end it with one such as DTSTransformStat_OK");
+    let value = value.resolved(locale)?;
+    let problem = match (&*value, value.to_long(locale)) {
+        (Variant::Empty, _) => format!("{function} left its status unset; {advice}"),
+        (Variant::Boolean(_), _) | (_, Err(_)) => {
+            format!("{function} gave {}, which is no status; {advice}", value.describe())
+        }
+        (_, Ok(bits)) => return Ok(Status::from_bits_retain(bits.cast_unsigned())),
+    };
+    Err(automation::Error::new(Fault::TypeMismatch as i32, problem))
+}
+
+impl<E: Language> Transform for ScriptTransform<E> {
+    const NAME: &str = E::NAME;
+    const DESCRIPTION: &str = E::DESCRIPTION;
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+    const PHASES: Phases = Phases::all();
+    type Parameters = Parameters;
+
+    fn new(parameters: Parameters, host: &Host) -> Result<Self> {
+        let settings = parameters.settings(host)?;
+        let source = parameters.source(&settings)?;
+        let environment = Environment::new(Rc::new(host.clone()), settings);
+        for (name, value) in host.objects() {
+            environment.add_variable(name, value)?;
+        }
+        let engine = E::compile(&source.text, environment.clone())
+            .map_err(|error| Error::fatal(source.explain(&error)))?;
+
+        let find = |name: &str| Some((name.to_owned(), engine.function(name)?));
+        let missing = |what| Error::fatal(format_args!("{}: there is no function {what}", source.name));
+        let mut functions = FUNCTIONS.map(find);
+        let entry = &mut functions[index_of(Phases::TRANSFORM)];
+        *entry = match &parameters.entry {
+            Some(name) => Some(find(name).ok_or_else(|| missing(format!("`{name}`, which `entry` names")))?),
+            None => entry.take().or_else(|| find("Transform")),
+        };
+        let is_independent = entry.as_ref().is_some_and(|(_, entry)| engine.is_row_independent(entry));
+        let is_row_independent = match functions.iter().flatten().count() {
+            0 => return Err(missing("`Main` or `Transform`; define one, or name another in `entry`".into())),
+            count => is_independent && count == 1,
+        };
+        Ok(Self {
+            functions,
+            engine: Some(engine),
+            environment,
+            source,
+            is_row_independent,
+            has_started: false,
+        })
+    }
+
+    fn is_row_independent(&self) -> bool {
+        self.is_row_independent
+    }
+
+    fn phases(&self) -> Phases {
+        let defined = Phases::all().iter().filter(|&phase| self.functions[index_of(phase)].is_some());
+        // Any other script may have text streams to write out before the last commit.
+        let flush = if self.is_row_independent { Phases::empty() } else { Phases::POST_SOURCE_DATA };
+        defined.collect::<Phases>() | flush
+    }
+
+    fn describe(&mut self, source: &[Column], listed: Option<&[String]>) -> Result<Option<Vec<Output>>> {
+        let Some(mentions) = self.engine.as_ref().and_then(E::written_columns) else { return Ok(None) };
+        // Letter case tells two columns apart only where it does so in the source.
+        let mut spellings = HashMap::<_, usize>::default();
+        source.iter().for_each(|column| *spellings.entry(column.name.to_lowercase()).or_default() += 1);
+        let key = |name: &str| match name.to_lowercase() {
+            lower if spellings.get(&lower) > Some(&1) => name.to_owned(),
+            lower => lower,
+        };
+        let (mut outputs, mut places) = (Vec::<Output>::new(), HashMap::default());
+        for mention in mentions {
+            let copied = mention.copy_of.and_then(|name| position_of(source, &name));
+            // A header row, or a branch not taken, may leave the column unset.
+            let column_type = copied.map(|at| ColumnType { data_type: source[at].data_type, nullable: true });
+            let place = *places.entry(key(&mention.name)).or_insert(outputs.len());
+            match outputs.get_mut(place) {
+                Some(known) if known.column_type != column_type => known.column_type = None,
+                Some(_) => {}
+                None => outputs.push(Output { name: mention.name, column_type }),
+            }
+        }
+        let Some(listed) = listed else { return Ok(Some(outputs)) };
+        let listed_output = |name: &String| {
+            let column_type = places.get(&key(name)).and_then(|&place| outputs[place].column_type);
+            Output { name: name.clone(), column_type }
+        };
+        Ok(Some(listed.iter().map(listed_output).collect()))
+    }
+
+    fn validate(&mut self, schema: &Schema) -> Result<()> {
+        self.environment.set_columns(schema.source.clone(), schema.destination.clone());
+        Ok(())
+    }
+
+    #[inline]
+    fn transform(&mut self, row: &mut Row<'_>) -> Result<Status> {
+        self.run(Phases::TRANSFORM, row)
+    }
+
+    fn pre_source_data(&mut self, row: &mut Row<'_>) -> Result<Status> {
+        self.run_and_flush(Phases::PRE_SOURCE_DATA, row)
+    }
+
+    fn post_source_data(&mut self, row: &mut Row<'_>) -> Result<Status> {
+        self.run_and_flush(Phases::POST_SOURCE_DATA, row)
+    }
+
+    fn on_transform_failure(&mut self, row: &mut Row<'_>) -> Result<Status> {
+        self.run(Phases::ON_TRANSFORM_FAILURE, row)
+    }
+
+    fn on_insert_success(&mut self, row: &mut Row<'_>) -> Result<Status> {
+        self.run(Phases::ON_INSERT_SUCCESS, row)
+    }
+
+    fn on_insert_failure(&mut self, row: &mut Row<'_>) -> Result<Status> {
+        self.run(Phases::ON_INSERT_FAILURE, row)
+    }
+
+    fn on_batch_complete(&mut self, row: &mut Row<'_>) -> Result<Status> {
+        self.run_and_flush(Phases::ON_BATCH_COMPLETE, row)
+    }
+
+    fn on_pump_complete(&mut self, row: &mut Row<'_>) -> Result<Status> {
+        self.run(Phases::ON_PUMP_COMPLETE, row)
+    }
+
+    fn close(&mut self) -> Result<()> {
+        let engine = self.engine.take().filter(|_| self.has_started);
+        let finished = engine.map_or(Ok(()), |mut engine| engine.finish());
+        finished.and(self.environment.flush()).map_err(|error| self.failure(&error))
+    }
+}
