@@ -36,7 +36,7 @@ pub(super) fn parse(text: &str, format: Option<&DateFormat>, to: DataType) -> Re
     parse_any(text.trim(), format, to)
 }
 
-/// The common case: `2031-03-09` and `2031-03-09 02:30:00`.
+/// The common case: `2031-03-09`, `2031-03-09 02:30:00` and `2031-03-09T02:30:00.25Z`.
 #[inline]
 fn parse_iso(text: &[u8]) -> Option<DateTime> {
     let pair = |high: u8, low: u8| {
@@ -48,13 +48,28 @@ fn parse_iso(text: &[u8]) -> Option<DateTime> {
     };
     let time = match *rest {
         [] => Time::midnight(),
-        [b' ' | b'T', h1, h2, b':', m1, m2, b':', s1, s2] => {
-            Time::new(pair(h1, h2)?, pair(m1, m2)?, pair(s1, s2)?, 0).ok()?
+        [b' ' | b'T', h1, h2, b':', m1, m2, b':', s1, s2, ref rest @ ..] => {
+            let nanosecond = match rest.strip_suffix(b"Z").unwrap_or(rest) {
+                [] => 0,
+                [b'.', digits @ ..]
+                    if (1..=9).contains(&digits.len()) && digits.iter().all(u8::is_ascii_digit) =>
+                {
+                    nanoseconds(digits)
+                }
+                _ => return None,
+            };
+            Time::new(pair(h1, h2)?, pair(m1, m2)?, pair(s1, s2)?, nanosecond).ok()?
         }
         _ => return None,
     };
     let year = i16::from(pair(c1, c2)?) * 100 + i16::from(pair(y1, y2)?);
     Some(Date::new(year, pair(m1, m2)?, pair(d1, d2)?).ok()?.to_datetime(time))
+}
+
+/// Up to nine digits that follow the point.
+#[inline]
+fn nanoseconds(digits: &[u8]) -> i32 {
+    (0..9).fold(0, |sum, place| sum * 10 + digits.get(place).map_or(0, |digit| i32::from(digit - b'0')))
 }
 
 fn parse_any(text: &str, format: Option<&DateFormat>, to: DataType) -> Result<Moment, ConvertError> {
@@ -246,7 +261,7 @@ impl<'a> Scanner<'a> {
         };
         let fraction = fraction.unwrap_or_default();
         let (kept, more) = fraction.split_at(fraction.len().min(9));
-        let nanosecond = kept.parse().unwrap_or(0) * 10_i32.pow(9 - kept.len() as u32);
+        let nanosecond = nanoseconds(kept.as_bytes());
         let time = Time::new(hour, minute.map_or(Ok(0), number)?, second.map_or(Ok(0), number)?, nanosecond)
             .map_err(|_| ConvertError::NoSuchDate)?;
         Ok(Moment {

@@ -55,7 +55,7 @@ impl Rules {
 ///
 /// The result is `Int` for every integer type but `uint64`, and a `Decimal` at the type's own scale for
 /// `decimal` and `money`. New text and bytes are built in `scratch`, whose contents are replaced.
-#[inline]
+#[inline(always)]
 pub fn convert<'a>(
     value: Value<'a>,
     to: DataType,
@@ -71,29 +71,40 @@ pub fn convert<'a>(
         (Value::Text(text), DataType::Text { width: Some(width) }) if text.len() <= width as usize => {
             Ok(value)
         }
-        (_, DataType::Int8) => number::to_integer::<i8>(value, to, rules),
-        (_, DataType::Int16) => number::to_integer::<i16>(value, to, rules),
-        (_, DataType::Int32) => number::to_integer::<i32>(value, to, rules),
-        (_, DataType::Int64) => number::to_integer::<i64>(value, to, rules),
-        (_, DataType::UInt8) => number::to_integer::<u8>(value, to, rules),
-        (_, DataType::UInt16) => number::to_integer::<u16>(value, to, rules),
-        (_, DataType::UInt32) => number::to_integer::<u32>(value, to, rules),
-        (_, DataType::UInt64) => number::to_units(value, 0, to, rules)
+        _ => change_type(value, to, rules, scratch),
+    }
+}
+
+fn change_type<'a>(
+    value: Value<'a>,
+    to: DataType,
+    rules: &Rules,
+    scratch: &'a mut Vec<u8>,
+) -> Result<Value<'a>, ConvertError> {
+    match to {
+        DataType::Int8 => number::to_integer::<i8>(value, to, rules),
+        DataType::Int16 => number::to_integer::<i16>(value, to, rules),
+        DataType::Int32 => number::to_integer::<i32>(value, to, rules),
+        DataType::Int64 => number::to_integer::<i64>(value, to, rules),
+        DataType::UInt8 => number::to_integer::<u8>(value, to, rules),
+        DataType::UInt16 => number::to_integer::<u16>(value, to, rules),
+        DataType::UInt32 => number::to_integer::<u32>(value, to, rules),
+        DataType::UInt64 => number::to_units(value, 0, to, rules)
             .and_then(|units| u64::try_from(units).map_err(|_| ConvertError::Overflow(to)))
             .map(Value::UInt),
-        (_, DataType::Bool) => number::to_bool(value).map(Value::Bool),
-        (_, DataType::Float32) => number::to_float(value, rules).map(Value::Float32),
-        (_, DataType::Float64) => number::to_float(value, rules).map(Value::Float64),
-        (_, DataType::Decimal { precision, scale }) => {
+        DataType::Bool => number::to_bool(value).map(Value::Bool),
+        DataType::Float32 => number::to_float(value, rules).map(Value::Float32),
+        DataType::Float64 => number::to_float(value, rules).map(Value::Float64),
+        DataType::Decimal { precision, scale } => {
             number::to_decimal(value, precision, scale, rules).map(Value::Decimal)
         }
-        (_, DataType::Money) => number::to_units(value, MONEY_SCALE, to, rules)
+        DataType::Money => number::to_units(value, MONEY_SCALE, to, rules)
             .and_then(|units| i64::try_from(units).map_err(|_| ConvertError::Overflow(to)))
             .map(|units| Value::Decimal(Decimal { units: units.into(), scale: MONEY_SCALE })),
-        (_, DataType::Text { width }) => bytes::to_text(value, width, rules, scratch).map(Value::Text),
-        (_, DataType::Binary { width }) => bytes::to_binary(value, width, rules, scratch).map(Value::Binary),
-        (_, DataType::Uuid) => bytes::to_uuid(value).map(Value::Uuid),
-        (_, DataType::Date | DataType::Time | DataType::Timestamp | DataType::TimestampTz) => {
+        DataType::Text { width } => bytes::to_text(value, width, rules, scratch).map(Value::Text),
+        DataType::Binary { width } => bytes::to_binary(value, width, rules, scratch).map(Value::Binary),
+        DataType::Uuid => bytes::to_uuid(value).map(Value::Uuid),
+        DataType::Date | DataType::Time | DataType::Timestamp | DataType::TimestampTz => {
             temporal::convert(value, to, rules)
         }
     }

@@ -36,6 +36,7 @@ pub(super) fn to_decimal(
 }
 
 /// `value` as a count of `10^-scale`.
+#[inline]
 pub(super) fn to_units(
     value: Value<'_>,
     scale: u8,
@@ -121,24 +122,26 @@ impl Float for f64 {
     }
 }
 
+#[inline]
 pub(super) fn to_float<F: Float>(value: Value<'_>, rules: &Rules) -> Result<F, ConvertError> {
-    let mark = rules.spelling.decimal;
+    // Nearly all text has too few digits to lose any, or is what a program printed for a float.
+    if let (Value::Text(text), None | Some('.')) = (value, rules.spelling.decimal)
+        && let Ok(float) = fast_float2::parse::<F, _>(text)
+        && (text.len() <= F::SAFE_DIGITS
+            && (is_normal(float) || text.bytes().all(|byte| matches!(byte, b'0' | b'.')))
+            || zmij::Buffer::new().format(float) == text)
+    {
+        return Ok(float);
+    }
+    to_float_with_care(value, rules)
+}
+
+fn to_float_with_care<F: Float>(value: Value<'_>, rules: &Rules) -> Result<F, ConvertError> {
     let number = match value {
-        Value::Text(text) => {
-            // Text this short has too few digits to lose any.
-            if text.len() <= F::SAFE_DIGITS + 1
-                && matches!(mark, None | Some('.'))
-                && (text.len() <= F::SAFE_DIGITS || text.contains('.'))
-                && let Ok(float) = fast_float2::parse::<F, _>(text)
-                && is_normal(float)
-            {
-                return Ok(float);
-            }
-            match Number::parse(text, mark, F::TYPE) {
-                Ok(number) => number,
-                Err(error) => return parse_non_finite(text).map(F::nearest).ok_or(error),
-            }
-        }
+        Value::Text(text) => match Number::parse(text, rules.spelling.decimal, F::TYPE) {
+            Ok(number) => number,
+            Err(error) => return parse_non_finite(text).map(F::nearest).ok_or(error),
+        },
         Value::Float32(float) => return Ok(F::nearest(float.into())),
         Value::Float64(float) => {
             let nearest = F::nearest(float);

@@ -182,8 +182,30 @@ impl Source {
 ///
 /// # Safety
 /// If its status is OK, `source` points at a value of its type and length, which lasts for `'a`.
-#[inline]
+#[inline(always)]
 pub(super) unsafe fn encode<'a>(
+    source: Source,
+    target: Target,
+    flags: TransformFlags,
+    scratch: &'a mut Scratch,
+) -> Result<Encoded<'a>, Failure> {
+    // Most calls copy text that fits its column, where each character may take four bytes of the size.
+    if (source.base_type(), target.db_type, source.status) == (DBTYPE_STR, DBTYPE_STR, DBSTATUS_S_OK)
+        && source.length <= target.size as usize / 4
+    {
+        // SAFETY: the caller's promise.
+        let read =
+            unsafe { cell::read_raw(source.db_type, source.value, source.length, &mut scratch.decoded) };
+        if let Ok(Value::Text(text)) = read {
+            // SAFETY: UTF-8 text is the source's own bytes, and borrows nothing from the scratch.
+            return Ok(Encoded::Bytes(unsafe { &*ptr::from_ref(text.as_bytes()) }));
+        }
+    }
+    // SAFETY: the caller's promise.
+    unsafe { encode_any(source, target, flags, scratch) }
+}
+
+unsafe fn encode_any<'a>(
     source: Source,
     target: Target,
     flags: TransformFlags,
