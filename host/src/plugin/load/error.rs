@@ -23,9 +23,9 @@ pub enum LoadCause {
     #[error("there is no file {}", .0.display())]
     MissingFile(PathBuf),
     #[error(
-        "it is not a stock transform{}{}; to use a file, give its name with the extension, such as `phone.c`",
+        "it is not a stock transform{}; {}",
         places_tried(.tried),
-        .nearest.as_ref().map(|name| format!("; did you mean `{name}`?")).unwrap_or_default()
+        .nearest.as_ref().map_or("a file needs its extension, as in `phone.c`".into(), |name| format!("did you mean `{name}`?"))
     )]
     UnknownName { tried: Vec<PathBuf>, nearest: Option<String> },
     #[error("it cannot be read: {0}")]

@@ -21,7 +21,7 @@ use crate::os::libraries;
 use crate::package::nearest;
 
 /// The plugins that are linked into the host. Their classes are known by name alone.
-const LINKED: &[fn() -> *const DTSPluginInfo] = &[];
+const LINKED: &[fn() -> &'static DTSPluginInfo] = &[dtspump_stock::plugin_info];
 
 /// Turns a package's `plugin` and `class` into a [`Class`].
 ///

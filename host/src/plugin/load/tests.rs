@@ -288,3 +288,15 @@ fn a_cache_that_others_can_write_to_is_not_used() {
     folder.loader.cache = Some(folder.path("phone.c/cannot be made"));
     assert_eq!(folder.load("phone.c").unwrap().name(), "phone");
 }
+
+#[test]
+fn stock_names_come_first_and_a_near_miss_is_pointed_out() {
+    let mut folder = Folder::new();
+    folder.loader.search_path = vec![folder.path("")];
+    folder.write("upper.c", plugin());
+    for name in ["copy", "upper", "lower"] {
+        let class = folder.load(name).unwrap();
+        assert!(class.name() == name && class.create().is_ok());
+    }
+    folder.refuses("uper", "did you mean `upper`?");
+}
