@@ -1,7 +1,52 @@
 //! A data pump that runs your own native code on every row.
+//!
+//! Read a [`Package`](package::Package), or build one in code, and [`run`] it:
+//!
+//! ```
+//! use dtspump::package::Package;
+//!
+//! let folder = tempfile::tempdir()?;
+//! std::fs::write(folder.path().join("in.csv"), "id,city\n1,Oslo\n")?;
+//! let text = r#"
+//!     [[task]]
+//!     source = { file = "in.csv" }
+//!     destination = { file = "out.csv" }
+//!     transform = [{ plugin = "upper", columns = ["city"] }]
+//! "#;
+//! let package = Package::from_toml(text, folder.path().join("job.toml"))?;
+//!
+//! let report = dtspump::run(&package, &dtspump::RunOptions::default());
+//! assert!(report.status.is_success());
+//! assert_eq!(std::fs::read_to_string(folder.path().join("out.csv"))?, "id,city\n1,OSLO\n");
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
-pub mod convert;
+mod connector;
+mod convert;
+mod error;
+mod observer;
 mod os;
 pub mod package;
-pub mod plugin;
+mod plan;
+mod plugin;
+mod pump;
+mod report;
+mod rows;
+mod run;
+mod simd;
+mod staged_file;
+mod task;
 pub mod variables;
+
+pub use error::Error;
+pub use observer::{LogLevel, LogLine, Observer, Progress};
+pub use report::{Counts, Report, RowError, RowErrorDetails, Side, Status, TaskReport};
+pub use run::{RunOptions, check, run};
+pub use staged_file::remove_unfinished_files;
+
+/// The settings of a property test that tries the same cases on every run.
+#[cfg(test)]
+fn seeded(cases: u32) -> proptest::test_runner::Config {
+    let rng_seed = proptest::test_runner::RngSeed::Fixed(2000);
+    proptest::test_runner::Config { cases, rng_seed, failure_persistence: None, ..Default::default() }
+}

@@ -1,3 +1,6 @@
 //! Everything that is particular to one operating system.
 
+mod files;
 pub mod libraries;
+
+pub use files::*;

@@ -15,7 +15,7 @@ mod temporal;
 mod tests;
 mod write;
 
-pub use dtspump_plugin::{ConvertFlags, SchemaMismatch, can_convert, check_schema};
+pub use dtspump_plugin::can_convert;
 use dtspump_plugin::{DataType, DateFormat, Decimal, TransformFlags, Value};
 pub use error::ConvertError;
 pub use write::write_text;
@@ -33,7 +33,7 @@ pub struct Spelling {
 /// What a conversion may do, and how it reads and writes text.
 #[derive(Clone, Debug, Default)]
 pub struct Rules {
-    /// Only the two truncation flags bear on a value. The rest are for [`check_schema`].
+    /// Only the two truncation flags bear on a value. The rest are for checking schemas.
     pub flags: TransformFlags,
     /// How text spells numbers and dates.
     pub spelling: Spelling,

@@ -8,8 +8,9 @@ use proptest::sample::select;
 use proptest::test_runner::RngSeed;
 
 use super::tests::{shown, spelt};
-use super::{ConvertError, ConvertFlags, Rules, can_convert, convert, write_text};
+use super::{ConvertError, Rules, can_convert, convert, write_text};
 use crate::variables::Scalar;
+use dtspump_plugin::ConvertFlags;
 
 const TYPES: [DataType; 24] = [
     DataType::Bool,

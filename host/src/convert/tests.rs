@@ -4,7 +4,8 @@ use dtspump_plugin::DataType::*;
 use dtspump_plugin::{Column, DataType, DateFormat, TransformFlags, Value};
 
 use super::ConvertError::{self, *};
-use super::{ConvertFlags, Rules, Spelling, check_schema, convert, write_text};
+use super::{Rules, Spelling, convert, write_text};
+use dtspump_plugin::{ConvertFlags, check_schema};
 
 pub(super) fn shown(value: Value<'_>, to: DataType, rules: &Rules) -> Result<String, ConvertError> {
     let mut text = Vec::new();

@@ -12,7 +12,6 @@ use dtspump_plugin::sys::{
 #[derive(Clone)]
 pub struct Class {
     pub(super) name: Arc<str>,
-    pub(super) description: Arc<str>,
     pub(super) raw: &'static DTSPluginClass,
     pub(super) create:
         unsafe extern "C" fn(*const DTSPluginClass, *mut *mut IDTSDataPumpTransform) -> HRESULT,
@@ -28,11 +27,6 @@ impl Class {
     /// The name that `class` in a package picks it by.
     pub fn name(&self) -> &str {
         &self.name
-    }
-
-    /// What it does, in its author's words. It may be empty.
-    pub fn description(&self) -> &str {
-        &self.description
     }
 
     /// Whether it promises that instances can share out the rows between them.

@@ -62,20 +62,14 @@ pub(super) unsafe fn classes_of(info: *const DTSPluginInfo) -> Result<Vec<Class>
     // SAFETY: the table has that many classes, and is static.
     for raw in unsafe { slice::from_raw_parts(info.rgClasses, info.cClasses as usize) } {
         // SAFETY: both are null or static C strings.
-        let (name, description) = unsafe { (text(raw.pszName), text(raw.pszDescription)) };
+        let name = unsafe { text(raw.pszName) };
         if name.is_empty() || raw.pfnCreate.is_none() {
             return Err(LoadCause::Malformed("a class that lacks its name or its function"));
         }
         if classes.iter().any(|class| class.name() == name) {
             return Err(LoadCause::Malformed("two classes of one name"));
         }
-        classes.push(Class {
-            name: name.into(),
-            description: description.into(),
-            raw,
-            create,
-            take_exception,
-        });
+        classes.push(Class { name: name.into(), raw, create, take_exception });
     }
     Ok(classes)
 }

@@ -97,7 +97,7 @@ fn a_library_gives_its_class() {
     let folder = Folder::new();
     folder.build("phone.so", &plugin(), &["-fvisibility=hidden"]);
     let class = Loader::default().load("phone.so", None, folder.root.path()).unwrap();
-    assert_eq!((class.name(), class.description()), ("phone", "Formats phone numbers"));
+    assert_eq!(class.name(), "phone");
     assert!(class.is_row_independent());
     assert!(std::thread::spawn(move || class.create().is_ok()).join().unwrap());
 }

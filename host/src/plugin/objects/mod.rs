@@ -31,9 +31,10 @@ pub use news::{ConversionFailure, News};
 use services::Services;
 pub use variants::parameter_variant;
 
+use crate::convert::Spelling;
 use crate::variables::Variables;
 
-/// What all the transforms of a run share.
+/// What all the transforms of a task share.
 #[derive(Clone, Debug, Default)]
 pub struct Surroundings {
     /// The package's variables.
@@ -44,6 +45,8 @@ pub struct Surroundings {
     pub preview: bool,
     /// Set once the run is cancelled.
     pub cancelled: Arc<AtomicBool>,
+    /// How the source's text spells numbers and dates.
+    pub spelling: Spelling,
 }
 
 /// The host's objects for one instance of a transform.
@@ -66,7 +69,7 @@ impl HostObjects {
             (wzDTSLookups, Com::new(Lookups(journal.clone()))),
         ];
         Self {
-            converter: Com::new(Converter::new(flags, journal.clone())),
+            converter: Com::new(Converter::new(flags, &surroundings.spelling, journal.clone())),
             services: Com::new(Services::new(surroundings, records, journal.clone())),
             variables: variables.map(|(name, object)| (name, object.into())),
             journal,

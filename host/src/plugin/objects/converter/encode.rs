@@ -187,6 +187,7 @@ pub(super) unsafe fn encode<'a>(
     source: Source,
     target: Target,
     flags: TransformFlags,
+    spelling: Option<&Spelling>,
     scratch: &'a mut Scratch,
 ) -> Result<Encoded<'a>, Failure> {
     // Most calls copy text that fits its column, where each character may take four bytes of the size.
@@ -256,8 +257,16 @@ unsafe fn encode_any<'a>(
             hand_out(Variant::from_typed_value(value, data_type), to, &mut scratch.fixed)
         }
         _ => {
-            let (value, precision) = to_fixed(value, from, target, &rules, &mut scratch.converted)?;
-            let length = cell::write_fixed(value, to, precision, &mut scratch.fixed)?;
+            let mut write_with = |rules: &Rules| {
+                let (value, precision) = to_fixed(value, from, target, rules, &mut scratch.converted)?;
+                Ok::<_, Failure>(cell::write_fixed(value, to, precision, &mut scratch.fixed)?)
+            };
+            let length = match (value, spelling) {
+                // Text is spelt as the source spells it, unless the transform made it up.
+                (Value::Text(_), Some(spelling)) => write_with(&Rules { flags, spelling: spelling.clone() })
+                    .or_else(|failure| write_with(&rules).map_err(|_| failure))?,
+                _ => write_with(&rules)?,
+            };
             &scratch.fixed[..length]
         }
     };

@@ -18,10 +18,13 @@ use storage::Storage;
 
 use super::hand_over;
 use super::news::{ConversionFailure, Journal};
+use crate::convert::Spelling;
 
 pub(super) struct Converter {
     /// The transform's flags, for `DataConvert`.
     flags: TransformFlags,
+    /// How the source spells numbers and dates, if the package says.
+    spelling: Option<Spelling>,
     journal: Rc<Journal>,
     scratch: RefCell<Scratch>,
     storage: RefCell<Storage>,
@@ -35,8 +38,10 @@ struct Cell {
 }
 
 impl Converter {
-    pub fn new(flags: TransformFlags, journal: Rc<Journal>) -> Self {
-        Self { flags, journal, scratch: RefCell::default(), storage: RefCell::default() }
+    pub fn new(flags: TransformFlags, spelling: &Spelling, journal: Rc<Journal>) -> Self {
+        let spelling =
+            (spelling.date_format.is_some() || spelling.decimal.is_some()).then(|| spelling.clone());
+        Self { flags, spelling, journal, scratch: RefCell::default(), storage: RefCell::default() }
     }
 
     #[inline]
@@ -53,7 +58,7 @@ impl Converter {
         let nul = terminator(target.db_type);
         // SAFETY: the caller's promise. No more than `room` bytes of text or binary are written.
         unsafe {
-            let bytes = match encode(source, target, self.flags, scratch)? {
+            let bytes = match encode(source, target, self.flags, self.spelling.as_ref(), scratch)? {
                 Encoded::Null => {
                     if target.db_type == DBTYPE_VARIANT {
                         hand_over(out.cast(), || Variant::from_value(Value::Null).into_raw());
@@ -94,8 +99,13 @@ impl Converter {
         unsafe {
             let DBBINDING { wType: db_type, bPrecision: precision, bScale: scale, cbMaxLen, obValue, .. } =
                 *cell.binding;
-            let Encoded::Bytes(bytes) =
-                encode(source, Target { db_type, size, precision, scale }, flags, scratch)?
+            let Encoded::Bytes(bytes) = encode(
+                source,
+                Target { db_type, size, precision, scale },
+                flags,
+                self.spelling.as_ref(),
+                scratch,
+            )?
             else {
                 return Ok(None);
             };

@@ -108,7 +108,7 @@ unsafe extern "C" fn get_conversion_size(
                     };
                     let source = if length.is_none() { source.up_to_nul() } else { source };
                     let target = Target { db_type: to, size: cell::NO_WIDTH, precision: 0, scale: 0 };
-                    match encode(source, target, converter.flags, &mut converter.scratch.borrow_mut()) {
+                    match encode(source, target, converter.flags, None, &mut converter.scratch.borrow_mut()) {
                         Ok(Encoded::Null) => terminator(to),
                         Ok(Encoded::Bytes(bytes)) => bytes.len() + terminator(to),
                         Err(failure) => {

@@ -1,0 +1,187 @@
+//! Splits a chunk's bytes into records, and sets aside those that are malformed.
+
+use super::parse::{Flaw, count_lines, line_end_at, parse_record};
+use super::scan::Scan;
+use crate::connector::Decoder;
+use crate::report::{RowError, Side};
+use crate::rows::{Chunk, Positions, Record, Records, Syntax};
+use crate::simd::{self, Kernel, Lanes};
+
+pub struct DelimitedDecoder {
+    pub syntax: Syntax,
+    pub names: Vec<String>,
+    /// The name of the file's encoding, for messages.
+    pub encoding: &'static str,
+}
+
+impl Decoder for DelimitedDecoder {
+    fn decode(&self, chunk: &mut Chunk) {
+        simd::dispatch(Decode { decoder: self, chunk });
+    }
+}
+
+pub struct Decode<'a> {
+    pub decoder: &'a DelimitedDecoder,
+    pub chunk: &'a mut Chunk,
+}
+
+impl Kernel for Decode<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<L: Lanes>(self, lanes: L) {
+        let Self { decoder, chunk } = self;
+        if chunk.records.syntax != decoder.syntax {
+            chunk.records.syntax = decoder.syntax.clone();
+        }
+        let bytes = std::mem::take(&mut chunk.raw);
+        decoder.split(lanes, &bytes, chunk);
+        chunk.len = chunk.records.list.len();
+        match simd::into_string(bytes) {
+            Ok(text) => chunk.records.text = text,
+            Err(bytes) => decoder.fail_invalid_rows(bytes, chunk),
+        }
+    }
+}
+
+impl DelimitedDecoder {
+    #[inline(always)]
+    fn split<L: Lanes>(&self, lanes: L, bytes: &[u8], chunk: &mut Chunk) {
+        let syntax = &self.syntax;
+        let common_delimiter = match syntax {
+            Syntax { escape: None, line_end: None, delimiter, .. } if delimiter.len() == 1 => {
+                Some(delimiter.as_bytes()[0])
+            }
+            _ => None,
+        };
+        let Records { list, ends, breaks, .. } = &mut chunk.records;
+        let faults = &mut chunk.faults;
+        let mut at = 0;
+        // A point in `bytes`, and the lines before it.
+        let mut counted = (0, 0);
+
+        'records: while at < bytes.len() {
+            let mut obstacle = bytes.len();
+            if let Some(delimiter) = common_delimiter {
+                let mut first = ends.len();
+                breaks.set_len(0);
+                let scanned =
+                    Scan { bytes, from: at, delimiter, quote: syntax.quote, ends, breaks }.run(lanes);
+                if at == 0 && !bytes[..scanned.end].ends_with(b"\r") {
+                    counted = (scanned.end, scanned.lines);
+                }
+                for &last in breaks.as_slice() {
+                    let end = ends.as_slice()[last as usize - 1];
+                    let record = Record { start: at as u32, end, first: first as u32 };
+                    self.add(record, last as usize - first, bytes, list, faults);
+                    first = last as usize;
+                    at = end as usize + line_end_at(bytes, end as usize, syntax).unwrap_or(1);
+                }
+                ends.set_len(first);
+                obstacle = scanned.end + 64;
+            }
+            while at < obstacle.min(bytes.len()) {
+                let first = ends.len();
+                let Some(parsed) = parse_record(bytes, at, syntax, chunk.is_last, ends) else {
+                    break 'records;
+                };
+                let record = Record { start: at as u32, end: parsed.end as u32, first: first as u32 };
+                match parsed.flaw {
+                    Some(flaw) => fail(record, explain(flaw).into(), list, faults),
+                    None => self.add(record, ends.len() - first, bytes, list, faults),
+                }
+                at = parsed.next;
+            }
+        }
+
+        chunk.unfinished = bytes.len() - at;
+        let (counted_to, lines) = if counted.0 <= at { counted } else { (0, 0) };
+        chunk.lines = lines + count_lines(&bytes[counted_to..at]);
+    }
+
+    #[inline(always)]
+    fn add(&self, record: Record, fields: usize, bytes: &[u8], list: &mut Vec<Record>, faults: &mut Faults) {
+        let width = self.names.len();
+        if fields == width {
+            list.push(record);
+        } else if !bytes[record.start as usize..record.end as usize].trim_ascii().is_empty() {
+            fail(record, explain_count(fields, width), list, faults);
+        }
+    }
+
+    #[cold]
+    fn fail_invalid_rows(&self, bytes: Vec<u8>, chunk: &mut Chunk) {
+        let records = &mut chunk.records;
+        let mut text = String::with_capacity(bytes.len());
+        let mut faults = Faults::new();
+        for piece in bytes.utf8_chunks() {
+            text.push_str(piece.valid());
+            let Some(byte) = piece.invalid().first() else { continue };
+            let at = text.len() as u32;
+            text.extend(piece.invalid().iter().map(|_| '?'));
+            let row = records.list.partition_point(|record| record.end <= at);
+            let Some(record) = records.list.get(row) else { continue };
+            if faults.last().is_none_or(|(failed, _)| *failed != row) {
+                let error = RowError::new(Side::Source, explain_encoding(self.encoding, *byte));
+                faults.push((row, self.locate(error, &bytes, record, &records.ends, at)));
+            }
+        }
+        // A row that is malformed too keeps that fault: its fields cannot be told apart.
+        chunk.faults.append(&mut faults);
+        chunk.faults.sort_by_key(|(row, _)| *row);
+        chunk.faults.dedup_by_key(|(row, _)| *row);
+        (records.text, records.invalid) = (text, Some(bytes));
+    }
+
+    /// Adds the column and the value that hold byte `at`.
+    fn locate(&self, error: RowError, bytes: &[u8], record: &Record, ends: &Positions, at: u32) -> RowError {
+        let mut start = record.start as usize;
+        for (name, &end) in self.names.iter().zip(&ends.as_slice()[record.first as usize..]) {
+            if end > at {
+                let field = bytes.get(start..end as usize).unwrap_or_default();
+                return error.in_column(name).with_text(&field.escape_ascii().to_string());
+            }
+            start = end as usize + self.syntax.delimiter.len();
+        }
+        error
+    }
+}
+
+type Faults = Vec<(usize, RowError)>;
+
+#[cold]
+fn fail(record: Record, message: String, list: &mut Vec<Record>, faults: &mut Faults) {
+    faults.push((list.len(), RowError::new(Side::Source, message)));
+    list.push(record);
+}
+
+pub fn explain(flaw: Flaw) -> &'static str {
+    match flaw {
+        Flaw::UnclosedQuote => {
+            "a quote opens a field and is never closed; close it, or set quote = \"\" if quotes are plain text here"
+        }
+        Flaw::TextAfterQuote => {
+            "a quote opens a field and is not closed at the field's end; close it and double any quote inside, \
+             or set `escape`, or set quote = \"\" if quotes are plain text here"
+        }
+    }
+}
+
+#[cold]
+fn explain_count(fields: usize, width: usize) -> String {
+    let way_out =
+        if fields > width { "quote any value that holds the delimiter" } else { "add the missing ones" };
+    let noun = if fields == 1 { "field" } else { "fields" };
+    format!(
+        "{fields} {noun} where {width} were expected; {way_out}, \
+         or see `delimiter`, `skip` and `skip_footer` if this is no row"
+    )
+}
+
+pub fn explain_encoding(encoding: &str, byte: u8) -> String {
+    if encoding == "UTF-8" {
+        format!("byte 0x{byte:02X} is not UTF-8; name the file's `encoding`, such as \"windows-1252\"")
+    } else {
+        format!("some bytes are not {encoding}; check the file's `encoding`")
+    }
+}

@@ -1,0 +1,382 @@
+//! Writes rows as delimited text, with quotes only where they are needed.
+
+use std::ops::Range;
+
+use dtspump_plugin::Value;
+use encoding_rs::{Encoding, UTF_8};
+
+use super::charset;
+use crate::connector::Encoder;
+use crate::convert::{Spelling, write_text};
+use crate::report::{RowError, Side};
+use crate::rows::{Encoded, Feed, NO_SOURCE, Origin, Rows, Scratch, Slot, Syntax};
+use crate::simd::{self, BLOCK, Kernel, Lanes, block_at, push_block};
+
+#[derive(Debug, thiserror::Error)]
+#[error("it holds the delimiter or a line end, and there is no `quote` or `escape` to set it off; set one")]
+pub struct Unquotable;
+
+/// The rules for one field. The encoder's vector paths are short cuts that give the same bytes.
+pub struct FieldWriter {
+    syntax: Syntax,
+    spelling: Spelling,
+    line_end: String,
+    /// The bytes that a bare field may not hold.
+    is_special: [bool; 256],
+    /// Whether numbers, dates and the like are sure to need no quotes.
+    figures_are_bare: bool,
+}
+
+impl FieldWriter {
+    pub fn new(syntax: Syntax, spelling: Spelling) -> Self {
+        let is_special = std::array::from_fn(|byte| syntax.is_escapable(byte as u8));
+        let figures_are_bare = spelling.date_format.is_none()
+            && spelling.decimal.is_none()
+            && syntax.null.is_empty()
+            && (0..=255).all(|byte: u8| !is_special[usize::from(byte)] || b",;\t|\"\\\r\n".contains(&byte));
+        let line_end = syntax.line_end.clone().unwrap_or_else(|| "\n".into());
+        Self { syntax, spelling, line_end, is_special, figures_are_bare }
+    }
+
+    pub fn line_end(&self) -> &str {
+        &self.line_end
+    }
+
+    pub fn header<'a>(
+        &self,
+        names: impl Iterator<Item = &'a str>,
+        out: &mut Vec<u8>,
+    ) -> Result<(), Unquotable> {
+        self.record(names.map(Value::Text), out)
+    }
+
+    pub fn record<'a>(
+        &self,
+        values: impl Iterator<Item = Value<'a>>,
+        out: &mut Vec<u8>,
+    ) -> Result<(), Unquotable> {
+        for (index, value) in values.enumerate() {
+            if index > 0 {
+                out.extend_from_slice(self.syntax.delimiter.as_bytes());
+            }
+            self.value(value, out)?;
+        }
+        out.extend_from_slice(self.line_end.as_bytes());
+        Ok(())
+    }
+
+    #[inline]
+    fn value(&self, value: Value<'_>, out: &mut Vec<u8>) -> Result<(), Unquotable> {
+        match value {
+            Value::Null => out.extend_from_slice(self.syntax.null.as_bytes()),
+            Value::Text(text) => return self.text(text.as_bytes(), out),
+            _ => {
+                let start = out.len();
+                write_text(value, &self.spelling, out);
+                if (!self.figures_are_bare || out.len() == start) && !self.is_bare(&out[start..]) {
+                    let text = out.split_off(start);
+                    return self.text(&text, out);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn is_bare(&self, text: &[u8]) -> bool {
+        !text.is_empty()
+            && text != self.syntax.null.as_bytes()
+            && !text.iter().any(|&byte| self.is_special[usize::from(byte)])
+    }
+
+    fn text(&self, text: &[u8], out: &mut Vec<u8>) -> Result<(), Unquotable> {
+        if self.is_bare(text) {
+            out.extend_from_slice(text);
+            return Ok(());
+        }
+        let Some(quote) = self.syntax.quote else { return self.text_without_quotes(text, out) };
+        let escape = self.syntax.escape.unwrap_or(quote);
+        out.push(quote);
+        let mut start = 0;
+        for at in memchr::memchr2_iter(quote, escape, text) {
+            out.extend_from_slice(&text[start..at]);
+            out.push(escape);
+            start = at;
+        }
+        out.extend_from_slice(&text[start..]);
+        out.push(quote);
+        Ok(())
+    }
+
+    fn text_without_quotes(&self, text: &[u8], out: &mut Vec<u8>) -> Result<(), Unquotable> {
+        for (at, &byte) in text.iter().enumerate() {
+            // The start of a separator counts, since the next separator could complete it.
+            let starts =
+                |separator: &str| separator.bytes().zip(&text[at..]).all(|(one, other)| one == *other);
+            match self.syntax.escape {
+                _ if !self.is_special[usize::from(byte)] => {}
+                Some(escape) => out.push(escape),
+                None if starts(&self.syntax.delimiter) || starts(&self.line_end) => return Err(Unquotable),
+                None if byte == b'\r' || byte == b'\n' => return Err(Unquotable),
+                None => {}
+            }
+            out.push(byte);
+        }
+        Ok(())
+    }
+
+    /// The delimiter and the quote, if `syntax` follows the rules that the vector paths know.
+    fn common_rules(syntax: &Syntax) -> Option<(u8, u8)> {
+        let is_common = syntax.delimiter.len() == 1
+            && syntax.escape.is_none()
+            && syntax.null.is_empty()
+            && matches!(syntax.line_end.as_deref(), None | Some("\n" | "\r\n"));
+        Some((syntax.delimiter.as_bytes()[0], syntax.quote.filter(|_| is_common)?))
+    }
+}
+
+enum Step {
+    /// Neighbouring fields of a delimited source, copied as one run of bytes.
+    Fields(Range<usize>),
+    /// A column that needs no check, and so can be copied where it is plain text.
+    Direct(Feed),
+    Checked(Feed),
+}
+
+pub struct DelimitedEncoder {
+    writer: FieldWriter,
+    encoding: &'static Encoding,
+    steps: Vec<Step>,
+    /// These three serve the vector paths.
+    source_delimiter: u8,
+    delimiter: u8,
+    quote: u8,
+}
+
+impl DelimitedEncoder {
+    pub fn new(
+        writer: FieldWriter,
+        encoding: &'static Encoding,
+        feeds: &[Feed],
+        source: Option<&Syntax>,
+    ) -> Self {
+        let rules = FieldWriter::common_rules(&writer.syntax).filter(|_| encoding == UTF_8);
+        let (delimiter, quote) = rules.unwrap_or_default();
+        let source_rules =
+            source.filter(|source| source.line_end.is_none()).and_then(FieldWriter::common_rules);
+        let source_rules = source_rules.filter(|&(_, source_quote)| source_quote == quote);
+
+        let mut steps = Vec::new();
+        for feed in feeds {
+            match (feed.origin, steps.last_mut()) {
+                _ if rules.is_none() || !feed.is_direct() => steps.push(Step::Checked(feed.clone())),
+                (Origin::Source(Slot::Field(field)), Some(Step::Fields(run))) if run.end == field => {
+                    run.end += 1
+                }
+                (Origin::Source(Slot::Field(field)), _) if source_rules.is_some() => {
+                    steps.push(Step::Fields(field..field + 1));
+                }
+                _ => steps.push(Step::Direct(feed.clone())),
+            }
+        }
+        Self {
+            writer,
+            encoding,
+            steps,
+            source_delimiter: source_rules.unwrap_or_default().0,
+            delimiter,
+            quote,
+        }
+    }
+
+    #[inline(always)]
+    fn encode_row<L: Lanes>(
+        &self,
+        lanes: L,
+        rows: Rows<'_>,
+        row: usize,
+        scratch: &mut Scratch,
+        out: &mut Vec<u8>,
+    ) -> Result<(), RowError> {
+        let (source, delimiter) = (rows.output.sources[row], self.writer.syntax.delimiter.as_bytes());
+        for step in &self.steps {
+            match step {
+                Step::Fields(run) if source == NO_SOURCE => {
+                    out.resize(out.len() + run.len() - 1, self.delimiter)
+                }
+                Step::Fields(run) => {
+                    let records = &rows.chunk.records;
+                    let (start, ends) = records.span(source as usize, run.clone());
+                    self.copy_fields(lanes, records.text.as_bytes(), start, ends, out);
+                }
+                Step::Direct(feed) => match rows.text_span(row, feed.origin) {
+                    Some((bytes, range)) if self.copy_bare(lanes, bytes, range.clone(), out) => {}
+                    _ => self.write_column(rows, row, feed, scratch, out)?,
+                },
+                Step::Checked(feed) => self.write_column(rows, row, feed, scratch, out)?,
+            }
+            push_separator(delimiter, out);
+        }
+        out.truncate(out.len().saturating_sub(delimiter.len()));
+        push_separator(self.writer.line_end.as_bytes(), out);
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn write_column(
+        &self,
+        rows: Rows<'_>,
+        row: usize,
+        feed: &Feed,
+        scratch: &mut Scratch,
+        out: &mut Vec<u8>,
+    ) -> Result<(), RowError> {
+        let value = rows.value(row, feed, scratch)?;
+        let fail = |cause: String| {
+            RowError::new(Side::Destination, cause).in_column(feed.target.name()).with_value(value)
+        };
+        if let Value::Text(text) = value
+            && self.encoding != UTF_8
+            && !text.is_ascii()
+            && let Err(character) = charset::encode(text, self.encoding, &mut Vec::new())
+        {
+            return Err(fail(charset::explain_lack(self.encoding, character)));
+        }
+        self.writer.value(value, out).map_err(|cause| fail(cause.to_string()))
+    }
+
+    /// Copies text that needs no quotes, and says whether it was such.
+    #[inline(always)]
+    fn copy_bare<L: Lanes>(&self, lanes: L, bytes: &[u8], range: Range<usize>, out: &mut Vec<u8>) -> bool {
+        let start = out.len();
+        let stops = [self.quote, self.delimiter, b'\n', b'\r'];
+        let is_bare = !range.is_empty() && copy_until(lanes, bytes, range, stops, None, out).is_none();
+        if !is_bare {
+            out.truncate(start);
+        }
+        is_bare
+    }
+
+    /// Copies source fields with the delimiters between them, and stops only at those that involve quotes.
+    #[inline(always)]
+    fn copy_fields<L: Lanes>(
+        &self,
+        lanes: L,
+        bytes: &[u8],
+        mut start: usize,
+        mut ends: &[u32],
+        out: &mut Vec<u8>,
+    ) {
+        let run_end = ends[ends.len() - 1] as usize;
+        loop {
+            let stop = if self.source_delimiter == self.delimiter {
+                copy_until(lanes, bytes, start..run_end, [self.quote], None, out)
+            } else {
+                let swap = Some((self.source_delimiter, self.delimiter));
+                copy_until(lanes, bytes, start..run_end, [self.quote, self.delimiter], swap, out)
+            };
+            let Some(stop) = stop else { return };
+            while ends[0] as usize <= stop {
+                (start, ends) = (ends[0] as usize + 1, &ends[1..]);
+            }
+            let end = ends[0] as usize;
+            out.truncate(out.len() - (stop - start));
+            if bytes[start] != self.quote {
+                self.writer.text(&bytes[start..end], out).expect("there is a quote character");
+            } else if !self.copy_bare(lanes, bytes, start + 1..end - 1, out) {
+                out.extend_from_slice(&bytes[start..end]);
+            }
+            if end == run_end {
+                return;
+            }
+            out.push(self.delimiter);
+            (start, ends) = (end + 1, &ends[1..]);
+        }
+    }
+
+    fn transcode(&self, out: &mut Vec<u8>, start: usize, scratch: &mut Scratch) -> Result<(), RowError> {
+        scratch.converted.clear();
+        scratch.converted.extend(out.drain(start..));
+        charset::encode(&String::from_utf8_lossy(&scratch.converted), self.encoding, out).map_err(
+            |character| RowError::new(Side::Destination, charset::explain_lack(self.encoding, character)),
+        )
+    }
+}
+
+#[inline(always)]
+fn push_separator(separator: &[u8], out: &mut Vec<u8>) {
+    match separator {
+        [byte] => out.push(*byte),
+        _ => out.extend_from_slice(separator),
+    }
+}
+
+/// Copies `bytes[range]` up to the first of `stops`, and gives that one's place. `swap` changes one byte
+/// into another on the way.
+#[inline(always)]
+fn copy_until<L: Lanes, const STOPS: usize>(
+    lanes: L,
+    bytes: &[u8],
+    range: Range<usize>,
+    stops: [u8; STOPS],
+    swap: Option<(u8, u8)>,
+    out: &mut Vec<u8>,
+) -> Option<usize> {
+    let mut at = range.start;
+    loop {
+        let mut block = block_at(bytes, at);
+        let mut found = 1u64 << BLOCK;
+        for stop in stops {
+            found |= u64::from(lanes.find(&block, stop));
+        }
+        if let Some((from, to)) = swap {
+            for byte in &mut block {
+                *byte = if *byte == from { to } else { *byte };
+            }
+        }
+        let (clear, left) = (found.trailing_zeros() as usize, range.end - at);
+        if left <= clear {
+            push_block(out, &block, left);
+            return None;
+        } else if clear < BLOCK {
+            push_block(out, &block, clear);
+            return Some(at + clear);
+        }
+        out.extend_from_slice(&block);
+        at += BLOCK;
+    }
+}
+
+impl Encoder for DelimitedEncoder {
+    fn encode(&self, rows: Rows<'_>, first: usize, out: &mut Encoded) -> Result<(), (usize, RowError)> {
+        simd::dispatch(Encode { encoder: self, rows, first, out })
+    }
+}
+
+pub struct Encode<'a> {
+    pub encoder: &'a DelimitedEncoder,
+    pub rows: Rows<'a>,
+    pub first: usize,
+    pub out: &'a mut Encoded,
+}
+
+impl Kernel for Encode<'_> {
+    type Output = Result<(), (usize, RowError)>;
+
+    #[inline(always)]
+    fn run<L: Lanes>(self, lanes: L) -> Self::Output {
+        let Self { encoder, rows, first, out } = self;
+        let mut scratch = Scratch::default();
+        let transcodes = encoder.encoding != UTF_8;
+        for row in first..rows.output.sources.len() {
+            let start = out.bytes.len();
+            encoder
+                .encode_row(lanes, rows, row, &mut scratch, &mut out.bytes)
+                .map_err(|error| (row, error))?;
+            if transcodes {
+                encoder.transcode(&mut out.bytes, start, &mut scratch).map_err(|error| (row, error))?;
+            }
+            out.ends.push(out.bytes.len());
+        }
+        Ok(())
+    }
+}

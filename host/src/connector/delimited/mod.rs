@@ -1,0 +1,51 @@
+//! Delimited text: CSV, TSV and their dialects.
+
+mod charset;
+mod decode;
+mod destination;
+mod encode;
+mod head;
+mod parse;
+mod reader;
+mod rejects;
+mod scan;
+mod sniff;
+mod source;
+#[cfg(test)]
+mod tests;
+
+pub use destination::open_destination;
+pub use rejects::CellRejects;
+pub use source::open_source;
+
+use crate::convert::Spelling;
+use crate::package::{Format, Located, PackageError, TextOptions};
+use crate::rows::Syntax;
+
+/// The syntax that the package asks for, with the format's defaults.
+fn syntax_of(options: &TextOptions, format: Format) -> Result<Syntax, PackageError> {
+    let ascii = |character: Located<char>| match u8::try_from(*character) {
+        Ok(byte) if byte.is_ascii() => Ok(byte),
+        _ => Err(character.error("`quote` and `escape` must be ASCII characters")),
+    };
+    let quote = match &options.quote {
+        Some(quote) => quote.0.map(|character| ascii(quote.with(character))).transpose()?,
+        None => Some(b'"'),
+    };
+    let default_delimiter = if format == Format::Tsv { "\t" } else { "," };
+    Ok(Syntax {
+        delimiter: options.delimiter.as_ref().map_or(default_delimiter, |text| text).to_owned(),
+        line_end: options.line_end.as_ref().map(|text| String::from(&***text)),
+        quote,
+        // A quote that escapes a quote is the default rule.
+        escape: options.escape.clone().map(ascii).transpose()?.filter(|&escape| Some(escape) != quote),
+        null: options.null.as_deref().cloned().unwrap_or_default(),
+    })
+}
+
+fn spelling_of(options: &TextOptions) -> Spelling {
+    Spelling {
+        date_format: options.date_format.as_deref().cloned(),
+        decimal: options.decimal.as_deref().copied(),
+    }
+}

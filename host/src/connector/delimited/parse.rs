@@ -1,0 +1,147 @@
+//! The grammar of delimited text, one record at a time.
+//!
+//! This is the definition. The vector scanner takes the records that follow the common rules, and leaves
+//! all others to it.
+
+use memchr::{memchr2, memchr2_iter, memmem, memrchr2};
+
+use crate::rows::{Positions, Syntax};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Flaw {
+    UnclosedQuote,
+    TextAfterQuote,
+}
+
+#[derive(Debug, PartialEq)]
+pub struct Parsed {
+    /// Where the record's line end starts.
+    pub end: usize,
+    /// Where the next record starts.
+    pub next: usize,
+    pub flaw: Option<Flaw>,
+}
+
+/// Reads the record at `start`, and adds the end of each field to `ends`.
+///
+/// Gives `None`, and adds nothing, if the record may go on past `bytes`. A flawed record ends with the line
+/// on which its bad quote opened, so that the quote cannot swallow good rows.
+pub fn parse_record(
+    bytes: &[u8],
+    start: usize,
+    syntax: &Syntax,
+    is_last: bool,
+    ends: &mut Positions,
+) -> Option<Parsed> {
+    let first = ends.len();
+    let parsed = parse_fields(bytes, start, syntax, is_last, ends);
+    if parsed.is_none() {
+        ends.set_len(first);
+    }
+    parsed
+}
+
+fn parse_fields(
+    bytes: &[u8],
+    mut at: usize,
+    syntax: &Syntax,
+    is_last: bool,
+    ends: &mut Positions,
+) -> Option<Parsed> {
+    let delimiter = syntax.delimiter.as_bytes();
+    let line_start = syntax.line_end.as_ref().map_or([b'\n', b'\r'], |text| [text.as_bytes()[0]; 2]);
+    let escape = syntax.escape.unwrap_or(delimiter[0]);
+    let flawed = |opening: usize, flaw| {
+        let (end, next) =
+            next_line_end(bytes, opening, syntax).or(is_last.then_some((bytes.len(), bytes.len())))?;
+        Some(Parsed { end, next, flaw: Some(flaw) })
+    };
+    loop {
+        let opening = at;
+        let quote = syntax.quote.filter(|quote| bytes.get(at) == Some(quote));
+        if let Some(quote) = quote {
+            match closing_quote(bytes, at + 1, quote, syntax) {
+                Some(closing) => at = closing + 1,
+                None if is_last => return flawed(opening, Flaw::UnclosedQuote),
+                None => return None,
+            }
+        }
+        loop {
+            if quote.is_none() {
+                let is_special =
+                    |byte: &u8| [delimiter[0], line_start[0], line_start[1], escape].contains(byte);
+                at = bytes[at..].iter().position(is_special).map_or(bytes.len(), |offset| at + offset);
+            }
+            if at == bytes.len() {
+                ends.push(at);
+                return is_last.then_some(Parsed { end: at, next: at, flaw: None });
+            }
+            if let Some(len) = line_end_at(bytes, at, syntax) {
+                ends.push(at);
+                return Some(Parsed { end: at, next: at + len, flaw: None });
+            }
+            if bytes[at] == delimiter[0] && (delimiter.len() == 1 || bytes[at..].starts_with(delimiter)) {
+                ends.push(at);
+                at += delimiter.len();
+                break;
+            }
+            if quote.is_some() {
+                return flawed(opening, Flaw::TextAfterQuote);
+            }
+            at += if is_escape(bytes, at, syntax) { 2 } else { 1 };
+        }
+    }
+}
+
+fn is_escape(bytes: &[u8], at: usize, syntax: &Syntax) -> bool {
+    Some(bytes[at]) == syntax.escape && bytes.get(at + 1).is_some_and(|&next| syntax.is_escapable(next))
+}
+
+fn closing_quote(bytes: &[u8], mut at: usize, quote: u8, syntax: &Syntax) -> Option<usize> {
+    loop {
+        at += memchr2(quote, syntax.escape.unwrap_or(quote), &bytes[at..])?;
+        if bytes[at] != quote {
+            at += if is_escape(bytes, at, syntax) { 2 } else { 1 };
+        } else if bytes.get(at + 1) == Some(&quote) {
+            at += 2;
+        } else {
+            return Some(at);
+        }
+    }
+}
+
+/// The length of the line end at `at`, if there is one.
+#[inline(always)]
+pub fn line_end_at(bytes: &[u8], at: usize, syntax: &Syntax) -> Option<usize> {
+    match (&syntax.line_end, &bytes[at..]) {
+        (Some(line_end), rest) => rest.starts_with(line_end.as_bytes()).then_some(line_end.len()),
+        (None, [b'\r', b'\n', ..]) => Some(2),
+        (None, [b'\n' | b'\r', ..]) => Some(1),
+        _ => None,
+    }
+}
+
+/// Where the first line end at or after `from` starts and ends, whatever the quotes say.
+pub fn next_line_end(bytes: &[u8], from: usize, syntax: &Syntax) -> Option<(usize, usize)> {
+    let offset = match &syntax.line_end {
+        Some(line_end) => memmem::find(&bytes[from..], line_end.as_bytes()),
+        None => memchr2(b'\n', b'\r', &bytes[from..]),
+    };
+    let start = from + offset?;
+    Some((start, start + line_end_at(bytes, start, syntax)?))
+}
+
+/// Where the last line end in `bytes` starts and ends, whatever the quotes say.
+pub fn last_line_end(bytes: &[u8], syntax: &Syntax) -> Option<(usize, usize)> {
+    if let Some(line_end) = &syntax.line_end {
+        return memmem::rfind(bytes, line_end.as_bytes()).map(|start| (start, start + line_end.len()));
+    }
+    let end = memrchr2(b'\n', b'\r', bytes)? + 1;
+    Some((end - if bytes[..end].ends_with(b"\r\n") { 2 } else { 1 }, end))
+}
+
+/// Lines as an editor counts them.
+pub fn count_lines(bytes: &[u8]) -> u64 {
+    let ends_a_line = |&at: &usize| bytes[at] == b'\n' || bytes.get(at + 1) != Some(&b'\n');
+    memchr2_iter(b'\n', b'\r', bytes).filter(ends_a_line).count() as u64
+}

@@ -1,0 +1,111 @@
+//! Finds the fields of well-formed records, 64 bytes at a time.
+
+use crate::rows::Positions;
+use crate::simd::{BLOCK, Block, Kernel, Lanes};
+
+const STEP: usize = 2 * BLOCK;
+
+/// The bytes that are scanned between two checks for room in the lists.
+const STRIDE: usize = 64 * STEP;
+
+/// Scans from the start of a record until a quote breaks the common rules, or fewer than 64 bytes are left.
+pub struct Scan<'a> {
+    pub bytes: &'a [u8],
+    pub from: usize,
+    pub delimiter: u8,
+    pub quote: Option<u8>,
+    /// Gets the end of each field.
+    pub ends: &'a mut Positions,
+    /// Gets, for each record, the length that `ends` has with its last field.
+    pub breaks: &'a mut Positions,
+}
+
+pub struct Scanned {
+    /// Where the scan stopped.
+    pub end: usize,
+    /// The line ends before that, quoted ones too.
+    pub lines: u64,
+}
+
+impl Kernel for Scan<'_> {
+    type Output = Scanned;
+
+    #[inline(always)]
+    fn run<L: Lanes>(self, lanes: L) -> Scanned {
+        let Self { bytes, from, delimiter, quote, ends, breaks } = self;
+        let quote_bits = if quote.is_some() { u64::MAX } else { 0 };
+        let quote = quote.unwrap_or_default();
+        // What the last byte of the previous step was. A record starts as if after a separator.
+        let (mut was_inside, mut was_boundary, mut was_closing, mut was_return) = (0, 1, 0, 0);
+        let mut scanned = Scanned { end: from, lines: 0 };
+
+        for stride in bytes[from..].chunks(STRIDE) {
+            let ends_before = ends.len();
+            let (new_ends, new_breaks) = (ends.spare(STRIDE + STEP), breaks.spare(STRIDE + STEP));
+            let (mut end_count, mut break_count, mut irregular) = (0, 0, false);
+
+            for step in stride.as_chunks::<BLOCK>().0.as_chunks::<2>().0 {
+                let quotes = find(lanes, step, quote) & quote_bits;
+                let returns = find(lanes, step, b'\r');
+                let feeds = find(lanes, step, b'\n');
+                // An opening quote is inside, and a closing one is not. `""` closes and opens again.
+                let inside = lanes.prefix_xor(quotes) ^ was_inside;
+                let separators = (find(lanes, step, delimiter) | returns | feeds) & !inside;
+                let (opening, closing) = (quotes & inside, quotes & !inside);
+                let boundaries = separators | closing;
+                let opens_mid_field = opening & !((boundaries << 1) | was_boundary);
+                let follows_closing = ((closing << 1) | was_closing) & !(separators | opening);
+                if opens_mid_field | follows_closing != 0 {
+                    irregular = true;
+                    break;
+                }
+
+                let second_of_crlf = feeds & ((returns << 1) | was_return);
+                let line_ends = (returns | feeds) & !second_of_crlf;
+                let field_ends = separators & !second_of_crlf;
+                let (position, known) = (scanned.end as u32, (ends_before + end_count) as u32);
+                break_count += flatten::<2>(line_ends & !inside, &mut new_breaks[break_count..], |bits| {
+                    known + (field_ends & (bits ^ bits.wrapping_sub(1))).count_ones()
+                });
+                end_count += flatten::<8>(field_ends, &mut new_ends[end_count..], |bits| {
+                    position + bits.trailing_zeros()
+                });
+
+                was_inside = ((inside as i64) >> 63) as u64;
+                (was_boundary, was_closing, was_return) = (boundaries >> 63, closing >> 63, returns >> 63);
+                scanned.lines += u64::from(line_ends.count_ones());
+                scanned.end += STEP;
+            }
+
+            ends.set_len(ends_before + end_count);
+            breaks.set_len(breaks.len() + break_count);
+            if irregular {
+                break;
+            }
+        }
+        scanned
+    }
+}
+
+#[inline(always)]
+fn find<L: Lanes>(lanes: L, step: &[Block; 2], byte: u8) -> u64 {
+    u64::from(lanes.find(&step[0], byte)) | (u64::from(lanes.find(&step[1], byte)) << BLOCK)
+}
+
+/// Writes a number for each set bit, lowest first, and gives their count.
+///
+/// It always writes whole groups of `N`: a branch on the exact count would be mispredicted at every step.
+#[inline(always)]
+fn flatten<const N: usize>(mut bits: u64, out: &mut [u32], number: impl Fn(u64) -> u32) -> usize {
+    let count = bits.count_ones() as usize;
+    for group in out[..STEP].as_chunks_mut::<N>().0 {
+        for slot in group {
+            *slot = number(bits);
+            bits &= bits.wrapping_sub(1);
+        }
+        if bits == 0 {
+            break;
+        }
+    }
+    count
+}

@@ -1,0 +1,166 @@
+//! Sources and destinations: the traits that the pump drives, and a module for each kind.
+
+mod delimited;
+mod file;
+mod names;
+mod sqlite;
+
+use std::io;
+use std::ops::Range;
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use crate::convert::Spelling;
+use crate::error::Error;
+use crate::observer::Observer;
+use crate::os;
+use crate::package::{Location, ResolvedTask};
+use crate::report::RowError;
+use crate::rows::{Chunk, Encoded, EndColumn, Feed, Rows, Slot, Syntax};
+use crate::variables::Variables;
+
+/// What a connector gets from the run.
+pub struct Context<'a> {
+    pub task: &'a ResolvedTask,
+    pub variables: &'a Variables,
+    pub observer: &'a dyn Observer,
+    pub cancel: &'a Arc<AtomicBool>,
+}
+
+/// The part of reading that must happen in order. One thread at a time calls it.
+pub trait Reader: Send {
+    /// Fills `chunk` with the next rows, or with bytes for the [`Decoder`], and sets `is_last` at the end.
+    ///
+    /// It comes back within a moment, if need be with no rows, so that the pump can be stopped.
+    fn read(&mut self, chunk: &mut Chunk) -> Result<(), Error>;
+}
+
+/// The part of reading that runs on every core.
+pub trait Decoder: Sync {
+    fn decode(&self, chunk: &mut Chunk);
+}
+
+/// How the rows of a source are put in a rejects file.
+pub trait RejectFormat: Send {
+    fn extension(&self) -> &str;
+    fn write_header(&mut self, out: &mut Vec<u8>) -> io::Result<()>;
+    fn write_row(&mut self, chunk: &Chunk, row: usize, out: &mut Vec<u8>) -> io::Result<()>;
+    /// The line on which a row starts, if the source has lines. Rows are asked for in order.
+    fn line_of(&mut self, _chunk: &Chunk, _row: usize) -> Option<u64> {
+        None
+    }
+}
+
+/// An open source.
+pub struct Source {
+    /// As messages show it.
+    pub name: String,
+    /// Its columns, and where its chunks keep each.
+    pub columns: Vec<(EndColumn, Slot)>,
+    /// The syntax of its chunks' records, if it is delimited text.
+    pub syntax: Option<Syntax>,
+    /// How its text spells numbers and dates.
+    pub spelling: Spelling,
+    /// The line on which its first chunk starts.
+    pub first_line: u64,
+    pub bytes_total: Option<u64>,
+    pub reader: Box<dyn Reader>,
+    pub decoder: Option<Box<dyn Decoder>>,
+    pub rejects: Box<dyn RejectFormat>,
+}
+
+/// What planning needs to know about a destination.
+#[derive(Default)]
+pub struct Shape {
+    /// As messages show it.
+    pub name: String,
+    /// The columns that it has already, and will keep.
+    pub existing: Option<Vec<EndColumn>>,
+    /// The names of further columns, whose values it computes itself.
+    pub computed: Vec<String>,
+    /// Whether its columns have types of their own. A text file's take any value.
+    pub is_typed: bool,
+    /// How it spells numbers and dates as text.
+    pub spelling: Spelling,
+}
+
+/// When the rows that a destination has taken can no longer be undone.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Durability {
+    AtOnce,
+    AtBatch,
+    AtFinish,
+}
+
+pub enum Written {
+    All,
+    /// Some row was refused, and none was written.
+    Refused(RowError),
+}
+
+/// The part of writing that must happen in order. One thread at a time calls it.
+pub trait Destination: Send {
+    /// Learns the columns, with a feed for each. `source` is the syntax of delimited source records.
+    fn prepare(&mut self, feeds: &[Feed], source: Option<&Syntax>) -> Result<Box<dyn Encoder>, Error>;
+    /// The first call that may change anything.
+    fn begin(&mut self) -> Result<(), Error>;
+    fn durability(&self) -> Durability;
+    fn write(&mut self, encoded: &Encoded, rows: Range<usize>) -> Result<Written, Error>;
+    /// Sets a point to which later writes can be undone. There is one at a time, and no commit passes it.
+    fn mark(&mut self) -> Result<(), Error>;
+    fn release_mark(&mut self, keep_rows: bool) -> Result<(), Error>;
+    /// Called only with [`Durability::AtBatch`].
+    fn commit_batch(&mut self) -> Result<(), Error> {
+        Ok(())
+    }
+    /// The last commit.
+    fn finish(&mut self) -> Result<(), Error>;
+    /// Undoes all that is not committed.
+    fn abandon(&mut self);
+}
+
+/// The part of writing that runs on every core.
+pub trait Encoder: Sync {
+    /// The width of [`Encoded::cells`].
+    fn cell_count(&self) -> usize {
+        0
+    }
+    /// Adds the rows from `first` on to `out`. It stops at one that cannot be encoded, and gives its index;
+    /// `out` may then end in a part of that row.
+    fn encode(&self, rows: Rows<'_>, first: usize, out: &mut Encoded) -> Result<(), (usize, RowError)>;
+}
+
+pub fn open_source(context: &Context<'_>) -> Result<Source, Error> {
+    match &*context.task.source {
+        Location::File(path, format) => delimited::open_source(Some(path), *format, context),
+        Location::Standard(format) => delimited::open_source(None, *format, context),
+        Location::Sqlite(path) => sqlite::open_source(path, context),
+    }
+}
+
+/// Looks at the destination, and changes nothing.
+pub fn open_destination(context: &Context<'_>) -> Result<(Shape, Box<dyn Destination>), Error> {
+    match &*context.task.destination {
+        Location::File(path, format) => delimited::open_destination(Some(path), *format, context),
+        Location::Standard(format) => delimited::open_destination(None, *format, context),
+        Location::Sqlite(path) => sqlite::open_destination(path, context),
+    }
+}
+
+/// A path to the file that holds a task's source.
+pub fn source_file(task: &ResolvedTask) -> &Path {
+    file_of(&task.source).unwrap_or(Path::new(os::STANDARD_INPUT))
+}
+
+/// A path to the file that holds a task's destination.
+pub fn destination_file(task: &ResolvedTask) -> &Path {
+    file_of(&task.destination).unwrap_or(Path::new(os::STANDARD_OUTPUT))
+}
+
+fn file_of(location: &Location) -> Option<&Path> {
+    match location {
+        Location::File(path, _) | Location::Sqlite(path) => Some(path),
+        Location::Standard(_) => None,
+    }
+}

@@ -1,0 +1,70 @@
+//! Gives a source's columns names that can be told apart.
+
+use std::collections::{HashMap, HashSet};
+
+use super::Context;
+use crate::package::PackageError;
+use crate::rows::COLUMN_LIMIT;
+
+pub fn numbered(index: usize) -> String {
+    format!("Col{:03}", index + 1)
+}
+
+/// The names of a source's columns: those in the package's `columns`, else the `found` ones made distinct.
+pub fn of_source(
+    found: Vec<String>,
+    source: &str,
+    context: &Context<'_>,
+) -> Result<Vec<String>, PackageError> {
+    if found.len() > COLUMN_LIMIT {
+        let message = format!("{source} has {} columns, and the limit is {COLUMN_LIMIT}", found.len());
+        return Err(context.task.source.error(message).help("check its `delimiter` and `line_end`"));
+    }
+    match &context.task.spec.source.end.columns {
+        Some(given) if given.len() == found.len() => Ok(given.iter().map(ToString::to_string).collect()),
+        Some(given) => Err(given
+            .error(format!("`columns` has {} names, but {source} has {} columns", given.len(), found.len()))
+            .help("name every column, in order; `select` picks some of them")),
+        None => {
+            let names = distinct(&found);
+            let changes = found.iter().zip(&names).enumerate().filter(|(_, (old, new))| old != new);
+            let changes: Vec<_> =
+                changes.map(|(index, (_, new))| format!("column {} is `{new}`", index + 1)).collect();
+            if !changes.is_empty() {
+                context
+                    .observer
+                    .notice(&format!("{source} has blank or repeated names: {}", changes.join(", ")));
+            }
+            Ok(names)
+        }
+    }
+}
+
+/// Names that differ even when letter case is ignored, as it is by most databases.
+pub fn distinct(found: &[String]) -> Vec<String> {
+    let mut taken: HashSet<_> = found.iter().map(|name| name.to_lowercase()).collect();
+    let mut last_numbers = HashMap::new();
+    let rename = |(index, name): (usize, &String)| {
+        let base = if name.is_empty() { numbered(index) } else { name.clone() };
+        let number = last_numbers.entry(base.to_lowercase()).or_insert(0);
+        *number += 1;
+        if *number == 1 && (!name.is_empty() || taken.insert(base.to_lowercase())) {
+            return base;
+        }
+        *number = 2.max(*number);
+        while !taken.insert(format!("{base}_{number}").to_lowercase()) {
+            *number += 1;
+        }
+        format!("{base}_{number}")
+    };
+    found.iter().enumerate().map(rename).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_made_up_name_never_takes_a_real_one() {
+        let found = ["v", "v", "V", "", "v_2", "", "col006"].map(String::from);
+        assert_eq!(super::distinct(&found), ["v", "v_3", "V_4", "Col004", "v_2", "Col006_2", "col006"]);
+    }
+}

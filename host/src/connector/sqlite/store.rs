@@ -1,0 +1,146 @@
+//! Turns values into the four kinds that SQLite stores, and refuses any that it would change.
+
+use dtspump_plugin::{DataType, Value};
+use rusqlite::types::ValueRef;
+
+use super::types::{Affinity, Declared, FLOAT_DIGITS, Meaning};
+use crate::connector::Encoder;
+use crate::convert::{Rules, Spelling, convert, write_text};
+use crate::report::{RowError, Side};
+use crate::rows::{Cells, Encoded, Feed, Rows, Scratch, fit};
+
+pub struct StoredColumn {
+    pub feed: Feed,
+    pub declared: Declared,
+}
+
+pub struct SqliteEncoder {
+    pub columns: Vec<StoredColumn>,
+    /// How the source spells numbers, for columns that take any number.
+    pub rules: Rules,
+}
+
+impl Encoder for SqliteEncoder {
+    fn cell_count(&self) -> usize {
+        self.columns.len()
+    }
+
+    fn encode(&self, rows: Rows<'_>, first: usize, out: &mut Encoded) -> Result<(), (usize, RowError)> {
+        let (mut scratch, mut buffer) = (Scratch::default(), Vec::new());
+        for row in first..rows.output.sources.len() {
+            for column in &self.columns {
+                let stored = rows
+                    .value(row, &column.feed, &mut scratch)
+                    .and_then(|value| self.store(value, column, &mut buffer, &mut out.cells));
+                stored.map_err(|error| (row, error))?;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl SqliteEncoder {
+    #[inline(always)]
+    fn store(
+        &self,
+        value: Value<'_>,
+        column: &StoredColumn,
+        buffer: &mut Vec<u8>,
+        out: &mut Cells,
+    ) -> Result<(), RowError> {
+        let (target, Declared { meaning, affinity }) = (&column.feed.target, column.declared);
+        let refuse =
+            |cause: &str| RowError::new(Side::Destination, cause).in_column(target.name()).with_value(value);
+        let mut room = Vec::new();
+        let value = match (meaning, value) {
+            (Meaning::Number, Value::Text(_)) => {
+                let mut as_type =
+                    |data_type| convert(value, data_type, &self.rules, buffer).map(plain_number);
+                match as_type(DataType::Int64) {
+                    _ if value == Value::Text("") => Value::Null,
+                    Ok(integer) => integer,
+                    Err(_) => as_type(DataType::Float64).map_err(|cause| refuse(&cause.to_string()))?,
+                }
+            }
+            // The package's `types` gave the column another type than the table does.
+            (Meaning::Typed(data_type), _) if data_type != target.column.data_type => {
+                let mut target = target.clone();
+                target.column.data_type = data_type;
+                fit(value, &target, &Rules::default(), &mut room, Side::Destination)?
+            }
+            _ => value,
+        };
+        out.push(storable(value, affinity, buffer).map_err(refuse)?);
+        Ok(())
+    }
+}
+
+/// A converted number, free of the scratch space that it never used.
+fn plain_number(value: Value<'_>) -> Value<'static> {
+    match value {
+        Value::Int(number) => Value::Int(number),
+        Value::Float64(number) => Value::Float64(number),
+        _ => Value::Null,
+    }
+}
+
+/// The value as NULL, an integer, a float, text or bytes.
+#[inline(always)]
+pub fn storable<'a>(
+    value: Value<'a>,
+    affinity: Affinity,
+    buffer: &'a mut Vec<u8>,
+) -> Result<Value<'a>, &'static str> {
+    let makes_numbers = matches!(affinity, Affinity::Numeric | Affinity::Real);
+    match value {
+        Value::Float64(number) if number.is_nan() => Err("SQLite would store NaN as NULL; use a text column"),
+        Value::Text(text) if makes_numbers && would_change(text) => Err(
+            "SQLite would store this text as a number, which reads back differently; declare the column TEXT",
+        ),
+        Value::Null | Value::Int(_) | Value::Float64(_) | Value::Text(_) | Value::Binary(_) => Ok(value),
+        Value::Bool(flag) => Ok(Value::Int(flag.into())),
+        _ => {
+            buffer.clear();
+            write_text(value, &Spelling::default(), buffer);
+            let text = str::from_utf8(buffer).expect("values are written as UTF-8");
+            match value {
+                Value::Float32(_) => text.parse().ok().filter(|number: &f64| !number.is_nan()).map(Value::Float64),
+                Value::UInt(_) | Value::Decimal(_) if makes_numbers => exact_number(text),
+                _ => Some(Value::Text(text)),
+            }
+            .ok_or("SQLite would not store this number exactly; declare the column TEXT, or as DECIMAL_TEXT(p,s)")
+        }
+    }
+}
+
+fn exact_number(text: &str) -> Option<Value<'static>> {
+    let (whole, fraction) = text.split_once('.').unwrap_or((text, ""));
+    let fraction = fraction.trim_end_matches('0');
+    if let (Ok(integer), "") = (whole.parse(), fraction) {
+        return Some(Value::Int(integer));
+    }
+    let digits = whole.bytes().chain(fraction.bytes()).skip_while(|byte| matches!(byte, b'-' | b'0')).count();
+    fast_float2::parse(text).ok().filter(|_| digits <= usize::from(FLOAT_DIGITS)).map(Value::Float64)
+}
+
+fn would_change(text: &str) -> bool {
+    let is_number = text.bytes().any(|byte| byte.is_ascii_digit()) && text.trim().parse::<f64>().is_ok();
+    let reads_back = || match text.parse::<i64>() {
+        Ok(integer) => integer.to_string() == text,
+        Err(_) => text.parse::<f64>().is_ok_and(|number| number.to_string() == text),
+    };
+    is_number && !reads_back()
+}
+
+/// A value from [`storable`], for binding.
+#[inline(always)]
+pub fn bindable(value: Value<'_>) -> ValueRef<'_> {
+    match value {
+        Value::Null => ValueRef::Null,
+        Value::Int(number) => ValueRef::Integer(number),
+        Value::Float64(number) => ValueRef::Real(number),
+        Value::Text(text) => ValueRef::Text(text.as_bytes()),
+        Value::Binary(bytes) => ValueRef::Blob(bytes),
+        _ => unreachable!("only storable values are bound"),
+    }
+}

@@ -1,0 +1,127 @@
+//! Why a task or a run did not succeed.
+
+use std::io;
+
+use crate::package::PackageError;
+use crate::report::{RowError, Status};
+use crate::rows::RECORD_LIMIT;
+
+/// Why a task or a run did not succeed.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The package is wrong, or does not fit its files, tables or plugins. The task wrote nothing.
+    #[error(transparent)]
+    Package(#[from] PackageError),
+    /// A file could not be read or written.
+    #[error("cannot {action} {file}: {cause}")]
+    File {
+        /// What was tried, as a verb.
+        action: &'static str,
+        /// The file, as messages show it.
+        file: String,
+        /// What the system said.
+        cause: io::Error,
+    },
+    /// A database failed as a whole, not over one row.
+    #[error("{database}: {message}")]
+    Database {
+        /// The database, as messages show it.
+        database: String,
+        /// What went wrong.
+        message: String,
+    },
+    /// A transform returned a failed `HRESULT`, or broke the contract.
+    #[error("transform {transform}{}: {message}", at_row(*row))]
+    Transform {
+        /// The transform's name.
+        transform: String,
+        /// The source row in hand, if there was one.
+        row: Option<u64>,
+        /// What went wrong.
+        message: String,
+    },
+    /// A transform that started on one thread did not start on another.
+    #[error("{0}\nthis was its instance for another thread; if it can have only one, set `parallel = false`")]
+    SecondInstance(String),
+    /// A transform returned AbortPump.
+    #[error("transform {transform} aborted the task{}{}", at_row(*row), after_colon(reason))]
+    Aborted {
+        /// The transform's name.
+        transform: String,
+        /// The source row in hand, if there was one.
+        row: Option<u64>,
+        /// The transform's error records. It may be empty.
+        reason: String,
+    },
+    /// More rows failed than `max_errors` allows.
+    #[error(
+        "{last}\nmore rows failed than `max_errors` allows ({limit}); raise it to set such rows aside and go on"
+    )]
+    TooManyErrors {
+        /// The task's `max_errors`.
+        limit: u64,
+        /// The failure that went past it.
+        last: RowError,
+    },
+    /// The destination refused a header or footer row.
+    #[error("a header or footer row could not be written: {0}")]
+    ExtraRow(RowError),
+    /// A record is longer than the limit.
+    #[error(
+        "{file}, line {line}: this record is longer than the limit of {} MiB; \
+         look for a quote that is never closed, or check `line_end`",
+        RECORD_LIMIT >> 20
+    )]
+    RecordTooLong {
+        /// The file, as messages show it.
+        file: String,
+        /// The line on which the record starts.
+        line: u64,
+    },
+    /// The run was cancelled.
+    #[error("the run was cancelled")]
+    Cancelled,
+    /// The reader of a pipe has gone.
+    #[error("the destination's reader has closed it")]
+    OutputClosed,
+    /// The pump's own check of its counts failed.
+    #[error("the pump read {read} rows and can account for {accounted}; this is a fault in dtspump")]
+    Miscounted {
+        /// The rows read.
+        read: u64,
+        /// The rows written, skipped or failed.
+        accounted: u64,
+    },
+}
+
+impl Error {
+    /// For `map_err` on a file operation.
+    pub(crate) fn file(action: &'static str, file: impl std::fmt::Display) -> impl FnOnce(io::Error) -> Self {
+        move |cause| Self::File { action, file: file.to_string(), cause }
+    }
+
+    /// The status of a task that ends with this error.
+    pub fn status(&self) -> Status {
+        match self {
+            Self::TooManyErrors { .. } => Status::TooManyErrors,
+            Self::Aborted { .. } => Status::Aborted,
+            Self::Cancelled | Self::OutputClosed => Status::Cancelled,
+            _ => Status::Failed,
+        }
+    }
+}
+
+impl serde::Serialize for Error {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+fn at_row(row: Option<u64>) -> String {
+    row.map(|row| format!(" at source row {row}")).unwrap_or_default()
+}
+
+fn after_colon(text: &str) -> String {
+    if text.is_empty() { String::new() } else { format!(": {text}") }
+}

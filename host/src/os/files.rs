@@ -1,0 +1,75 @@
+//! Files and pipes on Linux.
+
+use std::ffi::CString;
+use std::fs::{File, Metadata};
+use std::io;
+use std::os::fd::{AsFd, AsRawFd};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
+use std::path::Path;
+use std::time::Duration;
+
+/// A path that reaches the file behind standard input.
+pub const STANDARD_INPUT: &str = "/dev/stdin";
+
+/// A path that reaches the file behind standard output.
+pub const STANDARD_OUTPUT: &str = "/dev/stdout";
+
+/// Standard input, with no buffer or lock in between.
+pub fn standard_input() -> io::Result<File> {
+    Ok(io::stdin().as_fd().try_clone_to_owned()?.into())
+}
+
+/// Standard output, with no buffer or lock in between.
+pub fn standard_output() -> io::Result<File> {
+    Ok(io::stdout().as_fd().try_clone_to_owned()?.into())
+}
+
+/// Whether a read from `file` would return at once. It waits up to `patience` for that.
+pub fn wait_readable(file: &File, patience: Duration) -> io::Result<bool> {
+    let mut request = libc::pollfd { fd: file.as_raw_fd(), events: libc::POLLIN, revents: 0 };
+    // SAFETY: `request` is one live `pollfd`, and `file` keeps its descriptor open.
+    match unsafe { libc::poll(&mut request, 1, patience.as_millis() as libc::c_int) } {
+        -1 => Err(io::Error::last_os_error()),
+        ready => Ok(ready > 0),
+    }
+}
+
+/// A file in `folder` that has no name until [`name_file`] gives it one, if the file system has such files.
+pub fn create_unnamed_file(folder: &Path) -> Option<File> {
+    let file = File::options().write(true).custom_flags(libc::O_TMPFILE).open(folder).ok()?;
+    Path::new(&descriptor_path(&file)).exists().then_some(file)
+}
+
+pub fn name_file(file: &File, name: &Path) -> io::Result<()> {
+    let (from, to) = (CString::new(descriptor_path(file))?, CString::new(name.as_os_str().as_bytes())?);
+    // SAFETY: both paths are NUL-terminated strings that outlive the call.
+    let result = unsafe {
+        libc::linkat(libc::AT_FDCWD, from.as_ptr(), libc::AT_FDCWD, to.as_ptr(), libc::AT_SYMLINK_FOLLOW)
+    };
+    if result == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
+}
+
+fn descriptor_path(file: &File) -> String {
+    format!("/proc/self/fd/{}", file.as_raw_fd())
+}
+
+/// Gives `file` the group and owner of `model`, as far as this user may.
+pub fn copy_owner(model: &Metadata, file: &File) {
+    let _ = std::os::unix::fs::fchown(file, None, Some(model.gid()));
+    let _ = std::os::unix::fs::fchown(file, Some(model.uid()), None);
+}
+
+pub fn is_same_file(first: &Metadata, second: &Metadata) -> bool {
+    (first.dev(), first.ino()) == (second.dev(), second.ino())
+}
+
+/// Opens a file to read. A named pipe opens at once, though it may have no writer yet.
+pub fn open_without_waiting(path: &Path) -> io::Result<File> {
+    File::options().read(true).custom_flags(libc::O_NONBLOCK).open(path)
+}
+
+/// Whether `path` stands for a file that is already open, such as standard output.
+pub fn is_descriptor_path(path: &Path) -> bool {
+    [STANDARD_OUTPUT, "/dev/stderr", "/dev/fd", "/proc/self/fd"].iter().any(|start| path.starts_with(start))
+}

@@ -1,0 +1,93 @@
+//! The source's columns as the task sees them, after `select` and `types`.
+
+use dtspump_plugin::{Column, Value};
+
+use super::Names;
+use crate::connector::Source;
+use crate::convert::Rules;
+use crate::package::{PackageError, SourceSpec};
+use crate::report::{RowError, Side};
+use crate::rows::{Chunk, EndColumn, Scratch, Slot, fit};
+
+pub struct SourcePlan {
+    /// As messages show the source.
+    pub name: String,
+    pub columns: Vec<(EndColumn, Slot)>,
+    pub names: Names,
+    /// How the source's text is read as other types.
+    pub rules: Rules,
+    /// For each column of [`Chunk::typed`]: its type, and where the source put it.
+    typed: Vec<(EndColumn, Slot)>,
+}
+
+impl SourcePlan {
+    pub fn new(source: &Source, spec: &SourceSpec) -> Result<Self, PackageError> {
+        let all = Names::new(source.columns.iter().map(|(column, _)| column.name()));
+        let mut types = vec![None; source.columns.len()];
+        for (name, column_type) in &spec.end.types {
+            types[all.require(name, &source.name)?] = Some(**column_type);
+        }
+        let selected = match &spec.select {
+            Some(names) => {
+                names.iter().map(|name| all.require(name, &source.name)).collect::<Result<_, _>>()?
+            }
+            None => Vec::from_iter(0..source.columns.len()),
+        };
+
+        let (mut columns, mut typed) = (Vec::new(), Vec::new());
+        for index in selected {
+            let (found, slot) = source.columns[index].clone();
+            columns.push(match types[index] {
+                Some(given) => {
+                    let column =
+                        Column { data_type: given.data_type, nullable: given.nullable, ..found.column };
+                    let column = EndColumn { column, untyped: false };
+                    typed.push((column.clone(), slot));
+                    (column, Slot::Typed(typed.len() - 1))
+                }
+                None => (found, slot),
+            });
+        }
+        Ok(Self {
+            name: source.name.clone(),
+            names: Names::new(columns.iter().map(|(column, _)| column.name())),
+            columns,
+            rules: Rules { spelling: source.spelling.clone(), ..Rules::default() },
+            typed,
+        })
+    }
+
+    pub fn pick(&self, indexes: &[usize]) -> Vec<(EndColumn, Slot)> {
+        indexes.iter().map(|&index| self.columns[index].clone()).collect()
+    }
+
+    /// Fills a decoded chunk's `typed` columns, and fails the rows whose values do not convert.
+    pub fn apply_types(&self, chunk: &mut Chunk) {
+        if self.typed.is_empty() {
+            return;
+        }
+        let mut typed = std::mem::take(&mut chunk.typed);
+        typed.reset(self.typed.len());
+        let mut earlier = std::mem::take(&mut chunk.faults).into_iter().peekable();
+        let (mut faults, mut scratch) = (Vec::new(), Scratch::default());
+        for row in 0..chunk.len {
+            let mut fault = earlier.next_if(|(failed, _)| *failed == row).map(|(_, error)| error);
+            for (target, slot) in &self.typed {
+                let mut value = Value::Null;
+                if fault.is_none() {
+                    let found = chunk.value(row, *slot, &mut scratch.unquoted);
+                    match fit(found, target, &self.rules, &mut scratch.converted, Side::Source) {
+                        Ok(Value::Null) if !target.column.nullable => {
+                            fault = Some(RowError::null_in(Side::Source, target.name()));
+                        }
+                        Ok(converted) => value = converted,
+                        Err(error) => fault = Some(error),
+                    }
+                }
+                typed.push(value);
+            }
+            faults.extend(fault.map(|error| (row, error)));
+        }
+        (chunk.typed, chunk.faults) = (typed, faults);
+    }
+}

@@ -1,0 +1,259 @@
+//! Settles rows in source order: writes them, isolates those that are refused, commits batches and counts.
+
+use std::collections::VecDeque;
+
+use super::Work;
+use super::rejects::Rejects;
+use crate::connector::{Destination, Durability, Written};
+use crate::error::Error;
+use crate::observer::{LogLevel, LogLine, Observer};
+use crate::report::{Counts, RowError};
+use crate::rows::{Chunk, Encoded, Event, EventKind};
+
+#[derive(Clone, Copy)]
+pub struct Limits {
+    pub max_errors: u64,
+    /// Destination rows per commit. `u64::MAX` makes the task one batch.
+    pub batch_size: u64,
+}
+
+pub struct Ledger<'a> {
+    destination: Box<dyn Destination>,
+    pub rejects: Rejects<'a>,
+    observer: &'a dyn Observer,
+    limits: Limits,
+    pub counts: Counts,
+    /// The destination rows that were taken so far, committed or not.
+    pub rows_taken: u64,
+    /// Those of them that are in the open batch.
+    batch_rows: u64,
+    /// The destination rows of an unfinished source row, which the destination holds under a mark.
+    part_rows: Option<u64>,
+    /// How many rows to write at once. It halves on a refusal, until the bad row stands alone.
+    run_length: usize,
+}
+
+/// What is left to account for in one output.
+struct Unsettled<'a> {
+    chunk: &'a Chunk,
+    next_row: usize,
+    skipped: &'a [u32],
+    events: VecDeque<Event>,
+}
+
+impl<'a> Ledger<'a> {
+    pub fn new(
+        destination: Box<dyn Destination>,
+        rejects: Rejects<'a>,
+        observer: &'a dyn Observer,
+        limits: Limits,
+    ) -> Self {
+        let counts = Counts::default();
+        let (rows_taken, batch_rows, part_rows, run_length) = (0, 0, None, usize::MAX);
+        Self { destination, rejects, observer, limits, counts, rows_taken, batch_rows, part_rows, run_length }
+    }
+
+    pub fn begin(&mut self) -> Result<(), Error> {
+        self.destination.begin()
+    }
+
+    /// The destination rows that would fill the open batch.
+    pub fn room(&self) -> u64 {
+        self.limits.batch_size.saturating_sub(self.batch_rows)
+    }
+
+    /// Writes and counts the source rows of `work.output`.
+    ///
+    /// Encoded rows of the source row after those are written as a part of it. If that part is refused, the
+    /// reason is returned.
+    pub fn settle(&mut self, work: &mut Work) -> Result<Option<RowError>, Error> {
+        let Work { chunk, output, encoded, .. } = work;
+        let events = std::mem::take(&mut output.events).into();
+        let mut left = Unsettled { chunk, next_row: output.rows.start, skipped: &output.skipped, events };
+        let rows_before = |row: usize| encoded.sources.partition_point(|&source| (source as usize) < row);
+
+        let mut next = 0;
+        loop {
+            // Nothing is written past a row that is known to stop the task.
+            let end =
+                rows_before(self.fatal_row(&left).map_or(output.rows.end, |row| row.min(output.rows.end)));
+            if next >= end {
+                break;
+            }
+            let length = (end - next).min(self.run_length).min(self.room().try_into().unwrap_or(usize::MAX));
+            let last_source = encoded.sources[next + length - 1];
+            let run = next..rows_before(last_source as usize + 1);
+            match self.destination.write(encoded, run.clone())? {
+                Written::All => {
+                    let sources = &encoded.sources[run.clone()];
+                    let changes = sources.iter().zip(&sources[1..]).filter(|(first, second)| first != second);
+                    self.counts.rows_written += 1 + changes.count() as u64;
+                    self.take(run.len() as u64);
+                    self.run_length = self.run_length.saturating_mul(2);
+                }
+                Written::Refused(error) if encoded.sources[next] == last_source => {
+                    let after = left.events.partition_point(|event| event.row <= last_source);
+                    left.events.insert(after, Event { row: last_source, kind: EventKind::Failed(error) });
+                }
+                Written::Refused(_) => {
+                    self.run_length = length / 2;
+                    continue;
+                }
+            }
+            next = run.end;
+            self.account(&mut left, last_source as usize + 1)?;
+            self.commit_if_full()?;
+        }
+        self.account(&mut left, output.rows.end)?;
+        self.commit_if_full()?;
+        if let Some(error) = output.stop.take() {
+            return Err(error);
+        }
+
+        let mut refusal = None;
+        for event in left.events {
+            match event.kind {
+                EventKind::Log(line) => self.observer.log(&line),
+                EventKind::Failed(error) => refusal = Some(error),
+                EventKind::Recovered(_) | EventKind::WrittenInParts => unreachable!("these end a row"),
+            }
+        }
+        if refusal.is_some() || next == encoded.sources.len() {
+            return Ok(refusal);
+        }
+        self.write_part(encoded, next)
+    }
+
+    fn write_part(&mut self, encoded: &Encoded, first: usize) -> Result<Option<RowError>, Error> {
+        if self.part_rows.is_none() {
+            self.destination.mark()?;
+        }
+        let rows = first..encoded.sources.len();
+        *self.part_rows.get_or_insert(0) += rows.len() as u64;
+        Ok(match self.destination.write(encoded, rows)? {
+            Written::All => None,
+            Written::Refused(error) => Some(error),
+        })
+    }
+
+    /// Writes a header or footer row.
+    pub fn write_extra(&mut self, encoded: &Encoded) -> Result<(), Error> {
+        if let Written::Refused(error) = self.destination.write(encoded, 0..1)? {
+            return Err(Error::ExtraRow(error));
+        }
+        self.take(1);
+        self.commit_if_full()
+    }
+
+    fn take(&mut self, rows: u64) {
+        self.rows_taken += rows;
+        self.batch_rows += rows;
+        if self.destination.durability() == Durability::AtOnce {
+            self.counts.destination_rows = self.rows_taken;
+        }
+    }
+
+    /// The row whose failure will go past `max_errors`, as far as is known before writing.
+    fn fatal_row(&self, left: &Unsettled<'_>) -> Option<usize> {
+        let allowed = usize::try_from(self.limits.max_errors - self.counts.rows_failed).ok();
+        let mut failures = left.events.iter().filter(|event| matches!(event.kind, EventKind::Failed(_)));
+        Some(failures.nth(allowed.filter(|&allowed| allowed < left.events.len())?)?.row as usize)
+    }
+
+    /// Counts the source rows before `end`, all of whose destination rows have been written or refused.
+    fn account(&mut self, left: &mut Unsettled<'_>, end: usize) -> Result<(), Error> {
+        while let Some(Event { row, kind }) = left.events.pop_front_if(|event| (event.row as usize) < end) {
+            match kind {
+                EventKind::Log(line) => self.observer.log(&line),
+                EventKind::Recovered(error) => {
+                    let mut rest = left.events.iter().take_while(|event| event.row == row);
+                    if !rest.any(|event| matches!(event.kind, EventKind::Failed(_))) {
+                        self.recover(&error, left.chunk.first_row + u64::from(row));
+                    }
+                }
+                EventKind::WrittenInParts => {
+                    self.destination.release_mark(true)?;
+                    let rows = self.part_rows.take().unwrap_or(0);
+                    self.take(rows);
+                    self.counts.rows_written += 1;
+                }
+                EventKind::Failed(error) => {
+                    self.pass(left, row as usize + 1);
+                    self.fail(error, left.chunk, row as usize)?;
+                }
+            }
+        }
+        self.pass(left, end);
+        Ok(())
+    }
+
+    fn pass(&mut self, left: &mut Unsettled<'_>, end: usize) {
+        let skipped = left.skipped.partition_point(|&row| (row as usize) < end);
+        self.counts.rows_skipped += skipped as u64;
+        self.counts.rows_read += (end - left.next_row) as u64;
+        (left.skipped, left.next_row) = (&left.skipped[skipped..], end);
+    }
+
+    fn recover(&mut self, error: &RowError, row: u64) {
+        self.counts.rows_recovered += 1;
+        self.observer.log(&LogLine {
+            level: LogLevel::Warning,
+            transform: error.transform.clone().unwrap_or_default(),
+            row: Some(row),
+            text: format!("recovered from: {}", error.message),
+        });
+    }
+
+    fn fail(&mut self, mut error: RowError, chunk: &Chunk, row: usize) -> Result<(), Error> {
+        self.counts.rows_failed += 1;
+        self.rejects.add(&mut error, chunk, row)?;
+        if self.part_rows.take().is_some() {
+            self.destination.release_mark(false)?;
+        }
+        if self.counts.rows_failed > self.limits.max_errors {
+            return Err(Error::TooManyErrors { limit: self.limits.max_errors, last: error });
+        }
+        self.observer.row_failed(&error);
+        Ok(())
+    }
+
+    fn commit_if_full(&mut self) -> Result<(), Error> {
+        if self.room() > 0 {
+            return Ok(());
+        }
+        if self.destination.durability() == Durability::AtBatch {
+            // No commit may pass a failed row that is not yet safe in the rejects.
+            self.rejects.flush()?;
+            self.destination.commit_batch()?;
+            self.counts.destination_rows = self.rows_taken;
+        }
+        self.counts.batches += 1;
+        self.batch_rows = 0;
+        Ok(())
+    }
+
+    /// Makes the last commit.
+    pub fn finish(&mut self) -> Result<(), Error> {
+        let Counts { rows_read: read, rows_written, rows_skipped, rows_failed, .. } = self.counts;
+        let accounted = rows_written + rows_skipped + rows_failed;
+        if read != accounted {
+            return Err(Error::Miscounted { read, accounted });
+        }
+        self.rejects.flush()?;
+        self.destination.finish()?;
+        self.counts.destination_rows = self.rows_taken;
+        self.counts.batches += u64::from(self.batch_rows > 0);
+        self.batch_rows = 0;
+        Ok(())
+    }
+
+    /// Undoes the open batch, and says whether it had any rows.
+    pub fn abandon(&mut self) -> bool {
+        self.destination.abandon();
+        if let Err(error) = self.rejects.flush() {
+            self.observer.notice(&error.to_string());
+        }
+        self.rows_taken = self.counts.destination_rows;
+        std::mem::take(&mut self.batch_rows) > 0
+    }
+}

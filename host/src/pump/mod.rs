@@ -1,0 +1,200 @@
+//! The pump: it moves one task's rows from its source, through its transforms, to its destination.
+//!
+//! Rows travel in chunks. Each chunk is read, decoded, sequenced, transformed, encoded and settled
+//! ([`stages`]), by whichever thread is free ([`schedule`]). Only the [`ledger`] writes or counts anything,
+//! and it works in source order, so no result depends on the number of threads.
+
+mod chain;
+mod ledger;
+mod pass;
+mod rejects;
+mod schedule;
+mod sequence;
+mod stages;
+
+use std::path::PathBuf;
+use std::sync::Mutex;
+use std::sync::atomic::AtomicBool;
+use std::thread;
+
+use chain::{Chain, ChainRules, Pace};
+use dtspump_plugin::Phases;
+use dtspump_plugin::sys::{E_ABORT, E_FAIL, HRESULT, S_OK};
+use ledger::{Ledger, Limits};
+use pass::Transforms;
+use rejects::Rejects;
+pub use rejects::{default_path as default_rejects_path, reasons_path};
+use schedule::{Role, Schedule};
+use sequence::Sequencer;
+use stages::Stages;
+
+use crate::connector::{Destination, Encoder, Source};
+use crate::error::Error;
+use crate::observer::Observer;
+use crate::package::Task;
+use crate::plan::SourcePlan;
+use crate::plugin::Instance;
+use crate::report::{Status, TaskReport};
+use crate::rows::{Chunk, Encoded, Output};
+
+/// As much as a main thread usually has, and more: transforms may recurse.
+const STACK_BYTES: usize = 16 << 20;
+
+/// A chunk, and all that the stages make of it. Its buffers are used again for later chunks.
+#[derive(Default)]
+struct Work {
+    chunk: Chunk,
+    output: Output,
+    encoded: Encoded,
+    /// Whether no later chunk is wanted.
+    ends_task: bool,
+    /// What kept the source from going on after this chunk.
+    read_error: Option<Error>,
+}
+
+/// A task that is ready to run.
+pub struct Pump<'a> {
+    pub task: &'a Task,
+    pub source: Source,
+    pub source_plan: &'a SourcePlan,
+    /// One of each transform, made on the calling thread.
+    pub instances: Vec<Instance>,
+    /// Makes another of each, for the thread that calls it.
+    pub more_instances: &'a (dyn Fn() -> Result<Vec<Instance>, Error> + Sync),
+    /// Whether any destination column is copied from the source.
+    pub copies_columns: bool,
+    pub destination: Box<dyn Destination>,
+    pub encoder: Box<dyn Encoder>,
+    /// `None` if failed rows are only reported.
+    pub rejects: Option<PathBuf>,
+    pub threads: usize,
+    pub observer: &'a dyn Observer,
+    pub cancel: &'a AtomicBool,
+}
+
+impl Pump<'_> {
+    /// Runs the task, and puts its counts and its rejects in `report`.
+    pub fn run(self, report: &mut TaskReport) -> Result<(), Error> {
+        let rules = self.chain_rules();
+        let Self { task, source, observer, threads, more_instances, .. } = self;
+        let unlimited_if_zero = |limit| if limit == 0 { u64::MAX } else { limit };
+        let limits = Limits { max_errors: rules.max_errors, batch_size: unlimited_if_zero(task.batch_size) };
+        let rejects = Rejects::new(self.rejects, &source.name, source.rejects, observer);
+        let wanted = *task.first_row..=unlimited_if_zero(*task.last_row);
+        let stages = Stages {
+            schedule: Schedule::new(threads, rules.is_parallel),
+            reader: Mutex::new(source.reader),
+            decoder: source.decoder,
+            source: self.source_plan,
+            sequencer: Mutex::new(Sequencer::new(&source.name, source.first_line, wanted)),
+            encoder: self.encoder,
+            ledger: Mutex::new(Ledger::new(self.destination, rejects, observer, limits)),
+            observer,
+            cancel: self.cancel,
+            bytes_total: source.bytes_total,
+        };
+
+        let mut chain = Chain::new(Transforms::new(self.instances), rules);
+        let helper = || help(&stages, || Ok(Chain::new(Transforms::new(more_instances()?), rules)));
+        let mut outcome = pump(&stages, &mut chain, threads, &helper);
+        if outcome.is_err() {
+            // Whatever failed then was most likely stopped by that.
+            if stages.is_cancelled() {
+                outcome = Err(Error::Cancelled);
+            }
+            let had_rows = stages.ledger().abandon();
+            // The first error says more than any that follows from it.
+            let _ = chain.catch_up(&stages, if had_rows { result_code(&outcome) } else { S_OK });
+        }
+        let closed = chain.transforms.close(result_code(&outcome), observer);
+
+        let ledger = stages.ledger();
+        report.counts = ledger.counts;
+        report.rejects = ledger.rejects.path().map(PathBuf::from);
+        report.reasons = ledger.rejects.path().map(reasons_path);
+        outcome.and(closed)
+    }
+
+    fn chain_rules(&self) -> ChainRules {
+        let any_takes = |phases| self.instances.iter().any(|instance| instance.takes(phases));
+        let pace = if self.task.bulk == Some(false)
+            || any_takes(Phases::ON_INSERT_SUCCESS | Phases::ON_INSERT_FAILURE)
+        {
+            Pace::Row
+        } else if any_takes(Phases::ON_BATCH_COMPLETE) {
+            Pace::Batch
+        } else {
+            Pace::Free
+        };
+        ChainRules {
+            pace,
+            max_errors: self.task.max_errors.limit(),
+            copies_columns: self.copies_columns,
+            is_parallel: pace == Pace::Free && self.instances.iter().all(Instance::is_row_independent),
+        }
+    }
+}
+
+fn result_code(outcome: &Result<(), Error>) -> HRESULT {
+    match outcome.as_ref().map_err(Error::status) {
+        Ok(()) => S_OK,
+        Err(Status::Aborted | Status::Cancelled) => E_ABORT,
+        Err(_) => E_FAIL,
+    }
+}
+
+/// Everything from the first change to the destination to the last commit.
+fn pump(
+    stages: &Stages<'_>,
+    chain: &mut Chain,
+    threads: usize,
+    helper: &(dyn Fn() -> Result<(), Error> + Sync),
+) -> Result<(), Error> {
+    stages.ledger().begin()?;
+    chain.catch_up(stages, S_OK)?;
+    chain.extra_rows(stages, Phases::PRE_SOURCE_DATA)?;
+    if !chain.wants_no_more {
+        pump_rows(stages, chain, threads, helper)?;
+    }
+    chain.catch_up(stages, S_OK)?;
+    chain.extra_rows(stages, Phases::POST_SOURCE_DATA)?;
+    if stages.is_cancelled() {
+        return Err(Error::Cancelled);
+    }
+    stages.ledger().finish()?;
+    chain.catch_up(stages, S_OK)
+}
+
+fn pump_rows(
+    stages: &Stages<'_>,
+    chain: &mut Chain,
+    threads: usize,
+    helper: &(dyn Fn() -> Result<(), Error> + Sync),
+) -> Result<(), Error> {
+    // A source of one chunk is done sooner than a thread is started.
+    let mut first = stages.schedule.next(None, Role::Lead).expect("the first job is a read");
+    stages.read(&mut first.work);
+    let helpers = if first.work.ends_task { 0 } else { threads - 1 };
+
+    thread::scope(|scope| {
+        // If the system has no more threads to give, those that it gave do the work.
+        let spawn = |_| thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, helper).ok();
+        let helpers: Vec<_> = (0..helpers).map_while(spawn).collect();
+        stages.serve(Role::Lead, Some(first), |index, work| chain.transform(stages, index, work));
+        let joined =
+            helpers.into_iter().map(|it| it.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+        let closed = joined.fold(Ok(()), Result::and);
+        stages.schedule.take_outcome().and(closed)
+    })
+}
+
+/// The life of a helper thread. It makes transforms of its own only if it is given rows to transform.
+fn help(stages: &Stages<'_>, make_chain: impl Fn() -> Result<Chain, Error>) -> Result<(), Error> {
+    let mut chain = None;
+    stages.serve(Role::Helper, None, |index, work| match chain.take().map_or_else(&make_chain, Ok) {
+        Ok(made) => chain.insert(made).transform(stages, index, work),
+        Err(error) => stages.schedule.halt(error),
+    });
+    // What a second instance says as it closes would make the log depend on the number of threads.
+    chain.map_or(Ok(()), |chain| chain.transforms.close(S_OK, &()))
+}

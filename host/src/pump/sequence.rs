@@ -1,0 +1,61 @@
+//! Takes decoded chunks in order: checks that each starts where the last one ended, and numbers its rows.
+
+use std::ops::RangeInclusive;
+
+use super::Work;
+use crate::error::Error;
+use crate::rows::{Chunk, RECORD_LIMIT};
+
+pub struct Sequencer {
+    source_name: String,
+    /// The task's `first_row` and `last_row`.
+    wanted: RangeInclusive<u64>,
+    next_row: u64,
+    next_line: u64,
+    /// The start of a record that the last chunk did not finish.
+    carry: Vec<u8>,
+    /// The length at which `carry` is worth decoding again. Doubling it keeps a huge record linear.
+    retry_at: usize,
+}
+
+impl Sequencer {
+    pub fn new(source_name: &str, first_line: u64, wanted: RangeInclusive<u64>) -> Self {
+        let source_name = source_name.to_owned();
+        Self { source_name, wanted, next_row: 1, next_line: first_line, carry: Vec::new(), retry_at: 0 }
+    }
+
+    pub fn admit(&mut self, work: &mut Work, decode: impl FnOnce(&mut Chunk)) {
+        let chunk = &mut work.chunk;
+        if !self.carry.is_empty() {
+            // The chunk was cut inside a quoted field, so its own decoding meant nothing.
+            chunk.undecode();
+            self.carry.append(&mut chunk.raw);
+            if self.carry.len() >= self.retry_at || work.ends_task {
+                std::mem::swap(&mut self.carry, &mut chunk.raw);
+                decode(chunk);
+            }
+        }
+        if chunk.unfinished > 0 {
+            let bytes = chunk.records.bytes();
+            self.carry.extend_from_slice(&bytes[bytes.len() - chunk.unfinished..]);
+            self.retry_at = (2 * chunk.unfinished).min(RECORD_LIMIT + 1);
+        }
+
+        (chunk.first_row, chunk.first_line) = (self.next_row, self.next_line);
+        self.next_row += chunk.len as u64;
+        self.next_line += chunk.lines;
+        let index_of = |row: u64| row.saturating_sub(chunk.first_row).min(chunk.len as u64) as usize;
+        chunk.wanted = index_of(*self.wanted.start())..index_of(self.wanted.end().saturating_add(1));
+
+        if self.next_row > *self.wanted.end() {
+            (work.ends_task, work.read_error) = (true, None);
+        } else if chunk.unfinished > RECORD_LIMIT
+            || matches!(work.read_error, Some(Error::RecordTooLong { .. }))
+        {
+            // Only here is the line known.
+            work.read_error =
+                Some(Error::RecordTooLong { file: self.source_name.clone(), line: self.next_line });
+            work.ends_task = true;
+        }
+    }
+}

@@ -1,0 +1,236 @@
+//! What a run did.
+
+use std::fmt;
+use std::ops::{Deref, DerefMut};
+use std::path::PathBuf;
+
+use dtspump_plugin::Value;
+use serde::Serialize;
+
+use crate::convert::{Spelling, write_text};
+use crate::error::Error;
+
+/// How a task or a run ended.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    /// No row failed.
+    #[default]
+    Ok,
+    /// Some rows failed, within `max_errors`.
+    OkWithErrors,
+    /// More rows failed than `max_errors` allows.
+    TooManyErrors,
+    /// A transform returned AbortPump.
+    Aborted,
+    /// The run was cancelled, or the reader of its output has gone.
+    Cancelled,
+    /// Anything else went wrong.
+    Failed,
+}
+
+impl Status {
+    /// Whether the work was done.
+    pub fn is_success(self) -> bool {
+        self <= Self::OkWithErrors
+    }
+}
+
+/// What a run did.
+#[derive(Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct Report {
+    /// The worst status of any task.
+    pub status: Status,
+    /// The tasks that were started, in order.
+    pub tasks: Vec<TaskReport>,
+    /// The variables as the run left them, less the secret ones.
+    pub variables: serde_json::Map<String, serde_json::Value>,
+    /// What stopped the run before any task was started.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error: Option<Error>,
+}
+
+impl Report {
+    /// The report of a run that could not start.
+    pub fn failed(error: Error) -> Self {
+        Self { status: error.status(), error: Some(error), ..Self::default() }
+    }
+
+    /// What stopped the run, if anything did.
+    pub fn failure(&self) -> Option<&Error> {
+        self.error.as_ref().or_else(|| self.tasks.last()?.error.as_ref())
+    }
+}
+
+/// What one task did.
+#[derive(Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct TaskReport {
+    /// The task's name.
+    pub name: String,
+    /// How it ended.
+    pub status: Status,
+    /// Its rows.
+    #[serde(flatten)]
+    pub counts: Counts,
+    /// How long it took.
+    pub seconds: f64,
+    /// The rejects file, if a row was put there.
+    pub rejects: Option<PathBuf>,
+    /// The file that gives the reason for each failed row, if any failed.
+    #[serde(skip)]
+    pub reasons: Option<PathBuf>,
+    /// What stopped it.
+    pub error: Option<Error>,
+    /// Its source, as messages show it. It is empty until the source is open.
+    #[serde(skip)]
+    pub source: String,
+    /// Its destination, in the same way.
+    #[serde(skip)]
+    pub destination: String,
+}
+
+/// The `rows_` figures count source rows. Each row that is read is written, skipped or failed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Counts {
+    /// The rows between `first_row` and `last_row` that were read.
+    pub rows_read: u64,
+    /// The rows that the destination took, also if a failure then undid them.
+    pub rows_written: u64,
+    /// The rows that a transform dropped, or that stopped the task without failing.
+    pub rows_skipped: u64,
+    /// The rows that failed.
+    pub rows_failed: u64,
+    /// The written rows that had failed until a failure phase recovered them.
+    pub rows_recovered: u64,
+    /// The destination rows that were committed.
+    pub destination_rows: u64,
+    /// The batches of at least one row that were completed.
+    pub batches: u64,
+}
+
+/// The step at which a row failed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Side {
+    /// Reading it.
+    Source,
+    /// Transforming it.
+    Transform,
+    /// Converting it for the destination, or writing it.
+    Destination,
+}
+
+/// Why one row failed.
+// Boxed, so that the results that hot loops return stay small.
+#[derive(Clone, Debug, Serialize)]
+pub struct RowError(Box<RowErrorDetails>);
+
+/// The parts of a [`RowError`].
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct RowErrorDetails {
+    /// The source, as messages show it.
+    #[serde(skip)]
+    pub source: String,
+    /// The source row, from 1. It is 0 for a header or footer row.
+    pub row: u64,
+    /// The line on which the row starts, if the source is a text file.
+    pub line: Option<u64>,
+    /// The step at which it failed.
+    pub side: Side,
+    /// The transform that failed it.
+    pub transform: Option<String>,
+    /// The column at fault, if that is known.
+    pub column: Option<String>,
+    /// The value at fault, or its first 200 characters.
+    pub value: Option<String>,
+    /// The cause, and the way out.
+    pub message: String,
+    /// Whether the row itself belongs in the rejects. A transform may ask that only the reason is kept.
+    #[serde(skip)]
+    pub keeps_row: bool,
+}
+
+impl RowError {
+    #[cold]
+    pub(crate) fn new(side: Side, message: impl fmt::Display) -> Self {
+        Self(Box::new(RowErrorDetails {
+            source: String::new(),
+            row: 0,
+            line: None,
+            side,
+            transform: None,
+            column: None,
+            value: None,
+            message: message.to_string(),
+            keeps_row: true,
+        }))
+    }
+
+    #[cold]
+    pub(crate) fn null_in(side: Side, column: &str) -> Self {
+        Self::new(side, "the value is NULL and the column is NOT NULL; fill it in, or let the column be NULL")
+            .in_column(column)
+    }
+
+    #[cold]
+    pub(crate) fn in_column(mut self, column: &str) -> Self {
+        self.column = Some(column.to_owned());
+        self
+    }
+
+    #[cold]
+    pub(crate) fn with_value(self, value: Value<'_>) -> Self {
+        match value {
+            Value::Null => self,
+            Value::Text(text) => self.with_text(text),
+            _ => {
+                let mut text = Vec::new();
+                write_text(value, &Spelling::default(), &mut text);
+                self.with_text(&String::from_utf8_lossy(&text))
+            }
+        }
+    }
+
+    #[cold]
+    pub(crate) fn with_text(mut self, text: &str) -> Self {
+        self.value = Some(match text.char_indices().nth(200) {
+            Some((cut, _)) => format!("{}...", &text[..cut]),
+            None => text.to_owned(),
+        });
+        self
+    }
+}
+
+impl Deref for RowError {
+    type Target = RowErrorDetails;
+
+    fn deref(&self) -> &RowErrorDetails {
+        &self.0
+    }
+}
+
+impl DerefMut for RowError {
+    fn deref_mut(&mut self) -> &mut RowErrorDetails {
+        &mut self.0
+    }
+}
+
+impl fmt::Display for RowError {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let place = [
+            (!self.source.is_empty()).then(|| self.source.clone()),
+            self.line.map(|line| format!("line {line}")),
+            (self.row > 0).then(|| format!("row {}", self.row)),
+            self.transform.as_ref().map(|transform| format!("transform {transform}")),
+            self.column.as_ref().map(|column| format!("column {column}")),
+            self.value.as_ref().map(|value| format!("value {value:?}")),
+        ];
+        let place: Vec<_> = place.into_iter().flatten().collect();
+        let colon = if place.is_empty() { "" } else { ": " };
+        write!(formatter, "{}{colon}{}", place.join(", "), self.message)
+    }
+}

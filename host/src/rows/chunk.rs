@@ -1,0 +1,86 @@
+//! A run of whole source rows: the unit of work that threads pass along.
+
+use std::ops::Range;
+
+use dtspump_plugin::Value;
+
+use super::{Cells, Records};
+use crate::report::RowError;
+
+/// Where a chunk keeps a source column.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Slot {
+    /// In `records`.
+    Field(usize),
+    /// In `cells`.
+    Cell(usize),
+    /// In `typed`.
+    Typed(usize),
+}
+
+#[derive(Default)]
+pub struct Chunk {
+    /// Bytes that have been read and not yet decoded.
+    pub raw: Vec<u8>,
+    /// Whether the source ends with this chunk.
+    pub is_last: bool,
+    /// How many bytes of the source have been read, with this chunk.
+    pub bytes_read: u64,
+
+    /// The number of rows.
+    pub len: usize,
+    /// The rows of a delimited source.
+    pub records: Records,
+    /// The rows of any other source.
+    pub cells: Cells,
+    /// The columns that the source's `types` converted.
+    pub typed: Cells,
+    /// The rows that could not be read, in order. Their values must not be asked for.
+    pub faults: Vec<(usize, RowError)>,
+    /// The number of lines that the rows and blank lines take.
+    pub lines: u64,
+    /// The number of bytes at the end that begin a record of the next chunk.
+    pub unfinished: usize,
+
+    /// The number of the first row, from 1. Like the next two, it is known once earlier chunks are decoded.
+    pub first_row: u64,
+    pub first_line: u64,
+    /// The rows between the task's `first_row` and `last_row`.
+    pub wanted: Range<usize>,
+}
+
+impl Chunk {
+    /// Forgets the rows, and leaves the bytes that they came from in `raw`.
+    pub fn undecode(&mut self) {
+        let bytes = self.records.take_bytes();
+        if bytes.capacity() > 0 {
+            self.raw = bytes;
+        }
+        self.faults.clear();
+        (self.len, self.lines, self.unfinished) = (0, 0, 0);
+    }
+
+    /// About how much memory the rows take.
+    pub fn size(&self) -> usize {
+        self.raw.len() + self.records.text.len() + self.cells.size()
+    }
+
+    #[inline(always)]
+    pub fn value<'a>(&'a self, row: usize, slot: Slot, scratch: &'a mut String) -> Value<'a> {
+        match slot {
+            Slot::Field(field) => self.records.field(row, field, scratch).map_or(Value::Null, Value::Text),
+            Slot::Cell(column) => self.cells.get(row, column),
+            Slot::Typed(column) => self.typed.get(row, column),
+        }
+    }
+
+    /// A value that is plain text, as a range of a longer buffer. For any other, ask [`Self::value`].
+    #[inline(always)]
+    pub fn text_span(&self, row: usize, slot: Slot) -> Option<(&[u8], Range<usize>)> {
+        match slot {
+            Slot::Field(field) => Some((self.records.text.as_bytes(), self.records.plain_field(row, field)?)),
+            Slot::Cell(column) => self.cells.text_span(row, column),
+            Slot::Typed(column) => self.typed.text_span(row, column),
+        }
+    }
+}

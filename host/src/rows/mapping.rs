@@ -1,0 +1,103 @@
+//! Where each destination column gets its values.
+
+use std::ops::Range;
+
+use dtspump_plugin::{DataType, Value};
+
+use super::{Chunk, EndColumn, NO_SOURCE, Output, Slot};
+use crate::convert::{Rules, convert};
+use crate::report::{RowError, Side};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Origin {
+    /// A source column, copied.
+    Source(Slot),
+    /// A column of [`Output::cells`].
+    Transform(usize),
+    /// Nothing writes the column.
+    Nothing,
+}
+
+#[derive(Clone, Debug)]
+pub struct Feed {
+    pub target: EndColumn,
+    pub origin: Origin,
+    /// How values are converted, unless they are known to fit the target as they are.
+    pub conversion: Option<Rules>,
+}
+
+impl Feed {
+    /// Whether its values go to the destination with no check at all.
+    pub fn is_direct(&self) -> bool {
+        self.conversion.is_none() && self.target.column.nullable
+    }
+}
+
+/// Room for a value that is not in its final form anywhere else.
+#[derive(Default)]
+pub struct Scratch {
+    pub unquoted: String,
+    pub converted: Vec<u8>,
+}
+
+/// The destination rows of an output, as an encoder reads them.
+#[derive(Clone, Copy)]
+pub struct Rows<'a> {
+    pub chunk: &'a Chunk,
+    pub output: &'a Output,
+}
+
+impl<'a> Rows<'a> {
+    /// The value of one column in destination row `row`, if it is plain text, as a range of a longer buffer.
+    #[inline(always)]
+    pub fn text_span(&self, row: usize, origin: Origin) -> Option<(&'a [u8], Range<usize>)> {
+        match (origin, self.output.sources[row]) {
+            (Origin::Transform(column), _) => self.output.cells.text_span(row, column),
+            (Origin::Nothing, _) | (_, NO_SOURCE) => None,
+            (Origin::Source(slot), source) => self.chunk.text_span(source as usize, slot),
+        }
+    }
+
+    /// The value of one column in destination row `row`, in the column's type.
+    #[inline(always)]
+    pub fn value<'s>(&self, row: usize, feed: &Feed, scratch: &'s mut Scratch) -> Result<Value<'s>, RowError>
+    where
+        'a: 's,
+    {
+        let source = self.output.sources[row];
+        let mut value = match feed.origin {
+            Origin::Source(slot) if source != NO_SOURCE => {
+                self.chunk.value(source as usize, slot, &mut scratch.unquoted)
+            }
+            Origin::Transform(column) => self.output.cells.get(row, column),
+            _ => Value::Null,
+        };
+        if let Some(rules) = &feed.conversion {
+            value = fit(value, &feed.target, rules, &mut scratch.converted, Side::Destination)?;
+        }
+        if matches!(value, Value::Null) && !feed.target.column.nullable {
+            return Err(RowError::null_in(Side::Destination, feed.target.name()));
+        }
+        Ok(value)
+    }
+}
+
+/// Converts a source's value to a column's type.
+#[inline(always)]
+pub fn fit<'a>(
+    value: Value<'a>,
+    target: &EndColumn,
+    rules: &Rules,
+    scratch: &'a mut Vec<u8>,
+    side: Side,
+) -> Result<Value<'a>, RowError> {
+    let data_type = target.column.data_type;
+    // Programs that quote every field write a missing number or date as "".
+    if matches!(value, Value::Text(""))
+        && !matches!(data_type, DataType::Text { .. } | DataType::Binary { .. })
+    {
+        return Ok(Value::Null);
+    }
+    convert(value, data_type, rules, scratch)
+        .map_err(|cause| RowError::new(side, cause).in_column(target.name()).with_value(value))
+}

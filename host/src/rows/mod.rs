@@ -1,0 +1,44 @@
+//! Rows on their way through the pump.
+//!
+//! A source fills a [`Chunk`]. The transforms add an [`Output`]. A [`Feed`] says where in those two a
+//! destination column is found, and the destination's encoder turns them into [`Encoded`] rows.
+
+mod cells;
+mod chunk;
+mod mapping;
+mod output;
+mod records;
+
+pub use cells::Cells;
+pub use chunk::{Chunk, Slot};
+use dtspump_plugin::{Column, DataType};
+pub use mapping::{Feed, Origin, Rows, Scratch, fit};
+pub use output::{Encoded, Event, EventKind, NO_SOURCE, Output};
+pub use records::{Positions, Record, Records, Syntax};
+
+/// The most bytes that one source record, or one value from a transform, may have.
+pub const RECORD_LIMIT: usize = 256 << 20;
+
+/// The most columns that either end of a task may have.
+pub const COLUMN_LIMIT: usize = 32_000;
+
+/// The bytes that a source aims to put in a chunk: with its output, it stays in a core's cache.
+pub const CHUNK_BYTES: usize = 256 << 10;
+
+/// A column of a source or a destination.
+#[derive(Clone, Debug, PartialEq)]
+pub struct EndColumn {
+    pub column: Column,
+    /// It holds values of any type. Its `data_type` is only what transforms are shown.
+    pub untyped: bool,
+}
+
+impl EndColumn {
+    pub fn new(name: impl Into<String>, data_type: DataType) -> Self {
+        Self { column: Column { name: name.into(), data_type, nullable: true }, untyped: false }
+    }
+
+    pub fn name(&self) -> &str {
+        &self.column.name
+    }
+}

@@ -1,0 +1,94 @@
+//! What the transforms made of some source rows, and the same in the destination's own form.
+
+use std::ops::Range;
+
+use super::Cells;
+use crate::error::Error;
+use crate::observer::LogLine;
+use crate::report::RowError;
+
+/// In place of a source row, for a header or footer row.
+pub const NO_SOURCE: u32 = u32::MAX;
+
+/// Source rows are given by their index in the chunk.
+#[derive(Default)]
+pub struct Output {
+    /// The source rows that are accounted for here.
+    pub rows: Range<usize>,
+    /// The source row of each destination row.
+    pub sources: Vec<u32>,
+    /// The columns that transforms wrote, for each destination row.
+    pub cells: Cells,
+    pub skipped: Vec<u32>,
+    /// In source order.
+    pub events: Vec<Event>,
+    /// What ends the task after these rows.
+    pub stop: Option<Error>,
+}
+
+impl Output {
+    /// Empties it, to go on with source row `row`.
+    pub fn restart(&mut self, row: usize, width: usize) {
+        self.rows = row..row;
+        self.sources.clear();
+        self.cells.reset(width);
+        self.skipped.clear();
+        self.events.clear();
+        self.stop = None;
+    }
+
+    /// Keeps the first `count` destination rows.
+    pub fn truncate(&mut self, count: usize) {
+        self.sources.truncate(count);
+        self.cells.truncate(count);
+    }
+
+    pub fn note(&mut self, row: u32, kind: EventKind) {
+        self.events.push(Event { row, kind });
+    }
+}
+
+pub struct Event {
+    pub row: u32,
+    pub kind: EventKind,
+}
+
+pub enum EventKind {
+    Log(LogLine),
+    /// A failure phase overturned this error.
+    Recovered(RowError),
+    Failed(RowError),
+    /// The row's destination rows went ahead, one pass at a time.
+    WrittenInParts,
+}
+
+/// Destination rows, ready to be written. An encoder uses either `bytes` and `ends`, or `cells`.
+#[derive(Default)]
+pub struct Encoded {
+    pub bytes: Vec<u8>,
+    /// Where each row ends in `bytes`.
+    pub ends: Vec<usize>,
+    pub cells: Cells,
+    /// The source row of each row.
+    pub sources: Vec<u32>,
+}
+
+impl Encoded {
+    pub fn reset(&mut self, width: usize) {
+        self.truncate(0);
+        self.cells.reset(width);
+    }
+
+    /// Keeps the first `count` rows.
+    pub fn truncate(&mut self, count: usize) {
+        self.ends.truncate(count);
+        self.bytes.truncate(self.ends.last().copied().unwrap_or(0));
+        self.cells.truncate(count);
+        self.sources.truncate(count);
+    }
+
+    pub fn bytes_of(&self, rows: Range<usize>) -> &[u8] {
+        let start_of = |row: usize| row.checked_sub(1).map_or(0, |previous| self.ends[previous]);
+        &self.bytes[start_of(rows.start)..start_of(rows.end)]
+    }
+}

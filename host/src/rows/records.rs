@@ -1,0 +1,181 @@
+//! Delimited records, left in the bytes that they were read into.
+
+use std::ops::Range;
+
+/// How a delimited file marks its fields.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Syntax {
+    pub delimiter: String,
+    /// `None` is any of LF, CRLF and CR when reading, and LF when writing.
+    pub line_end: Option<String>,
+    /// ASCII, like `escape`.
+    pub quote: Option<u8>,
+    pub escape: Option<u8>,
+    /// The unquoted field that means NULL.
+    pub null: String,
+}
+
+impl Default for Syntax {
+    fn default() -> Self {
+        Self { delimiter: ",".into(), line_end: None, quote: Some(b'"'), escape: None, null: String::new() }
+    }
+}
+
+impl Syntax {
+    /// Whether an escape character before `byte` makes it literal. Before any other byte it is itself.
+    pub fn is_escapable(&self, byte: u8) -> bool {
+        let starts = |text: &str| text.as_bytes().first() == Some(&byte);
+        [self.quote, self.escape, Some(b'\n'), Some(b'\r')].contains(&Some(byte))
+            || starts(&self.delimiter)
+            || self.line_end.as_deref().is_some_and(starts)
+    }
+
+    /// The text that a field stands for, or `None` for NULL.
+    #[inline(always)]
+    pub fn unquote<'a>(&self, field: &'a str, scratch: &'a mut String) -> Option<&'a str> {
+        if self.is_plain(field.as_bytes()) { Some(field) } else { self.unquote_slowly(field, scratch) }
+    }
+
+    /// Whether a field surely stands for its own bytes.
+    #[inline(always)]
+    fn is_plain(&self, field: &[u8]) -> bool {
+        field.len() != self.null.len() && field.first().copied() != self.quote && self.escape.is_none()
+    }
+
+    fn unquote_slowly<'a>(&self, field: &'a str, scratch: &'a mut String) -> Option<&'a str> {
+        if field.len() == self.null.len() && (field.is_empty() || field == self.null) {
+            return None;
+        }
+        let quote = self.quote.filter(|quote| field.as_bytes().first() == Some(quote));
+        let mut rest = if quote.is_some() { &field[1..field.len() - 1] } else { field };
+        let Some(first) = quote.or(self.escape) else { return Some(rest) };
+        let second = self.escape.unwrap_or(first);
+        scratch.clear();
+        while let Some(at) = memchr::memchr2(first, second, rest.as_bytes()) {
+            let next = rest[at + 1..].chars().next();
+            match next.filter(|_| self.is_escapable(rest.as_bytes()[at + 1])) {
+                Some(literal) => {
+                    scratch.push_str(&rest[..at]);
+                    scratch.push(literal);
+                    rest = &rest[at + 1 + literal.len_utf8()..];
+                }
+                None => {
+                    scratch.push_str(&rest[..=at]);
+                    rest = &rest[at + 1..];
+                }
+            }
+        }
+        if scratch.is_empty() {
+            return Some(rest);
+        }
+        scratch.push_str(rest);
+        Some(scratch)
+    }
+}
+
+/// A list of offsets that vector code may write ahead of its end.
+#[derive(Default)]
+pub struct Positions {
+    slots: Vec<u32>,
+    len: usize,
+}
+
+impl Positions {
+    #[inline(always)]
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    #[inline(always)]
+    pub fn as_slice(&self) -> &[u32] {
+        &self.slots[..self.len]
+    }
+
+    /// Drops the last offsets, or takes in those that were written to [`Self::spare`].
+    #[inline(always)]
+    pub fn set_len(&mut self, len: usize) {
+        self.len = len;
+    }
+
+    pub fn push(&mut self, position: usize) {
+        self.spare(1)[0] = position as u32;
+        self.len += 1;
+    }
+
+    /// At least `count` slots after the end.
+    #[inline(always)]
+    pub fn spare(&mut self, count: usize) -> &mut [u32] {
+        if self.slots.len() < self.len + count {
+            self.slots.resize(self.len + count, 0);
+        }
+        &mut self.slots[self.len..]
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Record {
+    pub start: u32,
+    /// Where its line end starts.
+    pub end: u32,
+    /// The index in [`Records::ends`] of its first field.
+    pub first: u32,
+}
+
+#[derive(Default)]
+pub struct Records {
+    pub syntax: Syntax,
+    pub text: String,
+    /// The bytes as they were read, if some are not UTF-8. `text` then has stand-ins, in rows that fail.
+    pub invalid: Option<Vec<u8>>,
+    pub list: Vec<Record>,
+    /// Where each field ends.
+    pub ends: Positions,
+    /// The scanner's working list, kept for its memory.
+    pub breaks: Positions,
+}
+
+impl Records {
+    /// The bytes as they were read.
+    pub fn bytes(&self) -> &[u8] {
+        self.invalid.as_deref().unwrap_or(self.text.as_bytes())
+    }
+
+    /// Takes back the bytes, to be read over or decoded again.
+    pub fn take_bytes(&mut self) -> Vec<u8> {
+        self.list.clear();
+        self.ends.set_len(0);
+        let text = std::mem::take(&mut self.text);
+        self.invalid.take().unwrap_or(text.into_bytes())
+    }
+
+    /// Where some neighbouring fields of a row start, and where each of them ends.
+    #[inline(always)]
+    pub fn span(&self, row: usize, fields: Range<usize>) -> (usize, &[u32]) {
+        let record = self.list[row];
+        let ends = &self.ends.slots[record.first as usize..][..fields.end];
+        let start = match fields.start.checked_sub(1) {
+            Some(previous) => ends[previous] as usize + self.syntax.delimiter.len(),
+            None => record.start as usize,
+        };
+        (start, &ends[fields.start..])
+    }
+
+    #[inline(always)]
+    fn range(&self, row: usize, field: usize) -> Range<usize> {
+        let (start, ends) = self.span(row, field..field + 1);
+        start..ends[0] as usize
+    }
+
+    /// The text of a field, or `None` for NULL.
+    #[inline(always)]
+    pub fn field<'a>(&'a self, row: usize, field: usize, scratch: &'a mut String) -> Option<&'a str> {
+        self.syntax.unquote(&self.text[self.range(row, field)], scratch)
+    }
+
+    /// Where a field is in `text`, if it stands for its own bytes.
+    #[inline(always)]
+    pub fn plain_field(&self, row: usize, field: usize) -> Option<Range<usize>> {
+        let range = self.range(row, field);
+        self.syntax.is_plain(&self.text.as_bytes()[range.clone()]).then_some(range)
+    }
+}

@@ -1,0 +1,164 @@
+//! Runs or checks a package: its tasks in order, until one fails.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread;
+use std::time::Instant;
+
+use crate::connector::{destination_file, source_file};
+use crate::error::Error;
+use crate::observer::Observer;
+use crate::package::{Package, PackageError};
+use crate::plugin::load::Loader;
+use crate::plugin::objects::Surroundings;
+use crate::report::{Report, Status, TaskReport};
+use crate::staged_file::is_same_file;
+use crate::task::{load_plugins, run_task};
+
+/// More threads than this would only wait for each other.
+const MOST_THREADS: usize = 256;
+
+/// How a package is run. The default starts no compiler, searches no folder and reports to nobody.
+#[derive(Clone)]
+pub struct RunOptions {
+    /// Values for variables, as text. Each is converted to its variable's declared type.
+    pub variables: Vec<(String, String)>,
+    /// The one task to run, in place of all.
+    pub task: Option<String>,
+    /// The most threads to work on. The default is one for each core.
+    pub threads: Option<NonZeroUsize>,
+    /// Set this, from any thread, to stop the run and undo its open batch.
+    pub cancel: Arc<AtomicBool>,
+    /// Hears of the run as it goes.
+    pub observer: Arc<dyn Observer>,
+    /// Whether a `plugin` may be a C or C++ file, to be compiled.
+    pub compile_plugins: bool,
+    /// Whether a `plugin` may be a name in `DTSPUMP_PLUGIN_PATH` or the user's plugin folder.
+    pub search_plugins: bool,
+}
+
+impl Default for RunOptions {
+    fn default() -> Self {
+        Self {
+            variables: Vec::new(),
+            task: None,
+            threads: None,
+            cancel: Arc::default(),
+            observer: Arc::new(()),
+            compile_plugins: false,
+            search_plugins: false,
+        }
+    }
+}
+
+impl RunOptions {
+    pub(crate) fn thread_count(&self) -> usize {
+        let threads = self.threads.or_else(|| thread::available_parallelism().ok());
+        threads.map_or(1, NonZeroUsize::get).min(MOST_THREADS)
+    }
+}
+
+/// Runs a package's tasks in order. The first that fails ends the run.
+pub fn run(package: &Package, options: &RunOptions) -> Report {
+    execute(package, options, false)
+}
+
+/// Connects, loads plugins and validates schemas as [`run`] would, and writes nothing.
+pub fn check(package: &Package, options: &RunOptions) -> Report {
+    execute(package, options, true)
+}
+
+fn execute(package: &Package, options: &RunOptions, is_check: bool) -> Report {
+    let (mut run, tasks) = match Run::start(package, options, is_check) {
+        Ok(started) => started,
+        Err(error) => return Report::failed(package.locate(error).into()),
+    };
+    let mut report = Report::default();
+    for (index, name) in tasks {
+        let started = Instant::now();
+        options.observer.task_started(&name);
+        let task = report.tasks.push_mut(TaskReport { name, ..TaskReport::default() });
+        task.error = run.task(index, task).err().map(|error| match error {
+            Error::Package(_) if options.cancel.load(Ordering::Relaxed) => Error::Cancelled,
+            Error::Package(error) => package.locate(error).into(),
+            other => other,
+        });
+        task.seconds = started.elapsed().as_secs_f64();
+        task.status = match &task.error {
+            Some(error) => error.status(),
+            None if task.counts.rows_failed > 0 => Status::OkWithErrors,
+            None => Status::Ok,
+        };
+        report.status = report.status.max(task.status);
+        if !report.status.is_success() {
+            break;
+        }
+    }
+    report.variables = run.surroundings.variables.to_json();
+    report
+}
+
+struct Run<'a> {
+    package: &'a Package,
+    options: &'a RunOptions,
+    loader: Loader,
+    surroundings: Surroundings,
+    /// In a check, the files that the tasks so far would have written.
+    unwritten: Vec<PathBuf>,
+}
+
+impl<'a> Run<'a> {
+    /// Also gives the index and name of each task to run.
+    fn start(
+        package: &'a Package,
+        options: &'a RunOptions,
+        is_check: bool,
+    ) -> Result<(Self, Vec<(usize, String)>), PackageError> {
+        package.validate()?;
+        let variables = package.start_variables(&options.variables)?;
+        let names = package.task_names();
+        let chosen = package.select_tasks(options.task.as_deref())?;
+        let tasks: Vec<_> = chosen.into_iter().map(|index| (index, names[index].clone())).collect();
+
+        // A plugin that does not load is found before the first task writes anything. One whose name is
+        // made of variables must wait, since an earlier task may set them.
+        let loader = Loader::new(options.compile_plugins, options.search_plugins);
+        for (index, _) in tasks.iter().skip(1) {
+            let mut task = package.tasks[*index].value.clone();
+            task.transforms.retain(|transform| !transform.plugin.contains("${"));
+            load_plugins(&task, &loader, &package.folder)?;
+        }
+        let surroundings = Surroundings {
+            variables,
+            base_folder: package.folder.clone(),
+            preview: is_check,
+            cancelled: options.cancel.clone(),
+            ..Surroundings::default()
+        };
+        Ok((Self { package, options, loader, surroundings, unwritten: Vec::new() }, tasks))
+    }
+
+    fn task(&mut self, index: usize, report: &mut TaskReport) -> Result<(), Error> {
+        let task = self.package.resolve(index, &self.surroundings.variables)?;
+        let recipes = load_plugins(&task.spec, &self.loader, &self.package.folder)?;
+        let outcome = run_task(&task, &recipes, &self.surroundings, self.options, report);
+        if !self.surroundings.preview {
+            return outcome;
+        }
+
+        let is_unwritten = self.unwritten.iter().any(|file| is_same_file(file, source_file(&task)));
+        self.unwritten.push(destination_file(&task).to_owned());
+        match outcome {
+            Err(Error::Package(error)) if is_unwritten && report.source.is_empty() => {
+                let cause = error.message;
+                self.options
+                    .observer
+                    .notice(&format!("its columns go unchecked until an earlier task has run: {cause}"));
+                Ok(())
+            }
+            outcome => outcome,
+        }
+    }
+}

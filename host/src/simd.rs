@@ -1,0 +1,196 @@
+//! Vector kernels, chosen at run time.
+//!
+//! A hot loop is written once, as a [`Kernel`] that is generic over [`Lanes`]. [`dispatch`] runs the copy
+//! that was compiled for this processor.
+
+/// The bytes that one vector step handles.
+pub const BLOCK: usize = 32;
+
+pub type Block = [u8; BLOCK];
+
+/// The vector operations that kernels are made of.
+pub trait Lanes: Copy {
+    /// Bit `i` is set where `block[i]` is `byte`.
+    fn find(self, block: &Block, byte: u8) -> u32;
+    /// Bit `i` is the parity of the bits up to and including `i`.
+    fn prefix_xor(self, bits: u64) -> u64;
+}
+
+pub trait Kernel {
+    type Output;
+    /// Must be `#[inline(always)]`, with all that it calls, to be compiled for the chosen instructions.
+    fn run<L: Lanes>(self, lanes: L) -> Self::Output;
+}
+
+pub fn dispatch<K: Kernel>(kernel: K) -> K::Output {
+    #[cfg(target_arch = "x86_64")]
+    if let Some(lanes) = avx2::Avx2::detect() {
+        return lanes.run(kernel);
+    }
+    kernel.run(Portable)
+}
+
+/// Eight bytes at a time in ordinary registers.
+#[derive(Clone, Copy)]
+pub struct Portable;
+
+impl Lanes for Portable {
+    #[inline(always)]
+    fn find(self, block: &Block, byte: u8) -> u32 {
+        const LOW_BITS: u64 = u64::from_ne_bytes([0x7F; 8]);
+        const GATHER: u64 = 0x0102_0408_1020_4080;
+        let mut mask = 0;
+        for (index, word) in block.as_chunks::<8>().0.iter().enumerate() {
+            let differences = u64::from_le_bytes(*word) ^ u64::from_ne_bytes([byte; 8]);
+            let zeros = !(((differences & LOW_BITS) + LOW_BITS) | differences | LOW_BITS);
+            mask |= (((zeros >> 7).wrapping_mul(GATHER) >> 56) as u32) << (8 * index);
+        }
+        mask
+    }
+
+    #[inline(always)]
+    fn prefix_xor(self, bits: u64) -> u64 {
+        [1, 2, 4, 8, 16, 32].into_iter().fold(bits, |bits, shift| bits ^ (bits << shift))
+    }
+}
+
+#[cfg(target_arch = "x86_64")]
+mod avx2 {
+    use std::arch::x86_64::*;
+
+    use super::{Block, Kernel, Lanes};
+
+    /// Proof that the processor has the instructions that `detect` asks for.
+    #[derive(Clone, Copy)]
+    pub struct Avx2(());
+
+    impl Avx2 {
+        pub fn detect() -> Option<Self> {
+            let present = is_x86_feature_detected!("avx2")
+                && is_x86_feature_detected!("bmi1")
+                && is_x86_feature_detected!("bmi2")
+                && is_x86_feature_detected!("popcnt")
+                && is_x86_feature_detected!("pclmulqdq");
+            present.then_some(Self(()))
+        }
+
+        pub fn run<K: Kernel>(self, kernel: K) -> K::Output {
+            #[target_feature(enable = "avx2,bmi1,bmi2,popcnt,pclmulqdq")]
+            fn compiled_for_avx2<K: Kernel>(lanes: Avx2, kernel: K) -> K::Output {
+                kernel.run(lanes)
+            }
+            // SAFETY: `self` proves that the processor has these features.
+            unsafe { compiled_for_avx2(self, kernel) }
+        }
+    }
+
+    impl Lanes for Avx2 {
+        #[inline(always)]
+        fn find(self, block: &Block, byte: u8) -> u32 {
+            // SAFETY: `self` proves AVX2, and the load reads exactly the 32 bytes of `block`.
+            unsafe {
+                let bytes = _mm256_loadu_si256(block.as_ptr().cast());
+                _mm256_movemask_epi8(_mm256_cmpeq_epi8(bytes, _mm256_set1_epi8(byte as i8))) as u32
+            }
+        }
+
+        #[inline(always)]
+        fn prefix_xor(self, bits: u64) -> u64 {
+            // SAFETY: `self` proves PCLMULQDQ.
+            unsafe {
+                let product = _mm_clmulepi64_si128::<0>(_mm_set_epi64x(0, bits as i64), _mm_set1_epi8(-1));
+                _mm_cvtsi128_si64(product) as u64
+            }
+        }
+    }
+}
+
+/// The block that starts at `at`, filled up with zeros where `bytes` ends first.
+#[inline(always)]
+pub fn block_at(bytes: &[u8], at: usize) -> Block {
+    #[cold]
+    #[inline(never)]
+    fn padded(tail: &[u8]) -> Block {
+        let mut block = [0; BLOCK];
+        block[..tail.len()].copy_from_slice(tail);
+        block
+    }
+    match bytes.get(at..at + BLOCK) {
+        Some(block) => block.try_into().expect("the range is one block long"),
+        None => padded(&bytes[at..]),
+    }
+}
+
+/// Appends the first `len` bytes of `block` with one store, where a `memcpy` would branch on the length.
+#[inline(always)]
+pub fn push_block(out: &mut Vec<u8>, block: &Block, len: usize) {
+    let end = out.len() + len;
+    out.extend_from_slice(block);
+    out.truncate(end);
+}
+
+/// Appends the first `len` bytes of `block` if they are all ASCII, and says whether they were.
+#[inline(always)]
+pub fn push_ascii(out: &mut String, block: &Block, len: usize) -> bool {
+    const HIGH_BITS: [u8; 2 * BLOCK] = {
+        let mut bits = [0; 2 * BLOCK];
+        bits.split_at_mut(BLOCK).0.copy_from_slice(&[0x80; BLOCK]);
+        bits
+    };
+    let window = &HIGH_BITS[BLOCK - len..][..BLOCK];
+    let high = block.as_chunks::<8>().0.iter().zip(window.as_chunks::<8>().0);
+    if high.fold(0, |any, (word, bits)| any | (u64::from_ne_bytes(*word) & u64::from_ne_bytes(*bits))) != 0 {
+        return false;
+    }
+    // SAFETY: the bytes that stay in the string are ASCII.
+    push_block(unsafe { out.as_mut_vec() }, block, len);
+    true
+}
+
+/// `String::from_utf8`, several times faster. Invalid bytes are handed back.
+pub fn into_string(bytes: Vec<u8>) -> Result<String, Vec<u8>> {
+    if simdutf8::basic::from_utf8(&bytes).is_err() {
+        return Err(bytes);
+    }
+    // SAFETY: validated just above.
+    Ok(unsafe { String::from_utf8_unchecked(bytes) })
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    struct Probe(Block, u8, u64);
+
+    impl Kernel for Probe {
+        type Output = (u32, u64);
+
+        fn run<L: Lanes>(self, lanes: L) -> Self::Output {
+            (lanes.find(&self.0, self.1), lanes.prefix_xor(self.2))
+        }
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded(512))]
+
+        #[test]
+        fn every_path_agrees_with_a_plain_loop(block: Block, pick in 0..BLOCK, bits: u64) {
+            let byte = block[pick];
+            let found = (0..BLOCK).map(|i| u32::from(block[i] == byte) << i).sum::<u32>();
+            let parity = (0..64).map(|i| u64::from((bits << (63 - i)).count_ones() % 2) << i).sum::<u64>();
+            prop_assert_eq!(Probe(block, byte, bits).run(Portable), (found, parity));
+            prop_assert_eq!(dispatch(Probe(block, byte, bits)), (found, parity));
+        }
+
+        #[test]
+        fn only_ascii_is_pushed(len in 0..=BLOCK, high in 0..BLOCK) {
+            let mut block = [b'a'; BLOCK];
+            block[high] = 0xC3;
+            let mut text = String::from("x");
+            prop_assert_eq!(push_ascii(&mut text, &block, len), high >= len);
+            prop_assert_eq!(text.len(), if high >= len { 1 + len } else { 1 });
+        }
+    }
+}

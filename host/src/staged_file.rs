@@ -1,0 +1,113 @@
+//! A file that appears whole or not at all.
+
+use std::fs::{self, File};
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use tempfile::{NamedTempFile, TempPath};
+
+use crate::os;
+
+/// The staged files that have a name, and so would outlive the process.
+static UNFINISHED: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+
+fn unfinished() -> MutexGuard<'static, Vec<PathBuf>> {
+    UNFINISHED.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Deletes the temporary files of every run in this process. Call it before ending a process in mid-run.
+pub fn remove_unfinished_files() {
+    for path in unfinished().drain(..) {
+        // The process is about to end, and has no better course if this fails.
+        let _ = fs::remove_file(path);
+    }
+}
+
+/// The stand-in for a file, in the same folder. Dropping it leaves no trace.
+pub struct StagedFile {
+    target: PathBuf,
+    /// `None` where the system has files with no name, which not even a killed process leaves behind.
+    name: Option<TempPath>,
+}
+
+impl StagedFile {
+    pub fn create(path: &Path) -> io::Result<(Self, File)> {
+        let target = follow_links(path)?;
+        let old = match fs::metadata(&target) {
+            Ok(old) => Some(old),
+            Err(error) if error.kind() == ErrorKind::NotFound => None,
+            Err(error) => return Err(error),
+        };
+        if old.is_some() {
+            // A rename would replace a file that the user may not write.
+            File::options().write(true).open(&target)?;
+        }
+        let (file, name) = match os::create_unnamed_file(folder_of(&target)) {
+            Some(file) => (file, None),
+            None => {
+                let (file, name) = beside(&target, |name| File::create_new(name))?.into_parts();
+                unfinished().push(name.to_path_buf());
+                (file, Some(name))
+            }
+        };
+        let staged = Self { target, name };
+        if let Some(old) = old {
+            os::copy_owner(&old, &file);
+            file.set_permissions(old.permissions())?;
+        }
+        Ok((staged, file))
+    }
+
+    /// Gives `file` the target's name.
+    pub fn publish(self, file: &File) -> io::Result<()> {
+        // Without this, a power cut could leave neither the old contents nor the new.
+        if self.target.try_exists()? {
+            file.sync_data()?;
+        }
+        match &self.name {
+            Some(name) => fs::rename(name, &self.target),
+            None => Ok(beside(&self.target, |name| os::name_file(file, name))?.persist(&self.target)?),
+        }
+    }
+}
+
+impl Drop for StagedFile {
+    fn drop(&mut self) {
+        if let Some(name) = &self.name {
+            unfinished().retain(|path| path.as_path() != &**name);
+        }
+    }
+}
+
+fn beside<T>(target: &Path, make: impl FnMut(&Path) -> io::Result<T>) -> io::Result<NamedTempFile<T>> {
+    tempfile::Builder::new().prefix(".dtspump-").suffix(".tmp").make_in(folder_of(target), make)
+}
+
+pub fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+/// The file that writing to `path` would reach. It need not exist.
+fn follow_links(path: &Path) -> io::Result<PathBuf> {
+    let mut path = path.to_owned();
+    for _ in 0..40 {
+        match fs::read_link(&path) {
+            Ok(link) => path = folder_of(&path).join(link),
+            Err(_) => return Ok(path),
+        }
+    }
+    Err(io::Error::other("its symbolic links form a loop"))
+}
+
+/// Whether two paths reach one regular file, or would once it is made.
+pub fn is_same_file(first: &Path, second: &Path) -> bool {
+    if let (Ok(first), Ok(second)) = (fs::metadata(first), fs::metadata(second)) {
+        return first.is_file() && os::is_same_file(&first, &second);
+    }
+    let place = |path| {
+        let path = follow_links(path).ok()?;
+        Some(folder_of(&path).canonicalize().ok()?.join(path.file_name()?))
+    };
+    place(first).is_some_and(|first| Some(first) == place(second))
+}

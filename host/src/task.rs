@@ -1,0 +1,177 @@
+//! Gets one task ready: opens its ends, starts its transforms and plans its columns.
+
+use std::path::{Path, PathBuf};
+
+use dtspump_plugin::sys::S_OK;
+
+use crate::connector::{self, Context, destination_file, source_file};
+use crate::error::Error;
+use crate::observer::LogLine;
+use crate::package::{Located, PackageError, ResolvedTask, Task, TransformSpec};
+use crate::plan::{Claim, SourcePlan, Written, plan_destination};
+use crate::plugin::load::Loader;
+use crate::plugin::objects::Surroundings;
+use crate::plugin::{Columns, Instance, Log, Place, Recipe};
+use crate::pump::{Pump, default_rejects_path, reasons_path};
+use crate::report::TaskReport;
+use crate::rows::Origin;
+use crate::run::RunOptions;
+use crate::staged_file::{folder_of, is_same_file};
+
+/// Loads the plugin of each transform.
+pub fn load_plugins(task: &Task, loader: &Loader, folder: &Path) -> Result<Vec<Recipe>, PackageError> {
+    let load = |spec: &Located<TransformSpec>| {
+        let class = loader.load(&spec.plugin, spec.class.as_deref().map(String::as_str), folder);
+        let class = class.map_err(|error| spec.plugin.error(error.to_string()))?;
+        let name = spec.name.as_ref().unwrap_or(&spec.plugin).to_string();
+        Ok(Recipe { name, class, spec: spec.value.clone() })
+    };
+    task.transforms.iter().map(load).collect()
+}
+
+/// Runs a task or, if the surroundings are those of a check, stops short of changing anything.
+pub fn run_task(
+    task: &ResolvedTask,
+    recipes: &[Recipe],
+    surroundings: &Surroundings,
+    options: &RunOptions,
+    report: &mut TaskReport,
+) -> Result<(), Error> {
+    let observer = &*options.observer;
+    let log = &mut |line: LogLine| observer.log(&line);
+    check_files_differ(task)?;
+    let context = Context { task, variables: &surroundings.variables, observer, cancel: &options.cancel };
+    let source = connector::open_source(&context)?;
+    report.source.clone_from(&source.name);
+    let source_plan = SourcePlan::new(&source, &task.spec.source)?;
+    let (shape, mut destination) = connector::open_destination(&context)?;
+    report.destination.clone_from(&shape.name);
+
+    let surroundings = &Surroundings { spelling: source.spelling.clone(), ..surroundings.clone() };
+    let mut instances = Vec::new();
+    let mut claims = Vec::new();
+    for recipe in recipes {
+        let instance = instances.push_mut(Instance::start(recipe, surroundings, log)?);
+        claims.push(claim(instance, recipe, &source_plan, log)?);
+    }
+    let plan = plan_destination(&task.spec, &source_plan, &shape, &claims)?;
+    let columns_of =
+        |(claim, destination): (&Claim, _)| Columns { source: source_plan.pick(&claim.reads), destination };
+    let columns: Vec<_> = claims.iter().zip(plan.written).map(columns_of).collect();
+    for ((instance, recipe), columns) in instances.iter_mut().zip(recipes).zip(&columns) {
+        instance.validate(recipe, columns, log)?;
+    }
+    let encoder = destination.prepare(&plan.feeds, source.syntax.as_ref())?;
+    plan.notices.iter().for_each(|notice| observer.notice(notice));
+
+    if surroundings.preview {
+        return instances.into_iter().try_for_each(|instance| instance.close(&Place::default(), S_OK, log));
+    }
+    let more_instances = || {
+        let make = |(recipe, columns)| {
+            let mut instance = Instance::start(recipe, surroundings, &mut drop)?;
+            claim(&mut instance, recipe, &source_plan, &mut drop)?;
+            instance.validate(recipe, columns, &mut drop)?;
+            Ok(instance)
+        };
+        let made = recipes.iter().zip(&columns).map(make).collect::<Result<_, PackageError>>();
+        made.map_err(|error| Error::SecondInstance(error.message))
+    };
+    let pump = Pump {
+        task: &task.spec,
+        rejects: rejects_path(task, source.rejects.extension(), &surroundings.base_folder),
+        source,
+        source_plan: &source_plan,
+        instances,
+        more_instances: &more_instances,
+        copies_columns: plan.feeds.iter().any(|feed| matches!(feed.origin, Origin::Source(_))),
+        destination,
+        encoder,
+        threads: options.thread_count(),
+        observer,
+        cancel: &options.cancel,
+    };
+    pump.run(report)
+}
+
+/// What a transform reads and writes, by the package's lists and by its own description.
+fn claim(
+    instance: &mut Instance,
+    recipe: &Recipe,
+    source: &SourcePlan,
+    log: Log<'_>,
+) -> Result<Claim, PackageError> {
+    let lists = recipe.spec.lists();
+    let reads = match lists {
+        Some([names, _]) => {
+            names.iter().map(|name| source.names.require(name, &source.name)).collect::<Result<_, _>>()?
+        }
+        None => Vec::from_iter(0..source.columns.len()),
+    };
+    let listed = lists.map(|[_, names]| names.iter().map(|name| name.as_str()).collect::<Vec<_>>());
+    let described = instance.describe(recipe, &source.pick(&reads), listed.as_deref(), log)?;
+
+    let plugin = &recipe.spec.plugin;
+    let writes = match (lists, described) {
+        (Some([_, names]), described) => {
+            let described = described.filter(|described| described.len() == names.len());
+            let type_of = |index: usize| described.as_ref()?[index].column_type;
+            let written = |(index, name): (usize, &Located<String>)| Written {
+                name: name.clone(),
+                column_type: type_of(index),
+            };
+            Some(names.iter().enumerate().map(written).collect())
+        }
+        (None, described) => described.map(|described| {
+            described
+                .into_iter()
+                .map(|it| Written { name: plugin.with(it.name), column_type: it.column_type })
+                .collect()
+        }),
+    };
+    Ok(Claim {
+        transform: plugin.with(recipe.name.clone()),
+        reads,
+        writes,
+        is_whole_mapping: lists.is_none(),
+    })
+}
+
+fn rejects_path(task: &ResolvedTask, extension: &str, folder: &Path) -> Option<PathBuf> {
+    match &task.spec.rejects {
+        Some(named) => Some(named.value.clone()),
+        None => {
+            (task.spec.max_errors.limit() > 0).then(|| default_rejects_path(folder, &task.name, extension))
+        }
+    }
+}
+
+/// Refuses a task that would write over its own source, or put its rejects where they cannot go.
+fn check_files_differ(task: &ResolvedTask) -> Result<(), PackageError> {
+    let (source, destination) = (source_file(task), destination_file(task));
+    let are_tables =
+        task.spec.source.end.connection.is_some() && task.spec.destination.end.connection.is_some();
+    if !are_tables && is_same_file(source, destination) {
+        return Err(task
+            .destination
+            .error("the destination is the same file as the source")
+            .help("write to another file"));
+    }
+    let Some(rejects) = &task.spec.rejects else { return Ok(()) };
+    for (end, file) in [("source", source), ("destination", destination)] {
+        if is_same_file(rejects, file) || is_same_file(&reasons_path(rejects), file) {
+            return Err(rejects
+                .error(format!("the rejects file is the same file as the {end}"))
+                .help("name another file"));
+        }
+    }
+    if !folder_of(rejects).is_dir() {
+        return Err(rejects.error(format!("the folder {} does not exist", folder_of(rejects).display())));
+    }
+    if rejects.exists() && !rejects.is_file() {
+        return Err(
+            rejects.error(format!("{} is not a file, so it cannot keep the rejects", rejects.display()))
+        );
+    }
+    Ok(())
+}

@@ -1,0 +1,3 @@
+//! End-to-end tests: the real command, in scratch folders.
+
+mod support;
