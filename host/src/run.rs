@@ -97,6 +97,7 @@ fn execute(package: &Package, options: &RunOptions, is_check: bool) -> Report {
         }
     }
     report.variables = run.surroundings.variables.to_json();
+    run.surroundings.variables.release_objects();
     report
 }
 

@@ -43,15 +43,15 @@ pub fn of_source(
 /// Names that differ even when letter case is ignored, as it is by most databases.
 pub fn distinct(found: &[String]) -> Vec<String> {
     let mut taken: HashSet<_> = found.iter().map(|name| name.to_lowercase()).collect();
-    let mut last_numbers = HashMap::new();
+    let (mut seen, mut next_numbers) = (HashSet::new(), HashMap::new());
     let rename = |(index, name): (usize, &String)| {
         let base = if name.is_empty() { numbered(index) } else { name.clone() };
-        let number = last_numbers.entry(base.to_lowercase()).or_insert(0);
-        *number += 1;
-        if *number == 1 && (!name.is_empty() || taken.insert(base.to_lowercase())) {
+        let folded = base.to_lowercase();
+        let rivals = if name.is_empty() { &mut taken } else { &mut seen };
+        if rivals.insert(folded.clone()) {
             return base;
         }
-        *number = 2.max(*number);
+        let number = next_numbers.entry(folded).or_insert(2);
         while !taken.insert(format!("{base}_{number}").to_lowercase()) {
             *number += 1;
         }

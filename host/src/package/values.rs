@@ -256,7 +256,15 @@ pub(super) fn date_format<'de, D: Deserializer<'de>>(
 pub(super) fn transform_flags<'de, D: Deserializer<'de>>(
     deserializer: D,
 ) -> Result<Option<Located<TransformFlags>>, D::Error> {
-    flag_set(deserializer, "flag", ("default", TransformFlags::default()))
+    // These say nothing about schemas, so on their own they add to the default and do not replace it.
+    let additions = TransformFlags::ALLOW_STRING_TRUNCATION
+        | TransformFlags::ALLOW_NUMERIC_TRUNCATION
+        | TransformFlags::PRESERVE_DEST_ROWS;
+    let mut flags = flag_set(deserializer, "flag", ("default", TransformFlags::default()))?;
+    if let Some(flags) = flags.as_mut().filter(|flags| !flags.is_empty() && additions.contains(flags.value)) {
+        flags.value |= TransformFlags::default();
+    }
+    Ok(flags)
 }
 
 /// Reads `phases`.

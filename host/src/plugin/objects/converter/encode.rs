@@ -203,13 +203,14 @@ pub(super) unsafe fn encode<'a>(
         }
     }
     // SAFETY: the caller's promise.
-    unsafe { encode_any(source, target, flags, scratch) }
+    unsafe { encode_any(source, target, flags, spelling, scratch) }
 }
 
 unsafe fn encode_any<'a>(
     source: Source,
     target: Target,
     flags: TransformFlags,
+    spelling: Option<&Spelling>,
     scratch: &'a mut Scratch,
 ) -> Result<Encoded<'a>, Failure> {
     match source.status {
