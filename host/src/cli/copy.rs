@@ -1,0 +1,293 @@
+//! `dtspump copy`: flags in, a package of one task out.
+
+use std::path::{Path, PathBuf};
+
+use clap::{Args, ValueEnum, ValueHint};
+use dtspump::package::{
+    DestinationSpec, Encoding, EndSpec, Format, Located, MaxErrors, Mode, Names, Package, PackageError,
+    Quote, Separator, SourceSpec, Task, TextOptions, TransformSpec, hide_passwords, literal_path,
+};
+use dtspump_plugin::{ColumnType, DateFormat};
+
+const EXAMPLES: &str = "\
+Examples:
+  dtspump copy orders.csv shop.db                    into the table orders, made if it is missing
+  dtspump copy shop.db orders.tsv --table orders
+  dtspump copy shop.db - --query 'SELECT count(*) FROM orders'
+  dtspump copy in.csv out.csv --transform phone.c=PHONE --transform upper=CITY,COUNTRY
+  dtspump copy old.txt shop.db --into orders --mode truncate --encoding windows-1252 \\
+      --type 'id=int32 not null' --type day=date --date-format dd/MM/yyyy --max-errors 10";
+
+#[derive(Args)]
+#[command(after_help = EXAMPLES)]
+pub struct CopyArguments {
+    /// A text file (.csv, .tsv, .txt), a SQLite database (.db, .sqlite), or - for standard input
+    #[arg(value_hint = ValueHint::FilePath)]
+    source: PathBuf,
+    /// The same, with - for standard output
+    #[arg(value_hint = ValueHint::FilePath)]
+    destination: PathBuf,
+    /// Run a plugin on these columns, or on whole rows if none are given (repeatable)
+    #[arg(long, value_name = "PLUGIN[=COLUMN,...]", value_hint = ValueHint::FilePath)]
+    transform: Vec<String>,
+    #[command(flatten)]
+    reading: SourceFlags,
+    #[command(flatten)]
+    writing: DestinationFlags,
+    #[command(flatten)]
+    text: TextFlags,
+    #[command(flatten)]
+    task: TaskFlags,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Source")]
+struct SourceFlags {
+    /// Its format, if its name does not tell
+    #[arg(long, value_name = "FORMAT", ignore_case = true)]
+    from: Option<Kind>,
+    /// The table to read, if the database has several
+    #[arg(long)]
+    table: Option<String>,
+    /// A query to read, in place of a table
+    #[arg(long, value_name = "SQL", conflicts_with = "table")]
+    query: Option<String>,
+    /// Take only these columns
+    #[arg(long, value_name = "COLUMN,...", value_delimiter = ',')]
+    select: Vec<String>,
+    /// Name the columns, in order
+    #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
+    columns: Vec<String>,
+    /// Give a column a type, such as int32, date or decimal(10,2) (repeatable)
+    #[arg(long = "type", value_name = "COLUMN=TYPE", value_parser = column_type)]
+    types: Vec<(String, ColumnType)>,
+    /// Pass over this many lines at the start
+    #[arg(long, value_name = "LINES")]
+    skip: Option<u64>,
+    /// Pass over this many lines at the end
+    #[arg(long, value_name = "LINES")]
+    skip_footer: Option<u64>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Destination")]
+struct DestinationFlags {
+    /// Its format, if its name does not tell
+    #[arg(long, value_name = "FORMAT", ignore_case = true)]
+    to: Option<Kind>,
+    /// The table to write [default: the source's name]
+    #[arg(long, value_name = "TABLE")]
+    into: Option<String>,
+    /// append, truncate or replace [default: append to a table, replace a file]
+    #[arg(long)]
+    mode: Option<Mode>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Text file (the source, or the destination if the source is a database)")]
+struct TextFlags {
+    /// The first line holds data, not names
+    #[arg(long)]
+    no_header: bool,
+    /// What stands between fields; \t is a tab
+    #[arg(long, value_name = "TEXT")]
+    delimiter: Option<Separator>,
+    /// What ends a record: lf, crlf, cr or other text
+    #[arg(long, value_name = "TEXT")]
+    line_end: Option<Separator>,
+    /// What encloses a field; '' for nothing
+    #[arg(long, value_name = "CHARACTER")]
+    quote: Option<Quote>,
+    /// What stands before a quote in a quoted field [default: another quote]
+    #[arg(long, value_name = "CHARACTER")]
+    escape: Option<char>,
+    /// Such as windows-1252 [default: utf-8]
+    #[arg(long)]
+    encoding: Option<Encoding>,
+    /// The text that means NULL [default: an empty field]
+    #[arg(long, value_name = "TEXT", allow_negative_numbers = true)]
+    null: Option<String>,
+    /// How dates are spelled, such as dd/MM/yyyy
+    #[arg(long, value_name = "FORMAT", value_parser = DateFormat::new)]
+    date_format: Option<DateFormat>,
+    /// The decimal mark: . or ,
+    #[arg(long, value_name = "MARK")]
+    decimal: Option<char>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Task")]
+struct TaskFlags {
+    /// Go on until more rows than this have failed: a number, or unlimited [default: 0]
+    #[arg(long, value_name = "N")]
+    max_errors: Option<MaxErrors>,
+    /// Keep failed rows in this file
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    rejects: Option<PathBuf>,
+    /// Commit after this many written rows [default: all or nothing]
+    #[arg(long, value_name = "ROWS")]
+    batch_size: Option<u64>,
+    /// Start at this source row, counted from 1
+    #[arg(long, value_name = "ROW")]
+    first_row: Option<u64>,
+    /// Stop after this source row
+    #[arg(long, value_name = "ROW")]
+    last_row: Option<u64>,
+    /// Copy the columns that no transform writes [default: unless one takes whole rows]
+    #[arg(long, value_name = "BOOL")]
+    copy_rest: Option<bool>,
+    /// false writes row by row [default: true]
+    #[arg(long, value_name = "BOOL")]
+    bulk: Option<bool>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Kind {
+    Csv,
+    Tsv,
+    Sqlite,
+}
+
+fn column_type(text: &str) -> Result<(String, ColumnType), String> {
+    let (column, data_type) = text.rsplit_once('=').ok_or("expected COLUMN=TYPE")?;
+    Ok((column.to_owned(), data_type.parse::<ColumnType>().map_err(|error| error.to_string())?))
+}
+
+impl CopyArguments {
+    pub fn into_package(self) -> Result<Package, PackageError> {
+        let Self { reading, writing, task, .. } = self;
+        let mut package = Package::default();
+        let from = end(&mut package, &self.source, reading.from, "--from")?;
+        let to = end(&mut package, &self.destination, writing.to, "--to")?;
+
+        let into = match (writing.into, &to.connection) {
+            (None, Some(_)) => Some(default_table(&from, &self.source, reading.table.as_deref())?),
+            (Some(_), None) => {
+                return Err(PackageError::new("--into names a table, but the destination is a file"));
+            }
+            (into, _) => into,
+        };
+        let mut source = SourceSpec {
+            end: EndSpec {
+                table: reading.table.map(Into::into),
+                columns: names(reading.columns),
+                types: reading.types.into_iter().map(|(name, given)| (name.into(), given.into())).collect(),
+                ..from
+            },
+            query: reading.query.map(Into::into),
+            select: names(reading.select),
+            skip: reading.skip.map(Into::into),
+            skip_footer: reading.skip_footer.map(Into::into),
+            ..SourceSpec::default()
+        };
+        let mut destination = DestinationSpec {
+            end: EndSpec { table: into.map(Into::into), ..to },
+            mode: writing.mode.map(Into::into),
+            ..DestinationSpec::default()
+        };
+        *if source.end.file.is_some() { &mut source.text } else { &mut destination.text } = self.text.into();
+
+        package.tasks.push(Located::from(Task {
+            name: None,
+            source: source.into(),
+            destination: destination.into(),
+            transforms: self.transform.iter().map(|flag| transform(flag).into()).collect(),
+            max_errors: task.max_errors.unwrap_or_default(),
+            rejects: task.rejects.map(|path| literal_path(&path).into()),
+            batch_size: task.batch_size.unwrap_or_default(),
+            first_row: task.first_row.unwrap_or_default().into(),
+            last_row: task.last_row.unwrap_or_default().into(),
+            copy_rest: task.copy_rest,
+            bulk: task.bulk,
+        }));
+        package.validate()?;
+        Ok(package)
+    }
+}
+
+impl From<TextFlags> for TextOptions {
+    fn from(flags: TextFlags) -> Self {
+        Self {
+            delimiter: flags.delimiter.map(Into::into),
+            line_end: flags.line_end.map(Into::into),
+            quote: flags.quote.map(Into::into),
+            escape: flags.escape.map(Into::into),
+            header: flags.no_header.then(|| false.into()),
+            encoding: flags.encoding.map(Into::into),
+            null: flags.null.map(Into::into),
+            date_format: flags.date_format.map(Into::into),
+            decimal: flags.decimal.map(Into::into),
+        }
+    }
+}
+
+/// A file, or a connection that is added to `package`. `flag` is the one that gives `kind`.
+fn end(package: &mut Package, path: &Path, kind: Option<Kind>, flag: &str) -> Result<EndSpec, PackageError> {
+    let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
+    let is_stream = path.as_os_str() == "-";
+    let format = match kind {
+        Some(Kind::Csv) => Some(Format::Csv),
+        Some(Kind::Tsv) => Some(Format::Tsv),
+        Some(Kind::Sqlite) if is_stream => {
+            return Err(PackageError::new("a SQLite database must be a file, not -"));
+        }
+        Some(Kind::Sqlite) => None,
+        None if is_stream => Some(Format::default()),
+        None if ["db", "db3", "sqlite", "sqlite3"].iter().any(|known| extension == *known) => None,
+        None => Some(Format::of_file(path).ok_or_else(|| {
+            PackageError::new(format!(
+                "the name {} does not tell the format",
+                hide_passwords(&path.to_string_lossy())
+            ))
+            .help(format!("if it is one of these, add {flag} csv, {flag} tsv or {flag} sqlite"))
+        })?),
+    };
+    let path = Located::from(literal_path(path));
+    if let Some(format) = format {
+        return Ok(EndSpec { file: Some(path), format: Some(format.into()), ..EndSpec::default() });
+    }
+    let name = Located::<String>::from(flag.trim_start_matches('-'));
+    package.connections.insert(name.clone(), path);
+    Ok(EndSpec { connection: Some(name), ..EndSpec::default() })
+}
+
+/// The source's own name, as SQL would write it.
+fn default_table(source: &EndSpec, path: &Path, table: Option<&str>) -> Result<String, PackageError> {
+    let stem =
+        path.file_stem().and_then(|stem| stem.to_str()).filter(|stem| source.file.is_some() && *stem != "-");
+    match (table, stem) {
+        (Some(table), _) => Ok(table.to_owned()),
+        (None, Some(stem)) => Ok(format!("\"{}\"", stem.replace('"', "\"\""))),
+        (None, None) => Err(PackageError::new("the source has no name to give the destination's table")
+            .help("add --into TABLE")),
+    }
+}
+
+fn transform(flag: &str) -> TransformSpec {
+    let with_columns = flag.rsplit_once('=').filter(|_| !Path::new(flag).is_file());
+    let plugin = with_columns.map_or(flag, |(plugin, _)| plugin);
+    TransformSpec {
+        plugin: literal_path(Path::new(plugin)).to_string_lossy().into_owned().into(),
+        columns: with_columns.and_then(|(_, columns)| names(columns.split(',').map(str::to_owned).collect())),
+        ..TransformSpec::default()
+    }
+}
+
+fn names(names: Vec<String>) -> Option<Names> {
+    (!names.is_empty()).then(|| names.into_iter().map(Located::from).collect::<Vec<_>>().into())
+}
+
+/// The library's messages name a package's keys. This says which flags stand for those in `message`.
+pub fn flags_for_keys(message: &str) -> Option<String> {
+    let command = CopyArguments::augment_args(clap::Command::new("copy"));
+    let flags: Vec<_> = command
+        .get_arguments()
+        .filter_map(|argument| {
+            let (key, flag) = (argument.get_id().as_str(), argument.get_long()?);
+            let key = key.trim_start_matches("no_");
+            let is_named = message.contains(&format!("`{key}`")) || message.contains(&format!("`{key} = "));
+            is_named.then(|| format!("`{key}` is --{flag}"))
+        })
+        .collect();
+    (!flags.is_empty()).then(|| format!("with copy, {}", flags.join(" and ")))
+}

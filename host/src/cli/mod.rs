@@ -1,0 +1,165 @@
+//! From arguments to a package, through the library, to a report and an exit code.
+
+mod args;
+mod copy;
+mod signals;
+mod summary;
+mod terminal;
+mod watcher;
+
+use std::io::{self, IsTerminal, Write};
+use std::path::Path;
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use clap::{CommandFactory, Parser};
+use dtspump::package::{Location, Package, PackageError, hide_passwords};
+use dtspump::{Error, Report, RunOptions};
+
+use args::{Arguments, Command, Common, PackageArguments};
+use summary::Summary;
+use terminal::Tone;
+use watcher::Watcher;
+
+/// How the command ends. The numbers are its exit codes.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Exit {
+    Done = 0,
+    TaskFailed = 1,
+    /// The command or the package is wrong, and nothing was written.
+    Refused = 2,
+}
+
+impl From<Exit> for ExitCode {
+    fn from(exit: Exit) -> Self {
+        Self::from(exit as u8)
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Action {
+    Run,
+    Check,
+    Copy,
+}
+
+pub fn main() -> Exit {
+    let Arguments { command, common } = match Arguments::try_parse() {
+        Ok(arguments) => arguments,
+        Err(error) => return explain_usage(&error),
+    };
+    let from_file = |arguments: PackageArguments| {
+        let options = RunOptions { variables: arguments.set, task: arguments.task, ..RunOptions::default() };
+        (Package::load(arguments.package), options)
+    };
+    let (action, (package, options)) = match command {
+        Command::Run(arguments) => (Action::Run, from_file(arguments)),
+        Command::Check(arguments) => (Action::Check, from_file(arguments)),
+        Command::Copy(arguments) => (Action::Copy, (arguments.into_package(), RunOptions::default())),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), "dtspump", &mut script);
+            return print(&script);
+        }
+    };
+
+    let mut summary = Summary { action, quiet: common.quiet, streamed: Vec::new(), unstarted: Vec::new() };
+    let report = package
+        .and_then(|package| execute(&package, options, &common, &mut summary))
+        .unwrap_or_else(|error| Report::failed(error.into()));
+    signals::claim_the_ending();
+    let exit = summary.show(&report);
+    if common.json { exit.max(print_json(&report)) } else { exit }
+}
+
+/// Runs or checks the package, and tells `summary` what a report does not.
+fn execute(
+    package: &Package,
+    options: RunOptions,
+    common: &Common,
+    summary: &mut Summary,
+) -> Result<Report, PackageError> {
+    let (names, selected) = (package.task_names(), package.select_tasks(options.task.as_deref())?);
+    if summary.action != Action::Check {
+        let variables = package.start_variables(&options.variables)?;
+        // A task that does not resolve yet may be waiting for a variable from an earlier one.
+        let tasks = selected.iter().filter_map(|&index| package.resolve(index, &variables).ok());
+        for task in tasks.filter(|task| is_standard_output(&task.destination)) {
+            if common.json {
+                let error = task.destination.error("--json needs standard output, and the rows go there too");
+                return Err(package.locate(error.help("write the rows to a file, or leave out --json")));
+            }
+            summary.streamed.push(task.name);
+        }
+    }
+
+    let rows_fill_the_screen = !summary.streamed.is_empty() && io::stdout().is_terminal();
+    let with_bar = io::stderr().is_terminal() && !rows_fill_the_screen;
+    let watcher = (!common.quiet).then(|| Arc::new(Watcher::new(with_bar, selected.len() > 1)));
+    let mut options =
+        RunOptions { threads: common.threads, compile_plugins: true, search_plugins: true, ..options };
+    if let Some(watcher) = &watcher {
+        options.observer = watcher.clone();
+    }
+    if let Err(cause) = signals::watch(options.cancel.clone(), common.json) {
+        terminal::say(Tone::Warning, &format!("Ctrl-C will end the run without tidying up: {cause}"));
+    }
+
+    let report = match summary.action {
+        Action::Check => dtspump::check(package, &options),
+        Action::Run | Action::Copy => dtspump::run(package, &options),
+    };
+    watcher.inspect(|watcher| watcher.clear_bar());
+    summary.unstarted = selected.iter().skip(report.tasks.len()).map(|&index| names[index].clone()).collect();
+    Ok(report)
+}
+
+fn is_standard_output(destination: &Location) -> bool {
+    match destination {
+        Location::File(path, _) => path == Path::new("/dev/stdout"),
+        other => matches!(other, Location::Standard(_)),
+    }
+}
+
+/// Shows the help, the version, or what is wrong with the arguments.
+fn explain_usage(error: &clap::Error) -> Exit {
+    if !error.use_stderr() {
+        return written(error.print());
+    }
+    let text = error.render();
+    let plain = hide_passwords(&text.to_string());
+    let has_password = plain != text.to_string();
+    terminal::write(&if terminal::has_color() && !has_password {
+        text.ansi().to_string()
+    } else {
+        plain.clone()
+    });
+    if std::env::args_os().take_while(|argument| argument != "--").any(|argument| argument == "--json") {
+        let cause = plain.trim_start_matches("error: ").split("\n\n").next().unwrap_or_default();
+        print_json(&Report::failed(Error::Package(PackageError::new(cause))));
+    }
+    Exit::Refused
+}
+
+fn print_json(report: &Report) -> Exit {
+    match serde_json::to_string(report) {
+        Ok(json) => print((json + "\n").as_bytes()),
+        Err(cause) => written(Err(cause.into())),
+    }
+}
+
+fn print(bytes: &[u8]) -> Exit {
+    let mut output = io::stdout().lock();
+    written(output.write_all(bytes).and_then(|()| output.flush()))
+}
+
+/// A reader that closes the pipe has seen all that it wants.
+fn written(result: io::Result<()>) -> Exit {
+    match result {
+        Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => {
+            terminal::say(Tone::Error, &format!("cannot write to standard output: {cause}"));
+            Exit::TaskFailed
+        }
+        _ => Exit::Done,
+    }
+}

@@ -1,0 +1,148 @@
+//! What the command says once a run has ended.
+
+use dtspump::{Error, Report, TaskReport};
+use indicatif::HumanCount;
+
+use super::copy::flags_for_keys;
+use super::terminal::{self, Tone, say};
+use super::{Action, Exit};
+
+pub struct Summary {
+    pub action: Action,
+    pub quiet: bool,
+    /// The tasks that write to standard output, where nothing can be taken back.
+    pub streamed: Vec<String>,
+    /// The tasks that a failure kept from starting.
+    pub unstarted: Vec<String>,
+}
+
+impl Summary {
+    /// Tells the user what happened, and gives the matching exit code.
+    pub fn show(&self, report: &Report) -> Exit {
+        let failure = report.failure();
+        // `dtspump ... | head` is no failure, unless it kept other work from being done.
+        let reader_left = matches!(failure, Some(Error::OutputClosed)) && self.unstarted.is_empty();
+        let failure = failure.filter(|_| !reader_left);
+        let finished = || report.tasks.iter().filter(|task| task.error.is_none());
+
+        for task in &report.tasks {
+            // After a failure, the tasks that finished are part of what was committed.
+            if task.error.is_none() && (!self.quiet || failure.is_some()) {
+                self.show_finished(task);
+            } else if task.counts.rows_failed > 0 && (task.error.is_none() || reader_left) {
+                let failed = rows(task.counts.rows_failed);
+                say(Tone::Warning, &format!("{}: {failed} failed{}", task.name, rejects(task)));
+            }
+        }
+        let Some(error) = failure else { return Exit::Done };
+
+        self.show_error(error);
+        let wrote_nothing = self.action == Action::Check || finished().next().is_none();
+        if matches!(error, Error::Package(_)) && wrote_nothing {
+            return Exit::Refused;
+        }
+        if self.action != Action::Check {
+            report.tasks.iter().filter(|task| task.error.is_some()).for_each(|task| self.show_stopped(task));
+        }
+        if !self.unstarted.is_empty() && !report.tasks.is_empty() {
+            say(Tone::Note, &format!("not started: {}", self.unstarted.join(", ")));
+        }
+        Exit::TaskFailed
+    }
+
+    fn show_finished(&self, task: &TaskReport) {
+        if self.action == Action::Check {
+            return say(Tone::Checked, &self.title(task));
+        }
+        let counts = &task.counts;
+        let mut text =
+            format!("{}\n{} in {}", self.title(task), tally(task, "written"), duration(task.seconds));
+        if counts.destination_rows != counts.rows_written || counts.batches > 1 {
+            text += &format!("\n{} reached the destination{}", rows(counts.destination_rows), batches(task));
+        }
+        say(Tone::Done, &(text + &rejects(task)));
+    }
+
+    fn show_stopped(&self, task: &TaskReport) {
+        let mut text = self.title(task);
+        if task.counts.rows_read > 0 {
+            text += &format!("\n{}", tally(task, "passed"));
+        }
+        text += &match task.counts.destination_rows {
+            _ if self.streamed.contains(&task.name) => "\nthe output is incomplete".to_owned(),
+            0 => "\nnothing was committed".to_owned(),
+            kept => {
+                format!("\ncommitted before the stop: {}{}; the rest is undone", rows(kept), batches(task))
+            }
+        };
+        say(Tone::Stopped, &(text + &rejects(task)));
+    }
+
+    fn show_error(&self, error: &Error) {
+        match error {
+            Error::Package(error) if error.line().is_some() => {
+                terminal::write(&(error.render(terminal::has_color()) + "\n"));
+            }
+            Error::Package(error) => {
+                say(Tone::Error, &error.message);
+                error.help.iter().for_each(|help| say(Tone::Help, help));
+            }
+            other => say(Tone::Error, &other.to_string()),
+        }
+        if self.action == Action::Copy
+            && let Some(flags) = flags_for_keys(&error.to_string())
+        {
+            say(Tone::Help, &flags);
+        }
+    }
+
+    fn title(&self, task: &TaskReport) -> String {
+        let route = format!("{} -> {}", task.source, task.destination);
+        if task.source.is_empty() || task.destination.is_empty() {
+            task.name.clone()
+        } else if self.action == Action::Copy {
+            route
+        } else {
+            format!("{}: {route}", task.name)
+        }
+    }
+}
+
+/// `taken` is the word for the rows that the destination took.
+fn tally(task: &TaskReport, taken: &str) -> String {
+    let counts = &task.counts;
+    let mut text = format!("{} read, {} {taken}", rows(counts.rows_read), HumanCount(counts.rows_written));
+    if counts.rows_recovered > 0 {
+        text += &format!(" ({} recovered)", HumanCount(counts.rows_recovered));
+    }
+    for (count, fate) in [(counts.rows_skipped, "skipped"), (counts.rows_failed, "failed")] {
+        if count > 0 {
+            text += &format!(", {} {fate}", HumanCount(count));
+        }
+    }
+    text
+}
+
+fn rejects(task: &TaskReport) -> String {
+    let files = [("failed rows", &task.rejects), ("reasons", &task.reasons)];
+    files.iter().filter_map(|(what, path)| Some(format!("\n{what}: {}", path.as_ref()?.display()))).collect()
+}
+
+fn batches(task: &TaskReport) -> String {
+    match task.counts.batches {
+        0 | 1 => String::new(),
+        count => format!(" in {} batches", HumanCount(count)),
+    }
+}
+
+fn rows(count: u64) -> String {
+    format!("{} {}", HumanCount(count), if count == 1 { "row" } else { "rows" })
+}
+
+fn duration(seconds: f64) -> String {
+    match seconds {
+        ..1.0 => format!("{:.0} ms", (seconds * 1000.0).ceil()),
+        ..120.0 => format!("{seconds:.1} s"),
+        _ => format!("{} min {} s", seconds as u64 / 60, seconds as u64 % 60),
+    }
+}

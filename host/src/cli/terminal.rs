@@ -1,0 +1,52 @@
+//! Lines on standard error.
+
+use std::io::{self, Write};
+
+use clap::builder::styling::AnsiColor;
+
+/// What kind of line it is, which gives its label and its colour.
+#[derive(Clone, Copy)]
+pub enum Tone {
+    Done,
+    Checked,
+    Note,
+    Log,
+    Help,
+    Warning,
+    Stopped,
+    Error,
+}
+
+pub fn has_color() -> bool {
+    anstream::AutoStream::choice(&io::stderr()) != anstream::ColorChoice::Never
+}
+
+/// Writes `label: text`, with any further lines of the text indented.
+pub fn say(tone: Tone, text: &str) {
+    let (label, color) = match tone {
+        Tone::Done => ("done", AnsiColor::BrightGreen),
+        Tone::Checked => ("checked", AnsiColor::BrightGreen),
+        Tone::Note => ("note", AnsiColor::BrightCyan),
+        Tone::Log => ("log", AnsiColor::BrightBlue),
+        Tone::Help => ("help", AnsiColor::BrightCyan),
+        Tone::Warning => ("warning", AnsiColor::Yellow),
+        Tone::Stopped => ("stopped", AnsiColor::BrightRed),
+        Tone::Error => ("error", AnsiColor::BrightRed),
+    };
+    let style = if has_color() { color.on_default().bold() } else { Default::default() };
+    let mut line = format!("{style}{label}{style:#}: ");
+    // Names and log lines come from users' data, which must not steer the terminal.
+    for character in text.trim_end().replace("\r\n", "\n").chars() {
+        match character {
+            '\n' => line.push_str("\n  "),
+            control if control.is_control() && control != '\t' => line.extend(control.escape_default()),
+            plain => line.push(plain),
+        }
+    }
+    write(&(line + "\n"));
+}
+
+/// A closed standard error is no reason to give up a load, and leaves nowhere to complain.
+pub fn write(text: &str) {
+    _ = io::stderr().write_all(text.as_bytes());
+}

@@ -1,0 +1,120 @@
+//! What the command shows while a run goes on.
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use dtspump::{LogLevel, LogLine, Observer, Progress, RowError};
+use indicatif::{HumanCount, ProgressBar, ProgressStyle};
+
+use super::terminal::{Tone, say};
+
+/// The failed rows that are shown for each task. The rejects have them all.
+const FAILURES_SHOWN: u64 = 5;
+/// A task that ends sooner never shows a bar.
+const BAR_DELAY: Duration = Duration::from_millis(200);
+
+pub struct Watcher {
+    with_bar: bool,
+    /// Whether a line says which task it is about.
+    with_task_names: bool,
+    task: Mutex<Task>,
+}
+
+#[derive(Default)]
+struct Task {
+    name: String,
+    started: Option<Instant>,
+    failures: u64,
+    bar: Option<ProgressBar>,
+}
+
+impl Watcher {
+    pub fn new(with_bar: bool, with_task_names: bool) -> Self {
+        Self { with_bar, with_task_names, task: Mutex::default() }
+    }
+
+    pub fn clear_bar(&self) {
+        if let Some(bar) = self.task().bar.take() {
+            bar.finish_and_clear();
+        }
+    }
+
+    fn task(&self) -> MutexGuard<'_, Task> {
+        self.task.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn say(&self, tone: Tone, text: &str) {
+        let task = self.task();
+        let text = if self.with_task_names { &format!("{}: {text}", task.name) } else { text };
+        match &task.bar {
+            Some(bar) => bar.suspend(|| say(tone, text)),
+            None => say(tone, text),
+        }
+    }
+}
+
+impl Observer for Watcher {
+    fn task_started(&self, name: &str) {
+        self.clear_bar();
+        *self.task() = Task { name: name.to_owned(), started: Some(Instant::now()), ..Task::default() };
+    }
+
+    fn notice(&self, text: &str) {
+        self.say(Tone::Note, text);
+    }
+
+    fn log(&self, line: &LogLine) {
+        let tone = match line.level {
+            LogLevel::Debug | LogLevel::Info => Tone::Log,
+            LogLevel::Warning => Tone::Warning,
+            LogLevel::Error => Tone::Error,
+        };
+        let row = line.row.map(|row| format!(", row {row}")).unwrap_or_default();
+        self.say(tone, &format!("{}{row}: {}", line.transform, line.text));
+    }
+
+    fn row_failed(&self, error: &RowError) {
+        let failures = {
+            let mut task = self.task();
+            task.failures += 1;
+            task.failures
+        };
+        if failures <= FAILURES_SHOWN {
+            self.say(Tone::Warning, &error.to_string());
+        } else if failures == FAILURES_SHOWN + 1 {
+            self.say(Tone::Note, "more rows have failed, which are not shown here");
+        }
+    }
+
+    fn progress(&self, progress: Progress) {
+        if !self.with_bar {
+            return;
+        }
+        let mut task = self.task();
+        if task.started.is_none_or(|started| started.elapsed() < BAR_DELAY) {
+            return;
+        }
+        let mut message = format!("{} rows", HumanCount(progress.rows_read));
+        if task.failures > 0 {
+            message += &format!(", {} failed", HumanCount(task.failures));
+        }
+        let Task { name, bar, .. } = &mut *task;
+        let bar = bar.get_or_insert_with(|| new_bar(name, progress));
+        bar.set_position(progress.bytes_read);
+        bar.set_message(message);
+    }
+}
+
+fn new_bar(name: &str, progress: Progress) -> ProgressBar {
+    let (bar, template) = match progress.bytes_total {
+        Some(total) => {
+            (ProgressBar::new(total), "{prefix:.bold} [{bar:25.cyan}] {percent:>3}%  {msg}, {eta} left")
+        }
+        None => (ProgressBar::no_length(), "{prefix:.bold} {spinner:.cyan} {msg}, {elapsed}"),
+    };
+    let style = ProgressStyle::with_template(template).expect("the template is valid").progress_chars("=> ");
+    let bar = bar.with_style(style).with_prefix(name.to_owned()).with_position(progress.bytes_read);
+    // Or the rows that came before the bar would count as having taken no time.
+    bar.reset_eta();
+    bar.with_elapsed(BAR_DELAY)
+}
