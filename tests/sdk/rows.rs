@@ -109,7 +109,10 @@ fn a_cell_can_be_set_again_and_read_back() {
         assert_eq!(row.destination.value(1)?, Int(12));
         // An error that the transform handles leaves a NULL, and no cell that is marked as failed.
         assert!(row.destination.set(1, 70_000).is_err_and(|error| !error.is_fatal()));
-        assert!(row.destination.set_utf8(2, b"caf\xE9").is_err());
+        assert!(row.destination.write_text(2, 500, |text| text.fill(0xE9)).is_err());
+        row.destination.write_text(2, 500, |text| text.fill(b'x'))?;
+        assert_eq!(row.destination.value(2)?, Text(&"x".repeat(500)));
+        row.destination.set(2, Null)?;
         Ok(())
     });
     driver.expect(&[Text("12")], &[Text("12"), Null, Null]);

@@ -31,15 +31,31 @@ impl Destination<'_> {
         if in_place { Ok(()) } else { self.0.convert(index, cell, value) }
     }
 
-    /// As [`set`](Self::set), for text that was built as bytes. Bytes that are not UTF-8 fail the row.
+    /// As [`set`](Self::set), for `length` bytes of UTF-8 that `write` makes, all of them. Where it can,
+    /// that is straight in the cell, which saves a copy. Bytes that are not UTF-8 are an error, here or in
+    /// the host.
     #[inline(always)]
-    pub fn set_utf8(&mut self, index: usize, bytes: &[u8]) -> Result<()> {
-        self.set(index, cell::utf8(bytes)?)
+    pub fn write_text(&mut self, index: usize, length: usize, write: impl FnOnce(&mut [u8])) -> Result<()> {
+        // One call of `write` for both cases, so that it is inlined.
+        let (cell, mut spare) = (self.cell(index)?, Vec::new());
+        let in_place = cell.has_room_for_text(length);
+        write(if in_place {
+            // SAFETY: the cell is inline, with room for `length` bytes.
+            unsafe { cell.inline_bytes(length) }
+        } else {
+            spare = vec![0; length];
+            &mut spare
+        });
+        if !in_place {
+            return self.0.set_checked_text(index, spare);
+        }
+        cell.finish(length, DBSTATUS_S_OK);
+        Ok(())
     }
 
-    /// Lets `fill` write `length` bytes of UTF-8 straight into a text cell, which saves a copy.
+    /// As [`write_text`](Self::write_text), for a short cut that may not apply.
     ///
-    /// Gives `false` if the cell cannot take them in place, or if `fill` gives up by returning `false`.
+    /// Gives `false` if the cell cannot take the text in place, or if `fill` gives up by returning `false`.
     /// Then call [`set`](Self::set), since the cell may hold part of the text.
     #[inline(always)]
     pub fn fill_text(&mut self, index: usize, length: usize, fill: impl FnOnce(&mut [u8]) -> bool) -> bool {
@@ -66,6 +82,11 @@ impl Destination<'_> {
 }
 
 impl Cells<'_> {
+    #[cold]
+    fn set_checked_text(self, index: usize, bytes: Vec<u8>) -> Result<()> {
+        Destination(self).set(index, cell::utf8(&bytes)?)
+    }
+
     #[inline(never)]
     fn convert(self, index: usize, cell: Cell, value: Value<'_>) -> Result<()> {
         let column = &self.schema.destination[index];
@@ -129,13 +150,17 @@ impl Cell {
 
     /// Text of more bytes than the column has characters may be too long, which the converter decides.
     #[inline(always)]
-    fn fill_text(self, length: usize, fill: impl FnOnce(&mut [u8]) -> bool) -> bool {
+    fn has_room_for_text(self, length: usize) -> bool {
         let binding = self.binding();
-        let fits = binding.wType == DBTYPE_STR
+        binding.wType == DBTYPE_STR
             && length < binding.cbMaxLen as usize
-            && length <= self.info().ulColumnSize as usize / 4;
+            && length <= self.info().ulColumnSize as usize / 4
+    }
+
+    #[inline(always)]
+    fn fill_text(self, length: usize, fill: impl FnOnce(&mut [u8]) -> bool) -> bool {
         // SAFETY: the cell is inline, with room for `length` bytes.
-        let filled = fits && fill(unsafe { self.inline_bytes(length) });
+        let filled = self.has_room_for_text(length) && fill(unsafe { self.inline_bytes(length) });
         if filled {
             self.finish(length, DBSTATUS_S_OK);
         }

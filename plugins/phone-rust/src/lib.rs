@@ -18,6 +18,7 @@ impl Transform for Phone {
         schema.expect_columns(1, 1)
     }
 
+    #[inline]
     fn transform(&mut self, row: &mut Row) -> Result<Status> {
         let Some(text) = row.source.text(0)? else { return Ok(Status::SKIP_ROW) };
         let (mut digits, mut count) = ([0; 11], 0);
@@ -27,7 +28,9 @@ impl Transform for Phone {
             count += usize::from(byte.is_ascii_digit());
         }
         let ([a, b, c, d, e, f, g, h, i, j, _], 10) = (digits, count) else { return Ok(Status::SKIP_ROW) };
-        row.destination.set_utf8(0, &[b'(', a, b, c, b')', b' ', d, e, f, b'-', g, h, i, j])?;
+        row.destination.write_text(0, 14, move |cell| {
+            cell.copy_from_slice(&[b'(', a, b, c, b')', b' ', d, e, f, b'-', g, h, i, j]);
+        })?;
         Ok(Status::OK)
     }
 }

@@ -6,6 +6,8 @@ use dtspump_plugin::{
 
 use crate::pairs;
 
+const HIGH_BITS: u64 = u64::from_ne_bytes([0x80; 8]);
+
 pub type Upper = ChangeCase<true>;
 pub type Lower = ChangeCase<false>;
 
@@ -62,14 +64,46 @@ impl<const UPPER: bool> Transform for ChangeCase<UPPER> {
 
 impl<const UPPER: bool> ChangeCase<UPPER> {
     /// Changes and checks in one pass. The result counts only if all of `text` was ASCII.
+    ///
+    /// Cells are short and differ in length, so a loop over bytes would mispredict its end. Words that
+    /// overlap need no such loop.
     #[inline(always)]
     fn change_ascii(text: &[u8], out: &mut [u8]) -> bool {
-        let mut seen = 0;
-        for (place, byte) in out.iter_mut().zip(text) {
-            *place = if UPPER { byte.to_ascii_uppercase() } else { byte.to_ascii_lowercase() };
-            seen |= byte;
+        let length = text.len();
+        let seen = match length {
+            0 => 0,
+            1 => Self::change_word::<1>(text, out, 0),
+            2..4 => Self::change_word::<2>(text, out, 0) | Self::change_word::<2>(text, out, length - 2),
+            4..8 => Self::change_word::<4>(text, out, 0) | Self::change_word::<4>(text, out, length - 4),
+            8..=16 => Self::change_word::<8>(text, out, 0) | Self::change_word::<8>(text, out, length - 8),
+            _ => return Self::change_long_ascii(text, out),
+        };
+        seen & HIGH_BITS == 0
+    }
+
+    /// Changes `N` bytes at once, and gives them as they were.
+    #[inline(always)]
+    fn change_word<const N: usize>(text: &[u8], out: &mut [u8], at: usize) -> u64 {
+        let mut bytes = [0; 8];
+        bytes[..N].copy_from_slice(&text[at..][..N]);
+        let word = u64::from_le_bytes(bytes);
+        // Adding `0x80 - limit` sets the high bit of each ASCII byte that is at least `limit`.
+        let at_least = |limit: u8| word.wrapping_add(u64::from_ne_bytes([0x80 - limit; 8]));
+        let first = if UPPER { b'a' } else { b'A' };
+        let letters = (at_least(first) ^ at_least(first + 26)) & HIGH_BITS;
+        out[at..][..N].copy_from_slice(&(word ^ letters >> 2).to_le_bytes()[..N]);
+        word
+    }
+
+    #[inline(never)]
+    fn change_long_ascii(text: &[u8], out: &mut [u8]) -> bool {
+        out.copy_from_slice(text);
+        if UPPER {
+            out.make_ascii_uppercase()
+        } else {
+            out.make_ascii_lowercase()
         }
-        seen.is_ascii()
+        text.is_ascii()
     }
 
     #[inline(never)]
