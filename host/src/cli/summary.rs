@@ -31,7 +31,7 @@ impl Summary {
                 self.show_finished(task);
             } else if task.counts.rows_failed > 0 && (task.error.is_none() || reader_left) {
                 let failed = rows(task.counts.rows_failed);
-                say(Tone::Warning, &format!("{}: {failed} failed{}", task.name, rejects(task)));
+                say(Tone::Warning, &format!("{}: {failed} failed{}", self.title(task), rejects(task)));
             }
         }
         let Some(error) = failure else { return Exit::Done };

@@ -31,11 +31,12 @@ impl Package {
         let text = text.strip_prefix('\u{feff}').unwrap_or(text);
         let origin = Some(Arc::new(Origin::new(path.to_owned(), text)));
         let folder = path.parent().map(Path::to_owned).unwrap_or_default();
-        let package = match deserialize(text) {
+        let mut package = match deserialize(text) {
             Ok(package) => Self { folder, origin, ..package },
             Err(error) => return Err(PackageError { origin, ..explain(&error) }),
         };
         package.validate()?;
+        package.name_tasks();
         Ok(package)
     }
 }

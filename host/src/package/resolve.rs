@@ -46,7 +46,7 @@ impl Package {
             rejects.value = self.path(rejects)?;
         }
         Ok(ResolvedTask {
-            name: self.task_names().swap_remove(index),
+            name: spec.name.as_deref().cloned().unwrap_or_else(|| self.task_names().swap_remove(index)),
             source: self.location(&spec.source.end, variables)?,
             destination: self.location(&spec.destination.end, variables)?,
             spec,

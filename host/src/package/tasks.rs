@@ -23,6 +23,14 @@ impl Package {
             .collect()
     }
 
+    /// Writes the made-up names down, so that resolving each task need not look at all the others.
+    pub(super) fn name_tasks(&mut self) {
+        let names = self.task_names();
+        for (task, name) in self.tasks.iter_mut().zip(names) {
+            task.name.get_or_insert_with(|| name.into());
+        }
+    }
+
     /// The indexes of the tasks that a run takes: the one named `only`, or else all.
     pub fn select_tasks(&self, only: Option<&str>) -> Result<Vec<usize>, PackageError> {
         let Some(only) = only else { return Ok((0..self.tasks.len()).collect()) };
