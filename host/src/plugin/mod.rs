@@ -4,5 +4,7 @@ mod binding;
 mod instance;
 pub mod load;
 pub mod objects;
+#[cfg(test)]
+mod sdk_tests;
 
 pub use instance::{Columns, Instance, Log, Place, Recipe, Reply};

@@ -4,14 +4,14 @@ use std::fmt::Debug;
 use std::marker::PhantomData;
 use std::ptr;
 
-use dtspump::plugin::objects::Surroundings;
-use dtspump::variables::Parameter::{self, Bool, Integer, List};
 use dtspump_plugin::sys::{IDTSTransformDescription, S_OK};
 use dtspump_plugin::{Error, Host, Result, Row, Schema, Status, Transform, com_call, plugin_info};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use crate::driver::Driver;
+use super::driver::Driver;
+use crate::plugin::objects::Surroundings;
+use crate::variables::Parameter::{self, Bool, Integer, List};
 
 /// Fails in `new`, with the parameters that it got as the message.
 struct Echo<P>(PhantomData<P>);

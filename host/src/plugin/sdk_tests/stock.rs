@@ -1,7 +1,5 @@
 use std::{ptr, slice};
 
-use dtspump::plugin::objects::Surroundings;
-use dtspump::variables::Parameter;
 use dtspump_plugin::Value::{Binary, Int, Null, Text};
 use dtspump_plugin::cell::{self, ColumnInfos};
 use dtspump_plugin::jiff::civil::{date, time};
@@ -11,7 +9,9 @@ use dtspump_plugin::{Column, Decimal, TransformFlags, Value, com_call};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
-use crate::driver::{Driver, columns};
+use super::driver::{Driver, columns};
+use crate::plugin::objects::Surroundings;
+use crate::variables::Parameter;
 
 const COPY: usize = 0;
 const UPPER: usize = 1;

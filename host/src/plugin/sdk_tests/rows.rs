@@ -1,8 +1,6 @@
 use std::path::Path;
 use std::sync::atomic::Ordering;
 
-use dtspump::plugin::objects::Surroundings;
-use dtspump::variables::Parameter;
 use dtspump_plugin::Value::{Int, Null, Text};
 use dtspump_plugin::com::{Com, Invoke};
 use dtspump_plugin::jiff::civil::{Date, date};
@@ -11,7 +9,9 @@ use dtspump_plugin::{
     Decimal, Error, Host, Level, Phases, Result, Row, Schema, Status, Transform, Value, plugin_info,
 };
 
-use crate::driver::Driver;
+use super::driver::Driver;
+use crate::plugin::objects::Surroundings;
+use crate::variables::Parameter;
 
 type Body = fn(&mut Row) -> Result<()>;
 
@@ -188,7 +188,7 @@ fn the_host_serves_variables_the_log_and_the_facts_of_the_run() {
 #[test]
 fn names_are_found_exactly_and_then_ignoring_case() {
     let mut schema = Schema::default();
-    schema.source = crate::driver::columns("Été text; id int32; ID int32");
+    schema.source = super::driver::columns("Été text; id int32; ID int32");
     assert_eq!(["éTÉ", "id", "ID"].map(|name| schema.source_index(name).unwrap()), [0, 1, 2]);
     let message = schema.source_index("Id").unwrap_err().to_string();
     assert_eq!(

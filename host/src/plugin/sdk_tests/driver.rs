@@ -3,12 +3,13 @@
 
 use std::ptr;
 
-use dtspump::plugin::objects::{HostObjects, Surroundings, parameter_variant};
-use dtspump::variables::Parameter;
 use dtspump_plugin::cell::{self, ColumnInfos};
 use dtspump_plugin::com::{Bstr, Com};
 use dtspump_plugin::sys::*;
 use dtspump_plugin::{Column, ColumnType, Phases, Status, TransformFlags, Value, com_call};
+
+use crate::plugin::objects::{HostObjects, Surroundings, parameter_variant};
+use crate::variables::Parameter;
 
 /// The inline bytes of each cell. They are few, so that long text has to go by reference.
 const ROOM: usize = 64;
