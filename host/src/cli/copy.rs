@@ -1,11 +1,14 @@
 //! `dtspump copy`: flags in, a package of one task out.
 
+use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
+use std::str::FromStr;
 
-use clap::{Args, ValueEnum, ValueHint};
+use clap::{Args, ValueHint};
 use dtspump::package::{
-    DestinationSpec, Encoding, EndSpec, Format, Located, MaxErrors, Mode, Names, Package, PackageError,
-    Quote, Separator, SourceSpec, Task, TextOptions, TransformSpec, hide_passwords, literal_path,
+    Compression, DestinationSpec, Encoding, EndSpec, FileFormat, Format, Located, MaxErrors, Mode, Names,
+    Package, PackageError, Quote, Separator, SourceSpec, Task, TextOptions, TransformSpec, hide_passwords,
+    literal_path,
 };
 use dtspump_plugin::{ColumnType, DateFormat};
 
@@ -21,7 +24,7 @@ Examples:
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
 pub struct CopyArguments {
-    /// A text file (.csv, .tsv, .txt), a SQLite database (.db, .sqlite), or - for standard input
+    /// A text file (.csv, .tsv, .txt, .jsonl; also .gz and .zst), a SQLite database (.db, .sqlite), or - for standard input
     #[arg(value_hint = ValueHint::FilePath)]
     source: PathBuf,
     /// The same, with - for standard output
@@ -43,8 +46,8 @@ pub struct CopyArguments {
 #[derive(Args)]
 #[command(next_help_heading = "Source")]
 struct SourceFlags {
-    /// Its format, if its name does not tell
-    #[arg(long, value_name = "FORMAT", ignore_case = true)]
+    /// Its format, if its name does not tell, such as csv, jsonl.gz or sqlite
+    #[arg(long, value_name = "FORMAT")]
     from: Option<Kind>,
     /// The table to read, if the database has several
     #[arg(long)]
@@ -72,8 +75,8 @@ struct SourceFlags {
 #[derive(Args)]
 #[command(next_help_heading = "Destination")]
 struct DestinationFlags {
-    /// Its format, if its name does not tell
-    #[arg(long, value_name = "FORMAT", ignore_case = true)]
+    /// Its format, if its name does not tell, such as csv, jsonl.gz or sqlite
+    #[arg(long, value_name = "FORMAT")]
     to: Option<Kind>,
     /// The table to write [default: the source's name]
     #[arg(long, value_name = "TABLE")]
@@ -113,6 +116,9 @@ struct TextFlags {
     /// The decimal mark: . or ,
     #[arg(long, value_name = "MARK")]
     decimal: Option<char>,
+    /// The characters in each field of a fixed-width file
+    #[arg(long, value_name = "N,...", value_delimiter = ',')]
+    widths: Vec<NonZeroU32>,
 }
 
 #[derive(Args)]
@@ -141,11 +147,18 @@ struct TaskFlags {
     bulk: Option<bool>,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
+#[derive(Clone, Copy)]
 enum Kind {
-    Csv,
-    Tsv,
+    File(FileFormat),
     Sqlite,
+}
+
+impl FromStr for Kind {
+    type Err = PackageError;
+
+    fn from_str(name: &str) -> Result<Self, PackageError> {
+        if name.eq_ignore_ascii_case("sqlite") { Ok(Self::Sqlite) } else { name.parse().map(Self::File) }
+    }
 }
 
 fn column_type(text: &str) -> Result<(String, ColumnType), String> {
@@ -217,6 +230,7 @@ impl From<TextFlags> for TextOptions {
             null: flags.null.map(Into::into),
             date_format: flags.date_format.map(Into::into),
             decimal: flags.decimal.map(Into::into),
+            widths: (!flags.widths.is_empty()).then(|| flags.widths.into()),
         }
     }
 }
@@ -226,20 +240,19 @@ fn end(package: &mut Package, path: &Path, kind: Option<Kind>, flag: &str) -> Re
     let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
     let is_stream = path.as_os_str() == "-";
     let format = match kind {
-        Some(Kind::Csv) => Some(Format::Csv),
-        Some(Kind::Tsv) => Some(Format::Tsv),
+        Some(Kind::File(format)) => Some(format),
         Some(Kind::Sqlite) if is_stream => {
             return Err(PackageError::new("a SQLite database must be a file, not -"));
         }
         Some(Kind::Sqlite) => None,
-        None if is_stream => Some(Format::default()),
+        None if is_stream => Some(FileFormat::default()),
         None if ["db", "db3", "sqlite", "sqlite3"].iter().any(|known| extension == *known) => None,
-        None => Some(Format::of_file(path).ok_or_else(|| {
+        None => Some(Format::of_file(path).map(FileFormat::from).ok_or_else(|| {
             PackageError::new(format!(
                 "the name {} does not tell the format",
                 hide_passwords(&path.to_string_lossy())
             ))
-            .help(format!("if it is one of these, add {flag} csv, {flag} tsv or {flag} sqlite"))
+            .help(format!("add {flag} and one of {}, sqlite", FileFormat::choices()))
         })?),
     };
     let path = Located::from(literal_path(path));
@@ -253,8 +266,10 @@ fn end(package: &mut Package, path: &Path, kind: Option<Kind>, flag: &str) -> Re
 
 /// The source's own name, as SQL would write it.
 fn default_table(source: &EndSpec, path: &Path, table: Option<&str>) -> Result<String, PackageError> {
-    let stem =
-        path.file_stem().and_then(|stem| stem.to_str()).filter(|stem| source.file.is_some() && *stem != "-");
+    let stem = Compression::strip(path)
+        .file_stem()
+        .and_then(|stem| stem.to_str())
+        .filter(|stem| source.file.is_some() && *stem != "-");
     match (table, stem) {
         (Some(table), _) => Ok(table.to_owned()),
         (None, Some(stem)) => Ok(format!("\"{}\"", stem.replace('"', "\"\""))),

@@ -16,6 +16,7 @@
 //! ```
 
 mod error;
+mod format;
 mod located;
 mod password;
 mod read;
@@ -31,6 +32,7 @@ mod values;
 mod variables;
 
 pub use error::{Origin, PackageError};
+pub use format::{Compression, FileFormat, Format};
 pub use located::{Located, Span};
 pub use password::hide_passwords;
 pub use resolve::{Location, ResolvedTask};
@@ -39,7 +41,7 @@ pub use spec::{
 };
 pub use suggest::{nearest, suggestion};
 pub use template::literal_path;
-pub use values::{Encoding, Format, MaxErrors, Mode, Quote, Separator, TextBinding};
+pub use values::{Encoding, MaxErrors, Mode, Quote, Separator, TextBinding};
 pub use variables::VariableSpec;
 
 impl Package {

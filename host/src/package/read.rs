@@ -174,7 +174,8 @@ fn unknown_key(key: &str, fields: Vec<&str>) -> PackageError {
 
 /// Serde names Rust's types, which the author of a package need not know.
 fn in_plain_words(message: String) -> String {
-    const WORDS: [(&str, &str); 7] = [
+    const WORDS: [(&str, &str); 8] = [
+        ("expected a nonzero u32", "expected a whole number from 1 up"),
         ("expected u64", "expected a whole number from 0 up"),
         ("expected a sequence", "expected a list, in [ ]"),
         ("expected a map", "expected a table, in { }"),

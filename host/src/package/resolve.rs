@@ -4,7 +4,7 @@ use std::env;
 use std::path::{Path, PathBuf};
 
 use super::template::{fill, has_reference, references};
-use super::{EndSpec, Format, Located, Package, PackageError, Task};
+use super::{EndSpec, FileFormat, Format, Located, Package, PackageError, Task};
 use crate::variables::{Parameter, Variables};
 
 /// A task as it runs, from [`Package::resolve`].
@@ -73,14 +73,16 @@ impl Package {
         file: &Located<PathBuf>,
         end: &EndSpec,
     ) -> Result<Located<Location>, PackageError> {
-        let format = end.format.as_deref().copied();
+        let format = end.format.as_ref().map(|given| given.format);
         if file.as_os_str() == "-" {
             return Ok(file.with(Location::Standard(format.unwrap_or_default())));
         }
         let path = self.path(file)?;
         let format = format.or_else(|| Format::of_file(file)).ok_or_else(|| {
-            file.error(format!("the name {} does not tell the file's format", file.display()))
-                .help("set `format` to \"csv\" or \"tsv\"; a SQLite database goes under [connections]")
+            file.error(format!("the name {} does not tell the file's format", file.display())).help(format!(
+                "set `format` to one of {}; a SQLite database goes under [connections]",
+                FileFormat::choices()
+            ))
         })?;
         Ok(file.with(Location::File(path, format)))
     }

@@ -3,6 +3,7 @@
 //! To add a key, add a field here. Rules between keys are in `validate.rs`.
 
 use std::collections::BTreeMap;
+use std::num::NonZeroU32;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -10,7 +11,7 @@ use dtspump_plugin::{ColumnType, DateFormat, Phases, TransformFlags};
 use serde::Deserialize;
 
 use super::{
-    Encoding, Format, Located, MaxErrors, Mode, Origin, PackageError, Quote, Separator, TextBinding,
+    Encoding, FileFormat, Located, MaxErrors, Mode, Origin, PackageError, Quote, Separator, TextBinding,
     VariableSpec,
 };
 use crate::variables::Parameter;
@@ -116,7 +117,7 @@ pub struct EndSpec {
     /// A file, or `-` for standard input or output.
     pub file: Option<Located<PathBuf>>,
     /// The file's format, where its extension does not give it.
-    pub format: Option<Located<Format>>,
+    pub format: Option<Located<FileFormat>>,
     /// The name of a connection, in place of `file`.
     pub connection: Option<Located<String>>,
     /// A table of that connection, as SQL would write it.
@@ -151,6 +152,8 @@ pub struct TextOptions {
     pub date_format: Option<Located<DateFormat>>,
     /// The decimal mark: `.` or `,`.
     pub decimal: Option<Located<char>>,
+    /// The number of characters in each field of a fixed-width file.
+    pub widths: Option<Located<Vec<NonZeroU32>>>,
 }
 
 /// One use of a plugin in a task.

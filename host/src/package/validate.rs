@@ -112,7 +112,7 @@ impl Package {
                 let reason = format!("is for text files, but this {side} is a database");
                 refuse(keys!(end => format), &reason)?;
                 refuse(keys!(text => delimiter, line_end, quote, escape, header, encoding), &reason)?;
-                refuse(keys!(text => null, date_format, decimal), &reason)?;
+                refuse(keys!(text => null, date_format, decimal, widths), &reason)?;
             }
         }
         if let Some(table) = end.table.as_ref().filter(|table| has_reference(table)) {

@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::fmt;
 use std::ops::Deref;
-use std::path::Path;
 use std::str::FromStr;
 
 use bitflags::Flags;
@@ -11,7 +10,7 @@ use dtspump_plugin::{ColumnType, DateFormat, Phases, TransformFlags};
 use serde::de::{Error as _, Visitor};
 use serde::{Deserialize, Deserializer};
 
-use super::{Located, PackageError, Types};
+use super::{FileFormat, Located, PackageError, Types};
 
 macro_rules! deserialize_from_str {
     ($($type:ty),*) => {$(
@@ -23,7 +22,7 @@ macro_rules! deserialize_from_str {
     )*};
 }
 
-deserialize_from_str!(Format, Mode, TextBinding, Separator, Quote, Encoding);
+deserialize_from_str!(FileFormat, Mode, TextBinding, Separator, Quote, Encoding);
 
 /// The value that `name` stands for, in any letter case.
 fn choose<T: Copy>(what: &str, name: &str, choices: &[(impl AsRef<str>, T)]) -> Result<T, PackageError> {
@@ -31,35 +30,6 @@ fn choose<T: Copy>(what: &str, name: &str, choices: &[(impl AsRef<str>, T)]) -> 
         Some((_, value)) => Ok(*value),
         None => Err(PackageError::new(format!("unknown {what} `{name}`"))
             .suggest(name, choices.iter().map(|(choice, _)| choice))),
-    }
-}
-
-/// The format of a file.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Format {
-    /// Delimited text, with commas unless the file or `delimiter` says otherwise.
-    #[default]
-    Csv,
-    /// Delimited text, with tabs.
-    Tsv,
-}
-
-impl Format {
-    /// The format that a file's extension stands for.
-    pub fn of_file(path: &Path) -> Option<Self> {
-        match path.extension()?.to_str()?.to_ascii_lowercase().as_str() {
-            "csv" | "txt" => Some(Self::Csv),
-            "tsv" | "tab" => Some(Self::Tsv),
-            _ => None,
-        }
-    }
-}
-
-impl FromStr for Format {
-    type Err = PackageError;
-
-    fn from_str(name: &str) -> Result<Self, PackageError> {
-        choose("format", name, &[("csv", Self::Csv), ("tsv", Self::Tsv)])
     }
 }
 
