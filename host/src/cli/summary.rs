@@ -98,12 +98,12 @@ impl Summary {
 
     fn title(&self, task: &TaskReport) -> String {
         let route = format!("{} -> {}", task.source, task.destination);
-        if task.source.is_empty() || task.destination.is_empty() {
-            task.name.clone()
-        } else if self.action == Action::Copy {
-            route
-        } else {
-            format!("{}: {route}", task.name)
+        let is_open = !task.source.is_empty() && !task.destination.is_empty();
+        match (self.action, is_open) {
+            (Action::Copy, true) => route,
+            (Action::Copy, false) => "copy".to_owned(),
+            (_, true) => format!("{}: {route}", task.name),
+            (_, false) => task.name.clone(),
         }
     }
 }
