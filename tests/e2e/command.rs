@@ -113,7 +113,7 @@ fn a_wrong_command_exits_2_writes_nothing_and_still_gives_json() {
         ("copy in.csv out.csv --threads 0", "--threads"),
         ("copy in.csv out.csv --type id=integr", "integr"),
         ("copy in.csv out.db --mode apend", "did you mean `append`?"),
-        ("copy in.csv out.unknown", "--to csv"),
+        ("copy in.csv out.unknown", "add --to"),
         ("copy in.csv out.csv --into t", "the destination is a file"),
         ("copy in.csv out.csv --select cty", "did you mean `city`?"),
         ("copy - out.db", "--into"),
