@@ -7,8 +7,6 @@ use crate::{Fault, Result, Variant, with_stack_room};
 pub struct Array {
     items: Vec<Variant>,
     shape: Shape,
-    /// Whether it was declared with its bounds, which rules out `ReDim`.
-    pub fixed: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -122,7 +120,7 @@ impl Array {
 
 impl From<Vec<Variant>> for Array {
     fn from(items: Vec<Variant>) -> Self {
-        Self { items, shape: Shape::List, fixed: false }
+        Self { items, shape: Shape::List }
     }
 }
 

@@ -72,6 +72,17 @@ impl Date {
         }
     }
 
+    /// Its day and time; if both have offsets, as a clock at the other's offset would show them.
+    #[inline]
+    pub fn civil_beside(self, other: Self) -> DateTime {
+        match (self, other) {
+            (Self::Zoned(civil, own), Self::Zoned(_, wanted)) => {
+                civil.saturating_add(SignedDuration::from_mins((wanted - own).into()))
+            }
+            _ => self.civil(),
+        }
+    }
+
     /// Another day and time in the same form as this one, as far as that form can hold it.
     pub fn moved_to(self, civil: DateTime) -> Self {
         match self {
@@ -105,10 +116,7 @@ impl Date {
             (Self::Serial(_), _) | (_, Self::Serial(_)) => {
                 self.serial().partial_cmp(&other.serial()).unwrap_or(Ordering::Equal)
             }
-            (Self::Zoned(left, ahead), Self::Zoned(right, behind)) => {
-                left.duration_since(right).cmp(&SignedDuration::from_mins(i64::from(ahead - behind)))
-            }
-            _ => self.civil().cmp(&other.civil()),
+            _ => self.civil().cmp(&other.civil_beside(self)),
         }
     }
 }

@@ -135,8 +135,10 @@ impl Table {
         Ok(())
     }
 
-    fn keys(&self) -> Items {
-        self.entries.iter().flatten().map(|(key, _)| key.clone()).collect()
+    /// The keys, or else the items.
+    fn list(&self, member: Member) -> Items {
+        let pick = |(key, item): &(Variant, Variant)| if member == Member::Keys { key } else { item }.clone();
+        self.entries.iter().flatten().map(pick).collect()
     }
 }
 
@@ -156,10 +158,11 @@ impl Object for Dictionary {
             (Member::Exists, [key]) => return Ok(table.places.contains_key(&table.key(key, locale)?).into()),
             (Member::Count, []) => return Ok(Variant::count(table.places.len())),
             (Member::CompareMode, []) => return Ok(table.compare_mode.into()),
-            (Member::Keys, _) => return arguments.index_into(Variant::array(table.keys())),
-            (Member::Items, _) => {
-                let items = table.entries.iter().flatten().map(|(_, item)| item.clone()).collect();
-                return arguments.index_into(Variant::array(items));
+            (member @ (Member::Keys | Member::Items), _) => {
+                let list = table.list(member);
+                // An index may be an object whose value comes from this very dictionary.
+                drop(table);
+                return arguments.index_into(Variant::array(list));
             }
             (Member::Add, [key, value]) => {
                 let value = settled(value, locale)?;
@@ -183,7 +186,7 @@ impl Object for Dictionary {
         match (Member::of(member)?, arguments.values) {
             (Member::Item, [key]) => *table.item(key, locale)?.0 = value,
             (Member::Key, [old]) => table.rename(old, &value, locale)?,
-            (Member::CompareMode, []) => {
+            (Member::CompareMode, []) if !value.is_object() => {
                 let mode = value.to_long(locale)?;
                 if mode < 0 || (mode != table.compare_mode && !table.places.is_empty()) {
                     return Err(
@@ -198,7 +201,7 @@ impl Object for Dictionary {
     }
 
     fn items(&self) -> Result<Items> {
-        Ok(self.0.borrow().keys())
+        Ok(self.0.borrow().list(Member::Keys))
     }
 }
 

@@ -36,5 +36,5 @@ pub use variant::Variant;
 /// embedder chooses the thread, so every recursion that a script controls goes through here.
 #[inline]
 pub fn with_stack_room<T>(work: impl FnOnce() -> T) -> T {
-    stacker::maybe_grow(256 << 10, 4 << 20, work)
+    stacker::maybe_grow(512 << 10, 8 << 20, work)
 }

@@ -202,7 +202,9 @@ impl Object for RegExp {
     }
 
     fn put(&self, member: MemberId, arguments: Arguments<'_>, value: Variant) -> Result<()> {
-        let (mut settings, locale) = (self.0.borrow_mut(), arguments.expect(0..=0)?.locale);
+        let locale = arguments.expect(0..=0)?.locale;
+        let value = value.resolved(locale)?;
+        let mut settings = self.0.borrow_mut();
         match Member::of(member)? {
             Member::Pattern => settings.pattern.text = value.to_text(locale)?,
             Member::Global => settings.global = value.to_bool(locale)?,

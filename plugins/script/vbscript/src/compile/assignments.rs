@@ -1,0 +1,140 @@
+//! Compiles assignments.
+
+use dtspump_automation::{Fault, Result};
+
+use super::calls::site;
+use super::emitter::Emitter;
+use super::expressions::Want;
+use super::facts::Content;
+use super::names::Meaning;
+use super::usage::callee_name;
+use crate::runtime::code::{Op, Operand, Purpose, Storage, Store, StoreKind};
+use crate::runtime::no_setter;
+use crate::syntax::ast::{Expression, ExpressionKind, Name};
+
+impl Emitter<'_> {
+    pub fn assignment(&mut self, target: &Expression, value: &Expression, is_set: bool) -> Result<()> {
+        if !is_set && let Some(cell) = self.cell(target) {
+            let origin = self.cell(value);
+            self.script.facts.note_content(cell, origin.map_or(Content::Anything, Content::CopyOf));
+            let op = match origin {
+                Some(from) => Op::CopyCell { to: cell, from },
+                None => Op::WriteCell { cell, from: self.value(value)? },
+            };
+            self.position = target.position;
+            self.emit(op);
+            return Ok(());
+        }
+        let (root, lists) = target.split_indexes();
+        match (root.name().map(|name| (name, self.meaning(name))), lists.as_slice()) {
+            (Some((name, Meaning::Method { assign, set, .. })), [] | [_]) => {
+                let arguments = lists.first().copied().unwrap_or_default();
+                self.own_property(name, if is_set { set } else { assign }, arguments, value, is_set)
+            }
+            (Some((_, Meaning::Constant(object))), []) if object.is_object() => {
+                self.store(root, &lists, value, is_set)
+            }
+            (Some((name, _)), []) => self.whole_variable(name, value, is_set),
+            _ => self.store(root, &lists, value, is_set),
+        }
+    }
+
+    fn whole_variable(&mut self, name: &Name, value: &Expression, is_set: bool) -> Result<()> {
+        let results = self.code.constant_results.take();
+        let to = self.variable(name, Purpose::Write);
+        self.code.constant_results = match (results, self.constant_value(value)) {
+            (results, _) if to != Self::result() => results,
+            (Some(mut results), Some(constant)) => {
+                results.push(constant);
+                Some(results)
+            }
+            _ => None,
+        };
+        self.assign_to(to, value, is_set)
+    }
+
+    fn assign_to(&mut self, to: Operand, value: &Expression, is_set: bool) -> Result<()> {
+        if !is_set {
+            return self.value_into(to, value);
+        }
+        let from = self.expression(value, Want::Object)?;
+        self.emit(Op::Set { to, from });
+        Ok(())
+    }
+
+    /// Assigns to a property of the class whose code this is.
+    fn own_property(
+        &mut self,
+        name: &Name,
+        setter: Option<u32>,
+        arguments: &[Expression],
+        value: &Expression,
+        is_set: bool,
+    ) -> Result<()> {
+        let list = self.arguments(Some(name), arguments)?;
+        let to = self.slot(Storage::Temporary);
+        self.assign_to(to, value, is_set)?;
+        let arguments = list.operands.iter().copied().chain([to]).collect();
+        let op = match setter {
+            Some(procedure) => Op::Call { is_method: true, to, procedure, arguments },
+            None => Op::Fail(no_setter(if is_set { "Set" } else { "Let" })),
+        };
+        self.emit_about(Some(name), op);
+        self.write_back(list.write_backs);
+        Ok(())
+    }
+
+    /// Assigns to a member or an element.
+    fn store(
+        &mut self,
+        root: &Expression,
+        mut lists: &[&[Expression]],
+        value: &Expression,
+        is_set: bool,
+    ) -> Result<()> {
+        let (name, mut member) = (callee_name(root), None);
+        let base = match (&root.kind, root.name().map(|name| self.meaning(name)), lists) {
+            (ExpressionKind::Member(object, name), ..) => {
+                member = Some(site(name));
+                self.script.facts.assigns_members |= self.is_procedure;
+                self.expression(object, Want::Object)?
+            }
+            (
+                _,
+                Some(Meaning::Procedure(_) | Meaning::Method { .. } | Meaning::Builtin(_)),
+                [first, rest @ ..],
+            ) => {
+                if rest.is_empty() {
+                    self.fail(name, Fault::IllegalAssignment);
+                }
+                lists = rest;
+                self.call(root, first, Want::Object)?
+            }
+            _ => {
+                let base = self.expression(root, Want::Object)?;
+                self.note_write(base);
+                base
+            }
+        };
+        let (mut indexes, mut write_backs) = (Vec::new(), Vec::new());
+        for list in lists {
+            let list = self.arguments(name, list)?;
+            indexes.push(list.operands);
+            write_backs.extend(list.write_backs);
+        }
+        let value = self.expression(value, if is_set { Want::Object } else { Want::Value })?;
+        let op = match indexes.as_slice() {
+            [list] if list.len() == 1 && !is_set && member.is_none() && base.is_variable() => {
+                Op::LetElement { base, index: list[0], value }
+            }
+            _ => {
+                let kind = if is_set { StoreKind::Set } else { StoreKind::Let };
+                Op::Store(Store { base, member, indexes, value, kind }.into())
+            }
+        };
+        self.emit_about(name, op);
+        self.name_missing_object(root);
+        self.write_back(write_backs);
+        Ok(())
+    }
+}

@@ -1,0 +1,195 @@
+//! Compiles calls and array elements, with their arguments.
+
+use std::cell::Cell;
+
+use dtspump_automation::{Fault, Result, Variant};
+
+use super::emitter::Emitter;
+use super::expressions::Want;
+use super::names::Meaning;
+use super::usage::callee_name;
+use crate::builtins::{Body, Builtin, Objects};
+use crate::runtime::code::{Op, Operand, Operands, Purpose, Site, Storage, Store, StoreKind};
+use crate::syntax::ast::{Expression, ExpressionKind, Name};
+
+/// Classes whose objects touch nothing outside themselves.
+const PURE_CLASSES: [&str; 2] = ["scripting.dictionary", "vbscript.regexp"];
+
+/// Microsoft's engine refuses these as statements, since their result has nowhere to go.
+const CONVERSIONS: [&str; 7] = ["cbyte", "ccur", "cdate", "cdbl", "cint", "clng", "csng"];
+
+pub(super) fn site(name: &Name) -> Site {
+    Site { name: name.clone(), in_class: Cell::new(None), in_type: Cell::new(None) }
+}
+
+/// The operands of a call, and what must follow it.
+#[derive(Default)]
+pub(super) struct ArgumentList {
+    pub operands: Operands,
+    pub write_backs: Vec<Store>,
+}
+
+impl Emitter<'_> {
+    /// `callee(arguments)`.
+    pub fn call(&mut self, callee: &Expression, arguments: &[Expression], want: Want) -> Result<Operand> {
+        let meaning = callee.name().map(|name| (name, self.callee_meaning(name)));
+        if let Some((name, Meaning::Builtin(function))) = meaning {
+            return self.builtin(name, function, arguments, want);
+        }
+        let name = callee_name(callee);
+        let mut to = self.slot(Storage::Temporary);
+        self.scoped(|this| {
+            let base = match (&meaning, &callee.kind) {
+                (Some((_, Meaning::Procedure(_) | Meaning::Method { .. })), _) => None,
+                (Some((_, Meaning::Unknown)), _) if this.script.facts.runs_text => None,
+                (_, ExpressionKind::Member(object, _)) => Some(this.expression(object, Want::Object)?),
+                _ => Some(this.expression(callee, Want::Object)?),
+            };
+            let ArgumentList { operands: arguments, write_backs } = this.arguments(name, arguments)?;
+            let op = match (meaning, base, &callee.kind) {
+                (Some((_, Meaning::Procedure(procedure))), ..) => {
+                    Op::Call { is_method: false, to, procedure, arguments }
+                }
+                (Some((_, Meaning::Method { get: Some(procedure), .. })), ..) => {
+                    Op::Call { is_method: true, to, procedure, arguments }
+                }
+                (Some((name, Meaning::Unknown)), None, _) => {
+                    Op::CallByName { to, name: name.clone().into(), arguments }
+                }
+                (_, None, _) => Op::Fail(Fault::WrongArgumentCount.because("the property has no Get")),
+                (_, Some(object), ExpressionKind::Member(_, member)) => {
+                    Op::Member { to, object, site: site(member).into(), arguments }
+                }
+                (_, Some(base), _) => match (&*arguments, want) {
+                    (&[index], Want::Value | Want::Into(_))
+                        if base.is_variable() && write_backs.is_empty() =>
+                    {
+                        to = if let Want::Into(variable) = want { variable } else { to };
+                        Op::Element { to, base, index }
+                    }
+                    _ => Op::Index { to, base, arguments },
+                },
+            };
+            this.emit_about(name, op);
+            this.name_missing_object(callee);
+            this.write_back(write_backs);
+            if want == Want::Effect {
+                // An object that nobody takes, such as an open file, must not linger.
+                this.emit(Op::Clear(to));
+            }
+            Ok(to)
+        })
+    }
+
+    /// Makes "Object required" name all of `object.member`, and gives `Err.Raise` no name at all.
+    pub fn name_missing_object(&mut self, callee: &Expression) {
+        if let ExpressionKind::Member(object, member) = &callee.kind
+            && let (Some(object), Some(note)) = (callee_name(object), self.code.notes.last_mut())
+        {
+            note.subject =
+                (&*object.key != "err").then(|| format!("{}.{}", object.spelling, member.spelling).into());
+        }
+    }
+
+    pub fn write_back(&mut self, stores: Vec<Store>) {
+        for store in stores {
+            self.emit(Op::Store(store.into()));
+        }
+    }
+
+    pub fn arguments(&mut self, callee: Option<&Name>, arguments: &[Expression]) -> Result<ArgumentList> {
+        let (mut operands, mut write_backs) = (Vec::new(), Vec::new());
+        for (index, argument) in arguments.iter().enumerate() {
+            let usage = self.unit.usages.of_argument(callee, index);
+            if usage.writes
+                && let Some(store) = self.element_by_reference(argument)?
+            {
+                operands.push(store.value);
+                write_backs.push(store);
+                continue;
+            }
+            let operand =
+                self.expression(argument, if usage.needs_object { Want::Object } else { Want::Any })?;
+            operands.push(match argument.kind {
+                ExpressionKind::Bracketed(_) if operand.is_variable() => {
+                    self.copy(operand, Storage::Temporary)
+                }
+                _ => {
+                    if usage.writes {
+                        self.note_write(operand);
+                    }
+                    operand
+                }
+            });
+        }
+        Ok(ArgumentList { operands: operands.into(), write_backs })
+    }
+
+    /// If the argument is `variable(...)`, copies it to a slot that the callee may assign to, and gives
+    /// the store that puts it back.
+    pub fn element_by_reference(&mut self, argument: &Expression) -> Result<Option<Store>> {
+        let (root, lists) = argument.split_indexes();
+        let Some(name) = root.name().filter(|_| !lists.is_empty()) else { return Ok(None) };
+        let (base, is_known) = match self.callee_meaning(name) {
+            Meaning::Variable(base) => (base, true),
+            Meaning::Unknown => (self.unknown(name, Purpose::WriteBack), false),
+            _ => return Ok(None),
+        };
+        self.note_write(base);
+        let (original, mut indexes) = (self.slot(Storage::Local), Vec::new());
+        for list in lists {
+            let mut arguments = Vec::new();
+            for index in list {
+                let index = self.expression(index, Want::Any)?;
+                arguments.push(self.copy(index, Storage::Local));
+            }
+            let (to, arguments) = (original, Operands::from(arguments));
+            let is_first = indexes.is_empty();
+            indexes.push(arguments.clone());
+            let op = match (is_first, is_known) {
+                (true, false) => Op::CallByName { to, name: name.clone().into(), arguments },
+                (true, true) => Op::Index { to, base, arguments },
+                (false, _) => Op::Index { to, base: original, arguments },
+            };
+            self.emit_about(Some(name), op);
+        }
+        let value = self.copy(original, Storage::Local);
+        Ok(Some(Store { base, member: None, indexes, value, kind: StoreKind::WriteBack(original) }))
+    }
+
+    fn builtin(
+        &mut self,
+        name: &Name,
+        function: &'static Builtin,
+        arguments: &[Expression],
+        want: Want,
+    ) -> Result<Operand> {
+        let is_pure = matches!(function.body, Body::Pure(_));
+        let makes_pure_object = || match arguments.first().and_then(|class| self.constant_value(class)) {
+            Some(Variant::String(class)) => PURE_CLASSES.contains(&&*class.to_lowercase().to_str_lossy()),
+            _ => false,
+        };
+        self.script.facts.is_stateful |=
+            !(is_pure || (function.name == "createobject" && makes_pure_object()));
+
+        let to = self.destination(if is_pure { want } else { Want::Any });
+        let wanted = match function.objects {
+            Objects::Resolved => Want::Value,
+            Objects::ResolvedIfPossible | Objects::Kept => Want::Any,
+            Objects::Inspected => Want::Object,
+        };
+        let operands: Operands =
+            self.scoped(|this| arguments.iter().map(|argument| this.expression(argument, wanted)).collect())?;
+        let op = match (function.name, &*operands) {
+            _ if !function.arity.contains(&operands.len()) => Op::Fail(Fault::WrongArgumentCount.into()),
+            ("randomize", _) if want != Want::Effect => Op::Fail(Fault::TypeMismatch.into()),
+            ("mid", &[text, start, length]) => Op::Mid { to, arguments: [text, start, length], function },
+            _ => Op::Builtin { to, function, arguments: operands },
+        };
+        self.emit_about(Some(name), op);
+        if want == Want::Effect && CONVERSIONS.contains(&function.name) {
+            self.fail(Some(name), Fault::UnsupportedType.because("the result of a conversion must be used"));
+        }
+        Ok(to)
+    }
+}

@@ -1,0 +1,114 @@
+//! What the compiler learns about a script, for the host to plan with.
+
+use std::collections::BTreeSet;
+
+use dtspump_automation::{Position, Variant};
+use foldhash::HashMap;
+
+use crate::runtime::code::Op;
+
+/// What a script uses of its host, and whether it keeps state.
+#[derive(Default)]
+pub struct Facts {
+    /// The cells that it names by constants, in the order of their numbers.
+    pub cells: Vec<Cell>,
+    /// The host's objects that it uses in any other way, in small letters.
+    pub host_objects: BTreeSet<String>,
+    /// Whether it has `Eval`, `Execute` or `ExecuteGlobal`, with which it can do more than is listed.
+    pub runs_text: bool,
+    /// Whether it may have an effect of its own, or carry something from one call to another.
+    pub(super) is_stateful: bool,
+    /// Whether a procedure assigns to a member of some object.
+    pub(super) assigns_members: bool,
+    /// Whether a global may hold a RegExp, which changes only by such an assignment.
+    shares_regexp: bool,
+    cell_numbers: HashMap<(String, CellKey), u32>,
+}
+
+/// An item of one of the host's tables.
+#[derive(Clone, Debug)]
+pub struct Cell {
+    /// The table's name, in small letters.
+    pub table: String,
+    /// The item.
+    pub key: CellKey,
+    /// Where the script names it.
+    pub position: Position,
+    /// Whether it is named only in code that has an `On Error` statement.
+    pub is_guarded: bool,
+    pub(super) content: Content,
+}
+
+/// The constant by which a script picks a cell.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum CellKey {
+    /// A string.
+    Name(String),
+    /// An integer.
+    Position(i32),
+}
+
+/// What a script puts in a cell.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Content {
+    Untouched,
+    CopyOf(u32),
+    Anything,
+}
+
+impl Cell {
+    /// The cell that is copied to this one, if nothing else is ever put there.
+    pub fn copy_of(&self) -> Option<u32> {
+        if let Content::CopyOf(cell) = self.content { Some(cell) } else { None }
+    }
+}
+
+impl CellKey {
+    /// The argument that picks it.
+    pub fn to_variant(&self) -> Variant {
+        match self {
+            Self::Name(name) => name.as_str().into(),
+            Self::Position(position) => (*position).into(),
+        }
+    }
+}
+
+impl Facts {
+    /// Whether it is certain that no call leaves a trace in the script for a later call to find, or
+    /// does anything but through the [cells](Facts::cells) and [objects](Facts::host_objects) of the host.
+    pub fn is_stateless(&self) -> bool {
+        !(self.is_stateful || (self.shares_regexp && self.assigns_members))
+    }
+
+    pub(super) fn cell_number(&mut self, cell: Cell) -> u32 {
+        let next = self.cells.len() as u32;
+        let number = *self.cell_numbers.entry((cell.table.clone(), cell.key.clone())).or_insert(next);
+        match self.cells.get_mut(number as usize) {
+            Some(known) if known.is_guarded => {
+                (known.is_guarded, known.position) = (cell.is_guarded, cell.position)
+            }
+            Some(_) => {}
+            None => self.cells.push(cell),
+        }
+        number
+    }
+
+    pub(super) fn note_content(&mut self, cell: u32, content: Content) {
+        let known = &mut self.cells[cell as usize].content;
+        *known = if [Content::Untouched, content].contains(known) { content } else { Content::Anything };
+    }
+
+    /// Looks over the statements outside any procedure, which are all that a stateless script lets assign
+    /// to globals. They must leave there nothing that can change, and nothing that came from the host.
+    pub(super) fn note_top_level(&mut self, ops: &[Op]) {
+        self.is_stateful |= !self.cells.is_empty() || !self.host_objects.is_empty();
+        for op in ops {
+            match op {
+                Op::New { class, .. } if &*class.key == "regexp" => self.shares_regexp = true,
+                Op::New { .. } | Op::Call { .. } => self.is_stateful = true,
+                Op::Builtin { function, .. } => self.is_stateful |= function.name == "createobject",
+                _ => {}
+            }
+        }
+    }
+}

@@ -1,0 +1,40 @@
+//! From the syntax tree to operations. Every name that can be settled here is.
+
+mod assignments;
+mod calls;
+mod declarations;
+mod emitter;
+mod expressions;
+mod facts;
+mod names;
+mod statements;
+mod usage;
+
+use std::rc::Rc;
+
+use dtspump_automation::Variant;
+use foldhash::HashMap;
+
+pub(crate) use declarations::{expression, module};
+pub use facts::{Cell, CellKey, Facts};
+
+use crate::runtime::class::Class;
+use crate::runtime::code::Operand;
+
+/// What a declared name stands for.
+#[derive(Clone)]
+pub(crate) enum Symbol {
+    Variable(Operand),
+    Constant(Variant),
+    Procedure(u32),
+}
+
+/// The surroundings in which code is compiled.
+#[derive(Default)]
+pub(crate) struct Origin {
+    /// The locals of the procedure that runs it as text.
+    pub locals: HashMap<Rc<str>, Symbol>,
+    pub class: Option<Rc<Class>>,
+    pub explicit: bool,
+    pub is_from_file: bool,
+}

@@ -1,0 +1,169 @@
+//! The language as a DTS transform.
+
+use std::cell::OnceCell;
+use std::rc::Rc;
+
+use dtspump_automation::{Error, Fault, Result, Text, Variant};
+use dtspump_plugin::sys::DTSPluginInfo;
+use dtspump_script::{Engine, Environment, Language, ScriptTransform, Side, WrittenColumn};
+
+use crate::{Cell, CellKey, Host, Procedure, Script};
+
+const SOURCE: &str = "dtssource";
+const DESTINATION: &str = "dtsdestination";
+
+/// The objects that hold nothing of other rows. Destination cells start each row as NULL, since the
+/// host runs no instances side by side where a status or a flag keeps them.
+const ROW_OBJECTS: [&str; 3] = [SOURCE, DESTINATION, "dtserrorrecords"];
+
+/// The class `vbscript`.
+pub fn plugin_info() -> &'static DTSPluginInfo {
+    dtspump_plugin::plugin_info!(ScriptTransform<VbScript>)
+}
+
+/// The engine that runs DTS's VBScript transforms.
+pub struct VbScript {
+    script: Script,
+    row: Rc<Row>,
+}
+
+/// The script's cells as columns of the row.
+struct Row {
+    environment: Rc<Environment>,
+    /// For each cell, its column, or why there is none.
+    columns: OnceCell<Vec<Result<(Side, usize)>>>,
+}
+
+fn side_of(cell: &Cell) -> Side {
+    if cell.table == SOURCE { Side::Source } else { Side::Destination }
+}
+
+fn name_of(cell: &Cell) -> Option<String> {
+    match &cell.key {
+        CellKey::Name(name) => Some(name.clone()),
+        CellKey::Position(_) => None,
+    }
+}
+
+impl Row {
+    #[inline]
+    fn column(&self, cell: u32) -> Result<(Side, usize)> {
+        self.columns.get().and_then(|columns| columns.get(cell as usize)).ok_or(Fault::Internal)?.clone()
+    }
+
+    #[inline]
+    fn destination(&self, cell: u32) -> Result<usize> {
+        match self.column(cell)? {
+            (Side::Destination, column) => Ok(column),
+            (Side::Source, _) => Err(read_only()),
+        }
+    }
+}
+
+#[cold]
+fn read_only() -> Error {
+    Fault::WrongArgumentCount.because("a column of DTSSource cannot be assigned to")
+}
+
+impl Host for Row {
+    fn global(&self, name: &str) -> Option<Variant> {
+        dtspump_script::constant(name).map(Variant::Long).or_else(|| self.environment.object(name))
+    }
+
+    fn is_table(&self, name: &str) -> bool {
+        matches!(name, SOURCE | DESTINATION)
+    }
+
+    fn read_cell(&self, cell: u32) -> Result<Variant> {
+        let (side, column) = self.column(cell)?;
+        self.environment.get(side, column)
+    }
+
+    fn write_cell(&self, cell: u32, value: &Variant) -> Result<()> {
+        self.environment.set(self.destination(cell)?, value)
+    }
+
+    fn copy_cell(&self, to: u32, from: u32) -> Result<()> {
+        match self.column(from)? {
+            (Side::Source, from) => self.environment.copy(self.destination(to)?, from),
+            (Side::Destination, _) => self.write_cell(to, &self.read_cell(from)?),
+        }
+    }
+
+    fn create_object(&self, class: &Text) -> Result<Variant> {
+        self.environment.create_object(class)
+    }
+
+    fn show(&self, message: &Text) {
+        self.environment.log(message);
+    }
+
+    fn is_cancelled(&self) -> bool {
+        self.environment.is_cancelled()
+    }
+}
+
+impl Language for VbScript {
+    const NAME: &str = "vbscript";
+    const DESCRIPTION: &str = "Runs a DTS transformation script in VBScript";
+}
+
+impl Engine for VbScript {
+    type Function = Procedure;
+
+    fn compile(source: &str, environment: Rc<Environment>) -> Result<Self> {
+        let locale = environment.locale();
+        let row = Rc::new(Row { environment, columns: OnceCell::new() });
+        Ok(Self { script: Script::compile(source, locale, row.clone())?, row })
+    }
+
+    fn function(&self, name: &str) -> Option<Procedure> {
+        self.script.procedure(name)
+    }
+
+    fn written_columns(&self) -> Option<Vec<WrittenColumn>> {
+        let facts = self.script.facts();
+        if facts.runs_text || facts.host_objects.contains(DESTINATION) {
+            return None;
+        }
+        let written = |cell: &Cell| {
+            let origin = cell.copy_of().map(|from| &facts.cells[from as usize]);
+            let copy_of = origin.filter(|origin| side_of(origin) == Side::Source).and_then(name_of);
+            Some(WrittenColumn { name: name_of(cell)?, copy_of })
+        };
+        facts.cells.iter().filter(|cell| side_of(cell) == Side::Destination).map(written).collect()
+    }
+
+    fn is_row_independent(&self, entry: &Procedure) -> bool {
+        let facts = self.script.facts();
+        let is_harmless = |status: &Variant| {
+            status.to_long(self.row.environment.locale()).is_ok_and(dtspump_script::keeps_rows_independent)
+        };
+        facts.is_stateless()
+            && facts.host_objects.iter().all(|name| ROW_OBJECTS.contains(&name.as_str()))
+            && self.script.constant_results(*entry).is_some_and(|statuses| statuses.iter().all(is_harmless))
+    }
+
+    fn start(&mut self) -> Result<()> {
+        let mut columns = Vec::new();
+        for cell in &self.script.facts().cells {
+            let side = side_of(cell);
+            match self.row.environment.column(side, &cell.key.to_variant()) {
+                // Under `On Error Resume Next`, a script may be asking whether the column is there.
+                Err(error) if !cell.is_guarded => return Err(error.at(cell.position)),
+                column => columns.push(column.map(|column| (side, column))),
+            }
+        }
+        self.row.columns.get_or_init(|| columns);
+        self.script.start()
+    }
+
+    #[inline]
+    fn call(&mut self, function: &Procedure) -> Result<Variant> {
+        self.script.run_procedure(*function)
+    }
+
+    fn finish(&mut self) -> Result<()> {
+        self.script.finish()
+    }
+}

@@ -1,0 +1,148 @@
+//! The script's own objects: instances of its classes, and references to its procedures.
+
+use std::rc::Rc;
+
+use dtspump_automation::{Arguments, Error, Fault, MemberId, Object, Result, Variant};
+use foldhash::HashMap;
+
+use super::Script;
+use super::calls::{MAX_DEPTH, too_deep};
+use super::memory::{Abandoned, Ending, Lease, Me};
+
+/// How deep `Class_Terminate`s nest before the next one waits for those to return.
+const MAX_NESTED_ENDINGS: usize = 32;
+
+#[derive(Default)]
+pub(crate) struct Class {
+    pub name: Rc<str>,
+    pub members: Vec<Member>,
+    pub by_name: HashMap<Rc<str>, usize>,
+    pub default: Option<usize>,
+    /// For each field that is an array, the length of each dimension.
+    pub fields: Vec<Option<Box<[usize]>>>,
+    pub initialize: Option<u32>,
+    pub terminate: Option<u32>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Member {
+    Field(Part),
+    /// A Sub or Function is a `get`.
+    Procedures {
+        get: Option<Part>,
+        assign: Option<Part>,
+        set: Option<Part>,
+    },
+}
+
+/// The index of a field or a procedure.
+#[derive(Clone, Copy)]
+pub(crate) struct Part {
+    pub index: u32,
+    pub is_public: bool,
+}
+
+pub(crate) struct Instance {
+    pub class: Rc<Class>,
+    pub fields: Lease,
+}
+
+/// What `GetRef` gives.
+pub(crate) struct Reference {
+    pub procedure: u32,
+    /// Only to tell which script the procedure is in.
+    pub origin: Lease,
+}
+
+/// The interpreter calls its own objects directly, so only a stranger comes through [`Object`].
+fn out_of_reach() -> Error {
+    Fault::UnsupportedAction.because("an object that a script defines can be used only by that script")
+}
+
+impl Object for Instance {
+    fn type_name(&self) -> &str {
+        &self.class.name
+    }
+
+    fn member(&self, _: &str) -> Option<MemberId> {
+        Some(MemberId::DEFAULT)
+    }
+
+    fn get(&self, _: MemberId, _: Arguments<'_>) -> Result<Variant> {
+        Err(out_of_reach())
+    }
+}
+
+impl Object for Reference {
+    fn type_name(&self) -> &str {
+        "Object"
+    }
+
+    fn member(&self, _: &str) -> Option<MemberId> {
+        None
+    }
+
+    fn get(&self, _: MemberId, _: Arguments<'_>) -> Result<Variant> {
+        Err(out_of_reach())
+    }
+}
+
+impl Script {
+    pub(super) fn instantiate(&mut self, class: Rc<Class>) -> Result<Variant> {
+        if self.generation > MAX_DEPTH {
+            return Err(too_deep());
+        }
+        let size = class.fields.len().max(1) as u32;
+        let start = self.memory.allocate(size)?;
+        let ending = class.terminate.map(|_| Ending { class: class.clone(), generation: self.generation });
+        let fields = self.memory.lease(start, size, ending);
+        for (address, lengths) in (start..).zip(&class.fields) {
+            if let Some(lengths) = lengths {
+                self.dim(address, lengths)?;
+            }
+        }
+        let initialize = class.initialize;
+        self.raise_event(Instance { class, fields }, initialize)
+    }
+
+    fn raise_event(&mut self, instance: Instance, handler: Option<u32>) -> Result<Variant> {
+        let fields = instance.fields.start;
+        let object: Rc<dyn Object> = Rc::new(instance);
+        if let Some(handler) = handler {
+            self.call_with_values(handler, Some(Me { object: &object, fields }), [])?;
+        }
+        Ok(object.into())
+    }
+
+    /// Ends and frees the objects that nothing refers to any more.
+    #[inline]
+    pub(super) fn collect(&mut self) -> Result<()> {
+        let is_idle = self.memory.abandoned.borrow().is_empty();
+        if is_idle || self.nested_endings >= MAX_NESTED_ENDINGS { Ok(()) } else { self.collect_abandoned() }
+    }
+
+    fn collect_abandoned(&mut self) -> Result<()> {
+        let mut result = Ok(());
+        self.nested_endings += 1;
+        loop {
+            let blocks = self.memory.abandoned.take();
+            if blocks.is_empty() {
+                break;
+            }
+            for Abandoned { start, size, ending } in blocks {
+                match ending {
+                    // After a failure, a handler that makes new objects must not keep this loop going.
+                    Some(Ending { class, generation }) if result.is_ok() => {
+                        let outer = std::mem::replace(&mut self.generation, generation + 1);
+                        let (handler, fields) = (class.terminate, self.memory.lease(start, size, None));
+                        result = self.raise_event(Instance { class, fields }, handler).map(drop);
+                        self.generation = outer;
+                    }
+                    _ => self.memory.release(start, size),
+                }
+            }
+        }
+        self.nested_endings -= 1;
+        result
+    }
+}

@@ -1,0 +1,304 @@
+//! Compiled code: operations whose operands name variables directly, so `x = a + b` is one step.
+
+use std::any::TypeId;
+use std::cell::Cell;
+use std::rc::Rc;
+
+use dtspump_automation::{Error, MemberId, Position, Variant};
+use foldhash::HashMap;
+
+use super::class::Class;
+use super::memory::Lease;
+use crate::builtins::Builtin;
+use crate::compile::Symbol;
+use crate::operators::{Arithmetic, Comparison, Logic};
+use crate::syntax::ast::Name;
+
+/// Where an operand lives.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Storage {
+    Constant,
+    /// In the frame, and used once, so that whoever reads it may take it.
+    Temporary,
+    Global,
+    Local,
+    /// In the object whose method is running.
+    Field,
+    /// Wherever a slot of the frame points: a ByRef parameter.
+    Link,
+}
+
+/// A [`Storage`] in the top three bits, and an index.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Operand(pub u32);
+
+impl Operand {
+    pub const INDEX_BITS: u32 = 29;
+
+    pub fn new(storage: Storage, index: u32) -> Self {
+        Self((storage as u32) << Self::INDEX_BITS | index)
+    }
+
+    #[inline(always)]
+    pub fn is(self, storage: Storage) -> bool {
+        self.0 >> Self::INDEX_BITS == storage as u32
+    }
+
+    pub fn index(self) -> u32 {
+        self.0 & ((1 << Self::INDEX_BITS) - 1)
+    }
+
+    /// Whether it can be passed by reference.
+    #[inline(always)]
+    pub fn is_variable(self) -> bool {
+        self.0 >> Self::INDEX_BITS >= Storage::Global as u32
+    }
+}
+
+pub(crate) type Operands = Box<[Operand]>;
+
+/// The index of an operation in its code.
+pub(crate) type Label = u32;
+
+/// The result and the operands of an operator.
+#[derive(Clone, Copy)]
+pub(crate) struct Binary {
+    pub to: Operand,
+    pub left: Operand,
+    pub right: Operand,
+}
+
+/// One operation. It writes `to` last, so a statement that fails leaves its target as it was.
+#[repr(u8)]
+pub(crate) enum Op {
+    /// Copies a value as it is.
+    Copy {
+        to: Operand,
+        from: Operand,
+    },
+    /// Copies a value, or the default value of an object.
+    Let {
+        to: Operand,
+        from: Operand,
+    },
+    /// Copies an object.
+    Set {
+        to: Operand,
+        from: Operand,
+    },
+    Clear(Operand),
+
+    // The commonest operators have their own operations, which spares a second dispatch.
+    Add(Binary),
+    Subtract(Binary),
+    Multiply(Binary),
+    Arithmetic(Arithmetic, Binary),
+    And(Binary),
+    Logic(Logic, Binary),
+    Compare(Comparison, Binary),
+    Concatenate(Binary),
+    Is(Binary),
+    Not {
+        to: Operand,
+        from: Operand,
+    },
+    Negate {
+        to: Operand,
+        from: Operand,
+    },
+
+    Jump(Label),
+    /// Jumps back to the start of a loop, and looks out for cancellation.
+    Repeat(Label),
+    /// Null counts as false.
+    JumpIf {
+        when: bool,
+        test: Operand,
+        target: Label,
+    },
+    JumpIfCompare {
+        when: bool,
+        comparison: Comparison,
+        left: Operand,
+        right: Operand,
+        target: Label,
+    },
+    /// `state` is the first of three locals: the first value, the last, and the step.
+    ForStart {
+        counter: Operand,
+        state: Operand,
+        exit: Label,
+    },
+    ForNext {
+        counter: Operand,
+        state: Operand,
+        body: Label,
+    },
+    /// `state` is the first of two locals: the group, and the index of the next item.
+    EachStart {
+        state: Operand,
+    },
+    EachNext {
+        item: Operand,
+        state: Operand,
+        exit: Label,
+    },
+    OnError {
+        resume_next: bool,
+    },
+    /// Empties the frame from this slot on, and ends the objects that nothing refers to any more.
+    EndStatement(u32),
+    Fail(Error),
+    Return,
+
+    /// `is_method` keeps the caller's `Me`.
+    Call {
+        is_method: bool,
+        to: Operand,
+        procedure: u32,
+        arguments: Operands,
+    },
+    Builtin {
+        to: Operand,
+        function: &'static Builtin,
+        arguments: Operands,
+    },
+    /// `Mid`, of which a loop over characters is made.
+    Mid {
+        to: Operand,
+        arguments: [Operand; 3],
+        function: &'static Builtin,
+    },
+    /// An element of an array, or the default member of an object.
+    Index {
+        to: Operand,
+        base: Operand,
+        arguments: Operands,
+    },
+    /// The same with one index, and with an object's default value in place of the object.
+    Element {
+        to: Operand,
+        base: Operand,
+        index: Operand,
+    },
+    Member {
+        to: Operand,
+        object: Operand,
+        site: Box<Site>,
+        arguments: Operands,
+    },
+    /// `base(index) = value`.
+    LetElement {
+        base: Operand,
+        index: Operand,
+        value: Operand,
+    },
+    Store(Box<Store>),
+    New {
+        to: Operand,
+        class: Box<Name>,
+    },
+    Me(Operand),
+
+    Dim {
+        array: Operand,
+        lengths: Box<[usize]>,
+    },
+    ReDim {
+        preserve: bool,
+        array: Operand,
+        bounds: Operands,
+    },
+    Erase(Operand),
+
+    /// Points `link` at a variable that `Execute` may have made.
+    Bind {
+        purpose: Purpose,
+        link: Operand,
+        name: Box<Name>,
+    },
+    /// Calls or indexes something that `Execute` may have made.
+    CallByName {
+        to: Operand,
+        name: Box<Name>,
+        arguments: Operands,
+    },
+
+    ReadCell {
+        to: Operand,
+        cell: u32,
+    },
+    WriteCell {
+        cell: u32,
+        from: Operand,
+    },
+    CopyCell {
+        to: u32,
+        from: u32,
+    },
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Purpose {
+    Read,
+    Write,
+    /// `ReDim` makes a variable even under `Option Explicit`.
+    Declare,
+    /// Whatever is no variable is left alone.
+    WriteBack,
+}
+
+/// The place where a member is named, with what it was found to be last time.
+pub(crate) struct Site {
+    pub name: Name,
+    pub in_class: Cell<Option<(*const Class, usize)>>,
+    pub in_type: Cell<Option<(TypeId, MemberId)>>,
+}
+
+/// `base.member(1)(2) = value`, with or without the member and the lists.
+pub(crate) struct Store {
+    pub base: Operand,
+    pub member: Option<Site>,
+    pub indexes: Vec<Operands>,
+    pub value: Operand,
+    pub kind: StoreKind,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum StoreKind {
+    Let,
+    Set,
+    /// Puts back an array element that was passed by reference, if it is no longer this original.
+    WriteBack(Operand),
+}
+
+/// What is needed of an operation only when it fails.
+pub(crate) struct Note {
+    pub position: Position,
+    /// Where `On Error Resume Next` goes on.
+    pub resume: Option<Label>,
+    /// The name that it is about.
+    pub subject: Option<Rc<str>>,
+}
+
+/// A procedure, the statements of a module, or the text given to `Eval`.
+///
+/// Its frame starts with the result, and then has the parameters, locals and temporaries.
+#[derive(Default)]
+pub(crate) struct Code {
+    pub name: Rc<str>,
+    /// For each parameter, whether it is ByRef.
+    pub parameters: Vec<bool>,
+    pub ops: Vec<Op>,
+    pub notes: Vec<Note>,
+    pub frame_size: u32,
+    pub explicit: bool,
+    /// Whether its positions are in the script's file, and not in a string.
+    pub is_from_file: bool,
+    /// What `Eval` and `Execute` can see from here.
+    pub locals: HashMap<Rc<str>, Symbol>,
+    pub class: Option<Rc<Class>>,
+    pub constants: Vec<Lease>,
+    /// All that it assigns to its result, if those are constants.
+    pub constant_results: Option<Vec<Variant>>,
+}

@@ -1,0 +1,179 @@
+//! `Eval`, `Execute`, `ExecuteGlobal` and `GetRef`, and the names that only they can settle.
+//!
+//! In a script that can run text, a name that the compiler does not know is looked up when it is
+//! reached. Other scripts never come here, but for `GetRef`.
+
+use std::rc::Rc;
+
+use dtspump_automation::{Arguments, Error, Fault, Result, Variant};
+use foldhash::HashMap;
+
+use super::Script;
+use super::class::Reference;
+use super::code::{Code, Operand, Purpose, Storage};
+use super::memory::{Frame, Lease};
+use crate::compile::{self, Origin, Symbol};
+use crate::syntax::ast::Name;
+use crate::syntax::{parse_expression, parse_module};
+
+/// The variables that one call of a procedure has gained while it runs.
+#[derive(Default)]
+pub(crate) struct Scope {
+    names: HashMap<Rc<str>, Symbol>,
+    slots: Vec<Lease>,
+}
+
+/// A position in a string is no position in the script, so it goes into the message.
+fn in_text(mut error: Error) -> Error {
+    if let Some(position) = error.position.take() {
+        let separator = if error.cause.is_empty() { "" } else { ", " };
+        let (line, column) = (position.line, position.column);
+        error.cause = format!("{}{separator}at line {line}, column {column} of the text to run", error.cause);
+    }
+    error
+}
+
+impl Script {
+    /// Runs `work` in a procedure's scope or, with `None`, in the module's.
+    pub(super) fn in_scope<T>(&mut self, scope: Option<Scope>, work: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = std::mem::replace(&mut self.scope, scope);
+        let result = work(self);
+        self.scope = outer;
+        result
+    }
+
+    pub(crate) fn is_in_innermost_scope(&self, key: &str) -> bool {
+        self.scope.as_ref().map_or(&self.globals, |scope| &scope.names).contains_key(key)
+    }
+
+    /// A name that was made while the current procedure ran.
+    pub(crate) fn scoped_symbol(&self, key: &str) -> Option<Symbol> {
+        self.scope.as_ref()?.names.get(key).cloned()
+    }
+
+    /// Gives a name a meaning in the innermost scope.
+    pub(crate) fn define(&mut self, key: &Rc<str>, symbol: Symbol) {
+        self.scope.as_mut().map_or(&mut self.globals, |scope| &mut scope.names).insert(key.clone(), symbol);
+    }
+
+    /// Makes a variable in the innermost scope.
+    pub(crate) fn define_variable(&mut self, key: &Rc<str>) -> Result<Operand> {
+        let lease = self.memory.lease_one(Variant::Empty)?;
+        let operand = Operand::new(Storage::Global, lease.start);
+        self.scope.as_mut().map_or(&mut self.global_slots, |scope| &mut scope.slots).push(lease);
+        self.define(key, Symbol::Variable(operand));
+        Ok(operand)
+    }
+
+    fn look_up(&mut self, frame: &Frame<'_>, name: &Name, purpose: Purpose) -> Result<Symbol> {
+        match self.scoped_symbol(&name.key).or_else(|| self.globals.get(&name.key).cloned()) {
+            Some(symbol) => Ok(symbol),
+            None if frame.code.explicit && purpose != Purpose::Declare => {
+                Err(Fault::VariableUndefined.into())
+            }
+            None => self.define_variable(&name.key).map(Symbol::Variable),
+        }
+    }
+
+    pub(super) fn bind(
+        &mut self,
+        frame: &Frame<'_>,
+        link: Operand,
+        name: &Name,
+        purpose: Purpose,
+    ) -> Result<()> {
+        // Until the name is found, and when it is no variable, the link points at its own slot.
+        let own = frame.start + link.index();
+        self.memory.slot(own).link = own;
+        self.memory.slot(own).value = match self.look_up(frame, name, purpose)? {
+            Symbol::Variable(variable) => {
+                self.memory.slot(own).link = variable.index();
+                Variant::Empty
+            }
+            Symbol::Constant(value) if purpose == Purpose::Read => value,
+            Symbol::Procedure(procedure) if purpose == Purpose::Read => {
+                self.call_with_values(procedure, None, [])?
+            }
+            _ if purpose == Purpose::WriteBack => Variant::Empty,
+            _ => return Err(Fault::IllegalAssignment.into()),
+        };
+        Ok(())
+    }
+
+    pub(super) fn call_by_name(
+        &mut self,
+        frame: &Frame<'_>,
+        name: &Name,
+        arguments: &[Operand],
+    ) -> Result<Variant> {
+        match self.look_up(frame, name, Purpose::Read)? {
+            Symbol::Procedure(procedure) => self.call(procedure, None, frame, arguments, None),
+            Symbol::Variable(variable) => {
+                self.index(frame, self.memory.at(variable.index()).clone(), arguments)
+            }
+            _ => Err(Fault::TypeMismatch.into()),
+        }
+    }
+
+    /// What text run from `frame` can see: its locals, by their addresses of the moment.
+    fn origin(&self, frame: &Frame<'_>) -> Origin {
+        let pin = |symbol: &Symbol| match *symbol {
+            Symbol::Variable(local) => {
+                Symbol::Variable(Operand::new(Storage::Global, self.memory.address(frame, local)))
+            }
+            _ => symbol.clone(),
+        };
+        Origin {
+            locals: frame.code.locals.iter().map(|(key, symbol)| (key.clone(), pin(symbol))).collect(),
+            class: frame.code.class.clone(),
+            explicit: frame.code.explicit,
+            is_from_file: false,
+        }
+    }
+
+    pub(super) fn run_code(&mut self, code: &Code, caller: Option<&Frame<'_>>) -> Result<Variant> {
+        let start = self.memory.allocate(code.frame_size)?;
+        self.enter(code, start, caller.and_then(|caller| caller.me))
+    }
+
+    pub(crate) fn eval(&mut self, frame: &Frame<'_>, arguments: Arguments<'_>) -> Result<Variant> {
+        let Variant::String(text) = arguments.value(0)? else { return arguments.value(0).cloned() };
+        let Some(expression) = parse_expression(&text.to_str_lossy()).map_err(in_text)? else {
+            return Ok(Variant::Empty);
+        };
+        self.collect()?;
+        let code = compile::expression(self, &expression, self.origin(frame)).map_err(in_text)?;
+        drop(expression);
+        self.run_code(&code, Some(frame))
+    }
+
+    fn execute_in(&mut self, caller: Option<&Frame<'_>>, arguments: Arguments<'_>) -> Result<Variant> {
+        let module = parse_module(&arguments.text(0)?.to_str_lossy()).map_err(in_text)?;
+        self.collect()?;
+        let origin = caller.map(|caller| self.origin(caller)).unwrap_or_default();
+        let code = compile::module(self, &module, Origin { explicit: module.explicit, ..origin })
+            .map_err(in_text)?;
+        drop(module);
+        self.run_code(&code, caller)
+    }
+
+    pub(crate) fn execute(&mut self, frame: &Frame<'_>, arguments: Arguments<'_>) -> Result<Variant> {
+        self.execute_in(Some(frame), arguments)
+    }
+
+    pub(crate) fn execute_global(&mut self, _: &Frame<'_>, arguments: Arguments<'_>) -> Result<Variant> {
+        self.in_scope(None, |script| script.execute_in(None, arguments))
+    }
+
+    pub(crate) fn get_ref(&mut self, _: &Frame<'_>, arguments: Arguments<'_>) -> Result<Variant> {
+        let Variant::String(name) = arguments.value(0)? else { return Err(Fault::TypeMismatch.into()) };
+        let procedure = self.procedure(&name.to_str_lossy());
+        let procedure = procedure
+            .ok_or_else(|| Fault::InvalidArgument.because(format_args!("no procedure is named {name:?}")))?;
+        self.collect()?;
+        Ok(Variant::object(Reference {
+            procedure: procedure.0,
+            origin: self.memory.lease_one(Variant::Empty)?,
+        }))
+    }
+}

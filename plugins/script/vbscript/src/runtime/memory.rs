@@ -1,0 +1,203 @@
+//! One vector holds every variable: globals, constants, frames and the fields of objects. A ByRef
+//! parameter is then just an address, whatever it refers to.
+
+use std::cell::RefCell;
+use std::mem;
+use std::rc::Rc;
+
+use dtspump_automation::{Fault, ObjectRef, Result, Variant};
+
+use super::class::Class;
+use super::code::{Code, Operand, Storage};
+
+const MAX_SLOTS: usize = 50_000_000;
+
+pub(crate) type Address = u32;
+
+#[derive(Clone, Default)]
+pub(crate) struct Slot {
+    pub value: Variant,
+    /// For a [`Storage::Link`], the address that it stands for.
+    pub link: Address,
+    /// Whether it was declared as an array with bounds, which rules out `ReDim`.
+    pub is_fixed: bool,
+}
+
+#[derive(Default)]
+pub(crate) struct Memory {
+    pub slots: Vec<Slot>,
+    /// The free blocks of each size.
+    free: Vec<Vec<Address>>,
+    pub abandoned: Rc<RefCell<Vec<Abandoned>>>,
+}
+
+/// A block whose owner is gone. Freeing it later, from a list, lets `Class_Terminate` run in the
+/// interpreter and keeps the end of a long chain of objects off the stack.
+pub(crate) struct Abandoned {
+    pub start: Address,
+    pub size: u32,
+    pub ending: Option<Ending>,
+}
+
+/// An object whose `Class_Terminate` is still to run.
+pub(crate) struct Ending {
+    pub class: Rc<Class>,
+    /// How many `Class_Terminate`s in a row it took to make this object.
+    pub generation: usize,
+}
+
+/// The ownership of a block.
+pub(crate) struct Lease {
+    pub start: Address,
+    size: u32,
+    ending: Option<Ending>,
+    abandoned: Rc<RefCell<Vec<Abandoned>>>,
+}
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        let block = Abandoned { start: self.start, size: self.size, ending: self.ending.take() };
+        self.abandoned.borrow_mut().push(block);
+    }
+}
+
+/// One run of a [`Code`].
+pub(crate) struct Frame<'a> {
+    pub code: &'a Code,
+    pub me: Option<Me<'a>>,
+    pub start: Address,
+    /// For each [`Storage`], what to add to an operand, tag and all, to get its address.
+    offsets: [u32; 8],
+}
+
+/// The object whose method is running.
+#[derive(Clone, Copy)]
+pub(crate) struct Me<'a> {
+    pub object: &'a ObjectRef,
+    pub fields: Address,
+}
+
+impl<'a> Frame<'a> {
+    #[inline(always)]
+    pub fn new(code: &'a Code, start: Address, me: Option<Me<'a>>) -> Self {
+        let bases = [0, start, 0, start, me.map_or(0, |me| me.fields), start, 0, 0];
+        let offsets = std::array::from_fn(|tag| bases[tag].wrapping_sub((tag as u32) << Operand::INDEX_BITS));
+        Self { code, me, start, offsets }
+    }
+}
+
+/// Whether it can be overwritten without a look at what it owns.
+#[inline(always)]
+fn owns_nothing(value: &Variant) -> bool {
+    match value {
+        Variant::String(text) => text.is_short(),
+        Variant::Array(_) | Variant::Bytes(_) | Variant::Object(_) => false,
+        _ => true,
+    }
+}
+
+/// Assigns without calling the destructor where there is nothing to free, which is most of the time.
+#[inline(always)]
+pub(crate) fn overwrite(place: &mut Variant, value: Variant) {
+    if !owns_nothing(place) {
+        discard(place);
+    }
+    mem::forget(mem::replace(place, value));
+}
+
+#[inline(never)]
+fn discard(place: &mut Variant) {
+    *place = Variant::Empty;
+}
+
+impl Memory {
+    /// A block of empty slots.
+    #[inline]
+    pub fn allocate(&mut self, size: u32) -> Result<Address> {
+        match self.free.get_mut(size as usize).and_then(Vec::pop) {
+            Some(start) => Ok(start),
+            None => self.grow(size as usize),
+        }
+    }
+
+    fn grow(&mut self, size: usize) -> Result<Address> {
+        let start = self.slots.len();
+        if start + size > MAX_SLOTS || self.slots.try_reserve(size).is_err() {
+            return Err(
+                Fault::OutOfMemory.because(format_args!("a script has at most {MAX_SLOTS} variables"))
+            );
+        }
+        self.slots.resize(start + size, Slot::default());
+        self.free.resize(self.free.len().max(size + 1), Vec::new());
+        Ok(start as Address)
+    }
+
+    #[inline]
+    pub fn clear(&mut self, start: Address, size: u32) {
+        for slot in &mut self.slots[start as usize..(start + size) as usize] {
+            overwrite(&mut slot.value, Variant::Empty);
+            slot.is_fixed = false;
+        }
+    }
+
+    #[inline]
+    pub fn release(&mut self, start: Address, size: u32) {
+        self.clear(start, size);
+        self.free[size as usize].push(start);
+    }
+
+    pub fn lease(&self, start: Address, size: u32, ending: Option<Ending>) -> Lease {
+        Lease { start, size, ending, abandoned: self.abandoned.clone() }
+    }
+
+    /// A slot of its own for `value`.
+    pub fn lease_one(&mut self, value: Variant) -> Result<Lease> {
+        let start = self.allocate(1)?;
+        self.slot(start).value = value;
+        Ok(self.lease(start, 1, None))
+    }
+
+    /// Whether the lease is from this memory, and not from another script's.
+    #[inline]
+    pub fn issued(&self, lease: &Lease) -> bool {
+        Rc::ptr_eq(&self.abandoned, &lease.abandoned)
+    }
+
+    #[inline(always)]
+    pub fn slot(&mut self, address: Address) -> &mut Slot {
+        &mut self.slots[address as usize]
+    }
+
+    #[inline(always)]
+    pub fn at(&self, address: Address) -> &Variant {
+        &self.slots[address as usize].value
+    }
+
+    #[inline(always)]
+    pub fn address(&self, frame: &Frame<'_>, operand: Operand) -> Address {
+        let address = frame.offsets[(operand.0 >> Operand::INDEX_BITS) as usize].wrapping_add(operand.0);
+        if operand.is(Storage::Link) { self.slots[address as usize].link } else { address }
+    }
+
+    #[inline(always)]
+    pub fn get(&self, frame: &Frame<'_>, operand: Operand) -> &Variant {
+        self.at(self.address(frame, operand))
+    }
+
+    #[inline(always)]
+    pub fn place(&mut self, frame: &Frame<'_>, operand: Operand) -> &mut Variant {
+        &mut self.slot(self.address(frame, operand)).value
+    }
+
+    #[inline(always)]
+    pub fn set(&mut self, frame: &Frame<'_>, operand: Operand, value: Variant) {
+        overwrite(self.place(frame, operand), value);
+    }
+
+    /// An operand's value. A temporary gives it up, so that it keeps no array or string shared.
+    #[inline(always)]
+    pub fn take(&mut self, frame: &Frame<'_>, operand: Operand) -> Variant {
+        let place = self.place(frame, operand);
+        if operand.is(Storage::Temporary) { mem::take(place) } else { place.clone() }
+    }
+}

@@ -1,0 +1,172 @@
+//! The parser's state, and its steps over tokens.
+
+use dtspump_automation::{Error, Position, Result, with_stack_room};
+
+use super::Complaint;
+use super::ast::{Body, Exit, Expression, Module, Name, ProcedureKind};
+use super::lexer::{Kind, Token, tokenize};
+
+/// How deep blocks, brackets and chains of members may nest, all counted together.
+const MAX_NESTING: usize = 1000;
+
+#[derive(Default)]
+pub(super) struct Parser {
+    tokens: Vec<Token>,
+    pub next: usize,
+    pub nesting: usize,
+    pub module: Module,
+    /// The declarations of the procedure in hand, or else of the module.
+    pub body: Body,
+    pub procedure: Option<ProcedureKind>,
+    /// The loops that an `Exit` here may leave.
+    pub loops: Vec<Exit>,
+    pub open_withs: usize,
+}
+
+pub(crate) fn parse_module(source: &str) -> Result<Module> {
+    let mut parser = Parser { tokens: tokenize(source)?, ..Parser::default() };
+    parser.skip_separators();
+    while parser.eat("option") {
+        parser.expect("explicit", Complaint::SYNTAX)?;
+        parser.module.explicit = true;
+        parser.skip_separators();
+    }
+    let statements = parser.block()?;
+    match parser.token().kind {
+        Kind::End => Ok(Module { body: Body { statements, ..parser.body }, ..parser.module }),
+        Kind::Keyword("loop") => Err(parser.complain(Complaint::STRAY_LOOP)),
+        Kind::Keyword("next") => Err(parser.complain(Complaint::STRAY_NEXT)),
+        _ => Err(parser.complain(Complaint::STATEMENT)),
+    }
+}
+
+/// The text given to `Eval`.
+pub(crate) fn parse_expression(source: &str) -> Result<Option<Expression>> {
+    let mut parser = Parser { tokens: tokenize(source)?, ..Parser::default() };
+    parser.skip_separators();
+    let expression = if parser.at_line_end() { None } else { Some(parser.expression()?) };
+    parser.skip_separators();
+    if parser.at_line_end() { Ok(expression) } else { Err(parser.complain(Complaint::END_OF_STATEMENT)) }
+}
+
+impl Parser {
+    pub fn peek(&self, ahead: usize) -> &Token {
+        &self.tokens[(self.next + ahead).min(self.tokens.len() - 1)]
+    }
+
+    pub fn token(&self) -> &Token {
+        self.peek(0)
+    }
+
+    pub fn position(&self) -> Position {
+        self.token().position
+    }
+
+    /// The keyword, symbol or name that comes next, in small letters.
+    pub fn word(&self) -> &str {
+        match &self.token().kind {
+            Kind::Keyword(word) | Kind::Symbol(word) => word,
+            // A name in square brackets may look like anything, so only these count as words.
+            Kind::Name(name) => match &*name.key {
+                word @ ("default" | "erase" | "error" | "explicit" | "property" | "step") => word,
+                _ => "",
+            },
+            _ => "",
+        }
+    }
+
+    pub fn eat(&mut self, word: &str) -> bool {
+        let found = self.word() == word;
+        self.next += usize::from(found);
+        found
+    }
+
+    pub fn expect(&mut self, word: &str, complaint: Complaint) -> Result<()> {
+        if self.eat(word) { Ok(()) } else { Err(self.complain(complaint)) }
+    }
+
+    /// Takes the words that close a block, and says where it opened if they are not there.
+    pub fn close(&mut self, words: &[(&str, Complaint)], opened: Position) -> Result<()> {
+        let result = words.iter().try_for_each(|&(word, complaint)| self.expect(word, complaint));
+        result.map_err(|mut error| {
+            error.cause = format!("the block that opens on line {} is not closed", opened.line);
+            error
+        })
+    }
+
+    pub fn complain(&self, complaint: Complaint) -> Error {
+        let error = complaint.at(self.position());
+        match &self.token().kind {
+            Kind::Keyword(word) => error.because(format_args!("found the keyword `{word}`")),
+            Kind::Symbol(symbol) => error.because(format_args!("found `{symbol}`")),
+            Kind::Name(name) => error.because(format_args!("found `{}`", name.spelling)),
+            Kind::Literal(value) => error.because(format_args!("found {}", value.describe())),
+            Kind::LineEnd => error.because("found the end of the line"),
+            Kind::End => error.because("found the end of the script"),
+        }
+    }
+
+    pub fn name(&mut self) -> Result<Name> {
+        let Kind::Name(name) = self.token().kind.clone() else {
+            return Err(self.complain(Complaint::IDENTIFIER));
+        };
+        self.next += 1;
+        Ok(name)
+    }
+
+    pub fn at_line_end(&self) -> bool {
+        matches!(self.token().kind, Kind::LineEnd | Kind::End)
+    }
+
+    pub fn at_block_end(&self) -> bool {
+        matches!(self.token().kind, Kind::End)
+            || matches!(self.word(), "end" | "else" | "elseif" | "case" | "loop" | "next" | "wend")
+    }
+
+    pub fn at_statement_end(&self) -> bool {
+        self.at_line_end() || self.word() == ":" || self.at_block_end()
+    }
+
+    pub fn end_statement(&self) -> Result<()> {
+        if self.at_statement_end() { Ok(()) } else { Err(self.complain(Complaint::END_OF_STATEMENT)) }
+    }
+
+    pub fn skip_separators(&mut self) {
+        while matches!(self.token().kind, Kind::LineEnd | Kind::Symbol(":")) {
+            self.next += 1;
+        }
+    }
+
+    /// One or more items with commas between them.
+    pub fn list<T>(&mut self, mut item: impl FnMut(&mut Self) -> Result<T>) -> Result<Vec<T>> {
+        let mut items = vec![item(self)?];
+        while self.eat(",") {
+            items.push(item(self)?);
+        }
+        Ok(items)
+    }
+
+    /// The items up to a closing bracket, if there are any, and that bracket.
+    pub fn list_to_bracket<T>(&mut self, item: impl FnMut(&mut Self) -> Result<T>) -> Result<Vec<T>> {
+        let items = if self.word() == ")" { Vec::new() } else { self.list(item)? };
+        self.expect(")", Complaint::CLOSE_BRACKET)?;
+        Ok(items)
+    }
+
+    pub fn deepen(&mut self) -> Result<()> {
+        self.nesting += 1;
+        if self.nesting > MAX_NESTING {
+            let cause = format!("blocks and expressions may nest {MAX_NESTING} deep");
+            return Err(Complaint::NESTING.at(self.position()).because(cause));
+        }
+        Ok(())
+    }
+
+    pub fn nested<T>(&mut self, parse: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        let outer = self.nesting;
+        self.deepen()?;
+        let result = with_stack_room(|| parse(self));
+        self.nesting = outer;
+        result
+    }
+}
