@@ -1,0 +1,107 @@
+//! What sets a DTS script apart from standard JavaScript, handled before QuickJS sees it.
+
+mod independence;
+mod mentions;
+mod rewrite;
+#[cfg(test)]
+mod tests;
+mod tokens;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use dtspump_automation::Position;
+use dtspump_script::WrittenColumn;
+
+pub use mentions::Collection;
+use mentions::Mention;
+pub use rewrite::{Access, Rewritten, Slot};
+use tokens::{Kind, Tokens};
+
+/// How a script uses the members of one name. An Automation object cannot say which of its members are
+/// methods, and JavaScript must know before the call.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct MemberUse {
+    pub is_called: bool,
+    pub is_read: bool,
+}
+
+/// A script as standard JavaScript, with what its text shows.
+pub struct Script {
+    pub source: String,
+    pub rewritten: Rewritten,
+    pub members: BTreeMap<String, MemberUse>,
+    pub identifiers: BTreeSet<String>,
+    /// The names that the top level declares or assigns to.
+    pub globals: BTreeSet<String>,
+    /// The names that are assigned to inside a function, as in `Main = DTSTransformStat_OK`.
+    pub assigned: BTreeSet<String>,
+    pub written: Option<Vec<WrittenColumn>>,
+    /// The functions that, as the entry point, keep rows independent.
+    pub independent: BTreeSet<String>,
+}
+
+impl Script {
+    pub fn new(source: &str) -> Self {
+        let tokens = Tokens::new(source);
+        let mut members = BTreeMap::<_, MemberUse>::new();
+        let [mut identifiers, mut globals, mut assigned] = [const { BTreeSet::new() }; 3];
+        for index in tokens.indexes() {
+            let (token, name) = (&tokens[index], || tokens[index].text.to_owned());
+            if token.kind == Kind::Member {
+                let used = members.entry(name()).or_default();
+                *if tokens[index + 1].is(&["("]) { &mut used.is_called } else { &mut used.is_read } = true;
+            } else if token.kind == Kind::Name {
+                identifiers.insert(name());
+                let is_assigned = tokens[index + 1].is_assignment();
+                if token.parent.is_none() && (is_assigned || tokens.before(index).is(&["function"])) {
+                    globals.insert(name());
+                } else if is_assigned {
+                    assigned.insert(name());
+                }
+            }
+        }
+        Self {
+            source: source.to_owned(),
+            rewritten: rewrite::rewrite(source, &tokens, &members),
+            written: written_columns(&tokens),
+            independent: independence::independent_functions(&tokens).unwrap_or_default(),
+            members,
+            identifiers,
+            globals,
+            assigned,
+        }
+    }
+
+    /// The line and character of a byte of the source.
+    pub fn position(&self, offset: usize) -> Position {
+        let before = &self.source[..self.source.floor_char_boundary(offset)];
+        let column = before.rsplit('\n').next().unwrap_or_default().chars().count();
+        Position { line: before.matches('\n').count() as u32 + 1, column: column as u32 + 1 }
+    }
+
+    /// Where in the source a line and byte column of the rewritten text are.
+    pub fn original_position(&self, line: usize, column: usize) -> Position {
+        let mut lines = self.rewritten.text.split_inclusive('\n');
+        let start: usize = lines.by_ref().take(line.saturating_sub(1)).map(str::len).sum();
+        let line = lines.next().unwrap_or_default().trim_end();
+        let column = column.saturating_sub(1).max(line.len() - line.trim_start().len()).min(line.len());
+        self.position(self.rewritten.original_offset(start + column))
+    }
+}
+
+fn written_columns(tokens: &Tokens<'_>) -> Option<Vec<WrittenColumn>> {
+    let mut written = Vec::new();
+    for index in tokens.indexes() {
+        let token = &tokens[index];
+        if Collection::at(tokens, index) == Some(Collection::Destination) {
+            let mention = Mention::at(tokens, index)?;
+            let copy_of = mention.copied(tokens).and_then(|from| from.name);
+            written.push(WrittenColumn { name: mention.name?, copy_of });
+        } else if token.text.contains(Collection::Destination.name())
+            || (token.kind == Kind::Name && ["eval", "Function"].contains(&token.text))
+        {
+            return None;
+        }
+    }
+    Some(written)
+}

@@ -1,0 +1,96 @@
+//! The engine that the shared transform drives.
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use dtspump_automation::{Result, Variant};
+use dtspump_script::{Engine, Environment, Language, WrittenColumn};
+use rquickjs::{Function, Persistent, Value};
+
+use crate::dialect::Script;
+use crate::runtime::{self, Outcome, Realm};
+
+pub struct JScript {
+    /// The functions that have been called. They must go before the realm does.
+    functions: BTreeMap<usize, Persistent<Function<'static>>>,
+    names: Vec<String>,
+    realm: Rc<Realm>,
+}
+
+impl Language for JScript {
+    const NAME: &str = "jscript";
+    const DESCRIPTION: &str = "Runs a JScript or JavaScript transformation";
+}
+
+impl JScript {
+    /// DTS lets a function give its status by assigning to its own name, as in VBScript.
+    fn callable(&self, name: &str) -> String {
+        if !self.realm.state.script.assigned.contains(name) {
+            return format!("typeof {name} == 'function' ? {name} : () => {name}()");
+        }
+        format!(
+            "($f => () => {{ {name} = $f; return $f() ?? ({name} === $f ? undefined : {name}) }})({name})"
+        )
+    }
+}
+
+impl Engine for JScript {
+    type Function = usize;
+
+    fn compile(source: &str, environment: Rc<Environment>) -> Result<Self> {
+        let script = Script::new(source);
+        let names = script.globals.iter().cloned().collect();
+        let realm = Realm::new(script, environment)?;
+        realm.enter(|ctx, state| runtime::check_syntax(ctx, &state.script.rewritten.text))?;
+        Ok(Self { functions: BTreeMap::new(), names, realm })
+    }
+
+    fn function(&self, name: &str) -> Option<usize> {
+        self.names.iter().position(|known| known == name)
+    }
+
+    fn written_columns(&self) -> Option<Vec<WrittenColumn>> {
+        self.realm.state.script.written.clone()
+    }
+
+    fn is_row_independent(&self, &entry: &usize) -> bool {
+        self.realm.state.script.independent.contains(&self.names[entry])
+    }
+
+    fn start(&mut self) -> Result<()> {
+        self.realm.enter(|ctx, state| {
+            runtime::install(ctx, state)?;
+            runtime::run_script(ctx, &state.script.rewritten.text)
+        })
+    }
+
+    fn call(&mut self, &index: &usize) -> Result<Variant> {
+        if !self.functions.contains_key(&index) {
+            let source = self.callable(&self.names[index]);
+            let function = self.realm.enter(|ctx, _| {
+                let function = runtime::evaluate(ctx, &source)?.get::<Function>()?;
+                Ok(Persistent::save(ctx, function))
+            })?;
+            self.functions.insert(index, function);
+        }
+        self.realm.enter(|ctx, state| {
+            let result = self.functions[&index].clone().restore(ctx)?.call::<_, Value>(())?;
+            runtime::to_variant(state, &settled(result)?)
+        })
+    }
+}
+
+/// The result of an `async` function, once all its steps have run.
+fn settled(result: Value<'_>) -> Outcome<Value<'_>> {
+    runtime::run_jobs(result.ctx())?;
+    match result.as_promise() {
+        Some(promise) => Ok(promise.result().unwrap_or(Ok(Value::new_undefined(result.ctx().clone())))?),
+        None => Ok(result),
+    }
+}
+
+impl Drop for JScript {
+    fn drop(&mut self) {
+        self.realm.state.release_objects();
+    }
+}

@@ -1,0 +1,142 @@
+//! Automation errors as exceptions, and back.
+
+use std::rc::Rc;
+
+use dtspump_automation::{Arguments, Error, Fault, MemberId, Object, Position, Result, Variant};
+use rquickjs::{Coerced, Ctx, Exception, Value};
+
+use super::{MEMORY_LIMIT, State, host_objects, raw};
+
+/// JScript shows Visual Basic's error numbers as `HRESULT`s of this facility.
+const CONTROL_FACILITY: i32 = 0x800A_0000_u32.cast_signed();
+/// JScript's number for an exception that nothing caught.
+const UNCAUGHT: i32 = 5022;
+
+pub type Outcome<T> = std::result::Result<T, Failure>;
+
+pub enum Failure {
+    Automation(Error),
+    /// Mostly an exception, which waits in the context.
+    JavaScript(rquickjs::Error),
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Self::Automation(error)
+    }
+}
+
+impl From<rquickjs::Error> for Failure {
+    fn from(error: rquickjs::Error) -> Self {
+        Self::JavaScript(error)
+    }
+}
+
+/// Rides on an exception, so that the error is whole again if nothing catches it.
+struct Raised(Error);
+
+impl Object for Raised {
+    fn type_name(&self) -> &str {
+        "Error"
+    }
+
+    fn member(&self, _: &str) -> Option<MemberId> {
+        None
+    }
+
+    fn get(&self, _: MemberId, _: Arguments<'_>) -> Result<Variant> {
+        Ok(self.0.number.into())
+    }
+}
+
+impl Failure {
+    /// Adds the place in the source.
+    #[cold]
+    pub fn at(self, state: &State, offset: usize) -> Self {
+        match self {
+            Self::Automation(error) => error.at(state.script.position(offset)).into(),
+            other => other,
+        }
+    }
+
+    #[cold]
+    pub fn throw(self, ctx: &Ctx<'_>, state: &Rc<State>) -> rquickjs::Error {
+        let error = match self {
+            Self::Automation(error) => error,
+            Self::JavaScript(error) => return error,
+        };
+        if error.fatal {
+            state.fatal.replace(Some(error.clone()));
+        }
+        exception(ctx, state, error).map_or(rquickjs::Error::Exception, |exception| ctx.throw(exception))
+    }
+
+    #[cold]
+    pub fn into_error(self, ctx: &Ctx<'_>, state: &State) -> Error {
+        match self {
+            Self::Automation(error) => error,
+            Self::JavaScript(rquickjs::Error::Exception) => {
+                let error = uncaught(&ctx.catch(), state);
+                // Looking at the exception may have thrown another.
+                ctx.catch();
+                error
+            }
+            Self::JavaScript(other) => Fault::TypeMismatch.because(other),
+        }
+    }
+}
+
+fn exception<'js>(ctx: &Ctx<'js>, state: &Rc<State>, error: Error) -> Outcome<Value<'js>> {
+    let separator = if error.cause.is_empty() { "" } else { ": " };
+    let exception =
+        Exception::from_message(ctx.clone(), &[&error.description, separator, &error.cause].concat())?;
+    exception.set(
+        "number",
+        u16::try_from(error.number).map_or(error.number, |low| CONTROL_FACILITY | i32::from(low)),
+    )?;
+    exception.set("description", &*error.description)?;
+    if error.fatal {
+        raw::bar_catching(exception.as_value());
+    }
+    exception.prop("$raised", host_objects::wrap(ctx, state, Rc::new(Raised(error)))?)?;
+    Ok(exception.into_value())
+}
+
+fn uncaught(thrown: &Value<'_>, state: &State) -> Error {
+    let property = |name: &str| thrown.as_object().and_then(|object| object.get::<_, Value>(name).ok());
+    let raised = property("$raised").and_then(|raised| host_objects::unwrap(&raised)?.ok());
+    let error = match raised.as_ref().and_then(|raised| raised.downcast::<Raised>()) {
+        Some(Raised(error)) => error.clone(),
+        None => {
+            let text = thrown.get::<Coerced<String>>().map_or_else(|_| "an exception".into(), |text| text.0);
+            let number = property("number").and_then(|number| number.as_int()).filter(|&number| number != 0);
+            match text.as_str() {
+                "InternalError: out of memory" => {
+                    Fault::OutOfMemory.because(format_args!("a script may use {} MiB", MEMORY_LIMIT >> 20))
+                }
+                "RangeError: Maximum call stack size exceeded" => {
+                    Fault::OutOfStackSpace.because("calls or brackets nest too deeply")
+                }
+                _ => Error::new(number.map_or(UNCAUGHT, |number| number & 0xFFFF), text),
+            }
+        }
+    };
+    let place = match property("stack").and_then(|stack| stack.get::<String>().ok()) {
+        Some(stack) => innermost_frame(&stack, state),
+        None => last_throw(thrown.ctx(), state),
+    };
+    place.into_iter().fold(error, Error::at)
+}
+
+/// A frame reads `at Main (name:line:column)`.
+fn innermost_frame(stack: &str, state: &State) -> Option<Position> {
+    let (_, place) = stack.split_once(raw::SCRIPT_NAME.to_str().ok()?)?;
+    let mut numbers = place.split([':', ')', '\n']).skip(1).map_while(|number| number.parse().ok());
+    Some(state.script.original_position(numbers.next()?, numbers.next().unwrap_or(1)))
+}
+
+/// Only `Error` objects have a stack, so each `throw` notes where it stands.
+fn last_throw(ctx: &Ctx<'_>, state: &State) -> Option<Position> {
+    let offset = ctx.globals().get::<_, rquickjs::Object>("$dts").ok()?.get::<_, Option<usize>>("thrownAt");
+    Some(state.script.position(offset.ok()??))
+}

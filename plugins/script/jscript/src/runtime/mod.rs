@@ -1,0 +1,96 @@
+//! One QuickJS runtime, with its limits, and the way into it.
+
+mod errors;
+mod host_objects;
+mod native;
+mod prelude;
+mod raw;
+mod script_object;
+mod slots;
+mod values;
+
+use std::cell::{Cell, RefCell};
+use std::rc::{Rc, Weak};
+
+use dtspump_automation::{Error, Fault, Result};
+use dtspump_script::Environment;
+use rquickjs::{Context, Ctx, Runtime};
+
+pub use errors::Outcome;
+use host_objects::Held;
+pub use prelude::install;
+pub use raw::{check_syntax, evaluate, run_jobs, run_script};
+pub use values::to_variant;
+
+use crate::dialect::Script;
+
+const MEMORY_LIMIT: usize = 1 << 30;
+/// The stack that a script may use, and what must be left beyond that for the host's objects.
+const SCRIPT_STACK: usize = 1 << 20;
+const SPARE_STACK: usize = 512 << 10;
+
+/// A script's runtime. Its objects keep it alive for as long as a global variable holds one.
+pub struct Realm {
+    pub state: Rc<State>,
+    context: Context,
+    is_entered: Cell<bool>,
+}
+
+/// What native functions share. It holds no JavaScript value, since the runtime owns it.
+pub struct State {
+    pub script: Script,
+    environment: Rc<Environment>,
+    realm: Weak<Realm>,
+    held: RefCell<Held>,
+    /// An error that the script must not outlive, whatever it catches.
+    fatal: RefCell<Option<Error>>,
+}
+
+impl Realm {
+    pub fn new(script: Script, environment: Rc<Environment>) -> Result<Rc<Self>> {
+        let context = Runtime::new().and_then(|runtime| Context::full(&runtime));
+        let context = context.map_err(|error| Fault::OutOfMemory.because(error))?;
+        let realm = Rc::new_cyclic(|realm| {
+            let (held, fatal) = Default::default();
+            let state = Rc::new(State { script, environment, realm: realm.clone(), held, fatal });
+            Self { state, context, is_entered: Cell::new(false) }
+        });
+        let (runtime, state) = (realm.context.runtime(), realm.state.clone());
+        runtime.set_memory_limit(MEMORY_LIMIT);
+        runtime.set_max_stack_size(SCRIPT_STACK);
+        runtime.set_interrupt_handler(Some(Box::new(move || state.must_stop())));
+        Ok(realm)
+    }
+
+    /// Runs `work` in the runtime, which it may be inside already.
+    #[inline]
+    pub fn enter<T>(&self, work: impl for<'js> FnOnce(&Ctx<'js>, &Rc<State>) -> Outcome<T>) -> Result<T> {
+        let run = |is_outermost| {
+            raw::with_context(&self.context, is_outermost, |ctx| {
+                let result = work(ctx, &self.state).map_err(|failure| failure.into_error(ctx, &self.state));
+                if is_outermost { self.state.fatal.take().map_or(result, Err) } else { result }
+            })
+        };
+        if self.is_entered.replace(true) {
+            return run(false);
+        }
+        let result = stacker::maybe_grow(SCRIPT_STACK + SPARE_STACK, 2 * SCRIPT_STACK, || run(true));
+        self.is_entered.set(false);
+        result
+    }
+}
+
+impl State {
+    fn must_stop(&self) -> bool {
+        if self.environment.is_cancelled() {
+            self.fatal.replace(Some(Error::cancelled()));
+        }
+        self.fatal.borrow().is_some()
+    }
+
+    /// Lets go of the host's objects. They may hold the script's own, and no collector sees that cycle.
+    pub fn release_objects(&self) {
+        let objects = self.held.borrow_mut().take_all();
+        drop(objects);
+    }
+}

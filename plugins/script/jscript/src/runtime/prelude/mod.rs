@@ -1,0 +1,109 @@
+//! Sets up a script's globals, by handing native functions to the JavaScript in this folder.
+
+use std::rc::Rc;
+
+use dtspump_automation::{Date, Fault, Variant};
+use dtspump_script::{CONSTANTS, constant, is_column_member};
+use rquickjs::function::Params;
+use rquickjs::{Class, Ctx, Function, IntoJs, Object, Value};
+
+use super::host_objects::{self, Handle, Member};
+use super::native::{argument, function, undefined};
+use super::values::{WideDecimal, date_parts, from_variant, to_variant};
+use super::{Outcome, State, raw, slots};
+
+const PARTS: [&str; 3] = [include_str!("objects.js"), include_str!("dates.js"), include_str!("jscript.js")];
+
+type Native = for<'js> fn(&Rc<State>, &Params<'_, 'js>) -> Outcome<Value<'js>>;
+
+const NATIVES: [(&str, Native); 8] = [
+    ("member", member),
+    ("items", items),
+    ("kindOf", kind_of),
+    ("createObject", create_object),
+    ("log", log),
+    ("parseDate", parse_date),
+    ("collectGarbage", collect_garbage),
+    ("badTarget", bad_target),
+];
+
+pub fn install(ctx: &Ctx<'_>, state: &Rc<State>) -> Outcome<()> {
+    let (host, script, globals) = (Object::new(ctx.clone())?, &state.script, ctx.globals());
+    for (name, native) in NATIVES {
+        host.set(name, function(ctx, state, native)?)?;
+    }
+    let slots = script.rewritten.slots.iter().map(|slot| slots::accessor(ctx, state, slot.clone()));
+    host.set("slots", slots.collect::<Outcome<Vec<_>>>()?)?;
+    host.set("objectPrototype", Class::<Handle>::prototype(ctx)?)?;
+    let members = |keep: &dyn Fn(&str, bool) -> bool| -> Vec<&str> {
+        script
+            .members
+            .iter()
+            .filter(|(name, used)| keep(name, used.is_read))
+            .map(|(name, _)| &**name)
+            .collect()
+    };
+    host.set("properties", members(&|_, is_read| is_read))?;
+    host.set("methods", members(&|_, is_read| !is_read))?;
+    host.set("columnMembers", members(&|name, _| is_column_member(name)))?;
+    host.set("usesRegExp", script.identifiers.contains("RegExp"))?;
+    for part in PARTS {
+        raw::evaluate(ctx, part)?.get::<Function>()?.call::<_, ()>((host.clone(),))?;
+    }
+
+    // DTS's names work in any letter case, so each spelling that the script uses is a global.
+    let objects = state.environment.objects();
+    let proper = objects.iter().map(|(name, _)| &**name).chain(CONSTANTS.iter().map(|&(name, _)| name));
+    for name in proper.chain(script.identifiers.iter().map(String::as_str)) {
+        if let Some(value) = constant(name).map(Variant::Long).or_else(|| state.environment.object(name)) {
+            globals.set(name, from_variant(ctx, state, &value)?)?;
+        }
+    }
+    Ok(())
+}
+
+/// `member(name, how)` gives a function for any host object: 0 reads, 1 calls, and 2 assigns.
+fn member<'js>(state: &Rc<State>, params: &Params<'_, 'js>) -> Outcome<Value<'js>> {
+    let member = Member::new(argument(params, 0).get()?);
+    match argument(params, 1).get::<i32>()? {
+        2 => function(params.ctx(), state, move |state, params| member.put(state, params)),
+        how => function(params.ctx(), state, move |state, params| member.get(state, params, how == 1)),
+    }
+}
+
+fn items<'js>(state: &Rc<State>, params: &Params<'_, 'js>) -> Outcome<Value<'js>> {
+    from_variant(params.ctx(), state, &Variant::array(host_objects::required(&argument(params, 0))?.items()?))
+}
+
+fn kind_of<'js>(_: &Rc<State>, params: &Params<'_, 'js>) -> Outcome<Value<'js>> {
+    let kind = host_objects::unwrap(&argument(params, 0))
+        .transpose()?
+        .map(|object| if object.downcast::<WideDecimal>().is_some() { "decimal" } else { "object" });
+    Ok(kind.into_js(params.ctx())?)
+}
+
+fn create_object<'js>(state: &Rc<State>, params: &Params<'_, 'js>) -> Outcome<Value<'js>> {
+    from_variant(params.ctx(), state, &state.environment.create_object(&raw::text(&argument(params, 0))?)?)
+}
+
+fn log<'js>(state: &Rc<State>, params: &Params<'_, 'js>) -> Outcome<Value<'js>> {
+    state.environment.log(&raw::text(&argument(params, 0))?);
+    Ok(undefined(params.ctx()))
+}
+
+/// The time of text that the script's locale reads as a date, or undefined.
+fn parse_date<'js>(state: &Rc<State>, params: &Params<'_, 'js>) -> Outcome<Value<'js>> {
+    let locale = state.environment.locale();
+    let text = to_variant(state, &argument(params, 0))?.to_text(locale)?;
+    let date = Date::is_readable(&text, locale).then(|| Date::parse(&text, locale)).transpose()?;
+    Ok(date.map(|date| date_parts(date).0).into_js(params.ctx())?)
+}
+
+fn collect_garbage<'js>(_: &Rc<State>, params: &Params<'_, 'js>) -> Outcome<Value<'js>> {
+    params.ctx().run_gc();
+    Ok(undefined(params.ctx()))
+}
+
+fn bad_target<'js>(_: &Rc<State>, _: &Params<'_, 'js>) -> Outcome<Value<'js>> {
+    Err(Fault::IllegalAssignment.because("only a call on a DTS or ActiveX object can be assigned to").into())
+}

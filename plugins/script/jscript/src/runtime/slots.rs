@@ -1,0 +1,105 @@
+//! The accessors that stand for columns and variables with constant names. Each is found once.
+
+use std::cell::OnceCell;
+use std::rc::Rc;
+
+use dtspump_automation::{Arguments, Fault, MemberId, ObjectRef, Result, Variant};
+use dtspump_plugin::Value as CellValue;
+use dtspump_script::Side;
+use rquickjs::{Ctx, Value};
+
+use super::native::{argument, function, undefined};
+use super::values::{from_variant, to_variant};
+use super::{Outcome, State};
+use crate::dialect::{Access, Collection, Slot};
+
+enum Target {
+    Column(Side, usize),
+    Variable(ObjectRef),
+    Copy { destination: usize, source: usize },
+}
+
+impl Target {
+    fn find(state: &State, access: &Access) -> Result<Self> {
+        let environment = &state.environment;
+        let column = |side, name: &String| environment.column(side, &name.as_str().into());
+        Ok(match access {
+            Access::Copy { destination, source } => Self::Copy {
+                destination: column(Side::Destination, destination)?,
+                source: column(Side::Source, source)?,
+            },
+            Access::Value(Collection::Source, name) => {
+                Self::Column(Side::Source, column(Side::Source, name)?)
+            }
+            Access::Value(Collection::Destination, name) => {
+                Self::Column(Side::Destination, column(Side::Destination, name)?)
+            }
+            Access::Value(variables, name) => {
+                let variables = environment.object(variables.name()).ok_or(Fault::ObjectRequired)?;
+                match Arguments::new(&[name.as_str().into()], environment.locale()).element_of(&variables)? {
+                    Variant::Object(variable) => Self::Variable(variable),
+                    _ => return Err(Fault::ObjectRequired.into()),
+                }
+            }
+        })
+    }
+
+    #[inline]
+    fn get<'js>(&self, ctx: &Ctx<'js>, state: &Rc<State>) -> Outcome<Value<'js>> {
+        let environment = &state.environment;
+        match *self {
+            Self::Column(side, column) => {
+                let text = environment.with_cells(|cells| {
+                    let CellValue::Text(text) = cells.get(side, column)? else { return Ok(None) };
+                    Ok(Some(rquickjs::String::from_str(ctx.clone(), text)))
+                })?;
+                match text {
+                    Some(text) => Ok(text?.into_value()),
+                    None => from_variant(ctx, state, &environment.get(side, column)?),
+                }
+            }
+            Self::Variable(ref variable) => from_variant(
+                ctx,
+                state,
+                &variable.get(MemberId::DEFAULT, Arguments::new(&[], environment.locale()))?,
+            ),
+            Self::Copy { destination, source } => {
+                environment.copy(destination, source)?;
+                Ok(undefined(ctx))
+            }
+        }
+    }
+
+    #[inline]
+    fn set(&self, state: &Rc<State>, value: Value<'_>) -> Outcome<()> {
+        let environment = &state.environment;
+        Ok(match *self {
+            Self::Column(Side::Destination, column) => {
+                match value.as_string().and_then(|text| text.clone().to_cstring().ok()?.validate().ok()) {
+                    Some(text) => environment.with_cells(|cells| cells.set(column, text.as_str().into())),
+                    None => environment.set(column, &to_variant(state, &value)?),
+                }
+            }
+            Self::Variable(ref variable) => variable.put(
+                MemberId::DEFAULT,
+                Arguments::new(&[], environment.locale()),
+                to_variant(state, &value)?,
+            ),
+            _ => Err(Fault::IllegalAssignment.because("a column of DTSSource cannot be assigned to")),
+        }?)
+    }
+}
+
+/// A function that reads when it has no argument, and writes when it has one. It looks its name up at
+/// its first call, since that makes a variable, and since a branch not taken may name anything.
+pub fn accessor<'js>(ctx: &Ctx<'js>, state: &Rc<State>, slot: Slot) -> Outcome<Value<'js>> {
+    let found = OnceCell::new();
+    function(ctx, state, move |state, params| {
+        let access = || match found.get_or_init(|| Target::find(state, &slot.access)) {
+            Ok(target) if params.is_empty() => target.get(params.ctx(), state),
+            Ok(target) => target.set(state, argument(params, 0)).map(|()| undefined(params.ctx())),
+            Err(error) => Err(error.clone().into()),
+        };
+        access().map_err(|failure| failure.at(state, slot.offset))
+    })
+}
