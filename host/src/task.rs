@@ -9,7 +9,7 @@ use crate::error::Error;
 use crate::observer::LogLine;
 use crate::package::{Located, PackageError, ResolvedTask, Task, TransformSpec};
 use crate::plan::{Claim, SourcePlan, Written, plan_destination};
-use crate::plugin::load::Loader;
+use crate::plugin::load::{Loader, pass_script};
 use crate::plugin::objects::Surroundings;
 use crate::plugin::{Columns, Instance, Log, Place, Recipe};
 use crate::pump::{Pump, default_rejects_path, reasons_path};
@@ -24,7 +24,9 @@ pub fn load_plugins(task: &Task, loader: &Loader, folder: &Path) -> Result<Vec<R
         let class = loader.load(&spec.plugin, spec.class.as_deref().map(String::as_str), folder);
         let class = class.map_err(|error| spec.plugin.error(error.to_string()))?;
         let name = spec.name.as_ref().unwrap_or(&spec.plugin).to_string();
-        Ok(Recipe { name, class, spec: spec.value.clone() })
+        let mut spec = spec.value.clone();
+        pass_script(&mut spec)?;
+        Ok(Recipe { name, class, spec })
     };
     task.transforms.iter().map(load).collect()
 }

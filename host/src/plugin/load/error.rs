@@ -30,7 +30,9 @@ pub enum LoadCause {
     UnknownName { tried: Vec<PathBuf>, nearest: Option<String> },
     #[error("it cannot be read: {0}")]
     Unreadable(io::Error),
-    #[error("the file is {0}; a plugin is a whole shared library (built with -shared), or a .c or .cpp file")]
+    #[error(
+        "the file is {0}; a plugin is a whole shared library (built with -shared), or a .c, .cpp, .vbs or .js file"
+    )]
     NotALibrary(&'static str),
     #[error("it was built for {0}, and this is {ARCH} {OS}; build it again for this machine")]
     WrongArchitecture(&'static str),

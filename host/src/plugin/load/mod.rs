@@ -5,6 +5,7 @@ mod class;
 mod compiler;
 mod error;
 mod handshake;
+mod scripts;
 #[cfg(test)]
 mod tests;
 
@@ -16,12 +17,13 @@ pub use class::Class;
 use compiler::{Compiler, Environment, LANGUAGES, Language};
 use dtspump_plugin::sys::DTSPluginInfo;
 pub use error::{LoadCause, LoadError};
+pub use scripts::pass_script;
 
 use crate::os::libraries;
 use crate::package::nearest;
 
 /// The plugins that are linked into the host. Their classes are known by name alone.
-const LINKED: &[fn() -> &'static DTSPluginInfo] = &[dtspump_stock::plugin_info];
+const LINKED: &[fn() -> &'static DTSPluginInfo] = &[dtspump_stock::plugin_info, dtspump_jscript::plugin_info];
 
 /// Turns a package's `plugin` and `class` into a [`Class`].
 ///
@@ -113,6 +115,10 @@ impl Loader {
                 return Err(LoadCause::MissingFile(file));
             }
             Err(error) => return Err(LoadCause::Unreadable(error)),
+        }
+        if let Some(engine) = scripts::engine_for(&file) {
+            // SAFETY: this is the SDK's own table, which is static.
+            return unsafe { handshake::classes_of(engine()) };
         }
         match Language::of(&file) {
             None => handshake::open(&file),

@@ -69,8 +69,9 @@ impl Mention {
     /// The source column, if this starts a statement that only copies one to a destination column.
     pub fn copied(&self, tokens: &Tokens<'_>) -> Option<Self> {
         let before = tokens.before(self.start);
-        let starts_statement =
-            self.start == 0 || before.is(&[";", "{", "}", ")", "else"]) || tokens.ends_value(self.start.wrapping_sub(1));
+        let starts_statement = self.start == 0
+            || before.is(&[";", "{", "}", ")", "else"])
+            || tokens.ends_value(self.start.wrapping_sub(1));
         let is_copy =
             starts_statement && self.collection == Collection::Destination && tokens[self.end].is(&["="]);
         Self::at(tokens, self.end + 1).filter(|from| {

@@ -1,0 +1,32 @@
+//! A script file stands for the linked engine of its language.
+
+use std::path::Path;
+
+use dtspump_plugin::sys::DTSPluginInfo;
+
+use crate::package::{PackageError, TransformSpec};
+use crate::variables::Parameter;
+
+type Engine = fn() -> &'static DTSPluginInfo;
+
+const ENGINES: &[(&str, Engine)] = &[("js", dtspump_jscript::plugin_info)];
+
+/// The engine for a file, by its extension.
+pub(super) fn engine_for(file: &Path) -> Option<Engine> {
+    let extension = file.extension()?;
+    ENGINES.iter().find(|(known, _)| extension.eq_ignore_ascii_case(known)).map(|&(_, engine)| engine)
+}
+
+/// If `plugin` is a script, passes it to its engine as the parameter `file`.
+pub fn pass_script(spec: &mut TransformSpec) -> Result<(), PackageError> {
+    if engine_for(Path::new(spec.plugin.as_str())).is_none() {
+        return Ok(());
+    }
+    let file = ("file".to_owned(), Parameter::Text(spec.plugin.to_string()));
+    match &mut spec.parameters.value {
+        Parameter::None => spec.parameters = spec.plugin.with(Parameter::Table(vec![file])),
+        Parameter::Table(table) if table.iter().all(|(key, _)| key != "file") => table.push(file),
+        _ => return Err(spec.parameters.error("a script takes a table of `entry`, `locale` and `encoding`")),
+    }
+    Ok(())
+}
