@@ -37,6 +37,8 @@ pub enum Command {
     Check(PackageArguments),
     /// Copy rows between files and databases, with no package
     Copy(Box<CopyArguments>),
+    /// Print the JSON Schema of a package file, for editors
+    Schema,
     /// Print a script that completes these commands in a shell
     Completions {
         /// The shell

@@ -56,6 +56,7 @@ pub fn main() -> Exit {
         Command::Run(arguments) => (Action::Run, from_file(arguments)),
         Command::Check(arguments) => (Action::Check, from_file(arguments)),
         Command::Copy(arguments) => (Action::Copy, (arguments.into_package(), RunOptions::default())),
+        Command::Schema => return print(Package::json_schema().as_bytes()),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Arguments::command(), "dtspump", &mut script);

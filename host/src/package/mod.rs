@@ -21,6 +21,7 @@ mod located;
 mod password;
 mod read;
 mod resolve;
+mod schema;
 mod spec;
 mod suggest;
 mod tasks;
@@ -30,6 +31,7 @@ mod tests;
 mod validate;
 mod values;
 mod variables;
+mod write;
 
 pub use error::{Origin, PackageError};
 pub use format::{Compression, FileFormat, Format};

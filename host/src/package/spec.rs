@@ -1,6 +1,7 @@
 //! What a package says. Each field is a key of the package file, under the same name.
 //!
-//! To add a key, add a field here. Rules between keys are in `validate.rs`.
+//! To add a key, add a field here: the reader, the writer and the JSON Schema follow from it, and editors
+//! show its doc comment. Rules between keys are in `validate.rs`.
 
 use std::collections::BTreeMap;
 use std::num::NonZeroU32;
@@ -8,7 +9,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use dtspump_plugin::{ColumnType, DateFormat, Phases, TransformFlags};
-use serde::Deserialize;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 use super::{
     Encoding, FileFormat, Located, MaxErrors, Mode, Origin, PackageError, Quote, Separator, TextBinding,
@@ -23,7 +25,7 @@ pub type Names = Located<Vec<Located<String>>>;
 pub type Types = BTreeMap<Located<String>, Located<ColumnType>>;
 
 /// Tasks that run in order, with the connections and variables that they share.
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Package {
     /// The path of each SQLite database, by the name that tasks use for it.
@@ -42,10 +44,10 @@ pub struct Package {
 }
 
 /// One pump: rows from a source, through transforms, to a destination.
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a task, written under [[task]]")]
 pub struct Task {
-    /// The name in reports and for `--task`. [`Package::task_names`] names a task that has none.
+    /// The name in reports and for `--task`. The default is that of its table or file.
     pub name: Option<Located<String>>,
     /// Where the rows come from.
     pub source: Located<SourceSpec>,
@@ -75,14 +77,16 @@ pub struct Task {
 }
 
 /// A task's source.
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, expecting = "a table such as { file = \"in.csv\" }")]
 pub struct SourceSpec {
     /// The keys that both ends have. A package writes them beside the others.
     #[serde(rename = "$end")]
+    #[schemars(flatten)]
     pub end: EndSpec,
     /// How a text file is read. A package writes these keys beside the others.
     #[serde(rename = "$text")]
+    #[schemars(flatten)]
     pub text: TextOptions,
     /// SQL that gives the rows, in place of `table`.
     pub query: Option<Located<String>>,
@@ -97,21 +101,23 @@ pub struct SourceSpec {
 }
 
 /// A task's destination.
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, expecting = "a table such as { file = \"out.csv\" }")]
 pub struct DestinationSpec {
     /// The keys that both ends have. A package writes them beside the others.
     #[serde(rename = "$end")]
+    #[schemars(flatten)]
     pub end: EndSpec,
     /// How a text file is written. A package writes these keys beside the others.
     #[serde(rename = "$text")]
+    #[schemars(flatten)]
     pub text: TextOptions,
     /// What becomes of the rows already there. A table's default is `append`, a file's `replace`.
     pub mode: Option<Located<Mode>>,
 }
 
 /// The keys that a source and a destination both have.
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct EndSpec {
     /// A file, or `-` for standard input or output.
@@ -125,12 +131,13 @@ pub struct EndSpec {
     /// The names of the columns, in order.
     pub columns: Option<Names>,
     /// The types of columns, by name.
-    #[serde(deserialize_with = "super::values::types")]
+    #[serde(deserialize_with = "super::values::types", serialize_with = "super::write::types")]
+    #[schemars(with = "BTreeMap<String, super::values::WrittenType>")]
     pub types: Types,
 }
 
-/// The dialect of a text file. `None` leaves a choice to the format's default.
-#[derive(Clone, Debug, Default, Deserialize)]
+/// The dialect of a text file. A key that is left out has the format's default.
+#[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct TextOptions {
     /// What stands between fields.
@@ -148,7 +155,8 @@ pub struct TextOptions {
     /// The unquoted text that means NULL.
     pub null: Option<Located<String>>,
     /// How dates are spelled, such as `dd/MM/yyyy`.
-    #[serde(deserialize_with = "super::values::date_format")]
+    #[serde(deserialize_with = "super::values::date_format", serialize_with = "super::write::date_format")]
+    #[schemars(with = "Option<String>")]
     pub date_format: Option<Located<DateFormat>>,
     /// The decimal mark: `.` or `,`.
     pub decimal: Option<Located<char>>,
@@ -157,7 +165,7 @@ pub struct TextOptions {
 }
 
 /// One use of a plugin in a task.
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table such as { plugin = \"upper\" }")]
 pub struct TransformSpec {
     /// A stock name, a name on the plugin path, or a library, script or C or C++ file.
@@ -172,17 +180,21 @@ pub struct TransformSpec {
     pub source: Option<Names>,
     /// The columns that it writes, in place of `columns`.
     pub destination: Option<Names>,
-    /// What `Initialize` gets.
+    /// The plugin's own settings, which `Initialize` gets.
     #[serde(default, deserialize_with = "super::variables::parameters")]
     pub parameters: Located<Parameter>,
     /// The keys of `parameters`, for their places. The reader fills this in; it is no key itself.
-    #[serde(default, rename = "$parameter_keys")]
+    #[serde(default, rename = "$parameter_keys", skip_serializing)]
+    #[schemars(skip)]
     pub parameter_keys: Vec<Located<String>>,
     /// The conversions that it may make, in place of the default ones.
     #[serde(default, deserialize_with = "super::values::transform_flags")]
+    #[serde(serialize_with = "super::write::flag_set")]
+    #[schemars(with = "super::schema::FlagNames")]
     pub flags: Option<Located<TransformFlags>>,
     /// The phases in which it is called. The default is all that it supports.
-    #[serde(default, deserialize_with = "super::values::phases")]
+    #[serde(default, deserialize_with = "super::values::phases", serialize_with = "super::write::flag_set")]
+    #[schemars(with = "super::schema::PhaseNames")]
     pub phases: Option<Located<Phases>>,
     /// Whether several instances may run side by side. It overrides the class's flag.
     pub parallel: Option<Located<bool>>,

@@ -7,8 +7,9 @@ use std::str::FromStr;
 
 use bitflags::Flags;
 use dtspump_plugin::{ColumnType, DateFormat, Phases, TransformFlags};
+use schemars::JsonSchema;
 use serde::de::{Error as _, Visitor};
-use serde::{Deserialize, Deserializer};
+use serde::{Deserialize, Deserializer, Serialize};
 
 use super::{FileFormat, Located, PackageError, Types};
 
@@ -34,7 +35,8 @@ fn choose<T: Copy>(what: &str, name: &str, choices: &[(impl AsRef<str>, T)]) -> 
 }
 
 /// What becomes of the rows that a destination already has.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
 pub enum Mode {
     /// They stay. A missing table is created.
     Append,
@@ -57,7 +59,8 @@ impl FromStr for Mode {
 }
 
 /// How a transform sees text columns.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
 pub enum TextBinding {
     /// As `DBTYPE_STR`.
     #[default]
@@ -142,17 +145,18 @@ impl<'de> Deserialize<'de> for MaxErrors {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Separator(String);
 
+impl Separator {
+    pub(super) const WORDS: [(&str, &str); 4] = [("tab", "\t"), ("lf", "\n"), ("cr", "\r"), ("crlf", "\r\n")];
+}
+
 impl FromStr for Separator {
     type Err = PackageError;
 
     fn from_str(text: &str) -> Result<Self, PackageError> {
-        Ok(Self(match text.to_ascii_lowercase().as_str() {
-            "" => return Err(PackageError::new("expected one character or more")),
-            "tab" => "\t".into(),
-            "lf" => "\n".into(),
-            "cr" => "\r".into(),
-            "crlf" => "\r\n".into(),
-            _ => text.replace("\\t", "\t").replace("\\r", "\r").replace("\\n", "\n"),
+        Ok(Self(match Self::WORDS.iter().find(|(word, _)| word.eq_ignore_ascii_case(text)) {
+            Some(&(_, meant)) => meant.into(),
+            None if text.is_empty() => return Err(PackageError::new("expected one character or more")),
+            None => text.replace("\\t", "\t").replace("\\r", "\r").replace("\\n", "\n"),
         }))
     }
 }
@@ -185,16 +189,18 @@ impl FromStr for Quote {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Encoding(pub &'static encoding_rs::Encoding);
 
+impl Encoding {
+    pub(super) const COMMON: [&str; 8] =
+        ["utf-8", "utf-16le", "utf-16be", "windows-1252", "latin1", "iso-8859-15", "shift_jis", "gbk"];
+}
+
 impl FromStr for Encoding {
     type Err = PackageError;
 
     fn from_str(label: &str) -> Result<Self, PackageError> {
-        const COMMON: [&str; 8] =
-            ["utf-8", "utf-16le", "utf-16be", "windows-1252", "latin1", "iso-8859-15", "shift_jis", "gbk"];
-
         encoding_rs::Encoding::for_label_no_replacement(label.as_bytes()).map(Self).ok_or_else(|| {
             PackageError::new(format!("unknown encoding `{label}`"))
-                .help(format!("common ones are {}", COMMON.join(", ")))
+                .help(format!("common ones are {}", Self::COMMON.join(", ")))
         })
     }
 }
