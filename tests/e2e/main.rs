@@ -1,5 +1,14 @@
 //! End-to-end tests: the real command, in scratch folders.
 
+mod bindings;
+mod columns;
 mod command;
+mod model;
 mod packages;
+mod phases;
+mod probe;
+mod rejects;
+mod safety;
+mod sizes;
+mod statuses;
 mod support;

@@ -116,7 +116,12 @@ impl<'a> Stages<'a> {
         if self.schedule.has_ended() {
             return Err(Error::Cancelled);
         }
-        self.ledger().settle(work)
+        // The ledger must not be used again after it has stopped the task. The chain only has to unwind.
+        let settled = self.ledger().settle(work);
+        settled.map_err(|error| {
+            self.schedule.halt(error);
+            Error::Cancelled
+        })
     }
 
     /// Writes the header or footer row that is all of the output.
