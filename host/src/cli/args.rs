@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand, ValueHint};
 
 use super::copy::CopyArguments;
+use super::plugin::PluginCommand;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -37,6 +38,9 @@ pub enum Command {
     Check(PackageArguments),
     /// Copy rows between files and databases, with no package
     Copy(Box<CopyArguments>),
+    /// Make, inspect and check plugins
+    #[command(subcommand)]
+    Plugin(PluginCommand),
     /// Print the JSON Schema of a package file, for editors
     Schema,
     /// Print a script that completes these commands in a shell

@@ -2,6 +2,7 @@
 
 mod args;
 mod copy;
+mod plugin;
 mod signals;
 mod summary;
 mod terminal;
@@ -56,6 +57,7 @@ pub fn main() -> Exit {
         Command::Run(arguments) => (Action::Run, from_file(arguments)),
         Command::Check(arguments) => (Action::Check, from_file(arguments)),
         Command::Copy(arguments) => (Action::Copy, (arguments.into_package(), RunOptions::default())),
+        Command::Plugin(command) => return command.run(&common),
         Command::Schema => return print(Package::json_schema().as_bytes()),
         Command::Completions { shell } => {
             let mut script = Vec::new();
