@@ -6,9 +6,9 @@ use std::str::FromStr;
 
 use clap::{Args, ValueHint};
 use dtspump::package::{
-    Compression, DestinationSpec, Encoding, EndSpec, FileFormat, Format, Located, MaxErrors, Mode, Names,
-    Package, PackageError, Quote, Separator, SourceSpec, Task, TextOptions, TransformSpec, hide_passwords,
-    literal_path,
+    Compression, ConnectionString, DestinationSpec, Encoding, EndSpec, FileFormat, Format, Located,
+    MaxErrors, Mode, Names, Package, PackageError, Quote, Separator, SourceSpec, Task, TextOptions,
+    TransformSpec, hide_passwords, literal_path,
 };
 use dtspump_plugin::{ColumnType, DateFormat};
 
@@ -24,7 +24,7 @@ Examples:
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
 pub struct CopyArguments {
-    /// A text file (.csv, .tsv, .txt, .jsonl; also .gz and .zst), a SQLite database (.db, .sqlite), or - for standard input
+    /// A text file (.csv, .tsv, .txt, .jsonl; also .gz and .zst), a SQLite database (.db, .sqlite), postgresql://..., odbc:..., or - for standard input
     #[arg(value_hint = ValueHint::FilePath)]
     source: PathBuf,
     /// The same, with - for standard output
@@ -245,6 +245,7 @@ fn end(package: &mut Package, path: &Path, kind: Option<Kind>, flag: &str) -> Re
             return Err(PackageError::new("a SQLite database must be a file, not -"));
         }
         Some(Kind::Sqlite) => None,
+        None if ConnectionString::from(path).server()?.is_some() => None,
         None if is_stream => Some(FileFormat::default()),
         None if ["db", "db3", "sqlite", "sqlite3"].iter().any(|known| extension == *known) => None,
         None => Some(Format::of_file(path).map(FileFormat::from).ok_or_else(|| {
@@ -260,7 +261,7 @@ fn end(package: &mut Package, path: &Path, kind: Option<Kind>, flag: &str) -> Re
         return Ok(EndSpec { file: Some(path), format: Some(format.into()), ..EndSpec::default() });
     }
     let name = Located::<String>::from(flag.trim_start_matches('-'));
-    package.connections.insert(name.clone(), path);
+    package.connections.insert(name.clone(), ConnectionString::from(path.value).into());
     Ok(EndSpec { connection: Some(name), ..EndSpec::default() })
 }
 

@@ -1,5 +1,6 @@
 //! Sources and destinations: the traits that the pump drives, and a module for each kind.
 
+pub mod database;
 mod delimited;
 mod file;
 mod names;
@@ -106,6 +107,10 @@ pub trait Destination: Send {
     /// The first call that may change anything.
     fn begin(&mut self) -> Result<(), Error>;
     fn durability(&self) -> Durability;
+    /// Its connection, if it is a database. What runs there sees the rows so far, and commits with them.
+    fn session(&self) -> Option<database::SharedSession> {
+        None
+    }
     fn write(&mut self, encoded: &Encoded, rows: Range<usize>) -> Result<Written, Error>;
     /// Sets a point to which later writes can be undone. There is one at a time, and no commit passes it.
     fn mark(&mut self) -> Result<(), Error>;
@@ -135,7 +140,7 @@ pub fn open_source(context: &Context<'_>) -> Result<Source, Error> {
     match &*context.task.source {
         Location::File(path, format) => delimited::open_source(Some(path), *format, context),
         Location::Standard(format) => delimited::open_source(None, *format, context),
-        Location::Sqlite(path) => sqlite::open_source(path, context),
+        Location::Sqlite(_) | Location::Postgres(_) | Location::Odbc(_) => database::open_source(context),
     }
 }
 
@@ -144,7 +149,9 @@ pub fn open_destination(context: &Context<'_>) -> Result<(Shape, Box<dyn Destina
     match &*context.task.destination {
         Location::File(path, format) => delimited::open_destination(Some(path), *format, context),
         Location::Standard(format) => delimited::open_destination(None, *format, context),
-        Location::Sqlite(path) => sqlite::open_destination(path, context),
+        Location::Sqlite(_) | Location::Postgres(_) | Location::Odbc(_) => {
+            database::open_destination(context)
+        }
     }
 }
 
@@ -158,9 +165,11 @@ pub fn destination_file(task: &ResolvedTask) -> &Path {
     file_of(&task.destination).unwrap_or(Path::new(os::STANDARD_OUTPUT))
 }
 
+/// A server has the empty path, which is no file.
 fn file_of(location: &Location) -> Option<&Path> {
     match location {
         Location::File(path, _) | Location::Sqlite(path) => Some(path),
+        Location::Postgres(_) | Location::Odbc(_) => Some(Path::new("")),
         Location::Standard(_) => None,
     }
 }

@@ -15,6 +15,7 @@
 //! # Ok::<(), dtspump::package::PackageError>(())
 //! ```
 
+mod connection;
 mod error;
 mod format;
 mod located;
@@ -33,6 +34,7 @@ mod values;
 mod variables;
 mod write;
 
+pub use connection::ConnectionString;
 pub use error::{Origin, PackageError};
 pub use format::{Compression, FileFormat, Format};
 pub use located::{Located, Span};

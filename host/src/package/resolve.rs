@@ -4,7 +4,7 @@ use std::env;
 use std::path::{Path, PathBuf};
 
 use super::template::{fill, has_reference, references};
-use super::{EndSpec, FileFormat, Format, Located, Package, PackageError, Task};
+use super::{ConnectionString, EndSpec, FileFormat, Format, Located, Package, PackageError, Task};
 use crate::variables::{Parameter, Variables};
 
 /// A task as it runs, from [`Package::resolve`].
@@ -31,6 +31,10 @@ pub enum Location {
     Standard(Format),
     /// A SQLite database.
     Sqlite(PathBuf),
+    /// A PostgreSQL database, by its URL.
+    Postgres(ConnectionString),
+    /// An ODBC data source, by its connection string without the `odbc:`.
+    Odbc(ConnectionString),
 }
 
 impl Package {
@@ -56,14 +60,7 @@ impl Package {
     fn location(&self, end: &EndSpec, variables: &Variables) -> Result<Located<Location>, PackageError> {
         match (&end.file, &end.connection) {
             (Some(file), _) => self.file_location(file, end),
-            (None, Some(name)) => {
-                let mut path = self.connection(name)?.clone();
-                expand_path(&mut path, &mut |name| {
-                    variables.make_secret(name);
-                    value_of(name, variables)
-                })?;
-                self.database_location(&path)
-            }
+            (None, Some(name)) => self.connection_location(name, variables),
             (None, None) => Err(PackageError::new("each end of a task needs a `file` or a `connection`")),
         }
     }
@@ -87,14 +84,30 @@ impl Package {
         Ok(file.with(Location::File(path, format)))
     }
 
-    fn database_location(&self, path: &Located<PathBuf>) -> Result<Located<Location>, PackageError> {
-        let text = path.to_string_lossy();
-        // SQLite would take `:memory:`, and lose every row when the task ends.
-        if text.contains("://") || [":memory:", "file:", "odbc:"].iter().any(|start| text.starts_with(start))
-        {
-            return Err(path.error("a connection must be the path of a SQLite database"));
-        }
-        Ok(path.with(Location::Sqlite(self.path(path)?)))
+    /// Where the connection of this name leads, with the values that `variables` have now.
+    pub fn connection_location(
+        &self,
+        name: &Located<String>,
+        variables: &Variables,
+    ) -> Result<Located<Location>, PackageError> {
+        let written = self.connection(name)?;
+        let mut path = written.with(written.reveal().to_owned());
+        expand_path(&mut path, &mut |name| {
+            variables.make_secret(name);
+            value_of(name, variables)
+        })?;
+        self.database_location(&written.with(path.value.into()))
+    }
+
+    /// Where a connection string leads, or a SQLite database's path from the package's folder.
+    pub fn database_location(
+        &self,
+        written: &Located<ConnectionString>,
+    ) -> Result<Located<Location>, PackageError> {
+        Ok(written.with(match written.server().map_err(|error| error.at(written.span.clone()))? {
+            Some(server) => server,
+            None => Location::Sqlite(self.path(&written.with(written.reveal().to_owned()))?),
+        }))
     }
 
     fn path(&self, path: &Located<PathBuf>) -> Result<PathBuf, PackageError> {
@@ -109,7 +122,10 @@ impl Package {
         Ok(self.folder.join(&path.value))
     }
 
-    pub(super) fn connection(&self, name: &Located<String>) -> Result<&Located<PathBuf>, PackageError> {
+    pub(super) fn connection(
+        &self,
+        name: &Located<String>,
+    ) -> Result<&Located<ConnectionString>, PackageError> {
         self.connections.get(name).ok_or_else(|| {
             name.error(format!("no connection is named `{}`", super::hide_passwords(name)))
                 .help("name the database under [connections], as in: shop = \"shop.db\"")
@@ -121,7 +137,7 @@ impl Package {
     pub(super) fn check_locations(&self) -> Result<(), PackageError> {
         let is_fixed = |path: &&Located<PathBuf>| !has_reference(&path.to_string_lossy());
         self.used_variables()?;
-        for path in self.connections.values().filter(is_fixed) {
+        for path in self.connections.values().filter(|it| !has_reference(&it.reveal().to_string_lossy())) {
             self.database_location(path)?;
         }
         for end in self.tasks.iter().flat_map(|task| [&task.source.end, &task.destination.end]) {
@@ -134,7 +150,9 @@ impl Package {
     pub(super) fn used_variables(&self) -> Result<Vec<String>, PackageError> {
         let mut names = Vec::new();
         for path in self.connections.values() {
-            names.extend(references(&path.to_string_lossy()).map_err(|error| error.at(path.span.clone()))?);
+            names.extend(
+                references(&path.reveal().to_string_lossy()).map_err(|error| error.at(path.span.clone()))?,
+            );
         }
         for task in &self.tasks {
             names.extend(task.source.parameters.iter().flat_map(|list| list.iter()).map(ToString::to_string));

@@ -13,8 +13,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Encoding, FileFormat, Located, MaxErrors, Mode, Origin, PackageError, Quote, Separator, TextBinding,
-    VariableSpec,
+    ConnectionString, Encoding, FileFormat, Located, MaxErrors, Mode, Origin, PackageError, Quote, Separator,
+    TextBinding, VariableSpec,
 };
 use crate::variables::Parameter;
 
@@ -28,8 +28,8 @@ pub type Types = BTreeMap<Located<String>, Located<ColumnType>>;
 #[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Package {
-    /// The path of each SQLite database, by the name that tasks use for it.
-    pub connections: BTreeMap<Located<String>, Located<PathBuf>>,
+    /// The path or the connection string of each database, by the name that tasks use for it.
+    pub connections: BTreeMap<Located<String>, Located<ConnectionString>>,
     /// The declared variables.
     pub variables: BTreeMap<Located<String>, Located<VariableSpec>>,
     /// The tasks, in order.

@@ -1,35 +1,90 @@
 //! SQLite, built in.
 
-mod destination;
+mod insert;
 mod schema;
-mod source;
+mod statement;
 mod store;
 mod types;
 
-use std::path::Path;
+use std::cell::Cell;
+use std::fs;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-pub use destination::open_destination;
+use dtspump_plugin::Value;
+use insert::Inserts;
 use rusqlite::{Connection, ErrorCode, OpenFlags};
-pub use source::open_source;
+use store::SqliteEncoder;
 
+use super::database::sql::{Lexicon, quoted};
+use super::database::{
+    Description, Failure, IfMissing, Load, Outcome, Query, RowSink, Session, Table, TableName,
+};
+use super::{Encoder, destination_file, names};
 use crate::error::Error;
+use crate::package::{Located, Mode, PackageError, ResolvedTask};
+use crate::rows::{Cells, Encoded, EndColumn};
+use crate::staged_file::{folder_of, is_same_file};
 
 /// How long another program may hold a lock before the task fails.
 const LOCK_PATIENCE: Duration = Duration::from_secs(5);
 
-/// Opens a database whose statements stop when the run is cancelled.
-fn connect(path: &Path, flags: OpenFlags, cancel: &Arc<AtomicBool>) -> rusqlite::Result<Connection> {
-    // The bundled library reads a name that starts with `file:` as a URI, whatever the flags say.
-    let mut connection =
-        Connection::open_with_flags(Path::new(".").join(path), flags | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
+/// The most columns that the bundled SQLite allows in a table.
+const MOST_COLUMNS: usize = 2000;
+
+pub fn connect(
+    path: &Located<&Path>,
+    if_missing: IfMissing,
+    cancel: &Arc<AtomicBool>,
+) -> Result<Box<dyn Session>, Error> {
+    let (name, folder) = (path.display().to_string(), folder_of(path));
+    if if_missing == IfMissing::Fail && !path.is_file() {
+        return Err(path.error(format!("there is no database at {name}")).into());
+    } else if !folder.is_dir() {
+        return Err(path.error(format!("the folder {} does not exist", folder.display())).into());
+    }
+    let file = if path.exists() { File::Found } else { File::Missing };
+    let connection = open(path, file, cancel).map_err(|error| fatal(&name, &error))?;
+    Ok(Box::new(SqliteSession {
+        connection,
+        path: path.to_path_buf(),
+        name,
+        file,
+        cancel: cancel.clone(),
+        is_in_transaction: false.into(),
+        inserts: Inserts::default(),
+        copy_meanings: None,
+    }))
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum File {
+    Found,
+    /// An empty database in memory stands in for it.
+    Missing,
+    Made,
+}
+
+fn open(path: &Path, file: File, cancel: &Arc<AtomicBool>) -> rusqlite::Result<Connection> {
+    // Read-write even for a source, so that the journal of a killed load can be rolled back. A
+    // write-protected file opens too.
+    let mut flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+    flags.set(OpenFlags::SQLITE_OPEN_CREATE, file == File::Made);
+    let mut connection = match file {
+        File::Missing => Connection::open_in_memory()?,
+        // The bundled library reads a name that starts with `file:` as a URI, whatever the flags say.
+        File::Found | File::Made => Connection::open_with_flags(Path::new(".").join(path), flags)?,
+    };
     connection.busy_timeout(LOCK_PATIENCE)?;
+    connection.set_prepared_statement_cache_capacity(64);
     let cancel = cancel.clone();
     connection.progress_handler(20_000, Some(move || cancel.load(Ordering::Relaxed)))?;
     // By default a misspelt "name" is taken for a string, and every row gets that text.
     connection.set_db_config(rusqlite::config::DbConfig::SQLITE_DBCONFIG_DQS_DML, false)?;
+    connection.execute_batch("PRAGMA foreign_keys = ON")?;
     Ok(connection)
 }
 
@@ -47,13 +102,178 @@ fn message_of(error: &rusqlite::Error) -> String {
     }
 }
 
-fn failure(path: &Path, error: &rusqlite::Error) -> Error {
+fn fatal(name: &str, error: &rusqlite::Error) -> Error {
     match error.sqlite_error_code() {
         Some(ErrorCode::OperationInterrupted) => Error::Cancelled,
-        _ => Error::Database { database: path.display().to_string(), message: message_of(error) },
+        _ => Error::Database { database: name.to_owned(), message: message_of(error) },
     }
 }
 
-fn quoted(name: &str) -> String {
-    format!("\"{}\"", name.replace('"', "\"\""))
+struct SqliteSession {
+    connection: Connection,
+    path: PathBuf,
+    name: String,
+    file: File,
+    cancel: Arc<AtomicBool>,
+    /// Whether one was open when the statement in hand began.
+    is_in_transaction: Cell<bool>,
+    inserts: Inserts,
+    /// The meanings of a source's columns, if it is read from a copy.
+    copy_meanings: Option<Vec<types::Meaning>>,
+}
+
+impl SqliteSession {
+    fn fatal<T>(&self, result: rusqlite::Result<T>) -> Result<T, Error> {
+        result.map_err(|error| fatal(&self.name, &error))
+    }
+
+    /// The connection, for a statement whose errors go to [`Self::failure`].
+    fn attempt(&self) -> &Connection {
+        self.is_in_transaction.set(!self.connection.is_autocommit());
+        &self.connection
+    }
+
+    fn failure(&self, error: &rusqlite::Error) -> Failure {
+        use ErrorCode::{ConstraintViolation, TooBig, TypeMismatch, Unknown};
+        let is_refusal = matches!(
+            error.sqlite_error_code(),
+            None | Some(ConstraintViolation | TooBig | TypeMismatch | Unknown)
+        );
+        // ON CONFLICT ROLLBACK ends the transaction, and the batch with it.
+        let has_lost_transaction = self.is_in_transaction.get() && self.connection.is_autocommit();
+        if is_refusal && !has_lost_transaction {
+            Failure::refused(message_of(error))
+        } else {
+            fatal(&self.name, error).into()
+        }
+    }
+
+    fn make_file(&mut self) -> Result<(), Error> {
+        if self.file == File::Missing {
+            self.connection = self.fatal(open(&self.path, File::Made, &self.cancel))?;
+            self.file = File::Made;
+        }
+        Ok(())
+    }
+}
+
+impl Session for SqliteSession {
+    fn name(&self) -> &str {
+        &self.name
+    }
+
+    fn lexicon(&self) -> Lexicon {
+        Lexicon { brackets: true, backticks: true, ..Lexicon::default() }
+    }
+
+    fn declare(&self, column: &EndColumn) -> String {
+        types::declare(column)
+    }
+
+    fn table_names(&mut self) -> Result<Vec<String>, Error> {
+        self.fatal(schema::table_names(&self.connection))
+    }
+
+    fn find_table(&mut self, name: &Located<TableName>) -> Result<(String, Option<Table>), Error> {
+        if name.parts.len() > 1 + usize::from(name.parts[0].text.eq_ignore_ascii_case("main")) {
+            let message = format!("`{}` names a schema, and a SQLite database has only `main`", name.written);
+            return Err(name.error(message).help(name.quoting_help()).into());
+        }
+        Ok((quoted(name.last()), self.fatal(schema::find_table(&self.connection, name.last()))?))
+    }
+
+    fn find_referrer(&mut self, table: &Table) -> Result<Option<String>, Error> {
+        self.fatal(schema::find_referrer(&self.connection, &table.name))
+    }
+
+    fn begin(&mut self) -> Result<(), Error> {
+        self.make_file()?;
+        self.fatal(self.connection.execute_batch("PRAGMA cache_size = -8192; BEGIN IMMEDIATE"))
+    }
+
+    fn commit_and_begin(&mut self) -> Result<(), Error> {
+        self.commit()?;
+        // Deferred, so that it cannot fail.
+        self.command("BEGIN")
+    }
+
+    fn roll_back(&mut self) {
+        // If this fails, closing the connection does it.
+        let _ = self.connection.execute_batch("ROLLBACK");
+        if self.file == File::Made
+            && fs::metadata(&self.path).is_ok_and(|file| file.len() == 0)
+            && let Ok(empty) = open(&self.path, File::Missing, &self.cancel)
+        {
+            (self.connection, self.file) = (empty, File::Missing);
+            let _ = fs::remove_file(&self.path);
+        }
+    }
+
+    fn describe(&mut self, sql: &str) -> Outcome<Description> {
+        let statement = self.attempt().prepare_cached(sql).map_err(|error| self.failure(&error))?;
+        let column =
+            |it: rusqlite::Column<'_>| schema::end_column(it.name(), it.decl_type().unwrap_or_default());
+        let columns = statement.columns().map(column).collect();
+        Ok(Description { parameters: statement.parameter_count(), columns, writes: !statement.readonly() })
+    }
+
+    fn run(&mut self, sql: &str, parameters: &[Value<'_>], sink: &mut dyn RowSink) -> Outcome<u64> {
+        if self.file == File::Missing && self.describe(sql)?.writes {
+            self.make_file()?;
+        }
+        let mut statement = self.attempt().prepare_cached(sql).map_err(|error| self.failure(&error))?;
+        self.bind(&mut statement, parameters)?;
+        let changes_before = self.connection.total_changes();
+        self.read_rows(&mut statement, sink)?;
+        // A statement that is no INSERT, UPDATE or DELETE leaves the count of the last one that was.
+        Ok(if self.connection.total_changes() == changes_before { 0 } else { self.connection.changes() })
+    }
+
+    fn interrupter(&self) -> Box<dyn Fn() + Send> {
+        let handle = self.connection.get_interrupt_handle();
+        Box::new(move || handle.interrupt())
+    }
+
+    fn isolate_source(&mut self, query: &mut Query, task: &ResolvedTask) -> Outcome<()> {
+        if is_same_file(&self.path, destination_file(task)) {
+            // A reader would block the writer's commits, and might see its rows. The copy declares no types,
+            // so that it changes no value.
+            let meanings = self.attempt().prepare(&query.sql).map(|it| statement::meanings(&it));
+            let meanings = meanings.map_err(|error| self.failure(&error))?;
+            let columns: Vec<_> = (0..query.width).map(names::numbered).collect();
+            self.command(&format!("CREATE TEMP TABLE dtspump_source ({})", columns.join(",")))?;
+            let copy = format!("INSERT INTO dtspump_source {}", query.sql);
+            self.run(&copy, &std::mem::take(&mut query.parameters).values(), &mut Cells::default())?;
+            query.sql = "SELECT * FROM dtspump_source ORDER BY rowid".into();
+            self.copy_meanings = Some(meanings);
+        }
+        Ok(())
+    }
+
+    fn prepare_load(&mut self, load: &Load) -> Result<Box<dyn Encoder>, PackageError> {
+        load.check_width("SQLite", MOST_COLUMNS)?;
+        self.inserts = Inserts::new(load);
+        Ok(Box::new(SqliteEncoder::new(load)))
+    }
+
+    fn begin_load(&mut self, load: &Load, create: Option<&str>) -> Result<(), Error> {
+        self.begin()?;
+        match load.mode {
+            Mode::Replace => self.command(&format!("DROP TABLE IF EXISTS {}", load.table))?,
+            Mode::Truncate if create.is_none() => self.command(&format!("DELETE FROM {}", load.table))?,
+            _ => {}
+        }
+        create.map(|create| self.command(create)).transpose()?;
+        self.fatal(self.inserts.check(&self.connection))
+    }
+
+    fn insert(&mut self, load: &Load, encoded: &Encoded, rows: Range<usize>) -> Outcome<()> {
+        let taken =
+            self.inserts.run(self.attempt(), encoded, rows.clone()).map_err(|it| self.failure(&it))?;
+        // SQLite does not count the rows that a view's trigger takes.
+        if taken == rows.len() || load.kept.as_ref().is_some_and(|table| table.is_view) {
+            return Ok(());
+        }
+        Err(Failure::refused("the table ignored the row, by an ON CONFLICT clause or a trigger"))
+    }
 }

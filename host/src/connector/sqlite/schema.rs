@@ -1,66 +1,17 @@
 //! Reads what a SQLite database says about its tables.
 
+use dtspump_plugin::DataType;
 use rusqlite::{Connection, OptionalExtension};
 
-use super::quoted;
-use super::types::{Affinity, Declared};
-use crate::package::{Located, PackageError};
+use super::types::{Declared, Meaning};
+use crate::connector::database::sql::quoted;
+use crate::connector::database::{NativeType, Table, TableColumn};
+use crate::rows::EndColumn;
 
-pub struct Table {
-    /// As the database spells it.
-    pub name: String,
-    pub is_view: bool,
-    pub columns: Vec<TableColumn>,
-    /// Whether a row's foreign key may refer to another row of this table.
-    pub refers_to_itself: bool,
-}
-
-pub struct TableColumn {
-    pub name: String,
-    pub declared: Declared,
-    pub nullable: bool,
-    pub is_computed: bool,
-}
-
-/// The name that the package's `table` stands for. It is read as SQL would read it.
-pub fn table_name(written: &Located<String>) -> Result<String, PackageError> {
-    let (mut parts, mut rest) = (Vec::new(), written.trim());
-    loop {
-        let (part, after) =
-            take_name(rest).ok_or_else(|| written.error("a quote in the name is never closed"))?;
-        parts.push(part);
-        match after.trim_start().strip_prefix('.') {
-            Some(next) => rest = next.trim_start(),
-            None if after.is_empty() => break,
-            None => return Err(written.error("there is text after the quoted name")),
-        }
-    }
-    match &parts[..] {
-        [name] => Ok(name.clone()),
-        [schema, name] if schema.eq_ignore_ascii_case("main") => Ok(name.clone()),
-        _ => Err(written
-            .error(format!("`{written}` names a schema, and a SQLite database has only `main`"))
-            .help(format!("if the dot is part of the name, quote it: '{}'", quoted(written)))),
-    }
-}
-
-/// The first name in `text`, and what follows it.
-fn take_name(text: &str) -> Option<(String, &str)> {
-    let closing = match text.chars().next() {
-        Some('[') => ']',
-        Some(quote @ ('"' | '`')) => quote,
-        _ => {
-            let (name, rest) = text.split_at(text.find('.').unwrap_or(text.len()));
-            return Some((name.trim_end().to_owned(), rest));
-        }
-    };
-    let (mut name, mut rest) = (String::new(), &text[1..]);
-    loop {
-        let (piece, after) = rest.split_once(closing)?;
-        name.push_str(piece);
-        let Some(after) = after.strip_prefix(closing) else { return Some((name, after)) };
-        name.push(closing);
-        rest = after;
+pub fn end_column(name: &str, declaration: &str) -> EndColumn {
+    match Declared::parse(declaration).meaning {
+        Meaning::Typed(data_type) => EndColumn::new(name, data_type),
+        Meaning::Number | Meaning::Any => EndColumn { untyped: true, ..EndColumn::new(name, DataType::TEXT) },
     }
 }
 
@@ -79,15 +30,21 @@ pub fn find_table(connection: &Connection, name: &str) -> rusqlite::Result<Optio
     let sql = r#"SELECT name, type, "notnull", pk, hidden > 1, (SELECT max(pk) FROM pragma_table_info(?1))
                  FROM pragma_table_xinfo(?1) WHERE hidden <> 1"#;
     let column = |row: &rusqlite::Row<'_>| {
-        let (name, declaration, not_null, key, is_computed, keys): (_, String, bool, u32, _, u32) =
+        let (name, mut declaration, not_null, key, is_computed, keys): (String, String, bool, u32, _, u32) =
             row.try_into()?;
-        let mut declared = Declared::parse(&declaration);
+        // It then has no affinity, like a column with no type.
         if is_strict && declaration.eq_ignore_ascii_case("ANY") {
-            declared.affinity = Affinity::None;
+            declaration.clear();
         }
         // Given NULL, such a column takes the next free number.
         let is_row_id = key == 1 && keys == 1 && declaration.eq_ignore_ascii_case("INTEGER");
-        Ok(TableColumn { name, declared, nullable: !not_null || is_row_id, is_computed })
+        let mut end = end_column(&name, &declaration);
+        end.column.nullable = !not_null || is_row_id;
+        Ok(TableColumn {
+            end,
+            native: NativeType { name: declaration, ..NativeType::default() },
+            is_computed,
+        })
     };
     let columns = connection.prepare(sql)?.query_map([&name], column)?.collect::<rusqlite::Result<_>>()?;
     let sql = r#"SELECT 1 FROM pragma_foreign_key_list(?1) WHERE "table" = ?1 COLLATE NOCASE"#;

@@ -3,21 +3,22 @@
 use dtspump_plugin::{DataType, Value};
 use rusqlite::types::ValueRef;
 
-use super::types::{Affinity, Declared, FLOAT_DIGITS, Meaning};
+use super::types::{Affinity, Declared, FLOAT_DIGITS, Meaning, declare};
 use crate::connector::Encoder;
+use crate::connector::database::{Load, TableColumn};
 use crate::convert::{Rules, Spelling, convert, write_text};
 use crate::report::{RowError, Side};
 use crate::rows::{Cells, Encoded, Feed, Rows, Scratch, fit};
 
-pub struct StoredColumn {
-    pub feed: Feed,
-    pub declared: Declared,
+struct StoredColumn {
+    feed: Feed,
+    declared: Declared,
 }
 
 pub struct SqliteEncoder {
-    pub columns: Vec<StoredColumn>,
+    columns: Vec<StoredColumn>,
     /// How the source spells numbers, for columns that take any number.
-    pub rules: Rules,
+    rules: Rules,
 }
 
 impl Encoder for SqliteEncoder {
@@ -40,6 +41,19 @@ impl Encoder for SqliteEncoder {
 }
 
 impl SqliteEncoder {
+    pub fn new(load: &Load) -> Self {
+        let stored = |(feed, kept): (&Feed, Option<&TableColumn>)| {
+            let declared = match kept {
+                Some(column) => Declared::parse(&column.native.name),
+                // A new column has the type that it was made for, whatever its declaration would be read as.
+                None => Declared { meaning: Meaning::Any, ..Declared::parse(&declare(&feed.target)) },
+            };
+            StoredColumn { feed: feed.clone(), declared }
+        };
+        let spelling = Spelling { decimal: load.source_decimal, ..Spelling::default() };
+        Self { columns: load.written().map(stored).collect(), rules: Rules { spelling, ..Rules::default() } }
+    }
+
     #[inline(always)]
     fn store(
         &self,
@@ -86,7 +100,7 @@ fn plain_number(value: Value<'_>) -> Value<'static> {
 
 /// The value as NULL, an integer, a float, text or bytes.
 #[inline(always)]
-pub fn storable<'a>(
+fn storable<'a>(
     value: Value<'a>,
     affinity: Affinity,
     buffer: &'a mut Vec<u8>,
@@ -130,6 +144,16 @@ fn would_change(text: &str) -> bool {
         Err(_) => text.parse::<f64>().is_ok_and(|number| number.to_string() == text),
     };
     is_number && !reads_back()
+}
+
+/// A value for a `?` mark. A number must be bound as one to compare as one. Text is bound as it is.
+#[inline]
+pub fn parameter<'a>(value: Value<'a>, buffer: &'a mut Vec<u8>) -> Result<Value<'a>, &'static str> {
+    let is_number = match value {
+        Value::UInt(_) | Value::Decimal(_) => storable(value, Affinity::Numeric, buffer).is_ok(),
+        _ => false,
+    };
+    storable(value, if is_number { Affinity::Numeric } else { Affinity::Text }, buffer)
 }
 
 /// A value from [`storable`], for binding.

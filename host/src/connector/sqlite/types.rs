@@ -5,6 +5,8 @@
 
 use dtspump_plugin::DataType;
 
+use crate::rows::EndColumn;
+
 /// The digits that come back unchanged from a float.
 pub const FLOAT_DIGITS: u8 = 15;
 
@@ -77,9 +79,10 @@ impl Declared {
 }
 
 /// The declaration for a new column. With `TEXT` in it, SQLite keeps all the digits of a long number.
-pub fn declare(data_type: DataType) -> String {
+pub fn declare(column: &EndColumn) -> String {
     use DataType::*;
-    match data_type {
+    match column.column.data_type {
+        _ if column.untyped => String::new(),
         Bool => "BOOLEAN".into(),
         Int8 | Int16 | Int32 | Int64 | UInt8 | UInt16 | UInt32 => "INTEGER".into(),
         UInt64 => "DECIMAL_TEXT(20,0)".into(),

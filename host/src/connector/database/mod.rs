@@ -1,0 +1,88 @@
+//! All that databases have in common. Each kind adds only a [`Session`].
+
+mod destination;
+mod session;
+mod source;
+pub mod sql;
+mod table;
+
+use std::path::Path;
+use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+pub use destination::open_destination;
+use dtspump_plugin::Value;
+pub use session::{Description, Failure, Load, Outcome, Query, Refusal, RowSink, Session};
+pub use source::open_source;
+pub use table::{NativeType, Table, TableColumn, TableName};
+
+use super::sqlite;
+use crate::error::Error;
+use crate::package::{Located, Location, Names, PackageError};
+use crate::variables::{Variable, Variables};
+
+/// What to do about a database file that is not there.
+#[derive(Clone, Copy, PartialEq)]
+pub enum IfMissing {
+    Fail,
+    /// Treat it as empty, and make the file when it is first written.
+    Create,
+}
+
+/// Opens a session whose statements stop when `cancel` is set.
+pub fn connect(
+    place: &Located<Location>,
+    if_missing: IfMissing,
+    cancel: &Arc<AtomicBool>,
+) -> Result<Box<dyn Session>, Error> {
+    match &place.value {
+        Location::Sqlite(path) => sqlite::connect(&place.with::<&Path>(path), if_missing, cancel),
+        _ => Err(place.error("this is not a SQLite database").into()),
+    }
+}
+
+/// A session that a destination shares with whatever must see its rows, or commit with them.
+#[derive(Clone)]
+pub struct SharedSession(Arc<Mutex<Box<dyn Session>>>);
+
+impl SharedSession {
+    pub fn new(session: Box<dyn Session>) -> Self {
+        Self(Arc::new(Mutex::new(session)))
+    }
+
+    pub fn lock(&self) -> MutexGuard<'_, Box<dyn Session>> {
+        // A panic ends the task, and what is left is only tidying up.
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// The values that some variables have now, for a statement's `?` marks.
+#[derive(Default)]
+pub struct Parameters(Vec<Variable>);
+
+impl Parameters {
+    pub fn of(names: Option<&Names>, variables: &Variables) -> Result<Self, PackageError> {
+        let value_of = |name: &Located<String>| {
+            let unknown =
+                || name.error(format!("no variable is named `{name}`")).suggest(name, variables.names());
+            let variable = variables.get(name).ok_or_else(unknown)?;
+            variable.value().ok_or_else(|| name.error(format!("`{name}` holds no single value")))?;
+            Ok(variable)
+        };
+        names.into_iter().flat_map(|names| names.iter()).map(value_of).collect::<Result<_, _>>().map(Self)
+    }
+
+    pub fn values(&self) -> Vec<Value<'_>> {
+        self.0.iter().filter_map(Variable::value).collect()
+    }
+
+    /// Fails unless there is a value for each of the `marks` of `sql`.
+    pub fn check_count(&self, marks: usize, sql: &Located<String>) -> Result<(), PackageError> {
+        if marks == self.0.len() {
+            return Ok(());
+        }
+        Err(sql
+            .error(format!("the query has {marks} `?` marks for {} variables", self.0.len()))
+            .help("list a variable for each mark in `parameters`"))
+    }
+}

@@ -1,0 +1,230 @@
+//! One connection to a database: what each kind of database must be able to do.
+
+use std::ops::Range;
+
+use dtspump_plugin::Value;
+
+use super::{Parameters, Table, TableColumn, TableName, sql};
+use crate::connector::Encoder;
+use crate::error::Error;
+use crate::package::{Located, Mode, PackageError, ResolvedTask};
+use crate::report::RowError;
+use crate::rows::{Cells, Encoded, EndColumn, Feed, Origin, RECORD_LIMIT};
+
+pub type Outcome<T> = Result<T, Failure>;
+
+#[derive(Debug)]
+pub enum Failure {
+    /// The database said no to a statement or its values. The session and its transaction can go on.
+    Refused(Refusal),
+    /// The task cannot go on.
+    Fatal(Error),
+}
+
+#[derive(Debug, Default)]
+pub struct Refusal {
+    /// What the database said.
+    pub message: String,
+    /// The column at fault, if that is known.
+    pub column: Option<String>,
+    /// In a call that writes many rows, the index of the one at fault, if that is known.
+    pub row: Option<usize>,
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Self::Fatal(error)
+    }
+}
+
+impl Failure {
+    pub fn refused(message: impl Into<String>) -> Self {
+        Self::Refused(Refusal { message: message.into(), ..Refusal::default() })
+    }
+
+    pub fn wrong_count(marks: usize, values: usize) -> Self {
+        Self::refused(format!("the statement has {marks} `?` marks, and got {values} values"))
+    }
+
+    pub fn row_too_long() -> Self {
+        Self::refused(format!("a row is longer than the limit of {} MiB", RECORD_LIMIT >> 20))
+    }
+
+    /// For a statement without which the task cannot go on.
+    pub fn in_database(self, database: &str) -> Error {
+        match self {
+            Self::Refused(Refusal { message, .. }) => Error::Database { database: database.into(), message },
+            Self::Fatal(error) => error,
+        }
+    }
+
+    /// For preparing a statement that the package wrote.
+    pub fn in_package(self, sql: &Located<String>) -> Error {
+        match self {
+            Self::Refused(it) => sql.error(format!("the database refuses the query: {}", it.message)).into(),
+            Self::Fatal(error) => error,
+        }
+    }
+}
+
+/// What a statement takes and gives.
+pub struct Description {
+    /// The number of `?` marks.
+    pub parameters: usize,
+    /// Empty if it gives no rows. An untyped column's `data_type` means nothing.
+    pub columns: Vec<EndColumn>,
+    /// Whether it is known to change the database.
+    pub writes: bool,
+}
+
+/// Takes the rows of a statement as they come.
+pub trait RowSink {
+    /// Called before any row, with the number of columns.
+    fn start(&mut self, width: usize);
+    /// Where the values of the next row are to be pushed.
+    fn cells(&mut self) -> &mut Cells;
+    /// Ends that row. `fault` says why a value of it could not be read. An error stops the statement.
+    fn end_row(&mut self, fault: Option<RowError>) -> Outcome<()>;
+}
+
+/// Drops the rows.
+impl RowSink for Cells {
+    fn start(&mut self, _width: usize) {}
+
+    fn cells(&mut self) -> &mut Cells {
+        self
+    }
+
+    fn end_row(&mut self, _fault: Option<RowError>) -> Outcome<()> {
+        self.reset(0);
+        Ok(())
+    }
+}
+
+/// A source's query.
+pub struct Query {
+    pub sql: String,
+    pub parameters: Parameters,
+    /// The number of its columns.
+    pub width: usize,
+}
+
+/// What a task writes to one table.
+pub struct Load {
+    /// The table's name, ready for SQL.
+    pub table: String,
+    /// The table as it was found, unless it is missing or is to be replaced.
+    pub kept: Option<Table>,
+    pub mode: Mode,
+    /// Each column of the destination, also those that nothing writes.
+    pub feeds: Vec<Feed>,
+    /// The decimal mark of the source's text.
+    pub source_decimal: Option<char>,
+}
+
+impl Load {
+    pub fn check_width(&self, product: &str, most_columns: usize) -> Result<(), PackageError> {
+        let count = self.feeds.len();
+        if count <= most_columns {
+            return Ok(());
+        }
+        let message = format!("a {product} table has at most {most_columns} columns, and there are {count}");
+        Err(PackageError::new(message).help("pick some with `select`"))
+    }
+
+    /// The columns that get values, each with what the kept table says of it.
+    pub fn written(&self) -> impl Iterator<Item = (&Feed, Option<&TableColumn>)> {
+        let written = self.feeds.iter().filter(|feed| feed.origin != Origin::Nothing);
+        written.map(|feed| (feed, self.kept.as_ref().and_then(|table| table.column(feed.target.name()))))
+    }
+}
+
+/// All SQL that a session is given has `?` for each parameter.
+pub trait Session: Send {
+    /// The database as messages show it, with no password.
+    fn name(&self) -> &str;
+
+    fn lexicon(&self) -> sql::Lexicon;
+
+    fn quote(&self, name: &str) -> String {
+        sql::quoted(name)
+    }
+
+    /// The type for a new column.
+    fn declare(&self, column: &EndColumn) -> String;
+
+    /// The tables and views that a user may mean.
+    fn table_names(&mut self) -> Result<Vec<String>, Error>;
+
+    /// Gives the name of a table, ready for SQL, and the table if it exists.
+    fn find_table(&mut self, name: &Located<TableName>) -> Result<(String, Option<Table>), Error>;
+
+    /// Another table that has rows which refer to rows of `table`.
+    fn find_referrer(&mut self, table: &Table) -> Result<Option<String>, Error>;
+
+    /// Starts a transaction that will write.
+    fn begin(&mut self) -> Result<(), Error> {
+        self.command("BEGIN")
+    }
+
+    fn commit(&mut self) -> Result<(), Error> {
+        self.command("COMMIT")
+    }
+
+    /// Commits and starts the next transaction. Nothing may fail once the commit has succeeded.
+    fn commit_and_begin(&mut self) -> Result<(), Error>;
+
+    /// Undoes the open transaction, if there is one, also after a cancellation.
+    fn roll_back(&mut self);
+
+    fn savepoint(&mut self, name: &str) -> Result<(), Error> {
+        self.command(&format!("SAVEPOINT {name}"))
+    }
+
+    /// Ends a savepoint, and keeps or undoes what was done since.
+    fn release(&mut self, name: &str, keep: bool) -> Result<(), Error> {
+        if !keep {
+            self.command(&format!("ROLLBACK TO SAVEPOINT {name}"))?;
+        }
+        self.command(&format!("RELEASE SAVEPOINT {name}"))
+    }
+
+    /// Prepares one statement, and does not run it.
+    fn describe(&mut self, sql: &str) -> Outcome<Description>;
+
+    /// Runs one statement, streams its rows to `sink`, and gives the number of rows that it changed.
+    ///
+    /// The statement stays prepared. A refused one leaves the open transaction as it was.
+    fn run(&mut self, sql: &str, parameters: &[Value<'_>], sink: &mut dyn RowSink) -> Outcome<u64>;
+
+    /// Runs a statement without which the task cannot go on.
+    fn command(&mut self, sql: &str) -> Result<(), Error> {
+        let ran = self.run(sql, &[], &mut Cells::default());
+        ran.map(drop).map_err(|failure| failure.in_database(self.name()))
+    }
+
+    /// Gives a way to stop the running statement from another thread, when the session is no longer wanted.
+    fn interrupter(&self) -> Box<dyn Fn() + Send>;
+
+    /// Readies the session to be the source of `task`. If the query could block the destination or see its
+    /// rows, this takes a copy of the result, and changes `query` to read that.
+    fn isolate_source(&mut self, query: &mut Query, task: &ResolvedTask) -> Outcome<()>;
+
+    /// Checks a load against the database's limits, and gives the encoder for [`Self::insert`].
+    fn prepare_load(&mut self, load: &Load) -> Result<Box<dyn Encoder>, PackageError>;
+
+    /// Begins the load's transaction. `create` is the statement that makes the table, if it is not kept.
+    fn begin_load(&mut self, load: &Load, create: Option<&str>) -> Result<(), Error>;
+
+    /// Inserts rows in bulk. After a refusal the caller undoes them all, through [`Self::end_run`].
+    fn insert(&mut self, load: &Load, encoded: &Encoded, rows: Range<usize>) -> Outcome<()>;
+
+    /// Starts a run of rows that are written together or not at all.
+    fn begin_run(&mut self) -> Result<(), Error> {
+        self.savepoint("dtspump_run")
+    }
+
+    fn end_run(&mut self, keep: bool) -> Result<(), Error> {
+        self.release("dtspump_run", keep)
+    }
+}

@@ -1,0 +1,159 @@
+//! The little that must be understood of SQL text: what is code, and what is a string, a name or a comment.
+
+/// Where dialects differ in what hides a `?` or a `;`.
+#[derive(Clone, Copy, Default)]
+pub struct Lexicon {
+    /// `[name]` is a quoted name.
+    pub brackets: bool,
+    /// `` `name` `` is a quoted name.
+    pub backticks: bool,
+    /// A backslash escapes the next character in every string.
+    pub backslashes: bool,
+    /// There are `$tag$` strings, `E'\''` strings and nested comments, and `??` is the operator `?`.
+    pub postgres: bool,
+}
+
+pub fn quoted(name: &str) -> String {
+    format!("\"{}\"", name.replace('"', "\"\""))
+}
+
+fn is_word_byte(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || byte == b'_' || byte >= 0x80
+}
+
+/// Whether a token is white space or a comment.
+fn is_blank(token: &str) -> bool {
+    token.trim().is_empty() || token.starts_with("--") || token.starts_with("/*")
+}
+
+impl Lexicon {
+    /// Cuts `sql` into words, strings, quoted names, comments and single characters. Nothing is left out.
+    pub fn tokens(self, mut sql: &str) -> impl Iterator<Item = &str> {
+        std::iter::from_fn(move || {
+            let token;
+            // What is never closed runs to the end, and the database will say so.
+            (token, sql) = sql.split_at(self.token_length(sql).unwrap_or(sql.len()));
+            Some(token).filter(|token| !token.is_empty())
+        })
+    }
+
+    fn token_length(self, sql: &str) -> Option<usize> {
+        let bytes = sql.as_bytes();
+        let run_of = |from: usize, test: fn(u8) -> bool| {
+            from + bytes[from..].iter().take_while(|&&it| test(it)).count()
+        };
+        match bytes {
+            [] => None,
+            [b'-', b'-', ..] => sql.find(['\n', '\r']),
+            [b'/', b'*', ..] => self.comment_length(bytes),
+            [quote @ (b'\'' | b'"'), ..] => quoted_length(bytes, 1, *quote, self.backslashes),
+            [b'E' | b'e', b'\'', ..] if self.postgres => quoted_length(bytes, 2, b'\'', true),
+            [b'`', ..] if self.backticks => quoted_length(bytes, 1, b'`', false),
+            [b'[', ..] if self.brackets => quoted_length(bytes, 1, b']', false),
+            [b'?', b'?', ..] if self.postgres => Some(2),
+            [b'$', next, ..] if self.postgres && !next.is_ascii_digit() => {
+                let end = run_of(1, is_word_byte);
+                let Some(tag) = sql.get(..=end).filter(|tag| tag.ends_with('$')) else { return Some(end) };
+                Some(sql[tag.len()..].find(tag)? + 2 * tag.len())
+            }
+            [first, ..] if is_word_byte(*first) => Some(run_of(1, |byte| is_word_byte(byte) || byte == b'$')),
+            _ => Some(1),
+        }
+    }
+
+    fn comment_length(self, bytes: &[u8]) -> Option<usize> {
+        let (mut depth, mut at) = (1, 2);
+        while depth > 0 {
+            (depth, at) = match bytes.get(at..at + 2)? {
+                b"*/" => (depth - 1, at + 2),
+                b"/*" if self.postgres => (depth + 1, at + 2),
+                _ => (depth, at + 1),
+            };
+        }
+        Some(at)
+    }
+
+    /// The statements of a script, without their semicolons.
+    pub fn statements(self, script: &str) -> Vec<&str> {
+        let (mut statements, mut start, mut at) = (Vec::new(), None, 0);
+        let (mut words, mut depth) = (Vec::new(), 0_usize);
+        for token in self.tokens(script) {
+            // The body of a trigger or a routine has statements of its own, and ends in `; END`.
+            let is_in_body = || {
+                let has = |words: &[&str], word| words.iter().any(|it| it.eq_ignore_ascii_case(word));
+                has(&words[..words.len().min(1)], "CREATE")
+                    && ["TRIGGER", "FUNCTION", "PROCEDURE"]
+                        .iter()
+                        .any(|it| has(&words[..words.len().min(4)], it))
+                    && has(&words, "BEGIN")
+                    && !matches!(words[..], [.., ";", last] if last.eq_ignore_ascii_case("END"))
+            };
+            if token == ";" && depth == 0 && !is_in_body() {
+                statements.extend(start.take().map(|start| &script[start..at]));
+                words.clear();
+            } else if !is_blank(token) {
+                depth = (depth + usize::from(token == "(")).saturating_sub(usize::from(token == ")"));
+                start.get_or_insert(at);
+                words.push(token);
+            }
+            at += token.len();
+        }
+        statements.extend(start.map(|start| &script[start..]));
+        statements
+    }
+}
+
+fn quoted_length(bytes: &[u8], mut at: usize, closing: u8, backslashes: bool) -> Option<usize> {
+    loop {
+        at += match bytes.get(at..)? {
+            [] => return None,
+            [b'\\', ..] if backslashes => 2,
+            [first, second, ..] if *first == closing && *second == closing => 2,
+            [first, ..] if *first == closing => return Some(at + 1),
+            _ => 1,
+        };
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::Lexicon;
+
+    const PLAIN: Lexicon = Lexicon { brackets: false, backticks: false, backslashes: false, postgres: false };
+    const POSTGRES: Lexicon = Lexicon { postgres: true, ..PLAIN };
+
+    fn marks(lexicon: Lexicon, sql: &str) -> usize {
+        lexicon.tokens(sql).filter(|token| *token == "?").count()
+    }
+
+    #[test]
+    fn a_mark_counts_only_in_code() {
+        assert_eq!(marks(PLAIN, "SELECT '?''?', \"?\", ? -- ?\n /* ? */ ? '\\' ?"), 3);
+        assert_eq!(
+            marks(POSTGRES, "SELECT $$?$$, $a$ $$ ? $a$, E'\\'?', /* /* */ ? */ a[?], j ?? 'k', a$b$ ?"),
+            2
+        );
+        assert_eq!(marks(Lexicon { brackets: true, backticks: true, ..PLAIN }, "[?] `?` ?"), 1);
+        assert_eq!(marks(Lexicon { backslashes: true, ..PLAIN }, "'\\'?' ?"), 1);
+    }
+
+    #[test]
+    fn a_script_is_cut_between_statements() {
+        let trigger =
+            "CREATE TRIGGER t AFTER INSERT ON a BEGIN SELECT CASE 1 WHEN 1 THEN 2 END; SELECT 2; END";
+        let script = format!("BEGIN; SELECT ';';; {trigger}; -- done;\n");
+        assert_eq!(PLAIN.statements(&script), ["BEGIN", "SELECT ';'", trigger]);
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded(2000))]
+
+        #[test]
+        fn tokens_make_up_the_text(sql in r#"[-/*'"`\[\]$?\\Eaé1;\n ]{0,24}"#, all: bool) {
+            let lexicon = Lexicon { brackets: all, backticks: all, backslashes: all, postgres: !all };
+            prop_assert_eq!(lexicon.tokens(&sql).collect::<String>(), sql.clone());
+        }
+    }
+}
