@@ -17,6 +17,11 @@ need_compilers() {
     need g++ command -v g++
 }
 
+need_postgres() {
+    need postgresql compgen -G '/usr/lib/postgresql/*/bin/initdb'
+    need openssl command -v openssl
+}
+
 # Installs the packages that `need` noted.
 install_missing() {
     ((${#missing[@]})) || return 0

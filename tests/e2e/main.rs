@@ -6,6 +6,7 @@ mod command;
 mod model;
 mod packages;
 mod phases;
+mod postgres_server;
 mod probe;
 mod rejects;
 mod safety;

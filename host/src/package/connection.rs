@@ -3,14 +3,15 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use serde::Deserialize;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 use super::{Location, PackageError, hide_passwords};
 
 /// The path of a SQLite database, a PostgreSQL URL, or `odbc:` and a connection string.
 ///
 /// It is displayed and debugged with any password hidden.
-#[derive(Clone, PartialEq, Eq, Deserialize)]
+#[derive(Clone, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
 #[serde(transparent)]
 pub struct ConnectionString(PathBuf);
 

@@ -127,7 +127,9 @@ impl Package {
             variables.set_text(name, text).map_err(|error| self.variable_error(name, &error))?;
         }
         for connection in self.connections.values() {
-            references(&connection.to_string_lossy())?.iter().for_each(|name| variables.make_secret(name));
+            references(&connection.reveal().to_string_lossy())?
+                .iter()
+                .for_each(|name| variables.make_secret(name));
         }
         Ok(variables)
     }

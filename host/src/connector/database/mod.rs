@@ -12,7 +12,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 pub use destination::open_destination;
 use dtspump_plugin::Value;
-pub use session::{Description, Failure, Load, Outcome, Query, Refusal, RowSink, Session};
+pub use session::{Description, Failure, Load, Outcome, Query, RowSink, Session};
 pub use source::open_source;
 pub use table::{NativeType, Table, TableColumn, TableName};
 
