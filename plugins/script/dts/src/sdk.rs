@@ -1,7 +1,7 @@
 //! The SDK's host and row, as an [`Environment`](crate::Environment) wants them.
 
-use dtspump_automation::{Error, Fault, Result, Variant};
-use dtspump_plugin::{DataType, ErrorRecord, Level, Row, Value};
+use dtspump_automation::{Error, Fault, Result};
+use dtspump_plugin::{ErrorRecord, Level, Row, Value};
 
 use crate::{Cells, Host, PhaseInfo, Side};
 
@@ -30,17 +30,17 @@ impl Cells for Row<'_> {
             Side::Source => self.source.value(column),
             Side::Destination => self.destination.value(column),
         }
-        .map_err(|error| Fault::CannotPerform.because(error))
+        .map_err(refusal)
     }
 
     #[inline]
     fn set(&mut self, column: usize, value: Value<'_>) -> Result<()> {
-        self.destination.set(column, value).map_err(|error| refusal(&error, value))
+        self.destination.set(column, value).map_err(refusal)
     }
 
     #[inline]
     fn copy(&mut self, destination: usize, source: usize) -> Result<()> {
-        let value = self.source.value(source).map_err(|error| Fault::CannotPerform.because(error))?;
+        let value = self.source.value(source).map_err(refusal)?;
         self.set(destination, value)
     }
 
@@ -57,11 +57,8 @@ impl Cells for Row<'_> {
     }
 }
 
+/// The host's converter adds the value and its own reason to the message.
 #[cold]
-fn refusal(error: &dtspump_plugin::Error, value: Value<'_>) -> Error {
-    if error.is_fatal() {
-        return Fault::CannotPerform.because(error);
-    }
-    let value = Variant::from_value(value, DataType::TEXT);
-    Fault::TypeMismatch.because(format_args!("{error}: {}", value.describe()))
+fn refusal(error: dtspump_plugin::Error) -> Error {
+    if error.is_fatal() { Fault::CannotPerform } else { Fault::TypeMismatch }.because(error)
 }

@@ -67,15 +67,15 @@ fn read(path: PathBuf, encoding: &'static Encoding) -> Result<String> {
 }
 
 impl Source {
-    /// `clean.vbs:3:5: Type mismatch (error 13), in: x = y + 1`
+    /// The error, with its place and the text of its line.
     pub fn explain(&self, error: &dtspump_automation::Error) -> impl fmt::Display {
         const SHOWN: usize = 100;
         let Some(place) = error.position else { return format!("{}: {error}", self.name) };
         let line = self.text.lines().nth(place.line.saturating_sub(1) as usize).unwrap_or_default().trim();
         let shown = match line.char_indices().nth(SHOWN) {
-            Some((end, _)) => format!(", in: {}...", &line[..end]),
+            Some((end, _)) => format!(", in `{}...`", &line[..end]),
             None if line.is_empty() => String::new(),
-            None => format!(", in: {line}"),
+            None => format!(", in `{line}`"),
         };
         format!("{}:{}:{}: {error}{shown}", self.name, place.line, place.column)
     }

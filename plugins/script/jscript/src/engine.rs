@@ -5,10 +5,12 @@ use std::rc::Rc;
 
 use dtspump_automation::{Result, Variant};
 use dtspump_script::{Engine, Environment, Language, WrittenColumn};
-use rquickjs::{Function, Persistent, Value};
+use rquickjs::{Function, Persistent, Promise, Value};
 
 use crate::dialect::Script;
-use crate::runtime::{self, Outcome, Realm};
+use crate::runtime::{self, Realm};
+
+const SYNTAX_ERROR: i32 = 1002;
 
 pub struct JScript {
     /// The functions that have been called. They must go before the realm does.
@@ -41,7 +43,11 @@ impl Engine for JScript {
         let script = Script::new(source);
         let names = script.globals.iter().cloned().collect();
         let realm = Realm::new(script, environment)?;
-        realm.enter(|ctx, state| runtime::check_syntax(ctx, &state.script.rewritten.text))?;
+        let checked = realm.enter(|ctx, state| runtime::check_syntax(ctx, &state.script.rewritten.text));
+        checked.map_err(|mut error| {
+            error.number = SYNTAX_ERROR;
+            error
+        })?;
         Ok(Self { functions: BTreeMap::new(), names, realm })
     }
 
@@ -60,7 +66,8 @@ impl Engine for JScript {
     fn start(&mut self) -> Result<()> {
         self.realm.enter(|ctx, state| {
             runtime::install(ctx, state)?;
-            runtime::run_script(ctx, &state.script.rewritten.text)
+            runtime::run_script(ctx, &state.script.rewritten.text)?;
+            state.settle(ctx)
         })
     }
 
@@ -75,17 +82,10 @@ impl Engine for JScript {
         }
         self.realm.enter(|ctx, state| {
             let result = self.functions[&index].clone().restore(ctx)?.call::<_, Value>(())?;
-            runtime::to_variant(state, &settled(result)?)
+            state.settle(ctx)?;
+            let awaited = result.as_promise().and_then(Promise::result).transpose()?;
+            runtime::to_variant(state, &awaited.unwrap_or(result))
         })
-    }
-}
-
-/// The result of an `async` function, once all its steps have run.
-fn settled(result: Value<'_>) -> Outcome<Value<'_>> {
-    runtime::run_jobs(result.ctx())?;
-    match result.as_promise() {
-        Some(promise) => Ok(promise.result().unwrap_or(Ok(Value::new_undefined(result.ctx().clone())))?),
-        None => Ok(result),
     }
 }
 

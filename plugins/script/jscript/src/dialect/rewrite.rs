@@ -3,7 +3,7 @@
 //! | JScript | JavaScript |
 //! |---|---|
 //! | `DTSSource("a")`, as a value or a target | `$dts.s0`, an accessor that is bound to the column |
-//! | `DTSSource(i)`, as a value or a target | `DTSSource(i).Value` |
+//! | `DTSSource(i)`, as a value or a target | `$dts.DTSSource(i).Value` |
 //! | `d("k") = 1`, `d.Item("k") += 1` | `d.$at("","k").value = 1`, `d.$at("Item","k").value += 1` |
 //! | `s.Close()`, where `s.Close` occurs too | `s.$call("Close",)` |
 //! | `throw x` | `throw $dts.thrownAt=7, x` |
@@ -111,7 +111,12 @@ impl Rewriter<'_> {
             // Given the column itself, the destination copies cell to cell.
             self.holders.copied.insert(from.start);
         }
-        if !mention.says_value && self.holders.wants_object(tokens, mention) {
+        let wants_object = !mention.says_value && self.holders.wants_object(tokens, mention);
+        let is_slot = mention.name.is_some() && !wants_object;
+        if !is_slot && mention.collection != Collection::Variables && tokens[start + 1].is(&["("]) {
+            self.replace(start..start + 1, &format!("$dts.{}", mention.collection.name()));
+        }
+        if wants_object {
             return start + 1;
         }
         if let Some(other) = Mention::at(tokens, end + 1).filter(|_| tokens[end].is(EQUALITY)) {

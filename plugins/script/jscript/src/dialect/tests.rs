@@ -13,7 +13,7 @@ fn calls_become_targets() {
     assert_eq!(rewritten("d(k)++; ++a.d(k)"), r#"d.$at("",k).value++; ++a.$at("d",k).value"#);
     assert_eq!(
         rewritten("DTSDestination(i) += DTSSource(i)"),
-        "DTSDestination(i).Value += DTSSource(i).Value"
+        "$dts.DTSDestination(i).Value += $dts.DTSSource(i).Value"
     );
 }
 

@@ -129,7 +129,9 @@ impl<'a> Tokens<'a> {
             }
             [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] => return (Kind::Number, number_length(rest)),
             [b'/', ..] if !self.ends_value(last) => {
-                if let Some(end) = closed_length(rest, b'/') {
+                // After `}` it may divide. Anywhere else, one that never closes is the end of the script.
+                let unclosed = (!self[last].is(&["}"])).then_some(rest.len());
+                if let Some(end) = closed_length(rest, b'/').or(unclosed) {
                     return (Kind::Regex, rest.len() - rest[end..].trim_start_matches(is_word).len());
                 }
             }
@@ -222,7 +224,7 @@ fn gap(text: &str) -> usize {
         rest = rest.trim_start_matches(is_space);
         rest = match rest.as_bytes() {
             [b'/', b'/', ..] => rest.find(['\n', '\r']).map_or("", |end| &rest[end..]),
-            [b'/', b'*', ..] if let Some((_, after)) = rest[2..].split_once("*/") => after,
+            [b'/', b'*', ..] => rest[2..].split_once("*/").map_or("", |(_, after)| after),
             _ => return text.len() - rest.len(),
         };
     }

@@ -9,7 +9,7 @@ use super::{MEMORY_LIMIT, State, host_objects, raw};
 
 /// JScript shows Visual Basic's error numbers as `HRESULT`s of this facility.
 const CONTROL_FACILITY: i32 = 0x800A_0000_u32.cast_signed();
-/// JScript's number for an exception that nothing caught.
+/// JScript's number for an exception that nothing caught, and that has no number of its own.
 const UNCAUGHT: i32 = 5022;
 
 pub type Outcome<T> = std::result::Result<T, Failure>;

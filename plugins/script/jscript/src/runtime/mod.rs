@@ -16,10 +16,10 @@ use dtspump_automation::{Error, Fault, Result};
 use dtspump_script::Environment;
 use rquickjs::{Context, Ctx, Runtime};
 
-pub use errors::Outcome;
+use errors::Outcome;
 use host_objects::Held;
 pub use prelude::install;
-pub use raw::{check_syntax, evaluate, run_jobs, run_script};
+pub use raw::{check_syntax, evaluate, run_script};
 pub use values::to_variant;
 
 use crate::dialect::Script;
@@ -44,6 +44,8 @@ pub struct State {
     held: RefCell<Held>,
     /// An error that the script must not outlive, whatever it catches.
     fatal: RefCell<Option<Error>>,
+    /// Whether a promise has been rejected in this call.
+    has_rejections: Cell<bool>,
 }
 
 impl Realm {
@@ -51,14 +53,25 @@ impl Realm {
         let context = Runtime::new().and_then(|runtime| Context::full(&runtime));
         let context = context.map_err(|error| Fault::OutOfMemory.because(error))?;
         let realm = Rc::new_cyclic(|realm| {
-            let (held, fatal) = Default::default();
-            let state = Rc::new(State { script, environment, realm: realm.clone(), held, fatal });
+            let (held, fatal, has_rejections) = Default::default();
+            let state =
+                Rc::new(State { script, environment, realm: realm.clone(), held, fatal, has_rejections });
             Self { state, context, is_entered: Cell::new(false) }
         });
         let (runtime, state) = (realm.context.runtime(), realm.state.clone());
         runtime.set_memory_limit(MEMORY_LIMIT);
         runtime.set_max_stack_size(SCRIPT_STACK);
         runtime.set_interrupt_handler(Some(Box::new(move || state.must_stop())));
+        let state = realm.state.clone();
+        runtime.set_host_promise_rejection_tracker(Some(Box::new(
+            move |ctx, promise, reason, is_handled| {
+                state.has_rejections.set(true);
+                if let Err(failure) = native::helper(&ctx, "noteRejection", (promise, reason, is_handled)) {
+                    let error = failure.into_error(&ctx, &state).into_fatal();
+                    state.fatal.borrow_mut().get_or_insert(error);
+                }
+            },
+        )));
         Ok(realm)
     }
 
@@ -81,6 +94,16 @@ impl Realm {
 }
 
 impl State {
+    /// Runs what promises have queued. A rejection that nothing handles is an error like any other.
+    #[inline]
+    pub fn settle(&self, ctx: &Ctx<'_>) -> Outcome<()> {
+        raw::run_jobs(ctx)?;
+        if self.has_rejections.take() {
+            native::helper(ctx, "throwUnhandledRejection", ())?;
+        }
+        Ok(())
+    }
+
     fn must_stop(&self) -> bool {
         if self.environment.is_cancelled() {
             self.fatal.replace(Some(Error::cancelled()));

@@ -55,7 +55,7 @@ pub fn check_syntax(ctx: &Ctx<'_>, script: &str) -> Outcome<()> {
 }
 
 pub fn run_script(ctx: &Ctx<'_>, script: &str) -> Outcome<()> {
-    eval(ctx, script, SCRIPT_NAME, 0).and_then(|_| run_jobs(ctx))
+    eval(ctx, script, SCRIPT_NAME, 0).map(drop)
 }
 
 /// The value of an expression of our own.

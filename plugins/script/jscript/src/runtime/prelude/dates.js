@@ -37,10 +37,13 @@
     });
 
     const HAS_ZONE = /\d\s*Z\b|\b(?:GMT|UTC?|[ECMP][SD]T)\b|:\d\d(?:\.\d+)?\s*(?:[AP]M\s*)?[+-]\d\d/i;
+    const DAY_IN_NUMBERS = /^\d\d?[/.-]\d\d?[/.-]\d{2,4}/;
     const ISO = /^(?:[+-]\d\d)?\d{4}(?:-\d\d){0,2}(T\d.*)?$/;
     function parse(text) {
         text = String(text).trim();
-        if (HAS_ZONE.test(text)) return parseWithZone(text);
+        if (HAS_ZONE.test(text)) {
+            return parseWithZone(text.replace(DAY_IN_NUMBERS, (day) => new Native(host.parseDate(day)).toDateString()));
+        }
         const iso = ISO.exec(text);
         if (iso) return parseWithZone(iso[1] ? text + "Z" : text);
         // Text with no name of a month is for the locale alone: QuickJS would put the month first.

@@ -47,12 +47,15 @@ pub fn install(ctx: &Ctx<'_>, state: &Rc<State>) -> Outcome<()> {
     host.set("methods", members(&|_, is_read| !is_read))?;
     host.set("columnMembers", members(&|name, _| is_column_member(name)))?;
     host.set("usesRegExp", script.identifiers.contains("RegExp"))?;
+    let objects = state.environment.objects();
+    for (name, object) in &objects {
+        host.set(name, from_variant(ctx, state, object)?)?;
+    }
     for part in PARTS {
         raw::evaluate(ctx, part)?.get::<Function>()?.call::<_, ()>((host.clone(),))?;
     }
 
     // DTS's names work in any letter case, so each spelling that the script uses is a global.
-    let objects = state.environment.objects();
     let proper = objects.iter().map(|(name, _)| &**name).chain(CONSTANTS.iter().map(|&(name, _)| name));
     for name in proper.chain(script.identifiers.iter().map(String::as_str)) {
         if let Some(value) = constant(name).map(Variant::Long).or_else(|| state.environment.object(name)) {

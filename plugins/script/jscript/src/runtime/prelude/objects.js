@@ -18,7 +18,7 @@
 
     // The members that the script spells out are plain properties. Any other reaches the proxy.
     for (const name of host.methods) {
-        if (!(name in prototype)) hide(prototype, { [name]: caller(name) });
+        if (!(name in prototype) && name != "then") hide(prototype, { [name]: caller(name) });
     }
     for (const name of host.properties) {
         if (!(name in prototype)) defineProperty(prototype, name, { get: reader(name), set: writer(name) });
@@ -107,8 +107,26 @@
         }
     }
 
+    // A side's columns never change, so each is fetched once.
+    const columnsOf = (side, known = new Map()) => (key) => {
+        const isPlain = typeof key == "number" || typeof key == "string";
+        return isPlain ? (known.get(key) ?? known.set(key, side(key)).get(key)) : side(key);
+    };
+    const rejections = new Map();
+
     const $dts = {
         thrownAt: undefined,
+        DTSSource: columnsOf(host.DTSSource),
+        DTSDestination: columnsOf(host.DTSDestination),
+        noteRejection(promise, reason, isHandled) {
+            if (isHandled) rejections.delete(promise);
+            else rejections.set(promise, reason);
+        },
+        throwUnhandledRejection() {
+            const reasons = [...rejections.values()];
+            rejections.clear();
+            if (reasons.length) throw reasons[0];
+        },
         comparable(value) {
             if (typeof value == "string" || value == null) return value;
             if (value instanceof Date) return `${value.getTime()}.${Math.floor((value.$form ?? 0) / 8192)}`;
