@@ -23,7 +23,8 @@ use crate::os::libraries;
 use crate::package::nearest;
 
 /// The plugins that are linked into the host. Their classes are known by name alone.
-const LINKED: &[fn() -> &'static DTSPluginInfo] = &[dtspump_stock::plugin_info, dtspump_jscript::plugin_info];
+const LINKED: &[fn() -> &'static DTSPluginInfo] =
+    &[dtspump_stock::plugin_info, dtspump_jscript::plugin_info, dtspump_vbscript::plugin_info];
 
 /// Turns a package's `plugin` and `class` into a [`Class`].
 ///

@@ -9,7 +9,8 @@ use crate::variables::Parameter;
 
 type Engine = fn() -> &'static DTSPluginInfo;
 
-const ENGINES: &[(&str, Engine)] = &[("js", dtspump_jscript::plugin_info)];
+const ENGINES: &[(&str, Engine)] =
+    &[("js", dtspump_jscript::plugin_info), ("vbs", dtspump_vbscript::plugin_info)];
 
 /// The engine for a file, by its extension.
 pub(super) fn engine_for(file: &Path) -> Option<Engine> {
