@@ -1,0 +1,101 @@
+//! JScript's own habits.
+
+use crate::scripts::{js_main, pump};
+use crate::scripts_objects::said;
+use crate::support::{Folder, Outcome};
+
+#[test]
+fn a_column_stands_for_its_value() {
+    let statements = r#"var kept = DTSSource("a"), column = DTSSource("a");
+        function nameOf(c) { return c.Name }
+        say(DTSSource("a") + 1, DTSSource("a") * 2, DTSSource("a") === "4", DTSSource("none") == null, !DTSSource("none"));
+        say(typeof kept, column.Name, column + 1, column.length, column.padStart(2, "0"), nameOf(DTSSource(2)), `${DTSSource(1)}`);
+        DTSDestination("b") = "x"; DTSDestination("b") += "y"; DTSDestination("b").Value ||= "z";
+        DTSGlobalVariables("n") = 1; DTSGlobalVariables("n")++; ++DTSGlobalVariables("n").value; DTSGlobalVariables("" + "n") *= 2;
+        say(DTSDestination("b"), dtsglobalvariables("n"), DTSSource.count, DTSSource["Count"], DTSSource["Item"](1).Name)"#;
+    assert_eq!(
+        said(&Folder::with("in.csv", "a,none\n4,\n"), statements),
+        "41|8|true|true|true|string|a|41|1|04|none|4|xy|6|2|2|a"
+    );
+}
+
+#[test]
+fn microsofts_extensions_are_there() {
+    let statements = r#"var d = new ActiveXObject("Scripting.Dictionary");
+        d.add("a", 1); d.Item("b") = 2; d.item("b") += 3; d("a")++;
+        var keys = new VBArray(d.Keys());
+        say(keys.toArray(), keys.ubound(), keys.getItem(1), keys.dimensions(), d.Items().toArray(), d.Count, d.Count(), d.EXISTS("a"));
+        try { d.Add("a", 0) } catch (e) { say(e.number, e instanceof Error, e.description.slice(0, 8)) }
+        try { throw new Error(7, "mine") } catch (e) { say(e.number, e.description, e.message) }
+        class Special extends Error {}
+        say(new Special("s") instanceof Special, new TypeError("t").description, ScriptEngine(), CollectGarbage());
+        "ab".replace(/(a)(b)/, ""); say(RegExp.$2);
+        var r = new ActiveXObject("VBScript.RegExp"); r.Pattern = "(\\d)x"; say(r.Execute("a1x")(0).SubMatches(0));
+        with (Math) undeclared = 010; say(undeclared, "abc".length, [1].length)"#;
+    assert_eq!(
+        said(&Folder::new(), statements),
+        "a,b|1|b|1|2,5|2|2|true|-2146827831|true|This key|7|mine|mine|true|t|JScript|undefined|b|1|8|3|1"
+    );
+}
+
+#[test]
+fn dates_ignore_the_machines_time_zone() {
+    let body = r#"var at = DTSSource("at"); at.setDate(at.getDate() + 1); DTSDestination("at") = at;
+        DTSDestination("same") = DTSSource("at") == DTSSource(1);
+        DTSDestination("made") = new Date(2031, 2, 9, 2, 30).getVarDate();
+        DTSDestination("text") = ["2031-03-09T02:30", "2031-03-09 02:30", "March 9, 2031 2:30", "2031-03-09T03:30+01:00",
+            String(new Date(2031, 2, 9, 2, 30))].map(text => new Date(text).getHours()).join("") + " " + at;"#;
+    let folder = Folder::with("in.csv", "at\n2031-03-08 02:30:00.000001\n");
+    folder.write("t.js", js_main(body));
+    for zone in ["EST5EDT,M3.2.0,M11.1.0", "JST-9"] {
+        let mut command =
+            folder.command(&["copy", "in.csv", "-", "--type", "at=timestamp", "--transform", "t.js"]);
+        assert_eq!(
+            Outcome::from(command.env("TZ", zone).output().unwrap()).exits(0).stdout,
+            "at,same,made,text\n2031-03-09 02:30:00.000001,true,2031-03-09 02:30:00,22222 Sun Mar 9 02:30:00 UTC 2031\n"
+        );
+    }
+}
+
+#[test]
+fn wide_numbers_never_lose_digits_in_silence() {
+    let folder = Folder::with("in.csv", "i,d\n9007199254740993,12345678901234567.8901\n");
+    let run = |value: &str| {
+        folder.write("t.js", js_main(&format!("DTSDestination('out') = {value}")));
+        pump(&folder, "t.js", "source.types = { i = 'int64', d = 'decimal(30,4)' }")
+    };
+    run("[DTSSource('i') + 1n, String(DTSSource('d')), DTSSource('d') > 5].join(' ')").exits(0);
+    assert_eq!(folder.read("out.csv"), "out\n9007199254740994 12345678901234567.8901 true\n");
+    run("DTSSource('i') + 1").exits(1).says(&["t.js:2:"]);
+    run("'' + DTSSource('d')").exits(1).says(&["t.js:2:", "more digits than a number holds"]);
+}
+
+#[test]
+fn whatever_is_thrown_names_its_line() {
+    let folder = Folder::with("in.csv", "n\n1\n");
+    for (statement, message) in [
+        ("throw 'plain'", "plain"),
+        ("throw new Error('made')", "Error: made"),
+        ("nowhere()", "nowhere is not defined"),
+        ("DTSSource('n').Value.missing.deeper", "deeper"),
+        ("DTSSource('n') = 1", "cannot be assigned to"),
+        ("Math.abs(1) = 2", "Illegal assignment"),
+        ("DTSSource.Nothing()", "no member `Nothing`"),
+        ("DTSDestination('n') = {}", "not one value"),
+        ("DTSDestination('n') = '\\ud800'", "column `n`"),
+        ("(async () => { throw new Error('unheard') })()", "unheard"),
+        ("new Date('04/07/2031 10:00 UTC')", "`locale`"),
+        ("new ArrayBuffer(2e9)", "Out of memory"),
+    ] {
+        folder.write("t.js", js_main(&format!("DTSDestination('n') = 1;\n{statement};")));
+        pump(&folder, "t.js", "").exits(1).says(&["t.js:3:", message]);
+    }
+}
+
+#[test]
+fn an_async_function_is_waited_for() {
+    let script = "async function Main() { DTSDestination('n') = await Promise.resolve(2); return DTSTransformStat_OK }";
+    let folder = Folder::with("in.csv", "n\n1\n");
+    pump(folder.write("t.js", script), "t.js", "").exits(0);
+    assert_eq!(folder.read("out.csv"), "n\n2\n");
+}
