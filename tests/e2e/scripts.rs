@@ -103,6 +103,19 @@ fn validation_skips_and_rejects_rows() {
 }
 
 #[test]
+fn values_held_back_by_skip_insert_make_no_footer() {
+    let body = format!("{COPY}\nMain = DTSTransformStat_SkipInsert");
+    let scripts = (format!("Function Main()\n{body}\nEnd Function"), format!("function Main() {{ {body} }}"));
+    in_both("n,m\n1,2\n", &scripts.0, &scripts.1, |folder, file| {
+        folder
+            .pump(&format!("transform = [{{ plugin = '{file}', columns = ['n'] }}]"))
+            .exits(0)
+            .counts([1, 0, 1, 0]);
+        assert_eq!(folder.read("out.csv"), "n,m\n");
+    });
+}
+
+#[test]
 fn one_row_becomes_many() {
     let vbscript = r#"Dim at
         Function Main()

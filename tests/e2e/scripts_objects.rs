@@ -90,8 +90,11 @@ fn variables_keep_arrays_and_objects_between_phases() {
 fn a_later_task_in_the_other_language_uses_what_a_script_left() {
     let folder = Folder::with("in.csv", "n\n1\n");
     let leave = r#"var d = new ActiveXObject("Scripting.Dictionary"); d.Add("k", "v");
+        DTSGlobalVariables("log") = new ActiveXObject("Scripting.FileSystemObject").CreateTextFile("log");
         DTSGlobalVariables("d") = d; DTSGlobalVariables("o") = { twice: n => 2 * n }; DTSDestination("n") = 1"#;
-    let take = r#"DTSDestination("n") = DTSGlobalVariables("d").Value("k") & DTSGlobalVariables("o").Value.twice(4)"#;
+    let take = r#"DTSDestination("n") = DTSGlobalVariables("d").Value("k") & DTSGlobalVariables("o").Value.twice(4)
+        DTSGlobalVariables("log").Value.Write "late"
+        DTSDestination("size") = CreateObject("Scripting.FileSystemObject").GetFile("log").Size"#;
     folder.write("a.js", js_main(leave)).write("b.vbs", vb_main(take));
     let task = |file| {
         format!(
@@ -99,7 +102,7 @@ fn a_later_task_in_the_other_language_uses_what_a_script_left() {
         )
     };
     folder.run(&(task("a.js") + &task("b.vbs"))).exits(0);
-    assert_eq!(folder.read("out.csv"), "n\nv8\n");
+    assert_eq!(folder.read("out.csv"), "n,size\nv8,4\n");
 }
 
 #[test]

@@ -177,6 +177,12 @@ impl Environment {
         self.disk.flush()
     }
 
+    /// The last [`flush`](Self::flush).
+    pub(crate) fn close(&self) -> Result<()> {
+        self.disk.has_ended.set(true);
+        self.disk.flush()
+    }
+
     /// The locale that the package gives the script.
     #[inline]
     pub fn locale(&self) -> &'static Locale {

@@ -220,6 +220,6 @@ impl<E: Language> Transform for ScriptTransform<E> {
     fn close(&mut self) -> Result<()> {
         let engine = self.engine.take().filter(|_| self.has_started);
         let finished = engine.map_or(Ok(()), |mut engine| engine.finish());
-        finished.and(self.environment.flush()).map_err(|error| self.failure(&error))
+        finished.and(self.environment.close()).map_err(|error| self.failure(&error))
     }
 }

@@ -1,6 +1,6 @@
 //! Every change that a script makes to files goes through here, so that a preview makes none.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::fs;
 use std::io::{self, ErrorKind};
 use std::path::{self, Component, Path, PathBuf};
@@ -47,12 +47,14 @@ pub struct Disk {
     writers: RefCell<Vec<Weak<TextStream>>>,
     /// The first failure of a stream that was dropped without `Close`.
     lost: RefCell<Option<Error>>,
+    /// Once the script has ended nobody flushes, so a stream that a later task uses keeps no buffer.
+    pub has_ended: Cell<bool>,
 }
 
 impl Disk {
     pub fn new(mut settings: Settings) -> Self {
         settings.folder = path::absolute(Path::new(".").join(&settings.folder)).unwrap_or(settings.folder);
-        Self { settings, writers: RefCell::default(), lost: RefCell::default() }
+        Self { settings, writers: RefCell::default(), lost: RefCell::default(), has_ended: Cell::new(false) }
     }
 
     /// The absolute path that a script means.

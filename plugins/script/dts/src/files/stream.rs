@@ -244,6 +244,7 @@ impl TextStream {
             file.write_all(&bytes)
         };
         self.place.borrow_mut().pass(text);
+        let written = written.and_then(|()| if self.disk.has_ended.get() { file.flush() } else { Ok(()) });
         written.map_err(|error| io_error(&self.path, error))
     }
 
