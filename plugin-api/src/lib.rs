@@ -53,7 +53,7 @@ mod transform;
 mod type_name;
 mod value;
 
-pub use date_format::{DateFormat, DateFormatError};
+pub use date_format::{DateFormat, DateFormatError, DateWords};
 pub use dtspump_sys as sys;
 pub use error::{Error, Result};
 pub use export::Plugin;

@@ -3,6 +3,7 @@
 mod pattern;
 #[cfg(test)]
 mod tests;
+mod words;
 
 use std::fmt;
 use std::sync::Arc;
@@ -11,26 +12,8 @@ use jiff::civil::{Date, DateTime, Time};
 
 pub use pattern::DateFormatError;
 use pattern::{Field, Token};
-
-const MONTHS: [&str; 12] = [
-    "January",
-    "February",
-    "March",
-    "April",
-    "May",
-    "June",
-    "July",
-    "August",
-    "September",
-    "October",
-    "November",
-    "December",
-];
-const WEEKDAYS: [&str; 7] = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"];
-const HALVES_OF_DAY: [&str; 2] = ["AM", "PM"];
-
-/// A two-digit year below this is in the 2000s, and any other in the 1900s.
-const YEAR_CUTOFF: u32 = 30;
+pub use words::DateWords;
+use words::{MONTHS, WEEKDAYS};
 
 /// A layout for dates and times, which both reads and writes them.
 ///
@@ -44,7 +27,8 @@ const YEAR_CUTOFF: u32 = 30;
 /// | `mm`, `m`, `ss`, `s` | the minute and the second |
 /// | `f` to `fffffffff` | that many digits of the second's fraction |
 ///
-/// Tokens may touch. Any other letter but `T` and `Z` goes in quotes or after a backslash.
+/// Tokens may touch, and [`with_words`](Self::with_words) gives them other names.
+/// Any other letter but `T` and `Z` goes in quotes or after a backslash.
 ///
 /// ```
 /// use dtspump_plugin::DateFormat;
@@ -57,12 +41,34 @@ const YEAR_CUTOFF: u32 = 30;
 pub struct DateFormat {
     pattern: Arc<str>,
     tokens: Arc<[Token]>,
+    words: Arc<DateWords>,
 }
 
 impl DateFormat {
     /// Reads a pattern, and refuses one that is surely a slip, such as `dd/mm/yyyy`.
     pub fn new(pattern: &str) -> Result<Self, DateFormatError> {
-        Ok(Self { tokens: pattern::compile(pattern)?.into(), pattern: pattern.into() })
+        Ok(Self { tokens: pattern::compile(pattern)?.into(), pattern: pattern.into(), words: Arc::default() })
+    }
+
+    /// The same layout in another language, or with another century for `yy`.
+    pub fn with_words(self, words: DateWords) -> Self {
+        Self { words: words.into(), ..self }
+    }
+
+    /// Why it can only write dates, if so.
+    pub fn why_unreadable(&self) -> Option<String> {
+        if self.has_date() && !self.fields().any(|field| field == Field::Year) {
+            return Some("it has no year".into());
+        }
+        self.tokens.iter().find_map(|token| {
+            let Token::Name { field, short } = *token else { return None };
+            let names = self.words.names(field, short);
+            let is_repeated =
+                |name| names.iter().filter(|other| words::after(other, name) == Some("")).count() > 1;
+            let name = names.iter().find(|name| is_repeated(name))?;
+            let way_out = if short { "; list the short names too" } else { "" };
+            Some(format!("two of its names are `{name}`{way_out}"))
+        })
     }
 
     /// The month, from 1, that has this English name or its short form, in any letter case.
@@ -129,21 +135,20 @@ impl DateFormat {
                     if digits < least.into() {
                         return None;
                     }
-                    let number: u32 = rest[..digits].parse().ok()?;
+                    let number =
+                        rest.bytes().take(digits).fold(0, |sum, digit| sum * 10 + u32::from(digit - b'0'));
                     rest = &rest[digits..];
                     match field {
                         Field::Year if width == 2 => {
-                            (field, number + if number < YEAR_CUTOFF { 2000 } else { 1900 })
+                            (field, number + if number < self.words.year_cutoff.into() { 2000 } else { 1900 })
                         }
                         Field::Fraction => (field, number * 10_u32.pow(9 - digits as u32)),
                         _ => (field, number),
                     }
                 }
                 Token::Name { field, short } => {
-                    let (index, name) = names(field, short).enumerate().find(|(_, name)| {
-                        rest.get(..name.len()).is_some_and(|start| start.eq_ignore_ascii_case(name))
-                    })?;
-                    rest = &rest[name.len()..];
+                    let (index, after) = words::read_name(rest, self.words.names(field, short))?;
+                    rest = after;
                     (field, index as u32 + u32::from(field == Field::Month))
                 }
             };
@@ -172,6 +177,7 @@ impl DateFormat {
     pub fn format(&self, moment: DateTime, out: &mut Vec<u8>) {
         for token in self.tokens.iter() {
             match *token {
+                Token::Literal(literal) if literal.is_ascii() => out.push(literal as u8),
                 Token::Literal(literal) => out.extend_from_slice(literal.encode_utf8(&mut [0; 4]).as_bytes()),
                 Token::Number { field, width, .. } => {
                     let number = match field {
@@ -179,12 +185,11 @@ impl DateFormat {
                         Field::Fraction => field.of(moment) / 10_u32.pow(9 - u32::from(width)),
                         _ => field.of(moment),
                     };
-                    let digits = u32::from(width).max(number.checked_ilog10().unwrap_or(0) + 1);
-                    out.extend((0..digits).rev().map(|place| b'0' + (number / 10_u32.pow(place) % 10) as u8));
+                    write_number(number, width, out);
                 }
                 Token::Name { field, short } => {
                     let index = field.of(moment) - u32::from(field == Field::Month);
-                    out.extend(names(field, short).nth(index as usize).unwrap_or_default().bytes());
+                    out.extend_from_slice(self.words.names(field, short)[index as usize].as_bytes());
                 }
             }
         }
@@ -197,13 +202,18 @@ impl fmt::Display for DateFormat {
     }
 }
 
-fn names(field: Field, short: bool) -> impl Iterator<Item = &'static str> {
-    let all: &[&str] = match field {
-        Field::Month => &MONTHS,
-        Field::Weekday => &WEEKDAYS,
-        _ => &HALVES_OF_DAY,
-    };
-    all.iter().map(move |name| if short { &name[..3] } else { *name })
+/// Appends `number` with at least `width` digits.
+#[inline]
+fn write_number(mut number: u32, width: u8, out: &mut Vec<u8>) {
+    if width == 2 && number < 100 {
+        return out.extend_from_slice(&[b'0' + (number / 10) as u8, b'0' + (number % 10) as u8]);
+    }
+    let start = out.len();
+    while number > 0 || out.len() - start < width.into() {
+        out.push(b'0' + (number % 10) as u8);
+        number /= 10;
+    }
+    out[start..].reverse();
 }
 
 /// Three letters or more of a name will do: people write `Sept` and `Thurs` too.

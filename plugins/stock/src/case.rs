@@ -1,8 +1,6 @@
 //! `upper` and `lower`, by Unicode's full mapping, which is the same in every locale.
 
-use dtspump_plugin::{
-    Column, ColumnType, DataType, Destination, Host, Output, Result, Row, Schema, Status, Transform, Value,
-};
+use dtspump_plugin::{Column, Destination, Host, Output, Result, Row, Schema, Status, Transform, Value};
 
 use crate::pairs;
 
@@ -29,18 +27,11 @@ impl<const UPPER: bool> Transform for ChangeCase<UPPER> {
     }
 
     fn describe(&mut self, source: &[Column], listed: Option<&[String]>) -> Result<Option<Vec<Output>>> {
-        // A new column gets no width, since text can grow: ß becomes SS.
-        pairs::describe(source, listed, |column| ColumnType {
-            data_type: DataType::TEXT,
-            nullable: column.nullable,
-        })
+        pairs::describe(source, listed, pairs::any_text)
     }
 
     fn validate(&mut self, schema: &Schema) -> Result<()> {
-        self.pairs = pairs::validate(schema, |column| match column.data_type {
-            DataType::Text { .. } => column.column_type(),
-            _ => ColumnType { data_type: DataType::TEXT, nullable: column.nullable },
-        })?;
+        self.pairs = pairs::validate(schema, pairs::as_text)?;
         Ok(())
     }
 
@@ -51,18 +42,27 @@ impl<const UPPER: bool> Transform for ChangeCase<UPPER> {
                 row.destination.set(column, Value::Null)?;
                 continue;
             };
-            if !row
-                .destination
-                .fill_text(column, text.len(), |cell| Self::change_ascii(text.as_bytes(), cell))
-            {
-                self.change_any(&text, &mut row.destination, column)?;
-            }
+            Self::write(&text, &mut self.scratch, &mut row.destination, column)?;
         }
         Ok(Status::OK)
     }
 }
 
 impl<const UPPER: bool> ChangeCase<UPPER> {
+    /// Sets a destination cell to `text` in this case.
+    #[inline(always)]
+    pub fn write(
+        text: &str,
+        scratch: &mut String,
+        destination: &mut Destination,
+        column: usize,
+    ) -> Result<()> {
+        if destination.fill_text(column, text.len(), |cell| Self::change_ascii(text.as_bytes(), cell)) {
+            return Ok(());
+        }
+        Self::change_any(text, scratch, destination, column)
+    }
+
     /// Changes and checks in one pass. The result counts only if all of `text` was ASCII.
     ///
     /// Cells are short and differ in length, so a loop over bytes would mispredict its end. Words that
@@ -107,16 +107,21 @@ impl<const UPPER: bool> ChangeCase<UPPER> {
     }
 
     #[inline(never)]
-    fn change_any(&mut self, text: &str, destination: &mut Destination, column: usize) -> Result<()> {
-        self.scratch.clear();
+    fn change_any(
+        text: &str,
+        scratch: &mut String,
+        destination: &mut Destination,
+        column: usize,
+    ) -> Result<()> {
+        scratch.clear();
         if UPPER {
-            self.scratch.extend(text.chars().flat_map(char::to_uppercase));
+            scratch.extend(text.chars().flat_map(char::to_uppercase));
         } else if text.contains('Σ') {
             // The one letter whose lower case depends on its neighbours, which only `str` looks at.
-            self.scratch.push_str(&text.to_lowercase());
+            scratch.push_str(&text.to_lowercase());
         } else {
-            self.scratch.extend(text.chars().flat_map(char::to_lowercase));
+            scratch.extend(text.chars().flat_map(char::to_lowercase));
         }
-        destination.set(column, &self.scratch)
+        destination.set(column, &*scratch)
     }
 }

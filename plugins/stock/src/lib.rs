@@ -4,11 +4,23 @@
 
 mod case;
 mod copy;
+mod datetime;
+mod files;
 mod pairs;
+mod trim;
 
 use dtspump_plugin::sys::DTSPluginInfo;
 
-/// The classes `copy`, `upper` and `lower`.
+/// Every stock class.
 pub fn plugin_info() -> &'static DTSPluginInfo {
-    dtspump_plugin::plugin_info!(copy::CopyColumns, case::Upper, case::Lower)
+    dtspump_plugin::plugin_info!(
+        copy::CopyColumns,
+        case::Upper,
+        case::Lower,
+        trim::Trim,
+        trim::Mid,
+        datetime::Reformat,
+        files::ReadFile,
+        files::WriteFile
+    )
 }
