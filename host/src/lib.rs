@@ -29,6 +29,7 @@ mod os;
 pub mod package;
 mod plan;
 mod plugin;
+mod preview;
 mod pump;
 mod report;
 mod rows;
@@ -40,8 +41,9 @@ pub mod variables;
 
 pub use error::Error;
 pub use observer::{LogLevel, LogLine, Observer, Progress};
+pub use preview::{Mapping, Preview, PreviewColumn, PreviewRow};
 pub use report::{Counts, Report, RowError, RowErrorDetails, Side, Status, TaskReport};
-pub use run::{RunOptions, check, run};
+pub use run::{RunOptions, check, preview, run};
 pub use staged_file::remove_unfinished_files;
 
 /// The settings of a property test that tries the same cases on every run.

@@ -9,6 +9,7 @@ use serde::Serialize;
 
 use crate::convert::{Spelling, write_text};
 use crate::error::Error;
+use crate::preview::Preview;
 
 /// How a task or a run ended.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -83,6 +84,9 @@ pub struct TaskReport {
     pub reasons: Option<PathBuf>,
     /// What stopped it.
     pub error: Option<Error>,
+    /// What it would do, in a preview.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub preview: Option<Preview>,
     /// Its source, as messages show it. It is empty until the source is open.
     #[serde(skip)]
     pub source: String,

@@ -1,6 +1,6 @@
 //! Runs or checks a package: its tasks in order, until one fails.
 
-use std::num::NonZeroUsize;
+use std::num::{NonZeroU64, NonZeroUsize};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -62,16 +62,33 @@ impl RunOptions {
 
 /// Runs a package's tasks in order. The first that fails ends the run.
 pub fn run(package: &Package, options: &RunOptions) -> Report {
-    execute(package, options, false)
+    execute(package, options, Purpose::Run)
 }
 
 /// Connects, loads plugins and validates schemas as [`run`] would, and writes nothing.
 pub fn check(package: &Package, options: &RunOptions) -> Report {
-    execute(package, options, true)
+    execute(package, options, Purpose::Check)
 }
 
-fn execute(package: &Package, options: &RunOptions, is_check: bool) -> Report {
-    let (mut run, tasks) = match Run::start(package, options, is_check) {
+/// Pumps the first `rows` source rows of each task, and writes nothing.
+///
+/// Each task's report has a [`Preview`](crate::Preview) of what [`run`] would do. Transforms are told that
+/// they are in a preview, and are trusted to change nothing themselves.
+pub fn preview(package: &Package, rows: NonZeroU64, options: &RunOptions) -> Report {
+    execute(package, options, Purpose::Preview(rows))
+}
+
+/// How far each task goes.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Purpose {
+    Run,
+    Check,
+    /// With the number of source rows.
+    Preview(NonZeroU64),
+}
+
+fn execute(package: &Package, options: &RunOptions, purpose: Purpose) -> Report {
+    let (mut run, tasks) = match Run::start(package, options, purpose) {
         Ok(started) => started,
         Err(error) => return Report::failed(package.locate(error).into()),
     };
@@ -104,9 +121,10 @@ fn execute(package: &Package, options: &RunOptions, is_check: bool) -> Report {
 struct Run<'a> {
     package: &'a Package,
     options: &'a RunOptions,
+    purpose: Purpose,
     loader: Loader,
     surroundings: Surroundings,
-    /// In a check, the files that the tasks so far would have written.
+    /// In a check or a preview, the files that the tasks so far would have written.
     unwritten: Vec<PathBuf>,
 }
 
@@ -115,7 +133,7 @@ impl<'a> Run<'a> {
     fn start(
         package: &'a Package,
         options: &'a RunOptions,
-        is_check: bool,
+        purpose: Purpose,
     ) -> Result<(Self, Vec<(usize, String)>), PackageError> {
         package.validate()?;
         let variables = package.start_variables(&options.variables)?;
@@ -134,17 +152,17 @@ impl<'a> Run<'a> {
         let surroundings = Surroundings {
             variables,
             base_folder: package.folder.clone(),
-            preview: is_check,
+            preview: purpose != Purpose::Run,
             cancelled: options.cancel.clone(),
             ..Surroundings::default()
         };
-        Ok((Self { package, options, loader, surroundings, unwritten: Vec::new() }, tasks))
+        Ok((Self { package, options, purpose, loader, surroundings, unwritten: Vec::new() }, tasks))
     }
 
     fn task(&mut self, index: usize, report: &mut TaskReport) -> Result<(), Error> {
         let task = self.package.resolve(index, &self.surroundings.variables)?;
         let recipes = load_plugins(&task.spec, &self.loader, &self.package.folder)?;
-        let outcome = run_task(&task, &recipes, &self.surroundings, self.options, report);
+        let outcome = run_task(&task, &recipes, &self.surroundings, self.options, self.purpose, report);
         if !self.surroundings.preview {
             return outcome;
         }

@@ -12,10 +12,11 @@ use crate::plan::{Claim, SourcePlan, Written, plan_destination};
 use crate::plugin::load::{Loader, pass_script};
 use crate::plugin::objects::Surroundings;
 use crate::plugin::{Columns, Instance, Log, Place, Recipe};
+use crate::preview::{self, Planned};
 use crate::pump::{Pump, default_rejects_path, reasons_path};
 use crate::report::TaskReport;
 use crate::rows::Origin;
-use crate::run::RunOptions;
+use crate::run::{Purpose, RunOptions};
 use crate::staged_file::{folder_of, is_same_file};
 
 /// Loads the plugin of each transform.
@@ -31,12 +32,13 @@ pub fn load_plugins(task: &Task, loader: &Loader, folder: &Path) -> Result<Vec<R
     task.transforms.iter().map(load).collect()
 }
 
-/// Runs a task or, if the surroundings are those of a check, stops short of changing anything.
+/// Runs a task or, for a check or a preview, stops short of changing anything.
 pub fn run_task(
     task: &ResolvedTask,
     recipes: &[Recipe],
     surroundings: &Surroundings,
     options: &RunOptions,
+    purpose: Purpose,
     report: &mut TaskReport,
 ) -> Result<(), Error> {
     let observer = &*options.observer;
@@ -66,7 +68,7 @@ pub fn run_task(
     let encoder = destination.prepare(&plan.feeds, source.syntax.as_ref())?;
     plan.notices.iter().for_each(|notice| observer.notice(notice));
 
-    if surroundings.preview {
+    if purpose == Purpose::Check {
         return instances.into_iter().try_for_each(|instance| instance.close(&Place::default(), S_OK, log));
     }
     let more_instances = || {
@@ -93,7 +95,9 @@ pub fn run_task(
         observer,
         cancel: &options.cancel,
     };
-    pump.run(report)
+    let Purpose::Preview(rows) = purpose else { return pump.run(report) };
+    let transforms = recipes.iter().map(|recipe| recipe.name.as_str()).zip(&columns).collect();
+    preview::run(pump, &Planned { task, shape: &shape, feeds: &plan.feeds, transforms }, rows, report)
 }
 
 /// What a transform reads and writes, by the package's lists and by its own description.

@@ -1,6 +1,6 @@
 //! The command line. The doc comments here are the text of `--help`.
 
-use std::num::NonZeroUsize;
+use std::num::{NonZeroU64, NonZeroUsize};
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueHint};
@@ -33,7 +33,12 @@ pub struct Arguments {
 #[derive(Subcommand)]
 pub enum Command {
     /// Run a package's tasks, in order
-    Run(PackageArguments),
+    Run {
+        #[command(flatten)]
+        package: PackageArguments,
+        #[command(flatten)]
+        preview: PreviewFlag,
+    },
     /// Connect, load the plugins and validate the schemas, but write nothing
     Check(PackageArguments),
     /// Copy rows between files and databases, with no package
@@ -77,7 +82,14 @@ pub struct PackageArguments {
     pub task: Option<String>,
 }
 
-fn setting(text: &str) -> Result<(String, String), &'static str> {
+#[derive(Args)]
+pub struct PreviewFlag {
+    /// Show the columns and the first N rows as transformed, and write nothing
+    #[arg(long = "preview", value_name = "N", num_args = 0..=1, default_missing_value = "10")]
+    pub rows: Option<NonZeroU64>,
+}
+
+pub fn setting(text: &str) -> Result<(String, String), &'static str> {
     let (name, value) =
         text.split_once('=').filter(|(name, _)| !name.is_empty()).ok_or("expected NAME=VALUE")?;
     Ok((name.to_owned(), value.to_owned()))

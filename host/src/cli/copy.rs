@@ -8,9 +8,12 @@ use clap::{Args, ValueHint};
 use dtspump::package::{
     Compression, ConnectionString, DestinationSpec, Encoding, EndSpec, FileFormat, Format, Located,
     MaxErrors, Mode, Names, Package, PackageError, Quote, Separator, SourceSpec, Task, TextOptions,
-    TransformSpec, hide_passwords, literal_path,
+    hide_passwords, literal_path,
 };
 use dtspump_plugin::{ColumnType, DateFormat};
+
+use super::args::PreviewFlag;
+use super::transforms::Transforms;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -30,9 +33,13 @@ pub struct CopyArguments {
     /// The same, with - for standard output
     #[arg(value_hint = ValueHint::FilePath)]
     destination: PathBuf,
-    /// Run a plugin on these columns, or on whole rows if none are given (repeatable)
-    #[arg(long, value_name = "PLUGIN[=COLUMN,...]", value_hint = ValueHint::FilePath)]
-    transform: Vec<String>,
+    #[command(flatten)]
+    transforms: Transforms,
+    #[command(flatten)]
+    pub preview: PreviewFlag,
+    /// Also write the copy down as a package, for dtspump run
+    #[arg(long, value_name = "PACKAGE", value_hint = ValueHint::FilePath)]
+    pub save: Option<PathBuf>,
     #[command(flatten)]
     reading: SourceFlags,
     #[command(flatten)]
@@ -204,7 +211,7 @@ impl CopyArguments {
             name: None,
             source: source.into(),
             destination: destination.into(),
-            transforms: self.transform.iter().map(|flag| transform(flag).into()).collect(),
+            transforms: self.transforms.0,
             max_errors: task.max_errors.unwrap_or_default(),
             rejects: task.rejects.map(|path| literal_path(&path).into()),
             batch_size: task.batch_size.unwrap_or_default(),
@@ -260,7 +267,7 @@ fn end(package: &mut Package, path: &Path, kind: Option<Kind>, flag: &str) -> Re
     if let Some(format) = format {
         return Ok(EndSpec { file: Some(path), format: Some(format.into()), ..EndSpec::default() });
     }
-    let name = Located::<String>::from(flag.trim_start_matches('-'));
+    let name = Located::<String>::from(if flag == "--from" { "source" } else { "destination" });
     package.connections.insert(name.clone(), ConnectionString::from(path.value).into());
     Ok(EndSpec { connection: Some(name), ..EndSpec::default() })
 }
@@ -271,25 +278,21 @@ fn default_table(source: &EndSpec, path: &Path, table: Option<&str>) -> Result<S
         .file_stem()
         .and_then(|stem| stem.to_str())
         .filter(|stem| source.file.is_some() && *stem != "-");
+    // Unquoted, a server may change a name's letter case.
+    let is_plain = |name: &str| {
+        name.starts_with(|it: char| it.is_ascii_lowercase())
+            && name.bytes().all(|it| matches!(it, b'a'..=b'z' | b'0'..=b'9' | b'_'))
+    };
     match (table, stem) {
         (Some(table), _) => Ok(table.to_owned()),
+        (None, Some(stem)) if is_plain(stem) => Ok(stem.to_owned()),
         (None, Some(stem)) => Ok(format!("\"{}\"", stem.replace('"', "\"\""))),
         (None, None) => Err(PackageError::new("the source has no name to give the destination's table")
             .help("add --into TABLE")),
     }
 }
 
-fn transform(flag: &str) -> TransformSpec {
-    let with_columns = flag.rsplit_once('=').filter(|_| !Path::new(flag).is_file());
-    let plugin = with_columns.map_or(flag, |(plugin, _)| plugin);
-    TransformSpec {
-        plugin: literal_path(Path::new(plugin)).to_string_lossy().into_owned().into(),
-        columns: with_columns.and_then(|(_, columns)| names(columns.split(',').map(str::to_owned).collect())),
-        ..TransformSpec::default()
-    }
-}
-
-fn names(names: Vec<String>) -> Option<Names> {
+pub fn names(names: Vec<String>) -> Option<Names> {
     (!names.is_empty()).then(|| names.into_iter().map(Located::from).collect::<Vec<_>>().into())
 }
 

@@ -3,9 +3,13 @@
 mod args;
 mod copy;
 mod plugin;
+mod preview;
+mod save;
 mod signals;
 mod summary;
+mod table;
 mod terminal;
+mod transforms;
 mod watcher;
 
 use std::io::{self, IsTerminal, Write};
@@ -18,6 +22,7 @@ use dtspump::package::{Location, Package, PackageError, hide_passwords};
 use dtspump::{Error, Report, RunOptions};
 
 use args::{Arguments, Command, Common, PackageArguments};
+use save::Saving;
 use summary::Summary;
 use terminal::Tone;
 use watcher::Watcher;
@@ -53,10 +58,17 @@ pub fn main() -> Exit {
         let options = RunOptions { variables: arguments.set, task: arguments.task, ..RunOptions::default() };
         (Package::load(arguments.package), options)
     };
+    let (mut preview, mut save) = (None, None);
     let (action, (package, options)) = match command {
-        Command::Run(arguments) => (Action::Run, from_file(arguments)),
+        Command::Run { package, preview: flag } => {
+            preview = flag.rows;
+            (Action::Run, from_file(package))
+        }
         Command::Check(arguments) => (Action::Check, from_file(arguments)),
-        Command::Copy(arguments) => (Action::Copy, (arguments.into_package(), RunOptions::default())),
+        Command::Copy(mut arguments) => {
+            (preview, save) = (arguments.preview.rows, arguments.save.take());
+            (Action::Copy, (arguments.into_package(), RunOptions::default()))
+        }
         Command::Plugin(command) => return command.run(&common),
         Command::Schema => return print(Package::json_schema().as_bytes()),
         Command::Completions { shell } => {
@@ -66,16 +78,29 @@ pub fn main() -> Exit {
         }
     };
 
-    let mut summary = Summary { action, quiet: common.quiet, streamed: Vec::new(), unstarted: Vec::new() };
+    let mut summary =
+        Summary { action, preview, quiet: common.quiet, streamed: Vec::new(), unstarted: Vec::new() };
+    let mut saving = None;
     let report = package
-        .and_then(|package| execute(&package, options, &common, &mut summary))
+        .and_then(|package| {
+            saving = save.map(|path| Saving::prepare(&package, &path)).transpose()?;
+            execute(&package, options, &common, &mut summary)
+        })
         .unwrap_or_else(|error| Report::failed(error.into()));
     signals::claim_the_ending();
-    let exit = summary.show(&report);
+    let shown = if preview.is_some() && !common.json {
+        print(preview::render(&report).as_bytes())
+    } else {
+        Exit::Done
+    };
+    let mut exit = summary.show(&report).max(shown);
+    if let Some(saving) = saving {
+        exit = saving.finish(exit, common.quiet);
+    }
     if common.json { exit.max(print_json(&report)) } else { exit }
 }
 
-/// Runs or checks the package, and tells `summary` what a report does not.
+/// Runs, previews or checks the package, and tells `summary` what a report does not.
 fn execute(
     package: &Package,
     options: RunOptions,
@@ -83,7 +108,7 @@ fn execute(
     summary: &mut Summary,
 ) -> Result<Report, PackageError> {
     let (names, selected) = (package.task_names(), package.select_tasks(options.task.as_deref())?);
-    if summary.action != Action::Check {
+    if summary.writes() {
         let variables = package.start_variables(&options.variables)?;
         // A task that does not resolve yet may be waiting for a variable from an earlier one.
         let tasks = selected.iter().filter_map(|&index| package.resolve(index, &variables).ok());
@@ -108,9 +133,10 @@ fn execute(
         terminal::say(Tone::Warning, &format!("Ctrl-C will end the run without tidying up: {cause}"));
     }
 
-    let report = match summary.action {
-        Action::Check => dtspump::check(package, &options),
-        Action::Run | Action::Copy => dtspump::run(package, &options),
+    let report = match (summary.action, summary.preview) {
+        (Action::Check, _) => dtspump::check(package, &options),
+        (_, Some(rows)) => dtspump::preview(package, rows, &options),
+        (_, None) => dtspump::run(package, &options),
     };
     watcher.inspect(|watcher| watcher.clear_bar());
     summary.unstarted = selected.iter().skip(report.tasks.len()).map(|&index| names[index].clone()).collect();

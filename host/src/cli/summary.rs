@@ -1,5 +1,7 @@
 //! What the command says once a run has ended.
 
+use std::num::NonZeroU64;
+
 use dtspump::{Error, Report, TaskReport};
 use indicatif::HumanCount;
 
@@ -9,6 +11,8 @@ use super::{Action, Exit};
 
 pub struct Summary {
     pub action: Action,
+    /// The rows that `--preview` asks for.
+    pub preview: Option<NonZeroU64>,
     pub quiet: bool,
     /// The tasks that write to standard output, where nothing can be taken back.
     pub streamed: Vec<String>,
@@ -17,6 +21,11 @@ pub struct Summary {
 }
 
 impl Summary {
+    /// Whether the tasks may change their destinations.
+    pub fn writes(&self) -> bool {
+        self.action != Action::Check && self.preview.is_none()
+    }
+
     /// Tells the user what happened, and gives the matching exit code.
     pub fn show(&self, report: &Report) -> Exit {
         let failure = report.failure();
@@ -37,11 +46,11 @@ impl Summary {
         let Some(error) = failure else { return Exit::Done };
 
         self.show_error(error);
-        let wrote_nothing = self.action == Action::Check || finished().next().is_none();
+        let wrote_nothing = !self.writes() || finished().next().is_none();
         if matches!(error, Error::Package(_)) && wrote_nothing {
             return Exit::Refused;
         }
-        if self.action != Action::Check {
+        if self.writes() {
             report.tasks.iter().filter(|task| task.error.is_some()).for_each(|task| self.show_stopped(task));
         }
         if !self.unstarted.is_empty() && !report.tasks.is_empty() {
@@ -53,6 +62,10 @@ impl Summary {
     fn show_finished(&self, task: &TaskReport) {
         if self.action == Action::Check {
             return say(Tone::Checked, &self.title(task));
+        }
+        if self.preview.is_some() {
+            let text = format!("{}\n{}; nothing was written", self.title(task), tally(task, "passed"));
+            return say(Tone::Previewed, &text);
         }
         let counts = &task.counts;
         let mut text =

@@ -9,6 +9,7 @@ use clap::builder::styling::AnsiColor;
 pub enum Tone {
     Done,
     Checked,
+    Previewed,
     Note,
     Log,
     Help,
@@ -26,6 +27,7 @@ pub fn say(tone: Tone, text: &str) {
     let (label, color) = match tone {
         Tone::Done => ("done", AnsiColor::BrightGreen),
         Tone::Checked => ("checked", AnsiColor::BrightGreen),
+        Tone::Previewed => ("previewed", AnsiColor::BrightGreen),
         Tone::Note => ("note", AnsiColor::BrightCyan),
         Tone::Log => ("log", AnsiColor::BrightBlue),
         Tone::Help => ("help", AnsiColor::BrightCyan),

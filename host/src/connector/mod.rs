@@ -40,6 +40,10 @@ pub trait Reader: Send {
 /// The part of reading that runs on every core.
 pub trait Decoder: Sync {
     fn decode(&self, chunk: &mut Chunk);
+    /// The name of the encoding that it reads text in, for a preview.
+    fn encoding(&self) -> Option<&'static str> {
+        None
+    }
 }
 
 /// How the rows of a source are put in a rejects file.
@@ -104,6 +108,10 @@ pub enum Written {
 pub trait Destination: Send {
     /// Learns the columns, with a feed for each. `source` is the syntax of delimited source records.
     fn prepare(&mut self, feeds: &[Feed], source: Option<&Syntax>) -> Result<Box<dyn Encoder>, Error>;
+    /// Once it is prepared, the statement with which `begin` would make its table, if it would.
+    fn create_table(&self) -> Option<String> {
+        None
+    }
     /// The first call that may change anything.
     fn begin(&mut self) -> Result<(), Error>;
     fn durability(&self) -> Durability;

@@ -38,7 +38,7 @@ pub use connection::ConnectionString;
 pub use error::{Origin, PackageError};
 pub use format::{Compression, FileFormat, Format};
 pub use located::{Located, Span};
-pub use password::hide_passwords;
+pub use password::{hide_passwords, replace_passwords};
 pub use resolve::{Location, ResolvedTask};
 pub use spec::{
     DestinationSpec, EndSpec, Names, Package, SourceSpec, Task, TextOptions, TransformSpec, Types,

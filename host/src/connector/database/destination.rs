@@ -68,10 +68,13 @@ impl Destination for TableDestination {
         Ok(self.session.lock().prepare_load(&self.load).map_err(|error| error.at(self.place.clone()))?)
     }
 
+    fn create_table(&self) -> Option<String> {
+        self.load.kept.is_none().then(|| create_statement(&**self.session.lock(), &self.load))
+    }
+
     fn begin(&mut self) -> Result<(), Error> {
-        let mut session = self.session.lock();
-        let create = self.load.kept.is_none().then(|| create_statement(&**session, &self.load));
-        session.begin_load(&self.load, create.as_deref())
+        let create = self.create_table();
+        self.session.lock().begin_load(&self.load, create.as_deref())
     }
 
     fn durability(&self) -> Durability {

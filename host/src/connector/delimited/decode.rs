@@ -18,6 +18,10 @@ impl Decoder for DelimitedDecoder {
     fn decode(&self, chunk: &mut Chunk) {
         simd::dispatch(Decode { decoder: self, chunk });
     }
+
+    fn encoding(&self) -> Option<&'static str> {
+        Some(self.encoding)
+    }
 }
 
 pub struct Decode<'a> {

@@ -1,0 +1,149 @@
+//! `copy --save`: the copy's package, as a file that is fit to keep.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Component, Path, PathBuf};
+
+use dtspump::package::{FileFormat, Format, Package, PackageError, literal_path, replace_passwords};
+use dtspump::variables::Parameter;
+
+use super::Exit;
+use super::terminal::{Tone, say};
+
+/// A package that is written once its copy has succeeded.
+pub struct Saving {
+    path: PathBuf,
+    text: String,
+    /// The environment variables that stand for its passwords.
+    passwords: Vec<String>,
+}
+
+impl Saving {
+    /// Finds what would keep the package from being saved, before any row moves.
+    pub fn prepare(package: &Package, path: &Path) -> Result<Self, PackageError> {
+        let refuse = |cause: &dyn std::fmt::Display| {
+            PackageError::new(format!("cannot save the package as {}: {cause}", path.display()))
+        };
+        if path.as_os_str() == "-" {
+            return Err(refuse(&"--save takes a file's name"));
+        }
+        if path.symlink_metadata().is_ok() {
+            return Err(refuse(&"that file exists").help("give --save another name, or delete the file"));
+        }
+        let folders = Folders::new(path).map_err(|cause| refuse(&cause))?;
+
+        let (mut package, mut passwords) = (package.clone(), Vec::new());
+        for (name, connection) in &mut package.connections {
+            let mut variable = || {
+                let plain = format!("{}_PASSWORD", name.to_uppercase());
+                let is_taken = passwords.contains(&plain);
+                passwords
+                    .push_mut(if is_taken { format!("{plain}_{}", passwords.len() + 1) } else { plain })
+                    .clone()
+            };
+            connection.value = match connection.server()? {
+                Some(_) => replace_passwords(&connection.reveal().to_string_lossy(), &mut variable).into(),
+                None => folders.relative(connection.reveal()).into(),
+            };
+        }
+        let own_name = folders.relative(&literal_path(path));
+        for task in &mut package.tasks {
+            let task = &mut task.value;
+            for end in [&mut task.source.value.end, &mut task.destination.value.end] {
+                // A package is tidier without what the file's name says.
+                let named = end.file.as_ref().and_then(|file| Format::of_file(file));
+                end.format.take_if(|given| Some(given.value) == named.map(FileFormat::from));
+            }
+            let files =
+                [&mut task.source.value.end.file, &mut task.destination.value.end.file, &mut task.rejects];
+            for file in files.into_iter().flatten().filter(|file| file.as_os_str() != "-") {
+                file.value = folders.relative(file);
+                if file.value == own_name {
+                    return Err(refuse(&"the copy writes that file").help("give --save another name"));
+                }
+            }
+            for transform in &mut task.transforms {
+                folders.move_transform(&mut transform.value.plugin, &mut transform.value.parameters);
+            }
+        }
+        Ok(Self { path: path.to_owned(), text: package.to_toml()?, passwords })
+    }
+
+    pub fn finish(&self, copy: Exit, quiet: bool) -> Exit {
+        let path = self.path.display();
+        if copy != Exit::Done {
+            say(Tone::Note, &format!("{path} was not saved"));
+            return copy;
+        }
+        if let Err(cause) = self.write() {
+            say(Tone::Error, &format!("the copy succeeded, but {path} cannot be saved: {cause}"));
+            return Exit::TaskFailed;
+        }
+        if !quiet {
+            say(Tone::Done, &format!("saved {path}; repeat the copy with: dtspump run {path}"));
+        }
+        for variable in &self.passwords {
+            let text = format!(
+                "{path} holds no password; set the environment variable {variable} to it, as you spelled it here"
+            );
+            say(Tone::Note, &text);
+        }
+        Exit::Done
+    }
+
+    fn write(&self) -> io::Result<()> {
+        let mut file = File::create_new(&self.path)?;
+        file.write_all(self.text.as_bytes()).inspect_err(|_| _ = fs::remove_file(&self.path))
+    }
+}
+
+/// Where the copy's paths start, and where the package's do. Like those paths, both have `${` escaped.
+struct Folders {
+    current: PathBuf,
+    package: PathBuf,
+}
+
+impl Folders {
+    fn new(package: &Path) -> io::Result<Self> {
+        // With no symbolic links in them, `..` is sure to lead to the folder that their names show.
+        let real = |folder: &Path| Path::new(".").join(folder).canonicalize().map(|it| literal_path(&it));
+        Ok(Self { current: real(Path::new(""))?, package: real(package.parent().unwrap_or(package))? })
+    }
+
+    /// A path of the copy, as the package says it. An absolute one outside its folder stays absolute.
+    fn relative(&self, path: &Path) -> PathBuf {
+        if path.is_absolute() && !path.starts_with(&self.package) {
+            return path.to_owned();
+        }
+        let mut whole = self.current.clone();
+        let mut parts = path.components().filter(|part| *part != Component::CurDir).peekable();
+        while parts.next_if_eq(&Component::ParentDir).is_some() {
+            whole.pop();
+        }
+        whole.extend(parts);
+
+        let shared = whole.components().zip(self.package.components()).take_while(|(a, b)| a == b).count();
+        let up = self.package.components().skip(shared).map(|_| Component::ParentDir);
+        let relative: PathBuf = up.chain(whole.components().skip(shared)).collect();
+        // Such a name would be taken for standard input, or for a server.
+        let is_special =
+            relative.to_str().is_some_and(|text| text.is_empty() || text == "-" || text.contains(':'));
+        if is_special { Path::new(".").join(relative) } else { relative }
+    }
+
+    /// Changes `plugin` if it is a path, and the `directory` of the stock transforms that have one.
+    fn move_transform(&self, plugin: &mut String, parameters: &mut Parameter) {
+        let is_path = |text: &str| text.contains(|letter| letter == '.' || std::path::is_separator(letter));
+        let moved = |text: &str| self.relative(Path::new(text)).to_string_lossy().into_owned();
+        if is_path(plugin) {
+            let path = moved(plugin);
+            *plugin = if is_path(&path) { path } else { format!("./{path}") };
+        }
+        if let ("read_file" | "write_file", Parameter::Table(entries)) = (plugin.as_str(), parameters)
+            && let Some((_, Parameter::Text(directory))) =
+                entries.iter_mut().find(|(key, _)| key == "directory")
+        {
+            *directory = moved(directory);
+        }
+    }
+}

@@ -1,0 +1,85 @@
+//! `--transform`, and the `--parameter` flags that follow each.
+
+use std::path::Path;
+
+use clap::error::ErrorKind;
+use clap::{ArgMatches, Args, Command, FromArgMatches, ValueHint};
+use dtspump::package::{Located, TransformSpec, literal_path};
+use dtspump::variables::Parameter;
+
+use super::args::setting;
+use super::copy::names;
+
+#[derive(Args)]
+struct Flags {
+    /// Run a plugin on these columns, or on whole rows if none are given (repeatable)
+    #[arg(long, value_name = "PLUGIN[=COLUMN,...]", value_hint = ValueHint::FilePath)]
+    transform: Vec<String>,
+    /// Set a parameter of the --transform before it (repeatable)
+    #[arg(long = "parameter", value_name = "NAME=VALUE", value_parser = setting)]
+    parameters: Vec<(String, String)>,
+}
+
+/// The transforms of a copy. Clap's derive would lose the order between the two flags.
+pub struct Transforms(pub Vec<Located<TransformSpec>>);
+
+impl Args for Transforms {
+    fn augment_args(command: Command) -> Command {
+        Flags::augment_args(command)
+    }
+
+    fn augment_args_for_update(command: Command) -> Command {
+        Flags::augment_args_for_update(command)
+    }
+}
+
+impl FromArgMatches for Transforms {
+    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
+        let flags = Flags::from_arg_matches(matches)?;
+        let places = |flag| matches.indices_of(flag).into_iter().flatten();
+        let refuse = |message: String| clap::Error::raw(ErrorKind::ArgumentConflict, message);
+
+        let mut tables = vec![Vec::new(); flags.transform.len()];
+        for ((key, value), place) in flags.parameters.into_iter().zip(places("parameters")) {
+            let Some(table) = tables[..places("transform").filter(|&at| at < place).count()].last_mut()
+            else {
+                return Err(refuse(format!(
+                    "--parameter {key}=... must come after the --transform that it is for"
+                )));
+            };
+            if table.iter().any(|(earlier, _)| *earlier == key) {
+                return Err(refuse(format!("one --transform is given the parameter `{key}` twice")));
+            }
+            // Text, as from a variable. A plugin that wants a number or a boolean reads it from that.
+            table.push((key, Parameter::Text(literal(&value))));
+        }
+        Ok(Self(
+            flags.transform.iter().zip(tables).map(|(flag, table)| transform(flag, table).into()).collect(),
+        ))
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
+        Self::from_arg_matches(matches).map(|transforms| *self = transforms)
+    }
+}
+
+fn literal(text: &str) -> String {
+    literal_path(Path::new(text)).to_string_lossy().into_owned()
+}
+
+fn transform(flag: &str, parameters: Vec<(String, Parameter)>) -> TransformSpec {
+    let with_columns = flag.rsplit_once('=').filter(|_| !Path::new(flag).is_file());
+    let plugin = with_columns.map_or(flag, |(plugin, _)| plugin);
+    let columns =
+        with_columns.and_then(|(_, columns)| names(columns.split(',').map(str::to_owned).collect()));
+    // The one stock transform that writes no column.
+    let (source, columns) = if plugin == "write_file" { (columns, None) } else { (None, columns) };
+    let parameters = if parameters.is_empty() { Parameter::None } else { Parameter::Table(parameters) };
+    TransformSpec {
+        plugin: literal(plugin).into(),
+        columns,
+        source,
+        parameters: parameters.into(),
+        ..TransformSpec::default()
+    }
+}

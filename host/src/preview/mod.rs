@@ -1,0 +1,186 @@
+//! A preview: a task's first rows go through the pump, to a destination that only collects them.
+
+mod collector;
+mod dialect;
+
+use std::num::NonZeroU64;
+use std::sync::Mutex;
+
+use collector::{Collected, Collector, TextEncoder};
+use serde::Serialize;
+
+use crate::connector::Shape;
+use crate::error::Error;
+use crate::observer::{LogLine, Observer};
+use crate::package::{MaxErrors, Mode, ResolvedTask, Task};
+use crate::plan::SourcePlan;
+use crate::plugin::Columns;
+use crate::pump::Pump;
+use crate::report::{RowError, TaskReport};
+use crate::rows::{EndColumn, Feed, Origin};
+
+/// What a task would do. [`preview`](crate::preview()) puts one in each [`TaskReport`].
+#[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct Preview {
+    /// How a source file is read, as the keys of a package would say it. It is empty for a database.
+    pub dialect: serde_json::Map<String, serde_json::Value>,
+    /// The columns that the task takes from its source.
+    pub source_columns: Vec<PreviewColumn>,
+    /// The destination's columns, in order, and who writes each.
+    pub mapping: Vec<Mapping>,
+    /// The destination's `mode`, if the package gives one.
+    pub mode: Option<Mode>,
+    /// The statement that would make the destination's table.
+    pub create_table: Option<String>,
+    /// The rows that would be written.
+    pub rows: Vec<PreviewRow>,
+    /// The rows that failed. A database's own constraints are not tried.
+    pub failed: Vec<RowError>,
+}
+
+/// A column of a source or a destination.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct PreviewColumn {
+    /// Its name.
+    pub name: String,
+    /// Its type as a package spells it, or `any` if it holds values of every type.
+    #[serde(rename = "type")]
+    pub column_type: String,
+}
+
+/// Where a destination column gets its values.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Mapping {
+    /// The destination column.
+    #[serde(flatten)]
+    pub column: PreviewColumn,
+    /// The transform that writes it. With none, it is copied.
+    pub transform: Option<String>,
+    /// The source column that is copied, or those that the transform reads.
+    pub from: Vec<String>,
+}
+
+/// One destination row.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct PreviewRow {
+    /// The source row that it came from, from 1. A header or footer row has none.
+    pub row: Option<u64>,
+    /// Its values as text, in the order of [`Preview::mapping`]. `None` is NULL.
+    pub values: Vec<Option<String>>,
+}
+
+impl From<&EndColumn> for PreviewColumn {
+    fn from(end: &EndColumn) -> Self {
+        let column_type = if end.untyped { "any".to_owned() } else { end.column.column_type().to_string() };
+        Self { name: end.name().to_owned(), column_type }
+    }
+}
+
+/// What a preview needs to know of a planned task, beside its pump.
+pub(crate) struct Planned<'a> {
+    pub task: &'a ResolvedTask,
+    pub shape: &'a Shape,
+    pub feeds: &'a [Feed],
+    /// The name and columns of each transform.
+    pub transforms: Vec<(&'a str, &'a Columns)>,
+}
+
+/// Runs `pump` on its first `rows` source rows. Its own destination is never begun, so nothing changes.
+pub(crate) fn run(
+    pump: Pump<'_>,
+    planned: &Planned<'_>,
+    rows: NonZeroU64,
+    report: &mut TaskReport,
+) -> Result<(), Error> {
+    let mut preview = Preview {
+        dialect: dialect::of(&pump.source, planned.task),
+        source_columns: pump.source_plan.columns.iter().map(|(column, _)| column.into()).collect(),
+        mapping: mapping(planned, pump.source_plan),
+        mode: pump.task.destination.mode.as_deref().copied(),
+        create_table: pump.destination.create_table(),
+        ..Preview::default()
+    };
+    let (observer, limit) = (pump.observer, pump.task.max_errors.limit());
+    let failures = Failures { observer, rows: Mutex::default() };
+    let collected = Collected::default();
+    let outcome = Pump {
+        task: &first_rows_of(pump.task, rows),
+        destination: Box::new(Collector::new(&collected, rows)),
+        encoder: Box::new(TextEncoder::new(pump.encoder, planned.feeds, &planned.shape.spelling)),
+        rejects: None,
+        threads: 1,
+        observer: &failures,
+        ..pump
+    }
+    .run(report);
+
+    (report.counts.destination_rows, report.counts.batches) = (0, 0);
+    preview.rows = collected.take();
+    preview.failed = failures.rows.into_inner().unwrap_or_default();
+    let one_too_many = usize::try_from(limit).ok().and_then(|limit| preview.failed.get(limit)).cloned();
+    report.preview = Some(preview);
+    match outcome {
+        Err(Error::OutputClosed) => observer.notice("the transforms make more rows than a preview shows"),
+        other => other?,
+    }
+    one_too_many.map_or(Ok(()), |last| Err(Error::TooManyErrors { limit, last }))
+}
+
+/// The task cut short. It goes past every failure, so that all of them are shown.
+fn first_rows_of(task: &Task, rows: NonZeroU64) -> Task {
+    let last = task.first_row.value.max(1).saturating_add(rows.get() - 1);
+    let last_row = if *task.last_row == 0 { last } else { last.min(*task.last_row) };
+    Task { last_row: last_row.into(), max_errors: MaxErrors::Unlimited, ..task.clone() }
+}
+
+fn mapping(planned: &Planned<'_>, source: &SourcePlan) -> Vec<Mapping> {
+    let writers: Vec<_> = planned
+        .transforms
+        .iter()
+        .flat_map(|transform| std::iter::repeat_n(transform, transform.1.destination.len()))
+        .collect();
+    let of_feed = |feed: &Feed| {
+        let (transform, from) = match feed.origin {
+            Origin::Transform(position) => {
+                let (name, columns) = writers[position];
+                (
+                    Some(name.to_string()),
+                    columns.source.iter().map(|(end, _)| end.name().to_owned()).collect(),
+                )
+            }
+            Origin::Source(slot) => {
+                let copied = source.columns.iter().find(|(_, at)| *at == slot);
+                (None, Vec::from_iter(copied.map(|(end, _)| end.name().to_owned())))
+            }
+            Origin::Nothing => (None, Vec::new()),
+        };
+        Mapping { column: (&feed.target).into(), transform, from }
+    };
+    planned.feeds.iter().map(of_feed).collect()
+}
+
+/// Keeps the failed rows for the preview, and passes the log on.
+struct Failures<'a> {
+    observer: &'a dyn Observer,
+    rows: Mutex<Vec<RowError>>,
+}
+
+impl Observer for Failures<'_> {
+    fn notice(&self, text: &str) {
+        self.observer.notice(text);
+    }
+
+    fn log(&self, line: &LogLine) {
+        self.observer.log(line);
+    }
+
+    fn row_failed(&self, error: &RowError) {
+        if let Ok(mut rows) = self.rows.lock() {
+            rows.push(error.clone());
+        }
+    }
+}
