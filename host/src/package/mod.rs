@@ -33,6 +33,8 @@ mod validate;
 mod values;
 mod variables;
 mod write;
+#[cfg(test)]
+mod write_tests;
 
 pub use connection::ConnectionString;
 pub use error::{Origin, PackageError};

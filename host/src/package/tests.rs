@@ -10,7 +10,7 @@ use crate::variables::Parameter;
 
 const COPY: &str = "[[task]]\nsource = { file = 'in.csv' }\ndestination = { file = 'out.csv' }\n";
 
-const FULL: &str = r#"
+pub(super) const FULL: &str = r#"
 [connections]
 shop = "${DB}"
 
