@@ -41,6 +41,9 @@ pub enum Error {
         /// What went wrong.
         message: String,
     },
+    /// The process of the run died, and no one call into a plugin is known to be the cause.
+    #[error("{0}")]
+    Crashed(String),
     /// A transform that started on one thread did not start on another.
     #[error("{0}\nthis was its instance for another thread; if it can have only one, set `parallel = false`")]
     SecondInstance(String),
@@ -118,7 +121,7 @@ impl serde::Serialize for Error {
     }
 }
 
-fn at_row(row: Option<u64>) -> String {
+pub(crate) fn at_row(row: Option<u64>) -> String {
     row.map(|row| format!(" at source row {row}")).unwrap_or_default()
 }
 

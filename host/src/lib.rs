@@ -23,6 +23,7 @@
 
 mod connector;
 mod convert;
+pub mod crash;
 mod error;
 mod observer;
 mod os;
@@ -41,6 +42,7 @@ pub mod variables;
 
 pub use error::Error;
 pub use observer::{LogLevel, LogLine, Observer, Progress};
+pub use os::{reserve_standard_output, standard_output};
 pub use preview::{Mapping, Preview, PreviewColumn, PreviewRow};
 pub use report::{Counts, Report, RowError, RowErrorDetails, Side, Status, TaskReport};
 pub use run::{RunOptions, check, preview, run};

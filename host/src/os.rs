@@ -2,5 +2,7 @@
 
 mod files;
 pub mod libraries;
+mod process;
 
 pub use files::*;
+pub use process::*;

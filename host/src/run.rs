@@ -8,6 +8,7 @@ use std::thread;
 use std::time::Instant;
 
 use crate::connector::{destination_file, source_file};
+use crate::crash::{self, Note};
 use crate::error::Error;
 use crate::observer::Observer;
 use crate::package::{Package, PackageError};
@@ -96,6 +97,7 @@ fn execute(package: &Package, options: &RunOptions, purpose: Purpose) -> Report 
     for (index, name) in tasks {
         let started = Instant::now();
         options.observer.task_started(&name);
+        crash::note(|| Note::TaskStarted(name.clone()));
         let task = report.tasks.push_mut(TaskReport { name, ..TaskReport::default() });
         task.error = run.task(index, task).err().map(|error| match error {
             Error::Package(_) if options.cancel.load(Ordering::Relaxed) => Error::Cancelled,
@@ -112,6 +114,7 @@ fn execute(package: &Package, options: &RunOptions, purpose: Purpose) -> Report 
         if !report.status.is_success() {
             break;
         }
+        crash::note(|| Note::success(task));
     }
     report.variables = run.surroundings.variables.to_json();
     run.surroundings.variables.release_objects();

@@ -7,6 +7,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use tempfile::{NamedTempFile, TempPath};
 
+use crate::crash::{self, Note};
 use crate::os;
 
 /// The staged files that have a name, and so would outlive the process.
@@ -47,6 +48,7 @@ impl StagedFile {
             Some(file) => (file, None),
             None => {
                 let (file, name) = beside(&target, |name| File::create_new(name))?.into_parts();
+                crash::note(|| Note::TemporaryFile(name.as_os_str().into()));
                 unfinished().push(name.to_path_buf());
                 (file, Some(name))
             }

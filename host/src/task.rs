@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use dtspump_plugin::sys::S_OK;
 
 use crate::connector::{self, Context, destination_file, source_file};
+use crate::crash::{self, Method, Note, Trail};
 use crate::error::Error;
 use crate::observer::LogLine;
 use crate::package::{Located, PackageError, ResolvedTask, Task, TransformSpec};
@@ -22,7 +23,9 @@ use crate::staged_file::{folder_of, is_same_file};
 /// Loads the plugin of each transform.
 pub fn load_plugins(task: &Task, loader: &Loader, folder: &Path) -> Result<Vec<Recipe>, PackageError> {
     let load = |spec: &Located<TransformSpec>| {
-        let class = loader.load(&spec.plugin, spec.class.as_deref().map(String::as_str), folder);
+        let class = spec.class.as_deref().map(String::as_str);
+        let class =
+            Trail::new(&spec.plugin).during(Method::Load, || loader.load(&spec.plugin, class, folder));
         let class = class.map_err(|error| spec.plugin.error(error.to_string()))?;
         let name = spec.name.as_ref().unwrap_or(&spec.plugin).to_string();
         let mut spec = spec.value.clone();
@@ -50,6 +53,7 @@ pub fn run_task(
     let source_plan = SourcePlan::new(&source, &task.spec.source)?;
     let (shape, mut destination) = connector::open_destination(&context)?;
     report.destination.clone_from(&shape.name);
+    crash::note(|| Note::EndsOpened { source: source.name.clone(), destination: shape.name.clone() });
 
     let surroundings = &Surroundings { spelling: source.spelling.clone(), ..surroundings.clone() };
     let mut instances = Vec::new();

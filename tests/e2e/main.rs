@@ -3,6 +3,7 @@
 mod bindings;
 mod columns;
 mod command;
+mod crashes;
 mod model;
 mod packages;
 mod phases;

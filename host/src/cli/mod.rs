@@ -2,11 +2,13 @@
 
 mod args;
 mod copy;
+mod os;
 mod plugin;
 mod preview;
 mod save;
 mod signals;
 mod summary;
+mod supervisor;
 mod table;
 mod terminal;
 mod transforms;
@@ -129,6 +131,15 @@ fn execute(
     if let Some(watcher) = &watcher {
         options.observer = watcher.clone();
     }
+    let set_unstarted = |summary: &mut Summary, report: &Report| {
+        summary.unstarted =
+            selected.iter().skip(report.tasks.len()).map(|&index| names[index].clone()).collect();
+    };
+    let has_plugins = package.tasks.iter().any(|task| !task.transforms.is_empty());
+    if let Some(crash) = has_plugins.then(supervisor::supervise).flatten() {
+        set_unstarted(summary, &crash);
+        return Ok(crash);
+    }
     if let Err(cause) = signals::watch(options.cancel.clone(), common.json) {
         terminal::say(Tone::Warning, &format!("Ctrl-C will end the run without tidying up: {cause}"));
     }
@@ -139,7 +150,7 @@ fn execute(
         (_, None) => dtspump::run(package, &options),
     };
     watcher.inspect(|watcher| watcher.clear_bar());
-    summary.unstarted = selected.iter().skip(report.tasks.len()).map(|&index| names[index].clone()).collect();
+    set_unstarted(summary, &report);
     Ok(report)
 }
 
@@ -178,8 +189,7 @@ fn print_json(report: &Report) -> Exit {
 }
 
 fn print(bytes: &[u8]) -> Exit {
-    let mut output = io::stdout().lock();
-    written(output.write_all(bytes).and_then(|()| output.flush()))
+    written(dtspump::standard_output().and_then(|mut output| output.write_all(bytes)))
 }
 
 /// A reader that closes the pipe has seen all that it wants.

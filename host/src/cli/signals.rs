@@ -41,10 +41,12 @@ pub fn claim_the_ending() {
     while ENDING.swap(true, Ordering::SeqCst) {
         thread::park();
     }
+    dtspump::crash::note_the_end();
 }
 
 fn end_now(json: bool) -> ! {
     let is_ours = !ENDING.swap(true, Ordering::SeqCst);
+    dtspump::crash::note_the_end();
     dtspump::remove_unfinished_files();
     let speaker = thread::spawn(move || {
         if is_ours {

@@ -12,6 +12,8 @@ use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
+pub use sqlite::recover as recover_sqlite;
+
 use crate::convert::Spelling;
 use crate::error::Error;
 use crate::observer::Observer;
@@ -170,7 +172,7 @@ pub fn source_file(task: &ResolvedTask) -> &Path {
 
 /// A path to the file that holds a task's destination.
 pub fn destination_file(task: &ResolvedTask) -> &Path {
-    file_of(&task.destination).unwrap_or(Path::new(os::STANDARD_OUTPUT))
+    os::output_path(file_of(&task.destination).unwrap_or(Path::new(os::STANDARD_OUTPUT)))
 }
 
 /// A server has the empty path, which is no file.

@@ -6,7 +6,8 @@ use std::io;
 use std::os::fd::{AsFd, AsRawFd};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 use std::time::Duration;
 
 /// A path that reaches the file behind standard input.
@@ -20,9 +21,35 @@ pub fn standard_input() -> io::Result<File> {
     Ok(io::stdin().as_fd().try_clone_to_owned()?.into())
 }
 
-/// Standard output, with no buffer or lock in between.
+/// The real standard output and a path to it, once it has been reserved.
+static RESERVED_OUTPUT: OnceLock<(File, PathBuf)> = OnceLock::new();
+
+/// Standard output with no buffer or lock in between, also after [`reserve_standard_output`].
 pub fn standard_output() -> io::Result<File> {
-    Ok(io::stdout().as_fd().try_clone_to_owned()?.into())
+    match RESERVED_OUTPUT.get() {
+        Some((file, _)) => file.try_clone(),
+        None => Ok(io::stdout().as_fd().try_clone_to_owned()?.into()),
+    }
+}
+
+/// Keeps standard output for rows and for [`standard_output`]. Whatever else in the process prints there,
+/// such as a plugin, prints to standard error from now on. Only the program's owner should call this.
+pub fn reserve_standard_output() -> io::Result<()> {
+    let file = standard_output()?;
+    let path = descriptor_path(&file).into();
+    RESERVED_OUTPUT.get_or_init(|| (file, path));
+    // SAFETY: the descriptor stays open, and only leads elsewhere.
+    match unsafe { libc::dup2(libc::STDERR_FILENO, libc::STDOUT_FILENO) } {
+        -1 => Err(io::Error::last_os_error()),
+        _ => Ok(()),
+    }
+}
+
+/// A path to what the user means by `path`, which may be a name for a reserved standard output.
+pub fn output_path(path: &Path) -> &Path {
+    let names_it =
+        [STANDARD_OUTPUT, "/dev/fd/1", "/proc/self/fd/1"].iter().any(|name| path == Path::new(name));
+    RESERVED_OUTPUT.get().filter(|_| names_it).map_or(path, |(_, reserved)| reserved)
 }
 
 /// Whether a read from `file` would return at once. It waits up to `patience` for that.

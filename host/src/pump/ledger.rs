@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 use super::Work;
 use super::rejects::Rejects;
 use crate::connector::{Destination, Durability, Written};
+use crate::crash::Commit;
 use crate::error::Error;
 use crate::observer::{LogLevel, LogLine, Observer};
 use crate::report::{Counts, RowError};
@@ -221,6 +222,7 @@ impl<'a> Ledger<'a> {
         if self.room() > 0 {
             return Ok(());
         }
+        let commit = Commit::begin();
         if self.destination.durability() == Durability::AtBatch {
             // No commit may pass a failed row that is not yet safe in the rejects.
             self.rejects.flush()?;
@@ -228,6 +230,7 @@ impl<'a> Ledger<'a> {
             self.counts.destination_rows = self.rows_taken;
         }
         self.counts.batches += 1;
+        commit.end(self.counts);
         self.batch_rows = 0;
         Ok(())
     }
@@ -240,9 +243,11 @@ impl<'a> Ledger<'a> {
             return Err(Error::Miscounted { read, accounted });
         }
         self.rejects.flush()?;
+        let commit = Commit::begin();
         self.destination.finish()?;
         self.counts.destination_rows = self.rows_taken;
         self.counts.batches += u64::from(self.batch_rows > 0);
+        commit.end(self.counts);
         self.batch_rows = 0;
         Ok(())
     }

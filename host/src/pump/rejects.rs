@@ -5,6 +5,7 @@ use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use crate::connector::RejectFormat;
+use crate::crash::{self, Note};
 use crate::error::Error;
 use crate::observer::Observer;
 use crate::report::RowError;
@@ -108,6 +109,7 @@ impl Files {
                 observer.notice(&format!("the older {} is now {}", old.display(), new.display()));
             }
         }
+        crash::note(|| Note::RejectsMade(path.into()));
         let create =
             |path: &Path| File::create_new(path).map(|file| BufWriter::with_capacity(64 << 10, file));
         Ok(Self { rows: create(path)?, reasons: create(&reasons_path(path))? })

@@ -32,6 +32,7 @@ impl OutputFile {
     /// Checks that the file can be made, and changes nothing. `None` is standard output.
     pub fn new(path: Option<&Path>) -> Result<Self, String> {
         let name = path.map_or("standard output".into(), |path| path.display().to_string());
+        let path = path.map(os::output_path);
         let is_stream = match path.map(|path| (path, fs::metadata(path))) {
             None => true,
             Some((_, Ok(metadata))) if metadata.is_dir() => return Err(format!("{name} is a folder")),

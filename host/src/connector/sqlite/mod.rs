@@ -1,6 +1,7 @@
 //! SQLite, built in.
 
 mod insert;
+mod recover;
 mod schema;
 mod statement;
 mod store;
@@ -16,6 +17,7 @@ use std::time::Duration;
 
 use dtspump_plugin::Value;
 use insert::Inserts;
+pub use recover::recover;
 use rusqlite::{Connection, ErrorCode, OpenFlags};
 use store::SqliteEncoder;
 
@@ -24,6 +26,7 @@ use super::database::{
     Description, Failure, IfMissing, Load, Outcome, Query, RowSink, Session, Table, TableName,
 };
 use super::{Encoder, destination_file, names};
+use crate::crash::{self, Note};
 use crate::error::Error;
 use crate::package::{Located, Mode, PackageError, ResolvedTask};
 use crate::rows::{Cells, Encoded, EndColumn};
@@ -69,6 +72,9 @@ enum File {
 }
 
 fn open(path: &Path, file: File, cancel: &Arc<AtomicBool>) -> rusqlite::Result<Connection> {
+    if file != File::Missing {
+        crash::note(|| Note::Sqlite { path: path.into(), is_new: file == File::Made });
+    }
     // Read-write even for a source, so that the journal of a killed load can be rolled back. A
     // write-protected file opens too.
     let mut flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;

@@ -12,6 +12,7 @@ pub use set_up::{Columns, Recipe};
 use super::binding::{BadCell, DestinationRow, SourceRow};
 use super::load::Class;
 use super::objects::{ConversionFailure, HostObjects};
+use crate::crash::{Method, Trail};
 use crate::error::Error;
 use crate::observer::LogLine;
 use crate::report::RowError;
@@ -48,6 +49,7 @@ pub struct Instance {
     source: SourceRow,
     destination: DestinationRow,
     objects: HostObjects,
+    trail: Trail,
 }
 
 struct Faces {
@@ -99,6 +101,8 @@ impl Instance {
             return self.call(Phases::TRANSFORM, place, status, S_OK);
         }
         let (source, destination, mut status) = (self.source.row(), self.destination.row(), status.bits());
+        self.trail.at_row(place.source_row);
+        let _entered = self.trail.enter(Method::Execute);
         // SAFETY: the state is the transform's own, and all else lives as long as `self`.
         let result = unsafe {
             com_call!(
@@ -133,6 +137,8 @@ impl Instance {
             eCurrentPhase: phase.bits(),
         };
         let mut status = status.bits();
+        self.trail.at_row(place.source_row);
+        let _entered = self.trail.enter(method_of(phase));
         // SAFETY: as in `transform`.
         let result = unsafe {
             com_call!(
@@ -192,6 +198,7 @@ impl Instance {
     fn on_row_complete(&mut self, status: Status, insert: HRESULT) -> HRESULT {
         let (source, destination, converter) =
             (self.source.row(), self.destination.row(), self.objects.converter());
+        let _entered = self.trail.enter(Method::OnRowComplete);
         // SAFETY: as in `transform`.
         let result = unsafe {
             com_call!(
@@ -236,6 +243,7 @@ impl Instance {
             } else {
                 let (source, destination, converter) =
                     (self.source.row(), self.destination.row(), self.objects.converter());
+                let _entered = self.trail.enter(Method::OnTransformComplete);
                 // SAFETY: as in `transform`.
                 let result = unsafe {
                     com_call!(
@@ -246,13 +254,14 @@ impl Instance {
                 self.check("OnTransformComplete", result, None, log).map(drop)
             };
             if let Some(second) = &self.faces().second {
+                let _entered = self.trail.enter(Method::SetExecuteThreadComplete);
                 // SAFETY: it takes no arguments.
                 let result = unsafe { com_call!(second, SetExecuteThreadComplete()) };
                 closed =
                     closed.and(self.check("SetExecuteThreadComplete", optional(result), None, log).map(drop));
             }
         }
-        self.faces = None;
+        self.trail.during(Method::Release, || self.faces = None);
         match self.class.take_exception() {
             Some(text) => closed.and(Err(self.failure(None, format!("Release failed: {text}")))),
             None => closed.and(self.check("Release", S_OK, None, log).map(drop)),
@@ -266,6 +275,20 @@ impl Drop for Instance {
         if self.faces.is_some() {
             let _ = self.finish(&Place::default(), E_FAIL, &mut drop);
         }
+    }
+}
+
+#[inline(always)]
+fn method_of(phase: Phases) -> Method {
+    match phase {
+        Phases::PRE_SOURCE_DATA => Method::PreSourceData,
+        Phases::POST_SOURCE_DATA => Method::PostSourceData,
+        Phases::ON_TRANSFORM_FAILURE => Method::OnTransformFailure,
+        Phases::ON_INSERT_SUCCESS => Method::OnInsertSuccess,
+        Phases::ON_INSERT_FAILURE => Method::OnInsertFailure,
+        Phases::ON_BATCH_COMPLETE => Method::OnBatchComplete,
+        Phases::ON_PUMP_COMPLETE => Method::OnPumpComplete,
+        _ => Method::Transform,
     }
 }
 

@@ -4,12 +4,13 @@ use std::ffi::CStr;
 use std::{ptr, slice};
 
 use dtspump_plugin::cell::{self, ColumnInfos};
-use dtspump_plugin::com::Bstr;
+use dtspump_plugin::com::{Bstr, Com};
 use dtspump_plugin::sys::*;
 use dtspump_plugin::{Column, ColumnType, Phases, TransformFlags, com_call};
 
 use super::answer::explain_failed_call;
 use super::{Faces, Instance, Log, optional};
+use crate::crash::{Method, Trail};
 use crate::package::{PackageError, TextBinding, TransformSpec};
 use crate::plugin::binding::{DestinationRow, SourceRow};
 use crate::plugin::load::Class;
@@ -57,15 +58,23 @@ impl Recipe {
 impl Instance {
     /// Creates it, and calls it up to the last `AddVariable`.
     pub fn start(recipe: &Recipe, surroundings: &Surroundings, log: Log<'_>) -> Result<Self, PackageError> {
-        let first = recipe.class.create().map_err(|result| {
+        let mut instance = Self::create(recipe, surroundings)?;
+        instance.introduce(recipe, log)?;
+        Ok(instance)
+    }
+
+    pub fn create(recipe: &Recipe, surroundings: &Surroundings) -> Result<Self, PackageError> {
+        let (name, plugin) = (&recipe.name, recipe.spec.plugin.as_str());
+        let trail = Trail::new(&if name == plugin { name.clone() } else { format!("{name} ({plugin})") });
+        let first = trail.during(Method::Create, || recipe.class.create()).map_err(|result| {
             recipe.error(explain_failed_call(
                 "creating it",
                 result,
                 &Vec::from_iter(recipe.class.take_exception()),
             ))
         })?;
-        let mut instance = Self {
-            faces: Some(Faces { second: first.query(), first }),
+        Ok(Self {
+            faces: Some(Faces { second: trail.during(Method::QueryInterface, || first.query()), first }),
             name: recipe.name.clone(),
             class: recipe.class.clone(),
             state: ptr::null_mut(),
@@ -79,16 +88,25 @@ impl Instance {
             source: SourceRow::new(&[], false),
             destination: DestinationRow::new(&[], false, recipe.flags()),
             objects: HostObjects::new(surroundings, recipe.flags()),
-        };
-        instance.check_parameter_names(recipe)?;
-        instance.initialize(recipe, log).map_err(|message| recipe.error(message))?;
-        Ok(instance)
+            trail,
+        })
+    }
+
+    /// The calls from its creation to the last `AddVariable`.
+    pub fn introduce(&mut self, recipe: &Recipe, log: Log<'_>) -> Result<(), PackageError> {
+        self.check_parameter_names(recipe)?;
+        self.initialize(recipe, log).map_err(|message| recipe.error(message))
+    }
+
+    pub(super) fn description(&self) -> Option<Com<IDTSTransformDescription>> {
+        self.trail.during(Method::QueryInterface, || self.faces().first.query())
     }
 
     fn check_parameter_names(&self, recipe: &Recipe) -> Result<(), PackageError> {
         let Parameter::Table(given) = &*recipe.spec.parameters else { return Ok(()) };
-        let Some(description) = self.faces().first.query::<IDTSTransformDescription>() else { return Ok(()) };
+        let Some(description) = self.description() else { return Ok(()) };
         let (mut names, mut count) = (ptr::null(), 0);
+        let _entered = self.trail.enter(Method::GetParameterNames);
         // SAFETY: with S_OK, the transform has lent that many strings until the next such call.
         let known: Vec<_> = unsafe {
             if com_call!(description, GetParameterNames(&mut names, &mut count)) != S_OK {
@@ -109,12 +127,14 @@ impl Instance {
 
     fn initialize(&mut self, recipe: &Recipe, log: Log<'_>) -> Result<(), String> {
         if let Some(second) = &self.faces().second {
+            let _entered = self.trail.enter(Method::SetExtendedInfo);
             // SAFETY: the services object is counted, so the transform may keep it.
             let result = unsafe { com_call!(second, SetExtendedInfo(self.objects.services())) };
             self.check_call("SetExtendedInfo", optional(result), None, log)?;
         }
         let (name, parameters, mut state) =
             (Bstr::new(&self.name), parameter_variant(&recipe.spec.parameters), self.state);
+        let _entered = self.trail.enter(Method::Initialize);
         // SAFETY: the name and the parameters are lent for the call.
         let result = unsafe {
             com_call!(self.faces().first, Initialize(name.as_raw(), parameters.as_raw(), &mut state))
@@ -125,6 +145,7 @@ impl Instance {
         for index in 0..self.objects.variables().len() {
             let (name, value) = &self.objects.variables()[index];
             let name = Bstr::new(name);
+            let _entered = self.trail.enter(Method::AddVariable);
             // SAFETY: as for `Initialize`.
             let result = unsafe {
                 com_call!(self.faces().first, AddVariable(state, name.as_raw(), TRUE, value.as_raw()))
@@ -142,7 +163,7 @@ impl Instance {
         listed: Option<&[&str]>,
         log: Log<'_>,
     ) -> Result<Option<Vec<Described>>, PackageError> {
-        let Some(description) = self.faces().first.query::<IDTSTransformDescription>() else {
+        let Some(description) = self.description() else {
             return Ok(None);
         };
         let mut source = ColumnInfos::new(source.iter().map(|(end, _)| &end.column), recipe.is_utf16());
@@ -151,6 +172,7 @@ impl Instance {
         let (source, names, mut written) =
             (source.metadata(), names.as_mut().map(ColumnInfos::metadata), ptr::null());
         let names = names.as_ref().map_or(ptr::null(), ptr::from_ref);
+        let _entered = self.trail.enter(Method::DescribeColumns);
         // SAFETY: both lists outlive the call.
         let result =
             unsafe { com_call!(description, DescribeColumns(self.state, &source, names, &mut written)) };
@@ -187,7 +209,8 @@ impl Instance {
     }
 
     fn promises_independence(&mut self, log: Log<'_>) -> Result<bool, String> {
-        let description = self.faces().first.query::<IDTSTransformDescription>();
+        let description = self.description();
+        let _entered = self.trail.enter(Method::IsRowIndependent);
         // SAFETY: the state is the transform's own.
         let result =
             description.map_or(E_NOTIMPL, |it| unsafe { com_call!(it, IsRowIndependent(self.state)) });
@@ -202,6 +225,7 @@ impl Instance {
         let (flags, phases) = (recipe.flags().bits(), recipe.allowed_phases().bits());
         let (source, destination) = (self.source.metadata(), self.destination.metadata());
         if let Some(second) = &self.faces().second {
+            let _entered = self.trail.enter(Method::PreValidateSchema);
             // SAFETY: the columns live as long as `self`.
             let result =
                 unsafe { com_call!(second, PreValidateSchema(&source, &destination, flags, phases)) };
@@ -209,6 +233,7 @@ impl Instance {
         }
         let (source, destination, converter) =
             (self.source.row(), self.destination.row(), self.objects.converter());
+        let _entered = self.trail.enter(Method::ValidateSchema);
         // SAFETY: as above.
         let result = unsafe {
             com_call!(self.faces().first, ValidateSchema(self.state, source, destination, converter, flags))
@@ -223,6 +248,7 @@ impl Instance {
         self.destination.bind(&columns.destination, recipe.is_utf16())?;
         let mut supported = Phases::TRANSFORM.bits();
         if let Some(second) = &self.faces().second {
+            let _entered = self.trail.enter(Method::GetTransformServerInfo);
             // SAFETY: the help text is not asked for.
             let result =
                 unsafe { com_call!(second, GetTransformServerInfo(ptr::null_mut(), &mut supported)) };

@@ -1,0 +1,56 @@
+//! Has a child process do the run, so that something is left to report and tidy up when a plugin crashes.
+
+use std::io::{self, IsTerminal};
+use std::{env, process};
+
+use dtspump::crash::{CrashRecord, Death};
+use dtspump::{Error, Report};
+
+use super::Exit;
+use super::os::{self, Child};
+use super::terminal::{self, Tone, say};
+
+/// A debugger follows only the process that it started.
+pub fn stays_in_one_process() -> bool {
+    env::var_os("DTSPUMP_ONE_PROCESS").is_some_and(|value| !value.is_empty() && value != "0")
+}
+
+/// Gives `None` in the process that is to do the run. The other returns only after a crash, with its report.
+pub fn supervise() -> Option<Report> {
+    let started = || {
+        dtspump::reserve_standard_output()?;
+        if stays_in_one_process() {
+            return Ok(None);
+        }
+        let record = CrashRecord::new()?;
+        io::Result::Ok(os::fork(&record)?.map(|child| (child, record)))
+    };
+    match started() {
+        Ok(child) => child.map(|(child, record)| watch(child, &record)),
+        Err(cause) => {
+            say(Tone::Warning, &format!("a plugin that crashes will go unreported: {cause}"));
+            None
+        }
+    }
+}
+
+fn watch(child: Child, record: &CrashRecord) -> Report {
+    // Without this, an interruption still ends both processes.
+    let _ = child.pass_on_interruptions();
+    let death = child.wait(None);
+    if death != Death::Exit(0) || !record.is_over() {
+        record.tidy();
+    }
+    if record.is_over() {
+        let Death::Exit(code) = death else {
+            say(Tone::Error, &format!("after the run was over, {}", record.blame(death)));
+            process::exit(Exit::TaskFailed as i32)
+        };
+        process::exit(code);
+    }
+    if io::stderr().is_terminal() {
+        // The child's progress bar may still be there.
+        terminal::write("\r\x1b[K");
+    }
+    record.report(if os::is_interruption(death) { Error::Cancelled } else { record.blame(death) })
+}

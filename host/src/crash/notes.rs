@@ -1,0 +1,84 @@
+//! The rare events of a run. They follow the board in the record's file, as JSON.
+
+use std::ffi::OsString;
+use std::os::unix::fs::FileExt;
+use std::sync::atomic::Ordering::Relaxed;
+
+use serde::{Deserialize, Serialize};
+
+use super::board::{Board, figures};
+use super::{CrashRecord, KEPT};
+use crate::pump::reasons_path;
+use crate::report::{Status, TaskReport};
+
+/// A count past this is the work of a wild pointer.
+const MOST_BYTES: u64 = 256 << 20;
+
+#[derive(Deserialize, Serialize)]
+pub enum Note {
+    TaskStarted(String),
+    EndsOpened { source: String, destination: String },
+    RejectsMade(OsString),
+    TaskSucceeded { counts: [u64; 7], seconds: f64 },
+    TemporaryFile(OsString),
+    Sqlite { path: OsString, is_new: bool },
+}
+
+impl Note {
+    pub fn success(task: &TaskReport) -> Self {
+        Self::TaskSucceeded { counts: figures(&mut { task.counts }).map(|it| *it), seconds: task.seconds }
+    }
+}
+
+/// Adds to the record, if this process keeps one.
+pub fn note(make: impl FnOnce() -> Note) {
+    let Some(record) = KEPT.get() else { return };
+    let (board, note) = (record.board(), make());
+    if matches!(note, Note::TaskStarted(_)) {
+        board.counts.iter().for_each(|figure| figure.store(0, Relaxed));
+    }
+    let json = serde_json::to_vec(&note).expect("a note is plain data");
+    let place = board.notes_length.fetch_add(json.len() as u64, Relaxed);
+    // A record that falls short is no reason to fail a run.
+    let _ = record.file().write_all_at(&json, size_of::<Board>() as u64 + place);
+}
+
+impl CrashRecord {
+    pub(super) fn notes(&self) -> Vec<Note> {
+        let mut json = vec![0; self.board().notes_length.load(Relaxed).min(MOST_BYTES) as usize];
+        // The last may be cut short. All before it are read even so.
+        let _ = self.file().read_exact_at(&mut json, size_of::<Board>() as u64);
+        serde_json::Deserializer::from_slice(&json).into_iter().map_while(Result::ok).collect()
+    }
+
+    /// The tasks that succeeded, and the one that was running.
+    pub(super) fn tasks(&self) -> (Vec<TaskReport>, Option<TaskReport>) {
+        let set_counts = |task: &mut TaskReport, counts: [u64; 7]| {
+            figures(&mut task.counts).into_iter().zip(counts).for_each(|(figure, count)| *figure = count);
+        };
+        // A script can run a package inside a task.
+        let (mut done, mut open) = (Vec::new(), Vec::new());
+        for note in self.notes() {
+            match (note, open.last_mut()) {
+                (Note::TaskStarted(name), _) => open.push(TaskReport { name, ..TaskReport::default() }),
+                (Note::EndsOpened { source, destination }, Some(task)) => {
+                    (task.source, task.destination) = (source, destination);
+                }
+                (Note::RejectsMade(path), Some(task)) => {
+                    (task.reasons, task.rejects) = (Some(reasons_path(path.as_ref())), Some(path.into()));
+                }
+                (Note::TaskSucceeded { counts, seconds }, Some(task)) => {
+                    set_counts(task, counts);
+                    task.seconds = seconds;
+                    task.status = if task.counts.rows_failed > 0 { Status::OkWithErrors } else { Status::Ok };
+                    done.extend(open.pop().filter(|_| open.is_empty()));
+                }
+                _ => {}
+            }
+        }
+        if let Some(task) = open.last_mut() {
+            set_counts(task, self.board().counts.each_ref().map(|figure| figure.load(Relaxed)));
+        }
+        (done, open.pop())
+    }
+}

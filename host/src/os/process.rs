@@ -1,0 +1,71 @@
+//! Threads, shared memory and the heap on Linux.
+
+use std::fs::File;
+use std::io;
+use std::os::fd::{AsRawFd, FromRawFd};
+use std::ptr::{self, NonNull};
+
+/// A number, never 0, that no other live thread has. A signal handler may ask for it.
+pub fn thread_id() -> u64 {
+    // SAFETY: it takes nothing, and only reads a register.
+    unsafe { libc::pthread_self() as u64 }
+}
+
+/// An empty file that lies in memory, and has no name.
+pub fn memory_file() -> io::Result<File> {
+    // SAFETY: the name is a C string, and a new descriptor has no other owner.
+    unsafe {
+        match libc::memfd_create(c"dtspump".as_ptr(), libc::MFD_CLOEXEC) {
+            -1 => Err(io::Error::last_os_error()),
+            descriptor => Ok(File::from_raw_fd(descriptor)),
+        }
+    }
+}
+
+/// The start of a file, as memory that every process which maps it shares. It is aligned to a page.
+pub struct SharedMemory {
+    start: NonNull<u8>,
+    length: usize,
+}
+
+// SAFETY: it hands out only a raw pointer, and any thread may unmap it.
+unsafe impl Send for SharedMemory {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for SharedMemory {}
+
+impl SharedMemory {
+    pub fn map(file: &File, length: usize) -> io::Result<Self> {
+        let access = libc::PROT_READ | libc::PROT_WRITE;
+        // SAFETY: a new mapping disturbs no memory that is in use.
+        let start =
+            unsafe { libc::mmap(ptr::null_mut(), length, access, libc::MAP_SHARED, file.as_raw_fd(), 0) };
+        let start = NonNull::new(start.cast()).filter(|_| start != libc::MAP_FAILED);
+        start.map(|start| Self { start, length }).ok_or_else(io::Error::last_os_error)
+    }
+
+    pub fn start(&self) -> NonNull<u8> {
+        self.start
+    }
+}
+
+impl Drop for SharedMemory {
+    fn drop(&mut self) {
+        // SAFETY: `map` made this mapping, and what borrowed it has gone.
+        unsafe { libc::munmap(self.start.as_ptr().cast(), self.length) };
+    }
+}
+
+/// The name of a signal that ends a process, and what it usually means.
+pub fn describe_signal(signal: i32) -> String {
+    let known = match signal {
+        libc::SIGSEGV => "SIGSEGV: a bad pointer or a stack overflow",
+        libc::SIGBUS => "SIGBUS: a bad pointer",
+        libc::SIGABRT => "SIGABRT: abort, a failed assertion or a spoilt heap",
+        libc::SIGFPE => "SIGFPE: an integer division by zero, or one that overflows",
+        libc::SIGILL => "SIGILL: a trap or an illegal instruction",
+        libc::SIGTRAP => "SIGTRAP: a trap",
+        libc::SIGKILL => "SIGKILL: killed by another program, or for want of memory",
+        _ => return format!("signal {signal}"),
+    };
+    known.into()
+}

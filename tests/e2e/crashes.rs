@@ -1,0 +1,137 @@
+//! A plugin that ends the process, or prints.
+
+use crate::support::{Folder, Outcome};
+
+const TO_FILE: &str = "destination.file = 'out.csv'";
+const TO_TABLE: &str = "destination = { connection = 'db', table = 't', mode = 'truncate' }";
+
+/// A folder whose source has the ids 1 to `rows`, in rows wide enough to make many chunks.
+fn folder(rows: u32) -> Folder {
+    let lines: String = (1..=rows).map(|id| format!("{id},{}\n", "x".repeat(400))).collect();
+    let folder = Folder::with("in.csv", format!("id,text\n{lines}"));
+    folder.write("crash.c", include_str!("plugins/crash.c"));
+    folder
+}
+
+fn task(keys: &str) -> String {
+    let transforms = "[{ plugin = 'crash.c', columns = ['id'] }, { plugin = 'upper', columns = ['text'] }]";
+    format!("[[task]]\nsource.file = 'in.csv'\ntransform = {transforms}\n{keys}\n")
+}
+
+fn run(folder: &Folder, tasks: &str, [how, method, value]: [&str; 3], arguments: &[&str]) -> Outcome {
+    folder.write("job.toml", format!("connections.db = 'out.db'\n{tasks}"));
+    let mut command = folder.command(&[&["run", "job.toml"], arguments].concat());
+    command.envs([("CRASH", how), ("CRASH_IN", method), ("CRASH_AT", value)]).output().unwrap().into()
+}
+
+#[test]
+fn each_death_names_the_plugin_the_method_and_the_row() {
+    let folder = folder(5000);
+    folder.write("out.csv", "old\n");
+    for (how, words, threads) in [
+        ("segv", "SIGSEGV", "4"),
+        ("stack", "stack overflow", "1"),
+        ("stack", "stack overflow", "4"),
+        ("abort", "SIGABRT", "4"),
+        #[cfg(target_arch = "x86_64")]
+        ("divide", "division by zero", "4"),
+        ("exit", "exit(0)", "4"),
+        ("_exit", "exit(3)", "4"),
+        ("thread", "SIGSEGV", "4"),
+    ] {
+        let outcome =
+            run(&folder, &task(TO_FILE), [how, "Execute", "4321"], &["--json", "--threads", threads]);
+        let said = ["transform crash.c at source row 4321", words, "Execute", "nothing was committed"];
+        let report = outcome.exits(1).says(&said).status("failed").report();
+        assert!(report["tasks"][0]["error"].as_str().unwrap().contains("row 4321"), "{report}");
+        assert_eq!(folder.read("out.csv"), "old\n");
+        assert_eq!(folder.files(), ["crash.c", "in.csv", "job.toml", "out.csv"]);
+    }
+}
+
+#[test]
+fn a_crash_in_any_method_is_named() {
+    let folder = folder(3);
+    for (method, words) in [
+        ("load", "as it is loaded"),
+        ("Initialize", "in Initialize"),
+        ("ValidateSchema", "in ValidateSchema"),
+        ("OnRowComplete", "row 2: it crashed (SIGSEGV: a bad pointer or a stack overflow) in OnRowComplete"),
+    ] {
+        let outcome = run(&folder, &task(TO_FILE), ["segv", method, "2"], &[]);
+        outcome.exits(1).says(&["transform crash.c", words, "nothing was committed"]);
+        assert!(!folder.path("out.csv").exists());
+    }
+    // These come after the last commit.
+    for method in ["OnTransformComplete", "Release"] {
+        let outcome = run(&folder, &task(TO_FILE), ["segv", method, ""], &["--json"]);
+        assert_eq!(outcome.exits(1).says(&["transform crash.c", method]).count("destination_rows"), 3);
+    }
+}
+
+#[test]
+fn a_bad_pointer_in_a_cell_is_not_blamed_on_the_next_transform() {
+    let outcome = run(&folder(3), &task(TO_FILE), ["pointer", "Execute", "2"], &[]);
+    outcome.exits(1).says(&["outside any call into a plugin, near source row 2", "crash.c"]);
+}
+
+#[test]
+fn a_table_stands_as_it_was_and_has_no_journal() {
+    // The larger load outgrows SQLite's cache, so the file itself has been written to.
+    for (rows, journal) in [(3000, "DELETE"), (40_000, "DELETE"), (3000, "WAL")] {
+        let folder = folder(rows);
+        let table = "CREATE TABLE t (id, text); INSERT INTO t VALUES (0, 'old')";
+        folder.sql("out.db", &format!("PRAGMA journal_mode = {journal}; {table}"));
+        run(&folder, &task(TO_TABLE), ["segv", "Execute", &rows.to_string()], &[]).exits(1);
+        assert_eq!(folder.files(), ["crash.c", "in.csv", "job.toml", "out.db"]);
+        assert_eq!(folder.query("out.db", "SELECT * FROM t"), ["0|old"]);
+    }
+}
+
+#[test]
+fn a_database_that_the_task_made_is_removed() {
+    let folder = folder(3000);
+    run(&folder, &task(TO_TABLE), ["abort", "Execute", "3000"], &[]).exits(1);
+    assert_eq!(folder.files(), ["crash.c", "in.csv", "job.toml"]);
+}
+
+#[test]
+fn the_report_has_earlier_tasks_and_committed_batches() {
+    let folder = folder(5000);
+    let first = "[[task]]\nname = 'first'\nsource.file = 'in.csv'\ndestination.file = 'first.csv'\n";
+    let tasks =
+        [first, &task(&format!("{TO_TABLE}\nbatch_size = 50")), &task("name = 'last'\n")].concat() + TO_FILE;
+    let outcome = run(&folder, &tasks, ["segv", "Execute", "4900"], &["--json", "--threads", "2"]);
+    let outcome = outcome.exits(1).says(&["done: first", "committed before the stop", "not started: last"]);
+    assert_eq!(outcome.report()["tasks"][0]["destination_rows"], 5000);
+    assert_eq!(
+        folder.query("out.db", "SELECT count(*) FROM t"),
+        [outcome.count("destination_rows").to_string()]
+    );
+}
+
+#[test]
+fn what_a_plugin_prints_goes_to_standard_error() {
+    let (folder, print) = (folder(1), ["print", "Execute", "1"]);
+    run(&folder, &task(TO_FILE), print, &["--json"]).exits(0).status("ok").says(&["chatter", "buffered"]);
+    for file in ["-", "/dev/stdout"] {
+        let task = task(&format!("destination = {{ file = '{file}', format = 'csv' }}"));
+        assert_eq!(
+            run(&folder, &task, print, &[]).exits(0).says(&["chatter"]).stdout,
+            folder.read("out.csv")
+        );
+    }
+}
+
+#[test]
+fn the_end_of_a_process_that_a_plugin_forked_is_no_crash() {
+    run(&folder(3), &task(TO_FILE), ["fork", "Execute", "2"], &["--json"]).exits(0).counts([3, 3, 0, 0]);
+}
+
+#[test]
+fn a_debugger_can_have_the_crash_in_one_process() {
+    let folder = folder(1);
+    let mut command = folder.command(&["copy", "in.csv", "out.csv", "--transform", "crash.c=id"]);
+    command.envs([("CRASH", "abort"), ("CRASH_AT", "1"), ("DTSPUMP_ONE_PROCESS", "1")]);
+    assert_eq!(command.output().unwrap().status.code(), None);
+}
