@@ -25,6 +25,7 @@ mod connector;
 mod convert;
 pub mod crash;
 mod error;
+mod infer;
 mod observer;
 mod os;
 pub mod package;

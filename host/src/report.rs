@@ -4,7 +4,7 @@ use std::fmt;
 use std::ops::{Deref, DerefMut};
 use std::path::PathBuf;
 
-use dtspump_plugin::Value;
+use dtspump_plugin::{DataType, Value};
 use serde::Serialize;
 
 use crate::convert::{Spelling, write_text};
@@ -93,6 +93,10 @@ pub struct TaskReport {
     /// Its destination, in the same way.
     #[serde(skip)]
     pub destination: String,
+    /// The destination columns that [`RunOptions::infer_types`](crate::RunOptions::infer_types) gave a type. As the
+    /// destination's `types`, these make a package do the same.
+    #[serde(skip)]
+    pub inferred_types: Vec<(String, DataType)>,
 }
 
 /// The `rows_` figures count source rows. Each row that is read is written, skipped or failed.
@@ -139,6 +143,9 @@ pub struct RowErrorDetails {
     /// The source, as messages show it.
     #[serde(skip)]
     pub source: String,
+    /// The file that has the row, if the source is several files.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub file: Option<String>,
     /// The source row, from 1. It is 0 for a header or footer row.
     pub row: u64,
     /// The line on which the row starts, if the source is a text file.
@@ -156,6 +163,9 @@ pub struct RowErrorDetails {
     /// Whether the row itself belongs in the rejects. A transform may ask that only the reason is kept.
     #[serde(skip)]
     pub keeps_row: bool,
+    /// Whether the source found the row to have no values at all, so that it is skipped and does not fail.
+    #[serde(skip)]
+    pub(crate) is_empty_row: bool,
 }
 
 impl RowError {
@@ -163,6 +173,7 @@ impl RowError {
     pub(crate) fn new(side: Side, message: impl fmt::Display) -> Self {
         Self(Box::new(RowErrorDetails {
             source: String::new(),
+            file: None,
             row: 0,
             line: None,
             side,
@@ -171,7 +182,15 @@ impl RowError {
             value: None,
             message: message.to_string(),
             keeps_row: true,
+            is_empty_row: false,
         }))
+    }
+
+    #[cold]
+    pub(crate) fn empty_row() -> Self {
+        let mut error = Self::new(Side::Source, "");
+        error.is_empty_row = true;
+        error
     }
 
     #[cold]

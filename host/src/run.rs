@@ -38,6 +38,8 @@ pub struct RunOptions {
     pub compile_plugins: bool,
     /// Whether a `plugin` may be a name in `DTSPUMP_PLUGIN_PATH` or the user's plugin folder.
     pub search_plugins: bool,
+    /// Whether text that is copied into a new destination gets types there, as with `dtspump copy`.
+    pub infer_types: bool,
 }
 
 impl Default for RunOptions {
@@ -50,6 +52,7 @@ impl Default for RunOptions {
             observer: Arc::new(()),
             compile_plugins: false,
             search_plugins: false,
+            infer_types: false,
         }
     }
 }

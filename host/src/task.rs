@@ -7,8 +7,9 @@ use dtspump_plugin::sys::S_OK;
 use crate::connector::{self, Context, destination_file, source_file};
 use crate::crash::{self, Method, Note, Trail};
 use crate::error::Error;
+use crate::infer::Inference;
 use crate::observer::LogLine;
-use crate::package::{Located, PackageError, ResolvedTask, Task, TransformSpec};
+use crate::package::{Compression, Located, PackageError, ResolvedTask, Task, TransformSpec};
 use crate::plan::{Claim, SourcePlan, Written, plan_destination};
 use crate::plugin::load::{Loader, pass_script};
 use crate::plugin::objects::Surroundings;
@@ -47,8 +48,16 @@ pub fn run_task(
     let observer = &*options.observer;
     let log = &mut |line: LogLine| observer.log(&line);
     check_files_differ(task)?;
-    let context = Context { task, variables: &surroundings.variables, observer, cancel: &options.cancel };
-    let source = connector::open_source(&context)?;
+    let context = Context {
+        task,
+        variables: &surroundings.variables,
+        observer,
+        cancel: &options.cancel,
+        threads: options.thread_count(),
+    };
+    let inference = if options.infer_types { Inference::of_task(&context)? } else { None };
+    let source =
+        inference.as_ref().map_or_else(|| connector::open_source(&context), |it| it.open_source(&context))?;
     report.source.clone_from(&source.name);
     let source_plan = SourcePlan::new(&source, &task.spec.source)?;
     let (shape, mut destination) = connector::open_destination(&context)?;
@@ -62,12 +71,15 @@ pub fn run_task(
         let instance = instances.push_mut(Instance::start(recipe, surroundings, log)?);
         claims.push(claim(instance, recipe, &source_plan, log)?);
     }
-    let plan = plan_destination(&task.spec, &source_plan, &shape, &claims)?;
+    let mut plan = plan_destination(&task.spec, &source_plan, &shape, &claims)?;
     let columns_of =
         |(claim, destination): (&Claim, _)| Columns { source: source_plan.pick(&claim.reads), destination };
     let columns: Vec<_> = claims.iter().zip(plan.written).map(columns_of).collect();
     for ((instance, recipe), columns) in instances.iter_mut().zip(recipes).zip(&columns) {
         instance.validate(recipe, columns, log)?;
+    }
+    if let Some(inference) = &inference {
+        report.inferred_types = inference.apply(&mut plan.feeds, &source_plan, &context)?;
     }
     let encoder = destination.prepare(&plan.feeds, source.syntax.as_ref())?;
     plan.notices.iter().for_each(|notice| observer.notice(notice));
@@ -174,6 +186,9 @@ fn check_files_differ(task: &ResolvedTask) -> Result<(), PackageError> {
                 .error(format!("the rejects file is the same file as the {end}"))
                 .help("name another file"));
         }
+    }
+    if Compression::of_file(rejects).is_some() {
+        return Err(rejects.error("rejects are not compressed").help("name a file without .gz or .zst"));
     }
     if !folder_of(rejects).is_dir() {
         return Err(rejects.error(format!("the folder {} does not exist", folder_of(rejects).display())));

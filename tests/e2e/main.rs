@@ -3,7 +3,11 @@
 mod bindings;
 mod columns;
 mod command;
+mod compression;
 mod crashes;
+mod globs;
+mod inference;
+mod json_lines;
 mod model;
 mod packages;
 mod phases;
@@ -20,3 +24,5 @@ mod sizes;
 mod statuses;
 mod stock;
 mod support;
+mod text_files;
+mod text_support;

@@ -15,6 +15,8 @@ use dtspump_plugin::{ColumnType, DateFormat};
 use super::args::PreviewFlag;
 use super::transforms::Transforms;
 
+const DATABASE_EXTENSIONS: [&str; 4] = ["db", "db3", "sqlite", "sqlite3"];
+
 const EXAMPLES: &str = "\
 Examples:
   dtspump copy orders.csv shop.db                    into the table orders, made if it is missing
@@ -77,6 +79,9 @@ struct SourceFlags {
     /// Pass over this many lines at the end
     #[arg(long, value_name = "LINES")]
     skip_footer: Option<u64>,
+    /// Read a line of only delimiters as a row of NULLs [default: skip it]
+    #[arg(long)]
+    keep_empty_rows: bool,
 }
 
 #[derive(Args)]
@@ -91,14 +96,22 @@ struct DestinationFlags {
     /// append, truncate or replace [default: append to a table, replace a file]
     #[arg(long)]
     mode: Option<Mode>,
+    /// Leave a text file's columns as text [default: infer types for a new destination]
+    #[arg(long)]
+    no_infer: bool,
 }
 
 #[derive(Args)]
-#[command(next_help_heading = "Text file (the source, or the destination if the source is a database)")]
+#[command(
+    next_help_heading = "Text file (the source, or the destination if the source has no use for the flag)"
+)]
 struct TextFlags {
     /// The first line holds data, not names
     #[arg(long)]
     no_header: bool,
+    /// The first line holds names [default: unless the file is fixed-width]
+    #[arg(long, conflicts_with = "no_header")]
+    header: bool,
     /// What stands between fields; \t is a tab
     #[arg(long, value_name = "TEXT")]
     delimiter: Option<Separator>,
@@ -174,11 +187,19 @@ fn column_type(text: &str) -> Result<(String, ColumnType), String> {
 }
 
 impl CopyArguments {
+    pub fn infers_types(&self) -> bool {
+        !self.writing.no_infer
+    }
+
     pub fn into_package(self) -> Result<Package, PackageError> {
         let Self { reading, writing, task, .. } = self;
         let mut package = Package::default();
-        let from = end(&mut package, &self.source, reading.from, "--from")?;
-        let to = end(&mut package, &self.destination, writing.to, "--to")?;
+        let mut kinds = [reading.from, writing.to];
+        if !self.text.widths.is_empty() {
+            assume_fixed_width(&mut kinds, [&self.source, &self.destination]);
+        }
+        let from = end(&mut package, &self.source, kinds[0], "--from")?;
+        let to = end(&mut package, &self.destination, kinds[1], "--to")?;
 
         let into = match (writing.into, &to.connection) {
             (None, Some(_)) => Some(default_table(&from, &self.source, reading.table.as_deref())?),
@@ -198,6 +219,7 @@ impl CopyArguments {
             select: names(reading.select),
             skip: reading.skip.map(Into::into),
             skip_footer: reading.skip_footer.map(Into::into),
+            keep_empty_rows: reading.keep_empty_rows.then(|| true.into()),
             ..SourceSpec::default()
         };
         let mut destination = DestinationSpec {
@@ -205,7 +227,8 @@ impl CopyArguments {
             mode: writing.mode.map(Into::into),
             ..DestinationSpec::default()
         };
-        *if source.end.file.is_some() { &mut source.text } else { &mut destination.text } = self.text.into();
+        let formats = [&source.end, &destination.end].map(|end| end.format.as_ref().map(|it| it.format));
+        [source.text, destination.text] = share_out(self.text.into(), formats);
 
         package.tasks.push(Located::from(Task {
             name: None,
@@ -232,7 +255,7 @@ impl From<TextFlags> for TextOptions {
             line_end: flags.line_end.map(Into::into),
             quote: flags.quote.map(Into::into),
             escape: flags.escape.map(Into::into),
-            header: flags.no_header.then(|| false.into()),
+            header: (flags.header || flags.no_header).then(|| flags.header.into()),
             encoding: flags.encoding.map(Into::into),
             null: flags.null.map(Into::into),
             date_format: flags.date_format.map(Into::into),
@@ -240,6 +263,50 @@ impl From<TextFlags> for TextOptions {
             widths: (!flags.widths.is_empty()).then(|| flags.widths.into()),
         }
     }
+}
+
+/// With --widths, the first end whose name leaves room for it is fixed-width, unless one is known to be.
+fn assume_fixed_width(kinds: &mut [Option<Kind>; 2], paths: [&Path; 2]) {
+    let is_fixed = |end: usize| match kinds[end] {
+        Some(kind) => matches!(kind, Kind::File(FileFormat { format: Format::Fixed, .. })),
+        None => Format::of_file(paths[end]) == Some(Format::Fixed),
+    };
+    let is_open = |&end: &usize| {
+        let extension = Compression::strip(paths[end]).extension().unwrap_or_default().to_ascii_lowercase();
+        let is_known =
+            Format::of_file(paths[end]).is_some() || DATABASE_EXTENSIONS.iter().any(|it| extension == *it);
+        kinds[end].is_none()
+            && (extension == "txt" || !is_known)
+            && !paths[end].to_string_lossy().contains(':')
+    };
+    if let Some(end) = (0..2).find(is_open).filter(|_| !(0..2).any(is_fixed)) {
+        kinds[end] = Some(Kind::File(Format::Fixed.into()));
+    }
+}
+
+/// Gives each text key to the source if its format has such a key, and else to the destination.
+fn share_out(mut text: TextOptions, [from, to]: [Option<Format>; 2]) -> [TextOptions; 2] {
+    let mut rest = TextOptions::default();
+    match from {
+        Some(from) if from.is_text() => {}
+        _ => return [rest, text],
+    }
+    if to == Some(Format::Fixed) {
+        rest.widths = if from == to { text.widths.clone() } else { text.widths.take() };
+    }
+    if to.is_some_and(Format::is_text) && matches!(from, Some(Format::Fixed | Format::JsonLines)) {
+        (rest.delimiter, rest.quote, rest.escape) =
+            (text.delimiter.take(), text.quote.take(), text.escape.take());
+    }
+    if to.is_some_and(Format::is_text) && from == Some(Format::JsonLines) {
+        (rest.header, rest.null) = (text.header.take(), text.null.take());
+        (rest.decimal, rest.line_end) = (text.decimal.take(), text.line_end.take());
+    }
+    // A fixed-width file has no header unless it is asked for.
+    if to == Some(Format::Fixed) && text.header.as_deref() == Some(&true) {
+        rest.header.clone_from(&text.header);
+    }
+    [text, rest]
 }
 
 /// A file, or a connection that is added to `package`. `flag` is the one that gives `kind`.
@@ -254,7 +321,7 @@ fn end(package: &mut Package, path: &Path, kind: Option<Kind>, flag: &str) -> Re
         Some(Kind::Sqlite) => None,
         None if ConnectionString::from(path).server()?.is_some() => None,
         None if is_stream => Some(FileFormat::default()),
-        None if ["db", "db3", "sqlite", "sqlite3"].iter().any(|known| extension == *known) => None,
+        None if DATABASE_EXTENSIONS.iter().any(|known| extension == *known) => None,
         None => Some(Format::of_file(path).map(FileFormat::from).ok_or_else(|| {
             PackageError::new(format!(
                 "the name {} does not tell the format",
@@ -283,6 +350,7 @@ fn default_table(source: &EndSpec, path: &Path, table: Option<&str>) -> Result<S
         name.starts_with(|it: char| it.is_ascii_lowercase())
             && name.bytes().all(|it| matches!(it, b'a'..=b'z' | b'0'..=b'9' | b'_'))
     };
+    let stem = stem.filter(|stem| path.exists() || !stem.contains(['*', '?', '[']));
     match (table, stem) {
         (Some(table), _) => Ok(table.to_owned()),
         (None, Some(stem)) if is_plain(stem) => Ok(stem.to_owned()),
@@ -301,6 +369,7 @@ pub fn flags_for_keys(message: &str) -> Option<String> {
     let command = CopyArguments::augment_args(clap::Command::new("copy"));
     let flags: Vec<_> = command
         .get_arguments()
+        .filter(|argument| argument.get_id() != "header" || message.contains("`header = true`"))
         .filter_map(|argument| {
             let (key, flag) = (argument.get_id().as_str(), argument.get_long()?);
             let key = key.trim_start_matches("no_");

@@ -69,7 +69,8 @@ pub fn main() -> Exit {
         Command::Check(arguments) => (Action::Check, from_file(arguments)),
         Command::Copy(mut arguments) => {
             (preview, save) = (arguments.preview.rows, arguments.save.take());
-            (Action::Copy, (arguments.into_package(), RunOptions::default()))
+            let options = RunOptions { infer_types: arguments.infers_types(), ..RunOptions::default() };
+            (Action::Copy, (arguments.into_package(), options))
         }
         Command::Plugin(command) => return command.run(&common),
         Command::Schema => return print(Package::json_schema().as_bytes()),

@@ -3,8 +3,13 @@
 pub mod database;
 mod delimited;
 mod file;
+mod fixed;
+mod json_lines;
 mod names;
+mod series;
+mod source_files;
 mod sqlite;
+mod text;
 
 use std::io;
 use std::ops::Range;
@@ -12,13 +17,15 @@ use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
+pub use series::Part;
+pub use source_files::SourceFiles;
 pub use sqlite::recover as recover_sqlite;
 
 use crate::convert::Spelling;
 use crate::error::Error;
 use crate::observer::Observer;
 use crate::os;
-use crate::package::{Location, ResolvedTask};
+use crate::package::{Format, Location, ResolvedTask};
 use crate::report::RowError;
 use crate::rows::{Chunk, Encoded, EndColumn, Feed, Rows, Slot, Syntax};
 use crate::variables::Variables;
@@ -29,6 +36,8 @@ pub struct Context<'a> {
     pub variables: &'a Variables,
     pub observer: &'a dyn Observer,
     pub cancel: &'a Arc<AtomicBool>,
+    /// The most threads to work on.
+    pub threads: usize,
 }
 
 /// The part of reading that must happen in order. One thread at a time calls it.
@@ -40,7 +49,7 @@ pub trait Reader: Send {
 }
 
 /// The part of reading that runs on every core.
-pub trait Decoder: Sync {
+pub trait Decoder: Send + Sync {
     fn decode(&self, chunk: &mut Chunk);
     /// The name of the encoding that it reads text in, for a preview.
     fn encoding(&self) -> Option<&'static str> {
@@ -148,8 +157,8 @@ pub trait Encoder: Sync {
 
 pub fn open_source(context: &Context<'_>) -> Result<Source, Error> {
     match &*context.task.source {
-        Location::File(path, format) => delimited::open_source(Some(path), *format, context),
-        Location::Standard(format) => delimited::open_source(None, *format, context),
+        Location::File(path, format) => SourceFiles::find(Some(path), *format, context)?.open(context),
+        Location::Standard(format) => SourceFiles::find(None, *format, context)?.open(context),
         Location::Sqlite(_) | Location::Postgres(_) | Location::Odbc(_) => database::open_source(context),
     }
 }
@@ -157,11 +166,24 @@ pub fn open_source(context: &Context<'_>) -> Result<Source, Error> {
 /// Looks at the destination, and changes nothing.
 pub fn open_destination(context: &Context<'_>) -> Result<(Shape, Box<dyn Destination>), Error> {
     match &*context.task.destination {
-        Location::File(path, format) => delimited::open_destination(Some(path), *format, context),
-        Location::Standard(format) => delimited::open_destination(None, *format, context),
+        Location::File(path, format) => open_file_destination(Some(path), *format, context),
+        Location::Standard(format) => open_file_destination(None, *format, context),
         Location::Sqlite(_) | Location::Postgres(_) | Location::Odbc(_) => {
             database::open_destination(context)
         }
+    }
+}
+
+/// `None` is standard output.
+fn open_file_destination(
+    path: Option<&Path>,
+    format: Format,
+    context: &Context<'_>,
+) -> Result<(Shape, Box<dyn Destination>), Error> {
+    match format {
+        Format::Csv | Format::Tsv => delimited::open_destination(path, format, context),
+        Format::Fixed => fixed::open_destination(path, context),
+        Format::JsonLines => json_lines::open_destination(path, context),
     }
 }
 

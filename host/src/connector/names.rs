@@ -40,6 +40,17 @@ pub fn of_source(
     }
 }
 
+/// The package's `columns`, which is all that can name those of an empty file.
+pub fn of_empty_source(source: &str, context: &Context<'_>) -> Result<Vec<String>, PackageError> {
+    match &context.task.spec.source.end.columns {
+        Some(given) => Ok(given.iter().map(ToString::to_string).collect()),
+        None => {
+            let message = format!("{source} is empty, so it has no columns");
+            Err(context.task.source.error(message).help("`columns` can name them"))
+        }
+    }
+}
+
 /// Names that differ even when letter case is ignored, as it is by most databases.
 pub fn distinct(found: &[String]) -> Vec<String> {
     let mut taken: HashSet<_> = found.iter().map(|name| name.to_lowercase()).collect();

@@ -5,7 +5,7 @@ use std::fs::{File, Metadata};
 use std::io;
 use std::os::fd::{AsFd, AsRawFd};
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
+use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::time::Duration;
@@ -60,6 +60,11 @@ pub fn wait_readable(file: &File, patience: Duration) -> io::Result<bool> {
         -1 => Err(io::Error::last_os_error()),
         ready => Ok(ready > 0),
     }
+}
+
+/// Reads from `offset`, wherever other readers of `file` are.
+pub fn read_at(file: &File, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
+    file.read_at(buffer, offset)
 }
 
 /// A file in `folder` that has no name until [`name_file`] gives it one, if the file system has such files.

@@ -4,7 +4,10 @@ use std::env;
 use std::path::{Path, PathBuf};
 
 use super::template::{fill, has_reference, references};
-use super::{ConnectionString, EndSpec, FileFormat, Format, Located, Package, PackageError, Task};
+use super::validate::check_keys_of;
+use super::{
+    ConnectionString, EndSpec, FileFormat, Format, Located, Package, PackageError, Task, TextOptions,
+};
 use crate::variables::{Parameter, Variables};
 
 /// A task as it runs, from [`Package::resolve`].
@@ -51,15 +54,20 @@ impl Package {
         }
         Ok(ResolvedTask {
             name: spec.name.as_deref().cloned().unwrap_or_else(|| self.task_names().swap_remove(index)),
-            source: self.location(&spec.source.end, variables)?,
-            destination: self.location(&spec.destination.end, variables)?,
+            source: self.location(&spec.source.end, &spec.source.text, variables)?,
+            destination: self.location(&spec.destination.end, &spec.destination.text, variables)?,
             spec,
         })
     }
 
-    fn location(&self, end: &EndSpec, variables: &Variables) -> Result<Located<Location>, PackageError> {
+    fn location(
+        &self,
+        end: &EndSpec,
+        text: &TextOptions,
+        variables: &Variables,
+    ) -> Result<Located<Location>, PackageError> {
         match (&end.file, &end.connection) {
-            (Some(file), _) => self.file_location(file, end),
+            (Some(file), _) => self.file_location(file, end, text),
             (None, Some(name)) => self.connection_location(name, variables),
             (None, None) => Err(PackageError::new("each end of a task needs a `file` or a `connection`")),
         }
@@ -69,9 +77,12 @@ impl Package {
         &self,
         file: &Located<PathBuf>,
         end: &EndSpec,
+        text: &TextOptions,
     ) -> Result<Located<Location>, PackageError> {
-        let format = end.format.as_ref().map(|given| given.format);
+        let format =
+            end.format.as_ref().map(|given| given.format).or(text.widths.as_ref().map(|_| Format::Fixed));
         if file.as_os_str() == "-" {
+            check_keys_of(format.unwrap_or_default(), text)?;
             return Ok(file.with(Location::Standard(format.unwrap_or_default())));
         }
         let path = self.path(file)?;
@@ -81,6 +92,7 @@ impl Package {
                 FileFormat::choices()
             ))
         })?;
+        check_keys_of(format, text)?;
         Ok(file.with(Location::File(path, format)))
     }
 
@@ -140,8 +152,14 @@ impl Package {
         for path in self.connections.values().filter(|it| !has_reference(&it.reveal().to_string_lossy())) {
             self.database_location(path)?;
         }
-        for end in self.tasks.iter().flat_map(|task| [&task.source.end, &task.destination.end]) {
-            end.file.as_ref().filter(is_fixed).map(|file| self.file_location(file, end)).transpose()?;
+        for Task { source, destination, .. } in self.tasks.iter().map(|task| &task.value) {
+            for (end, text) in [(&source.end, &source.text), (&destination.end, &destination.text)] {
+                end.file
+                    .as_ref()
+                    .filter(is_fixed)
+                    .map(|file| self.file_location(file, end, text))
+                    .transpose()?;
+            }
         }
         Ok(())
     }

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::{EndSpec, Package, PackageError, Task};
+use super::{Compression, EndSpec, Package, PackageError, Task};
 
 impl Package {
     /// Each task's name, all different. A task with no `name` is called after its table or its file.
@@ -50,7 +50,7 @@ fn subject(task: &Task) -> Option<&str> {
         Some(end.table.as_ref()?.trim_matches('"'))
     }
     fn file(end: &EndSpec) -> Option<&str> {
-        end.file.as_ref()?.file_stem()?.to_str()
+        Compression::strip(end.file.as_ref()?).file_stem()?.to_str()
     }
     let is_plain = |name: &&str| {
         name.starts_with(char::is_alphanumeric)

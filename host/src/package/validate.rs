@@ -4,8 +4,8 @@ use std::collections::HashSet;
 
 use super::template::has_reference;
 use super::{
-    DestinationSpec, EndSpec, Located, Names, Package, PackageError, SourceSpec, Span, Task, TextOptions,
-    TransformSpec,
+    DestinationSpec, EndSpec, Format, Located, Names, Package, PackageError, SourceSpec, Span, Task,
+    TextOptions, TransformSpec,
 };
 
 type Checked = Result<(), PackageError>;
@@ -68,8 +68,8 @@ impl Package {
             refuse(keys!(source => query), "needs a database, but this source is a file")?;
         } else {
             refuse(
-                keys!(source => skip, skip_footer),
-                "counts a file's lines, but this source is a database",
+                keys!(source => skip, skip_footer, keep_empty_rows),
+                "is about a file's lines, but this source is a database",
             )?;
         }
         if source.query.is_some() {
@@ -120,6 +120,18 @@ impl Package {
         }
         check_columns(&end.columns)
     }
+}
+
+/// Refuses the text keys that mean nothing in `format`.
+pub(super) fn check_keys_of(format: Format, text: &TextOptions) -> Checked {
+    let reason = format!("does not go with the format {}; take it out, or set `format`", format.name());
+    if matches!(format, Format::Fixed | Format::JsonLines) {
+        refuse(keys!(text => delimiter, quote, escape), &reason)?;
+    }
+    if format == Format::JsonLines {
+        refuse(keys!(text => header, null, decimal), &reason)?;
+    }
+    refuse(keys!(text => widths).into_iter().filter(|_| format != Format::Fixed), &reason)
 }
 
 fn check_text(text: &TextOptions) -> Checked {

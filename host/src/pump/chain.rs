@@ -146,8 +146,13 @@ impl Chain {
         row: usize,
         error: RowError,
     ) -> Result<bool, Error> {
-        work.output.note(row as u32, EventKind::Failed(error));
         work.output.rows.end = row + 1;
+        if error.is_empty_row {
+            work.output.skipped.push(row as u32);
+            work.output.note(row as u32, EventKind::Empty);
+            return Ok(false);
+        }
+        work.output.note(row as u32, EventKind::Failed(error));
         self.transforms.place.source_row = work.chunk.first_row + row as u64;
         self.count(0, 1);
         if self.rules.pace == Pace::Row {

@@ -1,6 +1,7 @@
 //! Settles rows in source order: writes them, isolates those that are refused, commits batches and counts.
 
 use std::collections::VecDeque;
+use std::sync::Once;
 
 use super::Work;
 use super::rejects::Rejects;
@@ -32,6 +33,7 @@ pub struct Ledger<'a> {
     part_rows: Option<u64>,
     /// How many rows to write at once. It halves on a refusal, until the bad row stands alone.
     run_length: usize,
+    empty_rows_notice: Once,
 }
 
 /// What is left to account for in one output.
@@ -51,7 +53,18 @@ impl<'a> Ledger<'a> {
     ) -> Self {
         let counts = Counts::default();
         let (rows_taken, batch_rows, part_rows, run_length) = (0, 0, None, usize::MAX);
-        Self { destination, rejects, observer, limits, counts, rows_taken, batch_rows, part_rows, run_length }
+        Self {
+            destination,
+            rejects,
+            observer,
+            limits,
+            counts,
+            rows_taken,
+            batch_rows,
+            part_rows,
+            run_length,
+            empty_rows_notice: Once::new(),
+        }
     }
 
     pub fn begin(&mut self) -> Result<(), Error> {
@@ -116,7 +129,9 @@ impl<'a> Ledger<'a> {
             match event.kind {
                 EventKind::Log(line) => self.observer.log(&line),
                 EventKind::Failed(error) => refusal = Some(error),
-                EventKind::Recovered(_) | EventKind::WrittenInParts => unreachable!("these end a row"),
+                EventKind::Recovered(_) | EventKind::Empty | EventKind::WrittenInParts => {
+                    unreachable!("these end a row")
+                }
             }
         }
         if refusal.is_some() || next == encoded.sources.len() {
@@ -172,6 +187,9 @@ impl<'a> Ledger<'a> {
                         self.recover(&error, left.chunk.first_row + u64::from(row));
                     }
                 }
+                EventKind::Empty => self.empty_rows_notice.call_once(|| {
+                    self.observer.notice("rows of only delimiters are skipped; `keep_empty_rows = true` makes them rows of NULLs");
+                }),
                 EventKind::WrittenInParts => {
                     self.destination.release_mark(true)?;
                     let rows = self.part_rows.take().unwrap_or(0);

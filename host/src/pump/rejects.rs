@@ -65,7 +65,8 @@ impl<'a> Rejects<'a> {
 
     /// Gives `error` its place in the source, and keeps it with its row.
     pub fn add(&mut self, error: &mut RowError, chunk: &Chunk, row: usize) -> Result<(), Error> {
-        error.source.clone_from(&self.source_name);
+        error.file = chunk.part.as_ref().map(|part| part.name.clone());
+        error.source = error.file.clone().unwrap_or_else(|| self.source_name.clone());
         error.row = chunk.first_row + row as u64;
         error.line = self.format.line_of(chunk, row);
         self.keep(error, chunk, row).map_err(|cause| self.write_error(cause))

@@ -16,21 +16,35 @@ pub struct Sequencer {
     carry: Vec<u8>,
     /// The length at which `carry` is worth decoding again. Doubling it keeps a huge record linear.
     retry_at: usize,
+    /// Whether the last chunk ended one of the source's files.
+    is_between_files: bool,
 }
 
 impl Sequencer {
     pub fn new(source_name: &str, first_line: u64, wanted: RangeInclusive<u64>) -> Self {
         let source_name = source_name.to_owned();
-        Self { source_name, wanted, next_row: 1, next_line: first_line, carry: Vec::new(), retry_at: 0 }
+        Self {
+            source_name,
+            wanted,
+            next_row: 1,
+            next_line: first_line,
+            carry: Vec::new(),
+            retry_at: 0,
+            is_between_files: true,
+        }
     }
 
     pub fn admit(&mut self, work: &mut Work, decode: impl FnOnce(&mut Chunk)) {
         let chunk = &mut work.chunk;
+        if let Some(part) = chunk.part.as_ref().filter(|_| self.is_between_files) {
+            (self.source_name, self.next_line) = (part.name.clone(), part.first_line);
+        }
+        self.is_between_files = chunk.is_last;
         if !self.carry.is_empty() {
             // The chunk was cut inside a quoted field, so its own decoding meant nothing.
             chunk.undecode();
             self.carry.append(&mut chunk.raw);
-            if self.carry.len() >= self.retry_at || work.ends_task {
+            if self.carry.len() >= self.retry_at || chunk.is_last || work.ends_task {
                 std::mem::swap(&mut self.carry, &mut chunk.raw);
                 decode(chunk);
             }

@@ -72,7 +72,7 @@ impl<'a> Stages<'a> {
         if work.read_error.is_some() {
             work.chunk.raw.clear();
         }
-        work.ends_task = work.chunk.is_last || work.read_error.is_some();
+        work.ends_task = work.chunk.ends_source() || work.read_error.is_some();
     }
 
     fn decode(&self, chunk: &mut Chunk) {

@@ -11,8 +11,19 @@ enum Cell {
     Null,
     Int(i64),
     Float(f64),
-    Text { start: u32, end: u32 },
-    Binary { start: u32, end: u32 },
+    Text {
+        start: u32,
+        end: u32,
+    },
+    /// Text that is a JSON number, array or object.
+    Json {
+        start: u32,
+        end: u32,
+    },
+    Binary {
+        start: u32,
+        end: u32,
+    },
     Other(u32),
 }
 
@@ -77,6 +88,19 @@ impl Cells {
         self.cells.push(cell);
     }
 
+    /// Adds a JSON number, array or object. It is text to all but those who ask [`Self::is_json`].
+    #[inline(always)]
+    pub fn push_json(&mut self, text: &str) {
+        let start = offset(self.text.len());
+        self.text.push_str(text);
+        self.cells.push(Cell::Json { start, end: offset(self.text.len()) });
+    }
+
+    #[inline(always)]
+    pub fn is_json(&self, row: usize, column: usize) -> bool {
+        matches!(self.cells[row * self.width + column], Cell::Json { .. })
+    }
+
     fn other(&mut self, value: Value<'static>) -> Cell {
         self.others.push(value);
         Cell::Other(offset(self.others.len() - 1))
@@ -99,7 +123,9 @@ impl Cells {
             Cell::Null => Value::Null,
             Cell::Int(number) => Value::Int(number),
             Cell::Float(number) => Value::Float64(number),
-            Cell::Text { start, end } => Value::Text(&self.text[start as usize..end as usize]),
+            Cell::Text { start, end } | Cell::Json { start, end } => {
+                Value::Text(&self.text[start as usize..end as usize])
+            }
             Cell::Binary { start, end } => Value::Binary(&self.binary[start as usize..end as usize]),
             Cell::Other(index) => self.others[index as usize],
         }
@@ -113,7 +139,9 @@ impl Cells {
     #[inline(always)]
     pub fn text_span(&self, row: usize, column: usize) -> Option<(&[u8], Range<usize>)> {
         match self.cells[row * self.width + column] {
-            Cell::Text { start, end } => Some((self.text.as_bytes(), start as usize..end as usize)),
+            Cell::Text { start, end } | Cell::Json { start, end } => {
+                Some((self.text.as_bytes(), start as usize..end as usize))
+            }
             _ => None,
         }
     }

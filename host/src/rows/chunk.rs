@@ -1,10 +1,12 @@
 //! A run of whole source rows: the unit of work that threads pass along.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use dtspump_plugin::Value;
 
 use super::{Cells, Records};
+use crate::connector::Part;
 use crate::report::RowError;
 
 /// Where a chunk keeps a source column.
@@ -22,7 +24,9 @@ pub enum Slot {
 pub struct Chunk {
     /// Bytes that have been read and not yet decoded.
     pub raw: Vec<u8>,
-    /// Whether the source ends with this chunk.
+    /// Its file, if the source has several.
+    pub part: Option<Arc<Part>>,
+    /// Whether the source, or that file, ends with this chunk.
     pub is_last: bool,
     /// How many bytes of the source have been read, with this chunk.
     pub bytes_read: u64,
@@ -50,6 +54,10 @@ pub struct Chunk {
 }
 
 impl Chunk {
+    pub fn ends_source(&self) -> bool {
+        self.is_last && self.part.as_ref().is_none_or(|part| part.is_last)
+    }
+
     /// Forgets the rows, and leaves the bytes that they came from in `raw`.
     pub fn undecode(&mut self) {
         let bytes = self.records.take_bytes();

@@ -58,6 +58,14 @@ impl<'a> Rows<'a> {
         }
     }
 
+    /// Whether that value is a JSON number, array or object, as its source had it.
+    #[inline(always)]
+    pub fn is_json(&self, row: usize, origin: Origin) -> bool {
+        let source = self.output.sources[row];
+        matches!(origin, Origin::Source(Slot::Cell(column))
+            if source != NO_SOURCE && self.chunk.cells.is_json(source as usize, column))
+    }
+
     /// The value of one column in destination row `row`, in the column's type.
     #[inline(always)]
     pub fn value<'s>(&self, row: usize, feed: &Feed, scratch: &'s mut Scratch) -> Result<Value<'s>, RowError>
@@ -92,8 +100,8 @@ pub fn fit<'a>(
     side: Side,
 ) -> Result<Value<'a>, RowError> {
     let data_type = target.column.data_type;
-    // Programs that quote every field write a missing number or date as "".
-    if matches!(value, Value::Text(""))
+    // Programs that quote every field write a missing number or date as "", and those that pad, as blanks.
+    if matches!(value, Value::Text(text) if text.bytes().all(|byte| byte == b' '))
         && !matches!(data_type, DataType::Text { .. } | DataType::Binary { .. })
     {
         return Ok(Value::Null);

@@ -58,6 +58,8 @@ pub enum EventKind {
     /// A failure phase overturned this error.
     Recovered(RowError),
     Failed(RowError),
+    /// The row has only delimiters, and is skipped.
+    Empty,
     /// The row's destination rows went ahead, one pass at a time.
     WrittenInParts,
 }

@@ -1,8 +1,10 @@
 //! Splits a chunk's bytes into records, and sets aside those that are malformed.
 
-use super::parse::{Flaw, count_lines, line_end_at, parse_record};
+use super::parse::{Flaw, parse_record};
 use super::scan::Scan;
 use crate::connector::Decoder;
+use crate::connector::text::charset::explain_encoding;
+use crate::connector::text::{count_lines, line_end_at};
 use crate::report::{RowError, Side};
 use crate::rows::{Chunk, Positions, Record, Records, Syntax};
 use crate::simd::{self, Kernel, Lanes};
@@ -180,12 +182,4 @@ fn explain_count(fields: usize, width: usize) -> String {
         "{fields} {noun} where {width} were expected; {way_out}, \
          or see `delimiter`, `skip` and `skip_footer` if this is no row"
     )
-}
-
-pub fn explain_encoding(encoding: &str, byte: u8) -> String {
-    if encoding == "UTF-8" {
-        format!("byte 0x{byte:02X} is not UTF-8; name the file's `encoding`, such as \"windows-1252\"")
-    } else {
-        format!("some bytes are not {encoding}; check the file's `encoding`")
-    }
 }

@@ -5,8 +5,8 @@ use std::ops::Range;
 use dtspump_plugin::Value;
 use encoding_rs::{Encoding, UTF_8};
 
-use super::charset;
 use crate::connector::Encoder;
+use crate::connector::text::charset;
 use crate::convert::{Spelling, write_text};
 use crate::report::{RowError, Side};
 use crate::rows::{Encoded, Feed, NO_SOURCE, Origin, Rows, Scratch, Slot, Syntax};
@@ -36,10 +36,6 @@ impl FieldWriter {
             && (0..=255).all(|byte: u8| !is_special[usize::from(byte)] || b",;\t|\"\\\r\n".contains(&byte));
         let line_end = syntax.line_end.clone().unwrap_or_else(|| "\n".into());
         Self { syntax, spelling, line_end, is_special, figures_are_bare }
-    }
-
-    pub fn line_end(&self) -> &str {
-        &self.line_end
     }
 
     pub fn header<'a>(
@@ -292,14 +288,6 @@ impl DelimitedEncoder {
             (start, ends) = (end + 1, &ends[1..]);
         }
     }
-
-    fn transcode(&self, out: &mut Vec<u8>, start: usize, scratch: &mut Scratch) -> Result<(), RowError> {
-        scratch.converted.clear();
-        scratch.converted.extend(out.drain(start..));
-        charset::encode(&String::from_utf8_lossy(&scratch.converted), self.encoding, out).map_err(
-            |character| RowError::new(Side::Destination, charset::explain_lack(self.encoding, character)),
-        )
-    }
 }
 
 #[inline(always)]
@@ -373,7 +361,8 @@ impl Kernel for Encode<'_> {
                 .encode_row(lanes, rows, row, &mut scratch, &mut out.bytes)
                 .map_err(|error| (row, error))?;
             if transcodes {
-                encoder.transcode(&mut out.bytes, start, &mut scratch).map_err(|error| (row, error))?;
+                charset::transcode(&mut out.bytes, start, encoder.encoding, &mut scratch.converted)
+                    .map_err(|error| (row, error))?;
             }
             out.ends.push(out.bytes.len());
         }

@@ -1,12 +1,11 @@
 //! Delimited text: CSV, TSV and their dialects.
 
-mod charset;
 mod decode;
 mod destination;
 mod encode;
 mod head;
+mod padding;
 mod parse;
-mod reader;
 mod rejects;
 mod scan;
 mod sniff;
@@ -18,7 +17,7 @@ pub use destination::open_destination;
 pub use rejects::CellRejects;
 pub use source::open_source;
 
-use crate::convert::Spelling;
+use crate::connector::text::line_syntax;
 use crate::package::{Format, Located, PackageError, TextOptions};
 use crate::rows::Syntax;
 
@@ -35,17 +34,9 @@ fn syntax_of(options: &TextOptions, format: Format) -> Result<Syntax, PackageErr
     let default_delimiter = if format == Format::Tsv { "\t" } else { "," };
     Ok(Syntax {
         delimiter: options.delimiter.as_ref().map_or(default_delimiter, |text| text).to_owned(),
-        line_end: options.line_end.as_ref().map(|text| String::from(&***text)),
         quote,
         // A quote that escapes a quote is the default rule.
         escape: options.escape.clone().map(ascii).transpose()?.filter(|&escape| Some(escape) != quote),
-        null: options.null.as_deref().cloned().unwrap_or_default(),
+        ..line_syntax(options)
     })
-}
-
-fn spelling_of(options: &TextOptions) -> Spelling {
-    Spelling {
-        date_format: options.date_format.as_deref().cloned(),
-        decimal: options.decimal.as_deref().copied(),
-    }
 }

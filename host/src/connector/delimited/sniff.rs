@@ -41,6 +41,8 @@ pub struct Layout {
     pub delimiter: String,
     /// The bytes above the header.
     pub title_len: usize,
+    /// If each row ends in empty fields that have no name: how many fields it has, and how many are such.
+    pub spare_fields: Option<(usize, usize)>,
 }
 
 #[derive(Debug, PartialEq, thiserror::Error)]
@@ -60,6 +62,7 @@ struct Reading {
     /// The share of the lines, from the header on, that have as many fields as the header, in thousandths.
     evenness: usize,
     unclear: bool,
+    width: usize,
 }
 
 /// Picks among `delimiters`, the first of which is the default.
@@ -73,8 +76,16 @@ pub fn sniff(
     let mut readings: Vec<_> = delimiters
         .iter()
         .filter_map(|&delimiter| {
-            let syntax = Syntax { delimiter: delimiter.into(), ..syntax.clone() };
-            read_as(&split(sample, is_whole_file, &syntax), delimiter, seek_title)
+            let read = |delimiter: &str| {
+                let syntax = Syntax { delimiter: delimiter.into(), ..syntax.clone() };
+                read_as(&split(sample, is_whole_file, &syntax), delimiter, seek_title)
+            };
+            let bare = read(delimiter)?;
+            // People type a blank after each comma. It is layout if every line has it, the header too.
+            let spaced = (delimiters.len() > 1).then(|| read(&format!("{delimiter} "))).flatten();
+            let is_as_good =
+                |spaced: &Reading| spaced.width == bare.width && spaced.evenness >= bare.evenness;
+            Some(spaced.filter(is_as_good).unwrap_or(bare))
         })
         .collect();
     // A header on the first line beats an equally even table further down.
@@ -82,7 +93,7 @@ pub fn sniff(
     readings.sort_by_key(|reading| std::cmp::Reverse(rank(reading)));
     let mut readings = readings.into_iter();
     match (readings.next(), readings.next()) {
-        (None, _) => Ok(Layout { delimiter: delimiters[0].into(), title_len: 0 }),
+        (None, _) => Ok(Layout { delimiter: delimiters[0].into(), title_len: 0, spare_fields: None }),
         (Some(best), _) if best.unclear => Err(Unclear::Title),
         (Some(best), Some(next)) if rank(&best) == rank(&next) => {
             Err(Unclear::Delimiter(best.layout.delimiter, next.layout.delimiter))
@@ -117,12 +128,29 @@ fn split(sample: &[u8], is_whole_file: bool, syntax: &Syntax) -> Vec<Line> {
 fn read_as(lines: &[Line], delimiter: &str, seek_title: bool) -> Option<Reading> {
     let title = seek_title.then(|| find_title(lines)).flatten();
     let (header, unclear) = title.map_or((0, false), |(header, is_clear)| (header, !is_clear));
-    let width = lines.get(header)?.cells.len();
-    let table = &lines[header..];
-    let even = table.iter().filter(|line| line.cells.len() == width).count();
+    let (names, rows) = lines.get(header..)?.split_first()?;
+    let spare_fields = find_spare_fields(names, rows);
+    let width = spare_fields.map_or(names.cells.len(), |(width, _)| width);
+    let even = 1 + rows.iter().filter(|line| line.cells.len() == width).count();
     let title_len = if header > 0 { lines[header].start } else { 0 };
-    let layout = Layout { delimiter: delimiter.into(), title_len };
-    (width > 1).then(|| Reading { layout, evenness: 1000 * even / table.len(), unclear })
+    let layout = Layout { delimiter: delimiter.into(), title_len, spare_fields };
+    (names.cells.len() > 1).then(|| Reading {
+        layout,
+        evenness: 1000 * even / (1 + rows.len()),
+        unclear,
+        width,
+    })
+}
+
+/// Some programs end each field with the delimiter, and spreadsheets save columns that were once in use.
+fn find_spare_fields(header: &Line, rows: &[Line]) -> Option<(usize, usize)> {
+    let named = header.cells.iter().rposition(|name| !name.is_empty())? + 1;
+    let is_even = |width: &usize| rows.iter().all(|row| row.cells.len() == *width);
+    let width = Some(rows.first()?.cells.len()).filter(is_even).unwrap_or(header.cells.len());
+    let is_empty = |field: &usize| rows.iter().all(|row| row.cells.get(*field).is_none_or(String::is_empty));
+    let spare = (named..width).rev().take_while(is_empty).count();
+    (spare > 0 && width >= header.cells.len() && width - spare <= header.cells.len())
+        .then_some((width, spare))
 }
 
 /// The index of a header that has something like a title above it, and whether that is beyond doubt.

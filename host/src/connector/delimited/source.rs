@@ -1,72 +1,49 @@
 //! Opens a delimited file as a source.
 
-use std::path::Path;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
-
-use dtspump_plugin::DataType;
-
 use super::decode::DelimitedDecoder;
-use super::head::{Head, HeadOptions, has_header};
-use super::reader::{self, Piece};
-use super::rejects::RecordRejects;
+use super::head::{Head, has_header};
+use super::padding::PaddedDecoder;
 use super::sniff::is_figure;
-use super::spelling_of;
-use crate::connector::file::Input;
-use crate::connector::{Context, Reader, Source, names};
+use super::syntax_of;
+use crate::connector::file::InputFile;
+use crate::connector::text::{Body, Top};
+use crate::connector::{Context, Source, names};
 use crate::error::Error;
 use crate::package::{Format, PackageError, SourceSpec};
-use crate::rows::{Chunk, EndColumn, Slot, Syntax};
 
-/// `None` is standard input.
-pub fn open_source(path: Option<&Path>, format: Format, context: &Context<'_>) -> Result<Source, Error> {
-    let (place, spec) = (&context.task.source, &*context.task.spec.source);
-    let name = Input::name(path);
-    let input = Input::open(path).map_err(|cause| place.error(format!("cannot read {name}: {cause}")))?;
-    let (bytes_total, position) = (input.size, input.position.clone());
-    let skip = spec.skip.as_deref().copied();
-    let options = HeadOptions { name: &name, place, format, text: &spec.text, skip, cancel: context.cancel };
-    let mut head = Head::read(input, &options)?;
-    head.notices.iter().for_each(|notice| context.observer.notice(notice));
+pub fn open_source(file: &InputFile, format: Format, context: &Context<'_>) -> Result<Source, Error> {
+    let (spec, name) = (&*context.task.spec.source, &file.name);
+    let mut top = Top::of_source(file, syntax_of(&spec.text, format)?, context)?;
+    let Head { first_record: mut found, mut spare_fields, notices, .. } =
+        Head::read(&mut top, format, spec.skip.as_deref().copied())?;
+    notices.iter().for_each(|notice| context.observer.notice(notice));
 
-    let mut found = std::mem::take(&mut head.first_record);
+    if spec.end.columns.as_ref().is_some_and(|columns| columns.len() == found.len()) {
+        spare_fields = 0;
+    }
+    found.truncate(found.len() - spare_fields);
     if found.is_empty() {
-        let empty =
-            || place.error(format!("{name} is empty, so it has no columns")).help("`columns` can name them");
-        found = vec![String::new(); spec.end.columns.as_ref().ok_or_else(empty)?.len()];
+        found = vec![String::new(); names::of_empty_source(name, context)?.len()];
     } else if has_header(&spec.text) {
-        check_is_header(&found, spec, &name)?;
+        check_is_header(&found, spec, name)?;
+        if spec.text.header.is_none() && spec.end.columns.is_none() && found.iter().any(|it| is_figure(it)) {
+            let cause =
+                "has a figure among the names on its first line; if that is a row, set `header = false`";
+            context.observer.notice(&format!("{name} {cause}"));
+        }
     } else {
         found = (0..found.len()).map(names::numbered).collect();
     }
-    let names = names::of_source(found, &name, context)?;
+    let names = names::of_source(found, name, context)?;
 
-    let Head { reader, encoding, syntax, preamble, first_line, .. } = head;
-    let extension = path.and_then(Path::extension).and_then(|extension| extension.to_str());
-    let extension = extension.unwrap_or(if format == Format::Tsv { "tsv" } else { "csv" });
-    let column = |(index, name)| (EndColumn::new(name, DataType::TEXT), Slot::Field(index));
-    let footer_lines = spec.skip_footer.as_deref().copied().unwrap_or(0);
-    Ok(Source {
-        columns: names.iter().enumerate().map(column).collect(),
-        spelling: spelling_of(&spec.text),
-        first_line,
-        bytes_total,
-        rejects: Box::new(RecordRejects::new(extension, preamble, encoding)),
-        reader: Box::new(DelimitedReader {
-            name: name.clone(),
-            reader,
-            syntax: syntax.clone(),
-            footer_lines,
-            position,
-        }),
-        decoder: Some(Box::new(DelimitedDecoder {
-            syntax: syntax.clone(),
-            names,
-            encoding: encoding.name(),
-        })),
-        syntax: Some(syntax),
-        name,
-    })
+    let spare_names = (names.len()..names.len() + spare_fields).map(names::numbered);
+    let inner = DelimitedDecoder {
+        syntax: top.syntax.clone(),
+        names: names.iter().cloned().chain(spare_names).collect(),
+        encoding: top.encoding_name(),
+    };
+    let decoder = PaddedDecoder::new(inner, spare_fields, spec.keep_empty_rows.as_deref() == Some(&true));
+    Ok(top.into_source(Body { format, names, decoder: Box::new(decoder) }, context))
 }
 
 /// `columns` hides the first line, so a row that was taken for a header would be lost unseen.
@@ -80,25 +57,4 @@ fn check_is_header(first_line: &[String], spec: &SourceSpec, name: &str) -> Resu
             .help("set `header = false` if it is a row, or `header = true` to pass over it"));
     }
     Ok(())
-}
-
-struct DelimitedReader {
-    name: String,
-    reader: reader::Reader,
-    syntax: Syntax,
-    footer_lines: u64,
-    position: Arc<AtomicU64>,
-}
-
-impl Reader for DelimitedReader {
-    fn read(&mut self, chunk: &mut Chunk) -> Result<(), Error> {
-        let piece = self.reader.read(&mut chunk.raw, &self.syntax, self.footer_lines);
-        chunk.bytes_read = self.position.load(Ordering::Relaxed);
-        chunk.is_last = match piece.map_err(Error::file("read", &self.name))? {
-            Piece::Cut => false,
-            Piece::Last => true,
-            Piece::TooLong => return Err(Error::RecordTooLong { file: self.name.clone(), line: 0 }),
-        };
-        Ok(())
-    }
 }

@@ -7,7 +7,8 @@ use proptest::prelude::*;
 
 use super::decode::{Decode, DelimitedDecoder};
 use super::encode::{DelimitedEncoder, Encode, FieldWriter};
-use super::parse::{count_lines, parse_record};
+use super::parse::parse_record;
+use crate::connector::text::count_lines;
 use crate::connector::{Decoder, Encoder};
 use crate::convert::Spelling;
 use crate::rows::{Chunk, Encoded, EndColumn, Feed, Origin, Output, Positions, Rows, Slot, Syntax};

@@ -4,15 +4,17 @@ use std::fs::{self, File};
 use std::io::{self, ErrorKind, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
+use super::compress::Compressor;
 use crate::connector::Durability;
 use crate::error::Error;
 use crate::os;
+use crate::package::Compression;
 use crate::staged_file::{StagedFile, folder_of};
 
 /// Smaller writes to a file are gathered.
 const BUFFER_BYTES: usize = 64 << 10;
 
-/// A pipe cannot take bytes back, so up to this many wait for a mark to be released.
+/// A pipe or a compressor cannot take bytes back, so up to this many wait for a mark to be released.
 const MARKED_BYTES: usize = 16 << 20;
 
 /// A regular file appears whole or not at all. Anything else gets its bytes as they come.
@@ -22,6 +24,7 @@ pub struct OutputFile {
     path: Option<PathBuf>,
     is_stream: bool,
     open: Option<(File, Option<StagedFile>)>,
+    compressor: Option<Compressor>,
     buffer: Vec<u8>,
     /// The bytes before `buffer`.
     flushed: u64,
@@ -43,7 +46,16 @@ impl OutputFile {
             }
         };
         let path = path.map(Path::to_owned);
-        Ok(Self { name, path, is_stream, open: None, buffer: Vec::new(), flushed: 0, mark: None })
+        Ok(Self {
+            name,
+            path,
+            is_stream,
+            open: None,
+            compressor: None,
+            buffer: Vec::new(),
+            flushed: 0,
+            mark: None,
+        })
     }
 
     pub fn durability(&self) -> Durability {
@@ -68,11 +80,23 @@ impl OutputFile {
         })
     }
 
+    /// Compresses all that is written from now on, on up to `threads` threads.
+    pub fn compress(&mut self, compression: Compression, threads: usize) -> Result<(), Error> {
+        self.attempt(|this| {
+            this.compressor = Some(Compressor::new(compression, this.file().try_clone()?, threads)?);
+            Ok(())
+        })
+    }
+
+    fn can_take_back(&self) -> bool {
+        !self.is_stream && self.compressor.is_none()
+    }
+
     pub fn write(&mut self, bytes: &[u8]) -> Result<(), Error> {
-        let room = match (self.is_stream, self.mark) {
-            (false, _) => BUFFER_BYTES,
-            (true, Some(_)) => MARKED_BYTES,
-            (true, None) => 0,
+        let room = match self.mark {
+            Some(_) if !self.can_take_back() => MARKED_BYTES,
+            _ if self.is_stream => 0,
+            _ => BUFFER_BYTES,
         };
         if self.buffer.len() + bytes.len() <= room {
             self.buffer.extend_from_slice(bytes);
@@ -88,14 +112,14 @@ impl OutputFile {
     pub fn release_mark(&mut self, keep_bytes: bool) -> Result<(), Error> {
         let mark = self.mark.take();
         self.attempt(|this| match mark.filter(|_| !keep_bytes) {
-            None if this.is_stream => this.flush(&[]),
+            None if !this.can_take_back() => this.flush(&[]),
             None => Ok(()),
             Some(mark) if mark >= this.flushed => {
                 this.buffer.truncate((mark - this.flushed) as usize);
                 Ok(())
             }
-            Some(_) if this.is_stream => Err(io::Error::other(
-                "a source row failed after some of its many rows had gone out; write to a file",
+            Some(_) if !this.can_take_back() => Err(io::Error::other(
+                "a source row failed after some of its many rows had gone out; write to a plain file",
             )),
             Some(mark) => {
                 this.buffer.clear();
@@ -108,6 +132,7 @@ impl OutputFile {
     pub fn finish(&mut self) -> Result<(), Error> {
         self.attempt(|this| {
             this.flush(&[])?;
+            this.compressor.take().map_or(Ok(()), Compressor::finish)?;
             match this.open.take() {
                 Some((file, Some(staged))) => staged.publish(&file),
                 _ => Ok(()),
@@ -116,13 +141,17 @@ impl OutputFile {
     }
 
     pub fn abandon(&mut self) {
-        self.open = None;
+        (self.compressor, self.open) = (None, None);
     }
 
     /// Writes out the buffer, and then `more`.
     fn flush(&mut self, more: &[u8]) -> io::Result<()> {
-        self.file().write_all(&self.buffer)?;
-        self.file().write_all(more)?;
+        for bytes in [&self.buffer, more] {
+            match &mut self.compressor {
+                Some(compressor) => compressor.write(bytes)?,
+                None => self.file().write_all(bytes)?,
+            }
+        }
         self.flushed += (self.buffer.len() + more.len()) as u64;
         self.buffer.clear();
         Ok(())

@@ -4,6 +4,8 @@ use std::io::{self, BufRead, BufReader, Read};
 
 use encoding_rs::{DecoderResult, EncoderResult, Encoding, UTF_8, UTF_16BE, UTF_16LE};
 
+use crate::report::{RowError, Side};
+
 /// In decoded text, this byte and two hex digits stand for a byte that the encoding does not allow. It is
 /// not UTF-8, so its row fails, and [`restore`] can still give the rejects file the bytes as they came.
 const BAD_BYTE: u8 = 0xFF;
@@ -99,9 +101,11 @@ pub fn restore(decoded: &[u8], encoding: &'static Encoding, out: &mut Vec<u8>) -
     }
     for (index, piece) in decoded.split(|&byte| byte == BAD_BYTE).enumerate() {
         let mut text = str::from_utf8(piece).map_err(io::Error::other)?;
-        if index > 0 {
-            out.push(u8::from_str_radix(&text[..2], 16).map_err(io::Error::other)?);
-            text = &text[2..];
+        if index > 0
+            && let Some((digits, rest)) = text.split_at_checked(2)
+        {
+            out.push(u8::from_str_radix(digits, 16).map_err(io::Error::other)?);
+            text = rest;
         }
         encode(text, encoding, out)
             .map_err(|character| io::Error::other(explain_lack(encoding, character)))?;
@@ -111,4 +115,25 @@ pub fn restore(decoded: &[u8], encoding: &'static Encoding, out: &mut Vec<u8>) -
 
 pub fn explain_lack(encoding: &'static Encoding, character: char) -> String {
     format!("{} has no {character:?}; choose an `encoding` that has, such as \"utf-8\"", encoding.name())
+}
+
+pub fn explain_encoding(encoding: &str, byte: u8) -> String {
+    if encoding == "UTF-8" {
+        format!("byte 0x{byte:02X} is not UTF-8; name the file's `encoding`, such as \"windows-1252\"")
+    } else {
+        format!("some bytes are not {encoding}; check the file's `encoding`")
+    }
+}
+
+/// Turns the row in `out[start..]` from UTF-8 into `encoding`.
+pub fn transcode(
+    out: &mut Vec<u8>,
+    start: usize,
+    encoding: &'static Encoding,
+    scratch: &mut Vec<u8>,
+) -> Result<(), RowError> {
+    scratch.clear();
+    scratch.extend(out.drain(start..));
+    encode(&String::from_utf8_lossy(scratch), encoding, out)
+        .map_err(|character| RowError::new(Side::Destination, explain_lack(encoding, character)))
 }

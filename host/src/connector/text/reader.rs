@@ -4,12 +4,12 @@ use std::io::{self, ErrorKind, Read};
 
 use memchr::memrchr;
 
-use super::parse::last_line_end;
+use super::last_line_end;
 use crate::rows::{CHUNK_BYTES, RECORD_LIMIT, Syntax};
 
-pub struct Reader {
+pub struct LineReader {
     /// Answers `WouldBlock` when a pipe has been silent for a moment.
-    pub input: Box<dyn Read + Send>,
+    input: Box<dyn Read + Send>,
     /// Bytes that have been read and are in no piece yet.
     pub held: Vec<u8>,
     pub at_end: bool,
@@ -22,9 +22,20 @@ pub enum Piece {
     TooLong,
 }
 
-impl Reader {
+impl LineReader {
     pub fn new(input: Box<dyn Read + Send>) -> Self {
         Self { input, held: Vec::new(), at_end: false }
+    }
+
+    /// Puts `decode` between the input and this reader, from the first byte that is held.
+    pub fn wrap(
+        &mut self,
+        decode: impl FnOnce(Box<dyn Read + Send>) -> io::Result<Box<dyn Read + Send>>,
+    ) -> io::Result<()> {
+        let Self { input, held, at_end } = std::mem::replace(self, Self::new(Box::new(io::empty())));
+        let rest: Box<dyn Read + Send> = if at_end { Box::new(io::empty()) } else { input };
+        self.input = decode(Box::new(io::Cursor::new(held).chain(rest)))?;
+        Ok(())
     }
 
     /// Reads up to `count` more bytes into `held`.
@@ -70,6 +81,9 @@ impl Reader {
             let wanted = (filled + filled / 4).clamp(CHUNK_BYTES, RECORD_LIMIT + 2).max(filled);
             self.fill(piece, filled, wanted)?;
             filled = piece.len();
+            if self.at_end {
+                drop_end_mark(piece, syntax);
+            }
             let body = &piece[..before_footer(piece, syntax, footer_lines)];
             if self.at_end {
                 piece.truncate(body.len());
@@ -92,6 +106,13 @@ impl Reader {
                 None => {}
             }
         }
+    }
+}
+
+/// DOS programs end a file with Ctrl-Z, after its last line end.
+fn drop_end_mark(piece: &mut Vec<u8>, syntax: &Syntax) {
+    if piece[last_line_end(piece, syntax).map_or(0, |(_, end)| end)..] == [0x1A] {
+        piece.pop();
     }
 }
 

@@ -1,0 +1,128 @@
+//! A fixed-width file as a destination.
+
+use std::path::Path;
+
+use dtspump_plugin::Value;
+
+use super::{has_header, read_header, split, widths_of};
+use crate::connector::text::{
+    Layout, LineEncoder, LineWriter, Style, TextOutput, line_syntax, next_line_end,
+};
+use crate::connector::{Context, Destination, Encoder, Shape};
+use crate::convert::{Spelling, is_number, write_text};
+use crate::error::Error;
+use crate::report::{RowError, Side};
+use crate::rows::{Feed, Rows, Scratch, Syntax};
+
+/// `None` is standard output.
+pub fn open_destination(
+    path: Option<&Path>,
+    context: &Context<'_>,
+) -> Result<(Shape, Box<dyn Destination>), Error> {
+    let options = &context.task.spec.destination.text;
+    let layout =
+        Fixed { widths: widths_of(options, &context.task.destination)?, has_header: has_header(options) };
+    let mut output = TextOutput::new(path, line_syntax(options), context)?;
+    if let Some(mut old) = output.old_top(context)? {
+        let (end, _) = old.first_line_end()?.unwrap_or_default();
+        split(old.header_text(end)?, &layout.widths, drop).map_err(|cause| old.refuse(&cause))?;
+        let line_end = old.line_end_at(end);
+        let header = if layout.has_header { read_header(&mut old, &layout.widths)? } else { None };
+        if header.is_some() || !(layout.has_header || old.held().is_empty()) {
+            output.follow(old, line_end, header.as_deref())?;
+        }
+    }
+    Ok(output.with_layout(layout))
+}
+
+struct Fixed {
+    widths: Vec<usize>,
+    has_header: bool,
+}
+
+impl Fixed {
+    fn writer(&self, feeds: &[Feed], style: &Style) -> FixedWriter {
+        FixedWriter {
+            columns: feeds.iter().cloned().zip(self.widths.iter().copied()).collect(),
+            syntax: style.syntax.clone(),
+            spelling: style.spelling.clone(),
+        }
+    }
+}
+
+impl Layout for Fixed {
+    fn encoder(&self, feeds: &[Feed], _: Option<&Syntax>, style: &Style) -> Result<Box<dyn Encoder>, String> {
+        if feeds.len() != self.widths.len() {
+            let (widths, columns) = (self.widths.len(), feeds.len());
+            return Err(format!(
+                "`widths` has {widths} numbers, but there are {columns} columns; give one for each"
+            ));
+        }
+        Ok(Box::new(LineEncoder::new(self.writer(feeds, style), style)))
+    }
+
+    fn header(&self, feeds: &[Feed], style: &Style, out: &mut Vec<u8>) -> Result<(), String> {
+        if self.has_header {
+            let writer = self.writer(feeds, style);
+            for (feed, width) in &writer.columns {
+                let name = feed.target.name();
+                let written = writer.field(Value::Text(name), *width, out);
+                written.map_err(|cause| format!("the name `{name}` cannot be written: {cause}"))?;
+            }
+            out.extend_from_slice(style.line_end().as_bytes());
+        }
+        Ok(())
+    }
+}
+
+struct FixedWriter {
+    columns: Vec<(Feed, usize)>,
+    syntax: Syntax,
+    spelling: Spelling,
+}
+
+impl FixedWriter {
+    /// Numbers stand at the right of their field, and all else at the left.
+    #[inline]
+    fn field(&self, value: Value<'_>, width: usize, out: &mut Vec<u8>) -> Result<(), String> {
+        let (start, null) = (out.len(), self.syntax.null.as_bytes());
+        match value {
+            Value::Null => out.extend_from_slice(null),
+            _ => write_text(value, &self.spelling, out),
+        }
+        let text = &out[start..];
+        if next_line_end(text, 0, &self.syntax).is_some() {
+            return Err("it holds a line end, which a fixed-width field cannot; take that out".into());
+        } else if !null.is_empty() && value != Value::Null && text.trim_ascii() == null {
+            return Err("it would be read back as NULL; choose another `null`".into());
+        }
+        let starts_character = |byte: &&u8| **byte & 0xC0 != 0x80;
+        let length = text.iter().filter(starts_character).count();
+        let padding = width.checked_sub(length).ok_or_else(|| {
+            format!("it is {length} characters long, and its field has {width}; raise that in `widths`")
+        })?;
+        out.resize(out.len() + padding, b' ');
+        if is_number(value) {
+            out[start..].rotate_right(padding);
+        }
+        Ok(())
+    }
+}
+
+impl LineWriter for FixedWriter {
+    fn write(
+        &self,
+        rows: Rows<'_>,
+        row: usize,
+        scratch: &mut Scratch,
+        out: &mut Vec<u8>,
+    ) -> Result<(), RowError> {
+        for (feed, width) in &self.columns {
+            let value = rows.value(row, feed, scratch)?;
+            self.field(value, *width, out).map_err(|cause| {
+                RowError::new(Side::Destination, cause).in_column(feed.target.name()).with_value(value)
+            })?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,273 @@
+//! Finds the members of a JSON object, and leaves each value in its line.
+//!
+//! A general parser would turn numbers into floats, and build a tree that is not wanted.
+
+/// The most arrays and objects that may lie inside each other.
+pub const NESTING_LIMIT: usize = 512;
+
+/// A value, or a key, as its line has it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Token {
+    pub kind: Kind,
+    /// For a string, these leave out the quotes.
+    start: u32,
+    end: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Kind {
+    Null,
+    Bool(bool),
+    /// A number, an array or an object.
+    Json,
+    String,
+    /// A string that has escapes.
+    Escaped,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Malformed {
+    NotAnObject,
+    /// What should have stood at this byte.
+    Expected(&'static str, usize),
+    TooDeep,
+    HalfACharacter,
+}
+
+impl Malformed {
+    #[cold]
+    pub fn explain(self, line: &str) -> String {
+        const WAY_OUT: &str = "each line must be one whole JSON object";
+        match self {
+            Self::NotAnObject if line.trim_start().starts_with('[') => {
+                format!("this is an array, and {WAY_OUT}; jq -c '.[]' turns an array into such lines")
+            }
+            Self::NotAnObject => format!("this does not start with {{; {WAY_OUT}"),
+            Self::Expected(what, at) if at >= line.len() => {
+                format!("the line ends where {what} was expected; {WAY_OUT}")
+            }
+            Self::Expected(what, at) => {
+                let (before, after) = line.split_at(line.floor_char_boundary(at));
+                let (position, found) =
+                    (before.chars().count() + 1, after.chars().take(16).collect::<String>());
+                format!("{what} was expected at character {position}, not {found:?}; {WAY_OUT}")
+            }
+            Self::TooDeep => {
+                format!("its arrays and objects are nested past the limit of {NESTING_LIMIT} levels")
+            }
+            Self::HalfACharacter => {
+                "a \\u escape is half of a surrogate pair, which is no character; mend it".into()
+            }
+        }
+    }
+}
+
+impl Token {
+    /// What it stands for if it is a string, and else its own text.
+    #[inline(always)]
+    pub fn text<'a>(self, line: &'a str, scratch: &'a mut String) -> Result<&'a str, Malformed> {
+        let text = &line[self.start as usize..self.end as usize];
+        if self.kind == Kind::Escaped { unescape(text, scratch) } else { Ok(text) }
+    }
+}
+
+/// Gives `take` each key and value of the object that is all of `line`.
+#[inline(always)]
+pub fn members(line: &str, take: impl FnMut(Token, Token)) -> Result<(), Malformed> {
+    let mut parser = Parser { bytes: line.as_bytes(), at: 0 };
+    if !parser.eat(b'{') {
+        return Err(Malformed::NotAnObject);
+    }
+    parser.object(1, take)?;
+    match parser.peek() {
+        None => Ok(()),
+        Some(_) => Err(parser.expected("the end of the line")),
+    }
+}
+
+/// The place of the first quote, backslash or control character from `at` on, or else the end.
+#[inline(always)]
+pub fn next_special(bytes: &[u8], mut at: usize) -> usize {
+    const fn each(byte: u8) -> u64 {
+        u64::from_ne_bytes([byte; 8])
+    }
+    // A borrow can mark a byte wrongly, but only after one that is marked rightly.
+    let below = |word: u64, limit: u8| word.wrapping_sub(each(limit)) & !word & each(0x80);
+    while let Some(word) = bytes[at..].first_chunk() {
+        let word = u64::from_le_bytes(*word);
+        let found = below(word ^ each(b'"'), 1) | below(word ^ each(b'\\'), 1) | below(word, b' ');
+        if found != 0 {
+            return at + found.trailing_zeros() as usize / 8;
+        }
+        at += 8;
+    }
+    at + bytes[at..].iter().take_while(|byte| !matches!(byte, b'"' | b'\\' | ..b' ')).count()
+}
+
+struct Parser<'a> {
+    bytes: &'a [u8],
+    at: usize,
+}
+
+impl Parser<'_> {
+    #[inline(always)]
+    fn expected(&self, what: &'static str) -> Malformed {
+        Malformed::Expected(what, self.at)
+    }
+
+    /// The next byte that is not a blank.
+    #[inline(always)]
+    fn peek(&mut self) -> Option<u8> {
+        loop {
+            match *self.bytes.get(self.at)? {
+                b' ' | b'\t' => self.at += 1,
+                byte => return Some(byte),
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn eat(&mut self, byte: u8) -> bool {
+        let is_next = self.bytes.get(self.at) == Some(&byte) || self.peek() == Some(byte);
+        self.at += usize::from(is_next);
+        is_next
+    }
+
+    #[inline(always)]
+    fn require(&mut self, byte: u8, what: &'static str) -> Result<(), Malformed> {
+        if self.eat(byte) { Ok(()) } else { Err(self.expected(what)) }
+    }
+
+    /// The rest of an object, after its brace.
+    #[inline(always)]
+    fn object(&mut self, depth: usize, mut take: impl FnMut(Token, Token)) -> Result<(), Malformed> {
+        if self.eat(b'}') {
+            return Ok(());
+        }
+        loop {
+            self.require(b'"', "a key in double quotes")?;
+            let key = self.string()?;
+            self.require(b':', "a colon")?;
+            take(key, self.value(depth)?);
+            if !self.eat(b',') {
+                return self.require(b'}', "a comma or }");
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn value(&mut self, depth: usize) -> Result<Token, Malformed> {
+        if self.eat(b'"') {
+            return self.string();
+        }
+        let start = self.at;
+        let (kind, len) = match self.bytes[start..] {
+            [b'-' | b'0'..=b'9', ..] => (Kind::Json, self.number_len()?),
+            [b'n', b'u', b'l', b'l', ..] => (Kind::Null, 4),
+            [b't', b'r', b'u', b'e', ..] => (Kind::Bool(true), 4),
+            [b'f', b'a', b'l', b's', b'e', ..] => (Kind::Bool(false), 5),
+            [b'{' | b'[', ..] => (Kind::Json, nested_end(self.bytes, start, depth + 1)? - start),
+            _ => return Err(self.expected("a value")),
+        };
+        self.at += len;
+        Ok(Token { kind, start: start as u32, end: self.at as u32 })
+    }
+
+    #[inline(always)]
+    fn number_len(&self) -> Result<usize, Malformed> {
+        let rest = &self.bytes[self.at..];
+        let after_digits =
+            |from: usize| match rest[from..].iter().take_while(|byte| byte.is_ascii_digit()).count() {
+                0 => Err(self.expected("a number")),
+                count => Ok(from + count),
+            };
+        let sign = usize::from(rest[0] == b'-');
+        let mut len = after_digits(sign)?;
+        if rest[sign] == b'0' && len > sign + 1 {
+            return Err(self.expected("a number with no zero in front"));
+        }
+        if rest.get(len) == Some(&b'.') {
+            len = after_digits(len + 1)?;
+        }
+        match rest[len..] {
+            [b'e' | b'E', b'+' | b'-', ..] => after_digits(len + 2),
+            [b'e' | b'E', ..] => after_digits(len + 1),
+            _ => Ok(len),
+        }
+    }
+
+    /// The rest of a string, after its quote.
+    #[inline(always)]
+    fn string(&mut self) -> Result<Token, Malformed> {
+        let (start, mut kind) = (self.at as u32, Kind::String);
+        loop {
+            self.at = next_special(self.bytes, self.at);
+            if self.bytes.get(self.at) == Some(&b'"') {
+                self.at += 1;
+                return Ok(Token { kind, start, end: self.at as u32 - 1 });
+            }
+            self.at += escape_len(&self.bytes[self.at..]).map_err(|what| self.expected(what))?;
+            kind = Kind::Escaped;
+        }
+    }
+}
+
+/// The length of the escape that starts `rest`, or what was expected there.
+fn escape_len(rest: &[u8]) -> Result<usize, &'static str> {
+    match rest {
+        [b'\\', b'"' | b'\\' | b'/' | b'b' | b'f' | b'n' | b'r' | b't', ..] => Ok(2),
+        [b'\\', b'u', rest @ ..]
+            if rest.first_chunk::<4>().is_some_and(|it| it.iter().all(u8::is_ascii_hexdigit)) =>
+        {
+            Ok(6)
+        }
+        [] => Err("a closing quote"),
+        _ => Err("an escape such as \\\\, \\t or \\u00e9"),
+    }
+}
+
+/// Where the array or object at `start` ends.
+#[inline(never)]
+fn nested_end(bytes: &[u8], start: usize, depth: usize) -> Result<usize, Malformed> {
+    if depth > NESTING_LIMIT {
+        return Err(Malformed::TooDeep);
+    }
+    let mut parser = Parser { bytes, at: start + 1 };
+    if bytes[start] == b'{' {
+        parser.object(depth, |_, _| ())?;
+    } else if !parser.eat(b']') {
+        parser.value(depth)?;
+        while parser.eat(b',') {
+            parser.value(depth)?;
+        }
+        parser.require(b']', "a comma or ]")?;
+    }
+    Ok(parser.at)
+}
+
+/// `text` has only escapes that [`escape_len`] takes.
+fn unescape<'a>(mut text: &str, out: &'a mut String) -> Result<&'a str, Malformed> {
+    let unit = |text: &str| u16::from_str_radix(text.strip_prefix("\\u")?.get(..4)?, 16).ok();
+    out.clear();
+    while let Some(at) = text.find('\\') {
+        out.push_str(&text[..at]);
+        text = &text[at..];
+        let (character, len) = match text.as_bytes()[1] {
+            b'b' => ('\u{8}', 2),
+            b'f' => ('\u{C}', 2),
+            b'n' => ('\n', 2),
+            b'r' => ('\r', 2),
+            b't' => ('\t', 2),
+            b'u' => {
+                let units = [text, &text[6..]].into_iter().map_while(unit);
+                let character = char::decode_utf16(units).next().and_then(Result::ok);
+                character.map(|it| (it, 6 * it.len_utf16())).ok_or(Malformed::HalfACharacter)?
+            }
+            itself => (char::from(itself), 2),
+        };
+        out.push(character);
+        text = &text[len..];
+    }
+    out.push_str(text);
+    Ok(out)
+}

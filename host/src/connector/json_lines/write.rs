@@ -1,0 +1,123 @@
+//! JSON Lines as a destination.
+
+use std::path::Path;
+
+use dtspump_plugin::Value;
+
+use super::parse::{members, next_special};
+use crate::connector::text::{Layout, LineEncoder, LineWriter, Style, TextOutput, line_syntax};
+use crate::connector::{Context, Destination, Encoder, Shape};
+use crate::convert::{Spelling, is_number, write_text};
+use crate::error::Error;
+use crate::report::RowError;
+use crate::rows::{Feed, Rows, Scratch, Syntax};
+
+/// `None` is standard output.
+pub fn open_destination(
+    path: Option<&Path>,
+    context: &Context<'_>,
+) -> Result<(Shape, Box<dyn Destination>), Error> {
+    let options = &context.task.spec.destination.text;
+    if let Some(line_end) = options.line_end.as_ref().filter(|it| !matches!(&****it, "\n" | "\r\n")) {
+        return Err(line_end.error("JSON Lines end with \"lf\" or \"crlf\"").into());
+    }
+    let mut output = TextOutput::new(path, line_syntax(options), context)?;
+    if let Some(mut old) = output.old_top(context)?
+        && let Some((end, _)) = old.first_filled_line()?
+    {
+        let line = old.header_text(end)?;
+        members(line, |_, _| ()).map_err(|malformed| old.refuse(&malformed.explain(line)))?;
+        let line_end = old.line_end_at(end);
+        output.follow(old, line_end, None)?;
+    }
+    Ok(output.with_layout(JsonLines))
+}
+
+struct JsonLines;
+
+impl Layout for JsonLines {
+    fn encoder(&self, feeds: &[Feed], _: Option<&Syntax>, style: &Style) -> Result<Box<dyn Encoder>, String> {
+        let member = |(index, feed): (usize, &Feed)| {
+            let mut opening = vec![if index == 0 { b'{' } else { b',' }];
+            write_string(feed.target.name(), &mut opening);
+            opening.push(b':');
+            (opening, feed.clone())
+        };
+        let members = feeds.iter().enumerate().map(member).collect();
+        Ok(Box::new(LineEncoder::new(JsonWriter { members, spelling: style.spelling.clone() }, style)))
+    }
+}
+
+struct JsonWriter {
+    /// Each column, with all that stands before its value.
+    members: Vec<(Vec<u8>, Feed)>,
+    spelling: Spelling,
+}
+
+impl LineWriter for JsonWriter {
+    fn write(
+        &self,
+        rows: Rows<'_>,
+        row: usize,
+        scratch: &mut Scratch,
+        out: &mut Vec<u8>,
+    ) -> Result<(), RowError> {
+        for (opening, feed) in &self.members {
+            out.extend_from_slice(opening);
+            match rows.value(row, feed, scratch)? {
+                // A JSON source's numbers and nested values stay such, unless `types` asks for text.
+                Value::Text(text) if feed.conversion.is_none() && rows.is_json(row, feed.origin) => {
+                    out.extend_from_slice(text.as_bytes());
+                }
+                Value::Text(text) => write_string(text, out),
+                Value::Null => out.extend_from_slice(b"null"),
+                value @ (Value::Float64(_) | Value::Decimal(_)) => {
+                    let start = out.len();
+                    self.write_other(value, out);
+                    // JSON has one type for all numbers, so a `6` among fractions need not become `6.0`.
+                    if let Some((bytes, typed)) = rows.text_span(row, feed.origin)
+                        && let Some([b'.', ..]) = out[start..].strip_prefix(&bytes[typed.clone()])
+                    {
+                        out.truncate(start + typed.len());
+                    }
+                }
+                value => self.write_other(value, out),
+            }
+        }
+        out.push(b'}');
+        Ok(())
+    }
+}
+
+impl JsonWriter {
+    fn write_other(&self, value: Value<'_>, out: &mut Vec<u8>) {
+        // JSON has no NaN or infinity. As strings they still convert back.
+        let is_bare = match value {
+            Value::Float32(number) => number.is_finite(),
+            Value::Float64(number) => number.is_finite(),
+            _ => is_number(value) || matches!(value, Value::Bool(_)),
+        };
+        if is_bare {
+            return write_text(value, &self.spelling, out);
+        }
+        let start = out.len();
+        out.push(b'"');
+        write_text(value, &self.spelling, out);
+        if next_special(out, start + 1) == out.len() {
+            return out.push(b'"');
+        }
+        // A `date_format` may hold anything.
+        let text = out.split_off(start);
+        write_string(&String::from_utf8_lossy(&text[1..]), out);
+    }
+}
+
+#[inline(always)]
+fn write_string(text: &str, out: &mut Vec<u8>) {
+    if next_special(text.as_bytes(), 0) < text.len() {
+        return serde_json::to_writer(out, text).expect("writing to memory does not fail");
+    }
+    out.push(b'"');
+    out.extend_from_slice(text.as_bytes());
+    out.push(b'"');
+}

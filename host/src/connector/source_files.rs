@@ -1,0 +1,117 @@
+//! The files of a task's source: one, or all that a pattern matches.
+
+use std::path::{Path, PathBuf};
+
+use super::file::{InputFile, matching_files};
+use super::json_lines::{self, Keys};
+use super::{Context, Source, delimited, destination_file, fixed, series};
+use crate::error::Error;
+use crate::package::{Compression, Format, Location};
+use crate::pump::reasons_path;
+use crate::staged_file::is_same_file;
+
+#[derive(Clone)]
+pub struct SourceFiles {
+    /// As messages show them together.
+    pub(super) name: String,
+    /// Never empty.
+    pub(super) files: Vec<InputFile>,
+    format: Format,
+    /// The columns, if the format is JSON Lines.
+    keys: Keys,
+}
+
+impl SourceFiles {
+    /// `None` is standard input.
+    pub fn find(path: Option<&Path>, format: Format, context: &Context<'_>) -> Result<Self, Error> {
+        let single = InputFile::new(path);
+        let matched =
+            path.map(matching_files).transpose().map_err(Error::file("list", &single.name))?.flatten();
+        let name = single.name.clone();
+        let mut files = match matched {
+            Some(paths) => choose(paths, &name, format, context)?,
+            None => vec![single],
+        };
+        let keys = match format {
+            Format::JsonLines => json_lines::find_keys(&mut files, context)?,
+            _ => Keys::default(),
+        };
+        Ok(Self { name, files, format, keys })
+    }
+
+    /// The files of the task's source, so that [`Self::open`] may be called again. `None` if it is not text.
+    pub fn find_text_to_reread(context: &Context<'_>) -> Result<Option<Self>, Error> {
+        let mut found = match &*context.task.source {
+            Location::File(path, format) if format.is_text() => Self::find(Some(path), *format, context)?,
+            Location::Standard(format) if format.is_text() => Self::find(None, *format, context)?,
+            _ => return Ok(None),
+        };
+        found.files.iter_mut().try_for_each(|file| file.keep(&context.task.source, context.cancel))?;
+        Ok(Some(found))
+    }
+
+    pub fn format(&self) -> Format {
+        self.format
+    }
+
+    pub fn open(&self, context: &Context<'_>) -> Result<Source, Error> {
+        if self.files.len() == 1 { self.open_file(0, context) } else { series::open_source(self, context) }
+    }
+
+    pub(super) fn open_file(&self, index: usize, context: &Context<'_>) -> Result<Source, Error> {
+        let file = &self.files[index];
+        match self.format {
+            Format::Csv | Format::Tsv => delimited::open_source(file, self.format, context),
+            Format::Fixed => fixed::open_source(file, context),
+            Format::JsonLines => json_lines::open_source(file, &self.keys, context),
+        }
+    }
+}
+
+/// The matches that hold rows to read.
+fn choose(
+    mut paths: Vec<PathBuf>,
+    pattern: &str,
+    format: Format,
+    context: &Context<'_>,
+) -> Result<Vec<InputFile>, Error> {
+    let task = context.task;
+    if paths.is_empty() {
+        return Err(task.source.error(format!("no file matches {pattern}")).into());
+    }
+    // Leaving it out would lose its rows, if it is meant as a source too.
+    if let Some(path) = paths.iter().find(|path| is_same_file(path, destination_file(task))) {
+        let message = format!("the destination {} is among the files that match {pattern}", path.display());
+        return Err(task
+            .destination
+            .error(message)
+            .help("write to another folder, or narrow the pattern")
+            .into());
+    }
+
+    let mut leave_out = |what: &str, is_such: &dyn Fn(&Path) -> bool| {
+        let (such, others): (Vec<_>, Vec<_>) = paths.iter().cloned().partition(|path| is_such(path));
+        // A pattern that matches nothing else is meant for them.
+        if !others.is_empty() {
+            such.iter()
+                .for_each(|path| context.observer.notice(&format!("{} is left out: {what}", path.display())));
+            paths = others;
+        }
+    };
+    leave_out("it explains rejects", &|path| {
+        reasons_path(&path.with_extension("").with_extension("")) == path
+    });
+    leave_out("it holds the rejects of an earlier run", &|path| reasons_path(path).exists());
+    leave_out("it is empty", &|path| {
+        format.is_text()
+            && Compression::of_file(path).is_none()
+            && path.metadata().is_ok_and(|it| it.len() == 0)
+    });
+    if let Some(rejects) = &task.spec.rejects
+        && paths.iter().any(|path| is_same_file(path, rejects))
+    {
+        let message = format!("the rejects file is among the files that match {pattern}");
+        return Err(rejects.error(message).help("name another file").into());
+    }
+    Ok(paths.iter().map(|path| InputFile::new(Some(path))).collect())
+}

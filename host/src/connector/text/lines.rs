@@ -1,0 +1,41 @@
+//! Finds and counts line ends.
+
+use memchr::{memchr2, memchr2_iter, memmem, memrchr2};
+
+use crate::rows::Syntax;
+
+/// The length of the line end at `at`, if there is one.
+#[inline(always)]
+pub fn line_end_at(bytes: &[u8], at: usize, syntax: &Syntax) -> Option<usize> {
+    match (&syntax.line_end, &bytes[at..]) {
+        (Some(line_end), rest) => rest.starts_with(line_end.as_bytes()).then_some(line_end.len()),
+        (None, [b'\r', b'\n', ..]) => Some(2),
+        (None, [b'\n' | b'\r', ..]) => Some(1),
+        _ => None,
+    }
+}
+
+/// Where the first line end at or after `from` starts and ends, whatever the quotes say.
+pub fn next_line_end(bytes: &[u8], from: usize, syntax: &Syntax) -> Option<(usize, usize)> {
+    let offset = match &syntax.line_end {
+        Some(line_end) => memmem::find(&bytes[from..], line_end.as_bytes()),
+        None => memchr2(b'\n', b'\r', &bytes[from..]),
+    };
+    let start = from + offset?;
+    Some((start, start + line_end_at(bytes, start, syntax)?))
+}
+
+/// Where the last line end in `bytes` starts and ends, whatever the quotes say.
+pub fn last_line_end(bytes: &[u8], syntax: &Syntax) -> Option<(usize, usize)> {
+    if let Some(line_end) = &syntax.line_end {
+        return memmem::rfind(bytes, line_end.as_bytes()).map(|start| (start, start + line_end.len()));
+    }
+    let end = memrchr2(b'\n', b'\r', bytes)? + 1;
+    Some((end - if bytes[..end].ends_with(b"\r\n") { 2 } else { 1 }, end))
+}
+
+/// Lines as an editor counts them.
+pub fn count_lines(bytes: &[u8]) -> u64 {
+    let ends_a_line = |&at: &usize| bytes[at] == b'\n' || bytes.get(at + 1) != Some(&b'\n');
+    memchr2_iter(b'\n', b'\r', bytes).filter(ends_a_line).count() as u64
+}

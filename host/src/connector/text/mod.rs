@@ -1,0 +1,42 @@
+//! What the text formats share: compression, encodings, lines, rejects and appending.
+
+pub mod charset;
+mod destination;
+mod line_format;
+mod lines;
+mod reader;
+mod rejects;
+mod source;
+mod top;
+
+pub use destination::{Layout, Style, TextOutput};
+pub use line_format::{LineDecoder, LineEncoder, LineParser, LineWriter, lines_of};
+pub use lines::{count_lines, last_line_end, line_end_at, next_line_end};
+pub use source::Body;
+pub use top::Top;
+
+use crate::convert::Spelling;
+use crate::package::{Compression, EndSpec, TextOptions};
+use crate::rows::Syntax;
+
+/// The syntax of a format in which each line is a row.
+pub fn line_syntax(options: &TextOptions) -> Syntax {
+    Syntax {
+        line_end: options.line_end.as_ref().map(|text| String::from(&***text)),
+        quote: None,
+        null: options.null.as_deref().cloned().unwrap_or_default(),
+        ..Syntax::default()
+    }
+}
+
+fn spelling_of(options: &TextOptions) -> Spelling {
+    Spelling {
+        date_format: options.date_format.as_deref().cloned(),
+        decimal: options.decimal.as_deref().copied(),
+    }
+}
+
+/// The compression that `format` or the file's name asks for.
+fn named_compression(end: &EndSpec, path: Option<&std::path::Path>) -> Option<Compression> {
+    end.format.as_ref().and_then(|format| format.compression).or_else(|| Compression::of_file(path?))
+}

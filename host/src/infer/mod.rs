@@ -1,0 +1,181 @@
+//! Chooses types for the text columns that are copied into a new destination.
+//!
+//! The pump itself runs over the whole source first, with an encoder that only looks. So the types rest on
+//! just the rows that the task will take: none that is malformed, or outside its row range.
+
+mod tally;
+
+use std::ops::Range;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use dtspump_plugin::DataType;
+use tally::{Tally, TallyRules};
+
+use crate::connector::{self, Context, Destination, Durability, Encoder, Source, SourceFiles, Written};
+use crate::error::Error;
+use crate::package::{Format, Location, MaxErrors, Task};
+use crate::plan::{Names, SourcePlan};
+use crate::pump::Pump;
+use crate::report::{RowError, TaskReport};
+use crate::rows::{Encoded, Feed, Origin, Rows, Slot, Syntax};
+
+pub struct Inference {
+    files: SourceFiles,
+    /// Whether the destination has types for dates and times.
+    with_dates: bool,
+}
+
+impl Inference {
+    /// `None` unless the task goes from text to a new destination that has types.
+    pub fn of_task(context: &Context<'_>) -> Result<Option<Self>, Error> {
+        let (from, to) = (format_of(&context.task.source), format_of(&context.task.destination));
+        let with_dates = to != Some(Format::JsonLines);
+        let is_new_and_typed = || {
+            // If it does not open, the task will say so.
+            let opened = connector::open_destination(&Context { observer: &(), ..*context });
+            opened.is_ok_and(|(shape, _)| shape.is_typed && shape.existing.is_none())
+        };
+        // From JSON to JSON, each value keeps its own kind.
+        let is_wanted =
+            from.is_some_and(Format::is_text) && if with_dates { is_new_and_typed() } else { from != to };
+        let files = if is_wanted { SourceFiles::find_text_to_reread(context)? } else { None };
+        Ok(files.map(|files| Self { files, with_dates }))
+    }
+
+    pub fn open_source(&self, context: &Context<'_>) -> Result<Source, Error> {
+        self.files.open(context)
+    }
+
+    /// Gives a type to each feed that copies untyped text and has one, and lists those.
+    ///
+    /// Transforms go on seeing text, and the columns that they write keep the types that they have.
+    pub fn apply(
+        &self,
+        feeds: &mut [Feed],
+        plan: &SourcePlan,
+        context: &Context<'_>,
+    ) -> Result<Vec<(String, DataType)>, Error> {
+        let given = Names::new(context.task.spec.destination.end.types.keys().map(|name| name.as_str()));
+        let (feeds, slots): (Vec<_>, Vec<_>) = feeds
+            .iter_mut()
+            .filter(|feed| given.find(feed.target.name()).is_none())
+            .filter_map(|feed| match feed.origin {
+                Origin::Source(slot @ (Slot::Field(_) | Slot::Cell(_))) => Some((feed, slot)),
+                _ => None,
+            })
+            .unzip();
+        if feeds.is_empty() {
+            return Ok(Vec::new());
+        }
+        let rules =
+            TallyRules::new(plan.rules.clone(), self.files.format() == Format::JsonLines, self.with_dates);
+        let tallies = self.survey(slots, rules, plan, context)?;
+
+        let mut chosen = Vec::new();
+        for (feed, tally) in feeds.into_iter().zip(tallies) {
+            let Some(data_type) = tally.best_type() else { continue };
+            feed.target.column.data_type = data_type;
+            feed.conversion = Some(plan.rules.clone());
+            chosen.push((feed.target.name().to_owned(), data_type));
+        }
+        Ok(chosen)
+    }
+
+    fn survey(
+        &self,
+        slots: Vec<Slot>,
+        rules: TallyRules,
+        plan: &SourcePlan,
+        context: &Context<'_>,
+    ) -> Result<Vec<Tally>, Error> {
+        let tallies = Arc::new(Mutex::new(vec![Tally::default(); slots.len()]));
+        let pump = Pump {
+            task: &Task {
+                max_errors: MaxErrors::Unlimited,
+                batch_size: 0,
+                bulk: None,
+                ..context.task.spec.clone()
+            },
+            source: self.open_source(&Context { observer: &(), ..*context })?,
+            source_plan: plan,
+            instances: Vec::new(),
+            more_instances: &|| Ok(Vec::new()),
+            copies_columns: true,
+            destination: Box::new(Nowhere),
+            encoder: Box::new(Surveyor { slots, rules, tallies: tallies.clone() }),
+            rejects: None,
+            threads: context.threads,
+            observer: &(),
+            cancel: context.cancel,
+        };
+        pump.run(&mut TaskReport::default())?;
+        Ok(std::mem::take(&mut tallies.lock().unwrap_or_else(PoisonError::into_inner)))
+    }
+}
+
+fn format_of(location: &Location) -> Option<Format> {
+    match location {
+        Location::File(_, format) | Location::Standard(format) => Some(*format),
+        _ => None,
+    }
+}
+
+struct Surveyor {
+    slots: Vec<Slot>,
+    rules: TallyRules,
+    /// One for each slot, over the chunks that are done.
+    tallies: Arc<Mutex<Vec<Tally>>>,
+}
+
+impl Encoder for Surveyor {
+    fn encode(&self, rows: Rows<'_>, _: usize, _: &mut Encoded) -> Result<(), (usize, RowError)> {
+        let shared = || self.tallies.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut tallies = shared().clone();
+        let (mut unquoted, mut written) = (String::new(), Vec::new());
+        for (tally, &slot) in tallies.iter_mut().zip(&self.slots) {
+            for (row, &source) in rows.output.sources.iter().enumerate() {
+                if tally.is_text() {
+                    break;
+                }
+                let value = rows.chunk.value(source as usize, slot, &mut unquoted);
+                tally.add(value, rows.is_json(row, Origin::Source(slot)), &self.rules, &mut written);
+            }
+        }
+        shared().iter_mut().zip(tallies).for_each(|(all, more)| all.merge(more));
+        Ok(())
+    }
+}
+
+struct Nowhere;
+
+impl Destination for Nowhere {
+    fn prepare(&mut self, _: &[Feed], _: Option<&Syntax>) -> Result<Box<dyn Encoder>, Error> {
+        unreachable!("the survey brings its own encoder")
+    }
+
+    fn begin(&mut self) -> Result<(), Error> {
+        Ok(())
+    }
+
+    fn durability(&self) -> Durability {
+        Durability::AtFinish
+    }
+
+    fn write(&mut self, _: &Encoded, _: Range<usize>) -> Result<Written, Error> {
+        Ok(Written::All)
+    }
+
+    fn mark(&mut self) -> Result<(), Error> {
+        Ok(())
+    }
+
+    fn release_mark(&mut self, _: bool) -> Result<(), Error> {
+        Ok(())
+    }
+
+    fn finish(&mut self) -> Result<(), Error> {
+        Ok(())
+    }
+
+    fn abandon(&mut self) {}
+}
