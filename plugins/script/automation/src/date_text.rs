@@ -211,8 +211,9 @@ fn scan(text: &Text, locale: &Locale) -> Option<(Date, bool)> {
         scanner.eat(&['年', '月', '日']);
         scanner.skip_spaces();
     }
-    // Otherwise every number with decimals would be a date.
-    if dotted && month.is_none() && count < 3 && !locale.short_date.contains('.') {
+    // With no locale, 15.03.2026 has one reading; but a number with decimals is no date.
+    let takes_dots = locale.short_date.contains('.') || (count == 3 && !locale.is_specified());
+    if dotted && month.is_none() && !takes_dots {
         return None;
     }
     let (day, ambiguous) = match (month, &fields[..count]) {

@@ -73,11 +73,16 @@ impl Emitter<'_> {
     ) -> Result<()> {
         let list = self.arguments(Some(name), arguments)?;
         let to = self.slot(Storage::Temporary);
-        self.assign_to(to, value, is_set)?;
+        if is_set {
+            self.assign_to(to, value, true)?;
+        } else {
+            let from = self.expression(value, Want::Any)?;
+            self.emit(Op::Copy { to, from });
+        }
         let arguments = list.operands.iter().copied().chain([to]).collect();
         let op = match setter {
             Some(procedure) => Op::Call { is_method: true, to, procedure, arguments },
-            None => Op::Fail(no_setter(if is_set { "Set" } else { "Let" })),
+            None => Op::Fail(no_setter(is_set)),
         };
         self.emit_about(Some(name), op);
         self.write_back(list.write_backs);
@@ -95,7 +100,7 @@ impl Emitter<'_> {
         let (name, mut member) = (callee_name(root), None);
         let base = match (&root.kind, root.name().map(|name| self.meaning(name)), lists) {
             (ExpressionKind::Member(object, name), ..) => {
-                member = Some(site(name));
+                member = Some(site(name, !lists.is_empty()));
                 self.script.facts.assigns_members |= self.is_procedure;
                 self.expression(object, Want::Object)?
             }
@@ -108,7 +113,7 @@ impl Emitter<'_> {
                     self.fail(name, Fault::IllegalAssignment);
                 }
                 lists = rest;
-                self.call(root, first, Want::Object)?
+                self.call(root, Some(first), Want::Object)?
             }
             _ => {
                 let base = self.expression(root, Want::Object)?;
@@ -122,7 +127,7 @@ impl Emitter<'_> {
             indexes.push(list.operands);
             write_backs.extend(list.write_backs);
         }
-        let value = self.expression(value, if is_set { Want::Object } else { Want::Value })?;
+        let value = self.expression(value, if is_set { Want::Object } else { Want::Any })?;
         let op = match indexes.as_slice() {
             [list] if list.len() == 1 && !is_set && member.is_none() && base.is_variable() => {
                 Op::LetElement { base, index: list[0], value }

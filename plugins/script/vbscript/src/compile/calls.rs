@@ -18,8 +18,8 @@ const PURE_CLASSES: [&str; 2] = ["scripting.dictionary", "vbscript.regexp"];
 /// Microsoft's engine refuses these as statements, since their result has nowhere to go.
 const CONVERSIONS: [&str; 7] = ["cbyte", "ccur", "cdate", "cdbl", "cint", "clng", "csng"];
 
-pub(super) fn site(name: &Name) -> Site {
-    Site { name: name.clone(), in_class: Cell::new(None), in_type: Cell::new(None) }
+pub(super) fn site(name: &Name, has_brackets: bool) -> Site {
+    Site { name: name.clone(), has_brackets, in_class: Cell::new(None), in_type: Cell::new(None) }
 }
 
 /// The operands of a call, and what must follow it.
@@ -30,8 +30,14 @@ pub(super) struct ArgumentList {
 }
 
 impl Emitter<'_> {
-    /// `callee(arguments)`.
-    pub fn call(&mut self, callee: &Expression, arguments: &[Expression], want: Want) -> Result<Operand> {
+    /// `callee(arguments)`, or just `callee`.
+    pub fn call(
+        &mut self,
+        callee: &Expression,
+        arguments: Option<&[Expression]>,
+        want: Want,
+    ) -> Result<Operand> {
+        let (has_brackets, arguments) = (arguments.is_some(), arguments.unwrap_or_default());
         let meaning = callee.name().map(|name| (name, self.callee_meaning(name)));
         if let Some((name, Meaning::Builtin(function))) = meaning {
             return self.builtin(name, function, arguments, want);
@@ -58,14 +64,12 @@ impl Emitter<'_> {
                 }
                 (_, None, _) => Op::Fail(Fault::WrongArgumentCount.because("the property has no Get")),
                 (_, Some(object), ExpressionKind::Member(_, member)) => {
-                    Op::Member { to, object, site: site(member).into(), arguments }
+                    Op::Member { to, object, site: site(member, has_brackets).into(), arguments }
                 }
                 (_, Some(base), _) => match (&*arguments, want) {
-                    (&[index], Want::Value | Want::Into(_))
-                        if base.is_variable() && write_backs.is_empty() =>
-                    {
+                    (&[index], _) if base.is_variable() && write_backs.is_empty() => {
                         to = if let Want::Into(variable) = want { variable } else { to };
-                        Op::Element { to, base, index }
+                        Op::Element { resolves: matches!(want, Want::Value | Want::Into(_)), to, base, index }
                     }
                     _ => Op::Index { to, base, arguments },
                 },

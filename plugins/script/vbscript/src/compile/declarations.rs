@@ -177,7 +177,7 @@ impl Emitter<'_> {
             let symbol = Symbol::Constant(value.clone());
             if self.is_procedure {
                 self.code.locals.insert(name.key.clone(), symbol);
-            } else if self.is_declared_here(name) {
+            } else if self.declared_here(name).is_some() {
                 return Err(redefined(name));
             } else {
                 self.script.define(&name.key, symbol);
@@ -185,7 +185,9 @@ impl Emitter<'_> {
         }
         for name in &body.variables {
             // Text may be run many times, and its `Dim` then finds the variable there.
-            if self.is_procedure || !self.is_declared_here(name) {
+            if self.is_procedure
+                || !matches!(self.declared_here(name), Some(Symbol::Variable(_) | Symbol::Procedure(_)))
+            {
                 self.declare_variable(name)?;
             }
         }
@@ -195,7 +197,7 @@ impl Emitter<'_> {
         Ok(self.finish())
     }
 
-    fn is_declared_here(&self, name: &Name) -> bool {
-        self.code.locals.contains_key(&name.key) || self.script.is_in_innermost_scope(&name.key)
+    fn declared_here(&self, name: &Name) -> Option<&Symbol> {
+        self.code.locals.get(&name.key).or_else(|| self.script.innermost_symbol(&name.key))
     }
 }

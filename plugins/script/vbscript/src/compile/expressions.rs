@@ -67,10 +67,12 @@ impl Emitter<'_> {
                     self.constant(object)
                 }
                 Meaning::Unknown => Ok(self.unknown(name, Purpose::Read)),
-                _ => self.call(expression, &[], want),
+                _ => self.call(expression, None, want),
             },
-            ExpressionKind::Name(_) | ExpressionKind::Member(..) => self.call(expression, &[], want),
-            ExpressionKind::Index(callee, arguments) => self.call(callee.unbracketed(), arguments, want),
+            ExpressionKind::Name(_) | ExpressionKind::Member(..) => self.call(expression, None, want),
+            ExpressionKind::Index(callee, arguments) => {
+                self.call(callee.unbracketed(), Some(arguments), want)
+            }
             ExpressionKind::Bracketed(_) => self.expression(expression.unbracketed(), want),
             ExpressionKind::Chain(first, links) => self.chain(first, links, want),
             ExpressionKind::WithObject => {
@@ -81,6 +83,9 @@ impl Emitter<'_> {
                 let to = self.slot(Storage::Temporary);
                 self.emit(Op::Me(to));
                 Ok(to)
+            }
+            ExpressionKind::New(class) if self.code.explicit && self.is_never_declared(class) => {
+                Ok(self.fail(Some(class), Fault::VariableUndefined))
             }
             ExpressionKind::New(class) => {
                 let to = self.slot(Storage::Temporary);
@@ -148,7 +153,7 @@ impl Emitter<'_> {
                 let right = this.scoped(|this| this.operand_of(link.operator, &link.operand))?;
                 let operands =
                     Binary { to: if index + 1 == links.len() { to } else { partial }, left, right };
-                let literals = [index == 0 && this.is_literal(first), this.is_literal(&link.operand)];
+                let literals = [index == 0 && first.is_literal(), link.operand.is_literal()];
                 this.position = link.position;
                 this.emit(match link.operator {
                     Operator::Arithmetic(Arithmetic::Add) => Op::Add(operands),

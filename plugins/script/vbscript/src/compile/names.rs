@@ -117,6 +117,14 @@ impl Emitter<'_> {
         link
     }
 
+    /// Whether the name after `New` is certain to be neither a class nor anything else.
+    pub fn is_never_declared(&self, class: &Name) -> bool {
+        let may_be_class = self.script.facts.runs_text
+            || &*class.key == "regexp"
+            || self.script.classes.contains_key(&class.key);
+        !may_be_class && matches!(self.meaning(class), Meaning::Unknown)
+    }
+
     /// A variable that is about to be assigned to.
     pub fn variable(&mut self, name: &Name, purpose: Purpose) -> Operand {
         match self.meaning(name) {
@@ -152,18 +160,6 @@ impl Emitter<'_> {
             }
             _ => expression.literal(),
         })
-    }
-
-    /// Whether it counts as a literal in a comparison, as the script's own constants do.
-    pub fn is_literal(&self, expression: &Expression) -> bool {
-        match expression.unbracketed().name() {
-            Some(name) => {
-                let is_declared =
-                    self.code.locals.contains_key(&name.key) || self.script.globals.contains_key(&name.key);
-                is_declared && matches!(self.meaning(name), Meaning::Constant(_))
-            }
-            None => expression.literal().is_some(),
-        }
     }
 
     /// For `Table(constant)` or `Table.Item(constant)`, the table and the cell.

@@ -3,7 +3,7 @@
 //! Under `On Error Resume Next`, a failed test or loop header goes on with the statement after it in
 //! the text, which is the first of the block. That is what the calls of `resume_here` arrange.
 
-use dtspump_automation::{Fault, Result};
+use dtspump_automation::{Fault, Result, Variant};
 
 use super::emitter::Emitter;
 use super::expressions::Want;
@@ -40,7 +40,8 @@ impl Emitter<'_> {
             }
             StatementKind::With { object, body } => {
                 let held = self.held_slot();
-                self.hold(held, object)?;
+                let from = self.scoped(|this| this.expression(object, Want::Object))?;
+                self.emit(Op::Set { to: held, from });
                 self.withs.push(held);
                 self.block(body)?;
                 self.withs.pop();
@@ -59,6 +60,12 @@ impl Emitter<'_> {
             StatementKind::Dim(arrays) => {
                 for declaration in arrays {
                     let array = self.variable(&declaration.name, Purpose::Declare);
+                    // Only text that is run can find its array there already.
+                    if array.is(Storage::Global)
+                        && matches!(self.script.memory.at(array.index()), Variant::Array(_))
+                    {
+                        self.fail(Some(&declaration.name), Fault::TypeMismatch);
+                    }
                     let lengths = declaration.lengths.clone().unwrap_or_default();
                     self.emit_about(Some(&declaration.name), Op::Dim { array, lengths });
                 }
@@ -97,12 +104,6 @@ impl Emitter<'_> {
         slot
     }
 
-    fn hold(&mut self, to: Operand, object: &Expression) -> Result<()> {
-        let from = self.scoped(|this| this.expression(object, Want::Object))?;
-        self.emit(Op::Copy { to, from });
-        Ok(())
-    }
-
     fn branches(&mut self, branches: &[(Expression, Vec<Statement>)], otherwise: &[Statement]) -> Result<()> {
         let mut ends = Vec::new();
         for (index, (test, body)) in branches.iter().enumerate() {
@@ -132,7 +133,7 @@ impl Emitter<'_> {
             for (index, value) in values.iter().enumerate() {
                 let right = self.scoped(|this| this.value(value))?;
                 let comparison =
-                    Comparison { relation: Relation::Equal, literals: [false, self.is_literal(value)] };
+                    Comparison { relation: Relation::Equal, literals: [false, value.is_literal()] };
                 let when = index + 1 < values.len();
                 jumps.push(self.emit(Op::JumpIfCompare { when, comparison, left, right, target: 0 }));
             }
@@ -192,7 +193,8 @@ impl Emitter<'_> {
     fn for_each(&mut self, name: &Name, group: &Expression, body: &[Statement]) -> Result<()> {
         let (state, _index) = (self.slot(Storage::Local), self.held_slot());
         let item = self.variable(name, Purpose::Write);
-        self.hold(state, group)?;
+        let from = self.scoped(|this| this.expression(group, Want::Object))?;
+        self.emit(Op::Copy { to: state, from });
         self.emit(Op::EachStart { state });
         let enter = self.emit(Op::Jump(0));
         let exits = self.loop_body(Exit::For, body)?;

@@ -26,7 +26,9 @@ impl Arithmetic {
                 Ok(text.into())
             }
             (Self::Add, text @ String(_), Empty) | (Self::Add, Empty, text @ String(_)) => Ok(text.clone()),
-            (Self::Add, Variant::Date(Date::Day(day)), Variant::Date(Date::Clock(time))) => {
+            (Self::Add, Variant::Date(Date::Day(day)), Variant::Date(Date::Clock(time)))
+                if *day >= Date::EPOCH =>
+            {
                 Ok(Date::Stamp(day.to_datetime(*time)).into())
             }
             (Self::Add, Variant::Date(date), days) | (Self::Add, days, Variant::Date(date)) => {

@@ -58,7 +58,7 @@ fn order_text(
 ) -> Result<Ordering> {
     let string = Variant::String(text.clone());
     match (other, literals) {
-        (Variant::Empty | Variant::Boolean(_), _) | (_, [true, false]) => {
+        (Variant::Empty, _) | (Variant::Boolean(_), [_, true]) | (_, [true, false]) => {
             Ok(text.cmp(&other.to_text(locale)?))
         }
         (Variant::Date(date), [_, true]) => Ok(string.to_date(locale)?.compare(*date)),

@@ -17,6 +17,7 @@ pub(crate) enum Logic {
 fn operand(value: &Variant, locale: &'static Locale) -> Result<(i64, Option<Rank>)> {
     match value {
         Variant::Boolean(truth) => Ok((-i64::from(*truth), None)),
+        Variant::Empty => Ok((0, Some(Rank::Long))),
         Variant::String(_) if !value.is_numeric(locale) => Ok((-i64::from(value.to_bool(locale)?), None)),
         _ => whole_operand(value, locale).map(|(bits, rank)| (bits, Some(rank))),
     }

@@ -175,8 +175,9 @@ pub(crate) enum Op {
         base: Operand,
         arguments: Operands,
     },
-    /// The same with one index, and with an object's default value in place of the object.
+    /// The same with one index. If it `resolves`, it gives an object's default value, not the object.
     Element {
+        resolves: bool,
         to: Operand,
         base: Operand,
         index: Operand,
@@ -251,6 +252,7 @@ pub(crate) enum Purpose {
 /// The place where a member is named, with what it was found to be last time.
 pub(crate) struct Site {
     pub name: Name,
+    pub has_brackets: bool,
     pub in_class: Cell<Option<(*const Class, usize)>>,
     pub in_type: Cell<Option<(TypeId, MemberId)>>,
 }

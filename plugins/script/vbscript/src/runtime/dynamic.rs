@@ -42,8 +42,8 @@ impl Script {
         result
     }
 
-    pub(crate) fn is_in_innermost_scope(&self, key: &str) -> bool {
-        self.scope.as_ref().map_or(&self.globals, |scope| &scope.names).contains_key(key)
+    pub(crate) fn innermost_symbol(&self, key: &str) -> Option<&Symbol> {
+        self.scope.as_ref().map_or(&self.globals, |scope| &scope.names).get(key)
     }
 
     /// A name that was made while the current procedure ran.
@@ -148,7 +148,8 @@ impl Script {
     }
 
     fn execute_in(&mut self, caller: Option<&Frame<'_>>, arguments: Arguments<'_>) -> Result<Variant> {
-        let module = parse_module(&arguments.text(0)?.to_str_lossy()).map_err(in_text)?;
+        let Variant::String(text) = arguments.value(0)? else { return Err(Fault::TypeMismatch.into()) };
+        let module = parse_module(&text.to_str_lossy()).map_err(in_text)?;
         self.collect()?;
         let origin = caller.map(|caller| self.origin(caller)).unwrap_or_default();
         let code = compile::module(self, &module, Origin { explicit: module.explicit, ..origin })

@@ -112,7 +112,11 @@ impl Script {
                 Op::Builtin { to, function, ref arguments } => {
                     attempt!(self.call_builtin(frame, to, function, arguments));
                 }
-                Op::Element { to, base, index } => attempt!(self.element(frame, to, base, index)),
+                Op::Element { resolves, to, base, index } => {
+                    if !self.quick_element(frame, to, base, index) {
+                        attempt!(self.element(frame, to, base, index, resolves));
+                    }
+                }
                 Op::LetElement { base, index, value } => {
                     if !self.quick_let_element(frame, base, index, value) {
                         attempt!(self.let_element(frame, base, index, value));

@@ -154,12 +154,23 @@ impl Script {
             Target::Foreign(member) => {
                 self.with_foreign_arguments(frame, &object, arguments, |values| object.get(member, values))
             }
+            Target::Field(_) if arguments.is_empty() && site.is_some_and(|site| site.has_brackets) => {
+                Err(Fault::InvalidArgument.into())
+            }
             Target::Field(address) if arguments.is_empty() => Ok(self.memory.at(address).clone()),
-            Target::Field(address) => self.index(frame, self.memory.at(address).clone(), arguments),
+            Target::Field(address) => self.index(frame, self.indexed_field(address)?.clone(), arguments),
             Target::Procedures { me, get: Some(get), .. } => self.call(get, me, frame, arguments, None),
             Target::Procedures { .. } => {
                 Err(Fault::WrongArgumentCount.because("the property has no public Get"))
             }
+        }
+    }
+
+    /// A field that is given indexes from outside its class.
+    fn indexed_field(&self, address: Address) -> Result<&Variant> {
+        match self.memory.at(address) {
+            value @ (Variant::Array(_) | Variant::Bytes(_) | Variant::Object(_)) => Ok(value),
+            _ => Err(Fault::NoSuchMember.into()),
         }
     }
 
@@ -196,9 +207,8 @@ impl Script {
     pub(super) fn store(&mut self, frame: &Frame<'_>, store: &Store) -> Result<()> {
         let value = self.memory.take(frame, store.value);
         let value = match store.kind {
-            StoreKind::Let => self.resolve(value)?,
             StoreKind::Set if !value.is_object() => return Err(not_an_object(&value)),
-            StoreKind::Set => value,
+            StoreKind::Let | StoreKind::Set => value,
             StoreKind::WriteBack(original) => {
                 self.memory.set(frame, store.value, Variant::Empty);
                 if is_unchanged(&value, &mem::take(self.memory.place(frame, original))) {
@@ -229,7 +239,7 @@ impl Script {
         value: Operand,
     ) -> Result<()> {
         let value = self.memory.take(frame, value);
-        let assignment = Assignment { frame, kind: StoreKind::Let, value: self.resolve(value)? };
+        let assignment = Assignment { frame, kind: StoreKind::Let, value };
         self.put_element(self.memory.address(frame, base), &[[index]], assignment)
     }
 
@@ -261,13 +271,20 @@ impl Script {
             reached = array.items()[offset].clone();
         }
         drop(reached);
+        let value = self.assigned_value(assignment)?;
         let mut place = &mut self.memory.slot(address).value;
         for offset in first.into_iter().chain(others) {
             let Variant::Array(array) = place else { return Err(Fault::ArrayFixed.into()) };
             place = Rc::make_mut(array).items_mut().get_mut(offset).ok_or(Fault::ArrayFixed)?;
         }
-        overwrite(place, assignment.value);
+        overwrite(place, value);
         Ok(())
+    }
+
+    /// Without `Set`, an object gives its default value to anything but a Property Let.
+    #[inline]
+    fn assigned_value(&mut self, assignment: Assignment<'_>) -> Result<Variant> {
+        if assignment.kind == StoreKind::Let { self.resolve(assignment.value) } else { Ok(assignment.value) }
     }
 
     fn put_member<L: AsRef<[Operand]>>(
@@ -280,11 +297,13 @@ impl Script {
         let (frame, object) = (assignment.frame, as_object(object)?);
         let arguments = lists.first().map_or(&[][..], AsRef::as_ref);
         match self.find(&object, site)? {
-            Target::Field(address) => self.put_element(
-                address,
-                &lists[usize::from(lists.len() == 1 && arguments.is_empty())..],
-                assignment,
-            ),
+            Target::Field(address) if lists.len() <= 1 && arguments.is_empty() => {
+                self.put_element(address, &lists[..0], assignment)
+            }
+            Target::Field(address) => {
+                self.indexed_field(address)?;
+                self.put_element(address, lists, assignment)
+            }
             _ if lists.len() > 1 => {
                 let inner = self.get_member(frame, object.clone().into(), site, arguments)?;
                 let holder = self.memory.lease_one(inner)?;
@@ -292,13 +311,15 @@ impl Script {
                 self.memory.clear(holder.start, 1);
                 result
             }
-            Target::Foreign(member) => self.with_foreign_arguments(frame, &object, arguments, |values| {
-                object.put(member, values, assignment.value)
-            }),
+            Target::Foreign(member) => {
+                let value = self.assigned_value(assignment)?;
+                self.with_foreign_arguments(frame, &object, arguments, |values| {
+                    object.put(member, values, value)
+                })
+            }
             Target::Procedures { me, assign, set, .. } => {
-                let (setter, word) =
-                    if assignment.kind == StoreKind::Set { (set, "Set") } else { (assign, "Let") };
-                let setter = setter.ok_or_else(|| no_setter(word))?;
+                let is_set = assignment.kind == StoreKind::Set;
+                let setter = if is_set { set } else { assign }.ok_or_else(|| no_setter(is_set))?;
                 self.call(setter, me, frame, arguments, Some(assignment.value)).map(drop)
             }
         }
@@ -312,8 +333,11 @@ struct Assignment<'a> {
 }
 
 #[cold]
-pub(crate) fn no_setter(word: &str) -> Error {
-    Fault::WrongArgumentCount.because(format_args!("there is no Property {word} to assign with"))
+pub(crate) fn no_setter(is_set: bool) -> Error {
+    match is_set {
+        true => Fault::NoSuchMember.because("there is no Property Set to assign with"),
+        false => Fault::WrongArgumentCount.because("there is no Property Let to assign with"),
+    }
 }
 
 #[cold]

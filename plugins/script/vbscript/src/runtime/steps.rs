@@ -243,34 +243,37 @@ impl Script {
     }
 
     #[inline(always)]
+    pub(super) fn quick_element(
+        &mut self,
+        frame: &Frame<'_>,
+        to: Operand,
+        base: Operand,
+        index: Operand,
+    ) -> bool {
+        let (base, index) = (self.memory.get(frame, base), small_integer(self.memory.get(frame, index)));
+        let (Variant::Array(array), Some(index)) = (base, index) else { return false };
+        match array.items().get(index as usize).filter(|_| array.is_list()) {
+            Some(&Variant::Integer(number)) => self.memory.set(frame, to, Variant::Integer(number)),
+            Some(&Variant::Long(number)) => self.memory.set(frame, to, Variant::Long(number)),
+            Some(&Variant::Double(number)) => self.memory.set(frame, to, Variant::Double(number)),
+            Some(item) if !item.is_object() => self.memory.set(frame, to, item.clone()),
+            _ => return false,
+        }
+        true
+    }
+
+    #[inline(never)]
     pub(super) fn element(
         &mut self,
         frame: &Frame<'_>,
         to: Operand,
         base: Operand,
         index: Operand,
+        resolves: bool,
     ) -> Result<()> {
-        if let (Variant::Array(array), Some(offset)) =
-            (self.memory.get(frame, base), small_integer(self.memory.get(frame, index)))
-            && array.is_list()
-        {
-            match array.items().get(offset as usize) {
-                Some(&Variant::Integer(number)) => self.memory.set(frame, to, Variant::Integer(number)),
-                Some(&Variant::Long(number)) => self.memory.set(frame, to, Variant::Long(number)),
-                Some(&Variant::Double(number)) => self.memory.set(frame, to, Variant::Double(number)),
-                Some(item) if !item.is_object() => self.memory.set(frame, to, item.clone()),
-                _ => return self.any_element(frame, to, base, index),
-            }
-            return Ok(());
-        }
-        self.any_element(frame, to, base, index)
-    }
-
-    #[inline(never)]
-    fn any_element(&mut self, frame: &Frame<'_>, to: Operand, base: Operand, index: Operand) -> Result<()> {
         let base = self.memory.take(frame, base);
         let item = self.index(frame, base, &[index])?;
-        let value = self.resolve(item)?;
+        let value = if resolves { self.resolve(item)? } else { item };
         self.memory.set(frame, to, value);
         Ok(())
     }

@@ -190,6 +190,11 @@ impl Expression {
         }
     }
 
+    /// Whether a comparison takes it for a literal, which neither a constant nor `-1` is.
+    pub fn is_literal(&self) -> bool {
+        matches!(self.unbracketed().kind, ExpressionKind::Literal(_))
+    }
+
     pub fn name(&self) -> Option<&Name> {
         match &self.kind {
             ExpressionKind::Name(name) => Some(name),

@@ -135,7 +135,7 @@ impl Parser {
                 self.next -= 1;
                 match other {
                     Kind::Symbol(".") => ExpressionKind::WithObject,
-                    Kind::LineEnd | Kind::End => return Err(self.complain(Complaint::EXPRESSION)),
+                    Kind::LineEnd => return Err(self.complain(Complaint::EXPRESSION)),
                     _ => return Err(self.complain(Complaint::SYNTAX)),
                 }
             }

@@ -205,9 +205,11 @@ impl<'a> Lexer<'a> {
     /// A hexadecimal or octal number. It gives the bits, so `&HFFFF` is -1 unless an `&` follows.
     fn bits(&mut self, prefix: usize, radix: u32) -> Result<Kind, Complaint> {
         self.take(prefix);
-        let digits = self.take_while(|character| character.is_digit(radix));
+        let digits = self.take_while(|character| character.is_digit(radix.max(10)));
         let bits = u32::from_str_radix(digits, radix).map_err(|_| Complaint::SYNTAX)?;
         Ok(Kind::Literal(match (self.eat(&['&']), u16::try_from(bits)) {
+            // As with -32768, no Integer is large enough to be negated into this one.
+            (false, Ok(0x8000)) => Variant::Long(-0x8000),
             (false, Ok(bits)) => Variant::Integer(bits.cast_signed()),
             _ => smallest_integer(bits.cast_signed()),
         }))

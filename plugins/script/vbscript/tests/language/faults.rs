@@ -18,7 +18,7 @@ fn assert_errors(cases: &[(&str, i32, u32, u32)]) {
 #[test]
 fn syntax_errors_have_their_number_and_place() {
     assert_errors(&[
-        ("x = ", 1023, 1, 5),
+        ("x = \n", 1023, 1, 5),
         ("x = 1\r\ny = \"open", 1033, 2, 5),
         ("x = 1\ry = (2", 1006, 2, 7),
         ("x = 1 2", 1025, 1, 7),
@@ -68,7 +68,9 @@ fn run_time_errors_have_their_number_and_place() {
         ("x = .Name", 505, 1, 5),
         ("Sub A(x)\nEnd Sub\nA", 450, 3, 1),
         ("\nExecute \"x = 1\" & vbLf & \"x = 1 / 0\"", 11, 2, 1),
-        ("\n\nx = Eval(\"1 +\")", 1023, 3, 5),
+        ("\n\nx = Eval(\"1 +\")", 1002, 3, 5),
+        ("With 1\nEnd With", 424, 1, 6),
+        ("Option Explicit\nDim x : Set x = New Missing", 500, 2, 21),
     ]);
 }
 

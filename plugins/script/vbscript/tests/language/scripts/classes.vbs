@@ -26,6 +26,12 @@ b.Owner(0) = "inner"
 Check b.Owner(0) & (b.Owner Is b) & (b.Add(0) Is b), "innerFalseTrue"
 b.Take taken
 Check taken, "w"
+Class Sink
+    Public Kind
+    Public Property Let Value(given) : Kind = TypeName(given) : End Property
+End Class
+Set drain = New Sink : drain.Value = b
+Check drain.Kind, "Bag"
 
 Class Amount
     Public Value
@@ -55,4 +61,7 @@ Sub Expect(number) : Check Err.Number, number : Err.Clear : End Sub
 b.Hidden : Expect 438
 x = b.size : Expect 438
 b.Count = 1 : Expect 450
+Set drain.Value = b : Expect 438
+x = drain.Kind(0) : Expect 438
+drain.Kind = drain : Expect 438
 x = New Noisy : Expect 438

@@ -29,3 +29,5 @@ Execute "If Then"
 Check Err.Number & Err.Source, "1002Microsoft VBScript compilation error"
 Execute "Option Explicit : never = 1"
 Check Err.Number, 500
+ExecuteGlobal "Dim twice(1)" : ExecuteGlobal "Dim twice(1)"
+Check Err.Number, 13
