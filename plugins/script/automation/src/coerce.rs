@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::number_text::{Numeral, decimal_text, float_text, integer_text};
+use crate::number_text::{Numeral, decimal_text, float_text};
 use crate::{Arguments, Date, DateStyle, Decimal, Error, Fault, Locale, MemberId, Result, Text, Variant};
 
 /// How many default members in a row may give another object.
@@ -62,7 +62,7 @@ impl Variant {
             Self::Date(date) => date.format(DateStyle::General, locale),
             Self::Bytes(bytes) => Text::from_raw_bytes(bytes),
             Self::Object(_) => self.default_value(locale)?.to_text(locale)?,
-            _ => integer_text(self.as_integer().ok_or_else(|| self.refusal("text"))?),
+            _ => Text::from_integer(self.as_integer().ok_or_else(|| self.refusal("text"))?),
         })
     }
 

@@ -5,7 +5,7 @@ use std::fmt::Write;
 use jiff::civil::{self, DateTime, Time};
 
 use crate::locale::DateOrder;
-use crate::number_text::{integer_text, mismatch};
+use crate::number_text::mismatch;
 use crate::{Date, Locale, Result, Text};
 
 /// The layouts of `FormatDateTime`.
@@ -93,7 +93,7 @@ fn write_pattern(text: &mut Text, pattern: &str, civil: DateTime, locale: &Local
                 if number < 10 && code.as_bytes()[0].is_ascii_uppercase() {
                     text.write_str("0")?;
                 }
-                text.push(&integer_text(number)).map_err(|_| std::fmt::Error)?;
+                text.push(&Text::from_integer(number)).map_err(|_| std::fmt::Error)?;
             }
             (None, "B") => text.write_str(locale.month_name(civil.month(), false))?,
             (None, "A") => {

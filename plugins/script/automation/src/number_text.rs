@@ -30,8 +30,12 @@ pub(crate) fn significant_digits(number: f64, count: usize) -> (i64, i32) {
     (digits, exponent)
 }
 
-pub(crate) fn integer_text(number: i64) -> Text {
-    Text::from_latin1(itoa::Buffer::new().format(number).as_bytes())
+impl Text {
+    /// An integer in decimal digits.
+    #[inline]
+    pub fn from_integer(number: i64) -> Self {
+        Self::from_latin1(itoa::Buffer::new().format(number).as_bytes())
+    }
 }
 
 /// Writes `digits` with `places` of them after the point.
@@ -76,7 +80,7 @@ pub(crate) fn float_text(number: f64, precision: usize, locale: &Locale) -> Text
     let shown = buffer.format(digits.unsigned_abs());
     let places = exponent.unsigned_abs() as usize;
     if exponent >= 0 && shown.len() + places <= precision {
-        integer_text(digits * 10_i64.pow(places as u32))
+        Text::from_integer(digits * 10_i64.pow(places as u32))
     } else if exponent < 0 && places <= precision {
         fixed_text(shown, digits < 0, places, locale)
     } else {

@@ -143,7 +143,7 @@ impl Text {
 
     /// Whether it owns no memory, so that overwriting it frees nothing.
     #[inline]
-    pub fn is_short(&self) -> bool {
+    pub(crate) fn is_short(&self) -> bool {
         matches!(self.0, Repr::ShortNarrow(..) | Repr::ShortWide(..))
     }
 

@@ -8,6 +8,13 @@ use crate::{Array, Date, Decimal, Object, ObjectRef, Text};
 /// A value with its Automation subtype. Cloning one never copies more than its 24 bytes.
 #[derive(Clone, Debug, Default)]
 pub enum Variant {
+    // These come first so that the tags of all values that own memory form one range.
+    /// An array of variants. It is copied when one of its holders changes it.
+    Array(Rc<Array>),
+    /// An array of bytes, as a binary column gives.
+    Bytes(Rc<Vec<u8>>),
+    /// An object.
+    Object(ObjectRef),
     /// A variable that was never set.
     #[default]
     Empty,
@@ -39,12 +46,6 @@ pub enum Variant {
     Error(i32),
     /// Text.
     String(Text),
-    /// An array of variants. It is copied when one of its holders changes it.
-    Array(Rc<Array>),
-    /// An array of bytes, as a binary column gives.
-    Bytes(Rc<Vec<u8>>),
-    /// An object.
-    Object(ObjectRef),
 }
 
 const _: () = assert!(size_of::<Variant>() <= 24);
@@ -86,7 +87,17 @@ impl Variant {
     /// Whether it is an object or Nothing.
     #[inline]
     pub fn is_object(&self) -> bool {
-        matches!(self, Self::Object(_) | Self::Nothing)
+        matches!(self, Self::Object(_)) | matches!(self, Self::Nothing)
+    }
+
+    /// Whether dropping it has anything to free.
+    #[inline(always)]
+    pub fn owns_memory(&self) -> bool {
+        // Separate tests compile to a comparison of the tag; one `match` decodes the tag first.
+        matches!(self, Self::Array(_))
+            | matches!(self, Self::Bytes(_))
+            | matches!(self, Self::Object(_))
+            | matches!(self, Self::String(text) if !text.is_short())
     }
 
     /// The object that it holds, if that is a `T`.

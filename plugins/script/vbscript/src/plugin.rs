@@ -46,9 +46,12 @@ fn name_of(cell: &Cell) -> Option<String> {
 }
 
 impl Row {
-    #[inline]
+    #[inline(always)]
     fn column(&self, cell: u32) -> Result<(Side, usize)> {
-        self.columns.get().and_then(|columns| columns.get(cell as usize)).ok_or(Fault::Internal)?.clone()
+        match self.columns.get().and_then(|columns| columns.get(cell as usize)) {
+            Some(&Ok(column)) => Ok(column),
+            other => Err(unbound(other)),
+        }
     }
 
     #[inline]
@@ -58,6 +61,11 @@ impl Row {
             (Side::Source, _) => Err(read_only()),
         }
     }
+}
+
+#[cold]
+fn unbound(column: Option<&Result<(Side, usize)>>) -> Error {
+    column.and_then(|column| column.clone().err()).unwrap_or_else(|| Fault::Internal.into())
 }
 
 #[cold]

@@ -7,7 +7,7 @@ use super::facts::Content;
 use super::usage::{Role, visit_statements};
 use super::{Cell, CellKey, Symbol};
 use crate::builtins::{self, Builtin};
-use crate::operators::{Arithmetic, Logic};
+
 use crate::runtime::class::Member;
 use crate::runtime::code::{Op, Operand, Purpose, Storage};
 use crate::syntax::ast::{Expression, ExpressionKind, Name, Operator, Statement};
@@ -137,7 +137,7 @@ impl Emitter<'_> {
         }
     }
 
-    /// The value of a literal or a constant, or of a sum of flags.
+    /// The value of a literal or a constant, or of a calculation with nothing but such numbers.
     pub fn constant_value(&self, expression: &Expression) -> Option<Variant> {
         with_stack_room(|| match &expression.unbracketed().kind {
             ExpressionKind::Name(name) => match self.meaning(name) {
@@ -145,14 +145,17 @@ impl Emitter<'_> {
                 _ => None,
             },
             ExpressionKind::Chain(first, links) => {
-                let integer =
-                    |operand| self.constant_value(operand).filter(|value| value.as_integer().is_some());
-                links.iter().try_fold(integer(first)?, |left, link| {
-                    let (right, locale) = (integer(&link.operand)?, self.script.locale);
+                let is_number =
+                    |value: &Variant| value.as_integer().is_some() || matches!(value, Variant::Double(_));
+                let number = |operand| self.constant_value(operand).filter(is_number);
+                links.iter().try_fold(number(first)?, |left, link| {
+                    let locale = self.script.locale;
                     match link.operator {
-                        Operator::Logic(Logic::Or) => Logic::Or.apply(&left, &right, locale).ok(),
-                        Operator::Arithmetic(Arithmetic::Add) => {
-                            Arithmetic::Add.apply(&left, &right, locale).ok()
+                        Operator::Logic(operator) => {
+                            operator.apply(&left, &number(&link.operand)?, locale).ok()
+                        }
+                        Operator::Arithmetic(operator) => {
+                            operator.apply(&left, &number(&link.operand)?, locale).ok()
                         }
                         _ => None,
                     }

@@ -140,6 +140,18 @@ impl Script {
         function: &Builtin,
         arguments: &[Operand],
     ) -> Result<()> {
+        // One argument can be lent where it lies.
+        if let (&[argument], Body::Pure(body)) = (arguments, &function.body)
+            && let value @ (Variant::String(_)
+            | Variant::Integer(_)
+            | Variant::Long(_)
+            | Variant::Double(_)
+            | Variant::Date(_)) = self.memory.get(frame, argument)
+        {
+            let result = body(Arguments::new(std::slice::from_ref(value), self.locale))?;
+            self.memory.set(frame, to, result);
+            return Ok(());
+        }
         let result = self.with_values(frame, arguments, |script, values| {
             for value in values.iter_mut().filter(|value| value.is_object()) {
                 match function.objects {

@@ -56,18 +56,27 @@ impl Script {
                     self.memory.set(frame, to, value);
                 }
                 Op::Let { to, from } => attempt!(self.assign(frame, to, from)),
-                Op::Add(operands) => attempt!(self.arithmetic(frame, Arithmetic::Add, operands)),
-                Op::Subtract(operands) => attempt!(self.arithmetic(frame, Arithmetic::Subtract, operands)),
-                Op::Multiply(operands) => attempt!(self.arithmetic(frame, Arithmetic::Multiply, operands)),
-                Op::Arithmetic(operator, operands) => attempt!(self.arithmetic(frame, operator, operands)),
-                Op::And(operands) => attempt!(self.logic(frame, Logic::And, operands)),
-                Op::Logic(operator, operands) => attempt!(self.logic(frame, operator, operands)),
-                Op::Concatenate(operands) => attempt!(self.concatenate(frame, operands)),
+                Op::Add(ref operands) => attempt!(self.arithmetic(frame, Arithmetic::Add, operands)),
+                Op::Subtract(ref operands) => {
+                    attempt!(self.arithmetic(frame, Arithmetic::Subtract, operands))
+                }
+                Op::Multiply(ref operands) => {
+                    attempt!(self.arithmetic(frame, Arithmetic::Multiply, operands))
+                }
+                Op::Arithmetic(operator, ref operands) => {
+                    attempt!(self.arithmetic(frame, operator, operands))
+                }
+                Op::And(ref operands) => attempt!(self.logic(frame, Logic::And, operands)),
+                Op::Logic(operator, ref operands) => attempt!(self.logic(frame, operator, operands)),
+                Op::Concatenate(ref operands) => attempt!(self.concatenate(frame, operands)),
                 Op::Compare(comparison, Binary { to, left, right }) => {
                     match attempt!(self.compare(frame, comparison, left, right)) {
                         Some(truth) => self.memory.set(frame, to, Variant::Boolean(truth)),
                         None => self.memory.set(frame, to, Variant::Null),
                     }
+                }
+                Op::Not { to, from } if let Variant::Boolean(truth) = *self.memory.get(frame, from) => {
+                    self.memory.set(frame, to, Variant::Boolean(!truth));
                 }
                 Op::Jump(target) => next = target as usize,
                 Op::Repeat(target) => {
@@ -153,6 +162,10 @@ impl Script {
                 (to, self.index(frame, base, arguments))
             }
             Op::Member { to, object, ref site, ref arguments } => {
+                if let Some(result) = self.quick_get(frame, object, Some(site), arguments) {
+                    self.memory.set(frame, to, result?);
+                    return Ok(());
+                }
                 let object = self.memory.take(frame, object);
                 (to, self.get_member(frame, object, Some(site), arguments))
             }

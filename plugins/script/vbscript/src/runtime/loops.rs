@@ -42,8 +42,8 @@ impl Script {
     #[inline(always)]
     pub(super) fn step_for(&mut self, frame: &Frame<'_>, counter: Operand, state: Operand) -> Result<bool> {
         let state = frame.start + state.index();
-        if let (Some(last), Some(step)) =
-            (small_integer(self.memory.at(state + 1)), small_integer(self.memory.at(state + 2)))
+        if let Some(last) = small_integer(self.memory.at(state + 1))
+            && let Some(step) = small_integer(self.memory.at(state + 2))
         {
             let place = self.memory.place(frame, counter);
             if let Some(count) = small_integer(place) {

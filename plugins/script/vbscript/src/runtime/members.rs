@@ -1,6 +1,6 @@
 //! Reading and assigning members of objects and elements of arrays.
 
-use std::any::Any;
+use std::any::{Any, TypeId};
 use std::mem;
 use std::rc::Rc;
 
@@ -142,6 +142,48 @@ impl Script {
         })
     }
 
+    /// The object, its member and its arguments, if the call can borrow them all where they lie: the
+    /// object is in a variable and is not the script's, and there is at most one argument, a plain value.
+    #[inline(always)]
+    fn borrowed_call(
+        &self,
+        frame: &Frame<'_>,
+        object: Operand,
+        site: Option<&Site>,
+        arguments: &[Operand],
+    ) -> Option<(&ObjectRef, MemberId, Arguments<'_>)> {
+        let Variant::Object(held) = self.memory.get(frame, object) else { return None };
+        let values = match *arguments {
+            [] => &[],
+            [argument] => std::slice::from_ref(self.memory.get(frame, argument)),
+            _ => return None,
+        };
+        if object.is(Storage::Temporary) || matches!(values, [Variant::Object(_) | Variant::Array(_)]) {
+            return None;
+        }
+        let type_id = (&**held as &dyn Any).type_id();
+        let member = match site {
+            Some(site) => site.in_type.get().filter(|known| known.0 == type_id)?.1,
+            None if type_id == TypeId::of::<Instance>() || type_id == TypeId::of::<Reference>() => {
+                return None;
+            }
+            None => MemberId::DEFAULT,
+        };
+        Some((held, member, Arguments::new(values, self.locale)))
+    }
+
+    #[inline(always)]
+    pub(super) fn quick_get(
+        &self,
+        frame: &Frame<'_>,
+        object: Operand,
+        site: Option<&Site>,
+        arguments: &[Operand],
+    ) -> Option<Result<Variant>> {
+        self.borrowed_call(frame, object, site, arguments)
+            .map(|(object, member, values)| object.get(member, values))
+    }
+
     pub(super) fn get_member(
         &mut self,
         frame: &Frame<'_>,
@@ -239,6 +281,11 @@ impl Script {
         value: Operand,
     ) -> Result<()> {
         let value = self.memory.take(frame, value);
+        if !value.is_object()
+            && let Some((object, member, values)) = self.borrowed_call(frame, base, None, &[index])
+        {
+            return object.put(member, values, value);
+        }
         let assignment = Assignment { frame, kind: StoreKind::Let, value };
         self.put_element(self.memory.address(frame, base), &[[index]], assignment)
     }

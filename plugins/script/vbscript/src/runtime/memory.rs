@@ -2,7 +2,7 @@
 //! parameter is then just an address, whatever it refers to.
 
 use std::cell::RefCell;
-use std::mem;
+use std::mem::{self, ManuallyDrop};
 use std::rc::Rc;
 
 use dtspump_automation::{Fault, ObjectRef, Result, Variant};
@@ -86,23 +86,17 @@ impl<'a> Frame<'a> {
     }
 }
 
-/// Whether it can be overwritten without a look at what it owns.
-#[inline(always)]
-fn owns_nothing(value: &Variant) -> bool {
-    match value {
-        Variant::String(text) => text.is_short(),
-        Variant::Array(_) | Variant::Bytes(_) | Variant::Object(_) => false,
-        _ => true,
-    }
-}
-
 /// Assigns without calling the destructor where there is nothing to free, which is most of the time.
+///
+/// A value that would need dropping on a panic is built on the stack and then copied, and that copy
+/// costs more than most operations do. `ManuallyDrop` lets it be built in its place.
 #[inline(always)]
 pub(crate) fn overwrite(place: &mut Variant, value: Variant) {
-    if !owns_nothing(place) {
+    let value = ManuallyDrop::new(value);
+    if place.owns_memory() {
         discard(place);
     }
-    mem::forget(mem::replace(place, value));
+    mem::forget(mem::replace(place, ManuallyDrop::into_inner(value)));
 }
 
 #[inline(never)]
@@ -191,13 +185,25 @@ impl Memory {
 
     #[inline(always)]
     pub fn set(&mut self, frame: &Frame<'_>, operand: Operand, value: Variant) {
-        overwrite(self.place(frame, operand), value);
+        let value = ManuallyDrop::new(value);
+        let place = self.place(frame, operand);
+        overwrite(place, ManuallyDrop::into_inner(value));
     }
 
     /// An operand's value. A temporary gives it up, so that it keeps no array or string shared.
     #[inline(always)]
     pub fn take(&mut self, frame: &Frame<'_>, operand: Operand) -> Variant {
         let place = self.place(frame, operand);
-        if operand.is(Storage::Temporary) { mem::take(place) } else { place.clone() }
+        if let Variant::Long(number) = *place {
+            Variant::Long(number)
+        } else if let Variant::Integer(number) = *place {
+            Variant::Integer(number)
+        } else if operand.is(Storage::Temporary) {
+            mem::take(place)
+        } else if let Variant::String(text) = place {
+            Variant::String(text.clone())
+        } else {
+            place.clone()
+        }
     }
 }

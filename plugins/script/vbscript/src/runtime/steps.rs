@@ -1,9 +1,9 @@
 //! The commonest operations. Each tries the usual subtypes inline, and leaves the rest to a call.
 //!
 //! Numbers are copied by subtype, not as whole variants: a processor stalls when it reads in one piece
-//! what it has just written in two.
+//! what it has just written in two. Subtypes are tested with `if let`, which compares the tag as it is
+//! stored, where a `match` decodes it first.
 
-use std::cmp::Ordering;
 use std::rc::Rc;
 
 use dtspump_automation::{Locale, Result, Text, Variant};
@@ -16,33 +16,50 @@ use crate::operators::{Arithmetic, Comparison, Logic, concatenand};
 /// The value of an Integer or a Long.
 #[inline(always)]
 pub(super) fn small_integer(value: &Variant) -> Option<i64> {
-    match *value {
-        Variant::Integer(number) => Some(number.into()),
-        Variant::Long(number) => Some(number.into()),
-        _ => None,
+    if let Variant::Long(number) = *value {
+        Some(number.into())
+    } else if let Variant::Integer(number) = *value {
+        Some(number.into())
+    } else {
+        None
     }
 }
 
 #[inline(always)]
 fn float(value: &Variant) -> Option<f64> {
-    match *value {
-        Variant::Double(number) => Some(number),
-        _ => small_integer(value).map(|number| number as f64),
+    if let Variant::Double(number) = *value {
+        Some(number)
+    } else {
+        small_integer(value).map(|number| number as f64)
     }
 }
 
 #[inline(always)]
 fn both_integers(left: &Variant, right: &Variant) -> bool {
-    matches!((left, right), (Variant::Integer(_), Variant::Integer(_)))
+    matches!(left, Variant::Integer(_)) && matches!(right, Variant::Integer(_))
 }
 
 /// Stores the result of an operator on Integers and Longs, promoted as far as it needs.
 #[inline(always)]
 pub(super) fn store_integer(place: &mut Variant, number: i64, is_short: bool) {
-    match (i16::try_from(number), i32::try_from(number)) {
-        (Ok(number), _) if is_short => overwrite(place, Variant::Integer(number)),
-        (_, Ok(number)) => overwrite(place, Variant::Long(number)),
-        _ => overwrite(place, Variant::Double(number as f64)),
+    if is_short && let Ok(number) = i16::try_from(number) {
+        overwrite(place, Variant::Integer(number));
+    } else if let Ok(number) = i32::try_from(number) {
+        overwrite(place, Variant::Long(number));
+    } else {
+        overwrite(place, Variant::Double(number as f64));
+    }
+}
+
+/// The text of a value that no locale affects.
+#[inline(always)]
+fn plain_text(value: &Variant) -> Option<Text> {
+    if let Variant::String(text) = value {
+        Some(text.clone())
+    } else if let Variant::Empty = value {
+        Some(Text::new())
+    } else {
+        small_integer(value).map(Text::from_integer)
     }
 }
 
@@ -56,19 +73,28 @@ impl Script {
 
     #[inline(always)]
     pub(super) fn assign(&mut self, frame: &Frame<'_>, to: Operand, from: Operand) -> Result<()> {
-        match *self.memory.get(frame, from) {
-            Variant::Integer(number) => self.memory.set(frame, to, Variant::Integer(number)),
-            Variant::Long(number) => self.memory.set(frame, to, Variant::Long(number)),
-            Variant::Double(number) => self.memory.set(frame, to, Variant::Double(number)),
-            _ => return self.assign_any(frame, to, from),
+        let value = self.memory.get(frame, from);
+        if let Variant::Long(number) = *value {
+            self.memory.set(frame, to, Variant::Long(number));
+        } else if let Variant::Integer(number) = *value {
+            self.memory.set(frame, to, Variant::Integer(number));
+        } else if let Variant::Double(number) = *value {
+            self.memory.set(frame, to, Variant::Double(number));
+        } else {
+            return self.assign_any(frame, to, from);
         }
         Ok(())
     }
 
     #[inline(never)]
     fn assign_any(&mut self, frame: &Frame<'_>, to: Operand, from: Operand) -> Result<()> {
-        let value = self.value(frame, from)?;
-        self.memory.set(frame, to, value);
+        let value = self.memory.take(frame, from);
+        if value.is_object() {
+            let value = self.resolve(value)?;
+            self.memory.set(frame, to, value);
+        } else {
+            self.memory.set(frame, to, value);
+        }
         Ok(())
     }
 
@@ -85,17 +111,19 @@ impl Script {
         &mut self,
         frame: &Frame<'_>,
         operator: Arithmetic,
-        operands: Binary,
+        operands: &Binary,
     ) -> Result<()> {
         let (left, right) = (self.memory.get(frame, operands.left), self.memory.get(frame, operands.right));
-        if let (Some(first), Some(second)) = (small_integer(left), small_integer(right))
+        if let Some(first) = small_integer(left)
+            && let Some(second) = small_integer(right)
             && let Some(result) = operator.on_integers(first, second)
         {
             let is_short = both_integers(left, right);
             store_integer(self.memory.place(frame, operands.to), result, is_short);
             return Ok(());
         }
-        if let (Some(first), Some(second)) = (float(left), float(right))
+        if let Some(first) = float(left)
+            && let Some(second) = float(right)
             && let Some(result) = operator.on_floats_unchecked(first, second)
             && result.is_finite()
         {
@@ -106,7 +134,7 @@ impl Script {
     }
 
     #[inline(never)]
-    fn any_arithmetic(&mut self, frame: &Frame<'_>, operator: Arithmetic, operands: Binary) -> Result<()> {
+    fn any_arithmetic(&mut self, frame: &Frame<'_>, operator: Arithmetic, operands: &Binary) -> Result<()> {
         let (left, right) = (self.memory.get(frame, operands.left), self.memory.get(frame, operands.right));
         if let (Arithmetic::Add, Variant::String(_), Variant::String(_)) = (operator, left, right) {
             return self.concatenate(frame, operands);
@@ -135,12 +163,14 @@ impl Script {
     }
 
     #[inline(always)]
-    pub(super) fn logic(&mut self, frame: &Frame<'_>, operator: Logic, operands: Binary) -> Result<()> {
+    pub(super) fn logic(&mut self, frame: &Frame<'_>, operator: Logic, operands: &Binary) -> Result<()> {
         let (left, right) = (self.memory.get(frame, operands.left), self.memory.get(frame, operands.right));
         if let (&Variant::Boolean(left), &Variant::Boolean(right)) = (left, right) {
             let truth = operator.on_bits(left.into(), right.into()) & 1 != 0;
             self.memory.set(frame, operands.to, Variant::Boolean(truth));
-        } else if let (Some(first), Some(second)) = (small_integer(left), small_integer(right)) {
+        } else if let Some(first) = small_integer(left)
+            && let Some(second) = small_integer(right)
+        {
             let is_short = both_integers(left, right);
             store_integer(self.memory.place(frame, operands.to), operator.on_bits(first, second), is_short);
         } else {
@@ -150,7 +180,7 @@ impl Script {
     }
 
     #[inline(never)]
-    fn any_logic(&mut self, frame: &Frame<'_>, operator: Logic, operands: Binary) -> Result<()> {
+    fn any_logic(&mut self, frame: &Frame<'_>, operator: Logic, operands: &Binary) -> Result<()> {
         let result = self.with_pair(frame, operands.left, operands.right, |left, right, locale| {
             operator.apply(left, right, locale)
         })?;
@@ -167,10 +197,16 @@ impl Script {
         right: Operand,
     ) -> Result<Option<bool>> {
         let (first, second) = (self.memory.get(frame, left), self.memory.get(frame, right));
-        let ordering: Option<Ordering> = match (first, second, small_integer(first), small_integer(second)) {
-            (.., Some(first), Some(second)) => Some(first.cmp(&second)),
-            (Variant::String(first), Variant::String(second), ..) => Some(first.cmp(second)),
-            _ => float(first).zip(float(second)).and_then(|(first, second)| first.partial_cmp(&second)),
+        let ordering = if let Some(first) = small_integer(first)
+            && let Some(second) = small_integer(second)
+        {
+            Some(first.cmp(&second))
+        } else if let Variant::String(first) = first
+            && let Variant::String(second) = second
+        {
+            Some(first.cmp(second))
+        } else {
+            float(first).zip(float(second)).and_then(|(first, second)| first.partial_cmp(&second))
         };
         match ordering {
             Some(ordering) => Ok(Some(comparison.holds_for(ordering))),
@@ -190,7 +226,7 @@ impl Script {
     }
 
     #[inline(always)]
-    pub(super) fn concatenate(&mut self, frame: &Frame<'_>, operands: Binary) -> Result<()> {
+    pub(super) fn concatenate(&mut self, frame: &Frame<'_>, operands: &Binary) -> Result<()> {
         if operands.to == operands.left {
             let addresses =
                 [operands.to, operands.right].map(|operand| self.memory.address(frame, operand) as usize);
@@ -204,7 +240,18 @@ impl Script {
     }
 
     #[inline(never)]
-    fn concatenate_any(&mut self, frame: &Frame<'_>, operands: Binary) -> Result<()> {
+    fn concatenate_any(&mut self, frame: &Frame<'_>, operands: &Binary) -> Result<()> {
+        let (left, right) = (self.memory.get(frame, operands.left), self.memory.get(frame, operands.right));
+        // Short parts are read where they lie, and joined in the target.
+        if !left.owns_memory()
+            && !right.owns_memory()
+            && let Some(more) = plain_text(right)
+            && let Some(text) = plain_text(left)
+        {
+            let place = self.memory.place(frame, operands.to);
+            overwrite(place, Variant::String(text));
+            return if let Variant::String(text) = place { text.push(&more) } else { Ok(()) };
+        }
         let (left, right) = (self.value(frame, operands.left)?, self.value(frame, operands.right)?);
         let (mut text, more) = match (left, right) {
             (Variant::String(text), Variant::String(more)) => (text, more),
@@ -271,10 +318,19 @@ impl Script {
         index: Operand,
         resolves: bool,
     ) -> Result<()> {
-        let base = self.memory.take(frame, base);
-        let item = self.index(frame, base, &[index])?;
-        let value = if resolves { self.resolve(item)? } else { item };
-        self.memory.set(frame, to, value);
+        let item = match self.quick_get(frame, base, None, &[index]) {
+            Some(item) => item?,
+            None => {
+                let base = self.memory.take(frame, base);
+                self.index(frame, base, &[index])?
+            }
+        };
+        if resolves && item.is_object() {
+            let value = self.resolve(item)?;
+            self.memory.set(frame, to, value);
+        } else {
+            self.memory.set(frame, to, item);
+        }
         Ok(())
     }
 
