@@ -130,22 +130,33 @@ impl<'a> Scanner<'a> {
         taken
     }
 
-    fn eat(&mut self, characters: &[char]) -> bool {
-        self.rest.strip_prefix(characters).map(|rest| self.rest = rest).is_some()
+    #[inline]
+    fn eat(&mut self, symbols: &[u8]) -> bool {
+        let found = self.rest.as_bytes().first().is_some_and(|first| symbols.contains(first));
+        self.rest = &self.rest[found.into()..];
+        found
     }
 
+    #[inline]
     fn skip_spaces(&mut self) {
-        self.rest = self.rest.trim_start();
+        self.rest = self.rest.trim_ascii_start();
     }
 
+    #[inline]
     fn field(&mut self) -> Option<Field> {
-        let digits = self.take_while(|c| c.is_ascii_digit());
-        Some(Field { value: digits.parse().ok()?, digits: digits.len() })
+        let mut field = Field::default();
+        for digit in self.rest.bytes().take_while(u8::is_ascii_digit) {
+            field.value = field.value.checked_mul(10)?.checked_add((digit - b'0').into())?;
+            field.digits += 1;
+        }
+        self.rest = &self.rest[field.digits..];
+        (field.digits > 0).then_some(field)
     }
 
     /// Takes AM or PM, and gives the hours that it adds.
     fn meridiem(&mut self) -> Option<i32> {
-        let mut ahead = Scanner { rest: self.rest.trim_start() };
+        let mut ahead = Scanner { rest: self.rest.trim_ascii_start() };
+        ahead.rest.starts_with(['a', 'A', 'p', 'P']).then_some(())?;
         let hours = match ahead.take_while(char::is_alphabetic).as_bytes() {
             [b'a' | b'A'] | [b'a' | b'A', b'm' | b'M'] => 0,
             [b'p' | b'P'] | [b'p' | b'P', b'm' | b'M'] => 12,
@@ -158,12 +169,12 @@ impl<'a> Scanner<'a> {
     /// The rest of a time whose hour has been read.
     fn time(&mut self, hour: i32) -> Option<Time> {
         let (mut parts, mut count, mut nanoseconds) = ([0; 2], 0, 0);
-        while count < 2 && self.eat(&[':']) {
+        while count < 2 && self.eat(b":") {
             self.skip_spaces();
             parts[count] = self.field()?.value.try_into().ok()?;
             count += 1;
         }
-        if count == 2 && self.eat(&['.']) {
+        if count == 2 && self.eat(b".") {
             let fraction = self.field()?;
             nanoseconds = fraction.value * 10_i32.pow(9_usize.checked_sub(fraction.digits)? as u32);
         }
@@ -178,7 +189,7 @@ impl<'a> Scanner<'a> {
 /// The date, and whether it is a guess between two readings.
 fn scan(text: &Text, locale: &Locale) -> Option<(Date, bool)> {
     let text = text.to_str_lossy();
-    let mut scanner = Scanner { rest: text.trim() };
+    let mut scanner = Scanner { rest: text.trim_ascii() };
     let (mut fields, mut count) = ([Field::default(); 3], 0);
     let (mut month, mut time, mut dotted) = (None, None, false);
     while !scanner.rest.is_empty() {
@@ -199,21 +210,21 @@ fn scan(text: &Text, locale: &Locale) -> Option<(Date, bool)> {
                 word => {
                     month.is_none().then_some(())?;
                     month = Some(locale.find_month(word)?);
-                    scanner.eat(&['.']);
+                    scanner.eat(b".");
                 }
             }
         }
         scanner.skip_spaces();
         dotted |= scanner.rest.starts_with('.');
-        if scanner.eat(&['/', '-', ',', '.']) && scanner.rest.is_empty() {
+        if scanner.eat(b"/-,.") && scanner.rest.is_empty() {
             return None;
         }
-        scanner.eat(&['年', '月', '日']);
+        scanner.rest = scanner.rest.strip_prefix(['年', '月', '日']).unwrap_or(scanner.rest);
         scanner.skip_spaces();
     }
     // With no locale, 15.03.2026 has one reading; but a number with decimals is no date.
-    let takes_dots = locale.short_date.contains('.') || (count == 3 && !locale.is_specified());
-    if dotted && month.is_none() && !takes_dots {
+    let takes_dots = || locale.short_date.contains('.') || (count == 3 && !locale.is_specified());
+    if dotted && month.is_none() && !takes_dots() {
         return None;
     }
     let (day, ambiguous) = match (month, &fields[..count]) {
@@ -222,7 +233,7 @@ fn scan(text: &Text, locale: &Locale) -> Option<(Date, bool)> {
         (None, fields) => {
             let day = day_from_numbers(fields, locale.date_order)?;
             let other = || day_from_numbers(fields, DateOrder::DayMonthYear);
-            (day, !locale.is_specified() && other() != Some(day))
+            (day, !locale.is_specified() && fields[0].digits < 4 && other() != Some(day))
         }
     };
     Some((time.map_or(Date::Day(day), |time| Date::Stamp(day.to_datetime(time))), ambiguous))

@@ -14,7 +14,7 @@ const LIMIT: i128 = 10_i128.pow(MAX_DIGITS);
 /// An exact number: at most 38 digits, any number of them after the point.
 #[derive(Clone, Copy)]
 pub struct Decimal {
-    /// An `i128` without its alignment, which would make every variant a third larger.
+    /// An `i128` without its alignment, which would make every variant half as large again.
     units: [u8; 16],
     scale: u8,
 }

@@ -92,7 +92,7 @@ impl Locale {
 }
 
 fn nth_name(list: &'static str, number: i8) -> &'static str {
-    list.split(' ').nth((number as usize).wrapping_sub(1)).unwrap_or_default()
+    list.split_ascii_whitespace().nth((number as usize).wrapping_sub(1)).unwrap_or_default()
 }
 
 const US: Locale = Locale {

@@ -55,7 +55,7 @@ impl Text {
                 bytes[0] = byte;
                 Self(Repr::ShortNarrow(1, bytes))
             }
-            Err(_) => Self(Repr::ShortWide(1, [unit; SHORT_WIDE])),
+            Err(_) => Self::from_utf16(&[unit]),
         }
     }
 

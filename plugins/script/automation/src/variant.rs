@@ -5,10 +5,15 @@ use std::rc::Rc;
 
 use crate::{Array, Date, Decimal, Object, ObjectRef, Text};
 
-/// A value with its Automation subtype. Cloning one never copies more than its 24 bytes.
+/// A value with its Automation subtype. Cloning one never copies more than its 32 bytes.
+// A tag that shared its byte with the string's would save 8 bytes, and cost every test of a subtype
+// six instructions.
+#[repr(u8)]
 #[derive(Clone, Debug, Default)]
 pub enum Variant {
     // These come first so that the tags of all values that own memory form one range.
+    /// Text.
+    String(Text),
     /// An array of variants. It is copied when one of its holders changes it.
     Array(Rc<Array>),
     /// An array of bytes, as a binary column gives.
@@ -44,11 +49,9 @@ pub enum Variant {
     Date(Date),
     /// An error code; see [`Variant::MISSING`].
     Error(i32),
-    /// Text.
-    String(Text),
 }
 
-const _: () = assert!(size_of::<Variant>() <= 24);
+const _: () = assert!(size_of::<Variant>() <= 32);
 
 const PARAMETER_NOT_FOUND: i32 = 0x8002_0004_u32.cast_signed();
 
@@ -87,17 +90,14 @@ impl Variant {
     /// Whether it is an object or Nothing.
     #[inline]
     pub fn is_object(&self) -> bool {
-        matches!(self, Self::Object(_)) | matches!(self, Self::Nothing)
+        matches!(self, Self::Object(_) | Self::Nothing)
     }
 
     /// Whether dropping it has anything to free.
     #[inline(always)]
     pub fn owns_memory(&self) -> bool {
-        // Separate tests compile to a comparison of the tag; one `match` decodes the tag first.
-        matches!(self, Self::Array(_))
-            | matches!(self, Self::Bytes(_))
-            | matches!(self, Self::Object(_))
-            | matches!(self, Self::String(text) if !text.is_short())
+        matches!(self, Self::String(_) | Self::Array(_) | Self::Bytes(_) | Self::Object(_))
+            && !matches!(self, Self::String(text) if text.is_short())
     }
 
     /// The object that it holds, if that is a `T`.

@@ -50,18 +50,20 @@ enum Interval {
 
 impl Interval {
     fn of(arguments: Arguments<'_>) -> Result<Self> {
-        let name = arguments.text(0)?.to_lowercase();
-        Ok(match name.as_ascii().unwrap_or_default() {
-            "yyyy" => Self::Months(12),
-            "q" => Self::Months(3),
-            "m" => Self::Months(1),
-            "y" => Self::DayOfYear,
-            "w" => Self::Weekday,
-            "ww" => Self::Week,
-            "d" => Self::Seconds(DAY),
-            "h" => Self::Seconds(3600),
-            "n" => Self::Seconds(60),
-            "s" => Self::Seconds(1),
+        let name = arguments.text(0)?;
+        // Each name is one letter, repeated.
+        let letter = name.get(0).filter(|&first| name.iter().all(|unit| unit | 0x20 == first | 0x20));
+        Ok(match (letter.and_then(|letter| u8::try_from(letter | 0x20).ok()), name.len()) {
+            (Some(b'y'), 4) => Self::Months(12),
+            (Some(b'q'), 1) => Self::Months(3),
+            (Some(b'm'), 1) => Self::Months(1),
+            (Some(b'y'), 1) => Self::DayOfYear,
+            (Some(b'w'), 1) => Self::Weekday,
+            (Some(b'w'), 2) => Self::Week,
+            (Some(b'd'), 1) => Self::Seconds(DAY),
+            (Some(b'h'), 1) => Self::Seconds(3600),
+            (Some(b'n'), 1) => Self::Seconds(60),
+            (Some(b's'), 1) => Self::Seconds(1),
             _ => {
                 let known = "yyyy, q, m, y, d, w, ww, h, n or s";
                 return Err(

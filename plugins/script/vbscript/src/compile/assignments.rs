@@ -129,8 +129,8 @@ impl Emitter<'_> {
         }
         let value = self.expression(value, if is_set { Want::Object } else { Want::Any })?;
         let op = match indexes.as_slice() {
-            [list] if list.len() == 1 && !is_set && member.is_none() && base.is_variable() => {
-                Op::LetElement { base, index: list[0], value }
+            [list] if !is_set && member.is_none() && base.is_variable() => {
+                Op::LetElement { base, indexes: list.clone(), value }
             }
             _ => {
                 let kind = if is_set { StoreKind::Set } else { StoreKind::Let };

@@ -66,13 +66,12 @@ impl Emitter<'_> {
                 (_, Some(object), ExpressionKind::Member(_, member)) => {
                     Op::Member { to, object, site: site(member, has_brackets).into(), arguments }
                 }
-                (_, Some(base), _) => match (&*arguments, want) {
-                    (&[index], _) if base.is_variable() && write_backs.is_empty() => {
-                        to = if let Want::Into(variable) = want { variable } else { to };
-                        Op::Element { resolves: matches!(want, Want::Value | Want::Into(_)), to, base, index }
+                (_, Some(base), _) => {
+                    if let (Want::Into(variable), []) = (want, write_backs.as_slice()) {
+                        to = variable;
                     }
-                    _ => Op::Index { to, base, arguments },
-                },
+                    Op::Index { resolves: matches!(want, Want::Value | Want::Into(_)), to, base, arguments }
+                }
             };
             this.emit_about(name, op);
             this.name_missing_object(callee);
@@ -152,8 +151,8 @@ impl Emitter<'_> {
             indexes.push(arguments.clone());
             let op = match (is_first, is_known) {
                 (true, false) => Op::CallByName { to, name: name.clone().into(), arguments },
-                (true, true) => Op::Index { to, base, arguments },
-                (false, _) => Op::Index { to, base: original, arguments },
+                (true, true) => Op::Index { resolves: false, to, base, arguments },
+                (false, _) => Op::Index { resolves: false, to, base: original, arguments },
             };
             self.emit_about(Some(name), op);
         }

@@ -94,7 +94,8 @@ impl<'a> Emitter<'a> {
         for jump in jumps {
             if let Op::Jump(target)
             | Op::JumpIf { target, .. }
-            | Op::JumpIfCompare { target, .. }
+            | Op::JumpIfTest { target, .. }
+            | Op::JumpIfTests { target, .. }
             | Op::ForStart { exit: target, .. }
             | Op::EachNext { exit: target, .. } = &mut self.code.ops[jump as usize]
             {

@@ -6,7 +6,7 @@ use super::emitter::Emitter;
 use super::facts::Content;
 use super::names::Meaning;
 use crate::operators::{Arithmetic, Comparison, Logic};
-use crate::runtime::code::{Binary, Label, Op, Operand, Purpose, Storage};
+use crate::runtime::code::{Binary, Label, Op, Operand, Purpose, Storage, Test};
 use crate::syntax::ast::{Expression, ExpressionKind, Link, Operator};
 
 /// What the code around an expression will do with it.
@@ -110,7 +110,7 @@ impl Emitter<'_> {
             Some((table, named)) => {
                 self.script.facts.note_content(cell, Content::Anything);
                 let arguments = [self.constant(named.key.to_variant())?].into();
-                Op::Index { to, base: self.constant(table)?, arguments }
+                Op::Index { resolves: false, to, base: self.constant(table)?, arguments }
             }
             None => Op::ReadCell { to, cell },
         };
@@ -162,7 +162,10 @@ impl Emitter<'_> {
                     Operator::Arithmetic(operator) => Op::Arithmetic(operator, operands),
                     Operator::Logic(Logic::And) => Op::And(operands),
                     Operator::Logic(operator) => Op::Logic(operator, operands),
-                    Operator::Relation(relation) => Op::Compare(Comparison { relation, literals }, operands),
+                    Operator::Relation(relation) => {
+                        let test = Test { comparison: Comparison { relation, literals }, left, right };
+                        Op::Compare { to: operands.to, test }
+                    }
                     Operator::Concatenate => Op::Concatenate(operands),
                     Operator::Is => Op::Is(operands),
                 });
@@ -174,17 +177,48 @@ impl Emitter<'_> {
 
     /// Emits a jump that is taken if the truth of `test` is `when`. The caller lands it.
     pub fn jump_if(&mut self, test: &Expression, when: bool) -> Result<Label> {
-        let start = self.here();
+        let start = self.here() as usize;
         let operand = self.scoped(|this| this.value(test))?;
-        let last = self.here().saturating_sub(1);
-        if let Some(op) = self.code.ops[start as usize..].last_mut()
-            && let Op::Compare(comparison, Binary { to, left, right }) = *op
+        if let Some(op) = self.code.ops[start..].last_mut()
+            && let Op::Compare { to, test } = *op
             && to == operand
         {
-            *op = Op::JumpIfCompare { when, comparison, left, right, target: 0 };
-            return Ok(last);
+            *op = Op::JumpIfTest { when, test, target: 0 };
+            return Ok(self.here() - 1);
         }
         self.position = test.position;
+        if let Some((needs_all, tests)) = joined_tests(&self.code.ops[start..]) {
+            self.code.ops.truncate(start);
+            self.code.notes.truncate(start);
+            return Ok(self.emit(Op::JumpIfTests { when, needs_all, tests, target: 0 }));
+        }
         Ok(self.emit(Op::JumpIf { when, test: operand, target: 0 }))
     }
+}
+
+/// If these operations are no more than `a < b And c < d And ...`, or the same with `Or`: whether it
+/// is `And`, and the comparisons.
+fn joined_tests(ops: &[Op]) -> Option<(bool, Box<[Test]>)> {
+    let plain_test = |op: &Op| match *op {
+        Op::Compare { to, test }
+            if !test.left.is(Storage::Temporary) && !test.right.is(Storage::Temporary) =>
+        {
+            Some((to, test))
+        }
+        _ => None,
+    };
+    let (mut so_far, first) = plain_test(ops.first()?)?;
+    let (pairs, []) = ops[1..].as_chunks() else { return None };
+    let (needs_all, mut tests) = (matches!(ops.last()?, Op::And(_)), vec![first]);
+    for [comparison, junction] in pairs {
+        let (result, test) = plain_test(comparison)?;
+        let ((&Op::And(operands), true) | (&Op::Logic(Logic::Or, operands), false)) = (junction, needs_all)
+        else {
+            return None;
+        };
+        ((operands.left, operands.right) == (so_far, result)).then_some(())?;
+        so_far = operands.to;
+        tests.push(test);
+    }
+    Some((needs_all, tests.into()))
 }

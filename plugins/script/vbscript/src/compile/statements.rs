@@ -8,7 +8,7 @@ use dtspump_automation::{Fault, Result, Variant};
 use super::emitter::Emitter;
 use super::expressions::Want;
 use crate::operators::{Comparison, Relation};
-use crate::runtime::code::{Label, Op, Operand, Purpose, Storage};
+use crate::runtime::code::{Label, Op, Operand, Purpose, Storage, Test};
 use crate::syntax::ast::{Condition, Exit, Expression, Name, Statement, StatementKind};
 
 impl Emitter<'_> {
@@ -135,7 +135,11 @@ impl Emitter<'_> {
                 let comparison =
                     Comparison { relation: Relation::Equal, literals: [false, value.is_literal()] };
                 let when = index + 1 < values.len();
-                jumps.push(self.emit(Op::JumpIfCompare { when, comparison, left, right, target: 0 }));
+                jumps.push(self.emit(Op::JumpIfTest {
+                    when,
+                    test: Test { comparison, left, right },
+                    target: 0,
+                }));
             }
             let skip = jumps.pop();
             self.land(jumps);

@@ -24,10 +24,13 @@ pub(super) fn too_deep() -> Error {
 impl Script {
     #[inline(always)]
     pub(super) fn poll(&mut self) -> Result<()> {
-        self.ticks = self.ticks.wrapping_add(1);
-        if self.ticks.is_multiple_of(POLL_INTERVAL) && self.host.is_cancelled() {
-            return Err(Error::cancelled());
+        if self.turns == 0 {
+            if self.host.is_cancelled() {
+                return Err(Error::cancelled());
+            }
+            self.turns = POLL_INTERVAL;
         }
+        self.turns -= 1;
         Ok(())
     }
 
@@ -142,13 +145,11 @@ impl Script {
     ) -> Result<()> {
         // One argument can be lent where it lies.
         if let (&[argument], Body::Pure(body)) = (arguments, &function.body)
-            && let value @ (Variant::String(_)
-            | Variant::Integer(_)
-            | Variant::Long(_)
-            | Variant::Double(_)
-            | Variant::Date(_)) = self.memory.get(frame, argument)
+            && let value = self.memory.get(frame, argument)
+            && !value.is_object()
         {
             let result = body(Arguments::new(std::slice::from_ref(value), self.locale))?;
+            self.memory.let_go(frame, argument);
             self.memory.set(frame, to, result);
             return Ok(());
         }

@@ -68,6 +68,14 @@ pub(crate) struct Binary {
     pub right: Operand,
 }
 
+/// A comparison with its operands.
+#[derive(Clone, Copy)]
+pub(crate) struct Test {
+    pub comparison: Comparison,
+    pub left: Operand,
+    pub right: Operand,
+}
+
 /// One operation. It writes `to` last, so a statement that fails leaves its target as it was.
 #[repr(u8)]
 pub(crate) enum Op {
@@ -95,7 +103,10 @@ pub(crate) enum Op {
     Arithmetic(Arithmetic, Binary),
     And(Binary),
     Logic(Logic, Binary),
-    Compare(Comparison, Binary),
+    Compare {
+        to: Operand,
+        test: Test,
+    },
     Concatenate(Binary),
     Is(Binary),
     Not {
@@ -116,12 +127,17 @@ pub(crate) enum Op {
         test: Operand,
         target: Label,
     },
-    JumpIfCompare {
+    JumpIfTest {
         when: bool,
-        comparison: Comparison,
-        left: Operand,
-        right: Operand,
+        test: Test,
         target: Label,
+    },
+    /// Comparisons that are all joined by `And`, or all by `Or`.
+    JumpIfTests {
+        when: bool,
+        needs_all: bool,
+        target: Label,
+        tests: Box<[Test]>,
     },
     /// `state` is the first of three locals: the first value, the last, and the step.
     ForStart {
@@ -169,18 +185,13 @@ pub(crate) enum Op {
         arguments: [Operand; 3],
         function: &'static Builtin,
     },
-    /// An element of an array, or the default member of an object.
+    /// An element of an array, or the default member of an object. If it `resolves`, it gives an
+    /// object's default value in place of the object.
     Index {
-        to: Operand,
-        base: Operand,
-        arguments: Operands,
-    },
-    /// The same with one index. If it `resolves`, it gives an object's default value, not the object.
-    Element {
         resolves: bool,
         to: Operand,
         base: Operand,
-        index: Operand,
+        arguments: Operands,
     },
     Member {
         to: Operand,
@@ -188,11 +199,11 @@ pub(crate) enum Op {
         site: Box<Site>,
         arguments: Operands,
     },
-    /// `base(index) = value`.
+    /// `base(indexes) = value`.
     LetElement {
         base: Operand,
-        index: Operand,
         value: Operand,
+        indexes: Operands,
     },
     Store(Box<Store>),
     New {

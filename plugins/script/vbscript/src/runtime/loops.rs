@@ -7,20 +7,13 @@ use dtspump_automation::{Fault, Result, Variant};
 use super::Script;
 use super::code::Operand;
 use super::memory::{Address, Frame};
-use super::steps::{small_integer, store_integer};
+
 use crate::operators::{Arithmetic, Comparison, Relation, as_number};
 
 impl Script {
     /// Sets the counter, and says whether the body runs at all.
-    #[inline(never)]
     pub(super) fn start_for(&mut self, frame: &Frame<'_>, counter: Operand, state: Operand) -> Result<bool> {
         let state = self.memory.address(frame, state);
-        let number = |offset| small_integer(self.memory.at(state + offset));
-        if let (Some(first), Some(last), Some(step)) = (number(0), number(1), number(2)) {
-            let is_short = (state..state + 3).all(|part| matches!(self.memory.at(part), Variant::Integer(_)));
-            store_integer(self.memory.place(frame, counter), first, is_short);
-            return Ok(if step < 0 { first >= last } else { first <= last });
-        }
         // If this fails, the step is left Empty, which tells `Next` that the loop never started.
         let step = mem::take(&mut self.memory.slot(state + 2).value);
         let first = as_number(self.memory.at(state), self.locale)?;
@@ -39,24 +32,9 @@ impl Script {
     }
 
     /// Steps the counter, and says whether the body runs again.
-    #[inline(always)]
     pub(super) fn step_for(&mut self, frame: &Frame<'_>, counter: Operand, state: Operand) -> Result<bool> {
-        let state = frame.start + state.index();
-        if let Some(last) = small_integer(self.memory.at(state + 1))
-            && let Some(step) = small_integer(self.memory.at(state + 2))
-        {
-            let place = self.memory.place(frame, counter);
-            if let Some(count) = small_integer(place) {
-                let (count, is_short) = (count + step, matches!(place, Variant::Integer(_)));
-                store_integer(place, count, is_short);
-                return Ok(if step < 0 { count >= last } else { count <= last });
-            }
-        }
-        self.step_any_for(frame, counter, state)
-    }
-
-    #[inline(never)]
-    fn step_any_for(&mut self, frame: &Frame<'_>, counter: Operand, state: Address) -> Result<bool> {
+        self.poll()?;
+        let state = self.memory.address(frame, state);
         if matches!(self.memory.at(state + 2), Variant::Empty) {
             return Err(Fault::LoopNotInitialized.into());
         }
@@ -84,7 +62,6 @@ impl Script {
     }
 
     /// Takes the next item, and says whether there was one.
-    #[inline(never)]
     pub(super) fn step_each(&mut self, frame: &Frame<'_>, item: Operand, state: Operand) -> Result<bool> {
         let state = self.memory.address(frame, state);
         let Variant::Long(index) = *self.memory.at(state + 1) else {

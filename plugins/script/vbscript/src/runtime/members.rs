@@ -172,19 +172,50 @@ impl Script {
         Some((held, member, Arguments::new(values, self.locale)))
     }
 
-    #[inline(always)]
-    pub(super) fn quick_get(
-        &self,
+    /// `to = object.member(arguments)`.
+    pub(super) fn member(
+        &mut self,
         frame: &Frame<'_>,
+        to: Operand,
         object: Operand,
-        site: Option<&Site>,
+        site: &Site,
         arguments: &[Operand],
-    ) -> Option<Result<Variant>> {
-        self.borrowed_call(frame, object, site, arguments)
-            .map(|(object, member, values)| object.get(member, values))
+    ) -> Result<()> {
+        let result = match self.borrowed_call(frame, object, Some(site), arguments) {
+            Some((object, member, values)) => object.get(member, values)?,
+            None => {
+                let object = self.memory.take(frame, object);
+                self.get_member(frame, object, Some(site), arguments)?
+            }
+        };
+        self.memory.set(frame, to, result);
+        Ok(())
     }
 
-    pub(super) fn get_member(
+    /// `to = base(arguments)`.
+    pub(super) fn element(
+        &mut self,
+        frame: &Frame<'_>,
+        to: Operand,
+        base: Operand,
+        arguments: &[Operand],
+        resolves: bool,
+    ) -> Result<()> {
+        let mut item = match self.borrowed_call(frame, base, None, arguments) {
+            Some((object, member, values)) => object.get(member, values)?,
+            None => {
+                let base = self.memory.take(frame, base);
+                self.index(frame, base, arguments)?
+            }
+        };
+        if resolves && item.is_object() {
+            item = self.default_value(item)?;
+        }
+        self.memory.set(frame, to, item);
+        Ok(())
+    }
+
+    fn get_member(
         &mut self,
         frame: &Frame<'_>,
         object: Variant,
@@ -272,22 +303,22 @@ impl Script {
         result
     }
 
-    /// `base(index) = value`, where the quick way did not apply.
+    /// `base(indexes) = value`.
     pub(super) fn let_element(
         &mut self,
         frame: &Frame<'_>,
         base: Operand,
-        index: Operand,
+        indexes: &[Operand],
         value: Operand,
     ) -> Result<()> {
         let value = self.memory.take(frame, value);
         if !value.is_object()
-            && let Some((object, member, values)) = self.borrowed_call(frame, base, None, &[index])
+            && let Some((object, member, values)) = self.borrowed_call(frame, base, None, indexes)
         {
             return object.put(member, values, value);
         }
         let assignment = Assignment { frame, kind: StoreKind::Let, value };
-        self.put_element(self.memory.address(frame, base), &[[index]], assignment)
+        self.put_element(self.memory.address(frame, base), &[indexes], assignment)
     }
 
     /// Assigns to the variable at `address`, or to what these lists of indexes reach inside it.
@@ -345,7 +376,9 @@ impl Script {
         let arguments = lists.first().map_or(&[][..], AsRef::as_ref);
         match self.find(&object, site)? {
             Target::Field(address) if lists.len() <= 1 && arguments.is_empty() => {
-                self.put_element(address, &lists[..0], assignment)
+                let value = self.assigned_value(assignment)?;
+                overwrite(&mut self.memory.slot(address).value, value);
+                Ok(())
             }
             Target::Field(address) => {
                 self.indexed_field(address)?;

@@ -14,6 +14,9 @@ const MAX_SLOTS: usize = 50_000_000;
 
 pub(crate) type Address = u32;
 
+/// Marks the address of a [`Storage::Link`], which puts it past the end of any memory.
+pub(super) const LINKED: Address = 1 << 31;
+
 #[derive(Clone, Default)]
 pub(crate) struct Slot {
     pub value: Variant,
@@ -80,9 +83,15 @@ pub(crate) struct Me<'a> {
 impl<'a> Frame<'a> {
     #[inline(always)]
     pub fn new(code: &'a Code, start: Address, me: Option<Me<'a>>) -> Self {
-        let bases = [0, start, 0, start, me.map_or(0, |me| me.fields), start, 0, 0];
+        let bases = [0, start, 0, start, me.map_or(0, |me| me.fields), start | LINKED, 0, 0];
         let offsets = std::array::from_fn(|tag| bases[tag].wrapping_sub((tag as u32) << Operand::INDEX_BITS));
         Self { code, me, start, offsets }
+    }
+
+    /// An operand's address, without following a link.
+    #[inline(always)]
+    pub fn locate(&self, operand: Operand) -> Address {
+        self.offsets[(operand.0 >> Operand::INDEX_BITS) as usize].wrapping_add(operand.0)
     }
 }
 
@@ -169,8 +178,8 @@ impl Memory {
 
     #[inline(always)]
     pub fn address(&self, frame: &Frame<'_>, operand: Operand) -> Address {
-        let address = frame.offsets[(operand.0 >> Operand::INDEX_BITS) as usize].wrapping_add(operand.0);
-        if operand.is(Storage::Link) { self.slots[address as usize].link } else { address }
+        let address = frame.locate(operand);
+        if address < LINKED { address } else { self.slots[(address ^ LINKED) as usize].link }
     }
 
     #[inline(always)]
@@ -190,20 +199,24 @@ impl Memory {
         overwrite(place, ManuallyDrop::into_inner(value));
     }
 
+    /// Empties an operand that was only borrowed, if it is a temporary.
+    #[inline(always)]
+    pub fn let_go(&mut self, frame: &Frame<'_>, operand: Operand) {
+        if operand.is(Storage::Temporary) {
+            self.set(frame, operand, Variant::Empty);
+        }
+    }
+
     /// An operand's value. A temporary gives it up, so that it keeps no array or string shared.
     #[inline(always)]
     pub fn take(&mut self, frame: &Frame<'_>, operand: Operand) -> Variant {
         let place = self.place(frame, operand);
-        if let Variant::Long(number) = *place {
-            Variant::Long(number)
-        } else if let Variant::Integer(number) = *place {
-            Variant::Integer(number)
-        } else if operand.is(Storage::Temporary) {
-            mem::take(place)
-        } else if let Variant::String(text) = place {
-            Variant::String(text.clone())
-        } else {
-            place.clone()
+        match *place {
+            Variant::Long(number) => Variant::Long(number),
+            Variant::Integer(number) => Variant::Integer(number),
+            _ if operand.is(Storage::Temporary) => mem::take(place),
+            Variant::String(ref text) => Variant::String(text.clone()),
+            _ => place.clone(),
         }
     }
 }

@@ -10,7 +10,7 @@ mod interpret;
 mod loops;
 mod members;
 pub(crate) mod memory;
-mod steps;
+mod quick;
 
 use std::rc::Rc;
 
@@ -47,7 +47,8 @@ pub struct Script {
     /// The scope of the procedure that is running, in a script that can run text.
     scope: Option<Scope>,
     depth: usize,
-    ticks: u32,
+    /// How many more calls and turns of a loop may pass before the host is asked about cancellation.
+    turns: u32,
     nested_endings: usize,
     /// See [`memory::Ending::generation`].
     generation: usize,
@@ -76,7 +77,7 @@ impl Script {
             global_slots: Vec::new(),
             scope: None,
             depth: 0,
-            ticks: 0,
+            turns: 0,
             nested_endings: 0,
             generation: 0,
         };

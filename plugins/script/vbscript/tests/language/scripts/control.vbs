@@ -50,3 +50,14 @@ Select Case True
     Case n = 0 : s = "zero"
 End Select
 Check s, "zero"
+
+Function Joined(a, b)
+    If a = 1 And b = 1 Then Joined = "both "
+    If a = 1 Or b = 1 Or b = 9 Then Joined = Joined & "either "
+    If a = 1 And b = 1 Or b = 9 Then Joined = Joined & "mixed "
+    Do Until a <> 5 And b <> 5 : a = 0 : b = 0 : Joined = Joined & "looped" : Loop
+End Function
+Check Joined(1, 1) & "|" & Joined(Null, 1 - 1 + 1) & "|" & Joined(0, 9), "both either mixed |either looped|either mixed "
+On Error Resume Next
+s = "text" : If n = 1 And s = 2 Then s = Err.Number
+Check s, 13

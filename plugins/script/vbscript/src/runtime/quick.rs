@@ -1,0 +1,328 @@
+//! The inner loop: the commonest operations on the commonest subtypes.
+//!
+//! Nothing here can fail or run script code, so the loop's state stays in registers. A step that meets
+//! anything else gives `None`, having changed nothing, and `interpret` does that operation in full.
+//!
+//! Numbers are copied by subtype, not as whole variants: a processor stalls when it reads in one piece
+//! what it has just written in two.
+
+use std::mem::{self, ManuallyDrop};
+use std::rc::Rc;
+
+use dtspump_automation::{Array, Text, Variant};
+
+use super::code::{Binary, Op, Operand, Storage, Test};
+use super::memory::{Frame, LINKED, Slot, overwrite};
+use crate::operators::{Arithmetic, Logic};
+
+/// Runs operations from `next` on, and gives the index of the first that it leaves undone.
+/// Each turn of a loop uses up one of `turns`, and the last is left undone.
+#[inline(never)]
+pub(super) fn run(slots: &mut [Slot], frame: &Frame<'_>, mut next: usize, turns: &mut u32) -> usize {
+    let (ops, mut variables) = (frame.code.ops.as_slice(), Variables { slots, frame });
+    while let Some(after) = ops.get(next).and_then(|op| variables.step(op, next + 1, turns)) {
+        next = after;
+    }
+    next
+}
+
+/// The value of an Integer or a Long.
+#[inline(always)]
+fn small_integer(value: &Variant) -> Option<i64> {
+    match *value {
+        Variant::Long(number) => Some(number.into()),
+        Variant::Integer(number) => Some(number.into()),
+        _ => None,
+    }
+}
+
+#[inline(always)]
+fn float(value: &Variant) -> Option<f64> {
+    if let Variant::Double(number) = *value {
+        Some(number)
+    } else {
+        small_integer(value).map(|number| number as f64)
+    }
+}
+
+#[inline(always)]
+fn is_integer(value: &Variant) -> bool {
+    matches!(value, Variant::Integer(_))
+}
+
+/// Stores the result of an operator on Integers and Longs, promoted as far as it needs.
+#[inline(always)]
+fn store_integer(place: &mut Variant, number: i64, is_short: bool) {
+    if is_short && let Ok(number) = i16::try_from(number) {
+        overwrite(place, Variant::Integer(number));
+    } else if let Ok(number) = i32::try_from(number) {
+        overwrite(place, Variant::Long(number));
+    } else {
+        overwrite(place, Variant::Double(number as f64));
+    }
+}
+
+/// Copies a value that is no object. It may be taken from `from` if that is a temporary.
+#[inline(always)]
+fn transfer(to: &mut Variant, from: &mut Variant, may_take: bool) -> Option<()> {
+    match *from {
+        Variant::Long(number) => overwrite(to, Variant::Long(number)),
+        Variant::Integer(number) => overwrite(to, Variant::Integer(number)),
+        Variant::Double(number) => overwrite(to, Variant::Double(number)),
+        Variant::Object(_) | Variant::Nothing => return None,
+        _ => overwrite(to, if may_take { mem::take(from) } else { from.clone() }),
+    }
+    Some(())
+}
+
+#[inline(always)]
+fn is_within(count: i64, last: i64, step: i64) -> bool {
+    if step < 0 { count >= last } else { count <= last }
+}
+
+struct Variables<'a> {
+    slots: &'a mut [Slot],
+    frame: &'a Frame<'a>,
+}
+
+impl Variables<'_> {
+    /// Does one operation, and gives the index of the one to do next.
+    #[inline(always)]
+    fn step(&mut self, op: &Op, next: usize, turns: &mut u32) -> Option<usize> {
+        let jump = |is_taken: bool, target: u32| Some(if is_taken { target as usize } else { next });
+        match *op {
+            Op::Let { to, from } | Op::Copy { to, from } => {
+                let (to, source) = self.pair(to, from)?;
+                transfer(to, source, from.is(Storage::Temporary))?;
+            }
+            Op::Clear(to) => self.set(to, Variant::Empty)?,
+            Op::Add(ref operands) => self.arithmetic(Arithmetic::Add, operands)?,
+            Op::Subtract(ref operands) => self.arithmetic(Arithmetic::Subtract, operands)?,
+            Op::Multiply(ref operands) => self.arithmetic(Arithmetic::Multiply, operands)?,
+            Op::Arithmetic(operator, ref operands) => self.arithmetic(operator, operands)?,
+            Op::And(ref operands) => self.logic(Logic::And, operands)?,
+            Op::Logic(operator, ref operands) => self.logic(operator, operands)?,
+            Op::Not { to, from } => self.set(to, Variant::Boolean(!self.boolean(from)?))?,
+            Op::Compare { to, ref test } => self.set(to, Variant::Boolean(self.test(test)?))?,
+            Op::Concatenate(ref operands) => self.concatenate(operands)?,
+            Op::Mid { to, ref arguments, .. } => self.character(to, arguments)?,
+            Op::Index { to, base, ref arguments, .. } => self.element(to, base, arguments)?,
+            Op::LetElement { base, ref indexes, value } => self.let_element(base, indexes, value)?,
+
+            Op::Jump(target) => return jump(true, target),
+            Op::JumpIf { when, test, target } => return jump(self.boolean(test)? == when, target),
+            Op::JumpIfTest { when, ref test, target } => return jump(self.test(test)? == when, target),
+            Op::JumpIfTests { when, needs_all, ref tests, target } => {
+                let mut passed = 0;
+                for test in tests {
+                    passed += usize::from(self.test(test)?);
+                }
+                return jump((if needs_all { passed == tests.len() } else { passed > 0 }) == when, target);
+            }
+            Op::Repeat(target) => {
+                *turns = turns.checked_sub(1)?;
+                return jump(true, target);
+            }
+            Op::ForStart { counter, state, exit } => {
+                let [first, last, step] = self.loop_state(state)?;
+                let is_short = [first, last, step].into_iter().all(is_integer);
+                let (first, last, step) = (small_integer(first)?, small_integer(last)?, small_integer(step)?);
+                store_integer(self.place(counter)?, first, is_short);
+                return jump(!is_within(first, last, step), exit);
+            }
+            Op::ForNext { counter, state, body } => {
+                let [_, last, step] = self.loop_state(state)?;
+                let (last, step) = (small_integer(last)?, small_integer(step)?);
+                let place = self.place(counter)?;
+                let count = small_integer(place)? + step;
+                *turns = turns.checked_sub(1)?;
+                store_integer(place, count, is_integer(place));
+                return jump(is_within(count, last, step), body);
+            }
+            _ => return None,
+        }
+        Some(next)
+    }
+
+    /// Follows a link. An address past the end that is none stays past the end.
+    #[inline(always)]
+    fn follow(&self, address: usize) -> usize {
+        std::hint::cold_path();
+        self.slots.get(address ^ LINKED as usize).map_or(address, |slot| slot.link as usize)
+    }
+
+    #[inline(always)]
+    fn address(&self, operand: Operand) -> usize {
+        let address = self.frame.locate(operand) as usize;
+        if address < self.slots.len() { address } else { self.follow(address) }
+    }
+
+    /// The test of bounds, which every access needs anyway, also finds the links.
+    #[inline(always)]
+    fn get(&self, operand: Operand) -> Option<&Variant> {
+        let address = self.frame.locate(operand) as usize;
+        match self.slots.get(address) {
+            Some(slot) => Some(&slot.value),
+            None => Some(&self.slots.get(self.follow(address))?.value),
+        }
+    }
+
+    #[inline(always)]
+    fn place(&mut self, operand: Operand) -> Option<&mut Variant> {
+        let address = self.frame.locate(operand) as usize;
+        if address < self.slots.len() {
+            return Some(&mut self.slots[address].value);
+        }
+        Some(&mut self.slots.get_mut(self.follow(address))?.value)
+    }
+
+    /// Two operands that are not the same variable.
+    #[inline(always)]
+    fn pair(&mut self, first: Operand, second: Operand) -> Option<(&mut Variant, &mut Variant)> {
+        let [first, second] =
+            self.slots.get_disjoint_mut([self.address(first), self.address(second)]).ok()?;
+        Some((&mut first.value, &mut second.value))
+    }
+
+    #[inline(always)]
+    fn set(&mut self, operand: Operand, value: Variant) -> Option<()> {
+        let value = ManuallyDrop::new(value);
+        let place = self.place(operand)?;
+        overwrite(place, ManuallyDrop::into_inner(value));
+        Some(())
+    }
+
+    #[inline(always)]
+    fn integer(&self, operand: Operand) -> Option<i64> {
+        small_integer(self.get(operand)?)
+    }
+
+    #[inline(always)]
+    fn boolean(&self, operand: Operand) -> Option<bool> {
+        if let Variant::Boolean(truth) = *self.get(operand)? { Some(truth) } else { None }
+    }
+
+    #[inline(always)]
+    fn loop_state(&self, state: Operand) -> Option<[&Variant; 3]> {
+        let slots: &[Slot; 3] = self.slots.get(self.frame.locate(state) as usize..)?.first_chunk()?;
+        Some(slots.each_ref().map(|slot| &slot.value))
+    }
+
+    #[inline(always)]
+    fn arithmetic(&mut self, operator: Arithmetic, operands: &Binary) -> Option<()> {
+        let (left, right) = (self.get(operands.left)?, self.get(operands.right)?);
+        if let Some(first) = small_integer(left)
+            && let Some(second) = small_integer(right)
+            && let Some(result) = operator.on_integers(first, second)
+        {
+            let is_short = is_integer(left) && is_integer(right);
+            store_integer(self.place(operands.to)?, result, is_short);
+            return Some(());
+        }
+        let result =
+            operator.on_floats_unchecked(float(left)?, float(right)?).filter(|result| result.is_finite())?;
+        self.set(operands.to, Variant::Double(result))
+    }
+
+    #[inline(always)]
+    fn logic(&mut self, operator: Logic, operands: &Binary) -> Option<()> {
+        let (left, right) = (self.get(operands.left)?, self.get(operands.right)?);
+        if let Variant::Boolean(left) = *left
+            && let Variant::Boolean(right) = *right
+        {
+            return self
+                .set(operands.to, Variant::Boolean(operator.on_bits(left.into(), right.into()) & 1 != 0));
+        }
+        let bits = operator.on_bits(small_integer(left)?, small_integer(right)?);
+        let is_short = is_integer(left) && is_integer(right);
+        store_integer(self.place(operands.to)?, bits, is_short);
+        Some(())
+    }
+
+    #[inline(always)]
+    fn test(&self, test: &Test) -> Option<bool> {
+        let (left, right) = (self.get(test.left)?, self.get(test.right)?);
+        let ordering = if let Variant::String(left) = left {
+            let Variant::String(right) = right else { return None };
+            left.cmp(right)
+        } else if let Some(left) = small_integer(left)
+            && let Some(right) = small_integer(right)
+        {
+            left.cmp(&right)
+        } else {
+            float(left)?.partial_cmp(&float(right)?)?
+        };
+        Some(test.comparison.holds_for(ordering))
+    }
+
+    #[inline(always)]
+    fn concatenate(&mut self, operands: &Binary) -> Option<()> {
+        if operands.to == operands.left
+            && let (Variant::String(text), Variant::String(more)) = self.pair(operands.to, operands.right)?
+        {
+            return text.push(more).ok();
+        }
+        self.join_short(operands)
+    }
+
+    /// Parts that are short and that no locale affects.
+    #[inline(never)]
+    fn join_short(&mut self, operands: &Binary) -> Option<()> {
+        let plain = |operand| match self.get(operand)? {
+            value if value.owns_memory() => None,
+            Variant::String(text) => Some(text.clone()),
+            Variant::Empty => Some(Text::new()),
+            value => small_integer(value).map(Text::from_integer),
+        };
+        let (mut text, more) = (plain(operands.left)?, plain(operands.right)?);
+        text.push(&more).ok()?;
+        self.set(operands.to, Variant::String(text))
+    }
+
+    /// `Mid(text, start, 1)`.
+    #[inline(always)]
+    fn character(&mut self, to: Operand, &[text, start, length]: &[Operand; 3]) -> Option<()> {
+        let Variant::String(text) = self.get(text)? else { return None };
+        let unit =
+            text.get((self.integer(start)? - 1) as usize).filter(|_| self.integer(length) == Some(1))?;
+        self.set(to, Variant::String(Text::from_unit(unit)))
+    }
+
+    /// Where in `base` the element is, if that is an array of one or two dimensions.
+    #[inline(always)]
+    fn offset(&self, base: Operand, indexes: &[Operand]) -> Option<(&Array, usize)> {
+        let Variant::Array(array) = self.get(base)? else { return None };
+        let within = |index, dimension| {
+            let index = self.integer(index)? as usize;
+            (index < array.length(dimension)?).then_some(index)
+        };
+        let offset = match *indexes {
+            [index] if array.is_list() => self.integer(index)? as usize,
+            [row, column] if array.dimensions() == 2 => {
+                within(row, 0)? + within(column, 1)? * array.length(0)?
+            }
+            _ => return None,
+        };
+        Some((array, offset))
+    }
+
+    #[inline(always)]
+    fn element(&mut self, to: Operand, base: Operand, indexes: &[Operand]) -> Option<()> {
+        // A temporary must let go of its array.
+        let (array, offset) = self.offset(base, indexes).filter(|_| !base.is(Storage::Temporary))?;
+        match *array.items().get(offset)? {
+            Variant::Long(number) => self.set(to, Variant::Long(number)),
+            Variant::Integer(number) => self.set(to, Variant::Integer(number)),
+            Variant::Double(number) => self.set(to, Variant::Double(number)),
+            Variant::Object(_) | Variant::Nothing => None,
+            ref item => self.set(to, item.clone()),
+        }
+    }
+
+    #[inline(always)]
+    fn let_element(&mut self, base: Operand, indexes: &[Operand], value: Operand) -> Option<()> {
+        let (_, offset) = self.offset(base, indexes)?;
+        let (Variant::Array(array), source) = self.pair(base, value)? else { return None };
+        transfer(Rc::get_mut(array)?.items_mut().get_mut(offset)?, source, value.is(Storage::Temporary))
+    }
+}
