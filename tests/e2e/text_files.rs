@@ -60,6 +60,7 @@ fn each_dialect_gives_the_clean_rows() {
         with("\t"),
         with("|"),
         with(", "),
+        with(", ").replace(", \"", ",\""),
         format!("sep=;\n{}", with(";")),
         CLEAN.replace('\n', "\r"),
         CLEAN.replace('\n', "\r\n"),
@@ -76,6 +77,21 @@ fn each_dialect_gives_the_clean_rows() {
         assert_eq!(reads_as(&contents, ""), CLEAN, "{contents:?}");
     }
     assert_eq!(reads_as(utf16(CLEAN), ""), CLEAN);
+    assert_eq!(reads_as(with(";"), "--from tsv"), CLEAN);
+}
+
+#[test]
+fn blanks_and_blank_lines_that_may_be_data_stay() {
+    assert_eq!(reads_as("a,b\n1, x \n", ""), "a,b\n1, x \n");
+    assert_eq!(reads_as("a, b\n1, x\n", "--delimiter ,"), "a,b\n1, x\n");
+    assert_eq!(reads_as("\n\nx\n", "--no-header"), "Col001\n\n\nx\n");
+    assert_eq!(reads_as("memo\na,b\nc,d\n", "--from tsv --to tsv"), "memo\na,b\nc,d\n");
+}
+
+#[test]
+fn skip_counts_lines_at_both_ends() {
+    let contents = lines(100_000, |n| format!("{n}\r\n"));
+    assert_eq!(reads_as(contents, "--no-header --skip 99996 --skip-footer 2"), "Col001\n99997\n99998\n");
 }
 
 #[test]

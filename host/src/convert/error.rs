@@ -12,7 +12,9 @@ pub enum ConvertError {
     Unsupported { from: DataType, to: DataType },
     #[error("blank text is no {0} value; leave the field empty, without quotes, for NULL")]
     Blank(DataType),
-    #[error("it is not a number, which {0} needs; mend the value, or make the column text")]
+    #[error(
+        "it is not a number, which {0} needs; mend the value, make the column text, or set `null` if it means none"
+    )]
     NotANumber(DataType),
     #[error("it has a comma; if that is the decimal mark, set `decimal = \",\"` on the source")]
     DecimalComma,

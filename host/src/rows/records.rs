@@ -13,11 +13,20 @@ pub struct Syntax {
     pub escape: Option<u8>,
     /// The unquoted field that means NULL.
     pub null: String,
+    /// Whether blanks at the start of a field are layout.
+    pub skips_blanks: bool,
 }
 
 impl Default for Syntax {
     fn default() -> Self {
-        Self { delimiter: ",".into(), line_end: None, quote: Some(b'"'), escape: None, null: String::new() }
+        Self {
+            delimiter: ",".into(),
+            line_end: None,
+            quote: Some(b'"'),
+            escape: None,
+            null: String::new(),
+            skips_blanks: false,
+        }
     }
 }
 
@@ -39,10 +48,14 @@ impl Syntax {
     /// Whether a field surely stands for its own bytes.
     #[inline(always)]
     fn is_plain(&self, field: &[u8]) -> bool {
-        field.len() != self.null.len() && field.first().copied() != self.quote && self.escape.is_none()
+        field.len() != self.null.len()
+            && field.first().copied() != self.quote
+            && self.escape.is_none()
+            && !self.skips_blanks
     }
 
     fn unquote_slowly<'a>(&self, field: &'a str, scratch: &'a mut String) -> Option<&'a str> {
+        let field = if self.skips_blanks { field.trim_start_matches(' ') } else { field };
         if field.len() == self.null.len() && (field.is_empty() || field == self.null) {
             return None;
         }

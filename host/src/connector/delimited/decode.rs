@@ -55,7 +55,9 @@ impl DelimitedDecoder {
     fn split<L: Lanes>(&self, lanes: L, bytes: &[u8], chunk: &mut Chunk) {
         let syntax = &self.syntax;
         let common_delimiter = match syntax {
-            Syntax { escape: None, line_end: None, delimiter, .. } if delimiter.len() == 1 => {
+            Syntax { escape: None, line_end: None, skips_blanks: false, delimiter, .. }
+                if delimiter.len() == 1 =>
+            {
                 Some(delimiter.as_bytes()[0])
             }
             _ => None,

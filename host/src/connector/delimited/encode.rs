@@ -81,6 +81,7 @@ impl FieldWriter {
     fn is_bare(&self, text: &[u8]) -> bool {
         !text.is_empty()
             && text != self.syntax.null.as_bytes()
+            && !(self.syntax.skips_blanks && text[0] == b' ')
             && !text.iter().any(|&byte| self.is_special[usize::from(byte)])
     }
 
@@ -124,6 +125,7 @@ impl FieldWriter {
     fn common_rules(syntax: &Syntax) -> Option<(u8, u8)> {
         let is_common = syntax.delimiter.len() == 1
             && syntax.escape.is_none()
+            && !syntax.skips_blanks
             && syntax.null.is_empty()
             && matches!(syntax.line_end.as_deref(), None | Some("\n" | "\r\n"));
         Some((syntax.delimiter.as_bytes()[0], syntax.quote.filter(|_| is_common)?))

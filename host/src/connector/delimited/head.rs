@@ -2,8 +2,8 @@
 
 use super::decode::explain;
 use super::parse::parse_record;
-use super::sniff::{DELIMITERS, Layout, SAMPLE_RECORDS, sniff};
-use crate::connector::text::{Top, count_lines};
+use super::sniff::{DELIMITERS, Layout, SAMPLE_RECORDS, Seek, sniff};
+use crate::connector::text::{Top, count_lines, last_line_end};
 use crate::error::Error;
 use crate::package::{Format, TextOptions};
 use crate::rows::Positions;
@@ -34,7 +34,13 @@ impl Head {
         if layout.delimiter != top.syntax.delimiter {
             head.notices.push(format!("{} is separated by {:?}", top.file.name, layout.delimiter));
         }
-        top.syntax.delimiter = layout.delimiter;
+        if layout.skips_blanks {
+            head.notices.push(format!(
+                "{} has blanks after its delimiters; set `delimiter` to keep them in the values",
+                top.file.name
+            ));
+        }
+        (top.syntax.delimiter, top.syntax.skips_blanks) = (layout.delimiter, layout.skips_blanks);
         top.pass(layout.title_len);
         if layout.title_len > 0 {
             let (name, line) = (&top.file.name, top.line);
@@ -50,11 +56,16 @@ impl Head {
     }
 
     fn read_first_record(&mut self, top: &mut Top<'_>) -> Result<(), Error> {
-        if top.first_filled_line()?.is_none() {
-            return Ok(());
+        if has_header(top.options) {
+            top.first_filled_line()?;
         }
+        // With no header, blank lines stay: in a file of one column they are rows.
+        let first_filled = |top: &Top<'_>| top.held().iter().position(|byte| !byte.is_ascii_whitespace());
+        top.hold_until(|top| first_filled(top).is_some())?;
+        let Some(filled) = first_filled(top) else { return Ok(()) };
+        let start = last_line_end(&top.held()[..filled], &top.syntax).map_or(0, |(_, next)| next);
         let parse = |top: &Top<'_>, ends: &mut Positions| {
-            parse_record(top.held(), 0, &top.syntax, top.holds_all(), ends)
+            parse_record(top.held(), start, &top.syntax, top.holds_all(), ends)
         };
         top.hold_until(|top| {
             parse(top, &mut Positions::default()).is_some_and(|it| it.next < top.held().len())
@@ -62,6 +73,7 @@ impl Head {
         let mut ends = Positions::default();
         let parsed = parse(top, &mut ends).expect("the record or the whole file is held");
         if let Some(flaw) = parsed.flaw {
+            top.pass(start);
             return Err(top.refuse(explain(flaw)));
         }
         self.line_end = top.line_end_at(parsed.end);
@@ -76,13 +88,13 @@ impl Head {
                 "the header holds a NUL byte; if this is text, name its `encoding`, such as \"utf-16le\"";
             return Err(top.refuse(cause));
         }
-        let (mut start, mut scratch) = (0, String::new());
+        let (mut start, mut scratch) = (start, String::new());
         for &end in ends.as_slice() {
             let field = &header[start..end as usize];
             start = end as usize + top.syntax.delimiter.len();
             // Blanks round a name are layout, unless they are quoted.
-            let is_quoted = field.bytes().next() == top.syntax.quote;
             let name = top.syntax.unquote(field, &mut scratch).unwrap_or(field);
+            let is_quoted = name != field && field.trim_start().bytes().next() == top.syntax.quote;
             self.first_record.push(if is_quoted { name } else { name.trim() }.to_owned());
         }
         top.pass_header(parsed.next);
@@ -113,13 +125,20 @@ fn choose_layout(
     top.hold_until(|top| {
         top.held().len() >= SAMPLE_BYTES || count_lines(top.held()) > SAMPLE_RECORDS as u64
     })?;
+    let (is_given, has_header) = (top.options.delimiter.is_some(), has_header(top.options));
+    let mut seek = Seek { title: may_have_title && has_header, blanks: !is_given && has_header };
     let delimiters = match &declared {
-        Some(declared) if top.options.delimiter.is_none() => vec![declared.as_str()],
-        None if top.options.delimiter.is_none() && format == Format::Csv => DELIMITERS.to_vec(),
-        _ => vec![top.syntax.delimiter.as_str()],
+        _ if is_given => vec![top.syntax.delimiter.as_str()],
+        Some(declared) => vec![declared.as_str()],
+        None if format == Format::Csv => DELIMITERS.to_vec(),
+        // A header with no tab under it may show that the file's name is wrong.
+        None if has_header && !top.held().contains(&b'\t') => {
+            seek.title = false;
+            vec!["\t", ",", ";", "|"]
+        }
+        None => vec!["\t"],
     };
-    let seek_title = may_have_title && has_header(top.options);
-    sniff(top.held(), top.holds_all(), &top.syntax, &delimiters, seek_title)
+    sniff(top.held(), top.holds_all(), &top.syntax, &delimiters, seek)
         .map_err(|unclear| top.place.error(format!("{}: {unclear}", top.file.name)).into())
 }
 

@@ -58,6 +58,9 @@ fn parse_fields(
         Some(Parsed { end, next, flaw: Some(flaw) })
     };
     loop {
+        while syntax.skips_blanks && bytes.get(at) == Some(&b' ') {
+            at += 1;
+        }
         let opening = at;
         let quote = syntax.quote.filter(|quote| bytes.get(at) == Some(quote));
         if let Some(quote) = quote {

@@ -18,6 +18,9 @@ struct Line {
     /// Empty if the record is malformed.
     cells: Vec<String>,
     follows_blank: bool,
+    /// How many fields after the first start with a blank, and how many with something else but a quote.
+    spaced_fields: usize,
+    unspaced_fields: usize,
 }
 
 impl Line {
@@ -39,6 +42,8 @@ pub fn is_figure(cell: &str) -> bool {
 #[derive(Debug, PartialEq)]
 pub struct Layout {
     pub delimiter: String,
+    /// Whether blanks follow it.
+    pub skips_blanks: bool,
     /// The bytes above the header.
     pub title_len: usize,
     /// If each row ends in empty fields that have no name: how many fields it has, and how many are such.
@@ -56,13 +61,19 @@ pub enum Unclear {
     Title,
 }
 
+/// What to look for, beside the delimiter.
+#[derive(Clone, Copy)]
+pub struct Seek {
+    pub title: bool,
+    pub blanks: bool,
+}
+
 /// One way to read the sample.
 struct Reading {
     layout: Layout,
     /// The share of the lines, from the header on, that have as many fields as the header, in thousandths.
     evenness: usize,
     unclear: bool,
-    width: usize,
 }
 
 /// Picks among `delimiters`, the first of which is the default.
@@ -71,21 +82,23 @@ pub fn sniff(
     is_whole_file: bool,
     syntax: &Syntax,
     delimiters: &[&str],
-    seek_title: bool,
+    seek: Seek,
 ) -> Result<Layout, Unclear> {
     let mut readings: Vec<_> = delimiters
         .iter()
         .filter_map(|&delimiter| {
-            let read = |delimiter: &str| {
-                let syntax = Syntax { delimiter: delimiter.into(), ..syntax.clone() };
-                read_as(&split(sample, is_whole_file, &syntax), delimiter, seek_title)
+            let bare = Syntax { delimiter: delimiter.into(), ..syntax.clone() };
+            let spaced = Syntax { skips_blanks: true, ..bare.clone() };
+            let lines = split(sample, is_whole_file, &spaced);
+            // People type a blank after each comma. It is layout if the header has it too.
+            let reading = seek.blanks.then(|| read_as(&lines, &spaced, seek.title)).flatten();
+            let is_spaced = |reading: &Reading| {
+                let table = &lines[lines.partition_point(|line| line.start < reading.layout.title_len)..];
+                table[0].spaced_fields > 0 && table.iter().all(|line| line.unspaced_fields == 0)
             };
-            let bare = read(delimiter)?;
-            // People type a blank after each comma. It is layout if every line has it, the header too.
-            let spaced = (delimiters.len() > 1).then(|| read(&format!("{delimiter} "))).flatten();
-            let is_as_good =
-                |spaced: &Reading| spaced.width == bare.width && spaced.evenness >= bare.evenness;
-            Some(spaced.filter(is_as_good).unwrap_or(bare))
+            reading
+                .filter(is_spaced)
+                .or_else(|| read_as(&split(sample, is_whole_file, &bare), &bare, seek.title))
         })
         .collect();
     // A header on the first line beats an equally even table further down.
@@ -93,7 +106,12 @@ pub fn sniff(
     readings.sort_by_key(|reading| std::cmp::Reverse(rank(reading)));
     let mut readings = readings.into_iter();
     match (readings.next(), readings.next()) {
-        (None, _) => Ok(Layout { delimiter: delimiters[0].into(), title_len: 0, spare_fields: None }),
+        (None, _) => Ok(Layout {
+            delimiter: delimiters[0].into(),
+            skips_blanks: false,
+            title_len: 0,
+            spare_fields: None,
+        }),
         (Some(best), _) if best.unclear => Err(Unclear::Title),
         (Some(best), Some(next)) if rank(&best) == rank(&next) => {
             Err(Unclear::Delimiter(best.layout.delimiter, next.layout.delimiter))
@@ -117,7 +135,20 @@ fn split(sample: &[u8], is_whole_file: bool, syntax: &Syntax) -> Vec<Line> {
                 start = end as usize + syntax.delimiter.len();
                 syntax.unquote(&field, &mut scratch).unwrap_or_default().trim().to_owned()
             });
-            lines.push(Line { start: at, cells: cells.collect(), follows_blank });
+            let later_ends = ends.as_slice().windows(2).filter(|_| parsed.flaw.is_none());
+            let first_bytes = later_ends.filter_map(|pair| {
+                sample[pair[0] as usize + syntax.delimiter.len()..pair[1] as usize].first()
+            });
+            let spaced_fields = first_bytes.clone().filter(|&&byte| byte == b' ').count();
+            let unspaced_fields =
+                first_bytes.filter(|&&byte| byte != b' ' && Some(byte) != syntax.quote).count();
+            lines.push(Line {
+                start: at,
+                cells: cells.collect(),
+                follows_blank,
+                spaced_fields,
+                unspaced_fields,
+            });
             follows_blank = false;
         }
         at = parsed.next;
@@ -125,7 +156,7 @@ fn split(sample: &[u8], is_whole_file: bool, syntax: &Syntax) -> Vec<Line> {
     lines
 }
 
-fn read_as(lines: &[Line], delimiter: &str, seek_title: bool) -> Option<Reading> {
+fn read_as(lines: &[Line], syntax: &Syntax, seek_title: bool) -> Option<Reading> {
     let title = seek_title.then(|| find_title(lines)).flatten();
     let (header, unclear) = title.map_or((0, false), |(header, is_clear)| (header, !is_clear));
     let (names, rows) = lines.get(header..)?.split_first()?;
@@ -133,13 +164,13 @@ fn read_as(lines: &[Line], delimiter: &str, seek_title: bool) -> Option<Reading>
     let width = spare_fields.map_or(names.cells.len(), |(width, _)| width);
     let even = 1 + rows.iter().filter(|line| line.cells.len() == width).count();
     let title_len = if header > 0 { lines[header].start } else { 0 };
-    let layout = Layout { delimiter: delimiter.into(), title_len, spare_fields };
-    (names.cells.len() > 1).then(|| Reading {
-        layout,
-        evenness: 1000 * even / (1 + rows.len()),
-        unclear,
-        width,
-    })
+    let layout = Layout {
+        delimiter: syntax.delimiter.clone(),
+        skips_blanks: syntax.skips_blanks,
+        title_len,
+        spare_fields,
+    };
+    (names.cells.len() > 1).then(|| Reading { layout, evenness: 1000 * even / (1 + rows.len()), unclear })
 }
 
 /// Some programs end each field with the delimiter, and spreadsheets save columns that were once in use.
@@ -157,9 +188,12 @@ fn find_spare_fields(header: &Line, rows: &[Line]) -> Option<(usize, usize)> {
 fn find_title(lines: &[Line]) -> Option<(usize, bool)> {
     let count_of = |width| lines.iter().filter(|line| line.cells.len() == width).count();
     let width = lines.iter().map(|line| line.cells.len()).max_by_key(|&width| (count_of(width), width))?;
-    // A spreadsheet pads a title with delimiters, so it is told by its empty cells.
-    let is_title =
-        |line: &Line| line.cells.len() < width || (line.filled() <= 1 && line.cells[1..].concat().is_empty());
+    // A spreadsheet pads a title, or the names of groups of columns, with delimiters, so it is told by its empty cells.
+    let is_title = |line: &Line| {
+        line.cells.len() < width
+            || (line.filled() <= 1 && line.cells[1..].concat().is_empty())
+            || (2..=width / 2).contains(&line.filled())
+    };
     if width < 2 {
         return None;
     }
@@ -188,7 +222,13 @@ mod tests {
     use super::*;
 
     fn layout(text: &str) -> Result<(String, &str), Unclear> {
-        let layout = sniff(text.as_bytes(), true, &Syntax::default(), &DELIMITERS, true)?;
+        let layout = sniff(
+            text.as_bytes(),
+            true,
+            &Syntax::default(),
+            &DELIMITERS,
+            Seek { title: true, blanks: true },
+        )?;
         Ok((layout.delimiter, &text[..layout.title_len]))
     }
 
@@ -216,6 +256,7 @@ mod tests {
     #[test]
     fn does_not_guess_between_two_good_readings() {
         assert_eq!(layout("tags\nred;blue\ngreen;pink\n"), Err(Unclear::Title));
+        assert_eq!(layout("Who,,What,\nid,name,item,price\n1,x,y,2\n"), Err(Unclear::Title));
         assert_eq!(layout("a,b;c\n1,2;3\n"), Err(Unclear::Delimiter(",".into(), ";".into())));
     }
 }

@@ -57,13 +57,16 @@ fn syntaxes() -> impl Strategy<Value = Syntax> {
     let line_end = proptest::sample::select(vec![None, None, Some("\r\n"), Some("~~")]);
     let escape = proptest::option::weighted(0.2, Just(b'\\'));
     let null = proptest::sample::select(vec!["", "", "", "\\N"]);
-    (delimiter, line_end, escape, null).prop_map(|(delimiter, line_end, escape, null)| Syntax {
-        delimiter: delimiter.into(),
-        line_end: line_end.map(Into::into),
-        quote: Some(b'"'),
-        escape,
-        null: null.into(),
-    })
+    (delimiter, line_end, escape, null, proptest::bool::weighted(0.2)).prop_map(
+        |(delimiter, line_end, escape, null, skips_blanks)| Syntax {
+            delimiter: delimiter.into(),
+            line_end: line_end.map(Into::into),
+            quote: Some(b'"'),
+            escape,
+            null: null.into(),
+            skips_blanks,
+        },
+    )
 }
 
 /// Text in which quotes and separators stand anywhere.

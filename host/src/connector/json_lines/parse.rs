@@ -78,7 +78,7 @@ pub fn members(line: &str, take: impl FnMut(Token, Token)) -> Result<(), Malform
     if !parser.eat(b'{') {
         return Err(Malformed::NotAnObject);
     }
-    parser.object(1, take)?;
+    parser.object(take)?;
     match parser.peek() {
         None => Ok(()),
         Some(_) => Err(parser.expected("the end of the line")),
@@ -140,23 +140,28 @@ impl Parser<'_> {
 
     /// The rest of an object, after its brace.
     #[inline(always)]
-    fn object(&mut self, depth: usize, mut take: impl FnMut(Token, Token)) -> Result<(), Malformed> {
+    fn object(&mut self, mut take: impl FnMut(Token, Token)) -> Result<(), Malformed> {
         if self.eat(b'}') {
             return Ok(());
         }
         loop {
-            self.require(b'"', "a key in double quotes")?;
-            let key = self.string()?;
-            self.require(b':', "a colon")?;
-            take(key, self.value(depth)?);
+            take(self.key()?, self.value()?);
             if !self.eat(b',') {
                 return self.require(b'}', "a comma or }");
             }
         }
     }
 
+    /// A key and its colon.
     #[inline(always)]
-    fn value(&mut self, depth: usize) -> Result<Token, Malformed> {
+    fn key(&mut self) -> Result<Token, Malformed> {
+        self.require(b'"', "a key in double quotes")?;
+        let key = self.string()?;
+        self.require(b':', "a colon").map(|()| key)
+    }
+
+    #[inline(always)]
+    fn value(&mut self) -> Result<Token, Malformed> {
         if self.eat(b'"') {
             return self.string();
         }
@@ -166,7 +171,7 @@ impl Parser<'_> {
             [b'n', b'u', b'l', b'l', ..] => (Kind::Null, 4),
             [b't', b'r', b'u', b'e', ..] => (Kind::Bool(true), 4),
             [b'f', b'a', b'l', b's', b'e', ..] => (Kind::Bool(false), 5),
-            [b'{' | b'[', ..] => (Kind::Json, nested_end(self.bytes, start, depth + 1)? - start),
+            [b'{' | b'[', ..] => (Kind::Json, nested_end(self.bytes, start)? - start),
             _ => return Err(self.expected("a value")),
         };
         self.at += len;
@@ -226,23 +231,36 @@ fn escape_len(rest: &[u8]) -> Result<usize, &'static str> {
     }
 }
 
-/// Where the array or object at `start` ends.
+/// Where the array or object at `start` ends. It does not recurse, so it needs no more stack for a deep one.
 #[inline(never)]
-fn nested_end(bytes: &[u8], start: usize, depth: usize) -> Result<usize, Malformed> {
-    if depth > NESTING_LIMIT {
-        return Err(Malformed::TooDeep);
-    }
-    let mut parser = Parser { bytes, at: start + 1 };
-    if bytes[start] == b'{' {
-        parser.object(depth, |_, _| ())?;
-    } else if !parser.eat(b']') {
-        parser.value(depth)?;
-        while parser.eat(b',') {
-            parser.value(depth)?;
+fn nested_end(bytes: &[u8], start: usize) -> Result<usize, Malformed> {
+    let mut parser = Parser { bytes, at: start };
+    // The bracket that closes each open level. The line's own object is a level too.
+    let (mut closers, mut depth) = ([0; NESTING_LIMIT - 1], 0);
+    loop {
+        let mut wants_item = false;
+        match parser.peek() {
+            Some(opener @ (b'{' | b'[')) => {
+                let closer = if opener == b'{' { b'}' } else { b']' };
+                *closers.get_mut(depth).ok_or(Malformed::TooDeep)? = closer;
+                parser.at += 1;
+                wants_item = !parser.eat(closer);
+                depth += usize::from(wants_item);
+            }
+            _ => _ = parser.value()?,
         }
-        parser.require(b']', "a comma or ]")?;
+        while !wants_item {
+            let Some(&closer) = closers[..depth].last() else { return Ok(parser.at) };
+            wants_item = parser.eat(b',');
+            if !wants_item {
+                parser.require(closer, "a comma or a closing bracket")?;
+                depth -= 1;
+            }
+        }
+        if closers[depth - 1] == b'}' {
+            parser.key()?;
+        }
     }
-    Ok(parser.at)
 }
 
 /// `text` has only escapes that [`escape_len`] takes.

@@ -124,22 +124,30 @@ impl<'a> Top<'a> {
         Ok(find(self).or((len > 0).then_some((len, len))))
     }
 
-    pub fn skip_lines(&mut self, count: u64) -> Result<(), Error> {
-        for _ in 0..count {
-            let Some((_, next)) = self.first_line_end()? else { break };
-            self.pass(next);
-        }
-        Ok(())
+    pub fn skip_lines(&mut self, mut count: u64) -> Result<(), Error> {
+        self.pass_lines_while(|_| count.checked_sub(1).map(|left| count = left).is_some())
     }
 
     /// Passes blank lines, and is then as [`Self::first_line_end`].
     pub fn first_filled_line(&mut self) -> Result<Option<(usize, usize)>, Error> {
-        loop {
-            match self.first_line_end()? {
-                Some((end, next)) if self.held()[..end].trim_ascii().is_empty() => self.pass(next),
-                found => return Ok(found),
+        self.pass_lines_while(|line| line.trim_ascii().is_empty())?;
+        self.first_line_end()
+    }
+
+    fn pass_lines_while(&mut self, mut is_passed: impl FnMut(&[u8]) -> bool) -> Result<(), Error> {
+        while let Some(first) = self.first_line_end()? {
+            // Passing moves all that is held, so it is done for many lines at once.
+            let (held, mut start, mut line) = (self.held(), 0, Some(first));
+            while let Some((_, next)) = line.filter(|&(end, _)| is_passed(&held[start..end])) {
+                start = next;
+                line = next_line_end(held, start, &self.syntax).filter(|&(_, next)| next < held.len());
+            }
+            self.pass(start);
+            if line.is_some() {
+                break;
             }
         }
+        Ok(())
     }
 
     /// The first `len` bytes, as the text of a header.
