@@ -5,11 +5,15 @@ mod columns;
 mod command;
 mod compression;
 mod crashes;
+#[cfg(feature = "excel")]
+mod excel;
 mod globs;
 mod inference;
 mod json_lines;
 mod model;
 mod packages;
+#[cfg(feature = "parquet")]
+mod parquet;
 mod phases;
 mod postgres_server;
 mod preview;

@@ -29,7 +29,7 @@ Examples:
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
 pub struct CopyArguments {
-    /// A text file (.csv, .tsv, .txt, .jsonl; also .gz and .zst), a SQLite database (.db, .sqlite), postgresql://..., odbc:..., or - for standard input
+    /// A text file (.csv, .tsv, .txt, .jsonl; also .gz and .zst), .parquet, .xlsx or .xls, a SQLite database (.db, .sqlite), postgresql://..., odbc:..., or - for standard input
     #[arg(value_hint = ValueHint::FilePath)]
     source: PathBuf,
     /// The same, with - for standard output
@@ -61,6 +61,9 @@ struct SourceFlags {
     /// The table to read, if the database has several
     #[arg(long)]
     table: Option<String>,
+    /// The sheet to read, if the workbook has several
+    #[arg(long)]
+    sheet: Option<String>,
     /// A query to read, in place of a table
     #[arg(long, value_name = "SQL", conflicts_with = "table")]
     query: Option<String>,
@@ -90,7 +93,7 @@ struct DestinationFlags {
     /// Its format, if its name does not tell, such as csv, jsonl.gz or sqlite
     #[arg(long, value_name = "FORMAT")]
     to: Option<Kind>,
-    /// The table to write [default: the source's name]
+    /// The table to write [default: the source's name], or the sheet
     #[arg(long, value_name = "TABLE")]
     into: Option<String>,
     /// append, truncate or replace [default: append to a table, replace a file]
@@ -199,10 +202,14 @@ impl CopyArguments {
             assume_fixed_width(&mut kinds, [&self.source, &self.destination]);
         }
         let from = end(&mut package, &self.source, kinds[0], "--from")?;
-        let to = end(&mut package, &self.destination, kinds[1], "--to")?;
+        let mut to = end(&mut package, &self.destination, kinds[1], "--to")?;
 
         let into = match (writing.into, &to.connection) {
             (None, Some(_)) => Some(default_table(&from, &self.source, reading.table.as_deref())?),
+            (Some(sheet), None) if to.format.as_ref().is_some_and(|it| it.format.is_workbook()) => {
+                to.sheet = Some(sheet.into());
+                None
+            }
             (Some(_), None) => {
                 return Err(PackageError::new("--into names a table, but the destination is a file"));
             }
@@ -211,6 +218,7 @@ impl CopyArguments {
         let mut source = SourceSpec {
             end: EndSpec {
                 table: reading.table.map(Into::into),
+                sheet: reading.sheet.map(Into::into),
                 columns: names(reading.columns),
                 types: reading.types.into_iter().map(|(name, given)| (name.into(), given.into())).collect(),
                 ..from
@@ -289,7 +297,16 @@ fn share_out(mut text: TextOptions, [from, to]: [Option<Format>; 2]) -> [TextOpt
     let mut rest = TextOptions::default();
     match from {
         Some(from) if from.is_text() => {}
-        _ => return [rest, text],
+        // Its text cells may spell dates and numbers, and a sheet has a header.
+        Some(from) => {
+            rest.header = text.header.take_if(|_| from.is_workbook());
+            (rest.date_format, rest.decimal) = (text.date_format.clone(), text.decimal.clone());
+            if !to.is_some_and(Format::is_text) {
+                (text.date_format, text.decimal) = (None, None);
+            }
+            return [rest, text];
+        }
+        None => return [rest, text],
     }
     if to == Some(Format::Fixed) {
         rest.widths = if from == to { text.widths.clone() } else { text.widths.take() };

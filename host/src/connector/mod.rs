@@ -1,11 +1,19 @@
 //! Sources and destinations: the traits that the pump drives, and a module for each kind.
 
+#[cfg(feature = "arrow")]
+pub mod arrow;
+#[cfg(any(feature = "excel", feature = "parquet"))]
+mod binary;
 pub mod database;
 mod delimited;
+#[cfg(feature = "excel")]
+mod excel;
 mod file;
 mod fixed;
 mod json_lines;
 mod names;
+#[cfg(feature = "parquet")]
+mod parquet;
 mod series;
 mod source_files;
 mod sqlite;
@@ -140,6 +148,10 @@ pub trait Destination: Send {
     }
     /// The last commit.
     fn finish(&mut self) -> Result<(), Error>;
+    /// What the user should know about the rows, once they are all written.
+    fn notices(&self) -> Vec<String> {
+        Vec::new()
+    }
     /// Undoes all that is not committed.
     fn abandon(&mut self);
 }
@@ -184,7 +196,20 @@ fn open_file_destination(
         Format::Csv | Format::Tsv => delimited::open_destination(path, format, context),
         Format::Fixed => fixed::open_destination(path, context),
         Format::JsonLines => json_lines::open_destination(path, context),
+        #[cfg(feature = "parquet")]
+        Format::Parquet => parquet::open_destination(path, context),
+        #[cfg(feature = "excel")]
+        Format::Xlsx | Format::Xls => excel::open_destination(path, format, context),
+        #[cfg(not(all(feature = "excel", feature = "parquet")))]
+        _ => Err(left_out(format, &context.task.destination)),
     }
+}
+
+#[cfg(not(all(feature = "excel", feature = "parquet")))]
+fn left_out(format: Format, place: &crate::package::Located<Location>) -> Error {
+    let feature = if format.is_workbook() { "excel" } else { "parquet" };
+    let refusal = place.error(format!("this build of dtspump leaves out the {} format", format.name()));
+    refusal.help(format!("build it with the cargo feature `{feature}`")).into()
 }
 
 /// A path to the file that holds a task's source.

@@ -5,7 +5,7 @@ use std::io;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use dtspump_plugin::Value;
+use dtspump_plugin::{DataType, Value};
 
 use super::delimited::CellRejects;
 use super::{Context, Decoder, Reader, RejectFormat, Source, SourceFiles};
@@ -46,6 +46,7 @@ pub fn open_source(files: &SourceFiles, context: &Context<'_>) -> Result<Source,
         let matched = match_columns(&first.columns, &first.name, &other, context.task)?;
         for ((column, slot), (found, found_slot)) in first.columns.iter_mut().zip(matched) {
             column.column.nullable |= found.column.nullable;
+            column.column.data_type = wider(column.column.data_type, found.column.data_type);
             are_alike &= slot == found_slot;
         }
         are_alike &= other.syntax == first.syntax;
@@ -96,12 +97,27 @@ fn match_columns<'a>(
         let found = names.find(name).and_then(|index| unmatched[index].take());
         let found = found.ok_or_else(|| refuse(format!("it lacks `{name}`")))?;
         let (wanted, has) = (column.column.data_type, found.0.column.data_type);
-        if has == wanted { Ok(found) } else { Err(refuse(format!("`{name}` is {has}, not {wanted}"))) }
+        // A sheet's cells keep their own types, whatever their column's.
+        if has == wanted || matches!(found.1, Slot::Cell(_)) {
+            Ok(found)
+        } else {
+            Err(refuse(format!("`{name}` is {has}, not {wanted}")))
+        }
     });
     let matched = matched.collect::<Result<_, _>>()?;
     match unmatched.into_iter().flatten().next() {
         Some((extra, _)) => Err(refuse(format!("it also has `{}`", extra.name()))),
         None => Ok(matched),
+    }
+}
+
+/// The type of a column that has values of both types.
+fn wider(one: DataType, other: DataType) -> DataType {
+    match (one, other) {
+        _ if one == other => one,
+        (DataType::Int64 | DataType::Float64, DataType::Int64 | DataType::Float64) => DataType::Float64,
+        (DataType::Date | DataType::Timestamp, DataType::Date | DataType::Timestamp) => DataType::Timestamp,
+        _ => DataType::TEXT,
     }
 }
 
@@ -207,7 +223,8 @@ impl Decoder for SeriesDecoder {
         for row in 0..chunk.len {
             let is_malformed = faults.next_if(|(failed, _)| *failed == row).is_some();
             for &slot in &part.slots {
-                cells.push(if is_malformed { Value::Null } else { chunk.value(row, slot, &mut scratch) });
+                let is_unread = is_malformed && matches!(slot, Slot::Field(_));
+                cells.push(if is_unread { Value::Null } else { chunk.value(row, slot, &mut scratch) });
             }
         }
         chunk.typed = std::mem::replace(&mut chunk.cells, cells);

@@ -64,6 +64,12 @@ impl SourceFiles {
             Format::Csv | Format::Tsv => delimited::open_source(file, self.format, context),
             Format::Fixed => fixed::open_source(file, context),
             Format::JsonLines => json_lines::open_source(file, &self.keys, context),
+            #[cfg(feature = "parquet")]
+            Format::Parquet => super::parquet::open_source(file, context),
+            #[cfg(feature = "excel")]
+            Format::Xlsx | Format::Xls => super::excel::open_source(file, context),
+            #[cfg(not(all(feature = "excel", feature = "parquet")))]
+            _ => Err(super::left_out(self.format, &context.task.source)),
         }
     }
 }

@@ -25,7 +25,7 @@ impl Moment {
     }
 }
 
-#[inline]
+#[inline(always)]
 pub(super) fn parse(text: &str, format: Option<&DateFormat>, to: DataType) -> Result<Moment, ConvertError> {
     if format.is_none()
         && to != DataType::Time
@@ -37,7 +37,7 @@ pub(super) fn parse(text: &str, format: Option<&DateFormat>, to: DataType) -> Re
 }
 
 /// The common case: `2031-03-09`, `2031-03-09 02:30:00` and `2031-03-09T02:30:00.25Z`.
-#[inline]
+#[inline(always)]
 fn parse_iso(text: &[u8]) -> Option<DateTime> {
     let pair = |high: u8, low: u8| {
         let (high, low) = (high.wrapping_sub(b'0'), low.wrapping_sub(b'0'));

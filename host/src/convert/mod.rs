@@ -18,6 +18,8 @@ mod write;
 pub use dtspump_plugin::can_convert;
 use dtspump_plugin::{DataType, DateFormat, Decimal, TransformFlags, Value};
 pub use error::ConvertError;
+#[cfg(feature = "arrow")]
+pub use write::write_in_line;
 pub use write::write_text;
 
 /// How a text file spells its values.
@@ -75,7 +77,19 @@ pub fn convert<'a>(
     }
 }
 
+#[inline(never)]
 fn change_type<'a>(
+    value: Value<'a>,
+    to: DataType,
+    rules: &Rules,
+    scratch: &'a mut Vec<u8>,
+) -> Result<Value<'a>, ConvertError> {
+    convert_in_line(value, to, rules, scratch)
+}
+
+/// [`convert`] for a value that is not NULL, in a loop whose types are known when it is compiled.
+#[inline(always)]
+pub fn convert_in_line<'a>(
     value: Value<'a>,
     to: DataType,
     rules: &Rules,

@@ -8,7 +8,7 @@ use dtspump_plugin::{DataType, Decimal, Value};
 use super::number_text::{MAX_DIGITS, Number, POWERS_OF_TEN};
 use super::{ConvertError, Rules, unsupported};
 
-#[inline]
+#[inline(always)]
 pub(super) fn to_integer<T: TryFrom<i128> + Into<i64>>(
     value: Value<'_>,
     to: DataType,
@@ -22,7 +22,7 @@ pub(super) fn to_integer<T: TryFrom<i128> + Into<i64>>(
     T::try_from(units).map(|int| Value::Int(int.into())).map_err(|_| ConvertError::Overflow(to))
 }
 
-#[inline]
+#[inline(always)]
 pub(super) fn to_decimal(
     value: Value<'_>,
     precision: u8,
@@ -36,7 +36,7 @@ pub(super) fn to_decimal(
 }
 
 /// `value` as a count of `10^-scale`.
-#[inline]
+#[inline(always)]
 pub(super) fn to_units(
     value: Value<'_>,
     scale: u8,
@@ -122,7 +122,7 @@ impl Float for f64 {
     }
 }
 
-#[inline]
+#[inline(always)]
 pub(super) fn to_float<F: Float>(value: Value<'_>, rules: &Rules) -> Result<F, ConvertError> {
     // Nearly all text has too few digits to lose any, or is what a program printed for a float.
     if let (Value::Text(text), None | Some('.')) = (value, rules.spelling.decimal)

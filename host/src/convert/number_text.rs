@@ -39,7 +39,7 @@ impl From<Decimal> for Number {
 
 impl Number {
     /// Reads any spelling, with `mark` as its decimal mark. `to` is only for the error.
-    #[inline]
+    #[inline(always)]
     pub fn parse(text: &str, mark: Option<char>, to: DataType) -> Result<Self, ConvertError> {
         match Self::parse_plain(text, mark) {
             Some(number) => Ok(number),
@@ -48,7 +48,7 @@ impl Number {
     }
 
     /// The common case: a minus, up to 19 digits and a decimal mark.
-    #[inline]
+    #[inline(always)]
     pub fn parse_plain(text: &str, mark: Option<char>) -> Option<Self> {
         let (negative, body) = match text.as_bytes() {
             [b'-', body @ ..] => (true, body),
@@ -110,7 +110,7 @@ impl Number {
     }
 
     /// Its count of `10^-scale`, cut toward zero, and whether that lost anything. None if it is too large.
-    #[inline]
+    #[inline(always)]
     pub fn to_units(self, scale: u8) -> Option<(i128, bool)> {
         let shift = self.exponent + i32::from(scale);
         let power = POWERS_OF_TEN.get(shift.unsigned_abs() as usize);

@@ -7,6 +7,7 @@ use jiff::tz::Offset;
 use super::date_text::{self, Moment};
 use super::{ConvertError, Rules, unsupported};
 
+#[inline(always)]
 pub(super) fn convert(value: Value<'_>, to: DataType, rules: &Rules) -> Result<Value<'static>, ConvertError> {
     let Moment { date, time, offset, has_more_digits } = match value {
         Value::Text(text) => date_text::parse(text, rules.spelling.date_format.as_ref(), to)?,

@@ -1,5 +1,7 @@
 //! The text form of each value.
 
+use std::ops::Range;
+
 use dtspump_plugin::{Decimal, Value};
 use jiff::civil::{Date, DateTime, Time};
 use jiff::tz::Offset;
@@ -8,13 +10,26 @@ use super::Spelling;
 use super::bytes::UUID_GROUPS;
 
 /// Appends the text form of `value`, as UTF-8. It converts back to the same value. NULL adds nothing.
+#[inline(never)]
 pub fn write_text(value: Value<'_>, spelling: &Spelling, out: &mut Vec<u8>) {
+    write_in_line(value, spelling, out);
+}
+
+/// [`write_text`], for a hot loop in which the value's type has just been matched.
+#[inline(always)]
+pub fn write_in_line(value: Value<'_>, spelling: &Spelling, out: &mut Vec<u8>) {
     let mark = spelling.decimal.unwrap_or('.');
     let format = spelling.date_format.as_ref();
     match value {
         Value::Null => {}
         Value::Text(text) => out.extend_from_slice(text.as_bytes()),
         Value::Bool(bool) => out.extend_from_slice(if bool { b"true" } else { b"false" }),
+        Value::Int(int @ 0..SHORT_BELOW) => write_short(int as u64, 0, out),
+        Value::Decimal(Decimal { units, scale: scale @ ..8 })
+            if mark == '.' && (0..SHORT_BELOW.into()).contains(&units) =>
+        {
+            write_short(units as u64, scale.into(), out)
+        }
         Value::Int(int) => out.extend_from_slice(itoa::Buffer::new().format(int).as_bytes()),
         Value::UInt(int) => out.extend_from_slice(itoa::Buffer::new().format(int).as_bytes()),
         Value::Float32(float) => write_float(zmij::Buffer::new().format(float), mark, out),
@@ -45,10 +60,37 @@ pub fn write_text(value: Value<'_>, spelling: &Spelling, out: &mut Vec<u8>) {
     }
 }
 
+/// A number below this has digits that fit in one word.
+const SHORT_BELOW: i64 = 100_000_000;
+
+/// Writes a short number, whose last `scale` digits come after a point, without a call to copy them.
+#[inline(always)]
+fn write_short(number: u64, scale: usize, out: &mut Vec<u8>) {
+    // Each step splits every group of digits in two. The first digit ends up in the lowest byte.
+    let fours = (number / 10_000) | ((number % 10_000) << 32);
+    let high = ((fours * 10_486) >> 20) & 0x7F_0000_007F;
+    let twos = high | ((fours - 100 * high) << 16);
+    let high = ((twos * 103) >> 10) & 0x000F_000F_000F_000F;
+    let digits = high | ((twos - 10 * high) << 8);
+
+    let write = |places: Range<usize>, out: &mut Vec<u8>| {
+        let end = out.len() + places.len();
+        out.extend_from_slice(&((digits | 0x3030_3030_3030_3030) >> (8 * places.start)).to_le_bytes());
+        out.truncate(end);
+    };
+    let point = 8 - scale;
+    write((digits.trailing_zeros() as usize / 8).min(point - 1)..point, out);
+    if scale > 0 {
+        out.push(b'.');
+        write(point..8, out);
+    }
+}
+
 fn write_mark(mark: char, out: &mut Vec<u8>) {
     out.extend_from_slice(mark.encode_utf8(&mut [0; 4]).as_bytes());
 }
 
+#[inline(always)]
 fn write_float(text: &str, mark: char, out: &mut Vec<u8>) {
     if mark != '.'
         && let Some((whole, rest)) = text.split_once('.')
@@ -81,10 +123,21 @@ fn write_hex(bytes: &[u8], digits: &[u8; 16], out: &mut Vec<u8>) {
     out.extend(bytes.iter().flat_map(|byte| [byte >> 4, byte & 15].map(|half| digits[usize::from(half)])));
 }
 
+#[inline(always)]
 fn two_digits(number: i8) -> [u8; 2] {
-    [b'0' + number.unsigned_abs() / 10, b'0' + number.unsigned_abs() % 10]
+    const PAIRS: [[u8; 2]; 256] = {
+        let (mut pairs, mut byte) = ([[0; 2]; 256], 0);
+        while byte < 256 {
+            let size = (byte as i8).unsigned_abs();
+            pairs[byte] = [b'0' + size / 10, b'0' + size % 10];
+            byte += 1;
+        }
+        pairs
+    };
+    PAIRS[usize::from(number as u8)]
 }
 
+#[inline(always)]
 fn write_date(date: Date, out: &mut Vec<u8>) {
     let [century, year, month, day] =
         [(date.year() / 100) as i8, (date.year() % 100) as i8, date.month(), date.day()].map(two_digits);
@@ -93,6 +146,7 @@ fn write_date(date: Date, out: &mut Vec<u8>) {
     ]);
 }
 
+#[inline(always)]
 fn write_time(time: Time, out: &mut Vec<u8>) {
     let [hour, minute, second] = [time.hour(), time.minute(), time.second()].map(two_digits);
     out.extend_from_slice(&[hour[0], hour[1], b':', minute[0], minute[1], b':', second[0], second[1]]);
@@ -106,6 +160,7 @@ fn write_time(time: Time, out: &mut Vec<u8>) {
 }
 
 /// A layout that shows only the date is followed by the time, so that one key serves both kinds of column.
+#[inline(always)]
 fn write_timestamp(moment: DateTime, spelling: &Spelling, out: &mut Vec<u8>) {
     let format = spelling.date_format.as_ref().filter(|format| format.has_date());
     match format {

@@ -18,6 +18,12 @@ pub enum Format {
     Fixed,
     /// One JSON object on each line.
     JsonLines,
+    /// Apache Parquet.
+    Parquet,
+    /// An Excel workbook.
+    Xlsx,
+    /// A workbook of Excel 97 to 2003, which can only be read.
+    Xls,
 }
 
 /// Each format, its name, and the further extensions that stand for it.
@@ -26,6 +32,9 @@ const FORMATS: &[(Format, &str, &[&str])] = &[
     (Format::Tsv, "tsv", &["tab"]),
     (Format::Fixed, "fixed", &["fwf"]),
     (Format::JsonLines, "jsonl", &["ndjson"]),
+    (Format::Parquet, "parquet", &["pq", "parq"]),
+    (Format::Xlsx, "xlsx", &["xlsm"]),
+    (Format::Xls, "xls", &[]),
 ];
 
 impl Format {
@@ -37,6 +46,11 @@ impl Format {
     /// Whether it is text, which has an encoding and may be compressed.
     pub fn is_text(self) -> bool {
         matches!(self, Self::Csv | Self::Tsv | Self::Fixed | Self::JsonLines)
+    }
+
+    /// Whether it has sheets.
+    pub fn is_workbook(self) -> bool {
+        matches!(self, Self::Xlsx | Self::Xls)
     }
 
     /// The format that a file's extension stands for, before any `.gz` or `.zst`.

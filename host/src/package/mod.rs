@@ -18,6 +18,7 @@
 mod connection;
 mod error;
 mod format;
+mod format_keys;
 mod located;
 mod password;
 mod read;

@@ -52,12 +52,13 @@ impl Package {
         if let Some(rejects) = &mut spec.rejects {
             rejects.value = self.path(rejects)?;
         }
-        Ok(ResolvedTask {
+        let task = ResolvedTask {
             name: spec.name.as_deref().cloned().unwrap_or_else(|| self.task_names().swap_remove(index)),
             source: self.location(&spec.source.end, &spec.source.text, variables)?,
             destination: self.location(&spec.destination.end, &spec.destination.text, variables)?,
             spec,
-        })
+        };
+        super::format_keys::check(&task).map(|()| task)
     }
 
     fn location(

@@ -8,19 +8,20 @@ use super::{
     TextOptions, TransformSpec,
 };
 
-type Checked = Result<(), PackageError>;
+pub(super) type Checked = Result<(), PackageError>;
 
 /// A key's name and, if the key is set, its place.
-type Key = (&'static str, Option<Option<Span>>);
+pub(super) type Key = (&'static str, Option<Option<Span>>);
 
 macro_rules! keys {
     ($owner:expr => $($key:ident),+) => {
         [$((stringify!($key), $owner.$key.as_ref().map(|value| value.span.clone()))),+]
     };
 }
+pub(super) use keys;
 
 /// Fails at the first of `keys` that is set.
-fn refuse(keys: impl IntoIterator<Item = Key>, reason: &str) -> Checked {
+pub(super) fn refuse(keys: impl IntoIterator<Item = Key>, reason: &str) -> Checked {
     match keys.into_iter().find_map(|(key, span)| Some((key, span?))) {
         Some((key, span)) => Err(PackageError::new(format!("`{key}` {reason}")).at(span)),
         None => Ok(()),

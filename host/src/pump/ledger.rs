@@ -263,6 +263,7 @@ impl<'a> Ledger<'a> {
         self.rejects.flush()?;
         let commit = Commit::begin();
         self.destination.finish()?;
+        self.destination.notices().iter().for_each(|notice| self.observer.notice(notice));
         self.counts.destination_rows = self.rows_taken;
         self.counts.batches += u64::from(self.batch_rows > 0);
         commit.end(self.counts);

@@ -52,7 +52,12 @@ impl<'a> Stages<'a> {
             let work = &mut *job.work;
             match job.stage {
                 Stage::Read => self.read(work),
-                Stage::Decode => self.decode(&mut work.chunk),
+                Stage::Decode => {
+                    if let Some(Err(error)) = work.chunk.pending.take().map(|rest| rest(&mut work.chunk)) {
+                        (work.read_error, work.ends_task) = (Some(error), true);
+                    }
+                    self.decode(&mut work.chunk);
+                }
                 Stage::Sequence => lock(&self.sequencer).admit(work, |chunk| self.decode(chunk)),
                 Stage::Transform => transform(job.index, work),
                 Stage::Encode => self.encode(work),

@@ -7,6 +7,7 @@ use dtspump_plugin::Value;
 
 use super::{Cells, Records};
 use crate::connector::Part;
+use crate::error::Error;
 use crate::report::RowError;
 
 /// Where a chunk keeps a source column.
@@ -18,12 +19,20 @@ pub enum Slot {
     Cell(usize),
     /// In `typed`.
     Typed(usize),
+    /// In `arrays`.
+    #[cfg(feature = "arrow")]
+    Array(usize),
 }
+
+/// What a reader leaves for any thread to do. It fills the chunk, or ends the task.
+pub type Pending = Box<dyn FnOnce(&mut Chunk) -> Result<(), Error> + Send>;
 
 #[derive(Default)]
 pub struct Chunk {
     /// Bytes that have been read and not yet decoded.
     pub raw: Vec<u8>,
+    /// The rest of the reading, if a reader has put it off.
+    pub pending: Option<Pending>,
     /// Its file, if the source has several.
     pub part: Option<Arc<Part>>,
     /// Whether the source, or that file, ends with this chunk.
@@ -35,12 +44,18 @@ pub struct Chunk {
     pub len: usize,
     /// The rows of a delimited source.
     pub records: Records,
+    /// The rows of a columnar source.
+    #[cfg(feature = "arrow")]
+    pub arrays: crate::connector::arrow::Arrays,
     /// The rows of any other source.
     pub cells: Cells,
     /// The columns that the source's `types` converted.
     pub typed: Cells,
     /// The rows that could not be read, in order. Their values must not be asked for.
     pub faults: Vec<(usize, RowError)>,
+    /// The number of each row in its sheet, if the source is one.
+    #[cfg(feature = "excel")]
+    pub sheet_rows: Vec<u32>,
     /// The number of lines that the rows and blank lines take.
     pub lines: u64,
     /// The number of bytes at the end that begin a record of the next chunk.
@@ -70,7 +85,10 @@ impl Chunk {
 
     /// About how much memory the rows take.
     pub fn size(&self) -> usize {
-        self.raw.len() + self.records.text.len() + self.cells.size()
+        let size = self.raw.len() + self.records.text.len() + self.cells.size();
+        #[cfg(feature = "arrow")]
+        let size = size + self.arrays.size();
+        size
     }
 
     #[inline(always)]
@@ -79,6 +97,8 @@ impl Chunk {
             Slot::Field(field) => self.records.field(row, field, scratch).map_or(Value::Null, Value::Text),
             Slot::Cell(column) => self.cells.get(row, column),
             Slot::Typed(column) => self.typed.get(row, column),
+            #[cfg(feature = "arrow")]
+            Slot::Array(column) => self.arrays.get(row, column),
         }
     }
 
@@ -89,6 +109,8 @@ impl Chunk {
             Slot::Field(field) => Some((self.records.text.as_bytes(), self.records.plain_field(row, field)?)),
             Slot::Cell(column) => self.cells.text_span(row, column),
             Slot::Typed(column) => self.typed.text_span(row, column),
+            #[cfg(feature = "arrow")]
+            Slot::Array(column) => self.arrays.text_span(row, column),
         }
     }
 }

@@ -64,13 +64,15 @@ pub enum EventKind {
     WrittenInParts,
 }
 
-/// Destination rows, ready to be written. An encoder uses either `bytes` and `ends`, or `cells`.
+/// Destination rows, ready to be written. An encoder uses `bytes` and `ends`, or `cells`, or `builders`.
 #[derive(Default)]
 pub struct Encoded {
     pub bytes: Vec<u8>,
     /// Where each row ends in `bytes`.
     pub ends: Vec<usize>,
     pub cells: Cells,
+    #[cfg(feature = "arrow")]
+    pub builders: crate::connector::arrow::Builders,
     /// The source row of each row.
     pub sources: Vec<u32>,
 }
@@ -86,6 +88,8 @@ impl Encoded {
         self.ends.truncate(count);
         self.bytes.truncate(self.ends.last().copied().unwrap_or(0));
         self.cells.truncate(count);
+        #[cfg(feature = "arrow")]
+        self.builders.truncate(count);
         self.sources.truncate(count);
     }
 

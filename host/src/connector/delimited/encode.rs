@@ -138,6 +138,9 @@ enum Step {
     /// A column that needs no check, and so can be copied where it is plain text.
     Direct(Feed),
     Checked(Feed),
+    /// An array of numbers or dates that need no check and no quotes.
+    #[cfg(feature = "arrow")]
+    Figures(usize),
 }
 
 pub struct DelimitedEncoder {
@@ -172,6 +175,13 @@ impl DelimitedEncoder {
                 }
                 (Origin::Source(Slot::Field(field)), _) if source_rules.is_some() => {
                     steps.push(Step::Fields(field..field + 1));
+                }
+                #[cfg(feature = "arrow")]
+                (Origin::Source(Slot::Array(column)), _)
+                    if writer.figures_are_bare
+                        && crate::connector::arrow::is_figure(feed.target.column.data_type) =>
+                {
+                    steps.push(Step::Figures(column));
                 }
                 _ => steps.push(Step::Direct(feed.clone())),
             }
@@ -210,6 +220,12 @@ impl DelimitedEncoder {
                     Some((bytes, range)) if self.copy_bare(lanes, bytes, range.clone(), out) => {}
                     _ => self.write_column(rows, row, feed, scratch, out)?,
                 },
+                #[cfg(feature = "arrow")]
+                Step::Figures(column) => {
+                    if source != NO_SOURCE {
+                        rows.chunk.arrays.write_text(source as usize, *column, out);
+                    }
+                }
                 Step::Checked(feed) => self.write_column(rows, row, feed, scratch, out)?,
             }
             push_separator(delimiter, out);

@@ -16,6 +16,12 @@ mod tests;
 pub use destination::open_destination;
 pub use rejects::CellRejects;
 pub use source::open_source;
+#[cfg(feature = "excel")]
+pub use {
+    head::has_header,
+    sniff::{Line, SAMPLE_RECORDS, Unclear, find_title},
+    source::check_is_header,
+};
 
 use crate::connector::text::line_syntax;
 use crate::package::{Format, Located, PackageError, TextOptions};

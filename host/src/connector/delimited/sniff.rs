@@ -13,7 +13,7 @@ pub const SAMPLE_RECORDS: usize = 64;
 const MOST_TITLE_LINES: usize = 20;
 
 /// A record that is not blank, split by some delimiter.
-struct Line {
+pub struct Line {
     start: usize,
     /// Empty if the record is malformed.
     cells: Vec<String>,
@@ -24,6 +24,12 @@ struct Line {
 }
 
 impl Line {
+    /// A row of a sheet, in which to look for a title.
+    #[cfg(feature = "excel")]
+    pub fn of_cells(cells: Vec<String>, follows_blank: bool) -> Self {
+        Self { start: 0, cells, follows_blank, spaced_fields: 0, unspaced_fields: 0 }
+    }
+
     fn filled(&self) -> usize {
         self.cells.iter().filter(|cell| !cell.is_empty()).count()
     }
@@ -185,7 +191,7 @@ fn find_spare_fields(header: &Line, rows: &[Line]) -> Option<(usize, usize)> {
 }
 
 /// The index of a header that has something like a title above it, and whether that is beyond doubt.
-fn find_title(lines: &[Line]) -> Option<(usize, bool)> {
+pub fn find_title(lines: &[Line]) -> Option<(usize, bool)> {
     let count_of = |width| lines.iter().filter(|line| line.cells.len() == width).count();
     let width = lines.iter().map(|line| line.cells.len()).max_by_key(|&width| (count_of(width), width))?;
     // A spreadsheet pads a title, or the names of groups of columns, with delimiters, so it is told by its empty cells.

@@ -47,7 +47,7 @@ pub fn open_source(file: &InputFile, format: Format, context: &Context<'_>) -> R
 }
 
 /// `columns` hides the first line, so a row that was taken for a header would be lost unseen.
-fn check_is_header(first_line: &[String], spec: &SourceSpec, name: &str) -> Result<(), PackageError> {
+pub fn check_is_header(first_line: &[String], spec: &SourceSpec, name: &str) -> Result<(), PackageError> {
     let Some(columns) = spec.end.columns.as_ref().filter(|_| spec.text.header.is_none()) else {
         return Ok(());
     };

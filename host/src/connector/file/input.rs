@@ -75,6 +75,15 @@ impl InputFile {
         }
         Err(Error::Cancelled)
     }
+
+    /// Opens it for a reader that seeks.
+    #[cfg(any(feature = "excel", feature = "parquet"))]
+    pub fn open_seekable(&self, place: &Located<Location>, cancel: &AtomicBool) -> Result<File, Error> {
+        let mut kept = self.clone();
+        kept.keep(place, cancel)?;
+        let file = kept.open(place)?.file.try_clone();
+        file.and_then(|mut file| file.rewind().map(|()| file)).map_err(Error::file("read", &self.name))
+    }
 }
 
 /// Reading answers `WouldBlock` when a pipe has been silent for a moment.

@@ -29,7 +29,7 @@ pub fn line_syntax(options: &TextOptions) -> Syntax {
     }
 }
 
-fn spelling_of(options: &TextOptions) -> Spelling {
+pub fn spelling_of(options: &TextOptions) -> Spelling {
     Spelling {
         date_format: options.date_format.as_deref().cloned(),
         decimal: options.decimal.as_deref().copied(),

@@ -1,0 +1,182 @@
+//! What a cell holds, and how its number format gives a number its meaning.
+
+use std::fmt::Write;
+
+use dtspump_plugin::Value;
+use jiff::SignedDuration;
+use jiff::civil::{DateTime, Time};
+
+use super::dates::{DAY_MILLIS, Epoch};
+
+/// Below this, a whole number has no more digits than Excel keeps.
+pub const EXACT_BELOW: u64 = 1_000_000_000_000_000;
+
+/// Why a cell has no value.
+#[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
+pub enum Flaw {
+    #[error("holds an error; mend its formula, or leave the column out with `select`")]
+    Error,
+    #[error("has a formula with no saved result; open the workbook in a spreadsheet program, and save it")]
+    NotCalculated,
+    #[error("is formatted as a date, but its number is no day of the years 1 to 9999; mend it or its format")]
+    NoSuchDate,
+}
+
+impl Flaw {
+    pub const ALL: [Self; 3] = [Self::Error, Self::NotCalculated, Self::NoSuchDate];
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Cell<'a> {
+    Text(&'a str),
+    Int(i64),
+    Float(f64),
+    Bool(bool),
+    Date(DateTime),
+    Time(DateTime),
+    Timestamp(DateTime),
+    /// With what stands in the cell.
+    Flawed(Flaw, &'a str),
+}
+
+impl<'a> Cell<'a> {
+    pub fn of_float(number: f64) -> Self {
+        let is_whole = number.fract() == 0.0 && number.abs() < EXACT_BELOW as f64;
+        if is_whole { Self::Int(number as i64) } else { Self::Float(number) }
+    }
+
+    pub fn value(self) -> Value<'a> {
+        match self {
+            Self::Text(text) | Self::Flawed(_, text) => Value::Text(text),
+            Self::Int(number) => Value::Int(number),
+            Self::Float(number) => Value::Float64(number),
+            Self::Bool(flag) => Value::Bool(flag),
+            Self::Date(moment) => Value::Date(moment.date()),
+            Self::Time(moment) => Value::Time(moment.time()),
+            Self::Timestamp(moment) => Value::Timestamp(moment),
+        }
+    }
+}
+
+/// What a number format makes of a number.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Style {
+    #[default]
+    Number,
+    /// A code such as `00420`, with this many digits.
+    Padded(usize),
+    Date,
+    Time,
+    Timestamp,
+    /// A length of time, such as `37:30:00`.
+    Elapsed,
+}
+
+impl Style {
+    pub fn built_in(id: u32) -> Self {
+        match id {
+            14..=17 | 27..=31 | 36 | 50..=54 | 57 | 58 | 71..=74 | 81 => Self::Date,
+            18..=21 | 32..=35 | 45 | 47 | 55 | 56 | 75 | 76 | 78 | 80 => Self::Time,
+            22 | 77 => Self::Timestamp,
+            46 | 79 => Self::Elapsed,
+            _ => Self::Number,
+        }
+    }
+
+    pub fn of_code(code: &str) -> Self {
+        if (2..=32).contains(&code.len()) && code.bytes().all(|byte| byte == b'0') {
+            return Self::Padded(code.len());
+        }
+        let (code, mut tokens) = (code.to_ascii_lowercase(), String::new());
+        let mut rest = code.chars();
+        while let Some(character) = rest.next().filter(|&character| character != ';') {
+            match character {
+                '\\' | '_' | '*' => drop(rest.next()),
+                '"' => drop(rest.find(|&character| character == '"')),
+                '[' => {
+                    let inside: String = rest.by_ref().take_while(|&character| character != ']').collect();
+                    if matches!(&*inside, "h" | "hh" | "m" | "mm" | "s" | "ss") {
+                        return Self::Elapsed;
+                    }
+                }
+                _ => tokens.push(character),
+            }
+        }
+        // Only a fraction of a second has digits, so these are numbers with a unit, such as `0.0 km`.
+        if tokens.contains(['#', '?']) || tokens.trim_start().starts_with('0') || tokens.contains("standard")
+        {
+            return Self::Number;
+        }
+        match (tokens.contains(['y', 'd']), tokens.contains(['h', 's'])) {
+            (true, true) => Self::Timestamp,
+            (false, true) => Self::Time,
+            (false, false) if !tokens.contains('m') => Self::Number,
+            _ => Self::Date,
+        }
+    }
+
+    /// The cell for a number in this style. A format may hide a part of a moment, and that part is kept.
+    pub fn apply(self, number: f64, epoch: Epoch, scratch: &mut String) -> Cell<'_> {
+        let millis = (number * DAY_MILLIS as f64).round() as i64;
+        match (self, Cell::of_float(number)) {
+            (Self::Padded(width), Cell::Int(code @ 0..)) => {
+                Cell::Text(spell(scratch, format_args!("{code:0width$}")))
+            }
+            (Self::Number | Self::Padded(_), cell) => cell,
+            (_, cell) if !number.is_finite() => cell,
+            (Self::Time | Self::Timestamp | Self::Elapsed, _)
+                if (0..DAY_MILLIS).contains(&millis)
+                    && (self != Self::Timestamp || epoch == Epoch::Year1900) =>
+            {
+                Cell::Time(DateTime::ZERO + SignedDuration::from_millis(millis))
+            }
+            (Self::Elapsed, _) => Cell::Text(elapsed(millis, scratch)),
+            (Self::Time, _) if millis < 2 * DAY_MILLIS => Cell::Text(elapsed(millis, scratch)),
+            _ => match epoch.moment(millis) {
+                Some(moment) if self == Self::Date && moment.time() == Time::midnight() => Cell::Date(moment),
+                Some(moment) => Cell::Timestamp(moment),
+                None => Cell::Flawed(Flaw::NoSuchDate, spell(scratch, format_args!("{number}"))),
+            },
+        }
+    }
+}
+
+fn elapsed(millis: i64, scratch: &mut String) -> &str {
+    let (sign, seconds, fraction) =
+        (if millis < 0 { "-" } else { "" }, millis.unsigned_abs() / 1000, millis % 1000);
+    let (hours, minutes, seconds) = (seconds / 3600, seconds / 60 % 60, seconds % 60);
+    let text =
+        spell(scratch, format_args!("{sign}{hours:02}:{minutes:02}:{seconds:02}.{:03}", fraction.abs()));
+    text.trim_end_matches('0').trim_end_matches('.')
+}
+
+fn spell<'a>(scratch: &'a mut String, text: std::fmt::Arguments<'_>) -> &'a str {
+    scratch.clear();
+    scratch.write_fmt(text).expect("a String takes any text");
+    scratch
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_format_is_a_date_only_by_its_bare_letters() {
+        for (code, style) in [
+            ("General", Style::Number),
+            ("0.00E+00", Style::Number),
+            ("#,##0.00 \"days\";[Red]-0", Style::Number),
+            ("[Red]0\\d", Style::Number),
+            ("[$USD-409] 0.0_s", Style::Number),
+            ("00000", Style::Padded(5)),
+            ("[$-409]d\\-mmm\\-yy;@", Style::Date),
+            ("mmmm", Style::Date),
+            ("h:mm AM/PM", Style::Time),
+            ("mm:ss.000", Style::Time),
+            ("YYYY-MM-DD\"T\"HH:MM", Style::Timestamp),
+            ("[h]:mm", Style::Elapsed),
+        ] {
+            assert_eq!(Style::of_code(code), style, "{code}");
+        }
+    }
+}
