@@ -79,7 +79,12 @@ fn decimal_value(number: Decimal) -> Value<'static> {
 fn float_value(number: f64, data_type: DataType) -> Value<'static> {
     let scale = match data_type {
         DataType::Money => 4,
+        DataType::Int8 | DataType::Int16 | DataType::Int32 | DataType::Int64 if number.fract() != 0.0 => 0,
         DataType::Decimal { scale, .. } => scale,
+        // Scripts make a Double of any text that they multiply, and expect 15, not 15.0.
+        DataType::Text { .. } if number.fract() == 0.0 && number.abs() < 1e15 => {
+            return Value::Int(number as i64);
+        }
         _ => return Value::Float64(number),
     };
     // Where the column has room for more than 15 digits, they may be real.

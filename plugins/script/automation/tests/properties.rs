@@ -88,3 +88,18 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_double_loses_its_rounding_noise_only_where_it_would_not_fit() {
+    let exact = |units, scale| Value::Decimal(dtspump_plugin::Decimal { units, scale });
+    for (number, data_type, expected) in [
+        (19.99 * 3.0, DataType::Money, exact(5997, 2)),
+        (0.1 * 3.0 * 10.0, DataType::Int32, exact(3, 0)),
+        (15.0, DataType::TEXT, Value::Int(15)),
+        (2.5, DataType::Int32, Value::Float64(2.5)),
+        (1.0 / 3.0, DataType::Money, Value::Float64(1.0 / 3.0)),
+        (0.1 + 0.2, DataType::Decimal { precision: 38, scale: 20 }, Value::Float64(0.1 + 0.2)),
+    ] {
+        assert_eq!(Variant::Double(number).to_value(data_type, &mut String::new()), Ok(expected));
+    }
+}

@@ -159,9 +159,10 @@ impl Emitter<'_> {
     fn procedure(mut self, procedure: &Procedure) -> Result<Code> {
         self.is_procedure = true;
         self.code.name = procedure.name.spelling.clone();
+        self.code.is_property_get = procedure.kind == ProcedureKind::Get;
         self.code.constant_results = Some(Vec::new());
         if has_result(procedure) {
-            self.result_name = Some(procedure.name.key.clone());
+            self.code.result_name = Some(procedure.name.key.clone());
             self.code.locals.insert(procedure.name.key.clone(), Symbol::Variable(Self::result()));
         }
         for parameter in &procedure.parameters {

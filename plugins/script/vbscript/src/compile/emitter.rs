@@ -1,7 +1,6 @@
 //! The compiler's state for one body of code: its operations, slots and jumps.
 
 use std::ops::Range;
-use std::rc::Rc;
 
 use dtspump_automation::{Error, Position, Result, Variant};
 
@@ -23,8 +22,7 @@ pub(super) struct Emitter<'a> {
     pub unit: &'a Unit,
     pub code: Code,
     pub is_procedure: bool,
-    /// The name under which a Function assigns its result.
-    pub result_name: Option<Rc<str>>,
+
     pub handles_errors: bool,
     /// The first slot of the frame that is not in use.
     pub free_slot: u32,
@@ -38,13 +36,21 @@ pub(super) struct Emitter<'a> {
 
 impl<'a> Emitter<'a> {
     pub fn new(script: &'a mut Script, unit: &'a Unit, origin: Origin) -> Self {
-        let Origin { locals, class, explicit, is_from_file } = origin;
+        let Origin { locals, result_name, class, explicit, is_from_file } = origin;
         Self {
             script,
             unit,
-            code: Code { locals, class, explicit, is_from_file, frame_size: 1, ..Code::default() },
+            code: Code {
+                locals,
+                result_name,
+                class,
+                explicit,
+                is_from_file,
+                frame_size: 1,
+                ..Code::default()
+            },
             is_procedure: false,
-            result_name: None,
+
             handles_errors: false,
             free_slot: 1,
             position: Position::default(),

@@ -34,6 +34,7 @@ pub(crate) enum Symbol {
 pub(crate) struct Origin {
     /// The locals of the procedure that runs it as text.
     pub locals: HashMap<Rc<str>, Symbol>,
+    pub result_name: Option<Rc<str>>,
     pub class: Option<Rc<Class>>,
     pub explicit: bool,
     pub is_from_file: bool,

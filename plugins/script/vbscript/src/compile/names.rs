@@ -46,7 +46,7 @@ impl Emitter<'_> {
 
     /// What `name(...)` means: inside a Function, its name with brackets is a call and not its result.
     pub fn callee_meaning(&self, name: &Name) -> Meaning {
-        if self.result_name.as_ref() == Some(&name.key) {
+        if self.code.result_name.as_ref() == Some(&name.key) {
             self.outer_meaning(name)
         } else {
             self.meaning(name)

@@ -77,7 +77,9 @@ impl Emitter<'_> {
                     self.emit_about(Some(name), Op::ReDim { preserve: *preserve, array, bounds });
                 }
             }
-            StatementKind::Erase(arrays) => arrays.iter().try_for_each(|array| self.erase(array))?,
+            StatementKind::Erase(arrays) => {
+                arrays.iter().try_for_each(|array| self.erase(array.unbracketed()))?
+            }
         }
         Ok(())
     }

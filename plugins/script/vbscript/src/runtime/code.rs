@@ -300,6 +300,7 @@ pub(crate) struct Note {
 #[derive(Default)]
 pub(crate) struct Code {
     pub name: Rc<str>,
+    pub is_property_get: bool,
     /// For each parameter, whether it is ByRef.
     pub parameters: Vec<bool>,
     pub ops: Vec<Op>,
@@ -310,6 +311,8 @@ pub(crate) struct Code {
     pub is_from_file: bool,
     /// What `Eval` and `Execute` can see from here.
     pub locals: HashMap<Rc<str>, Symbol>,
+    /// The local under which a Function assigns its result.
+    pub result_name: Option<Rc<str>>,
     pub class: Option<Rc<Class>>,
     pub constants: Vec<Lease>,
     /// All that it assigns to its result, if those are constants.

@@ -125,6 +125,7 @@ impl Script {
         };
         Origin {
             locals: frame.code.locals.iter().map(|(key, symbol)| (key.clone(), pin(symbol))).collect(),
+            result_name: frame.code.result_name.clone(),
             class: frame.code.class.clone(),
             explicit: frame.code.explicit,
             is_from_file: false,

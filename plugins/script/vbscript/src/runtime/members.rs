@@ -232,7 +232,19 @@ impl Script {
             }
             Target::Field(address) if arguments.is_empty() => Ok(self.memory.at(address).clone()),
             Target::Field(address) => self.index(frame, self.indexed_field(address)?.clone(), arguments),
-            Target::Procedures { me, get: Some(get), .. } => self.call(get, me, frame, arguments, None),
+            Target::Procedures { me, get: Some(get), .. } => {
+                let code = &self.procedures[get as usize];
+                if arguments.is_empty()
+                    || !code.parameters.is_empty()
+                    || !code.is_property_get
+                    || site.is_none()
+                {
+                    return self.call(get, me, frame, arguments, None);
+                }
+                // The property takes no arguments, so they are for what it gives.
+                let value = self.call_with_values(get, me, [])?;
+                self.index(frame, value, arguments)
+            }
             Target::Procedures { .. } => {
                 Err(Fault::WrongArgumentCount.because("the property has no public Get"))
             }

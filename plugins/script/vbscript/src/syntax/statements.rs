@@ -48,7 +48,12 @@ impl Parser {
 
     fn action(&mut self, start: Position) -> Result<StatementKind> {
         let keyword = match self.token().kind {
-            Kind::Name(_) if self.word() == "erase" && matches!(self.peek(1).kind, Kind::Name(_)) => "erase",
+            Kind::Name(_)
+                if self.word() == "erase"
+                    && matches!(self.peek(1).kind, Kind::Name(_) | Kind::Symbol("(")) =>
+            {
+                "erase"
+            }
             Kind::Name(_) | Kind::Symbol("." | "(") | Kind::Keyword("me") => {
                 return self.assignment_or_call();
             }

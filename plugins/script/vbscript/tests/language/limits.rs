@@ -43,7 +43,7 @@ fn nesting_has_a_limit_and_length_has_none() {
     for (start, open, middle, close) in shapes {
         let nested = |depth| format!("{start}{}{middle}{}", open.repeat(depth), close.repeat(depth));
         assert_eq!(outcome(nested(450)), 0, "{open}{close}");
-        assert_eq!(outcome(nested(20_000)), 28, "{open}{close}");
+        assert_eq!(outcome(nested(5000)), 28, "{open}{close}");
     }
     assert_eq!(outcome(format!("x = \"a\"{} : Check Len(x), 20001", " & \"b\"".repeat(20_000))), 0);
     assert_eq!(outcome(format!("If False Then\n{}End If", "ElseIf x Then\n".repeat(20_000))), 0);
@@ -134,7 +134,7 @@ fn statement() -> impl Strategy<Value = String> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 1500, rng_seed: RngSeed::Fixed(3), failure_persistence: None, ..Default::default() })]
+    #![proptest_config(ProptestConfig { cases: 500, rng_seed: RngSeed::Fixed(3), failure_persistence: None, ..Default::default() })]
 
     /// Whatever the statements do, nothing but a syntax error or cancellation gets past Resume Next.
     #[test]

@@ -23,7 +23,7 @@ Check fixed("0") & fixed(0.4), 11
 Sub Grow(list) : ReDim Preserve list(UBound(list) + 1) : End Sub
 Grow copy
 Check UBound(copy), 0
-Erase fixed : Erase copy
+Erase fixed : Erase(copy)
 Check IsEmpty(fixed(0)) & UBound(fixed) & IsArray(copy), "True2True"
 
 On Error Resume Next

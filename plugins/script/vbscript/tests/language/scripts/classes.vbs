@@ -12,6 +12,7 @@ Class Bag
     Public Function Add(value) : Item(Count) = value : Set Add = Me : End Function
     Public Property Set Keeper(object) : Set Owner = object : End Property
     Public Sub Take(ByRef value) : value = Item(0) : End Sub
+    Public Property Get All : All = items : End Property
     Private Sub Hidden : End Sub
 End Class
 
@@ -19,6 +20,7 @@ Set b = New Bag
 b.Add("x").Add "y"
 b(2) = "z" : b.Item(0) = "w"
 Check b(0) & b.Item(1) & b(2) & b.Count & TypeName(b), "wyz3Bag"
+Check b.All(1) & b.All()(2), "yz"
 b.Slots(1) = 5
 Check b.Slots(1), 5
 Set b.Keeper = New Bag

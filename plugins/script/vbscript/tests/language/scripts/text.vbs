@@ -13,6 +13,10 @@ End Function
 argument = 4
 Check Inner(argument) & x & argument & IsEmpty(fresh), "10global0True"
 
+Function Sum(n) : If n Then Execute "Sum = n + Sum(n - 1)"
+End Function
+Check Sum(4), 10
+
 Function Early : Early = Later(2) & ANSWER : End Function
 ExecuteGlobal "Const ANSWER = 42" & vbCrLf & "Function Later(n) : Later = n * 2 : n = 0 : End Function"
 n = 3
