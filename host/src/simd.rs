@@ -3,6 +3,9 @@
 //! A hot loop is written once, as a [`Kernel`] that is generic over [`Lanes`]. [`dispatch`] runs the copy
 //! that was compiled for this processor.
 
+use std::mem::MaybeUninit;
+use std::ops::Range;
+
 /// The bytes that one vector step handles.
 pub const BLOCK: usize = 32;
 
@@ -105,19 +108,57 @@ mod avx2 {
     }
 }
 
-/// The block that starts at `at`, filled up with zeros where `bytes` ends first.
+/// The block that starts at `at`, unless `bytes` ends first.
 #[inline(always)]
-pub fn block_at(bytes: &[u8], at: usize) -> Block {
+pub fn whole_block_at(bytes: &[u8], at: usize) -> Option<&Block> {
+    bytes.get(at..)?.first_chunk()
+}
+
+/// The block that starts at `at`. Where `bytes` ends first, it is made in `spare`.
+#[inline(always)]
+pub fn block_at<'a>(bytes: &'a [u8], at: usize, spare: &'a mut Block) -> &'a Block {
     #[cold]
     #[inline(never)]
-    fn padded(tail: &[u8]) -> Block {
-        let mut block = [0; BLOCK];
-        block[..tail.len()].copy_from_slice(tail);
-        block
+    fn padded<'a>(tail: &[u8], spare: &'a mut Block) -> &'a Block {
+        spare[..tail.len()].copy_from_slice(tail);
+        spare
     }
-    match bytes.get(at..at + BLOCK) {
-        Some(block) => block.try_into().expect("the range is one block long"),
-        None => padded(&bytes[at..]),
+    whole_block_at(bytes, at).unwrap_or_else(|| padded(&bytes[at..], spare))
+}
+
+/// Writes to a vector's spare capacity, with its place in a register and no branch on a length.
+pub struct Appender<'a> {
+    spare: &'a mut [MaybeUninit<u8>],
+    len: usize,
+}
+
+impl Appender<'_> {
+    /// Appends to `out` what `write` writes, unless that gives up, as it must when it runs out of room.
+    #[inline(always)]
+    pub fn append(out: &mut Vec<u8>, write: impl FnOnce(&mut Appender<'_>) -> Option<()>) -> bool {
+        let mut appender = Appender { spare: out.spare_capacity_mut(), len: 0 };
+        let written = write(&mut appender).map(|()| appender.len);
+        // SAFETY: the appender has filled that many of the spare bytes.
+        written.map(|len| unsafe { out.set_len(out.len() + len) }).is_some()
+    }
+
+    /// Appends `bytes[range]` and then `separator`. It moves `STEP` bytes at a time, so it gives up unless
+    /// both sides have that many to spare.
+    #[inline(always)]
+    pub fn push<const STEP: usize>(&mut self, bytes: &[u8], range: Range<usize>, separator: u8) -> Option<()> {
+        let len = range.end.checked_sub(range.start)?;
+        let from = bytes.get(range.start..)?.get(..len.checked_add(STEP)?)?.as_ptr();
+        let to = self.spare.get_mut(self.len..)?.get_mut(..len + STEP)?.as_mut_ptr().cast::<u8>();
+        // SAFETY: both have `len + STEP` bytes, and nothing past them is touched.
+        unsafe {
+            to.copy_from_nonoverlapping(from, STEP);
+            if len > STEP {
+                to.add(STEP).copy_from_nonoverlapping(from.add(STEP), len - STEP);
+            }
+            to.add(len).write(separator);
+        }
+        self.len += len + 1;
+        Some(())
     }
 }
 

@@ -176,22 +176,23 @@ impl Chain {
         let first_out = work.output.sources.len();
         let mut row =
             Row { index: row, first_out, made: 0, is_in_parts: false, status: Status::OK, insert: S_OK };
-        let fate = self.run_passes(stages, index, work, &mut row);
-        let completed = self.transforms.complete_row(row.status, row.insert, row.index, &mut work.output);
+        let fate = self.run_passes(stages, index, work, &mut row).unwrap_or_else(|error| {
+            self.transforms.pending_error = Some(error);
+            Fate::Skipped
+        });
+        let output = &mut work.output;
+        self.transforms.complete_row(row.status, row.insert, row.index, output);
+        output.rows.end = row.index + 1;
 
-        let (output, source) = (&mut work.output, row.index as u32);
-        match (fate, completed) {
-            (Ok(Fate::Written), Ok(())) => {
-                output.rows.end = row.index + 1;
-                if let Some(error) = self.transforms.recovered_from.take() {
-                    output.note(source, EventKind::Recovered(error));
-                }
-                if row.is_in_parts {
-                    // The last parts must go while the row is still open.
-                    return self.end_parts(stages, index, work, &row);
-                }
+        if !matches!(fate, Fate::Written) || self.transforms.pending_error.is_some() {
+            self.end_unwritten(output, &row, fate)?;
+        } else {
+            if let Some(error) = self.transforms.recovered_from.take() {
+                output.note(row.index as u32, EventKind::Recovered(error));
             }
-            (fate, completed) => self.end_unwritten(output, &row, fate, completed)?,
+            if row.is_in_parts {
+                output.note(row.index as u32, EventKind::WrittenInParts);
+            }
         }
         let is_due = match self.rules.pace {
             Pace::Free => false,
@@ -204,42 +205,20 @@ impl Chain {
         Ok(())
     }
 
-    fn end_parts(
-        &mut self,
-        stages: &Stages<'_>,
-        index: u64,
-        work: &mut Work,
-        row: &Row,
-    ) -> Result<(), Error> {
-        work.output.note(row.index as u32, EventKind::WrittenInParts);
-        self.flush(stages, index, work).map(drop)
-    }
-
     #[inline(never)]
-    fn end_unwritten(
-        &mut self,
-        output: &mut Output,
-        row: &Row,
-        fate: Result<Fate, Error>,
-        completed: Result<(), Error>,
-    ) -> Result<(), Error> {
+    fn end_unwritten(&mut self, output: &mut Output, row: &Row, fate: Fate) -> Result<(), Error> {
         self.transforms.recovered_from = None;
         if !self.rules.is_parallel {
             self.transforms.place.destination_rows -= row.made;
         }
         output.truncate(row.first_out);
-        output.rows.end = row.index + 1;
-        match fate {
-            Ok(Fate::Failed(error)) => {
-                output.note(row.index as u32, EventKind::Failed(error));
-                self.count(0, 1);
-                completed
-            }
-            _ => {
-                output.skipped.push(row.index as u32);
-                fate.and(completed)
-            }
+        if let Fate::Failed(error) = fate {
+            output.note(row.index as u32, EventKind::Failed(error));
+            self.count(0, 1);
+        } else {
+            output.skipped.push(row.index as u32);
         }
+        self.transforms.pending_error.take().map_or(Ok(()), Err)
     }
 
     /// Transforms one source row, again and again while SkipFetch says so.

@@ -205,15 +205,9 @@ impl Transforms {
         Ok(answers)
     }
 
-    /// OnRowComplete, and then the cells are made ready for the next row.
+    /// OnRowComplete, and then the cells are made ready for the next row. An error is left pending.
     #[inline(always)]
-    pub fn complete_row(
-        &mut self,
-        status: Status,
-        insert: HRESULT,
-        row: usize,
-        output: &mut Output,
-    ) -> Result<(), Error> {
+    pub fn complete_row(&mut self, status: Status, insert: HRESULT, row: usize, output: &mut Output) {
         for instance in &mut self.instances {
             if let Some(result) = instance.complete_row(status, insert)
                 && let Err(error) =
@@ -221,11 +215,6 @@ impl Transforms {
             {
                 self.pending_error.get_or_insert(error);
             }
-        }
-        if self.pending_error.is_some() {
-            Err(self.pending_error.take().expect("just checked"))
-        } else {
-            Ok(())
         }
     }
 

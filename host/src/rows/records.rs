@@ -141,6 +141,8 @@ pub struct Records {
     /// The bytes as they were read, if some are not UTF-8. `text` then has stand-ins, in rows that fail.
     pub invalid: Option<Vec<u8>>,
     pub list: Vec<Record>,
+    /// Whether the quotes are just those that writing the fields in this syntax would give.
+    pub is_tidy: bool,
     /// Where each field ends.
     pub ends: Positions,
     /// The scanner's working list, kept for its memory.

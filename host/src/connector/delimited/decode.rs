@@ -62,7 +62,8 @@ impl DelimitedDecoder {
             }
             _ => None,
         };
-        let Records { list, ends, breaks, .. } = &mut chunk.records;
+        let Records { list, ends, breaks, is_tidy, .. } = &mut chunk.records;
+        *is_tidy = common_delimiter.is_some();
         let faults = &mut chunk.faults;
         let mut at = 0;
         // A point in `bytes`, and the lines before it.
@@ -75,6 +76,7 @@ impl DelimitedDecoder {
                 breaks.set_len(0);
                 let scanned =
                     Scan { bytes, from: at, delimiter, quote: syntax.quote, ends, breaks }.run(lanes);
+                *is_tidy &= !scanned.has_idle_quotes;
                 if at == 0 && !bytes[..scanned.end].ends_with(b"\r") {
                     counted = (scanned.end, scanned.lines);
                 }
@@ -94,6 +96,8 @@ impl DelimitedDecoder {
                     break 'records;
                 };
                 let record = Record { start: at as u32, end: parsed.end as u32, first: first as u32 };
+                *is_tidy = *is_tidy
+                    && (parsed.flaw.is_some() || has_tidy_quotes(bytes, at, &ends.as_slice()[first..], syntax));
                 match parsed.flaw {
                     Some(flaw) => fail(record, explain(flaw).into(), list, faults),
                     None => self.add(record, ends.len() - first, bytes, list, faults),
@@ -153,6 +157,15 @@ impl DelimitedDecoder {
         }
         error
     }
+}
+
+/// Whether a record with a one-byte delimiter has quotes round just the fields that need them.
+fn has_tidy_quotes(bytes: &[u8], mut start: usize, ends: &[u32], syntax: &Syntax) -> bool {
+    let needs_quotes = |text: &[u8]| text.iter().any(|&byte| syntax.is_escapable(byte));
+    ends.iter().all(|&end| match &bytes[std::mem::replace(&mut start, end as usize + 1)..end as usize] {
+        [opening, inner @ .., _] if Some(*opening) == syntax.quote => inner.is_empty() || needs_quotes(inner),
+        bare => syntax.quote.is_none_or(|quote| memchr::memchr(quote, bare).is_none()),
+    })
 }
 
 type Faults = Vec<(usize, RowError)>;

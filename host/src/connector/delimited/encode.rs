@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
-use dtspump_plugin::Value;
+use dtspump_plugin::{DataType, Value};
 use encoding_rs::{Encoding, UTF_8};
 
+use super::verbatim::{Piece, Verbatim};
 use crate::connector::Encoder;
 use crate::connector::text::charset;
 use crate::convert::{Spelling, write_text};
@@ -147,6 +148,7 @@ pub struct DelimitedEncoder {
     writer: FieldWriter,
     encoding: &'static Encoding,
     steps: Vec<Step>,
+    verbatim: Option<Verbatim>,
     /// These three serve the vector paths.
     source_delimiter: u8,
     delimiter: u8,
@@ -186,10 +188,20 @@ impl DelimitedEncoder {
                 _ => steps.push(Step::Direct(feed.clone())),
             }
         }
+        let piece = |step: &Step| match step {
+            Step::Fields(run) => Some(Piece::Fields(run.clone())),
+            Step::Direct(Feed { origin: Origin::Transform(column), target, .. }) => {
+                matches!(target.column.data_type, DataType::Text { .. }).then_some(Piece::Written(*column))
+            }
+            _ => None,
+        };
+        let keeps_dialect = rules.is_some() && source_rules == rules && writer.line_end == "\n";
+        let pieces = steps.iter().map(piece).collect::<Option<_>>().filter(|_| keeps_dialect);
         Self {
             writer,
             encoding,
             steps,
+            verbatim: pieces.map(|pieces| Verbatim::new(pieces, delimiter, quote)),
             source_delimiter: source_rules.unwrap_or_default().0,
             delimiter,
             quote,
@@ -327,9 +339,9 @@ fn copy_until<L: Lanes, const STOPS: usize>(
     swap: Option<(u8, u8)>,
     out: &mut Vec<u8>,
 ) -> Option<usize> {
-    let mut at = range.start;
+    let (mut at, mut spare) = (range.start, [0; BLOCK]);
     loop {
-        let mut block = block_at(bytes, at);
+        let mut block = *block_at(bytes, at, &mut spare);
         let mut found = 1u64 << BLOCK;
         for stop in stops {
             found |= u64::from(lanes.find(&block, stop));
@@ -373,7 +385,12 @@ impl Kernel for Encode<'_> {
         let Self { encoder, rows, first, out } = self;
         let mut scratch = Scratch::default();
         let transcodes = encoder.encoding != UTF_8;
+        let verbatim = encoder.verbatim.as_ref().filter(|_| rows.chunk.records.is_tidy);
         for row in first..rows.output.sources.len() {
+            if verbatim.is_some_and(|verbatim| verbatim.copy_row(lanes, rows, row, &mut out.bytes)) {
+                out.ends.push(out.bytes.len());
+                continue;
+            }
             let start = out.bytes.len();
             encoder
                 .encode_row(lanes, rows, row, &mut scratch, &mut out.bytes)

@@ -12,6 +12,7 @@ mod sniff;
 mod source;
 #[cfg(test)]
 mod tests;
+mod verbatim;
 
 pub use destination::open_destination;
 pub use rejects::CellRejects;

@@ -25,6 +25,8 @@ pub struct Scanned {
     pub end: usize,
     /// The line ends before that, quoted ones too.
     pub lines: u64,
+    /// Whether some field before that has quotes which it does not need.
+    pub has_idle_quotes: bool,
 }
 
 impl Kernel for Scan<'_> {
@@ -37,7 +39,8 @@ impl Kernel for Scan<'_> {
         let quote = quote.unwrap_or_default();
         // What the last byte of the previous step was. A record starts as if after a separator.
         let (mut was_inside, mut was_boundary, mut was_closing, mut was_return) = (0, 1, 0, 0);
-        let mut scanned = Scanned { end: from, lines: 0 };
+        let mut scanned = Scanned { end: from, lines: 0, has_idle_quotes: false };
+        let (mut was_bare, mut was_starting, mut was_idle, mut idle_quotes) = (false, 0, 0, 0);
 
         for stride in bytes[from..].chunks(STRIDE) {
             let ends_before = ends.len();
@@ -50,7 +53,8 @@ impl Kernel for Scan<'_> {
                 let feeds = find(lanes, step, b'\n');
                 // An opening quote is inside, and a closing one is not. `""` closes and opens again.
                 let inside = lanes.prefix_xor(quotes) ^ was_inside;
-                let separators = (find(lanes, step, delimiter) | returns | feeds) & !inside;
+                let specials = find(lanes, step, delimiter) | returns | feeds;
+                let separators = specials & !inside;
                 let (opening, closing) = (quotes & inside, quotes & !inside);
                 let boundaries = separators | closing;
                 let opens_mid_field = opening & !((boundaries << 1) | was_boundary);
@@ -59,6 +63,14 @@ impl Kernel for Scan<'_> {
                     irregular = true;
                     break;
                 }
+
+                // Adding a field's opening quote to the bytes that need no quotes carries a bit to the first
+                // that does. If that is the quote which ends a field that is not empty, the quotes are idle.
+                let starting = opening & !((closing << 1) | was_closing);
+                let (sum, carried) = (inside & !specials).carrying_add(starting, was_bare);
+                let idle = sum & closing & !((starting << 1) | was_starting);
+                idle_quotes |= ((idle << 1) | was_idle) & separators;
+                (was_bare, was_starting, was_idle) = (carried, starting >> 63, idle >> 63);
 
                 let second_of_crlf = feeds & ((returns << 1) | was_return);
                 let line_ends = (returns | feeds) & !second_of_crlf;
@@ -83,7 +95,7 @@ impl Kernel for Scan<'_> {
                 break;
             }
         }
-        scanned
+        Scanned { has_idle_quotes: idle_quotes != 0, ..scanned }
     }
 }
 

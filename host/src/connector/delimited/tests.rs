@@ -133,13 +133,25 @@ proptest! {
     }
 
     #[test]
+    fn a_chunk_is_tidy_just_when_writing_it_changes_nothing((width, table) in tables(), idle in 0..400usize) {
+        let syntax = Syntax::default();
+        let mut lines: Vec<_> = table.iter().map(|row| write(&vec![row.clone()], &syntax)).collect();
+        if let Some(line) = lines.get_mut(idle / 4) {
+            *line = [["\"", &"x".repeat(idle), "\""].concat(), ",".repeat(width - 1), "\n".into()].concat().into();
+        }
+        let chunk = decode(&lines.concat(), &syntax, width);
+        prop_assert_eq!(chunk.records.is_tidy, write(&table_of(&chunk, width), &syntax) == lines.concat());
+    }
+
+    #[test]
     fn copying_runs_of_fields_equals_writing_each(
         (width, table) in tables(),
         from in syntaxes(),
         to in syntaxes(),
-        stray in noise(),
+        stray in prop_oneof![noise(), Just(String::new())],
         picks in vec(0..6usize, 1..7),
     ) {
+        let (from, to) = if picks.len() % 2 == 0 { (from, to) } else { Default::default() };
         let bytes = [write(&table, &from), stray.into_bytes()].concat();
         let chunk = decode(&bytes, &from, width);
         let mut picks: Vec<_> = picks.into_iter().map(|pick| pick % width).collect();
@@ -154,7 +166,7 @@ proptest! {
         let is_good = |row: &u32| chunk.faults.iter().all(|(failed, _)| *failed != *row as usize);
         let output = Output { sources: (0..chunk.len as u32).filter(is_good).collect(), ..Output::default() };
         let rows = Rows { chunk: &chunk, output: &output };
-        let (mut chosen, mut portable) = (Encoded::default(), Encoded::default());
+        let [mut chosen, mut portable] = [(); 2].map(|()| Encoded { bytes: Vec::with_capacity(4096), ..Encoded::default() });
         encoder.encode(rows, 0, &mut chosen).unwrap();
         Encode { encoder: &encoder, rows, first: 0, out: &mut portable }.run(Portable).unwrap();
         prop_assert_eq!(String::from_utf8_lossy(&chosen.bytes), String::from_utf8_lossy(&expected));

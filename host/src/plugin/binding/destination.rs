@@ -8,7 +8,7 @@ use super::{Cell, Columns};
 use crate::convert::{Rules, convert};
 use crate::report::{RowError, Side};
 use crate::rows::{Cells, RECORD_LIMIT, Scratch};
-use crate::simd::{BLOCK, block_at};
+use crate::simd::BLOCK;
 
 pub struct DestinationRow {
     cells: Vec<DestinationCell>,
@@ -116,7 +116,7 @@ impl DestinationRow {
             let (length, status) = target.cell.state();
             let is_short_text =
                 status == DBSTATUS_S_OK && length < target.short && target.cell.shown_type() == DBTYPE_STR;
-            if !(is_short_text && out.push_ascii(&block_at(target.cell.inline(), 0), length)) {
+            if !(is_short_text && out.push_ascii(target.cell.first_block(), length)) {
                 target.harvest(&self.rules, &mut self.scratch, out)?;
             }
         }

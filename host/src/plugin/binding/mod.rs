@@ -12,7 +12,7 @@ use dtspump_plugin::cell::{ColumnInfos, NO_WIDTH, fixed_size};
 use dtspump_plugin::sys::*;
 pub use source::SourceRow;
 
-use crate::simd::BLOCK;
+use crate::simd::{BLOCK, Block};
 
 /// The inline bytes of a text cell whose column has no width.
 const UNBOUNDED_INLINE: usize = 8192;
@@ -220,6 +220,12 @@ impl Cell {
     fn inline(&self) -> &[u8] {
         // SAFETY: the memory is that long and was zeroed, and the plugin does not run while it is borrowed.
         unsafe { std::slice::from_raw_parts(self.memory.add(VALUE).as_ptr(), self.capacity + BLOCK) }
+    }
+
+    #[inline(always)]
+    fn first_block(&self) -> &Block {
+        // SAFETY: as in `inline`.
+        unsafe { self.memory.add(VALUE).cast().as_ref() }
     }
 
     fn inline_mut(&mut self) -> &mut [u8] {

@@ -9,7 +9,7 @@ use super::{Cell, Columns};
 use crate::convert::Rules;
 use crate::report::{RowError, Side};
 use crate::rows::{Chunk, EndColumn, Scratch, Slot, fit};
-use crate::simd::{BLOCK, block_at};
+use crate::simd::{BLOCK, Block, whole_block_at};
 
 /// Values are copied, never lent: a plugin that writes to one cannot spoil the row or its reject.
 pub struct SourceRow {
@@ -84,11 +84,11 @@ impl SourceRow {
     pub fn load(&mut self, chunk: &Chunk, row: usize) -> Result<(), RowError> {
         for source in &mut self.cells {
             match chunk.text_span(row, source.slot) {
-                Some((bytes, range)) if range.len() < source.short => {
+                Some((bytes, range)) if range.len() < source.short && let Some(block) = whole_block_at(bytes, range.start) => {
                     let value = source.value.as_mut_ptr().cast::<u8>();
                     // SAFETY: `value` has at least a block, and the text is shorter than one.
                     unsafe {
-                        value.cast::<[u8; BLOCK]>().write(block_at(bytes, range.start));
+                        value.cast::<Block>().write(*block);
                         value.add(range.len()).write(0);
                     }
                     source.cell.set_pointer(value);
