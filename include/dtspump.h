@@ -550,7 +550,8 @@ typedef struct DBCOLUMNINFO {
  * pvData. All three are always bound, and aligned. A length is in bytes and leaves out the NUL.
  *
  * Source       Text and binary values come by reference, are read-only, and last until OnRowComplete
- *              returns. Text ends in a NUL. Everything else is inline.
+ *              returns. Text ends in a NUL. Provider-owned DBTYPE_STR text is padded with NULs to 32
+ *              bytes, so that short text can be loaded in one step. Everything else is inline.
  * Destination  Values are inline. cbMaxLen has room for a NUL, which you need not write, and is at
  *              least 8,000 for text with no width. A cell starts NULL, with its old bytes in place.
  * ISLONG       Such a column is bound by reference, and client-owned, on both sides.

@@ -145,7 +145,12 @@ impl Appender<'_> {
     /// Appends `bytes[range]` and then `separator`. It moves `STEP` bytes at a time, so it gives up unless
     /// both sides have that many to spare.
     #[inline(always)]
-    pub fn push<const STEP: usize>(&mut self, bytes: &[u8], range: Range<usize>, separator: u8) -> Option<()> {
+    pub fn push<const STEP: usize>(
+        &mut self,
+        bytes: &[u8],
+        range: Range<usize>,
+        separator: u8,
+    ) -> Option<()> {
         let len = range.end.checked_sub(range.start)?;
         let from = bytes.get(range.start..)?.get(..len.checked_add(STEP)?)?.as_ptr();
         let to = self.spare.get_mut(self.len..)?.get_mut(..len + STEP)?.as_mut_ptr().cast::<u8>();
@@ -170,17 +175,44 @@ pub fn push_block(out: &mut Vec<u8>, block: &Block, len: usize) {
     out.truncate(end);
 }
 
+/// A block that has all bits set in its first `len` bytes, and no others.
+#[inline(always)]
+fn first_bytes(len: usize) -> &'static [u8] {
+    static ONES_THEN_ZEROS: [Block; 2] = [[0xFF; BLOCK], [0; BLOCK]];
+    &ONES_THEN_ZEROS.as_flattened()[BLOCK - len..][..BLOCK]
+}
+
+/// The first `len` bytes of `block`, and then zeros.
+#[inline(always)]
+pub fn cut_block(block: &Block, len: usize) -> Block {
+    let (mut cut, mask) = (*block, first_bytes(len));
+    for index in 0..BLOCK {
+        cut[index] &= mask[index];
+    }
+    cut
+}
+
+/// Asks for the cache line at `items[at]`, which need not exist, ahead of its use.
+#[inline(always)]
+pub fn prefetch<T>(items: &[T], at: usize) {
+    let _address = items.as_ptr().wrapping_add(at);
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch reads nothing, so any address will do.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(_address.cast());
+    }
+}
+
 /// Appends the first `len` bytes of `block` if they are all ASCII, and says whether they were.
 #[inline(always)]
 pub fn push_ascii(out: &mut String, block: &Block, len: usize) -> bool {
-    const HIGH_BITS: [u8; 2 * BLOCK] = {
-        let mut bits = [0; 2 * BLOCK];
-        bits.split_at_mut(BLOCK).0.copy_from_slice(&[0x80; BLOCK]);
-        bits
-    };
-    let window = &HIGH_BITS[BLOCK - len..][..BLOCK];
-    let high = block.as_chunks::<8>().0.iter().zip(window.as_chunks::<8>().0);
-    if high.fold(0, |any, (word, bits)| any | (u64::from_ne_bytes(*word) & u64::from_ne_bytes(*bits))) != 0 {
+    // Whole words: on bytes, the compiler makes a slow job of this.
+    let word = |bytes: &[u8], index: usize| u64::from_ne_bytes(bytes.as_chunks().0[index]);
+    let (mut seen, mask) = (0, first_bytes(len));
+    for index in 0..BLOCK / 8 {
+        seen |= word(block, index) & word(mask, index);
+    }
+    if seen & u64::from_ne_bytes([0x80; 8]) != 0 {
         return false;
     }
     // SAFETY: the bytes that stay in the string are ASCII.

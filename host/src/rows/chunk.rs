@@ -91,6 +91,14 @@ impl Chunk {
         size
     }
 
+    /// Starts to fetch a value of a row that is still to come. Another core may have decoded the chunk.
+    #[inline(always)]
+    pub fn prefetch(&self, row: usize, slot: Slot) {
+        if let Slot::Field(field) = slot {
+            self.records.prefetch(row, field);
+        }
+    }
+
     #[inline(always)]
     pub fn value<'a>(&'a self, row: usize, slot: Slot, scratch: &'a mut String) -> Value<'a> {
         match slot {

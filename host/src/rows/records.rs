@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use crate::simd::prefetch;
+
 /// How a delimited file marks its fields.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Syntax {
@@ -173,6 +175,17 @@ impl Records {
             None => record.start as usize,
         };
         (start, &ends[fields.start..])
+    }
+
+    /// Starts to fetch what it takes to read this field some rows after `row`.
+    #[inline(always)]
+    pub fn prefetch(&self, row: usize, field: usize) {
+        let Some(later) = self.list.get(row + 6) else { return };
+        let at = later.first as usize + field;
+        prefetch(&self.ends.slots, at + 96);
+        if let Some(&end) = self.ends.slots.get(at) {
+            prefetch(self.text.as_bytes(), end as usize);
+        }
     }
 
     #[inline(always)]

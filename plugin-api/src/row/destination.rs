@@ -2,7 +2,7 @@
 
 use std::slice;
 
-use super::{Cell, Cells, FixedValue, no_cell};
+use super::{Cell, Cells, FixedValue, SHORT_TEXT, no_cell};
 use crate::sys::*;
 use crate::{Error, Result, Value, cell, com_call};
 
@@ -165,6 +165,27 @@ impl Cell {
             self.finish(length, DBSTATUS_S_OK);
         }
         filled
+    }
+
+    /// Stores a whole block, of which `length` bytes are the text, if there is room and it is ASCII.
+    #[inline(always)]
+    pub(super) fn map_short_ascii(
+        self,
+        block: [u8; SHORT_TEXT],
+        length: usize,
+        change: impl Fn(u8) -> u8,
+    ) -> bool {
+        if !self.has_room_for_text(length) || (self.binding().cbMaxLen as usize) < SHORT_TEXT {
+            return false;
+        }
+        // SAFETY: the cell is inline, with room for a block.
+        let (out, mut seen) = (unsafe { self.inline_bytes(SHORT_TEXT) }, 0u8);
+        for index in 0..SHORT_TEXT {
+            out[index] = change(block[index]);
+            seen |= block[index];
+        }
+        self.finish(length, if seen.is_ascii() { DBSTATUS_S_OK } else { DBSTATUS_S_ISNULL });
+        seen.is_ascii()
     }
 
     #[inline]

@@ -12,6 +12,9 @@ use crate::com::Com;
 use crate::sys::*;
 use crate::{Column, Error, Host, Phases, Result, Schema, Status, Value, cell};
 
+/// The bytes to which the host pads short source text.
+const SHORT_TEXT: usize = 32;
+
 /// A transform's own cells for one call. A column's index is its position in the [`Schema`].
 pub struct Row<'a> {
     /// The cells to read.
@@ -70,6 +73,19 @@ impl<'a> Row<'a> {
     #[inline]
     pub fn copy(&mut self, source: usize, destination: usize) -> Result<()> {
         self.destination.set(destination, self.source.value(source)?)
+    }
+
+    /// Copies short ASCII text with each byte changed by `change`, in one step that has no branch on the
+    /// length. For any other value it gives `false`, and the destination cell is still to be set.
+    ///
+    /// `change` must keep ASCII as ASCII. It is also called on the NULs that pad the text.
+    #[inline(always)]
+    pub fn map_short_ascii(&mut self, source: usize, destination: usize, change: impl Fn(u8) -> u8) -> bool {
+        let (Some(from), Some(to)) = (self.source.0.cell(source), self.destination.0.cell(destination))
+        else {
+            return false;
+        };
+        from.short_text().is_some_and(|(block, length)| to.map_short_ascii(*block, length, change))
     }
 
     /// The names and types of the columns.
@@ -177,6 +193,21 @@ impl Cell {
     fn is_null(self) -> bool {
         // SAFETY: the status is bound.
         unsafe { self.word(self.binding().obStatus).read() == DBSTATUS_S_ISNULL }
+    }
+
+    /// Source text with the NULs that the contract pads it with, if it is short enough for that.
+    #[inline(always)]
+    fn short_text<'a>(self) -> Option<(&'a [u8; SHORT_TEXT], usize)> {
+        let binding = self.binding();
+        if (binding.wType, binding.dwMemOwner) != (DBTYPE_STR | DBTYPE_BYREF, DBMEMOWNER_PROVIDEROWNED)
+            || self.is_null()
+        {
+            return None;
+        }
+        // SAFETY: the length is bound, and the host lends at least that many bytes for such a cell.
+        let (length, block) =
+            unsafe { (self.word(binding.obLength).read() as usize, self.bytes(SHORT_TEXT)) };
+        Some((block.first_chunk().filter(|_| length < SHORT_TEXT)?, length))
     }
 
     /// The type without `DBTYPE_BYREF`.

@@ -4,8 +4,6 @@ use dtspump_plugin::{Column, Destination, Host, Output, Result, Row, Schema, Sta
 
 use crate::pairs;
 
-const HIGH_BITS: u64 = u64::from_ne_bytes([0x80; 8]);
-
 pub type Upper = ChangeCase<true>;
 pub type Lower = ChangeCase<false>;
 
@@ -38,6 +36,9 @@ impl<const UPPER: bool> Transform for ChangeCase<UPPER> {
     #[inline]
     fn transform(&mut self, row: &mut Row) -> Result<Status> {
         for column in 0..self.pairs {
+            if row.map_short_ascii(column, column, Self::change_byte) {
+                continue;
+            }
             let Some(text) = row.source.text(column)? else {
                 row.destination.set(column, Value::Null)?;
                 continue;
@@ -49,78 +50,33 @@ impl<const UPPER: bool> Transform for ChangeCase<UPPER> {
 }
 
 impl<const UPPER: bool> ChangeCase<UPPER> {
+    #[inline(always)]
+    fn change_byte(byte: u8) -> u8 {
+        if UPPER { byte.to_ascii_uppercase() } else { byte.to_ascii_lowercase() }
+    }
+
     /// Sets a destination cell to `text` in this case.
-    #[inline(always)]
-    pub fn write(
-        text: &str,
-        scratch: &mut String,
-        destination: &mut Destination,
-        column: usize,
-    ) -> Result<()> {
-        if destination.fill_text(column, text.len(), |cell| Self::change_ascii(text.as_bytes(), cell)) {
-            return Ok(());
-        }
-        Self::change_any(text, scratch, destination, column)
-    }
-
-    /// Changes and checks in one pass. The result counts only if all of `text` was ASCII.
-    ///
-    /// Cells are short and differ in length, so a loop over bytes would mispredict its end. Words that
-    /// overlap need no such loop.
-    #[inline(always)]
-    fn change_ascii(text: &[u8], out: &mut [u8]) -> bool {
-        let length = text.len();
-        let seen = match length {
-            0 => 0,
-            1 => Self::change_word::<1>(text, out, 0),
-            2..4 => Self::change_word::<2>(text, out, 0) | Self::change_word::<2>(text, out, length - 2),
-            4..8 => Self::change_word::<4>(text, out, 0) | Self::change_word::<4>(text, out, length - 4),
-            8..=16 => Self::change_word::<8>(text, out, 0) | Self::change_word::<8>(text, out, length - 8),
-            _ => return Self::change_long_ascii(text, out),
-        };
-        seen & HIGH_BITS == 0
-    }
-
-    /// Changes `N` bytes at once, and gives them as they were.
-    #[inline(always)]
-    fn change_word<const N: usize>(text: &[u8], out: &mut [u8], at: usize) -> u64 {
-        let mut bytes = [0; 8];
-        bytes[..N].copy_from_slice(&text[at..][..N]);
-        let word = u64::from_le_bytes(bytes);
-        // Adding `0x80 - limit` sets the high bit of each ASCII byte that is at least `limit`.
-        let at_least = |limit: u8| word.wrapping_add(u64::from_ne_bytes([0x80 - limit; 8]));
-        let first = if UPPER { b'a' } else { b'A' };
-        let letters = (at_least(first) ^ at_least(first + 26)) & HIGH_BITS;
-        out[at..][..N].copy_from_slice(&(word ^ letters >> 2).to_le_bytes()[..N]);
-        word
-    }
-
     #[inline(never)]
-    fn change_long_ascii(text: &[u8], out: &mut [u8]) -> bool {
-        out.copy_from_slice(text);
-        if UPPER {
-            out.make_ascii_uppercase()
-        } else {
-            out.make_ascii_lowercase()
-        }
-        text.is_ascii()
-    }
-
-    #[inline(never)]
-    fn change_any(
-        text: &str,
-        scratch: &mut String,
-        destination: &mut Destination,
-        column: usize,
-    ) -> Result<()> {
+    pub fn write(text: &str, scratch: &mut String, destination: &mut Destination, column: usize) -> Result<()> {
         scratch.clear();
+        let (mut rest, is_ascii) = (text, text.is_ascii());
+        while !rest.is_empty() {
+            let ascii = if is_ascii { rest.len() } else { rest.bytes().take_while(u8::is_ascii).count() };
+            scratch.push_str(&rest[..ascii]);
+            let mut others = rest[ascii..].chars();
+            match others.next() {
+                None => {}
+                Some(letter) if UPPER => letter.to_uppercase().for_each(|letter| scratch.push(letter)),
+                // The one letter whose lower case depends on its neighbours, which only `str` looks at.
+                Some('Σ') => return destination.set(column, &text.to_lowercase()),
+                Some(letter) => letter.to_lowercase().for_each(|letter| scratch.push(letter)),
+            }
+            rest = others.as_str();
+        }
         if UPPER {
-            scratch.extend(text.chars().flat_map(char::to_uppercase));
-        } else if text.contains('Σ') {
-            // The one letter whose lower case depends on its neighbours, which only `str` looks at.
-            scratch.push_str(&text.to_lowercase());
+            scratch.make_ascii_uppercase();
         } else {
-            scratch.extend(text.chars().flat_map(char::to_lowercase));
+            scratch.make_ascii_lowercase();
         }
         destination.set(column, &*scratch)
     }

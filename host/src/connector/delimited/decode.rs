@@ -97,7 +97,8 @@ impl DelimitedDecoder {
                 };
                 let record = Record { start: at as u32, end: parsed.end as u32, first: first as u32 };
                 *is_tidy = *is_tidy
-                    && (parsed.flaw.is_some() || has_tidy_quotes(bytes, at, &ends.as_slice()[first..], syntax));
+                    && (parsed.flaw.is_some()
+                        || has_tidy_quotes(bytes, at, &ends.as_slice()[first..], syntax));
                 match parsed.flaw {
                     Some(flaw) => fail(record, explain(flaw).into(), list, faults),
                     None => self.add(record, ends.len() - first, bytes, list, faults),

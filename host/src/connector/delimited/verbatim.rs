@@ -44,7 +44,8 @@ impl Verbatim {
                 for (piece, separator) in &self.pieces {
                     match piece {
                         Piece::Fields(run) => {
-                            let start = if run.start == 0 { record.start } else { ends.get(run.start - 1)? + 1 };
+                            let start =
+                                if run.start == 0 { record.start } else { ends.get(run.start - 1)? + 1 };
                             let range = start as usize..*ends.get(run.end - 1)? as usize;
                             // A step that most runs fit in leaves nothing to mispredict.
                             match run.len() {
@@ -56,7 +57,9 @@ impl Verbatim {
                             Some((bytes, range)) if self.is_bare(lanes, bytes, range.clone())? => {
                                 out.push::<BLOCK>(bytes, range, *separator)?;
                             }
-                            None if cells.get(row, *column) == Value::Null => out.push::<1>(&[0], 0..0, *separator)?,
+                            None if cells.get(row, *column) == Value::Null => {
+                                out.push::<1>(&[0], 0..0, *separator)?
+                            }
                             _ => return None,
                         },
                     }

@@ -148,7 +148,10 @@ struct Cell {
 
 impl Cell {
     fn layout(capacity: usize) -> Layout {
-        Layout::from_size_align(VALUE + capacity + BLOCK, 8).expect("values are limited in size")
+        // Cache lines of its own keep the writes of each row away from what other threads read.
+        Layout::from_size_align(VALUE + capacity + BLOCK, 64)
+            .expect("values are limited in size")
+            .pad_to_align()
     }
 
     /// Makes room for `capacity` inline bytes. If the cell has to move, it is left NULL.

@@ -9,7 +9,7 @@ use super::{Cell, Columns};
 use crate::convert::Rules;
 use crate::report::{RowError, Side};
 use crate::rows::{Chunk, EndColumn, Scratch, Slot, fit};
-use crate::simd::{BLOCK, Block, whole_block_at};
+use crate::simd::{BLOCK, Block, cut_block, whole_block_at};
 
 /// Values are copied, never lent: a plugin that writes to one cannot spoil the row or its reject.
 pub struct SourceRow {
@@ -83,14 +83,15 @@ impl SourceRow {
     #[inline(always)]
     pub fn load(&mut self, chunk: &Chunk, row: usize) -> Result<(), RowError> {
         for source in &mut self.cells {
+            chunk.prefetch(row, source.slot);
             match chunk.text_span(row, source.slot) {
-                Some((bytes, range)) if range.len() < source.short && let Some(block) = whole_block_at(bytes, range.start) => {
+                Some((bytes, range))
+                    if range.len() < source.short
+                        && let Some(block) = whole_block_at(bytes, range.start) =>
+                {
                     let value = source.value.as_mut_ptr().cast::<u8>();
-                    // SAFETY: `value` has at least a block, and the text is shorter than one.
-                    unsafe {
-                        value.cast::<Block>().write(*block);
-                        value.add(range.len()).write(0);
-                    }
+                    // SAFETY: `value` has at least a block.
+                    unsafe { value.cast::<Block>().write(cut_block(block, range.len())) };
                     source.cell.set_pointer(value);
                     source.cell.set_state(range.len(), DBSTATUS_S_OK);
                 }
@@ -147,6 +148,8 @@ impl SourceCell {
             if self.value.len() * 8 < room {
                 self.value = vec![0; room.div_ceil(8)];
             }
+            // The contract pads short text with NULs.
+            self.value[..BLOCK / 8].fill(0);
             // SAFETY: the words are that many bytes, and any bytes are valid in them.
             unsafe { std::slice::from_raw_parts_mut(self.value.as_mut_ptr().cast(), self.value.len() * 8) }
         } else {

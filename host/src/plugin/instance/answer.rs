@@ -172,6 +172,13 @@ impl Instance {
         let mut reasons = news.records;
         reasons.extend(self.class.take_exception());
         reasons.extend(self.conversion_error(row, &[]).map(|error| error.to_string()));
+        // The SDK reports its own set-up from these, and their names would only be in the way.
+        if result == E_FAIL
+            && !reasons.is_empty()
+            && ["DescribeColumns", "IsRowIndependent"].contains(&method)
+        {
+            return Err(reasons.join("; "));
+        }
         Err(explain_failed_call(method, result, &reasons))
     }
 

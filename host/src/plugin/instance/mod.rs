@@ -178,7 +178,7 @@ impl Instance {
             return self.complete_row_keeping_cells(status, insert);
         }
         let result = self.on_row_complete(status, insert);
-        self.reset_cells();
+        self.destination.reset();
         (result < 0 || self.has_news()).then_some(Ok(result))
     }
 
@@ -214,19 +214,13 @@ impl Instance {
     /// Makes the cells ready for a source row, after a phase that ended with `status`.
     pub fn start_row_after(&mut self, status: Status) {
         if !self.keeps_cells(status) {
-            self.reset_cells();
+            self.destination.reset();
         }
     }
 
     #[inline(always)]
     fn keeps_cells(&self, status: Status) -> bool {
         self.preserves_cells || status.contains(Status::SKIP_INSERT)
-    }
-
-    #[inline(always)]
-    fn reset_cells(&mut self) {
-        self.destination.reset();
-        self.objects.release_row_storage();
     }
 
     /// Makes the closing call, and releases it. `outcome` is the task's.

@@ -103,13 +103,6 @@ impl HostObjects {
     pub fn take_news(&self) -> News {
         self.journal.take()
     }
-
-    /// Lets go of the values that `ConvertToBinding` carried by reference. Call it when the cells are reset.
-    #[inline]
-    pub fn release_row_storage(&self) {
-        // SAFETY: `new` made the object of a `Converter`.
-        unsafe { self.converter.value::<Converter, 0>() }.release_row_storage();
-    }
 }
 
 /// Stores a result where the caller asked for it, if it did. Otherwise the result is never made.

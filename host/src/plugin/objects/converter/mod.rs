@@ -44,11 +44,6 @@ impl Converter {
         Self { flags, spelling, journal, scratch: RefCell::default(), storage: RefCell::default() }
     }
 
-    #[inline]
-    pub fn release_row_storage(&self) {
-        self.storage.borrow_mut().release();
-    }
-
     /// Converts into the caller's buffer, which has `room` bytes if the type is text or binary.
     ///
     /// # Safety

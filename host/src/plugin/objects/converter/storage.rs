@@ -3,16 +3,12 @@
 use std::collections::BTreeMap;
 use std::{mem, ptr};
 
-/// Up to this many bytes stay allocated from row to row, so that small values cost no allocation.
-const KEPT_BETWEEN_ROWS: usize = 1 << 20;
-
 /// A block for each cell, by the cell's address. The next value for a cell replaces the last, so a transform
 /// that makes many rows of one needs no more memory for that. Blocks are of words, to be aligned for any type.
 #[derive(Default)]
 pub(super) struct Storage {
     blocks: BTreeMap<*const u8, Vec<u64>>,
     spare: Vec<u64>,
-    allocated: usize,
 }
 
 impl Storage {
@@ -20,10 +16,8 @@ impl Storage {
     pub fn keep(&mut self, cell: *const u8, bytes: &[u8]) -> *const u8 {
         // `bytes` may lie in the cell's present block, so that one is not written to.
         let mut block = mem::take(&mut self.spare);
-        let before = block.capacity();
         block.clear();
         block.resize((bytes.len() + 2).div_ceil(8), 0);
-        self.allocated += (block.capacity() - before) * 8;
         let start = block.as_mut_ptr().cast::<u8>();
         // SAFETY: the block has room, and no cell refers to it.
         unsafe { ptr::copy_nonoverlapping(bytes.as_ptr(), start, bytes.len()) };
@@ -38,12 +32,5 @@ impl Storage {
             .into_iter()
             .chain(self.blocks.values())
             .any(|block| block.as_ptr().cast() == pointer)
-    }
-
-    #[inline]
-    pub fn release(&mut self) {
-        if self.allocated > KEPT_BETWEEN_ROWS {
-            *self = Self::default();
-        }
     }
 }

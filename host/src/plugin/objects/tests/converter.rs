@@ -396,7 +396,6 @@ fn a_value_that_outgrows_its_cell_is_carried_by_reference() {
         }
         // The storage is the host's, so neither of these frees it a second time.
         tester.clear(&mut cell, FALSE);
-        tester.objects.release_row_storage();
         tester.clear(&mut cell, TRUE);
     }
 }
