@@ -192,14 +192,15 @@ pub fn cut_block(block: &Block, len: usize) -> Block {
     cut
 }
 
-/// Asks for the cache line at `items[at]`, which need not exist, ahead of its use.
+/// Asks for the cache line `ahead` bytes past the end of `items`, to write to it soon. If another core has
+/// read that line, a store would otherwise hold up all that follow it.
 #[inline(always)]
-pub fn prefetch<T>(items: &[T], at: usize) {
-    let _address = items.as_ptr().wrapping_add(at);
+pub fn claim_ahead<T>(items: &[T], ahead: usize) {
+    let _address = items.as_ptr_range().end.wrapping_byte_add(ahead);
     #[cfg(target_arch = "x86_64")]
-    // SAFETY: a prefetch reads nothing, so any address will do.
+    // SAFETY: a prefetch touches no memory, so any address will do, and every x86-64 processor accepts it.
     unsafe {
-        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(_address.cast());
+        std::arch::asm!("prefetchw [{}]", in(reg) _address, options(nostack, preserves_flags, readonly));
     }
 }
 

@@ -110,9 +110,8 @@ impl Cells {
     #[inline(always)]
     pub fn push_ascii(&mut self, block: &Block, len: usize) -> bool {
         let start = self.text.len();
-        // Another core may have read these buffers last.
-        simd::prefetch(self.text.as_bytes(), start + 256);
-        simd::prefetch(&self.cells, self.cells.len() + 24);
+        simd::claim_ahead(self.text.as_bytes(), 256);
+        simd::claim_ahead(&self.cells, 384);
         let pushed = simd::push_ascii(&mut self.text, block, len);
         if pushed {
             self.cells.push(Cell::Text { start: start as u32, end: offset(start + len) });

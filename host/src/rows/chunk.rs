@@ -91,11 +91,22 @@ impl Chunk {
         size
     }
 
-    /// Starts to fetch a value of a row that is still to come. Another core may have decoded the chunk.
+    /// [`Self::text_span`] for each of some rows. What it gives for a faulty row means nothing.
     #[inline(always)]
-    pub fn prefetch(&self, row: usize, slot: Slot) {
-        if let Slot::Field(field) = slot {
-            self.records.prefetch(row, field);
+    pub fn text_spans(
+        &self,
+        rows: Range<usize>,
+        slot: Slot,
+        mut take: impl FnMut(Option<(&[u8], Range<usize>)>),
+    ) {
+        match slot {
+            Slot::Field(field) => {
+                let text = self.records.text.as_bytes();
+                self.records
+                    .plain_fields(rows, field)
+                    .for_each(|range| take(range.map(|range| (text, range))));
+            }
+            _ => rows.for_each(|row| take(self.text_span(row, slot))),
         }
     }
 

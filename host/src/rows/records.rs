@@ -2,8 +2,6 @@
 
 use std::ops::Range;
 
-use crate::simd::prefetch;
-
 /// How a delimited file marks its fields.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Syntax {
@@ -177,15 +175,20 @@ impl Records {
         (start, &ends[fields.start..])
     }
 
-    /// Starts to fetch what it takes to read this field some rows after `row`.
+    /// [`Self::plain_field`] for each of some rows, which may be malformed.
     #[inline(always)]
-    pub fn prefetch(&self, row: usize, field: usize) {
-        let Some(later) = self.list.get(row + 6) else { return };
-        let at = later.first as usize + field;
-        prefetch(&self.ends.slots, at + 96);
-        if let Some(&end) = self.ends.slots.get(at) {
-            prefetch(self.text.as_bytes(), end as usize);
-        }
+    pub fn plain_fields(
+        &self,
+        rows: Range<usize>,
+        field: usize,
+    ) -> impl Iterator<Item = Option<Range<usize>>> {
+        let (text, ends, gap) = (self.text.as_bytes(), self.ends.as_slice(), self.syntax.delimiter.len());
+        self.list[rows].iter().map(move |record| {
+            let at = record.first as usize + field;
+            let start = if field == 0 { record.start as usize } else { *ends.get(at - 1)? as usize + gap };
+            let range = start..*ends.get(at)? as usize;
+            self.syntax.is_plain(text.get(range.clone())?).then_some(range)
+        })
     }
 
     #[inline(always)]

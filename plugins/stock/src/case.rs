@@ -57,7 +57,12 @@ impl<const UPPER: bool> ChangeCase<UPPER> {
 
     /// Sets a destination cell to `text` in this case.
     #[inline(never)]
-    pub fn write(text: &str, scratch: &mut String, destination: &mut Destination, column: usize) -> Result<()> {
+    pub fn write(
+        text: &str,
+        scratch: &mut String,
+        destination: &mut Destination,
+        column: usize,
+    ) -> Result<()> {
         scratch.clear();
         let (mut rest, is_ascii) = (text, text.is_ascii());
         while !rest.is_empty() {

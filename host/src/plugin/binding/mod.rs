@@ -197,8 +197,11 @@ impl Cell {
 
     #[inline(always)]
     fn restore_type(&mut self) {
-        // SAFETY: as in `shown_type`.
-        unsafe { (*self.shown).wType = self.binding.wType };
+        // A store that changes nothing would still stall a plugin that reads the binding in wider steps.
+        if self.shown_type() != self.binding.wType {
+            // SAFETY: as in `shown_type`.
+            unsafe { (*self.shown).wType = self.binding.wType };
+        }
     }
 
     #[inline(always)]

@@ -1,5 +1,7 @@
 //! Puts a source row's values in a transform's source cells.
 
+use std::ops::Range;
+
 use dtspump_plugin::cell::{self, MAX_FIXED_SIZE, column_info};
 use dtspump_plugin::com::{task_alloc, task_free};
 use dtspump_plugin::sys::*;
@@ -16,6 +18,9 @@ pub struct SourceRow {
     cells: Vec<SourceCell>,
     /// Whether any cell's data is on the C heap, where the plugin may free it.
     has_client_data: bool,
+    /// The source row at the start of the cells' strips, and those of their rows that are still to be lent.
+    first_staged: u64,
+    staged: Range<u64>,
     scratch: Scratch,
     columns: Columns,
 }
@@ -25,15 +30,33 @@ struct SourceCell {
     slot: Slot,
     /// Text shorter than this takes the short cut. It is 0 for a cell that has none.
     short: usize,
+    strip: Box<Strip>,
     /// What a provider-owned cell points to. Words keep it aligned for any type.
     value: Vec<u64>,
     column: EndColumn,
 }
 
+/// The rows whose short text is made ready at once.
+const STRIP: usize = 32;
+
+/// One column's short text, padded with NULs, for some rows. Any other value has a length of `u8::MAX`.
+#[repr(align(64))]
+struct Strip {
+    blocks: [Block; STRIP],
+    lengths: [u8; STRIP],
+}
+
 impl SourceRow {
     pub fn new(columns: &[(EndColumn, Slot)], utf16: bool) -> Self {
         let columns = Columns::new(columns.iter().map(|(end, _)| &end.column), utf16, true);
-        Self { cells: Vec::new(), has_client_data: false, scratch: Scratch::default(), columns }
+        Self {
+            cells: Vec::new(),
+            has_client_data: false,
+            first_staged: 0,
+            staged: 0..0,
+            scratch: Scratch::default(),
+            columns,
+        }
     }
 
     pub fn metadata(&mut self) -> DTSTransformColumnMetadata {
@@ -73,6 +96,7 @@ impl SourceRow {
                 cell,
                 slot: *slot,
                 short,
+                strip: Box::new(Strip { blocks: [[0; BLOCK]; STRIP], lengths: [u8::MAX; STRIP] }),
                 value: vec![0; BLOCK / 8],
                 column: column.clone(),
             });
@@ -82,23 +106,46 @@ impl SourceRow {
 
     #[inline(always)]
     pub fn load(&mut self, chunk: &Chunk, row: usize) -> Result<(), RowError> {
+        let number = chunk.first_row + row as u64;
+        if !self.staged.contains(&number) {
+            self.stage(chunk, row);
+        }
+        // A block is lent once, since the plugin may have written to it.
+        self.staged.start = number + 1;
+        let place = (number - self.first_staged) as usize % STRIP;
         for source in &mut self.cells {
-            chunk.prefetch(row, source.slot);
-            match chunk.text_span(row, source.slot) {
-                Some((bytes, range))
-                    if range.len() < source.short
-                        && let Some(block) = whole_block_at(bytes, range.start) =>
-                {
-                    let value = source.value.as_mut_ptr().cast::<u8>();
-                    // SAFETY: `value` has at least a block.
-                    unsafe { value.cast::<Block>().write(cut_block(block, range.len())) };
-                    source.cell.set_pointer(value);
-                    source.cell.set_state(range.len(), DBSTATUS_S_OK);
-                }
-                _ => source.load(chunk, row, &mut self.scratch)?,
+            let length = usize::from(source.strip.lengths[place]);
+            if length < source.short {
+                source.cell.set_pointer(source.strip.blocks[place].as_mut_ptr());
+                source.cell.set_state(length, DBSTATUS_S_OK);
+            } else {
+                source.load(chunk, row, &mut self.scratch)?;
             }
         }
         Ok(())
+    }
+
+    /// Copies the short text of the next rows. In one loop the loads overlap; between calls into a plugin,
+    /// each would be waited for.
+    #[inline(never)]
+    fn stage(&mut self, chunk: &Chunk, first: usize) {
+        let count = STRIP.min(chunk.len - first);
+        self.first_staged = chunk.first_row + first as u64;
+        self.staged = self.first_staged..self.first_staged + count as u64;
+        for source in self.cells.iter_mut().filter(|source| source.short > 0) {
+            let Strip { blocks, lengths } = &mut *source.strip;
+            let mut places = blocks.iter_mut().zip(lengths);
+            chunk.text_spans(first..first + count, source.slot, |span| {
+                let Some((block, length)) = places.next() else { return };
+                *length = u8::MAX;
+                if let Some((bytes, range)) = span
+                    && range.len() < BLOCK
+                    && let Some(found) = whole_block_at(bytes, range.start)
+                {
+                    (*block, *length) = (cut_block(found, range.len()), range.len() as u8);
+                }
+            });
+        }
     }
 
     /// Frees the client-owned data that the plugin has not cleared.
