@@ -4,6 +4,8 @@ use jiff::civil::{Date, DateTime, Time};
 use jiff::tz::Offset;
 
 /// The value of one cell. Text and bytes are borrowed from the row.
+// A whole word for the tag keeps small payloads off odd offsets, where each move of a value would stall.
+#[repr(u64)]
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Value<'a> {
     /// SQL's NULL.

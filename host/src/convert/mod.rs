@@ -124,6 +124,12 @@ pub fn convert_in_line<'a>(
     }
 }
 
+/// [`convert`] from text to `float64`, with no [`Value`] to move about.
+#[inline(always)]
+pub fn text_to_float(text: &str, rules: &Rules) -> Result<f64, ConvertError> {
+    number::to_float(Value::Text(text), rules)
+}
+
 const MONEY_SCALE: u8 = 4;
 
 /// The type that holds `value` as it is: `int32` for an integer that fits one, and text for NULL.

@@ -41,6 +41,8 @@ use crate::rows::{Chunk, Encoded, Output};
 const STACK_BYTES: usize = 16 << 20;
 
 /// A chunk, and all that the stages make of it. Its buffers are used again for later chunks.
+// Two threads write to two of these on every row, so they must not share a cache line.
+#[repr(align(128))]
 #[derive(Default)]
 struct Work {
     chunk: Chunk,

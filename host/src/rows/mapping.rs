@@ -58,6 +58,18 @@ impl<'a> Rows<'a> {
         }
     }
 
+    /// That value, if it is a field of a delimited source that stands for its own text.
+    #[inline(always)]
+    pub fn plain_text(&self, row: usize, origin: Origin) -> Option<&'a str> {
+        match (origin, self.output.sources[row]) {
+            (Origin::Source(Slot::Field(field)), source) if source != NO_SOURCE => {
+                let records = &self.chunk.records;
+                records.text.get(records.plain_field(source as usize, field)?)
+            }
+            _ => None,
+        }
+    }
+
     /// Whether that value is a JSON number, array or object, as its source had it.
     #[inline(always)]
     pub fn is_json(&self, row: usize, origin: Origin) -> bool {

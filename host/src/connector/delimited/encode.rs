@@ -385,9 +385,10 @@ impl Kernel for Encode<'_> {
         let Self { encoder, rows, first, out } = self;
         let mut scratch = Scratch::default();
         let transcodes = encoder.encoding != UTF_8;
-        let verbatim = encoder.verbatim.as_ref().filter(|_| rows.chunk.records.is_tidy);
+        // The original may share a cache line with what a transform on another core writes on every row.
+        let verbatim = encoder.verbatim.as_ref().filter(|_| rows.chunk.records.is_tidy).cloned();
         for row in first..rows.output.sources.len() {
-            if verbatim.is_some_and(|verbatim| verbatim.copy_row(lanes, rows, row, &mut out.bytes)) {
+            if verbatim.as_ref().is_some_and(|verbatim| verbatim.copy_row(lanes, rows, row, &mut out.bytes)) {
                 out.ends.push(out.bytes.len());
                 continue;
             }

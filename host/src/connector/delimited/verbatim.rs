@@ -7,6 +7,7 @@ use dtspump_plugin::Value;
 use crate::rows::Rows;
 use crate::simd::{Appender, BLOCK, Lanes, whole_block_at};
 
+#[derive(Clone)]
 pub enum Piece {
     /// Neighbouring fields of the source.
     Fields(Range<usize>),
@@ -14,6 +15,7 @@ pub enum Piece {
     Written(usize),
 }
 
+#[derive(Clone)]
 pub struct Verbatim {
     /// Each with the byte that follows it.
     pieces: Vec<(Piece, u8)>,

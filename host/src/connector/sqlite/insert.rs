@@ -2,7 +2,9 @@
 
 use std::ops::Range;
 
-use rusqlite::Connection;
+use dtspump_plugin::Value;
+use rusqlite::types::Assign;
+use rusqlite::{Connection, ToSql, ffi};
 
 use super::store::bindable;
 use crate::connector::database::Load;
@@ -10,11 +12,27 @@ use crate::connector::database::sql::quoted;
 use crate::rows::Encoded;
 
 /// About how many values go in one INSERT.
-const VALUES_PER_STATEMENT: usize = 2048;
+const VALUES_PER_STATEMENT: usize = 512;
 
 /// INSERTs with their numbers of rows, longest first. The last has one row.
 #[derive(Default)]
 pub struct Inserts(Vec<(usize, String)>);
+
+/// A value that SQLite reads where it is. Only [`Inserts::run`] makes one.
+struct Lent<'a>(Value<'a>);
+
+impl ToSql for Lent<'_> {
+    #[inline(always)]
+    fn to_sql(&self, assign: Assign) -> rusqlite::Result<()> {
+        match self.0 {
+            Value::Int(number) => assign.assign_int(number),
+            // SAFETY: `run` borrows the text until it returns. By then it has executed the statement, and
+            // the cache has cleared its bindings.
+            Value::Text(text) => unsafe { assign.assign_text_slice(text, ffi::SQLITE_STATIC()) },
+            other => bindable(other).to_sql(assign),
+        }
+    }
+}
 
 impl Inserts {
     pub fn new(load: &Load) -> Self {
@@ -58,7 +76,7 @@ impl Inserts {
                 for row in rows.by_ref().take(*length) {
                     for value in encoded.cells.row(row) {
                         parameter += 1;
-                        statement.raw_bind_parameter(parameter, bindable(value))?;
+                        statement.raw_bind_parameter(parameter, Lent(value))?;
                     }
                 }
                 taken += statement.raw_execute()?;

@@ -11,14 +11,14 @@ use std::cell::Cell;
 use std::fs;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Once};
 use std::time::Duration;
 
 use dtspump_plugin::Value;
 use insert::Inserts;
 pub use recover::recover;
-use rusqlite::{Connection, ErrorCode, OpenFlags};
+use rusqlite::{Connection, ErrorCode, OpenFlags, ffi};
 use store::SqliteEncoder;
 
 use super::database::sql::{Lexicon, quoted};
@@ -72,6 +72,10 @@ enum File {
 }
 
 fn open(path: &Path, file: File, cancel: &Arc<AtomicBool>) -> rusqlite::Result<Connection> {
+    static CONFIGURED: Once = Once::new();
+    // SAFETY: no other thread of ours is in SQLite yet, and if the program has started it, this does nothing.
+    // Counting memory takes a lock for the whole process at each allocation.
+    CONFIGURED.call_once(|| _ = unsafe { ffi::sqlite3_config(ffi::SQLITE_CONFIG_MEMSTATUS, 0) });
     if file != File::Missing {
         crash::note(|| Note::Sqlite { path: path.into(), is_new: file == File::Made });
     }

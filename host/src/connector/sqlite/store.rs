@@ -6,13 +6,34 @@ use rusqlite::types::ValueRef;
 use super::types::{Affinity, Declared, FLOAT_DIGITS, Meaning, declare};
 use crate::connector::Encoder;
 use crate::connector::database::{Load, TableColumn};
-use crate::convert::{Rules, Spelling, convert, write_text};
+use crate::convert::{Rules, Spelling, convert, text_to_float, write_text};
 use crate::report::{RowError, Side};
 use crate::rows::{Cells, Encoded, Feed, Rows, Scratch, fit};
 
 struct StoredColumn {
     feed: Feed,
     declared: Declared,
+    /// The column's type, if the table and the package agree on it.
+    short_cut: Option<DataType>,
+}
+
+impl StoredColumn {
+    /// Stores a text file's field in the commonest columns, or says that it needs the long way.
+    #[inline(always)]
+    fn take_short_cut(&self, text: &str, out: &mut Cells) -> bool {
+        match (self.short_cut, &self.feed.conversion) {
+            (Some(DataType::Text { width: None }), _) => out.push(Value::Text(text)),
+            (Some(DataType::Int64), _) if let Ok(number) = text.parse() => out.push(Value::Int(number)),
+            (Some(DataType::Float64), Some(rules))
+                if let Ok(number) = text_to_float(text, rules)
+                    && !number.is_nan() =>
+            {
+                out.push(Value::Float64(number));
+            }
+            _ => return false,
+        }
+        true
+    }
 }
 
 pub struct SqliteEncoder {
@@ -30,6 +51,10 @@ impl Encoder for SqliteEncoder {
         let (mut scratch, mut buffer) = (Scratch::default(), Vec::new());
         for row in first..rows.output.sources.len() {
             for column in &self.columns {
+                let text = rows.plain_text(row, column.feed.origin);
+                if text.is_some_and(|text| column.take_short_cut(text, &mut out.cells)) {
+                    continue;
+                }
                 let stored = rows
                     .value(row, &column.feed, &mut scratch)
                     .and_then(|value| self.store(value, column, &mut buffer, &mut out.cells));
@@ -48,7 +73,9 @@ impl SqliteEncoder {
                 // A new column has the type that it was made for, whatever its declaration would be read as.
                 None => Declared { meaning: Meaning::Any, ..Declared::parse(&declare(&feed.target)) },
             };
-            StoredColumn { feed: feed.clone(), declared }
+            let data_type = feed.target.column.data_type;
+            let agrees = kept.is_none() || declared.meaning == Meaning::Typed(data_type);
+            StoredColumn { feed: feed.clone(), declared, short_cut: agrees.then_some(data_type) }
         };
         let spelling = Spelling { decimal: load.source_decimal, ..Spelling::default() };
         Self { columns: load.written().map(stored).collect(), rules: Rules { spelling, ..Rules::default() } }
