@@ -192,18 +192,6 @@ pub fn cut_block(block: &Block, len: usize) -> Block {
     cut
 }
 
-/// Asks for the cache line `ahead` bytes past the end of `items`, to write to it soon. If another core has
-/// read that line, a store would otherwise hold up all that follow it.
-#[inline(always)]
-pub fn claim_ahead<T>(items: &[T], ahead: usize) {
-    let _address = items.as_ptr_range().end.wrapping_byte_add(ahead);
-    #[cfg(target_arch = "x86_64")]
-    // SAFETY: a prefetch touches no memory, so any address will do, and every x86-64 processor accepts it.
-    unsafe {
-        std::arch::asm!("prefetchw [{}]", in(reg) _address, options(nostack, preserves_flags, readonly));
-    }
-}
-
 /// Appends the first `len` bytes of `block` if they are all ASCII, and says whether they were.
 #[inline(always)]
 pub fn push_ascii(out: &mut String, block: &Block, len: usize) -> bool {

@@ -11,7 +11,6 @@ use super::stages::Stages;
 use crate::error::Error;
 use crate::report::RowError;
 use crate::rows::{Chunk, EventKind, NO_SOURCE, Output};
-use crate::simd::claim_ahead;
 
 /// With this many bytes of output in hand, a chain writes it before it goes on. That bounds the memory of
 /// transforms that make many rows from one.
@@ -245,7 +244,6 @@ impl Chain {
                     row.status = Status::EXCEPTION_ROW;
                     return Ok(Fate::Failed(error));
                 }
-                claim_ahead(&output.sources, 64);
                 output.sources.push(row.index as u32);
                 row.made += 1;
                 self.count(1, 0);

@@ -48,6 +48,19 @@ impl Cells {
         self.others.clear();
     }
 
+    /// Writes over the values, to make their cache lines this core's own before it fills them again.
+    ///
+    /// If another core has read them since, each line must be won back. In one sweep those waits overlap.
+    /// Between calls into a plugin they do not, and more than double the time of a row.
+    pub fn reclaim(&mut self) {
+        self.cells.fill(Cell::Int(0));
+        let mut text = std::mem::take(&mut self.text).into_bytes();
+        text.fill(0);
+        std::hint::black_box((&self.cells, &text));
+        text.clear();
+        self.text = String::from_utf8(text).expect("it is empty");
+    }
+
     /// Keeps the first `rows` rows. The bytes of the others stay until the next reset.
     pub fn truncate(&mut self, rows: usize) {
         self.cells.truncate(rows * self.width);
@@ -110,8 +123,6 @@ impl Cells {
     #[inline(always)]
     pub fn push_ascii(&mut self, block: &Block, len: usize) -> bool {
         let start = self.text.len();
-        simd::claim_ahead(self.text.as_bytes(), 256);
-        simd::claim_ahead(&self.cells, 384);
         let pushed = simd::push_ascii(&mut self.text, block, len);
         if pushed {
             self.cells.push(Cell::Text { start: start as u32, end: offset(start + len) });

@@ -30,7 +30,9 @@ impl Output {
     /// Empties it, to go on with source row `row`.
     pub fn restart(&mut self, row: usize, width: usize) {
         self.rows = row..row;
+        self.sources.fill(0);
         self.sources.clear();
+        self.cells.reclaim();
         self.cells.reset(width);
         self.skipped.clear();
         self.events.clear();

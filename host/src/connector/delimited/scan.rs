@@ -76,12 +76,10 @@ impl Kernel for Scan<'_> {
                 let line_ends = (returns | feeds) & !second_of_crlf;
                 let field_ends = separators & !second_of_crlf;
                 let (position, known) = (scanned.end as u32, (ends_before + end_count) as u32);
-                break_count += flatten::<2>(line_ends & !inside, &mut new_breaks[break_count..], |bits| {
+                break_count += flatten(line_ends & !inside, &mut new_breaks[break_count..], |bits| {
                     known + (field_ends & (bits ^ bits.wrapping_sub(1))).count_ones()
                 });
-                end_count += flatten::<8>(field_ends, &mut new_ends[end_count..], |bits| {
-                    position + bits.trailing_zeros()
-                });
+                end_count += list_bits(field_ends, position, &mut new_ends[end_count..]);
 
                 was_inside = ((inside as i64) >> 63) as u64;
                 (was_boundary, was_closing, was_return) = (boundaries >> 63, closing >> 63, returns >> 63);
@@ -106,11 +104,11 @@ fn find<L: Lanes>(lanes: L, step: &[Block; 2], byte: u8) -> u64 {
 
 /// Writes a number for each set bit, lowest first, and gives their count.
 ///
-/// It always writes whole groups of `N`: a branch on the exact count would be mispredicted at every step.
+/// It always writes whole pairs: a branch on the exact count would be mispredicted at every step.
 #[inline(always)]
-fn flatten<const N: usize>(mut bits: u64, out: &mut [u32], number: impl Fn(u64) -> u32) -> usize {
+fn flatten(mut bits: u64, out: &mut [u32], number: impl Fn(u64) -> u32) -> usize {
     let count = bits.count_ones() as usize;
-    for group in out[..STEP].as_chunks_mut::<N>().0 {
+    for group in out[..STEP].as_chunks_mut::<2>().0 {
         for slot in group {
             *slot = number(bits);
             bits &= bits.wrapping_sub(1);
@@ -118,6 +116,36 @@ fn flatten<const N: usize>(mut bits: u64, out: &mut [u32], number: impl Fn(u64) 
         if bits == 0 {
             break;
         }
+    }
+    count
+}
+
+/// The places of the set bits in each byte.
+static PLACES: [[u32; 8]; 256] = {
+    let mut table = [[0; 8]; 256];
+    let mut index = 0;
+    while index < 256 * 8 {
+        let (byte, bit) = (index / 8, index % 8);
+        if byte >> bit & 1 == 1 {
+            table[byte][(byte & ((1 << bit) - 1)).count_ones() as usize] = bit as u32;
+        }
+        index += 1;
+    }
+    table
+};
+
+/// Writes `base` plus the place of each set bit, lowest first, and gives their count. It has no branch.
+#[inline(always)]
+fn list_bits(bits: u64, base: u32, out: &mut [u32]) -> usize {
+    let out = &mut out[..STEP];
+    let mut count = 0;
+    for index in 0..8 {
+        let byte = (bits >> (8 * index)) as u8;
+        let (places, slots) = (&PLACES[usize::from(byte)], &mut out[count..][..8]);
+        for slot in 0..8 {
+            slots[slot] = places[slot] + base + 8 * index;
+        }
+        count += byte.count_ones() as usize;
     }
     count
 }

@@ -135,16 +135,21 @@ impl SourceRow {
         for source in self.cells.iter_mut().filter(|source| source.short > 0) {
             let Strip { blocks, lengths } = &mut *source.strip;
             let mut places = blocks.iter_mut().zip(lengths);
-            chunk.text_spans(first..first + count, source.slot, |span| {
-                let Some((block, length)) = places.next() else { return };
-                *length = u8::MAX;
-                if let Some((bytes, range)) = span
-                    && range.len() < BLOCK
-                    && let Some(found) = whole_block_at(bytes, range.start)
-                {
-                    (*block, *length) = (cut_block(found, range.len()), range.len() as u8);
-                }
-            });
+            chunk.text_spans(
+                first..first + count,
+                source.slot,
+                #[inline(always)]
+                |span| {
+                    let Some((block, length)) = places.next() else { return };
+                    *length = u8::MAX;
+                    if let Some((bytes, range)) = span
+                        && range.len() < BLOCK
+                        && let Some(found) = whole_block_at(bytes, range.start)
+                    {
+                        (*block, *length) = (cut_block(found, range.len()), range.len() as u8);
+                    }
+                },
+            );
         }
     }
 
