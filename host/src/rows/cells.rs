@@ -148,6 +148,11 @@ impl Cells {
         (0..self.width).map(move |column| self.get(row, column))
     }
 
+    /// The text values, one after another.
+    pub fn all_text(&self) -> &str {
+        &self.text
+    }
+
     /// A text value as a range of a longer buffer, from which vector code may read past its end.
     #[inline(always)]
     pub fn text_span(&self, row: usize, column: usize) -> Option<(&[u8], Range<usize>)> {

@@ -184,7 +184,11 @@ impl Cell {
             out[index] = change(block[index]);
             seen |= block[index];
         }
-        self.finish(length, if seen.is_ascii() { DBSTATUS_S_OK } else { DBSTATUS_S_ISNULL });
+        self.finish(length, DBSTATUS_S_OK);
+        if !seen.is_ascii() {
+            std::hint::cold_path();
+            self.finish(0, DBSTATUS_S_ISNULL);
+        }
         seen.is_ascii()
     }
 

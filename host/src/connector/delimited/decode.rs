@@ -114,11 +114,20 @@ impl DelimitedDecoder {
 
     #[inline(always)]
     fn add(&self, record: Record, fields: usize, bytes: &[u8], list: &mut Vec<Record>, faults: &mut Faults) {
-        let width = self.names.len();
-        if fields == width {
-            list.push(record);
-        } else if !bytes[record.start as usize..record.end as usize].trim_ascii().is_empty() {
-            fail(record, explain_count(fields, width), list, faults);
+        list.push(record);
+        if fields != self.names.len() {
+            self.set_aside_last(fields, bytes, list, faults);
+        }
+    }
+
+    /// Drops the last record if it is blank, and fails it if not.
+    #[cold]
+    #[inline(never)]
+    fn set_aside_last(&self, fields: usize, bytes: &[u8], list: &mut Vec<Record>, faults: &mut Faults) {
+        let is_blank =
+            |record: &Record| bytes[record.start as usize..record.end as usize].trim_ascii().is_empty();
+        if let Some(record) = list.pop().filter(|record| !is_blank(record)) {
+            fail(record, explain_count(fields, self.names.len()), list, faults);
         }
     }
 

@@ -385,8 +385,7 @@ impl Kernel for Encode<'_> {
         let Self { encoder, rows, first, out } = self;
         let mut scratch = Scratch::default();
         let transcodes = encoder.encoding != UTF_8;
-        // The original may share a cache line with what a transform on another core writes on every row.
-        let verbatim = encoder.verbatim.as_ref().filter(|_| rows.chunk.records.is_tidy).cloned();
+        let verbatim = encoder.verbatim.as_ref().and_then(|verbatim| verbatim.for_rows(rows));
         for row in first..rows.output.sources.len() {
             if verbatim.as_ref().is_some_and(|verbatim| verbatim.copy_row(lanes, rows, row, &mut out.bytes)) {
                 out.ends.push(out.bytes.len());

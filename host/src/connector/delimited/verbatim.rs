@@ -21,6 +21,8 @@ pub struct Verbatim {
     pieces: Vec<(Piece, u8)>,
     delimiter: u8,
     quote: u8,
+    /// Whether no text that the transforms wrote in this chunk needs quotes.
+    all_are_bare: bool,
 }
 
 impl Verbatim {
@@ -29,7 +31,19 @@ impl Verbatim {
         if let Some((_, separator)) = pieces.last_mut() {
             *separator = b'\n';
         }
-        Self { pieces, delimiter, quote }
+        Self { pieces, delimiter, quote, all_are_bare: false }
+    }
+
+    /// A copy for the rows of one chunk, if that is tidy. The original may share a cache line with what a
+    /// transform on another core writes on every row.
+    pub fn for_rows(&self, rows: Rows<'_>) -> Option<Self> {
+        let written = rows.output.cells.all_text().as_bytes();
+        let all_are_bare = || {
+            memchr::memchr2(self.quote, self.delimiter, written)
+                .or_else(|| memchr::memchr2(b'\n', b'\r', written))
+                .is_none()
+        };
+        rows.chunk.records.is_tidy.then(|| Self { all_are_bare: all_are_bare(), ..self.clone() })
     }
 
     /// Appends a row of a tidy chunk, or says that it takes more care than this.
@@ -56,7 +70,11 @@ impl Verbatim {
                             }
                         }
                         Piece::Written(column) => match cells.text_span(row, *column) {
-                            Some((bytes, range)) if self.is_bare(lanes, bytes, range.clone())? => {
+                            Some((bytes, range))
+                                if !range.is_empty()
+                                    && (self.all_are_bare
+                                        || self.is_bare(lanes, bytes, range.clone())?) =>
+                            {
                                 out.push::<BLOCK>(bytes, range, *separator)?;
                             }
                             None if cells.get(row, *column) == Value::Null => {
@@ -81,7 +99,7 @@ impl Verbatim {
                 | lanes.find(block, b'\n')
                 | lanes.find(block, b'\r');
             if range.end - at <= BLOCK || specials != 0 {
-                return Some(!range.is_empty() && specials.trailing_zeros() as usize >= range.end - at);
+                return Some(specials.trailing_zeros() as usize >= range.end - at);
             }
             at += BLOCK;
         }
