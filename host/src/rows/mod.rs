@@ -23,7 +23,7 @@ pub const RECORD_LIMIT: usize = 256 << 20;
 pub const COLUMN_LIMIT: usize = 32_000;
 
 /// The bytes that a source aims to put in a chunk: with its output, it stays in a core's cache.
-pub const CHUNK_BYTES: usize = 128 << 10;
+pub const CHUNK_BYTES: usize = 256 << 10;
 
 /// A column of a source or a destination.
 #[derive(Clone, Debug, PartialEq)]
