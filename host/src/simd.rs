@@ -175,33 +175,35 @@ pub fn push_block(out: &mut Vec<u8>, block: &Block, len: usize) {
     out.truncate(end);
 }
 
-/// A block that has all bits set in its first `len` bytes, and no others.
-#[inline(always)]
-fn first_bytes(len: usize) -> &'static [u8] {
-    static ONES_THEN_ZEROS: [Block; 2] = [[0xFF; BLOCK], [0; BLOCK]];
-    &ONES_THEN_ZEROS.as_flattened()[BLOCK - len..][..BLOCK]
-}
-
 /// The first `len` bytes of `block`, and then zeros.
 #[inline(always)]
 pub fn cut_block(block: &Block, len: usize) -> Block {
-    let (mut cut, mask) = (*block, first_bytes(len));
+    static ONES_THEN_ZEROS: [Block; 2] = [[0xFF; BLOCK], [0; BLOCK]];
+    let (mut cut, mask) = (*block, &ONES_THEN_ZEROS.as_flattened()[BLOCK - len..][..BLOCK]);
     for index in 0..BLOCK {
         cut[index] &= mask[index];
     }
     cut
 }
 
+/// Bit `i` is set where `block[i]` is not ASCII.
+#[inline(always)]
+fn high_bits(block: &Block) -> u32 {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 processor has SSE2, and each load reads one half of `block`.
+    unsafe {
+        use std::arch::x86_64::{_mm_loadu_si128, _mm_movemask_epi8};
+        let half = |at: usize| _mm_movemask_epi8(_mm_loadu_si128(block[at..].as_ptr().cast())) as u32;
+        half(0) | (half(16) << 16)
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    Portable.find(&block.map(|byte| byte & 0x80), 0x80)
+}
+
 /// Appends the first `len` bytes of `block` if they are all ASCII, and says whether they were.
 #[inline(always)]
 pub fn push_ascii(out: &mut String, block: &Block, len: usize) -> bool {
-    // Whole words: on bytes, the compiler makes a slow job of this.
-    let word = |bytes: &[u8], index: usize| u64::from_ne_bytes(bytes.as_chunks().0[index]);
-    let (mut seen, mask) = (0, first_bytes(len));
-    for index in 0..BLOCK / 8 {
-        seen |= word(block, index) & word(mask, index);
-    }
-    if seen & u64::from_ne_bytes([0x80; 8]) != 0 {
+    if len > BLOCK || u64::from(high_bits(block)) & ((1 << len) - 1) != 0 {
         return false;
     }
     // SAFETY: the bytes that stay in the string are ASCII.

@@ -9,6 +9,7 @@ use super::{Cells, Records};
 use crate::connector::Part;
 use crate::error::Error;
 use crate::report::RowError;
+use crate::simd::{BLOCK, Block, cut_block, whole_block_at};
 
 /// Where a chunk keeps a source column.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -91,22 +92,20 @@ impl Chunk {
         size
     }
 
-    /// [`Self::text_span`] for each of some rows. What it gives for a faulty row means nothing.
-    #[inline(always)]
-    pub fn text_spans(
-        &self,
-        rows: Range<usize>,
-        slot: Slot,
-        mut take: impl FnMut(Option<(&[u8], Range<usize>)>),
-    ) {
-        match slot {
-            Slot::Field(field) => {
-                let text = self.records.text.as_bytes();
-                self.records
-                    .plain_fields(rows, field)
-                    .for_each(|range| take(range.map(|range| (text, range))));
+    /// Copies a column's values from row `first` on, padded with NULs, if they are text shorter than a block.
+    /// Any other gets a length of `u8::MAX`. What a faulty row gets means nothing.
+    pub fn short_texts(&self, first: usize, slot: Slot, blocks: &mut [Block], lengths: &mut [u8]) {
+        lengths.fill(u8::MAX);
+        if let Slot::Field(field) = slot {
+            return self.records.short_fields(first, field, blocks, lengths);
+        }
+        for ((row, block), length) in (first..self.len).zip(blocks).zip(lengths) {
+            if let Some((bytes, range)) = self.text_span(row, slot)
+                && range.len() < BLOCK
+                && let Some(found) = whole_block_at(bytes, range.start)
+            {
+                (*block, *length) = (cut_block(found, range.len()), range.len() as u8);
             }
-            _ => rows.for_each(|row| take(self.text_span(row, slot))),
         }
     }
 

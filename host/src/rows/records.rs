@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use crate::simd::{BLOCK, Block, cut_block, whole_block_at};
+
 /// How a delimited file marks its fields.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Syntax {
@@ -175,20 +177,26 @@ impl Records {
         (start, &ends[fields.start..])
     }
 
-    /// [`Self::plain_field`] for each of some rows, which may be malformed.
-    #[inline(always)]
-    pub fn plain_fields(
-        &self,
-        rows: Range<usize>,
-        field: usize,
-    ) -> impl Iterator<Item = Option<Range<usize>>> {
-        let (text, ends, gap) = (self.text.as_bytes(), self.ends.as_slice(), self.syntax.delimiter.len());
-        self.list[rows].iter().map(move |record| {
+    /// [`Chunk::short_texts`](super::Chunk::short_texts) for a field. It leaves other values' lengths alone.
+    #[inline(never)]
+    pub fn short_fields(&self, first: usize, field: usize, blocks: &mut [Block], lengths: &mut [u8]) {
+        let Syntax { delimiter, quote, escape: None, null, .. } = &self.syntax else { return };
+        let (text, ends, null) = (self.text.as_bytes(), self.ends.as_slice(), null.len());
+        // With no quote character, this only sends text that starts with a NUL the long way.
+        let (quote, gap) = (quote.unwrap_or(0), delimiter.len());
+        for ((record, block), length) in self.list[first..].iter().zip(blocks).zip(lengths) {
             let at = record.first as usize + field;
-            let start = if field == 0 { record.start as usize } else { *ends.get(at - 1)? as usize + gap };
-            let range = start..*ends.get(at)? as usize;
-            self.syntax.is_plain(text.get(range.clone())?).then_some(range)
-        })
+            let Some(&end) = ends.get(at) else { continue };
+            let start = if field == 0 { record.start as usize } else { ends[at - 1] as usize + gap };
+            let len = (end as usize).wrapping_sub(start);
+            if let Some(found) = whole_block_at(text, start)
+                && len < BLOCK
+                && len != null
+                && found[0] != quote
+            {
+                (*block, *length) = (cut_block(found, len), len as u8);
+            }
+        }
     }
 
     #[inline(always)]

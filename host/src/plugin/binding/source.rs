@@ -11,7 +11,7 @@ use super::{Cell, Columns};
 use crate::convert::Rules;
 use crate::report::{RowError, Side};
 use crate::rows::{Chunk, EndColumn, Scratch, Slot, fit};
-use crate::simd::{BLOCK, Block, cut_block, whole_block_at};
+use crate::simd::{BLOCK, Block};
 
 /// Values are copied, never lent: a plugin that writes to one cannot spoil the row or its reject.
 pub struct SourceRow {
@@ -134,22 +134,7 @@ impl SourceRow {
         self.staged = self.first_staged..self.first_staged + count as u64;
         for source in self.cells.iter_mut().filter(|source| source.short > 0) {
             let Strip { blocks, lengths } = &mut *source.strip;
-            let mut places = blocks.iter_mut().zip(lengths);
-            chunk.text_spans(
-                first..first + count,
-                source.slot,
-                #[inline(always)]
-                |span| {
-                    let Some((block, length)) = places.next() else { return };
-                    *length = u8::MAX;
-                    if let Some((bytes, range)) = span
-                        && range.len() < BLOCK
-                        && let Some(found) = whole_block_at(bytes, range.start)
-                    {
-                        (*block, *length) = (cut_block(found, range.len()), range.len() as u8);
-                    }
-                },
-            );
+            chunk.short_texts(first, source.slot, blocks, lengths);
         }
     }
 
