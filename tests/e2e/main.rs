@@ -30,3 +30,4 @@ mod stock;
 mod support;
 mod text_files;
 mod text_support;
+mod examples;
