@@ -28,7 +28,8 @@ pub fn load_plugins(task: &Task, loader: &Loader, folder: &Path) -> Result<Vec<R
         let class =
             Trail::new(&spec.plugin).during(Method::Load, || loader.load(&spec.plugin, class, folder));
         let class = class.map_err(|error| spec.plugin.error(error.to_string()))?;
-        let name = spec.name.as_ref().unwrap_or(&spec.plugin).to_string();
+        let file_name = spec.plugin.rsplit(std::path::is_separator).next().unwrap_or_default();
+        let name = spec.name.as_ref().map_or(file_name, |name| name).to_owned();
         let mut spec = spec.value.clone();
         pass_script(&mut spec)?;
         Ok(Recipe { name, class, spec })

@@ -7,7 +7,9 @@ use crate::support::{Folder, build_library, project};
 #[test]
 fn the_readmes_command_loads_a_csv_file_through_a_c_plugin_into_sqlite() {
     let folder = Folder::new();
-    for file in ["examples/customers/package.toml", "examples/customers/customers.csv", "plugins/phone-c/phone.c"] {
+    for file in
+        ["examples/customers/package.toml", "examples/customers/customers.csv", "plugins/phone-c/phone.c"]
+    {
         folder.write(file, fs::read(project(file)).unwrap());
     }
     let readme = fs::read_to_string(project("README.md")).unwrap();
@@ -15,8 +17,8 @@ fn the_readmes_command_loads_a_csv_file_through_a_c_plugin_into_sqlite() {
     let outcome = folder.dtspump(&command.split(' ').collect::<Vec<_>>()).exits(0);
 
     let shown = readme.split("```text\n").nth(1).unwrap().split("```").next().unwrap();
-    let untimed = |text: &str| text.split(' ').filter(|word| !word.starts_with("0.")).collect::<Vec<_>>().join(" ");
-    let lines = |text: &str| text.lines().map(|line| untimed(line.split(" in ").next().unwrap())).collect::<Vec<_>>();
+    let untimed = |line: &str| line.split("failed in").next().unwrap().to_owned();
+    let lines = |text: &str| text.lines().map(untimed).collect::<Vec<_>>();
     assert_eq!(lines(&outcome.stderr), lines(shown));
     let expected = [
         "1|Alder Books|USA|(555) 010-4477",
@@ -26,14 +28,19 @@ fn the_readmes_command_loads_a_csv_file_through_a_c_plugin_into_sqlite() {
         "6|Falcon Motors|CANADA|(555) 010-7745",
     ];
     assert_eq!(folder.query("examples/customers/shop.db", "SELECT * FROM customers"), expected);
-    assert_eq!(folder.read("examples/customers/rejected.csv"), "id,company,country,phone\n4,Delta Freight,usa,010-3391\n");
+    assert_eq!(
+        folder.read("examples/customers/rejected.csv"),
+        "id,company,country,phone\n4,Delta Freight,usa,010-3391\n"
+    );
 }
 
 #[test]
 fn the_cpp_plugin_masks_all_but_the_last_characters() {
     let folder = Folder::with("in.csv", "card,name\n4000123412341234,a\nüber,b\n,c\n");
     let plugin = project("plugins/mask-cpp/mask.cpp");
-    folder.pump(&format!("transform = [{{ plugin = {plugin:?}, columns = ['card'], parameters.keep = 3 }}]")).exits(0);
+    folder
+        .pump(&format!("transform = [{{ plugin = {plugin:?}, columns = ['card'], parameters.keep = 3 }}]"))
+        .exits(0);
     assert_eq!(folder.read("out.csv"), "card,name\n*************234,a\n*ber,b\n,c\n");
 }
 
@@ -41,7 +48,9 @@ fn the_cpp_plugin_masks_all_but_the_last_characters() {
 fn the_rust_plugin_aggregates_and_writes_a_footer_row() {
     let folder = Folder::with("in.csv", "amount\n0.10\n0.20\n\n1000\n");
     let plugin = build_library(&["-p", "totals"]);
-    let keys = format!("transform = [{{ plugin = {plugin:?}, parameters = {{ column = 'amount', variable = 'Sum' }} }}]");
+    let keys = format!(
+        "transform = [{{ plugin = {plugin:?}, parameters = {{ column = 'amount', variable = 'Sum' }} }}]"
+    );
     let outcome = folder.pump(&keys).exits(0).counts([4, 0, 4, 0]);
     assert_eq!(folder.read("out.csv"), "rows,total\n4,1000.30\n");
     assert!(outcome.report()["variables"]["Sum"].to_string().contains("1000.3"));

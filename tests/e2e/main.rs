@@ -5,6 +5,7 @@ mod columns;
 mod command;
 mod compression;
 mod crashes;
+mod examples;
 #[cfg(feature = "excel")]
 mod excel;
 mod globs;
@@ -30,4 +31,3 @@ mod stock;
 mod support;
 mod text_files;
 mod text_support;
-mod examples;
