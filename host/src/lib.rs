@@ -45,7 +45,7 @@ pub use error::Error;
 pub use observer::{LogLevel, LogLine, Observer, Progress};
 pub use os::{reserve_standard_output, standard_output};
 pub use preview::{Mapping, Preview, PreviewColumn, PreviewRow};
-pub use report::{Counts, Report, RowError, RowErrorDetails, Side, Status, TaskReport};
+pub use report::{Counts, QueryCounts, Report, RowError, RowErrorDetails, Side, Status, TaskReport};
 pub use run::{RunOptions, check, preview, run};
 pub use staged_file::remove_unfinished_files;
 

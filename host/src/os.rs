@@ -3,6 +3,8 @@
 mod files;
 pub mod libraries;
 mod process;
+mod sockets;
 
 pub use files::*;
 pub use process::*;
+pub use sockets::*;

@@ -1,5 +1,6 @@
 //! What a run did.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::ops::{Deref, DerefMut};
 use std::path::PathBuf;
@@ -75,6 +76,9 @@ pub struct TaskReport {
     /// Its rows.
     #[serde(flatten)]
     pub counts: Counts,
+    /// What each of its queries did, as far as that is committed. A SQL task has one, named `sql`.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub queries: BTreeMap<&'static str, QueryCounts>,
     /// How long it took.
     pub seconds: f64,
     /// The rejects file, if a row was put there.
@@ -117,6 +121,16 @@ pub struct Counts {
     pub destination_rows: u64,
     /// The batches of at least one row that were completed.
     pub batches: u64,
+}
+
+/// What one query did.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct QueryCounts {
+    /// How often it ran.
+    pub runs: u64,
+    /// The rows that it inserted, updated or deleted.
+    pub rows_affected: u64,
 }
 
 /// The step at which a row failed.

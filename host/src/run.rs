@@ -7,11 +7,12 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
 use std::time::Instant;
 
+use crate::connector::database::{self, IfMissing, SqlTask};
 use crate::connector::{destination_file, source_file};
 use crate::crash::{self, Note};
 use crate::error::Error;
 use crate::observer::Observer;
-use crate::package::{Package, PackageError};
+use crate::package::{Located, Location, Package, PackageError, Task};
 use crate::plugin::load::Loader;
 use crate::plugin::objects::Surroundings;
 use crate::report::{Report, Status, TaskReport};
@@ -132,6 +133,8 @@ struct Run<'a> {
     surroundings: Surroundings,
     /// In a check or a preview, the files that the tasks so far would have written.
     unwritten: Vec<PathBuf>,
+    /// The same for databases.
+    unchanged: Vec<Location>,
 }
 
 impl<'a> Run<'a> {
@@ -162,10 +165,24 @@ impl<'a> Run<'a> {
             cancelled: options.cancel.clone(),
             ..Surroundings::default()
         };
-        Ok((Self { package, options, purpose, loader, surroundings, unwritten: Vec::new() }, tasks))
+        Ok((
+            Self {
+                package,
+                options,
+                purpose,
+                loader,
+                surroundings,
+                unwritten: Vec::new(),
+                unchanged: Vec::new(),
+            },
+            tasks,
+        ))
     }
 
     fn task(&mut self, index: usize, report: &mut TaskReport) -> Result<(), Error> {
+        if let Task { sql: Some(sql), connection: Some(name), .. } = &*self.package.tasks[index] {
+            return self.sql_task(&self.package.tasks[index], sql, name, report);
+        }
         let task = self.package.resolve(index, &self.surroundings.variables)?;
         let recipes = load_plugins(&task.spec, &self.loader, &self.package.folder)?;
         let outcome = run_task(&task, &recipes, &self.surroundings, self.options, self.purpose, report);
@@ -175,8 +192,20 @@ impl<'a> Run<'a> {
 
         let is_unwritten = self.unwritten.iter().any(|file| is_same_file(file, source_file(&task)));
         self.unwritten.push(destination_file(&task).to_owned());
+        let waits = match (report.source.is_empty(), report.destination.is_empty()) {
+            (true, _) => is_unwritten || self.unchanged.contains(&task.source),
+            (false, is_unopened) => {
+                is_unopened && !task.spec.queries.is_empty() && self.unchanged.contains(&task.destination)
+            }
+        };
+        self.unchanged.push(task.destination.value);
+        self.excuse(outcome, waits)
+    }
+
+    /// Lets a check go on if the task `waits` for something that an earlier task would have made.
+    fn excuse(&self, outcome: Result<(), Error>, waits: bool) -> Result<(), Error> {
         match outcome {
-            Err(Error::Package(error)) if is_unwritten && report.source.is_empty() => {
+            Err(Error::Package(error)) if waits => {
                 let cause = error.message;
                 self.options
                     .observer
@@ -185,5 +214,34 @@ impl<'a> Run<'a> {
             }
             outcome => outcome,
         }
+    }
+
+    fn sql_task(
+        &mut self,
+        task: &Task,
+        sql: &Located<String>,
+        connection: &Located<String>,
+        report: &mut TaskReport,
+    ) -> Result<(), Error> {
+        let variables = &self.surroundings.variables;
+        let place = self.package.connection_location(connection, variables)?;
+        let mut session = database::connect(&place, IfMissing::Create, &self.options.cancel)?;
+        (report.source, report.destination) = ("SQL".to_owned(), session.name().to_owned());
+        let checked = SqlTask::new(task, sql, &mut *session, variables);
+        if self.purpose == Purpose::Run {
+            let counts = checked?.run(&mut *session)?;
+            report.counts.destination_rows = counts.runs;
+            report.queries.insert("sql", counts);
+            return Ok(());
+        }
+        // Later tasks may take these as parameters.
+        for name in
+            task.into.iter().flat_map(|names| names.iter()).filter(|name| variables.get(name).is_none())
+        {
+            variables.set(name, Default::default()).map_err(|error| name.error(error.to_string()))?;
+        }
+        let waits = self.unchanged.contains(&place);
+        self.unchanged.push(place.value);
+        self.excuse(checked.map(drop), waits)
     }
 }

@@ -5,6 +5,7 @@ mod columns;
 mod command;
 mod compression;
 mod crashes;
+mod database;
 mod examples;
 #[cfg(feature = "excel")]
 mod excel;
@@ -16,9 +17,11 @@ mod packages;
 #[cfg(feature = "parquet")]
 mod parquet;
 mod phases;
+mod postgres;
 mod postgres_server;
 mod preview;
 mod probe;
+mod queries;
 mod rejects;
 mod safety;
 mod saving;
@@ -29,5 +32,6 @@ mod sizes;
 mod statuses;
 mod stock;
 mod support;
+mod tables;
 mod text_files;
 mod text_support;

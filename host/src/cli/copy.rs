@@ -96,12 +96,15 @@ struct DestinationFlags {
     /// The table to write [default: the source's name], or the sheet
     #[arg(long, value_name = "TABLE")]
     into: Option<String>,
-    /// append, truncate or replace [default: append to a table, replace a file]
+    /// append, truncate, replace or upsert [default: append to a table, replace a file]
     #[arg(long)]
     mode: Option<Mode>,
     /// Leave a text file's columns as text [default: infer types for a new destination]
     #[arg(long)]
     no_infer: bool,
+    /// The columns that identify a row, for an upsert
+    #[arg(long, value_name = "COLUMN,...", value_delimiter = ',')]
+    key: Vec<String>,
 }
 
 #[derive(Args)]
@@ -233,6 +236,7 @@ impl CopyArguments {
         let mut destination = DestinationSpec {
             end: EndSpec { table: into.map(Into::into), ..to },
             mode: writing.mode.map(Into::into),
+            key: names(writing.key),
             ..DestinationSpec::default()
         };
         let formats = [&source.end, &destination.end].map(|end| end.format.as_ref().map(|it| it.format));
@@ -250,6 +254,7 @@ impl CopyArguments {
             last_row: task.last_row.unwrap_or_default().into(),
             copy_rest: task.copy_rest,
             bulk: task.bulk,
+            ..Task::default()
         }));
         package.validate()?;
         Ok(package)

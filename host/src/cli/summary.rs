@@ -67,11 +67,25 @@ impl Summary {
             let text = format!("{}\n{}; nothing was written", self.title(task), tally(task, "passed"));
             return say(Tone::Previewed, &text);
         }
+        if let Some(sql) = task.queries.get("sql") {
+            let affected = rows(sql.rows_affected);
+            return say(
+                Tone::Done,
+                &format!("{}\n{affected} affected in {}", self.title(task), duration(task.seconds)),
+            );
+        }
         let counts = &task.counts;
         let mut text =
             format!("{}\n{} in {}", self.title(task), tally(task, "written"), duration(task.seconds));
         if counts.destination_rows != counts.rows_written || counts.batches > 1 {
             text += &format!("\n{} reached the destination{}", rows(counts.destination_rows), batches(task));
+        }
+        for (name, query) in &task.queries {
+            text += &format!(
+                "\n{name} query: {} run, {} affected",
+                HumanCount(query.runs),
+                rows(query.rows_affected)
+            );
         }
         say(Tone::Done, &(text + &rejects(task)));
     }

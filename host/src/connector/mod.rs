@@ -14,6 +14,7 @@ mod json_lines;
 mod names;
 #[cfg(feature = "parquet")]
 mod parquet;
+mod postgres;
 mod series;
 mod source_files;
 mod sqlite;
@@ -34,7 +35,7 @@ use crate::error::Error;
 use crate::observer::Observer;
 use crate::os;
 use crate::package::{Format, Location, ResolvedTask};
-use crate::report::RowError;
+use crate::report::{QueryCounts, RowError};
 use crate::rows::{Chunk, Encoded, EndColumn, Feed, Rows, Slot, Syntax};
 use crate::variables::Variables;
 
@@ -103,6 +104,8 @@ pub struct Shape {
     pub existing: Option<Vec<EndColumn>>,
     /// The names of further columns, whose values it computes itself.
     pub computed: Vec<String>,
+    /// The names of existing columns whose values would go nowhere, since no query takes them.
+    pub unused: Vec<String>,
     /// Whether its columns have types of their own. A text file's take any value.
     pub is_typed: bool,
     /// How it spells numbers and dates as text.
@@ -119,8 +122,8 @@ pub enum Durability {
 
 pub enum Written {
     All,
-    /// Some row was refused, and none was written.
-    Refused(RowError),
+    /// Some row was refused, and none was written. The row's index comes too, if it is known.
+    Refused(RowError, Option<usize>),
 }
 
 /// The part of writing that must happen in order. One thread at a time calls it.
@@ -145,6 +148,10 @@ pub trait Destination: Send {
     /// Called only with [`Durability::AtBatch`].
     fn commit_batch(&mut self) -> Result<(), Error> {
         Ok(())
+    }
+    /// What each of a data driven task's queries has done, as far as that is committed.
+    fn query_counts(&self) -> Vec<(&'static str, QueryCounts)> {
+        Vec::new()
     }
     /// The last commit.
     fn finish(&mut self) -> Result<(), Error>;

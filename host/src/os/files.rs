@@ -54,8 +54,12 @@ pub fn output_path(path: &Path) -> &Path {
 
 /// Whether a read from `file` would return at once. It waits up to `patience` for that.
 pub fn wait_readable(file: &File, patience: Duration) -> io::Result<bool> {
-    let mut request = libc::pollfd { fd: file.as_raw_fd(), events: libc::POLLIN, revents: 0 };
-    // SAFETY: `request` is one live `pollfd`, and `file` keeps its descriptor open.
+    poll(file.as_raw_fd(), libc::POLLIN, patience)
+}
+
+pub(super) fn poll(fd: libc::c_int, events: libc::c_short, patience: Duration) -> io::Result<bool> {
+    let mut request = libc::pollfd { fd, events, revents: 0 };
+    // SAFETY: `request` is one live `pollfd`.
     match unsafe { libc::poll(&mut request, 1, patience.as_millis() as libc::c_int) } {
         -1 => Err(io::Error::last_os_error()),
         ready => Ok(ready > 0),

@@ -21,6 +21,7 @@ mod format;
 mod format_keys;
 mod located;
 mod password;
+mod queries;
 mod read;
 mod resolve;
 mod schema;
@@ -42,6 +43,7 @@ pub use error::{Origin, PackageError};
 pub use format::{Compression, FileFormat, Format};
 pub use located::{Located, Span};
 pub use password::{hide_passwords, replace_passwords};
+pub use queries::{Queries, QuerySpec};
 pub use resolve::{Location, ResolvedTask};
 pub use spec::{
     DestinationSpec, EndSpec, Names, Package, SourceSpec, Task, TextOptions, TransformSpec, Types,

@@ -174,7 +174,8 @@ impl Package {
             );
         }
         for task in &self.tasks {
-            names.extend(task.source.parameters.iter().flat_map(|list| list.iter()).map(ToString::to_string));
+            let lists = task.source.parameters.iter().chain(&task.parameters);
+            names.extend(lists.flat_map(|list| list.iter()).map(ToString::to_string));
             expand_task(&mut task.value.clone(), &mut |name| {
                 names.push(name.to_owned());
                 Ok(String::new())

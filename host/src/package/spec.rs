@@ -13,8 +13,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    ConnectionString, Encoding, FileFormat, Located, MaxErrors, Mode, Origin, PackageError, Quote, Separator,
-    TextBinding, VariableSpec,
+    ConnectionString, Encoding, FileFormat, Located, MaxErrors, Mode, Origin, PackageError, Queries, Quote,
+    Separator, TextBinding, VariableSpec,
 };
 use crate::variables::Parameter;
 
@@ -43,15 +43,17 @@ pub struct Package {
     pub origin: Option<Arc<Origin>>,
 }
 
-/// One pump: rows from a source, through transforms, to a destination.
+/// One pump of rows from a source, through transforms, to a destination; or some SQL.
 #[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a task, written under [[task]]")]
 pub struct Task {
     /// The name in reports and for `--task`. The default is that of its table or file.
     pub name: Option<Located<String>>,
     /// Where the rows come from.
+    #[serde(default)]
     pub source: Located<SourceSpec>,
     /// Where they go.
+    #[serde(default)]
     pub destination: Located<DestinationSpec>,
     /// The transforms, in the order in which they run.
     #[serde(default, rename = "transform")]
@@ -74,6 +76,17 @@ pub struct Task {
     pub copy_rest: Option<bool>,
     /// `false` writes row by row, so that each transform learns the exact result of its row.
     pub bulk: Option<bool>,
+    /// Statements of which each row's status picks one, in place of inserting the row.
+    #[serde(default)]
+    pub queries: Queries,
+    /// Statements to run, in place of `source` and `destination`.
+    pub sql: Option<Located<String>>,
+    /// The name of the connection that `sql` runs on.
+    pub connection: Option<Located<String>>,
+    /// The variables whose values fill the `?` marks of `sql`.
+    pub parameters: Option<Names>,
+    /// The variables that get the first row that `sql` gives.
+    pub into: Option<Names>,
 }
 
 /// A task's source.
@@ -116,6 +129,8 @@ pub struct DestinationSpec {
     pub text: TextOptions,
     /// What becomes of the rows already there. A table's default is `append`, a file's `replace`.
     pub mode: Option<Located<Mode>>,
+    /// The columns that identify a row, for an upsert.
+    pub key: Option<Names>,
 }
 
 /// The keys that a source and a destination both have.

@@ -133,7 +133,7 @@ fn an_unset_or_empty_variable_is_an_error() {
     assert_eq!((error.message.as_str(), error.line()), ("`NOT_SET_ANYWHERE` is not set", Some(2)));
 
     let package = read(FULL).unwrap();
-    for (value, words) in [("", "empty"), (":memory:", "SQLite"), ("postgresql://u:hunter2@h/d", "SQLite")] {
+    for (value, words) in [("", "empty"), (":memory:", "SQLite"), ("mysql://u:hunter2@h/d", "SQLite")] {
         let variables = package.start_variables(&[("DB".into(), value.into())]).unwrap();
         let shown = package.resolve(0, &variables).unwrap_err().render(false);
         assert!(shown.contains(words) && !shown.contains("hunter2"), "{shown}");
@@ -251,7 +251,7 @@ fn a_byte_order_mark_and_crlf_change_nothing() {
 #[test]
 fn no_message_shows_a_password() {
     for line in [
-        "connections.a = 'postgresql://loader:hunter2@db/dw'",
+        "connections.a = 'mysql://loader:hunter2@db/dw'",
         "connections.a = 'postgresql://loader:p@ss/hunter2@db/dw' oops",
         "connections.a = 'odbc:DSN=erp;PWD={a;hunter2};UID=me'",
         "connections = 'postgresql://db/dw?password=hunter2'",

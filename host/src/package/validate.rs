@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use super::queries::{check_sql, check_writing};
 use super::template::has_reference;
 use super::{
     DestinationSpec, EndSpec, Format, Located, Names, Package, PackageError, SourceSpec, Span, Task,
@@ -51,6 +52,10 @@ impl Package {
         if let Some(name) = task.name.as_ref().filter(|name| name.trim().is_empty()) {
             return Err(name.error("a task's name cannot be empty"));
         }
+        if let Some(sql) = &task.sql {
+            return self.check_sql_task(task, sql).and(check_columns(&task.into));
+        }
+        refuse(keys!(task => connection, parameters, into), "is for a task that runs `sql`")?;
         if *task.last_row != 0 && *task.first_row > *task.last_row {
             let message = format!("`first_row` ({}) is after `last_row` ({})", task.first_row, task.last_row);
             return Err(task
@@ -60,6 +65,7 @@ impl Package {
         }
         self.check_source(&task.source).map_err(|error| error.at(task.source.span.clone()))?;
         self.check_destination(&task.destination).map_err(|error| error.at(task.destination.span.clone()))?;
+        check_columns(&task.destination.key).and(check_writing(task))?;
         task.transforms.iter().try_for_each(|transform| check_transform(transform))
     }
 
@@ -78,11 +84,7 @@ impl Package {
         } else {
             refuse(keys!(source => parameters), "fills a query's `?` marks, but this source has no `query`")?;
         }
-        if let Some(query) = source.query.as_ref().filter(|query| has_reference(query)) {
-            return Err(query
-                .error("variables are not pasted into SQL")
-                .help("write `?` in the query, and list the variable in `parameters`"));
-        }
+        source.query.iter().try_for_each(check_sql)?;
         check_columns(&source.select)
     }
 

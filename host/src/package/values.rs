@@ -44,6 +44,8 @@ pub enum Mode {
     Truncate,
     /// The table or file is made anew.
     Replace,
+    /// A row that has the same `key` is updated, and any other is added.
+    Upsert,
 }
 
 impl FromStr for Mode {
@@ -53,7 +55,12 @@ impl FromStr for Mode {
         choose(
             "mode",
             name,
-            &[("append", Self::Append), ("truncate", Self::Truncate), ("replace", Self::Replace)],
+            &[
+                ("append", Self::Append),
+                ("truncate", Self::Truncate),
+                ("replace", Self::Replace),
+                ("upsert", Self::Upsert),
+            ],
         )
     }
 }

@@ -70,7 +70,7 @@ pub fn plan_destination(
                 Feed { target, origin: Origin::Transform(position), conversion: None }
             }
             (None, Some(column)) => {
-                reached[column] = true;
+                reached[column] = !shape.unused.contains(name);
                 planner.copy_feed(column, target, given.is_some())?
             }
             (None, None) => Feed { target, origin: Origin::Nothing, conversion: None },
@@ -249,7 +249,7 @@ impl Planner<'_> {
             left.map(|(name, _)| name.as_str()).partition(|name| computed.find(name).is_some());
         let unwritten =
             feeds.iter().filter(|feed| feed.origin == Origin::Nothing).map(|feed| feed.target.name());
-        let unwritten: Vec<_> = unwritten.collect();
+        let unwritten: Vec<_> = unwritten.filter(|name| !shape.unused.iter().any(|it| it == name)).collect();
 
         if shape.existing.is_some() && !dropped.is_empty() {
             let near =
@@ -263,14 +263,15 @@ impl Planner<'_> {
                     "{} of {} would reach neither a transform nor {}",
                     listed(&dropped),
                     source.name,
-                    shape.name
+                    if self.task.queries.is_empty() { &shape.name } else { "a query's `parameters`" }
                 ))
                 .help(format!(
                     "list the columns to take in the source's `select`{}",
                     rename.unwrap_or_default()
                 )));
         }
-        let fallback = if shape.is_typed { "the table's default" } else { "NULL" };
+        let fallback =
+            if shape.is_typed && self.task.queries.is_empty() { "the table's default" } else { "NULL" };
         let notices = [
             (
                 &computed,

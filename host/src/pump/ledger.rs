@@ -20,7 +20,7 @@ pub struct Limits {
 }
 
 pub struct Ledger<'a> {
-    destination: Box<dyn Destination>,
+    pub destination: Box<dyn Destination>,
     pub rejects: Rejects<'a>,
     observer: &'a dyn Observer,
     limits: Limits,
@@ -87,6 +87,8 @@ impl<'a> Ledger<'a> {
         let rows_before = |row: usize| encoded.sources.partition_point(|&source| (source as usize) < row);
 
         let mut next = 0;
+        // The first row of a source row that the destination has named. It fails once those before it are in.
+        let mut culprit: Option<(usize, RowError)> = None;
         loop {
             // Nothing is written past a row that is known to stop the task.
             let end =
@@ -94,23 +96,33 @@ impl<'a> Ledger<'a> {
             if next >= end {
                 break;
             }
-            let length = (end - next).min(self.run_length).min(self.room().try_into().unwrap_or(usize::MAX));
+            let wanted = culprit.as_ref().map_or(self.run_length, |(first, _)| (first - next).max(1));
+            let length = (end - next).min(wanted).min(self.room().try_into().unwrap_or(usize::MAX));
             let last_source = encoded.sources[next + length - 1];
             let run = next..rows_before(last_source as usize + 1);
-            match self.destination.write(encoded, run.clone())? {
+            let written = match culprit.take_if(|(first, _)| *first == next) {
+                Some((_, error)) => Written::Refused(error, None),
+                None => self.destination.write(encoded, run.clone())?,
+            };
+            match written {
                 Written::All => {
                     let sources = &encoded.sources[run.clone()];
                     let changes = sources.iter().zip(&sources[1..]).filter(|(first, second)| first != second);
                     self.counts.rows_written += 1 + changes.count() as u64;
                     self.take(run.len() as u64);
-                    self.run_length = self.run_length.saturating_mul(2);
+                    if culprit.is_none() {
+                        self.run_length = self.run_length.saturating_mul(2);
+                    }
                 }
-                Written::Refused(error) if encoded.sources[next] == last_source => {
+                Written::Refused(error, _) if encoded.sources[next] == last_source => {
+                    culprit = None;
                     let after = left.events.partition_point(|event| event.row <= last_source);
                     left.events.insert(after, Event { row: last_source, kind: EventKind::Failed(error) });
                 }
-                Written::Refused(_) => {
-                    self.run_length = length / 2;
+                Written::Refused(error, row) => {
+                    culprit = row.map(|row| (rows_before(encoded.sources[row] as usize), error));
+                    // Where rows are named, runs settle at about twice the distance between them.
+                    self.run_length = length / 2 + row.map_or(0, |row| row - next);
                     continue;
                 }
             }
@@ -148,13 +160,13 @@ impl<'a> Ledger<'a> {
         *self.part_rows.get_or_insert(0) += rows.len() as u64;
         Ok(match self.destination.write(encoded, rows)? {
             Written::All => None,
-            Written::Refused(error) => Some(error),
+            Written::Refused(error, _) => Some(error),
         })
     }
 
     /// Writes a header or footer row.
     pub fn write_extra(&mut self, encoded: &Encoded) -> Result<(), Error> {
-        if let Written::Refused(error) = self.destination.write(encoded, 0..1)? {
+        if let Written::Refused(error, _) = self.destination.write(encoded, 0..1)? {
             return Err(Error::ExtraRow(error));
         }
         self.take(1);

@@ -96,8 +96,10 @@ impl Pump<'_> {
             bytes_total: source.bytes_total,
         };
 
-        let mut chain = Chain::new(Transforms::new(self.instances), rules);
-        let helper = || help(&stages, || Ok(Chain::new(Transforms::new(more_instances()?), rules)));
+        let has_queries = !task.queries.is_empty();
+        let mut chain = Chain::new(Transforms::new(self.instances, has_queries), rules);
+        let helper =
+            || help(&stages, || Ok(Chain::new(Transforms::new(more_instances()?, has_queries), rules)));
         let mut outcome = pump(&stages, &mut chain, threads, &helper);
         if outcome.is_err() {
             // Whatever failed then was most likely stopped by that.
@@ -112,6 +114,7 @@ impl Pump<'_> {
 
         let ledger = stages.ledger();
         report.counts = ledger.counts;
+        report.queries.extend(ledger.destination.query_counts());
         report.rejects = ledger.rejects.path().map(PathBuf::from);
         report.reasons = ledger.rejects.path().map(reasons_path);
         outcome.and(closed)

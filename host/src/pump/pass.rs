@@ -38,6 +38,8 @@ pub enum Pass {
 pub struct Transforms {
     instances: Vec<Instance>,
     width: usize,
+    /// Whether the task is data driven. Each row then has one more cell: the query that its status picks.
+    has_queries: bool,
     /// What the phase info tells transforms.
     pub place: Place,
     /// The error that a failure phase overturned for the row in hand.
@@ -47,9 +49,16 @@ pub struct Transforms {
 }
 
 impl Transforms {
-    pub fn new(instances: Vec<Instance>) -> Self {
-        let width = instances.iter().map(Instance::width).sum();
-        Self { instances, width, place: Place::default(), recovered_from: None, pending_error: None }
+    pub fn new(instances: Vec<Instance>, has_queries: bool) -> Self {
+        let width = instances.iter().map(Instance::width).sum::<usize>() + usize::from(has_queries);
+        Self {
+            instances,
+            width,
+            has_queries,
+            place: Place::default(),
+            recovered_from: None,
+            pending_error: None,
+        }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -158,7 +167,7 @@ impl Transforms {
     /// Copies the destination cells to `out`. The inner error fails only the row.
     #[inline(always)]
     pub fn harvest(&mut self, status: Status, out: &mut Cells) -> Result<Result<(), RowError>, Error> {
-        if status.intersects(QUERIES.difference(Status::INSERT_QUERY)) {
+        if status.intersects(QUERIES.difference(Status::INSERT_QUERY)) && !self.has_queries {
             return Ok(Err(RowError::new(
                 Side::Transform,
                 "the status picks a query, and the task has no queries",
@@ -168,6 +177,10 @@ impl Transforms {
             if let Err(bad) = instance.harvest(out) {
                 return instance.blame(bad, self.place.source_row).map(Err);
             }
+        }
+        if self.has_queries {
+            let bit = (status & QUERIES).bits() / Status::INSERT_QUERY.bits();
+            out.push(bit.checked_ilog2().into());
         }
         Ok(Ok(()))
     }
@@ -228,7 +241,10 @@ impl Transforms {
             is_set |= !answer.intersects(Status::DEST_DATA_NOT_SET | Status::SKIP_ROW);
             status = merge(status, answer - Status::SKIP_ROW);
         }
-        Ok((status, is_set && is_written(status) && self.instances.iter().any(Instance::has_any_value)))
+        // A query need not have parameters.
+        let has_work = self.has_queries && status.intersects(QUERIES)
+            || self.instances.iter().any(Instance::has_any_value);
+        Ok((status, is_set && is_written(status) && has_work))
     }
 
     /// Makes the cells ready for a source row, after a phase that ended with `status`.

@@ -2,13 +2,15 @@
 
 use std::ops::Range;
 
-use super::{Failure, IfMissing, Load, Session, SharedSession, TableName, connect};
+use super::statements::{ChosenQuery, StatementEncoder};
+use super::{Failure, IfMissing, Load, Outcome, Session, SharedSession, Statement, TableName, connect};
 use crate::connector::{Context, Destination, Durability, Encoder, Shape, Written};
 use crate::convert::Spelling;
 use crate::error::Error;
-use crate::package::{Mode, Span};
-use crate::report::{RowError, Side};
-use crate::rows::{Encoded, Feed, Syntax};
+use crate::package::{self, Mode, PackageError, Queries, Span};
+use crate::plan::Names;
+use crate::report::{QueryCounts, RowError, Side};
+use crate::rows::{Encoded, Feed, Origin, Syntax};
 
 pub fn open_destination(context: &Context<'_>) -> Result<(Shape, Box<dyn Destination>), Error> {
     let (place, spec) = (&context.task.destination, &*context.task.spec.destination);
@@ -33,23 +35,115 @@ pub fn open_destination(context: &Context<'_>) -> Result<(Shape, Box<dyn Destina
         let all = kept.iter().flat_map(|table| &table.columns);
         all.filter(move |column| column.is_computed == are_computed).map(|column| column.end.clone())
     };
-    let shape = Shape {
+    let mut shape = Shape {
         name: format!("table {shown} in {}", session.name()),
         existing: kept.is_some().then(|| columns(false).collect()),
         computed: columns(true).map(|end| end.column.name).collect(),
+        unused: Vec::new(),
         is_typed: true,
         spelling: Spelling::default(),
     };
+    let queries = match &context.task.spec.queries {
+        none if none.is_empty() => Vec::new(),
+        _ if kept.is_none() => {
+            let error =
+                written.error(format!("there is no {}, which must give `queries` their columns", shape.name));
+            return Err(error.suggest(name.last(), session.table_names()?).into());
+        }
+        queries => bind_queries(queries, &mut *session, &mut shape)?,
+    };
     let source_decimal = context.task.spec.source.text.decimal.as_deref().copied();
-    let load = Load { table, kept, mode, feeds: Vec::new(), source_decimal };
+    let load = Load { table, kept, mode, key: Vec::new(), feeds: Vec::new(), source_decimal };
     let place = context.task.spec.destination.span.clone();
-    Ok((shape, Box::new(TableDestination { session: SharedSession::new(session), place, load })))
+    let destination = TableDestination {
+        session: SharedSession::new(session),
+        place,
+        load,
+        key: spec.key.clone(),
+        queries,
+        statements: Vec::new(),
+        tally: Tally::default(),
+        tally_at_mark: Tally::default(),
+        tally_committed: Tally::default(),
+    };
+    Ok((shape, Box::new(destination)))
 }
+
+/// Checks the queries, and makes `shape` that of a binding table.
+fn bind_queries(
+    queries: &Queries,
+    session: &mut dyn Session,
+    shape: &mut Shape,
+) -> Result<Vec<ChosenQuery>, Error> {
+    let columns = shape.existing.get_or_insert_default();
+    // A query may take only some of the columns, so NULL is for the database to refuse.
+    columns.iter_mut().for_each(|end| end.column.nullable = true);
+    let names = Names::new(columns.iter().map(|end| end.name()));
+    let queries = ChosenQuery::all(queries, session, &names, &shape.name)?;
+    let is_unused = |name: &&String| !queries.iter().any(|query| query.parameters.contains(name));
+    shape.unused = names.as_slice().iter().filter(is_unused).cloned().collect();
+    Ok(queries)
+}
+
+/// The counts of each statement.
+type Tally = [QueryCounts; Queries::NAMES.len()];
 
 struct TableDestination {
     session: SharedSession,
     place: Option<Span>,
     load: Load,
+    key: Option<package::Names>,
+    /// Empty, unless the task is data driven.
+    queries: Vec<ChosenQuery>,
+    /// Empty if the rows go in bulk.
+    statements: Vec<Statement>,
+    tally: Tally,
+    tally_at_mark: Tally,
+    tally_committed: Tally,
+}
+
+impl TableDestination {
+    fn find_key(&mut self) -> Result<(), PackageError> {
+        let names = Names::new(self.load.feeds.iter().map(|feed| feed.target.name()));
+        for name in self.key.iter().flat_map(|key| key.iter()) {
+            let feed = &mut self.load.feeds[names.require(name, "the destination")?];
+            if feed.origin == Origin::Nothing {
+                return Err(name.error(format!("nothing writes column `{name}`, which is in the `key`")));
+            }
+            // NULL matches no row, so each run would add that row again.
+            feed.target.column.nullable = false;
+            self.load.key.push(feed.target.name().to_owned());
+        }
+        Ok(())
+    }
+
+    fn plan_writing(&mut self) -> Result<Box<dyn Encoder>, Error> {
+        self.find_key()?;
+        let (mut session, load) = (self.session.lock(), &self.load);
+        self.statements = self.queries.iter().map(|query| query.statement(load)).collect();
+        if self.queries.is_empty() {
+            session.study_load(load)?;
+            let encoder = session.prepare_load(load)?;
+            let Some(sql) = session.statement_for_rows(load)? else { return Ok(encoder) };
+            self.statements.push(Statement { sql, columns: (0..load.written().count()).map(Some).collect() });
+        }
+        Ok(Box::new(StatementEncoder::new(session.storer(load), &self.statements, &self.queries, load)))
+    }
+
+    /// Gives the tally with these rows.
+    fn write_rows(&self, session: &mut dyn Session, encoded: &Encoded, rows: Range<usize>) -> Outcome<Tally> {
+        let (mut tally, mut affected) = (self.tally, self.tally.map(|counts| counts.rows_affected));
+        if self.statements.is_empty() {
+            return session.insert(&self.load, encoded, rows).map(|()| tally);
+        }
+        session.run_statements(&self.statements, encoded, rows.clone(), &mut affected)?;
+        if self.queries.is_empty() && self.key.is_none() {
+            self.load.check_taken(affected[0] - tally[0].rows_affected, rows.len())?;
+        }
+        rows.for_each(|row| tally[super::statements::row(encoded, row).0].runs += 1);
+        tally.iter_mut().zip(affected).for_each(|(counts, rows)| counts.rows_affected = rows);
+        Ok(tally)
+    }
 }
 
 fn create_statement(session: &dyn Session, load: &Load) -> String {
@@ -59,13 +153,19 @@ fn create_statement(session: &dyn Session, load: &Load) -> String {
             .trim_end()
             .to_owned()
     };
-    format!("CREATE TABLE {} ({})", load.table, load.feeds.iter().map(define).collect::<Vec<_>>().join(", "))
+    let key: Vec<_> = load.key.iter().map(|name| session.quote(name)).collect();
+    let key = (!key.is_empty()).then(|| format!("PRIMARY KEY ({})", key.join(", ")));
+    let parts: Vec<_> = load.feeds.iter().map(define).chain(key).collect();
+    format!("CREATE TABLE {} ({})", load.table, parts.join(", "))
 }
 
 impl Destination for TableDestination {
     fn prepare(&mut self, feeds: &[Feed], _source: Option<&Syntax>) -> Result<Box<dyn Encoder>, Error> {
         self.load.feeds = feeds.to_vec();
-        Ok(self.session.lock().prepare_load(&self.load).map_err(|error| error.at(self.place.clone()))?)
+        self.plan_writing().map_err(|error| match error {
+            Error::Package(error) => error.at(self.place.clone()).into(),
+            other => other,
+        })
     }
 
     fn create_table(&self) -> Option<String> {
@@ -88,8 +188,11 @@ impl Destination for TableDestination {
     fn write(&mut self, encoded: &Encoded, rows: Range<usize>) -> Result<Written, Error> {
         let mut session = self.session.lock();
         session.begin_run()?;
-        let refusal = match session.insert(&self.load, encoded, rows) {
-            Ok(()) => None,
+        let refusal = match self.write_rows(&mut **session, encoded, rows) {
+            Ok(tally) => {
+                self.tally = tally;
+                None
+            }
             Err(Failure::Refused(refusal)) => Some(refusal),
             Err(Failure::Fatal(error)) => return Err(error),
         };
@@ -98,23 +201,35 @@ impl Destination for TableDestination {
         let message = format!("the database refused the row: {}", refusal.message);
         let mut error = RowError::new(Side::Destination, message);
         error.column = refusal.column;
-        Ok(Written::Refused(error))
+        Ok(Written::Refused(error, refusal.row))
     }
 
     fn mark(&mut self) -> Result<(), Error> {
+        self.tally_at_mark = self.tally;
         self.session.lock().savepoint("dtspump_mark")
     }
 
     fn release_mark(&mut self, keep_rows: bool) -> Result<(), Error> {
+        if !keep_rows {
+            self.tally = self.tally_at_mark;
+        }
         self.session.lock().release("dtspump_mark", keep_rows)
     }
 
     fn commit_batch(&mut self) -> Result<(), Error> {
-        self.session.lock().commit_and_begin()
+        self.session.lock().commit_and_begin()?;
+        self.tally_committed = self.tally;
+        Ok(())
     }
 
     fn finish(&mut self) -> Result<(), Error> {
-        self.session.lock().commit()
+        self.session.lock().commit()?;
+        self.tally_committed = self.tally;
+        Ok(())
+    }
+
+    fn query_counts(&self) -> Vec<(&'static str, QueryCounts)> {
+        self.queries.iter().map(|query| Queries::NAMES[query.kind]).zip(self.tally_committed).collect()
     }
 
     fn abandon(&mut self) {

@@ -4,6 +4,8 @@ mod destination;
 mod session;
 mod source;
 pub mod sql;
+mod sql_task;
+pub mod statements;
 mod table;
 
 use std::path::Path;
@@ -12,11 +14,13 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 pub use destination::open_destination;
 use dtspump_plugin::Value;
-pub use session::{Description, Failure, Load, Outcome, Query, RowSink, Session};
+pub use session::{Description, Failure, Load, Outcome, Query, Refusal, RowSink, Session};
 pub use source::open_source;
+pub use sql_task::SqlTask;
+pub use statements::{Statement, Storer};
 pub use table::{NativeType, Table, TableColumn, TableName};
 
-use super::sqlite;
+use super::{postgres, sqlite};
 use crate::error::Error;
 use crate::package::{Located, Location, Names, PackageError};
 use crate::variables::{Variable, Variables};
@@ -37,7 +41,8 @@ pub fn connect(
 ) -> Result<Box<dyn Session>, Error> {
     match &place.value {
         Location::Sqlite(path) => sqlite::connect(&place.with::<&Path>(path), if_missing, cancel),
-        _ => Err(place.error("this is not a SQLite database").into()),
+        Location::Postgres(url) => postgres::connect(&place.with(url), cancel),
+        _ => Err(place.error("this is not a database").into()),
     }
 }
 

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use dtspump_plugin::Value;
 
-use super::{Parameters, Table, TableColumn, TableName, sql};
+use super::{Parameters, Statement, Storer, Table, TableColumn, TableName, sql, statements};
 use crate::connector::Encoder;
 use crate::error::Error;
 use crate::package::{Located, Mode, PackageError, ResolvedTask};
@@ -40,6 +40,14 @@ impl From<Error> for Failure {
 impl Failure {
     pub fn refused(message: impl Into<String>) -> Self {
         Self::Refused(Refusal { message: message.into(), ..Refusal::default() })
+    }
+
+    /// Blames one of many rows.
+    pub fn at_row(self, row: usize) -> Self {
+        match self {
+            Self::Refused(refusal) => Self::Refused(Refusal { row: Some(row), ..refusal }),
+            fatal => fatal,
+        }
     }
 
     pub fn wrong_count(marks: usize, values: usize) -> Self {
@@ -116,6 +124,8 @@ pub struct Load {
     /// The table as it was found, unless it is missing or is to be replaced.
     pub kept: Option<Table>,
     pub mode: Mode,
+    /// The columns that identify a row in an upsert, as the table spells them.
+    pub key: Vec<String>,
     /// Each column of the destination, also those that nothing writes.
     pub feeds: Vec<Feed>,
     /// The decimal mark of the source's text.
@@ -123,6 +133,14 @@ pub struct Load {
 }
 
 impl Load {
+    /// Refuses rows that the table dropped without a word.
+    pub fn check_taken(&self, taken: u64, sent: usize) -> Outcome<()> {
+        if taken == sent as u64 || self.kept.as_ref().is_some_and(|table| table.is_view) {
+            return Ok(());
+        }
+        Err(Failure::refused("the table ignored the row, by an ON CONFLICT clause or a trigger"))
+    }
+
     pub fn check_width(&self, product: &str, most_columns: usize) -> Result<(), PackageError> {
         let count = self.feeds.len();
         if count <= most_columns {
@@ -210,14 +228,54 @@ pub trait Session: Send {
     /// rows, this takes a copy of the result, and changes `query` to read that.
     fn isolate_source(&mut self, query: &mut Query, task: &ResolvedTask) -> Outcome<()>;
 
+    /// Asks the database what more [`Self::prepare_load`] must know.
+    fn study_load(&mut self, _load: &Load) -> Result<(), Error> {
+        Ok(())
+    }
+
     /// Checks a load against the database's limits, and gives the encoder for [`Self::insert`].
     fn prepare_load(&mut self, load: &Load) -> Result<Box<dyn Encoder>, PackageError>;
+
+    /// The statement that takes the written columns of one row, for an upsert or any other prepared load
+    /// that [`Self::insert`] cannot do.
+    fn statement_for_rows(&self, load: &Load) -> Result<Option<String>, PackageError> {
+        if load.key.is_empty() {
+            return Ok(None);
+        }
+        Err(PackageError::new(format!("{} takes no upsert", self.name()))
+            .help("write it as a query under `queries`"))
+    }
+
+    /// Makes the values for [`Self::run_statements`].
+    fn storer(&self, load: &Load) -> Box<dyn Storer> {
+        Box::new(load.written().map(|(feed, _)| feed.clone()).collect::<Vec<_>>())
+    }
 
     /// Begins the load's transaction. `create` is the statement that makes the table, if it is not kept.
     fn begin_load(&mut self, load: &Load, create: Option<&str>) -> Result<(), Error>;
 
     /// Inserts rows in bulk. After a refusal the caller undoes them all, through [`Self::end_run`].
     fn insert(&mut self, load: &Load, encoded: &Encoded, rows: Range<usize>) -> Outcome<()>;
+
+    /// Runs each row's statement, in order, and adds to the rows that each statement has `affected`. After a
+    /// refusal the caller undoes them all.
+    fn run_statements(
+        &mut self,
+        statements: &[Statement],
+        encoded: &Encoded,
+        rows: Range<usize>,
+        affected: &mut [u64],
+    ) -> Outcome<()> {
+        let (mut parameters, mut dropped) = (Vec::new(), Cells::default());
+        for row in rows {
+            let (choice, values) = statements::row(encoded, row);
+            parameters.clear();
+            parameters.extend(values.take(statements[choice].columns.len()));
+            affected[choice] +=
+                self.run(&statements[choice].sql, &parameters, &mut dropped).map_err(|it| it.at_row(row))?;
+        }
+        Ok(())
+    }
 
     /// Starts a run of rows that are written together or not at all.
     fn begin_run(&mut self) -> Result<(), Error> {

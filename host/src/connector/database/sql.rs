@@ -73,6 +73,12 @@ impl Lexicon {
         Some(at)
     }
 
+    /// Whether the first word of `sql` is one of `keywords`.
+    pub fn starts_with(self, sql: &str, keywords: &[&str]) -> bool {
+        let first = self.tokens(sql).find(|token| !is_blank(token)).unwrap_or_default();
+        keywords.iter().any(|keyword| keyword.eq_ignore_ascii_case(first))
+    }
+
     /// The statements of a script, without their semicolons.
     pub fn statements(self, script: &str) -> Vec<&str> {
         let (mut statements, mut start, mut at) = (Vec::new(), None, 0);

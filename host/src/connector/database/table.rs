@@ -6,6 +6,7 @@ use crate::rows::EndColumn;
 pub struct Table {
     /// As messages show it.
     pub name: String,
+    /// Whether its rows go to other tables, so that the database may not count them.
     pub is_view: bool,
     pub columns: Vec<TableColumn>,
     /// Whether a row's foreign key may refer to another row of this table.

@@ -23,7 +23,8 @@ use store::SqliteEncoder;
 
 use super::database::sql::{Lexicon, quoted};
 use super::database::{
-    Description, Failure, IfMissing, Load, Outcome, Query, RowSink, Session, Table, TableName,
+    Description, Failure, IfMissing, Load, Outcome, Query, RowSink, Session, Statement, Storer, Table,
+    TableName, statements,
 };
 use super::{Encoder, destination_file, names};
 use crate::crash::{self, Note};
@@ -235,8 +236,7 @@ impl Session for SqliteSession {
         self.bind(&mut statement, parameters)?;
         let changes_before = self.connection.total_changes();
         self.read_rows(&mut statement, sink)?;
-        // A statement that is no INSERT, UPDATE or DELETE leaves the count of the last one that was.
-        Ok(if self.connection.total_changes() == changes_before { 0 } else { self.connection.changes() })
+        Ok(self.changes_since(changes_before))
     }
 
     fn interrupter(&self) -> Box<dyn Fn() + Send> {
@@ -266,6 +266,21 @@ impl Session for SqliteSession {
         Ok(Box::new(SqliteEncoder::new(load)))
     }
 
+    fn statement_for_rows(&self, load: &Load) -> Result<Option<String>, PackageError> {
+        let sql = (!load.key.is_empty()).then(|| statements::insert(load, "", |_| false));
+        match sql.as_ref().filter(|_| load.kept.is_some()).map(|sql| self.connection.prepare_cached(sql)) {
+            Some(Err(error)) if message_of(&error).contains("ON CONFLICT") => {
+                Err(statements::no_unique_index(load))
+            }
+            Some(Err(error)) => Err(PackageError::new(message_of(&error))),
+            _ => Ok(sql),
+        }
+    }
+
+    fn storer(&self, load: &Load) -> Box<dyn Storer> {
+        Box::new(SqliteEncoder::new(load))
+    }
+
     fn begin_load(&mut self, load: &Load, create: Option<&str>) -> Result<(), Error> {
         self.begin()?;
         match load.mode {
@@ -280,10 +295,24 @@ impl Session for SqliteSession {
     fn insert(&mut self, load: &Load, encoded: &Encoded, rows: Range<usize>) -> Outcome<()> {
         let taken =
             self.inserts.run(self.attempt(), encoded, rows.clone()).map_err(|it| self.failure(&it))?;
-        // SQLite does not count the rows that a view's trigger takes.
-        if taken == rows.len() || load.kept.as_ref().is_some_and(|table| table.is_view) {
-            return Ok(());
+        load.check_taken(taken as u64, rows.len())
+    }
+
+    fn run_statements(
+        &mut self,
+        statements: &[Statement],
+        encoded: &Encoded,
+        rows: Range<usize>,
+        affected: &mut [u64],
+    ) -> Outcome<()> {
+        let prepared = statements.iter().map(|statement| self.attempt().prepare_cached(&statement.sql));
+        let mut prepared = self.fatal(prepared.collect::<rusqlite::Result<Vec<_>>>())?;
+        for row in rows {
+            let (choice, values) = statements::row(encoded, row);
+            let changed =
+                self.run_stored(&mut prepared[choice], values.take(statements[choice].columns.len()));
+            affected[choice] += changed.map_err(|error| self.failure(&error).at_row(row))?;
         }
-        Err(Failure::refused("the table ignored the row, by an ON CONFLICT clause or a trigger"))
+        Ok(())
     }
 }

@@ -17,6 +17,27 @@ pub fn meanings(statement: &Statement<'_>) -> Vec<Meaning> {
 }
 
 impl SqliteSession {
+    /// The rows that the last statement changed itself, given the connection's total before it.
+    pub(super) fn changes_since(&self, total: u64) -> u64 {
+        // A statement that is no INSERT, UPDATE or DELETE leaves the count of the last one that was.
+        if self.connection.total_changes() == total { 0 } else { self.connection.changes() }
+    }
+
+    /// Runs a statement on values that are storable already, and gives the rows that it changed.
+    #[inline]
+    pub(super) fn run_stored<'a>(
+        &self,
+        statement: &mut Statement<'_>,
+        values: impl Iterator<Item = Value<'a>>,
+    ) -> rusqlite::Result<u64> {
+        for (index, value) in values.enumerate() {
+            statement.raw_bind_parameter(index + 1, bindable(value))?;
+        }
+        let (total, mut rows) = (self.connection.total_changes(), statement.raw_query());
+        while rows.next()?.is_some() {}
+        Ok(self.changes_since(total))
+    }
+
     pub(super) fn bind(&self, statement: &mut Statement<'_>, values: &[Value<'_>]) -> Outcome<()> {
         if statement.parameter_count() != values.len() {
             return Err(Failure::wrong_count(statement.parameter_count(), values.len()));

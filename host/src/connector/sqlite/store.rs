@@ -5,7 +5,7 @@ use rusqlite::types::ValueRef;
 
 use super::types::{Affinity, Declared, FLOAT_DIGITS, Meaning, declare};
 use crate::connector::Encoder;
-use crate::connector::database::{Load, TableColumn};
+use crate::connector::database::{Load, Storer, TableColumn};
 use crate::convert::{Rules, Spelling, convert, text_to_float, write_text};
 use crate::report::{RowError, Side};
 use crate::rows::{Cells, Encoded, Feed, Rows, Scratch, fit};
@@ -57,11 +57,25 @@ impl Encoder for SqliteEncoder {
                 }
                 let stored = rows
                     .value(row, &column.feed, &mut scratch)
-                    .and_then(|value| self.store(value, column, &mut buffer, &mut out.cells));
+                    .and_then(|value| self.push(value, column, &mut buffer, &mut out.cells));
                 stored.map_err(|error| (row, error))?;
             }
         }
         Ok(())
+    }
+}
+
+impl Storer for SqliteEncoder {
+    fn store(
+        &self,
+        rows: Rows<'_>,
+        row: usize,
+        column: usize,
+        (scratch, buffer): &mut (Scratch, Vec<u8>),
+        out: &mut Cells,
+    ) -> Result<(), RowError> {
+        let column = &self.columns[column];
+        self.push(rows.value(row, &column.feed, scratch)?, column, buffer, out)
     }
 }
 
@@ -82,7 +96,7 @@ impl SqliteEncoder {
     }
 
     #[inline(always)]
-    fn store(
+    fn push(
         &self,
         value: Value<'_>,
         column: &StoredColumn,

@@ -1,0 +1,135 @@
+//! A task that runs SQL, and may put its result in variables.
+
+use dtspump_plugin::Value;
+
+use super::{Failure, Outcome, Parameters, RowSink, Session};
+use crate::error::Error;
+use crate::package::{Located, Names, Task};
+use crate::report::{QueryCounts, RowError};
+use crate::rows::Cells;
+use crate::variables::{Variable, Variables};
+
+/// Keeps the first row.
+#[derive(Default)]
+struct FirstRow {
+    cells: Cells,
+    width: usize,
+    first: Option<Result<Vec<Variable>, RowError>>,
+}
+
+impl RowSink for FirstRow {
+    fn start(&mut self, width: usize) {
+        self.cells.reset(width);
+        if width > 0 {
+            (self.width, self.first) = (width, None);
+        }
+    }
+
+    fn cells(&mut self) -> &mut Cells {
+        &mut self.cells
+    }
+
+    fn end_row(&mut self, fault: Option<RowError>) -> Outcome<()> {
+        self.first.get_or_insert_with(|| {
+            fault.map_or_else(|| Ok(self.cells.row(0).map(Into::into).collect()), Err)
+        });
+        self.cells.reset(self.width);
+        Ok(())
+    }
+}
+
+pub struct SqlTask<'a> {
+    sql: &'a Located<String>,
+    statements: Vec<&'a str>,
+    parameters: Parameters,
+    into: Option<&'a Names>,
+    variables: &'a Variables,
+}
+
+impl<'a> SqlTask<'a> {
+    /// Checks all that can be known before any statement has run.
+    pub fn new(
+        task: &'a Task,
+        sql: &'a Located<String>,
+        session: &mut dyn Session,
+        variables: &'a Variables,
+    ) -> Result<Self, Error> {
+        let statements = session.lexicon().statements(sql);
+        let first = statements.first().ok_or_else(|| sql.error("`sql` has no statement"))?;
+        let description = session.describe(first).map_err(|failure| failure.in_package(sql))?;
+        let later = statements[1..].iter().flat_map(|statement| session.lexicon().tokens(statement));
+        let parameters = Parameters::of(task.parameters.as_ref(), variables)?;
+        parameters.check_count(description.parameters + later.filter(|token| *token == "?").count(), sql)?;
+        if let Some(into) =
+            task.into.as_ref().filter(|it| statements.len() == 1 && it.len() != description.columns.len())
+        {
+            return Err(into.error(wrong_width(into, description.columns.len())).into());
+        }
+        Ok(Self { sql, statements, parameters, into: task.into.as_ref(), variables })
+    }
+
+    pub fn run(&self, session: &mut dyn Session) -> Result<QueryCounts, Error> {
+        let lexicon = session.lexicon();
+        let last_control = self.statements.iter().rfind(|sql| {
+            let is_to_savepoint = || lexicon.tokens(sql).any(|token| token.eq_ignore_ascii_case("TO"));
+            lexicon.starts_with(sql, &["BEGIN", "START", "COMMIT", "END", "ROLLBACK"]) && !is_to_savepoint()
+        });
+        // A statement alone is whole anyway, and some, such as VACUUM, cannot run in a transaction.
+        let wraps = (self.statements.len() > 1 || self.into.is_some()) && last_control.is_none();
+        if wraps {
+            session.begin()?;
+        }
+        let outcome = self.run_statements(session).and_then(|counts| {
+            // A transaction that the script left open would be undone in silence.
+            if wraps || last_control.is_some_and(|sql| lexicon.starts_with(sql, &["BEGIN", "START"])) {
+                session.commit()?;
+            }
+            Ok(counts)
+        });
+        outcome.inspect_err(|_| session.roll_back())
+    }
+
+    fn run_statements(&self, session: &mut dyn Session) -> Result<QueryCounts, Error> {
+        let (all, mut result, mut counts) =
+            (self.parameters.values(), FirstRow::default(), QueryCounts::default());
+        let mut values: &[Value<'_>] = &all;
+        for statement in &self.statements {
+            let mut run = || {
+                let marks = session.describe(statement)?.parameters.min(values.len());
+                session.run(statement, values.split_off(..marks).unwrap_or_default(), &mut result)
+            };
+            counts.rows_affected +=
+                run().map_err(|failure| self.locate(failure, statement).in_database(session.name()))?;
+            counts.runs += 1;
+        }
+        let stored = self.into.map_or(Ok(()), |into| self.store(into, result));
+        stored.map(|()| counts).map_err(|message| Failure::refused(message).in_database(session.name()))
+    }
+
+    /// Says which of several statements was refused.
+    fn locate(&self, failure: Failure, statement: &str) -> Failure {
+        match failure {
+            Failure::Refused(refusal) if self.statements.len() > 1 => {
+                let start = statement.as_ptr().addr() - self.sql.as_ptr().addr();
+                let line = self.sql[..start].matches('\n').count() + 1;
+                Failure::refused(format!("the statement on line {line} of `sql` failed: {}", refusal.message))
+            }
+            other => other,
+        }
+    }
+
+    fn store(&self, into: &Names, result: FirstRow) -> Result<(), String> {
+        if result.width != into.len() {
+            return Err(wrong_width(into, result.width));
+        }
+        let no_row =
+            "the query gave no row for `into`; to allow that, write SELECT coalesce((the query), a default)";
+        let values = result.first.ok_or(no_row)?.map_err(|fault| fault.to_string())?;
+        let set = |(name, value): (&Located<String>, _)| self.variables.set(name, value);
+        into.iter().zip(values).try_for_each(set).map_err(|error| error.to_string())
+    }
+}
+
+fn wrong_width(into: &Names, columns: usize) -> String {
+    format!("the query gives {columns} columns, and `into` has {} variables", into.len())
+}

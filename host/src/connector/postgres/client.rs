@@ -1,0 +1,389 @@
+//! Sends statements, and takes in their answers.
+
+use std::collections::HashMap;
+use std::io::{self, ErrorKind};
+use std::net::Shutdown;
+use std::sync::Arc;
+
+use bytes::BytesMut;
+use dtspump_plugin::Value;
+use postgres_protocol::IsNull;
+use postgres_protocol::message::frontend::{self, BindError};
+
+use super::login::{Canceller, log_in};
+use super::server_error::ServerError;
+use super::settings::Settings;
+use super::types::Kind;
+use super::wire::{Body, Patience, Wire};
+use super::{LEXICON, decode, encode};
+use crate::connector::database::{Failure, Outcome, Refusal, RowSink};
+use crate::error::Error;
+
+/// A script may make a new statement for each row.
+const MOST_PREPARED: usize = 256;
+
+/// Gives values one meaning as text, and a wait for a lock an end, unless the user has chosen one.
+const SET_UP: &str = "SET DateStyle = ISO; SET IntervalStyle = postgres; SET extra_float_digits = 3;
+    SET standard_conforming_strings = on; SET bytea_output = hex;
+    SELECT set_config(name, '10s', false) FROM pg_settings WHERE name = 'lock_timeout' AND source = 'default';
+    SELECT scale(0::money::numeric)";
+
+pub struct Prepared {
+    name: String,
+    pub parameters: Vec<Kind>,
+    pub columns: Vec<(String, Kind)>,
+}
+
+/// What came back for one request.
+#[derive(Default)]
+pub struct Answer {
+    /// The number of statements that succeeded.
+    pub completed: usize,
+    pub error: Option<ServerError>,
+}
+
+pub struct Client {
+    pub name: String,
+    /// The digits after the point in the server's `money`.
+    pub money_scale: u8,
+    pub is_in_transaction: bool,
+    wire: Wire,
+    canceller: Canceller,
+    is_closed: bool,
+    /// Commands that go ahead of the next request, which saves them a round trip.
+    deferred: String,
+    prepared: HashMap<String, Arc<Prepared>>,
+    prepared_so_far: u64,
+}
+
+/// The number at the end of a command's tag, such as `UPDATE 3`.
+pub fn rows_in(tag: &[u8]) -> u64 {
+    let last = tag.strip_suffix(&[0]).unwrap_or(tag).rsplit(|&byte| byte == b' ').next();
+    last.and_then(|digits| str::from_utf8(digits).ok()?.parse().ok()).unwrap_or(0)
+}
+
+/// The same, for a statement that changes rows.
+pub fn rows_changed(tag: &[u8]) -> u64 {
+    if tag.starts_with(b"SELECT") || tag.starts_with(b"FETCH") { 0 } else { rows_in(tag) }
+}
+
+impl Client {
+    pub fn connect(settings: &Settings, patience: &Patience) -> Result<Self, Error> {
+        let name = settings.name();
+        let (wire, canceller) =
+            log_in(settings, patience).map_err(|error| lost(&name, "cannot connect", &error))?;
+        let mut client = Self {
+            name,
+            money_scale: 2,
+            is_in_transaction: false,
+            wire,
+            canceller,
+            is_closed: false,
+            deferred: String::new(),
+            prepared: HashMap::new(),
+            prepared_so_far: 0,
+        };
+        let mut scale = 2;
+        let answer = client.simple(SET_UP, &[], |kind, body| {
+            if let (b'D', Some(digit @ b'0'..=b'9')) = (kind, body.last()) {
+                scale = digit - b'0';
+            }
+        })?;
+        client.require(answer)?;
+        client.money_scale = scale;
+        Ok(client)
+    }
+
+    pub fn fatal(&self, message: impl Into<String>) -> Error {
+        Error::Database { database: self.name.clone(), message: message.into() }
+    }
+
+    pub fn failure(&self, error: &ServerError) -> Failure {
+        if error.is_fatal() {
+            return self.fatal(error.text()).into();
+        }
+        Failure::Refused(Refusal { message: error.text(), column: error.column.clone(), row: None })
+    }
+
+    fn require(&self, answer: Answer) -> Result<(), Error> {
+        answer.error.map_or(Ok(()), |error| Err(self.fatal(error.text())))
+    }
+
+    /// Has a command that cannot be refused run ahead of the next request.
+    pub fn defer(&mut self, sql: &str) {
+        self.deferred.extend([sql, ";"]);
+    }
+
+    pub fn command(&mut self, sql: &str) -> Result<(), Error> {
+        let answer = self.simple(sql, &[], |_, _| {})?;
+        self.require(answer)
+    }
+
+    /// Once sent, a commit is awaited even if the run is cancelled, so that the counts are true.
+    pub fn commit(&mut self) -> Result<(), Error> {
+        // In a failed transaction this fails, where COMMIT alone would roll back and report success.
+        self.command("SELECT")?;
+        let patience = std::mem::take(&mut self.wire.patience);
+        let answer = self.simple("COMMIT", &[], |_, _| {});
+        self.wire.patience = patience;
+        self.require(answer.map_err(|_| {
+            self.fatal("the connection was lost during a commit, so look whether the last batch is there")
+        })?)
+    }
+
+    pub fn roll_back(&mut self) {
+        self.deferred.clear();
+        if self.command("ROLLBACK").is_err() {
+            self.close();
+        }
+    }
+
+    /// Runs commands that have no parameters. `copy` holds the pieces of the data, if the last is a COPY.
+    pub fn simple(
+        &mut self,
+        sql: &str,
+        copy: &[&[u8]],
+        mut on: impl FnMut(u8, &[u8]),
+    ) -> Result<Answer, Error> {
+        self.deferred.push_str(sql);
+        self.send_deferred()?;
+        for piece in copy.iter().flat_map(|piece| piece.chunks(1 << 20)) {
+            let message = frontend::CopyData::new(piece).expect("a piece is short");
+            message.write(&mut self.wire.out);
+        }
+        if !copy.is_empty() {
+            frontend::copy_done(&mut self.wire.out);
+        }
+        self.answer(|kind, body| {
+            on(kind, body);
+            Ok(())
+        })
+    }
+
+    fn send_deferred(&mut self) -> Result<(), Error> {
+        let mut message = BytesMut::new();
+        let written = frontend::query(&self.deferred, &mut message);
+        self.deferred.clear();
+        written.map_err(|_| self.fatal("a name holds a NUL"))?;
+        self.wire.out.extend_from_slice(&message);
+        Ok(())
+    }
+
+    /// Sends messages that prepare or execute statements. The server skips all that follow an error.
+    pub fn pipeline(
+        &mut self,
+        messages: &[u8],
+        mut on: impl FnMut(u8, &[u8]) -> io::Result<()>,
+    ) -> Result<Answer, Error> {
+        let has_deferred = !self.deferred.is_empty();
+        if has_deferred {
+            self.send_deferred()?;
+        }
+        self.wire.out.extend_from_slice(messages);
+        frontend::sync(&mut self.wire.out);
+        if has_deferred {
+            let answer = self.answer(|_, _| Ok(()))?;
+            self.require(answer).inspect_err(|_| self.close())?;
+        }
+        self.answer(|kind, body| match kind {
+            b'G' | b'H' => {
+                Err(io::Error::other("a statement cannot COPY from STDIN or to STDOUT; use a task"))
+            }
+            _ => on(kind, body),
+        })
+    }
+
+    /// Reads until the server is ready again.
+    fn answer(&mut self, mut on: impl FnMut(u8, &[u8]) -> io::Result<()>) -> Result<Answer, Error> {
+        if self.is_closed {
+            return Err(self.fatal("the connection has been closed"));
+        }
+        let mut answer = Answer::default();
+        let mut read = || loop {
+            match self.wire.next()? {
+                (b'Z', status) => return Ok(status != b"I"),
+                (b'E', body) => answer.error = Some(ServerError::parse(body)?),
+                (kind, body) => {
+                    answer.completed += usize::from(matches!(kind, b'C' | b'I'));
+                    on(kind, body)?;
+                }
+            }
+        };
+        let outcome: io::Result<bool> = read();
+        self.is_in_transaction = outcome.map_err(|error| {
+            if matches!(error.kind(), ErrorKind::Interrupted | ErrorKind::Other) && !self.is_closed {
+                self.canceller.cancel();
+            }
+            self.close();
+            match answer.error.take().filter(|last| last.ends_session) {
+                Some(last_words) => self.fatal(format!("the connection was lost: {}", last_words.text())),
+                None if error.kind() == ErrorKind::Other => self.fatal(error.to_string()),
+                None => lost(&self.name, "the connection was lost", &error),
+            }
+        })?;
+        Ok(answer)
+    }
+
+    /// The server then undoes the open transaction.
+    fn close(&mut self) {
+        (self.is_closed, self.is_in_transaction) = (true, false);
+        let _ = self.wire.socket.shutdown(Shutdown::Both);
+    }
+
+    /// Does `work` so that its refusal leaves the open transaction usable.
+    fn guarded<T>(&mut self, work: impl FnOnce(&mut Self) -> Outcome<T>) -> Outcome<T> {
+        if !self.is_in_transaction {
+            return work(self);
+        }
+        self.defer("SAVEPOINT dtspump_statement");
+        let outcome = work(self);
+        if outcome.is_err() {
+            self.defer("ROLLBACK TO dtspump_statement");
+        }
+        self.defer("RELEASE dtspump_statement");
+        outcome
+    }
+
+    pub fn prepare(&mut self, sql: &str) -> Outcome<Arc<Prepared>> {
+        if let Some(prepared) = self.prepared.get(sql) {
+            return Ok(prepared.clone());
+        }
+        self.prepared_so_far += 1;
+        let name = format!("dtspump_{}", self.prepared_so_far);
+        let mut messages = BytesMut::new();
+        frontend::parse(&name, &number_marks(sql), [], &mut messages)
+            .and_then(|()| frontend::describe(b'S', &name, &mut messages))
+            .map_err(|_| Failure::refused("the statement holds a NUL"))?;
+
+        let (mut prepared, money_scale) =
+            (Prepared { name, parameters: Vec::new(), columns: Vec::new() }, self.money_scale);
+        let mut learn = |kind: u8, body: &[u8]| {
+            let mut body = Body(body);
+            for _ in 0..if matches!(kind, b't' | b'T') { body.count()? } else { 0 } {
+                if kind == b't' {
+                    prepared.parameters.push(Kind::of(body.int()?.into(), -1, money_scale));
+                    continue;
+                }
+                let (name, _origin, id) = (body.text()?, body.take(6)?, body.int()?);
+                let (_size, modifier, _format) = (body.take(2)?, body.int()?, body.take(2)?);
+                prepared.columns.push((name.into_owned(), Kind::of(id.into(), modifier, money_scale)));
+            }
+            Ok(())
+        };
+        self.guarded(|client| {
+            client.pipeline(&messages, &mut learn)?.error.map_or(Ok(()), |it| Err(client.failure(&it)))
+        })?;
+        Ok(self.prepared.entry(sql.to_owned()).or_insert(Arc::new(prepared)).clone())
+    }
+
+    fn forget_statements(&mut self) {
+        for (_, prepared) in self.prepared.drain() {
+            frontend::close(b'S', &prepared.name, &mut self.wire.out).expect("the name is plain");
+        }
+    }
+
+    pub fn run(&mut self, sql: &str, parameters: &[Value<'_>], sink: &mut dyn RowSink) -> Outcome<u64> {
+        if self.prepared.len() > MOST_PREPARED {
+            self.forget_statements();
+        }
+        let (prepared, mut messages) = (self.prepare(sql)?, BytesMut::new());
+        if parameters.len() != prepared.parameters.len() {
+            return Err(Failure::wrong_count(prepared.parameters.len(), parameters.len()));
+        }
+        prepared
+            .execute(parameters.iter().copied(), &mut Default::default(), &mut messages)
+            .map_err(Failure::refused)?;
+        sink.start(prepared.columns.len());
+
+        let (mut changed, mut stop, mut scratch) = (0, None, Vec::new());
+        let mut work = |client: &mut Self| {
+            let answer = client.pipeline(&messages, |kind, body| {
+                match kind {
+                    b'D' if stop.is_none() => {
+                        let fault = decode::row(body, &prepared.columns, &mut scratch, sink.cells())?;
+                        stop = sink.end_row(fault).err();
+                    }
+                    b'C' => changed = rows_changed(body),
+                    _ => {}
+                }
+                if matches!(stop, Some(Failure::Fatal(_))) {
+                    Err(ErrorKind::Interrupted.into())
+                } else {
+                    Ok(())
+                }
+            });
+            stop.take().map_or(Ok(()), Err)?;
+            answer?.error.map_or(Ok(()), |error| Err(client.failure(&error)))
+        };
+        // A savepoint around one of these would undo it, or be gone afterwards.
+        let controls = ["BEGIN", "START", "COMMIT", "END", "ROLLBACK", "ABORT", "SAVEPOINT", "RELEASE"];
+        if LEXICON.starts_with(sql, &controls) { work(self) } else { self.guarded(work) }?;
+        if LEXICON.starts_with(sql, &["CREATE", "ALTER", "DROP", "DEALLOCATE", "DISCARD"]) {
+            // Their types may be out of date.
+            self.forget_statements();
+        }
+        Ok(changed)
+    }
+}
+
+impl Drop for Client {
+    fn drop(&mut self) {
+        // Leaving without a word would put a complaint in the server's log.
+        frontend::terminate(&mut self.wire.out);
+        let _ = self.wire.send();
+    }
+}
+
+impl Prepared {
+    /// Adds the messages that run it once. After an error, `out` ends in a part of them.
+    pub fn execute<'a>(
+        &self,
+        values: impl Iterator<Item = Value<'a>>,
+        [converted, bytes]: &mut [Vec<u8>; 2],
+        out: &mut BytesMut,
+    ) -> Result<(), String> {
+        let write = |(index, (value, kind)): (usize, (Value<'_>, &Kind)), out: &mut BytesMut| {
+            let value = encode::admit(value, *kind, true, converted)
+                .map_err(|cause| format!("parameter {}: {cause}", index + 1))?;
+            if matches!(value, Value::Null) {
+                return Ok(IsNull::Yes);
+            }
+            bytes.clear();
+            encode::parameter(value, *kind, bytes);
+            out.extend_from_slice(bytes);
+            Ok(IsNull::No)
+        };
+        let formats = self.parameters.iter().map(|kind| i16::from(kind.is_sent_in_binary()));
+        let results = self.columns.iter().map(|(_, kind)| i16::from(kind.is_read_in_binary()));
+        let values = values.zip(&self.parameters).enumerate();
+        match frontend::bind("", &self.name, formats, values, write, results, out) {
+            Ok(()) => frontend::execute("", 0, out).map_err(|error| error.to_string()),
+            Err(BindError::Conversion(cause)) => Err(cause.to_string()),
+            Err(BindError::Serialization(cause)) => Err(cause.to_string()),
+        }
+    }
+}
+
+/// Turns each `?` into `$1`, `$2`...
+fn number_marks(sql: &str) -> String {
+    let (mut numbered, mut count) = (String::with_capacity(sql.len()), 0);
+    for token in LEXICON.tokens(sql) {
+        count += usize::from(token == "?");
+        match token {
+            // The spaces keep it apart from a word on either side.
+            "?" => numbered += &format!(" ${count} "),
+            "??" => numbered.push('?'),
+            other => numbered.push_str(other),
+        }
+    }
+    numbered
+}
+
+fn lost(name: &str, what: &str, error: &io::Error) -> Error {
+    let message = match error.kind() {
+        ErrorKind::Interrupted => return Error::Cancelled,
+        ErrorKind::UnexpectedEof => format!("{what}: the server hung up"),
+        _ => format!("{what}: {error}"),
+    };
+    Error::Database { database: name.to_owned(), message }
+}

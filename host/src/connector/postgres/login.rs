@@ -1,0 +1,181 @@
+//! Opens a connection: the socket, TLS and the password.
+
+use std::io::{self, ErrorKind};
+use std::net::ToSocketAddrs;
+use std::time::{Duration, Instant};
+
+use bytes::BytesMut;
+use postgres_protocol::authentication::md5_hash;
+use postgres_protocol::authentication::sasl::{ChannelBinding, SCRAM_SHA_256, ScramSha256};
+use postgres_protocol::message::frontend;
+use socket2::{SockAddr, Socket, TcpKeepalive, Type};
+
+use super::server_error::ServerError;
+use super::settings::{Host, Settings, SslMode};
+use super::tls;
+use super::wire::{Body, Patience, Wire, garbled};
+use crate::os;
+
+/// What it takes to stop a session's statement.
+pub struct Canceller {
+    address: SockAddr,
+    request: BytesMut,
+}
+
+impl Canceller {
+    /// Without this the server would go on working, and keep its locks, until it next writes to the socket.
+    pub fn cancel(&self) {
+        let deadline = Some(Instant::now() + Duration::from_secs(1));
+        if let Ok(mut wire) = dial(&self.address, Patience { flags: Vec::new(), deadline }) {
+            wire.out.extend_from_slice(&self.request);
+            // The server answers by hanging up.
+            let _ = wire.next_byte();
+        }
+    }
+}
+
+/// Tries each host, and each of its addresses, until one answers.
+pub fn log_in(settings: &Settings, patience: &Patience) -> io::Result<(Wire, Canceller)> {
+    let mut last = io::Error::other("the host has no address");
+    for host in &settings.hosts {
+        for address in addresses(host).map_err(|error| last = error).unwrap_or_default() {
+            match log_in_at(settings, host, &address, patience) {
+                Err(error) if !is_final(&error) => last = error,
+                outcome => return outcome,
+            }
+        }
+    }
+    Err(last)
+}
+
+fn is_final(error: &io::Error) -> bool {
+    matches!(error.kind(), ErrorKind::Interrupted | ErrorKind::PermissionDenied)
+}
+
+fn addresses(host: &Host) -> io::Result<Vec<SockAddr>> {
+    if host.is_local() {
+        return Ok(vec![SockAddr::unix(format!("{}/.s.PGSQL.{}", host.name, host.port))?]);
+    }
+    Ok((&*host.name, host.port).to_socket_addrs()?.map(SockAddr::from).collect())
+}
+
+fn dial(address: &SockAddr, patience: Patience) -> io::Result<Wire> {
+    let wire = Wire::new(Socket::new(address.domain(), Type::STREAM, None)?, patience);
+    wire.socket.set_nonblocking(true)?;
+    match wire.socket.connect(address) {
+        Err(error) if os::is_in_progress(&error) => wire.await_connection()?,
+        connected => connected?,
+    }
+    Ok(wire)
+}
+
+fn log_in_at(
+    settings: &Settings,
+    host: &Host,
+    address: &SockAddr,
+    patience: &Patience,
+) -> io::Result<(Wire, Canceller)> {
+    let mode = if host.is_local() { SslMode::Disable } else { settings.ssl_mode };
+    let deadline = settings.connect_timeout.map(|timeout| Instant::now() + timeout);
+    let attempt = |wants_tls: bool, got_tls: &mut bool| {
+        let mut wire = dial(address, Patience { deadline, ..patience.clone() })?;
+        if !host.is_local() {
+            watch(&wire.socket, settings)?;
+        }
+        if wants_tls {
+            frontend::ssl_request(&mut wire.out);
+            match wire.next_byte()? {
+                b'S' => wire.tls = Some(tls::client(settings, &host.name).map_err(refusal)?),
+                b'N' if mode < SslMode::Require => {}
+                b'N' => return Err(refusal("the server does not offer TLS, which this `sslmode` requires")),
+                _ => return Err(garbled()),
+            }
+        }
+        *got_tls = wire.tls.is_some();
+        let request = start_session(&mut wire, settings, host)?;
+        wire.patience.deadline = None;
+        Ok((wire, Canceller { address: address.clone(), request }))
+    };
+    let mut got_tls = false;
+    attempt(mode >= SslMode::Prefer, &mut got_tls).or_else(|error| {
+        // A wrong password is not tried again without encryption.
+        let has_other_way =
+            !is_final(&error) && (mode == SslMode::Allow || mode == SslMode::Prefer && got_tls);
+        if has_other_way { attempt(!got_tls, &mut got_tls) } else { Err(error) }
+    })
+}
+
+/// Makes the socket fail if the server's machine goes silent.
+fn watch(socket: &Socket, settings: &Settings) -> io::Result<()> {
+    socket.set_tcp_nodelay(true)?;
+    if let Some(idle) = settings.keepalive {
+        socket
+            .set_tcp_keepalive(&TcpKeepalive::new().with_time(idle).with_interval(Duration::from_secs(5)))?;
+    }
+    os::limit_sending(socket, settings.send_timeout)
+}
+
+/// An error that no other address would mend.
+fn refusal(message: impl Into<String>) -> io::Error {
+    io::Error::new(ErrorKind::PermissionDenied, message.into())
+}
+
+/// Gives the message that cancels the session's statements.
+fn start_session(wire: &mut Wire, settings: &Settings, host: &Host) -> io::Result<BytesMut> {
+    let parameters = [
+        ("user", &*settings.user),
+        ("database", &settings.database),
+        ("client_encoding", "UTF8"),
+        ("application_name", settings.get("application_name").unwrap_or("dtspump")),
+    ];
+    let options = settings.get("options").map(|options| ("options", options));
+    frontend::startup_message(parameters.into_iter().chain(options), &mut wire.out)?;
+
+    let password = || settings.password(host).map(String::into_bytes).map_err(refusal);
+    let (mut scram, mut cancel_request) = (None, BytesMut::new());
+    loop {
+        let (kind, body) = wire.next()?;
+        let (mut body, mut reply) = (Body(body), BytesMut::new());
+        match kind {
+            b'R' => match (body.int()?, &mut scram) {
+                (0, None) => {}
+                (3, None) => frontend::password_message(&password()?, &mut reply)?,
+                (5, None) => {
+                    let hash = md5_hash(settings.user.as_bytes(), &password()?, body.array()?);
+                    frontend::password_message(hash.as_bytes(), &mut reply)?;
+                }
+                (10, None) => {
+                    let scram = scram.insert(ScramSha256::new(&password()?, ChannelBinding::unsupported()));
+                    frontend::sasl_initial_response(SCRAM_SHA_256, scram.message(), &mut reply)?;
+                }
+                (11, Some(scram)) => {
+                    scram.update(body.0)?;
+                    frontend::sasl_response(scram.message(), &mut reply)?;
+                }
+                (12, Some(exchange)) => {
+                    exchange.finish(body.0)?;
+                    scram = None;
+                }
+                (_, Some(_)) => return Err(garbled()),
+                (_, None) => {
+                    return Err(refusal("the server wants a login other than by password or certificate"));
+                }
+            },
+            b'K' => frontend::cancel_request(body.int()?, body.int()?, &mut cancel_request),
+            b'E' => {
+                let error = ServerError::parse(body.0)?;
+                // These come from `pg_hba.conf`, or from a server that is starting or stopping.
+                let may_work_otherwise = error.code == "28000" || error.code.starts_with("57");
+                return Err(if may_work_otherwise {
+                    io::Error::other(error.text())
+                } else {
+                    refusal(error.text())
+                });
+            }
+            b'Z' if scram.is_none() => return Ok(cancel_request),
+            b'S' | b'N' => {}
+            _ => return Err(garbled()),
+        }
+        wire.out.extend_from_slice(&reply);
+    }
+}

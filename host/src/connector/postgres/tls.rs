@@ -1,0 +1,164 @@
+//! What each `sslmode` asks of the server's certificate.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
+use rustls::client::{verify_server_cert_signed_by_trust_anchor, verify_server_name};
+use rustls::crypto::{WebPkiSupportedAlgorithms, ring, verify_tls12_signature, verify_tls13_signature};
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
+use rustls::server::ParsedCertificate;
+use rustls::{
+    CertificateError, ClientConfig, ClientConnection, DigitallySignedStruct, Error, RootCertStore,
+    SignatureScheme,
+};
+
+use super::settings::{Settings, SslMode};
+
+pub fn client(settings: &Settings, host: &str) -> Result<ClientConnection, String> {
+    #[allow(deprecated, reason = "ring lacks post-quantum key exchange, and is much lighter to build")]
+    let provider = Arc::new(ring::default_provider());
+    let trusted = trusted(settings)?;
+    let mut roots = RootCertStore::empty();
+    roots.add_parsable_certificates(trusted.iter().flatten().cloned());
+    let verifier = Verifier {
+        trusted,
+        roots,
+        checks_name: settings.ssl_mode == SslMode::VerifyFull,
+        algorithms: provider.signature_verification_algorithms,
+    };
+    let builder = ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions();
+    let builder = builder.map_err(|error| error.to_string())?;
+    let builder = builder.dangerous().with_custom_certificate_verifier(Arc::new(verifier));
+    let config = match settings.file("sslcert", ".postgresql/postgresql.crt") {
+        None => builder.with_no_client_auth(),
+        Some(file) => {
+            let key =
+                settings.file("sslkey", ".postgresql/postgresql.key").ok_or("`sslcert` needs `sslkey`")?;
+            let key = PrivateKeyDer::from_pem_file(&key).map_err(|error| unreadable(&key, error))?;
+            builder
+                .with_client_auth_cert(certificates(&file)?, key)
+                .map_err(|error| unreadable(&file, error))?
+        }
+    };
+    let name = ServerName::try_from(host.to_owned()).map_err(|error| error.to_string())?;
+    ClientConnection::new(Arc::new(config), name).map_err(|error| error.to_string())
+}
+
+/// `None` if any certificate will do.
+fn trusted(settings: &Settings) -> Result<Option<Vec<CertificateDer<'static>>>, String> {
+    if settings.get("sslrootcert") == Some("system") {
+        return Ok(Some(rustls_native_certs::load_native_certs().certs));
+    }
+    match settings.file("sslrootcert", ".postgresql/root.crt") {
+        Some(file) => certificates(&file).map(Some),
+        None if settings.ssl_mode < SslMode::VerifyCa => Ok(None),
+        None => {
+            Err("this `sslmode` needs a root certificate; set `sslrootcert` to its file, or to system".into())
+        }
+    }
+}
+
+fn certificates(file: &Path) -> Result<Vec<CertificateDer<'static>>, String> {
+    match CertificateDer::pem_file_iter(file).and_then(Iterator::collect::<Result<Vec<_>, _>>) {
+        Ok(found) if found.is_empty() => Err(unreadable(file, "it has no PEM certificate")),
+        found => found.map_err(|error| unreadable(file, error)),
+    }
+}
+
+fn unreadable(file: &Path, cause: impl std::fmt::Display) -> String {
+    format!("cannot use {}: {cause}", file.display())
+}
+
+#[derive(Debug)]
+struct Verifier {
+    trusted: Option<Vec<CertificateDer<'static>>>,
+    roots: RootCertStore,
+    checks_name: bool,
+    algorithms: WebPkiSupportedAlgorithms,
+}
+
+/// Whether the error is only that a server shows an authority's certificate, which is what PostgreSQL's
+/// manual has people make. Its dates have passed the check by then.
+fn is_authority_as_server(error: &Error) -> bool {
+    matches!(error, Error::InvalidCertificate(CertificateError::Other(other))
+        if other.0.downcast_ref() == Some(&webpki::Error::CaUsedAsEndEntity))
+}
+
+/// Like libpq, takes the common name of a certificate that lists no host names.
+fn has_common_name(certificate: &CertificateDer<'_>, name: &ServerName<'_>) -> bool {
+    const COMMON_NAME: [u8; 5] = [6, 3, 0x55, 4, 3];
+    let name = name.to_str();
+    // The attribute's id, the kind of string, its length and its text.
+    let is_name = |field: &[u8]| {
+        field[..5] == COMMON_NAME
+            && usize::from(field[6]) == name.len()
+            && field[7..].eq_ignore_ascii_case(name.as_bytes())
+    };
+    webpki::EndEntityCert::try_from(certificate).is_ok_and(|certificate| {
+        certificate.valid_dns_names().next().is_none()
+            && certificate.subject().windows(7 + name.len()).any(is_name)
+    })
+}
+
+impl ServerCertVerifier for Verifier {
+    fn verify_server_cert(
+        &self,
+        certificate: &CertificateDer<'_>,
+        intermediates: &[CertificateDer<'_>],
+        name: &ServerName<'_>,
+        _ocsp_response: &[u8],
+        now: UnixTime,
+    ) -> Result<ServerCertVerified, Error> {
+        let Some(trusted) = &self.trusted else { return Ok(ServerCertVerified::assertion()) };
+        let parsed = ParsedCertificate::try_from(certificate)?;
+        match verify_server_cert_signed_by_trust_anchor(
+            &parsed,
+            &self.roots,
+            intermediates,
+            now,
+            self.algorithms.all,
+        ) {
+            Err(error) if is_authority_as_server(&error) && !trusted.contains(certificate) => {
+                return Err(CertificateError::UnknownIssuer.into());
+            }
+            Err(error) if is_authority_as_server(&error) => {}
+            signed => signed?,
+        }
+        if self.checks_name && !has_common_name(certificate, name) {
+            verify_server_name(&parsed, name)?;
+        }
+        Ok(ServerCertVerified::assertion())
+    }
+
+    // A signature by a certificate that nobody vouches for proves nothing, and to check it would shut out
+    // servers with version 1 certificates, which rustls cannot read.
+    fn verify_tls12_signature(
+        &self,
+        message: &[u8],
+        certificate: &CertificateDer<'_>,
+        signature: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, Error> {
+        match self.trusted {
+            Some(_) => verify_tls12_signature(message, certificate, signature, &self.algorithms),
+            None => Ok(HandshakeSignatureValid::assertion()),
+        }
+    }
+
+    fn verify_tls13_signature(
+        &self,
+        message: &[u8],
+        certificate: &CertificateDer<'_>,
+        signature: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, Error> {
+        match self.trusted {
+            Some(_) => verify_tls13_signature(message, certificate, signature, &self.algorithms),
+            None => Ok(HandshakeSignatureValid::assertion()),
+        }
+    }
+
+    fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
+        self.algorithms.supported_schemes()
+    }
+}
