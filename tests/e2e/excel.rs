@@ -163,6 +163,17 @@ fn a_sheet_is_named_or_the_choice_is_told() {
 }
 
 #[test]
+fn a_pattern_reads_workbooks_whose_columns_differ_in_order_and_kind() {
+    let folder = sheet("id|size\n1|2");
+    let other = sheet("size|id\n<c r=\"A2\"><v>2.5</v></c>|B-7\n<c t=\"e\"><v>#N/A</v></c>|3");
+    folder.write("more.xlsx", std::fs::read(other.path("in.xlsx")).unwrap());
+    let flags = ["copy", "*.xlsx", "out.db", "--into", "t", "--max-errors", "1", "--rejects", "bad.csv"];
+    folder.dtspump(&flags).exits(0).says(&["more.xlsx, line 3"]);
+    assert_eq!(folder.query("out.db", "SELECT * FROM t"), ["1|2.0", "B-7|2.5"]);
+    assert_eq!(folder.read("bad.csv"), "id,size\n3,#N/A\n");
+}
+
+#[test]
 fn an_xls_workbook_is_read_under_either_extension() {
     // It has a title, and the 1904 date system.
     let bytes = std::fs::read(project("tests/e2e/files/parts.xls")).unwrap();

@@ -227,6 +227,15 @@ fn a_damaged_file_is_an_error_and_never_a_crash() {
 }
 
 #[test]
+fn a_pattern_reads_files_whose_columns_are_in_any_order() {
+    let folder = Folder::with("a.csv", "id,t\n1,x\n");
+    folder.write("b.csv", "t,id\ny,2\n");
+    folder.dtspump(&["copy", "a.csv", "a.parquet"]).exits(0);
+    folder.dtspump(&["copy", "b.csv", "b.parquet"]).exits(0);
+    assert_eq!(folder.dtspump(&["copy", "*.parquet", "-"]).exits(0).stdout, "id,t\n1,x\n2,y\n");
+}
+
+#[test]
 fn it_goes_through_pipes() {
     let folder = Folder::with("in.csv", "id,t\n1,a\n");
     let bytes = folder.command(&["copy", "in.csv", "-", "--to", "parquet"]).output().unwrap().stdout;

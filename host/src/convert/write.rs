@@ -73,16 +73,17 @@ fn write_short(number: u64, scale: usize, out: &mut Vec<u8>) {
     let high = ((twos * 103) >> 10) & 0x000F_000F_000F_000F;
     let digits = high | ((twos - 10 * high) << 8);
 
-    let write = |places: Range<usize>, out: &mut Vec<u8>| {
+    #[inline(always)]
+    fn write(digits: u64, places: Range<usize>, out: &mut Vec<u8>) {
         let end = out.len() + places.len();
         out.extend_from_slice(&((digits | 0x3030_3030_3030_3030) >> (8 * places.start)).to_le_bytes());
         out.truncate(end);
-    };
+    }
     let point = 8 - scale;
-    write((digits.trailing_zeros() as usize / 8).min(point - 1)..point, out);
+    write(digits, (digits.trailing_zeros() as usize / 8).min(point - 1)..point, out);
     if scale > 0 {
         out.push(b'.');
-        write(point..8, out);
+        write(digits, point..8, out);
     }
 }
 
@@ -184,4 +185,22 @@ fn write_offset(offset: Offset, out: &mut Vec<u8>) {
         minute[0],
         minute[1],
     ]);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_short_cut_writes_what_the_general_way_does() {
+        let edges = (0..9).flat_map(|power| [10_i64.pow(power) - 1, 10_i64.pow(power)]);
+        for number in (0..SHORT_BELOW).step_by(9973).chain(edges).filter(|&number| number < SHORT_BELOW) {
+            for scale in 0..8 {
+                let (mut short, mut general) = (Vec::new(), Vec::new());
+                write_short(number as u64, scale.into(), &mut short);
+                write_decimal(Decimal { units: number.into(), scale }, '.', &mut general);
+                assert_eq!(short, general);
+            }
+        }
+    }
 }

@@ -70,6 +70,14 @@ impl<'a> Rows<'a> {
         }
     }
 
+    /// Whether that value is a NULL in a source's array.
+    #[cfg(feature = "arrow")]
+    #[inline(always)]
+    pub fn is_null_array_value(&self, row: usize, origin: Origin) -> bool {
+        let source = self.output.sources[row];
+        matches!(origin, Origin::Source(Slot::Array(column)) if source != NO_SOURCE && self.chunk.arrays.is_null(source as usize, column))
+    }
+
     /// Whether that value is a JSON number, array or object, as its source had it.
     #[inline(always)]
     pub fn is_json(&self, row: usize, origin: Origin) -> bool {

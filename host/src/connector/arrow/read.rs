@@ -86,6 +86,11 @@ impl Arrays {
         self.columns[column].get(row).unwrap_or_else(|stored| stored)
     }
 
+    #[inline(always)]
+    pub fn is_null(&self, row: usize, column: usize) -> bool {
+        self.columns[column].is_null(row)
+    }
+
     /// Writes the text form of a value, with the default spelling. This is quicker than getting it first.
     #[inline(always)]
     pub fn write_text(&self, row: usize, column: usize, out: &mut Vec<u8>) {

@@ -230,6 +230,8 @@ impl DelimitedEncoder {
                 }
                 Step::Direct(feed) => match rows.text_span(row, feed.origin) {
                     Some((bytes, range)) if self.copy_bare(lanes, bytes, range.clone(), out) => {}
+                    #[cfg(feature = "arrow")]
+                    None if rows.is_null_array_value(row, feed.origin) => {}
                     _ => self.write_column(rows, row, feed, scratch, out)?,
                 },
                 #[cfg(feature = "arrow")]

@@ -41,33 +41,63 @@ impl Head {
         let mut head = Self::default();
         for attribute in element.attributes().with_checks(false) {
             let attribute = attribute.map_err(damaged)?;
-            let value = &*attribute.value;
-            match attribute.key.into_inner() {
-                "r" => {
-                    let (letters, digits) =
-                        value.split_at(value.bytes().take_while(u8::is_ascii_alphabetic).count());
-                    let add = |high: u32, letter: u8| {
-                        high.saturating_mul(26).saturating_add(u32::from(letter & 31))
-                    };
-                    head.column = (!letters.is_empty()).then(|| letters.bytes().fold(0, add));
-                    head.row = (!digits.is_empty()).then(|| digits.parse().unwrap_or(u32::MAX));
-                }
-                "s" => head.style = value.parse().unwrap_or(0),
-                "t" => {
-                    head.stored = match value {
-                        "n" | "" => Stored::Number,
-                        "s" => Stored::Shared,
-                        "b" => Stored::Bool,
-                        "e" => Stored::Error,
-                        "d" => Stored::IsoDate,
-                        _ => Stored::Text,
-                    }
-                }
-                _ => {}
+            if let [key] = attribute.key.into_inner().as_bytes() {
+                head.set(*key, attribute.value.as_bytes());
             }
         }
         Ok(head)
     }
+
+    #[inline(always)]
+    fn set(&mut self, key: u8, value: &[u8]) {
+        match key {
+            b'r' => {
+                let (letters, digits) =
+                    value.split_at(value.iter().take_while(|it| it.is_ascii_alphabetic()).count());
+                let add =
+                    |high: u32, letter: &u8| high.saturating_mul(26).saturating_add(u32::from(letter & 31));
+                self.column = (!letters.is_empty()).then(|| letters.iter().fold(0, add));
+                self.row = (!digits.is_empty()).then(|| number_in(digits));
+            }
+            b's' => self.style = number_in(value) as usize,
+            b't' => {
+                self.stored = match value {
+                    b"n" | b"" => Stored::Number,
+                    b"s" => Stored::Shared,
+                    b"b" => Stored::Bool,
+                    b"e" => Stored::Error,
+                    b"d" => Stored::IsoDate,
+                    _ => Stored::Text,
+                }
+            }
+            _ => {}
+        }
+    }
+}
+
+/// `u32::MAX`, which is past every limit, if it is no number or too large.
+#[inline(always)]
+fn number_in(digits: &[u8]) -> u32 {
+    let add = |high: u32, &digit: &u8| high.checked_mul(10)?.checked_add(char::from(digit).to_digit(10)?);
+    digits.iter().try_fold(0, add).unwrap_or(u32::MAX)
+}
+
+/// Reads a cell such as `<c r="B7" t="s"><v>12</v></c>`, as nearly all are, without the XML parser.
+///
+/// Gives its value and the bytes after it.
+#[inline(always)]
+fn plain_cell(bytes: &[u8]) -> Option<(Head, &str, &[u8])> {
+    let until =
+        |bytes: &[u8], stop: u8| bytes.iter().position(|&byte| byte == stop || matches!(byte, b'&' | b'\r'));
+    let (mut head, mut rest) = (Head::default(), bytes.strip_prefix(b"<c")?);
+    while let [b' ', key, b'=', b'"', after @ ..] = rest {
+        let (value, after) = after.split_at(until(after, b'"')?);
+        head.set(*key, value);
+        rest = after.strip_prefix(b"\"")?;
+    }
+    let rest = rest.strip_prefix(b"><v>")?;
+    let (value, rest) = rest.split_at(until(rest, b'<')?);
+    Some((head, str::from_utf8(value).ok()?, rest.strip_prefix(b"</v></c>")?))
 }
 
 /// The parts of the cell in hand.
@@ -80,6 +110,14 @@ struct Content {
     formula: String,
 }
 
+impl Content {
+    fn clear(&mut self) {
+        self.value.clear();
+        self.formula.clear();
+        (self.has_value, self.is_inline, self.has_formula) = (false, false, false);
+    }
+}
+
 pub struct SheetReader<'a> {
     part: Part<'a>,
     strings: &'a mut SharedStrings,
@@ -87,16 +125,27 @@ pub struct SheetReader<'a> {
     epoch: Epoch,
     content: Content,
     scratch: String,
+    /// The row and column of the last cell, and of the last that held anything.
+    place: (u32, u32),
+    last_filled: (u32, u32),
 }
 
 impl<'a> SheetReader<'a> {
     pub fn new(part: Part<'a>, strings: &'a mut SharedStrings, styles: &'a [Style], epoch: Epoch) -> Self {
-        Self { part, strings, styles, epoch, content: Content::default(), scratch: String::new() }
+        Self {
+            part,
+            strings,
+            styles,
+            epoch,
+            content: Content::default(),
+            scratch: String::new(),
+            place: (0, 0),
+            last_filled: (0, 0),
+        }
     }
 
     /// `check` is asked at each row whether to go on.
     pub fn read(mut self, spool: &mut SpoolWriter, check: impl Fn() -> io::Result<()>) -> io::Result<()> {
-        let (mut row, mut column, mut last_filled) = (0_u32, 0_u32, (0, 0));
         loop {
             let (element, has_content) = match self.part.next()? {
                 Event::Start(element) => (element, true),
@@ -104,40 +153,53 @@ impl<'a> SheetReader<'a> {
                 Event::Eof => return Ok(()),
                 _ => continue,
             };
-            let head = match name_of(&element) {
-                "c" => Head::of(&element)?,
+            match name_of(&element) {
+                "c" => {
+                    let head = Head::of(&element)?;
+                    self.content.clear();
+                    if has_content {
+                        self.read_content()?;
+                    }
+                    self.add_cell(&head, spool)?;
+                }
                 "row" => {
-                    (row, column) = (Head::of(&element)?.row.unwrap_or(row.saturating_add(1)), 0);
+                    self.place = (Head::of(&element)?.row.unwrap_or(self.place.0.saturating_add(1)), 0);
                     check()?;
-                    continue;
                 }
                 _ => continue,
-            };
-            (row, column) = (head.row.unwrap_or(row), head.column.unwrap_or(column.saturating_add(1)));
-            if !(1..=ROW_LIMIT).contains(&row) || column as usize > COLUMN_LIMIT {
-                return Err(io::Error::other(format!(
-                    "it has a cell outside the {ROW_LIMIT} rows and {COLUMN_LIMIT} columns of a sheet"
-                )));
             }
-            if !has_content {
-                continue;
+            while let Some((head, value, rest)) = plain_cell(self.part.ahead()) {
+                self.content.clear();
+                self.content.has_value = true;
+                self.content.value.push_str(value);
+                self.part.pass(self.part.ahead().len() - rest.len());
+                self.add_cell(&head, spool)?;
             }
-            self.read_content()?;
-            let index = column as usize - 1;
-            let at_cell = |cause| io::Error::other(format!("cell {}{row}: {cause}", letters(index)));
-            let Some(cell) = self.cell(&head).map_err(at_cell)? else { continue };
-            if std::mem::replace(&mut last_filled, (row, column)) >= (row, column) {
-                return Err(at_cell(damaged("the cells are out of order")));
-            }
-            spool.push(row, index, cell)?;
         }
+    }
+
+    fn add_cell(&mut self, head: &Head, spool: &mut SpoolWriter) -> io::Result<()> {
+        let (row, column) =
+            (head.row.unwrap_or(self.place.0), head.column.unwrap_or(self.place.1.saturating_add(1)));
+        if !(1..=ROW_LIMIT).contains(&row) || column as usize > COLUMN_LIMIT {
+            return Err(io::Error::other(format!(
+                "it has a cell outside the {ROW_LIMIT} rows and {COLUMN_LIMIT} columns of a sheet"
+            )));
+        }
+        self.place = (row, column);
+        let (index, is_in_order) = (column as usize - 1, self.last_filled < self.place);
+        let at_cell = |cause| io::Error::other(format!("cell {}{row}: {cause}", letters(index)));
+        let Some(cell) = self.cell(head).map_err(at_cell)? else { return Ok(()) };
+        if !is_in_order {
+            return Err(at_cell(damaged("the cells are out of order")));
+        }
+        spool.push(row, index, cell)?;
+        self.last_filled = self.place;
+        Ok(())
     }
 
     fn read_content(&mut self) -> io::Result<()> {
         let Self { part, content, .. } = self;
-        content.value.clear();
-        content.formula.clear();
-        (content.has_value, content.is_inline, content.has_formula) = (false, false, false);
         loop {
             match part.next()? {
                 Event::Start(element) => match name_of(&element) {

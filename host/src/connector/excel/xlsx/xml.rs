@@ -1,7 +1,7 @@
 //! The XML parts of an xlsx file, read as streams and within limits.
 
 use std::fs::File;
-use std::io::{self, BufReader, Read, Take};
+use std::io::{self, BufRead, BufReader, Read, Take};
 
 use quick_xml::escape::resolve_predefined_entity;
 use quick_xml::events::{BytesStart, Event};
@@ -78,8 +78,11 @@ impl Archive {
     }
 }
 
+/// A part's bytes, up to the size that the archive gives for it.
+type Unpacked<'a> = BufReader<Take<ZipFile<'a, BufReader<File>>>>;
+
 pub struct Part<'a> {
-    reader: Reader<Take<BufReader<Take<ZipFile<'a, BufReader<File>>>>>>,
+    reader: Reader<Take<Unpacked<'a>>>,
     buffer: Vec<u8>,
     depth: isize,
 }
@@ -104,6 +107,18 @@ impl Part<'_> {
             _ => {}
         }
         Ok(event)
+    }
+
+    /// Some of the bytes that follow the tag which has just been read.
+    #[inline]
+    pub fn ahead(&self) -> &[u8] {
+        self.reader.get_ref().get_ref().buffer()
+    }
+
+    /// Passes over whole elements at the start of [`Self::ahead`].
+    #[inline]
+    pub fn pass(&mut self, len: usize) {
+        self.reader.get_mut().get_mut().consume(len);
     }
 
     /// Adds the text of the element that has just started, up to its end.
