@@ -15,6 +15,7 @@ fn matches_are_read_in_order() {
         |pattern| folder.dtspump(&["copy", pattern, "-"]).exits(0).says(&["d.csv is left out"]).stdout;
     assert_eq!(printed("in [1]/*.csv"), "id,t\n1,x\n2,y\n");
     assert_eq!(printed("**/?.csv"), "id,t\n1,x\n2,y\n3,z\n");
+    assert_eq!(printed("in [1]/**/**/[a-g].csv"), folder.printed("** - --from csv"));
     folder.copy("none*.csv -").exits(2).says(&["no file matches none*.csv"]);
     folder.copy("**/*.csv out.db").exits(2).says(&["--into"]);
 }
@@ -23,6 +24,11 @@ fn matches_are_read_in_order() {
 fn a_real_name_is_no_pattern() {
     let folder = Folder::with("a[1].csv", "t\nreal\n");
     assert_eq!(folder.write("a1.csv", "t\nmatch\n").printed("a[1].csv -"), "t\nreal\n");
+}
+
+#[test]
+fn a_pattern_that_the_shell_expanded_is_explained() {
+    Folder::with("c.csv", "t\n").copy("a.csv b.csv c.csv out.db").exits(2).says(&["pattern in quotes"]);
 }
 
 #[test]

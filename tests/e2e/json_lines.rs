@@ -70,6 +70,7 @@ fn columns_name_the_keys_and_no_other_is_dropped() {
 fn a_file_with_no_objects_is_explained() {
     let folder = Folder::with("in.jsonl", "[\n  {\n    \"k\": 1\n  }\n]\n");
     folder.copy("in.jsonl out.csv").exits(2).says(&["line 1", "an array"]);
+    folder.copy_piped("- -", "{\"k\":1}\n").exits(2).says(&["looks like JSON", "jsonl"]);
     folder.write("in.jsonl", "\n").copy("in.jsonl out.csv").exits(2).says(&["is empty"]);
     folder
         .write("in.jsonl", "{\"k\":1.234}")

@@ -19,6 +19,7 @@ use std::path::Path;
 use std::process::ExitCode;
 use std::sync::Arc;
 
+use clap::error::{ContextKind, ContextValue};
 use clap::{CommandFactory, Parser};
 use dtspump::package::{Location, Package, PackageError, hide_passwords};
 use dtspump::{Error, Report, RunOptions};
@@ -175,6 +176,12 @@ fn explain_usage(error: &clap::Error) -> Exit {
     } else {
         plain.clone()
     });
+    if let Some(ContextValue::String(extra)) = error.get(ContextKind::InvalidArg)
+        && Path::new(extra).is_file()
+        && std::env::args_os().any(|argument| argument == "copy")
+    {
+        terminal::say(Tone::Help, "to read several files, put their pattern in quotes: 'data/*.csv'");
+    }
     if std::env::args_os().take_while(|argument| argument != "--").any(|argument| argument == "--json") {
         let cause = plain.trim_start_matches("error: ").split("\n\n").next().unwrap_or_default();
         print_json(&Report::failed(Error::Package(PackageError::new(cause))));

@@ -28,6 +28,11 @@ impl Head {
     pub fn read(top: &mut Top<'_>, format: Format, skip: Option<u64>) -> Result<Self, Error> {
         let declared = take_sep_line(top)?;
         top.skip_lines(skip.unwrap_or(0).saturating_sub(declared.is_some().into()))?;
+        if top.options.header.is_none() && top.held().starts_with(b"{\"") {
+            let cause =
+                "this looks like JSON, not a header; set `format` to \"jsonl\", or else `header = true`";
+            return Err(top.refuse(cause));
+        }
         let layout = choose_layout(top, format, declared, skip.is_none())?;
 
         let mut head = Self::default();

@@ -199,6 +199,7 @@ pub fn find_title(lines: &[Line]) -> Option<(usize, bool)> {
         line.cells.len() < width
             || (line.filled() <= 1 && line.cells[1..].concat().is_empty())
             || (2..=width / 2).contains(&line.filled())
+            || line.cells[0].starts_with('#')
     };
     if width < 2 {
         return None;
@@ -250,6 +251,7 @@ mod tests {
             ("memo\nfirst\nred;blue\n", ",", ""),
             ("memo\nred;blue\n", ",", ""),
             ("v,v,V,\n1,2,3,4\n", ",", ""),
+            ("#,name\n1,x\n2,y\n", ",", ""),
             (",a\nx,y\nz,w\n", ",", ""),
             ("Sales\nid,name\n1,x\n2,y\n", ",", "Sales\n"),
             ("Sales, March\n\nid;name;city\n1;x;y\n", ";", "Sales, March\n\n"),
@@ -263,6 +265,7 @@ mod tests {
     fn does_not_guess_between_two_good_readings() {
         assert_eq!(layout("tags\nred;blue\ngreen;pink\n"), Err(Unclear::Title));
         assert_eq!(layout("Who,,What,\nid,name,item,price\n1,x,y,2\n"), Err(Unclear::Title));
+        assert_eq!(layout("# March, final\nid,name\n1,x\n"), Err(Unclear::Title));
         assert_eq!(layout("a,b;c\n1,2;3\n"), Err(Unclear::Delimiter(",".into(), ";".into())));
     }
 }

@@ -14,10 +14,13 @@ const AS_IN_A_SHELL: MatchOptions =
 pub fn matching_files(path: &Path) -> io::Result<Option<Vec<PathBuf>>> {
     // The part that exists is taken as it is spelt, so a folder may be called `data [old]`.
     let start = path.ancestors().find(|start| start.symlink_metadata().is_ok()).unwrap_or(Path::new(""));
-    let parts: Vec<_> =
+    let mut parts: Vec<_> =
         path.strip_prefix(start).unwrap_or(path).iter().map(|part| part.to_string_lossy()).collect();
     if !parts.iter().any(|part| is_pattern(part)) {
         return Ok(None);
+    }
+    if parts.last().is_some_and(|last| last == "**") {
+        parts.push("*".into());
     }
     let mut found = vec![start.to_owned()];
     for part in parts {
