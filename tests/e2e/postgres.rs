@@ -91,7 +91,7 @@ fn every_type_makes_a_round_trip() {
             Vec::from_iter(types.iter().map(|(_, values)| format!("'{}'", values[row]))).join(",")
         };
         server.query(&format!(
-            "DROP TABLE IF EXISTS a, b; CREATE TABLE a ({}); CREATE TABLE b (LIKE a);
+            "DROP TABLE IF EXISTS a, b; CREATE TABLE a ({}, id serial); CREATE TABLE b (LIKE a);
              INSERT INTO a VALUES ({}), ({}), ({}); INSERT INTO a DEFAULT VALUES",
             columns.join(","),
             row(0),

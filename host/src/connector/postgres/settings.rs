@@ -174,6 +174,10 @@ fn parse_url(url: &str) -> Result<HashMap<&'static str, String>, PackageError> {
     let (user, password) = login.split_once(':').unwrap_or((login, ""));
     let (rest, query) = rest.split_once('?').unwrap_or((rest, ""));
     let (servers, database) = rest.split_once('/').unwrap_or((rest, ""));
+    if [user, servers, database].iter().any(|part| part.to_ascii_lowercase().contains("password=")) {
+        return Err(PackageError::new("the URL has a `password` key before its `?`")
+            .help("write postgresql://user@host/database?password=..."));
+    }
     let split = |server| match str::rsplit_once(server, ':').filter(|_| !server.ends_with(']')) {
         Some((name, port)) => (name.trim_matches(['[', ']']), port),
         None => (server.trim_matches(['[', ']']), ""),
