@@ -237,18 +237,26 @@ impl Text {
     /// Appends `other`. On failure nothing changes.
     #[inline]
     pub fn push(&mut self, other: &Self) -> Result<()> {
-        if let (Repr::ShortNarrow(length, bytes), Repr::ShortNarrow(added, more)) = (&mut self.0, &other.0) {
-            let (start, count) = (usize::from(*length), usize::from(*added));
-            if let Some(room) = bytes.get_mut(start..start + count) {
-                match room {
-                    [only] => *only = more[0],
-                    _ => room.copy_from_slice(&more[..count]),
-                }
-                *length += added;
-                return Ok(());
-            }
+        match &other.0 {
+            Repr::ShortNarrow(length, bytes) if self.push_short(&bytes[..usize::from(*length)]) => Ok(()),
+            _ => self.push_long(other),
         }
-        self.push_long(other)
+    }
+
+    /// Appends a unit for each byte, if the result needs no heap, and says whether it did.
+    ///
+    /// Filling a string where it is to stay is faster than building it and then moving it there.
+    #[inline(always)]
+    pub fn push_short(&mut self, more: &[u8]) -> bool {
+        let Repr::ShortNarrow(length, bytes) = &mut self.0 else { return false };
+        let start = usize::from(*length);
+        match bytes.get_mut(start..start + more.len()) {
+            Some([only]) => *only = more[0],
+            Some(room) => room.copy_from_slice(more),
+            None => return false,
+        }
+        *length += more.len() as u8;
+        true
     }
 
     fn push_long(&mut self, other: &Self) -> Result<()> {

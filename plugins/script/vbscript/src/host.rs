@@ -14,8 +14,8 @@ pub trait Host {
     /// Whether that global is a table.
     fn is_table(&self, name: &str) -> bool;
 
-    /// A cell's value, which is no object.
-    fn read_cell(&self, cell: u32) -> Result<Variant>;
+    /// Puts a cell's value, which is no object, in `place`.
+    fn read_cell(&self, cell: u32, place: &mut Variant) -> Result<()>;
 
     /// Sets a cell to a value that is no object.
     fn write_cell(&self, cell: u32, value: &Variant) -> Result<()>;

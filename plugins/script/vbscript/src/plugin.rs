@@ -4,9 +4,11 @@ use std::cell::OnceCell;
 use std::rc::Rc;
 
 use dtspump_automation::{Error, Fault, Result, Text, Variant};
+use dtspump_plugin::Value;
 use dtspump_plugin::sys::DTSPluginInfo;
 use dtspump_script::{Engine, Environment, Language, ScriptTransform, Side, WrittenColumn};
 
+use crate::runtime::memory::overwrite_with_text;
 use crate::{Cell, CellKey, Host, Procedure, Script};
 
 const SOURCE: &str = "dtssource";
@@ -82,9 +84,21 @@ impl Host for Row {
         matches!(name, SOURCE | DESTINATION)
     }
 
-    fn read_cell(&self, cell: u32) -> Result<Variant> {
+    fn read_cell(&self, cell: u32, place: &mut Variant) -> Result<()> {
         let (side, column) = self.column(cell)?;
-        self.environment.get(side, column)
+        let is_done = self.environment.with_cells(|cells| {
+            Ok(match cells.get(side, column)? {
+                Value::Text(text) if text.is_ascii() => {
+                    overwrite_with_text(place, [text.as_bytes()]);
+                    true
+                }
+                _ => false,
+            })
+        })?;
+        if !is_done {
+            *place = self.environment.get(side, column)?;
+        }
+        Ok(())
     }
 
     fn write_cell(&self, cell: u32, value: &Variant) -> Result<()> {
@@ -94,7 +108,7 @@ impl Host for Row {
     fn copy_cell(&self, to: u32, from: u32) -> Result<()> {
         match self.column(from)? {
             (Side::Source, from) => self.environment.copy(self.destination(to)?, from),
-            (Side::Destination, _) => self.write_cell(to, &self.read_cell(from)?),
+            (Side::Destination, from) => self.write_cell(to, &self.environment.get(Side::Destination, from)?),
         }
     }
 

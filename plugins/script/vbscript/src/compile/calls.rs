@@ -9,7 +9,7 @@ use super::expressions::Want;
 use super::names::Meaning;
 use super::usage::callee_name;
 use crate::builtins::{Body, Builtin, Objects};
-use crate::runtime::code::{Op, Operand, Operands, Purpose, Site, Storage, Store, StoreKind};
+use crate::runtime::code::{Op, Operand, Operands, Purpose, Site, Storage, Store, StoreKind, TextFunction};
 use crate::syntax::ast::{Expression, ExpressionKind, Name};
 
 /// Classes whose objects touch nothing outside themselves.
@@ -183,10 +183,14 @@ impl Emitter<'_> {
         };
         let operands: Operands =
             self.scoped(|this| arguments.iter().map(|argument| this.expression(argument, wanted)).collect())?;
-        let op = match (function.name, &*operands) {
+        let of_text = |which, arguments| Op::TextFunction { which, to, function, arguments };
+        let op = match function.name {
             _ if !function.arity.contains(&operands.len()) => Op::Fail(Fault::WrongArgumentCount.into()),
-            ("randomize", _) if want != Want::Effect => Op::Fail(Fault::TypeMismatch.into()),
-            ("mid", &[text, start, length]) => Op::Mid { to, arguments: [text, start, length], function },
+            "randomize" if want != Want::Effect => Op::Fail(Fault::TypeMismatch.into()),
+            "len" => of_text(TextFunction::Len, operands),
+            "left" => of_text(TextFunction::Left, operands),
+            "right" => of_text(TextFunction::Right, operands),
+            "mid" => of_text(TextFunction::Mid, operands),
             _ => Op::Builtin { to, function, arguments: operands },
         };
         self.emit_about(Some(name), op);

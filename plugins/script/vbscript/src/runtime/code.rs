@@ -179,11 +179,12 @@ pub(crate) enum Op {
         function: &'static Builtin,
         arguments: Operands,
     },
-    /// `Mid`, of which a loop over characters is made.
-    Mid {
+    /// The functions of which a loop over characters is made.
+    TextFunction {
+        which: TextFunction,
         to: Operand,
-        arguments: [Operand; 3],
         function: &'static Builtin,
+        arguments: Operands,
     },
     /// An element of an array, or the default member of an object. If it `resolves`, it gives an
     /// object's default value in place of the object.
@@ -248,6 +249,14 @@ pub(crate) enum Op {
         to: u32,
         from: u32,
     },
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum TextFunction {
+    Len,
+    Left,
+    Right,
+    Mid,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -38,14 +38,14 @@ impl Script {
                     Ok(())
                 }
                 Op::CopyCell { to, from } => self.host.copy_cell(to, from),
-                Op::ReadCell { to, cell } => {
-                    self.host.read_cell(cell).map(|value| self.memory.set(frame, to, value))
-                }
+                Op::ReadCell { to, cell } => self.host.read_cell(cell, self.memory.place(frame, to)),
                 Op::WriteCell { cell, from } => self.write_cell(frame, cell, from),
                 Op::Builtin { to, function, ref arguments } => {
                     self.call_builtin(frame, to, function, arguments)
                 }
-                Op::Mid { to, ref arguments, function } => self.call_builtin(frame, to, function, arguments),
+                Op::TextFunction { to, function, ref arguments, .. } => {
+                    self.call_builtin(frame, to, function, arguments)
+                }
                 Op::Call { is_method, to, procedure, ref arguments } => {
                     let result = self.call(procedure, frame.me.filter(|_| is_method), frame, arguments, None);
                     result.map(|value| self.memory.set(frame, to, value))

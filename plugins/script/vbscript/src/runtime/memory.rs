@@ -5,7 +5,7 @@ use std::cell::RefCell;
 use std::mem::{self, ManuallyDrop};
 use std::rc::Rc;
 
-use dtspump_automation::{Fault, ObjectRef, Result, Variant};
+use dtspump_automation::{Fault, ObjectRef, Result, Text, Variant};
 
 use super::class::Class;
 use super::code::{Code, Operand, Storage};
@@ -106,6 +106,25 @@ pub(crate) fn overwrite(place: &mut Variant, value: Variant) {
         discard(place);
     }
     mem::forget(mem::replace(place, ManuallyDrop::into_inner(value)));
+}
+
+/// Makes `place` the string that has a unit for each byte of these parts.
+#[inline(always)]
+pub(crate) fn overwrite_with_text<const N: usize>(place: &mut Variant, parts: [&[u8]; N]) {
+    overwrite(place, Variant::String(Text::new()));
+    if let Variant::String(text) = place
+        && !parts.iter().all(|part| text.push_short(part))
+    {
+        *text = long_text(&parts);
+    }
+}
+
+#[inline(never)]
+fn long_text(parts: &[&[u8]]) -> Text {
+    match parts {
+        [only] => Text::from_latin1(only),
+        _ => Text::from_latin1(&parts.concat()),
+    }
 }
 
 #[inline(never)]

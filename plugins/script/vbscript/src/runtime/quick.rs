@@ -9,10 +9,10 @@
 use std::mem::{self, ManuallyDrop};
 use std::rc::Rc;
 
-use dtspump_automation::{Array, Text, Variant};
+use dtspump_automation::{Array, Text, Units, Variant};
 
-use super::code::{Binary, Op, Operand, Storage, Test};
-use super::memory::{Frame, LINKED, Slot, overwrite};
+use super::code::{Binary, Op, Operand, Storage, Test, TextFunction};
+use super::memory::{Frame, LINKED, Slot, overwrite, overwrite_with_text};
 use crate::operators::{Arithmetic, Logic};
 
 /// Runs operations from `next` on, and gives the index of the first that it leaves undone.
@@ -76,6 +76,12 @@ fn transfer(to: &mut Variant, from: &mut Variant, may_take: bool) -> Option<()> 
 }
 
 #[inline(always)]
+fn short_bytes(value: &Variant) -> Option<&[u8]> {
+    let (Variant::String(text), false) = (value, value.owns_memory()) else { return None };
+    if let Units::Narrow(bytes) = text.units() { Some(bytes) } else { None }
+}
+
+#[inline(always)]
 fn is_within(count: i64, last: i64, step: i64) -> bool {
     if step < 0 { count >= last } else { count <= last }
 }
@@ -105,7 +111,7 @@ impl Variables<'_> {
             Op::Not { to, from } => self.set(to, Variant::Boolean(!self.boolean(from)?))?,
             Op::Compare { to, ref test } => self.set(to, Variant::Boolean(self.test(test)?))?,
             Op::Concatenate(ref operands) => self.concatenate(operands)?,
-            Op::Mid { to, ref arguments, .. } => self.character(to, arguments)?,
+            Op::TextFunction { which, to, ref arguments, .. } => self.text_function(which, to, arguments)?,
             Op::Index { to, base, ref arguments, .. } => self.element(to, base, arguments)?,
             Op::LetElement { base, ref indexes, value } => self.let_element(base, indexes, value)?,
 
@@ -268,24 +274,53 @@ impl Variables<'_> {
     /// Parts that are short and that no locale affects.
     #[inline(never)]
     fn join_short(&mut self, operands: &Binary) -> Option<()> {
+        let addresses = [operands.to, operands.left, operands.right].map(|operand| self.address(operand));
+        if let Ok([to, left, right]) = self.slots.get_disjoint_mut(addresses)
+            && let Some(left) = short_bytes(&left.value)
+            && let Some(right) = short_bytes(&right.value)
+        {
+            overwrite_with_text(&mut to.value, [left, right]);
+            return Some(());
+        }
         let plain = |operand| match self.get(operand)? {
-            value if value.owns_memory() => None,
-            Variant::String(text) => Some(text.clone()),
             Variant::Empty => Some(Text::new()),
-            value => small_integer(value).map(Text::from_integer),
+            value => short_bytes(value)
+                .map(Text::from_latin1)
+                .or_else(|| small_integer(value).map(Text::from_integer)),
         };
         let (mut text, more) = (plain(operands.left)?, plain(operands.right)?);
         text.push(&more).ok()?;
         self.set(operands.to, Variant::String(text))
     }
 
-    /// `Mid(text, start, 1)`.
     #[inline(always)]
-    fn character(&mut self, to: Operand, &[text, start, length]: &[Operand; 3]) -> Option<()> {
-        let Variant::String(text) = self.get(text)? else { return None };
-        let unit =
-            text.get((self.integer(start)? - 1) as usize).filter(|_| self.integer(length) == Some(1))?;
-        self.set(to, Variant::String(Text::from_unit(unit)))
+    fn text_function(&mut self, which: TextFunction, to: Operand, arguments: &[Operand]) -> Option<()> {
+        let (&subject, numbers) = arguments.split_first()?;
+        let number = |index: usize| usize::try_from(self.integer(*numbers.get(index)?)?).ok();
+        let (first, count) = match which {
+            TextFunction::Len => (0, 0),
+            TextFunction::Left | TextFunction::Right => (0, number(0)?),
+            TextFunction::Mid => {
+                (number(0)?.checked_sub(1)?, if numbers.len() == 1 { Text::MAX_LENGTH } else { number(1)? })
+            }
+        };
+        let (place, value) = self.pair(to, subject)?;
+        // A temporary must let go of a long string.
+        let (Variant::String(text), false) = (&*value, subject.is(Storage::Temporary) && value.owns_memory())
+        else {
+            return None;
+        };
+        let Units::Narrow(bytes) = text.units() else { return None };
+        let rest = match which {
+            TextFunction::Len => {
+                overwrite(place, Variant::Long(bytes.len() as i32));
+                return Some(());
+            }
+            TextFunction::Right => &bytes[bytes.len().saturating_sub(count)..],
+            TextFunction::Left | TextFunction::Mid => bytes.get(first..)?,
+        };
+        overwrite_with_text(place, [&rest[..count.min(rest.len())]]);
+        Some(())
     }
 
     /// Where in `base` the element is, if that is an array of one or two dimensions.

@@ -48,7 +48,7 @@ impl Host for TestHost {
         false
     }
 
-    fn read_cell(&self, _: u32) -> Result<Variant> {
+    fn read_cell(&self, _: u32, _: &mut Variant) -> Result<()> {
         unreachable!("there are no tables")
     }
 
