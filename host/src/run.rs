@@ -41,6 +41,8 @@ pub struct RunOptions {
     pub search_plugins: bool,
     /// Whether text that is copied into a new destination gets types there, as with `dtspump copy`.
     pub infer_types: bool,
+    /// Whether a preview, like a run, reads a whole source for its keys and types, and not just its start.
+    pub preview_surveys_all: bool,
 }
 
 impl Default for RunOptions {
@@ -54,6 +56,7 @@ impl Default for RunOptions {
             compile_plugins: false,
             search_plugins: false,
             infer_types: false,
+            preview_surveys_all: false,
         }
     }
 }

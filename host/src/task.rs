@@ -55,6 +55,12 @@ pub fn run_task(
         observer,
         cancel: &options.cancel,
         threads: options.thread_count(),
+        look_ahead: match purpose {
+            Purpose::Preview(rows) if !options.preview_surveys_all => {
+                Some(preview::look_ahead(&task.spec, rows))
+            }
+            _ => None,
+        },
     };
     let inference = if options.infer_types { Inference::of_task(&context)? } else { None };
     let source =

@@ -9,6 +9,7 @@ mod database;
 mod examples;
 #[cfg(feature = "excel")]
 mod excel;
+mod format_pairs;
 mod globs;
 mod inference;
 mod json_lines;

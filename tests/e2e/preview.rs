@@ -76,11 +76,13 @@ fn wide_rows_wrap_and_long_values_are_cut() {
 #[test]
 fn it_ends_on_an_endless_source() {
     let folder = Folder::new();
-    for destination in ["out.csv", "out.db --into t"] {
+    for (destination, row) in
+        [("out.csv", "a,b\n"), ("out.db --into t", "a,b\n"), ("out.db --into t --from jsonl", "{\"a\":1}\n")]
+    {
         let arguments: Vec<_> =
             ["copy", "--preview", "2", "--json", "-"].into_iter().chain(destination.split(' ')).collect();
         let mut child = folder.command(&arguments).stdin(Stdio::piped()).spawn().unwrap();
-        let (mut input, rows) = (child.stdin.take().unwrap(), "a,b\n".repeat(1000));
+        let (mut input, rows) = (child.stdin.take().unwrap(), row.repeat(1000));
         while input.write_all(rows.as_bytes()).is_ok() {}
         Outcome::from(child.wait_with_output().unwrap()).exits(0).counts([2, 2, 0, 0]);
     }
@@ -99,4 +101,14 @@ fn it_ends_when_a_transform_makes_rows_for_ever() {
         .write("again.js", "function Main() { DTSDestination('n') = 1; return DTSTransformStat_SkipFetch; }");
     let arguments = ["copy", "in.csv", "out.csv", "--transform", "again.js", "--preview", "1"];
     folder.dtspump(&arguments).exits(0).says(&["more rows than a preview shows"]);
+}
+
+#[test]
+fn types_rest_on_a_sample_unless_they_are_saved() {
+    let folder = Folder::with("in.csv", format!("id,n\n{}1,x\n", "1,2\n".repeat(20_000)));
+    let copy =
+        |flags: &[&str]| folder.dtspump(&[&["copy", "in.csv", "out.db", "--preview", "1"], flags].concat());
+    assert!(copy(&[]).exits(0).says(&["rows up to 10000"]).stdout.contains("\"n\" INT"));
+    assert!(copy(&["--save", "job.toml"]).exits(0).stdout.contains("\"n\" TEXT"));
+    assert!(folder.read("job.toml").contains("types = { id = \"int64\" }"), "{}", folder.read("job.toml"));
 }

@@ -385,19 +385,3 @@ fn default_table(source: &EndSpec, path: &Path, table: Option<&str>) -> Result<S
 pub fn names(names: Vec<String>) -> Option<Names> {
     (!names.is_empty()).then(|| names.into_iter().map(Located::from).collect::<Vec<_>>().into())
 }
-
-/// The library's messages name a package's keys. This says which flags stand for those in `message`.
-pub fn flags_for_keys(message: &str) -> Option<String> {
-    let command = CopyArguments::augment_args(clap::Command::new("copy"));
-    let flags: Vec<_> = command
-        .get_arguments()
-        .filter(|argument| argument.get_id() != "header" || message.contains("`header = true`"))
-        .filter_map(|argument| {
-            let (key, flag) = (argument.get_id().as_str(), argument.get_long()?);
-            let key = key.trim_start_matches("no_");
-            let is_named = message.contains(&format!("`{key}`")) || message.contains(&format!("`{key} = "));
-            is_named.then(|| format!("`{key}` is --{flag}"))
-        })
-        .collect();
-    (!flags.is_empty()).then(|| format!("with copy, {}", flags.join(" and ")))
-}

@@ -2,6 +2,7 @@
 
 mod args;
 mod copy;
+mod hints;
 mod os;
 mod plugin;
 mod preview;
@@ -70,7 +71,11 @@ pub fn main() -> Exit {
         Command::Check(arguments) => (Action::Check, from_file(arguments)),
         Command::Copy(mut arguments) => {
             (preview, save) = (arguments.preview.rows, arguments.save.take());
-            let options = RunOptions { infer_types: arguments.infers_types(), ..RunOptions::default() };
+            let options = RunOptions {
+                infer_types: arguments.infers_types(),
+                preview_surveys_all: save.is_some(),
+                ..RunOptions::default()
+            };
             (Action::Copy, (arguments.into_package(), options))
         }
         Command::Plugin(command) => return command.run(&common),
@@ -99,7 +104,7 @@ pub fn main() -> Exit {
     };
     let mut exit = summary.show(&report).max(shown);
     if let Some(saving) = saving {
-        exit = saving.finish(exit, common.quiet);
+        exit = saving.finish(&report, exit, common.quiet);
     }
     if common.json { exit.max(print_json(&report)) } else { exit }
 }
@@ -127,7 +132,8 @@ fn execute(
 
     let rows_fill_the_screen = !summary.streamed.is_empty() && io::stdout().is_terminal();
     let with_bar = io::stderr().is_terminal() && !rows_fill_the_screen;
-    let watcher = (!common.quiet).then(|| Arc::new(Watcher::new(with_bar, selected.len() > 1)));
+    let watcher = (!common.quiet)
+        .then(|| Arc::new(Watcher::new(with_bar, selected.len() > 1, summary.action == Action::Copy)));
     let mut options =
         RunOptions { threads: common.threads, compile_plugins: true, search_plugins: true, ..options };
     if let Some(watcher) = &watcher {

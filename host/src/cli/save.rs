@@ -4,8 +4,10 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Component, Path, PathBuf};
 
+use dtspump::Report;
 use dtspump::package::{FileFormat, Format, Package, PackageError, literal_path, replace_passwords};
 use dtspump::variables::Parameter;
+use dtspump_plugin::ColumnType;
 
 use super::Exit;
 use super::terminal::{Tone, say};
@@ -13,7 +15,7 @@ use super::terminal::{Tone, say};
 /// A package that is written once its copy has succeeded.
 pub struct Saving {
     path: PathBuf,
-    text: String,
+    package: Package,
     /// The environment variables that stand for its passwords.
     passwords: Vec<String>,
 }
@@ -66,10 +68,18 @@ impl Saving {
                 folders.move_transform(&mut transform.value.plugin, &mut transform.value.parameters);
             }
         }
-        Ok(Self { path: path.to_owned(), text: package.to_toml()?, passwords })
+        package.to_toml()?;
+        Ok(Self { path: path.to_owned(), package, passwords })
     }
 
-    pub fn finish(&self, copy: Exit, quiet: bool) -> Exit {
+    pub fn finish(mut self, report: &Report, copy: Exit, quiet: bool) -> Exit {
+        // A package infers nothing.
+        for (task, done) in self.package.tasks.iter_mut().zip(&report.tasks) {
+            for (column, data_type) in &done.inferred_types {
+                let inferred = ColumnType { data_type: *data_type, nullable: true };
+                task.destination.end.types.insert(column.as_str().into(), inferred.into());
+            }
+        }
         let path = self.path.display();
         if copy != Exit::Done {
             say(Tone::Note, &format!("{path} was not saved"));
@@ -92,8 +102,9 @@ impl Saving {
     }
 
     fn write(&self) -> io::Result<()> {
+        let text = self.package.to_toml().map_err(io::Error::other)?;
         let mut file = File::create_new(&self.path)?;
-        file.write_all(self.text.as_bytes()).inspect_err(|_| _ = fs::remove_file(&self.path))
+        file.write_all(text.as_bytes()).inspect_err(|_| _ = fs::remove_file(&self.path))
     }
 }
 

@@ -5,7 +5,7 @@ use std::num::NonZeroU64;
 use dtspump::{Error, Report, TaskReport};
 use indicatif::HumanCount;
 
-use super::copy::flags_for_keys;
+use super::hints::flags_for_keys;
 use super::terminal::{self, Tone, say};
 use super::{Action, Exit};
 

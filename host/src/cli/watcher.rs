@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use dtspump::{LogLevel, LogLine, Observer, Progress, RowError};
 use indicatif::{HumanCount, ProgressBar, ProgressStyle};
 
+use super::hints::flags_for_keys;
 use super::terminal::{Tone, say};
 
 /// The failed rows that are shown for each task. The rejects have them all.
@@ -17,6 +18,8 @@ pub struct Watcher {
     with_bar: bool,
     /// Whether a line says which task it is about.
     with_task_names: bool,
+    /// Whether the task came from `copy`, whose user knows flags and not keys.
+    with_flags: bool,
     task: Mutex<Task>,
 }
 
@@ -29,8 +32,8 @@ struct Task {
 }
 
 impl Watcher {
-    pub fn new(with_bar: bool, with_task_names: bool) -> Self {
-        Self { with_bar, with_task_names, task: Mutex::default() }
+    pub fn new(with_bar: bool, with_task_names: bool, with_flags: bool) -> Self {
+        Self { with_bar, with_task_names, with_flags, task: Mutex::default() }
     }
 
     pub fn clear_bar(&self) {
@@ -46,6 +49,8 @@ impl Watcher {
     fn say(&self, tone: Tone, text: &str) {
         let task = self.task();
         let text = if self.with_task_names { &format!("{}: {text}", task.name) } else { text };
+        let flags = self.with_flags.then(|| flags_for_keys(text)).flatten();
+        let text = &flags.map_or_else(|| text.to_owned(), |flags| format!("{text} ({flags})"));
         match &task.bar {
             Some(bar) => bar.suspend(|| say(tone, text)),
             None => say(tone, text),

@@ -47,6 +47,8 @@ pub struct Context<'a> {
     pub cancel: &'a Arc<AtomicBool>,
     /// The most threads to work on.
     pub threads: usize,
+    /// In a preview, the source row at which a look for keys or types may stop. The source may be endless.
+    pub look_ahead: Option<u64>,
 }
 
 /// The part of reading that must happen in order. One thread at a time calls it.

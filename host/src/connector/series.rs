@@ -160,7 +160,7 @@ struct SeriesReader {
 impl SeriesReader {
     fn open_next(&mut self) -> Result<(Box<dyn Reader>, Arc<Part>), Error> {
         let Self { task, variables, cancel, threads, files, .. } = self;
-        let context = Context { task, variables, observer: &(), cancel, threads: *threads };
+        let context = Context { task, variables, observer: &(), cancel, threads: *threads, look_ahead: None };
         let source = files.open_file(self.next, &context)?;
         let matched = match_columns(&self.columns, &files.files[0].name, &source, task)?;
         let slots = matched.into_iter().map(|(_, slot)| *slot).collect();

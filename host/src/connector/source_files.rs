@@ -46,7 +46,7 @@ impl SourceFiles {
             Location::Standard(format) if format.is_text() => Self::find(None, *format, context)?,
             _ => return Ok(None),
         };
-        found.files.iter_mut().try_for_each(|file| file.keep(&context.task.source, context.cancel))?;
+        found.files.iter_mut().try_for_each(|file| file.keep(context))?;
         Ok(Some(found))
     }
 

@@ -89,11 +89,13 @@ impl Inference {
         context: &Context<'_>,
     ) -> Result<Vec<Tally>, Error> {
         let tallies = Arc::new(Mutex::new(vec![Tally::default(); slots.len()]));
+        let last_row = *context.task.spec.last_row;
         let pump = Pump {
             task: &Task {
                 max_errors: MaxErrors::Unlimited,
                 batch_size: 0,
                 bulk: None,
+                last_row: context.look_ahead.unwrap_or(last_row).into(),
                 ..context.task.spec.clone()
             },
             source: self.open_source(&Context { observer: &(), ..*context })?,
@@ -108,7 +110,14 @@ impl Inference {
             observer: &(),
             cancel: context.cancel,
         };
-        pump.run(&mut TaskReport::default())?;
+        let mut report = TaskReport::default();
+        pump.run(&mut report)?;
+        let reached = report.counts.rows_read.saturating_add(context.task.spec.first_row.saturating_sub(1));
+        if context.look_ahead == Some(reached) && reached != last_row {
+            context
+                .observer
+                .notice(&format!("these types rest on the rows up to {reached}; the copy will look at all"));
+        }
         Ok(std::mem::take(&mut tallies.lock().unwrap_or_else(PoisonError::into_inner)))
     }
 }

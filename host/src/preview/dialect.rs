@@ -3,7 +3,7 @@
 use serde_json::{Map, Value};
 
 use crate::connector::Source;
-use crate::package::{Location, ResolvedTask};
+use crate::package::{Format, Location, ResolvedTask};
 
 /// The keys that the package gives, and those that were worked out from the file.
 pub fn of(source: &Source, task: &ResolvedTask) -> Map<String, Value> {
@@ -15,7 +15,7 @@ pub fn of(source: &Source, task: &ResolvedTask) -> Map<String, Value> {
         }
     };
     set("format", format.name().into());
-    if let Some(syntax) = &source.syntax {
+    if let (Some(syntax), Format::Csv | Format::Tsv) = (&source.syntax, format) {
         set("delimiter", syntax.delimiter.as_str().into());
         set("quote", String::from_iter(syntax.quote.map(char::from)).into());
         set("null", syntax.null.as_str().into());

@@ -19,6 +19,9 @@ use crate::pump::Pump;
 use crate::report::{RowError, TaskReport};
 use crate::rows::{EndColumn, Feed, Origin};
 
+/// Enough rows for most columns to show their type, and few enough to read in a moment.
+const SAMPLE_ROWS: u64 = 10_000;
+
 /// What a task would do. [`preview`](crate::preview()) puts one in each [`TaskReport`].
 #[derive(Clone, Debug, Default, Serialize)]
 #[non_exhaustive]
@@ -130,11 +133,20 @@ pub(crate) fn run(
     one_too_many.map_or(Ok(()), |last| Err(Error::TooManyErrors { limit, last }))
 }
 
+/// The source row up to which a preview of `rows` rows looks for keys and types.
+pub(crate) fn look_ahead(task: &Task, rows: NonZeroU64) -> u64 {
+    last_of(task, rows.get().max(SAMPLE_ROWS))
+}
+
+/// The last of the task's first `rows` rows.
+fn last_of(task: &Task, rows: u64) -> u64 {
+    let last = task.first_row.value.max(1).saturating_add(rows - 1);
+    if *task.last_row == 0 { last } else { last.min(*task.last_row) }
+}
+
 /// The task cut short. It goes past every failure, so that all of them are shown.
 fn first_rows_of(task: &Task, rows: NonZeroU64) -> Task {
-    let last = task.first_row.value.max(1).saturating_add(rows.get() - 1);
-    let last_row = if *task.last_row == 0 { last } else { last.min(*task.last_row) };
-    Task { last_row: last_row.into(), max_errors: MaxErrors::Unlimited, ..task.clone() }
+    Task { last_row: last_of(task, rows.get()).into(), max_errors: MaxErrors::Unlimited, ..task.clone() }
 }
 
 fn mapping(planned: &Planned<'_>, source: &SourcePlan) -> Vec<Mapping> {

@@ -22,7 +22,7 @@ use crate::rows::{CHUNK_BYTES, Chunk, EndColumn, Slot};
 
 pub fn open_source(input: &InputFile, context: &Context<'_>) -> Result<Source, Error> {
     let (place, spec, file) = (&context.task.source, &*context.task.spec.source, input.name.clone());
-    let book = Workbook::open(input.open_seekable(&context.task.source, context.cancel)?);
+    let book = Workbook::open(input.open_seekable(context)?);
     let mut book = book.map_err(|cause| place.error(format!("cannot read {file}: {cause}")))?;
     let (index, mut spool) = read_sheet(&mut book, &file, context)?;
     let name = format!("sheet {} in {file}", book.sheets[index].name);

@@ -4,9 +4,10 @@ use std::fs::File;
 use std::io::{self, ErrorKind, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
+use crate::connector::Context;
 use crate::error::Error;
 use crate::os;
 use crate::package::{Located, Location};
@@ -46,7 +47,8 @@ impl InputFile {
     }
 
     /// Makes it possible to read it more than once. A pipe is copied to a temporary file with no name.
-    pub fn keep(&mut self, place: &Located<Location>, cancel: &AtomicBool) -> Result<(), Error> {
+    pub fn keep(&mut self, context: &Context<'_>) -> Result<(), Error> {
+        let (place, cancel) = (&context.task.source, context.cancel);
         if self.kept.is_some() || self.path.as_deref().is_some_and(Path::is_file) {
             return Ok(());
         }
@@ -60,13 +62,19 @@ impl InputFile {
             format!("{} in {} (set TMPDIR to use another folder)", self.name, std::env::temp_dir().display());
         let mut copy = tempfile::tempfile().map_err(Error::file("keep a copy of", &place))?;
         let mut buffer = vec![0; CHUNK_BYTES];
+        // A preview takes only the start, with room for rows of several lines.
+        let skipped = context.task.spec.source.skip.as_deref().copied().unwrap_or(0);
+        let mut lines_left =
+            context.look_ahead.map(|rows| rows.saturating_mul(4).saturating_add(skipped).max(1000));
         while !cancel.load(Ordering::Relaxed) {
-            match input.read(&mut buffer) {
+            match if lines_left == Some(0) { Ok(0) } else { input.read(&mut buffer) } {
                 Ok(0) => {
                     self.kept = Some((Arc::new(copy), 0));
                     return Ok(());
                 }
                 Ok(count) => {
+                    let lines = || memchr::memchr2_iter(b'\n', b'\r', &buffer[..count]).count() as u64;
+                    lines_left = lines_left.map(|left| left.saturating_sub(lines()));
                     copy.write_all(&buffer[..count]).map_err(Error::file("keep a copy of", &place))?
                 }
                 Err(error) if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) => {}
@@ -78,10 +86,11 @@ impl InputFile {
 
     /// Opens it for a reader that seeks.
     #[cfg(any(feature = "excel", feature = "parquet"))]
-    pub fn open_seekable(&self, place: &Located<Location>, cancel: &AtomicBool) -> Result<File, Error> {
+    pub fn open_seekable(&self, context: &Context<'_>) -> Result<File, Error> {
         let mut kept = self.clone();
-        kept.keep(place, cancel)?;
-        let file = kept.open(place)?.file.try_clone();
+        // Such a file has its index at its end, so a preview needs all of it too.
+        kept.keep(&Context { look_ahead: None, ..*context })?;
+        let file = kept.open(&context.task.source)?.file.try_clone();
         file.and_then(|mut file| file.rewind().map(|()| file)).map_err(Error::file("read", &self.name))
     }
 }

@@ -61,7 +61,7 @@ pub fn find_keys(files: &mut [InputFile], context: &Context<'_>) -> Result<Keys,
     }
     let mut keys = Keys::default();
     for file in files.iter_mut() {
-        file.keep(place, context.cancel)?;
+        file.keep(context)?;
         for key in keys_of(open_top(file, context)?.into_reader(None, context), context)? {
             keys.find_or_add(&key, 0);
         }
@@ -88,6 +88,8 @@ struct Supply {
     /// `None` once nothing more is to be read.
     reader: Option<Box<dyn Reader>>,
     chunks_read: u64,
+    /// How many more lines a preview looks at.
+    lines_left: Option<u64>,
 }
 
 /// What one thread has seen.
@@ -100,7 +102,7 @@ struct Seen {
 }
 
 fn keys_of(reader: Box<dyn Reader>, context: &Context<'_>) -> Result<Vec<String>, Error> {
-    let supply = Mutex::new(Supply { reader: Some(reader), chunks_read: 0 });
+    let supply = Mutex::new(Supply { reader: Some(reader), chunks_read: 0, lines_left: context.look_ahead });
     let cancel = context.cancel;
     let read_one = |seen: &mut Seen| {
         let mut supply = supply.lock().unwrap_or_else(PoisonError::into_inner);
@@ -113,8 +115,11 @@ fn keys_of(reader: Box<dyn Reader>, context: &Context<'_>) -> Result<Vec<String>
             Err(Error::RecordTooLong { .. }) if supply.chunks_read > 0 => return Ok(false),
             read => read?,
         }
-        let goes_on = !seen.chunk.is_last && seen.keys.names.len() <= COLUMN_LIMIT;
-        *supply = Supply { reader: goes_on.then_some(reader), chunks_read: supply.chunks_read + 1 };
+        let lines = || memchr::memchr_iter(b'\n', &seen.chunk.raw).count() as u64;
+        let lines_left = supply.lines_left.map(|left| left.saturating_sub(lines()));
+        let goes_on = !seen.chunk.is_last && lines_left != Some(0) && seen.keys.names.len() <= COLUMN_LIMIT;
+        *supply =
+            Supply { reader: goes_on.then_some(reader), chunks_read: supply.chunks_read + 1, lines_left };
         let index = supply.chunks_read;
         drop(supply);
         seen.scan(index);
