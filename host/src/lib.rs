@@ -31,6 +31,7 @@ mod os;
 pub mod package;
 mod plan;
 mod plugin;
+pub mod plugin_check;
 mod preview;
 mod pump;
 mod report;

@@ -124,7 +124,7 @@ pub fn run_task(
 }
 
 /// What a transform reads and writes, by the package's lists and by its own description.
-fn claim(
+pub fn claim(
     instance: &mut Instance,
     recipe: &Recipe,
     source: &SourcePlan,

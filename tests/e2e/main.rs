@@ -18,6 +18,7 @@ mod packages;
 #[cfg(feature = "parquet")]
 mod parquet;
 mod phases;
+mod plugin_check;
 mod postgres;
 mod postgres_server;
 mod preview;

@@ -195,7 +195,7 @@ fn explain_usage(error: &clap::Error) -> Exit {
     Exit::Refused
 }
 
-fn print_json(report: &Report) -> Exit {
+fn print_json(report: &impl serde::Serialize) -> Exit {
     match serde_json::to_string(report) {
         Ok(json) => print((json + "\n").as_bytes()),
         Err(cause) => written(Err(cause.into())),

@@ -62,6 +62,13 @@ pub fn is_interruption(death: Death) -> bool {
     matches!(death, Death::Signal(SIGINT | SIGTERM))
 }
 
+/// Ends a child at once. Its exit handlers are the parent's, or those of a plugin that may have spoilt memory.
+pub fn end_child() -> ! {
+    // SAFETY: a null pointer asks for every C stream to be flushed.
+    unsafe { libc::fflush(ptr::null_mut()) };
+    signal_hook::low_level::exit(0)
+}
+
 /// Throws away all that this process writes to standard output and standard error.
 pub fn discard_output() -> io::Result<()> {
     let nowhere = File::options().write(true).open("/dev/null")?;

@@ -1,5 +1,7 @@
 //! What `--preview` prints.
 
+use std::io::IsTerminal;
+
 use std::collections::HashMap;
 
 use console::{Alignment, Term};
@@ -11,7 +13,12 @@ use super::table::{self, Column, visible};
 const PLAIN_WIDTH: usize = 120;
 
 pub fn render(report: &Report) -> String {
-    let width = Term::stdout().size_checked().map_or(PLAIN_WIDTH, |(_, columns)| columns.into());
+    // Once standard output is reserved, its old descriptor leads to standard error.
+    let is_terminal = dtspump::standard_output().is_ok_and(|output| output.is_terminal());
+    let width = Term::stdout()
+        .size_checked()
+        .filter(|_| is_terminal)
+        .map_or(PLAIN_WIDTH, |(_, columns)| columns.into());
     let previews = report.tasks.iter().filter_map(|task| Some((task, task.preview.as_ref()?)));
     let sections = previews.flat_map(|(task, preview)| {
         let ends = ends(task, preview, report.tasks.len() > 1);

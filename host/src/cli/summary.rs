@@ -107,13 +107,7 @@ impl Summary {
 
     fn show_error(&self, error: &Error) {
         match error {
-            Error::Package(error) if error.line().is_some() => {
-                terminal::write(&(error.render(terminal::has_color()) + "\n"));
-            }
-            Error::Package(error) => {
-                say(Tone::Error, &error.message);
-                error.help.iter().for_each(|help| say(Tone::Help, help));
-            }
+            Error::Package(error) => terminal::show_package_error(error),
             other => say(Tone::Error, &other.to_string()),
         }
         if self.action == Action::Copy

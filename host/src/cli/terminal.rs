@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 
 use clap::builder::styling::AnsiColor;
+use dtspump::package::PackageError;
 
 /// What kind of line it is, which gives its label and its colour.
 #[derive(Clone, Copy)]
@@ -10,6 +11,9 @@ pub enum Tone {
     Done,
     Checked,
     Previewed,
+    Passed,
+    Skipped,
+    Failed,
     Note,
     Log,
     Help,
@@ -28,6 +32,9 @@ pub fn say(tone: Tone, text: &str) {
         Tone::Done => ("done", AnsiColor::BrightGreen),
         Tone::Checked => ("checked", AnsiColor::BrightGreen),
         Tone::Previewed => ("previewed", AnsiColor::BrightGreen),
+        Tone::Passed => ("passed", AnsiColor::Green),
+        Tone::Skipped => ("skipped", AnsiColor::BrightBlack),
+        Tone::Failed => ("failed", AnsiColor::BrightRed),
         Tone::Note => ("note", AnsiColor::BrightCyan),
         Tone::Log => ("log", AnsiColor::BrightBlue),
         Tone::Help => ("help", AnsiColor::BrightCyan),
@@ -46,6 +53,15 @@ pub fn say(tone: Tone, text: &str) {
         }
     }
     write(&(line + "\n"));
+}
+
+/// Shows the error, with its line of the package if it has one.
+pub fn show_package_error(error: &PackageError) {
+    if error.line().is_some() {
+        return write(&(error.render(has_color()) + "\n"));
+    }
+    say(Tone::Error, &error.message);
+    error.help.iter().for_each(|help| say(Tone::Help, help));
 }
 
 /// A closed standard error is no reason to give up a load, and leaves nowhere to complain.

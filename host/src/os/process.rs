@@ -55,6 +55,16 @@ impl Drop for SharedMemory {
     }
 }
 
+/// The bytes that `malloc` has handed out and not had back, if it says.
+pub fn heap_in_use() -> Option<i64> {
+    // SAFETY: it takes nothing. Its newer twin, with wider fields, would rule out older systems.
+    #[cfg(target_env = "gnu")]
+    let bytes = Some(unsafe { libc::mallinfo() }).map(|it| i64::from(it.uordblks) + i64::from(it.hblkhd));
+    #[cfg(not(target_env = "gnu"))]
+    let bytes = None;
+    bytes.filter(|&bytes| bytes > 0)
+}
+
 /// The name of a signal that ends a process, and what it usually means.
 pub fn describe_signal(signal: i32) -> String {
     let known = match signal {

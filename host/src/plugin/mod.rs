@@ -7,4 +7,5 @@ pub mod objects;
 #[cfg(test)]
 mod sdk_tests;
 
+pub use binding::BadCell;
 pub use instance::{Columns, Instance, Log, Place, Recipe, Reply};

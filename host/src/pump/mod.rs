@@ -38,7 +38,7 @@ use crate::report::{Status, TaskReport};
 use crate::rows::{Chunk, Encoded, Output};
 
 /// As much as a main thread usually has, and more: transforms may recurse.
-const STACK_BYTES: usize = 16 << 20;
+pub const STACK_BYTES: usize = 16 << 20;
 
 /// A chunk, and all that the stages make of it. Its buffers are used again for later chunks.
 // Two threads write to two of these on every row, so they must not share a cache line.

@@ -176,6 +176,34 @@ impl DestinationRow {
     }
 }
 
+/// For `plugin check`.
+impl DestinationRow {
+    pub fn set_guards(&mut self, poison: bool) {
+        for DestinationCell { cell, .. } in &mut self.cells {
+            cell.set_guard();
+            if poison {
+                cell.poison();
+            }
+        }
+    }
+
+    pub fn overrun(&self) -> Option<String> {
+        self.cells.iter().find_map(|it| Some(format!("{} in column {}", it.cell.overrun()?, it.column.name)))
+    }
+
+    pub fn edited_binding(&self) -> Option<&str> {
+        Some(&self.cells.iter().find(|it| it.cell.has_edited_binding())?.column.name)
+    }
+
+    /// Describes a cell that is marked as good, and holds no value of its type.
+    pub fn malformation(&self) -> Option<String> {
+        self.cells.iter().filter(|it| it.cell.state().1 == DBSTATUS_S_OK).find_map(|it| {
+            let cause = it.cell.malformation(it.bytes().ok()?)?;
+            Some(format!("it gave column {} a bad value: {cause}", it.column.name))
+        })
+    }
+}
+
 impl DestinationCell {
     /// The bytes of a value that is not NULL, or how the plugin broke the contract.
     fn bytes(&self) -> Result<&[u8], String> {

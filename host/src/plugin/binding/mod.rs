@@ -1,6 +1,7 @@
 //! A transform's columns in the ABI's form: the structs that describe them, and the memory of their cells.
 
 mod destination;
+mod inspect;
 mod source;
 
 use std::alloc::{self, Layout};

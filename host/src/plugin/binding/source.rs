@@ -155,6 +155,22 @@ impl SourceRow {
     }
 }
 
+/// For `plugin check`.
+impl SourceRow {
+    /// The name and all the bytes of each cell, but for those that the plugin owns.
+    pub fn images(&self) -> Vec<(String, Vec<u8>)> {
+        let image = |source: &SourceCell| {
+            let words = source.value.iter().flat_map(|word| word.to_ne_bytes());
+            (source.column.name().to_owned(), source.cell.image().iter().copied().chain(words).collect())
+        };
+        self.cells.iter().filter(|source| !is_client_data(&source.cell)).map(image).collect()
+    }
+
+    pub fn edited_binding(&self) -> Option<&str> {
+        Some(self.cells.iter().find(|source| source.cell.has_edited_binding())?.column.name())
+    }
+}
+
 fn is_client_data(cell: &Cell) -> bool {
     cell.is_by_reference() && cell.binding.dwMemOwner == DBMEMOWNER_CLIENTOWNED
 }

@@ -1,6 +1,7 @@
 //! One instance of a transform, from its creation to its release. Every call into a plugin is made here.
 
 mod answer;
+mod inspect;
 mod set_up;
 
 pub use answer::Reply;

@@ -29,6 +29,11 @@ impl Class {
         &self.name
     }
 
+    /// Its `DTSClassFlag_` bits.
+    pub fn flags(&self) -> u32 {
+        self.raw.dwFlags
+    }
+
     /// Whether it promises that instances can share out the rows between them.
     pub fn is_row_independent(&self) -> bool {
         self.raw.dwFlags & DTSClassFlag_RowIndependent != 0

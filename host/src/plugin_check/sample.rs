@@ -1,0 +1,125 @@
+//! The columns and rows that the checks give a plugin.
+
+use std::fmt;
+
+use dtspump_plugin::{Column, ColumnType, DataType, Value};
+use serde::{Deserialize, Serialize};
+
+use crate::convert::{Rules, convert};
+use crate::plugin::Columns;
+use crate::rows::{Chunk, EndColumn, Slot};
+
+/// Each value as text, or `None` for NULL.
+pub type Row = Vec<Option<String>>;
+
+/// It is found in one process and used in others, so it is plain data.
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+pub struct Sample {
+    #[serde(with = "columns")]
+    pub source: Vec<Column>,
+    #[serde(with = "columns")]
+    pub destination: Vec<Column>,
+    /// Whether the transform is told the names of its destination columns.
+    pub is_listed: bool,
+    /// There is at least one.
+    pub rows: Vec<Row>,
+}
+
+pub fn column(name: &str, data_type: DataType) -> Column {
+    Column { name: name.into(), data_type, nullable: true }
+}
+
+/// The value that `text` stands for in a column, if it fits there.
+pub fn value_in<'a>(column: &Column, text: Option<&'a str>, scratch: &'a mut Vec<u8>) -> Option<Value<'a>> {
+    let Some(text) = text else { return column.nullable.then_some(Value::Null) };
+    match (convert(Value::Text(text), column.data_type, &Rules::default(), scratch), column.data_type) {
+        (Err(_), DataType::Binary { width }) if width.is_none_or(|width| text.len() <= width as usize) => {
+            Some(Value::Binary(text.as_bytes()))
+        }
+        (converted, _) => converted.ok(),
+    }
+}
+
+impl Sample {
+    pub fn columns(&self) -> Columns {
+        let slotted = |(index, column): (_, &Column)| {
+            (EndColumn { column: column.clone(), untyped: false }, Slot::Typed(index))
+        };
+        Columns {
+            source: self.source.iter().enumerate().map(slotted).collect(),
+            destination: self.destination.clone(),
+        }
+    }
+
+    pub fn destination_names(&self) -> Vec<&str> {
+        self.destination.iter().map(|column| column.name.as_str()).collect()
+    }
+
+    /// The rows, as a source would deliver them.
+    pub fn chunk(&self) -> Chunk {
+        let (mut chunk, mut scratch) = (Chunk { len: self.rows.len(), ..Chunk::default() }, Vec::new());
+        chunk.typed.reset(self.source.len());
+        for (column, text) in self.rows.iter().flat_map(|row| self.source.iter().zip(row)) {
+            chunk.typed.push(value_in(column, text.as_deref(), &mut scratch).unwrap_or(Value::Null));
+        }
+        chunk
+    }
+
+    pub fn with_rows(&self, rows: Vec<Row>) -> Self {
+        Self {
+            source: self.source.clone(),
+            destination: self.destination.clone(),
+            is_listed: self.is_listed,
+            rows,
+        }
+    }
+
+    /// A row, for a message.
+    pub fn show_row(&self, row: usize) -> String {
+        const SHOWN: usize = 24;
+        let show = |text: &Option<String>| match text {
+            None => "NULL".to_owned(),
+            Some(text) if text.chars().count() <= SHOWN + 12 => format!("{text:?}"),
+            Some(text) => {
+                format!("{:?}... ({} bytes)", String::from_iter(text.chars().take(SHOWN)), text.len())
+            }
+        };
+        format!("the row [{}]", some_of(self.rows[row].iter().map(show)))
+    }
+}
+
+fn some_of(items: impl ExactSizeIterator<Item = String>) -> String {
+    const SHOWN: usize = 8;
+    let more = items.len().saturating_sub(SHOWN);
+    let shown = items.take(SHOWN).collect::<Vec<_>>().join(", ");
+    if more > 0 { format!("{shown} and {more} more") } else { shown }
+}
+
+impl fmt::Display for Sample {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let list = |columns: &[Column]| match columns {
+            [] => "no columns".to_owned(),
+            _ => some_of(columns.iter().map(|column| format!("{} ({})", column.name, column.column_type()))),
+        };
+        write!(formatter, "from {} to {}", list(&self.source), list(&self.destination))
+    }
+}
+
+mod columns {
+    use serde::de::Error;
+    use serde::{Deserializer, Serializer};
+
+    use super::*;
+
+    pub fn serialize<S: Serializer>(columns: &[Column], serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(columns.iter().map(|column| (&column.name, column.column_type().to_string())))
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Column>, D::Error> {
+        let parse = |(name, written): (String, String)| {
+            let ColumnType { data_type, nullable } = written.parse().map_err(D::Error::custom)?;
+            Ok(Column { name, data_type, nullable })
+        };
+        Vec::deserialize(deserializer)?.into_iter().map(parse).collect()
+    }
+}
