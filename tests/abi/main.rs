@@ -104,6 +104,26 @@ fn clang_agrees() {
 }
 
 #[test]
+#[ignore = "needs clang and valgrind"]
+fn the_header_misuses_no_memory() {
+    let scratch = tempfile::tempdir().unwrap();
+    let program = scratch.path().join("program");
+    for compilers in [Compilers { c: "gcc", cpp: "g++" }, CLANG] {
+        for (dialect, source) in [("c11", "helpers.c"), ("c++11", "helpers.c"), ("c++11", "exceptions.cpp")] {
+            let traps = ["-fsanitize=undefined", "-fno-sanitize=vptr", "-fsanitize-undefined-trap-on-error"];
+            run(compilers
+                .compile(dialect, &project("tests/abi").join(source))
+                .args(traps)
+                .arg("-o")
+                .arg(&program));
+            run(Command::new("valgrind")
+                .args(["-q", "--error-exitcode=99", "--leak-check=full"])
+                .arg(&program));
+        }
+    }
+}
+
+#[test]
 fn a_plugin_exports_one_symbol() {
     let scratch = tempfile::tempdir().unwrap();
     let library = scratch.path().join("plugin.so");

@@ -10,9 +10,11 @@ mod examples;
 #[cfg(feature = "excel")]
 mod excel;
 mod format_pairs;
+mod frozen;
 mod globs;
 mod inference;
 mod json_lines;
+mod memcheck;
 mod model;
 mod packages;
 #[cfg(feature = "parquet")]

@@ -121,7 +121,7 @@ fn the_examples_pass() {
 fn scripts_pass_with_the_columns_that_they_name() {
     for script in ["scrub.vbs", "scrub.js"] {
         let script = project("tests/bench/packages").join(script);
-        passes(check(&Folder::new(), script.to_str().unwrap(), &[])).says(&["PHONENUMBER (text)"]);
+        passes(check(&Folder::new(), script.to_str().unwrap(), &[])).says(&["STATEORPROVINCE (text)"]);
     }
 }
 

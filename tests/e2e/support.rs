@@ -14,18 +14,17 @@ pub fn project(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap().join(path)
 }
 
+/// Runs a cargo command that builds something, and gives cargo's messages.
+pub fn build_artifacts(arguments: &[&str]) -> Vec<Value> {
+    let mut cargo = Command::new(env!("CARGO"));
+    let built = cargo.args(arguments).arg("--message-format=json").current_dir(project("")).output().unwrap();
+    assert!(built.status.success(), "{}", String::from_utf8_lossy(&built.stderr));
+    serde_json::Deserializer::from_slice(&built.stdout).into_iter().map(Result::unwrap).collect()
+}
+
 /// Builds a shared library of the workspace, such as `["-p", "totals"]`, and gives its path.
 pub fn build_library(target: &[&str]) -> PathBuf {
-    let mut cargo = Command::new(env!("CARGO"));
-    let built = cargo
-        .args(["build", "--message-format=json"])
-        .args(target)
-        .current_dir(project(""))
-        .output()
-        .unwrap();
-    assert!(built.status.success(), "{}", String::from_utf8_lossy(&built.stderr));
-    let messages =
-        serde_json::Deserializer::from_slice(&built.stdout).into_iter::<Value>().map(Result::unwrap);
+    let messages = build_artifacts(&[&["build"], target].concat()).into_iter();
     let libraries =
         messages.filter(|message| message["target"]["crate_types"].to_string().contains("cdylib"));
     let library = libraries.last().expect("a cdylib was built");
@@ -111,7 +110,7 @@ impl Folder {
 
     /// The command, to run here. All tests share one cache of compiled plugins.
     pub fn command(&self, arguments: &[&str]) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_dtspump"));
+        let mut command = crate::memcheck::command(env!("CARGO_BIN_EXE_dtspump"));
         command.args(arguments).current_dir(self.0.path());
         command.env("XDG_CACHE_HOME", Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache"));
         command.env("XDG_DATA_HOME", self.path("data")).env_remove("DTSPUMP_PLUGIN_PATH");

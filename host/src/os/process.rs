@@ -57,6 +57,15 @@ impl Drop for SharedMemory {
 
 /// The bytes that `malloc` has handed out and not had back, if it says.
 pub fn heap_in_use() -> Option<i64> {
+    // Small blocks in this thread's cache count as in use. Filling the cache makes that a constant.
+    for size in (24..=1032).step_by(16) {
+        // SAFETY: each block is freed once, and never touched.
+        unsafe {
+            std::hint::black_box([size; 32].map(|size| libc::malloc(size)))
+                .into_iter()
+                .for_each(|block| libc::free(block))
+        };
+    }
     // SAFETY: it takes nothing. Its newer twin, with wider fields, would rule out older systems.
     #[cfg(target_env = "gnu")]
     let bytes = Some(unsafe { libc::mallinfo() }).map(|it| i64::from(it.uordblks) + i64::from(it.hblkhd));

@@ -81,6 +81,7 @@ pub const CHECKS: &[Check] = checks! {
         "cell-bounds" "It writes nothing past cbMaxLen" => Rows(|trial, sample| rows::keep(trial, sample, Kind::Overrun));
         "cell-lengths" "Each cell's length, type and pointer can be used" => Rows(|trial, sample| rows::keep(trial, sample, Kind::Breach));
         "cell-values" "Each value is one of its type" => Rows(|trial, sample| rows::keep(trial, sample, Kind::Malformed));
+        "references-taken" "It releases no object that it only borrowed" => Rows(memory::references_taken);
     }
     Behaviour {
         "source-cells" "It leaves the source cells as they are" => Rows(rows::source_cells);
@@ -103,7 +104,6 @@ pub const CHECKS: &[Check] = checks! {
         "early-release" "It can be released at any point of its set-up" => Rows(set_up::early_release);
         "failed-task" "It can be closed after a failure in mid-run" => Rows(rows::failed_task);
         "references-kept" "It releases each of the host's objects that it kept" => Rows(memory::references_kept);
-        "references-taken" "It releases none that it only borrowed" => Rows(memory::references_taken);
         "instance-memory" "Release frees the instance's memory" => Rows(memory::instances);
         "row-memory" "Its memory does not grow with the rows" => Rows(memory::rows);
         "two-instances" "Two instances do not disturb each other" => Rows(independence::two_instances);

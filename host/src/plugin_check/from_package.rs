@@ -73,7 +73,7 @@ impl Use {
         let surroundings = &trial.subject.surroundings();
         let (variables, cancel) = (&surroundings.variables, &surroundings.cancelled);
         let task = &self.package.resolve(self.task, variables)?;
-        let context = Context { task, variables, observer: &(), cancel };
+        let context = Context { task, variables, observer: &(), cancel, threads: 1 };
         let source = connector::open_source(&context)?;
         let source_plan = SourcePlan::new(&source, &task.spec.source)?;
         let (shape, _) = connector::open_destination(&context)?;
@@ -95,11 +95,7 @@ impl Use {
             is_listed: trial.recipe.spec.lists().is_some(),
             rows: first_rows(source, &source_plan, &read)?,
         };
-        super::session::introduce(
-            &mut Instance::create(&trial.recipe, surroundings)?,
-            &trial.recipe,
-            &sample,
-        )?;
+        trial.validate(&sample)?;
         Ok(sample)
     }
 }

@@ -1,6 +1,5 @@
 //! References and memory that are not given back.
 
-use std::mem;
 use std::time::Instant;
 
 use dtspump_plugin::com::Com;
@@ -8,13 +7,10 @@ use dtspump_plugin::sys::{IUnknown, ULONG};
 
 use super::Trial;
 use super::finding::{Finding, Outcome, require};
-use super::rows::{harmless, taken};
+use super::rows::{harmless, stopped_early, taken};
 use super::sample::Sample;
-use super::session::{Session, Watch};
+use super::session::{Fault, Session, Watch};
 use crate::os::heap_in_use;
-
-/// References that keep the host's objects alive through a plugin's wrong releases.
-const SPARE_REFERENCES: usize = 10_000;
 
 fn count_references(object: &Com<IUnknown>) -> ULONG {
     let table = object.vtable();
@@ -27,12 +23,9 @@ fn count_references(object: &Com<IUnknown>) -> ULONG {
 }
 
 /// How a whole run changes the count of each of the host's objects.
-fn reference_changes(trial: &Trial<'_>, sample: &Sample) -> Result<Vec<(&'static str, i64)>, Finding> {
+fn reference_changes(trial: &Trial<'_>, sample: &Sample) -> Result<Vec<(&'static str, i64)>, Fault> {
     let mut session = Session::create(trial, Watch::Cells)?;
     let objects = session.instance.lent_objects();
-    for (_, object) in &objects {
-        (0..SPARE_REFERENCES).for_each(|_| mem::forget(object.clone()));
-    }
     let counts = || objects.iter().map(|(_, object)| i64::from(count_references(object)));
     let (before, chunk): (Vec<_>, _) = (counts().collect(), sample.chunk());
     session.begin(trial, sample)?;
@@ -53,12 +46,14 @@ pub fn references_kept(trial: &Trial<'_>, sample: &Sample) -> Outcome {
 }
 
 pub fn references_taken(trial: &Trial<'_>, sample: &Sample) -> Outcome {
-    reference_changes(trial, sample)?.into_iter().try_for_each(|(name, change)| {
-        require(
-            change >= 0,
-            format!("of the references to {name}, it released {} that it never added", -change),
-        )
-    })
+    reference_changes(trial, sample).map_err(|_| stopped_early())?.into_iter().try_for_each(
+        |(name, change)| {
+            require(
+                change >= 0,
+                format!("of the references to {name}, it released {} that it never added", -change),
+            )
+        },
+    )
 }
 
 fn heap() -> Result<i64, Finding> {
@@ -102,7 +97,7 @@ pub fn instances(trial: &Trial<'_>, sample: &Sample) -> Outcome {
     let sample = &taken(trial, sample)?;
     let chunk = sample.chunk();
     let grown = growth(trial, [16, 256], 8, || {
-        let mut session = Session::open(trial, sample, Watch::Cells)?;
+        let mut session = Session::open(trial, sample, Watch::Nothing)?;
         session.row(&chunk, 0, 1)?;
         Ok(session.finish()?)
     })?;

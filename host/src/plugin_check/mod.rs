@@ -31,9 +31,9 @@ use serde::de::DeserializeOwned;
 use crate::crash::{Method, Trail};
 use crate::error::Error;
 use crate::package::{Package, PackageError, TransformSpec};
-use crate::plugin::Recipe;
 use crate::plugin::load::{LoadCause, LoadError, Loader, pass_script};
 use crate::plugin::objects::Surroundings;
+use crate::plugin::{Instance, Recipe};
 use crate::variables::Variables;
 
 /// Loading may have to compile the plugin, so it gets this many times the limit.
@@ -135,6 +135,27 @@ struct Trial<'a> {
     recipe: Recipe,
     /// The check's time limit.
     limit: Duration,
+}
+
+impl Trial<'_> {
+    /// An instance that has had no call yet.
+    fn create(&self) -> Result<Instance, PackageError> {
+        Instance::create(&self.recipe, &self.subject.surroundings()).inspect(session::pin_host_objects)
+    }
+
+    /// An instance that has been called up to the last `AddVariable`.
+    fn start(&self) -> Result<Instance, PackageError> {
+        let mut instance = self.create()?;
+        instance.introduce(&self.recipe, &mut drop)?;
+        Ok(instance)
+    }
+
+    /// An instance that has accepted the sample's columns.
+    fn validate(&self, sample: &Sample) -> Result<Instance, PackageError> {
+        let mut instance = self.create()?;
+        session::introduce(&mut instance, &self.recipe, sample)?;
+        Ok(instance)
+    }
 }
 
 struct Checker<'a> {

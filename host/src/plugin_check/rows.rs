@@ -64,10 +64,14 @@ pub fn ordinary(trial: &Trial<'_>, sample: &Sample) -> Outcome {
     }
 }
 
+pub fn stopped_early() -> Finding {
+    Finding::skip("it stopped early, for another reason")
+}
+
 pub fn keep(trial: &Trial<'_>, sample: &Sample, rule: Kind) -> Outcome {
     run(trial, sample, Watch::Cells).map(drop).map_err(|fault| match fault.kind == rule {
         true => Finding::fail(fault.message),
-        false => Finding::skip("it stopped early, for another reason"),
+        false => stopped_early(),
     })
 }
 

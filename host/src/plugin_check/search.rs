@@ -9,7 +9,6 @@ use super::finding::Finding;
 use super::sample::{Sample, column};
 use super::values::{TYPES, ordinary_rows};
 use crate::package::PackageError;
-use crate::plugin::Instance;
 use crate::variables::Parameter;
 
 /// Numbers of source and destination columns, the likeliest first.
@@ -46,7 +45,7 @@ pub fn find_sample(trial: &Trial<'_>) -> Result<Sample, Finding> {
 }
 
 fn search(trial: &Trial<'_>) -> Result<Sample, Finding> {
-    start(trial).map_err(|error| {
+    trial.start().map_err(|error| {
         let help = error.help.map(|help| format!("\n{help}")).unwrap_or_default();
         let advice = "give it parameters, as in --parameters 'count = 2, name = \"x\"', or use --package";
         Finding::fail(format!("{}{help}\n{advice}", error.message))
@@ -87,10 +86,6 @@ fn search(trial: &Trial<'_>) -> Result<Sample, Finding> {
     Err(Finding::fail(format!("{}\n{advice}", first_refusal.unwrap_or_default())))
 }
 
-fn start(trial: &Trial<'_>) -> Result<Instance, PackageError> {
-    Instance::start(&trial.recipe, &trial.subject.surroundings(), &mut drop)
-}
-
 /// Makes up the columns that are not given, lets the plugin describe its own, and shows it them all.
 fn attempt(
     trial: &Trial<'_>,
@@ -114,8 +109,7 @@ fn attempt(
     };
     let mut validate = || {
         let source = sample.columns().source;
-        let mut describe =
-            |listed: Option<&[&str]>| start(trial)?.describe(recipe, &source, listed, &mut drop);
+        let describe = |listed: Option<&[&str]>| trial.start()?.describe(recipe, &source, listed, &mut drop);
         if subject.destination.is_empty() {
             let own = describe(None).ok().flatten();
             sample.is_listed = own.is_none();
@@ -127,7 +121,7 @@ fn attempt(
                 sample.destination = typed.collect();
             }
         }
-        super::session::introduce(&mut Instance::create(recipe, &subject.surroundings())?, recipe, &sample)
+        trial.validate(&sample).map(drop)
     };
     let outcome = validate();
     (sample, outcome)

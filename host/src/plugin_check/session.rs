@@ -1,7 +1,7 @@
 //! Takes one instance through a task's calls, and looks at its cells between them.
 
 use std::fmt::Display;
-use std::mem::ManuallyDrop;
+use std::mem::{self, ManuallyDrop};
 
 use dtspump_plugin::sys::*;
 use dtspump_plugin::{Phases, Status};
@@ -114,6 +114,14 @@ pub struct Session {
     output: (Cells, usize),
 }
 
+/// Keeps the host's objects alive for ever, so that a wrong release is counted and does not crash.
+pub fn pin_host_objects(instance: &Instance) {
+    const SPARE_REFERENCES: usize = 1000;
+    for (_, object) in instance.lent_objects() {
+        (0..SPARE_REFERENCES).for_each(|_| mem::forget(object.clone()));
+    }
+}
+
 /// The calls from an instance's creation to its first phase.
 pub fn introduce(instance: &mut Instance, recipe: &Recipe, sample: &Sample) -> Result<(), PackageError> {
     let (columns, names) = (sample.columns(), sample.destination_names());
@@ -128,6 +136,9 @@ impl Session {
         let surroundings = trial.subject.surroundings();
         let instance =
             Instance::create(&trial.recipe, &surroundings).map_err(|it| Fault::new(Kind::Refused, it))?;
+        if watch != Watch::Nothing {
+            pin_host_objects(&instance);
+        }
         Ok(Self {
             instance: ManuallyDrop::new(instance),
             variables: surroundings.variables,

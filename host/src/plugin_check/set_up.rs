@@ -10,7 +10,7 @@ use super::sample::{Sample, column};
 use super::session::{Session, Watch};
 use super::values::{Awkward, TYPES, ordinary_rows};
 use crate::package::{TextBinding, TransformSpec};
-use crate::plugin::{Instance, Recipe};
+use crate::plugin::Recipe;
 use crate::variables::Parameter;
 
 impl Trial<'_> {
@@ -19,10 +19,6 @@ impl Trial<'_> {
         let mut recipe = Recipe { name: name.clone(), class: class.clone(), spec: spec.clone() };
         change(&mut recipe.spec);
         Trial { recipe, ..*self }
-    }
-
-    fn start(&self) -> Result<Instance, Finding> {
-        Instance::start(&self.recipe, &self.subject.surroundings(), &mut drop).map_err(Finding::fail)
     }
 }
 
@@ -124,7 +120,7 @@ pub fn utf16(trial: &Trial<'_>, sample: &Sample) -> Outcome {
 
 pub fn described_columns(trial: &Trial<'_>, sample: &Sample) -> Outcome {
     let (source, listed) = (sample.columns().source, sample.destination_names());
-    let mut instance = trial.start()?;
+    let mut instance = trial.start().map_err(Finding::fail)?;
     if !instance.has_description() {
         return Err(has_no_description());
     }
@@ -144,10 +140,7 @@ pub fn phase_claims(trial: &Trial<'_>, sample: &Sample) -> Outcome {
 
 /// Another transform's refusal stops a task at any of these points.
 pub fn early_release(trial: &Trial<'_>, sample: &Sample) -> Outcome {
-    let Trial { recipe, subject, .. } = trial;
-    release(Instance::create(recipe, &subject.surroundings()).map_err(Finding::fail)?)?;
-    release(trial.start()?)?;
-    let mut validated = Instance::create(recipe, &subject.surroundings()).map_err(Finding::fail)?;
-    super::session::introduce(&mut validated, recipe, sample).map_err(Finding::fail)?;
-    release(validated)
+    release(trial.create().map_err(Finding::fail)?)?;
+    release(trial.start().map_err(Finding::fail)?)?;
+    release(trial.validate(sample).map_err(Finding::fail)?)
 }
