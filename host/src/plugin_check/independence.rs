@@ -14,22 +14,24 @@ use crate::rows::Chunk;
 
 const THREADS: usize = 4;
 
+/// An instance, and its own copy of the rows.
+type Runner = (Session, Chunk);
+
 /// Rows, and what one instance gave for each when it had them in order.
 struct Baseline<'a> {
     trial: &'a Trial<'a>,
     sample: Sample,
-    chunk: Chunk,
     results: Vec<String>,
 }
 
 impl<'a> Baseline<'a> {
     fn new(trial: &'a Trial<'a>, sample: &Sample) -> Result<Self, Fault> {
         let sample = harmless(trial, sample)?;
-        let mut baseline = Self { trial, chunk: sample.chunk(), sample, results: Vec::new() };
+        let mut baseline = Self { trial, sample, results: Vec::new() };
         let mut session = baseline.open()?;
-        let results = (0..baseline.chunk.len).map(|row| baseline.result(&mut session, row));
+        let results = (0..baseline.sample.rows.len()).map(|row| baseline.result(&mut session, row));
         baseline.results = results.collect::<Result<_, _>>()?;
-        session.discard();
+        session.0.discard();
         Ok(baseline)
     }
 
@@ -39,16 +41,16 @@ impl<'a> Baseline<'a> {
         Ok(Self::new(trial, sample)?)
     }
 
-    fn open(&self) -> Result<Session, Fault> {
-        Session::open(self.trial, &self.sample, Watch::Cells)
+    fn open(&self) -> Result<Runner, Fault> {
+        Ok((Session::open(self.trial, &self.sample, Watch::Cells)?, self.sample.chunk()))
     }
 
     /// A row keeps its number wherever it comes, as it does in a parallel run.
-    fn result(&self, session: &mut Session, row: usize) -> Result<String, Fault> {
-        session.row(&self.chunk, row, row as u64 + 1).map(|_| session.result())
+    fn result(&self, (session, chunk): &mut Runner, row: usize) -> Result<String, Fault> {
+        session.row(chunk, row, row as u64 + 1).map(|_| session.result())
     }
 
-    fn compare(&self, session: &mut Session, row: usize, when: &str) -> Outcome {
+    fn compare(&self, session: &mut Runner, row: usize, when: &str) -> Outcome {
         let (first, now) = (&self.results[row], self.result(session, row)?);
         if *first == now {
             return Ok(());
@@ -74,10 +76,10 @@ pub fn two_instances(trial: &Trial<'_>, sample: &Sample) -> Outcome {
         return Err(Finding::skip("its results differ from run to run"));
     }
     let mut sessions = [baseline.open()?, baseline.open()?];
-    let beside = (0..baseline.chunk.len).try_for_each(|row| {
+    let beside = (0..baseline.sample.rows.len()).try_for_each(|row| {
         sessions.iter_mut().try_for_each(|session| baseline.compare(session, row, "beside a second instance"))
     });
-    sessions.into_iter().for_each(Session::discard);
+    sessions.into_iter().for_each(|(session, _)| session.discard());
     // A clock may have ticked in the meantime.
     if beside.is_err() && Baseline::new(trial, sample)?.results != baseline.results {
         return Err(Finding::skip("its results differ from run to run"));
@@ -90,7 +92,7 @@ pub fn order(trial: &Trial<'_>, sample: &Sample) -> Outcome {
     let gaps = [Awkward::Null, Awkward::Empty].map(|gap| gap.rows(sample)).concat();
     let with_gaps = sample.with_rows([&sample.rows[..], &gaps].concat());
     let baseline = Baseline::promised(trial, &with_gaps)?;
-    let (mut session, rows) = (baseline.open()?, 0..baseline.chunk.len);
+    let (mut session, rows) = (baseline.open()?, 0..baseline.sample.rows.len());
     rows.clone().rev().try_for_each(|row| baseline.compare(&mut session, row, "in the reverse order"))?;
     rows.clone().try_for_each(|row| baseline.compare(&mut session, row, "the second time"))
 }
@@ -104,9 +106,10 @@ pub fn threads(trial: &Trial<'_>, sample: &Sample) -> Outcome {
         let mut session =
             opened.map_err(|fault| Finding::fail(format!("on another thread, {}", fault.message)))?;
         let started = Instant::now();
-        let rows = (0..baseline.chunk.len).cycle().skip(thread * 3).take_while(|_| started.elapsed() < span);
+        let rows =
+            (0..baseline.sample.rows.len()).cycle().skip(thread * 3).take_while(|_| started.elapsed() < span);
         rows.into_iter().try_for_each(|row| baseline.compare(&mut session, row, "among other threads"))?;
-        Ok(session.finish()?)
+        Ok(session.0.finish()?)
     };
     thread::scope(|scope| {
         let spawn = |thread| {

@@ -161,7 +161,8 @@ impl SourceRow {
     pub fn images(&self) -> Vec<(String, Vec<u8>)> {
         let image = |source: &SourceCell| {
             let words = source.value.iter().flat_map(|word| word.to_ne_bytes());
-            (source.column.name().to_owned(), source.cell.image().iter().copied().chain(words).collect())
+            let bytes = source.cell.image().iter().chain(source.strip.blocks.as_flattened()).copied();
+            (source.column.name().to_owned(), bytes.chain(words).collect())
         };
         self.cells.iter().filter(|source| !is_client_data(&source.cell)).map(image).collect()
     }
