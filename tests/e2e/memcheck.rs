@@ -16,7 +16,7 @@ const FLAGS: &str =
 
 fn valgrind(program: impl AsRef<OsStr>) -> Command {
     let mut command = Command::new("valgrind");
-    command.args(["-q", "--error-exitcode=99", "--vgdb=no", "--leak-check=full"]);
+    command.args(["-q", "--error-exitcode=99", "--vgdb=no", "--read-inline-info=no", "--leak-check=full"]);
     command.args(["--show-leak-kinds=definite", "--errors-for-leak-kinds=definite"]).arg(program);
     command
 }

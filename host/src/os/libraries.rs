@@ -3,6 +3,7 @@
 use std::ffi::OsStr;
 use std::fs::{self, DirBuilder, File};
 use std::io::{self, Read};
+use std::mem::ManuallyDrop;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
@@ -67,11 +68,11 @@ pub enum OpenError {
 ///
 /// # Safety
 /// This runs the library's initializers.
-pub unsafe fn open(path: &Path) -> Result<&'static libloading::Library, OpenError> {
+pub unsafe fn open(path: &Path) -> Result<ManuallyDrop<libloading::Library>, OpenError> {
     inspect(path)?;
     // SAFETY: the caller vouches for the library.
     match unsafe { Library::open(Some(path), RTLD_NOW | RTLD_LOCAL) } {
-        Ok(library) => Ok(Box::leak(Box::new(library.into()))),
+        Ok(library) => Ok(ManuallyDrop::new(library.into())),
         Err(error) => Err(explain(error.source().map_or_else(|| error.to_string(), ToString::to_string))),
     }
 }
