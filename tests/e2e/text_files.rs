@@ -103,11 +103,12 @@ fn a_title_is_passed_over_or_asked_about() {
 }
 
 #[test]
-fn rows_of_only_delimiters_are_counted_as_skipped() {
+fn rows_of_only_delimiters_stay_in_delimited_text_and_else_count_as_skipped() {
     let folder = Folder::with("in.csv", "a,b\n1,x\n,\n2,y\n,\n");
-    let outcome = folder.copy("in.csv out.csv --json --type a=int32").exits(0).counts([4, 2, 2, 0]);
+    let outcome = folder.copy("in.csv out.db --json --type a=int32").exits(0).counts([4, 2, 2, 0]);
     assert_eq!(outcome.stderr.matches("keep_empty_rows").count(), 1);
-    assert_eq!(folder.printed("in.csv - --keep-empty-rows"), folder.read("in.csv"));
+    folder.copy("in.csv all.db --json --keep-empty-rows").exits(0).counts([4, 4, 0, 0]);
+    assert_eq!(folder.printed("in.csv -"), folder.read("in.csv"));
 }
 
 #[test]

@@ -82,7 +82,7 @@ struct SourceFlags {
     /// Pass over this many lines at the end
     #[arg(long, value_name = "LINES")]
     skip_footer: Option<u64>,
-    /// Read a line of only delimiters as a row of NULLs [default: skip it]
+    /// Read a line of only delimiters as a row of NULLs [default: only into delimited text]
     #[arg(long)]
     keep_empty_rows: bool,
 }

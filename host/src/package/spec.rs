@@ -111,7 +111,7 @@ pub struct SourceSpec {
     pub skip: Option<Located<u64>>,
     /// Lines to pass over at its end.
     pub skip_footer: Option<Located<u64>>,
-    /// Whether a line of only delimiters is a row of NULLs. The default is to skip it.
+    /// Whether a line of only delimiters is a row of NULLs. By default it is, if the destination is delimited too.
     pub keep_empty_rows: Option<Located<bool>>,
 }
 

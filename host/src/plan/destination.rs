@@ -270,8 +270,8 @@ impl Planner<'_> {
                     rename.unwrap_or_default()
                 )));
         }
-        let fallback =
-            if shape.is_typed && self.task.queries.is_empty() { "the table's default" } else { "NULL" };
+        let is_table = self.task.destination.end.connection.is_some();
+        let fallback = if is_table && self.task.queries.is_empty() { "the table's default" } else { "NULL" };
         let notices = [
             (
                 &computed,

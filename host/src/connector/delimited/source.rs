@@ -9,7 +9,7 @@ use crate::connector::file::InputFile;
 use crate::connector::text::{Body, Top};
 use crate::connector::{Context, Source, names};
 use crate::error::Error;
-use crate::package::{Format, PackageError, SourceSpec};
+use crate::package::{Format, Location, PackageError, SourceSpec};
 
 pub fn open_source(file: &InputFile, format: Format, context: &Context<'_>) -> Result<Source, Error> {
     let (spec, name) = (&*context.task.spec.source, &file.name);
@@ -42,7 +42,13 @@ pub fn open_source(file: &InputFile, format: Format, context: &Context<'_>) -> R
         names: names.iter().cloned().chain(spare_names).collect(),
         encoding: top.encoding_name(),
     };
-    let decoder = PaddedDecoder::new(inner, spare_fields, spec.keep_empty_rows.as_deref() == Some(&true));
+    // A spreadsheet's blank row looks like a row of NULLs. Delimited output can leave that question open.
+    let stays_delimited = matches!(
+        *context.task.destination,
+        Location::File(_, Format::Csv | Format::Tsv) | Location::Standard(Format::Csv | Format::Tsv)
+    );
+    let keeps_empty_rows = spec.keep_empty_rows.as_deref().copied().unwrap_or(stays_delimited);
+    let decoder = PaddedDecoder::new(inner, spare_fields, keeps_empty_rows);
     Ok(top.into_source(Body { format, names, decoder: Box::new(decoder) }, context))
 }
 
