@@ -149,7 +149,7 @@ impl Destination for ParquetDestination {
         };
         match self.clocks.iter().map(with_rows).collect() {
             Ok(clocks) => self.clocks = clocks,
-            Err(refusal) => return Ok(Written::Refused(refusal)),
+            Err(refusal) => return Ok(Written::Refused(refusal, None)),
         }
         self.held.append(&self.feeds, &encoded.builders, rows);
         let room = match (&self.mark, &self.writer) {
