@@ -22,6 +22,16 @@ need_postgres() {
     need openssl command -v openssl
 }
 
+# The -core packages hold MariaDB's programs, and no service.
+need_odbc() {
+    need mariadb-server-core test -x /usr/sbin/mariadbd
+    need mariadb-client-core command -v mariadb
+    need time type -P time
+    need unixodbc-dev test -f /usr/include/sqlext.h
+    need odbc-mariadb odbcinst -q -d -n 'MariaDB Unicode'
+    need odbc-postgresql odbcinst -q -d -n 'PostgreSQL Unicode'
+}
+
 # Installs the packages that `need` noted.
 install_missing() {
     ((${#missing[@]})) || return 0

@@ -9,6 +9,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import psycopg
 
@@ -47,6 +48,13 @@ def postgres_server(parent: Path) -> Iterator[str]:
             yield f"postgresql://bench@127.0.0.1:{port}/postgres"
         finally:
             tool("pg_ctl", "-m", "immediate", "stop")
+
+
+def over_odbc(url: str) -> str:
+    """The same server, through Debian's ODBC driver."""
+    parts = urlsplit(url)
+    place = f"Server={parts.hostname};Port={parts.port};Database={parts.path[1:]}"
+    return f"odbc:Driver=PostgreSQL Unicode;{place};UID={parts.username}"
 
 
 def is_database(place: Path | str) -> bool:

@@ -1,5 +1,6 @@
 //! One database of each kind behind the same calls, so that a test is written once for all.
 
+use crate::mariadb_server::MariaDbServer;
 use crate::postgres_server::PostgresServer;
 use crate::support::{Folder, Outcome};
 
@@ -70,6 +71,44 @@ impl Database for PostgresServer {
     }
 }
 
+impl Database for MariaDbServer {
+    fn connection(&self) -> String {
+        self.odbc()
+    }
+
+    fn execute(&self, statements: &str) {
+        self.query(statements);
+    }
+
+    fn rows(&self, query: &str) -> Vec<String> {
+        self.query(query)
+    }
+
+    fn identity(&self) -> &str {
+        "int AUTO_INCREMENT PRIMARY KEY"
+    }
+}
+
+pub struct PostgresOverOdbc(pub PostgresServer);
+
+impl Database for PostgresOverOdbc {
+    fn connection(&self) -> String {
+        self.0.odbc()
+    }
+
+    fn execute(&self, statements: &str) {
+        self.0.execute(statements);
+    }
+
+    fn rows(&self, query: &str) -> Vec<String> {
+        self.0.rows(query)
+    }
+
+    fn identity(&self) -> &str {
+        self.0.identity()
+    }
+}
+
 /// Makes each function that takes a `&dyn Database` a test on each kind of database.
 macro_rules! on_each_database {
     ($($name:ident),+ $(,)?) => {
@@ -84,6 +123,23 @@ macro_rules! on_each_database {
             #[ignore = "needs a PostgreSQL server"]
             fn $name() {
                 super::$name(&$crate::postgres_server::PostgresServer::new());
+            })+
+        }
+        #[cfg(feature = "odbc")]
+        mod odbc_mariadb {
+            $(#[test]
+            #[ignore = "needs MariaDB and its ODBC driver"]
+            fn $name() {
+                super::$name(&$crate::mariadb_server::MariaDbServer::new());
+            })+
+        }
+        #[cfg(feature = "odbc")]
+        mod odbc_postgres {
+            $(#[test]
+            #[ignore = "needs PostgreSQL and its ODBC driver"]
+            fn $name() {
+                let server = $crate::postgres_server::PostgresServer::new();
+                super::$name(&$crate::database::PostgresOverOdbc(server));
             })+
         }
     };

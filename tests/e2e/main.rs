@@ -14,8 +14,11 @@ mod frozen;
 mod globs;
 mod inference;
 mod json_lines;
+mod mariadb_server;
 mod memcheck;
 mod model;
+#[cfg(feature = "odbc")]
+mod odbc;
 mod packages;
 #[cfg(feature = "parquet")]
 mod parquet;

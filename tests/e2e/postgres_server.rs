@@ -19,8 +19,9 @@ fn program(name: &str) -> PathBuf {
 }
 
 #[track_caller]
-fn output_of(command: &mut Command) -> String {
-    let output = command.stdin(Stdio::null()).output().expect("PostgreSQL is installed; tests/run does that");
+pub fn output_of(command: &mut Command) -> String {
+    let output =
+        command.stdin(Stdio::null()).output().expect("the database is installed; tests/run does that");
     assert!(output.status.success(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
     String::from_utf8(output.stdout).unwrap()
 }
@@ -97,6 +98,14 @@ impl PostgresServer {
 
     pub fn url(&self) -> String {
         format!("postgresql://pump@127.0.0.1:{}/postgres", self.port)
+    }
+
+    /// Its connection string for Debian's ODBC driver.
+    pub fn odbc(&self) -> String {
+        format!(
+            "odbc:Driver=PostgreSQL Unicode;Server=127.0.0.1;Port={};Database=postgres;UID=pump",
+            self.port
+        )
     }
 
     /// A `psql` that prints each row as its values joined by `|`.

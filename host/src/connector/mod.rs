@@ -12,6 +12,8 @@ mod file;
 mod fixed;
 mod json_lines;
 mod names;
+#[cfg(feature = "odbc")]
+mod odbc;
 #[cfg(feature = "parquet")]
 mod parquet;
 mod postgres;

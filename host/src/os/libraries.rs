@@ -14,6 +14,13 @@ use libloading::os::unix::{Library, RTLD_LOCAL, RTLD_NOW};
 /// What makes a compiler build a shared library, and refuse one with a symbol that nothing defines.
 pub const LINK_FLAGS: [&str; 4] = ["-shared", "-fPIC", "-Wl,-z,defs", "-lm"];
 
+/// The ODBC driver manager, and how to get it.
+#[cfg(feature = "odbc")]
+pub const ODBC_MANAGER: &str = "libodbc.so.2";
+#[cfg(feature = "odbc")]
+pub const ODBC_ADVICE: &str =
+    "install unixODBC (`apt install unixodbc`, or `dnf install unixODBC`) and your database's driver";
+
 /// Where the user installs plugins.
 pub fn user_plugin_folder() -> Option<PathBuf> {
     user_folder("XDG_DATA_HOME", ".local/share")

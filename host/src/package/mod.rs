@@ -42,6 +42,8 @@ pub use connection::ConnectionString;
 pub use error::{Origin, PackageError};
 pub use format::{Compression, FileFormat, Format};
 pub use located::{Located, Span};
+#[cfg(feature = "odbc")]
+pub(crate) use password::odbc_value_end;
 pub use password::{hide_passwords, replace_passwords};
 pub use queries::{Queries, QuerySpec};
 pub use resolve::{Location, ResolvedTask};

@@ -36,7 +36,7 @@ pub fn replace_passwords(connection: &str, mut variable: impl FnMut() -> String)
 }
 
 /// At the first `;` that is not in braces. Inside them, `}}` is a brace.
-fn odbc_value_end(value: &str) -> usize {
+pub(crate) fn odbc_value_end(value: &str) -> usize {
     let is_braced = value.trim_start().starts_with('{');
     let mut is_open = is_braced;
     let ends = |letter| {

@@ -42,6 +42,12 @@ pub fn connect(
     match &place.value {
         Location::Sqlite(path) => sqlite::connect(&place.with::<&Path>(path), if_missing, cancel),
         Location::Postgres(url) => postgres::connect(&place.with(url), cancel),
+        #[cfg(feature = "odbc")]
+        Location::Odbc(text) => super::odbc::connect(text, cancel),
+        #[cfg(not(feature = "odbc"))]
+        Location::Odbc(_) => {
+            Err(place.error("this build has no ODBC; build it with the feature `odbc`").into())
+        }
         _ => Err(place.error("this is not a database").into()),
     }
 }

@@ -1,0 +1,122 @@
+//! Safe handles on the driver manager. All of the connector's `unsafe` is in this folder.
+//!
+//! The manager is opened at run time, so that the program neither needs it to start nor contains it.
+
+mod array;
+pub mod codes;
+mod connection;
+mod functions;
+mod statement;
+
+use std::ffi::c_void;
+
+pub use array::{Array, Binding};
+use codes::{NO_DATA, SUCCESS, SUCCESS_WITH_INFO};
+pub use connection::Connection;
+use functions::Functions;
+pub use functions::manager;
+pub use statement::{ResultColumn, Statement};
+
+/// Why a call failed.
+#[derive(Debug)]
+pub struct Diagnostic {
+    /// The SQLSTATE.
+    pub state: String,
+    /// The database's own number for the error.
+    pub native: i32,
+    pub message: String,
+}
+
+impl Diagnostic {
+    /// For a driver that does something wrong, and does not say so.
+    pub fn misbehaved(message: &str) -> Self {
+        Self { state: "IM001".into(), native: 0, message: message.into() }
+    }
+}
+
+pub type Answer<T> = Result<T, Diagnostic>;
+
+struct Handle {
+    api: &'static Functions,
+    kind: i16,
+    raw: *mut c_void,
+}
+
+// SAFETY: ODBC lets any thread use any handle.
+unsafe impl Send for Handle {}
+// SAFETY: as above; the manager and the drivers do their own locking.
+unsafe impl Sync for Handle {}
+
+impl Handle {
+    fn new(api: &'static Functions, kind: i16, parent: Option<&Self>) -> Answer<Self> {
+        let mut raw = std::ptr::null_mut();
+        // SAFETY: the parent is alive, and only an environment has none.
+        let code = unsafe { (api.SQLAllocHandle)(kind, parent.map_or(raw, |it| it.raw), &mut raw) };
+        match parent {
+            Some(parent) => parent.check(code).map(drop)?,
+            None if raw.is_null() => return Err(Diagnostic::misbehaved("the driver manager did not start")),
+            None => {}
+        }
+        Ok(Self { api, kind, raw })
+    }
+
+    /// Says whether a call that succeeded had any data.
+    fn check(&self, code: i16) -> Answer<bool> {
+        match code {
+            SUCCESS | SUCCESS_WITH_INFO => Ok(true),
+            NO_DATA => Ok(false),
+            _ => Err(self.diagnostic()),
+        }
+    }
+
+    /// The first record of the last call that is no mere warning, else its first record.
+    fn diagnostic(&self) -> Diagnostic {
+        let records = || (1..100).map_while(|number| self.record(number));
+        let found = records().find(|it| !it.state.starts_with("01")).or_else(|| records().next());
+        found.unwrap_or_else(|| Diagnostic::misbehaved("the driver failed, and gave no reason"))
+    }
+
+    fn record(&self, number: i16) -> Option<Diagnostic> {
+        let (mut state, mut native, mut text, mut length) = ([0; 6], 0, [0; 2048], 0);
+        // SAFETY: the handle is alive, and the buffers are at least as long as is stated.
+        let code = unsafe {
+            let (state, text) = (state.as_mut_ptr(), text.as_mut_ptr());
+            (self.api.SQLGetDiagRecW)(
+                self.kind,
+                self.raw,
+                number,
+                state,
+                &mut native,
+                text,
+                2000,
+                &mut length,
+            )
+        };
+        matches!(code, SUCCESS | SUCCESS_WITH_INFO).then(|| Diagnostic {
+            state: until_nul(&state),
+            native,
+            message: until_nul(&text),
+        })
+    }
+}
+
+impl Drop for Handle {
+    fn drop(&mut self) {
+        // SAFETY: it is freed once, and each owner drops it before its parent.
+        unsafe { (self.api.SQLFreeHandle)(self.kind, self.raw) };
+    }
+}
+
+/// Drivers disagree on whether a length counts bytes or characters, but all write the NUL.
+fn until_nul(text: &[u16]) -> String {
+    String::from_utf16_lossy(text.split(|&unit| unit == 0).next().unwrap_or_default())
+}
+
+fn wide(text: &str) -> Vec<u16> {
+    text.encode_utf16().chain([0]).collect()
+}
+
+/// An attribute's value, which travels in a pointer.
+fn number(value: usize) -> *mut c_void {
+    std::ptr::without_provenance_mut(value)
+}

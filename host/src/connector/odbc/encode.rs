@@ -1,0 +1,260 @@
+//! Refuses each value that the database would take and change.
+
+use dtspump_plugin::{DataType, Value};
+use encoding_rs::Encoding;
+
+use super::dialect::Dialect;
+use super::parameters::objection;
+use super::types::second_digits;
+use crate::connector::Encoder;
+use crate::connector::database::{Load, NativeType, Storer, TableColumn};
+use crate::convert::{Rules, Spelling, convert, write_text};
+use crate::report::{RowError, Side};
+use crate::rows::{Cells, Encoded, EndColumn, Feed, Rows, Scratch, fit};
+
+/// A column's limits that its `DataType` does not express.
+#[derive(Debug, PartialEq)]
+pub enum Limit {
+    None,
+    /// A time has this many digits after the second.
+    SecondDigits(u32),
+    /// SQL Server's `datetime` counts in 300ths of a second.
+    Ticks,
+    Minutes,
+    /// A number, as text or a float, with at most this many decimal places.
+    Number(Option<usize>),
+    /// MySQL's BOOLEAN is a small integer.
+    Flag,
+    /// MySQL reads 0 to 99 as years near 2000.
+    Year,
+    /// MySQL reads a number that is no member of an ENUM or a SET as a position. This is the declaration.
+    Members(String),
+    /// SQL Server stores a look-alike or `?` for a character that the code page lacks. `None` allows ASCII.
+    CodePage(Option<&'static Encoding>),
+}
+
+/// The [`NativeType::name`] of a column of exact numbers that are given as text.
+pub const WIDE_NUMBER: &str = "wide number";
+
+impl Limit {
+    /// The `code` of the type is its code page, and its `modifier` its decimal places, or -1.
+    pub fn of(native: &NativeType, data_type: DataType, dialect: Dialect) -> Self {
+        let places = usize::try_from(native.modifier).ok();
+        match (dialect, &*native.name, data_type) {
+            (_, WIDE_NUMBER, _) => Self::Number(places),
+            (Dialect::SqlServer, "datetime", _) => Self::Ticks,
+            (Dialect::SqlServer, "smalldatetime", _) => Self::Minutes,
+            (Dialect::SqlServer, "char" | "varchar" | "text", _) if native.code != 65001 => {
+                let label = match native.code {
+                    932 => "shift_jis".into(),
+                    936 => "gbk".into(),
+                    949 => "euc-kr".into(),
+                    950 => "big5".into(),
+                    page => format!("windows-{page}"),
+                };
+                Self::CodePage(Encoding::for_label(label.as_bytes()))
+            }
+            (Dialect::MySql, "tinyint(1)", _) => Self::Flag,
+            (Dialect::MySql, name, _) if name.starts_with("year") => Self::Year,
+            (Dialect::MySql, name, _) if name.starts_with("enum(") || name.starts_with("set(") => {
+                Self::Members(name.into())
+            }
+            (Dialect::MySql, name, DataType::Float32 | DataType::Float64) if name.contains(',') => {
+                Self::Number(places)
+            }
+            (.., DataType::Time | DataType::Timestamp | DataType::TimestampTz) => {
+                Self::SecondDigits(places.unwrap_or(0).min(9) as u32)
+            }
+            _ => Self::None,
+        }
+    }
+
+    /// The value to store. `rules` has the source's decimal mark.
+    fn apply<'a>(&self, value: Value<'a>, rules: &Rules, room: &'a mut Vec<u8>) -> Result<Value<'a>, String> {
+        let time = match value {
+            Value::Time(time) => time,
+            Value::Timestamp(moment) | Value::TimestampTz(moment, _) => moment.time(),
+            _ => jiff::civil::Time::midnight(),
+        };
+        let nanoseconds = time.subsec_nanosecond();
+        let objection = match (self, value) {
+            (_, Value::Null) | (Self::Flag | Self::Number(_), Value::Text("")) => return Ok(Value::Null),
+            (Self::SecondDigits(digits), _) if nanoseconds % 10_i32.pow(9 - digits) != 0 => {
+                format!("the column keeps {digits} digits of a second, and would lose the rest; widen it")
+            }
+            (Self::Ticks, _) if ![0, 3_000_000, 7_000_000].contains(&(nanoseconds % 10_000_000)) => {
+                "datetime would round it to a 300th of a second; use datetime2".into()
+            }
+            (Self::Minutes, _) if (time.second(), nanoseconds) != (0, 0) => {
+                "smalldatetime would round it to a minute; use datetime2".into()
+            }
+            (Self::Number(places), _) => return spell_number(value, *places, rules, room),
+            (Self::Flag, _) => {
+                let flag = convert(value, DataType::Bool, rules, room).map(|it| it == Value::Bool(true));
+                let number = convert(value, DataType::Int8, rules, room);
+                return number.or(flag.map(Value::Bool)).map_err(|cause| cause.to_string());
+            }
+            (Self::Year, Value::Int(1..100)) => {
+                "the database would add a century to it; write four digits".into()
+            }
+            (Self::Members(members), Value::Text(text))
+                if text.trim().parse::<u64>().is_ok() && !members.contains(&format!("'{text}'")) =>
+            {
+                format!("it is no member of {members}")
+            }
+            (Self::CodePage(page), Value::Text(text))
+                if !text.is_ascii() && page.is_none_or(|page| page.encode(text).2) =>
+            {
+                "the column's code page lacks one of its characters; use nvarchar".into()
+            }
+            _ => return Ok(value),
+        };
+        Err(objection)
+    }
+}
+
+/// A number as text with a decimal point, if it has no more than `places` digits after that.
+fn spell_number<'a>(
+    value: Value<'_>,
+    places: Option<usize>,
+    rules: &Rules,
+    room: &'a mut Vec<u8>,
+) -> Result<Value<'a>, String> {
+    room.clear();
+    match (value, rules.spelling.decimal) {
+        (Value::Text(text), Some(mark)) if mark != '.' && text.contains('.') => {
+            return Err(format!("it has a decimal point, but `decimal` is set to \"{mark}\""));
+        }
+        (Value::Text(text), Some(mark)) => room.extend(text.replace(mark, ".").bytes()),
+        _ => write_text(value, &Spelling::default(), room),
+    }
+    let text = str::from_utf8(room).expect("values are written as UTF-8").trim();
+    let (digits, exponent) = text.split_once(['e', 'E']).unwrap_or((text, "0"));
+    let fraction = digits.split_once('.').map_or("", |(_, fraction)| fraction.trim_end_matches('0'));
+    let needed = (fraction.len() as i64).saturating_sub(exponent.parse().unwrap_or(0));
+    match places {
+        Some(places) if needed > places as i64 => {
+            Err(format!("the column keeps {places} decimal places, and would round it; widen it"))
+        }
+        _ => Ok(Value::Text(text)),
+    }
+}
+
+struct Column {
+    feed: Feed,
+    /// The table's own column, if the package's `types` gave it another type.
+    stored_as: Option<EndColumn>,
+    limit: Limit,
+}
+
+pub struct OdbcEncoder {
+    columns: Vec<Column>,
+    dialect: Dialect,
+    rules: Rules,
+}
+
+impl OdbcEncoder {
+    pub fn new(load: &Load, dialect: Dialect) -> Self {
+        let new = NativeType { modifier: second_digits(dialect), ..NativeType::default() };
+        let column = |(feed, kept): (&Feed, Option<&TableColumn>)| {
+            let (end, native) = kept.map_or((&feed.target, &new), |kept| (&kept.end, &kept.native));
+            let is_other = !end.untyped && end.column.data_type != feed.target.column.data_type;
+            let limit = Limit::of(native, end.column.data_type, dialect);
+            Column { feed: feed.clone(), stored_as: is_other.then(|| end.clone()), limit }
+        };
+        let spelling = Spelling { decimal: load.source_decimal, ..Spelling::default() };
+        Self {
+            columns: load.written().map(column).collect(),
+            dialect,
+            rules: Rules { spelling, ..Rules::default() },
+        }
+    }
+}
+
+impl Storer for OdbcEncoder {
+    #[inline]
+    fn store(
+        &self,
+        rows: Rows<'_>,
+        row: usize,
+        column: usize,
+        (scratch, room): &mut (Scratch, Vec<u8>),
+        out: &mut Cells,
+    ) -> Result<(), RowError> {
+        let column = &self.columns[column];
+        let (target, value) = (&column.feed.target, rows.value(row, &column.feed, scratch)?);
+        let (first_room, second_room) = (&mut Vec::new(), room);
+        let refuse =
+            |cause: &str| RowError::new(Side::Destination, cause).in_column(target.name()).with_value(value);
+        let mut stored = value;
+        if let Some(end) = &column.stored_as {
+            stored = fit(stored, end, &Rules::default(), first_room, Side::Destination)?;
+        } else if target.untyped && column.limit == Limit::None {
+            // Such a column is made for text.
+            stored = fit(
+                stored,
+                &EndColumn::new(String::new(), DataType::TEXT),
+                &Rules::default(),
+                first_room,
+                Side::Destination,
+            )?;
+        }
+        if column.limit != Limit::None {
+            stored = column.limit.apply(stored, &self.rules, second_room).map_err(|cause| refuse(&cause))?;
+        }
+        objection(stored, self.dialect).map_or(Ok(()), |cause| Err(refuse(cause)))?;
+        out.push(stored);
+        Ok(())
+    }
+}
+
+impl Encoder for OdbcEncoder {
+    fn cell_count(&self) -> usize {
+        self.columns.len()
+    }
+
+    fn encode(&self, rows: Rows<'_>, first: usize, out: &mut Encoded) -> Result<(), (usize, RowError)> {
+        let mut scratch = Default::default();
+        (first..rows.output.sources.len()).try_for_each(|row| {
+            let store = |column| self.store(rows, row, column, &mut scratch, &mut out.cells);
+            (0..self.columns.len()).try_for_each(store).map_err(|error| (row, error))
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn fits(name: &str, code: i64, modifier: i32, data_type: DataType, text: &str) -> bool {
+        let limit =
+            Limit::of(&NativeType { name: name.into(), code, modifier }, data_type, Dialect::SqlServer);
+        let (rules, mut scratch) = (Rules::default(), Vec::new());
+        let value = convert(Value::Text(text), data_type, &rules, &mut scratch).unwrap();
+        limit.apply(value, &rules, &mut Vec::new()).is_ok()
+    }
+
+    #[test]
+    fn sql_server_gets_no_value_that_it_would_change() {
+        let moment =
+            |name, digits, time| fits(name, 0, digits, DataType::Timestamp, &format!("2031-03-09 {time}"));
+        assert!(moment("datetime", 3, "02:30:00.997") && !moment("datetime", 3, "02:30:00.999"));
+        assert!(moment("smalldatetime", 0, "02:30:00") && !moment("smalldatetime", 0, "02:30:01"));
+        assert!(moment("datetime2", 7, "02:30:00.1234567") && !moment("datetime2", 7, "02:30:00.12345678"));
+        assert!(fits("datetimeoffset", 0, 7, DataType::TimestampTz, "2031-03-09 02:30:00.1234567 -05:30"));
+        assert!(
+            fits("varchar", 1252, -1, DataType::TEXT, "é€")
+                && !fits("varchar", 1252, -1, DataType::TEXT, "ő")
+        );
+        assert!(
+            fits("varchar", 65001, -1, DataType::TEXT, "ő")
+                && fits("nvarchar", 1252, -1, DataType::TEXT, "ő")
+        );
+    }
+
+    #[test]
+    fn a_wide_number_is_not_rounded() {
+        let number = |text| fits(WIDE_NUMBER, 0, 2, DataType::TEXT, text);
+        assert!(number("1.2500") && number("1.255e1") && !number("1.255") && !number("1e-3"));
+    }
+}

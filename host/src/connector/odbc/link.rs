@@ -1,0 +1,279 @@
+//! An open connection, with what is known of its driver and its database.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{RecvTimeoutError, Sender, channel};
+use std::thread::{self, JoinHandle};
+use std::time::Duration;
+
+use super::api::codes::*;
+use super::api::{Answer, Connection, Diagnostic, Statement, manager};
+use super::attributes::Attributes;
+use super::dialect::Dialect;
+use crate::connector::database::{Failure, Outcome};
+use crate::error::Error;
+use crate::os::libraries::ODBC_ADVICE;
+
+const LOGIN_SECONDS: usize = 15;
+
+/// Reports true sizes, booleans and line ends, and leaves a failed statement's transaction to us.
+const PSQLODBC_KEYS: &str = "UnknownSizes=1;BoolsAsChar=0;LFConversion=0;CvtNullDate=0;Parse=0;\
+    ByteaAsLongVarBinary=1;UseServerSidePrepare=1;MaxVarcharSize=10485760;Protocol=7.4-0;BatchSize=500";
+
+/// What a connection is for.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Purpose {
+    Statements,
+    /// One query, whose result must not be held in memory.
+    Streaming,
+}
+
+pub struct Driver {
+    pub dialect: Dialect,
+    /// The database's name for itself.
+    pub product: String,
+    file: String,
+    version: Vec<u32>,
+    quote: String,
+    pub folds_to_upper_case: bool,
+    /// In bytes for PostgreSQL and Oracle, else in characters. Zero if there is no limit.
+    pub longest_name: usize,
+    pub has_transactions: bool,
+    pub can_undo_ddl: bool,
+    /// Whether a value that did not fit its array can be read again: in one row, and in a block.
+    pub rereads: bool,
+    pub rereads_in_blocks: bool,
+}
+
+impl Driver {
+    fn of(connection: &Connection) -> Answer<Self> {
+        let product = connection.text_info(DBMS_NAME)?;
+        let (dialect, transactions) = (Dialect::of(&product), connection.number_info(TXN_CAPABLE)?);
+        let extensions = connection.number_info(GETDATA_EXTENSIONS)?;
+        Ok(Self {
+            dialect,
+            product,
+            file: connection.text_info(DRIVER_NAME)?.to_lowercase(),
+            version: connection
+                .text_info(DRIVER_VER)?
+                .split('.')
+                .map_while(|part| part.parse().ok())
+                .collect(),
+            quote: connection.text_info(IDENTIFIER_QUOTE_CHAR)?.trim().to_owned(),
+            folds_to_upper_case: connection.number_info(IDENTIFIER_CASE)? == IC_UPPER,
+            longest_name: match dialect {
+                Dialect::MySql => 64,
+                _ => connection.number_info(MAX_COLUMN_NAME_LEN)? as usize,
+            },
+            has_transactions: transactions != TC_NONE,
+            can_undo_ddl: transactions == TC_ALL && !matches!(dialect, Dialect::MySql | Dialect::Oracle),
+            rereads: extensions & GD_BOUND != 0,
+            // Others claim it too, but need a scrollable cursor for it.
+            rereads_in_blocks: dialect == Dialect::Postgres && extensions & GD_BLOCK != 0,
+        })
+    }
+
+    /// MariaDB's driver takes UTF-8 as it is, and is slow to convert wide text. It also closes a statement
+    /// that is cancelled while it fetches, under the fetch.
+    pub fn is_mariadb(&self) -> bool {
+        self.file.contains("maodbc")
+    }
+
+    /// Whether it has no way to read a result but whole.
+    pub fn hoards_results(&self) -> bool {
+        self.is_mariadb() && self.version[..] < [3, 1, 17][..]
+    }
+
+    /// The keys that this driver needs in its connection string.
+    fn keys(&self, purpose: Purpose) -> String {
+        let (always, streaming) = match self.dialect {
+            _ if self.file.contains("psqlodbc") => (PSQLODBC_KEYS, ";UseDeclareFetch=1;Fetch=100"),
+            _ if self.hoards_results() => ("CHARSET=utf8mb4", ""),
+            Dialect::MySql => ("CHARSET=utf8mb4", ";NO_CACHE=1;FORWARDONLY=1"),
+            _ => ("", ""),
+        };
+        format!("{always}{}", if purpose == Purpose::Streaming { streaming } else { "" })
+    }
+
+    pub fn quote(&self, name: &str) -> String {
+        let (open, close) =
+            if self.dialect == Dialect::SqlServer { ("[", "]") } else { (&*self.quote, &*self.quote) };
+        // A driver that names no quote gets the standard one: a name must never be read as SQL.
+        let (open, close) = if open.is_empty() { ("\"", "\"") } else { (open, close) };
+        format!("{open}{}{close}", name.replace(close, &close.repeat(2)))
+    }
+}
+
+/// All that is needed to connect, and to report a failure.
+pub struct Endpoint {
+    attributes: Attributes,
+    pub name: String,
+    cancel: Arc<AtomicBool>,
+    /// Set when the session is no longer wanted.
+    pub interrupt: AtomicBool,
+}
+
+impl Endpoint {
+    pub fn new(attributes: Attributes, cancel: &Arc<AtomicBool>) -> Self {
+        Self { name: attributes.name(), attributes, cancel: cancel.clone(), interrupt: false.into() }
+    }
+
+    pub fn is_stopped(&self) -> bool {
+        self.cancel.load(Ordering::Relaxed) || self.interrupt.load(Ordering::Relaxed)
+    }
+
+    pub fn error(&self, message: impl Into<String>) -> Error {
+        Error::Database { database: self.name.clone(), message: message.into() }
+    }
+
+    /// What the driver said, on one line, and without the names of the layers that passed it on.
+    fn message(&self, error: &Diagnostic) -> String {
+        let message = self.attributes.censor(&error.message);
+        let mut text = &*message;
+        while let Some((_, rest)) = text.strip_prefix('[').and_then(|it| it.split_once(']')) {
+            text = rest;
+        }
+        let text =
+            text.trim_start_matches("ERROR: ").lines().filter(|line| !line.starts_with("Error while "));
+        let advice = match &*error.state {
+            "IM002" => "; check the DSN or the Driver against `odbcinst -q -s` and `odbcinst -q -d`",
+            _ if message.contains("Can't open lib") => {
+                "; install the driver, and name it as `odbcinst -q -d` does"
+            }
+            _ => "",
+        };
+        format!(
+            "{} (SQLSTATE {}){advice}",
+            text.collect::<Vec<_>>().join(" ").trim().trim_end_matches(';'),
+            error.state
+        )
+    }
+
+    fn fatal(&self, error: &Diagnostic) -> Error {
+        if self.is_stopped() { Error::Cancelled } else { self.error(self.message(error)) }
+    }
+
+    /// A driver cannot be stopped while it logs in, so that is left to a thread that nobody need wait for.
+    fn connect(&self, keys: &str) -> Result<Connection, Error> {
+        let missing = |reason| self.error(format!("ODBC needs a driver manager ({reason}); {ODBC_ADVICE}"));
+        let (api, attributes, (sender, receiver)) =
+            (manager().map_err(missing)?, self.attributes.with(keys), channel());
+        let log_in = move || drop(sender.send(Connection::open(api, &attributes, LOGIN_SECONDS)));
+        thread::Builder::new().spawn(log_in).map_err(Error::file("connect to", &self.name))?;
+        loop {
+            match receiver.recv_timeout(Duration::from_millis(50)) {
+                Ok(connection) => return connection.map_err(|error| self.fatal(&error)),
+                Err(RecvTimeoutError::Timeout) if !self.is_stopped() => {}
+                Err(_) => return Err(Error::Cancelled),
+            }
+        }
+    }
+}
+
+/// A thread that cancels whatever runs once the session is stopped.
+struct Watcher {
+    alive: Option<Sender<()>>,
+    thread: Option<JoinHandle<()>>,
+}
+
+impl Watcher {
+    fn start(
+        connection: Arc<Connection>,
+        endpoint: Arc<Endpoint>,
+        is_tidying: Arc<AtomicBool>,
+    ) -> std::io::Result<Self> {
+        let (alive, gone) = channel();
+        let watch = move || {
+            while gone.recv_timeout(Duration::from_millis(100)) == Err(RecvTimeoutError::Timeout) {
+                if endpoint.is_stopped() && !is_tidying.load(Ordering::Relaxed) {
+                    connection.cancel();
+                }
+            }
+        };
+        Ok(Self { alive: Some(alive), thread: Some(thread::Builder::new().spawn(watch)?) })
+    }
+}
+
+impl Drop for Watcher {
+    fn drop(&mut self) {
+        self.alive = None;
+        let _ = self.thread.take().map(JoinHandle::join);
+    }
+}
+
+pub struct Link {
+    _watcher: Watcher,
+    pub connection: Arc<Connection>,
+    pub driver: Driver,
+    pub endpoint: Arc<Endpoint>,
+    pub purpose: Purpose,
+    is_tidying: Arc<AtomicBool>,
+}
+
+impl Link {
+    /// Only a connection can tell which driver a DSN names, so one that needs keys is connected to twice.
+    pub fn open(endpoint: Arc<Endpoint>) -> Result<Self, Error> {
+        let mut connection = endpoint.connect("")?;
+        let driver = Driver::of(&connection).map_err(|error| endpoint.fatal(&error))?;
+        if driver.file.contains("psqlodbca") {
+            return Err(endpoint.error("this driver cannot carry all text; use `PostgreSQL Unicode`"));
+        }
+        let keys = driver.keys(Purpose::Statements);
+        if !keys.is_empty() {
+            drop(connection);
+            connection = endpoint.connect(&keys)?;
+        }
+        Self::set_up(connection, endpoint, Purpose::Statements)
+    }
+
+    /// Readies it to stream one query.
+    pub fn stream(&mut self) -> Result<(), Error> {
+        let keys = self.driver.keys(Purpose::Streaming);
+        if keys != self.driver.keys(self.purpose) {
+            *self = Self::set_up(self.endpoint.connect(&keys)?, self.endpoint.clone(), self.purpose)?;
+        }
+        self.purpose = Purpose::Streaming;
+        Ok(())
+    }
+
+    fn set_up(connection: Connection, endpoint: Arc<Endpoint>, purpose: Purpose) -> Result<Self, Error> {
+        let driver = Driver::of(&connection).map_err(|error| endpoint.fatal(&error))?;
+        let (connection, is_tidying) = (Arc::new(connection), Arc::<AtomicBool>::default());
+        let watcher = Watcher::start(connection.clone(), endpoint.clone(), is_tidying.clone());
+        let _watcher = watcher.map_err(Error::file("connect to", &endpoint.name))?;
+        let link = Self { _watcher, connection, driver, endpoint, purpose, is_tidying };
+        link.driver.dialect.settings().iter().try_for_each(|sql| link.command(sql))?;
+        Ok(link)
+    }
+
+    pub fn fatal<T>(&self, answer: Answer<T>) -> Result<T, Error> {
+        answer.map_err(|error| self.endpoint.fatal(&error))
+    }
+
+    pub fn outcome<T>(&self, answer: Answer<T>) -> Outcome<T> {
+        answer.map_err(|error| match self.driver.dialect.is_fatal(&error) || self.endpoint.is_stopped() {
+            true => self.endpoint.fatal(&error).into(),
+            false => Failure::refused(self.endpoint.message(&error)),
+        })
+    }
+
+    /// Runs a statement with no parameters, and drops any rows.
+    pub fn try_command(&self, sql: &str) -> Answer<()> {
+        let mut statement = Statement::new(&self.connection)?;
+        statement.execute_direct(sql)?;
+        while statement.next_result()? {}
+        Ok(())
+    }
+
+    pub fn command(&self, sql: &str) -> Result<(), Error> {
+        self.fatal(self.try_command(sql))
+    }
+
+    /// Runs statements that a cancellation must not stop.
+    pub fn tidy<T>(&self, work: impl FnOnce() -> T) -> T {
+        self.is_tidying.store(true, Ordering::Relaxed);
+        let result = work();
+        self.is_tidying.store(false, Ordering::Relaxed);
+        result
+    }
+}

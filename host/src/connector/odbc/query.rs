@@ -1,0 +1,254 @@
+//! Prepares and runs one statement.
+
+use std::ops::Range;
+
+use dtspump_plugin::Value;
+
+use super::api::codes::{BINARY, LONGVARBINARY, VARBINARY};
+use super::api::{ResultColumn, Statement};
+use super::dialect::Dialect;
+use super::link::Link;
+use super::parameters::{Parameters, objection};
+use super::types::data_type;
+use crate::connector::database::{Description, Failure, Outcome, RowSink};
+use crate::error::Error;
+use crate::report::RowError;
+use crate::rows::{Cells, EndColumn};
+
+/// The temporary table that holds a result for a driver which cannot stream one.
+const COPY: &str = "dtspump_source";
+
+/// About how much of that is read at once.
+const PAGE_BYTES: usize = 2 << 20;
+
+pub struct Prepared {
+    statement: Statement,
+    /// An entry for each parameter.
+    is_binary: Vec<bool>,
+    /// The columns of the query as it was written, if it runs in another form.
+    columns: Option<Vec<ResultColumn>>,
+    writes: bool,
+}
+
+/// Whether a statement's words show that it changes the database.
+fn writes(sql: &str, dialect: Dialect) -> bool {
+    const VERBS: [&str; 9] =
+        ["INSERT", "UPDATE", "DELETE", "MERGE", "REPLACE", "CREATE", "DROP", "ALTER", "TRUNCATE"];
+    let is_word = |token: &&str| token.starts_with(char::is_alphabetic);
+    let words: Vec<_> = dialect.lexicon().tokens(sql).filter(is_word).map(str::to_uppercase).collect();
+    let changes = |pair: &[String]| matches!((&*pair[0], &*pair[1]), ("INSERT", "INTO") | ("DELETE", "FROM"));
+    let updates = words.iter().skip_while(|word| *word != "UPDATE").any(|word| word == "SET");
+    words.first().is_some_and(|first| {
+        VERBS.contains(&&**first) || first == "WITH" && (updates || words.windows(2).any(changes))
+    })
+}
+
+impl Link {
+    pub fn prepare(&self, sql: &str) -> Outcome<Prepared> {
+        let dialect = self.driver.dialect;
+        let mut statement = self.outcome(Statement::new(&self.connection))?;
+        self.outcome(statement.prepare(sql))?;
+        let marks = dialect.lexicon().tokens(sql).filter(|token| *token == "?").count();
+        let is_binary = |index| {
+            dialect == Dialect::SqlServer
+                && matches!(statement.parameter_type(index), Some(BINARY | VARBINARY | LONGVARBINARY))
+        };
+        let is_binary = (0..marks).map(is_binary).collect();
+        let mut prepared = Prepared { statement, is_binary, columns: None, writes: writes(sql, dialect) };
+        if dialect == Dialect::Postgres && !prepared.writes {
+            self.cast_to_text(sql, &mut prepared)?;
+        }
+        Ok(prepared)
+    }
+
+    /// PostgreSQL's driver drops time zones and makes dates of `infinity`, so the server must spell such values.
+    fn cast_to_text(&self, sql: &str, prepared: &mut Prepared) -> Outcome<()> {
+        let is_bent = |column: &ResultColumn| {
+            matches!(
+                &*column.type_name,
+                "date" | "time" | "timetz" | "timestamp" | "timestamptz" | "money" | "numeric"
+            )
+        };
+        let columns = self.outcome(prepared.statement.columns())?;
+        if let [query] = Dialect::Postgres.lexicon().statements(sql)[..]
+            && columns.iter().any(is_bent)
+        {
+            let names = (0..columns.len()).map(|index| format!("c{index}"));
+            let cast = |(name, column)| format!("{name}{}", if is_bent(column) { "::text" } else { "" });
+            let list = names.clone().zip(&columns).map(cast).collect::<Vec<_>>().join(", ");
+            let names = names.collect::<Vec<_>>().join(", ");
+            self.outcome(
+                prepared.statement.prepare(&format!("SELECT {list} FROM ({query}\n) AS q ({names})")),
+            )?;
+            prepared.columns = Some(columns);
+        }
+        Ok(())
+    }
+
+    /// Prepares the statement of a load, which has an entry in `is_binary` for each parameter.
+    pub fn prepare_insert(&self, sql: &str, is_binary: Vec<bool>) -> Result<Prepared, Error> {
+        let mut statement = self.fatal(Statement::new(&self.connection))?;
+        self.fatal(statement.prepare(sql))?;
+        Ok(Prepared { statement, is_binary, columns: None, writes: true })
+    }
+
+    /// Runs a statement for each of `rows`, whose values start at `first_column`, and counts the rows changed.
+    pub fn run_rows(
+        &self,
+        prepared: &mut Prepared,
+        cells: &Cells,
+        mut rows: Range<usize>,
+        first_column: usize,
+        parameters: &mut Parameters,
+    ) -> Outcome<u64> {
+        let mut changed = 0;
+        while !rows.is_empty() {
+            // Drivers differ on arrays for a statement that may give rows.
+            let next = if prepared.writes { rows.clone() } else { rows.start..rows.start + 1 };
+            let count = parameters.fill(cells, next, first_column, &prepared.is_binary, &self.driver);
+            let read = |statement: &mut Statement| self.read_results(statement, None, &mut Cells::default());
+            changed += match prepared.statement.execute(&mut parameters.arrays, count, read) {
+                Err(error) if self.driver.dialect.is_about_the_table(&error) => self.fatal(Err(error))?,
+                ran => self
+                    .outcome(ran)
+                    .and_then(|it| it)
+                    .map_err(|it| if count == 1 { it.at_row(rows.start) } else { it })?,
+            };
+            rows.start += count;
+        }
+        Ok(changed)
+    }
+
+    pub fn describe(&self, prepared: &Prepared) -> Outcome<Description> {
+        let columns =
+            prepared.columns.clone().map_or_else(|| self.outcome(prepared.statement.columns()), Ok)?;
+        // Drivers call a column NOT NULL that an outer join leaves empty.
+        let column = |it: &ResultColumn| EndColumn::new(&it.name, data_type(it, self.driver.dialect));
+        let columns = columns.iter().map(column).collect();
+        Ok(Description { parameters: prepared.is_binary.len(), columns, writes: prepared.writes })
+    }
+
+    pub fn run(
+        &self,
+        prepared: &mut Prepared,
+        values: &[Value<'_>],
+        parameters: &mut Parameters,
+        sink: &mut dyn RowSink,
+    ) -> Outcome<u64> {
+        let Prepared { statement, is_binary, columns, .. } = prepared;
+        if values.len() != is_binary.len() {
+            return Err(Failure::wrong_count(is_binary.len(), values.len()));
+        } else if let Some(cause) = values.iter().find_map(|value| objection(*value, self.driver.dialect)) {
+            return Err(Failure::refused(cause));
+        }
+        let mut cells = Cells::default();
+        cells.reset(values.len());
+        values.iter().for_each(|value| cells.push(*value));
+        parameters.fill(&cells, 0..1, 0, is_binary, &self.driver);
+        let read = |statement: &mut Statement| self.read_results(statement, columns.as_deref(), sink);
+        self.outcome(statement.execute(&mut parameters.arrays, 1, read))?
+    }
+
+    /// Runs a statement as it stands. What SQL Server prepares has a scope of its own, which its settings and
+    /// its temporary tables do not outlive.
+    pub fn run_direct(&self, sql: &str, sink: &mut dyn RowSink) -> Outcome<u64> {
+        let mut statement = self.outcome(Statement::new(&self.connection))?;
+        self.outcome(statement.execute_direct(sql))?;
+        self.read_results(&mut statement, None, sink)
+    }
+
+    /// Gives `sink` the first result that has columns, and counts the rows that the others changed.
+    ///
+    /// It goes through them all, since an error may be waiting behind any.
+    pub fn read_results(
+        &self,
+        statement: &mut Statement,
+        columns: Option<&[ResultColumn]>,
+        sink: &mut dyn RowSink,
+    ) -> Outcome<u64> {
+        let (mut changed, mut has_read) = (0, false);
+        loop {
+            if self.outcome(statement.column_count())? == 0 {
+                changed += self.outcome(statement.row_count())?.unwrap_or(0);
+            } else if !std::mem::replace(&mut has_read, true) {
+                let columns =
+                    columns.map_or_else(|| self.outcome(statement.columns()), |it| Ok(it.to_vec()))?;
+                sink.start(columns.len());
+                self.read_rows(statement, &columns, sink)?;
+            }
+            if !self.outcome(statement.next_result())? {
+                break;
+            }
+        }
+        if !has_read {
+            sink.start(0);
+        }
+        Ok(changed)
+    }
+
+    /// Has a MySQL server copy the result of a query to the table [`COPY`].
+    pub fn copy_result(&self, sql: &str, values: &[Value<'_>]) -> Outcome<()> {
+        // Otherwise it would lock the rows that it reads.
+        self.outcome(self.try_command("SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED"))?;
+        self.outcome(
+            self.try_command("SET SESSION auto_increment_increment = 1, auto_increment_offset = 1"),
+        )?;
+        // This engine numbers rows with no gaps.
+        let number = "dtspump_row BIGINT INVISIBLE AUTO_INCREMENT PRIMARY KEY";
+        let mut copy =
+            self.prepare(&format!("CREATE TEMPORARY TABLE {COPY} ({number}) ENGINE = MyISAM AS {sql}"))?;
+        self.run(&mut copy, values, &mut Parameters::default(), &mut Cells::default())?;
+        let gaps =
+            self.text_rows(&format!("SELECT 1 FROM {COPY} HAVING max(dtspump_row) <> count(*)"), &[])?;
+        if gaps.is_empty() {
+            Ok(())
+        } else {
+            Err(Failure::refused("the copy's rows are not numbered in turn"))
+        }
+    }
+
+    /// Reads that copy, a page at a time.
+    pub fn read_copy(&self, sink: &mut dyn RowSink) -> Outcome<()> {
+        let mut page = Page { sink, rows: 0, bytes: 0, size_before: 0, has_started: false };
+        let (mut done, mut limit) = (0, 1);
+        loop {
+            (page.rows, page.bytes) = (0, 0);
+            let rows = format!("dtspump_row BETWEEN {} AND {}", done + 1, done + limit);
+            self.run_direct(&format!("SELECT * FROM {COPY} WHERE {rows} ORDER BY dtspump_row"), &mut page)?;
+            done += page.rows;
+            if page.rows < limit {
+                return Ok(());
+            }
+            limit = (PAGE_BYTES * page.rows / page.bytes.max(1)).clamp(1, (limit * 2).min(4096));
+        }
+    }
+}
+
+/// Measures the rows that pass, and makes many results look like one.
+struct Page<'a> {
+    sink: &'a mut dyn RowSink,
+    rows: usize,
+    bytes: usize,
+    size_before: usize,
+    has_started: bool,
+}
+
+impl RowSink for Page<'_> {
+    fn start(&mut self, width: usize) {
+        if !std::mem::replace(&mut self.has_started, true) {
+            self.sink.start(width);
+        }
+    }
+
+    fn cells(&mut self) -> &mut Cells {
+        let cells = self.sink.cells();
+        self.size_before = cells.size();
+        cells
+    }
+
+    fn end_row(&mut self, fault: Option<RowError>) -> Outcome<()> {
+        self.rows += 1;
+        self.bytes += self.sink.cells().size() - self.size_before;
+        self.sink.end_row(fault)
+    }
+}

@@ -1,0 +1,391 @@
+//! ODBC, with Debian's drivers and real servers.
+
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+use crate::mariadb_server::{MariaDbServer, PASSWORD};
+use crate::postgres_server::PostgresServer;
+use crate::support::{Folder, Outcome, signal, wait_until};
+
+enum Server {
+    MariaDb(MariaDbServer),
+    Postgres(PostgresServer),
+}
+
+impl Server {
+    fn connection(&self) -> String {
+        self.either(MariaDbServer::odbc, PostgresServer::odbc)
+    }
+
+    #[track_caller]
+    fn query(&self, sql: &str) -> Vec<String> {
+        self.either(|it| it.query(sql), |it| it.query(sql))
+    }
+
+    fn either<T>(
+        &self,
+        mariadb: impl FnOnce(&MariaDbServer) -> T,
+        postgres: impl FnOnce(&PostgresServer) -> T,
+    ) -> T {
+        match self {
+            Self::MariaDb(server) => mariadb(server),
+            Self::Postgres(server) => postgres(server),
+        }
+    }
+
+    fn pick<T>(&self, mariadb: T, postgres: T) -> T {
+        self.either(|_| mariadb, |_| postgres)
+    }
+
+    fn package(&self, task: &str) -> String {
+        format!("connections.db = '{}'\n[[task]]\n{task}", self.connection())
+    }
+
+    fn load_package(&self, table: &str, keys: &str) -> String {
+        self.package(&format!(
+            "source.file = 'in.csv'\ndestination.connection = 'db'\ndestination.table = '{table}'\n{keys}"
+        ))
+    }
+
+    fn load(&self, csv: &str, table: &str, keys: &str) -> Outcome {
+        Folder::with("in.csv", csv).run(&self.load_package(table, keys))
+    }
+
+    #[track_caller]
+    fn export(&self, query: &str) -> String {
+        Folder::new()
+            .dtspump(&["copy", &self.connection(), "-", "--to=csv", "--query", query])
+            .exits(0)
+            .stdout
+    }
+}
+
+/// Makes a test for each server, which goes through the checks in turn.
+macro_rules! on_both_servers {
+    ($($group:ident: $($check:ident)*;)*) => {$(
+        mod $group {
+            use super::*;
+
+            #[test]
+            #[ignore = "needs MariaDB and its ODBC driver"]
+            fn mariadb() {
+                let server = Server::MariaDb(MariaDbServer::new());
+                $($check(&server);)*
+            }
+
+            #[test]
+            #[ignore = "needs PostgreSQL and its ODBC driver"]
+            fn postgres() {
+                let server = Server::Postgres(PostgresServer::new());
+                $($check(&server);)*
+            }
+        }
+    )*};
+}
+
+on_both_servers! {
+    values: every_type_makes_a_round_trip long_and_wide_values_stay_whole no_value_is_bent odd_values_are_read_as_they_are;
+    tables: names_are_quoted a_refused_row_fails_alone a_failure_leaves_the_old_contents identities_are_kept an_upsert_goes_by_its_key_alone;
+    sources: parameters_stay_values memory_is_flat;
+    waiting: an_interrupt_stops_a_query a_lock_is_a_timely_failure;
+}
+
+fn every_type_makes_a_round_trip(server: &Server) {
+    let columns = [
+        ("bool", "true", "false"),
+        ("int8", "-128", "127"),
+        ("int64", "-9223372036854775808", "9223372036854775807"),
+        ("uint32", "0", "4294967295"),
+        ("uint64", "0", "18446744073709551615"),
+        ("float32", "0.1", "-16777215.0"),
+        ("float64", "0.30000000000000004", "-1.7976931348623157e+308"),
+        ("decimal(30,4)", "12345678901234567.8901", "-0.0001"),
+        ("decimal(38,0)", "70000000000000000001", "-99999999999999999999999999999999999999"),
+        ("money", "922337203685477.5807", "0.0000"),
+        ("text", "\"\"", "\"é😀 ' \\ ? {fn x} \r\n \"\" \""),
+        ("text(4)", "éééé", "😀😀😀😀"),
+        ("binary", "00FF275C00", "\"\""),
+        ("date", "0001-01-01", "9999-12-31"),
+        ("time", "00:00:00", "23:59:59.999999"),
+        ("timestamp", "2031-03-09 02:30:00", "0001-01-01 23:59:59.000001"),
+        ("timestamptz", "2031-03-09 02:30:00+00:00", "9999-12-31 23:59:59.5+00:00"),
+        ("uuid", "00112233-4455-6677-8899-aabbccddeeff", "00000000-0000-0000-0000-000000000000"),
+    ];
+    let line =
+        |field: &dyn Fn(usize) -> String| (0..columns.len()).map(field).collect::<Vec<_>>().join(",") + "\n";
+    let csv = line(&|at| format!("c{at}"))
+        + &line(&|at| columns[at].1.into())
+        + &line(&|at| if at == 1 { "0".into() } else { String::new() })
+        + &line(&|at| columns[at].2.into());
+    let types = format!("source.types = {{ {} }}", line(&|at| format!("c{at} = '{}'", columns[at].0)).trim());
+    server.load(&csv, "every", &types).exits(0);
+    // The second load goes by what the table says of its columns.
+    server.load(&csv, "every", "destination.mode = 'truncate'").exits(0);
+    let ends = "source = { connection = 'db', table = 'every' }\ndestination = { connection = 'db', table = 'every', mode = 'replace' }";
+    Folder::new().run(&server.package(ends)).exits(0);
+    let expected = server.pick(csv.replace("true", "1").replace("false", "0"), csv);
+    assert_eq!(server.export("SELECT * FROM every"), expected);
+    assert_eq!(server.query("SELECT c7, c11 FROM every WHERE c1 < 0"), ["12345678901234567.8901|éééé"]);
+}
+
+fn long_and_wide_values_stay_whole(server: &Server) {
+    let lengths =
+        (0..300).map(|row| [100_000, 1, 511, 512, 513, 1024, 1025, 4096, 8191][row % 9] + row / 150);
+    let row = |(id, length): (usize, usize)| {
+        format!(
+            "{id},{},{},{id}\n",
+            "xé😀".chars().cycle().take(length).collect::<String>(),
+            "AB".repeat(length)
+        )
+    };
+    let csv = "id,t,b,after\n".to_owned() + &lengths.enumerate().map(row).collect::<String>();
+    server
+        .load(&csv, "long_values", "source.types = { id = 'int32', b = 'binary', after = 'int32' }")
+        .exits(0);
+    assert_eq!(
+        server.query("SELECT char_length(t), length(b) FROM long_values WHERE id = 0"),
+        ["100000|100000"]
+    );
+    assert!(server.export("SELECT * FROM long_values ORDER BY id") == csv);
+}
+
+fn no_value_is_bent(server: &Server) {
+    let mut cases = vec![
+        ("varchar(4)", "éééé", "ééééé"),
+        ("integer", "7", "7x"),
+        ("decimal(5,2)", "1.25", "1.255"),
+        ("decimal(50,2)", "123456789012345678901234567890123456789012.25", "1.255"),
+        ("time(3)", "01:02:03.125", "01:02:03.1251"),
+        ("date", "2031-03-09", "2031-02-30"),
+    ];
+    cases.extend(server.pick(
+        &[
+            ("datetime", "2031-03-09 02:30:00", "2031-03-09 02:30:00.5"),
+            ("varchar(9) CHARACTER SET latin1", "é", "ő"),
+            ("tinytext", "a", "x".repeat(256).leak()),
+            ("mediumint", "8388607", "8388608"),
+            ("enum('a', 'b')", "b", "1"),
+            ("year", "1969", "69"),
+            ("float(7,2)", "1.25", "1.255"),
+            ("double", "1.5", "NaN"),
+            ("tinyint(1)", "5", "maybe"),
+        ][..],
+        &[
+            ("text", "a", "a\0b"),
+            ("numeric", "0.12345678901234567890123456789012345678901", "x"),
+            ("jsonb", "[1]", "[1"),
+        ],
+    ));
+    for (declared, good, bad) in cases {
+        server.query(&format!("DROP TABLE IF EXISTS bent; CREATE TABLE bent (v {declared})"));
+        println!("{declared}");
+        server.load(&format!("v\n{bad}\n{good}\n"), "bent", "max_errors = 1").exits(0).counts([2, 1, 0, 1]);
+        assert_eq!(server.query("SELECT * FROM bent"), [good]);
+        assert_eq!(server.export("SELECT * FROM bent"), format!("v\n{good}\n"));
+    }
+}
+
+fn odd_values_are_read_as_they_are(server: &Server) {
+    let (query, values) = server.pick(
+        ("SELECT CAST('0000-00-00' AS date) a, CAST('-838:59:59' AS time) b", "0000-00-00,-838:59:59"),
+        ("SELECT 'infinity'::date a, '01:00+05:30'::timetz b -- why", "infinity,01:00:00+05:30"),
+    );
+    assert_eq!(server.export(query), format!("a,b\n{values}\n"));
+}
+
+fn names_are_quoted(server: &Server) {
+    let csv = "from,UnitCost,\"a\"\"b\",c`d?,größe\n1,2,3,4,5\n";
+    server.load(csv, "order", "").exits(0);
+    server.load(csv, server.pick("shop.order", "public.order"), "destination.mode = 'truncate'").exits(0);
+    assert_eq!(server.query(r#"SELECT "UnitCost", "a""b", "größe" FROM "order""#), ["2|3|5"]);
+    let read =
+        |table| Folder::new().dtspump(&["copy", &server.connection(), "-", "--to=csv", "--table", table]);
+    assert_eq!(read("order").exits(0).stdout, csv);
+    read("ordr").exits(2).says(&["has no table `ordr`", "`order`"]);
+    let long = "n".repeat(64);
+    server.load(&format!("{long}1,{long}2\n1,2\n"), "long_names", "").exits(2).says(&["is longer than"]);
+}
+
+fn a_refused_row_fails_alone(server: &Server) {
+    server.query("CREATE TABLE keyed (k integer PRIMARY KEY, v integer CHECK (v > 0))");
+    let row = |k| format!("{},{}\n", if k % 1000 == 2 { k - 1 } else { k }, i32::from(k != 4999));
+    let csv = "k,v\n".to_owned() + &(0..6000).map(row).collect::<String>();
+    for batch_size in [0, 700] {
+        let keys = format!("destination.mode = 'truncate'\nmax_errors = 7\nbatch_size = {batch_size}");
+        server
+            .load(&csv, "keyed", &keys)
+            .exits(0)
+            .counts([6000, 5993, 0, 7])
+            .says(&["the database refused the row"]);
+        assert_eq!(server.query("SELECT count(*), sum(k) FROM keyed"), ["5993|17976989"]);
+    }
+}
+
+fn a_failure_leaves_the_old_contents(server: &Server) {
+    let tables = || server.query("SELECT count(*) FROM information_schema.tables");
+    server.query("CREATE TABLE kept (k integer PRIMARY KEY); INSERT INTO kept VALUES (-1)");
+    let before = tables();
+    let csv = "k\n".to_owned() + &(0..5000).map(|k| format!("{k}\n")).collect::<String>() + "x\n";
+    for (table, mode) in
+        [("kept", "append"), ("kept", "truncate"), ("kept", "replace"), ("never_made", "append")]
+    {
+        server
+            .load(&csv, table, &format!("destination.types.k = 'int32'\ndestination.mode = '{mode}'"))
+            .exits(1);
+        assert_eq!((server.query("SELECT * FROM kept"), tables()), (vec!["-1".into()], before.clone()));
+    }
+    server.load("v\na\nb\n", "kept", "destination.mode = 'replace'").exits(0);
+    assert_eq!((server.query("SELECT v FROM kept"), tables()), (vec!["a".into(), "b".into()], before));
+    server.load("w\na\nb\nc\n", "kept", "destination.mode = 'replace'\nbatch_size = 2").exits(0);
+    assert_eq!(server.query("SELECT w FROM kept"), ["a", "b", "c"]);
+
+    server.query(
+        "CREATE TABLE parent (k integer PRIMARY KEY); INSERT INTO parent VALUES (1);
+         CREATE TABLE child (k integer, FOREIGN KEY (k) REFERENCES parent (k) ON DELETE CASCADE);
+         INSERT INTO child VALUES (1)",
+    );
+    server
+        .load("k\n2\n", "parent", "destination.mode = 'truncate'")
+        .exits(2)
+        .says(&["rows of table child refer"]);
+    if let Server::MariaDb(_) = server {
+        server.query("CREATE TABLE careless (k integer) ENGINE = MyISAM");
+        server.load("k\n2\n", "careless", "").exits(2).says(&["MyISAM", "ENGINE = InnoDB"]);
+    }
+}
+
+fn identities_are_kept(server: &Server) {
+    let identity = server.pick("AUTO_INCREMENT", "GENERATED ALWAYS AS IDENTITY");
+    server.query(&format!(
+        "CREATE TABLE ids (id integer {identity} PRIMARY KEY, v integer, twice integer GENERATED ALWAYS AS (v * 2) STORED)"
+    ));
+    server.load("id,v,twice\n0,1,9\n1,1,9\n3,2,9\n", "ids", "").exits(0).says(&["twice"]);
+    server.load("v\n5\n", "ids", "").exits(0);
+    assert_eq!(server.query("SELECT * FROM ids ORDER BY id"), ["0|1|2", "1|1|2", "3|2|4", "4|5|10"]);
+}
+
+fn an_upsert_goes_by_its_key_alone(server: &Server) {
+    let upsert = "destination.mode = 'upsert'\ndestination.key = ['k']\nmax_errors = 1";
+    server.load("k,v\na,old\nA,other\na,new\n", "merged", upsert).exits(0);
+    assert_eq!(server.query("SELECT * FROM merged ORDER BY v"), ["a|new", "A|other"]);
+
+    server.query("CREATE TABLE people (k integer, mail varchar(9) UNIQUE, v integer)");
+    let csv = "k,mail,v\n1,a,1\n2,a,2\n3,b,3\n3,b,4\n";
+    server.load(csv, "people", upsert).exits(2).says(&["unique index"]);
+    server.query("CREATE UNIQUE INDEX by_key ON people (k)");
+    server.load(csv, "people", upsert).exits(0).counts([4, 3, 0, 1]).says(&["unique"]);
+    assert_eq!(server.query("SELECT * FROM people ORDER BY k"), ["1|a|1", "3|b|4"]);
+}
+
+fn fill(server: &Server, table: &str, rows: usize, text: &str) {
+    let numbers = server.pick(format!("seq_1_to_{rows}"), format!("generate_series(1, {rows}) AS seq"));
+    server.query(&format!("CREATE TABLE {table} AS SELECT seq AS k, {text} AS t FROM {numbers}"));
+}
+
+fn parameters_stay_values(server: &Server) {
+    server.query("CREATE TABLE asked (k integer, t varchar(20), d date); INSERT INTO asked VALUES (1, 'a', '2031-03-09'), (2, 'it''s', '2031-03-09')");
+    let task = |query| {
+        let source = format!("source = {{ connection = 'db', query = '{query}', parameters = ['K', 'T'] }}");
+        "variables = { K = 0, T = \"it's\" }\n".to_owned()
+            + &server.package(&format!("{source}\ndestination.file = 'out.csv'"))
+    };
+    let folder = Folder::new();
+    folder.run(&task("SELECT * FROM asked WHERE k > ? AND t = ?")).exits(0);
+    assert_eq!(folder.read("out.csv"), "k,t,d\n2,it's,2031-03-09\n");
+    folder
+        .run(&task("SELECT nope FROM asked WHERE k > ? AND t = ?"))
+        .exits(2)
+        .says(&["refuses the query", "nope"]);
+    folder
+        .run(&task("DELETE FROM asked WHERE k > ? AND t = ? RETURNING k"))
+        .exits(2)
+        .says(&["change nothing"]);
+    assert_eq!(server.query("SELECT count(*) FROM asked"), ["2"]);
+}
+
+fn memory_is_flat(server: &Server) {
+    fill(server, "large", 100_000, "repeat('x', 1000)");
+    let folder = Folder::new();
+    let mut time = Command::new("time");
+    time.args(["-f", "%M", "-o"]).arg(folder.path("peak")).arg(env!("CARGO_BIN_EXE_dtspump"));
+    time.args(["copy", &server.connection(), "-", "--to=csv", "--table=large", "--threads=2", "--quiet"]);
+    assert!(time.stdout(Stdio::null()).status().unwrap().success());
+    let peak: usize = folder.read("peak").trim().parse().unwrap();
+    assert!(peak < 64 << 10, "{peak} KiB for a result of 100 MB");
+}
+
+fn an_interrupt_stops_a_query(server: &Server) {
+    let query = server.pick("SELECT sleep(100)", "SELECT pg_sleep(100)");
+    let sleepers = server.pick(
+        "SELECT 1 FROM information_schema.processlist WHERE state = 'User sleep'",
+        "SELECT 1 FROM pg_stat_activity WHERE wait_event = 'PgSleep'",
+    );
+    let folder = Folder::new();
+    let child = folder
+        .command(&["copy", &server.connection(), "out.csv", "--query", query, "--json"])
+        .spawn()
+        .unwrap();
+    wait_until(|| !server.query(sleepers).is_empty());
+    signal(&child, "INT");
+    Outcome::from(child.wait_with_output().unwrap()).status("cancelled");
+    assert!(server.query(sleepers).is_empty() && folder.files().is_empty());
+}
+
+fn a_lock_is_a_timely_failure(server: &Server) {
+    server.query("CREATE TABLE locked (k integer PRIMARY KEY)");
+    server.query(
+        server.pick("SET GLOBAL innodb_lock_wait_timeout = 1", "ALTER ROLE pump SET lock_timeout = '1s'"),
+    );
+    let holding =
+        format!("BEGIN; INSERT INTO locked VALUES (3); SELECT {}(100)", server.pick("sleep", "pg_sleep"));
+    let mut client = server.either(|it| it.client("shop"), PostgresServer::psql);
+    let mut holder = client.args([server.pick("-e", "-c"), &holding]).stderr(Stdio::null()).spawn().unwrap();
+    let holders = server.pick(
+        "SELECT 1 FROM information_schema.processlist WHERE state = 'User sleep'",
+        "SELECT 1 FROM pg_stat_activity WHERE wait_event = 'PgSleep'",
+    );
+    wait_until(|| !server.query(holders).is_empty());
+    let start = Instant::now();
+    let outcome =
+        server.load("k\n1\n2\n3\n", "locked", "batch_size = 2\nmax_errors = 9").exits(1).says(&["timeout"]);
+    assert!(start.elapsed() < Duration::from_secs(30));
+    assert_eq!((outcome.count("destination_rows"), outcome.count("rows_failed")), (2, 0));
+    holder.kill().and_then(|()| holder.wait()).unwrap();
+}
+
+#[test]
+#[ignore = "needs MariaDB and its ODBC driver"]
+fn a_failed_connection_says_why_and_shows_no_password() {
+    let mut server = MariaDbServer::new();
+    let fails = |connection: &str, parts: &[&str]| {
+        let outcome = Folder::new()
+            .dtspump(&["copy", connection, "out.csv", "--table=t", "--json"])
+            .exits(1)
+            .says(parts);
+        assert!(!format!("{outcome:?}").contains(PASSWORD), "{outcome:?}");
+    };
+    fails(&format!("{}x", server.odbc()), &["Database=shop", "Access denied for user 'pump'"]);
+    fails(&server.odbc().replace("MariaDB Unicode", "Missing"), &["install the driver"]);
+    fails(&format!("odbc:DSN=missing;PWD={PASSWORD}"), &["odbc:DSN=missing", "odbcinst -q -s"]);
+    fails(&server.odbc().replace("Driver=", "Driver={"), &[]);
+    server.stop();
+    fails(&server.odbc(), &["Can't connect"]);
+}
+
+#[test]
+fn the_driver_manager_is_needed_only_for_odbc() {
+    // The loader stops at the first file of that name.
+    let folder = Folder::with("libodbc.so.2", "");
+    let copy = |source| {
+        Outcome::from(
+            folder
+                .command(&["copy", source, "out.csv"])
+                .env("LD_LIBRARY_PATH", folder.path(""))
+                .output()
+                .unwrap(),
+        )
+    };
+    folder.write("in.csv", "a\n1\n");
+    copy("in.csv").exits(0);
+    copy("odbc:DSN=erp").exits(1).says(&["odbc:DSN=erp", "install unixODBC"]);
+}
