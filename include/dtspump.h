@@ -750,6 +750,7 @@ DTS_PUMP_IID(IDTSDataPumpTransform2, 0x10010304);
 DTS_OWN_IID(IDTSNamedValues, 0xD75B0001);
 DTS_OWN_IID(IDTSHostServices, 0xD75B0002);
 DTS_OWN_IID(IDTSTransformDescription, 0xD75B0003);
+DTS_OWN_IID(IDTSObjectFactory, 0xD75B0004);
 
 /* Spelt as arrays, since C99 has no UTF-16 literal. */
 static const OLECHAR wzDTSErrorRecords[] DTS_UNUSED = {
@@ -797,6 +798,7 @@ typedef struct IDTSDataConvert IDTSDataConvert;
 typedef struct IDTSErrorRecords IDTSErrorRecords;
 typedef struct IDTSNamedValues IDTSNamedValues;
 typedef struct IDTSHostServices IDTSHostServices;
+typedef struct IDTSObjectFactory IDTSObjectFactory;
 typedef struct IDTSDataPumpLookup IDTSDataPumpLookup;
 typedef struct IDTSDataPumpLookupVariant IDTSDataPumpLookupVariant;
 typedef struct IDTSDataPumpLookups IDTSDataPumpLookups;
@@ -913,7 +915,27 @@ DTS_INTERFACE(IDTSHostServices, IUnknown) {
 };
 #undef DTS_SELF
 
-/* One of the task's lookups. pKeys is an array of VARIANTs, one for each parameter of its query. */
+/* Another face of the object given to SetExtendedInfo. An older host may not have it. */
+#define DTS_SELF IDTSObjectFactory
+DTS_INTERFACE(IDTSObjectFactory, IUnknown) {
+    DTS_INHERITED(DTS_IUNKNOWN_SLOTS)
+
+    /* Makes one of the host's objects, for the calling thread to use and release. A name that the
+     * host does not know gives E_INVALIDARG. The names, in any letter case, and the members:
+     *
+     * DTSPump.Connection  Open(name or string), Close, BeginTrans, CommitTrans, RollbackTrans, and
+     *                     Execute(sql, values...), whose result has Names (an array), Count,
+     *                     Item(row from 1; an array) and Changed.
+     * DTSPump.Package     Load(path), Variables (an IDTSNamedValues) and Execute.
+     *
+     * In a preview or a check, a connection commits nothing and a package does not run. */
+    STDMETHOD(CreateObject)(DTS_THIS_ LPCOLESTR pwzName, IDispatch **ppObject) DTS_PURE;
+};
+#undef DTS_SELF
+
+/* One of the task's lookups. pKeys is an array of VARIANTs, one for each parameter of its query. A
+ * slot that fails adds an error record, so answer with DTSTransformStat_Error to fail just the row.
+ * After E_ABORT the task ends. A row-independent transform may not change the cache once validated. */
 #define DTS_SELF IDTSDataPumpLookup
 DTS_INTERFACE(IDTSDataPumpLookup, IDispatch) {
     DTS_INHERITED(DTS_IUNKNOWN_SLOTS DTS_IDISPATCH_SLOTS)

@@ -82,6 +82,9 @@ pub enum Error {
         /// The line on which the record starts.
         line: u64,
     },
+    /// Another run of the same task has moved its checkpoint.
+    #[error("another run of this task has taken over its checkpoint, so this one stops")]
+    Overtaken,
     /// The run was cancelled.
     #[error("the run was cancelled")]
     Cancelled,

@@ -6,7 +6,7 @@ use std::ops::{Deref, DerefMut};
 use std::path::PathBuf;
 
 use dtspump_plugin::{DataType, Value};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::convert::{Spelling, write_text};
 use crate::error::Error;
@@ -86,6 +86,8 @@ pub struct TaskReport {
     /// The file that gives the reason for each failed row, if any failed.
     #[serde(skip)]
     pub reasons: Option<PathBuf>,
+    /// Whether it stopped with a checkpoint, from which a run can resume.
+    pub resumable: bool,
     /// What stopped it.
     pub error: Option<Error>,
     /// What it would do, in a preview.
@@ -104,7 +106,8 @@ pub struct TaskReport {
 }
 
 /// The `rows_` figures count source rows. Each row that is read is written, skipped or failed.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
 #[non_exhaustive]
 pub struct Counts {
     /// The rows between `first_row` and `last_row` that were read.

@@ -11,13 +11,17 @@ use crate::connector::database::{self, IfMissing, SqlTask};
 use crate::connector::{destination_file, source_file};
 use crate::crash::{self, Note};
 use crate::error::Error;
+use crate::inner_run::OuterRun;
+use crate::lookup::Links;
 use crate::observer::Observer;
-use crate::package::{Located, Location, Package, PackageError, Task};
+use crate::package::{Located, Location, Package, Task};
 use crate::plugin::load::Loader;
 use crate::plugin::objects::Surroundings;
 use crate::report::{Report, Status, TaskReport};
+use crate::restart::{Checkpoints, Retry, Start};
 use crate::staged_file::is_same_file;
-use crate::task::{load_plugins, run_task};
+use crate::task::{Turn, load_plugins, run_task};
+use crate::variables::Variables;
 
 /// More threads than this would only wait for each other.
 const MOST_THREADS: usize = 256;
@@ -29,6 +33,8 @@ pub struct RunOptions {
     pub variables: Vec<(String, String)>,
     /// The one task to run, in place of all.
     pub task: Option<String>,
+    /// Where the run starts.
+    pub start: Start,
     /// The most threads to work on. The default is one for each core.
     pub threads: Option<NonZeroUsize>,
     /// Set this, from any thread, to stop the run and undo its open batch.
@@ -50,6 +56,7 @@ impl Default for RunOptions {
         Self {
             variables: Vec::new(),
             task: None,
+            start: Start::default(),
             threads: None,
             cancel: Arc::default(),
             observer: Arc::new(()),
@@ -96,10 +103,38 @@ pub(crate) enum Purpose {
 }
 
 fn execute(package: &Package, options: &RunOptions, purpose: Purpose) -> Report {
-    let (mut run, tasks) = match Run::start(package, options, purpose) {
-        Ok(started) => started,
-        Err(error) => return Report::failed(package.locate(error).into()),
+    let attempt = || {
+        package.validate()?;
+        let variables = package.start_variables(&options.variables)?;
+        let Start::Retry(file) = &options.start else {
+            return run_tasks(package, options, purpose, variables, 0);
+        };
+        let retry = Retry::new(package, file, options, &variables)?;
+        let mut report =
+            run_tasks(&retry.package, &RunOptions { task: None, ..options.clone() }, purpose, variables, 0)?;
+        report
+            .tasks
+            .iter_mut()
+            .filter(|_| purpose == Purpose::Run)
+            .for_each(|task| retry.finish(task, options));
+        Ok(report)
     };
+    attempt().unwrap_or_else(|error| not_started(package, error))
+}
+
+pub(crate) fn not_started(package: &Package, error: Error) -> Report {
+    Report::failed(if let Error::Package(error) = error { package.locate(error).into() } else { error })
+}
+
+/// `depth` is the number of runs that this one is inside.
+pub(crate) fn run_tasks(
+    package: &Package,
+    options: &RunOptions,
+    purpose: Purpose,
+    variables: Variables,
+    depth: usize,
+) -> Result<Report, Error> {
+    let (mut run, tasks) = Run::start(package, options, purpose, variables, depth)?;
     let mut report = Report::default();
     for (index, name) in tasks {
         let started = Instant::now();
@@ -125,7 +160,7 @@ fn execute(package: &Package, options: &RunOptions, purpose: Purpose) -> Report 
     }
     report.variables = run.surroundings.variables.to_json();
     run.surroundings.variables.release_objects();
-    report
+    Ok(report)
 }
 
 struct Run<'a> {
@@ -138,6 +173,7 @@ struct Run<'a> {
     unwritten: Vec<PathBuf>,
     /// The same for databases.
     unchanged: Vec<Location>,
+    has_started_tasks: bool,
 }
 
 impl<'a> Run<'a> {
@@ -146,12 +182,12 @@ impl<'a> Run<'a> {
         package: &'a Package,
         options: &'a RunOptions,
         purpose: Purpose,
-    ) -> Result<(Self, Vec<(usize, String)>), PackageError> {
-        package.validate()?;
-        let variables = package.start_variables(&options.variables)?;
+        variables: Variables,
+        depth: usize,
+    ) -> Result<(Self, Vec<(usize, String)>), Error> {
         let names = package.task_names();
         let chosen = package.select_tasks(options.task.as_deref())?;
-        let tasks: Vec<_> = chosen.into_iter().map(|index| (index, names[index].clone())).collect();
+        let mut tasks: Vec<_> = chosen.into_iter().map(|index| (index, names[index].clone())).collect();
 
         // A plugin that does not load is found before the first task writes anything. One whose name is
         // made of variables must wait, since an earlier task may set them.
@@ -161,11 +197,16 @@ impl<'a> Run<'a> {
             task.transforms.retain(|transform| !transform.plugin.contains("${"));
             load_plugins(&task, &loader, &package.folder)?;
         }
+        if purpose == Purpose::Run {
+            Checkpoints { package, options, variables: &variables }.choose_tasks(&mut tasks)?;
+        }
         let surroundings = Surroundings {
+            run: Some(Arc::new(OuterRun { package: package.clone(), options: options.clone(), depth })),
             variables,
             base_folder: package.folder.clone(),
             preview: purpose != Purpose::Run,
             cancelled: options.cancel.clone(),
+            links: Links::new(purpose != Purpose::Run, &options.cancel),
             ..Surroundings::default()
         };
         Ok((
@@ -177,18 +218,23 @@ impl<'a> Run<'a> {
                 surroundings,
                 unwritten: Vec::new(),
                 unchanged: Vec::new(),
+                has_started_tasks: false,
             },
             tasks,
         ))
     }
 
     fn task(&mut self, index: usize, report: &mut TaskReport) -> Result<(), Error> {
+        let follows_others = std::mem::replace(&mut self.has_started_tasks, true);
         if let Task { sql: Some(sql), connection: Some(name), .. } = &*self.package.tasks[index] {
             return self.sql_task(&self.package.tasks[index], sql, name, report);
         }
-        let task = self.package.resolve(index, &self.surroundings.variables)?;
+        let Self { package, options, .. } = *self;
+        let checkpoints = Checkpoints { package, options, variables: &self.surroundings.variables };
+        let (task, stopped) = checkpoints.resolve(index, &report.name)?;
         let recipes = load_plugins(&task.spec, &self.loader, &self.package.folder)?;
-        let outcome = run_task(&task, &recipes, &self.surroundings, self.options, self.purpose, report);
+        let turn = Turn { purpose: self.purpose, follows_others, stopped };
+        let outcome = run_task(&task, &recipes, &self.surroundings, self.options, turn, report);
         if !self.surroundings.preview {
             return outcome;
         }

@@ -8,6 +8,7 @@ use crate::connector::{self, Context, destination_file, source_file};
 use crate::crash::{self, Method, Note, Trail};
 use crate::error::Error;
 use crate::infer::Inference;
+use crate::lookup::{self, Lookup};
 use crate::observer::LogLine;
 use crate::package::{Compression, Located, PackageError, ResolvedTask, Task, TransformSpec};
 use crate::plan::{Claim, SourcePlan, Written, plan_destination};
@@ -17,6 +18,7 @@ use crate::plugin::{Columns, Instance, Log, Place, Recipe};
 use crate::preview::{self, Planned};
 use crate::pump::{Pump, default_rejects_path, reasons_path};
 use crate::report::TaskReport;
+use crate::restart::{Keeper, Stopped};
 use crate::rows::Origin;
 use crate::run::{Purpose, RunOptions};
 use crate::staged_file::{folder_of, is_same_file};
@@ -37,13 +39,22 @@ pub fn load_plugins(task: &Task, loader: &Loader, folder: &Path) -> Result<Vec<R
     task.transforms.iter().map(load).collect()
 }
 
+/// A task's place in its run.
+pub struct Turn {
+    pub purpose: Purpose,
+    /// Whether another task came before it.
+    pub follows_others: bool,
+    /// The checkpoint from which it goes on.
+    pub stopped: Option<Stopped>,
+}
+
 /// Runs a task or, for a check or a preview, stops short of changing anything.
 pub fn run_task(
     task: &ResolvedTask,
     recipes: &[Recipe],
     surroundings: &Surroundings,
     options: &RunOptions,
-    purpose: Purpose,
+    Turn { purpose, follows_others, stopped }: Turn,
     report: &mut TaskReport,
 ) -> Result<(), Error> {
     let observer = &*options.observer;
@@ -71,7 +82,15 @@ pub fn run_task(
     report.destination.clone_from(&shape.name);
     crash::note(|| Note::EndsOpened { source: source.name.clone(), destination: shape.name.clone() });
 
-    let surroundings = &Surroundings { spelling: source.spelling.clone(), ..surroundings.clone() };
+    let keeper = match purpose {
+        Purpose::Run => Keeper::new(&context, &*destination, options, stopped, follows_others)?,
+        Purpose::Check | Purpose::Preview(_) => None,
+    };
+    let links = &surroundings.links;
+    let _open_links = links.start_task();
+    let follows_unrun_tasks = follows_others && surroundings.preview;
+    let lookups = lookup::open(task, (&shape, &*destination), links, follows_unrun_tasks, observer)?;
+    let surroundings = &Surroundings { spelling: source.spelling.clone(), lookups, ..surroundings.clone() };
     let mut instances = Vec::new();
     let mut claims = Vec::new();
     for recipe in recipes {
@@ -112,6 +131,9 @@ pub fn run_task(
         instances,
         more_instances: &more_instances,
         copies_columns: plan.feeds.iter().any(|feed| matches!(feed.origin, Origin::Source(_))),
+        keeper,
+        links,
+        has_writing_lookup: surroundings.lookups.iter().any(Lookup::may_write),
         destination,
         encoder,
         threads: options.thread_count(),
@@ -119,6 +141,7 @@ pub fn run_task(
         cancel: &options.cancel,
     };
     let Purpose::Preview(rows) = purpose else { return pump.run(report) };
+    links.plan_table(pump.destination.create_table());
     let transforms = recipes.iter().map(|recipe| recipe.name.as_str()).zip(&columns).collect();
     preview::run(pump, &Planned { task, shape: &shape, feeds: &plan.feeds, transforms }, rows, report)
 }

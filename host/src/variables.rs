@@ -310,11 +310,16 @@ impl Variables {
         self.lock().entries.iter().map(|entry| entry.name.clone()).collect()
     }
 
-    /// The variables for a report, without the secret ones. An object shows as null.
-    pub fn to_json(&self) -> serde_json::Map<String, serde_json::Value> {
+    /// The name and value of each variable that is not secret.
+    pub(crate) fn unsecret(&self) -> Vec<(String, Variable)> {
         let table = self.lock();
         let shown = table.entries.iter().filter(|entry| !entry.secret);
-        shown.map(|entry| (entry.name.clone(), entry.value.to_json())).collect()
+        shown.map(|entry| (entry.name.clone(), entry.value.clone())).collect()
+    }
+
+    /// The variables for a report, without the secret ones. An object shows as null.
+    pub fn to_json(&self) -> serde_json::Map<String, serde_json::Value> {
+        self.unsecret().into_iter().map(|(name, value)| (name, value.to_json())).collect()
     }
 }
 

@@ -131,6 +131,16 @@ impl Host {
         self.services.as_ref().is_some_and(|services| unsafe { com_call!(services, IsCancelled()) } == S_OK)
     }
 
+    /// One of the objects that the header lists under `IDTSObjectFactory`, if this host has it.
+    pub fn create_object(&self, name: &str) -> Option<Com<IDispatch>> {
+        let (factory, mut object) = (self.services.as_ref()?.query::<IDTSObjectFactory>()?, ptr::null_mut());
+        // SAFETY: the name outlives the call, and the slot hands over a reference or leaves the pointer null.
+        unsafe {
+            com_call!(factory, CreateObject(Bstr::new(name).as_raw(), &mut object));
+            Com::from_raw(object)
+        }
+    }
+
     /// The global variable of this name, which is made if there is none. Find it once, and keep it.
     pub fn variable(&self, name: &str) -> Result<Variable> {
         let table = self.variable_table()?;

@@ -4,6 +4,7 @@ use std::num::{NonZeroU64, NonZeroUsize};
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueHint};
+use dtspump::Start;
 
 use super::copy::CopyArguments;
 use super::plugin::PluginCommand;
@@ -38,6 +39,8 @@ pub enum Command {
         package: PackageArguments,
         #[command(flatten)]
         preview: PreviewFlag,
+        #[command(flatten)]
+        start: StartFlags,
     },
     /// Connect, load the plugins and validate the schemas, but write nothing
     Check(PackageArguments),
@@ -87,6 +90,31 @@ pub struct PreviewFlag {
     /// Show the columns and the first N rows as transformed, and write nothing
     #[arg(long = "preview", value_name = "N", num_args = 0..=1, default_missing_value = "10")]
     pub rows: Option<NonZeroU64>,
+}
+
+#[derive(Args)]
+#[group(multiple = false)]
+pub struct StartFlags {
+    /// Go on after the last batch that a stopped run committed
+    #[arg(long, conflicts_with = "rows")]
+    resume: bool,
+    /// Discard a stopped run's checkpoint, and start from the first row
+    #[arg(long, conflicts_with = "rows")]
+    restart: bool,
+    /// Add the mended rows of this rejects file, in place of reading the source
+    #[arg(long, value_name = "REJECTS", value_hint = ValueHint::FilePath)]
+    retry: Option<PathBuf>,
+}
+
+impl StartFlags {
+    pub fn start(&self) -> Start {
+        match &self.retry {
+            Some(file) => Start::Retry(file.clone()),
+            None if self.resume => Start::Resume,
+            None if self.restart => Start::Restart,
+            None => Start::Fresh,
+        }
+    }
 }
 
 pub fn setting(text: &str) -> Result<(String, String), &'static str> {

@@ -12,7 +12,7 @@ use dtspump::package::{
 };
 use dtspump_plugin::{ColumnType, DateFormat};
 
-use super::args::PreviewFlag;
+use super::args::{PreviewFlag, StartFlags};
 use super::transforms::Transforms;
 
 const DATABASE_EXTENSIONS: [&str; 4] = ["db", "db3", "sqlite", "sqlite3"];
@@ -39,6 +39,8 @@ pub struct CopyArguments {
     transforms: Transforms,
     #[command(flatten)]
     pub preview: PreviewFlag,
+    #[command(flatten)]
+    pub start: StartFlags,
     /// Also write the copy down as a package, for dtspump run
     #[arg(long, value_name = "PACKAGE", value_hint = ValueHint::FilePath)]
     pub save: Option<PathBuf>,

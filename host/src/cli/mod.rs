@@ -23,7 +23,7 @@ use std::sync::Arc;
 use clap::error::{ContextKind, ContextValue};
 use clap::{CommandFactory, Parser};
 use dtspump::package::{Location, Package, PackageError, hide_passwords};
-use dtspump::{Error, Report, RunOptions};
+use dtspump::{Error, Report, RunOptions, Start};
 
 use args::{Arguments, Command, Common, PackageArguments};
 use save::Saving;
@@ -64,9 +64,10 @@ pub fn main() -> Exit {
     };
     let (mut preview, mut save) = (None, None);
     let (action, (package, options)) = match command {
-        Command::Run { package, preview: flag } => {
+        Command::Run { package, preview: flag, start } => {
             preview = flag.rows;
-            (Action::Run, from_file(package))
+            let (package, options) = from_file(package);
+            (Action::Run, (package, RunOptions { start: start.start(), ..options }))
         }
         Command::Check(arguments) => (Action::Check, from_file(arguments)),
         Command::Copy(mut arguments) => {
@@ -74,6 +75,7 @@ pub fn main() -> Exit {
             let options = RunOptions {
                 infer_types: arguments.infers_types(),
                 preview_surveys_all: save.is_some(),
+                start: arguments.start.start(),
                 ..RunOptions::default()
             };
             (Action::Copy, (arguments.into_package(), options))
@@ -139,9 +141,13 @@ fn execute(
     if let Some(watcher) = &watcher {
         options.observer = watcher.clone();
     }
+    let is_retry = matches!(options.start, Start::Retry(_));
     let set_unstarted = |summary: &mut Summary, report: &Report| {
-        summary.unstarted =
-            selected.iter().skip(report.tasks.len()).map(|&index| names[index].clone()).collect();
+        let is_past = |name: &String| report.tasks.last().is_some_and(|last| last.name == *name);
+        let later =
+            selected.iter().rev().map(|&index| names[index].clone()).take_while(|name| !is_past(name));
+        summary.unstarted = later.filter(|_| !is_retry).collect();
+        summary.unstarted.reverse();
     };
     let has_plugins = package.tasks.iter().any(|task| !task.transforms.is_empty());
     if let Some(crash) = has_plugins.then(supervisor::supervise).flatten() {

@@ -56,7 +56,25 @@ impl Summary {
         if !self.unstarted.is_empty() && !report.tasks.is_empty() {
             say(Tone::Note, &format!("not started: {}", self.unstarted.join(", ")));
         }
+        if let Some(way_on) = self.way_on(report).filter(|_| self.writes()) {
+            say(Tone::Help, &way_on);
+        }
         Exit::TaskFailed
+    }
+
+    /// How to go on without doing again what was committed.
+    fn way_on(&self, report: &Report) -> Option<String> {
+        let (stopped, finished) = report.tasks.split_last()?;
+        if matches!(stopped.error, Some(Error::Overtaken)) {
+            Some("once that run has ended, add --resume if it did not finish".into())
+        } else if stopped.resumable {
+            Some("to go on from there, run the same command with --resume; --restart starts over".into())
+        } else {
+            let name = &stopped.name;
+            (!finished.is_empty()).then(|| {
+                format!("a new run would repeat the tasks that are done; --task {name} runs just that one")
+            })
+        }
     }
 
     fn show_finished(&self, task: &TaskReport) {

@@ -19,6 +19,7 @@ pub enum Note {
     TaskStarted(String),
     EndsOpened { source: String, destination: String },
     RejectsMade(OsString),
+    Checkpointed,
     TaskSucceeded { counts: [u64; 7], seconds: f64 },
     TemporaryFile(OsString),
     Sqlite { path: OsString, is_new: bool },
@@ -67,7 +68,9 @@ impl CrashRecord {
                 (Note::RejectsMade(path), Some(task)) => {
                     (task.reasons, task.rejects) = (Some(reasons_path(path.as_ref())), Some(path.into()));
                 }
+                (Note::Checkpointed, Some(task)) => task.resumable = true,
                 (Note::TaskSucceeded { counts, seconds }, Some(task)) => {
+                    task.resumable = false;
                     set_counts(task, counts);
                     task.seconds = seconds;
                     task.status = if task.counts.rows_failed > 0 { Status::OkWithErrors } else { Status::Ok };

@@ -13,6 +13,7 @@ use tally::{Tally, TallyRules};
 
 use crate::connector::{self, Context, Destination, Durability, Encoder, Source, SourceFiles, Written};
 use crate::error::Error;
+use crate::lookup::Links;
 use crate::package::{Format, Location, MaxErrors, Task};
 use crate::plan::{Names, SourcePlan};
 use crate::pump::Pump;
@@ -106,6 +107,9 @@ impl Inference {
             destination: Box::new(Nowhere),
             encoder: Box::new(Surveyor { slots, rules, tallies: tallies.clone() }),
             rejects: None,
+            keeper: None,
+            links: &Links::default(),
+            has_writing_lookup: false,
             threads: context.threads,
             observer: &(),
             cancel: context.cancel,

@@ -48,7 +48,7 @@ pub use password::{hide_passwords, replace_passwords};
 pub use queries::{Queries, QuerySpec};
 pub use resolve::{Location, ResolvedTask};
 pub use spec::{
-    DestinationSpec, EndSpec, Names, Package, SourceSpec, Task, TextOptions, TransformSpec, Types,
+    DestinationSpec, EndSpec, LookupSpec, Names, Package, SourceSpec, Task, TextOptions, TransformSpec, Types,
 };
 pub use suggest::{nearest, suggestion};
 pub use template::literal_path;

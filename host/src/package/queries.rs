@@ -59,7 +59,7 @@ impl Package {
     pub(super) fn check_sql_task(&self, task: &Task, sql: &Located<String>) -> Result<(), PackageError> {
         let (source, destination) = (&task.source.end, &task.destination.end);
         let pumps = [source, destination].iter().any(|end| end.file.is_some() || end.connection.is_some());
-        if pumps || !task.transforms.is_empty() || !task.queries.is_empty() {
+        if pumps || !task.transforms.is_empty() || !task.queries.is_empty() || !task.lookups.is_empty() {
             return Err(sql
                 .error("a task either runs `sql` or pumps rows")
                 .help("give the SQL a [[task]] of its own; a source's SQL is its `query`"));

@@ -19,6 +19,8 @@ pub struct ResolvedTask {
     pub source: Located<Location>,
     /// Where its destination is.
     pub destination: Located<Location>,
+    /// Where each of its lookups runs, in the order of their names.
+    pub lookups: Vec<Located<Location>>,
     /// Its keys, with variables filled in, and `rejects` starting at the package's folder.
     ///
     /// A `plugin` may be a name or a path, so it is for the loader to apply [`Package::folder`].
@@ -56,6 +58,9 @@ impl Package {
             name: spec.name.as_deref().cloned().unwrap_or_else(|| self.task_names().swap_remove(index)),
             source: self.location(&spec.source.end, &spec.source.text, variables)?,
             destination: self.location(&spec.destination.end, &spec.destination.text, variables)?,
+            lookups: (spec.lookups.values())
+                .map(|lookup| self.connection_location(&lookup.connection, variables))
+                .collect::<Result<_, _>>()?,
             spec,
         };
         super::format_keys::check(&task).map(|()| task)

@@ -87,6 +87,22 @@ pub struct Task {
     pub parameters: Option<Names>,
     /// The variables that get the first row that `sql` gives.
     pub into: Option<Names>,
+    /// Statements that the transforms may run, by name.
+    #[serde(default)]
+    pub lookups: BTreeMap<Located<String>, Located<LookupSpec>>,
+}
+
+/// A statement that a task's transforms may run with values of their own.
+#[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
+#[serde(deny_unknown_fields, expecting = "a table such as { connection = \"shop\", sql = \"SELECT ...\" }")]
+pub struct LookupSpec {
+    /// The name of its connection.
+    pub connection: Located<String>,
+    /// One statement, with a `?` for each value.
+    pub sql: Located<String>,
+    /// How many answers to keep, misses included.
+    #[serde(default)]
+    pub cache: usize,
 }
 
 /// A task's source.

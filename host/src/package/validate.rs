@@ -66,7 +66,22 @@ impl Package {
         self.check_source(&task.source).map_err(|error| error.at(task.source.span.clone()))?;
         self.check_destination(&task.destination).map_err(|error| error.at(task.destination.span.clone()))?;
         check_columns(&task.destination.key).and(check_writing(task))?;
+        self.check_lookups(task)?;
         task.transforms.iter().try_for_each(|transform| check_transform(transform))
+    }
+
+    fn check_lookups(&self, task: &Task) -> Checked {
+        let mut seen = HashSet::new();
+        for (name, lookup) in &task.lookups {
+            self.connection(&lookup.connection)?;
+            if !seen.insert(name.to_lowercase()) {
+                return Err(name.error(format!("lookup `{name}` differs from another only by letter case")));
+            } else if has_reference(&lookup.sql) {
+                let error = lookup.sql.error("variables are not pasted into SQL");
+                return Err(error.help("write `?`, and let the transform pass the value"));
+            }
+        }
+        Ok(())
     }
 
     fn check_source(&self, source: &SourceSpec) -> Checked {

@@ -10,6 +10,7 @@ use super::pass::{Pass, Transforms, is_written};
 use super::stages::Stages;
 use crate::error::Error;
 use crate::report::RowError;
+use crate::restart::Carry;
 use crate::rows::{Chunk, EventKind, NO_SOURCE, Output};
 
 /// With this many bytes of output in hand, a chain writes it before it goes on. That bounds the memory of
@@ -35,6 +36,7 @@ pub struct ChainRules {
     pub copies_columns: bool,
     /// Whether this chain sees only some of the rows.
     pub is_parallel: bool,
+    pub keeps_checkpoints: bool,
 }
 
 /// One instance of each of a task's transforms, on the thread that made them.
@@ -72,6 +74,33 @@ struct Row {
 impl Chain {
     pub fn new(transforms: Transforms, rules: ChainRules) -> Self {
         Self { transforms, rules, room: u64::MAX, batches: 0, wants_no_more: false }
+    }
+
+    /// Begins the destination, and runs PreSourceData. A resumed task then takes up its checkpoint's state.
+    pub fn begin(&mut self, stages: &Stages<'_>) -> Result<(), Error> {
+        let begun = stages.ledger().begin();
+        self.batches = stages.ledger().counts.batches;
+        begun?;
+        self.catch_up(stages, S_OK)?;
+        self.extra_rows(stages, Phases::PRE_SOURCE_DATA)?;
+        let resumed = stages.ledger().end_header()?;
+        if let Some((carry, last_row)) = resumed {
+            self.transforms.restore_cells(&carry.cells);
+            self.transforms.place.source_row = last_row;
+            self.wants_no_more = carry.wants_no_more;
+            // What OnBatchComplete did after the last commit is in no checkpoint, so it runs again.
+            self.batches -= 1;
+        }
+        self.note_carry(stages);
+        stages.ledger().commit_if_full()?;
+        self.catch_up(stages, S_OK)
+    }
+
+    fn note_carry(&mut self, stages: &Stages<'_>) {
+        if self.rules.keeps_checkpoints && !self.rules.is_parallel {
+            let carry = Carry { cells: self.transforms.kept_cells(), wants_no_more: self.wants_no_more };
+            stages.ledger().carry(carry);
+        }
     }
 
     /// Fills the output for chunk `index`.
@@ -195,6 +224,11 @@ impl Chain {
             }
         }
         let is_due = match self.rules.pace {
+            // A script has opened the destination's own database.
+            Pace::Free | Pace::Batch if stages.links.shares_destination() && !self.rules.is_parallel => {
+                self.rules.pace = Pace::Row;
+                true
+            }
             Pace::Free => false,
             Pace::Batch => work.output.sources.len() as u64 >= self.room,
             Pace::Row => true,
@@ -309,6 +343,7 @@ impl Chain {
     /// Settles the finished rows in the output.
     #[inline(never)]
     fn flush(&mut self, stages: &Stages<'_>, index: u64, work: &mut Work) -> Result<(), Error> {
+        self.note_carry(stages);
         let flushed = stages.flush(index, work);
         work.output.restart(work.output.rows.end, self.transforms.width());
         flushed?;

@@ -8,6 +8,7 @@ mod chain;
 mod ledger;
 mod pass;
 mod rejects;
+mod rejects_files;
 mod schedule;
 mod sequence;
 mod stages;
@@ -23,18 +24,23 @@ use dtspump_plugin::sys::{E_ABORT, E_FAIL, HRESULT, S_OK};
 use ledger::{Ledger, Limits};
 use pass::Transforms;
 use rejects::Rejects;
-pub use rejects::{default_path as default_rejects_path, reasons_path};
+pub use rejects_files::{
+    aside_path, default_path as default_rejects_path, default_prefix as default_rejects_prefix, reasons_path,
+    set_aside as set_rejects_aside,
+};
 use schedule::{Role, Schedule};
 use sequence::Sequencer;
 use stages::Stages;
 
 use crate::connector::{Destination, Encoder, Source};
 use crate::error::Error;
+use crate::lookup::Links;
 use crate::observer::Observer;
 use crate::package::Task;
 use crate::plan::SourcePlan;
 use crate::plugin::Instance;
 use crate::report::{Status, TaskReport};
+use crate::restart::{Keeper, SourceHash};
 use crate::rows::{Chunk, Encoded, Output};
 
 /// As much as a main thread usually has, and more: transforms may recurse.
@@ -65,10 +71,14 @@ pub struct Pump<'a> {
     pub more_instances: &'a (dyn Fn() -> Result<Vec<Instance>, Error> + Sync),
     /// Whether any destination column is copied from the source.
     pub copies_columns: bool,
+    pub links: &'a Links,
+    pub has_writing_lookup: bool,
     pub destination: Box<dyn Destination>,
     pub encoder: Box<dyn Encoder>,
     /// `None` if failed rows are only reported.
     pub rejects: Option<PathBuf>,
+    /// `None` unless the destination is a database.
+    pub keeper: Option<Keeper>,
     pub threads: usize,
     pub observer: &'a dyn Observer,
     pub cancel: &'a AtomicBool,
@@ -81,16 +91,26 @@ impl Pump<'_> {
         let Self { task, source, observer, threads, more_instances, .. } = self;
         let unlimited_if_zero = |limit| if limit == 0 { u64::MAX } else { limit };
         let limits = Limits { max_errors: rules.max_errors, batch_size: unlimited_if_zero(task.batch_size) };
-        let rejects = Rejects::new(self.rejects, &source.name, source.rejects, observer);
+        let rejects =
+            Rejects::new(self.rejects, task.rejects.is_some(), &source.name, source.rejects, observer);
         let wanted = *task.first_row..=unlimited_if_zero(*task.last_row);
+        let mut sequencer = Sequencer::new(&source.name, source.first_line, wanted);
+        let (mut keeper, first_hash) = (self.keeper, SourceHash::of_columns(self.source_plan));
+        match &mut keeper {
+            Some(keeper) if keeper.is_resumed() => sequencer.resume(&keeper.checkpoint, first_hash),
+            Some(keeper) => keeper.checkpoint.source_hash = first_hash.0,
+            None => {}
+        }
         let stages = Stages {
             schedule: Schedule::new(threads, rules.is_parallel),
             reader: Mutex::new(source.reader),
             decoder: source.decoder,
             source: self.source_plan,
-            sequencer: Mutex::new(Sequencer::new(&source.name, source.first_line, wanted)),
+            sequencer: Mutex::new(sequencer),
+            hashes_rows: rules.keeps_checkpoints,
             encoder: self.encoder,
-            ledger: Mutex::new(Ledger::new(self.destination, rejects, observer, limits)),
+            ledger: Mutex::new(Ledger::new(self.destination, rejects, keeper, self.links, observer, limits)),
+            links: self.links,
             observer,
             cancel: self.cancel,
             bytes_total: source.bytes_total,
@@ -105,16 +125,20 @@ impl Pump<'_> {
             // Whatever failed then was most likely stopped by that.
             if stages.is_cancelled() {
                 outcome = Err(Error::Cancelled);
+            } else if let Some(cause) = stages.links.take_failure() {
+                outcome = Err(cause);
             }
             let had_rows = stages.ledger().abandon();
             // The first error says more than any that follows from it.
             let _ = chain.catch_up(&stages, if had_rows { result_code(&outcome) } else { S_OK });
         }
         let closed = chain.transforms.close(result_code(&outcome), observer);
+        let closed = stages.links.take_failure().map_or(closed, Err);
 
         let ledger = stages.ledger();
         report.counts = ledger.counts;
         report.queries.extend(ledger.destination.query_counts());
+        report.resumable = ledger.has_checkpoint();
         report.rejects = ledger.rejects.path().map(PathBuf::from);
         report.reasons = ledger.rejects.path().map(reasons_path);
         outcome.and(closed)
@@ -122,11 +146,16 @@ impl Pump<'_> {
 
     fn chain_rules(&self) -> ChainRules {
         let any_takes = |phases| self.instances.iter().any(|instance| instance.takes(phases));
+        let is_independent = self.instances.iter().all(Instance::is_row_independent);
+        let keeps_checkpoints = self.keeper.as_ref().is_some_and(Keeper::is_wanted);
+        // A checkpoint holds the variables as its last row left them, so the transforms may not run ahead.
+        let commits_state = self.has_writing_lookup || keeps_checkpoints && !is_independent;
         let pace = if self.task.bulk == Some(false)
+            || self.links.shares_destination()
             || any_takes(Phases::ON_INSERT_SUCCESS | Phases::ON_INSERT_FAILURE)
         {
             Pace::Row
-        } else if any_takes(Phases::ON_BATCH_COMPLETE) {
+        } else if any_takes(Phases::ON_BATCH_COMPLETE) || commits_state {
             Pace::Batch
         } else {
             Pace::Free
@@ -135,7 +164,8 @@ impl Pump<'_> {
             pace,
             max_errors: self.task.max_errors.limit(),
             copies_columns: self.copies_columns,
-            is_parallel: pace == Pace::Free && self.instances.iter().all(Instance::is_row_independent),
+            is_parallel: pace == Pace::Free && is_independent,
+            keeps_checkpoints,
         }
     }
 }
@@ -155,9 +185,7 @@ fn pump(
     threads: usize,
     helper: &(dyn Fn() -> Result<(), Error> + Sync),
 ) -> Result<(), Error> {
-    stages.ledger().begin()?;
-    chain.catch_up(stages, S_OK)?;
-    chain.extra_rows(stages, Phases::PRE_SOURCE_DATA)?;
+    chain.begin(stages)?;
     if !chain.wants_no_more {
         pump_rows(stages, chain, threads, helper)?;
     }

@@ -7,6 +7,7 @@ use crate::error::Error;
 use crate::observer::{LogLine, Observer};
 use crate::plugin::{Instance, Place, Reply};
 use crate::report::{RowError, Side};
+use crate::restart::Saved;
 use crate::rows::{Cells, Chunk, EventKind, Output};
 
 /// Once returned, these hold for the rest of the pass.
@@ -250,6 +251,27 @@ impl Transforms {
     /// Makes the cells ready for a source row, after a phase that ended with `status`.
     pub fn start_row_after(&mut self, status: Status) {
         self.instances.iter_mut().for_each(|instance| instance.start_row_after(status));
+    }
+
+    /// The destination cells between two source rows, unless all are NULL.
+    pub fn kept_cells(&mut self) -> Vec<Saved> {
+        let mut cells = Cells::default();
+        cells.reset(self.width);
+        // A cell that cannot be taken would fail the next row that is written, unless that sets it anew.
+        if !self.instances.iter().any(Instance::has_any_value)
+            || self.instances.iter_mut().any(|instance| instance.harvest(&mut cells).is_err())
+        {
+            return Vec::new();
+        }
+        cells.row(0).map(|value| Saved::from(&value.into())).collect()
+    }
+
+    /// Puts back what [`Self::kept_cells`] gave.
+    pub fn restore_cells(&mut self, cells: &[Saved]) {
+        let mut values = cells.iter().map(|saved| saved.to_variable().unwrap_or_default());
+        for instance in &mut self.instances {
+            instance.restore_cells(&Vec::from_iter(values.by_ref().take(instance.width())));
+        }
     }
 
     pub fn after_batch(&mut self, result: HRESULT, observer: &dyn Observer) -> Result<Status, Error> {

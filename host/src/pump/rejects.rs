@@ -1,19 +1,23 @@
 //! Keeps each failed row as it came in and, beside it, the reason.
 
 use std::fs::{self, File};
-use std::io::{self, BufWriter, Write};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use super::rejects_files::{GrowingFile, lock, reasons_path, set_aside};
 use crate::connector::RejectFormat;
 use crate::crash::{self, Note};
 use crate::error::Error;
 use crate::observer::Observer;
 use crate::report::RowError;
+use crate::restart::SavedRejects;
 use crate::rows::Chunk;
 
 pub struct Rejects<'a> {
     /// `None` if failed rows are only reported.
     path: Option<PathBuf>,
+    /// Whether the package gives the path.
+    is_named: bool,
     source_name: String,
     format: Box<dyn RejectFormat>,
     observer: &'a dyn Observer,
@@ -22,40 +26,28 @@ pub struct Rejects<'a> {
     buffer: Vec<u8>,
 }
 
-struct Files {
-    rows: BufWriter<File>,
-    reasons: BufWriter<File>,
-}
-
-/// The file that explains the rows in `rejects`.
-pub fn reasons_path(rejects: &Path) -> PathBuf {
-    rejects.with_added_extension("errors.jsonl")
-}
-
-/// A path for the rejects of a task that names none.
-pub fn default_path(folder: &Path, task: &str, extension: &str) -> PathBuf {
-    let task =
-        task.replace(|character: char| !character.is_alphanumeric() && !"-_.".contains(character), "_");
-    let task: String = task.chars().take(48).collect();
-    unused(|suffix| folder.join(format!("{task}.rejects-{suffix}.{extension}")))
-}
-
-/// The first path, made of the time and if need be a number, that neither rejects nor reasons have taken.
-fn unused(path_with: impl Fn(&str) -> PathBuf) -> PathBuf {
-    let time = jiff::Timestamp::now().strftime("%Y%m%dT%H%M%SZ").to_string();
-    let numbered = (2..).map(|number| format!("{time}-{number}"));
-    let mut paths = std::iter::once(time.clone()).chain(numbered).map(|suffix| path_with(&suffix));
-    paths.find(|path| !path.exists() && !reasons_path(path).exists()).expect("the numbers do not run out")
+pub struct Files {
+    rows: GrowingFile,
+    reasons: GrowingFile,
 }
 
 impl<'a> Rejects<'a> {
     pub fn new(
         path: Option<PathBuf>,
+        is_named: bool,
         source_name: &str,
         format: Box<dyn RejectFormat>,
         observer: &'a dyn Observer,
     ) -> Self {
-        Self { path, source_name: source_name.to_owned(), format, observer, files: None, buffer: Vec::new() }
+        Self {
+            path,
+            is_named,
+            source_name: source_name.to_owned(),
+            format,
+            observer,
+            files: None,
+            buffer: Vec::new(),
+        }
     }
 
     /// The rejects file, once it has been made.
@@ -75,6 +67,66 @@ impl<'a> Rejects<'a> {
     pub fn flush(&mut self) -> Result<(), Error> {
         let Some(Files { rows, reasons }) = &mut self.files else { return Ok(()) };
         rows.flush().and(reasons.flush()).map_err(|cause| self.write_error(cause))
+    }
+
+    /// Puts all that has been kept safely on disk, and notes how much that is.
+    pub fn sync(&mut self, saved: &mut SavedRejects) -> Result<(), Error> {
+        let (Some(Files { rows, reasons }), Some(path)) = (&mut self.files, &self.path) else {
+            (saved.rows, saved.reasons) = Default::default();
+            return Ok(());
+        };
+        let synced = rows.sync(path).and_then(|rows| Ok((rows, reasons.sync(path)?)));
+        (saved.rows, saved.reasons) = synced.map_err(|cause| self.write_error(cause))?;
+        Ok(())
+    }
+
+    /// Takes the name that a stopped run made up, or else notes its own.
+    pub fn settle_name(&mut self, saved: &mut SavedRejects) {
+        let Some(path) = self.path.as_mut().filter(|_| !self.is_named) else { return saved.name = None };
+        // The name comes from a database, so it is not trusted to be one of ours.
+        let stem = |name: &str| name.rsplit_once(".rejects-").map(|(task, _)| task.to_owned());
+        let own = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        let old = saved.name.take().filter(|old| stem(old) == stem(&own) && !old.contains(['/', '\\']));
+        path.set_file_name(saved.name.insert(old.unwrap_or(own)));
+    }
+
+    /// Opens a stopped run's files, and changes nothing. `None` if they do not start as they did then.
+    pub fn reopen(&self, saved: &SavedRejects) -> Result<Option<Files>, Error> {
+        let Some(path) = &self.path else { return Ok(None) };
+        let reopen = || {
+            if saved.reasons.length == 0 {
+                return File::open(path).map_or(Ok(()), |file| lock(&file)).map(|()| None);
+            }
+            let rows = GrowingFile::reopen(path, saved.rows)?;
+            let both = rows.zip(GrowingFile::reopen(&reasons_path(path), saved.reasons)?);
+            Ok(both.map(|(rows, reasons)| Files { rows, reasons }))
+        };
+        reopen().map_err(|cause| self.write_error(cause))
+    }
+
+    /// Drops the rejects that came after the checkpoint, since their rows will be read again.
+    pub fn go_on_with(&mut self, reopened: Option<Files>, saved: &SavedRejects) -> Result<(), Error> {
+        let Some(path) = &self.path else { return Ok(()) };
+        let cut = match &reopened {
+            Some(files) => {
+                crash::note(|| Note::RejectsMade(path.into()));
+                files.rows.cut_back().and_then(|()| files.reasons.cut_back())
+            }
+            None if saved.reasons.length > 0 => {
+                let path_shown = path.display();
+                self.observer
+                    .notice(&format!("{path_shown} has changed or gone since the stop, so it starts anew"));
+                set_aside(path, self.observer)
+            }
+            // A file that the package names may be an older run's.
+            None if self.is_named => set_aside(path, self.observer),
+            None => [path.clone(), reasons_path(path)]
+                .iter()
+                .filter(|it| it.is_file())
+                .try_for_each(fs::remove_file),
+        };
+        self.files = reopened;
+        cut.map_err(|cause| self.write_error(cause))
     }
 
     fn write_error(&self, cause: io::Error) -> Error {
@@ -102,17 +154,8 @@ impl<'a> Rejects<'a> {
 
 impl Files {
     fn create(path: &Path, observer: &dyn Observer) -> io::Result<Self> {
-        let extension = path.extension().unwrap_or_default();
-        let aside = unused(|suffix| path.with_extension(suffix).with_added_extension(extension));
-        for (old, new) in [(path, aside.as_path()), (&reasons_path(path), &reasons_path(&aside))] {
-            if old.is_file() {
-                fs::rename(old, new)?;
-                observer.notice(&format!("the older {} is now {}", old.display(), new.display()));
-            }
-        }
+        set_aside(path, observer)?;
         crash::note(|| Note::RejectsMade(path.into()));
-        let create =
-            |path: &Path| File::create_new(path).map(|file| BufWriter::with_capacity(64 << 10, file));
-        Ok(Self { rows: create(path)?, reasons: create(&reasons_path(path))? })
+        Ok(Self { rows: GrowingFile::create(path)?, reasons: GrowingFile::create(&reasons_path(path))? })
     }
 }

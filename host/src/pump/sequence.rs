@@ -4,6 +4,8 @@ use std::ops::RangeInclusive;
 
 use super::Work;
 use crate::error::Error;
+use crate::package::PackageError;
+use crate::restart::{Checkpoint, SourceHash};
 use crate::rows::{Chunk, RECORD_LIMIT};
 
 pub struct Sequencer {
@@ -18,6 +20,15 @@ pub struct Sequencer {
     retry_at: usize,
     /// Whether the last chunk ended one of the source's files.
     is_between_files: bool,
+    /// In a resumed task, until they have all been read again.
+    done: Option<DoneRows>,
+}
+
+/// The rows that a stopped run has committed.
+struct DoneRows {
+    last: u64,
+    expected: SourceHash,
+    so_far: SourceHash,
 }
 
 impl Sequencer {
@@ -31,6 +42,34 @@ impl Sequencer {
             carry: Vec::new(),
             retry_at: 0,
             is_between_files: true,
+            done: None,
+        }
+    }
+
+    /// Makes it pass over the rows that `checkpoint` covers, and end the task unless they are the same.
+    pub fn resume(&mut self, checkpoint: &Checkpoint, first_hash: SourceHash) {
+        let expected = SourceHash(checkpoint.source_hash);
+        self.done = Some(DoneRows { last: checkpoint.last_row, expected, so_far: first_hash });
+    }
+
+    fn pass_done_rows(&mut self, Work { chunk, ends_task, read_error, .. }: &mut Work) {
+        let Some(done) = &mut self.done else { return };
+        let left = (done.last + 1).saturating_sub(chunk.first_row);
+        let end = usize::try_from(left).unwrap_or(usize::MAX).clamp(chunk.wanted.start, chunk.wanted.end);
+        done.so_far.add(&chunk.hashes[chunk.wanted.start..end]);
+        chunk.wanted.start = end;
+        let is_past = self.next_row > done.last;
+        if is_past && done.so_far == done.expected {
+            self.done = None;
+        } else if is_past || *ends_task && read_error.is_none() {
+            let message = format!(
+                "the first {} rows of {} are not those that the stopped run read, so it cannot be resumed",
+                done.last, self.source_name
+            );
+            let help = "put them back (a query needs an ORDER BY); or use --restart; or, for a new source, \
+                        leave out --resume";
+            chunk.wanted.end = end;
+            (*ends_task, *read_error) = (true, Some(PackageError::new(message).help(help).into()));
         }
     }
 
@@ -71,5 +110,6 @@ impl Sequencer {
                 Some(Error::RecordTooLong { file: self.source_name.clone(), line: self.next_line });
             work.ends_task = true;
         }
+        self.pass_done_rows(work);
     }
 }

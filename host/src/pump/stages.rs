@@ -9,9 +9,11 @@ use super::schedule::{Job, Role, Schedule, Stage};
 use super::sequence::Sequencer;
 use crate::connector::{Decoder, Encoder, Reader};
 use crate::error::Error;
+use crate::lookup::Links;
 use crate::observer::{Observer, Progress};
 use crate::plan::SourcePlan;
 use crate::report::RowError;
+use crate::restart::hash_rows;
 use crate::rows::{Chunk, EventKind, Rows};
 
 /// All that a task's threads share. The schedule gives each locked part to one thread at a time.
@@ -21,8 +23,11 @@ pub struct Stages<'a> {
     pub decoder: Option<Box<dyn Decoder>>,
     pub source: &'a SourcePlan,
     pub sequencer: Mutex<Sequencer>,
+    /// Whether the task keeps checkpoints, which need a hash of each row.
+    pub hashes_rows: bool,
     pub encoder: Box<dyn Encoder>,
     pub ledger: Mutex<Ledger<'a>>,
+    pub links: &'a Links,
     pub observer: &'a dyn Observer,
     pub cancel: &'a AtomicBool,
     pub bytes_total: Option<u64>,
@@ -85,6 +90,9 @@ impl<'a> Stages<'a> {
             decoder.decode(chunk);
         }
         self.source.apply_types(chunk);
+        if self.hashes_rows {
+            hash_rows(chunk, self.source);
+        }
     }
 
     /// Encodes the output's rows. A source row of which any cannot be encoded fails, and has none left.

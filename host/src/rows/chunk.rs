@@ -57,6 +57,8 @@ pub struct Chunk {
     /// The number of each row in its sheet, if the source is one.
     #[cfg(feature = "excel")]
     pub sheet_rows: Vec<u32>,
+    /// A hash of each row, if the task keeps checkpoints.
+    pub hashes: Vec<u64>,
     /// The number of lines that the rows and blank lines take.
     pub lines: u64,
     /// The number of bytes at the end that begin a record of the next chunk.

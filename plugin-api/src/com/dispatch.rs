@@ -56,7 +56,16 @@ impl Com<IDispatch> {
             Invoke::Put => DISPATCH_PROPERTYPUT,
             Invoke::PutRef => DISPATCH_PROPERTYPUTREF,
         };
-        let mut last_first: Vec<VARIANT> = arguments.iter().rev().map(Variant::as_raw).collect();
+        // Most calls have few arguments, which stay off the heap.
+        let (mut few, mut many) = ([VARIANT::default(); 3], Vec::new());
+        let last_first = few.get_mut(..arguments.len()).unwrap_or_else(|| {
+            many.resize(arguments.len(), VARIANT::default());
+            &mut many
+        });
+        last_first
+            .iter_mut()
+            .zip(arguments.iter().rev())
+            .for_each(|(raw, argument)| *raw = argument.as_raw());
         let mut new_value = DISPID_PROPERTYPUT;
         let mut parameters = DISPPARAMS {
             rgvarg: last_first.as_mut_ptr(),

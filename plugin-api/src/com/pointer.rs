@@ -34,6 +34,7 @@ interfaces! {
     IDTSErrorRecords IDTSErrorRecordsVtbl IID_IDTSErrorRecords;
     IDTSNamedValues IDTSNamedValuesVtbl IID_IDTSNamedValues;
     IDTSHostServices IDTSHostServicesVtbl IID_IDTSHostServices;
+    IDTSObjectFactory IDTSObjectFactoryVtbl IID_IDTSObjectFactory;
     IDTSDataPumpLookup IDTSDataPumpLookupVtbl IID_IDTSDataPumpLookup;
     IDTSDataPumpLookupVariant IDTSDataPumpLookupVariantVtbl IID_IDTSDataPumpLookupVariant;
     IDTSDataPumpLookups IDTSDataPumpLookupsVtbl IID_IDTSDataPumpLookups;

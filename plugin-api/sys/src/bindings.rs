@@ -1217,6 +1217,44 @@ pub struct IDTSHostServicesVtbl {
 }
 #[repr(C)]
 #[derive(Debug, Copy, Clone, StableAbi)]
+pub struct IDTSObjectFactory {
+    pub lpVtbl: *const IDTSObjectFactoryVtbl,
+}
+impl Default for IDTSObjectFactory {
+    fn default() -> Self {
+        let mut s = ::core::mem::MaybeUninit::<Self>::uninit();
+        unsafe {
+            ::core::ptr::write_bytes(s.as_mut_ptr(), 0, 1);
+            s.assume_init()
+        }
+    }
+}
+#[repr(C)]
+#[derive(Debug, Default, Copy, Clone, StableAbi)]
+pub struct IDTSObjectFactoryVtbl {
+    pub QueryInterface: ::core::option::Option<
+        unsafe extern "C" fn(
+            This: *mut IDTSObjectFactory,
+            riid: REFIID,
+            ppvObject: *mut *mut ::core::ffi::c_void,
+        ) -> HRESULT,
+    >,
+    pub AddRef: ::core::option::Option<
+        unsafe extern "C" fn(This: *mut IDTSObjectFactory) -> ULONG,
+    >,
+    pub Release: ::core::option::Option<
+        unsafe extern "C" fn(This: *mut IDTSObjectFactory) -> ULONG,
+    >,
+    pub CreateObject: ::core::option::Option<
+        unsafe extern "C" fn(
+            This: *mut IDTSObjectFactory,
+            pwzName: LPCOLESTR,
+            ppObject: *mut *mut IDispatch,
+        ) -> HRESULT,
+    >,
+}
+#[repr(C)]
+#[derive(Debug, Copy, Clone, StableAbi)]
 pub struct IDTSDataPumpLookup {
     pub lpVtbl: *const IDTSDataPumpLookupVtbl,
 }

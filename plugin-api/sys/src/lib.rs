@@ -115,6 +115,7 @@ pub const IID_IDTSDataPumpTransform2: IID = pump_id(0x1001_0304);
 pub const IID_IDTSNamedValues: IID = own_id(0xD75B_0001);
 pub const IID_IDTSHostServices: IID = own_id(0xD75B_0002);
 pub const IID_IDTSTransformDescription: IID = own_id(0xD75B_0003);
+pub const IID_IDTSObjectFactory: IID = own_id(0xD75B_0004);
 
 /// The name of the error records in `AddVariable`. The header has it as UTF-16.
 pub const wzDTSErrorRecords: &str = "DTSErrorRecords";

@@ -7,9 +7,10 @@ pub mod sql;
 mod sql_task;
 pub mod statements;
 mod table;
+mod whole_result;
 
 use std::path::Path;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 pub use destination::open_destination;
@@ -19,6 +20,7 @@ pub use source::open_source;
 pub use sql_task::SqlTask;
 pub use statements::{Statement, Storer};
 pub use table::{NativeType, Table, TableColumn, TableName};
+pub use whole_result::WholeResult;
 
 use super::{postgres, sqlite};
 use crate::error::Error;
@@ -54,16 +56,28 @@ pub fn connect(
 
 /// A session that a destination shares with whatever must see its rows, or commit with them.
 #[derive(Clone)]
-pub struct SharedSession(Arc<Mutex<Box<dyn Session>>>);
+pub struct SharedSession {
+    session: Arc<Mutex<Box<dyn Session>>>,
+    /// How often its owner has used it.
+    turns: Arc<AtomicU64>,
+}
 
 impl SharedSession {
     pub fn new(session: Box<dyn Session>) -> Self {
-        Self(Arc::new(Mutex::new(session)))
+        Self { session: Arc::new(Mutex::new(session)), turns: Arc::default() }
     }
 
     pub fn lock(&self) -> MutexGuard<'_, Box<dyn Session>> {
+        let (session, _) = self.lock_as_guest();
+        self.turns.fetch_add(1, Ordering::Relaxed);
+        session
+    }
+
+    /// For a transform's statements. The number changes whenever the owner has used the session.
+    pub fn lock_as_guest(&self) -> (MutexGuard<'_, Box<dyn Session>>, u64) {
         // A panic ends the task, and what is left is only tidying up.
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        let session = self.session.lock().unwrap_or_else(PoisonError::into_inner);
+        (session, self.turns.load(Ordering::Relaxed))
     }
 }
 

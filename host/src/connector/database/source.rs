@@ -16,6 +16,7 @@ use crate::convert::Spelling;
 use crate::error::Error;
 use crate::package::Located;
 use crate::report::RowError;
+use crate::restart::CHECKPOINT_TABLE;
 use crate::rows::{CHUNK_BYTES, Cells, Chunk, EndColumn, RECORD_LIMIT, Slot};
 
 pub fn open_source(context: &Context<'_>) -> Result<Source, Error> {
@@ -66,13 +67,17 @@ fn choose_query(
     }
     let written = match &spec.end.table {
         Some(written) => written.clone(),
-        None => match &session.table_names()?[..] {
-            [only] => place.with(super::sql::quoted(only)),
-            tables => {
-                let message = format!("{database} has {} tables; set `table` or `query`", tables.len());
-                return Err(place.error(message).suggest("", tables).into());
+        None => {
+            match &Vec::from_iter(session.table_names()?.into_iter().filter(|name| name != CHECKPOINT_TABLE))
+                [..]
+            {
+                [only] => place.with(super::sql::quoted(only)),
+                tables => {
+                    let message = format!("{database} has {} tables; set `table` or `query`", tables.len());
+                    return Err(place.error(message).suggest("", tables).into());
+                }
             }
-        },
+        }
     };
     let name = TableName::parse(&written)?;
     let (table, Some(found)) = session.find_table(&name)? else {

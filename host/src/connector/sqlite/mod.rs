@@ -29,7 +29,7 @@ use super::database::{
 use super::{Encoder, destination_file, names};
 use crate::crash::{self, Note};
 use crate::error::Error;
-use crate::package::{Located, Mode, PackageError, ResolvedTask};
+use crate::package::{Located, Location, Mode, PackageError, ResolvedTask};
 use crate::rows::{Cells, Encoded, EndColumn};
 use crate::staged_file::{folder_of, is_same_file};
 
@@ -245,7 +245,12 @@ impl Session for SqliteSession {
     }
 
     fn isolate_source(&mut self, query: &mut Query, task: &ResolvedTask) -> Outcome<()> {
-        if is_same_file(&self.path, destination_file(task)) {
+        let mut is_written = is_same_file(&self.path, destination_file(task));
+        for (lookup, place) in task.spec.lookups.values().zip(&task.lookups) {
+            is_written |= matches!(&place.value, Location::Sqlite(path) if is_same_file(&self.path, path))
+                && self.describe(&lookup.sql).is_ok_and(|statement| statement.writes);
+        }
+        if is_written {
             // A reader would block the writer's commits, and might see its rows. The copy declares no types,
             // so that it changes no value.
             let meanings = self.attempt().prepare(&query.sql).map(|it| statement::meanings(&it));

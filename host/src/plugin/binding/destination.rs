@@ -133,6 +133,31 @@ impl DestinationRow {
         Ok(())
     }
 
+    /// Sets the cells, which are all NULL, as if the plugin had left these values in them.
+    pub fn fill<'a>(&mut self, values: impl Iterator<Item = Value<'a>>, converter: *mut IDTSDataConvert) {
+        for (target, value) in self.cells.iter_mut().zip(values).filter(|(_, value)| *value != Value::Null) {
+            let (db_type, scratch) = (target.cell.db_type(), &mut self.scratch.converted);
+            target.kept = match convert(value, target.column.data_type, &self.rules, scratch) {
+                Ok(Value::Text(text)) if db_type == DBTYPE_WSTR => {
+                    Some(text.encode_utf16().flat_map(u16::to_ne_bytes).collect())
+                }
+                Ok(Value::Text(text)) => Some(text.into()),
+                Ok(Value::Binary(bytes)) => Some(bytes.into()),
+                Ok(value) => {
+                    let mut bytes = vec![0; fixed_size(db_type).unwrap_or(0)];
+                    cell::write(value, db_type, target.cell.binding.bPrecision, &mut bytes)
+                        .ok()
+                        .map(|_| bytes)
+                }
+                Err(_) => None,
+            };
+            if target.kept.is_none() {
+                target.cell.set_state(0, DBSTATUS_E_CANTCONVERTVALUE);
+            }
+        }
+        self.restore_referenced(converter);
+    }
+
     /// Puts the saved values back. `convert` stores those of columns that are bound by reference, since a
     /// plugin may hand such a cell to `ClearBindingData`.
     pub fn restore_referenced(&mut self, convert: *mut IDTSDataConvert) {

@@ -18,6 +18,7 @@ use crate::error::Error;
 use crate::observer::LogLine;
 use crate::report::RowError;
 use crate::rows::{Cells, Chunk};
+use crate::variables::Variable;
 
 /// Takes the lines that a transform writes to the log.
 pub type Log<'a> = &'a mut dyn FnMut(LogLine);
@@ -157,6 +158,12 @@ impl Instance {
 
     pub fn has_any_value(&self) -> bool {
         self.destination.has_any_value()
+    }
+
+    /// Fills its destination cells with what a checkpoint kept.
+    pub fn restore_cells(&mut self, values: &[Variable]) {
+        self.destination.reset();
+        self.destination.fill(values.iter().filter_map(Variable::value), self.objects.converter());
     }
 
     pub fn reset_failed_cells(&mut self) {

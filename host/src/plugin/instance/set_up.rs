@@ -205,6 +205,7 @@ impl Instance {
         self.is_row_independent = recipe.spec.parallel.as_deref().copied().unwrap_or(promise)
             && self.phases == Phases::TRANSFORM
             && !self.preserves_cells;
+        self.objects.set_row_independent(self.is_row_independent);
         Ok(())
     }
 

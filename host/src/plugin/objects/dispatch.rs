@@ -40,9 +40,14 @@ pub(super) struct Call<'a> {
 }
 
 impl<'a> Call<'a> {
+    /// All the arguments, in order.
+    pub fn arguments(self) -> impl Iterator<Item = &'a Variant> + Clone {
+        self.last_first.iter().rev()
+    }
+
     /// The argument at `position`, from 0, unless it was left out.
     pub fn argument(self, position: usize) -> Option<&'a Variant> {
-        let argument = self.last_first.iter().rev().nth(position);
+        let argument = self.arguments().nth(position);
         argument.filter(|argument| !matches!(argument.contents(), Ok(Contents::Error(DISP_E_PARAMNOTFOUND))))
     }
 
@@ -69,10 +74,10 @@ pub(super) fn mismatch(cause: impl ToString) -> ComError {
 macro_rules! dispatch_vtable {
     ($vtable:ident for $class:ty { $($slot:ident: $function:expr),* $(,)? }) => {
         dtspump_plugin::com_vtable!($vtable for $class, 0, {
-            GetTypeInfoCount: super::dispatch::get_type_info_count,
-            GetTypeInfo: super::dispatch::get_type_info,
-            GetIDsOfNames: super::dispatch::get_ids_of_names::<$class, _>,
-            Invoke: super::dispatch::invoke::<$class, _>,
+            GetTypeInfoCount: $crate::plugin::objects::dispatch::get_type_info_count,
+            GetTypeInfo: $crate::plugin::objects::dispatch::get_type_info,
+            GetIDsOfNames: $crate::plugin::objects::dispatch::get_ids_of_names::<$class, _>,
+            Invoke: $crate::plugin::objects::dispatch::invoke::<$class, _>,
             $($slot: $function),*
         })
     };

@@ -4,6 +4,7 @@
 //! collects in one [`News`], so that after each call the pump has a single flag to look at.
 
 mod converter;
+mod created;
 mod dispatch;
 mod error_records;
 mod lookups;
@@ -32,10 +33,12 @@ use services::Services;
 pub use variants::parameter_variant;
 
 use crate::convert::Spelling;
+use crate::inner_run::OuterRun;
+use crate::lookup::{Links, Lookup};
 use crate::variables::Variables;
 
 /// What all the transforms of a task share.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Default)]
 pub struct Surroundings {
     /// The package's variables.
     pub variables: Variables,
@@ -47,6 +50,12 @@ pub struct Surroundings {
     pub cancelled: Arc<AtomicBool>,
     /// How the source's text spells numbers and dates.
     pub spelling: Spelling,
+    /// The connections on which transforms run SQL.
+    pub links: Links,
+    /// The task's lookups.
+    pub lookups: Arc<[Lookup]>,
+    /// The run, if there is one.
+    pub run: Option<Arc<OuterRun>>,
 }
 
 /// The host's objects for one instance of a transform.
@@ -66,7 +75,7 @@ impl HostObjects {
         let variables = [
             (wzDTSErrorRecords, records.query::<IDispatch>().expect("it is an IDispatch")),
             (wzDTSGlobalVariables, Com::new(globals)),
-            (wzDTSLookups, Com::new(Lookups(journal.clone()))),
+            (wzDTSLookups, Com::new(Lookups::new(&surroundings.lookups, journal.clone()))),
         ];
         Self {
             converter: Com::new(Converter::new(flags, &surroundings.spelling, journal.clone())),
@@ -90,6 +99,11 @@ impl HostObjects {
     /// The names and values to lend to `AddVariable`, in order.
     pub fn variables(&self) -> &[(&'static str, Variant)] {
         &self.variables
+    }
+
+    /// Says whether the transform is held to the rules for instances that share out the rows.
+    pub fn set_row_independent(&self, is_row_independent: bool) {
+        self.journal.is_row_independent.set(is_row_independent);
     }
 
     /// Whether [`take_news`](Self::take_news) would give anything. It reads one flag.

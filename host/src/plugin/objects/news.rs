@@ -2,7 +2,8 @@
 
 use std::cell::{Cell, RefCell};
 
-use dtspump_plugin::sys::{DBBINDING, DTSLogLevel};
+use dtspump_plugin::com::ComError;
+use dtspump_plugin::sys::{DBBINDING, DTSLogLevel, HRESULT};
 
 /// What a transform said, and what happened to it, during a call.
 #[derive(Debug, Default)]
@@ -31,6 +32,8 @@ pub struct ConversionFailure {
 pub(super) struct Journal {
     has_news: Cell<bool>,
     news: RefCell<News>,
+    /// Whether the transform's instances may share out the rows.
+    pub is_row_independent: Cell<bool>,
 }
 
 impl Journal {
@@ -47,6 +50,12 @@ impl Journal {
 
     pub fn add_record(&self, text: String) {
         self.write(|news| news.records.push(text));
+    }
+
+    /// For a slot that has no other way to say why it fails.
+    pub fn report(&self, error: ComError) -> HRESULT {
+        self.add_record(error.message);
+        error.code
     }
 
     pub fn take(&self) -> News {

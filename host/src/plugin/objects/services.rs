@@ -2,22 +2,20 @@
 
 use std::ffi::{CString, c_char};
 use std::rc::Rc;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::Ordering;
 
 use dtspump_plugin::com::{Class, Com, Face, enter, wide_units};
 use dtspump_plugin::com_vtable;
 use dtspump_plugin::sys::*;
 
 use super::news::Journal;
-use super::{Surroundings, hand_over};
+use super::{Surroundings, created, hand_over};
 
 pub(super) struct Services {
     journal: Rc<Journal>,
     records: Com<IDTSErrorRecords>,
     folder: CString,
-    preview: bool,
-    cancelled: Arc<AtomicBool>,
+    surroundings: Surroundings,
 }
 
 impl Services {
@@ -27,28 +25,28 @@ impl Services {
             [] => c".".into(),
             bytes => CString::new(bytes).unwrap_or_default(),
         };
-        Self {
-            journal,
-            records,
-            folder,
-            preview: surroundings.preview,
-            cancelled: surroundings.cancelled.clone(),
-        }
+        Self { journal, records, folder, surroundings: surroundings.clone() }
     }
 }
 
-// SAFETY: the one face is made for this type.
+// SAFETY: each face is made for this type.
 unsafe impl Class for Services {
-    const FACES: &[Face] = &[Face::new(
-        &com_vtable!(IDTSHostServicesVtbl for Services, 0, {
-            Log: log,
-            GetErrorRecords: error_records,
-            GetPackageFolder: package_folder,
-            IsPreview: is_preview,
-            IsCancelled: is_cancelled,
-        }),
-        &[IID_IDTSHostServices],
-    )];
+    const FACES: &[Face] = &[
+        Face::new(
+            &com_vtable!(IDTSHostServicesVtbl for Services, 0, {
+                Log: log,
+                GetErrorRecords: error_records,
+                GetPackageFolder: package_folder,
+                IsPreview: is_preview,
+                IsCancelled: is_cancelled,
+            }),
+            &[IID_IDTSHostServices],
+        ),
+        Face::new(
+            &com_vtable!(IDTSObjectFactoryVtbl for Services, 1, { CreateObject: create_object }),
+            &[IID_IDTSObjectFactory],
+        ),
+    ];
 }
 
 fn answer(yes: bool) -> HRESULT {
@@ -78,10 +76,27 @@ unsafe extern "C" fn package_folder(this: *mut IDTSHostServices, out: *mut *cons
 
 unsafe extern "C" fn is_preview(this: *mut IDTSHostServices) -> HRESULT {
     // SAFETY: this is a slot of the first face.
-    unsafe { enter::<Services, 0>(this, |services| answer(services.preview)) }
+    unsafe { enter::<Services, 0>(this, |services| answer(services.surroundings.preview)) }
 }
 
 unsafe extern "C" fn is_cancelled(this: *mut IDTSHostServices) -> HRESULT {
     // SAFETY: this is a slot of the first face.
-    unsafe { enter::<Services, 0>(this, |services| answer(services.cancelled.load(Ordering::Relaxed))) }
+    unsafe {
+        enter::<Services, 0>(this, |services| answer(services.surroundings.cancelled.load(Ordering::Relaxed)))
+    }
+}
+
+unsafe extern "C" fn create_object(
+    this: *mut IDTSObjectFactory,
+    name: LPCOLESTR,
+    out: *mut *mut IDispatch,
+) -> HRESULT {
+    // SAFETY: this is a slot of the second face, and the caller keeps to the header.
+    unsafe {
+        hand_over(out, std::ptr::null_mut);
+        enter::<Services, 1>(this, |services| {
+            let object = created::create(&String::from_utf16_lossy(wide_units(name)), &services.surroundings);
+            object.map_or(E_INVALIDARG, |object| hand_over(out, || object.into_raw()))
+        })
+    }
 }

@@ -32,6 +32,16 @@ pub fn parameter_variant(parameter: &Parameter) -> Variant {
     })
 }
 
+/// Does `work` with the one value of each variant.
+pub(super) fn with_values<'a, T>(
+    variants: impl Iterator<Item = &'a Variant> + Clone,
+    work: impl FnOnce(&[Value<'_>]) -> T,
+) -> Result<T, ComError> {
+    let mut texts = vec![String::new(); variants.clone().count()];
+    let values = variants.zip(&mut texts).map(|(variant, text)| variant.to_value(text).map_err(mismatch));
+    Ok(work(&values.collect::<Result<Vec<_>, _>>()?))
+}
+
 /// An object in a variable. Variables are shared between threads, but an object may be called on the one
 /// that stored it and no other.
 struct Pinned {

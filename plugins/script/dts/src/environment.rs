@@ -6,12 +6,14 @@ use std::ptr::NonNull;
 use std::rc::Rc;
 
 use dtspump_automation::{Dictionary, Error, Fault, Locale, RegExp, Result, Text, Variant};
-use dtspump_plugin::sys::IDTSNamedValues;
-use dtspump_plugin::{Column, Value, com};
+use dtspump_plugin::{Column, Value, com, sys};
 use encoding_rs::Encoding;
 
+use crate::ado::Connection;
 use crate::columns::{Columns, Schema};
 use crate::files::{Disk, FileSystem};
+use crate::lookups::Lookups;
+use crate::package::Package;
 use crate::phase::{PhaseInfo, PhaseObject};
 use crate::records::ErrorRecords;
 use crate::shell::Shell;
@@ -36,6 +38,10 @@ pub trait Host {
     fn add_record(&self, description: &str);
     /// Forgets this call's error records.
     fn clear_records(&self);
+    /// One of the host's own objects, if it has one of that name.
+    fn create_object(&self, _name: &str) -> Option<com::Com<sys::IDispatch>> {
+        None
+    }
 }
 
 /// The cells of the row in hand. Columns count from 0.
@@ -142,10 +148,14 @@ impl Environment {
     /// Takes what the host's `AddVariable` delivers.
     pub fn add_variable(&self, name: &str, value: &com::Variant) -> Result<()> {
         if self.object(name).is_none() {
-            let object = match value.query::<IDTSNamedValues>().filter(|_| name == "DTSGlobalVariables") {
-                Some(values) => Variant::object(Variables::new(values)),
-                None => crate::bridge::import(value)?,
+            let object = match name {
+                sys::wzDTSGlobalVariables => {
+                    value.query().map(|values| Variant::object(Variables::new(values)))
+                }
+                sys::wzDTSLookups => value.query().map(|all| Variant::object(Lookups::new(all))),
+                _ => None,
             };
+            let object = object.map_or_else(|| crate::bridge::import(value), Ok)?;
             self.objects.borrow_mut().push((name.to_owned(), object));
         }
         Ok(())
@@ -233,10 +243,16 @@ impl Environment {
 
     /// `CreateObject`.
     pub fn create_object(&self, class: &Text) -> Result<Variant> {
+        let of_host = |name| {
+            let missing = || Fault::CannotCreateObject.because(format_args!("this host has no {class:?}"));
+            self.host.create_object(name).ok_or_else(missing)
+        };
         Ok(match class.to_str_lossy().to_ascii_lowercase().as_str() {
             "scripting.filesystemobject" => Variant::object(FileSystem(self.disk.clone())),
             "scripting.dictionary" => Variant::object(Dictionary::default()),
             "vbscript.regexp" => Variant::object(RegExp::default()),
+            "adodb.connection" => Variant::object(Connection::new(of_host("DTSPump.Connection")?)),
+            "dts.package" | "dts.package2" => Variant::object(Package::new(of_host("DTSPump.Package")?)),
             "wscript.shell" => self
                 .shell
                 .get_or_init(|| Variant::object(Shell::new(self.disk.clone(), self.host.clone())))
@@ -244,7 +260,7 @@ impl Environment {
             _ => {
                 return Err(Fault::CannotCreateObject.because(format_args!(
                     "there is no {class:?}; scripts can create Scripting.FileSystemObject, \
-                     Scripting.Dictionary, VBScript.RegExp and WScript.Shell"
+                     Scripting.Dictionary, VBScript.RegExp, WScript.Shell, ADODB.Connection and DTS.Package"
                 )));
             }
         })

@@ -3,12 +3,15 @@
 //! A language implements [`Engine`]. It reaches the row, the objects and the host through its
 //! [`Environment`]. With [`Language`] too, [`ScriptTransform`] makes it a plugin.
 
+mod ado;
 mod bridge;
 mod columns;
 mod constants;
 mod engine;
 mod environment;
 mod files;
+mod lookups;
+mod package;
 mod phase;
 mod records;
 mod sdk;

@@ -1,6 +1,8 @@
 //! The SDK's host and row, as an [`Environment`](crate::Environment) wants them.
 
 use dtspump_automation::{Error, Fault, Result};
+use dtspump_plugin::com::Com;
+use dtspump_plugin::sys::IDispatch;
 use dtspump_plugin::{ErrorRecord, Level, Row, Value};
 
 use crate::{Cells, Host, PhaseInfo, Side};
@@ -20,6 +22,10 @@ impl Host for dtspump_plugin::Host {
 
     fn clear_records(&self) {
         self.clear_records();
+    }
+
+    fn create_object(&self, name: &str) -> Option<Com<IDispatch>> {
+        self.create_object(name)
     }
 }
 

@@ -16,7 +16,10 @@ const DESTINATION: &str = "dtsdestination";
 
 /// The objects that hold nothing of other rows. Destination cells start each row as NULL, since the
 /// host runs no instances side by side where a status or a flag keeps them.
-const ROW_OBJECTS: [&str; 3] = [SOURCE, DESTINATION, "dtserrorrecords"];
+const ROW_OBJECTS: [&str; 4] = [SOURCE, DESTINATION, "dtserrorrecords", "dtslookups"];
+
+/// The members of a lookup through which one row could learn of another.
+const LOOKUP_STATE: [&str; 3] = ["addtocache", "removefromcache", "lastrowcount"];
 
 /// The class `vbscript`.
 pub fn plugin_info() -> &'static DTSPluginInfo {
@@ -162,6 +165,7 @@ impl Engine for VbScript {
             status.to_long(self.row.environment.locale()).is_ok_and(dtspump_script::keeps_rows_independent)
         };
         facts.is_stateless()
+            && !LOOKUP_STATE.iter().any(|&member| facts.members.contains(member))
             && facts.host_objects.iter().all(|name| ROW_OBJECTS.contains(&name.as_str()))
             && self.script.constant_results(*entry).is_some_and(|statuses| statuses.iter().all(is_harmless))
     }

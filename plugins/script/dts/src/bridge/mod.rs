@@ -3,10 +3,10 @@
 mod exported;
 mod imported;
 
-use dtspump_automation::{Date, Error, Fault, Result, Text, Variant, with_stack_room};
-use dtspump_plugin::com::{self, Bstr, ComError, Contents};
+use dtspump_automation::{Date, Error, Fault, Locale, Result, Text, Variant, with_stack_room};
+use dtspump_plugin::com::{self, Bstr, Com, ComError, Contents, Invoke};
 use dtspump_plugin::sys::*;
-use dtspump_plugin::{DataType, Value, cell};
+use dtspump_plugin::{DataType, Lookup, Value, cell};
 
 use exported::Exported;
 use imported::Imported;
@@ -61,6 +61,28 @@ pub(crate) fn export(value: &Variant) -> Result<com::Variant> {
         _ => DataType::TEXT,
     };
     Ok(com::Variant::from_typed_value(value.to_value(data_type, &mut String::new())?, data_type))
+}
+
+/// A value for a statement's `?` mark, or an array of them. A column goes as its value.
+#[inline]
+pub(crate) fn export_parameter(value: &Variant, locale: &'static Locale) -> Result<com::Variant> {
+    let one = |value: &Variant| match &*value.resolved(locale)? {
+        date @ Variant::Date(_) => Ok(Lookup::key(date.to_value(DataType::TEXT, &mut String::new())?)),
+        other => export(other),
+    };
+    match value {
+        Variant::Array(array) => array.items().iter().map(one).collect::<Result<Vec<_>>>().map(Into::into),
+        _ => one(value),
+    }
+}
+
+/// Calls a method, or reads a property, of one of the host's objects.
+pub(crate) fn call(
+    object: &Com<IDispatch>,
+    member: &str,
+    arguments: &[com::Variant],
+) -> Result<com::Variant> {
+    object.member(member).and_then(|id| object.invoke(id, Invoke::Get, arguments)).map_err(script_error)
 }
 
 /// An item of a list, unless it is an array or would turn into text.

@@ -15,13 +15,13 @@ use super::tokens::{Kind, Tokens};
 const KEYWORDS: &str = "break case catch const continue default do else finally for if let new return switch throw try typeof var while";
 
 const GLOBALS: &str = "true false null undefined NaN Infinity Math String Number Boolean BigInt RegExp Error \
-    parseInt parseFloat isNaN isFinite escape unescape encodeURIComponent decodeURIComponent";
+    parseInt parseFloat isNaN isFinite escape unescape encodeURIComponent decodeURIComponent DTSLookups";
 
 const MEMBERS: &str = "length at charAt charCodeAt codePointAt concat endsWith includes indexOf join lastIndexOf \
     match normalize padEnd padStart repeat replace replaceAll search slice split startsWith substr substring \
     toLowerCase toUpperCase toString trim trimEnd trimStart fromCharCode test exec toFixed toPrecision isInteger \
     abs ceil exp floor log max min pow round sign sqrt trunc PI getFullYear getMonth getDate getDay getHours \
-    getMinutes getSeconds getMilliseconds getTime toISOString message description";
+    getMinutes getSeconds getMilliseconds getTime toISOString message description Execute getItem toArray";
 
 fn lists(list: &str, word: &str) -> bool {
     list.split(' ').any(|known| known == word)

@@ -64,6 +64,7 @@ impl Emitter<'_> {
                 }
                 (_, None, _) => Op::Fail(Fault::WrongArgumentCount.because("the property has no Get")),
                 (_, Some(object), ExpressionKind::Member(_, member)) => {
+                    this.script.facts.members.insert(member.key.to_string());
                     Op::Member { to, object, site: site(member, has_brackets).into(), arguments }
                 }
                 (_, Some(base), _) => {

@@ -14,6 +14,8 @@ pub struct Facts {
     pub cells: Vec<Cell>,
     /// The host's objects that it uses in any other way, in small letters.
     pub host_objects: BTreeSet<String>,
+    /// The names of the members that it uses, on whatever object, in small letters.
+    pub members: BTreeSet<String>,
     /// Whether it has `Eval`, `Execute` or `ExecuteGlobal`, with which it can do more than is listed.
     pub runs_text: bool,
     /// Whether it may have an effect of its own, or carry something from one call to another.

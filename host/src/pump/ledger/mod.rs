@@ -1,5 +1,7 @@
 //! Settles rows in source order: writes them, isolates those that are refused, commits batches and counts.
 
+mod checkpoints;
+
 use std::collections::VecDeque;
 use std::sync::Once;
 
@@ -8,8 +10,10 @@ use super::rejects::Rejects;
 use crate::connector::{Destination, Durability, Written};
 use crate::crash::Commit;
 use crate::error::Error;
+use crate::lookup::Links;
 use crate::observer::{LogLevel, LogLine, Observer};
 use crate::report::{Counts, RowError};
+use crate::restart::Keeper;
 use crate::rows::{Chunk, Encoded, Event, EventKind};
 
 #[derive(Clone, Copy)]
@@ -22,6 +26,11 @@ pub struct Limits {
 pub struct Ledger<'a> {
     pub destination: Box<dyn Destination>,
     pub rejects: Rejects<'a>,
+    /// `None` unless the destination is a database.
+    keeper: Option<Keeper>,
+    /// Whether PreSourceData is running again, in a resumed task.
+    is_repeating_header: bool,
+    links: &'a Links,
     observer: &'a dyn Observer,
     limits: Limits,
     pub counts: Counts,
@@ -48,6 +57,8 @@ impl<'a> Ledger<'a> {
     pub fn new(
         destination: Box<dyn Destination>,
         rejects: Rejects<'a>,
+        keeper: Option<Keeper>,
+        links: &'a Links,
         observer: &'a dyn Observer,
         limits: Limits,
     ) -> Self {
@@ -56,6 +67,9 @@ impl<'a> Ledger<'a> {
         Self {
             destination,
             rejects,
+            keeper,
+            is_repeating_header: false,
+            links,
             observer,
             limits,
             counts,
@@ -68,7 +82,9 @@ impl<'a> Ledger<'a> {
     }
 
     pub fn begin(&mut self) -> Result<(), Error> {
-        self.destination.begin()
+        self.begin_destination()?;
+        self.links.start_pumping();
+        Ok(())
     }
 
     /// The destination rows that would fill the open batch.
@@ -81,6 +97,7 @@ impl<'a> Ledger<'a> {
     /// Encoded rows of the source row after those are written as a part of it. If that part is refused, the
     /// reason is returned.
     pub fn settle(&mut self, work: &mut Work) -> Result<Option<RowError>, Error> {
+        self.links.check()?;
         let Work { chunk, output, encoded, .. } = work;
         let events = std::mem::take(&mut output.events).into();
         let mut left = Unsettled { chunk, next_row: output.rows.start, skipped: &output.skipped, events };
@@ -157,20 +174,35 @@ impl<'a> Ledger<'a> {
             self.destination.mark()?;
         }
         let rows = first..encoded.sources.len();
-        *self.part_rows.get_or_insert(0) += rows.len() as u64;
-        Ok(match self.destination.write(encoded, rows)? {
-            Written::All => None,
-            Written::Refused(error, _) => Some(error),
-        })
+        let before = *self.part_rows.get_or_insert(0);
+        let Written::Refused(error, _) = self.destination.write(encoded, rows.clone())? else {
+            self.part_rows = Some(before + rows.len() as u64);
+            return Ok(None);
+        };
+        // Now, so that what the failure phase writes through a lookup is kept.
+        self.undo_parts()?;
+        Ok(Some(error))
+    }
+
+    fn undo_parts(&mut self) -> Result<(), Error> {
+        let Some(rows) = self.part_rows.take() else { return Ok(()) };
+        if rows > 0 {
+            self.links.note_undone_row();
+        }
+        self.destination.release_mark(false)
     }
 
     /// Writes a header or footer row.
     pub fn write_extra(&mut self, encoded: &Encoded) -> Result<(), Error> {
+        if self.is_repeating_header {
+            return Ok(());
+        }
         if let Written::Refused(error, _) = self.destination.write(encoded, 0..1)? {
             return Err(Error::ExtraRow(error));
         }
         self.take(1);
-        self.commit_if_full()
+        // A checkpoint cannot say how far such a phase has come.
+        if self.keeps_checkpoints() { Ok(()) } else { self.commit_if_full() }
     }
 
     fn take(&mut self, rows: u64) {
@@ -183,7 +215,7 @@ impl<'a> Ledger<'a> {
 
     /// The row whose failure will go past `max_errors`, as far as is known before writing.
     fn fatal_row(&self, left: &Unsettled<'_>) -> Option<usize> {
-        let allowed = usize::try_from(self.limits.max_errors - self.counts.rows_failed).ok();
+        let allowed = usize::try_from(self.limits.max_errors.saturating_sub(self.counts.rows_failed)).ok();
         let mut failures = left.events.iter().filter(|event| matches!(event.kind, EventKind::Failed(_)));
         Some(failures.nth(allowed.filter(|&allowed| allowed < left.events.len())?)?.row as usize)
     }
@@ -222,6 +254,7 @@ impl<'a> Ledger<'a> {
         let skipped = left.skipped.partition_point(|&row| (row as usize) < end);
         self.counts.rows_skipped += skipped as u64;
         self.counts.rows_read += (end - left.next_row) as u64;
+        self.note_done(left.chunk, left.next_row..end);
         (left.skipped, left.next_row) = (&left.skipped[skipped..], end);
     }
 
@@ -238,9 +271,7 @@ impl<'a> Ledger<'a> {
     fn fail(&mut self, mut error: RowError, chunk: &Chunk, row: usize) -> Result<(), Error> {
         self.counts.rows_failed += 1;
         self.rejects.add(&mut error, chunk, row)?;
-        if self.part_rows.take().is_some() {
-            self.destination.release_mark(false)?;
-        }
+        self.undo_parts()?;
         if self.counts.rows_failed > self.limits.max_errors {
             return Err(Error::TooManyErrors { limit: self.limits.max_errors, last: error });
         }
@@ -248,15 +279,13 @@ impl<'a> Ledger<'a> {
         Ok(())
     }
 
-    fn commit_if_full(&mut self) -> Result<(), Error> {
+    pub fn commit_if_full(&mut self) -> Result<(), Error> {
         if self.room() > 0 {
             return Ok(());
         }
         let commit = Commit::begin();
         if self.destination.durability() == Durability::AtBatch {
-            // No commit may pass a failed row that is not yet safe in the rejects.
-            self.rejects.flush()?;
-            self.destination.commit_batch()?;
+            self.commit_with_checkpoint()?;
             self.counts.destination_rows = self.rows_taken;
         }
         self.counts.batches += 1;
@@ -274,7 +303,7 @@ impl<'a> Ledger<'a> {
         }
         self.rejects.flush()?;
         let commit = Commit::begin();
-        self.destination.finish()?;
+        self.finish_destination()?;
         self.destination.notices().iter().for_each(|notice| self.observer.notice(notice));
         self.counts.destination_rows = self.rows_taken;
         self.counts.batches += u64::from(self.batch_rows > 0);
@@ -286,6 +315,7 @@ impl<'a> Ledger<'a> {
     /// Undoes the open batch, and says whether it had any rows.
     pub fn abandon(&mut self) -> bool {
         self.destination.abandon();
+        self.links.stop_pumping();
         if let Err(error) = self.rejects.flush() {
             self.observer.notice(&error.to_string());
         }

@@ -1,0 +1,32 @@
+//! The objects that a transform can ask for through `IDTSObjectFactory`.
+
+mod connection;
+mod package;
+
+use dtspump_plugin::com::{Com, ComError};
+use dtspump_plugin::sys::{E_ABORT, E_FAIL, IDispatch};
+
+use super::Surroundings;
+use crate::error::Error;
+
+pub(super) fn create(name: &str, surroundings: &Surroundings) -> Option<Com<IDispatch>> {
+    let run = surroundings.run.clone()?;
+    // Either may write to a file that the task's lookups are reading.
+    surroundings.links.give_up_snapshots();
+    match name.to_ascii_lowercase().as_str() {
+        "dtspump.connection" => Some(Com::new(connection::Connection::new(run, surroundings))),
+        "dtspump.package" => Some(Com::new(package::LoadedPackage::new(run, surroundings.preview))),
+        _ => None,
+    }
+}
+
+fn failed(message: impl Into<String>) -> ComError {
+    ComError { code: E_FAIL, message: message.into() }
+}
+
+fn com_error(error: &Error) -> ComError {
+    ComError {
+        code: if matches!(error, Error::Cancelled) { E_ABORT } else { E_FAIL },
+        message: error.to_string(),
+    }
+}

@@ -1,0 +1,102 @@
+//! `DTSLookups`: the collection of a task's lookups.
+
+mod cache;
+mod lookup;
+
+use std::ptr;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use cache::Answers;
+use dtspump_plugin::Value;
+use dtspump_plugin::com::{Class, Com, ComError, Contents, Face, Variant, enter};
+use dtspump_plugin::sys::*;
+use lookup::LookupObject;
+
+use super::dispatch::{Call, Dispatch, Member, dispatch_vtable, mismatch};
+use super::hand_over;
+use super::news::Journal;
+use crate::lookup::Lookup;
+
+pub(super) struct Lookups {
+    items: Vec<(String, Com<IDTSDataPumpLookup>)>,
+    journal: Rc<Journal>,
+}
+
+impl Lookups {
+    pub fn new(all: &Arc<[Lookup]>, journal: Rc<Journal>) -> Self {
+        let item = |(index, lookup): (usize, &Lookup)| {
+            let object = LookupObject { answers: Answers::of(all, index), journal: journal.clone() };
+            (lookup.name.clone(), Com::new(object))
+        };
+        Self { items: all.iter().enumerate().map(item).collect(), journal }
+    }
+
+    /// By its name, in any letter case, or by its position from 1.
+    fn item(&self, key: Option<&Variant>) -> Result<Com<IDTSDataPumpLookup>, ComError> {
+        let (found, asked) = match key.map(Variant::contents) {
+            Some(Ok(Contents::Text(name))) => {
+                let name = name.to_string();
+                (self.items.iter().find(|(known, _)| known.to_lowercase() == name.to_lowercase()), name)
+            }
+            Some(Ok(Contents::Value(Value::Int(place)))) => {
+                (self.items.get((place as usize).wrapping_sub(1)), place.to_string())
+            }
+            _ => return Err(mismatch("a lookup is picked by its name, or by its position from 1")),
+        };
+        found.map(|(_, lookup)| lookup.clone()).ok_or_else(|| {
+            let names: Vec<_> = self.items.iter().map(|(name, _)| format!("`{name}`")).collect();
+            let known = if names.is_empty() { "none".to_owned() } else { names.join(", ") };
+            ComError {
+                code: DISP_E_BADINDEX,
+                message: format!("there is no lookup `{asked}`: this task has {known}"),
+            }
+        })
+    }
+}
+
+// SAFETY: the one face is made for this type, and its interface extends IDispatch.
+unsafe impl Class for Lookups {
+    const FACES: &[Face] = &[Face::new(
+        &dispatch_vtable!(IDTSDataPumpLookupsVtbl for Lookups { Item: item, Get_NewEnum: new_enum, GetCount: count }),
+        &[IID_IDTSDataPumpLookups, IID_IDispatch],
+    )];
+}
+
+impl Dispatch for Lookups {
+    const MEMBERS: &[Member] = &[Member::new("Item", 1, 1), Member::new("Count", 0, 0)];
+
+    fn invoke(&self, member: &str, call: Call<'_>) -> Result<Variant, ComError> {
+        Ok(match member {
+            "Item" => self.item(call.argument(0))?.query::<IDispatch>().expect("it is an IDispatch").into(),
+            _ => Variant::from_value(Value::Int(self.items.len() as i64)),
+        })
+    }
+}
+
+unsafe extern "C" fn item(
+    this: *mut IDTSDataPumpLookups,
+    key: VARIANT,
+    out: *mut *mut IDTSDataPumpLookup,
+) -> HRESULT {
+    // SAFETY: this is a slot of the first face, and the caller keeps to the header.
+    unsafe {
+        hand_over(out, ptr::null_mut);
+        enter::<Lookups, 0>(this, |lookups| match lookups.item(Some(Variant::borrow(&key))) {
+            Ok(lookup) => hand_over(out, || lookup.into_raw()),
+            Err(error) => lookups.journal.report(error),
+        })
+    }
+}
+
+/// The ABI has no interface for an enumerator. `GetCount` and `Item` list the lookups.
+unsafe extern "C" fn new_enum(_: *mut IDTSDataPumpLookups, out: *mut *mut IUnknown) -> HRESULT {
+    // SAFETY: the caller keeps to the header.
+    unsafe { hand_over(out, ptr::null_mut) };
+    E_NOTIMPL
+}
+
+unsafe extern "C" fn count(this: *mut IDTSDataPumpLookups, out: *mut LONG) -> HRESULT {
+    // SAFETY: this is a slot of the first face, and the caller keeps to the header.
+    unsafe { enter::<Lookups, 0>(this, |lookups| hand_over(out, || lookups.items.len() as LONG)) }
+}

@@ -1,0 +1,175 @@
+//! Going on after a task has stopped: from its checkpoint, from its first row, or with its rejects.
+
+mod checkpoint;
+mod keeper;
+mod retry;
+mod source_hash;
+mod store;
+
+use std::fs;
+use std::path::PathBuf;
+
+pub use checkpoint::{Carry, Checkpoint, Extent, Saved, SavedRejects};
+pub use keeper::Keeper;
+pub use retry::Retry;
+pub use source_hash::{SourceHash, hash_rows};
+pub use store::TABLE as CHECKPOINT_TABLE;
+use store::{Store, Stored};
+
+use crate::connector::database::{IfMissing, Parameters, SharedSession, connect};
+use crate::error::Error;
+use crate::package::{Located, Location, Mode, Package, PackageError, ResolvedTask};
+use crate::run::RunOptions;
+use crate::variables::Variables;
+
+/// Where a run starts.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Start {
+    /// At the beginning. It stops if a task has a checkpoint for the same source.
+    #[default]
+    Fresh,
+    /// At the first task that has a checkpoint, after its last committed batch.
+    Resume,
+    /// At the beginning, and checkpoints are discarded.
+    Restart,
+    /// With this file of mended rejects as the source of the task that made it.
+    Retry(PathBuf),
+}
+
+/// The checkpoint from which a task goes on.
+pub struct Stopped {
+    id: String,
+    turn: String,
+    checkpoint: Checkpoint,
+}
+
+/// A package's checkpoints, as they are found before a task has opened anything.
+pub struct Checkpoints<'a> {
+    pub package: &'a Package,
+    pub options: &'a RunOptions,
+    pub variables: &'a Variables,
+}
+
+impl Checkpoints<'_> {
+    /// Drops the tasks that a resumed run passes over. Any other run deals now with the checkpoints of its
+    /// later tasks, before the first one writes.
+    pub fn choose_tasks(&self, tasks: &mut Vec<(usize, String)>) -> Result<(), Error> {
+        if self.options.start == Start::Resume {
+            for (position, (index, name)) in tasks.iter().enumerate() {
+                if self.find(*index, name)?.is_some() {
+                    tasks.drain(..position);
+                    return Ok(());
+                }
+            }
+            self.options.observer.notice("there is no checkpoint, so the run starts at the beginning");
+            return Ok(());
+        }
+        for (index, name) in
+            tasks.iter().skip(1).filter(|(index, _)| self.package.tasks[*index].batch_size > 0)
+        {
+            // An earlier task may be yet to make the database. If not, the task itself will say what is wrong.
+            let Ok(Some((mut store, all))) = self.list(*index, name) else { continue };
+            let spec = &self.package.tasks[*index];
+            let is_settled = spec.source.parameters.is_none();
+            let id = self.id_of(*index, &store).filter(|_| is_settled);
+            for old in all.iter().filter(|old| id.as_ref().is_none_or(|id| *id == old.id)) {
+                if self.options.start != Start::Restart {
+                    return Err(unfinished(name, old).into());
+                }
+                store.transact(|store| store.discard(&old.id).and_then(|()| store.tidy()))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Resolves a task. If it is being resumed, that is with the variables that it started with, and
+    /// with a mode that empties nothing.
+    pub fn resolve(&self, index: usize, name: &str) -> Result<(ResolvedTask, Option<Stopped>), Error> {
+        let found = if self.options.start == Start::Resume { self.find(index, name)? } else { None };
+        let Some(found) = found else { return Ok((self.package.resolve(index, self.variables)?, None)) };
+        let checkpoint = found.read(name)?;
+        checkpoint.variables_at_start.restore(self.variables, &changed_settings(&checkpoint, self.options));
+        let mut task = self.package.resolve(index, self.variables)?;
+        if checkpoint.has_begun() {
+            if task.source == task.destination
+                && task.spec.source.end.table == task.spec.destination.end.table
+            {
+                let message = "a table that is copied onto itself cannot be resumed: its rows have changed";
+                return Err(task.source.error(message).help("put the table right, and use --restart").into());
+            }
+            keep_rows(&mut task.spec.destination.value.mode);
+            self.options.observer.notice(&format!("resuming after source row {}", checkpoint.last_row));
+        }
+        Ok((task, Some(Stopped { id: found.id, turn: found.turn, checkpoint })))
+    }
+
+    fn list(&self, index: usize, name: &str) -> Result<Option<(Store, Vec<Stored>)>, Error> {
+        let end = &self.package.tasks[index].destination.end;
+        let place =
+            end.connection.as_ref().and_then(|it| self.package.connection_location(it, self.variables).ok());
+        let (Some(place), Some(table)) = (place, &end.table) else { return Ok(None) };
+        let session = SharedSession::new(connect(&place, IfMissing::Create, &self.options.cancel)?);
+        let store = Store::open(session, &place, name, table)?;
+        let all = store.list(true)?;
+        Ok(Some((store, all)))
+    }
+
+    /// `None` if the task's source waits for a variable.
+    fn id_of(&self, index: usize, store: &Store) -> Option<String> {
+        let task = self.package.resolve(index, self.variables).ok()?;
+        Some(store.id_for(&source_identity(&task, self.variables)))
+    }
+
+    /// The task's checkpoint for this source or else its only one, since a mended source may have a new name.
+    fn find(&self, index: usize, name: &str) -> Result<Option<Stored>, Error> {
+        let Some((store, mut all)) = self.list(index, name)? else { return Ok(None) };
+        if all.len() <= 1 {
+            return Ok(all.pop());
+        }
+        let (id, count) = (self.id_of(index, &store), all.len());
+        let several = || {
+            PackageError::new(format!("task {name} has {count} checkpoints, and none is for this source"))
+                .help("give the source and the variables of the run that is to go on")
+        };
+        Ok(Some(all.into_iter().find(|it| Some(&it.id) == id.as_ref()).ok_or_else(several)?))
+    }
+}
+
+/// Turns a mode that empties the destination into one that does not.
+fn keep_rows(mode: &mut Option<Located<Mode>>) {
+    if matches!(mode.as_deref(), None | Some(Mode::Truncate | Mode::Replace)) {
+        *mode = Some(Mode::Append.into());
+    }
+}
+
+/// Text that differs between sources. It has no password.
+fn source_identity(task: &ResolvedTask, variables: &Variables) -> String {
+    let place = match &*task.source {
+        Location::File(path, _) | Location::Sqlite(path) => {
+            let whole = fs::canonicalize(path).or_else(|_| std::path::absolute(path));
+            whole.as_ref().unwrap_or(path).display().to_string()
+        }
+        Location::Postgres(connection) | Location::Odbc(connection) => connection.to_string(),
+        _ => "-".to_owned(),
+    };
+    let spec = &task.spec.source;
+    let rows = spec.query.as_ref().or(spec.end.table.as_ref()).map_or("", |text| text.as_str());
+    let parameters = Parameters::of(spec.parameters.as_ref(), variables).unwrap_or_default();
+    let values: Vec<_> = parameters.values().into_iter().map(|value| Saved::from(&value.into())).collect();
+    format!("{place}\0{rows}\0{}", serde_json::to_string(&values).expect("it has no maps"))
+}
+
+/// The variables to which `--set` now gives other values than it gave the stopped run.
+fn changed_settings<'a>(checkpoint: &Checkpoint, options: &'a RunOptions) -> Vec<&'a str> {
+    let changed = options.variables.iter().filter(|(name, text)| checkpoint.settings.get(name) != Some(text));
+    changed.map(|(name, _)| name.as_str()).collect()
+}
+
+fn unfinished(task: &str, old: &Stored) -> PackageError {
+    let rows = old.read(task).map(|it| format!(", with {} rows committed", it.counts.destination_rows));
+    PackageError::new(format!(
+        "task {task} is still running, or was left unfinished{}",
+        rows.unwrap_or_default()
+    ))
+    .help("--resume goes on from its last batch; --restart starts from the first row, and takes no row back")
+}

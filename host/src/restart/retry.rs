@@ -1,0 +1,150 @@
+//! Runs a task on its mended rejects, by making them the source in a copy of its package.
+
+use std::fs;
+use std::path::{self, Path, PathBuf};
+
+use dtspump_plugin::{ColumnType, DataType};
+
+use super::keep_rows;
+use crate::connector::{self, Context};
+use crate::error::Error;
+use crate::package::{
+    EndSpec, FileFormat, Format, Location, Package, PackageError, ResolvedTask, Separator, SourceSpec, Types,
+    literal_path,
+};
+use crate::pump::{aside_path, default_rejects_prefix, reasons_path, set_rejects_aside};
+use crate::report::TaskReport;
+use crate::run::RunOptions;
+use crate::staged_file::is_same_file;
+use crate::variables::Variables;
+
+pub struct Retry {
+    /// It has the one task.
+    pub package: Package,
+    /// The task's `rejects`, if that is the file being read. New rejects take its place only on success.
+    own_rejects: Option<PathBuf>,
+}
+
+fn whole(path: &Path) -> Result<PathBuf, Error> {
+    Ok(literal_path(&path::absolute(path).map_err(Error::file("find", path.display()))?))
+}
+
+impl Retry {
+    pub fn new(
+        package: &Package,
+        file: &Path,
+        options: &RunOptions,
+        variables: &Variables,
+    ) -> Result<Self, Error> {
+        if !file.is_file() {
+            return Err(PackageError::new(format!("there is no file {} to retry", file.display())).into());
+        } else if file.as_os_str().as_encoded_bytes().ends_with(b".errors.jsonl") {
+            let message = format!("{} has the reasons, not the rows", file.display());
+            return Err(PackageError::new(message).help("leave off `.errors.jsonl`").into());
+        }
+        let index = choose_task(package, file, options, variables)?;
+        let task = package.resolve(index, variables)?;
+        let mut spec = package.tasks[index].clone();
+        let source = &mut spec.value.source.value;
+        let format = match *task.source {
+            Location::File(_, format) | Location::Standard(format) if format.is_text() => {
+                (source.skip, source.skip_footer) =
+                    (Some(0.into()).filter(|_| format != Format::JsonLines), None);
+                format
+            }
+            _ => {
+                let types = types_of(&task, options, variables);
+                let end = EndSpec { types, ..EndSpec::default() };
+                *source = SourceSpec { end, select: source.select.take(), ..SourceSpec::default() };
+                (source.text.delimiter, source.skip) =
+                    (Some(",".parse::<Separator>()?.into()), Some(0.into()));
+                Format::Csv
+            }
+        };
+        (source.end.file, source.end.format) =
+            (Some(whole(file)?.into()), Some(FileFormat::from(format).into()));
+
+        let own_rejects =
+            task.spec.rejects.map(|named| named.value).filter(|named| is_same_file(named, file));
+        if let Some(own) = &own_rejects {
+            spec.value.rejects = Some(whole(&aside_path(own))?.into());
+        }
+        spec.value.name = Some(task.name.into());
+        // All or nothing, so that a retry that fails can simply be run again.
+        (spec.value.first_row, spec.value.last_row, spec.value.batch_size) = (0.into(), 0.into(), 0);
+        if spec.queries.is_empty() {
+            keep_rows(&mut spec.value.destination.value.mode);
+        }
+        Ok(Self { package: Package { tasks: vec![spec], ..package.clone() }, own_rejects })
+    }
+
+    /// After success, leaves under the task's `rejects` only the rows that have failed again.
+    pub fn finish(&self, report: &mut TaskReport, options: &RunOptions) {
+        let Some(own) = self.own_rejects.as_ref().filter(|_| report.error.is_none()) else { return };
+        let moved = set_rejects_aside(own, &*options.observer).and_then(|()| {
+            for (new, place) in [(&mut report.rejects, own.clone()), (&mut report.reasons, reasons_path(own))]
+            {
+                if let Some(new) = new {
+                    fs::rename(&new, &place)?;
+                    *new = place;
+                }
+            }
+            Ok(())
+        });
+        if let Err(cause) = moved {
+            options
+                .observer
+                .notice(&format!("{} has been loaded, and cannot be set aside: {cause}", own.display()));
+        }
+    }
+}
+
+/// The task that `--task` names, or the only one, or the one that calls its rejects so.
+fn choose_task(
+    package: &Package,
+    file: &Path,
+    options: &RunOptions,
+    variables: &Variables,
+) -> Result<usize, PackageError> {
+    let mut tasks = package.select_tasks(options.task.as_deref())?;
+    tasks.retain(|&index| package.tasks[index].sql.is_none());
+    if tasks.len() > 1 {
+        let name = file.file_name().unwrap_or_default().to_string_lossy();
+        let has_made_it = |task: ResolvedTask| match &task.spec.rejects {
+            Some(named) => is_same_file(named, file),
+            None => name.starts_with(&default_rejects_prefix(&task.name)),
+        };
+        tasks.retain(|&index| package.resolve(index, variables).is_ok_and(has_made_it));
+    }
+    match tasks[..] {
+        [only] => Ok(only),
+        _ => Err(PackageError::new(format!(
+            "it is not clear which task rejected the rows in {}",
+            file.display()
+        ))
+        .help("name it with --task")),
+    }
+}
+
+/// The rejects of a typed source are text. Its transforms and its destination must see the types again.
+fn types_of(task: &ResolvedTask, options: &RunOptions, variables: &Variables) -> Types {
+    let (spec, mut types) = (&task.spec.source, task.spec.source.end.types.clone());
+    let context =
+        Context { task, variables, observer: &(), cancel: &options.cancel, threads: 1, look_ahead: None };
+    let columns = connector::open_source(&context).map(|source| source.columns).unwrap_or_else(|error| {
+        let cause = if let Error::Package(error) = error { error.message } else { error.to_string() };
+        options
+            .observer
+            .notice(&format!("the rejects are read as text, since the source's types are unknown: {cause}"));
+        Vec::new()
+    });
+    for (end, _) in columns.iter().filter(|(end, _)| !matches!(end.column.data_type, DataType::Text { .. })) {
+        let is_it = |name: &String| name.eq_ignore_ascii_case(end.name());
+        let is_selected = spec.select.as_ref().is_none_or(|names| names.iter().any(|name| is_it(name)));
+        if is_selected && !spec.end.types.keys().any(|name| is_it(name)) {
+            let column_type = ColumnType { data_type: end.column.data_type, nullable: true };
+            types.insert(end.name().to_owned().into(), column_type.into());
+        }
+    }
+    types
+}

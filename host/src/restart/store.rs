@@ -1,0 +1,200 @@
+//! The table of checkpoints, which lies beside the destination's table.
+
+use std::hash::{BuildHasher, RandomState};
+
+use dtspump_plugin::{DataType, Value};
+use xxhash_rust::xxh3::xxh3_128;
+
+use super::Checkpoint;
+use crate::connector::database::{Failure, Outcome, Session, SharedSession, TableName, WholeResult};
+use crate::error::Error;
+use crate::package::{Located, Location, PackageError};
+use crate::rows::{Cells, EndColumn};
+
+pub const TABLE: &str = "_dtspump_checkpoint";
+
+/// A name of fixed length for any text.
+pub fn digest(text: &str) -> String {
+    format!("{:032x}", xxh3_128(text.as_bytes()))
+}
+
+/// One row of the table.
+#[derive(Clone)]
+pub struct Stored {
+    /// Stands for the task, its table and its source.
+    pub id: String,
+    /// It changes with each write, which must name the one before. So only one run can go on from it.
+    pub turn: String,
+    pub state: String,
+}
+
+/// The checkpoints of one task.
+pub struct Store {
+    session: SharedSession,
+    /// The table of checkpoints, ready for SQL.
+    table: String,
+    exists: bool,
+    is_sqlite: bool,
+    task: String,
+    /// Stands for the destination's table.
+    target: String,
+}
+
+impl Store {
+    pub fn open(
+        session: SharedSession,
+        place: &Location,
+        task: &str,
+        table: &Located<String>,
+    ) -> Result<Self, Error> {
+        let is_sqlite = matches!(place, Location::Sqlite(_));
+        let mut name = TableName::parse(table)?;
+        let (target, _) = session.lock().find_table(&name)?;
+        let target = digest(&if is_sqlite { target.to_ascii_lowercase() } else { target });
+        if let Some(last) = name.value.parts.last_mut() {
+            (last.text, last.is_quoted) = (TABLE.into(), true);
+        }
+        let (table, found) = session.lock().find_table(&name)?;
+        Ok(Self { session, table, exists: found.is_some(), is_sqlite, task: task.to_owned(), target })
+    }
+
+    pub fn id_for(&self, source: &str) -> String {
+        digest(&format!("{}\0{}\0{source}", self.task, self.target))
+    }
+
+    fn run(&self, sql: &str, values: &[&str]) -> Outcome<u64> {
+        let values: Vec<_> = values.iter().map(|text| Value::Text(text)).collect();
+        self.session.lock().run(&sql.replace("{table}", &self.table), &values, &mut Cells::default())
+    }
+
+    fn explain(&self, failure: Failure) -> Error {
+        let failure = match failure {
+            Failure::Refused(it) => Failure::refused(format!(
+                "cannot keep the checkpoint in {}: {}; with `batch_size = 0` none is needed",
+                self.table, it.message
+            )),
+            fatal => fatal,
+        };
+        failure.in_database(self.session.lock().name())
+    }
+
+    /// Those of this task and table, whatever their source. One who may not read the table has none.
+    pub fn list(&self, must_read: bool) -> Result<Vec<Stored>, Error> {
+        if !self.exists {
+            return Ok(Vec::new());
+        }
+        let sql = format!("SELECT id, turn, state, task FROM {} WHERE target = ?", self.table);
+        let mut found = WholeResult::default();
+        let ran = self.session.lock().run(&sql, &[Value::Text(&self.target)], &mut found);
+        match ran {
+            Err(Failure::Refused(_)) if !must_read => return Ok(Vec::new()),
+            ran => ran.map_err(|failure| self.explain(failure))?,
+        };
+        let text = |row, column| match found.cells.get(row, column) {
+            Value::Text(text) => text.to_owned(),
+            _ => String::new(),
+        };
+        let own = (0..found.len).filter(|&row| text(row, 3) == self.task);
+        Ok(own.map(|row| Stored { id: text(row, 0), turn: text(row, 1), state: text(row, 2) }).collect())
+    }
+
+    /// Whether the table comes and goes with the load's own transactions. On a server that would hold up
+    /// other loads, or commit.
+    pub fn is_transient(&self) -> bool {
+        self.is_sqlite
+    }
+
+    pub fn create(&mut self) -> Result<(), Error> {
+        if self.exists && !self.is_sqlite {
+            return Ok(());
+        }
+        let [short, long] = [Some(32), None]
+            .map(|width| self.session.lock().declare(&EndColumn::new("", DataType::Text { width })));
+        let unless_there = if self.is_sqlite { "IF NOT EXISTS " } else { "" };
+        let sql = format!(
+            "CREATE TABLE {unless_there}{{table}} (id {short} NOT NULL PRIMARY KEY, task {long}, target {short}, \
+             turn {short}, state {long})"
+        );
+        if let Err(failure) = self.run(&sql, &[]) {
+            // Another load may have made it since we looked.
+            self.run("SELECT id FROM {table}", &[]).map_err(|_| self.explain(failure))?;
+        }
+        self.exists = true;
+        Ok(())
+    }
+
+    /// Does `work` in a transaction of its own.
+    pub fn transact<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T, Error>) -> Result<T, Error> {
+        let session = self.session.clone();
+        let with = |step: fn(&mut dyn Session) -> Result<(), Error>| step(&mut **session.lock());
+        with(|session| session.begin())?;
+        let done = work(self).and_then(|value| with(|session| session.commit()).map(|()| value));
+        done.inspect_err(|_| session.lock().roll_back())
+    }
+
+    /// Writes a checkpoint in place of the one with turn `last`, or as a new one, and gives its own turn.
+    pub fn write(&self, id: &str, last: Option<&str>, checkpoint: &Checkpoint) -> Result<String, Error> {
+        let (turn, state) = (format!("{:016x}", RandomState::new().hash_one(last)), checkpoint.to_text());
+        let changed = match last {
+            Some(last) => self.run(
+                "UPDATE {table} SET turn = ?, state = ? WHERE id = ? AND turn = ?",
+                &[&turn, &state, id, last],
+            ),
+            None => {
+                let sql = "INSERT INTO {table} (id, task, target, turn, state) VALUES (?, ?, ?, ?, ?)";
+                self.run(sql, &[id, &self.task, &self.target, &turn, &state]).or_else(|failure| {
+                    let is_taken = self.list(false)?.iter().any(|other| other.id == id);
+                    if is_taken { Ok(0) } else { Err(failure) }
+                })
+            }
+        };
+        self.expect_one(changed).map(|()| turn)
+    }
+
+    fn expect_one(&self, changed: Outcome<u64>) -> Result<(), Error> {
+        match changed.map_err(|failure| self.explain(failure))? {
+            1 => Ok(()),
+            _ => Err(Error::Overtaken),
+        }
+    }
+
+    /// Removes the checkpoint that this run wrote last.
+    pub fn end(&self, id: &str, turn: &str) -> Result<(), Error> {
+        self.expect_one(self.run("DELETE FROM {table} WHERE id = ? AND turn = ?", &[id, turn]))
+    }
+
+    pub fn discard(&self, id: &str) -> Result<(), Error> {
+        self.run("DELETE FROM {table} WHERE id = ?", &[id]).map(drop).map_err(|failure| self.explain(failure))
+    }
+
+    /// Removes the other checkpoints of the destination's table, whose rows have just gone.
+    pub fn discard_others(&self, id: &str) -> Result<(), Error> {
+        if !self.exists {
+            return Ok(());
+        }
+        match self.run("DELETE FROM {table} WHERE target = ? AND id <> ?", &[&self.target, id]) {
+            Err(Failure::Fatal(error)) => Err(error),
+            // The table is another user's, or has gone.
+            Ok(_) | Err(Failure::Refused(_)) => Ok(()),
+        }
+    }
+
+    /// Leaves a SQLite database with no table of ours, if no other checkpoint needs it.
+    pub fn tidy(&self) -> Result<(), Error> {
+        let (mut session, mut left) = (self.session.lock(), WholeResult::default());
+        let sql = format!("SELECT id FROM {}", self.table);
+        if self.exists && self.is_sqlite && session.run(&sql, &[], &mut left).is_ok() && left.len == 0 {
+            session.command(&format!("DROP TABLE {}", self.table))?;
+        }
+        Ok(())
+    }
+}
+
+impl Stored {
+    pub fn read(&self, task: &str) -> Result<Checkpoint, PackageError> {
+        Checkpoint::from_text(&self.state).map_err(|cause| {
+            PackageError::new(format!("the checkpoint of task {task} cannot be used: {cause}"))
+                .help("--restart discards it, and starts from the first row")
+        })
+    }
+}

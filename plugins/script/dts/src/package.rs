@@ -1,0 +1,63 @@
+//! `DTS.Package`, on the host's `DTSPump.Package`.
+
+use std::cell::Cell;
+
+use dtspump_automation::{Arguments, Fault, MemberId, Object, Result, Variant, members};
+use dtspump_plugin::com::Com;
+use dtspump_plugin::sys::IDispatch;
+
+use crate::bridge::call;
+use crate::columns::read_only;
+use crate::variables::Variables;
+
+pub(crate) struct Package {
+    object: Com<IDispatch>,
+    /// Scripts set it as a habit. A package that fails always raises an error.
+    fails_on_error: Cell<bool>,
+}
+
+members!(Member { LoadFromStorageFile, GlobalVariables, Execute, FailOnError, UnInitialize });
+
+impl Package {
+    pub fn new(object: Com<IDispatch>) -> Self {
+        Self { object, fails_on_error: Cell::new(true) }
+    }
+
+    fn variables(&self) -> Result<Variables> {
+        Ok(Variables::new(call(&self.object, "Variables", &[])?.query().ok_or(Fault::NoAutomation)?))
+    }
+}
+
+impl Object for Package {
+    fn type_name(&self) -> &str {
+        "Package"
+    }
+
+    fn member(&self, name: &str) -> Option<MemberId> {
+        Member::find(name)
+    }
+
+    fn get(&self, member: MemberId, arguments: Arguments<'_>) -> Result<Variant> {
+        match Member::of(member)? {
+            Member::LoadFromStorageFile => {
+                let path = arguments.text(0)?.to_str_lossy().replace('\\', "/");
+                call(&self.object, "Load", &[path.as_str().into()])?;
+            }
+            Member::Execute => drop(call(&self.object, "Execute", &[])?),
+            Member::GlobalVariables => return arguments.index_into(Variant::object(self.variables()?)),
+            Member::FailOnError => return Ok(self.fails_on_error.get().into()),
+            Member::UnInitialize => {}
+        }
+        Ok(Variant::Empty)
+    }
+
+    fn put(&self, member: MemberId, arguments: Arguments<'_>, value: Variant) -> Result<()> {
+        match Member::of(member)? {
+            Member::GlobalVariables => self.variables()?.put(MemberId::DEFAULT, arguments, value),
+            Member::FailOnError => {
+                value.to_bool(arguments.locale).map(|fails| self.fails_on_error.set(fails))
+            }
+            other => Err(read_only(&format!("{other:?}"))),
+        }
+    }
+}

@@ -1,0 +1,187 @@
+//! Checkpoints, `--resume`, `--restart` and `--retry`.
+
+use std::io::Write;
+use std::process::Stdio;
+
+use crate::support::{Folder, Outcome, wait_until};
+
+const IDS: &str = "SELECT group_concat(id, '') FROM t";
+
+/// A source with one digit to a row, for a table of integers.
+fn digits(ids: &str) -> Folder {
+    let folder = Folder::new();
+    folder.sql("out.db", "CREATE TABLE t (id INTEGER)");
+    set_digits(&folder, ids);
+    folder
+}
+
+fn set_digits(folder: &Folder, ids: &str) {
+    folder.write("in.csv", ids.chars().fold("id\n".to_owned(), |text, id| format!("{text}{id}\n")));
+}
+
+fn again(folder: &Folder, arguments: &[&str]) -> Outcome {
+    folder.dtspump(&[&["run", "job.toml", "--json"], arguments].concat())
+}
+
+#[test]
+fn a_mended_row_goes_on_and_an_edited_one_refuses() {
+    for mode in ["append", "truncate", "replace"] {
+        let folder = digits("12345x7");
+        let keys = format!("batch_size = 2\ndestination.mode = '{mode}'\nsource.types.id = 'int32'");
+        folder.load(&keys).exits(1).says(&["committed before the stop: 4 rows", "--resume"]);
+        again(&folder, &[]).exits(2).says(&["4 rows committed", "--resume", "--restart"]);
+        for edited in ["1934567", "123"] {
+            set_digits(&folder, edited);
+            again(&folder, &["--resume"]).exits(2).says(&["the first 4 rows", "--restart"]);
+        }
+        set_digits(&folder, "1234567");
+        again(&folder, &["--resume"]).exits(0).counts([7, 7, 0, 0]);
+        assert_eq!(folder.query("out.db", IDS), ["1234567"]);
+        assert_eq!(folder.query("out.db", "SELECT name FROM sqlite_schema"), ["t"]);
+    }
+}
+
+#[test]
+fn a_checkpoint_goes_with_a_restart_or_with_its_rows() {
+    let folder = digits("12x");
+    let copy = |more: &[&str]| folder.dtspump(&[&["copy", "in.csv", "out.db", "--into=t"], more].concat());
+    copy(&["--batch-size=1"]).exits(1);
+    set_digits(&folder, "78");
+    copy(&[]).exits(2);
+    copy(&["--restart"]).exits(0);
+    assert_eq!(folder.query("out.db", IDS), ["1278"]);
+
+    set_digits(&folder, "12x");
+    copy(&["--batch-size=1"]).exits(1);
+    folder
+        .write("other.csv", "id\n9\n")
+        .dtspump(&["copy", "other.csv", "out.db", "--into=t", "--mode=truncate"])
+        .exits(0);
+    set_digits(&folder, "123");
+    copy(&["--resume"]).exits(0).says(&["no checkpoint"]);
+    assert_eq!(folder.query("out.db", IDS), ["9123"]);
+}
+
+#[test]
+fn each_reject_appears_once() {
+    for rejects in ["rejects = 'r.rejects-a.csv'", ""] {
+        let folder = digits("1a23b4c5d6");
+        folder.load(&format!("batch_size = 3\nmax_errors = 2\n{rejects}")).exits(1);
+        folder.write("job.toml", folder.read("job.toml").replace("max_errors = 2", "max_errors = 9"));
+        again(&folder, &["--resume"]).exits(0).counts([10, 6, 0, 4]);
+        let files: Vec<_> = folder.files().into_iter().filter(|name| name.contains("rejects")).collect();
+        assert_eq!((files.len(), folder.read(&files[0])), (2, "id\na\nb\nc\nd\n".to_owned()));
+        assert_eq!(folder.read(&files[1]).lines().count(), 4);
+    }
+}
+
+#[test]
+fn rejects_that_were_edited_are_not_cut() {
+    let folder = digits("a12b");
+    folder.load("batch_size = 2\nmax_errors = 1\nrejects = 'r.csv'").exits(1);
+    folder.write("r.csv", "id\n8\n9\n");
+    set_digits(&folder, "a123");
+    again(&folder, &["--resume"]).exits(0).says(&["has changed"]);
+    assert!(folder.files().iter().any(|name| name.starts_with("r.2") && folder.read(name) == "id\n8\n9\n"));
+}
+
+/// Written by the first release, for the rows 1 and 2. Never change it.
+const VERSION_1: &str = r#"{"version":1,"counts":{"rows_read":2,"rows_written":2,"rows_skipped":0,"rows_failed":0,
+"rows_recovered":0,"destination_rows":2,"batches":1},"last_row":2,"source_hash":9039936593031853564,"settings":{},
+"variables_at_start":[],"variables":[["Sum",{"value":["money","1.5000"]}],["List",{"array":["null","empty"]}]],
+"rejects":{"name":null,"rows":{"length":0,"hash":0},"reasons":{"length":0,"hash":0}},
+"carry":{"cells":[],"wants_no_more":false}}"#;
+
+#[test]
+fn a_version_1_checkpoint_stays_readable() {
+    let folder = digits("123");
+    folder.sql(
+        "out.db",
+        &format!(
+            "CREATE TABLE _dtspump_checkpoint (id TEXT PRIMARY KEY, task TEXT, target TEXT, turn TEXT, state TEXT);
+             INSERT INTO _dtspump_checkpoint VALUES ('1', 't', '4533254ba19f13a99267952d66a2e921', '2', '{VERSION_1}')"
+        ),
+    );
+    folder.write("job.toml", "connections.db = 'out.db'\n[[task]]\nsource.file = 'in.csv'\ndestination = { connection = 'db', table = 't' }");
+    let outcome = again(&folder, &["--resume"]).exits(0).counts([3, 3, 0, 0]);
+    assert_eq!(outcome.report()["variables"], serde_json::json!({"Sum": "1.5000", "List": [null, null]}));
+    assert_eq!(folder.query("out.db", IDS), ["3"]);
+}
+
+#[test]
+fn a_later_task_resumes_with_its_variables_and_no_secret() {
+    let folder = digits("12x");
+    folder.write("first.csv", "id\n9\n");
+    folder.write("a.vbs", "Function Main()\nDTSGlobalVariables(\"File\") = \"in.csv\"\nDTSDestination(1) = DTSSource(1)\nMain = 1\nEnd Function");
+    let into = "destination = { connection = 'db', table = 't' }";
+    let package = format!(
+        "connections.db = 'out.db'\nvariables.Key = {{ value = '', secret = true }}\n\
+         [[task]]\nname = 'first'\nsource.file = 'first.csv'\n{into}\ntransform = [{{ plugin = 'a.vbs' }}]\n\
+         [[task]]\nname = 'second'\nsource.file = '${{File}}'\n{into}\nbatch_size = 5"
+    );
+    folder.run_with(&package, &["--set", "Key=hunter2"]).exits(1).says(&["--resume"]);
+    let state = folder.query("out.db", "SELECT * FROM _dtspump_checkpoint").concat();
+    assert!(state.contains("in.csv") && !state.contains("hunter2"), "{state}");
+    again(&folder, &[]).exits(2).says(&["task second"]);
+    set_digits(&folder, "123");
+    again(&folder, &["--resume"]).exits(0);
+    assert_eq!(folder.query("out.db", IDS), ["9123"]);
+}
+
+#[test]
+fn two_runs_cannot_both_advance() {
+    let folder = digits("");
+    let copy = || folder.command(&["copy", "-", "out.db", "--into=t", "--batch-size=1000", "--resume"]);
+    let rows = |count| format!("id\n{}", "000000000000000000000000000000000000000000000007\n".repeat(count));
+    let mut first = copy().stdin(Stdio::piped()).spawn().unwrap();
+    first.stdin.as_mut().unwrap().write_all(rows(20_000).as_bytes()).unwrap();
+    wait_until(|| folder.query("out.db", "SELECT count(*) FROM t") == ["20000"]);
+
+    folder.write("all.csv", rows(21_000));
+    let second = copy().stdin(std::fs::File::open(folder.path("all.csv")).unwrap()).output().unwrap();
+    Outcome::from(second).exits(0);
+    first.stdin.take().unwrap().write_all(&rows(1000).as_bytes()[3..]).unwrap();
+    Outcome::from(first.wait_with_output().unwrap()).exits(1);
+    assert_eq!(folder.query("out.db", "SELECT count(*) FROM t"), ["21000"]);
+}
+
+#[test]
+fn a_retry_adds_to_the_good_rows() {
+    let keys = "max_errors = 9\nrejects = 'r.csv'\nfirst_row = 2\nsource.skip = 1\nsource.skip_footer = 1\n\
+                source.types.id = 'int32'\ndestination.mode = 'truncate'";
+    let folder = digits("");
+    folder.write("in.csv", "title\nid\n0\n1\na\n2\nb\nend\n").load(keys).exits(0);
+    folder.write("r.csv", folder.read("r.csv").replace('a', "3"));
+    again(&folder, &["--retry", "r.csv"]).exits(0).counts([2, 1, 0, 1]);
+    assert_eq!(folder.read("r.csv"), "id\nb\n");
+    again(folder.write("r.csv", "id\n4\n"), &["--retry", "r.csv"]).exits(0);
+    assert_eq!(folder.query("out.db", IDS), ["1234"]);
+    again(&folder, &["--retry", "r.csv"]).exits(2).says(&["no file"]);
+
+    folder.pump(&keys.replace("truncate", "replace")).exits(0);
+    again(folder.write("mended.csv", "id\n5\n"), &["--retry", "mended.csv"]).exits(0);
+    assert_eq!(folder.read("out.csv"), "id\n1\n2\n5\n");
+}
+
+#[test]
+fn the_rejects_of_every_kind_of_source_can_be_retried() {
+    let typed = [("in.parquet", cfg!(feature = "parquet")), ("in.xlsx", cfg!(feature = "excel"))];
+    let typed = typed.into_iter().filter_map(|(name, is_built)| is_built.then_some(name));
+    for source in ["in.db", "in.jsonl", "in.tsv.gz"].into_iter().chain(typed) {
+        let folder = Folder::with("in.csv", "id,day,note\n1,2031-03-09,\"a,b\"\n2,2031-03-10,\n");
+        folder.dtspump(&["copy", "in.csv", source]).exits(0);
+        folder.sql(
+            "out.db",
+            "CREATE TABLE t (id INTEGER UNIQUE, day DATE, note TEXT); INSERT INTO t (id) VALUES (1)",
+        );
+        let copy = ["copy", source, "out.db", "--into=t", "--max-errors=1", "--json"];
+        let rejects =
+            folder.dtspump(&copy).exits(0).report()["tasks"][0]["rejects"].as_str().unwrap().to_owned();
+        folder.sql("out.db", "DELETE FROM t WHERE id = 1");
+        folder.dtspump(&[&copy[..], &["--retry", &rejects]].concat()).exits(0).counts([1, 1, 0, 0]);
+        assert_eq!(
+            folder.query("out.db", "SELECT * FROM t ORDER BY id"),
+            ["1|2031-03-09|a,b", "2|2031-03-10|NULL"]
+        );
+    }
+}
