@@ -87,6 +87,7 @@ on_both_servers! {
     values: every_type_makes_a_round_trip long_and_wide_values_stay_whole no_value_is_bent odd_values_are_read_as_they_are;
     tables: names_are_quoted a_refused_row_fails_alone a_failure_leaves_the_old_contents identities_are_kept an_upsert_goes_by_its_key_alone;
     sources: parameters_stay_values memory_is_flat;
+    transforms: lookups_see_the_rows_so_far a_stopped_load_resumes;
     waiting: an_interrupt_stops_a_query a_lock_is_a_timely_failure;
 }
 
@@ -312,6 +313,46 @@ fn memory_is_flat(server: &Server) {
     assert!(time.stdout(Stdio::null()).status().unwrap().success());
     let peak: usize = folder.read("peak").trim().parse().unwrap();
     assert!(peak < 64 << 10, "{peak} KiB for a result of 100 MB");
+}
+
+fn lookups_see_the_rows_so_far(server: &Server) {
+    server
+        .query("CREATE TABLE loaded (k integer, earlier integer); CREATE TABLE log (k integer PRIMARY KEY)");
+    let keys = r#"max_errors = 1
+        lookups.note = { connection = "db", sql = "INSERT INTO log VALUES (?)" }
+        lookups.count = { connection = "db", sql = "SELECT count(*) FROM loaded WHERE k < ?" }
+        [[task.transform]]
+        plugin = "vbscript"
+        parameters.script = """
+        Function Main()
+            DTSLookups("note").Execute DTSSource("k").Value
+            DTSDestination("k") = DTSSource("k")
+            DTSDestination("earlier") = DTSLookups("count").Execute(DTSSource("k").Value)
+            Main = DTSTransformStat_OK
+        End Function""""#;
+    server.load("k\n1\n2\n2\n3\n", "loaded", keys).exits(0).counts([4, 3, 0, 1]);
+    assert_eq!(server.query("SELECT * FROM loaded ORDER BY k"), ["1|0", "2|1", "3|2"]);
+    assert_eq!(server.query("SELECT * FROM log ORDER BY k"), ["1", "2", "3"]);
+}
+
+fn a_stopped_load_resumes(server: &Server) {
+    for mode in ["truncate", "replace"] {
+        server.query("DROP TABLE IF EXISTS _dtspump_checkpoint, resumed; CREATE TABLE resumed (k integer); INSERT INTO resumed VALUES (9)");
+        let keys = format!("batch_size = 2\ndestination.mode = '{mode}'\nsource.types.k = 'int32'");
+        let (folder, package) = (Folder::new(), server.load_package("resumed", &keys));
+        // Making the table of checkpoints must not commit the emptying.
+        folder.write("in.csv", "k\n1\nx\n").run(&package).exits(1);
+        assert_eq!(server.query("SELECT * FROM resumed"), ["9"]);
+        folder.write("in.csv", "k\n1\n2\n3\nx\n5\n").run(&package).exits(1).says(&["--resume"]);
+        folder.run(&package).exits(2).says(&["--restart"]);
+        folder
+            .write("in.csv", "k\n1\n2\n3\n4\n5\n")
+            .run_with(&package, &["--resume"])
+            .exits(0)
+            .counts([5, 5, 0, 0]);
+        assert_eq!(server.query("SELECT * FROM resumed ORDER BY k"), ["1", "2", "3", "4", "5"]);
+        assert_eq!(server.query("SELECT count(*) FROM _dtspump_checkpoint"), ["0"]);
+    }
 }
 
 fn an_interrupt_stops_a_query(server: &Server) {

@@ -7,6 +7,7 @@ pub mod sql;
 mod sql_task;
 pub mod statements;
 mod table;
+mod text_rows;
 mod whole_result;
 
 use std::path::Path;
@@ -20,6 +21,7 @@ pub use source::open_source;
 pub use sql_task::SqlTask;
 pub use statements::{Statement, Storer};
 pub use table::{NativeType, Table, TableColumn, TableName};
+pub use text_rows::TextRows;
 pub use whole_result::WholeResult;
 
 use super::{postgres, sqlite};

@@ -9,11 +9,9 @@ use super::dialect::Dialect::*;
 use super::encode::{Limit, WIDE_NUMBER};
 use super::link::Link;
 use super::types::{Offered, data_type, is_wide_number};
-use crate::connector::database::{NativeType, Outcome, RowSink, Table, TableColumn};
-use crate::convert::{Spelling, write_text};
+use crate::connector::database::{NativeType, Table, TableColumn, TextRows};
 use crate::error::Error;
-use crate::report::RowError;
-use crate::rows::{Cells, EndColumn};
+use crate::rows::EndColumn;
 
 /// A table's name, with its parts spelt as the database has them.
 #[derive(Clone, Default)]
@@ -30,39 +28,6 @@ pub struct Found {
     pub identities: Vec<(String, String)>,
     /// MySQL's storage engine, if it cannot undo a write.
     pub careless_engine: Option<String>,
-}
-
-/// The rows of a small result, as text. NULL is empty.
-#[derive(Default)]
-struct TextRows {
-    width: usize,
-    cells: Cells,
-    rows: Vec<Vec<String>>,
-}
-
-impl RowSink for TextRows {
-    fn start(&mut self, width: usize) {
-        self.width = width;
-        self.cells.reset(width);
-    }
-
-    fn cells(&mut self) -> &mut Cells {
-        &mut self.cells
-    }
-
-    fn end_row(&mut self, _fault: Option<RowError>) -> Outcome<()> {
-        let text = |value| {
-            let mut bytes = Vec::new();
-            match value {
-                Value::Binary(name) => bytes.extend(name),
-                _ => write_text(value, &Spelling::default(), &mut bytes),
-            }
-            String::from_utf8_lossy(&bytes).into_owned()
-        };
-        self.rows.push(self.cells.row(0).map(text).collect());
-        self.cells.reset(self.width);
-        Ok(())
-    }
 }
 
 impl Link {

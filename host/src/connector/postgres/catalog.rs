@@ -5,45 +5,13 @@ use dtspump_plugin::Value;
 use super::client::Client;
 use super::types::Kind;
 use crate::connector::database::sql::quoted;
-use crate::connector::database::{NativeType, Outcome, RowSink, Table, TableColumn, TableName};
-use crate::convert::{Spelling, write_text};
+use crate::connector::database::{NativeType, Table, TableColumn, TableName, TextRows};
 use crate::error::Error;
 use crate::package::{Located, PackageError};
-use crate::report::RowError;
-use crate::rows::{Cells, EndColumn};
+use crate::rows::EndColumn;
 
 /// PostgreSQL cuts a longer name, with only a notice.
 const NAME_BYTES: usize = 63;
-
-/// Keeps rows as text, with NULL as empty text.
-#[derive(Default)]
-struct Texts {
-    cells: Cells,
-    width: usize,
-    rows: Vec<Vec<String>>,
-}
-
-impl RowSink for Texts {
-    fn start(&mut self, width: usize) {
-        self.width = width;
-        self.cells.reset(width);
-    }
-
-    fn cells(&mut self) -> &mut Cells {
-        &mut self.cells
-    }
-
-    fn end_row(&mut self, _fault: Option<RowError>) -> Outcome<()> {
-        let text = |value| {
-            let mut text = Vec::new();
-            write_text(value, &Spelling::default(), &mut text);
-            String::from_utf8(text).expect("values are written as UTF-8")
-        };
-        self.rows.push(self.cells.row(0).map(text).collect());
-        self.cells.reset(self.width);
-        Ok(())
-    }
-}
 
 pub fn ask<const N: usize>(
     client: &mut Client,
@@ -51,7 +19,7 @@ pub fn ask<const N: usize>(
     parameters: &[&str],
 ) -> Result<Vec<[String; N]>, Error> {
     let (mut texts, parameters) =
-        (Texts::default(), Vec::from_iter(parameters.iter().copied().map(Value::Text)));
+        (TextRows::default(), Vec::from_iter(parameters.iter().copied().map(Value::Text)));
     client.run(sql, &parameters, &mut texts).map_err(|failure| failure.in_database(&client.name))?;
     Ok(texts.rows.into_iter().filter_map(|row| row.try_into().ok()).collect())
 }
