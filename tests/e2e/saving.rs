@@ -3,6 +3,7 @@
 use std::process::Command;
 use std::{env, fs};
 
+use crate::postgres_server::PostgresServer;
 use crate::support::{Folder, Outcome, project};
 
 #[test]
@@ -89,4 +90,25 @@ fn the_schema_accepts_the_example_packages_and_refuses_slips() {
     let mut python = Command::new("python3");
     python.arg(project("tests/e2e/validate_packages.py")).arg(folder.path("schema.json")).arg(project(""));
     Outcome::from(python.output().unwrap()).exits(0);
+}
+
+#[test]
+#[ignore = "needs a PostgreSQL server"]
+fn a_password_gives_way_to_an_environment_variable() {
+    let (server, folder) = (PostgresServer::stopped(), Folder::with("order.csv", "id\n1\n"));
+    server.write("data/pg_hba.conf", "host all pump all trust\nhost all all all md5\nlocal all all trust");
+    server.start();
+    server.query("CREATE USER me SUPERUSER PASSWORD 'p@hunter2'");
+    let url = server.url().replace("pump", "me:p%40hunter2");
+
+    let previewed = folder.dtspump(&["copy", "order.csv", &url, "--preview", "--save", "job.toml"]);
+    let previewed = previewed.exits(0).says(&["DESTINATION_PASSWORD"]);
+    assert!(previewed.stdout.contains("CREATE TABLE"), "{}", previewed.stdout);
+    assert_eq!(server.query("SELECT count(*) FROM pg_tables WHERE tablename = 'order'"), ["0"]);
+    assert!(![folder.read("job.toml"), previewed.stdout, previewed.stderr].concat().contains("hunter2"));
+
+    folder.dtspump(&["run", "job.toml"]).exits(2).says(&["`DESTINATION_PASSWORD` is not set"]);
+    let mut run = folder.command(&["run", "job.toml"]);
+    Outcome::from(run.env("DESTINATION_PASSWORD", "p%40hunter2").output().unwrap()).exits(0);
+    assert_eq!(server.query("SELECT id + 1 FROM \"order\""), ["2"]);
 }
