@@ -10,6 +10,9 @@ use dtspump_plugin::{
 };
 
 use super::driver::Driver;
+use crate::connector::{Context, open_destination};
+use crate::lookup;
+use crate::package::Package;
 use crate::plugin::objects::Surroundings;
 use crate::variables::Parameter;
 
@@ -196,4 +199,30 @@ fn names_are_found_exactly_and_then_ignoring_case() {
         "there is more than one source column like `Id`; this transform has `Été`, `id`, `ID`"
     );
     assert!(schema.destination_index("id").is_err());
+}
+
+#[test]
+fn a_lookup_gives_typed_answers_and_fails_only_its_row() {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("empty.db"), "").unwrap();
+    let text = "connections.db = 'empty.db'\n[[task]]\nsource.file = 'in.csv'\ndestination.file = 'out.csv'\n\
+                lookups.day = { connection = 'db', sql = \"SELECT 'x', 7 WHERE ? = '2031-03-09'\", cache = 5 }";
+    let Surroundings { variables, links, cancelled, .. } = &Surroundings::default();
+    let task =
+        &Package::from_toml(text, folder.path().join("job.toml")).unwrap().resolve(0, variables).unwrap();
+    let context = Context { task, variables, observer: &(), cancel: cancelled, threads: 1, look_ahead: None };
+    let (shape, destination) = open_destination(&context).unwrap();
+    let lookups = lookup::open(task, (&shape, &*destination), links, false, &()).unwrap();
+
+    let mut driver = probe_in(&Surroundings { lookups, ..Surroundings::default() }, "a date", "", |row| {
+        let (days, day) = (row.host().lookup("day")?, row.source.value(0)?);
+        assert_eq!((days.get(&[day])?, days.last_row_count()?), (Some(("x".to_owned(), 7)), 1));
+        days.add_to_cache(5, &[Text("other")])?;
+        assert_eq!(days.get(&[Text("other")])?, Some(5));
+        days.remove_from_cache(&[Text("other")])?;
+        assert_eq!((days.get::<i64>(&[Text("other")])?, days.last_row_count()?), (None, 0));
+        assert!(row.host().lookup("night").unwrap_err().is_fatal());
+        days.execute(&[day, day]).map(drop)
+    });
+    assert!(driver.reject(&[Value::Date(date(2031, 3, 9))]).contains("1 `?` marks, and got 2"));
 }
