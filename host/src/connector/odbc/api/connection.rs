@@ -19,8 +19,8 @@ impl Connection {
     pub fn open(api: &'static Functions, attributes: &str, login_seconds: usize) -> Answer<Self> {
         let environment = Handle::new(api, HANDLE_ENV, None)?;
         // SAFETY: the handle is alive, and the attribute is a number.
-        environment
-            .check(unsafe { (api.SQLSetEnvAttr)(environment.raw, ATTR_ODBC_VERSION, number(OV_ODBC3), 0) })?;
+        let code = unsafe { (api.SQLSetEnvAttr)(environment.raw, ATTR_ODBC_VERSION, number(OV_ODBC3), 0) };
+        environment.check(code)?;
         let handle = Handle::new(api, HANDLE_DBC, Some(&environment))?;
         let (attributes, mut completed, mut length) = (wide(attributes), [0; 2048], 0);
         // SAFETY: the handle is alive, the text ends in a NUL, and the buffer is longer than is stated.
