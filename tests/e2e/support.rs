@@ -25,9 +25,9 @@ pub fn build_artifacts(arguments: &[&str]) -> Vec<Value> {
 /// Builds a shared library of the workspace, such as `["-p", "totals"]`, and gives its path.
 pub fn build_library(target: &[&str]) -> PathBuf {
     let messages = build_artifacts(&[&["build"], target].concat()).into_iter();
-    let libraries =
+    let mut libraries =
         messages.filter(|message| message["target"]["crate_types"].to_string().contains("cdylib"));
-    let library = libraries.last().expect("a cdylib was built");
+    let library = libraries.next_back().expect("a cdylib was built");
     let mut files = library["filenames"].as_array().unwrap().iter().map(|file| file.as_str().unwrap());
     files.find(|file| file.ends_with(std::env::consts::DLL_SUFFIX)).unwrap().into()
 }

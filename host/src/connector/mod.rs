@@ -149,7 +149,7 @@ pub trait Destination: Send {
     /// Sets a point to which later writes can be undone. There is one at a time, and no commit passes it.
     fn mark(&mut self) -> Result<(), Error>;
     fn release_mark(&mut self, keep_rows: bool) -> Result<(), Error>;
-    /// Called only with [`Durability::AtBatch`].
+    /// Called only with [`Durability::Batch`].
     fn commit_batch(&mut self) -> Result<(), Error> {
         Ok(())
     }

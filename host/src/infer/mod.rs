@@ -171,7 +171,7 @@ impl Destination for Nowhere {
     }
 
     fn durability(&self) -> Durability {
-        Durability::AtFinish
+        Durability::Finish
     }
 
     fn write(&mut self, _: &Encoded, _: Range<usize>) -> Result<Written, Error> {

@@ -86,10 +86,10 @@ fn give_headings(table: &mut Table, depth: usize) {
     for (mut key, item) in table.iter_mut() {
         let is_long = key.len() + item.to_string().chars().count() + 2 > LINE_WIDTH;
         if depth == 0 || is_long || (depth == 1 && key == "transform" && item.is_array()) {
-            let headed = mem::take(item).into_table().map(Item::Table);
-            *item = headed
-                .or_else(|it| it.into_array_of_tables().map(Item::ArrayOfTables))
-                .unwrap_or_else(|it| it);
+            *item = match mem::take(item).into_table() {
+                Ok(table) => Item::Table(table),
+                Err(other) => other.into_array_of_tables().map_or_else(|it| it, Item::ArrayOfTables),
+            };
             key.fmt();
         }
         match item {

@@ -53,7 +53,7 @@ impl Destination for Collector {
     }
 
     fn durability(&self) -> Durability {
-        Durability::AtFinish
+        Durability::Finish
     }
 
     /// Once it is full, it is like a pipe whose reader has seen enough.

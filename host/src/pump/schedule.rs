@@ -54,6 +54,7 @@ struct Board {
     oldest: u64,
     /// The chunk with which the task ends, once that is known.
     last: Option<u64>,
+    #[expect(clippy::vec_box, reason = "a job takes the box as it is")]
     spare: Vec<Box<Work>>,
     sleepers: usize,
     outcome: Option<Result<(), Error>>,

@@ -178,7 +178,7 @@ impl Destination for TableDestination {
     }
 
     fn durability(&self) -> Durability {
-        Durability::AtBatch
+        Durability::Batch
     }
 
     fn session(&self) -> Option<SharedSession> {

@@ -80,10 +80,10 @@ impl FieldWriter {
     }
 
     fn is_bare(&self, text: &[u8]) -> bool {
-        !text.is_empty()
-            && text != self.syntax.null.as_bytes()
-            && !(self.syntax.skips_blanks && text[0] == b' ')
-            && !text.iter().any(|&byte| self.is_special[usize::from(byte)])
+        let Some(&first) = text.first() else { return false };
+        let would_be_misread =
+            text == self.syntax.null.as_bytes() || (self.syntax.skips_blanks && first == b' ');
+        !would_be_misread && !text.iter().any(|&byte| self.is_special[usize::from(byte)])
     }
 
     fn text(&self, text: &[u8], out: &mut Vec<u8>) -> Result<(), Unquotable> {

@@ -193,7 +193,7 @@ impl Destination for SheetDestination {
     }
 
     fn durability(&self) -> Durability {
-        Durability::AtFinish
+        Durability::Finish
     }
 
     fn write(&mut self, encoded: &Encoded, rows: Range<usize>) -> Result<Written, Error> {

@@ -82,13 +82,16 @@ impl Compressor {
     }
 }
 
+/// A block's deflated bytes, and the checksum of what they stand for.
+type Deflated = (Vec<u8>, Crc);
+
 /// Deflates blocks side by side, and joins them in one member: some readers stop at the end of the first.
 pub struct Gzip {
     file: File,
     threads: usize,
     block: Vec<u8>,
     /// Oldest first.
-    running: VecDeque<JoinHandle<io::Result<(Vec<u8>, Crc)>>>,
+    running: VecDeque<JoinHandle<io::Result<Deflated>>>,
     /// Of the blocks that have been written.
     checksum: Crc,
 }

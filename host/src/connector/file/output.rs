@@ -59,7 +59,7 @@ impl OutputFile {
     }
 
     pub fn durability(&self) -> Durability {
-        if self.is_stream { Durability::AtOnce } else { Durability::AtFinish }
+        if self.is_stream { Durability::Write } else { Durability::Finish }
     }
 
     /// Opens it, empty or with the contents that it has now.

@@ -137,7 +137,7 @@ impl Destination for ParquetDestination {
 
     fn durability(&self) -> Durability {
         // Not even a pipe's reader can use rows that have no footer.
-        Durability::AtFinish
+        Durability::Finish
     }
 
     fn write(&mut self, encoded: &Encoded, rows: Range<usize>) -> Result<Written, Error> {

@@ -208,7 +208,7 @@ impl<'a> Ledger<'a> {
     fn take(&mut self, rows: u64) {
         self.rows_taken += rows;
         self.batch_rows += rows;
-        if self.destination.durability() == Durability::AtOnce {
+        if self.destination.durability() == Durability::Write {
             self.counts.destination_rows = self.rows_taken;
         }
     }
@@ -284,7 +284,7 @@ impl<'a> Ledger<'a> {
             return Ok(());
         }
         let commit = Commit::begin();
-        if self.destination.durability() == Durability::AtBatch {
+        if self.destination.durability() == Durability::Batch {
             self.commit_with_checkpoint()?;
             self.counts.destination_rows = self.rows_taken;
         }
