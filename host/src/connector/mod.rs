@@ -119,9 +119,12 @@ pub struct Shape {
 /// When the rows that a destination has taken can no longer be undone.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Durability {
-    AtOnce,
-    AtBatch,
-    AtFinish,
+    /// As soon as they are written.
+    Write,
+    /// When their batch is committed.
+    Batch,
+    /// When the task has finished.
+    Finish,
 }
 
 pub enum Written {
