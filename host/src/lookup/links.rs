@@ -340,7 +340,7 @@ pub fn describe(session: &mut dyn Session, sql: &str) -> Outcome<Description> {
     const CONTROLS: [&str; 8] =
         ["BEGIN", "START", "COMMIT", "END", "ROLLBACK", "ABORT", "SAVEPOINT", "RELEASE"];
     let lexicon = session.lexicon();
-    let first_words = lexicon.statements(sql).into_iter().filter_map(|it| lexicon.tokens(it).next());
+    let first_words = lexicon.cut(sql).into_iter().filter_map(|it| lexicon.tokens(it).next());
     if let Some(word) =
         first_words.map(str::to_ascii_uppercase).find(|word| CONTROLS.contains(&word.as_str()))
     {

@@ -196,7 +196,14 @@ impl Destination for TableDestination {
             Err(Failure::Refused(refusal)) => Some(refusal),
             Err(Failure::Fatal(error)) => return Err(error),
         };
-        session.end_run(refusal.is_none())?;
+        session.end_run(refusal.is_none()).map_err(|error| match (error, &refusal) {
+            // SQL Server ends the whole transaction for some errors, and for any in a trigger.
+            (Error::Database { database, message }, Some(refusal)) => Error::Database {
+                database,
+                message: format!("{}; that row could not be undone alone: {message}", refusal.message),
+            },
+            (error, _) => error,
+        })?;
         let Some(refusal) = refusal else { return Ok(Written::All) };
         let message = format!("the database refused the row: {}", refusal.message);
         let mut error = RowError::new(Side::Destination, message);

@@ -11,6 +11,17 @@ pub struct Lexicon {
     pub backslashes: bool,
     /// There are `$tag$` strings, `E'\''` strings and nested comments, and `??` is the operator `?`.
     pub postgres: bool,
+    pub blocks: Blocks,
+}
+
+/// A language in which some semicolons must reach the server.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Blocks {
+    #[default]
+    None,
+    /// It also has nested comments.
+    TransactSql,
+    PlSql,
 }
 
 pub fn quoted(name: &str) -> String {
@@ -66,7 +77,7 @@ impl Lexicon {
         while depth > 0 {
             (depth, at) = match bytes.get(at..at + 2)? {
                 b"*/" => (depth - 1, at + 2),
-                b"/*" if self.postgres => (depth + 1, at + 2),
+                b"/*" if self.postgres || self.blocks == Blocks::TransactSql => (depth + 1, at + 2),
                 _ => (depth, at + 1),
             };
         }
@@ -79,10 +90,31 @@ impl Lexicon {
         keywords.iter().any(|keyword| keyword.eq_ignore_ascii_case(first))
     }
 
-    /// The statements of a script, without their semicolons.
+    /// Whether `sql` declares a variable or opens a block, and so means nothing in pieces.
+    pub fn is_block(self, sql: &str) -> bool {
+        let words = || self.tokens(sql).filter(|token| !is_blank(token));
+        let is_any = |word: &str, all: &[&str]| all.iter().any(|it| it.eq_ignore_ascii_case(word));
+        let opens = |((before, word), after)| {
+            let begins = is_any(word, &["BEGIN"]) && !is_any(after, &["TRAN", "TRANSACTION", "DISTRIBUTED"]);
+            (begins || is_any(word, &["DECLARE"])) && !is_any(before, &["@", "#", "."])
+        };
+        match self.blocks {
+            Blocks::None => false,
+            Blocks::TransactSql if self.starts_with(sql, &["CREATE"]) => false,
+            _ => std::iter::once("").chain(words()).zip(words()).zip(words().skip(1)).any(opens),
+        }
+    }
+
+    /// The statements of a script, without the semicolons that they can spare. One with a block stays whole.
     pub fn statements(self, script: &str) -> Vec<&str> {
+        let statements = self.cut(script);
+        if statements.iter().any(|sql| self.is_block(sql)) { vec![script.trim()] } else { statements }
+    }
+
+    /// The pieces between the semicolons, also those inside a block.
+    pub fn cut(self, script: &str) -> Vec<&str> {
         let (mut statements, mut start, mut at) = (Vec::new(), None, 0);
-        let (mut words, mut depth) = (Vec::new(), 0_usize);
+        let (mut words, mut depth) = (Vec::<&str>::new(), 0_usize);
         for token in self.tokens(script) {
             // The body of a trigger or a routine has statements of its own, and ends in `; END`.
             let is_in_body = || {
@@ -95,7 +127,9 @@ impl Lexicon {
                     && !matches!(words[..], [.., ";", last] if last.eq_ignore_ascii_case("END"))
             };
             if token == ";" && depth == 0 && !is_in_body() {
-                statements.extend(start.take().map(|start| &script[start..at]));
+                let is_merge = self.blocks == Blocks::TransactSql
+                    && words.iter().any(|word| word.eq_ignore_ascii_case("MERGE"));
+                statements.extend(start.take().map(|start| &script[start..at + usize::from(is_merge)]));
                 words.clear();
             } else if !is_blank(token) {
                 depth = (depth + usize::from(token == "(")).saturating_sub(usize::from(token == ")"));
@@ -125,9 +159,15 @@ fn quoted_length(bytes: &[u8], mut at: usize, closing: u8, backslashes: bool) ->
 mod tests {
     use proptest::prelude::*;
 
-    use super::Lexicon;
+    use super::{Blocks, Lexicon};
 
-    const PLAIN: Lexicon = Lexicon { brackets: false, backticks: false, backslashes: false, postgres: false };
+    const PLAIN: Lexicon = Lexicon {
+        brackets: false,
+        backticks: false,
+        backslashes: false,
+        postgres: false,
+        blocks: Blocks::None,
+    };
     const POSTGRES: Lexicon = Lexicon { postgres: true, ..PLAIN };
 
     fn marks(lexicon: Lexicon, sql: &str) -> usize {
@@ -153,12 +193,31 @@ mod tests {
         assert_eq!(PLAIN.statements(&script), ["BEGIN", "SELECT ';'", trigger]);
     }
 
+    #[test]
+    fn sql_server_and_oracle_get_the_semicolons_that_they_need() {
+        let [transact, pl] = [Blocks::TransactSql, Blocks::PlSql].map(|blocks| Lexicon { blocks, ..PLAIN });
+        let merge = "MERGE t USING s ON t.k = s.k WHEN MATCHED THEN DELETE;";
+        assert_eq!(
+            transact.statements(&format!("BEGIN TRAN; {merge} /* /* */ ; */ SELECT @begin x; COMMIT;")),
+            ["BEGIN TRAN", merge, "SELECT @begin x", "COMMIT"]
+        );
+        for script in ["DELETE t; DECLARE @n int = 1; SELECT @n;", "IF 1 = 1 BEGIN DELETE a; DELETE b; END"] {
+            assert_eq!(transact.statements(script), [script]);
+        }
+        let routine = "CREATE PROCEDURE p AS BEGIN DECLARE @n int; END";
+        assert_eq!(transact.statements(&format!("{routine}; EXEC p")), [routine, "EXEC p"]);
+        for script in ["BEGIN p(1); q; END;", "CREATE PROCEDURE p AS n NUMBER; BEGIN NULL; END;"] {
+            assert_eq!(pl.statements(script), [script]);
+        }
+        assert_eq!(pl.statements("DELETE a; DELETE b;"), ["DELETE a", "DELETE b"]);
+    }
+
     proptest! {
         #![proptest_config(crate::seeded(2000))]
 
         #[test]
         fn tokens_make_up_the_text(sql in r#"[-/*'"`\[\]$?\\Eaé1;\n ]{0,24}"#, all: bool) {
-            let lexicon = Lexicon { brackets: all, backticks: all, backslashes: all, postgres: !all };
+            let lexicon = Lexicon { brackets: all, backticks: all, backslashes: all, postgres: !all, ..PLAIN };
             prop_assert_eq!(lexicon.tokens(&sql).collect::<String>(), sql.clone());
         }
     }

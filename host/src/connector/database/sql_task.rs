@@ -70,12 +70,13 @@ impl<'a> SqlTask<'a> {
 
     pub fn run(&self, session: &mut dyn Session) -> Result<QueryCounts, Error> {
         let lexicon = session.lexicon();
-        let last_control = self.statements.iter().rfind(|sql| {
+        let is_block = lexicon.cut(self.sql).into_iter().any(|piece| lexicon.is_block(piece));
+        let last_control = self.statements.iter().filter(|sql| !lexicon.is_block(sql)).rfind(|sql| {
             let is_to_savepoint = || lexicon.tokens(sql).any(|token| token.eq_ignore_ascii_case("TO"));
             lexicon.starts_with(sql, &["BEGIN", "START", "COMMIT", "END", "ROLLBACK"]) && !is_to_savepoint()
         });
         // A statement alone is whole anyway, and some, such as VACUUM, cannot run in a transaction.
-        let wraps = (self.statements.len() > 1 || self.into.is_some()) && last_control.is_none();
+        let wraps = (self.statements.len() > 1 || is_block || self.into.is_some()) && last_control.is_none();
         if wraps {
             session.begin()?;
         }

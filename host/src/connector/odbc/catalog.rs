@@ -28,6 +28,10 @@ pub struct Found {
     pub identities: Vec<(String, String)>,
     /// MySQL's storage engine, if it cannot undo a write.
     pub careless_engine: Option<String>,
+    /// Whether an index of SQL Server's has `IGNORE_DUP_KEY`.
+    pub drops_duplicates: bool,
+    /// SQL Server's `char` and `varchar` columns that compare by other rules than Unicode's, each with its collation.
+    pub old_collations: Vec<(String, String)>,
 }
 
 impl Link {
@@ -127,7 +131,8 @@ impl Link {
                  WHERE attrelid = to_regclass(?) AND attnum > 0 AND NOT attisdropped"
             }
             SqlServer => {
-                "SELECT c.name, CASE WHEN c.is_computed = 1 OR c.system_type_id = 189 THEN 1 ELSE 0 END, \
+                "SELECT c.name, CASE WHEN c.is_computed = 1 OR c.system_type_id = 189 \
+                         OR COLUMNPROPERTY(c.object_id, c.name, 'GeneratedAlwaysType') > 0 THEN 1 ELSE 0 END, \
                      CASE WHEN c.is_identity = 1 THEN 'yes' END, TYPE_NAME(c.system_type_id), \
                      CAST(COLLATIONPROPERTY(c.collation_name, 'CodePage') AS int), NULL, \
                      CASE WHEN o.type = 'V' THEN 'view' END \
@@ -148,7 +153,12 @@ impl Link {
         let (mut identities, dialect, unknown) = (Vec::new(), self.driver.dialect, vec![String::new(); 7]);
         let column = |column: &ResultColumn| {
             let row = details.iter().find(|row| row[0] == column.name).unwrap_or(&unknown);
-            let name = if is_wide_number(column, dialect) { WIDE_NUMBER } else { &row[3] }.to_owned();
+            let name = match dialect {
+                _ if is_wide_number(column, dialect) => WIDE_NUMBER.to_owned(),
+                // The catalog has no columns for a synonym.
+                SqlServer if row[3].is_empty() => column.type_name.clone(),
+                _ => row[3].clone(),
+            };
             let places = if column.size == 0 { -1 } else { column.digits.into() };
             let native = NativeType {
                 name,
@@ -168,7 +178,16 @@ impl Link {
         let name = [&place.qualifiers[..], std::slice::from_ref(&place.name)].concat().join(".");
         // Each row is a statement of its own, so none can refer to a later one.
         let table = Table { name, is_view: kind == "view", columns, refers_to_itself: false };
-        Ok((table, Found { place, identities, careless_engine }))
+        let mut found = Found { place, identities, careless_engine, ..Found::default() };
+        if dialect == SqlServer {
+            let sql = "SELECT 1 FROM sys.indexes WHERE object_id = OBJECT_ID(?) AND ignore_dup_key = 1";
+            found.drops_duplicates = !self.about(&found.place, sql)?.is_empty();
+            let sql = "SELECT name, collation_name FROM sys.columns WHERE object_id = OBJECT_ID(?) \
+                 AND system_type_id IN (167, 175) AND collation_name LIKE 'SQL[_]%'";
+            let rows = self.about(&found.place, sql)?;
+            found.old_collations = rows.iter().map(|row| (row[0].clone(), row[1].clone())).collect();
+        }
+        Ok((table, found))
     }
 
     /// The other tables with a foreign key to a table, each with a column of that key.

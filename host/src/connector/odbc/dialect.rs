@@ -1,7 +1,7 @@
 //! Where the SQL of the databases differs.
 
 use super::api::Diagnostic;
-use crate::connector::database::sql::Lexicon;
+use crate::connector::database::sql::{Blocks, Lexicon};
 
 /// How long another session may hold a lock before the task fails, unless the server has been told otherwise.
 const LOCK_SECONDS: u32 = 10;
@@ -34,14 +34,21 @@ impl Dialect {
 
     pub fn lexicon(self) -> Lexicon {
         let (is_mysql, postgres) = (self == MySql, self == Postgres);
-        Lexicon { brackets: self == SqlServer, backticks: is_mysql, backslashes: is_mysql, postgres }
+        let blocks = match self {
+            SqlServer => Blocks::TransactSql,
+            Oracle => Blocks::PlSql,
+            MySql | Postgres | Standard => Blocks::None,
+        };
+        Lexicon { brackets: self == SqlServer, backticks: is_mysql, backslashes: is_mysql, postgres, blocks }
     }
 
     /// Statements that make a session exact, and keep it from waiting for ever.
     pub fn settings(self) -> Vec<String> {
         match self {
+            // The server's `user options` may turn on NOCOUNT, which hides the counts that checkpoints need.
             SqlServer => vec![format!(
-                "SET ANSI_WARNINGS, ANSI_NULL_DFLT_ON ON; SET XACT_ABORT OFF; SET TEXTSIZE 2147483647; \
+                "SET ANSI_WARNINGS, ANSI_NULL_DFLT_ON ON; SET XACT_ABORT OFF; SET NOCOUNT OFF; \
+                 SET NUMERIC_ROUNDABORT OFF; SET TEXTSIZE 2147483647; \
                  IF @@LOCK_TIMEOUT < 0 SET LOCK_TIMEOUT {LOCK_SECONDS}000"
             )],
             Oracle => vec![format!(
@@ -105,10 +112,15 @@ impl Dialect {
 
     /// Whether an error of a statement would come for every row.
     pub fn is_about_the_table(self, error: &Diagnostic) -> bool {
-        // What a SQL Server trigger raises has the state of a syntax error.
-        let is_raised = self == SqlServer && error.native >= 50_000;
+        // SQL Server's driver gives the state of a syntax error to all that it has no other for: a row, a key
+        // or a text that is too long, a failed conversion, bad XML, a row policy, and what a trigger raises.
+        let is_about_a_value = self == SqlServer
+            && matches!(
+                error.native,
+                511 | 1946 | 2628 | 3609 | 6522 | 8114 | 8169 | 8672 | 9400..=9499 | 33504 | 50_000..
+            );
         let is_about_row_security = self == Postgres && error.message.contains("row-level security");
-        error.state.starts_with("42") && !is_raised && !is_about_row_security
+        error.state.starts_with("42") && !is_about_a_value && !is_about_row_security
     }
 
     pub fn is_missing_table(self, error: &Diagnostic) -> bool {
@@ -126,5 +138,22 @@ impl Dialect {
                 format!("ALTER TABLE {new} RENAME TO {}", bare[0]),
             ],
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_bad_value_is_no_fault_of_a_sql_server_table() {
+        let stops = |native| {
+            SqlServer.is_about_the_table(&Diagnostic {
+                state: "42000".into(),
+                native,
+                message: String::new(),
+            })
+        };
+        assert_eq!([2628, 8114, 50_000, 102, 229].map(stops), [false, false, false, true, true]);
     }
 }

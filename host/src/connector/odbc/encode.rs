@@ -1,7 +1,10 @@
 //! Refuses each value that the database would take and change.
 
+use std::io::Write;
+
 use dtspump_plugin::{DataType, Value};
 use encoding_rs::Encoding;
+use jiff::civil::DateTime;
 
 use super::dialect::Dialect;
 use super::parameters::objection;
@@ -21,6 +24,8 @@ pub enum Limit {
     /// SQL Server's `datetime` counts in 300ths of a second.
     Ticks,
     Minutes,
+    /// SQL Server's `binary` fills a value with zeros to this length.
+    Bytes(usize),
     /// A number, as text or a float, with at most this many decimal places.
     Number(Option<usize>),
     /// MySQL's BOOLEAN is a small integer.
@@ -44,6 +49,9 @@ impl Limit {
             (_, WIDE_NUMBER, _) => Self::Number(places),
             (Dialect::SqlServer, "datetime", _) => Self::Ticks,
             (Dialect::SqlServer, "smalldatetime", _) => Self::Minutes,
+            (Dialect::SqlServer, "binary", DataType::Binary { width: Some(width) }) => {
+                Self::Bytes(width as usize)
+            }
             (Dialect::SqlServer, "char" | "varchar" | "text", _) if native.code != 65001 => {
                 let label = match native.code {
                     932 => "shift_jis".into(),
@@ -82,8 +90,15 @@ impl Limit {
             (Self::SecondDigits(digits), _) if nanoseconds % 10_i32.pow(9 - digits) != 0 => {
                 format!("the column keeps {digits} digits of a second, and would lose the rest; widen it")
             }
-            (Self::Ticks, _) if ![0, 3_000_000, 7_000_000].contains(&(nanoseconds % 10_000_000)) => {
-                "datetime would round it to a 300th of a second; use datetime2".into()
+            (Self::Ticks, Value::Timestamp(moment)) if moment.year() < 1753 => {
+                "datetime starts in 1753; use datetime2".into()
+            }
+            (Self::Ticks, Value::Timestamp(moment)) => match spell_datetime(moment, room) {
+                Some(text) => return Ok(text),
+                None => "datetime would round it to a 300th of a second; use datetime2".into(),
+            },
+            (Self::Bytes(length), Value::Binary(bytes)) if bytes.len() < *length => {
+                format!("the column would fill it with zeros to {length} bytes; use varbinary")
             }
             (Self::Minutes, _) if (time.second(), nanoseconds) != (0, 0) => {
                 "smalldatetime would round it to a minute; use datetime2".into()
@@ -103,7 +118,7 @@ impl Limit {
                 format!("it is no member of {members}")
             }
             (Self::CodePage(page), Value::Text(text))
-                if !text.is_ascii() && page.is_none_or(|page| page.encode(text).2) =>
+                if !text.is_ascii() && page.is_none_or(|page| !survives(text, page)) =>
             {
                 "the column's code page lacks one of its characters; use nvarchar".into()
             }
@@ -111,6 +126,24 @@ impl Limit {
         };
         Err(objection)
     }
+}
+
+/// An encoder takes some characters for others, such as `¥` for a backslash in Shift JIS.
+fn survives(text: &str, page: &'static Encoding) -> bool {
+    page.decode_without_bom_handling(&page.encode(text).0).0 == text
+}
+
+/// A moment that SQL Server's `datetime` can hold, as text that it reads alike in every language.
+///
+/// The driver sends a timestamp as `datetime2`, and no `datetime` that ends in 3 or 7 equals one of those. Text
+/// takes the type of the column that it meets.
+pub fn spell_datetime(moment: DateTime, room: &mut Vec<u8>) -> Option<Value<'_>> {
+    if ![0, 3_000_000, 7_000_000].contains(&(moment.subsec_nanosecond() % 10_000_000)) {
+        return None;
+    }
+    room.clear();
+    write!(room, "{moment:.3}").ok()?;
+    str::from_utf8(room).ok().map(Value::Text)
 }
 
 /// A number as text with a decimal point, if it has no more than `places` digits after that.
@@ -250,6 +283,31 @@ mod tests {
             fits("varchar", 65001, -1, DataType::TEXT, "ő")
                 && fits("nvarchar", 1252, -1, DataType::TEXT, "ő")
         );
+    }
+
+    #[test]
+    fn a_datetime_travels_as_text() {
+        let moment =
+            |year, nanoseconds| Value::Timestamp(jiff::civil::date(year, 3, 9).at(2, 30, 0, nanoseconds));
+        let (rules, mut room) = (Rules::default(), Vec::new());
+        for (nanoseconds, text) in [(3_000_000, "2031-03-09T02:30:00.003"), (0, "2031-03-09T02:30:00.000")] {
+            assert_eq!(
+                Limit::Ticks.apply(moment(2031, nanoseconds), &rules, &mut room),
+                Ok(Value::Text(text))
+            );
+        }
+        assert!(Limit::Ticks.apply(moment(1752, 0), &rules, &mut room).is_err());
+    }
+
+    #[test]
+    fn sql_server_gets_no_look_alike_and_no_padding() {
+        let japanese = |text| fits("varchar", 932, -1, DataType::TEXT, text);
+        assert!(japanese("日本") && !japanese("¥"));
+        let native = NativeType { name: "binary".into(), ..NativeType::default() };
+        let limit = Limit::of(&native, DataType::Binary { width: Some(2) }, Dialect::SqlServer);
+        let takes =
+            |bytes: &[u8]| limit.apply(Value::Binary(bytes), &Rules::default(), &mut Vec::new()).is_ok();
+        assert!(takes(b"ab") && !takes(b"a"));
     }
 
     #[test]

@@ -73,6 +73,23 @@ impl Driver {
         })
     }
 
+    #[cfg(test)]
+    pub fn of_dialect(dialect: Dialect) -> Self {
+        Self {
+            dialect,
+            product: String::new(),
+            file: String::new(),
+            version: Vec::new(),
+            quote: String::new(),
+            folds_to_upper_case: false,
+            longest_name: 0,
+            has_transactions: true,
+            can_undo_ddl: false,
+            rereads: false,
+            rereads_in_blocks: false,
+        }
+    }
+
     /// MariaDB's driver takes UTF-8 as it is, and is slow to convert wide text. It also closes a statement
     /// that is cancelled while it fetches, under the fetch.
     pub fn is_mariadb(&self) -> bool {

@@ -45,8 +45,7 @@ impl Loader {
         found
             .identities
             .retain(|(name, _)| load.kept.is_some() && written.iter().any(|it| it.name() == name));
-        let identities: Vec<_> = found.identities.iter().map(|(name, _)| &**name).collect();
-        let sql = upsert::statement(load, &identities, &link.driver);
+        let sql = upsert::statement(load, &found, &link.driver);
         Self {
             found,
             uncommitted: None,

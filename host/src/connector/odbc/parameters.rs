@@ -6,7 +6,7 @@ use dtspump_plugin::Value;
 
 use super::api::codes::*;
 use super::api::{Array, Binding};
-use super::dialect::Dialect::*;
+use super::dialect::Dialect::{self, *};
 use super::link::Driver;
 use crate::convert::{Spelling, write_text};
 use crate::rows::Cells;
@@ -39,6 +39,8 @@ impl Kind {
             (_, Value::Binary(bytes)) => return Some((Self::Bytes, bytes.len())),
             // Its driver would give the value a type, where the server can find the right one.
             (Postgres, _) => (VARCHAR, SPELT_BYTES, 0),
+            // Its driver has no 64-bit integers.
+            (Oracle, Value::Bool(_) | Value::Int(_)) => (VARCHAR, SPELT_BYTES, 0),
             (_, Value::Bool(_) | Value::Int(_)) => return Some((Self::Int, 8)),
             (_, Value::Float32(_) | Value::Float64(_)) => return Some((Self::Float, 8)),
             // As text it would be compared through a float.
@@ -77,7 +79,7 @@ impl Kind {
 
 /// Why a driver or its database would change a value, whatever column it is for.
 #[inline]
-pub fn objection(value: Value<'_>, dialect: super::dialect::Dialect) -> Option<&'static str> {
+pub fn objection(value: Value<'_>, dialect: Dialect) -> Option<&'static str> {
     let is_finite = match value {
         Value::Text(text) if dialect == Postgres && text.contains('\0') => {
             return Some("PostgreSQL's text cannot hold a NUL; remove it, or use a bytea column");
@@ -118,7 +120,8 @@ impl Parameters {
             (binding, array.declared) = kind.declare(longest, driver);
             array.reset(binding, if binding == Binding::Wide { longest * 2 } else { longest }, count);
             for row in 0..count {
-                put(cells.get(rows.start + row, first_column + column), array, row, &mut self.text);
+                let value = cells.get(rows.start + row, first_column + column);
+                put(value, array, row, driver.dialect, &mut self.text);
             }
         }
         count
@@ -150,7 +153,7 @@ impl Parameters {
 }
 
 #[inline]
-fn put(value: Value<'_>, array: &mut Array, row: usize, text: &mut Vec<u8>) {
+fn put(value: Value<'_>, array: &mut Array, row: usize, dialect: Dialect, text: &mut Vec<u8>) {
     let binding = array.binding();
     let mut copy = |bytes: &[u8]| {
         array.set(row, |room| {
@@ -171,9 +174,47 @@ fn put(value: Value<'_>, array: &mut Array, row: usize, text: &mut Vec<u8>) {
         (_, Value::Text(text)) => copy(text.as_bytes()),
         (_, Value::Binary(bytes)) => copy(bytes),
         _ => {
-            text.clear();
-            write_text(value, &Spelling::default(), text);
+            spell(value, dialect, text);
             copy(text);
+        }
+    }
+}
+
+#[inline]
+fn spell(value: Value<'_>, dialect: Dialect, text: &mut Vec<u8>) {
+    text.clear();
+    write_text(value, &Spelling::default(), text);
+    match (dialect, value) {
+        (Oracle, Value::Bool(flag)) => {
+            text.clear();
+            text.push(b'0' + u8::from(flag));
+        }
+        // Oracle lets any punctuation stand for the format's point, so an offset's sign must not come there.
+        (Oracle, Value::TimestampTz(moment, _)) if moment.subsec_nanosecond() == 0 => {
+            let offset = text.len() - "+00:00".len();
+            text.splice(offset..offset, *b".0");
+        }
+        _ => {}
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn oracle_gets_integers_as_text_and_a_fraction_before_each_offset() {
+        let moment = jiff::civil::date(2031, 3, 9).at(2, 30, 0, 0);
+        for (value, expected) in [
+            (Value::Int(i64::MIN), "-9223372036854775808"),
+            (Value::Bool(true), "1"),
+            (Value::TimestampTz(moment, jiff::tz::offset(-5)), "2031-03-09 02:30:00.0-05:00"),
+        ] {
+            let (mut cells, mut parameters) = (Cells::default(), Parameters::default());
+            cells.reset(1);
+            cells.push(value);
+            parameters.fill(&cells, 0..1, 0, &[false], &Driver::of_dialect(Oracle));
+            assert_eq!(parameters.arrays[0].whole(0), Some(expected.as_bytes()));
         }
     }
 }

@@ -4,9 +4,10 @@ use std::ops::Range;
 
 use dtspump_plugin::Value;
 
-use super::api::codes::{BINARY, LONGVARBINARY, VARBINARY};
+use super::api::codes::{BINARY, LONGVARBINARY, TYPE_TIMESTAMP, VARBINARY};
 use super::api::{ResultColumn, Statement};
 use super::dialect::Dialect;
+use super::encode::spell_datetime;
 use super::link::Link;
 use super::parameters::{Parameters, objection};
 use super::types::data_type;
@@ -25,6 +26,8 @@ pub struct Prepared {
     statement: Statement,
     /// An entry for each parameter.
     is_binary: Vec<bool>,
+    /// The parameters that may meet a `datetime` of SQL Server's.
+    moments: Vec<usize>,
     /// The columns of the query as it was written, if it runs in another form.
     columns: Option<Vec<ResultColumn>>,
     writes: bool,
@@ -49,12 +52,14 @@ impl Link {
         let mut statement = self.outcome(Statement::new(&self.connection))?;
         self.outcome(statement.prepare(sql))?;
         let marks = dialect.lexicon().tokens(sql).filter(|token| *token == "?").count();
-        let is_binary = |index| {
-            dialect == Dialect::SqlServer
-                && matches!(statement.parameter_type(index), Some(BINARY | VARBINARY | LONGVARBINARY))
-        };
-        let is_binary = (0..marks).map(is_binary).collect();
-        let mut prepared = Prepared { statement, is_binary, columns: None, writes: writes(sql, dialect) };
+        let type_of =
+            |index| if dialect == Dialect::SqlServer { statement.parameter_type(index) } else { None };
+        let types: Vec<_> = (0..marks).map(type_of).collect();
+        let is_binary =
+            types.iter().map(|it| matches!(*it, Some(BINARY | VARBINARY | LONGVARBINARY))).collect();
+        let moments = (0..marks).filter(|&index| types[index] == Some(TYPE_TIMESTAMP)).collect();
+        let mut prepared =
+            Prepared { statement, is_binary, moments, columns: None, writes: writes(sql, dialect) };
         if dialect == Dialect::Postgres && !prepared.writes {
             self.cast_to_text(sql, &mut prepared)?;
         }
@@ -89,7 +94,7 @@ impl Link {
     pub fn prepare_insert(&self, sql: &str, is_binary: Vec<bool>) -> Result<Prepared, Error> {
         let mut statement = self.fatal(Statement::new(&self.connection))?;
         self.fatal(statement.prepare(sql))?;
-        Ok(Prepared { statement, is_binary, columns: None, writes: true })
+        Ok(Prepared { statement, is_binary, moments: Vec::new(), columns: None, writes: true })
     }
 
     /// Runs a statement for each of `rows`, whose values start at `first_column`, and counts the rows changed.
@@ -135,15 +140,22 @@ impl Link {
         parameters: &mut Parameters,
         sink: &mut dyn RowSink,
     ) -> Outcome<u64> {
-        let Prepared { statement, is_binary, columns, .. } = prepared;
+        let Prepared { statement, is_binary, moments, columns, .. } = prepared;
         if values.len() != is_binary.len() {
             return Err(Failure::wrong_count(is_binary.len(), values.len()));
         } else if let Some(cause) = values.iter().find_map(|value| objection(*value, self.driver.dialect)) {
             return Err(Failure::refused(cause));
         }
-        let mut cells = Cells::default();
+        let (mut cells, mut room) = (Cells::default(), Vec::new());
         cells.reset(values.len());
-        values.iter().for_each(|value| cells.push(*value));
+        for (index, &value) in values.iter().enumerate() {
+            cells.push(match value {
+                Value::Timestamp(moment) if moments.contains(&index) => {
+                    spell_datetime(moment, &mut room).unwrap_or(value)
+                }
+                _ => value,
+            });
+        }
         parameters.fill(&cells, 0..1, 0, is_binary, &self.driver);
         let read = |statement: &mut Statement| self.read_results(statement, columns.as_deref(), sink);
         self.outcome(statement.execute(&mut parameters.arrays, 1, read))?

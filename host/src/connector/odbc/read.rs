@@ -3,6 +3,7 @@
 use dtspump_plugin::{DataType, Value};
 
 use super::api::{Array, Binding, ResultColumn, Statement};
+use super::dialect::Dialect;
 use super::link::{Driver, Link, Purpose};
 use super::types::data_type;
 use crate::connector::database::{Failure, Outcome, RowSink};
@@ -34,7 +35,12 @@ impl<'a> Column<'a> {
         use DataType::*;
         let data_type = data_type(column, driver.dialect);
         let (binding, longest) = match data_type {
-            Bool | Int8 | Int16 | Int32 | Int64 | UInt8 | UInt16 | UInt32 => (Binding::Int, Some(8)),
+            // Oracle's driver has no 64-bit integers.
+            Bool | Int8 | Int16 | Int32 | Int64 | UInt8 | UInt16 | UInt32
+                if driver.dialect != Dialect::Oracle =>
+            {
+                (Binding::Int, Some(8))
+            }
             Float32 => (Binding::Float32, Some(4)),
             Float64 => (Binding::Float64, Some(8)),
             Binary { width } => (Binding::Bytes, width.map(|width| width as usize)),

@@ -31,7 +31,7 @@ use types::Kind;
 use wire::Patience;
 
 use super::Encoder;
-use super::database::sql::{Lexicon, quoted};
+use super::database::sql::{Blocks, Lexicon, quoted};
 use super::database::{
     Description, Failure, Load, Outcome, Query, Refusal, RowSink, Session, Statement, Storer, Table,
     TableName, statements,
@@ -40,7 +40,8 @@ use crate::error::Error;
 use crate::package::{ConnectionString, Located, Location, Mode, PackageError, ResolvedTask};
 use crate::rows::{Cells, Encoded, EndColumn};
 
-const LEXICON: Lexicon = Lexicon { brackets: false, backticks: false, backslashes: false, postgres: true };
+const LEXICON: Lexicon =
+    Lexicon { brackets: false, backticks: false, backslashes: false, postgres: true, blocks: Blocks::None };
 
 const MOST_COLUMNS: usize = 1600;
 
