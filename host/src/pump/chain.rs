@@ -106,6 +106,9 @@ impl Chain {
     /// Fills the output for chunk `index`.
     pub fn transform(&mut self, stages: &Stages<'_>, index: u64, work: &mut Work) {
         let wanted = work.chunk.wanted.clone();
+        if !self.rules.is_parallel {
+            work.output.reclaim();
+        }
         work.output.restart(wanted.start, self.transforms.width());
         let mut faults = std::mem::take(&mut work.chunk.faults);
         faults.retain(|(row, _)| wanted.contains(row));

@@ -64,7 +64,7 @@ pub struct Schedule {
     board: Mutex<Board>,
     changed: Condvar,
     most_in_flight: usize,
-    any_thread_transforms: bool,
+    pub any_thread_transforms: bool,
 }
 
 impl Schedule {

@@ -77,6 +77,9 @@ impl<'a> Stages<'a> {
     }
 
     pub fn read(&self, work: &mut Work) {
+        if !self.schedule.any_thread_transforms {
+            work.chunk.records.reclaim();
+        }
         work.chunk.undecode();
         work.read_error = lock(&self.reader).read(&mut work.chunk).err();
         if work.read_error.is_some() {

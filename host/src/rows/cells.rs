@@ -48,10 +48,7 @@ impl Cells {
         self.others.clear();
     }
 
-    /// Writes over the values, to make their cache lines this core's own before it fills them again.
-    ///
-    /// If another core has read them since, each line must be won back. In one sweep those waits overlap.
-    /// Between calls into a plugin they do not, and more than double the time of a row.
+    /// Writes over the values. See [`Output::reclaim`](super::Output::reclaim).
     pub fn reclaim(&mut self) {
         self.cells.fill(Cell::Int(0));
         let mut text = std::mem::take(&mut self.text).into_bytes();

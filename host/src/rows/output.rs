@@ -27,12 +27,19 @@ pub struct Output {
 }
 
 impl Output {
+    /// Writes over the old rows, to make their cache lines this core's own before it fills them again.
+    ///
+    /// If another core has read them since, each line must be won back. In one sweep those waits overlap.
+    /// Spread over the work of each row they do not, and more than double its time.
+    pub fn reclaim(&mut self) {
+        self.sources.fill(0);
+        self.cells.reclaim();
+    }
+
     /// Empties it, to go on with source row `row`.
     pub fn restart(&mut self, row: usize, width: usize) {
         self.rows = row..row;
-        self.sources.fill(0);
         self.sources.clear();
-        self.cells.reclaim();
         self.cells.reset(width);
         self.skipped.clear();
         self.events.clear();

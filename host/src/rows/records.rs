@@ -157,6 +157,12 @@ impl Records {
         self.invalid.as_deref().unwrap_or(self.text.as_bytes())
     }
 
+    /// Writes over the old positions. See [`Output::reclaim`](super::Output::reclaim).
+    pub fn reclaim(&mut self) {
+        self.list.fill(Record { start: 0, end: 0, first: 0 });
+        self.ends.slots[..self.ends.len].fill(0);
+    }
+
     /// Takes back the bytes, to be read over or decoded again.
     pub fn take_bytes(&mut self) -> Vec<u8> {
         self.list.clear();

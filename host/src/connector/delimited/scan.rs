@@ -120,14 +120,15 @@ fn flatten(mut bits: u64, out: &mut [u32], number: impl Fn(u64) -> u32) -> usize
     count
 }
 
-/// The places of the set bits in each byte.
-static PLACES: [[u32; 8]; 256] = {
-    let mut table = [[0; 8]; 256];
+/// For each byte of a 64-bit word and each value that it may have, the places of its set bits in the word.
+static PLACES: [[[u8; 8]; 256]; 8] = {
+    let mut table = [[[0; 8]; 256]; 8];
     let mut index = 0;
-    while index < 256 * 8 {
-        let (byte, bit) = (index / 8, index % 8);
+    while index < 256 * 64 {
+        let (byte, place) = (index / 64, index % 64);
+        let bit = place % 8;
         if byte >> bit & 1 == 1 {
-            table[byte][(byte & ((1 << bit) - 1)).count_ones() as usize] = bit as u32;
+            table[place / 8][byte][(byte & ((1 << bit) - 1)).count_ones() as usize] = place as u8;
         }
         index += 1;
     }
@@ -139,11 +140,10 @@ static PLACES: [[u32; 8]; 256] = {
 fn list_bits(bits: u64, base: u32, out: &mut [u32]) -> usize {
     let out = &mut out[..STEP];
     let mut count = 0;
-    for index in 0..8 {
-        let byte = (bits >> (8 * index)) as u8;
-        let (places, slots) = (&PLACES[usize::from(byte)], &mut out[count..][..8]);
+    for (table, byte) in PLACES.iter().zip(bits.to_le_bytes()) {
+        let (places, slots) = (&table[usize::from(byte)], &mut out[count..][..8]);
         for slot in 0..8 {
-            slots[slot] = places[slot] + base + 8 * index;
+            slots[slot] = base + u32::from(places[slot]);
         }
         count += byte.count_ones() as usize;
     }
