@@ -54,9 +54,7 @@ pub unsafe fn read_raw<'a>(
             DBTYPE_STR | DBTYPE_WSTR | DBTYPE_BYTES => {
                 read(db_type, slice::from_raw_parts(value, length), scratch)
             }
-            DBTYPE_BSTR => {
-                decode_utf16(Bstr::borrow(&*value.cast()).units().iter().copied(), scratch).map(Value::Text)
-            }
+            DBTYPE_BSTR => Bstr::borrow(&*value.cast()).decode(scratch).map(Value::Text),
             DBTYPE_VARIANT => Variant::borrow(&*value.cast()).to_value(scratch),
             _ => read_fixed(db_type, slice::from_raw_parts(value, fixed_size(db_type).unwrap_or(0))),
         }

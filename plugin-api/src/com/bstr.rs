@@ -1,10 +1,11 @@
 //! UTF-16 text that changes hands.
 
 use std::fmt::{self, Write};
-use std::mem::ManuallyDrop;
+use std::mem::{ManuallyDrop, MaybeUninit};
 use std::{ptr, slice};
 
 use super::{task_alloc, task_free};
+use crate::cell::{CellError, decode_utf16};
 use crate::sys::{BSTR, LPCOLESTR};
 
 /// The bytes before the text, which hold its length in bytes.
@@ -23,22 +24,42 @@ unsafe impl Sync for Bstr {}
 impl Bstr {
     /// A copy of `text`.
     pub fn new(text: &str) -> Self {
+        if text.is_ascii() {
+            return Self::from_latin1(text.as_bytes());
+        }
         Self::collect(text.encode_utf16().count(), text.encode_utf16())
     }
 
-    /// A copy of `units`.
-    pub fn from_units(units: &[u16]) -> Self {
-        Self::collect(units.len(), units.iter().copied())
+    /// Text that has one unit for each of `bytes`.
+    #[inline]
+    pub fn from_latin1(bytes: &[u8]) -> Self {
+        Self::collect(bytes.len(), bytes.iter().map(|&byte| byte.into()))
     }
 
+    /// A copy of `units`.
+    #[inline]
+    pub fn from_units(units: &[u16]) -> Self {
+        Self::filled(units.len(), |room| {
+            room.write_copy_of_slice(units);
+        })
+    }
+
+    #[inline]
     fn collect(count: usize, units: impl Iterator<Item = u16>) -> Self {
+        Self::filled(count, |room| room.iter_mut().zip(units).for_each(|(place, unit)| _ = place.write(unit)))
+    }
+
+    /// `fill` writes all `count` units.
+    #[inline]
+    fn filled(count: usize, fill: impl FnOnce(&mut [MaybeUninit<u16>])) -> Self {
         let bytes = u32::try_from(count * 2).expect("a BSTR holds less than 4 GiB");
         let block = task_alloc(PREFIX + count * 2 + 2);
         // SAFETY: the block is aligned, and has room for the prefix, `count` units and the NUL.
         unsafe {
             block.cast::<u32>().write(bytes);
             let text = block.byte_add(PREFIX).cast::<u16>();
-            units.chain([0]).enumerate().for_each(|(index, unit)| text.add(index).write(unit));
+            fill(slice::from_raw_parts_mut(text.cast(), count));
+            text.add(count).write(0);
             Self(text)
         }
     }
@@ -83,6 +104,18 @@ impl Bstr {
         }
         // SAFETY: a BSTR has its length in bytes just before it.
         unsafe { slice::from_raw_parts(self.0, self.0.byte_sub(PREFIX).cast::<u32>().read() as usize / 2) }
+    }
+
+    /// Replaces `scratch` with the text.
+    pub(crate) fn decode<'a>(&self, scratch: &'a mut String) -> Result<&'a str, CellError> {
+        let units = self.units();
+        if units.iter().fold(0, |all, unit| all | unit) >= 0x80 {
+            return decode_utf16(units.iter().copied(), scratch);
+        }
+        scratch.clear();
+        // SAFETY: each byte is ASCII.
+        unsafe { scratch.as_mut_vec() }.extend(units.iter().map(|&unit| unit as u8));
+        Ok(scratch)
     }
 }
 

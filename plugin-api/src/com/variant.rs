@@ -161,9 +161,7 @@ impl Variant {
         match self.contents()? {
             Contents::Empty => Ok(Value::Null),
             Contents::Value(value) => Ok(value),
-            Contents::Text(text) => {
-                cell::decode_utf16(text.units().iter().copied(), scratch).map(Value::Text)
-            }
+            Contents::Text(text) => text.decode(scratch).map(Value::Text),
             Contents::Array(_) | Contents::Object(_) | Contents::Error(_) => Err(CellError::NotOneValue),
         }
     }

@@ -7,13 +7,17 @@ use std::sync::Arc;
 use dtspump_plugin::Value;
 use dtspump_plugin::com::{ComError, Contents, Variant};
 use dtspump_plugin::sys::{DB_E_ERRORSOCCURRED, E_ABORT, LONG};
-use lru::LruCache;
 
 use super::super::dispatch::mismatch;
 use super::super::variants::with_values;
+use super::recent::RecentAnswers;
 use crate::connector::database::Failure;
 use crate::convert::{Spelling, write_text};
 use crate::lookup::{Found, Lookup};
+
+/// In a packed key: the end of a text, and the mark before a UTF-16 unit that is not ASCII.
+const END: u8 = 0xFF;
+const WIDE: u8 = 0x80;
 
 thread_local! {
     /// The transforms of a task share these, and no other thread does, so a hit takes no lock.
@@ -29,7 +33,7 @@ pub struct Answers {
 
 struct Kept {
     /// Each answer with its row count, by the bytes of its keys.
-    answers: LruCache<Box<[u8]>, (Variant, LONG), foldhash::fast::RandomState>,
+    answers: RecentAnswers,
     /// The keys of the call in hand.
     key: Vec<u8>,
     found: Found,
@@ -43,7 +47,7 @@ impl Answers {
             in_use.retain(|answers| answers.strong_count() > 0);
             let mut known = in_use.iter().filter_map(Weak::upgrade);
             known.find(|it| Arc::ptr_eq(&it.all, all) && it.index == index).unwrap_or_else(|| {
-                let answers = LruCache::unbounded_with_hasher(Default::default());
+                let answers = RecentAnswers::new(all[index].cache);
                 let undone_rows = all[index].links.undone_rows();
                 let kept = Kept { answers, key: Vec::new(), found: Found::default(), undone_rows }.into();
                 let new = Rc::new(Self { all: all.clone(), index, last_row_count: Cell::new(0), kept });
@@ -62,9 +66,9 @@ impl Answers {
         self.last_row_count.set(0);
         if lookup.cache > 0 {
             kept.set_key(lookup, keys.clone())?;
-            if let Some((answer, count)) = kept.answers.get(&kept.key[..]) {
-                self.last_row_count.set(*count);
-                return Ok(answer.clone());
+            if let Some((answer, count)) = kept.answers.get(&kept.key) {
+                self.last_row_count.set(count);
+                return Ok(answer);
             }
         }
         with_values(keys, |keys| lookup.run(keys, &mut kept.found))?.map_err(|failure| match failure {
@@ -82,7 +86,7 @@ impl Answers {
             _ => first.row(0).map(Variant::from_value).collect::<Vec<_>>().into(),
         };
         self.last_row_count.set((*count).try_into().unwrap_or(LONG::MAX));
-        kept.keep(lookup, &answer, self.last_row_count.get());
+        kept.answers.put(&kept.key, &answer, self.last_row_count.get());
         Ok(answer)
     }
 
@@ -96,20 +100,20 @@ impl Answers {
         };
         let kept = &mut *self.kept.borrow_mut();
         kept.set_key(self.lookup(), keys)?;
-        kept.keep(self.lookup(), answer, count);
+        kept.answers.put(&kept.key, answer, count);
         Ok(())
     }
 
     pub fn remove<'a>(&self, keys: impl Iterator<Item = &'a Variant>) -> Result<(), ComError> {
         let kept = &mut *self.kept.borrow_mut();
         kept.set_key(self.lookup(), keys)?;
-        kept.answers.pop(&kept.key[..]);
+        kept.answers.remove(&kept.key);
         Ok(())
     }
 }
 
 impl Kept {
-    /// Each key is its bytes, their number and its kind. Integers of every width are one kind.
+    /// Each key is its kind and its bytes, which show where they end. Integers of every width are one kind.
     #[inline]
     fn set_key<'a>(
         &mut self,
@@ -123,35 +127,30 @@ impl Kept {
         let bytes = &mut self.key;
         bytes.clear();
         for key in keys {
-            let start = bytes.len();
-            let kind = match key.contents().map_err(mismatch)? {
-                Contents::Empty | Contents::Value(Value::Null) => b'n',
+            match key.contents().map_err(mismatch)? {
+                Contents::Empty | Contents::Value(Value::Null) => bytes.push(b'n'),
                 Contents::Text(text) => {
-                    bytes.extend(text.units().iter().flat_map(|unit| unit.to_ne_bytes()));
-                    b't'
+                    bytes.push(b't');
+                    for &unit in text.units() {
+                        match unit.to_le_bytes() {
+                            [ascii @ ..WIDE, 0] => bytes.push(ascii),
+                            [low, high] => bytes.extend_from_slice(&[WIDE, low, high]),
+                        }
+                    }
+                    bytes.push(END);
                 }
                 Contents::Value(Value::Int(number)) => {
+                    bytes.push(b'i');
                     bytes.extend_from_slice(&number.to_ne_bytes());
-                    b'i'
                 }
                 Contents::Value(value) => {
+                    bytes.push(key.vt() as u8);
                     write_text(value, &Spelling::default(), bytes);
-                    key.vt() as u8
+                    bytes.push(END);
                 }
                 _ => return Err(mismatch("each key must be a single value")),
-            };
-            bytes.extend_from_slice(&((bytes.len() - start) as u32).to_ne_bytes());
-            bytes.push(kind);
-        }
-        Ok(())
-    }
-
-    fn keep(&mut self, lookup: &Lookup, answer: &Variant, count: LONG) {
-        if lookup.cache > 0 {
-            self.answers.put(self.key[..].into(), (answer.clone(), count));
-            if self.answers.len() > lookup.cache {
-                self.answers.pop_lru();
             }
         }
+        Ok(())
     }
 }

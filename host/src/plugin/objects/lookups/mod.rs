@@ -2,6 +2,7 @@
 
 mod cache;
 mod lookup;
+mod recent;
 
 use std::ptr;
 use std::rc::Rc;

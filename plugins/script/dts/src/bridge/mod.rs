@@ -3,7 +3,7 @@
 mod exported;
 mod imported;
 
-use dtspump_automation::{Date, Error, Fault, Locale, Result, Text, Variant, with_stack_room};
+use dtspump_automation::{Date, Error, Fault, Locale, Result, Text, Units, Variant, with_stack_room};
 use dtspump_plugin::com::{self, Bstr, Com, ComError, Contents, Invoke};
 use dtspump_plugin::sys::*;
 use dtspump_plugin::{DataType, Lookup, Value, cell};
@@ -39,7 +39,12 @@ pub(crate) fn import(value: &com::Variant) -> Result<Variant> {
 pub(crate) fn export(value: &Variant) -> Result<com::Variant> {
     let data_type = match value {
         Variant::Empty => return Ok(com::Variant::default()),
-        Variant::String(text) => return Ok(Bstr::from_units(&text.to_utf16()).into()),
+        Variant::String(text) => {
+            return Ok(match text.units() {
+                Units::Narrow(bytes) => Bstr::from_latin1(bytes).into(),
+                Units::Wide(units) => Bstr::from_units(units).into(),
+            });
+        }
         Variant::Array(array) if array.is_list() && array.items().len() <= MAX_COPIED_ITEMS => {
             return Ok(match array.items().iter().map(export_exactly).collect::<Option<Vec<_>>>() {
                 Some(items) => items.into(),
