@@ -107,8 +107,20 @@ fn json_is_refused_when_a_variable_sends_the_rows_to_standard_output() {
 #[test]
 fn a_password_is_in_no_message_or_report() {
     let folder = Folder::with("in.csv", PEOPLE);
-    let refused =
-        folder.run(&format!("connections.dw = 'postgresql://me:hunter2@localhost/dw'\n{TWO_TASKS}"));
-    let refused = refused.exits(2).says(&["postgresql://me:*******@localhost/dw"]);
-    assert!(!format!("{refused:?}").contains("hunter2"));
+    // Each is refused as it is read, so nothing connects.
+    for (connection, words) in [
+        ("mysql://me:hunter2@localhost/dw", "mysql://me:*******@localhost/dw"),
+        ("postgresql:/me:hunter2@localhost/dw", "postgresql://"),
+        ("host=localhost password=hunter2", "postgresql://user@host/database"),
+        ("Driver={A B};Server=localhost;PWD=hunter2", "put odbc: before it"),
+        ("DSN=erp", "put odbc: before it"),
+    ] {
+        let package =
+            format!("connections.dw = '{connection}'\n[[task]]\nconnection = 'dw'\nsql = 'SELECT 1'");
+        for refused in [folder.run(&package), folder.dtspump(&["copy", "in.csv", connection, "--json"])] {
+            assert!(!format!("{:?}", refused.exits(2)).contains("hunter2"));
+        }
+        folder.run(&package).says(&[words]);
+    }
+    assert_eq!(folder.files(), ["in.csv", "job.toml"]);
 }

@@ -29,14 +29,47 @@ impl ConnectionString {
             ("postgresql" | "postgres", true) => Ok(Some(Location::Postgres(text.trim().into()))),
             ("odbc", _) => Ok(Some(Location::Odbc(rest.into()))),
             // SQLite would take `:memory:`, and lose every row when the task ends.
-            (scheme, _) if scheme == "file" || text.contains("://") || text.starts_with(":memory:") => {
+            (scheme, _)
+                if matches!(scheme, "file" | "postgresql" | "postgres")
+                    || text.contains("://")
+                    || text.starts_with(":memory:") =>
+            {
                 Err(PackageError::new(
                     "a connection must be the path of a SQLite database, or start with postgresql:// or odbc:",
                 ))
             }
+            // As a path it would make an empty database, with the password in its name.
+            _ if is_list_of_keys(&text) => Err(PackageError::new(
+                "this looks like a server's connection string, but does not say which kind",
+            )
+            .help("for ODBC, put odbc: before it; for PostgreSQL, write postgresql://user@host/database")),
             _ => Ok(None),
         }
     }
+}
+
+/// Whether it is `key=value` pairs, as ODBC, OLE DB and libpq have them.
+fn is_list_of_keys(text: &str) -> bool {
+    const KEYS: [&str; 10] = [
+        "data source",
+        "database",
+        "dbname",
+        "driver",
+        "dsn",
+        "host",
+        "password",
+        "provider",
+        "pwd",
+        "server",
+    ];
+    let text = text.to_ascii_lowercase();
+    // In a path such as `host=a/day.db`, they name folders.
+    let is_path = text.contains('/') && !text.contains([' ', ';']);
+    let follows_key = |before: &str| {
+        let mut starts = KEYS.iter().filter_map(|key| before.trim_end().strip_suffix(key));
+        starts.any(|start| start.is_empty() || start.ends_with([' ', ';']))
+    };
+    !is_path && text.match_indices('=').any(|(at, _)| follows_key(&text[..at]))
 }
 
 impl<T: Into<PathBuf>> From<T> for ConnectionString {

@@ -48,7 +48,8 @@ pub(crate) fn odbc_value_end(value: &str) -> usize {
 
 /// Up to the last `@`, since people leave one in a password unescaped.
 fn in_url(line: &str) -> Option<Range<usize>> {
-    let user = line.find("://")? + 3;
+    let user =
+        ["://", "postgresql:", "postgres:"].iter().find_map(|start| Some(line.find(start)? + start.len()))?;
     let start = user + line[user..].find(':')? + 1;
     Some(start..start + line[start..].rfind('@')?)
 }
