@@ -48,6 +48,9 @@ fn a_checkpoint_goes_with_a_restart_or_with_its_rows() {
     copy(&["--batch-size=1"]).exits(1);
     set_digits(&folder, "78");
     copy(&[]).exits(2);
+    for table in ["--into=T", "--into=\"T\""] {
+        folder.dtspump(&["copy", "./in.csv", "out.db", table]).exits(2).says(&["--resume"]);
+    }
     copy(&["--restart"]).exits(0);
     assert_eq!(folder.query("out.db", IDS), ["1278"]);
 

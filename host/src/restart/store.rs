@@ -51,11 +51,13 @@ impl Store {
         let mut name = TableName::parse(table)?;
         let (target, _) = session.lock().find_table(&name)?;
         let target = digest(&if is_sqlite { target.to_ascii_lowercase() } else { target });
+        // A task with no name is called after its table, and stays the same task however that is spelt.
+        let task = if task == table.trim_matches('"') { name.last().to_lowercase() } else { task.to_owned() };
         if let Some(last) = name.value.parts.last_mut() {
             (last.text, last.is_quoted) = (TABLE.into(), true);
         }
         let (table, found) = session.lock().find_table(&name)?;
-        Ok(Self { session, table, exists: found.is_some(), is_sqlite, task: task.to_owned(), target })
+        Ok(Self { session, table, exists: found.is_some(), is_sqlite, task, target })
     }
 
     pub fn id_for(&self, source: &str) -> String {
