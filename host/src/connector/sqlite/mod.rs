@@ -202,6 +202,27 @@ impl Session for SqliteSession {
         self.fatal(self.connection.execute_batch("PRAGMA cache_size = -8192; BEGIN IMMEDIATE"))
     }
 
+    fn commit(&mut self) -> Result<(), Error> {
+        match self.connection.execute_batch("COMMIT") {
+            Err(error) if error.sqlite_error_code() == Some(ErrorCode::ConstraintViolation) => {
+                let between = |row: &rusqlite::Row<'_>| {
+                    Ok(format!(
+                        ": a row of {} refers to none in {}",
+                        row.get::<_, String>(0)?,
+                        row.get::<_, String>(2)?
+                    ))
+                };
+                let place =
+                    self.connection.query_row("PRAGMA foreign_key_check", [], between).unwrap_or_default();
+                let message = format!(
+                    "a deferred foreign key failed at the commit{place}; load the rows that it refers to first"
+                );
+                Err(Failure::refused(message).in_database(&self.name))
+            }
+            outcome => self.fatal(outcome),
+        }
+    }
+
     fn commit_and_begin(&mut self) -> Result<(), Error> {
         self.commit()?;
         // Deferred, so that it cannot fail.
