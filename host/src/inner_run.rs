@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use crate::crash::keeping_counts;
 use crate::observer::{LogLine, Observer};
 use crate::package::{Package, PackageError};
 use crate::report::{Report, RowError};
@@ -34,7 +35,9 @@ impl OuterRun {
             ..self.options.clone()
         };
         let ran = match self.depth + 1 {
-            depth @ ..=MOST_NESTING => run_tasks(package, &options, Purpose::Run, variables, depth),
+            depth @ ..=MOST_NESTING => {
+                keeping_counts(|| run_tasks(package, &options, Purpose::Run, variables, depth))
+            }
             _ => Err(PackageError::new(format!(
                 "packages may run inside one another only {MOST_NESTING} deep"
             ))

@@ -9,7 +9,7 @@ use std::time::Instant;
 
 use crate::connector::database::{self, IfMissing, SqlTask};
 use crate::connector::{destination_file, source_file};
-use crate::crash::{self, Note};
+use crate::crash::{self, Commit, Note};
 use crate::error::Error;
 use crate::inner_run::OuterRun;
 use crate::lookup::Links;
@@ -154,6 +154,9 @@ pub(crate) fn run_tasks(
         };
         report.status = report.status.max(task.status);
         if !report.status.is_success() {
+            if depth > 0 {
+                crash::note(|| Note::InnerTaskFailed);
+            }
             break;
         }
         crash::note(|| Note::success(task));
@@ -278,10 +281,12 @@ impl<'a> Run<'a> {
         (report.source, report.destination) = ("SQL".to_owned(), session.name().to_owned());
         let checked = SqlTask::new(task, sql, &mut *session, variables);
         if self.purpose == Purpose::Run {
-            let counts = checked?.run(&mut *session)?;
-            report.counts.destination_rows = counts.runs;
-            report.queries.insert("sql", counts);
-            return Ok(());
+            let (checked, commit) = (checked?, Commit::begin());
+            let committed = report.queries.entry("sql").or_default();
+            let outcome = checked.run(&mut *session, committed);
+            report.counts.destination_rows = committed.runs;
+            commit.end(report.counts);
+            return outcome;
         }
         // Later tasks may take these as parameters.
         for name in

@@ -135,3 +135,23 @@ fn a_debugger_can_have_the_crash_in_one_process() {
     command.envs([("CRASH", "abort"), ("CRASH_AT", "1"), ("DTSPUMP_ONE_PROCESS", "1")]);
     assert_eq!(command.output().unwrap().status.code(), None);
 }
+
+#[test]
+fn a_death_after_an_inner_package_reports_the_outer_task() {
+    let folder = folder(5);
+    let script = r#"Function Main()
+        Set inner = CreateObject("DTS.Package")
+        inner.LoadFromStorageFile "inner.toml", ""
+        On Error Resume Next
+        inner.Execute
+        DTSDestination("text") = "a"
+        Main = DTSTransformStat_OK
+        End Function"#;
+    let sql = "[[task]]\nconnection = 'log'\nsql = 'SELECT 1'\n";
+    let inner = format!("connections.log = 'log.db'\n{sql}{sql}into = ['A', 'B']");
+    folder.write("inner.vbs", script).write("inner.toml", inner);
+    let tasks = task(&format!("name = 'outer'\nbatch_size = 2\nbulk = false\n{TO_TABLE}"));
+    let died = run(&folder, &tasks.replace("upper", "inner.vbs"), ["abort", "Execute", "4"], &[]);
+    died.exits(1).says(&["stopped: outer", "committed before the stop: 2 rows"]);
+    assert_eq!(folder.query("out.db", "SELECT id FROM t"), ["1", "2"]);
+}

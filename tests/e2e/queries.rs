@@ -84,6 +84,7 @@ fn queries_are_checked_before_any_row(db: &dyn Database) {
     refuses(&format!("{delete}\nqueries.delete.parameters = ['k', 'v']"), "1 `?` marks for 2 columns");
     refuses(&format!("{delete}\nqueries.delete.parameters = ['key']"), "`key`");
     refuses("queries.delete.sql = 'DELETE FROM t WHERE nope = ?'", "refuses the query");
+    refuses(&format!("{delete}\nqueries.user.sql = 'commit'"), "COMMIT would cut across");
     refuses("queries.delete.sql = 'DELETE FROM t'", "neither a transform nor a query's");
 }
 
@@ -128,4 +129,11 @@ fn a_failed_script_of_sql_changes_nothing(db: &dyn Database) {
     run("sql = 'BEGIN; INSERT INTO t VALUES (1); COMMIT; INSERT INTO t VALUES (2)'").exits(0);
     run("sql = 'BEGIN; INSERT INTO t VALUES (3)'").exits(0);
     assert_eq!(db.rows("SELECT count(*) FROM t"), ["3"]);
+
+    run("sql = 'DELETE FROM t; ROLLBACK; INSERT INTO t VALUES (4); COMMIT; COMMIT'").exits(0);
+    let kept_two = "INSERT INTO t VALUES (5); BEGIN; INSERT INTO t VALUES (6); COMMIT";
+    run(&format!("sql = '{kept_two}; DELETE FROM t WHERE k = 1; INSERT INTO t VALUES (2); COMMIT'"))
+        .exits(1)
+        .says(&["committed before the stop: 2 of its statements"]);
+    assert_eq!(db.rows("SELECT k FROM t ORDER BY k"), ["1", "2", "3", "4", "5", "6"]);
 }

@@ -116,6 +116,9 @@ impl Summary {
         text += &match task.counts.destination_rows {
             _ if self.streamed.contains(&task.name) => "\nthe output is incomplete".to_owned(),
             0 => "\nnothing was committed".to_owned(),
+            kept if task.queries.contains_key("sql") => {
+                format!("\ncommitted before the stop: {kept} of its statements, which a new run would repeat")
+            }
             kept => {
                 format!("\ncommitted before the stop: {}{}; the rest is undone", rows(kept), batches(task))
             }

@@ -48,7 +48,11 @@ impl Watcher {
 
     fn say(&self, tone: Tone, text: &str) {
         let task = self.task();
-        let text = if self.with_task_names { &format!("{}: {text}", task.name) } else { text };
+        let text = if self.with_task_names && task.started.is_some() {
+            &format!("{}: {text}", task.name)
+        } else {
+            text
+        };
         let flags = self.with_flags.then(|| flags_for_keys(text)).flatten();
         let text = &flags.map_or_else(|| text.to_owned(), |flags| format!("{text} ({flags})"));
         match &task.bar {

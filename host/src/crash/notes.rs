@@ -17,12 +17,23 @@ const MOST_BYTES: u64 = 256 << 20;
 #[derive(Deserialize, Serialize)]
 pub enum Note {
     TaskStarted(String),
-    EndsOpened { source: String, destination: String },
+    EndsOpened {
+        source: String,
+        destination: String,
+    },
     RejectsMade(OsString),
     Checkpointed,
-    TaskSucceeded { counts: [u64; 7], seconds: f64 },
+    TaskSucceeded {
+        counts: [u64; 7],
+        seconds: f64,
+    },
+    /// A task failed, and the run that it was inside goes on.
+    InnerTaskFailed,
     TemporaryFile(OsString),
-    Sqlite { path: OsString, is_new: bool },
+    Sqlite {
+        path: OsString,
+        is_new: bool,
+    },
 }
 
 impl Note {
@@ -42,6 +53,15 @@ pub fn note(make: impl FnOnce() -> Note) {
     let place = board.notes_length.fetch_add(json.len() as u64, Relaxed);
     // A record that falls short is no reason to fail a run.
     let _ = record.file().write_all_at(&json, size_of::<Board>() as u64 + place);
+}
+
+/// Does a run inside a task, and then gives the board back the counts of that task.
+pub fn keeping_counts<T>(inner_run: impl FnOnce() -> T) -> T {
+    let counts = || KEPT.get().into_iter().flat_map(|record| &record.board().counts);
+    let outer: Vec<_> = counts().map(|figure| figure.load(Relaxed)).collect();
+    let outcome = inner_run();
+    counts().zip(outer).for_each(|(figure, count)| figure.store(count, Relaxed));
+    outcome
 }
 
 impl CrashRecord {
@@ -76,6 +96,7 @@ impl CrashRecord {
                     task.status = if task.counts.rows_failed > 0 { Status::OkWithErrors } else { Status::Ok };
                     done.extend(open.pop().filter(|_| open.is_empty()));
                 }
+                (Note::InnerTaskFailed, _) => _ = open.pop(),
                 _ => {}
             }
         }

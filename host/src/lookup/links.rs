@@ -337,13 +337,8 @@ pub fn may_write(description: &Description) -> bool {
 
 /// Prepares a transform's statement. It may not end a transaction, since those are the pump's.
 pub fn describe(session: &mut dyn Session, sql: &str) -> Outcome<Description> {
-    const CONTROLS: [&str; 8] =
-        ["BEGIN", "START", "COMMIT", "END", "ROLLBACK", "ABORT", "SAVEPOINT", "RELEASE"];
     let lexicon = session.lexicon();
-    let first_words = lexicon.cut(sql).into_iter().filter_map(|it| lexicon.tokens(it).next());
-    if let Some(word) =
-        first_words.map(str::to_ascii_uppercase).find(|word| CONTROLS.contains(&word.as_str()))
-    {
+    if let Some(word) = lexicon.first_control_word(sql) {
         return Err(Failure::refused(format!(
             "{word} would cut across the task's transactions; a script's connection has BeginTrans, \
              CommitTrans and RollbackTrans"

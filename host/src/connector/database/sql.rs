@@ -24,6 +24,14 @@ pub enum Blocks {
     PlSql,
 }
 
+/// A statement that begins or ends a transaction.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Control {
+    Begin,
+    Commit,
+    RollBack,
+}
+
 pub fn quoted(name: &str) -> String {
     format!("\"{}\"", name.replace('"', "\"\""))
 }
@@ -88,6 +96,26 @@ impl Lexicon {
     pub fn starts_with(self, sql: &str, keywords: &[&str]) -> bool {
         let first = self.tokens(sql).find(|token| !is_blank(token)).unwrap_or_default();
         keywords.iter().any(|keyword| keyword.eq_ignore_ascii_case(first))
+    }
+
+    pub fn control(self, statement: &str) -> Option<Control> {
+        let is_to_savepoint = || self.tokens(statement).any(|token| token.eq_ignore_ascii_case("TO"));
+        if self.starts_with(statement, &["BEGIN", "START"]) {
+            Some(Control::Begin)
+        } else if self.starts_with(statement, &["COMMIT", "END"]) {
+            Some(Control::Commit)
+        } else {
+            (self.starts_with(statement, &["ROLLBACK", "ABORT"]) && !is_to_savepoint())
+                .then_some(Control::RollBack)
+        }
+    }
+
+    /// The first word of a statement in `script` that would cut across the transactions of a running task.
+    pub fn first_control_word(self, script: &str) -> Option<String> {
+        let controls = |sql: &&str| {
+            self.control(sql).is_some() || self.starts_with(sql, &["SAVEPOINT", "RELEASE", "ROLLBACK"])
+        };
+        self.tokens(self.cut(script).into_iter().find(controls)?).next().map(str::to_ascii_uppercase)
     }
 
     /// Whether `sql` declares a variable or opens a block, and so means nothing in pieces.

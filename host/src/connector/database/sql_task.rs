@@ -2,6 +2,7 @@
 
 use dtspump_plugin::Value;
 
+use super::sql::Control;
 use super::{Failure, Outcome, Parameters, RowSink, Session};
 use crate::error::Error;
 use crate::package::{Located, Names, Task};
@@ -38,6 +39,13 @@ impl RowSink for FirstRow {
     }
 }
 
+/// Who began the open transaction.
+#[derive(Clone, Copy)]
+enum Opener {
+    Task,
+    Script,
+}
+
 pub struct SqlTask<'a> {
     sql: &'a Located<String>,
     statements: Vec<&'a str>,
@@ -68,43 +76,68 @@ impl<'a> SqlTask<'a> {
         Ok(Self { sql, statements, parameters, into: task.into.as_ref(), variables })
     }
 
-    pub fn run(&self, session: &mut dyn Session) -> Result<QueryCounts, Error> {
-        let lexicon = session.lexicon();
-        let is_block = lexicon.cut(self.sql).into_iter().any(|piece| lexicon.is_block(piece));
-        let last_control = self.statements.iter().filter(|sql| !lexicon.is_block(sql)).rfind(|sql| {
-            let is_to_savepoint = || lexicon.tokens(sql).any(|token| token.eq_ignore_ascii_case("TO"));
-            lexicon.starts_with(sql, &["BEGIN", "START", "COMMIT", "END", "ROLLBACK"]) && !is_to_savepoint()
-        });
-        // A statement alone is whole anyway, and some, such as VACUUM, cannot run in a transaction.
-        let wraps = (self.statements.len() > 1 || is_block || self.into.is_some()) && last_control.is_none();
-        if wraps {
-            session.begin()?;
-        }
-        let outcome = self.run_statements(session).and_then(|counts| {
-            // A transaction that the script left open would be undone in silence.
-            if wraps || last_control.is_some_and(|sql| lexicon.starts_with(sql, &["BEGIN", "START"])) {
-                session.commit()?;
-            }
-            Ok(counts)
-        });
-        outcome.inspect_err(|_| session.roll_back())
+    /// Runs the statements. `committed` counts those whose work stays, also after a failure.
+    pub fn run(&self, session: &mut dyn Session, committed: &mut QueryCounts) -> Result<(), Error> {
+        self.run_statements(session, committed).inspect_err(|_| session.roll_back())
     }
 
-    fn run_statements(&self, session: &mut dyn Session) -> Result<QueryCounts, Error> {
-        let (all, mut result, mut counts) =
-            (self.parameters.values(), FirstRow::default(), QueryCounts::default());
+    fn run_statements(&self, session: &mut dyn Session, committed: &mut QueryCounts) -> Result<(), Error> {
+        let lexicon = session.lexicon();
+        let is_block = lexicon.cut(self.sql).into_iter().any(|piece| lexicon.is_block(piece));
+        let controls: Vec<_> =
+            self.statements.iter().map(|sql| lexicon.control(sql).filter(|_| !is_block)).collect();
+        let (all, mut result) = (self.parameters.values(), FirstRow::default());
         let mut values: &[Value<'_>] = &all;
-        for statement in &self.statements {
-            let mut run = || {
-                let marks = session.describe(statement)?.parameters.min(values.len());
-                session.run(statement, values.split_off(..marks).unwrap_or_default(), &mut result)
-            };
-            counts.rows_affected +=
-                run().map_err(|failure| self.locate(failure, statement).in_database(session.name()))?;
-            counts.runs += 1;
+        let (mut open, mut so_far) = (None, *committed);
+        // A statement alone is whole anyway, and some, such as VACUUM, cannot run in a transaction.
+        if (self.statements.len() > 1 || is_block || self.into.is_some())
+            && controls.iter().all(Option::is_none)
+        {
+            session.begin()?;
+            open = Some(Opener::Task);
+        }
+        for (index, (statement, control)) in self.statements.iter().zip(&controls).enumerate() {
+            // A COMMIT or ROLLBACK with no BEGIN is for the statements before it.
+            let starts_stretch = index == 0 || controls[index - 1].is_some();
+            let next_control = || controls[index..].iter().find_map(|control| *control);
+            if open.is_none() && starts_stretch && next_control().is_some_and(|it| it != Control::Begin) {
+                session.begin()?;
+                open = Some(Opener::Task);
+            }
+            match (control, open) {
+                (Some(Control::Commit), Some(Opener::Task)) => session.commit()?,
+                (Some(Control::RollBack), Some(Opener::Task)) => session.roll_back(),
+                _ => {
+                    let mut run = || {
+                        let marks = session.describe(statement)?.parameters.min(values.len());
+                        session.run(statement, values.split_off(..marks).unwrap_or_default(), &mut result)
+                    };
+                    let affected = run()
+                        .map_err(|failure| self.locate(failure, statement).in_database(session.name()))?;
+                    if control.is_none() {
+                        so_far.rows_affected += affected;
+                        so_far.runs += 1;
+                    }
+                }
+            }
+            match control {
+                Some(Control::Begin) => open = Some(Opener::Script),
+                Some(Control::Commit) => open = None,
+                Some(Control::RollBack) => (open, so_far) = (None, *committed),
+                None => {}
+            }
+            if open.is_none() {
+                *committed = so_far;
+            }
         }
         let stored = self.into.map_or(Ok(()), |into| self.store(into, result));
-        stored.map(|()| counts).map_err(|message| Failure::refused(message).in_database(session.name()))
+        stored.map_err(|message| Failure::refused(message).in_database(session.name()))?;
+        // A transaction that the script left open would be undone in silence.
+        if open.is_some() {
+            session.commit()?;
+            *committed = so_far;
+        }
+        Ok(())
     }
 
     /// Says which of several statements was refused.

@@ -96,6 +96,16 @@ impl ChosenQuery {
         table: &str,
     ) -> Result<Vec<Self>, Error> {
         let check = |(kind, spec): (usize, &Located<QuerySpec>)| {
+            let lexicon = session.lexicon();
+            if let Some(word) = lexicon.first_control_word(&spec.sql).filter(|_| !lexicon.is_block(&spec.sql))
+            {
+                let message = format!("{word} would cut across the task's transactions");
+                return Err(spec
+                    .sql
+                    .error(message)
+                    .help("to commit as the task goes, set `batch_size`")
+                    .into());
+            }
             let marks = session.describe(&spec.sql).map_err(|it| it.in_package(&spec.sql))?.parameters;
             let spell = |name| Ok(columns.as_slice()[columns.require(name, table)?].clone());
             let parameters: Vec<_> = match &spec.parameters {
