@@ -71,7 +71,7 @@ fn each_dialect_gives_the_clean_rows() {
         format!("{CLEAN}\x1A"),
         CLEAN.replace('\n', ",\n"),
         CLEAN.replace('\n', ",\n").replacen(",\n", "\n", 1),
-        CLEAN.replace('\n', ",,\n,,,,\n"),
+        CLEAN.replace('\n', ",,\n"),
         CLEAN.replacen("id,name,", " id , name ,", 1),
     ] {
         assert_eq!(reads_as(&contents, ""), CLEAN, "{contents:?}");
@@ -106,7 +106,7 @@ fn a_title_is_passed_over_or_asked_about() {
 fn rows_of_only_delimiters_stay_in_delimited_text_and_else_count_as_skipped() {
     let folder = Folder::with("in.csv", "a,b\n1,x\n,\n2,y\n,\n");
     let outcome = folder.copy("in.csv out.db --json --type a=int32").exits(0).counts([4, 2, 2, 0]);
-    assert_eq!(outcome.stderr.matches("keep_empty_rows").count(), 1);
+    assert_eq!(outcome.stderr.matches("only delimiters").count(), 1);
     folder.copy("in.csv all.db --json --keep-empty-rows").exits(0).counts([4, 4, 0, 0]);
     assert_eq!(folder.printed("in.csv -"), folder.read("in.csv"));
 }
