@@ -137,3 +137,16 @@ fn a_failed_script_of_sql_changes_nothing(db: &dyn Database) {
         .says(&["committed before the stop: 2 of its statements"]);
     assert_eq!(db.rows("SELECT k FROM t ORDER BY k"), ["1", "2", "3", "4", "5", "6"]);
 }
+
+#[test]
+fn what_a_refused_statement_did_before_it_stopped_is_undone() {
+    let db = crate::database::Sqlite::new();
+    db.execute("CREATE TABLE t (id INTEGER PRIMARY KEY, a TEXT); INSERT INTO t (id) VALUES (12)");
+    for rule in ["", "OR FAIL"] {
+        db.execute("DELETE FROM t WHERE id <> 12");
+        let query = format!("queries.insert.sql = 'INSERT {rule} INTO t (id) VALUES (?1), (?1 + 10)'");
+        let keys = format!("max_errors = 1\n{query}\n{}", probe("a", "first", "do", ""));
+        db.load(&orders(&["10"; 3]), &keys).exits(0).counts([3, 2, 0, 1]);
+        assert_eq!(db.rows("SELECT id FROM t"), ["1", "3", "11", "12", "13"], "{rule}");
+    }
+}

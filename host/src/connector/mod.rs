@@ -38,7 +38,7 @@ use crate::observer::Observer;
 use crate::os;
 use crate::package::{Format, Location, ResolvedTask};
 use crate::report::{QueryCounts, RowError};
-use crate::rows::{Chunk, Encoded, EndColumn, Feed, Rows, Slot, Syntax};
+use crate::rows::{CHUNK_BYTES, Chunk, Encoded, EndColumn, Feed, Rows, Slot, Syntax};
 use crate::variables::Variables;
 
 /// What a connector gets from the run.
@@ -51,6 +51,14 @@ pub struct Context<'a> {
     pub threads: usize,
     /// In a preview, the source row at which a look for keys or types may stop. The source may be endless.
     pub look_ahead: Option<u64>,
+}
+
+impl Context<'_> {
+    /// The bytes that a source aims to put in a chunk.
+    pub fn chunk_bytes(&self) -> usize {
+        // Each chunk is one COPY, and starting one costs the server as much as a thousand rows do.
+        if matches!(*self.task.destination, Location::Postgres(_)) { 6 * CHUNK_BYTES } else { CHUNK_BYTES }
+    }
 }
 
 /// The part of reading that must happen in order. One thread at a time calls it.
@@ -131,6 +139,8 @@ pub enum Written {
     All,
     /// Some row was refused, and none was written. The row's index comes too, if it is known.
     Refused(RowError, Option<usize>),
+    /// The row at this index was refused, and those before it were written. Each is a whole source row.
+    Before(usize, RowError),
 }
 
 /// The part of writing that must happen in order. One thread at a time calls it.

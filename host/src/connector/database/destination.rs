@@ -3,7 +3,9 @@
 use std::ops::Range;
 
 use super::statements::{ChosenQuery, StatementEncoder};
-use super::{Failure, IfMissing, Load, Outcome, Session, SharedSession, Statement, TableName, connect};
+use super::{
+    Failure, IfMissing, Load, Outcome, Refusal, Session, SharedSession, Statement, TableName, connect,
+};
 use crate::connector::{Context, Destination, Durability, Encoder, Shape, Written};
 use crate::convert::Spelling;
 use crate::error::Error;
@@ -62,6 +64,7 @@ pub fn open_destination(context: &Context<'_>) -> Result<(Shape, Box<dyn Destina
         key: spec.key.clone(),
         queries,
         statements: Vec::new(),
+        needs_savepoints: true,
         tally: Tally::default(),
         tally_at_mark: Tally::default(),
         tally_committed: Tally::default(),
@@ -97,6 +100,7 @@ struct TableDestination {
     queries: Vec<ChosenQuery>,
     /// Empty if the rows go in bulk.
     statements: Vec<Statement>,
+    needs_savepoints: bool,
     tally: Tally,
     tally_at_mark: Tally,
     tally_committed: Tally,
@@ -127,23 +131,42 @@ impl TableDestination {
             let Some(sql) = session.statement_for_rows(load)? else { return Ok(encoder) };
             self.statements.push(Statement { sql, columns: (0..load.written().count()).map(Some).collect() });
         }
+        self.needs_savepoints = !session.undoes_each_alone(&self.statements);
         Ok(Box::new(StatementEncoder::new(session.storer(load), &self.statements, &self.queries, load)))
     }
 
-    /// Gives the tally with these rows.
-    fn write_rows(&self, session: &mut dyn Session, encoded: &Encoded, rows: Range<usize>) -> Outcome<Tally> {
-        let (mut tally, mut affected) = (self.tally, self.tally.map(|counts| counts.rows_affected));
+    /// Adds the statements that ran to `tally`.
+    fn write_rows(
+        &self,
+        session: &mut dyn Session,
+        encoded: &Encoded,
+        rows: Range<usize>,
+        tally: &mut Tally,
+    ) -> Outcome<()> {
         if self.statements.is_empty() {
-            return session.insert(&self.load, encoded, rows).map(|()| tally);
+            return session.insert(&self.load, encoded, rows);
         }
-        session.run_statements(&self.statements, encoded, rows.clone(), &mut affected)?;
+        let mut affected = [0; Queries::NAMES.len()];
+        let outcome = session.run_statements(&self.statements, encoded, rows.clone(), &mut affected);
+        let end = match &outcome {
+            Err(Failure::Refused(refusal)) => refusal.row.unwrap_or(rows.start),
+            _ => rows.end,
+        };
+        (rows.start..end).for_each(|row| tally[super::statements::row(encoded, row).0].runs += 1);
+        tally.iter_mut().zip(affected).for_each(|(counts, rows)| counts.rows_affected += rows);
+        outcome?;
         if self.queries.is_empty() && self.key.is_none() {
-            self.load.check_taken(affected[0] - tally[0].rows_affected, rows.len())?;
+            self.load.check_taken(affected[0], rows.len())?;
         }
-        rows.for_each(|row| tally[super::statements::row(encoded, row).0].runs += 1);
-        tally.iter_mut().zip(affected).for_each(|(counts, rows)| counts.rows_affected = rows);
-        Ok(tally)
+        Ok(())
     }
+}
+
+fn row_error(refusal: Refusal) -> RowError {
+    let mut error =
+        RowError::new(Side::Destination, format!("the database refused the row: {}", refusal.message));
+    error.column = refusal.column;
+    error
 }
 
 fn create_statement(session: &dyn Session, load: &Load) -> String {
@@ -187,16 +210,22 @@ impl Destination for TableDestination {
 
     fn write(&mut self, encoded: &Encoded, rows: Range<usize>) -> Result<Written, Error> {
         let mut session = self.session.lock();
-        session.begin_run()?;
-        let refusal = match self.write_rows(&mut **session, encoded, rows) {
-            Ok(tally) => {
-                self.tally = tally;
-                None
-            }
+        // The rows of one source row are written together or not at all.
+        let is_guarded = self.needs_savepoints || !encoded.sources[rows.clone()].is_sorted_by(|a, b| a < b);
+        if is_guarded {
+            session.begin_run()?;
+        }
+        let mut tally = self.tally;
+        let refusal = match self.write_rows(&mut **session, encoded, rows.clone(), &mut tally) {
+            Ok(()) => None,
             Err(Failure::Refused(refusal)) => Some(refusal),
             Err(Failure::Fatal(error)) => return Err(error),
         };
-        session.end_run(refusal.is_none()).map_err(|error| match (error, &refusal) {
+        if refusal.is_none() || !is_guarded {
+            self.tally = tally;
+        }
+        let ended = if is_guarded { session.end_run(refusal.is_none()) } else { Ok(()) };
+        ended.map_err(|error| match (error, &refusal) {
             // SQL Server ends the whole transaction for some errors, and for any in a trigger.
             (Error::Database { database, message }, Some(refusal)) => Error::Database {
                 database,
@@ -205,10 +234,10 @@ impl Destination for TableDestination {
             (error, _) => error,
         })?;
         let Some(refusal) = refusal else { return Ok(Written::All) };
-        let message = format!("the database refused the row: {}", refusal.message);
-        let mut error = RowError::new(Side::Destination, message);
-        error.column = refusal.column;
-        Ok(Written::Refused(error, refusal.row))
+        Ok(match refusal.row {
+            Some(row) if !is_guarded && row > rows.start => Written::Before(row, row_error(refusal)),
+            row => Written::Refused(row_error(refusal), row),
+        })
     }
 
     fn mark(&mut self) -> Result<(), Error> {

@@ -277,6 +277,12 @@ pub trait Session: Send {
         Ok(())
     }
 
+    /// Whether a savepoint is better left out around `statements`, since a refused one changes nothing.
+    /// [`Self::run_statements`] must then name the refused row, and have counted those before it.
+    fn undoes_each_alone(&self, _statements: &[Statement]) -> bool {
+        false
+    }
+
     /// Starts a run of rows that are written together or not at all.
     fn begin_run(&mut self) -> Result<(), Error> {
         self.savepoint("dtspump_run")

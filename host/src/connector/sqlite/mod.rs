@@ -324,6 +324,20 @@ impl Session for SqliteSession {
         load.check_taken(taken as u64, rows.len())
     }
 
+    // Under a savepoint, each page that changes is first copied to a temporary file.
+    fn undoes_each_alone(&self, statements: &[Statement]) -> bool {
+        // Under these conflict rules, a statement that stops half-way may keep what it has done.
+        let has_rule = |sql: &str| {
+            let is_rule =
+                |word: &str| ["FAIL", "IGNORE", "REPLACE"].iter().any(|it| it.eq_ignore_ascii_case(word));
+            self.lexicon().tokens(sql).any(is_rule)
+        };
+        let sql = "SELECT group_concat(sql, char(10)) FROM sqlite_schema";
+        let schema = self.connection.query_row(sql, [], |row| row.get::<_, Option<String>>(0));
+        schema.is_ok_and(|schema| !has_rule(&schema.unwrap_or_default()))
+            && !statements.iter().any(|it| has_rule(&it.sql))
+    }
+
     fn run_statements(
         &mut self,
         statements: &[Statement],

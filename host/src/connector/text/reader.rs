@@ -13,6 +13,8 @@ pub struct LineReader {
     /// Bytes that have been read and are in no piece yet.
     pub held: Vec<u8>,
     pub at_end: bool,
+    /// The size that a piece aims for.
+    pub piece_bytes: usize,
 }
 
 pub enum Piece {
@@ -24,7 +26,7 @@ pub enum Piece {
 
 impl LineReader {
     pub fn new(input: Box<dyn Read + Send>) -> Self {
-        Self { input, held: Vec::new(), at_end: false }
+        Self { input, held: Vec::new(), at_end: false, piece_bytes: CHUNK_BYTES }
     }
 
     /// Puts `decode` between the input and this reader, from the first byte that is held.
@@ -32,7 +34,7 @@ impl LineReader {
         &mut self,
         decode: impl FnOnce(Box<dyn Read + Send>) -> io::Result<Box<dyn Read + Send>>,
     ) -> io::Result<()> {
-        let Self { input, held, at_end } = std::mem::replace(self, Self::new(Box::new(io::empty())));
+        let Self { input, held, at_end, .. } = std::mem::replace(self, Self::new(Box::new(io::empty())));
         let rest: Box<dyn Read + Send> = if at_end { Box::new(io::empty()) } else { input };
         self.input = decode(Box::new(io::Cursor::new(held).chain(rest)))?;
         Ok(())
@@ -69,7 +71,7 @@ impl LineReader {
     /// A silent pipe gives an empty piece, so that the caller can see whether the run goes on.
     pub fn read(&mut self, piece: &mut Vec<u8>, syntax: &Syntax, footer_lines: u64) -> io::Result<Piece> {
         let mut filled = self.held.len();
-        if filled >= CHUNK_BYTES {
+        if filled >= self.piece_bytes {
             std::mem::swap(piece, &mut self.held);
         } else {
             piece.resize(piece.len().max(filled), 0);
@@ -78,7 +80,7 @@ impl LineReader {
         self.held.clear();
         loop {
             // Growing by a share keeps the searches for a long line's end linear.
-            let wanted = (filled + filled / 4).clamp(CHUNK_BYTES, RECORD_LIMIT + 2).max(filled);
+            let wanted = (filled + filled / 4).clamp(self.piece_bytes, RECORD_LIMIT + 2).max(filled);
             self.fill(piece, filled, wanted)?;
             filled = piece.len();
             if self.at_end {

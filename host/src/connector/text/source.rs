@@ -47,7 +47,8 @@ impl Top<'_> {
     }
 
     /// The rest of the file, less its footer, in chunks of up to `most_lines` lines.
-    pub fn into_reader(self, most_lines: Option<usize>, context: &Context<'_>) -> Box<dyn Reader> {
+    pub fn into_reader(mut self, most_lines: Option<usize>, context: &Context<'_>) -> Box<dyn Reader> {
+        self.reader.piece_bytes = context.chunk_bytes();
         Box::new(TextReader {
             name: self.file.name,
             reader: self.reader,

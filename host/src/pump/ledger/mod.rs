@@ -115,14 +115,17 @@ impl<'a> Ledger<'a> {
             }
             let wanted = culprit.as_ref().map_or(self.run_length, |(first, _)| (first - next).max(1));
             let length = (end - next).min(wanted).min(self.room().try_into().unwrap_or(usize::MAX));
-            let last_source = encoded.sources[next + length - 1];
-            let run = next..rows_before(last_source as usize + 1);
+            let mut last_source = encoded.sources[next + length - 1];
+            let mut run = next..rows_before(last_source as usize + 1);
             let written = match culprit.take_if(|(first, _)| *first == next) {
                 Some((_, error)) => Written::Refused(error, None),
                 None => self.destination.write(encoded, run.clone())?,
             };
             match written {
-                Written::All => {
+                Written::All | Written::Before(..) => {
+                    if let Written::Before(row, error) = written {
+                        (run.end, last_source, culprit) = (row, encoded.sources[row - 1], Some((row, error)));
+                    }
                     let sources = &encoded.sources[run.clone()];
                     let changes = sources.iter().zip(&sources[1..]).filter(|(first, second)| first != second);
                     self.counts.rows_written += 1 + changes.count() as u64;
