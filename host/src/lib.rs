@@ -22,7 +22,6 @@
 //! ```
 
 mod connector;
-mod convert;
 pub mod crash;
 mod error;
 mod infer;
@@ -43,8 +42,9 @@ mod run;
 mod simd;
 mod staged_file;
 mod task;
-pub mod variables;
 
+use dtspump_runtime::convert;
+pub use dtspump_runtime::variables;
 pub use error::Error;
 pub use observer::{LogLevel, LogLine, Observer, Progress};
 pub use os::{reserve_standard_output, standard_output};

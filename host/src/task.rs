@@ -8,7 +8,7 @@ use crate::connector::{self, Context, destination_file, source_file};
 use crate::crash::{self, Method, Note, Trail};
 use crate::error::Error;
 use crate::infer::Inference;
-use crate::lookup::{self, Lookup};
+use crate::lookup;
 use crate::observer::LogLine;
 use crate::package::{Compression, Located, PackageError, ResolvedTask, Task, TransformSpec};
 use crate::plan::{Claim, SourcePlan, Written, plan_destination};
@@ -133,7 +133,7 @@ pub fn run_task(
         copies_columns: plan.feeds.iter().any(|feed| matches!(feed.origin, Origin::Source(_))),
         keeper,
         links,
-        has_writing_lookup: surroundings.lookups.iter().any(Lookup::may_write),
+        has_writing_lookup: surroundings.lookups.iter().any(|lookup| lookup.may_write()),
         destination,
         encoder,
         threads: options.thread_count(),

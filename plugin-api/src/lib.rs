@@ -37,7 +37,7 @@
 //!
 //! The modules [`com`], [`cell`] and [`sys`] are the layers below, which most plugins never need.
 
-#![warn(missing_docs)]
+#![deny(missing_docs)]
 
 pub mod cell;
 pub mod com;

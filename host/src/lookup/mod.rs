@@ -1,6 +1,7 @@
 //! Lookups: statements that a task's transforms run with values of their own.
 
 mod links;
+mod statement;
 
 use std::sync::{Arc, OnceLock};
 
@@ -65,7 +66,7 @@ pub fn open(
     links: &Links,
     follows_unrun_tasks: bool,
     observer: &dyn Observer,
-) -> Result<Arc<[Lookup]>, Error> {
+) -> Result<Vec<Arc<Lookup>>, Error> {
     let end = &task.spec.destination.end;
     if let (Some(session), Some(name)) = (destination.session(), &end.connection) {
         links.add_destination(name, &task.destination, session);
@@ -86,7 +87,7 @@ pub fn open(
         let mentions =
             |table: &Located<TableName>| spec.sql.to_lowercase().contains(&table.last().to_lowercase());
         if lookup.is_on_destination && new_table.as_ref().is_some_and(mentions) {
-            return Ok(lookup);
+            return Ok(Arc::new(lookup));
         }
         match lookup.description() {
             Err(Error::Package(error)) if follows_unrun_tasks => observer.notice(&format!(
@@ -95,7 +96,7 @@ pub fn open(
             )),
             described => drop(described?),
         }
-        Ok(lookup)
+        Ok(Arc::new(lookup))
     };
     task.spec.lookups.iter().zip(&task.lookups).map(open_one).collect()
 }

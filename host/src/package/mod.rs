@@ -54,6 +54,7 @@ pub use suggest::{nearest, suggestion};
 pub use template::literal_path;
 pub use values::{Encoding, MaxErrors, Mode, Quote, Separator, TextBinding};
 pub use variables::VariableSpec;
+pub use variables::parse_parameters;
 
 impl Package {
     /// Gives an error this package's text, so that it can name and quote its line.

@@ -14,7 +14,6 @@ use serde_json::{Value, json};
 
 use super::values::WrittenType;
 use super::{Encoding, FileFormat, Located, MaxErrors, Package, Quote, Separator, VariableSpec};
-use crate::variables::Parameter;
 
 impl Package {
     /// The JSON Schema (draft 7) of a package file.
@@ -101,6 +100,9 @@ pub(super) struct FlagNames;
 /// Stands for the value of `phases` in the schema.
 pub(super) struct PhaseNames;
 
+/// Stands for the value of `parameters` in the schema.
+pub(super) struct AnyValue;
+
 schemas! {
     FileFormat: |_| text_such_as(FileFormat::all().map(|format| format.to_string()));
     Encoding: |_| text_such_as(Encoding::COMMON);
@@ -111,7 +113,7 @@ schemas! {
     ]);
     Quote: |_| json_schema!({ "type": "string", "maxLength": 1 });
     MaxErrors: |_| json_schema!({ "anyOf": [{ "type": "integer", "minimum": 0 }, { "enum": ["unlimited"] }] });
-    Parameter: |_| json_schema!({});
+    AnyValue: |_| json_schema!({});
     FlagNames: |_| names_of::<TransformFlags>("default");
     PhaseNames: |_| names_of::<Phases>("all");
     VariableSpec: |generator| json_schema!({

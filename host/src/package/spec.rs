@@ -217,6 +217,8 @@ pub struct TransformSpec {
     pub destination: Option<Names>,
     /// The plugin's own settings, which `Initialize` gets.
     #[serde(default, deserialize_with = "super::variables::parameters")]
+    #[serde(serialize_with = "super::write::parameters")]
+    #[schemars(with = "super::schema::AnyValue")]
     pub parameters: Located<Parameter>,
     /// The keys of `parameters`, for their places. The reader fills this in; it is no key itself.
     #[serde(default, rename = "$parameter_keys", skip_serializing)]

@@ -81,16 +81,12 @@ pub(super) fn parameters<'de, D: Deserializer<'de>>(deserializer: D) -> Result<L
     Ok(Located { value: parameter(value).map_err(D::Error::custom)?, span })
 }
 
-impl std::str::FromStr for Parameter {
-    type Err = PackageError;
-
-    /// Reads a TOML value. A table may leave out its braces.
-    fn from_str(text: &str) -> Result<Self, PackageError> {
-        let written = text.parse::<toml::Value>().or_else(|_| format!("{{{text}}}").parse());
-        parameter(written.map_err(|error| {
-            PackageError::new(format!("{}; write them as in: count = 2, name = \"x\"", error.message()))
-        })?)
-    }
+/// Reads a transform's parameters from a TOML value. A table may leave out its braces.
+pub fn parse_parameters(text: &str) -> Result<Parameter, PackageError> {
+    let written = text.parse::<toml::Value>().or_else(|_| format!("{{{text}}}").parse());
+    parameter(written.map_err(|error| {
+        PackageError::new(format!("{}; write them as in: count = 2, name = \"x\"", error.message()))
+    })?)
 }
 
 fn parameter(written: toml::Value) -> Result<Parameter, PackageError> {

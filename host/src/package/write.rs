@@ -164,17 +164,28 @@ pub(super) fn flag_set<S: Serializer, F: Flags>(
     set.as_ref().map(names).serialize(serializer)
 }
 
-impl Serialize for Parameter {
+pub(super) fn parameters<S: Serializer>(
+    given: &Located<Parameter>,
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
+    Written(given).serialize(serializer)
+}
+
+struct Written<'a>(&'a Parameter);
+
+impl Serialize for Written<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        match self {
-            Self::None => serializer.serialize_none(),
-            Self::Text(text) => text.serialize(serializer),
-            Self::Integer(integer) => integer.serialize(serializer),
-            Self::Float(float) => float.serialize(serializer),
-            Self::Bool(boolean) => boolean.serialize(serializer),
-            Self::Date(moment) => scalar(Value::Timestamp(*moment)).serialize(serializer),
-            Self::List(items) => items.serialize(serializer),
-            Self::Table(items) => serializer.collect_map(items.iter().map(|(key, item)| (key, item))),
+        match self.0 {
+            Parameter::None => serializer.serialize_none(),
+            Parameter::Text(text) => text.serialize(serializer),
+            Parameter::Integer(integer) => integer.serialize(serializer),
+            Parameter::Float(float) => float.serialize(serializer),
+            Parameter::Bool(boolean) => boolean.serialize(serializer),
+            Parameter::Date(moment) => scalar(Value::Timestamp(*moment)).serialize(serializer),
+            Parameter::List(items) => serializer.collect_seq(items.iter().map(Written)),
+            Parameter::Table(items) => {
+                serializer.collect_map(items.iter().map(|(key, item)| (key, Written(item))))
+            }
         }
     }
 }

@@ -4,8 +4,6 @@ mod binding;
 mod instance;
 pub mod load;
 pub mod objects;
-#[cfg(test)]
-mod sdk_tests;
 
 pub use binding::BadCell;
 pub use instance::{Columns, Instance, Log, Place, Recipe, Reply};

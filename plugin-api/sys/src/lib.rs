@@ -2,12 +2,14 @@
 //!
 //! To write a transform, use the `dtspump-plugin` crate, which needs no `unsafe`.
 
+#![deny(missing_docs)]
 #![allow(non_camel_case_types, non_snake_case, non_upper_case_globals)]
 
 use abi_stable::StableAbi;
 use abi_stable::type_layout::TypeLayout;
 
 #[allow(clippy::type_complexity, clippy::undocumented_unsafe_blocks)]
+#[allow(missing_docs, reason = "bindgen makes these from the header, which documents each")]
 mod bindings {
     use abi_stable::StableAbi;
     include!("bindings.rs");
@@ -102,19 +104,33 @@ const fn own_id(Data1: DWORD) -> IID {
     IID { Data1, Data2: 0x6C1E, Data3: 0x4F0A, Data4: [0x9B, 0x57, 0x3E, 0x8A, 0x41, 0xC2, 0xD6, 0x90] }
 }
 
+/// The id of no interface.
 pub const IID_NULL: IID = IID { Data1: 0, Data2: 0, Data3: 0, Data4: [0; 8] };
+/// The id of [`IUnknown`].
 pub const IID_IUnknown: IID = com_id(0);
+/// The id of [`IDispatch`].
 pub const IID_IDispatch: IID = com_id(0x20400);
+/// The id of [`IDTSDataConvert`].
 pub const IID_IDTSDataConvert: IID = pump_id(0x1001_0104);
+/// The id of [`IDTSErrorRecords`].
 pub const IID_IDTSErrorRecords: IID = pump_id(0x1001_0203);
+/// The id of [`IDTSDataPumpLookups`].
 pub const IID_IDTSDataPumpLookups: IID = pump_id(0x1001_0204);
+/// The id of [`IDTSDataPumpLookup`].
 pub const IID_IDTSDataPumpLookup: IID = pump_id(0x1001_0205);
+/// The id of [`IDTSDataPumpLookupVariant`].
 pub const IID_IDTSDataPumpLookupVariant: IID = pump_id(0x1001_0206);
+/// The id of [`IDTSDataPumpTransform`].
 pub const IID_IDTSDataPumpTransform: IID = pump_id(0x1001_0300);
+/// The id of [`IDTSDataPumpTransform2`].
 pub const IID_IDTSDataPumpTransform2: IID = pump_id(0x1001_0304);
+/// The id of [`IDTSNamedValues`].
 pub const IID_IDTSNamedValues: IID = own_id(0xD75B_0001);
+/// The id of [`IDTSHostServices`].
 pub const IID_IDTSHostServices: IID = own_id(0xD75B_0002);
+/// The id of [`IDTSTransformDescription`].
 pub const IID_IDTSTransformDescription: IID = own_id(0xD75B_0003);
+/// The id of [`IDTSObjectFactory`].
 pub const IID_IDTSObjectFactory: IID = own_id(0xD75B_0004);
 
 /// The name of the error records in `AddVariable`. The header has it as UTF-16.

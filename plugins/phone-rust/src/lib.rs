@@ -36,3 +36,17 @@ impl Transform for Phone {
 }
 
 dtspump_plugin::export!(Phone);
+
+#[cfg(test)]
+mod tests {
+    use dtspump_test::{Null, Outcome, Setup, values};
+
+    #[test]
+    fn it_formats_ten_digits_and_skips_the_rest() {
+        let mut pump = Setup::new::<super::Phone>().columns("phone text").start().unwrap();
+        pump.expect(values!["555.010.4477"], values!["(555) 010-4477"]);
+        for row in [values!["010-3391"], values!["+1 555 010 4477"], values![Null]] {
+            assert_eq!(pump.row(row), Ok(Outcome::Skipped));
+        }
+    }
+}

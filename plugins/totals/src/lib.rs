@@ -88,3 +88,32 @@ impl Transform for Totals {
 }
 
 dtspump_plugin::export!(Totals);
+
+#[cfg(test)]
+mod tests {
+    use dtspump_test::{Null, Outcome, Setup, Value, values};
+
+    use super::{Decimal, Totals};
+
+    fn setup() -> Setup {
+        let setup = Setup::new::<Totals>().source("id int32; amount text");
+        setup.destination("rows int64; total decimal(38,2)").parameter("column", "amount")
+    }
+
+    #[test]
+    fn it_adds_exactly_and_writes_only_the_footer() {
+        let mut pump = setup().parameter("variable", "Sum").start().unwrap();
+        for row in [values![1, "0.10"], values![2, Null], values![3, "0.20"]] {
+            assert_eq!(pump.row(row), Ok(Outcome::Skipped));
+        }
+        assert!(pump.expect_failure(values![4, "0.001"]).contains("`amount`"));
+        let total = Decimal { units: 30, scale: 2 };
+        assert_eq!(pump.finish().unwrap(), [values![3, total]]);
+        assert_eq!(pump.variable("Sum").unwrap().value(), Some(Value::Decimal(total)));
+    }
+
+    #[test]
+    fn it_refuses_a_column_that_is_not_there() {
+        assert!(setup().parameter("column", "price").start().is_err_and(|error| error.0.contains("`price`")));
+    }
+}

@@ -32,7 +32,7 @@ pub struct CheckArguments {
     #[arg(long, value_name = "NAME=VALUE", value_parser = setting, conflicts_with_all = ["parameters", "package"])]
     parameter: Vec<(String, String)>,
     /// All its parameters, of any type, as in a package: 'count = 2, name = "x"'
-    #[arg(long, value_name = "TOML")]
+    #[arg(long, value_name = "TOML", value_parser = dtspump::package::parse_parameters)]
     parameters: Option<Parameter>,
     /// A column that it reads (repeatable) [default: found by trial]
     #[arg(long, value_name = "NAME[=TYPE]", value_parser = column)]

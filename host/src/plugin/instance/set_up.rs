@@ -14,7 +14,7 @@ use crate::crash::{Method, Trail};
 use crate::package::{PackageError, TextBinding, TransformSpec};
 use crate::plugin::binding::{DestinationRow, SourceRow};
 use crate::plugin::load::Class;
-use crate::plugin::objects::{HostObjects, Surroundings, parameter_variant};
+use crate::plugin::objects::{Surroundings, parameter_variant};
 use crate::rows::{EndColumn, Slot};
 use crate::variables::Parameter;
 
@@ -87,7 +87,7 @@ impl Instance {
             width: 0,
             source: SourceRow::new(&[], false),
             destination: DestinationRow::new(&[], false, recipe.flags()),
-            objects: HostObjects::new(surroundings, recipe.flags()),
+            objects: surroundings.objects(recipe.flags()),
             trail,
         })
     }

@@ -1,36 +1,16 @@
-//! The objects that the host hands to a transform.
-//!
-//! Each instance of a transform has its own set, on its own thread. What the transform tells them
-//! collects in one [`News`], so that after each call the pump has a single flag to look at.
+//! The objects that the host hands to a transform. Those that need no file or database are in
+//! `dtspump-runtime`.
 
-mod converter;
 mod created;
-mod dispatch;
-mod error_records;
-mod lookups;
-mod named_values;
-mod news;
-mod services;
-#[cfg(test)]
-mod tests;
-mod variants;
 
 use std::path::PathBuf;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use converter::Converter;
 use dtspump_plugin::TransformFlags;
-use dtspump_plugin::com::{Com, Variant};
-use dtspump_plugin::sys::*;
-use error_records::ErrorRecords;
-use lookups::Lookups;
-use named_values::NamedValues;
-use news::Journal;
-pub use news::{ConversionFailure, News};
-use services::Services;
-pub use variants::parameter_variant;
+use dtspump_runtime::objects::Context;
+pub use dtspump_runtime::objects::{ConversionFailure, HostObjects, parameter_variant};
 
 use crate::convert::Spelling;
 use crate::inner_run::OuterRun;
@@ -53,81 +33,25 @@ pub struct Surroundings {
     /// The connections on which transforms run SQL.
     pub links: Links,
     /// The task's lookups.
-    pub lookups: Arc<[Lookup]>,
+    pub lookups: Vec<Arc<Lookup>>,
     /// The run, if there is one.
     pub run: Option<Arc<OuterRun>>,
 }
 
-/// The host's objects for one instance of a transform.
-pub struct HostObjects {
-    journal: Rc<Journal>,
-    converter: Com<IDTSDataConvert>,
-    services: Com<IDTSHostServices>,
-    variables: [(&'static str, Variant); 3],
-}
-
-impl HostObjects {
-    /// `flags` are the transform's. They rule `DataConvert`, which is given none.
-    pub fn new(surroundings: &Surroundings, flags: TransformFlags) -> Self {
-        let journal = Rc::new(Journal::default());
-        let records = Com::<IDTSErrorRecords>::new(ErrorRecords(journal.clone()));
-        let globals = NamedValues::Variables(surroundings.variables.clone(), journal.clone());
-        let variables = [
-            (wzDTSErrorRecords, records.query::<IDispatch>().expect("it is an IDispatch")),
-            (wzDTSGlobalVariables, Com::new(globals)),
-            (wzDTSLookups, Com::new(Lookups::new(&surroundings.lookups, journal.clone()))),
-        ];
-        Self {
-            converter: Com::new(Converter::new(flags, &surroundings.spelling, journal.clone())),
-            services: Com::new(Services::new(surroundings, records, journal.clone())),
-            variables: variables.map(|(name, object)| (name, object.into())),
-            journal,
-        }
+impl Surroundings {
+    /// The objects for one instance of a transform that has these flags.
+    pub fn objects(&self, flags: TransformFlags) -> HostObjects {
+        let whole = self.clone();
+        let Self { variables, base_folder, preview, cancelled, spelling, lookups, .. } = self.clone();
+        let context = Context {
+            variables,
+            base_folder,
+            preview,
+            cancelled,
+            spelling,
+            lookups: lookups.into_iter().map(|lookup| lookup as _).collect(),
+            factory: Some(Rc::new(move |name| created::create(name, &whole))),
+        };
+        HostObjects::new(&context, flags)
     }
-
-    /// The converter, to lend to each call that has columns.
-    #[inline]
-    pub fn converter(&self) -> *mut IDTSDataConvert {
-        self.converter.as_raw()
-    }
-
-    /// The object to lend to `SetExtendedInfo`.
-    pub fn services(&self) -> *mut IUnknown {
-        self.services.as_unknown().as_raw()
-    }
-
-    /// The names and values to lend to `AddVariable`, in order.
-    pub fn variables(&self) -> &[(&'static str, Variant)] {
-        &self.variables
-    }
-
-    /// Says whether the transform is held to the rules for instances that share out the rows.
-    pub fn set_row_independent(&self, is_row_independent: bool) {
-        self.journal.is_row_independent.set(is_row_independent);
-    }
-
-    /// Whether [`take_news`](Self::take_news) would give anything. It reads one flag.
-    #[inline]
-    pub fn has_news(&self) -> bool {
-        self.journal.has_news()
-    }
-
-    /// What the transform has said since this was last called. Call it after each call that left news, so
-    /// that one call's records never turn up in another's message.
-    pub fn take_news(&self) -> News {
-        self.journal.take()
-    }
-}
-
-/// Stores a result where the caller asked for it, if it did. Otherwise the result is never made.
-///
-/// # Safety
-/// `out` is null or valid for a write.
-unsafe fn hand_over<T>(out: *mut T, result: impl FnOnce() -> T) -> HRESULT {
-    if out.is_null() {
-        return E_POINTER;
-    }
-    // SAFETY: the caller's promise.
-    unsafe { out.write_unaligned(result()) };
-    S_OK
 }

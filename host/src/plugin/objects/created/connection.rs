@@ -6,6 +6,8 @@ use std::sync::Arc;
 use dtspump_plugin::Value;
 use dtspump_plugin::com::{Class, Com, ComError, Contents, Face, Variant};
 use dtspump_plugin::sys::*;
+use dtspump_runtime::objects::dispatch::{Call, Dispatch, Member, dispatch_vtable};
+use dtspump_runtime::objects::with_values;
 
 use super::{com_error, failed};
 use crate::connector::database::{Failure, IfMissing, Outcome, Session, WholeResult, connect};
@@ -14,8 +16,6 @@ use crate::inner_run::OuterRun;
 use crate::lookup::{LinkId, Links, describe};
 use crate::package::{ConnectionString, Located, Location, PackageError};
 use crate::plugin::objects::Surroundings;
-use crate::plugin::objects::dispatch::{Call, Dispatch, Member, dispatch_vtable};
-use crate::plugin::objects::variants::with_values;
 use crate::variables::Variables;
 
 pub struct Connection {

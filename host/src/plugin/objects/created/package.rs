@@ -4,14 +4,14 @@ use std::cell::RefCell;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use dtspump_plugin::com::{Class, Com, ComError, Face, Variant};
+use dtspump_plugin::com::{Class, ComError, Face, Variant};
 use dtspump_plugin::sys::*;
+use dtspump_runtime::objects::dispatch::{Call, Dispatch, Member, dispatch_vtable};
+use dtspump_runtime::objects::variables_object;
 
 use super::{com_error, failed};
 use crate::inner_run::OuterRun;
 use crate::package::Package;
-use crate::plugin::objects::dispatch::{Call, Dispatch, Member, dispatch_vtable};
-use crate::plugin::objects::named_values::NamedValues;
 use crate::variables::Variables;
 
 pub struct LoadedPackage {
@@ -50,7 +50,7 @@ impl Dispatch for LoadedPackage {
         let (package, variables) =
             self.loaded.borrow().clone().ok_or_else(|| failed("no package has been loaded"))?;
         if member == "Variables" {
-            return Ok(Com::<IDispatch>::new(NamedValues::Variables(variables, Rc::default())).into());
+            return Ok(variables_object(variables).into());
         } else if self.is_preview {
             return Ok(Variant::default());
         }

@@ -33,7 +33,7 @@ pub fn parameter_variant(parameter: &Parameter) -> Variant {
 }
 
 /// Does `work` with the one value of each variant.
-pub(super) fn with_values<'a, T>(
+pub fn with_values<'a, T>(
     variants: impl Iterator<Item = &'a Variant> + Clone,
     work: impl FnOnce(&[Value<'_>]) -> T,
 ) -> Result<T, ComError> {

@@ -18,7 +18,6 @@ mod write;
 pub use dtspump_plugin::can_convert;
 use dtspump_plugin::{DataType, DateFormat, Decimal, TransformFlags, Value};
 pub use error::ConvertError;
-#[cfg(feature = "arrow")]
 pub use write::write_in_line;
 pub use write::write_text;
 
@@ -152,7 +151,8 @@ pub fn type_of(value: Value<'_>) -> DataType {
     }
 }
 
-pub(crate) fn is_number(value: Value<'_>) -> bool {
+/// Whether it is an integer, a float or a decimal.
+pub fn is_number(value: Value<'_>) -> bool {
     matches!(
         value,
         Value::Int(_) | Value::UInt(_) | Value::Float32(_) | Value::Float64(_) | Value::Decimal(_)

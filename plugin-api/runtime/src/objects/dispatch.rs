@@ -10,7 +10,7 @@ use super::hand_over;
 use crate::convert::{Rules, convert};
 
 /// An object whose members a script can reach by name. Its first face is the `IDispatch`.
-pub(super) trait Dispatch: Class {
+pub trait Dispatch: Class {
     /// Its members. The position of each is its id, so the first is the default member.
     const MEMBERS: &[Member];
 
@@ -18,14 +18,18 @@ pub(super) trait Dispatch: Class {
     fn invoke(&self, member: &str, call: Call<'_>) -> Result<Variant, ComError>;
 }
 
-pub(super) struct Member {
+/// A member of a [`Dispatch`] object.
+pub struct Member {
+    /// Its name, which is found in any letter case.
     pub name: &'static str,
     /// The fewest arguments and the most, less the new value of an assignment.
     pub arguments: (usize, usize),
+    /// Whether it can be assigned to.
     pub assignable: bool,
 }
 
 impl Member {
+    /// A member that takes from `fewest` to `most` arguments, and no assignment.
     pub const fn new(name: &'static str, fewest: usize, most: usize) -> Self {
         Self { name, arguments: (fewest, most), assignable: false }
     }
@@ -33,7 +37,7 @@ impl Member {
 
 /// The arguments of one `Invoke`.
 #[derive(Clone, Copy)]
-pub(super) struct Call<'a> {
+pub struct Call<'a> {
     last_first: &'a [Variant],
     /// What is assigned, if this is an assignment.
     pub new_value: Option<&'a Variant>,
@@ -71,36 +75,35 @@ pub(super) fn mismatch(cause: impl ToString) -> ComError {
 }
 
 /// Makes the table of an interface that extends `IDispatch`, from the slots that it adds.
+#[macro_export]
 macro_rules! dispatch_vtable {
     ($vtable:ident for $class:ty { $($slot:ident: $function:expr),* $(,)? }) => {
         dtspump_plugin::com_vtable!($vtable for $class, 0, {
-            GetTypeInfoCount: $crate::plugin::objects::dispatch::get_type_info_count,
-            GetTypeInfo: $crate::plugin::objects::dispatch::get_type_info,
-            GetIDsOfNames: $crate::plugin::objects::dispatch::get_ids_of_names::<$class, _>,
-            Invoke: $crate::plugin::objects::dispatch::invoke::<$class, _>,
+            GetTypeInfoCount: $crate::objects::dispatch::get_type_info_count,
+            GetTypeInfo: $crate::objects::dispatch::get_type_info,
+            GetIDsOfNames: $crate::objects::dispatch::get_ids_of_names::<$class, _>,
+            Invoke: $crate::objects::dispatch::invoke::<$class, _>,
             $($slot: $function),*
         })
     };
 }
-pub(super) use dispatch_vtable;
+pub use dispatch_vtable;
 
-pub(super) unsafe extern "C" fn get_type_info_count<I>(_: *mut I, count: *mut UINT) -> HRESULT {
+#[doc(hidden)]
+pub unsafe extern "C" fn get_type_info_count<I>(_: *mut I, count: *mut UINT) -> HRESULT {
     // SAFETY: the caller keeps to the header.
     unsafe { hand_over(count, || 0) }
 }
 
-pub(super) unsafe extern "C" fn get_type_info<I>(
-    _: *mut I,
-    _: UINT,
-    _: LCID,
-    info: *mut *mut ITypeInfo,
-) -> HRESULT {
+#[doc(hidden)]
+pub unsafe extern "C" fn get_type_info<I>(_: *mut I, _: UINT, _: LCID, info: *mut *mut ITypeInfo) -> HRESULT {
     // SAFETY: the caller keeps to the header.
     unsafe { hand_over(info, std::ptr::null_mut) };
     DISP_E_BADINDEX
 }
 
-pub(super) unsafe extern "C" fn get_ids_of_names<T: Dispatch, I>(
+#[doc(hidden)]
+pub unsafe extern "C" fn get_ids_of_names<T: Dispatch, I>(
     _: *mut I,
     _: REFIID,
     names: *mut LPOLESTR,
@@ -122,7 +125,8 @@ pub(super) unsafe extern "C" fn get_ids_of_names<T: Dispatch, I>(
     }
 }
 
-pub(super) unsafe extern "C" fn invoke<T: Dispatch, I: Interface>(
+#[doc(hidden)]
+pub unsafe extern "C" fn invoke<T: Dispatch, I: Interface>(
     this: *mut I,
     member: DISPID,
     _: REFIID,

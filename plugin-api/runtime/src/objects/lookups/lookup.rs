@@ -8,13 +8,13 @@ use dtspump_plugin::sys::*;
 use dtspump_plugin::{Value, com_vtable};
 
 use super::cache::Answers;
-use crate::plugin::objects::dispatch::{Call, Dispatch, Member, dispatch_vtable, mismatch};
-use crate::plugin::objects::hand_over;
-use crate::plugin::objects::news::Journal;
+use crate::objects::dispatch::{Call, Dispatch, Member, dispatch_vtable, mismatch};
+use crate::objects::hand_over;
+use crate::objects::news::Journal;
 
 pub struct LookupObject {
     pub answers: Rc<Answers>,
-    pub(in crate::plugin::objects) journal: Rc<Journal>,
+    pub(in crate::objects) journal: Rc<Journal>,
 }
 
 #[derive(Clone, Copy)]
@@ -43,7 +43,7 @@ impl LookupObject {
             Request::Remove => self.answers.remove(keys).map(|()| Variant::default()),
         };
         served.map_err(|error| ComError {
-            message: format!("lookup `{}` failed: {}", self.answers.lookup().name, error.message),
+            message: format!("lookup `{}` failed: {}", self.answers.lookup.name(), error.message),
             ..error
         })
     }
@@ -129,7 +129,7 @@ impl Dispatch for LookupObject {
             "AddToCache" => Request::Add(arguments.next().expect("the count has been checked")),
             "RemoveFromCache" => Request::Remove,
             "LastRowCount" => return Ok(Value::Int(self.answers.last_row_count.get().into()).into()),
-            _ => return Ok(Bstr::new(&self.answers.lookup().name).into()),
+            _ => return Ok(Bstr::new(self.answers.lookup.name()).into()),
         };
         self.serve(request, arguments.flat_map(spread))
     }
@@ -138,9 +138,7 @@ impl Dispatch for LookupObject {
 unsafe extern "C" fn name(this: *mut IDTSDataPumpLookup, out: *mut BSTR) -> HRESULT {
     // SAFETY: this is a slot of the first face, and the caller keeps to the header.
     unsafe {
-        enter::<LookupObject, 0>(this, |it| {
-            hand_over(out, || Bstr::new(&it.answers.lookup().name).into_raw())
-        })
+        enter::<LookupObject, 0>(this, |it| hand_over(out, || Bstr::new(it.answers.lookup.name()).into_raw()))
     }
 }
 

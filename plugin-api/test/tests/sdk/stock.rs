@@ -9,16 +9,14 @@ use dtspump_plugin::{Column, Decimal, TransformFlags, Value, com_call};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
-use super::driver::{Driver, columns};
-use crate::plugin::objects::Surroundings;
-use crate::variables::Parameter;
+use crate::support::*;
 
 const COPY: usize = 0;
 const UPPER: usize = 1;
 const LOWER: usize = 2;
 
 fn initialized(class: usize) -> Driver {
-    let mut driver = Driver::create(dtspump_stock::plugin_info(), class, &Surroundings::default());
+    let mut driver = create(dtspump_stock::plugin_info(), class, &Context::default());
     driver.initialize(&Parameter::None).unwrap();
     driver
 }
@@ -92,15 +90,15 @@ fn copy_converts_and_loses_nothing_unless_the_flags_say_so() {
 #[test]
 fn a_schema_that_does_not_fit_is_refused_with_the_way_out() {
     let mut copy = initialized(COPY);
-    assert!(copy.validate("a text; b text", "a text").unwrap_err().contains("2 and 1"));
+    assert!(copy.validate("a text; b text", "a text").unwrap_err().0.contains("2 and 1"));
     copy.flags = TransformFlags::empty();
-    assert!(copy.validate("a int64", "a int32").unwrap_err().contains("allow_demotion"));
+    assert!(copy.validate("a int64", "a int32").unwrap_err().0.contains("allow_demotion"));
     copy.utf16 = true;
-    assert!(copy.validate("a text", "a text").unwrap_err().contains("remove `text = \"utf16\"`"));
+    assert!(copy.validate("a text", "a text").unwrap_err().0.contains("remove `text = \"utf16\"`"));
 }
 
 fn described(class: usize, source: &str, listed: Option<&str>) -> Vec<Column> {
-    let driver = initialized(class);
+    let mut driver = initialized(class);
     let description = driver.transform.query::<IDTSTransformDescription>().unwrap();
     let mut source = ColumnInfos::new(&columns(source), false);
     let mut names = ColumnInfos::with_optional_types(listed.map(|name| (name, None)), false);

@@ -31,6 +31,30 @@ pub enum Parameter {
     Table(Vec<(String, Parameter)>),
 }
 
+macro_rules! parameters_from {
+    ($($variant:ident: $($type:ty)*;)*) => {$($(
+        impl From<$type> for Parameter {
+            fn from(value: $type) -> Self {
+                Self::$variant(value.into())
+            }
+        }
+    )*)*};
+}
+
+parameters_from! {
+    Text: &str String;
+    Integer: i32 i64;
+    Float: f64;
+    Bool: bool;
+    Date: DateTime;
+}
+
+impl<T: Into<Self>, const N: usize> From<[T; N]> for Parameter {
+    fn from(items: [T; N]) -> Self {
+        Self::List(items.map(Into::into).into())
+    }
+}
+
 /// A value that owns its text or bytes, and knows its type.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Scalar {
@@ -311,7 +335,7 @@ impl Variables {
     }
 
     /// The name and value of each variable that is not secret.
-    pub(crate) fn unsecret(&self) -> Vec<(String, Variable)> {
+    pub fn unsecret(&self) -> Vec<(String, Variable)> {
         let table = self.lock();
         let shown = table.entries.iter().filter(|entry| !entry.secret);
         shown.map(|entry| (entry.name.clone(), entry.value.clone())).collect()

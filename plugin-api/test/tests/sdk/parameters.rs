@@ -9,9 +9,8 @@ use dtspump_plugin::{Error, Host, Result, Row, Schema, Status, Transform, com_ca
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use super::driver::Driver;
-use crate::plugin::objects::Surroundings;
-use crate::variables::Parameter::{self, Bool, Integer, List};
+use crate::support::*;
+use dtspump_test::Parameter::{Bool, Integer, List};
 
 /// Fails in `new`, with the parameters that it got as the message.
 struct Echo<P>(PhantomData<P>);
@@ -51,7 +50,7 @@ struct Options {
 
 fn driver(class: usize) -> Driver {
     let info = plugin_info!(Echo<Options>, Echo<()>, Echo<BTreeMap<String, serde_json::Value>>);
-    Driver::create(info, class, &Surroundings::default())
+    create(info, class, &Context::default())
 }
 
 fn outcome(class: usize, entries: &[(&str, Parameter)]) -> String {
@@ -59,7 +58,7 @@ fn outcome(class: usize, entries: &[(&str, Parameter)]) -> String {
         Parameter::Table(entries.iter().map(|(key, value)| (key.to_string(), value.clone())).collect());
     let mut driver = driver(class);
     let parameters = if entries.is_empty() { Parameter::None } else { table };
-    driver.initialize(&parameters).and_then(|()| driver.validate("", "")).unwrap_err()
+    driver.initialize(&parameters).and_then(|()| driver.validate("", "")).unwrap_err().0
 }
 
 fn text(text: &str) -> Parameter {

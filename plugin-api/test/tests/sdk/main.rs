@@ -1,6 +1,7 @@
 //! The Rust SDK and the stock transforms, from the host's side of the border.
 
-mod driver;
 mod parameters;
+mod pump;
 mod rows;
 mod stock;
+mod support;

@@ -13,8 +13,8 @@ use jiff::civil::date;
 use super::*;
 use crate::variables::{Parameter, Variable};
 
-fn objects_in(surroundings: &Surroundings) -> HostObjects {
-    HostObjects::new(surroundings, TransformFlags::default())
+fn objects_in(context: &Context) -> HostObjects {
+    HostObjects::new(context, TransformFlags::default())
 }
 
 fn variable<I: Interface>(objects: &HostObjects, name: &str) -> Com<I> {
@@ -44,7 +44,7 @@ fn call(object: &Com<IDispatch>, member: &str, arguments: &[Variant]) -> Result<
 
 #[test]
 fn error_records_collect_until_they_are_taken() {
-    let objects = objects_in(&Surroundings::default());
+    let objects = objects_in(&Context::default());
     let records: Com<IDTSErrorRecords> = variable(&objects, wzDTSErrorRecords);
     let none = null_mut();
     // SAFETY: each string is null or a BSTR.
@@ -62,7 +62,7 @@ fn error_records_collect_until_they_are_taken() {
 
 #[test]
 fn dispatch_refuses_what_a_member_does_not_take() {
-    let objects = objects_in(&Surroundings::default());
+    let objects = objects_in(&Context::default());
     let lookups: Com<IDispatch> = variable(&objects, wzDTSLookups);
     let count = lookups.member("Count").unwrap();
     assert_eq!(lookups.member("Size").unwrap_err().code, DISP_E_UNKNOWNNAME);
@@ -73,7 +73,7 @@ fn dispatch_refuses_what_a_member_does_not_take() {
 
 #[test]
 fn a_task_without_lookups_says_so() {
-    let objects = objects_in(&Surroundings::default());
+    let objects = objects_in(&Context::default());
     let lookups: Com<IDTSDataPumpLookups> = variable(&objects, wzDTSLookups);
     let (mut count, mut lookup) = (-1, std::ptr::dangling_mut());
     // SAFETY: the results have their places.
@@ -89,9 +89,8 @@ fn a_task_without_lookups_says_so() {
 
 #[test]
 fn services_tell_of_the_run_and_keep_the_log() {
-    let surroundings =
-        Surroundings { base_folder: "jobs/night".into(), preview: true, ..Surroundings::default() };
-    let objects = objects_in(&surroundings);
+    let context = Context { base_folder: "jobs/night".into(), preview: true, ..Context::default() };
+    let objects = objects_in(&context);
     // SAFETY: the object is alive, and each result has its place.
     unsafe {
         let services = Com::retain(objects.services()).unwrap().query::<IDTSHostServices>().unwrap();
@@ -99,7 +98,7 @@ fn services_tell_of_the_run_and_keep_the_log() {
         com_call!(services, GetPackageFolder(&mut folder));
         assert_eq!(CStr::from_ptr(folder), c"jobs/night");
         assert_eq!((com_call!(services, IsPreview()), com_call!(services, IsCancelled())), (S_OK, S_FALSE));
-        surroundings.cancelled.store(true, Ordering::Relaxed);
+        context.cancelled.store(true, Ordering::Relaxed);
         assert_eq!(com_call!(services, IsCancelled()), S_OK);
 
         com_call!(services, GetErrorRecords(&mut records));
@@ -114,9 +113,9 @@ fn services_tell_of_the_run_and_keep_the_log() {
 
 #[test]
 fn variables_keep_their_types_and_are_shared() {
-    let surroundings = Surroundings::default();
-    surroundings.variables.declare("Small", Variable::Empty, Some(DataType::Int8), false).unwrap();
-    let (first, second) = (objects_in(&surroundings), objects_in(&surroundings));
+    let context = Context::default();
+    context.variables.declare("Small", Variable::Empty, Some(DataType::Int8), false).unwrap();
+    let (first, second) = (objects_in(&context), objects_in(&context));
     let writer: Com<IDTSNamedValues> = variable(&first, wzDTSGlobalVariables);
     let reader: Com<IDispatch> = variable(&second, wzDTSGlobalVariables);
     let set = |name, value: &Variant| {
@@ -149,22 +148,22 @@ fn variables_keep_their_types_and_are_shared() {
     );
 
     reader.invoke(DISPID_VALUE, Invoke::Put, &[int(1), text("12")]).unwrap();
-    assert_eq!(surroundings.variables.to_json()["Small"], 12);
+    assert_eq!(context.variables.to_json()["Small"], 12);
     assert_eq!(shown(&call(&reader, "Count", &[]).unwrap()), "3");
     assert!(!first.has_news() && !second.has_news());
 }
 
 #[test]
 fn an_object_in_a_variable_stays_on_its_thread() {
-    let surroundings = Surroundings::default();
-    let read = || call(&variable(&objects_in(&surroundings), wzDTSGlobalVariables), "Item", &[text("Self")]);
-    let globals: Com<IDispatch> = variable(&objects_in(&surroundings), wzDTSGlobalVariables);
+    let context = Context::default();
+    let read = || call(&variable(&objects_in(&context), wzDTSGlobalVariables), "Item", &[text("Self")]);
+    let globals: Com<IDispatch> = variable(&objects_in(&context), wzDTSGlobalVariables);
     globals.invoke(DISPID_VALUE, Invoke::PutRef, &[text("Self"), globals.clone().into()]).unwrap();
 
     assert_eq!(read().unwrap().query::<IDispatch>().unwrap().as_raw(), globals.as_raw());
     let elsewhere = std::thread::scope(|scope| scope.spawn(|| read().unwrap_err()).join().unwrap());
     assert!(elsewhere.contains("belongs to another thread"), "{elsewhere}");
-    surroundings.variables.release_objects();
+    context.variables.release_objects();
     // SAFETY: the reference that is added is given up at once.
     let count = unsafe {
         globals.vtable().AddRef.unwrap()(globals.as_raw());

@@ -6,14 +6,13 @@ use std::sync::Arc;
 
 use dtspump_plugin::Value;
 use dtspump_plugin::com::{ComError, Contents, Variant};
-use dtspump_plugin::sys::{DB_E_ERRORSOCCURRED, E_ABORT, LONG};
+use dtspump_plugin::sys::LONG;
 
 use super::super::dispatch::mismatch;
 use super::super::variants::with_values;
 use super::recent::RecentAnswers;
-use crate::connector::database::Failure;
+use super::{Lookup, Statement};
 use crate::convert::{Spelling, write_text};
-use crate::lookup::{Found, Lookup};
 
 /// In a packed key: the end of a text, and the mark before a UTF-16 unit that is not ASCII.
 const END: u8 = 0xFF;
@@ -25,8 +24,7 @@ thread_local! {
 }
 
 pub struct Answers {
-    all: Arc<[Lookup]>,
-    index: usize,
+    pub lookup: Arc<dyn Lookup>,
     pub last_row_count: Cell<LONG>,
     kept: RefCell<Kept>,
 }
@@ -36,56 +34,40 @@ struct Kept {
     answers: RecentAnswers,
     /// The keys of the call in hand.
     key: Vec<u8>,
-    found: Found,
-    undone_rows: u64,
+    /// The most answers to keep.
+    limit: usize,
+    statement: Box<dyn Statement>,
 }
 
 impl Answers {
-    /// Those of this thread for lookup `index`.
-    pub fn of(all: &Arc<[Lookup]>, index: usize) -> Rc<Self> {
+    /// Those of this thread for `lookup`.
+    pub fn of(lookup: &Arc<dyn Lookup>) -> Rc<Self> {
         IN_USE.with_borrow_mut(|in_use| {
             in_use.retain(|answers| answers.strong_count() > 0);
             let mut known = in_use.iter().filter_map(Weak::upgrade);
-            known.find(|it| Arc::ptr_eq(&it.all, all) && it.index == index).unwrap_or_else(|| {
-                let answers = RecentAnswers::new(all[index].cache);
-                let undone_rows = all[index].links.undone_rows();
-                let kept = Kept { answers, key: Vec::new(), found: Found::default(), undone_rows }.into();
-                let new = Rc::new(Self { all: all.clone(), index, last_row_count: Cell::new(0), kept });
+            known.find(|it| Arc::ptr_eq(&it.lookup, lookup)).unwrap_or_else(|| {
+                let answers = RecentAnswers::new(lookup.cache());
+                let (limit, statement) = (lookup.cache(), lookup.clone().statement());
+                let kept = Kept { answers, key: Vec::new(), limit, statement }.into();
+                let new = Rc::new(Self { lookup: lookup.clone(), last_row_count: Cell::new(0), kept });
                 in_use.push(Rc::downgrade(&new));
                 new
             })
         })
     }
 
-    pub fn lookup(&self) -> &Lookup {
-        &self.all[self.index]
-    }
-
     pub fn execute<'a>(&self, keys: impl Iterator<Item = &'a Variant> + Clone) -> Result<Variant, ComError> {
-        let (lookup, kept) = (self.lookup(), &mut *self.kept.borrow_mut());
+        let kept = &mut *self.kept.borrow_mut();
         self.last_row_count.set(0);
-        if lookup.cache > 0 {
-            kept.set_key(lookup, keys.clone())?;
+        if kept.limit > 0 {
+            kept.set_key(keys.clone())?;
             if let Some((answer, count)) = kept.answers.get(&kept.key) {
                 self.last_row_count.set(count);
                 return Ok(answer);
             }
         }
-        with_values(keys, |keys| lookup.run(keys, &mut kept.found))?.map_err(|failure| match failure {
-            Failure::Refused(refusal) => ComError { code: DB_E_ERRORSOCCURRED, message: refusal.message },
-            Failure::Fatal(error) => {
-                let message = error.to_string();
-                lookup.links.fail(error);
-                ComError { code: E_ABORT, message }
-            }
-        })?;
-        let Found { count, width, first, .. } = &kept.found;
-        let answer = match width {
-            0 => Variant::default(),
-            1 => Variant::from_value(first.get(0, 0)),
-            _ => first.row(0).map(Variant::from_value).collect::<Vec<_>>().into(),
-        };
-        self.last_row_count.set((*count).try_into().unwrap_or(LONG::MAX));
+        let (answer, count) = with_values(keys, |keys| kept.statement.run(keys))??;
+        self.last_row_count.set(count.try_into().unwrap_or(LONG::MAX));
         kept.answers.put(&kept.key, &answer, self.last_row_count.get());
         Ok(answer)
     }
@@ -99,14 +81,14 @@ impl Answers {
             _ => 1,
         };
         let kept = &mut *self.kept.borrow_mut();
-        kept.set_key(self.lookup(), keys)?;
+        kept.set_key(keys)?;
         kept.answers.put(&kept.key, answer, count);
         Ok(())
     }
 
     pub fn remove<'a>(&self, keys: impl Iterator<Item = &'a Variant>) -> Result<(), ComError> {
         let kept = &mut *self.kept.borrow_mut();
-        kept.set_key(self.lookup(), keys)?;
+        kept.set_key(keys)?;
         kept.answers.remove(&kept.key);
         Ok(())
     }
@@ -115,13 +97,8 @@ impl Answers {
 impl Kept {
     /// Each key is its kind and its bytes, which show where they end. Integers of every width are one kind.
     #[inline]
-    fn set_key<'a>(
-        &mut self,
-        lookup: &Lookup,
-        keys: impl Iterator<Item = &'a Variant>,
-    ) -> Result<(), ComError> {
-        if lookup.is_on_destination && self.undone_rows != lookup.links.undone_rows() {
-            self.undone_rows = lookup.links.undone_rows();
+    fn set_key<'a>(&mut self, keys: impl Iterator<Item = &'a Variant>) -> Result<(), ComError> {
+        if self.statement.take_staleness() {
             self.answers.clear();
         }
         let bytes = &mut self.key;

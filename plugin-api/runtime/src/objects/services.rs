@@ -9,23 +9,23 @@ use dtspump_plugin::com_vtable;
 use dtspump_plugin::sys::*;
 
 use super::news::Journal;
-use super::{Surroundings, created, hand_over};
+use super::{Context, hand_over};
 
 pub(super) struct Services {
     journal: Rc<Journal>,
     records: Com<IDTSErrorRecords>,
     folder: CString,
-    surroundings: Surroundings,
+    context: Context,
 }
 
 impl Services {
-    pub fn new(surroundings: &Surroundings, records: Com<IDTSErrorRecords>, journal: Rc<Journal>) -> Self {
+    pub fn new(context: &Context, records: Com<IDTSErrorRecords>, journal: Rc<Journal>) -> Self {
         // A C author joins it to a name with a slash, so empty text would lead to the root.
-        let folder = match surroundings.base_folder.as_os_str().as_encoded_bytes() {
+        let folder = match context.base_folder.as_os_str().as_encoded_bytes() {
             [] => c".".into(),
             bytes => CString::new(bytes).unwrap_or_default(),
         };
-        Self { journal, records, folder, surroundings: surroundings.clone() }
+        Self { journal, records, folder, context: context.clone() }
     }
 }
 
@@ -76,13 +76,13 @@ unsafe extern "C" fn package_folder(this: *mut IDTSHostServices, out: *mut *cons
 
 unsafe extern "C" fn is_preview(this: *mut IDTSHostServices) -> HRESULT {
     // SAFETY: this is a slot of the first face.
-    unsafe { enter::<Services, 0>(this, |services| answer(services.surroundings.preview)) }
+    unsafe { enter::<Services, 0>(this, |services| answer(services.context.preview)) }
 }
 
 unsafe extern "C" fn is_cancelled(this: *mut IDTSHostServices) -> HRESULT {
     // SAFETY: this is a slot of the first face.
     unsafe {
-        enter::<Services, 0>(this, |services| answer(services.surroundings.cancelled.load(Ordering::Relaxed)))
+        enter::<Services, 0>(this, |services| answer(services.context.cancelled.load(Ordering::Relaxed)))
     }
 }
 
@@ -95,7 +95,11 @@ unsafe extern "C" fn create_object(
     unsafe {
         hand_over(out, std::ptr::null_mut);
         enter::<Services, 1>(this, |services| {
-            let object = created::create(&String::from_utf16_lossy(wide_units(name)), &services.surroundings);
+            let object = services
+                .context
+                .factory
+                .as_ref()
+                .and_then(|create| create(&String::from_utf16_lossy(wide_units(name))));
             object.map_or(E_INVALIDARG, |object| hand_over(out, || object.into_raw()))
         })
     }

@@ -6,7 +6,7 @@ use dtspump_plugin::com::{Bstr, Com, Variant, task_alloc};
 use dtspump_plugin::sys::*;
 use dtspump_plugin::{ColumnType, DataType, TransformFlags, Value, cell, com_call};
 
-use super::super::{HostObjects, Surroundings};
+use super::super::{Context, HostObjects};
 use super::variable;
 
 const FLAGS: DTSTransformFlags = 0x33;
@@ -84,7 +84,7 @@ impl Cell {
 
 impl Tester {
     fn new(extra: TransformFlags) -> Self {
-        let objects = HostObjects::new(&Surroundings::default(), TransformFlags::default() | extra);
+        let objects = HostObjects::new(&Context::default(), TransformFlags::default() | extra);
         // SAFETY: the object is alive.
         Self { converter: unsafe { Com::retain(objects.converter()) }.unwrap(), objects }
     }

@@ -8,13 +8,9 @@ use dtspump_plugin::sys::{DISPID_VALUE, DTSLogLevel_Warning, IDispatch};
 use dtspump_plugin::{
     Decimal, Error, Host, Level, Phases, Result, Row, Schema, Status, Transform, Value, plugin_info,
 };
+use dtspump_test::{Setup, values};
 
-use super::driver::Driver;
-use crate::connector::{Context, open_destination};
-use crate::lookup;
-use crate::package::Package;
-use crate::plugin::objects::Surroundings;
-use crate::variables::Parameter;
+use crate::support::*;
 
 type Body = fn(&mut Row) -> Result<()>;
 
@@ -56,15 +52,15 @@ impl Transform for Probe {
     }
 }
 
-fn probe_in(surroundings: &Surroundings, source: &str, destination: &str, body: Body) -> Driver {
+fn probe_in(context: &Context, source: &str, destination: &str, body: Body) -> Driver {
     BODY.set(body);
-    let mut driver = Driver::create(plugin_info!(Probe), 0, surroundings);
+    let mut driver = create(plugin_info!(Probe), 0, context);
     driver.initialize(&Parameter::None).and_then(|()| driver.validate(source, destination)).unwrap();
     driver
 }
 
 fn probe(source: &str, destination: &str, body: Body) -> Driver {
-    probe_in(&Surroundings::default(), source, destination, body)
+    probe_in(&Context::default(), source, destination, body)
 }
 
 fn decimal(units: i128, scale: u8) -> Value<'static> {
@@ -129,34 +125,34 @@ fn errors_fail_the_row_or_the_task() {
         other => Ok(other.unwrap_or_default().parse::<u8>().map(drop)?),
     });
     assert_eq!(driver.reject(&[Text("x")]), "invalid digit found in string");
-    assert_eq!(driver.phase(Phases::TRANSFORM, &[Text("fatal")]), Err("stop".into()));
+    assert_eq!(driver.phase(Phases::TRANSFORM, &[Text("fatal")]), fatal("stop"));
     let no_column = "there is no destination column at index 0: this transform has 0";
-    assert_eq!(driver.phase(Phases::TRANSFORM, &[Text("index")]), Err(no_column.into()));
+    assert_eq!(driver.phase(Phases::TRANSFORM, &[Text("index")]), fatal(no_column));
     let no_cells = "the source column `a` cannot be used in this phase";
-    assert_eq!(driver.phase(Phases::PRE_SOURCE_DATA, &[]), Err(no_cells.into()));
+    assert_eq!(driver.phase(Phases::PRE_SOURCE_DATA, &[]), fatal(no_cells));
     assert_eq!(driver.phase(Phases::ON_TRANSFORM_FAILURE, &[Null]), Ok(Status::EXCEPTION_ROW));
 }
 
 #[test]
 fn an_error_in_the_last_phase_is_not_lost_and_the_transform_is_still_closed() {
-    let surroundings = Surroundings::default();
-    let mut driver = probe_in(&surroundings, "", "", |_| Err(Error::row("late")));
-    assert_eq!(driver.phase(Phases::ON_PUMP_COMPLETE, &[]), Err("late".into()));
-    assert_eq!(surroundings.variables.get("Closed").unwrap().value(), Some(Value::Bool(true)));
+    let context = Context::default();
+    let mut driver = probe_in(&context, "", "", |_| Err(Error::row("late")));
+    assert_eq!(driver.phase(Phases::ON_PUMP_COMPLETE, &[]), fatal("late"));
+    assert_eq!(context.variables.get("Closed").unwrap().value(), Some(Value::Bool(true)));
 }
 
 #[test]
 fn a_panic_goes_to_the_host_and_ends_all_calls() {
     let mut driver = probe("a int32", "", |row| panic!("row {:?}", row.source.get::<i32>(0)?));
-    let message = driver.phase(Phases::TRANSFORM, &[Int(1)]).unwrap_err();
+    let message = driver.phase(Phases::TRANSFORM, &[Int(1)]).unwrap_err().0;
     assert!(message.contains("rows.rs:") && message.ends_with(": row Some(1)"), "{message}");
-    assert_eq!(driver.phase(Phases::TRANSFORM, &[Int(2)]), Err(String::new()));
+    assert_eq!(driver.phase(Phases::TRANSFORM, &[Int(2)]), fatal(""));
 }
 
 #[test]
 fn the_host_serves_variables_the_log_and_the_facts_of_the_run() {
-    let surroundings = Surroundings { base_folder: "/base".into(), preview: true, ..Surroundings::default() };
-    let mut driver = probe_in(&surroundings, "a text", "count int64", |row| {
+    let context = Context { base_folder: "/base".into(), preview: true, ..Context::default() };
+    let mut driver = probe_in(&context, "a text", "count int64", |row| {
         let host = row.host();
         if host.is_cancelled() {
             return Err(Error::cancelled());
@@ -184,14 +180,14 @@ fn the_host_serves_variables_the_log_and_the_facts_of_the_run() {
     driver.objects.take_news();
     assert!(driver.reject(&[Text("ROWS")]).contains("Rows"));
 
-    surroundings.cancelled.store(true, Ordering::Relaxed);
-    assert_eq!(driver.phase(Phases::TRANSFORM, &[Null]), Err("the run was cancelled".into()));
+    context.cancelled.store(true, Ordering::Relaxed);
+    assert_eq!(driver.phase(Phases::TRANSFORM, &[Null]), fatal("the run was cancelled"));
 }
 
 #[test]
 fn names_are_found_exactly_and_then_ignoring_case() {
     let mut schema = Schema::default();
-    schema.source = super::driver::columns("Été text; id int32; ID int32");
+    schema.source = columns("Été text; id int32; ID int32");
     assert_eq!(["éTÉ", "id", "ID"].map(|name| schema.source_index(name).unwrap()), [0, 1, 2]);
     let message = schema.source_index("Id").unwrap_err().to_string();
     assert_eq!(
@@ -203,18 +199,10 @@ fn names_are_found_exactly_and_then_ignoring_case() {
 
 #[test]
 fn a_lookup_gives_typed_answers_and_fails_only_its_row() {
-    let folder = tempfile::tempdir().unwrap();
-    std::fs::write(folder.path().join("empty.db"), "").unwrap();
-    let text = "connections.db = 'empty.db'\n[[task]]\nsource.file = 'in.csv'\ndestination.file = 'out.csv'\n\
-                lookups.day = { connection = 'db', sql = \"SELECT 'x', 7 WHERE ? = '2031-03-09'\", cache = 5 }";
-    let Surroundings { variables, links, cancelled, .. } = &Surroundings::default();
-    let task =
-        &Package::from_toml(text, folder.path().join("job.toml")).unwrap().resolve(0, variables).unwrap();
-    let context = Context { task, variables, observer: &(), cancel: cancelled, threads: 1, look_ahead: None };
-    let (shape, destination) = open_destination(&context).unwrap();
-    let lookups = lookup::open(task, (&shape, &*destination), links, false, &()).unwrap();
-
-    let mut driver = probe_in(&Surroundings { lookups, ..Surroundings::default() }, "a date", "", |row| {
+    BODY.set(|row| {
+        if row.phase_info().source_row == 0 {
+            return Ok(());
+        }
         let (days, day) = (row.host().lookup("day")?, row.source.value(0)?);
         assert_eq!((days.get(&[day])?, days.last_row_count()?), (Some(("x".to_owned(), 7)), 1));
         days.add_to_cache(5, &[Text("other")])?;
@@ -224,5 +212,8 @@ fn a_lookup_gives_typed_answers_and_fails_only_its_row() {
         assert!(row.host().lookup("night").unwrap_err().is_fatal());
         days.execute(&[day, day]).map(drop)
     });
-    assert!(driver.reject(&[Value::Date(date(2031, 3, 9))]).contains("1 `?` marks, and got 2"));
+    // The key is text, as in SQLite, so a date that went as a timestamp would not be found.
+    let setup = Setup::new::<Probe>().lookup("day", [(values!["2031-03-09"], values!["x", 7])]);
+    let reason = setup.source("a date").start().unwrap().expect_failure(values![date(2031, 3, 9)]);
+    assert!(reason.contains("it takes 1 keys, and was given 2"), "{reason}");
 }

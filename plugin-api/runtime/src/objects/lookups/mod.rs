@@ -3,6 +3,7 @@
 mod cache;
 mod lookup;
 mod recent;
+mod source;
 
 use std::ptr;
 use std::rc::Rc;
@@ -13,11 +14,11 @@ use dtspump_plugin::Value;
 use dtspump_plugin::com::{Class, Com, ComError, Contents, Face, Variant, enter};
 use dtspump_plugin::sys::*;
 use lookup::LookupObject;
+pub use source::{Lookup, Statement, answer_of};
 
 use super::dispatch::{Call, Dispatch, Member, dispatch_vtable, mismatch};
 use super::hand_over;
 use super::news::Journal;
-use crate::lookup::Lookup;
 
 pub(super) struct Lookups {
     items: Vec<(String, Com<IDTSDataPumpLookup>)>,
@@ -25,12 +26,12 @@ pub(super) struct Lookups {
 }
 
 impl Lookups {
-    pub fn new(all: &Arc<[Lookup]>, journal: Rc<Journal>) -> Self {
-        let item = |(index, lookup): (usize, &Lookup)| {
-            let object = LookupObject { answers: Answers::of(all, index), journal: journal.clone() };
-            (lookup.name.clone(), Com::new(object))
+    pub fn new(all: &[Arc<dyn Lookup>], journal: Rc<Journal>) -> Self {
+        let item = |lookup: &Arc<dyn Lookup>| {
+            let object = LookupObject { answers: Answers::of(lookup), journal: journal.clone() };
+            (lookup.name().to_owned(), Com::new(object))
         };
-        Self { items: all.iter().enumerate().map(item).collect(), journal }
+        Self { items: all.iter().map(item).collect(), journal }
     }
 
     /// By its name, in any letter case, or by its position from 1.

@@ -1,0 +1,137 @@
+//! The objects that the host hands to a transform.
+//!
+//! Each instance of a transform has its own set, on its own thread. What the transform tells them
+//! collects in one [`News`], so that after each call the pump has a single flag to look at.
+
+mod converter;
+pub mod dispatch;
+mod error_records;
+mod lookups;
+mod named_values;
+mod news;
+mod services;
+#[cfg(test)]
+mod tests;
+mod variants;
+
+use std::path::PathBuf;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use converter::Converter;
+use dtspump_plugin::TransformFlags;
+use dtspump_plugin::com::{Com, Variant};
+use dtspump_plugin::sys::*;
+use error_records::ErrorRecords;
+use lookups::Lookups;
+pub use lookups::{Lookup, Statement, answer_of};
+use named_values::NamedValues;
+use news::Journal;
+pub use news::{ConversionFailure, News};
+use services::Services;
+pub use variants::{parameter_variant, with_values};
+
+use crate::convert::Spelling;
+use crate::variables::Variables;
+
+/// What the objects know of the run.
+#[derive(Clone, Default)]
+pub struct Context {
+    /// The package's variables.
+    pub variables: Variables,
+    /// The folder at which relative paths start.
+    pub base_folder: PathBuf,
+    /// Whether the run is a preview or a check, which must leave no trace.
+    pub preview: bool,
+    /// Set once the run is cancelled.
+    pub cancelled: Arc<AtomicBool>,
+    /// How the source's text spells numbers and dates.
+    pub spelling: Spelling,
+    /// The task's lookups.
+    pub lookups: Vec<Arc<dyn Lookup>>,
+    /// What serves `IDTSObjectFactory`.
+    pub factory: Option<Rc<Factory>>,
+}
+
+/// Makes the object of a name, if it knows the name.
+pub type Factory = dyn Fn(&str) -> Option<Com<IDispatch>>;
+
+/// The host's objects for one instance of a transform.
+pub struct HostObjects {
+    journal: Rc<Journal>,
+    converter: Com<IDTSDataConvert>,
+    services: Com<IDTSHostServices>,
+    variables: [(&'static str, Variant); 3],
+}
+
+impl HostObjects {
+    /// `flags` are the transform's. They rule `DataConvert`, which is given none.
+    pub fn new(context: &Context, flags: TransformFlags) -> Self {
+        let journal = Rc::new(Journal::default());
+        let records = Com::<IDTSErrorRecords>::new(ErrorRecords(journal.clone()));
+        let globals = NamedValues::Variables(context.variables.clone(), journal.clone());
+        let variables = [
+            (wzDTSErrorRecords, records.query::<IDispatch>().expect("it is an IDispatch")),
+            (wzDTSGlobalVariables, Com::new(globals)),
+            (wzDTSLookups, Com::new(Lookups::new(&context.lookups, journal.clone()))),
+        ];
+        Self {
+            converter: Com::new(Converter::new(flags, &context.spelling, journal.clone())),
+            services: Com::new(Services::new(context, records, journal.clone())),
+            variables: variables.map(|(name, object)| (name, object.into())),
+            journal,
+        }
+    }
+
+    /// The converter, to lend to each call that has columns.
+    #[inline]
+    pub fn converter(&self) -> *mut IDTSDataConvert {
+        self.converter.as_raw()
+    }
+
+    /// The object to lend to `SetExtendedInfo`.
+    pub fn services(&self) -> *mut IUnknown {
+        self.services.as_unknown().as_raw()
+    }
+
+    /// The names and values to lend to `AddVariable`, in order.
+    pub fn variables(&self) -> &[(&'static str, Variant)] {
+        &self.variables
+    }
+
+    /// Says whether the transform is held to the rules for instances that share out the rows.
+    pub fn set_row_independent(&self, is_row_independent: bool) {
+        self.journal.is_row_independent.set(is_row_independent);
+    }
+
+    /// Whether [`take_news`](Self::take_news) would give anything. It reads one flag.
+    #[inline]
+    pub fn has_news(&self) -> bool {
+        self.journal.has_news()
+    }
+
+    /// What the transform has said since this was last called. Call it after each call that left news, so
+    /// that one call's records never turn up in another's message.
+    pub fn take_news(&self) -> News {
+        self.journal.take()
+    }
+}
+
+/// `variables` as an object like `DTSGlobalVariables`.
+pub fn variables_object(variables: Variables) -> Com<IDispatch> {
+    Com::new(NamedValues::Variables(variables, Rc::default()))
+}
+
+/// Stores a result where the caller asked for it, if it did. Otherwise the result is never made.
+///
+/// # Safety
+/// `out` is null or valid for a write.
+unsafe fn hand_over<T>(out: *mut T, result: impl FnOnce() -> T) -> HRESULT {
+    if out.is_null() {
+        return E_POINTER;
+    }
+    // SAFETY: the caller's promise.
+    unsafe { out.write_unaligned(result()) };
+    S_OK
+}

@@ -1,0 +1,53 @@
+//! A lookup whose answers a test gives.
+
+use std::sync::Arc;
+
+use dtspump_plugin::Value;
+use dtspump_plugin::com::{ComError, Variant};
+use dtspump_plugin::sys::DB_E_ERRORSOCCURRED;
+use dtspump_runtime::convert::{Rules, convert};
+use dtspump_runtime::objects::{Lookup, Statement, answer_of};
+use dtspump_runtime::variables::Scalar;
+
+pub(crate) struct Canned {
+    pub name: String,
+    /// Each row's keys and values, or else why every run fails.
+    pub rows: Result<Vec<[Vec<Scalar>; 2]>, String>,
+}
+
+impl Lookup for Canned {
+    fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// With a cache, what a transform adds to it has an effect.
+    fn cache(&self) -> usize {
+        usize::MAX
+    }
+
+    fn statement(self: Arc<Self>) -> Box<dyn Statement> {
+        Box::new(Search(self))
+    }
+}
+
+struct Search(Arc<Canned>);
+
+impl Statement for Search {
+    fn run(&mut self, keys: &[Value<'_>]) -> Result<(Variant, u64), ComError> {
+        let refused = |message: String| ComError { code: DB_E_ERRORSOCCURRED, message };
+        let rows = self.0.rows.as_ref().map_err(|message| refused(message.clone()))?;
+        if let Some([known, _]) =
+            rows.first().filter(|[known, _]| !known.is_empty() && known.len() != keys.len())
+        {
+            return Err(refused(format!("it takes {} keys, and was given {}", known.len(), keys.len())));
+        }
+        // As in SQL, NULL equals nothing, and a key takes the type of what it is compared with.
+        let is_equal = |(known, &key): (&Scalar, &Value<'_>)| {
+            key != Value::Null
+                && convert(key, known.data_type(), &Rules::default(), &mut Vec::new()) == Ok(known.value())
+        };
+        let found: Vec<_> = rows.iter().filter(|[known, _]| known.iter().zip(keys).all(is_equal)).collect();
+        let first = found.first().map_or(&[][..], |[_, values]| values);
+        Ok((answer_of(first.iter().map(Scalar::value)), found.len() as u64))
+    }
+}
