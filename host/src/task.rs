@@ -33,7 +33,7 @@ pub fn load_plugins(task: &Task, loader: &Loader, folder: &Path) -> Result<Vec<R
         let file_name = spec.plugin.rsplit(std::path::is_separator).next().unwrap_or_default();
         let name = spec.name.as_ref().map_or(file_name, |name| name).to_owned();
         let mut spec = spec.value.clone();
-        pass_script(&mut spec)?;
+        pass_script(&mut spec, loader)?;
         Ok(Recipe { name, class, spec })
     };
     task.transforms.iter().map(load).collect()

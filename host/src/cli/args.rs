@@ -13,6 +13,7 @@ const EXAMPLES: &str = "\
 Examples:
   dtspump copy customers.csv shop.db
   dtspump copy customers.csv clean.csv --transform phone.c=PHONENUMBER
+  dtspump plugin new mask --lang c
   dtspump check nightly.toml
   dtspump run nightly.toml --set Day=2031-03-09
 

@@ -72,7 +72,7 @@ impl Subject {
         let (mut spec, loader) = (self.spec.clone(), Loader::new(true, true));
         let class = Trail::new(&spec.plugin)
             .during(Method::Load, || loader.load(&spec.plugin, class, &self.folder))?;
-        pass_script(&mut spec).expect("`check_plugin` has tried it");
+        pass_script(&mut spec, &loader).expect("`check_plugin` has tried it");
         Ok(Recipe { name: spec.name.as_ref().unwrap_or(&spec.plugin).to_string(), class, spec })
     }
 
@@ -119,7 +119,7 @@ pub fn check_plugin(
     limit: Duration,
     harness: &mut dyn Harness,
 ) -> Result<PluginReport, PackageError> {
-    pass_script(&mut subject.spec.clone())?;
+    pass_script(&mut subject.spec.clone(), &Loader::new(true, true))?;
     let mut checker = Checker { subject, only, limit, harness };
     let classes = match checker.isolated(limit.saturating_mul(LOAD_PATIENCE), || subject.classes()) {
         Ok(classes) => classes.map_err(PackageError::new)?.into_iter().map(Ok).collect(),

@@ -6,18 +6,18 @@ use std::time::Duration;
 
 use clap::builder::PossibleValuesParser;
 use clap::{Args, ValueHint};
+use dtspump::Error;
 use dtspump::crash::{CrashRecord, Death};
 use dtspump::package::{Package, PackageError, TransformSpec};
 use dtspump::plugin_check::{
     CheckResult, Harness, PluginReport, Subject, Verdict, check_names, check_plugin,
 };
 use dtspump::variables::Parameter;
-use dtspump::{Error, Report};
 use dtspump_plugin::{Column, ColumnType, DataType};
 
 use crate::cli::args::{Common, setting};
 use crate::cli::supervisor::stays_in_one_process;
-use crate::cli::terminal::{self, Tone, say};
+use crate::cli::terminal::{Tone, say};
 use crate::cli::{Exit, os, print_json};
 
 #[derive(Args)]
@@ -72,21 +72,11 @@ fn seconds(text: &str) -> Result<Duration, &'static str> {
 }
 
 impl CheckArguments {
-    pub fn run(self, common: &Common) -> Exit {
-        match self.check(common.quiet) {
-            Ok(report) => {
-                summarize(&report, common.quiet);
-                let exit = if report.status.is_success() { Exit::Done } else { Exit::TaskFailed };
-                if common.json { exit.max(print_json(&report)) } else { exit }
-            }
-            Err(error) => {
-                terminal::show_package_error(&error);
-                if common.json {
-                    print_json(&Report::failed(error.into()));
-                }
-                Exit::Refused
-            }
-        }
+    pub fn run(self, common: &Common) -> Result<Exit, PackageError> {
+        let report = self.check(common.quiet)?;
+        summarize(&report, common.quiet);
+        let exit = if report.status.is_success() { Exit::Done } else { Exit::TaskFailed };
+        Ok(if common.json { exit.max(print_json(&report)) } else { exit })
     }
 
     fn check(self, quiet: bool) -> Result<PluginReport, PackageError> {

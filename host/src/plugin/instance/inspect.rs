@@ -1,4 +1,4 @@
-//! What `plugin check` needs to see of an instance, and a run does not.
+//! What `plugin check` and `plugin info` need to see of an instance, and a run does not.
 
 use dtspump_plugin::com::Com;
 use dtspump_plugin::com_call;
@@ -22,6 +22,15 @@ impl Instance {
 
     pub fn has_description(&self) -> bool {
         self.description().is_some()
+    }
+
+    pub fn version(&self) -> Option<String> {
+        let (description, mut version) = (self.description()?, std::ptr::null());
+        // SAFETY: with S_OK, the transform has lent a C string until the next such call.
+        unsafe {
+            let is_given = com_call!(description, GetVersion(&mut version)) == S_OK && !version.is_null();
+            is_given.then(|| std::ffi::CStr::from_ptr(version).to_string_lossy().into_owned())
+        }
     }
 
     /// All the bits that it claims as phases, if it has the second interface.

@@ -102,19 +102,22 @@ impl Instance {
         self.trail.during(Method::QueryInterface, || self.faces().first.query())
     }
 
-    fn check_parameter_names(&self, recipe: &Recipe) -> Result<(), PackageError> {
-        let Parameter::Table(given) = &*recipe.spec.parameters else { return Ok(()) };
-        let Some(description) = self.description() else { return Ok(()) };
-        let (mut names, mut count) = (ptr::null(), 0);
+    /// The keys that its table of parameters may have, if it says.
+    pub fn parameter_names(&self) -> Option<Vec<String>> {
+        let (description, mut names, mut count) = (self.description()?, ptr::null(), 0);
         let _entered = self.trail.enter(Method::GetParameterNames);
         // SAFETY: with S_OK, the transform has lent that many strings until the next such call.
-        let known: Vec<_> = unsafe {
-            if com_call!(description, GetParameterNames(&mut names, &mut count)) != S_OK {
-                return Ok(());
-            }
-            let names = lent(names, count).iter().filter(|name| !name.is_null());
-            names.map(|&name| CStr::from_ptr(name).to_string_lossy()).collect()
-        };
+        unsafe {
+            (com_call!(description, GetParameterNames(&mut names, &mut count)) == S_OK).then(|| {
+                let names = lent(names, count).iter().filter(|name| !name.is_null());
+                names.map(|&name| CStr::from_ptr(name).to_string_lossy().into_owned()).collect()
+            })
+        }
+    }
+
+    fn check_parameter_names(&self, recipe: &Recipe) -> Result<(), PackageError> {
+        let Parameter::Table(given) = &*recipe.spec.parameters else { return Ok(()) };
+        let Some(known) = self.parameter_names() else { return Ok(()) };
         match given.iter().find(|(key, _)| !known.iter().any(|name| name == key)) {
             Some((key, _)) => Err(recipe
                 .spec
@@ -209,7 +212,7 @@ impl Instance {
         Ok(())
     }
 
-    fn promises_independence(&mut self, log: Log<'_>) -> Result<bool, String> {
+    pub fn promises_independence(&mut self, log: Log<'_>) -> Result<bool, String> {
         let description = self.description();
         let _entered = self.trail.enter(Method::IsRowIndependent);
         // SAFETY: the state is the transform's own.

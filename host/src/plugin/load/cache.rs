@@ -19,10 +19,10 @@ use crate::os::libraries::{is_private_folder, make_private_folder, path_from_byt
 const INPUTS: &str = "inputs";
 
 /// A library that is ready to open.
-pub(super) struct Compiled {
+pub struct Compiled {
     pub library: PathBuf,
     /// Holds a library that could not be kept, until it has been opened.
-    _workshop: Option<TempDir>,
+    pub(super) _workshop: Option<TempDir>,
 }
 
 /// The library for `source`, from `cache` or else built now.

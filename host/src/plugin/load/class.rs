@@ -34,6 +34,12 @@ impl Class {
         self.raw.dwFlags
     }
 
+    /// The line that says what it does.
+    pub fn description(&self) -> String {
+        // SAFETY: it is null or a static C string.
+        unsafe { super::handshake::text(self.raw.pszDescription) }
+    }
+
     /// Whether it promises that instances can share out the rows between them.
     pub fn is_row_independent(&self) -> bool {
         self.raw.dwFlags & DTSClassFlag_RowIndependent != 0

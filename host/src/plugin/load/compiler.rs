@@ -12,7 +12,15 @@ use super::error::{LoadCause, first_lines};
 use crate::os::libraries::{LINK_FLAGS, path_from_bytes};
 
 /// Source that was written for DTS casts between pointer types freely, as its compiler allowed.
-const FLAGS: [&str; 3] = ["-O2", "-fvisibility=hidden", "-fno-strict-aliasing"];
+pub const FLAGS: [&str; 3] = ["-O2", "-fvisibility=hidden", "-fno-strict-aliasing"];
+
+/// The name and text of each header that a plugin may include.
+pub const HEADERS: [(&str, &str); 4] = [
+    ("dtspump.h", HEADER),
+    ("dtspump_kit.h", include_str!("../../../kit/include/dtspump_kit.h")),
+    ("dtspump_kit_c.h", include_str!("../../../kit/include/dtspump_kit_c.h")),
+    ("dtspump_kit_cpp.h", include_str!("../../../kit/include/dtspump_kit_cpp.h")),
+];
 
 /// A language that plugins are compiled from.
 pub(super) struct Language {
@@ -54,7 +62,7 @@ pub(super) struct Compiler {
     installed: Option<SystemTime>,
     before_source: Vec<String>,
     after_source: Vec<String>,
-    header: &'static str,
+    headers: &'static [(&'static str, &'static str)],
 }
 
 /// Gives the value of an environment variable.
@@ -63,7 +71,7 @@ pub(super) type Environment<'a> = &'a dyn Fn(&str) -> Option<OsString>;
 /// A library that has just been built.
 pub(super) struct Built {
     pub library: PathBuf,
-    /// The source and what it includes, less our header and the system's.
+    /// The source and what it includes, less our headers and the system's.
     pub inputs: Vec<PathBuf>,
 }
 
@@ -94,14 +102,16 @@ impl Compiler {
                 .chain(words(language.flags_variable))
                 .collect(),
             after_source: words("LDFLAGS").into_iter().chain(LINK_FLAGS.map(str::to_owned)).collect(),
-            header: HEADER,
+            headers: &HEADERS,
         })
     }
 
     /// Compiles `source`, an absolute path, inside the empty folder `workshop`.
     pub fn build(&self, source: &Path, workshop: &Path) -> Result<Built, LoadCause> {
-        let [header, library, rule] = ["dtspump.h", "plugin", "inputs"].map(|name| workshop.join(name));
-        fs::write(&header, self.header).map_err(failed("writing", &header))?;
+        let [library, rule] = ["plugin", "inputs"].map(|name| workshop.join(name));
+        for (name, text) in self.headers {
+            fs::write(workshop.join(name), text).map_err(failed("writing", &workshop.join(name)))?;
+        }
         let output = Command::new(&self.program)
             .args(&self.before_source)
             .arg("-I")
@@ -118,7 +128,7 @@ impl Compiler {
             return Err(LoadCause::Compile(if report.is_empty() { silent() } else { report }));
         }
         let mut inputs = prerequisites(&fs::read(&rule).map_err(failed("reading", &rule))?);
-        inputs.retain(|input| *input != header);
+        inputs.retain(|input| input.parent() != Some(workshop));
         Ok(Built { library, inputs })
     }
 }

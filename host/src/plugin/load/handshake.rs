@@ -88,7 +88,7 @@ unsafe fn check_rust_layout(header: *const AbiHeader, layout: *const TypeLayout)
         .map_err(|report| LoadCause::ChangedLayout(first_lines(&report.to_string())))
 }
 
-unsafe fn text(pointer: *const c_char) -> String {
+pub(super) unsafe fn text(pointer: *const c_char) -> String {
     if pointer.is_null() {
         return String::new();
     }

@@ -6,18 +6,21 @@ mod compiler;
 mod error;
 mod handshake;
 mod scripts;
+mod search;
 #[cfg(test)]
 mod tests;
 
-use std::env::consts::{DLL_EXTENSION, DLL_PREFIX};
 use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
+use cache::Compiled;
 pub use class::Class;
-use compiler::{Compiler, Environment, LANGUAGES, Language};
+use compiler::{Compiler, Environment, Language};
+pub use compiler::{FLAGS, HEADERS};
 use dtspump_plugin::sys::DTSPluginInfo;
 pub use error::{LoadCause, LoadError};
 pub use scripts::pass_script;
+pub use search::{Kind, files_named};
 
 use crate::os::libraries;
 use crate::package::nearest;
@@ -62,46 +65,42 @@ impl Loader {
             .map_err(|cause| LoadError { plugin: plugin.to_owned(), cause })
     }
 
+    /// All the classes of `plugin`.
+    pub fn load_all(&self, plugin: &str, base: &Path) -> Result<Vec<Class>, LoadError> {
+        self.classes(plugin, base, &|name| env::var_os(name))
+            .map_err(|cause| LoadError { plugin: plugin.to_owned(), cause })
+    }
+
     fn classes(
         &self,
         plugin: &str,
         base: &Path,
         environment: Environment<'_>,
     ) -> Result<Vec<Class>, LoadCause> {
-        if plugin.contains(|letter| letter == '.' || std::path::is_separator(letter)) {
-            return self.classes_in_file(&base.join(plugin), environment);
+        if let Some(file) = self.file_of(plugin, base) {
+            return self.classes_in_file(&file, environment);
         }
-        let mut stock = Vec::new();
-        for info in LINKED {
-            // SAFETY: these are the SDK's own tables, which are static.
-            stock.extend(unsafe { handshake::classes_of(info()) }?);
-        }
+        let stock = stock_classes();
         if let Some(class) = stock.iter().find(|class| class.name() == plugin) {
             return Ok(vec![class.clone()]);
         }
-        match self.search(plugin) {
-            Some(file) => self.classes_in_file(&file, environment),
-            None => Err(LoadCause::UnknownName {
-                tried: self.search_path.clone(),
-                nearest: nearest(plugin, stock.iter().map(Class::name)).map(str::to_owned),
-            }),
-        }
+        let installed = self.installed();
+        let known = stock.iter().map(Class::name).chain(installed.iter().map(|(name, _)| name.as_str()));
+        Err(LoadCause::UnknownName {
+            tried: self.search_path.clone(),
+            nearest: nearest(plugin, known).map(str::to_owned),
+        })
     }
 
-    fn search(&self, name: &str) -> Option<PathBuf> {
-        // Cargo names the library of the crate `my-plugin` `libmy_plugin.so`.
-        let stems = [
-            name.to_owned(),
-            format!("{DLL_PREFIX}{name}"),
-            format!("{DLL_PREFIX}{}", name.replace('-', "_")),
-        ];
-        let mut files: Vec<String> = stems.iter().map(|stem| format!("{stem}.{DLL_EXTENSION}")).collect();
-        files.extend(
-            LANGUAGES.iter().flat_map(|language| language.extensions).map(|end| format!("{name}.{end}")),
-        );
-        let mut places =
-            self.search_path.iter().flat_map(|folder| files.iter().map(|file| folder.join(file)));
-        places.find(|place| place.is_file())
+    /// The shared library that `file` is, or that it compiles to.
+    pub fn library_for(&self, file: &Path, environment: Environment<'_>) -> Result<Compiled, LoadCause> {
+        match Language::of(file) {
+            None => Ok(Compiled { library: file.into(), _workshop: None }),
+            Some(_) if !self.compile_sources => Err(LoadCause::CompilingOff),
+            Some(language) => {
+                cache::library_for(file, &Compiler::find(language, environment)?, self.cache.as_deref())
+            }
+        }
     }
 
     /// The file's extension says what it is. Whatever is not source is taken for a library.
@@ -121,16 +120,15 @@ impl Loader {
             // SAFETY: this is the SDK's own table, which is static.
             return unsafe { handshake::classes_of(engine()) };
         }
-        match Language::of(&file) {
-            None => handshake::open(&file),
-            Some(_) if !self.compile_sources => Err(LoadCause::CompilingOff),
-            Some(language) => {
-                let compiler = Compiler::find(language, environment)?;
-                let compiled = cache::library_for(&file, &compiler, self.cache.as_deref())?;
-                handshake::open(&compiled.library)
-            }
-        }
+        handshake::open(&self.library_for(&file, environment)?.library)
     }
+}
+
+/// The classes that are linked into the host.
+pub fn stock_classes() -> Vec<Class> {
+    // SAFETY: these are the SDK's own tables, which are static.
+    let classes = |info: &fn() -> &'static DTSPluginInfo| unsafe { handshake::classes_of(info()) };
+    LINKED.iter().flat_map(|info| classes(info).expect("it was built with the host")).collect()
 }
 
 fn choose(classes: Vec<Class>, wanted: Option<&str>) -> Result<Class, LoadCause> {

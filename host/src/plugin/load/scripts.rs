@@ -4,12 +4,13 @@ use std::path::Path;
 
 use dtspump_plugin::sys::DTSPluginInfo;
 
+use super::Loader;
 use crate::package::{PackageError, TransformSpec};
 use crate::variables::Parameter;
 
 type Engine = fn() -> &'static DTSPluginInfo;
 
-const ENGINES: &[(&str, Engine)] =
+pub(super) const ENGINES: &[(&str, Engine)] =
     &[("js", dtspump_jscript::plugin_info), ("vbs", dtspump_vbscript::plugin_info)];
 
 /// The engine for a file, by its extension.
@@ -19,11 +20,12 @@ pub(super) fn engine_for(file: &Path) -> Option<Engine> {
 }
 
 /// If `plugin` is a script, passes it to its engine as the parameter `file`.
-pub fn pass_script(spec: &mut TransformSpec) -> Result<(), PackageError> {
-    if engine_for(Path::new(spec.plugin.as_str())).is_none() {
+pub fn pass_script(spec: &mut TransformSpec, loader: &Loader) -> Result<(), PackageError> {
+    let Some(file) = loader.file_of(&spec.plugin, Path::new("")).filter(|file| engine_for(file).is_some())
+    else {
         return Ok(());
-    }
-    let file = ("file".to_owned(), Parameter::Text(spec.plugin.to_string()));
+    };
+    let file = ("file".to_owned(), Parameter::Text(file.to_string_lossy().into_owned()));
     match &mut spec.parameters.value {
         Parameter::None => spec.parameters = spec.plugin.with(Parameter::Table(vec![file])),
         Parameter::Table(table) if table.iter().all(|(key, _)| key != "file") => table.push(file),
