@@ -66,7 +66,16 @@ fn check_dialects(compilers: Compilers) {
     for (dialect, plugin) in [("c99", &c), ("c11", &c), ("c++11", &cpp), ("c++20", &cpp)] {
         run(compilers.compile(dialect, &bare).arg(plugin).arg("-fsyntax-only"));
     }
-    run(compilers.compile("c++11", &cpp).args(["-fsyntax-only", "-fno-exceptions", "-fno-rtti"]));
+    let (kit_c, kit_cpp) =
+        (project("host/kit/templates/c/NAME.c"), project("host/kit/templates/cpp/NAME.cpp"));
+    for (dialect, plugin) in [("c99", &kit_c), ("c11", &kit_c), ("c++11", &kit_cpp), ("c++20", &kit_cpp)] {
+        run(compilers.compile(dialect, plugin).arg("-fsyntax-only"));
+    }
+    run(compilers.compile("c++11", &cpp).arg(kit_cpp).args([
+        "-fsyntax-only",
+        "-fno-exceptions",
+        "-fno-rtti",
+    ]));
 }
 
 fn check_helpers(compilers: Compilers) {
