@@ -4,7 +4,6 @@
 mod created;
 
 use std::path::PathBuf;
-use std::rc::Rc;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
@@ -50,7 +49,7 @@ impl Surroundings {
             cancelled,
             spelling,
             lookups: lookups.into_iter().map(|lookup| lookup as _).collect(),
-            factory: Some(Rc::new(move |name| created::create(name, &whole))),
+            factory: Some(Arc::new(move |name| created::create(name, &whole))),
         };
         HostObjects::new(&context, flags)
     }

@@ -51,11 +51,11 @@ pub struct Context {
     /// The task's lookups.
     pub lookups: Vec<Arc<dyn Lookup>>,
     /// What serves `IDTSObjectFactory`.
-    pub factory: Option<Rc<Factory>>,
+    pub factory: Option<Arc<Factory>>,
 }
 
 /// Makes the object of a name, if it knows the name.
-pub type Factory = dyn Fn(&str) -> Option<Com<IDispatch>>;
+pub type Factory = dyn Fn(&str) -> Option<Com<IDispatch>> + Send + Sync;
 
 /// The host's objects for one instance of a transform.
 pub struct HostObjects {
