@@ -203,10 +203,42 @@ fn a_run_time_error_fails_its_row_and_names_its_line() {
         let reasons = folder.read("bad.csv.errors.jsonl");
         assert!(reasons.contains(&format!("{file}:3:3:")) && reasons.contains('Q'), "{reasons}");
     });
-    in_both_alike("n\n1\n", r#"DTSDestination("n") = DTSSource("m")"#, |folder, file| {
-        pump(folder, file, "")
-            .exits(1)
-            .says(&[&format!("{file}:2:"), "DTSSource has no column \"m\"; it has n"]);
+}
+
+#[test]
+fn a_misspelt_column_is_found_by_a_check_unless_the_script_is_ready_for_it() {
+    let misspelt = r#"DTSDestination("n") = DTSSource("m")"#;
+    in_both_alike("n\n1\n", misspelt, |folder, file| {
+        let message = [&*format!("{file}:2:"), "DTSSource has no column \"m\"; it has n"];
+        pump(folder, file, "max_errors = 5").exits(2).says(&message);
+        folder.dtspump(&["check", "job.toml"]).exits(2).says(&message);
+        assert!(!folder.path("out.csv").exists());
+    });
+    let vbscript = vb_main(&format!("On Error Resume Next\n{COPY}\n{misspelt}"));
+    let jscript = js_main(&format!("{COPY}\ntry {{ {misspelt} }} catch (e) {{}}"));
+    in_both("n\n1\n", &vbscript, &jscript, |folder, file| {
+        pump(folder, file, "").exits(0);
+        assert_eq!(folder.read("out.csv"), "n\n1\n");
+    });
+}
+
+#[test]
+fn text_for_a_typed_column_is_read_by_the_locale() {
+    let body = r#"DTSDestination("copied") = DTSSource("n")
+        DTSDestination("joined") = DTSSource("n") + ""
+        DTSDestination(DTSSource("name")) = DTSSource("n")
+        DTSDestination("day") = DTSSource("day")"#;
+    let input = "n;day;name;copied;joined;picked\n1.234;04.07.2031;picked;;;\n-1.000,5;2031-07-04;picked;;;\n3.5;1.1.2031;picked;;;\n";
+    in_both_alike(input, body, |folder, file| {
+        let types = "{ copied = 'decimal(9,2)', joined = 'float64', picked = 'money', day = 'date' }";
+        let transform = format!("[{{ plugin = '{file}', parameters.locale = 'de-DE' }}]");
+        let keys = format!(
+            "transform = {transform}\ndestination.types = {types}\nmax_errors = 1\nrejects = 'bad.csv'"
+        );
+        folder.pump(&keys).exits(0).counts([3, 2, 0, 1]);
+        let rows = [",2031-07-04,,1234.00,1234.0,1234.0000", ",2031-07-04,,-1000.50,-1000.5,-1000.5000"];
+        assert_eq!(folder.read("out.csv").lines().skip(1).collect::<Vec<_>>(), rows);
+        assert!(folder.read("bad.csv.errors.jsonl").contains("is not a number as the locale de-DE"));
     });
 }
 

@@ -99,3 +99,33 @@ fn an_async_function_is_waited_for() {
     pump(folder.write("t.js", script), "t.js", "").exits(0);
     assert_eq!(folder.read("out.csv"), "n\n2\n");
 }
+
+/// Inner groups do not capture, since Microsoft's engine keeps a capture from an earlier turn of a loop.
+#[test]
+fn vbscripts_regexp_agrees_with_javascripts_on_random_patterns() {
+    let script = r#"let seed = 1;
+        const pick = (...items) => items[(seed = seed * 48271 % 2147483647) % items.length];
+        const times = () => pick("", "", "*", "+", "?", "*?", "+?", "??", "{2}", "{1,2}", "{2,}?");
+        const atom = () => pick(..."a b é Ж . [ab] [^a] [A-Z1] \\d \\W [\\s\\d-] \\x61 \\.".split(" ")) + times();
+        const pattern = depth => !depth ? pick(atom(), atom(), atom(), pick("^", "$", "\\b", "\\B", "")) : pick(
+            atom,
+            () => pattern(depth - 1) + pick("", "", "|") + pattern(depth - 1),
+            () => `(?:${pattern(depth - 1)})${times()}`,
+            () => `(?${pick(":", "=", "!")}${pattern(depth - 1)})`)();
+        function Main() {
+            const ours = new ActiveXObject("VBScript.RegExp");
+            ours.Global = true;
+            for (let turn = 1; turn <= 1000; turn++) {
+                ours.Pattern = `(${pattern(3)})(${pattern(2)})${pick("", "\\1", "\\2")}`;
+                ours.IgnoreCase = pick(true, false);
+                const text = Array.from({ length: turn % 8 }, () => pick(..."aabAÉéж1 .")).join("");
+                const wanted = text.replace(new RegExp(ours.Pattern, ours.IgnoreCase ? "gi" : "g"), "<$1|$2>");
+                if (ours.Replace(text, "<$1|$2>") != wanted) throw new Error(`${ours.Pattern} on ${text}`);
+                DTSDestination("agreed") = turn;
+            }
+            return DTSTransformStat_OK;
+        }"#;
+    let folder = Folder::with("in.csv", "n\n1\n");
+    pump(folder.write("t.js", script), "t.js", "").exits(0);
+    assert_eq!(folder.read("out.csv"), "agreed\n1000\n");
+}

@@ -167,7 +167,24 @@ impl Cell {
         filled
     }
 
-    /// Stores a whole block, of which `length` bytes are the text, if there is room and it is ASCII.
+    #[inline(always)]
+    fn has_room_for_block(self, length: usize) -> bool {
+        self.has_room_for_text(length) && self.binding().cbMaxLen as usize >= SHORT_TEXT
+    }
+
+    /// Stores a whole block, of which `length` bytes are the text, if there is room.
+    #[inline(always)]
+    pub(super) fn put_short_text(self, block: &[u8; SHORT_TEXT], length: usize) -> bool {
+        let has_room = self.has_room_for_block(length);
+        if has_room {
+            // SAFETY: the cell is inline, with room for a block.
+            unsafe { self.inline_bytes(SHORT_TEXT) }.copy_from_slice(block);
+            self.finish(length, DBSTATUS_S_OK);
+        }
+        has_room
+    }
+
+    /// As `put_short_text`, with each byte changed, if the text is ASCII.
     #[inline(always)]
     pub(super) fn map_short_ascii(
         self,
@@ -175,7 +192,7 @@ impl Cell {
         length: usize,
         change: impl Fn(u8) -> u8,
     ) -> bool {
-        if !self.has_room_for_text(length) || (self.binding().cbMaxLen as usize) < SHORT_TEXT {
+        if !self.has_room_for_block(length) {
             return false;
         }
         // SAFETY: the cell is inline, with room for a block.

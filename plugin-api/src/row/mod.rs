@@ -70,8 +70,18 @@ impl<'a> Row<'a> {
     }
 
     /// Copies a source cell to a destination cell, converting it if their types differ.
-    #[inline]
+    #[inline(always)]
     pub fn copy(&mut self, source: usize, destination: usize) -> Result<()> {
+        if let (Some(from), Some(to)) = (self.source.0.cell(source), self.destination.0.cell(destination))
+            && from.short_text().is_some_and(|(block, length)| to.put_short_text(block, length))
+        {
+            return Ok(());
+        }
+        self.copy_value(source, destination)
+    }
+
+    #[inline(never)]
+    fn copy_value(&mut self, source: usize, destination: usize) -> Result<()> {
         self.destination.set(destination, self.source.value(source)?)
     }
 

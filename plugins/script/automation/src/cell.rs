@@ -6,7 +6,8 @@ use dtspump_plugin::{DataType, Value};
 use jiff::civil::Time;
 use jiff::tz::Offset;
 
-use crate::{Date, Decimal, Fault, Result, Variant};
+use crate::number_text::{Numeral, mismatch};
+use crate::{Date, Decimal, Fault, Locale, Result, Text, Variant};
 
 impl Variant {
     /// What a script sees of a cell. The column's type picks the subtype of a number.
@@ -46,9 +47,17 @@ impl Variant {
 
     /// The value to hand to the host's converter for a column of this type. Empty is NULL. Text that
     /// is not ASCII is put in `buffer`. An object must be [resolved](Variant::resolved) first.
+    ///
+    /// The converter knows no locale, so under one, text for a number or a date is read here.
     #[inline]
-    pub fn to_value<'a>(&'a self, data_type: DataType, buffer: &'a mut String) -> Result<Value<'a>> {
+    pub fn to_value<'a>(
+        &'a self,
+        data_type: DataType,
+        locale: &Locale,
+        buffer: &'a mut String,
+    ) -> Result<Value<'a>> {
         Ok(match *self {
+            Self::String(ref text) if locale.is_specified() => local_value(text, data_type, locale, buffer)?,
             Self::String(ref text) => Value::Text(text.to_str(buffer)?),
             Self::Empty | Self::Null => Value::Null,
             Self::Boolean(truth) => Value::Bool(truth),
@@ -69,6 +78,41 @@ impl Variant {
             }
         })
     }
+}
+
+/// What the locale has no reading for, such as `NaN` or a time with an offset, is left to the converter.
+fn local_value<'a>(
+    text: &'a Text,
+    data_type: DataType,
+    locale: &Locale,
+    buffer: &'a mut String,
+) -> Result<Value<'a>> {
+    match data_type {
+        DataType::Text { .. } | DataType::Binary { .. } | DataType::Uuid | DataType::Bool => {}
+        DataType::Date | DataType::Time | DataType::Timestamp | DataType::TimestampTz => {
+            if let Ok(date) = Date::parse(text, locale) {
+                return Ok(date_value(date, data_type));
+            }
+        }
+        // `CDbl` would read the German "3.5" as 35. Here nobody has asked for that.
+        _ => match Numeral::scan(text, locale).filter(|numeral| !numeral.oddly_grouped) {
+            Some(Numeral { digits, exponent: exponent @ -38..=0, .. }) => {
+                return Ok(decimal_value(Decimal::new(digits, exponent.unsigned_abs() as u8)));
+            }
+            Some(Numeral { digits, exponent, .. }) => {
+                *buffer = format!("{digits}e{exponent}");
+                return Ok(Value::Text(buffer));
+            }
+            None if text.iter().any(|unit| [b'.'.into(), b','.into()].contains(&unit)) => {
+                return Err(mismatch(
+                    text,
+                    &format!("is not a number as the locale {} writes them", locale.name),
+                ));
+            }
+            None => {}
+        },
+    }
+    Ok(Value::Text(text.to_str(buffer)?))
 }
 
 fn decimal_value(number: Decimal) -> Value<'static> {

@@ -92,10 +92,10 @@ pub(crate) fn float_text(number: f64, precision: usize, locale: &Locale) -> Text
 /// A number as it was written: `digits` times ten to the power of `exponent`.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Numeral {
-    digits: i128,
-    exponent: i32,
+    pub digits: i128,
+    pub exponent: i32,
     /// Whether a separator stands where thousands do not end, as in `3,5`.
-    oddly_grouped: bool,
+    pub oddly_grouped: bool,
 }
 
 impl Numeral {

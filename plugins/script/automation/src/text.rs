@@ -115,8 +115,16 @@ impl Text {
     }
 
     /// Its units, as they are stored.
-    #[inline]
+    #[inline(always)]
     pub fn units(&self) -> Units<'_> {
+        // A test of its own spares the commonest case a jump through a table.
+        if let Repr::ShortNarrow(length, bytes) = &self.0 {
+            return Units::Narrow(&bytes[..usize::from(*length)]);
+        }
+        self.any_units()
+    }
+
+    fn any_units(&self) -> Units<'_> {
         match &self.0 {
             Repr::ShortNarrow(length, bytes) => Units::Narrow(&bytes[..usize::from(*length)]),
             Repr::Narrow(bytes) => Units::Narrow(bytes),
@@ -187,13 +195,21 @@ impl Text {
         }
     }
 
+    /// Its bytes, if it is all ASCII.
+    #[inline]
+    pub fn ascii_bytes(&self) -> Option<&[u8]> {
+        match &self.0 {
+            // The whole array, whose rest is zeros, takes no branch on the length.
+            Repr::ShortNarrow(length, bytes) if bytes.is_ascii() => Some(&bytes[..usize::from(*length)]),
+            Repr::Narrow(bytes) if bytes.is_ascii() => Some(bytes),
+            _ => None,
+        }
+    }
+
     /// The text itself, if it is all ASCII.
     #[inline]
     pub fn as_ascii(&self) -> Option<&str> {
-        match self.units() {
-            Units::Narrow(bytes) if bytes.is_ascii() => str::from_utf8(bytes).ok(),
-            _ => None,
-        }
+        str::from_utf8(self.ascii_bytes()?).ok()
     }
 
     /// The text as UTF-8, with U+FFFD for each lone surrogate. For names and messages, not for data.
@@ -374,9 +390,18 @@ impl Text {
 
     /// Its only unit, if it is one narrow unit long.
     #[inline]
-    fn single_byte(&self) -> Option<u8> {
+    pub fn single_byte(&self) -> Option<u8> {
         match &self.0 {
             Repr::ShortNarrow(1, bytes) => Some(bytes[0]),
+            _ => None,
+        }
+    }
+
+    /// The same, to be changed.
+    #[inline]
+    pub fn single_byte_mut(&mut self) -> Option<&mut u8> {
+        match &mut self.0 {
+            Repr::ShortNarrow(1, bytes) => Some(&mut bytes[0]),
             _ => None,
         }
     }

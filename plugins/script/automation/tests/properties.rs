@@ -19,7 +19,7 @@ fn timestamp() -> impl Strategy<Value = DateTime> {
 
 fn assert_round_trip(value: Value<'_>, data_type: DataType) {
     let variant = Variant::from_value(value, data_type);
-    assert_eq!(variant.to_value(data_type, &mut String::new()), Ok(value));
+    assert_eq!(variant.to_value(data_type, Locale::unspecified(), &mut String::new()), Ok(value));
 }
 
 proptest! {
@@ -100,6 +100,9 @@ fn a_double_loses_its_rounding_noise_only_where_it_would_not_fit() {
         (1.0 / 3.0, DataType::Money, Value::Float64(1.0 / 3.0)),
         (0.1 + 0.2, DataType::Decimal { precision: 38, scale: 20 }, Value::Float64(0.1 + 0.2)),
     ] {
-        assert_eq!(Variant::Double(number).to_value(data_type, &mut String::new()), Ok(expected));
+        assert_eq!(
+            Variant::Double(number).to_value(data_type, Locale::unspecified(), &mut String::new()),
+            Ok(expected)
+        );
     }
 }

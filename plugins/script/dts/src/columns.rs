@@ -126,7 +126,7 @@ fn assign(row: &Row, side: Side, index: usize, value: &Variant) -> Result<()> {
     match (side, value.downcast::<Field>()) {
         (Side::Source, _) => Err(read_only("a column of DTSSource")),
         (_, Some(from)) if from.side == Side::Source && std::ptr::eq(row, &*from.row) => {
-            row.with_cells(|cells| cells.copy(index, from.index))
+            row.copy(index, from.index)
         }
         _ => row.set(index, value),
     }

@@ -25,7 +25,11 @@ pub trait Engine: Sized + 'static {
     /// [keep rows independent](crate::keeps_rows_independent).
     fn is_row_independent(&self, entry: &Self::Function) -> bool;
 
-    /// Once, before the first call: resolves column names and runs the script's top-level code.
+    /// Once, when the columns are known: fails if the script names one by a constant that is not there,
+    /// unless it is ready for that error. It runs none of the script.
+    fn bind_columns(&mut self) -> Result<()>;
+
+    /// Once, before the first call: runs the script's top-level code.
     fn start(&mut self) -> Result<()>;
 
     /// Calls a function with no arguments. A value that it left unset is Empty.

@@ -6,7 +6,7 @@ use std::ptr::NonNull;
 use std::rc::Rc;
 
 use dtspump_automation::{Dictionary, Error, Fault, Locale, RegExp, Result, Text, Variant};
-use dtspump_plugin::{Column, Value, com, sys};
+use dtspump_plugin::{Column, DataType, Value, com, sys};
 use encoding_rs::Encoding;
 
 use crate::ado::Connection;
@@ -52,6 +52,14 @@ pub trait Cells {
     fn set(&mut self, column: usize, value: Value<'_>) -> Result<()>;
     /// Converts a source cell into a destination cell.
     fn copy(&mut self, destination: usize, source: usize) -> Result<()>;
+    /// A short cut for [`get`](Self::get): a source cell's text, if it has any.
+    fn source_text(&mut self, _column: usize) -> Option<&str> {
+        None
+    }
+    /// A short cut for [`set`](Self::set): whether the column is text and has taken this UTF-8.
+    fn put_text(&mut self, _column: usize, _text: &[u8]) -> bool {
+        false
+    }
     /// Where the run stands.
     fn phase_info(&self) -> PhaseInfo;
 }
@@ -99,16 +107,52 @@ impl Row {
         self.with_cells(|cells| Ok(Variant::from_value(cells.get(side, column)?, data_type)))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn set(&self, column: usize, value: &Variant) -> Result<()> {
+        if let Variant::String(text) = value
+            && let Some(ascii) = text.ascii_bytes()
+            && self.with_cells(|cells| Ok(cells.put_text(column, ascii)))?
+        {
+            return Ok(());
+        }
+        self.convert(column, value)
+    }
+
+    #[inline(never)]
+    fn convert(&self, column: usize, value: &Variant) -> Result<()> {
         let target = &self.schema(Side::Destination)?.columns[column];
         let value = value.resolved(self.locale)?;
         let mut text = self.text.borrow_mut();
-        let value = value.to_value(target.data_type, &mut text).map_err(|mut error| {
+        let value = value.to_value(target.data_type, self.locale, &mut text).map_err(|mut error| {
             error.cause = format!("column `{}`: {}", target.name, error.cause);
             error
         })?;
         self.with_cells(|cells| cells.set(column, value))
+    }
+
+    /// Whether text means something else in this destination column than it would with no locale.
+    #[inline(always)]
+    fn reads_by_locale(&self, column: usize) -> bool {
+        let is_typed = |schemas: &[Schema; 2]| {
+            !matches!(schemas[Side::Destination as usize].columns[column].data_type, DataType::Text { .. })
+        };
+        self.locale.is_specified() && self.schemas.get().is_some_and(is_typed)
+    }
+
+    #[inline(always)]
+    pub fn copy(&self, destination: usize, source: usize) -> Result<()> {
+        if self.reads_by_locale(destination) {
+            return self.copy_by_locale(destination, source);
+        }
+        self.with_cells(|cells| cells.copy(destination, source))
+    }
+
+    #[inline(never)]
+    fn copy_by_locale(&self, destination: usize, source: usize) -> Result<()> {
+        match self.schema(Side::Source)?.columns[source].data_type {
+            DataType::Text { .. } => self.convert(destination, &self.get(Side::Source, source)?),
+            _ => self.with_cells(|cells| cells.copy(destination, source)),
+        }
     }
 }
 
@@ -232,7 +276,16 @@ impl Environment {
     /// Copies a source column to a destination column, cell to cell.
     #[inline]
     pub fn copy(&self, destination: usize, source: usize) -> Result<()> {
-        self.row.with_cells(|cells| cells.copy(destination, source))
+        self.row.copy(destination, source)
+    }
+
+    /// Sets a destination column to text, for an engine whose strings are not [`Text`].
+    #[inline]
+    pub fn set_text(&self, column: usize, text: &str) -> Result<()> {
+        if self.row.reads_by_locale(column) {
+            return self.row.convert(column, &text.into());
+        }
+        self.row.with_cells(|cells| cells.set(column, text.into()))
     }
 
     /// The cells themselves, for an engine whose strings are not [`Text`].
@@ -250,7 +303,10 @@ impl Environment {
         Ok(match class.to_str_lossy().to_ascii_lowercase().as_str() {
             "scripting.filesystemobject" => Variant::object(FileSystem(self.disk.clone())),
             "scripting.dictionary" => Variant::object(Dictionary::default()),
-            "vbscript.regexp" => Variant::object(RegExp::default()),
+            "vbscript.regexp" => {
+                let host = self.host.clone();
+                Variant::object(RegExp::new(move || host.is_cancelled()))
+            }
             "adodb.connection" => Variant::object(Connection::new(of_host("DTSPump.Connection")?)),
             "dts.package" | "dts.package2" => Variant::object(Package::new(of_host("DTSPump.Package")?)),
             "wscript.shell" => self

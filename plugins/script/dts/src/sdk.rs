@@ -46,8 +46,18 @@ impl Cells for Row<'_> {
 
     #[inline]
     fn copy(&mut self, destination: usize, source: usize) -> Result<()> {
-        let value = self.source.value(source).map_err(refusal)?;
-        self.set(destination, value)
+        Row::copy(self, source, destination).map_err(refusal)
+    }
+
+    fn source_text(&mut self, column: usize) -> Option<&str> {
+        if let Ok(Value::Text(text)) = self.source.value(column) { Some(text) } else { None }
+    }
+
+    fn put_text(&mut self, column: usize, text: &[u8]) -> bool {
+        self.destination.fill_text(column, text.len(), |place| {
+            place.copy_from_slice(text);
+            true
+        })
     }
 
     fn phase_info(&self) -> PhaseInfo {

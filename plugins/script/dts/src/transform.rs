@@ -181,7 +181,8 @@ impl<E: Language> Transform for ScriptTransform<E> {
 
     fn validate(&mut self, schema: &Schema) -> Result<()> {
         self.environment.set_columns(schema.source.clone(), schema.destination.clone());
-        Ok(())
+        let bound = self.engine.as_mut().map_or(Ok(()), E::bind_columns);
+        bound.map_err(|error| Error::fatal(self.source.explain(&error)))
     }
 
     #[inline]

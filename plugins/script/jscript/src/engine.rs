@@ -63,6 +63,14 @@ impl Engine for JScript {
         self.realm.state.script.independent.contains(&self.names[entry])
     }
 
+    fn bind_columns(&mut self) -> Result<()> {
+        let state = &self.realm.state;
+        state.script.required.iter().try_for_each(|column| {
+            let found = state.environment.column(column.side, &column.name.as_str().into());
+            found.map(drop).map_err(|error| error.at(state.script.position(column.offset)))
+        })
+    }
+
     fn start(&mut self) -> Result<()> {
         self.realm.enter(|ctx, state| {
             runtime::install(ctx, state)?;

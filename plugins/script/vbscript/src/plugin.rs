@@ -4,9 +4,8 @@ use std::cell::OnceCell;
 use std::rc::Rc;
 
 use dtspump_automation::{Error, Fault, Result, Text, Variant};
-use dtspump_plugin::Value;
 use dtspump_plugin::sys::DTSPluginInfo;
-use dtspump_script::{Engine, Environment, Language, ScriptTransform, Side, WrittenColumn};
+use dtspump_script::{Cells, Engine, Environment, Language, ScriptTransform, Side, WrittenColumn};
 
 use crate::runtime::memory::overwrite_with_text;
 use crate::{Cell, CellKey, Host, Procedure, Script};
@@ -89,16 +88,16 @@ impl Host for Row {
 
     fn read_cell(&self, cell: u32, place: &mut Variant) -> Result<()> {
         let (side, column) = self.column(cell)?;
-        let is_done = self.environment.with_cells(|cells| {
-            Ok(match cells.get(side, column)? {
-                Value::Text(text) if text.is_ascii() => {
-                    overwrite_with_text(place, [text.as_bytes()]);
-                    true
+        let read_text = |cells: &mut dyn Cells| {
+            Ok(cells.source_text(column).map(|text| {
+                if text.is_ascii() {
+                    overwrite_with_text(place, [text.as_bytes()])
+                } else {
+                    *place = text.into()
                 }
-                _ => false,
-            })
-        })?;
-        if !is_done {
+            }))
+        };
+        if side != Side::Source || self.environment.with_cells(read_text)?.is_none() {
             *place = self.environment.get(side, column)?;
         }
         Ok(())
@@ -170,7 +169,7 @@ impl Engine for VbScript {
             && self.script.constant_results(*entry).is_some_and(|statuses| statuses.iter().all(is_harmless))
     }
 
-    fn start(&mut self) -> Result<()> {
+    fn bind_columns(&mut self) -> Result<()> {
         let mut columns = Vec::new();
         for cell in &self.script.facts().cells {
             let side = side_of(cell);
@@ -181,6 +180,10 @@ impl Engine for VbScript {
             }
         }
         self.row.columns.get_or_init(|| columns);
+        Ok(())
+    }
+
+    fn start(&mut self) -> Result<()> {
         self.script.start()
     }
 

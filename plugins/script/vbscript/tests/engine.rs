@@ -65,6 +65,7 @@ fn run(top: &str, body: &str) -> Result<Row> {
     let column = |name: &str| Column { name: name.into(), data_type: DataType::TEXT, nullable: true };
     environment.set_columns(vec![column("a"), column("b")], vec![column("x"), column("y")]);
     let (main, mut row) = (engine.function("MAIN").unwrap(), Row::default());
+    engine.bind_columns()?;
     environment.lend(&mut row, || engine.start().and_then(|()| engine.call(&main)))?;
     Ok(row)
 }
@@ -93,8 +94,11 @@ fn scripts_without_state_are_row_independent() {
 fn any_doubt_keeps_rows_in_order() {
     let bump = "Dim n, a(1)\nSub Bump(x) : x = x + 1 : End Sub\nSub Relay(x) : Bump x : End Sub";
     let bumper = "Dim n\nClass C : Public Default Sub Bump(x) : x = x + 1 : End Sub : End Class";
+    let setter = "Dim n\nClass C : Public Default Property Get P(x) : End Property\n\
+        Property Let P(x, v) : x = x + v : End Property : End Class";
     for (top, body) in [
         ("Dim n", "n = n + 1"),
+        (setter, "Set o = New C : o(n) = 1"),
         ("n = 0", "n = n + 1"),
         ("Dim n", "For n = 1 To 2 : Next"),
         ("Dim a(1)", "a(0) = 1"),

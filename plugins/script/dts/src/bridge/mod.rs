@@ -65,14 +65,19 @@ pub(crate) fn export(value: &Variant) -> Result<com::Variant> {
         Variant::LongLong(_) => DataType::Int64,
         _ => DataType::TEXT,
     };
-    Ok(com::Variant::from_typed_value(value.to_value(data_type, &mut String::new())?, data_type))
+    Ok(com::Variant::from_typed_value(
+        value.to_value(data_type, Locale::unspecified(), &mut String::new())?,
+        data_type,
+    ))
 }
 
 /// A value for a statement's `?` mark, or an array of them. A column goes as its value.
 #[inline]
 pub(crate) fn export_parameter(value: &Variant, locale: &'static Locale) -> Result<com::Variant> {
     let one = |value: &Variant| match &*value.resolved(locale)? {
-        date @ Variant::Date(_) => Ok(Lookup::key(date.to_value(DataType::TEXT, &mut String::new())?)),
+        date @ Variant::Date(_) => {
+            Ok(Lookup::key(date.to_value(DataType::TEXT, locale, &mut String::new())?))
+        }
         other => export(other),
     };
     match value {

@@ -10,7 +10,7 @@ mod tokens;
 use std::collections::{BTreeMap, BTreeSet};
 
 use dtspump_automation::Position;
-use dtspump_script::WrittenColumn;
+use dtspump_script::{Side, WrittenColumn};
 
 pub use mentions::Collection;
 use mentions::Mention;
@@ -25,6 +25,14 @@ pub struct MemberUse {
     pub is_read: bool,
 }
 
+/// A column that is named by a constant outside any `try` block, and so must exist.
+pub struct RequiredColumn {
+    pub side: Side,
+    pub name: String,
+    /// Where the source names it.
+    pub offset: usize,
+}
+
 /// A script as standard JavaScript, with what its text shows.
 pub struct Script {
     pub source: String,
@@ -36,6 +44,7 @@ pub struct Script {
     /// The names that are assigned to inside a function, as in `Main = DTSTransformStat_OK`.
     pub assigned: BTreeSet<String>,
     pub written: Option<Vec<WrittenColumn>>,
+    pub required: Vec<RequiredColumn>,
     /// The functions that, as the entry point, keep rows independent.
     pub independent: BTreeSet<String>,
 }
@@ -64,6 +73,7 @@ impl Script {
             source: source.to_owned(),
             rewritten: rewrite::rewrite(source, &tokens, &members),
             written: written_columns(&tokens),
+            required: required_columns(&tokens),
             independent: independence::independent_functions(&tokens).unwrap_or_default(),
             members,
             identifiers,
@@ -87,6 +97,23 @@ impl Script {
         let column = column.saturating_sub(1).max(line.len() - line.trim_start().len()).min(line.len());
         self.position(self.rewritten.original_offset(start + column))
     }
+}
+
+fn required_columns(tokens: &Tokens<'_>) -> Vec<RequiredColumn> {
+    let mut guarded_until = 0;
+    let required = |index: usize| {
+        if tokens[index].is(&["try"]) {
+            guarded_until = guarded_until.max(tokens[index + 1].partner?);
+        }
+        let mention = Mention::at(tokens, index).filter(|_| index >= guarded_until)?;
+        let side = match mention.collection {
+            Collection::Source => Side::Source,
+            Collection::Destination => Side::Destination,
+            Collection::Variables => return None,
+        };
+        Some(RequiredColumn { side, name: mention.name?, offset: tokens[index].start })
+    };
+    tokens.indexes().filter_map(required).collect()
 }
 
 fn written_columns(tokens: &Tokens<'_>) -> Option<Vec<WrittenColumn>> {

@@ -39,7 +39,7 @@ pub struct Realm {
 /// What native functions share. It holds no JavaScript value, since the runtime owns it.
 pub struct State {
     pub script: Script,
-    environment: Rc<Environment>,
+    pub environment: Rc<Environment>,
     realm: Weak<Realm>,
     held: RefCell<Held>,
     /// An error that the script must not outlive, whatever it catches.

@@ -76,7 +76,7 @@ impl Target {
         Ok(match *self {
             Self::Column(Side::Destination, column) => {
                 match value.as_string().and_then(|text| text.clone().to_cstring().ok()?.validate().ok()) {
-                    Some(text) => environment.with_cells(|cells| cells.set(column, text.as_str().into())),
+                    Some(text) => environment.set_text(column, text.as_str()),
                     None => environment.set(column, &to_variant(state, &value)?),
                 }
             }

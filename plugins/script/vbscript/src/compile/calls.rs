@@ -189,8 +189,16 @@ impl Emitter<'_> {
             _ if !function.arity.contains(&operands.len()) => Op::Fail(Fault::WrongArgumentCount.into()),
             "randomize" if want != Want::Effect => Op::Fail(Fault::TypeMismatch.into()),
             "len" => of_text(TextFunction::Len, operands),
+            "ucase" => of_text(TextFunction::UCase, operands),
+            "lcase" => of_text(TextFunction::LCase, operands),
             "left" => of_text(TextFunction::Left, operands),
             "right" => of_text(TextFunction::Right, operands),
+            "mid"
+                if let [text, position, count] = *operands
+                    && let Some(Variant::Integer(1)) = self.value_if_constant(count) =>
+            {
+                Op::Character { to, arguments: [text, position, count], function }
+            }
             "mid" => of_text(TextFunction::Mid, operands),
             _ => Op::Builtin { to, function, arguments: operands },
         };

@@ -148,6 +148,10 @@ impl<'a> Emitter<'a> {
         Ok(operand)
     }
 
+    pub fn value_if_constant(&self, operand: Operand) -> Option<&Variant> {
+        operand.is(Storage::Constant).then(|| self.script.memory.at(operand.index()))
+    }
+
     /// A copy of an operand, in a new slot.
     pub fn copy(&mut self, from: Operand, storage: Storage) -> Operand {
         let to = self.slot(storage);

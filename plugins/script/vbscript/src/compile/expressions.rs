@@ -1,12 +1,12 @@
 //! Compiles expressions.
 
-use dtspump_automation::{Fault, Result};
+use dtspump_automation::{Fault, Result, Text, Variant};
 
 use super::emitter::Emitter;
 use super::facts::Content;
 use super::names::Meaning;
 use crate::operators::{Arithmetic, Comparison, Logic};
-use crate::runtime::code::{Binary, Label, Op, Operand, Purpose, Storage, Test};
+use crate::runtime::code::{Binary, CharacterTest, Label, Op, Operand, Purpose, Storage, Test};
 use crate::syntax::ast::{Expression, ExpressionKind, Link, Operator};
 
 /// What the code around an expression will do with it.
@@ -140,7 +140,7 @@ impl Emitter<'_> {
             {
                 let left = this.pinned(left, links);
                 let right = this.chain(&link.operand, rest, Want::Value)?;
-                this.emit(Op::Concatenate(Binary { to, left, right }));
+                this.emit(Op::concatenate(Binary { to, left, right }));
                 return Ok(to);
             }
             left = this.pinned(left, &links[..1]);
@@ -166,7 +166,7 @@ impl Emitter<'_> {
                         let test = Test { comparison: Comparison { relation, literals }, left, right };
                         Op::Compare { to: operands.to, test }
                     }
-                    Operator::Concatenate => Op::Concatenate(operands),
+                    Operator::Concatenate => Op::concatenate(operands),
                     Operator::Is => Op::Is(operands),
                 });
                 left = operands.to;
@@ -190,9 +190,24 @@ impl Emitter<'_> {
         if let Some((needs_all, tests)) = joined_tests(&self.code.ops[start..]) {
             self.code.ops.truncate(start);
             self.code.notes.truncate(start);
-            return Ok(self.emit(Op::JumpIfTests { when, needs_all, tests, target: 0 }));
+            let characters = self.character_test(needs_all, &tests).map(Box::new);
+            return Ok(self.emit(Op::JumpIfTests { when, needs_all, tests, characters, target: 0 }));
         }
         Ok(self.emit(Op::JumpIf { when, test: operand, target: 0 }))
+    }
+
+    fn character_test(&self, needs_all: bool, tests: &[Test]) -> Option<CharacterTest> {
+        let (subject, mut holds) = (tests.first()?.left, [needs_all; 256]);
+        for test in tests {
+            let Variant::String(constant) = self.value_if_constant(test.right)? else { return None };
+            (test.left == subject).then_some(())?;
+            for (unit, holds) in (0..).zip(&mut holds) {
+                if test.comparison.holds_for(Text::from_unit(unit).cmp(constant)) != needs_all {
+                    *holds = !needs_all;
+                }
+            }
+        }
+        Some(CharacterTest { subject, holds })
     }
 }
 

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use dtspump_automation::with_stack_room;
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use crate::builtins::{self, Objects};
 use crate::syntax::ast::{Expression, ExpressionKind, Module, Name, Operator, Statement, StatementKind};
@@ -150,6 +150,12 @@ pub(super) struct Usages {
 impl Usages {
     pub fn of_module(module: &Module, is_open: bool) -> Self {
         let mut usages = Self { is_open, ..Self::default() };
+        // A default property's Let and Set do not say that they are.
+        let defaults: HashSet<_> = module
+            .all_procedures()
+            .filter(|procedure| procedure.is_default)
+            .map(|procedure| &procedure.name.key)
+            .collect();
         for round in 0..if is_open { 0 } else { ROUNDS } {
             let mut next = Self::default();
             for procedure in module.all_procedures() {
@@ -161,7 +167,7 @@ impl Usages {
                         *usage = usage.or(usages.of_role(role));
                     }
                 });
-                let is_indirect = procedure.is_default || module.takes_references;
+                let is_indirect = defaults.contains(&procedure.name.key) || module.takes_references;
                 for (index, parameter) in procedure.parameters.iter().enumerate() {
                     let mut usage = found[&parameter.name.key];
                     usage.writes &= parameter.by_reference;

@@ -76,6 +76,12 @@ pub(crate) struct Test {
     pub right: Operand,
 }
 
+/// Comparisons of one variable with constant strings, worked out ahead for each one-byte string.
+pub(crate) struct CharacterTest {
+    pub subject: Operand,
+    pub holds: [bool; 256],
+}
+
 /// One operation. It writes `to` last, so a statement that fails leaves its target as it was.
 #[repr(u8)]
 pub(crate) enum Op {
@@ -108,6 +114,8 @@ pub(crate) enum Op {
         test: Test,
     },
     Concatenate(Binary),
+    /// A concatenation whose result goes to its left operand.
+    Append(Binary),
     Is(Binary),
     Not {
         to: Operand,
@@ -138,6 +146,7 @@ pub(crate) enum Op {
         needs_all: bool,
         target: Label,
         tests: Box<[Test]>,
+        characters: Option<Box<CharacterTest>>,
     },
     /// `state` is the first of three locals: the first value, the last, and the step.
     ForStart {
@@ -179,12 +188,18 @@ pub(crate) enum Op {
         function: &'static Builtin,
         arguments: Operands,
     },
-    /// The functions of which a loop over characters is made.
+    /// The commonest functions of strings.
     TextFunction {
         which: TextFunction,
         to: Operand,
         function: &'static Builtin,
         arguments: Operands,
+    },
+    /// `Mid(text, position, 1)`.
+    Character {
+        to: Operand,
+        arguments: [Operand; 3],
+        function: &'static Builtin,
     },
     /// An element of an array, or the default member of an object. If it `resolves`, it gives an
     /// object's default value in place of the object.
@@ -251,12 +266,20 @@ pub(crate) enum Op {
     },
 }
 
+impl Op {
+    pub fn concatenate(operands: Binary) -> Self {
+        if operands.to == operands.left { Self::Append(operands) } else { Self::Concatenate(operands) }
+    }
+}
+
 #[derive(Clone, Copy)]
 pub(crate) enum TextFunction {
     Len,
     Left,
     Right,
     Mid,
+    UCase,
+    LCase,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -46,6 +46,9 @@ impl Script {
                 Op::TextFunction { to, function, ref arguments, .. } => {
                     self.call_builtin(frame, to, function, arguments)
                 }
+                Op::Character { to, function, ref arguments } => {
+                    self.call_builtin(frame, to, function, arguments)
+                }
                 Op::Call { is_method, to, procedure, ref arguments } => {
                     let result = self.call(procedure, frame.me.filter(|_| is_method), frame, arguments, None);
                     result.map(|value| self.memory.set(frame, to, value))
@@ -102,7 +105,7 @@ impl Script {
             Op::JumpIfTest { when, ref test, target } => {
                 ((self.test(frame, test)? == Some(true)) == when, target)
             }
-            Op::JumpIfTests { when, needs_all, ref tests, target } => {
+            Op::JumpIfTests { when, needs_all, ref tests, target, .. } => {
                 let mut passed = 0;
                 for test in tests {
                     passed += usize::from(self.test(frame, test)? == Some(true));
@@ -133,14 +136,17 @@ impl Script {
             Op::Arithmetic(operator, operands) => return self.arithmetic(frame, operator, operands),
             Op::And(operands) => (operands.to, self.logic(frame, Logic::And, operands)?),
             Op::Logic(operator, operands) => (operands.to, self.logic(frame, operator, operands)?),
-            Op::Concatenate(operands) => return self.concatenate(frame, operands),
+            Op::Concatenate(operands) | Op::Append(operands) => return self.concatenate(frame, operands),
             Op::Compare { to, ref test } => {
                 (to, self.test(frame, test)?.map_or(Variant::Null, Variant::Boolean))
             }
             Op::Is(Binary { to, left, right }) => (to, self.is_same_object(frame, left, right)?.into()),
             Op::Not { to, from } => (to, operators::not(&self.value(frame, from)?, self.locale)?),
             Op::Negate { to, from } => (to, operators::negate(&self.value(frame, from)?, self.locale)?),
-            Op::New { to, ref class } if &*class.key == "regexp" => (to, Variant::object(RegExp::default())),
+            Op::New { to, ref class } if &*class.key == "regexp" => {
+                let host = self.host.clone();
+                (to, Variant::object(RegExp::new(move || host.is_cancelled())))
+            }
             Op::New { to, ref class } => {
                 let class = self.classes.get(&class.key).cloned().ok_or(Fault::ClassNotDefined)?;
                 self.collect()?;

@@ -112,10 +112,12 @@ pub(crate) fn overwrite(place: &mut Variant, value: Variant) {
 #[inline(always)]
 pub(crate) fn overwrite_with_text<const N: usize>(place: &mut Variant, parts: [&[u8]; N]) {
     overwrite(place, Variant::String(Text::new()));
-    if let Variant::String(text) = place
-        && !parts.iter().all(|part| text.push_short(part))
-    {
-        *text = long_text(&parts);
+    let Variant::String(text) = place else { return };
+    for part in parts {
+        if !text.push_short(part) {
+            *text = long_text(&parts);
+            return;
+        }
     }
 }
 

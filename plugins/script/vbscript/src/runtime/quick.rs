@@ -20,7 +20,9 @@ use crate::operators::{Arithmetic, Logic};
 #[inline(never)]
 pub(super) fn run(slots: &mut [Slot], frame: &Frame<'_>, mut next: usize, turns: &mut u32) -> usize {
     let (ops, mut variables) = (frame.code.ops.as_slice(), Variables { slots, frame });
-    while let Some(after) = ops.get(next).and_then(|op| variables.step(op, next + 1, turns)) {
+    while let Some(op) = ops.get(next)
+        && let Some(after) = variables.step(op, next + 1, turns)
+    {
         next = after;
     }
     next
@@ -86,6 +88,18 @@ fn is_within(count: i64, last: i64, step: i64) -> bool {
     if step < 0 { count >= last } else { count <= last }
 }
 
+/// The hint keeps this a branch, which the processor predicts. A conditional move would make each
+/// operation wait for the result of the one before.
+#[inline(always)]
+fn branch(condition: bool, if_true: usize, if_false: usize) -> usize {
+    if condition {
+        return if_true;
+    }
+    std::hint::cold_path();
+    std::hint::black_box(());
+    if_false
+}
+
 struct Variables<'a> {
     slots: &'a mut [Slot],
     frame: &'a Frame<'a>,
@@ -95,7 +109,7 @@ impl Variables<'_> {
     /// Does one operation, and gives the index of the one to do next.
     #[inline(always)]
     fn step(&mut self, op: &Op, next: usize, turns: &mut u32) -> Option<usize> {
-        let jump = |is_taken: bool, target: u32| Some(if is_taken { target as usize } else { next });
+        let jump = |is_taken: bool, target: u32| Some(branch(is_taken, target as usize, next));
         match *op {
             Op::Let { to, from } | Op::Copy { to, from } => {
                 let (to, source) = self.pair(to, from)?;
@@ -110,7 +124,9 @@ impl Variables<'_> {
             Op::Logic(operator, ref operands) => self.logic(operator, operands)?,
             Op::Not { to, from } => self.set(to, Variant::Boolean(!self.boolean(from)?))?,
             Op::Compare { to, ref test } => self.set(to, Variant::Boolean(self.test(test)?))?,
-            Op::Concatenate(ref operands) => self.concatenate(operands)?,
+            Op::Concatenate(ref operands) => self.join_short(operands)?,
+            Op::Append(ref operands) => self.append(operands)?,
+            Op::Character { to, arguments: [text, position, _], .. } => self.character(to, text, position)?,
             Op::TextFunction { which, to, ref arguments, .. } => self.text_function(which, to, arguments)?,
             Op::Index { to, base, ref arguments, .. } => self.element(to, base, arguments)?,
             Op::LetElement { base, ref indexes, value } => self.let_element(base, indexes, value)?,
@@ -118,7 +134,12 @@ impl Variables<'_> {
             Op::Jump(target) => return jump(true, target),
             Op::JumpIf { when, test, target } => return jump(self.boolean(test)? == when, target),
             Op::JumpIfTest { when, ref test, target } => return jump(self.test(test)? == when, target),
-            Op::JumpIfTests { when, needs_all, ref tests, target } => {
+            Op::JumpIfTests { when, needs_all, ref tests, ref characters, target } => {
+                if let Some(characters) = characters
+                    && let Some(byte) = self.single_byte(characters.subject)
+                {
+                    return jump(characters.holds[usize::from(byte)] == when, target);
+                }
                 let mut passed = 0;
                 for test in tests {
                     passed += usize::from(self.test(test)?);
@@ -142,7 +163,10 @@ impl Variables<'_> {
                 let place = self.place(counter)?;
                 let count = small_integer(place)? + step;
                 *turns = turns.checked_sub(1)?;
-                store_integer(place, count, is_integer(place));
+                match (place, i32::try_from(count)) {
+                    (Variant::Long(old), Ok(count)) => *old = count,
+                    (place, _) => store_integer(place, count, is_integer(place)),
+                }
                 return jump(is_within(count, last, step), body);
             }
             _ => return None,
@@ -262,13 +286,45 @@ impl Variables<'_> {
     }
 
     #[inline(always)]
-    fn concatenate(&mut self, operands: &Binary) -> Option<()> {
-        if operands.to == operands.left
-            && let (Variant::String(text), Variant::String(more)) = self.pair(operands.to, operands.right)?
-        {
+    fn single_byte(&self, operand: Operand) -> Option<u8> {
+        if let Variant::String(text) = self.get(operand)? { text.single_byte() } else { None }
+    }
+
+    #[inline(always)]
+    fn append(&mut self, operands: &Binary) -> Option<()> {
+        if let Some(byte) = self.single_byte(operands.right) {
+            match self.place(operands.to)? {
+                Variant::String(text) => {
+                    if text.push_short(&[byte]) {
+                        return Some(());
+                    }
+                }
+                place @ Variant::Empty => {
+                    overwrite_with_text(place, [&[byte]]);
+                    return Some(());
+                }
+                _ => {}
+            }
+        }
+        if let (Variant::String(text), Variant::String(more)) = self.pair(operands.to, operands.right)? {
             return text.push(more).ok();
         }
         self.join_short(operands)
+    }
+
+    #[inline(always)]
+    fn character(&mut self, to: Operand, text: Operand, position: Operand) -> Option<()> {
+        let index = (self.integer(position)? as usize).wrapping_sub(1);
+        // A temporary must let go of a long string.
+        let value = self.get(text).filter(|value| !(text.is(Storage::Temporary) && value.owns_memory()))?;
+        let Variant::String(text) = value else { return None };
+        let Units::Narrow(bytes) = text.units() else { return None };
+        let byte = *bytes.get(index)?;
+        match self.place(to)? {
+            Variant::String(text) if text.single_byte().is_some() => *text.single_byte_mut()? = byte,
+            place => overwrite_with_text(place, [&[byte]]),
+        }
+        Some(())
     }
 
     /// Parts that are short and that no locale affects.
@@ -294,15 +350,20 @@ impl Variables<'_> {
     }
 
     #[inline(always)]
+    fn count(&self, arguments: &[Operand], index: usize) -> Option<usize> {
+        usize::try_from(self.integer(*arguments.get(index)?)?).ok()
+    }
+
+    #[inline(always)]
     fn text_function(&mut self, which: TextFunction, to: Operand, arguments: &[Operand]) -> Option<()> {
         let (&subject, numbers) = arguments.split_first()?;
-        let number = |index: usize| usize::try_from(self.integer(*numbers.get(index)?)?).ok();
         let (first, count) = match which {
-            TextFunction::Len => (0, 0),
-            TextFunction::Left | TextFunction::Right => (0, number(0)?),
-            TextFunction::Mid => {
-                (number(0)?.checked_sub(1)?, if numbers.len() == 1 { Text::MAX_LENGTH } else { number(1)? })
-            }
+            TextFunction::Len | TextFunction::UCase | TextFunction::LCase => (0, 0),
+            TextFunction::Left | TextFunction::Right => (0, self.count(numbers, 0)?),
+            TextFunction::Mid => (
+                self.count(numbers, 0)?.checked_sub(1)?,
+                if numbers.len() == 1 { Text::MAX_LENGTH } else { self.count(numbers, 1)? },
+            ),
         };
         let (place, value) = self.pair(to, subject)?;
         // A temporary must let go of a long string.
@@ -314,6 +375,11 @@ impl Variables<'_> {
         let rest = match which {
             TextFunction::Len => {
                 overwrite(place, Variant::Long(bytes.len() as i32));
+                return Some(());
+            }
+            TextFunction::UCase | TextFunction::LCase => {
+                let is_upper = matches!(which, TextFunction::UCase);
+                overwrite(place, if is_upper { text.to_uppercase() } else { text.to_lowercase() }.into());
                 return Some(());
             }
             TextFunction::Right => &bytes[bytes.len().saturating_sub(count)..],

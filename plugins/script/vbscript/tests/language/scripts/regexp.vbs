@@ -16,6 +16,10 @@ re.Pattern = "[\uD800-\uDBFF]"
 Check Len(re.Replace("😀", "")), 1
 re.Pattern = "x*"
 Check re.Replace("ab", "-"), "-a-b-"
+re.Pattern = "[]x]|\s|\101{,|\cI"
+Check re.Replace("]" & ChrW(160) & "a{," & vbTab, "-"), "-" & ChrW(160) & "--"
+re.Pattern = "(?:(a)|b)+"
+Check re.Replace("ab", "<$1>"), "<a>"
 
 On Error Resume Next
 Sub Expect(pattern, number) : On Error Resume Next : re.Pattern = pattern : re.Test "" : Check Err.Number, number : End Sub
@@ -23,3 +27,6 @@ Expect "(a", 5020
 Expect "[a", 5019
 Expect "*a", 5018
 Expect "[z-a]", 5021
+Expect "a**", 5018
+Expect "a)", 5017
+Expect "(?<=a)b", 5017

@@ -45,3 +45,15 @@ For Each x In values
         Next
     Next
 Next
+
+' A loop over characters, with ones that the short cuts do not take.
+Function Kept(text)
+    Dim at, one
+    For at = 1 To Len(text) + 1
+        one = Mid(text, at, 1)
+        If one >= "0" And one <= "9" Then Kept = Kept & one
+        If one = "é" Or one = "Ж" Or one = "" Or one > "üa" Then Kept = Kept & "."
+    Next
+End Function
+Check Kept("/09:éЖüý" & String(30, "5")), "09..." & String(30, "5") & "."
+Check Kept(-12), "12."

@@ -1,23 +1,24 @@
 //! `VBScript.RegExp`, with its matches.
 
+mod program;
+mod search;
+
 use std::cell::RefCell;
 use std::ops::Range;
 use std::rc::Rc;
 
 use foldhash::HashMap;
-use regress::{Flags, Regex};
 
+use self::program::Program;
+use self::search::{Scratch, Search};
 use crate::object::read_only;
-use crate::{Arguments, Array, Error, Fault, Items, MemberId, Object, Result, Text, Variant, members};
+use crate::{Arguments, Array, Fault, Items, MemberId, Object, Result, Text, Units, Variant, members};
 
 members!(Member { Pattern, Global, IgnoreCase, Multiline, Test, Execute, Replace });
 members!(MatchMember { Value, FirstIndex, Length, SubMatches } default Value);
 members!(ListMember { Item, Count } default Item);
 
 const CACHED_PATTERNS: usize = 256;
-
-/// Room for the recursion of the pattern compiler, whose own limit is on nesting.
-const COMPILER_STACK: usize = 4 << 20;
 
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
 struct Pattern {
@@ -28,81 +29,63 @@ struct Pattern {
 
 thread_local! {
     /// Scripts often make a new RegExp for every row, so the cache outlives the objects.
-    static COMPILED: RefCell<HashMap<Pattern, Rc<Regex>>> = RefCell::default();
+    static COMPILED: RefCell<HashMap<Pattern, Rc<Program>>> = RefCell::default();
+    static SCRATCH: RefCell<Scratch> = RefCell::default();
 }
 
 impl Pattern {
-    fn compiled(&self) -> Result<Rc<Regex>> {
+    fn compiled(&self) -> Result<Rc<Program>> {
         COMPILED.with_borrow_mut(|cache| {
-            if let Some(regex) = cache.get(self) {
-                return Ok(regex.clone());
+            if let Some(program) = cache.get(self) {
+                return Ok(program.clone());
             }
-            let flags = Flags { icase: self.ignore_case, multiline: self.multiline, ..Flags::default() };
-            let compile = || Regex::from_unicode(self.in_modern_syntax().into_iter(), flags);
-            let regex = stacker::maybe_grow(COMPILER_STACK, 2 * COMPILER_STACK, compile);
-            let regex = Rc::new(regex.map_err(|error| self.syntax_error(&error.text))?);
+            let program = Rc::new(Program::compile(&self.text, self.ignore_case, self.multiline)?);
             if cache.len() == CACHED_PATTERNS {
                 cache.clear();
             }
-            cache.insert(self.clone(), regex.clone());
-            Ok(regex)
+            cache.insert(self.clone(), program.clone());
+            Ok(program)
         })
-    }
-
-    /// In Microsoft's engine a dot matches a carriage return; in JavaScript's it does not.
-    fn in_modern_syntax(&self) -> Vec<u32> {
-        let (mut escaped, mut in_class) = (false, false);
-        let mut modern = Vec::new();
-        for unit in self.text.iter() {
-            let special = u8::try_from(unit).ok().filter(|_| !escaped);
-            escaped = special == Some(b'\\');
-            in_class = special == Some(b'[') || (in_class && special != Some(b']'));
-            if special == Some(b'.') && !in_class {
-                modern.extend("[^\\n]".chars().map(u32::from));
-            } else {
-                modern.push(unit.into());
-            }
-        }
-        modern
-    }
-
-    fn syntax_error(&self, complaint: &str) -> Error {
-        let complaint = complaint.to_lowercase();
-        let faults = [
-            ("bracket", Fault::RegExpBracket),
-            ("parenthes", Fault::RegExpParenthesis),
-            ("range", Fault::RegExpRange),
-            ("quantif", Fault::RegExpQuantifier),
-            ("repeat", Fault::RegExpQuantifier),
-            ("invalid atom", Fault::RegExpQuantifier),
-        ];
-        let fault = faults.iter().find(|(word, _)| complaint.contains(word));
-        let pattern = Variant::String(self.text.clone());
-        fault
-            .map_or(Fault::RegExpSyntax, |found| found.1)
-            .because(format_args!("{complaint} in {}", pattern.describe()))
     }
 }
 
-/// A regular expression in JavaScript's syntax, with the flags that a script sets on it.
-#[derive(Default)]
+/// A regular expression, with the flags that a script sets on it.
 pub struct RegExp(RefCell<Settings>);
 
-#[derive(Default)]
+impl RegExp {
+    /// One with no pattern yet. A long search ends with [`Error::cancelled`](crate::Error::cancelled) when `is_cancelled` says so.
+    pub fn new(is_cancelled: impl Fn() -> bool + 'static) -> Self {
+        Self(RefCell::new(Settings {
+            pattern: Pattern::default(),
+            global: false,
+            is_cancelled: Box::new(is_cancelled),
+        }))
+    }
+}
+
 struct Settings {
     pattern: Pattern,
     global: bool,
+    is_cancelled: Box<dyn Fn() -> bool>,
 }
 
 impl Settings {
     /// Visits the first match, or all of them.
-    fn search(&self, text: &Text, all: bool, visit: impl FnMut(regress::Match) -> Result<()>) -> Result<()> {
-        let regex = self.pattern.compiled()?;
-        let limit = if all { usize::MAX } else { 1 };
-        match text.as_ascii().filter(|_| self.pattern.text.as_ascii().is_some()) {
-            Some(ascii) => regex.find_iter_ascii(ascii).take(limit).try_for_each(visit),
-            None => regex.find_from_ucs2(&text.to_utf16(), 0).take(limit).try_for_each(visit),
-        }
+    fn search(
+        &self,
+        text: &Text,
+        all: bool,
+        visit: impl FnMut(search::Match<'_>) -> Result<()>,
+    ) -> Result<()> {
+        let (program, limit) = (self.pattern.compiled()?, if all { usize::MAX } else { 1 });
+        SCRATCH.with_borrow_mut(|scratch| match text.units() {
+            Units::Narrow(bytes) => {
+                Search::new(&program, bytes, scratch, &self.is_cancelled).visit(limit, visit)
+            }
+            Units::Wide(units) => {
+                Search::new(&program, units, scratch, &self.is_cancelled).visit(limit, visit)
+            }
+        })
     }
 
     fn test(&self, text: &Text) -> Result<bool> {
@@ -119,8 +102,7 @@ impl Settings {
         self.search(text, self.global, |found| {
             let group =
                 |range: Option<Range<usize>>| range.map_or(Variant::Empty, |at| text.slice(at).into());
-            let groups =
-                List { type_name: "ISubMatches", items: found.captures.into_iter().map(group).collect() };
+            let groups = List { type_name: "ISubMatches", items: found.groups().map(group).collect() };
             let (start, value) = (found.range.start, text.slice(found.range));
             items.push(Variant::object(Match { start, value, groups: Variant::object(groups) }));
             Array::check_count(items.len())
@@ -131,8 +113,8 @@ impl Settings {
     fn replace(&self, text: &Text, replacement: &Text) -> Result<Text> {
         let (mut result, mut done) = (Text::new(), 0);
         self.search(text, self.global, |found| {
-            result.push(&text.slice(done..found.start()))?;
-            done = found.end();
+            result.push(&text.slice(done..found.range.start))?;
+            done = found.range.end;
             expand(replacement, &found, text, &mut result)
         })?;
         result.push(&text.slice(done..text.len()))?;
@@ -141,24 +123,24 @@ impl Settings {
 }
 
 /// Appends `replacement` with its `$1`, `$&` and the like filled in.
-fn expand(replacement: &Text, found: &regress::Match, text: &Text, result: &mut Text) -> Result<()> {
+fn expand(replacement: &Text, found: &search::Match<'_>, text: &Text, result: &mut Text) -> Result<()> {
     let dollar = Text::from("$");
     let symbol = |index| replacement.get(index).and_then(|unit| char::from_u32(unit.into()));
     let digit = |index| symbol(index).and_then(|symbol| symbol.to_digit(10)).map(|digit| digit as usize);
     let group = |number: usize| {
-        let range = found.captures.get(number.checked_sub(1)?)?;
-        Some(text.slice(range.clone().unwrap_or_default()))
+        let range = found.groups().nth(number.checked_sub(1)?)?;
+        Some(text.slice(range.unwrap_or_default()))
     };
     let mut done = 0;
     while let Some(at) = replacement.find(&dollar, done) {
         result.push(&replacement.slice(done..at))?;
         let (part, length) = match symbol(at + 1) {
             Some('$') => (dollar.clone(), 2),
-            Some('&') => (text.slice(found.range()), 2),
-            Some('`') => (text.slice(0..found.start()), 2),
-            Some('\'') => (text.slice(found.end()..text.len()), 2),
+            Some('&') => (text.slice(found.range.clone()), 2),
+            Some('`') => (text.slice(0..found.range.start), 2),
+            Some('\'') => (text.slice(found.range.end..text.len()), 2),
             Some('_') => (text.clone(), 2),
-            Some('+') => (group(found.captures.len()).unwrap_or_default(), 2),
+            Some('+') => (group(found.groups().len()).unwrap_or_default(), 2),
             _ => {
                 let two = digit(at + 1).zip(digit(at + 2)).and_then(|(tens, ones)| group(tens * 10 + ones));
                 let one = || digit(at + 1).and_then(group).map(|part| (part, 2));
