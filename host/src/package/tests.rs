@@ -181,14 +181,14 @@ fn values_of_the_wrong_kind_are_explained() {
     assert_refused(&format!("{COPY}batch_size = '5'"), "'5'", "a whole number");
     assert_refused(&COPY.replace("{ file = 'in.csv' }", "'in.csv'"), "'in.csv'", "{ file = \"in.csv\" }");
     assert_refused(&COPY.replace("[[task]]", "[task]"), "[task]", "[[task]]");
-    assert_refused("[[task]]\nsource.file = 'a.csv'", "[[task]]", "`destination` is missing");
+    assert_refused("[[task]]\nsource.file = 'a.csv'", "[[task]]", "the destination needs a `file`");
     assert_refused(&with_source("file = 'a.csv', types.A = 'integr'"), "'integr'", "integr");
     assert_refused(&with_source("file = 'a.csv', select = 'A'"), "'A'", "a list");
     assert_refused(&with_source("file = 'a.csv', encoding = 'ansi'"), "'ansi'", "windows-1252");
     assert_refused(&with_source("file = 'a.csv', date_format = 'dd/mm/yyyy'"), "'dd/mm/yyyy'", "dd/MM/yyyy");
     assert_refused(&with_source(r#"file = "data\new.csv""#), r#""data\new.csv""#, "single quotes");
     assert!(read(&with_source(r#"file = "C:\data.csv""#)).unwrap_err().to_string().contains("single quotes"));
-    assert_refused(&with_source("file = 'a.parquet'"), "'a.parquet'", "`format`");
+    assert_refused(&with_source("file = 'a.avro'"), "'a.avro'", "`format`");
     assert_refused(&with_source("file = '${A.csv'"), "'${A.csv'", "`$${`");
     assert_refused(
         &format!("variables.A = {{ type = 'money', value = 0.1 }}\n{COPY}"),
@@ -253,7 +253,8 @@ fn no_message_shows_a_password() {
     for line in [
         "connections.a = 'mysql://loader:hunter2@db/dw'",
         "connections.a = 'postgresql://loader:p@ss/hunter2@db/dw' oops",
-        "connections.a = 'odbc:DSN=erp;PWD={a;hunter2};UID=me'",
+        "connections.a = 'odbc:DSN=erp;PWD={a;hunter2};UID=me' oops",
+        "connections.a = 'DSN=erp;PWD={a;hunter2};UID=me'",
         "connections = 'postgresql://db/dw?password=hunter2'",
         "variables.DbPassword = 'hunter2",
     ] {
