@@ -144,6 +144,13 @@ pub(crate) fn run_tasks(
         task.error = run.task(index, task).err().map(|error| match error {
             Error::Package(_) if options.cancel.load(Ordering::Relaxed) => Error::Cancelled,
             Error::Package(error) => package.locate(error).into(),
+            // A server may quote the parameter that it refuses.
+            Error::Database { database, message } => {
+                let spec = &package.tasks[index];
+                let names = spec.parameters.iter().chain(&spec.source.parameters).flat_map(|it| it.iter());
+                let message = run.surroundings.variables.hide_secrets(names.map(|it| it.as_str()), message);
+                Error::Database { database, message }
+            }
             other => other,
         });
         task.seconds = started.elapsed().as_secs_f64();

@@ -341,6 +341,16 @@ impl Variables {
         shown.map(|entry| (entry.name.clone(), entry.value.clone())).collect()
     }
 
+    /// `message` with `***` for the text of each secret variable among `names`.
+    pub(crate) fn hide_secrets<'a>(&self, names: impl Iterator<Item = &'a str>, message: String) -> String {
+        let table = self.lock();
+        let secrets = names.filter_map(|name| table.entries.iter().find(|it| it.secret && it.name == name));
+        secrets.fold(message, |message, entry| match entry.value.value() {
+            Some(Value::Text(text)) if !text.is_empty() => message.replace(text, "***"),
+            _ => message,
+        })
+    }
+
     /// The variables for a report, without the secret ones. An object shows as null.
     pub fn to_json(&self) -> serde_json::Map<String, serde_json::Value> {
         self.unsecret().into_iter().map(|(name, value)| (name, value.to_json())).collect()
