@@ -342,7 +342,7 @@ impl Variables {
     }
 
     /// `message` with `***` for the text of each secret variable among `names`.
-    pub(crate) fn hide_secrets<'a>(&self, names: impl Iterator<Item = &'a str>, message: String) -> String {
+    pub fn hide_secrets<'a>(&self, names: impl Iterator<Item = &'a str>, message: String) -> String {
         let table = self.lock();
         let secrets = names.filter_map(|name| table.entries.iter().find(|it| it.secret && it.name == name));
         secrets.fold(message, |message, entry| match entry.value.value() {
