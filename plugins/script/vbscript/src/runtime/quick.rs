@@ -293,17 +293,14 @@ impl Variables<'_> {
     #[inline(always)]
     fn append(&mut self, operands: &Binary) -> Option<()> {
         if let Some(byte) = self.single_byte(operands.right) {
-            match self.place(operands.to)? {
-                Variant::String(text) => {
-                    if text.push_short(&[byte]) {
-                        return Some(());
-                    }
-                }
-                place @ Variant::Empty => {
-                    overwrite_with_text(place, [&[byte]]);
-                    return Some(());
-                }
-                _ => {}
+            let place = self.place(operands.to)?;
+            if let Variant::String(text) = place
+                && text.push_short(&[byte])
+            {
+                return Some(());
+            } else if let Variant::Empty = place {
+                overwrite_with_text(place, [&[byte]]);
+                return Some(());
             }
         }
         if let (Variant::String(text), Variant::String(more)) = self.pair(operands.to, operands.right)? {
