@@ -44,6 +44,7 @@ mod simd;
 mod staged_file;
 mod task;
 
+pub use connector::database::only_table;
 use dtspump_runtime::convert;
 pub use dtspump_runtime::variables;
 pub use error::Error;

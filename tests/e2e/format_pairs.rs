@@ -59,7 +59,7 @@ fn what_cannot_be_guessed_names_its_flag() {
         ("in.csv out.dat", "--to"),
         ("two.db out.csv", "--table"),
         ("- out.db", "--into"),
-        ("two.db out.db", "--into"),
+        ("two.db out.db", "--table"),
         ("in.csv two.db --into a", "--select"),
         ("old.csv out.csv", "--encoding"),
         ("old.csv out.csv --max-errors 1 --rejects bad.csv", "--encoding"),

@@ -39,7 +39,7 @@ fn what_a_type_would_change_stays_text() {
 fn the_whole_file_counts_also_from_a_pipe() {
     let contents = format!("n,code,t\n{}6.75,007,x\n", lines(30_000, |_| "6,1,\"two\nlines\"\n".into()));
     let folder = Folder::with("in.csv", &contents);
-    assert_eq!(types(&folder, "in.csv --threads 4"), "REAL TEXT TEXT");
+    assert_eq!(types(&folder, "in.csv --threads 4"), "NUMERIC TEXT TEXT");
     folder.copy_piped("- out.db --into piped", &contents).exits(0);
     for table in ["t", "piped"] {
         assert_eq!(
@@ -47,6 +47,30 @@ fn the_whole_file_counts_also_from_a_pipe() {
             ["30001|6.75|007"]
         );
     }
+}
+
+#[test]
+fn a_whole_number_among_fractions_gains_no_zeros() {
+    let contents = "bare,pointed,both,padded,tiny\n6,6.0,6,6,0.5\n6.75,6.75,6.0,6.50,0.0000001\n";
+    let folder = Folder::with("in.csv", contents);
+    assert_eq!(types(&folder, "in.csv"), "NUMERIC REAL TEXT TEXT TEXT");
+    assert_eq!(folder.printed("out.db -"), contents);
+}
+
+#[cfg(feature = "parquet")]
+#[test]
+fn every_row_of_an_untyped_sqlite_column_counts() {
+    let folder = Folder::new();
+    folder.sql(
+        "in.db",
+        "CREATE TABLE t (n NUMERIC, code, id, bytes);
+         WITH RECURSIVE c(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM c WHERE i < 30000)
+         INSERT INTO t SELECT 6, 1, 1, NULL FROM c;
+         INSERT INTO t VALUES (6.75, '007', 9007199254740993, x'00FF')",
+    );
+    folder.copy("in.db out.parquet").exits(0);
+    assert_eq!(types(&folder, "out.parquet --first-row 30001"), "REAL TEXT INTEGER BLOB");
+    assert_eq!(folder.printed("out.db -"), "n,code,id,bytes\n6.75,007,9007199254740993,00FF\n");
 }
 
 #[test]

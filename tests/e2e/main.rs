@@ -4,6 +4,7 @@ mod bindings;
 mod columns;
 mod command;
 mod compression;
+mod copy_flags;
 mod crashes;
 mod database;
 mod examples;

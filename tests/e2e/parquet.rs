@@ -256,3 +256,15 @@ fn the_old_file_stands_unless_the_new_one_is_whole() {
     assert_eq!(read(&folder, &[]), "id\n");
     assert_eq!(folder.files(), ["in.csv", "in.parquet", "job.toml"]);
 }
+
+#[test]
+fn a_column_that_cannot_be_decoded_is_named_and_can_be_left_out() {
+    let folder = Folder::with("in.csv", "id,note\n1,needle\n");
+    folder.copy("in.csv bad.parquet").exits(0);
+    let mut bytes = fs::read(folder.path("bad.parquet")).unwrap();
+    let start = bytes.windows(6).position(|window| window == b"needle").unwrap();
+    bytes[start] = 0xFF;
+    folder.write("bad.parquet", bytes);
+    folder.copy("bad.parquet out.csv").exits(1).says(&["row group 1: column `note`", "--select"]);
+    assert_eq!(folder.printed("bad.parquet - --select id"), "id\n1\n");
+}

@@ -92,6 +92,7 @@ fn blanks_and_blank_lines_that_may_be_data_stay() {
 fn skip_counts_lines_at_both_ends() {
     let contents = lines(100_000, |n| format!("{n}\r\n"));
     assert_eq!(reads_as(contents, "--no-header --skip 99996 --skip-footer 2"), "Col001\n99997\n99998\n");
+    Folder::with("in.csv", "a\n1\n").copy("in.csv - --skip 9").exits(2).says(&["after line 9", "--skip"]);
 }
 
 #[test]

@@ -1,18 +1,18 @@
 //! `dtspump copy`: flags in, a package of one task out.
 
-use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use clap::{Args, ValueHint};
 use dtspump::package::{
-    Compression, ConnectionString, DestinationSpec, Encoding, EndSpec, FileFormat, Format, Located,
-    MaxErrors, Mode, Names, Package, PackageError, Quote, Separator, SourceSpec, Task, TextOptions,
-    hide_passwords, literal_path,
+    Compression, ConnectionString, DestinationSpec, EndSpec, FileFormat, Format, Located, MaxErrors, Mode,
+    Names, Package, PackageError, SourceSpec, Task, hide_passwords, literal_path,
 };
-use dtspump_plugin::{ColumnType, DateFormat};
+use dtspump::{Error, only_table};
+use dtspump_plugin::ColumnType;
 
 use super::args::{PreviewFlag, StartFlags};
+use super::text_flags::{OutputTextFlags, TextFlags, share_out};
 use super::transforms::Transforms;
 
 const DATABASE_EXTENSIONS: [&str; 4] = ["db", "db3", "sqlite", "sqlite3"];
@@ -21,6 +21,7 @@ const EXAMPLES: &str = "\
 Examples:
   dtspump copy orders.csv shop.db                    into the table orders, made if it is missing
   dtspump copy shop.db orders.tsv --table orders
+  dtspump copy in.csv out.csv --to-delimiter ';' --to-encoding windows-1252
   dtspump copy shop.db - --query 'SELECT count(*) FROM orders'
   dtspump copy in.csv out.csv --transform phone.c=PHONE --transform upper=CITY,COUNTRY
   dtspump copy old.txt shop.db --into orders --mode truncate --encoding windows-1252 \\
@@ -50,6 +51,8 @@ pub struct CopyArguments {
     writing: DestinationFlags,
     #[command(flatten)]
     text: TextFlags,
+    #[command(flatten)]
+    output_text: OutputTextFlags,
     #[command(flatten)]
     task: TaskFlags,
 }
@@ -110,46 +113,6 @@ struct DestinationFlags {
 }
 
 #[derive(Args)]
-#[command(
-    next_help_heading = "Text file (the source, or the destination if the source has no use for the flag)"
-)]
-struct TextFlags {
-    /// The first line holds data, not names
-    #[arg(long)]
-    no_header: bool,
-    /// The first line holds names [default: unless the file is fixed-width]
-    #[arg(long, conflicts_with = "no_header")]
-    header: bool,
-    /// What stands between fields; \t is a tab
-    #[arg(long, value_name = "TEXT")]
-    delimiter: Option<Separator>,
-    /// What ends a record: lf, crlf, cr or other text
-    #[arg(long, value_name = "TEXT")]
-    line_end: Option<Separator>,
-    /// What encloses a field; '' for nothing
-    #[arg(long, value_name = "CHARACTER")]
-    quote: Option<Quote>,
-    /// What stands before a quote in a quoted field [default: another quote]
-    #[arg(long, value_name = "CHARACTER")]
-    escape: Option<char>,
-    /// Such as windows-1252 [default: utf-8]
-    #[arg(long)]
-    encoding: Option<Encoding>,
-    /// The text that means NULL [default: an empty field]
-    #[arg(long, value_name = "TEXT", allow_negative_numbers = true)]
-    null: Option<String>,
-    /// How dates are spelled, such as dd/MM/yyyy
-    #[arg(long, value_name = "FORMAT", value_parser = DateFormat::new)]
-    date_format: Option<DateFormat>,
-    /// The decimal mark: . or ,
-    #[arg(long, value_name = "MARK")]
-    decimal: Option<char>,
-    /// The characters in each field of a fixed-width file
-    #[arg(long, value_name = "N,...", value_delimiter = ',')]
-    widths: Vec<NonZeroU32>,
-}
-
-#[derive(Args)]
 #[command(next_help_heading = "Task")]
 struct TaskFlags {
     /// Go on until more rows than this have failed: a number, or unlimited [default: 0]
@@ -199,24 +162,33 @@ impl CopyArguments {
         !self.writing.no_infer
     }
 
-    pub fn into_package(self) -> Result<Package, PackageError> {
+    pub fn into_package(self) -> Result<Package, Error> {
         let Self { reading, writing, task, .. } = self;
         let mut package = Package::default();
         let mut kinds = [reading.from, writing.to];
+        if !self.output_text.to_widths.is_empty() && may_be_fixed_width(&self.destination) {
+            kinds[1].get_or_insert(Kind::File(Format::Fixed.into()));
+        }
         if !self.text.widths.is_empty() {
-            assume_fixed_width(&mut kinds, [&self.source, &self.destination]);
+            let ends = if self.output_text.to_widths.is_empty() { 2 } else { 1 };
+            assume_fixed_width(&mut kinds[..ends], [&self.source, &self.destination]);
         }
         let from = end(&mut package, &self.source, kinds[0], "--from")?;
         let mut to = end(&mut package, &self.destination, kinds[1], "--to")?;
 
         let into = match (writing.into, &to.connection) {
-            (None, Some(_)) => Some(default_table(&from, &self.source, reading.table.as_deref())?),
+            (None, Some(_)) if reading.table.is_some() => reading.table.clone(),
+            (None, Some(_)) if from.connection.is_some() && reading.query.is_none() => {
+                let database = package.database_location(&ConnectionString::from(&self.source).into())?;
+                Some(as_sql(&only_table(&database)?))
+            }
+            (None, Some(_)) => Some(default_table(&from, &self.source)?),
             (Some(sheet), None) if to.format.as_ref().is_some_and(|it| it.format.is_workbook()) => {
                 to.sheet = Some(sheet.into());
                 None
             }
             (Some(_), None) => {
-                return Err(PackageError::new("--into names a table, but the destination is a file"));
+                return Err(PackageError::new("--into names a table, but the destination is a file").into());
             }
             (into, _) => into,
         };
@@ -243,6 +215,7 @@ impl CopyArguments {
         };
         let formats = [&source.end, &destination.end].map(|end| end.format.as_ref().map(|it| it.format));
         [source.text, destination.text] = share_out(self.text.into(), formats);
+        destination.text = self.output_text.over(destination.text);
 
         package.tasks.push(Located::from(Task {
             name: None,
@@ -263,74 +236,22 @@ impl CopyArguments {
     }
 }
 
-impl From<TextFlags> for TextOptions {
-    fn from(flags: TextFlags) -> Self {
-        Self {
-            delimiter: flags.delimiter.map(Into::into),
-            line_end: flags.line_end.map(Into::into),
-            quote: flags.quote.map(Into::into),
-            escape: flags.escape.map(Into::into),
-            header: (flags.header || flags.no_header).then(|| flags.header.into()),
-            encoding: flags.encoding.map(Into::into),
-            null: flags.null.map(Into::into),
-            date_format: flags.date_format.map(Into::into),
-            decimal: flags.decimal.map(Into::into),
-            widths: (!flags.widths.is_empty()).then(|| flags.widths.into()),
-        }
-    }
-}
-
 /// With --widths, the first end whose name leaves room for it is fixed-width, unless one is known to be.
-fn assume_fixed_width(kinds: &mut [Option<Kind>; 2], paths: [&Path; 2]) {
+fn assume_fixed_width(kinds: &mut [Option<Kind>], paths: [&Path; 2]) {
     let is_fixed = |end: usize| match kinds[end] {
         Some(kind) => matches!(kind, Kind::File(FileFormat { format: Format::Fixed, .. })),
         None => Format::of_file(paths[end]) == Some(Format::Fixed),
     };
-    let is_open = |&end: &usize| {
-        let extension = Compression::strip(paths[end]).extension().unwrap_or_default().to_ascii_lowercase();
-        let is_known =
-            Format::of_file(paths[end]).is_some() || DATABASE_EXTENSIONS.iter().any(|it| extension == *it);
-        kinds[end].is_none()
-            && (extension == "txt" || !is_known)
-            && !paths[end].to_string_lossy().contains(':')
-    };
-    if let Some(end) = (0..2).find(is_open).filter(|_| !(0..2).any(is_fixed)) {
+    let is_open = |&end: &usize| kinds[end].is_none() && may_be_fixed_width(paths[end]);
+    if let Some(end) = (0..kinds.len()).find(is_open).filter(|_| !(0..kinds.len()).any(is_fixed)) {
         kinds[end] = Some(Kind::File(Format::Fixed.into()));
     }
 }
 
-/// Gives each text key to the source if its format has such a key, and else to the destination.
-fn share_out(mut text: TextOptions, [from, to]: [Option<Format>; 2]) -> [TextOptions; 2] {
-    let mut rest = TextOptions::default();
-    match from {
-        Some(from) if from.is_text() => {}
-        // Its text cells may spell dates and numbers, and a sheet has a header.
-        Some(from) => {
-            rest.header = text.header.take_if(|_| from.is_workbook());
-            (rest.date_format, rest.decimal) = (text.date_format.clone(), text.decimal.clone());
-            if !to.is_some_and(Format::is_text) {
-                (text.date_format, text.decimal) = (None, None);
-            }
-            return [rest, text];
-        }
-        None => return [rest, text],
-    }
-    if to == Some(Format::Fixed) {
-        rest.widths = if from == to { text.widths.clone() } else { text.widths.take() };
-    }
-    if to.is_some_and(Format::is_text) && matches!(from, Some(Format::Fixed | Format::JsonLines)) {
-        (rest.delimiter, rest.quote, rest.escape) =
-            (text.delimiter.take(), text.quote.take(), text.escape.take());
-    }
-    if to.is_some_and(Format::is_text) && from == Some(Format::JsonLines) {
-        (rest.header, rest.null) = (text.header.take(), text.null.take());
-        (rest.decimal, rest.line_end) = (text.decimal.take(), text.line_end.take());
-    }
-    // A fixed-width file has no header unless it is asked for.
-    if to == Some(Format::Fixed) && text.header.as_deref() == Some(&true) {
-        rest.header.clone_from(&text.header);
-    }
-    [text, rest]
+fn may_be_fixed_width(path: &Path) -> bool {
+    let extension = Compression::strip(path).extension().unwrap_or_default().to_ascii_lowercase();
+    let is_known = Format::of_file(path).is_some() || DATABASE_EXTENSIONS.iter().any(|it| extension == *it);
+    (extension == "txt" || !is_known) && !path.to_string_lossy().contains(':')
 }
 
 /// A file, or a connection that is added to `package`. `flag` is the one that gives `kind`.
@@ -363,25 +284,23 @@ fn end(package: &mut Package, path: &Path, kind: Option<Kind>, flag: &str) -> Re
     Ok(EndSpec { connection: Some(name), ..EndSpec::default() })
 }
 
-/// The source's own name, as SQL would write it.
-fn default_table(source: &EndSpec, path: &Path, table: Option<&str>) -> Result<String, PackageError> {
-    let stem = Compression::strip(path)
-        .file_stem()
-        .and_then(|stem| stem.to_str())
-        .filter(|stem| source.file.is_some() && *stem != "-");
-    // Unquoted, a server may change a name's letter case.
-    let is_plain = |name: &str| {
-        name.starts_with(|it: char| it.is_ascii_lowercase())
-            && name.bytes().all(|it| matches!(it, b'a'..=b'z' | b'0'..=b'9' | b'_'))
-    };
-    let stem = stem.filter(|stem| path.exists() || !stem.contains(['*', '?', '[']));
-    match (table, stem) {
-        (Some(table), _) => Ok(table.to_owned()),
-        (None, Some(stem)) if is_plain(stem) => Ok(stem.to_owned()),
-        (None, Some(stem)) => Ok(format!("\"{}\"", stem.replace('"', "\"\""))),
-        (None, None) => Err(PackageError::new("the source has no name to give the destination's table")
-            .help("add --into TABLE")),
-    }
+/// The table that is named after a source file.
+fn default_table(source: &EndSpec, path: &Path) -> Result<String, PackageError> {
+    (Compression::strip(path).file_stem().and_then(|stem| stem.to_str()))
+        .filter(|stem| source.file.is_some() && *stem != "-")
+        .filter(|stem| path.exists() || !stem.contains(['*', '?', '[']))
+        .map(as_sql)
+        .ok_or_else(|| {
+            PackageError::new("the source has no name to give the destination's table")
+                .help("add --into TABLE")
+        })
+}
+
+/// A name as SQL would write it. Unquoted, a server may change its letter case.
+fn as_sql(name: &str) -> String {
+    let is_plain = name.starts_with(|it: char| it.is_ascii_lowercase())
+        && name.bytes().all(|it| matches!(it, b'a'..=b'z' | b'0'..=b'9' | b'_'));
+    if is_plain { name.to_owned() } else { format!("\"{}\"", name.replace('"', "\"\"")) }
 }
 
 pub fn names(names: Vec<String>) -> Option<Names> {

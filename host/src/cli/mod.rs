@@ -12,6 +12,7 @@ mod summary;
 mod supervisor;
 mod table;
 mod terminal;
+mod text_flags;
 mod transforms;
 mod watcher;
 
@@ -60,7 +61,7 @@ pub fn main() -> Exit {
     };
     let from_file = |arguments: PackageArguments| {
         let options = RunOptions { variables: arguments.set, task: arguments.task, ..RunOptions::default() };
-        (Package::load(arguments.package), options)
+        (Package::load(arguments.package).map_err(Into::into), options)
     };
     let (mut preview, mut save) = (None, None);
     let (action, (package, options)) = match command {
@@ -95,9 +96,9 @@ pub fn main() -> Exit {
     let report = package
         .and_then(|package| {
             saving = save.map(|path| Saving::prepare(&package, &path)).transpose()?;
-            execute(&package, options, &common, &mut summary)
+            Ok(execute(&package, options, &common, &mut summary)?)
         })
-        .unwrap_or_else(|error| Report::failed(error.into()));
+        .unwrap_or_else(Report::failed);
     signals::claim_the_ending();
     let shown = if preview.is_some() && !common.json {
         print(preview::render(&report).as_bytes())

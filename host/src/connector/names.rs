@@ -44,6 +44,10 @@ pub fn of_source(
 pub fn of_empty_source(source: &str, context: &Context<'_>) -> Result<Vec<String>, PackageError> {
     match &context.task.spec.source.end.columns {
         Some(given) => Ok(given.iter().map(ToString::to_string).collect()),
+        None if let Some(skip) = context.task.spec.source.skip.as_ref().filter(|skip| skip.value > 0) => {
+            let message = format!("{source} has nothing after line {}, so it has no columns", skip.value);
+            Err(skip.error(message).help("lower `skip`, or name them in `columns`"))
+        }
         None => {
             let message = format!("{source} is empty, so it has no columns");
             Err(context.task.source.error(message).help("`columns` can name them"))

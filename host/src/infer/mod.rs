@@ -1,4 +1,4 @@
-//! Chooses types for the text columns that are copied into a new destination.
+//! Chooses types for the text columns, and the untyped ones of SQLite, that are copied into a new destination.
 //!
 //! The pump itself runs over the whole source first, with an encoder that only looks. So the types rest on
 //! just the rows that the task will take: none that is malformed, or outside its row range.
@@ -21,30 +21,35 @@ use crate::report::{RowError, TaskReport};
 use crate::rows::{Encoded, Feed, Origin, Rows, Slot, Syntax};
 
 pub struct Inference {
-    files: SourceFiles,
-    /// Whether the destination has types for dates and times.
-    with_dates: bool,
+    /// `None` if the source is a SQLite database.
+    files: Option<SourceFiles>,
+    to_json: bool,
 }
 
 impl Inference {
-    /// `None` unless the task goes from text to a new destination that has types.
+    /// `None` unless the task goes from text or SQLite to a new destination that needs types.
     pub fn of_task(context: &Context<'_>) -> Result<Option<Self>, Error> {
         let (from, to) = (format_of(&context.task.source), format_of(&context.task.destination));
-        let with_dates = to != Some(Format::JsonLines);
+        let to_json = to == Some(Format::JsonLines);
         let is_new_and_typed = || {
             // If it does not open, the task will say so.
             let opened = connector::open_destination(&Context { observer: &(), ..*context });
             opened.is_ok_and(|(shape, _)| shape.is_typed && shape.existing.is_none())
         };
+        if let Location::Sqlite(_) = *context.task.source {
+            let takes_any_value = matches!(*context.task.destination, Location::Sqlite(_))
+                || to.is_some_and(Format::is_workbook);
+            return Ok((!takes_any_value && is_new_and_typed()).then_some(Self { files: None, to_json }));
+        }
         // From JSON to JSON, each value keeps its own kind.
         let is_wanted =
-            from.is_some_and(Format::is_text) && if with_dates { is_new_and_typed() } else { from != to };
+            from.is_some_and(Format::is_text) && if to_json { from != to } else { is_new_and_typed() };
         let files = if is_wanted { SourceFiles::find_text_to_reread(context)? } else { None };
-        Ok(files.map(|files| Self { files, with_dates }))
+        Ok(files.map(|files| Self { files: Some(files), to_json }))
     }
 
     pub fn open_source(&self, context: &Context<'_>) -> Result<Source, Error> {
-        self.files.open(context)
+        self.files.as_ref().map_or_else(|| connector::open_source(context), |files| files.open(context))
     }
 
     /// Gives a type to each feed that copies untyped text and has one, and lists those.
@@ -60,6 +65,7 @@ impl Inference {
         let (feeds, slots): (Vec<_>, Vec<_>) = feeds
             .iter_mut()
             .filter(|feed| given.find(feed.target.name()).is_none())
+            .filter(|feed| self.files.is_some() || feed.target.untyped)
             .filter_map(|feed| match feed.origin {
                 Origin::Source(slot @ (Slot::Field(_) | Slot::Cell(_))) => Some((feed, slot)),
                 _ => None,
@@ -68,14 +74,18 @@ impl Inference {
         if feeds.is_empty() {
             return Ok(Vec::new());
         }
-        let rules =
-            TallyRules::new(plan.rules.clone(), self.files.format() == Format::JsonLines, self.with_dates);
+        let has_kinds = self.files.as_ref().is_none_or(|files| files.format() == Format::JsonLines);
+        let with_dates = self.files.is_some() && !self.to_json;
+        let rules = TallyRules::new(plan.rules.clone(), has_kinds, with_dates);
         let tallies = self.survey(slots, rules, plan, context)?;
 
         let mut chosen = Vec::new();
         for (feed, tally) in feeds.into_iter().zip(tallies) {
-            let Some(data_type) = tally.best_type() else { continue };
-            feed.target.column.data_type = data_type;
+            // An untyped column has a guess from its first rows, which text must replace.
+            let fallback = feed.target.untyped.then_some(DataType::TEXT);
+            let Some(data_type) = tally.best_type(self.to_json).or(fallback) else { continue };
+            (feed.target.column.data_type, feed.target.untyped) = (data_type, false);
+            feed.target.has_bare_wholes = tally.has_bare_wholes();
             feed.conversion = Some(plan.rules.clone());
             chosen.push((feed.target.name().to_owned(), data_type));
         }

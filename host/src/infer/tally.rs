@@ -15,7 +15,7 @@ const PRECISIONS: [u8; 3] = [15, 18, 38];
 
 bitflags! {
     #[derive(Clone, Copy, Debug, PartialEq)]
-    struct Kinds: u8 {
+    struct Kinds: u16 {
         const BOOL = 1;
         const INTEGER = 2;
         const FLOAT = 4;
@@ -23,6 +23,9 @@ bitflags! {
         const DATE = 16;
         const TIMESTAMP = 32;
         const TIME = 64;
+        const BINARY = 128;
+        /// Floats, of which no whole one is spelt as a float, like `6.0` and `1e+16`.
+        const BARE = 256;
         const NUMBERS = Self::INTEGER.bits() | Self::FLOAT.bits() | Self::DECIMAL.bits();
     }
 }
@@ -33,14 +36,14 @@ const TEMPORAL: [(Kinds, DataType); 3] =
 pub struct TallyRules {
     rules: Rules,
     mark: u8,
-    /// In JSON, a string is no number, and a number is one however it is spelt.
-    is_json: bool,
+    /// The source tells text from numbers, as JSON and SQLite do, so a string is no number.
+    has_kinds: bool,
     with_dates: bool,
 }
 
 impl TallyRules {
-    pub fn new(rules: Rules, is_json: bool, with_dates: bool) -> Self {
-        Self { mark: rules.spelling.decimal.map_or(b'.', |mark| mark as u8), rules, is_json, with_dates }
+    pub fn new(rules: Rules, has_kinds: bool, with_dates: bool) -> Self {
+        Self { mark: rules.spelling.decimal.map_or(b'.', |mark| mark as u8), rules, has_kinds, with_dates }
     }
 
     fn converts(&self, text: &str, to: DataType) -> bool {
@@ -96,15 +99,21 @@ impl Tally {
         let kinds = match value {
             Value::Null => return,
             // Programs that quote every field write a missing number so.
-            Value::Text("") if !rules.is_json => return,
+            Value::Text("") if !rules.has_kinds => return,
             Value::Bool(_) => Kinds::BOOL,
-            Value::Text("true" | "false") if !rules.is_json => Kinds::BOOL,
+            Value::Int(number) if number.unsigned_abs() <= 1 << f64::MANTISSA_DIGITS => {
+                Kinds::INTEGER | Kinds::FLOAT
+            }
+            Value::Int(_) => Kinds::INTEGER,
+            Value::Float64(_) => Kinds::FLOAT,
+            Value::Binary(_) => Kinds::BINARY,
+            Value::Text("true" | "false") if !rules.has_kinds => Kinds::BOOL,
             Value::Text(text) if is_json => {
                 self.is_json = true;
                 self.number_kinds(text, rules, written)
             }
             Value::Text(text) => {
-                let may_be_number = !rules.is_json && self.kinds.intersects(Kinds::NUMBERS);
+                let may_be_number = !rules.has_kinds && self.kinds.intersects(Kinds::NUMBERS);
                 let mut kinds =
                     if may_be_number { self.number_kinds(text, rules, written) } else { Kinds::empty() };
                 for (kind, data_type) in TEMPORAL {
@@ -137,7 +146,7 @@ impl Tally {
             }
             _ if self.is_json && rules.converts(text, DataType::Float64) => return Kinds::FLOAT,
             _ if rest.contains(&b'e') && rules.reads_back(text, DataType::Float64, written) => {
-                return Kinds::FLOAT;
+                return if text.contains("e-") { Kinds::FLOAT | Kinds::BARE } else { Kinds::FLOAT };
             }
             _ => return Kinds::empty(),
         };
@@ -148,7 +157,10 @@ impl Tally {
         let is_minus_zero =
             body.len() < text.len() && whole == b"0" && fraction.iter().all(|&digit| digit == b'0');
         let is_shortest = fraction.len() < 2 || !fraction.ends_with(b"0");
+        // A float this small may be written with an exponent.
+        let is_tiny = whole == b"0" && fraction.starts_with(b"0000");
         let mut kinds = if is_minus_zero { Kinds::empty() } else { Kinds::DECIMAL };
+        kinds.set(Kinds::BARE, fraction != b"0");
         kinds.set(
             Kinds::INTEGER,
             fraction.is_empty() && !is_minus_zero && (whole.len() < 19 || text.parse::<i64>().is_ok()),
@@ -156,7 +168,7 @@ impl Tally {
         kinds.set(
             Kinds::FLOAT,
             self.kinds.contains(Kinds::FLOAT)
-                && match (whole.len() + fraction.len() <= FLOAT_DIGITS, self.is_json) {
+                && match (whole.len() + fraction.len() <= FLOAT_DIGITS && !is_tiny, self.is_json) {
                     (true, is_json) => is_json || (is_shortest && text != "-0"),
                     (false, true) => rules.converts(text, DataType::Float64),
                     (false, false) => rules.reads_back(text, DataType::Float64, written),
@@ -173,15 +185,22 @@ impl Tally {
         self.is_json |= other.is_json;
     }
 
-    /// `None` leaves the column text.
-    pub fn best_type(&self) -> Option<DataType> {
+    /// Whether there are whole numbers, and all are spelt like `6`.
+    pub fn has_bare_wholes(&self) -> bool {
+        self.scales & 1 == 1 && self.kinds.contains(Kinds::BARE)
+    }
+
+    /// `None` leaves the column text. JSON output keeps each number's own digits, whatever its type.
+    pub fn best_type(&self, to_json: bool) -> Option<DataType> {
+        let must_keep_wholes = self.scales & 1 == 1 && !self.is_json && !to_json;
         let if_all_are =
             |(kind, data_type)| (self.has_values && self.kinds.contains(kind)).then_some(data_type);
         let scale = self.scales.checked_ilog2().unwrap_or(0) as usize;
         let precision =
             PRECISIONS.into_iter().find(|&precision| self.whole_digits + scale <= precision.into());
-        // `1.10` and `1.1` would become one value. A whole number among fractions only gains zeros.
-        let has_one_scale = (self.scales >> 1).count_ones() <= 1;
+        // `1.10` and `1.1` would become one value. So would `6` and `6.00`.
+        let has_one_scale = (self.scales >> u8::from(!must_keep_wholes)).count_ones() <= 1;
+        let float = if must_keep_wholes { Kinds::FLOAT | Kinds::BARE } else { Kinds::FLOAT };
         let decimal = precision.filter(|_| has_one_scale || self.is_json).and_then(|precision| {
             if_all_are((Kinds::DECIMAL, DataType::Decimal { precision, scale: scale as u8 }))
         });
@@ -191,8 +210,9 @@ impl Tally {
         (TEMPORAL.into_iter().chain([(Kinds::BOOL, DataType::Bool), (Kinds::INTEGER, DataType::Int64)]))
             .find_map(if_all_are)
             .or(decimal.filter(|_| looks_like_money || scale == 0))
-            .or(if_all_are((Kinds::FLOAT, DataType::Float64)))
+            .or(if_all_are((float, DataType::Float64)))
             .or(decimal)
+            .or(if_all_are((Kinds::BINARY, DataType::Binary { width: None })))
     }
 }
 
@@ -205,7 +225,7 @@ mod tests {
     fn type_of<'a>(values: impl IntoIterator<Item = &'a str>, is_json: bool) -> Option<DataType> {
         let (mut tally, rules) = (Tally::default(), TallyRules::new(Rules::default(), is_json, true));
         values.into_iter().for_each(|text| tally.add(Value::Text(text), is_json, &rules, &mut Vec::new()));
-        tally.best_type()
+        tally.best_type(false)
     }
 
     #[test]
@@ -217,7 +237,7 @@ mod tests {
             ("6|6.75", "float64"),
             ("0.5|1.0|0.30000000000000004|1e-7", "float64"),
             ("19.99|5.00", "decimal(15,2)"),
-            ("6|6.50", "decimal(15,2)"),
+            ("0.0000001|0.1234567", "decimal(15,7)"),
             ("12345678901234567.8901", "decimal(38,4)"),
             ("true|false", "bool"),
             ("2031-03-09|0001-01-01", "date"),
@@ -235,7 +255,14 @@ mod tests {
         for text in kept.split('|') {
             assert_eq!(type_of([text], false), None, "{text}");
         }
-        for mixed in [["1.10", "1.1"], ["1", "true"], ["2031-03-09", "2031-03-09 02:30:00"]] {
+        for mixed in [
+            ["1.10", "1.1"],
+            ["6", "6.50"],
+            ["6", "6.0"],
+            ["0.0000001", "0.5"],
+            ["1", "true"],
+            ["2031-03-09", "2031-03-09 02:30:00"],
+        ] {
             assert_eq!(type_of(mixed, false), None, "{mixed:?}");
         }
     }
@@ -262,9 +289,8 @@ mod tests {
                 let value = convert(Value::Text(text), data_type, &Rules::default(), &mut scratch).unwrap();
                 write_text(value, &Spelling::default(), &mut written);
                 let written = String::from_utf8(written).unwrap();
-                let gained_zeros = !text.contains('.') && written.trim_end_matches('0') == format!("{text}.");
-                let is_tiny = written.contains("e-") && written.parse::<f64>() == text.parse();
-                prop_assert!(written == *text || gained_zeros || is_tiny, "{} as {} is {}", text, data_type, written);
+                let is_bare_whole = data_type == DataType::Float64 && written == format!("{text}.0");
+                prop_assert!(written == *text || is_bare_whole, "{} as {} is {}", text, data_type, written);
             }
         }
     }

@@ -41,7 +41,7 @@ impl SourcePlan {
                 Some(given) => {
                     let column =
                         Column { data_type: given.data_type, nullable: given.nullable, ..found.column };
-                    let column = EndColumn { column, untyped: false };
+                    let column = EndColumn::from(column);
                     typed.push((column.clone(), slot));
                     (column, Slot::Typed(typed.len() - 1))
                 }

@@ -42,9 +42,7 @@ pub fn value_in<'a>(column: &Column, text: Option<&'a str>, scratch: &'a mut Vec
 
 impl Sample {
     pub fn columns(&self) -> Columns {
-        let slotted = |(index, column): (_, &Column)| {
-            (EndColumn { column: column.clone(), untyped: false }, Slot::Typed(index))
-        };
+        let slotted = |(index, column): (_, &Column)| (EndColumn::from(column.clone()), Slot::Typed(index));
         Columns {
             source: self.source.iter().enumerate().map(slotted).collect(),
             destination: self.destination.clone(),

@@ -31,11 +31,19 @@ pub struct EndColumn {
     pub column: Column,
     /// It holds values of any type. Its `data_type` is only what transforms are shown.
     pub untyped: bool,
+    /// Its whole floats were typed as `6`, not `6.0`.
+    pub has_bare_wholes: bool,
+}
+
+impl From<Column> for EndColumn {
+    fn from(column: Column) -> Self {
+        Self { column, untyped: false, has_bare_wholes: false }
+    }
 }
 
 impl EndColumn {
     pub fn new(name: impl Into<String>, data_type: DataType) -> Self {
-        Self { column: Column { name: name.into(), data_type, nullable: true }, untyped: false }
+        Column { name: name.into(), data_type, nullable: true }.into()
     }
 
     pub fn name(&self) -> &str {

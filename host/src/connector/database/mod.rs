@@ -17,7 +17,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 pub use destination::open_destination;
 use dtspump_plugin::Value;
 pub use session::{Description, Failure, Load, Outcome, Query, Refusal, RowSink, Session};
-pub use source::open_source;
+pub use source::{only_table, open_source};
 pub use sql_task::SqlTask;
 pub use statements::{Statement, Storer};
 pub use table::{NativeType, Table, TableColumn, TableName};

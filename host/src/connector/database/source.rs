@@ -3,6 +3,7 @@
 //! A running statement cannot move between threads, so it has a thread of its own, which fills the next
 //! chunk while the pump works on the last.
 
+use std::sync::Arc;
 use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
@@ -14,7 +15,7 @@ use crate::connector::delimited::CellRejects;
 use crate::connector::{Context, Reader, Source, names};
 use crate::convert::Spelling;
 use crate::error::Error;
-use crate::package::Located;
+use crate::package::{Located, Location};
 use crate::report::RowError;
 use crate::restart::CHECKPOINT_TABLE;
 use crate::rows::{CHUNK_BYTES, Cells, Chunk, EndColumn, RECORD_LIMIT, Slot};
@@ -67,17 +68,7 @@ fn choose_query(
     }
     let written = match &spec.end.table {
         Some(written) => written.clone(),
-        None => {
-            match &Vec::from_iter(session.table_names()?.into_iter().filter(|name| name != CHECKPOINT_TABLE))
-                [..]
-            {
-                [only] => place.with(super::sql::quoted(only)),
-                tables => {
-                    let message = format!("{database} has {} tables; set `table` or `query`", tables.len());
-                    return Err(place.error(message).suggest("", tables).into());
-                }
-            }
-        }
+        None => place.with(super::sql::quoted(&only_table_of(session, place)?)),
     };
     let name = TableName::parse(&written)?;
     let (table, Some(found)) = session.find_table(&name)? else {
@@ -85,6 +76,21 @@ fn choose_query(
         return Err(error.suggest(name.last(), session.table_names()?).into());
     };
     Ok((format!("table {} in {database}", found.name), written.with(format!("SELECT * FROM {table}"))))
+}
+
+/// The name of the table that a source reads from this database if it has neither `table` nor `query`.
+pub fn only_table(database: &Located<Location>) -> Result<String, Error> {
+    only_table_of(&mut *connect(database, IfMissing::Fail, &Arc::default())?, database)
+}
+
+fn only_table_of(session: &mut dyn Session, place: &Located<Location>) -> Result<String, Error> {
+    let mut tables =
+        Vec::from_iter(session.table_names()?.into_iter().filter(|name| name != CHECKPOINT_TABLE));
+    if tables.len() == 1 {
+        return Ok(tables.remove(0));
+    }
+    let message = format!("{} has {} tables; set `table` or `query`", session.name(), tables.len());
+    Err(place.error(message).suggest("", &tables).into())
 }
 
 #[derive(Default)]

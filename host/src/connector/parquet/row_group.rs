@@ -24,6 +24,9 @@ use crate::rows::{CHUNK_BYTES, RECORD_LIMIT};
 /// However many the columns, a batch may take this much of each, so that it is worth a call.
 const COLUMN_BYTES: u64 = 2 << 10;
 
+/// The most threads that can decode one row group.
+const MOST_LANES: usize = 32;
+
 /// What the row groups of a file have in common.
 pub struct Layout {
     pub file: Arc<SharedFile>,
@@ -33,6 +36,24 @@ pub struct Layout {
     /// The stored columns that make them up.
     pub leaves: Vec<usize>,
     pub lanes: Vec<FieldLevels>,
+}
+
+impl Layout {
+    /// Says which columns a lane could not decode, and why, less the library's labels.
+    fn blame(&self, lane: usize, cause: &str) -> String {
+        let fields = self.fields.chunks(lane_width(self.fields.len())).nth(lane).unwrap_or_default();
+        let names: Vec<_> = fields.iter().map(|field| format!("column `{}`", field.name())).collect();
+        let cause = cause.rsplit("Parquet error: ").next().unwrap_or(cause);
+        format!(
+            "{}: {cause}; get a sound copy of the file, or `select` the other columns",
+            names.join(" or ")
+        )
+    }
+}
+
+/// How many of a file's columns each lane decodes.
+pub fn lane_width(columns: usize) -> usize {
+    columns.div_ceil(MOST_LANES)
 }
 
 #[derive(Default)]
@@ -100,7 +121,8 @@ impl RowGroup {
 
     fn take(&self, lane: &mut Lane, index: usize, batch: usize) -> Result<RecordBatch, String> {
         while lane.next <= batch && lane.failure.is_none() {
-            lane.failure = guarded(|| self.advance(lane, index)).err();
+            lane.failure =
+                guarded(|| self.advance(lane, index)).err().map(|cause| self.layout.blame(index, &cause));
         }
         lane.early.remove(&batch).ok_or_else(|| lane.failure.clone().expect("each batch is asked for once"))
     }

@@ -8,7 +8,7 @@ use parquet::errors::ParquetError;
 use parquet::schema::types::SchemaDescriptor;
 
 use super::bytes::SharedFile;
-use super::row_group::{Layout, RowGroup};
+use super::row_group::{Layout, RowGroup, lane_width};
 use super::{footer, schema};
 use crate::connector::arrow::column_of;
 use crate::connector::binary::{ColumnRejects, guarded, needed_columns, unreadable};
@@ -17,9 +17,6 @@ use crate::connector::text::spelling_of;
 use crate::connector::{Context, Reader, Source, names};
 use crate::error::Error;
 use crate::rows::{Chunk, Slot};
-
-/// The most threads that can decode one row group.
-const MOST_LANES: usize = 32;
 
 pub fn open_source(input: &InputFile, context: &Context<'_>) -> Result<Source, Error> {
     let (name, spec) = (input.name.clone(), &context.task.spec.source);
@@ -73,7 +70,7 @@ fn lanes(schema: &SchemaDescriptor, columns: &[usize]) -> Result<Vec<FieldLevels
     let lane = |columns: &[usize]| {
         parquet_to_arrow_field_levels(schema, ProjectionMask::roots(schema, columns.iter().copied()), None)
     };
-    columns.chunks(columns.len().div_ceil(MOST_LANES)).map(lane).collect()
+    columns.chunks(lane_width(columns.len())).map(lane).collect()
 }
 
 /// Deals out batches. Their pages are read and decoded later, by any thread.

@@ -86,6 +86,8 @@ pub fn declare(column: &EndColumn) -> String {
         Bool => "BOOLEAN".into(),
         Int8 | Int16 | Int32 | Int64 | UInt8 | UInt16 | UInt32 => "INTEGER".into(),
         UInt64 => "DECIMAL_TEXT(20,0)".into(),
+        // SQLite stores a whole float in such a column as an integer.
+        Float64 if column.has_bare_wholes => "NUMERIC".into(),
         Float32 | Float64 => "REAL".into(),
         Decimal { precision, scale } if precision <= FLOAT_DIGITS => format!("DECIMAL({precision},{scale})"),
         Decimal { precision, scale } => format!("DECIMAL_TEXT({precision},{scale})"),
