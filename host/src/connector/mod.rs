@@ -57,7 +57,7 @@ impl Context<'_> {
     /// The bytes that a source aims to put in a chunk.
     pub fn chunk_bytes(&self) -> usize {
         // Each chunk is one COPY, and starting one costs the server as much as a thousand rows do.
-        if matches!(*self.task.destination, Location::Postgres(_)) { 6 * CHUNK_BYTES } else { CHUNK_BYTES }
+        if matches!(*self.task.destination, Location::Postgres(_)) { 5 * CHUNK_BYTES } else { CHUNK_BYTES }
     }
 }
 
