@@ -18,10 +18,16 @@ impl Script {
     pub(super) fn run(&mut self, frame: &Frame<'_>) -> Result<()> {
         let (ops, mut next, mut resumes) = (frame.code.ops.as_slice(), 0, false);
         loop {
+            // Most scripts copy column after column, which then needs no dispatch.
+            while let Op::CopyCell { to, from } = ops[next] {
+                next = match self.host.copy_cell(to, from) {
+                    Ok(()) => next + 1,
+                    Err(error) => self.recover(frame, next, error, resumes)?,
+                };
+            }
             let current = match ops[next] {
                 // These come in runs, and `quick` would only hand each of them back.
-                Op::CopyCell { .. }
-                | Op::ReadCell { .. }
+                Op::ReadCell { .. }
                 | Op::WriteCell { .. }
                 | Op::Builtin { .. }
                 | Op::Call { .. }
