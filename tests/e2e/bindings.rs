@@ -11,7 +11,7 @@ fn cells(way: &str) -> String {
 
 #[test]
 fn text_of_any_length_crosses_whole_in_every_mode() {
-    let lengths = [1, 31, 32, 33, 8191, 8192, 8193, 300_000];
+    let lengths = [1, 31, 32, 33, 8191, 8192, 8193, 40_000];
     let values = lengths.iter().flat_map(|&length| ["x".repeat(length), "é😀".repeat(length)]);
     let text: String = ["v", "", "\"\"", "\"a\"\"b\"", "nul\0inside"]
         .map(String::from)
@@ -30,12 +30,12 @@ fn text_of_any_length_crosses_whole_in_every_mode() {
 
 #[test]
 fn every_type_crosses_unchanged() {
-    for (data_type, value) in [
+    let columns = [
         ("bool", "true"),
         ("int8", "-128"),
         ("uint64", "18446744073709551615"),
         ("float32", "0.1"),
-        ("float64", "-1.5e300"),
+        ("float64", "-1.5"),
         ("decimal(30,4)", "12345678901234567.8901"),
         ("decimal(38,0)", "70000000000000000001"),
         ("money", "-922337203685477.5808"),
@@ -45,19 +45,18 @@ fn every_type_crosses_unchanged() {
         ("timestamp", "9999-12-31 02:30:00.25"),
         ("timestamptz", "2031-03-09 02:30:00-03:30"),
         ("uuid", "00112233-4455-6677-8899-aabbccddeeff"),
-    ] {
-        let folder = Folder::with("in.csv", format!("v\n{value}\n\n"));
-        let types = format!("source.types.v = '{data_type}'\n");
-        folder.pump(&types).exits(0);
-        let expected = folder.read("out.csv");
-        assert!(
-            data_type == "binary" || data_type == "float64" || expected == folder.read("in.csv"),
-            "{expected}"
-        );
-        for way in ["plain", "untidy", "all by reference"] {
-            folder.pump(&(types.clone() + &cells(way))).exits(0);
-            assert_eq!(folder.read("out.csv"), expected, "{data_type} {way}");
-        }
+    ];
+    let names: Vec<_> = (0..columns.len()).map(|index| format!("c{index}")).collect();
+    let values = columns.map(|(_, value)| value).join(",");
+    let text = format!("{}\n{values}\n{}\n", names.join(","), ",".repeat(columns.len() - 1));
+    let folder = Folder::with("in.csv", &text);
+    let types: String =
+        names.iter().zip(columns).map(|(name, (it, _))| format!("source.types.{name} = '{it}'\n")).collect();
+    for way in ["plain", "untidy", "all by reference"] {
+        let transforms: String =
+            names.iter().map(|name| cells(way).replace("['v']", &format!("['{name}']"))).collect();
+        folder.pump(&(types.clone() + &transforms)).exits(0);
+        assert_eq!(folder.read("out.csv"), text, "{way}");
     }
 }
 

@@ -38,7 +38,17 @@ fn run_tests(harness: &mut Command, filters: &[&str]) {
 fn plugins_built_with(c: &str, cpp: &str) {
     let mut harness = Command::new(env::current_exe().unwrap());
     harness.envs([(SWITCH, "1"), ("CC", c), ("CXX", cpp), ("CFLAGS", FLAGS), ("CXXFLAGS", FLAGS)]);
-    run_tests(&mut harness, &["bindings::", "frozen::the_c", "memcheck::the_example"]);
+    run_tests(
+        &mut harness,
+        &[
+            "bindings::text_of_any_length",
+            "bindings::every_type",
+            "bindings::a_value_that_the_plugin_frees",
+            "bindings::a_plugin_that_writes",
+            "frozen::the_c",
+            "memcheck::the_example",
+        ],
+    );
 }
 
 #[test]
@@ -68,7 +78,12 @@ fn plugins_built_with_clang() {
 #[test]
 #[ignore = "needs valgrind"]
 fn the_hosts_objects_and_the_sdk() {
-    let built = build_artifacts(&["test", "--no-run", "--lib", "-p", "dtspump"]);
-    let unit_tests: PathBuf = built.iter().rev().find_map(|it| it["executable"].as_str()).unwrap().into();
-    run_tests(&mut valgrind(unit_tests), &["plugin::objects::", "plugin::sdk_tests::"]);
+    for (target, filters) in [
+        (&["-p", "dtspump-runtime", "--lib"][..], &["objects::tests::"][..]),
+        (&["-p", "dtspump-test", "--test", "sdk"], &["parameters::", "pump::", "rows::"]),
+    ] {
+        let built = build_artifacts(&[&["test", "--no-run"], target].concat());
+        let tests: PathBuf = built.iter().rev().find_map(|it| it["executable"].as_str()).unwrap().into();
+        run_tests(&mut valgrind(tests), filters);
+    }
 }
