@@ -79,3 +79,11 @@ fn the_stock_transforms_work_as_a_shared_library_too() {
         }
     }
 }
+
+#[test]
+fn upper_follows_unicode_for_every_latin_letter() {
+    let letters: String = ('\u{A0}'..='\u{24F}').collect();
+    let folder = Folder::with("in.csv", format!("word\n{letters}\n"));
+    folder.pump("transform = [{ plugin = 'upper' }]").exits(0);
+    assert_eq!(folder.read("out.csv"), format!("word\n{}\n", letters.to_uppercase()));
+}

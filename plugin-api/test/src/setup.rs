@@ -1,6 +1,8 @@
 //! What a package would say about a transform.
 
-use std::sync::Arc;
+use std::any::TypeId;
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use dtspump_plugin::sys::DTSPluginInfo;
 use dtspump_plugin::{Plugin, Transform, TransformFlags, Value};
@@ -24,11 +26,20 @@ pub struct Setup {
     context: Context,
 }
 
+/// A plugin's tables last for ever, so each transform gets just one set.
+fn info_of<T: Transform>() -> &'static DTSPluginInfo {
+    static PLUGINS: Mutex<BTreeMap<TypeId, &'static Plugin>> = Mutex::new(BTreeMap::new());
+    let make = || &*Box::leak(Box::new(Plugin::new(vec![Plugin::class::<T>()])));
+    let mut plugins = PLUGINS.lock().unwrap_or_else(PoisonError::into_inner);
+    let plugin: &'static Plugin = plugins.entry(TypeId::of::<T>()).or_insert_with(make);
+    plugin.info()
+}
+
 impl Setup {
     /// The transform `T`, with nothing else yet.
     pub fn new<T: Transform>() -> Self {
         Self {
-            info: Box::leak(Box::new(Plugin::new(vec![Plugin::class::<T>()]))).info(),
+            info: info_of::<T>(),
             source: String::new(),
             destination: String::new(),
             parameters: Vec::new(),

@@ -71,6 +71,11 @@ impl<const UPPER: bool> ChangeCase<UPPER> {
             let mut others = rest[ascii..].chars();
             match others.next() {
                 None => {}
+                // Western accents are the commonest, and need no search of Unicode's tables.
+                Some(letter @ ('à'..='ö' | 'ø'..='þ')) if UPPER => {
+                    scratch.push((letter as u8 - 0x20).into())
+                }
+                Some(letter @ ('À'..='Ö' | 'Ø'..='Þ')) if UPPER => scratch.push(letter),
                 Some(letter) if UPPER => letter.to_uppercase().for_each(|letter| scratch.push(letter)),
                 // The one letter whose lower case depends on its neighbours, which only `str` looks at.
                 Some('Σ') => return destination.set(column, &text.to_lowercase()),

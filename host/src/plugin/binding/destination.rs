@@ -280,6 +280,14 @@ impl DestinationCell {
         }
 
         let bytes = self.bytes().map_err(BadCell::Breach)?;
+        // Text with no width needs only to be valid.
+        if self.cell.db_type() == DBTYPE_STR
+            && self.column.data_type == DataType::TEXT
+            && let Ok(text) = simdutf8::basic::from_utf8(bytes)
+        {
+            out.push(Value::Text(text));
+            return Ok(());
+        }
         let value =
             cell::read(self.cell.db_type(), bytes, &mut scratch.unquoted).map_err(|cause: CellError| {
                 BadCell::Value(fail(&format!("the transform gave a bad value: {cause}")))
