@@ -2,6 +2,8 @@
 
 use std::io;
 
+use dtspump_plugin::com::{guard, take_panic};
+
 use crate::package::PackageError;
 use crate::report::{RowError, Status};
 use crate::rows::RECORD_LIMIT;
@@ -28,6 +30,14 @@ pub enum Error {
     Database {
         /// The database, as messages show it.
         database: String,
+        /// What went wrong.
+        message: String,
+    },
+    /// One of the caller's streams failed.
+    #[error("stream {stream}: {message}")]
+    Stream {
+        /// The stream's name.
+        stream: String,
         /// What went wrong.
         message: String,
     },
@@ -99,6 +109,14 @@ pub enum Error {
         /// The rows written, skipped or failed.
         accounted: u64,
     },
+    /// The library panicked.
+    #[error("{0}; this is a fault in dtspump")]
+    Internal(String),
+}
+
+/// Runs `body`, and makes an error of a panic, of which nothing is printed.
+pub(crate) fn catching<T>(body: impl FnOnce() -> Result<T, Error>) -> Result<T, Error> {
+    guard(body).unwrap_or_else(|| Err(Error::Internal(format!("it {}", take_panic().unwrap_or_default()))))
 }
 
 impl Error {

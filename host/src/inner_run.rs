@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use crate::crash::keeping_counts;
-use crate::observer::{LogLine, Observer};
+use crate::error::Error;
+use crate::listener::Listener;
+use crate::observer::LogLine;
 use crate::package::{Package, PackageError};
 use crate::report::{Report, RowError};
 use crate::restart::Start;
@@ -24,14 +26,16 @@ pub struct OuterRun {
 impl OuterRun {
     /// Runs a package for one of this run's transforms.
     pub fn run_inside(&self, package: &Package, variables: Variables) -> Report {
-        let observer = Arc::new(InnerObserver(self.options.observer.clone()));
+        let listener = Arc::new(InnerListener(self.options.listener.clone()));
         let (start, infer_types) = (Start::Fresh, false);
         let options = RunOptions {
             variables: Vec::new(),
+            values: Vec::new(),
+            caller: None,
             task: None,
             start,
             infer_types,
-            observer,
+            listener,
             ..self.options.clone()
         };
         let ran = match self.depth + 1 {
@@ -48,9 +52,9 @@ impl OuterRun {
 }
 
 /// Passes on what an inner run has to say, but not its progress.
-struct InnerObserver(Arc<dyn Observer>);
+struct InnerListener(Arc<dyn Listener>);
 
-impl Observer for InnerObserver {
+impl Listener for InnerListener {
     fn notice(&self, text: &str) {
         self.0.notice(text);
     }
@@ -60,6 +64,12 @@ impl Observer for InnerObserver {
     }
 
     fn row_failed(&self, error: &RowError) {
-        self.0.notice(&format!("a row failed in an inner package: {error}"));
+        if !error.stops_task {
+            self.0.notice(&format!("a row failed in an inner package: {error}"));
+        }
+    }
+
+    fn catch_up(&self) -> Result<(), Error> {
+        self.0.catch_up()
     }
 }

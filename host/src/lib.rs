@@ -1,6 +1,6 @@
 //! A data pump that runs your own native code on every row.
 //!
-//! Read a [`Package`](package::Package), or build one in code, and [`run`] it:
+//! Read a [`Package`](package::Package), or build one in code, and run it as a [`Job`]:
 //!
 //! ```
 //! use dtspump::package::Package;
@@ -15,7 +15,7 @@
 //! "#;
 //! let package = Package::from_toml(text, folder.path().join("job.toml"))?;
 //!
-//! let report = dtspump::run(&package, &dtspump::RunOptions::default());
+//! let report = dtspump::Job::new(&package).run();
 //! assert!(report.status.is_success());
 //! assert_eq!(std::fs::read_to_string(folder.path().join("out.csv"))?, "id,city\n1,OSLO\n");
 //! # Ok::<(), Box<dyn std::error::Error>>(())
@@ -25,8 +25,11 @@ pub mod catalog;
 mod connector;
 pub mod crash;
 mod error;
+mod failure;
 mod infer;
 mod inner_run;
+mod job;
+mod listener;
 mod lookup;
 mod observer;
 mod os;
@@ -42,18 +45,25 @@ mod rows;
 mod run;
 mod simd;
 mod staged_file;
+#[cfg(feature = "arrow")]
+pub mod stream;
 mod task;
 
 pub use connector::database::only_table;
+pub use dtspump_plugin as sdk;
+pub use dtspump_plugin::{Column, DataType, Value};
 use dtspump_runtime::convert;
 pub use dtspump_runtime::variables;
 pub use error::Error;
-pub use observer::{LogLevel, LogLine, Observer, Progress};
+pub use failure::{ErrorCode, Failure};
+pub use job::Job;
+pub use observer::{Flow, LogLevel, LogLine, Observer, Progress};
 pub use os::{reserve_standard_output, standard_output};
 pub use preview::{Mapping, Preview, PreviewColumn, PreviewRow};
-pub use report::{Counts, QueryCounts, Report, RowError, RowErrorDetails, Side, Status, TaskReport};
+pub use report::{
+    Counts, FailedRow, QueryCounts, Report, RowError, RowErrorDetails, Side, Status, TaskReport,
+};
 pub use restart::Start;
-pub use run::{RunOptions, check, preview, run};
 pub use staged_file::remove_unfinished_files;
 
 /// The settings of a property test that tries the same cases on every run.

@@ -1,26 +1,54 @@
 //! What a run tells its caller as it goes.
 
+use serde::{Deserialize, Serialize};
+
 use crate::report::RowError;
 
-/// Hears of a run as it goes. Calls come one at a time, in source order, from any of the run's threads.
-pub trait Observer: Send + Sync {
+/// Hears of a run as it goes: DTS's sinks. Calls come in source order, on the thread that runs the
+/// [`Job`](crate::Job), and before the rows that they are about are committed.
+pub trait Observer {
     /// A task is about to open its source.
-    fn task_started(&self, _name: &str) {}
+    fn task_started(&mut self, _name: &str) -> Flow {
+        Flow::Continue
+    }
     /// The pump made a choice that the user may not expect.
-    fn notice(&self, _text: &str) {}
-    /// A transform wrote to the log, or recovered a row.
-    fn log(&self, _line: &LogLine) {}
-    /// A row failed, and the task goes on. The failure that stops a task is in its report.
-    fn row_failed(&self, _error: &RowError) {}
-    /// Another chunk of the source is done.
-    fn progress(&self, _progress: Progress) {}
+    fn notice(&mut self, _text: &str) -> Flow {
+        Flow::Continue
+    }
+    /// A transform wrote to the log, answered with an Info status, or recovered a row.
+    fn log(&mut self, _line: &LogLine) -> Flow {
+        Flow::Continue
+    }
+    /// A row failed, at the source, in a transform or at the destination.
+    fn row_failed(&mut self, _error: &RowError) -> Flow {
+        Flow::Continue
+    }
+    /// More of the source is done. It is called for the first and the last rows, and up to 50 times a second.
+    fn progress(&mut self, _progress: Progress) -> Flow {
+        Flow::Continue
+    }
+    /// Called about 20 times a second, also while no row moves.
+    fn tick(&mut self) -> Flow {
+        Flow::Continue
+    }
+    /// Whether [`row_failed`](Self::row_failed) needs the row itself. Saying no saves copying it.
+    fn wants_rows(&self) -> bool {
+        true
+    }
 }
 
-/// The observer that does nothing.
-impl Observer for () {}
+/// An [`Observer`]'s answer.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Flow {
+    /// The run goes on.
+    #[default]
+    Continue,
+    /// The run is cancelled. Nothing more is committed, and the observer is not called again.
+    Stop,
+}
 
 /// One line of a task's log.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct LogLine {
     /// How much it matters.
@@ -34,7 +62,8 @@ pub struct LogLine {
 }
 
 /// How much a log line matters.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum LogLevel {
     /// For the transform's author.
     Debug,
@@ -47,7 +76,7 @@ pub enum LogLevel {
 }
 
 /// How far a task has come.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Progress {
     /// The source rows that are done.
@@ -56,4 +85,36 @@ pub struct Progress {
     pub bytes_read: u64,
     /// The size of the source, if it is a file.
     pub bytes_total: Option<u64>,
+    /// The number of the first source row that is not done, or `None` after the last.
+    pub(crate) next_row: Option<u64>,
 }
+
+macro_rules! forward_observer {
+    ($($pointer:ty),*) => {$(
+        impl<O: Observer + ?Sized> Observer for $pointer {
+            fn task_started(&mut self, name: &str) -> Flow {
+                (**self).task_started(name)
+            }
+            fn notice(&mut self, text: &str) -> Flow {
+                (**self).notice(text)
+            }
+            fn log(&mut self, line: &LogLine) -> Flow {
+                (**self).log(line)
+            }
+            fn row_failed(&mut self, error: &RowError) -> Flow {
+                (**self).row_failed(error)
+            }
+            fn progress(&mut self, progress: Progress) -> Flow {
+                (**self).progress(progress)
+            }
+            fn tick(&mut self) -> Flow {
+                (**self).tick()
+            }
+            fn wants_rows(&self) -> bool {
+                (**self).wants_rows()
+            }
+        }
+    )*};
+}
+
+forward_observer!(&mut O, Box<O>);

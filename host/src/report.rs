@@ -5,12 +5,12 @@ use std::fmt;
 use std::ops::{Deref, DerefMut};
 use std::path::PathBuf;
 
-use dtspump_plugin::{DataType, Value};
+use dtspump_plugin::{Column, DataType, Value};
 use serde::{Deserialize, Serialize};
 
-use crate::convert::{Spelling, write_text};
 use crate::error::Error;
 use crate::preview::Preview;
+use crate::variables::text_form;
 
 /// How a task or a run ended.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -93,13 +93,16 @@ pub struct TaskReport {
     /// What it would do, in a preview.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub preview: Option<Preview>,
+    /// The destination's columns, once they are planned.
+    #[serde(skip)]
+    pub columns: Vec<Column>,
     /// Its source, as messages show it. It is empty until the source is open.
     #[serde(skip)]
     pub source: String,
     /// Its destination, in the same way.
     #[serde(skip)]
     pub destination: String,
-    /// The destination columns that [`RunOptions::infer_types`](crate::RunOptions::infer_types) gave a type. As the
+    /// The destination columns that [`Job::infer_types`](crate::Job::infer_types) gave a type. As the
     /// destination's `types`, these make a package do the same.
     #[serde(skip)]
     pub inferred_types: Vec<(String, DataType)>,
@@ -148,6 +151,33 @@ pub enum Side {
     Destination,
 }
 
+impl Side {
+    /// Its name in reports.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Source => "source",
+            Self::Transform => "transform",
+            Self::Destination => "destination",
+        }
+    }
+}
+
+/// The source row that an error is about.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct FailedRow {
+    /// Each column's name, and its value as text. It is empty if the row could not be read.
+    pub values: Vec<(String, Option<String>)>,
+    /// Such a row, as a rejects file would have it.
+    pub record: Option<String>,
+}
+
+impl FailedRow {
+    pub(crate) fn value(name: &str, value: Value<'_>) -> (String, Option<String>) {
+        (name.to_owned(), (value != Value::Null).then(|| text_form(value)))
+    }
+}
+
 /// Why one row failed.
 // Boxed, so that the results that hot loops return stay small.
 #[derive(Clone, Debug, Serialize)]
@@ -180,6 +210,12 @@ pub struct RowErrorDetails {
     /// Whether the row itself belongs in the rejects. A transform may ask that only the reason is kept.
     #[serde(skip)]
     pub keeps_row: bool,
+    /// The row itself, if an [`Observer`](crate::Observer) wants it.
+    #[serde(skip)]
+    pub failed_row: Option<FailedRow>,
+    /// Whether it is one more than `max_errors` allows.
+    #[serde(skip)]
+    pub stops_task: bool,
     /// Whether the source found the row to have no values at all, so that it is skipped and does not fail.
     #[serde(skip)]
     pub(crate) is_empty_row: bool,
@@ -199,6 +235,8 @@ impl RowError {
             value: None,
             message: message.to_string(),
             keeps_row: true,
+            failed_row: None,
+            stops_task: false,
             is_empty_row: false,
         }))
     }
@@ -227,11 +265,7 @@ impl RowError {
         match value {
             Value::Null => self,
             Value::Text(text) => self.with_text(text),
-            _ => {
-                let mut text = Vec::new();
-                write_text(value, &Spelling::default(), &mut text);
-                self.with_text(&String::from_utf8_lossy(&text))
-            }
+            _ => self.with_text(&text_form(value)),
         }
     }
 

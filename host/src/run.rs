@@ -10,44 +10,43 @@ use std::time::Instant;
 use crate::connector::database::{self, IfMissing, SqlTask};
 use crate::connector::{destination_file, source_file};
 use crate::crash::{self, Commit, Note};
-use crate::error::Error;
+use crate::error::{Error, catching};
 use crate::inner_run::OuterRun;
+use crate::job::Caller;
+use crate::listener::Listener;
 use crate::lookup::Links;
-use crate::observer::Observer;
-use crate::package::{Located, Location, Package, Task};
-use crate::plugin::load::Loader;
-use crate::plugin::objects::Surroundings;
+use crate::package::{Located, Location, Package, PackageError, Task};
+use crate::plugin::load::{Class, Loader};
+use crate::plugin::objects::{ObjectMaker, Surroundings};
 use crate::report::{Report, Status, TaskReport};
 use crate::restart::{Checkpoints, Retry, Start};
 use crate::staged_file::is_same_file;
 use crate::task::{Turn, load_plugins, run_task};
-use crate::variables::Variables;
+use crate::variables::{Variable, Variables};
 
 /// More threads than this would only wait for each other.
 const MOST_THREADS: usize = 256;
 
-/// How a package is run. The default starts no compiler, searches no folder and reports to nobody.
+/// What a [`Job`](crate::Job) was told. Its methods say what each means.
 #[derive(Clone)]
 pub struct RunOptions {
     /// Values for variables, as text. Each is converted to its variable's declared type.
     pub variables: Vec<(String, String)>,
-    /// The one task to run, in place of all.
+    /// Those of them that came with a type, and the NULLs.
+    pub values: Vec<(String, Variable)>,
     pub task: Option<String>,
-    /// Where the run starts.
     pub start: Start,
-    /// The most threads to work on. The default is one for each core.
     pub threads: Option<NonZeroUsize>,
-    /// Set this, from any thread, to stop the run and undo its open batch.
     pub cancel: Arc<AtomicBool>,
-    /// Hears of the run as it goes.
-    pub observer: Arc<dyn Observer>,
-    /// Whether a `plugin` may be a C or C++ file, to be compiled.
+    pub listener: Arc<dyn Listener>,
+    /// Who has the streams. A run inside another has none.
+    pub caller: Option<Arc<Caller>>,
+    pub classes: Vec<Class>,
+    pub objects: Vec<(String, Arc<ObjectMaker>)>,
     pub compile_plugins: bool,
-    /// Whether a `plugin` may be a name in `DTSPUMP_PLUGIN_PATH` or the user's plugin folder.
     pub search_plugins: bool,
-    /// Whether text that is copied into a new destination gets types there, as with `dtspump copy`.
+    pub default_rejects: bool,
     pub infer_types: bool,
-    /// Whether a preview, like a run, reads a whole source for its keys and types, and not just its start.
     pub preview_surveys_all: bool,
 }
 
@@ -55,13 +54,18 @@ impl Default for RunOptions {
     fn default() -> Self {
         Self {
             variables: Vec::new(),
+            values: Vec::new(),
             task: None,
             start: Start::default(),
             threads: None,
             cancel: Arc::default(),
-            observer: Arc::new(()),
+            listener: Arc::new(()),
+            caller: None,
+            classes: Vec::new(),
+            objects: Vec::new(),
             compile_plugins: false,
             search_plugins: false,
+            default_rejects: false,
             infer_types: false,
             preview_surveys_all: false,
         }
@@ -69,28 +73,24 @@ impl Default for RunOptions {
 }
 
 impl RunOptions {
-    pub(crate) fn thread_count(&self) -> usize {
+    pub fn answer_to(&mut self, caller: Arc<Caller>) {
+        (self.listener, self.caller) = (caller.clone(), Some(caller));
+    }
+
+    fn start_variables(&self, package: &Package) -> Result<Variables, PackageError> {
+        let variables = package.start_variables(&self.variables)?;
+        for (name, value) in &self.values {
+            if value.text().is_none() || !package.variables.contains_key(name.as_str()) {
+                variables.set(name, value.clone()).map_err(|error| PackageError::new(error.to_string()))?;
+            }
+        }
+        Ok(variables)
+    }
+
+    pub fn thread_count(&self) -> usize {
         let threads = self.threads.or_else(|| thread::available_parallelism().ok());
         threads.map_or(1, NonZeroUsize::get).min(MOST_THREADS)
     }
-}
-
-/// Runs a package's tasks in order. The first that fails ends the run.
-pub fn run(package: &Package, options: &RunOptions) -> Report {
-    execute(package, options, Purpose::Run)
-}
-
-/// Connects, loads plugins and validates schemas as [`run`] would, and writes nothing.
-pub fn check(package: &Package, options: &RunOptions) -> Report {
-    execute(package, options, Purpose::Check)
-}
-
-/// Pumps the first `rows` source rows of each task, and writes nothing.
-///
-/// Each task's report has a [`Preview`](crate::Preview) of what [`run`] would do. Transforms are told that
-/// they are in a preview, and are trusted to change nothing themselves.
-pub fn preview(package: &Package, rows: NonZeroU64, options: &RunOptions) -> Report {
-    execute(package, options, Purpose::Preview(rows))
 }
 
 /// How far each task goes.
@@ -102,10 +102,11 @@ pub(crate) enum Purpose {
     Preview(NonZeroU64),
 }
 
-fn execute(package: &Package, options: &RunOptions, purpose: Purpose) -> Report {
+/// It never panics.
+pub fn execute(package: &Package, options: &RunOptions, purpose: Purpose) -> Report {
     let attempt = || {
         package.validate()?;
-        let variables = package.start_variables(&options.variables)?;
+        let variables = options.start_variables(package)?;
         let Start::Retry(file) = &options.start else {
             return run_tasks(package, options, purpose, variables, 0);
         };
@@ -119,7 +120,7 @@ fn execute(package: &Package, options: &RunOptions, purpose: Purpose) -> Report 
             .for_each(|task| retry.finish(task, options));
         Ok(report)
     };
-    attempt().unwrap_or_else(|error| not_started(package, error))
+    catching(attempt).unwrap_or_else(|error| not_started(package, error))
 }
 
 pub(crate) fn not_started(package: &Package, error: Error) -> Report {
@@ -138,10 +139,13 @@ pub(crate) fn run_tasks(
     let mut report = Report::default();
     for (index, name) in tasks {
         let started = Instant::now();
-        options.observer.task_started(&name);
+        options.listener.task_started(&name);
         crash::note(|| Note::TaskStarted(name.clone()));
         let task = report.tasks.push_mut(TaskReport { name, ..TaskReport::default() });
-        task.error = run.task(index, task).err().map(|error| match error {
+        let outcome = options.listener.catch_up().and_then(|()| catching(|| run.task(index, task)));
+        // The task is over, so an observer that stops the run now stops only the next one.
+        let _ = options.listener.catch_up();
+        task.error = outcome.err().map(|error| match error {
             Error::Package(_) if options.cancel.load(Ordering::Relaxed) => Error::Cancelled,
             Error::Package(error) => package.locate(error).into(),
             // A server may quote the parameter that it refuses.
@@ -201,7 +205,10 @@ impl<'a> Run<'a> {
 
         // A plugin that does not load is found before the first task writes anything. One whose name is
         // made of variables must wait, since an earlier task may set them.
-        let loader = Loader::new(options.compile_plugins, options.search_plugins);
+        let loader = Loader {
+            linked: options.classes.clone(),
+            ..Loader::new(options.compile_plugins, options.search_plugins)
+        };
         for (index, _) in tasks.iter().skip(1) {
             let mut task = package.tasks[*index].value.clone();
             task.transforms.retain(|transform| !transform.plugin.contains("${"));
@@ -213,6 +220,7 @@ impl<'a> Run<'a> {
         let surroundings = Surroundings {
             run: Some(Arc::new(OuterRun { package: package.clone(), options: options.clone(), depth })),
             variables,
+            objects: options.objects.clone(),
             base_folder: package.folder.clone(),
             preview: purpose != Purpose::Run,
             cancelled: options.cancel.clone(),
@@ -267,7 +275,7 @@ impl<'a> Run<'a> {
             Err(Error::Package(error)) if waits => {
                 let cause = error.message;
                 self.options
-                    .observer
+                    .listener
                     .notice(&format!("its columns go unchecked until an earlier task has run: {cause}"));
                 Ok(())
             }

@@ -29,11 +29,11 @@ pub fn load_plugins(task: &Task, loader: &Loader, folder: &Path) -> Result<Vec<R
         let class = spec.class.as_deref().map(String::as_str);
         let class =
             Trail::new(&spec.plugin).during(Method::Load, || loader.load(&spec.plugin, class, folder));
-        let class = class.map_err(|error| spec.plugin.error(error.to_string()))?;
         let file_name = spec.plugin.rsplit(std::path::is_separator).next().unwrap_or_default();
         let name = spec.name.as_ref().map_or(file_name, |name| name).to_owned();
+        let class = class.map_err(|error| spec.plugin.error(error.to_string()).of_transform(&name))?;
         let mut spec = spec.value.clone();
-        pass_script(&mut spec, loader)?;
+        pass_script(&mut spec, loader).map_err(|error| error.of_transform(&name))?;
         Ok(Recipe { name, class, spec })
     };
     task.transforms.iter().map(load).collect()
@@ -57,13 +57,14 @@ pub fn run_task(
     Turn { purpose, follows_others, stopped }: Turn,
     report: &mut TaskReport,
 ) -> Result<(), Error> {
-    let observer = &*options.observer;
-    let log = &mut |line: LogLine| observer.log(&line);
+    let listener = &*options.listener;
+    let log = &mut |line: LogLine| listener.log(&line);
     check_files_differ(task)?;
     let context = Context {
         task,
         variables: &surroundings.variables,
-        observer,
+        listener,
+        caller: options.caller.as_ref(),
         cancel: &options.cancel,
         threads: options.thread_count(),
         look_ahead: match purpose {
@@ -74,7 +75,8 @@ pub fn run_task(
         },
     };
     let inference = if options.infer_types { Inference::of_task(&context)? } else { None };
-    let source =
+    #[cfg_attr(not(feature = "arrow"), expect(unused_mut))]
+    let mut source =
         inference.as_ref().map_or_else(|| connector::open_source(&context), |it| it.open_source(&context))?;
     report.source.clone_from(&source.name);
     let source_plan = SourcePlan::new(&source, &task.spec.source)?;
@@ -89,7 +91,7 @@ pub fn run_task(
     let links = &surroundings.links;
     let _open_links = links.start_task();
     let follows_unrun_tasks = follows_others && surroundings.preview;
-    let lookups = lookup::open(task, (&shape, &*destination), links, follows_unrun_tasks, observer)?;
+    let lookups = lookup::open(task, (&shape, &*destination), links, follows_unrun_tasks, listener)?;
     let surroundings = &Surroundings { spelling: source.spelling.clone(), lookups, ..surroundings.clone() };
     let mut instances = Vec::new();
     let mut claims = Vec::new();
@@ -107,8 +109,19 @@ pub fn run_task(
     if let Some(inference) = &inference {
         report.inferred_types = inference.apply(&mut plan.feeds, &source_plan, &context)?;
     }
+    report.columns = plan.feeds.iter().map(|feed| feed.target.column.clone()).collect();
+    let rejects = rejects_path(task, source.rejects.extension(), &surroundings.base_folder, options);
+    #[cfg(feature = "arrow")]
+    if let Some(schema) = source.reader.stream_schema() {
+        destination.follow_stream(schema);
+        let needs_whole_rows =
+            rejects.is_some() || keeper.is_some() || matches!(purpose, Purpose::Preview(_));
+        let copied = plan.feeds.iter().filter(|feed| destination.reads(feed));
+        let read = source_plan.slots_read(&claims, copied);
+        source.reader.narrow(&|slot| needs_whole_rows || read.contains(&slot))?;
+    }
     let encoder = destination.prepare(&plan.feeds, source.syntax.as_ref())?;
-    plan.notices.iter().for_each(|notice| observer.notice(notice));
+    plan.notices.iter().for_each(|notice| listener.notice(notice));
 
     if purpose == Purpose::Check {
         return instances.into_iter().try_for_each(|instance| instance.close(&Place::default(), S_OK, log));
@@ -125,7 +138,7 @@ pub fn run_task(
     };
     let pump = Pump {
         task: &task.spec,
-        rejects: rejects_path(task, source.rejects.extension(), &surroundings.base_folder),
+        rejects,
         source,
         source_plan: &source_plan,
         instances,
@@ -137,7 +150,7 @@ pub fn run_task(
         destination,
         encoder,
         threads: options.thread_count(),
-        observer,
+        listener,
         cancel: &options.cancel,
     };
     let Purpose::Preview(rows) = purpose else { return pump.run(report) };
@@ -189,12 +202,16 @@ pub fn claim(
     })
 }
 
-fn rejects_path(task: &ResolvedTask, extension: &str, folder: &Path) -> Option<PathBuf> {
+fn rejects_path(
+    task: &ResolvedTask,
+    extension: &str,
+    folder: &Path,
+    options: &RunOptions,
+) -> Option<PathBuf> {
     match &task.spec.rejects {
         Some(named) => Some(named.value.clone()),
-        None => {
-            (task.spec.max_errors.limit() > 0).then(|| default_rejects_path(folder, &task.name, extension))
-        }
+        None => (options.default_rejects && task.spec.max_errors.limit() > 0)
+            .then(|| default_rejects_path(folder, &task.name, extension)),
     }
 }
 

@@ -19,12 +19,11 @@ mod watcher;
 use std::io::{self, IsTerminal, Write};
 use std::path::Path;
 use std::process::ExitCode;
-use std::sync::Arc;
 
 use clap::error::{ContextKind, ContextValue};
 use clap::{CommandFactory, Parser};
 use dtspump::package::{Location, Package, PackageError, hide_passwords};
-use dtspump::{Error, Report, RunOptions, Start};
+use dtspump::{Error, Job, Report, Start};
 
 use args::{Arguments, Command, Common, PackageArguments};
 use save::Saving;
@@ -54,13 +53,38 @@ enum Action {
     Copy,
 }
 
+/// What the arguments say of a run, beside its package.
+#[derive(Default)]
+struct Choices {
+    variables: Vec<(String, String)>,
+    task: Option<String>,
+    start: Start,
+    infer_types: bool,
+    preview_surveys_all: bool,
+}
+
+impl Choices {
+    fn job<'a>(&self, package: &Package, common: &Common) -> Job<'a> {
+        let mut job = Job::new(package)
+            .start(self.start.clone())
+            .infer_types(self.infer_types)
+            .preview_surveys_all(self.preview_surveys_all)
+            .compile_plugins(true)
+            .search_plugins(true)
+            .default_rejects(true);
+        job = self.variables.iter().fold(job, |job, (name, text)| job.set(name, text));
+        job = self.task.iter().fold(job, |job, name| job.task(name));
+        common.threads.into_iter().fold(job, Job::threads)
+    }
+}
+
 pub fn main() -> Exit {
     let Arguments { command, common } = match Arguments::try_parse() {
         Ok(arguments) => arguments,
         Err(error) => return explain_usage(&error),
     };
     let from_file = |arguments: PackageArguments| {
-        let options = RunOptions { variables: arguments.set, task: arguments.task, ..RunOptions::default() };
+        let options = Choices { variables: arguments.set, task: arguments.task, ..Choices::default() };
         (Package::load(arguments.package).map_err(Into::into), options)
     };
     let (mut preview, mut save) = (None, None);
@@ -68,16 +92,16 @@ pub fn main() -> Exit {
         Command::Run { package, preview: flag, start } => {
             preview = flag.rows;
             let (package, options) = from_file(package);
-            (Action::Run, (package, RunOptions { start: start.start(), ..options }))
+            (Action::Run, (package, Choices { start: start.start(), ..options }))
         }
         Command::Check(arguments) => (Action::Check, from_file(arguments)),
         Command::Copy(mut arguments) => {
             (preview, save) = (arguments.preview.rows, arguments.save.take());
-            let options = RunOptions {
+            let options = Choices {
                 infer_types: arguments.infers_types(),
                 preview_surveys_all: save.is_some(),
                 start: arguments.start.start(),
-                ..RunOptions::default()
+                ..Choices::default()
             };
             (Action::Copy, (arguments.into_package(), options))
         }
@@ -115,7 +139,7 @@ pub fn main() -> Exit {
 /// Runs, previews or checks the package, and tells `summary` what a report does not.
 fn execute(
     package: &Package,
-    options: RunOptions,
+    options: Choices,
     common: &Common,
     summary: &mut Summary,
 ) -> Result<Report, PackageError> {
@@ -135,12 +159,9 @@ fn execute(
 
     let rows_fill_the_screen = !summary.streamed.is_empty() && io::stdout().is_terminal();
     let with_bar = io::stderr().is_terminal() && !rows_fill_the_screen;
-    let watcher = (!common.quiet)
-        .then(|| Arc::new(Watcher::new(with_bar, selected.len() > 1, summary.action == Action::Copy)));
-    let mut options =
-        RunOptions { threads: common.threads, compile_plugins: true, search_plugins: true, ..options };
-    if let Some(watcher) = &watcher {
-        options.observer = watcher.clone();
+    let mut job = options.job(package, common);
+    if !common.quiet {
+        job = job.observer(Watcher::new(with_bar, selected.len() > 1, summary.action == Action::Copy));
     }
     let is_retry = matches!(options.start, Start::Retry(_));
     let set_unstarted = |summary: &mut Summary, report: &Report| {
@@ -155,16 +176,15 @@ fn execute(
         set_unstarted(summary, &crash);
         return Ok(crash);
     }
-    if let Err(cause) = signals::watch(options.cancel.clone(), common.json) {
+    if let Err(cause) = signals::watch(job.cancel_flag(), common.json) {
         terminal::say(Tone::Warning, &format!("Ctrl-C will end the run without tidying up: {cause}"));
     }
 
     let report = match (summary.action, summary.preview) {
-        (Action::Check, _) => dtspump::check(package, &options),
-        (_, Some(rows)) => dtspump::preview(package, rows, &options),
-        (_, None) => dtspump::run(package, &options),
+        (Action::Check, _) => job.check(),
+        (_, Some(rows)) => job.preview(rows),
+        (_, None) => job.run(),
     };
-    watcher.inspect(|watcher| watcher.clear_bar());
     set_unstarted(summary, &report);
     Ok(report)
 }

@@ -1,9 +1,8 @@
 //! What the command shows while a run goes on.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use dtspump::{LogLevel, LogLine, Observer, Progress, RowError};
+use dtspump::{Flow, LogLevel, LogLine, Observer, Progress, RowError};
 use indicatif::{HumanCount, ProgressBar, ProgressStyle};
 
 use super::hints::flags_for_keys;
@@ -20,7 +19,7 @@ pub struct Watcher {
     with_task_names: bool,
     /// Whether the task came from `copy`, whose user knows flags and not keys.
     with_flags: bool,
-    task: Mutex<Task>,
+    task: Task,
 }
 
 #[derive(Default)]
@@ -31,23 +30,19 @@ struct Task {
     bar: Option<ProgressBar>,
 }
 
+impl Drop for Task {
+    fn drop(&mut self) {
+        self.bar.iter().for_each(ProgressBar::finish_and_clear);
+    }
+}
+
 impl Watcher {
     pub fn new(with_bar: bool, with_task_names: bool, with_flags: bool) -> Self {
-        Self { with_bar, with_task_names, with_flags, task: Mutex::default() }
+        Self { with_bar, with_task_names, with_flags, task: Task::default() }
     }
 
-    pub fn clear_bar(&self) {
-        if let Some(bar) = self.task().bar.take() {
-            bar.finish_and_clear();
-        }
-    }
-
-    fn task(&self) -> MutexGuard<'_, Task> {
-        self.task.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    fn say(&self, tone: Tone, text: &str) {
-        let task = self.task();
+    fn say(&self, tone: Tone, text: &str) -> Flow {
+        let task = &self.task;
         let text = if self.with_task_names && task.started.is_some() {
             &format!("{}: {text}", task.name)
         } else {
@@ -59,58 +54,59 @@ impl Watcher {
             Some(bar) => bar.suspend(|| say(tone, text)),
             None => say(tone, text),
         }
+        Flow::Continue
     }
 }
 
 impl Observer for Watcher {
-    fn task_started(&self, name: &str) {
-        self.clear_bar();
-        *self.task() = Task { name: name.to_owned(), started: Some(Instant::now()), ..Task::default() };
+    fn task_started(&mut self, name: &str) -> Flow {
+        self.task = Task { name: name.to_owned(), started: Some(Instant::now()), failures: 0, bar: None };
+        Flow::Continue
     }
 
-    fn notice(&self, text: &str) {
-        self.say(Tone::Note, text);
+    fn notice(&mut self, text: &str) -> Flow {
+        self.say(Tone::Note, text)
     }
 
-    fn log(&self, line: &LogLine) {
+    fn log(&mut self, line: &LogLine) -> Flow {
         let tone = match line.level {
             LogLevel::Debug | LogLevel::Info => Tone::Log,
             LogLevel::Warning => Tone::Warning,
             LogLevel::Error => Tone::Error,
         };
         let row = line.row.map(|row| format!(", row {row}")).unwrap_or_default();
-        self.say(tone, &format!("{}{row}: {}", line.transform, line.text));
+        self.say(tone, &format!("{}{row}: {}", line.transform, line.text))
     }
 
-    fn row_failed(&self, error: &RowError) {
-        let failures = {
-            let mut task = self.task();
-            task.failures += 1;
-            task.failures
-        };
-        if failures <= FAILURES_SHOWN {
-            self.say(Tone::Warning, &error.to_string());
-        } else if failures == FAILURES_SHOWN + 1 {
-            self.say(Tone::Note, "more rows have failed, which are not shown here");
+    fn row_failed(&mut self, error: &RowError) -> Flow {
+        self.task.failures += 1;
+        match self.task.failures {
+            // The summary shows that one.
+            _ if error.stops_task => Flow::Continue,
+            ..=FAILURES_SHOWN => self.say(Tone::Warning, &error.to_string()),
+            count if count == FAILURES_SHOWN + 1 => {
+                self.say(Tone::Note, "more rows have failed, which are not shown here")
+            }
+            _ => Flow::Continue,
         }
     }
 
-    fn progress(&self, progress: Progress) {
-        if !self.with_bar {
-            return;
+    fn progress(&mut self, progress: Progress) -> Flow {
+        let Task { name, started, failures, bar } = &mut self.task;
+        if self.with_bar && started.is_some_and(|started| started.elapsed() >= BAR_DELAY) {
+            let mut message = format!("{} rows", HumanCount(progress.rows_read));
+            if *failures > 0 {
+                message += &format!(", {} failed", HumanCount(*failures));
+            }
+            let bar = bar.get_or_insert_with(|| new_bar(name, progress));
+            bar.set_position(progress.bytes_read);
+            bar.set_message(message);
         }
-        let mut task = self.task();
-        if task.started.is_none_or(|started| started.elapsed() < BAR_DELAY) {
-            return;
-        }
-        let mut message = format!("{} rows", HumanCount(progress.rows_read));
-        if task.failures > 0 {
-            message += &format!(", {} failed", HumanCount(task.failures));
-        }
-        let Task { name, bar, .. } = &mut *task;
-        let bar = bar.get_or_insert_with(|| new_bar(name, progress));
-        bar.set_position(progress.bytes_read);
-        bar.set_message(message);
+        Flow::Continue
+    }
+
+    fn wants_rows(&self) -> bool {
+        false
     }
 }
 

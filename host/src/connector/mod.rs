@@ -2,7 +2,7 @@
 
 #[cfg(feature = "arrow")]
 pub mod arrow;
-#[cfg(any(feature = "excel", feature = "parquet"))]
+#[cfg(any(feature = "arrow", feature = "excel"))]
 mod binary;
 pub mod database;
 mod delimited;
@@ -20,6 +20,8 @@ mod postgres;
 mod series;
 mod source_files;
 mod sqlite;
+#[cfg(feature = "arrow")]
+mod stream;
 mod text;
 
 use std::io;
@@ -34,7 +36,8 @@ pub use sqlite::recover as recover_sqlite;
 
 use crate::convert::Spelling;
 use crate::error::Error;
-use crate::observer::Observer;
+use crate::job::Caller;
+use crate::listener::Listener;
 use crate::os;
 use crate::package::{Format, Location, ResolvedTask};
 use crate::report::{QueryCounts, RowError};
@@ -45,7 +48,10 @@ use crate::variables::Variables;
 pub struct Context<'a> {
     pub task: &'a ResolvedTask,
     pub variables: &'a Variables,
-    pub observer: &'a dyn Observer,
+    pub listener: &'a dyn Listener,
+    /// Who has the streams.
+    #[cfg_attr(not(feature = "arrow"), expect(dead_code))]
+    pub caller: Option<&'a Arc<Caller>>,
     pub cancel: &'a Arc<AtomicBool>,
     /// The most threads to work on.
     pub threads: usize,
@@ -67,6 +73,16 @@ pub trait Reader: Send {
     ///
     /// It comes back within a moment, if need be with no rows, so that the pump can be stopped.
     fn read(&mut self, chunk: &mut Chunk) -> Result<(), Error>;
+    /// The fields of its [`Slot::Array`]s, if it is a stream.
+    #[cfg(feature = "arrow")]
+    fn stream_schema(&self) -> Option<arrow_schema::Schema> {
+        None
+    }
+    /// Tells a stream that the other columns will never be asked for.
+    #[cfg(feature = "arrow")]
+    fn narrow(&mut self, _is_read: &dyn Fn(Slot) -> bool) -> Result<(), Error> {
+        Ok(())
+    }
 }
 
 /// The part of reading that runs on every core.
@@ -145,6 +161,14 @@ pub enum Written {
 
 /// The part of writing that must happen in order. One thread at a time calls it.
 pub trait Destination: Send {
+    /// Learns that the source is a stream with these fields, before it is prepared.
+    #[cfg(feature = "arrow")]
+    fn follow_stream(&mut self, _source: arrow_schema::Schema) {}
+    /// Whether it will ask for a feed's values. One stream passes another's columns on unread.
+    #[cfg(feature = "arrow")]
+    fn reads(&self, _feed: &Feed) -> bool {
+        true
+    }
     /// Learns the columns, with a feed for each. `source` is the syntax of delimited source records.
     fn prepare(&mut self, feeds: &[Feed], source: Option<&Syntax>) -> Result<Box<dyn Encoder>, Error>;
     /// Once it is prepared, the statement with which `begin` would make its table, if it would.
@@ -196,6 +220,10 @@ pub fn open_source(context: &Context<'_>) -> Result<Source, Error> {
         Location::File(path, format) => SourceFiles::find(Some(path), *format, context)?.open(context),
         Location::Standard(format) => SourceFiles::find(None, *format, context)?.open(context),
         Location::Sqlite(_) | Location::Postgres(_) | Location::Odbc(_) => database::open_source(context),
+        #[cfg(feature = "arrow")]
+        Location::Stream(name) => stream::open_source(name, context),
+        #[cfg(not(feature = "arrow"))]
+        Location::Stream(_) => Err(no_streams(&context.task.source)),
     }
 }
 
@@ -207,7 +235,19 @@ pub fn open_destination(context: &Context<'_>) -> Result<(Shape, Box<dyn Destina
         Location::Sqlite(_) | Location::Postgres(_) | Location::Odbc(_) => {
             database::open_destination(context)
         }
+        #[cfg(feature = "arrow")]
+        Location::Stream(name) => stream::open_destination(name, context),
+        #[cfg(not(feature = "arrow"))]
+        Location::Stream(_) => Err(no_streams(&context.task.destination)),
     }
+}
+
+#[cfg(not(feature = "arrow"))]
+fn no_streams(place: &crate::package::Located<Location>) -> Error {
+    place
+        .error("this build of dtspump leaves out streams")
+        .help("build it with the cargo feature `arrow`")
+        .into()
 }
 
 /// `None` is standard output.
@@ -246,11 +286,11 @@ pub fn destination_file(task: &ResolvedTask) -> &Path {
     os::output_path(file_of(&task.destination).unwrap_or(Path::new(os::STANDARD_OUTPUT)))
 }
 
-/// A server has the empty path, which is no file.
+/// A server or a stream has the empty path, which is no file.
 fn file_of(location: &Location) -> Option<&Path> {
     match location {
         Location::File(path, _) | Location::Sqlite(path) => Some(path),
-        Location::Postgres(_) | Location::Odbc(_) => Some(Path::new("")),
+        Location::Postgres(_) | Location::Odbc(_) | Location::Stream(_) => Some(Path::new("")),
         Location::Standard(_) => None,
     }
 }

@@ -32,7 +32,7 @@ pub fn of_source(
                 changes.map(|(index, (_, new))| format!("column {} is `{new}`", index + 1)).collect();
             if !changes.is_empty() {
                 context
-                    .observer
+                    .listener
                     .notice(&format!("{source} has blank or repeated names: {}", changes.join(", ")));
             }
             Ok(names)

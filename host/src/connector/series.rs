@@ -10,7 +10,7 @@ use dtspump_plugin::{DataType, Value};
 use super::delimited::CellRejects;
 use super::{Context, Decoder, Reader, RejectFormat, Source, SourceFiles};
 use crate::error::Error;
-use crate::observer::Observer;
+use crate::listener::Listener;
 use crate::package::ResolvedTask;
 use crate::plan::Names;
 use crate::rows::{Chunk, EndColumn, Slot};
@@ -31,10 +31,10 @@ pub struct Part {
 
 /// Looks at every file now, so that one which does not fit is refused before anything is written.
 pub fn open_source(files: &SourceFiles, context: &Context<'_>) -> Result<Source, Error> {
-    let notices = NewNotices { observer: context.observer, state: Mutex::default() };
+    let notices = NewNotices { listener: context.listener, state: Mutex::default() };
     let open = |index: usize| {
         notices.state().0.clone_from(&files.files[index].name);
-        files.open_file(index, &Context { observer: &notices, ..*context })
+        files.open_file(index, &Context { listener: &notices, ..*context })
     };
     let mut first = open(0)?;
     let (mut bytes_total, mut are_alike) = (first.bytes_total, true);
@@ -123,7 +123,7 @@ fn wider(one: DataType, other: DataType) -> DataType {
 
 /// Passes on a notice unless it was given for an earlier file.
 struct NewNotices<'a> {
-    observer: &'a dyn Observer,
+    listener: &'a dyn Listener,
     /// The name of the file in hand, and the notices so far without their files' names.
     state: Mutex<(String, HashSet<String>)>,
 }
@@ -134,11 +134,11 @@ impl NewNotices<'_> {
     }
 }
 
-impl Observer for NewNotices<'_> {
+impl Listener for NewNotices<'_> {
     fn notice(&self, text: &str) {
         let (name, given) = &mut *self.state();
         if given.insert(text.replacen(&*name, "", 1)) {
-            self.observer.notice(text);
+            self.listener.notice(text);
         }
     }
 }
@@ -160,7 +160,15 @@ struct SeriesReader {
 impl SeriesReader {
     fn open_next(&mut self) -> Result<(Box<dyn Reader>, Arc<Part>), Error> {
         let Self { task, variables, cancel, threads, files, .. } = self;
-        let context = Context { task, variables, observer: &(), cancel, threads: *threads, look_ahead: None };
+        let context = Context {
+            task,
+            variables,
+            listener: &(),
+            caller: None,
+            cancel,
+            threads: *threads,
+            look_ahead: None,
+        };
         let source = files.open_file(self.next, &context)?;
         let matched = match_columns(&self.columns, &files.files[0].name, &source, task)?;
         let slots = matched.into_iter().map(|(_, slot)| *slot).collect();

@@ -100,7 +100,7 @@ fn choose(
         // A pattern that matches nothing else is meant for them.
         if !others.is_empty() {
             such.iter()
-                .for_each(|path| context.observer.notice(&format!("{} is left out: {what}", path.display())));
+                .for_each(|path| context.listener.notice(&format!("{} is left out: {what}", path.display())));
             paths = others;
         }
     };

@@ -33,7 +33,7 @@ impl Inference {
         let to_json = to == Some(Format::JsonLines);
         let is_new_and_typed = || {
             // If it does not open, the task will say so.
-            let opened = connector::open_destination(&Context { observer: &(), ..*context });
+            let opened = connector::open_destination(&Context { listener: &(), ..*context });
             opened.is_ok_and(|(shape, _)| shape.is_typed && shape.existing.is_none())
         };
         if let Location::Sqlite(_) = *context.task.source {
@@ -109,7 +109,7 @@ impl Inference {
                 last_row: context.look_ahead.unwrap_or(last_row).into(),
                 ..context.task.spec.clone()
             },
-            source: self.open_source(&Context { observer: &(), ..*context })?,
+            source: self.open_source(&Context { listener: &(), ..*context })?,
             source_plan: plan,
             instances: Vec::new(),
             more_instances: &|| Ok(Vec::new()),
@@ -121,7 +121,7 @@ impl Inference {
             links: &Links::default(),
             has_writing_lookup: false,
             threads: context.threads,
-            observer: &(),
+            listener: &(),
             cancel: context.cancel,
         };
         let mut report = TaskReport::default();
@@ -129,7 +129,7 @@ impl Inference {
         let reached = report.counts.rows_read.saturating_add(context.task.spec.first_row.saturating_sub(1));
         if context.look_ahead == Some(reached) && reached != last_row {
             context
-                .observer
+                .listener
                 .notice(&format!("these types rest on the rows up to {reached}; the copy will look at all"));
         }
         Ok(std::mem::take(&mut tallies.lock().unwrap_or_else(PoisonError::into_inner)))

@@ -11,7 +11,7 @@ pub use links::{LinkId, Links, describe};
 use crate::connector::database::{Description, Failure, Outcome, RowSink, TableName};
 use crate::connector::{Destination, Shape};
 use crate::error::Error;
-use crate::observer::Observer;
+use crate::listener::Listener;
 use crate::package::{Located, LookupSpec, ResolvedTask};
 use crate::report::RowError;
 use crate::rows::Cells;
@@ -65,7 +65,7 @@ pub fn open(
     (shape, destination): (&Shape, &dyn Destination),
     links: &Links,
     follows_unrun_tasks: bool,
-    observer: &dyn Observer,
+    listener: &dyn Listener,
 ) -> Result<Vec<Arc<Lookup>>, Error> {
     let end = &task.spec.destination.end;
     if let (Some(session), Some(name)) = (destination.session(), &end.connection) {
@@ -90,7 +90,7 @@ pub fn open(
             return Ok(Arc::new(lookup));
         }
         match lookup.description() {
-            Err(Error::Package(error)) if follows_unrun_tasks => observer.notice(&format!(
+            Err(Error::Package(error)) if follows_unrun_tasks => listener.notice(&format!(
                 "lookup {name} goes unchecked until an earlier task has run: {}",
                 error.message
             )),

@@ -37,17 +37,24 @@ pub struct PackageError {
     pub help: Option<String>,
     /// The text that `span` refers to. [`Package::locate`](super::Package::locate) sets it.
     pub origin: Option<Arc<Origin>>,
+    /// The transform whose plugin did not load or start.
+    pub transform: Option<Box<str>>,
 }
 
 impl PackageError {
     /// An error with no place and no help.
     pub fn new(message: impl Into<String>) -> Self {
-        Self { message: message.into(), span: None, help: None, origin: None }
+        Self { message: message.into(), span: None, help: None, origin: None, transform: None }
     }
 
     /// Points the error at a place, unless it has one.
     pub fn at(mut self, span: Option<Span>) -> Self {
         self.span = self.span.or(span);
+        self
+    }
+
+    pub(crate) fn of_transform(mut self, name: &str) -> Self {
+        self.transform = Some(name.into());
         self
     }
 

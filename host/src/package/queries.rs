@@ -58,7 +58,9 @@ pub(super) fn check_sql(sql: &Located<String>) -> Result<(), PackageError> {
 impl Package {
     pub(super) fn check_sql_task(&self, task: &Task, sql: &Located<String>) -> Result<(), PackageError> {
         let (source, destination) = (&task.source.end, &task.destination.end);
-        let pumps = [source, destination].iter().any(|end| end.file.is_some() || end.connection.is_some());
+        let pumps = [source, destination]
+            .iter()
+            .any(|end| end.file.is_some() || end.connection.is_some() || end.stream.is_some());
         if pumps || !task.transforms.is_empty() || !task.queries.is_empty() || !task.lookups.is_empty() {
             return Err(sql
                 .error("a task either runs `sql` or pumps rows")
@@ -86,7 +88,7 @@ pub(super) fn check_writing(task: &Task) -> Result<(), PackageError> {
     for (_, query) in task.queries.given() {
         check_sql(&query.sql)?;
         if destination.end.connection.is_none() {
-            return Err(query.sql.error("`queries` need a database, but the destination is a file"));
+            return Err(query.sql.error("`queries` need a database, and the destination is not one"));
         } else if let Some(mode) = &destination.mode {
             return Err(mode.error("`mode` cannot go with `queries`, which alone say what is written"));
         } else if task.transforms.is_empty() {

@@ -40,6 +40,8 @@ pub enum Location {
     Postgres(ConnectionString),
     /// An ODBC data source, by its connection string without the `odbc:`.
     Odbc(ConnectionString),
+    /// A stream of the embedding program's, by its name.
+    Stream(String),
 }
 
 impl Package {
@@ -73,6 +75,7 @@ impl Package {
         variables: &Variables,
     ) -> Result<Located<Location>, PackageError> {
         match (&end.file, &end.connection) {
+            _ if let Some(name) = &end.stream => Ok(name.with(Location::Stream(name.value.clone()))),
             (Some(file), _) => self.file_location(file, end, text),
             (None, Some(name)) => self.connection_location(name, variables),
             (None, None) => Err(PackageError::new("each end of a task needs a `file` or a `connection`")),

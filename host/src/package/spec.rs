@@ -161,6 +161,8 @@ pub struct EndSpec {
     pub connection: Option<Located<String>>,
     /// A table of that connection, as SQL would write it.
     pub table: Option<Located<String>>,
+    /// The name of a stream that an embedding program gives, in place of `file`.
+    pub stream: Option<Located<String>>,
     /// A workbook's sheet. The default is the first for a source, and `Sheet1` for a destination.
     pub sheet: Option<Located<String>>,
     /// The names of the columns, in order.

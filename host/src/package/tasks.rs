@@ -42,6 +42,23 @@ impl Package {
             }
         }
     }
+
+    /// Fails unless one of the tasks that a run takes writes to the stream `name`.
+    #[cfg(feature = "arrow")]
+    pub(crate) fn require_stream_destination(
+        &self,
+        name: &str,
+        only: Option<&str>,
+    ) -> Result<(), PackageError> {
+        let tasks = self.select_tasks(only)?.into_iter();
+        let streams =
+            Vec::from_iter(tasks.filter_map(|index| self.tasks[index].destination.end.stream.as_ref()));
+        match streams.iter().any(|stream| stream.value == name) {
+            true => Ok(()),
+            false => Err(PackageError::new(format!("no task writes to a stream named `{name}`"))
+                .suggest(name, streams)),
+        }
+    }
 }
 
 /// The first of the task's tables and file names that is fixed, and plain enough to name a rejects file.
@@ -57,5 +74,8 @@ fn subject(task: &Task) -> Option<&str> {
             && name.chars().all(|c| c.is_alphanumeric() || " -_.".contains(c))
     };
     let (source, destination) = (&task.source.end, &task.destination.end);
-    [table(destination), table(source), file(source), file(destination)].into_iter().flatten().find(is_plain)
+    let streams = [destination, source].map(|end| end.stream.as_deref().map(String::as_str));
+    let names =
+        [table(destination), table(source), file(source), file(destination)].into_iter().chain(streams);
+    names.flatten().find(is_plain)
 }

@@ -42,6 +42,14 @@ impl Package {
         }
         self.declared_variables()?;
         no_repeats(self.tasks.iter().filter_map(|task| task.name.as_ref()), "the task name")?;
+        no_repeats(
+            self.tasks.iter().filter_map(|task| task.source.end.stream.as_ref()),
+            "the source stream",
+        )?;
+        no_repeats(
+            self.tasks.iter().filter_map(|it| it.destination.end.stream.as_ref()),
+            "the destination stream",
+        )?;
         self.tasks
             .iter()
             .try_for_each(|task| self.check_task(task).map_err(|error| error.at(task.span.clone())))?;
@@ -86,7 +94,9 @@ impl Package {
 
     fn check_source(&self, source: &SourceSpec) -> Checked {
         self.check_end("source", &source.end, &source.text)?;
-        if source.end.file.is_some() {
+        if source.end.stream.is_some() {
+            refuse(keys!(source => query, skip, skip_footer, keep_empty_rows), "does not go with `stream`")?;
+        } else if source.end.file.is_some() {
             refuse(keys!(source => query), "needs a database, but this source is a file")?;
         } else {
             refuse(
@@ -105,6 +115,9 @@ impl Package {
 
     fn check_destination(&self, destination: &DestinationSpec) -> Checked {
         self.check_end("destination", &destination.end, &destination.text)?;
+        if destination.end.stream.is_some() {
+            refuse(keys!(destination => mode, key), "does not go with `stream`")?;
+        }
         if destination.end.connection.is_some() && destination.end.table.is_none() {
             return Err(PackageError::new("the destination needs a `table`"));
         }
@@ -113,6 +126,19 @@ impl Package {
 
     fn check_end(&self, side: &str, end: &EndSpec, text: &TextOptions) -> Checked {
         match (&end.file, &end.connection) {
+            _ if end.stream.is_some() => {
+                let reason = format!("does not go with `stream`, which this {side} has");
+                refuse(keys!(end => file, format, connection, table, sheet), &reason)?;
+                refuse(
+                    keys!(text => delimiter, line_end, quote, escape, header, encoding, null, widths),
+                    &reason,
+                )?;
+                refuse(
+                    keys!(text => date_format, decimal).into_iter().filter(|_| side != "source"),
+                    &reason,
+                )?;
+                check_text(text)?;
+            }
             (None, None) => {
                 return Err(PackageError::new(format!("the {side} needs a `file` or a `connection`")));
             }

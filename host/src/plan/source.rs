@@ -61,6 +61,21 @@ impl SourcePlan {
         indexes.iter().map(|&index| self.columns[index].clone()).collect()
     }
 
+    /// Where the source keeps the columns that `types`, the transforms and these feeds read.
+    #[cfg(feature = "arrow")]
+    pub fn slots_read<'a>(
+        &self,
+        claims: &[super::Claim],
+        feeds: impl Iterator<Item = &'a crate::rows::Feed>,
+    ) -> std::collections::HashSet<Slot> {
+        let claimed = claims.iter().flat_map(|claim| &claim.reads).map(|&index| &self.columns[index]);
+        let copied = feeds.filter_map(|feed| match feed.origin {
+            crate::rows::Origin::Source(slot) => Some(slot),
+            _ => None,
+        });
+        claimed.chain(&self.typed).map(|(_, slot)| *slot).chain(copied).collect()
+    }
+
     /// Fills a decoded chunk's `typed` columns, and fails the rows whose values do not convert.
     pub fn apply_types(&self, chunk: &mut Chunk) {
         if self.typed.is_empty() {

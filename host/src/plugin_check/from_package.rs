@@ -73,7 +73,8 @@ impl Use {
         let surroundings = &trial.subject.surroundings();
         let (variables, cancel) = (&surroundings.variables, &surroundings.cancelled);
         let task = &self.package.resolve(self.task, variables)?;
-        let context = Context { task, variables, observer: &(), cancel, threads: 1, look_ahead: None };
+        let context =
+            Context { task, variables, listener: &(), caller: None, cancel, threads: 1, look_ahead: None };
         let source = connector::open_source(&context)?;
         let source_plan = SourcePlan::new(&source, &task.spec.source)?;
         let (shape, _) = connector::open_destination(&context)?;

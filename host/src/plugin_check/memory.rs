@@ -23,7 +23,7 @@ fn count_references(object: &Com<IUnknown>) -> ULONG {
 }
 
 /// How a whole run changes the count of each of the host's objects.
-fn reference_changes(trial: &Trial<'_>, sample: &Sample) -> Result<Vec<(&'static str, i64)>, Fault> {
+fn reference_changes(trial: &Trial<'_>, sample: &Sample) -> Result<Vec<(String, i64)>, Fault> {
     let mut session = Session::create(trial, Watch::Cells)?;
     let objects = session.instance.lent_objects();
     let counts = || objects.iter().map(|(_, object)| i64::from(count_references(object)));
@@ -36,7 +36,11 @@ fn reference_changes(trial: &Trial<'_>, sample: &Sample) -> Result<Vec<(&'static
         };
     }
     session.end()?;
-    Ok(objects.iter().zip(counts().zip(before)).map(|((name, _), (now, then))| (*name, now - then)).collect())
+    Ok(objects
+        .iter()
+        .zip(counts().zip(before))
+        .map(|((name, _), (now, then))| (name.clone(), now - then))
+        .collect())
 }
 
 pub fn references_kept(trial: &Trial<'_>, sample: &Sample) -> Outcome {

@@ -11,7 +11,8 @@ use serde::Serialize;
 
 use crate::connector::Shape;
 use crate::error::Error;
-use crate::observer::{LogLine, Observer};
+use crate::listener::Listener;
+use crate::observer::LogLine;
 use crate::package::{MaxErrors, Mode, ResolvedTask, Task};
 use crate::plan::SourcePlan;
 use crate::plugin::Columns;
@@ -22,7 +23,7 @@ use crate::rows::{EndColumn, Feed, Origin};
 /// Enough rows for most columns to show their type, and few enough to read in a moment.
 const SAMPLE_ROWS: u64 = 10_000;
 
-/// What a task would do. [`preview`](crate::preview()) puts one in each [`TaskReport`].
+/// What a task would do. [`Job::preview`](crate::Job::preview) puts one in each [`TaskReport`].
 #[derive(Clone, Debug, Default, Serialize)]
 #[non_exhaustive]
 pub struct Preview {
@@ -107,8 +108,8 @@ pub(crate) fn run(
         create_table: pump.destination.create_table(),
         ..Preview::default()
     };
-    let (observer, limit) = (pump.observer, pump.task.max_errors.limit());
-    let failures = Failures { observer, rows: Mutex::default() };
+    let (listener, limit) = (pump.listener, pump.task.max_errors.limit());
+    let failures = Failures { listener, rows: Mutex::default() };
     let collected = Collected::default();
     let outcome = Pump {
         task: &first_rows_of(pump.task, rows),
@@ -116,7 +117,7 @@ pub(crate) fn run(
         encoder: Box::new(TextEncoder::new(pump.encoder, planned.feeds, &planned.shape.spelling)),
         rejects: None,
         threads: 1,
-        observer: &failures,
+        listener: &failures,
         ..pump
     }
     .run(report);
@@ -127,7 +128,7 @@ pub(crate) fn run(
     let one_too_many = usize::try_from(limit).ok().and_then(|limit| preview.failed.get(limit)).cloned();
     report.preview = Some(preview);
     match outcome {
-        Err(Error::OutputClosed) => observer.notice("the transforms make more rows than a preview shows"),
+        Err(Error::OutputClosed) => listener.notice("the transforms make more rows than a preview shows"),
         other => other?,
     }
     one_too_many.map_or(Ok(()), |last| Err(Error::TooManyErrors { limit, last }))
@@ -177,17 +178,17 @@ fn mapping(planned: &Planned<'_>, source: &SourcePlan) -> Vec<Mapping> {
 
 /// Keeps the failed rows for the preview, and passes the log on.
 struct Failures<'a> {
-    observer: &'a dyn Observer,
+    listener: &'a dyn Listener,
     rows: Mutex<Vec<RowError>>,
 }
 
-impl Observer for Failures<'_> {
+impl Listener for Failures<'_> {
     fn notice(&self, text: &str) {
-        self.observer.notice(text);
+        self.listener.notice(text);
     }
 
     fn log(&self, line: &LogLine) {
-        self.observer.log(line);
+        self.listener.log(line);
     }
 
     fn row_failed(&self, error: &RowError) {

@@ -362,7 +362,7 @@ impl Chain {
         self.transforms.place.error_rows = ledger.counts.rows_failed;
         drop(ledger);
         if std::mem::replace(&mut self.batches, batches) < batches || result != S_OK {
-            let answer = self.transforms.after_batch(result, stages.observer)?;
+            let answer = self.transforms.after_batch(result, stages.listener)?;
             self.wants_no_more |= answer.contains(Status::NO_MORE_ROWS);
         }
         Ok(())
@@ -372,7 +372,7 @@ impl Chain {
     pub fn extra_rows(&mut self, stages: &Stages<'_>, phase: Phases) -> Result<(), Error> {
         let mut work = Work::default();
         loop {
-            let (status, writes) = self.transforms.outside_rows(phase, stages.observer)?;
+            let (status, writes) = self.transforms.outside_rows(phase, stages.listener)?;
             self.wants_no_more |= status.contains(Status::NO_MORE_ROWS);
             if writes {
                 work.output.restart(0, self.transforms.width());

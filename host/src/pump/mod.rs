@@ -33,9 +33,9 @@ use sequence::Sequencer;
 use stages::Stages;
 
 use crate::connector::{Destination, Encoder, Source};
-use crate::error::Error;
+use crate::error::{Error, catching};
+use crate::listener::Listener;
 use crate::lookup::Links;
-use crate::observer::Observer;
 use crate::package::Task;
 use crate::plan::SourcePlan;
 use crate::plugin::Instance;
@@ -80,7 +80,7 @@ pub struct Pump<'a> {
     /// `None` unless the destination is a database.
     pub keeper: Option<Keeper>,
     pub threads: usize,
-    pub observer: &'a dyn Observer,
+    pub listener: &'a dyn Listener,
     pub cancel: &'a AtomicBool,
 }
 
@@ -88,11 +88,15 @@ impl Pump<'_> {
     /// Runs the task, and puts its counts and its rejects in `report`.
     pub fn run(self, report: &mut TaskReport) -> Result<(), Error> {
         let rules = self.chain_rules();
-        let Self { task, source, observer, threads, more_instances, .. } = self;
+        let Self { task, source, listener, threads, more_instances, .. } = self;
         let unlimited_if_zero = |limit| if limit == 0 { u64::MAX } else { limit };
         let limits = Limits { max_errors: rules.max_errors, batch_size: unlimited_if_zero(task.batch_size) };
-        let rejects =
-            Rejects::new(self.rejects, task.rejects.is_some(), &source.name, source.rejects, observer);
+        let mut rejects =
+            Rejects::new(self.rejects, task.rejects.is_some(), &source.name, source.rejects, listener);
+        // The caller has a stream's rows itself, and the engine may not have them whole.
+        if listener.wants_rows() && task.source.end.stream.is_none() {
+            rejects.shown_columns = Some(&self.source_plan.columns);
+        }
         let wanted = *task.first_row..=unlimited_if_zero(*task.last_row);
         let mut sequencer = Sequencer::new(&source.name, source.first_line, wanted);
         let (mut keeper, first_hash) = (self.keeper, SourceHash::of_columns(self.source_plan));
@@ -109,18 +113,18 @@ impl Pump<'_> {
             sequencer: Mutex::new(sequencer),
             hashes_rows: rules.keeps_checkpoints,
             encoder: self.encoder,
-            ledger: Mutex::new(Ledger::new(self.destination, rejects, keeper, self.links, observer, limits)),
+            ledger: Mutex::new(Ledger::new(self.destination, rejects, keeper, self.links, listener, limits)),
             links: self.links,
-            observer,
+            listener,
             cancel: self.cancel,
             bytes_total: source.bytes_total,
         };
 
         let has_queries = !task.queries.is_empty();
         let mut chain = Chain::new(Transforms::new(self.instances, has_queries), rules);
-        let helper =
-            || help(&stages, || Ok(Chain::new(Transforms::new(more_instances()?, has_queries), rules)));
-        let mut outcome = pump(&stages, &mut chain, threads, &helper);
+        let more_chains = || Ok(Chain::new(Transforms::new(more_instances()?, has_queries), rules));
+        let helper = || catching(|| help(&stages, more_chains));
+        let mut outcome = catching(|| pump(&stages, &mut chain, threads, &helper));
         if outcome.is_err() {
             // Whatever failed then was most likely stopped by that.
             if stages.is_cancelled() {
@@ -132,7 +136,7 @@ impl Pump<'_> {
             // The first error says more than any that follows from it.
             let _ = chain.catch_up(&stages, if had_rows { result_code(&outcome) } else { S_OK });
         }
-        let closed = chain.transforms.close(result_code(&outcome), observer);
+        let closed = chain.transforms.close(result_code(&outcome), listener);
         let closed = stages.links.take_failure().map_or(closed, Err);
 
         let ledger = stages.ledger();
@@ -217,7 +221,9 @@ fn pump_rows(
         let joined =
             helpers.into_iter().map(|it| it.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
         let closed = joined.fold(Ok(()), Result::and);
-        stages.schedule.take_outcome().and(closed)
+        // A helper that panics halts the others as a cancellation would.
+        let outcome = stages.schedule.take_outcome();
+        if matches!(closed, Err(Error::Internal(_))) { closed } else { outcome.and(closed) }
     })
 }
 

@@ -4,7 +4,8 @@ use dtspump_plugin::sys::{E_FAIL, HRESULT, S_OK};
 use dtspump_plugin::{Phases, Status};
 
 use crate::error::Error;
-use crate::observer::{LogLine, Observer};
+use crate::listener::Listener;
+use crate::observer::LogLine;
 use crate::plugin::{Instance, Place, Reply};
 use crate::report::{RowError, Side};
 use crate::restart::Saved;
@@ -233,10 +234,10 @@ impl Transforms {
     }
 
     /// One pass of PreSourceData or PostSourceData. Gives its status, and whether a row is to be written.
-    pub fn outside_rows(&mut self, phase: Phases, observer: &dyn Observer) -> Result<(Status, bool), Error> {
+    pub fn outside_rows(&mut self, phase: Phases, listener: &dyn Listener) -> Result<(Status, bool), Error> {
         let (mut status, mut is_set) = (Status::OK, false);
         for instance in self.instances.iter_mut().filter(|instance| instance.takes(phase)) {
-            let answer = rowless(instance, phase, &self.place, status, S_OK, observer)?;
+            let answer = rowless(instance, phase, &self.place, status, S_OK, listener)?;
             // SkipRow does not end this pass: a transform that wants no header or footer must not keep the
             // others from their set-up or their totals.
             is_set |= !answer.intersects(Status::DEST_DATA_NOT_SET | Status::SKIP_ROW);
@@ -274,20 +275,20 @@ impl Transforms {
         }
     }
 
-    pub fn after_batch(&mut self, result: HRESULT, observer: &dyn Observer) -> Result<Status, Error> {
+    pub fn after_batch(&mut self, result: HRESULT, listener: &dyn Listener) -> Result<Status, Error> {
         let phase = Phases::ON_BATCH_COMPLETE;
         let mut takers = self.instances.iter_mut().filter(|instance| instance.takes(phase));
         takers.try_fold(Status::empty(), |all, it| {
-            Ok(all | rowless(it, phase, &self.place, Status::OK, result, observer)?)
+            Ok(all | rowless(it, phase, &self.place, Status::OK, result, listener)?)
         })
     }
 
     /// Makes each closing call and releases each instance, whatever the others answer.
-    pub fn close(self, result: HRESULT, observer: &dyn Observer) -> Result<(), Error> {
+    pub fn close(self, result: HRESULT, listener: &dyn Listener) -> Result<(), Error> {
         let closed = self
             .instances
             .into_iter()
-            .map(|it| it.close(&self.place, result, &mut |line| observer.log(&line)));
+            .map(|it| it.close(&self.place, result, &mut |line| listener.log(&line)));
         closed.fold(Ok(()), Result::and)
     }
 }
@@ -299,10 +300,10 @@ fn rowless(
     place: &Place,
     status: Status,
     result: HRESULT,
-    observer: &dyn Observer,
+    listener: &dyn Listener,
 ) -> Result<Status, Error> {
     let reply = instance.call(phase, place, status, result);
-    let answer = instance.answer(reply, phase, status, None, &mut |line| observer.log(&line))?;
+    let answer = instance.answer(reply, phase, status, None, &mut |line| listener.log(&line))?;
     match answer.error {
         Some(error) => Err(instance.failure_in(phase, None, &error.message)),
         None => Ok(answer.status),

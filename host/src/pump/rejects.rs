@@ -8,10 +8,10 @@ use super::rejects_files::{GrowingFile, lock, reasons_path, set_aside};
 use crate::connector::RejectFormat;
 use crate::crash::{self, Note};
 use crate::error::Error;
-use crate::observer::Observer;
-use crate::report::RowError;
+use crate::listener::Listener;
+use crate::report::{FailedRow, RowError, Side};
 use crate::restart::SavedRejects;
-use crate::rows::Chunk;
+use crate::rows::{Chunk, EndColumn, Slot};
 
 pub struct Rejects<'a> {
     /// `None` if failed rows are only reported.
@@ -20,7 +20,9 @@ pub struct Rejects<'a> {
     is_named: bool,
     source_name: String,
     format: Box<dyn RejectFormat>,
-    observer: &'a dyn Observer,
+    listener: &'a dyn Listener,
+    /// The source's columns, if errors are to come with their rows.
+    pub shown_columns: Option<&'a [(EndColumn, Slot)]>,
     /// Made on the first failure.
     files: Option<Files>,
     buffer: Vec<u8>,
@@ -37,14 +39,15 @@ impl<'a> Rejects<'a> {
         is_named: bool,
         source_name: &str,
         format: Box<dyn RejectFormat>,
-        observer: &'a dyn Observer,
+        listener: &'a dyn Listener,
     ) -> Self {
         Self {
             path,
             is_named,
             source_name: source_name.to_owned(),
             format,
-            observer,
+            listener,
+            shown_columns: None,
             files: None,
             buffer: Vec::new(),
         }
@@ -61,7 +64,25 @@ impl<'a> Rejects<'a> {
         error.source = error.file.clone().unwrap_or_else(|| self.source_name.clone());
         error.row = chunk.first_row + row as u64;
         error.line = self.format.line_of(chunk, row);
-        self.keep(error, chunk, row).map_err(|cause| self.write_error(cause))
+        self.keep(error, chunk, row).map_err(|cause| self.write_error(cause))?;
+        if let Some(columns) = self.shown_columns.filter(|_| error.keeps_row) {
+            error.failed_row = Some(self.show(columns, error.side, chunk, row));
+        }
+        Ok(())
+    }
+
+    fn show(&mut self, columns: &[(EndColumn, Slot)], side: Side, chunk: &Chunk, row: usize) -> FailedRow {
+        if side == Side::Source {
+            self.buffer.clear();
+            let record = self.format.write_row(chunk, row, &mut self.buffer).ok();
+            let text = |()| String::from_utf8_lossy(&self.buffer).trim_end_matches(['\r', '\n']).to_owned();
+            return FailedRow { values: Vec::new(), record: record.map(text) };
+        }
+        let mut scratch = String::new();
+        let value = |(end, slot): &(EndColumn, Slot)| {
+            FailedRow::value(end.name(), chunk.value(row, *slot, &mut scratch))
+        };
+        FailedRow { values: columns.iter().map(value).collect(), record: None }
     }
 
     pub fn flush(&mut self) -> Result<(), Error> {
@@ -114,12 +135,12 @@ impl<'a> Rejects<'a> {
             }
             None if saved.reasons.length > 0 => {
                 let path_shown = path.display();
-                self.observer
+                self.listener
                     .notice(&format!("{path_shown} has changed or gone since the stop, so it starts anew"));
-                set_aside(path, self.observer)
+                set_aside(path, self.listener)
             }
             // A file that the package names may be an older run's.
-            None if self.is_named => set_aside(path, self.observer),
+            None if self.is_named => set_aside(path, self.listener),
             None => [path.clone(), reasons_path(path)]
                 .iter()
                 .filter(|it| it.is_file())
@@ -140,7 +161,7 @@ impl<'a> Rejects<'a> {
             Some(files) => files,
             empty => {
                 self.format.write_header(&mut self.buffer)?;
-                empty.insert(Files::create(path, self.observer)?)
+                empty.insert(Files::create(path, self.listener)?)
             }
         };
         if error.keeps_row {
@@ -153,8 +174,8 @@ impl<'a> Rejects<'a> {
 }
 
 impl Files {
-    fn create(path: &Path, observer: &dyn Observer) -> io::Result<Self> {
-        set_aside(path, observer)?;
+    fn create(path: &Path, listener: &dyn Listener) -> io::Result<Self> {
+        set_aside(path, listener)?;
         crash::note(|| Note::RejectsMade(path.into()));
         Ok(Self { rows: GrowingFile::create(path)?, reasons: GrowingFile::create(&reasons_path(path))? })
     }

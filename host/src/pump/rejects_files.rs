@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use xxhash_rust::xxh3::Xxh3Default;
 
-use crate::observer::Observer;
+use crate::listener::Listener;
 use crate::restart::Extent;
 use crate::staged_file::folder_of;
 
@@ -44,7 +44,7 @@ fn unused(path_with: impl Fn(&str) -> PathBuf) -> PathBuf {
 }
 
 /// Renames the rejects at `path`, if there are any, unless a run is still writing them.
-pub fn set_aside(path: &Path, observer: &dyn Observer) -> io::Result<()> {
+pub fn set_aside(path: &Path, listener: &dyn Listener) -> io::Result<()> {
     let aside = aside_path(path);
     if let Ok(old) = File::open(path) {
         lock(&old)?;
@@ -52,7 +52,7 @@ pub fn set_aside(path: &Path, observer: &dyn Observer) -> io::Result<()> {
     for (old, new) in [(path, aside.as_path()), (&reasons_path(path), &reasons_path(&aside))] {
         if old.is_file() {
             fs::rename(old, new)?;
-            observer.notice(&format!("the older {} is now {}", old.display(), new.display()));
+            listener.notice(&format!("the older {} is now {}", old.display(), new.display()));
         }
     }
     Ok(())

@@ -9,8 +9,9 @@ use super::schedule::{Job, Role, Schedule, Stage};
 use super::sequence::Sequencer;
 use crate::connector::{Decoder, Encoder, Reader};
 use crate::error::Error;
+use crate::listener::Listener;
 use crate::lookup::Links;
-use crate::observer::{Observer, Progress};
+use crate::observer::Progress;
 use crate::plan::SourcePlan;
 use crate::report::RowError;
 use crate::restart::hash_rows;
@@ -28,7 +29,7 @@ pub struct Stages<'a> {
     pub encoder: Box<dyn Encoder>,
     pub ledger: Mutex<Ledger<'a>>,
     pub links: &'a Links,
-    pub observer: &'a dyn Observer,
+    pub listener: &'a dyn Listener,
     pub cancel: &'a AtomicBool,
     pub bytes_total: Option<u64>,
 }
@@ -101,6 +102,7 @@ impl<'a> Stages<'a> {
     /// Encodes the output's rows. A source row of which any cannot be encoded fails, and has none left.
     fn encode(&self, Work { chunk, output, encoded, .. }: &mut Work) {
         encoded.reset(self.encoder.cell_count());
+        encoded.first_row = chunk.first_row;
         let (mut first, events_before) = (0, output.events.len());
         while let Err((row, error)) = self.encoder.encode(Rows { chunk, output }, first, encoded) {
             let source = output.sources[row];
@@ -119,8 +121,9 @@ impl<'a> Stages<'a> {
         let mut ledger = self.ledger();
         ledger.settle(work)?;
         let (rows_read, bytes_read) = (ledger.counts.rows_read, work.chunk.bytes_read);
-        self.observer.progress(Progress { rows_read, bytes_read, bytes_total: self.bytes_total });
-        Ok(())
+        let next_row = (!work.ends_task).then(|| work.chunk.first_row + work.chunk.len as u64);
+        self.listener.progress(Progress { rows_read, bytes_read, bytes_total: self.bytes_total, next_row });
+        self.listener.catch_up()
     }
 
     /// Writes the output so far of chunk `index`, for a chain that cannot go on before that is done.
@@ -133,7 +136,8 @@ impl<'a> Stages<'a> {
             return Err(Error::Cancelled);
         }
         // The ledger must not be used again after it has stopped the task. The chain only has to unwind.
-        let settled = self.ledger().settle(work);
+        let settled =
+            self.ledger().settle(work).and_then(|refusal| self.listener.catch_up().map(|()| refusal));
         settled.map_err(|error| {
             self.schedule.halt(error);
             Error::Cancelled

@@ -6,7 +6,7 @@ use super::{Start, Stopped, changed_settings, source_identity, unfinished};
 use crate::connector::{Context, Destination};
 use crate::crash::{self, Note};
 use crate::error::Error;
-use crate::observer::Observer;
+use crate::listener::Listener;
 use crate::package::Mode;
 use crate::run::RunOptions;
 use crate::variables::Variables;
@@ -112,10 +112,10 @@ impl Keeper {
     }
 
     /// Gives the variables the values that they had at the last commit.
-    pub fn restore_variables(&self, observer: &dyn Observer) {
+    pub fn restore_variables(&self, listener: &dyn Listener) {
         let left_alone: Vec<_> = self.overridden.iter().map(String::as_str).collect();
         for name in self.checkpoint.variables.restore(&self.variables, &left_alone) {
-            observer.notice(&format!(
+            listener.notice(&format!(
                 "variable {name} is not restored, since a checkpoint cannot keep an object"
             ));
         }

@@ -61,7 +61,7 @@ impl Checkpoints<'_> {
                     return Ok(());
                 }
             }
-            self.options.observer.notice("there is no checkpoint, so the run starts at the beginning");
+            self.options.listener.notice("there is no checkpoint, so the run starts at the beginning");
             return Ok(());
         }
         for (index, name) in
@@ -98,7 +98,7 @@ impl Checkpoints<'_> {
                 return Err(task.source.error(message).help("put the table right, and use --restart").into());
             }
             keep_rows(&mut task.spec.destination.value.mode);
-            self.options.observer.notice(&format!("resuming after source row {}", checkpoint.last_row));
+            self.options.listener.notice(&format!("resuming after source row {}", checkpoint.last_row));
         }
         Ok((task, Some(Stopped { id: found.id, turn: found.turn, checkpoint })))
     }
@@ -150,7 +150,8 @@ fn source_identity(task: &ResolvedTask, variables: &Variables) -> String {
             whole.as_ref().unwrap_or(path).display().to_string()
         }
         Location::Postgres(connection) | Location::Odbc(connection) => connection.to_string(),
-        _ => "-".to_owned(),
+        Location::Stream(name) => format!("stream:{name}"),
+        Location::Standard(_) => "-".to_owned(),
     };
     let spec = &task.spec.source;
     let rows = spec.query.as_ref().or(spec.end.table.as_ref()).map_or("", |text| text.as_str());

@@ -81,7 +81,7 @@ impl Retry {
     /// After success, leaves under the task's `rejects` only the rows that have failed again.
     pub fn finish(&self, report: &mut TaskReport, options: &RunOptions) {
         let Some(own) = self.own_rejects.as_ref().filter(|_| report.error.is_none()) else { return };
-        let moved = set_rejects_aside(own, &*options.observer).and_then(|()| {
+        let moved = set_rejects_aside(own, &*options.listener).and_then(|()| {
             for (new, place) in [(&mut report.rejects, own.clone()), (&mut report.reasons, reasons_path(own))]
             {
                 if let Some(new) = new {
@@ -93,7 +93,7 @@ impl Retry {
         });
         if let Err(cause) = moved {
             options
-                .observer
+                .listener
                 .notice(&format!("{} has been loaded, and cannot be set aside: {cause}", own.display()));
         }
     }
@@ -129,12 +129,19 @@ fn choose_task(
 /// The rejects of a typed source are text. Its transforms and its destination must see the types again.
 fn types_of(task: &ResolvedTask, options: &RunOptions, variables: &Variables) -> Types {
     let (spec, mut types) = (&task.spec.source, task.spec.source.end.types.clone());
-    let context =
-        Context { task, variables, observer: &(), cancel: &options.cancel, threads: 1, look_ahead: None };
+    let context = Context {
+        task,
+        variables,
+        listener: &(),
+        caller: None,
+        cancel: &options.cancel,
+        threads: 1,
+        look_ahead: None,
+    };
     let columns = connector::open_source(&context).map(|source| source.columns).unwrap_or_else(|error| {
         let cause = if let Error::Package(error) = error { error.message } else { error.to_string() };
         options
-            .observer
+            .listener
             .notice(&format!("the rejects are read as text, since the source's types are unknown: {cause}"));
         Vec::new()
     });

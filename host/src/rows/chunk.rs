@@ -12,7 +12,7 @@ use crate::report::RowError;
 use crate::simd::{BLOCK, Block, cut_block, whole_block_at};
 
 /// Where a chunk keeps a source column.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Slot {
     /// In `records`.
     Field(usize),

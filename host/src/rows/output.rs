@@ -84,6 +84,8 @@ pub struct Encoded {
     pub builders: crate::connector::arrow::Builders,
     /// The source row of each row.
     pub sources: Vec<u32>,
+    /// The number of the chunk's first row.
+    pub first_row: u64,
 }
 
 impl Encoded {

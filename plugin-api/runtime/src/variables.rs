@@ -136,6 +136,11 @@ impl Variable {
         }
     }
 
+    /// Its one value as text. NULL has none.
+    pub fn text(&self) -> Option<String> {
+        self.value().filter(|value| *value != Value::Null).map(text_form)
+    }
+
     fn has_object(&self) -> bool {
         match self {
             Self::Object(_) => true,
@@ -161,7 +166,8 @@ impl Variable {
     }
 }
 
-fn text_form(value: Value<'_>) -> String {
+/// A value as text, with the default spelling.
+pub fn text_form(value: Value<'_>) -> String {
     let mut text = Vec::new();
     write_text(value, &Spelling::default(), &mut text);
     String::from_utf8(text).expect("the text form is UTF-8")
@@ -313,10 +319,7 @@ impl Variables {
     /// What `${name}` stands for, if there is such a variable.
     pub fn text(&self, name: &str) -> Result<Option<String>, VariableError> {
         let Some(variable) = self.get(name) else { return Ok(None) };
-        match variable.value() {
-            None | Some(Value::Null) => Err(VariableError::NoText { name: name.to_owned() }),
-            Some(value) => Ok(Some(text_form(value))),
-        }
+        variable.text().map(Some).ok_or_else(|| VariableError::NoText { name: name.to_owned() })
     }
 
     /// Empties each variable that holds an object. Call it when the run ends, on the thread of its transforms:

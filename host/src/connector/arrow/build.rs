@@ -41,6 +41,17 @@ pub struct TimeUse {
     pub had_offset: bool,
 }
 
+impl TimeUse {
+    fn misfit(self, resolution: Resolution) -> Option<&'static str> {
+        match resolution {
+            Resolution::Micros => self.needs_nanos.then_some("it has digits past the column's microseconds"),
+            Resolution::Nanos => {
+                self.needs_micros.then_some("the column's nanoseconds reach only from 1678 to 2261")
+            }
+        }
+    }
+}
+
 /// The field whose arrays hold a destination column.
 pub fn field_for(target: &EndColumn, resolution: Resolution) -> Field {
     let unit = if resolution == Resolution::Nanos { TimeUnit::Nanosecond } else { TimeUnit::Microsecond };
@@ -327,9 +338,17 @@ impl Builders {
     }
 
     /// As [`Encoder::encode`](crate::connector::Encoder::encode).
-    pub fn add_rows(&mut self, feeds: &[Feed], rows: Rows<'_>, first: usize) -> Added {
+    ///
+    /// `resolutions` has those of the time columns that are settled already. A row that one cannot hold fails.
+    pub fn add_rows(
+        &mut self,
+        feeds: &[Feed],
+        resolutions: &[(usize, Resolution)],
+        rows: Rows<'_>,
+        first: usize,
+    ) -> Added {
         self.columns.resize_with(feeds.len(), Builder::default);
-        let (len, mut scratch) = (rows.output.sources.len(), Scratch::default());
+        let (held, len, mut scratch) = (self.len(), rows.output.sources.len(), Scratch::default());
         // Rows go in blocks, a column at a time. A failure wastes the rest of a block, so blocks start small.
         let (mut start, mut block) = (first, 4);
         while start < len {
@@ -337,6 +356,18 @@ impl Builders {
             for (column, feed) in self.columns.iter_mut().zip(feeds) {
                 if let Err((row, error)) = column.add_rows(rows, start..end, feed, &mut scratch) {
                     (end, added) = (row, Err((row, error)));
+                }
+            }
+            for &(column, resolution) in resolutions {
+                let place = |row: usize| held + row - first;
+                let misfit =
+                    |row| Some((row, self.time_use(column, place(row)..place(row) + 1).misfit(resolution)?));
+                if let Some((row, cause)) = (start..end).find_map(misfit) {
+                    let value = rows.value(row, &feeds[column], &mut scratch).unwrap_or(Value::Null);
+                    let error =
+                        RowError::new(Side::Destination, format!("{cause}; give the column the type text"));
+                    (end, added) =
+                        (row, Err((row, error.in_column(feeds[column].target.name()).with_value(value))));
                 }
             }
             added?;

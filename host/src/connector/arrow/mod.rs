@@ -14,7 +14,7 @@ use std::collections::HashMap;
 use arrow_schema::Field;
 pub use build::{Builders, Resolution, field_for};
 use dtspump_plugin::DataType;
-pub use read::{Arrays, column_of};
+pub use read::{Arrays, column_of, size_of_values};
 
 /// Whether the text form of a type's values is never empty, and has only a figure's characters.
 pub fn is_figure(data_type: DataType) -> bool {

@@ -2,8 +2,9 @@
 
 use std::ops::Range;
 
-use arrow_array::{ArrayRef, new_empty_array};
-use arrow_schema::Field;
+use arrow_array::cast::AsArray;
+use arrow_array::{ArrayRef, BooleanArray, new_empty_array};
+use arrow_schema::{DataType, Field};
 use dtspump_plugin::Value;
 
 use super::column::Column;
@@ -41,6 +42,18 @@ fn read(field: &Field, array: &ArrayRef) -> Result<(Column, Vec<Flaw>), Unreadab
     Ok((Column::new(field, &texts).expect("text can be read"), flaws))
 }
 
+/// About how many bytes an array's values take, without those of the array that it is a slice of.
+pub fn size_of_values(array: &ArrayRef) -> usize {
+    let span = |offsets: &[i32]| (offsets[offsets.len() - 1] - offsets[0]) as usize;
+    match array.data_type() {
+        DataType::Utf8 => 4 * array.len() + span(array.as_string::<i32>().value_offsets()),
+        DataType::Binary => 4 * array.len() + span(array.as_binary::<i32>().value_offsets()),
+        DataType::FixedSizeBinary(width) => *width as usize * array.len(),
+        nested if nested.is_nested() => array.get_buffer_memory_size(),
+        other => other.primitive_width().unwrap_or(1) * array.len(),
+    }
+}
+
 /// The columns of a chunk whose source has Arrow arrays.
 #[derive(Default)]
 pub struct Arrays {
@@ -67,11 +80,20 @@ impl Arrays {
                 faults.push((row, error.in_column(field.name()).with_value(stored)));
             }
             self.columns.push(column);
-            self.size += array.get_buffer_memory_size();
+            self.size += size_of_values(array);
         }
         faults.sort_by_key(|(row, _)| *row);
         faults.dedup_by_key(|(row, _)| *row);
         Ok(faults)
+    }
+
+    /// Moves each column to its place in `places`, which ascend. The places between have no rows.
+    pub fn spread(&mut self, places: &[usize]) {
+        let none = || Column::new(&Field::new("", DataType::Boolean, true), &BooleanArray::new_null(0));
+        for (column, &place) in std::mem::take(&mut self.columns).into_iter().zip(places) {
+            self.columns.resize_with(place, || none().expect("flags can be read"));
+            self.columns.push(column);
+        }
     }
 
     /// About how much memory they take.

@@ -16,7 +16,7 @@ pub fn open_source(file: &InputFile, format: Format, context: &Context<'_>) -> R
     let mut top = Top::of_source(file, syntax_of(&spec.text, format)?, context)?;
     let Head { first_record: mut found, mut spare_fields, notices, .. } =
         Head::read(&mut top, format, spec.skip.as_deref().copied())?;
-    notices.iter().for_each(|notice| context.observer.notice(notice));
+    notices.iter().for_each(|notice| context.listener.notice(notice));
 
     if spec.end.columns.as_ref().is_some_and(|columns| columns.len() == found.len()) {
         spare_fields = 0;
@@ -29,7 +29,7 @@ pub fn open_source(file: &InputFile, format: Format, context: &Context<'_>) -> R
         if spec.text.header.is_none() && spec.end.columns.is_none() && found.iter().any(|it| is_figure(it)) {
             let cause =
                 "has a figure among the names on its first line; if that is a row, set `header = false`";
-            context.observer.notice(&format!("{name} {cause}"));
+            context.listener.notice(&format!("{name} {cause}"));
         }
     } else {
         found = (0..found.len()).map(names::numbered).collect();

@@ -95,7 +95,7 @@ fn check_old_workbook(path: &Path, sheet: &str, context: &Context<'_>) -> Result
         Err(cause) => format!("a new workbook replaces {name}, whose sheets cannot be listed: {cause}"),
     };
     if mode.as_deref() == Some(&Mode::Replace) {
-        context.observer.notice(&loss);
+        context.listener.notice(&loss);
         return Ok(());
     }
     let refusal = context.task.destination.error(format!("sheets would be lost if {loss}"));

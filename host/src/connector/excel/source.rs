@@ -39,7 +39,7 @@ pub fn open_source(input: &InputFile, context: &Context<'_>) -> Result<Source, E
     }
     if let Some(row) = table.header_under_title {
         context
-            .observer
+            .listener
             .notice(&format!("{name} has a title above its header in row {row}; `skip` overrides this"));
     }
     let found: Vec<_> = if options.has_header {
@@ -96,7 +96,7 @@ fn read_sheet(book: &mut Workbook, file: &str, context: &Context<'_>) -> Result<
         let spool = spool.map_err(|cause| unreadable(&format!("sheet {name} in {file}"), cause))?;
         if spool.rows > 0 || tried + 1 == candidates.len() {
             if is_choice {
-                context.observer.notice(&format!(
+                context.listener.notice(&format!(
                     "{file} has the sheets {all}; only `{name}` is read, and `sheet` picks another"
                 ));
             }

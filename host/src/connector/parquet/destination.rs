@@ -212,7 +212,7 @@ struct ParquetEncoder {
 
 impl Encoder for ParquetEncoder {
     fn encode(&self, rows: Rows<'_>, first: usize, out: &mut Encoded) -> Result<(), (usize, RowError)> {
-        out.builders.add_rows(&self.feeds, rows, first)?;
+        out.builders.add_rows(&self.feeds, &[], rows, first)?;
         self.backlog.help();
         Ok(())
     }

@@ -43,15 +43,19 @@ impl Instance {
     }
 
     /// The host's objects that it is lent, by name.
-    pub fn lent_objects(&self) -> Vec<(&'static str, Com<IUnknown>)> {
+    pub fn lent_objects(&self) -> Vec<(String, Com<IUnknown>)> {
         let unnamed = [
             ("IDTSDataConvert", self.objects.converter().cast()),
             ("IDTSHostServices", self.objects.services()),
         ];
         // SAFETY: the objects are alive, and each interface starts with IUnknown's slots.
         let unnamed = unnamed.map(|(name, object)| (name, unsafe { Com::retain(object) }));
-        let named = self.objects.variables().iter().map(|(name, value)| (*name, value.query()));
-        unnamed.into_iter().chain(named).filter_map(|(name, object)| Some((name, object?))).collect()
+        let named = self.objects.variables().iter().map(|(name, value)| (name.as_str(), value.query()));
+        unnamed
+            .into_iter()
+            .chain(named)
+            .filter_map(|(name, object)| Some((name.to_owned(), object?)))
+            .collect()
     }
 
     /// As [`Self::close`], but the host's objects stay until it is dropped.

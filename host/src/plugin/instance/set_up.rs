@@ -51,7 +51,7 @@ impl Recipe {
     }
 
     fn error(&self, message: String) -> PackageError {
-        self.spec.plugin.error(format!("transform {}: {message}", self.name))
+        self.spec.plugin.error(format!("transform {}: {message}", self.name)).of_transform(&self.name)
     }
 }
 

@@ -23,7 +23,7 @@ pub use scripts::pass_script;
 pub use search::{Kind, files_named};
 
 use crate::os::libraries;
-use crate::package::nearest;
+use crate::package::{PackageError, nearest};
 
 /// The plugins that are linked into the host. Their classes are known by name alone.
 const LINKED: &[fn() -> &'static DTSPluginInfo] =
@@ -41,6 +41,8 @@ pub struct Loader {
     pub cache: Option<PathBuf>,
     /// The folders in which a bare name is looked for, in order.
     pub search_path: Vec<PathBuf>,
+    /// The classes that an embedding program has linked in.
+    pub linked: Vec<Class>,
 }
 
 impl Loader {
@@ -54,7 +56,7 @@ impl Loader {
             search_path.extend(env::split_paths(&listed).filter(|folder| !folder.as_os_str().is_empty()));
             search_path.extend(libraries::user_plugin_folder());
         }
-        Self { compile_sources, cache: libraries::user_cache_folder(), search_path }
+        Self { compile_sources, cache: libraries::user_cache_folder(), search_path, linked: Vec::new() }
     }
 
     /// Loads `plugin`: a stock name, a name on the search path, or a file, which starts at `base`.
@@ -77,6 +79,9 @@ impl Loader {
         base: &Path,
         environment: Environment<'_>,
     ) -> Result<Vec<Class>, LoadCause> {
+        if let Some(class) = self.linked.iter().find(|class| class.name() == plugin) {
+            return Ok(vec![class.clone()]);
+        }
         if let Some(file) = self.file_of(plugin, base) {
             return self.classes_in_file(&file, environment);
         }
@@ -85,7 +90,11 @@ impl Loader {
             return Ok(vec![class.clone()]);
         }
         let installed = self.installed();
-        let known = stock.iter().map(Class::name).chain(installed.iter().map(|(name, _)| name.as_str()));
+        let known = stock
+            .iter()
+            .chain(&self.linked)
+            .map(Class::name)
+            .chain(installed.iter().map(|(name, _)| name.as_str()));
         Err(LoadCause::UnknownName {
             tried: self.search_path.clone(),
             nearest: nearest(plugin, known).map(str::to_owned),
@@ -129,6 +138,19 @@ pub fn stock_classes() -> Vec<Class> {
     // SAFETY: these are the SDK's own tables, which are static.
     let classes = |info: &fn() -> &'static DTSPluginInfo| unsafe { handshake::classes_of(info()) };
     LINKED.iter().flat_map(|info| classes(info).expect("it was built with the host")).collect()
+}
+
+/// The classes of a plugin that an embedding program has linked in.
+///
+/// # Safety
+/// `info` is as the header describes it.
+pub unsafe fn linked_classes(info: &'static DTSPluginInfo) -> Result<Vec<Class>, PackageError> {
+    const NAME: &str = "(linked in)";
+    // SAFETY: the caller's promise.
+    let classes = unsafe { handshake::classes_of(info) };
+    classes.map_err(|cause| {
+        PackageError::new(LoadError { plugin: NAME.into(), cause }.to_string()).of_transform(NAME)
+    })
 }
 
 fn choose(classes: Vec<Class>, wanted: Option<&str>) -> Result<Class, LoadCause> {

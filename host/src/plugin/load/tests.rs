@@ -44,7 +44,7 @@ impl Folder {
     fn new() -> Self {
         let root = tempfile::Builder::new().prefix("my plugins $1 #").tempdir().unwrap();
         let loader =
-            Loader { compile_sources: true, cache: Some(root.path().join("cache")), search_path: Vec::new() };
+            Loader { compile_sources: true, cache: Some(root.path().join("cache")), ..Loader::default() };
         Self { root, loader }
     }
 

@@ -9,7 +9,7 @@ use std::sync::atomic::AtomicBool;
 
 use dtspump_plugin::TransformFlags;
 use dtspump_runtime::objects::Context;
-pub use dtspump_runtime::objects::{ConversionFailure, HostObjects, parameter_variant};
+pub use dtspump_runtime::objects::{ConversionFailure, HostObjects, ObjectMaker, parameter_variant};
 
 use crate::convert::Spelling;
 use crate::inner_run::OuterRun;
@@ -33,6 +33,8 @@ pub struct Surroundings {
     pub links: Links,
     /// The task's lookups.
     pub lookups: Vec<Arc<Lookup>>,
+    /// The embedding program's own objects.
+    pub objects: Vec<(String, Arc<ObjectMaker>)>,
     /// The run, if there is one.
     pub run: Option<Arc<OuterRun>>,
 }
@@ -41,13 +43,15 @@ impl Surroundings {
     /// The objects for one instance of a transform that has these flags.
     pub fn objects(&self, flags: TransformFlags) -> HostObjects {
         let whole = self.clone();
-        let Self { variables, base_folder, preview, cancelled, spelling, lookups, .. } = self.clone();
+        let Self { variables, base_folder, preview, cancelled, spelling, lookups, objects, .. } =
+            self.clone();
         let context = Context {
             variables,
             base_folder,
             preview,
             cancelled,
             spelling,
+            objects,
             lookups: lookups.into_iter().map(|lookup| lookup as _).collect(),
             factory: Some(Arc::new(move |name| created::create(name, &whole))),
         };

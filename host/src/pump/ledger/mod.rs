@@ -10,8 +10,9 @@ use super::rejects::Rejects;
 use crate::connector::{Destination, Durability, Written};
 use crate::crash::Commit;
 use crate::error::Error;
+use crate::listener::Listener;
 use crate::lookup::Links;
-use crate::observer::{LogLevel, LogLine, Observer};
+use crate::observer::{LogLevel, LogLine};
 use crate::report::{Counts, RowError};
 use crate::restart::Keeper;
 use crate::rows::{Chunk, Encoded, Event, EventKind};
@@ -31,7 +32,7 @@ pub struct Ledger<'a> {
     /// Whether PreSourceData is running again, in a resumed task.
     is_repeating_header: bool,
     links: &'a Links,
-    observer: &'a dyn Observer,
+    listener: &'a dyn Listener,
     limits: Limits,
     pub counts: Counts,
     /// The destination rows that were taken so far, committed or not.
@@ -59,7 +60,7 @@ impl<'a> Ledger<'a> {
         rejects: Rejects<'a>,
         keeper: Option<Keeper>,
         links: &'a Links,
-        observer: &'a dyn Observer,
+        listener: &'a dyn Listener,
         limits: Limits,
     ) -> Self {
         let counts = Counts::default();
@@ -70,7 +71,7 @@ impl<'a> Ledger<'a> {
             keeper,
             is_repeating_header: false,
             links,
-            observer,
+            listener,
             limits,
             counts,
             rows_taken,
@@ -159,7 +160,7 @@ impl<'a> Ledger<'a> {
         let mut refusal = None;
         for event in left.events {
             match event.kind {
-                EventKind::Log(line) => self.observer.log(&line),
+                EventKind::Log(line) => self.listener.log(&line),
                 EventKind::Failed(error) => refusal = Some(error),
                 EventKind::Recovered(_) | EventKind::Empty | EventKind::WrittenInParts => {
                     unreachable!("these end a row")
@@ -227,7 +228,7 @@ impl<'a> Ledger<'a> {
     fn account(&mut self, left: &mut Unsettled<'_>, end: usize) -> Result<(), Error> {
         while let Some(Event { row, kind }) = left.events.pop_front_if(|event| (event.row as usize) < end) {
             match kind {
-                EventKind::Log(line) => self.observer.log(&line),
+                EventKind::Log(line) => self.listener.log(&line),
                 EventKind::Recovered(error) => {
                     let mut rest = left.events.iter().take_while(|event| event.row == row);
                     if !rest.any(|event| matches!(event.kind, EventKind::Failed(_))) {
@@ -235,7 +236,7 @@ impl<'a> Ledger<'a> {
                     }
                 }
                 EventKind::Empty => self.empty_rows_notice.call_once(|| {
-                    self.observer.notice("rows of only delimiters are skipped; `keep_empty_rows = true` makes them rows of NULLs");
+                    self.listener.notice("rows of only delimiters are skipped; `keep_empty_rows = true` makes them rows of NULLs");
                 }),
                 EventKind::WrittenInParts => {
                     self.destination.release_mark(true)?;
@@ -263,7 +264,7 @@ impl<'a> Ledger<'a> {
 
     fn recover(&mut self, error: &RowError, row: u64) {
         self.counts.rows_recovered += 1;
-        self.observer.log(&LogLine {
+        self.listener.log(&LogLine {
             level: LogLevel::Warning,
             transform: error.transform.clone().unwrap_or_default(),
             row: Some(row),
@@ -275,10 +276,11 @@ impl<'a> Ledger<'a> {
         self.counts.rows_failed += 1;
         self.rejects.add(&mut error, chunk, row)?;
         self.undo_parts()?;
-        if self.counts.rows_failed > self.limits.max_errors {
+        error.stops_task = self.counts.rows_failed > self.limits.max_errors;
+        self.listener.row_failed(&error);
+        if error.stops_task {
             return Err(Error::TooManyErrors { limit: self.limits.max_errors, last: error });
         }
-        self.observer.row_failed(&error);
         Ok(())
     }
 
@@ -286,6 +288,7 @@ impl<'a> Ledger<'a> {
         if self.room() > 0 {
             return Ok(());
         }
+        self.listener.catch_up()?;
         let commit = Commit::begin();
         if self.destination.durability() == Durability::Batch {
             self.commit_with_checkpoint()?;
@@ -305,9 +308,10 @@ impl<'a> Ledger<'a> {
             return Err(Error::Miscounted { read, accounted });
         }
         self.rejects.flush()?;
+        self.listener.catch_up()?;
         let commit = Commit::begin();
         self.finish_destination()?;
-        self.destination.notices().iter().for_each(|notice| self.observer.notice(notice));
+        self.destination.notices().iter().for_each(|notice| self.listener.notice(notice));
         self.counts.destination_rows = self.rows_taken;
         self.counts.batches += u64::from(self.batch_rows > 0);
         commit.end(self.counts);
@@ -320,7 +324,7 @@ impl<'a> Ledger<'a> {
         self.destination.abandon();
         self.links.stop_pumping();
         if let Err(error) = self.rejects.flush() {
-            self.observer.notice(&error.to_string());
+            self.listener.notice(&error.to_string());
         }
         self.rows_taken = self.counts.destination_rows;
         std::mem::take(&mut self.batch_rows) > 0

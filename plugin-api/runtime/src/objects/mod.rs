@@ -52,7 +52,12 @@ pub struct Context {
     pub lookups: Vec<Arc<dyn Lookup>>,
     /// What serves `IDTSObjectFactory`.
     pub factory: Option<Arc<Factory>>,
+    /// The embedding program's own objects, by name.
+    pub objects: Vec<(String, Arc<ObjectMaker>)>,
 }
+
+/// Gives an object for one instance of a transform, on that instance's thread.
+pub type ObjectMaker = dyn Fn() -> Com<IDispatch> + Send + Sync;
 
 /// Makes the object of a name, if it knows the name.
 pub type Factory = dyn Fn(&str) -> Option<Com<IDispatch>> + Send + Sync;
@@ -62,7 +67,7 @@ pub struct HostObjects {
     journal: Rc<Journal>,
     converter: Com<IDTSDataConvert>,
     services: Com<IDTSHostServices>,
-    variables: [(&'static str, Variant); 3],
+    variables: Vec<(String, Variant)>,
 }
 
 impl HostObjects {
@@ -76,10 +81,13 @@ impl HostObjects {
             (wzDTSGlobalVariables, Com::new(globals)),
             (wzDTSLookups, Com::new(Lookups::new(&context.lookups, journal.clone()))),
         ];
+        let own = context.objects.iter().map(|(name, make)| (name.as_str(), make()));
+        let variables =
+            variables.into_iter().chain(own).map(|(name, object)| (name.to_owned(), object.into()));
         Self {
             converter: Com::new(Converter::new(flags, &context.spelling, journal.clone())),
             services: Com::new(Services::new(context, records, journal.clone())),
-            variables: variables.map(|(name, object)| (name, object.into())),
+            variables: variables.collect(),
             journal,
         }
     }
@@ -96,7 +104,7 @@ impl HostObjects {
     }
 
     /// The names and values to lend to `AddVariable`, in order.
-    pub fn variables(&self) -> &[(&'static str, Variant)] {
+    pub fn variables(&self) -> &[(String, Variant)] {
         &self.variables
     }
 

@@ -1,0 +1,123 @@
+//! The calling thread's part in a run: it tells the observer, and works the streams.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use super::engine::{Engine, Step};
+use super::message::{Answer, Event, Message};
+use crate::error::Error;
+use crate::observer::{Flow, Observer};
+use crate::report::Report;
+#[cfg(feature = "arrow")]
+use crate::stream::Streams;
+
+const TICK: Duration = Duration::from_millis(50);
+
+pub struct Running<'a> {
+    /// The report takes the engine's place once the run has ended.
+    state: Result<Box<dyn Engine>, Report>,
+    audience: Audience<'a>,
+    last_tick: Instant,
+    #[cfg(feature = "arrow")]
+    pub streams: Streams<'a>,
+}
+
+struct Audience<'a> {
+    observer: Option<Box<dyn Observer + 'a>>,
+    cancel: Arc<AtomicBool>,
+    is_stopped: bool,
+}
+
+impl Audience<'_> {
+    fn tell(&mut self, call: impl FnOnce(&mut dyn Observer) -> Flow) {
+        if self.observer.as_deref_mut().filter(|_| !self.is_stopped).is_some_and(|it| call(it) == Flow::Stop)
+        {
+            self.is_stopped = true;
+            self.cancel.store(true, Ordering::SeqCst);
+        }
+    }
+}
+
+impl<'a> Running<'a> {
+    pub fn new(
+        engine: Result<Box<dyn Engine>, Error>,
+        observer: Option<Box<dyn Observer + 'a>>,
+        cancel: Arc<AtomicBool>,
+    ) -> Self {
+        Self {
+            state: engine.map_err(Report::failed),
+            audience: Audience { observer, cancel, is_stopped: false },
+            last_tick: Instant::now(),
+            #[cfg(feature = "arrow")]
+            streams: Streams::default(),
+        }
+    }
+
+    /// The report, once the run has ended.
+    pub fn report(&self) -> Option<&Report> {
+        self.state.as_ref().err()
+    }
+
+    /// Serves the run to its end.
+    pub fn finish(mut self) -> Report {
+        loop {
+            match self.state {
+                Ok(_) => self.step(),
+                Err(report) => return report,
+            }
+        }
+    }
+
+    /// Waits a moment for the engine, and does what it asks.
+    pub fn step(&mut self) {
+        let Ok(engine) = &mut self.state else { return };
+        match engine.wait(TICK.saturating_sub(self.last_tick.elapsed())) {
+            Step::Nothing => {}
+            Step::Message(message) => {
+                let answer = self.serve(message);
+                if let Ok(engine) = &mut self.state {
+                    engine.answer(answer);
+                }
+            }
+            Step::End(report) => return self.end(report),
+        }
+        if self.last_tick.elapsed() >= TICK {
+            self.audience.tell(|observer| observer.tick());
+            self.last_tick = Instant::now();
+        }
+    }
+
+    #[cfg_attr(not(feature = "arrow"), expect(unused_mut))]
+    fn end(&mut self, mut report: Report) {
+        #[cfg(feature = "arrow")]
+        self.streams.end(&mut report);
+        self.state = Err(report);
+    }
+
+    #[cfg_attr(not(feature = "arrow"), expect(unused_mut))]
+    fn serve(&mut self, mut message: Message) -> Answer {
+        #[cfg(feature = "arrow")]
+        if !self.streams.hear(&mut message) {
+            self.audience.is_stopped = true;
+            self.audience.cancel.store(true, Ordering::SeqCst);
+        }
+        for event in &message.events {
+            self.audience.tell(|observer| match event {
+                Event::TaskStarted(name) => observer.task_started(name),
+                Event::Notice(text) => observer.notice(text),
+                Event::Log(line) => observer.log(line),
+                Event::RowFailed(error) => observer.row_failed(error),
+                Event::Progress(progress) => observer.progress(*progress),
+            });
+        }
+        if self.audience.is_stopped {
+            return Answer::Stop;
+        }
+        #[cfg(feature = "arrow")]
+        if let Some(request) = message.request {
+            return Answer::Reply(self.streams.serve(request));
+        }
+        Answer::Heard
+    }
+}

@@ -1,0 +1,133 @@
+//! Rows from and to a program's own memory, as Arrow batches.
+//!
+//! A package says `source = { stream = "name" }` or `destination = { stream = "name" }`, and the
+//! [`Job`](crate::Job) is given a [`Source`] or a [`Destination`] of that name. Both are called on the thread
+//! that runs the job, and the run waits for them, so no more than a few batches are ever held.
+//!
+//! From one stream to another, a column that no transform touches is not converted. It keeps its Arrow type,
+//! whatever that is, and its buffers too unless rows around it are dropped or repeated.
+//!
+//! ```
+//! use std::sync::Arc;
+//!
+//! use dtspump::Job;
+//! use dtspump::package::Package;
+//! use dtspump::stream::arrow_array::{RecordBatch, RecordBatchIterator, StringArray, cast::AsArray};
+//!
+//! let package = Package::from_toml(
+//!     r#"[[task]]
+//!        source = { stream = "in" }
+//!        destination = { stream = "out" }
+//!        transform = [{ plugin = "upper", columns = ["city"] }]"#,
+//!     "job.toml",
+//! )?;
+//! let cities = RecordBatch::try_from_iter([("city", Arc::new(StringArray::from(vec!["Oslo"])) as _)])?;
+//! let source = RecordBatchIterator::new([Ok(cities.clone())], cities.schema());
+//! let mut batches = Vec::new();
+//!
+//! let report = Job::new(&package).source("in", source).destination("out", &mut batches).run();
+//! assert!(report.status.is_success());
+//! assert_eq!(batches[0].column(0).as_string::<i32>().value(0), "OSLO");
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod inlet;
+mod outlet;
+mod plain;
+mod rejects;
+mod request;
+mod rows;
+mod streams;
+
+use arrow_array::{RecordBatch, RecordBatchReader};
+use arrow_schema::SchemaRef;
+pub use rejects::REASON_COLUMNS;
+pub(crate) use request::{Kin, Reply, Request, Sources};
+pub use rows::Rows;
+pub(crate) use streams::Streams;
+pub use {arrow_array, arrow_schema};
+
+/// Why a stream cannot go on. It fails the task, unless it is a [`Refusal`].
+pub type StreamError = Box<dyn std::error::Error + Send + Sync>;
+
+/// Where a task's rows come from. Any Arrow [`RecordBatchReader`] is one.
+pub trait Source {
+    /// The columns of every batch.
+    fn schema(&self) -> SchemaRef;
+
+    /// The next rows, or `None` at the end. A batch may be of any size.
+    ///
+    /// Nothing is written while this call waits, so a source that has no rows yet should give an empty batch.
+    fn next_batch(&mut self) -> Result<Option<RecordBatch>, StreamError>;
+}
+
+impl<R: RecordBatchReader> Source for R {
+    fn schema(&self) -> SchemaRef {
+        RecordBatchReader::schema(self)
+    }
+
+    fn next_batch(&mut self) -> Result<Option<RecordBatch>, StreamError> {
+        Ok(self.next().transpose()?)
+    }
+}
+
+/// Where a task's rows go. The rows that it has taken count as committed.
+pub trait Destination {
+    /// Learns the columns, before any row. A check calls this and nothing else.
+    fn prepare(&mut self, _schema: &SchemaRef) -> Result<(), StreamError> {
+        Ok(())
+    }
+
+    /// Takes the next rows, in source order.
+    fn write(&mut self, batch: RecordBatch) -> Result<(), StreamError>;
+
+    /// Whether [`write`](Self::write) may give a [`Refusal`].
+    ///
+    /// Such a destination is given each row as soon as a transform needs to know its fate. So if a source row
+    /// makes several rows and fails after one of them was taken, the whole task fails.
+    fn may_refuse(&self) -> bool {
+        false
+    }
+
+    /// The task has written its last row. A task that fails does not get here.
+    fn finish(&mut self) -> Result<(), StreamError> {
+        Ok(())
+    }
+}
+
+/// Keeps every batch.
+impl Destination for Vec<RecordBatch> {
+    fn write(&mut self, batch: RecordBatch) -> Result<(), StreamError> {
+        self.push(batch);
+        Ok(())
+    }
+}
+
+impl<D: Destination + ?Sized> Destination for &mut D {
+    fn prepare(&mut self, schema: &SchemaRef) -> Result<(), StreamError> {
+        (**self).prepare(schema)
+    }
+
+    fn write(&mut self, batch: RecordBatch) -> Result<(), StreamError> {
+        (**self).write(batch)
+    }
+
+    fn may_refuse(&self) -> bool {
+        (**self).may_refuse()
+    }
+
+    fn finish(&mut self) -> Result<(), StreamError> {
+        (**self).finish()
+    }
+}
+
+/// A [`Destination`] has taken a batch up to a row that it does not want. That row fails alone, and those
+/// after it are offered again.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{message}")]
+pub struct Refusal {
+    /// The row's index in the batch.
+    pub row: usize,
+    /// The cause.
+    pub message: String,
+}

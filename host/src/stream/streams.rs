@@ -1,0 +1,158 @@
+//! A job's streams, as the calling thread works them for the engine.
+
+use std::collections::BTreeMap;
+
+use arrow_array::RecordBatch;
+
+use super::inlet::Inlet;
+use super::outlet::Outlet;
+use super::rejects::{Rejects, failed_row};
+use super::{Destination, Refusal, Reply, Request, Source, StreamError};
+use crate::error::Error;
+use crate::job::{Event, Message};
+use crate::report::{Report, Status};
+
+/// `None` is a destination whose rows are pulled.
+type Taker<'a> = Option<Box<dyn Destination + 'a>>;
+
+#[derive(Default)]
+pub struct Streams<'a> {
+    sources: BTreeMap<String, Box<dyn Source + 'a>>,
+    destinations: BTreeMap<String, Taker<'a>>,
+    rejects: BTreeMap<String, Box<dyn Destination + 'a>>,
+    /// Whether errors are to be given their rows.
+    pub wants_rows: bool,
+    task: TaskStreams<'a>,
+    /// Why the rejects could not be kept, which has stopped the run.
+    failure: Option<Error>,
+    /// The columns of the destination that is pulled, once they are known.
+    pub pulled_schema: Option<arrow_schema::SchemaRef>,
+    pub pulled: Option<RecordBatch>,
+}
+
+/// The streams of the task that is running.
+#[derive(Default)]
+struct TaskStreams<'a> {
+    source_name: String,
+    inlet: Option<Inlet<'a>>,
+    rejects: Option<Rejects<'a>>,
+    destination_name: Option<String>,
+    taker: Taker<'a>,
+    outlet: Option<Outlet>,
+}
+
+impl<'a> Streams<'a> {
+    pub fn add_source(&mut self, name: &str, source: Box<dyn Source + 'a>) {
+        self.sources.insert(name.to_owned(), source);
+    }
+
+    pub fn add_destination(&mut self, name: &str, taker: Taker<'a>) {
+        self.destinations.insert(name.to_owned(), taker);
+    }
+
+    pub fn add_rejects(&mut self, source: &str, destination: Box<dyn Destination + 'a>) {
+        self.rejects.insert(source.to_owned(), destination);
+    }
+
+    /// Keeps the failed rows that a message tells of, and says whether the run may go on.
+    pub fn hear(&mut self, message: &mut Message) -> bool {
+        let mut heard = self.keep_failed_rows(&mut message.events);
+        if message.events.iter().any(|event| matches!(event, Event::TaskStarted(_))) {
+            heard = heard.and_then(|()| self.end_task());
+        }
+        self.task.inlet.iter_mut().for_each(|inlet| inlet.release_before(message.next_row));
+        heard.map_err(|cause| self.note_failure(&cause)).is_ok()
+    }
+
+    fn keep_failed_rows(&mut self, events: &mut [Event]) -> Result<(), StreamError> {
+        let TaskStreams { inlet: Some(inlet), rejects, .. } = &mut self.task else { return Ok(()) };
+        let mut errors = Vec::new();
+        for event in events {
+            let Event::RowFailed(error) = event else { continue };
+            if self.wants_rows && error.keeps_row {
+                error.failed_row = Some(failed_row(error.row, inlet)?);
+            }
+            errors.push(&*error);
+        }
+        rejects.as_mut().map_or(Ok(()), |rejects| rejects.add(&errors, inlet))
+    }
+
+    fn end_task(&mut self) -> Result<(), StreamError> {
+        let finished = self.task.rejects.take().map_or(Ok(()), |mut rejects| rejects.destination.finish());
+        finished.map(|()| self.task = TaskStreams::default())
+    }
+
+    fn note_failure(&mut self, cause: &StreamError) {
+        let (stream, message) =
+            (self.task.source_name.clone(), format!("its rejects cannot be kept: {cause}"));
+        self.failure.get_or_insert(Error::Stream { stream, message });
+    }
+
+    /// Lets go of the streams. If one stopped the run, the engine took that for a cancellation.
+    pub fn end(&mut self, report: &mut Report) {
+        if let Err(cause) = self.end_task() {
+            self.note_failure(&cause);
+        }
+        if let (Some(error), Some(task)) = (self.failure.take(), report.tasks.last_mut()) {
+            (report.status, task.status, task.error) = (Status::Failed, Status::Failed, Some(error));
+        }
+    }
+
+    pub fn serve(&mut self, request: Request) -> Reply {
+        self.try_serve(request).unwrap_or_else(|cause| match cause.downcast::<Refusal>() {
+            Ok(refusal) => Reply::Refused(*refusal),
+            Err(cause) => Reply::Failed(cause.to_string()),
+        })
+    }
+
+    fn try_serve(&mut self, request: Request) -> Result<Reply, StreamError> {
+        const UNOPENED: &str = "it is not open";
+        let task = &mut self.task;
+        match request {
+            Request::OpenSource(name) => {
+                let Some(source) = self.sources.remove(&name) else { return Ok(unknown(&self.sources)) };
+                let inlet = task.inlet.insert(Inlet::new(source));
+                task.rejects =
+                    self.rejects.remove(&name).map(|it| Rejects::new(it, &inlet.schema)).transpose()?;
+                task.source_name = name;
+                return Ok(Reply::Schema(inlet.plain.clone()));
+            }
+            Request::Read(columns) => {
+                return task.inlet.as_mut().ok_or(UNOPENED)?.read(&columns).map(Reply::Rows);
+            }
+            Request::OpenDestination(name) => {
+                // Type inference looks at the destination before the task itself does.
+                if task.destination_name.as_ref() != Some(&name) {
+                    let Some(taker) = self.destinations.remove(&name) else {
+                        return Ok(unknown(&self.destinations));
+                    };
+                    (task.taker, task.destination_name) = (taker, Some(name));
+                }
+                return Ok(Reply::Ready {
+                    may_refuse: task.taker.as_ref().is_some_and(|it| it.may_refuse()),
+                });
+            }
+            Request::Prepare(plain, kin) => {
+                let schema = &task.outlet.insert(Outlet::new(&plain, kin, task.inlet.as_ref())?).schema;
+                match &mut task.taker {
+                    Some(destination) => destination.prepare(schema)?,
+                    None => self.pulled_schema = Some(schema.clone()),
+                }
+            }
+            Request::Write { own, sources } => {
+                let batch =
+                    task.outlet.as_ref().ok_or(UNOPENED)?.join(&own, &sources, task.inlet.as_ref())?;
+                match &mut task.taker {
+                    Some(destination) => destination.write(batch)?,
+                    None => self.pulled = Some(batch),
+                }
+            }
+            Request::Finish => task.taker.iter_mut().try_for_each(|destination| destination.finish())?,
+        }
+        Ok(Reply::Done)
+    }
+}
+
+fn unknown<T>(streams: &BTreeMap<String, T>) -> Reply {
+    Reply::Unknown(streams.keys().cloned().collect())
+}

@@ -1,0 +1,5 @@
+//! The `dtspump` crate, used as a program that embeds it would.
+
+mod jobs;
+mod streams;
+mod support;
