@@ -21,7 +21,13 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+// The command names the library as an outside crate would, and tests/public_api.rs compiles it as one.
+#[cfg(feature = "cli")]
+extern crate self as dtspump;
+
 pub mod catalog;
+#[cfg(feature = "cli")]
+pub mod cli;
 mod connector;
 pub mod crash;
 mod error;

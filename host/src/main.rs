@@ -1,7 +1,5 @@
-//! The `dtspump` command: a thin front on the library's public API.
-
-mod cli;
+//! The `dtspump` command.
 
 fn main() -> std::process::ExitCode {
-    cli::main().into()
+    dtspump::cli::main(std::env::args_os()).into()
 }

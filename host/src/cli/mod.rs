@@ -1,4 +1,4 @@
-//! From arguments to a package, through the library, to a report and an exit code.
+//! The `dtspump` command: from arguments to a package, through the public API, to a report and an exit code.
 
 mod args;
 mod copy;
@@ -16,9 +16,9 @@ mod text_flags;
 mod transforms;
 mod watcher;
 
+use std::ffi::OsString;
 use std::io::{self, IsTerminal, Write};
 use std::path::Path;
-use std::process::ExitCode;
 
 use clap::error::{ContextKind, ContextValue};
 use clap::{CommandFactory, Parser};
@@ -33,17 +33,11 @@ use watcher::Watcher;
 
 /// How the command ends. The numbers are its exit codes.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Exit {
+enum Exit {
     Done = 0,
     TaskFailed = 1,
     /// The command or the package is wrong, and nothing was written.
     Refused = 2,
-}
-
-impl From<Exit> for ExitCode {
-    fn from(exit: Exit) -> Self {
-        Self::from(exit as u8)
-    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -78,10 +72,18 @@ impl Choices {
     }
 }
 
-pub fn main() -> Exit {
-    let Arguments { command, common } = match Arguments::try_parse() {
+/// Runs the command, and gives its exit code. The first of the `arguments` is the program's name.
+///
+/// Unlike the rest of the library, this takes the process over: it prints, handles signals, forks and may exit.
+/// Call it once, while the process has one thread, and exit when it returns.
+pub fn main(arguments: impl IntoIterator<Item = impl Into<OsString>>) -> u8 {
+    dispatch(&Vec::from_iter(arguments.into_iter().map(Into::into))) as u8
+}
+
+fn dispatch(words: &[OsString]) -> Exit {
+    let Arguments { command, common } = match Arguments::try_parse_from(words) {
         Ok(arguments) => arguments,
-        Err(error) => return explain_usage(&error),
+        Err(error) => return explain_usage(&error, words),
     };
     let from_file = |arguments: PackageArguments| {
         let options = Choices { variables: arguments.set, task: arguments.task, ..Choices::default() };
@@ -197,7 +199,7 @@ fn is_standard_output(destination: &Location) -> bool {
 }
 
 /// Shows the help, the version, or what is wrong with the arguments.
-fn explain_usage(error: &clap::Error) -> Exit {
+fn explain_usage(error: &clap::Error, words: &[OsString]) -> Exit {
     if !error.use_stderr() {
         return written(error.print());
     }
@@ -211,11 +213,11 @@ fn explain_usage(error: &clap::Error) -> Exit {
     });
     if let Some(ContextValue::String(extra)) = error.get(ContextKind::InvalidArg)
         && Path::new(extra).is_file()
-        && std::env::args_os().any(|argument| argument == "copy")
+        && words.iter().any(|word| word == "copy")
     {
         terminal::say(Tone::Help, "to read several files, put their pattern in quotes: 'data/*.csv'");
     }
-    if std::env::args_os().take_while(|argument| argument != "--").any(|argument| argument == "--json") {
+    if words.iter().take_while(|&word| word != "--").any(|word| word == "--json") {
         let cause = plain.trim_start_matches("error: ").split("\n\n").next().unwrap_or_default();
         print_json(&Report::failed(Error::Package(PackageError::new(cause))));
     }
