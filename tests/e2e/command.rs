@@ -216,15 +216,3 @@ fn a_plugin_that_never_returns_cannot_hold_the_command() {
     assert_eq!(folder.files(), ["in.csv", "out.csv", "stuck", "stuck.cpp"]);
     assert_eq!(folder.read("out.csv"), "old\n");
 }
-
-#[test]
-fn the_manuals_examples_of_copy_work() {
-    let manual = std::fs::read_to_string(project("docs/command.md")).unwrap();
-    let examples = manual.split("```sh\n").nth(1).unwrap().split("```").next().unwrap();
-    let folder = Folder::with("orders.csv", "id,city,country\n1,Oslo,no\n");
-    let script = format!("set -e; dtspump() {{ \"$0\" \"$@\"; }}\n{examples}");
-    let mut shell = std::process::Command::new("sh");
-    shell.args(["-c", &script, env!("CARGO_BIN_EXE_dtspump")]).current_dir(folder.path(""));
-    assert_eq!(Outcome::from(shell.output().unwrap()).exits(0).stdout, "orders\n1\n");
-    assert_eq!(folder.read("clean.tsv"), "id\tcity\tcountry\n1\tOSLO\tNO\n");
-}

@@ -1,7 +1,9 @@
-//! The README's example, and the example plugins as shared libraries.
+//! The README's example, the examples that have a README of their own, and the example plugins.
 
 use std::fs;
 
+use crate::postgres_server::PostgresServer;
+use crate::reader::Reader;
 use crate::support::{Folder, build_library, project};
 
 #[test]
@@ -32,6 +34,31 @@ fn the_readmes_command_loads_a_csv_file_through_a_c_plugin_into_sqlite() {
         folder.read("examples/customers/rejected.csv"),
         "id,company,country,phone\n4,Delta Freight,usa,010-3391\n"
     );
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn the_nightly_load_is_killed_resumed_and_retried() {
+    let server = PostgresServer::new();
+    Reader::at("examples/nightly").with_server(&server).follow("examples/nightly/README.md");
+    let invoices = "SELECT invoice, min(payer), min(region), max(due), sum(amount), max(running_total) \
+                    FROM instalments GROUP BY 1 ORDER BY 6";
+    let expected = [
+        "1001|Müller & Söhne|North|2031-10-04|300.00|300.00",
+        "1002|Café Cascade|South|2031-10-05|100.00|400.00",
+        "1004|Peña Hermanos|South|2031-09-30|1250.50|1650.50",
+        "1006|Beacon Foods|North|2031-09-02|19.99|1670.49",
+        "1008|Škoda Díly|North|2031-12-12|600.00|2270.49",
+        "1003|Œuvres d’Art €|North|2031-07-30|59.90|2330.39",
+        "1005|Åkesson Frakt|North|2031-10-01|80.00|2410.39",
+        "1007|Delta Freight|South|2031-10-03|40.00|2450.39",
+    ];
+    assert_eq!(server.query(invoices), expected);
+}
+
+#[test]
+fn the_ported_transform_passes_its_checks_and_runs() {
+    Reader::at("examples/ported").follow("examples/ported/README.md");
 }
 
 #[test]

@@ -21,7 +21,7 @@ destination.file = 'b.csv'
 #[test]
 fn the_manuals_package_runs_from_another_folder_as_notepad_saves_it() {
     let manual = std::fs::read_to_string(project("docs/packages.md")).unwrap();
-    let package = manual.split("```toml\n").nth(1).unwrap().split("```").next().unwrap();
+    let package = manual.split("```toml two_tasks\n").nth(1).unwrap().split("```").next().unwrap();
     let folder = Folder::with("jobs/job.toml", format!("\u{feff}{}", package.replace('\n', "\r\n")));
     folder.write("jobs/customers-monday.csv", "ID,COUNTRY\n1,no\nx,fr\n3,it\n");
 

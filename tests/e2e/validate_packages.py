@@ -36,7 +36,7 @@ def faults(package: str) -> list[str]:
 
 texts = [path.read_text() for top in ("examples", "tests/bench") for path in (project / top).rglob("*.toml")]
 for page in project / "README.md", *project.glob("docs/*.md"):
-    texts += re.findall(r"```toml\n(.*?)```", page.read_text(), re.DOTALL) if page.exists() else []
+    texts += re.findall(r"```toml[^\n]*\n(.*?)```", page.read_text(), re.DOTALL) if page.exists() else []
 packages = [text for text in texts if "[[task]]" in text]
 assert packages, "no packages were found"
 
