@@ -4,6 +4,7 @@ use std::io;
 
 use dtspump_plugin::com::{guard, take_panic};
 
+use crate::failure::{ErrorCode, Failure};
 use crate::package::PackageError;
 use crate::report::{RowError, Status};
 use crate::rows::RECORD_LIMIT;
@@ -109,6 +110,9 @@ pub enum Error {
         /// The rows written, skipped or failed.
         accounted: u64,
     },
+    /// What stopped an isolated run, in its own process.
+    #[error("{}", .0.message)]
+    Isolated(Box<Failure>),
     /// The library panicked.
     #[error("{0}; this is a fault in dtspump")]
     Internal(String),
@@ -127,10 +131,10 @@ impl Error {
 
     /// The status of a task that ends with this error.
     pub fn status(&self) -> Status {
-        match self {
-            Self::TooManyErrors { .. } => Status::TooManyErrors,
-            Self::Aborted { .. } => Status::Aborted,
-            Self::Cancelled | Self::OutputClosed => Status::Cancelled,
+        match self.code() {
+            ErrorCode::TooManyErrors => Status::TooManyErrors,
+            ErrorCode::Aborted => Status::Aborted,
+            ErrorCode::Cancelled => Status::Cancelled,
             _ => Status::Failed,
         }
     }

@@ -72,12 +72,14 @@ impl Error {
             Self::Cancelled | Self::OutputClosed => ErrorCode::Cancelled,
             Self::Crashed(_) => ErrorCode::Crashed,
             Self::Miscounted { .. } | Self::Internal(_) => ErrorCode::Internal,
+            Self::Isolated(failure) => failure.code,
         }
     }
 
     /// All that it knows itself, which is neither its task nor what was committed.
     pub(crate) fn details(&self) -> Failure {
         let (row, column, plugin) = match self {
+            Self::Isolated(failure) => return Failure::clone(failure),
             Self::Package(error) => (None, None, error.transform.as_deref().map(str::to_owned)),
             Self::Transform { transform, row, .. } | Self::Aborted { transform, row, .. } => {
                 (*row, None, Some(transform.clone()))

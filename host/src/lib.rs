@@ -62,7 +62,7 @@ use dtspump_runtime::convert;
 pub use dtspump_runtime::variables;
 pub use error::Error;
 pub use failure::{ErrorCode, Failure};
-pub use job::Job;
+pub use job::{Isolation, Job, serve_isolated_run};
 pub use observer::{Flow, LogLevel, LogLine, Observer, Progress};
 pub use os::{reserve_standard_output, standard_output};
 pub use preview::{Mapping, Preview, PreviewColumn, PreviewRow};
@@ -78,3 +78,7 @@ fn seeded(cases: u32) -> proptest::test_runner::Config {
     let rng_seed = proptest::test_runner::RngSeed::Fixed(2000);
     proptest::test_runner::Config { cases, rng_seed, failure_persistence: None, ..Default::default() }
 }
+
+#[cfg(all(doctest, feature = "arrow"))]
+#[doc = include_str!("../../docs/embedding.md")]
+struct EmbeddingManual;

@@ -4,7 +4,9 @@ mod files;
 pub mod libraries;
 mod process;
 mod sockets;
+mod worker;
 
 pub use files::*;
 pub use process::*;
 pub use sockets::*;
+pub use worker::*;

@@ -13,7 +13,7 @@ use crate::preview::Preview;
 use crate::variables::text_form;
 
 /// How a task or a run ended.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Status {
     /// No row failed.
@@ -78,7 +78,7 @@ pub struct TaskReport {
     pub counts: Counts,
     /// What each of its queries did, as far as that is committed. A SQL task has one, named `sql`.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-    pub queries: BTreeMap<&'static str, QueryCounts>,
+    pub queries: BTreeMap<String, QueryCounts>,
     /// How long it took.
     pub seconds: f64,
     /// The rejects file, if a row was put there.
@@ -130,7 +130,7 @@ pub struct Counts {
 }
 
 /// What one query did.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct QueryCounts {
     /// How often it ran.
@@ -140,7 +140,7 @@ pub struct QueryCounts {
 }
 
 /// The step at which a row failed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Side {
     /// Reading it.
@@ -180,11 +180,11 @@ impl FailedRow {
 
 /// Why one row failed.
 // Boxed, so that the results that hot loops return stay small.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct RowError(Box<RowErrorDetails>);
 
 /// The parts of a [`RowError`].
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct RowErrorDetails {
     /// The source, as messages show it.

@@ -94,8 +94,8 @@ impl RunOptions {
 }
 
 /// How far each task goes.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Purpose {
+#[derive(Clone, Copy, PartialEq, serde::Serialize, serde::Deserialize)]
+pub enum Purpose {
     Run,
     Check,
     /// With the number of source rows.
@@ -297,7 +297,7 @@ impl<'a> Run<'a> {
         let checked = SqlTask::new(task, sql, &mut *session, variables);
         if self.purpose == Purpose::Run {
             let (checked, commit) = (checked?, Commit::begin());
-            let committed = report.queries.entry("sql").or_default();
+            let committed = report.queries.entry("sql".to_owned()).or_default();
             let outcome = checked.run(&mut *session, committed);
             report.counts.destination_rows = committed.runs;
             commit.end(report.counts);

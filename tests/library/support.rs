@@ -69,7 +69,7 @@ impl Transform for Obey {
     }
 
     fn transform(&mut self, row: &mut Row) -> Result<Status> {
-        let order = row.source.text(0)?.unwrap_or_default().to_owned();
+        let order = row.source.text(0)?.unwrap_or_default().into_owned();
         let mut words = order.split(' ').skip(std::mem::take(&mut self.0)).enumerate();
         let (_, word) = words.next().unwrap_or_default();
         row.destination.set(0, word)?;

@@ -57,6 +57,9 @@ pub enum Command {
         /// The shell
         shell: clap_complete::Shell,
     },
+    /// Do a run for a program that embeds dtspump
+    #[command(name = dtspump::Isolation::COMMAND, hide = true)]
+    IsolatedRun,
 }
 
 #[derive(Args)]

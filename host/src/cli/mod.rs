@@ -108,6 +108,7 @@ fn dispatch(words: &[OsString]) -> Exit {
             (Action::Copy, (arguments.into_package(), options))
         }
         Command::Plugin(command) => return command.run(&common),
+        Command::IsolatedRun => return supervisor::serve_a_program(),
         Command::Schema => return print(Package::json_schema().as_bytes()),
         Command::Completions { shell } => {
             let mut script = Vec::new();

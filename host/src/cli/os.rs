@@ -32,7 +32,7 @@ pub fn fork(record: &CrashRecord) -> io::Result<Option<Child>> {
     Ok(None)
 }
 
-fn note_the_thread_that_dies() {
+pub fn note_the_thread_that_dies() {
     extern "C" fn on_exit() {
         crash::blame_this_thread();
     }

@@ -34,6 +34,14 @@ pub fn supervise() -> Option<Report> {
     }
 }
 
+/// Is the child of a program that has isolated a run. That program does the supervising.
+pub fn serve_a_program() -> Exit {
+    os::note_the_thread_that_dies();
+    let Err(cause) = dtspump::serve_isolated_run() else { os::end_child() };
+    say(Tone::Error, &cause.to_string());
+    Exit::Refused
+}
+
 fn watch(child: Child, record: &CrashRecord) -> Report {
     // Without this, an interruption still ends both processes.
     let _ = child.pass_on_interruptions();

@@ -30,6 +30,8 @@ use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
+#[cfg(feature = "arrow")]
+pub use binary::guarded;
 pub use series::Part;
 pub use source_files::SourceFiles;
 pub use sqlite::recover as recover_sqlite;

@@ -46,6 +46,8 @@ pub enum Death {
     Exit(i32),
     /// Its parent killed it after this long.
     TimeLimit(Duration),
+    /// Its parent could not learn how.
+    Unknown,
 }
 
 impl Death {
@@ -54,6 +56,7 @@ impl Death {
             Self::Signal(signal) => format!("crashed ({})", os::describe_signal(signal)),
             Self::Exit(code) => format!("called exit({code})"),
             Self::TimeLimit(limit) => format!("was still running at the time limit of {limit:?}"),
+            Self::Unknown => "crashed or called exit".to_owned(),
         }
     }
 }
@@ -118,6 +121,14 @@ impl CrashRecord {
         (task.status, task.error) = (status, Some(error));
         tasks.push(task);
         Report { status, tasks, ..Report::default() }
+    }
+
+    /// The transform that was being called, or else was alive, if all such instances are of one.
+    pub(crate) fn only_suspect(&self) -> Option<String> {
+        let is_any_called = self.board().slots().any(|slot| slot.call().is_some());
+        let suspects = self.board().slots().filter(|slot| slot.call().is_some() == is_any_called);
+        let mut names = BTreeSet::from_iter(suspects.map(Slot::name));
+        names.pop_first().filter(|_| names.is_empty())
     }
 
     /// The error that names the transform, the method and the source row, as far as they are known.

@@ -2,20 +2,23 @@
 //!
 //! The two take turns: the engine sends a [`Message`], and waits for its [`Answer`].
 
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
 use crate::observer::{LogLine, Progress};
 use crate::report::RowError;
 #[cfg(feature = "arrow")]
 use crate::stream::{Reply, Request};
 
+#[derive(Serialize, Deserialize)]
 pub enum Event {
     TaskStarted(String),
     Notice(String),
     Log(LogLine),
-    RowFailed(RowError),
+    RowFailed(#[serde(serialize_with = "write_whole", deserialize_with = "read_whole")] RowError),
     Progress(Progress),
 }
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Message {
     /// What has happened since the last message, in order.
     pub events: Vec<Event>,
@@ -26,10 +29,23 @@ pub struct Message {
     pub request: Option<Request>,
 }
 
+#[derive(Serialize, Deserialize)]
 pub enum Answer {
     Heard,
     /// The observer has stopped the run, or the caller has gone.
     Stop,
     #[cfg(feature = "arrow")]
     Reply(Reply),
+}
+
+/// An error's own JSON is that of a reasons file, which leaves some parts out.
+fn write_whole<S: Serializer>(error: &RowError, serializer: S) -> Result<S::Ok, S::Error> {
+    (error, &error.source, error.keeps_row, &error.failed_row, error.stops_task).serialize(serializer)
+}
+
+fn read_whole<'de, D: Deserializer<'de>>(deserializer: D) -> Result<RowError, D::Error> {
+    let mut error: RowError;
+    (error, error.source, error.keeps_row, error.failed_row, error.stops_task) =
+        Deserialize::deserialize(deserializer)?;
+    Ok(error)
 }

@@ -5,6 +5,7 @@
 
 mod caller;
 mod engine;
+mod isolation;
 mod message;
 mod running;
 
@@ -17,6 +18,8 @@ use dtspump_plugin::Value;
 use dtspump_plugin::com::Com;
 use dtspump_plugin::sys::{DTSPluginInfo, IDispatch};
 use engine::{Engine, EngineThread};
+use isolation::EngineProcess;
+pub use isolation::{Isolation, serve_isolated_run};
 #[cfg(feature = "arrow")]
 pub(crate) use message::{Event, Message};
 pub(crate) use running::Running;
@@ -41,6 +44,7 @@ pub struct Job<'a> {
     package: Package,
     options: RunOptions,
     observer: Option<Box<dyn Observer + 'a>>,
+    isolation: Option<Isolation>,
     /// The first thing that the caller got wrong. The run reports it.
     mistake: Option<Error>,
     #[cfg(feature = "arrow")]
@@ -54,6 +58,7 @@ impl<'a> Job<'a> {
             package: package.clone(),
             options: RunOptions::default(),
             observer: None,
+            isolation: None,
             mistake: None,
             #[cfg(feature = "arrow")]
             streams: Streams::default(),
@@ -153,6 +158,16 @@ impl<'a> Job<'a> {
         self
     }
 
+    /// Does the work in a child process. A plugin that crashes, exits or outlasts the time limit then gives an
+    /// error that names it, and the program lives on.
+    ///
+    /// Observers and streams work as ever. Linked classes, objects and standard input and output are out of the
+    /// child's reach, and what a plugin prints is thrown away.
+    pub fn isolate(mut self, isolation: Isolation) -> Self {
+        self.isolation = Some(isolation);
+        self
+    }
+
     /// Setting this, from any thread or a signal handler, stops the run and undoes its open batch. SQL and
     /// scripts are interrupted.
     pub fn cancel_flag(&self) -> Arc<AtomicBool> {
@@ -181,9 +196,13 @@ impl<'a> Job<'a> {
     fn begin(self, purpose: Purpose) -> Running<'a> {
         let cancel = self.cancel_flag();
         let wants_rows = self.observer.as_ref().is_some_and(|observer| observer.wants_rows());
-        let engine = match self.mistake {
-            Some(error) => Err(error),
-            None => EngineThread::start(self.package, self.options, purpose, wants_rows)
+        let engine = match (self.mistake, self.isolation) {
+            (Some(error), _) => Err(error),
+            (None, Some(isolation)) => {
+                EngineProcess::start(isolation, &self.package, &self.options, purpose, wants_rows)
+                    .map(|engine| Box::new(engine) as Box<dyn Engine>)
+            }
+            (None, None) => EngineThread::start(self.package, self.options, purpose, wants_rows)
                 .map(|engine| Box::new(engine) as Box<dyn Engine>),
         };
         #[cfg_attr(not(feature = "arrow"), expect(unused_mut))]

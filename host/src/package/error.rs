@@ -14,8 +14,8 @@ pub(super) const HELP_MARK: &str = "\nhelp: ";
 /// The text that a package was read from, kept so that errors can quote it.
 #[derive(Debug, PartialEq, Eq)]
 pub struct Origin {
-    path: PathBuf,
-    text: String,
+    pub(crate) path: PathBuf,
+    pub(crate) text: String,
 }
 
 impl Origin {

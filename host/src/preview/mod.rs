@@ -7,7 +7,7 @@ use std::num::NonZeroU64;
 use std::sync::Mutex;
 
 use collector::{Collected, Collector, TextEncoder};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::connector::Shape;
 use crate::error::Error;
@@ -24,7 +24,7 @@ use crate::rows::{EndColumn, Feed, Origin};
 const SAMPLE_ROWS: u64 = 10_000;
 
 /// What a task would do. [`Job::preview`](crate::Job::preview) puts one in each [`TaskReport`].
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Preview {
     /// How a source file is read, as the keys of a package would say it. It is empty for a database.
@@ -44,7 +44,7 @@ pub struct Preview {
 }
 
 /// A column of a source or a destination.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct PreviewColumn {
     /// Its name.
@@ -55,7 +55,7 @@ pub struct PreviewColumn {
 }
 
 /// Where a destination column gets its values.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Mapping {
     /// The destination column.
@@ -68,7 +68,7 @@ pub struct Mapping {
 }
 
 /// One destination row.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct PreviewRow {
     /// The source row that it came from, from 1. A header or footer row has none.

@@ -141,7 +141,9 @@ impl Pump<'_> {
 
         let ledger = stages.ledger();
         report.counts = ledger.counts;
-        report.queries.extend(ledger.destination.query_counts());
+        report.queries.extend(
+            ledger.destination.query_counts().into_iter().map(|(name, counts)| (name.to_owned(), counts)),
+        );
         report.resumable = ledger.has_checkpoint();
         report.rejects = ledger.rejects.path().map(PathBuf::from);
         report.reasons = ledger.rejects.path().map(reasons_path);

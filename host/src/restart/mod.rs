@@ -23,7 +23,7 @@ use crate::run::RunOptions;
 use crate::variables::Variables;
 
 /// Where a run starts.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Start {
     /// At the beginning. It stops if a task has a checkpoint for the same source.
     #[default]

@@ -42,7 +42,7 @@ mod streams;
 use arrow_array::{RecordBatch, RecordBatchReader};
 use arrow_schema::SchemaRef;
 pub use rejects::REASON_COLUMNS;
-pub(crate) use request::{Kin, Reply, Request, Sources};
+pub(crate) use request::{Cargo, Kin, Reply, Request};
 pub use rows::Rows;
 pub(crate) use streams::Streams;
 pub use {arrow_array, arrow_schema};
@@ -123,7 +123,7 @@ impl<D: Destination + ?Sized> Destination for &mut D {
 
 /// A [`Destination`] has taken a batch up to a row that it does not want. That row fails alone, and those
 /// after it are offered again.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error, serde::Serialize, serde::Deserialize)]
 #[error("{message}")]
 pub struct Refusal {
     /// The row's index in the batch.

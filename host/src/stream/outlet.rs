@@ -1,14 +1,17 @@
 //! A destination stream: joins the engine's columns to those that went round it.
 
+use std::ops::Range;
 use std::sync::Arc;
 
-use arrow_array::{ArrayRef, RecordBatch, UInt32Array, new_null_array};
+use arrow_array::{ArrayRef, BooleanArray, RecordBatch, UInt32Array, new_null_array};
+use arrow_buffer::BooleanBufferBuilder;
 use arrow_schema::{DataType, Field, Schema, SchemaRef};
+use arrow_select::filter::{FilterBuilder, FilterPredicate};
 use arrow_select::take::take;
 
 use super::inlet::Inlet;
 use super::plain::recast;
-use super::{Kin, Sources, StreamError};
+use super::{Kin, StreamError};
 
 pub struct Outlet {
     pub schema: SchemaRef,
@@ -40,7 +43,7 @@ impl Outlet {
     pub fn join(
         &self,
         own: &RecordBatch,
-        sources: &Sources,
+        sources: &[Range<u64>],
         inlet: Option<&Inlet<'_>>,
     ) -> Result<RecordBatch, StreamError> {
         let (rows, mut own) = (own.num_rows(), own.columns().iter());
@@ -60,30 +63,40 @@ impl Outlet {
 enum Passed<'a> {
     Nulls(usize),
     Slice(RecordBatch),
-    Picked(&'a RecordBatch, UInt32Array),
+    Filtered(&'a RecordBatch, FilterPredicate),
+    Repeated(&'a RecordBatch, UInt32Array),
 }
 
 impl<'a> Passed<'a> {
-    fn new(inlet: &'a Inlet<'_>, sources: &Sources, rows: usize) -> Result<Self, StreamError> {
-        let first_row = match sources {
-            Sources::None => return Ok(Self::Nulls(rows)),
-            Sources::From(row) => *row,
-            Sources::Listed(rows) => rows.first().copied().unwrap_or_default(),
-        };
-        let (start, piece) = inlet.piece_with(first_row)?;
+    fn new(inlet: &'a Inlet<'_>, sources: &[Range<u64>], rows: usize) -> Result<Self, StreamError> {
+        let Some(first) = sources.first() else { return Ok(Self::Nulls(rows)) };
+        let (start, piece) = inlet.piece_with(first.start)?;
         // An isolated engine may have been spoilt by a plugin, so its numbers are checked.
-        let index = |row: u64| {
-            let index = row.wrapping_sub(start);
-            (index < piece.num_rows() as u64).then_some(index as u32).ok_or("a row is not at hand")
-        };
-        Ok(match sources {
-            Sources::Listed(rows) => {
-                Self::Picked(piece, rows.iter().map(|&row| index(row)).collect::<Result<Vec<_>, _>>()?.into())
+        let is_in_piece =
+            |run: &Range<u64>| [start, run.start, run.end, start + piece.num_rows() as u64].is_sorted();
+        if !sources.iter().all(is_in_piece) {
+            return Err("a row is not at hand".into());
+        }
+        let runs = Vec::from_iter(
+            sources.iter().map(|run| (run.start - start) as usize..(run.end - start) as usize),
+        );
+        Ok(match &runs[..] {
+            [only] => Self::Slice(piece.slice(only.start, only.len())),
+            _ if runs.is_sorted_by(|first, second| first.end <= second.start) => {
+                let mut kept = BooleanBufferBuilder::new(piece.num_rows());
+                for run in runs {
+                    kept.append_n(run.start - kept.len(), false);
+                    kept.append_n(run.len(), true);
+                }
+                Self::Filtered(
+                    piece,
+                    FilterBuilder::new(&BooleanArray::new(kept.finish(), None)).optimize().build(),
+                )
             }
-            _ => {
-                index(first_row + rows.saturating_sub(1) as u64)?;
-                Self::Slice(piece.slice(index(first_row)? as usize, rows))
-            }
+            _ => Self::Repeated(
+                piece,
+                UInt32Array::from_iter_values(runs.into_iter().flatten().map(|row| row as u32)),
+            ),
         })
     }
 
@@ -91,7 +104,8 @@ impl<'a> Passed<'a> {
         Ok(match self {
             Self::Nulls(rows) => new_null_array(field.data_type(), *rows),
             Self::Slice(batch) => batch.column(column).clone(),
-            Self::Picked(batch, indexes) => take(batch.column(column), indexes, None)?,
+            Self::Filtered(batch, kept) => kept.filter(batch.column(column))?,
+            Self::Repeated(batch, indexes) => take(batch.column(column), indexes, None)?,
         })
     }
 }

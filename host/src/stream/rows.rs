@@ -49,7 +49,7 @@ impl Iterator for Rows<'_> {
     fn next(&mut self) -> Option<Self::Item> {
         while !self.is_over {
             self.running.step();
-            if let Some(batch) = self.running.streams.pulled.take() {
+            if let Some(batch) = self.running.streams.pull() {
                 return Some(Ok(batch));
             } else if let Some(report) = self.running.report() {
                 self.is_over = true;

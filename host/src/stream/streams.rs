@@ -1,6 +1,7 @@
 //! A job's streams, as the calling thread works them for the engine.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use arrow_array::RecordBatch;
 
@@ -23,11 +24,10 @@ pub struct Streams<'a> {
     /// Whether errors are to be given their rows.
     pub wants_rows: bool,
     task: TaskStreams<'a>,
-    /// Why the rejects could not be kept, which has stopped the run.
+    /// A failure that the engine does not know of. It stops the run.
     failure: Option<Error>,
     /// The columns of the destination that is pulled, once they are known.
     pub pulled_schema: Option<arrow_schema::SchemaRef>,
-    pub pulled: Option<RecordBatch>,
 }
 
 /// The streams of the task that is running.
@@ -39,6 +39,9 @@ struct TaskStreams<'a> {
     destination_name: Option<String>,
     taker: Taker<'a>,
     outlet: Option<Outlet>,
+    rows_taken: u64,
+    /// What the engine has written to a destination that is pulled.
+    unpulled: Option<(RecordBatch, Vec<Range<u64>>)>,
 }
 
 impl<'a> Streams<'a> {
@@ -61,7 +64,8 @@ impl<'a> Streams<'a> {
             heard = heard.and_then(|()| self.end_task());
         }
         self.task.inlet.iter_mut().for_each(|inlet| inlet.release_before(message.next_row));
-        heard.map_err(|cause| self.note_failure(&cause)).is_ok()
+        heard.unwrap_or_else(|cause| self.note_failure(&cause));
+        self.failure.is_none()
     }
 
     fn keep_failed_rows(&mut self, events: &mut [Event]) -> Result<(), StreamError> {
@@ -90,12 +94,34 @@ impl<'a> Streams<'a> {
 
     /// Lets go of the streams. If one stopped the run, the engine took that for a cancellation.
     pub fn end(&mut self, report: &mut Report) {
+        // An engine that has died cannot say what the destination took.
+        if let Some(task) = report.tasks.last_mut().filter(|_| self.task.outlet.is_some()) {
+            task.counts.destination_rows = self.task.rows_taken;
+        }
         if let Err(cause) = self.end_task() {
             self.note_failure(&cause);
         }
         if let (Some(error), Some(task)) = (self.failure.take(), report.tasks.last_mut()) {
             (report.status, task.status, task.error) = (Status::Failed, Status::Failed, Some(error));
         }
+    }
+
+    /// The batch that the last request wrote, if it is to be pulled. It is put together only now, so that the
+    /// engine can go on meanwhile.
+    pub fn pull(&mut self) -> Option<RecordBatch> {
+        let TaskStreams { inlet, outlet, rows_taken, unpulled, destination_name, .. } = &mut self.task;
+        let (own, sources) = unpulled.take()?;
+        match outlet.as_ref()?.join(&own, &sources, inlet.as_ref()) {
+            Ok(batch) => {
+                *rows_taken += batch.num_rows() as u64;
+                return Some(batch);
+            }
+            Err(cause) => {
+                let (stream, message) = (destination_name.clone().unwrap_or_default(), cause.to_string());
+                self.failure.get_or_insert(Error::Stream { stream, message });
+            }
+        }
+        None
     }
 
     pub fn serve(&mut self, request: Request) -> Reply {
@@ -118,7 +144,12 @@ impl<'a> Streams<'a> {
                 return Ok(Reply::Schema(inlet.plain.clone()));
             }
             Request::Read(columns) => {
-                return task.inlet.as_mut().ok_or(UNOPENED)?.read(&columns).map(Reply::Rows);
+                return task
+                    .inlet
+                    .as_mut()
+                    .ok_or(UNOPENED)?
+                    .read(&columns)
+                    .map(|rows| rows.map_or(Reply::End, Reply::Rows));
             }
             Request::OpenDestination(name) => {
                 // Type inference looks at the destination before the task itself does.
@@ -139,14 +170,20 @@ impl<'a> Streams<'a> {
                     None => self.pulled_schema = Some(schema.clone()),
                 }
             }
-            Request::Write { own, sources } => {
-                let batch =
-                    task.outlet.as_ref().ok_or(UNOPENED)?.join(&own, &sources, task.inlet.as_ref())?;
-                match &mut task.taker {
-                    Some(destination) => destination.write(batch)?,
-                    None => self.pulled = Some(batch),
+            Request::Write { own, sources } => match &mut task.taker {
+                Some(destination) => {
+                    let rows = own.num_rows();
+                    let batch =
+                        task.outlet.as_ref().ok_or(UNOPENED)?.join(&own, &sources, task.inlet.as_ref())?;
+                    let written = destination.write(batch);
+                    let refused = |cause: &StreamError| {
+                        cause.downcast_ref::<Refusal>().map_or(0, |it| it.row.min(rows))
+                    };
+                    task.rows_taken += written.as_ref().map_or_else(refused, |()| rows) as u64;
+                    written?;
                 }
-            }
+                None => task.unpulled = Some((own, sources)),
+            },
             Request::Finish => task.taker.iter_mut().try_for_each(|destination| destination.finish())?,
         }
         Ok(Reply::Done)

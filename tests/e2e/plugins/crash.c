@@ -1,7 +1,7 @@
 /*
  * Copies one text column, and ends the process as the environment says:
  *
- *   CRASH     how: segv, stack, abort, divide, exit, _exit, thread, pointer; or print or fork, which are harmless
+ *   CRASH     how: segv, stack, abort, divide, exit, _exit, thread, pointer, hang; or print or fork, which are harmless
  *   CRASH_IN  the method; by default Execute
  *   CRASH_AT  in Execute and OnRowComplete, the value at which to do it
  */
@@ -42,6 +42,7 @@ static void Crash(const char *method, const Row *source) {
     if (Is("CRASH", "", "segv")) *(volatile int *)(size_t)zero = 1;
     if (Is("CRASH", "", "stack")) Overflow(NULL);
     if (Is("CRASH", "", "abort")) abort();
+    while (Is("CRASH", "", "hang")) pause();
     if (Is("CRASH", "", "divide")) zero = seven / zero;
     if (Is("CRASH", "", "exit")) exit(0);
     if (Is("CRASH", "", "_exit")) _exit(3);

@@ -13,7 +13,7 @@ use crate::error::Error;
 use crate::plan::Names;
 use crate::report::{RowError, Side};
 use crate::rows::{Encoded, Feed, NO_SOURCE, Origin, Rows, Slot, Syntax};
-use crate::stream::{Kin, Refusal, Reply, Request, Sources};
+use crate::stream::{Kin, Refusal, Reply, Request};
 
 pub fn open_destination(name: &str, context: &Context<'_>) -> Result<(Shape, Box<dyn Destination>), Error> {
     let place = &context.task.destination;
@@ -27,6 +27,7 @@ pub fn open_destination(name: &str, context: &Context<'_>) -> Result<(Shape, Box
         source: Schema::empty(),
         own: Arc::default(),
         unsent: Builders::default(),
+        unsent_rows: 0,
         unsent_sources: Vec::new(),
         mark: None,
     };
@@ -42,8 +43,9 @@ struct StreamDestination {
     source: Schema,
     own: Arc<OwnColumns>,
     unsent: Builders,
-    /// The source row of each unsent row, or 0 for none.
-    unsent_sources: Vec<u64>,
+    unsent_rows: usize,
+    /// Their source rows, in runs.
+    unsent_sources: Vec<Range<u64>>,
     /// While there is a mark: whether the caller has taken rows since.
     mark: Option<bool>,
 }
@@ -105,19 +107,17 @@ impl StreamDestination {
     }
 
     fn send(&mut self) -> Result<Option<Refusal>, Error> {
-        let (rows, schema) = (std::mem::take(&mut self.unsent_sources), &self.own.schema);
-        let Some(&first) = rows.first() else { return Ok(None) };
+        let (sources, count) =
+            (std::mem::take(&mut self.unsent_sources), std::mem::take(&mut self.unsent_rows));
+        if count == 0 {
+            return Ok(None);
+        }
+        let schema = &self.own.schema;
         let arrays =
             schema.fields().iter().enumerate().map(|(column, field)| self.unsent.to_array(column, field));
-        let options = RecordBatchOptions::new().with_row_count(Some(rows.len()));
+        let options = RecordBatchOptions::new().with_row_count(Some(count));
         let own = RecordBatch::try_new_with_options(schema.clone(), arrays.collect(), &options);
         self.unsent.truncate(0);
-        let count = rows.len();
-        let sources = match first {
-            0 => Sources::None,
-            _ if rows.iter().copied().eq(first..first + count as u64) => Sources::From(first),
-            _ => Sources::Listed(rows),
-        };
         match self
             .stream
             .ask(Request::Write { own: own.map_err(|cause| self.stream.error(cause))?, sources })?
@@ -183,10 +183,13 @@ impl Destination for StreamDestination {
     }
 
     fn write(&mut self, encoded: &Encoded, rows: Range<usize>) -> Result<Written, Error> {
-        let number =
-            |&source: &u32| if source == NO_SOURCE { 0 } else { encoded.first_row + u64::from(source) };
         self.unsent.append(&self.own.feeds, &encoded.builders, rows.clone());
-        self.unsent_sources.extend(encoded.sources[rows.clone()].iter().map(number));
+        self.unsent_rows += rows.len();
+        let runs = encoded.sources[rows.clone()].chunk_by(|&first, &second| first.wrapping_add(1) == second);
+        for run in runs.filter(|run| run[0] != NO_SOURCE) {
+            let first = encoded.first_row + u64::from(run[0]);
+            self.unsent_sources.push(first..first + run.len() as u64);
+        }
         if self.mark.is_some() && !self.may_refuse {
             return Ok(Written::All);
         }
@@ -213,7 +216,7 @@ impl Destination for StreamDestination {
             (Some(true), false) => Err(self.cannot_take_back("")),
             (_, false) => {
                 self.unsent.truncate(0);
-                self.unsent_sources.clear();
+                (self.unsent_rows, self.unsent_sources) = (0, Vec::new());
                 Ok(())
             }
         }

@@ -66,10 +66,12 @@ impl Reader for StreamReader {
     fn read(&mut self, chunk: &mut Chunk) -> Result<(), Error> {
         let batch = match self.stream.ask(Request::Read(self.needed.to_vec()))? {
             Reply::Rows(batch) => batch,
+            Reply::End => {
+                chunk.is_last = true;
+                return Ok(());
+            }
             other => return Err(self.stream.surprise(other)),
         };
-        chunk.is_last = batch.is_none();
-        let Some(batch) = batch else { return Ok(()) };
         let (stream, fields, needed) = (self.stream.name.clone(), self.fields.clone(), self.needed.clone());
         chunk.pending = Some(Box::new(move |chunk| {
             let filled = chunk.arrays.fill(needed.iter().map(|&index| &fields[index]).zip(batch.columns()));

@@ -1,0 +1,255 @@
+//! What crosses the socket. A frame is two lengths, some JSON, and Arrow's IPC form of any arrays in it.
+//!
+//! Both ends are one version of dtspump, so none of this is a stored format.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::io::{self, Read, Write};
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use dtspump_plugin::{Column, ColumnType};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::error::Error;
+use crate::failure::Failure;
+use crate::job::message::{Answer, Message};
+use crate::package::{Package, PackageError};
+use crate::preview::Preview;
+use crate::report::{Counts, QueryCounts, Report, Status, TaskReport};
+use crate::restart::{Saved, Start};
+use crate::run::{Purpose, RunOptions};
+#[cfg(feature = "arrow")]
+use crate::stream::Cargo;
+
+pub const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+/// From the parent.
+#[derive(Serialize, Deserialize)]
+pub enum Down {
+    Order(Box<Order>),
+    Answer(Answer),
+    Cancel,
+}
+
+/// From the child.
+#[derive(Serialize, Deserialize)]
+pub enum Up {
+    Started,
+    Message(Message),
+    End(WireReport),
+}
+
+pub trait Frame: Serialize + DeserializeOwned {
+    /// The part that may hold arrays, which its JSON leaves out.
+    #[cfg(feature = "arrow")]
+    fn cargo(&mut self) -> Option<Cargo<'_>>;
+}
+
+impl Frame for Down {
+    #[cfg(feature = "arrow")]
+    fn cargo(&mut self) -> Option<Cargo<'_>> {
+        if let Self::Answer(Answer::Reply(reply)) = self { reply.cargo() } else { None }
+    }
+}
+
+impl Frame for Up {
+    #[cfg(feature = "arrow")]
+    fn cargo(&mut self) -> Option<Cargo<'_>> {
+        if let Self::Message(message) = self { message.request.as_mut()?.cargo() } else { None }
+    }
+}
+
+pub fn send(socket: &mut impl Write, frame: &mut impl Frame) -> io::Result<()> {
+    let json = serde_json::to_vec(frame)?;
+    let mut bytes = [&[0; 16], &json[..]].concat();
+    #[cfg(feature = "arrow")]
+    frame.cargo().map_or(Ok(()), |cargo| cargo.pack(&mut bytes)).map_err(io::Error::other)?;
+    let lengths = [json.len(), bytes.len() - 16 - json.len()].map(|length| (length as u64).to_le_bytes());
+    bytes[..16].copy_from_slice(lengths.as_flattened());
+    socket.write_all(&bytes)
+}
+
+#[cfg_attr(not(feature = "arrow"), expect(unused_mut, unused_variables))]
+pub fn receive<F: Frame>(socket: &mut impl Read) -> io::Result<F> {
+    let mut lengths = [[0; 8]; 2];
+    socket.read_exact(lengths.as_flattened_mut())?;
+    let [json, arrays] = lengths.map(|length| {
+        // A plugin may have written over the length, so it is believed only as the bytes come.
+        let length = u64::from_le_bytes(length);
+        let mut bytes = Vec::with_capacity(length.min(16 << 20) as usize);
+        let is_whole = socket.take(length).read_to_end(&mut bytes)? as u64 == length;
+        if is_whole { Ok(bytes) } else { Err(io::Error::from(io::ErrorKind::UnexpectedEof)) }
+    });
+    let mut frame: F = serde_json::from_slice(&json?)?;
+    #[cfg(feature = "arrow")]
+    if let Some(cargo) = frame.cargo() {
+        cargo.unpack(arrays?).map_err(io::Error::other)?;
+    }
+    Ok(frame)
+}
+
+/// The run that the child is to do.
+#[derive(Serialize, Deserialize)]
+pub struct Order {
+    pub version: String,
+    pub purpose: Purpose,
+    pub wants_rows: bool,
+    package: String,
+    /// The file and the text that it was read from.
+    origin: Option<(OsString, String)>,
+    folder: OsString,
+    variables: Vec<(String, String)>,
+    values: Vec<(String, Saved)>,
+    task: Option<String>,
+    start: Start,
+    threads: Option<NonZeroUsize>,
+    switches: [bool; 5],
+}
+
+fn switches(options: &mut RunOptions) -> [&mut bool; 5] {
+    let RunOptions {
+        compile_plugins, search_plugins, default_rejects, infer_types, preview_surveys_all, ..
+    } = options;
+    [compile_plugins, search_plugins, default_rejects, infer_types, preview_surveys_all]
+}
+
+impl Order {
+    pub fn new(
+        package: &Package,
+        options: &RunOptions,
+        purpose: Purpose,
+        wants_rows: bool,
+    ) -> Result<Self, PackageError> {
+        package.validate()?;
+        let mut options = options.clone();
+        Ok(Self {
+            version: VERSION.to_owned(),
+            purpose,
+            wants_rows,
+            package: package.to_toml()?,
+            origin: package.origin.as_ref().map(|origin| (origin.path.clone().into(), origin.text.clone())),
+            folder: package.folder.clone().into(),
+            switches: switches(&mut options).map(|switch| *switch),
+            values: options.values.iter().map(|(name, value)| (name.clone(), value.into())).collect(),
+            variables: options.variables,
+            task: options.task,
+            start: options.start,
+            threads: options.threads,
+        })
+    }
+
+    pub fn package(&self) -> Result<Package, PackageError> {
+        // Errors can point into the first text only if the caller has changed nothing since.
+        let first = self.origin.as_ref().and_then(|(path, text)| Package::from_toml(text, path).ok());
+        let package = match first.filter(|first| first.to_toml().is_ok_and(|text| text == self.package)) {
+            Some(first) => first,
+            None => Package { origin: None, ..Package::from_toml(&self.package, "")? },
+        };
+        Ok(Package { folder: self.folder.clone().into(), ..package })
+    }
+
+    pub fn options(&self) -> RunOptions {
+        let value = |(name, saved): &(String, Saved)| Some((name.clone(), saved.to_variable()?));
+        let mut options = RunOptions {
+            variables: self.variables.clone(),
+            values: self.values.iter().filter_map(value).collect(),
+            task: self.task.clone(),
+            start: self.start.clone(),
+            threads: self.threads,
+            ..RunOptions::default()
+        };
+        switches(&mut options).into_iter().zip(self.switches).for_each(|(switch, is_on)| *switch = is_on);
+        options
+    }
+}
+
+/// A [`Report`], with the parts that its own JSON leaves out.
+#[derive(Serialize, Deserialize)]
+pub struct WireReport {
+    status: Status,
+    tasks: Vec<WireTask>,
+    variables: serde_json::Map<String, serde_json::Value>,
+    error: Option<Failure>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct WireTask {
+    name: String,
+    status: Status,
+    counts: Counts,
+    queries: BTreeMap<String, QueryCounts>,
+    seconds: f64,
+    files: [Option<OsString>; 2],
+    resumable: bool,
+    error: Option<Failure>,
+    preview: Option<Preview>,
+    ends: [String; 2],
+    columns: Vec<(String, String)>,
+    inferred_types: Vec<(String, String)>,
+}
+
+impl From<Report> for WireReport {
+    fn from(report: Report) -> Self {
+        let task = |task: TaskReport| WireTask {
+            name: task.name,
+            status: task.status,
+            counts: task.counts,
+            queries: task.queries,
+            seconds: task.seconds,
+            files: [task.rejects, task.reasons].map(|path| path.map(Into::into)),
+            resumable: task.resumable,
+            error: task.error.as_ref().map(Error::details),
+            preview: task.preview,
+            ends: [task.source, task.destination],
+            columns: task.columns.iter().map(|it| (it.name.clone(), it.column_type().to_string())).collect(),
+            inferred_types: task
+                .inferred_types
+                .into_iter()
+                .map(|(name, it)| (name, it.to_string()))
+                .collect(),
+        };
+        let Report { status, tasks, variables, error } = report;
+        Self {
+            status,
+            tasks: tasks.into_iter().map(task).collect(),
+            variables,
+            error: error.as_ref().map(Error::details),
+        }
+    }
+}
+
+impl From<WireReport> for Report {
+    fn from(report: WireReport) -> Self {
+        let error_of = |failure: Option<Failure>| failure.map(|failure| Error::Isolated(Box::new(failure)));
+        let columns_of = |columns: Vec<(String, String)>| {
+            columns.into_iter().filter_map(|(name, text)| {
+                let ColumnType { data_type, nullable } = text.parse().ok()?;
+                Some(Column { name, data_type, nullable })
+            })
+        };
+        let task = |task: WireTask| {
+            let ([rejects, reasons], [source, destination]) =
+                (task.files.map(|it| it.map(PathBuf::from)), task.ends);
+            TaskReport {
+                name: task.name,
+                status: task.status,
+                counts: task.counts,
+                queries: task.queries,
+                seconds: task.seconds,
+                rejects,
+                reasons,
+                resumable: task.resumable,
+                error: error_of(task.error),
+                preview: task.preview,
+                source,
+                destination,
+                columns: columns_of(task.columns).collect(),
+                inferred_types: columns_of(task.inferred_types).map(|it| (it.name, it.data_type)).collect(),
+            }
+        };
+        let WireReport { status, tasks, variables, error } = report;
+        Self { status, tasks: tasks.into_iter().map(task).collect(), variables, error: error_of(error) }
+    }
+}

@@ -1,0 +1,136 @@
+//! Runs in a child process.
+
+use std::fs;
+use std::path::Path;
+use std::time::Duration;
+
+use dtspump::package::Package;
+use dtspump::{ErrorCode, Flow, Isolation, Job, Status, Value};
+use tempfile::TempDir;
+
+use crate::support::*;
+
+const COMMAND: &str = env!("CARGO_BIN_EXE_dtspump");
+
+/// The command, with these settings for `crash.c`.
+fn child(settings: &[&str]) -> Isolation {
+    let cache = format!("XDG_CACHE_HOME={}/cache", env!("CARGO_TARGET_TMPDIR"));
+    Isolation::new("env").arguments([settings, &[&cache, COMMAND]].concat())
+}
+
+/// A package whose task takes the stream `in` through `crash.c`.
+fn crashing(destination: &str) -> (TempDir, Package) {
+    let folder = tempfile::tempdir().unwrap();
+    let plugin = Path::new(env!("CARGO_MANIFEST_DIR")).join("../tests/e2e/plugins/crash.c");
+    fs::copy(plugin, folder.path().join("crash.c")).unwrap();
+    let text = format!(
+        "connections.db = 'out.db'\n[[task]]\nname = 'risky'\nsource.stream = 'in'\n{destination}\n\
+         transform = [{{ plugin = 'crash.c', columns = ['word'] }}]"
+    );
+    let package = Package::from_toml(&text, folder.path().join("job.toml")).unwrap();
+    (folder, package)
+}
+
+fn words<'a>(package: &Package, isolation: Isolation) -> Job<'a> {
+    let rows = batch([("word", texts(["one", "two", "three"]))]);
+    Job::new(package).compile_plugins(true).source("in", reader(&rows)).isolate(isolation)
+}
+
+#[test]
+fn a_plugin_that_dies_or_hangs_is_named_and_the_next_run_succeeds() {
+    let (folder, package) = crashing("destination.file = 'out.csv'");
+    let run = |isolation| words(&package, isolation).run();
+    assert_success(&words(&package, child(&[])).check());
+    for (how, code, says) in [
+        ("segv", ErrorCode::Crashed, "SIGSEGV"),
+        ("stack", ErrorCode::Crashed, "SIGSEGV"),
+        ("abort", ErrorCode::Crashed, "SIGABRT"),
+        ("exit", ErrorCode::Crashed, "called exit("),
+        ("_exit", ErrorCode::Crashed, "called exit("),
+        ("hang", ErrorCode::TimeLimit, "time limit of 5s"),
+    ] {
+        fs::write(folder.path().join("out.csv"), "old").unwrap();
+        let isolation = child(&[&format!("CRASH={how}"), "CRASH_AT=two"]);
+        let isolation = if how == "hang" { isolation.time_limit(Duration::from_secs(5)) } else { isolation };
+        let failure = run(isolation).failure_details().unwrap();
+        assert!(failure.message.contains(says) && failure.message.contains("in Execute"), "{failure:?}");
+        assert_eq!((failure.code, failure.row, failure.rows_committed), (code, Some(2), 0), "{how}");
+        assert_eq!((failure.task.unwrap(), failure.plugin.unwrap()), ("risky".into(), "crash.c".into()));
+        assert_eq!(fs::read_to_string(folder.path().join("out.csv")).unwrap(), "old");
+        assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 2);
+
+        assert_success(&run(child(&[])));
+        assert_eq!(fs::read_to_string(folder.path().join("out.csv")).unwrap(), "word\none\ntwo\nthree\n");
+    }
+}
+
+#[test]
+fn a_crash_tells_what_a_table_or_a_stream_has_kept() {
+    let settings = ["CRASH=segv", "CRASH_AT=three"];
+    for keys in
+        ["destination = { connection = 'db', table = 't' }\nbatch_size = 1", "destination.stream = 'out'"]
+    {
+        let (_folder, package) = crashing(&format!("{keys}\nbulk = false"));
+        let report = words(&package, child(&settings)).destination("out", Vec::new()).run();
+        assert_eq!(report.failure_details().unwrap().rows_committed, 2, "{keys}");
+    }
+}
+
+#[test]
+fn a_plugin_that_ignores_cancellation_is_killed() {
+    let (_folder, package) = crashing("destination.stream = 'out'\nbulk = false");
+    let mut rows = words(&package, child(&["CRASH=hang", "CRASH_AT=two"])).rows("out").unwrap();
+    assert_eq!(column(&[rows.next().unwrap().unwrap()], "word"), ["one"]);
+    assert_eq!(rows.finish().status, Status::Cancelled);
+}
+
+#[test]
+fn streams_sinks_and_the_report_are_those_of_a_run_in_this_process() {
+    let folder = tempfile::tempdir().unwrap();
+    let script = "Function Main()\n\
+        DTSDestination(\"n\") = DTSGlobalVariables(\"Top\").Value \\ (DTSSource(\"n\") Mod 1000)\n\
+        Main = DTSTransformStat_OK\nEnd Function";
+    fs::write(folder.path().join("divide.vbs"), script).unwrap();
+    let mut package = streaming("max_errors = 50\ntransform = [{ plugin = 'divide.vbs', columns = ['n'] }]");
+    package.folder = folder.path().into();
+    let numbers = || texts((1..=40_000).map(|number| number.to_string()));
+    let rows = batch([("id", numbers()), ("n", numbers())]);
+
+    let [here, there] = [None, Some(Isolation::new(COMMAND))].map(|isolation| {
+        let (mut out, mut rejects, mut diary) = (Vec::new(), Vec::new(), Diary::new());
+        let job = Job::new(&package).variable("Top", Value::Int(5000)).observer(&mut diary);
+        let job = job.source("in", reader(&rows)).destination("out", &mut out).rejects("in", &mut rejects);
+        let report = isolation.into_iter().fold(job, Job::isolate).run();
+        assert_eq!(report.tasks[0].counts.rows_failed, 40, "{report:?}");
+        let errors =
+            Vec::from_iter(diary.errors.iter().map(|error| (error.to_string(), error.failed_row.clone())));
+        let task = &report.tasks[0];
+        (whole(&out), whole(&rejects), errors, task.counts, task.columns.clone(), report.variables)
+    });
+    assert_eq!(here, there);
+}
+
+#[test]
+fn a_sink_stops_the_child() {
+    let (_folder, package) = crashing("destination.file = 'out.csv'");
+    let mut diary = Diary::new();
+    diary.on_tick = Flow::Stop;
+    let job = words(&package, child(&["CRASH=hang", "CRASH_AT=two"]));
+    assert_eq!(job.observer(&mut diary).run().status, Status::Cancelled);
+}
+
+#[test]
+fn mistakes_are_explained() {
+    let (_folder, package) = crashing("destination.file = 'out.csv'\nsource.select = ['wrod']");
+    let message = |job: Job<'_>| job.run().failure().unwrap().to_string();
+    for (isolation, part) in [
+        (child(&[]), "job.toml:6: "),
+        (Isolation::new("/no/such/dtspump"), "cannot start /no/such/dtspump"),
+        (Isolation::new("true"), "it must be the dtspump command"),
+    ] {
+        let found = message(words(&package, isolation));
+        assert!(found.contains(part), "{found}");
+    }
+    assert!(message(job(&package).isolate(child(&[]))).contains("linked classes"));
+    assert!(message(words(&crashing("destination.file = '-'").1, child(&[]))).contains("pipes"));
+}
