@@ -20,6 +20,23 @@
 //! assert_eq!(std::fs::read_to_string(folder.path().join("out.csv"))?, "id,city\n1,OSLO\n");
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
+//!
+//! # Cargo features
+//!
+//! All are on by default. A job that needs one that is off fails with an error that names it.
+//!
+//! | Feature | What it adds |
+//! |---|---|
+//! | `arrow` | Rows from and to the program's own memory: the module `stream` |
+//! | `cli` | The command: the module `cli` |
+//! | `compression` | Text files in gzip and zstd |
+//! | `excel`, `parquet` | Those formats |
+//! | `jscript`, `vbscript` | The script engines |
+//! | `odbc`, `postgres`, `sqlite` | Those databases |
+
+#![warn(missing_docs)]
+// What only a left-out part uses needs no `cfg` of its own. The full build finds what nothing uses.
+#![cfg_attr(not(feature = "default"), allow(dead_code, unused_imports, unused_mut, unused_variables))]
 
 // The command names the library as an outside crate would, and tests/public_api.rs compiles it as one.
 #[cfg(feature = "cli")]
@@ -29,9 +46,11 @@ pub mod catalog;
 #[cfg(feature = "cli")]
 pub mod cli;
 mod connector;
+#[doc(hidden)]
 pub mod crash;
 mod error;
 mod failure;
+mod feature;
 mod infer;
 mod inner_run;
 mod job;
@@ -42,6 +61,7 @@ mod os;
 pub mod package;
 mod plan;
 mod plugin;
+#[doc(hidden)]
 pub mod plugin_check;
 mod preview;
 mod pump;
@@ -55,7 +75,6 @@ mod staged_file;
 pub mod stream;
 mod task;
 
-pub use connector::database::only_table;
 pub use dtspump_plugin as sdk;
 pub use dtspump_plugin::{Column, DataType, Value};
 use dtspump_runtime::convert;
@@ -64,13 +83,18 @@ pub use error::Error;
 pub use failure::{ErrorCode, Failure};
 pub use job::{Isolation, Job, serve_isolated_run};
 pub use observer::{Flow, LogLevel, LogLine, Observer, Progress};
-pub use os::{reserve_standard_output, standard_output};
 pub use preview::{Mapping, Preview, PreviewColumn, PreviewRow};
 pub use report::{
     Counts, FailedRow, QueryCounts, Report, RowError, RowErrorDetails, Side, Status, TaskReport,
 };
 pub use restart::Start;
-pub use staged_file::remove_unfinished_files;
+// What is hidden serves a front that owns its process, as the command does, and may change in any version.
+#[doc(hidden)]
+pub use {
+    connector::database::only_table,
+    os::{reserve_standard_output, standard_output},
+    staged_file::remove_unfinished_files,
+};
 
 /// The settings of a property test that tries the same cases on every run.
 #[cfg(test)]

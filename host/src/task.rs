@@ -75,7 +75,6 @@ pub fn run_task(
         },
     };
     let inference = if options.infer_types { Inference::of_task(&context)? } else { None };
-    #[cfg_attr(not(feature = "arrow"), expect(unused_mut))]
     let mut source =
         inference.as_ref().map_or_else(|| connector::open_source(&context), |it| it.open_source(&context))?;
     report.source.clone_from(&source.name);

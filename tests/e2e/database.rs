@@ -125,7 +125,6 @@ macro_rules! on_each_database {
                 super::$name(&$crate::postgres_server::PostgresServer::new());
             })+
         }
-        #[cfg(feature = "odbc")]
         mod odbc_mariadb {
             $(#[test]
             #[ignore = "needs MariaDB and its ODBC driver"]
@@ -133,7 +132,6 @@ macro_rules! on_each_database {
                 super::$name(&$crate::mariadb_server::MariaDbServer::new());
             })+
         }
-        #[cfg(feature = "odbc")]
         mod odbc_postgres {
             $(#[test]
             #[ignore = "needs PostgreSQL and its ODBC driver"]

@@ -4,17 +4,7 @@ use std::fs;
 
 use crate::support::Folder;
 
-const EXTENSIONS: &[&str] = &[
-    "csv",
-    "tsv",
-    "jsonl",
-    "csv.gz",
-    "db",
-    #[cfg(feature = "parquet")]
-    "parquet",
-    #[cfg(feature = "excel")]
-    "xlsx",
-];
+const EXTENSIONS: &[&str] = &["csv", "tsv", "jsonl", "csv.gz", "db", "parquet", "xlsx"];
 
 const ORDERS: &str = "id,zip,day,price,paid,note\n\
                       1,00420,2031-03-09,1.5,true,\"a, \"\"b\"\"\n\té\"\n\

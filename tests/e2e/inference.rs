@@ -57,7 +57,6 @@ fn a_whole_number_among_fractions_gains_no_zeros() {
     assert_eq!(folder.printed("out.db -"), contents);
 }
 
-#[cfg(feature = "parquet")]
 #[test]
 fn every_row_of_an_untyped_sqlite_column_counts() {
     let folder = Folder::new();

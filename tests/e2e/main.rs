@@ -8,7 +8,6 @@ mod copy_flags;
 mod crashes;
 mod database;
 mod examples;
-#[cfg(feature = "excel")]
 mod excel;
 mod format_pairs;
 mod frozen;
@@ -21,10 +20,8 @@ mod manual;
 mod mariadb_server;
 mod memcheck;
 mod model;
-#[cfg(feature = "odbc")]
 mod odbc;
 mod packages;
-#[cfg(feature = "parquet")]
 mod parquet;
 mod phases;
 mod plugin_check;

@@ -50,7 +50,6 @@ pages! {
     command: alone,
     #[ignore = "needs PostgreSQL"]
     databases: with_server,
-    #[cfg_attr(not(feature = "excel"), ignore = "needs the feature excel")]
     excel: alone,
     files: alone,
     loading: alone,
@@ -58,7 +57,6 @@ pages! {
     #[ignore = "needs PostgreSQL and its ODBC driver"]
     odbc: with_server,
     packages: alone,
-    #[cfg_attr(not(feature = "parquet"), ignore = "needs the feature parquet")]
     parquet: alone,
     plugin_check: alone,
     #[ignore = "needs gdb"]

@@ -168,9 +168,7 @@ fn a_retry_adds_to_the_good_rows() {
 
 #[test]
 fn the_rejects_of_every_kind_of_source_can_be_retried() {
-    let typed = [("in.parquet", cfg!(feature = "parquet")), ("in.xlsx", cfg!(feature = "excel"))];
-    let typed = typed.into_iter().filter_map(|(name, is_built)| is_built.then_some(name));
-    for source in ["in.db", "in.jsonl", "in.tsv.gz"].into_iter().chain(typed) {
+    for source in ["in.db", "in.jsonl", "in.tsv.gz", "in.parquet", "in.xlsx"] {
         let folder = Folder::with("in.csv", "id,day,note\n1,2031-03-09,\"a,b\"\n2,2031-03-10,\n");
         folder.dtspump(&["copy", "in.csv", source]).exits(0);
         folder.sql(

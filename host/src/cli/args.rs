@@ -60,6 +60,13 @@ pub enum Command {
     /// Do a run for a program that embeds dtspump
     #[command(name = dtspump::Isolation::COMMAND, hide = true)]
     IsolatedRun,
+    /// Write the man pages of these commands
+    #[command(hide = true)]
+    Man {
+        /// Their folder, such as ~/.local/share/man/man1
+        #[arg(value_hint = ValueHint::DirPath)]
+        folder: PathBuf,
+    },
 }
 
 #[derive(Args)]

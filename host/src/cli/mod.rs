@@ -17,6 +17,7 @@ mod transforms;
 mod watcher;
 
 use std::ffi::OsString;
+use std::fs;
 use std::io::{self, IsTerminal, Write};
 use std::path::Path;
 
@@ -115,6 +116,7 @@ fn dispatch(words: &[OsString]) -> Exit {
             clap_complete::generate(shell, &mut Arguments::command(), "dtspump", &mut script);
             return print(&script);
         }
+        Command::Man { folder } => return write_man_pages(&folder),
     };
 
     let mut summary =
@@ -190,6 +192,16 @@ fn execute(
     };
     set_unstarted(summary, &report);
     Ok(report)
+}
+
+fn write_man_pages(folder: &Path) -> Exit {
+    match fs::create_dir_all(folder).and_then(|()| clap_mangen::generate_to(Arguments::command(), folder)) {
+        Ok(()) => Exit::Done,
+        Err(cause) => {
+            terminal::say(Tone::Error, &format!("cannot write man pages in {}: {cause}", folder.display()));
+            Exit::TaskFailed
+        }
+    }
 }
 
 fn is_standard_output(destination: &Location) -> bool {

@@ -70,7 +70,6 @@ impl RejectFormat for ColumnRejects {
         self.csv.write_row(&self.row, 0, out)
     }
 
-    #[cfg(feature = "excel")]
     fn line_of(&mut self, chunk: &Chunk, row: usize) -> Option<u64> {
         chunk.sheet_rows.get(row).map(|&number| number.into())
     }

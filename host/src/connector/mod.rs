@@ -16,9 +16,11 @@ mod names;
 mod odbc;
 #[cfg(feature = "parquet")]
 mod parquet;
+#[cfg(feature = "postgres")]
 mod postgres;
 mod series;
 mod source_files;
+#[cfg(feature = "sqlite")]
 mod sqlite;
 #[cfg(feature = "arrow")]
 mod stream;
@@ -34,10 +36,12 @@ use std::sync::atomic::AtomicBool;
 pub use binary::guarded;
 pub use series::Part;
 pub use source_files::SourceFiles;
+#[cfg(feature = "sqlite")]
 pub use sqlite::recover as recover_sqlite;
 
 use crate::convert::Spelling;
 use crate::error::Error;
+use crate::feature::with_feature;
 use crate::job::Caller;
 use crate::listener::Listener;
 use crate::os;
@@ -52,7 +56,6 @@ pub struct Context<'a> {
     pub variables: &'a Variables,
     pub listener: &'a dyn Listener,
     /// Who has the streams.
-    #[cfg_attr(not(feature = "arrow"), expect(dead_code))]
     pub caller: Option<&'a Arc<Caller>>,
     pub cancel: &'a Arc<AtomicBool>,
     /// The most threads to work on.
@@ -222,10 +225,9 @@ pub fn open_source(context: &Context<'_>) -> Result<Source, Error> {
         Location::File(path, format) => SourceFiles::find(Some(path), *format, context)?.open(context),
         Location::Standard(format) => SourceFiles::find(None, *format, context)?.open(context),
         Location::Sqlite(_) | Location::Postgres(_) | Location::Odbc(_) => database::open_source(context),
-        #[cfg(feature = "arrow")]
-        Location::Stream(name) => stream::open_source(name, context),
-        #[cfg(not(feature = "arrow"))]
-        Location::Stream(_) => Err(no_streams(&context.task.source)),
+        Location::Stream(name) => {
+            with_feature!("arrow", context.task.source, stream::open_source(name, context))
+        }
     }
 }
 
@@ -237,19 +239,10 @@ pub fn open_destination(context: &Context<'_>) -> Result<(Shape, Box<dyn Destina
         Location::Sqlite(_) | Location::Postgres(_) | Location::Odbc(_) => {
             database::open_destination(context)
         }
-        #[cfg(feature = "arrow")]
-        Location::Stream(name) => stream::open_destination(name, context),
-        #[cfg(not(feature = "arrow"))]
-        Location::Stream(_) => Err(no_streams(&context.task.destination)),
+        Location::Stream(name) => {
+            with_feature!("arrow", context.task.destination, stream::open_destination(name, context))
+        }
     }
-}
-
-#[cfg(not(feature = "arrow"))]
-fn no_streams(place: &crate::package::Located<Location>) -> Error {
-    place
-        .error("this build of dtspump leaves out streams")
-        .help("build it with the cargo feature `arrow`")
-        .into()
 }
 
 /// `None` is standard output.
@@ -262,20 +255,13 @@ fn open_file_destination(
         Format::Csv | Format::Tsv => delimited::open_destination(path, format, context),
         Format::Fixed => fixed::open_destination(path, context),
         Format::JsonLines => json_lines::open_destination(path, context),
-        #[cfg(feature = "parquet")]
-        Format::Parquet => parquet::open_destination(path, context),
-        #[cfg(feature = "excel")]
-        Format::Xlsx | Format::Xls => excel::open_destination(path, format, context),
-        #[cfg(not(all(feature = "excel", feature = "parquet")))]
-        _ => Err(left_out(format, &context.task.destination)),
+        Format::Parquet => {
+            with_feature!("parquet", context.task.destination, parquet::open_destination(path, context))
+        }
+        Format::Xlsx | Format::Xls => {
+            with_feature!("excel", context.task.destination, excel::open_destination(path, format, context))
+        }
     }
-}
-
-#[cfg(not(all(feature = "excel", feature = "parquet")))]
-fn left_out(format: Format, place: &crate::package::Located<Location>) -> Error {
-    let feature = if format.is_workbook() { "excel" } else { "parquet" };
-    let refusal = place.error(format!("this build of dtspump leaves out the {} format", format.name()));
-    refusal.help(format!("build it with the cargo feature `{feature}`")).into()
 }
 
 /// A path to the file that holds a task's source.

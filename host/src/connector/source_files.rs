@@ -6,6 +6,7 @@ use super::file::{InputFile, matching_files};
 use super::json_lines::{self, Keys};
 use super::{Context, Source, delimited, destination_file, fixed, series};
 use crate::error::Error;
+use crate::feature::with_feature;
 use crate::package::{Compression, Format, Location};
 use crate::pump::reasons_path;
 use crate::staged_file::is_same_file;
@@ -64,12 +65,12 @@ impl SourceFiles {
             Format::Csv | Format::Tsv => delimited::open_source(file, self.format, context),
             Format::Fixed => fixed::open_source(file, context),
             Format::JsonLines => json_lines::open_source(file, &self.keys, context),
-            #[cfg(feature = "parquet")]
-            Format::Parquet => super::parquet::open_source(file, context),
-            #[cfg(feature = "excel")]
-            Format::Xlsx | Format::Xls => super::excel::open_source(file, context),
-            #[cfg(not(all(feature = "excel", feature = "parquet")))]
-            _ => Err(super::left_out(self.format, &context.task.source)),
+            Format::Parquet => {
+                with_feature!("parquet", context.task.source, super::parquet::open_source(file, context))
+            }
+            Format::Xlsx | Format::Xls => {
+                with_feature!("excel", context.task.source, super::excel::open_source(file, context))
+            }
         }
     }
 }

@@ -107,6 +107,7 @@ impl CrashRecord {
             match note {
                 // It is gone already if it was finished.
                 Note::TemporaryFile(path) => _ = fs::remove_file(path),
+                #[cfg(feature = "sqlite")]
                 Note::Sqlite { path, is_new } => connector::recover_sqlite(path.as_ref(), is_new),
                 _ => {}
             }

@@ -20,7 +20,6 @@ use dtspump_plugin::sys::{DTSPluginInfo, IDispatch};
 use engine::{Engine, EngineThread};
 use isolation::EngineProcess;
 pub use isolation::{Isolation, serve_isolated_run};
-#[cfg(feature = "arrow")]
 pub(crate) use message::{Event, Message};
 pub(crate) use running::Running;
 
@@ -205,7 +204,6 @@ impl<'a> Job<'a> {
             (None, None) => EngineThread::start(self.package, self.options, purpose, wants_rows)
                 .map(|engine| Box::new(engine) as Box<dyn Engine>),
         };
-        #[cfg_attr(not(feature = "arrow"), expect(unused_mut))]
         let mut running = Running::new(engine, self.observer, cancel);
         #[cfg(feature = "arrow")]
         {

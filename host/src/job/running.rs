@@ -88,14 +88,12 @@ impl<'a> Running<'a> {
         }
     }
 
-    #[cfg_attr(not(feature = "arrow"), expect(unused_mut))]
     fn end(&mut self, mut report: Report) {
         #[cfg(feature = "arrow")]
         self.streams.end(&mut report);
         self.state = Err(report);
     }
 
-    #[cfg_attr(not(feature = "arrow"), expect(unused_mut))]
     fn serve(&mut self, mut message: Message) -> Answer {
         #[cfg(feature = "arrow")]
         if !self.streams.hear(&mut message) {

@@ -15,9 +15,7 @@ use libloading::os::unix::{Library, RTLD_LOCAL, RTLD_NOW};
 pub const LINK_FLAGS: [&str; 4] = ["-shared", "-fPIC", "-Wl,-z,defs", "-lm"];
 
 /// The ODBC driver manager, and how to get it.
-#[cfg(feature = "odbc")]
 pub const ODBC_MANAGER: &str = "libodbc.so.2";
-#[cfg(feature = "odbc")]
 pub const ODBC_ADVICE: &str =
     "install unixODBC (`apt install unixodbc`, or `dnf install unixODBC`) and your database's driver";
 

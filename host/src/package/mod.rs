@@ -42,7 +42,6 @@ pub use connection::ConnectionString;
 pub use error::{Origin, PackageError};
 pub use format::{Compression, FileFormat, Format};
 pub use located::{Located, Span};
-#[cfg(feature = "odbc")]
 pub(crate) use password::odbc_value_end;
 pub use password::{hide_passwords, replace_passwords};
 pub use queries::{Queries, QuerySpec};
@@ -50,7 +49,7 @@ pub use resolve::{Location, ResolvedTask};
 pub use spec::{
     DestinationSpec, EndSpec, LookupSpec, Names, Package, SourceSpec, Task, TextOptions, TransformSpec, Types,
 };
-pub use suggest::{nearest, suggestion};
+pub(crate) use suggest::{nearest, suggestion};
 pub use template::literal_path;
 pub use values::{Encoding, MaxErrors, Mode, Quote, Separator, TextBinding};
 pub use variables::VariableSpec;

@@ -44,7 +44,6 @@ impl Package {
     }
 
     /// Fails unless one of the tasks that a run takes writes to the stream `name`.
-    #[cfg(feature = "arrow")]
     pub(crate) fn require_stream_destination(
         &self,
         name: &str,

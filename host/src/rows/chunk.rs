@@ -55,7 +55,6 @@ pub struct Chunk {
     /// The rows that could not be read, in order. Their values must not be asked for.
     pub faults: Vec<(usize, RowError)>,
     /// The number of each row in its sheet, if the source is one.
-    #[cfg(feature = "excel")]
     pub sheet_rows: Vec<u32>,
     /// A hash of each row, if the task keeps checkpoints.
     pub hashes: Vec<u64>,

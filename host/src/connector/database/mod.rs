@@ -24,8 +24,8 @@ pub use table::{NativeType, Table, TableColumn, TableName};
 pub use text_rows::TextRows;
 pub use whole_result::WholeResult;
 
-use super::{postgres, sqlite};
 use crate::error::Error;
+use crate::feature::with_feature;
 use crate::package::{Located, Location, Names, PackageError};
 use crate::variables::{Variable, Variables};
 
@@ -44,14 +44,15 @@ pub fn connect(
     cancel: &Arc<AtomicBool>,
 ) -> Result<Box<dyn Session>, Error> {
     match &place.value {
-        Location::Sqlite(path) => sqlite::connect(&place.with::<&Path>(path), if_missing, cancel),
-        Location::Postgres(url) => postgres::connect(&place.with(url), cancel),
-        #[cfg(feature = "odbc")]
-        Location::Odbc(text) => super::odbc::connect(text, cancel),
-        #[cfg(not(feature = "odbc"))]
-        Location::Odbc(_) => {
-            Err(place.error("this build has no ODBC; build it with the feature `odbc`").into())
+        Location::Sqlite(path) => with_feature!(
+            "sqlite",
+            place,
+            super::sqlite::connect(&place.with::<&Path>(path), if_missing, cancel)
+        ),
+        Location::Postgres(url) => {
+            with_feature!("postgres", place, super::postgres::connect(&place.with(url), cancel))
         }
+        Location::Odbc(text) => with_feature!("odbc", place, super::odbc::connect(text, cancel)),
         _ => Err(place.error("this is not a database").into()),
     }
 }

@@ -17,7 +17,6 @@ mod verbatim;
 pub use destination::open_destination;
 pub use rejects::CellRejects;
 pub use source::open_source;
-#[cfg(feature = "excel")]
 pub use {
     head::has_header,
     sniff::{Line, SAMPLE_RECORDS, Unclear, find_title},

@@ -25,7 +25,6 @@ pub struct Line {
 
 impl Line {
     /// A row of a sheet, in which to look for a title.
-    #[cfg(feature = "excel")]
     pub fn of_cells(cells: Vec<String>, follows_blank: bool) -> Self {
         Self { start: 0, cells, follows_blank, spaced_fields: 0, unspaced_fields: 0 }
     }

@@ -10,23 +10,16 @@ use flate2::bufread::MultiGzDecoder;
 use flate2::write::DeflateEncoder;
 use zstd::zstd_safe::CParameter;
 
+use super::Compressor;
 use crate::package::Compression;
 
 /// The bytes that one thread compresses at a time.
 const BLOCK_BYTES: usize = 1 << 20;
 
-/// The compression of a file that starts with `bytes`.
-pub fn compression_of(bytes: &[u8]) -> Option<Compression> {
-    match bytes {
-        [0x1F, 0x8B, ..] => Some(Compression::Gzip),
-        // A frame of data, or one that is to be passed over.
-        [0x28, 0xB5, 0x2F, 0xFD, ..] | [0x50..=0x5F, 0x2A, 0x4D, 0x18, ..] => Some(Compression::Zstd),
-        _ => None,
-    }
-}
-
-/// Reads every member of a compressed file. One that is cut short or fails its checksum is an error.
-pub fn decompress(input: Box<dyn Read + Send>, compression: Compression) -> io::Result<Box<dyn Read + Send>> {
+pub fn decompressor(
+    input: Box<dyn Read + Send>,
+    compression: Compression,
+) -> io::Result<Box<dyn Read + Send>> {
     let input = BufReader::with_capacity(128 << 10, input);
     Ok(match compression {
         Compression::Gzip => Box::new(Explained(MultiGzDecoder::new(input))),
@@ -49,36 +42,24 @@ impl<R: Read> Read for Explained<R> {
     }
 }
 
-/// Writes one member. Unless it is finished, a reader will find the member cut short.
-pub enum Compressor {
-    Gzip(Gzip),
-    Zstd(zstd::Encoder<'static, File>),
+pub fn compressor(compression: Compression, file: File, threads: usize) -> io::Result<Box<dyn Compressor>> {
+    if compression == Compression::Gzip {
+        return Ok(Box::new(Gzip::new(file, threads)?));
+    }
+    let mut encoder = zstd::Encoder::new(file, zstd::DEFAULT_COMPRESSION_LEVEL)?;
+    encoder.include_checksum(true)?;
+    encoder.multithread(threads as u32)?;
+    encoder.set_parameter(CParameter::JobSize(BLOCK_BYTES as u32))?;
+    Ok(Box::new(encoder))
 }
 
-impl Compressor {
-    pub fn new(compression: Compression, file: File, threads: usize) -> io::Result<Self> {
-        if compression == Compression::Gzip {
-            return Gzip::new(file, threads).map(Self::Gzip);
-        }
-        let mut encoder = zstd::Encoder::new(file, zstd::DEFAULT_COMPRESSION_LEVEL)?;
-        encoder.include_checksum(true)?;
-        encoder.multithread(threads as u32)?;
-        encoder.set_parameter(CParameter::JobSize(BLOCK_BYTES as u32))?;
-        Ok(Self::Zstd(encoder))
+impl Compressor for zstd::Encoder<'static, File> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<()> {
+        self.write_all(bytes)
     }
 
-    pub fn write(&mut self, bytes: &[u8]) -> io::Result<()> {
-        match self {
-            Self::Gzip(gzip) => gzip.write(bytes),
-            Self::Zstd(encoder) => encoder.write_all(bytes),
-        }
-    }
-
-    pub fn finish(self) -> io::Result<()> {
-        match self {
-            Self::Gzip(gzip) => gzip.finish(),
-            Self::Zstd(encoder) => encoder.finish().map(drop),
-        }
+    fn finish(self: Box<Self>) -> io::Result<()> {
+        zstd::Encoder::finish(*self).map(drop)
     }
 }
 
@@ -86,7 +67,7 @@ impl Compressor {
 type Deflated = (Vec<u8>, Crc);
 
 /// Deflates blocks side by side, and joins them in one member: some readers stop at the end of the first.
-pub struct Gzip {
+struct Gzip {
     file: File,
     threads: usize,
     block: Vec<u8>,
@@ -105,16 +86,6 @@ impl Gzip {
     fn new(mut file: File, threads: usize) -> io::Result<Self> {
         file.write_all(&Self::HEADER)?;
         Ok(Self { file, threads, block: Vec::new(), running: VecDeque::new(), checksum: Crc::new() })
-    }
-
-    fn write(&mut self, mut bytes: &[u8]) -> io::Result<()> {
-        while let Some((part, rest)) = bytes.split_at_checked(BLOCK_BYTES - self.block.len()) {
-            self.block.extend_from_slice(part);
-            self.start_block()?;
-            bytes = rest;
-        }
-        self.block.extend_from_slice(bytes);
-        Ok(())
     }
 
     fn start_block(&mut self) -> io::Result<()> {
@@ -142,8 +113,20 @@ impl Gzip {
         }
         Ok(())
     }
+}
 
-    fn finish(mut self) -> io::Result<()> {
+impl Compressor for Gzip {
+    fn write(&mut self, mut bytes: &[u8]) -> io::Result<()> {
+        while let Some((part, rest)) = bytes.split_at_checked(BLOCK_BYTES - self.block.len()) {
+            self.block.extend_from_slice(part);
+            self.start_block()?;
+            bytes = rest;
+        }
+        self.block.extend_from_slice(bytes);
+        Ok(())
+    }
+
+    fn finish(mut self: Box<Self>) -> io::Result<()> {
         self.start_block()?;
         self.write_oldest(0)?;
         let (sum, length) = (self.checksum.sum().to_le_bytes(), self.checksum.amount().to_le_bytes());

@@ -85,7 +85,6 @@ impl InputFile {
     }
 
     /// Opens it for a reader that seeks.
-    #[cfg(any(feature = "excel", feature = "parquet"))]
     pub fn open_seekable(&self, context: &Context<'_>) -> Result<File, Error> {
         let mut kept = self.clone();
         // Such a file has its index at its end, so a preview needs all of it too.

@@ -4,9 +4,10 @@ use std::fs::{self, File};
 use std::io::{self, ErrorKind, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
-use super::compress::Compressor;
+use super::Compressor;
 use crate::connector::Durability;
 use crate::error::Error;
+use crate::feature::with_feature;
 use crate::os;
 use crate::package::Compression;
 use crate::staged_file::{StagedFile, folder_of};
@@ -24,7 +25,7 @@ pub struct OutputFile {
     path: Option<PathBuf>,
     is_stream: bool,
     open: Option<(File, Option<StagedFile>)>,
-    compressor: Option<Compressor>,
+    compressor: Option<Box<dyn Compressor>>,
     buffer: Vec<u8>,
     /// The bytes before `buffer`.
     flushed: u64,
@@ -83,7 +84,10 @@ impl OutputFile {
     /// Compresses all that is written from now on, on up to `threads` threads.
     pub fn compress(&mut self, compression: Compression, threads: usize) -> Result<(), Error> {
         self.attempt(|this| {
-            this.compressor = Some(Compressor::new(compression, this.file().try_clone()?, threads)?);
+            let file = this.file().try_clone()?;
+            let made: Result<io::Result<_>, _> =
+                with_feature!("compression", super::compress::compressor(compression, file, threads));
+            this.compressor = Some(made.map_err(io::Error::other)??);
             Ok(())
         })
     }

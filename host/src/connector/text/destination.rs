@@ -11,6 +11,7 @@ use crate::connector::file::{InputFile, OutputFile};
 use crate::connector::{Context, Destination, Durability, Encoder, Shape, Written, names};
 use crate::convert::Spelling;
 use crate::error::Error;
+use crate::feature::with_feature;
 use crate::package::{Compression, Located, Location, Mode};
 use crate::rows::{Encoded, EndColumn, Feed, Syntax};
 
@@ -63,11 +64,15 @@ impl TextOutput {
         let encoding = spec.text.encoding.as_ref().map_or(UTF_8, |encoding| encoding.0);
         let has_contents = |path: &&Path| path.metadata().is_ok_and(|it| it.is_file() && it.len() > 0);
         let appends = spec.mode.as_deref() == Some(&Mode::Append);
+        let compression = named_compression(&spec.end, path);
+        if compression.is_some() {
+            with_feature!("compression", place, Ok(()))?;
+        }
         Ok(Self {
             file: OutputFile::new(path).map_err(|message| place.error(message))?,
             place: place.clone(),
             style: Style { syntax, spelling: spelling_of(&spec.text), encoding },
-            compression: named_compression(&spec.end, path),
+            compression,
             threads: context.threads,
             old_path: path.filter(|_| appends).filter(has_contents).map(Path::to_owned),
             old_ends_line: None,

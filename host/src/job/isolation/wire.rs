@@ -71,7 +71,6 @@ pub fn send(socket: &mut impl Write, frame: &mut impl Frame) -> io::Result<()> {
     socket.write_all(&bytes)
 }
 
-#[cfg_attr(not(feature = "arrow"), expect(unused_mut, unused_variables))]
 pub fn receive<F: Frame>(socket: &mut impl Read) -> io::Result<F> {
     let mut lengths = [[0; 8]; 2];
     socket.read_exact(lengths.as_flattened_mut())?;

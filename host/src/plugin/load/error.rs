@@ -4,6 +4,7 @@ use std::env::consts::{ARCH, OS};
 use std::io;
 use std::path::PathBuf;
 
+use crate::feature::LeftOut;
 use crate::os::libraries::OpenError;
 
 /// A plugin that did not load, and why.
@@ -72,6 +73,8 @@ pub enum LoadCause {
     AmbiguousClass(Vec<String>),
     #[error("this host does not compile plugins from source; build it as a shared library")]
     CompilingOff,
+    #[error(transparent)]
+    LeftOut(#[from] LeftOut),
     #[error(
         "there is no {language} compiler to build it with (tried {}); install one, or name it in {variable}",
         .tried.join(", ")

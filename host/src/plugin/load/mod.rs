@@ -25,10 +25,6 @@ pub use search::{Kind, files_named};
 use crate::os::libraries;
 use crate::package::{PackageError, nearest};
 
-/// The plugins that are linked into the host. Their classes are known by name alone.
-const LINKED: &[fn() -> &'static DTSPluginInfo] =
-    &[dtspump_stock::plugin_info, dtspump_jscript::plugin_info, dtspump_vbscript::plugin_info];
-
 /// Turns a package's `plugin` and `class` into a [`Class`].
 ///
 /// Loading a plugin runs its code in this process, with all of its rights. The default loader takes stock
@@ -89,6 +85,9 @@ impl Loader {
         if let Some(class) = stock.iter().find(|class| class.name() == plugin) {
             return Ok(vec![class.clone()]);
         }
+        if let Some(engine) = scripts::engines().filter_map(Result::err).find(|engine| engine.0 == plugin) {
+            return Err(engine.into());
+        }
         let installed = self.installed();
         let known = stock
             .iter()
@@ -127,17 +126,18 @@ impl Loader {
         }
         if let Some(engine) = scripts::engine_for(&file) {
             // SAFETY: this is the SDK's own table, which is static.
-            return unsafe { handshake::classes_of(engine()) };
+            return unsafe { handshake::classes_of(engine()?) };
         }
         handshake::open(&self.library_for(&file, environment)?.library)
     }
 }
 
-/// The classes that are linked into the host.
+/// The classes that are linked into the host. They are known by name alone.
 pub fn stock_classes() -> Vec<Class> {
     // SAFETY: these are the SDK's own tables, which are static.
-    let classes = |info: &fn() -> &'static DTSPluginInfo| unsafe { handshake::classes_of(info()) };
-    LINKED.iter().flat_map(|info| classes(info).expect("it was built with the host")).collect()
+    let classes = |info| unsafe { handshake::classes_of(info) };
+    let linked = [dtspump_stock::plugin_info()].into_iter().chain(scripts::engines().flatten());
+    linked.flat_map(|info| classes(info).expect("it was built with the host")).collect()
 }
 
 /// The classes of a plugin that an embedding program has linked in.

@@ -5,18 +5,26 @@ use std::path::Path;
 use dtspump_plugin::sys::DTSPluginInfo;
 
 use super::Loader;
+use crate::feature::{LeftOut, with_feature};
 use crate::package::{PackageError, TransformSpec};
 use crate::variables::Parameter;
 
-type Engine = fn() -> &'static DTSPluginInfo;
+type Engine = fn() -> Result<&'static DTSPluginInfo, LeftOut>;
 
-pub(super) const ENGINES: &[(&str, Engine)] =
-    &[("js", dtspump_jscript::plugin_info), ("vbs", dtspump_vbscript::plugin_info)];
+pub(super) const ENGINES: &[(&str, Engine)] = &[
+    ("js", || with_feature!("jscript", dtspump_jscript::plugin_info())),
+    ("vbs", || with_feature!("vbscript", dtspump_vbscript::plugin_info())),
+];
 
 /// The engine for a file, by its extension.
 pub(super) fn engine_for(file: &Path) -> Option<Engine> {
     let extension = file.extension()?;
     ENGINES.iter().find(|(known, _)| extension.eq_ignore_ascii_case(known)).map(|&(_, engine)| engine)
+}
+
+/// The engines, whether or not this build has them. Each one's class has the name of its feature.
+pub(super) fn engines() -> impl Iterator<Item = Result<&'static DTSPluginInfo, LeftOut>> {
+    ENGINES.iter().map(|(_, engine)| engine())
 }
 
 /// If `plugin` is a script, passes it to its engine as the parameter `file`.
