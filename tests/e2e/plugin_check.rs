@@ -126,6 +126,14 @@ fn scripts_pass_with_the_columns_that_they_name() {
 }
 
 #[test]
+fn a_plugin_that_takes_only_utf16_is_checked_with_that() {
+    let plugin = project("examples/ported/split_name.cpp");
+    let outcome = check(&Folder::new(), plugin.to_str().unwrap(), &[]).exits(0);
+    assert!(checks_with(&outcome, "passed").iter().any(|name| name == "non-ascii-values"), "{outcome:?}");
+    outcome.says(&["from in1 (text) to out1 (text), out2 (text), with text = \"utf16\""]);
+}
+
+#[test]
 fn a_package_gives_parameters_columns_and_rows() {
     let script = "Function Main()\n\
         If DTSSource(1) <> DTSGlobalVariables(\"Code\") Then Err.Raise 5\n\
@@ -138,6 +146,9 @@ fn a_package_gives_parameters_columns_and_rows() {
     folder.write("job/size.vbs", script).write("job/job.toml", package);
 
     check(&folder, "job/size.vbs", &["--only", "ordinary-rows"]).exits(0).says(&["no row got through"]);
+    check(&folder, "job/size.vbs", &["--only", "ordinary-rows", "--package", "job/job.toml"])
+        .exits(0)
+        .says(&["no row got through", "--preview"]);
     let outcome = check(&folder, "job/size.vbs", &["--package", "job/job.toml", "--set", "Code=ZX-81"]);
     passes(outcome).says(&["from code (text) to size (int16)"]);
     assert!(!folder.path("job/out.csv").exists());

@@ -94,6 +94,7 @@ impl Use {
             source: read.iter().map(|(end, _)| end.column.clone()).collect(),
             destination: plan.written.swap_remove(self.transform),
             is_listed: trial.recipe.spec.lists().is_some(),
+            is_utf16: false,
             rows: first_rows(source, &source_plan, &read)?,
         };
         trial.validate(&sample)?;

@@ -30,7 +30,7 @@ use serde::de::DeserializeOwned;
 
 use crate::crash::{Method, Trail};
 use crate::error::Error;
-use crate::package::{Package, PackageError, TransformSpec};
+use crate::package::{Package, PackageError, TextBinding, TransformSpec};
 use crate::plugin::load::{LoadCause, LoadError, Loader, pass_script};
 use crate::plugin::objects::Surroundings;
 use crate::plugin::{Instance, Recipe};
@@ -138,6 +138,22 @@ struct Trial<'a> {
 }
 
 impl Trial<'_> {
+    fn with(&self, change: impl FnOnce(&mut TransformSpec)) -> Self {
+        let Recipe { name, class, spec } = &self.recipe;
+        let mut recipe = Recipe { name: name.clone(), class: class.clone(), spec: spec.clone() };
+        change(&mut recipe.spec);
+        Trial { recipe, ..*self }
+    }
+
+    fn in_utf16(&self) -> Self {
+        self.with(|spec| spec.text = TextBinding::Utf16)
+    }
+
+    /// The trial in which the plugin accepted the sample.
+    fn suited_to(&self, sample: &Sample) -> Self {
+        if sample.is_utf16 { self.in_utf16() } else { self.with(|_| ()) }
+    }
+
     /// An instance that has had no call yet.
     fn create(&self) -> Result<Instance, PackageError> {
         Instance::create(&self.recipe, &self.subject.surroundings()).inspect(session::pin_host_objects)
@@ -217,13 +233,15 @@ impl Checker<'_> {
                     sample = found;
                     sample.to_string()
                 }),
-                (Run::Rows(run), _) => {
-                    self.tried(&class, |trial| run(trial, &sample)).map(|()| String::new())
+                (Run::Rows(run), _) => self
+                    .tried(&class, |trial| run(&trial.suited_to(&sample), &sample))
+                    .map(|()| String::new()),
+                (Run::Speed, _) => {
+                    self.tried(&class, |trial| rows::speed(&trial.suited_to(&sample), &sample)).map(|speed| {
+                        report.nanoseconds_per_row = Some(speed);
+                        String::new()
+                    })
                 }
-                (Run::Speed, _) => self.tried(&class, |trial| rows::speed(trial, &sample)).map(|speed| {
-                    report.nanoseconds_per_row = Some(speed);
-                    String::new()
-                }),
             };
             let Finding { verdict, message } = outcome
                 .map_or_else(|finding| finding, |message| Finding { verdict: Verdict::Passed, message });

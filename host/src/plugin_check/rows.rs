@@ -52,9 +52,11 @@ pub fn ordinary(trial: &Trial<'_>, sample: &Sample) -> Outcome {
     match run(trial, sample, Watch::Cells) {
         Ok(Tally { gave_up: Some(fault), .. }) => Err(fault.into()),
         Ok(tally) if tally.fates.iter().all(|(_, fate)| matches!(fate, Fate::Failed { .. })) => {
-            Err(Finding::warn(
-                "no row got through, so the checks reach little of it; --package gives it real rows",
-            ))
+            let advice = match trial.subject.used_in {
+                Some(_) => "the checks run no lookups, and `dtspump run --preview` shows why a row fails",
+                None => "--package gives it real rows",
+            };
+            Err(Finding::warn(format!("no row got through, so the checks reach little of it; {advice}")))
         }
         Err(fault) if matches!(fault.kind, Kind::Call | Kind::Refused | Kind::GaveUp) => {
             Err(Finding::fail(fault.message))

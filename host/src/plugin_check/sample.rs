@@ -21,6 +21,8 @@ pub struct Sample {
     pub destination: Vec<Column>,
     /// Whether the transform is told the names of its destination columns.
     pub is_listed: bool,
+    /// Whether the plugin accepted the columns only once their text was UTF-16.
+    pub is_utf16: bool,
     /// There is at least one.
     pub rows: Vec<Row>,
 }
@@ -68,6 +70,7 @@ impl Sample {
             source: self.source.clone(),
             destination: self.destination.clone(),
             is_listed: self.is_listed,
+            is_utf16: self.is_utf16,
             rows,
         }
     }
@@ -99,7 +102,8 @@ impl fmt::Display for Sample {
             [] => "no columns".to_owned(),
             _ => some_of(columns.iter().map(|column| format!("{} ({})", column.name, column.column_type()))),
         };
-        write!(formatter, "from {} to {}", list(&self.source), list(&self.destination))
+        let text = if self.is_utf16 { ", with text = \"utf16\"" } else { "" };
+        write!(formatter, "from {} to {}{text}", list(&self.source), list(&self.destination))
     }
 }
 

@@ -36,7 +36,10 @@ const MOST_NAMES: usize = 64;
 pub fn find_sample(trial: &Trial<'_>) -> Result<Sample, Finding> {
     let mut sample = match &trial.subject.used_in {
         Some(used_in) => used_in.sample(trial)?,
-        None => search(trial)?,
+        // Source from DTS often takes only DBTYPE_WSTR.
+        None => search(trial).or_else(|refusal| {
+            search(&trial.in_utf16()).map(|found| Sample { is_utf16: true, ..found }).map_err(|_| refusal)
+        })?,
     };
     if sample.rows.is_empty() {
         sample.rows = ordinary_rows(&sample.source);
@@ -105,6 +108,7 @@ fn attempt(
         source: made_up(&subject.source, source, reads, "in", from),
         destination: made_up(&subject.destination, destination, writes, "out", to),
         is_listed: true,
+        is_utf16: false,
         rows: Vec::new(),
     };
     let mut validate = || {

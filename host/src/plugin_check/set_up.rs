@@ -9,18 +9,7 @@ use super::rows::survive;
 use super::sample::{Sample, column};
 use super::session::{Session, Watch};
 use super::values::{Awkward, TYPES, ordinary_rows};
-use crate::package::{TextBinding, TransformSpec};
-use crate::plugin::Recipe;
 use crate::variables::Parameter;
-
-impl Trial<'_> {
-    fn with(&self, change: impl FnOnce(&mut TransformSpec)) -> Self {
-        let Recipe { name, class, spec } = &self.recipe;
-        let mut recipe = Recipe { name: name.clone(), class: class.clone(), spec: spec.clone() };
-        change(&mut recipe.spec);
-        Trial { recipe, ..*self }
-    }
-}
 
 pub fn odd_parameters(trial: &Trial<'_>) -> Outcome {
     use Parameter::{Bool, Float, Integer, List, Table, Text};
@@ -53,7 +42,7 @@ fn try_columns(
 ) -> Outcome {
     sets.try_for_each(|[source, destination]| {
         let rows = if source == sample.source { sample.rows.clone() } else { ordinary_rows(&source) };
-        let other = Sample { source, destination, is_listed: true, rows };
+        let other = Sample { source, destination, is_listed: true, is_utf16: sample.is_utf16, rows };
         refuses_or_survives(trial, &other)
     })
 }
@@ -115,7 +104,7 @@ pub fn narrow_columns(trial: &Trial<'_>, sample: &Sample) -> Outcome {
 
 pub fn utf16(trial: &Trial<'_>, sample: &Sample) -> Outcome {
     let rows = [sample.rows.clone(), Awkward::NonAscii.rows(sample)].concat();
-    refuses_or_survives(&trial.with(|spec| spec.text = TextBinding::Utf16), &sample.with_rows(rows))
+    refuses_or_survives(&trial.in_utf16(), &sample.with_rows(rows))
 }
 
 pub fn described_columns(trial: &Trial<'_>, sample: &Sample) -> Outcome {
