@@ -75,7 +75,7 @@ impl Driver {
                 Initialize(name.as_raw(), parameters.as_raw(), &mut state)
             ))?;
             for (name, value) in self.objects.variables().to_vec() {
-                let name = Bstr::new(name);
+                let name = Bstr::new(&name);
                 self.check(com_call!(
                     self.transform,
                     AddVariable(state, name.as_raw(), TRUE, value.as_raw())
