@@ -84,12 +84,11 @@ impl Emitter<'_> {
                 self.emit(Op::Me(to));
                 Ok(to)
             }
-            ExpressionKind::New(class) if self.code.explicit && self.is_never_declared(class) => {
-                Ok(self.fail(Some(class), Fault::VariableUndefined))
-            }
             ExpressionKind::New(class) => {
                 let to = self.slot(Storage::Temporary);
-                self.emit_about(Some(class), Op::New { to, class: class.clone().into() });
+                let is_undeclared = self.code.explicit && matches!(self.meaning(class), Meaning::Unknown);
+                let missing = if is_undeclared { Fault::VariableUndefined } else { Fault::ClassNotDefined };
+                self.emit_about(Some(class), Op::New { to, class: class.clone().into(), missing });
                 Ok(to)
             }
             ExpressionKind::Not(inner) | ExpressionKind::Negate(inner) => {

@@ -82,16 +82,18 @@ impl Emitter<'_> {
     /// Makes the variables that the statements use without a `Dim`.
     pub fn declare_implicitly(&mut self, statements: &[Statement]) -> Result<()> {
         let mut names = Vec::new();
-        if !self.script.facts.runs_text {
-            visit_statements(statements, &mut |name, role| {
-                if !self.code.explicit || matches!(role, Role::Resized) {
-                    names.push(name);
-                }
-            });
-        }
+        visit_statements(statements, &mut |name, role| {
+            if !self.code.explicit || matches!(role, Role::Resized) {
+                names.push(name);
+            }
+        });
         for name in names {
-            if matches!(self.meaning(name), Meaning::Unknown) {
+            if !matches!(self.meaning(name), Meaning::Unknown) {
+                continue;
+            } else if !self.script.facts.runs_text {
                 self.declare_variable(name)?;
+            } else if self.code.is_from_file && !self.is_procedure {
+                self.script.awaited_globals.insert(name.key.clone());
             }
         }
         Ok(())
@@ -115,14 +117,6 @@ impl Emitter<'_> {
         let link = self.slot(Storage::Link);
         self.emit_about(Some(name), Op::Bind { purpose, link, name: name.clone().into() });
         link
-    }
-
-    /// Whether the name after `New` is certain to be neither a class nor anything else.
-    pub fn is_never_declared(&self, class: &Name) -> bool {
-        let may_be_class = self.script.facts.runs_text
-            || &*class.key == "regexp"
-            || self.script.classes.contains_key(&class.key);
-        !may_be_class && matches!(self.meaning(class), Meaning::Unknown)
     }
 
     /// A variable that is about to be assigned to.

@@ -4,7 +4,7 @@ use std::any::TypeId;
 use std::cell::Cell;
 use std::rc::Rc;
 
-use dtspump_automation::{Error, MemberId, Position, Variant};
+use dtspump_automation::{Error, Fault, MemberId, Position, Variant};
 use foldhash::HashMap;
 
 use super::class::Class;
@@ -225,6 +225,8 @@ pub(crate) enum Op {
     New {
         to: Operand,
         class: Box<Name>,
+        /// The error if there is no such class.
+        missing: Fault,
     },
     Me(Operand),
 

@@ -68,6 +68,9 @@ impl Script {
     fn look_up(&mut self, frame: &Frame<'_>, name: &Name, purpose: Purpose) -> Result<Symbol> {
         match self.scoped_symbol(&name.key).or_else(|| self.globals.get(&name.key).cloned()) {
             Some(symbol) => Ok(symbol),
+            None if frame.code.is_from_file && self.awaited_globals.contains(&name.key) => {
+                self.in_scope(None, |script| script.define_variable(&name.key)).map(Symbol::Variable)
+            }
             None if frame.code.explicit && purpose != Purpose::Declare => {
                 Err(Fault::VariableUndefined.into())
             }

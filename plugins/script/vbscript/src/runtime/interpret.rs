@@ -149,12 +149,12 @@ impl Script {
             Op::Is(Binary { to, left, right }) => (to, self.is_same_object(frame, left, right)?.into()),
             Op::Not { to, from } => (to, operators::not(&self.value(frame, from)?, self.locale)?),
             Op::Negate { to, from } => (to, operators::negate(&self.value(frame, from)?, self.locale)?),
-            Op::New { to, ref class } if &*class.key == "regexp" => {
+            Op::New { to, ref class, .. } if &*class.key == "regexp" => {
                 let host = self.host.clone();
                 (to, Variant::object(RegExp::new(move || host.is_cancelled())))
             }
-            Op::New { to, ref class } => {
-                let class = self.classes.get(&class.key).cloned().ok_or(Fault::ClassNotDefined)?;
+            Op::New { to, ref class, missing } => {
+                let class = self.classes.get(&class.key).cloned().ok_or(missing)?;
                 self.collect()?;
                 (to, self.instantiate(class)?)
             }

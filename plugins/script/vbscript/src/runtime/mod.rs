@@ -15,7 +15,7 @@ mod quick;
 use std::rc::Rc;
 
 use dtspump_automation::{Locale, Result, Variant};
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use self::class::Class;
 use self::code::Code;
@@ -36,6 +36,8 @@ pub struct Script {
     pub(crate) first_locale: &'static Locale,
     pub(crate) memory: Memory,
     pub(crate) globals: HashMap<Rc<str>, Symbol>,
+    /// The undeclared names of the top level, in a script whose text may yet make them something else.
+    pub(crate) awaited_globals: HashSet<Rc<str>>,
     pub(crate) procedures: Vec<Rc<Code>>,
     pub(crate) classes: HashMap<Rc<str>, Rc<Class>>,
     pub(crate) facts: Facts,
@@ -68,6 +70,7 @@ impl Script {
             first_locale: locale,
             memory: Memory::default(),
             globals: HashMap::default(),
+            awaited_globals: HashSet::default(),
             procedures: Vec::new(),
             classes: HashMap::default(),
             facts: Facts::default(),

@@ -71,6 +71,7 @@ fn run_time_errors_have_their_number_and_place() {
         ("\n\nx = Eval(\"1 +\")", 1002, 3, 5),
         ("With 1\nEnd With", 424, 1, 6),
         ("Option Explicit\nDim x : Set x = New Missing", 500, 2, 21),
+        ("Option Explicit\nDim x : Set x = New Missing : Execute x", 500, 2, 21),
     ]);
 }
 

@@ -55,3 +55,8 @@ Check TypeName(LIMIT) & NAME, "Integern"
 Set f = GetRef("swap")
 a = 1 : b = 2 : f a, b
 Check a & b, 21
+
+' A name that the top level uses is global, even if a procedure is the first to reach it.
+Sub SetsFirst : setInSub = 9 : End Sub
+SetsFirst
+Check setInSub, 9
