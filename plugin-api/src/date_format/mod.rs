@@ -6,6 +6,7 @@ mod tests;
 mod words;
 
 use std::fmt;
+use std::ops::Range;
 use std::sync::Arc;
 
 use jiff::civil::{Date, DateTime, Time};
@@ -41,13 +42,19 @@ use words::{MONTHS, WEEKDAYS};
 pub struct DateFormat {
     pattern: Arc<str>,
     tokens: Arc<[Token]>,
+    /// The tokens that a text must match: all but the blanks at either end, which readers trim.
+    required: Range<usize>,
     words: Arc<DateWords>,
 }
 
 impl DateFormat {
     /// Reads a pattern, and refuses one that is surely a slip, such as `dd/mm/yyyy`.
     pub fn new(pattern: &str) -> Result<Self, DateFormatError> {
-        Ok(Self { tokens: pattern::compile(pattern)?.into(), pattern: pattern.into(), words: Arc::default() })
+        let tokens = pattern::compile(pattern)?;
+        let is_blank = |token: &&Token| matches!(token, Token::Literal(literal) if literal.is_whitespace());
+        let required = tokens.iter().take_while(is_blank).count()
+            ..tokens.len() - tokens.iter().rev().take_while(is_blank).count();
+        Ok(Self { tokens: tokens.into(), required, pattern: pattern.into(), words: Arc::default() })
     }
 
     /// The same layout in another language, or with another century for `yy`.
@@ -112,17 +119,21 @@ impl DateFormat {
     /// A day or month that the layout lacks is 1, and a time is midnight. A layout with no date gives
     /// the day 0001-01-01. One that has a date but no year reads nothing.
     pub fn parse(&self, text: &str) -> Option<DateTime> {
-        self.parse_start(text).and_then(|(moment, rest)| rest.is_empty().then_some(moment))
+        let (moment, rest) = self.parse_start(text)?;
+        let ends_in_blanks = self.required.end < self.tokens.len();
+        (rest.is_empty() || ends_in_blanks && rest.trim_start().is_empty()).then_some(moment)
     }
 
     /// As [`parse`](Self::parse), but stops where the layout ends and also gives the rest of the text.
     pub fn parse_start<'a>(&self, text: &'a str) -> Option<(DateTime, &'a str)> {
         let mut found = [None; Field::COUNT];
-        let mut rest = text;
-        for token in self.tokens.iter() {
+        let mut rest = if self.required.start > 0 { text.trim_start() } else { text };
+        for token in &self.tokens[self.required.clone()] {
             let (field, value) = match *token {
                 Token::Literal(' ') => {
-                    rest = rest.strip_prefix(' ')?.trim_start_matches(' ');
+                    // Of several blanks in quotes, the first has taken them all.
+                    let follows_blank = || text[..text.len() - rest.len()].ends_with(' ').then_some(rest);
+                    rest = rest.strip_prefix(' ').or_else(follows_blank)?.trim_start_matches(' ');
                     continue;
                 }
                 Token::Literal(literal) => {

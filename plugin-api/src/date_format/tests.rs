@@ -47,6 +47,16 @@ fn zeros_may_be_left_out_only_between_separators() {
 }
 
 #[test]
+fn blanks_at_the_ends_or_in_quotes_are_written_and_read_back() {
+    let moment = date(2031, 7, 4).at(0, 0, 0, 0);
+    for (pattern, text) in [(" ddMMyyyy\t", " 04072031\t"), ("d'  'MMM' 'yyyy", "4  Jul 2031")] {
+        let format = DateFormat::new(pattern).unwrap();
+        assert_eq!(written(&format, moment), text);
+        assert_eq!([format.parse(text), format.parse(text.trim())], [Some(moment); 2], "{pattern}");
+    }
+}
+
+#[test]
 fn a_slip_is_refused_with_the_likely_spelling() {
     for (pattern, likely) in [
         ("dd/mm/yyyy", "dd/MM/yyyy"),
