@@ -171,6 +171,16 @@ fn widths_count_characters() {
 }
 
 #[test]
+fn a_fixed_width_row_fails_if_it_would_be_read_as_two() {
+    let folder = Folder::with("in.csv", "a,b\nx~,~y\nxx,y~\n\"x\n\",yy\n");
+    let copy = |line_end| {
+        folder.copy(&format!("in.csv - --to fixed --widths 2,2 --max-errors 2 --to-line-end {line_end}"))
+    };
+    assert_eq!(copy("~~").exits(0).says(&["would end early"]).stdout, "x\nyy~~");
+    assert_eq!(copy("crlf").exits(0).says(&["holds a line end"]).stdout, "x~~y\r\nxxy~\r\n");
+}
+
+#[test]
 fn what_does_not_fit_its_width_fails_its_row() {
     let folder = Folder::with("in.txt", "ab12\r\ncd345\r\nef67\r\n");
     let outcome = folder.copy("in.txt - --widths 2,2 --max-errors 1 --rejects bad.txt").exits(0);

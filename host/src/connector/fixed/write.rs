@@ -44,7 +44,11 @@ impl Fixed {
     fn writer(&self, feeds: &[Feed], style: &Style) -> FixedWriter {
         FixedWriter {
             columns: feeds.iter().cloned().zip(self.widths.iter().copied()).collect(),
-            syntax: style.syntax.clone(),
+            // Readers take LF, CRLF and CR alike, so with one of them a value may hold none.
+            syntax: Syntax {
+                line_end: style.syntax.line_end.clone().filter(|end| !["\n", "\r\n", "\r"].contains(&&**end)),
+                ..style.syntax.clone()
+            },
             spelling: style.spelling.clone(),
         }
     }
@@ -63,12 +67,13 @@ impl Layout for Fixed {
 
     fn header(&self, feeds: &[Feed], style: &Style, out: &mut Vec<u8>) -> Result<(), String> {
         if self.has_header {
-            let writer = self.writer(feeds, style);
+            let (writer, start) = (self.writer(feeds, style), out.len());
             for (feed, width) in &writer.columns {
                 let name = feed.target.name();
                 let written = writer.field(Value::Text(name), *width, out);
                 written.map_err(|cause| format!("the name `{name}` cannot be written: {cause}"))?;
             }
+            writer.check_line(start, out)?;
             out.extend_from_slice(style.line_end().as_bytes());
         }
         Ok(())
@@ -107,6 +112,20 @@ impl FixedWriter {
         }
         Ok(())
     }
+
+    /// A line end of several characters may form across two fields, or start in the last one.
+    #[inline]
+    fn check_line(&self, start: usize, out: &mut Vec<u8>) -> Result<(), String> {
+        let Some(line_end) = &self.syntax.line_end else { return Ok(()) };
+        let end = out.len();
+        out.extend_from_slice(line_end.as_bytes());
+        let is_early = next_line_end(out, start, &self.syntax).is_some_and(|(found, _)| found < end);
+        out.truncate(end);
+        match is_early {
+            true => Err(format!("its line would end early, at {line_end:?}; choose another `line_end`")),
+            false => Ok(()),
+        }
+    }
 }
 
 impl LineWriter for FixedWriter {
@@ -117,12 +136,13 @@ impl LineWriter for FixedWriter {
         scratch: &mut Scratch,
         out: &mut Vec<u8>,
     ) -> Result<(), RowError> {
+        let start = out.len();
         for (feed, width) in &self.columns {
             let value = rows.value(row, feed, scratch)?;
             self.field(value, *width, out).map_err(|cause| {
                 RowError::new(Side::Destination, cause).in_column(feed.target.name()).with_value(value)
             })?;
         }
-        Ok(())
+        self.check_line(start, out).map_err(|cause| RowError::new(Side::Destination, cause))
     }
 }
