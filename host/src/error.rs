@@ -123,6 +123,11 @@ pub(crate) fn catching<T>(body: impl FnOnce() -> Result<T, Error>) -> Result<T, 
     guard(body).unwrap_or_else(|| Err(Error::Internal(format!("it {}", take_panic().unwrap_or_default()))))
 }
 
+/// `work`, for a thread of its own. Nothing is printed of a panic, whose text goes to whoever joins the thread.
+pub(crate) fn silenced<T>(work: impl FnOnce() -> T) -> impl FnOnce() -> T {
+    || guard(work).unwrap_or_else(|| std::panic::resume_unwind(Box::new(take_panic().unwrap_or_default())))
+}
+
 impl Error {
     /// For `map_err` on a file operation.
     pub(crate) fn file(action: &'static str, file: impl std::fmt::Display) -> impl FnOnce(io::Error) -> Self {

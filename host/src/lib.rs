@@ -56,6 +56,7 @@ mod inner_run;
 mod job;
 mod listener;
 mod lookup;
+mod object;
 mod observer;
 mod os;
 pub mod package;
@@ -82,6 +83,7 @@ pub use dtspump_runtime::variables;
 pub use error::Error;
 pub use failure::{ErrorCode, Failure};
 pub use job::{Isolation, Job, serve_isolated_run};
+pub use object::{FunctionError, Functions};
 pub use observer::{Flow, LogLevel, LogLine, Observer, Progress};
 pub use preview::{Mapping, Preview, PreviewColumn, PreviewRow};
 pub use report::{

@@ -146,7 +146,9 @@ pub(crate) fn run_tasks(
         // The task is over, so an observer that stops the run now stops only the next one.
         let _ = options.listener.catch_up();
         task.error = outcome.err().map(|error| match error {
-            Error::Package(_) if options.cancel.load(Ordering::Relaxed) => Error::Cancelled,
+            Error::Package(_) | Error::Stream { .. } if options.cancel.load(Ordering::Relaxed) => {
+                Error::Cancelled
+            }
             Error::Package(error) => package.locate(error).into(),
             // A server may quote the parameter that it refuses.
             Error::Database { database, message } => {

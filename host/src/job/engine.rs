@@ -52,7 +52,10 @@ impl EngineThread {
             sent.ok().and_then(|()| answer_receiver.recv().ok()).unwrap_or(Answer::Stop)
         };
         options.answer_to(Arc::new(Caller::new(Box::new(exchange), wants_rows)));
-        let work = move || _ = end_sender.send(Step::End(execute(&package, &options, purpose)));
+        let work = move || {
+            crate::os::block_sigpipe();
+            let _ = end_sender.send(Step::End(execute(&package, &options, purpose)));
+        };
         let thread = thread::Builder::new().name("dtspump".into()).stack_size(STACK_BYTES).spawn(work);
         let thread = thread.map_err(Error::file("start", "a thread"))?;
         Ok(Self { channels: Some((steps, answers)), thread: Some(thread), cancel })

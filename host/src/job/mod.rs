@@ -24,6 +24,7 @@ pub(crate) use message::{Event, Message};
 pub(crate) use running::Running;
 
 use crate::error::Error;
+use crate::object::{Functions, check_name};
 use crate::observer::Observer;
 use crate::package::Package;
 use crate::plugin::load::{Class, linked_classes};
@@ -150,8 +151,9 @@ impl<'a> Job<'a> {
     }
 
     /// Hands an object to each transform, through `AddVariable`. `make` is called for each instance of a
-    /// transform, on the thread that will use the object.
+    /// transform, on the thread that will use the object. Scripts see it as a global.
     pub fn object(mut self, name: &str, make: impl Fn() -> Com<IDispatch> + Send + Sync + 'static) -> Self {
+        self.mistake = self.mistake.or(check_name(name).err().map(Error::from));
         self.options.objects.retain(|(earlier, _)| !earlier.eq_ignore_ascii_case(name));
         self.options.objects.push((name.to_owned(), Arc::new(make)));
         self
@@ -165,6 +167,12 @@ impl<'a> Job<'a> {
     pub fn isolate(mut self, isolation: Isolation) -> Self {
         self.isolation = Some(isolation);
         self
+    }
+
+    /// As [`object`](Self::object), for an object whose members are `functions`.
+    pub fn functions(mut self, name: &str, functions: Functions) -> Self {
+        self.mistake = self.mistake.or(functions.check(name).err().map(Error::from));
+        self.object(name, move || functions.to_object())
     }
 
     /// Setting this, from any thread or a signal handler, stops the run and undoes its open batch. SQL and

@@ -11,6 +11,17 @@ pub fn thread_id() -> u64 {
     unsafe { libc::pthread_self() as u64 }
 }
 
+/// Makes a write to a broken pipe an error, not the end of the process, on this thread and those that it starts.
+pub fn block_sigpipe() {
+    // SAFETY: the set is live, and is filled in before it is read.
+    unsafe {
+        let mut signals = std::mem::zeroed();
+        libc::sigemptyset(&mut signals);
+        libc::sigaddset(&mut signals, libc::SIGPIPE);
+        libc::pthread_sigmask(libc::SIG_BLOCK, &signals, ptr::null_mut());
+    }
+}
+
 /// An empty file that lies in memory, and has no name.
 pub fn memory_file() -> io::Result<File> {
     // SAFETY: the name is a C string, and a new descriptor has no other owner.

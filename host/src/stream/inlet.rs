@@ -1,12 +1,14 @@
 //! A source stream: cuts its batches into pieces for the engine, and keeps each until its rows are settled.
 
 use std::collections::VecDeque;
+use std::rc::Rc;
 use std::sync::Arc;
 
 use arrow_array::{Array, RecordBatch, RecordBatchOptions};
 use arrow_schema::{Schema, SchemaRef};
 
 use super::plain::{plain_field, recast};
+use super::soundness::Soundness;
 use super::{Source, StreamError};
 use crate::connector::arrow::size_of_values;
 use crate::rows::CHUNK_BYTES;
@@ -21,8 +23,9 @@ pub struct Inlet<'a> {
     pub plain: SchemaRef,
     /// What is left of the last batch.
     rest: RecordBatch,
+    soundness: Rc<Soundness>,
     /// The pieces that the engine has, each with the number of its first row.
-    lent: VecDeque<(u64, RecordBatch)>,
+    lent: VecDeque<(u64, RecordBatch, Rc<Soundness>)>,
     next_row: u64,
     piece_rows: usize,
 }
@@ -30,9 +33,11 @@ pub struct Inlet<'a> {
 impl<'a> Inlet<'a> {
     pub fn new(source: Box<dyn Source + 'a>) -> Self {
         let schema = source.schema();
+        let rest = RecordBatch::new_empty(schema.clone());
         Self {
             plain: Arc::new(Schema::new(Vec::from_iter(schema.fields().iter().map(|it| plain_field(it))))),
-            rest: RecordBatch::new_empty(schema.clone()),
+            soundness: Rc::new(Soundness::new(rest.clone(), 1, true)),
+            rest,
             source,
             schema,
             lent: VecDeque::new(),
@@ -46,8 +51,11 @@ impl<'a> Inlet<'a> {
         if self.rest.num_rows() == 0 {
             let Some(batch) = self.source.next_batch()? else { return Ok(None) };
             self.check(&batch)?;
+            self.soundness =
+                Rc::new(Soundness::new(batch.clone(), self.next_row, !self.source.is_unchecked()));
             self.rest = batch;
         }
+        self.soundness.require(columns.iter().copied())?;
         loop {
             let rows = self.piece_rows.min(self.rest.num_rows());
             let piece = self.rest.slice(0, rows);
@@ -61,7 +69,7 @@ impl<'a> Inlet<'a> {
             let plain = plain?;
             self.rest = self.rest.slice(rows, self.rest.num_rows() - rows);
             if rows > 0 {
-                self.lent.push_back((self.next_row, piece));
+                self.lent.push_back((self.next_row, piece, self.soundness.clone()));
             }
             self.next_row += rows as u64;
             return Ok(Some(plain));
@@ -106,14 +114,21 @@ impl<'a> Inlet<'a> {
 
     /// Lets go of the pieces that end before `row`.
     pub fn release_before(&mut self, row: u64) {
-        while self.lent.pop_front_if(|(first, piece)| *first + piece.num_rows() as u64 <= row).is_some() {}
+        while self.lent.pop_front_if(|(first, piece, _)| *first + piece.num_rows() as u64 <= row).is_some() {}
     }
 
-    /// The piece that has source row `row`, and the number of its first row.
-    pub fn piece_with(&self, row: u64) -> Result<(u64, &RecordBatch), StreamError> {
-        let has_it =
-            |(first, piece): &&(u64, RecordBatch)| (*first..first + piece.num_rows() as u64).contains(&row);
-        let (first, piece) = self.lent.iter().find(has_it).ok_or(format!("row {row} is not at hand"))?;
+    /// The piece that has source row `row`, and the number of its first row. Its `columns` are fit to be read.
+    pub fn piece_with(
+        &self,
+        row: u64,
+        columns: impl IntoIterator<Item = usize>,
+    ) -> Result<(u64, &RecordBatch), StreamError> {
+        let has_it = |(first, piece, _): &&(u64, RecordBatch, _)| {
+            (*first..first + piece.num_rows() as u64).contains(&row)
+        };
+        let (first, piece, soundness) =
+            self.lent.iter().find(has_it).ok_or(format!("row {row} is not at hand"))?;
+        soundness.require(columns)?;
         Ok((*first, piece))
     }
 }

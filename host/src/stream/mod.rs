@@ -37,7 +37,9 @@ mod plain;
 mod rejects;
 mod request;
 mod rows;
+mod soundness;
 mod streams;
+mod values;
 
 use arrow_array::{RecordBatch, RecordBatchReader};
 use arrow_schema::SchemaRef;
@@ -45,6 +47,7 @@ pub use rejects::REASON_COLUMNS;
 pub(crate) use request::{Cargo, Kin, Reply, Request};
 pub use rows::Rows;
 pub(crate) use streams::Streams;
+pub use values::{BatchBuilder, BatchValues};
 pub use {arrow_array, arrow_schema};
 
 /// Why a stream cannot go on. It fails the task, unless it is a [`Refusal`].
@@ -59,6 +62,12 @@ pub trait Source {
     ///
     /// Nothing is written while this call waits, so a source that has no rows yet should give an empty batch.
     fn next_batch(&mut self) -> Result<Option<RecordBatch>, StreamError>;
+
+    /// Whether its arrays came through Arrow's C interface, which checks neither offsets nor UTF-8. The job then
+    /// checks a column before it reads, copies or writes it. One that only passes to [`Rows`] stays unchecked.
+    fn is_unchecked(&self) -> bool {
+        false
+    }
 }
 
 impl<R: RecordBatchReader> Source for R {
@@ -130,4 +139,14 @@ pub struct Refusal {
     pub row: usize,
     /// The cause.
     pub message: String,
+}
+
+/// A [`Destination`] has failed in the middle of a batch. The rows that it took before that count as committed.
+#[derive(Debug, thiserror::Error)]
+#[error("{cause}")]
+pub struct Breakdown {
+    /// How many rows of the batch it took.
+    pub rows: usize,
+    /// What went wrong.
+    pub cause: StreamError,
 }

@@ -40,16 +40,22 @@ impl Outlet {
         Ok(Self { schema: Arc::new(Schema::new(fields)), kin })
     }
 
+    /// `is_pulled` says that the batch is handed on unread.
     pub fn join(
         &self,
         own: &RecordBatch,
         sources: &[Range<u64>],
         inlet: Option<&Inlet<'_>>,
+        is_pulled: bool,
     ) -> Result<RecordBatch, StreamError> {
         let (rows, mut own) = (own.num_rows(), own.columns().iter());
         let passes_any = self.kin.iter().any(|kin| matches!(kin, Kin::Passed(_)));
+        let read = self.kin.iter().filter_map(|kin| match *kin {
+            Kin::Passed(column) if !is_pulled || sources.len() > 1 => Some(column),
+            _ => None,
+        });
         let passed =
-            inlet.filter(|_| passes_any).map(|inlet| Passed::new(inlet, sources, rows)).transpose()?;
+            inlet.filter(|_| passes_any).map(|inlet| Passed::new(inlet, sources, rows, read)).transpose()?;
         let column = |(field, kin): (&Arc<Field>, &Kin)| match (kin, &passed) {
             (Kin::Passed(column), Some(passed)) => passed.column(*column, field),
             _ => Ok(recast(own.next().ok_or("a column is missing")?, field.data_type())?),
@@ -68,9 +74,14 @@ enum Passed<'a> {
 }
 
 impl<'a> Passed<'a> {
-    fn new(inlet: &'a Inlet<'_>, sources: &[Range<u64>], rows: usize) -> Result<Self, StreamError> {
+    fn new(
+        inlet: &'a Inlet<'_>,
+        sources: &[Range<u64>],
+        rows: usize,
+        read: impl Iterator<Item = usize>,
+    ) -> Result<Self, StreamError> {
         let Some(first) = sources.first() else { return Ok(Self::Nulls(rows)) };
-        let (start, piece) = inlet.piece_with(first.start)?;
+        let (start, piece) = inlet.piece_with(first.start, read)?;
         // An isolated engine may have been spoilt by a plugin, so its numbers are checked.
         let is_in_piece =
             |run: &Range<u64>| [start, run.start, run.end, start + piece.num_rows() as u64].is_sorted();

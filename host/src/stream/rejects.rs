@@ -40,7 +40,7 @@ impl<'a> Rejects<'a> {
 
     pub fn add(&mut self, mut errors: &[&RowError], inlet: &Inlet<'_>) -> Result<(), StreamError> {
         while let Some(first) = errors.first() {
-            let (start, piece) = inlet.piece_with(first.row)?;
+            let (start, piece) = inlet.piece_with(first.row, 0..inlet.schema.fields().len())?;
             let in_piece = start..start + piece.num_rows() as u64;
             let count = errors.iter().take_while(|error| in_piece.contains(&error.row)).count();
             let these = errors.split_off(..count).unwrap_or_default();
@@ -67,7 +67,7 @@ impl<'a> Rejects<'a> {
 
 /// Source row `row` as text. A column that has no text form is left out.
 pub fn failed_row(row: u64, inlet: &Inlet<'_>) -> Result<FailedRow, StreamError> {
-    let (start, piece) = inlet.piece_with(row)?;
+    let (start, piece) = inlet.piece_with(row, 0..inlet.schema.fields().len())?;
     let (row, mut arrays) = (piece.slice((row - start) as usize, 1), Arrays::default());
     let value = |(column, field): (usize, &Arc<Field>)| {
         let array = super::plain::recast(row.column(column), field.data_type()).ok()?;

@@ -8,7 +8,7 @@ use arrow_array::RecordBatch;
 use super::inlet::Inlet;
 use super::outlet::Outlet;
 use super::rejects::{Rejects, failed_row};
-use super::{Destination, Refusal, Reply, Request, Source, StreamError};
+use super::{Breakdown, Destination, Refusal, Reply, Request, Source, StreamError};
 use crate::error::Error;
 use crate::job::{Event, Message};
 use crate::report::{Report, Status};
@@ -111,7 +111,7 @@ impl<'a> Streams<'a> {
     pub fn pull(&mut self) -> Option<RecordBatch> {
         let TaskStreams { inlet, outlet, rows_taken, unpulled, destination_name, .. } = &mut self.task;
         let (own, sources) = unpulled.take()?;
-        match outlet.as_ref()?.join(&own, &sources, inlet.as_ref()) {
+        match outlet.as_ref()?.join(&own, &sources, inlet.as_ref(), true) {
             Ok(batch) => {
                 *rows_taken += batch.num_rows() as u64;
                 return Some(batch);
@@ -173,13 +173,18 @@ impl<'a> Streams<'a> {
             Request::Write { own, sources } => match &mut task.taker {
                 Some(destination) => {
                     let rows = own.num_rows();
-                    let batch =
-                        task.outlet.as_ref().ok_or(UNOPENED)?.join(&own, &sources, task.inlet.as_ref())?;
+                    let batch = task.outlet.as_ref().ok_or(UNOPENED)?.join(
+                        &own,
+                        &sources,
+                        task.inlet.as_ref(),
+                        false,
+                    )?;
                     let written = destination.write(batch);
-                    let refused = |cause: &StreamError| {
-                        cause.downcast_ref::<Refusal>().map_or(0, |it| it.row.min(rows))
+                    let taken = |cause: &StreamError| {
+                        let refused = cause.downcast_ref::<Refusal>().map(|it| it.row);
+                        refused.or(cause.downcast_ref::<Breakdown>().map(|it| it.rows)).unwrap_or(0).min(rows)
                     };
-                    task.rows_taken += written.as_ref().map_or_else(refused, |()| rows) as u64;
+                    task.rows_taken += written.as_ref().map_or_else(taken, |()| rows) as u64;
                     written?;
                 }
                 None => task.unpulled = Some((own, sources)),

@@ -322,6 +322,16 @@ pub struct Builders {
 }
 
 impl Builders {
+    pub fn new(columns: usize) -> Self {
+        Self { columns: (0..columns).map(|_| Builder::default()).collect() }
+    }
+
+    /// Adds a value to one column, and says whether it was of that column's type.
+    #[inline(always)]
+    pub fn push(&mut self, column: usize, value: Value<'_>, data_type: DataType) -> bool {
+        self.columns[column].push(value, data_type)
+    }
+
     /// The number of rows.
     pub fn len(&self) -> usize {
         self.columns.first().map_or(0, |column| column.words.len())

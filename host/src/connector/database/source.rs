@@ -14,7 +14,7 @@ use super::{Failure, IfMissing, Outcome, Parameters, Query, RowSink, Session, Ta
 use crate::connector::delimited::CellRejects;
 use crate::connector::{Context, Reader, Source, names};
 use crate::convert::Spelling;
-use crate::error::Error;
+use crate::error::{Error, silenced};
 use crate::package::{Located, Location};
 use crate::report::RowError;
 use crate::restart::CHECKPOINT_TABLE;
@@ -184,7 +184,7 @@ impl QueryReader {
             drop(session);
             let _ = filler.full.send(last);
         };
-        let thread = thread::Builder::new().spawn(serve).map_err(cannot_start)?;
+        let thread = thread::Builder::new().spawn(silenced(serve)).map_err(cannot_start)?;
         let mut reader = Self { first: None, empty: Some(empty), full, interrupt, thread: Some(thread) };
         reader.first = Some(reader.full.recv().expect(THREAD_ANSWERS)?);
         Ok(reader)

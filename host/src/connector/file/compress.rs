@@ -11,6 +11,7 @@ use flate2::write::DeflateEncoder;
 use zstd::zstd_safe::CParameter;
 
 use super::Compressor;
+use crate::error::silenced;
 use crate::package::Compression;
 
 /// The bytes that one thread compresses at a time.
@@ -91,14 +92,14 @@ impl Gzip {
     fn start_block(&mut self) -> io::Result<()> {
         self.write_oldest(self.threads - 1)?;
         let block = std::mem::replace(&mut self.block, Vec::with_capacity(BLOCK_BYTES));
-        self.running.push_back(thread::Builder::new().spawn(move || {
+        self.running.push_back(thread::Builder::new().spawn(silenced(move || {
             let mut checksum = Crc::new();
             checksum.update(&block);
             let mut encoder = DeflateEncoder::new(Vec::new(), flate2::Compression::default());
             encoder.write_all(&block)?;
             // This ends on a whole byte and leaves the stream open, so the next block can follow.
             Ok((encoder.flush_finish()?, checksum))
-        })?);
+        }))?);
         Ok(())
     }
 

@@ -10,7 +10,7 @@ use super::{open_top, syntax};
 use crate::connector::file::InputFile;
 use crate::connector::text::lines_of;
 use crate::connector::{Context, Reader, names};
-use crate::error::Error;
+use crate::error::{Error, silenced};
 use crate::rows::{COLUMN_LIMIT, Chunk};
 
 /// Keys, each with a number.
@@ -134,7 +134,8 @@ fn keys_of(reader: Box<dyn Reader>, context: &Context<'_>) -> Result<Vec<String>
     let mut first = Seen::default();
     let helpers = if read_one(&mut first)? { context.threads - 1 } else { 0 };
     let all: Result<Vec<_>, _> = thread::scope(|scope| {
-        let spawn = |_| thread::Builder::new().spawn_scoped(scope, || read_all(Seen::default())).ok();
+        let spawn =
+            |_| thread::Builder::new().spawn_scoped(scope, silenced(|| read_all(Seen::default()))).ok();
         let helpers: Vec<_> = (0..helpers).map_while(spawn).collect();
         let own = read_all(first);
         let joined =

@@ -11,7 +11,7 @@ use super::api::{Answer, Connection, Diagnostic, Statement, manager};
 use super::attributes::Attributes;
 use super::dialect::Dialect;
 use crate::connector::database::{Failure, Outcome};
-use crate::error::Error;
+use crate::error::{Error, silenced};
 use crate::os::libraries::ODBC_ADVICE;
 
 const LOGIN_SECONDS: usize = 15;
@@ -170,16 +170,20 @@ impl Endpoint {
         if self.is_stopped() { Error::Cancelled } else { self.error(self.message(error)) }
     }
 
-    /// A driver cannot be stopped while it logs in, so that is left to a thread that nobody need wait for.
+    /// A driver cannot be stopped while it logs in, so that is left to a thread that a cancelled run leaves behind.
     fn connect(&self, keys: &str) -> Result<Connection, Error> {
         let missing = |reason| self.error(format!("ODBC needs a driver manager ({reason}); {ODBC_ADVICE}"));
         let (api, attributes, (sender, receiver)) =
             (manager().map_err(missing)?, self.attributes.with(keys), channel());
         let log_in = move || drop(sender.send(Connection::open(api, &attributes, LOGIN_SECONDS)));
-        thread::Builder::new().spawn(log_in).map_err(Error::file("connect to", &self.name))?;
+        let thread =
+            thread::Builder::new().spawn(silenced(log_in)).map_err(Error::file("connect to", &self.name))?;
         loop {
             match receiver.recv_timeout(Duration::from_millis(50)) {
-                Ok(connection) => return connection.map_err(|error| self.fatal(&error)),
+                Ok(connection) => {
+                    let _ = thread.join();
+                    return connection.map_err(|error| self.fatal(&error));
+                }
                 Err(RecvTimeoutError::Timeout) if !self.is_stopped() => {}
                 Err(_) => return Err(Error::Cancelled),
             }
@@ -207,7 +211,7 @@ impl Watcher {
                 }
             }
         };
-        Ok(Self { alive: Some(alive), thread: Some(thread::Builder::new().spawn(watch)?) })
+        Ok(Self { alive: Some(alive), thread: Some(thread::Builder::new().spawn(silenced(watch))?) })
     }
 }
 

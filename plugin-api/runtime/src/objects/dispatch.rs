@@ -12,25 +12,31 @@ use crate::convert::{Rules, convert};
 /// An object whose members a script can reach by name. Its first face is the `IDispatch`.
 pub trait Dispatch: Class {
     /// Its members. The position of each is its id, so the first is the default member.
-    const MEMBERS: &[Member];
+    const MEMBERS: &[Member<'_>];
+
+    /// The member of an id. An object whose members are not known until it is made gives them here.
+    fn member(&self, id: usize) -> Option<Member<'_>> {
+        Self::MEMBERS.get(id).copied()
+    }
 
     /// Uses one of `MEMBERS`. The count of the arguments has been checked.
     fn invoke(&self, member: &str, call: Call<'_>) -> Result<Variant, ComError>;
 }
 
 /// A member of a [`Dispatch`] object.
-pub struct Member {
+#[derive(Clone, Copy)]
+pub struct Member<'a> {
     /// Its name, which is found in any letter case.
-    pub name: &'static str,
+    pub name: &'a str,
     /// The fewest arguments and the most, less the new value of an assignment.
     pub arguments: (usize, usize),
     /// Whether it can be assigned to.
     pub assignable: bool,
 }
 
-impl Member {
+impl<'a> Member<'a> {
     /// A member that takes from `fewest` to `most` arguments, and no assignment.
-    pub const fn new(name: &'static str, fewest: usize, most: usize) -> Self {
+    pub const fn new(name: &'a str, fewest: usize, most: usize) -> Self {
         Self { name, arguments: (fewest, most), assignable: false }
     }
 }
@@ -39,6 +45,8 @@ impl Member {
 #[derive(Clone, Copy)]
 pub struct Call<'a> {
     last_first: &'a [Variant],
+    /// The member's id.
+    pub member: usize,
     /// What is assigned, if this is an assignment.
     pub new_value: Option<&'a Variant>,
 }
@@ -103,8 +111,8 @@ pub unsafe extern "C" fn get_type_info<I>(_: *mut I, _: UINT, _: LCID, info: *mu
 }
 
 #[doc(hidden)]
-pub unsafe extern "C" fn get_ids_of_names<T: Dispatch, I>(
-    _: *mut I,
+pub unsafe extern "C" fn get_ids_of_names<T: Dispatch, I: Interface>(
+    this: *mut I,
     _: REFIID,
     names: *mut LPOLESTR,
     count: UINT,
@@ -114,14 +122,17 @@ pub unsafe extern "C" fn get_ids_of_names<T: Dispatch, I>(
     if names.is_null() || ids.is_null() || count == 0 {
         return E_INVALIDARG;
     }
-    // SAFETY: there are `count` names, and room for as many ids.
+    // SAFETY: this is a slot of the first face of a `T`. There are `count` names, and room for as many ids.
     unsafe {
         let name = String::from_utf16_lossy(wide_units(names.read()));
-        let member = T::MEMBERS.iter().position(|member| member.name.eq_ignore_ascii_case(&name));
         // The names after the first are of arguments, which have none here.
         (0..count as usize).for_each(|index| ids.add(index).write(DISPID_UNKNOWN));
-        ids.write(member.map_or(DISPID_UNKNOWN, |member| member as DISPID));
-        if member.is_some() && count == 1 { S_OK } else { DISP_E_UNKNOWNNAME }
+        enter::<T, 0>(this, |object| {
+            let member =
+                (0..).map_while(|id| object.member(id)).position(|it| it.name.eq_ignore_ascii_case(&name));
+            ids.write(member.map_or(DISPID_UNKNOWN, |member| member as DISPID));
+            if member.is_some() && count == 1 { S_OK } else { DISP_E_UNKNOWNNAME }
+        })
     }
 }
 
@@ -147,38 +158,38 @@ pub unsafe extern "C" fn invoke<T: Dispatch, I: Interface>(
         }
     };
     let assigns = how & (DISPATCH_PROPERTYPUT | DISPATCH_PROPERTYPUTREF) != 0;
-    let member = usize::try_from(member).ok().and_then(|member| T::MEMBERS.get(member));
-    let Some(member) = member.filter(|member| member.assignable || !assigns) else {
-        return DISP_E_MEMBERNOTFOUND;
-    };
-    if named > UINT::from(assigns) {
-        return DISP_E_NONAMEDARGS;
-    }
-    let (fewest, most) = member.arguments;
-    let call = match all.split_at_checked(assigns.into()) {
-        Some((new_value, last_first)) if (fewest..=most).contains(&last_first.len()) => {
-            Call { last_first, new_value: new_value.first() }
+    let id = usize::try_from(member).unwrap_or(usize::MAX);
+    let work = |object: &T| {
+        let Some(member) = object.member(id).filter(|member| member.assignable || !assigns) else {
+            return DISP_E_MEMBERNOTFOUND;
+        };
+        if named > UINT::from(assigns) {
+            return DISP_E_NONAMEDARGS;
         }
-        _ => return DISP_E_BADPARAMCOUNT,
-    };
-
-    // SAFETY: this is a slot of the first face of a `T`, and the caller keeps to the header.
-    unsafe {
-        enter::<T, 0>(this, |object| match object.invoke(member.name, call) {
+        let (fewest, most) = member.arguments;
+        let call = match all.split_at_checked(assigns.into()) {
+            Some((new_value, last_first)) if (fewest..=most).contains(&last_first.len()) => {
+                Call { last_first, member: id, new_value: new_value.first() }
+            }
+            _ => return DISP_E_BADPARAMCOUNT,
+        };
+        match object.invoke(member.name, call) {
             Ok(value) => {
-                hand_over(result, || value.into_raw());
+                // SAFETY: the caller keeps to the header.
+                unsafe { hand_over(result, || value.into_raw()) };
                 S_OK
             }
             Err(error) if exception.is_null() => error.code,
             Err(error) => {
                 let description = Bstr::new(&error.message).into_raw();
-                exception.write(EXCEPINFO {
-                    bstrDescription: description,
-                    scode: error.code,
-                    ..EXCEPINFO::default()
-                });
+                let info =
+                    EXCEPINFO { bstrDescription: description, scode: error.code, ..EXCEPINFO::default() };
+                // SAFETY: the caller keeps to the header.
+                unsafe { exception.write(info) };
                 DISP_E_EXCEPTION
             }
-        })
-    }
+        }
+    };
+    // SAFETY: this is a slot of the first face of a `T`.
+    unsafe { enter::<T, 0>(this, work) }
 }

@@ -34,7 +34,7 @@ unsafe impl Class for ErrorRecords {
 }
 
 impl Dispatch for ErrorRecords {
-    const MEMBERS: &[Member] = &[Member::new("Add", 1, 6), Member::new("Clear", 0, 0)];
+    const MEMBERS: &[Member<'_>] = &[Member::new("Add", 1, 6), Member::new("Clear", 0, 0)];
 
     fn invoke(&self, member: &str, call: Call<'_>) -> Result<Variant, ComError> {
         match member {

@@ -104,7 +104,7 @@ unsafe impl Class for NamedValues {
 }
 
 impl Dispatch for NamedValues {
-    const MEMBERS: &[Member] = &[
+    const MEMBERS: &[Member<'_>] = &[
         Member { assignable: true, ..Member::new("Item", 1, 1) },
         Member::new("Count", 0, 0),
         Member::new("Names", 0, 0),

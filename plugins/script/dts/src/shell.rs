@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::rc::Rc;
@@ -63,7 +64,7 @@ impl Shell {
         }
         let mut process = self.process.borrow_mut();
         process.running.retain_mut(|child| matches!(child.try_wait(), Ok(None)));
-        let mut child = Command::new(&program)
+        let mut child = unblock_signals(&mut Command::new(&program))
             .args(words)
             .current_dir(&self.disk.settings.folder)
             .env_clear()
@@ -92,6 +93,19 @@ impl Shell {
         // If this fails, the program has ended already.
         let _ = child.kill().and_then(|()| child.wait());
         Err(Error::cancelled())
+    }
+}
+
+/// A host may block SIGPIPE on its threads, and a program would inherit that.
+fn unblock_signals(command: &mut Command) -> &mut Command {
+    // SAFETY: both calls may be made between fork and exec, and the set is filled in before it is read.
+    unsafe {
+        command.pre_exec(|| {
+            let mut none = std::mem::zeroed();
+            libc::sigemptyset(&mut none);
+            libc::sigprocmask(libc::SIG_SETMASK, &none, std::ptr::null_mut());
+            Ok(())
+        })
     }
 }
 

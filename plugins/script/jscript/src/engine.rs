@@ -60,7 +60,13 @@ impl Engine for JScript {
     }
 
     fn is_row_independent(&self, &entry: &usize) -> bool {
-        self.realm.state.script.independent.contains(&self.names[entry])
+        let state = &self.realm.state;
+        // A program's own object may stand in for a global that the proof takes to be harmless.
+        let is_own_object = |name: &String| {
+            !name.to_ascii_uppercase().starts_with("DTS") && state.environment.object(name).is_some()
+        };
+        state.script.independent.contains(&self.names[entry])
+            && !state.script.identifiers.iter().any(is_own_object)
     }
 
     fn bind_columns(&mut self) -> Result<()> {

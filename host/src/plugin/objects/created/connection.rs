@@ -172,7 +172,7 @@ unsafe impl Class for Connection {
 }
 
 impl Dispatch for Connection {
-    const MEMBERS: &[Member] = &[
+    const MEMBERS: &[Member<'_>] = &[
         Member::new("Execute", 1, usize::MAX),
         Member::new("Open", 1, 1),
         Member::new("Close", 0, 0),
@@ -214,7 +214,7 @@ unsafe impl Class for Rows {
 }
 
 impl Dispatch for Rows {
-    const MEMBERS: &[Member] = &[
+    const MEMBERS: &[Member<'_>] = &[
         Member::new("Item", 1, 1),
         Member::new("Count", 0, 0),
         Member::new("Names", 0, 0),

@@ -40,7 +40,7 @@ unsafe impl Class for LoadedPackage {
 }
 
 impl Dispatch for LoadedPackage {
-    const MEMBERS: &[Member] =
+    const MEMBERS: &[Member<'_>] =
         &[Member::new("Load", 1, 1), Member::new("Variables", 0, 0), Member::new("Execute", 0, 0)];
 
     fn invoke(&self, member: &str, call: Call<'_>) -> Result<Variant, ComError> {

@@ -113,7 +113,7 @@ unsafe impl Class for LookupObject {
 }
 
 impl Dispatch for LookupObject {
-    const MEMBERS: &[Member] = &[
+    const MEMBERS: &[Member<'_>] = &[
         Member::new("Execute", 0, usize::MAX),
         Member::new("AddToCache", 1, usize::MAX),
         Member::new("RemoveFromCache", 0, usize::MAX),

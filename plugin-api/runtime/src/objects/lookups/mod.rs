@@ -66,7 +66,7 @@ unsafe impl Class for Lookups {
 }
 
 impl Dispatch for Lookups {
-    const MEMBERS: &[Member] = &[Member::new("Item", 1, 1), Member::new("Count", 0, 0)];
+    const MEMBERS: &[Member<'_>] = &[Member::new("Item", 1, 1), Member::new("Count", 0, 0)];
 
     fn invoke(&self, member: &str, call: Call<'_>) -> Result<Variant, ComError> {
         Ok(match member {
