@@ -1,0 +1,64 @@
+//! What a callback answers.
+
+use std::ffi::c_int;
+
+use dtspump::sdk::com::Variant;
+
+use crate::border::Text;
+use crate::value::CValue;
+
+pub const OK: c_int = 0;
+pub const STOP: c_int = 1;
+const FAIL: c_int = 2;
+pub const REFUSE: c_int = 3;
+pub const END: c_int = 4;
+pub const WAIT: c_int = 5;
+
+/// `dtspump_call`.
+#[derive(Default)]
+pub struct Call {
+    message: Option<String>,
+    pub result: Variant,
+}
+
+impl Call {
+    /// What a callback meant by an `answer` that is not a success.
+    #[cold]
+    pub fn complaint(&mut self, answer: c_int) -> String {
+        self.message
+            .take()
+            .unwrap_or_else(|| format!("the program's callback returned {answer}, and gave no reason"))
+    }
+}
+
+fn complain(call: Option<&mut Call>, message: Text<'_>) {
+    if let Some(call) = call {
+        call.message = message.bytes().map(|bytes| String::from_utf8_lossy(bytes).into_owned());
+    }
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn dtspump_fail(call: Option<&mut Call>, message: Text<'_>) -> c_int {
+    complain(call, message);
+    FAIL
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn dtspump_refuse(call: Option<&mut Call>, message: Text<'_>) -> c_int {
+    complain(call, message);
+    REFUSE
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn dtspump_return(call: Option<&mut Call>, value: CValue) -> c_int {
+    let Some(call) = call else { return FAIL };
+    // SAFETY: the value is lent for the call.
+    match unsafe { value.get() } {
+        Ok(value) => call.result = Variant::from_value(value),
+        Err(cause) => {
+            call.message = Some(format!("the function's result cannot be used: {cause}"));
+            return FAIL;
+        }
+    }
+    OK
+}

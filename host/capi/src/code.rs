@@ -1,0 +1,81 @@
+//! The program's own classes and objects.
+
+use std::ffi::c_int;
+
+use dtspump::sdk::com::{Com, Variant};
+use dtspump::sdk::sys::{DTSPluginInfo, IDispatch};
+use dtspump::{FunctionError, Functions, Value};
+
+use crate::border::{Context, Text, items, required};
+use crate::call::{Call, OK, STOP};
+use crate::job::{JobHandle, set_up};
+use crate::value::CValue;
+
+type Body = extern "C" fn(Context, &mut Call, *const CValue, usize) -> c_int;
+
+#[repr(C)]
+struct CFunction<'a> {
+    name: Text<'a>,
+    fewest: usize,
+    most: usize,
+    call: Option<Body>,
+}
+
+/// The error is the answer, and what was meant by it.
+fn call(body: Body, context: Context, arguments: &[Value<'_>]) -> Result<Variant, (c_int, FunctionError)> {
+    let (mut call, mut scratches) = (Call::default(), vec![Vec::new(); arguments.len()]);
+    let lent =
+        Vec::from_iter(arguments.iter().zip(&mut scratches).map(|(&it, scratch)| CValue::lend(it, scratch)));
+    match body(context, &mut call, lent.as_ptr(), lent.len()) {
+        OK => Ok(call.result),
+        answer => Err((answer, call.complaint(answer).into())),
+    }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn dtspump_job_link(job: Option<&JobHandle>, plugin: Option<&'static DTSPluginInfo>) {
+    // SAFETY: the program keeps to both headers.
+    set_up(job, "dtspump_job_link", |job| Ok(unsafe { job.link(required(plugin, "plugin")?) }));
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn dtspump_job_functions(
+    job: Option<&JobHandle>,
+    name: Text<'_>,
+    table: *const CFunction<'_>,
+    count: usize,
+    context: Context,
+) {
+    set_up(job, "dtspump_job_functions", |job| {
+        let mut functions = Functions::new();
+        // SAFETY: the program keeps to the header.
+        for function in required(unsafe { items(table, count) }, "functions")? {
+            let (name, body) =
+                (function.name.get("functions[].name")?, required(function.call, "functions[].call")?);
+            let cancel = job.cancel_flag();
+            functions = functions.with(name, function.fewest..=function.most, move |arguments| {
+                call(body, context, arguments).map_err(|(answer, cause)| {
+                    cancel.fetch_or(answer == STOP, std::sync::atomic::Ordering::SeqCst);
+                    cause
+                })
+            });
+        }
+        Ok(job.functions(name.get("name")?, functions))
+    });
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn dtspump_job_object(
+    job: Option<&JobHandle>,
+    name: Text<'_>,
+    make: Option<extern "C" fn(Context) -> *mut IDispatch>,
+    context: Context,
+) {
+    set_up(job, "dtspump_job_object", |job| {
+        let make = required(make, "make")?;
+        // SAFETY: `make` hands over one reference, or gives null.
+        let make =
+            move || unsafe { Com::from_raw(make(context)) }.unwrap_or_else(|| Functions::new().to_object());
+        Ok(job.object(name.get("name")?, make))
+    });
+}
