@@ -56,3 +56,17 @@ make_venv() {
     [[ -x $venv/bin/pip ]] || python3 -m venv "$venv"
     "$venv/bin/pip" install --quiet --disable-pip-version-check "${@:2}"
 }
+
+# Spark takes Java 17 or 21.
+need_java() {
+    need default-jre-headless command -v java
+}
+
+# install_wheel PROFILE: builds the wheel with that Cargo profile, and installs it in $venv, which has maturin.
+install_wheel() {
+    local wheels=$target/wheel-$1
+    rm -rf "$wheels"
+    "$venv/bin/maturin" build --quiet --locked --manifest-path host/python/Cargo.toml --profile "$1" \
+        --interpreter "$venv/bin/python" --compatibility linux --compression-method stored --out "$wheels"
+    "$venv/bin/pip" install --quiet --disable-pip-version-check --no-index --force-reinstall "$wheels"/*.whl
+}

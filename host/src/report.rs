@@ -96,6 +96,9 @@ pub struct TaskReport {
     /// The destination's columns, once they are planned.
     #[serde(skip)]
     pub columns: Vec<Column>,
+    /// The transforms that are not row-independent, once they have seen their columns.
+    #[serde(skip)]
+    pub dependent_transforms: Vec<String>,
     /// Its source, as messages show it. It is empty until the source is open.
     #[serde(skip)]
     pub source: String,

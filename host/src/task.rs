@@ -104,6 +104,7 @@ pub fn run_task(
     let columns: Vec<_> = claims.iter().zip(plan.written).map(columns_of).collect();
     for ((instance, recipe), columns) in instances.iter_mut().zip(recipes).zip(&columns) {
         instance.validate(recipe, columns, log)?;
+        report.dependent_transforms.extend((!instance.is_row_independent()).then(|| recipe.name.clone()));
     }
     if let Some(inference) = &inference {
         report.inferred_types = inference.apply(&mut plan.feeds, &source_plan, &context)?;

@@ -187,6 +187,7 @@ struct WireTask {
     ends: [String; 2],
     columns: Vec<(String, String)>,
     inferred_types: Vec<(String, String)>,
+    dependent_transforms: Vec<String>,
 }
 
 impl From<Report> for WireReport {
@@ -201,6 +202,7 @@ impl From<Report> for WireReport {
             resumable: task.resumable,
             error: task.error.as_ref().map(Error::details),
             preview: task.preview,
+            dependent_transforms: task.dependent_transforms,
             ends: [task.source, task.destination],
             columns: task.columns.iter().map(|it| (it.name.clone(), it.column_type().to_string())).collect(),
             inferred_types: task
@@ -242,6 +244,7 @@ impl From<WireReport> for Report {
                 resumable: task.resumable,
                 error: error_of(task.error),
                 preview: task.preview,
+                dependent_transforms: task.dependent_transforms,
                 source,
                 destination,
                 columns: columns_of(task.columns).collect(),

@@ -1,0 +1,17 @@
+"""The `dtspump` command."""
+
+import signal
+import sys
+
+from . import _native
+
+
+def main() -> int:
+    # Python's handler only sets a flag, which nothing would read until the command had returned.
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+    return _native.main(["dtspump", *sys.argv[1:]])
+
+
+if __name__ == "__main__":
+    sys.exit(main())

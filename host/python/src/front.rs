@@ -1,0 +1,148 @@
+//! Python objects as a job's observer, sources and destinations. The GIL is taken for each call to them.
+
+use std::cell::RefCell;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use arrow_array::RecordBatch;
+use arrow_schema::{Schema, SchemaRef};
+use dtspump::stream::{Destination, Source, StreamError};
+use dtspump::{Flow, LogLine, Observer, Progress, RowError};
+use pyo3::prelude::*;
+
+use crate::batch::Batch;
+use crate::import::{Reader, import};
+use crate::report::row_error_json;
+
+/// The first exception that Python code raises during a run. It cancels the run, and is raised at its end.
+#[derive(Clone)]
+pub struct Trap {
+    caught: Arc<Mutex<Option<PyErr>>>,
+    cancel: Arc<AtomicBool>,
+}
+
+impl Trap {
+    pub fn new(cancel: Arc<AtomicBool>) -> Self {
+        Self { caught: Arc::default(), cancel }
+    }
+
+    pub fn cancel(&self) {
+        self.cancel.store(true, Ordering::SeqCst);
+    }
+
+    pub fn raise(&self) -> PyResult<()> {
+        self.caught().take().map_or(Ok(()), Err)
+    }
+
+    fn caught(&self) -> MutexGuard<'_, Option<PyErr>> {
+        self.caught.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn call<T>(&self, body: impl FnOnce(Python<'_>) -> PyResult<T>) -> Result<T, StreamError> {
+        let keep = |error| _ = self.caught().get_or_insert(error);
+        Python::try_attach(|py| body(py).map_err(keep).ok()).flatten().ok_or_else(|| {
+            self.cancel();
+            "Python code raised an exception".into()
+        })
+    }
+}
+
+pub struct PythonObserver {
+    pub listener: Py<PyAny>,
+    /// Whether the listener has a use for each failed row.
+    pub wants_errors: bool,
+    pub trap: Trap,
+}
+
+impl PythonObserver {
+    fn tell(&self, event: &str, details: impl FnOnce() -> serde_json::Value) -> Flow {
+        let told =
+            self.trap.call(|py| self.listener.call_method1(py, event, (details().to_string(),)).map(drop));
+        if told.is_ok() { Flow::Continue } else { Flow::Stop }
+    }
+}
+
+impl Observer for PythonObserver {
+    fn notice(&mut self, text: &str) -> Flow {
+        self.tell(
+            "log",
+            || serde_json::json!({"level": "info", "transform": null, "row": null, "text": text}),
+        )
+    }
+
+    fn log(&mut self, line: &LogLine) -> Flow {
+        self.tell("log", || serde_json::json!(line))
+    }
+
+    fn row_failed(&mut self, error: &RowError) -> Flow {
+        if self.wants_errors { self.tell("row_failed", || row_error_json(error)) } else { Flow::Continue }
+    }
+
+    fn progress(&mut self, progress: Progress) -> Flow {
+        self.tell("progress", || serde_json::json!(progress))
+    }
+
+    fn tick(&mut self) -> Flow {
+        let is_cancelled = self.trap.call(|py| {
+            py.check_signals()?;
+            self.listener.call_method0(py, "is_cancelled")?.is_truthy(py)
+        });
+        if matches!(is_cancelled, Ok(false)) { Flow::Continue } else { Flow::Stop }
+    }
+
+    fn wants_rows(&self) -> bool {
+        self.wants_errors
+    }
+}
+
+/// It is opened only when its task starts: a database connection can have just one stream open.
+pub struct PythonSource {
+    data: Py<PyAny>,
+    reader: RefCell<Option<Reader>>,
+    trap: Trap,
+}
+
+impl PythonSource {
+    pub fn new(data: Py<PyAny>, trap: Trap) -> Self {
+        Self { data, reader: RefCell::new(None), trap }
+    }
+}
+
+impl Source for PythonSource {
+    fn schema(&self) -> SchemaRef {
+        let mut reader = self.reader.borrow_mut();
+        if reader.is_none() {
+            *reader = self.trap.call(|py| import(self.data.bind(py))).ok();
+        }
+        reader.as_ref().map_or_else(|| Arc::new(Schema::empty()), |it| it.schema())
+    }
+
+    fn next_batch(&mut self) -> Result<Option<RecordBatch>, StreamError> {
+        self.reader.get_mut().as_mut().ok_or("it did not open")?.next_batch()
+    }
+}
+
+pub struct PythonDestination {
+    pub sink: Py<PyAny>,
+    pub trap: Trap,
+}
+
+impl PythonDestination {
+    fn give(&self, method: &str, batch: RecordBatch) -> Result<(), StreamError> {
+        self.trap.call(|py| self.sink.call_method1(py, method, (Batch(batch),)).map(drop))
+    }
+}
+
+impl Destination for PythonDestination {
+    fn prepare(&mut self, schema: &SchemaRef) -> Result<(), StreamError> {
+        self.give("prepare", RecordBatch::new_empty(schema.clone()))
+    }
+
+    fn write(&mut self, batch: RecordBatch) -> Result<(), StreamError> {
+        self.give("write", batch)
+    }
+
+    fn finish(&mut self) -> Result<(), StreamError> {
+        self.trap.call(|py| self.sink.call_method0(py, "finish").map(drop))
+    }
+}

@@ -1,0 +1,34 @@
+//! `dtspump._native`: jobs and Arrow batches, for the Python package beside it. Its stub says what each part does.
+
+#![cfg(feature = "extension")]
+
+mod batch;
+mod export;
+mod front;
+mod import;
+mod job;
+mod report;
+
+#[pyo3::pymodule]
+mod _native {
+    use std::ffi::OsString;
+    use std::path::PathBuf;
+
+    use pyo3::prelude::*;
+
+    #[pymodule_export]
+    use crate::{batch::Batch, export::export_stream, job::Pull, job::check, job::pull, job::run};
+
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+    #[pyfunction]
+    fn main(py: Python<'_>, arguments: Vec<OsString>) -> u8 {
+        py.detach(|| dtspump::cli::main(arguments))
+    }
+
+    #[pyfunction]
+    fn find_plugin(name: &str) -> Option<PathBuf> {
+        dtspump::catalog::list().plugins.into_iter().find(|entry| entry.name == name)?.file
+    }
+}
