@@ -368,9 +368,8 @@ void dtspump_job_row_rejects(dtspump_job *job, const char *source, const dtspump
  * struct released. Any thread may be the one to release a batch.
  *
  * Offsets, dictionary keys and UTF-8 are checked in each column that is read or copied, and a fault fails
- * the task. A column that only passes through to dtspump_job_pull keeps its type and, unless rows
- * around it are dropped, its buffers, unread.
- * No check can tell whether a buffer is as long as its array says.
+ * the task. A column that only passes through to dtspump_job_pull keeps its type, and its buffers go
+ * unread unless rows around it are dropped. No check can tell whether a buffer is as long as its array says.
  */
 void dtspump_job_arrow_source(dtspump_job *job, const char *name, struct ArrowArrayStream *stream);
 /*

@@ -33,7 +33,7 @@ fi
 
 # One object in which all but the API is local, so that it cannot clash with a program's own SQLite, zstd or
 # Rust. Its section groups are dissolved, or the linker would merge them with the program's.
-"${NM:-nm}" -D --defined-only -j "$build/libdtspump_c.so" | grep '^dtspump_' >"$scratch/api"
+"${NM:-nm}" -D --defined-only "$build/libdtspump_c.so" | grep -o 'dtspump_.*' >"$scratch/api"
 # shellcheck disable=SC2046
 "${LD:-ld}" -r --gc-sections --force-group-allocation --strip-debug $(sed 's/^/-u /' "$scratch/api") \
     -o "$scratch/dtspump.o" "$build/libdtspump_c.a"

@@ -12,6 +12,7 @@ use dtspump_runtime::objects::with_values;
 use crate::package::PackageError;
 
 /// Why one of a program's [`Functions`] has failed. A script gets it as an error that it may handle.
+/// A [`ComError`] keeps its code.
 pub type FunctionError = Box<dyn std::error::Error>;
 
 type Body = dyn Fn(&[Value<'_>]) -> Result<Variant, FunctionError> + Send + Sync;
@@ -128,7 +129,9 @@ impl Dispatch for Table {
     }
 
     fn invoke(&self, _: &str, call: Call<'_>) -> Result<Variant, ComError> {
-        with_values(call.arguments(), &*self.0[call.member].body)?
-            .map_err(|cause| ComError { code: E_FAIL, message: cause.to_string() })
+        with_values(call.arguments(), &*self.0[call.member].body)?.map_err(|cause| {
+            let code = cause.downcast_ref::<ComError>().map_or(E_FAIL, |it| it.code);
+            ComError { code, message: cause.to_string() }
+        })
     }
 }

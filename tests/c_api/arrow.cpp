@@ -148,6 +148,16 @@ CASE(invalid_arrow_data_is_an_error_wherever_it_would_be_read) {
     FAILS(job.collect().run(), STREAM, "not valid Arrow data");
 }
 
+CASE(a_null_column_may_have_a_spare_buffer) {
+    Producer producer(abc, abc);
+    producer.fields[1].format = "n";
+    producer.columns[1].n_buffers = 1;
+    Job job;
+    producer.feed(job);
+    SUCCEEDS(job.collect().run());
+    SAME(job.rows.at(2), "c|NULL");
+}
+
 CASE(a_failure_reaches_the_pulled_stream) {
     Producer producer(abc, abc);
     producer.failure = "the cable is cut";

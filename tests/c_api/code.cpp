@@ -17,11 +17,12 @@ static string through(const string &plugin, const string &more = "") {
 }
 
 CASE(several_plugins_are_linked_into_one_program) {
-    Job job("transform = [{ plugin = 'phone', columns = ['word'] }, { plugin = 'mask', columns = ['word'] }]");
+    Job job("transform = [{ plugin = 'phone', columns = ['word'] },\n"
+            "             { plugin = 'mask', source = ['word'], destination = ['masked'] }]");
     dtspump_job_link(job, phone_plugin());
     dtspump_job_link(job, mask_plugin());
     SUCCEEDS(job.words({"555.010.4477"}).collect().run());
-    SAME(join(job.rows), "**********4477");
+    SAME(join(job.rows), "(555) 010-4477|********4477");
 }
 
 CASE(compiling_and_searching_are_off_until_asked_for) {
@@ -40,6 +41,7 @@ CASE(compiling_and_searching_are_off_until_asked_for) {
 static int describe(void *, dtspump_call *call, const dtspump_value *arguments, size_t count) {
     Strings parts;
     for (size_t i = 0; i < count; i++) parts.push_back(show(arguments[i]));
+    if (parts[0] == "stop") return DTSPUMP_STOP;
     if (parts[0] == "bad") return dtspump_fail(call, "no such word");
     return dtspump_return(call, dtspump_text(("<" + join(parts, ",") + ">").c_str()));
 }
@@ -57,6 +59,9 @@ CASE(scripts_and_plugins_call_the_programs_functions) {
         SAME(join(job.rows), plugin == "ask" ? "<é>" : "<é,i2,b1,NULL>");
         HAS(join(job.events), "no such word");
     }
+    Job stopped("transform = [{ plugin = 'ask.vbs', columns = ['word'] }]");
+    dtspump_job_functions(stopped, "Shop", describer, 1, nullptr);
+    FAILS(stopped.words({"stop"}).collect().run(), CANCELLED, "");
     for (const char *name : {"DTSLookups", "two words", ""}) {
         Job job;
         dtspump_job_functions(job, name, describer, 1, nullptr);

@@ -27,6 +27,12 @@ fn try_shell(folder: &Path, commands: &str) -> Result<String, String> {
         .env("PLUGINS", scratch().join("plugins"));
     bash.env("COMMAND", scratch().join("prefix/bin/dtspump")).env("XDG_CACHE_HOME", scratch().join("cache"));
     bash.env("PKG_CONFIG_PATH", scratch().join("prefix/lib/pkgconfig")).env_remove("LD_LIBRARY_PATH");
+    // Build scripts watch these, so a nested cargo that saw them would build its dependencies again.
+    for (name, _) in env::vars_os() {
+        if ["CARGO_PKG_", "CARGO_MANIFEST_"].iter().any(|it| name.to_string_lossy().starts_with(it)) {
+            bash.env_remove(name);
+        }
+    }
     let output = bash.output().unwrap();
     let [stdout, stderr] =
         [&output.stdout, &output.stderr].map(|it| String::from_utf8_lossy(it).into_owned());

@@ -1,9 +1,10 @@
 //! The program's own classes and objects.
 
 use std::ffi::c_int;
+use std::sync::atomic::{AtomicBool, Ordering};
 
-use dtspump::sdk::com::{Com, Variant};
-use dtspump::sdk::sys::{DTSPluginInfo, IDispatch};
+use dtspump::sdk::com::{Com, ComError, Variant};
+use dtspump::sdk::sys::{DTSPluginInfo, E_ABORT, IDispatch};
 use dtspump::{FunctionError, Functions, Value};
 
 use crate::border::{Context, Text, items, required};
@@ -21,14 +22,22 @@ struct CFunction<'a> {
     call: Option<Body>,
 }
 
-/// The error is the answer, and what was meant by it.
-fn call(body: Body, context: Context, arguments: &[Value<'_>]) -> Result<Variant, (c_int, FunctionError)> {
+fn call(
+    body: Body,
+    context: Context,
+    arguments: &[Value<'_>],
+    cancel: &AtomicBool,
+) -> Result<Variant, FunctionError> {
     let (mut call, mut scratches) = (Call::default(), vec![Vec::new(); arguments.len()]);
     let lent =
         Vec::from_iter(arguments.iter().zip(&mut scratches).map(|(&it, scratch)| CValue::lend(it, scratch)));
     match body(context, &mut call, lent.as_ptr(), lent.len()) {
         OK => Ok(call.result),
-        answer => Err((answer, call.complaint(answer).into())),
+        STOP => {
+            cancel.store(true, Ordering::SeqCst);
+            Err(ComError { code: E_ABORT, message: "the run was cancelled".into() }.into())
+        }
+        answer => Err(call.complaint(answer).into()),
     }
 }
 
@@ -54,10 +63,7 @@ unsafe extern "C" fn dtspump_job_functions(
                 (function.name.get("functions[].name")?, required(function.call, "functions[].call")?);
             let cancel = job.cancel_flag();
             functions = functions.with(name, function.fewest..=function.most, move |arguments| {
-                call(body, context, arguments).map_err(|(answer, cause)| {
-                    cancel.fetch_or(answer == STOP, std::sync::atomic::Ordering::SeqCst);
-                    cause
-                })
+                call(body, context, arguments, &cancel)
             });
         }
         Ok(job.functions(name.get("name")?, functions))

@@ -15,8 +15,9 @@ use crate::call::{Call, END, OK, REFUSE, STOP, WAIT};
 use crate::job::{JobHandle, set_up};
 use crate::value::{CValue, Pair};
 
-/// A batch ends at about this size, so that it is still in the cache when a transform gets it.
-const BATCH_BYTES: usize = 256 << 10;
+/// A batch is as large as the job takes in one piece, since each piece costs two wakings of a thread.
+const BATCH_BYTES: usize = 512 << 10;
+const BATCH_ROWS: u64 = 16 << 10;
 
 type Read = extern "C" fn(Context, &mut Call, *mut CValue) -> c_int;
 type Write = extern "C" fn(Context, &mut Call, *const CValue, usize) -> c_int;
@@ -82,8 +83,8 @@ impl Source for RowSource {
         if self.has_ended {
             return Ok(None);
         }
-        let mut size = 0;
-        while size < BATCH_BYTES && !self.party.cancel.load(Ordering::Relaxed) {
+        let (mut size, last_row) = (0, self.rows_read + BATCH_ROWS);
+        while size < BATCH_BYTES && self.rows_read < last_row && !self.party.cancel.load(Ordering::Relaxed) {
             self.row.fill(CValue::NULL);
             match (self.read)(self.party.context, &mut self.party.call, self.row.as_mut_ptr()) {
                 OK => self.rows_read += 1,

@@ -31,6 +31,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod c_stream;
 mod inlet;
 mod outlet;
 mod plain;
@@ -43,6 +44,7 @@ mod values;
 
 use arrow_array::{RecordBatch, RecordBatchReader};
 use arrow_schema::SchemaRef;
+pub use c_stream::CStream;
 pub use rejects::REASON_COLUMNS;
 pub(crate) use request::{Cargo, Kin, Reply, Request};
 pub use rows::Rows;

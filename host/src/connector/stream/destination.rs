@@ -15,6 +15,8 @@ use crate::report::{RowError, Side};
 use crate::rows::{Encoded, Feed, NO_SOURCE, Origin, Rows, Slot, Syntax};
 use crate::stream::{Kin, Refusal, Reply, Request};
 
+const SMALLEST_WINDOW: usize = 64;
+
 pub fn open_destination(name: &str, context: &Context<'_>) -> Result<(Shape, Box<dyn Destination>), Error> {
     let place = &context.task.destination;
     let (stream, reply) = Stream::open(name, "destination", Request::OpenDestination, place, context)?;
@@ -29,6 +31,7 @@ pub fn open_destination(name: &str, context: &Context<'_>) -> Result<(Shape, Box
         unsent: Builders::default(),
         unsent_rows: 0,
         unsent_sources: Vec::new(),
+        window: usize::MAX,
         mark: None,
     };
     Ok((shape, Box::new(destination)))
@@ -46,6 +49,8 @@ struct StreamDestination {
     unsent_rows: usize,
     /// Their source rows, in runs.
     unsent_sources: Vec<Range<u64>>,
+    /// The most rows to offer at once. It shrinks at a refusal, since the rows after that are built again.
+    window: usize,
     /// While there is a mark: whether the caller has taken rows since.
     mark: Option<bool>,
 }
@@ -103,6 +108,16 @@ impl StreamDestination {
                 Some(column)
             }
             _ => None,
+        }
+    }
+
+    fn add(&mut self, encoded: &Encoded, rows: Range<usize>) {
+        self.unsent.append(&self.own.feeds, &encoded.builders, rows.clone());
+        self.unsent_rows += rows.len();
+        let runs = encoded.sources[rows.clone()].chunk_by(|&first, &second| first.wrapping_add(1) == second);
+        for run in runs.filter(|run| run[0] != NO_SOURCE) {
+            let first = encoded.first_row + u64::from(run[0]);
+            self.unsent_sources.push(first..first + run.len() as u64);
         }
     }
 
@@ -183,21 +198,25 @@ impl Destination for StreamDestination {
     }
 
     fn write(&mut self, encoded: &Encoded, rows: Range<usize>) -> Result<Written, Error> {
-        self.unsent.append(&self.own.feeds, &encoded.builders, rows.clone());
-        self.unsent_rows += rows.len();
-        let runs = encoded.sources[rows.clone()].chunk_by(|&first, &second| first.wrapping_add(1) == second);
-        for run in runs.filter(|run| run[0] != NO_SOURCE) {
-            let first = encoded.first_row + u64::from(run[0]);
-            self.unsent_sources.push(first..first + run.len() as u64);
-        }
         if self.mark.is_some() && !self.may_refuse {
+            self.add(encoded, rows);
             return Ok(Written::All);
         }
-        let Some(Refusal { row, message }) = self.send()? else {
-            self.mark = self.mark.map(|_| true);
-            return Ok(Written::All);
+        let mut start = rows.start;
+        let (refused, message) = loop {
+            let end = rows.end.min(start.saturating_add(self.window));
+            self.add(encoded, start..end);
+            if let Some(Refusal { row, message }) = self.send()? {
+                self.window = (2 * (start + row - rows.start)).max(SMALLEST_WINDOW);
+                break (start + row, message);
+            }
+            (start, self.window) = (end, self.window.saturating_mul(2));
+            if end == rows.end {
+                self.mark = self.mark.map(|_| true);
+                return Ok(Written::All);
+            }
         };
-        let refused = rows.start + row;
+        let row = refused - rows.start;
         if self.mark == Some(true) || row > 0 && encoded.sources[refused - 1] == encoded.sources[refused] {
             return Err(self.cannot_take_back(&format!(" ({message})")));
         }
