@@ -32,6 +32,18 @@ need_odbc() {
     need odbc-postgresql odbcinst -q -d -n 'PostgreSQL Unicode'
 }
 
+# Puts cargo-deny on the path. conda-forge has it ready, and compiling it takes minutes.
+need_cargo_deny() {
+    local version=0.19.0
+    local folder=$target/cargo-deny-$version
+    PATH=$folder/bin:$PATH
+    [[ ! -x $folder/bin/cargo-deny ]] || return 0
+    if command -v micromamba >/dev/null; then
+        micromamba create --quiet --yes --prefix "$folder" --channel conda-forge "cargo-deny=$version" && return
+    fi
+    cargo install --locked --debug --root "$folder" "cargo-deny@$version"
+}
+
 # Installs the packages that `need` noted.
 install_missing() {
     ((${#missing[@]})) || return 0

@@ -1,0 +1,5 @@
+cmake_minimum_required(VERSION 3.16)
+project(product C)
+find_package(dtspump REQUIRED)
+add_executable(product main.c)
+target_link_libraries(product dtspump::static)
