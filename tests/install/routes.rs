@@ -82,7 +82,7 @@ fn from_the_packaged_crates() {
     ));
     // Cargo names what it builds by paths within the top crate, so each run replaces the last one's files.
     home.shell(
-        r#"mv crates/dtspump-[0-9]* host; mv crates host
+        r#"mv crates/dtspump-[0-9]* host; mv crates host; sed -i '/^dtspump\.path/d' .cargo/config.toml
         (cd host; cargo build)
         install -D -t "$PREFIX/bin" target/debug/dtspump
         rm -r host target"#,
