@@ -124,3 +124,19 @@ fn a_password_is_in_no_message_or_report() {
     }
     assert_eq!(folder.files(), ["in.csv", "job.toml"]);
 }
+
+#[test]
+fn a_value_that_a_variable_cannot_take_gets_advice_that_applies() {
+    let folder = Folder::new();
+    for (data_type, value, ending) in [
+        ("money", "12,5", "it has a comma; write it like 1234.5\n"),
+        ("date", "03/04/2031", "either way round; write it like 2031-03-09\n"),
+        ("int32", "1.5", "digits; declare a type that holds it\n"),
+        ("int32", "x", "which int32 needs\n"),
+    ] {
+        let package = format!(
+            "variables.Total.type = '{data_type}'\n[[task]]\nsource.file = 'a.csv'\ndestination.file = 'b.csv'"
+        );
+        folder.run_with(&package, &["--set", &format!("Total={value}")]).exits(2).says(&[ending]);
+    }
+}

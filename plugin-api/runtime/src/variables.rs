@@ -179,7 +179,7 @@ pub fn text_form(value: Value<'_>) -> String {
 pub enum VariableError {
     #[error("variable `{name}` differs from `{existing}` only by letter case; use one spelling")]
     CaseClash { name: String, existing: String },
-    #[error("variable `{name}` cannot take that value: {cause}")]
+    #[error("variable `{name}` cannot take that value: {}", cause.for_variable())]
     WrongType { name: String, cause: ConvertError },
     #[error("variable `{name}` is declared as {data_type}, so it cannot hold an array or an object")]
     NotScalar { name: String, data_type: DataType },

@@ -67,3 +67,23 @@ pub enum ConvertError {
     #[error("{0} would lose its offset from UTC; use timestamptz, {DROP_IT}")]
     OffsetLost(DataType),
 }
+
+impl ConvertError {
+    /// The cause with a way out for a variable, to which the keys of a source or a transform do not apply.
+    pub(crate) fn for_variable(self) -> String {
+        let message = self.to_string();
+        let cause = message.split_once("; ").map_or(&*message, |(cause, _)| cause);
+        match self {
+            Self::DecimalComma | Self::AmbiguousComma => format!("{cause}; write it like 1234.5"),
+            Self::AmbiguousDate(_) | Self::ShortYear => format!("{cause}; write it like 2031-03-09"),
+            Self::Overflow(_)
+            | Self::DigitsLost(_)
+            | Self::TooLong { .. }
+            | Self::NumberTooLong(_)
+            | Self::TimeLost
+            | Self::DateLost
+            | Self::OffsetLost(_) => format!("{cause}; declare a type that holds it"),
+            _ => cause.to_owned(),
+        }
+    }
+}
