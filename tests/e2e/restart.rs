@@ -167,6 +167,16 @@ fn a_retry_adds_to_the_good_rows() {
 }
 
 #[test]
+fn a_retry_shows_paths_as_they_were_typed() {
+    let package = "[[task]]\nsource = { file = 'in.csv', types.id = 'int32' }\ndestination.file = 'out.csv'\nrejects = 'r.csv'";
+    let folder = Folder::with("jobs/job.toml", package);
+    for (file, rejects) in [("mended.csv", "jobs/r.csv"), ("jobs/r.csv", "jobs/r.20")] {
+        let outcome = folder.write(file, "id\nx\n").dtspump(&["run", "jobs/job.toml", "--retry", file]);
+        outcome.exits(1).says(&[&format!("error: {file}, line 2"), &format!("failed rows: {rejects}")]);
+    }
+}
+
+#[test]
 fn the_rejects_of_every_kind_of_source_can_be_retried() {
     for source in ["in.db", "in.jsonl", "in.tsv.gz", "in.parquet", "in.xlsx"] {
         let folder = Folder::with("in.csv", "id,day,note\n1,2031-03-09,\"a,b\"\n2,2031-03-10,\n");

@@ -86,7 +86,11 @@ impl Checkpoints<'_> {
     /// with a mode that empties nothing.
     pub fn resolve(&self, index: usize, name: &str) -> Result<(ResolvedTask, Option<Stopped>), Error> {
         let found = if self.options.start == Start::Resume { self.find(index, name)? } else { None };
-        let Some(found) = found else { return Ok((self.package.resolve(index, self.variables)?, None)) };
+        let Some(found) = found else {
+            let mut task = self.package.resolve(index, self.variables)?;
+            retry::restore_path(&mut task, &self.options.start);
+            return Ok((task, None));
+        };
         let checkpoint = found.read(name)?;
         checkpoint.variables_at_start.restore(self.variables, &changed_settings(&checkpoint, self.options));
         let mut task = self.package.resolve(index, self.variables)?;

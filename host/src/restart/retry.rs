@@ -5,7 +5,7 @@ use std::path::{self, Path, PathBuf};
 
 use dtspump_plugin::{ColumnType, DataType};
 
-use super::keep_rows;
+use super::{Start, keep_rows};
 use crate::connector::{self, Context};
 use crate::error::Error;
 use crate::package::{
@@ -25,8 +25,11 @@ pub struct Retry {
     own_rejects: Option<PathBuf>,
 }
 
-fn whole(path: &Path) -> Result<PathBuf, Error> {
-    Ok(literal_path(&path::absolute(path).map_err(Error::file("find", path.display()))?))
+/// The package's copy has the file's whole path, since its own start at its folder. This puts back the one typed.
+pub(super) fn restore_path(task: &mut ResolvedTask, start: &Start) {
+    if let (Start::Retry(typed), Location::File(path, _)) = (start, &mut task.source.value) {
+        path.clone_from(typed);
+    }
 }
 
 impl Retry {
@@ -61,13 +64,16 @@ impl Retry {
                 Format::Csv
             }
         };
+        let whole = path::absolute(file).map_err(Error::file("find", file.display()))?;
         (source.end.file, source.end.format) =
-            (Some(whole(file)?.into()), Some(FileFormat::from(format).into()));
+            (Some(literal_path(&whole).into()), Some(FileFormat::from(format).into()));
 
         let own_rejects =
             task.spec.rejects.map(|named| named.value).filter(|named| is_same_file(named, file));
         if let Some(own) = &own_rejects {
-            spec.value.rejects = Some(whole(&aside_path(own))?.into());
+            let aside = aside_path(own);
+            spec.value.rejects =
+                Some(literal_path(aside.strip_prefix(&package.folder).unwrap_or(&aside)).into());
         }
         spec.value.name = Some(task.name.into());
         // All or nothing, so that a retry that fails can simply be run again.
