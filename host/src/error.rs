@@ -34,6 +34,12 @@ pub enum Error {
         /// What went wrong.
         message: String,
     },
+    /// A commit got no answer. The counts leave it out, though it may have taken effect.
+    #[error("{database}: the connection was lost during a commit, so look there whether that took effect")]
+    CommitInDoubt {
+        /// The database, as messages show it.
+        database: String,
+    },
     /// One of the caller's streams failed.
     #[error("stream {stream}: {message}")]
     Stream {

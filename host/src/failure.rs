@@ -64,7 +64,7 @@ impl Error {
             Self::Package(_) => ErrorCode::Package,
             Self::SecondInstance(_) => ErrorCode::Plugin,
             Self::File { .. } | Self::RecordTooLong { .. } => ErrorCode::File,
-            Self::Database { .. } | Self::Overtaken => ErrorCode::Database,
+            Self::Database { .. } | Self::CommitInDoubt { .. } | Self::Overtaken => ErrorCode::Database,
             Self::Stream { .. } => ErrorCode::Stream,
             Self::Transform { .. } | Self::ExtraRow(_) => ErrorCode::Transform,
             Self::Aborted { .. } => ErrorCode::Aborted,

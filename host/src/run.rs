@@ -259,14 +259,14 @@ impl<'a> Run<'a> {
             return outcome;
         }
 
-        let is_unwritten = self.unwritten.iter().any(|file| is_same_file(file, source_file(&task)));
-        self.unwritten.push(destination_file(&task).to_owned());
+        let is_unwritten = || self.unwritten.iter().any(|file| is_same_file(file, source_file(&task)));
         let waits = match (report.source.is_empty(), report.destination.is_empty()) {
-            (true, _) => is_unwritten || self.unchanged.contains(&task.source),
+            (true, _) => is_unwritten() || self.unchanged.contains(&task.source),
             (false, is_unopened) => {
                 is_unopened && !task.spec.queries.is_empty() && self.unchanged.contains(&task.destination)
             }
         };
+        self.unwritten.push(destination_file(&task).to_owned());
         self.unchanged.push(task.destination.value);
         self.excuse(outcome, waits)
     }

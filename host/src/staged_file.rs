@@ -61,12 +61,13 @@ impl StagedFile {
         Ok((staged, file))
     }
 
+    /// Without this before `publish`, a power cut could leave neither the old contents nor the new.
+    pub fn sync(&self, file: &File) -> io::Result<()> {
+        if self.target.try_exists()? { file.sync_data() } else { Ok(()) }
+    }
+
     /// Gives `file` the target's name.
     pub fn publish(self, file: &File) -> io::Result<()> {
-        // Without this, a power cut could leave neither the old contents nor the new.
-        if self.target.try_exists()? {
-            file.sync_data()?;
-        }
         match &self.name {
             Some(name) => fs::rename(name, &self.target),
             None => Ok(beside(&self.target, |name| os::name_file(file, name))?.persist(&self.target)?),

@@ -144,6 +144,7 @@ pub fn run_task(
         instances,
         more_instances: &more_instances,
         copies_columns: plan.feeds.iter().any(|feed| matches!(feed.origin, Origin::Source(_))),
+        null_columns: plan.feeds.iter().filter(|feed| feed.origin == Origin::Nothing).count(),
         keeper,
         links,
         has_writing_lookup: surroundings.lookups.iter().any(|lookup| lookup.may_write()),
@@ -240,10 +241,11 @@ fn check_files_differ(task: &ResolvedTask) -> Result<(), PackageError> {
     if !folder_of(rejects).is_dir() {
         return Err(rejects.error(format!("the folder {} does not exist", folder_of(rejects).display())));
     }
-    if rejects.exists() && !rejects.is_file() {
-        return Err(
-            rejects.error(format!("{} is not a file, so it cannot keep the rejects", rejects.display()))
-        );
+    match [rejects.value.clone(), reasons_path(rejects)].iter().find(|path| path.exists() && !path.is_file())
+    {
+        Some(path) => {
+            Err(rejects.error(format!("{} is not a file, so it cannot keep the rejects", path.display())))
+        }
+        None => Ok(()),
     }
-    Ok(())
 }

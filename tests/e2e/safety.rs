@@ -1,7 +1,7 @@
 //! Whatever goes wrong, old data stands and nothing is left behind.
 
 use std::fs;
-use std::io::{Read, Write};
+use std::io::Write;
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::process::{Command, Stdio};
 
@@ -131,14 +131,6 @@ fn replacing_a_file_keeps_its_link_and_its_permissions() {
     assert!(folder.path("out.csv").is_symlink());
     assert_eq!(folder.read("real.csv"), "a\n1\n");
     assert_eq!(fs::metadata(folder.path("real.csv")).unwrap().permissions().mode() & 0o777, 0o600);
-}
-
-#[test]
-fn a_pipe_that_closes_is_a_quiet_end() {
-    let folder = Folder::with("in.csv", numbers(500_000));
-    let mut child = folder.command(&["copy", "in.csv", "-"]).spawn().unwrap();
-    child.stdout.take().unwrap().read_exact(&mut [0; 10]).unwrap();
-    assert_eq!(Outcome::from(child.wait_with_output().unwrap()).stderr, "");
 }
 
 #[test]

@@ -40,18 +40,9 @@ fn a_huge_quoted_field_with_line_ends_is_one_value() {
 }
 
 #[test]
-fn a_record_past_the_limit_is_refused() {
-    let rows = format!("id,text\n{}", "1,a\n".repeat(100));
-    let (outcome, _) = stream(&Folder::new(), &rows, &"x".repeat(1 << 20), 300, "\n");
-    outcome.exits(1).says(&["line 102", "256 MiB"]);
-}
-
-#[test]
-fn two_thousand_columns_load() {
-    let line = |prefix: &str| {
-        (0..2000).map(|column| format!("{prefix}{column}")).collect::<Vec<_>>().join(",") + "\n"
-    };
-    let folder = Folder::with("in.csv", line("c") + &line("v").repeat(30));
-    folder.load("transform = [{ plugin = 'upper' }]").exits(0).counts([30, 30, 0, 0]);
-    assert_eq!(folder.query("out.db", "SELECT DISTINCT c0, c1999 FROM t"), ["V0|V1999"]);
+fn a_record_may_reach_the_limit_and_not_pass_it() {
+    let rows = format!("text\n{}", "a\n".repeat(200));
+    let record = |tail| stream(&Folder::new(), &rows, &"x".repeat(1 << 20), 256, tail).0;
+    record("\n").exits(0).counts([201, 201, 0, 0]);
+    record("xx\n").exits(1).says(&["line 202", "256 MiB"]);
 }

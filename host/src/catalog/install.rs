@@ -124,6 +124,7 @@ fn put(target: &Path, contents: &[u8]) -> Result<(), PackageError> {
         make_private_folder(folder_of(target))?;
         let (staged, mut file) = StagedFile::create(target)?;
         file.write_all(contents)?;
+        staged.sync(&file)?;
         staged.publish(&file)
     };
     if holds(target, contents) { Ok(()) } else { write().map_err(failed("write", target)) }

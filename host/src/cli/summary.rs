@@ -67,6 +67,8 @@ impl Summary {
         let (stopped, finished) = report.tasks.split_last()?;
         if matches!(stopped.error, Some(Error::Overtaken)) {
             Some("once that run has ended, add --resume if it did not finish".into())
+        } else if matches!(stopped.error, Some(Error::CommitInDoubt { .. })) {
+            Some("if all its rows are there, the task is done; if only some are, go on with --resume".into())
         } else if stopped.resumable {
             Some("to go on from there, run the same command with --resume; --restart starts over".into())
         } else {
@@ -115,6 +117,9 @@ impl Summary {
         }
         text += &match task.counts.destination_rows {
             _ if self.streamed.contains(&task.name) => "\nthe output is incomplete".to_owned(),
+            kept if matches!(task.error, Some(Error::CommitInDoubt { .. })) => {
+                format!("\ncommitted for certain: {}{}", rows(kept), batches(task))
+            }
             0 => "\nnothing was committed".to_owned(),
             kept if task.queries.contains_key("sql") => {
                 format!("\ncommitted before the stop: {kept} of its statements, which a new run would repeat")

@@ -199,6 +199,10 @@ pub trait Destination: Send {
     fn query_counts(&self) -> Vec<(&'static str, QueryCounts)> {
         Vec::new()
     }
+    /// Writes what it still holds, so that little is left that could fail `finish`, which comes next.
+    fn write_out(&mut self) -> Result<(), Error> {
+        Ok(())
+    }
     /// The last commit.
     fn finish(&mut self) -> Result<(), Error>;
     /// What the user should know about the rows, once they are all written.

@@ -3,11 +3,19 @@
 use std::collections::{HashMap, HashSet};
 
 use super::Context;
-use crate::package::PackageError;
+use crate::package::{Located, Location, PackageError};
 use crate::rows::COLUMN_LIMIT;
 
 pub fn numbered(index: usize) -> String {
     format!("Col{:03}", index + 1)
+}
+
+pub fn check_count(count: usize, name: &str, place: &Located<Location>) -> Result<(), PackageError> {
+    if count > COLUMN_LIMIT {
+        let message = format!("{name} has {count} columns, and the limit is {COLUMN_LIMIT}");
+        return Err(place.error(message).help("check its `delimiter` and `line_end`"));
+    }
+    Ok(())
 }
 
 /// The names of a source's columns: those in the package's `columns`, else the `found` ones made distinct.
@@ -16,10 +24,7 @@ pub fn of_source(
     source: &str,
     context: &Context<'_>,
 ) -> Result<Vec<String>, PackageError> {
-    if found.len() > COLUMN_LIMIT {
-        let message = format!("{source} has {} columns, and the limit is {COLUMN_LIMIT}", found.len());
-        return Err(context.task.source.error(message).help("check its `delimiter` and `line_end`"));
-    }
+    check_count(found.len(), source, &context.task.source)?;
     match &context.task.spec.source.end.columns {
         Some(given) if given.len() == found.len() => Ok(given.iter().map(ToString::to_string).collect()),
         Some(given) => Err(given

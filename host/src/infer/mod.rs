@@ -114,6 +114,7 @@ impl Inference {
             instances: Vec::new(),
             more_instances: &|| Ok(Vec::new()),
             copies_columns: true,
+            null_columns: 0,
             destination: Box::new(Nowhere),
             encoder: Box::new(Surveyor { slots, rules, tallies: tallies.clone() }),
             rejects: None,

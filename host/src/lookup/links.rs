@@ -233,20 +233,20 @@ impl Links {
         self.state().stage = Stage::Pumping;
     }
 
-    /// Commits what lookups have written on connections of their own.
-    pub fn commit(&self) -> Result<(), Error> {
+    /// Commits what lookups have written on connections of their own, and says whether there was any.
+    pub fn commit(&self) -> Result<bool, Error> {
         self.check()?;
         let mut state = self.state();
-        let is_preview = state.is_preview;
+        let (is_preview, mut has_committed) = (state.is_preview, false);
         for link in &mut state.links {
             if let (Some(session), Some(Transaction::Writing), false) =
                 (&link.session, link.transaction, is_preview)
             {
                 session.lock().commit()?;
-                link.transaction = None;
+                (link.transaction, has_committed) = (None, true);
             }
         }
-        Ok(())
+        Ok(has_committed)
     }
 
     /// Undoes what is not committed. The destination's transaction has ended too.

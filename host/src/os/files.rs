@@ -45,11 +45,13 @@ pub fn reserve_standard_output() -> io::Result<()> {
     }
 }
 
+pub fn names_standard_output(path: &Path) -> bool {
+    [STANDARD_OUTPUT, "/dev/fd/1", "/proc/self/fd/1"].iter().any(|name| path == Path::new(name))
+}
+
 /// A path to what the user means by `path`, which may be a name for a reserved standard output.
 pub fn output_path(path: &Path) -> &Path {
-    let names_it =
-        [STANDARD_OUTPUT, "/dev/fd/1", "/proc/self/fd/1"].iter().any(|name| path == Path::new(name));
-    RESERVED_OUTPUT.get().filter(|_| names_it).map_or(path, |(_, reserved)| reserved)
+    RESERVED_OUTPUT.get().filter(|_| names_standard_output(path)).map_or(path, |(_, reserved)| reserved)
 }
 
 /// Whether a read from `file` would return at once. It waits up to `patience` for that.

@@ -15,6 +15,9 @@ use super::{EndSpec, Origin, Package, PackageError, TextOptions, hide_passwords}
 /// Far above any real package. It stops a data file that is given by mistake from being read whole.
 const MAX_BYTES: u64 = 16 << 20;
 
+/// That of the TOML reader, whose own message does not give it.
+const NESTING_LIMIT: usize = 80;
+
 impl Package {
     /// Reads and validates a package file. Its relative paths start at its own folder.
     pub fn load(path: impl AsRef<Path>) -> Result<Self, PackageError> {
@@ -147,6 +150,8 @@ fn explain(error: &toml::de::Error) -> PackageError {
     } else if message.starts_with("invalid type: map, expected a sequence") {
         PackageError::new("expected a list")
             .help("tasks go under [[task]] and transforms under [[task.transform]]")
+    } else if message.contains("recursion") {
+        PackageError::new(format!("lists and tables are nested past the limit of {NESTING_LIMIT} levels"))
     } else if message.contains("escape") || message.contains("unicode value") {
         PackageError::new(message).help("a backslash stays as it is between single quotes: 'data\\in.csv'")
     } else {

@@ -3,6 +3,7 @@
 mod collector;
 mod dialect;
 
+use std::collections::HashMap;
 use std::num::NonZeroU64;
 use std::sync::Mutex;
 
@@ -156,6 +157,7 @@ fn mapping(planned: &Planned<'_>, source: &SourcePlan) -> Vec<Mapping> {
         .iter()
         .flat_map(|transform| std::iter::repeat_n(transform, transform.1.destination.len()))
         .collect();
+    let names: HashMap<_, _> = source.columns.iter().map(|(end, slot)| (*slot, end.name())).collect();
     let of_feed = |feed: &Feed| {
         let (transform, from) = match feed.origin {
             Origin::Transform(position) => {
@@ -165,10 +167,7 @@ fn mapping(planned: &Planned<'_>, source: &SourcePlan) -> Vec<Mapping> {
                     columns.source.iter().map(|(end, _)| end.name().to_owned()).collect(),
                 )
             }
-            Origin::Source(slot) => {
-                let copied = source.columns.iter().find(|(_, at)| *at == slot);
-                (None, Vec::from_iter(copied.map(|(end, _)| end.name().to_owned())))
-            }
+            Origin::Source(slot) => (None, Vec::from_iter(names.get(&slot).map(ToString::to_string))),
             Origin::Nothing => (None, Vec::new()),
         };
         Mapping { column: (&feed.target).into(), transform, from }

@@ -32,6 +32,8 @@ pub enum Pace {
 pub struct ChainRules {
     pub pace: Pace,
     pub max_errors: u64,
+    /// With this many destination rows in hand, the chain writes them before it goes on.
+    pub most_rows: usize,
     /// Whether any destination column is copied from the source.
     pub copies_columns: bool,
     /// Whether this chain sees only some of the rows.
@@ -147,7 +149,8 @@ impl Chain {
         work: &mut Work,
         rows: Range<usize>,
     ) -> Result<bool, Error> {
-        if self.transforms.is_empty() && self.rules.pace == Pace::Free {
+        let fits = work.output.sources.len() + rows.len() < self.rules.most_rows;
+        if self.transforms.is_empty() && self.rules.pace == Pace::Free && fits {
             work.output.sources.extend(rows.start as u32..rows.end as u32);
             work.output.rows.end = rows.end;
             return Ok(false);
@@ -236,7 +239,9 @@ impl Chain {
             Pace::Batch => work.output.sources.len() as u64 >= self.room,
             Pace::Row => true,
         };
-        if is_due || row.is_in_parts || work.output.cells.size() > OUTPUT_BYTES {
+        let is_full =
+            work.output.cells.size() > OUTPUT_BYTES || work.output.sources.len() >= self.rules.most_rows;
+        if is_due || row.is_in_parts || is_full {
             self.flush(stages, index, work)?;
         }
         Ok(())

@@ -46,6 +46,9 @@ use crate::rows::{Chunk, Encoded, Output};
 /// As much as a main thread usually has, and more: transforms may recurse.
 pub const STACK_BYTES: usize = 16 << 20;
 
+/// A chunk of short rows for a wide file would grow without measure, so it is written in parts of this many NULLs.
+const NULLS_IN_HAND: usize = 1 << 20;
+
 /// A chunk, and all that the stages make of it. Its buffers are used again for later chunks.
 // Two threads write to two of these on every row, so they must not share a cache line.
 #[repr(align(128))]
@@ -71,6 +74,8 @@ pub struct Pump<'a> {
     pub more_instances: &'a (dyn Fn() -> Result<Vec<Instance>, Error> + Sync),
     /// Whether any destination column is copied from the source.
     pub copies_columns: bool,
+    /// How many destination columns nothing writes.
+    pub null_columns: usize,
     pub links: &'a Links,
     pub has_writing_lookup: bool,
     pub destination: Box<dyn Destination>,
@@ -166,7 +171,10 @@ impl Pump<'_> {
         } else {
             Pace::Free
         };
+        // A table is not sent the columns that nothing writes.
+        let nulls = if self.keeper.is_some() { 0 } else { self.null_columns };
         ChainRules {
+            most_rows: NULLS_IN_HAND.checked_div(nulls).unwrap_or(usize::MAX),
             pace,
             max_errors: self.task.max_errors.limit(),
             copies_columns: self.copies_columns,

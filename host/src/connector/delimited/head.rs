@@ -3,6 +3,7 @@
 use super::decode::explain;
 use super::parse::parse_record;
 use super::sniff::{DELIMITERS, Layout, SAMPLE_RECORDS, Seek, sniff};
+use crate::connector::names;
 use crate::connector::text::{Top, count_lines, last_line_end};
 use crate::error::Error;
 use crate::package::{Format, TextOptions};
@@ -81,6 +82,7 @@ impl Head {
             top.pass(start);
             return Err(top.refuse(explain(flaw)));
         }
+        names::check_count(ends.len(), &top.file.name, top.place)?;
         self.line_end = top.line_end_at(parsed.end);
         if !has_header(top.options) {
             self.first_record = vec![String::new(); ends.len()];

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::parse::parse_record;
-use crate::rows::{Positions, Syntax};
+use crate::rows::{COLUMN_LIMIT, Positions, Syntax};
 
 pub const DELIMITERS: [&str; 4] = [",", ";", "\t", "|"];
 
@@ -134,6 +134,8 @@ fn split(sample: &[u8], is_whole_file: bool, syntax: &Syntax) -> Vec<Line> {
         if sample[at..parsed.end].trim_ascii().is_empty() {
             follows_blank = true;
         } else {
+            // A line of millions of fields will be refused, and must not fill the memory first.
+            ends.set_len(ends.len().min(COLUMN_LIMIT + 1));
             let mut start = at;
             let cells = ends.as_slice().iter().filter(|_| parsed.flaw.is_none()).map(|&end| {
                 let field = String::from_utf8_lossy(&sample[start..end as usize]);

@@ -227,7 +227,7 @@ impl Destination for SheetDestination {
         Ok(())
     }
 
-    fn finish(&mut self) -> Result<(), Error> {
+    fn write_out(&mut self) -> Result<(), Error> {
         self.held.extend_from_slice(SHEET_END.as_bytes());
         self.compress()?;
         let mut archive = self.end_archive().map_err(|cause| self.aside_failed(cause))?;
@@ -236,11 +236,18 @@ impl Destination for SheetDestination {
             self.file.write(bytes)?;
             archive.consume(len);
         }
+        self.file.write_out()
+    }
+
+    fn finish(&mut self) -> Result<(), Error> {
         self.file.finish()
     }
 
     fn abandon(&mut self) {
-        self.zip = None;
+        if let Some(mut zip) = self.zip.take() {
+            // Dropping it ends the archive, and prints a complaint unless there is room for that.
+            let _ = zip.abort_file();
+        }
         self.file.abandon();
     }
 }

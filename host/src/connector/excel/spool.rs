@@ -156,7 +156,7 @@ impl SpoolWriter {
 /// Keeps a full or missing temporary folder from being taken for a fault of the workbook.
 pub fn in_temporary_folder(cause: io::Error) -> io::Error {
     io::Error::other(format!(
-        "it needs room in the temporary folder, {}: {cause}",
+        "it needs room in the temporary folder, {} (set TMPDIR to use another): {cause}",
         std::env::temp_dir().display()
     ))
 }

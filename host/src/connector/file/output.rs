@@ -24,6 +24,7 @@ pub struct OutputFile {
     pub name: String,
     path: Option<PathBuf>,
     is_stream: bool,
+    is_standard_output: bool,
     open: Option<(File, Option<StagedFile>)>,
     compressor: Option<Box<dyn Compressor>>,
     buffer: Vec<u8>,
@@ -36,6 +37,7 @@ impl OutputFile {
     /// Checks that the file can be made, and changes nothing. `None` is standard output.
     pub fn new(path: Option<&Path>) -> Result<Self, String> {
         let name = path.map_or("standard output".into(), |path| path.display().to_string());
+        let is_standard_output = path.is_none_or(os::names_standard_output);
         let path = path.map(os::output_path);
         let is_stream = match path.map(|path| (path, fs::metadata(path))) {
             None => true,
@@ -51,6 +53,7 @@ impl OutputFile {
             name,
             path,
             is_stream,
+            is_standard_output,
             open: None,
             compressor: None,
             buffer: Vec::new(),
@@ -133,14 +136,23 @@ impl OutputFile {
         })
     }
 
-    pub fn finish(&mut self) -> Result<(), Error> {
+    /// Writes the last bytes. Only `finish` or `abandon` may follow.
+    pub fn write_out(&mut self) -> Result<(), Error> {
         self.attempt(|this| {
             this.flush(&[])?;
             this.compressor.take().map_or(Ok(()), Compressor::finish)?;
-            match this.open.take() {
-                Some((file, Some(staged))) => staged.publish(&file),
+            match &this.open {
+                Some((file, Some(staged))) => staged.sync(file),
                 _ => Ok(()),
             }
+        })
+    }
+
+    /// Puts the file in its place, after `write_out`.
+    pub fn finish(&mut self) -> Result<(), Error> {
+        self.attempt(|this| match this.open.take() {
+            Some((file, Some(staged))) => staged.publish(&file),
+            _ => Ok(()),
         })
     }
 
@@ -167,7 +179,8 @@ impl OutputFile {
 
     fn attempt(&mut self, step: impl FnOnce(&mut Self) -> io::Result<()>) -> Result<(), Error> {
         step(self).map_err(|cause| match cause.kind() {
-            ErrorKind::BrokenPipe => Error::OutputClosed,
+            // Only the reader of standard output, such as `head`, may leave early. Any other has lost rows.
+            ErrorKind::BrokenPipe if self.is_standard_output => Error::OutputClosed,
             _ => Error::file("write", &self.name)(cause),
         })
     }

@@ -267,14 +267,31 @@ impl Link {
         Ok(link)
     }
 
+    /// A driver may give only the general state for a lost connection, which must not pass for a refusal.
+    fn is_lost(&self, error: &Diagnostic) -> bool {
+        error.state.starts_with("08") || error.state == "HY000" && self.connection.is_dead()
+    }
+
+    pub fn commit(&self) -> Result<(), Error> {
+        match self.connection.end_transaction(true) {
+            // That state means that the outcome is unknown.
+            Err(error) if self.is_lost(&error) || error.state == "40003" => {
+                Err(Error::CommitInDoubt { database: self.endpoint.name.clone() })
+            }
+            answer => self.fatal(answer),
+        }
+    }
+
     pub fn fatal<T>(&self, answer: Answer<T>) -> Result<T, Error> {
         answer.map_err(|error| self.endpoint.fatal(&error))
     }
 
     pub fn outcome<T>(&self, answer: Answer<T>) -> Outcome<T> {
-        answer.map_err(|error| match self.driver.dialect.is_fatal(&error) || self.endpoint.is_stopped() {
-            true => self.endpoint.fatal(&error).into(),
-            false => Failure::refused(self.endpoint.message(&error)),
+        answer.map_err(|error| {
+            match self.driver.dialect.is_fatal(&error) || self.is_lost(&error) || self.endpoint.is_stopped() {
+                true => self.endpoint.fatal(&error).into(),
+                false => Failure::refused(self.endpoint.message(&error)),
+            }
         })
     }
 

@@ -172,7 +172,7 @@ impl Loader {
                 error => error,
             })?;
         }
-        link.fatal(link.connection.end_transaction(true))?;
+        link.commit()?;
         self.uncommitted = None;
         Ok(())
     }

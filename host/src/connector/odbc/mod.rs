@@ -256,7 +256,7 @@ impl Session for OdbcSession {
     fn commit_and_begin(&mut self) -> Result<(), Error> {
         match &mut self.loader {
             Some(loader) => loader.commit(&self.link),
-            None => self.link.fatal(self.link.connection.end_transaction(true)),
+            None => self.link.commit(),
         }
     }
 

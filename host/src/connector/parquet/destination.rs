@@ -184,8 +184,12 @@ impl Destination for ParquetDestination {
         Ok(())
     }
 
+    fn write_out(&mut self) -> Result<(), Error> {
+        self.hand_over()?.write_out()
+    }
+
     fn finish(&mut self) -> Result<(), Error> {
-        self.hand_over()?.finish()
+        self.writer.as_mut().expect("it has been written out").finish()
     }
 
     fn notices(&self) -> Vec<String> {

@@ -1,5 +1,6 @@
 //! Reads a file's footer, after the checks that the library leaves out.
 
+use parquet::errors::ParquetError;
 use parquet::file::metadata::{
     ParquetMetaData, ParquetMetaDataOptions, ParquetMetaDataReader, ParquetStatisticsPolicy,
 };
@@ -13,7 +14,12 @@ const DEPTH_LIMIT: usize = 128;
 const DAMAGED: &str = "its footer is damaged";
 
 pub fn read(file: &SharedFile) -> Result<ParquetMetaData, String> {
-    let bytes_at = |start, len| file.get_bytes(start, len).map_err(|_| DAMAGED);
+    let bytes_at = |start, len| {
+        file.get_bytes(start, len).map_err(|error| match error {
+            ParquetError::External(cause) => cause.to_string(),
+            _ => DAMAGED.to_owned(),
+        })
+    };
     let end = file.len().checked_sub(8).ok_or("it is too short to be a Parquet file")?;
     let tail = bytes_at(end, 8)?;
     match &tail[4..] {

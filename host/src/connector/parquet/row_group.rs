@@ -43,7 +43,9 @@ impl Layout {
     fn blame(&self, lane: usize, cause: &str) -> String {
         let fields = self.fields.chunks(lane_width(self.fields.len())).nth(lane).unwrap_or_default();
         let names: Vec<_> = fields.iter().map(|field| format!("column `{}`", field.name())).collect();
-        let cause = cause.rsplit("Parquet error: ").next().unwrap_or(cause);
+        let cause = ["Parquet error: ", "External: "]
+            .iter()
+            .fold(cause, |rest, label| rest.rsplit(label).next().unwrap_or(rest));
         format!(
             "{}: {cause}; get a sound copy of the file, or `select` the other columns",
             names.join(" or ")

@@ -70,8 +70,12 @@ impl FileWriter {
         if rows.len() == 0 { Ok(()) } else { self.attempt(|this| this.add(rows)) }
     }
 
-    pub fn finish(&mut self) -> Result<(), Error> {
+    pub fn write_out(&mut self) -> Result<(), Error> {
         self.attempt(|this| this.close_row_group().and_then(|()| this.writer.finish()).map(drop))?;
+        self.writer.inner_mut().file.write_out()
+    }
+
+    pub fn finish(&mut self) -> Result<(), Error> {
         self.writer.inner_mut().file.finish()
     }
 

@@ -126,9 +126,7 @@ impl Client {
         let patience = std::mem::take(&mut self.wire.patience);
         let answer = self.simple("COMMIT", &[], |_, _| {});
         self.wire.patience = patience;
-        self.require(answer.map_err(|_| {
-            self.fatal("the connection was lost during a commit, so look whether the last batch is there")
-        })?)
+        self.require(answer.map_err(|_| Error::CommitInDoubt { database: self.name.clone() })?)
     }
 
     pub fn roll_back(&mut self) {

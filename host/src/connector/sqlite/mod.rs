@@ -109,6 +109,9 @@ fn message_of(error: &rusqlite::Error) -> String {
                 LOCK_PATIENCE.as_secs()
             )
         }
+        _ if matches!(error.sqlite_error_code(), Some(ErrorCode::CannotOpen | ErrorCode::ReadOnly)) => {
+            format!("{error}; check the rights to it and to its folder, which must have room for a journal")
+        }
         _ => error.to_string(),
     }
 }
@@ -135,7 +138,18 @@ struct SqliteSession {
 
 impl SqliteSession {
     fn fatal<T>(&self, result: rusqlite::Result<T>) -> Result<T, Error> {
-        result.map_err(|error| fatal(&self.name, &error))
+        result.map_err(|error| self.explain(&error))
+    }
+
+    /// SQLite's own words for a disk that fails leave out what the system said.
+    fn explain(&self, error: &rusqlite::Error) -> Error {
+        // SAFETY: the connection is open, and no other thread is using it.
+        let number = unsafe { ffi::sqlite3_system_errno(self.connection.handle()) };
+        if error.sqlite_error_code() != Some(ErrorCode::SystemIoFailure) || number == 0 {
+            return fatal(&self.name, error);
+        }
+        let message = format!("{error}: {}", std::io::Error::from_raw_os_error(number));
+        Error::Database { database: self.name.clone(), message }
     }
 
     /// The connection, for a statement whose errors go to [`Self::failure`].
@@ -155,13 +169,14 @@ impl SqliteSession {
         if is_refusal && !has_lost_transaction {
             Failure::refused(message_of(error))
         } else {
-            fatal(&self.name, error).into()
+            self.explain(error).into()
         }
     }
 
     fn make_file(&mut self) -> Result<(), Error> {
         if self.file == File::Missing {
-            self.connection = self.fatal(open(&self.path, File::Made, &self.cancel))?;
+            let opened = open(&self.path, File::Made, &self.cancel);
+            self.connection = self.fatal(opened).inspect_err(|_| recover(&self.path, true))?;
             self.file = File::Made;
         }
         Ok(())
@@ -237,7 +252,7 @@ impl Session for SqliteSession {
             && let Ok(empty) = open(&self.path, File::Missing, &self.cancel)
         {
             (self.connection, self.file) = (empty, File::Missing);
-            let _ = fs::remove_file(&self.path);
+            recover(&self.path, true);
         }
     }
 

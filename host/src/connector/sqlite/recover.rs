@@ -21,9 +21,10 @@ pub fn recover(path: &Path, is_new: bool) {
         && connection.execute_batch("BEGIN IMMEDIATE").is_ok()
     {
         // SQLite leaves a journal that was never needed. Under the lock it is no other program's.
-        let _ = fs::remove_file(journal);
+        let _ = fs::remove_file(&journal);
     }
     if is_new && fs::metadata(&path).is_ok_and(|file| file.len() == 0) {
+        let _ = fs::remove_file(journal);
         let _ = fs::remove_file(path);
     }
 }

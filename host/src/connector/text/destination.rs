@@ -168,6 +168,10 @@ impl Destination for TextDestination {
         self.output.file.release_mark(keep_rows)
     }
 
+    fn write_out(&mut self) -> Result<(), Error> {
+        self.output.file.write_out()
+    }
+
     fn finish(&mut self) -> Result<(), Error> {
         self.output.file.finish()
     }

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::Ledger;
+use crate::connector::Destination;
 use crate::error::Error;
 use crate::restart::{Carry, Keeper, SourceHash};
 use crate::rows::Chunk;
@@ -63,18 +64,28 @@ impl Ledger<'_> {
     /// Commits the open batch with its checkpoint. No commit may pass a failed row that is not yet safe.
     pub(super) fn commit_with_checkpoint(&mut self) -> Result<(), Error> {
         self.rejects.flush()?;
-        let mut keeper = self.keeper.as_mut().filter(|keeper| keeper.is_wanted());
-        if let Some(keeper) = &mut keeper {
+        if let Some(keeper) = self.keeper.as_mut().filter(|keeper| keeper.is_wanted()) {
             let counts = &mut keeper.checkpoint.counts;
             *counts = self.counts;
             (counts.destination_rows, counts.batches) = (self.rows_taken, counts.batches + 1);
             self.rejects.sync(&mut keeper.checkpoint.rejects)?;
             keeper.advance()?;
         }
-        self.links.commit()?;
-        self.destination.commit_batch()?;
-        keeper.into_iter().for_each(Keeper::note_commit);
+        self.commit_after_lookups(|destination| destination.commit_batch())?;
+        self.wanted_keeper().into_iter().for_each(Keeper::note_commit);
         Ok(())
+    }
+
+    fn commit_after_lookups(
+        &mut self,
+        commit: fn(&mut dyn Destination) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        let lookups_have_written = self.links.commit()?;
+        commit(&mut *self.destination).inspect_err(|_| {
+            if lookups_have_written {
+                self.listener.notice("what lookups wrote on other connections was committed just before the failure, and stays");
+            }
+        })
     }
 
     /// Makes the last commit, with which the checkpoint goes.
@@ -83,8 +94,9 @@ impl Ledger<'_> {
             self.rejects.sync(&mut keeper.checkpoint.rejects)?;
             keeper.end()?;
         }
-        self.links.commit()?;
-        self.destination.finish()?;
+        self.links.check()?;
+        self.destination.write_out()?;
+        self.commit_after_lookups(|destination| destination.finish())?;
         self.keeper = None;
         self.links.stop_pumping();
         Ok(())

@@ -109,3 +109,15 @@ fn to_variable_within(variant: &Variant, levels: usize) -> Result<Variable, ComE
         Contents::Object(None) | Contents::Error(_) => pinned(None),
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn arrays_may_nest_to_the_limit_and_no_deeper() {
+        let nested = |depth| (0..depth).fold(Variant::default(), |inner, _| vec![inner].into());
+        assert!(to_variable(&nested(64)).is_ok());
+        assert!(to_variable(&nested(65)).is_err());
+    }
+}

@@ -21,13 +21,15 @@ pub(crate) fn item_not_found(cause: String) -> Error {
 /// The columns of one side.
 pub(crate) struct Schema {
     pub columns: Vec<Column>,
-    /// Each spelling that the script has used.
+    /// Each name, and each other spelling that the script has used.
     spellings: RefCell<HashMap<Text, usize>>,
 }
 
 impl Schema {
     pub fn new(columns: Vec<Column>) -> Self {
-        Self { columns, spellings: RefCell::default() }
+        let names =
+            columns.iter().enumerate().rev().map(|(index, column)| (column.name.as_str().into(), index));
+        Self { spellings: RefCell::new(names.collect()), columns }
     }
 
     pub fn find(&self, side: Side, key: &Variant, locale: &'static Locale) -> Result<usize> {

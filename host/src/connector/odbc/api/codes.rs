@@ -20,6 +20,7 @@ pub const ATTR_ROW_ARRAY_SIZE: i32 = 27;
 pub const ATTR_AUTOCOMMIT: i32 = 102;
 pub const ATTR_LOGIN_TIMEOUT: i32 = 103;
 pub const ATTR_ODBC_VERSION: i32 = 200;
+pub const ATTR_CONNECTION_DEAD: i32 = 1209;
 pub const OV_ODBC3: usize = 3;
 
 pub const CLOSE: u16 = 0;

@@ -61,6 +61,16 @@ impl Connection {
         self.handle.check(code).map(drop)
     }
 
+    /// Whether the driver knows that the server has gone.
+    pub fn is_dead(&self) -> bool {
+        let (Handle { api, raw, .. }, mut answer) = (&self.handle, 0_usize);
+        // SAFETY: the handle is alive, and the attribute is a number. If the driver has none, it stays 0.
+        unsafe {
+            (api.SQLGetConnectAttrW)(*raw, ATTR_CONNECTION_DEAD, (&raw mut answer).cast(), 0, null_mut())
+        };
+        answer != 0
+    }
+
     pub fn end_transaction(&self, commit: bool) -> Answer<()> {
         let Handle { api, raw, .. } = &self.handle;
         // SAFETY: the handle is alive.

@@ -46,6 +46,7 @@ functions! {
     SQLFetch(Pointer);
     SQLFreeHandle(i16, Pointer);
     SQLFreeStmt(Pointer, u16);
+    SQLGetConnectAttrW(Pointer, i32, Pointer, i32, *mut i32);
     SQLGetData(Pointer, u16, i16, Pointer, isize, *mut isize);
     SQLGetDiagRecW(i16, Pointer, i16, *mut u16, *mut i32, *mut u16, i16, *mut i16);
     SQLGetInfoW(Pointer, u16, Pointer, i16, *mut i16);
