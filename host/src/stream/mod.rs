@@ -34,6 +34,7 @@
 mod c_stream;
 mod inlet;
 mod outlet;
+mod picking;
 mod plain;
 mod rejects;
 mod request;

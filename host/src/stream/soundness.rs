@@ -2,7 +2,8 @@
 
 use std::cell::Cell;
 
-use arrow_array::RecordBatch;
+use arrow_array::cast::AsArray;
+use arrow_array::{Array, GenericStringArray, OffsetSizeTrait, RecordBatch};
 
 /// A batch of a source, and which of its columns are known to be valid Arrow.
 pub struct Soundness {
@@ -19,7 +20,11 @@ impl Soundness {
     /// The whole batch is checked, and once, because each slice of a nested array has all the children.
     pub fn require(&self, columns: impl IntoIterator<Item = usize>) -> Result<(), String> {
         for column in columns.into_iter().filter(|&column| !self.is_sound[column].get()) {
-            self.batch.column(column).to_data().validate_full().map_err(|cause| {
+            let array = self.batch.column(column);
+            let is_text = array.as_string_opt::<i32>().is_some_and(is_sound_text)
+                || array.as_string_opt::<i64>().is_some_and(is_sound_text);
+            let data = array.to_data();
+            if is_text { data.validate_nulls() } else { data.validate_full() }.map_err(|cause| {
                 let (row, name) = (self.first_row, self.batch.schema_ref().field(column).name());
                 format!("in the batch at row {row}, column `{name}` is not valid Arrow data: {cause}")
             })?;
@@ -27,4 +32,15 @@ impl Soundness {
         }
         Ok(())
     }
+}
+
+/// Much quicker than Arrow's own check, which is left to say what is wrong.
+fn is_sound_text<O: OffsetSizeTrait>(texts: &GenericStringArray<O>) -> bool {
+    let offsets = texts.value_offsets();
+    let (start, end) = (offsets[0].as_usize(), offsets[offsets.len() - 1].as_usize());
+    let Some(bytes) = texts.value_data().get(start..end) else { return false };
+    let splits_no_character =
+        |text: &str| offsets.iter().all(|it| text.is_char_boundary(it.as_usize() - start));
+    offsets.iter().zip(&offsets[1..]).fold(true, |so_far, (first, second)| so_far & (first <= second))
+        && (bytes.is_ascii() || simdutf8::basic::from_utf8(bytes).is_ok_and(splits_no_character))
 }

@@ -178,7 +178,7 @@ impl Builder {
         }
     }
 
-    /// Takes a short cut for the fields of a delimited source that convert.
+    /// Takes a short cut for text, and for the fields of a delimited source that convert.
     #[inline(always)]
     fn add_as(
         &mut self,
@@ -189,7 +189,18 @@ impl Builder {
         scratch: &mut Scratch,
     ) -> Added {
         let Origin::Source(Slot::Field(field)) = feed.origin else {
-            return range.try_for_each(|row| self.add_row(rows, row, feed, scratch));
+            let takes_text = data_type == DataType::TEXT && feed.conversion.is_none();
+            return range.try_for_each(|row| {
+                match takes_text.then(|| rows.text_span(row, feed.origin)).flatten() {
+                    Some((bytes, span)) => {
+                        let end = self.add_bytes(&bytes[span]);
+                        self.words.push(end);
+                        self.present.push(true);
+                        Ok(())
+                    }
+                    None => self.add_row(rows, row, feed, scratch),
+                }
+            });
         };
         for row in range {
             let source = rows.output.sources[row];
