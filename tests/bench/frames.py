@@ -5,9 +5,10 @@ The exit code is 1 if the results differ or a job misses its goal.
 """
 
 import argparse
+import io
 import os
+import random
 import statistics
-import subprocess
 import sys
 import tempfile
 import time
@@ -20,6 +21,7 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet
+from make_data import CUSTOMERS_HEADER, customers
 
 import dtspump
 
@@ -35,6 +37,12 @@ class Job:
     ours: Callable[[], Any]
     peer: Callable[[], Any]
     goal: float | None  # the peer's time over ours
+
+
+def customer_table(rows: int) -> pa.Table:
+    text = CUSTOMERS_HEADER + "\n" + "".join(customers(random.Random("1:customers"), rows))
+    options = pyarrow.csv.ParseOptions(newlines_in_values=True)
+    return pyarrow.csv.read_csv(io.BytesIO(text.encode()), parse_options=options).combine_chunks()
 
 
 def polars_expressions(frame: pl.DataFrame) -> pl.DataFrame:
@@ -95,9 +103,9 @@ def spark_jobs(table: pa.Table, folder: Path) -> Iterator[Job]:
     pyarrow.parquet.write_table(table, folder / "customers.parquet", row_group_size=100_000)
     builder = SparkSession.builder.master("local[*]").config("spark.ui.enabled", "false")
     with builder.config("spark.ui.showConsoleProgress", "false").getOrCreate() as spark:
-        customers = spark.read.parquet(str(folder / "customers.parquet"))
-        yield job(f"{len(customers.columns)} columns", customers)
-        yield job("1 column", customers.select(COLUMN))
+        frame = spark.read.parquet(str(folder / "customers.parquet"))
+        yield job(f"{len(frame.columns)} columns", frame)
+        yield job("1 column", frame.select(COLUMN))
 
 
 def seconds(work: Callable[[], Any]) -> float:
@@ -128,11 +136,7 @@ def main() -> int:
     parser.add_argument("--runs", type=int, default=5)
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        make_data = [sys.executable, str(HERE / "make_data.py"), "--rows", str(args.rows), "--out", scratch]
-        subprocess.run(make_data, check=True, stdout=subprocess.DEVNULL)
-        table = pyarrow.csv.read_csv(
-            f"{scratch}/customers.csv", parse_options=pyarrow.csv.ParseOptions(newlines_in_values=True)
-        ).combine_chunks()
+        table = customer_table(args.rows)
         groups = {"table": table_jobs(table), "spark": spark_jobs(table, Path(scratch))}
         chosen = [jobs for name, jobs in groups.items() if args.only in (None, name)]
         return 0 if all([compare(job, args.runs) for jobs in chosen for job in jobs]) else 1

@@ -198,6 +198,16 @@ def test_polars_types_come_back_through_the_spool():
         assert rows.schema == frame.schema and rows.equals(expected)
 
 
+@pytest.mark.parametrize("kind", [pa.string(), pa.large_string()])
+@pytest.mark.parametrize("flawed", [[b"\xff", b"a\xe2\x82"], [b"\xc3", b"\xa9"]])
+def test_text_that_is_not_utf8_fails_its_row(flawed, kind):
+    texts = pa.array([b"\xff", "é".encode(), *flawed, None]).view(pa.string()).cast(kind)[1:]
+    result = dtspump.apply(pa.table({"name": texts}), Transform("upper", "name"), max_errors=2)
+    assert pa.table(result.rows)["name"].to_pylist() == ["É", None]
+    reasons = pa.table(result.rejects)["dtspump_message"].to_pylist()
+    assert len(reasons) == 2 and all("not UTF-8" in reason for reason in reasons)
+
+
 def test_a_few_rows_of_a_view_are_spooled_without_the_others():
     frame = polars.DataFrame({"text": [f"{number:100}" for number in range(COUNT)]})
     batch = next(iter(dtspump.apply(frame, []).rows))
@@ -275,6 +285,21 @@ def test_the_warning_comes_at_exit_at_the_latest_and_an_unfinished_run_ends_quie
     """
     (line,) = outputs(start_python(code))[1].strip().splitlines()[:1]
     assert "RejectsWarning: 1 of the rows failed" in line
+
+
+def test_a_fork_neither_reads_nor_waits_for_a_lazy_run():
+    code = """
+        import os, dtspump
+        from support import phones
+        result = dtspump.apply(phones(3), [], lazy=True)
+        if os.fork():
+            os.wait()
+        try:
+            print(result.report.rows_read)
+        except RuntimeError as error:
+            print(error)
+    """
+    assert outputs(start_python(code))[0] == "a lazy result can be read only by the process that made it\n3\n"
 
 
 def test_a_pickled_transform_works_in_another_folder(monkeypatch):

@@ -6,6 +6,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, TryLockError};
 use std::time::Duration;
+use std::{mem, process};
 
 use arrow_array::{RecordBatch, RecordBatchReader};
 use dtspump::package::{Package, PackageError};
@@ -135,7 +136,7 @@ pub fn pull(plan: &Bound<'_, PyAny>, destination: &str) -> PyResult<Started> {
         .carry_out(plan.py(), |job| job.rows(destination).map(|rows| SendableRows(Box::new(rows))))?;
     Ok(started.map_or_else(Started::Report, |(rows, trap)| {
         let columns = RecordBatch::new_empty(rows.0.schema());
-        Started::Pull(Pull { rows: Mutex::new(Some(rows)), columns, trap })
+        Started::Pull(Pull { rows: Mutex::new(Some(rows)), columns, trap, process: process::id() })
     }))
 }
 
@@ -156,6 +157,8 @@ pub struct Pull {
     rows: Mutex<Option<SendableRows>>,
     columns: RecordBatch,
     trap: Trap,
+    /// A fork of this process does not have the run's threads, so it must not wait for them.
+    process: u32,
 }
 
 impl Pull {
@@ -176,6 +179,11 @@ impl Pull {
     }
 
     fn next(&self, py: Python<'_>) -> PyResult<Pulled> {
+        if self.process != process::id() {
+            return Err(PyRuntimeError::new_err(
+                "a lazy result can be read only by the process that made it",
+            ));
+        }
         let busy = || PyRuntimeError::new_err("a result cannot be used by its own source or callbacks");
         let pulled = py.detach(|| {
             let mut held = self.rows().ok_or_else(busy)?;
@@ -192,7 +200,8 @@ impl Pull {
     fn cancel(&self, py: Python<'_>) {
         self.trap.cancel();
         // The run's threads may need the GIL to give back the source's arrays.
-        py.detach(|| drop(self.rows().and_then(|mut rows| rows.take())));
+        let rows = self.rows().and_then(|mut rows| rows.take());
+        py.detach(|| if self.process == process::id() { drop(rows) } else { mem::forget(rows) });
     }
 }
 

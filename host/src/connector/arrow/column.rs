@@ -31,14 +31,27 @@ enum Values {
     UInt64(ScalarBuffer<u64>),
     Float32(ScalarBuffer<f32>),
     Float64(ScalarBuffer<f64>),
-    Decimal { units: ScalarBuffer<i128>, precision: u8, scale: u8 },
+    Decimal {
+        units: ScalarBuffer<i128>,
+        precision: u8,
+        scale: u8,
+    },
     Text(StringArray),
+    /// Some of it is not UTF-8.
+    FlawedText(BinaryArray),
     Binary(BinaryArray),
     FixedBinary(FixedSizeBinaryArray),
     Uuid(FixedSizeBinaryArray),
     Date(ScalarBuffer<i32>),
-    Time { ticks: ScalarBuffer<i64>, tick_nanos: i64 },
-    Timestamp { ticks: ScalarBuffer<i64>, unit: TimeUnit, is_utc: bool },
+    Time {
+        ticks: ScalarBuffer<i64>,
+        tick_nanos: i64,
+    },
+    Timestamp {
+        ticks: ScalarBuffer<i64>,
+        unit: TimeUnit,
+        is_utc: bool,
+    },
     Int96(FixedSizeBinaryArray),
 }
 
@@ -70,7 +83,8 @@ impl Column {
             (ArrowType::Binary, _) => {
                 (DataType::Binary { width: None }, Values::Binary(array.as_binary().clone()))
             }
-            (ArrowType::Utf8, _) => text(array.as_string().clone()),
+            (ArrowType::Utf8, _) if is_utf8(array.as_string()) => text(array.as_string().clone()),
+            (ArrowType::Utf8, _) => (DataType::TEXT, Values::FlawedText(array.as_string().clone().into())),
             (ArrowType::Null, _) => text(StringArray::new_null(array.len())),
             // It has more digits than a decimal of ours.
             (ArrowType::Decimal256(..), _) => {
@@ -105,6 +119,7 @@ impl Column {
                 Value::Decimal(Decimal { units: units[row], scale: *scale })
             }
             Values::Text(texts) => Value::Text(texts.value(row)),
+            Values::FlawedText(bytes) => return flawed_text(bytes.value(row)),
             Values::Binary(bytes) => Value::Binary(bytes.value(row)),
             Values::FixedBinary(bytes) => Value::Binary(bytes.value(row)),
             Values::Uuid(bytes) => Value::Uuid(bytes.value(row).try_into().expect("the width is 16")),
@@ -151,6 +166,7 @@ impl Column {
                     .then_some("it has more digits than its column declares")
             }
             (Ok(_), _) => None,
+            (Err(_), Values::FlawedText(_)) => Some("it is not UTF-8 text"),
             (Err(_), Values::Time { .. }) => Some("it is not a time within a day"),
             (Err(_), _) => Some("it is a date outside the years 1 to 9999"),
         }
@@ -169,10 +185,25 @@ impl Column {
                 let start_of = |day: i64| day.saturating_mul(DAY_NANOS / tick_nanos(*unit));
                 all_in(ticks, start_of(*DAYS.start())..=start_of(DAYS.end() + 1) - 1)
             }
-            Values::Int96(_) => false,
+            Values::Int96(_) | Values::FlawedText(_) => false,
             _ => true,
         }
     }
+}
+
+/// Spark and pyarrow let any bytes into a string, and Arrow's C interface hands them on.
+fn is_utf8(texts: &StringArray) -> bool {
+    let offsets = texts.value_offsets();
+    let (start, end) = (offsets[0] as usize, offsets[texts.len()] as usize);
+    let bytes = &texts.value_data()[start..end];
+    bytes.is_ascii()
+        || simdutf8::basic::from_utf8(bytes)
+            .is_ok_and(|text| offsets.iter().all(|&offset| text.is_char_boundary(offset as usize - start)))
+}
+
+#[cold]
+fn flawed_text(bytes: &[u8]) -> Result<Value<'_>, Value<'_>> {
+    str::from_utf8(bytes).map(Value::Text).map_err(|_| Value::Binary(bytes))
 }
 
 /// The arrays that hold numbers, or dates and times as numbers.
