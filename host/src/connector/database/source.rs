@@ -18,7 +18,7 @@ use crate::error::{Error, silenced};
 use crate::package::{Located, Location};
 use crate::report::RowError;
 use crate::restart::CHECKPOINT_TABLE;
-use crate::rows::{CHUNK_BYTES, Cells, Chunk, EndColumn, RECORD_LIMIT, Slot};
+use crate::rows::{Cells, Chunk, EndColumn, RECORD_LIMIT, Slot};
 
 pub fn open_source(context: &Context<'_>) -> Result<Source, Error> {
     let mut session = connect(&context.task.source, IfMissing::Fail, context.cancel)?;
@@ -34,7 +34,7 @@ pub fn open_source(context: &Context<'_>) -> Result<Source, Error> {
 
     let mut query = Query { sql: sql.value, parameters, width: names.len() };
     session.isolate_source(&mut query, context.task).map_err(|it| it.in_database(session.name()))?;
-    let reader = QueryReader::start(session, query)?;
+    let reader = QueryReader::start(session, query, context.chunk_bytes())?;
     let first = reader.first.as_ref().expect("the first rows have just been read");
     let column = |(index, (name, mut end)): (usize, (&String, EndColumn))| {
         end.column.name.clone_from(name);
@@ -125,6 +125,7 @@ type Filled = Result<Rows, Error>;
 /// Fills each table that comes in, until the rows or the requests end.
 struct Filler {
     rows: Rows,
+    chunk_bytes: usize,
     width: usize,
     /// The size of the cells before the row in hand.
     size_before: usize,
@@ -149,7 +150,7 @@ impl RowSink for Filler {
         }
         self.rows.faults.extend(fault.map(|error| (self.rows.len, error)));
         self.rows.len += 1;
-        if size >= CHUNK_BYTES {
+        if size >= self.chunk_bytes {
             self.full.send(Ok(std::mem::take(&mut self.rows))).map_err(|_| Error::Cancelled)?;
             self.rows.cells = self.empty.recv().map_err(|_| Error::Cancelled)?;
             self.start(self.width);
@@ -170,13 +171,19 @@ struct QueryReader {
 const THREAD_ANSWERS: &str = "the query's thread ends only after its last rows or its error";
 
 impl QueryReader {
-    fn start(mut session: Box<dyn Session>, query: Query) -> Result<Self, Error> {
+    fn start(mut session: Box<dyn Session>, query: Query, chunk_bytes: usize) -> Result<Self, Error> {
         let ((empty, requests), (answers, full)) = (channel(), channel());
         let (interrupt, cannot_start) =
             (session.interrupter(), Error::file("read", session.name().to_owned()));
         let serve = move || {
-            let mut filler =
-                Filler { rows: Rows::default(), width: 0, size_before: 0, empty: requests, full: answers };
+            let mut filler = Filler {
+                rows: Rows::default(),
+                chunk_bytes,
+                width: 0,
+                size_before: 0,
+                empty: requests,
+                full: answers,
+            };
             let ran = session.run(&query.sql, &query.parameters.values(), &mut filler);
             let last = ran.map(|_| Rows { is_last: true, ..filler.rows });
             let last = last.map_err(|failure| failure.in_database(session.name()));
