@@ -27,7 +27,7 @@ pub trait Observer {
     fn progress(&mut self, _progress: Progress) -> Flow {
         Flow::Continue
     }
-    /// Called about 20 times a second, also while no row moves.
+    /// Called about 20 times a second, also while no row moves, and after other news than progress.
     fn tick(&mut self) -> Flow {
         Flow::Continue
     }

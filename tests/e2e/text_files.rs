@@ -132,6 +132,10 @@ fn bytes_that_are_not_text_are_explained() {
 fn repeated_and_blank_names_are_made_distinct() {
     let outcome = Folder::with("in.csv", "v,v,V,\n1,2,3,4\n").copy("in.csv -").exits(0);
     assert_eq!(outcome.says(&["repeated names"]).stdout, "v,v_2,V_3,Col004\n1,2,3,4\n");
+    Folder::with("in.csv", "v,V\na,b\n")
+        .copy("in.csv - --transform upper=V")
+        .exits(2)
+        .says(&["is called `V_2`"]);
 }
 
 #[test]

@@ -119,7 +119,9 @@ pub struct Diary {
     pub log: Vec<String>,
     pub progress: Vec<u64>,
     pub on_error: Flow,
+    /// The answer once the run is well under way.
     pub on_tick: Flow,
+    ticks: usize,
 }
 
 impl Diary {
@@ -132,6 +134,7 @@ impl Diary {
             progress: vec![],
             on_error,
             on_tick,
+            ticks: 0,
         }
     }
 
@@ -158,6 +161,7 @@ impl Observer for Diary {
     }
 
     fn tick(&mut self) -> Flow {
-        self.here().on_tick
+        self.ticks += 1;
+        if self.ticks > 10 { self.here().on_tick } else { Flow::Continue }
     }
 }

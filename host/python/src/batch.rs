@@ -3,10 +3,12 @@
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
-use arrow_array::{ArrayRef, RecordBatch, RecordBatchIterator};
+use arrow_array::{ArrayRef, RecordBatch, RecordBatchIterator, UInt64Array, make_array};
 use arrow_ipc::reader::StreamReader;
 use arrow_ipc::writer::StreamWriter;
-use arrow_schema::{ArrowError, DataType};
+use arrow_schema::{ArrowError, DataType, Field, FieldRef};
+use arrow_select::dictionary::garbage_collect_any_dictionary;
+use arrow_select::take::take;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyCapsule};
 
@@ -48,7 +50,8 @@ impl Batch {
 
     fn to_ipc<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyBytes>> {
         let write = || {
-            let columns = self.0.columns().iter().map(compact).collect();
+            let columns = self.0.schema_ref().fields().iter().zip(self.0.columns());
+            let columns = columns.map(|(field, array)| compact(field, array)).collect::<Result<_, _>>()?;
             let mut writer = StreamWriter::try_new(Vec::new(), self.0.schema_ref())?;
             writer.write(&RecordBatch::try_new(self.0.schema(), columns)?)?;
             writer.into_inner()
@@ -59,16 +62,39 @@ impl Batch {
     #[staticmethod]
     fn from_ipc(py: Python<'_>, data: &[u8]) -> PyResult<Self> {
         let missing = || ArrowError::IpcError("it holds no batch".into());
-        let read = || StreamReader::try_new(data, None)?.next().ok_or_else(missing)?;
+        let read = || {
+            // SAFETY: only what `to_ipc` gave comes here. A rejected row may hold text that is not UTF-8.
+        let open = || unsafe { StreamReader::try_new(data, None).map(|it| it.with_skip_validation(true)) };
+        let read = || open()?.next().ok_or_else(missing)?;
         py.detach(read).map(Self).map_err(python_error)
     }
 }
 
-/// A few rows of a view array still point into the buffers of all the rows, which would be written whole.
-fn compact(array: &ArrayRef) -> ArrayRef {
-    match array.data_type() {
-        DataType::Utf8View => Arc::new(array.as_string_view().gc()),
-        DataType::BinaryView => Arc::new(array.as_binary_view().gc()),
-        _ => array.clone(),
-    }
+/// A few rows of an array may still point into the buffers of all its rows, which would be written whole.
+fn compact(field: &Field, array: &ArrayRef) -> Result<ArrayRef, ArrowError> {
+    // The categories of an ordered or a small dictionary mean something even if no row has them.
+    let is_bloated =
+        |values: &ArrayRef| values.len() > array.len().max(1024) && field.dict_is_ordered() != Some(true);
+    let children: Vec<&FieldRef> = match array.data_type() {
+        DataType::Utf8View => return Ok(Arc::new(array.as_string_view().gc())),
+        DataType::BinaryView => return Ok(Arc::new(array.as_binary_view().gc())),
+        DataType::Dictionary(_, values) if is_bloated(array.as_any_dictionary().values()) => {
+            let used = garbage_collect_any_dictionary(array.as_any_dictionary())?;
+            let used = used.as_any_dictionary();
+            return Ok(
+                used.with_values(compact(&Field::new("", DataType::clone(values), true), used.values())?)
+            );
+        }
+        DataType::List(item)
+        | DataType::LargeList(item)
+        | DataType::FixedSizeList(item, _)
+        | DataType::Map(item, _) => vec![item],
+        DataType::Struct(members) => members.iter().collect(),
+        _ => return Ok(array.clone()),
+    };
+    let data = take(array, &UInt64Array::from_iter_values(0..array.len() as u64), None)?.to_data();
+    let children = children.into_iter().zip(data.child_data());
+    let children = children.map(|(field, child)| Ok(compact(field, &make_array(child.clone()))?.to_data()));
+    let children = children.collect::<Result<_, ArrowError>>()?;
+    Ok(make_array(data.into_builder().child_data(children).build()?))
 }

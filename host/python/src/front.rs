@@ -8,6 +8,7 @@ use arrow_array::RecordBatch;
 use arrow_schema::{Schema, SchemaRef};
 use dtspump::stream::{Destination, Source, StreamError};
 use dtspump::{Flow, LogLine, Observer, Progress, RowError};
+use pyo3::exceptions::PyKeyboardInterrupt;
 use pyo3::prelude::*;
 
 use crate::batch::Batch;
@@ -118,7 +119,12 @@ impl Source for PythonSource {
     }
 
     fn next_batch(&mut self) -> Result<Option<RecordBatch>, StreamError> {
-        self.reader.get_mut().as_mut().ok_or("it did not open")?.next_batch()
+        self.reader.get_mut().as_mut().ok_or("it did not open")?.next_batch().inspect_err(|cause| {
+            // Arrow's interface has only a message for what a generator has raised.
+            if cause.to_string().lines().any(|line| line.trim_end() == "KeyboardInterrupt") {
+                let _ = self.trap.call::<()>(|_| Err(PyKeyboardInterrupt::new_err(())));
+            }
+        })
     }
 }
 

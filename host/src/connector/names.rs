@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::Context;
-use crate::package::{Located, Location, PackageError};
+use crate::package::{Located, Location, PackageError, Task};
 use crate::rows::COLUMN_LIMIT;
 
 pub fn numbered(index: usize) -> String {
@@ -32,6 +32,7 @@ pub fn of_source(
             .help("name every column, in order; `select` picks some of them")),
         None => {
             let names = distinct(&found);
+            refuse_old_names(&found, &names, source, &context.task.spec)?;
             let changes = found.iter().zip(&names).enumerate().filter(|(_, (old, new))| old != new);
             let changes: Vec<_> =
                 changes.map(|(index, (_, new))| format!("column {} is `{new}`", index + 1)).collect();
@@ -42,6 +43,26 @@ pub fn of_source(
             }
             Ok(names)
         }
+    }
+}
+
+/// Of `v,V`, the second is renamed. A `V` in the package would then find the first, which is not what it means.
+fn refuse_old_names(
+    found: &[String],
+    names: &[String],
+    source: &str,
+    task: &Task,
+) -> Result<(), PackageError> {
+    let kept: HashSet<_> = names.iter().collect();
+    let renamed: HashMap<_, _> = found.iter().zip(names).filter(|(old, _)| !kept.contains(old)).collect();
+    let read = task.transforms.iter().filter_map(|it| it.lists()).flat_map(|[read, _]| read);
+    let selected = task.source.select.iter().flat_map(|names| names.iter());
+    let mut used = read.chain(selected).chain(task.source.end.types.keys());
+    match used.find_map(|name| Some((name, renamed.get(&name.value)?))) {
+        Some((name, new)) => Err(name
+            .error(format!("column `{name}` of {source} is called `{new}`, to tell it from another"))
+            .help(format!("write `{new}`, or name all columns in the source's `columns`"))),
+        None => Ok(()),
     }
 }
 

@@ -109,6 +109,10 @@ impl<'a> Running<'a> {
                 Event::Progress(progress) => observer.progress(*progress),
             });
         }
+        // An observer may have its own sign to stop, which must be seen before a start or a commit.
+        if message.events.iter().any(|event| !matches!(event, Event::Progress(_))) {
+            self.audience.tell(|observer| observer.tick());
+        }
         if self.audience.is_stopped {
             return Answer::Stop;
         }

@@ -53,6 +53,12 @@ impl Worker {
         }
     }
 
+    /// Kills what the child has started. Call it straight after [`Self::end`].
+    pub fn end_group(&self) {
+        // SAFETY: it takes no pointers. No other process gets a group's id while that has members.
+        unsafe { libc::kill(-(self.child.id() as libc::pid_t), libc::SIGKILL) };
+    }
+
     pub fn hang_up(&self) {
         let _ = self.socket.shutdown(Shutdown::Write);
     }
@@ -61,13 +67,11 @@ impl Worker {
         !matches!(self.child.try_wait(), Ok(None))
     }
 
-    /// Waits up to `patience` for its end, and then kills it and all that it has started.
+    /// Waits up to `patience` for its end, and then kills it.
     pub fn end(&mut self, patience: Duration) -> Death {
         let start = Instant::now();
         while !self.has_ended() {
             if start.elapsed() >= patience {
-                // SAFETY: the child has not been waited for, so its id is still that of its group.
-                unsafe { libc::kill(-(self.child.id() as libc::pid_t), libc::SIGKILL) };
                 let _ = self.child.kill();
                 break;
             }
@@ -94,6 +98,12 @@ pub fn take_worker_files() -> io::Result<(UnixStream, File)> {
         unsafe { libc::dup2(nowhere.as_raw_fd(), descriptor) };
     }
     Ok((socket, shared))
+}
+
+/// In the child: kills it, and all that it has started.
+pub fn end_own_group() {
+    // SAFETY: it takes no pointers. The child leads its group, or else no group has its id.
+    unsafe { libc::kill(-libc::getpid(), libc::SIGKILL) };
 }
 
 /// Whether a package's `file` stands for something that this process has open, and a child would not.

@@ -108,7 +108,34 @@ unsafe fn check_lengths(raw: *mut FFI_ArrowArray, data_type: &DataType) -> Resul
     }
 }
 
+fn schema_of(schema: &FFI_ArrowSchema) -> Result<Schema, StreamError> {
+    importing(|| {
+        if schema.format() != "+s" {
+            return Err("it is one column, not a table".into());
+        }
+        match schema.children().find_map(|column| Some((column, DataType::try_from(column).err()?))) {
+            Some((column, cause)) => {
+                let name = column.name().unwrap_or_default();
+                Err(format!(
+                    "column `{name}` has no standard Arrow type; cast it to one, or drop it ({cause})"
+                )
+                .into())
+            }
+            None => Ok(Schema::try_from(schema)?),
+        }
+    })
+}
+
 impl CStream {
+    /// One struct array as a batch. Its lengths are checked, but not its offsets, keys or text.
+    ///
+    /// # Safety
+    /// Both keep to Arrow's interface.
+    pub unsafe fn batch(array: FFI_ArrowArray, schema: &FFI_ArrowSchema) -> Result<RecordBatch, StreamError> {
+        let schema = Arc::new(schema_of(schema)?);
+        importing(|| Self::import(&schema, array))
+    }
+
     /// Takes the stream over, and gets its schema.
     ///
     /// # Safety
@@ -121,7 +148,7 @@ impl CStream {
         // SAFETY: the stream is live.
         let code = unsafe { get_schema(&mut imported.stream, &mut schema) };
         imported.check(code)?;
-        imported.schema = Arc::new(importing(|| Ok(Schema::try_from(&schema)?))?);
+        imported.schema = Arc::new(schema_of(&schema)?);
         Ok(imported)
     }
 
@@ -137,8 +164,8 @@ impl CStream {
         Err(message.unwrap_or_else(|| std::io::Error::from_raw_os_error(code).to_string()).into())
     }
 
-    fn import(&self, mut array: FFI_ArrowArray) -> Result<RecordBatch, StreamError> {
-        let data_type = DataType::Struct(self.schema.fields().clone());
+    fn import(schema: &SchemaRef, mut array: FFI_ArrowArray) -> Result<RecordBatch, StreamError> {
+        let data_type = DataType::Struct(schema.fields().clone());
         // SAFETY: the buffers are as long as the array says. The rest is checked here, or by the job.
         let data = unsafe {
             check_lengths(&raw mut array, &data_type)?;
@@ -151,7 +178,7 @@ impl CStream {
         }
         let options = RecordBatchOptions::new().with_row_count(Some(data.len()));
         Ok(RecordBatch::try_new_with_options(
-            self.schema.clone(),
+            schema.clone(),
             StructArray::from(data).into_parts().1,
             &options,
         )?)
@@ -172,7 +199,7 @@ impl Source for CStream {
         if array.is_released() {
             return Ok(None);
         }
-        let batch = importing(|| self.import(array)).map_err(|cause| {
+        let batch = importing(|| Self::import(&self.schema, array)).map_err(|cause| {
             format!("the batch at row {} is not valid Arrow data: {cause}", self.next_row)
         })?;
         self.next_row += batch.num_rows() as u64;

@@ -33,6 +33,7 @@
 
 mod c_stream;
 mod inlet;
+mod metadata;
 mod outlet;
 mod picking;
 mod plain;

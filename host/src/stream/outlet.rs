@@ -7,6 +7,7 @@ use arrow_array::{RecordBatch, new_null_array};
 use arrow_schema::{DataType, Field, Schema, SchemaRef};
 
 use super::inlet::Inlet;
+use super::metadata::schema_after;
 use super::picking::Picking;
 use super::plain::recast;
 use super::{Kin, StreamError};
@@ -35,7 +36,9 @@ impl Outlet {
             })
         };
         let fields = plain.fields().iter().zip(&kin).map(field).collect::<Result<Vec<_>, _>>()?;
-        Ok(Self { schema: Arc::new(Schema::new(fields)), kin })
+        let schema =
+            inlet.map_or_else(|| Schema::new(fields.clone()), |it| schema_after(&it.schema, fields.clone()));
+        Ok(Self { schema: Arc::new(schema), kin })
     }
 
     /// `is_pulled` says that the batch is handed on unread.

@@ -7,6 +7,7 @@ use arrow_schema::{DataType, Field, Schema, SchemaRef};
 use arrow_select::take::take;
 
 use super::inlet::Inlet;
+use super::metadata::schema_after;
 use super::{Destination, StreamError};
 use crate::connector::arrow::Arrays;
 use crate::report::{FailedRow, RowError};
@@ -33,7 +34,7 @@ impl<'a> Rejects<'a> {
             }
             fields.push(Field::new(name, if index == 0 { DataType::Int64 } else { DataType::Utf8 }, true));
         }
-        let schema = Arc::new(Schema::new(fields));
+        let schema = Arc::new(schema_after(source, fields));
         destination.prepare(&schema)?;
         Ok(Self { destination, schema })
     }

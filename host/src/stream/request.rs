@@ -106,9 +106,11 @@ impl Cargo<'_> {
         }
     }
 
-    /// The arrays are validated, since a plugin may have spoilt them.
-    pub fn unpack(self, bytes: Vec<u8>) -> Result<(), ArrowError> {
-        let mut decoder = StreamDecoder::new();
+    /// An engine's arrays are validated, since a plugin may have spoilt them.
+    pub fn unpack(self, bytes: Vec<u8>, is_from_engine: bool) -> Result<(), ArrowError> {
+        // SAFETY: the caller's arrays are as sound as they would be for an engine in its own process, which
+        // fails just the rows that are not UTF-8.
+        let mut decoder = unsafe { StreamDecoder::new().with_skip_validation(!is_from_engine) };
         let found = guarded(|| decoder.decode(&mut bytes.into())).map_err(ArrowError::IpcError)?;
         let missing = || ArrowError::IpcError("the frame is cut short".into());
         match self {

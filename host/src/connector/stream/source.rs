@@ -1,5 +1,6 @@
 //! A stream as a source. It asks the caller for just the columns that the engine will read.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use arrow_schema::{Field, Schema};
@@ -11,6 +12,7 @@ use crate::connector::binary::{ColumnRejects, needed_columns};
 use crate::connector::text::spelling_of;
 use crate::connector::{Context, Reader, Source, names};
 use crate::error::Error;
+use crate::package::Location;
 use crate::rows::{Chunk, EndColumn, Slot};
 use crate::stream::{Reply, Request};
 
@@ -22,8 +24,13 @@ pub fn open_source(name: &str, context: &Context<'_>) -> Result<Source, Error> {
     if schema.fields().is_empty() {
         return Err(place.error(format!("{name} has no columns")).into());
     }
-    let names =
-        names::of_source(schema.fields().iter().map(|it| it.name().clone()).collect(), &name, context)?;
+    let names = Vec::from_iter(schema.fields().iter().map(|field| field.name().clone()));
+    // Arrow has names that are blank or differ only by case, so another stream can take them as they are.
+    let keeps_names = matches!(*context.task.destination, Location::Stream(_))
+        && spec.end.columns.is_none()
+        && names.iter().collect::<HashSet<_>>().len() == names.len();
+    names::check_count(names.len(), &name, place)?;
+    let names = if keeps_names { names } else { names::of_source(names, &name, context)? };
     let fields: Arc<[Field]> =
         schema.fields().iter().zip(&names).map(|(field, name)| Field::clone(field).with_name(name)).collect();
     let needed = needed_columns(&names, spec);

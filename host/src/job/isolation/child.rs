@@ -15,8 +15,8 @@ use crate::run::execute;
 
 /// Does the run for which [`Job::isolate`](crate::Job::isolate) has started this process.
 ///
-/// It takes over standard input and output. When it returns, the process should end at once, and run no exit
-/// handlers: if the parent has gone, a plugin may still be running.
+/// It takes over standard input and output, and kills the process if the parent dies. When it returns, the
+/// process should end.
 pub fn serve_isolated_run() -> io::Result<()> {
     let (mut socket, record) = os::take_worker_files()?;
     let Down::Order(order) = wire::receive(&mut socket)? else {
@@ -25,7 +25,8 @@ pub fn serve_isolated_run() -> io::Result<()> {
     if order.version != wire::VERSION {
         return Err(io::Error::other("the parent has another version"));
     }
-    CrashRecord::from_file(record)?.keep();
+    let record = CrashRecord::from_file(record)?;
+    record.keep();
     wire::send(&mut socket, &mut Up::Started)?;
 
     let (answers, answer_receiver) = mpsc::channel();
@@ -40,6 +41,7 @@ pub fn serve_isolated_run() -> io::Result<()> {
     thread::Builder::new().stack_size(STACK_BYTES).spawn(move || {
         let report = order.package().map(|package| execute(&package, &options, order.purpose));
         let report = report.unwrap_or_else(|error| Report::failed(error.into()));
+        crate::crash::note_the_end();
         let _ = wire::send(&mut end_socket, &mut Up::End(report.into()));
         end_socket.shutdown(std::net::Shutdown::Both)
     })?;
@@ -52,6 +54,9 @@ pub fn serve_isolated_run() -> io::Result<()> {
             Ok(Down::Order(_)) | Err(_) => break,
         }
     }
-    crate::remove_unfinished_files();
+    if !record.is_over() {
+        crate::remove_unfinished_files();
+        os::end_own_group();
+    }
     Ok(())
 }

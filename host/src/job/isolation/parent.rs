@@ -83,6 +83,7 @@ impl EngineProcess {
     /// Ends a run that has given no report. `death` is `None` if the child has ended by itself.
     fn end_abruptly(&mut self, death: Option<Death>) -> Report {
         let found = self.worker.end(if death.is_some() { Duration::ZERO } else { PATIENCE });
+        self.worker.end_group();
         self.is_over = true;
         self.record.tidy();
         let error = match death.unwrap_or(found) {
@@ -102,6 +103,8 @@ impl EngineProcess {
     fn blame(&self, death: Death, code: ErrorCode) -> Error {
         let failure = self.record.blame(death).details();
         let plugin = failure.plugin.clone().or_else(|| self.record.only_suspect());
+        // The record has "name (file)", and every other failure just the name.
+        let plugin = plugin.map(|shown| shown.split_once(" (").map_or(&*shown, |(name, _)| name).to_owned());
         Error::Isolated(Box::new(Failure { code, plugin, ..failure }))
     }
 }

@@ -42,12 +42,16 @@ pub enum Up {
 }
 
 pub trait Frame: Serialize + DeserializeOwned {
+    const IS_FROM_ENGINE: bool;
+
     /// The part that may hold arrays, which its JSON leaves out.
     #[cfg(feature = "arrow")]
     fn cargo(&mut self) -> Option<Cargo<'_>>;
 }
 
 impl Frame for Down {
+    const IS_FROM_ENGINE: bool = false;
+
     #[cfg(feature = "arrow")]
     fn cargo(&mut self) -> Option<Cargo<'_>> {
         if let Self::Answer(Answer::Reply(reply)) = self { reply.cargo() } else { None }
@@ -55,6 +59,8 @@ impl Frame for Down {
 }
 
 impl Frame for Up {
+    const IS_FROM_ENGINE: bool = true;
+
     #[cfg(feature = "arrow")]
     fn cargo(&mut self) -> Option<Cargo<'_>> {
         if let Self::Message(message) = self { message.request.as_mut()?.cargo() } else { None }
@@ -84,7 +90,7 @@ pub fn receive<F: Frame>(socket: &mut impl Read) -> io::Result<F> {
     let mut frame: F = serde_json::from_slice(&json?)?;
     #[cfg(feature = "arrow")]
     if let Some(cargo) = frame.cargo() {
-        cargo.unpack(arrays?).map_err(io::Error::other)?;
+        cargo.unpack(arrays?, F::IS_FROM_ENGINE).map_err(io::Error::other)?;
     }
     Ok(frame)
 }
