@@ -62,8 +62,7 @@ impl Batch {
     #[staticmethod]
     fn from_ipc(py: Python<'_>, data: &[u8]) -> PyResult<Self> {
         let missing = || ArrowError::IpcError("it holds no batch".into());
-        let read = || {
-            // SAFETY: only what `to_ipc` gave comes here. A rejected row may hold text that is not UTF-8.
+        // SAFETY: only what `to_ipc` gave comes here. A rejected row may hold text that is not UTF-8.
         let open = || unsafe { StreamReader::try_new(data, None).map(|it| it.with_skip_validation(true)) };
         let read = || open()?.next().ok_or_else(missing)?;
         py.detach(read).map(Self).map_err(python_error)
