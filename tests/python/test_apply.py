@@ -208,6 +208,14 @@ def test_text_that_is_not_utf8_fails_its_row(flawed, kind):
     assert len(reasons) == 2 and all("not UTF-8" in reason for reason in reasons)
 
 
+@pytest.mark.parametrize("precision", [9, 18, 19])
+def test_decimals_of_any_width_are_written(precision):
+    result = dtspump.apply(
+        pa.table({"price": ["-1.5", None]}), [], types={"price": f"decimal({precision},2)"}
+    )
+    assert pa.table(result.rows)["price"].to_pylist() == [Decimal("-1.50"), None]
+
+
 def test_a_few_rows_of_a_view_are_spooled_without_the_others():
     frame = polars.DataFrame({"text": [f"{number:100}" for number in range(COUNT)]})
     batch = next(iter(dtspump.apply(frame, []).rows))

@@ -295,6 +295,7 @@ impl Builder {
             ArrowType::Float32 => array.of::<Float32Type>(words.map(|word| f32::from_bits(word as _))),
             ArrowType::Float64 => array.of::<Float64Type>(words.map(|word| f64::from_bits(word as _))),
             ArrowType::Decimal64(..) => array.of::<Decimal64Type>(words),
+            ArrowType::Decimal128(..=18, _) => array.of::<Decimal128Type>(words.map(i128::from)),
             ArrowType::Decimal128(..) => array.of::<Decimal128Type>(wide),
             ArrowType::Date32 => array.of::<Date32Type>(words.map(|word| word as _)),
             ArrowType::Time64(TimeUnit::Nanosecond) => array.of::<Time64NanosecondType>(nanos),
