@@ -131,6 +131,7 @@ def test_one_duckdb_connection_gives_and_takes(source):
     code = f"""
         import duckdb, dtspump
         connection, query = duckdb.connect(), "SELECT range AS id, 'a' AS name FROM range(150000)"
+        connection.execute("SET enable_progress_bar = false")
         rows = dtspump.apply({source}, dtspump.Transform("upper", ["name"])).rows
         connection.sql("CREATE TABLE loud AS FROM rows")
         print(connection.sql("SELECT count(*), max(loud.name) FROM loud JOIN rows USING (id)").fetchall()[0])
