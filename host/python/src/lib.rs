@@ -5,6 +5,7 @@
 mod batch;
 mod export;
 mod front;
+mod heap;
 mod import;
 mod job;
 mod report;
