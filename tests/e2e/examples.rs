@@ -37,6 +37,16 @@ fn the_readmes_command_loads_a_csv_file_through_a_c_plugin_into_sqlite() {
 }
 
 #[test]
+#[ignore = "needs CMake"]
+fn the_readmes_plugin_is_made_tested_and_run() {
+    let readme = fs::read_to_string(project("README.md")).unwrap();
+    let commands = readme.split("```sh\n").find(|block| block.starts_with("dtspump plugin new")).unwrap();
+    let reader = Reader::new();
+    reader.shell(commands.split("```").next().unwrap());
+    assert_eq!(reader.shell("dtspump copy -q masked.parquet -"), reader.folder.read("mask/expected.csv"));
+}
+
+#[test]
 #[ignore = "needs PostgreSQL"]
 fn the_nightly_load_is_killed_resumed_and_retried() {
     let server = PostgresServer::new();
