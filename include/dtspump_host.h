@@ -367,7 +367,7 @@ void dtspump_job_row_rejects(dtspump_job *job, const char *source, const dtspump
  * The rows of source = { stream = "name" }. The job takes the stream over, whatever happens, and marks your
  * struct released. Any thread may be the one to release a batch.
  *
- * Offsets, dictionary keys and UTF-8 are checked in each column that is read or copied, and a fault fails
+ * Offsets, dictionary keys and UTF-8 are checked in each column whose values are read, and a fault fails
  * the task. A column that only passes through to dtspump_job_pull keeps its type, and its buffers go
  * unread unless rows around it are dropped. No check can tell whether a buffer is as long as its array says.
  */

@@ -143,9 +143,9 @@ class Plan:
 
 
 def own_command() -> tuple[str, list[str]]:
-    """Starts this very copy of dtspump, however it was found, and nothing from the current folder."""
-    code = "import sys; sys.path.append(sys.argv.pop(1)); from dtspump.__main__ import main; sys.exit(main())"
-    return sys.executable, ["-P", "-S", "-c", code, os.path.dirname(os.path.dirname(__file__))]
+    """Starts this very copy's native module alone, since the rest takes five times as long to import."""
+    code = "import sys; sys.path.append(sys.argv.pop(1)); import _native; sys.exit(_native.main(sys.argv))"
+    return sys.executable, ["-P", "-S", "-c", code, os.path.dirname(__file__)]
 
 
 def check_source(source: object) -> None:

@@ -79,6 +79,8 @@ impl<'a> Running<'a> {
                 if let Ok(engine) = &mut self.state {
                     engine.answer(answer);
                 }
+                #[cfg(feature = "arrow")]
+                self.streams.deliver(&self.audience.cancel);
             }
             Step::End(report) => return self.end(report),
         }

@@ -70,7 +70,11 @@ fn copy_runs<T: ByteArrayType>(
     let (offsets, bytes) = (array.value_offsets(), array.value_data());
     let bytes_of =
         |rows: &Range<usize>| bytes.get(offsets[rows.start].as_usize()..offsets[rows.end].as_usize());
-    let disordered = || ArrowError::InvalidArgumentError("a column's offsets are out of order".into());
+    let disordered = || {
+        ArrowError::InvalidArgumentError(
+            "a column is not valid Arrow data: its offsets are out of order".into(),
+        )
+    };
     let mut new_bytes = Vec::with_capacity(bytes_of(&(0..array.len())).ok_or_else(disordered)?.len());
     let mut new_offsets = Vec::with_capacity(kept.count() + 1);
     new_offsets.push(T::Offset::usize_as(0));

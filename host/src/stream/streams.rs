@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use arrow_array::RecordBatch;
 
@@ -11,7 +12,9 @@ use super::rejects::{Rejects, failed_row};
 use super::{Breakdown, Destination, Refusal, Reply, Request, Source, StreamError};
 use crate::error::Error;
 use crate::job::{Event, Message};
-use crate::report::{Report, Status};
+use crate::report::Report;
+
+const UNOPENED: &str = "it is not open";
 
 /// `None` is a destination whose rows are pulled.
 type Taker<'a> = Option<Box<dyn Destination + 'a>>;
@@ -40,8 +43,33 @@ struct TaskStreams<'a> {
     taker: Taker<'a>,
     outlet: Option<Outlet>,
     rows_taken: u64,
-    /// What the engine has written to a destination that is pulled.
-    unpulled: Option<(RecordBatch, Vec<Range<u64>>)>,
+    undelivered: Option<(RecordBatch, Vec<Range<u64>>)>,
+    unpulled: Option<RecordBatch>,
+}
+
+impl TaskStreams<'_> {
+    fn may_refuse(&self) -> bool {
+        self.taker.as_ref().is_some_and(|destination| destination.may_refuse())
+    }
+
+    fn write(&mut self, own: &RecordBatch, sources: &[Range<u64>]) -> Result<(), StreamError> {
+        let outlet = self.outlet.as_ref().ok_or(UNOPENED)?;
+        let batch = outlet.join(own, sources, self.inlet.as_ref(), self.taker.is_none())?;
+        let rows = batch.num_rows();
+        let written = match &mut self.taker {
+            Some(destination) => destination.write(batch),
+            None => {
+                self.unpulled = Some(batch);
+                Ok(())
+            }
+        };
+        let taken = |cause: &StreamError| {
+            let refused = cause.downcast_ref::<Refusal>().map(|it| it.row);
+            refused.or(cause.downcast_ref::<Breakdown>().map(|it| it.rows)).unwrap_or(0).min(rows)
+        };
+        self.rows_taken += written.as_ref().map_or_else(taken, |()| rows) as u64;
+        written
+    }
 }
 
 impl<'a> Streams<'a> {
@@ -102,26 +130,30 @@ impl<'a> Streams<'a> {
             self.note_failure(&cause);
         }
         if let (Some(error), Some(task)) = (self.failure.take(), report.tasks.last_mut()) {
-            (report.status, task.status, task.error) = (Status::Failed, Status::Failed, Some(error));
+            (report.status, task.status, task.error) = (error.status(), error.status(), Some(error));
         }
     }
 
-    /// The batch that the last request wrote, if it is to be pulled. It is put together only now, so that the
-    /// engine can go on meanwhile.
-    pub fn pull(&mut self) -> Option<RecordBatch> {
-        let TaskStreams { inlet, outlet, rows_taken, unpulled, destination_name, .. } = &mut self.task;
-        let (own, sources) = unpulled.take()?;
-        match outlet.as_ref()?.join(&own, &sources, inlet.as_ref(), true) {
-            Ok(batch) => {
-                *rows_taken += batch.num_rows() as u64;
-                return Some(batch);
-            }
-            Err(cause) => {
-                let (stream, message) = (destination_name.clone().unwrap_or_default(), cause.to_string());
-                self.failure.get_or_insert(Error::Stream { stream, message });
-            }
+    /// Hands on the rows that the last request wrote, unless they could be refused and so have gone already.
+    /// They are put together only now, so that the engine can go on meanwhile.
+    pub fn deliver(&mut self, cancel: &AtomicBool) {
+        let Some((own, sources)) = self.task.undelivered.take() else { return };
+        // A destination may stop the run by cancelling it and giving an error.
+        if let Err(cause) = self.task.write(&own, &sources) {
+            let (stream, message) =
+                (self.task.destination_name.clone().unwrap_or_default(), cause.to_string());
+            let is_cancelled = cancel.load(Ordering::SeqCst);
+            self.failure.get_or_insert(if is_cancelled {
+                Error::Cancelled
+            } else {
+                Error::Stream { stream, message }
+            });
         }
-        None
+    }
+
+    /// The batch that was last delivered, if it is to be pulled.
+    pub fn pull(&mut self) -> Option<RecordBatch> {
+        self.task.unpulled.take()
     }
 
     pub fn serve(&mut self, request: Request) -> Reply {
@@ -132,7 +164,6 @@ impl<'a> Streams<'a> {
     }
 
     fn try_serve(&mut self, request: Request) -> Result<Reply, StreamError> {
-        const UNOPENED: &str = "it is not open";
         let task = &mut self.task;
         match request {
             Request::OpenSource(name) => {
@@ -159,9 +190,7 @@ impl<'a> Streams<'a> {
                     };
                     (task.taker, task.destination_name) = (taker, Some(name));
                 }
-                return Ok(Reply::Ready {
-                    may_refuse: task.taker.as_ref().is_some_and(|it| it.may_refuse()),
-                });
+                return Ok(Reply::Ready { may_refuse: task.may_refuse() });
             }
             Request::Prepare(plain, kin) => {
                 let schema = &task.outlet.insert(Outlet::new(&plain, kin, task.inlet.as_ref())?).schema;
@@ -170,25 +199,8 @@ impl<'a> Streams<'a> {
                     None => self.pulled_schema = Some(schema.clone()),
                 }
             }
-            Request::Write { own, sources } => match &mut task.taker {
-                Some(destination) => {
-                    let rows = own.num_rows();
-                    let batch = task.outlet.as_ref().ok_or(UNOPENED)?.join(
-                        &own,
-                        &sources,
-                        task.inlet.as_ref(),
-                        false,
-                    )?;
-                    let written = destination.write(batch);
-                    let taken = |cause: &StreamError| {
-                        let refused = cause.downcast_ref::<Refusal>().map(|it| it.row);
-                        refused.or(cause.downcast_ref::<Breakdown>().map(|it| it.rows)).unwrap_or(0).min(rows)
-                    };
-                    task.rows_taken += written.as_ref().map_or_else(taken, |()| rows) as u64;
-                    written?;
-                }
-                None => task.unpulled = Some((own, sources)),
-            },
+            Request::Write { own, sources } if task.may_refuse() => task.write(&own, &sources)?,
+            Request::Write { own, sources } => task.undelivered = Some((own, sources)),
             Request::Finish => task.taker.iter_mut().try_for_each(|destination| destination.finish())?,
         }
         Ok(Reply::Done)
