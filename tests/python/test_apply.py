@@ -356,9 +356,9 @@ def test_lookups_reach_a_database():
     ("source", "transform", "options", "kind", "message"),
     [
         ([1], PHONE, {}, TypeError, "a list is not Arrow data"),
-        (pa.array([1]), PHONE, {}, TypeError, "one Int64 column"),
-        (pa.chunked_array([[1]]), PHONE, {}, TypeError, "one Int64 column"),
-        (pa.array([{"phone": "1"}, None]), PHONE, {}, TypeError, "NULL as a whole"),
+        (pa.array([1]), PHONE, {}, TypeError, "one column, not a table"),
+        (pa.chunked_array([[1]]), PHONE, {}, TypeError, "one column, not a table"),
+        (pa.array([{"phone": "1"}, None]), PHONE, {}, TypeError, "whole rows are NULL"),
         (TABLE, "upper", {}, TypeError, "'upper' is not a transform"),
         (TABLE, PHONE, {"max_error": 1}, TypeError, "unexpected keyword argument 'max_error'"),
         (TABLE, PHONE, {"max_errors": -1}, dtspump.PackageError, "^[^<].*unlimited"),
