@@ -60,6 +60,7 @@ pub fn connect(
         cancel: cancel.clone(),
         is_in_transaction: false.into(),
         inserts: Inserts::default(),
+        cache_kib: APPENDING_CACHE_KIB,
         copy_meanings: None,
     }))
 }
@@ -123,6 +124,10 @@ fn fatal(name: &str, error: &rusqlite::Error) -> Error {
     }
 }
 
+/// A load only appends pages. Updates and deletes land anywhere, and each miss is a read and a write.
+const APPENDING_CACHE_KIB: u32 = 8 << 10;
+const SCATTERED_CACHE_KIB: u32 = 128 << 10;
+
 struct SqliteSession {
     connection: Connection,
     path: PathBuf,
@@ -132,6 +137,8 @@ struct SqliteSession {
     /// Whether one was open when the statement in hand began.
     is_in_transaction: Cell<bool>,
     inserts: Inserts,
+    /// The most memory for pages. SQLite takes it only as they are touched.
+    cache_kib: u32,
     /// The meanings of a source's columns, if it is read from a copy.
     copy_meanings: Option<Vec<types::Meaning>>,
 }
@@ -214,7 +221,10 @@ impl Session for SqliteSession {
 
     fn begin(&mut self) -> Result<(), Error> {
         self.make_file()?;
-        self.fatal(self.connection.execute_batch("PRAGMA cache_size = -8192; BEGIN IMMEDIATE"))
+        self.fatal(
+            self.connection
+                .execute_batch(&format!("PRAGMA cache_size = -{}; BEGIN IMMEDIATE", self.cache_kib)),
+        )
     }
 
     fn commit(&mut self) -> Result<(), Error> {
@@ -360,6 +370,9 @@ impl Session for SqliteSession {
         rows: Range<usize>,
         affected: &mut [u64],
     ) -> Outcome<()> {
+        if std::mem::replace(&mut self.cache_kib, SCATTERED_CACHE_KIB) != SCATTERED_CACHE_KIB {
+            self.command(&format!("PRAGMA cache_size = -{SCATTERED_CACHE_KIB}"))?;
+        }
         let prepared = statements.iter().map(|statement| self.attempt().prepare_cached(&statement.sql));
         let mut prepared = self.fatal(prepared.collect::<rusqlite::Result<Vec<_>>>())?;
         for row in rows {
