@@ -14,7 +14,6 @@ from collections.abc import Callable
 from pathlib import Path
 
 import polars as pl
-
 from bench import HERE, Sample, call, measure
 from databases import over_odbc, postgres_server
 
