@@ -1,13 +1,6 @@
 //! Suggestions for misspelt names.
 
 /// The candidate that `name` most likely misspells, if any is close. Letter case is ignored.
-///
-/// ```
-/// use dtspump::package::nearest;
-///
-/// assert_eq!(nearest("max_erors", ["rejects", "max_errors"]), Some("max_errors"));
-/// assert_eq!(nearest("colour", ["rejects", "max_errors"]), None);
-/// ```
 pub fn nearest<S: AsRef<str>>(name: &str, candidates: impl IntoIterator<Item = S>) -> Option<S> {
     let name = name.to_lowercase();
     let allowed = name.chars().count().div_ceil(4).min(3);
@@ -34,5 +27,14 @@ pub fn suggestion<S: AsRef<str>>(name: &str, candidates: impl IntoIterator<Item 
         1 => Some(format!("the only choice is {listed}")),
         2..=LISTED => Some(format!("the choices are {listed}")),
         count => Some(format!("the choices are {listed} and {} more", count - LISTED)),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn only_a_close_name_is_suggested() {
+        assert_eq!(super::nearest("max_erors", ["rejects", "max_errors"]), Some("max_errors"));
+        assert_eq!(super::nearest("colour", ["rejects", "max_errors"]), None);
     }
 }
