@@ -71,26 +71,35 @@ fn sweep(connection: fn(&PostgresServer) -> String) {
         run(&done, i64::MAX, &[]).exits(0);
         let (expected, mut doubts) = ((table(), files(&done)), 0);
 
-        for messages in 0.. {
-            let folder = start();
-            let outcome = run(&folder, messages, &[]);
-            let (case, was_cut) =
-                (format!("{task}\n{messages}: {}", outcome.stderr), left.load(Ordering::SeqCst) < 0);
-            if outcome.code != Some(0) {
-                assert!(outcome.code == Some(1) && outcome.stderr.contains(&relayed.to_string()), "{case}");
-                assert_eq!(folder.read("out.csv"), "old", "{case}");
-                let (rows, counted) = (table().len(), outcome.count("destination_rows") as usize);
-                let is_in_doubt = outcome.stderr.contains("lost during a commit");
-                assert!(rows == counted || is_in_doubt && rows > counted, "{rows} rows after {case}");
-                assert!(!is_in_doubt || outcome.stderr.contains("committed for certain"), "{case}");
-                doubts += usize::from(rows > counted);
-                if task != LOAD || rows < expected.0.len() {
-                    run(&folder, i64::MAX, &["--resume"]).exits(0);
-                }
-            }
-            assert!((table(), files(&folder)) == expected, "{case}");
-            if !was_cut {
+        // The network joins messages as it likes, so one sweep may step over the answer to each commit.
+        for sweep in 0..10 {
+            if sweep > 0 && (task != LOAD || doubts > 0) {
                 break;
+            }
+            for messages in 0.. {
+                let folder = start();
+                let outcome = run(&folder, messages, &[]);
+                let (case, was_cut) =
+                    (format!("{task}\n{messages}: {}", outcome.stderr), left.load(Ordering::SeqCst) < 0);
+                if outcome.code != Some(0) {
+                    assert!(
+                        outcome.code == Some(1) && outcome.stderr.contains(&relayed.to_string()),
+                        "{case}"
+                    );
+                    assert_eq!(folder.read("out.csv"), "old", "{case}");
+                    let (rows, counted) = (table().len(), outcome.count("destination_rows") as usize);
+                    let is_in_doubt = outcome.stderr.contains("lost during a commit");
+                    assert!(rows == counted || is_in_doubt && rows > counted, "{rows} rows after {case}");
+                    assert!(!is_in_doubt || outcome.stderr.contains("committed for certain"), "{case}");
+                    doubts += usize::from(rows > counted);
+                    if task != LOAD || rows < expected.0.len() {
+                        run(&folder, i64::MAX, &["--resume"]).exits(0);
+                    }
+                }
+                assert!((table(), files(&folder)) == expected, "{case}");
+                if !was_cut {
+                    break;
+                }
             }
         }
         assert_eq!(doubts > 0, task == LOAD, "{task}");
