@@ -81,7 +81,12 @@ fn sweep(connection: fn(&PostgresServer) -> String) {
                 let outcome = run(&folder, messages, &[]);
                 let (case, was_cut) =
                     (format!("{task}\n{messages}: {}", outcome.stderr), left.load(Ordering::SeqCst) < 0);
-                if outcome.code != Some(0) {
+                if outcome.code.is_none() && task == EXPORT && connection.starts_with("odbc:") {
+                    // psqlODBC 13 follows a null pointer inside SQLFetch if it is cut off as it ends its cursor.
+                    assert_eq!(folder.files(), ["ask.vbs", "in.csv", "job.toml", "out.csv"], "{case}");
+                    assert_eq!(folder.read("out.csv"), "old", "{case}");
+                    run(&folder, i64::MAX, &[]).exits(0);
+                } else if outcome.code != Some(0) {
                     assert!(
                         outcome.code == Some(1) && outcome.stderr.contains(&relayed.to_string()),
                         "{case}"
