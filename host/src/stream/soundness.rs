@@ -5,6 +5,8 @@ use std::cell::Cell;
 use arrow_array::cast::AsArray;
 use arrow_array::{Array, GenericStringArray, OffsetSizeTrait, RecordBatch};
 
+use crate::connector::arrow::is_utf8;
+
 /// A batch of a source, and which of its columns are known to be valid Arrow.
 pub struct Soundness {
     batch: RecordBatch,
@@ -38,9 +40,7 @@ impl Soundness {
 fn is_sound_text<O: OffsetSizeTrait>(texts: &GenericStringArray<O>) -> bool {
     let offsets = texts.value_offsets();
     let (start, end) = (offsets[0].as_usize(), offsets[offsets.len() - 1].as_usize());
-    let Some(bytes) = texts.value_data().get(start..end) else { return false };
-    let splits_no_character =
-        |text: &str| offsets.iter().all(|it| text.is_char_boundary(it.as_usize() - start));
-    offsets.iter().zip(&offsets[1..]).fold(true, |so_far, (first, second)| so_far & (first <= second))
-        && (bytes.is_ascii() || simdutf8::basic::from_utf8(bytes).is_ok_and(splits_no_character))
+    texts.value_data().get(start..end).is_some()
+        && offsets.iter().zip(&offsets[1..]).fold(true, |so_far, (first, second)| so_far & (first <= second))
+        && is_utf8(texts)
 }

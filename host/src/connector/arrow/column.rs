@@ -8,7 +8,9 @@ use arrow_array::types::{
     Int8Type, Int16Type, Int32Type, Int64Type, Time32MillisecondType, UInt8Type, UInt16Type, UInt32Type,
     UInt64Type,
 };
-use arrow_array::{Array, BinaryArray, FixedSizeBinaryArray, StringArray};
+use arrow_array::{
+    Array, BinaryArray, FixedSizeBinaryArray, GenericStringArray, OffsetSizeTrait, StringArray,
+};
 use arrow_buffer::{BooleanBuffer, NullBuffer, ScalarBuffer};
 use arrow_schema::{DataType as ArrowType, Field, TimeUnit};
 use dtspump_plugin::{DataType, Decimal, Value};
@@ -83,7 +85,7 @@ impl Column {
             (ArrowType::Binary, _) => {
                 (DataType::Binary { width: None }, Values::Binary(array.as_binary().clone()))
             }
-            (ArrowType::Utf8, _) if is_utf8(array.as_string()) => text(array.as_string().clone()),
+            (ArrowType::Utf8, _) if is_utf8(array.as_string::<i32>()) => text(array.as_string().clone()),
             (ArrowType::Utf8, _) => (DataType::TEXT, Values::FlawedText(array.as_string().clone().into())),
             (ArrowType::Null, _) => text(StringArray::new_null(array.len())),
             // It has more digits than a decimal of ours.
@@ -192,13 +194,14 @@ impl Column {
 }
 
 /// Spark and pyarrow let any bytes into a string, and Arrow's C interface hands them on.
-fn is_utf8(texts: &StringArray) -> bool {
+/// Its offsets must ascend, and lie within its bytes.
+pub fn is_utf8<O: OffsetSizeTrait>(texts: &GenericStringArray<O>) -> bool {
     let offsets = texts.value_offsets();
-    let (start, end) = (offsets[0] as usize, offsets[texts.len()] as usize);
+    let (start, end) = (offsets[0].as_usize(), offsets[texts.len()].as_usize());
     let bytes = &texts.value_data()[start..end];
     bytes.is_ascii()
         || simdutf8::basic::from_utf8(bytes)
-            .is_ok_and(|text| offsets.iter().all(|&offset| text.is_char_boundary(offset as usize - start)))
+            .is_ok_and(|text| offsets.iter().all(|&offset| text.is_char_boundary(offset.as_usize() - start)))
 }
 
 #[cold]
