@@ -42,6 +42,7 @@
 #[cfg(feature = "cli")]
 extern crate self as dtspump;
 
+mod caller;
 pub mod catalog;
 #[cfg(feature = "cli")]
 pub mod cli;
@@ -49,15 +50,12 @@ mod connector;
 #[doc(hidden)]
 pub mod crash;
 mod error;
-mod failure;
 mod feature;
+mod files;
 mod infer;
-mod inner_run;
 mod job;
-mod listener;
 mod lookup;
-mod object;
-mod observer;
+mod options;
 mod os;
 pub mod package;
 mod plan;
@@ -71,31 +69,27 @@ mod restart;
 mod rows;
 mod run;
 mod simd;
-mod staged_file;
-#[cfg(feature = "arrow")]
-pub mod stream;
-mod task;
 
+pub use caller::{Flow, LogLevel, LogLine, Observer, Progress};
 pub use dtspump_plugin as sdk;
 pub use dtspump_plugin::{Column, DataType, Value};
 use dtspump_runtime::convert;
 pub use dtspump_runtime::variables;
-pub use error::Error;
-pub use failure::{ErrorCode, Failure};
-pub use job::{Isolation, Job, serve_isolated_run};
-pub use object::{FunctionError, Functions};
-pub use observer::{Flow, LogLevel, LogLine, Observer, Progress};
-pub use preview::{Mapping, Preview, PreviewColumn, PreviewRow};
+pub use error::{Error, ErrorCode, Failure};
+#[cfg(feature = "arrow")]
+pub use job::stream;
+pub use job::{FunctionError, Functions, Isolation, Job, serve_isolated_run};
+pub use options::Start;
 pub use report::{
-    Counts, FailedRow, QueryCounts, Report, RowError, RowErrorDetails, Side, Status, TaskReport,
+    Counts, FailedRow, Mapping, Preview, PreviewColumn, PreviewRow, QueryCounts, Report, RowError,
+    RowErrorDetails, Side, Status, TaskReport,
 };
-pub use restart::Start;
 // What is hidden serves a front that owns its process, as the command does, and may change in any version.
 #[doc(hidden)]
 pub use {
     connector::database::only_table,
+    files::remove_unfinished_files,
     os::{reserve_standard_output, standard_output},
-    staged_file::remove_unfinished_files,
 };
 
 /// The settings of a property test that tries the same cases on every run.

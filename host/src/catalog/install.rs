@@ -8,10 +8,10 @@ use std::{env, fs};
 use serde::Serialize;
 
 use super::{HEADERS, Kind, PluginInfo, info, unloaded};
+use crate::files::{StagedFile, folder_of};
 use crate::os::libraries::{LINK_FLAGS, make_private_folder, user_plugin_folder};
 use crate::package::PackageError;
 use crate::plugin::load::{FLAGS, LoadError, Loader, files_named, stock_classes};
-use crate::staged_file::{StagedFile, folder_of};
 
 const LONGEST_NAME: usize = 64;
 

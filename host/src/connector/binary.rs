@@ -9,8 +9,7 @@ use super::RejectFormat;
 use super::delimited::CellRejects;
 use crate::error::Error;
 use crate::package::SourceSpec;
-use crate::plan::Names;
-use crate::rows::{Chunk, EndColumn, Slot};
+use crate::rows::{Chunk, EndColumn, Names, Slot};
 
 /// Runs a library's code on a file's bytes, and makes an error of a panic too.
 pub fn guarded<T, E: Display>(body: impl FnOnce() -> Result<T, E>) -> Result<T, String> {

@@ -39,11 +39,10 @@ pub use source_files::SourceFiles;
 #[cfg(feature = "sqlite")]
 pub use sqlite::recover as recover_sqlite;
 
+use crate::caller::{Caller, Listener};
 use crate::convert::Spelling;
 use crate::error::Error;
 use crate::feature::with_feature;
-use crate::job::Caller;
-use crate::listener::Listener;
 use crate::os;
 use crate::package::{Format, Location, ResolvedTask};
 use crate::report::{QueryCounts, RowError};
@@ -64,7 +63,12 @@ pub struct Context<'a> {
     pub look_ahead: Option<u64>,
 }
 
-impl Context<'_> {
+impl<'a> Context<'a> {
+    /// For a look at a task's ends: on one thread, with no streams, and with nothing said.
+    pub fn quiet(task: &'a ResolvedTask, variables: &'a Variables, cancel: &'a Arc<AtomicBool>) -> Self {
+        Self { task, variables, listener: &(), caller: None, cancel, threads: 1, look_ahead: None }
+    }
+
     /// The bytes that a source aims to put in a chunk.
     pub fn chunk_bytes(&self) -> usize {
         // Each chunk is one COPY, and starting one costs the server as much as a thousand rows do.

@@ -9,11 +9,10 @@ use dtspump_plugin::{DataType, Value};
 
 use super::delimited::CellRejects;
 use super::{Context, Decoder, Reader, RejectFormat, Source, SourceFiles};
+use crate::caller::Listener;
 use crate::error::Error;
-use crate::listener::Listener;
 use crate::package::ResolvedTask;
-use crate::plan::Names;
-use crate::rows::{Chunk, EndColumn, Slot};
+use crate::rows::{Chunk, EndColumn, Names, Slot};
 use crate::variables::Variables;
 
 /// The file that a chunk comes from, when its source has several.
@@ -160,15 +159,7 @@ struct SeriesReader {
 impl SeriesReader {
     fn open_next(&mut self) -> Result<(Box<dyn Reader>, Arc<Part>), Error> {
         let Self { task, variables, cancel, threads, files, .. } = self;
-        let context = Context {
-            task,
-            variables,
-            listener: &(),
-            caller: None,
-            cancel,
-            threads: *threads,
-            look_ahead: None,
-        };
+        let context = Context { threads: *threads, ..Context::quiet(task, variables, cancel) };
         let source = files.open_file(self.next, &context)?;
         let matched = match_columns(&self.columns, &files.files[0].name, &source, task)?;
         let slots = matched.into_iter().map(|(_, slot)| *slot).collect();

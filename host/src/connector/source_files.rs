@@ -7,9 +7,9 @@ use super::json_lines::{self, Keys};
 use super::{Context, Source, delimited, destination_file, fixed, series};
 use crate::error::Error;
 use crate::feature::with_feature;
+use crate::files::is_same_file;
+use crate::files::rejects::reasons_path;
 use crate::package::{Compression, Format, Location};
-use crate::pump::reasons_path;
-use crate::staged_file::is_same_file;
 
 #[derive(Clone)]
 pub struct SourceFiles {

@@ -23,6 +23,7 @@ pub(crate) use board::{Commit, Method, Trail};
 pub(crate) use notes::{Note, keeping_counts, note};
 
 use crate::error::Error;
+pub use crate::os::Death;
 use crate::report::Report;
 use crate::{connector, os};
 
@@ -35,30 +36,6 @@ static KEEPER: AtomicU32 = AtomicU32::new(0);
 
 fn kept_board() -> Option<&'static Board> {
     KEPT.get().map(CrashRecord::board)
-}
-
-/// How a process ended before its work was done.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Death {
-    /// By this signal.
-    Signal(i32),
-    /// By a call to `exit` or `_exit`, with this code.
-    Exit(i32),
-    /// Its parent killed it after this long.
-    TimeLimit(Duration),
-    /// Its parent could not learn how.
-    Unknown,
-}
-
-impl Death {
-    fn as_verb(self) -> String {
-        match self {
-            Self::Signal(signal) => format!("crashed ({})", os::describe_signal(signal)),
-            Self::Exit(code) => format!("called exit({code})"),
-            Self::TimeLimit(limit) => format!("was still running at the time limit of {limit:?}"),
-            Self::Unknown => "crashed or called exit".to_owned(),
-        }
-    }
 }
 
 /// What a process was doing, kept where its parent can read it afterwards.

@@ -8,7 +8,6 @@ use serde::{Deserialize, Serialize};
 
 use super::board::{Board, figures};
 use super::{CrashRecord, KEPT};
-use crate::pump::reasons_path;
 use crate::report::{Status, TaskReport};
 
 /// A count past this is the work of a wild pointer.
@@ -21,7 +20,10 @@ pub enum Note {
         source: String,
         destination: String,
     },
-    RejectsMade(OsString),
+    RejectsMade {
+        rows: OsString,
+        reasons: OsString,
+    },
     Checkpointed,
     TaskSucceeded {
         counts: [u64; 7],
@@ -85,8 +87,8 @@ impl CrashRecord {
                 (Note::EndsOpened { source, destination }, Some(task)) => {
                     (task.source, task.destination) = (source, destination);
                 }
-                (Note::RejectsMade(path), Some(task)) => {
-                    (task.reasons, task.rejects) = (Some(reasons_path(path.as_ref())), Some(path.into()));
+                (Note::RejectsMade { rows, reasons }, Some(task)) => {
+                    (task.rejects, task.reasons) = (Some(rows.into()), Some(reasons.into()));
                 }
                 (Note::Checkpointed, Some(task)) => task.resumable = true,
                 (Note::TaskSucceeded { counts, seconds }, Some(task)) => {

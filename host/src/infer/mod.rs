@@ -15,10 +15,10 @@ use crate::connector::{self, Context, Destination, Durability, Encoder, Source, 
 use crate::error::Error;
 use crate::lookup::Links;
 use crate::package::{Format, Location, MaxErrors, Task};
-use crate::plan::{Names, SourcePlan};
+use crate::plan::SourcePlan;
 use crate::pump::Pump;
 use crate::report::{RowError, TaskReport};
-use crate::rows::{Encoded, Feed, Origin, Rows, Slot, Syntax};
+use crate::rows::{Encoded, Feed, Names, Origin, Rows, Slot, Syntax};
 
 pub struct Inference {
     /// `None` if the source is a SQLite database.

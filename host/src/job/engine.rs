@@ -6,13 +6,13 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
-use super::caller::Caller;
-use super::message::{Answer, Message};
+use crate::caller::{Answer, Caller, Message};
 use crate::error::Error;
+use crate::options::{Purpose, RunOptions};
 use crate::package::Package;
 use crate::pump::STACK_BYTES;
 use crate::report::Report;
-use crate::run::{Purpose, RunOptions, execute};
+use crate::run::execute;
 
 /// What a caller finds when it has waited.
 pub enum Step {

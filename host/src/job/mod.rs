@@ -1,38 +1,37 @@
 //! The library's front door: a package, and all that its caller adds to it.
 //!
 //! The work is done by an [`engine`] on other threads. The calling thread stays in [`running`], where it
-//! answers the engine's [`message`]s, so none of the caller's observers or streams need be thread-safe.
+//! answers the engine's messages, so none of the caller's observers or streams need be thread-safe.
 
-mod caller;
 mod engine;
+mod functions;
 mod isolation;
-mod message;
 mod running;
+#[cfg(feature = "arrow")]
+pub mod stream;
 
 use std::num::{NonZeroU64, NonZeroUsize};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-pub(crate) use caller::Caller;
 use dtspump_plugin::Value;
 use dtspump_plugin::com::Com;
 use dtspump_plugin::sys::{DTSPluginInfo, IDispatch};
 use engine::{Engine, EngineThread};
+use functions::check_name;
+pub use functions::{FunctionError, Functions};
 use isolation::EngineProcess;
 pub use isolation::{Isolation, serve_isolated_run};
-pub(crate) use message::{Event, Message};
-pub(crate) use running::Running;
+use running::Running;
+#[cfg(feature = "arrow")]
+use stream::{Destination, Rows, Source, Streams};
 
+use crate::caller::Observer;
 use crate::error::Error;
-use crate::object::{Functions, check_name};
-use crate::observer::Observer;
+use crate::options::{Purpose, RunOptions, Start};
 use crate::package::Package;
 use crate::plugin::load::{Class, linked_classes};
 use crate::report::Report;
-use crate::restart::Start;
-use crate::run::{Purpose, RunOptions};
-#[cfg(feature = "arrow")]
-use crate::stream::{Destination, Rows, Source, Streams};
 use crate::variables::Variable;
 
 /// One run of a package.

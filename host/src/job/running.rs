@@ -5,12 +5,11 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use super::engine::{Engine, Step};
-use super::message::{Answer, Event, Message};
-use crate::error::Error;
-use crate::observer::{Flow, Observer};
-use crate::report::Report;
 #[cfg(feature = "arrow")]
-use crate::stream::Streams;
+use super::stream::Streams;
+use crate::caller::{Answer, Event, Flow, Message, Observer};
+use crate::error::Error;
+use crate::report::Report;
 
 const TICK: Duration = Duration::from_millis(50);
 

@@ -9,9 +9,9 @@ use crate::connector::database::{
     Description, Failure, IfMissing, Outcome, RowSink, Session, SharedSession, connect,
 };
 use crate::error::Error;
+use crate::files::is_same_file;
 use crate::package::{Located, Location};
 use crate::rows::Cells;
-use crate::staged_file::is_same_file;
 
 /// The links of whichever task is running. Clones share them.
 #[derive(Clone, Default)]

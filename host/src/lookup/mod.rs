@@ -8,10 +8,10 @@ use std::sync::{Arc, OnceLock};
 use dtspump_plugin::Value;
 pub use links::{LinkId, Links, describe};
 
+use crate::caller::Listener;
 use crate::connector::database::{Description, Failure, Outcome, RowSink, TableName};
 use crate::connector::{Destination, Shape};
 use crate::error::Error;
-use crate::listener::Listener;
 use crate::package::{Located, LookupSpec, ResolvedTask};
 use crate::report::RowError;
 use crate::rows::Cells;

@@ -1,9 +1,10 @@
-//! Threads, shared memory and the heap on Linux.
+//! Threads, shared memory, the heap and the end of a process on Linux.
 
 use std::fs::File;
 use std::io;
 use std::os::fd::{AsRawFd, FromRawFd};
 use std::ptr::{self, NonNull};
+use std::time::Duration;
 
 /// A number, never 0, that no other live thread has. A signal handler may ask for it.
 pub fn thread_id() -> u64 {
@@ -85,8 +86,32 @@ pub fn heap_in_use() -> Option<i64> {
     bytes.filter(|&bytes| bytes > 0)
 }
 
+/// How a process ended before its work was done.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Death {
+    /// By this signal.
+    Signal(i32),
+    /// By a call to `exit` or `_exit`, with this code.
+    Exit(i32),
+    /// Its parent killed it after this long.
+    TimeLimit(Duration),
+    /// Its parent could not learn how.
+    Unknown,
+}
+
+impl Death {
+    pub(crate) fn as_verb(self) -> String {
+        match self {
+            Self::Signal(signal) => format!("crashed ({})", describe_signal(signal)),
+            Self::Exit(code) => format!("called exit({code})"),
+            Self::TimeLimit(limit) => format!("was still running at the time limit of {limit:?}"),
+            Self::Unknown => "crashed or called exit".to_owned(),
+        }
+    }
+}
+
 /// The name of a signal that ends a process, and what it usually means.
-pub fn describe_signal(signal: i32) -> String {
+fn describe_signal(signal: i32) -> String {
     let known = match signal {
         libc::SIGSEGV => "SIGSEGV: a bad pointer or a stack overflow",
         libc::SIGBUS => "SIGBUS: a bad pointer",

@@ -11,8 +11,7 @@ use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 use std::{io, thread};
 
-use super::{STANDARD_INPUT, is_descriptor_path, poll};
-use crate::crash::Death;
+use super::{Death, STANDARD_INPUT, is_descriptor_path, poll};
 
 /// A child that stops in the middle of a message for this long is taken for dead.
 const STALL: Duration = Duration::from_secs(20);

@@ -2,11 +2,11 @@
 
 use dtspump_plugin::{Column, ColumnType, DataType};
 
-use super::{Names, SourcePlan};
+use super::SourcePlan;
 use crate::connector::Shape;
 use crate::convert::{Rules, can_convert};
 use crate::package::{Located, PackageError, Task};
-use crate::rows::{COLUMN_LIMIT, EndColumn, Feed, Origin, Slot};
+use crate::rows::{COLUMN_LIMIT, EndColumn, Feed, Names, Origin, Slot};
 
 /// What one transform reads and writes.
 pub struct Claim {

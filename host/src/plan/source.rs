@@ -2,12 +2,11 @@
 
 use dtspump_plugin::{Column, Value};
 
-use super::Names;
 use crate::connector::Source;
 use crate::convert::Rules;
 use crate::package::{PackageError, SourceSpec};
 use crate::report::{RowError, Side};
-use crate::rows::{Chunk, EndColumn, Scratch, Slot, fit};
+use crate::rows::{Chunk, EndColumn, Names, Scratch, Slot, fit};
 
 pub struct SourcePlan {
     /// As messages show the source.

@@ -10,13 +10,13 @@ use super::sample::{Row, Sample};
 use crate::connector::{self, Context, Source};
 use crate::convert::{Spelling, write_text};
 use crate::error::Error;
+use crate::files::is_same_file;
 use crate::package::{Located, Package, PackageError, TransformSpec};
 use crate::plan::{SourcePlan, plan_destination};
 use crate::plugin::Instance;
 use crate::plugin::load::Loader;
 use crate::rows::{Chunk, EndColumn, Slot};
-use crate::staged_file::is_same_file;
-use crate::task::{claim, load_plugins};
+use crate::run::{claim, load_plugins};
 use crate::variables::Variables;
 
 const MOST_ROWS: usize = 100;
@@ -73,8 +73,7 @@ impl Use {
         let surroundings = &trial.subject.surroundings();
         let (variables, cancel) = (&surroundings.variables, &surroundings.cancelled);
         let task = &self.package.resolve(self.task, variables)?;
-        let context =
-            Context { task, variables, listener: &(), caller: None, cancel, threads: 1, look_ahead: None };
+        let context = Context::quiet(task, variables, cancel);
         let source = connector::open_source(&context)?;
         let source_plan = SourcePlan::new(&source, &task.spec.source)?;
         let (shape, _) = connector::open_destination(&context)?;

@@ -6,11 +6,10 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use dtspump_plugin::Value;
 
-use super::PreviewRow;
 use crate::connector::{Destination, Durability, Encoder, Written};
 use crate::convert::{Spelling, write_text};
 use crate::error::Error;
-use crate::report::RowError;
+use crate::report::{PreviewRow, RowError};
 use crate::rows::{Encoded, Feed, NO_SOURCE, Origin, Rows, Scratch, Syntax};
 
 /// How many more destination rows than source rows a preview takes. A transform may make them for ever.

@@ -5,10 +5,10 @@
 //! and it works in source order, so no result depends on the number of threads.
 
 mod chain;
+mod growing_file;
 mod ledger;
 mod pass;
 mod rejects;
-mod rejects_files;
 mod schedule;
 mod sequence;
 mod stages;
@@ -24,17 +24,14 @@ use dtspump_plugin::sys::{E_ABORT, E_FAIL, HRESULT, S_OK};
 use ledger::{Ledger, Limits};
 use pass::Transforms;
 use rejects::Rejects;
-pub use rejects_files::{
-    aside_path, default_path as default_rejects_path, default_prefix as default_rejects_prefix, reasons_path,
-    set_aside as set_rejects_aside,
-};
 use schedule::{Role, Schedule};
 use sequence::Sequencer;
 use stages::Stages;
 
+use crate::caller::Listener;
 use crate::connector::{Destination, Encoder, Source};
 use crate::error::{Error, catching};
-use crate::listener::Listener;
+use crate::files::rejects::reasons_path;
 use crate::lookup::Links;
 use crate::package::Task;
 use crate::plan::SourcePlan;

@@ -3,9 +3,8 @@
 use dtspump_plugin::sys::{E_FAIL, HRESULT, S_OK};
 use dtspump_plugin::{Phases, Status};
 
+use crate::caller::{Listener, LogLine};
 use crate::error::Error;
-use crate::listener::Listener;
-use crate::observer::LogLine;
 use crate::plugin::{Instance, Place, Reply};
 use crate::report::{RowError, Side};
 use crate::restart::Saved;

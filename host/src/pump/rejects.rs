@@ -4,11 +4,12 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use super::rejects_files::{GrowingFile, lock, reasons_path, set_aside};
+use super::growing_file::GrowingFile;
+use crate::caller::Listener;
 use crate::connector::RejectFormat;
 use crate::crash::{self, Note};
 use crate::error::Error;
-use crate::listener::Listener;
+use crate::files::rejects::{lock, reasons_path, set_rejects_aside};
 use crate::report::{FailedRow, RowError, Side};
 use crate::restart::SavedRejects;
 use crate::rows::{Chunk, EndColumn, Slot};
@@ -130,17 +131,17 @@ impl<'a> Rejects<'a> {
         let Some(path) = &self.path else { return Ok(()) };
         let cut = match &reopened {
             Some(files) => {
-                crash::note(|| Note::RejectsMade(path.into()));
+                crash::note(|| Note::RejectsMade { rows: path.into(), reasons: reasons_path(path).into() });
                 files.rows.cut_back().and_then(|()| files.reasons.cut_back())
             }
             None if saved.reasons.length > 0 => {
                 let path_shown = path.display();
                 self.listener
                     .notice(&format!("{path_shown} has changed or gone since the stop, so it starts anew"));
-                set_aside(path, self.listener)
+                set_rejects_aside(path, self.listener)
             }
             // A file that the package names may be an older run's.
-            None if self.is_named => set_aside(path, self.listener),
+            None if self.is_named => set_rejects_aside(path, self.listener),
             None => [path.clone(), reasons_path(path)]
                 .iter()
                 .filter(|it| it.is_file())
@@ -175,8 +176,8 @@ impl<'a> Rejects<'a> {
 
 impl Files {
     fn create(path: &Path, listener: &dyn Listener) -> io::Result<Self> {
-        set_aside(path, listener)?;
-        crash::note(|| Note::RejectsMade(path.into()));
+        set_rejects_aside(path, listener)?;
+        crash::note(|| Note::RejectsMade { rows: path.into(), reasons: reasons_path(path).into() });
         Ok(Self { rows: GrowingFile::create(path)?, reasons: GrowingFile::create(&reasons_path(path))? })
     }
 }

@@ -2,13 +2,13 @@
 
 use super::checkpoint::{Checkpoint, SavedVariables};
 use super::store::Store;
-use super::{Start, Stopped, changed_settings, source_identity, unfinished};
+use super::{Stopped, changed_settings, source_identity, unfinished};
+use crate::caller::Listener;
 use crate::connector::{Context, Destination};
 use crate::crash::{self, Note};
 use crate::error::Error;
-use crate::listener::Listener;
+use crate::options::{RunOptions, Start};
 use crate::package::Mode;
-use crate::run::RunOptions;
 use crate::variables::Variables;
 
 pub struct Keeper {

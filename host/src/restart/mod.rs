@@ -7,34 +7,18 @@ mod source_hash;
 mod store;
 
 use std::fs;
-use std::path::PathBuf;
 
 pub use checkpoint::{Carry, Checkpoint, Extent, Saved, SavedRejects};
 pub use keeper::Keeper;
 pub use retry::Retry;
 pub use source_hash::{SourceHash, hash_rows};
-pub use store::TABLE as CHECKPOINT_TABLE;
 use store::{Store, Stored};
 
 use crate::connector::database::{IfMissing, Parameters, SharedSession, connect};
 use crate::error::Error;
+use crate::options::{RunOptions, Start};
 use crate::package::{Located, Location, Mode, Package, PackageError, ResolvedTask};
-use crate::run::RunOptions;
 use crate::variables::Variables;
-
-/// Where a run starts.
-#[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
-pub enum Start {
-    /// At the beginning. It stops if a task has a checkpoint for the same source.
-    #[default]
-    Fresh,
-    /// At the first task that has a checkpoint, after its last committed batch.
-    Resume,
-    /// At the beginning, and checkpoints are discarded.
-    Restart,
-    /// With this file of mended rejects as the source of the task that made it.
-    Retry(PathBuf),
-}
 
 /// The checkpoint from which a task goes on.
 pub struct Stopped {

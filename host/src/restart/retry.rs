@@ -5,17 +5,17 @@ use std::path::{self, Path, PathBuf};
 
 use dtspump_plugin::{ColumnType, DataType};
 
-use super::{Start, keep_rows};
+use super::keep_rows;
 use crate::connector::{self, Context};
 use crate::error::Error;
+use crate::files::is_same_file;
+use crate::files::rejects::{aside_path, default_rejects_prefix, reasons_path, set_rejects_aside};
+use crate::options::{RunOptions, Start};
 use crate::package::{
     EndSpec, FileFormat, Format, Location, Package, PackageError, ResolvedTask, Separator, SourceSpec, Types,
     literal_path,
 };
-use crate::pump::{aside_path, default_rejects_prefix, reasons_path, set_rejects_aside};
 use crate::report::TaskReport;
-use crate::run::RunOptions;
-use crate::staged_file::is_same_file;
 use crate::variables::Variables;
 
 pub struct Retry {
@@ -135,15 +135,7 @@ fn choose_task(
 /// The rejects of a typed source are text. Its transforms and its destination must see the types again.
 fn types_of(task: &ResolvedTask, options: &RunOptions, variables: &Variables) -> Types {
     let (spec, mut types) = (&task.spec.source, task.spec.source.end.types.clone());
-    let context = Context {
-        task,
-        variables,
-        listener: &(),
-        caller: None,
-        cancel: &options.cancel,
-        threads: 1,
-        look_ahead: None,
-    };
+    let context = Context::quiet(task, variables, &options.cancel);
     let columns = connector::open_source(&context).map(|source| source.columns).unwrap_or_else(|error| {
         let cause = if let Error::Package(error) = error { error.message } else { error.to_string() };
         options

@@ -6,15 +6,15 @@ use dtspump_plugin::{DataType, Value};
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::Checkpoint;
-use crate::connector::database::{Failure, Outcome, Session, SharedSession, TableName, WholeResult};
+use crate::connector::database::{
+    CHECKPOINT_TABLE, Failure, Outcome, Session, SharedSession, TableName, WholeResult,
+};
 use crate::error::Error;
 use crate::package::{Located, Location, PackageError};
 use crate::rows::{Cells, EndColumn};
 
-pub const TABLE: &str = "_dtspump_checkpoint";
-
 /// A name of fixed length for any text.
-pub fn digest(text: &str) -> String {
+fn digest(text: &str) -> String {
     format!("{:032x}", xxh3_128(text.as_bytes()))
 }
 
@@ -54,7 +54,7 @@ impl Store {
         // A task with no name is called after its table, and stays the same task however that is spelt.
         let task = if task == table.trim_matches('"') { name.last().to_lowercase() } else { task.to_owned() };
         if let Some(last) = name.value.parts.last_mut() {
-            (last.text, last.is_quoted) = (TABLE.into(), true);
+            (last.text, last.is_quoted) = (CHECKPOINT_TABLE.into(), true);
         }
         let (table, found) = session.lock().find_table(&name)?;
         Ok(Self { session, table, exists: found.is_some(), is_sqlite, task, target })

@@ -6,6 +6,7 @@
 mod cells;
 mod chunk;
 mod mapping;
+mod names;
 mod output;
 mod records;
 
@@ -13,6 +14,7 @@ pub use cells::Cells;
 pub use chunk::{Chunk, Slot};
 use dtspump_plugin::{Column, DataType};
 pub use mapping::{Feed, Origin, Rows, Scratch, fit};
+pub use names::Names;
 pub use output::{Encoded, Event, EventKind, NO_SOURCE, Output};
 pub use records::{Positions, Record, Records, Syntax};
 

@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use super::Cells;
+use crate::caller::LogLine;
 use crate::error::Error;
-use crate::observer::LogLine;
 use crate::report::RowError;
 
 /// In place of a source row, for a header or footer row.

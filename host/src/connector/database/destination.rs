@@ -10,9 +10,8 @@ use crate::connector::{Context, Destination, Durability, Encoder, Shape, Written
 use crate::convert::Spelling;
 use crate::error::Error;
 use crate::package::{self, Mode, PackageError, Queries, Span};
-use crate::plan::Names;
 use crate::report::{QueryCounts, RowError, Side};
-use crate::rows::{Encoded, Feed, Origin, Syntax};
+use crate::rows::{Encoded, Feed, Names, Origin, Syntax};
 
 pub fn open_destination(context: &Context<'_>) -> Result<(Shape, Box<dyn Destination>), Error> {
     let (place, spec) = (&context.task.destination, &*context.task.spec.destination);

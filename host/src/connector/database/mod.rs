@@ -29,6 +29,9 @@ use crate::feature::with_feature;
 use crate::package::{Located, Location, Names, PackageError};
 use crate::variables::{Variable, Variables};
 
+/// The table in which tasks keep their checkpoints. It is none of the user's.
+pub const CHECKPOINT_TABLE: &str = "_dtspump_checkpoint";
+
 /// What to do about a database file that is not there.
 #[derive(Clone, Copy, PartialEq)]
 pub enum IfMissing {

@@ -10,6 +10,7 @@ use std::time::Duration;
 
 use dtspump_plugin::{DataType, Value};
 
+use super::CHECKPOINT_TABLE;
 use super::{Failure, IfMissing, Outcome, Parameters, Query, RowSink, Session, TableName, connect};
 use crate::connector::delimited::CellRejects;
 use crate::connector::{Context, Reader, Source, names};
@@ -17,7 +18,6 @@ use crate::convert::Spelling;
 use crate::error::{Error, silenced};
 use crate::package::{Located, Location};
 use crate::report::RowError;
-use crate::restart::CHECKPOINT_TABLE;
 use crate::rows::{Cells, Chunk, EndColumn, RECORD_LIMIT, Slot};
 
 pub fn open_source(context: &Context<'_>) -> Result<Source, Error> {

@@ -7,9 +7,8 @@ use super::{Load, Session};
 use crate::connector::Encoder;
 use crate::error::Error;
 use crate::package::{Located, PackageError, Queries, QuerySpec};
-use crate::plan::Names;
 use crate::report::{RowError, Side};
-use crate::rows::{Cells, Encoded, Feed, Origin, Rows, Scratch};
+use crate::rows::{Cells, Encoded, Feed, Names, Origin, Rows, Scratch};
 
 #[derive(Clone)]
 pub struct Statement {

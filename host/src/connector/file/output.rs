@@ -8,9 +8,9 @@ use super::Compressor;
 use crate::connector::Durability;
 use crate::error::Error;
 use crate::feature::with_feature;
+use crate::files::{StagedFile, folder_of};
 use crate::os;
 use crate::package::Compression;
-use crate::staged_file::{StagedFile, folder_of};
 
 /// Smaller writes to a file are gathered.
 const BUFFER_BYTES: usize = 64 << 10;

@@ -29,9 +29,9 @@ use super::database::{
 use super::{Encoder, destination_file, names};
 use crate::crash::{self, Note};
 use crate::error::Error;
+use crate::files::{folder_of, is_same_file};
 use crate::package::{Located, Location, Mode, PackageError, ResolvedTask};
 use crate::rows::{Cells, Encoded, EndColumn};
-use crate::staged_file::{folder_of, is_same_file};
 
 /// How long another program may hold a lock before the task fails.
 const LOCK_PATIENCE: Duration = Duration::from_secs(5);

@@ -7,13 +7,12 @@ use arrow_array::{RecordBatch, RecordBatchOptions};
 use arrow_schema::{DataType as ArrowType, Field, Schema, SchemaRef, TimeUnit};
 
 use super::Stream;
+use crate::caller::{Kin, Refusal, Reply, Request};
 use crate::connector::arrow::{Builders, Resolution, column_of, field_for};
 use crate::connector::{Context, Destination, Durability, Encoder, Shape, Written};
 use crate::error::Error;
-use crate::plan::Names;
 use crate::report::{RowError, Side};
-use crate::rows::{Encoded, Feed, NO_SOURCE, Origin, Rows, Slot, Syntax};
-use crate::stream::{Kin, Refusal, Reply, Request};
+use crate::rows::{Encoded, Feed, NO_SOURCE, Names, Origin, Rows, Slot, Syntax};
 
 const SMALLEST_WINDOW: usize = 64;
 

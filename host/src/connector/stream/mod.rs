@@ -9,10 +9,9 @@ pub use destination::open_destination;
 pub use source::open_source;
 
 use super::Context;
+use crate::caller::{Caller, Reply, Request};
 use crate::error::Error;
-use crate::job::Caller;
 use crate::package::{Located, Location};
-use crate::stream::{Reply, Request};
 
 /// One stream of the caller's.
 struct Stream {

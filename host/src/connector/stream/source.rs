@@ -7,6 +7,7 @@ use arrow_schema::{Field, Schema};
 use dtspump_plugin::DataType;
 
 use super::Stream;
+use crate::caller::{Reply, Request};
 use crate::connector::arrow::column_of;
 use crate::connector::binary::{ColumnRejects, needed_columns};
 use crate::connector::text::spelling_of;
@@ -14,7 +15,6 @@ use crate::connector::{Context, Reader, Source, names};
 use crate::error::Error;
 use crate::package::Location;
 use crate::rows::{Chunk, EndColumn, Slot};
-use crate::stream::{Reply, Request};
 
 pub fn open_source(name: &str, context: &Context<'_>) -> Result<Source, Error> {
     let (place, spec) = (&context.task.source, &context.task.spec.source);

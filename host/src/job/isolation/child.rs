@@ -5,9 +5,8 @@ use std::sync::{Arc, mpsc};
 use std::{io, thread};
 
 use super::wire::{self, Down, Up};
+use crate::caller::{Answer, Caller};
 use crate::crash::CrashRecord;
-use crate::job::Caller;
-use crate::job::message::Answer;
 use crate::os;
 use crate::pump::STACK_BYTES;
 use crate::report::Report;

@@ -7,15 +7,14 @@ use std::time::{Duration, Instant};
 
 use super::Isolation;
 use super::wire::{self, Down, Order, Up};
+use crate::caller::Answer;
 use crate::crash::{CrashRecord, Death};
-use crate::error::Error;
-use crate::failure::{ErrorCode, Failure};
+use crate::error::{Error, ErrorCode, Failure};
 use crate::job::engine::{Engine, Step};
-use crate::job::message::Answer;
+use crate::options::{Purpose, RunOptions};
 use crate::os::{self, Worker};
 use crate::package::{Package, PackageError};
 use crate::report::Report;
-use crate::run::{Purpose, RunOptions};
 
 /// How long a child has to wind up, once it is cancelled or has given its report.
 const PATIENCE: Duration = Duration::from_secs(2);

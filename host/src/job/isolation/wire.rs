@@ -12,16 +12,14 @@ use dtspump_plugin::{Column, ColumnType};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::error::Error;
-use crate::failure::Failure;
-use crate::job::message::{Answer, Message};
-use crate::package::{Package, PackageError};
-use crate::preview::Preview;
-use crate::report::{Counts, QueryCounts, Report, Status, TaskReport};
-use crate::restart::{Saved, Start};
-use crate::run::{Purpose, RunOptions};
 #[cfg(feature = "arrow")]
-use crate::stream::Cargo;
+use super::cargo::Cargo;
+use crate::caller::{Answer, Message};
+use crate::error::{Error, Failure};
+use crate::options::{Purpose, RunOptions, Start};
+use crate::package::{Package, PackageError};
+use crate::report::{Counts, Preview, QueryCounts, Report, Status, TaskReport};
+use crate::restart::Saved;
 
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 
@@ -54,7 +52,7 @@ impl Frame for Down {
 
     #[cfg(feature = "arrow")]
     fn cargo(&mut self) -> Option<Cargo<'_>> {
-        if let Self::Answer(Answer::Reply(reply)) = self { reply.cargo() } else { None }
+        if let Self::Answer(Answer::Reply(reply)) = self { Cargo::of_reply(reply) } else { None }
     }
 }
 
@@ -63,7 +61,7 @@ impl Frame for Up {
 
     #[cfg(feature = "arrow")]
     fn cargo(&mut self) -> Option<Cargo<'_>> {
-        if let Self::Message(message) = self { message.request.as_mut()?.cargo() } else { None }
+        if let Self::Message(message) = self { Cargo::of_request(message.request.as_mut()?) } else { None }
     }
 }
 

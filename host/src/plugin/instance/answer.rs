@@ -4,8 +4,8 @@ use dtspump_plugin::sys::*;
 use dtspump_plugin::{Phases, Status};
 
 use super::{Instance, Log};
+use crate::caller::{LogLevel, LogLine};
 use crate::error::Error;
-use crate::observer::{LogLevel, LogLine};
 use crate::plugin::binding::BadCell;
 use crate::report::{RowError, Side};
 

@@ -12,9 +12,19 @@ use dtspump_runtime::objects::Context;
 pub use dtspump_runtime::objects::{ConversionFailure, HostObjects, ObjectMaker, parameter_variant};
 
 use crate::convert::Spelling;
-use crate::inner_run::OuterRun;
 use crate::lookup::{Links, Lookup};
+use crate::package::Package;
+use crate::report::Report;
 use crate::variables::Variables;
+
+/// A run, as the objects that its transforms create know it.
+pub struct OuterRun {
+    pub package: Package,
+    pub run_inside: Box<RunInside>,
+}
+
+/// Runs another package for a transform.
+type RunInside = dyn Fn(&Package, Variables) -> Report + Send + Sync;
 
 /// What all the transforms of a task share.
 #[derive(Clone, Default)]

@@ -7,12 +7,11 @@ use std::sync::Once;
 
 use super::Work;
 use super::rejects::Rejects;
+use crate::caller::{Listener, LogLevel, LogLine};
 use crate::connector::{Destination, Durability, Written};
 use crate::crash::Commit;
 use crate::error::Error;
-use crate::listener::Listener;
 use crate::lookup::Links;
-use crate::observer::{LogLevel, LogLine};
 use crate::report::{Counts, RowError};
 use crate::restart::Keeper;
 use crate::rows::{Chunk, Encoded, Event, EventKind};

@@ -12,16 +12,13 @@ use dtspump_runtime::objects::with_values;
 use super::{com_error, failed};
 use crate::connector::database::{Failure, IfMissing, Outcome, Session, WholeResult, connect};
 use crate::error::Error;
-use crate::inner_run::OuterRun;
 use crate::lookup::{LinkId, Links, describe};
 use crate::package::{ConnectionString, Located, Location, PackageError};
-use crate::plugin::objects::Surroundings;
-use crate::variables::Variables;
+use crate::plugin::objects::{OuterRun, Surroundings};
 
 pub struct Connection {
     run: Arc<OuterRun>,
-    variables: Variables,
-    links: Links,
+    surroundings: Surroundings,
     open: RefCell<Option<Open>>,
 }
 
@@ -43,14 +40,14 @@ const SAVEPOINT: &str = "dtspump_script";
 
 impl Connection {
     pub fn new(run: Arc<OuterRun>, surroundings: &Surroundings) -> Self {
-        let (variables, links) = (surroundings.variables.clone(), surroundings.links.clone());
-        Self { run, variables, links, open: None.into() }
+        Self { run, surroundings: surroundings.clone(), open: None.into() }
     }
 
     fn connect(&self, text: String) -> Result<Open, Error> {
-        let package = &self.run.package;
+        let (package, Surroundings { variables, links, cancelled, .. }) =
+            (&self.run.package, &self.surroundings);
         let place = match package.connections.keys().find(|name| name.value == text) {
-            Some(name) => package.connection_location(name, &self.variables)?,
+            Some(name) => package.connection_location(name, variables)?,
             None if !text.contains([':', '.', '/']) || text.to_lowercase().contains("provider=") => {
                 return Err(PackageError::new(
                     "Open takes the name of one of the package's connections, the path of a SQLite database, or a \
@@ -60,9 +57,9 @@ impl Connection {
             }
             None => package.database_location(&Located::from(ConnectionString::from(text)))?,
         };
-        let if_missing = if self.links.claim(&place).is_some() { IfMissing::Create } else { IfMissing::Fail };
-        let own = connect(&place, if_missing, &self.run.options.cancel)?;
-        Ok(Open { links: self.links.clone(), place, own, transaction: None })
+        let if_missing = if links.claim(&place).is_some() { IfMissing::Create } else { IfMissing::Fail };
+        let own = connect(&place, if_missing, cancelled)?;
+        Ok(Open { links: links.clone(), place, own, transaction: None })
     }
 }
 

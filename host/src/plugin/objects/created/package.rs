@@ -10,8 +10,8 @@ use dtspump_runtime::objects::dispatch::{Call, Dispatch, Member, dispatch_vtable
 use dtspump_runtime::objects::variables_object;
 
 use super::{com_error, failed};
-use crate::inner_run::OuterRun;
 use crate::package::Package;
+use crate::plugin::objects::OuterRun;
 use crate::variables::Variables;
 
 pub struct LoadedPackage {
@@ -54,7 +54,7 @@ impl Dispatch for LoadedPackage {
         } else if self.is_preview {
             return Ok(Variant::default());
         }
-        let report = self.outer.run_inside(&package, variables);
+        let report = (self.outer.run_inside)(&package, variables);
         let Some(error) = report.failure().map(com_error) else { return Ok(Variant::default()) };
         let task = report.tasks.last().map(|task| format!(" in task {}", task.name)).unwrap_or_default();
         Err(ComError { message: format!("the package failed{task}: {}", error.message), ..error })

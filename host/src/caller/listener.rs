@@ -1,7 +1,7 @@
 //! What the engine's threads tell whoever started the run.
 
+use super::{LogLine, Progress};
 use crate::error::Error;
-use crate::observer::{LogLine, Progress};
 use crate::report::RowError;
 
 /// The engine's end of an [`Observer`](crate::Observer). Any thread may call it, in source order.

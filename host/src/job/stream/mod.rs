@@ -38,7 +38,6 @@ mod outlet;
 mod picking;
 mod plain;
 mod rejects;
-mod request;
 mod rows;
 mod soundness;
 mod streams;
@@ -48,11 +47,12 @@ use arrow_array::{RecordBatch, RecordBatchReader};
 use arrow_schema::SchemaRef;
 pub use c_stream::CStream;
 pub use rejects::REASON_COLUMNS;
-pub(crate) use request::{Cargo, Kin, Reply, Request};
 pub use rows::Rows;
-pub(crate) use streams::Streams;
+pub(super) use streams::Streams;
 pub use values::{BatchBuilder, BatchValues};
 pub use {arrow_array, arrow_schema};
+
+pub use crate::caller::Refusal;
 
 /// Why a stream cannot go on. It fails the task, unless it is a [`Refusal`].
 pub type StreamError = Box<dyn std::error::Error + Send + Sync>;
@@ -132,17 +132,6 @@ impl<D: Destination + ?Sized> Destination for &mut D {
     fn finish(&mut self) -> Result<(), StreamError> {
         (**self).finish()
     }
-}
-
-/// A [`Destination`] has taken a batch up to a row that it does not want. That row fails alone, and those
-/// after it are offered again.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error, serde::Serialize, serde::Deserialize)]
-#[error("{message}")]
-pub struct Refusal {
-    /// The row's index in the batch.
-    pub row: usize,
-    /// The cause.
-    pub message: String,
 }
 
 /// A [`Destination`] has failed in the middle of a batch. The rows that it took before that count as committed.

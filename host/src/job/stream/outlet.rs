@@ -6,11 +6,12 @@ use std::sync::Arc;
 use arrow_array::{RecordBatch, new_null_array};
 use arrow_schema::{DataType, Field, Schema, SchemaRef};
 
+use super::StreamError;
 use super::inlet::Inlet;
 use super::metadata::schema_after;
 use super::picking::Picking;
 use super::plain::recast;
-use super::{Kin, StreamError};
+use crate::caller::Kin;
 
 pub struct Outlet {
     pub schema: SchemaRef,

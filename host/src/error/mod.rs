@@ -1,10 +1,12 @@
 //! Why a task or a run did not succeed.
 
+mod failure;
+
 use std::io;
 
 use dtspump_plugin::com::{guard, take_panic};
+pub use failure::{ErrorCode, Failure};
 
-use crate::failure::{ErrorCode, Failure};
 use crate::package::PackageError;
 use crate::report::{RowError, Status};
 use crate::rows::RECORD_LIMIT;

@@ -1,106 +1,28 @@
 //! Runs or checks a package: its tasks in order, until one fails.
 
-use std::num::{NonZeroU64, NonZeroUsize};
+mod inner;
+mod task;
+
 use std::path::PathBuf;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::thread;
+use std::sync::atomic::Ordering;
 use std::time::Instant;
+
+use task::{Turn, run_task};
+pub use task::{claim, load_plugins};
 
 use crate::connector::database::{self, IfMissing, SqlTask};
 use crate::connector::{destination_file, source_file};
 use crate::crash::{self, Commit, Note};
 use crate::error::{Error, catching};
-use crate::inner_run::OuterRun;
-use crate::job::Caller;
-use crate::listener::Listener;
+use crate::files::is_same_file;
 use crate::lookup::Links;
-use crate::package::{Located, Location, Package, PackageError, Task};
-use crate::plugin::load::{Class, Loader};
-use crate::plugin::objects::{ObjectMaker, Surroundings};
+use crate::options::{Purpose, RunOptions, Start};
+use crate::package::{Located, Location, Package, Task};
+use crate::plugin::load::Loader;
+use crate::plugin::objects::Surroundings;
 use crate::report::{Report, Status, TaskReport};
-use crate::restart::{Checkpoints, Retry, Start};
-use crate::staged_file::is_same_file;
-use crate::task::{Turn, load_plugins, run_task};
-use crate::variables::{Variable, Variables};
-
-/// More threads than this would only wait for each other.
-const MOST_THREADS: usize = 256;
-
-/// What a [`Job`](crate::Job) was told. Its methods say what each means.
-#[derive(Clone)]
-pub struct RunOptions {
-    /// Values for variables, as text. Each is converted to its variable's declared type.
-    pub variables: Vec<(String, String)>,
-    /// Those of them that came with a type, and the NULLs.
-    pub values: Vec<(String, Variable)>,
-    pub task: Option<String>,
-    pub start: Start,
-    pub threads: Option<NonZeroUsize>,
-    pub cancel: Arc<AtomicBool>,
-    pub listener: Arc<dyn Listener>,
-    /// Who has the streams. A run inside another has none.
-    pub caller: Option<Arc<Caller>>,
-    pub classes: Vec<Class>,
-    pub objects: Vec<(String, Arc<ObjectMaker>)>,
-    pub compile_plugins: bool,
-    pub search_plugins: bool,
-    pub default_rejects: bool,
-    pub infer_types: bool,
-    pub preview_surveys_all: bool,
-}
-
-impl Default for RunOptions {
-    fn default() -> Self {
-        Self {
-            variables: Vec::new(),
-            values: Vec::new(),
-            task: None,
-            start: Start::default(),
-            threads: None,
-            cancel: Arc::default(),
-            listener: Arc::new(()),
-            caller: None,
-            classes: Vec::new(),
-            objects: Vec::new(),
-            compile_plugins: false,
-            search_plugins: false,
-            default_rejects: false,
-            infer_types: false,
-            preview_surveys_all: false,
-        }
-    }
-}
-
-impl RunOptions {
-    pub fn answer_to(&mut self, caller: Arc<Caller>) {
-        (self.listener, self.caller) = (caller.clone(), Some(caller));
-    }
-
-    fn start_variables(&self, package: &Package) -> Result<Variables, PackageError> {
-        let variables = package.start_variables(&self.variables)?;
-        for (name, value) in &self.values {
-            if value.text().is_none() || !package.variables.contains_key(name.as_str()) {
-                variables.set(name, value.clone()).map_err(|error| PackageError::new(error.to_string()))?;
-            }
-        }
-        Ok(variables)
-    }
-
-    pub fn thread_count(&self) -> usize {
-        let threads = self.threads.or_else(|| thread::available_parallelism().ok());
-        threads.map_or(1, NonZeroUsize::get).min(MOST_THREADS)
-    }
-}
-
-/// How far each task goes.
-#[derive(Clone, Copy, PartialEq, serde::Serialize, serde::Deserialize)]
-pub enum Purpose {
-    Run,
-    Check,
-    /// With the number of source rows.
-    Preview(NonZeroU64),
-}
+use crate::restart::{Checkpoints, Retry};
+use crate::variables::Variables;
 
 /// It never panics.
 pub fn execute(package: &Package, options: &RunOptions, purpose: Purpose) -> Report {
@@ -123,12 +45,12 @@ pub fn execute(package: &Package, options: &RunOptions, purpose: Purpose) -> Rep
     catching(attempt).unwrap_or_else(|error| not_started(package, error))
 }
 
-pub(crate) fn not_started(package: &Package, error: Error) -> Report {
+fn not_started(package: &Package, error: Error) -> Report {
     Report::failed(if let Error::Package(error) = error { package.locate(error).into() } else { error })
 }
 
 /// `depth` is the number of runs that this one is inside.
-pub(crate) fn run_tasks(
+fn run_tasks(
     package: &Package,
     options: &RunOptions,
     purpose: Purpose,
@@ -220,7 +142,7 @@ impl<'a> Run<'a> {
             Checkpoints { package, options, variables: &variables }.choose_tasks(&mut tasks)?;
         }
         let surroundings = Surroundings {
-            run: Some(Arc::new(OuterRun { package: package.clone(), options: options.clone(), depth })),
+            run: Some(inner::outer_run(package, options, depth)),
             variables,
             objects: options.objects.clone(),
             base_folder: package.folder.clone(),

@@ -2,43 +2,32 @@
 
 use std::sync::Arc;
 
+use super::{not_started, run_tasks};
+use crate::caller::{Listener, LogLine};
 use crate::crash::keeping_counts;
 use crate::error::Error;
-use crate::listener::Listener;
-use crate::observer::LogLine;
+use crate::options::{Purpose, RunOptions, Start};
 use crate::package::{Package, PackageError};
-use crate::report::{Report, RowError};
-use crate::restart::Start;
-use crate::run::{Purpose, RunOptions, not_started, run_tasks};
-use crate::variables::Variables;
+use crate::plugin::objects::OuterRun;
+use crate::report::RowError;
 
 /// How deep packages may run inside one another.
 const MOST_NESTING: usize = 8;
 
-/// A run, as the objects that its transforms create know it.
-pub struct OuterRun {
-    pub package: Package,
-    pub options: RunOptions,
-    /// The number of runs that it is inside.
-    pub depth: usize,
-}
-
-impl OuterRun {
-    /// Runs a package for one of this run's transforms.
-    pub fn run_inside(&self, package: &Package, variables: Variables) -> Report {
-        let listener = Arc::new(InnerListener(self.options.listener.clone()));
-        let (start, infer_types) = (Start::Fresh, false);
-        let options = RunOptions {
-            variables: Vec::new(),
-            values: Vec::new(),
-            caller: None,
-            task: None,
-            start,
-            infer_types,
-            listener,
-            ..self.options.clone()
-        };
-        let ran = match self.depth + 1 {
+/// A run, as its transforms get it. `depth` is the number of runs that it is inside.
+pub fn outer_run(package: &Package, options: &RunOptions, depth: usize) -> Arc<OuterRun> {
+    let options = RunOptions {
+        variables: Vec::new(),
+        values: Vec::new(),
+        caller: None,
+        task: None,
+        start: Start::Fresh,
+        infer_types: false,
+        listener: Arc::new(InnerListener(options.listener.clone())),
+        ..options.clone()
+    };
+    let run_inside = move |package: &Package, variables| {
+        let ran = match depth + 1 {
             depth @ ..=MOST_NESTING => {
                 keeping_counts(|| run_tasks(package, &options, Purpose::Run, variables, depth))
             }
@@ -48,7 +37,8 @@ impl OuterRun {
             .into()),
         };
         ran.unwrap_or_else(|error| not_started(package, error))
-    }
+    };
+    Arc::new(OuterRun { package: package.clone(), run_inside: Box::new(run_inside) })
 }
 
 /// Passes on what an inner run has to say, but not its progress.

@@ -9,9 +9,9 @@ use arrow_array::RecordBatch;
 use super::inlet::Inlet;
 use super::outlet::Outlet;
 use super::rejects::{Rejects, failed_row};
-use super::{Breakdown, Destination, Refusal, Reply, Request, Source, StreamError};
+use super::{Breakdown, Destination, Source, StreamError};
+use crate::caller::{Event, Message, Refusal, Reply, Request};
 use crate::error::Error;
-use crate::job::{Event, Message};
 use crate::report::Report;
 
 const UNOPENED: &str = "it is not open";

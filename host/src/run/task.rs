@@ -4,24 +4,25 @@ use std::path::{Path, PathBuf};
 
 use dtspump_plugin::sys::S_OK;
 
+use crate::caller::LogLine;
 use crate::connector::{self, Context, destination_file, source_file};
 use crate::crash::{self, Method, Note, Trail};
 use crate::error::Error;
+use crate::files::rejects::{default_rejects_path, reasons_path};
+use crate::files::{folder_of, is_same_file};
 use crate::infer::Inference;
 use crate::lookup;
-use crate::observer::LogLine;
+use crate::options::{Purpose, RunOptions};
 use crate::package::{Compression, Located, PackageError, ResolvedTask, Task, TransformSpec};
 use crate::plan::{Claim, SourcePlan, Written, plan_destination};
 use crate::plugin::load::{Loader, pass_script};
 use crate::plugin::objects::Surroundings;
 use crate::plugin::{Columns, Instance, Log, Place, Recipe};
 use crate::preview::{self, Planned};
-use crate::pump::{Pump, default_rejects_path, reasons_path};
+use crate::pump::Pump;
 use crate::report::TaskReport;
 use crate::restart::{Keeper, Stopped};
 use crate::rows::Origin;
-use crate::run::{Purpose, RunOptions};
-use crate::staged_file::{folder_of, is_same_file};
 
 /// Loads the plugin of each transform.
 pub fn load_plugins(task: &Task, loader: &Loader, folder: &Path) -> Result<Vec<Recipe>, PackageError> {

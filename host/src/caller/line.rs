@@ -3,13 +3,11 @@
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use super::message::{Answer, Event, Message};
-use crate::error::Error;
-use crate::listener::Listener;
-use crate::observer::{LogLine, Progress};
-use crate::report::RowError;
+use super::{Answer, Event, Listener, LogLine, Message, Progress};
 #[cfg(feature = "arrow")]
-use crate::stream::{Reply, Request};
+use super::{Reply, Request};
+use crate::error::Error;
+use crate::report::RowError;
 
 /// Waking the caller costs as much as hundreds of rows do, so events about rows travel together.
 const MOST_EVENTS: usize = 1024;

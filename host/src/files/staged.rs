@@ -7,6 +7,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use tempfile::{NamedTempFile, TempPath};
 
+use super::{folder_of, follow_links};
 use crate::crash::{self, Note};
 use crate::os;
 
@@ -85,32 +86,4 @@ impl Drop for StagedFile {
 
 fn beside<T>(target: &Path, make: impl FnMut(&Path) -> io::Result<T>) -> io::Result<NamedTempFile<T>> {
     tempfile::Builder::new().prefix(".dtspump-").suffix(".tmp").make_in(folder_of(target), make)
-}
-
-pub fn folder_of(path: &Path) -> &Path {
-    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
-}
-
-/// The file that writing to `path` would reach. It need not exist.
-fn follow_links(path: &Path) -> io::Result<PathBuf> {
-    let mut path = path.to_owned();
-    for _ in 0..40 {
-        match fs::read_link(&path) {
-            Ok(link) => path = folder_of(&path).join(link),
-            Err(_) => return Ok(path),
-        }
-    }
-    Err(io::Error::other("its symbolic links form a loop"))
-}
-
-/// Whether two paths reach one regular file, or would once it is made.
-pub fn is_same_file(first: &Path, second: &Path) -> bool {
-    if let (Ok(first), Ok(second)) = (fs::metadata(first), fs::metadata(second)) {
-        return first.is_file() && os::is_same_file(&first, &second);
-    }
-    let place = |path| {
-        let path = follow_links(path).ok()?;
-        Some(folder_of(&path).canonicalize().ok()?.join(path.file_name()?))
-    };
-    place(first).is_some_and(|first| Some(first) == place(second))
 }

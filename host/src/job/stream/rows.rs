@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use arrow_array::{RecordBatch, RecordBatchReader};
 use arrow_schema::{ArrowError, SchemaRef};
 
-use crate::job::Running;
+use crate::job::running::Running;
 use crate::report::Report;
 
 /// The rows of a run, from [`Job::rows`](crate::Job::rows).
@@ -21,7 +21,10 @@ pub struct Rows<'a> {
 }
 
 impl<'a> Rows<'a> {
-    pub(crate) fn new(cancel: Arc<AtomicBool>, mut running: Running<'a>) -> Result<Self, Box<Report>> {
+    pub(in crate::job) fn new(
+        cancel: Arc<AtomicBool>,
+        mut running: Running<'a>,
+    ) -> Result<Self, Box<Report>> {
         while running.report().is_none() {
             running.step();
             if let Some(schema) = running.streams.pulled_schema.take() {

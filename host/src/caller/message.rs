@@ -4,10 +4,10 @@
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use crate::observer::{LogLine, Progress};
-use crate::report::RowError;
+use super::{LogLine, Progress};
 #[cfg(feature = "arrow")]
-use crate::stream::{Reply, Request};
+use super::{Reply, Request};
+use crate::report::RowError;
 
 #[derive(Serialize, Deserialize)]
 pub enum Event {

@@ -2,8 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::error::Error;
-use crate::report::Report;
+use super::Error;
 
 /// The kinds of failure. Their names and numbers never change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -98,17 +97,5 @@ impl Error {
             plugin,
             rows_committed: 0,
         }
-    }
-}
-
-impl Report {
-    /// [`failure`](Self::failure) as data.
-    pub fn failure_details(&self) -> Option<Failure> {
-        let task = self.tasks.last().filter(|task| task.error.is_some());
-        Some(Failure {
-            task: task.map(|task| task.name.clone()),
-            rows_committed: task.map_or(0, |task| task.counts.destination_rows),
-            ..self.failure()?.details()
-        })
     }
 }

@@ -1,0 +1,18 @@
+//! What a run's engine knows of whoever started it.
+//!
+//! The engine tells a [`Listener`] what happens. A job's listener is a [`Caller`], which sends that as
+//! [`Message`]s to the calling thread, for its [`Observer`]. Requests to the streams travel with them.
+
+mod line;
+mod listener;
+mod message;
+mod observer;
+#[cfg(feature = "arrow")]
+mod request;
+
+pub use line::Caller;
+pub use listener::Listener;
+pub use message::{Answer, Event, Message};
+pub use observer::{Flow, LogLevel, LogLine, Observer, Progress};
+#[cfg(feature = "arrow")]
+pub use request::{Kin, Refusal, Reply, Request};

@@ -1,0 +1,66 @@
+//! The two files of a task's rejects: their names, and how older ones make way.
+
+use std::fs::{self, File, TryLockError};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+use std::{io, thread};
+
+use crate::caller::Listener;
+
+/// The file that explains the rows in `rejects`.
+pub fn reasons_path(rejects: &Path) -> PathBuf {
+    rejects.with_added_extension("errors.jsonl")
+}
+
+/// How the name starts, for the rejects of a task that names none.
+pub fn default_rejects_prefix(task: &str) -> String {
+    let task =
+        task.replace(|character: char| !character.is_alphanumeric() && !"-_.".contains(character), "_");
+    task.chars().take(48).chain(".rejects-".chars()).collect()
+}
+
+/// A path for the rejects of a task that names none.
+pub fn default_rejects_path(folder: &Path, task: &str, extension: &str) -> PathBuf {
+    unused(|suffix| folder.join(format!("{}{suffix}.{extension}", default_rejects_prefix(task))))
+}
+
+/// A free path beside `rejects`.
+pub fn aside_path(rejects: &Path) -> PathBuf {
+    let extension = rejects.extension().unwrap_or_default();
+    unused(|suffix| rejects.with_extension(suffix).with_added_extension(extension))
+}
+
+/// The first path, made of the time and if need be a number, that neither rejects nor reasons have taken.
+fn unused(path_with: impl Fn(&str) -> PathBuf) -> PathBuf {
+    let time = jiff::Timestamp::now().strftime("%Y%m%dT%H%M%SZ").to_string();
+    let numbered = (2..).map(|number| format!("{time}-{number}"));
+    let mut paths = std::iter::once(time.clone()).chain(numbered).map(|suffix| path_with(&suffix));
+    paths.find(|path| !path.exists() && !reasons_path(path).exists()).expect("the numbers do not run out")
+}
+
+/// Renames the rejects at `path`, if there are any, unless a run is still writing them.
+pub fn set_rejects_aside(path: &Path, listener: &dyn Listener) -> io::Result<()> {
+    let aside = aside_path(path);
+    if let Ok(old) = File::open(path) {
+        lock(&old)?;
+    }
+    for (old, new) in [(path, aside.as_path()), (&reasons_path(path), &reasons_path(&aside))] {
+        if old.is_file() {
+            fs::rename(old, new)?;
+            listener.notice(&format!("the older {} is now {}", old.display(), new.display()));
+        }
+    }
+    Ok(())
+}
+
+/// Keeps other runs from a file for as long as it is open. One that was just killed has a moment to let go.
+pub fn lock(file: &File) -> io::Result<()> {
+    for _ in 0..100 {
+        match file.try_lock() {
+            Err(TryLockError::WouldBlock) => thread::sleep(Duration::from_millis(10)),
+            // Some file systems have no locks.
+            Ok(()) | Err(TryLockError::Error(_)) => return Ok(()),
+        }
+    }
+    Err(io::Error::other("another run is writing to it"))
+}

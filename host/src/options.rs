@@ -1,0 +1,107 @@
+//! What a run is told, beside its package.
+
+use std::num::{NonZeroU64, NonZeroUsize};
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::thread;
+
+use serde::{Deserialize, Serialize};
+
+use crate::caller::{Caller, Listener};
+use crate::package::{Package, PackageError};
+use crate::plugin::load::Class;
+use crate::plugin::objects::ObjectMaker;
+use crate::variables::{Variable, Variables};
+
+/// More threads than this would only wait for each other.
+const MOST_THREADS: usize = 256;
+
+/// What a [`Job`](crate::Job) was told. Its methods say what each means.
+#[derive(Clone)]
+pub struct RunOptions {
+    /// Values for variables, as text. Each is converted to its variable's declared type.
+    pub variables: Vec<(String, String)>,
+    /// Those of them that came with a type, and the NULLs.
+    pub values: Vec<(String, Variable)>,
+    pub task: Option<String>,
+    pub start: Start,
+    pub threads: Option<NonZeroUsize>,
+    pub cancel: Arc<AtomicBool>,
+    pub listener: Arc<dyn Listener>,
+    /// Who has the streams. A run inside another has none.
+    pub caller: Option<Arc<Caller>>,
+    pub classes: Vec<Class>,
+    pub objects: Vec<(String, Arc<ObjectMaker>)>,
+    pub compile_plugins: bool,
+    pub search_plugins: bool,
+    pub default_rejects: bool,
+    pub infer_types: bool,
+    pub preview_surveys_all: bool,
+}
+
+impl Default for RunOptions {
+    fn default() -> Self {
+        Self {
+            variables: Vec::new(),
+            values: Vec::new(),
+            task: None,
+            start: Start::default(),
+            threads: None,
+            cancel: Arc::default(),
+            listener: Arc::new(()),
+            caller: None,
+            classes: Vec::new(),
+            objects: Vec::new(),
+            compile_plugins: false,
+            search_plugins: false,
+            default_rejects: false,
+            infer_types: false,
+            preview_surveys_all: false,
+        }
+    }
+}
+
+impl RunOptions {
+    pub fn answer_to(&mut self, caller: Arc<Caller>) {
+        (self.listener, self.caller) = (caller.clone(), Some(caller));
+    }
+
+    pub fn start_variables(&self, package: &Package) -> Result<Variables, PackageError> {
+        let variables = package.start_variables(&self.variables)?;
+        for (name, value) in &self.values {
+            if value.text().is_none() || !package.variables.contains_key(name.as_str()) {
+                variables.set(name, value.clone()).map_err(|error| PackageError::new(error.to_string()))?;
+            }
+        }
+        Ok(variables)
+    }
+
+    pub fn thread_count(&self) -> usize {
+        let threads = self.threads.or_else(|| thread::available_parallelism().ok());
+        threads.map_or(1, NonZeroUsize::get).min(MOST_THREADS)
+    }
+}
+
+/// How far each task goes.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub enum Purpose {
+    Run,
+    Check,
+    /// With the number of source rows.
+    Preview(NonZeroU64),
+}
+
+/// Where a run starts.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Start {
+    /// At the beginning. It stops if a task has a checkpoint for the same source.
+    #[default]
+    Fresh,
+    /// At the first task that has a checkpoint, after its last committed batch.
+    Resume,
+    /// At the beginning, and checkpoints are discarded.
+    Restart,
+    /// With this file of mended rejects as the source of the task that made it.
+    Retry(PathBuf),
+}
