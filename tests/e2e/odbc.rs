@@ -310,6 +310,7 @@ fn memory_is_flat(server: &Server) {
     let mut time = Command::new("time");
     time.args(["-f", "%M", "-o"]).arg(folder.path("peak")).arg(env!("CARGO_BIN_EXE_dtspump"));
     time.args(["copy", &server.connection(), "-", "--to=csv", "--table=large", "--threads=2", "--quiet"]);
+    time.env("ODBCSYSINI", crate::support::project("tests/e2e/odbc"));
     assert!(time.stdout(Stdio::null()).status().unwrap().success());
     let peak: usize = folder.read("peak").trim().parse().unwrap();
     assert!(peak < 64 << 10, "{peak} KiB for a result of 100 MB");

@@ -1,6 +1,8 @@
-export ODBCINI=~/odbc.ini
+export ODBCINI=~/odbc.ini ODBCSYSINI=~
 
 through_dsn() {
+    # Debian's own entry would leave a log in /tmp.
+    lines '[PostgreSQL Unicode]' 'Driver = psqlodbcw.so' > ~/odbcinst.ini
     lines '[erp]' 'Driver = PostgreSQL Unicode' "Servername = $PGHOST" "Port = $PGPORT" "Database = $PGDATABASE" \
         "Username = $PGUSER" > "$ODBCINI"
     psql -qc 'CREATE TABLE orders AS SELECT 7 AS id'
