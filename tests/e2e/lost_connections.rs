@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicI64, Ordering};
 use std::thread;
 
 use crate::postgres_server::PostgresServer;
-use crate::support::Folder;
+use crate::support::{Folder, Outcome};
 
 /// Gives the port of a relay to `server`. Whatever comes once `left` has run out cuts its connection instead.
 fn relay(server: u16, left: Arc<AtomicI64>) -> u16 {
@@ -42,83 +42,118 @@ const LOOK_UP: &str = "source.file = 'in.csv'\ndestination.file = 'out.csv'\nmax
                        transform = [{ plugin = 'ask.vbs', columns = ['n'] }]\n\
                        lookups.twice = { connection = 'db', sql = 'SELECT 2 * CAST(? AS int)' }";
 
-/// Each task must either succeed, or name the database, count what it committed, and be finished by `--resume`.
-fn sweep(connection: fn(&PostgresServer) -> String) {
-    let (server, left) = (PostgresServer::new(), Arc::new(AtomicI64::new(0)));
-    let relayed = relay(server.port, left.clone());
-    let connection = connection(&server).replace(&server.port.to_string(), &relayed.to_string());
-    server.query("CREATE TABLE t (n int CHECK (n <> 2))");
-    for task in [LOAD, EXPORT, LOOK_UP] {
-        let package = format!("connections.db = '{connection}'\n[[task]]\n{task}");
-        let run = |folder: &Folder, messages: i64, flags: &[&str]| {
-            left.store(messages, Ordering::SeqCst);
-            folder.run_with(&package, flags)
-        };
-        let table = || if task == LOAD { server.query("BEGIN; LOCK t; TABLE t; END") } else { Vec::new() };
-        let files =
-            |folder: &Folder| ["out.csv", "bad.csv"].map(|name| std::fs::read(folder.path(name)).ok());
-        let start = || {
-            if task == LOAD {
-                server.query("TRUNCATE t");
-            }
-            let script = "Function Main()\nOn Error Resume Next\nDTSDestination(1) = DTSLookups(1).Execute(DTSSource(1))\n\
-                          Main = 1\nEnd Function";
-            let folder = Folder::with("in.csv", "n\n1\n2\n3\n4\n5\n");
-            folder.write("out.csv", "old").write("ask.vbs", script);
-            folder
-        };
-        let done = start();
-        run(&done, i64::MAX, &[]).exits(0);
-        let (expected, mut doubts) = ((table(), files(&done)), 0);
+const ASK: &str = "Function Main()\nOn Error Resume Next\nDTSDestination(1) = DTSLookups(1).Execute(DTSSource(1))\n\
+                   Main = 1\nEnd Function";
 
-        // The network joins messages as it likes, so one sweep may step over the answer to each commit.
-        for sweep in 0..10 {
-            if sweep > 0 && (task != LOAD || doubts > 0) {
+/// What a task leaves behind.
+#[derive(Default, PartialEq)]
+struct Results {
+    table: Vec<String>,
+    files: [Option<Vec<u8>>; 2],
+}
+
+/// One task, whose server is behind the relay.
+struct Trial<'a> {
+    server: &'a PostgresServer,
+    task: &'a str,
+    connection: &'a str,
+    relay_port: u16,
+    messages_left: &'a AtomicI64,
+    /// Those of a run that is not cut.
+    expected: Results,
+}
+
+impl Trial<'_> {
+    fn start(&self) -> Folder {
+        if self.task == LOAD {
+            self.server.query("TRUNCATE t");
+        }
+        let folder = Folder::with("in.csv", "n\n1\n2\n3\n4\n5\n");
+        folder.write("out.csv", "old").write("ask.vbs", ASK);
+        folder
+    }
+
+    fn run(&self, folder: &Folder, messages: i64, flags: &[&str]) -> Outcome {
+        self.messages_left.store(messages, Ordering::SeqCst);
+        folder.run_with(&format!("connections.db = '{}'\n[[task]]\n{}", self.connection, self.task), flags)
+    }
+
+    /// The lock waits until the server has ended the session that was cut.
+    fn table(&self) -> Vec<String> {
+        if self.task == LOAD { self.server.query("BEGIN; LOCK t; TABLE t; END") } else { Vec::new() }
+    }
+
+    fn results(&self, folder: &Folder) -> Results {
+        let files = ["out.csv", "bad.csv"].map(|name| std::fs::read(folder.path(name)).ok());
+        Results { table: self.table(), files }
+    }
+
+    /// Cuts a run at each message in turn, and says whether a commit took effect that got no answer.
+    fn sweep(&self) -> bool {
+        let mut has_met_doubt = false;
+        for messages in 0.. {
+            let folder = self.start();
+            let outcome = self.run(&folder, messages, &[]);
+            let was_cut = self.messages_left.load(Ordering::SeqCst) < 0;
+            let case = format!("{}\n{messages}: {}", self.task, outcome.stderr);
+            if outcome.code != Some(0) {
+                has_met_doubt |= self.check_and_finish(&folder, &outcome, &case);
+            }
+            assert!(self.results(&folder) == self.expected, "{case}");
+            if !was_cut {
                 break;
             }
-            for messages in 0.. {
-                let folder = start();
-                let outcome = run(&folder, messages, &[]);
-                let (case, was_cut) =
-                    (format!("{task}\n{messages}: {}", outcome.stderr), left.load(Ordering::SeqCst) < 0);
-                if outcome.code.is_none() && task == EXPORT && connection.starts_with("odbc:") {
-                    // psqlODBC 13 follows a null pointer inside SQLFetch if it is cut off as it ends its cursor.
-                    assert_eq!(folder.files(), ["ask.vbs", "in.csv", "job.toml", "out.csv"], "{case}");
-                    assert_eq!(folder.read("out.csv"), "old", "{case}");
-                    run(&folder, i64::MAX, &[]).exits(0);
-                } else if outcome.code != Some(0) {
-                    assert!(
-                        outcome.code == Some(1) && outcome.stderr.contains(&relayed.to_string()),
-                        "{case}"
-                    );
-                    assert_eq!(folder.read("out.csv"), "old", "{case}");
-                    let (rows, counted) = (table().len(), outcome.count("destination_rows") as usize);
-                    let is_in_doubt = outcome.stderr.contains("lost during a commit");
-                    assert!(rows == counted || is_in_doubt && rows > counted, "{rows} rows after {case}");
-                    assert!(!is_in_doubt || outcome.stderr.contains("committed for certain"), "{case}");
-                    doubts += usize::from(rows > counted);
-                    if task != LOAD || rows < expected.0.len() {
-                        run(&folder, i64::MAX, &["--resume"]).exits(0);
-                    }
-                }
-                assert!((table(), files(&folder)) == expected, "{case}");
-                if !was_cut {
-                    break;
-                }
-            }
         }
-        assert_eq!(doubts > 0, task == LOAD, "{task}");
+        has_met_doubt
+    }
+
+    /// A failed run must name the database, count what it committed, and be finished by `--resume`.
+    /// Says whether it committed more than it could know.
+    fn check_and_finish(&self, folder: &Folder, failed: &Outcome, case: &str) -> bool {
+        assert_eq!(folder.read("out.csv"), "old", "{case}");
+        if failed.code.is_none() && self.task == EXPORT && self.connection.starts_with("odbc:") {
+            // psqlODBC 13 follows a null pointer inside SQLFetch if it is cut off as it ends its cursor.
+            assert_eq!(folder.files(), ["ask.vbs", "in.csv", "job.toml", "out.csv"], "{case}");
+            self.run(folder, i64::MAX, &[]).exits(0);
+            return false;
+        }
+        assert!(failed.code == Some(1) && failed.stderr.contains(&self.relay_port.to_string()), "{case}");
+        let (rows, counted) = (self.table().len(), failed.count("destination_rows") as usize);
+        let is_in_doubt = failed.stderr.contains("lost during a commit");
+        assert!(rows == counted || is_in_doubt && rows > counted, "{rows} rows after {case}");
+        assert!(!is_in_doubt || failed.stderr.contains("committed for certain"), "{case}");
+        if self.task != LOAD || rows < self.expected.table.len() {
+            self.run(folder, i64::MAX, &["--resume"]).exits(0);
+        }
+        rows > counted
+    }
+}
+
+fn sweep_each_task(connection: fn(&PostgresServer) -> String) {
+    let (server, messages_left) = (&PostgresServer::new(), &Arc::new(AtomicI64::new(0)));
+    let relay_port = relay(server.port, messages_left.clone());
+    let connection = &connection(server).replace(&server.port.to_string(), &relay_port.to_string());
+    server.query("CREATE TABLE t (n int CHECK (n <> 2))");
+    for task in [LOAD, EXPORT, LOOK_UP] {
+        let mut trial =
+            Trial { server, task, connection, relay_port, messages_left, expected: Results::default() };
+        let uncut = trial.start();
+        trial.run(&uncut, i64::MAX, &[]).exits(0);
+        trial.expected = trial.results(&uncut);
+        // The network joins messages as it likes, so one sweep may step over the answer to each commit.
+        let sweeps = if task == LOAD { 10 } else { 1 };
+        assert_eq!((0..sweeps).any(|_| trial.sweep()), task == LOAD, "{task}");
     }
 }
 
 #[test]
 #[ignore = "needs a PostgreSQL server"]
 fn postgres_is_lost_at_each_message() {
-    sweep(PostgresServer::url);
+    sweep_each_task(PostgresServer::url);
 }
 
 #[test]
 #[ignore = "needs a PostgreSQL server and its ODBC driver"]
 fn odbc_is_lost_at_each_message() {
-    sweep(PostgresServer::odbc);
+    sweep_each_task(PostgresServer::odbc);
 }
