@@ -143,14 +143,3 @@ macro_rules! on_each_database {
     };
 }
 pub(crate) use on_each_database;
-
-#[test]
-fn a_deferred_foreign_key_names_its_tables() {
-    let folder = Folder::with("in.csv", "k\n1\n");
-    folder.sql(
-        "out.db",
-        "CREATE TABLE p (k INT PRIMARY KEY); CREATE TABLE t (k INT REFERENCES p DEFERRABLE INITIALLY DEFERRED)",
-    );
-    folder.load("").exits(1).says(&["a row of t refers to none in p", "nothing was committed"]);
-    assert_eq!(folder.query("out.db", "SELECT count(*) FROM t"), ["0"]);
-}

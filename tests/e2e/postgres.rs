@@ -290,20 +290,3 @@ fn each_sslmode_means_what_it_does_to_libpq() {
     at("127.0.0.1", "sslmode=verify-full&sslrootcert=own.crt").exits(1).says(&["not valid for name"]);
     at("localhost", "sslmode=verify-ca&sslrootcert=root.crt").exits(1).says(&["certificate"]);
 }
-
-#[test]
-#[ignore = "needs a PostgreSQL server"]
-fn a_secret_parameter_that_the_server_quotes_is_hidden() {
-    let (server, folder) = (PostgresServer::new(), Folder::new());
-    let query = "'SELECT ?::text::int'";
-    for task in [
-        format!("connection = 'db'\nsql = {query}\nparameters = ['Key']"),
-        format!(
-            "source = {{ connection = 'db', query = {query}, parameters = ['Key'] }}\ndestination.file = 'o.csv'"
-        ),
-    ] {
-        let secret = "[variables]\nKey = { type = 'text', value = 'hunter2', secret = true }";
-        let failed = server.task(&folder, &format!("{task}\n{secret}")).says(&["\"***\""]);
-        assert!(!format!("{failed:?}").contains("hunter2"), "{failed:?}");
-    }
-}

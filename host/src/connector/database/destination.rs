@@ -3,14 +3,12 @@
 use std::ops::Range;
 
 use super::statements::{ChosenQuery, StatementEncoder};
-use super::{
-    Failure, IfMissing, Load, Outcome, Refusal, Session, SharedSession, Statement, TableName, connect,
-};
+use super::{Failure, IfMissing, Load, Outcome, Session, SharedSession, Statement, TableName, connect};
 use crate::connector::{Context, Destination, Durability, Encoder, Shape, Written};
 use crate::convert::Spelling;
 use crate::error::Error;
 use crate::package::{self, Mode, PackageError, Queries, Span};
-use crate::report::{QueryCounts, RowError, Side};
+use crate::report::QueryCounts;
 use crate::rows::{Encoded, Feed, Names, Origin, Syntax};
 
 pub fn open_destination(context: &Context<'_>) -> Result<(Shape, Box<dyn Destination>), Error> {
@@ -57,7 +55,7 @@ pub fn open_destination(context: &Context<'_>) -> Result<(Shape, Box<dyn Destina
     let load = Load { table, kept, mode, key: Vec::new(), feeds: Vec::new(), source_decimal };
     let place = context.task.spec.destination.span.clone();
     let destination = TableDestination {
-        session: SharedSession::new(session),
+        session: SharedSession { variables: context.variables.clone(), ..SharedSession::new(session) },
         place,
         load,
         key: spec.key.clone(),
@@ -134,6 +132,42 @@ impl TableDestination {
         Ok(Box::new(StatementEncoder::new(session.storer(load), &self.statements, &self.queries, load)))
     }
 
+    /// Writes rows so that a refusal leaves none of them, or just those before the one at fault.
+    fn write_run(
+        &self,
+        session: &mut dyn Session,
+        encoded: &Encoded,
+        rows: Range<usize>,
+        tally: &mut Tally,
+    ) -> Result<Written, Error> {
+        const SAVEPOINT: &str = "dtspump_run";
+        // The rows of one source row are written together or not at all.
+        let is_guarded = self.needs_savepoints || !encoded.sources[rows.clone()].is_sorted_by(|a, b| a < b);
+        if is_guarded {
+            session.savepoint(SAVEPOINT)?;
+        }
+        let refusal = match self.write_rows(session, encoded, rows.clone(), tally) {
+            Ok(()) if is_guarded => return session.release(SAVEPOINT, true).map(|()| Written::All),
+            Ok(()) => return Ok(Written::All),
+            Err(Failure::Refused(refusal)) => refusal,
+            Err(Failure::Fatal(error)) => return Err(error),
+        };
+        if is_guarded {
+            session.release(SAVEPOINT, false).map_err(|error| match error {
+                // SQL Server ends the whole transaction for some errors, and for any in a trigger.
+                Error::Database { database, message } => Error::Database {
+                    database,
+                    message: format!("{}; that row could not be undone alone: {message}", refusal.message),
+                },
+                error => error,
+            })?;
+        }
+        Ok(match refusal.row {
+            Some(row) if !is_guarded && row > rows.start => Written::Before(row, refusal.into()),
+            row => Written::Refused(refusal.into(), row),
+        })
+    }
+
     /// Adds the statements that ran to `tally`.
     fn write_rows(
         &self,
@@ -159,13 +193,6 @@ impl TableDestination {
         }
         Ok(())
     }
-}
-
-fn row_error(refusal: Refusal) -> RowError {
-    let mut error =
-        RowError::new(Side::Destination, format!("the database refused the row: {}", refusal.message));
-    error.column = refusal.column;
-    error
 }
 
 fn create_statement(session: &dyn Session, load: &Load) -> String {
@@ -208,35 +235,13 @@ impl Destination for TableDestination {
     }
 
     fn write(&mut self, encoded: &Encoded, rows: Range<usize>) -> Result<Written, Error> {
-        let mut session = self.session.lock();
-        // The rows of one source row are written together or not at all.
-        let is_guarded = self.needs_savepoints || !encoded.sources[rows.clone()].is_sorted_by(|a, b| a < b);
-        if is_guarded {
-            session.begin_run()?;
-        }
         let mut tally = self.tally;
-        let refusal = match self.write_rows(&mut **session, encoded, rows.clone(), &mut tally) {
-            Ok(()) => None,
-            Err(Failure::Refused(refusal)) => Some(refusal),
-            Err(Failure::Fatal(error)) => return Err(error),
-        };
-        if refusal.is_none() || !is_guarded {
+        let written =
+            self.session.discreetly(|session| self.write_run(session, encoded, rows, &mut tally))?;
+        if !matches!(written, Written::Refused(..)) {
             self.tally = tally;
         }
-        let ended = if is_guarded { session.end_run(refusal.is_none()) } else { Ok(()) };
-        ended.map_err(|error| match (error, &refusal) {
-            // SQL Server ends the whole transaction for some errors, and for any in a trigger.
-            (Error::Database { database, message }, Some(refusal)) => Error::Database {
-                database,
-                message: format!("{}; that row could not be undone alone: {message}", refusal.message),
-            },
-            (error, _) => error,
-        })?;
-        let Some(refusal) = refusal else { return Ok(Written::All) };
-        Ok(match refusal.row {
-            Some(row) if !is_guarded && row > rows.start => Written::Before(row, row_error(refusal)),
-            row => Written::Refused(row_error(refusal), row),
-        })
+        Ok(written)
     }
 
     fn mark(&mut self) -> Result<(), Error> {
@@ -252,13 +257,13 @@ impl Destination for TableDestination {
     }
 
     fn commit_batch(&mut self) -> Result<(), Error> {
-        self.session.lock().commit_and_begin()?;
+        self.session.discreetly(|session| session.commit_and_begin())?;
         self.tally_committed = self.tally;
         Ok(())
     }
 
     fn finish(&mut self) -> Result<(), Error> {
-        self.session.lock().commit()?;
+        self.session.discreetly(|session| session.commit())?;
         self.tally_committed = self.tally;
         Ok(())
     }

@@ -1,6 +1,7 @@
 //! All that databases have in common. Each kind adds only a [`Session`].
 
 mod destination;
+mod secrets;
 mod session;
 mod source;
 pub mod sql;
@@ -16,6 +17,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 pub use destination::open_destination;
 use dtspump_plugin::Value;
+use secrets::Secrets;
 pub use session::{Description, Failure, Load, Outcome, Query, Refusal, RowSink, Session};
 pub use source::{only_table, open_source};
 pub use sql_task::SqlTask;
@@ -27,6 +29,7 @@ pub use whole_result::WholeResult;
 use crate::error::Error;
 use crate::feature::with_feature;
 use crate::package::{Located, Location, Names, PackageError};
+use crate::report::RowError;
 use crate::variables::{Variable, Variables};
 
 /// The table in which tasks keep their checkpoints. It is none of the user's.
@@ -66,11 +69,27 @@ pub struct SharedSession {
     session: Arc<Mutex<Box<dyn Session>>>,
     /// How often its owner has used it.
     turns: Arc<AtomicU64>,
+    /// Those that transforms may put in its rows.
+    variables: Variables,
 }
 
 impl SharedSession {
     pub fn new(session: Box<dyn Session>) -> Self {
-        Self { session: Arc::new(Mutex::new(session)), turns: Arc::default() }
+        Self {
+            session: Arc::new(Mutex::new(session)),
+            turns: Arc::default(),
+            variables: Variables::default(),
+        }
+    }
+
+    /// For a row that was meant for it.
+    pub fn hide_secrets(&self, error: &mut RowError) {
+        Secrets::among(&self.variables).hide_in_row(error);
+    }
+
+    /// For work that may fail over the values of rows.
+    fn discreetly<T>(&self, work: impl FnOnce(&mut dyn Session) -> Result<T, Error>) -> Result<T, Error> {
+        work(&mut **self.lock()).map_err(|error| Secrets::among(&self.variables).hide_in_error(error))
     }
 
     pub fn lock(&self) -> MutexGuard<'_, Box<dyn Session>> {

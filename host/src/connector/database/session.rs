@@ -4,11 +4,11 @@ use std::ops::Range;
 
 use dtspump_plugin::Value;
 
-use super::{Parameters, Statement, Storer, Table, TableColumn, TableName, sql, statements};
+use super::{Parameters, Secrets, Statement, Storer, Table, TableColumn, TableName, sql, statements};
 use crate::connector::Encoder;
 use crate::error::Error;
 use crate::package::{Located, Mode, PackageError, ResolvedTask};
-use crate::report::RowError;
+use crate::report::{RowError, Side};
 use crate::rows::{Cells, Encoded, EndColumn, Feed, Origin, RECORD_LIMIT};
 
 pub type Outcome<T> = Result<T, Failure>;
@@ -29,6 +29,15 @@ pub struct Refusal {
     pub column: Option<String>,
     /// In a call that writes many rows, the index of the one at fault, if that is known.
     pub row: Option<usize>,
+}
+
+impl From<Refusal> for RowError {
+    fn from(refusal: Refusal) -> Self {
+        let mut error =
+            Self::new(Side::Destination, format!("the database refused the row: {}", refusal.message));
+        error.column = refusal.column;
+        error
+    }
 }
 
 impl From<Error> for Failure {
@@ -212,8 +221,15 @@ pub trait Session: Send {
 
     /// Runs one statement, streams its rows to `sink`, and gives the number of rows that it changed.
     ///
-    /// The statement stays prepared. A refused one leaves the open transaction as it was.
-    fn run(&mut self, sql: &str, parameters: &[Value<'_>], sink: &mut dyn RowSink) -> Outcome<u64>;
+    /// The statement stays prepared. A refused one leaves the open transaction as it was. No failure shows
+    /// the parameters.
+    fn run(&mut self, sql: &str, parameters: &[Value<'_>], sink: &mut dyn RowSink) -> Outcome<u64> {
+        let ran = self.execute(sql, parameters, sink);
+        ran.map_err(|failure| Secrets::of_parameters(parameters).hide_in_failure(failure))
+    }
+
+    /// The database's own part of [`Self::run`].
+    fn execute(&mut self, sql: &str, parameters: &[Value<'_>], sink: &mut dyn RowSink) -> Outcome<u64>;
 
     /// Runs a statement without which the task cannot go on.
     fn command(&mut self, sql: &str) -> Result<(), Error> {
@@ -281,14 +297,5 @@ pub trait Session: Send {
     /// [`Self::run_statements`] must then name the refused row, and have counted those before it.
     fn undoes_each_alone(&self, _statements: &[Statement]) -> bool {
         false
-    }
-
-    /// Starts a run of rows that are written together or not at all.
-    fn begin_run(&mut self) -> Result<(), Error> {
-        self.savepoint("dtspump_run")
-    }
-
-    fn end_run(&mut self, keep: bool) -> Result<(), Error> {
-        self.release("dtspump_run", keep)
     }
 }

@@ -285,7 +285,7 @@ impl Session for OdbcSession {
         })
     }
 
-    fn run(&mut self, sql: &str, values: &[Value<'_>], sink: &mut dyn RowSink) -> Outcome<u64> {
+    fn execute(&mut self, sql: &str, values: &[Value<'_>], sink: &mut dyn RowSink) -> Outcome<u64> {
         match std::mem::replace(&mut self.reading, Reading::Direct) {
             Reading::Direct => {}
             Reading::FromCopy => return self.link.read_copy(sink).map(|()| 0),

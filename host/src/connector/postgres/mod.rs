@@ -159,7 +159,7 @@ impl Session for PostgresSession {
         })
     }
 
-    fn run(&mut self, sql: &str, parameters: &[Value<'_>], sink: &mut dyn RowSink) -> Outcome<u64> {
+    fn execute(&mut self, sql: &str, parameters: &[Value<'_>], sink: &mut dyn RowSink) -> Outcome<u64> {
         self.client.run(sql, parameters, sink)
     }
 

@@ -1,5 +1,6 @@
 //! SQLite, built in.
 
+mod errors;
 mod insert;
 mod recover;
 mod schema;
@@ -16,15 +17,16 @@ use std::sync::{Arc, Once};
 use std::time::Duration;
 
 use dtspump_plugin::Value;
+use errors::{Transaction, fatal, message_of};
 use insert::Inserts;
 pub use recover::recover;
-use rusqlite::{Connection, ErrorCode, OpenFlags, ffi};
+use rusqlite::{Connection, OpenFlags, ffi};
 use store::SqliteEncoder;
 
 use super::database::sql::{Lexicon, quoted};
 use super::database::{
-    Description, Failure, IfMissing, Load, Outcome, Query, RowSink, Session, Statement, Storer, Table,
-    TableName, statements,
+    Description, IfMissing, Load, Outcome, Query, RowSink, Session, Statement, Storer, Table, TableName,
+    statements,
 };
 use super::{Encoder, destination_file, names};
 use crate::crash::{self, Note};
@@ -58,7 +60,7 @@ pub fn connect(
         name,
         file,
         cancel: cancel.clone(),
-        is_in_transaction: false.into(),
+        transaction: Transaction::None.into(),
         inserts: Inserts::default(),
         cache_kib: APPENDING_CACHE_KIB,
         copy_meanings: None,
@@ -100,30 +102,6 @@ fn open(path: &Path, file: File, cancel: &Arc<AtomicBool>) -> rusqlite::Result<C
     Ok(connection)
 }
 
-/// What SQLite said, without the statement that it quotes.
-fn message_of(error: &rusqlite::Error) -> String {
-    match error {
-        rusqlite::Error::SqlInputError { msg, .. } => msg.clone(),
-        _ if error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy) => {
-            format!(
-                "another program has held it locked for {} seconds; try again later",
-                LOCK_PATIENCE.as_secs()
-            )
-        }
-        _ if matches!(error.sqlite_error_code(), Some(ErrorCode::CannotOpen | ErrorCode::ReadOnly)) => {
-            format!("{error}; check the rights to it and to its folder, which must have room for a journal")
-        }
-        _ => error.to_string(),
-    }
-}
-
-fn fatal(name: &str, error: &rusqlite::Error) -> Error {
-    match error.sqlite_error_code() {
-        Some(ErrorCode::OperationInterrupted) => Error::Cancelled,
-        _ => Error::Database { database: name.to_owned(), message: message_of(error) },
-    }
-}
-
 /// A load only appends pages. Updates and deletes land anywhere, and each miss is a read and a write.
 const APPENDING_CACHE_KIB: u32 = 8 << 10;
 const SCATTERED_CACHE_KIB: u32 = 128 << 10;
@@ -134,8 +112,7 @@ struct SqliteSession {
     name: String,
     file: File,
     cancel: Arc<AtomicBool>,
-    /// Whether one was open when the statement in hand began.
-    is_in_transaction: Cell<bool>,
+    transaction: Cell<Transaction>,
     inserts: Inserts,
     /// The most memory for pages. SQLite takes it only as they are touched.
     cache_kib: u32,
@@ -144,42 +121,6 @@ struct SqliteSession {
 }
 
 impl SqliteSession {
-    fn fatal<T>(&self, result: rusqlite::Result<T>) -> Result<T, Error> {
-        result.map_err(|error| self.explain(&error))
-    }
-
-    /// SQLite's own words for a disk that fails leave out what the system said.
-    fn explain(&self, error: &rusqlite::Error) -> Error {
-        // SAFETY: the connection is open, and no other thread is using it.
-        let number = unsafe { ffi::sqlite3_system_errno(self.connection.handle()) };
-        if error.sqlite_error_code() != Some(ErrorCode::SystemIoFailure) || number == 0 {
-            return fatal(&self.name, error);
-        }
-        let message = format!("{error}: {}", std::io::Error::from_raw_os_error(number));
-        Error::Database { database: self.name.clone(), message }
-    }
-
-    /// The connection, for a statement whose errors go to [`Self::failure`].
-    fn attempt(&self) -> &Connection {
-        self.is_in_transaction.set(!self.connection.is_autocommit());
-        &self.connection
-    }
-
-    fn failure(&self, error: &rusqlite::Error) -> Failure {
-        use ErrorCode::{ConstraintViolation, TooBig, TypeMismatch, Unknown};
-        let is_refusal = matches!(
-            error.sqlite_error_code(),
-            None | Some(ConstraintViolation | TooBig | TypeMismatch | Unknown)
-        );
-        // ON CONFLICT ROLLBACK ends the transaction, and the batch with it.
-        let has_lost_transaction = self.is_in_transaction.get() && self.connection.is_autocommit();
-        if is_refusal && !has_lost_transaction {
-            Failure::refused(message_of(error))
-        } else {
-            self.explain(error).into()
-        }
-    }
-
     fn make_file(&mut self) -> Result<(), Error> {
         if self.file == File::Missing {
             let opened = open(&self.path, File::Made, &self.cancel);
@@ -228,24 +169,7 @@ impl Session for SqliteSession {
     }
 
     fn commit(&mut self) -> Result<(), Error> {
-        match self.connection.execute_batch("COMMIT") {
-            Err(error) if error.sqlite_error_code() == Some(ErrorCode::ConstraintViolation) => {
-                let between = |row: &rusqlite::Row<'_>| {
-                    Ok(format!(
-                        ": a row of {} refers to none in {}",
-                        row.get::<_, String>(0)?,
-                        row.get::<_, String>(2)?
-                    ))
-                };
-                let place =
-                    self.connection.query_row("PRAGMA foreign_key_check", [], between).unwrap_or_default();
-                let message = format!(
-                    "a deferred foreign key failed at the commit{place}; load the rows that it refers to first"
-                );
-                Err(Failure::refused(message).in_database(&self.name))
-            }
-            outcome => self.fatal(outcome),
-        }
+        self.connection.execute_batch("COMMIT").map_err(|error| self.commit_error(&error))
     }
 
     fn commit_and_begin(&mut self) -> Result<(), Error> {
@@ -257,6 +181,7 @@ impl Session for SqliteSession {
     fn roll_back(&mut self) {
         // If this fails, closing the connection does it.
         let _ = self.connection.execute_batch("ROLLBACK");
+        self.transaction.set(Transaction::None);
         if self.file == File::Made
             && fs::metadata(&self.path).is_ok_and(|file| file.len() == 0)
             && let Ok(empty) = open(&self.path, File::Missing, &self.cancel)
@@ -267,18 +192,18 @@ impl Session for SqliteSession {
     }
 
     fn describe(&mut self, sql: &str) -> Outcome<Description> {
-        let statement = self.attempt().prepare_cached(sql).map_err(|error| self.failure(&error))?;
+        let statement = self.attempt()?.prepare_cached(sql).map_err(|error| self.failure(&error))?;
         let column =
             |it: rusqlite::Column<'_>| schema::end_column(it.name(), it.decl_type().unwrap_or_default());
         let columns = statement.columns().map(column).collect();
         Ok(Description { parameters: statement.parameter_count(), columns, writes: !statement.readonly() })
     }
 
-    fn run(&mut self, sql: &str, parameters: &[Value<'_>], sink: &mut dyn RowSink) -> Outcome<u64> {
+    fn execute(&mut self, sql: &str, parameters: &[Value<'_>], sink: &mut dyn RowSink) -> Outcome<u64> {
         if self.file == File::Missing && self.describe(sql)?.writes {
             self.make_file()?;
         }
-        let mut statement = self.attempt().prepare_cached(sql).map_err(|error| self.failure(&error))?;
+        let mut statement = self.attempt()?.prepare_cached(sql).map_err(|error| self.failure(&error))?;
         self.bind(&mut statement, parameters)?;
         let changes_before = self.connection.total_changes();
         self.read_rows(&mut statement, sink)?;
@@ -299,7 +224,7 @@ impl Session for SqliteSession {
         if is_written {
             // A reader would block the writer's commits, and might see its rows. The copy declares no types,
             // so that it changes no value.
-            let meanings = self.attempt().prepare(&query.sql).map(|it| statement::meanings(&it));
+            let meanings = self.attempt()?.prepare(&query.sql).map(|it| statement::meanings(&it));
             let meanings = meanings.map_err(|error| self.failure(&error))?;
             let columns: Vec<_> = (0..query.width).map(names::numbered).collect();
             self.command(&format!("CREATE TEMP TABLE dtspump_source ({})", columns.join(",")))?;
@@ -345,7 +270,7 @@ impl Session for SqliteSession {
 
     fn insert(&mut self, load: &Load, encoded: &Encoded, rows: Range<usize>) -> Outcome<()> {
         let taken =
-            self.inserts.run(self.attempt(), encoded, rows.clone()).map_err(|it| self.failure(&it))?;
+            self.inserts.run(self.attempt()?, encoded, rows.clone()).map_err(|it| self.failure(&it))?;
         load.check_taken(taken as u64, rows.len())
     }
 
@@ -373,7 +298,8 @@ impl Session for SqliteSession {
         if std::mem::replace(&mut self.cache_kib, SCATTERED_CACHE_KIB) != SCATTERED_CACHE_KIB {
             self.command(&format!("PRAGMA cache_size = -{SCATTERED_CACHE_KIB}"))?;
         }
-        let prepared = statements.iter().map(|statement| self.attempt().prepare_cached(&statement.sql));
+        let connection = self.attempt()?;
+        let prepared = statements.iter().map(|statement| connection.prepare_cached(&statement.sql));
         let mut prepared = self.fatal(prepared.collect::<rusqlite::Result<Vec<_>>>())?;
         for row in rows {
             let (choice, values) = statements::row(encoded, row);

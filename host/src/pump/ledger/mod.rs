@@ -8,6 +8,7 @@ use std::sync::Once;
 use super::Work;
 use super::rejects::Rejects;
 use crate::caller::{Listener, LogLevel, LogLine};
+use crate::connector::database::SharedSession;
 use crate::connector::{Destination, Durability, Written};
 use crate::crash::Commit;
 use crate::error::Error;
@@ -26,7 +27,8 @@ pub struct Limits {
 pub struct Ledger<'a> {
     pub destination: Box<dyn Destination>,
     pub rejects: Rejects<'a>,
-    /// `None` unless the destination is a database.
+    /// These two are `None` unless the destination is a database.
+    session: Option<SharedSession>,
     keeper: Option<Keeper>,
     /// Whether PreSourceData is running again, in a resumed task.
     is_repeating_header: bool,
@@ -65,6 +67,7 @@ impl<'a> Ledger<'a> {
         let counts = Counts::default();
         let (rows_taken, batch_rows, part_rows, run_length) = (0, 0, None, usize::MAX);
         Self {
+            session: destination.session(),
             destination,
             rejects,
             keeper,
@@ -201,7 +204,7 @@ impl<'a> Ledger<'a> {
             return Ok(());
         }
         if let Written::Refused(error, _) = self.destination.write(encoded, 0..1)? {
-            return Err(Error::ExtraRow(error));
+            return Err(Error::ExtraRow(self.without_secrets(error)));
         }
         self.take(1);
         // A checkpoint cannot say how far such a phase has come.
@@ -231,7 +234,7 @@ impl<'a> Ledger<'a> {
                 EventKind::Recovered(error) => {
                     let mut rest = left.events.iter().take_while(|event| event.row == row);
                     if !rest.any(|event| matches!(event.kind, EventKind::Failed(_))) {
-                        self.recover(&error, left.chunk.first_row + u64::from(row));
+                        self.recover(&self.without_secrets(error), left.chunk.first_row + u64::from(row));
                     }
                 }
                 EventKind::Empty => self.empty_rows_notice.call_once(|| {
@@ -245,7 +248,7 @@ impl<'a> Ledger<'a> {
                 }
                 EventKind::Failed(error) => {
                     self.pass(left, row as usize + 1);
-                    self.fail(error, left.chunk, row as usize)?;
+                    self.fail(self.without_secrets(error), left.chunk, row as usize)?;
                 }
             }
         }
@@ -259,6 +262,11 @@ impl<'a> Ledger<'a> {
         self.counts.rows_read += (end - left.next_row) as u64;
         self.note_done(left.chunk, left.next_row..end);
         (left.skipped, left.next_row) = (&left.skipped[skipped..], end);
+    }
+
+    fn without_secrets(&self, mut error: RowError) -> RowError {
+        self.session.iter().for_each(|session| session.hide_secrets(&mut error));
+        error
     }
 
     fn recover(&mut self, error: &RowError, row: u64) {
