@@ -358,6 +358,8 @@ void dtspump_job_row_destination(dtspump_job *job, const char *name, const dtspu
 /*
  * Takes the failed rows of the source stream `source`, of either kind. They come as they went in, followed by
  * dtspump_row, dtspump_side, dtspump_transform, dtspump_column and dtspump_message. It cannot refuse one.
+ * An Arrow value that is none of its type comes as it is stored: text that is not UTF-8 as bytes, and a date
+ * or a time that is out of range as an integer.
  */
 void dtspump_job_row_rejects(dtspump_job *job, const char *source, const dtspump_row_destination *destination);
 
@@ -367,9 +369,10 @@ void dtspump_job_row_rejects(dtspump_job *job, const char *source, const dtspump
  * The rows of source = { stream = "name" }. The job takes the stream over, whatever happens, and marks your
  * struct released. Any thread may be the one to release a batch.
  *
- * Offsets, dictionary keys and UTF-8 are checked in each column whose values are read, and a fault fails
- * the task. A column that only passes through to dtspump_job_pull keeps its type, and its buffers go
- * unread unless rows around it are dropped. No check can tell whether a buffer is as long as its array says.
+ * Offsets and dictionary keys are checked in each column whose values are read, and a fault fails the task.
+ * Text that is not UTF-8 fails its row, if a transform or a conversion reads it. A column that only passes
+ * through to dtspump_job_pull keeps its type, and its buffers go unread unless rows around it are dropped.
+ * No check can tell whether a buffer is as long as its array says.
  */
 void dtspump_job_arrow_source(dtspump_job *job, const char *name, struct ArrowArrayStream *stream);
 /*

@@ -125,13 +125,13 @@ CASE(an_untouched_column_is_neither_read_nor_copied) {
 }
 
 CASE(invalid_arrow_data_is_an_error_wherever_it_would_be_read) {
-    const Texts invalid[] = {{{0, 1, 2, 3}, "a\xffz"}, {{0, 1, 2, 3}, "aé"}, {{0, 2, 1, 3}, "abc"},
-                             {{0, 1 << 30, 2, 3}, "abc"}, {{0, -5, 2, 3}, "abc"}, {{0, 1, 2, -1}, "abc"}, {{0, 1}, "a"}};
+    const Texts invalid[] = {{{0, 2, 1, 3}, "abc"}, {{0, 1 << 30, 2, 3}, "abc"}, {{0, -5, 2, 3}, "abc"},
+                             {{0, 1, 2, -1}, "abc"}, {{0, 1}, "a"}};
     const string dropping = "max_errors = 9\ndestination.types.word = 'int32'";
     for (const Texts &note : invalid) {
         for (const string way : {"transform", "rows", "dropped", "sink", "rejects"}) {
             // Rows that survive are copied in runs, of which only the ends are looked at.
-            if (way == "dropped" && &note < &invalid[3]) continue;
+            if (way == "dropped" && &note == invalid) continue;
             Producer producer({{0, 1, 2, 3}, way == "dropped" ? "1x3" : "xxx"}, note);
             Job job(way == "transform" ? "transform = [{ plugin = 'upper', columns = ['note'] }]" : way == "rows" ? "" : dropping);
             Consumer rows, rejects;
@@ -148,6 +148,19 @@ CASE(invalid_arrow_data_is_an_error_wherever_it_would_be_read) {
     Job job;
     short_of_a_buffer.feed(job);
     FAILS(job.collect().run(), STREAM, "not valid Arrow data");
+}
+
+CASE(text_that_is_not_utf8_fails_just_its_row) {
+    Producer producer(abc, {{0, 1, 2, 3}, "x\xffz"});
+    Job job("max_errors = 1\ntransform = [{ plugin = 'upper', columns = ['note'] }]");
+    Consumer rows;
+    const dtspump_row_destination rejects = job.collector();
+    producer.feed(job);
+    dtspump_job_row_rejects(job.listen(), "in", &rejects);
+    dtspump_job_pull(job, "out", &rows.stream);
+    SAME(rows.drain(1), "X Z");
+    SUCCEEDS(dtspump_job_finish(job));
+    HAS(join(job.rows), "b|" + show(dtspump_bytes("\xff", 1)) + "|" + show(dtspump_int(2)) + "|source|NULL|note|it is not UTF-8");
 }
 
 CASE(a_null_column_may_have_a_spare_buffer) {

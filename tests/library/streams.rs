@@ -10,8 +10,8 @@ use arrow_array::types::Int8Type;
 use arrow_array::*;
 use arrow_schema::{ArrowError, DataType, SchemaRef};
 use dtspump::package::Package;
-use dtspump::stream::{Destination, Refusal, StreamError};
-use dtspump::{ErrorCode, Job, Side, Status};
+use dtspump::stream::{CStream, Destination, Refusal, StreamError};
+use dtspump::{ErrorCode, Isolation, Job, Side, Status};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
@@ -215,5 +215,43 @@ proptest! {
         prop_assert_eq!(Vec::from_iter(of(&out, "id").into_iter().zip(of(&out, "order"))), written);
         prop_assert_eq!(&of(&rejects, "id"), &failed);
         prop_assert_eq!(&of(&rejects, "dtspump_row"), &failed);
+    }
+}
+
+#[test]
+fn text_from_c_that_is_not_utf8_fails_just_its_row_in_any_layout() {
+    let bytes =
+        BinaryArray::from_iter_values([&b"one"[..], b"too long to lie in a view: \xFF", "é".as_bytes()]);
+    let (offsets, values, _) = bytes.clone().into_parts();
+    let (views, buffers, _) = BinaryViewArray::from(&bytes).into_parts();
+    // SAFETY: nothing here reads them as text.
+    let (plain, viewed) = unsafe {
+        (
+            StringArray::new_unchecked(offsets, values, None),
+            StringViewArray::new_unchecked(views, buffers, None),
+        )
+    };
+    let plain: ArrayRef = Arc::new(plain);
+    let coded = DictionaryArray::new(Int8Array::from(vec![0, 1, 2]), plain.clone());
+    let item = Arc::new(arrow_schema::Field::new_list_field(DataType::Utf8View, true));
+    let lists = FixedSizeListArray::new(item, 1, Arc::new(viewed.clone()), None);
+    let large = arrow_cast::cast(&plain, &DataType::LargeUtf8).unwrap();
+
+    let package = streaming("max_errors = 1\ntransform = [{ plugin = 'lower', columns = ['word'] }]");
+    for words in [plain, large, Arc::new(viewed), Arc::new(coded), Arc::new(lists)] {
+        let expected =
+            if words.data_type().is_nested() { [r#"["one"]"#, r#"["é"]"#] } else { ["one", "é"] };
+        for isolation in [None, Some(Isolation::new(env!("CARGO_BIN_EXE_dtspump")))] {
+            let stream =
+                ffi_stream::FFI_ArrowArrayStream::new(Box::new(reader(&batch([("word", words.clone())]))));
+            let (mut out, mut rejects, mut diary) = (Vec::new(), Vec::new(), Diary::new());
+            // SAFETY: Arrow made the stream, and the rejects' text is not read.
+            let job = Job::new(&package).source("in", unsafe { CStream::new(stream) }.unwrap());
+            let job = job.destination("out", &mut out).rejects("in", &mut rejects).observer(&mut diary);
+            assert_success(&isolation.into_iter().fold(job, Job::isolate).run());
+            assert_eq!(column(&out, "word"), expected);
+            assert_eq!(column(&rejects, "dtspump_row"), ["2"]);
+            assert!(diary.errors[0].message.contains("not UTF-8"), "{}", diary.errors[0]);
+        }
     }
 }

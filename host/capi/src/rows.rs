@@ -119,6 +119,8 @@ struct RowDestination {
     write: Write,
     /// `None` until the columns are known.
     values: Option<BatchValues>,
+    /// Whether it takes rejects, which may have failed over the very values that another could not be given.
+    takes_any_value: bool,
 }
 
 impl RowDestination {
@@ -132,6 +134,7 @@ impl RowDestination {
             write: required(spec.write, "write")?,
             spec,
             values: None,
+            takes_any_value: false,
         })
     }
 
@@ -155,7 +158,7 @@ impl Destination for RowDestination {
 
     fn write(&mut self, batch: RecordBatch) -> Result<(), StreamError> {
         let values = self.values.as_mut().ok_or("it has no columns yet")?;
-        let flaw = values.load(&batch)?.into_iter().next();
+        let flaw = values.load(&batch)?.into_iter().next().filter(|_| !self.takes_any_value);
         let width = batch.num_columns();
         let (mut cells, mut scratches) = (vec![CValue::NULL; width], vec![Vec::new(); width]);
         for row in 0..flaw.as_ref().map_or(batch.num_rows(), |(row, _)| *row) {
@@ -246,6 +249,6 @@ unsafe extern "C" fn dtspump_job_row_rejects(
         if destination.may_refuse() {
             return Err("rejects cannot be refused, so leave `may_refuse` 0".into());
         }
-        Ok(job.rejects(source.get("source")?, destination))
+        Ok(job.rejects(source.get("source")?, RowDestination { takes_any_value: true, ..destination }))
     });
 }

@@ -195,7 +195,7 @@ impl Column {
 
 /// Spark and pyarrow let any bytes into a string, and Arrow's C interface hands them on.
 /// Its offsets must ascend, and lie within its bytes.
-pub fn is_utf8<O: OffsetSizeTrait>(texts: &GenericStringArray<O>) -> bool {
+fn is_utf8<O: OffsetSizeTrait>(texts: &GenericStringArray<O>) -> bool {
     let offsets = texts.value_offsets();
     let (start, end) = (offsets[0].as_usize(), offsets[texts.len()].as_usize());
     let bytes = &texts.value_data()[start..end];

@@ -13,7 +13,6 @@ use std::collections::HashMap;
 
 use arrow_schema::Field;
 pub use build::{Builders, Resolution, field_for};
-pub use column::is_utf8;
 use dtspump_plugin::DataType;
 pub use read::{Arrays, column_of, size_of_values};
 

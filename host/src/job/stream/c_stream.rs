@@ -11,8 +11,8 @@ use dtspump_plugin::com::{guard, take_panic};
 
 use super::{Source, StreamError};
 
-/// The rows of an `ArrowArrayStream`. Bad offsets, keys or UTF-8 give an error where a job would read them, and
-/// are not looked for elsewhere.
+/// The rows of an `ArrowArrayStream`. Bad offsets or keys give an error where a job would read them, and are not
+/// looked for elsewhere. Text that is not UTF-8 fails its row, if the job reads it.
 pub struct CStream {
     stream: FFI_ArrowArrayStream,
     schema: SchemaRef,
@@ -140,7 +140,8 @@ impl CStream {
     ///
     /// # Safety
     /// Its functions keep to Arrow's interface, and each buffer is as long as its array says. Whoever reads a
-    /// column that has only passed through to [`Rows`](super::Rows) must know it to be valid.
+    /// column that has only passed through to [`Rows`](super::Rows) must know it to be valid. Text that passes
+    /// through to a destination or to the rejects is as it came, so whoever reads it there must know it to be UTF-8.
     pub unsafe fn new(stream: FFI_ArrowArrayStream) -> Result<Self, StreamError> {
         let get_schema = stream.release().and(stream.get_schema()).ok_or("it has been released")?;
         let mut imported = Self { stream, schema: Arc::new(Schema::empty()), next_row: 1 };

@@ -67,7 +67,7 @@ pub trait Source {
     /// Nothing is written while this call waits, so a source that has no rows yet should give an empty batch.
     fn next_batch(&mut self) -> Result<Option<RecordBatch>, StreamError>;
 
-    /// Whether its arrays came through Arrow's C interface, which checks neither offsets nor UTF-8. The job then
+    /// Whether its arrays came through Arrow's C interface, which checks neither offsets nor keys. The job then
     /// checks a column before it reads, copies or writes it. One that only passes to [`Rows`] stays unchecked.
     fn is_unchecked(&self) -> bool {
         false

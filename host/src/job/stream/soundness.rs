@@ -1,13 +1,15 @@
 //! Arrays that came from C are not looked into until something is about to read their values.
+//!
+//! Text is checked as bytes. It is only ever copied until the engine has it, and that fails just the rows that
+//! are not UTF-8.
 
 use std::cell::Cell;
 
-use arrow_array::cast::AsArray;
-use arrow_array::{Array, GenericStringArray, OffsetSizeTrait, RecordBatch};
+use arrow_array::{Array, OffsetSizeTrait, RecordBatch};
+use arrow_data::ArrayData;
+use arrow_schema::{ArrowError, DataType};
 
-use crate::connector::arrow::is_utf8;
-
-/// A batch of a source, and which of its columns are known to be valid Arrow.
+/// A batch of a source, and which of its columns are known to have sound offsets and keys.
 pub struct Soundness {
     batch: RecordBatch,
     first_row: u64,
@@ -22,11 +24,7 @@ impl Soundness {
     /// The whole batch is checked, and once, because each slice of a nested array has all the children.
     pub fn require(&self, columns: impl IntoIterator<Item = usize>) -> Result<(), String> {
         for column in columns.into_iter().filter(|&column| !self.is_sound[column].get()) {
-            let array = self.batch.column(column);
-            let is_text = array.as_string_opt::<i32>().is_some_and(is_sound_text)
-                || array.as_string_opt::<i64>().is_some_and(is_sound_text);
-            let data = array.to_data();
-            if is_text { data.validate_nulls() } else { data.validate_full() }.map_err(|cause| {
+            check(&self.batch.column(column).to_data()).map_err(|cause| {
                 let (row, name) = (self.first_row, self.batch.schema_ref().field(column).name());
                 format!("in the batch at row {row}, column `{name}` is not valid Arrow data: {cause}")
             })?;
@@ -36,11 +34,23 @@ impl Soundness {
     }
 }
 
-/// Much quicker than Arrow's own check, which is left to say what is wrong.
-fn is_sound_text<O: OffsetSizeTrait>(texts: &GenericStringArray<O>) -> bool {
-    let offsets = texts.value_offsets();
-    let (start, end) = (offsets[0].as_usize(), offsets[offsets.len() - 1].as_usize());
-    texts.value_data().get(start..end).is_some()
-        && offsets.iter().zip(&offsets[1..]).fold(true, |so_far, (first, second)| so_far & (first <= second))
-        && is_utf8(texts)
+/// Arrow's `validate_full`, less its look at UTF-8.
+fn check(data: &ArrayData) -> Result<(), ArrowError> {
+    data.validate()?;
+    data.validate_nulls()?;
+    match data.data_type() {
+        DataType::Utf8 | DataType::Binary => check_order::<i32>(data),
+        DataType::LargeUtf8 | DataType::LargeBinary => check_order::<i64>(data),
+        DataType::Utf8View => data.clone().into_builder().data_type(DataType::BinaryView).build().map(drop),
+        _ => data.validate_values().and_then(|()| data.child_data().iter().try_for_each(check)),
+    }
+}
+
+/// `validate` has seen to the first and the last offset. This is much quicker than Arrow's check of the rest.
+fn check_order<O: OffsetSizeTrait>(data: &ArrayData) -> Result<(), ArrowError> {
+    let offsets = data.buffer::<O>(0).get(..=data.len()).unwrap_or_default();
+    let ascend = offsets.array_windows().fold(true, |so_far, [first, second]| so_far & (first <= second));
+    ascend
+        .then_some(())
+        .ok_or_else(|| ArrowError::InvalidArgumentError("its offsets are out of order".into()))
 }
