@@ -155,6 +155,17 @@ fn a_package_gives_parameters_columns_and_rows() {
     check(&folder, "lower", &["--package", "job/job.toml"])
         .exits(2)
         .says(&["no transform whose plugin is `lower`"]);
+
+    folder.write("job/a.csv", "city,code\n").dtspump(&["copy", "job/in.csv", "job/in.parquet"]).exits(0);
+    for source in ["in.parquet", "*.csv"] {
+        folder.write("job/job.toml", package.replace("in.csv", source));
+        let flags = ["--only", "ordinary-rows", "--package", "job/job.toml", "--set", "Code=ZX-81"];
+        let report = check(&folder, "job/size.vbs", &flags).exits(0).report().to_string();
+        assert!(
+            report.contains("ordinary-rows") && !report.contains("no row got through"),
+            "{source}: {report}"
+        );
+    }
 }
 
 #[test]

@@ -8,7 +8,6 @@ use super::Trial;
 use super::finding::Finding;
 use super::sample::{Row, Sample};
 use crate::connector::{self, Context, Source};
-use crate::convert::{Spelling, write_text};
 use crate::error::Error;
 use crate::files::is_same_file;
 use crate::package::{Located, Package, PackageError, TransformSpec};
@@ -17,7 +16,7 @@ use crate::plugin::Instance;
 use crate::plugin::load::Loader;
 use crate::rows::{Chunk, EndColumn, Slot};
 use crate::run::{claim, load_plugins};
-use crate::variables::Variables;
+use crate::variables::{Variables, text_form};
 
 const MOST_ROWS: usize = 100;
 
@@ -107,19 +106,15 @@ fn first_rows(
     columns: &[(EndColumn, Slot)],
 ) -> Result<Vec<Row>, Error> {
     let mut chunk = Chunk::default();
-    while chunk.len == 0 && !chunk.is_last {
+    while chunk.len == 0 && !chunk.ends_source() {
         chunk.undecode();
         source.reader.read(&mut chunk)?;
+        chunk.pending.take().map_or(Ok(()), |rest| rest(&mut chunk))?;
         source.decoder.as_ref().inspect(|decoder| decoder.decode(&mut chunk));
     }
     plan.apply_types(&mut chunk);
     let text = |row, slot| {
-        let (mut scratch, mut text) = (String::new(), Vec::new());
-        let value = chunk.value(row, slot, &mut scratch);
-        (value != Value::Null).then(|| {
-            write_text(value, &Spelling::default(), &mut text);
-            String::from_utf8_lossy(&text).into_owned()
-        })
+        Some(chunk.value(row, slot, &mut String::new())).filter(|it| *it != Value::Null).map(text_form)
     };
     let sound = (0..chunk.len).filter(|row| chunk.faults.binary_search_by_key(row, |(row, _)| *row).is_err());
     Ok(sound.take(MOST_ROWS).map(|row| columns.iter().map(|(_, slot)| text(row, *slot)).collect()).collect())
