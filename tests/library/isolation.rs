@@ -1,11 +1,11 @@
 //! Runs in a child process.
 
-use std::fs;
 use std::path::Path;
 use std::time::Duration;
+use std::{fs, thread};
 
 use dtspump::package::Package;
-use dtspump::{ErrorCode, Flow, Isolation, Job, Status, Value};
+use dtspump::{ErrorCode, Flow, Isolation, Job, Observer, Status, Value};
 use tempfile::TempDir;
 
 use crate::support::*;
@@ -82,6 +82,30 @@ fn a_plugin_that_ignores_cancellation_is_killed() {
     let mut rows = words(&package, child(&["CRASH=hang", "CRASH_AT=two"])).rows("out").unwrap();
     assert_eq!(column(&[rows.next().unwrap().unwrap()], "word"), ["one"]);
     assert_eq!(rows.finish().status, Status::Cancelled);
+}
+
+struct StopAtFile<'a>(&'a Path);
+
+impl Observer for StopAtFile<'_> {
+    fn tick(&mut self) -> Flow {
+        if self.0.exists() { Flow::Stop } else { Flow::Continue }
+    }
+}
+
+#[test]
+fn what_a_plugin_has_started_does_not_outlive_a_child_that_dies_or_is_killed() {
+    for (how, code) in [("CRASH=segv", ErrorCode::Crashed), ("CRASH=hang", ErrorCode::Cancelled)] {
+        let (folder, package) = crashing("destination.file = 'out.csv'");
+        let held = folder.path().join("held");
+        let job = words(&package, child(&[how, "CRASH_AT=one", &format!("HELPER={}", held.display())]));
+        let job = if code == ErrorCode::Cancelled { job.observer(StopAtFile(&held)) } else { job };
+        assert_eq!(job.run().failure().unwrap().code(), code);
+
+        // A killed process takes a moment to go.
+        let held = fs::File::open(held).unwrap();
+        let mut tries = (0..6000).inspect(|_| thread::sleep(Duration::from_millis(10)));
+        assert!(tries.any(|_| held.try_lock().is_ok()), "{how}: the helper is still there");
+    }
 }
 
 #[test]

@@ -1,8 +1,10 @@
 """Ctrl-C, cancellation and isolation."""
 
+import fcntl
 import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 from time import sleep
 
@@ -85,6 +87,27 @@ def test_an_isolated_crash_names_its_plugin_and_the_next_run_works(how, monkeypa
     assert caught.value.plugin.startswith("crash.c") and caught.value.row == 8
     result = dtspump.apply(phones(10), [PHONE], max_errors=1, isolate=True, lazy=True)
     assert (pa.table(result.rows).to_pydict(), pa.table(result.rejects)["id"].to_pylist()) == (clean(10), [7])
+
+
+def test_an_isolated_run_and_what_it_has_started_die_with_the_program():
+    process = start_python(
+        """
+        import os, threading, time, dtspump, support
+        os.environ.update(CRASH="hang", CRASH_AT="555.0000000", HELPER="held")
+        arguments = support.phones(1), dtspump.Transform(support.CRASH, ["phone"])
+        threading.Thread(target=dtspump.apply, args=arguments, kwargs={"isolate": True}).start()
+        while not os.path.exists("held"):
+            time.sleep(0.01)
+        os._exit(0)
+        """
+    )
+    outputs(process)
+    with open("held") as held:
+        for _ in range(6000):
+            with suppress(BlockingIOError):
+                return fcntl.flock(held, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            sleep(0.01)
+    pytest.fail("the run or its helper is still there")
 
 
 def test_a_time_limit_ends_a_run():

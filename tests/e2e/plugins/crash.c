@@ -4,9 +4,12 @@
  *   CRASH     how: segv, stack, abort, divide, exit, _exit, thread, pointer, hang; or print or fork, which are harmless
  *   CRASH_IN  the method; by default Execute
  *   CRASH_AT  in Execute and OnRowComplete, the value at which to do it
+ *   HELPER    a file, which a process that the first Execute starts keeps locked for two minutes
  */
+#include <fcntl.h>
 #include <pthread.h>
 #include <stdio.h>
+#include <sys/file.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -51,6 +54,11 @@ static void Crash(const char *method, const Row *source) {
     if (Is("CRASH", "", "fork")) fork() ? (void)wait(NULL) : exit(0);
 }
 
+static void StartHelper(void) {
+    const char *file = getenv("HELPER");
+    if (file && !flock(open(file, O_CREAT | O_EXCL | O_RDWR, 0600), LOCK_EX) && !fork()) sleep(120), _exit(0);
+}
+
 __attribute__((constructor)) static void Load(void) { Crash("load", NULL); }
 
 static ULONG AddRef(Self *self) { return 2; }
@@ -76,6 +84,7 @@ static HRESULT ValidateSchema(Self *self, LPBYTE state, const Row *source, const
 static HRESULT Execute(Self *self, LPBYTE state, const Row *source, Row *destination, IDTSDataConvert *convert,
                        DTSTransformStatus *status) {
     const DTSColumnData *from = source->rgColumnData, *to = destination->rgColumnData;
+    StartHelper();
     Crash("Execute", source);
     strcpy(CELL(char, to, obValue), *CELL(const char *, from, obValue));
     *CELL(ULONG, to, obLength) = *CELL(ULONG, from, obLength);
