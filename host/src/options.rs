@@ -18,20 +18,29 @@ use crate::variables::{Variable, Variables};
 const MOST_THREADS: usize = 256;
 
 /// What a [`Job`](crate::Job) was told. Its methods say what each means.
-#[derive(Clone)]
+///
+/// Its JSON is for an isolated run, and has what can be the same in another process.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(default)]
 pub struct RunOptions {
     /// Values for variables, as text. Each is converted to its variable's declared type.
     pub variables: Vec<(String, String)>,
     /// Those of them that came with a type, and the NULLs.
+    #[serde(skip)]
     pub values: Vec<(String, Variable)>,
     pub task: Option<String>,
     pub start: Start,
     pub threads: Option<NonZeroUsize>,
+    #[serde(skip)]
     pub cancel: Arc<AtomicBool>,
+    #[serde(skip)]
     pub listener: Arc<dyn Listener>,
     /// Who has the streams. A run inside another has none.
+    #[serde(skip)]
     pub caller: Option<Arc<Caller>>,
+    #[serde(skip)]
     pub classes: Vec<Class>,
+    #[serde(skip)]
     pub objects: Vec<(String, Arc<ObjectMaker>)>,
     pub compile_plugins: bool,
     pub search_plugins: bool,

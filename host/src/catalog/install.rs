@@ -7,7 +7,7 @@ use std::{env, fs};
 
 use serde::Serialize;
 
-use super::{HEADERS, Kind, PluginInfo, info, unloaded};
+use super::{HEADERS, Kind, PluginInfo, info, is_path, unloaded};
 use crate::files::{StagedFile, folder_of};
 use crate::os::libraries::{LINK_FLAGS, make_private_folder, user_plugin_folder};
 use crate::package::PackageError;
@@ -49,8 +49,7 @@ pub fn check_name(name: &str) -> Result<(), PackageError> {
 /// The name is by default the file's. A different plugin of that name is replaced only if `replace`.
 pub fn install(file: &str, name: Option<&str>, replace: bool) -> Result<Installed, PackageError> {
     let loader = Loader::new(true, true);
-    let is_path = file.contains(|letter| letter == '.' || path::is_separator(letter));
-    let plugin = if is_path { file.to_owned() } else { format!("./{file}") };
+    let plugin = if is_path(file) { file.to_owned() } else { format!("./{file}") };
     let about = info(&plugin)?;
     let file = path::absolute(&plugin).map_err(failed("find", Path::new(file)))?;
     let name = name.map_or_else(|| default_name(&file, &about), str::to_owned);

@@ -10,7 +10,7 @@ use serde::Serialize;
 
 use crate::package::{PackageError, TransformSpec};
 use crate::plugin::load::{Class, LoadError, Loader, pass_script, stock_classes};
-pub use crate::plugin::load::{HEADERS, Kind};
+pub use crate::plugin::load::{HEADERS, Kind, is_path};
 use crate::plugin::objects::Surroundings;
 use crate::plugin::{Instance, Recipe};
 

@@ -211,11 +211,10 @@ impl CopyArguments {
             end: EndSpec { table: into.map(Into::into), ..to },
             mode: writing.mode.map(Into::into),
             key: names(writing.key),
-            ..DestinationSpec::default()
         };
         let formats = [&source.end, &destination.end].map(|end| end.format.as_ref().map(|it| it.format));
-        [source.text, destination.text] = share_out(self.text.into(), formats);
-        destination.text = self.output_text.over(destination.text);
+        [source.end.text, destination.end.text] = share_out(self.text.into(), formats);
+        destination.end.text = self.output_text.over(destination.end.text);
 
         package.tasks.push(Located::from(Task {
             name: None,

@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use std::path::{Component, Path, PathBuf};
 
 use dtspump::Report;
+use dtspump::catalog::is_path;
 use dtspump::package::{FileFormat, Format, Package, PackageError, literal_path, replace_passwords};
 use dtspump::variables::Parameter;
 use dtspump_plugin::ColumnType;
@@ -144,7 +145,6 @@ impl Folders {
 
     /// Changes `plugin` if it is a path, and the `directory` of the stock transforms that have one.
     fn move_transform(&self, plugin: &mut String, parameters: &mut Parameter) {
-        let is_path = |text: &str| text.contains(|letter| letter == '.' || std::path::is_separator(letter));
         let moved = |text: &str| self.relative(Path::new(text)).to_string_lossy().into_owned();
         if is_path(plugin) {
             let path = moved(plugin);

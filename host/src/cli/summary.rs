@@ -5,9 +5,17 @@ use std::num::NonZeroU64;
 use dtspump::{Error, Report, TaskReport};
 use indicatif::HumanCount;
 
+use super::Exit;
 use super::hints::flags_for_keys;
 use super::terminal::{self, Tone, say};
-use super::{Action, Exit};
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Action {
+    #[default]
+    Run,
+    Check,
+    Copy,
+}
 
 pub struct Summary {
     pub action: Action,

@@ -96,7 +96,7 @@ impl CrashRecord {
         let (mut tasks, open) = self.tasks();
         let Some(mut task) = open else { return Report { tasks, ..Report::failed(error) } };
         let status = error.status();
-        (task.status, task.error) = (status, Some(error));
+        task.end(Some(error));
         tasks.push(task);
         Report { status, tasks, ..Report::default() }
     }

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::board::{Board, figures};
 use super::{CrashRecord, KEPT};
-use crate::report::{Status, TaskReport};
+use crate::report::TaskReport;
 
 /// A count past this is the work of a wild pointer.
 const MOST_BYTES: u64 = 256 << 20;
@@ -95,7 +95,7 @@ impl CrashRecord {
                     task.resumable = false;
                     set_counts(task, counts);
                     task.seconds = seconds;
-                    task.status = if task.counts.rows_failed > 0 { Status::OkWithErrors } else { Status::Ok };
+                    task.end(None);
                     done.extend(open.pop().filter(|_| open.is_empty()));
                 }
                 (Note::InnerTaskFailed, _) => _ = open.pop(),

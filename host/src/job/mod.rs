@@ -249,6 +249,6 @@ impl<'a> Job<'a> {
             self.mistake.get_or_insert(error.into());
         }
         self.streams.add_destination(name, None);
-        Rows::new(self.cancel_flag(), self.begin(Purpose::Run))
+        Rows::new(self.begin(Purpose::Run))
     }
 }

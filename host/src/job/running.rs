@@ -32,9 +32,13 @@ impl Audience<'_> {
     fn tell(&mut self, call: impl FnOnce(&mut dyn Observer) -> Flow) {
         if self.observer.as_deref_mut().filter(|_| !self.is_stopped).is_some_and(|it| call(it) == Flow::Stop)
         {
-            self.is_stopped = true;
-            self.cancel.store(true, Ordering::SeqCst);
+            self.stop();
         }
+    }
+
+    fn stop(&mut self) {
+        self.is_stopped = true;
+        self.cancel.store(true, Ordering::SeqCst);
     }
 }
 
@@ -56,6 +60,11 @@ impl<'a> Running<'a> {
     /// The report, once the run has ended.
     pub fn report(&self) -> Option<&Report> {
         self.state.as_ref().err()
+    }
+
+    /// Cancels the run, unless it has ended.
+    pub fn cancel(&self) {
+        self.audience.cancel.fetch_or(self.state.is_ok(), Ordering::SeqCst);
     }
 
     /// Serves the run to its end.
@@ -98,8 +107,7 @@ impl<'a> Running<'a> {
     fn serve(&mut self, mut message: Message) -> Answer {
         #[cfg(feature = "arrow")]
         if !self.streams.hear(&mut message) {
-            self.audience.is_stopped = true;
-            self.audience.cancel.store(true, Ordering::SeqCst);
+            self.audience.stop();
         }
         for event in &message.events {
             self.audience.tell(|observer| match event {

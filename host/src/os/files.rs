@@ -59,11 +59,15 @@ pub fn wait_readable(file: &File, patience: Duration) -> io::Result<bool> {
     poll(file.as_raw_fd(), libc::POLLIN, patience)
 }
 
+/// A signal just ends the wait.
 pub(super) fn poll(fd: libc::c_int, events: libc::c_short, patience: Duration) -> io::Result<bool> {
     let mut request = libc::pollfd { fd, events, revents: 0 };
     // SAFETY: `request` is one live `pollfd`.
     match unsafe { libc::poll(&mut request, 1, patience.as_millis() as libc::c_int) } {
-        -1 => Err(io::Error::last_os_error()),
+        -1 => match io::Error::last_os_error() {
+            cause if cause.kind() == io::ErrorKind::Interrupted => Ok(false),
+            cause => Err(cause),
+        },
         ready => Ok(ready > 0),
     }
 }

@@ -12,10 +12,7 @@ use socket2::Socket;
 /// Waits up to `patience` until `socket` can be read or, if `to_write`, written. Says whether it can.
 pub fn wait_for_socket(socket: &Socket, to_write: bool, patience: Duration) -> io::Result<bool> {
     let events = libc::POLLIN | if to_write { libc::POLLOUT } else { 0 };
-    match super::files::poll(socket.as_raw_fd(), events, patience) {
-        Err(error) if error.kind() == io::ErrorKind::Interrupted => Ok(false),
-        ready => ready,
-    }
+    super::poll(socket.as_raw_fd(), events, patience)
 }
 
 /// Whether a connection that does not block has been started.

@@ -46,10 +46,7 @@ impl Worker {
 
     /// Whether a read from the socket would return at once. It waits up to `patience` for that.
     pub fn has_said_more(&self, patience: Duration) -> io::Result<bool> {
-        match poll(self.socket.as_raw_fd(), libc::POLLIN, patience + Duration::from_micros(999)) {
-            Err(cause) if cause.kind() == io::ErrorKind::Interrupted => Ok(false),
-            other => other,
-        }
+        poll(self.socket.as_raw_fd(), libc::POLLIN, patience + Duration::from_micros(999))
     }
 
     /// Kills what the child has started. Call it straight after [`Self::end`].

@@ -49,11 +49,10 @@ pub use resolve::{Location, ResolvedTask};
 pub use spec::{
     DestinationSpec, EndSpec, LookupSpec, Names, Package, SourceSpec, Task, TextOptions, TransformSpec, Types,
 };
-pub(crate) use suggest::{nearest, suggestion};
+pub(crate) use suggest::{nearest, some_of, suggestion};
 pub use template::literal_path;
 pub use values::{Encoding, MaxErrors, Mode, Quote, Separator, TextBinding};
-pub use variables::VariableSpec;
-pub use variables::parse_parameters;
+pub use variables::{VariableSpec, parse_parameters};
 
 impl Package {
     /// Gives an error this package's text, so that it can name and quote its line.

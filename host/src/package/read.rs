@@ -84,9 +84,10 @@ fn tables<'a, 'i>(parent: &'a mut DeTable<'i>, key: &str) -> impl Iterator<Item 
     })
 }
 
-/// The structs whose keys a package writes directly in a source or destination, by field.
+/// The structs whose keys a package writes directly in a source or destination, by field. The first lies
+/// inside the second.
 fn groups() -> [(&'static str, &'static [&'static str]); 2] {
-    [("$end", keys_of::<EndSpec>()), ("$text", keys_of::<TextOptions>())]
+    [("$text", keys_of::<TextOptions>()), ("$end", keys_of::<EndSpec>())]
 }
 
 /// Moves each group's keys into a table of its own. `#[serde(flatten)]` would lose their places.
@@ -161,8 +162,8 @@ fn explain(error: &toml::de::Error) -> PackageError {
 }
 
 fn unknown_key(key: &str, fields: Vec<&str>) -> PackageError {
-    let grouped = groups().into_iter().filter(|(field, _)| fields.contains(field)).flat_map(|(_, keys)| keys);
-    let own = fields.iter().copied().filter(|field| !field.starts_with('$'));
+    let grouped = groups().into_iter().rev().filter(|_| fields.contains(&"$end")).flat_map(|(_, keys)| keys);
+    let known = grouped.map(|key| &**key).chain(fields.iter().copied()).filter(|key| !key.starts_with('$'));
     let error = PackageError::new(format!("unknown key `{key}`"));
     match key {
         "query" | "select" | "skip" | "skip_footer" => {
@@ -173,7 +174,7 @@ fn unknown_key(key: &str, fields: Vec<&str>) -> PackageError {
             .help(format!(
                 "`{key}` is a key of a task: put it right under [[task]], above any other heading"
             )),
-        _ => error.suggest(key, grouped.map(|key| &**key).chain(own)),
+        _ => error.suggest(key, known),
     }
 }
 

@@ -3,11 +3,9 @@
 use std::env;
 use std::path::{Path, PathBuf};
 
+use super::format_keys::check_keys_of;
 use super::template::{fill, has_reference, references};
-use super::validate::check_keys_of;
-use super::{
-    ConnectionString, EndSpec, FileFormat, Format, Located, Package, PackageError, Task, TextOptions,
-};
+use super::{ConnectionString, EndSpec, FileFormat, Format, Located, Package, PackageError, Task};
 use crate::variables::{Parameter, Variables};
 
 /// A task as it runs, from [`Package::resolve`].
@@ -58,8 +56,8 @@ impl Package {
         }
         let task = ResolvedTask {
             name: spec.name.as_deref().cloned().unwrap_or_else(|| self.task_names().swap_remove(index)),
-            source: self.location(&spec.source.end, &spec.source.text, variables)?,
-            destination: self.location(&spec.destination.end, &spec.destination.text, variables)?,
+            source: self.location(&spec.source.end, variables)?,
+            destination: self.location(&spec.destination.end, variables)?,
             lookups: (spec.lookups.values())
                 .map(|lookup| self.connection_location(&lookup.connection, variables))
                 .collect::<Result<_, _>>()?,
@@ -68,15 +66,10 @@ impl Package {
         super::format_keys::check(&task).map(|()| task)
     }
 
-    fn location(
-        &self,
-        end: &EndSpec,
-        text: &TextOptions,
-        variables: &Variables,
-    ) -> Result<Located<Location>, PackageError> {
+    fn location(&self, end: &EndSpec, variables: &Variables) -> Result<Located<Location>, PackageError> {
         match (&end.file, &end.connection) {
             _ if let Some(name) = &end.stream => Ok(name.with(Location::Stream(name.value.clone()))),
-            (Some(file), _) => self.file_location(file, end, text),
+            (Some(file), _) => self.file_location(file, end),
             (None, Some(name)) => self.connection_location(name, variables),
             (None, None) => Err(PackageError::new("each end of a task needs a `file` or a `connection`")),
         }
@@ -86,12 +79,11 @@ impl Package {
         &self,
         file: &Located<PathBuf>,
         end: &EndSpec,
-        text: &TextOptions,
     ) -> Result<Located<Location>, PackageError> {
         let format =
-            end.format.as_ref().map(|given| given.format).or(text.widths.as_ref().map(|_| Format::Fixed));
+            end.format.as_ref().map(|given| given.format).or(end.text.widths.as_ref().map(|_| Format::Fixed));
         if file.as_os_str() == "-" {
-            check_keys_of(format.unwrap_or_default(), text)?;
+            check_keys_of(format.unwrap_or_default(), &end.text)?;
             return Ok(file.with(Location::Standard(format.unwrap_or_default())));
         }
         let path = self.path(file)?;
@@ -101,12 +93,12 @@ impl Package {
                 FileFormat::choices()
             ))
         })?;
-        check_keys_of(format, text)?;
+        check_keys_of(format, &end.text)?;
         Ok(file.with(Location::File(path, format)))
     }
 
     /// Where the connection of this name leads, with the values that `variables` have now.
-    pub fn connection_location(
+    pub(crate) fn connection_location(
         &self,
         name: &Located<String>,
         variables: &Variables,
@@ -162,12 +154,8 @@ impl Package {
             self.database_location(path)?;
         }
         for Task { source, destination, .. } in self.tasks.iter().map(|task| &task.value) {
-            for (end, text) in [(&source.end, &source.text), (&destination.end, &destination.text)] {
-                end.file
-                    .as_ref()
-                    .filter(is_fixed)
-                    .map(|file| self.file_location(file, end, text))
-                    .transpose()?;
+            for end in [&source.end, &destination.end] {
+                end.file.as_ref().filter(is_fixed).map(|file| self.file_location(file, end)).transpose()?;
             }
         }
         Ok(())

@@ -113,10 +113,6 @@ pub struct SourceSpec {
     #[serde(rename = "$end")]
     #[schemars(flatten)]
     pub end: EndSpec,
-    /// How a text file is read. A package writes these keys beside the others.
-    #[serde(rename = "$text")]
-    #[schemars(flatten)]
-    pub text: TextOptions,
     /// SQL that gives the rows, in place of `table`.
     pub query: Option<Located<String>>,
     /// The variables whose values fill the query's `?` marks.
@@ -139,10 +135,6 @@ pub struct DestinationSpec {
     #[serde(rename = "$end")]
     #[schemars(flatten)]
     pub end: EndSpec,
-    /// How a text file is written. A package writes these keys beside the others.
-    #[serde(rename = "$text")]
-    #[schemars(flatten)]
-    pub text: TextOptions,
     /// What becomes of the rows already there. A table's default is `append`, a file's `replace`.
     pub mode: Option<Located<Mode>>,
     /// The columns that identify a row, for an upsert.
@@ -171,6 +163,10 @@ pub struct EndSpec {
     #[serde(deserialize_with = "super::values::types", serialize_with = "super::write::types")]
     #[schemars(with = "BTreeMap<String, super::values::WrittenType>")]
     pub types: Types,
+    /// The dialect of a text file. A package writes these keys beside the others.
+    #[serde(rename = "$text")]
+    #[schemars(flatten)]
+    pub text: TextOptions,
 }
 
 /// The dialect of a text file. A key that is left out has the format's default.
@@ -244,7 +240,7 @@ pub struct TransformSpec {
 
 impl TransformSpec {
     /// An error that points at one of the parameters, or else at them all, or else at the plugin.
-    pub fn parameter_error(&self, key: &str, message: impl Into<String>) -> PackageError {
+    pub(crate) fn parameter_error(&self, key: &str, message: impl Into<String>) -> PackageError {
         let key = self.parameter_keys.iter().find(|written| written.value == key);
         let place = key.and_then(|key| key.span.clone());
         PackageError::new(message).at(place).at(self.parameters.span.clone()).at(self.plugin.span.clone())

@@ -1,4 +1,4 @@
-//! Suggestions for misspelt names.
+//! Names in messages: lists of them, and suggestions for misspelt ones.
 
 /// The candidate that `name` most likely misspells, if any is close. Letter case is ignored.
 pub fn nearest<S: AsRef<str>>(name: &str, candidates: impl IntoIterator<Item = S>) -> Option<S> {
@@ -20,14 +20,19 @@ pub fn suggestion<S: AsRef<str>>(name: &str, candidates: impl IntoIterator<Item 
     if let Some(near) = nearest(name, &candidates) {
         return Some(format!("did you mean `{}`?", near.as_ref()));
     }
-    let listed: Vec<_> = candidates.iter().take(LISTED).map(|name| format!("`{}`", name.as_ref())).collect();
-    let listed = listed.join(", ");
+    let listed = some_of(candidates.iter().map(|name| format!("`{}`", name.as_ref())), LISTED);
     match candidates.len() {
         0 => None,
         1 => Some(format!("the only choice is {listed}")),
-        2..=LISTED => Some(format!("the choices are {listed}")),
-        count => Some(format!("the choices are {listed} and {} more", count - LISTED)),
+        _ => Some(format!("the choices are {listed}")),
     }
+}
+
+/// The first `most` items, and how many more there are.
+pub fn some_of(items: impl ExactSizeIterator<Item = String>, most: usize) -> String {
+    let more = items.len().saturating_sub(most);
+    let shown = items.take(most).collect::<Vec<_>>().join(", ");
+    if more > 0 { format!("{shown} and {more} more") } else { shown }
 }
 
 #[cfg(test)]

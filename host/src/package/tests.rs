@@ -85,9 +85,9 @@ fn every_key_reaches_its_field() {
     assert_eq!(task.destination.mode.as_deref(), Some(&Mode::Truncate));
 
     let source = &task.source;
-    assert_eq!(&*source.text.delimiter.as_ref().unwrap().value, "\t");
-    assert_eq!(source.text.quote.as_deref(), Some(&Quote(None)));
-    assert_eq!(source.text.encoding.as_deref(), Some(&Encoding(encoding_rs::WINDOWS_1252)));
+    assert_eq!(&*source.end.text.delimiter.as_ref().unwrap().value, "\t");
+    assert_eq!(source.end.text.quote.as_deref(), Some(&Quote(None)));
+    assert_eq!(source.end.text.encoding.as_deref(), Some(&Encoding(encoding_rs::WINDOWS_1252)));
     assert_eq!(*source.end.types["ID"], ColumnType { data_type: DataType::Int32, nullable: false });
     assert!(source.end.types["PRICE"].nullable);
 

@@ -5,8 +5,8 @@ use std::collections::HashSet;
 use super::queries::{check_sql, check_writing};
 use super::template::has_reference;
 use super::{
-    DestinationSpec, EndSpec, Format, Located, Names, Package, PackageError, SourceSpec, Span, Task,
-    TextOptions, TransformSpec,
+    DestinationSpec, EndSpec, Located, Names, Package, PackageError, SourceSpec, Span, Task, TextOptions,
+    TransformSpec,
 };
 
 pub(super) type Checked = Result<(), PackageError>;
@@ -93,7 +93,7 @@ impl Package {
     }
 
     fn check_source(&self, source: &SourceSpec) -> Checked {
-        self.check_end("source", &source.end, &source.text)?;
+        self.check_end("source", &source.end)?;
         if source.end.stream.is_some() {
             refuse(keys!(source => query, skip, skip_footer, keep_empty_rows), "does not go with `stream`")?;
         } else if source.end.file.is_some() {
@@ -114,7 +114,7 @@ impl Package {
     }
 
     fn check_destination(&self, destination: &DestinationSpec) -> Checked {
-        self.check_end("destination", &destination.end, &destination.text)?;
+        self.check_end("destination", &destination.end)?;
         if destination.end.stream.is_some() {
             refuse(keys!(destination => mode, key), "does not go with `stream`")?;
         }
@@ -124,7 +124,8 @@ impl Package {
         Ok(())
     }
 
-    fn check_end(&self, side: &str, end: &EndSpec, text: &TextOptions) -> Checked {
+    fn check_end(&self, side: &str, end: &EndSpec) -> Checked {
+        let text = &end.text;
         match (&end.file, &end.connection) {
             _ if end.stream.is_some() => {
                 let reason = format!("does not go with `stream`, which this {side} has");
@@ -164,18 +165,6 @@ impl Package {
         }
         check_columns(&end.columns)
     }
-}
-
-/// Refuses the text keys that mean nothing in `format`.
-pub(super) fn check_keys_of(format: Format, text: &TextOptions) -> Checked {
-    let reason = format!("does not go with the format {}; take it out, or set `format`", format.name());
-    if matches!(format, Format::Fixed | Format::JsonLines) {
-        refuse(keys!(text => delimiter, quote, escape), &reason)?;
-    }
-    if format == Format::JsonLines {
-        refuse(keys!(text => header, null, decimal), &reason)?;
-    }
-    refuse(keys!(text => widths).into_iter().filter(|_| format != Format::Fixed), &reason)
 }
 
 fn check_text(text: &TextOptions) -> Checked {

@@ -14,8 +14,7 @@ use super::{
     DestinationSpec, Encoding, FileFormat, Located, MaxErrors, Package, PackageError, Quote, Separator,
     SourceSpec, Task, TransformSpec, Types, VariableSpec,
 };
-use crate::convert::{Spelling, write_text};
-use crate::variables::{Parameter, Variable};
+use crate::variables::{Parameter, Variable, text_form};
 
 /// A table that would make a longer line gets a heading of its own.
 const LINE_WIDTH: usize = 100;
@@ -75,7 +74,10 @@ fn drop_defaults(table: &mut InlineTable, defaults: &InlineTable) {
 fn spread_groups(end: &mut InlineTable) {
     for (key, value) in mem::take(end) {
         match value {
-            toml_edit::Value::InlineTable(group) if key.starts_with('$') => end.extend(group),
+            toml_edit::Value::InlineTable(mut group) if key.starts_with('$') => {
+                spread_groups(&mut group);
+                end.extend(group);
+            }
             value => _ = end.insert(key, value),
         }
     }
@@ -218,9 +220,7 @@ fn variable(held: &Variable) -> Option<toml::Value> {
 
 /// A value in TOML's own type for it, or else as text.
 fn scalar(value: Value<'_>) -> toml::Value {
-    let mut text = Vec::new();
-    write_text(value, &Spelling::default(), &mut text);
-    let text = String::from_utf8_lossy(&text).into_owned();
+    let text = text_form(value);
     match value {
         Value::Bool(boolean) => boolean.into(),
         Value::Int(integer) => integer.into(),

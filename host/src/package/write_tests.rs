@@ -108,9 +108,9 @@ prop_compose! {
         header in option::of(any::<bool>().prop_map(Located::from)),
     ) -> SourceSpec {
         let file = Some(Path::new(&file.replace(char::is_control, "_")).to_owned().into());
+        let text = TextOptions { delimiter, line_end, quote, encoding, null, header, ..TextOptions::default() };
         SourceSpec {
-            end: EndSpec { file, format: Some(format), columns, types, ..EndSpec::default() },
-            text: TextOptions { delimiter, line_end, quote, encoding, null, header, ..TextOptions::default() },
+            end: EndSpec { file, format: Some(format), columns, types, text, ..EndSpec::default() },
             select,
             ..SourceSpec::default()
         }

@@ -5,7 +5,7 @@ use dtspump_plugin::{Column, ColumnType, DataType};
 use super::SourcePlan;
 use crate::connector::Shape;
 use crate::convert::{Rules, can_convert};
-use crate::package::{Located, PackageError, Task};
+use crate::package::{Located, PackageError, Task, nearest, some_of};
 use crate::rows::{COLUMN_LIMIT, EndColumn, Feed, Names, Origin, Slot};
 
 /// What one transform reads and writes.
@@ -252,8 +252,7 @@ impl Planner<'_> {
         let unwritten: Vec<_> = unwritten.filter(|name| !shape.unused.iter().any(|it| it == name)).collect();
 
         if shape.existing.is_some() && !dropped.is_empty() {
-            let near =
-                crate::package::nearest(dropped[0], &unwritten).filter(|_| names.find(dropped[0]).is_none());
+            let near = nearest(dropped[0], &unwritten).filter(|_| names.find(dropped[0]).is_none());
             let rename =
                 near.map(|near| format!("; if it is `{near}` there, rename it with the source's `columns`"));
             return Err(self
@@ -292,11 +291,6 @@ impl Planner<'_> {
 }
 
 fn listed(names: &[&str]) -> String {
-    const SHOWN: usize = 12;
-    let shown: Vec<_> = names.iter().take(SHOWN).map(|name| format!("`{name}`")).collect();
-    match names.len() {
-        1 => format!("column {}", shown[0]),
-        count if count <= SHOWN => format!("columns {}", shown.join(", ")),
-        count => format!("columns {} and {} more", shown.join(", "), count - SHOWN),
-    }
+    let noun = if names.len() == 1 { "column" } else { "columns" };
+    format!("{noun} {}", some_of(names.iter().map(|name| format!("`{name}`")), 12))
 }

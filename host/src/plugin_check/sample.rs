@@ -2,12 +2,16 @@
 
 use std::fmt;
 
-use dtspump_plugin::{Column, ColumnType, DataType, Value};
+use dtspump_plugin::{Column, DataType, Value};
 use serde::{Deserialize, Serialize};
 
 use crate::convert::{Rules, convert};
+use crate::package::some_of;
 use crate::plugin::Columns;
+use crate::report::column_list;
 use crate::rows::{Chunk, EndColumn, Slot};
+
+const COLUMNS_SHOWN: usize = 8;
 
 /// Each value as text, or `None` for NULL.
 pub type Row = Vec<Option<String>>;
@@ -15,9 +19,9 @@ pub type Row = Vec<Option<String>>;
 /// It is found in one process and used in others, so it is plain data.
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
 pub struct Sample {
-    #[serde(with = "columns")]
+    #[serde(with = "column_list")]
     pub source: Vec<Column>,
-    #[serde(with = "columns")]
+    #[serde(with = "column_list")]
     pub destination: Vec<Column>,
     /// Whether the transform is told the names of its destination columns.
     pub is_listed: bool,
@@ -85,43 +89,20 @@ impl Sample {
                 format!("{:?}... ({} bytes)", String::from_iter(text.chars().take(SHOWN)), text.len())
             }
         };
-        format!("the row [{}]", some_of(self.rows[row].iter().map(show)))
+        format!("the row [{}]", some_of(self.rows[row].iter().map(show), COLUMNS_SHOWN))
     }
-}
-
-fn some_of(items: impl ExactSizeIterator<Item = String>) -> String {
-    const SHOWN: usize = 8;
-    let more = items.len().saturating_sub(SHOWN);
-    let shown = items.take(SHOWN).collect::<Vec<_>>().join(", ");
-    if more > 0 { format!("{shown} and {more} more") } else { shown }
 }
 
 impl fmt::Display for Sample {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let list = |columns: &[Column]| match columns {
             [] => "no columns".to_owned(),
-            _ => some_of(columns.iter().map(|column| format!("{} ({})", column.name, column.column_type()))),
+            _ => some_of(
+                columns.iter().map(|column| format!("{} ({})", column.name, column.column_type())),
+                COLUMNS_SHOWN,
+            ),
         };
         let text = if self.is_utf16 { ", with text = \"utf16\"" } else { "" };
         write!(formatter, "from {} to {}{text}", list(&self.source), list(&self.destination))
-    }
-}
-
-mod columns {
-    use serde::de::Error;
-    use serde::{Deserializer, Serializer};
-
-    use super::*;
-
-    pub fn serialize<S: Serializer>(columns: &[Column], serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_seq(columns.iter().map(|column| (&column.name, column.column_type().to_string())))
-    }
-
-    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Column>, D::Error> {
-        let parse = |(name, written): (String, String)| {
-            let ColumnType { data_type, nullable } = written.parse().map_err(D::Error::custom)?;
-            Ok(Column { name, data_type, nullable })
-        };
-        Vec::deserialize(deserializer)?.into_iter().map(parse).collect()
     }
 }

@@ -21,7 +21,7 @@ pub fn of(source: &Source, task: &ResolvedTask) -> Map<String, Value> {
         set("null", syntax.null.as_str().into());
         set("header", true.into());
     }
-    if let Ok(Value::Object(given)) = serde_json::to_value(&task.spec.source.text) {
+    if let Ok(Value::Object(given)) = serde_json::to_value(&task.spec.source.end.text) {
         given.into_iter().for_each(|(key, value)| set(&key, value));
     }
     let encoding = source.decoder.as_ref().and_then(|decoder| decoder.encoding());

@@ -1,5 +1,6 @@
 //! What a run did.
 
+pub mod column_list;
 mod preview;
 mod row_error;
 
@@ -120,6 +121,18 @@ pub struct TaskReport {
     /// destination's `types`, these make a package do the same.
     #[serde(skip)]
     pub inferred_types: Vec<(String, DataType)>,
+}
+
+impl TaskReport {
+    /// Gives it its `error` and its `status`, once its counts are final.
+    pub(crate) fn end(&mut self, error: Option<Error>) {
+        self.status = match &error {
+            Some(error) => error.status(),
+            None if self.counts.rows_failed > 0 => Status::OkWithErrors,
+            None => Status::Ok,
+        };
+        self.error = error;
+    }
 }
 
 /// The `rows_` figures count source rows. Each row that is read is written, skipped or failed.

@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use dtspump_plugin::{ColumnType, Value};
 use serde::{Deserialize, Serialize};
 
-use crate::convert::{Rules, Spelling, convert, write_text};
+use crate::convert::{Rules, convert};
 use crate::report::Counts;
-use crate::variables::{Scalar, Variable, Variables};
+use crate::variables::{Scalar, Variable, Variables, text_form};
 
 /// Raise it for any change that an older dtspump would misread, the hashes included.
 const VERSION: u32 = 1;
@@ -100,10 +100,8 @@ impl From<&Variable> for Saved {
             Variable::Empty => Self::Empty,
             Variable::Scalar(scalar) if scalar.value() == Value::Null => Self::Null,
             Variable::Scalar(scalar) => {
-                let mut text = Vec::new();
-                write_text(scalar.value(), &Spelling::default(), &mut text);
                 let column_type = ColumnType { data_type: scalar.data_type(), nullable: true };
-                Self::Value(column_type.to_string(), String::from_utf8_lossy(&text).into_owned())
+                Self::Value(column_type.to_string(), text_form(scalar.value()))
             }
             Variable::Array(items) => Self::Array(items.iter().map(Self::from).collect()),
             Variable::Object(_) => Self::Object,

@@ -59,7 +59,7 @@ impl Retry {
                 let types = types_of(&task, options, variables);
                 let end = EndSpec { types, ..EndSpec::default() };
                 *source = SourceSpec { end, select: source.select.take(), ..SourceSpec::default() };
-                (source.text.delimiter, source.skip) =
+                (source.end.text.delimiter, source.skip) =
                     (Some(",".parse::<Separator>()?.into()), Some(0.into()));
                 Format::Csv
             }

@@ -20,7 +20,7 @@ use crate::options::{Purpose, RunOptions, Start};
 use crate::package::{Located, Location, Package, Task};
 use crate::plugin::load::Loader;
 use crate::plugin::objects::Surroundings;
-use crate::report::{Report, Status, TaskReport};
+use crate::report::{Report, TaskReport};
 use crate::restart::{Checkpoints, Retry};
 use crate::variables::Variables;
 
@@ -67,7 +67,7 @@ fn run_tasks(
         let outcome = options.listener.catch_up().and_then(|()| catching(|| run.task(index, task)));
         // The task is over, so an observer that stops the run now stops only the next one.
         let _ = options.listener.catch_up();
-        task.error = outcome.err().map(|error| match error {
+        task.end(outcome.err().map(|error| match error {
             Error::Package(_) | Error::Stream { .. } if options.cancel.load(Ordering::Relaxed) => {
                 Error::Cancelled
             }
@@ -80,13 +80,8 @@ fn run_tasks(
                 Error::Database { database, message }
             }
             other => other,
-        });
+        }));
         task.seconds = started.elapsed().as_secs_f64();
-        task.status = match &task.error {
-            Some(error) => error.status(),
-            None if task.counts.rows_failed > 0 => Status::OkWithErrors,
-            None => Status::Ok,
-        };
         report.status = report.status.max(task.status);
         if !report.status.is_success() {
             if depth > 0 {

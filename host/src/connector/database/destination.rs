@@ -51,7 +51,7 @@ pub fn open_destination(context: &Context<'_>) -> Result<(Shape, Box<dyn Destina
         }
         queries => bind_queries(queries, &mut *session, &mut shape)?,
     };
-    let source_decimal = context.task.spec.source.text.decimal.as_deref().copied();
+    let source_decimal = context.task.spec.source.end.text.decimal.as_deref().copied();
     let load = Load { table, kept, mode, key: Vec::new(), feeds: Vec::new(), source_decimal };
     let place = context.task.spec.destination.span.clone();
     let destination = TableDestination {

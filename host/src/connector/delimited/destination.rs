@@ -17,7 +17,7 @@ pub fn open_destination(
     format: Format,
     context: &Context<'_>,
 ) -> Result<(Shape, Box<dyn Destination>), Error> {
-    let options = &context.task.spec.destination.text;
+    let options = &context.task.spec.destination.end.text;
     let mut output = TextOutput::new(path, syntax_of(options, format)?, context)?;
     let mut layout = Delimited { has_header: has_header(options), old_width: None };
     if let Some(mut old) = output.old_top(context)? {

@@ -13,7 +13,7 @@ use crate::package::{Format, Location, PackageError, SourceSpec};
 
 pub fn open_source(file: &InputFile, format: Format, context: &Context<'_>) -> Result<Source, Error> {
     let (spec, name) = (&*context.task.spec.source, &file.name);
-    let mut top = Top::of_source(file, syntax_of(&spec.text, format)?, context)?;
+    let mut top = Top::of_source(file, syntax_of(&spec.end.text, format)?, context)?;
     let Head { first_record: mut found, mut spare_fields, notices, .. } =
         Head::read(&mut top, format, spec.skip.as_deref().copied())?;
     notices.iter().for_each(|notice| context.listener.notice(notice));
@@ -24,9 +24,12 @@ pub fn open_source(file: &InputFile, format: Format, context: &Context<'_>) -> R
     found.truncate(found.len() - spare_fields);
     if found.is_empty() {
         found = vec![String::new(); names::of_empty_source(name, context)?.len()];
-    } else if has_header(&spec.text) {
+    } else if has_header(&spec.end.text) {
         check_is_header(&found, spec, name)?;
-        if spec.text.header.is_none() && spec.end.columns.is_none() && found.iter().any(|it| is_figure(it)) {
+        if spec.end.text.header.is_none()
+            && spec.end.columns.is_none()
+            && found.iter().any(|it| is_figure(it))
+        {
             let cause =
                 "has a figure among the names on its first line; if that is a row, set `header = false`";
             context.listener.notice(&format!("{name} {cause}"));
@@ -54,7 +57,7 @@ pub fn open_source(file: &InputFile, format: Format, context: &Context<'_>) -> R
 
 /// `columns` hides the first line, so a row that was taken for a header would be lost unseen.
 pub fn check_is_header(first_line: &[String], spec: &SourceSpec, name: &str) -> Result<(), PackageError> {
-    let Some(columns) = spec.end.columns.as_ref().filter(|_| spec.text.header.is_none()) else {
+    let Some(columns) = spec.end.columns.as_ref().filter(|_| spec.end.text.header.is_none()) else {
         return Ok(());
     };
     if first_line.iter().zip(columns.iter()).any(|(found, given)| is_figure(found) && *found != given.value) {

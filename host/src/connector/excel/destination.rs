@@ -57,7 +57,7 @@ pub fn open_destination(
         file,
         place: place.clone(),
         sheet: sheet.to_owned(),
-        has_header: has_header(&spec.text),
+        has_header: has_header(&spec.end.text),
         zip: None,
         held: Vec::new(),
         rows: 0,

@@ -28,7 +28,7 @@ pub fn open_source(input: &InputFile, context: &Context<'_>) -> Result<Source, E
     let name = format!("sheet {} in {file}", book.sheets[index].name);
 
     let options = TableOptions {
-        has_header: has_header(&spec.text),
+        has_header: has_header(&spec.end.text),
         skip: spec.skip.as_deref().copied(),
         skip_footer: spec.skip_footer.as_deref().copied().unwrap_or(0),
     };
@@ -58,7 +58,7 @@ pub fn open_source(input: &InputFile, context: &Context<'_>) -> Result<Source, E
         needed.iter().enumerate().map(|(at, (_, column))| (column.clone(), Slot::Cell(at))).collect();
     Ok(Source {
         syntax: None,
-        spelling: spelling_of(&spec.text),
+        spelling: spelling_of(&spec.end.text),
         first_line: 1,
         bytes_total: None,
         reader: Box::new(SheetRows {

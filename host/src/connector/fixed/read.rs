@@ -13,10 +13,10 @@ use crate::rows::Cells;
 
 pub fn open_source(file: &InputFile, context: &Context<'_>) -> Result<Source, Error> {
     let spec = &*context.task.spec.source;
-    let widths = widths_of(&spec.text, &context.task.source)?;
-    let mut top = Top::of_source(file, line_syntax(&spec.text), context)?;
+    let widths = widths_of(&spec.end.text, &context.task.source)?;
+    let mut top = Top::of_source(file, line_syntax(&spec.end.text), context)?;
     top.skip_lines(spec.skip.as_deref().copied().unwrap_or(0))?;
-    let header = if has_header(&spec.text) { read_header(&mut top, &widths)? } else { None };
+    let header = if has_header(&spec.end.text) { read_header(&mut top, &widths)? } else { None };
     let found = header.unwrap_or_else(|| (0..widths.len()).map(names::numbered).collect());
     let names = names::of_source(found, &file.name, context)?;
 

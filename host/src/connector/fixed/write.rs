@@ -19,7 +19,7 @@ pub fn open_destination(
     path: Option<&Path>,
     context: &Context<'_>,
 ) -> Result<(Shape, Box<dyn Destination>), Error> {
-    let options = &context.task.spec.destination.text;
+    let options = &context.task.spec.destination.end.text;
     let layout =
         Fixed { widths: widths_of(options, &context.task.destination)?, has_header: has_header(options) };
     let mut output = TextOutput::new(path, line_syntax(options), context)?;

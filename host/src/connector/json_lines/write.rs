@@ -17,7 +17,7 @@ pub fn open_destination(
     path: Option<&Path>,
     context: &Context<'_>,
 ) -> Result<(Shape, Box<dyn Destination>), Error> {
-    let options = &context.task.spec.destination.text;
+    let options = &context.task.spec.destination.end.text;
     if let Some(line_end) = options.line_end.as_ref().filter(|it| !matches!(&****it, "\n" | "\r\n")) {
         return Err(line_end.error("JSON Lines end with \"lf\" or \"crlf\"").into());
     }

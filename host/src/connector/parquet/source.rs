@@ -54,7 +54,7 @@ pub fn open_source(input: &InputFile, context: &Context<'_>) -> Result<Source, E
     };
     Ok(Source {
         syntax: None,
-        spelling: spelling_of(&spec.text),
+        spelling: spelling_of(&spec.end.text),
         first_line: 1,
         bytes_total: (0..reader.layout.metadata.num_row_groups())
             .try_fold(0, |sum, index| reader.stored_size(index).checked_add(sum)),

@@ -43,7 +43,7 @@ pub fn open_source(name: &str, context: &Context<'_>) -> Result<Source, Error> {
     Ok(Source {
         name,
         syntax: None,
-        spelling: spelling_of(&spec.text),
+        spelling: spelling_of(&spec.end.text),
         first_line: 1,
         bytes_total: None,
         reader: Box::new(StreamReader { stream, fields, needed: needed.into() }),

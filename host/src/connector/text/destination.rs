@@ -61,7 +61,7 @@ impl TextOutput {
     /// `None` is standard output.
     pub fn new(path: Option<&Path>, syntax: Syntax, context: &Context<'_>) -> Result<Self, Error> {
         let (place, spec) = (&context.task.destination, &*context.task.spec.destination);
-        let encoding = spec.text.encoding.as_ref().map_or(UTF_8, |encoding| encoding.0);
+        let encoding = spec.end.text.encoding.as_ref().map_or(UTF_8, |encoding| encoding.0);
         let has_contents = |path: &&Path| path.metadata().is_ok_and(|it| it.is_file() && it.len() > 0);
         let appends = spec.mode.as_deref() == Some(&Mode::Append);
         let compression = named_compression(&spec.end, path);
@@ -71,7 +71,7 @@ impl TextOutput {
         Ok(Self {
             file: OutputFile::new(path).map_err(|message| place.error(message))?,
             place: place.clone(),
-            style: Style { syntax, spelling: spelling_of(&spec.text), encoding },
+            style: Style { syntax, spelling: spelling_of(&spec.end.text), encoding },
             compression,
             threads: context.threads,
             old_path: path.filter(|_| appends).filter(has_contents).map(Path::to_owned),
@@ -85,7 +85,7 @@ impl TextOutput {
         let (place, spec) = (&context.task.destination, &*context.task.spec.destination);
         let open = |path| {
             let syntax = self.style.syntax.clone();
-            Top::open(&InputFile::new(Some(path)), place, &spec.end, &spec.text, syntax, context.cancel)
+            Top::open(&InputFile::new(Some(path)), place, &spec.end, &spec.end.text, syntax, context.cancel)
         };
         self.old_path.as_deref().map(open).transpose()
     }

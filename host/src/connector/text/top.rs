@@ -46,7 +46,7 @@ pub struct Top<'a> {
 impl<'a> Top<'a> {
     pub fn of_source(file: &InputFile, syntax: Syntax, context: &Context<'a>) -> Result<Self, Error> {
         let spec = &context.task.spec.source;
-        Self::open(file, &context.task.source, &spec.end, &spec.text, syntax, context.cancel)
+        Self::open(file, &context.task.source, &spec.end, &spec.end.text, syntax, context.cancel)
     }
 
     pub(super) fn open(

@@ -5,10 +5,9 @@
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::io::{self, Read, Write};
-use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use dtspump_plugin::{Column, ColumnType};
+use dtspump_plugin::Column;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -16,9 +15,9 @@ use serde::{Deserialize, Serialize};
 use super::cargo::Cargo;
 use crate::caller::{Answer, Message};
 use crate::error::{Error, Failure};
-use crate::options::{Purpose, RunOptions, Start};
+use crate::options::{Purpose, RunOptions};
 use crate::package::{Package, PackageError};
-use crate::report::{Counts, Preview, QueryCounts, Report, Status, TaskReport};
+use crate::report::{Counts, Preview, QueryCounts, Report, Status, TaskReport, column_list};
 use crate::restart::Saved;
 
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
@@ -103,19 +102,9 @@ pub struct Order {
     /// The file and the text that it was read from.
     origin: Option<(OsString, String)>,
     folder: OsString,
-    variables: Vec<(String, String)>,
+    options: RunOptions,
+    /// Those of `options`, whose own JSON leaves them out.
     values: Vec<(String, Saved)>,
-    task: Option<String>,
-    start: Start,
-    threads: Option<NonZeroUsize>,
-    switches: [bool; 5],
-}
-
-fn switches(options: &mut RunOptions) -> [&mut bool; 5] {
-    let RunOptions {
-        compile_plugins, search_plugins, default_rejects, infer_types, preview_surveys_all, ..
-    } = options;
-    [compile_plugins, search_plugins, default_rejects, infer_types, preview_surveys_all]
 }
 
 impl Order {
@@ -126,7 +115,7 @@ impl Order {
         wants_rows: bool,
     ) -> Result<Self, PackageError> {
         package.validate()?;
-        let mut options = options.clone();
+
         Ok(Self {
             version: VERSION.to_owned(),
             purpose,
@@ -134,12 +123,8 @@ impl Order {
             package: package.to_toml()?,
             origin: package.origin.as_ref().map(|origin| (origin.path.clone().into(), origin.text.clone())),
             folder: package.folder.clone().into(),
-            switches: switches(&mut options).map(|switch| *switch),
+            options: options.clone(),
             values: options.values.iter().map(|(name, value)| (name.clone(), value.into())).collect(),
-            variables: options.variables,
-            task: options.task,
-            start: options.start,
-            threads: options.threads,
         })
     }
 
@@ -155,16 +140,7 @@ impl Order {
 
     pub fn options(&self) -> RunOptions {
         let value = |(name, saved): &(String, Saved)| Some((name.clone(), saved.to_variable()?));
-        let mut options = RunOptions {
-            variables: self.variables.clone(),
-            values: self.values.iter().filter_map(value).collect(),
-            task: self.task.clone(),
-            start: self.start.clone(),
-            threads: self.threads,
-            ..RunOptions::default()
-        };
-        switches(&mut options).into_iter().zip(self.switches).for_each(|(switch, is_on)| *switch = is_on);
-        options
+        RunOptions { values: self.values.iter().filter_map(value).collect(), ..self.options.clone() }
     }
 }
 
@@ -189,8 +165,10 @@ struct WireTask {
     error: Option<Failure>,
     preview: Option<Preview>,
     ends: [String; 2],
-    columns: Vec<(String, String)>,
-    inferred_types: Vec<(String, String)>,
+    #[serde(with = "column_list")]
+    columns: Vec<Column>,
+    #[serde(with = "column_list")]
+    inferred_types: Vec<Column>,
     dependent_transforms: Vec<String>,
 }
 
@@ -208,11 +186,11 @@ impl From<Report> for WireReport {
             preview: task.preview,
             dependent_transforms: task.dependent_transforms,
             ends: [task.source, task.destination],
-            columns: task.columns.iter().map(|it| (it.name.clone(), it.column_type().to_string())).collect(),
+            columns: task.columns,
             inferred_types: task
                 .inferred_types
                 .into_iter()
-                .map(|(name, it)| (name, it.to_string()))
+                .map(|(name, data_type)| Column { name, data_type, nullable: true })
                 .collect(),
         };
         let Report { status, tasks, variables, error } = report;
@@ -228,12 +206,6 @@ impl From<Report> for WireReport {
 impl From<WireReport> for Report {
     fn from(report: WireReport) -> Self {
         let error_of = |failure: Option<Failure>| failure.map(|failure| Error::Isolated(Box::new(failure)));
-        let columns_of = |columns: Vec<(String, String)>| {
-            columns.into_iter().filter_map(|(name, text)| {
-                let ColumnType { data_type, nullable } = text.parse().ok()?;
-                Some(Column { name, data_type, nullable })
-            })
-        };
         let task = |task: WireTask| {
             let ([rejects, reasons], [source, destination]) =
                 (task.files.map(|it| it.map(PathBuf::from)), task.ends);
@@ -251,8 +223,8 @@ impl From<WireReport> for Report {
                 dependent_transforms: task.dependent_transforms,
                 source,
                 destination,
-                columns: columns_of(task.columns).collect(),
-                inferred_types: columns_of(task.inferred_types).map(|it| (it.name, it.data_type)).collect(),
+                columns: task.columns,
+                inferred_types: task.inferred_types.into_iter().map(|it| (it.name, it.data_type)).collect(),
             }
         };
         let WireReport { status, tasks, variables, error } = report;

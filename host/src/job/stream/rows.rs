@@ -1,8 +1,5 @@
 //! A run whose rows are pulled.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
-
 use arrow_array::{RecordBatch, RecordBatchReader};
 use arrow_schema::{ArrowError, SchemaRef};
 
@@ -16,19 +13,16 @@ use crate::report::Report;
 pub struct Rows<'a> {
     running: Running<'a>,
     schema: SchemaRef,
-    cancel: Arc<AtomicBool>,
+
     is_over: bool,
 }
 
 impl<'a> Rows<'a> {
-    pub(in crate::job) fn new(
-        cancel: Arc<AtomicBool>,
-        mut running: Running<'a>,
-    ) -> Result<Self, Box<Report>> {
+    pub(in crate::job) fn new(mut running: Running<'a>) -> Result<Self, Box<Report>> {
         while running.report().is_none() {
             running.step();
             if let Some(schema) = running.streams.pulled_schema.take() {
-                return Ok(Self { running, schema, cancel, is_over: false });
+                return Ok(Self { running, schema, is_over: false });
             }
         }
         Err(Box::new(running.finish()))
@@ -41,7 +35,7 @@ impl<'a> Rows<'a> {
 
     /// The report. If the last item has not been pulled, the run is cancelled.
     pub fn finish(self) -> Report {
-        self.cancel.fetch_or(self.report().is_none(), Ordering::SeqCst);
+        self.running.cancel();
         self.running.finish()
     }
 }

@@ -130,7 +130,8 @@ impl<'a> Streams<'a> {
             self.note_failure(&cause);
         }
         if let (Some(error), Some(task)) = (self.failure.take(), report.tasks.last_mut()) {
-            (report.status, task.status, task.error) = (error.status(), error.status(), Some(error));
+            task.end(Some(error));
+            report.status = task.status;
         }
     }
 

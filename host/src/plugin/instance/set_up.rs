@@ -11,7 +11,7 @@ use dtspump_plugin::{Column, ColumnType, Phases, TransformFlags, com_call};
 use super::answer::explain_failed_call;
 use super::{Faces, Instance, Log, optional};
 use crate::crash::{Method, Trail};
-use crate::package::{PackageError, TextBinding, TransformSpec};
+use crate::package::{PackageError, TextBinding, TransformSpec, some_of};
 use crate::plugin::binding::{DestinationRow, SourceRow};
 use crate::plugin::load::Class;
 use crate::plugin::objects::{Surroundings, parameter_variant};
@@ -200,9 +200,10 @@ impl Instance {
         let promise = self.promises_independence(log).map_err(|message| recipe.error(message))?;
         self.validate_schema(recipe, columns, log).map_err(|message| {
             let source = list(columns.source.iter().map(|(end, _)| &end.column));
-            recipe
-                .error(message)
-                .help(format!("it was given {source} to read, and {} to write", list(&columns.destination)))
+            recipe.error(message).help(format!(
+                "it was given {source} to read, and {} to write",
+                list(columns.destination.iter())
+            ))
         })?;
         self.bind(recipe, columns, log).map_err(|message| recipe.error(message))?;
         self.is_row_independent = recipe.spec.parallel.as_deref().copied().unwrap_or(promise)
@@ -273,14 +274,9 @@ unsafe fn lent<'a, T>(items: *const T, count: ULONG) -> &'a [T] {
     if items.is_null() { &[] } else { unsafe { slice::from_raw_parts(items, count as usize) } }
 }
 
-fn list<'a>(columns: impl IntoIterator<Item = &'a Column>) -> String {
-    const SHOWN: usize = 8;
-    let mut columns = columns.into_iter();
-    let shown: Vec<_> =
-        columns.by_ref().take(SHOWN).map(|it| format!("`{}` ({})", it.name, it.column_type())).collect();
-    match (shown.len(), columns.count()) {
-        (0, _) => "no columns".into(),
-        (_, 0) => shown.join(", "),
-        (_, more) => format!("{} and {more} more", shown.join(", ")),
+fn list<'a>(columns: impl ExactSizeIterator<Item = &'a Column>) -> String {
+    match columns.len() {
+        0 => "no columns".into(),
+        _ => some_of(columns.map(|it| format!("`{}` ({})", it.name, it.column_type())), 8),
     }
 }

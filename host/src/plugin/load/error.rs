@@ -19,7 +19,6 @@ pub struct LoadError {
 
 /// The cause of a [`LoadError`].
 #[derive(Debug, thiserror::Error)]
-#[allow(missing_docs, reason = "each message says what its variant means")]
 pub enum LoadCause {
     #[error("there is no file {}", .0.display())]
     MissingFile(PathBuf),

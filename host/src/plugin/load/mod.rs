@@ -20,7 +20,7 @@ pub use compiler::{FLAGS, HEADERS};
 use dtspump_plugin::sys::DTSPluginInfo;
 pub use error::{LoadCause, LoadError};
 pub use scripts::pass_script;
-pub use search::{Kind, files_named};
+pub use search::{Kind, files_named, is_path};
 
 use crate::os::libraries;
 use crate::package::{PackageError, nearest};
@@ -58,8 +58,7 @@ impl Loader {
     /// Loads `plugin`: a stock name, a name on the search path, or a file, which starts at `base`.
     /// `class` is needed only if it has several.
     pub fn load(&self, plugin: &str, class: Option<&str>, base: &Path) -> Result<Class, LoadError> {
-        self.classes(plugin, base, &|name| env::var_os(name))
-            .and_then(|classes| choose(classes, class))
+        choose(self.load_all(plugin, base)?, class)
             .map_err(|cause| LoadError { plugin: plugin.to_owned(), cause })
     }
 

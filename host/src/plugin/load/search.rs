@@ -32,6 +32,11 @@ impl Kind {
     }
 }
 
+/// Whether a package's `plugin` is a file's path, and not a name to look for.
+pub fn is_path(plugin: &str) -> bool {
+    plugin.contains(|letter| letter == '.' || path::is_separator(letter))
+}
+
 fn text_extensions() -> impl Iterator<Item = &'static str> {
     let sources = LANGUAGES.iter().flat_map(|language| language.extensions.iter().copied());
     sources.chain(ENGINES.iter().map(|&(extension, _)| extension))
@@ -65,7 +70,7 @@ fn name_of(file: &Path) -> Option<&str> {
 impl Loader {
     /// The file that `plugin` stands for. A stock name has none, and nor has an unknown one.
     pub fn file_of(&self, plugin: &str, base: &Path) -> Option<PathBuf> {
-        if plugin.contains(|letter| letter == '.' || path::is_separator(letter)) {
+        if is_path(plugin) {
             return Some(base.join(plugin));
         } else if stock_classes().iter().any(|class| class.name() == plugin) {
             return None;

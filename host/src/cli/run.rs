@@ -1,0 +1,155 @@
+//! `dtspump run`, `check` and `copy`: from a package, through the public API, to a report and an exit code.
+
+use std::io::{self, IsTerminal};
+use std::num::NonZeroU64;
+use std::path::{Path, PathBuf};
+
+use dtspump::package::{Location, Package, PackageError};
+use dtspump::{Error, Job, Report, Start};
+
+use super::args::{Common, PackageArguments};
+use super::copy::CopyArguments;
+use super::save::Saving;
+use super::summary::{Action, Summary};
+use super::terminal::{self, Tone};
+use super::watcher::Watcher;
+use super::{Exit, preview, print, print_json, signals, supervisor};
+
+/// What the arguments say of a run, beside its package.
+#[derive(Default)]
+struct Request {
+    action: Action,
+    variables: Vec<(String, String)>,
+    task: Option<String>,
+    start: Start,
+    preview: Option<NonZeroU64>,
+    infer_types: bool,
+    save: Option<PathBuf>,
+}
+
+pub fn run(arguments: PackageArguments, preview: Option<NonZeroU64>, start: Start, common: &Common) -> Exit {
+    Request { preview, start, ..Request::default() }.carry_out_file(arguments, common)
+}
+
+pub fn check(arguments: PackageArguments, common: &Common) -> Exit {
+    Request { action: Action::Check, ..Request::default() }.carry_out_file(arguments, common)
+}
+
+pub fn copy(mut arguments: CopyArguments, common: &Common) -> Exit {
+    let request = Request {
+        action: Action::Copy,
+        start: arguments.start.start(),
+        preview: arguments.preview.rows,
+        infer_types: arguments.infers_types(),
+        save: arguments.save.take(),
+        ..Request::default()
+    };
+    request.carry_out(arguments.into_package(), common)
+}
+
+impl Request {
+    fn carry_out_file(
+        self,
+        PackageArguments { package, set, task }: PackageArguments,
+        common: &Common,
+    ) -> Exit {
+        Self { variables: set, task, ..self }.carry_out(Package::load(package).map_err(Into::into), common)
+    }
+
+    fn carry_out(&self, package: Result<Package, Error>, common: &Common) -> Exit {
+        let Self { action, preview, .. } = *self;
+        let mut summary =
+            Summary { action, preview, quiet: common.quiet, streamed: Vec::new(), unstarted: Vec::new() };
+        let mut saving = None;
+        let report = package
+            .and_then(|package| {
+                saving = self.save.as_ref().map(|path| Saving::prepare(&package, path)).transpose()?;
+                Ok(execute(&package, self, common, &mut summary)?)
+            })
+            .unwrap_or_else(Report::failed);
+        signals::claim_the_ending();
+        let shown = if preview.is_some() && !common.json {
+            print(preview::render(&report).as_bytes())
+        } else {
+            Exit::Done
+        };
+        let mut exit = summary.show(&report).max(shown);
+        if let Some(saving) = saving {
+            exit = saving.finish(&report, exit, common.quiet);
+        }
+        if common.json { exit.max(print_json(&report)) } else { exit }
+    }
+
+    fn job<'a>(&self, package: &Package, common: &Common) -> Job<'a> {
+        let mut job = Job::new(package)
+            .start(self.start.clone())
+            .infer_types(self.infer_types)
+            .preview_surveys_all(self.save.is_some())
+            .compile_plugins(true)
+            .search_plugins(true)
+            .default_rejects(true);
+        job = self.variables.iter().fold(job, |job, (name, text)| job.set(name, text));
+        job = self.task.iter().fold(job, |job, name| job.task(name));
+        common.threads.into_iter().fold(job, Job::threads)
+    }
+}
+
+/// Runs, previews or checks the package, and tells `summary` what a report does not.
+fn execute(
+    package: &Package,
+    request: &Request,
+    common: &Common,
+    summary: &mut Summary,
+) -> Result<Report, PackageError> {
+    let (names, selected) = (package.task_names(), package.select_tasks(request.task.as_deref())?);
+    if summary.writes() {
+        let variables = package.start_variables(&request.variables)?;
+        // A task that does not resolve yet may be waiting for a variable from an earlier one.
+        let tasks = selected.iter().filter_map(|&index| package.resolve(index, &variables).ok());
+        for task in tasks.filter(|task| is_standard_output(&task.destination)) {
+            if common.json {
+                let error = task.destination.error("--json needs standard output, and the rows go there too");
+                return Err(package.locate(error.help("write the rows to a file, or leave out --json")));
+            }
+            summary.streamed.push(task.name);
+        }
+    }
+
+    let rows_fill_the_screen = !summary.streamed.is_empty() && io::stdout().is_terminal();
+    let with_bar = io::stderr().is_terminal() && !rows_fill_the_screen;
+    let mut job = request.job(package, common);
+    if !common.quiet {
+        job = job.observer(Watcher::new(with_bar, selected.len() > 1, summary.action == Action::Copy));
+    }
+    let is_retry = matches!(request.start, Start::Retry(_));
+    let set_unstarted = |summary: &mut Summary, report: &Report| {
+        let is_past = |name: &String| report.tasks.last().is_some_and(|last| last.name == *name);
+        let later =
+            selected.iter().rev().map(|&index| names[index].clone()).take_while(|name| !is_past(name));
+        summary.unstarted = later.filter(|_| !is_retry).collect();
+        summary.unstarted.reverse();
+    };
+    let has_plugins = package.tasks.iter().any(|task| !task.transforms.is_empty());
+    if let Some(crash) = has_plugins.then(supervisor::supervise).flatten() {
+        set_unstarted(summary, &crash);
+        return Ok(crash);
+    }
+    if let Err(cause) = signals::watch(job.cancel_flag(), common.json) {
+        terminal::say(Tone::Warning, &format!("Ctrl-C will end the run without tidying up: {cause}"));
+    }
+
+    let report = match (summary.action, summary.preview) {
+        (Action::Check, _) => job.check(),
+        (_, Some(rows)) => job.preview(rows),
+        (_, None) => job.run(),
+    };
+    set_unstarted(summary, &report);
+    Ok(report)
+}
+
+fn is_standard_output(destination: &Location) -> bool {
+    match destination {
+        Location::File(path, _) => path == Path::new("/dev/stdout"),
+        other => matches!(other, Location::Standard(_)),
+    }
+}
