@@ -37,7 +37,7 @@ pub struct Trim {
     pairs: usize,
     /// The text without its inner white space. Like `recased`, it keeps its memory from row to row.
     joined: String,
-    recased: String,
+    recased: Vec<u8>,
 }
 
 impl Transform for Trim {
@@ -48,7 +48,7 @@ impl Transform for Trim {
     type Parameters = TrimParameters;
 
     fn new(parameters: TrimParameters, _: &Host) -> Result<Self> {
-        Ok(Self { parameters, pairs: 0, joined: String::new(), recased: String::new() })
+        Ok(Self { parameters, pairs: 0, joined: String::new(), recased: Vec::new() })
     }
 
     fn describe(&mut self, source: &[Column], listed: Option<&[String]>) -> Result<Option<Vec<Output>>> {
@@ -159,6 +159,11 @@ fn offset_of(text: &str, characters: usize) -> usize {
     match text.as_bytes().get(..characters) {
         None => text.len(),
         Some(start) if start.is_ascii() => characters,
-        Some(_) => text.char_indices().nth(characters).map_or(text.len(), |(offset, _)| offset),
+        Some(_) => {
+            // `Chars` skips without decoding, which `CharIndices` does not.
+            let mut rest = text.chars();
+            rest.nth(characters - 1);
+            text.len() - rest.as_str().len()
+        }
     }
 }

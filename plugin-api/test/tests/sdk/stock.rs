@@ -31,7 +31,7 @@ proptest! {
     #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
 
     #[test]
-    fn case_changes_as_the_standard_library_has_it(text in "[ -~]{0,60}|[\\x00-\\x7F]{0,17}|[@AZ\\[`az{]{0,17}|[a-cA-C ßΣσİŉǅéÉ😀]{0,14}") {
+    fn case_changes_as_the_standard_library_has_it(text in "[ -~]{0,60}|[\\x00-\\x7F]{0,17}|[@AZ\\[`az{]{0,17}|[a-cA-C .'\u{301}ßΣσΑİıŉΐǅéÉяЯệỆȺｚ日𐐀😀]{0,90}|[a éяệ日]{60,200}|\\PC{0,200}") {
         stock(UPPER, "a text", "a text").expect(&[Text(&text)], &[Text(&text.to_uppercase())]);
         stock(LOWER, "a text", "a text").expect(&[Text(&text)], &[Text(&text.to_lowercase())]);
     }

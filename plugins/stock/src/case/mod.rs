@@ -1,5 +1,7 @@
 //! `upper` and `lower`, by Unicode's full mapping, which is the same in every locale.
 
+mod table;
+
 use dtspump_plugin::{Column, Destination, Host, Output, Result, Row, Schema, Status, Transform, Value};
 
 use crate::pairs;
@@ -10,7 +12,7 @@ pub type Lower = ChangeCase<false>;
 pub struct ChangeCase<const UPPER: bool> {
     pairs: usize,
     /// Holds the text that cannot be written in place, and keeps its memory from row to row.
-    scratch: String,
+    scratch: Vec<u8>,
 }
 
 impl<const UPPER: bool> Transform for ChangeCase<UPPER> {
@@ -21,7 +23,7 @@ impl<const UPPER: bool> Transform for ChangeCase<UPPER> {
     type Parameters = ();
 
     fn new((): (), _: &Host) -> Result<Self> {
-        Ok(Self { pairs: 0, scratch: String::new() })
+        Ok(Self { pairs: 0, scratch: Vec::new() })
     }
 
     fn describe(&mut self, source: &[Column], listed: Option<&[String]>) -> Result<Option<Vec<Output>>> {
@@ -59,35 +61,17 @@ impl<const UPPER: bool> ChangeCase<UPPER> {
     #[inline(never)]
     pub fn write(
         text: &str,
-        scratch: &mut String,
+        scratch: &mut Vec<u8>,
         destination: &mut Destination,
         column: usize,
     ) -> Result<()> {
         scratch.clear();
-        let (mut rest, is_ascii) = (text, text.is_ascii());
-        while !rest.is_empty() {
-            let ascii = if is_ascii { rest.len() } else { rest.bytes().take_while(u8::is_ascii).count() };
-            scratch.push_str(&rest[..ascii]);
-            let mut others = rest[ascii..].chars();
-            match others.next() {
-                None => {}
-                // Western accents are the commonest, and need no search of Unicode's tables.
-                Some(letter @ ('à'..='ö' | 'ø'..='þ')) if UPPER => {
-                    scratch.push((letter as u8 - 0x20).into())
-                }
-                Some(letter @ ('À'..='Ö' | 'Ø'..='Þ')) if UPPER => scratch.push(letter),
-                Some(letter) if UPPER => letter.to_uppercase().for_each(|letter| scratch.push(letter)),
-                // The one letter whose lower case depends on its neighbours, which only `str` looks at.
-                Some('Σ') => return destination.set(column, &text.to_lowercase()),
-                Some(letter) => letter.to_lowercase().for_each(|letter| scratch.push(letter)),
-            }
-            rest = others.as_str();
-        }
-        if UPPER {
-            scratch.make_ascii_uppercase();
+        if text.is_ascii() {
+            scratch.extend_from_slice(text.as_bytes());
         } else {
-            scratch.make_ascii_lowercase();
+            table::change_all_but_ascii::<UPPER>(text, scratch);
         }
-        destination.set(column, &*scratch)
+        scratch.iter_mut().for_each(|byte| *byte = Self::change_byte(*byte));
+        destination.set(column, simdutf8::basic::from_utf8(scratch)?)
     }
 }
