@@ -47,6 +47,22 @@ fn copy_needs_only_the_script_to_join_and_split_columns() {
 }
 
 #[test]
+fn a_long_column_that_is_read_again_is_that_of_the_row_in_hand() {
+    let vbscript = r#"For i = 1 To Len(DTSSource("a"))
+            If Mid(DTSSource("a"), i, 1) = "ж" Then DTSDestination("at") = i & Right(DTSSource("b"), 1)
+        Next"#;
+    let jscript = r#"for (var i = 0; i < DTSSource("a").length; i++) {
+            if (DTSSource("a")[i] == "ж") DTSDestination("at") = i + 1 + DTSSource("b").slice(-1);
+        }"#;
+    let long = "x".repeat(300);
+    let input = format!("a,b\n{long}ж,{long}p\nж{long},{long}q\n");
+    in_both(&input, &vb_main(vbscript), &js_main(jscript), |folder, file| {
+        pump(folder, file, "").exits(0);
+        assert_eq!(folder.read("out.csv"), "at\n301p\n1q\n");
+    });
+}
+
+#[test]
 fn totals_run_across_rows_with_a_header_and_a_footer() {
     let vbscript = r#"Dim total
         Function Emit(text)

@@ -25,6 +25,9 @@ struct Table {
     entries: Vec<Option<(Variant, Variant)>>,
     places: HashMap<Key, usize>,
     compare_mode: i32,
+    /// The arrays that `Keys` and `Items` gave, while they are true. Scripts write `d.Keys()(i)` in loops.
+    keys: Option<Variant>,
+    items: Option<Variant>,
 }
 
 /// What makes two keys the same: 1 and 1.0 are one key, and "1" is another.
@@ -94,6 +97,7 @@ impl Table {
             Entry::Occupied(entry) => (*entry.get(), false),
             Entry::Vacant(entry) => {
                 Array::check_count(self.entries.len() + 1)?;
+                (self.keys, self.items) = (None, None);
                 self.entries.push(Some((settled(key, locale)?, Variant::Empty)));
                 (*entry.insert(self.entries.len() - 1), true)
             }
@@ -102,6 +106,7 @@ impl Table {
     }
 
     fn unlink(&mut self, key: &Variant, locale: &'static Locale) -> Result<usize> {
+        (self.keys, self.items) = (None, None);
         let place = self.places.remove(&self.key(key, locale)?);
         place.ok_or_else(|| Fault::ElementNotFound.because(key.describe()))
     }
@@ -140,6 +145,13 @@ impl Table {
         let pick = |(key, item): &(Variant, Variant)| if member == Member::Keys { key } else { item }.clone();
         self.entries.iter().flatten().map(pick).collect()
     }
+
+    fn array(&mut self, member: Member) -> Variant {
+        let known = if member == Member::Keys { &self.keys } else { &self.items };
+        let array = known.clone().unwrap_or_else(|| Variant::array(self.list(member)));
+        *if member == Member::Keys { &mut self.keys } else { &mut self.items } = Some(array.clone());
+        array
+    }
 }
 
 impl Object for Dictionary {
@@ -159,10 +171,10 @@ impl Object for Dictionary {
             (Member::Count, []) => return Ok(Variant::count(table.places.len())),
             (Member::CompareMode, []) => return Ok(table.compare_mode.into()),
             (member @ (Member::Keys | Member::Items), _) => {
-                let list = table.list(member);
+                let array = table.array(member);
                 // An index may be an object whose value comes from this very dictionary.
                 drop(table);
-                return arguments.index_into(Variant::array(list));
+                return arguments.index_into(array);
             }
             (Member::Add, [key, value]) => {
                 let value = settled(value, locale)?;
@@ -173,8 +185,7 @@ impl Object for Dictionary {
             }
             (Member::Remove, [key]) => table.remove(key, locale)?,
             (Member::RemoveAll, []) => {
-                table.places = HashMap::default();
-                table.entries.clear();
+                *table = Table { compare_mode: table.compare_mode, ..Table::default() }
             }
             _ => return Err(Fault::WrongArgumentCount.into()),
         }
@@ -184,7 +195,10 @@ impl Object for Dictionary {
     fn put(&self, member: MemberId, arguments: Arguments<'_>, value: Variant) -> Result<()> {
         let (mut table, locale) = (self.0.borrow_mut(), arguments.locale);
         match (Member::of(member)?, arguments.values) {
-            (Member::Item, [key]) => *table.item(key, locale)?.0 = value,
+            (Member::Item, [key]) => {
+                table.items = None;
+                *table.item(key, locale)?.0 = value;
+            }
             (Member::Key, [old]) => table.rename(old, &value, locale)?,
             (Member::CompareMode, []) if !value.is_object() => {
                 let mode = value.to_long(locale)?;

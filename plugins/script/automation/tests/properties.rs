@@ -1,5 +1,7 @@
 //! Seeded properties of strings, numbers and the round trip of cells.
 
+use std::collections::HashSet;
+
 use dtspump_automation::{Date, DateStyle, Decimal, Locale, Text, Variant};
 use dtspump_plugin::{DataType, Value};
 use jiff::civil::{DateTime, date, time};
@@ -39,6 +41,35 @@ proptest! {
             prop_assert_eq!(&needle, &Text::from_utf16(part));
             prop_assert_eq!(text.find(&needle, 0), joined.windows(3).position(|window| window == part));
             prop_assert_eq!(text.rfind(&needle, text.len()), joined.windows(3).rposition(|window| window == part));
+        }
+    }
+
+    /// Each step sets one of three strings to one of them with more after it: a run of bytes, or a third.
+    #[test]
+    fn appending_changes_no_string_that_shares_the_start(
+        steps in prop::collection::vec(
+            (
+                [0..3_usize, 0..3, 0..12],
+                prop::sample::select(&[[97, 0], [98, 0], [0xE9, 0], [97, 0], [0x2D, 0x4E]][..]),
+                prop::sample::select(&[0, 2, 2, 2, 20, 20, 600, 1100, 1100, 1][..]),
+                prop::bool::weighted(0.2),
+            ),
+            0..40,
+        ),
+    ) {
+        let (mut texts, mut models) = ([const { Text::new() }; 3], [const { Vec::new() }; 3]);
+        for ([to, from, third], unit, length, is_read) in steps {
+            let run = || unit.into_iter().cycle().take(length).collect();
+            let bytes: Vec<u8> = models.get(third).cloned().unwrap_or_else(run);
+            let more = texts.get(third).cloned().unwrap_or_else(|| Text::from_raw_bytes(&bytes));
+            (texts[to], models[to]) = (texts[from].clone(), [&models[from][..], &bytes].concat());
+            texts[to].push(&more).unwrap();
+            prop_assert_eq!(texts[to].len(), models[to].len() / 2);
+            prop_assert!(!is_read || texts[from].to_raw_bytes() == models[from]);
+        }
+        for (text, model) in texts.iter().zip(&models) {
+            prop_assert!(text.to_raw_bytes() == *model);
+            prop_assert!(HashSet::from([Text::from_raw_bytes(model)]).contains(text));
         }
     }
 

@@ -9,7 +9,7 @@ use dtspump_automation::{
 use dtspump_plugin::{Column, DataType, Value, cell, sys};
 use foldhash::HashMap;
 
-use crate::environment::{Row, Side};
+use crate::row::{Row, Side};
 
 /// ADO's number for an item that is not in its collection.
 const ITEM_NOT_FOUND: i32 = 0x800A_0CC1_u32.cast_signed();

@@ -1,32 +1,23 @@
 //! The world of one script: its row, its objects and its host.
 
-use std::cell::{Cell, OnceCell, RefCell};
+use std::cell::{OnceCell, RefCell};
 use std::path::PathBuf;
-use std::ptr::NonNull;
 use std::rc::Rc;
 
-use dtspump_automation::{Dictionary, Error, Fault, Locale, RegExp, Result, Text, Variant};
-use dtspump_plugin::{Column, DataType, Value, com, sys};
+use dtspump_automation::{Dictionary, Fault, Locale, RegExp, Result, Text, Variant};
+use dtspump_plugin::{Column, com, sys};
 use encoding_rs::Encoding;
 
 use crate::ado::Connection;
-use crate::columns::{Columns, Schema};
+use crate::columns::Columns;
 use crate::files::{Disk, FileSystem};
 use crate::lookups::Lookups;
 use crate::package::Package;
-use crate::phase::{PhaseInfo, PhaseObject};
+use crate::phase::PhaseObject;
 use crate::records::ErrorRecords;
+use crate::row::{Cells, Row, Side};
 use crate::shell::Shell;
 use crate::variables::Variables;
-
-/// One end of the pump.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Side {
-    /// `DTSSource`.
-    Source,
-    /// `DTSDestination`.
-    Destination,
-}
 
 /// The host's services.
 pub trait Host {
@@ -44,26 +35,6 @@ pub trait Host {
     }
 }
 
-/// The cells of the row in hand. Columns count from 0.
-pub trait Cells {
-    /// A cell's value.
-    fn get(&mut self, side: Side, column: usize) -> Result<Value<'_>>;
-    /// Converts a value into a destination cell.
-    fn set(&mut self, column: usize, value: Value<'_>) -> Result<()>;
-    /// Converts a source cell into a destination cell.
-    fn copy(&mut self, destination: usize, source: usize) -> Result<()>;
-    /// A short cut for [`get`](Self::get): a source cell's text, if it has any.
-    fn source_text(&mut self, _column: usize) -> Option<&str> {
-        None
-    }
-    /// A short cut for [`set`](Self::set): whether the column is text and has taken this UTF-8.
-    fn put_text(&mut self, _column: usize, _text: &[u8]) -> bool {
-        false
-    }
-    /// Where the run stands.
-    fn phase_info(&self) -> PhaseInfo;
-}
-
 /// What the package and the run decide for a script.
 pub struct Settings {
     /// How dates and numbers read and print.
@@ -74,91 +45,6 @@ pub struct Settings {
     pub is_preview: bool,
     /// The encoding of text files that have no byte order mark.
     pub encoding: &'static Encoding,
-}
-
-/// The part of an [`Environment`] that its objects share.
-pub(crate) struct Row {
-    pub locale: &'static Locale,
-    schemas: OnceCell<[Schema; 2]>,
-    /// Set while a call lends its cells, and taken while they are in use.
-    cells: Cell<Option<NonNull<dyn Cells>>>,
-    text: RefCell<String>,
-}
-
-impl Row {
-    #[inline]
-    pub fn schema(&self, side: Side) -> Result<&Schema> {
-        Ok(&self.schemas.get().ok_or_else(no_row)?[side as usize])
-    }
-
-    #[inline]
-    pub fn with_cells<T>(&self, work: impl FnOnce(&mut dyn Cells) -> Result<T>) -> Result<T> {
-        let mut cells = self.cells.take().ok_or_else(no_row)?;
-        // SAFETY: `Environment::lend` holds the exclusive borrow for as long as the pointer is set, and
-        // taking the pointer keeps a nested call from making a second reference.
-        let result = work(unsafe { cells.as_mut() });
-        self.cells.set(Some(cells));
-        result
-    }
-
-    #[inline]
-    pub fn get(&self, side: Side, column: usize) -> Result<Variant> {
-        let data_type = self.schema(side)?.columns[column].data_type;
-        self.with_cells(|cells| Ok(Variant::from_value(cells.get(side, column)?, data_type)))
-    }
-
-    #[inline(always)]
-    pub fn set(&self, column: usize, value: &Variant) -> Result<()> {
-        if let Variant::String(text) = value
-            && let Some(ascii) = text.ascii_bytes()
-            && self.with_cells(|cells| Ok(cells.put_text(column, ascii)))?
-        {
-            return Ok(());
-        }
-        self.convert(column, value)
-    }
-
-    #[inline(never)]
-    fn convert(&self, column: usize, value: &Variant) -> Result<()> {
-        let target = &self.schema(Side::Destination)?.columns[column];
-        let value = value.resolved(self.locale)?;
-        let mut text = self.text.borrow_mut();
-        let value = value.to_value(target.data_type, self.locale, &mut text).map_err(|mut error| {
-            error.cause = format!("column `{}`: {}", target.name, error.cause);
-            error
-        })?;
-        self.with_cells(|cells| cells.set(column, value))
-    }
-
-    /// Whether text means something else in this destination column than it would with no locale.
-    #[inline(always)]
-    fn reads_by_locale(&self, column: usize) -> bool {
-        let is_typed = |schemas: &[Schema; 2]| {
-            !matches!(schemas[Side::Destination as usize].columns[column].data_type, DataType::Text { .. })
-        };
-        self.locale.is_specified() && self.schemas.get().is_some_and(is_typed)
-    }
-
-    #[inline(always)]
-    pub fn copy(&self, destination: usize, source: usize) -> Result<()> {
-        if self.reads_by_locale(destination) {
-            return self.copy_by_locale(destination, source);
-        }
-        self.with_cells(|cells| cells.copy(destination, source))
-    }
-
-    #[inline(never)]
-    fn copy_by_locale(&self, destination: usize, source: usize) -> Result<()> {
-        match self.schema(Side::Source)?.columns[source].data_type {
-            DataType::Text { .. } => self.convert(destination, &self.get(Side::Source, source)?),
-            _ => self.with_cells(|cells| cells.copy(destination, source)),
-        }
-    }
-}
-
-#[cold]
-fn no_row() -> Error {
-    Fault::CannotPerform.because("there is no row at this point of the run")
 }
 
 /// Everything outside a script that it can reach.
@@ -173,12 +59,7 @@ pub struct Environment {
 impl Environment {
     /// An environment with no columns yet, and none of the host's objects.
     pub fn new(host: Rc<dyn Host>, settings: Settings) -> Rc<Self> {
-        let row = Rc::new(Row {
-            locale: settings.locale,
-            schemas: OnceCell::new(),
-            cells: Cell::new(None),
-            text: RefCell::default(),
-        });
+        let row = Rc::new(Row::new(settings.locale));
         let objects = [
             ("DTSSource", Variant::object(Columns::new(row.clone(), Side::Source))),
             ("DTSDestination", Variant::object(Columns::new(row.clone(), Side::Destination))),
@@ -207,23 +88,13 @@ impl Environment {
 
     /// Sets the columns. Only the first call counts.
     pub fn set_columns(&self, source: Vec<Column>, destination: Vec<Column>) {
-        self.row.schemas.get_or_init(|| [Schema::new(source), Schema::new(destination)]);
+        self.row.set_columns(source, destination);
     }
 
     /// Lets the script use `cells` while `work` runs.
     #[inline]
     pub fn lend<T>(&self, cells: &mut dyn Cells, work: impl FnOnce() -> T) -> T {
-        struct Loan<'a>(&'a Row, Option<NonNull<dyn Cells>>);
-        impl Drop for Loan<'_> {
-            fn drop(&mut self) {
-                self.0.cells.set(self.1);
-            }
-        }
-        // SAFETY: only the lifetime changes, and `Loan` withdraws the pointer before that ends.
-        let cells =
-            unsafe { std::mem::transmute::<NonNull<dyn Cells + '_>, NonNull<dyn Cells>>(cells.into()) };
-        let _loan = Loan(&self.row, self.row.cells.replace(Some(cells)));
-        work()
+        self.row.lend(cells, work)
     }
 
     /// Writes out the open text streams. It fails if they, or any that were dropped, lost text.
@@ -282,10 +153,7 @@ impl Environment {
     /// Sets a destination column to text, for an engine whose strings are not [`Text`].
     #[inline]
     pub fn set_text(&self, column: usize, text: &str) -> Result<()> {
-        if self.row.reads_by_locale(column) {
-            return self.row.convert(column, &text.into());
-        }
-        self.row.with_cells(|cells| cells.set(column, text.into()))
+        self.row.set_text(column, text)
     }
 
     /// The cells themselves, for an engine whose strings are not [`Text`].
@@ -327,7 +195,7 @@ impl Environment {
         self.host.log(&text.to_str_lossy());
     }
 
-    /// Whether the script must stop, with [`Error::cancelled`].
+    /// Whether the script must stop, with [`Error::cancelled`](dtspump_automation::Error::cancelled).
     #[inline]
     pub fn is_cancelled(&self) -> bool {
         self.host.is_cancelled()

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use dtspump_automation::{Arguments, MemberId, Object, Result, Variant, members};
 
-use crate::environment::Row;
+use crate::row::Row;
 
 /// Where the run stands.
 #[derive(Clone, Copy, Debug, Default)]

@@ -5,7 +5,7 @@ use dtspump_plugin::com::Com;
 use dtspump_plugin::sys::IDispatch;
 use dtspump_plugin::{ErrorRecord, Level, Row, Value};
 
-use crate::{Cells, Host, PhaseInfo, Side};
+use crate::{Cells, Host, LONG_VALUE, PhaseInfo, Side};
 
 impl Host for dtspump_plugin::Host {
     fn log(&self, text: &str) {
@@ -50,7 +50,10 @@ impl Cells for Row<'_> {
     }
 
     fn source_text(&mut self, column: usize) -> Option<&str> {
-        if let Ok(Value::Text(text)) = self.source.value(column) { Some(text) } else { None }
+        match self.source.value(column) {
+            Ok(Value::Text(text)) if text.len() < LONG_VALUE => Some(text),
+            _ => None,
+        }
     }
 
     fn put_text(&mut self, column: usize, text: &[u8]) -> bool {

@@ -5,7 +5,7 @@ use std::ops::{Range, RangeInclusive};
 use crate::{Error, Fault, Result, Text, with_stack_room};
 
 const MAX_NESTING: usize = 256;
-const UNBOUNDED: u32 = u32::MAX;
+pub(super) const UNBOUNDED: u32 = u32::MAX;
 
 type Ranges = Vec<RangeInclusive<u16>>;
 
@@ -112,6 +112,7 @@ pub(super) struct Program {
     pub registers: usize,
     pub ignores_case: bool,
     pub is_multiline: bool,
+    pub has_backreference: bool,
 }
 
 impl Program {
@@ -124,6 +125,7 @@ impl Program {
             }
             steps.push(Step::Accept);
             Ok(Self {
+                has_backreference: steps.iter().any(|step| matches!(step, Step::Backreference { .. })),
                 steps,
                 groups: parser.groups,
                 registers: parser.free_register(),

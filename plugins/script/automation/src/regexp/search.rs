@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use super::program::{GROUP_REGISTERS, Program, Step, WORD, other_cases};
+use super::program::{GROUP_REGISTERS, Program, Repeat, Step, UNBOUNDED, WORD, other_cases};
 use crate::{Error, Fault, Result};
 
 /// How many steps pass between two looks at the cancellation flag.
@@ -92,7 +92,8 @@ impl<'a, Unit: Copy + Into<u16>> Search<'a, Unit> {
         self.scratch.registers.clear();
         self.scratch.registers.resize(self.program.registers, UNSET);
         let first_step = self.program.steps.iter().find(|step| !matches!(step, Step::Open { .. }));
-        for start in from..=self.text.len() {
+        let mut start = from;
+        while start <= self.text.len() {
             match first_step {
                 Some(Step::LineStart) if start > 0 && !self.program.is_multiline => break,
                 Some(Step::Run(set, repeat))
@@ -101,8 +102,17 @@ impl<'a, Unit: Copy + Into<u16>> Search<'a, Unit> {
                     if let Some(end) = self.run(0, start)? {
                         return Ok(Some(start..end));
                     }
+                    // Every end of an open run has now been tried, so a start further into it would fail too.
+                    // Without this, `\s+$` and `.*@` take time by the square of the text's length.
+                    if let Some(Step::Run(set, Repeat { most: UNBOUNDED, .. })) = first_step
+                        && !self.program.has_backreference
+                    {
+                        start +=
+                            self.text[start..].iter().take_while(|&&unit| set.contains(unit.into())).count();
+                    }
                 }
             }
+            start += 1;
         }
         Ok(None)
     }

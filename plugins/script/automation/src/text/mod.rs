@@ -1,19 +1,21 @@
 //! The string of scripts: a sequence of UTF-16 units, which need not be valid Unicode.
 
+mod append;
+mod unicode;
+
 use std::borrow::Cow;
 use std::cmp::Ordering;
-use std::fmt::{self, Write};
 use std::hash::{Hash, Hasher};
 use std::ops::Range;
 use std::rc::Rc;
 
-use crate::{Fault, Result};
+use self::append::{Appended, reserve};
+use crate::Result;
 
 const SHORT_NARROW: usize = 22;
 const SHORT_WIDE: usize = 11;
 
-/// A script's string. Cloning is cheap, indexing takes constant time, and appending to a string
-/// that nobody shares is amortised.
+/// A script's string. Cloning is cheap, and indexing and appending take constant time on average.
 #[derive(Clone)]
 pub struct Text(Repr);
 
@@ -25,7 +27,8 @@ enum Repr {
     Narrow(Rc<Vec<u8>>),
     Wide(Rc<Vec<u16>>),
     /// Whole units and one more byte, which only `ChrB` and its kin can make.
-    Odd(Rc<(Vec<u16>, u8)>),
+    Odd(Rc<(Text, u8)>),
+    Appended(Rc<Appended>),
 }
 
 /// The units of a [`Text`].
@@ -92,9 +95,13 @@ impl Text {
     pub fn from_raw_bytes(bytes: &[u8]) -> Self {
         let (pairs, rest) = bytes.as_chunks();
         let units: Vec<u16> = pairs.iter().map(|&pair| u16::from_le_bytes(pair)).collect();
-        match rest {
-            [last] => Self(Repr::Odd(Rc::new((units, *last)))),
-            _ => Self::from_utf16(&units),
+        Self::from_utf16(&units).with_odd_byte(rest.first().copied())
+    }
+
+    fn with_odd_byte(self, byte: Option<u8>) -> Self {
+        match byte {
+            Some(byte) => Self(Repr::Odd(Rc::new((self, byte)))),
+            None => self,
         }
     }
 
@@ -130,13 +137,27 @@ impl Text {
             Repr::Narrow(bytes) => Units::Narrow(bytes),
             Repr::ShortWide(length, units) => Units::Wide(&units[..usize::from(*length)]),
             Repr::Wide(units) => Units::Wide(units),
-            Repr::Odd(odd) => Units::Wide(&odd.0),
+            Repr::Odd(_) | Repr::Appended(_) => self.inner_units(),
+        }
+    }
+
+    /// Apart from `any_units`, which could not be inlined if it called itself.
+    #[cold]
+    #[inline(never)]
+    fn inner_units(&self) -> Units<'_> {
+        match &self.0 {
+            Repr::Odd(odd) => odd.0.units(),
+            Repr::Appended(appended) => appended.whole().units(),
+            _ => self.units(),
         }
     }
 
     /// The number of units.
     #[inline]
     pub fn len(&self) -> usize {
+        if let Repr::Appended(appended) = &self.0 {
+            return appended.length;
+        }
         match self.units() {
             Units::Narrow(bytes) => bytes.len(),
             Units::Wide(units) => units.len(),
@@ -195,130 +216,16 @@ impl Text {
         }
     }
 
-    /// Its bytes, if it is all ASCII.
-    #[inline]
-    pub fn ascii_bytes(&self) -> Option<&[u8]> {
-        match &self.0 {
-            // The whole array, whose rest is zeros, takes no branch on the length.
-            Repr::ShortNarrow(length, bytes) if bytes.is_ascii() => Some(&bytes[..usize::from(*length)]),
-            Repr::Narrow(bytes) if bytes.is_ascii() => Some(bytes),
-            _ => None,
-        }
-    }
-
-    /// The text itself, if it is all ASCII.
-    #[inline]
-    pub fn as_ascii(&self) -> Option<&str> {
-        str::from_utf8(self.ascii_bytes()?).ok()
-    }
-
-    /// The text as UTF-8, with U+FFFD for each lone surrogate. For names and messages, not for data.
-    pub fn to_str_lossy(&self) -> Cow<'_, str> {
-        self.as_ascii().map_or_else(|| self.to_string().into(), Cow::from)
-    }
-
-    /// The text as UTF-8, in `buffer` unless it is ASCII. Half a character is an error.
-    #[inline]
-    pub fn to_str<'a>(&'a self, buffer: &'a mut String) -> Result<&'a str> {
-        if let Some(ascii) = self.as_ascii() {
-            return Ok(ascii);
-        }
-        if self.odd_byte().is_some() {
-            return Err(Fault::InvalidArgument.because("the text has an odd number of bytes"));
-        }
-        buffer.clear();
-        for character in char::decode_utf16(self.iter()) {
-            buffer.push(character.map_err(|error| {
-                let unit = error.unpaired_surrogate();
-                Fault::InvalidArgument.because(format_args!(
-                    "the text holds half of a character (U+{unit:04X}); cut it before or after the pair"
-                ))
-            })?);
-        }
-        Ok(buffer)
-    }
-
     /// The units in `range`, as far as there are any.
     #[inline]
     pub fn slice(&self, range: Range<usize>) -> Self {
         let end = range.end.min(self.len());
         let range = range.start.min(end)..end;
         match self.units() {
-            Units::Narrow(bytes) if range.len() == bytes.len() => self.clone(),
+            Units::Narrow(bytes) if range.len() == bytes.len() && self.odd_byte().is_none() => self.clone(),
             Units::Narrow(bytes) => Self::from_latin1(&bytes[range]),
             Units::Wide(units) => Self::from_utf16(&units[range]),
         }
-    }
-
-    /// Appends `other`. On failure nothing changes.
-    #[inline]
-    pub fn push(&mut self, other: &Self) -> Result<()> {
-        match &other.0 {
-            Repr::ShortNarrow(length, bytes) if self.push_short(&bytes[..usize::from(*length)]) => Ok(()),
-            _ => self.push_long(other),
-        }
-    }
-
-    /// Appends a unit for each byte, if the result needs no heap, and says whether it did.
-    ///
-    /// Filling a string where it is to stay is faster than building it and then moving it there.
-    #[inline(always)]
-    pub fn push_short(&mut self, more: &[u8]) -> bool {
-        let Repr::ShortNarrow(length, bytes) = &mut self.0 else { return false };
-        let start = usize::from(*length);
-        match bytes.get_mut(start..start + more.len()) {
-            Some([only]) => *only = more[0],
-            Some(room) => room.copy_from_slice(more),
-            None => return false,
-        }
-        *length += more.len() as u8;
-        true
-    }
-
-    fn push_long(&mut self, other: &Self) -> Result<()> {
-        if self.odd_byte().is_some() || other.odd_byte().is_some() {
-            check_length(self.len() + other.len())?;
-            *self = Self::from_raw_bytes(&[self.to_raw_bytes(), other.to_raw_bytes()].concat());
-        } else if self.is_empty() {
-            self.clone_from(other);
-        } else if !other.is_empty() {
-            match other.units() {
-                Units::Narrow(more) if matches!(self.units(), Units::Narrow(_)) => self.push_narrow(more)?,
-                _ => self.push_wide(other)?,
-            }
-        }
-        Ok(())
-    }
-
-    fn push_narrow(&mut self, more: &[u8]) -> Result<()> {
-        if let Repr::Narrow(shared) = &mut self.0
-            && let Some(bytes) = Rc::get_mut(shared)
-        {
-            reserve(bytes, more.len())?;
-            bytes.extend_from_slice(more);
-        } else if let Units::Narrow(first) = self.units() {
-            let mut bytes = Vec::new();
-            reserve(&mut bytes, (first.len() + more.len()).max(3 * SHORT_NARROW))?;
-            bytes.extend_from_slice(first);
-            bytes.extend_from_slice(more);
-            self.0 = Repr::Narrow(Rc::new(bytes));
-        }
-        Ok(())
-    }
-
-    fn push_wide(&mut self, other: &Self) -> Result<()> {
-        if let Repr::Wide(shared) = &mut self.0
-            && let Some(units) = Rc::get_mut(shared)
-        {
-            reserve(units, other.len())?;
-            units.extend(other.iter());
-        } else {
-            let mut units = Vec::new();
-            reserve(&mut units, self.len() + other.len())?;
-            units.extend(self.iter().chain(other.iter()));
-            self.0 = Repr::Wide(Rc::new(units));
-        }
-        Ok(())
     }
 
     /// The index of the first `needle` at or after `from`.
@@ -349,45 +256,6 @@ impl Text {
         }
     }
 
-    /// In capitals. As on Windows each unit maps to one unit, so positions stay the same.
-    pub fn to_uppercase(&self) -> Self {
-        self.change_case(<[u8]>::make_ascii_uppercase, char::to_uppercase)
-    }
-
-    /// In small letters, with positions the same.
-    pub fn to_lowercase(&self) -> Self {
-        self.change_case(<[u8]>::make_ascii_lowercase, char::to_lowercase)
-    }
-
-    #[inline]
-    fn change_case<I>(&self, ascii: impl Fn(&mut [u8]), unicode: impl Fn(char) -> I) -> Self
-    where
-        I: ExactSizeIterator<Item = char>,
-    {
-        match self.0 {
-            Repr::ShortNarrow(length, mut bytes) if bytes.is_ascii() => {
-                ascii(&mut bytes);
-                Self(Repr::ShortNarrow(length, bytes))
-            }
-            Repr::Narrow(ref bytes) if bytes.is_ascii() => {
-                let mut bytes = bytes.to_vec();
-                ascii(&mut bytes);
-                Self(Repr::Narrow(Rc::new(bytes)))
-            }
-            _ => {
-                let changed = |unit: u16| {
-                    let mut mapped = unicode(char::from_u32(unit.into())?);
-                    // The capital of the micro sign is a Greek letter, which Windows does not use.
-                    if mapped.len() != 1 || unit == 0xB5 {
-                        return None;
-                    }
-                    u16::try_from(mapped.next()?).ok()
-                };
-                self.iter().map(|unit| changed(unit).unwrap_or(unit)).collect()
-            }
-        }
-    }
-
     /// Its only unit, if it is one narrow unit long.
     #[inline]
     pub fn single_byte(&self) -> Option<u8> {
@@ -409,36 +277,15 @@ impl Text {
     fn compare_units(&self, other: &Self) -> Ordering {
         match (self.units(), other.units()) {
             (Units::Narrow(left), Units::Narrow(right)) => left.cmp(right),
-            _ => self.iter().cmp(other.iter()).then(self.odd_byte().cmp(&other.odd_byte())),
+            _ => self.iter().cmp(other.iter()),
         }
+        .then_with(|| self.odd_byte().cmp(&other.odd_byte()))
     }
-}
-
-fn check_length(length: usize) -> Result<()> {
-    if length > Text::MAX_LENGTH {
-        let limit = Text::MAX_LENGTH;
-        return Err(
-            Fault::OutOfStringSpace.because(format_args!("a string holds at most {limit} characters"))
-        );
-    }
-    Ok(())
-}
-
-fn reserve<T>(units: &mut Vec<T>, more: usize) -> Result<()> {
-    check_length(units.len().saturating_add(more))?;
-    units.try_reserve(more).map_err(|_| Fault::OutOfStringSpace.into())
 }
 
 impl Default for Text {
     fn default() -> Self {
         Self::new()
-    }
-}
-
-impl From<&str> for Text {
-    #[inline]
-    fn from(text: &str) -> Self {
-        if text.is_ascii() { Self::from_latin1(text.as_bytes()) } else { text.encode_utf16().collect() }
     }
 }
 
@@ -491,24 +338,5 @@ impl Hash for Text {
             Units::Narrow(bytes) => state.write(bytes),
             Units::Wide(units) => units.hash(state),
         }
-    }
-}
-
-impl fmt::Display for Text {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        char::decode_utf16(self.iter())
-            .try_for_each(|character| f.write_char(character.unwrap_or(char::REPLACEMENT_CHARACTER)))
-    }
-}
-
-impl fmt::Debug for Text {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.to_str_lossy().fmt(f)
-    }
-}
-
-impl Write for Text {
-    fn write_str(&mut self, text: &str) -> fmt::Result {
-        self.push(&text.into()).map_err(|_| fmt::Error)
     }
 }

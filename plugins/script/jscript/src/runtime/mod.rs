@@ -10,11 +10,12 @@ mod slots;
 mod values;
 
 use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
 use std::rc::{Rc, Weak};
 
 use dtspump_automation::{Error, Fault, Result};
 use dtspump_script::Environment;
-use rquickjs::{Context, Ctx, Runtime};
+use rquickjs::{Context, Ctx, Persistent, Runtime};
 
 use errors::Outcome;
 use host_objects::Held;
@@ -36,7 +37,7 @@ pub struct Realm {
     is_entered: Cell<bool>,
 }
 
-/// What native functions share. It holds no JavaScript value, since the runtime owns it.
+/// What native functions share. Between calls it holds no JavaScript value, since the runtime owns it.
 pub struct State {
     pub script: Script,
     pub environment: Rc<Environment>,
@@ -46,6 +47,8 @@ pub struct State {
     fatal: RefCell<Option<Error>>,
     /// Whether a promise has been rejected in this call.
     has_rejections: Cell<bool>,
+    /// The long source texts that this call has read, by their columns.
+    long_texts: RefCell<BTreeMap<usize, Persistent<rquickjs::String<'static>>>>,
 }
 
 impl Realm {
@@ -53,9 +56,16 @@ impl Realm {
         let context = Runtime::new().and_then(|runtime| Context::full(&runtime));
         let context = context.map_err(|error| Fault::OutOfMemory.because(error))?;
         let realm = Rc::new_cyclic(|realm| {
-            let (held, fatal, has_rejections) = Default::default();
-            let state =
-                Rc::new(State { script, environment, realm: realm.clone(), held, fatal, has_rejections });
+            let (held, fatal, has_rejections, long_texts) = Default::default();
+            let state = Rc::new(State {
+                script,
+                environment,
+                realm: realm.clone(),
+                held,
+                fatal,
+                has_rejections,
+                long_texts,
+            });
             Self { state, context, is_entered: Cell::new(false) }
         });
         let (runtime, state) = (realm.context.runtime(), realm.state.clone());
@@ -88,6 +98,7 @@ impl Realm {
             return run(false);
         }
         let result = stacker::maybe_grow(SCRIPT_STACK + SPARE_STACK, 2 * SCRIPT_STACK, || run(true));
+        self.state.long_texts.borrow_mut().clear();
         self.is_entered.set(false);
         result
     }

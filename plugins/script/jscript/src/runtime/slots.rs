@@ -5,8 +5,8 @@ use std::rc::Rc;
 
 use dtspump_automation::{Arguments, Fault, MemberId, ObjectRef, Result, Variant};
 use dtspump_plugin::Value as CellValue;
-use dtspump_script::Side;
-use rquickjs::{Ctx, Value};
+use dtspump_script::{LONG_VALUE, Side};
+use rquickjs::{Ctx, Persistent, Value};
 
 use super::native::{argument, function, undefined};
 use super::values::{from_variant, to_variant};
@@ -51,7 +51,10 @@ impl Target {
             Self::Column(side, column) => {
                 let text = environment.with_cells(|cells| {
                     let CellValue::Text(text) = cells.get(side, column)? else { return Ok(None) };
-                    Ok(Some(rquickjs::String::from_str(ctx.clone(), text)))
+                    Ok(Some(match (side, text.len()) {
+                        (Side::Source, LONG_VALUE..) => long_text(ctx, state, column, text),
+                        _ => rquickjs::String::from_str(ctx.clone(), text),
+                    }))
                 })?;
                 match text {
                     Some(text) => Ok(text?.into_value()),
@@ -88,6 +91,20 @@ impl Target {
             _ => Err(Fault::IllegalAssignment.because("a column of DTSSource cannot be assigned to")),
         }?)
     }
+}
+
+fn long_text<'js>(
+    ctx: &Ctx<'js>,
+    state: &State,
+    column: usize,
+    text: &str,
+) -> rquickjs::Result<rquickjs::String<'js>> {
+    if let Some(known) = state.long_texts.borrow().get(&column) {
+        return known.clone().restore(ctx);
+    }
+    let string = rquickjs::String::from_str(ctx.clone(), text)?;
+    state.long_texts.borrow_mut().insert(column, Persistent::save(ctx, string.clone()));
+    Ok(string)
 }
 
 /// A function that reads when it has no argument, and writes when it has one. It looks its name up at

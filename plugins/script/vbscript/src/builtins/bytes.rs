@@ -4,8 +4,9 @@ use std::ops::Range;
 
 use dtspump_automation::{Arguments, Fault, Result, Text, Variant};
 
+use super::search::{position, text_and_start};
 use super::strings::{left, mid, right};
-use super::{Builtin, has_null, pure, start};
+use super::{Builtin, pure};
 
 pub(super) const FUNCTIONS: &[Builtin] = &[
     pure("lenb", 1..=1, |it| Ok(Raw::of(it, 0)?.map_or(Variant::Null, |raw| Variant::count(raw.len())))),
@@ -59,13 +60,10 @@ fn cut(arguments: Arguments<'_>, part: impl FnOnce(usize) -> Range<usize>) -> Re
 }
 
 fn in_bytes(arguments: Arguments<'_>) -> Result<Variant> {
-    let first = usize::from(arguments.values.len() > 2);
-    let from = if first == 0 { 0 } else { start(arguments, 0, Some(1))? };
-    if has_null(&arguments.values[first..first + 2]) {
+    let (first, from) = text_and_start(arguments)?;
+    let (Some(text), Some(needle)) = (Raw::of(arguments, first)?, Raw::of(arguments, first + 1)?) else {
         return Ok(Variant::Null);
-    }
-    let widened =
-        |index| Ok::<_, dtspump_automation::Error>(Text::from_latin1(&arguments.text(index)?.to_raw_bytes()));
-    let (text, needle) = (widened(first)?, widened(first + 1)?);
-    Ok(Variant::count(text.find(&needle, from).filter(|_| from < text.len()).map_or(0, |index| index + 1)))
+    };
+    let is_at = |at: &usize| (0..needle.len()).all(|index| text.get(at + index) == needle.get(index));
+    Ok(position((from..text.len()).find(is_at)))
 }

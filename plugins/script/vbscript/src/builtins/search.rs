@@ -16,6 +16,10 @@ pub(super) const FUNCTIONS: &[Builtin] = &[
     pure("filter", 2..=4, filter),
 ];
 
+/// How much text a search that ignores case folds at a time. A loop over the matches of a long string must not
+/// fold all of it for each.
+const STRETCH: usize = 128;
+
 /// `vbBinaryCompare` or `vbTextCompare`.
 #[derive(Clone, Copy)]
 struct Mode {
@@ -32,6 +36,30 @@ impl Mode {
     #[inline]
     fn fold(self, text: &Text) -> Cow<'_, Text> {
         if self.ignores_case { Cow::Owned(text.to_lowercase()) } else { Cow::Borrowed(text) }
+    }
+
+    /// As [`Text::find`].
+    #[inline]
+    fn find(self, text: &Text, needle: &Text, from: usize) -> Option<usize> {
+        if !self.ignores_case {
+            return text.find(needle, from);
+        }
+        let (needle, step) = (needle.to_lowercase(), needle.len().max(STRETCH));
+        (from..=text.len()).step_by(step).find_map(|start| {
+            Some(start + text.slice(start..start + step + needle.len()).to_lowercase().find(&needle, 0)?)
+        })
+    }
+
+    /// As [`Text::rfind`].
+    fn rfind(self, text: &Text, needle: &Text, end: usize) -> Option<usize> {
+        if !self.ignores_case || end > text.len() {
+            return text.rfind(needle, end);
+        }
+        let (needle, step) = (needle.to_lowercase(), needle.len().max(STRETCH));
+        (0..=end).rev().step_by(step).find_map(|end| {
+            let start = end.saturating_sub(step + needle.len());
+            Some(start + text.slice(start..end).to_lowercase().rfind(&needle, end - start)?)
+        })
     }
 
     /// Visits the pieces of `text` between the first `limit` separators.
@@ -52,7 +80,7 @@ impl Mode {
     }
 }
 
-fn position(index: Option<usize>) -> Variant {
+pub(super) fn position(index: Option<usize>) -> Variant {
     Variant::count(index.map_or(0, |index| index + 1))
 }
 
@@ -65,15 +93,19 @@ fn separator(arguments: Arguments<'_>) -> Result<Text> {
     arguments.optional(1).map_or(Ok(" ".into()), |separator| separator.to_text(arguments.locale))
 }
 
+/// For `InStr` and `InStrB`, whose start may be left out: which argument is the text, and where to begin in it.
+pub(super) fn text_and_start(arguments: Arguments<'_>) -> Result<(usize, usize)> {
+    Ok(if arguments.values.len() > 2 { (1, start(arguments, 0, Some(1))?) } else { (0, 0) })
+}
+
 fn in_string(arguments: Arguments<'_>) -> Result<Variant> {
-    let first = usize::from(arguments.values.len() > 2);
-    let from = if first == 0 { 0 } else { start(arguments, 0, Some(1))? };
+    let (first, from) = text_and_start(arguments)?;
     let mode = Mode::of(arguments, 3)?;
     if has_null(&arguments.values[first..first + 2]) {
         return Ok(Variant::Null);
     }
     let (text, needle) = (arguments.text(first)?, arguments.text(first + 1)?);
-    Ok(position(mode.fold(&text).find(&mode.fold(&needle), from).filter(|_| from < text.len())))
+    Ok(position(mode.find(&text, &needle, from).filter(|_| from < text.len())))
 }
 
 fn in_string_reversed(arguments: Arguments<'_>) -> Result<Variant> {
@@ -82,7 +114,7 @@ fn in_string_reversed(arguments: Arguments<'_>) -> Result<Variant> {
     if needle.is_empty() {
         return Ok(Variant::count(if end <= text.len() { end } else { 0 }));
     }
-    Ok(position(mode.fold(&text).rfind(&mode.fold(&needle), end)))
+    Ok(position(mode.rfind(&text, &needle, end)))
 }
 
 /// Where a small letter sorts in a dictionary: after signs and digits, and with its unaccented form.

@@ -97,31 +97,6 @@ fn cancellation_stops_every_kind_of_loop() {
     }
 }
 
-/// Each would take minutes if it copied its string or array at every step.
-#[test]
-fn growing_a_value_takes_linear_time() {
-    for step in [
-        "s = s & part",
-        "s = s & part & Same(i)",
-        "s = s + part",
-        "Grow s",
-        "b.Add part",
-        "a(i) = a(i - 1)",
-        "b.Cells(i) = i",
-    ] {
-        let source = format!(
-            "Class Buffer : Public Text, Cells : Sub Add(x) : Text = Text & x & \",\" : End Sub : End Class
-             Function Same(x) : Same = x : End Function
-             Sub Grow(x) : x = x & part : End Sub
-             ReDim a(100000) : Set b = New Buffer : b.Cells = a : part = Space(300)
-             For i = 1 To 100000 : {step} : n = Len(s) + UBound(a) + UBound(b.Cells) : Next"
-        );
-        let start = std::time::Instant::now();
-        run(&source).unwrap();
-        assert!(start.elapsed().as_secs() < 20, "{step}");
-    }
-}
-
 const FRAGMENTS: &str = "a|b|F|F(a)|a(0)|a(1)(b)|o.P|o.P(a)|o(1)|.P|o|Me|New C|Array(a, b)|Nothing|Null|Empty|\"\"|\"x\"|\"1\"|0|1|-1|2.5|\
     32767|2147483647|#1/2/2003#|True|Err|Eval(\"a\")|Mid(a, b, 1)|d|d(a)|d.Keys|(a)";
 

@@ -1,6 +1,7 @@
 //! The language on its own, with a host that has nothing of DTS.
 
 mod faults;
+mod growth;
 mod limits;
 mod support;
 

@@ -13,10 +13,17 @@ For i = 1 To 100 : d(i) = i : Next
 For i = 1 To 97 : d.Remove i : Next
 Check Join(d.Keys) & " " & d(99), "98 99 100 99"
 
+keys = d.Keys : keys(0) = "own" : x = d.Items
+d(98) = 0 : Check Join(d.Keys) & "|" & Join(d.Items), "98 99 100|0 99 100"
+d.Key(99) = 9 : Check Join(d.Keys), "98 9 100"
+x = d(7) : Check Join(d.Keys) & "|" & Join(d.Items), "98 9 100 7|0 99 100 "
+d.Remove 9 : Check Join(d.Keys) & "|" & Join(d.Items), "98 100 7|0 100 "
+
 Set d(d) = CreateObject("Scripting.Dictionary")
 d(d)("inner") = 5
 Check d.Item(d).Item("inner"), 5
-d.RemoveAll
+x = d.Keys : d.RemoveAll
+Check UBound(d.Keys), -1
 d.CompareMode = vbTextCompare
 d("Été") = 1
 Check d.Exists("éTÉ"), True

@@ -1,0 +1,181 @@
+//! The row in hand, as a script's values.
+
+use std::cell::{Cell, OnceCell, RefCell};
+use std::ptr::NonNull;
+
+use dtspump_automation::{Error, Fault, Locale, Result, Variant};
+use dtspump_plugin::{Column, DataType, Value};
+use foldhash::HashMap;
+
+use crate::PhaseInfo;
+use crate::columns::Schema;
+
+/// A source value of this many bytes is converted only once in a call. Scripts write
+/// `Mid(DTSSource("notes"), i, 1)` in loops.
+pub const LONG_VALUE: usize = 128;
+
+/// One end of the pump.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Side {
+    /// `DTSSource`.
+    Source,
+    /// `DTSDestination`.
+    Destination,
+}
+
+/// The cells of the row in hand. Columns count from 0.
+pub trait Cells {
+    /// A cell's value.
+    fn get(&mut self, side: Side, column: usize) -> Result<Value<'_>>;
+    /// Converts a value into a destination cell.
+    fn set(&mut self, column: usize, value: Value<'_>) -> Result<()>;
+    /// Converts a source cell into a destination cell.
+    fn copy(&mut self, destination: usize, source: usize) -> Result<()>;
+    /// A short cut for [`get`](Self::get): a source cell's text, if it has any and that is not long.
+    fn source_text(&mut self, _column: usize) -> Option<&str> {
+        None
+    }
+    /// A short cut for [`set`](Self::set): whether the column is text and has taken this UTF-8.
+    fn put_text(&mut self, _column: usize, _text: &[u8]) -> bool {
+        false
+    }
+    /// Where the run stands.
+    fn phase_info(&self) -> PhaseInfo;
+}
+
+/// The part of an [`Environment`](crate::Environment) that its objects share.
+pub(crate) struct Row {
+    pub locale: &'static Locale,
+    schemas: OnceCell<[Schema; 2]>,
+    /// Set while a call lends its cells, and taken while they are in use.
+    cells: Cell<Option<NonNull<dyn Cells>>>,
+    text: RefCell<String>,
+    /// The long source values that this call has read, by their columns.
+    long_values: RefCell<HashMap<usize, Variant>>,
+}
+
+impl Row {
+    pub fn new(locale: &'static Locale) -> Self {
+        let (schemas, cells, text, long_values) = Default::default();
+        Self { locale, schemas, cells, text, long_values }
+    }
+
+    pub fn set_columns(&self, source: Vec<Column>, destination: Vec<Column>) {
+        self.schemas.get_or_init(|| [Schema::new(source), Schema::new(destination)]);
+    }
+
+    #[inline]
+    pub fn lend<T>(&self, cells: &mut dyn Cells, work: impl FnOnce() -> T) -> T {
+        struct Loan<'a>(&'a Row, Option<NonNull<dyn Cells>>);
+        impl Drop for Loan<'_> {
+            fn drop(&mut self) {
+                self.0.cells.set(self.1);
+                self.0.long_values.borrow_mut().clear();
+            }
+        }
+        // SAFETY: only the lifetime changes, and `Loan` withdraws the pointer before that ends.
+        let cells =
+            unsafe { std::mem::transmute::<NonNull<dyn Cells + '_>, NonNull<dyn Cells>>(cells.into()) };
+        let _loan = Loan(self, self.cells.replace(Some(cells)));
+        work()
+    }
+
+    #[inline]
+    pub fn schema(&self, side: Side) -> Result<&Schema> {
+        Ok(&self.schemas.get().ok_or_else(no_row)?[side as usize])
+    }
+
+    #[inline]
+    pub fn with_cells<T>(&self, work: impl FnOnce(&mut dyn Cells) -> Result<T>) -> Result<T> {
+        let mut cells = self.cells.take().ok_or_else(no_row)?;
+        // SAFETY: `lend` holds the exclusive borrow for as long as the pointer is set, and
+        // taking the pointer keeps a nested call from making a second reference.
+        let result = work(unsafe { cells.as_mut() });
+        self.cells.set(Some(cells));
+        result
+    }
+
+    #[inline]
+    pub fn get(&self, side: Side, column: usize) -> Result<Variant> {
+        let data_type = self.schema(side)?.columns[column].data_type;
+        self.with_cells(|cells| {
+            let value = cells.get(side, column)?;
+            let length = match value {
+                Value::Text(text) => text.len(),
+                Value::Binary(bytes) => bytes.len(),
+                _ => 0,
+            };
+            Ok(match (side, length) {
+                (Side::Source, LONG_VALUE..) => self.long_value(column, value, data_type),
+                _ => Variant::from_value(value, data_type),
+            })
+        })
+    }
+
+    #[inline(never)]
+    fn long_value(&self, column: usize, value: Value<'_>, data_type: DataType) -> Variant {
+        let mut known = self.long_values.borrow_mut();
+        known.entry(column).or_insert_with(|| Variant::from_value(value, data_type)).clone()
+    }
+
+    #[inline(always)]
+    pub fn set(&self, column: usize, value: &Variant) -> Result<()> {
+        if let Variant::String(text) = value
+            && let Some(ascii) = text.ascii_bytes()
+            && self.with_cells(|cells| Ok(cells.put_text(column, ascii)))?
+        {
+            return Ok(());
+        }
+        self.convert(column, value)
+    }
+
+    #[inline]
+    pub fn set_text(&self, column: usize, text: &str) -> Result<()> {
+        if self.reads_by_locale(column) {
+            return self.convert(column, &text.into());
+        }
+        self.with_cells(|cells| cells.set(column, text.into()))
+    }
+
+    #[inline(never)]
+    fn convert(&self, column: usize, value: &Variant) -> Result<()> {
+        let target = &self.schema(Side::Destination)?.columns[column];
+        let value = value.resolved(self.locale)?;
+        let mut text = self.text.borrow_mut();
+        let value = value.to_value(target.data_type, self.locale, &mut text).map_err(|mut error| {
+            error.cause = format!("column `{}`: {}", target.name, error.cause);
+            error
+        })?;
+        self.with_cells(|cells| cells.set(column, value))
+    }
+
+    /// Whether text means something else in this destination column than it would with no locale.
+    #[inline(always)]
+    fn reads_by_locale(&self, column: usize) -> bool {
+        let is_typed = |schemas: &[Schema; 2]| {
+            !matches!(schemas[Side::Destination as usize].columns[column].data_type, DataType::Text { .. })
+        };
+        self.locale.is_specified() && self.schemas.get().is_some_and(is_typed)
+    }
+
+    #[inline(always)]
+    pub fn copy(&self, destination: usize, source: usize) -> Result<()> {
+        if self.reads_by_locale(destination) {
+            return self.copy_by_locale(destination, source);
+        }
+        self.with_cells(|cells| cells.copy(destination, source))
+    }
+
+    #[inline(never)]
+    fn copy_by_locale(&self, destination: usize, source: usize) -> Result<()> {
+        match self.schema(Side::Source)?.columns[source].data_type {
+            DataType::Text { .. } => self.convert(destination, &self.get(Side::Source, source)?),
+            _ => self.with_cells(|cells| cells.copy(destination, source)),
+        }
+    }
+}
+
+#[cold]
+fn no_row() -> Error {
+    Fault::CannotPerform.because("there is no row at this point of the run")
+}
