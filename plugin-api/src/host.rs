@@ -6,7 +6,7 @@ use std::ptr;
 
 use serde::de::DeserializeOwned;
 
-use crate::com::{Bstr, Com, ComError, Variant};
+use crate::com::{Bstr, Com, Variant};
 use crate::sys::*;
 use crate::{Error, Result, com_call, parameters};
 
@@ -144,16 +144,13 @@ impl Host {
     /// The global variable of this name, which is made if there is none. Find it once, and keep it.
     pub fn variable(&self, name: &str) -> Result<Variable> {
         let table = self.variable_table()?;
-        let (mut index, mut message) = (-1, Bstr::default());
-        // SAFETY: the name outlives the call, and the message becomes ours.
-        let code = unsafe { com_call!(table, Find(Bstr::new(name).as_raw(), &mut index, message.out())) };
-        ComError::check(code, &message)?;
-        Ok(Variable { table, index })
+        Ok(Variable { index: table.find(&Bstr::new(name))?, table })
     }
 
     /// Every global variable that there is now.
     pub fn variables(&self) -> Result<Vec<Variable>> {
-        Ok(Variable::all(&self.variable_table()?)?)
+        let table = self.variable_table()?;
+        Ok((0..table.count()?).map(|index| Variable { table: table.clone(), index }).collect())
     }
 
     fn variable_table(&self) -> Result<Com<IDTSNamedValues>> {
@@ -181,30 +178,14 @@ pub struct Variable {
 }
 
 impl Variable {
-    pub(crate) fn all(table: &Com<IDTSNamedValues>) -> Result<Vec<Self>, ComError> {
-        let mut count = 0;
-        // SAFETY: the slot only stores the count.
-        let code = unsafe { com_call!(table, GetCount(&mut count)) };
-        ComError::check(code, &Bstr::default())?;
-        Ok((0..count).map(|index| Self { table: table.clone(), index }).collect())
-    }
-
     /// Its name.
     pub fn name(&self) -> Result<String> {
-        let mut name = Bstr::default();
-        // SAFETY: the name becomes ours.
-        let code = unsafe { com_call!(self.table, GetName(self.index, name.out())) };
-        ComError::check(code, &Bstr::default())?;
-        Ok(name.to_string())
+        Ok(self.table.name(self.index)?.to_string())
     }
 
     /// Its value, as it is. One that was never set is Empty.
     pub fn value(&self) -> Result<Variant> {
-        let mut value = Variant::default();
-        // SAFETY: the value becomes ours.
-        let code = unsafe { com_call!(self.table, GetValue(self.index, value.out())) };
-        ComError::check(code, &Bstr::default())?;
-        Ok(value)
+        Ok(self.table.get(self.index)?)
     }
 
     /// Its value, read as parameters are. Empty and NULL are `None` to an `Option`.
@@ -217,9 +198,6 @@ impl Variable {
 
     /// Sets it.
     pub fn set(&self, value: impl Into<Variant>) -> Result<()> {
-        let (value, mut message) = (value.into(), Bstr::default());
-        // SAFETY: the value is only lent, and the message becomes ours.
-        let code = unsafe { com_call!(self.table, SetValue(self.index, value.as_raw(), message.out())) };
-        Ok(ComError::check(code, &message)?)
+        Ok(self.table.set(self.index, &value.into())?)
     }
 }

@@ -6,8 +6,12 @@ use serde::de::value::StringDeserializer;
 use serde::de::{self, DeserializeOwned, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde::forward_to_deserialize_any;
 
+use crate::Value;
 use crate::com::{Contents, Variant, exact_text};
-use crate::{Value, Variable};
+use crate::sys::IDTSNamedValues;
+
+/// The fields of a struct, or the variants of an enum.
+type Names = &'static [&'static str];
 
 /// A value that is not of the shape asked for. The text starts with the keys that lead to it.
 #[derive(Debug, thiserror::Error)]
@@ -19,7 +23,7 @@ impl de::Error for ShapeError {
         Self(message.to_string())
     }
 
-    fn unknown_field(key: &str, known: &'static [&'static str]) -> Self {
+    fn unknown_field(key: &str, known: Names) -> Self {
         match known {
             [] => Self(format!("`{key}` is not known, as it takes none")),
             _ => Self(format!("`{key}` is not known; the keys are `{}`", known.join("`, `"))),
@@ -42,7 +46,7 @@ pub(crate) fn read<T: DeserializeOwned>(value: &Variant) -> Result<T> {
 }
 
 /// The keys that `T` takes, or `None` if it takes any.
-pub(crate) fn keys<T: DeserializeOwned>() -> Option<&'static [&'static str]> {
+pub(crate) fn keys<T: DeserializeOwned>() -> Option<Names> {
     let mut keys = None;
     // The probe fails on purpose, once it has seen what `T` asks for.
     let _ = T::deserialize(KeyProbe(&mut keys));
@@ -61,19 +65,18 @@ impl Reader<'_> {
     }
 
     /// The entries of a table, with nothing taken as an empty one. Given `known`, other keys are errors.
-    fn table(&self, known: Option<&'static [&'static str]>) -> Result<Option<Entries>> {
-        let entries = match self.0.query() {
-            Some(table) => Variable::all(&table).map_err(fail)?,
-            None if self.is_nothing() => Vec::new(),
-            None => return Ok(None),
-        };
+    fn table(&self, known: Option<Names>) -> Result<Option<Entries>> {
         let mut pairs = Vec::new();
-        for entry in entries {
-            let key = entry.name().map_err(fail)?;
-            if let Some(known) = known.filter(|known| !known.contains(&key.as_str())) {
-                return Err(de::Error::unknown_field(&key, known));
+        if let Some(table) = self.0.query::<IDTSNamedValues>() {
+            for index in 0..table.count().map_err(fail)? {
+                let key = table.name(index).map_err(fail)?.to_string();
+                if let Some(known) = known.filter(|known| !known.contains(&key.as_str())) {
+                    return Err(de::Error::unknown_field(&key, known));
+                }
+                pairs.push((key, table.get(index).map_err(fail)?));
             }
-            pairs.push((key, entry.value().map_err(fail)?));
+        } else if !self.is_nothing() {
+            return Ok(None);
         }
         Ok(Some(Entries { rest: pairs.into_iter(), current: Default::default() }))
     }
@@ -124,12 +127,7 @@ impl<'de> Deserializer<'de> for Reader<'_> {
         }
     }
 
-    fn deserialize_struct<V: Visitor<'de>>(
-        self,
-        _: &str,
-        keys: &'static [&'static str],
-        visitor: V,
-    ) -> Result<V::Value> {
+    fn deserialize_struct<V: Visitor<'de>>(self, _: &str, keys: Names, visitor: V) -> Result<V::Value> {
         match self.table(Some(keys))? {
             Some(entries) => visitor.visit_map(entries),
             None => Err(fail(format_args!("expected a table, with the keys `{}`", keys.join("`, `")))),
@@ -157,12 +155,7 @@ impl<'de> Deserializer<'de> for Reader<'_> {
         visitor.visit_newtype_struct(self)
     }
 
-    fn deserialize_enum<V: Visitor<'de>>(
-        self,
-        _: &str,
-        names: &'static [&'static str],
-        visitor: V,
-    ) -> Result<V::Value> {
+    fn deserialize_enum<V: Visitor<'de>>(self, _: &str, names: Names, visitor: V) -> Result<V::Value> {
         match (self.text(), self.table(None)?) {
             (Some(name), _) => visitor.visit_enum(StringDeserializer::new(name)),
             (_, Some(entries)) if entries.rest.len() == 1 => {
@@ -220,7 +213,7 @@ impl<'de> MapAccess<'de> for Entries {
 }
 
 /// Notes the keys that a type asks for.
-struct KeyProbe<'a>(&'a mut Option<&'static [&'static str]>);
+struct KeyProbe<'a>(&'a mut Option<Names>);
 
 impl<'de> Deserializer<'de> for KeyProbe<'_> {
     type Error = ShapeError;
@@ -229,12 +222,7 @@ impl<'de> Deserializer<'de> for KeyProbe<'_> {
         Err(fail(""))
     }
 
-    fn deserialize_struct<V: Visitor<'de>>(
-        self,
-        _: &str,
-        keys: &'static [&'static str],
-        visitor: V,
-    ) -> Result<V::Value> {
+    fn deserialize_struct<V: Visitor<'de>>(self, _: &str, keys: Names, visitor: V) -> Result<V::Value> {
         *self.0 = Some(keys);
         self.deserialize_any(visitor)
     }

@@ -1,5 +1,7 @@
 //! Columns, their types, and the values that cells hold.
 
+use std::fmt;
+
 use jiff::civil::{Date, DateTime, Time};
 use jiff::tz::Offset;
 
@@ -45,6 +47,16 @@ pub struct Decimal {
     pub units: i128,
     /// How many of the digits come after the decimal point.
     pub scale: u8,
+}
+
+impl fmt::Display for Decimal {
+    /// With a point, and with as many decimals as its scale.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (digits, scale) = (self.units.unsigned_abs().to_string(), usize::from(self.scale));
+        let (whole, decimals) = digits.split_at(digits.len().saturating_sub(scale));
+        let (sign, point) = (if self.units < 0 { "-" } else { "" }, if scale > 0 { "." } else { "" });
+        write!(f, "{sign}{whole:0>1}{point}{decimals:0>scale$}")
+    }
 }
 
 /// The type of a column.

@@ -1,7 +1,7 @@
 //! Between [`Column`] and `DBCOLUMNINFO`.
 
 use super::{MAX_DIGITS, MONEY_SCALE, fixed_size};
-use crate::com::{Bstr, wide_units};
+use crate::com::{Bstr, wide_text};
 use crate::sys::*;
 use crate::{Column, ColumnType, DataType};
 
@@ -117,7 +117,7 @@ pub fn column_info(column: ColumnType, utf16: bool) -> DBCOLUMNINFO {
 /// `info.pwszName` is null or ends in a NUL.
 pub unsafe fn column(info: &DBCOLUMNINFO) -> Result<Column, String> {
     // SAFETY: the caller's promise.
-    let name = String::from_utf16_lossy(unsafe { wide_units(info.pwszName) });
+    let name = unsafe { wide_text(info.pwszName) };
     let nullable = info.dwFlags & (DBCOLUMNFLAGS_ISNULLABLE | DBCOLUMNFLAGS_MAYBENULL) != 0;
     match data_type(info.wType, info.ulColumnSize, info.bPrecision, info.bScale) {
         Some(data_type) => Ok(Column { name, data_type, nullable }),

@@ -12,14 +12,16 @@ pub use write::{write, write_fixed};
 use crate::Value;
 use crate::sys::*;
 
-/// The most digits of a `DB_NUMERIC`, and the magnitude that takes one more.
-const MAX_DIGITS: u8 = 38;
+/// The most digits of a `DB_NUMERIC`.
+pub const MAX_DIGITS: u8 = 38;
+/// The magnitude that takes one more.
 const DECIMAL_LIMIT: u128 = 10_u128.pow(MAX_DIGITS as u32);
 /// The largest scale of an Automation `DECIMAL`.
-const MAX_AUTOMATION_SCALE: u8 = 28;
-const MONEY_SCALE: u8 = 4;
+pub const MAX_AUTOMATION_SCALE: u8 = 28;
+/// The digits of a `CY` that come after the point.
+pub const MONEY_SCALE: u8 = 4;
 /// Day 0 of an Automation `DATE`.
-const AUTOMATION_EPOCH: jiff::civil::Date = jiff::civil::date(1899, 12, 30);
+pub const AUTOMATION_EPOCH: jiff::civil::Date = jiff::civil::date(1899, 12, 30);
 
 /// Bytes that are no value of their type, or a value that a type cannot hold.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -84,7 +86,7 @@ pub const MAX_FIXED_SIZE: usize = size_of::<DBTIMESTAMPOFFSET>();
 
 /// The type that holds every value of this one's kind. NULL is `DBTYPE_NULL`.
 #[inline]
-pub const fn natural_type(value: &Value<'_>) -> DBTYPE {
+pub(crate) const fn natural_type(value: &Value<'_>) -> DBTYPE {
     match value {
         Value::Null => DBTYPE_NULL,
         Value::Bool(_) => DBTYPE_BOOL,
@@ -101,6 +103,12 @@ pub const fn natural_type(value: &Value<'_>) -> DBTYPE {
         Value::TimestampTz(..) => DBTYPE_DBTIMESTAMPOFFSET,
         Value::Uuid(_) => DBTYPE_GUID,
     }
+}
+
+/// A UUID as it is printed.
+pub fn uuid_text(bytes: [u8; 16]) -> String {
+    let hex = format!("{:032x}", u128::from_be_bytes(bytes));
+    [&hex[..8], &hex[8..12], &hex[12..16], &hex[16..20], &hex[20..]].join("-")
 }
 
 #[cfg(test)]

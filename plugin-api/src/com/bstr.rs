@@ -164,3 +164,12 @@ pub unsafe fn wide_units<'a>(text: LPCOLESTR) -> &'a [u16] {
     // SAFETY: every unit up to the NUL can be read.
     unsafe { slice::from_raw_parts(text, (0..).take_while(|&index| text.add(index).read() != 0).count()) }
 }
+
+/// The text of an `LPCOLESTR`, with U+FFFD for half a surrogate pair. For names and messages.
+///
+/// # Safety
+/// `text` is null, or ends in a NUL.
+pub unsafe fn wide_text(text: LPCOLESTR) -> String {
+    // SAFETY: the caller's promise.
+    String::from_utf16_lossy(unsafe { wide_units(text) })
+}

@@ -6,15 +6,16 @@
 mod barrier;
 mod bstr;
 mod dispatch;
+mod named_values;
 mod object;
 mod pointer;
 mod safe_array;
 mod variant;
 
 pub use barrier::{guard, take_panic};
-pub use bstr::{Bstr, wide_units};
+pub use bstr::{Bstr, wide_text, wide_units};
 pub use dispatch::{ComError, Invoke};
-pub use object::{Class, Face, add_ref, enter, query_interface, release};
+pub use object::{Class, Face, add_ref, enter, hand_over, query_interface, release};
 pub use pointer::{Com, Interface};
 pub use safe_array::SafeArray;
 pub(crate) use variant::exact_text;

@@ -139,6 +139,19 @@ pub unsafe fn enter<T: Class, const FACE: usize>(
     })
 }
 
+/// Stores the result of a slot where the caller asked for it, if it did. Otherwise the result is never made.
+///
+/// # Safety
+/// `out` is null or valid for a write.
+pub unsafe fn hand_over<T>(out: *mut T, result: impl FnOnce() -> T) -> HRESULT {
+    if out.is_null() {
+        return E_POINTER;
+    }
+    // SAFETY: the caller's promise.
+    unsafe { out.write_unaligned(result()) };
+    S_OK
+}
+
 #[doc(hidden)]
 pub unsafe extern "C" fn query_interface<T: Class, I, const FACE: usize>(
     this: *mut I,

@@ -200,17 +200,8 @@ pub(crate) fn exact_text(value: Value<'_>) -> String {
             let (sign, minutes) = (if offset.seconds() < 0 { '-' } else { '+' }, offset.seconds().abs() / 60);
             format!("{} {}{sign}{:02}:{:02}", timestamp.date(), timestamp.time(), minutes / 60, minutes % 60)
         }
-        Value::Decimal(number) => {
-            let scale = usize::from(number.scale);
-            let digits = format!("{:01$}", number.units.unsigned_abs(), scale + 1);
-            let (whole, fraction) = digits.split_at(digits.len() - scale);
-            let (sign, point) = (if number.units < 0 { "-" } else { "" }, if scale > 0 { "." } else { "" });
-            format!("{sign}{whole}{point}{fraction}")
-        }
-        Value::Uuid(bytes) => {
-            let hex = format!("{:032x}", u128::from_be_bytes(bytes));
-            [&hex[..8], &hex[8..12], &hex[12..16], &hex[16..20], &hex[20..]].join("-")
-        }
+        Value::Decimal(number) => number.to_string(),
+        Value::Uuid(bytes) => cell::uuid_text(bytes),
         Value::Date(date) => date.to_string(),
         _ => unreachable!("{value:?} has a variant type"),
     }

@@ -5,7 +5,7 @@ use std::ffi::c_char;
 use std::{ptr, slice};
 
 use super::instance::{Instance, Shared};
-use crate::com::{Bstr, Class, Com, Face, Interface, Variant, enter, wide_units};
+use crate::com::{Bstr, Class, Com, Face, Interface, Variant, enter, hand_over, wide_text};
 use crate::row::RawRow;
 use crate::sys::*;
 use crate::{Column, Error, Result, Schema, Transform, TransformFlags, cell, com_vtable};
@@ -83,8 +83,8 @@ unsafe extern "C" fn initialize<T: Transform>(
     // SAFETY: the host lends the name and the parameters, and gives a place for the state.
     unsafe {
         call::<T, 0>(this, E_INVALIDARG, |instance| {
-            store(state, ptr::null_mut);
-            instance.initialize(text(name), Variant::borrow(&parameters)).map(|()| S_OK)
+            hand_over(state, ptr::null_mut);
+            instance.initialize(wide_text(name), Variant::borrow(&parameters)).map(|()| S_OK)
         })
     }
 }
@@ -99,7 +99,7 @@ unsafe extern "C" fn add_variable<T: Transform>(
     // SAFETY: the host lends the name and the value.
     unsafe {
         call::<T, 0>(this, E_FAIL, |instance| {
-            instance.host.add_object(text(name), Variant::borrow(&value).clone());
+            instance.host.add_object(wide_text(name), Variant::borrow(&value).clone());
             Ok(S_OK)
         })
     }
@@ -147,8 +147,8 @@ unsafe extern "C" fn get_transform_server_info<T: Transform>(
     unsafe {
         call::<T, 0>(this, E_FAIL, |instance| {
             let supported = instance.phases()?;
-            store(phases, || supported.bits());
-            store(help, || Bstr::new(T::DESCRIPTION).into_raw());
+            hand_over(phases, || supported.bits());
+            hand_over(help, || Bstr::new(T::DESCRIPTION).into_raw());
             Ok(S_OK)
         })
     }
@@ -229,7 +229,7 @@ unsafe extern "C" fn get_version<T: Transform>(this: Description, version: *mut 
     // SAFETY: the place is null or valid.
     unsafe {
         call::<T, 1>(this, E_FAIL, |instance| {
-            store(version, || instance.version());
+            hand_over(version, || instance.version());
             Ok(if T::VERSION.is_empty() { E_NOTIMPL } else { S_OK })
         })
     }
@@ -244,8 +244,8 @@ unsafe extern "C" fn get_parameter_names<T: Transform>(
     unsafe {
         call::<T, 1>(this, E_FAIL, |instance| {
             let keys = instance.parameter_names();
-            store(names, || keys.map_or(ptr::null(), <[_]>::as_ptr));
-            store(count, || keys.map_or(0, <[_]>::len) as ULONG);
+            hand_over(names, || keys.map_or(ptr::null(), <[_]>::as_ptr));
+            hand_over(count, || keys.map_or(0, <[_]>::len) as ULONG);
             Ok(answer(keys.is_some()))
         })
     }
@@ -269,9 +269,9 @@ unsafe extern "C" fn describe_columns<T: Transform>(
                 .map(|info| column(info))
                 .collect::<Result<Vec<_>>>()?;
             let listed: Option<Vec<_>> =
-                infos(listed).map(|list| list.iter().map(|info| text(info.pwszName)).collect());
+                infos(listed).map(|list| list.iter().map(|info| wide_text(info.pwszName)).collect());
             let columns = instance.describe(&source, listed.as_deref())?;
-            store(written, || columns.map_or(ptr::null(), ptr::from_ref));
+            hand_over(written, || columns.map_or(ptr::null(), ptr::from_ref));
             Ok(answer(columns.is_some()))
         })
     }
@@ -284,22 +284,6 @@ unsafe extern "C" fn is_row_independent<T: Transform>(this: Description, _: LPBY
 
 fn answer(yes: bool) -> HRESULT {
     if yes { S_OK } else { S_FALSE }
-}
-
-/// # Safety
-/// `place` is null or can be written.
-unsafe fn store<V>(place: *mut V, value: impl FnOnce() -> V) {
-    if !place.is_null() {
-        // SAFETY: the caller's promise.
-        unsafe { place.write(value()) }
-    }
-}
-
-/// # Safety
-/// `text` is null or ends in a NUL.
-unsafe fn text(text: LPCOLESTR) -> String {
-    // SAFETY: the caller's promise.
-    String::from_utf16_lossy(unsafe { wide_units(text) })
 }
 
 /// # Safety

@@ -1,13 +1,13 @@
 //! The VBScript compiler and runtime. An input is a script, which shows values by calling `Check`.
 //!
-//! Its host makes no object but a Dictionary, so that it can reach no file and no program.
+//! Its host makes no object but a so that it can reach no file and no program.
 
 #![no_main]
 
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
-use dtspump_automation::{Arguments, Dictionary, Fault, Locale, MemberId, Object, Result, Text, Variant};
+use dtspump_automation::{Arguments, Fault, Locale, MemberId, Object, Result, Variant};
 use dtspump_vbscript::{Host, Script};
 
 /// How often the engine may ask before it is told to stop.
@@ -59,10 +59,6 @@ impl Object for Check {
         "Check"
     }
 
-    fn member(&self, _: &str) -> Option<MemberId> {
-        None
-    }
-
     fn get(&self, _: MemberId, arguments: Arguments<'_>) -> Result<Variant> {
         let value = arguments.value(0)?;
         self.0.borrow_mut().push(format!("{} {}", value.type_name(), value.describe()));
@@ -74,29 +70,6 @@ impl Host for Sandbox {
     fn global(&self, name: &str) -> Option<Variant> {
         (name == "check").then(|| Variant::object(Check(self.shown.clone())))
     }
-
-    fn is_table(&self, _: &str) -> bool {
-        false
-    }
-
-    fn read_cell(&self, _: u32, _: &mut Variant) -> Result<()> {
-        unreachable!("there are no tables")
-    }
-
-    fn write_cell(&self, _: u32, _: &Variant) -> Result<()> {
-        unreachable!("there are no tables")
-    }
-
-    fn copy_cell(&self, _: u32, _: u32) -> Result<()> {
-        unreachable!("there are no tables")
-    }
-
-    fn create_object(&self, class: &Text) -> Result<Variant> {
-        let is_known = *class == "Scripting.Dictionary".into();
-        is_known.then(|| Variant::object(Dictionary::default())).ok_or(Fault::CannotCreateObject.into())
-    }
-
-    fn show(&self, _: &Text) {}
 
     fn is_cancelled(&self) -> bool {
         self.polls.update(|polls| polls + 1);

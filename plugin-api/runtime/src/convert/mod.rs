@@ -16,10 +16,10 @@ mod tests;
 mod write;
 
 pub use dtspump_plugin::can_convert;
+use dtspump_plugin::cell::MONEY_SCALE;
 use dtspump_plugin::{DataType, DateFormat, Decimal, TransformFlags, Value};
 pub use error::ConvertError;
-pub use write::write_in_line;
-pub use write::write_text;
+pub use write::{write_in_line, write_text};
 
 /// How a text file spells its values.
 #[derive(Clone, Debug, Default)]
@@ -128,8 +128,6 @@ pub fn convert_in_line<'a>(
 pub fn text_to_float(text: &str, rules: &Rules) -> Result<f64, ConvertError> {
     number::to_float(Value::Text(text), rules)
 }
-
-const MONEY_SCALE: u8 = 4;
 
 /// The type that holds `value` as it is: `int32` for an integer that fits one, and text for NULL.
 pub fn type_of(value: Value<'_>) -> DataType {

@@ -3,9 +3,10 @@
 use std::fmt::LowerExp;
 use std::io::Write;
 
+use dtspump_plugin::cell::MAX_DIGITS;
 use dtspump_plugin::{DataType, Decimal, Value};
 
-use super::number_text::{MAX_DIGITS, Number, POWERS_OF_TEN};
+use super::number_text::{Number, POWERS_OF_TEN};
 use super::{ConvertError, Rules, unsupported};
 
 #[inline(always)]
@@ -31,7 +32,7 @@ pub(super) fn to_decimal(
 ) -> Result<Decimal, ConvertError> {
     let to = DataType::Decimal { precision, scale };
     let units = to_units(value, scale, to, rules)?;
-    let limit = POWERS_OF_TEN[u32::from(precision).min(MAX_DIGITS) as usize];
+    let limit = POWERS_OF_TEN[usize::from(precision.min(MAX_DIGITS))];
     if units.unsigned_abs() < limit { Ok(Decimal { units, scale }) } else { Err(ConvertError::Overflow(to)) }
 }
 

@@ -1,10 +1,9 @@
 //! Reads numbers from text, exactly.
 
+use dtspump_plugin::cell::MAX_DIGITS;
 use dtspump_plugin::{DataType, Decimal};
 
 use super::ConvertError;
-
-pub(super) const MAX_DIGITS: u32 = 38;
 
 pub(super) const POWERS_OF_TEN: [u128; MAX_DIGITS as usize + 1] = {
     let mut powers = [1; MAX_DIGITS as usize + 1];
@@ -49,7 +48,7 @@ impl Number {
 
     /// The common case: a minus, up to 19 digits and a decimal mark.
     #[inline(always)]
-    pub fn parse_plain(text: &str, mark: Option<char>) -> Option<Self> {
+    fn parse_plain(text: &str, mark: Option<char>) -> Option<Self> {
         let (negative, body) = match text.as_bytes() {
             [b'-', body @ ..] => (true, body),
             body => (false, body),

@@ -2,11 +2,10 @@
 
 use std::slice;
 
-use dtspump_plugin::com::{Bstr, Class, ComError, Contents, Interface, Variant, enter, wide_units};
+use dtspump_plugin::com::{Bstr, Class, ComError, Contents, Interface, Variant, enter, hand_over, wide_text};
 use dtspump_plugin::sys::*;
 use dtspump_plugin::{DataType, Value};
 
-use super::hand_over;
 use crate::convert::{Rules, convert};
 
 /// An object whose members a script can reach by name. Its first face is the `IDispatch`.
@@ -124,7 +123,7 @@ pub unsafe extern "C" fn get_ids_of_names<T: Dispatch, I: Interface>(
     }
     // SAFETY: this is a slot of the first face of a `T`. There are `count` names, and room for as many ids.
     unsafe {
-        let name = String::from_utf16_lossy(wide_units(names.read()));
+        let name = wide_text(names.read());
         // The names after the first are of arguments, which have none here.
         (0..count as usize).for_each(|index| ids.add(index).write(DISPID_UNKNOWN));
         enter::<T, 0>(this, |object| {

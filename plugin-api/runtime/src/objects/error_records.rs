@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use dtspump_plugin::com::{Class, ComError, Face, Variant, enter, wide_units};
+use dtspump_plugin::com::{Class, ComError, Face, Variant, enter, wide_text};
 use dtspump_plugin::sys::*;
 
 use super::dispatch::{Call, Dispatch, Member, dispatch_vtable};
@@ -68,8 +68,7 @@ unsafe extern "C" fn add(
     unsafe {
         enter::<ErrorRecords, 0>(this, |records| {
             // Read up to the NUL: old source often passes a plain literal, which has no length before it.
-            let [description, source] =
-                [description, source].map(|text| String::from_utf16_lossy(wide_units(text)));
+            let [description, source] = [description, source].map(|text| wide_text(text));
             let number = if number < 0 { format!("{number:#010X}") } else { number.to_string() };
             records.add(&number, &description, &source);
             S_OK

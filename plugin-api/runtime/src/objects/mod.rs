@@ -130,16 +130,3 @@ impl HostObjects {
 pub fn variables_object(variables: Variables) -> Com<IDispatch> {
     Com::new(NamedValues::Variables(variables, Rc::default()))
 }
-
-/// Stores a result where the caller asked for it, if it did. Otherwise the result is never made.
-///
-/// # Safety
-/// `out` is null or valid for a write.
-unsafe fn hand_over<T>(out: *mut T, result: impl FnOnce() -> T) -> HRESULT {
-    if out.is_null() {
-        return E_POINTER;
-    }
-    // SAFETY: the caller's promise.
-    unsafe { out.write_unaligned(result()) };
-    S_OK
-}

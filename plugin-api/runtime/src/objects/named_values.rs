@@ -4,11 +4,10 @@ use std::ptr;
 use std::rc::Rc;
 
 use dtspump_plugin::Value;
-use dtspump_plugin::com::{Bstr, Class, ComError, Contents, Face, Variant, enter, wide_units};
+use dtspump_plugin::com::{Bstr, Class, ComError, Contents, Face, Variant, enter, hand_over, wide_text};
 use dtspump_plugin::sys::*;
 
 use super::dispatch::{Call, Dispatch, Member, dispatch_vtable, mismatch};
-use super::hand_over;
 use super::news::Journal;
 use super::variants::{parameter_variant, to_variable, to_variant};
 use crate::variables::{Parameter, Variables};
@@ -175,7 +174,7 @@ unsafe extern "C" fn find(
     unsafe {
         hand_over(out, || -1);
         slot(this, reason, |values| {
-            let position = values.find(&String::from_utf16_lossy(wide_units(name)))?;
+            let position = values.find(&wide_text(name))?;
             Ok(position.map_or(S_FALSE, |position| hand_over(out, || position as LONG)))
         })
     }

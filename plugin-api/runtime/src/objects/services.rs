@@ -4,12 +4,12 @@ use std::ffi::{CString, c_char};
 use std::rc::Rc;
 use std::sync::atomic::Ordering;
 
-use dtspump_plugin::com::{Class, Com, Face, enter, wide_units};
+use dtspump_plugin::com::{Class, Com, Face, enter, hand_over, wide_text};
 use dtspump_plugin::com_vtable;
 use dtspump_plugin::sys::*;
 
+use super::Context;
 use super::news::Journal;
-use super::{Context, hand_over};
 
 pub(super) struct Services {
     journal: Rc<Journal>,
@@ -57,7 +57,7 @@ unsafe extern "C" fn log(this: *mut IDTSHostServices, level: DTSLogLevel, text: 
     // SAFETY: this is a slot of the first face, and the text is null or ends in a NUL.
     unsafe {
         enter::<Services, 0>(this, |services| {
-            let line = (level.min(DTSLogLevel_Error), String::from_utf16_lossy(wide_units(text)));
+            let line = (level.min(DTSLogLevel_Error), wide_text(text));
             services.journal.write(|news| news.log.push(line));
             S_OK
         })
@@ -95,11 +95,7 @@ unsafe extern "C" fn create_object(
     unsafe {
         hand_over(out, std::ptr::null_mut);
         enter::<Services, 1>(this, |services| {
-            let object = services
-                .context
-                .factory
-                .as_ref()
-                .and_then(|create| create(&String::from_utf16_lossy(wide_units(name))));
+            let object = services.context.factory.as_ref().and_then(|create| create(&wide_text(name)));
             object.map_or(E_INVALIDARG, |object| hand_over(out, || object.into_raw()))
         })
     }

@@ -18,7 +18,7 @@ enum Shape {
 
 impl Array {
     /// The most elements that an array may have.
-    pub const MAX_ELEMENTS: usize = 50_000_000;
+    const MAX_ELEMENTS: usize = 50_000_000;
 
     /// An array of Empty with these lengths. With none, it has yet to be given dimensions.
     pub fn new(lengths: &[usize]) -> Result<Self> {
@@ -47,7 +47,7 @@ impl Array {
         Ok(())
     }
 
-    /// Refuses a number of elements above [`Array::MAX_ELEMENTS`].
+    /// Refuses a number of elements above the limit.
     pub fn check_count(count: usize) -> Result<()> {
         if count > Self::MAX_ELEMENTS {
             let limit = Self::MAX_ELEMENTS;
@@ -110,7 +110,7 @@ impl Array {
 
     /// `index`, if a dimension of this length has it.
     #[inline]
-    pub fn check_index(index: i32, length: usize) -> Result<usize> {
+    pub(crate) fn check_index(index: i32, length: usize) -> Result<usize> {
         usize::try_from(index).ok().filter(|&index| index < length).ok_or_else(|| {
             let last = length as i64 - 1;
             Fault::SubscriptOutOfRange.because(format_args!("{index} is not within 0 to {last}"))

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use dtspump_plugin::{DataType, Value};
+use dtspump_plugin::{DataType, Value, cell};
 use jiff::civil::Time;
 use jiff::tz::Offset;
 
@@ -38,10 +38,7 @@ impl Variant {
             Value::Time(time) => Date::Clock(time).into(),
             Value::Timestamp(civil) => Date::Stamp(civil).into(),
             Value::TimestampTz(civil, offset) => Date::Zoned(civil, (offset.seconds() / 60) as i16).into(),
-            Value::Uuid(bytes) => {
-                let hex = format!("{:032x}", u128::from_be_bytes(bytes));
-                [&hex[..8], &hex[8..12], &hex[12..16], &hex[16..20], &hex[20..]].join("-").as_str().into()
-            }
+            Value::Uuid(bytes) => cell::uuid_text(bytes).as_str().into(),
         }
     }
 
@@ -116,7 +113,7 @@ fn local_value<'a>(
 }
 
 fn decimal_value(number: Decimal) -> Value<'static> {
-    Value::Decimal(dtspump_plugin::Decimal { units: number.units(), scale: number.scale() })
+    Value::Decimal(number.into())
 }
 
 /// `19.99 * 3` is a hair under 59.97. Automation takes 15 digits of a Double, so that fits in money.

@@ -15,6 +15,16 @@ impl Variant {
         if self.is_object() { self.default_value(locale).map(Cow::Owned) } else { Ok(Cow::Borrowed(self)) }
     }
 
+    /// The value itself or, for an object that [stands for one](crate::Object::stands_for_value), the value of
+    /// the moment.
+    #[inline]
+    pub fn settled(&self, locale: &'static Locale) -> Result<Cow<'_, Self>> {
+        match self {
+            Self::Object(object) if object.stands_for_value() => self.resolved(locale),
+            _ => Ok(Cow::Borrowed(self)),
+        }
+    }
+
     fn default_value(&self, locale: &'static Locale) -> Result<Self> {
         let mut value = self.clone();
         for _ in 0..MAX_DEFAULT_CHAIN {

@@ -26,7 +26,7 @@ pub enum Date {
 
 impl Date {
     /// Day 0.
-    pub const EPOCH: civil::Date = civil::date(1899, 12, 30);
+    pub const EPOCH: civil::Date = dtspump_plugin::cell::AUTOMATION_EPOCH;
 
     /// The date with this serial number, which must lie within the years 100 to 9999.
     pub fn from_serial(serial: f64) -> Result<Self> {

@@ -5,10 +5,10 @@ use std::fmt;
 
 use ethnum::I256;
 
-use crate::number_text::significant_digits;
+use crate::number_text::{nearest_float, significant_digits};
 use crate::{Fault, Result};
 
-const MAX_DIGITS: u32 = 38;
+const MAX_DIGITS: u32 = dtspump_plugin::cell::MAX_DIGITS as u32;
 const LIMIT: i128 = 10_i128.pow(MAX_DIGITS);
 
 /// An exact number: at most 38 digits, any number of them after the point.
@@ -69,7 +69,7 @@ impl Decimal {
     }
 
     /// `digits` times ten to the power of `exponent`, rounded to 38 digits.
-    pub fn from_digits(digits: i128, exponent: i32) -> Result<Self> {
+    pub(crate) fn from_digits(digits: i128, exponent: i32) -> Result<Self> {
         match exponent {
             _ if digits == 0 || exponent < -76 => Ok(Self::new(0, 0)),
             ..=0 => Self::fit(digits.into(), exponent.unsigned_abs()),
@@ -79,7 +79,7 @@ impl Decimal {
     }
 
     /// The first `digits` significant digits of a float: 15 for a Double, 7 for a Single.
-    pub fn from_float(number: f64, digits: usize) -> Result<Self> {
+    pub(crate) fn from_float(number: f64, digits: usize) -> Result<Self> {
         if !number.is_finite() {
             return Err(Fault::Overflow.into());
         }
@@ -165,17 +165,19 @@ impl Decimal {
 
     /// The nearest float.
     pub fn to_f64(self) -> f64 {
-        // Both operands are exact here, so the one division rounds correctly.
-        if self.units().unsigned_abs() < 1 << 53 && self.scale <= 18 {
-            return self.units() as i64 as f64 / 10_i64.pow(self.scale.into()) as f64;
-        }
-        fast_float2::parse(self.to_string()).unwrap_or(f64::NAN)
+        nearest_float(self.units(), -i32::from(self.scale))
     }
 }
 
 impl From<i64> for Decimal {
     fn from(number: i64) -> Self {
         Self::new(number.into(), 0)
+    }
+}
+
+impl From<Decimal> for dtspump_plugin::Decimal {
+    fn from(number: Decimal) -> Self {
+        Self { units: number.units(), scale: number.scale }
     }
 }
 
@@ -201,15 +203,8 @@ impl PartialOrd for Decimal {
 }
 
 impl fmt::Display for Decimal {
-    /// With a point, and with as many decimals as its scale.
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut buffer = itoa::Buffer::new();
-        let digits = buffer.format(self.units().unsigned_abs());
-        let scale = usize::from(self.scale);
-        let (whole, decimals) = digits.split_at(digits.len().saturating_sub(scale));
-        let sign = if self.units() < 0 { "-" } else { "" };
-        let point = if scale > 0 { "." } else { "" };
-        write!(f, "{sign}{whole:0>1}{point}{decimals:0>scale$}")
+        dtspump_plugin::Decimal::from(*self).fmt(f)
     }
 }
 

@@ -7,9 +7,8 @@ use std::rc::Rc;
 
 use foldhash::HashMap;
 
-use crate::object::read_only;
 use crate::{
-    Arguments, Array, Decimal, Fault, Items, Locale, MemberId, Object, Result, Text, Variant, members,
+    Arguments, Array, Decimal, Error, Fault, Items, Locale, MemberId, Object, Result, Text, Variant, members,
     with_stack_room,
 };
 
@@ -57,14 +56,6 @@ impl Key {
     }
 }
 
-/// See [`Object::stands_for_value`].
-fn settled(value: &Variant, locale: &'static Locale) -> Result<Variant> {
-    match value {
-        Variant::Object(object) if object.stands_for_value() => Ok(value.resolved(locale)?.into_owned()),
-        _ => Ok(value.clone()),
-    }
-}
-
 impl Table {
     #[inline]
     fn key(&self, value: &Variant, locale: &'static Locale) -> Result<Key> {
@@ -75,7 +66,7 @@ impl Table {
             Variant::Null => Key::Null,
             Variant::Nothing => Key::Object(std::ptr::null()),
             Variant::Object(object) if object.stands_for_value() => {
-                self.key(&settled(value, locale)?, locale)?
+                self.key(&*value.settled(locale)?, locale)?
             }
             Variant::Object(object) => Key::Object(Rc::as_ptr(object).cast()),
             Variant::Currency(_) | Variant::Decimal(_) => Key::of_decimal(value.to_decimal(locale)?),
@@ -98,7 +89,7 @@ impl Table {
             Entry::Vacant(entry) => {
                 Array::check_count(self.entries.len() + 1)?;
                 (self.keys, self.items) = (None, None);
-                self.entries.push(Some((settled(key, locale)?, Variant::Empty)));
+                self.entries.push(Some((key.settled(locale)?.into_owned(), Variant::Empty)));
                 (*entry.insert(self.entries.len() - 1), true)
             }
         };
@@ -177,7 +168,7 @@ impl Object for Dictionary {
                 return arguments.index_into(array);
             }
             (Member::Add, [key, value]) => {
-                let value = settled(value, locale)?;
+                let value = value.settled(locale)?.into_owned();
                 match table.item(key, locale)? {
                     (item, true) => *item = value,
                     _ => return Err(Fault::DuplicateKey.because(key.describe())),
@@ -209,7 +200,7 @@ impl Object for Dictionary {
                 }
                 table.compare_mode = mode;
             }
-            _ => return Err(read_only()),
+            _ => return Err(Error::read_only("this member")),
         }
         Ok(())
     }

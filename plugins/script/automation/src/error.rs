@@ -154,6 +154,12 @@ impl Error {
         Self::from(Fault::Interrupted).into_fatal()
     }
 
+    /// The error for an assignment to `what`, which takes none.
+    #[cold]
+    pub fn read_only(what: impl fmt::Display) -> Self {
+        Fault::WrongArgumentCount.because(format_args!("{what} cannot be assigned to"))
+    }
+
     /// Bars `On Error Resume Next` and `catch` from handling it.
     pub fn into_fatal(mut self) -> Self {
         self.fatal = true;

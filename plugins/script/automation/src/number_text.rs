@@ -30,6 +30,16 @@ pub(crate) fn significant_digits(number: f64, count: usize) -> (i64, i32) {
     (digits, exponent)
 }
 
+/// The float nearest to `digits` times ten to the power of `exponent`.
+#[inline]
+pub(crate) fn nearest_float(digits: i128, exponent: i32) -> f64 {
+    // Both operands are exact here, so the one division rounds correctly.
+    if digits.unsigned_abs() < 1 << 53 && (-18..=0).contains(&exponent) {
+        return digits as i64 as f64 / 10_i64.pow(exponent.unsigned_abs()) as f64;
+    }
+    format!("{digits}e{exponent}").parse().unwrap_or(f64::NAN)
+}
+
 impl Text {
     /// An integer in decimal digits.
     #[inline]
@@ -207,10 +217,7 @@ impl Numeral {
     }
 
     pub(crate) fn to_f64(self) -> Result<f64> {
-        if self.digits.unsigned_abs() < 1 << 53 && (-18..=0).contains(&self.exponent) {
-            return Ok(self.digits as i64 as f64 / 10_i64.pow(self.exponent.unsigned_abs()) as f64);
-        }
-        let number = fast_float2::parse(format!("{}e{}", self.digits, self.exponent)).unwrap_or(f64::NAN);
+        let number = nearest_float(self.digits, self.exponent);
         if number.is_finite() { Ok(number) } else { Err(Fault::Overflow.into()) }
     }
 

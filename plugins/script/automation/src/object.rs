@@ -28,15 +28,17 @@ pub trait Object: Any {
     /// What `TypeName` calls it.
     fn type_name(&self) -> &str;
 
-    /// Finds a member by its name, in any letter case.
-    fn member(&self, name: &str) -> Option<MemberId>;
+    /// Finds a member by its name, in any letter case. The default member needs no name.
+    fn member(&self, _name: &str) -> Option<MemberId> {
+        None
+    }
 
     /// Reads a property or calls a method.
     fn get(&self, member: MemberId, arguments: Arguments<'_>) -> Result<Variant>;
 
     /// Assigns to a property. `value` is an object only when the script assigns a reference (`Set`).
     fn put(&self, _member: MemberId, _arguments: Arguments<'_>, _value: Variant) -> Result<()> {
-        Err(read_only())
+        Err(Error::read_only("this member"))
     }
 
     /// The items of a collection.
@@ -55,11 +57,6 @@ pub trait Object: Any {
     fn stands_for_value(&self) -> bool {
         false
     }
-}
-
-#[cold]
-pub(crate) fn read_only() -> Error {
-    Fault::WrongArgumentCount.because("this member cannot be assigned to")
 }
 
 impl dyn Object {

@@ -77,7 +77,7 @@ impl Variant {
 
     /// Whether it is [`Variant::MISSING`].
     #[inline]
-    pub fn is_missing(&self) -> bool {
+    pub(crate) fn is_missing(&self) -> bool {
         matches!(self, Self::Error(PARAMETER_NOT_FOUND))
     }
 

@@ -9,7 +9,8 @@ use dtspump_automation::{
 use dtspump_plugin::{Column, DataType, Value, cell, sys};
 use foldhash::HashMap;
 
-use crate::row::{Row, Side};
+use crate::cells::Side;
+use crate::row::Row;
 
 /// ADO's number for an item that is not in its collection.
 const ITEM_NOT_FOUND: i32 = 0x800A_0CC1_u32.cast_signed();
@@ -111,7 +112,7 @@ impl Object for Columns {
     fn put(&self, member: MemberId, arguments: Arguments<'_>, value: Variant) -> Result<()> {
         match CollectionMember::of(member)? {
             CollectionMember::Item => assign(&self.row, self.side, self.index(arguments)?, &value),
-            CollectionMember::Count => Err(read_only("Count")),
+            CollectionMember::Count => Err(Error::read_only("Count")),
         }
     }
 
@@ -120,13 +121,9 @@ impl Object for Columns {
     }
 }
 
-pub(crate) fn read_only(what: &str) -> Error {
-    Fault::WrongArgumentCount.because(format_args!("{what} cannot be assigned to"))
-}
-
 fn assign(row: &Row, side: Side, index: usize, value: &Variant) -> Result<()> {
     match (side, value.downcast::<Field>()) {
-        (Side::Source, _) => Err(read_only("a column of DTSSource")),
+        (Side::Source, _) => Err(Error::read_only("a column of DTSSource")),
         (_, Some(from)) if from.side == Side::Source && std::ptr::eq(row, &*from.row) => {
             row.copy(index, from.index)
         }
@@ -249,7 +246,7 @@ impl Object for Field {
         arguments.expect(0..=0)?;
         match Member::of(member)? {
             Member::Value => assign(&self.row, self.side, self.index, &value),
-            other => Err(read_only(&format!("a column's {other:?}"))),
+            other => Err(Error::read_only(format_args!("a column's {other:?}"))),
         }
     }
 

@@ -11,7 +11,7 @@ pub trait Engine: Sized + 'static {
     /// How the engine knows one of the script's functions.
     type Function;
 
-    /// Checks the whole script, and runs none of it. The columns and the host's objects are not known yet.
+    /// Checks the whole script, and runs none of it. The columns are not known yet.
     fn compile(source: &str, environment: Rc<Environment>) -> Result<Self>;
 
     /// The top-level function of this name, by the language's rule for letter case.

@@ -1,39 +1,24 @@
 //! The world of one script: its row, its objects and its host.
 
-use std::cell::{OnceCell, RefCell};
+use std::cell::OnceCell;
 use std::path::PathBuf;
 use std::rc::Rc;
 
 use dtspump_automation::{Dictionary, Fault, Locale, RegExp, Result, Text, Variant};
-use dtspump_plugin::{Column, com, sys};
+use dtspump_plugin::{Column, Host, Level, com, sys};
 use encoding_rs::Encoding;
 
 use crate::ado::Connection;
+use crate::cells::{Cells, Side};
 use crate::columns::Columns;
 use crate::files::{Disk, FileSystem};
 use crate::lookups::Lookups;
 use crate::package::Package;
 use crate::phase::PhaseObject;
 use crate::records::ErrorRecords;
-use crate::row::{Cells, Row, Side};
+use crate::row::Row;
 use crate::shell::Shell;
 use crate::variables::Variables;
-
-/// The host's services.
-pub trait Host {
-    /// Writes a line to the run's log.
-    fn log(&self, text: &str);
-    /// Whether the run has been cancelled.
-    fn is_cancelled(&self) -> bool;
-    /// Adds an error record to this call.
-    fn add_record(&self, description: &str);
-    /// Forgets this call's error records.
-    fn clear_records(&self);
-    /// One of the host's own objects, if it has one of that name.
-    fn create_object(&self, _name: &str) -> Option<com::Com<sys::IDispatch>> {
-        None
-    }
-}
 
 /// What the package and the run decide for a script.
 pub struct Settings {
@@ -50,40 +35,31 @@ pub struct Settings {
 /// Everything outside a script that it can reach.
 pub struct Environment {
     row: Rc<Row>,
-    host: Rc<dyn Host>,
+    host: Rc<Host>,
     disk: Rc<Disk>,
     shell: OnceCell<Variant>,
-    objects: RefCell<Vec<(String, Variant)>>,
+    objects: Vec<(String, Variant)>,
 }
 
 impl Environment {
-    /// An environment with no columns yet, and none of the host's objects.
-    pub fn new(host: Rc<dyn Host>, settings: Settings) -> Rc<Self> {
-        let row = Rc::new(Row::new(settings.locale));
+    /// An environment with the host's objects, and no columns yet.
+    pub fn new(host: &Host, settings: Settings) -> Result<Rc<Self>> {
+        let (row, host) = (Rc::new(Row::new(settings.locale)), Rc::new(host.clone()));
         let objects = [
             ("DTSSource", Variant::object(Columns::new(row.clone(), Side::Source))),
             ("DTSDestination", Variant::object(Columns::new(row.clone(), Side::Destination))),
             ("DTSTransformPhaseInfo", Variant::object(PhaseObject(row.clone()))),
-            ("DTSErrorRecords", Variant::object(ErrorRecords(host.clone()))),
+            (sys::wzDTSErrorRecords, Variant::object(ErrorRecords(host.clone()))),
         ];
-        let objects = RefCell::new(objects.map(|(name, object)| (name.to_owned(), object)).into());
-        Rc::new(Self { row, host, disk: Rc::new(Disk::new(settings)), shell: OnceCell::new(), objects })
-    }
-
-    /// Takes what the host's `AddVariable` delivers.
-    pub fn add_variable(&self, name: &str, value: &com::Variant) -> Result<()> {
-        if self.object(name).is_none() {
-            let object = match name {
-                sys::wzDTSGlobalVariables => {
-                    value.query().map(|values| Variant::object(Variables::new(values)))
-                }
-                sys::wzDTSLookups => value.query().map(|all| Variant::object(Lookups::new(all))),
-                _ => None,
-            };
-            let object = object.map_or_else(|| crate::bridge::import(value), Ok)?;
-            self.objects.borrow_mut().push((name.to_owned(), object));
+        let objects = objects.map(|(name, object)| (name.to_owned(), object)).into();
+        let disk = Rc::new(Disk::new(settings));
+        let mut environment = Self { row, host: host.clone(), disk, shell: OnceCell::new(), objects };
+        for (name, value) in host.objects() {
+            if environment.object(name).is_none() {
+                environment.objects.push((name.clone(), host_object(name, value)?));
+            }
         }
-        Ok(())
+        Ok(environment.into())
     }
 
     /// Sets the columns. Only the first call counts.
@@ -115,15 +91,16 @@ impl Environment {
     }
 
     /// The global object of this name, in any letter case: `DTSSource`, `DTSGlobalVariables`, and so on.
-    /// All are there by the time of [`Engine::start`](crate::Engine::start).
     pub fn object(&self, name: &str) -> Option<Variant> {
-        let objects = self.objects.borrow();
-        objects.iter().find(|(known, _)| known.eq_ignore_ascii_case(name)).map(|(_, object)| object.clone())
+        self.objects
+            .iter()
+            .find(|(known, _)| known.eq_ignore_ascii_case(name))
+            .map(|(_, object)| object.clone())
     }
 
     /// All the global objects, with their names.
-    pub fn objects(&self) -> Vec<(String, Variant)> {
-        self.objects.borrow().clone()
+    pub fn objects(&self) -> &[(String, Variant)] {
+        &self.objects
     }
 
     /// The index of the column that `DTSSource(key)` or `DTSDestination(key)` means. Resolve a constant
@@ -192,12 +169,23 @@ impl Environment {
 
     /// `MsgBox`: writes to the run's log.
     pub fn log(&self, text: &Text) {
-        self.host.log(&text.to_str_lossy());
+        self.host.log(Level::Info, &text.to_str_lossy());
     }
 
     /// Whether the script must stop, with [`Error::cancelled`](dtspump_automation::Error::cancelled).
     #[inline]
     pub fn is_cancelled(&self) -> bool {
         self.host.is_cancelled()
+    }
+}
+
+/// The script's view of what the host's `AddVariable` has delivered.
+fn host_object(name: &str, value: &com::Variant) -> Result<Variant> {
+    match name {
+        sys::wzDTSGlobalVariables if let Some(all) = value.query() => {
+            Ok(Variant::object(Variables::new(all)))
+        }
+        sys::wzDTSLookups if let Some(all) = value.query() => Ok(Variant::object(Lookups::new(all))),
+        _ => crate::bridge::import(value),
     }
 }

@@ -5,6 +5,7 @@
 
 mod ado;
 mod bridge;
+mod cells;
 mod columns;
 mod constants;
 mod engine;
@@ -15,17 +16,15 @@ mod package;
 mod phase;
 mod records;
 mod row;
-mod sdk;
 mod shell;
 mod source;
 mod transform;
 mod variables;
 
+pub use cells::{Cells, LONG_VALUE, Side};
 pub use columns::is_column_member;
 pub use constants::{CONSTANTS, constant, keeps_rows_independent};
 pub use engine::{Engine, WrittenColumn};
-pub use environment::{Environment, Host, Settings};
-pub use phase::PhaseInfo;
-pub use row::{Cells, LONG_VALUE, Side};
+pub use environment::{Environment, Settings};
 pub use source::Parameters;
 pub use transform::{Language, ScriptTransform};

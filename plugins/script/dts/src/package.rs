@@ -2,12 +2,11 @@
 
 use std::cell::Cell;
 
-use dtspump_automation::{Arguments, Fault, MemberId, Object, Result, Variant, members};
+use dtspump_automation::{Arguments, Error, Fault, MemberId, Object, Result, Variant, members};
 use dtspump_plugin::com::Com;
 use dtspump_plugin::sys::IDispatch;
 
 use crate::bridge::call;
-use crate::columns::read_only;
 use crate::variables::Variables;
 
 pub(crate) struct Package {
@@ -57,7 +56,7 @@ impl Object for Package {
             Member::FailOnError => {
                 value.to_bool(arguments.locale).map(|fails| self.fails_on_error.set(fails))
             }
-            other => Err(read_only(&format!("{other:?}"))),
+            other => Err(Error::read_only(format_args!("{other:?}"))),
         }
     }
 }

@@ -6,23 +6,6 @@ use dtspump_automation::{Arguments, MemberId, Object, Result, Variant, members};
 
 use crate::row::Row;
 
-/// Where the run stands.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct PhaseInfo {
-    /// The source row in hand, counting from 1.
-    pub source_row: u64,
-    /// The destination rows written so far.
-    pub destination_rows: u64,
-    /// The rows failed so far.
-    pub error_rows: u64,
-    /// The `HRESULT` of the step just before.
-    pub error_code: i32,
-    /// The row's status so far.
-    pub status: u32,
-    /// The phase's bit.
-    pub phase: u32,
-}
-
 pub(crate) struct PhaseObject(pub Rc<Row>);
 
 members!(Member {
@@ -50,9 +33,9 @@ impl Object for PhaseObject {
             Member::CurrentSourceRow => Variant::count(info.source_row as usize),
             Member::DestinationRowsComplete => Variant::count(info.destination_rows as usize),
             Member::ErrorRows => Variant::count(info.error_rows as usize),
-            Member::ErrorCode => info.error_code.into(),
-            Member::TransformStatus => info.status.cast_signed().into(),
-            Member::CurrentPhase => info.phase.cast_signed().into(),
+            Member::ErrorCode => info.result.into(),
+            Member::TransformStatus => info.status.bits().cast_signed().into(),
+            Member::CurrentPhase => info.phase.bits().cast_signed().into(),
         })
     }
 }

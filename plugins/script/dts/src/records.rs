@@ -3,10 +3,9 @@
 use std::rc::Rc;
 
 use dtspump_automation::{Arguments, MemberId, Object, Result, Variant, members};
+use dtspump_plugin::{ErrorRecord, Host};
 
-use crate::Host;
-
-pub(crate) struct ErrorRecords(pub Rc<dyn Host>);
+pub(crate) struct ErrorRecords(pub Rc<Host>);
 
 members!(Member { Add, Clear });
 
@@ -22,7 +21,10 @@ impl Object for ErrorRecords {
     fn get(&self, member: MemberId, arguments: Arguments<'_>) -> Result<Variant> {
         match Member::of(member)? {
             // Add(number, nativeError, description, source, helpFile, helpId)
-            Member::Add => self.0.add_record(&arguments.expect(3..=6)?.text(2)?.to_str_lossy()),
+            Member::Add => {
+                let description = &arguments.expect(3..=6)?.text(2)?.to_string();
+                self.0.add_record(ErrorRecord { description, ..ErrorRecord::default() });
+            }
             Member::Clear => self.0.clear_records(),
         }
         Ok(Variant::Empty)

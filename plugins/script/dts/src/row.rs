@@ -7,41 +7,8 @@ use dtspump_automation::{Error, Fault, Locale, Result, Variant};
 use dtspump_plugin::{Column, DataType, Value};
 use foldhash::HashMap;
 
-use crate::PhaseInfo;
+use crate::cells::{Cells, LONG_VALUE, Side};
 use crate::columns::Schema;
-
-/// A source value of this many bytes is converted only once in a call. Scripts write
-/// `Mid(DTSSource("notes"), i, 1)` in loops.
-pub const LONG_VALUE: usize = 128;
-
-/// One end of the pump.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Side {
-    /// `DTSSource`.
-    Source,
-    /// `DTSDestination`.
-    Destination,
-}
-
-/// The cells of the row in hand. Columns count from 0.
-pub trait Cells {
-    /// A cell's value.
-    fn get(&mut self, side: Side, column: usize) -> Result<Value<'_>>;
-    /// Converts a value into a destination cell.
-    fn set(&mut self, column: usize, value: Value<'_>) -> Result<()>;
-    /// Converts a source cell into a destination cell.
-    fn copy(&mut self, destination: usize, source: usize) -> Result<()>;
-    /// A short cut for [`get`](Self::get): a source cell's text, if it has any and that is not long.
-    fn source_text(&mut self, _column: usize) -> Option<&str> {
-        None
-    }
-    /// A short cut for [`set`](Self::set): whether the column is text and has taken this UTF-8.
-    fn put_text(&mut self, _column: usize, _text: &[u8]) -> bool {
-        false
-    }
-    /// Where the run stands.
-    fn phase_info(&self) -> PhaseInfo;
-}
 
 /// The part of an [`Environment`](crate::Environment) that its objects share.
 pub(crate) struct Row {

@@ -9,9 +9,8 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use dtspump_automation::{Arguments, Error, Fault, Items, MemberId, Object, Result, Variant, members};
+use dtspump_plugin::{Host, Level};
 
-use crate::Host;
-use crate::columns::read_only;
 use crate::files::{Disk, io_error, path_text, string};
 
 const LONGEST_PAUSE: Duration = Duration::from_millis(20);
@@ -20,7 +19,7 @@ const LONGEST_PAUSE: Duration = Duration::from_millis(20);
 pub(crate) struct Shell {
     process: Rc<RefCell<Process>>,
     disk: Rc<Disk>,
-    host: Rc<dyn Host>,
+    host: Rc<Host>,
 }
 
 /// A copy of the environment: the process's own belongs to the embedder.
@@ -33,7 +32,7 @@ struct Process {
 members!(Member { Run, Environment, ExpandEnvironmentStrings, CurrentDirectory, Popup });
 
 impl Shell {
-    pub fn new(disk: Rc<Disk>, host: Rc<dyn Host>) -> Self {
+    pub fn new(disk: Rc<Disk>, host: Rc<Host>) -> Self {
         let variables = std::env::vars_os()
             .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
         let process = Process { variables: variables.collect(), running: Vec::new() };
@@ -143,7 +142,7 @@ impl Object for Shell {
             Member::ExpandEnvironmentStrings => self.expand(&string(arguments, 0)?).as_str().into(),
             Member::CurrentDirectory => path_text(&self.disk.settings.folder),
             Member::Popup => {
-                self.host.log(&string(arguments, 0)?);
+                self.host.log(Level::Info, &string(arguments, 0)?);
                 Variant::Long(1)
             }
         })
@@ -182,7 +181,7 @@ impl Object for Variables {
 
     fn put(&self, member: MemberId, arguments: Arguments<'_>, value: Variant) -> Result<()> {
         if VariablesMember::of(member)? != VariablesMember::Item {
-            return Err(read_only("this member"));
+            return Err(Error::read_only("this member"));
         }
         let (name, value) = (string(arguments, 0)?, value.to_text(arguments.locale)?.to_string());
         self.0.borrow_mut().variables.insert(name, value);

@@ -109,10 +109,7 @@ impl<E: Language> Transform for ScriptTransform<E> {
     fn new(parameters: Parameters, host: &Host) -> Result<Self> {
         let settings = parameters.settings(host)?;
         let source = parameters.source(&settings)?;
-        let environment = Environment::new(Rc::new(host.clone()), settings);
-        for (name, value) in host.objects() {
-            environment.add_variable(name, value)?;
-        }
+        let environment = Environment::new(host, settings)?;
         let engine = E::compile(&source.text, environment.clone())
             .map_err(|error| Error::fatal(source.explain(&error)))?;
 

@@ -3,14 +3,13 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use dtspump_automation::{Arguments, Fault, Items, MemberId, Object, Result, Text, Variant, members};
-use dtspump_plugin::com::{self, Bstr, Com, ComError};
-use dtspump_plugin::com_call;
+use dtspump_automation::{Arguments, Error, Fault, Items, MemberId, Object, Result, Text, Variant, members};
+use dtspump_plugin::com::{Bstr, Com};
 use dtspump_plugin::sys::{IDTSNamedValues, VT_BSTR};
 use foldhash::HashMap;
 
 use crate::bridge::{export, import, script_error};
-use crate::columns::{item_not_found, read_only};
+use crate::columns::item_not_found;
 
 pub(crate) struct Variables {
     values: Com<IDTSNamedValues>,
@@ -19,30 +18,20 @@ pub(crate) struct Variables {
 
 members!(CollectionMember { Item, Count, AddGlobalVariable } default Item);
 
-fn check(code: i32, message: &Bstr) -> Result<()> {
-    ComError::check(code, message).map_err(script_error)
-}
-
 impl Variables {
     pub fn new(values: Com<IDTSNamedValues>) -> Self {
         Self { values, by_name: RefCell::default() }
     }
 
     fn count(&self) -> Result<i32> {
-        let mut count = 0;
-        // SAFETY: the out pointer is valid.
-        check(unsafe { com_call!(self.values, GetCount(&mut count)) }, &Bstr::default())?;
-        Ok(count)
+        self.values.count().map_err(script_error)
     }
 
     fn named(&self, name: &Text) -> Result<Rc<Variable>> {
         if let Some(variable) = self.by_name.borrow().get(name) {
             return Ok(variable.clone());
         }
-        let (wide, mut index, mut message) = (Bstr::from_units(&name.to_utf16()), 0, Bstr::default());
-        // SAFETY: the name ends in a NUL, and the out pointers are valid.
-        let code = unsafe { com_call!(self.values, Find(wide.as_raw(), &mut index, message.out())) };
-        check(code, &message)?;
+        let index = self.values.find(&Bstr::from_units(&name.to_utf16())).map_err(script_error)?;
         let variable =
             Rc::new(Variable { values: self.values.clone(), index, name: name.clone(), exact: None.into() });
         self.by_name.borrow_mut().insert(name.clone(), variable.clone());
@@ -53,9 +42,7 @@ impl Variables {
         if !(1..=self.count()?).contains(&position) {
             return Err(item_not_found(format!("there is no variable {position}")));
         }
-        let mut name = Bstr::default();
-        // SAFETY: the out pointer is valid.
-        check(unsafe { com_call!(self.values, GetName(position - 1, name.out())) }, &Bstr::default())?;
+        let name = self.values.name(position - 1).map_err(script_error)?;
         self.named(&Text::from_utf16(name.units()))
     }
 
@@ -91,7 +78,7 @@ impl Object for Variables {
     fn put(&self, member: MemberId, arguments: Arguments<'_>, value: Variant) -> Result<()> {
         match CollectionMember::of(member)? {
             CollectionMember::Item => self.item(arguments.expect(1..=1)?)?.set(&value, arguments),
-            other => Err(read_only(&format!("{other:?}"))),
+            other => Err(Error::read_only(format_args!("{other:?}"))),
         }
     }
 
@@ -113,9 +100,7 @@ members!(Member { Value, Name } default Value);
 
 impl Variable {
     fn value(&self) -> Result<Variant> {
-        let mut value = com::Variant::default();
-        // SAFETY: the out pointer is valid.
-        check(unsafe { com_call!(self.values, GetValue(self.index, value.out())) }, &Bstr::default())?;
+        let value = self.values.get(self.index).map_err(script_error)?;
         Ok(match (import(&value)?, &*self.exact.borrow()) {
             (Variant::String(text), Some((stored, exact))) if text == *stored => exact.clone(),
             (value, _) => value,
@@ -129,10 +114,8 @@ impl Variable {
             }
             _ => value,
         };
-        let (stored, mut message) = (export(value)?, Bstr::default());
-        // SAFETY: the value is only lent, and the out pointer is valid.
-        let code = unsafe { com_call!(self.values, SetValue(self.index, stored.as_raw(), message.out())) };
-        check(code, &message)?;
+        let stored = export(value)?;
+        self.values.set(self.index, &stored).map_err(script_error)?;
         let became_text = stored.vt() == VT_BSTR && !matches!(value, Variant::String(_));
         *self.exact.borrow_mut() = if became_text {
             Some((import(&stored)?.to_text(arguments.locale)?, value.clone()))
@@ -161,7 +144,7 @@ impl Object for Variable {
 
     fn put(&self, member: MemberId, arguments: Arguments<'_>, value: Variant) -> Result<()> {
         match (Member::of(member)?, arguments.values) {
-            (Member::Name, _) => Err(read_only("a variable's Name")),
+            (Member::Name, _) => Err(Error::read_only("a variable's Name")),
             (Member::Value, []) => self.set(&value, arguments),
             (Member::Value, _) => match self.value()? {
                 Variant::Object(object) => object.put(MemberId::DEFAULT, arguments, value),

@@ -2,21 +2,10 @@
 
 use std::fs;
 use std::path::Path;
-use std::rc::Rc;
 
 use dtspump_automation::{Arguments, Locale, Variant};
-use dtspump_script::{Environment, Host, Settings};
-
-struct Silent;
-
-impl Host for Silent {
-    fn log(&self, _: &str) {}
-    fn is_cancelled(&self) -> bool {
-        false
-    }
-    fn add_record(&self, _: &str) {}
-    fn clear_records(&self) {}
-}
+use dtspump_plugin::Host;
+use dtspump_script::{Environment, Settings};
 
 fn call(object: &Variant, member: &str, values: &[Variant]) -> Variant {
     let Variant::Object(object) = object else { panic!("{object:?} is no object") };
@@ -32,7 +21,7 @@ fn change_everything(is_preview: bool) -> (Vec<String>, String) {
     }
     let (locale, encoding) = (Locale::unspecified(), encoding_rs::UTF_8);
     let settings = Settings { locale, folder: folder.into(), is_preview, encoding };
-    let environment = Environment::new(Rc::new(Silent), settings);
+    let environment = Environment::new(&Host::default(), settings).unwrap();
     let files = environment.create_object(&"Scripting.FileSystemObject".into()).unwrap();
     let shell = environment.create_object(&"WScript.Shell".into()).unwrap();
 

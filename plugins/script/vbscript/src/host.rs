@@ -1,6 +1,6 @@
 //! What the language needs from the program around it.
 
-use dtspump_automation::{Result, Text, Variant};
+use dtspump_automation::{Dictionary, Fault, Result, Text, Variant};
 
 /// The surroundings of a [`Script`](crate::Script).
 ///
@@ -11,23 +11,36 @@ pub trait Host {
     /// The object or constant that the host offers under this name, which is in small letters.
     fn global(&self, name: &str) -> Option<Variant>;
 
-    /// Whether that global is a table.
-    fn is_table(&self, name: &str) -> bool;
+    /// Whether that global is a table. A host that has none needs none of the methods for cells.
+    fn is_table(&self, _name: &str) -> bool {
+        false
+    }
 
     /// Puts a cell's value, which is no object, in `place`.
-    fn read_cell(&self, cell: u32, place: &mut Variant) -> Result<()>;
+    fn read_cell(&self, _cell: u32, _place: &mut Variant) -> Result<()> {
+        Err(Fault::Internal.into())
+    }
 
     /// Sets a cell to a value that is no object.
-    fn write_cell(&self, cell: u32, value: &Variant) -> Result<()>;
+    fn write_cell(&self, _cell: u32, _value: &Variant) -> Result<()> {
+        Err(Fault::Internal.into())
+    }
 
     /// Sets one cell to the value of another.
-    fn copy_cell(&self, to: u32, from: u32) -> Result<()>;
+    fn copy_cell(&self, _to: u32, _from: u32) -> Result<()> {
+        Err(Fault::Internal.into())
+    }
 
-    /// `CreateObject`.
-    fn create_object(&self, class: &Text) -> Result<Variant>;
+    /// `CreateObject`. By default there is only the Dictionary, which reaches nothing outside the script.
+    fn create_object(&self, class: &Text) -> Result<Variant> {
+        let is_known = class.to_lowercase() == "scripting.dictionary".into();
+        is_known
+            .then(|| Variant::object(Dictionary::default()))
+            .ok_or_else(|| Fault::CannotCreateObject.into())
+    }
 
     /// `MsgBox`.
-    fn show(&self, message: &Text);
+    fn show(&self, _message: &Text) {}
 
     /// Whether the script must stop. It is asked every few turns of a loop.
     fn is_cancelled(&self) -> bool;

@@ -62,7 +62,7 @@ impl Row {
     fn destination(&self, cell: u32) -> Result<usize> {
         match self.column(cell)? {
             (Side::Destination, column) => Ok(column),
-            (Side::Source, _) => Err(read_only()),
+            (Side::Source, _) => Err(Error::read_only("a column of DTSSource")),
         }
     }
 }
@@ -70,11 +70,6 @@ impl Row {
 #[cold]
 fn unbound(column: Option<&Result<(Side, usize)>>) -> Error {
     column.and_then(|column| column.clone().err()).unwrap_or_else(|| Fault::Internal.into())
-}
-
-#[cold]
-fn read_only() -> Error {
-    Fault::WrongArgumentCount.because("a column of DTSSource cannot be assigned to")
 }
 
 impl Host for Row {

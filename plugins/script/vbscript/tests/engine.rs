@@ -3,23 +3,9 @@
 use std::rc::Rc;
 
 use dtspump_automation::{Locale, Result, Variant};
-use dtspump_plugin::{Column, DataType, Value};
-use dtspump_script::{Cells, Engine, Environment, Host, PhaseInfo, Settings, Side};
+use dtspump_plugin::{Column, DataType, Host, PhaseInfo, Value};
+use dtspump_script::{Cells, Engine, Environment, Settings, Side};
 use dtspump_vbscript::VbScript;
-
-struct Silent;
-
-impl Host for Silent {
-    fn log(&self, _: &str) {}
-
-    fn is_cancelled(&self) -> bool {
-        false
-    }
-
-    fn add_record(&self, _: &str) {}
-
-    fn clear_records(&self) {}
-}
 
 /// The source has the text columns `a` and `b`, and the destination `x` and `y`.
 #[derive(Default)]
@@ -55,7 +41,7 @@ impl Cells for Row {
 fn compile(top: &str, body: &str) -> (VbScript, Rc<Environment>) {
     let locale = Locale::unspecified();
     let settings = Settings { locale, folder: ".".into(), is_preview: true, encoding: encoding_rs::UTF_8 };
-    let environment = Environment::new(Rc::new(Silent), settings);
+    let environment = Environment::new(&Host::default(), settings).unwrap();
     let source = format!("{top}\nFunction Main\nMain = DTSTransformStat_OK\n{body}\nEnd Function");
     (VbScript::compile(&source, environment.clone()).unwrap(), environment)
 }

@@ -1,30 +1,19 @@
 //! From a value of one `DBTYPE` to the bytes of another.
 
-use std::ffi::CStr;
 use std::{ptr, slice};
 
-use dtspump_plugin::cell::{self, CellError};
-use dtspump_plugin::com::{Bstr, Contents, Variant, wide_units};
+use dtspump_plugin::cell::{self, AUTOMATION_EPOCH, CellError, MAX_AUTOMATION_SCALE, MAX_DIGITS};
+use dtspump_plugin::com::{Bstr, Contents, Variant};
 use dtspump_plugin::sys::*;
 use dtspump_plugin::{DataType, TransformFlags, Value};
-use jiff::civil::{Date, Time, date};
+use jiff::civil::Time;
 
 use super::failure::Failure;
-use crate::convert::{ConvertError, Rules, Spelling, can_convert, convert, is_number, type_of, write_text};
+use super::source::Source;
+use super::types::{BYTE_ARRAY, inline_size, is_opaque};
+use crate::convert::{ConvertError, Rules, Spelling, convert, type_of};
 
-/// The day on which a `DATE` holds a time alone.
-const DAY_ZERO: Date = date(1899, 12, 30);
-
-/// A value as a plugin passes it.
-#[derive(Clone, Copy)]
-pub(super) struct Source {
-    pub db_type: DBTYPE,
-    pub value: *const u8,
-    pub length: usize,
-    pub status: DBSTATUS,
-}
-
-/// The type that a plugin asks for.
+/// The type that a plugin asks for, and what a value may lose on the way.
 #[derive(Clone, Copy)]
 pub(super) struct Target {
     pub db_type: DBTYPE,
@@ -32,11 +21,14 @@ pub(super) struct Target {
     pub size: DBLENGTH,
     pub precision: u8,
     pub scale: u8,
+    pub flags: TransformFlags,
 }
 
-/// Buffers that last from call to call.
+/// Its buffers last from call to call.
 #[derive(Default)]
-pub(super) struct Scratch {
+pub(super) struct Encoder {
+    /// How the source spells numbers and dates, if the package says.
+    spelling: Option<Spelling>,
     decoded: String,
     converted: Vec<u8>,
     wide: Vec<u8>,
@@ -49,229 +41,98 @@ pub(super) enum Encoded<'a> {
     Bytes(&'a [u8]),
 }
 
-/// Whether a value's length is given apart from it.
-#[inline]
-pub(super) fn is_variable(db_type: DBTYPE) -> bool {
-    matches!(db_type & !DBTYPE_BYREF, DBTYPE_STR | DBTYPE_WSTR | DBTYPE_BYTES)
-}
-
-/// The bytes of the NUL that follows a value.
-#[inline]
-pub(super) fn terminator(db_type: DBTYPE) -> usize {
-    match db_type & !DBTYPE_BYREF {
-        DBTYPE_STR => 1,
-        DBTYPE_WSTR => 2,
-        _ => 0,
+impl Encoder {
+    pub fn new(spelling: &Spelling) -> Self {
+        let is_given = spelling.date_format.is_some() || spelling.decimal.is_some();
+        Self { spelling: is_given.then(|| spelling.clone()), ..Self::default() }
     }
-}
 
-/// The bytes that a cell of this type takes, unless they depend on the value.
-pub(super) fn inline_size(db_type: DBTYPE) -> Option<usize> {
-    match db_type {
-        DBTYPE_EMPTY | DBTYPE_NULL => Some(0),
-        DBTYPE_ERROR => Some(size_of::<SCODE>()),
-        DBTYPE_VARIANT => Some(size_of::<VARIANT>()),
-        _ if db_type & DBTYPE_BYREF != 0 || db_type == DBTYPE_BSTR || is_opaque(db_type) => {
-            Some(size_of::<*const u8>())
+    /// Converts `source` to `target`.
+    ///
+    /// # Safety
+    /// If its status is OK, `source` points at a value of its type and length, which lasts for `'a`.
+    #[inline(always)]
+    pub unsafe fn encode<'a>(&'a mut self, source: Source, target: Target) -> Result<Encoded<'a>, Failure> {
+        // Most calls copy text that fits its column, where each character may take four bytes of the size.
+        if (source.base_type(), target.db_type, source.status) == (DBTYPE_STR, DBTYPE_STR, DBSTATUS_S_OK)
+            && source.length <= target.size as usize / 4
+        {
+            // SAFETY: the caller's promise.
+            let read =
+                unsafe { cell::read_raw(source.db_type, source.value, source.length, &mut self.decoded) };
+            if let Ok(Value::Text(text)) = read {
+                // SAFETY: UTF-8 text is the source's own bytes, and borrows nothing from the encoder.
+                return Ok(Encoded::Bytes(unsafe { &*ptr::from_ref(text.as_bytes()) }));
+            }
         }
-        _ => cell::fixed_size(db_type),
+        // SAFETY: the caller's promise.
+        unsafe { self.encode_any(source, target) }
     }
-}
 
-const BYTE_ARRAY: DBTYPE = DBTYPE_ARRAY | DBTYPE_UI1;
-const VARIANT_ARRAY: DBTYPE = DBTYPE_ARRAY | DBTYPE_VARIANT;
-
-/// Whether it is a type that no column has, and that only a `VARIANT` can also hold.
-#[inline]
-fn is_opaque(db_type: DBTYPE) -> bool {
-    matches!(db_type, DBTYPE_ERROR | DBTYPE_IUNKNOWN | DBTYPE_IDISPATCH | BYTE_ARRAY | VARIANT_ARRAY)
-}
-
-/// The type of column that holds the most of what `db_type` holds.
-fn widest_type(db_type: DBTYPE) -> Option<DataType> {
-    cell::data_type(if db_type == BYTE_ARRAY { DBTYPE_BYTES } else { db_type }, cell::NO_WIDTH, 38, 0)
-}
-
-/// Whether any value of the one type can become one of the other.
-pub(super) fn is_supported(from: DBTYPE, to: DBTYPE) -> bool {
-    let is_known = |db_type| {
-        matches!(db_type, DBTYPE_EMPTY | DBTYPE_NULL | DBTYPE_VARIANT)
-            || is_opaque(db_type)
-            || widest_type(db_type).is_some()
-    };
-    match (from & !DBTYPE_BYREF, to & !DBTYPE_BYREF) {
-        (from, to) if !is_known(from) || !is_known(to) => false,
-        (DBTYPE_EMPTY | DBTYPE_NULL | DBTYPE_VARIANT, _) | (_, DBTYPE_VARIANT) => true,
-        (DBTYPE_IUNKNOWN | DBTYPE_IDISPATCH, DBTYPE_IUNKNOWN | DBTYPE_IDISPATCH) => true,
-        (DBTYPE_DBTIME | DBTYPE_DBTIME2, DBTYPE_DATE) => true,
-        (from, to) => {
-            from == to
-                || widest_type(from).zip(widest_type(to)).is_some_and(|(from, to)| can_convert(from, to))
+    unsafe fn encode_any<'a>(&'a mut self, source: Source, target: Target) -> Result<Encoded<'a>, Failure> {
+        match source.status {
+            DBSTATUS_S_OK => {}
+            DBSTATUS_S_ISNULL => return Ok(Encoded::Null),
+            other => return Err(Failure::BadStatus(other)),
         }
-    }
-}
-
-impl Source {
-    fn base_type(self) -> DBTYPE {
-        self.db_type & !DBTYPE_BYREF
-    }
-
-    /// Whether cutting its text short would make it another number.
-    pub unsafe fn is_number(self) -> bool {
-        let mut decoded = String::new();
-        // SAFETY: the caller vouches for the source.
-        unsafe { cell::read_raw(self.db_type, self.value, self.length, &mut decoded) }.is_ok_and(is_number)
-    }
-
-    /// Where the value itself lies.
-    unsafe fn place(self) -> *const u8 {
-        let by_reference = self.db_type & DBTYPE_BYREF != 0 && !self.value.is_null();
-        // SAFETY: the caller vouches for the source.
-        if by_reference { unsafe { self.value.cast::<*const u8>().read_unaligned() } } else { self.value }
-    }
-
-    /// The same source, with text that ends at its NUL.
-    pub unsafe fn up_to_nul(self) -> Self {
-        if self.status != DBSTATUS_S_OK {
-            return self;
-        }
-        // SAFETY: the caller vouches for the source and its NUL.
-        let length = unsafe {
-            match (self.base_type(), self.place()) {
-                (DBTYPE_STR, text) if !text.is_null() => CStr::from_ptr(text.cast()).count_bytes(),
-                (DBTYPE_WSTR, text) => size_of_val(wide_units(text.cast())),
-                _ => self.length,
+        let (from, to) = (source.base_type(), target.db_type & !DBTYPE_BYREF);
+        // SAFETY: the caller's promise, and a copy of an array lasts as long as the array.
+        let value = unsafe {
+            if to == DBTYPE_VARIANT && (from == to || is_opaque(from)) || is_opaque(to) && to != BYTE_ARRAY {
+                return encode_as_it_is(source, to, &mut self.fixed);
+            } else if from == BYTE_ARRAY {
+                match source.as_variant().contents()? {
+                    Contents::Value(Value::Binary(bytes)) => Value::Binary(&*ptr::from_ref(bytes)),
+                    _ => return Err(CellError::NotOneValue.into()),
+                }
+            } else {
+                cell::read_raw(source.db_type, source.value, source.length, &mut self.decoded)?
             }
         };
-        Self { length, ..self }
-    }
-
-    /// A variant that refers to the value, and so owns nothing.
-    unsafe fn as_variant(self) -> Variant {
-        let mut raw = VARIANT::default();
-        raw.u1.u1.vt = self.base_type() | VT_BYREF;
-        // SAFETY: the caller vouches for the source, and `VT_` agrees with `DBTYPE_` on these types.
-        unsafe {
-            raw.u1.u1.u1.byref = self.place().cast_mut().cast();
-            Variant::from_raw(raw)
+        if matches!(value, Value::Null) {
+            return Ok(Encoded::Null);
         }
-    }
 
-    /// The start of the value's text, for a message.
-    pub unsafe fn excerpt(self) -> Option<String> {
-        const MOST: usize = 200;
-
-        if self.status != DBSTATUS_S_OK {
-            return None;
-        }
-        let (mut decoded, mut text) = (String::new(), Vec::new());
-        // SAFETY: the caller vouches for the source.
-        let value =
-            match unsafe { cell::read_raw(self.db_type, self.value, self.length, &mut decoded) }.ok()? {
-                Value::Null => return None,
-                Value::Text(text) => Value::Text(&text[..text.floor_char_boundary(MOST)]),
-                Value::Binary(bytes) => Value::Binary(&bytes[..bytes.len().min(MOST / 2)]),
-                other => other,
-            };
-        write_text(value, &Spelling::default(), &mut text);
-        String::from_utf8(text).ok()
-    }
-}
-
-/// Converts `source` to `target`.
-///
-/// # Safety
-/// If its status is OK, `source` points at a value of its type and length, which lasts for `'a`.
-#[inline(always)]
-pub(super) unsafe fn encode<'a>(
-    source: Source,
-    target: Target,
-    flags: TransformFlags,
-    spelling: Option<&Spelling>,
-    scratch: &'a mut Scratch,
-) -> Result<Encoded<'a>, Failure> {
-    // Most calls copy text that fits its column, where each character may take four bytes of the size.
-    if (source.base_type(), target.db_type, source.status) == (DBTYPE_STR, DBTYPE_STR, DBSTATUS_S_OK)
-        && source.length <= target.size as usize / 4
-    {
-        // SAFETY: the caller's promise.
-        let read =
-            unsafe { cell::read_raw(source.db_type, source.value, source.length, &mut scratch.decoded) };
-        if let Ok(Value::Text(text)) = read {
-            // SAFETY: UTF-8 text is the source's own bytes, and borrows nothing from the scratch.
-            return Ok(Encoded::Bytes(unsafe { &*ptr::from_ref(text.as_bytes()) }));
-        }
-    }
-    // SAFETY: the caller's promise.
-    unsafe { encode_any(source, target, flags, spelling, scratch) }
-}
-
-unsafe fn encode_any<'a>(
-    source: Source,
-    target: Target,
-    flags: TransformFlags,
-    spelling: Option<&Spelling>,
-    scratch: &'a mut Scratch,
-) -> Result<Encoded<'a>, Failure> {
-    match source.status {
-        DBSTATUS_S_OK => {}
-        DBSTATUS_S_ISNULL => return Ok(Encoded::Null),
-        other => return Err(Failure::BadStatus(other)),
-    }
-    let (from, to) = (source.base_type(), target.db_type & !DBTYPE_BYREF);
-    // SAFETY: the caller's promise, and a copy of an array lasts as long as the array.
-    let value = unsafe {
-        if to == DBTYPE_VARIANT && (from == to || is_opaque(from)) || is_opaque(to) && to != BYTE_ARRAY {
-            return encode_as_it_is(source, to, &mut scratch.fixed);
-        } else if from == BYTE_ARRAY {
-            match source.as_variant().contents()? {
-                Contents::Value(Value::Binary(bytes)) => Value::Binary(&*ptr::from_ref(bytes)),
-                _ => return Err(CellError::NotOneValue.into()),
-            }
-        } else {
-            cell::read_raw(source.db_type, source.value, source.length, &mut scratch.decoded)?
-        }
-    };
-    if matches!(value, Value::Null) {
-        return Ok(Encoded::Null);
-    }
-
-    let rules = Rules { flags, spelling: Spelling::default() };
-    let bytes = match to {
-        DBTYPE_STR | DBTYPE_WSTR | DBTYPE_BYTES | DBTYPE_BSTR | BYTE_ARRAY => {
-            let data_type =
-                cell::data_type(to, target.size, 0, 0).unwrap_or(DataType::Binary { width: None });
-            match (to, convert(value, data_type, &rules, &mut scratch.converted)?) {
-                (DBTYPE_STR, Value::Text(text)) => text.as_bytes(),
-                (DBTYPE_BYTES, Value::Binary(bytes)) => bytes,
-                (DBTYPE_WSTR, Value::Text(text)) => {
-                    scratch.wide.clear();
-                    scratch.wide.extend(text.encode_utf16().flat_map(u16::to_ne_bytes));
-                    &scratch.wide
+        let flags = target.flags;
+        let rules = Rules { flags, spelling: Spelling::default() };
+        let bytes = match to {
+            DBTYPE_STR | DBTYPE_WSTR | DBTYPE_BYTES | DBTYPE_BSTR | BYTE_ARRAY => {
+                let data_type =
+                    cell::data_type(to, target.size, 0, 0).unwrap_or(DataType::Binary { width: None });
+                match (to, convert(value, data_type, &rules, &mut self.converted)?) {
+                    (DBTYPE_STR, Value::Text(text)) => text.as_bytes(),
+                    (DBTYPE_BYTES, Value::Binary(bytes)) => bytes,
+                    (DBTYPE_WSTR, Value::Text(text)) => {
+                        self.wide.clear();
+                        self.wide.extend(text.encode_utf16().flat_map(u16::to_ne_bytes));
+                        &self.wide
+                    }
+                    (_, Value::Text(text)) => hand_out(Bstr::new(text).into(), to, &mut self.fixed),
+                    (_, value) => hand_out(Variant::from_value(value), to, &mut self.fixed),
                 }
-                (_, Value::Text(text)) => hand_out(Bstr::new(text).into(), to, &mut scratch.fixed),
-                (_, value) => hand_out(Variant::from_value(value), to, &mut scratch.fixed),
             }
-        }
-        DBTYPE_VARIANT => {
-            let data_type = cell::data_type(from, 0, 0, 0).unwrap_or(type_of(value));
-            hand_out(Variant::from_typed_value(value, data_type), to, &mut scratch.fixed)
-        }
-        _ => {
-            let mut write_with = |rules: &Rules| {
-                let (value, precision) = to_fixed(value, from, target, rules, &mut scratch.converted)?;
-                Ok::<_, Failure>(cell::write_fixed(value, to, precision, &mut scratch.fixed)?)
-            };
-            let length = match (value, spelling) {
-                // Text is spelt as the source spells it, unless the transform made it up.
-                (Value::Text(_), Some(spelling)) => write_with(&Rules { flags, spelling: spelling.clone() })
-                    .or_else(|failure| write_with(&rules).map_err(|_| failure))?,
-                _ => write_with(&rules)?,
-            };
-            &scratch.fixed[..length]
-        }
-    };
-    if bytes.len() < u32::MAX as usize - 1 { Ok(Encoded::Bytes(bytes)) } else { Err(Failure::TooLarge) }
+            DBTYPE_VARIANT => {
+                let data_type = cell::data_type(from, 0, 0, 0).unwrap_or(type_of(value));
+                hand_out(Variant::from_typed_value(value, data_type), to, &mut self.fixed)
+            }
+            _ => {
+                let mut write_with = |rules: &Rules| {
+                    let (value, precision) = to_fixed(value, from, target, rules, &mut self.converted)?;
+                    Ok::<_, Failure>(cell::write_fixed(value, to, precision, &mut self.fixed)?)
+                };
+                let length = match (value, &self.spelling) {
+                    // Text is spelt as the source spells it, unless the transform made it up.
+                    (Value::Text(_), Some(spelling)) => {
+                        write_with(&Rules { flags, spelling: spelling.clone() })
+                            .or_else(|failure| write_with(&rules).map_err(|_| failure))?
+                    }
+                    _ => write_with(&rules)?,
+                };
+                &self.fixed[..length]
+            }
+        };
+        if bytes.len() < u32::MAX as usize - 1 { Ok(Encoded::Bytes(bytes)) } else { Err(Failure::TooLarge) }
+    }
 }
 
 /// Copies a variant, an object, an array or an error code, into a variant or out of one.
@@ -330,7 +191,7 @@ fn to_fixed<'a>(
     };
     let value = match (value, data_type) {
         (Value::Timestamp(moment), DataType::Time)
-            if matches!(from, DBTYPE_DATE | DBTYPE_VARIANT) && moment.date() == DAY_ZERO =>
+            if matches!(from, DBTYPE_DATE | DBTYPE_VARIANT) && moment.date() == AUTOMATION_EPOCH =>
         {
             Value::Time(moment.time())
         }
@@ -362,7 +223,7 @@ fn is_time_alone(value: Value<'_>) -> bool {
 
 /// A precision of 0 asks for no limit, and with a scale of 0 for as many digits as the value has.
 fn decimal_type(value: Value<'_>, to: DBTYPE, target: Target) -> Result<(DataType, u8), Failure> {
-    let largest_scale = if to == DBTYPE_DECIMAL { 28 } else { 38 };
+    let largest_scale = if to == DBTYPE_DECIMAL { MAX_AUTOMATION_SCALE } else { MAX_DIGITS };
     let keeps_all = |&scale: &u8| {
         let to = DataType::Decimal { precision: 38, scale };
         !matches!(convert(value, to, &Rules::default(), &mut Vec::new()), Err(ConvertError::DigitsLost(_)))
@@ -390,14 +251,4 @@ fn blame_sign(error: ConvertError, value: Value<'_>) -> Failure {
         ) => Failure::Negative(to),
         _ => error.into(),
     }
-}
-
-/// The longest start of `bytes` that fits `room` and ends between characters. They are longer than that.
-pub(super) fn cut(bytes: &[u8], db_type: DBTYPE, room: usize) -> &[u8] {
-    let starts_character = |&end: &usize| match db_type {
-        DBTYPE_STR => bytes[end] & 0xC0 != 0x80,
-        DBTYPE_WSTR => end % 2 == 0 && u16::from_ne_bytes([bytes[end], bytes[end + 1]]) & 0xFC00 != 0xDC00,
-        _ => true,
-    };
-    &bytes[..(0..=room).rfind(starts_character).unwrap_or(0)]
 }

@@ -3,30 +3,31 @@
 mod encode;
 mod failure;
 mod slots;
+mod source;
 mod storage;
+mod types;
 
 use std::cell::RefCell;
 use std::ptr;
 use std::rc::Rc;
 
-use dtspump_plugin::com::{Bstr, Com, SafeArray, Variant, task_alloc, task_free};
+use dtspump_plugin::com::{Bstr, Com, SafeArray, Variant, hand_over, task_alloc, task_free};
 use dtspump_plugin::sys::*;
 use dtspump_plugin::{TransformFlags, Value};
-use encode::{Encoded, Scratch, Source, Target, encode, is_variable, terminator};
+use encode::{Encoded, Encoder, Target};
 use failure::Failure;
+use source::Source;
 use storage::Storage;
+use types::{inline_size, is_variable, terminator};
 
-use super::hand_over;
 use super::news::{ConversionFailure, Journal};
 use crate::convert::Spelling;
 
 pub(super) struct Converter {
     /// The transform's flags, for `DataConvert`.
     flags: TransformFlags,
-    /// How the source spells numbers and dates, if the package says.
-    spelling: Option<Spelling>,
     journal: Rc<Journal>,
-    scratch: RefCell<Scratch>,
+    encoder: RefCell<Encoder>,
     storage: RefCell<Storage>,
 }
 
@@ -39,9 +40,7 @@ struct Cell {
 
 impl Converter {
     pub fn new(flags: TransformFlags, spelling: &Spelling, journal: Rc<Journal>) -> Self {
-        let spelling =
-            (spelling.date_format.is_some() || spelling.decimal.is_some()).then(|| spelling.clone());
-        Self { flags, spelling, journal, scratch: RefCell::default(), storage: RefCell::default() }
+        Self { flags, journal, encoder: Encoder::new(spelling).into(), storage: RefCell::default() }
     }
 
     /// Converts into the caller's buffer, which has `room` bytes if the type is text or binary.
@@ -49,11 +48,11 @@ impl Converter {
     /// # Safety
     /// The source and the buffer are as `DataConvert` requires.
     unsafe fn to_buffer(&self, source: Source, target: Target, out: *mut u8, room: usize) -> Outcome {
-        let scratch = &mut *self.scratch.borrow_mut();
+        let encoder = &mut *self.encoder.borrow_mut();
         let nul = terminator(target.db_type);
         // SAFETY: the caller's promise. No more than `room` bytes of text or binary are written.
         unsafe {
-            let bytes = match encode(source, target, self.flags, self.spelling.as_ref(), scratch)? {
+            let bytes = match encoder.encode(source, target)? {
                 Encoded::Null => {
                     if target.db_type == DBTYPE_VARIANT {
                         hand_over(out.cast(), || Variant::from_value(Value::Null).into_raw());
@@ -69,11 +68,11 @@ impl Converter {
             } else if !is_variable(target.db_type) || bytes.len() + nul <= room {
                 put(bytes, nul, out);
             } else {
-                let start = room.checked_sub(nul).map(|room| encode::cut(bytes, target.db_type, room));
+                let start = room.checked_sub(nul).map(|room| types::cut(bytes, target.db_type, room));
                 if let Some(start) = start {
                     put(start, nul, out);
                 }
-                let may_cut = self.flags.contains(TransformFlags::ALLOW_STRING_TRUNCATION);
+                let may_cut = target.flags.contains(TransformFlags::ALLOW_STRING_TRUNCATION);
                 return match start {
                     Some(start) if may_cut && !source.is_number() => Ok(Some(start.len())),
                     _ => Err(Failure::BufferTooSmall { length: bytes.len(), room }),
@@ -89,18 +88,13 @@ impl Converter {
     /// The source and the cell are as `ConvertToBinding` requires.
     #[inline]
     unsafe fn to_cell(&self, source: Source, cell: Cell, size: DBLENGTH, flags: TransformFlags) -> Outcome {
-        let scratch = &mut *self.scratch.borrow_mut();
+        let encoder = &mut *self.encoder.borrow_mut();
         // SAFETY: the caller's promise. The host keeps its bindings writable.
         unsafe {
             let DBBINDING { wType: db_type, bPrecision: precision, bScale: scale, cbMaxLen, obValue, .. } =
                 *cell.binding;
-            let Encoded::Bytes(bytes) = encode(
-                source,
-                Target { db_type, size, precision, scale },
-                flags,
-                self.spelling.as_ref(),
-                scratch,
-            )?
+            let Encoded::Bytes(bytes) =
+                encoder.encode(source, Target { db_type, size, precision, scale, flags })?
             else {
                 return Ok(None);
             };
@@ -136,11 +130,8 @@ impl Converter {
             // A cell is reset by its status alone, so any other one may still hold an old pointer.
             let owns = matches!(status, None | Some(DBSTATUS_S_OK | DBSTATUS_S_TRUNCATED))
                 && binding.dwMemOwner == DBMEMOWNER_CLIENTOWNED;
-            let mut to_blank = if zero {
-                encode::inline_size(binding.wType).unwrap_or(binding.cbMaxLen as usize)
-            } else {
-                0
-            };
+            let mut to_blank =
+                if zero { inline_size(binding.wType).unwrap_or(binding.cbMaxLen as usize) } else { 0 };
             if owns && binding.wType & DBTYPE_BYREF != 0 {
                 let block = place.cast::<*mut u8>().read_unaligned();
                 if !block.is_null() {
@@ -214,5 +205,5 @@ unsafe fn free_contents(db_type: DBTYPE, place: *mut u8) -> usize {
             _ => return 0,
         }
     }
-    encode::inline_size(db_type).unwrap_or(0)
+    inline_size(db_type).unwrap_or(0)
 }

@@ -3,13 +3,15 @@
 use std::ffi::c_void;
 use std::ptr;
 
-use dtspump_plugin::com::{Class, Face, enter};
+use dtspump_plugin::com::{Class, Face, enter, hand_over};
 use dtspump_plugin::sys::*;
 use dtspump_plugin::{ConvertFlags, TransformFlags, cell, com_vtable};
 
-use super::encode::{Encoded, Source, Target, encode, inline_size, is_supported, is_variable, terminator};
+use super::encode::{Encoded, Target};
 use super::failure::Failure;
-use super::{Cell, Converter, hand_over};
+use super::source::Source;
+use super::types::{inline_size, is_supported, is_variable, terminator};
+use super::{Cell, Converter};
 
 // SAFETY: the one face is made for this type.
 unsafe impl Class for Converter {
@@ -49,10 +51,11 @@ unsafe extern "C" fn data_convert(
     let out = if only_measures { ptr::dangling_mut() } else { out.cast() };
     let mut source =
         Source { db_type: from, value: value.cast(), length: source_length as usize, status: source_status };
-    let target = Target { db_type: to, size: cell::NO_WIDTH, precision, scale };
     // SAFETY: this is a slot of the first face, and the caller keeps to the header.
     unsafe {
         enter::<Converter, 0>(this, |converter| {
+            let target =
+                Target { db_type: to, size: cell::NO_WIDTH, precision, scale, flags: converter.flags };
             if options & DBDATACONVERT_LENGTHFROMNTS != 0 {
                 source = source.up_to_nul();
             }
@@ -107,8 +110,14 @@ unsafe extern "C" fn get_conversion_size(
                         status: DBSTATUS_S_OK,
                     };
                     let source = if length.is_none() { source.up_to_nul() } else { source };
-                    let target = Target { db_type: to, size: cell::NO_WIDTH, precision: 0, scale: 0 };
-                    match encode(source, target, converter.flags, None, &mut converter.scratch.borrow_mut()) {
+                    let target = Target {
+                        db_type: to,
+                        size: cell::NO_WIDTH,
+                        precision: 0,
+                        scale: 0,
+                        flags: converter.flags,
+                    };
+                    match converter.encoder.borrow_mut().encode(source, target) {
                         Ok(Encoded::Null) => terminator(to),
                         Ok(Encoded::Bytes(bytes)) => bytes.len() + terminator(to),
                         Err(failure) => {

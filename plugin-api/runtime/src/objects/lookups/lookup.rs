@@ -3,13 +3,12 @@
 use std::rc::Rc;
 use std::slice;
 
-use dtspump_plugin::com::{Bstr, Class, ComError, Contents, Face, SafeArray, Variant, enter};
+use dtspump_plugin::com::{Bstr, Class, ComError, Contents, Face, SafeArray, Variant, enter, hand_over};
 use dtspump_plugin::sys::*;
 use dtspump_plugin::{Value, com_vtable};
 
 use super::cache::Answers;
 use crate::objects::dispatch::{Call, Dispatch, Member, dispatch_vtable, mismatch};
-use crate::objects::hand_over;
 use crate::objects::news::Journal;
 
 pub struct LookupObject {

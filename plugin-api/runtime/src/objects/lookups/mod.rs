@@ -11,13 +11,12 @@ use std::sync::Arc;
 
 use cache::Answers;
 use dtspump_plugin::Value;
-use dtspump_plugin::com::{Class, Com, ComError, Contents, Face, Variant, enter};
+use dtspump_plugin::com::{Class, Com, ComError, Contents, Face, Variant, enter, hand_over};
 use dtspump_plugin::sys::*;
 use lookup::LookupObject;
 pub use source::{Lookup, Statement, answer_of};
 
 use super::dispatch::{Call, Dispatch, Member, dispatch_vtable, mismatch};
-use super::hand_over;
 use super::news::Journal;
 
 pub(super) struct Lookups {

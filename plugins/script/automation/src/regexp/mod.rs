@@ -11,8 +11,7 @@ use foldhash::HashMap;
 
 use self::program::Program;
 use self::search::{Scratch, Search};
-use crate::object::read_only;
-use crate::{Arguments, Array, Fault, Items, MemberId, Object, Result, Text, Units, Variant, members};
+use crate::{Arguments, Array, Error, Fault, Items, MemberId, Object, Result, Text, Units, Variant, members};
 
 members!(Member { Pattern, Global, IgnoreCase, Multiline, Test, Execute, Replace });
 members!(MatchMember { Value, FirstIndex, Length, SubMatches } default Value);
@@ -192,7 +191,7 @@ impl Object for RegExp {
             Member::Global => settings.global = value.to_bool(locale)?,
             Member::IgnoreCase => settings.pattern.ignore_case = value.to_bool(locale)?,
             Member::Multiline => settings.pattern.multiline = value.to_bool(locale)?,
-            _ => return Err(read_only()),
+            _ => return Err(Error::read_only("this member")),
         }
         Ok(())
     }

@@ -75,7 +75,8 @@ impl Text {
 
     /// A string of these units.
     pub fn from_utf16(units: &[u16]) -> Self {
-        if units.iter().all(|&unit| unit < 256) {
+        // With no early way out, the test runs on many units at once.
+        if units.iter().fold(0, |all, unit| all | unit) < 256 {
             if units.len() > SHORT_NARROW {
                 return Self(Repr::Narrow(Rc::new(units.iter().map(|&unit| unit as u8).collect())));
             }

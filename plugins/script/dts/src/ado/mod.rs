@@ -4,13 +4,12 @@ mod recordset;
 
 use std::cell::{Cell, RefCell};
 
-use dtspump_automation::{Arguments, Fault, MemberId, Object, Result, Text, Variant, members};
+use dtspump_automation::{Arguments, Error, Fault, MemberId, Object, Result, Text, Variant, members};
 use dtspump_plugin::com::Com;
 use dtspump_plugin::sys::IDispatch;
 use recordset::Recordset;
 
 use crate::bridge::{call, export, export_parameter};
-use crate::columns::read_only;
 
 pub(crate) struct Connection {
     object: Com<IDispatch>,
@@ -86,7 +85,7 @@ impl Object for Connection {
             None if member == Member::ConnectionString => {
                 drop(self.string.replace(value.to_text(arguments.locale)?))
             }
-            None => return Err(read_only(&format!("{member:?}"))),
+            None => return Err(Error::read_only(format_args!("{member:?}"))),
         }
         Ok(())
     }

@@ -5,7 +5,7 @@ use std::thread::{self, ThreadId};
 use std::{ptr, slice};
 
 use dtspump_automation::{Arguments, Fault, Locale, MemberId, Result, Variant};
-use dtspump_plugin::com::{self, Bstr, Class, Com, Face, enter, wide_units};
+use dtspump_plugin::com::{self, Bstr, Class, Com, Face, enter, hand_over, wide_text};
 use dtspump_plugin::com_vtable;
 use dtspump_plugin::sys::*;
 
@@ -79,10 +79,7 @@ impl Drop for Exported {
 
 unsafe extern "C" fn type_info_count(_: *mut IDispatch, count: *mut UINT) -> HRESULT {
     // SAFETY: the caller gives null or a place for the count.
-    unsafe { count.as_mut() }.map_or(E_POINTER, |count| {
-        *count = 0;
-        S_OK
-    })
+    unsafe { hand_over(count, || 0) }
 }
 
 unsafe extern "C" fn type_info(_: *mut IDispatch, _: UINT, _: LCID, _: *mut *mut ITypeInfo) -> HRESULT {
@@ -104,7 +101,7 @@ unsafe extern "C" fn ids_of_names(
     unsafe {
         enter::<Exported, 0>(this, |exported| {
             let member = match exported.value() {
-                Ok(Variant::Object(object)) => object.member(&String::from_utf16_lossy(wide_units(*names))),
+                Ok(Variant::Object(object)) => object.member(&wide_text(*names)),
                 _ => None,
             };
             *ids = member.map_or(DISPID_UNKNOWN, |member| member.0.cast_signed());

@@ -16,11 +16,7 @@ impl Imported {
 
 /// A column goes as its value, as in `DTSLookups("region").Execute(DTSSource("code"))`.
 fn export_all(arguments: Arguments<'_>) -> Result<Vec<com::Variant>> {
-    let export_one = |value: &Variant| match value {
-        Variant::Object(object) if object.stands_for_value() => export(&*value.resolved(arguments.locale)?),
-        _ => export(value),
-    };
-    arguments.values.iter().map(export_one).collect()
+    arguments.values.iter().map(|value| export(&*value.settled(arguments.locale)?)).collect()
 }
 
 impl Object for Imported {

@@ -6,14 +6,13 @@ use std::rc::Rc;
 use std::time::SystemTime;
 use std::{fs, io};
 
-use dtspump_automation::{Arguments, Date, Fault, Items, MemberId, Object, Result, Variant, members};
+use dtspump_automation::{Arguments, Date, Error, Fault, Items, MemberId, Object, Result, Variant, members};
 use jiff::Timestamp;
 use jiff::tz::Offset;
 
 use super::disk::{Disk, Kind, io_error};
 use super::stream::{Mode, TextStream};
 use super::{path_text, string};
-use crate::columns::read_only;
 
 const READ_ONLY: i32 = 1;
 const HIDDEN: i32 = 2;
@@ -130,7 +129,7 @@ impl Object for Entry {
                 let to = self.path.borrow().with_file_name(&*value.to_text(arguments.locale)?.to_str_lossy());
                 self.move_to(to)
             }
-            other => Err(read_only(&format!("{other:?}"))),
+            other => Err(Error::read_only(format_args!("{other:?}"))),
         }
     }
 }

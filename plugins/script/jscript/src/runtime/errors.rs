@@ -40,10 +40,6 @@ impl Object for Raised {
         "Error"
     }
 
-    fn member(&self, _: &str) -> Option<MemberId> {
-        None
-    }
-
     fn get(&self, _: MemberId, _: Arguments<'_>) -> Result<Variant> {
         Ok(self.0.number.into())
     }

@@ -149,12 +149,11 @@ impl Member {
         let member = self.find(&object).ok_or_else(|| self.missing(&object))?;
         with_arguments(state, params, |given| {
             let (value, keys) = given.values.split_last().ok_or(Fault::WrongArgumentCount)?;
-            let value = match value {
-                // Only a column can take another column as it is, to copy it.
-                Variant::Object(window) if window.stands_for_value() && !object.stands_for_value() => {
-                    value.resolved(given.locale)?.into_owned()
-                }
-                _ => value.clone(),
+            // Only a column can take another column as it is, to copy it.
+            let value = if object.stands_for_value() {
+                value.clone()
+            } else {
+                value.settled(given.locale)?.into_owned()
             };
             object.put(member, Arguments::new(keys, given.locale), value)
         })?;

@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 use std::rc::Rc;
 
-use dtspump_automation::{Arguments, Fault, MemberId, ObjectRef, Result, Variant};
+use dtspump_automation::{Arguments, Error, Fault, MemberId, ObjectRef, Result, Variant};
 use dtspump_plugin::Value as CellValue;
 use dtspump_script::{LONG_VALUE, Side};
 use rquickjs::{Ctx, Persistent, Value};
@@ -88,7 +88,7 @@ impl Target {
                 Arguments::new(&[], environment.locale()),
                 to_variant(state, &value)?,
             ),
-            _ => Err(Fault::IllegalAssignment.because("a column of DTSSource cannot be assigned to")),
+            _ => Err(Error::read_only("a column of DTSSource")),
         }?)
     }
 }

@@ -22,7 +22,6 @@ pub(super) struct Emitter<'a> {
     pub unit: &'a Unit,
     pub code: Code,
     pub is_procedure: bool,
-
     pub handles_errors: bool,
     /// The first slot of the frame that is not in use.
     pub free_slot: u32,
@@ -50,7 +49,6 @@ impl<'a> Emitter<'a> {
                 ..Code::default()
             },
             is_procedure: false,
-
             handles_errors: false,
             free_slot: 1,
             position: Position::default(),

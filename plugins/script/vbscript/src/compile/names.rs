@@ -7,7 +7,6 @@ use super::facts::Content;
 use super::usage::{Role, visit_statements};
 use super::{Cell, CellKey, Symbol};
 use crate::builtins::{self, Builtin};
-
 use crate::runtime::class::Member;
 use crate::runtime::code::{Op, Operand, Purpose, Storage};
 use crate::syntax::ast::{Expression, ExpressionKind, Name, Operator, Statement};

@@ -78,10 +78,6 @@ impl Object for Reference {
         "Object"
     }
 
-    fn member(&self, _: &str) -> Option<MemberId> {
-        None
-    }
-
     fn get(&self, _: MemberId, _: Arguments<'_>) -> Result<Variant> {
         Err(out_of_reach())
     }

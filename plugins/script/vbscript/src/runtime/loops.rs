@@ -7,7 +7,6 @@ use dtspump_automation::{Fault, Result, Variant};
 use super::Script;
 use super::code::Operand;
 use super::memory::{Address, Frame};
-
 use crate::operators::{Arithmetic, Comparison, Relation, as_number};
 
 impl Script {

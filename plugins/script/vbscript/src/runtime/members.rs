@@ -1,21 +1,18 @@
-//! Reading and assigning members of objects and elements of arrays.
+//! Finding and reading members of objects, and elements of arrays.
 
 use std::any::{Any, TypeId};
-use std::mem;
 use std::rc::Rc;
 
-use dtspump_automation::{
-    Arguments, Dictionary, Error, Fault, MemberId, ObjectRef, Result, Variant, with_stack_room,
-};
+use dtspump_automation::{Arguments, Dictionary, Error, Fault, MemberId, ObjectRef, Result, Variant};
 
 use super::Script;
 use super::calls::{MAX_DEPTH, too_deep};
 use super::class::{Instance, Member, Part, Reference};
-use super::code::{Operand, Site, Storage, Store, StoreKind};
-use super::memory::{Address, Frame, Me, overwrite};
+use super::code::{Operand, Site, Storage};
+use super::memory::{Address, Frame, Me};
 
 /// What a member of an object turned out to be.
-enum Target<'a> {
+pub(super) enum Target<'a> {
     Field(Address),
     Procedures { me: Option<Me<'a>>, get: Option<u32>, assign: Option<u32>, set: Option<u32> },
     Foreign(MemberId),
@@ -30,37 +27,17 @@ fn no_such_member(object: &ObjectRef, site: Option<&Site>) -> Error {
     }
 }
 
-fn as_object(value: Variant) -> Result<ObjectRef> {
+pub(super) fn as_object(value: Variant) -> Result<ObjectRef> {
     match value {
         Variant::Object(object) => Ok(object),
         _ => Err(Fault::ObjectRequired.into()),
     }
 }
 
-/// Whether a procedure left a value as it got it.
-fn is_unchanged(value: &Variant, original: &Variant) -> bool {
-    match (value, original) {
-        (Variant::Array(left), Variant::Array(right)) => Rc::ptr_eq(left, right),
-        (Variant::Bytes(left), Variant::Bytes(right)) => Rc::ptr_eq(left, right),
-        (Variant::Object(left), Variant::Object(right)) => Rc::ptr_eq(left, right),
-        (Variant::String(left), Variant::String(right)) => left == right,
-        (Variant::Double(left), Variant::Double(right)) => left.to_bits() == right.to_bits(),
-        (Variant::Single(left), Variant::Single(right)) => left.to_bits() == right.to_bits(),
-        (Variant::Currency(left), Variant::Currency(right)) => left == right,
-        (Variant::Decimal(left), Variant::Decimal(right)) => left == right,
-        (Variant::Date(left), Variant::Date(right)) => left.compare(*right).is_eq(),
-        _ => {
-            value.var_type() == original.var_type()
-                && value.as_integer() == original.as_integer()
-                && !matches!((value, original), (Variant::Object(_), _) | (_, Variant::Object(_)))
-        }
-    }
-}
-
 impl Script {
     /// Finds the member that `site` names, or else the default member.
     #[inline(always)]
-    fn find<'a>(&self, object: &'a ObjectRef, site: Option<&Site>) -> Result<Target<'a>> {
+    pub(super) fn find<'a>(&self, object: &'a ObjectRef, site: Option<&Site>) -> Result<Target<'a>> {
         let type_id = (&**object as &dyn Any).type_id();
         if let Some((known, member)) = site.and_then(|site| site.in_type.get())
             && known == type_id
@@ -125,7 +102,7 @@ impl Script {
 
     /// Hands `work` the arguments for an object that cannot run the script's default members.
     #[inline(always)]
-    fn with_foreign_arguments<T>(
+    pub(super) fn with_foreign_arguments<T>(
         &mut self,
         frame: &Frame<'_>,
         object: &ObjectRef,
@@ -145,7 +122,7 @@ impl Script {
     /// The object, its member and its arguments, if the call can borrow them all where they lie: the
     /// object is in a variable and is not the script's, and there is at most one argument, a plain value.
     #[inline(always)]
-    fn borrowed_call(
+    pub(super) fn borrowed_call(
         &self,
         frame: &Frame<'_>,
         object: Operand,
@@ -215,7 +192,7 @@ impl Script {
         Ok(())
     }
 
-    fn get_member(
+    pub(super) fn get_member(
         &mut self,
         frame: &Frame<'_>,
         object: Variant,
@@ -252,7 +229,7 @@ impl Script {
     }
 
     /// A field that is given indexes from outside its class.
-    fn indexed_field(&self, address: Address) -> Result<&Variant> {
+    pub(super) fn indexed_field(&self, address: Address) -> Result<&Variant> {
         match self.memory.at(address) {
             value @ (Variant::Array(_) | Variant::Bytes(_) | Variant::Object(_)) => Ok(value),
             _ => Err(Fault::NoSuchMember.into()),
@@ -275,7 +252,7 @@ impl Script {
         }
     }
 
-    fn with_indexes<T>(
+    pub(super) fn with_indexes<T>(
         &mut self,
         frame: &Frame<'_>,
         operands: &[Operand],
@@ -287,148 +264,6 @@ impl Script {
             }
             work(Arguments::new(values, script.locale))
         })
-    }
-
-    pub(super) fn store(&mut self, frame: &Frame<'_>, store: &Store) -> Result<()> {
-        let value = self.memory.take(frame, store.value);
-        let value = match store.kind {
-            StoreKind::Set if !value.is_object() => return Err(not_an_object(&value)),
-            StoreKind::Let | StoreKind::Set => value,
-            StoreKind::WriteBack(original) => {
-                self.memory.set(frame, store.value, Variant::Empty);
-                if is_unchanged(&value, &mem::take(self.memory.place(frame, original))) {
-                    return Ok(());
-                }
-                value
-            }
-        };
-        let assignment = Assignment { frame, kind: store.kind, value };
-        if store.member.is_some() || store.base.is(Storage::Constant) {
-            let object = self.memory.take(frame, store.base);
-            return self.put_member(object, store.member.as_ref(), &store.indexes, assignment);
-        }
-        let address = self.memory.address(frame, store.base);
-        let result = self.put_element(address, &store.indexes, assignment);
-        if !store.base.is_variable() {
-            self.memory.set(frame, store.base, Variant::Empty);
-        }
-        result
-    }
-
-    /// `base(indexes) = value`.
-    pub(super) fn let_element(
-        &mut self,
-        frame: &Frame<'_>,
-        base: Operand,
-        indexes: &[Operand],
-        value: Operand,
-    ) -> Result<()> {
-        let value = self.memory.take(frame, value);
-        if !value.is_object()
-            && let Some((object, member, values)) = self.borrowed_call(frame, base, None, indexes)
-        {
-            return object.put(member, values, value);
-        }
-        let assignment = Assignment { frame, kind: StoreKind::Let, value };
-        self.put_element(self.memory.address(frame, base), &[indexes], assignment)
-    }
-
-    /// Assigns to the variable at `address`, or to what these lists of indexes reach inside it.
-    fn put_element<L: AsRef<[Operand]>>(
-        &mut self,
-        address: Address,
-        lists: &[L],
-        assignment: Assignment<'_>,
-    ) -> Result<()> {
-        // Indexes may run script code, so they are all worked out before anything is borrowed to change.
-        let (mut first, mut others) = (None, Vec::new());
-        let mut reached = self.memory.at(address).clone();
-        for (depth, list) in lists.iter().enumerate() {
-            let Variant::Array(array) = &reached else {
-                return match reached {
-                    _ if matches!(assignment.kind, StoreKind::WriteBack(_)) => Ok(()),
-                    Variant::Object(_) => self.put_member(reached, None, &lists[depth..], assignment),
-                    _ => Err(Fault::TypeMismatch.into()),
-                };
-            };
-            let offset =
-                self.with_indexes(assignment.frame, list.as_ref(), |indexes| indexes.offset_in(array))?;
-            if depth == 0 {
-                first = Some(offset)
-            } else {
-                others.push(offset)
-            }
-            reached = array.items()[offset].clone();
-        }
-        drop(reached);
-        let value = self.assigned_value(assignment)?;
-        let mut place = &mut self.memory.slot(address).value;
-        for offset in first.into_iter().chain(others) {
-            let Variant::Array(array) = place else { return Err(Fault::ArrayFixed.into()) };
-            place = Rc::make_mut(array).items_mut().get_mut(offset).ok_or(Fault::ArrayFixed)?;
-        }
-        overwrite(place, value);
-        Ok(())
-    }
-
-    /// Without `Set`, an object gives its default value to anything but a Property Let.
-    #[inline]
-    fn assigned_value(&mut self, assignment: Assignment<'_>) -> Result<Variant> {
-        if assignment.kind == StoreKind::Let { self.resolve(assignment.value) } else { Ok(assignment.value) }
-    }
-
-    fn put_member<L: AsRef<[Operand]>>(
-        &mut self,
-        object: Variant,
-        site: Option<&Site>,
-        lists: &[L],
-        assignment: Assignment<'_>,
-    ) -> Result<()> {
-        let (frame, object) = (assignment.frame, as_object(object)?);
-        let arguments = lists.first().map_or(&[][..], AsRef::as_ref);
-        match self.find(&object, site)? {
-            Target::Field(address) if lists.len() <= 1 && arguments.is_empty() => {
-                let value = self.assigned_value(assignment)?;
-                overwrite(&mut self.memory.slot(address).value, value);
-                Ok(())
-            }
-            Target::Field(address) => {
-                self.indexed_field(address)?;
-                self.put_element(address, lists, assignment)
-            }
-            _ if lists.len() > 1 => {
-                let inner = self.get_member(frame, object.clone().into(), site, arguments)?;
-                let holder = self.memory.lease_one(inner)?;
-                let result = with_stack_room(|| self.put_element(holder.start, &lists[1..], assignment));
-                self.memory.clear(holder.start, 1);
-                result
-            }
-            Target::Foreign(member) => {
-                let value = self.assigned_value(assignment)?;
-                self.with_foreign_arguments(frame, &object, arguments, |values| {
-                    object.put(member, values, value)
-                })
-            }
-            Target::Procedures { me, assign, set, .. } => {
-                let is_set = assignment.kind == StoreKind::Set;
-                let setter = if is_set { set } else { assign }.ok_or_else(|| no_setter(is_set))?;
-                self.call(setter, me, frame, arguments, Some(assignment.value)).map(drop)
-            }
-        }
-    }
-}
-
-struct Assignment<'a> {
-    frame: &'a Frame<'a>,
-    kind: StoreKind,
-    value: Variant,
-}
-
-#[cold]
-pub(crate) fn no_setter(is_set: bool) -> Error {
-    match is_set {
-        true => Fault::NoSuchMember.because("there is no Property Set to assign with"),
-        false => Fault::WrongArgumentCount.because("there is no Property Let to assign with"),
     }
 }
 

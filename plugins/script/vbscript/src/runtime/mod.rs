@@ -11,6 +11,7 @@ mod loops;
 mod members;
 pub(crate) mod memory;
 mod quick;
+mod stores;
 
 use std::rc::Rc;
 
@@ -21,8 +22,8 @@ use self::class::Class;
 use self::code::Code;
 use self::dynamic::Scope;
 use self::err_object::ErrObject;
-pub(crate) use self::members::no_setter;
 use self::memory::{Lease, Memory};
+pub(crate) use self::stores::no_setter;
 use crate::Host;
 use crate::builtins::Random;
 use crate::compile::{self, Facts, Origin, Symbol};

@@ -3,9 +3,7 @@
 use std::cell::Cell;
 use std::rc::Rc;
 
-use dtspump_automation::{
-    Arguments, Dictionary, Error, Fault, Locale, MemberId, Object, Result, Text, Variant,
-};
+use dtspump_automation::{Arguments, Error, Locale, MemberId, Object, Result, Variant};
 use dtspump_vbscript::{Host, Script};
 
 #[derive(Default)]
@@ -21,10 +19,6 @@ struct Check(Rc<Cell<usize>>);
 impl Object for Check {
     fn type_name(&self) -> &str {
         "Check"
-    }
-
-    fn member(&self, _: &str) -> Option<MemberId> {
-        None
     }
 
     fn get(&self, _: MemberId, arguments: Arguments<'_>) -> Result<Variant> {
@@ -43,29 +37,6 @@ impl Host for TestHost {
     fn global(&self, name: &str) -> Option<Variant> {
         (name == "check").then(|| Variant::object(Check(self.checks.clone())))
     }
-
-    fn is_table(&self, _: &str) -> bool {
-        false
-    }
-
-    fn read_cell(&self, _: u32, _: &mut Variant) -> Result<()> {
-        unreachable!("there are no tables")
-    }
-
-    fn write_cell(&self, _: u32, _: &Variant) -> Result<()> {
-        unreachable!("there are no tables")
-    }
-
-    fn copy_cell(&self, _: u32, _: u32) -> Result<()> {
-        unreachable!("there are no tables")
-    }
-
-    fn create_object(&self, class: &Text) -> Result<Variant> {
-        let is_known = *class == "Scripting.Dictionary".into();
-        is_known.then(|| Variant::object(Dictionary::default())).ok_or(Fault::CannotCreateObject.into())
-    }
-
-    fn show(&self, _: &Text) {}
 
     fn is_cancelled(&self) -> bool {
         self.patience.update(|left| left.map(|left| left.saturating_sub(1)));

@@ -48,7 +48,7 @@ pub fn install(ctx: &Ctx<'_>, state: &Rc<State>) -> Outcome<()> {
     host.set("columnMembers", members(&|name, _| is_column_member(name)))?;
     host.set("usesRegExp", script.identifiers.contains("RegExp"))?;
     let objects = state.environment.objects();
-    for (name, object) in &objects {
+    for (name, object) in objects {
         host.set(name, from_variant(ctx, state, object)?)?;
     }
     for part in PARTS {

@@ -1,0 +1,215 @@
+//! A package's variables, and the parameters of its transforms.
+
+mod parameter;
+#[cfg(test)]
+mod tests;
+mod variable;
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use dtspump_plugin::{DataType, Value};
+pub use parameter::Parameter;
+pub use variable::{Scalar, Variable, text_form};
+
+use crate::convert::{ConvertError, Rules, convert};
+
+/// Why a variable could not be made, set or used. No message shows a value, which may be a secret.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[allow(missing_docs, reason = "each message says what its variant means")]
+pub enum VariableError {
+    #[error("variable `{name}` differs from `{existing}` only by letter case; use one spelling")]
+    CaseClash { name: String, existing: String },
+    #[error("variable `{name}` cannot take that value: {}", cause.for_variable())]
+    WrongType { name: String, cause: ConvertError },
+    #[error("variable `{name}` is declared as {data_type}, so it cannot hold an array or an object")]
+    NotScalar { name: String, data_type: DataType },
+    #[error("variable `{name}` has no single value to put into text; set it to one first")]
+    NoText { name: String },
+}
+
+/// The variables of one run. Clones share them, across tasks and threads.
+#[derive(Clone, Default)]
+pub struct Variables(Arc<Mutex<Table>>);
+
+#[derive(Default)]
+struct Table {
+    entries: Vec<Entry>,
+    by_name: HashMap<String, usize>,
+    by_lower_case: HashMap<String, usize>,
+}
+
+#[derive(Default)]
+struct Entry {
+    name: String,
+    value: Variable,
+    declared_type: Option<DataType>,
+    secret: bool,
+}
+
+impl Table {
+    fn find(&self, name: &str) -> Option<&Entry> {
+        self.by_name.get(name).map(|&index| &self.entries[index])
+    }
+
+    fn position_or_make(&mut self, name: &str) -> Result<usize, VariableError> {
+        if let Some(&index) = self.by_name.get(name) {
+            return Ok(index);
+        }
+        let next = self.entries.len();
+        let index = *self.by_lower_case.entry(name.to_lowercase()).or_insert(next);
+        if let Some(existing) = self.entries.get(index) {
+            return Err(VariableError::CaseClash { name: name.to_owned(), existing: existing.name.clone() });
+        }
+        self.by_name.insert(name.to_owned(), index);
+        self.entries.push(Entry { name: name.to_owned(), ..Entry::default() });
+        Ok(index)
+    }
+}
+
+impl Variables {
+    fn lock(&self) -> MutexGuard<'_, Table> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Makes a variable. With a `data_type`, this and every later value is converted to it.
+    pub fn declare(
+        &self,
+        name: &str,
+        value: Variable,
+        data_type: Option<DataType>,
+        secret: bool,
+    ) -> Result<(), VariableError> {
+        {
+            let mut table = self.lock();
+            let index = table.position_or_make(name)?;
+            let entry = &mut table.entries[index];
+            entry.declared_type = data_type;
+            entry.secret |= secret;
+        }
+        self.set(name, value)
+    }
+
+    /// Keeps a variable out of reports from now on, if there is one of that name.
+    pub fn make_secret(&self, name: &str) {
+        let mut table = self.lock();
+        if let Some(&index) = table.by_name.get(name) {
+            table.entries[index].secret = true;
+        }
+    }
+
+    /// The variable's value, if it exists.
+    pub fn get(&self, name: &str) -> Option<Variable> {
+        self.lock().find(name).map(|entry| entry.value.clone())
+    }
+
+    /// The variable's position, which never changes. As in DTS, its first use makes it, Empty.
+    pub(crate) fn position_or_make(&self, name: &str) -> Result<usize, VariableError> {
+        self.lock().position_or_make(name)
+    }
+
+    pub(crate) fn count(&self) -> usize {
+        self.lock().entries.len()
+    }
+
+    /// Panics unless `position` is below the count, as do `get_at` and `set_at`.
+    pub(crate) fn name_at(&self, position: usize) -> String {
+        self.lock().entries[position].name.clone()
+    }
+
+    pub(crate) fn get_at(&self, position: usize) -> Variable {
+        self.lock().entries[position].value.clone()
+    }
+
+    /// Sets a variable, making it if need be.
+    pub fn set(&self, name: &str, value: Variable) -> Result<(), VariableError> {
+        self.set_at(self.position_or_make(name)?, value)
+    }
+
+    pub(crate) fn set_at(&self, position: usize, value: Variable) -> Result<(), VariableError> {
+        let mut table = self.lock();
+        let entry = &mut table.entries[position];
+        let name = &entry.name;
+        let new = match (entry.declared_type, &value) {
+            (None, _) | (_, Variable::Empty) => value.clone(),
+            (Some(to), Variable::Scalar(scalar)) => Variable::Scalar(converted(name, scalar.value(), to)?),
+            (Some(data_type), _) => {
+                return Err(VariableError::NotScalar { name: name.to_owned(), data_type });
+            }
+        };
+        let old = std::mem::replace(&mut entry.value, new);
+        // Releasing an object runs its plugin's code, which may use the variables.
+        drop(table);
+        drop(old);
+        Ok(())
+    }
+
+    /// Sets a variable as `--set` does: `text` is converted to the type of the value that it has now.
+    pub fn set_text(&self, name: &str, text: &str) -> Result<(), VariableError> {
+        let is_typed = self.lock().find(name).is_some_and(|entry| entry.declared_type.is_some());
+        let value = match self.get(name) {
+            Some(Variable::Scalar(old)) if !is_typed => {
+                let to = if let Value::Int(_) = old.value() { DataType::Int64 } else { old.data_type() };
+                converted(name, Value::Text(text), to)?.value().into()
+            }
+            _ => Value::Text(text).into(),
+        };
+        self.set(name, value)
+    }
+
+    /// What `${name}` stands for, if there is such a variable.
+    pub fn text(&self, name: &str) -> Result<Option<String>, VariableError> {
+        let Some(variable) = self.get(name) else { return Ok(None) };
+        variable.text().map(Some).ok_or_else(|| VariableError::NoText { name: name.to_owned() })
+    }
+
+    /// Empties each variable that holds an object. Call it when the run ends, on the thread of its transforms:
+    /// an object that refers to the variables would otherwise keep itself alive.
+    pub fn release_objects(&self) {
+        let mut table = self.lock();
+        let holders = table.entries.iter_mut().filter(|entry| entry.value.has_object());
+        let released: Vec<Variable> = holders.map(|entry| std::mem::take(&mut entry.value)).collect();
+        drop(table);
+        drop(released);
+    }
+
+    /// The names, in the order in which the variables were made.
+    pub fn names(&self) -> Vec<String> {
+        self.lock().entries.iter().map(|entry| entry.name.clone()).collect()
+    }
+
+    /// The name and value of each variable that is not secret.
+    pub fn unsecret(&self) -> Vec<(String, Variable)> {
+        let table = self.lock();
+        let shown = table.entries.iter().filter(|entry| !entry.secret);
+        shown.map(|entry| (entry.name.clone(), entry.value.clone())).collect()
+    }
+
+    /// `message` with `***` for the text of each secret variable among `names`.
+    pub fn hide_secrets<'a>(&self, names: impl Iterator<Item = &'a str>, message: String) -> String {
+        let table = self.lock();
+        let secrets = names.filter_map(|name| table.find(name).filter(|entry| entry.secret));
+        secrets.fold(message, |message, entry| match entry.value.value() {
+            Some(Value::Text(text)) if !text.is_empty() => message.replace(text, "***"),
+            _ => message,
+        })
+    }
+
+    /// The variables for a report, without the secret ones. An object shows as null.
+    pub fn to_json(&self) -> serde_json::Map<String, serde_json::Value> {
+        self.unsecret().into_iter().map(|(name, value)| (name, value.to_json())).collect()
+    }
+}
+
+impl std::fmt::Debug for Variables {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_tuple("Variables").field(&self.to_json()).finish()
+    }
+}
+
+fn converted(name: &str, value: Value<'_>, to: DataType) -> Result<Scalar, VariableError> {
+    match convert(value, to, &Rules::default(), &mut Vec::new()) {
+        Ok(value) => Ok(Scalar::new(value, to)),
+        Err(cause) => Err(VariableError::WrongType { name: name.to_owned(), cause }),
+    }
+}
