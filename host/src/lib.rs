@@ -55,6 +55,7 @@ mod files;
 mod infer;
 mod job;
 mod lookup;
+mod mutex;
 mod options;
 mod os;
 pub mod package;

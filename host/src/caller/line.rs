@@ -1,12 +1,13 @@
 //! The engine's line to the thread that called it.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
 use super::{Answer, Event, Listener, LogLine, Message, Progress};
 #[cfg(feature = "arrow")]
 use super::{Reply, Request};
 use crate::error::Error;
+use crate::mutex::lock;
 use crate::report::RowError;
 
 /// Waking the caller costs as much as hundreds of rows do, so events about rows travel together.
@@ -51,7 +52,7 @@ impl Caller {
     }
 
     fn line(&self) -> MutexGuard<'_, Line> {
-        self.line.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.line)
     }
 
     /// Has the caller do something with one of its streams.

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::io;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use dtspump_plugin::{DataType, Value};
 
@@ -11,6 +11,7 @@ use super::delimited::CellRejects;
 use super::{Context, Decoder, Reader, RejectFormat, Source, SourceFiles};
 use crate::caller::Listener;
 use crate::error::Error;
+use crate::mutex::lock;
 use crate::package::ResolvedTask;
 use crate::rows::{Chunk, EndColumn, Names, Slot};
 use crate::variables::Variables;
@@ -129,7 +130,7 @@ struct NewNotices<'a> {
 
 impl NewNotices<'_> {
     fn state(&self) -> std::sync::MutexGuard<'_, (String, HashSet<String>)> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.state)
     }
 }
 

@@ -1,11 +1,12 @@
 //! The part of the record that changes too often for a system call.
 
+use std::sync::Mutex;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64, AtomicUsize};
-use std::sync::{Mutex, PoisonError};
 use std::thread;
 
 use super::kept_board;
+use crate::mutex::lock;
 use crate::os;
 use crate::report::Counts;
 
@@ -159,7 +160,7 @@ pub struct Trail(&'static Slot);
 
 impl Trail {
     pub fn new(transform: &str) -> Self {
-        let free = FREE_SLOTS.lock().unwrap_or_else(PoisonError::into_inner).pop();
+        let free = lock(&FREE_SLOTS).pop();
         let shared =
             || kept_board().and_then(|board| board.slots.get(board.slots_used.fetch_add(1, Relaxed)));
         let slot = free.or_else(shared).unwrap_or_else(|| {
@@ -196,7 +197,7 @@ impl Trail {
 impl Drop for Trail {
     fn drop(&mut self) {
         self.0.thread.store(0, Relaxed);
-        FREE_SLOTS.lock().unwrap_or_else(PoisonError::into_inner).push(self.0);
+        lock(&FREE_SLOTS).push(self.0);
     }
 }
 

@@ -3,19 +3,20 @@
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 
 use tempfile::{NamedTempFile, TempPath};
 
 use super::{folder_of, follow_links};
 use crate::crash::{self, Note};
+use crate::mutex::lock;
 use crate::os;
 
 /// The staged files that have a name, and so would outlive the process.
 static UNFINISHED: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
 
 fn unfinished() -> MutexGuard<'static, Vec<PathBuf>> {
-    UNFINISHED.lock().unwrap_or_else(PoisonError::into_inner)
+    lock(&UNFINISHED)
 }
 
 /// Deletes the temporary files of every run in this process. Call it before ending a process in mid-run.

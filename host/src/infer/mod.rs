@@ -6,7 +6,7 @@
 mod tally;
 
 use std::ops::Range;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use dtspump_plugin::DataType;
 use tally::{Tally, TallyRules};
@@ -14,6 +14,7 @@ use tally::{Tally, TallyRules};
 use crate::connector::{self, Context, Destination, Durability, Encoder, Source, SourceFiles, Written};
 use crate::error::Error;
 use crate::lookup::Links;
+use crate::mutex::lock;
 use crate::package::{Format, Location, MaxErrors, Task};
 use crate::plan::SourcePlan;
 use crate::pump::Pump;
@@ -133,7 +134,7 @@ impl Inference {
                 .listener
                 .notice(&format!("these types rest on the rows up to {reached}; the copy will look at all"));
         }
-        Ok(std::mem::take(&mut tallies.lock().unwrap_or_else(PoisonError::into_inner)))
+        Ok(std::mem::take(&mut lock(&tallies)))
     }
 }
 
@@ -153,7 +154,7 @@ struct Surveyor {
 
 impl Encoder for Surveyor {
     fn encode(&self, rows: Rows<'_>, _: usize, _: &mut Encoded) -> Result<(), (usize, RowError)> {
-        let shared = || self.tallies.lock().unwrap_or_else(PoisonError::into_inner);
+        let shared = || lock(&self.tallies);
         let mut tallies = shared().clone();
         let (mut unquoted, mut written) = (String::new(), Vec::new());
         for (tally, &slot) in tallies.iter_mut().zip(&self.slots) {

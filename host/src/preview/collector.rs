@@ -2,13 +2,14 @@
 
 use std::num::NonZeroU64;
 use std::ops::Range;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use dtspump_plugin::Value;
 
 use crate::connector::{Destination, Durability, Encoder, Written};
 use crate::convert::{Spelling, write_text};
 use crate::error::Error;
+use crate::mutex::lock;
 use crate::report::{PreviewRow, RowError};
 use crate::rows::{Encoded, Feed, NO_SOURCE, Origin, Rows, Scratch, Syntax};
 
@@ -25,7 +26,7 @@ impl Collected {
     }
 
     fn rows(&self) -> MutexGuard<'_, Vec<PreviewRow>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.0)
     }
 }
 

@@ -8,6 +8,7 @@ use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 
 use super::Work;
 use crate::error::Error;
+use crate::mutex::lock;
 
 /// With this many bytes in flight, reading waits. One chunk may always be in flight, however large.
 const BYTES_IN_FLIGHT: usize = 64 << 20;
@@ -114,7 +115,7 @@ impl Schedule {
     }
 
     fn lock(&self) -> MutexGuard<'_, Board> {
-        self.board.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.board)
     }
 
     fn wake(&self, board: &Board) {

@@ -1,7 +1,7 @@
 //! What each stage does to a chunk.
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 
 use super::Work;
 use super::ledger::Ledger;
@@ -11,6 +11,7 @@ use crate::caller::{Listener, Progress};
 use crate::connector::{Decoder, Encoder, Reader};
 use crate::error::Error;
 use crate::lookup::Links;
+use crate::mutex::lock;
 use crate::plan::SourcePlan;
 use crate::report::RowError;
 use crate::restart::hash_rows;
@@ -31,11 +32,6 @@ pub struct Stages<'a> {
     pub listener: &'a dyn Listener,
     pub cancel: &'a AtomicBool,
     pub bytes_total: Option<u64>,
-}
-
-fn lock<T>(part: &Mutex<T>) -> MutexGuard<'_, T> {
-    // A panic ends the task, and what is left is only tidying up.
-    part.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl<'a> Stages<'a> {

@@ -5,7 +5,7 @@
 //! however large the row group.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use arrow_array::{ArrayRef, RecordBatch};
 use arrow_schema::Field;
@@ -19,6 +19,7 @@ use parquet::file::serialized_reader::SerializedPageReader;
 
 use super::bytes::SharedFile;
 use crate::connector::binary::guarded;
+use crate::mutex::lock;
 use crate::rows::{CHUNK_BYTES, RECORD_LIMIT};
 
 /// However many the columns, a batch may take this much of each, so that it is worth a call.
@@ -115,7 +116,7 @@ impl RowGroup {
         }
         let mut arrays = Vec::with_capacity(self.layout.fields.len());
         for (index, part) in parts.into_iter().enumerate() {
-            let lane = || self.lanes[index].lock().unwrap_or_else(PoisonError::into_inner);
+            let lane = || lock(&self.lanes[index]);
             arrays.extend_from_slice(part.unwrap_or_else(|| self.take(&mut lane(), index, batch))?.columns());
         }
         Ok(arrays)
