@@ -83,10 +83,7 @@ impl LineReader {
             let wanted = (filled + filled / 4).clamp(self.piece_bytes, RECORD_LIMIT + 2).max(filled);
             self.fill(piece, filled, wanted)?;
             filled = piece.len();
-            if self.at_end {
-                drop_end_mark(piece, syntax);
-            }
-            let body = &piece[..before_footer(piece, syntax, footer_lines)];
+            let body = &piece[..before_footer(without_end_mark(piece, syntax), syntax, footer_lines)];
             if self.at_end {
                 piece.truncate(body.len());
                 return Ok(Piece::Last);
@@ -111,11 +108,10 @@ impl LineReader {
     }
 }
 
-/// DOS programs end a file with Ctrl-Z, after its last line end.
-fn drop_end_mark(piece: &mut Vec<u8>, syntax: &Syntax) {
-    if piece[last_line_end(piece, syntax).map_or(0, |(_, end)| end)..] == [0x1A] {
-        piece.pop();
-    }
+/// DOS programs end a file with Ctrl-Z, after its last line end. It may be read before the end is known.
+fn without_end_mark<'a>(bytes: &'a [u8], syntax: &Syntax) -> &'a [u8] {
+    let starts_a_line = |rest: &&[u8]| last_line_end(rest, syntax).map_or(0, |(_, end)| end) == rest.len();
+    bytes.strip_suffix(&[0x1A]).filter(starts_a_line).unwrap_or(bytes)
 }
 
 /// Where the last `lines` lines start. Blank lines at the very end do not count.
@@ -168,4 +164,25 @@ fn open_quote(bytes: &[u8], quote: u8, syntax: &Syntax) -> Option<usize> {
         end = at;
     }
     None
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_footer_is_left_out_wherever_a_piece_ends() {
+        for ending in ["", "\n", "\r\n\x1A", "\n \n\x1A"] {
+            let file = format!("a,b\nc,d\nTOTAL 2{ending}");
+            for piece_bytes in 4..file.len() + 2 {
+                let mut reader =
+                    LineReader { piece_bytes, ..LineReader::new(Box::new(io::Cursor::new(file.clone()))) };
+                let (mut rows, mut piece) = (Vec::new(), Vec::new());
+                while let Piece::Cut = reader.read(&mut piece, &Syntax::default(), 1).unwrap() {
+                    rows.append(&mut piece);
+                }
+                assert_eq!([rows, piece].concat(), b"a,b\nc,d\n", "{file:?} in pieces of {piece_bytes}");
+            }
+        }
+    }
 }
