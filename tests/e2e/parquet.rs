@@ -9,6 +9,7 @@ use arrow_array::builder::{Int32Builder, MapBuilder, StringBuilder};
 use arrow_array::types::Float64Type;
 use arrow_array::{ArrayRef, Date32Array, Int64Array, ListArray, RecordBatch, StringArray, StructArray};
 use parquet::arrow::ArrowWriter;
+use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
 use parquet::basic::Compression;
 use parquet::data_type::{Int96, Int96Type};
 use parquet::file::properties::WriterProperties;
@@ -122,6 +123,28 @@ fn failed_rows_leave_the_others_whole_on_any_number_of_threads() {
     assert!(files[0] == files[1]);
     assert!(read(&folder, &["--threads", "5"]) == expected);
     assert_eq!(read(&folder, &["--select", "n", "--first-row", "279722"]), "n\n279999\n");
+}
+
+#[test]
+fn values_that_repeat_are_stored_once_in_a_row_group_that_is_as_large_as_memory_allows() {
+    // No value comes twice in a row, and in all they are more than a row group may hold.
+    let note = |id: u64| {
+        (0..64).map(move |n| format!("{:08x}", (id * id % 3001 + 1) * 2_654_435_761 * (n + 1) % (1 << 32)))
+    };
+    let rows = (0..60_000).map(|id| format!("{id},é{}\n", String::from_iter(note(id))));
+    let text = format!("id,note\n{}", String::from_iter(rows));
+    let folder = Folder::with("in.csv", &text);
+    let files = ["1", "5"].map(|threads| {
+        folder.dtspump(&["copy", "in.csv", &format!("{threads}.parquet"), "--threads", threads]).exits(0);
+        fs::read(folder.path(&format!("{threads}.parquet"))).unwrap()
+    });
+    assert!(files[0] == files[1]);
+    assert!(files[0].len() < text.len() / 20, "{}", files[0].len());
+    fs::rename(folder.path("1.parquet"), folder.path("in.parquet")).unwrap();
+    let reader =
+        ParquetRecordBatchReaderBuilder::try_new(File::open(folder.path("in.parquet")).unwrap()).unwrap();
+    assert_eq!(reader.metadata().num_row_groups(), 1);
+    assert!(read(&folder, &[]) == text);
 }
 
 #[test]

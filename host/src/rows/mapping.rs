@@ -86,20 +86,26 @@ impl<'a> Rows<'a> {
             if source != NO_SOURCE && self.chunk.cells.is_json(source as usize, column))
     }
 
+    /// That value before any conversion.
+    #[inline(always)]
+    pub fn raw_value<'s>(&self, row: usize, origin: Origin, scratch: &'s mut String) -> Value<'s>
+    where
+        'a: 's,
+    {
+        match (origin, self.output.sources[row]) {
+            (Origin::Transform(column), _) => self.output.cells.get(row, column),
+            (Origin::Nothing, _) | (_, NO_SOURCE) => Value::Null,
+            (Origin::Source(slot), source) => self.chunk.value(source as usize, slot, scratch),
+        }
+    }
+
     /// The value of one column in destination row `row`, in the column's type.
     #[inline(always)]
     pub fn value<'s>(&self, row: usize, feed: &Feed, scratch: &'s mut Scratch) -> Result<Value<'s>, RowError>
     where
         'a: 's,
     {
-        let source = self.output.sources[row];
-        let mut value = match feed.origin {
-            Origin::Source(slot) if source != NO_SOURCE => {
-                self.chunk.value(source as usize, slot, &mut scratch.unquoted)
-            }
-            Origin::Transform(column) => self.output.cells.get(row, column),
-            _ => Value::Null,
-        };
+        let mut value = self.raw_value(row, feed.origin, &mut scratch.unquoted);
         if let Some(rules) = &feed.conversion {
             value = fit(value, &feed.target, rules, &mut scratch.converted, Side::Destination)?;
         }

@@ -2,12 +2,10 @@
 
 use std::ops::RangeInclusive;
 
-use jiff::civil::{Date, DateTime, Time, date};
+use jiff::civil::{Date, DateTime, Time};
 
 pub const DAY_SECONDS: i64 = 86_400;
 pub const SECOND_NANOS: i64 = 1_000_000_000;
-
-const EPOCH: Date = date(1970, 1, 1);
 
 /// The days of years 1 to 9999.
 pub const DAYS: RangeInclusive<i64> = -719_162..=2_932_896;
@@ -40,9 +38,15 @@ pub fn moment_of<const PER_SECOND: i64>(ticks: i64) -> Option<DateTime> {
     Some(date_of(ticks.div_euclid(per_day))?.to_datetime(time))
 }
 
+/// The inverse of [`date_of`].
 #[inline(always)]
 pub fn days_of(date: Date) -> i64 {
-    date.duration_since(EPOCH).as_secs() / DAY_SECONDS
+    let is_early = date.month() < 3;
+    let year = i64::from(date.year()) - i64::from(is_early);
+    let month = i64::from(date.month()) + if is_early { 12 } else { 0 };
+    let century = year.div_euclid(100);
+    let before_year = ((1461 * year) >> 2) - century + (century >> 2);
+    before_year + ((979 * month - 2919) >> 5) + i64::from(date.day()) - 719_469
 }
 
 /// Microseconds since midnight, and the nanoseconds that are left over.
@@ -55,11 +59,17 @@ pub fn micros_of(time: Time) -> [i64; 2] {
 
 #[cfg(test)]
 mod tests {
+    use jiff::civil::date;
+
     use super::*;
 
     #[test]
     fn each_day_is_counted_as_the_date_library_counts_it() {
-        assert!(DAYS.into_iter().all(|day| date_of(day).map(days_of) == Some(day)));
+        for day in DAYS {
+            let found = date_of(day).unwrap();
+            assert_eq!(found.duration_since(date(1970, 1, 1)).as_secs(), day * DAY_SECONDS);
+            assert_eq!(days_of(found), day);
+        }
     }
 
     #[test]

@@ -152,6 +152,20 @@ impl Column {
         }
     }
 
+    /// The number that a builder of this column's type keeps for a row, if it is stored as just that.
+    #[inline(always)]
+    pub fn word(&self, row: usize) -> Option<i64> {
+        let word = match &self.values {
+            Values::Int32(numbers) | Values::Date(numbers) => numbers[row].into(),
+            Values::Int64(numbers)
+            | Values::Timestamp { ticks: numbers, unit: TimeUnit::Microsecond, .. } => numbers[row],
+            Values::Float64(numbers) => numbers[row].to_bits() as i64,
+            Values::Decimal { units, precision: ..=18, .. } => units[row] as i64,
+            _ => return None,
+        };
+        (!self.is_null(row)).then_some(word)
+    }
+
     /// Text as a range of a longer buffer.
     #[inline(always)]
     pub fn text_span(&self, row: usize) -> Option<(&[u8], Range<usize>)> {

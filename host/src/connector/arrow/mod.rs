@@ -4,6 +4,7 @@
 //! A destination's encoder fills [`Builders`], which become arrays.
 
 mod build;
+mod builder;
 mod calendar;
 mod column;
 mod json;

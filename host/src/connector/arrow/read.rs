@@ -101,6 +101,10 @@ impl Arrays {
         self.size
     }
 
+    pub(super) fn column(&self, index: usize) -> &Column {
+        &self.columns[index]
+    }
+
     /// A value or, in a row that has failed over it, what is stored in its place.
     // Out of line, so that the loops over other sources' rows stay small.
     #[inline(never)]

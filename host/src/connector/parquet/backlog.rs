@@ -3,10 +3,12 @@
 //! A column's writer must see its rows in order, but the columns have nothing to do with each other.
 
 use std::collections::VecDeque;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 
 use parquet::arrow::arrow_writer::{ArrowColumnChunk, ArrowColumnWriter, ArrowLeafColumn};
 use parquet::errors::Result;
+
+use crate::mutex::lock;
 
 /// With this many arrays waiting in a column, the thread that brings another must work them off.
 const MOST_WAITING: usize = 3;
@@ -16,10 +18,6 @@ struct Column {
     waiting: Mutex<VecDeque<ArrowLeafColumn>>,
     /// `None` between row groups. An error stays until the row group is closed.
     writer: Mutex<Option<Result<ArrowColumnWriter>>>,
-}
-
-fn lock<T>(part: &Mutex<T>) -> MutexGuard<'_, T> {
-    part.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Column {
@@ -65,6 +63,17 @@ impl Backlog {
                 column.work_off(&mut writer);
             }
         }
+    }
+
+    /// The size of the open row group with all its rows, which does not depend on who did the work.
+    pub fn encoded_size(&self) -> usize {
+        self.help();
+        let size = |column: &Column| {
+            let mut writer = lock(&column.writer);
+            column.work_off(&mut writer);
+            writer.iter().flatten().map(ArrowColumnWriter::get_estimated_total_bytes).sum::<usize>()
+        };
+        self.columns.iter().map(size).sum()
     }
 
     pub fn close_row_group(&self) -> impl Iterator<Item = Result<ArrowColumnChunk>> {

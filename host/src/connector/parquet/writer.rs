@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::sync::Arc;
 
-use arrow_schema::{Field, Schema, SchemaRef};
+use arrow_schema::{DataType as ArrowType, Field, Schema, SchemaRef};
 use parquet::arrow::arrow_writer::{ArrowRowGroupWriterFactory, compute_leaves};
 use parquet::basic::Compression;
 use parquet::errors::Result;
@@ -19,23 +19,29 @@ use crate::error::Error;
 /// A row group is held in memory, compressed, until it is whole. It ends at this many rows.
 const GROUP_ROWS: usize = 256 << 10;
 
-/// It also ends when its values took this many bytes. Many columns get more, or the footer would grow fast.
+/// It also ends before it takes this many bytes. Many columns get more, or the footer would grow fast.
 fn group_bytes(columns: usize) -> usize {
     (columns * (256 << 10)).clamp(24 << 20, 256 << 20)
 }
 
-/// A column whose distinct values take more than this is not worth a dictionary.
-const DICTIONARY_BYTES: usize = 256 << 10;
-
 const PAGE_BYTES: usize = 256 << 10;
+
+/// A dictionary is worth its time if a row group is likely to use each entry this often.
+const LEAST_USES: usize = 4;
+
+/// The file's schema still says text. An array of strings would have its UTF-8 checked once more.
+fn text_as_bytes(field: Field) -> Field {
+    if *field.data_type() == ArrowType::Utf8 { field.with_data_type(ArrowType::Binary) } else { field }
+}
 
 pub struct FileWriter {
     writer: SerializedFileWriter<Sink>,
     factory: ArrowRowGroupWriterFactory,
     schema: SchemaRef,
     backlog: Arc<Backlog>,
-    /// These two measure the open row group.
+    /// The rows in the open row group.
     rows: usize,
+    /// The most that it can take: its size when it was last measured, and that of the values since.
     bytes: usize,
 }
 
@@ -47,20 +53,24 @@ impl FileWriter {
         sample: &Builders,
         backlog: Arc<Backlog>,
     ) -> Result<Self> {
-        let schema = Arc::new(Schema::new(fields));
+        let stored = schema::for_writing(&Schema::new(fields.clone()))?.root_schema_ptr();
+        let schema = Arc::new(Schema::new(Vec::from_iter(fields.into_iter().map(text_as_bytes))));
+        let columns = schema.fields.len().max(1);
+        let dictionary_bytes = PAGE_BYTES.max(group_bytes(columns) / 2 / columns);
         let mut properties = WriterProperties::builder()
             .set_created_by(concat!("dtspump version ", env!("CARGO_PKG_VERSION")).into())
             .set_compression(Compression::SNAPPY)
-            .set_dictionary_page_size_limit(DICTIONARY_BYTES)
+            .set_dictionary_page_size_limit(dictionary_bytes)
             .set_data_page_size_limit(PAGE_BYTES)
             // Indexes of pages would stay in memory to the end.
             .set_statistics_enabled(EnabledStatistics::Chunk)
             .set_offset_index_disabled(true);
-        for (_, field) in schema.fields.iter().enumerate().filter(|(column, _)| sample.is_varied(*column)) {
-            properties = properties.set_column_dictionary_enabled(vec![field.name().clone()].into(), false);
+        for (column, field) in schema.fields.iter().enumerate() {
+            let most_entries = (GROUP_ROWS / LEAST_USES).min(dictionary_bytes / sample.value_size(column));
+            let pays = sample.variety(column) <= most_entries;
+            properties = properties.set_column_dictionary_enabled(vec![field.name().clone()].into(), pays);
         }
         let properties = properties.build();
-        let stored = schema::for_writing(&schema)?.root_schema_ptr();
         let writer = SerializedFileWriter::new(Sink { file, failure: None }, stored, Arc::new(properties))?;
         let factory = ArrowRowGroupWriterFactory::try_new(&writer, schema.clone())?;
         Ok(Self { writer, factory, schema, backlog, rows: 0, bytes: 0 })
@@ -80,7 +90,7 @@ impl FileWriter {
     }
 
     fn add(&mut self, rows: &Builders) -> Result<()> {
-        if self.rows >= GROUP_ROWS || self.bytes >= group_bytes(self.schema.fields.len()) {
+        if self.is_group_full() {
             self.close_row_group()?;
         }
         if self.rows == 0 {
@@ -93,6 +103,16 @@ impl FileWriter {
         self.rows += rows.len();
         self.bytes += rows.size();
         Ok(())
+    }
+
+    fn is_group_full(&mut self) -> bool {
+        let room = group_bytes(self.schema.fields.len());
+        if self.rows >= GROUP_ROWS || self.bytes < room {
+            return self.rows >= GROUP_ROWS;
+        }
+        // Measuring waits for every column, so it is not done again for a last few rows.
+        self.bytes = self.backlog.encoded_size();
+        self.bytes > room / 4 * 3
     }
 
     fn close_row_group(&mut self) -> Result<()> {
