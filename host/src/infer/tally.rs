@@ -4,7 +4,7 @@
 use bitflags::bitflags;
 use dtspump_plugin::{DataType, Value};
 
-use crate::convert::{Rules, Spelling, convert, write_text};
+use crate::convert::{Rules, Spelling, convert, convert_in_line, write_in_line, write_text};
 
 /// The digits that any float keeps.
 const FLOAT_DIGITS: usize = 15;
@@ -27,6 +27,7 @@ bitflags! {
         /// Floats, of which no whole one is spelt as a float, like `6.0` and `1e+16`.
         const BARE = 256;
         const NUMBERS = Self::INTEGER.bits() | Self::FLOAT.bits() | Self::DECIMAL.bits();
+        const TEMPORAL = Self::DATE.bits() | Self::TIMESTAMP.bits() | Self::TIME.bits();
     }
 }
 
@@ -50,21 +51,42 @@ impl TallyRules {
         convert(Value::Text(text), to, &self.rules, &mut Vec::new()).is_ok()
     }
 
+    #[inline(always)]
     fn reads_back(&self, text: &str, to: DataType, written: &mut Vec<u8>) -> bool {
         let mut scratch = Vec::new();
-        let Ok(value) = convert(Value::Text(text), to, &self.rules, &mut scratch) else { return false };
+        let Ok(value) = convert_in_line(Value::Text(text), to, &self.rules, &mut scratch) else {
+            return false;
+        };
         // Not every destination keeps nanoseconds.
         let nanoseconds = match value {
             Value::Time(time) => time.subsec_nanosecond(),
             Value::Timestamp(moment) => moment.subsec_nanosecond(),
             _ => 0,
         };
-        let is_written_so = |spelling: &Spelling| {
+        written.clear();
+        write_in_line(value, const { &Spelling { date_format: None, decimal: None } }, written);
+        if written != text.as_bytes() {
             written.clear();
-            write_text(value, spelling, written);
-            written == text.as_bytes()
-        };
-        nanoseconds % 1000 == 0 && [&self.rules.spelling, &Spelling::default()].into_iter().any(is_written_so)
+            write_text(value, &self.rules.spelling, written);
+            if written != text.as_bytes() {
+                return false;
+            }
+        }
+        nanoseconds % 1000 == 0
+    }
+
+    /// Those of `kinds` that are dates or times, and hold `text`.
+    #[inline(never)]
+    fn temporal_kinds(&self, text: &str, kinds: Kinds, written: &mut Vec<u8>) -> Kinds {
+        let mut found = Kinds::empty();
+        // Spelt out, so that each has code for its own type.
+        found.set(Kinds::DATE, kinds.contains(Kinds::DATE) && self.reads_back(text, DataType::Date, written));
+        found.set(Kinds::TIME, kinds.contains(Kinds::TIME) && self.reads_back(text, DataType::Time, written));
+        found.set(
+            Kinds::TIMESTAMP,
+            kinds.contains(Kinds::TIMESTAMP) && self.reads_back(text, DataType::Timestamp, written),
+        );
+        found
     }
 }
 
@@ -94,7 +116,7 @@ impl Tally {
     }
 
     /// `is_json` is for a number or a nested value of a JSON source.
-    #[inline]
+    #[inline(always)]
     pub fn add(&mut self, value: Value<'_>, is_json: bool, rules: &TallyRules, written: &mut Vec<u8>) {
         let kinds = match value {
             Value::Null => return,
@@ -116,13 +138,8 @@ impl Tally {
                 let may_be_number = !rules.has_kinds && self.kinds.intersects(Kinds::NUMBERS);
                 let mut kinds =
                     if may_be_number { self.number_kinds(text, rules, written) } else { Kinds::empty() };
-                for (kind, data_type) in TEMPORAL {
-                    kinds.set(
-                        kind,
-                        rules.with_dates
-                            && self.kinds.contains(kind)
-                            && rules.reads_back(text, data_type, written),
-                    );
+                if rules.with_dates && self.kinds.intersects(Kinds::TEMPORAL) {
+                    kinds |= rules.temporal_kinds(text, self.kinds, written);
                 }
                 kinds
             }
@@ -132,8 +149,19 @@ impl Tally {
         self.has_values = true;
     }
 
-    #[inline]
+    #[inline(always)]
     fn number_kinds(&mut self, text: &str, rules: &TallyRules, written: &mut Vec<u8>) -> Kinds {
+        let digits = text.as_bytes();
+        if !matches!(digits, [b'1'..=b'9', ..] if digits.len() <= FLOAT_DIGITS && digits.iter().all(u8::is_ascii_digit))
+        {
+            return self.any_number_kinds(text, rules, written);
+        }
+        (self.whole_digits, self.scales) = (self.whole_digits.max(digits.len()), self.scales | 1);
+        Kinds::NUMBERS | Kinds::BARE
+    }
+
+    #[inline(never)]
+    fn any_number_kinds(&mut self, text: &str, rules: &TallyRules, written: &mut Vec<u8>) -> Kinds {
         let body = text.strip_prefix('-').unwrap_or(text).as_bytes();
         let (whole, rest) = body.split_at(body.iter().take_while(|byte| byte.is_ascii_digit()).count());
         let fraction = match rest {
@@ -280,6 +308,15 @@ mod tests {
 
     proptest! {
         #![proptest_config(crate::seeded(2000))]
+
+        #[test]
+        fn the_short_cut_for_whole_numbers_changes_nothing(text in "[-0-9][0-9]{0,19}") {
+            let rules = TallyRules::new(Rules::default(), false, true);
+            let [mut quick, mut plain] = [Tally::default(); 2];
+            let kinds = quick.number_kinds(&text, &rules, &mut Vec::new());
+            prop_assert_eq!(kinds, plain.any_number_kinds(&text, &rules, &mut Vec::new()));
+            prop_assert_eq!((quick.whole_digits, quick.scales), (plain.whole_digits, plain.scales));
+        }
 
         #[test]
         fn every_value_comes_back(values in proptest::collection::vec("-?[019]{1,20}(\\.[015]{1,18})?|-?[01](\\.[05]{1,2})?", 1..4)) {

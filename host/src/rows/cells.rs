@@ -98,12 +98,19 @@ impl Cells {
         self.cells.push(cell);
     }
 
-    /// Adds a JSON number, array or object. It is text to all but those who ask [`Self::is_json`].
+    /// Keeps text that the next values are parts of, and gives the place to pass to [`Self::push_part`].
     #[inline(always)]
-    pub fn push_json(&mut self, text: &str) {
-        let start = offset(self.text.len());
+    pub fn keep(&mut self, text: &str) -> usize {
         self.text.push_str(text);
-        self.cells.push(Cell::Json { start, end: offset(self.text.len()) });
+        self.text.len() - text.len()
+    }
+
+    /// Adds a part of the text that was kept at `place`. A JSON number, array or object is text to all but
+    /// those who ask [`Self::is_json`].
+    #[inline(always)]
+    pub fn push_part(&mut self, place: usize, part: Range<usize>, is_json: bool) {
+        let (start, end) = (offset(place + part.start), offset(place + part.end));
+        self.cells.push(if is_json { Cell::Json { start, end } } else { Cell::Text { start, end } });
     }
 
     #[inline(always)]

@@ -1,22 +1,24 @@
 //! Reads JSON Lines to their end, on every core, to learn their keys.
 
 use std::collections::HashMap;
+use std::sync::Mutex;
 use std::sync::atomic::Ordering;
-use std::sync::{Mutex, PoisonError};
 use std::thread;
 
-use super::parse::{Token, members};
+use super::parse::{Malformed, Spelt, Token, check, members};
 use super::{open_top, syntax};
 use crate::connector::file::InputFile;
 use crate::connector::text::lines_of;
 use crate::connector::{Context, Reader, names};
 use crate::error::{Error, silenced};
+use crate::mutex::lock;
 use crate::rows::{COLUMN_LIMIT, Chunk};
 
 /// Keys, each with a number.
 #[derive(Clone, Default)]
 pub struct Keys {
     names: Vec<String>,
+    spelt: Vec<Spelt>,
     numbers: HashMap<String, usize>,
 }
 
@@ -25,30 +27,33 @@ impl Keys {
         &self.names
     }
 
-    /// Lines mostly have their keys in one order, so `guess` saves the look-up.
+    /// As [`members`], with these as the known keys.
     #[inline(always)]
-    pub(super) fn find(&self, key: &str, guess: usize) -> Option<usize> {
-        if self.names.get(guess).is_some_and(|name| name == key) {
-            Some(guess)
-        } else {
-            self.numbers.get(key).copied()
-        }
+    pub(super) fn members(
+        &self,
+        line: &str,
+        scratch: &mut String,
+        take: impl FnMut(Result<usize, Token>, Token),
+    ) -> Result<(), Malformed> {
+        members(line, &self.spelt, |key| self.numbers.get(key.text(line, scratch).ok()?).copied(), take)
     }
 
-    #[inline(always)]
-    fn find_or_add(&mut self, key: &str, guess: usize) -> usize {
-        self.find(key, guess).unwrap_or_else(|| {
+    /// Says whether the key is new.
+    fn add(&mut self, key: &str) -> bool {
+        let is_new = !self.numbers.contains_key(key);
+        if is_new {
             self.numbers.insert(key.to_owned(), self.names.len());
             self.names.push(key.to_owned());
-            self.names.len() - 1
-        })
+            self.spelt.push(Spelt::new(key));
+        }
+        is_new
     }
 }
 
 impl<'a> FromIterator<&'a str> for Keys {
     fn from_iter<I: IntoIterator<Item = &'a str>>(names: I) -> Self {
         let mut keys = Self::default();
-        names.into_iter().for_each(|name| _ = keys.find_or_add(name, 0));
+        names.into_iter().for_each(|name| _ = keys.add(name));
         keys
     }
 }
@@ -63,7 +68,7 @@ pub fn find_keys(files: &mut [InputFile], context: &Context<'_>) -> Result<Keys,
     for file in files.iter_mut() {
         file.keep(context)?;
         for key in keys_of(open_top(file, context)?.into_reader(None, context), context)? {
-            keys.find_or_add(&key, 0);
+            keys.add(&key);
         }
         if keys.names.len() > COLUMN_LIMIT {
             let message =
@@ -78,7 +83,7 @@ pub fn find_keys(files: &mut [InputFile], context: &Context<'_>) -> Result<Keys,
     let mut top = open_top(&files[0], context)?;
     if let Some((end, _)) = top.first_filled_line()? {
         let line = top.header_text(end)?;
-        members(line, |_, _| ()).map_err(|malformed| top.refuse(&malformed.explain(line)))?;
+        check(line).map_err(|malformed| top.refuse(&malformed.explain(line)))?;
     }
     Ok(names::of_empty_source(&files[0].name, context)?.iter().map(String::as_str).collect())
 }
@@ -105,7 +110,7 @@ fn keys_of(reader: Box<dyn Reader>, context: &Context<'_>) -> Result<Vec<String>
     let supply = Mutex::new(Supply { reader: Some(reader), chunks_read: 0, lines_left: context.look_ahead });
     let cancel = context.cancel;
     let read_one = |seen: &mut Seen| {
-        let mut supply = supply.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut supply = lock(&supply);
         let Some(mut reader) = supply.reader.take() else { return Ok(false) };
         if cancel.load(Ordering::Relaxed) {
             return Err(Error::Cancelled);
@@ -152,21 +157,19 @@ impl Seen {
     fn scan(&mut self, chunk_index: u64) {
         let (bytes, syntax) = (&self.chunk.raw, syntax());
         let text = simdutf8::basic::from_utf8(bytes).ok();
-        let (mut tokens, mut scratch) = (Vec::<Token>::new(), String::new());
+        let (mut unknown, mut scratch) = (Vec::<Token>::new(), String::new());
         for range in lines_of(bytes, &syntax) {
             let start = range.start;
             let line = text
                 .map_or_else(|| str::from_utf8(&bytes[range.clone()]).ok(), |text| text.get(range.clone()));
-            tokens.clear();
+            let Some(line) = line else { continue };
+            unknown.clear();
             // The keys of a malformed line may be anything.
-            let Some(line) = line.filter(|line| members(line, |key, _| tokens.push(key)).is_ok()) else {
+            if self.keys.members(line, &mut scratch, |key, _| unknown.extend(key.err())).is_err() {
                 continue;
-            };
-            let mut guess = 0;
-            for (index, token) in tokens.iter().enumerate() {
-                let Ok(key) = token.text(line, &mut scratch) else { continue };
-                guess = self.keys.find_or_add(key, guess) + 1;
-                if guess > self.places.len() {
+            }
+            for (index, token) in unknown.iter().enumerate() {
+                if token.text(line, &mut scratch).is_ok_and(|key| self.keys.add(key)) {
                     self.places.push((chunk_index, start + index));
                     if self.places.len() > COLUMN_LIMIT {
                         return;

@@ -2,6 +2,8 @@
 //!
 //! A general parser would turn numbers into floats, and build a tree that is not wanted.
 
+use std::ops::Range;
+
 /// The most arrays and objects that may lie inside each other.
 pub const NESTING_LIMIT: usize = 512;
 
@@ -63,34 +65,111 @@ impl Malformed {
 }
 
 impl Token {
+    #[inline(always)]
+    pub fn range(self) -> Range<usize> {
+        self.start as usize..self.end as usize
+    }
+
     /// What it stands for if it is a string, and else its own text.
     #[inline(always)]
     pub fn text<'a>(self, line: &'a str, scratch: &'a mut String) -> Result<&'a str, Malformed> {
-        let text = &line[self.start as usize..self.end as usize];
+        let text = &line[self.range()];
         if self.kind == Kind::Escaped { unescape(text, scratch) } else { Ok(text) }
     }
 }
 
+/// A key with its quotes, as a line would most likely spell it.
+#[derive(Clone)]
+pub struct Spelt {
+    text: String,
+    /// Its first bytes, and a mask of them.
+    head: [u128; 2],
+}
+
+impl Spelt {
+    pub fn new(key: &str) -> Self {
+        let text = serde_json::Value::from(key).to_string();
+        let (mut bytes, mut mask, len) = ([0; 16], [0; 16], text.len().min(16));
+        bytes[..len].copy_from_slice(&text.as_bytes()[..len]);
+        mask[..len].fill(0xFF);
+        Self { text, head: [bytes, mask].map(u128::from_le_bytes) }
+    }
+
+    #[inline(always)]
+    fn starts(&self, bytes: &[u8]) -> bool {
+        match bytes.first_chunk() {
+            Some(head) if self.text.len() <= 16 => u128::from_le_bytes(*head) & self.head[1] == self.head[0],
+            _ => bytes.starts_with(self.text.as_bytes()),
+        }
+    }
+}
+
 /// Gives `take` each key and value of the object that is all of `line`.
+///
+/// A key is given as its index in `known`, if it has one. Lines mostly have their keys in one order, so the
+/// key after the last is tried first, and `find` is asked only about any other.
 #[inline(always)]
-pub fn members(line: &str, take: impl FnMut(Token, Token)) -> Result<(), Malformed> {
+pub fn members(
+    line: &str,
+    known: &[Spelt],
+    mut find: impl FnMut(Token) -> Option<usize>,
+    mut take: impl FnMut(Result<usize, Token>, Token),
+) -> Result<(), Malformed> {
     let mut parser = Parser { bytes: line.as_bytes(), at: 0 };
     if !parser.eat(b'{') {
         return Err(Malformed::NotAnObject);
     }
-    parser.object(take)?;
+    let (mut likely, mut has_more) = (0, !parser.eat(b'}'));
+    while has_more {
+        parser.peek();
+        let key = match known.get(likely).filter(|key| key.starts(&parser.bytes[parser.at..])) {
+            Some(key) => {
+                parser.at += key.text.len();
+                parser.require(b':', "a colon").map(|()| Ok(likely))?
+            }
+            None => parser.key().map(|key| find(key).ok_or(key))?,
+        };
+        likely = key.map_or(likely, |index| index + 1);
+        take(key, parser.value()?);
+        has_more = parser.eat(b',');
+        if !has_more {
+            parser.require(b'}', "a comma or }")?;
+        }
+    }
     match parser.peek() {
         None => Ok(()),
         Some(_) => Err(parser.expected("the end of the line")),
     }
 }
 
+/// Checks that `line` is one whole object.
+pub fn check(line: &str) -> Result<(), Malformed> {
+    members(line, &[], |_| None, |_, _| ())
+}
+
+/// How many digits `bytes` starts with.
+#[inline(always)]
+fn count_digits(bytes: &[u8]) -> usize {
+    let mut count = 0;
+    while let Some(word) = bytes[count..].first_chunk() {
+        let values = u64::from_le_bytes(*word) ^ each(b'0');
+        // As in `next_special`, only a byte after a marked one can be marked wrongly.
+        let others = (values.wrapping_add(each(0x80 - 10)) | values) & each(0x80);
+        if others != 0 {
+            return count + others.trailing_zeros() as usize / 8;
+        }
+        count += 8;
+    }
+    count + bytes[count..].iter().take_while(|byte| byte.is_ascii_digit()).count()
+}
+
+const fn each(byte: u8) -> u64 {
+    u64::from_ne_bytes([byte; 8])
+}
+
 /// The place of the first quote, backslash or control character from `at` on, or else the end.
 #[inline(always)]
 pub fn next_special(bytes: &[u8], mut at: usize) -> usize {
-    const fn each(byte: u8) -> u64 {
-        u64::from_ne_bytes([byte; 8])
-    }
     // A borrow can mark a byte wrongly, but only after one that is marked rightly.
     let below = |word: u64, limit: u8| word.wrapping_sub(each(limit)) & !word & each(0x80);
     while let Some(word) = bytes[at..].first_chunk() {
@@ -138,20 +217,6 @@ impl Parser<'_> {
         if self.eat(byte) { Ok(()) } else { Err(self.expected(what)) }
     }
 
-    /// The rest of an object, after its brace.
-    #[inline(always)]
-    fn object(&mut self, mut take: impl FnMut(Token, Token)) -> Result<(), Malformed> {
-        if self.eat(b'}') {
-            return Ok(());
-        }
-        loop {
-            take(self.key()?, self.value()?);
-            if !self.eat(b',') {
-                return self.require(b'}', "a comma or }");
-            }
-        }
-    }
-
     /// A key and its colon.
     #[inline(always)]
     fn key(&mut self) -> Result<Token, Malformed> {
@@ -181,11 +246,10 @@ impl Parser<'_> {
     #[inline(always)]
     fn number_len(&self) -> Result<usize, Malformed> {
         let rest = &self.bytes[self.at..];
-        let after_digits =
-            |from: usize| match rest[from..].iter().take_while(|byte| byte.is_ascii_digit()).count() {
-                0 => Err(self.expected("a number")),
-                count => Ok(from + count),
-            };
+        let after_digits = |from: usize| match count_digits(&rest[from..]) {
+            0 => Err(self.expected("a number")),
+            count => Ok(from + count),
+        };
         let sign = usize::from(rest[0] == b'-');
         let mut len = after_digits(sign)?;
         if rest[sign] == b'0' && len > sign + 1 {
@@ -267,7 +331,7 @@ fn nested_end(bytes: &[u8], start: usize) -> Result<usize, Malformed> {
 fn unescape<'a>(mut text: &str, out: &'a mut String) -> Result<&'a str, Malformed> {
     let unit = |text: &str| u16::from_str_radix(text.strip_prefix("\\u")?.get(..4)?, 16).ok();
     out.clear();
-    while let Some(at) = text.find('\\') {
+    while let Some(at) = memchr::memchr(b'\\', text.as_bytes()) {
         out.push_str(&text[..at]);
         text = &text[at..];
         let (character, len) = match text.as_bytes()[1] {

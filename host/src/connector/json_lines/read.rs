@@ -4,7 +4,7 @@ use dtspump_plugin::Value;
 
 use super::keys::Keys;
 use super::open_top;
-use super::parse::{Kind, Malformed, Token, members};
+use super::parse::{Kind, Malformed, Token};
 use crate::connector::file::InputFile;
 use crate::connector::text::{Body, LineDecoder, LineParser};
 use crate::connector::{Context, Source, names};
@@ -43,46 +43,36 @@ impl LineParser for JsonParser {
         let fail = |malformed: Malformed| RowError::new(Side::Source, malformed.explain(line));
         values.clear();
         values.resize(self.width(), None);
-        let (mut guess, mut stray) = (0, None);
-        members(line, |key, value| {
-            match key.text(line, unescaped).ok().and_then(|key| self.keys.find(key, guess)) {
-                Some(column) if values[column].is_none() => {
-                    (values[column], guess) = (Some(value), column + 1)
-                }
-                _ => stray = stray.or(Some(key)),
-            }
-        })
-        .map_err(fail)?;
+        let mut stray = None;
+        let take = |key: Result<usize, Token>, value| match key {
+            Ok(column) if values[column].is_none() => values[column] = Some(value),
+            _ => stray = stray.or(Some(key)),
+        };
+        self.keys.members(line, unescaped, take).map_err(fail)?;
         if let Some(key) = stray {
-            return Err(self.explain_stray(key.text(line, unescaped).map_err(fail)?));
+            let (name, cause) = match key {
+                Ok(column) => (self.keys.names()[column].as_str(), "the line has this key twice; keep one"),
+                Err(key) => (
+                    key.text(line, unescaped).map_err(fail)?,
+                    "this key is not in `columns`; add it, or leave `columns` out to take every key",
+                ),
+            };
+            return Err(RowError::new(Side::Source, cause).in_column(name));
         }
 
+        // One copy of the line takes less time than one of each value.
+        let place = cells.keep(line);
         for (value, name) in values.iter().zip(self.keys.names()) {
             match *value {
                 None | Some(Token { kind: Kind::Null, .. }) => cells.push(Value::Null),
                 Some(Token { kind: Kind::Bool(flag), .. }) => cells.push(Value::Bool(flag)),
-                Some(token) => {
-                    let text =
-                        token.text(line, unescaped).map_err(|malformed| fail(malformed).in_column(name))?;
-                    if token.kind == Kind::Json {
-                        cells.push_json(text)
-                    } else {
-                        cells.push(Value::Text(text))
-                    }
+                Some(token @ Token { kind: Kind::Escaped, .. }) => {
+                    let text = token.text(line, unescaped);
+                    cells.push(Value::Text(text.map_err(|malformed| fail(malformed).in_column(name))?));
                 }
+                Some(token) => cells.push_part(place, token.range(), token.kind == Kind::Json),
             }
         }
         Ok(())
-    }
-}
-
-impl JsonParser {
-    #[cold]
-    fn explain_stray(&self, key: &str) -> RowError {
-        let cause = match self.keys.find(key, 0) {
-            Some(_) => "the line has this key twice; keep one",
-            None => "this key is not in `columns`; add it, or leave `columns` out to take every key",
-        };
-        RowError::new(Side::Source, cause).in_column(key)
     }
 }

@@ -7,7 +7,8 @@ use proptest::prelude::*;
 use serde::de::IgnoredAny;
 use serde_json::Value as Json;
 
-use super::parse::{Kind, Malformed, NESTING_LIMIT, members, next_special};
+use super::keys::Keys;
+use super::parse::{Kind, Malformed, NESTING_LIMIT, check, next_special};
 
 fn objects() -> impl Strategy<Value = Json> {
     let text = "[a-c\"\\\\/\u{0}-\u{1f} é😀\u{7f}]{0,20}";
@@ -27,12 +28,15 @@ fn objects() -> impl Strategy<Value = Json> {
     )
 }
 
-fn parse(line: &str) -> Result<Json, Malformed> {
+fn parse(line: &str, keys: &Keys) -> Result<Json, Malformed> {
     let (mut tokens, mut scratch) = (Vec::new(), String::new());
-    members(line, |key, value| tokens.push((key, value)))?;
+    keys.members(line, &mut scratch, |key, value| tokens.push((key, value)))?;
     let mut object = serde_json::Map::new();
     for (key, value) in tokens {
-        let key = key.text(line, &mut scratch)?.to_owned();
+        let key = match key {
+            Ok(index) => keys.names()[index].clone(),
+            Err(key) => key.text(line, &mut scratch)?.to_owned(),
+        };
         let text = value.text(line, &mut scratch)?;
         let is_string = matches!(value.kind, Kind::String | Kind::Escaped);
         object.insert(key, if is_string { text.into() } else { serde_json::from_str(text).unwrap() });
@@ -50,9 +54,12 @@ proptest! {
     #![proptest_config(crate::seeded(300))]
 
     #[test]
-    fn reads_what_serde_json_writes(object in objects()) {
+    fn reads_what_serde_json_writes(object in objects(), other in objects()) {
+        let keys_of = |object: &Json| Keys::from_iter(object.as_object().unwrap().keys().map(String::as_str));
         for line in [object.to_string(), format!("{object:#}").replace('\n', "\t"), in_ascii(&object.to_string())] {
-            prop_assert_eq!(parse(&line), Ok(object.clone()));
+            for keys in [keys_of(&object), keys_of(&other)] {
+                prop_assert_eq!(parse(&line, &keys), Ok(object.clone()));
+            }
         }
     }
 
@@ -63,7 +70,7 @@ proptest! {
             let at = (place * characters.len() as f64) as usize;
             characters.splice(at..=at, edit.chars());
             let line: String = characters.into_iter().collect();
-            let ours = members(&line, |_, _| ()).map_err(|malformed| malformed.explain(&line));
+            let ours = check(&line).map_err(|malformed| malformed.explain(&line));
             prop_assert_eq!(ours.is_ok(), serde_json::from_str::<BTreeMap<String, IgnoredAny>>(&line).is_ok(), "{}", line);
         }
     }
@@ -78,14 +85,14 @@ proptest! {
 #[test]
 fn nesting_has_a_limit() {
     let nested = |depth: usize| format!("{{\"k\":{}{}}}", "[".repeat(depth - 1), "]".repeat(depth - 1));
-    assert_eq!(members(&nested(NESTING_LIMIT), |_, _| ()), Ok(()));
-    assert_eq!(members(&nested(NESTING_LIMIT + 1), |_, _| ()), Err(Malformed::TooDeep));
-    assert_eq!(members(&nested(1_000_000), |_, _| ()), Err(Malformed::TooDeep));
+    assert_eq!(check(&nested(NESTING_LIMIT)), Ok(()));
+    assert_eq!(check(&nested(NESTING_LIMIT + 1)), Err(Malformed::TooDeep));
+    assert_eq!(check(&nested(1_000_000)), Err(Malformed::TooDeep));
 }
 
 #[test]
 fn half_a_surrogate_pair_is_no_character() {
     for half in ["\\ud83d", "\\ud83dx", "\\ude00", "\\ud83d\\u0041"] {
-        assert_eq!(parse(&format!("{{\"k\":\"{half}\"}}")), Err(Malformed::HalfACharacter));
+        assert_eq!(parse(&format!("{{\"k\":\"{half}\"}}"), &Keys::default()), Err(Malformed::HalfACharacter));
     }
 }

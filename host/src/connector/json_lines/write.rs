@@ -4,7 +4,7 @@ use std::path::Path;
 
 use dtspump_plugin::Value;
 
-use super::parse::{members, next_special};
+use super::parse::{check, next_special};
 use crate::connector::text::{Layout, LineEncoder, LineWriter, Style, TextOutput, line_syntax};
 use crate::connector::{Context, Destination, Encoder, Shape};
 use crate::convert::{Spelling, is_number, write_text};
@@ -26,7 +26,7 @@ pub fn open_destination(
         && let Some((end, _)) = old.first_filled_line()?
     {
         let line = old.header_text(end)?;
-        members(line, |_, _| ()).map_err(|malformed| old.refuse(&malformed.explain(line)))?;
+        check(line).map_err(|malformed| old.refuse(&malformed.explain(line)))?;
         let line_end = old.line_end_at(end);
         output.follow(old, line_end, None)?;
     }

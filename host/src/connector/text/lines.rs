@@ -1,6 +1,6 @@
 //! Finds and counts line ends.
 
-use memchr::{memchr2, memchr2_iter, memmem, memrchr2};
+use memchr::{memchr_iter, memchr2, memmem, memrchr2};
 
 use crate::rows::Syntax;
 
@@ -48,8 +48,8 @@ fn last_match(bytes: &[u8], text: &[u8]) -> Option<usize> {
 
 /// Lines as an editor counts them.
 pub fn count_lines(bytes: &[u8]) -> u64 {
-    let ends_a_line = |&at: &usize| bytes[at] == b'\n' || bytes.get(at + 1) != Some(&b'\n');
-    memchr2_iter(b'\n', b'\r', bytes).filter(ends_a_line).count() as u64
+    let lone_returns = memchr_iter(b'\r', bytes).filter(|&at| bytes.get(at + 1) != Some(&b'\n'));
+    (memchr_iter(b'\n', bytes).count() + lone_returns.count()) as u64
 }
 
 #[cfg(test)]
