@@ -17,6 +17,8 @@ pub trait Lanes: Copy {
     fn find(self, block: &Block, byte: u8) -> u32;
     /// Bit `i` is the parity of the bits up to and including `i`.
     fn prefix_xor(self, bits: u64) -> u64;
+    /// Each byte plus `base`.
+    fn widen(self, bytes: &[u8; 8], base: u32) -> [u32; 8];
 }
 
 pub trait Kernel {
@@ -54,6 +56,11 @@ impl Lanes for Portable {
     #[inline(always)]
     fn prefix_xor(self, bits: u64) -> u64 {
         [1, 2, 4, 8, 16, 32].into_iter().fold(bits, |bits, shift| bits ^ (bits << shift))
+    }
+
+    #[inline(always)]
+    fn widen(self, bytes: &[u8; 8], base: u32) -> [u32; 8] {
+        bytes.map(|byte| base.wrapping_add(byte.into()))
     }
 }
 
@@ -105,6 +112,15 @@ mod avx2 {
                 _mm_cvtsi128_si64(product) as u64
             }
         }
+
+        #[inline(always)]
+        fn widen(self, bytes: &[u8; 8], base: u32) -> [u32; 8] {
+            // SAFETY: `self` proves AVX2, the load reads exactly `bytes`, and any bits are valid numbers.
+            unsafe {
+                let wide = _mm256_cvtepu8_epi32(_mm_loadl_epi64(bytes.as_ptr().cast()));
+                std::mem::transmute(_mm256_add_epi32(wide, _mm256_set1_epi32(base as i32)))
+            }
+        }
     }
 }
 
@@ -126,6 +142,19 @@ pub fn block_at<'a>(bytes: &'a [u8], at: usize, spare: &'a mut Block) -> &'a Blo
     whole_block_at(bytes, at).unwrap_or_else(|| padded(&bytes[at..], spare))
 }
 
+/// Asks for the cache lines that a pass over `items` will need some rows after `at`.
+#[inline(always)]
+#[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
+pub fn prefetch<T>(items: &[T], at: usize) {
+    #[cfg(target_arch = "x86_64")]
+    for ahead in [1024, 1024 + 64] {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        let address = items.as_ptr().wrapping_add(at).wrapping_byte_add(ahead);
+        // SAFETY: every x86-64 processor has SSE, and a prefetch never faults.
+        unsafe { _mm_prefetch::<_MM_HINT_T0>(address.cast()) };
+    }
+}
+
 /// Writes to a vector's spare capacity, with its place in a register and no branch on a length.
 pub struct Appender<'a> {
     spare: &'a mut [MaybeUninit<u8>],
@@ -137,6 +166,7 @@ impl Appender<'_> {
     #[inline(always)]
     pub fn append(out: &mut Vec<u8>, write: impl FnOnce(&mut Appender<'_>) -> Option<()>) -> bool {
         let mut appender = Appender { spare: out.spare_capacity_mut(), len: 0 };
+        prefetch(appender.spare, 0);
         let written = write(&mut appender).map(|()| appender.len);
         // SAFETY: the appender has filled that many of the spare bytes.
         written.map(|len| unsafe { out.set_len(out.len() + len) }).is_some()
@@ -229,10 +259,14 @@ mod tests {
     struct Probe(Block, u8, u64);
 
     impl Kernel for Probe {
-        type Output = (u32, u64);
+        type Output = (u32, u64, [u32; 8]);
 
         fn run<L: Lanes>(self, lanes: L) -> Self::Output {
-            (lanes.find(&self.0, self.1), lanes.prefix_xor(self.2))
+            (
+                lanes.find(&self.0, self.1),
+                lanes.prefix_xor(self.2),
+                lanes.widen(&self.2.to_le_bytes(), self.2 as u32),
+            )
         }
     }
 
@@ -244,8 +278,9 @@ mod tests {
             let byte = block[pick];
             let found = (0..BLOCK).map(|i| u32::from(block[i] == byte) << i).sum::<u32>();
             let parity = (0..64).map(|i| u64::from((bits << (63 - i)).count_ones() % 2) << i).sum::<u64>();
-            prop_assert_eq!(Probe(block, byte, bits).run(Portable), (found, parity));
-            prop_assert_eq!(dispatch(Probe(block, byte, bits)), (found, parity));
+            let wide = bits.to_le_bytes().map(|byte| (bits as u32).wrapping_add(byte.into()));
+            prop_assert_eq!(Probe(block, byte, bits).run(Portable), (found, parity, wide));
+            prop_assert_eq!(dispatch(Probe(block, byte, bits)), (found, parity, wide));
         }
 
         #[test]

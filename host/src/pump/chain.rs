@@ -231,7 +231,7 @@ impl Chain {
         }
         let is_due = match self.rules.pace {
             // A script has opened the destination's own database.
-            Pace::Free | Pace::Batch if stages.links.shares_destination() && !self.rules.is_parallel => {
+            Pace::Free | Pace::Batch if !self.rules.is_parallel && stages.links.shares_destination() => {
                 self.rules.pace = Pace::Row;
                 true
             }

@@ -169,8 +169,11 @@ impl<'a> Rejects<'a> {
             self.format.write_row(chunk, row, &mut self.buffer)?;
         }
         files.rows.write_all(&self.buffer)?;
-        serde_json::to_writer(&mut files.reasons, error)?;
-        files.reasons.write_all(b"\n")
+        // The file hashes each write, which is slow for many small ones.
+        self.buffer.clear();
+        serde_json::to_writer(&mut self.buffer, error)?;
+        self.buffer.push(b'\n');
+        files.reasons.write_all(&self.buffer)
     }
 }
 

@@ -85,7 +85,9 @@ impl DelimitedDecoder {
                     let record = Record { start: at as u32, end, first: first as u32 };
                     self.add(record, last as usize - first, bytes, list, faults);
                     first = last as usize;
-                    at = end as usize + line_end_at(bytes, end as usize, syntax).unwrap_or(1);
+                    // Looking at the line end would fetch each record into the cache once more.
+                    let line_end = scanned.has_returns.then(|| line_end_at(bytes, end as usize, syntax));
+                    at = end as usize + line_end.flatten().unwrap_or(1);
                 }
                 ends.set_len(first);
                 obstacle = scanned.end + 64;

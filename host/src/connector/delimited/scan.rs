@@ -27,6 +27,8 @@ pub struct Scanned {
     pub lines: u64,
     /// Whether some field before that has quotes which it does not need.
     pub has_idle_quotes: bool,
+    /// Whether there is a CR before that.
+    pub has_returns: bool,
 }
 
 impl Kernel for Scan<'_> {
@@ -37,10 +39,8 @@ impl Kernel for Scan<'_> {
         let Self { bytes, from, delimiter, quote, ends, breaks } = self;
         let quote_bits = if quote.is_some() { u64::MAX } else { 0 };
         let quote = quote.unwrap_or_default();
-        // What the last byte of the previous step was. A record starts as if after a separator.
-        let (mut was_inside, mut was_boundary, mut was_closing, mut was_return) = (0, 1, 0, 0);
-        let mut scanned = Scanned { end: from, lines: 0, has_idle_quotes: false };
-        let (mut was_bare, mut was_starting, mut was_idle, mut idle_quotes) = (false, 0, 0, 0);
+        let (mut quoting, mut was_return) = (Quoting { was_boundary: 1, ..Quoting::default() }, 0);
+        let mut scanned = Scanned { end: from, lines: 0, has_idle_quotes: false, has_returns: false };
 
         for stride in bytes[from..].chunks(STRIDE) {
             let ends_before = ends.len();
@@ -51,38 +51,23 @@ impl Kernel for Scan<'_> {
                 let quotes = find(lanes, step, quote) & quote_bits;
                 let returns = find(lanes, step, b'\r');
                 let feeds = find(lanes, step, b'\n');
-                // An opening quote is inside, and a closing one is not. `""` closes and opens again.
-                let inside = lanes.prefix_xor(quotes) ^ was_inside;
                 let specials = find(lanes, step, delimiter) | returns | feeds;
-                let separators = specials & !inside;
-                let (opening, closing) = (quotes & inside, quotes & !inside);
-                let boundaries = separators | closing;
-                let opens_mid_field = opening & !((boundaries << 1) | was_boundary);
-                let follows_closing = ((closing << 1) | was_closing) & !(separators | opening);
-                if opens_mid_field | follows_closing != 0 {
+                let Some(inside) = quoting.step(lanes, quotes, specials) else {
                     irregular = true;
                     break;
-                }
-
-                // Adding a field's opening quote to the bytes that need no quotes carries a bit to the first
-                // that does. If that is the quote which ends a field that is not empty, the quotes are idle.
-                let starting = opening & !((closing << 1) | was_closing);
-                let (sum, carried) = (inside & !specials).carrying_add(starting, was_bare);
-                let idle = sum & closing & !((starting << 1) | was_starting);
-                idle_quotes |= ((idle << 1) | was_idle) & separators;
-                (was_bare, was_starting, was_idle) = (carried, starting >> 63, idle >> 63);
+                };
 
                 let second_of_crlf = feeds & ((returns << 1) | was_return);
                 let line_ends = (returns | feeds) & !second_of_crlf;
-                let field_ends = separators & !second_of_crlf;
+                let field_ends = specials & !inside & !second_of_crlf;
                 let (position, known) = (scanned.end as u32, (ends_before + end_count) as u32);
                 break_count += flatten(line_ends & !inside, &mut new_breaks[break_count..], |bits| {
                     known + (field_ends & (bits ^ bits.wrapping_sub(1))).count_ones()
                 });
-                end_count += list_bits(field_ends, position, &mut new_ends[end_count..]);
+                end_count += list_bits(lanes, field_ends, position, &mut new_ends[end_count..]);
 
-                was_inside = ((inside as i64) >> 63) as u64;
-                (was_boundary, was_closing, was_return) = (boundaries >> 63, closing >> 63, returns >> 63);
+                was_return = returns >> 63;
+                scanned.has_returns |= returns != 0;
                 scanned.lines += u64::from(line_ends.count_ones());
                 scanned.end += STEP;
             }
@@ -93,7 +78,56 @@ impl Kernel for Scan<'_> {
                 break;
             }
         }
-        Scanned { has_idle_quotes: idle_quotes != 0, ..scanned }
+        Scanned { has_idle_quotes: quoting.idle_quotes != 0, ..scanned }
+    }
+}
+
+/// What the last byte of the previous step was. A record starts as if after a separator.
+#[derive(Default)]
+struct Quoting {
+    was_inside: u64,
+    was_boundary: u64,
+    was_closing: u64,
+    was_starting: u64,
+    was_idle: u64,
+    was_bare: bool,
+    /// Not 0 once a field has had quotes that it does not need.
+    idle_quotes: u64,
+}
+
+impl Quoting {
+    /// The bytes of a step that are inside quotes, unless a quote breaks the common rules.
+    #[inline(always)]
+    fn step<L: Lanes>(&mut self, lanes: L, quotes: u64, specials: u64) -> Option<u64> {
+        if quotes | self.was_inside | self.was_closing == 0 {
+            self.was_boundary = specials >> 63;
+            return Some(0);
+        }
+        // An opening quote is inside, and a closing one is not. `""` closes and opens again.
+        let inside = lanes.prefix_xor(quotes) ^ self.was_inside;
+        let separators = specials & !inside;
+        let (opening, closing) = (quotes & inside, quotes & !inside);
+        let (boundaries, after_closing) = (separators | closing, (closing << 1) | self.was_closing);
+        let opens_mid_field = opening & !((boundaries << 1) | self.was_boundary);
+        if opens_mid_field | (after_closing & !(separators | opening)) != 0 {
+            return None;
+        }
+
+        // Adding a field's opening quote to the bytes that need no quotes carries a bit to the first that
+        // does. If that is the quote which ends a field that is not empty, the quotes are idle.
+        let starting = opening & !after_closing;
+        let (sum, was_bare) = (inside & !specials).carrying_add(starting, self.was_bare);
+        let idle = sum & closing & !((starting << 1) | self.was_starting);
+        *self = Self {
+            was_inside: ((inside as i64) >> 63) as u64,
+            was_boundary: boundaries >> 63,
+            was_closing: closing >> 63,
+            was_starting: starting >> 63,
+            was_idle: idle >> 63,
+            was_bare,
+            idle_quotes: self.idle_quotes | (((idle << 1) | self.was_idle) & separators),
+        };
+        Some(inside)
     }
 }
 
@@ -137,14 +171,11 @@ static PLACES: [[[u8; 8]; 256]; 8] = {
 
 /// Writes `base` plus the place of each set bit, lowest first, and gives their count. It has no branch.
 #[inline(always)]
-fn list_bits(bits: u64, base: u32, out: &mut [u32]) -> usize {
+fn list_bits<L: Lanes>(lanes: L, bits: u64, base: u32, out: &mut [u32]) -> usize {
     let out = &mut out[..STEP];
     let mut count = 0;
     for (table, byte) in PLACES.iter().zip(bits.to_le_bytes()) {
-        let (places, slots) = (&table[usize::from(byte)], &mut out[count..][..8]);
-        for slot in 0..8 {
-            slots[slot] = base + u32::from(places[slot]);
-        }
+        out[count..][..8].copy_from_slice(&lanes.widen(&table[usize::from(byte)], base));
         count += byte.count_ones() as usize;
     }
     count

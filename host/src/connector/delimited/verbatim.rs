@@ -5,7 +5,7 @@ use std::ops::Range;
 use dtspump_plugin::Value;
 
 use crate::rows::Rows;
-use crate::simd::{Appender, BLOCK, Lanes, whole_block_at};
+use crate::simd::{Appender, BLOCK, Lanes, prefetch, whole_block_at};
 
 #[derive(Clone)]
 pub enum Piece {
@@ -56,6 +56,7 @@ impl Verbatim {
             #[inline(always)]
             |out| {
                 let record = records.list.get(rows.output.sources[row] as usize)?;
+                prefetch(text, record.start as usize);
                 let ends = records.ends.as_slice().get(record.first as usize..)?;
                 for (piece, separator) in &self.pieces {
                     match piece {

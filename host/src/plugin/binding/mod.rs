@@ -215,11 +215,9 @@ impl Cell {
 
     #[inline(always)]
     fn set_state(&mut self, length: usize, status: DBSTATUS) {
+        const { assert!(LENGTH == 0 && STATUS == 4) };
         // SAFETY: as in `state`.
-        unsafe {
-            self.memory.add(LENGTH).cast().write(length as ULONG);
-            self.memory.add(STATUS).cast().write(status);
-        }
+        unsafe { self.memory.cast().write([length as ULONG, status]) };
     }
 
     /// The inline bytes, and a block past them.
@@ -250,6 +248,15 @@ impl Cell {
     fn set_pointer(&mut self, pointer: *const u8) {
         // SAFETY: as in `pointer`.
         unsafe { self.memory.add(VALUE).cast().write(pointer) };
+    }
+
+    /// Makes it a good value that is held by reference.
+    #[inline(always)]
+    fn lend(&mut self, pointer: *const u8, length: usize) {
+        let memory = self.memory;
+        self.set_state(length, DBSTATUS_S_OK);
+        // SAFETY: as in `pointer`.
+        unsafe { memory.add(VALUE).cast().write(pointer) };
     }
 
     fn clear_pointer(&mut self) {

@@ -116,8 +116,7 @@ impl SourceRow {
         for source in &mut self.cells {
             let length = usize::from(source.strip.lengths[place]);
             if length < source.short {
-                source.cell.set_pointer(source.strip.blocks[place].as_mut_ptr());
-                source.cell.set_state(length, DBSTATUS_S_OK);
+                source.cell.lend(source.strip.blocks[place].as_mut_ptr(), length);
             } else {
                 source.load(chunk, row, &mut self.scratch)?;
             }
