@@ -176,11 +176,14 @@ fn a_failure_phase_can_log_the_refused_row() {
 fn results_do_not_depend_on_the_threads() {
     let codes = (0..40_000).map(|row| format!("{:020}", row * 7 % 1000)).collect::<Vec<_>>();
     let folder = with_regions(&codes.join(" "));
-    let package =
-        package(FILE, &lookup("ref", "SELECT ? + 1", 100), &format!("DTSDestination(\"a\") = {EXECUTE}"));
-    let expected: String = (0..40_000).map(|row| format!("{}\n", row * 7 % 1000 + 1)).collect();
-    for threads in ["1", "3"] {
-        folder.run_with(&package, &["--threads", threads]).exits(0);
+    let sql = "SELECT k + 1, 'x' FROM (SELECT ? + 0 AS k), regions WHERE zone <= k % 3";
+    let body = format!(
+        "Dim it\nit = {EXECUTE}\nIf IsArray(it) Then it = Join(it)\nDTSDestination(\"a\") = it & DTSLookups(1).LastRowCount"
+    );
+    let answer = |key| if key % 3 == 0 { "0\n".to_owned() } else { format!("{} x{}\n", key + 1, key % 3) };
+    let expected: String = (0..40_000).map(|row| answer(row * 7 % 1000)).collect();
+    for (threads, cache) in [("1", 100), ("3", 100), ("3", 1000)] {
+        folder.run_with(&package(FILE, &lookup("ref", sql, cache), &body), &["--threads", threads]).exits(0);
         assert!(folder.read("out.csv") == format!("a\n{expected}"));
     }
 }

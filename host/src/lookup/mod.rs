@@ -1,12 +1,15 @@
 //! Lookups: statements that a task's transforms run with values of their own.
 
 mod links;
+mod pool;
 mod statement;
 
-use std::sync::{Arc, OnceLock};
+use std::sync::atomic::AtomicUsize;
+use std::sync::{Arc, Mutex, OnceLock};
 
 use dtspump_plugin::Value;
 pub use links::{LinkId, Links, describe};
+use pool::Pool;
 
 use crate::caller::Listener;
 use crate::connector::database::{Description, Failure, Outcome, RowSink, TableName};
@@ -18,26 +21,35 @@ use crate::rows::Cells;
 
 /// One of a task's lookups. Every thread uses the same.
 pub struct Lookup {
-    pub name: String,
+    name: String,
     /// The most answers to keep.
-    pub cache: usize,
+    cache: usize,
     /// Whether it runs in the destination's session.
-    pub is_on_destination: bool,
-    pub links: Links,
+    is_on_destination: bool,
+    links: Links,
     link: LinkId,
     sql: Located<String>,
     description: OnceLock<Description>,
+    /// The number of threads that are using it.
+    threads: AtomicUsize,
+    pool: Mutex<Pool>,
 }
 
 /// The first row that a lookup found.
 #[derive(Default)]
-pub struct Found {
+struct Found {
     /// The rows found or, for a statement that gives none, changed.
-    pub count: u64,
+    count: u64,
     /// The number of values in `first`. It is 0 if there was no row.
-    pub width: usize,
-    pub first: Cells,
+    width: usize,
+    first: Cells,
     rest: Cells,
+}
+
+impl Found {
+    fn values(&self) -> impl Iterator<Item = Value<'_>> {
+        (0..self.width).map(|column| self.first.get(0, column))
+    }
 }
 
 impl RowSink for Found {
@@ -83,6 +95,8 @@ pub fn open(
             link,
             sql: spec.sql.clone(),
             description: OnceLock::new(),
+            threads: AtomicUsize::new(0),
+            pool: Mutex::default(),
         };
         let mentions =
             |table: &Located<TableName>| spec.sql.to_lowercase().contains(&table.last().to_lowercase());
@@ -117,7 +131,7 @@ impl Lookup {
     }
 
     /// Runs it. A statement with no `?` marks ignores `keys`.
-    pub fn run(&self, keys: &[Value<'_>], found: &mut Found) -> Outcome<()> {
+    fn run(&self, keys: &[Value<'_>], found: &mut Found) -> Outcome<()> {
         let description = self.description()?;
         let keys = if description.parameters == 0 { &[] } else { keys };
         if keys.len() != description.parameters {

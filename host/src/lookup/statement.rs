@@ -1,12 +1,14 @@
 //! A lookup as the host's objects run it.
 
-use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::sync::{Arc, MutexGuard, PoisonError};
 
 use dtspump_plugin::Value;
 use dtspump_plugin::com::{ComError, Variant};
 use dtspump_plugin::sys::{DB_E_ERRORSOCCURRED, E_ABORT};
 use dtspump_runtime::objects::{self, Statement, answer_of};
 
+use super::pool::{Pool, spell_key};
 use super::{Found, Lookup};
 use crate::connector::database::Failure;
 
@@ -20,18 +22,31 @@ impl objects::Lookup for Lookup {
     }
 
     fn statement(self: Arc<Self>) -> Box<dyn Statement> {
-        Box::new(OnThread { undone_rows: self.links.undone_rows(), lookup: self, found: Found::default() })
+        self.threads.fetch_add(1, Ordering::Relaxed);
+        let undone_rows = self.links.undone_rows();
+        Box::new(OnThread { lookup: self, found: Found::default(), key: String::new(), undone_rows })
     }
 }
 
 struct OnThread {
     lookup: Arc<Lookup>,
     found: Found,
+    key: String,
     undone_rows: u64,
 }
 
-impl Statement for OnThread {
-    fn run(&mut self, keys: &[Value<'_>]) -> Result<(Variant, u64), ComError> {
+impl Drop for OnThread {
+    fn drop(&mut self) {
+        self.lookup.threads.fetch_sub(1, Ordering::Relaxed);
+    }
+}
+
+impl OnThread {
+    fn pool(&self) -> MutexGuard<'_, Pool> {
+        self.lookup.pool.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn ask(&mut self, keys: &[Value<'_>]) -> Result<(Variant, u64), ComError> {
         self.lookup.run(keys, &mut self.found).map_err(|failure| match failure {
             Failure::Refused(refusal) => ComError { code: DB_E_ERRORSOCCURRED, message: refusal.message },
             Failure::Fatal(error) => {
@@ -40,8 +55,21 @@ impl Statement for OnThread {
                 ComError { code: E_ABORT, message }
             }
         })?;
-        let Found { count, width, first, .. } = &self.found;
-        Ok((answer_of((0..*width).map(|column| first.get(0, column))), *count))
+        Ok((answer_of(self.found.values()), self.found.count))
+    }
+}
+
+impl Statement for OnThread {
+    fn run(&mut self, keys: &[Value<'_>]) -> Result<(Variant, u64), ComError> {
+        // There are several threads only if nothing can make an answer void, or change a cache.
+        if self.lookup.cache == 0 || self.lookup.threads.load(Ordering::Relaxed) == 1 {
+            return self.ask(keys);
+        }
+        spell_key(keys, &mut self.key);
+        if let Some(answer) = self.pool().get(&self.key) {
+            return Ok(answer);
+        }
+        self.ask(keys).inspect(|_| self.pool().put(&self.key, &self.found, self.lookup.cache))
     }
 
     fn take_staleness(&mut self) -> bool {
