@@ -153,6 +153,7 @@ impl RowSink for Filler {
         if size >= self.chunk_bytes {
             self.full.send(Ok(std::mem::take(&mut self.rows))).map_err(|_| Error::Cancelled)?;
             self.rows.cells = self.empty.recv().map_err(|_| Error::Cancelled)?;
+            self.rows.cells.reclaim();
             self.start(self.width);
         }
         Ok(())
@@ -173,6 +174,8 @@ const THREAD_ANSWERS: &str = "the query's thread ends only after its last rows o
 impl QueryReader {
     fn start(mut session: Box<dyn Session>, query: Query, chunk_bytes: usize) -> Result<Self, Error> {
         let ((empty, requests), (answers, full)) = (channel(), channel());
+        // With a spare table, the query goes on while its last rows wait for the pump.
+        empty.send(Cells::default()).expect("the receiver is here");
         let (interrupt, cannot_start) =
             (session.interrupter(), Error::file("read", session.name().to_owned()));
         let serve = move || {

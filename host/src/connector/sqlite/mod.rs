@@ -16,7 +16,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Once};
 use std::time::Duration;
 
-use dtspump_plugin::Value;
+use dtspump_plugin::{DataType, Value};
 use errors::{Transaction, fatal, message_of};
 use insert::Inserts;
 pub use recover::recover;
@@ -63,7 +63,7 @@ pub fn connect(
         transaction: Transaction::None.into(),
         inserts: Inserts::default(),
         cache_kib: APPENDING_CACHE_KIB,
-        copy_meanings: None,
+        copy_conversions: None,
     }))
 }
 
@@ -116,8 +116,8 @@ struct SqliteSession {
     inserts: Inserts,
     /// The most memory for pages. SQLite takes it only as they are touched.
     cache_kib: u32,
-    /// The meanings of a source's columns, if it is read from a copy.
-    copy_meanings: Option<Vec<types::Meaning>>,
+    /// Those of a source's own query, if it is read from a copy.
+    copy_conversions: Option<Vec<Option<DataType>>>,
 }
 
 impl SqliteSession {
@@ -224,14 +224,14 @@ impl Session for SqliteSession {
         if is_written {
             // A reader would block the writer's commits, and might see its rows. The copy declares no types,
             // so that it changes no value.
-            let meanings = self.attempt()?.prepare(&query.sql).map(|it| statement::meanings(&it));
-            let meanings = meanings.map_err(|error| self.failure(&error))?;
+            let conversions = self.attempt()?.prepare(&query.sql).map(|it| statement::conversions(&it));
+            let conversions = conversions.map_err(|error| self.failure(&error))?;
             let columns: Vec<_> = (0..query.width).map(names::numbered).collect();
             self.command(&format!("CREATE TEMP TABLE dtspump_source ({})", columns.join(",")))?;
             let copy = format!("INSERT INTO dtspump_source {}", query.sql);
             self.run(&copy, &std::mem::take(&mut query.parameters).values(), &mut Cells::default())?;
             query.sql = "SELECT * FROM dtspump_source ORDER BY rowid".into();
-            self.copy_meanings = Some(meanings);
+            self.copy_conversions = Some(conversions);
         }
         Ok(())
     }

@@ -10,10 +10,36 @@ use super::types::{Declared, Meaning};
 use crate::connector::database::{Failure, Outcome, RowSink};
 use crate::convert::{Rules, convert};
 use crate::report::{RowError, Side};
-use crate::rows::RECORD_LIMIT;
+use crate::rows::{Cells, RECORD_LIMIT};
 
-pub fn meanings(statement: &Statement<'_>) -> Vec<Meaning> {
-    statement.columns().map(|it| Declared::parse(it.decl_type().unwrap_or_default()).meaning).collect()
+/// For each column, the type that its values are read as, unless they are taken as SQLite stores them.
+pub fn conversions(statement: &Statement<'_>) -> Vec<Option<DataType>> {
+    use DataType::{Binary, Float64, Int64, Text};
+    let conversion = |column: rusqlite::Column<'_>| match Declared::parse(column.decl_type()?).meaning {
+        Meaning::Typed(Int64 | Float64 | Text { .. } | Binary { .. }) | Meaning::Number | Meaning::Any => {
+            None
+        }
+        Meaning::Typed(data_type) => Some(data_type),
+    };
+    statement.columns().map(conversion).collect()
+}
+
+/// A value that is not of its column's type stays as it is, for a destination that can take it.
+#[inline(always)]
+fn push(
+    value: Value<'_>,
+    conversion: Option<DataType>,
+    (rules, scratch): &mut (Rules, Vec<u8>),
+    cells: &mut Cells,
+) {
+    match conversion {
+        None => cells.push(value),
+        Some(data_type) => push_converted(value, data_type, rules, scratch, cells),
+    }
+}
+
+fn push_converted(value: Value<'_>, to: DataType, rules: &Rules, scratch: &mut Vec<u8>, cells: &mut Cells) {
+    cells.push(convert(value, to, rules, scratch).unwrap_or(value));
 }
 
 impl SqliteSession {
@@ -51,38 +77,31 @@ impl SqliteSession {
     }
 
     pub(super) fn read_rows(&self, statement: &mut Statement<'_>, sink: &mut dyn RowSink) -> Outcome<()> {
-        let meanings = self.copy_meanings.clone().unwrap_or_else(|| meanings(statement));
-        sink.start(meanings.len());
-        let (rules, mut scratch) = (Rules::default(), Vec::new());
-        let mut rows = statement.raw_query();
+        let conversions = self.copy_conversions.clone().unwrap_or_else(|| conversions(statement));
+        sink.start(conversions.len());
+        let (mut rows, room) = (statement.raw_query(), &mut Default::default());
         while let Some(row) = rows.next().map_err(|error| self.failure(&error))? {
             let (cells, mut fault) = (sink.cells(), None);
             let size_before = cells.size();
-            for (index, meaning) in meanings.iter().enumerate() {
-                let value = match row.get_ref(index).map_err(|error| self.failure(&error))? {
-                    ValueRef::Null => Value::Null,
-                    ValueRef::Integer(number) => Value::Int(number),
-                    ValueRef::Real(number) => Value::Float64(number),
-                    ValueRef::Blob(bytes) => Value::Binary(bytes),
-                    ValueRef::Text(bytes) => str::from_utf8(bytes).map(Value::Text).unwrap_or_else(|_| {
+            for (index, &conversion) in conversions.iter().enumerate() {
+                // With a `push` in each arm, a value goes straight to its cell.
+                match row.get_ref(index).map_err(|error| self.failure(&error))? {
+                    ValueRef::Null => cells.push(Value::Null),
+                    ValueRef::Integer(number) => push(Value::Int(number), conversion, room, cells),
+                    ValueRef::Real(number) => push(Value::Float64(number), conversion, room, cells),
+                    ValueRef::Blob(bytes) => push(Value::Binary(bytes), conversion, room, cells),
+                    ValueRef::Text(bytes) if let Ok(text) = str::from_utf8(bytes) => {
+                        push(Value::Text(text), conversion, room, cells);
+                    }
+                    ValueRef::Text(bytes) => {
                         let error =
                             RowError::new(Side::Source, "the text is not UTF-8; mend it, or CAST it AS BLOB");
                         fault.get_or_insert(
                             error.in_column(row.as_ref().column_name(index).unwrap_or_default()),
                         );
-                        Value::Binary(bytes)
-                    }),
-                };
-                // A value that is not of its column's type stays as it is, for a destination that can take it.
-                cells.push(match *meaning {
-                    Meaning::Typed(
-                        DataType::Int64 | DataType::Float64 | DataType::Text { .. } | DataType::Binary { .. },
-                    ) => value,
-                    Meaning::Typed(data_type) => {
-                        convert(value, data_type, &rules, &mut scratch).unwrap_or(value)
+                        cells.push(Value::Binary(bytes));
                     }
-                    Meaning::Number | Meaning::Any => value,
-                });
+                }
                 if cells.size() - size_before > RECORD_LIMIT {
                     return Err(Failure::row_too_long());
                 }
