@@ -6,7 +6,7 @@ use std::net::TcpListener;
 use std::os::unix::fs::PermissionsExt;
 use std::process::{Command, Stdio};
 
-use crate::database::Database;
+use crate::database::{Database, TO_T};
 use crate::postgres_server::PostgresServer;
 use crate::support::{Folder, Outcome, signal, wait_until};
 
@@ -137,6 +137,57 @@ fn what_the_server_would_change_or_drop_is_refused() {
         .exits(1)
         .says(&["change nothing"]);
     assert_eq!(server.query("SELECT s FROM t"), ["good"]);
+}
+
+/// Rows enough for three chunks. One in 20 breaks a CHECK, one in 300 has bad JSON, and one in 900 has the
+/// key of the row before it.
+fn rows_with_many_faults() -> String {
+    let row = |row: u32| {
+        let (key, random) = (row - u32::from(row % 900 == 0), row.wrapping_mul(0x9E37_79B9) >> 8);
+        let json = if random % 301 == 0 { "{" } else { "1" };
+        format!("{key},{},{},{json},{}\n", random % 20, row.saturating_sub(7), "x".repeat(480))
+    };
+    String::from_iter(["k,n,up,j,pad\n".to_owned()].into_iter().chain((1..=6500).map(row)))
+}
+
+/// `bulk = false` is the oracle, since it takes the rows one at a time.
+#[test]
+#[ignore = "needs a PostgreSQL server"]
+fn many_refusals_give_the_same_rows_and_reasons_in_bulk() {
+    let (server, csv) = (PostgresServer::new(), rows_with_many_faults());
+    server
+        .query("CREATE FUNCTION is_known(int) RETURNS bool LANGUAGE plpgsql AS $$ BEGIN RETURN true; END $$");
+    let load = |keys: &str| {
+        let folder = Folder::with("in.csv", &csv);
+        let keys = format!("{TO_T}\ndestination.mode = 'truncate'\nrejects = 'bad.csv'\n{keys}");
+        let log_before = fs::read(server.path("log")).unwrap().len();
+        let outcome = server.task(&folder, &keys);
+        let counts =
+            ["rows_read", "rows_written", "rows_failed", "destination_rows"].map(|it| outcome.count(it));
+        let rejects = folder.files().into_iter().filter(|name| name.starts_with("bad"));
+        let rejects = Vec::from_iter(rejects.map(|name| folder.read(&name)));
+        let was_sifted =
+            fs::read_to_string(server.path("log")).unwrap()[log_before..].contains("dtspump_trial; COPY");
+        ((outcome.code, counts, rejects, server.query("SELECT k, n FROM t ORDER BY k, n")), was_sifted)
+    };
+    // A `numeric` of no size makes the COPY one of text.
+    for (columns, keys, is_sifted) in [
+        ("k int CONSTRAINT a CHECK (k % 40 > 0), up int, j jsonb", "max_errors = 999", true),
+        (
+            "k int UNIQUE, up int CHECK (9 / (n * (up % 50)) >= 0), j jsonb",
+            "max_errors = 999\nbatch_size = 1000",
+            true,
+        ),
+        ("k int, up numeric, j json", "max_errors = 250\nbatch_size = 70", true),
+        ("k int PRIMARY KEY, up int CHECK (is_known(up)), j jsonb", "max_errors = 999", false),
+    ] {
+        server.query(&format!(
+            "DROP TABLE IF EXISTS t; CREATE TABLE t (n int CHECK (n > 0), pad text, {columns})"
+        ));
+        let ((found, was_sifted), (expected, _)) = (load(keys), load(&format!("{keys}\nbulk = false")));
+        assert_eq!((found.1, was_sifted), (expected.1, is_sifted), "{columns}");
+        assert!(found == expected && found.1[2] > 250, "{columns}");
+    }
 }
 
 #[test]

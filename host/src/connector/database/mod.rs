@@ -88,7 +88,7 @@ impl SharedSession {
     }
 
     /// For work that may fail over the values of rows.
-    fn discreetly<T>(&self, work: impl FnOnce(&mut dyn Session) -> Result<T, Error>) -> Result<T, Error> {
+    pub fn discreetly<T>(&self, work: impl FnOnce(&mut dyn Session) -> Result<T, Error>) -> Result<T, Error> {
         work(&mut **self.lock()).map_err(|error| Secrets::among(&self.variables).hide_in_error(error))
     }
 

@@ -273,6 +273,12 @@ pub trait Session: Send {
     /// Inserts rows in bulk. After a refusal the caller undoes them all, through [`Self::end_run`].
     fn insert(&mut self, load: &Load, encoded: &Encoded, rows: Range<usize>) -> Outcome<()>;
 
+    /// Where it is quicker than to have [`Self::insert`] fail over each, takes rows that the table is sure to
+    /// refuse out of the first `count`. It writes nothing, and gives the source row of each, in order.
+    fn sift(&mut self, _encoded: &mut Encoded, _count: usize) -> Result<Vec<(u32, Refusal)>, Error> {
+        Ok(Vec::new())
+    }
+
     /// Runs each row's statement, in order, and adds to the rows that each statement has `affected`. After a
     /// refusal the caller undoes them all.
     fn run_statements(

@@ -13,7 +13,7 @@ use crate::rows::EndColumn;
 /// PostgreSQL cuts a longer name, with only a notice.
 const NAME_BYTES: usize = 63;
 
-pub fn ask<const N: usize>(
+fn ask<const N: usize>(
     client: &mut Client,
     sql: &str,
     parameters: &[&str],
@@ -131,6 +131,9 @@ pub struct Traits {
     pub can_truncate: bool,
     /// Whether the user has put off checking its references to itself, so that rows may come in any order.
     pub defers_own_keys: bool,
+    /// The test for a row that breaks a CHECK. `None` unless a row meets its types and CHECKs as it was sent,
+    /// before all else, and with no regard to any other row.
+    pub breaks_check: Option<String>,
     /// The columns of each unique index that an upsert can use.
     pub keys: Vec<Vec<String>>,
     pub counters: Vec<Counter>,
@@ -143,6 +146,24 @@ pub struct Counter {
     pub may_be_set: bool,
     /// The statement that moves the sequence past the column's values.
     pub catch_up: String,
+}
+
+fn breaks_check(client: &mut Client, table: &str) -> Result<Option<String>, Error> {
+    // The server tries CHECKs in the order of their names. A function of the user's may read the table, also
+    // from a domain; the built-in ones are not in `pg_depend`.
+    let sql = "SELECT (SELECT coalesce(string_agg('(' || pg_get_expr(conbin, c.oid) || ') IS FALSE', ' OR ' ORDER BY conname),
+                                       'false')
+                       FROM pg_constraint WHERE conrelid = c.oid AND contype = 'c')
+               FROM pg_class c WHERE oid = to_regclass(?) AND relkind = 'r'
+                   AND NOT EXISTS (SELECT FROM pg_trigger WHERE tgrelid = c.oid AND NOT tgisinternal)
+                   AND NOT EXISTS (SELECT FROM pg_attribute WHERE attrelid = c.oid AND attgenerated <> '')
+                   AND NOT EXISTS (
+                       SELECT FROM pg_depend WHERE refclassid IN ('pg_proc'::regclass, 'pg_operator'::regclass)
+                           AND (classid, objid) IN (
+                               SELECT tableoid, oid FROM pg_constraint WHERE conrelid IN (c.oid, 0)
+                               UNION ALL SELECT tableoid, oid FROM pg_attrdef WHERE adrelid = c.oid
+                               UNION ALL SELECT tableoid, oid FROM pg_type WHERE typdefaultbin IS NOT NULL))";
+    Ok(ask(client, sql, &[table])?.pop().map(|[test]| test))
 }
 
 pub fn traits(client: &mut Client, table: &str) -> Result<Traits, Error> {
@@ -183,6 +204,7 @@ pub fn traits(client: &mut Client, table: &str) -> Result<Traits, Error> {
         // TRUNCATE refuses a table that a foreign key names, even if no row uses it.
         can_truncate: can_truncate == "true" && foreign_keys(client, table)?.is_empty(),
         defers_own_keys: defers == "true",
+        breaks_check: breaks_check(client, table)?,
         keys: keys.collect(),
         counters: ask(client, sql, &[table])?.into_iter().map(counter).collect(),
     })

@@ -7,15 +7,14 @@ use std::sync::Arc;
 
 use bytes::BytesMut;
 use dtspump_plugin::Value;
-use postgres_protocol::IsNull;
-use postgres_protocol::message::frontend::{self, BindError};
+use postgres_protocol::message::frontend;
 
 use super::login::{Canceller, log_in};
+use super::prepared::Prepared;
 use super::server_error::ServerError;
 use super::settings::Settings;
-use super::types::Kind;
 use super::wire::{Body, Patience, Wire};
-use super::{LEXICON, decode, encode};
+use super::{LEXICON, decode};
 use crate::connector::database::{Failure, Outcome, Refusal, RowSink};
 use crate::error::Error;
 
@@ -27,12 +26,6 @@ const SET_UP: &str = "SET DateStyle = ISO; SET IntervalStyle = postgres; SET ext
     SET standard_conforming_strings = on; SET bytea_output = hex;
     SELECT set_config(name, '10s', false) FROM pg_settings WHERE name = 'lock_timeout' AND source = 'default';
     SELECT scale(0::money::numeric)";
-
-pub struct Prepared {
-    name: String,
-    pub parameters: Vec<Kind>,
-    pub columns: Vec<(String, Kind)>,
-}
 
 /// What came back for one request.
 #[derive(Default)]
@@ -84,7 +77,8 @@ impl Client {
             prepared_so_far: 0,
         };
         let mut scale = 2;
-        let answer = client.simple(SET_UP, &[], |kind, body| {
+        client.send(SET_UP, &[])?;
+        let answer = client.receive(|kind, body| {
             if let (b'D', Some(digit @ b'0'..=b'9')) = (kind, body.last()) {
                 scale = digit - b'0';
             }
@@ -94,15 +88,27 @@ impl Client {
         Ok(client)
     }
 
-    pub fn fatal(&self, message: impl Into<String>) -> Error {
+    fn fatal(&self, message: impl Into<String>) -> Error {
         Error::Database { database: self.name.clone(), message: message.into() }
     }
 
-    pub fn failure(&self, error: &ServerError) -> Failure {
+    fn failure(&self, error: &ServerError) -> Failure {
         if error.is_fatal() {
             return self.fatal(error.text()).into();
         }
         Failure::Refused(Refusal { message: error.text(), column: error.column.clone(), row: None })
+    }
+
+    /// For an error from writing rows, of which `row` is the one at fault.
+    pub fn row_failure(&self, error: &ServerError, row: Option<usize>, column: Option<&str>) -> Failure {
+        match self.failure(error) {
+            Failure::Refused(_) if error.is_about_every_row() => self.fatal(error.text()).into(),
+            Failure::Refused(refusal) => {
+                let column = column.map(str::to_owned).or(refusal.column);
+                Failure::Refused(Refusal { row, column, ..refusal })
+            }
+            fatal => fatal,
+        }
     }
 
     fn require(&self, answer: Answer) -> Result<(), Error> {
@@ -115,7 +121,8 @@ impl Client {
     }
 
     pub fn command(&mut self, sql: &str) -> Result<(), Error> {
-        let answer = self.simple(sql, &[], |_, _| {})?;
+        self.send(sql, &[])?;
+        let answer = self.receive(|_, _| {})?;
         self.require(answer)
     }
 
@@ -123,8 +130,9 @@ impl Client {
     pub fn commit(&mut self) -> Result<(), Error> {
         // In a failed transaction this fails, where COMMIT alone would roll back and report success.
         self.command("SELECT")?;
+        self.send("COMMIT", &[])?;
         let patience = std::mem::take(&mut self.wire.patience);
-        let answer = self.simple("COMMIT", &[], |_, _| {});
+        let answer = self.receive(|_, _| {});
         self.wire.patience = patience;
         self.require(answer.map_err(|_| Error::CommitInDoubt { database: self.name.clone() })?)
     }
@@ -136,13 +144,8 @@ impl Client {
         }
     }
 
-    /// Runs commands that have no parameters. `copy` holds the pieces of the data, if the last is a COPY.
-    pub fn simple(
-        &mut self,
-        sql: &str,
-        copy: &[&[u8]],
-        mut on: impl FnMut(u8, &[u8]),
-    ) -> Result<Answer, Error> {
+    /// Queues commands that have no parameters. `copy` holds the pieces of the data, if the last is a COPY.
+    pub fn send(&mut self, sql: &str, copy: &[&[u8]]) -> Result<(), Error> {
         self.deferred.push_str(sql);
         self.send_deferred()?;
         for piece in copy.iter().flat_map(|piece| piece.chunks(1 << 20)) {
@@ -152,6 +155,11 @@ impl Client {
         if !copy.is_empty() {
             frontend::copy_done(&mut self.wire.out);
         }
+        Ok(())
+    }
+
+    /// Takes the answer to the oldest [`Self::send`] that has had none.
+    pub fn receive(&mut self, mut on: impl FnMut(u8, &[u8])) -> Result<Answer, Error> {
         self.answer(|kind, body| {
             on(kind, body);
             Ok(())
@@ -247,29 +255,11 @@ impl Client {
             return Ok(prepared.clone());
         }
         self.prepared_so_far += 1;
-        let name = format!("dtspump_{}", self.prepared_so_far);
-        let mut messages = BytesMut::new();
-        frontend::parse(&name, &number_marks(sql), [], &mut messages)
-            .and_then(|()| frontend::describe(b'S', &name, &mut messages))
-            .map_err(|_| Failure::refused("the statement holds a NUL"))?;
-
-        let (mut prepared, money_scale) =
-            (Prepared { name, parameters: Vec::new(), columns: Vec::new() }, self.money_scale);
-        let mut learn = |kind: u8, body: &[u8]| {
-            let mut body = Body(body);
-            for _ in 0..if matches!(kind, b't' | b'T') { body.count()? } else { 0 } {
-                if kind == b't' {
-                    prepared.parameters.push(Kind::of(body.int()?.into(), -1, money_scale));
-                    continue;
-                }
-                let (name, _origin, id) = (body.text()?, body.take(6)?, body.int()?);
-                let (_size, modifier, _format) = (body.take(2)?, body.int()?, body.take(2)?);
-                prepared.columns.push((name.into_owned(), Kind::of(id.into(), modifier, money_scale)));
-            }
-            Ok(())
-        };
+        let (mut prepared, messages) = Prepared::request(format!("dtspump_{}", self.prepared_so_far), sql)?;
+        let money_scale = self.money_scale;
+        let learn = |kind: u8, body: &[u8]| prepared.learn(kind, Body(body), money_scale);
         self.guarded(|client| {
-            client.pipeline(&messages, &mut learn)?.error.map_or(Ok(()), |it| Err(client.failure(&it)))
+            client.pipeline(&messages, learn)?.error.map_or(Ok(()), |it| Err(client.failure(&it)))
         })?;
         Ok(self.prepared.entry(sql.to_owned()).or_insert(Arc::new(prepared)).clone())
     }
@@ -330,51 +320,6 @@ impl Drop for Client {
         frontend::terminate(&mut self.wire.out);
         let _ = self.wire.send();
     }
-}
-
-impl Prepared {
-    /// Adds the messages that run it once. After an error, `out` ends in a part of them.
-    pub fn execute<'a>(
-        &self,
-        values: impl Iterator<Item = Value<'a>>,
-        [converted, bytes]: &mut [Vec<u8>; 2],
-        out: &mut BytesMut,
-    ) -> Result<(), String> {
-        let write = |(index, (value, kind)): (usize, (Value<'_>, &Kind)), out: &mut BytesMut| {
-            let value = encode::admit(value, *kind, true, converted)
-                .map_err(|cause| format!("parameter {}: {cause}", index + 1))?;
-            if matches!(value, Value::Null) {
-                return Ok(IsNull::Yes);
-            }
-            bytes.clear();
-            encode::parameter(value, *kind, bytes);
-            out.extend_from_slice(bytes);
-            Ok(IsNull::No)
-        };
-        let formats = self.parameters.iter().map(|kind| i16::from(kind.is_sent_in_binary()));
-        let results = self.columns.iter().map(|(_, kind)| i16::from(kind.is_read_in_binary()));
-        let values = values.zip(&self.parameters).enumerate();
-        match frontend::bind("", &self.name, formats, values, write, results, out) {
-            Ok(()) => frontend::execute("", 0, out).map_err(|error| error.to_string()),
-            Err(BindError::Conversion(cause)) => Err(cause.to_string()),
-            Err(BindError::Serialization(cause)) => Err(cause.to_string()),
-        }
-    }
-}
-
-/// Turns each `?` into `$1`, `$2`...
-fn number_marks(sql: &str) -> String {
-    let (mut numbered, mut count) = (String::with_capacity(sql.len()), 0);
-    for token in LEXICON.tokens(sql) {
-        count += usize::from(token == "?");
-        match token {
-            // The spaces keep it apart from a word on either side.
-            "?" => numbered += &format!(" ${count} "),
-            "??" => numbered.push('?'),
-            other => numbered.push_str(other),
-        }
-    }
-    numbered
 }
 
 fn lost(name: &str, what: &str, error: &io::Error) -> Error {

@@ -6,9 +6,11 @@
 mod calendar;
 mod catalog;
 mod client;
+mod copy;
 mod decode;
 mod encode;
 mod login;
+mod prepared;
 mod server_error;
 mod settings;
 mod store;
@@ -22,16 +24,16 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use bytes::BytesMut;
 use catalog::Traits;
-use client::{Client, rows_changed, rows_in};
+use client::{Client, rows_changed};
+use copy::Copier;
 use dtspump_plugin::Value;
-use server_error::ServerError;
 use settings::Settings;
-use store::{BINARY_HEADER, BINARY_TRAILER, PostgresEncoder};
+use store::PostgresEncoder;
 use types::Kind;
 use wire::Patience;
 
 use super::Encoder;
-use super::database::sql::{Blocks, Lexicon, quoted};
+use super::database::sql::{Blocks, Lexicon};
 use super::database::{
     Description, Failure, Load, Outcome, Query, Refusal, RowSink, Session, Statement, Storer, Table,
     TableName, statements,
@@ -57,7 +59,7 @@ pub fn connect(
         database: settings.database,
         interrupted,
         traits: Traits::default(),
-        copy: None,
+        copier: None,
         checks_at_once: false,
     }))
 }
@@ -68,24 +70,10 @@ struct PostgresSession {
     interrupted: Arc<AtomicBool>,
     /// Those of the table that is loaded. Only the counters that it writes are kept.
     traits: Traits,
-    /// The load's COPY statement, and whether it is binary.
-    copy: Option<(String, bool)>,
+    /// `None` unless the load can go by COPY.
+    copier: Option<Copier>,
     /// Whether deferred constraints are checked with each statement, so that a row fails alone.
     checks_at_once: bool,
-}
-
-impl PostgresSession {
-    /// For an error from writing rows, of which `row` is the one at fault.
-    fn row_failure(&self, error: &ServerError, row: Option<usize>, column: Option<&str>) -> Failure {
-        match self.client.failure(error) {
-            Failure::Refused(_) if error.is_about_every_row() => self.client.fatal(error.text()).into(),
-            Failure::Refused(refusal) => {
-                let column = column.map(str::to_owned).or(refusal.column);
-                Failure::Refused(Refusal { row, column, ..refusal })
-            }
-            fatal => fatal,
-        }
-    }
 }
 
 impl Session for PostgresSession {
@@ -218,16 +206,13 @@ impl Session for PostgresSession {
         // result would depend on the batch size.
         let refers_to_itself = load.kept.as_ref().is_some_and(|table| table.refers_to_itself);
         if encoder.suits_copy() && !self.traits.needs_inserts && !refers_to_itself {
-            let names: Vec<_> = load.written().map(|(feed, _)| quoted(feed.target.name())).collect();
-            let format = if encoder.is_binary() { "binary" } else { "text" };
-            let sql = format!("COPY {} ({}) FROM STDIN (FORMAT {format})", load.table, names.join(","));
-            self.copy = Some((sql, encoder.is_binary()));
+            self.copier = Some(Copier::new(load, encoder.is_binary()));
         }
         Ok(Box::new(encoder))
     }
 
     fn statement_for_rows(&self, load: &Load) -> Result<Option<String>, PackageError> {
-        if load.key.is_empty() && self.copy.is_some() {
+        if load.key.is_empty() && self.copier.is_some() {
             return Ok(None);
         }
         let is_key =
@@ -258,22 +243,17 @@ impl Session for PostgresSession {
         if create.is_some() {
             self.traits = catalog::traits(&mut self.client, &load.table)?;
         }
+        self.copier.iter_mut().for_each(|copier| copier.learn(&self.traits));
         Ok(())
     }
 
     fn insert(&mut self, load: &Load, encoded: &Encoded, rows: Range<usize>) -> Outcome<()> {
-        let (sql, is_binary) = self.copy.as_ref().expect("without a COPY, rows go by statement");
-        let (data, mut taken) = (encoded.bytes_of(rows.clone()), 0);
-        let pieces: &[&[u8]] = if *is_binary { &[BINARY_HEADER, data, BINARY_TRAILER] } else { &[data] };
-        let answer = self.client.simple(sql, pieces, |kind, tag| {
-            if kind == b'C' {
-                taken = rows_in(tag);
-            }
-        })?;
-        let Some(error) = answer.error else { return load.check_taken(taken, rows.len()) };
-        let place =
-            error.place_in_copy(&self.traits.bare_name).filter(|(line, _)| (1..=rows.len()).contains(line));
-        Err(self.row_failure(&error, place.map(|(line, _)| rows.start + line - 1), place.and_then(|it| it.1)))
+        let copier = self.copier.as_mut().expect("without a COPY, rows go by statement");
+        load.check_taken(copier.insert(&mut self.client, encoded, rows.clone())?, rows.len())
+    }
+
+    fn sift(&mut self, encoded: &mut Encoded, count: usize) -> Result<Vec<(u32, Refusal)>, Error> {
+        self.copier.as_mut().map_or(Ok(Vec::new()), |copier| copier.sift(&mut self.client, encoded, count))
     }
 
     fn run_statements(
@@ -301,6 +281,6 @@ impl Session for PostgresSession {
             Ok(())
         })?;
         let row = Some(rows.start + answer.completed).filter(|row| rows.contains(row));
-        answer.error.map_or(Ok(()), |error| Err(self.row_failure(&error, row, None)))
+        answer.error.map_or(Ok(()), |error| Err(self.client.row_failure(&error, row, None)))
     }
 }

@@ -51,6 +51,11 @@ impl ServerError {
         self.is_in(&["0A", "26", "3F", "42", "55"]) && self.routine != "ExecWithCheckOptions"
     }
 
+    /// Whether a value does not fit its type, or breaks a CHECK.
+    pub fn is_about_own_values(&self) -> bool {
+        self.is_in(&["22", "23514"])
+    }
+
     /// The line, from 1, and the column that a COPY into `table` stopped at.
     pub fn place_in_copy(&self, table: &str) -> Option<(usize, Option<&str>)> {
         // Other errors can come while buffered rows are stored, and then name the last line that was read.

@@ -9,9 +9,6 @@ use crate::connector::database::{Load, Storer, TableColumn};
 use crate::report::{RowError, Side};
 use crate::rows::{Cells, Encoded, Feed, Origin, Rows, Scratch};
 
-pub const BINARY_HEADER: &[u8] = b"PGCOPY\n\xFF\r\n\0\0\0\0\0\0\0\0\0";
-pub const BINARY_TRAILER: &[u8] = b"\xFF\xFF";
-
 struct StoredColumn {
     feed: Feed,
     /// The same, with no conversion.

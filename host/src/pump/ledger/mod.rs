@@ -15,7 +15,7 @@ use crate::error::Error;
 use crate::lookup::Links;
 use crate::report::{Counts, RowError};
 use crate::restart::Keeper;
-use crate::rows::{Chunk, Encoded, Event, EventKind};
+use crate::rows::{Chunk, Encoded, Event, EventKind, Output};
 
 #[derive(Clone, Copy)]
 pub struct Limits {
@@ -55,6 +55,11 @@ struct Unsettled<'a> {
     events: VecDeque<Event>,
 }
 
+/// The number of encoded rows that come of the source rows before `source_row`.
+fn rows_before(encoded: &Encoded, source_row: usize) -> usize {
+    encoded.sources.partition_point(|&source| (source as usize) < source_row)
+}
+
 impl<'a> Ledger<'a> {
     pub fn new(
         destination: Box<dyn Destination>,
@@ -64,8 +69,6 @@ impl<'a> Ledger<'a> {
         listener: &'a dyn Listener,
         limits: Limits,
     ) -> Self {
-        let counts = Counts::default();
-        let (rows_taken, batch_rows, part_rows, run_length) = (0, 0, None, usize::MAX);
         Self {
             session: destination.session(),
             destination,
@@ -75,11 +78,11 @@ impl<'a> Ledger<'a> {
             links,
             listener,
             limits,
-            counts,
-            rows_taken,
-            batch_rows,
-            part_rows,
-            run_length,
+            counts: Counts::default(),
+            rows_taken: 0,
+            batch_rows: 0,
+            part_rows: None,
+            run_length: usize::MAX,
             empty_rows_notice: Once::new(),
         }
     }
@@ -102,24 +105,67 @@ impl<'a> Ledger<'a> {
     pub fn settle(&mut self, work: &mut Work) -> Result<Option<RowError>, Error> {
         self.links.check()?;
         let Work { chunk, output, encoded, .. } = work;
+        self.sift(output, encoded)?;
         let events = std::mem::take(&mut output.events).into();
         let mut left = Unsettled { chunk, next_row: output.rows.start, skipped: &output.skipped, events };
-        let rows_before = |row: usize| encoded.sources.partition_point(|&source| (source as usize) < row);
+        let next = self.write_whole_rows(encoded, &mut left, output.rows.end)?;
+        self.account(&mut left, output.rows.end)?;
+        self.commit_if_full()?;
+        if let Some(error) = output.stop.take() {
+            return Err(error);
+        }
 
+        let mut refusal = None;
+        for event in left.events {
+            match event.kind {
+                EventKind::Log(line) => self.listener.log(&line),
+                EventKind::Failed(error) => refusal = Some(error),
+                EventKind::Recovered(_) | EventKind::Empty | EventKind::WrittenInParts => {
+                    unreachable!("these end a row")
+                }
+            }
+        }
+        if refusal.is_some() || next == encoded.sources.len() {
+            return Ok(refusal);
+        }
+        self.write_part(encoded, next)
+    }
+
+    /// Fails the rows that a database finds, ahead of writing, that it would refuse.
+    fn sift(&self, output: &mut Output, encoded: &mut Encoded) -> Result<(), Error> {
+        let Some(session) = &self.session else { return Ok(()) };
+        let count = rows_before(encoded, output.rows.end);
+        let refusals = session.discreetly(|session| session.sift(encoded, count))?;
+        if !refusals.is_empty() {
+            refusals
+                .into_iter()
+                .for_each(|(row, refusal)| output.note(row, EventKind::Failed(refusal.into())));
+            output.events.sort_by_key(|event| event.row);
+        }
+        Ok(())
+    }
+
+    /// Writes the rows of the source rows before `sources_end`, and gives the index of the first that is left.
+    fn write_whole_rows(
+        &mut self,
+        encoded: &Encoded,
+        left: &mut Unsettled<'_>,
+        sources_end: usize,
+    ) -> Result<usize, Error> {
         let mut next = 0;
         // The first row of a source row that the destination has named. It fails once those before it are in.
         let mut culprit: Option<(usize, RowError)> = None;
         loop {
             // Nothing is written past a row that is known to stop the task.
             let end =
-                rows_before(self.fatal_row(&left).map_or(output.rows.end, |row| row.min(output.rows.end)));
+                rows_before(encoded, self.fatal_row(left).map_or(sources_end, |row| row.min(sources_end)));
             if next >= end {
-                break;
+                return Ok(next);
             }
             let wanted = culprit.as_ref().map_or(self.run_length, |(first, _)| (first - next).max(1));
             let length = (end - next).min(wanted).min(self.room().try_into().unwrap_or(usize::MAX));
             let mut last_source = encoded.sources[next + length - 1];
-            let mut run = next..rows_before(last_source as usize + 1);
+            let mut run = next..rows_before(encoded, last_source as usize + 1);
             let written = match culprit.take_if(|(first, _)| *first == next) {
                 Some((_, error)) => Written::Refused(error, None),
                 None => self.destination.write(encoded, run.clone())?,
@@ -143,36 +189,16 @@ impl<'a> Ledger<'a> {
                     left.events.insert(after, Event { row: last_source, kind: EventKind::Failed(error) });
                 }
                 Written::Refused(error, row) => {
-                    culprit = row.map(|row| (rows_before(encoded.sources[row] as usize), error));
+                    culprit = row.map(|row| (rows_before(encoded, encoded.sources[row] as usize), error));
                     // Where rows are named, runs settle at about twice the distance between them.
                     self.run_length = length / 2 + row.map_or(0, |row| row - next);
                     continue;
                 }
             }
             next = run.end;
-            self.account(&mut left, last_source as usize + 1)?;
+            self.account(left, last_source as usize + 1)?;
             self.commit_if_full()?;
         }
-        self.account(&mut left, output.rows.end)?;
-        self.commit_if_full()?;
-        if let Some(error) = output.stop.take() {
-            return Err(error);
-        }
-
-        let mut refusal = None;
-        for event in left.events {
-            match event.kind {
-                EventKind::Log(line) => self.listener.log(&line),
-                EventKind::Failed(error) => refusal = Some(error),
-                EventKind::Recovered(_) | EventKind::Empty | EventKind::WrittenInParts => {
-                    unreachable!("these end a row")
-                }
-            }
-        }
-        if refusal.is_some() || next == encoded.sources.len() {
-            return Ok(refusal);
-        }
-        self.write_part(encoded, next)
     }
 
     fn write_part(&mut self, encoded: &Encoded, first: usize) -> Result<Option<RowError>, Error> {

@@ -1,0 +1,87 @@
+//! The messages that prepare a statement and that run it.
+
+use std::io;
+
+use bytes::BytesMut;
+use dtspump_plugin::Value;
+use postgres_protocol::IsNull;
+use postgres_protocol::message::frontend::{self, BindError};
+
+use super::types::Kind;
+use super::wire::Body;
+use super::{LEXICON, encode};
+use crate::connector::database::{Failure, Outcome};
+
+pub struct Prepared {
+    pub name: String,
+    pub parameters: Vec<Kind>,
+    pub columns: Vec<(String, Kind)>,
+}
+
+impl Prepared {
+    /// One that has yet to [`learn`](Self::learn) its types, and the messages that ask for them.
+    pub fn request(name: String, sql: &str) -> Outcome<(Self, BytesMut)> {
+        let mut messages = BytesMut::new();
+        frontend::parse(&name, &number_marks(sql), [], &mut messages)
+            .and_then(|()| frontend::describe(b'S', &name, &mut messages))
+            .map_err(|_| Failure::refused("the statement holds a NUL"))?;
+        Ok((Self { name, parameters: Vec::new(), columns: Vec::new() }, messages))
+    }
+
+    /// Takes in a message of the answer.
+    pub fn learn(&mut self, kind: u8, mut body: Body<'_>, money_scale: u8) -> io::Result<()> {
+        for _ in 0..if matches!(kind, b't' | b'T') { body.count()? } else { 0 } {
+            if kind == b't' {
+                self.parameters.push(Kind::of(body.int()?.into(), -1, money_scale));
+                continue;
+            }
+            let (name, _origin, id) = (body.text()?, body.take(6)?, body.int()?);
+            let (_size, modifier, _format) = (body.take(2)?, body.int()?, body.take(2)?);
+            self.columns.push((name.into_owned(), Kind::of(id.into(), modifier, money_scale)));
+        }
+        Ok(())
+    }
+
+    /// Adds the messages that run it once. After an error, `out` ends in a part of them.
+    pub fn execute<'a>(
+        &self,
+        values: impl Iterator<Item = Value<'a>>,
+        [converted, bytes]: &mut [Vec<u8>; 2],
+        out: &mut BytesMut,
+    ) -> Result<(), String> {
+        let write = |(index, (value, kind)): (usize, (Value<'_>, &Kind)), out: &mut BytesMut| {
+            let value = encode::admit(value, *kind, true, converted)
+                .map_err(|cause| format!("parameter {}: {cause}", index + 1))?;
+            if matches!(value, Value::Null) {
+                return Ok(IsNull::Yes);
+            }
+            bytes.clear();
+            encode::parameter(value, *kind, bytes);
+            out.extend_from_slice(bytes);
+            Ok(IsNull::No)
+        };
+        let formats = self.parameters.iter().map(|kind| i16::from(kind.is_sent_in_binary()));
+        let results = self.columns.iter().map(|(_, kind)| i16::from(kind.is_read_in_binary()));
+        let values = values.zip(&self.parameters).enumerate();
+        match frontend::bind("", &self.name, formats, values, write, results, out) {
+            Ok(()) => frontend::execute("", 0, out).map_err(|error| error.to_string()),
+            Err(BindError::Conversion(cause)) => Err(cause.to_string()),
+            Err(BindError::Serialization(cause)) => Err(cause.to_string()),
+        }
+    }
+}
+
+/// Turns each `?` into `$1`, `$2`...
+fn number_marks(sql: &str) -> String {
+    let (mut numbered, mut count) = (String::with_capacity(sql.len()), 0);
+    for token in LEXICON.tokens(sql) {
+        count += usize::from(token == "?");
+        match token {
+            // The spaces keep it apart from a word on either side.
+            "?" => numbered += &format!(" ${count} "),
+            "??" => numbered.push('?'),
+            other => numbered.push_str(other),
+        }
+    }
+    numbered
+}
