@@ -143,7 +143,7 @@ fn what_the_server_would_change_or_drop_is_refused() {
 /// key of the row before it.
 fn rows_with_many_faults() -> String {
     let row = |row: u32| {
-        let (key, random) = (row - u32::from(row % 900 == 0), row.wrapping_mul(0x9E37_79B9) >> 8);
+        let (key, random) = (row - u32::from(row.is_multiple_of(900)), row.wrapping_mul(0x9E37_79B9) >> 8);
         let json = if random % 301 == 0 { "{" } else { "1" };
         format!("{key},{},{},{json},{}\n", random % 20, row.saturating_sub(7), "x".repeat(480))
     };

@@ -1,12 +1,15 @@
 //! All that databases have in common. Each kind adds only a [`Session`].
 
 mod destination;
+mod failure;
+mod load;
 mod secrets;
 mod session;
 mod source;
 pub mod sql;
 mod sql_task;
 pub mod statements;
+pub mod storer;
 mod table;
 mod text_rows;
 mod whole_result;
@@ -17,11 +20,14 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 pub use destination::open_destination;
 use dtspump_plugin::Value;
+pub use failure::{Failure, Outcome, Refusal};
+pub use load::Load;
 use secrets::Secrets;
-pub use session::{Description, Failure, Load, Outcome, Query, Refusal, RowSink, Session};
+pub use session::{Description, Query, RowSink, Session};
 pub use source::{only_table, open_source};
 pub use sql_task::SqlTask;
-pub use statements::{Statement, Storer};
+pub use statements::Statement;
+pub use storer::Storer;
 pub use table::{NativeType, Table, TableColumn, TableName};
 pub use text_rows::TextRows;
 pub use whole_result::WholeResult;

@@ -4,85 +4,12 @@ use std::ops::Range;
 
 use dtspump_plugin::Value;
 
-use super::{Parameters, Secrets, Statement, Storer, Table, TableColumn, TableName, sql, statements};
+use super::{Load, Outcome, Parameters, Refusal, Secrets, Statement, Storer, Table, TableName, sql};
 use crate::connector::Encoder;
 use crate::error::Error;
-use crate::package::{Located, Mode, PackageError, ResolvedTask};
-use crate::report::{RowError, Side};
-use crate::rows::{Cells, Encoded, EndColumn, Feed, Origin, RECORD_LIMIT};
-
-pub type Outcome<T> = Result<T, Failure>;
-
-#[derive(Debug)]
-pub enum Failure {
-    /// The database said no to a statement or its values. The session and its transaction can go on.
-    Refused(Refusal),
-    /// The task cannot go on.
-    Fatal(Error),
-}
-
-#[derive(Debug, Default)]
-pub struct Refusal {
-    /// What the database said.
-    pub message: String,
-    /// The column at fault, if that is known.
-    pub column: Option<String>,
-    /// In a call that writes many rows, the index of the one at fault, if that is known.
-    pub row: Option<usize>,
-}
-
-impl From<Refusal> for RowError {
-    fn from(refusal: Refusal) -> Self {
-        let mut error =
-            Self::new(Side::Destination, format!("the database refused the row: {}", refusal.message));
-        error.column = refusal.column;
-        error
-    }
-}
-
-impl From<Error> for Failure {
-    fn from(error: Error) -> Self {
-        Self::Fatal(error)
-    }
-}
-
-impl Failure {
-    pub fn refused(message: impl Into<String>) -> Self {
-        Self::Refused(Refusal { message: message.into(), ..Refusal::default() })
-    }
-
-    /// Blames one of many rows.
-    pub fn at_row(self, row: usize) -> Self {
-        match self {
-            Self::Refused(refusal) => Self::Refused(Refusal { row: Some(row), ..refusal }),
-            fatal => fatal,
-        }
-    }
-
-    pub fn wrong_count(marks: usize, values: usize) -> Self {
-        Self::refused(format!("the statement has {marks} `?` marks, and got {values} values"))
-    }
-
-    pub fn row_too_long() -> Self {
-        Self::refused(format!("a row is longer than the limit of {} MiB", RECORD_LIMIT >> 20))
-    }
-
-    /// For a statement without which the task cannot go on.
-    pub fn in_database(self, database: &str) -> Error {
-        match self {
-            Self::Refused(Refusal { message, .. }) => Error::Database { database: database.into(), message },
-            Self::Fatal(error) => error,
-        }
-    }
-
-    /// For preparing a statement that the package wrote.
-    pub fn in_package(self, sql: &Located<String>) -> Error {
-        match self {
-            Self::Refused(it) => sql.error(format!("the database refuses the query: {}", it.message)).into(),
-            Self::Fatal(error) => error,
-        }
-    }
-}
+use crate::package::{Located, PackageError, ResolvedTask};
+use crate::report::RowError;
+use crate::rows::{Cells, Encoded, EndColumn};
 
 /// What a statement takes and gives.
 pub struct Description {
@@ -126,46 +53,6 @@ pub struct Query {
     pub width: usize,
 }
 
-/// What a task writes to one table.
-pub struct Load {
-    /// The table's name, ready for SQL.
-    pub table: String,
-    /// The table as it was found, unless it is missing or is to be replaced.
-    pub kept: Option<Table>,
-    pub mode: Mode,
-    /// The columns that identify a row in an upsert, as the table spells them.
-    pub key: Vec<String>,
-    /// Each column of the destination, also those that nothing writes.
-    pub feeds: Vec<Feed>,
-    /// The decimal mark of the source's text.
-    pub source_decimal: Option<char>,
-}
-
-impl Load {
-    /// Refuses rows that the table dropped without a word.
-    pub fn check_taken(&self, taken: u64, sent: usize) -> Outcome<()> {
-        if taken == sent as u64 || self.kept.as_ref().is_some_and(|table| table.is_view) {
-            return Ok(());
-        }
-        Err(Failure::refused("the table ignored the row, by an ON CONFLICT clause or a trigger"))
-    }
-
-    pub fn check_width(&self, product: &str, most_columns: usize) -> Result<(), PackageError> {
-        let count = self.feeds.len();
-        if count <= most_columns {
-            return Ok(());
-        }
-        let message = format!("a {product} table has at most {most_columns} columns, and there are {count}");
-        Err(PackageError::new(message).help("pick some with `select`"))
-    }
-
-    /// The columns that get values, each with what the kept table says of it.
-    pub fn written(&self) -> impl Iterator<Item = (&Feed, Option<&TableColumn>)> {
-        let written = self.feeds.iter().filter(|feed| feed.origin != Origin::Nothing);
-        written.map(|feed| (feed, self.kept.as_ref().and_then(|table| table.column(feed.target.name()))))
-    }
-}
-
 /// All SQL that a session is given has `?` for each parameter.
 pub trait Session: Send {
     /// The database as messages show it, with no password.
@@ -190,13 +77,9 @@ pub trait Session: Send {
     fn find_referrer(&mut self, table: &Table) -> Result<Option<String>, Error>;
 
     /// Starts a transaction that will write.
-    fn begin(&mut self) -> Result<(), Error> {
-        self.command("BEGIN")
-    }
+    fn begin(&mut self) -> Result<(), Error>;
 
-    fn commit(&mut self) -> Result<(), Error> {
-        self.command("COMMIT")
-    }
+    fn commit(&mut self) -> Result<(), Error>;
 
     /// Commits and starts the next transaction. Nothing may fail once the commit has succeeded.
     fn commit_and_begin(&mut self) -> Result<(), Error>;
@@ -254,23 +137,15 @@ pub trait Session: Send {
 
     /// The statement that takes the written columns of one row, for an upsert or any other prepared load
     /// that [`Self::insert`] cannot do.
-    fn statement_for_rows(&self, load: &Load) -> Result<Option<String>, PackageError> {
-        if load.key.is_empty() {
-            return Ok(None);
-        }
-        Err(PackageError::new(format!("{} takes no upsert", self.name()))
-            .help("write it as a query under `queries`"))
-    }
+    fn statement_for_rows(&self, load: &Load) -> Result<Option<String>, PackageError>;
 
     /// Makes the values for [`Self::run_statements`].
-    fn storer(&self, load: &Load) -> Box<dyn Storer> {
-        Box::new(load.written().map(|(feed, _)| feed.clone()).collect::<Vec<_>>())
-    }
+    fn storer(&self, load: &Load) -> Box<dyn Storer>;
 
     /// Begins the load's transaction. `create` is the statement that makes the table, if it is not kept.
     fn begin_load(&mut self, load: &Load, create: Option<&str>) -> Result<(), Error>;
 
-    /// Inserts rows in bulk. After a refusal the caller undoes them all, through [`Self::end_run`].
+    /// Inserts rows in bulk. After a refusal the caller undoes them all.
     fn insert(&mut self, load: &Load, encoded: &Encoded, rows: Range<usize>) -> Outcome<()>;
 
     /// Where it is quicker than to have [`Self::insert`] fail over each, takes rows that the table is sure to
@@ -287,17 +162,7 @@ pub trait Session: Send {
         encoded: &Encoded,
         rows: Range<usize>,
         affected: &mut [u64],
-    ) -> Outcome<()> {
-        let (mut parameters, mut dropped) = (Vec::new(), Cells::default());
-        for row in rows {
-            let (choice, values) = statements::row(encoded, row);
-            parameters.clear();
-            parameters.extend(values.take(statements[choice].columns.len()));
-            affected[choice] +=
-                self.run(&statements[choice].sql, &parameters, &mut dropped).map_err(|it| it.at_row(row))?;
-        }
-        Ok(())
-    }
+    ) -> Outcome<()>;
 
     /// Whether a savepoint is better left out around `statements`, since a refused one changes nothing.
     /// [`Self::run_statements`] must then name the refused row, and have counted those before it.

@@ -3,45 +3,18 @@
 use dtspump_plugin::Value;
 
 use super::sql::quoted;
-use super::{Load, Session};
+use super::{Load, Session, Storer};
 use crate::connector::Encoder;
 use crate::error::Error;
 use crate::package::{Located, PackageError, Queries, QuerySpec};
 use crate::report::{RowError, Side};
-use crate::rows::{Cells, Encoded, Feed, Names, Origin, Rows, Scratch};
+use crate::rows::{Encoded, Names, Origin, Rows};
 
 #[derive(Clone)]
 pub struct Statement {
     pub sql: String,
     /// The column for each `?`, as an index into [`Load::written`]. `None` is one that nothing writes.
     pub columns: Vec<Option<usize>>,
-}
-
-/// Makes a column's value ready to be a parameter, and refuses one that the column would change.
-pub trait Storer: Sync + Send {
-    /// Pushes the value that `column`, an index into [`Load::written`], has in `row`.
-    fn store(
-        &self,
-        rows: Rows<'_>,
-        row: usize,
-        column: usize,
-        scratch: &mut (Scratch, Vec<u8>),
-        out: &mut Cells,
-    ) -> Result<(), RowError>;
-}
-
-/// Gives each value in its column's type.
-impl Storer for Vec<Feed> {
-    fn store(
-        &self,
-        rows: Rows<'_>,
-        row: usize,
-        column: usize,
-        (scratch, _): &mut (Scratch, Vec<u8>),
-        out: &mut Cells,
-    ) -> Result<(), RowError> {
-        rows.value(row, &self[column], scratch).map(|value| out.push(value))
-    }
 }
 
 /// The index of the statement for an encoded row, and its values. NULLs follow them.

@@ -6,8 +6,8 @@ use dtspump_plugin::{DataType, Value};
 
 use super::api::{Answer, ResultColumn, Statement};
 use super::dialect::Dialect::*;
-use super::encode::{Limit, WIDE_NUMBER};
 use super::link::Link;
+use super::store::{Limit, WIDE_NUMBER};
 use super::types::{Offered, data_type, is_wide_number};
 use crate::connector::database::{NativeType, Table, TableColumn, TextRows};
 use crate::error::Error;

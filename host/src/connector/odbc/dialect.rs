@@ -42,34 +42,34 @@ impl Dialect {
         Lexicon { brackets: self == SqlServer, backticks: is_mysql, backslashes: is_mysql, postgres, blocks }
     }
 
-    /// Statements that make a session exact, and keep it from waiting for ever.
-    pub fn settings(self) -> Vec<String> {
+    /// The statement that makes a session exact, and keeps it from waiting for ever.
+    pub fn settings(self) -> Option<String> {
         match self {
             // The server's `user options` may turn on NOCOUNT, which hides the counts that checkpoints need.
-            SqlServer => vec![format!(
+            SqlServer => Some(format!(
                 "SET ANSI_WARNINGS, ANSI_NULL_DFLT_ON ON; SET XACT_ABORT OFF; SET NOCOUNT OFF; \
                  SET NUMERIC_ROUNDABORT OFF; SET TEXTSIZE 2147483647; \
                  IF @@LOCK_TIMEOUT < 0 SET LOCK_TIMEOUT {LOCK_SECONDS}000"
-            )],
-            Oracle => vec![format!(
+            )),
+            Oracle => Some(format!(
                 "ALTER SESSION SET NLS_NUMERIC_CHARACTERS = '.,' NLS_CALENDAR = 'GREGORIAN' \
                  NLS_DATE_FORMAT = 'YYYY-MM-DD HH24:MI:SS' NLS_TIMESTAMP_FORMAT = 'YYYY-MM-DD HH24:MI:SS.FF' \
                  NLS_TIMESTAMP_TZ_FORMAT = 'YYYY-MM-DD HH24:MI:SS.FFTZH:TZM' DDL_LOCK_TIMEOUT = {LOCK_SECONDS}"
-            )],
+            )),
             // Without the first mode it bends a value to fit, and without the second it renumbers an id of 0.
             // The write timeout is how long it lets a slow reader pause.
-            MySql => vec![format!(
+            MySql => Some(format!(
                 "SET SESSION sql_mode = CONCAT(REPLACE(@@sql_mode, 'EMPTY_STRING_IS_NULL', ''), \
                      ',STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,NO_ENGINE_SUBSTITUTION'), \
                  default_storage_engine = InnoDB, net_write_timeout = 86400, \
                  lock_wait_timeout = IF(@@lock_wait_timeout < 86400, @@lock_wait_timeout, {LOCK_SECONDS}), \
                  innodb_lock_wait_timeout = IF(@@innodb_lock_wait_timeout = 50, {LOCK_SECONDS}, @@innodb_lock_wait_timeout)"
-            )],
-            Postgres => vec![format!(
+            )),
+            Postgres => Some(format!(
                 "SELECT set_config(name, '{LOCK_SECONDS}s', false) FROM pg_settings \
                  WHERE name = 'lock_timeout' AND source = 'default'"
-            )],
-            Standard => Vec::new(),
+            )),
+            Standard => None,
         }
     }
 

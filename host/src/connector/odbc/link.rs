@@ -1,4 +1,4 @@
-//! An open connection, with what is known of its driver and its database.
+//! An open connection: how it is made, stopped, and what its errors mean.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -6,120 +6,14 @@ use std::sync::mpsc::{RecvTimeoutError, Sender, channel};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
-use super::api::codes::*;
 use super::api::{Answer, Connection, Diagnostic, Statement, manager};
 use super::attributes::Attributes;
-use super::dialect::Dialect;
+use super::driver::{Driver, Purpose};
 use crate::connector::database::{Failure, Outcome};
 use crate::error::{Error, silenced};
 use crate::os::libraries::ODBC_ADVICE;
 
 const LOGIN_SECONDS: usize = 15;
-
-/// Reports true sizes, booleans and line ends, and leaves a failed statement's transaction to us.
-const PSQLODBC_KEYS: &str = "UnknownSizes=1;BoolsAsChar=0;LFConversion=0;CvtNullDate=0;Parse=0;\
-    ByteaAsLongVarBinary=1;UseServerSidePrepare=1;MaxVarcharSize=10485760;Protocol=7.4-0;BatchSize=500";
-
-/// What a connection is for.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Purpose {
-    Statements,
-    /// One query, whose result must not be held in memory.
-    Streaming,
-}
-
-pub struct Driver {
-    pub dialect: Dialect,
-    /// The database's name for itself.
-    pub product: String,
-    file: String,
-    version: Vec<u32>,
-    quote: String,
-    pub folds_to_upper_case: bool,
-    /// In bytes for PostgreSQL and Oracle, else in characters. Zero if there is no limit.
-    pub longest_name: usize,
-    pub has_transactions: bool,
-    pub can_undo_ddl: bool,
-    /// Whether a value that did not fit its array can be read again: in one row, and in a block.
-    pub rereads: bool,
-    pub rereads_in_blocks: bool,
-}
-
-impl Driver {
-    fn of(connection: &Connection) -> Answer<Self> {
-        let product = connection.text_info(DBMS_NAME)?;
-        let (dialect, transactions) = (Dialect::of(&product), connection.number_info(TXN_CAPABLE)?);
-        let extensions = connection.number_info(GETDATA_EXTENSIONS)?;
-        Ok(Self {
-            dialect,
-            product,
-            file: connection.text_info(DRIVER_NAME)?.to_lowercase(),
-            version: connection
-                .text_info(DRIVER_VER)?
-                .split('.')
-                .map_while(|part| part.parse().ok())
-                .collect(),
-            quote: connection.text_info(IDENTIFIER_QUOTE_CHAR)?.trim().to_owned(),
-            folds_to_upper_case: connection.number_info(IDENTIFIER_CASE)? == IC_UPPER,
-            longest_name: match dialect {
-                Dialect::MySql => 64,
-                _ => connection.number_info(MAX_COLUMN_NAME_LEN)? as usize,
-            },
-            has_transactions: transactions != TC_NONE,
-            can_undo_ddl: transactions == TC_ALL && !matches!(dialect, Dialect::MySql | Dialect::Oracle),
-            rereads: extensions & GD_BOUND != 0,
-            // Others claim it too, but need a scrollable cursor for it.
-            rereads_in_blocks: dialect == Dialect::Postgres && extensions & GD_BLOCK != 0,
-        })
-    }
-
-    #[cfg(test)]
-    pub fn of_dialect(dialect: Dialect) -> Self {
-        Self {
-            dialect,
-            product: String::new(),
-            file: String::new(),
-            version: Vec::new(),
-            quote: String::new(),
-            folds_to_upper_case: false,
-            longest_name: 0,
-            has_transactions: true,
-            can_undo_ddl: false,
-            rereads: false,
-            rereads_in_blocks: false,
-        }
-    }
-
-    /// MariaDB's driver takes UTF-8 as it is, and is slow to convert wide text. It also closes a statement
-    /// that is cancelled while it fetches, under the fetch.
-    pub fn is_mariadb(&self) -> bool {
-        self.file.contains("maodbc")
-    }
-
-    /// Whether it has no way to read a result but whole.
-    pub fn hoards_results(&self) -> bool {
-        self.is_mariadb() && self.version[..] < [3, 1, 17][..]
-    }
-
-    /// The keys that this driver needs in its connection string.
-    fn keys(&self, purpose: Purpose) -> String {
-        let (always, streaming) = match self.dialect {
-            _ if self.file.contains("psqlodbc") => (PSQLODBC_KEYS, ";UseDeclareFetch=1;Fetch=100"),
-            _ if self.hoards_results() => ("CHARSET=utf8mb4", ""),
-            Dialect::MySql => ("CHARSET=utf8mb4", ";NO_CACHE=1;FORWARDONLY=1"),
-            _ => ("", ""),
-        };
-        format!("{always}{}", if purpose == Purpose::Streaming { streaming } else { "" })
-    }
-
-    pub fn quote(&self, name: &str) -> String {
-        let (open, close) =
-            if self.dialect == Dialect::SqlServer { ("[", "]") } else { (&*self.quote, &*self.quote) };
-        // A driver that names no quote gets the standard one: a name must never be read as SQL.
-        let (open, close) = if open.is_empty() { ("\"", "\"") } else { (open, close) };
-        format!("{open}{}{close}", name.replace(close, &close.repeat(2)))
-    }
-}
 
 /// All that is needed to connect, and to report a failure.
 pub struct Endpoint {
@@ -236,7 +130,7 @@ impl Link {
     pub fn open(endpoint: Arc<Endpoint>) -> Result<Self, Error> {
         let mut connection = endpoint.connect("")?;
         let driver = Driver::of(&connection).map_err(|error| endpoint.fatal(&error))?;
-        if driver.file.contains("psqlodbca") {
+        if driver.is_ansi() {
             return Err(endpoint.error("this driver cannot carry all text; use `PostgreSQL Unicode`"));
         }
         let keys = driver.keys(Purpose::Statements);

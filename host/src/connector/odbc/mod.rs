@@ -4,13 +4,15 @@ mod api;
 mod attributes;
 mod catalog;
 mod dialect;
-mod encode;
+mod driver;
 mod link;
 mod load;
+mod paging;
 mod parameters;
 mod query;
 mod read;
 mod spool;
+mod store;
 mod types;
 mod upsert;
 
@@ -23,16 +25,17 @@ use attributes::Attributes;
 use catalog::{Found, Place};
 use dialect::Dialect;
 use dtspump_plugin::{DataType, Value};
-use encode::OdbcEncoder;
 use link::{Endpoint, Link};
 use load::Loader;
 use parameters::Parameters;
 use query::Prepared;
 use spool::Spool;
+use store::OdbcStorer;
 use types::Offered;
 
 use super::Encoder;
 use super::database::sql::Lexicon;
+use super::database::storer::CellEncoder;
 use super::database::{
     Description, Failure, Load, Outcome, Query, RowSink, Session, Statement, Storer, Table, TableName,
     statements,
@@ -291,7 +294,7 @@ impl Session for OdbcSession {
             Reading::FromCopy => return self.link.read_copy(sink).map(|()| 0),
             Reading::Spooled => {
                 let mut spool = Spool::new()?;
-                self.run(sql, values, &mut spool)?;
+                self.execute(sql, values, &mut spool)?;
                 return spool.replay(sink).map(|()| 0);
             }
         }
@@ -334,17 +337,18 @@ impl Session for OdbcSession {
             return Ok(());
         }
         let indexes = self.link.unique_indexes(&self.tables[&load.table].0.place)?;
-        let is_key = |index: &Vec<String>| {
-            index.len() == load.key.len() && load.key.iter().all(|it| index.contains(it))
-        };
-        if indexes.iter().any(is_key) { Ok(()) } else { Err(statements::no_unique_index(load).into()) }
+        if indexes.iter().any(|index| load.is_key(index)) {
+            Ok(())
+        } else {
+            Err(statements::no_unique_index(load).into())
+        }
     }
 
     fn prepare_load(&mut self, load: &Load) -> Result<Box<dyn Encoder>, PackageError> {
         self.check_engine(load)?;
         load.feeds.iter().try_for_each(|feed| self.check_name(feed.target.name()))?;
         self.load_key = Some(load.key.clone());
-        Ok(Box::new(OdbcEncoder::new(load, self.dialect())))
+        Ok(Box::new(CellEncoder::new(OdbcStorer::new(load, self.dialect()), load)))
     }
 
     fn statement_for_rows(&self, _load: &Load) -> Result<Option<String>, PackageError> {
@@ -352,7 +356,7 @@ impl Session for OdbcSession {
     }
 
     fn storer(&self, load: &Load) -> Box<dyn Storer> {
-        Box::new(OdbcEncoder::new(load, self.dialect()))
+        Box::new(OdbcStorer::new(load, self.dialect()))
     }
 
     fn begin_load(&mut self, load: &Load, create: Option<&str>) -> Result<(), Error> {

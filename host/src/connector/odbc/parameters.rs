@@ -7,7 +7,7 @@ use dtspump_plugin::Value;
 use super::api::codes::*;
 use super::api::{Array, Binding};
 use super::dialect::Dialect::{self, *};
-use super::link::Driver;
+use super::driver::Driver;
 use crate::convert::{Spelling, write_text};
 use crate::rows::Cells;
 

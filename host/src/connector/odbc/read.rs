@@ -4,7 +4,8 @@ use dtspump_plugin::{DataType, Value};
 
 use super::api::{Array, Binding, ResultColumn, Statement};
 use super::dialect::Dialect;
-use super::link::{Driver, Link, Purpose};
+use super::driver::{Driver, Purpose};
+use super::link::Link;
 use super::types::data_type;
 use crate::connector::database::{Failure, Outcome, RowSink};
 use crate::convert::{Rules, convert};

@@ -5,7 +5,7 @@ use dtspump_plugin::DataType;
 use super::api::ResultColumn;
 use super::api::codes::*;
 use super::dialect::Dialect::{self, *};
-use super::link::Driver;
+use super::driver::Driver;
 
 /// What a column holds. A type that we do not have is text.
 pub fn data_type(column: &ResultColumn, dialect: Dialect) -> DataType {

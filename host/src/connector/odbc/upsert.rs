@@ -2,7 +2,7 @@
 
 use super::catalog::Found;
 use super::dialect::Dialect::*;
-use super::link::Driver;
+use super::driver::Driver;
 use crate::connector::database::{Load, statements};
 
 /// An INSERT, or an upsert if the load has a key. No update touches an identity.

@@ -4,6 +4,7 @@ use dtspump_plugin::{Decimal, Value};
 
 use super::calendar;
 use super::types::Kind;
+use crate::connector::database::storer::last_place;
 use crate::convert::{Rules, Spelling, convert, write_text};
 
 /// Whether `text` is a value of this kind that the pump's own type cannot hold.
@@ -54,14 +55,6 @@ pub fn admit<'a>(
         }
         _ => Ok(value),
     }
-}
-
-/// How many places after the point a number's last digit stands that is not 0.
-fn last_place(number: &str) -> i64 {
-    let (digits, exponent) = number.trim().split_once(['e', 'E']).unwrap_or((number.trim(), ""));
-    let point = digits.find('.').unwrap_or(digits.len()) as i64;
-    let Some(last) = digits.rfind(|digit| matches!(digit, '1'..='9')) else { return i64::MIN };
-    last as i64 - point + i64::from((last as i64) < point) - i64::from(exponent.parse::<i32>().unwrap_or(0))
 }
 
 #[inline(always)]
@@ -131,13 +124,4 @@ pub fn text(value: Value<'_>, out: &mut Vec<u8>) {
 /// The form that [`Kind::is_sent_in_binary`] announces.
 pub fn parameter(value: Value<'_>, kind: Kind, out: &mut Vec<u8>) {
     if kind.is_sent_in_binary() { binary(value, kind, out) } else { text(value, out) }
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn the_last_place_of_a_number() {
-        let places = ["1.250", "-7", "1200", "1200.0", "15e-3", "1.5E2"].map(super::last_place);
-        assert_eq!(places, [2, 0, -2, -2, 3, -1]);
-    }
 }

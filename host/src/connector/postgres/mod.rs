@@ -215,11 +215,9 @@ impl Session for PostgresSession {
         if load.key.is_empty() && self.copier.is_some() {
             return Ok(None);
         }
-        let is_key =
-            |key: &Vec<String>| key.len() == load.key.len() && key.iter().all(|it| load.key.contains(it));
         if load.kept.as_ref().is_some_and(|it| !it.is_view)
             && !load.key.is_empty()
-            && !self.traits.keys.iter().any(is_key)
+            && !self.traits.keys.iter().any(|key| load.is_key(key))
         {
             return Err(statements::no_unique_index(load));
         }

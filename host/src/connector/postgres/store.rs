@@ -5,8 +5,9 @@ use dtspump_plugin::Value;
 use super::encode;
 use super::types::Kind;
 use crate::connector::Encoder;
+use crate::connector::database::storer::{unfit, with_point};
 use crate::connector::database::{Load, Storer, TableColumn};
-use crate::report::{RowError, Side};
+use crate::report::RowError;
 use crate::rows::{Cells, Encoded, Feed, Origin, Rows, Scratch};
 
 struct StoredColumn {
@@ -39,10 +40,7 @@ impl StoredColumn {
         let pointed;
         let value = match rows.value(row, &self.feed, scratch) {
             Ok(Value::Text(text)) if self.has_comma => {
-                if text.contains('.') {
-                    return Err(self.refuse("the number has a point, and `decimal` is a comma", text.into()));
-                }
-                pointed = text.replace(',', ".");
+                pointed = with_point(text, ',').map_err(|cause| unfit(&self.feed, text.into(), &cause))?;
                 Value::Text(&pointed)
             }
             Ok(value) => value,
@@ -53,11 +51,7 @@ impl StoredColumn {
         };
         encode::admit(value, self.kind, self.converts, buffer)
             .map(emit)
-            .map_err(|cause| self.refuse(&cause, value))
-    }
-
-    fn refuse(&self, cause: &str, value: Value<'_>) -> RowError {
-        RowError::new(Side::Destination, cause).in_column(self.feed.target.name()).with_value(value)
+            .map_err(|cause| unfit(&self.feed, value, &cause))
     }
 }
 

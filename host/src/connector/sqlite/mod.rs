@@ -21,9 +21,10 @@ use errors::{Transaction, fatal, message_of};
 use insert::Inserts;
 pub use recover::recover;
 use rusqlite::{Connection, OpenFlags, ffi};
-use store::SqliteEncoder;
+use store::SqliteStorer;
 
 use super::database::sql::{Lexicon, quoted};
+use super::database::storer::CellEncoder;
 use super::database::{
     Description, IfMissing, Load, Outcome, Query, RowSink, Session, Statement, Storer, Table, TableName,
     statements,
@@ -239,7 +240,7 @@ impl Session for SqliteSession {
     fn prepare_load(&mut self, load: &Load) -> Result<Box<dyn Encoder>, PackageError> {
         load.check_width("SQLite", MOST_COLUMNS)?;
         self.inserts = Inserts::new(load);
-        Ok(Box::new(SqliteEncoder::new(load)))
+        Ok(Box::new(CellEncoder::new(SqliteStorer::new(load), load)))
     }
 
     fn statement_for_rows(&self, load: &Load) -> Result<Option<String>, PackageError> {
@@ -254,7 +255,7 @@ impl Session for SqliteSession {
     }
 
     fn storer(&self, load: &Load) -> Box<dyn Storer> {
-        Box::new(SqliteEncoder::new(load))
+        Box::new(SqliteStorer::new(load))
     }
 
     fn begin_load(&mut self, load: &Load, create: Option<&str>) -> Result<(), Error> {

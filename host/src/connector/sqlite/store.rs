@@ -4,11 +4,11 @@ use dtspump_plugin::{DataType, Value};
 use rusqlite::types::ValueRef;
 
 use super::types::{Affinity, Declared, FLOAT_DIGITS, Meaning, declare};
-use crate::connector::Encoder;
+use crate::connector::database::storer::unfit;
 use crate::connector::database::{Load, Storer, TableColumn};
 use crate::convert::{Rules, Spelling, convert, text_to_float, write_text};
 use crate::report::{RowError, Side};
-use crate::rows::{Cells, Encoded, Feed, Rows, Scratch, fit};
+use crate::rows::{Cells, Feed, Rows, Scratch, fit};
 
 struct StoredColumn {
     feed: Feed,
@@ -36,36 +36,14 @@ impl StoredColumn {
     }
 }
 
-pub struct SqliteEncoder {
+pub struct SqliteStorer {
     columns: Vec<StoredColumn>,
     /// How the source spells numbers, for columns that take any number.
     rules: Rules,
 }
 
-impl Encoder for SqliteEncoder {
-    fn cell_count(&self) -> usize {
-        self.columns.len()
-    }
-
-    fn encode(&self, rows: Rows<'_>, first: usize, out: &mut Encoded) -> Result<(), (usize, RowError)> {
-        let (mut scratch, mut buffer) = (Scratch::default(), Vec::new());
-        for row in first..rows.output.sources.len() {
-            for column in &self.columns {
-                let text = rows.plain_text(row, column.feed.origin);
-                if text.is_some_and(|text| column.take_short_cut(text, &mut out.cells)) {
-                    continue;
-                }
-                let stored = rows
-                    .value(row, &column.feed, &mut scratch)
-                    .and_then(|value| self.push(value, column, &mut buffer, &mut out.cells));
-                stored.map_err(|error| (row, error))?;
-            }
-        }
-        Ok(())
-    }
-}
-
-impl Storer for SqliteEncoder {
+impl Storer for SqliteStorer {
+    #[inline(always)]
     fn store(
         &self,
         rows: Rows<'_>,
@@ -75,11 +53,14 @@ impl Storer for SqliteEncoder {
         out: &mut Cells,
     ) -> Result<(), RowError> {
         let column = &self.columns[column];
+        if rows.plain_text(row, column.feed.origin).is_some_and(|text| column.take_short_cut(text, out)) {
+            return Ok(());
+        }
         self.push(rows.value(row, &column.feed, scratch)?, column, buffer, out)
     }
 }
 
-impl SqliteEncoder {
+impl SqliteStorer {
     pub fn new(load: &Load) -> Self {
         let stored = |(feed, kept): (&Feed, Option<&TableColumn>)| {
             let declared = match kept {
@@ -91,8 +72,7 @@ impl SqliteEncoder {
             let agrees = kept.is_none() || declared.meaning == Meaning::Typed(data_type);
             StoredColumn { feed: feed.clone(), declared, short_cut: agrees.then_some(data_type) }
         };
-        let spelling = Spelling { decimal: load.source_decimal, ..Spelling::default() };
-        Self { columns: load.written().map(stored).collect(), rules: Rules { spelling, ..Rules::default() } }
+        Self { columns: load.written().map(stored).collect(), rules: load.source_rules() }
     }
 
     #[inline(always)]
@@ -104,8 +84,7 @@ impl SqliteEncoder {
         out: &mut Cells,
     ) -> Result<(), RowError> {
         let (target, Declared { meaning, affinity }) = (&column.feed.target, column.declared);
-        let refuse =
-            |cause: &str| RowError::new(Side::Destination, cause).in_column(target.name()).with_value(value);
+        let refuse = |cause: &str| unfit(&column.feed, value, cause);
         let mut room = Vec::new();
         let value = match (meaning, value) {
             (Meaning::Number, Value::Text(_)) => {

@@ -29,7 +29,7 @@ pub struct Diagnostic {
 
 impl Diagnostic {
     /// For a driver that does something wrong, and does not say so.
-    pub fn misbehaved(message: &str) -> Self {
+    fn misbehaved(message: &str) -> Self {
         Self { state: "IM001".into(), native: 0, message: message.into() }
     }
 }

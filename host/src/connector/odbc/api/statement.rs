@@ -160,7 +160,7 @@ impl Statement {
     }
 
     /// Drops any results that are left.
-    pub fn close(&mut self) {
+    fn close(&mut self) {
         self.free(CLOSE);
     }
 

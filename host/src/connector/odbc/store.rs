@@ -9,11 +9,11 @@ use jiff::civil::DateTime;
 use super::dialect::Dialect;
 use super::parameters::objection;
 use super::types::second_digits;
-use crate::connector::Encoder;
+use crate::connector::database::storer::{last_place, unfit, with_point};
 use crate::connector::database::{Load, NativeType, Storer, TableColumn};
 use crate::convert::{Rules, Spelling, convert, write_text};
 use crate::report::{RowError, Side};
-use crate::rows::{Cells, Encoded, EndColumn, Feed, Rows, Scratch, fit};
+use crate::rows::{Cells, EndColumn, Feed, Rows, Scratch, fit};
 
 /// A column's limits that its `DataType` does not express.
 #[derive(Debug, PartialEq)]
@@ -155,18 +155,12 @@ fn spell_number<'a>(
 ) -> Result<Value<'a>, String> {
     room.clear();
     match (value, rules.spelling.decimal) {
-        (Value::Text(text), Some(mark)) if mark != '.' && text.contains('.') => {
-            return Err(format!("it has a decimal point, but `decimal` is set to \"{mark}\""));
-        }
-        (Value::Text(text), Some(mark)) => room.extend(text.replace(mark, ".").bytes()),
+        (Value::Text(text), Some(mark)) => room.extend(with_point(text, mark)?.bytes()),
         _ => write_text(value, &Spelling::default(), room),
     }
     let text = str::from_utf8(room).expect("values are written as UTF-8").trim();
-    let (digits, exponent) = text.split_once(['e', 'E']).unwrap_or((text, "0"));
-    let fraction = digits.split_once('.').map_or("", |(_, fraction)| fraction.trim_end_matches('0'));
-    let needed = (fraction.len() as i64).saturating_sub(exponent.parse().unwrap_or(0));
     match places {
-        Some(places) if needed > places as i64 => {
+        Some(places) if last_place(text) > places as i64 => {
             Err(format!("the column keeps {places} decimal places, and would round it; widen it"))
         }
         _ => Ok(Value::Text(text)),
@@ -175,36 +169,34 @@ fn spell_number<'a>(
 
 struct Column {
     feed: Feed,
-    /// The table's own column, if the package's `types` gave it another type.
+    /// What its values must become, unless the feed gives them so.
     stored_as: Option<EndColumn>,
     limit: Limit,
 }
 
-pub struct OdbcEncoder {
+pub struct OdbcStorer {
     columns: Vec<Column>,
     dialect: Dialect,
     rules: Rules,
 }
 
-impl OdbcEncoder {
+impl OdbcStorer {
     pub fn new(load: &Load, dialect: Dialect) -> Self {
         let new = NativeType { modifier: second_digits(dialect), ..NativeType::default() };
         let column = |(feed, kept): (&Feed, Option<&TableColumn>)| {
             let (end, native) = kept.map_or((&feed.target, &new), |kept| (&kept.end, &kept.native));
             let is_other = !end.untyped && end.column.data_type != feed.target.column.data_type;
             let limit = Limit::of(native, end.column.data_type, dialect);
-            Column { feed: feed.clone(), stored_as: is_other.then(|| end.clone()), limit }
+            // A column for values of any type is made for text.
+            let as_text = (feed.target.untyped && limit == Limit::None)
+                .then(|| EndColumn::new(end.name(), DataType::TEXT));
+            Column { feed: feed.clone(), stored_as: is_other.then(|| end.clone()).or(as_text), limit }
         };
-        let spelling = Spelling { decimal: load.source_decimal, ..Spelling::default() };
-        Self {
-            columns: load.written().map(column).collect(),
-            dialect,
-            rules: Rules { spelling, ..Rules::default() },
-        }
+        Self { columns: load.written().map(column).collect(), dialect, rules: load.source_rules() }
     }
 }
 
-impl Storer for OdbcEncoder {
+impl Storer for OdbcStorer {
     #[inline]
     fn store(
         &self,
@@ -215,43 +207,18 @@ impl Storer for OdbcEncoder {
         out: &mut Cells,
     ) -> Result<(), RowError> {
         let column = &self.columns[column];
-        let (target, value) = (&column.feed.target, rows.value(row, &column.feed, scratch)?);
-        let (first_room, second_room) = (&mut Vec::new(), room);
-        let refuse =
-            |cause: &str| RowError::new(Side::Destination, cause).in_column(target.name()).with_value(value);
-        let mut stored = value;
-        if let Some(end) = &column.stored_as {
-            stored = fit(stored, end, &Rules::default(), first_room, Side::Destination)?;
-        } else if target.untyped && column.limit == Limit::None {
-            // Such a column is made for text.
-            stored = fit(
-                stored,
-                &EndColumn::new(String::new(), DataType::TEXT),
-                &Rules::default(),
-                first_room,
-                Side::Destination,
-            )?;
-        }
+        let (value, converted) = (rows.value(row, &column.feed, scratch)?, &mut Vec::new());
+        let refuse = |cause: &str| unfit(&column.feed, value, cause);
+        let mut stored = match &column.stored_as {
+            Some(end) => fit(value, end, &Rules::default(), converted, Side::Destination)?,
+            None => value,
+        };
         if column.limit != Limit::None {
-            stored = column.limit.apply(stored, &self.rules, second_room).map_err(|cause| refuse(&cause))?;
+            stored = column.limit.apply(stored, &self.rules, room).map_err(|cause| refuse(&cause))?;
         }
         objection(stored, self.dialect).map_or(Ok(()), |cause| Err(refuse(cause)))?;
         out.push(stored);
         Ok(())
-    }
-}
-
-impl Encoder for OdbcEncoder {
-    fn cell_count(&self) -> usize {
-        self.columns.len()
-    }
-
-    fn encode(&self, rows: Rows<'_>, first: usize, out: &mut Encoded) -> Result<(), (usize, RowError)> {
-        let mut scratch = Default::default();
-        (first..rows.output.sources.len()).try_for_each(|row| {
-            let store = |column| self.store(rows, row, column, &mut scratch, &mut out.cells);
-            (0..self.columns.len()).try_for_each(store).map_err(|error| (row, error))
-        })
     }
 }
 

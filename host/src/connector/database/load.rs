@@ -1,0 +1,58 @@
+//! What a task writes to one table.
+
+use super::{Failure, Outcome, Table, TableColumn};
+use crate::convert::{Rules, Spelling};
+use crate::package::{Mode, PackageError};
+use crate::rows::{Feed, Origin};
+
+pub struct Load {
+    /// The table's name, ready for SQL.
+    pub table: String,
+    /// The table as it was found, unless it is missing or is to be replaced.
+    pub kept: Option<Table>,
+    pub mode: Mode,
+    /// The columns that identify a row in an upsert, as the table spells them.
+    pub key: Vec<String>,
+    /// Each column of the destination, also those that nothing writes.
+    pub feeds: Vec<Feed>,
+    /// The decimal mark of the source's text.
+    pub source_decimal: Option<char>,
+}
+
+impl Load {
+    /// Refuses rows that the table dropped without a word.
+    pub fn check_taken(&self, taken: u64, sent: usize) -> Outcome<()> {
+        if taken == sent as u64 || self.kept.as_ref().is_some_and(|table| table.is_view) {
+            return Ok(());
+        }
+        Err(Failure::refused("the table ignored the row, by an ON CONFLICT clause or a trigger"))
+    }
+
+    pub fn check_width(&self, product: &str, most_columns: usize) -> Result<(), PackageError> {
+        let count = self.feeds.len();
+        if count <= most_columns {
+            return Ok(());
+        }
+        let message = format!("a {product} table has at most {most_columns} columns, and there are {count}");
+        Err(PackageError::new(message).help("pick some with `select`"))
+    }
+
+    /// Whether an index on these columns is one on just the key.
+    pub fn is_key(&self, columns: &[String]) -> bool {
+        columns.len() == self.key.len() && self.key.iter().all(|name| columns.contains(name))
+    }
+
+    /// For reading the source's text as numbers.
+    pub fn source_rules(&self) -> Rules {
+        Rules {
+            spelling: Spelling { decimal: self.source_decimal, ..Spelling::default() },
+            ..Rules::default()
+        }
+    }
+
+    /// The columns that get values, each with what the kept table says of it.
+    pub fn written(&self) -> impl Iterator<Item = (&Feed, Option<&TableColumn>)> {
+        let written = self.feeds.iter().filter(|feed| feed.origin != Origin::Nothing);
+        written.map(|feed| (feed, self.kept.as_ref().and_then(|table| table.column(feed.target.name()))))
+    }
+}
