@@ -1,7 +1,7 @@
 """Time one job through each front: the command, and the programs in fronts/, for C, Rust and Python.
 
-The job puts a text column in upper case: from CSV to CSV, and from a stream to a stream. A cell has the median
-seconds of the whole process, and its peak MiB.
+The job puts a text column in upper case: from CSV to CSV, and from a stream to a stream. A cell has the
+median seconds of the whole process, and its peak MiB.
 """
 
 import argparse

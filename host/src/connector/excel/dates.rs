@@ -1,5 +1,6 @@
 //! Dates and times as a workbook has them: days since an epoch, with the time as a fraction.
 
+use dtspump_plugin::cell::AUTOMATION_EPOCH;
 use jiff::SignedDuration;
 use jiff::civil::{Date, DateTime, Time, date};
 
@@ -7,8 +8,6 @@ pub const DAY_MILLIS: i64 = 86_400_000;
 
 /// Day 60 of the 1900 system is a 29 February that never was. Only from this day on do all programs agree.
 const FIRST_SURE_DAY: Date = date(1900, 3, 1);
-
-const DAY_ZERO: Date = date(1899, 12, 30);
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Epoch {
@@ -24,7 +23,7 @@ impl Epoch {
             (Self::Year1904, _) => date(1904, 1, 1),
             (Self::Year1900, 0 | 60) => return None,
             (Self::Year1900, 1..60) => date(1899, 12, 31),
-            (Self::Year1900, _) => DAY_ZERO,
+            (Self::Year1900, _) => AUTOMATION_EPOCH,
         };
         let moment = DateTime::from(day_zero).checked_add(SignedDuration::from_millis(millis)).ok()?;
         (moment.year() >= 1).then_some(moment)
@@ -38,7 +37,7 @@ pub fn serial_of_time(time: Time) -> Option<f64> {
 
 /// The number for a moment in the 1900 system, if every program would read it back the same.
 pub fn serial_of_moment(moment: DateTime) -> Option<f64> {
-    serial(moment.duration_since(DAY_ZERO.into())).filter(|_| moment.date() >= FIRST_SURE_DAY)
+    serial(moment.duration_since(AUTOMATION_EPOCH.into())).filter(|_| moment.date() >= FIRST_SURE_DAY)
 }
 
 fn serial(duration: SignedDuration) -> Option<f64> {
