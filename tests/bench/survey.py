@@ -1,4 +1,4 @@
-"""Time every source into every destination, and each text transform, on data unlike the benchmark's.
+"""Time every source into every destination, and each stock transform, on data unlike the benchmark's.
 
 Each case runs once. It has no goal: the tables are for finding the worst gap, and any time or memory
 that grows faster than the rows. A cell has seconds, peak MiB and, where Polars can do the job, Polars'
@@ -17,17 +17,22 @@ import polars as pl
 from bench import HERE, Sample, call, measure
 from databases import over_odbc, postgres_server
 
-ENDS = ["csv", "csv.gz", "csv.zst", "jsonl", "parquet", "xlsx", "db", "postgres", "odbc"]
+ENDS = ["csv", "csv.gz", "csv.zst", "fixed", "jsonl", "parquet", "xlsx", "db", "postgres", "odbc"]
 SERVERS = {"postgres", "odbc"}
 POLARS_ENDS = {"csv", "jsonl", "parquet"}
 SHEET_ROWS = 1_048_575
+FILE_ROWS = 100_000  # for the transforms that open a file for each row
 WORDS = ["Straße", "naïve", "東京都", "Київ", "θάλασσα", "señal", '"so"', "a,b", "plain", "数据", "fjörður"]
+# The column and the parameters of each.
 TRANSFORMS = {
-    "copy": [],
-    "upper": [],
-    "lower": [],
-    "trim": ["--parameter=embedded=true"],
-    "mid": ["--parameter=start=3", "--parameter=count=9"],
+    "copy": ["text"],
+    "upper": ["text"],
+    "lower": ["text"],
+    "trim": ["text", "embedded=true"],
+    "mid": ["text", "start=3", "count=9"],
+    "datetime": ["day", "input_format=yyyy-MM-dd", "output_format=d MMMM yyyy"],
+    "write_file": ["day,text", "directory={data}/days", "if_exists=replace"],
+    "read_file": ["day", "directory={data}/days"],
 }
 
 Pools = dict[str, list[object]]
@@ -65,6 +70,7 @@ def make_rows(shape: str, rows: int) -> pl.DataFrame:
 class Survey:
     def __init__(self, dtspump: Path, data: Path, server: str) -> None:
         self.dtspump, self.data, self.server = dtspump, data, server
+        self.widths = ""
 
     def place(self, name: str, end: str) -> Path | str:
         servers = {"postgres": self.server, "odbc": over_odbc(self.server)}
@@ -74,7 +80,9 @@ class Survey:
         command = [self.dtspump, "copy", "-q", self.place("source", source), self.place(name, target)]
         table = ["--table=source"] if source in SERVERS else []
         into = [f"--into={name}", "--mode=replace"] if target in {"db", *SERVERS} else []
-        return [*command, *table, *into]
+        fields = [f"--widths={self.widths}", "--header"] if source == "fixed" else []
+        padding = [f"--to-widths={self.widths}", "--to-header=true"] if target == "fixed" else []
+        return [*command, *table, *into, *fields, *padding]
 
     def time(self, command: list[object]) -> Sample:
         sample = measure(command, self.data)
@@ -96,13 +104,18 @@ class Survey:
 
     def run(self, rows: pl.DataFrame, ends: list[str]) -> None:
         rows.write_csv(self.data / "source.csv")
+        longest = rows.select(pl.all().cast(str).str.len_chars().max()).row(0, named=True)
+        self.widths = ",".join(str(max(len(name), width) + 1) for name, width in longest.items())
+        (self.data / "days").mkdir()
         for end in sorted({"postgres" if end == "odbc" else end for end in ends} - {"csv"}):
             call(*self.command("csv", end, "source"))
         print("| from \\ to |", " | ".join(ends), "|\n|---" + "|---" * len(ends) + "|")
         for source in ends:
             print(f"| {source} |", " | ".join(self.cell(source, target) for target in ends), "|", flush=True)
-        for name, flags in TRANSFORMS.items():
-            print(f"- {name}:", self.cell("csv", "csv", f"--transform={name}=text", *flags), flush=True)
+        for name, (columns, *parameters) in TRANSFORMS.items():
+            flags = [f"--parameter={it.format(data=self.data)}" for it in parameters]
+            flags += [f"--last-row={FILE_ROWS}"] if name.endswith("_file") else []
+            print(f"- {name}:", self.cell("csv", "csv", f"--transform={name}={columns}", *flags), flush=True)
 
         is_bad = pl.col("id") % 10 == 0
         spoilt = pl.when(is_bad).then(pl.lit("?")).otherwise(pl.col("amount").cast(str)).alias("amount")
