@@ -48,6 +48,14 @@ fn no_message_shows_a_secret(db: &dyn Database) {
                 "Set db = CreateObject(\"ADODB.Connection\")\ndb.Open \"db\"\ndb.Query \"{insert}\", {key}\n{write}"
             ),
         ),
+        scripted(
+            to_file,
+            &format!(
+                "Set db = CreateObject(\"ADODB.Connection\")\ndb.Open \"db\"\n\
+                 db.Execute \"INSERT INTO t VALUES ('\" & {key} & \"')\"\n{write}"
+            ),
+        ),
+        scripted(&format!("{to_file}\ndestination.types.k = 'int32'"), &write),
         scripted(TO_T, &write),
         scripted(&TO_T.replace("'t'", "'numbers'"), &write),
         scripted(

@@ -121,6 +121,7 @@ impl Inference {
             rejects: None,
             keeper: None,
             links: &Links::default(),
+            variables: context.variables,
             has_writing_lookup: false,
             threads: context.threads,
             listener: &(),

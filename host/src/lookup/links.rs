@@ -1,7 +1,7 @@
 //! The connections on which a task's transforms run SQL, and the transactions that follow its batches.
 
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use dtspump_plugin::Value;
 
@@ -10,6 +10,7 @@ use crate::connector::database::{
 };
 use crate::error::Error;
 use crate::files::is_same_file;
+use crate::mutex::lock;
 use crate::package::{Located, Location};
 use crate::rows::Cells;
 
@@ -82,7 +83,7 @@ impl Links {
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
-        self.0.state.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.0.state)
     }
 
     /// Starts a task, whose links last until the guard is dropped.

@@ -1,7 +1,7 @@
 //! A lookup as the host's objects run it.
 
 use std::sync::atomic::Ordering;
-use std::sync::{Arc, MutexGuard, PoisonError};
+use std::sync::{Arc, MutexGuard};
 
 use dtspump_plugin::Value;
 use dtspump_plugin::com::{ComError, Variant};
@@ -11,6 +11,7 @@ use dtspump_runtime::objects::{self, Statement, answer_of};
 use super::pool::{Pool, spell_key};
 use super::{Found, Lookup};
 use crate::connector::database::Failure;
+use crate::mutex::lock;
 
 impl objects::Lookup for Lookup {
     fn name(&self) -> &str {
@@ -43,7 +44,7 @@ impl Drop for OnThread {
 
 impl OnThread {
     fn pool(&self) -> MutexGuard<'_, Pool> {
-        self.lookup.pool.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.lookup.pool)
     }
 
     fn ask(&mut self, keys: &[Value<'_>]) -> Result<(Variant, u64), ComError> {

@@ -39,6 +39,7 @@ use crate::plugin::Instance;
 use crate::report::{Status, TaskReport};
 use crate::restart::{Keeper, SourceHash};
 use crate::rows::{Chunk, Encoded, Output};
+use crate::variables::Variables;
 
 /// As much as a main thread usually has, and more: transforms may recurse.
 pub const STACK_BYTES: usize = 16 << 20;
@@ -74,6 +75,8 @@ pub struct Pump<'a> {
     /// How many destination columns nothing writes.
     pub null_columns: usize,
     pub links: &'a Links,
+    /// The secret ones are kept out of row errors.
+    pub variables: &'a Variables,
     pub has_writing_lookup: bool,
     pub destination: Box<dyn Destination>,
     pub encoder: Box<dyn Encoder>,
@@ -115,7 +118,15 @@ impl Pump<'_> {
             sequencer: Mutex::new(sequencer),
             hashes_rows: rules.keeps_checkpoints,
             encoder: self.encoder,
-            ledger: Mutex::new(Ledger::new(self.destination, rejects, keeper, self.links, listener, limits)),
+            ledger: Mutex::new(Ledger::new(
+                self.destination,
+                rejects,
+                keeper,
+                self.links,
+                self.variables,
+                listener,
+                limits,
+            )),
             links: self.links,
             listener,
             cancel: self.cancel,

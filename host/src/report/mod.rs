@@ -3,6 +3,7 @@
 pub mod column_list;
 mod preview;
 mod row_error;
+mod secrets;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;

@@ -72,14 +72,10 @@ fn run_tasks(
                 Error::Cancelled
             }
             Error::Package(error) => package.locate(error).into(),
-            // A server may quote the parameter that it refuses.
-            Error::Database { database, message } => {
-                let spec = &package.tasks[index];
-                let names = spec.parameters.iter().chain(&spec.source.parameters).flat_map(|it| it.iter());
-                let message = run.surroundings.variables.hide_secrets(names.map(|it| it.as_str()), message);
-                Error::Database { database, message }
+            mut other => {
+                other.hide_secrets(&run.surroundings.variables);
+                other
             }
-            other => other,
         }));
         task.seconds = started.elapsed().as_secs_f64();
         report.status = report.status.max(task.status);

@@ -148,6 +148,7 @@ pub fn run_task(
         null_columns: plan.feeds.iter().filter(|feed| feed.origin == Origin::Nothing).count(),
         keeper,
         links,
+        variables: &surroundings.variables,
         has_writing_lookup: surroundings.lookups.iter().any(|lookup| lookup.may_write()),
         destination,
         encoder,

@@ -55,7 +55,7 @@ pub fn open_destination(context: &Context<'_>) -> Result<(Shape, Box<dyn Destina
     let load = Load { table, kept, mode, key: Vec::new(), feeds: Vec::new(), source_decimal };
     let place = context.task.spec.destination.span.clone();
     let destination = TableDestination {
-        session: SharedSession { variables: context.variables.clone(), ..SharedSession::new(session) },
+        session: SharedSession::new(session),
         place,
         load,
         key: spec.key.clone(),
@@ -236,8 +236,7 @@ impl Destination for TableDestination {
 
     fn write(&mut self, encoded: &Encoded, rows: Range<usize>) -> Result<Written, Error> {
         let mut tally = self.tally;
-        let written =
-            self.session.discreetly(|session| self.write_run(session, encoded, rows, &mut tally))?;
+        let written = self.write_run(&mut **self.session.lock(), encoded, rows, &mut tally)?;
         if !matches!(written, Written::Refused(..)) {
             self.tally = tally;
         }
@@ -257,13 +256,13 @@ impl Destination for TableDestination {
     }
 
     fn commit_batch(&mut self) -> Result<(), Error> {
-        self.session.discreetly(|session| session.commit_and_begin())?;
+        self.session.lock().commit_and_begin()?;
         self.tally_committed = self.tally;
         Ok(())
     }
 
     fn finish(&mut self) -> Result<(), Error> {
-        self.session.discreetly(|session| session.commit())?;
+        self.session.lock().commit()?;
         self.tally_committed = self.tally;
         Ok(())
     }

@@ -3,7 +3,6 @@
 mod destination;
 mod failure;
 mod load;
-mod secrets;
 mod session;
 mod source;
 pub mod sql;
@@ -16,13 +15,12 @@ mod whole_result;
 
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 pub use destination::open_destination;
 use dtspump_plugin::Value;
 pub use failure::{Failure, Outcome, Refusal};
 pub use load::Load;
-use secrets::Secrets;
 pub use session::{Description, Query, RowSink, Session};
 pub use source::{only_table, open_source};
 pub use sql_task::SqlTask;
@@ -34,8 +32,8 @@ pub use whole_result::WholeResult;
 
 use crate::error::Error;
 use crate::feature::with_feature;
+use crate::mutex::lock;
 use crate::package::{Located, Location, Names, PackageError};
-use crate::report::RowError;
 use crate::variables::{Variable, Variables};
 
 /// The table in which tasks keep their checkpoints. It is none of the user's.
@@ -75,27 +73,11 @@ pub struct SharedSession {
     session: Arc<Mutex<Box<dyn Session>>>,
     /// How often its owner has used it.
     turns: Arc<AtomicU64>,
-    /// Those that transforms may put in its rows.
-    variables: Variables,
 }
 
 impl SharedSession {
     pub fn new(session: Box<dyn Session>) -> Self {
-        Self {
-            session: Arc::new(Mutex::new(session)),
-            turns: Arc::default(),
-            variables: Variables::default(),
-        }
-    }
-
-    /// For a row that was meant for it.
-    pub fn hide_secrets(&self, error: &mut RowError) {
-        Secrets::among(&self.variables).hide_in_row(error);
-    }
-
-    /// For work that may fail over the values of rows.
-    pub fn discreetly<T>(&self, work: impl FnOnce(&mut dyn Session) -> Result<T, Error>) -> Result<T, Error> {
-        work(&mut **self.lock()).map_err(|error| Secrets::among(&self.variables).hide_in_error(error))
+        Self { session: Arc::new(Mutex::new(session)), turns: Arc::default() }
     }
 
     pub fn lock(&self) -> MutexGuard<'_, Box<dyn Session>> {
@@ -106,8 +88,7 @@ impl SharedSession {
 
     /// For a transform's statements. The number changes whenever the owner has used the session.
     pub fn lock_as_guest(&self) -> (MutexGuard<'_, Box<dyn Session>>, u64) {
-        // A panic ends the task, and what is left is only tidying up.
-        let session = self.session.lock().unwrap_or_else(PoisonError::into_inner);
+        let session = lock(&self.session);
         (session, self.turns.load(Ordering::Relaxed))
     }
 }

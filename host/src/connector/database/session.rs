@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use dtspump_plugin::Value;
 
-use super::{Load, Outcome, Parameters, Refusal, Secrets, Statement, Storer, Table, TableName, sql};
+use super::{Load, Outcome, Parameters, Refusal, Statement, Storer, Table, TableName, sql};
 use crate::connector::Encoder;
 use crate::error::Error;
 use crate::package::{Located, PackageError, ResolvedTask};
@@ -104,15 +104,8 @@ pub trait Session: Send {
 
     /// Runs one statement, streams its rows to `sink`, and gives the number of rows that it changed.
     ///
-    /// The statement stays prepared. A refused one leaves the open transaction as it was. No failure shows
-    /// the parameters.
-    fn run(&mut self, sql: &str, parameters: &[Value<'_>], sink: &mut dyn RowSink) -> Outcome<u64> {
-        let ran = self.execute(sql, parameters, sink);
-        ran.map_err(|failure| Secrets::of_parameters(parameters).hide_in_failure(failure))
-    }
-
-    /// The database's own part of [`Self::run`].
-    fn execute(&mut self, sql: &str, parameters: &[Value<'_>], sink: &mut dyn RowSink) -> Outcome<u64>;
+    /// The statement stays prepared. A refused one leaves the open transaction as it was.
+    fn run(&mut self, sql: &str, parameters: &[Value<'_>], sink: &mut dyn RowSink) -> Outcome<u64>;
 
     /// Runs a statement without which the task cannot go on.
     fn command(&mut self, sql: &str) -> Result<(), Error> {

@@ -288,13 +288,13 @@ impl Session for OdbcSession {
         })
     }
 
-    fn execute(&mut self, sql: &str, values: &[Value<'_>], sink: &mut dyn RowSink) -> Outcome<u64> {
+    fn run(&mut self, sql: &str, values: &[Value<'_>], sink: &mut dyn RowSink) -> Outcome<u64> {
         match std::mem::replace(&mut self.reading, Reading::Direct) {
             Reading::Direct => {}
             Reading::FromCopy => return self.link.read_copy(sink).map(|()| 0),
             Reading::Spooled => {
                 let mut spool = Spool::new()?;
-                self.execute(sql, values, &mut spool)?;
+                self.run(sql, values, &mut spool)?;
                 return spool.replay(sink).map(|()| 0);
             }
         }

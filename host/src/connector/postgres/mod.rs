@@ -147,7 +147,7 @@ impl Session for PostgresSession {
         })
     }
 
-    fn execute(&mut self, sql: &str, parameters: &[Value<'_>], sink: &mut dyn RowSink) -> Outcome<u64> {
+    fn run(&mut self, sql: &str, parameters: &[Value<'_>], sink: &mut dyn RowSink) -> Outcome<u64> {
         self.client.run(sql, parameters, sink)
     }
 

@@ -200,7 +200,7 @@ impl Session for SqliteSession {
         Ok(Description { parameters: statement.parameter_count(), columns, writes: !statement.readonly() })
     }
 
-    fn execute(&mut self, sql: &str, parameters: &[Value<'_>], sink: &mut dyn RowSink) -> Outcome<u64> {
+    fn run(&mut self, sql: &str, parameters: &[Value<'_>], sink: &mut dyn RowSink) -> Outcome<u64> {
         if self.file == File::Missing && self.describe(sql)?.writes {
             self.make_file()?;
         }

@@ -16,6 +16,7 @@ use crate::lookup::Links;
 use crate::report::{Counts, RowError};
 use crate::restart::Keeper;
 use crate::rows::{Chunk, Encoded, Event, EventKind, Output};
+use crate::variables::Variables;
 
 #[derive(Clone, Copy)]
 pub struct Limits {
@@ -33,6 +34,7 @@ pub struct Ledger<'a> {
     /// Whether PreSourceData is running again, in a resumed task.
     is_repeating_header: bool,
     links: &'a Links,
+    variables: &'a Variables,
     listener: &'a dyn Listener,
     limits: Limits,
     pub counts: Counts,
@@ -66,6 +68,7 @@ impl<'a> Ledger<'a> {
         rejects: Rejects<'a>,
         keeper: Option<Keeper>,
         links: &'a Links,
+        variables: &'a Variables,
         listener: &'a dyn Listener,
         limits: Limits,
     ) -> Self {
@@ -76,6 +79,7 @@ impl<'a> Ledger<'a> {
             keeper,
             is_repeating_header: false,
             links,
+            variables,
             listener,
             limits,
             counts: Counts::default(),
@@ -135,7 +139,7 @@ impl<'a> Ledger<'a> {
     fn sift(&self, output: &mut Output, encoded: &mut Encoded) -> Result<(), Error> {
         let Some(session) = &self.session else { return Ok(()) };
         let count = rows_before(encoded, output.rows.end);
-        let refusals = session.discreetly(|session| session.sift(encoded, count))?;
+        let refusals = session.lock().sift(encoded, count)?;
         if !refusals.is_empty() {
             refusals
                 .into_iter()
@@ -230,7 +234,7 @@ impl<'a> Ledger<'a> {
             return Ok(());
         }
         if let Written::Refused(error, _) = self.destination.write(encoded, 0..1)? {
-            return Err(Error::ExtraRow(self.without_secrets(error)));
+            return Err(Error::ExtraRow(error));
         }
         self.take(1);
         // A checkpoint cannot say how far such a phase has come.
@@ -291,7 +295,7 @@ impl<'a> Ledger<'a> {
     }
 
     fn without_secrets(&self, mut error: RowError) -> RowError {
-        self.session.iter().for_each(|session| session.hide_secrets(&mut error));
+        error.hide_secrets(self.variables);
         error
     }
 

@@ -185,14 +185,14 @@ impl Variables {
         shown.map(|entry| (entry.name.clone(), entry.value.clone())).collect()
     }
 
-    /// `message` with `***` for the text of each secret variable among `names`.
-    pub fn hide_secrets<'a>(&self, names: impl Iterator<Item = &'a str>, message: String) -> String {
-        let table = self.lock();
-        let secrets = names.filter_map(|name| table.find(name).filter(|entry| entry.secret));
-        secrets.fold(message, |message, entry| match entry.value.value() {
-            Some(Value::Text(text)) if !text.is_empty() => message.replace(text, "***"),
-            _ => message,
-        })
+    /// The text that each secret variable holds now.
+    pub fn secret_texts(&self) -> Vec<String> {
+        self.lock()
+            .entries
+            .iter()
+            .filter(|entry| entry.secret)
+            .filter_map(|entry| entry.value.text())
+            .collect()
     }
 
     /// The variables for a report, without the secret ones. An object shows as null.

@@ -3,10 +3,11 @@
 use std::ffi::c_void;
 use std::ptr::null_mut;
 use std::sync::atomic::{AtomicPtr, Ordering};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 
 use super::codes::*;
 use super::{Answer, Functions, Handle, number, until_nul, wide};
+use crate::mutex::lock;
 
 pub struct Connection {
     pub(super) handle: Handle,
@@ -78,7 +79,7 @@ impl Connection {
     }
 
     fn busy(&self) -> MutexGuard<'_, AtomicPtr<c_void>> {
-        self.busy.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.busy)
     }
 
     /// Makes a call that [`Self::cancel`] can stop.

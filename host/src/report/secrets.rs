@@ -1,11 +1,8 @@
-//! Keeps secrets out of messages. A database quotes the values that it refuses.
+//! Keeps secret variables out of errors. A database, like the converter, quotes the values that it refuses.
 
-use dtspump_plugin::Value;
-
-use super::Failure;
+use super::{RowError, RowErrorDetails};
 use crate::error::Error;
-use crate::report::RowError;
-use crate::variables::{Variables, text_form};
+use crate::variables::Variables;
 
 /// Anything shorter would be found by chance all over a message.
 const SHORTEST: usize = 4;
@@ -31,45 +28,25 @@ fn hide(message: &mut String, secret: &str) {
     message.replace_range(..done, &shown);
 }
 
-/// The texts that a message must not show.
-pub struct Secrets(Vec<String>);
-
-impl Secrets {
-    /// What the secret variables hold now.
-    pub fn among(variables: &Variables) -> Self {
-        let (mut names, open) = (variables.names(), variables.unsecret());
-        names.retain(|name| open.iter().all(|(other, _)| other != name));
-        Self(names.iter().filter_map(|name| variables.get(name)?.text()).collect())
-    }
-
-    /// The values for a statement's `?` marks. A transform may have made any of them from a secret.
-    pub fn of_parameters(values: &[Value<'_>]) -> Self {
-        Self(values.iter().copied().map(text_form).collect())
-    }
-
-    fn hide(&self, message: &mut String) {
-        self.0.iter().for_each(|secret| hide(message, secret));
-    }
-
-    pub fn hide_in_row(&self, error: &mut RowError) {
-        self.hide(&mut error.message);
-        error.value.iter_mut().for_each(|value| self.hide(value));
-    }
-
-    pub fn hide_in_error(&self, mut error: Error) -> Error {
-        if let Error::Database { message, .. } = &mut error {
-            self.hide(message);
+impl RowError {
+    pub(crate) fn hide_secrets(&mut self, variables: &Variables) {
+        let RowErrorDetails { message, value, .. } = &mut **self;
+        for secret in variables.secret_texts() {
+            value.iter_mut().chain([&mut *message]).for_each(|text| hide(text, &secret));
         }
-        error
     }
+}
 
-    pub fn hide_in_failure(&self, failure: Failure) -> Failure {
-        match failure {
-            Failure::Refused(mut refusal) => {
-                self.hide(&mut refusal.message);
-                Failure::Refused(refusal)
+impl Error {
+    pub(crate) fn hide_secrets(&mut self, variables: &Variables) {
+        match self {
+            Self::Database { message, .. }
+            | Self::Transform { message, .. }
+            | Self::Aborted { reason: message, .. } => {
+                variables.secret_texts().iter().for_each(|secret| hide(message, secret));
             }
-            Failure::Fatal(error) => self.hide_in_error(error).into(),
+            Self::ExtraRow(error) => error.hide_secrets(variables),
+            _ => {}
         }
     }
 }
