@@ -10,7 +10,7 @@ use crate::connector::database::{
 };
 use crate::error::Error;
 use crate::files::is_same_file;
-use crate::mutex::lock;
+use crate::mutex::lock_eagerly;
 use crate::package::{Located, Location};
 use crate::rows::Cells;
 
@@ -83,7 +83,7 @@ impl Links {
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
-        lock(&self.0.state)
+        lock_eagerly(&self.0.state)
     }
 
     /// Starts a task, whose links last until the guard is dropped.
