@@ -196,3 +196,72 @@ fn the_rejects_of_every_kind_of_source_can_be_retried() {
         );
     }
 }
+
+/// The ids and texts in `out.db`, once the row with the id `Q` has failed, become row 9 and been retried.
+fn after_retry(folder: &Folder, source_and_flags: &str) -> Vec<String> {
+    let line = format!("{source_and_flags} --into t --type id=int8 --max-errors 1 --rejects r.txt");
+    folder.copy(&line).exits(0);
+    let rejects = std::fs::read(folder.path("r.txt")).unwrap();
+    folder.write("r.txt", Vec::from_iter(rejects.iter().map(|&byte| if byte == b'Q' { b'9' } else { byte })));
+    folder.copy(&format!("{line} --retry r.txt --json")).exits(0).counts([1, 1, 0, 0]);
+    folder.query("out.db", "SELECT * FROM t ORDER BY id")
+}
+
+#[test]
+fn the_rejects_of_unlike_files_are_retried_with_the_same_values() {
+    let cases: [(&[u8], &[u8], &str, &str); 8] = [
+        (b"id,t\n1,x\n", b"t;id\n\xDCb;Q\n", "--encoding windows-1252", "9|Üb"),
+        (b"id,t\n1,x\n", "\u{FEFF}id,t\nQ,Łódź\n".as_bytes(), "--encoding windows-1252", "9|Łódź"),
+        (b"id,t\n1,x\n", b"t,id\nNA,Q\n", "--null NA", "9|NULL"),
+        (b"id,t\n1,x\n", b"t,id\n\"NA\",Q\n", "--null NA", "9|NA"),
+        (b"id^t\n1^x\n", b"t^id\na,b^Q\n", "--delimiter ^", "9|a,b"),
+        (b"id,t\n1,x\n", b"t,id\n3\" pipe,Q\n", "--quote=", "9|3\" pipe"),
+        (b"id,t~1,x~", b"t,id~'a,\\'',Q~", "--quote ' --escape \\ --line-end ~", "9|a,'"),
+        (b"1,x\n", b"Q;y\n", "--no-header --columns id,t", "9|y"),
+    ];
+    for (first, second, flags, row) in cases {
+        let folder = Folder::with("a.csv", first);
+        let rows = after_retry(folder.write("b.csv", second), &format!("*.csv out.db {flags}"));
+        assert_eq!(rows, ["1|x", row], "{flags}");
+    }
+}
+
+#[test]
+fn a_reject_that_only_quotes_can_hold_gets_them() {
+    let folder = Folder::with("a.csv", "id,t\n1,x\n");
+    folder.write("b.csv", "t;id\na,b;Q\n");
+    folder.copy("*.csv out.jsonl --quote= --type id=int8 --max-errors 1 --rejects r.txt").exits(0);
+    assert_eq!(folder.read("r.txt"), "id,t\nQ,\"a,b\"\n");
+}
+
+#[test]
+fn rejects_keep_the_line_that_names_their_delimiter() {
+    let folder = Folder::with("in.csv", "sep=^\nid^t\n1^x\nQ^y\n");
+    assert_eq!(after_retry(&folder, "in.csv out.db"), ["1|x", "9|y"]);
+}
+
+#[test]
+fn a_retry_reads_a_typed_source_as_it_was_spelt() {
+    for source in ["in.parquet", "in.xlsx"] {
+        let folder = Folder::with(
+            "in.csv",
+            "id,sum,day,\" rate\"\n1,1.234,04/07/2031,0.5\nQ,2.345,05/07/2031,1.125\n",
+        );
+        folder.copy(&format!("in.csv {source} --type sum=text")).exits(0);
+        let flags = "--decimal , --date-format dd/MM/yyyy --type sum=int32 --type day=date";
+        let rows = after_retry(&folder, &format!("{source} out.db {flags}"));
+        assert_eq!(rows, ["1|1234|2031-07-04|0.5", "9|2345|2031-07-05|1.125"]);
+    }
+}
+
+#[test]
+fn retried_json_has_the_keys_of_its_source() {
+    let folder = Folder::with("in.jsonl", "{\"id\":1,\"t\":\"x\"}\n{\"id\":\"Q\"}\n");
+    assert_eq!(after_retry(&folder, "in.jsonl out.db --transform upper=t"), ["1|X", "9|NULL"]);
+
+    // With no header, only their order says where the values go.
+    let line = "in.jsonl out.csv --to-header false";
+    folder.write("in.jsonl", "{\"id\":1,\"t\":\"x\"}\n").copy(line).exits(0);
+    folder.write("r.txt", "{\"t\":\"y\",\"id\":2}\n").copy(&format!("{line} --retry r.txt")).exits(0);
+    assert_eq!(folder.read("out.csv"), "1,x\n2,y\n");
+}

@@ -212,3 +212,9 @@ fn appending_follows_the_file() {
     folder.write("out.jsonl", utf16("{\"a\":1}")).copy("in.csv out.jsonl --mode append").exits(0);
     assert_eq!(std::fs::read(folder.path("out.jsonl")).unwrap(), utf16("{\"a\":1}\n{\"a\":3,\"b\":4}\n"));
 }
+
+#[test]
+fn blanks_round_a_name_are_written_in_quotes() {
+    let text = "\" a\",\"b \",c d\n1,2,3\n";
+    assert_eq!(Folder::with("in.csv", text).printed("in.csv -"), text);
+}

@@ -9,6 +9,7 @@ use super::RejectFormat;
 use super::delimited::CellRejects;
 use crate::error::Error;
 use crate::package::SourceSpec;
+use crate::package::TextOptions;
 use crate::rows::{Chunk, EndColumn, Names, Slot};
 
 /// Runs a library's code on a file's bytes, and makes an error of a panic too.
@@ -48,9 +49,9 @@ pub struct ColumnRejects {
 }
 
 impl ColumnRejects {
-    pub fn new(columns: &[(EndColumn, Slot)]) -> Self {
+    pub fn new(columns: &[(EndColumn, Slot)], options: &TextOptions) -> Self {
         let (names, slots) = columns.iter().map(|(column, slot)| (column.name().to_owned(), *slot)).unzip();
-        Self { csv: CellRejects::new(names), slots, row: Chunk::default() }
+        Self { csv: CellRejects::new(names, options), slots, row: Chunk::default() }
     }
 }
 

@@ -11,7 +11,7 @@ mod excel;
 mod file;
 mod fixed;
 mod json_lines;
-mod names;
+pub mod names;
 #[cfg(feature = "odbc")]
 mod odbc;
 #[cfg(feature = "parquet")]

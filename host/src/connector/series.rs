@@ -37,6 +37,8 @@ pub fn open_source(files: &SourceFiles, context: &Context<'_>) -> Result<Source,
         files.open_file(index, &Context { listener: &notices, ..*context })
     };
     let mut first = open(0)?;
+    let encoding_of = |source: &Source| source.decoder.as_ref().and_then(|decoder| decoder.encoding());
+    let (encoding, is_delimited) = (encoding_of(&first), first.syntax.is_some());
     let (mut bytes_total, mut are_alike) = (first.bytes_total, true);
     for index in 1..files.files.len() {
         if context.cancel.load(Ordering::Relaxed) {
@@ -49,15 +51,19 @@ pub fn open_source(files: &SourceFiles, context: &Context<'_>) -> Result<Source,
             column.column.data_type = wider(column.column.data_type, found.column.data_type);
             are_alike &= slot == found_slot;
         }
-        are_alike &= other.syntax == first.syntax;
+        are_alike &= other.syntax == first.syntax && (!is_delimited || encoding_of(&other) == encoding);
         bytes_total = bytes_total.zip(other.bytes_total).map(|(so_far, more)| so_far + more);
     }
 
     if !are_alike {
         // Each chunk's values are copied into one order, which costs time that alike files are spared.
         first.columns.iter_mut().enumerate().for_each(|(index, (_, slot))| *slot = Slot::Cell(index));
-        let values =
-            CellRejects::new(first.columns.iter().map(|(column, _)| column.name().to_owned()).collect());
+        let names = first.columns.iter().map(|(column, _)| column.name().to_owned()).collect();
+        let options = &context.task.spec.source.end.text;
+        let values = match is_delimited {
+            true => CellRejects::in_dialect(names, files.format(), options)?,
+            false => CellRejects::new(names, options),
+        };
         first.rejects = Box::new(MixedRejects { values, own: first.rejects });
         first.syntax = None;
     }
@@ -72,7 +78,6 @@ pub fn open_source(files: &SourceFiles, context: &Context<'_>) -> Result<Source,
         open: None,
         bytes_before: 0,
     };
-    let encoding = first.decoder.as_ref().and_then(|decoder| decoder.encoding());
     let decoder = Some(Box::new(SeriesDecoder { are_alike, encoding }) as _);
     Ok(Source { name: files.name.clone(), bytes_total, reader: Box::new(reader), decoder, ..first })
 }
@@ -231,7 +236,7 @@ impl Decoder for SeriesDecoder {
     }
 }
 
-/// For files that differ in dialect or order: their values as CSV, under the one header.
+/// For files that differ in dialect, encoding or order: their values, under the one header.
 struct MixedRejects {
     values: CellRejects,
     own: Box<dyn RejectFormat>,
@@ -249,9 +254,10 @@ impl RejectFormat for MixedRejects {
     fn write_row(&mut self, chunk: &Chunk, row: usize, out: &mut Vec<u8>) -> io::Result<()> {
         // A malformed record has no values, only bytes.
         match chunk.records.list.get(row).filter(|_| chunk.cells.row(row).all(|value| value == Value::Null)) {
-            Some(record) => out.extend(
-                chunk.records.bytes()[record.start as usize..record.end as usize].iter().chain(b"\n"),
-            ),
+            Some(record) => {
+                out.extend_from_slice(&chunk.records.bytes()[record.start as usize..record.end as usize]);
+                out.extend_from_slice(chunk.records.syntax.line_end.as_deref().unwrap_or("\n").as_bytes());
+            }
             None => self.values.write_row(chunk, row, out)?,
         }
         Ok(())

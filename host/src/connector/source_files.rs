@@ -51,6 +51,14 @@ impl SourceFiles {
         Ok(Some(found))
     }
 
+    /// The keys of the task's source, if that is JSON Lines in regular files and they can be read.
+    pub fn json_keys(context: &Context<'_>) -> Option<Vec<String>> {
+        let Location::File(path, Format::JsonLines) = &*context.task.source else { return None };
+        let is_pipe = path.exists() && !path.is_file();
+        let found = (!is_pipe).then(|| Self::find(Some(path), Format::JsonLines, context))?;
+        Some(found.ok()?.keys.names().to_vec())
+    }
+
     pub fn format(&self) -> Format {
         self.format
     }

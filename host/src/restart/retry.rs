@@ -1,19 +1,20 @@
 //! Runs a task on its mended rejects, by making them the source in a copy of its package.
 
+use std::collections::HashSet;
 use std::fs;
 use std::path::{self, Path, PathBuf};
 
 use dtspump_plugin::{ColumnType, DataType};
 
 use super::keep_rows;
-use crate::connector::{self, Context};
+use crate::connector::{self, Context, SourceFiles, names};
 use crate::error::Error;
 use crate::files::is_same_file;
 use crate::files::rejects::{aside_path, default_rejects_prefix, reasons_path, set_rejects_aside};
 use crate::options::{RunOptions, Start};
 use crate::package::{
-    EndSpec, FileFormat, Format, Location, Package, PackageError, ResolvedTask, Separator, SourceSpec, Types,
-    literal_path,
+    EndSpec, FileFormat, Format, Located, Location, Names, Package, PackageError, ResolvedTask, Separator,
+    SourceSpec, TextOptions, Types, literal_path,
 };
 use crate::report::TaskReport;
 use crate::variables::Variables;
@@ -57,7 +58,10 @@ impl Retry {
             }
             _ => {
                 let types = types_of(&task, options, variables);
-                let end = EndSpec { types, ..EndSpec::default() };
+                // Text in the rejects is spelt as it was in the source.
+                let TextOptions { date_format, decimal, .. } = source.end.text.clone();
+                let text = TextOptions { date_format, decimal, ..TextOptions::default() };
+                let end = EndSpec { types, text, ..EndSpec::default() };
                 *source = SourceSpec { end, select: source.select.take(), ..SourceSpec::default() };
                 (source.end.text.delimiter, source.skip) =
                     (Some(",".parse::<Separator>()?.into()), Some(0.into()));
@@ -69,19 +73,23 @@ impl Retry {
             (Some(literal_path(&whole).into()), Some(FileFormat::from(format).into()));
 
         let own_rejects =
-            task.spec.rejects.map(|named| named.value).filter(|named| is_same_file(named, file));
+            task.spec.rejects.clone().map(|named| named.value).filter(|named| is_same_file(named, file));
         if let Some(own) = &own_rejects {
             let aside = aside_path(own);
             spec.value.rejects =
                 Some(literal_path(aside.strip_prefix(&package.folder).unwrap_or(&aside)).into());
         }
-        spec.value.name = Some(task.name.into());
+        spec.value.name = Some(task.name.clone().into());
         // All or nothing, so that a retry that fails can simply be run again.
         (spec.value.first_row, spec.value.last_row, spec.value.batch_size) = (0.into(), 0.into(), 0);
         if spec.queries.is_empty() {
             keep_rows(&mut spec.value.destination.value.mode);
         }
-        Ok(Self { package: Package { tasks: vec![spec], ..package.clone() }, own_rejects })
+        let mut package = Package { tasks: vec![spec], ..package.clone() };
+        if let Some(keys) = json_keys([&task, &package.resolve(0, variables)?], options, variables) {
+            package.tasks[0].value.source.value.end.columns = Some(keys);
+        }
+        Ok(Self { package, own_rejects })
     }
 
     /// After success, leaves under the task's `rejects` only the rows that have failed again.
@@ -130,6 +138,19 @@ fn choose_task(
         ))
         .help("name it with --task")),
     }
+}
+
+/// A few lines of JSON may lack keys that the task uses, or have them in another order. So the source's keys
+/// come first, and then any others of the rejects.
+fn json_keys(tasks: [&ResolvedTask; 2], options: &RunOptions, variables: &Variables) -> Option<Names> {
+    let mut keys = Vec::new();
+    for task in tasks {
+        keys.extend(SourceFiles::json_keys(&Context::quiet(task, variables, &options.cancel))?);
+    }
+    let mut seen = HashSet::new();
+    keys.retain(|key| seen.insert(key.clone()));
+    // `columns` would not give a blank key, or two that differ only by case, the names that they had.
+    (names::distinct(&keys) == keys).then(|| Vec::from_iter(keys.into_iter().map(Located::from)).into())
 }
 
 /// The rejects of a typed source are text. Its transforms and its destination must see the types again.

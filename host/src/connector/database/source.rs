@@ -52,7 +52,7 @@ pub fn open_source(context: &Context<'_>) -> Result<Source, Error> {
         bytes_total: None,
         reader: Box::new(reader),
         decoder: None,
-        rejects: Box::new(CellRejects::new(names)),
+        rejects: Box::new(CellRejects::new(names, &context.task.spec.source.end.text)),
     })
 }
 

@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use super::encode::{DelimitedEncoder, FieldWriter};
+use super::encode::DelimitedEncoder;
+use super::field::FieldWriter;
 use super::head::{Head, has_header};
 use super::syntax_of;
 use crate::connector::text::{Layout, Style, TextOutput};

@@ -119,7 +119,7 @@ fn take_sep_line(top: &mut Top<'_>) -> Result<Option<String>, Error> {
     if !key.eq_ignore_ascii_case(b"sep=") || !is_delimiter {
         return Ok(None);
     }
-    top.pass(next);
+    top.pass_header(next);
     Ok(Some(char::from(delimiter).into()))
 }
 

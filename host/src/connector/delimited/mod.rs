@@ -3,6 +3,7 @@
 mod decode;
 mod destination;
 mod encode;
+mod field;
 mod head;
 mod padding;
 mod parse;

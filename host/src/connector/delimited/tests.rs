@@ -6,7 +6,8 @@ use proptest::collection::vec;
 use proptest::prelude::*;
 
 use super::decode::{Decode, DelimitedDecoder};
-use super::encode::{DelimitedEncoder, Encode, FieldWriter};
+use super::encode::{DelimitedEncoder, Encode};
+use super::field::FieldWriter;
 use super::parse::parse_record;
 use crate::connector::text::count_lines;
 use crate::connector::{Decoder, Encoder};

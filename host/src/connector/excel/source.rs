@@ -68,7 +68,7 @@ pub fn open_source(input: &InputFile, context: &Context<'_>) -> Result<Source, E
             columns: needed,
         }),
         decoder: None,
-        rejects: Box::new(ColumnRejects::new(&columns)),
+        rejects: Box::new(ColumnRejects::new(&columns, &spec.end.text)),
         columns,
         name,
     })

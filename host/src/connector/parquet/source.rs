@@ -60,7 +60,7 @@ pub fn open_source(input: &InputFile, context: &Context<'_>) -> Result<Source, E
             .try_fold(0, |sum, index| reader.stored_size(index).checked_add(sum)),
         reader: Box::new(reader),
         decoder: None,
-        rejects: Box::new(ColumnRejects::new(&columns)),
+        rejects: Box::new(ColumnRejects::new(&columns, &spec.end.text)),
         columns,
         name,
     })

@@ -48,7 +48,7 @@ pub fn open_source(name: &str, context: &Context<'_>) -> Result<Source, Error> {
         bytes_total: None,
         reader: Box::new(StreamReader { stream, fields, needed: needed.into() }),
         decoder: None,
-        rejects: Box::new(ColumnRejects::new(&columns)),
+        rejects: Box::new(ColumnRejects::new(&columns, &spec.end.text)),
         columns,
     })
 }

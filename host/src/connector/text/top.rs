@@ -35,7 +35,7 @@ pub struct Top<'a> {
     pub line: u64,
     pub(super) encoding: &'static Encoding,
     pub(super) compression: Option<Compression>,
-    /// The byte order mark and the header, as a file of some of these rows would need them.
+    /// The byte order mark, a `sep=` line and the header, as a file of some of these rows would need them.
     pub(super) preamble: Vec<u8>,
     pub(super) reader: LineReader,
     pub(super) size: Option<u64>,
@@ -107,7 +107,7 @@ impl<'a> Top<'a> {
         self.reader.held.drain(..len);
     }
 
-    /// Passes the header, and keeps it for the rejects.
+    /// Passes a part of the header, and keeps it for the rejects.
     pub fn pass_header(&mut self, len: usize) {
         self.preamble.extend_from_slice(&self.reader.held[..len]);
         self.pass(len);
