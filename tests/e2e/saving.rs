@@ -34,6 +34,17 @@ columns = ["id"]
 }
 
 #[test]
+fn the_file_of_a_script_engine_is_found_from_the_package() {
+    let folder = Folder::with("in.csv", "id\n1\n");
+    folder.write("jobs/rule", "function Main() { DTSDestination('id') = 7; return DTSTransformStat_OK }");
+    folder
+        .copy("in.csv out.csv --transform jscript --parameter file=jobs/rule --preview --save jobs/p.toml")
+        .exits(0);
+    folder.dtspump(&["run", "jobs/p.toml"]).exits(0);
+    assert_eq!(folder.read("out.csv"), "id\n7\n");
+}
+
+#[test]
 fn running_it_repeats_the_copy_from_any_folder() {
     let folder =
         Folder::with("in ${X}/Order's.csv", "id,day,zip,price\n1,2031-03-09,00420,1.50\n2,,+17,2.25\n");

@@ -143,18 +143,22 @@ impl Folders {
         if is_special { Path::new(".").join(relative) } else { relative }
     }
 
-    /// Changes `plugin` if it is a path, and the `directory` of the stock transforms that have one.
+    /// Changes `plugin` if it is a path, and the parameter that is one, if a built-in plugin has such.
     fn move_transform(&self, plugin: &mut String, parameters: &mut Parameter) {
         let moved = |text: &str| self.relative(Path::new(text)).to_string_lossy().into_owned();
         if is_path(plugin) {
             let path = moved(plugin);
             *plugin = if is_path(&path) { path } else { format!("./{path}") };
         }
-        if let ("read_file" | "write_file", Parameter::Table(entries)) = (plugin.as_str(), parameters)
-            && let Some((_, Parameter::Text(directory))) =
-                entries.iter_mut().find(|(key, _)| key == "directory")
+        let path_key = match plugin.as_str() {
+            "read_file" | "write_file" => "directory",
+            "vbscript" | "jscript" => "file",
+            _ => return,
+        };
+        if let Parameter::Table(entries) = parameters
+            && let Some((_, Parameter::Text(path))) = entries.iter_mut().find(|(key, _)| key == path_key)
         {
-            *directory = moved(directory);
+            *path = moved(path);
         }
     }
 }
