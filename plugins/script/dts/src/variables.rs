@@ -6,6 +6,7 @@ use std::rc::Rc;
 use dtspump_automation::{Arguments, Error, Fault, Items, MemberId, Object, Result, Text, Variant, members};
 use dtspump_plugin::com::{Bstr, Com};
 use dtspump_plugin::sys::{IDTSNamedValues, VT_BSTR};
+use dtspump_plugin::{DataType, Value};
 use foldhash::HashMap;
 
 use crate::bridge::{export, import, script_error};
@@ -115,7 +116,17 @@ impl Variable {
             _ => value,
         };
         let stored = export(value)?;
-        self.values.set(self.index, &stored).map_err(script_error)?;
+        if let Err(refusal) = self.values.set(self.index, &stored).map_err(script_error) {
+            // A variable that is declared exact takes 0.1 + 0.2 as a money column would.
+            let Variant::Double(_) = value else { return Err(refusal) };
+            let mut unused = String::new();
+            return match value.to_value(DataType::Money, arguments.locale, &mut unused)? {
+                exact @ Value::Decimal(_) => {
+                    self.set(&Variant::from_value(exact, DataType::Money), arguments)
+                }
+                _ => Err(refusal),
+            };
+        }
         let became_text = stored.vt() == VT_BSTR && !matches!(value, Variant::String(_));
         *self.exact.borrow_mut() = if became_text {
             Some((import(&stored)?.to_text(arguments.locale)?, value.clone()))
