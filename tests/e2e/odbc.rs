@@ -192,6 +192,14 @@ fn odd_values_are_read_as_they_are(server: &Server) {
         ("SELECT 'infinity'::date a, '01:00+05:30'::timetz b -- why", "infinity,01:00:00+05:30"),
     );
     assert_eq!(server.export(query), format!("a,b\n{values}\n"));
+    let (query, values) = server.pick(
+        ("SELECT CAST('0000-00-00' AS datetime) a", "0000-00-00 00:00:00"),
+        (
+            "SELECT unnest('{infinity,-infinity,0044-03-15 BC,10000-01-01,2031-03-09}'::timestamp[]) a",
+            "infinity\n-infinity\n0044-03-15 00:00:00 BC\n10000-01-01 00:00:00\n2031-03-09 00:00:00",
+        ),
+    );
+    assert_eq!(server.export(query), format!("a\n{values}\n"));
 }
 
 fn names_are_quoted(server: &Server) {

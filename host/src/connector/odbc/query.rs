@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use dtspump_plugin::Value;
 
-use super::api::codes::{BINARY, LONGVARBINARY, TYPE_TIMESTAMP, VARBINARY};
+use super::api::codes::{BINARY, LONGVARBINARY, TYPE_DATE, TYPE_TIME, TYPE_TIMESTAMP, VARBINARY};
 use super::api::{ResultColumn, Statement};
 use super::dialect::Dialect;
 use super::link::Link;
@@ -62,10 +62,8 @@ impl Link {
     /// PostgreSQL's driver drops time zones and makes dates of `infinity`, so the server must spell such values.
     fn cast_to_text(&self, sql: &str, prepared: &mut Prepared) -> Outcome<()> {
         let is_bent = |column: &ResultColumn| {
-            matches!(
-                &*column.type_name,
-                "date" | "time" | "timetz" | "timestamp" | "timestamptz" | "money" | "numeric"
-            )
+            matches!(column.sql_type, TYPE_DATE | TYPE_TIME | TYPE_TIMESTAMP)
+                || matches!(&*column.type_name, "timetz" | "timestamptz" | "money" | "numeric")
         };
         let columns = self.outcome(prepared.statement.columns())?;
         if let [query] = Dialect::Postgres.lexicon().statements(sql)[..]
