@@ -49,3 +49,21 @@ fn a_script_that_ignores_a_lost_transaction_commits_nothing() {
         assert_eq!(folder.query(&format!("{connection}.db"), "SELECT count(*) FROM seen"), ["0"]);
     }
 }
+
+#[test]
+fn text_in_a_blob_column_is_its_bytes() {
+    let folder = Folder::new();
+    folder.sql("in.db", "CREATE TABLE t (b BLOB); INSERT INTO t VALUES ('12'), ('hi'), (x'12')");
+    folder.copy("in.db out.db").exits(0);
+    assert_eq!(folder.query("out.db", "SELECT hex(b) FROM t"), ["3132", "6869", "12"]);
+}
+
+#[test]
+fn copy_offers_no_flag_for_the_variables_of_a_query() {
+    let folder = Folder::new();
+    folder.sql("in.db", "CREATE TABLE t (a)");
+    for query in ["SELECT ${x}", "SELECT ?"] {
+        let outcome = folder.dtspump(&["copy", "in.db", "-", "--query", query]);
+        assert!(!outcome.exits(2).says(&["copy has no variables"]).stderr.contains("--parameter"));
+    }
+}

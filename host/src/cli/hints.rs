@@ -44,6 +44,9 @@ pub fn flags_for_keys(message: &str) -> Option<String> {
         quoted.filter(|(before, _)| !before.ends_with("column ")).map(|(_, name)| name).collect();
     if names.is_empty() {
         return None;
+    } else if names.contains(&"parameters") && message.contains("variable") {
+        // These are a query's. `--parameter` is for a transform.
+        return Some("copy has no variables: put the value itself in --query, or run a package".into());
     }
     let is_named = |key: &str| names.iter().any(|name| *name == key || name.split(" = ").next() == Some(key));
     let named = FLAGS.iter().filter(|(key, _)| is_named(key));

@@ -14,11 +14,9 @@ use crate::rows::{Cells, RECORD_LIMIT};
 
 /// For each column, the type that its values are read as, unless they are taken as SQLite stores them.
 pub fn conversions(statement: &Statement<'_>) -> Vec<Option<DataType>> {
-    use DataType::{Binary, Float64, Int64, Text};
+    use DataType::{Float64, Int64, Text};
     let conversion = |column: rusqlite::Column<'_>| match Declared::parse(column.decl_type()?).meaning {
-        Meaning::Typed(Int64 | Float64 | Text { .. } | Binary { .. }) | Meaning::Number | Meaning::Any => {
-            None
-        }
+        Meaning::Typed(Int64 | Float64 | Text { .. }) | Meaning::Number | Meaning::Any => None,
         Meaning::Typed(data_type) => Some(data_type),
     };
     statement.columns().map(conversion).collect()
@@ -39,7 +37,12 @@ fn push(
 }
 
 fn push_converted(value: Value<'_>, to: DataType, rules: &Rules, scratch: &mut Vec<u8>, cells: &mut Cells) {
-    cells.push(convert(value, to, rules, scratch).unwrap_or(value));
+    cells.push(match (value, to) {
+        // As SQLite casts it. Left as text, it would be taken for hexadecimal.
+        (Value::Text(text), DataType::Binary { .. }) => Value::Binary(text.as_bytes()),
+        (_, DataType::Binary { .. }) => value,
+        _ => convert(value, to, rules, scratch).unwrap_or(value),
+    });
 }
 
 impl SqliteSession {
