@@ -265,3 +265,54 @@ fn retried_json_has_the_keys_of_its_source() {
     folder.write("r.txt", "{\"t\":\"y\",\"id\":2}\n").copy(&format!("{line} --retry r.txt")).exits(0);
     assert_eq!(folder.read("out.csv"), "1,x\n2,y\n");
 }
+
+#[test]
+fn a_retry_has_the_dialect_of_its_source() {
+    for (source, rows) in [
+        ("id;t,u\n1;x\nQ;y,z\n", ["1|x", "9|y,z"]),
+        ("id, t\n1,x\nQ, y\n", ["1|x", "9| y"]),
+        ("id, t\n1, x\nQ, y\n", ["1|x", "9|y"]),
+    ] {
+        assert_eq!(after_retry(&Folder::with("in.csv", source), "in.csv out.db"), rows, "{source}");
+    }
+    for source in ["id,\n1,x\nQ,\n", "id,,\n1,x,\nQ,,\n"] {
+        let rows = after_retry(&Folder::with("in.csv", source), "in.csv out.db --transform upper=Col002");
+        assert_eq!(rows, ["1|X", "9|NULL"], "{source}");
+    }
+
+    // A spreadsheet may save the rejects with its own delimiter.
+    let folder = Folder::with("in.csv", "id;t\n1;x\n");
+    folder.copy("in.csv out.csv").exits(0);
+    folder.write("r.csv", "id,t\n2,y\n").copy("in.csv out.csv --retry r.csv").exits(0);
+    assert_eq!(folder.read("out.csv"), "id,t\n1,x\n2,y\n");
+}
+
+#[test]
+fn a_retry_takes_no_stored_text_for_a_number() {
+    for source in ["in.db", "in.parquet", "in.xlsx"] {
+        let folder = Folder::with("in.csv", "id,zip\n1,abc\n");
+        folder.copy(&format!("in.csv {source}")).exits(0);
+        folder.write("r.csv", "id,zip\n2,123\n").copy(&format!("{source} out.jsonl --retry r.csv")).exits(0);
+        assert_eq!(folder.read("out.jsonl"), "{\"id\":2,\"zip\":\"123\"}\n", "{source}");
+    }
+}
+
+#[test]
+fn a_retry_keeps_what_a_database_holds_outside_its_types() {
+    let folder = Folder::new();
+    folder.sql(
+        "in.db",
+        "CREATE TABLE t (id INTEGER, day DATE); INSERT INTO t VALUES (1, 'never'), (2, '2031-03-09')",
+    );
+    folder.sql("out.db", "CREATE TABLE t (id CHECK (id < 0), day TEXT)");
+    let line = "in.db out.db --max-errors 2 --rejects r.csv --json";
+    folder.copy(line).exits(0).counts([2, 0, 0, 2]);
+    folder.sql("out.db", "DROP TABLE t; CREATE TABLE t (id, day TEXT)");
+    folder.write("r.csv", folder.read("r.csv") + "3,too,many\n");
+    folder.copy(&format!("{line} --retry r.csv")).exits(0).counts([3, 2, 0, 1]);
+    assert_eq!(
+        folder.query("out.db", "SELECT typeof(id), day FROM t"),
+        ["integer|never", "integer|2031-03-09"]
+    );
+    assert_eq!(folder.read("r.csv"), "id,day\n3,too,many\n");
+}

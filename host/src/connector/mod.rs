@@ -22,6 +22,7 @@ mod series;
 mod source_files;
 #[cfg(feature = "sqlite")]
 mod sqlite;
+mod stored_types;
 #[cfg(feature = "arrow")]
 mod stream;
 mod text;
@@ -230,7 +231,11 @@ pub trait Encoder: Sync {
 
 pub fn open_source(context: &Context<'_>) -> Result<Source, Error> {
     match &*context.task.source {
-        Location::File(path, format) => SourceFiles::find(Some(path), *format, context)?.open(context),
+        Location::File(path, format) => {
+            let source = SourceFiles::find(Some(path), *format, context)?.open(context)?;
+            let types = &context.task.spec.source.stored_types;
+            Ok(if types.is_empty() { source } else { stored_types::apply(source, types) })
+        }
         Location::Standard(format) => SourceFiles::find(None, *format, context)?.open(context),
         Location::Sqlite(_) | Location::Postgres(_) | Location::Odbc(_) => database::open_source(context),
         Location::Stream(name) => {

@@ -53,10 +53,18 @@ impl SourceFiles {
 
     /// The keys of the task's source, if that is JSON Lines in regular files and they can be read.
     pub fn json_keys(context: &Context<'_>) -> Option<Vec<String>> {
-        let Location::File(path, Format::JsonLines) = &*context.task.source else { return None };
+        Some(Self::find_regular(&[Format::JsonLines], context)?.keys.names().to_vec())
+    }
+
+    /// The task's source, if that is delimited text in regular files and they can be read.
+    pub fn open_delimited(context: &Context<'_>) -> Option<Source> {
+        Self::find_regular(&[Format::Csv, Format::Tsv], context)?.open(context).ok()
+    }
+
+    fn find_regular(formats: &[Format], context: &Context<'_>) -> Option<Self> {
+        let Location::File(path, format) = &*context.task.source else { return None };
         let is_pipe = path.exists() && !path.is_file();
-        let found = (!is_pipe).then(|| Self::find(Some(path), Format::JsonLines, context))?;
-        Some(found.ok()?.keys.names().to_vec())
+        (formats.contains(format) && !is_pipe).then(|| Self::find(Some(path), *format, context).ok())?
     }
 
     pub fn format(&self) -> Format {

@@ -42,9 +42,9 @@ impl Inference {
                 || to.is_some_and(Format::is_workbook);
             return Ok((!takes_any_value && is_new_and_typed()).then_some(Self { files: None, to_json }));
         }
+        let is_text = from.is_some_and(Format::is_text) && context.task.spec.source.stored_types.is_empty();
         // From JSON to JSON, each value keeps its own kind.
-        let is_wanted =
-            from.is_some_and(Format::is_text) && if to_json { from != to } else { is_new_and_typed() };
+        let is_wanted = is_text && if to_json { from != to } else { is_new_and_typed() };
         let files = if is_wanted { SourceFiles::find_text_to_reread(context)? } else { None };
         Ok(files.map(|files| Self { files: Some(files), to_json }))
     }

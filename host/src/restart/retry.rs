@@ -14,7 +14,7 @@ use crate::files::rejects::{aside_path, default_rejects_prefix, reasons_path, se
 use crate::options::{RunOptions, Start};
 use crate::package::{
     EndSpec, FileFormat, Format, Located, Location, Names, Package, PackageError, ResolvedTask, Separator,
-    SourceSpec, TextOptions, Types, literal_path,
+    SourceSpec, TextOptions, literal_path,
 };
 use crate::report::TaskReport;
 use crate::variables::Variables;
@@ -57,12 +57,7 @@ impl Retry {
                 format
             }
             _ => {
-                let types = types_of(&task, options, variables);
-                // Text in the rejects is spelt as it was in the source.
-                let TextOptions { date_format, decimal, .. } = source.end.text.clone();
-                let text = TextOptions { date_format, decimal, ..TextOptions::default() };
-                let end = EndSpec { types, text, ..EndSpec::default() };
-                *source = SourceSpec { end, select: source.select.take(), ..SourceSpec::default() };
+                *source = typed_source(&task, options, variables);
                 (source.end.text.delimiter, source.skip) =
                     (Some(",".parse::<Separator>()?.into()), Some(0.into()));
                 Format::Csv
@@ -89,6 +84,7 @@ impl Retry {
         if let Some(keys) = json_keys([&task, &package.resolve(0, variables)?], options, variables) {
             package.tasks[0].value.source.value.end.columns = Some(keys);
         }
+        package = in_dialect_of(&task, &package, options, variables).unwrap_or(package);
         Ok(Self { package, own_rejects })
     }
 
@@ -150,12 +146,45 @@ fn json_keys(tasks: [&ResolvedTask; 2], options: &RunOptions, variables: &Variab
     let mut seen = HashSet::new();
     keys.retain(|key| seen.insert(key.clone()));
     // `columns` would not give a blank key, or two that differ only by case, the names that they had.
-    (names::distinct(&keys) == keys).then(|| Vec::from_iter(keys.into_iter().map(Located::from)).into())
+    (names::distinct(&keys) == keys).then(|| as_names(keys))
+}
+
+/// A few rows may leave the delimiter in doubt, or have no value in a last column that has no name. This gives
+/// `retry` those of the source, unless its rows do not fit them: they may have been saved anew, or the source may.
+fn in_dialect_of(
+    task: &ResolvedTask,
+    retry: &Package,
+    options: &RunOptions,
+    variables: &Variables,
+) -> Option<Package> {
+    let open = |task: &ResolvedTask| {
+        let source = SourceFiles::open_delimited(&Context::quiet(task, variables, &options.cancel))?;
+        Some((Vec::from_iter(source.columns.iter().map(|(end, _)| end.name().to_owned())), source.syntax?))
+    };
+    let (columns, syntax) = open(task)?;
+    let mut retry = retry.clone();
+    let end = &mut retry.tasks[0].value.source.value.end;
+    // A `delimiter` would keep the blanks after it.
+    if !syntax.skips_blanks {
+        end.text.delimiter = Some(syntax.delimiter.parse::<Separator>().ok()?.into());
+    }
+    let (found, _) = open(&retry.resolve(0, variables).ok()?)?;
+    if found == columns {
+        return Some(retry);
+    }
+    let lacks_only_unnamed = columns.starts_with(&found)
+        && (found.len()..columns.len()).all(|index| columns[index] == names::numbered(index));
+    retry.tasks[0].value.source.value.end.columns = Some(as_names(columns));
+    (lacks_only_unnamed && open(&retry.resolve(0, variables).ok()?).is_some()).then_some(retry)
+}
+
+fn as_names(names: Vec<String>) -> Names {
+    Vec::from_iter(names.into_iter().map(Located::from)).into()
 }
 
 /// The rejects of a typed source are text. Its transforms and its destination must see the types again.
-fn types_of(task: &ResolvedTask, options: &RunOptions, variables: &Variables) -> Types {
-    let (spec, mut types) = (&task.spec.source, task.spec.source.end.types.clone());
+fn typed_source(task: &ResolvedTask, options: &RunOptions, variables: &Variables) -> SourceSpec {
+    let spec = &task.spec.source;
     let context = Context::quiet(task, variables, &options.cancel);
     let columns = connector::open_source(&context).map(|source| source.columns).unwrap_or_else(|error| {
         let cause = if let Error::Package(error) = error { error.message } else { error.to_string() };
@@ -164,13 +193,22 @@ fn types_of(task: &ResolvedTask, options: &RunOptions, variables: &Variables) ->
             .notice(&format!("the rejects are read as text, since the source's types are unknown: {cause}"));
         Vec::new()
     });
-    for (end, _) in columns.iter().filter(|(end, _)| !matches!(end.column.data_type, DataType::Text { .. })) {
-        let is_it = |name: &String| name.eq_ignore_ascii_case(end.name());
+    let (mut types, mut stored_types) = (spec.end.types.clone(), Vec::new());
+    for (end, _) in &columns {
+        let (name, data_type) = (end.name().to_owned(), end.column.data_type);
+        let is_it = |other: &String| other.eq_ignore_ascii_case(&name);
         let is_selected = spec.select.as_ref().is_none_or(|names| names.iter().any(|name| is_it(name)));
-        if is_selected && !spec.end.types.keys().any(|name| is_it(name)) {
-            let column_type = ColumnType { data_type: end.column.data_type, nullable: true };
-            types.insert(end.name().to_owned().into(), column_type.into());
+        let is_given = spec.end.types.keys().any(|name| is_it(name));
+        let is_mixed = end.untyped && matches!(data_type, DataType::Text { .. });
+        if spec.end.connection.is_some() {
+            stored_types.push((name, data_type));
+        } else if is_selected && !is_given && !is_mixed {
+            types.insert(name.into(), ColumnType { data_type, nullable: true }.into());
         }
     }
-    types
+    // Text in the rejects is spelt as it was in the source.
+    let TextOptions { date_format, decimal, .. } = spec.end.text.clone();
+    let text = TextOptions { date_format, decimal, ..TextOptions::default() };
+    let end = EndSpec { types, text, ..EndSpec::default() };
+    SourceSpec { end, select: spec.select.clone(), stored_types, ..SourceSpec::default() }
 }

@@ -18,8 +18,8 @@ pub fn open_source(file: &InputFile, format: Format, context: &Context<'_>) -> R
         Head::read(&mut top, format, spec.skip.as_deref().copied())?;
     notices.iter().for_each(|notice| context.listener.notice(notice));
 
-    if spec.end.columns.as_ref().is_some_and(|columns| columns.len() == found.len()) {
-        spare_fields = 0;
+    if let Some(unnamed) = spec.end.columns.as_ref().and_then(|given| found.len().checked_sub(given.len())) {
+        spare_fields = spare_fields.min(unnamed);
     }
     found.truncate(found.len() - spare_fields);
     if found.is_empty() {
