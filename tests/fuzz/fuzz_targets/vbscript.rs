@@ -13,7 +13,7 @@ use dtspump_vbscript::{Host, Script};
 /// How often the engine may ask before it is told to stop.
 const PATIENCE: u32 = 8;
 
-libfuzzer_sys::fuzz_target!(|source: &str| {
+libfuzzer_sys::fuzz_target!(init: report_stack_overflows(), |source: &str| {
     let Some(plain) = transcript(source) else { return };
     // A script that can run text finds its names at run time, and gets few of the compiler's short cuts.
     let Some(dynamic) = transcript(&format!("{source}\nIf False Then Execute \"\"")) else { return };
@@ -24,6 +24,18 @@ libfuzzer_sys::fuzz_target!(|source: &str| {
         assert_eq!(plain, dynamic);
     }
 });
+
+/// Without a stack of its own, libFuzzer's handler dies too, and the input is lost. It keeps this flag.
+fn report_stack_overflows() {
+    let memory = vec![0_u8; 1 << 20].leak();
+    let stack = libc::stack_t { ss_sp: memory.as_mut_ptr().cast(), ss_flags: 0, ss_size: memory.len() };
+    // SAFETY: the memory is never freed, and zeros are the default action.
+    unsafe {
+        let action = libc::sigaction { sa_flags: libc::SA_ONSTACK, ..std::mem::zeroed() };
+        libc::sigaltstack(&stack, std::ptr::null_mut());
+        libc::sigaction(libc::SIGSEGV, &action, std::ptr::null_mut());
+    }
+}
 
 /// What a script showed and the error that ended it, unless it is malformed or met a limit.
 fn transcript(source: &str) -> Option<Vec<String>> {
