@@ -150,7 +150,8 @@ impl Variant {
             Self::String(text) => format!("{text:?}").into(),
             Self::Array(_) | Self::Bytes(_) => "an array".into(),
             Self::Object(object) => format!("a {} object", object.type_name()).into(),
-            Self::Empty => "Empty".into(),
+            // Converting an error code fails with a message that describes it.
+            Self::Empty | Self::Error(_) => self.type_name().into(),
             _ => match self.to_text(crate::Locale::unspecified()) {
                 Ok(text) => text.to_string().into(),
                 Err(_) => self.type_name().into(),

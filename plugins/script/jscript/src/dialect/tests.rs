@@ -24,6 +24,7 @@ fn other_text_is_left_alone() {
         "/* f(1) = 2 */ r = /f(1) = [/]DTSSource(1)/g; if (a) /f(1) = 2/.test(s)",
         "t = `f(1) = ${ {a: `DTSSource(1)`}.a } g(2) = 3`",
         "if (a) ++b; f(a) == 1; f(a)\n++b; (a) = 1; async (a) => a; a++\nf(b)",
+        "#!f(1) = 2\nx = 1",
         "x = { throw: 1, throw() {} }",
     ] {
         assert_eq!(rewritten(source), source);

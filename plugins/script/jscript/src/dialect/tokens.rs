@@ -91,6 +91,9 @@ impl<'a> Tokens<'a> {
             parent: None,
         };
         let (mut tokens, mut open, mut end) = (Self { all: Vec::new(), edge }, Vec::<usize>::new(), 0);
+        if source.starts_with("#!") {
+            end = source.find(['\n', '\r']).unwrap_or(source.len());
+        }
         loop {
             let start = end + gap(&source[end..]);
             if start == source.len() {

@@ -77,7 +77,7 @@ impl Parser {
 
     /// A primary with its members and argument lists, and the token at which the last of those starts.
     pub(super) fn postfix(&mut self) -> Result<(Expression, usize)> {
-        let (outer, mut last) = (self.nesting, self.next);
+        let (outer, mut last) = (std::mem::replace(&mut self.deepest, self.nesting), self.next);
         let mut expression = self.primary()?;
         while !matches!(expression.kind, ExpressionKind::Literal(_)) {
             let (start, position) = (self.next, expression.position);
@@ -92,9 +92,9 @@ impl Parser {
                 break;
             };
             (expression, last) = (Expression { kind, position }, start);
-            self.deepen()?;
+            self.reach(self.deepest + 1)?;
         }
-        self.nesting = outer;
+        self.deepest = self.deepest.max(outer);
         Ok((expression, last))
     }
 

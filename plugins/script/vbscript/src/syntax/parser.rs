@@ -14,6 +14,8 @@ pub(super) struct Parser {
     tokens: Vec<Token>,
     pub next: usize,
     pub nesting: usize,
+    /// The most that it has been in the operand in hand. Each member or index after that goes on top.
+    pub deepest: usize,
     pub module: Module,
     /// The declarations of the procedure in hand, or else of the module.
     pub body: Body,
@@ -153,9 +155,9 @@ impl Parser {
         Ok(items)
     }
 
-    pub fn deepen(&mut self) -> Result<()> {
-        self.nesting += 1;
-        if self.nesting > MAX_NESTING {
+    pub fn reach(&mut self, depth: usize) -> Result<()> {
+        self.deepest = self.deepest.max(depth);
+        if depth > MAX_NESTING {
             let cause = format!("blocks and expressions may nest {MAX_NESTING} deep");
             return Err(Complaint::NESTING.at(self.position()).because(cause));
         }
@@ -163,10 +165,10 @@ impl Parser {
     }
 
     pub fn nested<T>(&mut self, parse: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
-        let outer = self.nesting;
-        self.deepen()?;
+        self.reach(self.nesting + 1)?;
+        self.nesting += 1;
         let result = with_stack_room(|| parse(self));
-        self.nesting = outer;
+        self.nesting -= 1;
         result
     }
 }

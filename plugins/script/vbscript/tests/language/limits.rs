@@ -45,6 +45,8 @@ fn nesting_has_a_limit_and_length_has_none() {
         assert_eq!(outcome(nested(450)), 0, "{open}{close}");
         assert_eq!(outcome(nested(5000)), 28, "{open}{close}");
     }
+    let members = format!("{})", ".M".repeat(450));
+    assert_eq!(outcome(format!("x = {}o{}", "(".repeat(450), members.repeat(450))), 28);
     assert_eq!(outcome(format!("x = \"a\"{} : Check Len(x), 20001", " & \"b\"".repeat(20_000))), 0);
     assert_eq!(outcome(format!("If False Then\n{}End If", "ElseIf x Then\n".repeat(20_000))), 0);
     assert_eq!(

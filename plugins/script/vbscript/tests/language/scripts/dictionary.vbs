@@ -31,6 +31,7 @@ Check d.Exists("éTÉ"), True
 On Error Resume Next
 Sub Expect(number) : Check Err.Number, number : Err.Clear : End Sub
 d.Add "été", 2 : Expect 457
+d.Add , 1 : Expect 5
 d.Remove "none" : Expect 32811
 d.CompareMode = 0 : Expect 5
 d.Missing : Expect 438
