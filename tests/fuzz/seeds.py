@@ -72,7 +72,7 @@ def with_settings(files: list[str]) -> Iterator[str]:
 
 
 def text_files() -> tuple[Iterable[str], Iterable[str]]:
-    literals = strings("host/src/connector/delimited/*.rs", "tests/e2e/text_files.rs")
+    literals = strings("host/connectors/text/src/delimited/*.rs", "tests/e2e/text_files.rs")
     files = [literal for literal in literals if "\n" in literal and " = " not in literal]
     marks = [
         '""',

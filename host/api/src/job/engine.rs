@@ -1,0 +1,107 @@
+//! Where a job's work is done, away from the thread that called it.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
+use std::thread::{self, JoinHandle};
+use std::time::Duration;
+
+use dtspump_core::caller::{Answer, Message};
+use dtspump_core::error::Error;
+use dtspump_core::redact::Redact;
+use dtspump_core::report::Report;
+use dtspump_package::Package;
+use dtspump_pump::STACK_BYTES;
+use dtspump_run::execute;
+use dtspump_run::options::{Purpose, RunOptions};
+
+/// What a caller finds when it has waited.
+pub enum Step {
+    Nothing,
+    /// It must be answered before the next step.
+    Message(Message),
+    /// There is no step after this one.
+    End(Report),
+}
+
+/// A run under way. Dropping it cancels the run, and waits for its end.
+pub trait Engine {
+    fn wait(&mut self, limit: Duration) -> Step;
+    fn answer(&mut self, answer: Answer);
+}
+
+/// Does a run on this thread, and gives its report as the caller may see it.
+pub fn work_on(package: &Package, options: &RunOptions, purpose: Purpose) -> Report {
+    dtspump_core::os::block_write_signals();
+    dtspump_core::crash::keep_out(&options.secrets);
+    let mut report = execute(package, options, purpose);
+    report.redact(&options.secrets);
+    report
+}
+
+/// An engine in this process.
+pub struct EngineThread {
+    /// `None` once the caller has hung up.
+    channels: Option<(Receiver<Step>, Sender<Answer>)>,
+    /// `None` once it has been joined.
+    thread: Option<JoinHandle<()>>,
+    cancel: Arc<AtomicBool>,
+}
+
+impl EngineThread {
+    pub fn start(
+        package: Package,
+        mut options: RunOptions,
+        purpose: Purpose,
+        wants_rows: bool,
+    ) -> Result<Self, Error> {
+        let ((step_sender, steps), (answers, answer_receiver)) = (mpsc::channel(), mpsc::channel());
+        let (end_sender, cancel) = (step_sender.clone(), options.cancel.clone());
+        let exchange = move |message| {
+            let sent = step_sender.send(Step::Message(message));
+            sent.ok().and_then(|()| answer_receiver.recv().ok()).unwrap_or(Answer::Stop)
+        };
+        options.answer_to(Box::new(exchange), wants_rows);
+        let work = move || {
+            let _ = end_sender.send(Step::End(work_on(&package, &options, purpose)));
+        };
+        let thread = thread::Builder::new().name("dtspump".into()).stack_size(STACK_BYTES).spawn(work);
+        let thread = thread.map_err(Error::file("start", "a thread"))?;
+        Ok(Self { channels: Some((steps, answers)), thread: Some(thread), cancel })
+    }
+
+    fn join(&mut self) {
+        self.channels = None;
+        // `execute` lets no panic through.
+        let _ = self.thread.take().map(JoinHandle::join);
+    }
+}
+
+impl Engine for EngineThread {
+    fn wait(&mut self, limit: Duration) -> Step {
+        let step = match self.channels.as_ref().map(|(steps, _)| steps.recv_timeout(limit)) {
+            Some(Ok(step)) => step,
+            Some(Err(RecvTimeoutError::Timeout)) => Step::Nothing,
+            _ => Step::End(Report::failed(Error::Internal("the run's thread has gone".into()))),
+        };
+        if matches!(step, Step::End(_)) {
+            self.join();
+        }
+        step
+    }
+
+    fn answer(&mut self, answer: Answer) {
+        if let Some((_, answers)) = &self.channels {
+            let _ = answers.send(answer);
+        }
+    }
+}
+
+impl Drop for EngineThread {
+    fn drop(&mut self) {
+        if self.thread.is_some() {
+            self.cancel.store(true, Ordering::SeqCst);
+            self.join();
+        }
+    }
+}

@@ -1,0 +1,137 @@
+//! A source stream: cuts its batches into pieces for the engine, and keeps each until its rows are settled.
+
+use std::collections::VecDeque;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use arrow_array::{Array, RecordBatch, RecordBatchOptions};
+use arrow_schema::{Schema, SchemaRef};
+use dtspump_core::arrow::size_of_values;
+use dtspump_core::rows::CHUNK_BYTES;
+
+use super::index::Index;
+use super::plain::{plain_field, recast};
+use super::soundness::Soundness;
+use super::{Source, StreamError};
+
+/// Each piece wakes the calling thread twice, so it is larger than a chunk of a file.
+const PIECE_BYTES: usize = 2 * CHUNK_BYTES;
+const MOST_ROWS: usize = 16 << 10;
+
+pub struct Inlet<'a> {
+    source: Box<dyn Source + 'a>,
+    pub schema: SchemaRef,
+    pub plain: SchemaRef,
+    pub index: Index,
+    /// What is left of the last batch.
+    rest: RecordBatch,
+    soundness: Rc<Soundness>,
+    /// The pieces that the engine has, each with the number of its first row.
+    lent: VecDeque<(u64, RecordBatch, Rc<Soundness>)>,
+    next_row: u64,
+    piece_rows: usize,
+}
+
+impl<'a> Inlet<'a> {
+    pub fn new(source: Box<dyn Source + 'a>) -> Self {
+        let schema = source.schema();
+        let rest = RecordBatch::new_empty(schema.clone());
+        Self {
+            plain: Arc::new(Schema::new(Vec::from_iter(schema.fields().iter().map(|it| plain_field(it))))),
+            index: source.table_length().and_then(|length| Index::of(&schema, length)).unwrap_or_default(),
+            soundness: Rc::new(Soundness::new(rest.clone(), 1, true)),
+            rest,
+            source,
+            schema,
+            lent: VecDeque::new(),
+            next_row: 1,
+            piece_rows: 1024,
+        }
+    }
+
+    /// The next piece, with just `columns`.
+    pub fn read(&mut self, columns: &[usize]) -> Result<Option<RecordBatch>, StreamError> {
+        if self.rest.num_rows() == 0 {
+            let Some(batch) = self.source.next_batch()? else { return Ok(None) };
+            self.check(&batch)?;
+            self.soundness =
+                Rc::new(Soundness::new(batch.clone(), self.next_row, !self.source.is_unchecked()));
+            self.rest = batch;
+        }
+        self.soundness.require(columns.iter().copied())?;
+        loop {
+            let rows = self.piece_rows.min(self.rest.num_rows());
+            let piece = self.rest.slice(0, rows);
+            let plain = self.plain_columns(&piece, columns);
+            // Text past 2 GiB does not fit the plain layout.
+            let size = plain.as_ref().map_or(usize::MAX, |it| it.columns().iter().map(size_of_values).sum());
+            self.piece_rows = (rows.max(1) * PIECE_BYTES / size.max(1)).clamp(1, MOST_ROWS);
+            if size > 8 * PIECE_BYTES && rows > 1 {
+                continue;
+            }
+            let plain = plain?;
+            self.rest = self.rest.slice(rows, self.rest.num_rows() - rows);
+            if rows > 0 {
+                self.lent.push_back((self.next_row, piece, self.soundness.clone()));
+            }
+            self.next_row += rows as u64;
+            return Ok(Some(plain));
+        }
+    }
+
+    fn check(&self, batch: &RecordBatch) -> Result<(), String> {
+        let (fields, row) = (self.schema.fields(), self.next_row);
+        if batch.num_columns() != fields.len() {
+            let count = batch.num_columns();
+            return Err(format!(
+                "the batch at row {row} has {count} columns, and the schema {}",
+                fields.len()
+            ));
+        }
+        for ((field, given), array) in fields.iter().zip(batch.schema_ref().fields()).zip(batch.columns()) {
+            let (name, declared, found) = (field.name(), field.data_type(), array.data_type());
+            let fault = if given.name() != name {
+                format!("is named `{}`", given.name())
+            } else if found != declared {
+                format!("is {found}, not {declared}")
+            } else if !field.is_nullable() && array.null_count() > 0 {
+                "has NULLs, which the schema rules out".to_owned()
+            } else {
+                continue;
+            };
+            return Err(format!("in the batch at row {row}, column `{name}` {fault}"));
+        }
+        Ok(())
+    }
+
+    pub fn plain_columns(&self, piece: &RecordBatch, columns: &[usize]) -> Result<RecordBatch, StreamError> {
+        let plain = |&column: &usize| {
+            let field = self.plain.field(column);
+            recast(piece.column(column), field.data_type())
+                .map_err(|cause| format!("column `{}` cannot be read: {cause}", field.name()))
+        };
+        let arrays = columns.iter().map(plain).collect::<Result<_, _>>()?;
+        let options = RecordBatchOptions::new().with_row_count(Some(piece.num_rows()));
+        Ok(RecordBatch::try_new_with_options(Arc::new(self.plain.project(columns)?), arrays, &options)?)
+    }
+
+    /// Lets go of the pieces that end before `row`.
+    pub fn release_before(&mut self, row: u64) {
+        while self.lent.pop_front_if(|(first, piece, _)| *first + piece.num_rows() as u64 <= row).is_some() {}
+    }
+
+    /// The piece that has source row `row`, and the number of its first row. Its `columns` are fit to be read.
+    pub fn piece_with(
+        &self,
+        row: u64,
+        columns: impl IntoIterator<Item = usize>,
+    ) -> Result<(u64, &RecordBatch), StreamError> {
+        let has_it = |(first, piece, _): &&(u64, RecordBatch, _)| {
+            (*first..first + piece.num_rows() as u64).contains(&row)
+        };
+        let (first, piece, soundness) =
+            self.lent.iter().find(has_it).ok_or(format!("row {row} is not at hand"))?;
+        soundness.require(columns)?;
+        Ok((*first, piece))
+    }
+}

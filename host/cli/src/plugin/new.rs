@@ -1,0 +1,157 @@
+//! `dtspump plugin new`: a folder made from the templates in `kit/`, which the build script carries in.
+
+use std::env::consts::{DLL_PREFIX, DLL_SUFFIX};
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{self, Path, PathBuf};
+
+use clap::{Args, ValueEnum, ValueHint};
+use dtspump::catalog::{self, HEADERS};
+use dtspump::package::PackageError;
+
+use super::shell_word;
+use crate::args::Common;
+use crate::terminal::{Tone, say};
+use crate::{Exit, print_json};
+
+/// The path and text of each file under `kit/`.
+const KIT: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/kit.rs"));
+
+#[derive(Args)]
+pub struct NewArguments {
+    /// The plugin's name, which is also its new folder's. It may be the end of a path
+    #[arg(value_hint = ValueHint::DirPath)]
+    name: PathBuf,
+    /// Its language
+    #[arg(long)]
+    lang: Language,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Language {
+    C,
+    #[value(alias = "c++")]
+    Cpp,
+    Rust,
+    #[value(alias = "vbs")]
+    Vbscript,
+    #[value(alias = "js", alias = "javascript")]
+    Jscript,
+}
+
+impl Language {
+    /// Its folders of templates. A file in a later one replaces that in an earlier one.
+    fn templates(self) -> &'static [&'static str] {
+        match self {
+            Self::C => &["all", "cmake", "c"],
+            Self::Cpp => &["all", "cmake", "cpp"],
+            Self::Rust => &["all", "rust"],
+            Self::Vbscript => &["all", "vbscript"],
+            Self::Jscript => &["all", "jscript"],
+        }
+    }
+
+    /// What a package in the folder gives as `plugin`.
+    fn plugin(self, name: &str) -> String {
+        match self {
+            Self::C => format!("{name}.c"),
+            Self::Cpp => format!("{name}.cpp"),
+            Self::Rust => format!("target/release/{DLL_PREFIX}{}{DLL_SUFFIX}", name.replace('-', "_")),
+            Self::Vbscript => format!("{name}.vbs"),
+            Self::Jscript => format!("{name}.js"),
+        }
+    }
+
+    fn files(self, name: &str) -> Vec<(String, String)> {
+        let (plugin, mut files) = (self.plugin(name), std::collections::BTreeMap::new());
+        let cmake_language = if matches!(self, Self::Cpp) { "CXX" } else { "C" };
+        for folder in self.templates() {
+            for (path, text) in kit_files(&format!("templates/{folder}/")) {
+                let text = text.replace("@NAME@", name).replace("@PLUGIN@", &plugin);
+                files.insert(path.replace("NAME", name), text.replace("@LANGUAGE@", cmake_language));
+            }
+        }
+        match self {
+            Self::C | Self::Cpp => {
+                files.extend(HEADERS.map(|(name, text)| (format!("include/{name}"), text.into())))
+            }
+            Self::Rust => files.extend(kit_files("sdk/").map(|(path, text)| {
+                (format!("sdk/{path}"), if path == "Cargo.toml" { sdk_workspace(text) } else { text.into() })
+            })),
+            Self::Vbscript | Self::Jscript => {}
+        }
+        files.into_iter().collect()
+    }
+}
+
+/// Cargo and git would act on a file called `Cargo.toml` or `.gitignore`, so the kit has those under other
+/// names.
+fn kit_files(folder: &str) -> impl Iterator<Item = (String, &'static str)> {
+    KIT.iter().filter_map(move |&(path, text)| {
+        let path = path.strip_prefix(folder)?;
+        Some((path.replace("manifest.toml", "Cargo.toml").replace("gitignore", ".gitignore"), text))
+    })
+}
+
+/// Our workspace's manifest, from which the SDK's crates inherit, less the crates that stay behind.
+fn sdk_workspace(manifest: &str) -> String {
+    let mut manifest: toml::Table = manifest.parse().expect("Cargo has read it");
+    let is_carried = |path: &toml::Value| {
+        kit_files("sdk/").any(|(file, _)| file.strip_suffix("/Cargo.toml") == path.as_str())
+    };
+    manifest.remove("profile");
+    if let Some(toml::Value::Table(workspace)) = manifest.get_mut("workspace") {
+        workspace.remove("default-members");
+        if let Some(toml::Value::Array(members)) = workspace.get_mut("members") {
+            members.retain(is_carried);
+        }
+    }
+    manifest.to_string()
+}
+
+impl NewArguments {
+    pub fn run(self, common: &Common) -> Result<Exit, PackageError> {
+        // Rebuilding the path drops a final slash.
+        let folder: PathBuf = self.name.components().collect();
+        let whole = path::absolute(&folder).unwrap_or_default();
+        let name = whole.file_name().unwrap_or(folder.as_os_str()).to_string_lossy();
+        catalog::check_name(&name)?;
+        let is_new = folder.symlink_metadata().is_err();
+        if !is_new && !fs::read_dir(&folder).is_ok_and(|mut entries| entries.next().is_none()) {
+            return Err(PackageError::new(format!("{} exists already", folder.display()))
+                .help("choose another name, or an empty folder"));
+        }
+        write_files(&folder, &self.lang.files(&name))
+            .map_err(|cause| PackageError::new(format!("cannot make {}: {cause}", folder.display())))?;
+
+        // A path that starts with a dash would be taken for an option.
+        let start = if folder.as_os_str().as_encoded_bytes().starts_with(b"-") { "./" } else { "" };
+        let inside = |file: &str| shell_word(&format!("{start}{}", folder.join(file).display()));
+        let plugin = self.lang.plugin(&name);
+        let next = [
+            format!("sh {}", inside("test.sh")),
+            format!("dtspump copy YOURS.csv out.csv --transform {}=COLUMN", inside(&plugin)),
+        ];
+        if !common.quiet {
+            let (shown, [test, run]) = (folder.display(), &next);
+            say(Tone::Done, &format!("made {shown}, a plugin that hides all but the end of a column"));
+            say(Tone::Help, &format!("test it, then run it on a file of your own:\n{test}\n{run}"));
+        }
+        let report = serde_json::json!({
+            "name": name,
+            "folder": folder.to_string_lossy(),
+            "plugin": folder.join(plugin).to_string_lossy(),
+            "next": next,
+        });
+        Ok(if common.json { print_json(&report) } else { Exit::Done })
+    }
+}
+
+fn write_files(folder: &Path, files: &[(String, String)]) -> io::Result<()> {
+    for (path, text) in files {
+        let path = folder.join(path);
+        fs::create_dir_all(path.parent().unwrap_or(folder))?;
+        File::create_new(path)?.write_all(text.as_bytes())?;
+    }
+    Ok(())
+}

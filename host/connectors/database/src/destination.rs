@@ -1,0 +1,315 @@
+//! A table as a destination.
+
+use std::ops::Range;
+
+use dtspump_core::connector::{Context, Destination, Durability, Encoder, Shape, Written, spelling_of};
+use dtspump_core::database::statements::{ChosenQuery, StatementEncoder};
+use dtspump_core::database::storer::CellEncoder;
+use dtspump_core::database::{
+    Connect, Failure, IfMissing, Load, Outcome, Session, SharedSession, Statement, TableName,
+};
+use dtspump_core::error::Error;
+use dtspump_core::report::QueryCounts;
+use dtspump_core::rows::{Encoded, Feed, Names, Origin, Syntax};
+use dtspump_package::{self, Format, Location, Mode, PackageError, Queries, Span};
+use dtspump_runtime::convert::Spelling;
+
+use super::sparse::{SparseRows, SparseStorer};
+
+pub fn open_destination(
+    context: &Context<'_>,
+    connect: Connect,
+) -> Result<(Shape, Box<dyn Destination>), Error> {
+    let (place, spec) = (&context.task.destination, &*context.task.spec.destination);
+    let written = spec.end.table.as_ref().ok_or_else(|| place.error("the destination needs a `table`"))?;
+    let name = TableName::parse(written)?;
+    let mode = spec.mode.as_deref().copied().unwrap_or(Mode::Append);
+    let mut session = connect(place, IfMissing::Create, context.cancel)?;
+
+    let (table, found) = session.find_table(&name)?;
+    let emptied = found.as_ref().filter(|_| matches!(mode, Mode::Truncate | Mode::Replace));
+    if let Some(found) = emptied
+        && let Some(other) = session.find_referrer(found)?
+    {
+        return Err(written
+            .error(format!("table {} cannot be emptied: rows of table {other} refer to it", found.name))
+            .help(format!("empty {other} first, or use mode \"append\""))
+            .into());
+    }
+    // In one transaction that stops at any bad row, no source needs more care than another.
+    let may_lose_rows = context.task.spec.batch_size > 0 || context.task.spec.max_errors.limit() > 0;
+    let empties_source =
+        emptied.is_some() && may_lose_rows && super::overlap::reads(context, connect, &mut *session, &table)?;
+    let shown = found.as_ref().map_or(name.last(), |found| &found.name).to_owned();
+    let kept = found.filter(|_| mode != Mode::Replace);
+
+    let columns = |are_computed| {
+        let all = kept.iter().flat_map(|table| &table.columns);
+        all.filter(move |column| column.is_computed == are_computed).map(|column| column.end.clone())
+    };
+    let mut shape = Shape {
+        name: format!("table {shown} in {}", session.name()),
+        existing: kept.is_some().then(|| columns(false).collect()),
+        computed: columns(true).map(|end| end.column.name).collect(),
+        unused: Vec::new(),
+        is_typed: true,
+        spelling: Spelling::default(),
+    };
+    let queries = match &context.task.spec.queries {
+        none if none.is_empty() => Vec::new(),
+        _ if kept.is_none() => {
+            let error =
+                written.error(format!("there is no {}, which must give `queries` their columns", shape.name));
+            return Err(error.suggest(name.last(), session.table_names()?).into());
+        }
+        queries => bind_queries(queries, &mut *session, &mut shape)?,
+    };
+    let source_spelling = spelling_of(&context.task.spec.source.end.text);
+    let typed = spec.end.types.keys().map(|name| name.to_string()).collect();
+    let load = Load { table, kept, mode, key: Vec::new(), feeds: Vec::new(), typed, source_spelling };
+    let is_json = matches!(
+        *context.task.source,
+        Location::File(_, Format::JsonLines) | Location::Standard(Format::JsonLines)
+    );
+    let place = context.task.spec.destination.span.clone();
+    let destination = TableDestination {
+        session: SharedSession::new(session),
+        place,
+        load,
+        key: spec.key.clone(),
+        queries,
+        statements: Vec::new(),
+        is_sparse: is_json && mode == Mode::Upsert,
+        empties_source,
+        needs_savepoints: true,
+        tally: Tally::default(),
+        tally_at_mark: Tally::default(),
+        tally_committed: Tally::default(),
+    };
+    Ok((shape, Box::new(destination)))
+}
+
+/// Checks the queries, and makes `shape` that of a binding table.
+fn bind_queries(
+    queries: &Queries,
+    session: &mut dyn Session,
+    shape: &mut Shape,
+) -> Result<Vec<ChosenQuery>, Error> {
+    let columns = shape.existing.get_or_insert_default();
+    // A query may take only some of the columns, so NULL is for the database to refuse.
+    columns.iter_mut().for_each(|end| end.column.nullable = true);
+    let names = Names::new(columns.iter().map(|end| end.name()));
+    let queries = ChosenQuery::all(queries, session, &names, &shape.name)?;
+    let is_unused = |name: &&String| !queries.iter().any(|query| query.parameters.contains(name));
+    shape.unused = names.as_slice().iter().filter(is_unused).cloned().collect();
+    Ok(queries)
+}
+
+/// The counts of each statement.
+type Tally = [QueryCounts; Queries::NAMES.len()];
+
+struct TableDestination {
+    session: SharedSession,
+    place: Option<Span>,
+    load: Load,
+    key: Option<dtspump_package::Names>,
+    /// Empty, unless the task is data driven.
+    queries: Vec<ChosenQuery>,
+    /// Empty if the rows go in bulk.
+    statements: Vec<Statement>,
+    /// Whether each row writes only the columns that its source row has.
+    is_sparse: bool,
+    empties_source: bool,
+    needs_savepoints: bool,
+    tally: Tally,
+    tally_at_mark: Tally,
+    tally_committed: Tally,
+}
+
+impl TableDestination {
+    fn find_key(&mut self) -> Result<(), PackageError> {
+        let names = Names::new(self.load.feeds.iter().map(|feed| feed.target.name()));
+        for name in self.key.iter().flat_map(|key| key.iter()) {
+            let feed = &mut self.load.feeds[names.require(name, "the destination")?];
+            if feed.origin == Origin::Nothing {
+                return Err(name.error(format!("nothing writes column `{name}`, which is in the `key`")));
+            }
+            // NULL matches no row, so each run would add that row again.
+            feed.target.column.nullable = false;
+            self.load.key.push(feed.target.name().to_owned());
+        }
+        Ok(())
+    }
+
+    fn plan_writing(&mut self) -> Result<Box<dyn Encoder>, Error> {
+        self.find_key()?;
+        let (mut session, load) = (self.session.lock(), &self.load);
+        session.study_types(load)?;
+        self.statements = self.queries.iter().map(|query| query.statement(load)).collect();
+        let mut bulk_encoder = None;
+        if self.queries.is_empty() {
+            session.study_load(load)?;
+            let encoder = session.prepare_load(load)?;
+            match session.statement_for_rows(load)? {
+                Some(sql) => self.statements.push(Statement::of_load(sql, load)),
+                None if load.key.is_empty() => return Ok(encoder),
+                None => bulk_encoder = Some(encoder),
+            }
+        }
+        self.needs_savepoints = !session.undoes_each_alone(&self.statements);
+        if self.is_sparse {
+            return Ok(Box::new(CellEncoder::new(SparseStorer::new(session.storer(load), load), load)));
+        } else if let Some(encoder) = bulk_encoder {
+            return Ok(encoder);
+        }
+        Ok(Box::new(StatementEncoder::new(session.storer(load), &self.statements, &self.queries, load)))
+    }
+
+    /// Writes rows so that a refusal leaves none of them, or just those before the one at fault.
+    fn write_run(
+        &self,
+        session: &mut dyn Session,
+        encoded: &Encoded,
+        rows: Range<usize>,
+        tally: &mut Tally,
+    ) -> Result<Written, Error> {
+        const SAVEPOINT: &str = "dtspump_run";
+        // The rows of one source row are written together or not at all.
+        let is_guarded = self.needs_savepoints || !encoded.sources[rows.clone()].is_sorted_by(|a, b| a < b);
+        if is_guarded {
+            session.savepoint(SAVEPOINT)?;
+        }
+        let refusal = match self.write_rows(session, encoded, rows.clone(), tally) {
+            Ok(()) if is_guarded => return session.release(SAVEPOINT, true).map(|()| Written::All),
+            Ok(()) => return Ok(Written::All),
+            Err(Failure::Refused(refusal)) => refusal,
+            Err(Failure::Fatal(error)) => return Err(error),
+        };
+        if is_guarded {
+            session.release(SAVEPOINT, false).map_err(|error| match error {
+                // SQL Server ends the whole transaction for some errors, and for any in a trigger.
+                Error::Database { database, message } => Error::Database {
+                    database,
+                    message: format!("{}; that row could not be undone alone: {message}", refusal.message),
+                },
+                error => error,
+            })?;
+        }
+        Ok(match refusal.row {
+            Some(row) if !is_guarded && row > rows.start => Written::Before(row, refusal.into()),
+            row => Written::Refused(refusal.into(), row),
+        })
+    }
+
+    /// Adds the statements that ran to `tally`.
+    fn write_rows(
+        &self,
+        session: &mut dyn Session,
+        encoded: &Encoded,
+        rows: Range<usize>,
+        tally: &mut Tally,
+    ) -> Outcome<()> {
+        let sparse = SparseRows { load: &self.load, cells: &encoded.cells };
+        match (self.is_sparse, self.statements.is_empty()) {
+            (true, true) => return sparse.insert(session, rows),
+            (true, false) => return sparse.run_statements(session, rows),
+            (false, true) => return session.insert(&self.load, encoded, rows),
+            (false, false) => {}
+        }
+        let mut affected = [0; Queries::NAMES.len()];
+        let outcome = session.run_statements(&self.statements, encoded, rows.clone(), &mut affected);
+        let end = match &outcome {
+            Err(Failure::Refused(refusal)) => refusal.row.unwrap_or(rows.start),
+            _ => rows.end,
+        };
+        (rows.start..end)
+            .for_each(|row| tally[dtspump_core::database::statements::row(encoded, row).0].runs += 1);
+        tally.iter_mut().zip(affected).for_each(|(counts, rows)| counts.rows_affected += rows);
+        outcome
+    }
+}
+
+fn create_statement(session: &dyn Session, load: &Load) -> String {
+    let define = |Feed { target, .. }: &Feed| {
+        let not_null = if target.column.nullable { "" } else { "NOT NULL" };
+        format!("{} {} {not_null}", session.quote(target.name()), session.declare(target))
+            .trim_end()
+            .to_owned()
+    };
+    let key: Vec<_> = load.key.iter().map(|name| session.quote(name)).collect();
+    let key = (!key.is_empty()).then(|| format!("PRIMARY KEY ({})", key.join(", ")));
+    let parts: Vec<_> = load.feeds.iter().map(define).chain(key).collect();
+    format!("CREATE TABLE {} ({})", load.table, parts.join(", "))
+}
+
+impl Destination for TableDestination {
+    fn prepare(&mut self, feeds: &[Feed], _source: Option<&Syntax>) -> Result<Box<dyn Encoder>, Error> {
+        self.load.feeds = feeds.to_vec();
+        self.plan_writing().map_err(|error| match error {
+            Error::Package(error) => error.at(self.place.clone()).into(),
+            other => other,
+        })
+    }
+
+    fn create_table(&self) -> Option<String> {
+        self.load.kept.is_none().then(|| create_statement(&**self.session.lock(), &self.load))
+    }
+
+    fn begin(&mut self) -> Result<(), Error> {
+        let create = self.create_table();
+        self.session.lock().begin_load(&self.load, create.as_deref())
+    }
+
+    fn durability(&self) -> Durability {
+        Durability::Batch
+    }
+
+    fn empties_source(&self) -> bool {
+        self.empties_source
+    }
+
+    fn session(&self) -> Option<SharedSession> {
+        Some(self.session.clone())
+    }
+
+    fn write(&mut self, encoded: &Encoded, rows: Range<usize>) -> Result<Written, Error> {
+        let mut tally = self.tally;
+        let written = self.write_run(&mut **self.session.lock(), encoded, rows, &mut tally)?;
+        if !matches!(written, Written::Refused(..)) {
+            self.tally = tally;
+        }
+        Ok(written)
+    }
+
+    fn mark(&mut self) -> Result<(), Error> {
+        self.tally_at_mark = self.tally;
+        self.session.lock().savepoint("dtspump_mark")
+    }
+
+    fn release_mark(&mut self, keep_rows: bool) -> Result<(), Error> {
+        if !keep_rows {
+            self.tally = self.tally_at_mark;
+        }
+        self.session.lock().release("dtspump_mark", keep_rows)
+    }
+
+    fn commit_batch(&mut self) -> Result<(), Error> {
+        self.session.lock().commit_and_begin()?;
+        self.tally_committed = self.tally;
+        Ok(())
+    }
+
+    fn finish(&mut self) -> Result<(), Error> {
+        self.session.lock().commit()?;
+        self.tally_committed = self.tally;
+        Ok(())
+    }
+
+    fn query_counts(&self) -> Vec<(&'static str, QueryCounts)> {
+        self.queries.iter().map(|query| Queries::NAMES[query.kind]).zip(self.tally_committed).collect()
+    }
+
+    fn abandon(&mut self) {
+        self.session.lock().roll_back();
+    }
+}

@@ -1,0 +1,266 @@
+//! A table or a query as a source.
+//!
+//! A running statement cannot move between threads, so it has a thread of its own, which fills the next
+//! chunk while the pump works on the last.
+
+use std::sync::Arc;
+use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
+use std::thread::{self, JoinHandle};
+use std::time::Duration;
+
+use dtspump_core::connector::{Context, Reader, Source, names};
+use dtspump_core::database::{
+    CHECKPOINT_TABLE, Connect, Failure, IfMissing, Outcome, Parameters, Query, RowSink, Session, TableName,
+};
+use dtspump_core::error::{Error, silenced};
+use dtspump_core::report::RowError;
+use dtspump_core::rows::{Cells, Chunk, Content, Digits, EndColumn, RECORD_LIMIT, Slot};
+use dtspump_package::{Located, Location};
+use dtspump_plugin::{DataType, Value};
+use dtspump_runtime::convert::Spelling;
+use dtspump_text::delimited::CellRejects;
+
+pub fn open_source(context: &Context<'_>, connect: Connect) -> Result<Source, Error> {
+    let mut session = connect(&context.task.source, IfMissing::Fail, context.cancel)?;
+    let (name, sql) = choose_query(&mut *session, context)?;
+    let parameters = Parameters::of(context.task.spec.source.parameters.as_ref(), context.variables)?;
+    let mut description = session.describe(&sql).map_err(|failure| failure.in_package(&sql))?;
+    if description.writes || description.columns.is_empty() {
+        return Err(sql.error("a source's query must give rows and change nothing").into());
+    }
+    parameters.check_count(description.parameters, &sql)?;
+    parameters.check_nulls(session.lexicon(), &sql, &["<", ">", "="])?;
+    session.study_source(&sql, &mut description.columns)?;
+    let found = description.columns.iter().map(|column| column.name().to_owned());
+    let names = names::of_source(found.collect(), &name, context)?;
+
+    let mut query = Query { sql: sql.value, parameters, width: names.len() };
+    session.isolate_source(&mut query, context.task).map_err(|it| it.in_database(session.name()))?;
+    let reader = QueryReader::start(session, query, context.chunk_bytes())?;
+    let first = reader.first.as_ref().expect("the first rows have just been read");
+    let column = |(index, (name, mut end)): (usize, (&String, EndColumn))| {
+        end.column.name.clone_from(name);
+        if end.untyped {
+            end.column.data_type = first.guess_type(index);
+        } else if end.column.data_type == DataType::Timestamp && first.has_only_zoned(index) {
+            end.column.data_type = DataType::TimestampTz;
+        }
+        first.measure(index, &mut end.detail.content);
+        (end, Slot::Cell(index))
+    };
+    Ok(Source {
+        name,
+        columns: names.iter().zip(description.columns).enumerate().map(column).collect(),
+        syntax: None,
+        spelling: Spelling::default(),
+        first_line: 1,
+        bytes_total: None,
+        reader: Box::new(reader),
+        decoder: None,
+        rejects: Box::new(CellRejects::new(names, &context.task.spec.source.end.text)),
+    })
+}
+
+/// The source's name in messages, and its SQL.
+pub(super) fn choose_query(
+    session: &mut dyn Session,
+    context: &Context<'_>,
+) -> Result<(String, Located<String>), Error> {
+    let (place, spec, database) =
+        (&context.task.source, &context.task.spec.source, session.name().to_owned());
+    if let Some(query) = &spec.query {
+        return Ok((format!("the query on {database}"), query.clone()));
+    }
+    let written = match &spec.end.table {
+        Some(written) => written.clone(),
+        None => place.with(dtspump_core::database::sql::quoted(&only_table_of(session, place)?)),
+    };
+    let name = TableName::parse(&written)?;
+    let (table, Some(found)) = session.find_table(&name)? else {
+        let error = written.error(format!("{database} has no table `{}`", name.written));
+        return Err(error.suggest(name.last(), session.table_names()?).into());
+    };
+    Ok((format!("table {} in {database}", found.name), written.with(format!("SELECT * FROM {table}"))))
+}
+
+/// The name of the table that a source reads from this database if it has neither `table` nor `query`.
+pub fn only_table(database: &Located<Location>, connect: Connect) -> Result<String, Error> {
+    only_table_of(&mut *connect(database, IfMissing::Fail, &Arc::default())?, database)
+}
+
+fn only_table_of(session: &mut dyn Session, place: &Located<Location>) -> Result<String, Error> {
+    let mut tables =
+        Vec::from_iter(session.table_names()?.into_iter().filter(|name| name != CHECKPOINT_TABLE));
+    if tables.len() == 1 {
+        return Ok(tables.remove(0));
+    }
+    let message = format!("{} has {} tables; set `table` or `query`", session.name(), tables.len());
+    Err(place.error(message).suggest("", &tables).into())
+}
+
+#[derive(Default)]
+struct Rows {
+    cells: Cells,
+    len: usize,
+    faults: Vec<(usize, RowError)>,
+    is_last: bool,
+}
+
+impl Rows {
+    /// Takes from the values what their column leaves open. PostgreSQL holds no array to its declared dimensions.
+    fn measure(&self, column: usize, content: &mut Content) {
+        let texts = (0..self.len).filter_map(|row| match self.cells.get(row, column) {
+            Value::Text(text) => Some(text),
+            _ => None,
+        });
+        let single = match content {
+            Content::Array(item, dimensions) => {
+                if let Some(array) = texts.clone().find(|&text| text != "{}") {
+                    let braces = array.bytes().skip_while(|&byte| byte != b'{');
+                    *dimensions = braces.take_while(|&byte| byte == b'{').count().max(1);
+                }
+                &mut item.content
+            }
+            single => single,
+        };
+        if let Content::Number(digits @ Digits { are_declared: false, .. }) = single {
+            let numbers = texts.flat_map(|text| text.split(['{', ',', '}']));
+            *digits = numbers.map(Digits::of).fold(Digits::default(), Digits::or);
+        }
+    }
+
+    /// Whether a column has values, and each has an offset. SQLite's `DATETIME` serves for both kinds.
+    fn has_only_zoned(&self, column: usize) -> bool {
+        let values = (0..self.len).map(|row| self.cells.get(row, column));
+        let mut values = values.filter(|value| *value != Value::Null).peekable();
+        values.peek().is_some() && values.all(|value| matches!(value, Value::TimestampTz(..)))
+    }
+
+    /// The type that transforms are shown for a column that declares none.
+    fn guess_type(&self, column: usize) -> DataType {
+        let types = (0..self.len).filter_map(|row| match self.cells.get(row, column) {
+            Value::Null => None,
+            Value::Int(_) => Some(DataType::Int64),
+            Value::Float64(_) => Some(DataType::Float64),
+            Value::Binary(_) => Some(DataType::Binary { width: None }),
+            _ => Some(DataType::TEXT),
+        });
+        let widen = |so_far, next| match (so_far, next) {
+            _ if so_far == next => so_far,
+            (DataType::Int64 | DataType::Float64, DataType::Int64 | DataType::Float64) => DataType::Float64,
+            _ => DataType::TEXT,
+        };
+        types.reduce(widen).unwrap_or(DataType::TEXT)
+    }
+}
+
+type Filled = Result<Rows, Error>;
+
+/// Fills each table that comes in, until the rows or the requests end.
+struct Filler {
+    rows: Rows,
+    chunk_bytes: usize,
+    width: usize,
+    /// The size of the cells before the row in hand.
+    size_before: usize,
+    empty: Receiver<Cells>,
+    full: Sender<Filled>,
+}
+
+impl RowSink for Filler {
+    fn start(&mut self, width: usize) {
+        self.rows.cells.reset(width);
+        (self.width, self.size_before) = (width, 0);
+    }
+
+    fn cells(&mut self) -> &mut Cells {
+        &mut self.rows.cells
+    }
+
+    fn end_row(&mut self, fault: Option<RowError>) -> Outcome<()> {
+        let size = self.rows.cells.size();
+        if size - std::mem::replace(&mut self.size_before, size) > RECORD_LIMIT {
+            return Err(Failure::row_too_long());
+        }
+        self.rows.faults.extend(fault.map(|error| (self.rows.len, error)));
+        self.rows.len += 1;
+        if size >= self.chunk_bytes {
+            self.full.send(Ok(std::mem::take(&mut self.rows))).map_err(|_| Error::Cancelled)?;
+            self.rows.cells = self.empty.recv().map_err(|_| Error::Cancelled)?;
+            self.rows.cells.reclaim();
+            self.start(self.width);
+        }
+        Ok(())
+    }
+}
+
+struct QueryReader {
+    /// The rows that were read to learn the types.
+    first: Option<Rows>,
+    empty: Option<Sender<Cells>>,
+    full: Receiver<Filled>,
+    interrupt: Box<dyn Fn() + Send>,
+    thread: Option<JoinHandle<()>>,
+}
+
+const THREAD_ANSWERS: &str = "the query's thread ends only after its last rows or its error";
+
+impl QueryReader {
+    fn start(mut session: Box<dyn Session>, query: Query, chunk_bytes: usize) -> Result<Self, Error> {
+        let ((empty, requests), (answers, full)) = (channel(), channel());
+        // With a spare table, the query goes on while its last rows wait for the pump.
+        empty.send(Cells::default()).expect("the receiver is here");
+        let (interrupt, cannot_start) =
+            (session.interrupter(), Error::file("read", session.name().to_owned()));
+        let serve = move || {
+            let mut filler = Filler {
+                rows: Rows::default(),
+                chunk_bytes,
+                width: 0,
+                size_before: 0,
+                empty: requests,
+                full: answers,
+            };
+            let ran = session.run(&query.sql, &query.parameters.values(), &mut filler);
+            let last = ran.map(|_| Rows { is_last: true, ..filler.rows });
+            let last = last.map_err(|failure| failure.in_database(session.name()));
+            // Its locks must be gone by the time that the destination commits.
+            drop(session);
+            let _ = filler.full.send(last);
+        };
+        let thread = thread::Builder::new().spawn(silenced(serve)).map_err(cannot_start)?;
+        let mut reader = Self { first: None, empty: Some(empty), full, interrupt, thread: Some(thread) };
+        reader.first = Some(reader.full.recv().expect(THREAD_ANSWERS)?);
+        Ok(reader)
+    }
+}
+
+impl Reader for QueryReader {
+    fn read(&mut self, chunk: &mut Chunk) -> Result<(), Error> {
+        let mut rows = match self
+            .first
+            .take()
+            .map_or_else(|| self.full.recv_timeout(Duration::from_millis(50)), |it| Ok(Ok(it)))
+        {
+            Err(RecvTimeoutError::Timeout) => return Ok(()),
+            answer => answer.expect(THREAD_ANSWERS)?,
+        };
+        std::mem::swap(&mut chunk.cells, &mut rows.cells);
+        (chunk.len, chunk.faults, chunk.is_last) = (rows.len, rows.faults, rows.is_last);
+        if let Some(empty) = &self.empty {
+            // After the last rows nobody listens.
+            let _ = empty.send(rows.cells);
+        }
+        Ok(())
+    }
+}
+
+impl Drop for QueryReader {
+    fn drop(&mut self) {
+        self.empty = None;
+        (self.interrupt)();
+        if let Some(thread) = self.thread.take() {
+            let _ = thread.join();
+        }
+    }
+}

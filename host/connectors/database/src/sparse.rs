@@ -1,0 +1,128 @@
+//! Upserts from JSON Lines, where each row writes only the columns that its line has keys for.
+
+use std::collections::HashMap;
+use std::ops::Range;
+
+use dtspump_core::database::{Failure, Load, Outcome, Session, Statement, Storer};
+use dtspump_core::error::Error;
+use dtspump_core::report::RowError;
+use dtspump_core::rows::{Cells, Encoded, Feed, Origin, Rows, Scratch};
+use dtspump_plugin::Value;
+
+/// The most sets of columns that are kept ready at once. Lines may have as many as there are lines.
+const MOST_FORMS: usize = 32;
+
+/// Stores a value that its line leaves out as [absent](Cells::is_absent).
+pub struct SparseStorer {
+    storer: Box<dyn Storer>,
+    /// The feed of each written column that a row can do without.
+    optional: Vec<Option<Feed>>,
+}
+
+impl SparseStorer {
+    pub fn new(storer: Box<dyn Storer>, load: &Load) -> Self {
+        let is_optional = |feed: &&Feed| !load.key.iter().any(|name| name == feed.target.name());
+        let optional = load.written().map(|(feed, _)| Some(feed).filter(is_optional).cloned()).collect();
+        Self { storer, optional }
+    }
+}
+
+impl Storer for SparseStorer {
+    fn store(
+        &self,
+        rows: Rows<'_>,
+        row: usize,
+        column: usize,
+        scratch: &mut (Scratch, Vec<u8>),
+        out: &mut Cells,
+    ) -> Result<(), RowError> {
+        if self.optional[column].as_ref().is_some_and(|feed| rows.is_absent(row, feed)) {
+            out.push_absent();
+            return Ok(());
+        }
+        self.storer.store(rows, row, column, scratch, out)
+    }
+}
+
+/// Whether a row has each of the written columns.
+type Form = Vec<bool>;
+
+/// Encoded rows, some of whose cells are absent.
+pub struct SparseRows<'a> {
+    pub load: &'a Load,
+    pub cells: &'a Cells,
+}
+
+impl SparseRows<'_> {
+    fn has(&self, row: usize) -> impl Iterator<Item = bool> {
+        (0..self.cells.width()).map(move |column| !self.cells.is_absent(row, column))
+    }
+
+    fn values(&self, row: usize) -> impl Iterator<Item = Value<'_>> {
+        self.cells.row(row).zip(self.has(row)).filter_map(|(value, has)| has.then_some(value))
+    }
+
+    fn is_of(&self, row: usize, form: &Form) -> bool {
+        self.has(row).eq(form.iter().copied())
+    }
+
+    /// The load of a task that writes only the columns of `form`.
+    fn narrowed(&self, form: &Form) -> Load {
+        let mut load = self.load.clone();
+        let written = load.feeds.iter_mut().filter(|feed| feed.origin != Origin::Nothing);
+        written.zip(form).filter(|(_, has)| !**has).for_each(|(feed, _)| feed.origin = Origin::Nothing);
+        load
+    }
+
+    /// Gives [`Session::insert`] each stretch of rows that have the same columns.
+    pub fn insert(&self, session: &mut dyn Session, mut rows: Range<usize>) -> Outcome<()> {
+        let (mut loads, mut packed) = (HashMap::new(), Encoded::default());
+        while !rows.is_empty() {
+            let form = Form::from_iter(self.has(rows.start));
+            let count = rows.clone().take_while(|&row| self.is_of(row, &form)).count();
+            packed.cells.reset(self.values(rows.start).count());
+            rows.clone().take(count).flat_map(|row| self.values(row)).for_each(|it| packed.cells.push(it));
+            if loads.len() > MOST_FORMS {
+                loads.clear();
+            }
+            let load = loads.entry(form).or_insert_with_key(|form| self.narrowed(form));
+            session.insert(load, &packed, 0..count).map_err(|failure| counted_from(rows.start, failure))?;
+            rows.start += count;
+        }
+        Ok(())
+    }
+
+    /// Runs the statement for each row's columns, many rows at a call.
+    pub fn run_statements(&self, session: &mut dyn Session, mut rows: Range<usize>) -> Outcome<()> {
+        let (mut packed, width) = (Encoded::default(), self.cells.width());
+        while !rows.is_empty() {
+            let (first, mut forms, mut statements) = (rows.start, Vec::new(), Vec::new());
+            packed.cells.reset(1 + width);
+            while !rows.is_empty() && forms.len() < MOST_FORMS {
+                let row = rows.start;
+                let choice = forms.iter().position(|form| self.is_of(row, form)).unwrap_or(forms.len());
+                if choice == forms.len() {
+                    let load = self.narrowed(forms.push_mut(self.has(row).collect()));
+                    let sql = session.statement_for_rows(&load).map_err(Error::from)?;
+                    statements.push(Statement::of_load(sql.expect("the whole load has a statement"), &load));
+                }
+                packed.cells.push(Value::Int(choice as i64));
+                let values = self.values(row).chain(std::iter::repeat(Value::Null)).take(width);
+                values.for_each(|value| packed.cells.push(value));
+                rows.start += 1;
+            }
+            let (count, mut affected) = (rows.start - first, vec![0; statements.len()]);
+            let ran = session.run_statements(&statements, &packed, 0..count, &mut affected);
+            ran.map_err(|failure| counted_from(first, failure))?;
+        }
+        Ok(())
+    }
+}
+
+/// The failure of a call whose row 0 was row `first`.
+fn counted_from(first: usize, mut failure: Failure) -> Failure {
+    if let Failure::Refused(refusal) = &mut failure {
+        refusal.row = refusal.row.map(|row| first + row);
+    }
+    failure
+}

@@ -1,0 +1,256 @@
+//! Opens a new workbook of one sheet as a destination.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Seek, Write};
+use std::ops::Range;
+use std::path::Path;
+
+use dtspump_core::connector::{Context, Destination, Durability, Encoder, Shape, Written};
+use dtspump_core::error::Error;
+use dtspump_core::files::in_temporary_folder;
+use dtspump_core::rows::{Encoded, Feed, Syntax};
+use dtspump_package::{Format, Located, Location, Mode, PackageError};
+use dtspump_text::binary::{MARKED_BYTES, cannot_take_back};
+use dtspump_text::delimited::has_header;
+use dtspump_text::file::OutputFile;
+use tempfile::SpooledTempFile;
+use zip::ZipWriter;
+use zip::write::SimpleFileOptions;
+
+use super::encode::{ROW_NUMBER, SheetEncoder};
+use super::parts::{SHEET_END, SHEET_PATH, fixed_parts, sheet_start};
+use super::workbook::{Workbook, is_same_name, listed};
+use super::{COLUMN_LIMIT, ROW_LIMIT};
+
+const DEFAULT_SHEET: &str = "Sheet1";
+
+/// XML is gathered to this size before it is compressed.
+const BUFFER_BYTES: usize = 64 << 10;
+
+/// A larger part needs a kind of zip file that not every spreadsheet program opens.
+const SHEET_BYTES: u64 = u32::MAX as u64 - 1;
+
+/// Higher levels take twice the time to save a tenth.
+const COMPRESSION_LEVEL: i64 = 2;
+
+/// `None` is standard output.
+pub fn open_destination(
+    path: Option<&Path>,
+    format: Format,
+    context: &Context<'_>,
+) -> Result<(Shape, Box<dyn Destination>), Error> {
+    let (place, spec) = (&context.task.destination, &*context.task.spec.destination);
+    let is_macro_file = path.and_then(Path::extension).is_some_and(|it| it.eq_ignore_ascii_case("xlsm"));
+    if format == Format::Xls || is_macro_file {
+        return Err(place
+            .error("xls and xlsm workbooks can only be read")
+            .help("write an .xlsx file")
+            .into());
+    }
+    let mut file = OutputFile::new(path).map_err(|message| place.error(message))?;
+    let sheet = spec.end.sheet.as_ref().map_or(Ok(DEFAULT_SHEET), check_sheet_name)?;
+    if let Some(path) = path.filter(|path| path.metadata().is_ok_and(|it| it.is_file() && it.len() > 0)) {
+        check_old_workbook(path, sheet, context)?;
+    }
+    if spec.mode.as_deref() != Some(&Mode::Replace) {
+        file.spare_other_runs(context.cancel);
+    }
+    let shape = Shape { name: file.name.clone(), is_typed: true, ..Shape::default() };
+    let destination = SheetDestination {
+        file,
+        place: place.clone(),
+        sheet: sheet.to_owned(),
+        has_header: has_header(&spec.end.text),
+        zip: None,
+        held: Vec::new(),
+        rows: 0,
+        bytes: 0,
+        mark: None,
+    };
+    Ok((shape, Box::new(destination)))
+}
+
+fn check_sheet_name(name: &Located<String>) -> Result<&str, PackageError> {
+    let is_good = (1..=31).contains(&name.encode_utf16().count())
+        && !name.contains(|character: char| character.is_control() || "[]:*?/\\".contains(character))
+        && name.trim_matches('\'') == name.as_str();
+    is_good.then_some(name.as_str()).ok_or_else(|| {
+        name.error(format!("a sheet cannot be named `{name}`"))
+            .help("use 1 to 31 characters, none of [ ] : * ? / \\, and no apostrophe at either end")
+    })
+}
+
+/// The file is written anew, so any other sheet in it would be lost.
+fn check_old_workbook(path: &Path, sheet: &str, context: &Context<'_>) -> Result<(), PackageError> {
+    let (name, mode) = (path.display(), &context.task.spec.destination.mode);
+    if let Some(mode) = mode.as_ref().filter(|mode| mode.value == Mode::Append) {
+        return Err(mode
+            .error(format!("{name} exists, and rows cannot be appended to a workbook"))
+            .help("write to a new file"));
+    }
+    let loss = match File::open(path).map_err(|cause| cause.to_string()).and_then(Workbook::open) {
+        Ok(book) => match listed(book.sheets.iter().filter(|old| !is_same_name(&old.name, sheet))) {
+            others if others.is_empty() => return Ok(()),
+            others => {
+                format!("a new workbook with just the sheet `{sheet}` replaces {name}, which has {others}")
+            }
+        },
+        Err(cause) => format!("a new workbook replaces {name}, whose sheets cannot be listed: {cause}"),
+    };
+    if mode.as_deref() == Some(&Mode::Replace) {
+        context.listener.notice(&loss);
+        return Ok(());
+    }
+    let refusal = context.task.destination.error(format!("sheets would be lost if {loss}"));
+    Err(refusal.help("write to another file, or set `mode` to \"replace\" to let them go"))
+}
+
+struct SheetDestination {
+    file: OutputFile,
+    place: Located<Location>,
+    sheet: String,
+    has_header: bool,
+    /// A part's size goes before it in the archive, so that is put together aside.
+    zip: Option<ZipWriter<SpooledTempFile>>,
+    /// The XML that is not yet compressed.
+    held: Vec<u8>,
+    rows: u32,
+    /// The size of the XML before `held`.
+    bytes: u64,
+    /// The length of `held` at the mark, and the number of rows.
+    mark: Option<(usize, u32)>,
+}
+
+impl SheetDestination {
+    fn add_row(&mut self, xml: &[u8]) {
+        self.rows += 1;
+        let (mut digits, mut start) = (itoa::Buffer::new(), 0);
+        let number = digits.format(self.rows).as_bytes();
+        for at in memchr::memchr_iter(ROW_NUMBER, xml) {
+            self.held.extend_from_slice(&xml[start..at]);
+            self.held.extend_from_slice(number);
+            start = at + 1;
+        }
+        self.held.extend_from_slice(&xml[start..]);
+    }
+
+    fn compress(&mut self) -> Result<(), Error> {
+        self.bytes += self.held.len() as u64;
+        if self.bytes > SHEET_BYTES {
+            return Err(self.too_much("4 GiB of XML".into()));
+        }
+        let written =
+            self.zip.as_mut().expect("the pump writes only between begin and finish").write_all(&self.held);
+        self.held.clear();
+        self.mark = None;
+        written.map_err(|cause| self.aside_failed(cause))
+    }
+
+    fn too_much(&self, limit: String) -> Error {
+        let cause = format!("a sheet holds at most {limit}; write a CSV or Parquet file, or set `last_row`");
+        Error::file("write", &self.file.name)(io::Error::other(cause))
+    }
+
+    fn aside_failed(&self, cause: io::Error) -> Error {
+        Error::file("write", &self.file.name)(in_temporary_folder(cause))
+    }
+
+    fn start_archive(&self) -> io::Result<ZipWriter<SpooledTempFile>> {
+        let mut zip = ZipWriter::new(SpooledTempFile::new(2 << 20));
+        let options = SimpleFileOptions::default().compression_level(Some(COMPRESSION_LEVEL));
+        for (path, text) in fixed_parts(&self.sheet) {
+            zip.start_file(path, options)?;
+            zip.write_all(text.as_bytes())?;
+        }
+        zip.start_file(SHEET_PATH, options)?;
+        Ok(zip)
+    }
+
+    fn end_archive(&mut self) -> io::Result<BufReader<SpooledTempFile>> {
+        let mut archive = self.zip.take().expect("the pump finishes once").finish()?;
+        archive.rewind()?;
+        Ok(BufReader::with_capacity(BUFFER_BYTES, archive))
+    }
+}
+
+impl Destination for SheetDestination {
+    fn prepare(&mut self, feeds: &[Feed], _: Option<&Syntax>) -> Result<Box<dyn Encoder>, Error> {
+        if feeds.len() > COLUMN_LIMIT {
+            let message = format!("there are {} columns, and a sheet holds {COLUMN_LIMIT}", feeds.len());
+            return Err(self.place.error(message).help("take fewer with the source's `select`").into());
+        }
+        let encoder = SheetEncoder::new(feeds);
+        self.held = sheet_start(feeds).into_bytes();
+        if self.has_header {
+            let mut header = Vec::new();
+            let written = encoder.header(&mut header);
+            written.map_err(|cause| self.place.error(format!("a column name cannot be written: {cause}")))?;
+            self.add_row(&header);
+        }
+        Ok(Box::new(encoder))
+    }
+
+    fn begin(&mut self) -> Result<(), Error> {
+        self.zip = Some(self.start_archive().map_err(|cause| self.aside_failed(cause))?);
+        self.file.begin()
+    }
+
+    fn durability(&self) -> Durability {
+        Durability::Finish
+    }
+
+    fn write(&mut self, encoded: &Encoded, rows: Range<usize>) -> Result<Written, Error> {
+        if self.rows as usize + rows.len() > ROW_LIMIT as usize {
+            return Err(self.too_much(format!("{ROW_LIMIT} rows")));
+        }
+        rows.for_each(|row| self.add_row(encoded.bytes_of(row..row + 1)));
+        if self.held.len() >= self.mark.map_or(BUFFER_BYTES, |(start, _)| start + MARKED_BYTES) {
+            self.compress()?;
+        }
+        Ok(Written::All)
+    }
+
+    fn mark(&mut self) -> Result<(), Error> {
+        if self.held.len() >= BUFFER_BYTES {
+            self.compress()?;
+        }
+        self.mark = Some((self.held.len(), self.rows));
+        Ok(())
+    }
+
+    fn release_mark(&mut self, keep_rows: bool) -> Result<(), Error> {
+        match self.mark.take() {
+            _ if keep_rows => {}
+            Some((len, rows)) => {
+                self.held.truncate(len);
+                self.rows = rows;
+            }
+            None => return Err(cannot_take_back(&self.file.name)),
+        }
+        Ok(())
+    }
+
+    fn write_out(&mut self) -> Result<(), Error> {
+        self.held.extend_from_slice(SHEET_END.as_bytes());
+        self.compress()?;
+        let mut archive = self.end_archive().map_err(|cause| self.aside_failed(cause))?;
+        while let bytes @ [_, ..] = archive.fill_buf().map_err(|cause| self.aside_failed(cause))? {
+            let len = bytes.len();
+            self.file.write(bytes)?;
+            archive.consume(len);
+        }
+        self.file.write_out()
+    }
+
+    fn finish(&mut self) -> Result<(), Error> {
+        self.file.finish()
+    }
+
+    fn abandon(&mut self) {
+        if let Some(mut zip) = self.zip.take() {
+            // Dropping it ends the archive, and prints a complaint unless there is room for that.
+            let _ = zip.abort_file();
+        }
+        self.file.abandon();
+    }
+}

@@ -1,0 +1,199 @@
+//! Writes rows as the XML of a sheet. A value that a cell could not give back unchanged goes as text.
+
+use std::io::Write;
+
+use dtspump_core::connector::Encoder;
+use dtspump_core::report::{RowError, Side};
+use dtspump_core::rows::{Content, Encoded, Feed, Rows, Scratch, decimal_of};
+use dtspump_plugin::{Decimal, Value};
+use dtspump_runtime::convert::{Spelling, write_text};
+
+use super::cell::EXACT_BELOW;
+use super::dates::{serial_of_moment, serial_of_time};
+use super::letters;
+use super::parts::{Look, MOST_DECIMALS};
+use super::xlsx::unit_at_start;
+
+/// Stands for the row's number, which is known only when the row is written. XML has no such byte.
+pub const ROW_NUMBER: u8 = 0;
+
+const ROW_START: &[u8] = b"<row r=\"\0\">";
+const ROW_END: &[u8] = b"</row>";
+
+/// In UTF-16 units.
+const TEXT_LIMIT: usize = 32_767;
+
+/// The General format shows a longer number with an exponent.
+const GENERAL_BELOW: u64 = 100_000_000_000;
+
+#[derive(Debug, thiserror::Error)]
+#[error("it is {0} characters long, and a cell holds {TEXT_LIMIT}; shorten it, or write another format")]
+pub struct TooLong(usize);
+
+pub struct SheetEncoder {
+    /// Each with the start of its cells' tags.
+    feeds: Vec<(Feed, String)>,
+}
+
+impl SheetEncoder {
+    pub fn new(feeds: &[Feed]) -> Self {
+        let with_start =
+            |(index, feed): (usize, &Feed)| (feed.clone(), format!("<c r=\"{}\0\"", letters(index)));
+        Self { feeds: feeds.iter().enumerate().map(with_start).collect() }
+    }
+
+    pub fn header(&self, out: &mut Vec<u8>) -> Result<(), TooLong> {
+        out.extend_from_slice(ROW_START);
+        for (feed, start) in &self.feeds {
+            out.extend_from_slice(start.as_bytes());
+            text_cell(feed.target.name(), Look::Header, out)?;
+        }
+        out.extend_from_slice(ROW_END);
+        Ok(())
+    }
+}
+
+impl Encoder for SheetEncoder {
+    fn encode(&self, rows: Rows<'_>, first: usize, out: &mut Encoded) -> Result<(), (usize, RowError)> {
+        let (mut scratch, mut spelt) = (Scratch::default(), Vec::new());
+        for row in first..rows.output.sources.len() {
+            out.bytes.extend_from_slice(ROW_START);
+            for (feed, start) in &self.feeds {
+                let mut value = rows.value(row, feed, &mut scratch).map_err(|error| (row, error))?;
+                if let (Content::Number(_), Value::Text(text)) = (feed.target.content(), value) {
+                    value = decimal_of(text).unwrap_or(value);
+                }
+                if !matches!(value, Value::Null) {
+                    out.bytes.extend_from_slice(start.as_bytes());
+                    cell(value, &mut spelt, &mut out.bytes).map_err(|cause| {
+                        (
+                            row,
+                            RowError::new(Side::Destination, cause)
+                                .in_column(feed.target.name())
+                                .with_value(value),
+                        )
+                    })?;
+                }
+            }
+            out.bytes.extend_from_slice(ROW_END);
+            out.ends.push(out.bytes.len());
+        }
+        Ok(())
+    }
+}
+
+/// All of a cell after its address.
+fn cell(value: Value<'_>, spelt: &mut Vec<u8>, out: &mut Vec<u8>) -> Result<(), TooLong> {
+    let spelling = Spelling::default();
+    match value {
+        Value::Text(text) => {
+            // The look keeps it text if someone edits the cell.
+            let look = if text.starts_with(['=', '+', '-', '@']) { Look::Quoted } else { Look::General };
+            return text_cell(text, look, out);
+        }
+        Value::Bool(flag) => {
+            out.extend_from_slice(if flag { b" t=\"b\"><v>1</v></c>" } else { b" t=\"b\"><v>0</v></c>" });
+        }
+        _ if let Some((number, look)) = as_number(value) => {
+            write_look(look, out);
+            out.extend_from_slice(b"><v>");
+            write_text(number, &spelling, out);
+            out.extend_from_slice(b"</v></c>");
+        }
+        _ => {
+            spelt.clear();
+            write_text(value, &spelling, spelt);
+            return text_cell(&String::from_utf8_lossy(spelt), Look::General, out);
+        }
+    }
+    Ok(())
+}
+
+/// The number that stands for a value in a cell, if one does.
+fn as_number(value: Value<'_>) -> Option<(Value<'_>, Look)> {
+    let whole = |size| {
+        (size < EXACT_BELOW).then_some(if size < GENERAL_BELOW { Look::General } else { Look::Decimals(0) })
+    };
+    let serial = |serial: Option<f64>, look| Some((Value::Float64(serial?), look));
+    let look = match value {
+        Value::Int(number) => whole(number.unsigned_abs())?,
+        Value::UInt(number) => whole(number)?,
+        Value::Float32(number) if number.is_finite() => Look::General,
+        Value::Float64(number) if number.is_normal() || number == 0.0 => Look::General,
+        Value::Decimal(Decimal { units, scale }) => {
+            // Zeros at the end of the fraction take no room.
+            let (mut digits, mut places) = (units.unsigned_abs(), scale);
+            while digits >= u128::from(EXACT_BELOW) && places > 0 && digits.is_multiple_of(10) {
+                (digits, places) = (digits / 10, places - 1);
+            }
+            let look = if scale <= MOST_DECIMALS { Look::Decimals(scale) } else { Look::General };
+            (digits < u128::from(EXACT_BELOW)).then_some(look)?
+        }
+        Value::Date(date) => return Some((Value::Int(serial_of_moment(date.into())? as i64), Look::Date)),
+        Value::Time(time) => {
+            return serial(serial_of_time(time), Look::Time { has_millis: time.millisecond() > 0 });
+        }
+        Value::Timestamp(it) => {
+            return serial(serial_of_moment(it), Look::Timestamp { has_millis: it.millisecond() > 0 });
+        }
+        _ => return None,
+    };
+    Some((value, look))
+}
+
+fn write_look(look: Look, out: &mut Vec<u8>) {
+    if look != Look::General {
+        out.extend_from_slice(b" s=\"");
+        out.extend_from_slice(itoa::Buffer::new().format(look.index()).as_bytes());
+        out.push(b'"');
+    }
+}
+
+fn text_cell(text: &str, look: Look, out: &mut Vec<u8>) -> Result<(), TooLong> {
+    if text.len() > TEXT_LIMIT
+        && let len = text.encode_utf16().count()
+        && len > TEXT_LIMIT
+    {
+        return Err(TooLong(len));
+    }
+    write_look(look, out);
+    out.extend_from_slice(b" t=\"inlineStr\"><is><t");
+    if text.trim_ascii().len() < text.len() || text.contains('\n') {
+        out.extend_from_slice(b" xml:space=\"preserve\"");
+    }
+    out.push(b'>');
+    escape(text, out);
+    out.extend_from_slice(b"</t></is></c>");
+    Ok(())
+}
+
+fn escape(text: &str, out: &mut Vec<u8>) {
+    // 0xEF starts U+FFFE and U+FFFF.
+    if !text.bytes().any(|byte| matches!(byte, ..b' ' | b'&' | b'<' | b'>' | b'_' | 0xEF)) {
+        return out.extend_from_slice(text.as_bytes());
+    }
+    for (at, character) in text.char_indices() {
+        match character {
+            '&' => out.extend_from_slice(b"&amp;"),
+            '<' => out.extend_from_slice(b"&lt;"),
+            '>' => out.extend_from_slice(b"&gt;"),
+            '\r' => out.extend_from_slice(b"&#13;"),
+            '\t' | '\n' => out.push(character as u8),
+            // Also where the next character's own escape would supply the closing underscore.
+            '_' if unit_at_start(&text[at..]).is_some()
+                && text[at + 6..].starts_with(|next| next == '_' || is_barred(next)) =>
+            {
+                out.extend_from_slice(b"_x005F_");
+            }
+            _ if is_barred(character) => {
+                write!(out, "_x{:04X}_", character as u32).expect("a Vec takes any bytes")
+            }
+            _ => out.extend_from_slice(character.encode_utf8(&mut [0; 4]).as_bytes()),
+        }
+    }
+}
+
+/// Whether XML has no way to hold it.
+fn is_barred(character: char) -> bool {
+    matches!(character, ..' ' | '\u{FFFE}' | '\u{FFFF}') && !matches!(character, '\t' | '\n' | '\r')
+}

@@ -1,0 +1,112 @@
+//! A connection, and the cancelling of its statements.
+
+use std::ffi::c_void;
+use std::ptr::null_mut;
+use std::sync::atomic::{AtomicPtr, Ordering};
+use std::sync::{Mutex, MutexGuard};
+
+use dtspump_core::mutex::lock;
+
+use super::codes::*;
+use super::{Answer, Functions, Handle, number, until_nul, wide};
+
+pub struct Connection {
+    pub(super) handle: Handle,
+    _environment: Handle,
+    /// The statement that is waiting for the server. It is not freed while it is here.
+    busy: Mutex<AtomicPtr<c_void>>,
+}
+
+impl Connection {
+    pub fn open(api: &'static Functions, attributes: &str, login_seconds: usize) -> Answer<Self> {
+        let environment = Handle::new(api, HANDLE_ENV, None)?;
+        // SAFETY: the handle is alive, and the attribute is a number.
+        let code = unsafe { (api.SQLSetEnvAttr)(environment.raw, ATTR_ODBC_VERSION, number(OV_ODBC3), 0) };
+        environment.check(code)?;
+        let handle = Handle::new(api, HANDLE_DBC, Some(&environment))?;
+        let (attributes, mut completed, mut length) = (wide(attributes), [0; 2048], 0);
+        // SAFETY: the handle is alive, the text ends in a NUL, and the buffer is longer than is stated.
+        handle.check(unsafe {
+            // A driver that has no such limit still connects.
+            (api.SQLSetConnectAttrW)(handle.raw, ATTR_LOGIN_TIMEOUT, number(login_seconds), 0);
+            let (text, out) = (attributes.as_ptr(), completed.as_mut_ptr());
+            (api.SQLDriverConnectW)(handle.raw, null_mut(), text, NTS, out, 1024, &mut length, 0)
+        })?;
+        Ok(Self { handle, _environment: environment, busy: Mutex::default() })
+    }
+
+    fn info(&self, kind: u16) -> Answer<[u16; 256]> {
+        #[repr(align(8))]
+        struct Aligned([u16; 256]);
+
+        let (Handle { api, raw, .. }, mut answer, mut length) = (&self.handle, Aligned([0; 256]), 0);
+        // SAFETY: the handle is alive, and the buffer holds any number, or 510 bytes of text.
+        self.handle.check(unsafe {
+            (api.SQLGetInfoW)(*raw, kind, answer.0.as_mut_ptr().cast(), 510, &mut length)
+        })?;
+        Ok(answer.0)
+    }
+
+    pub fn text_info(&self, kind: u16) -> Answer<String> {
+        self.info(kind).map(|text| until_nul(&text))
+    }
+
+    /// For an answer of 16 or 32 bits, all of whose meaning is in the low 16.
+    pub fn number_info(&self, kind: u16) -> Answer<u32> {
+        self.info(kind).map(|[first, second, ..]| (first | second).into())
+    }
+
+    pub fn set_autocommit(&self, is_on: bool) -> Answer<()> {
+        let Handle { api, raw, .. } = &self.handle;
+        // SAFETY: the handle is alive, and the attribute is a number.
+        let code = unsafe { (api.SQLSetConnectAttrW)(*raw, ATTR_AUTOCOMMIT, number(is_on.into()), 0) };
+        self.handle.check(code).map(drop)
+    }
+
+    /// Whether the driver knows that the server has gone.
+    pub fn is_dead(&self) -> bool {
+        let (Handle { api, raw, .. }, mut answer) = (&self.handle, 0_usize);
+        // SAFETY: the handle is alive, and the attribute is a number. If the driver has none, it stays 0.
+        unsafe {
+            (api.SQLGetConnectAttrW)(*raw, ATTR_CONNECTION_DEAD, (&raw mut answer).cast(), 0, null_mut())
+        };
+        answer != 0
+    }
+
+    pub fn end_transaction(&self, commit: bool) -> Answer<()> {
+        let Handle { api, raw, .. } = &self.handle;
+        // SAFETY: the handle is alive.
+        self.handle.check(unsafe { (api.SQLEndTran)(HANDLE_DBC, *raw, (!commit).into()) }).map(drop)
+    }
+
+    fn busy(&self) -> MutexGuard<'_, AtomicPtr<c_void>> {
+        lock(&self.busy)
+    }
+
+    /// Makes a call that [`Self::cancel`] can stop.
+    pub(super) fn wait_for(&self, statement: &Handle, call: impl FnOnce() -> i16) -> i16 {
+        *self.busy() = AtomicPtr::new(statement.raw);
+        let code = call();
+        *self.busy() = AtomicPtr::default();
+        code
+    }
+
+    /// Asks the driver, from another thread, to stop the statement that is running, if one is.
+    pub fn cancel(&self) {
+        let busy = self.busy();
+        let statement = busy.load(Ordering::Relaxed);
+        if !statement.is_null() {
+            // SAFETY: its owner cannot leave `wait_for` while the lock is held.
+            unsafe { (self.handle.api.SQLCancel)(statement) };
+        }
+    }
+}
+
+impl Drop for Connection {
+    fn drop(&mut self) {
+        // No driver may disconnect with a transaction open, and none must commit it.
+        let _ = self.end_transaction(false);
+        // SAFETY: the handle is alive, and its statements, which each kept it so, are gone.
+        unsafe { (self.handle.api.SQLDisconnect)(self.handle.raw) };
+    }
+}

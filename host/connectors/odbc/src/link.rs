@@ -1,0 +1,214 @@
+//! An open connection: how it is made, stopped, and what its errors mean.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{RecvTimeoutError, Sender, channel};
+use std::thread::{self, JoinHandle};
+use std::time::Duration;
+
+use dtspump_core::database::{Failure, Outcome};
+use dtspump_core::error::{Error, silenced};
+use dtspump_core::os::libraries::ODBC_ADVICE;
+
+use super::api::{Answer, Connection, Diagnostic, Statement, manager};
+use super::attributes::Attributes;
+use super::driver::{Driver, Purpose};
+
+const LOGIN_SECONDS: usize = 15;
+
+/// All that is needed to connect, and to report a failure.
+pub struct Endpoint {
+    attributes: Attributes,
+    pub name: String,
+    cancel: Arc<AtomicBool>,
+    /// Set when the session is no longer wanted.
+    pub interrupt: AtomicBool,
+}
+
+impl Endpoint {
+    pub fn new(attributes: Attributes, cancel: &Arc<AtomicBool>) -> Self {
+        let name = attributes.name();
+        dtspump_core::crash::note_driver(&name);
+        Self { name, attributes, cancel: cancel.clone(), interrupt: false.into() }
+    }
+
+    pub fn is_stopped(&self) -> bool {
+        self.cancel.load(Ordering::Relaxed) || self.interrupt.load(Ordering::Relaxed)
+    }
+
+    pub fn error(&self, message: impl Into<String>) -> Error {
+        Error::Database { database: self.name.clone(), message: message.into() }
+    }
+
+    /// What the driver said, on one line, and without the names of the layers that passed it on.
+    fn message(&self, error: &Diagnostic) -> String {
+        let message = self.attributes.censor(&error.message);
+        let mut text = &*message;
+        while let Some((_, rest)) = text.strip_prefix('[').and_then(|it| it.split_once(']')) {
+            text = rest;
+        }
+        let text =
+            text.trim_start_matches("ERROR: ").lines().filter(|line| !line.starts_with("Error while "));
+        let advice = match &*error.state {
+            "IM002" => "; check the DSN or the Driver against `odbcinst -q -s` and `odbcinst -q -d`",
+            _ if message.contains("Can't open lib") => {
+                "; install the driver, and name it as `odbcinst -q -d` does"
+            }
+            _ => "",
+        };
+        format!(
+            "{} (SQLSTATE {}){advice}",
+            text.collect::<Vec<_>>().join(" ").trim().trim_end_matches(';'),
+            error.state
+        )
+    }
+
+    fn fatal(&self, error: &Diagnostic) -> Error {
+        if self.is_stopped() { Error::Cancelled } else { self.error(self.message(error)) }
+    }
+
+    /// A driver cannot be stopped while it logs in, so that is left to a thread that a cancelled run leaves behind.
+    fn connect(&self, keys: &str) -> Result<Connection, Error> {
+        let missing = |reason| self.error(format!("ODBC needs a driver manager ({reason}); {ODBC_ADVICE}"));
+        let (api, attributes, (sender, receiver)) =
+            (manager().map_err(missing)?, self.attributes.with(keys), channel());
+        let log_in = move || drop(sender.send(Connection::open(api, &attributes, LOGIN_SECONDS)));
+        let thread =
+            thread::Builder::new().spawn(silenced(log_in)).map_err(Error::file("connect to", &self.name))?;
+        loop {
+            match receiver.recv_timeout(Duration::from_millis(50)) {
+                Ok(connection) => {
+                    let _ = thread.join();
+                    return connection.map_err(|error| self.fatal(&error));
+                }
+                Err(RecvTimeoutError::Timeout) if !self.is_stopped() => {}
+                Err(_) => return Err(Error::Cancelled),
+            }
+        }
+    }
+}
+
+/// A thread that cancels whatever runs once the session is stopped.
+struct Watcher {
+    alive: Option<Sender<()>>,
+    thread: Option<JoinHandle<()>>,
+}
+
+impl Watcher {
+    fn start(
+        connection: Arc<Connection>,
+        endpoint: Arc<Endpoint>,
+        is_tidying: Arc<AtomicBool>,
+    ) -> std::io::Result<Self> {
+        let (alive, gone) = channel();
+        let watch = move || {
+            while gone.recv_timeout(Duration::from_millis(100)) == Err(RecvTimeoutError::Timeout) {
+                if endpoint.is_stopped() && !is_tidying.load(Ordering::Relaxed) {
+                    connection.cancel();
+                }
+            }
+        };
+        Ok(Self { alive: Some(alive), thread: Some(thread::Builder::new().spawn(silenced(watch))?) })
+    }
+}
+
+impl Drop for Watcher {
+    fn drop(&mut self) {
+        self.alive = None;
+        let _ = self.thread.take().map(JoinHandle::join);
+    }
+}
+
+pub struct Link {
+    _watcher: Watcher,
+    pub connection: Arc<Connection>,
+    pub driver: Driver,
+    pub endpoint: Arc<Endpoint>,
+    pub purpose: Purpose,
+    is_tidying: Arc<AtomicBool>,
+}
+
+impl Link {
+    /// Only a connection can tell which driver a DSN names, so one that needs keys is connected to twice.
+    pub fn open(endpoint: Arc<Endpoint>) -> Result<Self, Error> {
+        let mut connection = endpoint.connect("")?;
+        let driver = Driver::of(&connection).map_err(|error| endpoint.fatal(&error))?;
+        if driver.is_ansi() {
+            return Err(endpoint.error("this driver cannot carry all text; use `PostgreSQL Unicode`"));
+        }
+        let keys = driver.keys(Purpose::Statements);
+        if !keys.is_empty() {
+            drop(connection);
+            connection = endpoint.connect(&keys)?;
+        }
+        Self::set_up(connection, endpoint, Purpose::Statements)
+    }
+
+    /// Readies it to stream one query.
+    pub fn stream(&mut self) -> Result<(), Error> {
+        let keys = self.driver.keys(Purpose::Streaming);
+        if keys != self.driver.keys(self.purpose) {
+            *self = Self::set_up(self.endpoint.connect(&keys)?, self.endpoint.clone(), self.purpose)?;
+        }
+        self.purpose = Purpose::Streaming;
+        Ok(())
+    }
+
+    fn set_up(connection: Connection, endpoint: Arc<Endpoint>, purpose: Purpose) -> Result<Self, Error> {
+        let driver = Driver::of(&connection).map_err(|error| endpoint.fatal(&error))?;
+        let (connection, is_tidying) = (Arc::new(connection), Arc::<AtomicBool>::default());
+        let watcher = Watcher::start(connection.clone(), endpoint.clone(), is_tidying.clone());
+        let _watcher = watcher.map_err(Error::file("connect to", &endpoint.name))?;
+        let link = Self { _watcher, connection, driver, endpoint, purpose, is_tidying };
+        link.driver.dialect.settings().iter().try_for_each(|sql| link.command(sql))?;
+        Ok(link)
+    }
+
+    /// A driver may give only the general state for a lost connection, which must not pass for a refusal.
+    fn is_lost(&self, error: &Diagnostic) -> bool {
+        error.state.starts_with("08") || error.state == "HY000" && self.connection.is_dead()
+    }
+
+    pub fn commit(&self) -> Result<(), Error> {
+        match self.connection.end_transaction(true) {
+            // That state means that the outcome is unknown.
+            Err(error) if self.is_lost(&error) || error.state == "40003" => {
+                Err(Error::CommitInDoubt { database: self.endpoint.name.clone() })
+            }
+            answer => self.fatal(answer),
+        }
+    }
+
+    pub fn fatal<T>(&self, answer: Answer<T>) -> Result<T, Error> {
+        answer.map_err(|error| self.endpoint.fatal(&error))
+    }
+
+    pub fn outcome<T>(&self, answer: Answer<T>) -> Outcome<T> {
+        answer.map_err(|error| {
+            match self.driver.dialect.is_fatal(&error) || self.is_lost(&error) || self.endpoint.is_stopped() {
+                true => self.endpoint.fatal(&error).into(),
+                false => Failure::refused(self.endpoint.message(&error)),
+            }
+        })
+    }
+
+    /// Runs a statement with no parameters, and drops any rows.
+    pub fn try_command(&self, sql: &str) -> Answer<()> {
+        let mut statement = Statement::new(&self.connection)?;
+        statement.execute_direct(sql)?;
+        while statement.next_result()? {}
+        Ok(())
+    }
+
+    pub fn command(&self, sql: &str) -> Result<(), Error> {
+        self.fatal(self.try_command(sql))
+    }
+
+    /// Runs statements that a cancellation must not stop.
+    pub fn tidy<T>(&self, work: impl FnOnce() -> T) -> T {
+        self.is_tidying.store(true, Ordering::Relaxed);
+        let result = work();
+        self.is_tidying.store(false, Ordering::Relaxed);
+        result
+    }
+}

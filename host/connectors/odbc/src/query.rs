@@ -1,0 +1,194 @@
+//! Prepares and runs one statement.
+
+use std::ops::Range;
+
+use dtspump_core::database::{Description, Failure, Outcome, RowSink};
+use dtspump_core::error::Error;
+use dtspump_core::rows::{Cells, EndColumn};
+use dtspump_plugin::Value;
+
+use super::api::codes::{BINARY, LONGVARBINARY, TYPE_DATE, TYPE_TIME, TYPE_TIMESTAMP, VARBINARY};
+use super::api::{ResultColumn, Statement};
+use super::dialect::Dialect;
+use super::link::Link;
+use super::parameters::{Parameters, objection};
+use super::store::spell_datetime;
+use super::types::{content, data_type};
+
+pub struct Prepared {
+    statement: Statement,
+    /// An entry for each parameter.
+    is_binary: Vec<bool>,
+    /// The parameters that may meet a `datetime` of SQL Server's.
+    moments: Vec<usize>,
+    /// The columns of the query as it was written, if it runs in another form.
+    columns: Option<Vec<ResultColumn>>,
+    writes: bool,
+}
+
+/// Whether a statement's words show that it changes the database.
+fn writes(sql: &str, dialect: Dialect) -> bool {
+    const VERBS: [&str; 9] =
+        ["INSERT", "UPDATE", "DELETE", "MERGE", "REPLACE", "CREATE", "DROP", "ALTER", "TRUNCATE"];
+    let is_word = |token: &&str| token.starts_with(char::is_alphabetic);
+    let words: Vec<_> = dialect.lexicon().tokens(sql).filter(is_word).map(str::to_uppercase).collect();
+    let changes = |pair: &[String]| matches!((&*pair[0], &*pair[1]), ("INSERT", "INTO") | ("DELETE", "FROM"));
+    let updates = words.iter().skip_while(|word| *word != "UPDATE").any(|word| word == "SET");
+    words.first().is_some_and(|first| {
+        VERBS.contains(&&**first) || first == "WITH" && (updates || words.windows(2).any(changes))
+    })
+}
+
+impl Link {
+    pub fn prepare(&self, sql: &str) -> Outcome<Prepared> {
+        let dialect = self.driver.dialect;
+        let mut statement = self.outcome(Statement::new(&self.connection))?;
+        self.outcome(statement.prepare(sql))?;
+        let marks = dialect.lexicon().tokens(sql).filter(|token| *token == "?").count();
+        let type_of =
+            |index| if dialect == Dialect::SqlServer { statement.parameter_type(index) } else { None };
+        let types: Vec<_> = (0..marks).map(type_of).collect();
+        let is_binary =
+            types.iter().map(|it| matches!(*it, Some(BINARY | VARBINARY | LONGVARBINARY))).collect();
+        let moments = (0..marks).filter(|&index| types[index] == Some(TYPE_TIMESTAMP)).collect();
+        let mut prepared =
+            Prepared { statement, is_binary, moments, columns: None, writes: writes(sql, dialect) };
+        if dialect == Dialect::Postgres && !prepared.writes {
+            self.cast_to_text(sql, &mut prepared)?;
+        }
+        Ok(prepared)
+    }
+
+    /// PostgreSQL's driver drops time zones and makes dates of `infinity`, so the server must spell such values.
+    fn cast_to_text(&self, sql: &str, prepared: &mut Prepared) -> Outcome<()> {
+        let is_bent = |column: &ResultColumn| {
+            matches!(column.sql_type, TYPE_DATE | TYPE_TIME | TYPE_TIMESTAMP)
+                || matches!(&*column.type_name, "timetz" | "timestamptz" | "money" | "numeric")
+        };
+        let columns = self.outcome(prepared.statement.columns())?;
+        if let [query] = Dialect::Postgres.lexicon().statements(sql)[..]
+            && columns.iter().any(is_bent)
+        {
+            let names = (0..columns.len()).map(|index| format!("c{index}"));
+            let cast = |(name, column)| format!("{name}{}", if is_bent(column) { "::text" } else { "" });
+            let list = names.clone().zip(&columns).map(cast).collect::<Vec<_>>().join(", ");
+            let names = names.collect::<Vec<_>>().join(", ");
+            self.outcome(
+                prepared.statement.prepare(&format!("SELECT {list} FROM ({query}\n) AS q ({names})")),
+            )?;
+            prepared.columns = Some(columns);
+        }
+        Ok(())
+    }
+
+    /// Prepares the statement of a load, which has an entry in `is_binary` for each parameter.
+    pub fn prepare_insert(&self, sql: &str, is_binary: Vec<bool>) -> Result<Prepared, Error> {
+        let mut statement = self.fatal(Statement::new(&self.connection))?;
+        self.fatal(statement.prepare(sql))?;
+        Ok(Prepared { statement, is_binary, moments: Vec::new(), columns: None, writes: true })
+    }
+
+    /// Runs a statement for each of `rows`, whose values start at `first_column`, and counts the rows changed.
+    pub fn run_rows(
+        &self,
+        prepared: &mut Prepared,
+        cells: &Cells,
+        mut rows: Range<usize>,
+        first_column: usize,
+        parameters: &mut Parameters,
+    ) -> Outcome<u64> {
+        let mut changed = 0;
+        while !rows.is_empty() {
+            // Drivers differ on arrays for a statement that may give rows.
+            let next = if prepared.writes { rows.clone() } else { rows.start..rows.start + 1 };
+            let count = parameters.fill(cells, next, first_column, &prepared.is_binary, &self.driver);
+            let read = |statement: &mut Statement| self.read_results(statement, None, &mut Cells::default());
+            changed += match prepared.statement.execute(&mut parameters.arrays, count, read) {
+                Err(error) if self.driver.dialect.is_about_the_table(&error) => self.fatal(Err(error))?,
+                ran => self
+                    .outcome(ran)
+                    .and_then(|it| it)
+                    .map_err(|it| if count == 1 { it.at_row(rows.start) } else { it })?,
+            };
+            rows.start += count;
+        }
+        Ok(changed)
+    }
+
+    pub fn describe(&self, prepared: &Prepared) -> Outcome<Description> {
+        let columns =
+            prepared.columns.clone().map_or_else(|| self.outcome(prepared.statement.columns()), Ok)?;
+        // Drivers call a column NOT NULL that an outer join leaves empty.
+        let column = |it: &ResultColumn| {
+            EndColumn::new(&it.name, data_type(it, self.driver.dialect))
+                .with_content(content(it, self.driver.dialect))
+        };
+        let columns = columns.iter().map(column).collect();
+        Ok(Description { parameters: prepared.is_binary.len(), columns, writes: prepared.writes })
+    }
+
+    pub fn run(
+        &self,
+        prepared: &mut Prepared,
+        values: &[Value<'_>],
+        parameters: &mut Parameters,
+        sink: &mut dyn RowSink,
+    ) -> Outcome<u64> {
+        let Prepared { statement, is_binary, moments, columns, .. } = prepared;
+        if values.len() != is_binary.len() {
+            return Err(Failure::wrong_count(is_binary.len(), values.len()));
+        } else if let Some(cause) = values.iter().find_map(|value| objection(*value, self.driver.dialect)) {
+            return Err(Failure::refused(cause));
+        }
+        let (mut cells, mut room) = (Cells::default(), Vec::new());
+        cells.reset(values.len());
+        for (index, &value) in values.iter().enumerate() {
+            cells.push(match value {
+                Value::Timestamp(moment) if moments.contains(&index) => {
+                    spell_datetime(moment, &mut room).unwrap_or(value)
+                }
+                _ => value,
+            });
+        }
+        parameters.fill(&cells, 0..1, 0, is_binary, &self.driver);
+        let read = |statement: &mut Statement| self.read_results(statement, columns.as_deref(), sink);
+        self.outcome(statement.execute(&mut parameters.arrays, 1, read))?
+    }
+
+    /// Runs a statement as it stands. What SQL Server prepares has a scope of its own, which its settings and
+    /// its temporary tables do not outlive.
+    pub fn run_direct(&self, sql: &str, sink: &mut dyn RowSink) -> Outcome<u64> {
+        let mut statement = self.outcome(Statement::new(&self.connection))?;
+        self.outcome(statement.execute_direct(sql))?;
+        self.read_results(&mut statement, None, sink)
+    }
+
+    /// Gives `sink` the first result that has columns, and counts the rows that the others changed.
+    ///
+    /// It goes through them all, since an error may be waiting behind any.
+    pub fn read_results(
+        &self,
+        statement: &mut Statement,
+        columns: Option<&[ResultColumn]>,
+        sink: &mut dyn RowSink,
+    ) -> Outcome<u64> {
+        let (mut changed, mut has_read) = (0, false);
+        loop {
+            if self.outcome(statement.column_count())? == 0 {
+                changed += self.outcome(statement.row_count())?.unwrap_or(0);
+            } else if !std::mem::replace(&mut has_read, true) {
+                let columns =
+                    columns.map_or_else(|| self.outcome(statement.columns()), |it| Ok(it.to_vec()))?;
+                sink.start(columns.len());
+                self.read_rows(statement, &columns, sink)?;
+            }
+            if !self.outcome(statement.next_result())? {
+                break;
+            }
+        }
+        if !has_read {
+            sink.start(0);
+        }
+        Ok(changed)
+    }
+}

@@ -1,0 +1,78 @@
+//! Writes rows one at a time, where an array of them gives no sure answer on MySQL or PostgreSQL.
+//!
+//! Their upsert is an INSERT, which is checked as a whole row before it meets the row with its key. So the
+//! columns that a load leaves alone can get it refused. And a count of 0 need not mean that a row was dropped.
+
+use dtspump_core::database::{Failure, Load, Outcome};
+use dtspump_database::TextRows;
+use dtspump_plugin::Value;
+
+use super::catalog::Found;
+use super::dialect::Dialect;
+use super::link::Link;
+use super::parameters::Parameters;
+use super::query::Prepared;
+use super::upsert::is_identity;
+
+/// A statement, and the written column for each of its marks.
+struct Step {
+    prepared: Prepared,
+    columns: Vec<usize>,
+}
+
+impl Step {
+    /// Whether it found or changed a row.
+    fn meets_row(&mut self, link: &Link, row: &[Value<'_>]) -> Outcome<bool> {
+        let (values, mut found) =
+            (Vec::from_iter(self.columns.iter().map(|&at| row[at])), TextRows::default());
+        let changed = link.run(&mut self.prepared, &values, &mut Parameters::default(), &mut found)?;
+        Ok(changed > 0 || !found.rows.is_empty())
+    }
+}
+
+pub struct Updater {
+    /// `None` if only the key is written.
+    update: Option<Step>,
+    find: Step,
+    /// PostgreSQL's query for the row as the update would have left it, and its columns.
+    find_same: Option<(String, Vec<usize>)>,
+}
+
+impl Updater {
+    pub fn new(link: &Link, load: &Load, found: &Found) -> Outcome<Self> {
+        let names: Vec<_> = load.written().map(|(feed, _)| feed.target.name()).collect();
+        let (key, mut changed): (Vec<_>, Vec<_>) =
+            (0..names.len()).partition(|&at| load.key.iter().any(|it| it == names[at]));
+        changed.retain(|&at| !is_identity(found, names[at]));
+        let each = |columns: &[usize], operator: &str, separator: &str| {
+            Vec::from_iter(columns.iter().map(|&at| format!("{} {operator} ?", link.driver.quote(names[at]))))
+                .join(separator)
+        };
+        let (table, has_key, all) = (&load.table, each(&key, "=", " AND "), [&changed[..], &key].concat());
+        let step = |sql: String, columns: &[usize]| {
+            link.prepare(&sql).map(|prepared| Step { prepared, columns: columns.to_vec() })
+        };
+        let update = format!("UPDATE {table} SET {} WHERE {has_key}", each(&changed, "=", ", "));
+        let is_same = each(&changed, "IS NOT DISTINCT FROM", " AND ");
+        let may_drop = link.driver.dialect == Dialect::Postgres && !changed.is_empty();
+        Ok(Self {
+            update: (!changed.is_empty()).then(|| step(update, &all)).transpose()?,
+            find: step(format!("SELECT 1 FROM {table} WHERE {has_key} FOR UPDATE"), &key)?,
+            find_same: may_drop
+                .then(|| (format!("SELECT 1 FROM {table} WHERE {is_same} AND {has_key}"), all)),
+        })
+    }
+
+    /// Updates the row that has the key, and says whether there is one.
+    pub fn update(&mut self, link: &Link, row: &[Value<'_>]) -> Outcome<bool> {
+        if self.update.as_mut().map_or(Ok(false), |update| update.meets_row(link, row))? {
+            return Ok(true);
+        } else if !self.find.meets_row(link, row)? {
+            return Ok(false);
+        }
+        // MySQL does not count an update that changes nothing, and a trigger of PostgreSQL's may skip one.
+        let Some((sql, columns)) = &self.find_same else { return Ok(true) };
+        let mut find_same = Step { prepared: link.prepare(sql)?, columns: columns.clone() };
+        if find_same.meets_row(link, row)? { Ok(true) } else { Err(Failure::ignored()) }
+    }
+}

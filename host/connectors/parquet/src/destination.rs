@@ -1,0 +1,228 @@
+//! Opens a Parquet file as a destination.
+
+use std::io;
+use std::ops::Range;
+use std::path::Path;
+use std::sync::Arc;
+
+use dtspump_core::arrow::{Builders, Resolution, field_for};
+use dtspump_core::connector::{Context, Destination, Durability, Encoder, Shape, Written};
+use dtspump_core::error::Error;
+use dtspump_core::report::{RowError, Side};
+use dtspump_core::rows::{Encoded, Feed, Rows, Syntax};
+use dtspump_package::Mode;
+use dtspump_plugin::DataType;
+use dtspump_text::binary::{MARKED_BYTES, cannot_take_back};
+use dtspump_text::file::OutputFile;
+
+use super::backlog::Backlog;
+use super::schema::leaves_of;
+use super::writer::FileWriter;
+
+/// The rows in this many bytes choose between microseconds and nanoseconds, which the schema must name.
+const FIRST_BYTES: usize = 4 << 20;
+
+/// Later rows are handed to the writer when there are this many bytes of them in an average column.
+const COLUMN_BYTES: usize = 32 << 10;
+
+/// `None` is standard output.
+pub fn open_destination(
+    path: Option<&Path>,
+    context: &Context<'_>,
+) -> Result<(Shape, Box<dyn Destination>), Error> {
+    let mut file = OutputFile::new(path).map_err(|message| context.task.destination.error(message))?;
+    let name = file.name.clone();
+    if let Some(mode) = &context.task.spec.destination.mode
+        && **mode == Mode::Append
+        && path.is_some_and(Path::is_file)
+    {
+        let refusal = mode.error(format!("{name} exists, and rows cannot be appended to a Parquet file"));
+        return Err(refusal
+            .help("write a new file beside it; a pattern such as \"*.parquet\" reads them all")
+            .into());
+    }
+    if context.task.spec.destination.mode.as_deref() == Some(&Mode::Append) {
+        file.spare_other_runs(context.cancel);
+    }
+    let destination = ParquetDestination {
+        name: name.clone(),
+        file: Some(file),
+        writer: None,
+        feeds: Vec::new(),
+        clocks: Vec::new(),
+        backlog: Arc::new(Backlog::new(0)),
+        held: Builders::default(),
+        mark: None,
+    };
+    Ok((Shape { name, is_typed: true, ..Shape::default() }, Box::new(destination)))
+}
+
+/// A column of times or timestamps.
+#[derive(Clone, Copy)]
+struct Clock {
+    column: usize,
+    /// `None` while either would do.
+    resolution: Option<Resolution>,
+    had_offset: bool,
+}
+
+impl Clock {
+    /// What it becomes with some more rows, or why it cannot take them.
+    fn with(self, builders: &Builders, rows: Range<usize>) -> Result<Self, &'static str> {
+        let needs = builders.time_use(self.column, rows);
+        let resolution = match (needs.needs_nanos, needs.needs_micros, self.resolution) {
+            (false, false, chosen) => chosen,
+            (true, false, None | Some(Resolution::Nanos)) => Some(Resolution::Nanos),
+            (false, true, None | Some(Resolution::Micros)) => Some(Resolution::Micros),
+            (true, true, _) => return Err("Parquet keeps nanoseconds only in the years 1678 to 2261"),
+            (true, false, _) => {
+                return Err("it has nanoseconds, but earlier rows set the column to microseconds");
+            }
+            (false, true, _) => {
+                return Err("earlier rows set the column to nanoseconds, which reach only from 1678 to 2261");
+            }
+        };
+        Ok(Self { resolution, had_offset: self.had_offset || needs.had_offset, ..self })
+    }
+}
+
+struct ParquetDestination {
+    name: String,
+    /// The writer takes it, once the schema is known.
+    file: Option<OutputFile>,
+    writer: Option<FileWriter>,
+    feeds: Vec<Feed>,
+    clocks: Vec<Clock>,
+    backlog: Arc<Backlog>,
+    /// Rows that the writer has not had yet.
+    held: Builders,
+    /// The number of held rows at the mark, and the clocks as they were.
+    mark: Option<(usize, Vec<Clock>)>,
+}
+
+impl ParquetDestination {
+    fn hand_over(&mut self) -> Result<&mut FileWriter, Error> {
+        if let Some(file) = self.file.take() {
+            let mut resolutions = vec![Resolution::Micros; self.feeds.len()];
+            for clock in &mut self.clocks {
+                resolutions[clock.column] = *clock.resolution.get_or_insert(Resolution::Micros);
+            }
+            let fields = self.feeds.iter().zip(resolutions).map(|(feed, it)| field_for(&feed.target, it));
+            let writer = FileWriter::new(file, fields.collect(), &self.held, self.backlog.clone());
+            self.writer =
+                Some(writer.map_err(|cause| Error::file("write", &self.name)(io::Error::other(cause)))?);
+        }
+        let writer = self.writer.as_mut().expect("the pump writes only between begin and finish");
+        writer.write(&self.held)?;
+        self.held.truncate(0);
+        self.mark = None;
+        Ok(writer)
+    }
+}
+
+impl Destination for ParquetDestination {
+    fn prepare(&mut self, feeds: &[Feed], _: Option<&Syntax>) -> Result<Box<dyn Encoder>, Error> {
+        let is_clock = |&column: &usize| {
+            matches!(
+                feeds[column].target.column.data_type,
+                DataType::Time | DataType::Timestamp | DataType::TimestampTz
+            )
+        };
+        let clock = |column| Clock { column, resolution: None, had_offset: false };
+        self.clocks = (0..feeds.len()).filter(is_clock).map(clock).collect();
+        self.feeds = feeds.to_vec();
+        let stored_columns = |feed: &Feed| leaves_of(&field_for(&feed.target, Resolution::Micros)).len();
+        self.backlog = Arc::new(Backlog::new(feeds.iter().map(stored_columns).sum()));
+        Ok(Box::new(ParquetEncoder { feeds: feeds.to_vec(), backlog: self.backlog.clone() }))
+    }
+
+    fn begin(&mut self) -> Result<(), Error> {
+        self.file.as_mut().expect("nothing is written before this").begin()
+    }
+
+    fn durability(&self) -> Durability {
+        // Not even a pipe's reader can use rows that have no footer.
+        Durability::Finish
+    }
+
+    fn write(&mut self, encoded: &Encoded, rows: Range<usize>) -> Result<Written, Error> {
+        let with_rows = |clock: &Clock| {
+            clock.with(&encoded.builders, rows.clone()).map_err(|cause| {
+                let message = format!("{cause}; give the column the type text, which holds every value");
+                RowError::new(Side::Destination, message).in_column(self.feeds[clock.column].target.name())
+            })
+        };
+        match self.clocks.iter().map(with_rows).collect() {
+            Ok(clocks) => self.clocks = clocks,
+            Err(refusal) => return Ok(Written::Refused(refusal, None)),
+        }
+        self.held.append(&self.feeds, &encoded.builders, rows);
+        let room = match (&self.mark, &self.writer) {
+            (Some(_), _) => FIRST_BYTES + MARKED_BYTES,
+            (None, None) => FIRST_BYTES,
+            (None, Some(_)) => FIRST_BYTES.min(COLUMN_BYTES * self.feeds.len()),
+        };
+        if self.held.size() >= room {
+            self.hand_over()?;
+        }
+        Ok(Written::All)
+    }
+
+    fn mark(&mut self) -> Result<(), Error> {
+        // Under `bulk = false` each row has a mark, so this is the one moment at which none is set.
+        if self.held.size() >= FIRST_BYTES {
+            self.hand_over()?;
+        }
+        self.mark = Some((self.held.len(), self.clocks.clone()));
+        Ok(())
+    }
+
+    fn release_mark(&mut self, keep_rows: bool) -> Result<(), Error> {
+        match self.mark.take() {
+            _ if keep_rows => {}
+            Some((len, clocks)) => {
+                self.held.truncate(len);
+                self.clocks = clocks;
+            }
+            None => return Err(cannot_take_back(&self.name)),
+        }
+        Ok(())
+    }
+
+    fn write_out(&mut self) -> Result<(), Error> {
+        self.hand_over()?.write_out()
+    }
+
+    fn finish(&mut self) -> Result<(), Error> {
+        self.writer.as_mut().expect("it has been written out").finish()
+    }
+
+    fn notices(&self) -> Vec<String> {
+        let notice = |clock: &Clock| {
+            format!(
+                "Parquet keeps no offsets, so column `{}` of {} has the same moments in UTC; \
+                 the type text keeps them as they were",
+                self.feeds[clock.column].target.name(),
+                self.name
+            )
+        };
+        self.clocks.iter().filter(|clock| clock.had_offset).map(notice).collect()
+    }
+
+    fn abandon(&mut self) {
+        (self.file, self.writer) = (None, None);
+    }
+}
+
+struct ParquetEncoder {
+    feeds: Vec<Feed>,
+    backlog: Arc<Backlog>,
+}
+
+impl Encoder for ParquetEncoder {
+    fn encode(&self, rows: Rows<'_>, first: usize, out: &mut Encoded) -> Result<(), (usize, RowError)> {
+        out.builders.add_rows(&self.feeds, &[], rows, first)?;
+        self.backlog.help();
+        Ok(())
+    }
+}

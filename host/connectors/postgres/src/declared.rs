@@ -1,0 +1,98 @@
+//! Carries a column's own type from a PostgreSQL source to a new table.
+
+use dtspump_core::database::{Load, TableColumn};
+use dtspump_core::error::Error;
+use dtspump_core::rows::{Detail, Feed};
+use dtspump_database::postgres_catalog::ask;
+
+use super::client::Client;
+use super::form::Form;
+use super::prepared::Typing;
+use super::types::{Kind, declare, is_usual};
+
+/// For each of a result's columns, the dimensions that it declares, and its type: as its table has it, which may be
+/// a domain; as the result has it; and with an array's domain, enum or composite type taken away.
+///
+/// No table can have a pseudo-type, such as `record`.
+const DECLARATIONS: &str = "
+    SELECT coalesce(a.attndims, 0), format_type(a.atttypid, a.atttypmod),
+        CASE WHEN t.typtype <> 'p' THEN format_type(t.oid, given.modifier) END,
+        CASE WHEN item.typtype = 'd' THEN format_type(item.typbasetype, item.typtypmod) || '[]' END,
+        CASE WHEN t.typinput = 'array_in'::regproc THEN 'text[]' END
+    FROM unnest(?::oid[], ?::int2[], ?::oid[], ?::int4[]) WITH ORDINALITY given (source, place, id, modifier, number)
+        LEFT JOIN pg_type t ON t.oid = given.id
+        LEFT JOIN pg_type item ON item.oid = t.typelem
+        LEFT JOIN pg_attribute a ON a.attrelid = given.source AND a.attnum = given.place
+    ORDER BY given.number";
+
+/// What each column of a source's result is, beyond its kind.
+pub fn details(client: &mut Client, typings: &[Typing]) -> Result<Vec<Detail>, Error> {
+    let array = |part: fn(&Typing) -> i64| {
+        format!("{{{}}}", Vec::from_iter(typings.iter().map(|typing| part(typing).to_string())).join(","))
+    };
+    let arrays = [
+        array(|it| it.table.into()),
+        array(|it| it.place.into()),
+        array(|it| it.id.into()),
+        array(|it| it.modifier.into()),
+    ];
+    let found = ask::<5>(client, DECLARATIONS, &arrays.each_ref().map(String::as_str))?;
+    let detail = |([dimensions, declarations @ ..], typing): ([String; 5], &Typing)| {
+        let mut postgres_types = Vec::from_iter(declarations.into_iter().filter(|it| !it.is_empty()));
+        postgres_types.dedup();
+        // Most columns get their own type anyway, which spares the destination its questions.
+        if postgres_types.len() == 1 && is_usual(typing.id.into(), typing.modifier) {
+            postgres_types.clear();
+        }
+        let form = Form::of(client, typing.id.into(), typing.modifier)?;
+        Ok(Detail { content: form.content(dimensions.parse().unwrap_or(0)), postgres_types })
+    };
+    found.into_iter().zip(typings).map(detail).collect()
+}
+
+/// The type that a load's values go into.
+pub struct Target {
+    pub name: String,
+    /// `None` if the column exists.
+    pub declaration: Option<String>,
+    pub kind: Kind,
+    pub form: Form,
+}
+
+/// One for each of [`Load::written`].
+pub fn targets(client: &mut Client, load: &Load) -> Result<Vec<Target>, Error> {
+    load.written().map(|(feed, kept)| target(client, feed, kept)).collect()
+}
+
+fn target(client: &mut Client, feed: &Feed, kept: Option<&TableColumn>) -> Result<Target, Error> {
+    let (name, column) = (feed.target.name().to_owned(), &feed.target);
+    let (declaration, id, modifier) = match kept {
+        Some(kept) => (None, kept.native.code, kept.native.modifier),
+        None if column.content().is_plain() && column.detail.postgres_types.is_empty() => {
+            let (kind, declaration) = Kind::for_new(column.column.data_type);
+            return Ok(Target { name, declaration: Some(declaration), kind, form: Form::Single(kind) });
+        }
+        None => {
+            let declaration =
+                first_known(client, &column.detail.postgres_types)?.unwrap_or_else(|| declare(column));
+            let typed = client.prepare(&format!("SELECT NULL::{declaration}"));
+            let typing = typed.map_err(|failure| failure.in_database(&client.name))?.typings[0];
+            (Some(declaration), typing.id.into(), typing.modifier)
+        }
+    };
+    let form = Form::of(client, id, modifier)?;
+    Ok(Target { name, declaration, kind: Kind::of(id, modifier, client.money_scale), form })
+}
+
+/// The first of these types that the database has, and that this user may use.
+fn first_known(client: &mut Client, declarations: &[String]) -> Result<Option<String>, Error> {
+    for declaration in declarations {
+        // This also refuses any text that is not just a type's name.
+        if !ask::<1>(client, "SELECT 1 WHERE has_type_privilege(to_regtype(?), 'USAGE')", &[declaration])?
+            .is_empty()
+        {
+            return Ok(Some(declaration.clone()));
+        }
+    }
+    Ok(None)
+}

@@ -1,0 +1,167 @@
+//! Makes a load's rows ready for COPY or for statements, on every core.
+
+use dtspump_core::connector::Encoder;
+use dtspump_core::database::storer::unfit;
+use dtspump_core::database::{Load, Storer};
+use dtspump_core::report::RowError;
+use dtspump_core::rows::{Cells, Encoded, Feed, Rows, Scratch};
+use dtspump_plugin::Value;
+
+use super::declared::Target;
+use super::encode;
+use super::respelling::Respelling;
+use super::types::Kind;
+
+struct StoredColumn {
+    feed: Feed,
+    /// The same, with no conversion.
+    raw: Feed,
+    kind: Kind,
+    /// Whether the feed's values may be of another type than the kind's.
+    converts: bool,
+    respelling: Option<Respelling>,
+}
+
+pub struct PostgresEncoder {
+    columns: Vec<StoredColumn>,
+    is_binary: bool,
+}
+
+impl StoredColumn {
+    /// Calls `emit` with the column's value in `row`.
+    #[inline(always)]
+    fn with_value(
+        &self,
+        rows: Rows<'_>,
+        row: usize,
+        scratch: &mut Scratch,
+        buffer: &mut Vec<u8>,
+        emit: impl FnOnce(Value<'_>),
+    ) -> Result<(), RowError> {
+        let respelt;
+        let value = match rows.value(row, &self.feed, scratch) {
+            Ok(value)
+                if let Some(respelling) = &self.respelling
+                    && !matches!(value, Value::Null) =>
+            {
+                let text = respelling.apply(value, &self.feed, rows, row);
+                respelt = text.map_err(|cause| unfit(&self.feed, value, &cause))?;
+                Value::Text(&respelt)
+            }
+            Ok(value) => value,
+            Err(error) => match rows.value(row, &self.raw, scratch) {
+                Ok(Value::Text(text)) if encode::is_beyond_type(text, self.kind) => Value::Text(text),
+                _ => return Err(error),
+            },
+        };
+        encode::admit(value, self.kind, self.converts, buffer)
+            .map(emit)
+            .map_err(|cause| unfit(&self.feed, value, &cause))
+    }
+}
+
+impl PostgresEncoder {
+    pub fn new(load: &Load, targets: &[Target]) -> Self {
+        let stored = |((feed, _), target): ((&Feed, _), &Target)| {
+            let (data_type, kind) = (feed.target.column.data_type, target.kind);
+            StoredColumn {
+                feed: feed.clone(),
+                raw: Feed { conversion: None, ..feed.clone() },
+                kind,
+                converts: feed.target.untyped
+                    || data_type != kind.data_type()
+                    || matches!(kind, Kind::Money { .. }),
+                respelling: Respelling::of(feed, &target.form, &load.source_spelling),
+            }
+        };
+        let columns: Vec<_> = load.written().zip(targets).map(stored).collect();
+        Self { is_binary: columns.iter().all(|column| column.kind.is_sent_in_binary()), columns }
+    }
+
+    /// Whether COPY gets the binary format. One column that only the server can read makes it text.
+    pub fn is_binary(&self) -> bool {
+        self.is_binary
+    }
+
+    /// As text, `money` would be read by the server's locale.
+    pub fn suits_copy(&self) -> bool {
+        let has_money = self.columns.iter().any(|column| matches!(column.kind, Kind::Money { .. }));
+        !self.columns.is_empty() && (self.is_binary || !has_money)
+    }
+}
+
+#[inline(always)]
+fn binary_field(value: Value<'_>, kind: Kind, out: &mut Vec<u8>) {
+    out.extend((-1_i32).to_be_bytes());
+    if !matches!(value, Value::Null) {
+        let start = out.len();
+        encode::binary(value, kind, out);
+        let length = (out.len() - start) as u32;
+        out[start - 4..start].copy_from_slice(&length.to_be_bytes());
+    }
+}
+
+/// The field, and a tab.
+fn text_field(value: Value<'_>, out: &mut Vec<u8>) {
+    match value {
+        Value::Null => out.extend_from_slice(b"\\N"),
+        Value::Text(text) => {
+            for byte in text.bytes() {
+                match byte {
+                    b'\\' => out.extend_from_slice(b"\\\\"),
+                    b'\t' => out.extend_from_slice(b"\\t"),
+                    b'\n' => out.extend_from_slice(b"\\n"),
+                    b'\r' => out.extend_from_slice(b"\\r"),
+                    plain => out.push(plain),
+                }
+            }
+        }
+        _ => {
+            out.extend(matches!(value, Value::Binary(_)).then_some(b'\\'));
+            encode::text(value, out);
+        }
+    }
+    out.push(b'\t');
+}
+
+impl Encoder for PostgresEncoder {
+    fn encode(&self, rows: Rows<'_>, first: usize, out: &mut Encoded) -> Result<(), (usize, RowError)> {
+        let (mut scratch, mut buffer, bytes) = (Scratch::default(), Vec::new(), &mut out.bytes);
+        for row in first..rows.output.sources.len() {
+            if self.is_binary {
+                bytes.extend((self.columns.len() as u16).to_be_bytes());
+            }
+            for column in &self.columns {
+                let emit = |value: Value<'_>| {
+                    if self.is_binary {
+                        binary_field(value, column.kind, bytes)
+                    } else {
+                        text_field(value, bytes)
+                    }
+                };
+                column
+                    .with_value(rows, row, &mut scratch, &mut buffer, emit)
+                    .map_err(|error| (row, error))?;
+            }
+            if !self.is_binary {
+                bytes.pop();
+                bytes.push(b'\n');
+            }
+            out.ends.push(bytes.len());
+        }
+        Ok(())
+    }
+}
+
+impl Storer for PostgresEncoder {
+    fn store(
+        &self,
+        rows: Rows<'_>,
+        row: usize,
+        column: usize,
+        (scratch, buffer): &mut (Scratch, Vec<u8>),
+        out: &mut Cells,
+    ) -> Result<(), RowError> {
+        self.columns[column].with_value(rows, row, scratch, buffer, |value| out.push(value))
+    }
+}

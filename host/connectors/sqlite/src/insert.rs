@@ -1,0 +1,102 @@
+//! Inserts many rows with each statement, which spreads its fixed cost.
+
+use std::ops::Range;
+
+use dtspump_core::database::Load;
+use dtspump_core::database::sql::quoted;
+use dtspump_core::rows::Encoded;
+use dtspump_plugin::Value;
+use rusqlite::types::Assign;
+use rusqlite::{Connection, ToSql, ffi};
+
+use super::store::bindable;
+
+/// About how many values go in one INSERT.
+const VALUES_PER_STATEMENT: usize = 512;
+
+/// INSERTs with their numbers of rows, longest first. The last has one row.
+#[derive(Default)]
+pub struct Inserts {
+    statements: Vec<(usize, String)>,
+    is_for_view: bool,
+}
+
+/// INSERT or UPDATE. Where the table `replaces` the rows that a new one clashes with, that one is refused instead.
+pub fn verb(word: &str, replaces: bool) -> String {
+    format!("{word}{}", if replaces { " OR ABORT" } else { "" })
+}
+
+/// A value that SQLite reads where it is. Only [`Inserts::run`] makes one.
+struct Lent<'a>(Value<'a>);
+
+impl ToSql for Lent<'_> {
+    #[inline(always)]
+    fn to_sql(&self, assign: Assign) -> rusqlite::Result<()> {
+        match self.0 {
+            Value::Int(number) => assign.assign_int(number),
+            // SAFETY: `run` borrows the text until it returns. By then it has executed the statement, and
+            // the cache has cleared its bindings.
+            Value::Text(text) => unsafe { assign.assign_text_slice(text, ffi::SQLITE_STATIC()) },
+            other => bindable(other).to_sql(assign),
+        }
+    }
+}
+
+impl Inserts {
+    pub fn new(load: &Load, replaces: bool) -> Self {
+        let (table, verb) = (&load.table, verb("INSERT", replaces));
+        let is_for_view = load.kept.as_ref().is_some_and(|table| table.is_view);
+        let names: Vec<_> = load.written().map(|(feed, _)| quoted(feed.target.name())).collect();
+        if names.is_empty() {
+            return Self {
+                statements: vec![(1, format!("{verb} INTO {table} DEFAULT VALUES"))],
+                is_for_view,
+            };
+        }
+        let row = format!("({})", vec!["?"; names.len()].join(","));
+        // Foreign keys are checked when a statement ends. In a long one, a row could refer to a later row,
+        // and the result would depend on the batch size. A view's rows can only be counted one at a time.
+        let one_by_one = is_for_view || load.kept.as_ref().is_some_and(|table| table.refers_to_itself);
+        let longest = if one_by_one { 1 } else { (VALUES_PER_STATEMENT / names.len()).clamp(1, 256) };
+        let lengths = std::iter::successors(Some(longest), |&rows| (rows > 1).then_some((rows / 8).max(1)));
+        let insert = |rows| {
+            format!("{verb} INTO {table} ({}) VALUES {}", names.join(","), vec![&*row; rows].join(","))
+        };
+        Self { statements: lengths.map(|rows| (rows, insert(rows))).collect(), is_for_view }
+    }
+
+    /// Preparing one first keeps a fault of the table from being taken for a fault of each row.
+    pub fn check(&self, connection: &Connection) -> rusqlite::Result<()> {
+        self.statements.last().map_or(Ok(()), |(_, single)| connection.prepare_cached(single).map(drop))
+    }
+
+    /// Gives the number of rows that the table took.
+    pub fn run(
+        &self,
+        connection: &Connection,
+        encoded: &Encoded,
+        mut rows: Range<usize>,
+    ) -> rusqlite::Result<usize> {
+        let mut taken = 0;
+        for (length, sql) in &self.statements {
+            if rows.len() < *length {
+                continue;
+            }
+            let mut statement = connection.prepare_cached(sql)?;
+            while rows.len() >= *length {
+                let mut parameter = 0;
+                for row in rows.by_ref().take(*length) {
+                    for value in encoded.cells.row(row) {
+                        parameter += 1;
+                        statement.raw_bind_parameter(parameter, Lent(value))?;
+                    }
+                }
+                let (total, changed) = (connection.total_changes(), statement.raw_execute()?);
+                // A view has taken a row if its trigger has changed anything.
+                taken +=
+                    if self.is_for_view { usize::from(connection.total_changes() > total) } else { changed };
+            }
+        }
+        Ok(taken)
+    }
+}

@@ -1,0 +1,205 @@
+//! The way in which a column spells its dates, times or UUIDs.
+//!
+//! SQLite has no such types, so each program writes them in its own way, and they compare as text. A value that
+//! is spelt like the column's others sorts among them, and meets its equal in a unique index.
+
+use std::fmt::Write;
+
+use dtspump_core::database::storer::has_zone;
+use dtspump_plugin::{DataType, Value};
+use dtspump_runtime::convert::{Rules, Spelling, convert, write_text};
+use jiff::civil::{Date, Time};
+use jiff::tz::Offset;
+use rusqlite::types::Value as Stored;
+
+/// How much of the time of day is written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Detail {
+    Day,
+    Minute,
+    /// With this many digits after it.
+    Second(usize),
+}
+
+impl Detail {
+    /// The least that loses nothing of `time`.
+    fn needed_by(time: Time) -> Self {
+        match time.subsec_nanosecond() {
+            0 if time == Time::midnight() => Self::Day,
+            0 if time.second() == 0 => Self::Minute,
+            fraction => Self::Second((0..9).take_while(|it| fraction % 10_i32.pow(9 - it) != 0).count()),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Layout {
+    /// As the pump writes each type.
+    #[default]
+    Own,
+    Clock {
+        separator: char,
+        /// Those that the column has, least first.
+        details: Vec<Detail>,
+        writes_z: bool,
+    },
+    Hex {
+        is_upper: bool,
+        has_hyphens: bool,
+    },
+    Bytes,
+}
+
+/// A stored value as one of its column's type, with its zone if it has one.
+pub fn read(stored: Value<'_>, data_type: DataType) -> Option<Value<'static>> {
+    let to = match (data_type, stored) {
+        (DataType::Timestamp, Value::TimestampTz(..)) => DataType::TimestampTz,
+        (DataType::Timestamp | DataType::TimestampTz, Value::Text(text)) if has_zone(text) => {
+            DataType::TimestampTz
+        }
+        (DataType::TimestampTz, Value::Text(_)) => DataType::Timestamp,
+        _ => data_type,
+    };
+    Some(match convert(stored, to, &Rules::default(), &mut Vec::new()).ok()? {
+        Value::Bool(flag) => Value::Bool(flag),
+        Value::Decimal(number) => Value::Decimal(number),
+        Value::Date(date) => Value::Date(date),
+        Value::Time(time) => Value::Time(time),
+        Value::Timestamp(moment) => Value::Timestamp(moment),
+        Value::TimestampTz(moment, offset) => Value::TimestampTz(moment, offset),
+        Value::Uuid(bytes) => Value::Uuid(bytes),
+        _ => return None,
+    })
+}
+
+fn own_text(value: Value<'_>) -> String {
+    let mut text = Vec::new();
+    write_text(value, &Spelling::default(), &mut text);
+    String::from_utf8(text).expect("values are written as UTF-8")
+}
+
+impl Layout {
+    /// That of some of a column's values, each as it is stored and as it is [`read`].
+    pub fn of(samples: &[(Stored, Value<'_>)]) -> Self {
+        if samples.iter().all(|(stored, value)| *stored == Self::Own.spell(*value)) {
+            return Self::Own;
+        }
+        // A guess counts only if it gives the stored value back.
+        let mut layouts = samples.iter().filter_map(|(stored, value)| {
+            Self::guess(stored, *value).filter(|layout| layout.spell(*value) == *stored)
+        });
+        let mut layout = layouts.next().unwrap_or_default();
+        if let Self::Clock { separator, details, writes_z } = &mut layout {
+            for other in layouts {
+                let Self::Clock { separator: mark, details: detail, writes_z: has_z } = other else {
+                    continue;
+                };
+                // A date alone shows no separator.
+                if details.iter().all(|&it| it == Detail::Day) {
+                    *separator = mark;
+                }
+                details.extend(detail);
+                *writes_z |= has_z;
+            }
+            details.sort();
+            details.dedup();
+        }
+        layout
+    }
+
+    fn guess(stored: &Stored, value: Value<'_>) -> Option<Self> {
+        let (text, separator) = match (stored, value) {
+            (Stored::Blob(_), Value::Uuid(_)) => return Some(Self::Bytes),
+            (Stored::Text(text), Value::Uuid(_)) => {
+                let is_upper = text.bytes().any(|byte| byte.is_ascii_uppercase());
+                return Some(Self::Hex { is_upper, has_hyphens: text.contains('-') });
+            }
+            (Stored::Text(text), Value::Time(_)) => (text.as_str(), ' '),
+            (Stored::Text(text), Value::Date(_) | Value::Timestamp(_) | Value::TimestampTz(..)) => {
+                (text.get(11..).unwrap_or_default(), if text.contains('T') { 'T' } else { ' ' })
+            }
+            _ => return None,
+        };
+        let detail = match text.find(['Z', '+', '-']).unwrap_or(text.len()) {
+            0 => Detail::Day,
+            5 => Detail::Minute,
+            length => Detail::Second(length.saturating_sub(9).min(9)),
+        };
+        Some(Self::Clock { separator, details: vec![detail], writes_z: text.ends_with('Z') })
+    }
+
+    /// A value of a type that has several spellings, ready to be stored. Nothing of it is lost.
+    pub fn spell(&self, value: Value<'_>) -> Stored {
+        Stored::Text(match (self, value) {
+            (_, Value::Bool(flag)) => return Stored::Integer(flag.into()),
+            (Self::Bytes, Value::Uuid(bytes)) => return Stored::Blob(bytes.into()),
+            (Self::Hex { is_upper, has_hyphens }, Value::Uuid(_)) => {
+                let text = own_text(value).replace('-', if *has_hyphens { "-" } else { "" });
+                if *is_upper { text.to_ascii_uppercase() } else { text }
+            }
+            (_, Value::Date(date)) => {
+                self.clock(Some(date), Time::midnight(), None).unwrap_or_else(|| own_text(value))
+            }
+            (_, Value::Time(time)) => self.clock(None, time, None).unwrap_or_else(|| own_text(value)),
+            (_, Value::Timestamp(at)) => {
+                self.clock(Some(at.date()), at.time(), None).unwrap_or_else(|| own_text(value))
+            }
+            (_, Value::TimestampTz(at, offset)) => {
+                self.clock(Some(at.date()), at.time(), Some(offset)).unwrap_or_else(|| own_text(value))
+            }
+            _ => own_text(value),
+        })
+    }
+
+    fn clock(&self, date: Option<Date>, time: Time, offset: Option<Offset>) -> Option<String> {
+        let Self::Clock { separator, details, writes_z } = self else { return None };
+        let least = if date.is_some() && offset.is_none() { Detail::Day } else { Detail::Minute };
+        let needed = Detail::needed_by(time).max(least);
+        let detail =
+            details.iter().copied().find(|&it| it >= needed).unwrap_or(needed.max(Detail::Second(0)));
+        let mut text = date.map_or_else(String::new, |date| date.to_string());
+        text.extend(Some(separator).filter(|_| date.is_some() && detail != Detail::Day));
+        match detail {
+            Detail::Day => {}
+            Detail::Minute => write!(text, "{:02}:{:02}", time.hour(), time.minute()).ok()?,
+            Detail::Second(digits) => write!(text, "{time:.digits$}").ok()?,
+        }
+        match offset {
+            Some(Offset::UTC) if *writes_z => text.push('Z'),
+            Some(offset) => {
+                let own = own_text(Value::TimestampTz(Date::default().into(), offset));
+                text.push_str(&own["0000-01-01 00:00:00".len()..]);
+            }
+            None => {}
+        }
+        Some(text)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_value_is_spelt_like_the_others_and_loses_nothing() {
+        let cases: [(&[&str], &str, &str); 7] = [
+            (&["2031-01-02 10:00:00.25"], "2031-01-03T00:00:00.5", "2031-01-03 00:00:00.5"),
+            (&["2031-01-02T10:00:00"], "2031-01-03 00:00:00.5", "2031-01-03T00:00:00.5"),
+            (&["2031-01-02 10:00:00.000000"], "2031-01-03 09:30", "2031-01-03 09:30:00.000000"),
+            (
+                &["2031-01-02 10:00:00", "2031-01-02 10:00:00.120000"],
+                "2031-01-03 09:30:00.5",
+                "2031-01-03 09:30:00.500000",
+            ),
+            (&["2031-01-02T10:00:00.000Z"], "2031-01-03 09:30:00+00:00", "2031-01-03T09:30:00.000Z"),
+            (&["2031-01-02T10:00Z"], "2031-01-03 09:30:00-05:30", "2031-01-03T09:30-05:30"),
+            (&["2031-01-02"], "2031-01-03 09:30:00", "2031-01-03 09:30:00"),
+        ];
+        for (stored, new, expected) in cases {
+            let value = |text| read(Value::Text(text), DataType::Timestamp).unwrap();
+            let samples: Vec<_> =
+                stored.iter().map(|&text| (Stored::Text(text.into()), value(text))).collect();
+            assert_eq!(Layout::of(&samples).spell(value(new)), Stored::Text(expected.into()));
+        }
+    }
+}

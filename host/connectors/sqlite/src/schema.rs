@@ -1,0 +1,93 @@
+//! Reads what a SQLite database says about its tables.
+
+use std::collections::HashSet;
+
+use dtspump_core::database::sql::quoted;
+use dtspump_core::database::{NativeType, Table, TableColumn};
+use dtspump_core::rows::EndColumn;
+use dtspump_plugin::DataType;
+use rusqlite::{Connection, OptionalExtension};
+
+use super::LEXICON;
+use super::types::{Declared, Meaning};
+
+pub fn end_column(name: &str, declaration: &str) -> EndColumn {
+    match Declared::parse(declaration).meaning {
+        Meaning::Typed(data_type) => EndColumn::new(name, data_type),
+        Meaning::Number | Meaning::Any => EndColumn { untyped: true, ..EndColumn::new(name, DataType::TEXT) },
+    }
+}
+
+/// The tables and views that the user made.
+pub fn table_names(connection: &Connection) -> rusqlite::Result<Vec<String>> {
+    let sql = "SELECT name FROM sqlite_schema WHERE type IN ('table', 'view') AND name NOT GLOB 'sqlite_*' ORDER BY 1";
+    connection.prepare(sql)?.query_map([], |row| row.get(0))?.collect()
+}
+
+pub fn find_table(connection: &Connection, name: &str) -> rusqlite::Result<Option<Table>> {
+    let sql = "SELECT name, type = 'view', strict FROM pragma_table_list(?) WHERE schema = 'main'";
+    let found = connection.query_row(sql, [name], |row| <(String, bool, bool)>::try_from(row)).optional()?;
+    let Some((name, is_view, is_strict)) = found else { return Ok(None) };
+
+    // The catalog says BLOB for a view's column that has no type.
+    let view =
+        is_view.then(|| connection.prepare(&format!("SELECT * FROM {}", quoted(&name)))).transpose()?;
+    let is_untyped = |name: &str| {
+        view.iter().flat_map(|view| view.columns()).any(|it| it.name() == name && it.decl_type().is_none())
+    };
+    // Hidden 1 is a virtual table's hidden column; 2 and 3 are generated columns.
+    let sql = r#"SELECT name, type, "notnull", pk, hidden > 1, (SELECT max(pk) FROM pragma_table_info(?1))
+                 FROM pragma_table_xinfo(?1) WHERE hidden <> 1"#;
+    let column = |row: &rusqlite::Row<'_>| {
+        let (name, mut declaration, not_null, key, is_computed, keys): (String, String, bool, u32, _, u32) =
+            row.try_into()?;
+        // It then has no affinity, like a column with no type.
+        if is_strict && declaration.eq_ignore_ascii_case("ANY") || declaration == "BLOB" && is_untyped(&name)
+        {
+            declaration.clear();
+        }
+        // Given NULL, such a column takes the next free number.
+        let is_row_id = key == 1 && keys == 1 && declaration.eq_ignore_ascii_case("INTEGER");
+        let mut end = end_column(&name, &declaration);
+        end.column.nullable = !not_null || is_row_id;
+        Ok(TableColumn {
+            end,
+            native: NativeType { name: declaration, ..NativeType::default() },
+            is_computed,
+        })
+    };
+    let columns = connection.prepare(sql)?.query_map([&name], column)?.collect::<rusqlite::Result<_>>()?;
+    let sql = r#"SELECT 1 FROM pragma_foreign_key_list(?1) WHERE "table" = ?1 COLLATE NOCASE"#;
+    let refers_to_itself = connection.prepare(sql)?.exists([&name])?;
+    Ok(Some(Table { name, is_view, columns, refers_to_itself }))
+}
+
+/// Whether ON CONFLICT REPLACE might have a row of the `written` columns delete one that has another key. Where
+/// they have only one key, a row just takes the place of its older self.
+pub fn replaces_others(connection: &Connection, table: &str, written: &[&str]) -> rusqlite::Result<bool> {
+    let sql = "SELECT i.name, c.name FROM pragma_index_list(?1) AS i, pragma_index_info(i.name) AS c WHERE i.origin = 'u'
+               UNION ALL SELECT '', name FROM pragma_table_info(?1) WHERE pk";
+    let mut keys = HashSet::new();
+    for part in connection.prepare(sql)?.query_map([table], |row| <(String, String)>::try_from(row))? {
+        let (key, column) = part?;
+        keys.extend(written.contains(&&*column).then_some(key));
+    }
+    let sql = "SELECT sql FROM sqlite_schema WHERE type = 'table' AND name = ?";
+    let definition: Option<String> = connection.query_row(sql, [table], |row| row.get(0)).optional()?;
+    let words: Vec<_> = LEXICON.code(&definition.unwrap_or_default()).map(str::to_ascii_uppercase).collect();
+    Ok(keys.len() > 1 && words.windows(2).any(|pair| pair == ["CONFLICT", "REPLACE"]))
+}
+
+/// Another table that has rows which refer to rows of `table`.
+pub fn find_referrer(connection: &Connection, table: &str) -> rusqlite::Result<Option<String>> {
+    let sql = r#"SELECT other.name, key."from" FROM sqlite_schema AS other, pragma_foreign_key_list(other.name) AS key
+                 WHERE other.type = 'table' AND key."table" = ?1 COLLATE NOCASE AND other.name <> ?1"#;
+    for key in connection.prepare(sql)?.query_map([table], |row| <(String, String)>::try_from(row))? {
+        let (other, column) = key?;
+        let sql = format!("SELECT 1 FROM {} WHERE {} IS NOT NULL", quoted(&other), quoted(&column));
+        if connection.prepare(&sql)?.exists([])? {
+            return Ok(Some(other));
+        }
+    }
+    Ok(None)
+}

@@ -1,0 +1,196 @@
+//! Updates the row that has a key, or else inserts one.
+
+use std::ops::Range;
+
+use dtspump_core::database::sql::quoted;
+use dtspump_core::database::{Failure, Load, Outcome};
+use dtspump_core::rows::Cells;
+use dtspump_plugin::Value;
+use rusqlite::Connection;
+use rusqlite::types::Value as Stored;
+
+use super::SqliteSession;
+use super::insert::verb;
+use super::spellings::{Spellings, stored, value_of};
+use super::store::bindable;
+
+/// A column of the unique index that an upsert goes by.
+pub struct KeyColumn {
+    name: String,
+    /// The index's, which need not be the column's.
+    collation: String,
+    /// `None` if its type has only one.
+    spellings: Option<Spellings>,
+}
+
+impl KeyColumn {
+    /// The key of a load whose table exists by now. `None` if no unique index has just its columns.
+    pub fn all(connection: &Connection, load: &Load, table: &str) -> rusqlite::Result<Option<Vec<Self>>> {
+        let sql = r#"SELECT i.name, coalesce(c.name, ''), c.coll FROM pragma_index_list(?1) AS i, pragma_index_xinfo(i.name) AS c
+                     WHERE i."unique" AND NOT i.partial AND c.key
+                     UNION ALL SELECT '', name, 'BINARY' FROM pragma_table_info(?1) WHERE pk"#;
+        let mut statement = connection.prepare(sql)?;
+        let columns = statement.query_map([table], |row| <(String, String, String)>::try_from(row))?;
+        let columns = columns.collect::<rusqlite::Result<Vec<_>>>()?;
+        let is_key = |index: &&[(String, String, String)]| {
+            load.is_key(&Vec::from_iter(index.iter().map(|it| it.1.clone())))
+        };
+        let column = |(_, name, collation): &(String, String, String)| Self {
+            name: name.clone(),
+            collation: collation.clone(),
+            spellings: None,
+        };
+        Ok(columns.chunk_by(|a, b| a.0 == b.0).find(is_key).map(|index| index.iter().map(column).collect()))
+    }
+
+    /// Reads the whole column, if its type has several spellings.
+    pub fn survey(&mut self, connection: &Connection, table: &str) -> rusqlite::Result<()> {
+        let sql = "SELECT type FROM pragma_table_xinfo(?) WHERE name = ?";
+        let declaration: String = connection.query_row(sql, [table, &self.name], |row| row.get(0))?;
+        self.spellings = Spellings::sample(connection, table, &self.name, &declaration)?;
+        self.spellings.iter_mut().try_for_each(|spellings| spellings.survey(connection))
+    }
+}
+
+/// The statements for one row. In each, `?N` is the Nth written column.
+pub struct Upsert {
+    /// Where each column of the key is among those.
+    places: Vec<usize>,
+    find: String,
+    /// It finds the row only if an update would change nothing.
+    find_same: String,
+    /// `None` if only the key is written.
+    update: Option<String>,
+    /// It updates a row that has the key.
+    pub insert: String,
+}
+
+impl Upsert {
+    pub fn new(load: &Load, key: &[KeyColumn], replaces: bool) -> Self {
+        let (table, verb) = (&load.table, |word| verb(word, replaces));
+        let names: Vec<_> = load.written().map(|(feed, _)| feed.target.name()).collect();
+        let place = |column: &KeyColumn| names.iter().position(|name| *name == column.name);
+        let places: Vec<_> = key.iter().map(|column| place(column).expect("a key is written")).collect();
+        let test = |(column, place): (&KeyColumn, &usize)| {
+            format!("{} = ?{} COLLATE {}", quoted(&column.name), place + 1, quoted(&column.collation))
+        };
+        let test = Vec::from_iter(key.iter().zip(&places).map(test)).join(" AND ");
+        let changed = (0..names.len()).filter(|place| !places.contains(place));
+        let is_same = |at: usize| format!(" AND {} IS ?{} COLLATE BINARY", quoted(names[at]), at + 1);
+        let (find, is_same) =
+            (format!("SELECT 1 FROM {table} WHERE {test}"), String::from_iter(changed.clone().map(is_same)));
+        let changes =
+            Vec::from_iter(changed.map(|at| format!("{} = ?{}", quoted(names[at]), at + 1))).join(",");
+        let action = if changes.is_empty() { "NOTHING".to_owned() } else { format!("UPDATE SET {changes}") };
+        let list = |names: &mut dyn Iterator<Item = &str>| Vec::from_iter(names.map(quoted)).join(",");
+        Self {
+            find_same: format!("{find}{is_same}"),
+            find,
+            update: (!changes.is_empty())
+                .then(|| format!("{} {table} SET {changes} WHERE {test}", verb("UPDATE"))),
+            insert: format!(
+                "{} INTO {table} ({}) VALUES ({}) ON CONFLICT ({}) DO {action}",
+                verb("INSERT"),
+                list(&mut names.iter().copied()),
+                vec!["?"; names.len()].join(","),
+                list(&mut key.iter().map(|column| column.name.as_str())),
+            ),
+            places,
+        }
+    }
+}
+
+/// Runs a statement on as many of `values` as it takes, and says whether it found or changed a row.
+fn meets_row(
+    connection: &Connection,
+    statement: &mut rusqlite::Statement<'_>,
+    values: &[Value<'_>],
+) -> rusqlite::Result<bool> {
+    for (index, value) in values.iter().enumerate().take(statement.parameter_count()) {
+        statement.raw_bind_parameter(index + 1, bindable(*value))?;
+    }
+    let has_row = statement.raw_query().next()?.is_some();
+    Ok(if statement.readonly() { has_row } else { connection.changes() > 0 })
+}
+
+/// The row with its key as the table spells it, if the table has that key in another spelling.
+fn respelt(
+    connection: &Connection,
+    upsert: &Upsert,
+    key: &[KeyColumn],
+    values: &[Value<'_>],
+) -> rusqlite::Result<Option<Vec<Stored>>> {
+    let mut rows: Vec<Vec<Stored>> = Vec::new();
+    for (column, &place) in key.iter().zip(&upsert.places) {
+        let Some(spellings) = &column.spellings else { continue };
+        let others = spellings.others(values[place])?;
+        if rows.is_empty() && !others.is_empty() {
+            rows.push(values.iter().copied().map(stored).collect());
+        }
+        let so_far = rows.len();
+        for other in others {
+            for index in 0..so_far {
+                let row = rows[index].clone();
+                rows.push_mut(row)[place] = other.clone();
+            }
+        }
+    }
+    for row in rows {
+        if meets_row(
+            connection,
+            &mut *connection.prepare_cached(&upsert.find)?,
+            &Vec::from_iter(row.iter().map(value_of)),
+        )? {
+            return Ok(Some(row));
+        }
+    }
+    Ok(None)
+}
+
+impl SqliteSession {
+    /// It names the row that is refused.
+    pub(super) fn upsert(&mut self, load: &Load, cells: &Cells, rows: Range<usize>) -> Outcome<()> {
+        let mut key = std::mem::take(&mut self.key);
+        let outcome = self.upsert_by(&mut key, load, cells, rows);
+        self.key = key;
+        outcome
+    }
+
+    fn upsert_by(
+        &self,
+        key: &mut [KeyColumn],
+        load: &Load,
+        cells: &Cells,
+        rows: Range<usize>,
+    ) -> Outcome<()> {
+        let (connection, upsert) = (self.attempt()?, Upsert::new(load, key, self.replaces));
+        let mut insert = self.fatal(connection.prepare_cached(&upsert.insert))?;
+        // An INSERT is checked as a whole row before it meets the row with its key.
+        let first =
+            upsert.update.as_ref().map_or(Some(&upsert.find), |update| load.is_partial().then_some(update));
+        let mut first = self.fatal(first.map(|sql| connection.prepare_cached(sql)).transpose())?;
+        let mut write = |values: &[Value<'_>]| -> rusqlite::Result<bool> {
+            let is_done = first.as_mut().map_or(Ok(false), |first| meets_row(connection, first, values))?;
+            // A trigger may skip an update that changes nothing.
+            Ok(is_done
+                || meets_row(connection, &mut insert, values)?
+                || meets_row(connection, &mut *connection.prepare_cached(&upsert.find_same)?, values)?)
+        };
+        let mut values = Vec::new();
+        for row in rows {
+            values.clear();
+            values.extend(cells.row(row));
+            let written = match self.fatal(respelt(connection, &upsert, key, &values))? {
+                Some(found) => write(&Vec::from_iter(found.iter().map(value_of))),
+                None => write(&values),
+            };
+            if !written.map_err(|error| self.failure(&error).at_row(row))? {
+                return Err(Failure::ignored().at_row(row));
+            }
+            for (column, &place) in key.iter_mut().zip(&upsert.places) {
+                self.fatal(column.spellings.iter_mut().try_for_each(|it| it.note(values[place])))?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,258 @@
+//! Files with the same columns, read one after another as one source.
+
+use std::collections::HashSet;
+use std::io;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
+
+use dtspump_core::caller::Listener;
+use dtspump_core::connector::{Context, Decoder, Part, Reader, RejectFormat, Source};
+use dtspump_core::error::Error;
+use dtspump_core::mutex::lock;
+use dtspump_core::rows::{Chunk, EndColumn, Names, Slot};
+use dtspump_package::ResolvedTask;
+use dtspump_plugin::{DataType, Value};
+use dtspump_runtime::variables::Variables;
+use dtspump_text::delimited::CellRejects;
+
+use super::SourceFiles;
+
+/// Looks at every file now, so that one which does not fit is refused before anything is written.
+pub fn open_source(files: &SourceFiles, context: &Context<'_>) -> Result<Source, Error> {
+    let notices = NewNotices { listener: context.listener, state: Mutex::default() };
+    let open = |index: usize| {
+        notices.state().0.clone_from(&files.files[index].name);
+        files.open_file(index, &Context { listener: &notices, ..*context })
+    };
+    let mut first = open(0)?;
+    let encoding_of = |source: &Source| source.decoder.as_ref().and_then(|decoder| decoder.encoding());
+    let (encoding, is_delimited) = (encoding_of(&first), first.syntax.is_some());
+    let (mut bytes_total, mut are_alike) = (first.bytes_total, true);
+    for index in 1..files.files.len() {
+        if context.cancel.load(Ordering::Relaxed) {
+            return Err(Error::Cancelled);
+        }
+        let other = open(index)?;
+        let matched = match_columns(&first.columns, &first.name, &other, context.task)?;
+        for ((column, slot), (found, found_slot)) in first.columns.iter_mut().zip(matched) {
+            column.column.nullable |= found.column.nullable;
+            column.column.data_type = wider(column.column.data_type, found.column.data_type);
+            column.detail.content = column.content().or(found.content());
+            are_alike &= slot == found_slot;
+        }
+        are_alike &= other.syntax == first.syntax && (!is_delimited || encoding_of(&other) == encoding);
+        bytes_total = bytes_total.zip(other.bytes_total).map(|(so_far, more)| so_far + more);
+    }
+
+    if !are_alike {
+        // Each chunk's values are copied into one order, which costs time that alike files are spared.
+        first.columns.iter_mut().enumerate().for_each(|(index, (_, slot))| *slot = Slot::Cell(index));
+        let names = first.columns.iter().map(|(column, _)| column.name().to_owned()).collect();
+        let options = &context.task.spec.source.end.text;
+        let values = match is_delimited {
+            true => CellRejects::in_dialect(names, files.format(), options)?,
+            false => CellRejects::new(names, options),
+        };
+        first.rejects = Box::new(MixedRejects { values, own: first.rejects });
+        first.syntax = None;
+    }
+    let reader = SeriesReader {
+        files: files.clone(),
+        columns: first.columns.clone(),
+        task: context.task.clone(),
+        variables: context.variables.clone(),
+        cancel: context.cancel.clone(),
+        threads: context.threads,
+        next: 0,
+        open: None,
+        bytes_before: 0,
+    };
+    let decoder = Some(Box::new(SeriesDecoder { are_alike, encoding }) as _);
+    Ok(Source { name: files.name.clone(), bytes_total, reader: Box::new(reader), decoder, ..first })
+}
+
+/// The column of `other` for each of `columns`, which are those of the file `first`.
+fn match_columns<'a>(
+    columns: &[(EndColumn, Slot)],
+    first: &str,
+    other: &'a Source,
+    task: &ResolvedTask,
+) -> Result<Vec<&'a (EndColumn, Slot)>, Error> {
+    let refuse = |difference: String| {
+        let message = format!("{} does not have the same columns as {first}: {difference}", other.name);
+        Error::from(
+            task.source.error(message).help("narrow the pattern, or read that file in a task of its own"),
+        )
+    };
+    let names = Names::new(other.columns.iter().map(|(column, _)| column.name()));
+    let mut unmatched: Vec<_> = other.columns.iter().map(Some).collect();
+    let matched = columns.iter().map(|(column, _)| {
+        let name = column.name();
+        let found = names.find(name).and_then(|index| unmatched[index].take());
+        let found = found.ok_or_else(|| refuse(format!("it lacks `{name}`")))?;
+        let (wanted, has) = (column.column.data_type, found.0.column.data_type);
+        // A sheet's cells keep their own types, whatever their column's.
+        if has == wanted || matches!(found.1, Slot::Cell(_)) {
+            Ok(found)
+        } else {
+            Err(refuse(format!("`{name}` is {has}, not {wanted}")))
+        }
+    });
+    let matched = matched.collect::<Result<_, _>>()?;
+    match unmatched.into_iter().flatten().next() {
+        Some((extra, _)) => Err(refuse(format!("it also has `{}`", extra.name()))),
+        None => Ok(matched),
+    }
+}
+
+/// The type of a column that has values of both types.
+fn wider(one: DataType, other: DataType) -> DataType {
+    match (one, other) {
+        _ if one == other => one,
+        (DataType::Int64 | DataType::Float64, DataType::Int64 | DataType::Float64) => DataType::Float64,
+        (DataType::Date | DataType::Timestamp, DataType::Date | DataType::Timestamp) => DataType::Timestamp,
+        _ => DataType::TEXT,
+    }
+}
+
+/// Passes on a notice unless it was given for an earlier file.
+struct NewNotices<'a> {
+    listener: &'a dyn Listener,
+    /// The name of the file in hand, and the notices so far without their files' names.
+    state: Mutex<(String, HashSet<String>)>,
+}
+
+impl NewNotices<'_> {
+    fn state(&self) -> std::sync::MutexGuard<'_, (String, HashSet<String>)> {
+        lock(&self.state)
+    }
+}
+
+impl Listener for NewNotices<'_> {
+    fn notice(&self, text: &str) {
+        let (name, given) = &mut *self.state();
+        if given.insert(text.replacen(&*name, "", 1)) {
+            self.listener.notice(text);
+        }
+    }
+}
+
+/// It has one file open at a time.
+struct SeriesReader {
+    files: SourceFiles,
+    columns: Vec<(EndColumn, Slot)>,
+    task: ResolvedTask,
+    variables: Variables,
+    cancel: Arc<AtomicBool>,
+    threads: usize,
+    /// The index of the next file to open.
+    next: usize,
+    open: Option<(Box<dyn Reader>, Arc<Part>)>,
+    bytes_before: u64,
+}
+
+impl SeriesReader {
+    fn open_next(&mut self) -> Result<(Box<dyn Reader>, Arc<Part>), Error> {
+        let Self { task, variables, cancel, threads, files, .. } = self;
+        let context = Context { threads: *threads, ..Context::quiet(task, variables, cancel) };
+        let source = files.open_file(self.next, &context)?;
+        let matched = match_columns(&self.columns, &files.files[0].name, &source, task)?;
+        let slots = matched.into_iter().map(|(_, slot)| *slot).collect();
+        self.next += 1;
+        let Source { name, first_line, decoder, reader, .. } = source;
+        Ok((
+            reader,
+            Arc::new(Part { name, first_line, is_last: self.next == files.files.len(), decoder, slots }),
+        ))
+    }
+}
+
+impl Reader for SeriesReader {
+    fn read(&mut self, chunk: &mut Chunk) -> Result<(), Error> {
+        (chunk.part, chunk.is_last) = (None, false);
+        let (mut reader, part) = match self.open.take() {
+            Some(open) => open,
+            // Rows may have been written by now, so this is no longer a fault of the package.
+            None => self.open_next().map_err(|error| match error {
+                Error::Package(error) => {
+                    Error::file("go on reading", &self.files.name)(io::Error::other(error.message))
+                }
+                other => other,
+            })?,
+        };
+        chunk.part = Some(part.clone());
+        reader.read(chunk)?;
+        chunk.bytes_read += self.bytes_before;
+        match chunk.is_last {
+            true => self.bytes_before = chunk.bytes_read,
+            false => self.open = Some((reader, part)),
+        }
+        Ok(())
+    }
+}
+
+struct SeriesDecoder {
+    are_alike: bool,
+    /// That of the first file.
+    encoding: Option<&'static str>,
+}
+
+impl Decoder for SeriesDecoder {
+    fn encoding(&self) -> Option<&'static str> {
+        self.encoding
+    }
+
+    fn decode(&self, chunk: &mut Chunk) {
+        let Some(part) = chunk.part.clone() else { return };
+        if let Some(decoder) = &part.decoder {
+            decoder.decode(chunk);
+        }
+        if self.are_alike {
+            return;
+        }
+        // `typed` is filled only after this, so its memory is free to use.
+        let (mut cells, mut scratch) = (std::mem::take(&mut chunk.typed), String::new());
+        cells.reset(part.slots.len());
+        let mut faults = chunk.faults.iter().peekable();
+        for row in 0..chunk.len {
+            let is_malformed = faults.next_if(|(failed, _)| *failed == row).is_some();
+            for &slot in &part.slots {
+                let is_unread = is_malformed && matches!(slot, Slot::Field(_));
+                cells.push(if is_unread { Value::Null } else { chunk.value(row, slot, &mut scratch) });
+            }
+        }
+        chunk.typed = std::mem::replace(&mut chunk.cells, cells);
+    }
+}
+
+/// For files that differ in dialect, encoding or order: their values, under the one header.
+struct MixedRejects {
+    values: CellRejects,
+    own: Box<dyn RejectFormat>,
+}
+
+impl RejectFormat for MixedRejects {
+    fn extension(&self) -> &str {
+        self.values.extension()
+    }
+
+    fn write_header(&mut self, out: &mut Vec<u8>) -> io::Result<()> {
+        self.values.write_header(out)
+    }
+
+    fn write_row(&mut self, chunk: &Chunk, row: usize, out: &mut Vec<u8>) -> io::Result<()> {
+        // A malformed record has no values, only bytes.
+        match chunk.records.list.get(row).filter(|_| chunk.cells.row(row).all(|value| value == Value::Null)) {
+            Some(record) => {
+                out.extend_from_slice(&chunk.records.bytes()[record.start as usize..record.end as usize]);
+                out.extend_from_slice(chunk.records.syntax.line_end.as_deref().unwrap_or("\n").as_bytes());
+            }
+            None => self.values.write_row(chunk, row, out)?,
+        }
+        Ok(())
+    }
+
+    fn line_of(&mut self, chunk: &Chunk, row: usize) -> Option<u64> {
+        self.own.line_of(chunk, row)
+    }
+}

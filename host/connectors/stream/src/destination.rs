@@ -1,0 +1,257 @@
+//! A stream as a destination. It builds arrays for just the columns that the caller does not have already.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use arrow_array::{RecordBatch, RecordBatchOptions};
+use arrow_schema::{DataType as ArrowType, Field, Schema, SchemaRef, TimeUnit};
+use dtspump_core::arrow::{Builders, Resolution, column_of, field_for, with_wide_decimal};
+use dtspump_core::caller::{Kin, Refusal, Reply, Request};
+use dtspump_core::connector::{Context, Destination, Durability, Encoder, Shape, Written};
+use dtspump_core::error::Error;
+use dtspump_core::report::{RowError, Side};
+use dtspump_core::rows::{Encoded, Feed, NO_SOURCE, Names, Origin, Rows, Slot, Syntax};
+
+use super::Stream;
+
+const SMALLEST_WINDOW: usize = 64;
+
+pub fn open_destination(name: &str, context: &Context<'_>) -> Result<(Shape, Box<dyn Destination>), Error> {
+    let place = &context.task.destination;
+    let (stream, reply) = Stream::open(name, "destination", Request::OpenDestination, place, context)?;
+    let Reply::Ready { may_refuse } = reply else { return Err(stream.surprise(reply)) };
+    let shape = Shape { name: stream.shown(), is_typed: true, ..Shape::default() };
+    let destination = StreamDestination {
+        stream,
+        may_refuse,
+        typed: Names::new(context.task.spec.destination.end.types.keys().map(|name| name.as_str())),
+        source: Schema::empty(),
+        own: Arc::default(),
+        unsent: Builders::default(),
+        unsent_rows: 0,
+        unsent_sources: Vec::new(),
+        window: usize::MAX,
+        mark: None,
+    };
+    Ok((shape, Box::new(destination)))
+}
+
+struct StreamDestination {
+    stream: Stream,
+    may_refuse: bool,
+    /// The columns to which the package gives a type.
+    typed: Names,
+    /// The source's columns, if it is a stream.
+    source: Schema,
+    own: Arc<OwnColumns>,
+    unsent: Builders,
+    unsent_rows: usize,
+    /// Their source rows, in runs.
+    unsent_sources: Vec<Range<u64>>,
+    /// The most rows to offer at once. It shrinks at a refusal, since the rows after that are built again.
+    window: usize,
+    /// While there is a mark: whether the caller has taken rows since.
+    mark: Option<bool>,
+}
+
+/// The columns that are not passed on.
+struct OwnColumns {
+    feeds: Vec<Feed>,
+    schema: SchemaRef,
+    resolutions: Vec<(usize, Resolution)>,
+    /// A column that is passed on and takes no NULL, so that there can be no header or footer row.
+    required: Option<String>,
+}
+
+impl Default for OwnColumns {
+    fn default() -> Self {
+        Self { feeds: Vec::new(), schema: Arc::new(Schema::empty()), resolutions: Vec::new(), required: None }
+    }
+}
+
+impl StreamDestination {
+    fn field_and_kin(&self, feed: &Feed, source_names: &Names) -> (Field, Kin) {
+        let field = with_wide_decimal(field_for(&feed.target, Resolution::Micros));
+        if let Some(column) = self.passed_column(feed) {
+            return (field, Kin::Passed(column));
+        }
+        let is_alike = |&column: &usize| {
+            column_of(self.source.field(column))
+                .is_ok_and(|it| it.column.data_type == feed.target.column.data_type)
+        };
+        let Some(column) = source_names.find(feed.target.name()).filter(is_alike) else {
+            return (field, Kin::None);
+        };
+        let data_type = match self.source.field(column).data_type() {
+            ArrowType::Timestamp(TimeUnit::Nanosecond, zone) => {
+                ArrowType::Timestamp(TimeUnit::Nanosecond, zone.clone())
+            }
+            ArrowType::Timestamp(_, zone) => ArrowType::Timestamp(TimeUnit::Microsecond, zone.clone()),
+            ArrowType::Time64(unit) => ArrowType::Time64(*unit),
+            _ => field.data_type().clone(),
+        };
+        (field.with_data_type(data_type), Kin::Namesake(column))
+    }
+
+    fn passed_column(&self, feed: &Feed) -> Option<usize> {
+        let is_as_it_was = feed.conversion.is_none() && self.typed.find(feed.target.name()).is_none();
+        match feed.origin {
+            Origin::Source(Slot::Array(column)) if is_as_it_was && column < self.source.fields().len() => {
+                Some(column)
+            }
+            _ => None,
+        }
+    }
+
+    fn add(&mut self, encoded: &Encoded, rows: Range<usize>) {
+        self.unsent.append(&self.own.feeds, &encoded.builders, rows.clone());
+        self.unsent_rows += rows.len();
+        let runs = encoded.sources[rows.clone()].chunk_by(|&first, &second| first.wrapping_add(1) == second);
+        for run in runs.filter(|run| run[0] != NO_SOURCE) {
+            let first = encoded.first_row + u64::from(run[0]);
+            self.unsent_sources.push(first..first + run.len() as u64);
+        }
+    }
+
+    fn send(&mut self) -> Result<Option<Refusal>, Error> {
+        let (sources, count) =
+            (std::mem::take(&mut self.unsent_sources), std::mem::take(&mut self.unsent_rows));
+        if count == 0 {
+            return Ok(None);
+        }
+        let schema = &self.own.schema;
+        let arrays =
+            schema.fields().iter().enumerate().map(|(column, field)| self.unsent.to_array(column, field));
+        let options = RecordBatchOptions::new().with_row_count(Some(count));
+        let own = RecordBatch::try_new_with_options(schema.clone(), arrays.collect(), &options);
+        self.unsent.truncate(0);
+        match self
+            .stream
+            .ask(Request::Write { own: own.map_err(|cause| self.stream.error(cause))?, sources })?
+        {
+            Reply::Done => Ok(None),
+            Reply::Refused(refusal) if self.may_refuse && refusal.row < count => Ok(Some(refusal)),
+            other => Err(self.stream.surprise(other)),
+        }
+    }
+
+    fn cannot_take_back(&self, cause: &str) -> Error {
+        self.stream.error(format!(
+            "a source row failed{cause}, and the stream has taken some of the rows that it made"
+        ))
+    }
+
+    fn ask_to(&self, request: Request) -> Result<(), Error> {
+        match self.stream.ask(request)? {
+            Reply::Done => Ok(()),
+            other => Err(self.stream.surprise(other)),
+        }
+    }
+}
+
+impl Destination for StreamDestination {
+    fn follow_stream(&mut self, source: Schema) {
+        self.source = source;
+    }
+
+    fn reads(&self, feed: &Feed) -> bool {
+        self.passed_column(feed).is_none()
+    }
+
+    fn prepare(&mut self, feeds: &[Feed], _: Option<&Syntax>) -> Result<Box<dyn Encoder>, Error> {
+        let source_names = Names::new(self.source.fields().iter().map(|field| field.name().as_str()));
+        let (fields, kin): (Vec<_>, Vec<_>) =
+            feeds.iter().map(|it| self.field_and_kin(it, &source_names)).unzip();
+        let (own, passed): (Vec<_>, Vec<_>) =
+            feeds.iter().zip(&fields).partition(|(feed, _)| self.reads(feed));
+        self.own = Arc::new(OwnColumns {
+            feeds: own.iter().map(|(feed, _)| Feed::clone(feed)).collect(),
+            schema: Arc::new(Schema::new(Vec::from_iter(own.iter().map(|(_, field)| Field::clone(field))))),
+            resolutions: own
+                .iter()
+                .enumerate()
+                .filter_map(|(column, (_, field))| Some((column, resolution_of(field)?)))
+                .collect(),
+            required: passed
+                .iter()
+                .find(|(_, field)| !field.is_nullable())
+                .map(|(_, field)| field.name().clone()),
+        });
+        self.ask_to(Request::Prepare(Arc::new(Schema::new(fields)), kin))?;
+        Ok(Box::new(OwnEncoder(self.own.clone())))
+    }
+
+    fn begin(&mut self) -> Result<(), Error> {
+        Ok(())
+    }
+
+    fn durability(&self) -> Durability {
+        Durability::Write
+    }
+
+    fn write(&mut self, encoded: &Encoded, rows: Range<usize>) -> Result<Written, Error> {
+        if self.mark.is_some() && !self.may_refuse {
+            self.add(encoded, rows);
+            return Ok(Written::All);
+        }
+        let mut start = rows.start;
+        let (refused, message) = loop {
+            let end = rows.end.min(start.saturating_add(self.window));
+            self.add(encoded, start..end);
+            if let Some(Refusal { row, message }) = self.send()? {
+                self.window = (2 * (start + row - rows.start)).max(SMALLEST_WINDOW);
+                break (start + row, message);
+            }
+            (start, self.window) = (end, self.window.saturating_mul(2));
+            if end == rows.end {
+                self.mark = self.mark.map(|_| true);
+                return Ok(Written::All);
+            }
+        };
+        let row = refused - rows.start;
+        if self.mark == Some(true) || row > 0 && encoded.sources[refused - 1] == encoded.sources[refused] {
+            return Err(self.cannot_take_back(&format!(" ({message})")));
+        }
+        let error = RowError::new(Side::Destination, message);
+        Ok(if row == 0 { Written::Refused(error, Some(refused)) } else { Written::Before(refused, error) })
+    }
+
+    fn mark(&mut self) -> Result<(), Error> {
+        self.mark = Some(false);
+        Ok(())
+    }
+
+    fn release_mark(&mut self, keep_rows: bool) -> Result<(), Error> {
+        match (self.mark.take(), keep_rows) {
+            (_, true) => self.send().map(drop),
+            (Some(true), false) => Err(self.cannot_take_back("")),
+            (_, false) => {
+                self.unsent.truncate(0);
+                (self.unsent_rows, self.unsent_sources) = (0, Vec::new());
+                Ok(())
+            }
+        }
+    }
+
+    fn finish(&mut self) -> Result<(), Error> {
+        self.ask_to(Request::Finish)
+    }
+
+    fn abandon(&mut self) {}
+}
+
+fn resolution_of(field: &Field) -> Option<Resolution> {
+    let (ArrowType::Timestamp(unit, _) | ArrowType::Time64(unit)) = field.data_type() else { return None };
+    Some(if *unit == TimeUnit::Nanosecond { Resolution::Nanos } else { Resolution::Micros })
+}
+
+struct OwnEncoder(Arc<OwnColumns>);
+
+impl Encoder for OwnEncoder {
+    fn encode(&self, rows: Rows<'_>, first: usize, out: &mut Encoded) -> Result<(), (usize, RowError)> {
+        if let (Some(column), Some(&NO_SOURCE)) = (&self.0.required, rows.output.sources.get(first)) {
+            return Err((first, RowError::null_in(Side::Destination, column)));
+        }
+        out.builders.add_rows(&self.0.feeds, &self.0.resolutions, rows, first)
+    }
+}

@@ -1,0 +1,70 @@
+//! The engine's end of a caller's streams.
+
+mod destination;
+mod source;
+
+use std::sync::Arc;
+
+pub use destination::open_destination;
+pub use source::open_source;
+
+use dtspump_core::caller::{Caller, Reply, Request};
+use dtspump_core::connector::Context;
+use dtspump_core::error::Error;
+use dtspump_package::{Located, Location};
+
+/// One stream of the caller's.
+struct Stream {
+    name: String,
+    caller: Arc<Caller>,
+}
+
+impl Stream {
+    /// `side` says whether `open` asks for a source or a destination.
+    fn open(
+        name: &str,
+        side: &str,
+        open: fn(String) -> Request,
+        place: &Located<Location>,
+        context: &Context<'_>,
+    ) -> Result<(Self, Reply), Error> {
+        let unknown = |names: Vec<String>| {
+            let error = place.error(format!("this run was given no {side} stream named `{name}`"));
+            error
+                .help("a program that embeds dtspump gives streams; a pipe is `file = \"-\"`")
+                .suggest(name, names)
+        };
+        let stream = Self {
+            name: name.to_owned(),
+            caller: context.caller.ok_or_else(|| unknown(Vec::new()))?.clone(),
+        };
+        match stream.ask(open(name.to_owned()))? {
+            Reply::Unknown(names) => Err(unknown(names).into()),
+            reply => Ok((stream, reply)),
+        }
+    }
+
+    fn ask(&self, request: Request) -> Result<Reply, Error> {
+        match self.caller.ask(request)? {
+            Reply::Failed(message) => Err(self.error(message)),
+            reply => Ok(reply),
+        }
+    }
+
+    fn error(&self, message: impl ToString) -> Error {
+        Error::Stream { stream: self.name.clone(), message: message.to_string() }
+    }
+
+    /// The error for a reply that does not fit its request.
+    fn surprise(&self, reply: Reply) -> Error {
+        match reply {
+            Reply::Refused(refusal) => self.error(refusal),
+            _ => self.error("it gave the wrong kind of reply"),
+        }
+    }
+
+    /// As messages show it.
+    fn shown(&self) -> String {
+        format!("stream {}", self.name)
+    }
+}

@@ -1,0 +1,91 @@
+//! A stream as a source. It asks the caller for just the columns that the engine will read.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use arrow_schema::{Field, Schema};
+use dtspump_core::arrow::column_of;
+use dtspump_core::caller::{Reply, Request};
+use dtspump_core::connector::{Context, Reader, Source, names, spelling_of};
+use dtspump_core::error::Error;
+use dtspump_core::rows::{Chunk, EndColumn, Slot};
+use dtspump_package::Location;
+use dtspump_plugin::DataType;
+use dtspump_text::binary::{ColumnRejects, needed_columns};
+
+use super::Stream;
+
+pub fn open_source(name: &str, context: &Context<'_>) -> Result<Source, Error> {
+    let (place, spec) = (&context.task.source, &context.task.spec.source);
+    let (stream, reply) = Stream::open(name, "source", Request::OpenSource, place, context)?;
+    let Reply::Schema(schema) = reply else { return Err(stream.surprise(reply)) };
+    let name = stream.shown();
+    if schema.fields().is_empty() {
+        return Err(place.error(format!("{name} has no columns")).into());
+    }
+    let names = Vec::from_iter(schema.fields().iter().map(|field| field.name().clone()));
+    // Arrow has names that are blank or differ only by case, so another stream can take them as they are.
+    let keeps_names = matches!(*context.task.destination, Location::Stream(_))
+        && spec.end.columns.is_none()
+        && names.iter().collect::<HashSet<_>>().len() == names.len();
+    names::check_count(names.len(), &name, place)?;
+    let names = if keeps_names { names } else { names::of_source(names, &name, context)? };
+    let fields: Arc<[Field]> =
+        schema.fields().iter().zip(&names).map(|(field, name)| Field::clone(field).with_name(name)).collect();
+    let needed = needed_columns(&names, spec);
+    let column = |&index: &usize| {
+        // One of a type that cannot be read may still be passed on.
+        let unreadable = |_| EndColumn::new(&names[index], DataType::TEXT);
+        (column_of(&fields[index]).unwrap_or_else(unreadable), Slot::Array(index))
+    };
+    let columns = Vec::from_iter(needed.iter().map(column));
+    Ok(Source {
+        name,
+        syntax: None,
+        spelling: spelling_of(&spec.end.text),
+        first_line: 1,
+        bytes_total: None,
+        reader: Box::new(StreamReader { stream, fields, needed: needed.into() }),
+        decoder: None,
+        rejects: Box::new(ColumnRejects::new(&columns, &spec.end.text)),
+        columns,
+    })
+}
+
+struct StreamReader {
+    stream: Stream,
+    fields: Arc<[Field]>,
+    needed: Arc<[usize]>,
+}
+
+impl Reader for StreamReader {
+    fn stream_schema(&self) -> Option<Schema> {
+        Some(Schema::new(self.fields.to_vec()))
+    }
+
+    fn narrow(&mut self, is_read: &dyn Fn(Slot) -> bool) -> Result<(), Error> {
+        self.needed = self.needed.iter().copied().filter(|&index| is_read(Slot::Array(index))).collect();
+        let readable = self.needed.iter().try_for_each(|&index| column_of(&self.fields[index]).map(drop));
+        readable.map_err(|cause| self.stream.error(cause))
+    }
+
+    fn read(&mut self, chunk: &mut Chunk) -> Result<(), Error> {
+        let batch = match self.stream.ask(Request::Read(self.needed.to_vec()))? {
+            Reply::Rows(batch) => batch,
+            Reply::End => {
+                chunk.is_last = true;
+                return Ok(());
+            }
+            other => return Err(self.stream.surprise(other)),
+        };
+        let (stream, fields, needed) = (self.stream.name.clone(), self.fields.clone(), self.needed.clone());
+        chunk.pending = Some(Box::new(move |chunk| {
+            let filled = chunk.arrays.fill(needed.iter().map(|&index| &fields[index]).zip(batch.columns()));
+            chunk.faults = filled.map_err(|cause| Error::Stream { stream, message: cause.to_string() })?;
+            chunk.arrays.spread(&needed);
+            chunk.len = batch.num_rows();
+            Ok(())
+        }));
+        Ok(())
+    }
+}

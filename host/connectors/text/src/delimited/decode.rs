@@ -1,0 +1,207 @@
+//! Splits a chunk's bytes into records, and sets aside those that are malformed.
+
+use dtspump_core::connector::Decoder;
+use dtspump_core::report::{RowError, Side};
+use dtspump_core::rows::{Chunk, Positions, Record, Records, Syntax};
+use dtspump_core::simd::{self, Kernel, Lanes};
+
+use super::parse::{Flaw, parse_record, parse_stray};
+use super::scan::Scan;
+use crate::text::charset::explain_encoding;
+use crate::text::{count_lines, line_end_at};
+
+pub struct DelimitedDecoder {
+    pub syntax: Syntax,
+    pub names: Vec<String>,
+    /// The name of the file's encoding, for messages.
+    pub encoding: &'static str,
+}
+
+impl Decoder for DelimitedDecoder {
+    fn decode(&self, chunk: &mut Chunk) {
+        simd::dispatch(Decode { decoder: self, chunk });
+    }
+
+    fn encoding(&self) -> Option<&'static str> {
+        Some(self.encoding)
+    }
+}
+
+pub struct Decode<'a> {
+    pub decoder: &'a DelimitedDecoder,
+    pub chunk: &'a mut Chunk,
+}
+
+impl Kernel for Decode<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<L: Lanes>(self, lanes: L) {
+        let Self { decoder, chunk } = self;
+        if chunk.records.syntax != decoder.syntax {
+            chunk.records.syntax = decoder.syntax.clone();
+        }
+        let bytes = std::mem::take(&mut chunk.raw);
+        decoder.split(lanes, &bytes, chunk);
+        chunk.len = chunk.records.list.len();
+        match simd::into_string(bytes) {
+            Ok(text) => chunk.records.text = text,
+            Err(bytes) => decoder.fail_invalid_rows(bytes, chunk),
+        }
+    }
+}
+
+impl DelimitedDecoder {
+    #[inline(always)]
+    fn split<L: Lanes>(&self, lanes: L, bytes: &[u8], chunk: &mut Chunk) {
+        let syntax = &self.syntax;
+        let common_delimiter = syntax.simple_delimiter();
+        let Records { list, ends, breaks, is_tidy, open_quote, .. } = &mut chunk.records;
+        *is_tidy = common_delimiter.is_some();
+        let faults = &mut chunk.faults;
+        let mut at = 0;
+        // A point in `bytes`, and the lines before it.
+        let mut counted = (0, 0);
+
+        'records: while at < bytes.len() {
+            let mut obstacle = bytes.len();
+            if let Some(delimiter) = common_delimiter {
+                let mut first = ends.len();
+                breaks.set_len(0);
+                let scanned =
+                    Scan { bytes, from: at, delimiter, quote: syntax.quote, ends, breaks }.run(lanes);
+                *is_tidy &= !scanned.has_idle_quotes;
+                if at == 0 && !bytes[..scanned.end].ends_with(b"\r") {
+                    counted = (scanned.end, scanned.lines);
+                }
+                for &last in breaks.as_slice() {
+                    let end = ends.as_slice()[last as usize - 1];
+                    let record = Record { start: at as u32, end, first: first as u32 };
+                    self.add(record, last as usize - first, bytes, list, faults);
+                    first = last as usize;
+                    // Looking at the line end would fetch each record into the cache once more.
+                    let line_end = scanned.has_returns.then(|| line_end_at(bytes, end as usize, syntax));
+                    at = end as usize + line_end.flatten().unwrap_or(1);
+                }
+                ends.set_len(first);
+                obstacle = scanned.end + 64;
+            }
+            while at < obstacle.min(bytes.len()) {
+                let first = ends.len();
+                let parsed = parse_record(bytes, at, syntax, chunk.is_last, ends);
+                let Some(parsed) = parsed.or_else(|| parse_stray(bytes, at, syntax, open_quote.fate)) else {
+                    break 'records;
+                };
+                let record = Record { start: at as u32, end: parsed.end as u32, first: first as u32 };
+                *is_tidy = *is_tidy
+                    && (parsed.flaw.is_some()
+                        || has_tidy_quotes(bytes, at, &ends.as_slice()[first..], syntax));
+                match parsed.flaw {
+                    Some(flaw) => fail(record, explain(flaw).into(), list, faults),
+                    None => self.add(record, ends.len() - first, bytes, list, faults),
+                }
+                at = parsed.next;
+            }
+        }
+
+        chunk.unfinished = bytes.len() - at;
+        let (counted_to, lines) = if counted.0 <= at { counted } else { (0, 0) };
+        chunk.lines = lines + count_lines(&bytes[counted_to..at]);
+    }
+
+    #[inline(always)]
+    fn add(&self, record: Record, fields: usize, bytes: &[u8], list: &mut Vec<Record>, faults: &mut Faults) {
+        list.push(record);
+        if fields != self.names.len() {
+            self.set_aside_last(fields, bytes, list, faults);
+        }
+    }
+
+    /// Drops the last record if it is blank, and fails it if not.
+    #[cold]
+    #[inline(never)]
+    fn set_aside_last(&self, fields: usize, bytes: &[u8], list: &mut Vec<Record>, faults: &mut Faults) {
+        let is_blank =
+            |record: &Record| bytes[record.start as usize..record.end as usize].trim_ascii().is_empty();
+        if let Some(record) = list.pop().filter(|record| !is_blank(record)) {
+            fail(record, explain_count(fields, self.names.len()), list, faults);
+        }
+    }
+
+    #[cold]
+    fn fail_invalid_rows(&self, bytes: Vec<u8>, chunk: &mut Chunk) {
+        let records = &mut chunk.records;
+        let mut text = String::with_capacity(bytes.len());
+        let mut faults = Faults::new();
+        for piece in bytes.utf8_chunks() {
+            text.push_str(piece.valid());
+            let Some(byte) = piece.invalid().first() else { continue };
+            let at = text.len() as u32;
+            text.extend(piece.invalid().iter().map(|_| '?'));
+            let row = records.list.partition_point(|record| record.end <= at);
+            let Some(record) = records.list.get(row) else { continue };
+            if faults.last().is_none_or(|(failed, _)| *failed != row) {
+                let error = RowError::new(Side::Source, explain_encoding(self.encoding, *byte));
+                faults.push((row, self.locate(error, &bytes, record, &records.ends, at)));
+            }
+        }
+        // A row that is malformed too keeps that fault: its fields cannot be told apart.
+        chunk.faults.append(&mut faults);
+        chunk.faults.sort_by_key(|(row, _)| *row);
+        chunk.faults.dedup_by_key(|(row, _)| *row);
+        (records.text, records.invalid) = (text, Some(bytes));
+    }
+
+    /// Adds the column and the value that hold byte `at`.
+    fn locate(&self, error: RowError, bytes: &[u8], record: &Record, ends: &Positions, at: u32) -> RowError {
+        let mut start = record.start as usize;
+        for (name, &end) in self.names.iter().zip(&ends.as_slice()[record.first as usize..]) {
+            if end > at {
+                let field = bytes.get(start..end as usize).unwrap_or_default();
+                return error.in_column(name).with_text(&field.escape_ascii().to_string());
+            }
+            start = end as usize + self.syntax.delimiter.len();
+        }
+        error
+    }
+}
+
+/// Whether a record with a one-byte delimiter has quotes round just the fields that need them.
+fn has_tidy_quotes(bytes: &[u8], mut start: usize, ends: &[u32], syntax: &Syntax) -> bool {
+    let needs_quotes = |text: &[u8]| text.iter().any(|&byte| syntax.is_escapable(byte));
+    ends.iter().all(|&end| match &bytes[std::mem::replace(&mut start, end as usize + 1)..end as usize] {
+        [opening, inner @ .., _] if Some(*opening) == syntax.quote => inner.is_empty() || needs_quotes(inner),
+        bare => syntax.quote.is_none_or(|quote| memchr::memchr(quote, bare).is_none()),
+    })
+}
+
+type Faults = Vec<(usize, RowError)>;
+
+#[cold]
+fn fail(record: Record, message: String, list: &mut Vec<Record>, faults: &mut Faults) {
+    faults.push((list.len(), RowError::new(Side::Source, message)));
+    list.push(record);
+}
+
+pub fn explain(flaw: Flaw) -> &'static str {
+    match flaw {
+        Flaw::UnclosedQuote => {
+            "a quote opens a field and is never closed; close it, or set quote = \"\" if quotes are plain text here"
+        }
+        Flaw::TextAfterQuote => {
+            "a quote opens a field and is not closed at the field's end; close it and double any quote inside, \
+             or set `escape`, or set quote = \"\" if quotes are plain text here"
+        }
+    }
+}
+
+#[cold]
+fn explain_count(fields: usize, width: usize) -> String {
+    let way_out =
+        if fields > width { "quote any value that holds the delimiter" } else { "add the missing ones" };
+    let noun = if fields == 1 { "field" } else { "fields" };
+    format!(
+        "{fields} {noun} where {width} were expected; {way_out}, \
+         or see `delimiter`, `skip` and `skip_footer` if this is no row"
+    )
+}

@@ -1,0 +1,107 @@
+//! Opens a delimited file as a destination.
+
+use std::path::Path;
+
+use dtspump_core::connector::{Context, Destination, Encoder, Shape};
+use dtspump_core::error::Error;
+use dtspump_core::rows::{Feed, Positions, Syntax};
+use dtspump_package::Format;
+
+use super::encode::DelimitedEncoder;
+use super::field::FieldWriter;
+use super::head::{Head, declared_delimiter, has_header};
+use super::parse::parse_record;
+use super::syntax_of;
+use crate::text::{self, Layout, OldTop, Style, Top, next_line_end};
+
+/// `None` is standard output.
+pub fn open_destination(
+    path: Option<&Path>,
+    format: Format,
+    context: &Context<'_>,
+) -> Result<(Shape, Box<dyn Destination>), Error> {
+    let options = &context.task.spec.destination.end.text;
+    let layout = Delimited { format, has_header: has_header(options) };
+    text::open_destination(path, syntax_of(options, format)?, layout, context)
+}
+
+struct Delimited {
+    format: Format,
+    has_header: bool,
+}
+
+fn writer_for(style: &Style) -> FieldWriter {
+    let mut writer = FieldWriter::new(style.syntax.clone(), style.spelling.clone());
+    writer.empty_may_be_null = style.empty_may_be_null;
+    writer
+}
+
+/// Whether the NULL marker is read back as one field, and as NULL, both before a delimiter and before a line end.
+fn has_readable_null(style: &Style) -> bool {
+    let Syntax { null, delimiter, .. } = &style.syntax;
+    let (record, mut ends) = ([null, delimiter, null].map(String::as_str).concat(), Positions::default());
+    let line = [&record, style.line_end()].concat();
+    let parsed = parse_record(line.as_bytes(), 0, &style.syntax, true, &mut ends);
+    parsed.is_some_and(|parsed| parsed.flaw.is_none())
+        && ends.as_slice() == [null.len() as u32, record.len() as u32]
+        && style.syntax.unquote(null, &mut String::new()).is_none()
+}
+
+impl Layout for Delimited {
+    fn encoder(
+        &self,
+        feeds: &[Feed],
+        source: Option<&Syntax>,
+        style: &Style,
+    ) -> Result<Box<dyn Encoder>, String> {
+        if !has_readable_null(style) {
+            return Err(format!(
+                "{:?} would not be read back as NULL; choose another `null`",
+                style.syntax.null
+            ));
+        }
+        // In a TSV file only the header can suggest a delimiter, and a chosen one can be given to the reader too.
+        let may_mislead = self.format == Format::Csv && style.syntax.delimiter == ",";
+        let writer = writer_for(style);
+        let writer = if may_mislead { writer.for_width(feeds.len()) } else { writer };
+        Ok(Box::new(DelimitedEncoder::new(writer, style.encoding, feeds, source)))
+    }
+
+    fn header(&self, feeds: &[Feed], style: &Style, out: &mut Vec<u8>) -> Result<(), String> {
+        if !self.has_header {
+            return Ok(());
+        }
+        let written =
+            writer_for(style).for_width(feeds.len()).header(feeds.iter().map(|feed| feed.target.name()), out);
+        written.map_err(|cause| format!("a column name cannot be written: {cause}"))
+    }
+
+    fn check_start(&self, text: &[u8], style: &Style) -> Result<(), String> {
+        let end = next_line_end(text, 0, &style.syntax).map_or(text.len(), |(end, _)| end);
+        match declared_delimiter(&text[..end], &style.syntax) {
+            Some(_) => {
+                Err("as the first line, this would be read as naming the delimiter; write a header of \
+                            other names above it"
+                    .into())
+            }
+            None => Ok(()),
+        }
+    }
+
+    fn read_top(&self, old: &mut Top<'_>) -> Result<Option<OldTop>, Error> {
+        let Head { first_record, line_end, .. } = Head::read(old, self.format, None)?;
+        let width = Some(first_record.len()).filter(|&width| width > 0);
+        // With no header, blank lines may be the rows of one column.
+        let is_kept = width.is_some() || !self.has_header;
+        Ok(is_kept.then(|| OldTop { line_end, header: self.has_header.then_some(first_record), width }))
+    }
+
+    fn whole_rows_len(&self, bytes: &[u8], syntax: &Syntax) -> usize {
+        let (mut len, mut ends) = (0, Positions::default());
+        while let Some(parsed) = parse_record(bytes, len, syntax, false, &mut ends) {
+            len = parsed.next;
+            ends.set_len(0);
+        }
+        len
+    }
+}

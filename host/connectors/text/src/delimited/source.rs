@@ -1,0 +1,70 @@
+//! Opens a delimited file as a source.
+
+use dtspump_core::connector::{Context, Source, names};
+use dtspump_core::error::Error;
+use dtspump_package::{Format, Location, PackageError, SourceSpec};
+
+use super::decode::DelimitedDecoder;
+use super::head::{Head, has_header};
+use super::padding::PaddedDecoder;
+use super::sniff::is_figure;
+use super::syntax_of;
+use crate::file::InputFile;
+use crate::text::{Body, Top};
+
+pub fn open_source(file: &InputFile, format: Format, context: &Context<'_>) -> Result<Source, Error> {
+    let (spec, name) = (&*context.task.spec.source, &file.name);
+    let mut top = Top::of_source(file, syntax_of(&spec.end.text, format)?, context)?;
+    let Head { first_record: mut found, mut spare_fields, notices, .. } =
+        Head::read(&mut top, format, spec.skip.as_deref().copied())?;
+    notices.iter().for_each(|notice| context.listener.notice(notice));
+
+    if let Some(unnamed) = spec.end.columns.as_ref().and_then(|given| found.len().checked_sub(given.len())) {
+        spare_fields = spare_fields.min(unnamed);
+    }
+    found.truncate(found.len() - spare_fields);
+    if found.is_empty() {
+        found = vec![String::new(); names::of_empty_source(name, context)?.len()];
+    } else if has_header(&spec.end.text) {
+        check_is_header(&found, spec, name)?;
+        if spec.end.text.header.is_none()
+            && spec.end.columns.is_none()
+            && found.iter().any(|it| is_figure(it))
+        {
+            let cause =
+                "has a figure among the names on its first line; if that is a row, set `header = false`";
+            context.listener.notice(&format!("{name} {cause}"));
+        }
+    } else {
+        found = (0..found.len()).map(names::numbered).collect();
+    }
+    let names = names::of_source(found, name, context)?;
+
+    let spare_names = (names.len()..names.len() + spare_fields).map(names::numbered);
+    let inner = DelimitedDecoder {
+        syntax: top.syntax.clone(),
+        names: names.iter().cloned().chain(spare_names).collect(),
+        encoding: top.encoding_name(),
+    };
+    // A spreadsheet's blank row looks like a row of NULLs. Delimited output can leave that question open.
+    let stays_delimited = matches!(
+        *context.task.destination,
+        Location::File(_, Format::Csv | Format::Tsv) | Location::Standard(Format::Csv | Format::Tsv)
+    );
+    let keeps_empty_rows = spec.keep_empty_rows.as_deref().copied().unwrap_or(stays_delimited);
+    let decoder = PaddedDecoder::new(inner, spare_fields, keeps_empty_rows);
+    Ok(top.into_source(Body { format, names, decoder: Box::new(decoder) }, context))
+}
+
+/// `columns` hides the first line, so a row that was taken for a header would be lost unseen.
+pub fn check_is_header(first_line: &[String], spec: &SourceSpec, name: &str) -> Result<(), PackageError> {
+    let Some(columns) = spec.end.columns.as_ref().filter(|_| spec.end.text.header.is_none()) else {
+        return Ok(());
+    };
+    if first_line.iter().zip(columns.iter()).any(|(found, given)| is_figure(found) && *found != given.value) {
+        return Err(columns
+            .error(format!("the first line of {name} looks like a row, not a header"))
+            .help("set `header = false` if it is a row, or `header = true` to pass over it"));
+    }
+    Ok(())
+}

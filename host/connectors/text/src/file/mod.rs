@@ -1,0 +1,38 @@
+//! The bytes of a file source or destination, whatever their format.
+
+#[cfg(feature = "compression")]
+mod compress;
+mod glob;
+mod input;
+mod output;
+mod version;
+
+use std::io::{self, Read};
+
+pub use glob::matching_files;
+pub use input::{Input, InputFile};
+pub use output::OutputFile;
+
+use dtspump_core::feature::with_feature;
+use dtspump_package::Compression;
+
+/// Writes one member of a compressed file. Unless it is finished, a reader will find the member cut short.
+trait Compressor: Send {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<()>;
+    fn finish(self: Box<Self>) -> io::Result<()>;
+}
+
+/// The compression of a file that starts with `bytes`.
+pub fn compression_of(bytes: &[u8]) -> Option<Compression> {
+    match bytes {
+        [0x1F, 0x8B, ..] => Some(Compression::Gzip),
+        // A frame of data, or one that is to be passed over.
+        [0x28, 0xB5, 0x2F, 0xFD, ..] | [0x50..=0x5F, 0x2A, 0x4D, 0x18, ..] => Some(Compression::Zstd),
+        _ => None,
+    }
+}
+
+/// Reads every member of a compressed file. One that is cut short or fails its checksum is an error.
+pub fn decompress(input: Box<dyn Read + Send>, compression: Compression) -> io::Result<Box<dyn Read + Send>> {
+    with_feature!("compression", compress::decompressor(input, compression)).map_err(io::Error::other)?
+}

@@ -1,0 +1,261 @@
+//! A file, a pipe or standard output, as a destination of bytes.
+
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Read, Seek, SeekFrom, Write};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use dtspump_core::connector::Durability;
+use dtspump_core::error::Error;
+use dtspump_core::feature::with_feature;
+use dtspump_core::files::{LockedFile, StagedFile, folder_of, tidy_append};
+use dtspump_core::os::{self, Stamp};
+use dtspump_package::Compression;
+
+use super::Compressor;
+
+/// Smaller writes to a file are gathered.
+const BUFFER_BYTES: usize = 64 << 10;
+
+/// A pipe or a compressor cannot take bytes back, so up to this many wait for a mark to be released.
+const MARKED_BYTES: usize = 16 << 20;
+
+/// An append copies a file that is at most this many times what is added. That still costs in proportion to the
+/// new rows, and then not even a kill can show a part of them to another program.
+const COPIED_TIMES: u64 = 4;
+
+/// A regular file appears whole or not at all. Anything else gets its bytes as they come.
+pub struct OutputFile {
+    /// As messages show it.
+    pub name: String,
+    path: Option<PathBuf>,
+    /// How the file stood, if there was one, before the task looked into it.
+    pub first_stamp: Option<Stamp>,
+    /// If this is set, the file may be replaced only as it then was. The flag cancels the wait for its lock.
+    only_if_unchanged: Option<Arc<AtomicBool>>,
+    is_stream: bool,
+    is_standard_output: bool,
+    open: Option<(File, Option<StagedFile>)>,
+    compressor: Option<Box<dyn Compressor>>,
+    buffer: Vec<u8>,
+    /// The bytes before `buffer`.
+    flushed: u64,
+    mark: Option<u64>,
+}
+
+impl OutputFile {
+    /// Checks that the file can be made, and changes nothing. `None` is standard output.
+    pub fn new(path: Option<&Path>) -> Result<Self, String> {
+        let name = path.map_or("standard output".into(), |path| path.display().to_string());
+        let is_standard_output = path.is_none_or(os::names_standard_output);
+        let path = path.map(os::output_path);
+        let is_stream = match path.map(|path| (path, fs::metadata(path))) {
+            None => true,
+            Some((_, Ok(metadata))) if metadata.is_dir() => return Err(format!("{name} is a folder")),
+            Some((path, Ok(metadata))) => !metadata.is_file() || os::is_descriptor_path(path),
+            Some((path, Err(_))) if folder_of(path).is_dir() => false,
+            Some((path, Err(_))) => {
+                return Err(format!("the folder {} does not exist", folder_of(path).display()));
+            }
+        };
+        let path = path.map(Path::to_owned);
+        Ok(Self {
+            name,
+            first_stamp: path.as_deref().and_then(Stamp::at),
+            only_if_unchanged: None,
+            path,
+            is_stream,
+            is_standard_output,
+            open: None,
+            compressor: None,
+            buffer: Vec::new(),
+            flushed: 0,
+            mark: None,
+        })
+    }
+
+    pub fn durability(&self) -> Durability {
+        if self.is_stream { Durability::Write } else { Durability::Finish }
+    }
+
+    /// Makes `finish` fail rather than replace what another run has written in the meantime.
+    pub fn spare_other_runs(&mut self, cancel: &Arc<AtomicBool>) {
+        self.only_if_unchanged = (!self.is_stream).then(|| cancel.clone());
+    }
+
+    /// Opens it, empty.
+    pub fn begin(&mut self) -> Result<(), Error> {
+        self.flushed = 0;
+        self.attempt(|this| {
+            this.open = Some(match &this.path {
+                None => (os::standard_output()?, None),
+                Some(path) if this.is_stream => (File::options().append(true).open(path)?, None),
+                Some(path) => {
+                    let (staged, file) = StagedFile::create(path)?;
+                    (file, Some(staged))
+                }
+            });
+            Ok(())
+        })
+    }
+
+    /// Compresses all that is written from now on, on up to `threads` threads.
+    pub fn compress(&mut self, compression: Compression, threads: usize) -> Result<(), Error> {
+        self.attempt(|this| {
+            let file = this.file().try_clone()?;
+            let made: Result<io::Result<_>, _> =
+                with_feature!("compression", super::compress::compressor(compression, file, threads));
+            this.compressor = Some(made.map_err(io::Error::other)??);
+            Ok(())
+        })
+    }
+
+    fn can_take_back(&self) -> bool {
+        !self.is_stream && self.compressor.is_none()
+    }
+
+    pub fn write(&mut self, bytes: &[u8]) -> Result<(), Error> {
+        let room = match self.mark {
+            Some(_) if !self.can_take_back() => MARKED_BYTES,
+            _ if self.is_stream => 0,
+            _ => BUFFER_BYTES,
+        };
+        if self.buffer.len() + bytes.len() <= room {
+            self.buffer.extend_from_slice(bytes);
+            return Ok(());
+        }
+        self.attempt(|this| this.flush(bytes))
+    }
+
+    /// The bytes that it has taken, before any compression.
+    pub fn position(&self) -> u64 {
+        self.flushed + self.buffer.len() as u64
+    }
+
+    pub fn mark(&mut self) {
+        self.mark = Some(self.position());
+    }
+
+    pub fn release_mark(&mut self, keep_bytes: bool) -> Result<(), Error> {
+        let mark = self.mark.take();
+        self.attempt(|this| match mark.filter(|_| !keep_bytes) {
+            None if !this.can_take_back() => this.flush(&[]),
+            None => Ok(()),
+            Some(mark) if mark >= this.flushed => {
+                this.buffer.truncate((mark - this.flushed) as usize);
+                Ok(())
+            }
+            Some(_) if !this.can_take_back() => Err(io::Error::other(
+                "a source row failed after some of its many rows had gone out; write to a plain file",
+            )),
+            Some(mark) => {
+                this.buffer.clear();
+                this.flushed = this.file().seek(SeekFrom::Start(mark))?;
+                this.file().set_len(mark)
+            }
+        })
+    }
+
+    /// Writes the last bytes. Only `finish` or `abandon` may follow.
+    pub fn write_out(&mut self) -> Result<(), Error> {
+        self.attempt(|this| {
+            this.flush(&[])?;
+            this.compressor.take().map_or(Ok(()), Compressor::finish)?;
+            match &this.open {
+                Some((file, Some(staged))) => staged.sync(file),
+                _ => Ok(()),
+            }
+        })
+    }
+
+    /// Puts the file in its place, after `write_out`.
+    pub fn finish(&mut self) -> Result<(), Error> {
+        if let Some(cancel) = self.only_if_unchanged.take() {
+            let old = self.lock(&cancel)?;
+            if old.as_ref().map(|old| old.stamp) == self.first_stamp
+                && self.finish_after(old.as_ref(), 0, &cancel)?
+            {
+                return Ok(());
+            }
+            let cause =
+                "another program wrote it while this task ran, and that would be lost; write to another file";
+            return Err(Error::file("write", &self.name)(io::Error::other(cause)));
+        }
+        self.attempt(|this| match (this.open.take(), &this.path) {
+            (Some((file, Some(staged))), Some(path)) => staged.publish(&file).map(|()| tidy_append(path)),
+            _ => Ok(()),
+        })
+    }
+
+    /// Keeps other runs from adding to a regular file. `None` if there is none yet.
+    pub fn lock(&mut self, cancel: &AtomicBool) -> Result<Option<LockedFile>, Error> {
+        self.attempt(|this| this.path.as_deref().map_or(Ok(None), |path| LockedFile::open(path, cancel)))
+    }
+
+    /// As `finish`, but the bytes follow the first `kept` of `old`. If the file is no longer `old`, it changes
+    /// nothing and says so.
+    pub fn finish_after(
+        &mut self,
+        old: Option<&LockedFile>,
+        kept: u64,
+        cancel: &AtomicBool,
+    ) -> Result<bool, Error> {
+        self.attempt(|this| {
+            let (Some((added, staged)), Some(path)) = (&mut this.open, &this.path) else { return Ok(true) };
+            let Some(mut staged) = staged.take() else { return Ok(true) };
+            let Some(old) = old else { return staged.publish_if_new(added) };
+            let is_large = kept > COPIED_TIMES.saturating_mul(added.metadata()?.len());
+            if is_large && kept == old.stamp.len && old.may_grow_in_place()? {
+                return old.append(staged, added, cancel).map(|()| true);
+            }
+            let mut whole = added.try_clone()?;
+            if kept > 0 {
+                (staged, whole) = StagedFile::create(path)?;
+                io::copy(&mut (&old.file).take(kept), &mut whole)?;
+                added.rewind()?;
+                io::copy(added, &mut whole)?;
+                staged.sync(&whole)?;
+            }
+            if old.has_changed() { Ok(false) } else { staged.publish(&whole).map(|()| true) }
+        })
+    }
+
+    /// Gives back what was written out to a regular file and not put in its place. `begin` may follow.
+    pub fn take_written(&mut self) -> Result<File, Error> {
+        self.attempt(|this| {
+            let (mut file, _) = this.open.take().expect("it has been written out");
+            file.rewind().map(|()| file)
+        })
+    }
+
+    pub fn abandon(&mut self) {
+        (self.compressor, self.open) = (None, None);
+    }
+
+    /// Writes out the buffer, and then `more`.
+    fn flush(&mut self, more: &[u8]) -> io::Result<()> {
+        for bytes in [&self.buffer, more] {
+            match &mut self.compressor {
+                Some(compressor) => compressor.write(bytes)?,
+                None => self.file().write_all(bytes)?,
+            }
+        }
+        self.flushed += (self.buffer.len() + more.len()) as u64;
+        self.buffer.clear();
+        Ok(())
+    }
+
+    fn file(&self) -> &File {
+        &self.open.as_ref().expect("the pump writes only between begin and finish").0
+    }
+
+    fn attempt<T>(&mut self, step: impl FnOnce(&mut Self) -> io::Result<T>) -> Result<T, Error> {
+        step(self).map_err(|cause| match cause.kind() {
+            // Only the reader of standard output, such as `head`, may leave early. Any other has lost rows.
+            ErrorKind::BrokenPipe if self.is_standard_output => Error::OutputClosed,
+            ErrorKind::Interrupted => Error::Cancelled,
+            _ => Error::file("write", &self.name)(cause),
+        })
+    }
+}

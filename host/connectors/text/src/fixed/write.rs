@@ -1,0 +1,170 @@
+//! A fixed-width file as a destination.
+
+use std::path::Path;
+
+use dtspump_core::connector::{Context, Destination, Encoder, Shape};
+use dtspump_core::error::Error;
+use dtspump_core::report::{RowError, Side};
+use dtspump_core::rows::{Feed, Rows, Scratch, Syntax};
+use dtspump_plugin::Value;
+use dtspump_runtime::convert::{Spelling, is_number, write_text};
+
+use super::{has_header, read_header, split, widths_of};
+use crate::text::{self, Layout, LineEncoder, LineWriter, OldTop, Style, Top, line_syntax, next_line_end};
+
+/// `None` is standard output.
+pub fn open_destination(
+    path: Option<&Path>,
+    context: &Context<'_>,
+) -> Result<(Shape, Box<dyn Destination>), Error> {
+    let options = &context.task.spec.destination.end.text;
+    let layout =
+        Fixed { widths: widths_of(options, &context.task.destination)?, has_header: has_header(options) };
+    text::open_destination(path, line_syntax(options), layout, context)
+}
+
+struct Fixed {
+    widths: Vec<usize>,
+    has_header: bool,
+}
+
+impl Fixed {
+    fn writer(&self, feeds: &[Feed], style: &Style) -> FixedWriter {
+        FixedWriter {
+            columns: feeds.iter().cloned().zip(self.widths.iter().copied()).collect(),
+            // Readers take LF, CRLF and CR alike, so with one of them a value may hold none.
+            syntax: Syntax {
+                line_end: style.syntax.line_end.clone().filter(|end| !["\n", "\r\n", "\r"].contains(&&**end)),
+                ..style.syntax.clone()
+            },
+            spelling: style.spelling.clone(),
+            empty_may_be_null: style.empty_may_be_null,
+        }
+    }
+}
+
+impl Layout for Fixed {
+    fn encoder(&self, feeds: &[Feed], _: Option<&Syntax>, style: &Style) -> Result<Box<dyn Encoder>, String> {
+        if feeds.len() != self.widths.len() {
+            let (widths, columns) = (self.widths.len(), feeds.len());
+            return Err(format!(
+                "`widths` has {widths} numbers, but there are {columns} columns; give one for each"
+            ));
+        }
+        Ok(Box::new(LineEncoder::new(self.writer(feeds, style), style)))
+    }
+
+    fn header(&self, feeds: &[Feed], style: &Style, out: &mut Vec<u8>) -> Result<(), String> {
+        if self.has_header {
+            let (mut writer, start) = (self.writer(feeds, style), out.len());
+            // A name is never read as NULL.
+            writer.syntax.null.clear();
+            for (feed, width) in &writer.columns {
+                let name = feed.target.name();
+                let written = writer.field(Value::Text(name), *width, out);
+                written.map_err(|cause| format!("the name `{name}` cannot be written: {cause}"))?;
+            }
+            writer.check_line(start, out)?;
+            out.extend_from_slice(style.line_end().as_bytes());
+        }
+        Ok(())
+    }
+
+    fn read_top(&self, old: &mut Top<'_>) -> Result<Option<OldTop>, Error> {
+        let (end, _) = old.first_line_end()?.unwrap_or_default();
+        split(old.header_text(end)?, &self.widths, drop).map_err(|cause| old.refuse(&cause))?;
+        let line_end = old.line_end_at(end);
+        let header = if self.has_header { read_header(old, &self.widths)? } else { None };
+        let is_kept = header.is_some() || !(self.has_header || old.held().is_empty());
+        Ok(is_kept.then_some(OldTop { line_end, header, width: None }))
+    }
+}
+
+struct FixedWriter {
+    columns: Vec<(Feed, usize)>,
+    syntax: Syntax,
+    spelling: Spelling,
+    empty_may_be_null: bool,
+}
+
+impl FixedWriter {
+    /// Numbers stand at the right of their field, and all else at the left.
+    #[inline]
+    fn field(&self, value: Value<'_>, width: usize, out: &mut Vec<u8>) -> Result<(), String> {
+        let (start, null) = (out.len(), self.syntax.null.as_bytes());
+        match value {
+            Value::Null => out.extend_from_slice(null),
+            _ => write_text(value, &self.spelling, out),
+        }
+        let text = &out[start..];
+        if next_line_end(text, 0, &self.syntax).is_some() {
+            return Err("it holds a line end, which a fixed-width field cannot; take that out".into());
+        }
+        let starts_character = |byte: &&u8| **byte & 0xC0 != 0x80;
+        let length = text.iter().filter(starts_character).count();
+        let padding = width.checked_sub(length).ok_or_else(|| {
+            format!("it is {length} characters long, and its field has {width}; raise that in `widths`")
+        })?;
+        if !matches!(value, Value::Null) {
+            self.check_reads_back(text, padding)?;
+        }
+        out.resize(out.len() + padding, b' ');
+        if is_number(value) {
+            out[start..].rotate_right(padding);
+        }
+        Ok(())
+    }
+
+    /// A reader trims each field. Blanks at the end of `text` are its padding, and text that needs no more
+    /// padding has been laid out by whoever made it.
+    #[inline]
+    fn check_reads_back(&self, text: &[u8], padding: usize) -> Result<(), &'static str> {
+        let (kept, null) = (text.trim_ascii(), self.syntax.null.trim_ascii().as_bytes());
+        if kept == null && !null.is_empty() {
+            Err("it would be read back as NULL; choose another `null`")
+        } else if kept.is_empty() && !self.empty_may_be_null {
+            Err("blank text would be read back as NULL; to write the two alike, set `null` to \"\"")
+        } else if padding > 0 && text[kept.len()..].iter().any(|&byte| byte != b' ') {
+            Err(
+                "the white space round it would be read back as padding; take that off with the `trim` transform",
+            )
+        } else {
+            Ok(())
+        }
+    }
+
+    /// A line end of several characters may form across two fields, or start in the last one.
+    #[inline]
+    fn check_line(&self, start: usize, out: &mut Vec<u8>) -> Result<(), String> {
+        let Some(line_end) = &self.syntax.line_end else { return Ok(()) };
+        let end = out.len();
+        out.extend_from_slice(line_end.as_bytes());
+        let is_early = next_line_end(out, start, &self.syntax).is_some_and(|(found, _)| found < end);
+        out.truncate(end);
+        match is_early {
+            true => Err(format!("its line would end early, at {line_end:?}; choose another `line_end`")),
+            false => Ok(()),
+        }
+    }
+}
+
+impl LineWriter for FixedWriter {
+    fn write(
+        &self,
+        rows: Rows<'_>,
+        row: usize,
+        scratch: &mut Scratch,
+        out: &mut Vec<u8>,
+    ) -> Result<(), RowError> {
+        let start = out.len();
+        for (feed, width) in &self.columns {
+            let value = rows.value(row, feed, scratch)?;
+            let number =
+                if self.spelling.decimal == Some(',') { rows.with_comma(row, feed, value) } else { None };
+            self.field(number.as_deref().map_or(value, Value::Text), *width, out).map_err(|cause| {
+                RowError::new(Side::Destination, cause).in_column(feed.target.name()).with_value(value)
+            })?;
+        }
+        self.check_line(start, out).map_err(|cause| RowError::new(Side::Destination, cause))
+    }
+}

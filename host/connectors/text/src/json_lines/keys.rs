@@ -1,0 +1,182 @@
+//! Reads JSON Lines to their end, on every core, to learn their keys.
+
+use std::collections::HashMap;
+use std::sync::Mutex;
+use std::sync::atomic::Ordering;
+use std::thread;
+
+use dtspump_core::connector::{Context, Reader, names};
+use dtspump_core::error::{Error, silenced};
+use dtspump_core::mutex::lock;
+use dtspump_core::nested::scan::{Malformed, Spelt, Token, check, members};
+use dtspump_core::rows::{COLUMN_LIMIT, Chunk};
+
+use super::{open_top, syntax};
+use crate::file::InputFile;
+use crate::text::lines_of;
+
+/// Keys, each with a number.
+#[derive(Clone, Default)]
+pub struct Keys {
+    names: Vec<String>,
+    spelt: Vec<Spelt>,
+    numbers: HashMap<String, usize>,
+}
+
+impl Keys {
+    pub fn names(&self) -> &[String] {
+        &self.names
+    }
+
+    /// As [`members`], with these as the known keys.
+    #[inline(always)]
+    pub(super) fn members(
+        &self,
+        line: &str,
+        scratch: &mut String,
+        take: impl FnMut(Result<usize, Token>, Token),
+    ) -> Result<(), Malformed> {
+        members(line, &self.spelt, |key| self.numbers.get(key.text(line, scratch).ok()?).copied(), take)
+    }
+
+    /// Says whether the key is new.
+    fn add(&mut self, key: &str) -> bool {
+        let is_new = !self.numbers.contains_key(key);
+        if is_new {
+            self.numbers.insert(key.to_owned(), self.names.len());
+            self.names.push(key.to_owned());
+            self.spelt.push(Spelt::new(key));
+        }
+        is_new
+    }
+}
+
+impl<'a> FromIterator<&'a str> for Keys {
+    fn from_iter<I: IntoIterator<Item = &'a str>>(names: I) -> Self {
+        let mut keys = Self::default();
+        names.into_iter().for_each(|name| _ = keys.add(name));
+        keys
+    }
+}
+
+/// The keys in the package's `columns`, or else all that the files have, in the order of their first use.
+pub fn find_keys(files: &[InputFile], context: &Context<'_>) -> Result<Keys, Error> {
+    let place = &context.task.source;
+    if let Some(given) = &context.task.spec.source.end.columns {
+        return Ok(given.iter().map(|name| name.as_str()).collect());
+    }
+    let mut keys = Keys::default();
+    for file in files {
+        file.keep(context)?;
+        for key in keys_of(open_top(file, context)?.into_reader(None, context), context)? {
+            keys.add(&key);
+        }
+        if keys.names.len() > COLUMN_LIMIT {
+            let message =
+                format!("{} has more than {COLUMN_LIMIT} different keys, the limit on columns", file.name);
+            return Err(place.error(message).help("nest the keys that are data under one key").into());
+        }
+    }
+    if !keys.names.is_empty() {
+        return Ok(keys);
+    }
+
+    let mut top = open_top(&files[0], context)?;
+    if let Some((end, _)) = top.first_filled_line()? {
+        let line = top.header_text(end)?;
+        check(line).map_err(|malformed| top.refuse(&malformed.explain(line)))?;
+    }
+    Ok(names::of_empty_source(&files[0].name, context)?.iter().map(String::as_str).collect())
+}
+
+/// A file that threads take chunks from.
+struct Supply {
+    /// `None` once nothing more is to be read.
+    reader: Option<Box<dyn Reader>>,
+    chunks_read: u64,
+    /// How many more lines a preview looks at.
+    lines_left: Option<u64>,
+}
+
+/// What one thread has seen.
+#[derive(Default)]
+struct Seen {
+    keys: Keys,
+    /// For each key, the chunk in which the thread first met it, and a number that rises through the chunk.
+    places: Vec<(u64, usize)>,
+    chunk: Chunk,
+}
+
+fn keys_of(reader: Box<dyn Reader>, context: &Context<'_>) -> Result<Vec<String>, Error> {
+    let supply = Mutex::new(Supply { reader: Some(reader), chunks_read: 0, lines_left: context.look_ahead });
+    let cancel = context.cancel;
+    let read_one = |seen: &mut Seen| {
+        let mut supply = lock(&supply);
+        let Some(mut reader) = supply.reader.take() else { return Ok(false) };
+        if cancel.load(Ordering::Relaxed) {
+            return Err(Error::Cancelled);
+        }
+        match reader.read(&mut seen.chunk) {
+            // Reading the rows will meet it again, and then know its line.
+            Err(Error::RecordTooLong { .. }) if supply.chunks_read > 0 => return Ok(false),
+            read => read?,
+        }
+        let lines = || memchr::memchr_iter(b'\n', &seen.chunk.raw).count() as u64;
+        let lines_left = supply.lines_left.map(|left| left.saturating_sub(lines()));
+        let goes_on = !seen.chunk.is_last && lines_left != Some(0) && seen.keys.names.len() <= COLUMN_LIMIT;
+        *supply =
+            Supply { reader: goes_on.then_some(reader), chunks_read: supply.chunks_read + 1, lines_left };
+        let index = supply.chunks_read;
+        drop(supply);
+        seen.scan(index);
+        Ok(goes_on)
+    };
+    let read_all = |mut seen: Seen| {
+        while read_one(&mut seen)? {}
+        Ok::<_, Error>(seen)
+    };
+
+    // A file of one chunk is done sooner than a thread is started.
+    let mut first = Seen::default();
+    let helpers = if read_one(&mut first)? { context.threads - 1 } else { 0 };
+    let all: Result<Vec<_>, _> = thread::scope(|scope| {
+        let spawn =
+            |_| thread::Builder::new().spawn_scoped(scope, silenced(|| read_all(Seen::default()))).ok();
+        let helpers: Vec<_> = (0..helpers).map_while(spawn).collect();
+        let own = read_all(first);
+        let joined =
+            helpers.into_iter().map(|it| it.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+        joined.chain([own]).collect()
+    });
+    let mut found: Vec<_> =
+        all?.into_iter().flat_map(|seen| seen.places.into_iter().zip(seen.keys.names)).collect();
+    found.sort();
+    Ok(found.into_iter().map(|(_, key)| key).collect())
+}
+
+impl Seen {
+    fn scan(&mut self, chunk_index: u64) {
+        let (bytes, syntax) = (&self.chunk.raw, syntax());
+        let text = simdutf8::basic::from_utf8(bytes).ok();
+        let (mut unknown, mut scratch) = (Vec::<Token>::new(), String::new());
+        for range in lines_of(bytes, &syntax) {
+            let start = range.start;
+            let line = text
+                .map_or_else(|| str::from_utf8(&bytes[range.clone()]).ok(), |text| text.get(range.clone()));
+            let Some(line) = line else { continue };
+            unknown.clear();
+            // The keys of a malformed line may be anything.
+            if self.keys.members(line, &mut scratch, |key, _| unknown.extend(key.err())).is_err() {
+                continue;
+            }
+            for (index, token) in unknown.iter().enumerate() {
+                if token.text(line, &mut scratch).is_ok_and(|key| self.keys.add(key)) {
+                    self.places.push((chunk_index, start + index));
+                    if self.places.len() > COLUMN_LIMIT {
+                        return;
+                    }
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,83 @@
+//! JSON Lines as a source.
+
+use dtspump_core::connector::{Context, Source, names};
+use dtspump_core::error::Error;
+use dtspump_core::nested::scan::{Kind, Malformed, Token};
+use dtspump_core::report::{RowError, Side};
+use dtspump_core::rows::{Cells, Content};
+use dtspump_package::Format;
+use dtspump_plugin::Value;
+
+use super::keys::Keys;
+use super::open_top;
+use crate::file::InputFile;
+use crate::text::{Body, LineDecoder, LineParser};
+
+pub fn open_source(file: &InputFile, keys: &Keys, context: &Context<'_>) -> Result<Source, Error> {
+    let top = open_top(file, context)?;
+    let names = names::of_source(keys.names().to_vec(), &file.name, context)?;
+    let decoder = Box::new(LineDecoder::new(JsonParser { keys: keys.clone() }, &top));
+    let mut source = top.into_source(Body { format: Format::JsonLines, names, decoder }, context);
+    for (cell, (column, _)) in source.columns.iter_mut().enumerate() {
+        column.detail.content = Content::JsonMember(cell);
+    }
+    Ok(source)
+}
+
+pub(super) struct JsonParser {
+    pub keys: Keys,
+}
+
+#[derive(Default)]
+pub(super) struct Scratch {
+    /// The line's value for each key.
+    values: Vec<Option<Token>>,
+    unescaped: String,
+}
+
+impl LineParser for JsonParser {
+    type Scratch = Scratch;
+
+    fn width(&self) -> usize {
+        self.keys.names().len()
+    }
+
+    fn parse(&self, line: &str, scratch: &mut Scratch, cells: &mut Cells) -> Result<(), RowError> {
+        let Scratch { values, unescaped } = scratch;
+        let fail = |malformed: Malformed| RowError::new(Side::Source, malformed.explain(line));
+        values.clear();
+        values.resize(self.width(), None);
+        let mut stray = None;
+        let take = |key: Result<usize, Token>, value| match key {
+            Ok(column) if values[column].is_none() => values[column] = Some(value),
+            _ => stray = stray.or(Some(key)),
+        };
+        self.keys.members(line, unescaped, take).map_err(fail)?;
+        if let Some(key) = stray {
+            let (name, cause) = match key {
+                Ok(column) => (self.keys.names()[column].as_str(), "the line has this key twice; keep one"),
+                Err(key) => (
+                    key.text(line, unescaped).map_err(fail)?,
+                    "this key is not in `columns`; add it, or leave `columns` out to take every key",
+                ),
+            };
+            return Err(RowError::new(Side::Source, cause).in_column(name));
+        }
+
+        // One copy of the line takes less time than one of each value.
+        let place = cells.keep(line);
+        for (value, name) in values.iter().zip(self.keys.names()) {
+            match *value {
+                None => cells.push_absent(),
+                Some(Token { kind: Kind::Null, .. }) => cells.push(Value::Null),
+                Some(Token { kind: Kind::Bool(flag), .. }) => cells.push(Value::Bool(flag)),
+                Some(token @ Token { kind: Kind::Escaped, .. }) => {
+                    let text = token.text(line, unescaped);
+                    cells.push(Value::Text(text.map_err(|malformed| fail(malformed).in_column(name))?));
+                }
+                Some(token) => cells.push_part(place, token.range(), token.kind == Kind::Json),
+            }
+        }
+        Ok(())
+    }
+}

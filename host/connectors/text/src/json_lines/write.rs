@@ -1,0 +1,145 @@
+//! JSON Lines as a destination.
+
+use std::path::Path;
+
+use dtspump_core::connector::{Context, Destination, Encoder, Shape};
+use dtspump_core::error::Error;
+use dtspump_core::nested::scan::{check, next_special};
+use dtspump_core::nested::{misfit, write_json};
+use dtspump_core::report::RowError;
+use dtspump_core::rows::{Content, Feed, Origin, Rows, Scratch, Syntax};
+use dtspump_plugin::Value;
+use dtspump_runtime::convert::{Spelling, is_number, write_text};
+
+use crate::text::{self, Layout, LineEncoder, LineWriter, OldTop, Style, Top, line_syntax};
+
+/// `None` is standard output.
+pub fn open_destination(
+    path: Option<&Path>,
+    context: &Context<'_>,
+) -> Result<(Shape, Box<dyn Destination>), Error> {
+    let options = &context.task.spec.destination.end.text;
+    if let Some(line_end) = options.line_end.as_ref().filter(|it| !matches!(&****it, "\n" | "\r\n")) {
+        return Err(line_end.error("JSON Lines end with \"lf\" or \"crlf\"").into());
+    }
+    text::open_destination(path, line_syntax(options), JsonLines, context)
+}
+
+struct JsonLines;
+
+impl Layout for JsonLines {
+    fn read_top(&self, old: &mut Top<'_>) -> Result<Option<OldTop>, Error> {
+        let Some((end, _)) = old.first_filled_line()? else { return Ok(None) };
+        let line = old.header_text(end)?;
+        check(line).map_err(|malformed| old.refuse(&malformed.explain(line)))?;
+        Ok(Some(OldTop { line_end: old.line_end_at(end), header: None, width: None }))
+    }
+
+    fn encoder(&self, feeds: &[Feed], _: Option<&Syntax>, style: &Style) -> Result<Box<dyn Encoder>, String> {
+        let member = |(index, feed): (usize, &Feed)| {
+            let mut opening = vec![if index == 0 { b'{' } else { b',' }];
+            write_string(feed.target.name(), &mut opening);
+            opening.push(b':');
+            // What a transform passes on from JSON Lines no longer has its kind with it.
+            let is_described = match feed.target.content() {
+                Content::JsonMember(_) => matches!(feed.origin, Origin::Transform(_)),
+                content => !content.is_plain(),
+            };
+            (opening, feed.clone(), is_described)
+        };
+        let members = feeds.iter().enumerate().map(member).collect();
+        Ok(Box::new(LineEncoder::new(JsonWriter { members, spelling: style.spelling.clone() }, style)))
+    }
+}
+
+struct JsonWriter {
+    /// Each column, with all that stands before its value, and whether its text may be more than a string.
+    members: Vec<(Vec<u8>, Feed, bool)>,
+    spelling: Spelling,
+}
+
+impl LineWriter for JsonWriter {
+    fn write(
+        &self,
+        rows: Rows<'_>,
+        row: usize,
+        scratch: &mut Scratch,
+        out: &mut Vec<u8>,
+    ) -> Result<(), RowError> {
+        for (opening, feed, is_described) in &self.members {
+            out.extend_from_slice(opening);
+            match rows.value(row, feed, scratch)? {
+                Value::Text(text) if *is_described => write_described(text, feed, rows, row, out)?,
+                // A JSON source's numbers and nested values stay such, unless `types` asks for text.
+                Value::Text(text) if feed.conversion.is_none() && rows.is_json(row, feed.origin) => {
+                    out.extend_from_slice(text.as_bytes());
+                }
+                Value::Text(text) => write_string(text, out),
+                Value::Null => out.extend_from_slice(b"null"),
+                value @ (Value::Float64(_) | Value::Decimal(_)) => {
+                    let start = out.len();
+                    self.write_other(value, out);
+                    // JSON has one type for all numbers, so a `6` among fractions need not become `6.0`.
+                    if let Some((bytes, typed)) = rows.text_span(row, feed.origin)
+                        && let Some([b'.', ..]) = out[start..].strip_prefix(&bytes[typed.clone()])
+                    {
+                        out.truncate(start + typed.len());
+                    }
+                }
+                value => self.write_other(value, out),
+            }
+        }
+        out.push(b'}');
+        Ok(())
+    }
+}
+
+impl JsonWriter {
+    fn write_other(&self, value: Value<'_>, out: &mut Vec<u8>) {
+        // JSON has no NaN or infinity. As strings they still convert back.
+        let is_bare = match value {
+            Value::Float32(number) => number.is_finite(),
+            Value::Float64(number) => number.is_finite(),
+            _ => is_number(value) || matches!(value, Value::Bool(_)),
+        };
+        if is_bare {
+            return write_text(value, &self.spelling, out);
+        }
+        let start = out.len();
+        out.push(b'"');
+        write_text(value, &self.spelling, out);
+        if next_special(out, start + 1) == out.len() {
+            return out.push(b'"');
+        }
+        // A `date_format` may hold anything.
+        let text = out.split_off(start);
+        write_string(&String::from_utf8_lossy(&text[1..]), out);
+    }
+}
+
+#[inline(never)]
+fn write_described(
+    text: &str,
+    feed: &Feed,
+    rows: Rows<'_>,
+    row: usize,
+    out: &mut Vec<u8>,
+) -> Result<(), RowError> {
+    // A number that `mid` happens to leave whole is text, like the rest of its column.
+    let may_be_bare = feed.is_passed_on || text.starts_with(['[', '{']);
+    let content = match feed.target.content() {
+        &Content::JsonMember(cell) if may_be_bare && rows.is_bare_json(row, cell, text) => &Content::Json,
+        content => content,
+    };
+    write_json(text, content, out).map_err(|cause| misfit(feed, text.into(), &cause))
+}
+
+#[inline(always)]
+fn write_string(text: &str, out: &mut Vec<u8>) {
+    if next_special(text.as_bytes(), 0) < text.len() {
+        return serde_json::to_writer(out, text).expect("writing to memory does not fail");
+    }
+    out.push(b'"');
+    out.extend_from_slice(text.as_bytes());
+    out.push(b'"');
+}

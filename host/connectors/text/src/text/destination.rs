@@ -1,0 +1,322 @@
+//! A text file as a destination.
+
+use std::io::{self, Read};
+use std::ops::Range;
+use std::path::Path;
+
+use dtspump_core::connector::{
+    Context, Destination, Durability, Encoder, Shape, Written, names, spelling_of,
+};
+use dtspump_core::error::Error;
+use dtspump_core::feature::with_feature;
+use dtspump_core::os::Stamp;
+use dtspump_core::report::{RowError, Side};
+use dtspump_core::rows::{CHUNK_BYTES, Encoded, EndColumn, Feed, Syntax};
+use dtspump_package::{Compression, Located, Location, Mode};
+use dtspump_plugin::DataType;
+use dtspump_runtime::convert::Spelling;
+use encoding_rs::{Encoding, UTF_8};
+
+use super::old_file::{Appended, Ending, OldFile, OldTop};
+use super::{Top, charset, last_line_end, named_compression};
+use crate::file::{OutputFile, decompress};
+
+/// How often an append starts over because a program that takes no lock has changed the file.
+const APPEND_TRIES: usize = 8;
+
+/// How a file is to be written.
+pub struct Style {
+    pub syntax: Syntax,
+    pub spelling: Spelling,
+    pub encoding: &'static Encoding,
+    /// Whether empty text may be written as NULL is, where the format has no other way.
+    pub empty_may_be_null: bool,
+}
+
+impl Style {
+    pub fn line_end(&self) -> &str {
+        self.syntax.line_end.as_deref().unwrap_or("\n")
+    }
+
+    fn encode(&self, text: &str) -> Result<Vec<u8>, String> {
+        let mut bytes = Vec::new();
+        charset::encode(text, self.encoding, &mut bytes)
+            .map_err(|character| charset::explain_lack(self.encoding, character))?;
+        Ok(bytes)
+    }
+}
+
+/// How a format lays out rows. Errors say why these columns cannot be written.
+pub trait Layout: Send + 'static {
+    fn encoder(
+        &self,
+        feeds: &[Feed],
+        source: Option<&Syntax>,
+        style: &Style,
+    ) -> Result<Box<dyn Encoder>, String>;
+
+    /// Appends what a new file has above its rows, as UTF-8.
+    fn header(&self, _feeds: &[Feed], _style: &Style, _out: &mut Vec<u8>) -> Result<(), String> {
+        Ok(())
+    }
+
+    /// Says why a file may not start with `_text`, if a reader would take that for something else.
+    fn check_start(&self, _text: &[u8], _style: &Style) -> Result<(), String> {
+        Ok(())
+    }
+
+    /// Reads the top of a file that is appended to. `None` if it has nothing to keep.
+    fn read_top(&self, old: &mut Top<'_>) -> Result<Option<OldTop>, Error>;
+
+    /// The length of the rows that `bytes` hold with their line ends.
+    fn whole_rows_len(&self, bytes: &[u8], syntax: &Syntax) -> usize {
+        last_line_end(bytes, syntax).map_or(0, |(_, end)| end)
+    }
+}
+
+/// `None` is standard output. Rows that are appended take the file's dialect, and the order of its header.
+pub fn open_destination(
+    path: Option<&Path>,
+    syntax: Syntax,
+    layout: impl Layout,
+    context: &Context<'_>,
+) -> Result<(Shape, Box<dyn Destination>), Error> {
+    let (place, spec) = (&context.task.destination, &*context.task.spec.destination);
+    let options = &spec.end.text;
+    let mut compression = named_compression(&spec.end, path);
+    if compression.is_some() {
+        with_feature!("compression", place, Ok(()))?;
+    }
+    let file = OutputFile::new(path).map_err(|message| place.error(message))?;
+    let appends = spec.mode.as_deref() == Some(&Mode::Append) && file.durability() == Durability::Finish;
+    let appended = path.filter(|_| appends).map(|path| Appended {
+        path: path.to_owned(),
+        place: place.clone(),
+        end: spec.end.clone(),
+        syntax: syntax.clone(),
+        cancel: context.cancel.clone(),
+    });
+    let old = appended.as_ref().map(|it| it.inspect(&layout)).transpose()?.flatten();
+
+    let mut style = Style {
+        syntax,
+        spelling: spelling_of(options),
+        encoding: options.encoding.as_ref().map_or(UTF_8, |encoding| encoding.0),
+        empty_may_be_null: options.null.as_ref().is_some_and(|null| null.is_empty()),
+    };
+    if let Some(old) = &old {
+        (style.syntax, style.encoding, compression) = (old.syntax.clone(), old.encoding, old.compression);
+    }
+    let column = |name| EndColumn { untyped: true, ..EndColumn::new(name, DataType::TEXT) };
+    let header = old.as_ref().and_then(|old| old.top.header.as_deref());
+    let shape = Shape {
+        name: file.name.clone(),
+        existing: header.map(|found| names::distinct(found).into_iter().map(column).collect()),
+        spelling: style.spelling.clone(),
+        ..Shape::default()
+    };
+    let destination = TextDestination {
+        file,
+        place: place.clone(),
+        layout: Box::new(layout),
+        style,
+        compression,
+        threads: context.threads,
+        appended,
+        old,
+        feeds: Vec::new(),
+        opening: Vec::new(),
+        first_line_at: None,
+    };
+    Ok((shape, Box::new(destination)))
+}
+
+struct TextDestination {
+    /// It gets only what is new.
+    file: OutputFile,
+    place: Located<Location>,
+    layout: Box<dyn Layout>,
+    style: Style,
+    compression: Option<Compression>,
+    threads: usize,
+    appended: Option<Appended>,
+    /// The contents that stay.
+    old: Option<OldFile>,
+    feeds: Vec<Feed>,
+    /// What comes before the first row.
+    opening: Vec<u8>,
+    /// Where the first row starts, if it is the file's first line.
+    first_line_at: Option<usize>,
+}
+
+impl TextDestination {
+    fn choose_opening(&mut self) -> Result<(), String> {
+        (self.opening, self.first_line_at) = match &self.old {
+            Some(old) if old.ending == Ending::LacksLineEnd => {
+                (self.style.encode(self.style.line_end())?, None)
+            }
+            Some(_) => (Vec::new(), None),
+            None => {
+                let mut header = Vec::new();
+                self.layout.header(&self.feeds, &self.style, &mut header)?;
+                let header = self.style.encode(&String::from_utf8_lossy(&header))?;
+                let mark = self.style.encode(charset::required_mark(self.style.encoding))?;
+                let first_line_at = header.is_empty().then_some(mark.len());
+                ([&mark, self.guard_for(&header)?, &header].concat(), first_line_at)
+            }
+        };
+        Ok(())
+    }
+
+    /// What must stand before the file's first line for that to be read back as it is.
+    fn guard_for(&self, line: &[u8]) -> Result<&'static [u8], String> {
+        let encoding = self.style.encoding;
+        let (start, _) = encoding.decode_without_bom_handling(&line[..line.len().min(256)]);
+        self.layout.check_start(start.as_bytes(), &self.style)?;
+        match Encoding::for_bom(line).filter(|_| charset::required_mark(encoding).is_empty()) {
+            None => Ok(&[]),
+            Some(_) if encoding == UTF_8 => Ok("\u{FEFF}".as_bytes()),
+            Some(_) => {
+                Err("the file would start as with a byte order mark; choose the `encoding` \"utf-8\"".into())
+            }
+        }
+    }
+
+    /// Whether the rows, as they have been encoded, can follow those of `old`.
+    fn fits(&self, old: &OldFile) -> bool {
+        let own_names: Vec<_> = self.feeds.iter().map(|feed| feed.target.name().to_owned()).collect();
+        // Line ends may be mixed.
+        Syntax { line_end: self.style.syntax.line_end.clone(), ..old.syntax.clone() } == self.style.syntax
+            && old.encoding == self.style.encoding
+            && old.top.width.is_none_or(|width| width == own_names.len())
+            && old
+                .top
+                .header
+                .as_ref()
+                .is_none_or(|found| names::distinct(found) == names::distinct(&own_names))
+    }
+
+    fn failure(&self, cause: &str) -> Error {
+        Error::file("append to", &self.file.name)(io::Error::other(cause))
+    }
+
+    /// Stages the rows again, to follow what the file holds now.
+    fn follow_change(&mut self, appended: &Appended) -> Result<(), Error> {
+        // The rows have been read by now, so this is no longer a fault of the package.
+        self.old = appended.inspect(&*self.layout).map_err(|error| match error {
+            Error::Package(error) => self.failure(&error.message),
+            other => other,
+        })?;
+        if self.old.as_ref().is_some_and(|old| !self.fits(old)) {
+            return Err(
+                self.failure("it got other columns, or another dialect, while this task ran; run it again")
+            );
+        }
+        let mut rows: Box<dyn Read + Send> = Box::new(self.file.take_written()?);
+        let name = self.file.name.clone();
+        let unreadable = || Error::file("append to", &name);
+        if let Some(compression) = self.compression {
+            rows = decompress(rows, compression).map_err(unreadable())?;
+        }
+        io::copy(&mut rows.by_ref().take(self.opening.len() as u64), &mut io::sink()).map_err(unreadable())?;
+
+        self.compression = self.old.as_ref().map_or(self.compression, |old| old.compression);
+        self.choose_opening().map_err(|cause| self.failure(&cause))?;
+        self.begin()?;
+        let mut block = vec![0; CHUNK_BYTES];
+        while let count @ 1.. = rows.read(&mut block).map_err(unreadable())? {
+            self.file.write(&block[..count])?;
+        }
+        self.file.write_out()
+    }
+
+    fn append(&mut self, appended: &Appended) -> Result<(), Error> {
+        for tries in 0..APPEND_TRIES {
+            let locked = self.file.lock(&appended.cancel)?;
+            let stamp = locked.as_ref().map(|locked| locked.stamp);
+            if tries > 0 || stamp != self.file.first_stamp {
+                self.follow_change(appended)?;
+            }
+            let kept = match (&self.old, stamp) {
+                (Some(_), _) if self.file.position() <= self.opening.len() as u64 => {
+                    self.file.abandon();
+                    return Ok(());
+                }
+                (Some(OldFile { ending: Ending::EndMark(mark), .. }), Some(Stamp { len, .. })) => {
+                    len.saturating_sub(*mark)
+                }
+                (Some(_), Some(Stamp { len, .. })) => len,
+                _ => 0,
+            };
+            if self.file.finish_after(locked.as_ref(), kept, &appended.cancel)? {
+                return Ok(());
+            }
+        }
+        Err(self.failure("another program keeps changing it; run the task again when that has ended"))
+    }
+}
+
+impl Destination for TextDestination {
+    fn prepare(&mut self, feeds: &[Feed], source: Option<&Syntax>) -> Result<Box<dyn Encoder>, Error> {
+        self.feeds = feeds.to_vec();
+        let encoder = match self.old.as_ref().and_then(|old| old.top.width) {
+            Some(width) if width != feeds.len() => {
+                Err(format!("it has {width} columns, so rows of {} cannot be appended", feeds.len()))
+            }
+            _ => self.layout.encoder(feeds, source, &self.style),
+        };
+        let encoder = encoder.and_then(|encoder| self.choose_opening().map(|()| encoder));
+        Ok(encoder.map_err(|cause| self.place.error(format!("{}: {cause}", self.file.name)))?)
+    }
+
+    fn begin(&mut self) -> Result<(), Error> {
+        self.file.begin()?;
+        if let Some(compression) = self.compression {
+            self.file.compress(compression, self.threads)?;
+        }
+        self.file.write(&self.opening)
+    }
+
+    fn durability(&self) -> Durability {
+        self.file.durability()
+    }
+
+    fn write(&mut self, encoded: &Encoded, rows: Range<usize>) -> Result<Written, Error> {
+        let bytes = encoded.bytes_of(rows.clone());
+        if let Some(start) = self.first_line_at.filter(|&start| self.file.position() == start as u64) {
+            let guard = match self.guard_for(bytes) {
+                Ok(guard) => guard,
+                Err(cause) => {
+                    return Ok(Written::Refused(RowError::new(Side::Destination, cause), Some(rows.start)));
+                }
+            };
+            self.opening.splice(start.., guard.iter().copied());
+            self.file.write(guard)?;
+        }
+        self.file.write(bytes).map(|()| Written::All)
+    }
+
+    fn mark(&mut self) -> Result<(), Error> {
+        self.file.mark();
+        Ok(())
+    }
+
+    fn release_mark(&mut self, keep_rows: bool) -> Result<(), Error> {
+        self.file.release_mark(keep_rows)
+    }
+
+    fn write_out(&mut self) -> Result<(), Error> {
+        self.file.write_out()
+    }
+
+    fn finish(&mut self) -> Result<(), Error> {
+        match self.appended.take() {
+            Some(appended) => self.append(&appended),
+            None => self.file.finish(),
+        }
+    }
+
+    fn abandon(&mut self) {
+        self.file.abandon();
+    }
+}

@@ -1,0 +1,143 @@
+//! What a text file that is appended to holds. Only its top and its end are read, if that end is in order.
+
+use std::io::{self, Read};
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use dtspump_core::error::Error;
+use dtspump_core::rows::Syntax;
+use dtspump_package::{Compression, EndSpec, Located, Location};
+use encoding_rs::Encoding;
+
+use super::{Layout, Top, charset, count_lines};
+use crate::file::{Input, InputFile};
+
+/// So much of the end of a plain file is searched for a quote that is still open.
+const TAIL_BYTES: u64 = 1 << 20;
+
+/// What a format finds above a file's rows.
+pub struct OldTop {
+    /// That of the first line.
+    pub line_end: Option<String>,
+    pub header: Option<Vec<String>>,
+    /// The number of columns, if the file decides that.
+    pub width: Option<usize>,
+}
+
+/// What must come between a file's last row and a new one.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Ending {
+    Whole,
+    LacksLineEnd,
+    /// A DOS Ctrl-Z of so many bytes must go.
+    EndMark(u64),
+}
+
+pub struct OldFile {
+    pub top: OldTop,
+    pub syntax: Syntax,
+    pub encoding: &'static Encoding,
+    pub compression: Option<Compression>,
+    pub ending: Ending,
+}
+
+/// How the package describes the file. It is kept, since another run may change the file before this one ends.
+pub struct Appended {
+    pub path: PathBuf,
+    pub place: Located<Location>,
+    pub end: EndSpec,
+    pub syntax: Syntax,
+    pub cancel: Arc<AtomicBool>,
+}
+
+impl Appended {
+    /// `None` if there is no file, or nothing in it to keep.
+    pub fn inspect(&self, layout: &dyn Layout) -> Result<Option<OldFile>, Error> {
+        if !self.path.metadata().is_ok_and(|it| it.is_file() && it.len() > 0) {
+            return Ok(None);
+        }
+        let file = InputFile::new(Some(&self.path));
+        let open = |syntax| Top::open(&file, &self.place, &self.end, syntax, &self.cancel);
+        let mut old = open(self.syntax.clone())?;
+        let Some(top) = layout.read_top(&mut old)? else { return Ok(None) };
+        let syntax =
+            Syntax { line_end: old.syntax.line_end.clone().or(top.line_end.clone()), ..old.syntax.clone() };
+        let line_end = syntax.line_end.as_deref().unwrap_or("\n");
+
+        let mut ending = None;
+        if let Some(start) =
+            tail_start(&old.input, old.compression).map_err(Error::file("read", &file.name))?
+        {
+            // The tail may start inside quotes, or at what only looks like a member. So the whole file decides
+            // any doubt.
+            let mut tail = open(old.syntax.clone())?;
+            ending =
+                tail.jump_to(start).and_then(|()| read_ending(&mut tail, layout, line_end)).ok().flatten();
+        }
+        if ending.is_none() {
+            let header = old.preamble.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(&old.preamble);
+            old.line -= count_lines(header);
+            old.reader.held.splice(..0, header.iter().copied());
+            ending = read_ending(&mut old, layout, line_end)?;
+        }
+        let ending = ending.unwrap_or(Ending::Whole);
+        Ok(Some(OldFile { top, syntax, encoding: old.encoding, compression: old.compression, ending }))
+    }
+}
+
+/// Where the last member of a compressed file seems to start, or the tail of a plain one. `None` is the top.
+fn tail_start(input: &Input, compression: Option<Compression>) -> io::Result<Option<u64>> {
+    let mut end = input.size.unwrap_or(0);
+    let magic = match compression {
+        // An even offset suits UTF-16.
+        None => return Ok(end.checked_sub(TAIL_BYTES).map(|start| start & !1).filter(|&start| start > 0)),
+        Some(Compression::Gzip) => [0x1F, 0x8B, 8, 0],
+        Some(Compression::Zstd) => [0x28, 0xB5, 0x2F, 0xFD],
+    };
+    while end > 1 {
+        let (start, mut block) = (end.saturating_sub(TAIL_BYTES).max(1), Vec::new());
+        input.at(start).take(end - start + magic.len() as u64 - 1).read_to_end(&mut block)?;
+        if let Some(at) = memchr::memmem::rfind(&block, &magic) {
+            return Ok(Some(start + at as u64));
+        }
+        end = start;
+    }
+    Ok(None)
+}
+
+/// Reads the rest, which also shows that compressed data is whole. `None` if nothing is left.
+fn read_ending(old: &mut Top<'_>, layout: &dyn Layout, line_end: &str) -> Result<Option<Ending>, Error> {
+    let mut last_byte = None;
+    loop {
+        last_byte = old.held().last().copied().or(last_byte);
+        old.pass(layout.whole_rows_len(old.held(), &old.syntax));
+        if old.holds_all() {
+            break;
+        }
+        let left = old.held().len();
+        old.hold_until(|old| old.held().len() > left)?;
+    }
+    let is_utf16 = !charset::required_mark(old.encoding).is_empty();
+    if is_utf16 && old.compression.is_none() && old.input.size.is_some_and(|size| size % 2 == 1) {
+        return Err(old.refuse("the file ends in half a character; mend that before appending"));
+    }
+    let ended = [old.held(), line_end.as_bytes()].concat();
+    Ok(Some(match old.held() {
+        [] if last_byte.is_none() => return Ok(None),
+        // The LF of an empty line would become part of this line end.
+        [] if last_byte == Some(b'\r') && line_end == "\n" => Ending::LacksLineEnd,
+        [] => Ending::Whole,
+        [0x1A] if old.compression.is_none() => Ending::EndMark(if is_utf16 { 2 } else { 1 }),
+        [0x1A] => {
+            return Err(old.refuse("a Ctrl-Z ends the file; unpack it and take that out before appending"));
+        }
+        _ if layout.whole_rows_len(&ended, &old.syntax) == ended.len() => Ending::LacksLineEnd,
+        _ => {
+            return Err(old.refuse(
+                "this record would swallow new rows, since it has a quote that is never closed, or ends in an \
+                 escape or in part of a line end; mend it before appending",
+            ));
+        }
+    }))
+}

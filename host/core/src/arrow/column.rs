@@ -1,0 +1,301 @@
+//! One Arrow array, read as values.
+
+use std::ops::{Range, RangeInclusive};
+
+use arrow_array::cast::AsArray;
+use arrow_array::types::{
+    ArrowPrimitiveType, Date32Type, Decimal128Type, Decimal256Type, Float16Type, Float32Type, Float64Type,
+    Int8Type, Int16Type, Int32Type, Int64Type, Time32MillisecondType, UInt8Type, UInt16Type, UInt32Type,
+    UInt64Type,
+};
+use arrow_array::{
+    Array, BinaryArray, FixedSizeBinaryArray, GenericStringArray, OffsetSizeTrait, StringArray,
+};
+use arrow_buffer::{BooleanBuffer, NullBuffer, ScalarBuffer};
+use arrow_schema::{DataType as ArrowType, Field, TimeUnit};
+use dtspump_plugin::{DataType, Decimal, Value};
+use dtspump_runtime::convert::{Spelling, write_in_line};
+use jiff::civil::DateTime;
+use jiff::tz::Offset;
+
+use super::Extension;
+use super::calendar::{DAY_SECONDS, DAYS, SECOND_NANOS, date_of, moment_of, time_of};
+
+/// The Julian day of 1 January 1970.
+const JULIAN_EPOCH: i64 = 2_440_588;
+
+const DAY_NANOS: i64 = DAY_SECONDS * SECOND_NANOS;
+
+enum Values {
+    Bool(BooleanBuffer),
+    Int32(ScalarBuffer<i32>),
+    Int64(ScalarBuffer<i64>),
+    UInt64(ScalarBuffer<u64>),
+    Float32(ScalarBuffer<f32>),
+    Float64(ScalarBuffer<f64>),
+    Decimal {
+        units: ScalarBuffer<i128>,
+        precision: u8,
+        scale: u8,
+    },
+    Text(StringArray),
+    /// Some of it is not UTF-8.
+    FlawedText(BinaryArray),
+    Binary(BinaryArray),
+    FixedBinary(FixedSizeBinaryArray),
+    Uuid(FixedSizeBinaryArray),
+    Date(ScalarBuffer<i32>),
+    Time {
+        ticks: ScalarBuffer<i64>,
+        tick_nanos: i64,
+    },
+    Timestamp {
+        ticks: ScalarBuffer<i64>,
+        unit: TimeUnit,
+        is_utc: bool,
+    },
+    Int96(FixedSizeBinaryArray),
+}
+
+pub struct Column {
+    pub data_type: DataType,
+    values: Values,
+    nulls: Option<NullBuffer>,
+}
+
+impl Column {
+    /// `None` if the array is nested, or of another type that has no single values of ours.
+    pub fn new(field: &Field, array: &dyn Array) -> Option<Self> {
+        let bytes = || array.as_fixed_size_binary().clone();
+        let text = |texts: StringArray| (DataType::TEXT, Values::Text(texts));
+        let (data_type, values) = match (array.data_type(), Extension::of(field)) {
+            (ArrowType::FixedSizeBinary(16), Some(Extension::Uuid)) => {
+                (DataType::Uuid, Values::Uuid(bytes()))
+            }
+            (ArrowType::FixedSizeBinary(12), Some(Extension::Int96)) => {
+                (DataType::Timestamp, Values::Int96(bytes()))
+            }
+            (ArrowType::FixedSizeBinary(12), Some(Extension::Interval)) => {
+                text(bytes().iter().map(|bytes| bytes.map(interval_text)).collect())
+            }
+            (ArrowType::FixedSizeBinary(width), _) => {
+                let width = u32::try_from(*width).ok().filter(|&width| width > 0);
+                (DataType::Binary { width }, Values::FixedBinary(bytes()))
+            }
+            (ArrowType::Binary, _) => {
+                (DataType::Binary { width: None }, Values::Binary(array.as_binary().clone()))
+            }
+            (ArrowType::Utf8, _) if is_utf8(array.as_string::<i32>()) => text(array.as_string().clone()),
+            (ArrowType::Utf8, _) => (DataType::TEXT, Values::FlawedText(array.as_string().clone().into())),
+            (ArrowType::Null, _) => text(StringArray::new_null(array.len())),
+            // It has more digits than a decimal of ours.
+            (ArrowType::Decimal256(..), _) => {
+                let decimals = array.as_primitive::<Decimal256Type>();
+                let spell = |row| decimals.is_valid(row).then(|| decimals.value_as_string(row));
+                text((0..array.len()).map(spell).collect())
+            }
+            _ => numbers(array)?,
+        };
+        Some(Self { data_type, values, nulls: array.logical_nulls().filter(|nulls| nulls.null_count() > 0) })
+    }
+
+    #[inline(always)]
+    pub fn is_null(&self, row: usize) -> bool {
+        self.nulls.as_ref().is_some_and(|nulls| nulls.is_null(row))
+    }
+
+    /// The value in a row. The error is what is stored there, if that is outside the type's range.
+    #[inline(always)]
+    pub fn get(&self, row: usize) -> Result<Value<'_>, Value<'_>> {
+        if self.is_null(row) {
+            return Ok(Value::Null);
+        }
+        Ok(match &self.values {
+            Values::Bool(flags) => Value::Bool(flags.value(row)),
+            Values::Int32(numbers) => Value::Int(numbers[row].into()),
+            Values::Int64(numbers) => Value::Int(numbers[row]),
+            Values::UInt64(numbers) => Value::UInt(numbers[row]),
+            Values::Float32(numbers) => Value::Float32(numbers[row]),
+            Values::Float64(numbers) => Value::Float64(numbers[row]),
+            Values::Decimal { units, scale, .. } => {
+                Value::Decimal(Decimal { units: units[row], scale: *scale })
+            }
+            Values::Text(texts) => Value::Text(texts.value(row)),
+            Values::FlawedText(bytes) => return flawed_text(bytes.value(row)),
+            Values::Binary(bytes) => Value::Binary(bytes.value(row)),
+            Values::FixedBinary(bytes) => Value::Binary(bytes.value(row)),
+            Values::Uuid(bytes) => Value::Uuid(bytes.value(row).try_into().expect("the width is 16")),
+            Values::Date(days) => Value::Date(date_of(days[row].into()).ok_or(Value::Int(days[row].into()))?),
+            Values::Time { ticks, tick_nanos } => {
+                Value::Time(time_of(ticks[row].saturating_mul(*tick_nanos)).ok_or(Value::Int(ticks[row]))?)
+            }
+            Values::Timestamp { ticks, unit, is_utc } => {
+                let moment = match unit {
+                    TimeUnit::Second => moment_of::<1>(ticks[row]),
+                    TimeUnit::Millisecond => moment_of::<1000>(ticks[row]),
+                    TimeUnit::Microsecond => moment_of::<1_000_000>(ticks[row]),
+                    TimeUnit::Nanosecond => moment_of::<SECOND_NANOS>(ticks[row]),
+                };
+                let moment = moment.ok_or(Value::Int(ticks[row]))?;
+                if *is_utc { Value::TimestampTz(moment, Offset::UTC) } else { Value::Timestamp(moment) }
+            }
+            Values::Int96(bytes) => {
+                Value::Timestamp(int96_moment(bytes.value(row)).ok_or(Value::Binary(bytes.value(row)))?)
+            }
+        })
+    }
+
+    #[inline(never)]
+    pub fn write_text(&self, row: usize, out: &mut Vec<u8>) {
+        if let Ok(value) = self.get(row) {
+            write_in_line(value, const { &Spelling { date_format: None, decimal: None } }, out);
+        }
+    }
+
+    /// The number that a builder of this column's type keeps for a row, if it is stored as just that.
+    #[inline(always)]
+    pub fn word(&self, row: usize) -> Option<i64> {
+        let word = match &self.values {
+            Values::Int32(numbers) | Values::Date(numbers) => numbers[row].into(),
+            Values::Int64(numbers)
+            | Values::Timestamp { ticks: numbers, unit: TimeUnit::Microsecond, .. } => numbers[row],
+            Values::Float64(numbers) => numbers[row].to_bits() as i64,
+            Values::Decimal { units, precision: ..=18, .. } => units[row] as i64,
+            _ => return None,
+        };
+        (!self.is_null(row)).then_some(word)
+    }
+
+    /// Text as a range of a longer buffer.
+    #[inline(always)]
+    pub fn text_span(&self, row: usize) -> Option<(&[u8], Range<usize>)> {
+        let Values::Text(texts) = &self.values else { return None };
+        let offsets = texts.value_offsets();
+        (!self.is_null(row)).then(|| (texts.value_data(), offsets[row] as usize..offsets[row + 1] as usize))
+    }
+
+    /// Why a row's value is none of this column's type, if it is not.
+    pub fn flaw(&self, row: usize) -> Option<&'static str> {
+        match (self.get(row), &self.values) {
+            (Ok(Value::Decimal(Decimal { units, .. })), Values::Decimal { precision, .. }) => {
+                (!digits(*precision).contains(&units))
+                    .then_some("it has more digits than its column declares")
+            }
+            (Ok(_), _) => None,
+            (Err(_), Values::FlawedText(_)) => Some("it is not UTF-8 text"),
+            (Err(_), Values::Time { .. }) => Some("it is not a time within a day"),
+            (Err(_), _) => Some("it is a date outside the years 1 to 9999"),
+        }
+    }
+
+    /// Whether [`Self::flaw`] is sure to find nothing. This is much quicker than asking it.
+    pub fn is_flawless(&self) -> bool {
+        fn all_in<T: Copy + PartialOrd>(numbers: &[T], range: RangeInclusive<T>) -> bool {
+            numbers.iter().fold(true, |so_far, number| so_far & range.contains(number))
+        }
+        match &self.values {
+            Values::Decimal { units, precision, .. } => all_in(units, digits(*precision)),
+            Values::Date(days) => all_in(days, *DAYS.start() as i32..=*DAYS.end() as i32),
+            Values::Time { ticks, tick_nanos } => all_in(ticks, 0..=DAY_NANOS / tick_nanos - 1),
+            Values::Timestamp { ticks, unit, .. } => {
+                let start_of = |day: i64| day.saturating_mul(DAY_NANOS / tick_nanos(*unit));
+                all_in(ticks, start_of(*DAYS.start())..=start_of(DAYS.end() + 1) - 1)
+            }
+            Values::Int96(_) | Values::FlawedText(_) => false,
+            _ => true,
+        }
+    }
+}
+
+/// Spark and pyarrow let any bytes into a string, and Arrow's C interface hands them on.
+/// Its offsets must ascend, and lie within its bytes.
+fn is_utf8<O: OffsetSizeTrait>(texts: &GenericStringArray<O>) -> bool {
+    let offsets = texts.value_offsets();
+    let (start, end) = (offsets[0].as_usize(), offsets[texts.len()].as_usize());
+    let bytes = &texts.value_data()[start..end];
+    bytes.is_ascii()
+        || simdutf8::basic::from_utf8(bytes)
+            .is_ok_and(|text| offsets.iter().all(|&offset| text.is_char_boundary(offset.as_usize() - start)))
+}
+
+#[cold]
+fn flawed_text(bytes: &[u8]) -> Result<Value<'_>, Value<'_>> {
+    str::from_utf8(bytes).map(Value::Text).map_err(|_| Value::Binary(bytes))
+}
+
+/// The arrays that hold numbers, or dates and times as numbers.
+fn numbers(array: &dyn Array) -> Option<(DataType, Values)> {
+    fn of<T: ArrowPrimitiveType>(array: &dyn Array) -> ScalarBuffer<T::Native> {
+        array.as_primitive::<T>().values().clone()
+    }
+    fn widened<T: ArrowPrimitiveType<Native: Into<i64>>>(array: &dyn Array) -> ScalarBuffer<i64> {
+        of::<T>(array).iter().map(|&number| number.into()).collect()
+    }
+    let ticks = || {
+        let data = array.to_data();
+        ScalarBuffer::new(data.buffers()[0].clone(), data.offset(), data.len())
+    };
+    Some(match *array.data_type() {
+        ArrowType::Boolean => (DataType::Bool, Values::Bool(array.as_boolean().values().clone())),
+        ArrowType::Int8 => (DataType::Int8, Values::Int64(widened::<Int8Type>(array))),
+        ArrowType::Int16 => (DataType::Int16, Values::Int64(widened::<Int16Type>(array))),
+        ArrowType::Int32 => (DataType::Int32, Values::Int32(of::<Int32Type>(array))),
+        ArrowType::Int64 => (DataType::Int64, Values::Int64(of::<Int64Type>(array))),
+        ArrowType::UInt8 => (DataType::UInt8, Values::Int64(widened::<UInt8Type>(array))),
+        ArrowType::UInt16 => (DataType::UInt16, Values::Int64(widened::<UInt16Type>(array))),
+        ArrowType::UInt32 => (DataType::UInt32, Values::Int64(widened::<UInt32Type>(array))),
+        ArrowType::UInt64 => (DataType::UInt64, Values::UInt64(of::<UInt64Type>(array))),
+        ArrowType::Float16 => (
+            DataType::Float32,
+            Values::Float32(of::<Float16Type>(array).iter().map(|it| it.to_f32()).collect()),
+        ),
+        ArrowType::Float32 => (DataType::Float32, Values::Float32(of::<Float32Type>(array))),
+        ArrowType::Float64 => (DataType::Float64, Values::Float64(of::<Float64Type>(array))),
+        ArrowType::Decimal128(precision @ 1..=38, scale) => {
+            let scale = u8::try_from(scale).ok().filter(|&scale| scale <= precision)?;
+            let units = of::<Decimal128Type>(array);
+            (DataType::Decimal { precision, scale }, Values::Decimal { units, precision, scale })
+        }
+        ArrowType::Date32 => (DataType::Date, Values::Date(of::<Date32Type>(array))),
+        ArrowType::Time32(unit @ TimeUnit::Millisecond) => {
+            let ticks = widened::<Time32MillisecondType>(array);
+            (DataType::Time, Values::Time { ticks, tick_nanos: tick_nanos(unit) })
+        }
+        ArrowType::Time64(unit) => {
+            (DataType::Time, Values::Time { ticks: ticks(), tick_nanos: tick_nanos(unit) })
+        }
+        ArrowType::Timestamp(unit, ref zone) => {
+            let data_type = if zone.is_some() { DataType::TimestampTz } else { DataType::Timestamp };
+            (data_type, Values::Timestamp { ticks: ticks(), unit, is_utc: zone.is_some() })
+        }
+        _ => return None,
+    })
+}
+
+fn tick_nanos(unit: TimeUnit) -> i64 {
+    match unit {
+        TimeUnit::Second => SECOND_NANOS,
+        TimeUnit::Millisecond => 1_000_000,
+        TimeUnit::Microsecond => 1000,
+        TimeUnit::Nanosecond => 1,
+    }
+}
+
+/// The numbers of up to `precision` digits.
+fn digits(precision: u8) -> RangeInclusive<i128> {
+    let largest = 10_i128.pow(precision.into()) - 1;
+    -largest..=largest
+}
+
+fn int96_moment(bytes: &[u8]) -> Option<DateTime> {
+    let (nanos, day) = (i64::from_le_bytes(*bytes.first_chunk()?), i32::from_le_bytes(*bytes.last_chunk()?));
+    // Some writers give a moment before 1970 a negative time of day.
+    let date = date_of(i64::from(day) - JULIAN_EPOCH + nanos.div_euclid(DAY_NANOS))?;
+    Some(date.to_datetime(time_of(nanos.rem_euclid(DAY_NANOS))?))
+}
+
+/// An ISO 8601 duration.
+fn interval_text(bytes: &[u8]) -> String {
+    let [months, days, millis] = std::array::from_fn(|part| u32::from_le_bytes(bytes.as_chunks().0[part]));
+    format!("P{months}M{days}DT{}.{:03}S", millis / 1000, millis % 1000)
+}

@@ -1,0 +1,112 @@
+//! The engine's line to the thread that called it.
+
+use std::sync::{Mutex, MutexGuard};
+use std::time::{Duration, Instant};
+
+use super::{Answer, Event, Listener, LogLine, Message, Progress};
+#[cfg(feature = "arrow")]
+use super::{Reply, Request};
+use crate::error::Error;
+use crate::mutex::lock;
+use crate::redact::Redact;
+use crate::report::RowError;
+use dtspump_runtime::variables::Secrets;
+
+/// Waking the caller costs as much as hundreds of rows do, so events about rows travel together.
+const MOST_EVENTS: usize = 1024;
+const PROGRESS_INTERVAL: Duration = Duration::from_millis(20);
+
+/// Delivers a message, and waits for its answer.
+pub type Exchange = Box<dyn FnMut(Message) -> Answer + Send>;
+
+pub struct Caller {
+    line: Mutex<Line>,
+    wants_rows: bool,
+}
+
+struct Line {
+    exchange: Exchange,
+    secrets: Secrets,
+    unsent: Message,
+    last_progress: Option<Instant>,
+    is_stopped: bool,
+}
+
+impl Line {
+    fn send(&mut self) -> Answer {
+        let next = Message { next_row: self.unsent.next_row, ..Message::default() };
+        let answer = (self.exchange)(std::mem::replace(&mut self.unsent, next));
+        self.is_stopped |= matches!(answer, Answer::Stop);
+        answer
+    }
+
+    fn add(&mut self, mut event: Event, can_wait: bool) {
+        event.redact(&self.secrets);
+        self.unsent.events.push(event);
+        if !can_wait || self.unsent.events.len() >= MOST_EVENTS {
+            self.send();
+        }
+    }
+}
+
+impl Caller {
+    pub fn new(exchange: Exchange, wants_rows: bool, secrets: Secrets) -> Self {
+        let line =
+            Line { exchange, secrets, unsent: Message::default(), last_progress: None, is_stopped: false };
+        Self { line: Mutex::new(line), wants_rows }
+    }
+
+    fn line(&self) -> MutexGuard<'_, Line> {
+        lock(&self.line)
+    }
+
+    /// Has the caller do something with one of its streams.
+    #[cfg(feature = "arrow")]
+    pub fn ask(&self, request: Request) -> Result<Reply, Error> {
+        let mut line = self.line();
+        line.unsent.request = Some(request);
+        if let Answer::Reply(reply) = line.send() { Ok(reply) } else { Err(Error::Cancelled) }
+    }
+}
+
+impl Listener for Caller {
+    fn task_started(&self, name: &str) {
+        let mut line = self.line();
+        (line.last_progress, line.unsent.next_row) = (None, 0);
+        line.add(Event::TaskStarted(name.to_owned()), false);
+    }
+
+    fn notice(&self, text: &str) {
+        self.line().add(Event::Notice(text.to_owned()), false);
+    }
+
+    fn log(&self, line: &LogLine) {
+        self.line().add(Event::Log(line.clone()), line.row.is_some());
+    }
+
+    fn row_failed(&self, error: &RowError) {
+        self.line().add(Event::RowFailed(error.clone()), true);
+    }
+
+    fn progress(&self, progress: Progress) {
+        let mut line = self.line();
+        line.unsent.next_row = progress.next_row.unwrap_or(u64::MAX);
+        let is_due = line.last_progress.is_none_or(|last| last.elapsed() >= PROGRESS_INTERVAL);
+        if is_due || progress.next_row.is_none() {
+            line.last_progress = Some(Instant::now());
+            line.add(Event::Progress(progress), false);
+        }
+    }
+
+    fn catch_up(&self) -> Result<(), Error> {
+        let mut line = self.line();
+        if !line.unsent.events.is_empty() {
+            line.send();
+        }
+        if line.is_stopped { Err(Error::Cancelled) } else { Ok(()) }
+    }
+
+    fn wants_rows(&self) -> bool {
+        self.wants_rows
+    }
+}

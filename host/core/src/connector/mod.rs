@@ -1,0 +1,242 @@
+//! Sources and destinations: the traits that the pump drives.
+
+pub mod names;
+
+use std::io;
+use std::ops::Range;
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use dtspump_package::{Location, ResolvedTask, TextOptions};
+use dtspump_runtime::convert::Spelling;
+use dtspump_runtime::variables::Variables;
+
+use crate::caller::{Caller, Listener};
+use crate::error::Error;
+use crate::report::{QueryCounts, RowError};
+use crate::rows::{CHUNK_BYTES, Chunk, Encoded, EndColumn, Feed, Rows, Slot, Syntax};
+use crate::{database, os};
+
+/// What a connector gets from the run.
+pub struct Context<'a> {
+    pub task: &'a ResolvedTask,
+    pub variables: &'a Variables,
+    pub listener: &'a dyn Listener,
+    /// Who has the streams.
+    pub caller: Option<&'a Arc<Caller>>,
+    pub cancel: &'a Arc<AtomicBool>,
+    /// The most threads to work on.
+    pub threads: usize,
+    /// In a preview, the source row at which a look for keys or types may stop. The source may be endless.
+    pub look_ahead: Option<u64>,
+}
+
+impl<'a> Context<'a> {
+    /// For a look at a task's ends: on one thread, with no streams, and with nothing said.
+    pub fn quiet(task: &'a ResolvedTask, variables: &'a Variables, cancel: &'a Arc<AtomicBool>) -> Self {
+        Self { task, variables, listener: &(), caller: None, cancel, threads: 1, look_ahead: None }
+    }
+
+    /// The bytes that a source aims to put in a chunk.
+    pub fn chunk_bytes(&self) -> usize {
+        // Each chunk is one COPY, and starting one costs the server as much as a thousand rows do.
+        if matches!(*self.task.destination, Location::Postgres(_)) { 5 * CHUNK_BYTES } else { CHUNK_BYTES }
+    }
+}
+
+/// The part of reading that must happen in order. One thread at a time calls it.
+pub trait Reader: Send {
+    /// Fills `chunk` with the next rows, or with bytes for the [`Decoder`], and sets `is_last` at the end.
+    ///
+    /// It comes back within a moment, if need be with no rows, so that the pump can be stopped.
+    fn read(&mut self, chunk: &mut Chunk) -> Result<(), Error>;
+    /// The fields of its [`Slot::Array`]s, if it is a stream.
+    #[cfg(feature = "arrow")]
+    fn stream_schema(&self) -> Option<arrow_schema::Schema> {
+        None
+    }
+    /// Tells a stream that the other columns will never be asked for.
+    #[cfg(feature = "arrow")]
+    fn narrow(&mut self, _is_read: &dyn Fn(Slot) -> bool) -> Result<(), Error> {
+        Ok(())
+    }
+}
+
+/// The part of reading that runs on every core.
+pub trait Decoder: Send + Sync {
+    fn decode(&self, chunk: &mut Chunk);
+    /// The name of the encoding that it reads text in, for a preview.
+    fn encoding(&self) -> Option<&'static str> {
+        None
+    }
+}
+
+/// The file that a chunk comes from, when its source has several.
+pub struct Part {
+    /// As messages show it.
+    pub name: String,
+    /// The line on which its first chunk starts.
+    pub first_line: u64,
+    /// Whether the source ends with this file.
+    pub is_last: bool,
+    pub decoder: Option<Box<dyn Decoder>>,
+    /// Where its chunks keep each of the source's columns.
+    pub slots: Vec<Slot>,
+}
+
+/// How the rows of a source are put in a rejects file.
+pub trait RejectFormat: Send {
+    fn extension(&self) -> &str;
+    fn write_header(&mut self, out: &mut Vec<u8>) -> io::Result<()>;
+    fn write_row(&mut self, chunk: &Chunk, row: usize, out: &mut Vec<u8>) -> io::Result<()>;
+    /// The line on which a row starts, if the source has lines. Rows are asked for in order.
+    fn line_of(&mut self, _chunk: &Chunk, _row: usize) -> Option<u64> {
+        None
+    }
+}
+
+/// An open source.
+pub struct Source {
+    /// As messages show it.
+    pub name: String,
+    /// Its columns, and where its chunks keep each.
+    pub columns: Vec<(EndColumn, Slot)>,
+    /// The syntax of its chunks' records, if it is delimited text.
+    pub syntax: Option<Syntax>,
+    /// How its text spells numbers and dates.
+    pub spelling: Spelling,
+    /// The line on which its first chunk starts.
+    pub first_line: u64,
+    pub bytes_total: Option<u64>,
+    pub reader: Box<dyn Reader>,
+    pub decoder: Option<Box<dyn Decoder>>,
+    pub rejects: Box<dyn RejectFormat>,
+}
+
+/// What planning needs to know about a destination.
+#[derive(Default)]
+pub struct Shape {
+    /// As messages show it.
+    pub name: String,
+    /// The columns that it has already, and will keep.
+    pub existing: Option<Vec<EndColumn>>,
+    /// The names of further columns, whose values it computes itself.
+    pub computed: Vec<String>,
+    /// The names of existing columns whose values would go nowhere, since no query takes them.
+    pub unused: Vec<String>,
+    /// Whether its columns have types of their own. A text file's take any value.
+    pub is_typed: bool,
+    /// How it spells numbers and dates as text.
+    pub spelling: Spelling,
+}
+
+/// When the rows that a destination has taken can no longer be undone.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Durability {
+    /// As soon as they are written.
+    Write,
+    /// When their batch is committed.
+    Batch,
+    /// When the task has finished.
+    Finish,
+}
+
+pub enum Written {
+    All,
+    /// Some row was refused, and none was written. The row's index comes too, if it is known.
+    Refused(RowError, Option<usize>),
+    /// The row at this index was refused, and those before it were written. Each is a whole source row.
+    Before(usize, RowError),
+}
+
+/// The part of writing that must happen in order. One thread at a time calls it.
+pub trait Destination: Send {
+    /// Learns that the source is a stream with these fields, before it is prepared.
+    #[cfg(feature = "arrow")]
+    fn follow_stream(&mut self, _source: arrow_schema::Schema) {}
+    /// Whether it will ask for a feed's values. One stream passes another's columns on unread.
+    #[cfg(feature = "arrow")]
+    fn reads(&self, _feed: &Feed) -> bool {
+        true
+    }
+    /// Learns the columns, with a feed for each. `source` is the syntax of delimited source records.
+    fn prepare(&mut self, feeds: &[Feed], source: Option<&Syntax>) -> Result<Box<dyn Encoder>, Error>;
+    /// Once it is prepared, the statement with which `begin` would make its table, if it would.
+    fn create_table(&self) -> Option<String> {
+        None
+    }
+    /// The first call that may change anything.
+    fn begin(&mut self) -> Result<(), Error>;
+    fn durability(&self) -> Durability;
+    /// Whether `begin` removes rows that the source reads, so that a row which is not written is lost.
+    fn empties_source(&self) -> bool {
+        false
+    }
+    /// Its connection, if it is a database. What runs there sees the rows so far, and commits with them.
+    fn session(&self) -> Option<database::SharedSession> {
+        None
+    }
+    fn write(&mut self, encoded: &Encoded, rows: Range<usize>) -> Result<Written, Error>;
+    /// Sets a point to which later writes can be undone. There is one at a time, and no commit passes it.
+    fn mark(&mut self) -> Result<(), Error>;
+    fn release_mark(&mut self, keep_rows: bool) -> Result<(), Error>;
+    /// Called only with [`Durability::Batch`].
+    fn commit_batch(&mut self) -> Result<(), Error> {
+        Ok(())
+    }
+    /// What each of a data driven task's queries has done, as far as that is committed.
+    fn query_counts(&self) -> Vec<(&'static str, QueryCounts)> {
+        Vec::new()
+    }
+    /// Writes what it still holds, so that little is left that could fail `finish`, which comes next.
+    fn write_out(&mut self) -> Result<(), Error> {
+        Ok(())
+    }
+    /// The last commit.
+    fn finish(&mut self) -> Result<(), Error>;
+    /// What the user should know about the rows, once they are all written.
+    fn notices(&self) -> Vec<String> {
+        Vec::new()
+    }
+    /// Undoes all that is not committed.
+    fn abandon(&mut self);
+}
+
+/// The part of writing that runs on every core.
+pub trait Encoder: Sync {
+    /// The width of [`Encoded::cells`].
+    fn cell_count(&self) -> usize {
+        0
+    }
+    /// Adds the rows from `first` on to `out`. It stops at one that cannot be encoded, and gives its index;
+    /// `out` may then end in a part of that row.
+    fn encode(&self, rows: Rows<'_>, first: usize, out: &mut Encoded) -> Result<(), (usize, RowError)>;
+}
+
+/// A path to the file that holds a task's source.
+pub fn source_file(task: &ResolvedTask) -> &Path {
+    file_of(&task.source).unwrap_or(Path::new(os::STANDARD_INPUT))
+}
+
+/// A path to the file that holds a task's destination.
+pub fn destination_file(task: &ResolvedTask) -> &Path {
+    os::output_path(file_of(&task.destination).unwrap_or(Path::new(os::STANDARD_OUTPUT)))
+}
+
+/// A server or a stream has the empty path, which is no file.
+fn file_of(location: &Location) -> Option<&Path> {
+    match location {
+        Location::File(path, _) | Location::Sqlite(path) => Some(path),
+        Location::Postgres(_) | Location::Odbc(_) | Location::Stream(_) => Some(Path::new("")),
+        Location::Standard(_) => None,
+    }
+}
+
+/// How a source or destination spells numbers and dates as text.
+pub fn spelling_of(options: &TextOptions) -> Spelling {
+    Spelling {
+        date_format: options.date_format.as_deref().cloned(),
+        decimal: options.decimal.as_deref().copied(),
+    }
+}

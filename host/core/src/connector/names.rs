@@ -1,0 +1,112 @@
+//! Gives a source's columns names that can be told apart.
+
+use std::collections::{HashMap, HashSet};
+
+use dtspump_package::{Located, Location, PackageError, Task};
+
+use super::Context;
+use crate::rows::COLUMN_LIMIT;
+
+pub fn numbered(index: usize) -> String {
+    format!("Col{:03}", index + 1)
+}
+
+pub fn check_count(count: usize, name: &str, place: &Located<Location>) -> Result<(), PackageError> {
+    if count > COLUMN_LIMIT {
+        let message = format!("{name} has {count} columns, and the limit is {COLUMN_LIMIT}");
+        return Err(place.error(message).help("check its `delimiter` and `line_end`"));
+    }
+    Ok(())
+}
+
+/// The names of a source's columns: those in the package's `columns`, else the `found` ones made distinct.
+pub fn of_source(
+    found: Vec<String>,
+    source: &str,
+    context: &Context<'_>,
+) -> Result<Vec<String>, PackageError> {
+    check_count(found.len(), source, &context.task.source)?;
+    match &context.task.spec.source.end.columns {
+        Some(given) if given.len() == found.len() => Ok(given.iter().map(ToString::to_string).collect()),
+        Some(given) => Err(given
+            .error(format!("`columns` has {} names, but {source} has {} columns", given.len(), found.len()))
+            .help("name every column, in order; `select` picks some of them")),
+        None => {
+            let names = distinct(&found);
+            refuse_old_names(&found, &names, source, &context.task.spec)?;
+            let changes = found.iter().zip(&names).enumerate().filter(|(_, (old, new))| old != new);
+            let changes: Vec<_> =
+                changes.map(|(index, (_, new))| format!("column {} is `{new}`", index + 1)).collect();
+            if !changes.is_empty() {
+                context
+                    .listener
+                    .notice(&format!("{source} has blank or repeated names: {}", changes.join(", ")));
+            }
+            Ok(names)
+        }
+    }
+}
+
+/// Of `v,V`, the second is renamed. A `V` in the package would then find the first, which is not what it means.
+fn refuse_old_names(
+    found: &[String],
+    names: &[String],
+    source: &str,
+    task: &Task,
+) -> Result<(), PackageError> {
+    let kept: HashSet<_> = names.iter().collect();
+    let renamed: HashMap<_, _> = found.iter().zip(names).filter(|(old, _)| !kept.contains(old)).collect();
+    let read = task.transforms.iter().filter_map(|it| it.lists()).flat_map(|[read, _]| read);
+    let selected = task.source.select.iter().flat_map(|names| names.iter());
+    let mut used = read.chain(selected).chain(task.source.end.types.keys());
+    match used.find_map(|name| Some((name, renamed.get(&name.value)?))) {
+        Some((name, new)) => Err(name
+            .error(format!("column `{name}` of {source} is called `{new}`, to tell it from another"))
+            .help(format!("write `{new}`, or name all columns in the source's `columns`"))),
+        None => Ok(()),
+    }
+}
+
+/// The package's `columns`, which is all that can name those of an empty file.
+pub fn of_empty_source(source: &str, context: &Context<'_>) -> Result<Vec<String>, PackageError> {
+    match &context.task.spec.source.end.columns {
+        Some(given) => Ok(given.iter().map(ToString::to_string).collect()),
+        None if let Some(skip) = context.task.spec.source.skip.as_ref().filter(|skip| skip.value > 0) => {
+            let message = format!("{source} has nothing after line {}, so it has no columns", skip.value);
+            Err(skip.error(message).help("lower `skip`, or name them in `columns`"))
+        }
+        None => {
+            let message = format!("{source} is empty, so it has no columns");
+            Err(context.task.source.error(message).help("`columns` can name them"))
+        }
+    }
+}
+
+/// Names that differ even when letter case is ignored, as it is by most databases.
+pub fn distinct(found: &[String]) -> Vec<String> {
+    let mut taken: HashSet<_> = found.iter().map(|name| name.to_lowercase()).collect();
+    let (mut seen, mut next_numbers) = (HashSet::new(), HashMap::new());
+    let rename = |(index, name): (usize, &String)| {
+        let base = if name.is_empty() { numbered(index) } else { name.clone() };
+        let folded = base.to_lowercase();
+        let rivals = if name.is_empty() { &mut taken } else { &mut seen };
+        if rivals.insert(folded.clone()) {
+            return base;
+        }
+        let number = next_numbers.entry(folded).or_insert(2);
+        while !taken.insert(format!("{base}_{number}").to_lowercase()) {
+            *number += 1;
+        }
+        format!("{base}_{number}")
+    };
+    found.iter().enumerate().map(rename).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_made_up_name_never_takes_a_real_one() {
+        let found = ["v", "v", "V", "", "v_2", "", "col006"].map(String::from);
+        assert_eq!(super::distinct(&found), ["v", "v_3", "V_4", "Col004", "v_2", "Col006_2", "col006"]);
+    }
+}

@@ -1,0 +1,162 @@
+//! The rare events of a run. They are in the record's file, as JSON.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsString;
+use std::os::unix::fs::FileExt;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Mutex, OnceLock};
+
+use dtspump_runtime::variables::Secrets;
+use serde::{Deserialize, Serialize};
+
+use super::board::figures;
+use super::{CrashRecord, KEPT};
+use crate::mutex::lock;
+use crate::redact::Redact;
+use crate::report::{InnerRuns, QueryCounts, Report, TaskReport};
+
+/// A count past this is the work of a wild pointer.
+const MOST_BYTES: u64 = 256 << 20;
+
+#[derive(Deserialize, Serialize)]
+pub enum Note {
+    TaskStarted(String),
+    EndsOpened {
+        source: String,
+        destination: String,
+    },
+    RejectsMade {
+        rows: OsString,
+        reasons: OsString,
+    },
+    /// `--resume` would now pass over some work.
+    Checkpointed,
+    TaskSucceeded {
+        counts: [u64; 7],
+        seconds: f64,
+        queries: BTreeMap<String, QueryCounts>,
+    },
+    /// A task failed, and the run that it was inside goes on.
+    InnerTaskFailed,
+    /// A transform starts a package, while its own task has these counts.
+    InnerStarted([u64; 7]),
+    /// A package that a transform ran has ended.
+    InnerRun(InnerRuns),
+    /// An ODBC driver, by its data source as messages show it.
+    DriverLoaded(String),
+    TemporaryFile(OsString),
+    /// Rows are about to be added to this file in place.
+    Append(OsString),
+    Sqlite {
+        path: OsString,
+        is_new: bool,
+    },
+}
+
+impl Note {
+    pub fn success(task: &TaskReport) -> Self {
+        let counts = figures(&mut { task.counts }).map(|it| *it);
+        Self::TaskSucceeded { counts, seconds: task.seconds, queries: task.queries.clone() }
+    }
+}
+
+static SECRETS: OnceLock<Secrets> = OnceLock::new();
+
+/// Keeps a run's secrets out of the record. A process that keeps one does a single run.
+pub fn keep_out(secrets: &Secrets) {
+    KEPT.get().inspect(|_| _ = SECRETS.set(secrets.clone()));
+}
+
+/// Adds to the record, if this process keeps one.
+pub fn note(make: impl FnOnce() -> Note) {
+    let Some(record) = KEPT.get() else { return };
+    let (board, mut note) = (record.board(), make());
+    SECRETS.get().inspect(|secrets| note.redact(secrets));
+    if matches!(note, Note::TaskStarted(_)) {
+        board.counts.iter().for_each(|figure| figure.store(0, Relaxed));
+    }
+    let json = serde_json::to_vec(&note).expect("a note is plain data");
+    let place = board.notes_length.fetch_add(json.len() as u64, Relaxed);
+    // A record that falls short is no reason to fail a run.
+    let _ = record.file().write_all_at(&json, record.0.notes_start + place);
+}
+
+/// Notes that a driver's code is about to run. Once is enough, though a script may connect on every row.
+pub fn note_driver(data_source: &str) {
+    static NOTED: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+    if KEPT.get().is_some() && lock(&NOTED).insert(data_source.to_owned()) {
+        note(|| Note::DriverLoaded(data_source.to_owned()));
+    }
+}
+
+/// Does a run inside a task, and then gives the board back the counts of that task.
+pub fn keeping_counts<T>(inner_run: impl FnOnce() -> T) -> T {
+    let Some(record) = KEPT.get() else { return inner_run() };
+    let outer = record.counts();
+    note(|| Note::InnerStarted(outer));
+    let outcome = inner_run();
+    record.board().counts.iter().zip(outer).for_each(|(figure, count)| figure.store(count, Relaxed));
+    outcome
+}
+
+impl CrashRecord {
+    pub(super) fn notes(&self) -> Vec<Note> {
+        let mut json = vec![0; self.board().notes_length.load(Relaxed).min(MOST_BYTES) as usize];
+        // The last may be cut short. All before it are read even so.
+        let _ = self.file().read_exact_at(&mut json, self.0.notes_start);
+        serde_json::Deserializer::from_slice(&json).into_iter().map_while(Result::ok).collect()
+    }
+
+    fn counts(&self) -> [u64; 7] {
+        self.board().counts.each_ref().map(|figure| figure.load(Relaxed))
+    }
+
+    /// The outermost run's tasks that succeeded, and its task that was running.
+    pub(super) fn tasks(&self) -> (Vec<TaskReport>, Option<TaskReport>) {
+        let set_counts = |task: &mut TaskReport, counts: [u64; 7]| {
+            figures(&mut task.counts).into_iter().zip(counts).for_each(|(figure, count)| *figure = count);
+        };
+        // A script can run a package inside a task, so each of these has the innermost last.
+        let (mut done, mut inner_runs, mut open) = (Vec::new(), Vec::<Report>::new(), Vec::new());
+        for note in self.notes() {
+            match (note, open.last_mut()) {
+                (Note::TaskStarted(name), _) => open.push(TaskReport { name, ..TaskReport::default() }),
+                (Note::EndsOpened { source, destination }, Some(task)) => {
+                    (task.source, task.destination) = (source, destination);
+                }
+                (Note::RejectsMade { rows, reasons }, Some(task)) => {
+                    (task.rejects, task.reasons) = (Some(rows.into()), Some(reasons.into()));
+                }
+                (Note::Checkpointed, Some(task)) => task.resumable = true,
+                (Note::TaskSucceeded { counts, seconds, queries }, Some(task)) => {
+                    task.resumable = false;
+                    set_counts(task, counts);
+                    (task.seconds, task.queries) = (seconds, queries);
+                    task.end(None);
+                    inner_runs.last_mut().map_or(&mut done, |run| &mut run.tasks).extend(open.pop());
+                }
+                (Note::InnerStarted(counts), Some(task)) => {
+                    set_counts(task, counts);
+                    inner_runs.push(Report::default());
+                }
+                (Note::InnerRun(inner), Some(task)) => {
+                    inner_runs.pop();
+                    task.inner.get_or_insert_default().add(inner);
+                }
+                (Note::InnerTaskFailed, _) => _ = open.pop(),
+                _ => {}
+            }
+        }
+        if let Some(task) = open.get_mut(inner_runs.len()) {
+            set_counts(task, self.counts());
+        }
+        while let Some(mut run) = inner_runs.pop() {
+            let caller = inner_runs.len();
+            run.tasks.extend(open.split_off(open.len().min(caller + 1)));
+            if let Some(task) = open.get_mut(caller) {
+                task.inner.get_or_insert_default().add(InnerRuns::of(&run));
+            }
+        }
+        (done, open.pop())
+    }
+}

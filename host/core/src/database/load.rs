@@ -1,0 +1,57 @@
+//! What a task writes to one table.
+
+use dtspump_package::{Mode, PackageError};
+use dtspump_runtime::convert::{Rules, Spelling};
+
+use super::{Table, TableColumn};
+use crate::rows::{Feed, Origin};
+
+#[derive(Clone)]
+pub struct Load {
+    /// The table's name, ready for SQL.
+    pub table: String,
+    /// The table as it was found, unless it is missing or is to be replaced.
+    pub kept: Option<Table>,
+    pub mode: Mode,
+    /// The columns that identify a row in an upsert, as the table spells them.
+    pub key: Vec<String>,
+    /// Each column of the destination, also those that nothing writes.
+    pub feeds: Vec<Feed>,
+    /// The columns to which the destination's `types` gives a type.
+    pub typed: Vec<String>,
+    /// How the source's text spells numbers and dates.
+    pub source_spelling: Spelling,
+}
+
+impl Load {
+    pub fn check_width(&self, product: &str, most_columns: usize) -> Result<(), PackageError> {
+        let count = self.feeds.len();
+        if count <= most_columns {
+            return Ok(());
+        }
+        let message = format!("a {product} table has at most {most_columns} columns, and there are {count}");
+        Err(PackageError::new(message).help("pick some with `select`"))
+    }
+
+    /// Whether an index on these columns is one on just the key.
+    pub fn is_key(&self, columns: &[String]) -> bool {
+        columns.len() == self.key.len() && self.key.iter().all(|name| columns.contains(name))
+    }
+
+    /// Whether the kept table has columns that get no values, and that an upsert must leave as they are.
+    pub fn is_partial(&self) -> bool {
+        let stored = self.kept.iter().flat_map(|table| &table.columns).filter(|column| !column.is_computed);
+        self.written().count() < self.feeds.len().max(stored.count())
+    }
+
+    /// For reading the source's text as numbers.
+    pub fn source_rules(&self) -> Rules {
+        Rules { spelling: self.source_spelling.clone(), ..Rules::default() }
+    }
+
+    /// The columns that get values, each with what the kept table says of it.
+    pub fn written(&self) -> impl Iterator<Item = (&Feed, Option<&TableColumn>)> {
+        let written = self.feeds.iter().filter(|feed| feed.origin != Origin::Nothing);
+        written.map(|feed| (feed, self.kept.as_ref().and_then(|table| table.column(feed.target.name()))))
+    }
+}

@@ -1,0 +1,187 @@
+//! Rows that are written by a statement each: data driven queries, upserts, and loads that cannot go in bulk.
+
+use dtspump_package::{Located, PackageError, Queries, QuerySpec};
+use dtspump_plugin::Value;
+
+use super::sql::quoted;
+use super::{Load, Session, Storer};
+use crate::connector::Encoder;
+use crate::error::Error;
+use crate::report::{RowError, Side};
+use crate::rows::{Encoded, Names, Origin, Rows};
+
+#[derive(Clone)]
+pub struct Statement {
+    pub sql: String,
+    /// The column for each `?`, as an index into [`Load::written`]. `None` is one that nothing writes.
+    pub columns: Vec<Option<usize>>,
+}
+
+impl Statement {
+    /// One that takes the written columns of a load, in their order.
+    pub fn of_load(sql: String, load: &Load) -> Self {
+        Self { sql, columns: (0..load.written().count()).map(Some).collect() }
+    }
+}
+
+/// The index of the statement for an encoded row, and its values. NULLs follow them.
+#[inline]
+pub fn row(encoded: &Encoded, row: usize) -> (usize, impl Iterator<Item = Value<'_>>) {
+    let mut cells = encoded.cells.row(row);
+    let Some(Value::Int(choice)) = cells.next() else { unreachable!("a row starts with its statement") };
+    (choice as usize, cells)
+}
+
+/// An INSERT of the written columns. With a key, it updates the row that has it, less the fixed columns.
+pub fn insert(load: &Load, before_values: &str, is_fixed: impl Fn(&str) -> bool) -> String {
+    let names: Vec<_> = load.written().map(|(feed, _)| feed.target.name()).collect();
+    if names.is_empty() {
+        return format!("INSERT INTO {} DEFAULT VALUES", load.table);
+    }
+    let (list, marks) =
+        (Vec::from_iter(names.iter().map(|name| quoted(name))).join(","), vec!["?"; names.len()]);
+    let insert = format!("INSERT INTO {} ({list}) {before_values} VALUES ({})", load.table, marks.join(","));
+    if load.key.is_empty() {
+        return insert;
+    }
+    let changed = names.iter().filter(|name| !is_fixed(name) && !load.key.iter().any(|key| key == *name));
+    let changes: Vec<_> = changed.map(|name| format!("{0} = excluded.{0}", quoted(name))).collect();
+    let action =
+        if changes.is_empty() { "NOTHING".into() } else { format!("UPDATE SET {}", changes.join(",")) };
+    let key: Vec<_> = load.key.iter().map(|name| quoted(name)).collect();
+    format!("{insert} ON CONFLICT ({}) DO {action}", key.join(","))
+}
+
+pub fn no_unique_index(load: &Load) -> PackageError {
+    let key: Vec<_> = load.key.iter().map(|name| quoted(name)).collect();
+    let help = match &load.kept {
+        Some(table) if table.is_view => {
+            format!("{} is a view, which has none; name the table under it", load.table)
+        }
+        _ => format!("add one: CREATE UNIQUE INDEX name ON {} ({})", load.table, key.join(", ")),
+    };
+    PackageError::new("an upsert needs a primary key or a unique index on just the columns of its `key`")
+        .help(help)
+}
+
+/// One of a data driven task's queries, checked against the database.
+pub struct ChosenQuery {
+    /// Its index in [`Queries::NAMES`].
+    pub kind: usize,
+    sql: String,
+    /// As the binding table spells them.
+    pub parameters: Vec<String>,
+}
+
+impl ChosenQuery {
+    pub fn all(
+        queries: &Queries,
+        session: &mut dyn Session,
+        columns: &Names,
+        table: &str,
+    ) -> Result<Vec<Self>, Error> {
+        let check = |(kind, spec): (usize, &Located<QuerySpec>)| {
+            let lexicon = session.lexicon();
+            if let Some(word) = lexicon.first_control_word(&spec.sql).filter(|_| !lexicon.is_block(&spec.sql))
+            {
+                let message = format!("{word} would cut across the task's transactions");
+                return Err(spec
+                    .sql
+                    .error(message)
+                    .help("to commit as the task goes, set `batch_size`")
+                    .into());
+            }
+            let marks = session.describe(&spec.sql).map_err(|it| it.in_package(&spec.sql))?.parameters;
+            let spell = |name| Ok(columns.as_slice()[columns.require(name, table)?].clone());
+            let parameters: Vec<_> = match &spec.parameters {
+                Some(names) => names.iter().map(spell).collect::<Result<_, PackageError>>()?,
+                None => columns.as_slice().iter().take(marks).cloned().collect(),
+            };
+            if parameters.len() != marks {
+                let message = format!("the query has {marks} `?` marks for {} columns", parameters.len());
+                return Err(spec
+                    .sql
+                    .error(message)
+                    .help("list a column for each mark in `parameters`")
+                    .into());
+            }
+            Ok(Self { kind, sql: spec.sql.to_string(), parameters })
+        };
+        queries.given().map(check).collect()
+    }
+
+    pub fn statement(&self, load: &Load) -> Statement {
+        let column = |name: &String| load.written().position(|(feed, _)| feed.target.name() == name);
+        Statement { sql: self.sql.clone(), columns: self.parameters.iter().map(column).collect() }
+    }
+}
+
+pub struct StatementEncoder {
+    storer: Box<dyn Storer>,
+    statements: Vec<Statement>,
+    /// The kind of each statement, in a data driven task.
+    kinds: Vec<usize>,
+    /// The cell, after those of the transforms, that has the query bit of a row's status.
+    status_cell: usize,
+    most_parameters: usize,
+}
+
+impl StatementEncoder {
+    pub fn new(
+        storer: Box<dyn Storer>,
+        statements: &[Statement],
+        queries: &[ChosenQuery],
+        load: &Load,
+    ) -> Self {
+        Self {
+            storer,
+            statements: statements.to_vec(),
+            kinds: queries.iter().map(|query| query.kind).collect(),
+            status_cell: load.feeds.iter().filter(|feed| matches!(feed.origin, Origin::Transform(_))).count(),
+            most_parameters: statements.iter().map(|statement| statement.columns.len()).max().unwrap_or(0),
+        }
+    }
+
+    #[inline]
+    fn choose(&self, rows: Rows<'_>, row: usize) -> Result<usize, RowError> {
+        if self.kinds.is_empty() {
+            return Ok(0);
+        }
+        let Value::Int(kind) = rows.output.cells.get(row, self.status_cell) else {
+            let message =
+                "the status picks no query; return InsertQuery, UpdateQuery, DeleteQuery or UserQuery";
+            return Err(RowError::new(Side::Transform, message));
+        };
+        self.kinds.iter().position(|&given| given == kind as usize).ok_or_else(|| {
+            let name = Queries::NAMES[kind as usize];
+            RowError::new(
+                Side::Transform,
+                format!("the status picks the {name} query, and `queries.{name}` is not set"),
+            )
+        })
+    }
+}
+
+impl Encoder for StatementEncoder {
+    fn cell_count(&self) -> usize {
+        1 + self.most_parameters
+    }
+
+    fn encode(&self, rows: Rows<'_>, first: usize, out: &mut Encoded) -> Result<(), (usize, RowError)> {
+        let mut scratch = Default::default();
+        for row in first..rows.output.sources.len() {
+            let choice = self.choose(rows, row).map_err(|error| (row, error))?;
+            out.cells.push(Value::Int(choice as i64));
+            for index in 0..self.most_parameters {
+                match self.statements[choice].columns.get(index) {
+                    Some(&Some(column)) => {
+                        let stored = self.storer.store(rows, row, column, &mut scratch, &mut out.cells);
+                        stored.map_err(|error| (row, error))?;
+                    }
+                    _ => out.cells.push(Value::Null),
+                }
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,103 @@
+//! Makes values ready for a table's columns, and refuses any that a column would change.
+
+use dtspump_plugin::Value;
+
+use super::Load;
+use crate::connector::Encoder;
+use crate::report::{RowError, Side};
+use crate::rows::{Cells, Encoded, Feed, Rows, Scratch};
+
+/// Each kind of database has one.
+pub trait Storer: Sync + Send {
+    /// Pushes the value that `column`, an index into [`Load::written`], has in `row`.
+    fn store(
+        &self,
+        rows: Rows<'_>,
+        row: usize,
+        column: usize,
+        scratch: &mut (Scratch, Vec<u8>),
+        out: &mut Cells,
+    ) -> Result<(), RowError>;
+}
+
+/// The encoder for a database whose bulk insert takes cells.
+pub struct CellEncoder<S> {
+    storer: S,
+    width: usize,
+}
+
+impl<S> CellEncoder<S> {
+    pub fn new(storer: S, load: &Load) -> Self {
+        Self { storer, width: load.written().count() }
+    }
+}
+
+impl<S: Storer> Encoder for CellEncoder<S> {
+    fn cell_count(&self) -> usize {
+        self.width
+    }
+
+    fn encode(&self, rows: Rows<'_>, first: usize, out: &mut Encoded) -> Result<(), (usize, RowError)> {
+        let mut scratch = Default::default();
+        for row in first..rows.output.sources.len() {
+            for column in 0..self.width {
+                self.storer
+                    .store(rows, row, column, &mut scratch, &mut out.cells)
+                    .map_err(|error| (row, error))?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The error for a value that its column would change.
+pub fn unfit(feed: &Feed, value: Value<'_>, cause: &str) -> RowError {
+    RowError::new(Side::Destination, cause).in_column(feed.target.name()).with_value(value)
+}
+
+/// A number's text with a point for its decimal `mark`.
+pub fn with_point(number: &str, mark: char) -> Result<String, String> {
+    if mark != '.' && number.contains('.') {
+        return Err(format!("the number has a decimal point, but `decimal` is set to \"{mark}\""));
+    }
+    Ok(number.replace(mark, "."))
+}
+
+/// How many places after the point a number's last digit stands that is not 0.
+pub fn last_place(number: &str) -> i64 {
+    let (digits, exponent) = number.trim().split_once(['e', 'E']).unwrap_or((number.trim(), ""));
+    let point = digits.find('.').unwrap_or(digits.len()) as i64;
+    let Some(last) = digits.rfind(|digit| matches!(digit, '1'..='9')) else { return i64::MIN };
+    (last as i64 - point + i64::from((last as i64) < point)).saturating_sub(exponent.parse().unwrap_or(0))
+}
+
+/// Whether the text of a time ends in a zone.
+pub fn has_zone(text: &str) -> bool {
+    let is_mark = |byte: u8| matches!(byte, b'+' | b'-' | b'Z' | b'z' | b'U' | b'u' | b'G' | b'g');
+    text.contains(':')
+        && text.bytes().rev().take_while(|&byte| byte != b':').chain(zone_sign(text)).any(is_mark)
+}
+
+/// What stands before the hours of an offset such as `+01:00`, if the text ends in one.
+fn zone_sign(text: &str) -> Option<u8> {
+    match text.trim_end().as_bytes() {
+        [.., sign @ (b'+' | b'-'), _, _, b':', _, _] => Some(*sign),
+        _ => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_last_place_of_a_number() {
+        let places = ["1.250", "-7", "1200", "1200.0", "15e-3", "1.5E2", "100e-2"].map(super::last_place);
+        assert_eq!(places, [2, 0, -2, -2, 3, -1, 0]);
+    }
+
+    #[test]
+    fn a_zone_is_told_from_a_date() {
+        let zoned = ["10:00Z", "2031-01-02 10:00:00.5+01", "2031-01-02T10:00-05:30", "2031-01-02 10:00 UTC"];
+        assert!(zoned.into_iter().all(super::has_zone));
+        assert!(!["2031-01-02", "2031-01-02 10:00", "4 Aug 2031 2:30 PM"].into_iter().any(super::has_zone));
+    }
+}

@@ -1,0 +1,135 @@
+//! A run of whole source rows: the unit of work that threads pass along.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use dtspump_plugin::Value;
+
+use super::{Cells, Records};
+use crate::connector::Part;
+use crate::error::Error;
+use crate::report::RowError;
+use crate::simd::{BLOCK, Block, cut_block, whole_block_at};
+
+/// Where a chunk keeps a source column.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Slot {
+    /// In `records`.
+    Field(usize),
+    /// In `cells`.
+    Cell(usize),
+    /// In `typed`.
+    Typed(usize),
+    /// In `arrays`.
+    #[cfg(feature = "arrow")]
+    Array(usize),
+}
+
+/// What a reader leaves for any thread to do. It fills the chunk, or ends the task.
+pub type Pending = Box<dyn FnOnce(&mut Chunk) -> Result<(), Error> + Send>;
+
+#[derive(Default)]
+pub struct Chunk {
+    /// Bytes that have been read and not yet decoded.
+    pub raw: Vec<u8>,
+    /// The rest of the reading, if a reader has put it off.
+    pub pending: Option<Pending>,
+    /// Its file, if the source has several.
+    pub part: Option<Arc<Part>>,
+    /// Whether the source, or that file, ends with this chunk.
+    pub is_last: bool,
+    /// How many bytes of the source have been read, with this chunk.
+    pub bytes_read: u64,
+
+    /// The number of rows.
+    pub len: usize,
+    /// The rows of a delimited source.
+    pub records: Records,
+    /// The rows of a columnar source.
+    #[cfg(feature = "arrow")]
+    pub arrays: crate::arrow::Arrays,
+    /// The rows of any other source.
+    pub cells: Cells,
+    /// The columns that the source's `types` converted.
+    pub typed: Cells,
+    /// The rows that could not be read, in order. Their values must not be asked for.
+    pub faults: Vec<(usize, RowError)>,
+    /// The number of each row in its sheet, if the source is one.
+    pub sheet_rows: Vec<u32>,
+    /// A hash of each row, if the task keeps checkpoints.
+    pub hashes: Vec<u64>,
+    /// The number of lines that the rows and blank lines take.
+    pub lines: u64,
+    /// The number of bytes at the end that begin a record of the next chunk.
+    pub unfinished: usize,
+
+    /// The number of the first row, from 1. Like the next two, it is known once earlier chunks are decoded.
+    pub first_row: u64,
+    pub first_line: u64,
+    /// The rows between the task's `first_row` and `last_row`.
+    pub wanted: Range<usize>,
+}
+
+impl Chunk {
+    pub fn ends_source(&self) -> bool {
+        self.is_last && self.part.as_ref().is_none_or(|part| part.is_last)
+    }
+
+    /// Forgets the rows, and leaves the bytes that they came from in `raw`.
+    pub fn undecode(&mut self) {
+        let bytes = self.records.take_bytes();
+        if bytes.capacity() > 0 {
+            self.raw = bytes;
+        }
+        self.faults.clear();
+        (self.len, self.lines, self.unfinished) = (0, 0, 0);
+    }
+
+    /// About how much memory the rows take.
+    pub fn size(&self) -> usize {
+        let size = self.raw.len() + self.records.text.len() + self.cells.size();
+        #[cfg(feature = "arrow")]
+        let size = size + self.arrays.size();
+        size
+    }
+
+    /// Copies a column's values from row `first` on, padded with NULs, if they are text shorter than a block.
+    /// Any other gets a length of `u8::MAX`. What a faulty row gets means nothing.
+    pub fn short_texts(&self, first: usize, slot: Slot, blocks: &mut [Block], lengths: &mut [u8]) {
+        lengths.fill(u8::MAX);
+        if let Slot::Field(field) = slot {
+            return self.records.short_fields(first, field, blocks, lengths);
+        }
+        for ((row, block), length) in (first..self.len).zip(blocks).zip(lengths) {
+            if let Some((bytes, range)) = self.text_span(row, slot)
+                && range.len() < BLOCK
+                && let Some(found) = whole_block_at(bytes, range.start)
+            {
+                (*block, *length) = (cut_block(found, range.len()), range.len() as u8);
+            }
+        }
+    }
+
+    #[inline(always)]
+    pub fn value<'a>(&'a self, row: usize, slot: Slot, scratch: &'a mut String) -> Value<'a> {
+        match slot {
+            Slot::Field(field) => self.records.field(row, field, scratch).map_or(Value::Null, Value::Text),
+            Slot::Cell(column) => self.cells.get(row, column),
+            Slot::Typed(column) => self.typed.get(row, column),
+            #[cfg(feature = "arrow")]
+            Slot::Array(column) => self.arrays.get(row, column),
+        }
+    }
+
+    /// A value that is plain text, as a range of a longer buffer. For any other, ask [`Self::value`].
+    #[inline(always)]
+    pub fn text_span(&self, row: usize, slot: Slot) -> Option<(&[u8], Range<usize>)> {
+        match slot {
+            Slot::Field(field) => Some((self.records.text.as_bytes(), self.records.plain_field(row, field)?)),
+            Slot::Cell(column) => self.cells.text_span(row, column),
+            Slot::Typed(column) => self.typed.text_span(row, column),
+            #[cfg(feature = "arrow")]
+            Slot::Array(column) => self.arrays.text_span(row, column),
+        }
+    }
+}

@@ -1,0 +1,111 @@
+//! What the transforms made of some source rows, and the same in the destination's own form.
+
+use std::ops::Range;
+
+use super::Cells;
+use crate::caller::LogLine;
+use crate::error::Error;
+use crate::report::RowError;
+
+/// In place of a source row, for a header or footer row.
+pub const NO_SOURCE: u32 = u32::MAX;
+
+/// Source rows are given by their index in the chunk.
+#[derive(Default)]
+pub struct Output {
+    /// The source rows that are accounted for here.
+    pub rows: Range<usize>,
+    /// The source row of each destination row.
+    pub sources: Vec<u32>,
+    /// The columns that transforms wrote, for each destination row.
+    pub cells: Cells,
+    pub skipped: Vec<u32>,
+    /// In source order.
+    pub events: Vec<Event>,
+    /// What ends the task after these rows.
+    pub stop: Option<Error>,
+}
+
+impl Output {
+    /// Writes over the old rows, to make their cache lines this core's own before it fills them again.
+    ///
+    /// If another core has read them since, each line must be won back. In one sweep those waits overlap.
+    /// Spread over the work of each row they do not, and more than double its time.
+    pub fn reclaim(&mut self) {
+        self.sources.fill(0);
+        self.cells.reclaim();
+    }
+
+    /// Empties it, to go on with source row `row`.
+    pub fn restart(&mut self, row: usize, width: usize) {
+        self.rows = row..row;
+        self.sources.clear();
+        self.cells.reset(width);
+        self.skipped.clear();
+        self.events.clear();
+        self.stop = None;
+    }
+
+    /// Keeps the first `count` destination rows.
+    pub fn truncate(&mut self, count: usize) {
+        self.sources.truncate(count);
+        self.cells.truncate(count);
+    }
+
+    pub fn note(&mut self, row: u32, kind: EventKind) {
+        self.events.push(Event { row, kind });
+    }
+}
+
+pub struct Event {
+    pub row: u32,
+    pub kind: EventKind,
+}
+
+pub enum EventKind {
+    Log(LogLine),
+    /// A failure phase overturned this error.
+    Recovered(RowError),
+    Failed(RowError),
+    /// The row has only delimiters, and is skipped.
+    Empty,
+    /// The row's destination rows went ahead, one pass at a time.
+    WrittenInParts,
+}
+
+/// Destination rows, ready to be written. An encoder uses `bytes` and `ends`, or `cells`, or `builders`.
+#[derive(Default)]
+pub struct Encoded {
+    pub bytes: Vec<u8>,
+    /// Where each row ends in `bytes`.
+    pub ends: Vec<usize>,
+    pub cells: Cells,
+    #[cfg(feature = "arrow")]
+    pub builders: crate::arrow::Builders,
+    /// The source row of each row.
+    pub sources: Vec<u32>,
+    /// The number of the chunk's first row.
+    pub first_row: u64,
+}
+
+impl Encoded {
+    pub fn reset(&mut self, width: usize) {
+        self.truncate(0);
+        self.cells.reset(width);
+    }
+
+    /// Keeps the first `count` rows.
+    pub fn truncate(&mut self, count: usize) {
+        self.ends.truncate(count);
+        self.bytes.truncate(self.ends.last().copied().unwrap_or(0));
+        self.cells.truncate(count);
+        #[cfg(feature = "arrow")]
+        self.builders.truncate(count);
+        self.sources.truncate(count);
+    }
+
+    pub fn bytes_of(&self, rows: Range<usize>) -> &[u8] {
+        let start_of = |row: usize| row.checked_sub(1).map_or(0, |previous| self.ends[previous]);
+        &self.bytes[start_of(rows.start)..start_of(rows.end)]
+    }
+}

@@ -1,0 +1,76 @@
+//! The names of a package's tasks.
+
+use std::collections::HashSet;
+
+use super::{Compression, EndSpec, Package, PackageError, Task};
+
+impl Package {
+    /// Each task's name, all different. A task with no `name` is called after its table or its file.
+    pub fn task_names(&self) -> Vec<String> {
+        let given = |task: &Task| task.name.as_deref().cloned();
+        let mut taken: HashSet<String> = self.tasks.iter().filter_map(|task| given(task)).collect();
+        let mut made_up = |task: &Task, position: usize| {
+            let mut name = subject(task).map_or_else(|| format!("task-{position}"), str::to_owned);
+            while !taken.insert(name.clone()) {
+                name = format!("{name}-{position}");
+            }
+            name
+        };
+        self.tasks
+            .iter()
+            .zip(1..)
+            .map(|(task, at)| given(task).unwrap_or_else(|| made_up(task, at)))
+            .collect()
+    }
+
+    /// Writes the made-up names down, so that resolving each task need not look at all the others.
+    pub(super) fn name_tasks(&mut self) {
+        let names = self.task_names();
+        for (task, name) in self.tasks.iter_mut().zip(names) {
+            task.name.get_or_insert_with(|| name.into());
+        }
+    }
+
+    /// The indexes of the tasks that a run takes: the one named `only`, or else all.
+    pub fn select_tasks(&self, only: Option<&str>) -> Result<Vec<usize>, PackageError> {
+        let Some(only) = only else { return Ok((0..self.tasks.len()).collect()) };
+        let names = self.task_names();
+        match names.iter().position(|name| name == only) {
+            Some(index) => Ok(vec![index]),
+            None => {
+                Err(PackageError::new(format!("the package has no task named `{only}`")).suggest(only, names))
+            }
+        }
+    }
+
+    /// Fails unless one of the tasks that a run takes writes to the stream `name`.
+    pub fn require_stream_destination(&self, name: &str, only: Option<&str>) -> Result<(), PackageError> {
+        let tasks = self.select_tasks(only)?.into_iter();
+        let streams =
+            Vec::from_iter(tasks.filter_map(|index| self.tasks[index].destination.end.stream.as_ref()));
+        match streams.iter().any(|stream| stream.value == name) {
+            true => Ok(()),
+            false => Err(PackageError::new(format!("no task writes to a stream named `{name}`"))
+                .suggest(name, streams)),
+        }
+    }
+}
+
+/// The first of the task's tables and file names that is fixed, and plain enough to name a rejects file.
+fn subject(task: &Task) -> Option<&str> {
+    fn table(end: &EndSpec) -> Option<&str> {
+        Some(end.table.as_ref()?.trim_matches('"'))
+    }
+    fn file(end: &EndSpec) -> Option<&str> {
+        Compression::strip(end.file.as_ref()?).file_stem()?.to_str()
+    }
+    let is_plain = |name: &&str| {
+        name.starts_with(char::is_alphanumeric)
+            && name.chars().all(|c| c.is_alphanumeric() || " -_.".contains(c))
+    };
+    let (source, destination) = (&task.source.end, &task.destination.end);
+    let streams = [destination, source].map(|end| end.stream.as_deref().map(String::as_str));
+    let names =
+        [table(destination), table(source), file(source), file(destination)].into_iter().chain(streams);
+    names.flatten().find(is_plain)
+}

@@ -1,0 +1,135 @@
+//! The checks that set a plugin up in other ways than the one that it is known to accept.
+
+use dtspump_plugin::{Column, DataType, Phases};
+use dtspump_runtime::variables::Parameter;
+
+use super::Trial;
+use super::finding::{Finding, Outcome, require};
+use super::object::{has_no_description, has_no_phases, release};
+use super::rows::survive;
+use super::sample::{Sample, column};
+use super::session::{Session, Watch};
+use super::values::{Awkward, TYPES, ordinary_rows};
+
+pub fn odd_parameters(trial: &Trial<'_>) -> Outcome {
+    use Parameter::{Bool, Float, Integer, List, Table, Text};
+    let plain =
+        [Text(String::new()), Text("é".repeat(5000)), Integer(-1), Integer(i64::MAX), Float(0.5), Bool(true)];
+    let nested =
+        [List(plain.to_vec()), List(Vec::new()), Table(Vec::new()), Table(vec![("odd".into(), Integer(1))])];
+    // Each key that it is known to take also gets a value of another type.
+    let given = if let Table(table) = &*trial.recipe.spec.parameters { &table[..] } else { &[] };
+    let retyped = (0..given.len()).flat_map(|index| {
+        [Bool(true), List(Vec::new())].map(|value| {
+            let mut table = given.to_vec();
+            table[index].1 = value;
+            Table(table)
+        })
+    });
+    for parameters in [Parameter::None].into_iter().chain(plain).chain(nested).chain(retyped) {
+        if let Err(refusal) = trial.with(|spec| spec.parameters.value = parameters).start() {
+            require(!refusal.message.contains("(E_UNEXPECTED"), refusal.message)?;
+        }
+    }
+    Ok(())
+}
+
+/// Runs each set of columns that it accepts.
+fn try_columns(
+    trial: &Trial<'_>,
+    sample: &Sample,
+    mut sets: impl Iterator<Item = [Vec<Column>; 2]>,
+) -> Outcome {
+    sets.try_for_each(|[source, destination]| {
+        let rows = if source == sample.source { sample.rows.clone() } else { ordinary_rows(&source) };
+        let other = Sample { source, destination, is_listed: true, is_utf16: sample.is_utf16, rows };
+        refuses_or_survives(trial, &other)
+    })
+}
+
+fn refuses_or_survives(trial: &Trial<'_>, sample: &Sample) -> Outcome {
+    match survive(trial, sample, Watch::Cells) {
+        Err(finding) if finding.verdict == super::Verdict::Failed => {
+            Err(Finding::fail(format!("it accepted the columns {sample}; then, {}", finding.message)))
+        }
+        _ => Ok(()),
+    }
+}
+
+pub fn column_counts(trial: &Trial<'_>, sample: &Sample) -> Outcome {
+    let resized = |columns: &[Column], change: isize| {
+        let (mut columns, data_type) =
+            (columns.to_vec(), columns.last().map_or(DataType::TEXT, |it| it.data_type));
+        let count = columns.len().saturating_add_signed(change);
+        columns.extend((columns.len()..count).map(|at| column(&format!("extra{at}"), data_type)));
+        columns.truncate(count);
+        columns
+    };
+    let changes = [(1, 1), (1, 0), (0, 1), (-1, 0), (0, -1), (-1, -1), (300, 300)];
+    let sets =
+        changes.map(|(more, further)| [resized(&sample.source, more), resized(&sample.destination, further)]);
+    try_columns(trial, sample, sets.into_iter())
+}
+
+fn retyped(columns: &[Column], change: impl Fn(DataType) -> DataType) -> Vec<Column> {
+    columns.iter().map(|it| column(&it.name, change(it.data_type))).collect()
+}
+
+pub fn column_types(trial: &Trial<'_>, sample: &Sample) -> Outcome {
+    let sets = TYPES.iter().flat_map(|&other| {
+        let [source, destination] =
+            [&sample.source, &sample.destination].map(|side| retyped(side, |_| other));
+        [
+            [source.clone(), sample.destination.clone()],
+            [sample.source.clone(), destination.clone()],
+            [source, destination],
+        ]
+    });
+    try_columns(trial, sample, sets)
+}
+
+pub fn narrow_columns(trial: &Trial<'_>, sample: &Sample) -> Outcome {
+    let narrowed = |width| {
+        retyped(&sample.destination, |data_type| match data_type {
+            DataType::Text { .. } => DataType::Text { width: Some(width) },
+            DataType::Binary { .. } => DataType::Binary { width: Some(width) },
+            other => other,
+        })
+    };
+    if narrowed(1) == narrowed(2) {
+        return Err(Finding::skip("it writes no text or bytes"));
+    }
+    try_columns(trial, sample, [8, 3, 1].into_iter().map(|width| [sample.source.clone(), narrowed(width)]))
+}
+
+pub fn utf16(trial: &Trial<'_>, sample: &Sample) -> Outcome {
+    let rows = [sample.rows.clone(), Awkward::NonAscii.rows(sample)].concat();
+    refuses_or_survives(&trial.in_utf16(), &sample.with_rows(rows))
+}
+
+pub fn described_columns(trial: &Trial<'_>, sample: &Sample) -> Outcome {
+    let (source, listed) = (sample.columns().source, sample.destination_names());
+    let mut instance = trial.start().map_err(Finding::fail)?;
+    if !instance.has_description() {
+        return Err(has_no_description());
+    }
+    // It may refuse a list, but may not answer with another.
+    let Ok(Some(described)) = instance.describe(&trial.recipe, &source, Some(&listed), &mut drop) else {
+        return Ok(());
+    };
+    let names: Vec<_> = described.iter().map(|column| column.name.as_str()).collect();
+    require(names == listed, format!("given {listed:?}, it described {names:?}"))
+}
+
+pub fn phase_claims(trial: &Trial<'_>, sample: &Sample) -> Outcome {
+    let session = Session::open(trial, sample, Watch::Cells)?;
+    let unknown = session.instance.claimed_phases().ok_or_else(has_no_phases)? & !Phases::all().bits();
+    require(unknown == 0, format!("0x{unknown:X} is no DTSTransformPhase_ value"))
+}
+
+/// Another transform's refusal stops a task at any of these points.
+pub fn early_release(trial: &Trial<'_>, sample: &Sample) -> Outcome {
+    release(trial.create().map_err(Finding::fail)?)?;
+    release(trial.start().map_err(Finding::fail)?)?;
+    release(trial.validate(sample).map_err(Finding::fail)?)
+}

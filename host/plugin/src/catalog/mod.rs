@@ -1,0 +1,126 @@
+//! The plugins on this machine: which there are, what each offers, and how to add one.
+
+mod install;
+
+use std::path::{Path, PathBuf};
+
+use dtspump_core::crash::{Method, Trail};
+use dtspump_package::{PackageError, TransformSpec};
+use dtspump_plugin::Phases;
+pub use install::{Installed, check_name, compiler_flags, install};
+use serde::Serialize;
+
+use crate::load::{Class, LoadError, Loader, pass_script, stock_classes};
+pub use crate::load::{HEADERS, Kind, is_path};
+use crate::objects::Surroundings;
+use crate::{Instance, Recipe};
+
+/// All that a bare name can find.
+#[derive(Debug, Serialize)]
+pub struct Catalog {
+    /// The stock transforms, then the plugins of each folder.
+    pub plugins: Vec<Entry>,
+    /// The folders that are searched after the stock transforms, in order.
+    pub search_path: Vec<PathBuf>,
+}
+
+/// One plugin of a [`Catalog`].
+#[derive(Debug, Serialize)]
+pub struct Entry {
+    /// What a package calls it.
+    pub name: String,
+    /// Its form.
+    pub kind: Kind,
+    /// Its file, unless it is stock.
+    pub file: Option<PathBuf>,
+    /// What it does, if it is stock. The others would have to be loaded to say.
+    pub description: Option<String>,
+    /// Whether its name finds another plugin first.
+    pub hidden: bool,
+}
+
+/// What a plugin offers.
+#[derive(Debug, Serialize)]
+pub struct PluginInfo {
+    /// Its form.
+    pub kind: Kind,
+    /// Its file, unless it is stock.
+    pub file: Option<PathBuf>,
+    /// Its kinds of transform.
+    pub classes: Vec<ClassInfo>,
+}
+
+/// What one class says of itself before it has any parameters, which may change the answers.
+#[derive(Debug, Serialize)]
+pub struct ClassInfo {
+    /// What a package's `class` picks it by.
+    pub name: String,
+    /// What it does.
+    pub description: String,
+    /// Its version, if it says.
+    pub version: Option<String>,
+    /// Whether it may run on every core.
+    pub row_independent: bool,
+    /// The phases that it takes, as a package spells them.
+    pub phases: Vec<String>,
+    /// The keys of its parameters, if it says.
+    pub parameters: Option<Vec<String>>,
+}
+
+/// Lists the plugins, and runs none of their code.
+pub fn list() -> Catalog {
+    let loader = Loader::new(true, true);
+    let stock = stock_classes().into_iter().map(|class| Entry {
+        name: class.name().into(),
+        kind: Kind::Stock,
+        file: None,
+        description: Some(class.description()),
+        hidden: false,
+    });
+    let installed = loader.installed().into_iter().map(|(name, file)| Entry {
+        hidden: loader.file_of(&name, Path::new("")).as_ref() != Some(&file),
+        name,
+        kind: Kind::of(&file),
+        file: Some(file),
+        description: None,
+    });
+    Catalog { plugins: stock.chain(installed).collect(), search_path: loader.search_path }
+}
+
+/// Loads `plugin`, which is anything that a package may name, and asks each class about itself. This
+/// runs the plugin's code.
+pub fn info(plugin: &str) -> Result<PluginInfo, PackageError> {
+    let loader = Loader::new(true, true);
+    let classes = Trail::new(plugin)
+        .during(Method::Load, || loader.load_all(plugin, Path::new("")))
+        .map_err(unloaded)?;
+    let file = loader.file_of(plugin, Path::new(""));
+    let kind = file.as_deref().map_or(Kind::Stock, Kind::of);
+    let mut spec = TransformSpec { plugin: plugin.to_owned().into(), ..TransformSpec::default() };
+    pass_script(&mut spec, &loader)?;
+    let ask = |class: Class| ask(&Recipe { name: plugin.into(), class, spec: spec.clone() }, kind);
+    Ok(PluginInfo { kind, file, classes: classes.into_iter().map(ask).collect::<Result<_, _>>()? })
+}
+
+fn ask(recipe: &Recipe, kind: Kind) -> Result<ClassInfo, PackageError> {
+    let mut instance = Instance::create(recipe, &Surroundings { preview: true, ..Surroundings::default() })?;
+    let mut row_independent = recipe.class.is_row_independent();
+    // An engine knows nothing of its script until it has compiled it, which runs none of it.
+    if kind == Kind::Script {
+        instance.introduce(recipe, &mut drop)?;
+        row_independent = instance.promises_independence(&mut drop).map_err(PackageError::new)?;
+    }
+    let phases = instance.claimed_phases().map_or(Phases::TRANSFORM, Phases::from_bits_truncate);
+    Ok(ClassInfo {
+        name: recipe.class.name().into(),
+        description: recipe.class.description(),
+        version: instance.version().filter(|version| !version.is_empty()),
+        row_independent,
+        phases: phases.iter_names().map(|(name, _)| name.to_ascii_lowercase()).collect(),
+        parameters: instance.parameter_names(),
+    })
+}
+
+fn unloaded(error: LoadError) -> PackageError {
+    PackageError::new(error.to_string())
+}

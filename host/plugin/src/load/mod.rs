@@ -1,0 +1,169 @@
+//! Finds the plugin that a package names, loads it, and picks its class.
+
+mod cache;
+mod class;
+mod compiler;
+mod error;
+mod handshake;
+mod scripts;
+mod search;
+#[cfg(test)]
+mod tests;
+
+use std::path::{Path, PathBuf};
+use std::{env, fs, io};
+
+use cache::Compiled;
+pub use class::Class;
+use compiler::{Compiler, Environment, Language};
+pub use compiler::{FLAGS, HEADERS};
+use dtspump_plugin::sys::DTSPluginInfo;
+pub use error::{LoadCause, LoadError};
+pub use scripts::pass_script;
+pub use search::{Kind, files_named, is_path};
+
+use dtspump_core::os::libraries;
+use dtspump_package::{PackageError, nearest};
+
+/// Turns a package's `plugin` and `class` into a [`Class`].
+///
+/// Loading a plugin runs its code in this process, with all of its rights. The default loader takes stock
+/// transforms and shared libraries named by their file. It runs no compiler and searches no folder.
+#[derive(Clone, Debug, Default)]
+pub struct Loader {
+    /// Whether a `.c` or `.cpp` file is compiled.
+    pub compile_sources: bool,
+    /// Where compiled plugins are kept. With none, each run compiles them again.
+    pub cache: Option<PathBuf>,
+    /// The folders in which a bare name is looked for, in order.
+    pub search_path: Vec<PathBuf>,
+    /// The classes that an embedding program has linked in.
+    pub linked: Vec<Class>,
+}
+
+impl Loader {
+    /// A loader that keeps its builds in the user's cache and, if asked to `search`, looks for names in
+    /// `DTSPUMP_PLUGIN_PATH` and then in the user's plugin folder.
+    pub fn new(compile_sources: bool, search: bool) -> Self {
+        let mut search_path = Vec::new();
+        if search {
+            // To a shell an empty entry means the current folder, where anyone may have left a file.
+            let listed = env::var_os("DTSPUMP_PLUGIN_PATH").unwrap_or_default();
+            search_path.extend(env::split_paths(&listed).filter(|folder| !folder.as_os_str().is_empty()));
+            search_path.extend(libraries::user_plugin_folder());
+        }
+        Self { compile_sources, cache: libraries::user_cache_folder(), search_path, linked: Vec::new() }
+    }
+
+    /// Loads `plugin`: a stock name, a name on the search path, or a file, which starts at `base`.
+    /// `class` is needed only if it has several.
+    pub fn load(&self, plugin: &str, class: Option<&str>, base: &Path) -> Result<Class, LoadError> {
+        choose(self.load_all(plugin, base)?, class)
+            .map_err(|cause| LoadError { plugin: plugin.to_owned(), cause })
+    }
+
+    /// All the classes of `plugin`.
+    pub fn load_all(&self, plugin: &str, base: &Path) -> Result<Vec<Class>, LoadError> {
+        self.classes(plugin, base, &|name| env::var_os(name))
+            .map_err(|cause| LoadError { plugin: plugin.to_owned(), cause })
+    }
+
+    fn classes(
+        &self,
+        plugin: &str,
+        base: &Path,
+        environment: Environment<'_>,
+    ) -> Result<Vec<Class>, LoadCause> {
+        if let Some(class) = self.linked.iter().find(|class| class.name() == plugin) {
+            return Ok(vec![class.clone()]);
+        }
+        if let Some(file) = self.file_of(plugin, base) {
+            return self.classes_in_file(&file, environment);
+        }
+        let stock = stock_classes();
+        if let Some(class) = stock.iter().find(|class| class.name() == plugin) {
+            return Ok(vec![class.clone()]);
+        }
+        if let Some(engine) = scripts::engines().filter_map(Result::err).find(|engine| engine.0 == plugin) {
+            return Err(engine.into());
+        }
+        let installed = self.installed();
+        let known = stock
+            .iter()
+            .chain(&self.linked)
+            .map(Class::name)
+            .chain(installed.iter().map(|(name, _)| name.as_str()));
+        Err(LoadCause::UnknownName {
+            tried: self.search_path.clone(),
+            nearest: nearest(plugin, known).map(str::to_owned),
+        })
+    }
+
+    /// The shared library that `file` is, or that it compiles to.
+    pub fn library_for(&self, file: &Path, environment: Environment<'_>) -> Result<Compiled, LoadCause> {
+        match Language::of(file) {
+            None => Ok(Compiled { library: file.into(), _workshop: None }),
+            Some(_) if !self.compile_sources => Err(LoadCause::CompilingOff),
+            Some(language) => {
+                cache::library_for(file, &Compiler::find(language, environment)?, self.cache.as_deref())
+            }
+        }
+    }
+
+    /// The file's extension says what it is. Whatever is not source is taken for a library.
+    fn classes_in_file(&self, file: &Path, environment: Environment<'_>) -> Result<Vec<Class>, LoadCause> {
+        // Given a bare file name, the system would search folders of its own.
+        let file = std::path::absolute(file).map_err(LoadCause::Unreadable)?;
+        match fs::metadata(&file) {
+            Ok(found) if found.is_file() => {}
+            Ok(found) if found.is_dir() => return Err(LoadCause::NotALibrary("a folder")),
+            Ok(_) => return Err(LoadCause::NotALibrary("a pipe or a device")),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => {
+                return Err(LoadCause::MissingFile(file));
+            }
+            Err(error) => return Err(LoadCause::Unreadable(error)),
+        }
+        if let Some(engine) = scripts::engine_for(&file) {
+            // SAFETY: this is the SDK's own table, which is static.
+            return unsafe { handshake::classes_of(engine()?) };
+        }
+        handshake::open(&self.library_for(&file, environment)?.library)
+    }
+}
+
+/// The classes that are linked into the host. They are known by name alone.
+pub fn stock_classes() -> Vec<Class> {
+    [dtspump_stock::plugin_info()]
+        .into_iter()
+        .chain(scripts::engines().flatten())
+        .flat_map(own_classes)
+        .collect()
+}
+
+fn own_classes(info: &'static DTSPluginInfo) -> Vec<Class> {
+    // SAFETY: only the SDK's own tables are passed, which are static.
+    unsafe { handshake::classes_of(info) }.expect("it was built with the host")
+}
+
+/// The classes of a plugin that an embedding program has linked in.
+///
+/// # Safety
+/// `info` is as the header describes it.
+pub unsafe fn linked_classes(info: &'static DTSPluginInfo) -> Result<Vec<Class>, PackageError> {
+    const NAME: &str = "(linked in)";
+    // SAFETY: the caller's promise.
+    let classes = unsafe { handshake::classes_of(info) };
+    classes.map_err(|cause| {
+        PackageError::new(LoadError { plugin: NAME.into(), cause }.to_string()).of_transform(NAME)
+    })
+}
+
+fn choose(classes: Vec<Class>, wanted: Option<&str>) -> Result<Class, LoadCause> {
+    let known = || classes.iter().map(|class| class.name().to_owned()).collect();
+    match (wanted, &classes[..]) {
+        (None, [only]) => Ok(only.clone()),
+        (None, _) => Err(LoadCause::AmbiguousClass(known())),
+        (Some(wanted), _) => (classes.iter().find(|class| class.name() == wanted).cloned())
+            .ok_or_else(|| LoadCause::UnknownClass { class: wanted.to_owned(), known: known() }),
+    }
+}

@@ -1,0 +1,356 @@
+//! The connections on which a task's transforms run SQL, and the transactions that follow its batches.
+
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard};
+
+use dtspump_connectors::connect;
+use dtspump_core::database::{
+    Description, Failure, IfMissing, Outcome, RowSink, Session, SharedSession, run_for_values,
+};
+use dtspump_core::error::Error;
+use dtspump_core::files::is_same_file;
+use dtspump_core::mutex::lock_eagerly;
+use dtspump_core::rows::Cells;
+use dtspump_package::{Located, Location};
+use dtspump_plugin::Value;
+
+/// The links of whichever task is running. Clones share them.
+#[derive(Clone, Default)]
+pub struct Links(Arc<Shared>);
+
+#[derive(Default)]
+struct Shared {
+    state: Mutex<State>,
+    cancel: Arc<AtomicBool>,
+    has_failed: AtomicBool,
+    shares_destination: AtomicBool,
+    undone_rows: AtomicU64,
+}
+
+#[derive(Default)]
+struct State {
+    is_preview: bool,
+    stage: Stage,
+    links: Vec<Link>,
+    /// What a transform met that ends the task, whatever it made of it.
+    failure: Option<Error>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Stage {
+    /// Nothing may be written yet.
+    SetUp,
+    /// Writes belong to the open batch.
+    Pumping,
+    /// Each write is committed at once.
+    #[default]
+    Ended,
+}
+
+struct Link {
+    /// The connection's name in the package.
+    name: String,
+    place: Located<Location>,
+    /// Opened on first use, unless it is the destination's.
+    session: Option<SharedSession>,
+    is_destination: bool,
+    /// In a preview, the statement that makes the destination's table.
+    create_table: Option<String>,
+    /// Whether all its lookups are cached and only read, so that one view of the data serves them.
+    takes_snapshot: bool,
+    transaction: Option<Transaction>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Transaction {
+    Reading,
+    Writing,
+}
+
+/// The position of a link among those of its task.
+#[derive(Clone, Copy)]
+pub struct LinkId(usize);
+
+/// Whether two places are one SQLite file, on which a second connection would wait for the first.
+fn is_same_sqlite(first: &Location, second: &Location) -> bool {
+    matches!((first, second), (Location::Sqlite(first), Location::Sqlite(second)) if is_same_file(first, second))
+}
+
+impl Links {
+    pub fn new(is_preview: bool, cancel: &Arc<AtomicBool>) -> Self {
+        let state = Mutex::new(State { is_preview, ..State::default() });
+        Self(Arc::new(Shared { state, cancel: cancel.clone(), ..Shared::default() }))
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        lock_eagerly(&self.0.state)
+    }
+
+    /// Starts a task, whose links last until the guard is dropped.
+    pub fn start_task(&self) -> TaskGuard<'_> {
+        self.state().stage = Stage::SetUp;
+        TaskGuard(self)
+    }
+
+    /// Adds the destination's own session. Call it before [`Self::add`].
+    pub fn add_destination(&self, name: &str, place: &Located<Location>, session: SharedSession) {
+        let link = Link { session: Some(session), is_destination: true, ..Link::new(name, place) };
+        self.state().links.push(link);
+    }
+
+    /// Lets lookups in a preview find the table that the run would make.
+    pub fn plan_table(&self, create_table: Option<String>) {
+        if let Some(link) = self.state().links.first_mut().filter(|link| link.is_destination) {
+            link.create_table = create_table;
+        }
+    }
+
+    /// The link for a lookup on this connection.
+    pub fn add(&self, name: &str, place: &Located<Location>, is_cached: bool) -> LinkId {
+        let links = &mut self.state().links;
+        let known = links.iter().position(|link| link.name == name || is_same_sqlite(&link.place, place));
+        let index = known.unwrap_or_else(|| {
+            let takes_snapshot = matches!(place.value, Location::Sqlite(_));
+            links.push(Link { takes_snapshot, ..Link::new(name, place) });
+            links.len() - 1
+        });
+        links[index].takes_snapshot &= is_cached;
+        self.0.shares_destination.fetch_or(links[index].is_destination, Ordering::Relaxed);
+        LinkId(index)
+    }
+
+    /// The link that a script's connection to `place` must use, so as not to wait for the task itself.
+    /// In a preview that is every connection, so that all is undone.
+    pub fn claim(&self, place: &Located<Location>) -> Option<LinkId> {
+        let mut state = self.state();
+        let is_preview = state.is_preview;
+        let is_same =
+            |link: &Link| is_same_sqlite(&link.place, place) || is_preview && *link.place == **place;
+        let Some(index) = state.links.iter().position(is_same) else {
+            return is_preview.then(|| {
+                state.links.push(Link::new("", place));
+                LinkId(state.links.len() - 1)
+            });
+        };
+        self.0.shares_destination.fetch_or(state.links[index].is_destination, Ordering::Relaxed);
+        Some(LinkId(index))
+    }
+
+    pub fn is_destination(&self, link: LinkId) -> bool {
+        self.state().links[link.0].is_destination
+    }
+
+    /// Whether a transform runs SQL in the destination's session, so that rows must be written one by one.
+    #[inline(always)]
+    pub fn shares_destination(&self) -> bool {
+        self.0.shares_destination.load(Ordering::Relaxed)
+    }
+
+    /// Does `work` in a link's session, inside the transaction to which a statement that `writes` belongs.
+    pub fn with_session<T>(
+        &self,
+        link: LinkId,
+        writes: bool,
+        work: impl FnOnce(&mut dyn Session, u64) -> Outcome<T>,
+    ) -> Outcome<T> {
+        let state = &mut *self.state();
+        state.check_may_run(writes)?;
+        let State { is_preview, stage, links, .. } = state;
+        let link = links.get_mut(link.0).ok_or_else(|| Failure::refused("its task has ended"))?;
+        let shared = match &link.session {
+            Some(session) => session.clone(),
+            None => {
+                let session = SharedSession::new(connect(&link.place, IfMissing::Fail, &self.0.cancel)?);
+                link.session.insert(session).clone()
+            }
+        };
+        let (mut session, turn) = shared.lock_as_guest();
+        let is_sqlite = matches!(*link.place, Location::Sqlite(_));
+        let wanted = match *stage {
+            // Only SQLite knows for certain which statements write.
+            _ if *is_preview => {
+                (writes || !is_sqlite || link.create_table.is_some()).then_some(Transaction::Writing)
+            }
+            Stage::Pumping if link.is_destination => None,
+            Stage::Pumping if writes => Some(Transaction::Writing),
+            Stage::Pumping => link.takes_snapshot.then_some(Transaction::Reading),
+            Stage::SetUp | Stage::Ended => None,
+        };
+        match (link.transaction, wanted) {
+            (None, Some(Transaction::Reading)) => session.command("BEGIN")?,
+            (None, Some(Transaction::Writing)) => session.begin()?,
+            _ => {}
+        }
+        if link.transaction != Some(Transaction::Writing) {
+            link.transaction = wanted.or(link.transaction);
+        }
+        if let Some(create) = link.create_table.take().filter(|_| !link.commits_definitions()) {
+            // A table that is to be replaced is there already.
+            let _ = session.run(&create, &[], &mut Cells::default());
+        }
+        work(&mut **session, turn)
+    }
+
+    /// For a statement that runs on no link.
+    pub fn check_may_run(&self, description: &Description) -> Outcome<()> {
+        self.state().check_may_run(may_write(description))
+    }
+
+    /// Runs a statement that [`describe`] has seen.
+    pub fn run(
+        &self,
+        link: LinkId,
+        (sql, description): (&str, &Description),
+        parameters: &[Value<'_>],
+        sink: &mut dyn RowSink,
+    ) -> Outcome<u64> {
+        let cannot_be_undone = description.columns.is_empty() && {
+            let state = self.state();
+            state.is_preview && state.links.get(link.0).is_some_and(Link::commits_definitions)
+        };
+        if cannot_be_undone {
+            return Ok(0);
+        }
+        self.with_session(link, may_write(description), |session, _| {
+            run_for_values(session, (sql, description), parameters, sink)
+        })
+    }
+
+    /// Ends the task with `error` as soon as the pump looks, whatever the transform goes on to do.
+    pub fn fail(&self, error: Error) {
+        self.state().failure.get_or_insert(error);
+        self.0.has_failed.store(true, Ordering::Release);
+    }
+
+    pub fn take_failure(&self) -> Option<Error> {
+        self.state().failure.take()
+    }
+
+    /// Stops the pump if [`Self::fail`] has been called.
+    pub fn check(&self) -> Result<(), Error> {
+        if self.0.has_failed.load(Ordering::Acquire) { Err(Error::Cancelled) } else { Ok(()) }
+    }
+
+    /// The destination's transaction has begun.
+    pub fn start_pumping(&self) {
+        self.state().stage = Stage::Pumping;
+    }
+
+    /// Commits what lookups have written on connections of their own, and says whether there was any.
+    pub fn commit(&self) -> Result<bool, Error> {
+        self.check()?;
+        let mut state = self.state();
+        let (is_preview, mut has_committed) = (state.is_preview, false);
+        for link in &mut state.links {
+            if let (Some(session), Some(Transaction::Writing), false) =
+                (&link.session, link.transaction, is_preview)
+            {
+                session.lock().commit()?;
+                (link.transaction, has_committed) = (None, true);
+            }
+        }
+        Ok(has_committed)
+    }
+
+    /// Undoes what is not committed. The destination's transaction has ended too.
+    pub fn stop_pumping(&self) {
+        self.state().stage = Stage::Ended;
+        self.undo_writes();
+    }
+
+    /// Undoes what lookups have written on connections of their own since the last commit.
+    pub fn undo_writes(&self) {
+        self.state().links.iter_mut().for_each(Link::roll_back);
+        self.note_undone_row();
+    }
+
+    /// Lets other connections write to the files that cached lookups read.
+    pub fn give_up_snapshots(&self) {
+        for link in &mut self.state().links {
+            link.takes_snapshot = false;
+            if link.transaction == Some(Transaction::Reading) {
+                link.roll_back();
+            }
+        }
+    }
+
+    /// Something was undone in the destination's session, and cached answers may speak of it.
+    pub fn note_undone_row(&self) {
+        self.0.undone_rows.fetch_add(1, Ordering::Relaxed);
+    }
+
+    #[inline]
+    pub fn undone_rows(&self) -> u64 {
+        self.0.undone_rows.load(Ordering::Relaxed)
+    }
+}
+
+impl State {
+    fn check_may_run(&self, writes: bool) -> Outcome<()> {
+        match self.stage {
+            Stage::SetUp if writes => Err(Failure::refused("nothing may be written before PreSourceData")),
+            _ => Ok(()),
+        }
+    }
+}
+
+impl Link {
+    fn new(name: &str, place: &Located<Location>) -> Self {
+        Self {
+            name: name.to_owned(),
+            place: place.clone(),
+            session: None,
+            is_destination: false,
+            create_table: None,
+            takes_snapshot: false,
+            transaction: None,
+        }
+    }
+
+    /// Whether a statement such as CREATE TABLE may commit by itself, as in MySQL and Oracle.
+    fn commits_definitions(&self) -> bool {
+        matches!(*self.place, Location::Odbc(_))
+    }
+
+    fn roll_back(&mut self) {
+        if let (Some(session), Some(_)) = (&self.session, self.transaction.take()) {
+            session.lock().roll_back();
+        }
+    }
+}
+
+/// Closes a task's links when it is dropped.
+pub struct TaskGuard<'a>(&'a Links);
+
+impl Drop for TaskGuard<'_> {
+    fn drop(&mut self) {
+        self.0.stop_pumping();
+        let mut state = self.0.state();
+        state.links.clear();
+        state.failure = None;
+        self.0.0.has_failed.store(false, Ordering::Relaxed);
+        self.0.0.shares_destination.store(false, Ordering::Relaxed);
+    }
+}
+
+/// A statement that gives no rows is there for its effect.
+pub fn may_write(description: &Description) -> bool {
+    description.writes || description.columns.is_empty()
+}
+
+/// Prepares a transform's statement. It may not end a transaction, since those are the pump's.
+pub fn describe(session: &mut dyn Session, sql: &str) -> Outcome<Description> {
+    let lexicon = session.lexicon();
+    if let Some(word) = lexicon.first_control_word(sql) {
+        return Err(Failure::refused(format!(
+            "{word} would cut across the task's transactions; a script's connection has BeginTrans, \
+             CommitTrans and RollbackTrans"
+        )));
+    }
+    // A server does not tell of a write inside a query, as in `WITH new AS (INSERT ...) SELECT ...`.
+    const WRITES: [&str; 5] = ["INSERT", "UPDATE", "DELETE", "MERGE", "NEXTVAL"];
+    let mut description = session.describe(sql)?;
+    description.writes |=
+        lexicon.tokens(sql).any(|token| WRITES.iter().any(|word| token.eq_ignore_ascii_case(word)));
+    Ok(description)
+}

@@ -1,0 +1,147 @@
+//! Lookups: statements that a task's transforms run with values of their own.
+
+mod links;
+mod pool;
+mod statement;
+
+use std::sync::atomic::AtomicUsize;
+use std::sync::{Arc, Mutex, OnceLock};
+
+use dtspump_core::caller::Listener;
+use dtspump_core::connector::{Destination, Shape};
+use dtspump_core::database::{Description, Failure, Outcome, RowSink, TableName};
+use dtspump_core::error::Error;
+use dtspump_core::report::RowError;
+use dtspump_core::rows::Cells;
+use dtspump_package::{Located, LookupSpec, ResolvedTask};
+use dtspump_plugin::Value;
+pub use links::{LinkId, Links, describe};
+use pool::Pool;
+
+/// One of a task's lookups. Every thread uses the same.
+pub struct Lookup {
+    name: String,
+    /// The most answers to keep.
+    cache: usize,
+    /// Whether it runs in the destination's session.
+    is_on_destination: bool,
+    links: Links,
+    link: LinkId,
+    sql: Located<String>,
+    description: OnceLock<Description>,
+    /// The number of threads that are using it.
+    threads: AtomicUsize,
+    pool: Mutex<Pool>,
+}
+
+/// The first row that a lookup found.
+#[derive(Default)]
+struct Found {
+    /// The rows found or, for a statement that gives none, changed.
+    count: u64,
+    /// The number of values in `first`. It is 0 if there was no row.
+    width: usize,
+    first: Cells,
+    rest: Cells,
+}
+
+impl Found {
+    fn values(&self) -> impl Iterator<Item = Value<'_>> {
+        (0..self.width).map(|column| self.first.get(0, column))
+    }
+}
+
+impl RowSink for Found {
+    fn start(&mut self, width: usize) {
+        self.width = width;
+        self.first.reset(width);
+    }
+
+    fn cells(&mut self) -> &mut Cells {
+        if self.count == 0 { &mut self.first } else { &mut self.rest }
+    }
+
+    fn end_row(&mut self, fault: Option<RowError>) -> Outcome<()> {
+        self.count += 1;
+        self.rest.reset(0);
+        fault.filter(|_| self.count == 1).map_or(Ok(()), |fault| Err(Failure::refused(fault.to_string())))
+    }
+}
+
+/// Connects a task's lookups, and prepares those whose tables are there already.
+///
+/// `follows_unrun_tasks` says that this is a check, in which an earlier task may be yet to make a table.
+pub fn open(
+    task: &ResolvedTask,
+    (shape, destination): (&Shape, &dyn Destination),
+    links: &Links,
+    follows_unrun_tasks: bool,
+    listener: &dyn Listener,
+) -> Result<Vec<Arc<Lookup>>, Error> {
+    let end = &task.spec.destination.end;
+    if let (Some(session), Some(name)) = (destination.session(), &end.connection) {
+        links.add_destination(name, &task.destination, session);
+    }
+    let new_table =
+        end.table.as_ref().filter(|_| shape.existing.is_none()).map(TableName::parse).transpose()?;
+    let open_one = |((name, spec), place): ((&Located<String>, &Located<LookupSpec>), _)| {
+        let link = links.add(&spec.connection, place, spec.cache > 0);
+        let lookup = Lookup {
+            name: name.to_string(),
+            cache: spec.cache,
+            is_on_destination: links.is_destination(link),
+            links: links.clone(),
+            link,
+            sql: spec.sql.clone(),
+            description: OnceLock::new(),
+            threads: AtomicUsize::new(0),
+            pool: Mutex::default(),
+        };
+        let mentions =
+            |table: &Located<TableName>| spec.sql.to_lowercase().contains(&table.last().to_lowercase());
+        if lookup.is_on_destination && new_table.as_ref().is_some_and(mentions) {
+            return Ok(Arc::new(lookup));
+        }
+        match lookup.description() {
+            Err(Error::Package(error)) if follows_unrun_tasks => listener.notice(&format!(
+                "lookup {name} goes unchecked until an earlier task has run: {}",
+                error.message
+            )),
+            described => drop(described?),
+        }
+        Ok(Arc::new(lookup))
+    };
+    task.spec.lookups.iter().zip(&task.lookups).map(open_one).collect()
+}
+
+impl Lookup {
+    fn description(&self) -> Result<&Description, Error> {
+        if let Some(description) = self.description.get() {
+            return Ok(description);
+        }
+        let described = self.links.with_session(self.link, false, |session, _| describe(session, &self.sql));
+        let description = described.map_err(|failure| failure.in_package(&self.sql))?;
+        Ok(self.description.get_or_init(|| description))
+    }
+
+    /// Whether the order of its runs may matter.
+    pub fn may_write(&self) -> bool {
+        self.description.get().is_none_or(links::may_write)
+    }
+
+    /// Runs it. A statement with no `?` marks ignores `keys`.
+    fn run(&self, keys: &[Value<'_>], found: &mut Found) -> Outcome<()> {
+        let description = self.description()?;
+        let keys = if description.parameters == 0 { &[] } else { keys };
+        if keys.len() != description.parameters {
+            return Err(Failure::wrong_count(description.parameters, keys.len()));
+        }
+        found.count = 0;
+        let changed = self.links.run(self.link, (&self.sql, description), keys, found)?;
+        if found.count == 0 {
+            found.width = 0;
+            found.count = if description.columns.is_empty() { changed } else { 0 };
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,82 @@
+//! A lookup as the host's objects run it.
+
+use std::sync::atomic::Ordering;
+use std::sync::{Arc, MutexGuard};
+
+use dtspump_core::database::Failure;
+use dtspump_core::mutex::lock;
+use dtspump_plugin::Value;
+use dtspump_plugin::com::{ComError, Variant};
+use dtspump_plugin::sys::{DB_E_ERRORSOCCURRED, E_ABORT};
+use dtspump_runtime::objects::{self, Statement, answer_of};
+
+use super::pool::{Pool, spell_key};
+use super::{Found, Lookup};
+
+impl objects::Lookup for Lookup {
+    fn name(&self) -> &str {
+        &self.name
+    }
+
+    fn cache(&self) -> usize {
+        self.cache
+    }
+
+    fn statement(self: Arc<Self>) -> Box<dyn Statement> {
+        self.threads.fetch_add(1, Ordering::Relaxed);
+        let undone_rows = self.links.undone_rows();
+        Box::new(OnThread { lookup: self, found: Found::default(), key: String::new(), undone_rows })
+    }
+}
+
+struct OnThread {
+    lookup: Arc<Lookup>,
+    found: Found,
+    key: String,
+    undone_rows: u64,
+}
+
+impl Drop for OnThread {
+    fn drop(&mut self) {
+        self.lookup.threads.fetch_sub(1, Ordering::Relaxed);
+    }
+}
+
+impl OnThread {
+    fn pool(&self) -> MutexGuard<'_, Pool> {
+        lock(&self.lookup.pool)
+    }
+
+    fn ask(&mut self, keys: &[Value<'_>]) -> Result<(Variant, u64), ComError> {
+        self.lookup.run(keys, &mut self.found).map_err(|failure| match failure {
+            Failure::Refused(refusal) => ComError { code: DB_E_ERRORSOCCURRED, message: refusal.message },
+            Failure::Fatal(error) => {
+                let message = error.to_string();
+                self.lookup.links.fail(error);
+                ComError { code: E_ABORT, message }
+            }
+        })?;
+        Ok((answer_of(self.found.values()), self.found.count))
+    }
+}
+
+impl Statement for OnThread {
+    fn run(&mut self, keys: &[Value<'_>]) -> Result<(Variant, u64), ComError> {
+        // There are several threads only if nothing can make an answer void, or change a cache.
+        if self.lookup.cache == 0 || self.lookup.threads.load(Ordering::Relaxed) == 1 {
+            return self.ask(keys);
+        }
+        spell_key(keys, &mut self.key);
+        if let Some(answer) = self.pool().get(&self.key) {
+            return Ok(answer);
+        }
+        self.ask(keys).inspect(|_| self.pool().put(&self.key, &self.found, self.lookup.cache))
+    }
+
+    fn take_staleness(&mut self) -> bool {
+        self.lookup.is_on_destination && {
+            let now = self.lookup.links.undone_rows();
+            std::mem::replace(&mut self.undone_rows, now) != now
+        }
+    }
+}

@@ -1,0 +1,304 @@
+//! The pump: it moves one task's rows from its source, through its transforms, to its destination.
+//!
+//! Rows travel in chunks. Each chunk is read, decoded, sequenced, transformed, encoded and settled
+//! ([`stages`]), by whichever thread is free ([`schedule`]). Only the [`ledger`] writes or counts anything,
+//! and it works in source order, so no result depends on the number of threads.
+
+mod chain;
+pub mod checkpoint;
+mod closing;
+mod growing_file;
+mod ledger;
+mod pass;
+pub mod plan;
+mod rejects;
+mod schedule;
+mod sequence;
+mod stages;
+
+use std::path::PathBuf;
+use std::sync::Mutex;
+use std::sync::atomic::AtomicBool;
+use std::thread;
+
+use chain::{Chain, ChainRules, Pace};
+use closing::Closing;
+use dtspump_core::caller::Listener;
+use dtspump_core::connector::{Destination, Encoder, Source};
+use dtspump_core::error::{Error, catching};
+use dtspump_core::files::rejects::{RejectsFile, reasons_path};
+use dtspump_core::report::{Status, TaskReport};
+use dtspump_core::rows::{Chunk, Encoded, Output};
+use dtspump_package::Task;
+use dtspump_plugin::Phases;
+use dtspump_plugin::sys::{E_ABORT, E_FAIL, HRESULT, S_OK};
+use dtspump_plugin_host::Instance;
+use dtspump_plugin_host::lookup::Links;
+use dtspump_runtime::variables::Variables;
+use ledger::{Ledger, Limits};
+use pass::Transforms;
+use rejects::Rejects;
+use schedule::{Role, Schedule};
+use sequence::Sequencer;
+use stages::Stages;
+
+use crate::checkpoint::{Keeper, SourceHash};
+use crate::plan::SourcePlan;
+
+/// As much as a main thread usually has, and more: transforms may recurse.
+pub const STACK_BYTES: usize = 16 << 20;
+
+/// A chunk of short rows for a wide file would grow without measure, so it is written in parts of this many NULLs.
+const NULLS_IN_HAND: usize = 1 << 20;
+
+/// A chunk, and all that the stages make of it. Its buffers are used again for later chunks.
+// Two threads write to two of these on every row, so they must not share a cache line.
+#[repr(align(128))]
+#[derive(Default)]
+struct Work {
+    chunk: Chunk,
+    output: Output,
+    encoded: Encoded,
+    /// Whether no later chunk is wanted.
+    ends_task: bool,
+    /// What kept the source from going on after this chunk.
+    read_error: Option<Error>,
+}
+
+/// A task that is ready to run.
+pub struct Pump<'a> {
+    pub task: &'a Task,
+    pub source: Source,
+    pub source_plan: &'a SourcePlan,
+    /// One of each transform, made on the calling thread.
+    pub instances: Vec<Instance>,
+    /// Makes another of each, for the thread that calls it.
+    pub more_instances: &'a (dyn Fn() -> Result<Vec<Instance>, Error> + Sync),
+    /// Whether any destination column is copied from the source.
+    pub copies_columns: bool,
+    /// How many destination columns nothing writes.
+    pub null_columns: usize,
+    pub links: &'a Links,
+    /// The secret ones are kept out of row errors.
+    pub variables: &'a Variables,
+    pub has_writing_lookup: bool,
+    pub destination: Box<dyn Destination>,
+    pub encoder: Box<dyn Encoder>,
+    /// `None` if failed rows are only reported.
+    pub rejects: Option<RejectsFile>,
+    /// `None` if the rows are only looked at, as in a preview.
+    pub last_commit: Option<LastCommit<'a>>,
+    /// `None` unless the destination is a database.
+    pub keeper: Option<Keeper>,
+    pub threads: usize,
+    pub listener: &'a dyn Listener,
+    pub cancel: &'a AtomicBool,
+}
+
+/// What comes before a task's last commit.
+#[derive(Clone, Copy)]
+pub struct LastCommit<'a> {
+    /// Whether the task fails if rows have failed and none was written.
+    pub needs_a_row: bool,
+    /// Is told that the commit comes next, and whether it will remove a checkpoint.
+    pub announce: &'a dyn Fn(bool) -> Result<(), Error>,
+}
+
+impl Pump<'_> {
+    /// Runs the task, and puts its counts and its rejects in `report`.
+    pub fn run(self, report: &mut TaskReport) -> Result<(), Error> {
+        let (rules, batch_size) = (self.chain_rules(), self.safe_batch_size()?);
+        let Self { task, source, listener, threads, more_instances, .. } = self;
+        let unlimited_if_zero = |limit| if limit == 0 { u64::MAX } else { limit };
+        let limits = Limits { max_errors: rules.max_errors, batch_size: unlimited_if_zero(batch_size) };
+        let mut rejects = Rejects::new(self.rejects, &source.name, source.rejects, listener);
+        // The caller has a stream's rows itself, and the engine may not have them whole.
+        if listener.wants_rows() && task.source.end.stream.is_none() {
+            rejects.shown_columns = Some(&self.source_plan.columns);
+        }
+        let wanted = *task.first_row..=unlimited_if_zero(*task.last_row);
+        let mut sequencer = Sequencer::new(&source.name, source.first_line, wanted);
+        let (mut keeper, first_hash) = (self.keeper, SourceHash::of_columns(self.source_plan));
+        match &mut keeper {
+            Some(keeper) if keeper.is_resumed() => sequencer.resume(&keeper.checkpoint, first_hash),
+            Some(keeper) => keeper.checkpoint.source_hash = first_hash.0,
+            None => {}
+        }
+        let stages = Stages {
+            schedule: Schedule::new(threads, rules.is_parallel),
+            reader: Mutex::new(source.reader),
+            decoder: source.decoder,
+            source: self.source_plan,
+            sequencer: Mutex::new(sequencer),
+            hashes_rows: rules.keeps_checkpoints,
+            encoder: self.encoder,
+            ledger: Mutex::new(Ledger::new(
+                self.destination,
+                rejects,
+                keeper,
+                self.links,
+                self.variables,
+                listener,
+                limits,
+            )),
+            closing: Closing::default(),
+            links: self.links,
+            listener,
+            cancel: self.cancel,
+            bytes_total: source.bytes_total,
+        };
+
+        let has_queries = !task.queries.is_empty();
+        let mut chain = Chain::new(Transforms::new(self.instances, has_queries), rules);
+        let more_chains = || Ok(Chain::new(Transforms::new(more_instances()?, has_queries), rules));
+        let helper = || catching(|| help(&stages, more_chains));
+        let last_commit = self.last_commit;
+        let mut outcome = catching(|| pump(&stages, &mut chain, threads, &helper, last_commit));
+        if outcome.is_err() {
+            // Whatever failed then was most likely stopped by that.
+            if stages.is_cancelled() {
+                outcome = Err(Error::Cancelled);
+            } else if let Some(cause) = stages.links.take_failure() {
+                outcome = Err(cause);
+            }
+            let had_rows = stages.ledger().abandon();
+            // The first error says more than any that follows from it.
+            let _ = chain.catch_up(&stages, if had_rows { result_code(&outcome) } else { S_OK });
+        }
+        let (open, place) = (chain.transforms.take(|_| true), &chain.transforms.place);
+        let closed = stages.closing.close_lead(open, place, result_code(&outcome), listener);
+        let closed = stages.links.take_failure().map_or(closed, Err);
+
+        let ledger = stages.ledger();
+        report.counts = ledger.counts;
+        report.queries.extend(
+            ledger.destination.query_counts().into_iter().map(|(name, counts)| (name.to_owned(), counts)),
+        );
+        report.is_committed = ledger.has_finished;
+        report.resumable = ledger.has_checkpoint();
+        report.rejects = ledger.rejects.path().map(PathBuf::from);
+        report.reasons = ledger.rejects.path().map(reasons_path);
+        outcome.and(closed)
+    }
+
+    /// The task's `batch_size`, unless it empties its own source, which then has no other copy of the rows.
+    fn safe_batch_size(&self) -> Result<u64, Error> {
+        let task = self.task;
+        if !self.destination.empties_source() {
+            return Ok(task.batch_size);
+        }
+        if task.max_errors.limit() > 0 && self.rejects.is_none() && !self.listener.wants_rows() {
+            let message = "the task empties a table that it reads, so a failed row would be lost";
+            let help = "name a `rejects` file to keep such rows, or leave out `max_errors`";
+            return Err(task.destination.error(message).help(help).into());
+        }
+        if task.batch_size > 0 {
+            self.listener.notice(
+                "the task empties a table that it reads, so it commits once, whatever its `batch_size`",
+            );
+        }
+        Ok(0)
+    }
+
+    fn chain_rules(&self) -> ChainRules {
+        let any_takes = |phases| self.instances.iter().any(|instance| instance.takes(phases));
+        let is_independent = self.instances.iter().all(Instance::is_row_independent);
+        let keeps_checkpoints = self.keeper.as_ref().is_some_and(Keeper::is_wanted);
+        // A checkpoint holds the variables as its last row left them, so the transforms may not run ahead.
+        let commits_state = self.has_writing_lookup || keeps_checkpoints && !is_independent;
+        let has_insert_phase = any_takes(Phases::ON_INSERT_SUCCESS | Phases::ON_INSERT_FAILURE);
+        let pace = if self.task.bulk == Some(false) || self.links.shares_destination() || has_insert_phase {
+            Pace::Row
+        } else if any_takes(Phases::ON_BATCH_COMPLETE) || commits_state {
+            Pace::Batch
+        } else {
+            Pace::Free
+        };
+        // A table is not sent the columns that nothing writes.
+        let nulls = if self.keeper.is_some() { 0 } else { self.null_columns };
+        ChainRules {
+            most_rows: NULLS_IN_HAND.checked_div(nulls).unwrap_or(usize::MAX),
+            pace,
+            max_errors: self.task.max_errors.limit(),
+            copies_columns: self.copies_columns,
+            is_parallel: pace == Pace::Free && is_independent,
+            keeps_checkpoints,
+            has_insert_phase,
+        }
+    }
+}
+
+fn result_code(outcome: &Result<(), Error>) -> HRESULT {
+    match outcome.as_ref().map_err(Error::status) {
+        Ok(()) => S_OK,
+        Err(Status::Aborted | Status::Cancelled) => E_ABORT,
+        Err(_) => E_FAIL,
+    }
+}
+
+/// Everything from the first change to the destination to the last commit.
+fn pump(
+    stages: &Stages<'_>,
+    chain: &mut Chain,
+    threads: usize,
+    helper: &(dyn Fn() -> Result<(), Error> + Sync),
+    last_commit: Option<LastCommit<'_>>,
+) -> Result<(), Error> {
+    chain.begin(stages)?;
+    if !chain.wants_no_more {
+        pump_rows(stages, chain, threads, helper)?;
+    }
+    chain.catch_up(stages, S_OK)?;
+    chain.extra_rows(stages, Phases::POST_SOURCE_DATA)?;
+    if stages.is_cancelled() {
+        return Err(Error::Cancelled);
+    }
+    // The helpers' instances have closed already. Whichever of them fails, that must come before the commit.
+    let independent = chain.transforms.take(Instance::is_row_independent);
+    stages.closing.close_lead(independent, &chain.transforms.place, S_OK, stages.listener)?;
+    if let Some(LastCommit { needs_a_row, announce }) = last_commit {
+        let mut ledger = stages.ledger();
+        if needs_a_row {
+            ledger.require_a_row()?;
+        }
+        announce(ledger.has_checkpoint())?;
+    }
+    stages.ledger().finish()?;
+    chain.catch_up(stages, S_OK)
+}
+
+fn pump_rows(
+    stages: &Stages<'_>,
+    chain: &mut Chain,
+    threads: usize,
+    helper: &(dyn Fn() -> Result<(), Error> + Sync),
+) -> Result<(), Error> {
+    // A source of one chunk is done sooner than a thread is started.
+    let mut first = stages.schedule.next(None, Role::Lead).expect("the first job is a read");
+    stages.read(&mut first.work);
+    let helpers = if first.work.ends_task { 0 } else { threads - 1 };
+
+    thread::scope(|scope| {
+        // If the system has no more threads to give, those that it gave do the work.
+        let spawn = |_| thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, helper).ok();
+        let helpers: Vec<_> = (0..helpers).map_while(spawn).collect();
+        stages.serve(Role::Lead, Some(first), |index, work| chain.transform(stages, index, work));
+        let joined =
+            helpers.into_iter().map(|it| it.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+        let closed = joined.fold(Ok(()), Result::and);
+        // A helper that panics halts the others as a cancellation would.
+        let outcome = stages.schedule.take_outcome();
+        if matches!(closed, Err(Error::Internal(_))) { closed } else { outcome.and(closed) }
+    })
+}
+
+/// The life of a helper thread. It makes transforms of its own only if it is given rows to transform.
+fn help(stages: &Stages<'_>, make_chain: impl Fn() -> Result<Chain, Error>) -> Result<(), Error> {
+    let mut chain = None;
+    stages.serve(Role::Helper, None, |index, work| match chain.take().map_or_else(&make_chain, Ok) {
+        Ok(made) => chain.insert(made).transform(stages, index, work),
+        Err(error) => stages.schedule.halt(error),
+    });
+    let Some(Chain { mut transforms, .. }) = chain else { return Ok(()) };
+    stages.closing.close_helper(transforms.take(|_| true), &transforms.place)
+}

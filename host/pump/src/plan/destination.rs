@@ -1,0 +1,379 @@
+//! The destination's columns, and who writes each.
+
+use dtspump_core::connector::Shape;
+use dtspump_core::rows::{COLUMN_LIMIT, Content, EndColumn, Feed, Names, Origin, Slot};
+use dtspump_package::{Located, PackageError, Task, nearest, some_of};
+use dtspump_plugin::{ColumnType, DataType};
+use dtspump_runtime::convert::{Rules, can_convert};
+
+use super::SourcePlan;
+
+/// What one transform reads and writes.
+pub struct Claim {
+    /// The transform's name, at its place in the package.
+    pub transform: Located<String>,
+    /// Indexes of the source's columns.
+    pub reads: Vec<usize>,
+    /// `None` is every column that no other transform names.
+    pub writes: Option<Vec<Written>>,
+    /// Whether the package gives it no lists.
+    pub is_whole_mapping: bool,
+    /// Whether each column that it writes is made from the one that it reads at that place.
+    pub pairs_columns: bool,
+    /// Whether it is a script that picks its columns as it runs, as a loop over them does.
+    pub picks_columns: bool,
+}
+
+impl Claim {
+    /// Whether it is given the whole row and writes no column, so that it only picks the rows to copy.
+    pub fn is_filter(&self) -> bool {
+        self.is_whole_mapping && self.writes.as_ref().is_some_and(Vec::is_empty)
+    }
+}
+
+pub struct Written {
+    pub name: Located<String>,
+    /// The type that the transform describes.
+    pub column_type: Option<ColumnType>,
+    pub making: Making,
+}
+
+impl Written {
+    fn passed_on(&self) -> Option<usize> {
+        if let Making::PassedOn(column) = self.making { Some(column) } else { None }
+    }
+}
+
+/// How a transform comes by the values of a column.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Making {
+    /// They are those of this column of the source, which is more than text.
+    PassedOn(usize),
+    /// They are of the type that it describes, and no more.
+    Described,
+    Unknown,
+}
+
+pub struct DestinationPlan {
+    /// In the destination's order. [`Origin::Transform`] counts through `written`, one list after another.
+    pub feeds: Vec<Feed>,
+    /// The columns that each transform writes, in its own order.
+    pub written: Vec<Vec<EndColumn>>,
+    pub notices: Vec<String>,
+}
+
+pub fn plan_destination(
+    task: &Task,
+    source: &SourcePlan,
+    shape: &Shape,
+    claims: &[Claim],
+) -> Result<DestinationPlan, PackageError> {
+    let copy_rest =
+        task.copy_rest.unwrap_or(!claims.iter().any(|claim| claim.is_whole_mapping && !claim.is_filter()));
+    let planner = Planner { task, source, shape, claims, copy_rest };
+    let names = planner.column_names()?;
+    let written = planner.written_columns(&names)?;
+
+    let mut given_types = vec![None; names.as_slice().len()];
+    for (name, column_type) in &task.destination.end.types {
+        given_types[names.require(name, &shape.name)?] = Some(**column_type);
+    }
+    let mut writers = vec![None; given_types.len()];
+    for (position, &(column, written)) in written.iter().flatten().enumerate() {
+        writers[column] = Some((position, written));
+    }
+    let mut only_inputs = vec![None; given_types.len()];
+    for (claim, list) in claims.iter().zip(&written).filter(|(it, _)| it.pairs_columns || it.reads.len() == 1)
+    {
+        for (&(column, _), &input) in list.iter().zip(claim.reads.iter().cycle()) {
+            only_inputs[column] = Some(input);
+        }
+    }
+
+    let mut is_picked = vec![false; given_types.len()];
+    for (claim, list) in claims.iter().zip(&written) {
+        list.iter().for_each(|&(column, _)| is_picked[column] = claim.picks_columns);
+    }
+
+    let existing = Names::new(shape.existing.iter().flatten().map(EndColumn::name));
+    let mut reached = vec![false; source.columns.len()];
+    let mut feeds = Vec::new();
+    for (index, name) in names.as_slice().iter().enumerate() {
+        let namesake = source.names.find(name);
+        let copied = namesake.filter(|_| copy_rest && writers[index].is_none());
+        let given = given_types[index];
+        let existing =
+            shape.existing.as_ref().zip(existing.find(name)).map(|(columns, index)| &columns[index]);
+        let written = writers[index].and_then(|(_, written)| written);
+        // Such a script is taken to keep each column's type, and JSON and lists are types like any other.
+        let is_kept = |column: &usize| is_picked[index] && !source.columns[*column].0.content().is_plain();
+        let kept = namesake.filter(is_kept).map(Making::PassedOn);
+        let making = kept.or(written.map(|it| it.making)).unwrap_or(Making::Unknown);
+        let described = (written.and_then(|it| it.column_type), making);
+        let target = planner.target(name, given, existing, described, namesake, copied.is_some());
+        let passed = written.and_then(Written::passed_on);
+        let plain = |target, origin, input| Feed {
+            target,
+            origin,
+            conversion: None,
+            input,
+            is_passed_on: passed.is_some(),
+        };
+        feeds.push(match (writers[index], copied) {
+            (Some((position, _)), _) => {
+                let input = passed.or(only_inputs[index]).or(namesake);
+                plain(target, Origin::Transform(position), input.map(|column| source.raw_slot(column)))
+            }
+            (None, Some(column)) => {
+                reached[column] = !shape.unused.contains(name);
+                planner.copy_feed(column, target, given.is_some())?
+            }
+            (None, None) => plain(target, Origin::Nothing, None),
+        });
+    }
+    // A filter may look at a column that goes no further. Beside a column that gets nothing, though, that is
+    // likelier to be one column under two names.
+    let has_gap = copy_rest
+        && feeds.iter().any(|feed| {
+            feed.origin == Origin::Nothing && !shape.unused.iter().any(|name| name == feed.target.name())
+        });
+    let readers = claims.iter().filter(|claim| !(claim.is_filter() && has_gap));
+    readers.flat_map(|claim| &claim.reads).for_each(|&column| reached[column] = true);
+
+    let shown = |target: &EndColumn| {
+        // A table's own column says whether it holds numbers or text.
+        let own = shape.existing.as_ref().zip(existing.find(target.name())).map(|(all, index)| &all[index]);
+        target.clone().with_content(own.filter(|it| !it.untyped).unwrap_or(target).content().clone())
+    };
+    let columns_of =
+        |list: &Vec<(usize, _)>| list.iter().map(|&(index, _)| shown(&feeds[index].target)).collect();
+    let notices = planner.review(&feeds, &names, &reached)?;
+    Ok(DestinationPlan { written: written.iter().map(columns_of).collect(), feeds, notices })
+}
+
+struct Planner<'a> {
+    task: &'a Task,
+    source: &'a SourcePlan,
+    shape: &'a Shape,
+    claims: &'a [Claim],
+    copy_rest: bool,
+}
+
+/// A destination column by its index, with what its transform says of it.
+type WrittenColumn<'a> = (usize, Option<&'a Written>);
+
+impl<'a> Planner<'a> {
+    fn named_writes(&self) -> impl Iterator<Item = &Written> {
+        self.claims.iter().flat_map(|claim| claim.writes.iter().flatten())
+    }
+
+    fn column_names(&self) -> Result<Names, PackageError> {
+        let end = &self.task.destination.end;
+        let names = match (&self.shape.existing, &end.columns) {
+            (Some(existing), listed) => {
+                let all = Names::new(existing.iter().map(EndColumn::name));
+                // A file's rows have every column. A table can be given just some.
+                let Some(listed) = listed.as_ref().filter(|_| self.shape.is_typed) else { return Ok(all) };
+                let spelt = |name| Ok(all.as_slice()[all.require(name, &self.shape.name)?].as_str());
+                Names::new(listed.iter().map(spelt).collect::<Result<Vec<_>, PackageError>>()?)
+            }
+            (None, Some(listed)) => Names::new(listed.iter().map(|name| name.as_str())),
+            (None, None) => self.names_that_get_written(),
+        };
+        match names.as_slice().len() {
+            0 => Err(self
+                .task
+                .destination
+                .error("nothing is written, so the destination would have no columns")),
+            count if count > COLUMN_LIMIT => Err(self
+                .task
+                .destination
+                .error(format!("there are {count} columns, and the limit is {COLUMN_LIMIT}"))),
+            _ => Ok(names),
+        }
+    }
+
+    /// The source's names in their order, then new names.
+    fn names_that_get_written(&self) -> Names {
+        let takes_the_rest = self.claims.iter().any(|claim| claim.writes.is_none());
+        let mut is_written = vec![self.copy_rest || takes_the_rest; self.source.columns.len()];
+        for column in self.named_writes().filter_map(|written| self.source.names.find(&written.name)) {
+            is_written[column] = true;
+        }
+        let kept = self.source.names.as_slice().iter().zip(is_written).filter(|(_, is_written)| *is_written);
+        let mut names = Names::new(kept.map(|(name, _)| name.as_str()));
+        let typed = self.task.destination.end.types.keys().filter(|_| takes_the_rest);
+        for name in self.named_writes().map(|written| &written.name).chain(typed) {
+            if names.find(name).is_none() {
+                names.push(name);
+            }
+        }
+        names
+    }
+
+    fn written_columns(&self, names: &Names) -> Result<Vec<Vec<WrittenColumn<'a>>>, PackageError> {
+        let mut writers: Vec<Option<&Claim>> = vec![None; names.as_slice().len()];
+        let mut lists = vec![Vec::new(); self.claims.len()];
+        let clash = |column: usize, first: &Claim, second: &Claim| {
+            let (column, first, second) = (&names.as_slice()[column], &first.transform, &second.transform);
+            PackageError::new(format!("transforms {first} and {second} both write column `{column}`"))
+                .help("each destination column has one writer; give each transform its own `columns`")
+        };
+        for (claim, list) in self.claims.iter().zip(&mut lists) {
+            for written in claim.writes.iter().flatten() {
+                let column = names.require(&written.name, &self.shape.name).map_err(|mut error| {
+                    error.message = format!("{}, which transform {} writes", error.message, claim.transform);
+                    error
+                })?;
+                if let Some(first) = writers[column].replace(claim) {
+                    return Err(clash(column, first, claim).at(written.name.span.clone()));
+                }
+                list.push((column, Some(written)));
+            }
+        }
+
+        let rest: Vec<_> = (0..writers.len()).filter(|&column| writers[column].is_none()).collect();
+        for (claim, list) in self.claims.iter().zip(&mut lists).filter(|(claim, _)| claim.writes.is_none()) {
+            for &column in &rest {
+                if let Some(first) = writers[column].replace(claim) {
+                    return Err(clash(column, first, claim).at(claim.transform.span.clone()));
+                }
+                list.push((column, None));
+            }
+        }
+        Ok(lists)
+    }
+
+    fn target(
+        &self,
+        name: &str,
+        given: Option<ColumnType>,
+        existing: Option<&EndColumn>,
+        (described, making): (Option<ColumnType>, Making),
+        namesake: Option<usize>,
+        is_copied: bool,
+    ) -> EndColumn {
+        let namesake = namesake.map(|column| &self.source.columns[column].0);
+        let mut target = match (described, namesake) {
+            (Some(described), _) => EndColumn::new(name, described.data_type),
+            (None, Some(namesake)) => EndColumn::new(name, namesake.column.data_type),
+            (None, None) => EndColumn::new(name, DataType::TEXT),
+        };
+        if let Some(namesake) = namesake.filter(|_| is_copied) {
+            target.untyped = namesake.untyped;
+            target.column.nullable = namesake.column.nullable || !self.shape.is_typed;
+        }
+        if let Some(existing) = existing {
+            (target.untyped, target.column.nullable) = (existing.untyped, existing.column.nullable);
+            if !existing.untyped {
+                target.column.data_type = existing.column.data_type;
+            }
+        }
+        let like = match making {
+            _ if is_copied => namesake,
+            Making::PassedOn(column) => Some(&self.source.columns[column].0),
+            // A column of numbers stays one, as it does when its type has a size.
+            Making::Unknown => namesake.filter(|it| matches!(it.content(), Content::Number(_))),
+            // Each row shows whether the transform has changed such a value.
+            Making::Described => namesake.filter(|it| matches!(it.content(), Content::JsonMember(_))),
+        };
+        if let Some(like) = like {
+            target.detail.postgres_types.clone_from(&like.detail.postgres_types);
+            if matches!(target.column.data_type, DataType::Text { .. }) {
+                target.detail.content = like.content().clone();
+            }
+        }
+        if let Some(given) = given {
+            let nullable = given.nullable && existing.is_none_or(|existing| existing.column.nullable);
+            target = EndColumn::new(name, given.data_type);
+            target.column.nullable = nullable;
+        }
+        target
+    }
+
+    fn copy_feed(
+        &self,
+        column: usize,
+        target: EndColumn,
+        has_given_type: bool,
+    ) -> Result<Feed, PackageError> {
+        let (found, slot) = &self.source.columns[column];
+        let (origin, input) = (Origin::Source(*slot), Some(self.source.raw_slot(column)));
+        let (from, to) = (found.column.data_type, target.column.data_type);
+        let takes_any_value = target.untyped || !(self.shape.is_typed || has_given_type);
+        // A database's cells need not be of the type that their column declares.
+        let is_sure_to_fit = from == to && !matches!(slot, Slot::Cell(_));
+        if takes_any_value || is_sure_to_fit {
+            return Ok(Feed { target, origin, conversion: None, input, is_passed_on: false });
+        }
+        if !found.untyped && !can_convert(from, to) {
+            let message =
+                format!("column `{}` is {from} in the source, which never converts to {to}", target.name());
+            return Err(self
+                .task
+                .destination
+                .error(message)
+                .help("change one of the types, or add a transform"));
+        }
+        let rules = match from {
+            DataType::Text { .. } => self.source.rules.clone(),
+            _ => Rules { spelling: self.shape.spelling.clone(), ..Rules::default() },
+        };
+        Ok(Feed { target, origin, conversion: Some(rules), input, is_passed_on: false })
+    }
+
+    /// Refuses to drop a source column unasked, and gives notices of what is left out.
+    fn review(&self, feeds: &[Feed], names: &Names, reached: &[bool]) -> Result<Vec<String>, PackageError> {
+        let (source, shape) = (self.source, self.shape);
+        let computed = Names::new(shape.computed.iter().map(String::as_str));
+        let left = source.names.as_slice().iter().zip(reached).filter(|(_, reached)| !**reached);
+        let (computed, dropped): (Vec<_>, Vec<_>) =
+            left.map(|(name, _)| name.as_str()).partition(|name| computed.find(name).is_some());
+        let unwritten =
+            feeds.iter().filter(|feed| feed.origin == Origin::Nothing).map(|feed| feed.target.name());
+        let unwritten: Vec<_> = unwritten.filter(|name| !shape.unused.iter().any(|it| it == name)).collect();
+
+        if shape.existing.is_some() && !dropped.is_empty() {
+            let near = nearest(dropped[0], &unwritten).filter(|_| names.find(dropped[0]).is_none());
+            let rename =
+                near.map(|near| format!("; if it is `{near}` there, rename it with the source's `columns`"));
+            return Err(self
+                .task
+                .source
+                .error(format!(
+                    "{} of {} would reach neither a transform nor {}",
+                    listed(&dropped),
+                    source.name,
+                    if self.task.queries.is_empty() { &shape.name } else { "a query's `parameters`" }
+                ))
+                .help(format!(
+                    "list the columns to take in the source's `select`{}",
+                    rename.unwrap_or_default()
+                )));
+        }
+        let is_table = self.task.destination.end.connection.is_some();
+        let fallback = if is_table && self.task.queries.is_empty() { "the table's default" } else { "NULL" };
+        let rows = if self.task.destination.key.is_some() { "new rows" } else { "rows" };
+        let notices = [
+            (
+                &computed,
+                format!("{} computes {} itself, so the source's is left out", shape.name, listed(&computed)),
+            ),
+            (&dropped, format!("the task leaves out {} of {}", listed(&dropped), source.name)),
+            (
+                &unwritten,
+                format!(
+                    "nothing writes {} of {}, so {rows} get {fallback} there",
+                    listed(&unwritten),
+                    shape.name
+                ),
+            ),
+        ];
+        Ok(notices.into_iter().filter(|(names, _)| !names.is_empty()).map(|(_, notice)| notice).collect())
+    }
+}
+
+fn listed(names: &[&str]) -> String {
+    let noun = if names.len() == 1 { "column" } else { "columns" };
+    format!("{noun} {}", some_of(names.iter().map(|name| format!("`{name}`")), 12))
+}

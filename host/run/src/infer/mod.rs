@@ -1,0 +1,214 @@
+//! Chooses types for the text columns, and the untyped ones of SQLite, that are copied into a new destination.
+//!
+//! The pump itself runs over the whole source first, with an encoder that only looks. So the types rest on
+//! just the rows that the task will take: none that is malformed, or outside its row range.
+
+mod tally;
+
+use std::ops::Range;
+use std::sync::{Arc, Mutex};
+
+use dtspump_connectors::SourceFiles;
+use dtspump_core::connector::{Context, Destination, Durability, Encoder, Source, Written};
+use dtspump_core::error::Error;
+use dtspump_core::mutex::lock;
+use dtspump_core::report::{RowError, TaskReport};
+use dtspump_core::rows::{Detail, Encoded, Feed, Names, Origin, Rows, Slot, Syntax};
+use dtspump_package::{Format, Location, MaxErrors, Task};
+use dtspump_plugin::DataType;
+use dtspump_plugin_host::lookup::Links;
+use dtspump_pump::Pump;
+use dtspump_pump::plan::SourcePlan;
+use tally::{Tally, TallyRules};
+
+pub struct Inference {
+    /// `None` if the source is a SQLite database.
+    files: Option<SourceFiles>,
+    to_json: bool,
+}
+
+impl Inference {
+    /// `None` unless the task goes from text or SQLite to a new destination that needs types.
+    pub fn of_task(context: &Context<'_>) -> Result<Option<Self>, Error> {
+        let (from, to) = (format_of(&context.task.source), format_of(&context.task.destination));
+        let to_json = to == Some(Format::JsonLines);
+        let is_new_and_typed = || {
+            // If it does not open, the task will say so.
+            let opened = dtspump_connectors::open_destination(&Context { listener: &(), ..*context });
+            opened.is_ok_and(|(shape, _)| shape.is_typed && shape.existing.is_none())
+        };
+        if let Location::Sqlite(_) = *context.task.source {
+            let takes_any_value = matches!(*context.task.destination, Location::Sqlite(_))
+                || to.is_some_and(Format::is_workbook);
+            return Ok((!takes_any_value && is_new_and_typed()).then_some(Self { files: None, to_json }));
+        }
+        let is_text = from.is_some_and(Format::is_text) && context.task.spec.source.stored_types.is_empty();
+        // From JSON to JSON, each value keeps its own kind.
+        let is_wanted = is_text && if to_json { from != to } else { is_new_and_typed() };
+        let files = if is_wanted { SourceFiles::find_text_to_reread(context)? } else { None };
+        Ok(files.map(|files| Self { files: Some(files), to_json }))
+    }
+
+    pub fn open_source(&self, context: &Context<'_>) -> Result<Source, Error> {
+        self.files
+            .as_ref()
+            .map_or_else(|| dtspump_connectors::open_source(context), |files| files.open(context))
+    }
+
+    /// Gives a type to each feed that copies untyped text and has one, and lists those.
+    ///
+    /// Transforms go on seeing text, and the columns that they write keep the types that they have.
+    pub fn apply(
+        &self,
+        feeds: &mut [Feed],
+        plan: &SourcePlan,
+        context: &Context<'_>,
+    ) -> Result<Vec<(String, DataType)>, Error> {
+        let given = Names::new(context.task.spec.destination.end.types.keys().map(|name| name.as_str()));
+        let (feeds, slots): (Vec<_>, Vec<_>) = feeds
+            .iter_mut()
+            .filter(|feed| given.find(feed.target.name()).is_none())
+            .filter(|feed| self.files.is_some() || feed.target.untyped)
+            .filter_map(|feed| match feed.origin {
+                Origin::Source(slot @ (Slot::Field(_) | Slot::Cell(_))) => Some((feed, slot)),
+                _ => None,
+            })
+            .unzip();
+        if feeds.is_empty() {
+            return Ok(Vec::new());
+        }
+        let has_kinds = self.files.as_ref().is_none_or(|files| files.format() == Format::JsonLines);
+        let with_dates = self.files.is_some() && !self.to_json;
+        let rules = TallyRules::new(plan.rules.clone(), has_kinds, with_dates);
+        let tallies = self.survey(slots, rules, plan, context)?;
+
+        let mut chosen = Vec::new();
+        for (feed, tally) in feeds.into_iter().zip(tallies) {
+            if let Some(content) = tally.nested_content() {
+                feed.target.detail.content = content;
+            }
+            // An untyped column has a guess from its first rows, which text must replace.
+            let fallback = feed.target.untyped.then_some(DataType::TEXT);
+            let Some(data_type) = tally.best_type(self.to_json).or(fallback) else { continue };
+            (feed.target.column.data_type, feed.target.untyped) = (data_type, false);
+            feed.target.detail = Detail::default();
+            feed.target.has_bare_wholes = tally.has_bare_wholes();
+            feed.conversion = Some(plan.rules.clone());
+            chosen.push((feed.target.name().to_owned(), data_type));
+        }
+        Ok(chosen)
+    }
+
+    fn survey(
+        &self,
+        slots: Vec<Slot>,
+        rules: TallyRules,
+        plan: &SourcePlan,
+        context: &Context<'_>,
+    ) -> Result<Vec<Tally>, Error> {
+        let tallies = Arc::new(Mutex::new(vec![Tally::default(); slots.len()]));
+        let last_row = *context.task.spec.last_row;
+        let pump = Pump {
+            task: &Task {
+                max_errors: MaxErrors::Unlimited,
+                batch_size: 0,
+                bulk: None,
+                last_row: context.look_ahead.unwrap_or(last_row).into(),
+                ..context.task.spec.clone()
+            },
+            source: self.open_source(&Context { listener: &(), ..*context })?,
+            source_plan: plan,
+            instances: Vec::new(),
+            more_instances: &|| Ok(Vec::new()),
+            copies_columns: true,
+            null_columns: 0,
+            destination: Box::new(Nowhere),
+            encoder: Box::new(Surveyor { slots, rules, tallies: tallies.clone() }),
+            rejects: None,
+            last_commit: None,
+            keeper: None,
+            links: &Links::default(),
+            variables: context.variables,
+            has_writing_lookup: false,
+            threads: context.threads,
+            listener: &(),
+            cancel: context.cancel,
+        };
+        let mut report = TaskReport::default();
+        pump.run(&mut report)?;
+        let reached = report.counts.rows_read.saturating_add(context.task.spec.first_row.saturating_sub(1));
+        if context.look_ahead == Some(reached) && reached != last_row {
+            context
+                .listener
+                .notice(&format!("these types rest on the rows up to {reached}; the copy will look at all"));
+        }
+        Ok(std::mem::take(&mut lock(&tallies)))
+    }
+}
+
+fn format_of(location: &Location) -> Option<Format> {
+    match location {
+        Location::File(_, format) | Location::Standard(format) => Some(*format),
+        _ => None,
+    }
+}
+
+struct Surveyor {
+    slots: Vec<Slot>,
+    rules: TallyRules,
+    /// One for each slot, over the chunks that are done.
+    tallies: Arc<Mutex<Vec<Tally>>>,
+}
+
+impl Encoder for Surveyor {
+    fn encode(&self, rows: Rows<'_>, _: usize, _: &mut Encoded) -> Result<(), (usize, RowError)> {
+        let shared = || lock(&self.tallies);
+        let mut tallies = shared().clone();
+        let (mut unquoted, mut written) = (String::new(), Vec::new());
+        for (tally, &slot) in tallies.iter_mut().zip(&self.slots) {
+            for (row, &source) in rows.output.sources.iter().enumerate() {
+                if tally.is_text() {
+                    break;
+                }
+                let value = rows.chunk.value(source as usize, slot, &mut unquoted);
+                tally.add(value, rows.is_json(row, Origin::Source(slot)), &self.rules, &mut written);
+            }
+        }
+        shared().iter_mut().zip(tallies).for_each(|(all, more)| all.merge(more));
+        Ok(())
+    }
+}
+
+struct Nowhere;
+
+impl Destination for Nowhere {
+    fn prepare(&mut self, _: &[Feed], _: Option<&Syntax>) -> Result<Box<dyn Encoder>, Error> {
+        unreachable!("the survey brings its own encoder")
+    }
+
+    fn begin(&mut self) -> Result<(), Error> {
+        Ok(())
+    }
+
+    fn durability(&self) -> Durability {
+        Durability::Finish
+    }
+
+    fn write(&mut self, _: &Encoded, _: Range<usize>) -> Result<Written, Error> {
+        Ok(Written::All)
+    }
+
+    fn mark(&mut self) -> Result<(), Error> {
+        Ok(())
+    }
+
+    fn release_mark(&mut self, _: bool) -> Result<(), Error> {
+        Ok(())
+    }
+
+    fn finish(&mut self) -> Result<(), Error> {
+        Ok(())
+    }
+
+    fn abandon(&mut self) {}
+}

@@ -1,0 +1,138 @@
+//! The destination of a preview.
+
+use std::num::NonZeroU64;
+use std::ops::Range;
+use std::sync::{Arc, Mutex, MutexGuard};
+
+use dtspump_core::connector::{Destination, Durability, Encoder, Written};
+use dtspump_core::error::Error;
+use dtspump_core::mutex::lock;
+use dtspump_core::report::{PreviewRow, RowError};
+use dtspump_core::rows::{Encoded, Feed, NO_SOURCE, Origin, Rows, Scratch, Syntax};
+use dtspump_plugin::Value;
+use dtspump_runtime::convert::{Spelling, write_text};
+
+/// How many more destination rows than source rows a preview takes. A transform may make them for ever.
+const EXTRA_ROWS: usize = 1000;
+
+/// The rows so far. The pump owns the destination, so they are shared with it.
+#[derive(Clone, Default)]
+pub struct Collected(Arc<Mutex<Vec<PreviewRow>>>);
+
+impl Collected {
+    pub fn take(&self) -> Vec<PreviewRow> {
+        std::mem::take(&mut self.rows())
+    }
+
+    fn rows(&self) -> MutexGuard<'_, Vec<PreviewRow>> {
+        lock(&self.0)
+    }
+}
+
+pub struct Collector {
+    collected: Collected,
+    most_rows: usize,
+    mark: usize,
+}
+
+impl Collector {
+    pub fn new(collected: &Collected, source_rows: NonZeroU64) -> Self {
+        let most_rows = usize::try_from(source_rows.get()).unwrap_or(usize::MAX).saturating_add(EXTRA_ROWS);
+        Self { collected: collected.clone(), most_rows, mark: 0 }
+    }
+}
+
+impl Destination for Collector {
+    fn prepare(&mut self, _: &[Feed], _: Option<&Syntax>) -> Result<Box<dyn Encoder>, Error> {
+        unreachable!("it takes the place of a destination that is prepared")
+    }
+
+    fn begin(&mut self) -> Result<(), Error> {
+        Ok(())
+    }
+
+    fn durability(&self) -> Durability {
+        Durability::Finish
+    }
+
+    /// Once it is full, it is like a pipe whose reader has seen enough.
+    fn write(&mut self, encoded: &Encoded, rows: Range<usize>) -> Result<Written, Error> {
+        let mut collected = self.collected.rows();
+        for row in rows {
+            if collected.len() == self.most_rows {
+                return Err(Error::OutputClosed);
+            }
+            let mut cells = encoded.cells.row(row);
+            let row = if let Some(Value::UInt(number)) = cells.next() { Some(number) } else { None };
+            let values =
+                cells.map(|cell| if let Value::Text(text) = cell { Some(text.into()) } else { None });
+            collected.push(PreviewRow { row, values: values.collect() });
+        }
+        Ok(Written::All)
+    }
+
+    fn mark(&mut self) -> Result<(), Error> {
+        self.mark = self.collected.rows().len();
+        Ok(())
+    }
+
+    fn release_mark(&mut self, keep_rows: bool) -> Result<(), Error> {
+        if !keep_rows {
+            self.collected.rows().truncate(self.mark);
+        }
+        Ok(())
+    }
+
+    fn finish(&mut self) -> Result<(), Error> {
+        Ok(())
+    }
+
+    fn abandon(&mut self) {}
+}
+
+/// Gives each row the number of its source row, and then its values as text.
+pub struct TextEncoder {
+    /// That of the task's own destination. A row that it cannot encode fails in the preview too.
+    real: Box<dyn Encoder>,
+    feeds: Vec<Feed>,
+    spelling: Spelling,
+}
+
+impl TextEncoder {
+    pub fn new(real: Box<dyn Encoder>, feeds: &[Feed], spelling: &Spelling) -> Self {
+        Self { real, feeds: feeds.to_vec(), spelling: spelling.clone() }
+    }
+}
+
+impl Encoder for TextEncoder {
+    fn cell_count(&self) -> usize {
+        1 + self.feeds.len()
+    }
+
+    fn encode(&self, rows: Rows<'_>, first: usize, out: &mut Encoded) -> Result<(), (usize, RowError)> {
+        let mut unused = Encoded::default();
+        unused.reset(self.real.cell_count());
+        let outcome = self.real.encode(rows, first, &mut unused);
+        let end = outcome.as_ref().map_or_else(|(row, _)| *row, |()| rows.output.sources.len());
+
+        let (mut scratch, mut text) = (Scratch::default(), Vec::new());
+        for row in first..end {
+            let source = Some(rows.output.sources[row]).filter(|&source| source != NO_SOURCE);
+            out.cells.push(source.map(|source| rows.chunk.first_row + u64::from(source)).into());
+            for feed in &self.feeds {
+                match rows.value(row, feed, &mut scratch) {
+                    Ok(Value::Null) => out.cells.push(Value::Null),
+                    // The database fills such a column in, also if it is NOT NULL.
+                    Err(_) if feed.origin == Origin::Nothing => out.cells.push(Value::Null),
+                    Ok(value) => {
+                        text.clear();
+                        write_text(value, &self.spelling, &mut text);
+                        out.cells.push(Value::Text(&String::from_utf8_lossy(&text)));
+                    }
+                    Err(error) => return Err((row, error)),
+                }
+            }
+        }
+        outcome
+    }
+}

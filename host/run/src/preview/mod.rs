@@ -1,0 +1,133 @@
+//! A preview: a task's first rows go through the pump, to a destination that only collects them.
+
+mod collector;
+mod dialect;
+
+use std::collections::HashMap;
+use std::num::NonZeroU64;
+use std::sync::Mutex;
+
+use collector::{Collected, Collector, TextEncoder};
+use dtspump_core::caller::{Listener, LogLine};
+use dtspump_core::connector::Shape;
+use dtspump_core::error::Error;
+use dtspump_core::report::{Mapping, Preview, RowError, TaskReport};
+use dtspump_core::rows::{Feed, Origin};
+use dtspump_package::{MaxErrors, ResolvedTask, Task};
+use dtspump_plugin_host::Columns;
+use dtspump_pump::Pump;
+use dtspump_pump::plan::SourcePlan;
+
+/// Enough rows for most columns to show their type, and few enough to read in a moment.
+const SAMPLE_ROWS: u64 = 10_000;
+
+/// What a preview needs to know of a planned task, beside its pump.
+pub(crate) struct Planned<'a> {
+    pub task: &'a ResolvedTask,
+    pub shape: &'a Shape,
+    pub feeds: &'a [Feed],
+    /// The name and columns of each transform.
+    pub transforms: Vec<(&'a str, &'a Columns)>,
+}
+
+/// Runs `pump` on its first `rows` source rows. Its own destination is never begun, so nothing changes.
+pub(crate) fn run(
+    pump: Pump<'_>,
+    planned: &Planned<'_>,
+    rows: NonZeroU64,
+    report: &mut TaskReport,
+) -> Result<(), Error> {
+    let mut preview = Preview::default();
+    preview.dialect = dialect::of(&pump.source, planned.task);
+    preview.source_columns = pump.source_plan.columns.iter().map(|(column, _)| column.into()).collect();
+    preview.mapping = mapping(planned, pump.source_plan);
+    preview.mode = pump.task.destination.mode.as_deref().copied();
+    preview.create_table = pump.destination.create_table();
+    let (listener, limit) = (pump.listener, pump.task.max_errors.limit());
+    let failures = Failures { listener, rows: Mutex::default() };
+    let collected = Collected::default();
+    let outcome = Pump {
+        task: &first_rows_of(pump.task, rows),
+        destination: Box::new(Collector::new(&collected, rows)),
+        encoder: Box::new(TextEncoder::new(pump.encoder, planned.feeds, &planned.shape.spelling)),
+        rejects: None,
+        last_commit: None,
+        threads: 1,
+        listener: &failures,
+        ..pump
+    }
+    .run(report);
+
+    (report.counts.destination_rows, report.counts.batches) = (0, 0);
+    preview.rows = collected.take();
+    preview.failed = failures.rows.into_inner().unwrap_or_default();
+    let one_too_many = usize::try_from(limit).ok().and_then(|limit| preview.failed.get(limit)).cloned();
+    report.preview = Some(preview);
+    match outcome {
+        Err(Error::OutputClosed) => listener.notice("the transforms make more rows than a preview shows"),
+        other => other?,
+    }
+    one_too_many.map_or(Ok(()), |last| Err(Error::TooManyErrors { limit, last }))
+}
+
+/// The source row up to which a preview of `rows` rows looks for keys and types.
+pub(crate) fn look_ahead(task: &Task, rows: NonZeroU64) -> u64 {
+    last_of(task, rows.get().max(SAMPLE_ROWS))
+}
+
+/// The last of the task's first `rows` rows.
+fn last_of(task: &Task, rows: u64) -> u64 {
+    let last = task.first_row.value.max(1).saturating_add(rows - 1);
+    if *task.last_row == 0 { last } else { last.min(*task.last_row) }
+}
+
+/// The task cut short. It goes past every failure, so that all of them are shown.
+fn first_rows_of(task: &Task, rows: NonZeroU64) -> Task {
+    Task { last_row: last_of(task, rows.get()).into(), max_errors: MaxErrors::Unlimited, ..task.clone() }
+}
+
+fn mapping(planned: &Planned<'_>, source: &SourcePlan) -> Vec<Mapping> {
+    let writers: Vec<_> = planned
+        .transforms
+        .iter()
+        .flat_map(|transform| std::iter::repeat_n(transform, transform.1.destination.len()))
+        .collect();
+    let names: HashMap<_, _> = source.columns.iter().map(|(end, slot)| (*slot, end.name())).collect();
+    let of_feed = |feed: &Feed| {
+        let (transform, from) = match feed.origin {
+            Origin::Transform(position) => {
+                let (name, columns) = writers[position];
+                (
+                    Some(name.to_string()),
+                    columns.source.iter().map(|(end, _)| end.name().to_owned()).collect(),
+                )
+            }
+            Origin::Source(slot) => (None, Vec::from_iter(names.get(&slot).map(ToString::to_string))),
+            Origin::Nothing => (None, Vec::new()),
+        };
+        Mapping { column: (&feed.target).into(), transform, from }
+    };
+    planned.feeds.iter().map(of_feed).collect()
+}
+
+/// Keeps the failed rows for the preview, and passes the log on.
+struct Failures<'a> {
+    listener: &'a dyn Listener,
+    rows: Mutex<Vec<RowError>>,
+}
+
+impl Listener for Failures<'_> {
+    fn notice(&self, text: &str) {
+        self.listener.notice(text);
+    }
+
+    fn log(&self, line: &LogLine) {
+        self.listener.log(line);
+    }
+
+    fn row_failed(&self, error: &RowError) {
+        if let Ok(mut rows) = self.rows.lock() {
+            rows.push(error.clone());
+        }
+    }
+}

@@ -1,0 +1,245 @@
+//! Gets one task ready: opens its ends, starts its transforms and plans its columns.
+
+use std::cell::RefCell;
+use std::path::Path;
+
+use dtspump_connectors::source_paths;
+use dtspump_core::caller::LogLine;
+use dtspump_core::connector::{Context, destination_file, source_file};
+use dtspump_core::crash::{self, Note};
+use dtspump_core::error::Error;
+use dtspump_core::files::rejects::{RejectsFile, default_rejects_path, reasons_path};
+use dtspump_core::files::{folder_of, is_same_file};
+use dtspump_core::report::{InnerTally, TaskReport};
+use dtspump_core::rows::Origin;
+use dtspump_package::{Compression, Location, Mode, PackageError, ResolvedTask};
+use dtspump_plugin::Phases;
+use dtspump_plugin::sys::S_OK;
+use dtspump_plugin_host::objects::Surroundings;
+use dtspump_plugin_host::{Columns, Instance, Place, Recipe, lookup};
+use dtspump_pump::checkpoint::{Keeper, Stopped};
+use dtspump_pump::plan::{Claim, SourcePlan, claim, plan_destination};
+use dtspump_pump::{LastCommit, Pump};
+
+use super::nesting::Nesting;
+use crate::infer::Inference;
+use crate::options::{Purpose, RunOptions};
+use crate::preview::{self, Planned};
+use crate::restart::{Evidence, RunRecord};
+
+/// A task's place in its run.
+pub struct Turn<'a> {
+    /// Its place in the package.
+    pub index: usize,
+    pub purpose: Purpose,
+    /// Whether another task came before it.
+    pub follows_others: bool,
+    /// The checkpoint from which it goes on.
+    pub stopped: Option<Stopped>,
+    pub nesting: &'a Nesting,
+    pub inner_tally: &'a InnerTally,
+    pub record: Option<&'a RefCell<RunRecord>>,
+}
+
+/// Runs a task or, for a check or a preview, stops short of changing anything.
+pub fn run_task(
+    task: &ResolvedTask,
+    recipes: &[Recipe],
+    surroundings: &Surroundings,
+    options: &RunOptions,
+    Turn { index, purpose, follows_others, stopped, nesting, inner_tally, record }: Turn<'_>,
+    report: &mut TaskReport,
+) -> Result<(), Error> {
+    let listener = &*options.listener;
+    let log = &mut |line: LogLine| listener.log(&line);
+    check_files_differ(task)?;
+    let context = Context {
+        task,
+        variables: &surroundings.variables,
+        listener,
+        caller: options.caller.as_ref(),
+        cancel: &options.cancel,
+        threads: options.thread_count(),
+        look_ahead: match purpose {
+            Purpose::Preview(rows) if !options.preview_surveys_all => {
+                Some(preview::look_ahead(&task.spec, rows))
+            }
+            _ => None,
+        },
+    };
+    let inference = if options.infer_types { Inference::of_task(&context)? } else { None };
+    let mut source = inference
+        .as_ref()
+        .map_or_else(|| dtspump_connectors::open_source(&context), |it| it.open_source(&context))?;
+    report.source.clone_from(&source.name);
+    let source_plan = SourcePlan::new(&source, &task.spec.source)?;
+    let (shape, mut destination) = dtspump_connectors::open_destination(&context)?;
+    report.destination.clone_from(&shape.name);
+    crash::note(|| Note::EndsOpened { source: source.name.clone(), destination: shape.name.clone() });
+
+    let keeper = match purpose {
+        Purpose::Run => Keeper::new(
+            &context,
+            &*destination,
+            &options.start,
+            &options.variables,
+            stopped,
+            follows_others,
+            inner_tally,
+        )?,
+        Purpose::Check | Purpose::Preview(_) => None,
+    };
+    let links = &surroundings.links;
+    let _open_links = links.start_task();
+    let follows_unrun_tasks = follows_others && surroundings.preview;
+    let lookups = lookup::open(task, (&shape, &*destination), links, follows_unrun_tasks, listener)?;
+    let surroundings = &Surroundings { spelling: source.spelling.clone(), lookups, ..surroundings.clone() };
+    let mut instances = Vec::new();
+    let mut claims = Vec::new();
+    for recipe in recipes {
+        let instance = instances.push_mut(Instance::start(recipe, surroundings, log)?);
+        claims.push(claim(instance, recipe, &source_plan, log)?);
+    }
+    let mut plan = plan_destination(&task.spec, &source_plan, &shape, &claims)?;
+    let columns_of =
+        |(claim, destination): (&Claim, _)| Columns { source: source_plan.pick(&claim.reads), destination };
+    let columns: Vec<_> = claims.iter().zip(plan.written).map(columns_of).collect();
+    for ((instance, recipe), columns) in instances.iter_mut().zip(recipes).zip(&columns) {
+        instance.validate(recipe, columns, log)?;
+        report.dependent_transforms.extend((!instance.is_row_independent()).then(|| recipe.name.clone()));
+    }
+    if let Some(inference) = &inference {
+        report.inferred_types = inference.apply(&mut plan.feeds, &source_plan, &context)?;
+    }
+    report.columns = plan.feeds.iter().map(|feed| feed.target.column.clone()).collect();
+    let rejects = rejects_file(task, source.rejects.extension(), &surroundings.base_folder, options, nesting);
+    #[cfg(feature = "arrow")]
+    if let Some(schema) = source.reader.stream_schema() {
+        destination.follow_stream(schema);
+        let needs_whole_rows =
+            rejects.is_some() || keeper.is_some() || matches!(purpose, Purpose::Preview(_));
+        let copied = plan.feeds.iter().filter(|feed| destination.reads(feed));
+        let read = source_plan.slots_read(&claims, copied);
+        source.reader.narrow(&|slot| needs_whole_rows || read.contains(&slot))?;
+    }
+    let encoder = destination.prepare(&plan.feeds, source.syntax.as_ref())?;
+    plan.notices.iter().for_each(|notice| listener.notice(notice));
+
+    if purpose == Purpose::Check {
+        return instances.into_iter().try_for_each(|instance| instance.close(&Place::default(), S_OK, log));
+    }
+    let more_instances = || {
+        let make = |(recipe, columns)| {
+            let mut instance = Instance::start(recipe, surroundings, &mut drop)?;
+            claim(&mut instance, recipe, &source_plan, &mut drop)?;
+            instance.validate(recipe, columns, &mut drop)?;
+            Ok(instance)
+        };
+        let made = recipes.iter().zip(&columns).map(make).collect::<Result<_, PackageError>>();
+        made.map_err(|error| Error::SecondInstance(error.message))
+    };
+    // The rows that a filter passes on are its own, so its DestDataNotSet holds them back.
+    let has_filter = task.spec.copy_rest.is_none()
+        && claims.iter().zip(&instances).any(|(claim, it)| claim.is_filter() && it.takes(Phases::TRANSFORM));
+    if let Some(record) = record {
+        record.borrow_mut().begin(index, keeper.as_ref().map(Keeper::id))?;
+    }
+    let announce = &|has_checkpoint| {
+        let evidence = if has_checkpoint { Evidence::Checkpoint } else { evidence_without_checkpoint(task) };
+        record.map_or(Ok(()), |record| record.borrow_mut().before_commit(evidence))
+    };
+    // A stream has no old rows to lose, and may be one part of the caller's table, as it is on Spark.
+    let needs_a_row = !matches!(*task.destination, Location::Stream(_));
+    let pump = Pump {
+        last_commit: Some(LastCommit { needs_a_row, announce }),
+        task: &task.spec,
+        rejects,
+        source,
+        source_plan: &source_plan,
+        instances,
+        more_instances: &more_instances,
+        copies_columns: !has_filter && plan.feeds.iter().any(|feed| matches!(feed.origin, Origin::Source(_))),
+        null_columns: plan.feeds.iter().filter(|feed| feed.origin == Origin::Nothing).count(),
+        keeper,
+        links,
+        variables: &surroundings.variables,
+        has_writing_lookup: surroundings.lookups.iter().any(|lookup| lookup.may_write()),
+        destination,
+        encoder,
+        threads: options.thread_count(),
+        listener,
+        cancel: &options.cancel,
+    };
+    let Purpose::Preview(rows) = purpose else { return pump.run(report) };
+    links.plan_table(pump.destination.create_table());
+    let transforms = recipes.iter().map(|recipe| recipe.name.as_str()).zip(&columns).collect();
+    preview::run(pump, &Planned { task, shape: &shape, feeds: &plan.feeds, transforms }, rows, report)
+}
+
+/// A task that replaces all that it wrote can simply run again.
+fn evidence_without_checkpoint(task: &ResolvedTask) -> Evidence {
+    let replaces = match (&*task.destination, task.spec.destination.mode.as_deref()) {
+        (Location::Standard(_) | Location::Stream(_), _) | (Location::File(..), None) => true,
+        (_, mode) => matches!(mode, Some(Mode::Truncate | Mode::Replace | Mode::Upsert)),
+    };
+    let may_read_own_work = task.source == task.destination || !task.lookups.is_empty();
+    if replaces && !may_read_own_work { Evidence::Repeatable } else { Evidence::None }
+}
+
+fn rejects_file(
+    task: &ResolvedTask,
+    extension: &str,
+    folder: &Path,
+    options: &RunOptions,
+    nesting: &Nesting,
+) -> Option<RejectsFile> {
+    let (path, is_named) = match &task.spec.rejects {
+        Some(named) => (named.value.clone(), true),
+        None if options.default_rejects && task.spec.max_errors.limit() > 0 => {
+            (default_rejects_path(folder, &task.name, extension), false)
+        }
+        None => return None,
+    };
+    let is_server = |end: &Location| matches!(end, Location::Postgres(_) | Location::Odbc(_));
+    Some(RejectsFile {
+        is_stale: is_named && !nesting.has_written_rejects(&path),
+        ends: source_paths(task).into_iter().chain([destination_file(task).to_owned()]).collect(),
+        has_server: is_server(&task.source) || is_server(&task.destination),
+        path,
+        is_named,
+    })
+}
+
+/// Refuses a task that would write over its own source, or put its rejects where they cannot go.
+fn check_files_differ(task: &ResolvedTask) -> Result<(), PackageError> {
+    let (source, destination) = (source_file(task), destination_file(task));
+    let are_tables =
+        task.spec.source.end.connection.is_some() && task.spec.destination.end.connection.is_some();
+    if !are_tables && is_same_file(source, destination) {
+        return Err(task
+            .destination
+            .error("the destination is the same file as the source")
+            .help("write to another file"));
+    }
+    let Some(rejects) = &task.spec.rejects else { return Ok(()) };
+    for (end, file) in [("source", source), ("destination", destination)] {
+        if is_same_file(rejects, file) || is_same_file(&reasons_path(rejects), file) {
+            return Err(rejects
+                .error(format!("the rejects file is the same file as the {end}"))
+                .help("name another file"));
+        }
+    }
+    if Compression::of_file(rejects).is_some() {
+        return Err(rejects.error("rejects are not compressed").help("name a file without .gz or .zst"));
+    }
+    if !folder_of(rejects).is_dir() {
+        return Err(rejects.error(format!("the folder {} does not exist", folder_of(rejects).display())));
+    }
+    match [rejects.value.clone(), reasons_path(rejects)].iter().find(|path| path.exists() && !path.is_file())
+    {
+        Some(path) => {
+            Err(rejects.error(format!("{} is not a file, so it cannot keep the rejects", path.display())))
+        }
+        None => Ok(()),
+    }
+}
