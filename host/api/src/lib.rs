@@ -22,7 +22,7 @@ pub use job::{FunctionError, Functions, Isolation, Job, serve_isolated_run};
 // What is hidden serves a front that owns its process, as the command does, and may change in any version.
 #[doc(hidden)]
 pub use {
-    dtspump_connectors::{only_table, recover_database},
+    dtspump_connectors::{CONNECTORS, only_table, recover_database},
     dtspump_core::crash,
     dtspump_core::files::remove_unfinished_files,
     dtspump_core::os::{reserve_standard_output, standard_output},

@@ -8,43 +8,81 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use dtspump_core::connector::{Context, Destination, Shape, Source, source_file};
-use dtspump_core::database::{IfMissing, Session};
+use dtspump_core::connector::{Connectors, Context, Destination, Shape, Source, source_file};
+use dtspump_core::database::{Capabilities, IfMissing, Session};
 use dtspump_core::error::Error;
-use dtspump_core::feature::with_feature;
-use dtspump_package::{Format, Located, Location, ResolvedTask};
+use dtspump_core::feature::{LeftOut, with_feature};
+use dtspump_database::{Access, DatabaseConnector};
+use dtspump_package::{DatabaseLocation, Format, Located, Location, ResolvedTask};
 use dtspump_text::{delimited, file, fixed, json_lines};
 pub use source_files::SourceFiles;
 
-pub fn open_source(context: &Context<'_>) -> Result<Source, Error> {
-    match &*context.task.source {
-        Location::File(path, format) => {
-            let source = SourceFiles::find(Some(path), *format, context)?.open(context)?;
-            let types = &context.task.spec.source.stored_types;
-            Ok(if types.is_empty() { source } else { stored_types::apply(source, types) })
+/// A new database is one line here.
+const DATABASES: &[DatabaseConnector] = &[
+    #[cfg(feature = "odbc")]
+    dtspump_odbc::CONNECTOR,
+    #[cfg(feature = "postgres")]
+    dtspump_postgres::CONNECTOR,
+    #[cfg(feature = "sqlite")]
+    dtspump_sqlite::CONNECTOR,
+];
+
+/// The connectors of this build.
+pub static CONNECTORS: &dyn Connectors = &BuiltIn;
+
+struct BuiltIn;
+
+impl Connectors for BuiltIn {
+    fn open_source(&self, context: &Context<'_>) -> Result<Source, Error> {
+        match &*context.task.source {
+            Location::File(path, format) => {
+                let source = SourceFiles::find(Some(path), *format, context)?.open(context)?;
+                let types = &context.task.spec.source.stored_types;
+                Ok(if types.is_empty() { source } else { stored_types::apply(source, types) })
+            }
+            Location::Standard(format) => SourceFiles::find(None, *format, context)?.open(context),
+            Location::Stream(name) => {
+                with_feature!("arrow", context.task.source, dtspump_stream::open_source(name, context))
+            }
+            _ => dtspump_database::open_source(context),
         }
-        Location::Standard(format) => SourceFiles::find(None, *format, context)?.open(context),
-        Location::Sqlite(_) | Location::Postgres(_) | Location::Odbc(_) => {
-            dtspump_database::open_source(context, connect)
+    }
+
+    fn open_destination(&self, context: &Context<'_>) -> Result<(Shape, Box<dyn Destination>), Error> {
+        match &*context.task.destination {
+            Location::File(path, format) => open_file_destination(Some(path), *format, context),
+            Location::Standard(format) => open_file_destination(None, *format, context),
+            Location::Stream(name) => {
+                with_feature!(
+                    "arrow",
+                    context.task.destination,
+                    dtspump_stream::open_destination(name, context)
+                )
+            }
+            _ => dtspump_database::open_destination(context),
         }
-        Location::Stream(name) => {
-            with_feature!("arrow", context.task.source, dtspump_stream::open_source(name, context))
-        }
+    }
+
+    fn connect(
+        &self,
+        place: &Located<Location>,
+        if_missing: IfMissing,
+        cancel: &Arc<AtomicBool>,
+    ) -> Result<Box<dyn Session>, Error> {
+        let database = DatabaseLocation::of(place).ok_or_else(|| place.error("this is not a database"))?;
+        let connector =
+            connector_of(database).ok_or_else(|| place.error(LeftOut(database.connector).to_string()))?;
+        connector.connect(&place.with(database.address), if_missing, cancel)
+    }
+
+    fn capabilities(&self, location: &Location) -> Capabilities {
+        let connector = DatabaseLocation::of(location).and_then(connector_of);
+        connector.map_or(Capabilities::BASELINE, |connector| connector.capabilities)
     }
 }
 
-/// Looks at the destination, and changes nothing.
-pub fn open_destination(context: &Context<'_>) -> Result<(Shape, Box<dyn Destination>), Error> {
-    match &*context.task.destination {
-        Location::File(path, format) => open_file_destination(Some(path), *format, context),
-        Location::Standard(format) => open_file_destination(None, *format, context),
-        Location::Sqlite(_) | Location::Postgres(_) | Location::Odbc(_) => {
-            dtspump_database::open_destination(context, connect)
-        }
-        Location::Stream(name) => {
-            with_feature!("arrow", context.task.destination, dtspump_stream::open_destination(name, context))
-        }
-    }
+fn connector_of(database: DatabaseLocation<'_>) -> Option<&'static DatabaseConnector> {
+    DATABASES.iter().find(|connector| connector.name == database.connector)
 }
 
 /// `None` is standard output.
@@ -83,32 +121,19 @@ pub fn source_paths(task: &ResolvedTask) -> Vec<PathBuf> {
     matches.unwrap_or_else(|| vec![source_file(task).to_owned()])
 }
 
-/// Opens a session whose statements stop when `cancel` is set.
-pub fn connect(
-    place: &Located<Location>,
-    if_missing: IfMissing,
-    cancel: &Arc<AtomicBool>,
-) -> Result<Box<dyn Session>, Error> {
-    match &place.value {
-        Location::Sqlite(path) => with_feature!(
-            "sqlite",
-            place,
-            dtspump_sqlite::connect(&place.with::<&Path>(path), if_missing, cancel)
-        ),
-        Location::Postgres(url) => {
-            with_feature!("postgres", place, dtspump_postgres::connect(&place.with(url), cancel))
-        }
-        Location::Odbc(text) => with_feature!("odbc", place, dtspump_odbc::connect(text, cancel)),
-        _ => Err(place.error("this is not a database").into()),
-    }
-}
-
 /// The name of the table that a source reads from this database if it has neither `table` nor `query`.
 pub fn only_table(database: &Located<Location>) -> Result<String, Error> {
-    dtspump_database::only_table(database, connect)
+    dtspump_database::only_table(
+        &mut *CONNECTORS.connect(database, IfMissing::Fail, &Arc::default())?,
+        database,
+    )
 }
 
 /// Undoes the transaction that a dead process left open in a database file.
 pub fn recover_database(path: &Path, is_new: bool) {
-    let _ = with_feature!("sqlite", dtspump_sqlite::recover(path, is_new));
+    for connector in DATABASES {
+        if let Access::File { recover, .. } = connector.access {
+            recover(path, is_new);
+        }
+    }
 }

@@ -154,7 +154,8 @@ struct SeriesReader {
 impl SeriesReader {
     fn open_next(&mut self) -> Result<(Box<dyn Reader>, Arc<Part>), Error> {
         let Self { task, variables, cancel, threads, files, .. } = self;
-        let context = Context { threads: *threads, ..Context::quiet(task, variables, cancel) };
+        let context =
+            Context { threads: *threads, ..Context::quiet(crate::CONNECTORS, task, variables, cancel) };
         let source = files.open_file(self.next, &context)?;
         let matched = match_columns(&self.columns, &files.files[0].name, &source, task)?;
         let slots = matched.into_iter().map(|(_, slot)| *slot).collect();

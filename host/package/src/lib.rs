@@ -2,6 +2,7 @@
 
 mod connection;
 pub mod content;
+mod database;
 mod error;
 mod format;
 mod format_keys;
@@ -27,6 +28,7 @@ mod write;
 mod write_tests;
 
 pub use connection::ConnectionString;
+pub use database::{DatabaseAddress, DatabaseLocation, path_of, server_of};
 pub use error::{Origin, PackageError};
 pub use format::{Compression, FileFormat, Format};
 pub use located::{Located, Span};

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use dtspump_core::connector::{Context, Source};
+use dtspump_core::connector::{Connectors, Context, Source};
 use dtspump_core::error::Error;
 use dtspump_core::files::is_same_file;
 use dtspump_core::rows::{Chunk, EndColumn, Slot};
@@ -21,6 +21,7 @@ const MOST_ROWS: usize = 100;
 
 /// Where a package uses the plugin.
 pub struct Use {
+    connectors: &'static dyn Connectors,
     package: Package,
     settings: Vec<(String, String)>,
     task: usize,
@@ -30,6 +31,7 @@ pub struct Use {
 impl Use {
     /// The first transform that names `plugin`, by the same text or as the same file.
     pub fn find(
+        connectors: &'static dyn Connectors,
         plugin: &str,
         class: Option<&str>,
         package: Package,
@@ -49,7 +51,7 @@ impl Use {
             if let Some(transform) = transforms.iter().position(is_it) {
                 return Ok((
                     transforms.swap_remove(transform).value,
-                    Self { package, settings, task, transform },
+                    Self { connectors, package, settings, task, transform },
                 ));
             }
             others.extend(transforms.iter().map(|spec| spec.plugin.to_string()));
@@ -71,10 +73,10 @@ impl Use {
         let surroundings = &trial.subject.surroundings();
         let (variables, cancel) = (&surroundings.variables, &surroundings.cancelled);
         let task = &self.package.resolve(self.task, variables)?;
-        let context = Context::quiet(task, variables, cancel);
-        let source = dtspump_connectors::open_source(&context)?;
+        let context = Context::quiet(self.connectors, task, variables, cancel);
+        let source = self.connectors.open_source(&context)?;
         let source_plan = SourcePlan::new(&source, &task.spec.source)?;
-        let (shape, _) = dtspump_connectors::open_destination(&context)?;
+        let (shape, _) = self.connectors.open_destination(&context)?;
         let mut claims = Vec::new();
         for recipe in &load_plugins(&task.spec, &Loader::new(true, true), &self.package.folder)? {
             claims.push(claim(

@@ -20,6 +20,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use checks::{CHECKS, Check, Run, Stage};
+use dtspump_core::connector::Connectors;
 use dtspump_core::crash::{Method, Trail};
 use dtspump_core::error::Error;
 use dtspump_core::redact::Redact;
@@ -57,6 +58,7 @@ impl Subject {
 
     /// A plugin as a package first uses it: with its parameters, its columns and the source's first rows.
     pub fn in_package(
+        connectors: &'static dyn Connectors,
         plugin: &str,
         class: Option<&str>,
         package: Package,
@@ -64,7 +66,7 @@ impl Subject {
         settings: Vec<(String, String)>,
     ) -> Result<Self, PackageError> {
         let folder = package.folder.clone();
-        let (spec, used_in) = Use::find(plugin, class, package, task, settings)?;
+        let (spec, used_in) = Use::find(connectors, plugin, class, package, task, settings)?;
         Ok(Self { folder, used_in: Some(used_in), ..Self::new(spec, Vec::new(), Vec::new()) })
     }
 

@@ -14,6 +14,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Instant;
 
+use dtspump_connectors::CONNECTORS;
 use dtspump_core::connector::{destination_file, source_file};
 use dtspump_core::crash::{self, Commit, Note};
 use dtspump_core::database::IfMissing;
@@ -185,7 +186,7 @@ impl<'a> Run<'a> {
             base_folder: package.folder.clone(),
             preview: purpose != Purpose::Run,
             cancelled: options.cancel.clone(),
-            links: Links::new(purpose != Purpose::Run, &options.cancel),
+            links: Links::new(CONNECTORS, purpose != Purpose::Run, &options.cancel),
             ..Surroundings::default()
         };
         Ok((
@@ -288,7 +289,7 @@ impl<'a> Run<'a> {
     ) -> Result<(), Error> {
         let (task, variables) = (&*self.package.tasks[index], &self.surroundings.variables);
         let place = self.package.connection_location(connection, variables)?;
-        let mut session = dtspump_connectors::connect(&place, IfMissing::Create, &self.options.cancel)?;
+        let mut session = CONNECTORS.connect(&place, IfMissing::Create, &self.options.cancel)?;
         (report.source, report.destination) = ("SQL".to_owned(), session.name().to_owned());
         let checked = SqlTask::new(task, sql, &mut *session, variables);
         if self.purpose == Purpose::Run {

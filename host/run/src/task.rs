@@ -3,16 +3,16 @@
 use std::cell::RefCell;
 use std::path::Path;
 
-use dtspump_connectors::source_paths;
+use dtspump_connectors::{CONNECTORS, source_paths};
 use dtspump_core::caller::LogLine;
-use dtspump_core::connector::{Context, destination_file, source_file};
+use dtspump_core::connector::{Context, Destination, destination_file, source_file};
 use dtspump_core::crash::{self, Note};
 use dtspump_core::error::Error;
 use dtspump_core::files::rejects::{RejectsFile, default_rejects_path, reasons_path};
 use dtspump_core::files::{folder_of, is_same_file};
 use dtspump_core::report::{InnerTally, TaskReport};
 use dtspump_core::rows::Origin;
-use dtspump_package::{Compression, Location, Mode, PackageError, ResolvedTask};
+use dtspump_package::{Compression, Location, Mode, PackageError, ResolvedTask, server_of};
 use dtspump_plugin::Phases;
 use dtspump_plugin::sys::S_OK;
 use dtspump_plugin_host::objects::Surroundings;
@@ -54,6 +54,7 @@ pub fn run_task(
     let log = &mut |line: LogLine| listener.log(&line);
     check_files_differ(task)?;
     let context = Context {
+        connectors: CONNECTORS,
         task,
         variables: &surroundings.variables,
         listener,
@@ -68,12 +69,11 @@ pub fn run_task(
         },
     };
     let inference = if options.infer_types { Inference::of_task(&context)? } else { None };
-    let mut source = inference
-        .as_ref()
-        .map_or_else(|| dtspump_connectors::open_source(&context), |it| it.open_source(&context))?;
+    let mut source =
+        inference.as_ref().map_or_else(|| CONNECTORS.open_source(&context), |it| it.open_source(&context))?;
     report.source.clone_from(&source.name);
     let source_plan = SourcePlan::new(&source, &task.spec.source)?;
-    let (shape, mut destination) = dtspump_connectors::open_destination(&context)?;
+    let (shape, mut destination) = CONNECTORS.open_destination(&context)?;
     report.destination.clone_from(&shape.name);
     crash::note(|| Note::EndsOpened { source: source.name.clone(), destination: shape.name.clone() });
 
@@ -144,8 +144,10 @@ pub fn run_task(
     if let Some(record) = record {
         record.borrow_mut().begin(index, keeper.as_ref().map(Keeper::id))?;
     }
+    let is_repeatable = record.is_some() && is_repeatable(&context, &*destination);
     let announce = &|has_checkpoint| {
-        let evidence = if has_checkpoint { Evidence::Checkpoint } else { evidence_without_checkpoint(task) };
+        let without_checkpoint = if is_repeatable { Evidence::Repeatable } else { Evidence::None };
+        let evidence = if has_checkpoint { Evidence::Checkpoint } else { without_checkpoint };
         record.map_or(Ok(()), |record| record.borrow_mut().before_commit(evidence))
     };
     // A stream has no old rows to lose, and may be one part of the caller's table, as it is on Spark.
@@ -176,14 +178,15 @@ pub fn run_task(
     preview::run(pump, &Planned { task, shape: &shape, feeds: &plan.feeds, transforms }, rows, report)
 }
 
-/// A task that replaces all that it wrote can simply run again.
-fn evidence_without_checkpoint(task: &ResolvedTask) -> Evidence {
+/// Whether a task can simply run again, since it replaces all that it wrote and reads none of it.
+fn is_repeatable(context @ Context { task, .. }: &Context<'_>, destination: &dyn Destination) -> bool {
     let replaces = match (&*task.destination, task.spec.destination.mode.as_deref()) {
         (Location::Standard(_) | Location::Stream(_), _) | (Location::File(..), None) => true,
         (_, mode) => matches!(mode, Some(Mode::Truncate | Mode::Replace | Mode::Upsert)),
     };
-    let may_read_own_work = task.source == task.destination || !task.lookups.is_empty();
-    if replaces && !may_read_own_work { Evidence::Repeatable } else { Evidence::None }
+    replaces
+        && task.lookups.is_empty()
+        && destination.is_read_by_source(context).is_ok_and(|is_read| !is_read)
 }
 
 fn rejects_file(
@@ -200,11 +203,10 @@ fn rejects_file(
         }
         None => return None,
     };
-    let is_server = |end: &Location| matches!(end, Location::Postgres(_) | Location::Odbc(_));
     Some(RejectsFile {
         is_stale: is_named && !nesting.has_written_rejects(&path),
         ends: source_paths(task).into_iter().chain([destination_file(task).to_owned()]).collect(),
-        has_server: is_server(&task.source) || is_server(&task.destination),
+        has_server: server_of(&task.source).or(server_of(&task.destination)).is_some(),
         path,
         is_named,
     })

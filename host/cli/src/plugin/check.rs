@@ -85,7 +85,7 @@ impl CheckArguments {
                 let (class, task) = (self.class.as_deref(), self.task.as_deref());
                 let package = Package::load(path)?;
                 command_line::hide_settings(&package, &self.set);
-                Subject::in_package(&self.plugin, class, package, task, self.set)?
+                Subject::in_package(dtspump::CONNECTORS, &self.plugin, class, package, task, self.set)?
             }
             None => {
                 let (plugin, class) = (self.plugin.into(), self.class.map(Into::into));

@@ -6,7 +6,7 @@ use dtspump_core::connector::{Context, Destination, Durability, Encoder, Shape, 
 use dtspump_core::database::statements::{ChosenQuery, StatementEncoder};
 use dtspump_core::database::storer::CellEncoder;
 use dtspump_core::database::{
-    Connect, Failure, IfMissing, Load, Outcome, Session, SharedSession, Statement, TableName,
+    Failure, IfMissing, Load, Outcome, Session, SharedSession, Statement, TableName,
 };
 use dtspump_core::error::Error;
 use dtspump_core::report::QueryCounts;
@@ -16,15 +16,12 @@ use dtspump_runtime::convert::Spelling;
 
 use super::sparse::{SparseRows, SparseStorer};
 
-pub fn open_destination(
-    context: &Context<'_>,
-    connect: Connect,
-) -> Result<(Shape, Box<dyn Destination>), Error> {
+pub fn open_destination(context: &Context<'_>) -> Result<(Shape, Box<dyn Destination>), Error> {
     let (place, spec) = (&context.task.destination, &*context.task.spec.destination);
     let written = spec.end.table.as_ref().ok_or_else(|| place.error("the destination needs a `table`"))?;
     let name = TableName::parse(written)?;
     let mode = spec.mode.as_deref().copied().unwrap_or(Mode::Append);
-    let mut session = connect(place, IfMissing::Create, context.cancel)?;
+    let mut session = context.connectors.connect(place, IfMissing::Create, context.cancel)?;
 
     let (table, found) = session.find_table(&name)?;
     let emptied = found.as_ref().filter(|_| matches!(mode, Mode::Truncate | Mode::Replace));
@@ -39,7 +36,7 @@ pub fn open_destination(
     // In one transaction that stops at any bad row, no source needs more care than another.
     let may_lose_rows = context.task.spec.batch_size > 0 || context.task.spec.max_errors.limit() > 0;
     let empties_source =
-        emptied.is_some() && may_lose_rows && super::overlap::reads(context, connect, &mut *session, &table)?;
+        emptied.is_some() && may_lose_rows && super::overlap::reads(context, &mut *session, &table)?;
     let shown = found.as_ref().map_or(name.last(), |found| &found.name).to_owned();
     let kept = found.filter(|_| mode != Mode::Replace);
 
@@ -266,6 +263,10 @@ impl Destination for TableDestination {
 
     fn empties_source(&self) -> bool {
         self.empties_source
+    }
+
+    fn is_read_by_source(&self, context: &Context<'_>) -> Result<bool, Error> {
+        super::overlap::reads(context, &mut **self.session.lock(), &self.load.table)
     }
 
     fn session(&self) -> Option<SharedSession> {

@@ -3,52 +3,28 @@
 //! One database has many names, and a query reaches a table through views. So each end's own session is asked.
 
 use dtspump_core::connector::Context;
-use dtspump_core::database::{Connect, Failure, IfMissing, Outcome, Parameters, Session, TableName};
+use dtspump_core::database::{Failure, IfMissing, Outcome, Parameters, Session};
 use dtspump_core::error::Error;
 use dtspump_core::files::is_same_file;
-use dtspump_package::Location::{Odbc, Postgres, Sqlite};
-use dtspump_package::{Located, Mode};
+use dtspump_package::DatabaseAddress::{File, Server};
+use dtspump_package::DatabaseLocation;
 use dtspump_plugin::Value;
 
 use super::TextRows;
 use super::source::choose_query;
 
-/// Refuses to resume a task whose source might now give the rows that the stopped run added to `table`. They would
-/// come after those already done, where the checkpoint's hash does not see them.
-pub fn check_resume(
-    context: &Context<'_>,
-    connect: Connect,
-    destination: &mut dyn Session,
-    table: &Located<String>,
-) -> Result<(), Error> {
-    let spec = &context.task.spec;
-    let appends = spec.queries.is_empty() && spec.destination.mode.as_deref() != Some(&Mode::Upsert);
-    let (name, _) = destination.find_table(&TableName::parse(table)?)?;
-    if (appends || spec.queries.insert.is_some()) && reads(context, connect, destination, &name)? {
-        let message =
-            format!("cannot resume: the source reads table {table}, to which the stopped run has added rows");
-        let help = "delete those rows, or have the query leave out what is done; then use --restart";
-        return Err(table.error(message).help(help).into());
-    }
-    Ok(())
-}
-
 /// Whether the task's source reads rows that are kept in `table`, a name for SQL in the `destination`.
-pub fn reads(
-    context: &Context<'_>,
-    connect: Connect,
-    destination: &mut dyn Session,
-    table: &str,
-) -> Result<bool, Error> {
+pub fn reads(context: &Context<'_>, destination: &mut dyn Session, table: &str) -> Result<bool, Error> {
     let task = context.task;
-    let may_be_same = match (&*task.source, &*task.destination) {
-        (Sqlite(source), Sqlite(destination)) => is_same_file(source, destination),
-        ends => matches!(ends, (Postgres(_) | Odbc(_), Postgres(_) | Odbc(_))),
+    let [from, into] = [&task.source, &task.destination].map(|end| Some(DatabaseLocation::of(end)?.address));
+    let may_be_same = match (from, into) {
+        (Some(File(source)), Some(File(destination))) => is_same_file(source, destination),
+        ends => matches!(ends, (Some(Server(_)), Some(Server(_)))),
     };
     if !may_be_same {
         return Ok(false);
     }
-    let mut source = connect(&task.source, IfMissing::Fail, context.cancel)?;
+    let mut source = context.connectors.connect(&task.source, IfMissing::Fail, context.cancel)?;
     let (_, sql) = choose_query(&mut *source, context)?;
     let parameters = Parameters::of(task.spec.source.parameters.as_ref(), context.variables)?;
     let read = tables_under(&mut *source, &sql, &parameters.values(), "");

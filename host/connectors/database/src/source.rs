@@ -3,14 +3,13 @@
 //! A running statement cannot move between threads, so it has a thread of its own, which fills the next
 //! chunk while the pump works on the last.
 
-use std::sync::Arc;
 use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use dtspump_core::connector::{Context, Reader, Source, names};
 use dtspump_core::database::{
-    CHECKPOINT_TABLE, Connect, Failure, IfMissing, Outcome, Parameters, Query, RowSink, Session, TableName,
+    CHECKPOINT_TABLE, Failure, IfMissing, Outcome, Parameters, Query, RowSink, Session, TableName,
 };
 use dtspump_core::error::{Error, silenced};
 use dtspump_core::report::RowError;
@@ -20,8 +19,8 @@ use dtspump_plugin::{DataType, Value};
 use dtspump_runtime::convert::Spelling;
 use dtspump_text::delimited::CellRejects;
 
-pub fn open_source(context: &Context<'_>, connect: Connect) -> Result<Source, Error> {
-    let mut session = connect(&context.task.source, IfMissing::Fail, context.cancel)?;
+pub fn open_source(context: &Context<'_>) -> Result<Source, Error> {
+    let mut session = context.connectors.connect(&context.task.source, IfMissing::Fail, context.cancel)?;
     let (name, sql) = choose_query(&mut *session, context)?;
     let parameters = Parameters::of(context.task.spec.source.parameters.as_ref(), context.variables)?;
     let mut description = session.describe(&sql).map_err(|failure| failure.in_package(&sql))?;
@@ -73,7 +72,7 @@ pub(super) fn choose_query(
     }
     let written = match &spec.end.table {
         Some(written) => written.clone(),
-        None => place.with(dtspump_core::database::sql::quoted(&only_table_of(session, place)?)),
+        None => place.with(dtspump_core::database::sql::quoted(&only_table(session, place)?)),
     };
     let name = TableName::parse(&written)?;
     let (table, Some(found)) = session.find_table(&name)? else {
@@ -84,11 +83,7 @@ pub(super) fn choose_query(
 }
 
 /// The name of the table that a source reads from this database if it has neither `table` nor `query`.
-pub fn only_table(database: &Located<Location>, connect: Connect) -> Result<String, Error> {
-    only_table_of(&mut *connect(database, IfMissing::Fail, &Arc::default())?, database)
-}
-
-fn only_table_of(session: &mut dyn Session, place: &Located<Location>) -> Result<String, Error> {
+pub fn only_table(session: &mut dyn Session, place: &Located<Location>) -> Result<String, Error> {
     let mut tables =
         Vec::from_iter(session.table_names()?.into_iter().filter(|name| name != CHECKPOINT_TABLE));
     if tables.len() == 1 {

@@ -30,12 +30,13 @@ use dtspump_core::connector::Encoder;
 use dtspump_core::database::sql::Lexicon;
 use dtspump_core::database::storer::CellEncoder;
 use dtspump_core::database::{
-    Description, Failure, Load, Outcome, Query, RowSink, Session, Statement, Storer, Table, TableName,
-    statements,
+    Capabilities, Description, Failure, Load, Outcome, Query, RowSink, Session, Statement, Storer, Table,
+    TableName, statements,
 };
 use dtspump_core::error::Error;
 use dtspump_core::rows::{Content, Encoded, EndColumn};
 use dtspump_database::postgres_catalog::Target;
+use dtspump_database::{Access, DatabaseConnector};
 use dtspump_package::{ConnectionString, Located, Location, Mode, PackageError, ResolvedTask};
 use dtspump_plugin::{DataType, Value};
 use link::{Endpoint, Link};
@@ -49,7 +50,13 @@ use types::Offered;
 /// The most statements that stay prepared.
 const MOST_PREPARED: usize = 64;
 
-pub fn connect(text: &ConnectionString, cancel: &Arc<AtomicBool>) -> Result<Box<dyn Session>, Error> {
+pub const CONNECTOR: DatabaseConnector = DatabaseConnector {
+    name: "odbc",
+    capabilities: Capabilities { loads_drivers: true, ..Capabilities::BASELINE },
+    access: Access::Server(connect),
+};
+
+fn connect(text: &Located<&ConnectionString>, cancel: &Arc<AtomicBool>) -> Result<Box<dyn Session>, Error> {
     let link = Link::open(Arc::new(Endpoint::new(Attributes::new(text), cancel)))?;
     let offered = if link.driver.dialect == Dialect::Standard { link.offered_types()? } else { Vec::new() };
     Ok(Box::new(OdbcSession {
@@ -177,6 +184,10 @@ impl OdbcSession {
 impl Session for OdbcSession {
     fn name(&self) -> &str {
         &self.link.endpoint.name
+    }
+
+    fn capabilities(&self) -> Capabilities {
+        CONNECTOR.capabilities
     }
 
     fn lexicon(&self) -> Lexicon {

@@ -31,11 +31,13 @@ use copy::Copier;
 use dtspump_core::connector::Encoder;
 use dtspump_core::database::sql::{Blocks, Lexicon};
 use dtspump_core::database::{
-    Description, Load, Outcome, Query, Refusal, RowSink, Session, Statement, Storer, Table, TableName,
+    Capabilities, Description, Load, Outcome, Query, Refusal, RowSink, Session, Statement, Storer, Table,
+    TableName,
 };
 use dtspump_core::error::Error;
-use dtspump_core::rows::{Cells, Encoded, EndColumn};
+use dtspump_core::rows::{CHUNK_BYTES, Cells, Encoded, EndColumn};
 use dtspump_database::postgres_values::{calendar, encode, form, respelling, types};
+use dtspump_database::{Access, DatabaseConnector};
 use dtspump_package::{ConnectionString, Located, Location, Mode, PackageError, ResolvedTask};
 use dtspump_plugin::Value;
 use loader::Loader;
@@ -50,10 +52,19 @@ const LEXICON: Lexicon =
 
 const MOST_COLUMNS: usize = 1600;
 
-pub fn connect(
-    url: &Located<&ConnectionString>,
-    cancel: &Arc<AtomicBool>,
-) -> Result<Box<dyn Session>, Error> {
+pub const CONNECTOR: DatabaseConnector = DatabaseConnector {
+    name: "postgres",
+    capabilities: Capabilities {
+        // Each chunk is one COPY, and starting one costs the server as much as a thousand rows do.
+        chunk_bytes: 5 * CHUNK_BYTES,
+        has_transactional_ddl: true,
+        has_limit_clause: true,
+        ..Capabilities::BASELINE
+    },
+    access: Access::Server(connect),
+};
+
+fn connect(url: &Located<&ConnectionString>, cancel: &Arc<AtomicBool>) -> Result<Box<dyn Session>, Error> {
     let settings = Settings::read(url).map_err(|error| error.at(url.span.clone()))?;
     let interrupted = Arc::<AtomicBool>::default();
     let patience = Patience { flags: vec![cancel.clone(), interrupted.clone()], deadline: None };
@@ -106,6 +117,10 @@ impl PostgresSession {
 impl Session for PostgresSession {
     fn name(&self) -> &str {
         &self.client.name
+    }
+
+    fn capabilities(&self) -> Capabilities {
+        CONNECTOR.capabilities
     }
 
     fn lexicon(&self) -> Lexicon {

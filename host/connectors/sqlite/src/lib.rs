@@ -29,19 +29,20 @@ use dtspump_core::crash::{self, Note};
 use dtspump_core::database::sql::{Blocks, Lexicon, quoted};
 use dtspump_core::database::storer::CellEncoder;
 use dtspump_core::database::{
-    Description, Failure, IfMissing, Load, Outcome, Query, RowSink, Session, Statement, Storer, Table,
-    TableName, statements,
+    Capabilities, Description, Failure, IfMissing, Load, Outcome, Query, RowSink, Session, Statement, Storer,
+    Table, TableName, statements,
 };
 use dtspump_core::error::Error;
 use dtspump_core::files::{folder_of, is_same_file};
 use dtspump_core::rows::{Cells, Encoded, EndColumn};
+use dtspump_database::{Access, DatabaseConnector};
 use dtspump_package::{Located, Location, Mode, PackageError, ResolvedTask};
 use dtspump_plugin::{DataType, Value};
 use errors::{Transaction, fatal};
 use insert::Inserts;
 use layout::Layout;
 use reach::Reach;
-pub use recover::recover;
+use recover::recover;
 use rusqlite::{Connection, OpenFlags, ffi};
 use store::SqliteStorer;
 use upsert::KeyColumn;
@@ -58,7 +59,21 @@ const MOST_PREPARED: usize = 64;
 const LEXICON: Lexicon =
     Lexicon { brackets: true, backticks: true, backslashes: false, postgres: false, blocks: Blocks::None };
 
-pub fn connect(
+pub const CONNECTOR: DatabaseConnector = DatabaseConnector {
+    name: "sqlite",
+    capabilities: Capabilities {
+        is_dynamically_typed: true,
+        locks_whole_database: true,
+        reports_all_writes: true,
+        has_transactional_ddl: true,
+        ignores_case_of_names: true,
+        has_limit_clause: true,
+        ..Capabilities::BASELINE
+    },
+    access: Access::File { open: connect, recover },
+};
+
+fn connect(
     path: &Located<&Path>,
     if_missing: IfMissing,
     cancel: &Arc<AtomicBool>,
@@ -170,6 +185,10 @@ impl SqliteSession {
 impl Session for SqliteSession {
     fn name(&self) -> &str {
         &self.name
+    }
+
+    fn capabilities(&self) -> Capabilities {
+        CONNECTOR.capabilities
     }
 
     fn lexicon(&self) -> Lexicon {

@@ -8,18 +8,36 @@ use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use dtspump_package::{Location, ResolvedTask, TextOptions};
+use dtspump_package::{Located, Location, ResolvedTask, TextOptions, path_of};
 use dtspump_runtime::convert::Spelling;
 use dtspump_runtime::variables::Variables;
 
 use crate::caller::{Caller, Listener};
+use crate::database::{Capabilities, IfMissing, Session};
 use crate::error::Error;
 use crate::report::{QueryCounts, RowError};
-use crate::rows::{CHUNK_BYTES, Chunk, Encoded, EndColumn, Feed, Rows, Slot, Syntax};
+use crate::rows::{Chunk, Encoded, EndColumn, Feed, Rows, Slot, Syntax};
 use crate::{database, os};
+
+/// The connectors of this build. The engine reaches them only through this trait.
+pub trait Connectors: Sync {
+    fn open_source(&self, context: &Context<'_>) -> Result<Source, Error>;
+    /// Looks at the task's destination, and changes nothing.
+    fn open_destination(&self, context: &Context<'_>) -> Result<(Shape, Box<dyn Destination>), Error>;
+    /// Opens a session whose statements stop when `cancel` is set.
+    fn connect(
+        &self,
+        database: &Located<Location>,
+        if_missing: IfMissing,
+        cancel: &Arc<AtomicBool>,
+    ) -> Result<Box<dyn Session>, Error>;
+    /// Gives [`Capabilities::BASELINE`] for a location that is no database of this build.
+    fn capabilities(&self, location: &Location) -> Capabilities;
+}
 
 /// What a connector gets from the run.
 pub struct Context<'a> {
+    pub connectors: &'static dyn Connectors,
     pub task: &'a ResolvedTask,
     pub variables: &'a Variables,
     pub listener: &'a dyn Listener,
@@ -34,14 +52,27 @@ pub struct Context<'a> {
 
 impl<'a> Context<'a> {
     /// For a look at a task's ends: on one thread, with no streams, and with nothing said.
-    pub fn quiet(task: &'a ResolvedTask, variables: &'a Variables, cancel: &'a Arc<AtomicBool>) -> Self {
-        Self { task, variables, listener: &(), caller: None, cancel, threads: 1, look_ahead: None }
+    pub fn quiet(
+        connectors: &'static dyn Connectors,
+        task: &'a ResolvedTask,
+        variables: &'a Variables,
+        cancel: &'a Arc<AtomicBool>,
+    ) -> Self {
+        Self {
+            connectors,
+            task,
+            variables,
+            listener: &(),
+            caller: None,
+            cancel,
+            threads: 1,
+            look_ahead: None,
+        }
     }
 
     /// The bytes that a source aims to put in a chunk.
     pub fn chunk_bytes(&self) -> usize {
-        // Each chunk is one COPY, and starting one costs the server as much as a thousand rows do.
-        if matches!(*self.task.destination, Location::Postgres(_)) { 5 * CHUNK_BYTES } else { CHUNK_BYTES }
+        self.connectors.capabilities(&self.task.destination).chunk_bytes
     }
 }
 
@@ -173,6 +204,10 @@ pub trait Destination: Send {
     fn empties_source(&self) -> bool {
         false
     }
+    /// Whether the task's source reads rows of the table that this destination writes. Ask before `begin`.
+    fn is_read_by_source(&self, _context: &Context<'_>) -> Result<bool, Error> {
+        Ok(false)
+    }
     /// Its connection, if it is a database. What runs there sees the rows so far, and commits with them.
     fn session(&self) -> Option<database::SharedSession> {
         None
@@ -226,11 +261,7 @@ pub fn destination_file(task: &ResolvedTask) -> &Path {
 
 /// A server or a stream has the empty path, which is no file.
 fn file_of(location: &Location) -> Option<&Path> {
-    match location {
-        Location::File(path, _) | Location::Sqlite(path) => Some(path),
-        Location::Postgres(_) | Location::Odbc(_) | Location::Stream(_) => Some(Path::new("")),
-        Location::Standard(_) => None,
-    }
+    (!matches!(location, Location::Standard(_))).then(|| path_of(location).unwrap_or(Path::new("")))
 }
 
 /// How a source or destination spells numbers and dates as text.

@@ -1,5 +1,6 @@
 //! What the engine asks of a database. Each kind adds only a [`Session`].
 
+mod capabilities;
 mod conditions;
 mod failure;
 mod load;
@@ -12,9 +13,10 @@ mod table;
 mod values;
 mod whole_result;
 
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard};
 
+pub use capabilities::Capabilities;
 pub use failure::{Failure, Outcome, Refusal};
 pub use load::Load;
 pub use parameters::Parameters;
@@ -25,9 +27,6 @@ pub use table::{NativeType, Table, TableColumn, TableName};
 pub use values::run_for_values;
 pub use whole_result::WholeResult;
 
-use dtspump_package::{Located, Location};
-
-use crate::error::Error;
 use crate::mutex::lock;
 
 /// The table in which tasks keep their checkpoints. It is none of the user's.
@@ -40,9 +39,6 @@ pub enum IfMissing {
     /// Treat it as empty, and make the file when it is first written.
     Create,
 }
-
-/// Opens a session whose statements stop when the flag is set.
-pub type Connect = fn(&Located<Location>, IfMissing, &Arc<AtomicBool>) -> Result<Box<dyn Session>, Error>;
 
 /// A session that a destination shares with whatever must see its rows, or commit with them.
 #[derive(Clone)]

@@ -5,7 +5,7 @@ use std::ops::Range;
 use dtspump_package::{Located, PackageError, ResolvedTask};
 use dtspump_plugin::Value;
 
-use super::{Load, Outcome, Parameters, Refusal, Statement, Storer, Table, TableName, sql};
+use super::{Capabilities, Load, Outcome, Parameters, Refusal, Statement, Storer, Table, TableName, sql};
 use crate::connector::Encoder;
 use crate::error::Error;
 use crate::report::RowError;
@@ -57,6 +57,8 @@ pub struct Query {
 pub trait Session: Send {
     /// The database as messages show it, with no password.
     fn name(&self) -> &str;
+
+    fn capabilities(&self) -> Capabilities;
 
     fn lexicon(&self) -> sql::Lexicon;
 

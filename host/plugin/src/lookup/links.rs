@@ -3,15 +3,15 @@
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard};
 
-use dtspump_connectors::connect;
+use dtspump_core::connector::Connectors;
 use dtspump_core::database::{
-    Description, Failure, IfMissing, Outcome, RowSink, Session, SharedSession, run_for_values,
+    Capabilities, Description, Failure, IfMissing, Outcome, RowSink, Session, SharedSession, run_for_values,
 };
 use dtspump_core::error::Error;
 use dtspump_core::files::is_same_file;
 use dtspump_core::mutex::lock_eagerly;
 use dtspump_core::rows::Cells;
-use dtspump_package::{Located, Location};
+use dtspump_package::{Located, Location, path_of};
 use dtspump_plugin::Value;
 
 /// The links of whichever task is running. Clones share them.
@@ -20,6 +20,8 @@ pub struct Links(Arc<Shared>);
 
 #[derive(Default)]
 struct Shared {
+    /// `None` outside a run, where nothing can connect.
+    connectors: Option<&'static dyn Connectors>,
     state: Mutex<State>,
     cancel: Arc<AtomicBool>,
     has_failed: AtomicBool,
@@ -51,6 +53,7 @@ struct Link {
     /// The connection's name in the package.
     name: String,
     place: Located<Location>,
+    capabilities: Capabilities,
     /// Opened on first use, unless it is the destination's.
     session: Option<SharedSession>,
     is_destination: bool,
@@ -71,15 +74,46 @@ enum Transaction {
 #[derive(Clone, Copy)]
 pub struct LinkId(usize);
 
-/// Whether two places are one SQLite file, on which a second connection would wait for the first.
-fn is_same_sqlite(first: &Location, second: &Location) -> bool {
-    matches!((first, second), (Location::Sqlite(first), Location::Sqlite(second)) if is_same_file(first, second))
+/// Whether two places are one database file, on which a second connection would wait for the first.
+fn is_same_database_file(first: &Location, second: &Location) -> bool {
+    path_of(first).zip(path_of(second)).is_some_and(|(first, second)| is_same_file(first, second))
 }
 
 impl Links {
-    pub fn new(is_preview: bool, cancel: &Arc<AtomicBool>) -> Self {
+    pub fn new(connectors: &'static dyn Connectors, is_preview: bool, cancel: &Arc<AtomicBool>) -> Self {
         let state = Mutex::new(State { is_preview, ..State::default() });
-        Self(Arc::new(Shared { state, cancel: cancel.clone(), ..Shared::default() }))
+        Self(Arc::new(Shared {
+            connectors: Some(connectors),
+            state,
+            cancel: cancel.clone(),
+            ..Shared::default()
+        }))
+    }
+
+    fn connectors(&self) -> &'static dyn Connectors {
+        self.0.connectors.expect("only a run has lookups and script connections")
+    }
+
+    /// Opens a session of its own, whose statements stop when the run is cancelled.
+    pub fn connect(
+        &self,
+        place: &Located<Location>,
+        if_missing: IfMissing,
+    ) -> Result<Box<dyn Session>, Error> {
+        self.connectors().connect(place, if_missing, &self.0.cancel)
+    }
+
+    fn new_link(&self, name: &str, place: &Located<Location>) -> Link {
+        Link {
+            name: name.to_owned(),
+            place: place.clone(),
+            capabilities: self.connectors().capabilities(place),
+            session: None,
+            is_destination: false,
+            create_table: None,
+            takes_snapshot: false,
+            transaction: None,
+        }
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -94,7 +128,7 @@ impl Links {
 
     /// Adds the destination's own session. Call it before [`Self::add`].
     pub fn add_destination(&self, name: &str, place: &Located<Location>, session: SharedSession) {
-        let link = Link { session: Some(session), is_destination: true, ..Link::new(name, place) };
+        let link = Link { session: Some(session), is_destination: true, ..self.new_link(name, place) };
         self.state().links.push(link);
     }
 
@@ -108,10 +142,11 @@ impl Links {
     /// The link for a lookup on this connection.
     pub fn add(&self, name: &str, place: &Located<Location>, is_cached: bool) -> LinkId {
         let links = &mut self.state().links;
-        let known = links.iter().position(|link| link.name == name || is_same_sqlite(&link.place, place));
+        let known =
+            links.iter().position(|link| link.name == name || is_same_database_file(&link.place, place));
         let index = known.unwrap_or_else(|| {
-            let takes_snapshot = matches!(place.value, Location::Sqlite(_));
-            links.push(Link { takes_snapshot, ..Link::new(name, place) });
+            let link = self.new_link(name, place);
+            links.push(Link { takes_snapshot: link.capabilities.locks_whole_database, ..link });
             links.len() - 1
         });
         links[index].takes_snapshot &= is_cached;
@@ -125,10 +160,10 @@ impl Links {
         let mut state = self.state();
         let is_preview = state.is_preview;
         let is_same =
-            |link: &Link| is_same_sqlite(&link.place, place) || is_preview && *link.place == **place;
+            |link: &Link| is_same_database_file(&link.place, place) || is_preview && *link.place == **place;
         let Some(index) = state.links.iter().position(is_same) else {
             return is_preview.then(|| {
-                state.links.push(Link::new("", place));
+                state.links.push(self.new_link("", place));
                 LinkId(state.links.len() - 1)
             });
         };
@@ -160,16 +195,15 @@ impl Links {
         let shared = match &link.session {
             Some(session) => session.clone(),
             None => {
-                let session = SharedSession::new(connect(&link.place, IfMissing::Fail, &self.0.cancel)?);
+                let session = SharedSession::new(self.connect(&link.place, IfMissing::Fail)?);
                 link.session.insert(session).clone()
             }
         };
         let (mut session, turn) = shared.lock_as_guest();
-        let is_sqlite = matches!(*link.place, Location::Sqlite(_));
         let wanted = match *stage {
-            // Only SQLite knows for certain which statements write.
             _ if *is_preview => {
-                (writes || !is_sqlite || link.create_table.is_some()).then_some(Transaction::Writing)
+                (writes || !link.capabilities.reports_all_writes || link.create_table.is_some())
+                    .then_some(Transaction::Writing)
             }
             Stage::Pumping if link.is_destination => None,
             Stage::Pumping if writes => Some(Transaction::Writing),
@@ -184,7 +218,7 @@ impl Links {
         if link.transaction != Some(Transaction::Writing) {
             link.transaction = wanted.or(link.transaction);
         }
-        if let Some(create) = link.create_table.take().filter(|_| !link.commits_definitions()) {
+        if let Some(create) = link.create_table.take().filter(|_| link.capabilities.has_transactional_ddl) {
             // A table that is to be replaced is there already.
             let _ = session.run(&create, &[], &mut Cells::default());
         }
@@ -206,7 +240,8 @@ impl Links {
     ) -> Outcome<u64> {
         let cannot_be_undone = description.columns.is_empty() && {
             let state = self.state();
-            state.is_preview && state.links.get(link.0).is_some_and(Link::commits_definitions)
+            state.is_preview
+                && state.links.get(link.0).is_some_and(|link| !link.capabilities.has_transactional_ddl)
         };
         if cannot_be_undone {
             return Ok(0);
@@ -295,23 +330,6 @@ impl State {
 }
 
 impl Link {
-    fn new(name: &str, place: &Located<Location>) -> Self {
-        Self {
-            name: name.to_owned(),
-            place: place.clone(),
-            session: None,
-            is_destination: false,
-            create_table: None,
-            takes_snapshot: false,
-            transaction: None,
-        }
-    }
-
-    /// Whether a statement such as CREATE TABLE may commit by itself, as in MySQL and Oracle.
-    fn commits_definitions(&self) -> bool {
-        matches!(*self.place, Location::Odbc(_))
-    }
-
     fn roll_back(&mut self) {
         if let (Some(session), Some(_)) = (&self.session, self.transaction.take()) {
             session.lock().roll_back();

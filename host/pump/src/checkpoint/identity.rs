@@ -4,9 +4,8 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::{env, fs};
 
-use dtspump_connectors::source_paths;
 use dtspump_core::database::Parameters;
-use dtspump_package::{Location, Names, Package, ResolvedTask, Task};
+use dtspump_package::{Location, Names, Package, ResolvedTask, Task, path_of, server_of};
 use dtspump_runtime::variables::Variables;
 use xxhash_rust::xxh3::xxh3_128;
 
@@ -59,21 +58,6 @@ pub fn environment_of(task: &Task, variables: &Variables) -> BTreeMap<String, St
     outside.filter_map(|name| env::var(&name).ok().map(|text| (name, digest(&text)))).collect()
 }
 
-/// A digest of the name, size and time of each file that the task at `index` reads. A database has none, since
-/// other programs go on writing to it.
-pub fn file_stamps(package: &Package, index: usize, variables: &Variables) -> Vec<String> {
-    let task =
-        package.tasks[index].source.end.file.as_ref().and_then(|_| package.resolve(index, variables).ok());
-    let files =
-        task.filter(|task| matches!(*task.source, Location::File(..))).map(|task| source_paths(&task));
-    let stamp = |path: &Path| {
-        let file = path.metadata().ok().filter(|file| file.is_file())?;
-        let time = jiff::Timestamp::try_from(file.modified().ok()?).ok()?;
-        Some(digest(&format!("{}\0{}\0{}", path.file_name()?.display(), file.len(), time.as_nanosecond())))
-    };
-    files.unwrap_or_default().iter().filter_map(|path| stamp(path)).collect()
-}
-
 /// A path from the package's folder stays the same wherever the run starts, and once the file has gone.
 fn place_in(package: &Package, place: &Location) -> String {
     place_identity(place, |path| Ok(path.strip_prefix(&package.folder).unwrap_or(path).into()))
@@ -81,12 +65,10 @@ fn place_in(package: &Package, place: &Location) -> String {
 
 fn place_identity(place: &Location, spell: impl Fn(&Path) -> std::io::Result<std::path::PathBuf>) -> String {
     match place {
-        Location::File(path, _) | Location::Sqlite(path) => {
-            spell(path).as_ref().unwrap_or(path).display().to_string()
-        }
-        Location::Postgres(connection) | Location::Odbc(connection) => connection.to_string(),
+        _ if let Some(path) = path_of(place) => spell(path).as_deref().unwrap_or(path).display().to_string(),
+        _ if let Some(server) = server_of(place) => server.to_string(),
         Location::Stream(name) => format!("stream:{name}"),
-        Location::Standard(_) => "-".to_owned(),
+        _ => "-".to_owned(),
     }
 }
 

@@ -60,7 +60,7 @@ impl Keeper {
         let (Some(session), Some(table)) = (destination.session(), &spec.destination.end.table) else {
             return Ok(None);
         };
-        let store = Store::open(session.clone(), &task.destination, &task.name, table)?;
+        let store = Store::open(session, &task.name, table)?;
         let id = stopped
             .as_ref()
             .map_or_else(|| store.id_for(&source_identity(task, variables)), |it| it.id.clone());
@@ -79,13 +79,8 @@ impl Keeper {
         let fewest_rows = checkpoint.rows_to_show(most_rows_kept(spec));
         if checkpoint.has_lost_rows || store.has_fewer_rows_than(fewest_rows)? {
             return Err(rows_have_gone(table, &checkpoint).into());
-        } else if checkpoint.has_begun() {
-            dtspump_database::check_resume(
-                context,
-                dtspump_connectors::connect,
-                &mut **session.lock(),
-                table,
-            )?;
+        } else if checkpoint.has_begun() && adds_rows(spec) && destination.is_read_by_source(context)? {
+            return Err(source_reads_added_rows(table).into());
         }
         let shown = SavedVariables::of(variables);
         checkpoint.settings.extend(shown.settings_among(settings, &variables.secrets()));
@@ -258,6 +253,21 @@ fn most_rows_kept(task: &Task) -> u64 {
         Some(Mode::Upsert) => 1,
         _ => u64::MAX,
     }
+}
+
+/// Whether a task puts new rows in its table even where the table has their key.
+fn adds_rows(spec: &Task) -> bool {
+    let appends = spec.queries.is_empty() && spec.destination.mode.as_deref() != Some(&Mode::Upsert);
+    appends || spec.queries.insert.is_some()
+}
+
+/// The added rows would come after those already done, where the checkpoint's hash does not see them.
+fn source_reads_added_rows(table: &Located<String>) -> PackageError {
+    table
+        .error(format!(
+            "cannot resume: the source reads table {table}, to which the stopped run has added rows"
+        ))
+        .help("delete those rows, or have the query leave out what is done; then use --restart")
 }
 
 fn rows_have_gone(table: &Located<String>, checkpoint: &Checkpoint) -> PackageError {

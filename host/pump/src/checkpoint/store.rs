@@ -3,11 +3,11 @@
 use std::hash::{BuildHasher, RandomState};
 
 use dtspump_core::database::{
-    CHECKPOINT_TABLE, Failure, Outcome, Session, SharedSession, TableName, WholeResult,
+    CHECKPOINT_TABLE, Capabilities, Failure, Outcome, Session, SharedSession, TableName, WholeResult,
 };
 use dtspump_core::error::Error;
 use dtspump_core::rows::{Cells, EndColumn};
-use dtspump_package::{Located, Location, PackageError};
+use dtspump_package::{Located, PackageError};
 use dtspump_plugin::{DataType, Value};
 
 use super::Checkpoint;
@@ -31,8 +31,7 @@ pub struct Store {
     /// The table of checkpoints, ready for SQL.
     table: String,
     exists: bool,
-    is_sqlite: bool,
-    is_odbc: bool,
+    capabilities: Capabilities,
     task: String,
     /// Stands for the destination's table.
     target: String,
@@ -40,25 +39,20 @@ pub struct Store {
 }
 
 impl Store {
-    pub fn open(
-        session: SharedSession,
-        place: &Location,
-        task: &str,
-        table: &Located<String>,
-    ) -> Result<Self, Error> {
-        let is_sqlite = matches!(place, Location::Sqlite(_));
+    pub fn open(session: SharedSession, task: &str, table: &Located<String>) -> Result<Self, Error> {
+        let capabilities = session.lock().capabilities();
         let mut name = TableName::parse(table)?;
         let (target, found) = session.lock().find_table(&name)?;
         let rows = TargetRows::new(&target, found.as_ref());
-        let target = digest(&if is_sqlite { target.to_ascii_lowercase() } else { target });
+        let target =
+            digest(&if capabilities.ignores_case_of_names { target.to_ascii_lowercase() } else { target });
         // A task with no name is called after its table, and stays the same task however that is spelt.
         let task = if task == table.trim_matches('"') { name.last().to_lowercase() } else { task.to_owned() };
         if let Some(last) = name.value.parts.last_mut() {
             (last.text, last.is_quoted) = (CHECKPOINT_TABLE.into(), true);
         }
         let (table, found) = session.lock().find_table(&name)?;
-        let is_odbc = matches!(place, Location::Odbc(_));
-        Ok(Self { session, table, exists: found.is_some(), is_sqlite, is_odbc, task, target, rows })
+        Ok(Self { session, table, exists: found.is_some(), capabilities, task, target, rows })
     }
 
     pub fn id_for(&self, source: &str) -> String {
@@ -118,8 +112,8 @@ impl Store {
 
     /// Whether the destination's table fails to show the `count` rows that have just been written to it.
     pub fn hides_rows(&self, count: u64) -> Result<bool, Error> {
-        // A table that the load has made is plain. Through ODBC, a count may take a scan of the whole table.
-        let is_asked = !matches!(self.rows, TargetRows::NoTable) && !self.is_odbc;
+        // A table that the load has made is plain.
+        let is_asked = !matches!(self.rows, TargetRows::NoTable) && self.capabilities.has_limit_clause;
         Ok(is_asked && self.has_fewer_rows_than(count)?)
     }
 
@@ -145,16 +139,16 @@ impl Store {
     /// Whether the table comes and goes with the load's own transactions. On a server that would hold up
     /// other loads, or commit.
     pub fn is_transient(&self) -> bool {
-        self.is_sqlite
+        self.capabilities.locks_whole_database
     }
 
     pub fn create(&mut self) -> Result<(), Error> {
-        if self.exists && !self.is_sqlite {
+        if self.exists && !self.is_transient() {
             return Ok(());
         }
         let [short, long] = [Some(32), None]
             .map(|width| self.session.lock().declare(&EndColumn::new("", DataType::Text { width })));
-        let unless_there = if self.is_sqlite { "IF NOT EXISTS " } else { "" };
+        let unless_there = if self.is_transient() { "IF NOT EXISTS " } else { "" };
         let sql = format!(
             "CREATE TABLE {unless_there}{{table}} (id {short} NOT NULL PRIMARY KEY, task {long}, target {short}, \
              turn {short}, state {long})"
@@ -227,11 +221,11 @@ impl Store {
         }
     }
 
-    /// Leaves a SQLite database with no table of ours, if no other checkpoint needs it.
+    /// Drops a transient table of checkpoints, if no other checkpoint needs it.
     pub fn tidy(&self) -> Result<(), Error> {
         let (mut session, mut left) = (self.session.lock(), WholeResult::default());
         let sql = format!("SELECT id FROM {}", self.table);
-        if self.exists && self.is_sqlite && session.run(&sql, &[], &mut left).is_ok() && left.len == 0 {
+        if self.exists && self.is_transient() && session.run(&sql, &[], &mut left).is_ok() && left.len == 0 {
             session.command(&format!("DROP TABLE {}", self.table))?;
         }
         Ok(())

@@ -34,12 +34,13 @@ impl Inference {
         let to_json = to == Some(Format::JsonLines);
         let is_new_and_typed = || {
             // If it does not open, the task will say so.
-            let opened = dtspump_connectors::open_destination(&Context { listener: &(), ..*context });
+            let opened = context.connectors.open_destination(&Context { listener: &(), ..*context });
             opened.is_ok_and(|(shape, _)| shape.is_typed && shape.existing.is_none())
         };
-        if let Location::Sqlite(_) = *context.task.source {
-            let takes_any_value = matches!(*context.task.destination, Location::Sqlite(_))
-                || to.is_some_and(Format::is_workbook);
+        let is_dynamically_typed = |end| context.connectors.capabilities(end).is_dynamically_typed;
+        if is_dynamically_typed(&context.task.source) {
+            let takes_any_value =
+                is_dynamically_typed(&context.task.destination) || to.is_some_and(Format::is_workbook);
             return Ok((!takes_any_value && is_new_and_typed()).then_some(Self { files: None, to_json }));
         }
         let is_text = from.is_some_and(Format::is_text) && context.task.spec.source.stored_types.is_empty();
@@ -52,7 +53,7 @@ impl Inference {
     pub fn open_source(&self, context: &Context<'_>) -> Result<Source, Error> {
         self.files
             .as_ref()
-            .map_or_else(|| dtspump_connectors::open_source(context), |files| files.open(context))
+            .map_or_else(|| context.connectors.open_source(context), |files| files.open(context))
     }
 
     /// Gives a type to each feed that copies untyped text and has one, and lists those.

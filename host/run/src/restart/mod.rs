@@ -6,7 +6,7 @@ mod retry;
 pub use record::{Evidence, RunRecord};
 pub use retry::Retry;
 
-use dtspump_connectors::connect;
+use dtspump_connectors::CONNECTORS;
 use dtspump_core::database::{IfMissing, SharedSession};
 use dtspump_core::error::Error;
 use dtspump_package::{Located, Mode, Package, PackageError, ResolvedTask};
@@ -121,8 +121,9 @@ impl Checkpoints<'_> {
         let place =
             end.connection.as_ref().and_then(|it| self.package.connection_location(it, self.variables).ok());
         let (Some(place), Some(table)) = (place, &end.table) else { return Ok(None) };
-        let session = SharedSession::new(connect(&place, IfMissing::Create, &self.options.cancel)?);
-        Store::open(session, &place, name, table).map(Some)
+        let session =
+            SharedSession::new(CONNECTORS.connect(&place, IfMissing::Create, &self.options.cancel)?);
+        Store::open(session, name, table).map(Some)
     }
 
     fn list(&self, index: usize, name: &str) -> Result<Option<(Store, Vec<Stored>)>, Error> {

@@ -5,7 +5,7 @@ use std::fs::{self, File};
 use std::io;
 use std::path::{self, Path, PathBuf};
 
-use dtspump_connectors::SourceFiles;
+use dtspump_connectors::{CONNECTORS, SourceFiles};
 use dtspump_core::connector::{Context, names};
 use dtspump_core::error::Error;
 use dtspump_core::files::is_same_file;
@@ -98,7 +98,7 @@ impl Retry {
         }
         package = in_dialect_of(&task, &package, options, variables).unwrap_or(package);
         let has_source_files = dtspump_connectors::source_paths(&task).iter().all(|path| path.is_file())
-            && matches!(*task.source, Location::File(..) | Location::Sqlite(_));
+            && dtspump_package::path_of(&task.source).is_some();
         Ok(Self { package, task: task.name, has_source_files, own_rejects })
     }
 
@@ -193,7 +193,7 @@ fn choose_task(
 fn json_keys(tasks: [&ResolvedTask; 2], options: &RunOptions, variables: &Variables) -> Option<Names> {
     let mut keys = Vec::new();
     for task in tasks {
-        keys.extend(SourceFiles::json_keys(&Context::quiet(task, variables, &options.cancel))?);
+        keys.extend(SourceFiles::json_keys(&Context::quiet(CONNECTORS, task, variables, &options.cancel))?);
     }
     let mut seen = HashSet::new();
     keys.retain(|key| seen.insert(key.clone()));
@@ -210,7 +210,8 @@ fn in_dialect_of(
     variables: &Variables,
 ) -> Option<Package> {
     let open = |task: &ResolvedTask| {
-        let source = SourceFiles::open_delimited(&Context::quiet(task, variables, &options.cancel))?;
+        let source =
+            SourceFiles::open_delimited(&Context::quiet(CONNECTORS, task, variables, &options.cancel))?;
         Some((Vec::from_iter(source.columns.iter().map(|(end, _)| end.name().to_owned())), source.syntax?))
     };
     let (columns, syntax) = open(task)?;
@@ -237,15 +238,14 @@ fn as_names(names: Vec<String>) -> Names {
 /// The rejects of a typed source are text. Its transforms and its destination must see the types again.
 fn typed_source(task: &ResolvedTask, options: &RunOptions, variables: &Variables) -> SourceSpec {
     let spec = &task.spec.source;
-    let context = Context::quiet(task, variables, &options.cancel);
-    let columns =
-        dtspump_connectors::open_source(&context).map(|source| source.columns).unwrap_or_else(|error| {
-            let cause = if let Error::Package(error) = error { error.message } else { error.to_string() };
-            options.listener.notice(&format!(
-                "the rejects are read as text, since the source's types are unknown: {cause}"
-            ));
-            Vec::new()
-        });
+    let context = Context::quiet(CONNECTORS, task, variables, &options.cancel);
+    let columns = CONNECTORS.open_source(&context).map(|source| source.columns).unwrap_or_else(|error| {
+        let cause = if let Error::Package(error) = error { error.message } else { error.to_string() };
+        options
+            .listener
+            .notice(&format!("the rejects are read as text, since the source's types are unknown: {cause}"));
+        Vec::new()
+    });
     let (mut types, mut stored_types) = (spec.end.types.clone(), Vec::new());
     let mut stored_details = Vec::new();
     for (end, _) in &columns {

@@ -3,7 +3,6 @@
 use std::cell::RefCell;
 use std::sync::Arc;
 
-use dtspump_connectors::connect;
 use dtspump_core::database::{Failure, IfMissing, Outcome, Session, WholeResult, run_for_values};
 use dtspump_core::error::Error;
 use dtspump_package::{ConnectionString, Located, Location, PackageError};
@@ -45,8 +44,7 @@ impl Connection {
     }
 
     fn connect(&self, text: String) -> Result<Open, Error> {
-        let (package, Surroundings { variables, links, cancelled, .. }) =
-            (&self.run.package, &self.surroundings);
+        let (package, Surroundings { variables, links, .. }) = (&self.run.package, &self.surroundings);
         let place = match package.connections.keys().find(|name| name.value == text) {
             Some(name) => package.connection_location(name, variables)?,
             None if !text.contains([':', '.', '/']) || text.to_lowercase().contains("provider=") => {
@@ -59,7 +57,7 @@ impl Connection {
             None => package.database_location(&Located::from(ConnectionString::from(text)))?,
         };
         let if_missing = if links.claim(&place).is_some() { IfMissing::Create } else { IfMissing::Fail };
-        let own = connect(&place, if_missing, cancelled)?;
+        let own = links.connect(&place, if_missing)?;
         Ok(Open { links: links.clone(), place, own, transaction: None })
     }
 }

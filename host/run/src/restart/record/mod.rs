@@ -15,7 +15,7 @@ use std::path::Path;
 use dtspump_core::error::Error;
 use dtspump_core::report::TaskReport;
 use dtspump_package::{Package, PackageError};
-use dtspump_pump::checkpoint::identity::{environment_of, file_stamps, hidden_settings, task_identity};
+use dtspump_pump::checkpoint::identity::{environment_of, hidden_settings, task_identity};
 use dtspump_pump::checkpoint::{SavedVariables, Start};
 use dtspump_runtime::variables::Variables;
 use earlier::Earlier;
@@ -180,7 +180,7 @@ impl RunRecord {
         let is_alone = self.role == Role::OneTask;
         let task = self.task_names[index].clone();
         let (files, checkpoint) =
-            (file_stamps(&self.package, index, &self.variables), checkpoint.map(str::to_owned));
+            (resume::file_stamps(&self.package, index, &self.variables), checkpoint.map(str::to_owned));
         let environment = environment_of(&self.package.tasks[index], &self.variables);
         self.note(Event::Begun(Begun { task, identity, is_alone, files, environment, checkpoint }))?;
         // One task needs a record only for the moment of its last commit.

@@ -6,7 +6,7 @@ use dtspump_core::connector::{destination_file, source_file};
 use dtspump_core::error::Error;
 use dtspump_core::files::is_same_file;
 use dtspump_package::{Package, PackageError};
-use dtspump_pump::checkpoint::identity::{environment_of, file_stamps, task_identity};
+use dtspump_pump::checkpoint::identity::{digest, environment_of, task_identity};
 use dtspump_pump::checkpoint::{SavedVariables, Stored};
 use dtspump_runtime::variables::Variables;
 
@@ -202,4 +202,20 @@ fn is_source_shared(package: &Package, index: usize, variables: &Variables, part
         is_same_file(source_file(&task), destination_file(&later))
             || part_done == Some(&later.name) && later.source == task.source
     })
+}
+
+/// A digest of the name, size and time of each file that the task at `index` reads. A database has none, since
+/// other programs go on writing to it.
+pub(super) fn file_stamps(package: &Package, index: usize, variables: &Variables) -> Vec<String> {
+    let task =
+        package.tasks[index].source.end.file.as_ref().and_then(|_| package.resolve(index, variables).ok());
+    let files = task
+        .filter(|task| matches!(*task.source, dtspump_package::Location::File(..)))
+        .map(|task| dtspump_connectors::source_paths(&task));
+    let stamp = |path: &std::path::Path| {
+        let file = path.metadata().ok().filter(|file| file.is_file())?;
+        let time = jiff::Timestamp::try_from(file.modified().ok()?).ok()?;
+        Some(digest(&format!("{}\0{}\0{}", path.file_name()?.display(), file.len(), time.as_nanosecond())))
+    };
+    files.unwrap_or_default().iter().filter_map(|path| stamp(path)).collect()
 }
