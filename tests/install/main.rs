@@ -3,3 +3,4 @@
 mod features;
 mod routes;
 mod support;
+mod tree;

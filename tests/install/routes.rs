@@ -28,7 +28,7 @@ fn use_the_command(home: &Home) {
         assert!(lines.ends_with("\n1004,\"EAST, Depot\",spring,1\n,,total,68\n"), "{lines}");
     }
 
-    // The Rust SDK reaches the command through links, which an installation could lose.
+    // The Rust SDK is copied from its crates, which each route keeps in another place and form.
     home.shell(&format!(
         r#"dtspump plugin new in-rust --lang rust
         "{}" plugin new expected/in-rust --lang rust
@@ -59,26 +59,33 @@ fn from_a_git_repository() {
 }
 
 #[test]
-#[ignore = "builds the command again"]
+#[ignore = "builds the command again, and needs git"]
 fn from_the_packaged_crates() {
     let home = Home::new();
     home.share_the_profile();
     // The patches stand in for a registry.
     home.shell(&format!(
-        r#"(cd "$PROJECT"; {} --allow-dirty --no-verify)
+        r#"(cd "$PROJECT"; {} --no-verify)
         mkdir crates
         echo '[patch.crates-io]' >> .cargo/config.toml
         for file in target/package/*.crate; do
             tar -xzmf "$file" -C crates
             folder=$(basename "$file" .crate)
-            for name in README.md LICENSE-APACHE LICENSE-MIT; do cmp "$PROJECT/$name" "crates/$folder/$name"; done
-            for key in description license keywords categories rust-version; do
+            test -s "crates/$folder/README.md"
+            for name in LICENSE-APACHE LICENSE-MIT; do cmp "$PROJECT/$name" "crates/$folder/$name"; done
+            for key in description license rust-version; do
                 grep -q "^$key = " "crates/$folder/Cargo.toml"
             done
             echo "${{folder%-*}}.path = 'host/crates/$folder'" >> .cargo/config.toml
         done
+        # Those that a program or a plugin depends on by name should be found by a search.
+        for file in crates/dtspump{{,-plugin,-sys,-test}}-[0-9]*/Cargo.toml; do
+            grep -q '^keywords = ' "$file"
+            grep -q '^categories = ' "$file"
+        done
+        cmp "$PROJECT/README.md" crates/dtspump-[0-9]*/README.md
         test -z "$(find crates -type l; grep -rlF "$PROJECT/" crates; grep -l '^publish = false' crates/*/Cargo.toml)""#,
-        block("cargo package")
+        block("tools/crates")
     ));
     // Cargo names what it builds by paths within the top crate, so each run replaces the last one's files.
     home.shell(
@@ -126,7 +133,7 @@ fn from_the_release_archive() {
         complete -p dtspump
         grep -q 'complete -c dtspump' fish/vendor_completions.d/dtspump.fish
         grep -q '#compdef dtspump' zsh/site-functions/_dtspump
-        diff -r "$PROJECT/include" ../include
+        diff -r --exclude={Cargo.toml,README.md,build.rs,src} "$PROJECT/include" ../include
         cd doc/dtspump
         ls LICENSE-APACHE LICENSE-MIT THIRD-PARTY-RUST.html docs/install.md"#,
     );

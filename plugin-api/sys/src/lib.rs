@@ -19,7 +19,7 @@ pub use abi_stable;
 pub use bindings::*;
 
 /// The text of `dtspump.h`.
-pub const HEADER: &str = include_str!("../dtspump.h");
+pub const HEADER: &str = dtspump_headers::DTSPUMP_H;
 
 /// The struct sizes of this build, which a plugin's `DTSPluginInfo::sizes` must equal.
 pub const STRUCT_SIZES: DTSStructSizes = DTSStructSizes {

@@ -56,7 +56,7 @@ impl ParseCallbacks for Conventions {
 fn the_committed_bindings_match_the_header() {
     let scratch = tempfile::tempdir().unwrap();
     let fresh = bindgen::builder()
-        .header(concat!(env!("CARGO_MANIFEST_DIR"), "/dtspump.h"))
+        .header(concat!(env!("CARGO_MANIFEST_DIR"), "/../../include/dtspump.h"))
         .allowlist_file(r".*dtspump\.h")
         // Each is `static` in the header, so there is no symbol to link to. lib.rs defines them.
         .blocklist_var("IID_.*|wz.*")

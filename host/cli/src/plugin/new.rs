@@ -1,4 +1,4 @@
-//! `dtspump plugin new`: a folder made from the templates in `kit/`, which the build script carries in.
+//! `dtspump plugin new`: a folder made from the templates in `dtspump-kit`.
 
 use std::env::consts::{DLL_PREFIX, DLL_SUFFIX};
 use std::fs::{self, File};
@@ -13,9 +13,6 @@ use super::shell_word;
 use crate::args::Common;
 use crate::terminal::{Tone, say};
 use crate::{Exit, print_json};
-
-/// The path and text of each file under `kit/`.
-const KIT: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/kit.rs"));
 
 #[derive(Args)]
 pub struct NewArguments {
@@ -66,7 +63,7 @@ impl Language {
         let (plugin, mut files) = (self.plugin(name), std::collections::BTreeMap::new());
         let cmake_language = if matches!(self, Self::Cpp) { "CXX" } else { "C" };
         for folder in self.templates() {
-            for (path, text) in kit_files(&format!("templates/{folder}/")) {
+            for (path, text) in dtspump_kit::templates(folder) {
                 let text = text.replace("@NAME@", name).replace("@PLUGIN@", &plugin);
                 files.insert(path.replace("NAME", name), text.replace("@LANGUAGE@", cmake_language));
             }
@@ -75,38 +72,13 @@ impl Language {
             Self::C | Self::Cpp => {
                 files.extend(HEADERS.map(|(name, text)| (format!("include/{name}"), text.into())))
             }
-            Self::Rust => files.extend(kit_files("sdk/").map(|(path, text)| {
-                (format!("sdk/{path}"), if path == "Cargo.toml" { sdk_workspace(text) } else { text.into() })
-            })),
+            Self::Rust => {
+                files.extend(dtspump_kit::sdk().into_iter().map(|(path, text)| (format!("sdk/{path}"), text)))
+            }
             Self::Vbscript | Self::Jscript => {}
         }
         files.into_iter().collect()
     }
-}
-
-/// Cargo and git would act on a file called `Cargo.toml` or `.gitignore`, so the kit has those under other
-/// names.
-fn kit_files(folder: &str) -> impl Iterator<Item = (String, &'static str)> {
-    KIT.iter().filter_map(move |&(path, text)| {
-        let path = path.strip_prefix(folder)?;
-        Some((path.replace("manifest.toml", "Cargo.toml").replace("gitignore", ".gitignore"), text))
-    })
-}
-
-/// Our workspace's manifest, from which the SDK's crates inherit, less the crates that stay behind.
-fn sdk_workspace(manifest: &str) -> String {
-    let mut manifest: toml::Table = manifest.parse().expect("Cargo has read it");
-    let is_carried = |path: &toml::Value| {
-        kit_files("sdk/").any(|(file, _)| file.strip_suffix("/Cargo.toml") == path.as_str())
-    };
-    manifest.remove("profile");
-    if let Some(toml::Value::Table(workspace)) = manifest.get_mut("workspace") {
-        workspace.remove("default-members");
-        if let Some(toml::Value::Array(members)) = workspace.get_mut("members") {
-            members.retain(is_carried);
-        }
-    }
-    manifest.to_string()
 }
 
 impl NewArguments {

@@ -7,20 +7,12 @@ use std::time::SystemTime;
 use std::{env, fs, io};
 
 use dtspump_core::os::libraries::{LINK_FLAGS, path_from_bytes};
-use dtspump_plugin::sys::HEADER;
+pub use dtspump_headers::HEADERS;
 
 use super::error::{LoadCause, first_lines};
 
 /// Source that was written for DTS casts between pointer types freely, as its compiler allowed.
 pub const FLAGS: [&str; 3] = ["-O2", "-fvisibility=hidden", "-fno-strict-aliasing"];
-
-/// The name and text of each header that a plugin may include.
-pub const HEADERS: [(&str, &str); 4] = [
-    ("dtspump.h", HEADER),
-    ("dtspump_kit.h", include_str!("../../../kit/include/dtspump_kit.h")),
-    ("dtspump_kit_c.h", include_str!("../../../kit/include/dtspump_kit_c.h")),
-    ("dtspump_kit_cpp.h", include_str!("../../../kit/include/dtspump_kit_cpp.h")),
-];
 
 /// A language that plugins are compiled from.
 pub(super) struct Language {

@@ -1,1 +1,0 @@
-../../../../../include/dtspump.h
