@@ -34,6 +34,7 @@ use dtspump_plugin::Phases;
 use dtspump_plugin::sys::{E_ABORT, E_FAIL, HRESULT, S_OK};
 use dtspump_plugin_host::Instance;
 use dtspump_plugin_host::lookup::Links;
+use dtspump_runtime::keys::{BATCH_SIZE, MAX_ERRORS, REJECTS, inheriting_key_names};
 use dtspump_runtime::variables::Variables;
 use ledger::{Ledger, Limits};
 use pass::Transforms;
@@ -189,13 +190,13 @@ impl Pump<'_> {
         }
         if task.max_errors.limit() > 0 && self.rejects.is_none() && !self.listener.wants_rows() {
             let message = "the task empties a table that it reads, so a failed row would be lost";
-            let help = "name a `rejects` file to keep such rows, or leave out `max_errors`";
+            let help = format!("name a {REJECTS} file to keep such rows, or leave out {MAX_ERRORS}");
             return Err(task.destination.error(message).help(help).into());
         }
         if task.batch_size > 0 {
-            self.listener.notice(
-                "the task empties a table that it reads, so it commits once, whatever its `batch_size`",
-            );
+            self.listener.notice(&format!(
+                "the task empties a table that it reads, so it commits once, whatever its {BATCH_SIZE}"
+            ));
         }
         Ok(0)
     }
@@ -280,7 +281,12 @@ fn pump_rows(
 
     thread::scope(|scope| {
         // If the system has no more threads to give, those that it gave do the work.
-        let spawn = |_| thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, helper).ok();
+        let spawn = |_| {
+            thread::Builder::new()
+                .stack_size(STACK_BYTES)
+                .spawn_scoped(scope, inheriting_key_names(helper))
+                .ok()
+        };
         let helpers: Vec<_> = (0..helpers).map_while(spawn).collect();
         stages.serve(Role::Lead, Some(first), |index, work| chain.transform(stages, index, work));
         let joined =

@@ -6,5 +6,6 @@
 #![deny(missing_docs)]
 
 pub mod convert;
+pub mod keys;
 pub mod objects;
 pub mod variables;

@@ -14,6 +14,7 @@ use dtspump_package::Package;
 use dtspump_pump::STACK_BYTES;
 use dtspump_run::execute;
 use dtspump_run::options::{Purpose, RunOptions};
+use dtspump_runtime::keys::inheriting_key_names;
 
 /// What a caller finds when it has waited.
 pub enum Step {
@@ -62,9 +63,9 @@ impl EngineThread {
             sent.ok().and_then(|()| answer_receiver.recv().ok()).unwrap_or(Answer::Stop)
         };
         options.answer_to(Box::new(exchange), wants_rows);
-        let work = move || {
+        let work = inheriting_key_names(move || {
             let _ = end_sender.send(Step::End(work_on(&package, &options, purpose)));
-        };
+        });
         let thread = thread::Builder::new().name("dtspump".into()).stack_size(STACK_BYTES).spawn(work);
         let thread = thread.map_err(Error::file("start", "a thread"))?;
         Ok(Self { channels: Some((steps, answers)), thread: Some(thread), cancel })

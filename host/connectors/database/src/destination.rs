@@ -13,12 +13,14 @@ use dtspump_core::report::QueryCounts;
 use dtspump_core::rows::{Encoded, Feed, Names, Origin, Syntax};
 use dtspump_package::{self, Format, Location, Mode, PackageError, Queries, Span};
 use dtspump_runtime::convert::Spelling;
+use dtspump_runtime::keys::{KEY, TO_TABLE};
 
 use super::sparse::{SparseRows, SparseStorer};
 
 pub fn open_destination(context: &Context<'_>) -> Result<(Shape, Box<dyn Destination>), Error> {
     let (place, spec) = (&context.task.destination, &*context.task.spec.destination);
-    let written = spec.end.table.as_ref().ok_or_else(|| place.error("the destination needs a `table`"))?;
+    let written =
+        spec.end.table.as_ref().ok_or_else(|| place.error(format!("the destination needs a {TO_TABLE}")))?;
     let name = TableName::parse(written)?;
     let mode = spec.mode.as_deref().copied().unwrap_or(Mode::Append);
     let mut session = context.connectors.connect(place, IfMissing::Create, context.cancel)?;
@@ -129,7 +131,7 @@ impl TableDestination {
         for name in self.key.iter().flat_map(|key| key.iter()) {
             let feed = &mut self.load.feeds[names.require(name, "the destination")?];
             if feed.origin == Origin::Nothing {
-                return Err(name.error(format!("nothing writes column `{name}`, which is in the `key`")));
+                return Err(name.error(format!("nothing writes column `{name}`, which is in the {KEY}")));
             }
             // NULL matches no row, so each run would add that row again.
             feed.target.column.nullable = false;

@@ -17,6 +17,7 @@ use dtspump_core::rows::{Cells, Chunk, Content, Digits, EndColumn, RECORD_LIMIT,
 use dtspump_package::{Located, Location};
 use dtspump_plugin::{DataType, Value};
 use dtspump_runtime::convert::Spelling;
+use dtspump_runtime::keys::{QUERY, TABLE};
 use dtspump_text::delimited::CellRejects;
 
 pub fn open_source(context: &Context<'_>) -> Result<Source, Error> {
@@ -89,7 +90,7 @@ pub fn only_table(session: &mut dyn Session, place: &Located<Location>) -> Resul
     if tables.len() == 1 {
         return Ok(tables.remove(0));
     }
-    let message = format!("{} has {} tables; set `table` or `query`", session.name(), tables.len());
+    let message = format!("{} has {} tables; set {TABLE} or {QUERY}", session.name(), tables.len());
     Err(place.error(message).suggest("", &tables).into())
 }
 

@@ -3,6 +3,7 @@
 use std::fmt::Write;
 
 use dtspump_plugin::Value;
+use dtspump_runtime::keys::SELECT;
 use jiff::SignedDuration;
 use jiff::civil::{DateTime, Time};
 
@@ -14,7 +15,7 @@ pub const EXACT_BELOW: u64 = 1_000_000_000_000_000;
 /// Why a cell has no value.
 #[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
 pub enum Flaw {
-    #[error("holds an error; mend its formula, or leave the column out with `select`")]
+    #[error("holds an error; mend its formula, or leave the column out with {SELECT}")]
     Error,
     #[error("has a formula with no saved result; open the workbook in a spreadsheet program, and save it")]
     NotCalculated,

@@ -10,6 +10,7 @@ use dtspump_core::error::Error;
 use dtspump_core::files::in_temporary_folder;
 use dtspump_core::rows::{Encoded, Feed, Syntax};
 use dtspump_package::{Format, Located, Location, Mode, PackageError};
+use dtspump_runtime::keys::{LAST_ROW, MODE, SELECT};
 use dtspump_text::binary::{MARKED_BYTES, cannot_take_back};
 use dtspump_text::delimited::has_header;
 use dtspump_text::file::OutputFile;
@@ -102,7 +103,7 @@ fn check_old_workbook(path: &Path, sheet: &str, context: &Context<'_>) -> Result
         return Ok(());
     }
     let refusal = context.task.destination.error(format!("sheets would be lost if {loss}"));
-    Err(refusal.help("write to another file, or set `mode` to \"replace\" to let them go"))
+    Err(refusal.help(format!("write to another file, or set {MODE} to \"replace\" to let them go")))
 }
 
 struct SheetDestination {
@@ -147,7 +148,7 @@ impl SheetDestination {
     }
 
     fn too_much(&self, limit: String) -> Error {
-        let cause = format!("a sheet holds at most {limit}; write a CSV or Parquet file, or set `last_row`");
+        let cause = format!("a sheet holds at most {limit}; write a CSV or Parquet file, or set {LAST_ROW}");
         Error::file("write", &self.file.name)(io::Error::other(cause))
     }
 
@@ -177,7 +178,11 @@ impl Destination for SheetDestination {
     fn prepare(&mut self, feeds: &[Feed], _: Option<&Syntax>) -> Result<Box<dyn Encoder>, Error> {
         if feeds.len() > COLUMN_LIMIT {
             let message = format!("there are {} columns, and a sheet holds {COLUMN_LIMIT}", feeds.len());
-            return Err(self.place.error(message).help("take fewer with the source's `select`").into());
+            return Err(self
+                .place
+                .error(message)
+                .help(format!("take fewer with the source's {SELECT}"))
+                .into());
         }
         let encoder = SheetEncoder::new(feeds);
         self.held = sheet_start(feeds).into_bytes();

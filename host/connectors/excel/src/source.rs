@@ -9,6 +9,7 @@ use dtspump_core::report::{RowError, Side};
 use dtspump_core::rows::{CHUNK_BYTES, Chunk, EndColumn, Slot};
 use dtspump_package::PackageError;
 use dtspump_plugin::{DataType, Value};
+use dtspump_runtime::keys::{SHEET, SKIP};
 use dtspump_text::binary::{ColumnRejects, needed_columns, unreadable};
 use dtspump_text::delimited::{check_is_header, has_header};
 use dtspump_text::file::InputFile;
@@ -42,7 +43,7 @@ pub fn open_source(input: &InputFile, context: &Context<'_>) -> Result<Source, E
     if let Some(row) = table.header_under_title {
         context
             .listener
-            .notice(&format!("{name} has a title above its header in row {row}; `skip` overrides this"));
+            .notice(&format!("{name} has a title above its header in row {row}; {SKIP} overrides this"));
     }
     let found: Vec<_> = if options.has_header {
         table.columns.iter().map(|column| column.name.clone()).collect()
@@ -83,7 +84,7 @@ fn read_sheet(book: &mut Workbook, file: &str, context: &Context<'_>) -> Result<
         (0..book.sheets.len()).filter(|&index| book.sheets[index].has_cells).collect();
     let all = listed(candidates.iter().map(|&index| &book.sheets[index]));
     let is_choice = given.is_none() && candidates.len() > 1;
-    let refuse = |error: PackageError| error.help(format!("set `sheet` to one of its sheets: {all}")).into();
+    let refuse = |error: PackageError| error.help(format!("set {SHEET} to one of its sheets: {all}")).into();
     candidates.retain(|&index| match given {
         Some(name) => is_same_name(name, &book.sheets[index].name),
         None => book.sheets[index].is_visible,
@@ -99,7 +100,7 @@ fn read_sheet(book: &mut Workbook, file: &str, context: &Context<'_>) -> Result<
         if spool.rows > 0 || tried + 1 == candidates.len() {
             if is_choice {
                 context.listener.notice(&format!(
-                    "{file} has the sheets {all}; only `{name}` is read, and `sheet` picks another"
+                    "{file} has the sheets {all}; only `{name}` is read, and {SHEET} picks another"
                 ));
             }
             return Ok((index, spool));

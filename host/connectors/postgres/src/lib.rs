@@ -40,6 +40,7 @@ use dtspump_database::postgres_values::{calendar, encode, form, respelling, type
 use dtspump_database::{Access, DatabaseConnector};
 use dtspump_package::{ConnectionString, Located, Location, Mode, PackageError, ResolvedTask};
 use dtspump_plugin::Value;
+use dtspump_runtime::keys::COLUMNS;
 use loader::Loader;
 use pipeline::Run;
 use repeats::Repeats;
@@ -267,7 +268,7 @@ impl Session for PostgresSession {
         let mut names = load.feeds.iter().map(|feed| feed.target.name());
         names
             .try_for_each(catalog::check_name)
-            .map_err(|it| it.help("rename it with the source's `columns`"))?;
+            .map_err(|it| it.help(format!("rename it with the source's {COLUMNS}")))?;
 
         let encoder = PostgresEncoder::new(load, &self.targets);
         // Foreign keys are checked when a statement ends. In a COPY a row could refer to a later row, and the

@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use dtspump_package::{Located, Location, PackageError, Task};
+use dtspump_runtime::keys::{COLUMNS, DELIMITER, LINE_END, SELECT, SKIP};
 
 use super::Context;
 use crate::rows::COLUMN_LIMIT;
@@ -14,7 +15,7 @@ pub fn numbered(index: usize) -> String {
 pub fn check_count(count: usize, name: &str, place: &Located<Location>) -> Result<(), PackageError> {
     if count > COLUMN_LIMIT {
         let message = format!("{name} has {count} columns, and the limit is {COLUMN_LIMIT}");
-        return Err(place.error(message).help("check its `delimiter` and `line_end`"));
+        return Err(place.error(message).help(format!("check its {DELIMITER} and {LINE_END}")));
     }
     Ok(())
 }
@@ -29,8 +30,8 @@ pub fn of_source(
     match &context.task.spec.source.end.columns {
         Some(given) if given.len() == found.len() => Ok(given.iter().map(ToString::to_string).collect()),
         Some(given) => Err(given
-            .error(format!("`columns` has {} names, but {source} has {} columns", given.len(), found.len()))
-            .help("name every column, in order; `select` picks some of them")),
+            .error(format!("{COLUMNS} has {} names, but {source} has {} columns", given.len(), found.len()))
+            .help(format!("name every column, in order; {SELECT} picks some of them"))),
         None => {
             let names = distinct(&found);
             refuse_old_names(&found, &names, source, &context.task.spec)?;
@@ -62,7 +63,7 @@ fn refuse_old_names(
     match used.find_map(|name| Some((name, renamed.get(&name.value)?))) {
         Some((name, new)) => Err(name
             .error(format!("column `{name}` of {source} is called `{new}`, to tell it from another"))
-            .help(format!("write `{new}`, or name all columns in the source's `columns`"))),
+            .help(format!("write `{new}`, or name all columns in the source's {COLUMNS}"))),
         None => Ok(()),
     }
 }
@@ -73,11 +74,11 @@ pub fn of_empty_source(source: &str, context: &Context<'_>) -> Result<Vec<String
         Some(given) => Ok(given.iter().map(ToString::to_string).collect()),
         None if let Some(skip) = context.task.spec.source.skip.as_ref().filter(|skip| skip.value > 0) => {
             let message = format!("{source} has nothing after line {}, so it has no columns", skip.value);
-            Err(skip.error(message).help("lower `skip`, or name them in `columns`"))
+            Err(skip.error(message).help(format!("lower {SKIP}, or name them in {COLUMNS}")))
         }
         None => {
             let message = format!("{source} is empty, so it has no columns");
-            Err(context.task.source.error(message).help("`columns` can name them"))
+            Err(context.task.source.error(message).help(format!("{COLUMNS} can name them")))
         }
     }
 }

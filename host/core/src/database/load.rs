@@ -2,6 +2,7 @@
 
 use dtspump_package::{Mode, PackageError};
 use dtspump_runtime::convert::{Rules, Spelling};
+use dtspump_runtime::keys::SELECT;
 
 use super::{Table, TableColumn};
 use crate::rows::{Feed, Origin};
@@ -30,7 +31,7 @@ impl Load {
             return Ok(());
         }
         let message = format!("a {product} table has at most {most_columns} columns, and there are {count}");
-        Err(PackageError::new(message).help("pick some with `select`"))
+        Err(PackageError::new(message).help(format!("pick some with {SELECT}")))
     }
 
     /// Whether an index on these columns is one on just the key.

@@ -2,6 +2,7 @@
 
 use dtspump_package::{Located, Names, PackageError};
 use dtspump_plugin::Value;
+use dtspump_runtime::keys::PARAMETERS;
 use dtspump_runtime::variables::{Variable, Variables};
 
 use super::conditions::{NULL_MARK, finds_nothing};
@@ -34,7 +35,7 @@ impl Parameters {
         }
         Err(sql
             .error(format!("the query has {marks} `?` marks for {} variables", self.0.len()))
-            .help("list a variable for each mark in `parameters`"))
+            .help(format!("write the values themselves, or list a variable for each mark in {PARAMETERS}")))
     }
 
     /// Refuses a NULL whose every mark is beside one of these `operators`, if no row could then be found.

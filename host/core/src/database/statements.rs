@@ -2,6 +2,7 @@
 
 use dtspump_package::{Located, PackageError, Queries, QuerySpec};
 use dtspump_plugin::Value;
+use dtspump_runtime::keys::{BATCH_SIZE, KEY, PARAMETERS};
 
 use super::sql::quoted;
 use super::{Load, Session, Storer};
@@ -60,8 +61,10 @@ pub fn no_unique_index(load: &Load) -> PackageError {
         }
         _ => format!("add one: CREATE UNIQUE INDEX name ON {} ({})", load.table, key.join(", ")),
     };
-    PackageError::new("an upsert needs a primary key or a unique index on just the columns of its `key`")
-        .help(help)
+    PackageError::new(format!(
+        "an upsert needs a primary key or a unique index on just the columns of its {KEY}"
+    ))
+    .help(help)
 }
 
 /// One of a data driven task's queries, checked against the database.
@@ -88,7 +91,7 @@ impl ChosenQuery {
                 return Err(spec
                     .sql
                     .error(message)
-                    .help("to commit as the task goes, set `batch_size`")
+                    .help(format!("to commit as the task goes, set {BATCH_SIZE}"))
                     .into());
             }
             let marks = session.describe(&spec.sql).map_err(|it| it.in_package(&spec.sql))?.parameters;
@@ -102,7 +105,7 @@ impl ChosenQuery {
                 return Err(spec
                     .sql
                     .error(message)
-                    .help("list a column for each mark in `parameters`")
+                    .help(format!("list a column for each mark in {PARAMETERS}"))
                     .into());
             }
             Ok(Self { kind, sql: spec.sql.to_string(), parameters })

@@ -5,6 +5,7 @@ mod failure;
 use std::io;
 
 use dtspump_plugin::com::{guard, take_panic};
+use dtspump_runtime::keys::{LINE_END, MAX_ERRORS, PARALLEL, inheriting_key_names};
 pub use failure::{ErrorCode, Failure};
 
 use dtspump_package::PackageError;
@@ -65,7 +66,7 @@ pub enum Error {
     #[error("{0}")]
     Crashed(String),
     /// A transform that started on one thread did not start on another.
-    #[error("{0}\nthis was its instance for another thread; if it can have only one, set `parallel = false`")]
+    #[error("{0}\nthis was its instance for another thread; if it can have only one, set {key}", key = PARALLEL.set_to("false"))]
     SecondInstance(String),
     /// A transform returned AbortPump.
     #[error("transform {transform} aborted the task{}{}", at_row(*row), after_colon(reason))]
@@ -79,7 +80,7 @@ pub enum Error {
     },
     /// More rows failed than `max_errors` allows.
     #[error(
-        "{last}\nmore rows failed than `max_errors` allows ({limit}); raise it to set such rows aside and go on"
+        "{last}\nmore rows failed than {MAX_ERRORS} allows ({limit}); raise it to set such rows aside and go on"
     )]
     TooManyErrors {
         /// The task's `max_errors`.
@@ -104,7 +105,7 @@ pub enum Error {
     /// A record is longer than the limit.
     #[error(
         "{file}, line {line}: this record is longer than the limit of {} MiB; \
-         look for a quote that is never closed, or check `line_end`",
+         look for a quote that is never closed, or check {LINE_END}",
         RECORD_LIMIT >> 20
     )]
     RecordTooLong {
@@ -145,6 +146,7 @@ pub fn catching<T>(body: impl FnOnce() -> Result<T, Error>) -> Result<T, Error> 
 
 /// `work`, for a thread of its own. Nothing is printed of a panic, whose text goes to whoever joins the thread.
 pub fn silenced<T>(work: impl FnOnce() -> T) -> impl FnOnce() -> T {
+    let work = inheriting_key_names(work);
     || guard(work).unwrap_or_else(|| std::panic::resume_unwind(Box::new(take_panic().unwrap_or_default())))
 }
 

@@ -5,6 +5,7 @@ use dtspump_core::error::Error;
 use dtspump_core::report::{RowError, Side};
 use dtspump_plugin::sys::*;
 use dtspump_plugin::{Phases, Status};
+use dtspump_runtime::keys::PARALLEL;
 
 use super::{Instance, Log};
 use crate::binding::BadCell;
@@ -80,9 +81,11 @@ impl Instance {
         } else if self.is_row_independent
             && (status - before).intersects(Status::SKIP_INSERT | Status::NO_MORE_ROWS)
         {
-            Err("a row-independent transform may not return SkipInsert or NoMoreRows; \
-                 take the flag off its class, or set `parallel = false`"
-                .into())
+            Err(format!(
+                "a row-independent transform may not return SkipInsert or NoMoreRows; \
+                 take the flag off its class, or set {}",
+                PARALLEL.set_to("false")
+            ))
         } else {
             Ok(status)
         }

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 
 use dtspump_core::feature::LeftOut;
 use dtspump_core::os::libraries::OpenError;
+use dtspump_runtime::keys::CLASS;
 
 /// A plugin that did not load, and why.
 #[derive(Debug, thiserror::Error)]
@@ -66,9 +67,9 @@ pub enum LoadCause {
     ChangedLayout(String),
     #[error("its DTSGetPluginInfo gives {0}; let DTS_PLUGIN define it, from a full table of classes")]
     Malformed(&'static str),
-    #[error("it has no class `{class}`; set `class` to one of: {}", .known.join(", "))]
+    #[error("it has no class `{class}`; set {CLASS} to one of: {}", .known.join(", "))]
     UnknownClass { class: String, known: Vec<String> },
-    #[error("it has several classes; set `class` to one of: {}", .0.join(", "))]
+    #[error("it has several classes; set {CLASS} to one of: {}", .0.join(", "))]
     AmbiguousClass(Vec<String>),
     #[error("this host does not compile plugins from source; build it as a shared library")]
     CompilingOff,

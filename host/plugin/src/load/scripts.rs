@@ -37,7 +37,11 @@ pub fn pass_script(spec: &mut TransformSpec, loader: &Loader) -> Result<(), Pack
     match &mut spec.parameters.value {
         Parameter::None => spec.parameters = spec.plugin.with(Parameter::Table(vec![file])),
         Parameter::Table(table) if table.iter().all(|(key, _)| key != "file") => table.push(file),
-        _ => return Err(spec.parameters.error("a script takes a table of `entry`, `locale` and `encoding`")),
+        _ => {
+            return Err(spec
+                .parameters
+                .error("a script takes a table of the parameters entry, locale and encoding"));
+        }
     }
     Ok(())
 }

@@ -10,6 +10,7 @@ use dtspump_core::mutex::lock;
 use dtspump_core::report::InnerTally;
 use dtspump_package::{Located, Mode, PackageError, Task};
 use dtspump_plugin_host::Instance;
+use dtspump_runtime::keys::FIRST_ROW;
 use dtspump_runtime::variables::{Variable, Variables};
 
 use super::saved::{Saved, SavedVariables};
@@ -277,7 +278,7 @@ fn rows_have_gone(table: &Located<String>, checkpoint: &Checkpoint) -> PackageEr
             "cannot resume: the stopped run committed {rows} rows to table {table}, and they are no longer all there"
         ))
         .help(format!(
-            "--restart loads every row again. If they were moved on purpose, add `first_row = {next}` and \
+            "--restart loads every row again. If they were moved on purpose, set {FIRST_ROW} to {next} and use \
              mode \"append\" to load only the rest"
         ))
 }

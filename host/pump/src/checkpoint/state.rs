@@ -6,6 +6,7 @@ use dtspump_core::redact::{Redact, text_has_secret};
 use dtspump_package::PackageError;
 use dtspump_plugin::{SavedState, Value};
 use dtspump_plugin_host::Instance;
+use dtspump_runtime::keys::STATELESS;
 use dtspump_runtime::variables::{Secrets, Variable, Variables};
 use serde::{Deserialize, Serialize};
 
@@ -110,9 +111,10 @@ fn refusal(instance: &Instance, reason: &str) -> PackageError {
     PackageError::new(format!(
         "cannot resume, since the state of transform {name} cannot be restored: {reason}"
     ))
-    .help(
-        "if later rows need nothing that it kept from earlier ones, give it `stateless = true`; if they do, \
+    .help(format!(
+        "if later rows need nothing that it kept from earlier ones, give it {}; if they do, \
              start from the first row with --restart",
-    )
+        STATELESS.set_to("true")
+    ))
     .of_transform(name)
 }

@@ -9,6 +9,7 @@ use dtspump_core::error::Error;
 use dtspump_core::rows::{Cells, EndColumn};
 use dtspump_package::{Located, PackageError};
 use dtspump_plugin::{DataType, Value};
+use dtspump_runtime::keys::BATCH_SIZE;
 
 use super::Checkpoint;
 use super::identity::digest;
@@ -67,8 +68,10 @@ impl Store {
     fn explain(&self, failure: Failure) -> Error {
         let failure = match failure {
             Failure::Refused(it) => Failure::refused(format!(
-                "cannot keep the checkpoint in {}: {}; with `batch_size = 0` none is needed",
-                self.table, it.message
+                "cannot keep the checkpoint in {}: {}; with {} none is needed",
+                self.table,
+                it.message,
+                BATCH_SIZE.set_to("0")
             )),
             fatal => fatal,
         };

@@ -13,6 +13,7 @@ use dtspump_core::error::Error;
 use dtspump_core::report::{Counts, RowError};
 use dtspump_core::rows::{Chunk, Encoded, Event, EventKind, Output};
 use dtspump_plugin_host::lookup::Links;
+use dtspump_runtime::keys::KEEP_EMPTY_ROWS;
 use dtspump_runtime::variables::Variables;
 
 use super::Work;
@@ -281,7 +282,10 @@ impl<'a> Ledger<'a> {
                     }
                 }
                 EventKind::Empty => self.empty_rows_notice.call_once(|| {
-                    self.listener.notice("rows of only delimiters are skipped; `keep_empty_rows = true` makes them rows of NULLs");
+                    let key = KEEP_EMPTY_ROWS.set_to("true");
+                    self.listener.notice(&format!(
+                        "rows of only delimiters are skipped; {key} makes them rows of NULLs"
+                    ));
                 }),
                 EventKind::WrittenInParts => {
                     self.destination.release_mark(true)?;

@@ -5,6 +5,7 @@ use dtspump_core::rows::{COLUMN_LIMIT, Content, EndColumn, Feed, Names, Origin, 
 use dtspump_package::{Located, PackageError, Task, nearest, some_of};
 use dtspump_plugin::{ColumnType, DataType};
 use dtspump_runtime::convert::{Rules, can_convert};
+use dtspump_runtime::keys::{COLUMNS, PARAMETERS, SELECT};
 
 use super::SourcePlan;
 
@@ -217,7 +218,7 @@ impl<'a> Planner<'a> {
         let clash = |column: usize, first: &Claim, second: &Claim| {
             let (column, first, second) = (&names.as_slice()[column], &first.transform, &second.transform);
             PackageError::new(format!("transforms {first} and {second} both write column `{column}`"))
-                .help("each destination column has one writer; give each transform its own `columns`")
+                .help("each destination column has one writer; give each transform columns of its own")
         };
         for (claim, list) in self.claims.iter().zip(&mut lists) {
             for written in claim.writes.iter().flatten() {
@@ -336,7 +337,7 @@ impl<'a> Planner<'a> {
         if shape.existing.is_some() && !dropped.is_empty() {
             let near = nearest(dropped[0], &unwritten).filter(|_| names.find(dropped[0]).is_none());
             let rename =
-                near.map(|near| format!("; if it is `{near}` there, rename it with the source's `columns`"));
+                near.map(|near| format!("; if it is `{near}` there, rename it with the source's {COLUMNS}"));
             return Err(self
                 .task
                 .source
@@ -344,10 +345,14 @@ impl<'a> Planner<'a> {
                     "{} of {} would reach neither a transform nor {}",
                     listed(&dropped),
                     source.name,
-                    if self.task.queries.is_empty() { &shape.name } else { "a query's `parameters`" }
+                    if self.task.queries.is_empty() {
+                        shape.name.clone()
+                    } else {
+                        format!("a query's {PARAMETERS}")
+                    }
                 ))
                 .help(format!(
-                    "list the columns to take in the source's `select`{}",
+                    "list the columns to take in the source's {SELECT}{}",
                     rename.unwrap_or_default()
                 )));
         }

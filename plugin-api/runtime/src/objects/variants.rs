@@ -11,6 +11,7 @@ use dtspump_plugin::{Value, cell};
 use super::dispatch::mismatch;
 use super::named_values::NamedValues;
 use crate::convert::type_of;
+use crate::keys::PARALLEL;
 use crate::variables::{Parameter, Scalar, Variable};
 
 /// How deep arrays may lie inside one another. It also ends a cycle of references.
@@ -75,13 +76,19 @@ pub(super) fn to_variant(variable: &Variable) -> Result<Variant, ComError> {
     match variable {
         Variable::Empty => Ok(Variant::default()),
         Variable::Scalar(scalar) => Ok(Variant::from_typed_value(scalar.value(), scalar.data_type())),
-        Variable::Array(items) => items.iter().map(to_variant).collect::<Result<Vec<_>, _>>().map(Variant::from),
-        Variable::Object(object) => object.downcast_ref().and_then(Pinned::get).cloned().ok_or_else(|| ComError {
-            code: E_FAIL,
-            message: "the variable holds an object that belongs to another thread; set `parallel = false` on the \
-                      transforms that share it"
-                .into(),
-        }),
+        Variable::Array(items) => {
+            items.iter().map(to_variant).collect::<Result<Vec<_>, _>>().map(Variant::from)
+        }
+        Variable::Object(object) => {
+            object.downcast_ref().and_then(Pinned::get).cloned().ok_or_else(|| ComError {
+                code: E_FAIL,
+                message: format!(
+                    "the variable holds an object that belongs to another thread; set {} on the \
+                      transforms that share it",
+                    PARALLEL.set_to("false")
+                ),
+            })
+        }
     }
 }
 

@@ -4,6 +4,7 @@ use dtspump_core::connector::Decoder;
 use dtspump_core::report::{RowError, Side};
 use dtspump_core::rows::{Chunk, Positions, Record, Records, Syntax};
 use dtspump_core::simd::{self, Kernel, Lanes};
+use dtspump_runtime::keys::{DELIMITER, ESCAPE, QUOTE, SKIP, SKIP_FOOTER};
 
 use super::parse::{Flaw, parse_record, parse_stray};
 use super::scan::Scan;
@@ -97,7 +98,7 @@ impl DelimitedDecoder {
                     && (parsed.flaw.is_some()
                         || has_tidy_quotes(bytes, at, &ends.as_slice()[first..], syntax));
                 match parsed.flaw {
-                    Some(flaw) => fail(record, explain(flaw).into(), list, faults),
+                    Some(flaw) => fail(record, explain(flaw), list, faults),
                     None => self.add(record, ends.len() - first, bytes, list, faults),
                 }
                 at = parsed.next;
@@ -183,15 +184,14 @@ fn fail(record: Record, message: String, list: &mut Vec<Record>, faults: &mut Fa
     list.push(record);
 }
 
-pub fn explain(flaw: Flaw) -> &'static str {
+pub fn explain(flaw: Flaw) -> String {
+    let way_out = format!("or set {} if quotes are plain text here", QUOTE.set_to("\"\""));
     match flaw {
-        Flaw::UnclosedQuote => {
-            "a quote opens a field and is never closed; close it, or set quote = \"\" if quotes are plain text here"
-        }
-        Flaw::TextAfterQuote => {
+        Flaw::UnclosedQuote => format!("a quote opens a field and is never closed; close it, {way_out}"),
+        Flaw::TextAfterQuote => format!(
             "a quote opens a field and is not closed at the field's end; close it and double any quote inside, \
-             or set `escape`, or set quote = \"\" if quotes are plain text here"
-        }
+             or set {ESCAPE}, {way_out}"
+        ),
     }
 }
 
@@ -202,6 +202,6 @@ fn explain_count(fields: usize, width: usize) -> String {
     let noun = if fields == 1 { "field" } else { "fields" };
     format!(
         "{fields} {noun} where {width} were expected; {way_out}, \
-         or see `delimiter`, `skip` and `skip_footer` if this is no row"
+         or see {DELIMITER}, {SKIP} and {SKIP_FOOTER} if this is no row"
     )
 }

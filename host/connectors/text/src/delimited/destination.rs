@@ -6,6 +6,7 @@ use dtspump_core::connector::{Context, Destination, Encoder, Shape};
 use dtspump_core::error::Error;
 use dtspump_core::rows::{Feed, Positions, Syntax};
 use dtspump_package::Format;
+use dtspump_runtime::keys::TO_NULL;
 
 use super::encode::DelimitedEncoder;
 use super::field::FieldWriter;
@@ -56,7 +57,7 @@ impl Layout for Delimited {
     ) -> Result<Box<dyn Encoder>, String> {
         if !has_readable_null(style) {
             return Err(format!(
-                "{:?} would not be read back as NULL; choose another `null`",
+                "{:?} would not be read back as NULL; choose another {TO_NULL}",
                 style.syntax.null
             ));
         }

@@ -3,6 +3,7 @@
 use dtspump_core::rows::Syntax;
 use dtspump_plugin::Value;
 use dtspump_runtime::convert::{Spelling, write_text};
+use dtspump_runtime::keys::{TO_ESCAPE, TO_NULL, TO_QUOTE};
 
 use super::sniff::DELIMITERS;
 
@@ -10,15 +11,15 @@ use super::sniff::DELIMITERS;
 #[derive(Debug, thiserror::Error)]
 pub enum Unquotable {
     #[error(
-        "it holds the delimiter or a line end, and there is no `quote` or `escape` to set it off; set one"
+        "it holds the delimiter or a line end, and there is no {TO_QUOTE} or {TO_ESCAPE} to set it off; set one"
     )]
     Separator,
-    #[error("it starts with a blank, which this file has after each delimiter; set a `quote` to keep it")]
+    #[error("it starts with a blank, which this file has after each delimiter; set a {TO_QUOTE} to keep it")]
     LeadingBlank,
-    #[error("it would be read back as NULL; choose another `null`")]
+    #[error("it would be read back as NULL; choose another {TO_NULL}")]
     Null,
     #[error(
-        "with no `quote`, empty text would be read back as NULL; set `null` to a word to tell the two apart, \
+        "with no {TO_QUOTE}, empty text would be read back as NULL; set {TO_NULL} to a word to tell the two apart, \
          or to \"\" to write them alike"
     )]
     Empty,

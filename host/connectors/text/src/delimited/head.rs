@@ -4,6 +4,7 @@ use dtspump_core::connector::names;
 use dtspump_core::error::Error;
 use dtspump_core::rows::{Positions, Syntax};
 use dtspump_package::{Format, TextOptions};
+use dtspump_runtime::keys::{DELIMITER, ENCODING, FORMAT, HEADER, SKIP};
 
 use super::decode::explain;
 use super::parse::parse_record;
@@ -31,9 +32,10 @@ impl Head {
         let declared = take_sep_line(top)?;
         top.skip_lines(skip.unwrap_or(0).saturating_sub(declared.is_some().into()))?;
         if top.options.header.is_none() && top.held().starts_with(b"{\"") {
+            let header = HEADER.set_to("true");
             let cause =
-                "this looks like JSON, not a header; set `format` to \"jsonl\", or else `header = true`";
-            return Err(top.refuse(cause));
+                format!("this looks like JSON, not a header; set {FORMAT} to \"jsonl\", or else {header}");
+            return Err(top.refuse(&cause));
         }
         let layout = choose_layout(top, format, declared, skip.is_none())?;
 
@@ -43,7 +45,7 @@ impl Head {
         }
         if layout.skips_blanks {
             head.notices.push(format!(
-                "{} has blanks after its delimiters; set `delimiter` to keep them in the values",
+                "{} has blanks after its delimiters; set {DELIMITER} to keep them in the values",
                 top.file.name
             ));
         }
@@ -52,7 +54,7 @@ impl Head {
         if layout.title_len > 0 {
             let (name, line) = (&top.file.name, top.line);
             head.notices
-                .push(format!("{name} has a title above its header on line {line}; `skip` overrides this"));
+                .push(format!("{name} has a title above its header on line {line}; {SKIP} overrides this"));
         }
         head.read_first_record(top)?;
         if let Some((width, spare)) = layout.spare_fields.filter(|_| has_header(top.options)) {
@@ -81,7 +83,7 @@ impl Head {
         let parsed = parse(top, &mut ends).expect("the record or the whole file is held");
         if let Some(flaw) = parsed.flaw {
             top.pass(start);
-            return Err(top.refuse(explain(flaw)));
+            return Err(top.refuse(&explain(flaw)));
         }
         names::check_count(ends.len(), &top.file.name, top.place)?;
         self.line_end = top.line_end_at(parsed.end);
@@ -92,9 +94,10 @@ impl Head {
 
         let header = top.header_text(parsed.end)?;
         if header.contains('\0') {
-            let cause =
-                "the header holds a NUL byte; if this is text, name its `encoding`, such as \"utf-16le\"";
-            return Err(top.refuse(cause));
+            let cause = format!(
+                "the header holds a NUL byte; if this is text, name its {ENCODING}, such as \"utf-16le\""
+            );
+            return Err(top.refuse(&cause));
         }
         let (mut start, mut scratch) = (start, String::new());
         for &end in ends.as_slice() {

@@ -33,7 +33,7 @@ use crate::text::line_syntax;
 fn syntax_of(options: &TextOptions, format: Format) -> Result<Syntax, PackageError> {
     let ascii = |character: Located<char>| match u8::try_from(*character) {
         Ok(byte) if byte.is_ascii() => Ok(byte),
-        _ => Err(character.error("`quote` and `escape` must be ASCII characters")),
+        _ => Err(character.error("the quote and the escape must be ASCII characters")),
     };
     let quote = match &options.quote {
         Some(quote) => quote.0.map(|character| ascii(quote.with(character))).transpose()?,

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use dtspump_core::rows::{COLUMN_LIMIT, Positions, Syntax};
+use dtspump_runtime::keys::{DELIMITER, SKIP};
 
 use super::parse::parse_record;
 
@@ -58,10 +59,10 @@ pub struct Layout {
 
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub enum Unclear {
-    #[error("both {0:?} and {1:?} split its lines evenly; set `delimiter` to the right one")]
+    #[error("both {0:?} and {1:?} split its lines evenly; set {DELIMITER} to the right one")]
     Delimiter(String, String),
     #[error(
-        "its first line may be a title or the header; set `skip` to the number of lines above the header, \
+        "its first line may be a title or the header; set {SKIP} to the number of lines above the header, \
          or to 0 if there are none"
     )]
     Title,

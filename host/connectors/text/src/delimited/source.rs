@@ -3,6 +3,7 @@
 use dtspump_core::connector::{Context, Source, names};
 use dtspump_core::error::Error;
 use dtspump_package::{Format, Location, PackageError, SourceSpec};
+use dtspump_runtime::keys::HEADER;
 
 use super::decode::DelimitedDecoder;
 use super::head::{Head, has_header};
@@ -31,9 +32,8 @@ pub fn open_source(file: &InputFile, format: Format, context: &Context<'_>) -> R
             && spec.end.columns.is_none()
             && found.iter().any(|it| is_figure(it))
         {
-            let cause =
-                "has a figure among the names on its first line; if that is a row, set `header = false`";
-            context.listener.notice(&format!("{name} {cause}"));
+            let cause = "has a figure among the names on its first line; if that is a row, set";
+            context.listener.notice(&format!("{name} {cause} {}", HEADER.set_to("false")));
         }
     } else {
         found = (0..found.len()).map(names::numbered).collect();
@@ -62,9 +62,10 @@ pub fn check_is_header(first_line: &[String], spec: &SourceSpec, name: &str) -> 
         return Ok(());
     };
     if first_line.iter().zip(columns.iter()).any(|(found, given)| is_figure(found) && *found != given.value) {
+        let (off, on) = (HEADER.set_to("false"), HEADER.set_to("true"));
         return Err(columns
             .error(format!("the first line of {name} looks like a row, not a header"))
-            .help("set `header = false` if it is a row, or `header = true` to pass over it"));
+            .help(format!("set {off} if it is a row, or {on} to pass over it")));
     }
     Ok(())
 }

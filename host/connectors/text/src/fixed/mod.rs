@@ -9,13 +9,14 @@ pub use write::open_destination;
 use dtspump_core::error::Error;
 use dtspump_core::rows::RECORD_LIMIT;
 use dtspump_package::{Located, Location, PackageError, TextOptions};
+use dtspump_runtime::keys::WIDTHS;
 
 use crate::text::Top;
 
 fn widths_of(options: &TextOptions, place: &Located<Location>) -> Result<Vec<usize>, PackageError> {
     let widths = options.widths.as_ref().filter(|widths| !widths.is_empty()).ok_or_else(|| {
         place
-            .error("a fixed-width file needs `widths`")
+            .error(format!("a fixed-width file needs {WIDTHS}"))
             .help("give the characters in each field, such as [8, 30, 10]")
     })?;
     if widths.iter().map(|width| u64::from(width.get())).sum::<u64>() > RECORD_LIMIT as u64 {
@@ -47,7 +48,7 @@ fn split<'a>(line: &'a str, widths: &[usize], mut take: impl FnMut(&'a str)) -> 
         return Ok(());
     }
     Err(format!(
-        "the line has {} characters, and `widths` add up to {}; mend the line, or add a width for the rest",
+        "the line has {} characters, and {WIDTHS} add up to {}; mend the line, or add a width for the rest",
         line.trim_ascii_end().chars().count(),
         widths.iter().sum::<usize>()
     ))

@@ -8,6 +8,7 @@ use dtspump_core::report::{RowError, Side};
 use dtspump_core::rows::{Feed, Rows, Scratch, Syntax};
 use dtspump_plugin::Value;
 use dtspump_runtime::convert::{Spelling, is_number, write_text};
+use dtspump_runtime::keys::{TO_LINE_END, TO_NULL, TO_WIDTHS};
 
 use super::{has_header, read_header, split, widths_of};
 use crate::text::{self, Layout, LineEncoder, LineWriter, OldTop, Style, Top, line_syntax, next_line_end};
@@ -48,7 +49,7 @@ impl Layout for Fixed {
         if feeds.len() != self.widths.len() {
             let (widths, columns) = (self.widths.len(), feeds.len());
             return Err(format!(
-                "`widths` has {widths} numbers, but there are {columns} columns; give one for each"
+                "{TO_WIDTHS} has {widths} numbers, but there are {columns} columns; give one for each"
             ));
         }
         Ok(Box::new(LineEncoder::new(self.writer(feeds, style), style)))
@@ -103,7 +104,7 @@ impl FixedWriter {
         let starts_character = |byte: &&u8| **byte & 0xC0 != 0x80;
         let length = text.iter().filter(starts_character).count();
         let padding = width.checked_sub(length).ok_or_else(|| {
-            format!("it is {length} characters long, and its field has {width}; raise that in `widths`")
+            format!("it is {length} characters long, and its field has {width}; raise that in {TO_WIDTHS}")
         })?;
         if !matches!(value, Value::Null) {
             self.check_reads_back(text, padding)?;
@@ -118,15 +119,17 @@ impl FixedWriter {
     /// A reader trims each field. Blanks at the end of `text` are its padding, and text that needs no more
     /// padding has been laid out by whoever made it.
     #[inline]
-    fn check_reads_back(&self, text: &[u8], padding: usize) -> Result<(), &'static str> {
+    fn check_reads_back(&self, text: &[u8], padding: usize) -> Result<(), String> {
         let (kept, null) = (text.trim_ascii(), self.syntax.null.trim_ascii().as_bytes());
         if kept == null && !null.is_empty() {
-            Err("it would be read back as NULL; choose another `null`")
+            Err(format!("it would be read back as NULL; choose another {TO_NULL}"))
         } else if kept.is_empty() && !self.empty_may_be_null {
-            Err("blank text would be read back as NULL; to write the two alike, set `null` to \"\"")
+            Err(format!(
+                "blank text would be read back as NULL; to write the two alike, set {TO_NULL} to \"\""
+            ))
         } else if padding > 0 && text[kept.len()..].iter().any(|&byte| byte != b' ') {
             Err(
-                "the white space round it would be read back as padding; take that off with the `trim` transform",
+                "the white space round it would be read back as padding; take that off with the `trim` transform".into(),
             )
         } else {
             Ok(())
@@ -142,7 +145,7 @@ impl FixedWriter {
         let is_early = next_line_end(out, start, &self.syntax).is_some_and(|(found, _)| found < end);
         out.truncate(end);
         match is_early {
-            true => Err(format!("its line would end early, at {line_end:?}; choose another `line_end`")),
+            true => Err(format!("its line would end early, at {line_end:?}; choose another {TO_LINE_END}")),
             false => Ok(()),
         }
     }

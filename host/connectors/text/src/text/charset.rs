@@ -3,6 +3,7 @@
 use std::io::{self, BufRead, BufReader, Read};
 
 use dtspump_core::report::{RowError, Side};
+use dtspump_runtime::keys::{ENCODING, TO_ENCODING};
 use encoding_rs::{DecoderResult, EncoderResult, Encoding, UTF_8, UTF_16BE, UTF_16LE};
 
 /// In decoded text, this byte and two hex digits stand for a byte that the encoding does not allow. It is
@@ -121,14 +122,14 @@ pub fn restore(decoded: &[u8], encoding: &'static Encoding, out: &mut Vec<u8>) -
 }
 
 pub fn explain_lack(encoding: &'static Encoding, character: char) -> String {
-    format!("{} has no {character:?}; choose an `encoding` that has, such as \"utf-8\"", encoding.name())
+    format!("{} has no {character:?}; choose an {TO_ENCODING} that has, such as \"utf-8\"", encoding.name())
 }
 
 pub fn explain_encoding(encoding: &str, byte: u8) -> String {
     if encoding == "UTF-8" {
-        format!("byte 0x{byte:02X} is not UTF-8; name the file's `encoding`, such as \"windows-1252\"")
+        format!("byte 0x{byte:02X} is not UTF-8; name the file's {ENCODING}, such as \"windows-1252\"")
     } else {
-        format!("some bytes are not {encoding}; check the file's `encoding`")
+        format!("some bytes are not {encoding}; check the file's {ENCODING}")
     }
 }
 

@@ -15,6 +15,7 @@ use dtspump_core::rows::{CHUNK_BYTES, Encoded, EndColumn, Feed, Syntax};
 use dtspump_package::{Compression, Located, Location, Mode};
 use dtspump_plugin::DataType;
 use dtspump_runtime::convert::Spelling;
+use dtspump_runtime::keys::TO_ENCODING;
 use encoding_rs::{Encoding, UTF_8};
 
 use super::old_file::{Appended, Ending, OldFile, OldTop};
@@ -176,9 +177,9 @@ impl TextDestination {
         match Encoding::for_bom(line).filter(|_| charset::required_mark(encoding).is_empty()) {
             None => Ok(&[]),
             Some(_) if encoding == UTF_8 => Ok("\u{FEFF}".as_bytes()),
-            Some(_) => {
-                Err("the file would start as with a byte order mark; choose the `encoding` \"utf-8\"".into())
-            }
+            Some(_) => Err(format!(
+                "the file would start as with a byte order mark; choose the {TO_ENCODING} \"utf-8\""
+            )),
         }
     }
 

@@ -8,6 +8,7 @@ use std::sync::atomic::AtomicBool;
 use dtspump_core::error::Error;
 use dtspump_core::rows::Syntax;
 use dtspump_package::{Compression, EndSpec, Located, Location};
+use dtspump_runtime::keys::for_destination;
 use encoding_rs::Encoding;
 
 use super::{Layout, Top, charset, count_lines};
@@ -54,6 +55,10 @@ pub struct Appended {
 impl Appended {
     /// `None` if there is no file, or nothing in it to keep.
     pub fn inspect(&self, layout: &dyn Layout) -> Result<Option<OldFile>, Error> {
+        for_destination(|| self.read(layout))
+    }
+
+    fn read(&self, layout: &dyn Layout) -> Result<Option<OldFile>, Error> {
         if !self.path.metadata().is_ok_and(|it| it.is_file() && it.len() > 0) {
             return Ok(None);
         }

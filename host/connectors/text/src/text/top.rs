@@ -6,6 +6,7 @@ use dtspump_core::connector::Context;
 use dtspump_core::error::Error;
 use dtspump_core::rows::{CHUNK_BYTES, RECORD_LIMIT, Syntax};
 use dtspump_package::{Compression, EndSpec, Located, Location, TextOptions};
+use dtspump_runtime::keys::{ENCODING, FORMAT};
 use encoding_rs::{Encoding, UTF_8};
 
 use super::charset::{Utf8Reader, encode, explain_encoding};
@@ -13,15 +14,17 @@ use super::reader::LineReader;
 use super::{count_lines, line_end_at, named_compression, next_line_end};
 use crate::file::{Input, InputFile, compression_of, decompress};
 
-/// How files start that get a text file's name by mistake, and what to do about each.
-const NOT_TEXT: [(&[u8], &str); 6] = [
-    (b"PK\x03\x04", "a zip archive or an xlsx workbook; unpack it, or set `format`"),
-    (b"\xD0\xCF\x11\xE0", "an xls workbook; set `format`"),
-    (b"PAR1\x15", "a Parquet file; set `format`"),
-    (b"SQLite format 3\0", "a SQLite database; give it a name that ends in .db"),
-    (b"\xFD7zXZ\0", "compressed with xz; unpack it first"),
-    (b"BZh91AY&SY", "compressed with bzip2; unpack it first"),
-];
+/// How files start that get a text file's name by mistake, with what each is and what to do about it.
+fn not_text() -> [(&'static [u8], String); 6] {
+    [
+        (b"PK\x03\x04", format!("a zip archive or an xlsx workbook; unpack it, or set {FORMAT}")),
+        (b"\xD0\xCF\x11\xE0", format!("an xls workbook; set {FORMAT}")),
+        (b"PAR1\x15", format!("a Parquet file; set {FORMAT}")),
+        (b"SQLite format 3\0", "a SQLite database; give it a name that ends in .db".into()),
+        (b"\xFD7zXZ\0", "compressed with xz; unpack it first".into()),
+        (b"BZh91AY&SY", "compressed with bzip2; unpack it first".into()),
+    ]
+}
 
 /// An open text file, of which the part before the rows is being read.
 pub struct Top<'a> {
@@ -199,7 +202,7 @@ impl<'a> Top<'a> {
         };
         unpacked.map_err(Error::file("read", &self.file.name))?;
         self.hold_until(|top| top.held().len() >= 4)?;
-        match NOT_TEXT.iter().find(|(start, _)| self.held().starts_with(start)) {
+        match not_text().iter().find(|(start, _)| self.held().starts_with(start)) {
             Some((_, what)) => {
                 Err(self.place.error(format!("{} is not text, but {what}", self.file.name)).into())
             }
@@ -221,9 +224,9 @@ impl<'a> Top<'a> {
         }
         self.hold_until(|top| top.held().len() >= 2)?;
         if self.held().iter().take(2).any(|&byte| byte == 0) {
-            return Err(self.refuse(
-                "it starts with a NUL byte; if this is text, name its `encoding`, such as \"utf-16le\"",
-            ));
+            return Err(self.refuse(&format!(
+                "it starts with a NUL byte; if this is text, name its {ENCODING}, such as \"utf-16le\""
+            )));
         }
         Ok(())
     }

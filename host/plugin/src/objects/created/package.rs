@@ -7,6 +7,7 @@ use std::sync::Arc;
 use dtspump_package::Package;
 use dtspump_plugin::com::{Class, ComError, Face, Variant};
 use dtspump_plugin::sys::*;
+use dtspump_runtime::keys::{KeyNames, with_key_names};
 use dtspump_runtime::objects::dispatch::{Call, Dispatch, Member, dispatch_vtable};
 use dtspump_runtime::objects::variables_object;
 use dtspump_runtime::variables::Variables;
@@ -31,19 +32,8 @@ impl LoadedPackage {
         self.loaded.replace(Some((Rc::new(package), variables)));
         Ok(())
     }
-}
 
-// SAFETY: the one face is made for this type.
-unsafe impl Class for LoadedPackage {
-    const FACES: &[Face] =
-        &[Face::new(&dispatch_vtable!(IDispatchVtbl for LoadedPackage {}), &[IID_IDispatch])];
-}
-
-impl Dispatch for LoadedPackage {
-    const MEMBERS: &[Member<'_>] =
-        &[Member::new("Load", 1, 1), Member::new("Variables", 0, 0), Member::new("Execute", 0, 0)];
-
-    fn invoke(&self, member: &str, call: Call<'_>) -> Result<Variant, ComError> {
+    fn serve(&self, member: &str, call: Call<'_>) -> Result<Variant, ComError> {
         if member == "Load" {
             return self.load(&call.text(0)?).map(|()| Variant::default()).map_err(|error| com_error(&error));
         }
@@ -58,5 +48,21 @@ impl Dispatch for LoadedPackage {
         let Some(error) = report.failure().map(com_error) else { return Ok(Variant::default()) };
         let task = report.tasks.last().map(|task| format!(" in task {}", task.name)).unwrap_or_default();
         Err(ComError { message: format!("the package failed{task}: {}", error.message), ..error })
+    }
+}
+
+// SAFETY: the one face is made for this type.
+unsafe impl Class for LoadedPackage {
+    const FACES: &[Face] =
+        &[Face::new(&dispatch_vtable!(IDispatchVtbl for LoadedPackage {}), &[IID_IDispatch])];
+}
+
+impl Dispatch for LoadedPackage {
+    const MEMBERS: &[Member<'_>] =
+        &[Member::new("Load", 1, 1), Member::new("Variables", 0, 0), Member::new("Execute", 0, 0)];
+
+    fn invoke(&self, member: &str, call: Call<'_>) -> Result<Variant, ComError> {
+        // This package was written as one, whatever the outer task was made from.
+        with_key_names(KeyNames::default(), || self.serve(member, call))
     }
 }

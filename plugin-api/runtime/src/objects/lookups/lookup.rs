@@ -8,6 +8,7 @@ use dtspump_plugin::sys::*;
 use dtspump_plugin::{Value, com_vtable};
 
 use super::cache::Answers;
+use crate::keys::PARALLEL;
 use crate::objects::dispatch::{Call, Dispatch, Member, dispatch_vtable, mismatch};
 use crate::objects::news::Journal;
 
@@ -35,8 +36,10 @@ impl LookupObject {
             // Each thread has its own cache, so the result would depend on which thread had which row.
             _ if self.journal.is_row_independent.get() => Err(ComError {
                 code: E_FAIL,
-                message: "a row-independent transform may not change the cache; set `parallel = false`"
-                    .into(),
+                message: format!(
+                    "a row-independent transform may not change the cache; set {}",
+                    PARALLEL.set_to("false")
+                ),
             }),
             Request::Add(answer) => self.answers.add(answer, keys).map(|()| Variant::default()),
             Request::Remove => self.answers.remove(keys).map(|()| Variant::default()),
