@@ -85,7 +85,7 @@ impl Transform for Reformat {
         let output = format("output_format", &parameters.output_format)?;
         if input.is_none() && output.is_none() {
             return Err(Error::fatal(
-                "its `parameters` need an `input_format`, an `output_format` or both, such as \"dd/MM/yyyy\"",
+                "it needs the parameter `input_format`, `output_format` or both, such as \"dd/MM/yyyy\"",
             ));
         }
         if let Some(reason) = input.as_ref().and_then(DateFormat::why_unreadable) {
@@ -183,7 +183,12 @@ impl Reformat {
         let Some(input) = &self.input else {
             let read = row.source.get::<DateTime>(column).map(Value::from);
             return read.map_err(|_| {
-                refusal(row, column, text, "such as 2031-03-09; name its layout in `input_format`")
+                refusal(
+                    row,
+                    column,
+                    text,
+                    "such as 2031-03-09; name its layout in the parameter `input_format`",
+                )
             });
         };
         match (input.parse(text), self.read_as) {

@@ -125,7 +125,7 @@ impl Transform for Mid {
     fn new(parameters: MidParameters, host: &Host) -> Result<Self> {
         let MidParameters { start, count, leading, trailing, embedded, case } = parameters;
         if start.is_none() && count.is_none() {
-            return Err(Error::fatal("its `parameters` need a `start`, a `count` or both"));
+            return Err(Error::fatal("it needs the parameter `start`, `count` or both"));
         }
         let start = usize::try_from(start.unwrap_or(1)).ok().and_then(NonZeroUsize::new);
         let count = count.map_or(Ok(usize::MAX), usize::try_from);

@@ -32,7 +32,9 @@ impl Parameters {
     pub(crate) fn settings(&self, host: &Host) -> Result<Settings> {
         let encoding = self.encoding.as_deref().map_or(Ok(UTF_8), |label| {
             Encoding::for_label_no_replacement(label.as_bytes()).ok_or_else(|| {
-                Error::fatal(format_args!("`encoding` is {label:?}; give a name such as \"windows-1252\""))
+                Error::fatal(format_args!(
+                    "the parameter `encoding` is {label:?}; give a name such as \"windows-1252\""
+                ))
             })
         })?;
         let locale = self.locale.as_deref().map_or(Ok(Locale::unspecified()), Locale::find)?;
@@ -59,8 +61,7 @@ fn read(path: PathBuf, encoding: &'static Encoding) -> Result<String> {
     match encoding.decode(&fs::read(path)?) {
         (text, _, false) => Ok(text.into_owned()),
         (_, encoding, true) => Err(Error::fatal(format_args!(
-            "it is not {} text; save it as UTF-8, or name its encoding: \
-             `parameters = {{ encoding = \"windows-1252\" }}`",
+            "it is not {} text; save it as UTF-8, or set the parameter `encoding`, such as \"windows-1252\"",
             encoding.name()
         ))),
     }

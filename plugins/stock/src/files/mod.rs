@@ -23,7 +23,7 @@ struct Directory {
 impl Directory {
     fn open(directory: Option<&str>, host: &Host) -> Result<Self> {
         let directory = directory.filter(|directory| !directory.is_empty());
-        let missing = || Error::fatal("its `parameters` need a `directory`, the folder that holds the files");
+        let missing = || Error::fatal("it needs the parameter `directory`, the folder that holds the files");
         let path = host.resolve(directory.ok_or_else(missing)?);
         match Dir::open_ambient_dir(&path, cap_std::ambient_authority()) {
             Ok(handle) => Ok(Self { handle, path }),
