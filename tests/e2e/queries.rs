@@ -109,6 +109,7 @@ fn sql_tasks_pass_values_through_variables(db: &dyn Database) {
     let folder = Folder::with("job.toml", format!("connections.db = {:?}\n[[task]]{tasks}", db.connection()));
     folder.dtspump(&["check", "job.toml"]).exits(0);
     let report = db.task(&folder, tasks).exits(0).report();
+    assert_eq!([&report["tasks"][0]["kind"], &report["tasks"][2]["kind"]], ["sql", "pump"]);
     assert_eq!(report["tasks"][0]["queries"]["sql"], json!({ "runs": 3, "rows_affected": 3 }));
     assert_eq!(
         [&report["variables"]["Least"], &report["variables"]["Found"]],

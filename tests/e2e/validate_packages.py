@@ -15,6 +15,7 @@ ENDS = "[[task]]\nsource.file = 'in.csv'\ndestination.file = 'out.csv'\n"
 SLIPS = [
     "max_error = 1",
     "max_errors = 'many'",
+    "into = ['N']",
     "source.delimeter = ';'",
     "source.header = 'no'",
     "destination.mode = 'insert'",
@@ -44,3 +45,5 @@ for package in ENDS, *packages:
     assert not faults(package), f"{faults(package)} in:\n{package}"
 for slip in SLIPS:
     assert faults(ENDS + slip), f"the schema accepts: {slip}"
+SQL = "[[task]]\nconnection = 'db'\nsql = 'SELECT 1'\n"
+assert not faults(SQL) and faults(SQL + "batch_size = 5"), "a SQL task takes only its own keys"

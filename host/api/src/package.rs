@@ -18,6 +18,7 @@
 pub use dtspump_package::{
     Compression, ConnectionString, DestinationSpec, Encoding, EndSpec, FileFormat, Format, Located, Location,
     LookupSpec, MaxErrors, Mode, Names, Origin, Package, PackageError, Queries, QuerySpec, Quote,
-    ResolvedTask, Separator, SourceSpec, Span, Task, TextBinding, TextOptions, TransformSpec, Types,
-    VariableSpec, hide_passwords, literal_path, parse_parameters, passwords_in_connection, replace_passwords,
+    ResolvedTask, Separator, SourceSpec, Span, Task, TaskKind, TextBinding, TextOptions, TransformSpec,
+    Types, VariableSpec, hide_passwords, literal_path, parse_parameters, passwords_in_connection,
+    replace_passwords,
 };

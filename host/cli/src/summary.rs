@@ -2,6 +2,7 @@
 
 use std::num::NonZeroU64;
 
+use dtspump::package::TaskKind;
 use dtspump::{Counts, Error, InnerRuns, Report, TaskReport};
 use indicatif::HumanCount;
 
@@ -101,7 +102,7 @@ impl Summary {
                 format!("{}\n{}; nothing was written", self.title(task), tally(&task.counts, "passed"));
             return say(Tone::Previewed, &text);
         }
-        if let Some(sql) = task.queries.get("sql") {
+        if let Some(sql) = task.statements() {
             let affected = rows(sql.rows_affected);
             return say(
                 Tone::Done,
@@ -141,7 +142,7 @@ impl Summary {
                 "\nnone of its own rows was committed".to_owned()
             }
             0 => "\nnothing was committed".to_owned(),
-            kept if task.queries.contains_key("sql") => {
+            kept if task.kind == TaskKind::Sql => {
                 format!("\ncommitted before the stop: {kept} of its statements, which a new run would repeat")
             }
             kept => {

@@ -16,6 +16,7 @@ mod schema;
 mod secret_lines;
 mod spec;
 mod suggest;
+mod task_kind;
 mod tasks;
 mod template;
 #[cfg(test)]
@@ -40,6 +41,7 @@ pub use spec::{
     DestinationSpec, EndSpec, LookupSpec, Names, Package, SourceSpec, Task, TextOptions, TransformSpec, Types,
 };
 pub use suggest::{nearest, some_of, suggestion};
+pub use task_kind::{SqlSpec, TaskKind, TaskSpec};
 pub use template::literal_path;
 pub use values::{Encoding, MaxErrors, Mode, Quote, Separator, TextBinding};
 pub use variables::{VariableSpec, parse_parameters};

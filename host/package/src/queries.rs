@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::template::has_reference;
-use super::{Located, Mode, Names, Package, PackageError, Task};
+use super::{Located, Mode, Names, PackageError, Task};
 
 /// The statements of a data driven task. Each row's status picks one.
 #[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
@@ -53,22 +53,6 @@ pub(super) fn check_sql(sql: &Located<String>) -> Result<(), PackageError> {
             .help("write `?` in the query, and list the variable in `parameters`"));
     }
     Ok(())
-}
-
-impl Package {
-    pub(super) fn check_sql_task(&self, task: &Task, sql: &Located<String>) -> Result<(), PackageError> {
-        let (source, destination) = (&task.source.end, &task.destination.end);
-        let pumps = [source, destination]
-            .iter()
-            .any(|end| end.file.is_some() || end.connection.is_some() || end.stream.is_some());
-        if pumps || !task.transforms.is_empty() || !task.queries.is_empty() || !task.lookups.is_empty() {
-            return Err(sql
-                .error("a task either runs `sql` or pumps rows")
-                .help("give the SQL a [[task]] of its own; a source's SQL is its `query`"));
-        }
-        self.connection(task.connection.as_ref().ok_or_else(|| sql.error("`sql` needs a `connection`"))?)?;
-        check_sql(sql)
-    }
 }
 
 /// The rules for `queries`, and for `key`.

@@ -45,7 +45,7 @@ impl Package {
         let folder = path.parent().map(Path::to_owned).unwrap_or_default();
         let mut package = match deserialize(text) {
             Ok(package) => Self { folder, origin, ..package },
-            Err(error) => return Err(PackageError { origin, ..explain(&error) }),
+            Err(error) => return Err(PackageError { origin, ..error }),
         };
         package.validate()?;
         package.name_tasks();
@@ -66,15 +66,22 @@ fn read_text(path: &Path) -> io::Result<String> {
     }
 }
 
-fn deserialize(text: &str) -> Result<Package, toml::de::Error> {
-    let mut root = DeTable::parse(text)?;
+fn deserialize(text: &str) -> Result<Package, PackageError> {
+    let mut root = DeTable::parse(text).map_err(|error| explain(&error))?;
+    let mut task_keys = Vec::new();
     for task in tables(root.get_mut(), "task") {
+        task_keys.push(Vec::from_iter(task.keys().cloned()));
         for end in ["source", "destination"] {
             tables(task, end).for_each(gather_groups);
         }
         tables(task, "transform").for_each(list_parameter_keys);
     }
-    Package::deserialize(toml::de::Deserializer::from(root))
+    let package =
+        Package::deserialize(toml::de::Deserializer::from(root)).map_err(|error| explain(&error))?;
+    for (task, keys) in package.tasks.iter().zip(task_keys) {
+        keys.iter().try_for_each(|key| task.kind().check_key(key.get_ref(), Some(key.span())))?;
+    }
+    Ok(package)
 }
 
 /// The table at `key`, or the tables in the list at `key`.

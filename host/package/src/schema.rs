@@ -13,7 +13,7 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde_json::{Value, json};
 
 use super::values::WrittenType;
-use super::{Encoding, FileFormat, Located, MaxErrors, Package, Quote, Separator, VariableSpec};
+use super::{Encoding, FileFormat, Located, MaxErrors, Package, Quote, Separator, TaskKind, VariableSpec};
 
 impl Package {
     /// The JSON Schema (draft 7) of a package file.
@@ -22,8 +22,18 @@ impl Package {
         settings.transforms.insert(0, Box::new(RecursiveTransform(fit_to_toml)));
         let mut schema = settings.into_generator().into_root_schema_for::<Self>();
         schema.insert("title".into(), "dtspump package".into());
+        let task = schema.pointer_mut("/definitions/Task").expect("a package has tasks");
+        task["oneOf"] = Value::from_iter(TaskKind::ALL.map(keys_of_kind));
         serde_json::to_string_pretty(&schema).expect("a schema is JSON") + "\n"
     }
+}
+
+fn keys_of_kind(kind: TaskKind) -> Value {
+    json!({
+        "description": format!("A task that {}.", kind.action()),
+        "required": kind.required_keys(),
+        "propertyNames": { "enum": kind.keys() },
+    })
 }
 
 /// TOML has no null: an optional key is one that is left out.

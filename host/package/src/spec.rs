@@ -43,7 +43,8 @@ pub struct Package {
     pub origin: Option<Arc<Origin>>,
 }
 
-/// One pump of rows from a source, through transforms, to a destination; or some SQL.
+/// The keys of a task. One that has `sql` is a SQL task, and any other pumps rows from a source, through
+/// transforms, to a destination. Each kind takes only its own keys.
 #[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a task, written under [[task]]")]
 pub struct Task {

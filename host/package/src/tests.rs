@@ -282,3 +282,29 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn each_kind_of_task_refuses_the_keys_of_the_other() {
+    let sql = "connections.shop = 's.db'\n[[task]]\nconnection = 'shop'\nsql = 'SELECT 1'\n";
+    for keys in ["max_errors = 0", "batch_size = 5", "rejects = 'bad.csv'", "bulk = true", "source = {}"] {
+        let key = keys.split(' ').next().unwrap();
+        assert_refused(
+            &format!("{sql}{keys}"),
+            key,
+            "is for a task that pumps rows, but this one runs `sql`",
+        );
+    }
+    assert_refused(&format!("{COPY}into = ['N']"), "into", "is for a task that runs `sql`");
+
+    let mut package = read(sql).unwrap();
+    assert_eq!(package.tasks[0].kind(), TaskKind::Sql);
+    package.tasks[0].batch_size = 5;
+    assert!(package.validate().unwrap_err().to_string().contains("`batch_size` is for a task that pumps"));
+}
+
+#[test]
+fn each_key_of_a_task_belongs_to_a_kind() {
+    let keys = serde_json::to_value(Task::default()).unwrap();
+    let owned = std::collections::BTreeSet::from_iter(TaskKind::ALL.into_iter().flat_map(TaskKind::keys));
+    assert_eq!(owned, keys.as_object().unwrap().keys().map(String::as_str).collect());
+}

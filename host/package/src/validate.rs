@@ -10,7 +10,7 @@ use super::queries::{check_sql, check_writing};
 use super::template::has_reference;
 use super::{
     DestinationSpec, Encoding, EndSpec, Located, Names, Package, PackageError, SourceSpec, Span, Task,
-    TextOptions, TransformSpec,
+    TaskSpec, TextOptions, TransformSpec,
 };
 
 pub(super) type Checked = Result<(), PackageError>;
@@ -67,10 +67,17 @@ impl Package {
         if let Some(name) = task.name.as_ref().filter(|name| name.trim().is_empty()) {
             return Err(name.error("a task's name cannot be empty"));
         }
-        if let Some(sql) = &task.sql {
-            return self.check_sql_task(task, sql).and(check_columns(&task.into));
+        task.check_keys()?;
+        match TaskSpec::of(task)? {
+            TaskSpec::Pump(task) => self.check_pump(task),
+            TaskSpec::Sql(spec) => {
+                self.connection(spec.connection)?;
+                check_sql(spec.sql).and(check_columns(&task.into))
+            }
         }
-        refuse(keys!(task => connection, parameters, into), "is for a task that runs `sql`")?;
+    }
+
+    fn check_pump(&self, task: &Task) -> Checked {
         if *task.last_row != 0 && *task.first_row > *task.last_row {
             let message = format!("`first_row` ({}) is after `last_row` ({})", task.first_row, task.last_row);
             return Err(task

@@ -34,6 +34,7 @@ class TaskReport:
     """The transforms that are not row-independent."""
     inner: dict[str, Any] | None = None
     """The counts and `rejects` of the packages that its transforms ran, if they ran any."""
+    kind: Literal["pump", "sql"] = "pump"
 
 
 @dataclass(frozen=True)

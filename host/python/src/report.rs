@@ -8,6 +8,7 @@ pub fn report_json(report: &Report) -> String {
         let columns = task.columns.iter().map(|column| (&column.name, column.column_type().to_string()));
         json!({
             "name": task.name,
+            "kind": task.kind,
             "status": task.status,
             "counts": task.counts,
             "queries": task.queries,

@@ -23,7 +23,7 @@ use dtspump_core::files::is_same_file;
 use dtspump_core::mutex::lock;
 use dtspump_core::report::{InnerTally, Report, Status, TaskReport};
 use dtspump_database::SqlTask;
-use dtspump_package::{Located, Location, Package, Task};
+use dtspump_package::{Location, Package, SqlSpec, TaskSpec};
 use dtspump_plugin_host::load::Loader;
 use dtspump_plugin_host::load_plugins;
 use dtspump_plugin_host::lookup::Links;
@@ -97,9 +97,10 @@ fn run_tasks(
     for (index, name) in tasks {
         let started = Instant::now();
         options.listener.task_started(&name);
-        crash::note(|| Note::TaskStarted(name.clone()));
+        let kind = package.tasks[index].kind();
+        crash::note(|| Note::TaskStarted(name.clone(), kind));
         let task = report.tasks.push_mut(TaskReport::default());
-        task.name = name;
+        (task.name, task.kind) = (name, kind);
         let outcome = options.listener.catch_up().and_then(|()| catching(|| run.task(index, task)));
         let outcome = run.end_task(index, task, outcome);
         // The task is over, so an observer that stops the run now stops only the next one.
@@ -212,9 +213,18 @@ impl<'a> Run<'a> {
         if self.is_resumable() {
             crash::note(|| Note::Checkpointed);
         }
-        if let Task { sql: Some(sql), connection: Some(name), .. } = &*self.package.tasks[index] {
-            return self.sql_task(index, sql, name, report);
+        match TaskSpec::of(&self.package.tasks[index])? {
+            TaskSpec::Pump(_) => self.pump_task(index, follows_others, report),
+            TaskSpec::Sql(spec) => self.sql_task(index, spec, report),
         }
+    }
+
+    fn pump_task(
+        &mut self,
+        index: usize,
+        follows_others: bool,
+        report: &mut TaskReport,
+    ) -> Result<(), Error> {
         let Self { package, options, .. } = *self;
         let checkpoints = Checkpoints { package, options, variables: &self.surroundings.variables };
         let (task, stopped) =
@@ -254,7 +264,7 @@ impl<'a> Run<'a> {
         report.inner = lock(&self.inner_tally).take();
         report.rejects.iter().for_each(|path| self.nesting.note_rejects(path));
         let Some(record) = self.record.as_mut().map(RefCell::get_mut) else { return outcome };
-        let is_part_done = report.queries.get("sql").is_some_and(|sql| sql.runs > 0);
+        let is_part_done = report.statements().is_some_and(|sql| sql.runs > 0);
         let noted = match &outcome {
             _ if report.is_committed => record.finish_task(index, report),
             Err(Error::CommitInDoubt { .. }) => Ok(()),
@@ -280,18 +290,12 @@ impl<'a> Run<'a> {
         }
     }
 
-    fn sql_task(
-        &mut self,
-        index: usize,
-        sql: &Located<String>,
-        connection: &Located<String>,
-        report: &mut TaskReport,
-    ) -> Result<(), Error> {
-        let (task, variables) = (&*self.package.tasks[index], &self.surroundings.variables);
-        let place = self.package.connection_location(connection, variables)?;
+    fn sql_task(&mut self, index: usize, spec: SqlSpec<'_>, report: &mut TaskReport) -> Result<(), Error> {
+        let variables = &self.surroundings.variables;
+        let place = self.package.connection_location(spec.connection, variables)?;
         let mut session = CONNECTORS.connect(&place, IfMissing::Create, &self.options.cancel)?;
         (report.source, report.destination) = ("SQL".to_owned(), session.name().to_owned());
-        let checked = SqlTask::new(task, sql, &mut *session, variables);
+        let checked = SqlTask::new(spec, &mut *session, variables);
         if self.purpose == Purpose::Run {
             let (checked, commit) = (checked?, Commit::begin());
             let committed = report.queries.entry("sql".to_owned()).or_default();
@@ -307,7 +311,7 @@ impl<'a> Run<'a> {
         }
         // Later tasks may take these as parameters.
         for name in
-            task.into.iter().flat_map(|names| names.iter()).filter(|name| variables.get(name).is_none())
+            spec.into.iter().flat_map(|names| names.iter()).filter(|name| variables.get(name).is_none())
         {
             variables.set(name, Default::default()).map_err(|error| name.error(error.to_string()))?;
         }

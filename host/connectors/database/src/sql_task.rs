@@ -5,7 +5,7 @@ use dtspump_core::database::{Failure, Outcome, Parameters, RowSink, Session, run
 use dtspump_core::error::Error;
 use dtspump_core::report::{QueryCounts, RowError};
 use dtspump_core::rows::Cells;
-use dtspump_package::{Located, Names, Task};
+use dtspump_package::{Located, Names, SqlSpec};
 use dtspump_plugin::Value;
 use dtspump_runtime::variables::{Variable, Variables};
 
@@ -56,8 +56,7 @@ pub struct SqlTask<'a> {
 impl<'a> SqlTask<'a> {
     /// Checks all that can be known before any statement has run.
     pub fn new(
-        task: &'a Task,
-        sql: &'a Located<String>,
+        SqlSpec { sql, parameters, into, .. }: SqlSpec<'a>,
         session: &mut dyn Session,
         variables: &'a Variables,
     ) -> Result<Self, Error> {
@@ -65,16 +64,14 @@ impl<'a> SqlTask<'a> {
         let first = statements.first().ok_or_else(|| sql.error("`sql` has no statement"))?;
         let description = session.describe(first).map_err(|failure| failure.in_package(sql))?;
         let later = statements[1..].iter().flat_map(|statement| session.lexicon().tokens(statement));
-        let parameters = Parameters::of(task.parameters.as_ref(), variables)?;
+        let parameters = Parameters::of(parameters, variables)?;
         parameters.check_count(description.parameters + later.filter(|token| *token == "?").count(), sql)?;
         // In a statement that writes, `= ?` may be an assignment.
         parameters.check_nulls(session.lexicon(), sql, &["<", ">"])?;
-        if let Some(into) =
-            task.into.as_ref().filter(|it| statements.len() == 1 && it.len() != description.columns.len())
-        {
+        if let Some(into) = into.filter(|it| statements.len() == 1 && it.len() != description.columns.len()) {
             return Err(into.error(wrong_width(into, description.columns.len())).into());
         }
-        Ok(Self { sql, statements, parameters, into: task.into.as_ref(), variables })
+        Ok(Self { sql, statements, parameters, into, variables })
     }
 
     /// Runs the statements. `committed` counts those whose work stays, also after a failure. `before_commit` is

@@ -6,6 +6,7 @@ use std::os::unix::fs::FileExt;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Mutex, OnceLock};
 
+use dtspump_package::TaskKind;
 use dtspump_runtime::variables::Secrets;
 use serde::{Deserialize, Serialize};
 
@@ -20,7 +21,7 @@ const MOST_BYTES: u64 = 256 << 20;
 
 #[derive(Deserialize, Serialize)]
 pub enum Note {
-    TaskStarted(String),
+    TaskStarted(String, TaskKind),
     EndsOpened {
         source: String,
         destination: String,
@@ -72,7 +73,7 @@ pub fn note(make: impl FnOnce() -> Note) {
     let Some(record) = KEPT.get() else { return };
     let (board, mut note) = (record.board(), make());
     SECRETS.get().inspect(|secrets| note.redact(secrets));
-    if matches!(note, Note::TaskStarted(_)) {
+    if matches!(note, Note::TaskStarted(..)) {
         board.counts.iter().for_each(|figure| figure.store(0, Relaxed));
     }
     let json = serde_json::to_vec(&note).expect("a note is plain data");
@@ -120,7 +121,9 @@ impl CrashRecord {
         let (mut done, mut inner_runs, mut open) = (Vec::new(), Vec::<Report>::new(), Vec::new());
         for note in self.notes() {
             match (note, open.last_mut()) {
-                (Note::TaskStarted(name), _) => open.push(TaskReport { name, ..TaskReport::default() }),
+                (Note::TaskStarted(name, kind), _) => {
+                    open.push(TaskReport { name, kind, ..TaskReport::default() })
+                }
                 (Note::EndsOpened { source, destination }, Some(task)) => {
                     (task.source, task.destination) = (source, destination);
                 }

@@ -29,7 +29,7 @@ impl InnerRuns {
     pub fn of(report: &Report) -> Self {
         let mut sum = Self { runs: 1, ..Self::default() };
         for task in &report.tasks {
-            match task.queries.get("sql") {
+            match task.statements() {
                 Some(sql) => sum.statements += sql.runs,
                 None => sum.counts.add(task.counts),
             }

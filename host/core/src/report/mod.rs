@@ -9,6 +9,7 @@ mod wire;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+use dtspump_package::TaskKind;
 use dtspump_plugin::{Column, DataType};
 use dtspump_runtime::variables::Secrets;
 pub use inner::InnerRuns;
@@ -91,6 +92,8 @@ impl Report {
 pub struct TaskReport {
     /// The task's name.
     pub name: String,
+    /// What the task does.
+    pub kind: TaskKind,
     /// How it ended.
     pub status: Status,
     /// Its rows.
@@ -146,6 +149,11 @@ impl TaskReport {
             None => Status::Ok,
         };
         self.error = error;
+    }
+
+    /// What the statements of a SQL task have committed. `None` for any other kind of task.
+    pub fn statements(&self) -> Option<QueryCounts> {
+        (self.kind == TaskKind::Sql).then(|| self.queries.values().next().copied().unwrap_or_default())
     }
 
     /// Its own, and those of the packages that it ran.

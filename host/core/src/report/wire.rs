@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::PathBuf;
 
+use dtspump_package::TaskKind;
 use dtspump_plugin::Column;
 use serde::{Deserialize, Serialize};
 
@@ -22,6 +23,7 @@ pub struct WireReport {
 #[derive(Serialize, Deserialize)]
 struct WireTask {
     name: String,
+    kind: TaskKind,
     status: Status,
     counts: Counts,
     queries: BTreeMap<String, QueryCounts>,
@@ -44,6 +46,7 @@ impl From<Report> for WireReport {
     fn from(report: Report) -> Self {
         let task = |task: TaskReport| WireTask {
             name: task.name,
+            kind: task.kind,
             status: task.status,
             counts: task.counts,
             queries: task.queries,
@@ -81,6 +84,7 @@ impl From<WireReport> for Report {
                 (task.files.map(|it| it.map(PathBuf::from)), task.ends);
             TaskReport {
                 name: task.name,
+                kind: task.kind,
                 status: task.status,
                 counts: task.counts,
                 queries: task.queries,
