@@ -1,7 +1,5 @@
 //! What every part of the host shares: rows and columns, the connector traits, errors, reports and the system.
 
-#[cfg(feature = "arrow")]
-pub mod arrow;
 pub mod caller;
 pub mod connector;
 pub mod crash;
@@ -10,9 +8,10 @@ pub mod error;
 pub mod feature;
 pub mod files;
 pub mod mutex;
-pub mod nested;
 pub mod os;
 pub mod redact;
 pub mod report;
 pub mod rows;
 pub mod simd;
+
+pub use dtspump_values::{arrow, nested};

@@ -17,13 +17,13 @@ pub trait Lanes: Copy {
     fn find(self, block: &Block, byte: u8) -> u32;
     /// Bit `i` is the parity of the bits up to and including `i`.
     fn prefix_xor(self, bits: u64) -> u64;
-    /// Each byte plus `base`.
+    /// Adds `base` to each of the bytes.
     fn widen(self, bytes: &[u8; 8], base: u32) -> [u32; 8];
 }
 
 pub trait Kernel {
     type Output;
-    /// Must be `#[inline(always)]`, with all that it calls, to be compiled for the chosen instructions.
+    /// The loop itself. It must be `#[inline(always)]`, with all that it calls, to be compiled for the chosen instructions.
     fn run<L: Lanes>(self, lanes: L) -> Self::Output;
 }
 
@@ -35,7 +35,7 @@ pub fn dispatch<K: Kernel>(kernel: K) -> K::Output {
     kernel.run(Portable)
 }
 
-/// Eight bytes at a time in ordinary registers.
+/// The lanes for any processor, which work on eight bytes at a time in ordinary registers.
 #[derive(Clone, Copy)]
 pub struct Portable;
 
@@ -155,7 +155,7 @@ pub fn prefetch<T>(items: &[T], at: usize) {
     }
 }
 
-/// Writes to a vector's spare capacity, with its place in a register and no branch on a length.
+/// Writes to a vector's spare capacity, with its position in a register and no branch on a length.
 pub struct Appender<'a> {
     spare: &'a mut [MaybeUninit<u8>],
     len: usize,

@@ -113,7 +113,6 @@ pub fn run_task(
     }
     report.columns = plan.feeds.iter().map(|feed| feed.target.column.clone()).collect();
     let rejects = rejects_file(task, source.rejects.extension(), &surroundings.base_folder, options, nesting);
-    #[cfg(feature = "arrow")]
     if let Some(schema) = source.reader.stream_schema() {
         destination.follow_stream(schema);
         let needs_whole_rows =

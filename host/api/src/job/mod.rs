@@ -7,33 +7,31 @@ mod engine;
 mod functions;
 mod isolation;
 mod running;
-#[cfg(feature = "arrow")]
+#[cfg_attr(not(feature = "arrow"), path = "no_streams.rs")]
 pub mod stream;
 
 use std::num::{NonZeroU64, NonZeroUsize};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
+use dtspump_core::caller::Observer;
+use dtspump_core::error::Error;
+use dtspump_core::report::Report;
+use dtspump_package::Package;
 use dtspump_plugin::Value;
 use dtspump_plugin::com::Com;
 use dtspump_plugin::sys::{DTSPluginInfo, IDispatch};
+use dtspump_plugin_host::load::{Class, linked_classes};
+use dtspump_pump::checkpoint::Start;
+use dtspump_run::options::{Purpose, RunOptions};
+use dtspump_runtime::variables::Variable;
 use engine::{Engine, EngineThread};
 use functions::check_name;
 pub use functions::{FunctionError, Functions};
 use isolation::EngineProcess;
 pub use isolation::{Isolation, serve_isolated_run};
 use running::Running;
-#[cfg(feature = "arrow")]
-use stream::{Destination, Rows, Source, Streams};
-
-use dtspump_core::caller::Observer;
-use dtspump_core::error::Error;
-use dtspump_core::report::Report;
-use dtspump_package::Package;
-use dtspump_plugin_host::load::{Class, linked_classes};
-use dtspump_pump::checkpoint::Start;
-use dtspump_run::options::{Purpose, RunOptions};
-use dtspump_runtime::variables::Variable;
+use stream::Streams;
 
 /// One run of a package.
 ///
@@ -47,7 +45,6 @@ pub struct Job<'a> {
     isolation: Option<Isolation>,
     /// The first thing that the caller got wrong. The run reports it.
     mistake: Option<Error>,
-    #[cfg(feature = "arrow")]
     streams: Streams<'a>,
 }
 
@@ -60,7 +57,6 @@ impl<'a> Job<'a> {
             observer: None,
             isolation: None,
             mistake: None,
-            #[cfg(feature = "arrow")]
             streams: Streams::default(),
         }
     }
@@ -212,44 +208,6 @@ impl<'a> Job<'a> {
             (None, None) => EngineThread::start(self.package, self.options, purpose, wants_rows)
                 .map(|engine| Box::new(engine) as Box<dyn Engine>),
         };
-        let mut running = Running::new(engine, self.observer, cancel);
-        #[cfg(feature = "arrow")]
-        {
-            running.streams = self.streams;
-            running.streams.wants_rows = wants_rows;
-        }
-        running
-    }
-}
-
-#[cfg(feature = "arrow")]
-impl<'a> Job<'a> {
-    /// Gives the rows for `source = { stream = "name" }`.
-    pub fn source(mut self, name: &str, source: impl Source + 'a) -> Self {
-        self.streams.add_source(name, Box::new(source));
-        self
-    }
-
-    /// Takes the rows of `destination = { stream = "name" }`.
-    pub fn destination(mut self, name: &str, destination: impl Destination + 'a) -> Self {
-        self.streams.add_destination(name, Some(Box::new(destination)));
-        self
-    }
-
-    /// Takes the failed rows of the [`source`](Self::source) of this name. They come as they went in, followed
-    /// by the columns in [`REASON_COLUMNS`](crate::stream::REASON_COLUMNS).
-    pub fn rejects(mut self, source: &str, destination: impl Destination + 'a) -> Self {
-        self.streams.add_rejects(source, Box::new(destination));
-        self
-    }
-
-    /// Starts the run, and gives the rows of `destination = { stream = "name" }` to be pulled. The run moves
-    /// only as fast as they are. The error is the report of a run that ended before it had such a destination.
-    pub fn rows(mut self, name: &str) -> Result<Rows<'a>, Box<Report>> {
-        if let Err(error) = self.package.require_stream_destination(name, self.options.task.as_deref()) {
-            self.mistake.get_or_insert(error.into());
-        }
-        self.streams.add_destination(name, None);
-        Rows::new(self.begin(Purpose::Run))
+        Running::new(engine, self.observer, self.streams, wants_rows, cancel)
     }
 }

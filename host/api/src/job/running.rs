@@ -4,12 +4,12 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use super::engine::{Engine, Step};
-#[cfg(feature = "arrow")]
-use super::stream::Streams;
 use dtspump_core::caller::{Answer, Event, Flow, Message, Observer};
 use dtspump_core::error::Error;
 use dtspump_core::report::Report;
+
+use super::engine::{Engine, Step};
+use super::stream::Streams;
 
 const TICK: Duration = Duration::from_millis(50);
 
@@ -18,8 +18,9 @@ pub struct Running<'a> {
     state: Result<Box<dyn Engine>, Report>,
     audience: Audience<'a>,
     last_tick: Instant,
-    #[cfg(feature = "arrow")]
     pub streams: Streams<'a>,
+    /// Whether the observer wants each error to come with its row.
+    wants_rows: bool,
 }
 
 struct Audience<'a> {
@@ -46,23 +47,27 @@ impl<'a> Running<'a> {
     pub fn new(
         engine: Result<Box<dyn Engine>, Error>,
         observer: Option<Box<dyn Observer + 'a>>,
+        streams: Streams<'a>,
+        wants_rows: bool,
         cancel: Arc<AtomicBool>,
     ) -> Self {
         Self {
             state: engine.map_err(Report::failed),
             audience: Audience { observer, cancel, is_stopped: false },
             last_tick: Instant::now(),
-            #[cfg(feature = "arrow")]
-            streams: Streams::default(),
+            streams,
+            wants_rows,
         }
     }
 
     /// The report, once the run has ended.
+    #[cfg(feature = "arrow")]
     pub fn report(&self) -> Option<&Report> {
         self.state.as_ref().err()
     }
 
     /// Cancels the run, unless it has ended.
+    #[cfg(feature = "arrow")]
     pub fn cancel(&self) {
         self.audience.cancel.fetch_or(self.state.is_ok(), Ordering::SeqCst);
     }
@@ -87,7 +92,6 @@ impl<'a> Running<'a> {
                 if let Ok(engine) = &mut self.state {
                     engine.answer(answer);
                 }
-                #[cfg(feature = "arrow")]
                 self.streams.deliver(&self.audience.cancel);
             }
             Step::End(report) => return self.end(report),
@@ -99,14 +103,12 @@ impl<'a> Running<'a> {
     }
 
     fn end(&mut self, mut report: Report) {
-        #[cfg(feature = "arrow")]
         self.streams.end(&mut report);
         self.state = Err(report);
     }
 
     fn serve(&mut self, mut message: Message) -> Answer {
-        #[cfg(feature = "arrow")]
-        if !self.streams.hear(&mut message) {
+        if !self.streams.on_message(&mut message, self.wants_rows) {
             self.audience.stop();
         }
         for event in &message.events {
@@ -125,10 +127,6 @@ impl<'a> Running<'a> {
         if self.audience.is_stopped {
             return Answer::Stop;
         }
-        #[cfg(feature = "arrow")]
-        if let Some(request) = message.request {
-            return Answer::Reply(self.streams.serve(request));
-        }
-        Answer::Heard
+        message.request.map_or(Answer::Heard, |request| Answer::Reply(self.streams.serve(request)))
     }
 }

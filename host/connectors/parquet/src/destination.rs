@@ -5,11 +5,11 @@ use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
-use dtspump_core::arrow::{Builders, Resolution, field_for};
+use dtspump_core::arrow::Resolution;
 use dtspump_core::connector::{Context, Destination, Durability, Encoder, Shape, Written};
 use dtspump_core::error::Error;
 use dtspump_core::report::{RowError, Side};
-use dtspump_core::rows::{Encoded, Feed, Rows, Syntax};
+use dtspump_core::rows::{Builders, Encoded, Feed, Rows, Syntax};
 use dtspump_package::Mode;
 use dtspump_plugin::DataType;
 use dtspump_text::binary::{MARKED_BYTES, cannot_take_back};
@@ -69,7 +69,7 @@ struct Clock {
 impl Clock {
     /// What it becomes with some more rows, or why it cannot take them.
     fn with(self, builders: &Builders, rows: Range<usize>) -> Result<Self, &'static str> {
-        let needs = builders.time_use(self.column, rows);
+        let needs = builders.columns[self.column].time_needs(rows);
         let resolution = match (needs.needs_nanos, needs.needs_micros, self.resolution) {
             (false, false, chosen) => chosen,
             (true, false, None | Some(Resolution::Nanos)) => Some(Resolution::Nanos),
@@ -107,7 +107,7 @@ impl ParquetDestination {
             for clock in &mut self.clocks {
                 resolutions[clock.column] = *clock.resolution.get_or_insert(Resolution::Micros);
             }
-            let fields = self.feeds.iter().zip(resolutions).map(|(feed, it)| field_for(&feed.target, it));
+            let fields = self.feeds.iter().zip(resolutions).map(|(feed, it)| feed.target.to_field(it));
             let writer = FileWriter::new(file, fields.collect(), &self.held, self.backlog.clone());
             self.writer =
                 Some(writer.map_err(|cause| Error::file("write", &self.name)(io::Error::other(cause)))?);
@@ -131,7 +131,7 @@ impl Destination for ParquetDestination {
         let clock = |column| Clock { column, resolution: None, had_offset: false };
         self.clocks = (0..feeds.len()).filter(is_clock).map(clock).collect();
         self.feeds = feeds.to_vec();
-        let stored_columns = |feed: &Feed| leaves_of(&field_for(&feed.target, Resolution::Micros)).len();
+        let stored_columns = |feed: &Feed| leaves_of(&feed.target.to_field(Resolution::Micros)).len();
         self.backlog = Arc::new(Backlog::new(feeds.iter().map(stored_columns).sum()));
         Ok(Box::new(ParquetEncoder { feeds: feeds.to_vec(), backlog: self.backlog.clone() }))
     }
@@ -173,7 +173,7 @@ impl Destination for ParquetDestination {
         if self.held.size() >= FIRST_BYTES {
             self.hand_over()?;
         }
-        self.mark = Some((self.held.len(), self.clocks.clone()));
+        self.mark = Some((self.held.row_count(), self.clocks.clone()));
         Ok(())
     }
 

@@ -3,10 +3,9 @@
 use std::sync::Arc;
 
 use arrow_schema::Field;
-use dtspump_core::arrow::column_of;
 use dtspump_core::connector::{Context, Reader, Source, names, spelling_of};
 use dtspump_core::error::Error;
-use dtspump_core::rows::{Chunk, Slot};
+use dtspump_core::rows::{Chunk, EndColumn, Slot};
 use dtspump_text::binary::{ColumnRejects, guarded, needed_columns, unreadable};
 use dtspump_text::file::InputFile;
 use parquet::arrow::{FieldLevels, ProjectionMask, parquet_to_arrow_field_levels};
@@ -32,7 +31,7 @@ pub fn open_source(input: &InputFile, context: &Context<'_>) -> Result<Source, E
     let needed = needed_columns(&names, spec);
     let fields: Vec<Field> =
         needed.iter().map(|&index| fields[index].clone().with_name(&names[index])).collect();
-    let column = |(index, field)| column_of(field).map(|column| (column, Slot::Array(index)));
+    let column = |(index, field)| EndColumn::from_field(field).map(|column| (column, Slot::Array(index)));
     let columns: Vec<_> = guarded(|| fields.iter().enumerate().map(column).collect()).map_err(refuse)?;
     let is_needed = |&leaf: &usize| needed.binary_search(&schema.get_column_root_idx(leaf)).is_ok();
     let layout = Layout {

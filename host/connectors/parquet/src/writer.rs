@@ -4,8 +4,8 @@ use std::io::{self, Write};
 use std::sync::Arc;
 
 use arrow_schema::{DataType as ArrowType, Field, Schema, SchemaRef};
-use dtspump_core::arrow::Builders;
 use dtspump_core::error::Error;
+use dtspump_core::rows::Builders;
 use dtspump_text::file::OutputFile;
 use parquet::arrow::arrow_writer::{ArrowRowGroupWriterFactory, compute_leaves};
 use parquet::basic::Compression;
@@ -66,8 +66,10 @@ impl FileWriter {
             .set_statistics_enabled(EnabledStatistics::Chunk)
             .set_offset_index_disabled(true);
         for (column, field) in schema.fields.iter().enumerate() {
-            let most_entries = (GROUP_ROWS / LEAST_USES).min(dictionary_bytes / sample.value_size(column));
-            let pays = sample.variety(column) <= most_entries;
+            let values = sample.columns.get(column);
+            let value_size = values.and_then(|it| it.size().checked_div(it.len())).unwrap_or(1);
+            let most_entries = (GROUP_ROWS / LEAST_USES).min(dictionary_bytes / value_size);
+            let pays = values.is_none_or(|it| it.estimate_distinct() <= most_entries);
             properties = properties.set_column_dictionary_enabled(vec![field.name().clone()].into(), pays);
         }
         let properties = properties.build();
@@ -77,7 +79,7 @@ impl FileWriter {
     }
 
     pub fn write(&mut self, rows: &Builders) -> Result<(), Error> {
-        if rows.len() == 0 { Ok(()) } else { self.attempt(|this| this.add(rows)) }
+        if rows.row_count() == 0 { Ok(()) } else { self.attempt(|this| this.add(rows)) }
     }
 
     pub fn write_out(&mut self) -> Result<(), Error> {
@@ -99,10 +101,10 @@ impl FileWriter {
         }
         let mut stored = 0..;
         for (column, field) in self.schema.fields.iter().enumerate() {
-            let leaves = compute_leaves(field, &rows.to_array(column, field))?;
+            let leaves = compute_leaves(field, &rows.columns[column].to_array(field.data_type()))?;
             leaves.into_iter().zip(&mut stored).for_each(|(leaf, stored)| self.backlog.push(stored, leaf));
         }
-        self.rows += rows.len();
+        self.rows += rows.row_count();
         self.bytes += rows.size();
         Ok(())
     }

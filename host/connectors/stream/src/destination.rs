@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use arrow_array::{RecordBatch, RecordBatchOptions};
 use arrow_schema::{DataType as ArrowType, Field, Schema, SchemaRef, TimeUnit};
-use dtspump_core::arrow::{Builders, Resolution, column_of, field_for, with_wide_decimal};
-use dtspump_core::caller::{Kin, Refusal, Reply, Request};
+use dtspump_core::arrow::{Resolution, with_wide_decimal};
+use dtspump_core::caller::{Refusal, Reply, Request, SourceLink};
 use dtspump_core::connector::{Context, Destination, Durability, Encoder, Shape, Written};
 use dtspump_core::error::Error;
 use dtspump_core::report::{RowError, Side};
-use dtspump_core::rows::{Encoded, Feed, NO_SOURCE, Names, Origin, Rows, Slot, Syntax};
+use dtspump_core::rows::{Builders, Encoded, EndColumn, Feed, NO_SOURCE, Names, Origin, Rows, Slot, Syntax};
 
 use super::Stream;
 
@@ -19,14 +19,14 @@ const SMALLEST_WINDOW: usize = 64;
 pub fn open_destination(name: &str, context: &Context<'_>) -> Result<(Shape, Box<dyn Destination>), Error> {
     let place = &context.task.destination;
     let (stream, reply) = Stream::open(name, "destination", Request::OpenDestination, place, context)?;
-    let Reply::Ready { may_refuse } = reply else { return Err(stream.surprise(reply)) };
-    let shape = Shape { name: stream.shown(), is_typed: true, ..Shape::default() };
+    let Reply::Ready { may_refuse } = reply else { return Err(stream.unexpected(reply)) };
+    let shape = Shape { name: stream.display_name(), is_typed: true, ..Shape::default() };
     let destination = StreamDestination {
         stream,
         may_refuse,
         typed: Names::new(context.task.spec.destination.end.types.keys().map(|name| name.as_str())),
         source: Schema::empty(),
-        own: Arc::default(),
+        built: Arc::default(),
         unsent: Builders::default(),
         unsent_rows: 0,
         unsent_sources: Vec::new(),
@@ -43,10 +43,10 @@ struct StreamDestination {
     typed: Names,
     /// The source's columns, if it is a stream.
     source: Schema,
-    own: Arc<OwnColumns>,
+    built: Arc<BuiltColumns>,
     unsent: Builders,
     unsent_rows: usize,
-    /// Their source rows, in runs.
+    /// The source rows of the unsent rows, in runs.
     unsent_sources: Vec<Range<u64>>,
     /// The most rows to offer at once. It shrinks at a refusal, since the rows after that are built again.
     window: usize,
@@ -54,33 +54,33 @@ struct StreamDestination {
     mark: Option<bool>,
 }
 
-/// The columns that are not passed on.
-struct OwnColumns {
+/// The columns that the engine builds, which are those that are not passed through.
+struct BuiltColumns {
     feeds: Vec<Feed>,
     schema: SchemaRef,
     resolutions: Vec<(usize, Resolution)>,
-    /// A column that is passed on and takes no NULL, so that there can be no header or footer row.
+    /// A column that is passed through and takes no NULL, so that there can be no header or footer row.
     required: Option<String>,
 }
 
-impl Default for OwnColumns {
+impl Default for BuiltColumns {
     fn default() -> Self {
         Self { feeds: Vec::new(), schema: Arc::new(Schema::empty()), resolutions: Vec::new(), required: None }
     }
 }
 
 impl StreamDestination {
-    fn field_and_kin(&self, feed: &Feed, source_names: &Names) -> (Field, Kin) {
-        let field = with_wide_decimal(field_for(&feed.target, Resolution::Micros));
+    fn field_and_link(&self, feed: &Feed, source_names: &Names) -> (Field, SourceLink) {
+        let field = with_wide_decimal(feed.target.to_field(Resolution::Micros));
         if let Some(column) = self.passed_column(feed) {
-            return (field, Kin::Passed(column));
+            return (field, SourceLink::PassedThrough(column));
         }
         let is_alike = |&column: &usize| {
-            column_of(self.source.field(column))
+            EndColumn::from_field(self.source.field(column))
                 .is_ok_and(|it| it.column.data_type == feed.target.column.data_type)
         };
         let Some(column) = source_names.find(feed.target.name()).filter(is_alike) else {
-            return (field, Kin::None);
+            return (field, SourceLink::None);
         };
         let data_type = match self.source.field(column).data_type() {
             ArrowType::Timestamp(TimeUnit::Nanosecond, zone) => {
@@ -90,7 +90,7 @@ impl StreamDestination {
             ArrowType::Time64(unit) => ArrowType::Time64(*unit),
             _ => field.data_type().clone(),
         };
-        (field.with_data_type(data_type), Kin::Namesake(column))
+        (field.with_data_type(data_type), SourceLink::SameName(column))
     }
 
     fn passed_column(&self, feed: &Feed) -> Option<usize> {
@@ -104,7 +104,7 @@ impl StreamDestination {
     }
 
     fn add(&mut self, encoded: &Encoded, rows: Range<usize>) {
-        self.unsent.append(&self.own.feeds, &encoded.builders, rows.clone());
+        self.unsent.append(&self.built.feeds, &encoded.builders, rows.clone());
         self.unsent_rows += rows.len();
         let runs = encoded.sources[rows.clone()].chunk_by(|&first, &second| first.wrapping_add(1) == second);
         for run in runs.filter(|run| run[0] != NO_SOURCE) {
@@ -119,19 +119,22 @@ impl StreamDestination {
         if count == 0 {
             return Ok(None);
         }
-        let schema = &self.own.schema;
-        let arrays =
-            schema.fields().iter().enumerate().map(|(column, field)| self.unsent.to_array(column, field));
+        let schema = &self.built.schema;
+        let arrays = schema
+            .fields()
+            .iter()
+            .zip(&self.unsent.columns)
+            .map(|(field, it)| it.to_array(field.data_type()));
         let options = RecordBatchOptions::new().with_row_count(Some(count));
-        let own = RecordBatch::try_new_with_options(schema.clone(), arrays.collect(), &options);
+        let built = RecordBatch::try_new_with_options(schema.clone(), arrays.collect(), &options);
         self.unsent.truncate(0);
         match self
             .stream
-            .ask(Request::Write { own: own.map_err(|cause| self.stream.error(cause))?, sources })?
+            .ask(Request::Write { built: built.map_err(|cause| self.stream.error(cause))?, sources })?
         {
             Reply::Done => Ok(None),
             Reply::Refused(refusal) if self.may_refuse && refusal.row < count => Ok(Some(refusal)),
-            other => Err(self.stream.surprise(other)),
+            other => Err(self.stream.unexpected(other)),
         }
     }
 
@@ -141,10 +144,10 @@ impl StreamDestination {
         ))
     }
 
-    fn ask_to(&self, request: Request) -> Result<(), Error> {
+    fn ask_expecting_done(&self, request: Request) -> Result<(), Error> {
         match self.stream.ask(request)? {
             Reply::Done => Ok(()),
-            other => Err(self.stream.surprise(other)),
+            other => Err(self.stream.unexpected(other)),
         }
     }
 }
@@ -160,14 +163,14 @@ impl Destination for StreamDestination {
 
     fn prepare(&mut self, feeds: &[Feed], _: Option<&Syntax>) -> Result<Box<dyn Encoder>, Error> {
         let source_names = Names::new(self.source.fields().iter().map(|field| field.name().as_str()));
-        let (fields, kin): (Vec<_>, Vec<_>) =
-            feeds.iter().map(|it| self.field_and_kin(it, &source_names)).unzip();
-        let (own, passed): (Vec<_>, Vec<_>) =
+        let (fields, links): (Vec<_>, Vec<_>) =
+            feeds.iter().map(|it| self.field_and_link(it, &source_names)).unzip();
+        let (built, passed): (Vec<_>, Vec<_>) =
             feeds.iter().zip(&fields).partition(|(feed, _)| self.reads(feed));
-        self.own = Arc::new(OwnColumns {
-            feeds: own.iter().map(|(feed, _)| Feed::clone(feed)).collect(),
-            schema: Arc::new(Schema::new(Vec::from_iter(own.iter().map(|(_, field)| Field::clone(field))))),
-            resolutions: own
+        self.built = Arc::new(BuiltColumns {
+            feeds: built.iter().map(|(feed, _)| Feed::clone(feed)).collect(),
+            schema: Arc::new(Schema::new(Vec::from_iter(built.iter().map(|(_, field)| Field::clone(field))))),
+            resolutions: built
                 .iter()
                 .enumerate()
                 .filter_map(|(column, (_, field))| Some((column, resolution_of(field)?)))
@@ -177,8 +180,8 @@ impl Destination for StreamDestination {
                 .find(|(_, field)| !field.is_nullable())
                 .map(|(_, field)| field.name().clone()),
         });
-        self.ask_to(Request::Prepare(Arc::new(Schema::new(fields)), kin))?;
-        Ok(Box::new(OwnEncoder(self.own.clone())))
+        self.ask_expecting_done(Request::Prepare(Arc::new(Schema::new(fields)), links))?;
+        Ok(Box::new(BuiltEncoder(self.built.clone())))
     }
 
     fn begin(&mut self) -> Result<(), Error> {
@@ -234,7 +237,7 @@ impl Destination for StreamDestination {
     }
 
     fn finish(&mut self) -> Result<(), Error> {
-        self.ask_to(Request::Finish)
+        self.ask_expecting_done(Request::Finish)
     }
 
     fn abandon(&mut self) {}
@@ -245,9 +248,9 @@ fn resolution_of(field: &Field) -> Option<Resolution> {
     Some(if *unit == TimeUnit::Nanosecond { Resolution::Nanos } else { Resolution::Micros })
 }
 
-struct OwnEncoder(Arc<OwnColumns>);
+struct BuiltEncoder(Arc<BuiltColumns>);
 
-impl Encoder for OwnEncoder {
+impl Encoder for BuiltEncoder {
     fn encode(&self, rows: Rows<'_>, first: usize, out: &mut Encoded) -> Result<(), (usize, RowError)> {
         if let (Some(column), Some(&NO_SOURCE)) = (&self.0.required, rows.output.sources.get(first)) {
             return Err((first, RowError::null_in(Side::Destination, column)));

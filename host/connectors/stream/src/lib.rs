@@ -13,7 +13,7 @@ use dtspump_core::connector::Context;
 use dtspump_core::error::Error;
 use dtspump_package::{Located, Location};
 
-/// One stream of the caller's.
+/// One of the caller's streams.
 struct Stream {
     name: String,
     caller: Arc<Caller>,
@@ -56,15 +56,15 @@ impl Stream {
     }
 
     /// The error for a reply that does not fit its request.
-    fn surprise(&self, reply: Reply) -> Error {
+    fn unexpected(&self, reply: Reply) -> Error {
         match reply {
             Reply::Refused(refusal) => self.error(refusal),
             _ => self.error("it gave the wrong kind of reply"),
         }
     }
 
-    /// As messages show it.
-    fn shown(&self) -> String {
+    /// The stream's name, as messages show it.
+    fn display_name(&self) -> String {
         format!("stream {}", self.name)
     }
 }

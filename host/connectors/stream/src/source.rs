@@ -4,7 +4,6 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use arrow_schema::{Field, Schema};
-use dtspump_core::arrow::column_of;
 use dtspump_core::caller::{Reply, Request};
 use dtspump_core::connector::{Context, Reader, Source, names, spelling_of};
 use dtspump_core::error::Error;
@@ -18,8 +17,8 @@ use super::Stream;
 pub fn open_source(name: &str, context: &Context<'_>) -> Result<Source, Error> {
     let (place, spec) = (&context.task.source, &context.task.spec.source);
     let (stream, reply) = Stream::open(name, "source", Request::OpenSource, place, context)?;
-    let Reply::Schema(schema) = reply else { return Err(stream.surprise(reply)) };
-    let name = stream.shown();
+    let Reply::Schema(schema) = reply else { return Err(stream.unexpected(reply)) };
+    let name = stream.display_name();
     if schema.fields().is_empty() {
         return Err(place.error(format!("{name} has no columns")).into());
     }
@@ -34,9 +33,9 @@ pub fn open_source(name: &str, context: &Context<'_>) -> Result<Source, Error> {
         schema.fields().iter().zip(&names).map(|(field, name)| Field::clone(field).with_name(name)).collect();
     let needed = needed_columns(&names, spec);
     let column = |&index: &usize| {
-        // One of a type that cannot be read may still be passed on.
+        // A column of a type that cannot be read may still be passed through.
         let unreadable = |_| EndColumn::new(&names[index], DataType::TEXT);
-        (column_of(&fields[index]).unwrap_or_else(unreadable), Slot::Array(index))
+        (EndColumn::from_field(&fields[index]).unwrap_or_else(unreadable), Slot::Array(index))
     };
     let columns = Vec::from_iter(needed.iter().map(column));
     Ok(Source {
@@ -65,7 +64,8 @@ impl Reader for StreamReader {
 
     fn narrow(&mut self, is_read: &dyn Fn(Slot) -> bool) -> Result<(), Error> {
         self.needed = self.needed.iter().copied().filter(|&index| is_read(Slot::Array(index))).collect();
-        let readable = self.needed.iter().try_for_each(|&index| column_of(&self.fields[index]).map(drop));
+        let readable =
+            self.needed.iter().try_for_each(|&index| EndColumn::from_field(&self.fields[index]).map(drop));
         readable.map_err(|cause| self.stream.error(cause))
     }
 
@@ -76,7 +76,7 @@ impl Reader for StreamReader {
                 chunk.is_last = true;
                 return Ok(());
             }
-            other => return Err(self.stream.surprise(other)),
+            other => return Err(self.stream.unexpected(other)),
         };
         let (stream, fields, needed) = (self.stream.name.clone(), self.fields.clone(), self.needed.clone());
         chunk.pending = Some(Box::new(move |chunk| {

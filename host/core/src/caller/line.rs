@@ -3,14 +3,13 @@
 use std::sync::{Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
-use super::{Answer, Event, Listener, LogLine, Message, Progress};
-#[cfg(feature = "arrow")]
-use super::{Reply, Request};
+use dtspump_runtime::variables::Secrets;
+
+use super::{Answer, Event, Listener, LogLine, Message, Progress, Reply, Request};
 use crate::error::Error;
 use crate::mutex::lock;
 use crate::redact::Redact;
 use crate::report::RowError;
-use dtspump_runtime::variables::Secrets;
 
 /// Waking the caller costs as much as hundreds of rows do, so events about rows travel together.
 const MOST_EVENTS: usize = 1024;
@@ -61,7 +60,6 @@ impl Caller {
     }
 
     /// Has the caller do something with one of its streams.
-    #[cfg(feature = "arrow")]
     pub fn ask(&self, request: Request) -> Result<Reply, Error> {
         let mut line = self.line();
         line.unsent.request = Some(request);

@@ -4,9 +4,7 @@
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::{LogLine, Progress};
-#[cfg(feature = "arrow")]
-use super::{Reply, Request};
+use super::{LogLine, Progress, Reply, Request};
 use crate::report::RowError;
 
 #[derive(Serialize, Deserialize)]
@@ -25,7 +23,6 @@ pub struct Message {
     /// No later message is about a source row before this one.
     pub next_row: u64,
     /// What to do after the events.
-    #[cfg(feature = "arrow")]
     pub request: Option<Request>,
 }
 
@@ -34,7 +31,6 @@ pub enum Answer {
     Heard,
     /// The observer has stopped the run, or the caller has gone.
     Stop,
-    #[cfg(feature = "arrow")]
     Reply(Reply),
 }
 

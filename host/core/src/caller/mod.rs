@@ -7,12 +7,10 @@ mod line;
 mod listener;
 mod message;
 mod observer;
-#[cfg(feature = "arrow")]
 mod request;
 
 pub use line::{Caller, Exchange};
 pub use listener::Listener;
 pub use message::{Answer, Event, Message};
 pub use observer::{Flow, LogLevel, LogLine, Observer, Progress};
-#[cfg(feature = "arrow")]
-pub use request::{Kin, Refusal, Reply, Request};
+pub use request::{ArrowPayload, Refusal, Reply, Request, SourceLink};

@@ -18,13 +18,13 @@ pub enum Request {
     Read(Vec<usize>),
     /// The reply is `Ready` or `Unknown`.
     OpenDestination(String),
-    /// The destination's columns, with the kin of each.
-    Prepare(#[serde(skip, default = "no_schema")] SchemaRef, Vec<Kin>),
+    /// The destination's columns, and how each relates to the source stream.
+    Prepare(#[serde(skip, default = "no_schema")] SchemaRef, Vec<SourceLink>),
     /// The reply is `Done` or `Refused`.
     Write {
-        /// The columns that are not passed on.
+        /// The columns that the engine has built, which are those that are not passed through.
         #[serde(skip, default = "no_rows")]
-        own: RecordBatch,
+        built: RecordBatch,
         /// The source row of each row, in runs. All are of one `Read`. A header or footer row has none.
         sources: Vec<Range<u64>>,
     },
@@ -33,12 +33,12 @@ pub enum Request {
 
 /// What a destination column has to do with a column of the source stream.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Kin {
+pub enum SourceLink {
     None,
-    /// It is that column, and the engine never sees its values.
-    Passed(usize),
-    /// It has that column's name and plain type, and so gets its real type.
-    Namesake(usize),
+    /// The destination column is that source column, and the engine never sees its values.
+    PassedThrough(usize),
+    /// The destination column has that source column's name and plain type, and so gets its layout.
+    SameName(usize),
 }
 
 #[derive(Serialize, Deserialize)]
@@ -65,6 +65,32 @@ pub struct Refusal {
     pub row: usize,
     /// The cause.
     pub message: String,
+}
+
+/// The part of a request or a reply that its JSON leaves out. It goes to another process in Arrow's own form.
+pub enum ArrowPayload<'a> {
+    Schema(&'a mut SchemaRef),
+    Rows(&'a mut RecordBatch),
+}
+
+impl Request {
+    pub fn payload(&mut self) -> Option<ArrowPayload<'_>> {
+        match self {
+            Self::Prepare(schema, _) => Some(ArrowPayload::Schema(schema)),
+            Self::Write { built, .. } => Some(ArrowPayload::Rows(built)),
+            _ => None,
+        }
+    }
+}
+
+impl Reply {
+    pub fn payload(&mut self) -> Option<ArrowPayload<'_>> {
+        match self {
+            Self::Schema(schema) => Some(ArrowPayload::Schema(schema)),
+            Self::Rows(rows) => Some(ArrowPayload::Rows(rows)),
+            _ => None,
+        }
+    }
 }
 
 fn no_schema() -> SchemaRef {

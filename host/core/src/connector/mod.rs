@@ -17,6 +17,7 @@ use crate::database::{Capabilities, IfMissing, Session};
 use crate::error::Error;
 use crate::report::{QueryCounts, RowError};
 use crate::rows::{Chunk, Encoded, EndColumn, Feed, Rows, Slot, Syntax};
+pub use crate::rows::{Decoder, Part};
 use crate::{database, os};
 
 /// The connectors of this build. The engine reaches them only through this trait.
@@ -83,37 +84,13 @@ pub trait Reader: Send {
     /// It comes back within a moment, if need be with no rows, so that the pump can be stopped.
     fn read(&mut self, chunk: &mut Chunk) -> Result<(), Error>;
     /// The fields of its [`Slot::Array`]s, if it is a stream.
-    #[cfg(feature = "arrow")]
     fn stream_schema(&self) -> Option<arrow_schema::Schema> {
         None
     }
     /// Tells a stream that the other columns will never be asked for.
-    #[cfg(feature = "arrow")]
     fn narrow(&mut self, _is_read: &dyn Fn(Slot) -> bool) -> Result<(), Error> {
         Ok(())
     }
-}
-
-/// The part of reading that runs on every core.
-pub trait Decoder: Send + Sync {
-    fn decode(&self, chunk: &mut Chunk);
-    /// The name of the encoding that it reads text in, for a preview.
-    fn encoding(&self) -> Option<&'static str> {
-        None
-    }
-}
-
-/// The file that a chunk comes from, when its source has several.
-pub struct Part {
-    /// As messages show it.
-    pub name: String,
-    /// The line on which its first chunk starts.
-    pub first_line: u64,
-    /// Whether the source ends with this file.
-    pub is_last: bool,
-    pub decoder: Option<Box<dyn Decoder>>,
-    /// Where its chunks keep each of the source's columns.
-    pub slots: Vec<Slot>,
 }
 
 /// How the rows of a source are put in a rejects file.
@@ -184,10 +161,8 @@ pub enum Written {
 /// The part of writing that must happen in order. One thread at a time calls it.
 pub trait Destination: Send {
     /// Learns that the source is a stream with these fields, before it is prepared.
-    #[cfg(feature = "arrow")]
     fn follow_stream(&mut self, _source: arrow_schema::Schema) {}
     /// Whether it will ask for a feed's values. One stream passes another's columns on unread.
-    #[cfg(feature = "arrow")]
     fn reads(&self, _feed: &Feed) -> bool {
         true
     }

@@ -4,7 +4,8 @@ use dtspump_plugin::Value;
 
 use super::Load;
 use crate::connector::Encoder;
-use crate::report::{RowError, Side};
+pub use crate::nested::last_place;
+use crate::report::RowError;
 use crate::rows::{Cells, Encoded, Feed, Rows, Scratch};
 
 /// Each kind of database has one.
@@ -52,7 +53,7 @@ impl<S: Storer> Encoder for CellEncoder<S> {
 
 /// The error for a value that its column would change.
 pub fn unfit(feed: &Feed, value: Value<'_>, cause: &str) -> RowError {
-    RowError::new(Side::Destination, cause).in_column(feed.target.name()).with_value(value)
+    feed.refuse(value, cause)
 }
 
 /// A number's text with a point for its decimal `mark`.
@@ -61,14 +62,6 @@ pub fn with_point(number: &str, mark: char) -> Result<String, String> {
         return Err(format!("the number has a decimal point, but `decimal` is set to \"{mark}\""));
     }
     Ok(number.replace(mark, "."))
-}
-
-/// How many places after the point a number's last digit stands that is not 0.
-pub fn last_place(number: &str) -> i64 {
-    let (digits, exponent) = number.trim().split_once(['e', 'E']).unwrap_or((number.trim(), ""));
-    let point = digits.find('.').unwrap_or(digits.len()) as i64;
-    let Some(last) = digits.rfind(|digit| matches!(digit, '1'..='9')) else { return i64::MIN };
-    (last as i64 - point + i64::from((last as i64) < point)).saturating_sub(exponent.parse().unwrap_or(0))
 }
 
 /// Whether the text of a time ends in a zone.
@@ -88,12 +81,6 @@ fn zone_sign(text: &str) -> Option<u8> {
 
 #[cfg(test)]
 mod tests {
-    #[test]
-    fn the_last_place_of_a_number() {
-        let places = ["1.250", "-7", "1200", "1200.0", "15e-3", "1.5E2", "100e-2"].map(super::last_place);
-        assert_eq!(places, [2, 0, -2, -2, 3, -1, 0]);
-    }
-
     #[test]
     fn a_zone_is_told_from_a_date() {
         let zoned = ["10:00Z", "2031-01-02 10:00:00.5+01", "2031-01-02T10:00-05:30", "2031-01-02 10:00 UTC"];

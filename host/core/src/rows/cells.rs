@@ -42,6 +42,7 @@ pub struct Cells {
 }
 
 impl Cells {
+    #[inline]
     pub fn reset(&mut self, width: usize) {
         self.width = width;
         self.cells.clear();
@@ -61,6 +62,7 @@ impl Cells {
     }
 
     /// Keeps the first `rows` rows. The bytes of the others stay until the next reset.
+    #[inline]
     pub fn truncate(&mut self, rows: usize) {
         self.cells.truncate(rows * self.width);
     }
@@ -100,18 +102,18 @@ impl Cells {
         self.cells.push(cell);
     }
 
-    /// Keeps text that the next values are parts of, and gives the place to pass to [`Self::push_part`].
+    /// Keeps text that the next values are parts of, and gives the offset to pass to [`Self::push_part`].
     #[inline(always)]
     pub fn keep(&mut self, text: &str) -> usize {
         self.text.push_str(text);
         self.text.len() - text.len()
     }
 
-    /// Adds a part of the text that was kept at `place`. A JSON number, array or object is text to all but
-    /// those who ask [`Self::is_json`].
+    /// Adds a part of the text that was kept at `start`. A JSON number, array or object is read as text, and
+    /// only [`Self::is_json`] tells it apart.
     #[inline(always)]
-    pub fn push_part(&mut self, place: usize, part: Range<usize>, is_json: bool) {
-        let (start, end) = (offset(place + part.start), offset(place + part.end));
+    pub fn push_part(&mut self, start: usize, part: Range<usize>, is_json: bool) {
+        let (start, end) = (offset(start + part.start), offset(start + part.end));
         self.cells.push(if is_json { Cell::Json { start, end } } else { Cell::Text { start, end } });
     }
 
@@ -120,7 +122,7 @@ impl Cells {
         matches!(self.cells[row * self.width + column], Cell::Json { .. })
     }
 
-    /// Adds what is NULL to all but those who ask [`Self::is_absent`].
+    /// Adds the value of a missing key. It is read as NULL, and only [`Self::is_absent`] tells it apart.
     #[inline(always)]
     pub fn push_absent(&mut self) {
         self.cells.push(Cell::Absent);
@@ -135,6 +137,7 @@ impl Cells {
         self.width
     }
 
+    #[inline]
     fn other(&mut self, value: Value<'static>) -> Cell {
         self.others.push(value);
         Cell::Other(offset(self.others.len() - 1))

@@ -5,8 +5,7 @@ use std::sync::Arc;
 
 use dtspump_plugin::Value;
 
-use super::{Cells, Records};
-use crate::connector::Part;
+use super::{Arrays, Cells, Records};
 use crate::error::Error;
 use crate::report::RowError;
 use crate::simd::{BLOCK, Block, cut_block, whole_block_at};
@@ -14,19 +13,40 @@ use crate::simd::{BLOCK, Block, cut_block, whole_block_at};
 /// Where a chunk keeps a source column.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Slot {
-    /// In `records`.
+    /// A field of [`Chunk::records`].
     Field(usize),
-    /// In `cells`.
+    /// A column of [`Chunk::cells`].
     Cell(usize),
-    /// In `typed`.
+    /// A column of [`Chunk::typed`].
     Typed(usize),
-    /// In `arrays`.
-    #[cfg(feature = "arrow")]
+    /// A column of [`Chunk::arrays`].
     Array(usize),
 }
 
-/// What a reader leaves for any thread to do. It fills the chunk, or ends the task.
+/// Work that a reader leaves for any thread to do. It fills the chunk, and its error ends the task.
 pub type Pending = Box<dyn FnOnce(&mut Chunk) -> Result<(), Error> + Send>;
+
+/// The part of reading that runs on every core.
+pub trait Decoder: Send + Sync {
+    fn decode(&self, chunk: &mut Chunk);
+    /// The name of the encoding that the decoder reads text in, for a preview.
+    fn encoding(&self) -> Option<&'static str> {
+        None
+    }
+}
+
+/// The file that a chunk comes from, when its source has several.
+pub struct Part {
+    /// The file's name, as messages show it.
+    pub name: String,
+    /// The line on which the file's first chunk starts.
+    pub first_line: u64,
+    /// Whether the source ends with this file.
+    pub is_last: bool,
+    pub decoder: Option<Box<dyn Decoder>>,
+    /// Where the file's chunks keep each of the source's columns.
+    pub slots: Vec<Slot>,
+}
 
 #[derive(Default)]
 pub struct Chunk {
@@ -34,7 +54,7 @@ pub struct Chunk {
     pub raw: Vec<u8>,
     /// The rest of the reading, if a reader has put it off.
     pub pending: Option<Pending>,
-    /// Its file, if the source has several.
+    /// The file that the chunk comes from, if the source has several.
     pub part: Option<Arc<Part>>,
     /// Whether the source, or that file, ends with this chunk.
     pub is_last: bool,
@@ -46,8 +66,7 @@ pub struct Chunk {
     /// The rows of a delimited source.
     pub records: Records,
     /// The rows of a columnar source.
-    #[cfg(feature = "arrow")]
-    pub arrays: crate::arrow::Arrays,
+    pub arrays: Arrays,
     /// The rows of any other source.
     pub cells: Cells,
     /// The columns that the source's `types` converted.
@@ -63,7 +82,8 @@ pub struct Chunk {
     /// The number of bytes at the end that begin a record of the next chunk.
     pub unfinished: usize,
 
-    /// The number of the first row, from 1. Like the next two, it is known once earlier chunks are decoded.
+    /// The number of the first row, from 1. Like `first_line` and `wanted`, it is known once earlier chunks
+    /// are decoded.
     pub first_row: u64,
     pub first_line: u64,
     /// The rows between the task's `first_row` and `last_row`.
@@ -87,14 +107,11 @@ impl Chunk {
 
     /// About how much memory the rows take.
     pub fn size(&self) -> usize {
-        let size = self.raw.len() + self.records.text.len() + self.cells.size();
-        #[cfg(feature = "arrow")]
-        let size = size + self.arrays.size();
-        size
+        self.raw.len() + self.records.text.len() + self.cells.size() + self.arrays.size()
     }
 
     /// Copies a column's values from row `first` on, padded with NULs, if they are text shorter than a block.
-    /// Any other gets a length of `u8::MAX`. What a faulty row gets means nothing.
+    /// Any other value gets a length of `u8::MAX`. The result for a row in `faults` means nothing.
     pub fn short_texts(&self, first: usize, slot: Slot, blocks: &mut [Block], lengths: &mut [u8]) {
         lengths.fill(u8::MAX);
         if let Slot::Field(field) = slot {
@@ -116,20 +133,18 @@ impl Chunk {
             Slot::Field(field) => self.records.field(row, field, scratch).map_or(Value::Null, Value::Text),
             Slot::Cell(column) => self.cells.get(row, column),
             Slot::Typed(column) => self.typed.get(row, column),
-            #[cfg(feature = "arrow")]
             Slot::Array(column) => self.arrays.get(row, column),
         }
     }
 
-    /// A value that is plain text, as a range of a longer buffer. For any other, ask [`Self::value`].
+    /// A value that is plain text, as a range of a longer buffer. For any other value, ask [`Self::value`].
     #[inline(always)]
     pub fn text_span(&self, row: usize, slot: Slot) -> Option<(&[u8], Range<usize>)> {
         match slot {
             Slot::Field(field) => Some((self.records.text.as_bytes(), self.records.plain_field(row, field)?)),
             Slot::Cell(column) => self.cells.text_span(row, column),
             Slot::Typed(column) => self.typed.text_span(row, column),
-            #[cfg(feature = "arrow")]
-            Slot::Array(column) => self.arrays.text_span(row, column),
+            Slot::Array(column) => self.arrays.column(column).text_span(row),
         }
     }
 }

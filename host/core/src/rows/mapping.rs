@@ -1,5 +1,6 @@
 //! Where each destination column gets its values.
 
+use std::fmt::Display;
 use std::ops::Range;
 
 use dtspump_plugin::{DataType, Value};
@@ -8,6 +9,7 @@ use dtspump_runtime::convert::{Rules, convert};
 use super::{Chunk, Content, EndColumn, NO_SOURCE, Output, Slot};
 use crate::report::{RowError, Side};
 
+/// Where a destination column's values are read from.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Origin {
     /// A source column, copied.
@@ -18,26 +20,38 @@ pub enum Origin {
     Nothing,
 }
 
+/// A destination column, and how it gets its values.
 #[derive(Clone, Debug)]
 pub struct Feed {
     pub target: EndColumn,
     pub origin: Origin,
     /// How values are converted, unless they are known to fit the target as they are.
     pub conversion: Option<Rules>,
-    /// The source column that its values are made from, if there is one.
+    /// The source column that the values are made from, if there is one.
     pub input: Option<Slot>,
-    /// Whether a transform is known to write just what that column has.
+    /// Whether a transform is known to write just the values of `input`.
     pub is_passed_on: bool,
 }
 
 impl Feed {
-    /// Whether its values go to the destination with no check at all.
+    /// Whether the column's values go to the destination with no check at all.
     pub fn is_direct(&self) -> bool {
         self.conversion.is_none() && self.target.column.nullable
     }
+
+    /// The error for a value that the destination column cannot take.
+    #[cold]
+    pub fn refuse(&self, value: Value<'_>, cause: impl Display) -> RowError {
+        RowError::new(Side::Destination, cause).in_column(self.target.name()).with_value(value)
+    }
+
+    /// The error for a value that the destination's kind of number, JSON or list cannot hold.
+    pub fn refuse_content(&self, value: Value<'_>, cause: &str) -> RowError {
+        self.refuse(value, format!("{cause}; give the column the type text, which holds every value"))
+    }
 }
 
-/// Room for a value that is not in its final form anywhere else.
+/// Buffers for a value that must be unquoted or converted before it is read.
 #[derive(Default)]
 pub struct Scratch {
     pub unquoted: String,
@@ -62,7 +76,7 @@ impl<'a> Rows<'a> {
         }
     }
 
-    /// That value, if it is a field of a delimited source that stands for its own text.
+    /// The value of one column in a row, if it is a field of a delimited source that stands for its own text.
     #[inline(always)]
     pub fn plain_text(&self, row: usize, origin: Origin) -> Option<&'a str> {
         match (origin, self.output.sources[row]) {
@@ -74,15 +88,14 @@ impl<'a> Rows<'a> {
         }
     }
 
-    /// Whether that value is a NULL in a source's array.
-    #[cfg(feature = "arrow")]
+    /// Whether the value of one column in a row is a NULL in a source's array.
     #[inline(always)]
     pub fn is_null_array_value(&self, row: usize, origin: Origin) -> bool {
         let source = self.output.sources[row];
-        matches!(origin, Origin::Source(Slot::Array(column)) if source != NO_SOURCE && self.chunk.arrays.is_null(source as usize, column))
+        matches!(origin, Origin::Source(Slot::Array(column)) if source != NO_SOURCE && self.chunk.arrays.column(column).is_null(source as usize))
     }
 
-    /// Whether that value is a JSON number, array or object, as its source had it.
+    /// Whether the value of one column in a row is a JSON number, array or object, as its source had it.
     #[inline(always)]
     pub fn is_json(&self, row: usize, origin: Origin) -> bool {
         let source = self.output.sources[row];
@@ -96,7 +109,7 @@ impl<'a> Rows<'a> {
         self.raw_value(row, origin, &mut String::new()) == Value::Text(text) && !self.is_json(row, origin)
     }
 
-    /// The same, where it is any other value.
+    /// Whether `text` is what a source of JSON Lines has in `cell`, and that is not a string.
     pub fn is_bare_json(&self, row: usize, cell: usize, text: &str) -> bool {
         let origin = Origin::Source(Slot::Cell(cell));
         match self.raw_value(row, origin, &mut String::new()) {
@@ -117,6 +130,7 @@ impl<'a> Rows<'a> {
     }
 
     /// Whether a row's source leaves out the column behind `feed`, and no transform has filled it in.
+    #[inline]
     pub fn is_absent(&self, row: usize, feed: &Feed) -> bool {
         let source = self.output.sources[row];
         source != NO_SOURCE

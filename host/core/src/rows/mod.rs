@@ -1,8 +1,12 @@
 //! Rows on their way through the pump.
 //!
-//! A source fills a [`Chunk`]. The transforms add an [`Output`]. A [`Feed`] says where in those two a
-//! destination column is found, and the destination's encoder turns them into [`Encoded`] rows.
+//! A source fills a [`Chunk`] with delimited [`Records`], Arrow [`Arrays`] or [`Cells`], whichever it has, and a
+//! column stays in that form until something asks for its values. The transforms add an [`Output`].
+//! A [`Feed`] says where in those two a destination column is found, and the destination's encoder turns them
+//! into [`Encoded`] rows.
 
+mod arrays;
+mod builders;
 mod cells;
 mod chunk;
 mod mapping;
@@ -10,17 +14,20 @@ mod names;
 mod output;
 mod records;
 
+pub use arrays::Arrays;
+use arrow_array::new_empty_array;
+use arrow_schema::Field;
+pub use builders::Builders;
 pub use cells::Cells;
-pub use chunk::{Chunk, Slot};
+pub use chunk::{Chunk, Decoder, Part, Slot};
 pub use dtspump_package::content::{Content, Detail, Digits, Item, decimal_of};
 use dtspump_plugin::{Column, DataType};
+pub use dtspump_values::RECORD_LIMIT;
+use dtspump_values::arrow::{ArrayReader, Resolution, UnreadableColumn, content_of, field_for};
 pub use mapping::{Feed, Origin, Rows, Scratch, fit};
 pub use names::Names;
 pub use output::{Encoded, Event, EventKind, NO_SOURCE, Output};
 pub use records::{OpenQuote, Positions, QuoteFate, Record, Records, Syntax};
-
-/// The most bytes that one source record, or one value from a transform, may have.
-pub const RECORD_LIMIT: usize = 256 << 20;
 
 /// The most columns that either end of a task may have.
 pub const COLUMN_LIMIT: usize = 32_000;
@@ -32,9 +39,9 @@ pub const CHUNK_BYTES: usize = 256 << 10;
 #[derive(Clone, Debug, PartialEq)]
 pub struct EndColumn {
     pub column: Column,
-    /// It holds values of any type. Its `data_type` is only what transforms are shown.
+    /// Whether the column holds values of any type. If so, its `data_type` is only what transforms are shown.
     pub untyped: bool,
-    /// Its whole floats were typed as `6`, not `6.0`.
+    /// Whether the column's whole floats were written as `6` in their source, and not as `6.0`.
     pub has_bare_wholes: bool,
     pub detail: Detail,
 }
@@ -50,6 +57,19 @@ impl EndColumn {
         Column { name: name.into(), data_type, nullable: true }.into()
     }
 
+    /// The source column that a field's arrays make.
+    pub fn from_field(field: &Field) -> Result<Self, UnreadableColumn> {
+        let data_type = ArrayReader::new(field, &new_empty_array(field.data_type()))?.0.data_type;
+        let nullable = field.is_nullable() || field.data_type().is_null();
+        Ok(Self::from(Column { name: field.name().clone(), data_type, nullable })
+            .with_content(content_of(field)))
+    }
+
+    /// The field whose arrays hold this destination column.
+    pub fn to_field(&self, resolution: Resolution) -> Field {
+        field_for(&self.column, self.content(), resolution)
+    }
+
     pub fn name(&self) -> &str {
         &self.column.name
     }
@@ -58,7 +78,7 @@ impl EndColumn {
         &self.detail.content
     }
 
-    /// Whether its text stands for numbers of no fixed size.
+    /// Whether the column's text stands for numbers of no fixed size.
     pub fn is_number_text(&self) -> bool {
         matches!((self.column.data_type, self.content()), (DataType::Text { .. }, Content::Number(_)))
     }

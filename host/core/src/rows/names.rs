@@ -8,7 +8,7 @@ use dtspump_package::{Located, PackageError};
 pub struct Names {
     names: Vec<String>,
     exact: HashMap<String, usize>,
-    /// `None` where several names differ only by case.
+    /// The index of each name in lower case, or `None` where several names differ only by case.
     folded: HashMap<String, Option<usize>>,
 }
 
@@ -37,7 +37,7 @@ impl Names {
         self.exact.get(name).copied().or_else(|| *self.folded.get(&name.to_lowercase())?)
     }
 
-    /// As [`Self::find`], for a name that the package says `owner` has.
+    /// Finds a name that the package gives. The error says that `owner` has no such column.
     pub fn require(&self, name: &Located<String>, owner: &str) -> Result<usize, PackageError> {
         self.find(name)
             .ok_or_else(|| name.error(format!("{owner} has no column `{name}`")).suggest(name, &self.names))

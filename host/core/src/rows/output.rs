@@ -1,16 +1,16 @@
-//! What the transforms made of some source rows, and the same in the destination's own form.
+//! The rows that the transforms made, before and after the destination has encoded them.
 
 use std::ops::Range;
 
-use super::Cells;
+use super::{Builders, Cells};
 use crate::caller::LogLine;
 use crate::error::Error;
 use crate::report::RowError;
 
-/// In place of a source row, for a header or footer row.
+/// Stands in for the source row of a header or footer row, which has none.
 pub const NO_SOURCE: u32 = u32::MAX;
 
-/// Source rows are given by their index in the chunk.
+/// What the transforms made of some rows of a chunk. A source row is given by its index in the chunk.
 #[derive(Default)]
 pub struct Output {
     /// The source rows that are accounted for here.
@@ -19,10 +19,11 @@ pub struct Output {
     pub sources: Vec<u32>,
     /// The columns that transforms wrote, for each destination row.
     pub cells: Cells,
+    /// The source rows that a transform skipped.
     pub skipped: Vec<u32>,
-    /// In source order.
+    /// What happened to the source rows, in their order.
     pub events: Vec<Event>,
-    /// What ends the task after these rows.
+    /// The error that ends the task after these rows.
     pub stop: Option<Error>,
 }
 
@@ -36,7 +37,7 @@ impl Output {
         self.cells.reclaim();
     }
 
-    /// Empties it, to go on with source row `row`.
+    /// Empties the output, to go on with source row `row`.
     pub fn restart(&mut self, row: usize, width: usize) {
         self.rows = row..row;
         self.sources.clear();
@@ -47,6 +48,7 @@ impl Output {
     }
 
     /// Keeps the first `count` destination rows.
+    #[inline]
     pub fn truncate(&mut self, count: usize) {
         self.sources.truncate(count);
         self.cells.truncate(count);
@@ -69,7 +71,7 @@ pub enum EventKind {
     Failed(RowError),
     /// The row has only delimiters, and is skipped.
     Empty,
-    /// The row's destination rows went ahead, one pass at a time.
+    /// The destination rows of this source row were written earlier, one pass at a time.
     WrittenInParts,
 }
 
@@ -80,8 +82,7 @@ pub struct Encoded {
     /// Where each row ends in `bytes`.
     pub ends: Vec<usize>,
     pub cells: Cells,
-    #[cfg(feature = "arrow")]
-    pub builders: crate::arrow::Builders,
+    pub builders: Builders,
     /// The source row of each row.
     pub sources: Vec<u32>,
     /// The number of the chunk's first row.
@@ -99,11 +100,11 @@ impl Encoded {
         self.ends.truncate(count);
         self.bytes.truncate(self.ends.last().copied().unwrap_or(0));
         self.cells.truncate(count);
-        #[cfg(feature = "arrow")]
         self.builders.truncate(count);
         self.sources.truncate(count);
     }
 
+    #[inline]
     pub fn bytes_of(&self, rows: Range<usize>) -> &[u8] {
         let start_of = |row: usize| row.checked_sub(1).map_or(0, |previous| self.ends[previous]);
         &self.bytes[start_of(rows.start)..start_of(rows.end)]

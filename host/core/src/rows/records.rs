@@ -10,14 +10,14 @@ use crate::simd::{BLOCK, Block, cut_block, whole_block_at};
 #[derive(Clone, Debug, PartialEq)]
 pub struct Syntax {
     pub delimiter: String,
-    /// `None` is any of LF, CRLF and CR when reading, and LF when writing.
+    /// The line end. `None` is any of LF, CRLF and CR when reading, and LF when writing.
     pub line_end: Option<String>,
-    /// ASCII, like `escape`.
+    /// The quote character. It is ASCII, as is `escape`.
     pub quote: Option<u8>,
     pub escape: Option<u8>,
     /// The unquoted field that means NULL.
     pub null: String,
-    /// Whether blanks at the start of a field are layout.
+    /// Whether blanks at the start of a field are padding, and no part of its value.
     pub skips_blanks: bool,
 }
 
@@ -51,6 +51,7 @@ impl Syntax {
     }
 
     /// Whether the byte at `at` makes the next one literal.
+    #[inline]
     pub fn is_escape(&self, bytes: &[u8], at: usize) -> bool {
         Some(bytes[at]) == self.escape && bytes.get(at + 1).is_some_and(|&next| self.is_escapable(next))
     }
@@ -72,6 +73,7 @@ impl Syntax {
     }
 
     /// Whether an escape character before `byte` makes it literal. Before any other byte it is itself.
+    #[inline]
     pub fn is_escapable(&self, byte: u8) -> bool {
         let starts = |text: &str| text.as_bytes().first() == Some(&byte);
         [self.quote, self.escape, Some(b'\n'), Some(b'\r')].contains(&Some(byte))
@@ -141,18 +143,19 @@ impl Positions {
         &self.slots[..self.len]
     }
 
-    /// Drops the last offsets, or takes in those that were written to [`Self::spare`].
+    /// Drops the last offsets, or takes in the ones that were written to [`Self::spare`].
     #[inline(always)]
     pub fn set_len(&mut self, len: usize) {
         self.len = len;
     }
 
+    #[inline]
     pub fn push(&mut self, position: usize) {
         self.spare(1)[0] = position as u32;
         self.len += 1;
     }
 
-    /// At least `count` slots after the end.
+    /// Room for at least `count` offsets after the end.
     #[inline(always)]
     pub fn spare(&mut self, count: usize) -> &mut [u32] {
         if self.slots.len() < self.len + count {
@@ -162,19 +165,20 @@ impl Positions {
     }
 }
 
+/// The position of one record in [`Records::text`].
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Record {
     pub start: u32,
-    /// Where its line end starts.
+    /// Where the record's line end starts.
     pub end: u32,
-    /// The index in [`Records::ends`] of its first field.
+    /// The index in [`Records::ends`] of the record's first field.
     pub first: u32,
 }
 
 /// What becomes of a quote that is open at the end of a chunk, if there is one.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum QuoteFate {
-    /// Later chunks will show.
+    /// Only later chunks can show whether the quote is closed.
     #[default]
     Unknown,
     /// The reader is looking ahead, and gives empty chunks meanwhile.
@@ -193,6 +197,7 @@ pub struct OpenQuote {
     pub fate: QuoteFate,
 }
 
+/// The records of a chunk of text.
 #[derive(Default)]
 pub struct Records {
     pub syntax: Syntax,
@@ -241,9 +246,9 @@ impl Records {
         (start, &ends[fields.start..])
     }
 
-    /// [`Chunk::short_texts`](super::Chunk::short_texts) for a field. It leaves other values' lengths alone.
+    /// Does [`Chunk::short_texts`](super::Chunk::short_texts) for a field. It leaves other values' lengths alone.
     #[inline(never)]
-    pub fn short_fields(&self, first: usize, field: usize, blocks: &mut [Block], lengths: &mut [u8]) {
+    pub(super) fn short_fields(&self, first: usize, field: usize, blocks: &mut [Block], lengths: &mut [u8]) {
         if !self.syntax.has_literal_fields() {
             return;
         }
@@ -280,7 +285,7 @@ impl Records {
 
     /// Where a field is in `text`, if it stands for its own bytes.
     #[inline(always)]
-    pub fn plain_field(&self, row: usize, field: usize) -> Option<Range<usize>> {
+    pub(super) fn plain_field(&self, row: usize, field: usize) -> Option<Range<usize>> {
         let range = self.range(row, field);
         self.syntax.is_plain(&self.text.as_bytes()[range.clone()]).then_some(range)
     }

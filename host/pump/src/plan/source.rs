@@ -1,8 +1,10 @@
 //! The source's columns as the task sees them, after `select` and `types`.
 
+use std::collections::HashSet;
+
 use dtspump_core::connector::Source;
 use dtspump_core::report::{RowError, Side};
-use dtspump_core::rows::{Chunk, Detail, EndColumn, Names, Scratch, Slot, fit};
+use dtspump_core::rows::{Chunk, Detail, EndColumn, Feed, Names, Origin, Scratch, Slot, fit};
 use dtspump_package::{PackageError, SourceSpec};
 use dtspump_plugin::{Column, DataType, Value};
 use dtspump_runtime::convert::Rules;
@@ -97,15 +99,14 @@ impl SourcePlan {
     }
 
     /// Where the source keeps the columns that `types`, the transforms and these feeds read.
-    #[cfg(feature = "arrow")]
     pub fn slots_read<'a>(
         &self,
         claims: &[super::Claim],
-        feeds: impl Iterator<Item = &'a dtspump_core::rows::Feed>,
-    ) -> std::collections::HashSet<Slot> {
+        feeds: impl Iterator<Item = &'a Feed>,
+    ) -> HashSet<Slot> {
         let claimed = claims.iter().flat_map(|claim| &claim.reads).map(|&index| &self.columns[index]);
         let copied = feeds.filter_map(|feed| match feed.origin {
-            dtspump_core::rows::Origin::Source(slot) => Some(slot),
+            Origin::Source(slot) => Some(slot),
             _ => None,
         });
         claimed.chain(&self.typed).map(|(_, slot)| *slot).chain(copied).collect()

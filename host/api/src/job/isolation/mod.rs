@@ -3,8 +3,6 @@
 //! The child is a fresh program, not a fork, since the caller may have threads. It has the same talk with the
 //! calling thread as an engine in this process would, over a socket.
 
-#[cfg(feature = "arrow")]
-mod cargo;
 mod child;
 mod parent;
 mod wire;

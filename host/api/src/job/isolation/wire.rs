@@ -5,16 +5,15 @@
 use std::ffi::OsString;
 use std::io::{self, Read, Write};
 
-use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
-
-#[cfg(feature = "arrow")]
-use super::cargo::Cargo;
-use dtspump_core::caller::{Answer, Message};
+use dtspump_core::caller::{Answer, ArrowPayload, Message};
 use dtspump_core::report::WireReport;
 use dtspump_package::{Package, PackageError};
 use dtspump_pump::checkpoint::Saved;
 use dtspump_run::options::{Purpose, RunOptions};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::job::stream::{read_ipc, write_ipc};
 
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 
@@ -38,33 +37,29 @@ pub trait Frame: Serialize + DeserializeOwned {
     const IS_FROM_ENGINE: bool;
 
     /// The part that may hold arrays, which its JSON leaves out.
-    #[cfg(feature = "arrow")]
-    fn cargo(&mut self) -> Option<Cargo<'_>>;
+    fn payload(&mut self) -> Option<ArrowPayload<'_>>;
 }
 
 impl Frame for Down {
     const IS_FROM_ENGINE: bool = false;
 
-    #[cfg(feature = "arrow")]
-    fn cargo(&mut self) -> Option<Cargo<'_>> {
-        if let Self::Answer(Answer::Reply(reply)) = self { Cargo::of_reply(reply) } else { None }
+    fn payload(&mut self) -> Option<ArrowPayload<'_>> {
+        if let Self::Answer(Answer::Reply(reply)) = self { reply.payload() } else { None }
     }
 }
 
 impl Frame for Up {
     const IS_FROM_ENGINE: bool = true;
 
-    #[cfg(feature = "arrow")]
-    fn cargo(&mut self) -> Option<Cargo<'_>> {
-        if let Self::Message(message) = self { Cargo::of_request(message.request.as_mut()?) } else { None }
+    fn payload(&mut self) -> Option<ArrowPayload<'_>> {
+        if let Self::Message(message) = self { message.request.as_mut()?.payload() } else { None }
     }
 }
 
 pub fn send(socket: &mut impl Write, frame: &mut impl Frame) -> io::Result<()> {
     let json = serde_json::to_vec(frame)?;
     let mut bytes = [&[0; 16], &json[..]].concat();
-    #[cfg(feature = "arrow")]
-    frame.cargo().map_or(Ok(()), |cargo| cargo.pack(&mut bytes)).map_err(io::Error::other)?;
+    frame.payload().map_or(Ok(()), |payload| write_ipc(payload, &mut bytes))?;
     let lengths = [json.len(), bytes.len() - 16 - json.len()].map(|length| (length as u64).to_le_bytes());
     bytes[..16].copy_from_slice(lengths.as_flattened());
     socket.write_all(&bytes)
@@ -81,9 +76,8 @@ pub fn receive<F: Frame>(socket: &mut impl Read) -> io::Result<F> {
         if is_whole { Ok(bytes) } else { Err(io::Error::from(io::ErrorKind::UnexpectedEof)) }
     });
     let mut frame: F = serde_json::from_slice(&json?)?;
-    #[cfg(feature = "arrow")]
-    if let Some(cargo) = frame.cargo() {
-        cargo.unpack(arrays?, F::IS_FROM_ENGINE).map_err(io::Error::other)?;
+    if let Some(payload) = frame.payload() {
+        read_ipc(payload, arrays?, F::IS_FROM_ENGINE)?;
     }
     Ok(frame)
 }

@@ -29,7 +29,7 @@ fn importing<T>(import: impl FnOnce() -> Result<T, StreamError>) -> Result<T, St
 
 /// The start of an `ArrowArray`, whose children Arrow's own struct lends only to be read.
 #[repr(C)]
-struct Links {
+struct ArrayHeader {
     length_null_count_and_offset: [i64; 3],
     n_buffers: i64,
     n_children: i64,
@@ -50,11 +50,11 @@ unsafe fn check_lengths(raw: *mut FFI_ArrowArray, data_type: &DataType) -> Resul
         return Err("a child or a dictionary is missing".into());
     }
     // SAFETY: the caller's promise.
-    let (array, Links { children: child_list, dictionary, .. }) = unsafe {
+    let (array, ArrayHeader { children: child_list, dictionary, .. }) = unsafe {
         if data_type.is_null() {
-            (*raw.cast::<Links>()).n_buffers = 0;
+            (*raw.cast::<ArrayHeader>()).n_buffers = 0;
         }
-        (&*raw, raw.cast::<Links>().read())
+        (&*raw, raw.cast::<ArrayHeader>().read())
     };
     if array.len().max(array.offset()).max(array.num_buffers()) >= LIMIT {
         return Err("a length or an offset is negative".into());
@@ -130,7 +130,7 @@ impl CStream {
     /// One struct array as a batch. Its lengths are checked, but not its offsets, keys or text.
     ///
     /// # Safety
-    /// Both keep to Arrow's interface.
+    /// `array` and `schema` keep to Arrow's interface.
     pub unsafe fn batch(array: FFI_ArrowArray, schema: &FFI_ArrowSchema) -> Result<RecordBatch, StreamError> {
         let schema = Arc::new(schema_of(schema)?);
         importing(|| Self::import(&schema, array))
@@ -139,7 +139,7 @@ impl CStream {
     /// Takes the stream over, and gets its schema.
     ///
     /// # Safety
-    /// Its functions keep to Arrow's interface, and each buffer is as long as its array says. Whoever reads a
+    /// The stream's functions keep to Arrow's interface, and each buffer is as long as its array says. Whoever reads a
     /// column that has only passed through to [`Rows`](super::Rows) must know it to be valid. Text that passes
     /// through to a destination or to the rejects is as it came, so whoever reads it there must know it to be UTF-8.
     pub unsafe fn new(stream: FFI_ArrowArrayStream) -> Result<Self, StreamError> {

@@ -31,17 +31,17 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod assembler;
 mod c_stream;
-mod index;
-mod inlet;
-mod metadata;
-mod outlet;
-mod picking;
-mod plain;
+mod ipc;
+mod layout;
+mod pandas;
 mod rejects;
 mod rows;
-mod soundness;
+mod selection;
+mod source_stream;
 mod streams;
+mod validation;
 mod values;
 
 use arrow_array::{RecordBatch, RecordBatchReader};
@@ -54,6 +54,42 @@ pub use values::{BatchBuilder, BatchValues};
 pub use {arrow_array, arrow_schema};
 
 pub use dtspump_core::caller::Refusal;
+use dtspump_core::report::Report;
+use dtspump_run::options::Purpose;
+pub(super) use ipc::{read_ipc, write_ipc};
+
+use super::Job;
+
+impl<'a> Job<'a> {
+    /// Gives the rows for `source = { stream = "name" }`.
+    pub fn source(mut self, name: &str, source: impl Source + 'a) -> Self {
+        self.streams.add_source(name, Box::new(source));
+        self
+    }
+
+    /// Takes the rows of `destination = { stream = "name" }`.
+    pub fn destination(mut self, name: &str, destination: impl Destination + 'a) -> Self {
+        self.streams.add_destination(name, Some(Box::new(destination)));
+        self
+    }
+
+    /// Takes the failed rows of the [`source`](Self::source) of this name. They come as they went in, followed
+    /// by the columns in [`REASON_COLUMNS`](crate::stream::REASON_COLUMNS).
+    pub fn rejects(mut self, source: &str, destination: impl Destination + 'a) -> Self {
+        self.streams.add_rejects(source, Box::new(destination));
+        self
+    }
+
+    /// Starts the run, and gives the rows of `destination = { stream = "name" }` to be pulled. The run moves
+    /// only as fast as they are. The error is the report of a run that ended before it had such a destination.
+    pub fn rows(mut self, name: &str) -> Result<Rows<'a>, Box<Report>> {
+        if let Err(error) = self.package.require_stream_destination(name, self.options.task.as_deref()) {
+            self.mistake.get_or_insert(error.into());
+        }
+        self.streams.add_destination(name, None);
+        Rows::new(self.begin(Purpose::Run))
+    }
+}
 
 /// Why a stream cannot go on. It fails the task, unless it is a [`Refusal`].
 pub type StreamError = Box<dyn std::error::Error + Send + Sync>;
@@ -68,14 +104,14 @@ pub trait Source {
     /// Nothing is written while this call waits, so a source that has no rows yet should give an empty batch.
     fn next_batch(&mut self) -> Result<Option<RecordBatch>, StreamError>;
 
-    /// Whether its arrays came through Arrow's C interface, which checks neither offsets nor keys. The job then
-    /// checks a column before it reads, copies or writes it. One that only passes to [`Rows`] stays unchecked.
+    /// Whether the source's arrays came through Arrow's C interface, which checks neither offsets nor keys. The job then
+    /// checks a column before it reads, copies or writes it. A column that only passes to [`Rows`] stays unchecked.
     fn is_unchecked(&self) -> bool {
         false
     }
 
-    /// Its number of rows, if it is a whole table. If pandas made that table, its index then stays with each row
-    /// in a destination stream and in the rejects, which may take a column more.
+    /// The number of rows, if the source is a whole table. If pandas made that table, its index then stays with
+    /// each row in a destination stream and in the rejects, which may take a column more.
     fn table_length(&self) -> Option<u64> {
         None
     }
@@ -103,14 +139,14 @@ pub trait Destination {
 
     /// Whether [`write`](Self::write) may give a [`Refusal`].
     ///
-    /// Such a destination is given each row as soon as a transform needs to know its fate. So if a source row
+    /// Such a destination is given each row as soon as a transform needs to know the result. So if a source row
     /// makes several rows and fails after one of them was taken, the whole task fails.
     fn may_refuse(&self) -> bool {
         false
     }
 
-    /// Hears before [`finish`](Self::finish) that every row has kept its place, so that the last column, which
-    /// has pandas's index, is not needed. One that still holds its batches may cut them down to `schema`.
+    /// Is called before [`finish`](Self::finish) if every row has kept its place, so that the last column, which
+    /// has pandas's index, is not needed. A destination that still holds its batches may cut them down to `schema`.
     fn narrow(&mut self, _schema: &SchemaRef) -> Result<(), StreamError> {
         Ok(())
     }

@@ -5,29 +5,32 @@ use std::sync::Arc;
 use arrow_array::{ArrayRef, Int64Array, RecordBatch, StringArray, UInt32Array};
 use arrow_schema::{DataType, Field, SchemaRef};
 use arrow_select::take::take;
-use dtspump_core::arrow::Arrays;
 use dtspump_core::report::{FailedRow, RowError};
+use dtspump_core::rows::Arrays;
 
-use super::inlet::Inlet;
-use super::metadata::schema_after;
+use super::pandas::schema_after;
+use super::source_stream::SourceStream;
 use super::{Destination, StreamError};
 
 /// The columns that follow a rejected row's own: its number from 1, the side at which it failed, the transform
-/// and the column at fault, and the cause. One whose name the source has gets underscores in front.
+/// and the column at fault, and the cause. A name that the source has too gets underscores in front.
 pub const REASON_COLUMNS: [&str; 5] =
     ["dtspump_row", "dtspump_side", "dtspump_transform", "dtspump_column", "dtspump_message"];
 
-pub struct Rejects<'a> {
+pub struct RejectsStream<'a> {
     pub destination: Box<dyn Destination + 'a>,
     schema: SchemaRef,
 }
 
-impl<'a> Rejects<'a> {
-    pub fn new(mut destination: Box<dyn Destination + 'a>, inlet: &Inlet<'_>) -> Result<Self, StreamError> {
-        let source = &inlet.schema;
+impl<'a> RejectsStream<'a> {
+    pub fn new(
+        mut destination: Box<dyn Destination + 'a>,
+        source: &SourceStream<'_>,
+    ) -> Result<Self, StreamError> {
+        let original = &source.schema;
         // A transform may ask that its row is left out.
         let mut fields =
-            Vec::from_iter(source.fields().iter().map(|it| Field::clone(it).with_nullable(true)));
+            Vec::from_iter(original.fields().iter().map(|it| Field::clone(it).with_nullable(true)));
         for (index, name) in REASON_COLUMNS.into_iter().enumerate() {
             let mut name = name.to_owned();
             while fields.iter().any(|field| field.name().eq_ignore_ascii_case(&name)) {
@@ -35,17 +38,17 @@ impl<'a> Rejects<'a> {
             }
             fields.push(Field::new(name, if index == 0 { DataType::Int64 } else { DataType::Utf8 }, true));
         }
-        let schema = schema_after(source, fields);
+        let schema = schema_after(original, fields);
         let with_labels =
-            inlet.index.range.as_ref().map(|range| range.add_to(&schema, source.fields().len()));
+            source.index.range.as_ref().map(|range| range.add_to(&schema, original.fields().len()));
         let schema = Arc::new(with_labels.unwrap_or(schema));
         destination.prepare(&schema)?;
         Ok(Self { destination, schema })
     }
 
-    pub fn add(&mut self, mut errors: &[&RowError], inlet: &Inlet<'_>) -> Result<(), StreamError> {
+    pub fn add(&mut self, mut errors: &[&RowError], source: &SourceStream<'_>) -> Result<(), StreamError> {
         while let Some(first) = errors.first() {
-            let (start, piece) = inlet.piece_with(first.row, 0..inlet.schema.fields().len())?;
+            let (start, piece) = source.piece_with(first.row, 0..source.schema.fields().len())?;
             let in_piece = start..start + piece.num_rows() as u64;
             let count = errors.iter().take_while(|error| in_piece.contains(&error.row)).count();
             let these = errors.split_off(..count).unwrap_or_default();
@@ -58,12 +61,12 @@ impl<'a> Rejects<'a> {
             // A row that is left out still has its place in pandas's index.
             let all = UInt32Array::from_iter_values(these.iter().map(|it| (it.row - start) as u32));
             let pick = |(column, array)| {
-                take(array, if inlet.index.columns.contains(&column) { &all } else { &indexes }, None)
+                take(array, if source.index.columns.contains(&column) { &all } else { &indexes }, None)
             };
             let columns = piece.columns().iter().map(AsRef::as_ref).enumerate();
             let mut columns = columns.map(pick).collect::<Result<Vec<_>, _>>()?;
             columns
-                .extend(inlet.index.range.as_ref().map(|range| range.labels(these.iter().map(|it| it.row))));
+                .extend(source.index.range.as_ref().map(|range| range.labels(these.iter().map(|it| it.row))));
             columns.extend([
                 Arc::new(Int64Array::from_iter_values(these.iter().map(|error| error.row as i64))),
                 texts(|error| Some(error.side.name())),
@@ -78,16 +81,16 @@ impl<'a> Rejects<'a> {
 }
 
 /// Source row `row` as text. A column that has no text form is left out.
-pub fn failed_row(row: u64, inlet: &Inlet<'_>) -> Result<FailedRow, StreamError> {
-    let (start, piece) = inlet.piece_with(row, 0..inlet.schema.fields().len())?;
+pub fn failed_row(row: u64, source: &SourceStream<'_>) -> Result<FailedRow, StreamError> {
+    let (start, piece) = source.piece_with(row, 0..source.schema.fields().len())?;
     let (row, mut arrays) = (piece.slice((row - start) as usize, 1), Arrays::default());
     let value = |(column, field): (usize, &Arc<Field>)| {
-        let array = super::plain::recast(row.column(column), field.data_type()).ok()?;
+        let array = super::layout::to_plain(row.column(column)).ok()?;
         arrays.fill([(&**field, &array)]).ok()?;
         Some(FailedRow::value(field.name(), arrays.get(0, 0)))
     };
     Ok(FailedRow {
-        values: inlet.plain.fields().iter().enumerate().filter_map(value).collect(),
+        values: source.plain.fields().iter().enumerate().filter_map(value).collect(),
         record: None,
     })
 }

@@ -13,7 +13,6 @@ use crate::job::running::Running;
 pub struct Rows<'a> {
     running: Running<'a>,
     schema: SchemaRef,
-
     is_over: bool,
 }
 

@@ -1,4 +1,4 @@
-//! A job's streams, as the calling thread works them for the engine.
+//! A job's streams, from which the calling thread answers the engine's requests.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -9,23 +9,21 @@ use dtspump_core::caller::{Event, Message, Refusal, Reply, Request};
 use dtspump_core::error::Error;
 use dtspump_core::report::Report;
 
-use super::inlet::Inlet;
-use super::outlet::Outlet;
-use super::rejects::{Rejects, failed_row};
+use super::assembler::BatchAssembler;
+use super::rejects::{RejectsStream, failed_row};
+use super::source_stream::SourceStream;
 use super::{Breakdown, Destination, Source, StreamError};
 
-const UNOPENED: &str = "it is not open";
+const NOT_OPEN: &str = "it is not open";
 
-/// `None` is a destination whose rows are pulled.
-type Taker<'a> = Option<Box<dyn Destination + 'a>>;
+/// Where a destination stream's batches go. `None` if the program pulls them.
+type BatchSink<'a> = Option<Box<dyn Destination + 'a>>;
 
 #[derive(Default)]
 pub struct Streams<'a> {
     sources: BTreeMap<String, Box<dyn Source + 'a>>,
-    destinations: BTreeMap<String, Taker<'a>>,
+    destinations: BTreeMap<String, BatchSink<'a>>,
     rejects: BTreeMap<String, Box<dyn Destination + 'a>>,
-    /// Whether errors are to be given their rows.
-    pub wants_rows: bool,
     task: TaskStreams<'a>,
     /// A failure that the engine does not know of. It stops the run.
     failure: Option<Error>,
@@ -37,26 +35,27 @@ pub struct Streams<'a> {
 #[derive(Default)]
 struct TaskStreams<'a> {
     source_name: String,
-    inlet: Option<Inlet<'a>>,
-    rejects: Option<Rejects<'a>>,
+    source: Option<SourceStream<'a>>,
+    rejects: Option<RejectsStream<'a>>,
     destination_name: Option<String>,
-    taker: Taker<'a>,
-    outlet: Option<Outlet>,
+    sink: BatchSink<'a>,
+    assembler: Option<BatchAssembler>,
     rows_taken: u64,
+    /// The built columns and the source rows of the last write, until it is delivered.
     undelivered: Option<(RecordBatch, Vec<Range<u64>>)>,
     unpulled: Option<RecordBatch>,
 }
 
 impl TaskStreams<'_> {
     fn may_refuse(&self) -> bool {
-        self.taker.as_ref().is_some_and(|destination| destination.may_refuse())
+        self.sink.as_ref().is_some_and(|destination| destination.may_refuse())
     }
 
-    fn write(&mut self, own: &RecordBatch, sources: &[Range<u64>]) -> Result<(), StreamError> {
-        let outlet = self.outlet.as_mut().ok_or(UNOPENED)?;
-        let batch = outlet.join(own, sources, self.inlet.as_ref(), self.taker.is_none())?;
+    fn write(&mut self, built: &RecordBatch, sources: &[Range<u64>]) -> Result<(), StreamError> {
+        let assembler = self.assembler.as_mut().ok_or(NOT_OPEN)?;
+        let batch = assembler.join(built, sources, self.source.as_ref(), self.sink.is_none())?;
         let rows = batch.num_rows();
-        let written = match &mut self.taker {
+        let written = match &mut self.sink {
             Some(destination) => destination.write(batch),
             None => {
                 self.unpulled = Some(batch);
@@ -68,15 +67,15 @@ impl TaskStreams<'_> {
             refused.or(cause.downcast_ref::<Breakdown>().map(|it| it.rows)).unwrap_or(0).min(rows)
         };
         if written.is_err() {
-            outlet.note_a_gap();
+            assembler.note_dropped_rows();
         }
         self.rows_taken += written.as_ref().map_or_else(taken, |()| rows) as u64;
         written
     }
 
     fn finish(&mut self) -> Result<(), StreamError> {
-        let Some(destination) = &mut self.taker else { return Ok(()) };
-        if let Some(schema) = self.outlet.as_ref().and_then(Outlet::schema_without_labels) {
+        let Some(destination) = &mut self.sink else { return Ok(()) };
+        if let Some(schema) = self.assembler.as_ref().and_then(BatchAssembler::schema_without_labels) {
             destination.narrow(schema)?;
         }
         destination.finish()
@@ -88,36 +87,37 @@ impl<'a> Streams<'a> {
         self.sources.insert(name.to_owned(), source);
     }
 
-    pub fn add_destination(&mut self, name: &str, taker: Taker<'a>) {
-        self.destinations.insert(name.to_owned(), taker);
+    pub fn add_destination(&mut self, name: &str, sink: BatchSink<'a>) {
+        self.destinations.insert(name.to_owned(), sink);
     }
 
     pub fn add_rejects(&mut self, source: &str, destination: Box<dyn Destination + 'a>) {
         self.rejects.insert(source.to_owned(), destination);
     }
 
-    /// Keeps the failed rows that a message tells of, and says whether the run may go on.
-    pub fn hear(&mut self, message: &mut Message) -> bool {
-        let mut heard = self.keep_failed_rows(&mut message.events);
+    /// Keeps the failed rows that a message reports, and says whether the run may go on. With `wants_rows`, each
+    /// error gets its row's values.
+    pub fn on_message(&mut self, message: &mut Message, wants_rows: bool) -> bool {
+        let mut outcome = self.keep_failed_rows(&mut message.events, wants_rows);
         if message.events.iter().any(|event| matches!(event, Event::TaskStarted(_))) {
-            heard = heard.and_then(|()| self.end_task());
+            outcome = outcome.and_then(|()| self.end_task());
         }
-        self.task.inlet.iter_mut().for_each(|inlet| inlet.release_before(message.next_row));
-        heard.unwrap_or_else(|cause| self.note_failure(&cause));
+        self.task.source.iter_mut().for_each(|source| source.release_before(message.next_row));
+        outcome.unwrap_or_else(|cause| self.note_failure(&cause));
         self.failure.is_none()
     }
 
-    fn keep_failed_rows(&mut self, events: &mut [Event]) -> Result<(), StreamError> {
-        let TaskStreams { inlet: Some(inlet), rejects, .. } = &mut self.task else { return Ok(()) };
+    fn keep_failed_rows(&mut self, events: &mut [Event], wants_rows: bool) -> Result<(), StreamError> {
+        let TaskStreams { source: Some(source), rejects, .. } = &mut self.task else { return Ok(()) };
         let mut errors = Vec::new();
         for event in events {
             let Event::RowFailed(error) = event else { continue };
-            if self.wants_rows && error.keeps_row {
-                error.failed_row = Some(failed_row(error.row, inlet)?);
+            if wants_rows && error.keeps_row {
+                error.failed_row = Some(failed_row(error.row, source)?);
             }
             errors.push(&*error);
         }
-        rejects.as_mut().map_or(Ok(()), |rejects| rejects.add(&errors, inlet))
+        rejects.as_mut().map_or(Ok(()), |rejects| rejects.add(&errors, source))
     }
 
     fn end_task(&mut self) -> Result<(), StreamError> {
@@ -131,10 +131,10 @@ impl<'a> Streams<'a> {
         self.failure.get_or_insert(Error::Stream { stream, message });
     }
 
-    /// Lets go of the streams. If one stopped the run, the engine took that for a cancellation.
+    /// Drops the streams. If one of them stopped the run, the engine took that for a cancellation.
     pub fn end(&mut self, report: &mut Report) {
         // An engine that has died cannot say what the destination took.
-        if let Some(task) = report.tasks.last_mut().filter(|_| self.task.outlet.is_some()) {
+        if let Some(task) = report.tasks.last_mut().filter(|_| self.task.assembler.is_some()) {
             task.counts.destination_rows = self.task.rows_taken;
         }
         if let Err(cause) = self.end_task() {
@@ -149,9 +149,9 @@ impl<'a> Streams<'a> {
     /// Hands on the rows that the last request wrote, unless they could be refused and so have gone already.
     /// They are put together only now, so that the engine can go on meanwhile.
     pub fn deliver(&mut self, cancel: &AtomicBool) {
-        let Some((own, sources)) = self.task.undelivered.take() else { return };
+        let Some((built, sources)) = self.task.undelivered.take() else { return };
         // A destination may stop the run by cancelling it and giving an error.
-        if let Err(cause) = self.task.write(&own, &sources) {
+        if let Err(cause) = self.task.write(&built, &sources) {
             let (stream, message) =
                 (self.task.destination_name.clone().unwrap_or_default(), cause.to_string());
             let is_cancelled = cancel.load(Ordering::SeqCst);
@@ -179,39 +179,41 @@ impl<'a> Streams<'a> {
         let task = &mut self.task;
         match request {
             Request::OpenSource(name) => {
-                let Some(source) = self.sources.remove(&name) else { return Ok(unknown(&self.sources)) };
-                let inlet = task.inlet.insert(Inlet::new(source));
-                task.rejects = self.rejects.remove(&name).map(|it| Rejects::new(it, inlet)).transpose()?;
+                let Some(given) = self.sources.remove(&name) else { return Ok(unknown(&self.sources)) };
+                let source = task.source.insert(SourceStream::new(given));
+                task.rejects =
+                    self.rejects.remove(&name).map(|it| RejectsStream::new(it, source)).transpose()?;
                 task.source_name = name;
-                return Ok(Reply::Schema(inlet.plain.clone()));
+                return Ok(Reply::Schema(source.plain.clone()));
             }
             Request::Read(columns) => {
                 return task
-                    .inlet
+                    .source
                     .as_mut()
-                    .ok_or(UNOPENED)?
+                    .ok_or(NOT_OPEN)?
                     .read(&columns)
                     .map(|rows| rows.map_or(Reply::End, Reply::Rows));
             }
             Request::OpenDestination(name) => {
                 // Type inference looks at the destination before the task itself does.
                 if task.destination_name.as_ref() != Some(&name) {
-                    let Some(taker) = self.destinations.remove(&name) else {
+                    let Some(sink) = self.destinations.remove(&name) else {
                         return Ok(unknown(&self.destinations));
                     };
-                    (task.taker, task.destination_name) = (taker, Some(name));
+                    (task.sink, task.destination_name) = (sink, Some(name));
                 }
                 return Ok(Reply::Ready { may_refuse: task.may_refuse() });
             }
             Request::Prepare(plain, kin) => {
-                let schema = &task.outlet.insert(Outlet::new(&plain, kin, task.inlet.as_ref())?).schema;
-                match &mut task.taker {
+                let schema =
+                    &task.assembler.insert(BatchAssembler::new(&plain, kin, task.source.as_ref())?).schema;
+                match &mut task.sink {
                     Some(destination) => destination.prepare(schema)?,
                     None => self.pulled_schema = Some(schema.clone()),
                 }
             }
-            Request::Write { own, sources } if task.may_refuse() => task.write(&own, &sources)?,
-            Request::Write { own, sources } => task.undelivered = Some((own, sources)),
+            Request::Write { built, sources } if task.may_refuse() => task.write(&built, &sources)?,
+            Request::Write { built, sources } => task.undelivered = Some((built, sources)),
             Request::Finish => task.finish()?,
         }
         Ok(Reply::Done)

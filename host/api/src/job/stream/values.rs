@@ -4,18 +4,19 @@ use std::sync::Arc;
 
 use arrow_array::RecordBatch;
 use arrow_schema::{Field, Schema, SchemaRef};
-use dtspump_core::arrow::{Arrays, Builders, Resolution, column_of, field_for};
+use dtspump_core::arrow::{ArrayBuilder, Resolution, field_for};
+use dtspump_core::rows::{Arrays, Content, EndColumn};
 use dtspump_plugin::{Column, Value};
 use dtspump_runtime::convert::{Rules, convert};
 
 use super::StreamError;
-use super::plain::{plain_field, recast};
+use super::layout::{plain_field, to_plain};
 
 /// Makes batches, a value at a time. Times are kept to the microsecond, and a `timestamptz` in UTC.
 pub struct BatchBuilder {
     columns: Vec<Column>,
     schema: SchemaRef,
-    builders: Builders,
+    builders: Vec<ArrayBuilder>,
     rules: Rules,
     scratch: Vec<u8>,
 }
@@ -23,17 +24,17 @@ pub struct BatchBuilder {
 impl BatchBuilder {
     /// A builder with no rows yet.
     pub fn new(columns: Vec<Column>) -> Self {
-        let field = |column: &Column| field_for(&column.clone().into(), Resolution::Micros);
+        let field = |column: &Column| field_for(column, &Content::Plain, Resolution::Micros);
         Self {
             schema: Arc::new(Schema::new(Vec::from_iter(columns.iter().map(field)))),
-            builders: Builders::new(columns.len()),
+            builders: columns.iter().map(|_| ArrayBuilder::default()).collect(),
             columns,
             rules: Rules::default(),
             scratch: Vec::new(),
         }
     }
 
-    /// The columns of its batches.
+    /// The columns of the builder's batches.
     pub fn schema(&self) -> SchemaRef {
         self.schema.clone()
     }
@@ -51,7 +52,7 @@ impl BatchBuilder {
         };
         if nanos != 0 {
             return Err("it has digits past the microsecond".into());
-        } else if !self.builders.push(column, value, data_type) {
+        } else if !self.builders[column].push(value, data_type) {
             return Err("in UTC it is outside the years 1 to 9999".into());
         }
         Ok(())
@@ -59,9 +60,9 @@ impl BatchBuilder {
 
     /// Hands over the rows so far. Each column must have been given as many values.
     pub fn take(&mut self) -> Result<RecordBatch, StreamError> {
-        let fields = self.schema.fields().iter().enumerate();
-        let arrays = fields.map(|(column, field)| self.builders.to_array(column, field)).collect();
-        self.builders.truncate(0);
+        let fields = self.schema.fields().iter().zip(&self.builders);
+        let arrays = fields.map(|(field, builder)| builder.to_array(field.data_type())).collect();
+        self.builders.iter_mut().for_each(|builder| builder.truncate(0));
         Ok(RecordBatch::try_new(self.schema.clone(), arrays)?)
     }
 }
@@ -77,7 +78,7 @@ impl BatchValues {
     /// A reader for batches of this schema, with no rows yet.
     pub fn new(schema: &Schema) -> Result<Self, StreamError> {
         let fields = Vec::from_iter(schema.fields().iter().map(|field| plain_field(field)));
-        let columns = fields.iter().map(|field| column_of(field).map(|end| end.column));
+        let columns = fields.iter().map(|field| EndColumn::from_field(field).map(|end| end.column));
         Ok(Self { columns: columns.collect::<Result<_, _>>()?, fields, arrays: Arrays::default() })
     }
 
@@ -88,8 +89,8 @@ impl BatchValues {
 
     /// Moves on to `batch`. It gives the rows, in order, that have a value outside its type's range, and why.
     pub fn load(&mut self, batch: &RecordBatch) -> Result<Vec<(usize, String)>, StreamError> {
-        let plain = self.fields.iter().zip(batch.columns()).map(|(field, it)| recast(it, field.data_type()));
-        let plain = plain.collect::<Result<Vec<_>, _>>()?;
+        let plain =
+            batch.columns().iter().take(self.fields.len()).map(to_plain).collect::<Result<Vec<_>, _>>()?;
         let faults = self.arrays.fill(self.fields.iter().zip(&plain))?;
         Ok(faults.into_iter().map(|(row, error)| (row, error.to_string())).collect())
     }
@@ -103,6 +104,6 @@ impl BatchValues {
     /// A short cut for [`get`](Self::get): the UTF-8 of a value that is text.
     #[inline(always)]
     pub fn text(&self, row: usize, column: usize) -> Option<&[u8]> {
-        self.arrays.text_span(row, column).map(|(bytes, range)| &bytes[range])
+        self.arrays.column(column).text_span(row).map(|(bytes, range)| &bytes[range])
     }
 }

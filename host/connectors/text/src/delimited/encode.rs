@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use dtspump_core::arrow::is_fixed_size;
 use dtspump_core::connector::Encoder;
 use dtspump_core::report::{RowError, Side};
 use dtspump_core::rows::{Content, Encoded, Feed, NO_SOURCE, Origin, Rows, Scratch, Slot, Syntax};
@@ -20,7 +21,6 @@ enum Step {
     Direct(Feed),
     Checked(Feed),
     /// An array of numbers or dates that need no check and no quotes.
-    #[cfg(feature = "arrow")]
     Figures(usize),
 }
 
@@ -60,10 +60,8 @@ impl DelimitedEncoder {
                 (Origin::Source(Slot::Field(field)), _) if source_rules.is_some() => {
                     steps.push(Step::Fields(field..field + 1));
                 }
-                #[cfg(feature = "arrow")]
                 (Origin::Source(Slot::Array(column)), _)
-                    if writer.figures_are_bare
-                        && dtspump_core::arrow::is_figure(feed.target.column.data_type) =>
+                    if writer.figures_are_bare && is_fixed_size(feed.target.column.data_type) =>
                 {
                     steps.push(Step::Figures(column));
                 }
@@ -112,14 +110,12 @@ impl DelimitedEncoder {
                 }
                 Step::Direct(feed) => match rows.text_span(row, feed.origin) {
                     Some((bytes, range)) if self.copy_bare(lanes, bytes, range.clone(), out) => {}
-                    #[cfg(feature = "arrow")]
                     None if rows.is_null_array_value(row, feed.origin) => {}
                     _ => self.write_column(rows, row, feed, scratch, out)?,
                 },
-                #[cfg(feature = "arrow")]
                 Step::Figures(column) => {
                     if source != NO_SOURCE {
-                        rows.chunk.arrays.write_text(source as usize, *column, out);
+                        rows.chunk.arrays.column(*column).write_text(source as usize, out);
                     }
                 }
                 Step::Checked(feed) => self.write_column(rows, row, feed, scratch, out)?,

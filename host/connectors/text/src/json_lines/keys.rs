@@ -8,7 +8,7 @@ use std::thread;
 use dtspump_core::connector::{Context, Reader, names};
 use dtspump_core::error::{Error, silenced};
 use dtspump_core::mutex::lock;
-use dtspump_core::nested::scan::{Malformed, Spelt, Token, check, members};
+use dtspump_core::nested::scan::{MalformedJson, QuotedKey, Token, check, members};
 use dtspump_core::rows::{COLUMN_LIMIT, Chunk};
 
 use super::{open_top, syntax};
@@ -19,7 +19,7 @@ use crate::text::lines_of;
 #[derive(Clone, Default)]
 pub struct Keys {
     names: Vec<String>,
-    spelt: Vec<Spelt>,
+    quoted: Vec<QuotedKey>,
     numbers: HashMap<String, usize>,
 }
 
@@ -35,8 +35,8 @@ impl Keys {
         line: &str,
         scratch: &mut String,
         take: impl FnMut(Result<usize, Token>, Token),
-    ) -> Result<(), Malformed> {
-        members(line, &self.spelt, |key| self.numbers.get(key.text(line, scratch).ok()?).copied(), take)
+    ) -> Result<(), MalformedJson> {
+        members(line, &self.quoted, |key| self.numbers.get(key.text(line, scratch).ok()?).copied(), take)
     }
 
     /// Says whether the key is new.
@@ -45,7 +45,7 @@ impl Keys {
         if is_new {
             self.numbers.insert(key.to_owned(), self.names.len());
             self.names.push(key.to_owned());
-            self.spelt.push(Spelt::new(key));
+            self.quoted.push(QuotedKey::new(key));
         }
         is_new
     }

@@ -2,7 +2,7 @@
 
 use dtspump_core::connector::{Context, Source, names};
 use dtspump_core::error::Error;
-use dtspump_core::nested::scan::{Kind, Malformed, Token};
+use dtspump_core::nested::scan::{MalformedJson, Token, TokenKind};
 use dtspump_core::report::{RowError, Side};
 use dtspump_core::rows::{Cells, Content};
 use dtspump_package::Format;
@@ -44,7 +44,7 @@ impl LineParser for JsonParser {
 
     fn parse(&self, line: &str, scratch: &mut Scratch, cells: &mut Cells) -> Result<(), RowError> {
         let Scratch { values, unescaped } = scratch;
-        let fail = |malformed: Malformed| RowError::new(Side::Source, malformed.explain(line));
+        let fail = |malformed: MalformedJson| RowError::new(Side::Source, malformed.explain(line));
         values.clear();
         values.resize(self.width(), None);
         let mut stray = None;
@@ -69,13 +69,13 @@ impl LineParser for JsonParser {
         for (value, name) in values.iter().zip(self.keys.names()) {
             match *value {
                 None => cells.push_absent(),
-                Some(Token { kind: Kind::Null, .. }) => cells.push(Value::Null),
-                Some(Token { kind: Kind::Bool(flag), .. }) => cells.push(Value::Bool(flag)),
-                Some(token @ Token { kind: Kind::Escaped, .. }) => {
+                Some(Token { kind: TokenKind::Null, .. }) => cells.push(Value::Null),
+                Some(Token { kind: TokenKind::Bool(flag), .. }) => cells.push(Value::Bool(flag)),
+                Some(token @ Token { kind: TokenKind::Escaped, .. }) => {
                     let text = token.text(line, unescaped);
                     cells.push(Value::Text(text.map_err(|malformed| fail(malformed).in_column(name))?));
                 }
-                Some(token) => cells.push_part(place, token.range(), token.kind == Kind::Json),
+                Some(token) => cells.push_part(place, token.range(), token.kind == TokenKind::Json),
             }
         }
         Ok(())

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use dtspump_core::nested::scan::{Kind, Malformed, NESTING_LIMIT, check, next_special};
+use dtspump_core::nested::scan::{MalformedJson, NESTING_LIMIT, TokenKind, check, next_special};
 use proptest::collection::{btree_map, vec};
 use proptest::prelude::*;
 use serde::de::IgnoredAny;
@@ -28,7 +28,7 @@ fn objects() -> impl Strategy<Value = Json> {
     )
 }
 
-fn parse(line: &str, keys: &Keys) -> Result<Json, Malformed> {
+fn parse(line: &str, keys: &Keys) -> Result<Json, MalformedJson> {
     let (mut tokens, mut scratch) = (Vec::new(), String::new());
     keys.members(line, &mut scratch, |key, value| tokens.push((key, value)))?;
     let mut object = serde_json::Map::new();
@@ -38,7 +38,7 @@ fn parse(line: &str, keys: &Keys) -> Result<Json, Malformed> {
             Err(key) => key.text(line, &mut scratch)?.to_owned(),
         };
         let text = value.text(line, &mut scratch)?;
-        let is_string = matches!(value.kind, Kind::String | Kind::Escaped);
+        let is_string = matches!(value.kind, TokenKind::String | TokenKind::Escaped);
         object.insert(key, if is_string { text.into() } else { serde_json::from_str(text).unwrap() });
     }
     Ok(object.into())
@@ -86,13 +86,16 @@ proptest! {
 fn nesting_has_a_limit() {
     let nested = |depth: usize| format!("{{\"k\":{}{}}}", "[".repeat(depth - 1), "]".repeat(depth - 1));
     assert_eq!(check(&nested(NESTING_LIMIT)), Ok(()));
-    assert_eq!(check(&nested(NESTING_LIMIT + 1)), Err(Malformed::TooDeep));
-    assert_eq!(check(&nested(1_000_000)), Err(Malformed::TooDeep));
+    assert_eq!(check(&nested(NESTING_LIMIT + 1)), Err(MalformedJson::TooDeep));
+    assert_eq!(check(&nested(1_000_000)), Err(MalformedJson::TooDeep));
 }
 
 #[test]
 fn half_a_surrogate_pair_is_no_character() {
     for half in ["\\ud83d", "\\ud83dx", "\\ude00", "\\ud83d\\u0041"] {
-        assert_eq!(parse(&format!("{{\"k\":\"{half}\"}}"), &Keys::default()), Err(Malformed::HalfACharacter));
+        assert_eq!(
+            parse(&format!("{{\"k\":\"{half}\"}}"), &Keys::default()),
+            Err(MalformedJson::HalfACharacter)
+        );
     }
 }

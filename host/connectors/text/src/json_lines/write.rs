@@ -5,11 +5,11 @@ use std::path::Path;
 use dtspump_core::connector::{Context, Destination, Encoder, Shape};
 use dtspump_core::error::Error;
 use dtspump_core::nested::scan::{check, next_special};
-use dtspump_core::nested::{misfit, write_json};
+use dtspump_core::nested::{is_bare, write_json};
 use dtspump_core::report::RowError;
 use dtspump_core::rows::{Content, Feed, Origin, Rows, Scratch, Syntax};
 use dtspump_plugin::Value;
-use dtspump_runtime::convert::{Spelling, is_number, write_text};
+use dtspump_runtime::convert::{Spelling, write_text};
 
 use crate::text::{self, Layout, LineEncoder, LineWriter, OldTop, Style, Top, line_syntax};
 
@@ -96,13 +96,7 @@ impl LineWriter for JsonWriter {
 
 impl JsonWriter {
     fn write_other(&self, value: Value<'_>, out: &mut Vec<u8>) {
-        // JSON has no NaN or infinity. As strings they still convert back.
-        let is_bare = match value {
-            Value::Float32(number) => number.is_finite(),
-            Value::Float64(number) => number.is_finite(),
-            _ => is_number(value) || matches!(value, Value::Bool(_)),
-        };
-        if is_bare {
+        if is_bare(value) {
             return write_text(value, &self.spelling, out);
         }
         let start = out.len();
@@ -131,7 +125,7 @@ fn write_described(
         &Content::JsonMember(cell) if may_be_bare && rows.is_bare_json(row, cell, text) => &Content::Json,
         content => content,
     };
-    write_json(text, content, out).map_err(|cause| misfit(feed, text.into(), &cause))
+    write_json(text, content, out).map_err(|cause| feed.refuse_content(text.into(), &cause))
 }
 
 #[inline(always)]

@@ -1,4 +1,4 @@
-//! One Arrow array, read as values.
+//! Reads one Arrow array as values.
 
 use std::ops::{Range, RangeInclusive};
 
@@ -9,7 +9,7 @@ use arrow_array::types::{
     UInt64Type,
 };
 use arrow_array::{
-    Array, BinaryArray, FixedSizeBinaryArray, GenericStringArray, OffsetSizeTrait, StringArray,
+    Array, ArrayRef, BinaryArray, FixedSizeBinaryArray, GenericStringArray, OffsetSizeTrait, StringArray,
 };
 use arrow_buffer::{BooleanBuffer, NullBuffer, ScalarBuffer};
 use arrow_schema::{DataType as ArrowType, Field, TimeUnit};
@@ -20,6 +20,8 @@ use jiff::tz::Offset;
 
 use super::Extension;
 use super::calendar::{DAY_SECONDS, DAYS, SECOND_NANOS, date_of, moment_of, time_of};
+use super::nested_reader::NestedReader;
+use crate::RECORD_LIMIT;
 
 /// The Julian day of 1 January 1970.
 const JULIAN_EPOCH: i64 = 2_440_588;
@@ -39,8 +41,8 @@ enum Values {
         scale: u8,
     },
     Text(StringArray),
-    /// Some of it is not UTF-8.
-    FlawedText(BinaryArray),
+    /// Text in which some values are not UTF-8.
+    MixedText(BinaryArray),
     Binary(BinaryArray),
     FixedBinary(FixedSizeBinaryArray),
     Uuid(FixedSizeBinaryArray),
@@ -57,15 +59,49 @@ enum Values {
     Int96(FixedSizeBinaryArray),
 }
 
-pub struct Column {
+/// Why a whole column cannot be read.
+#[derive(Debug, thiserror::Error)]
+pub enum UnreadableColumn {
+    #[error("column `{}` is of the type {}, which cannot be read; leave it out with `select`", .0.name(), .0.data_type())]
+    Type(Box<Field>),
+    #[error("column `{0}` has values longer than the limit of {limit} MiB", limit = RECORD_LIMIT >> 20)]
+    TooLong(String),
+}
+
+/// A row whose value is outside its column's type, and the reason.
+pub type InvalidValue = (usize, &'static str);
+
+/// Reads one array. It shares the array's buffers wherever values can be read from them as they are.
+pub struct ArrayReader {
     pub data_type: DataType,
     values: Values,
     nulls: Option<NullBuffer>,
 }
 
-impl Column {
-    /// `None` if the array is nested, or of another type that has no single values of ours.
-    pub fn new(field: &Field, array: &dyn Array) -> Option<Self> {
+impl ArrayReader {
+    /// A reader for the array, with the rows whose values are invalid. A nested array is read as JSON text.
+    pub fn new(field: &Field, array: &dyn Array) -> Result<(Self, Vec<InvalidValue>), UnreadableColumn> {
+        let mut invalid = Vec::new();
+        if let Some(reader) = Self::flat(field, array) {
+            if !reader.are_all_valid() {
+                invalid.extend((0..array.len()).filter_map(|row| Some((row, reader.why_invalid(row)?))));
+            }
+            return Ok((reader, invalid));
+        }
+        let nested =
+            NestedReader::new(field, array).ok_or_else(|| UnreadableColumn::Type(field.clone().into()))?;
+        let texts = nested.to_texts(array.len(), &mut invalid);
+        let texts = texts.ok_or_else(|| UnreadableColumn::TooLong(field.name().clone()))?;
+        Ok((Self::flat(field, &texts).expect("text can be read"), invalid))
+    }
+
+    /// A reader with no rows, in place of a column that nothing reads.
+    pub fn empty() -> Self {
+        Self { data_type: DataType::Bool, values: Values::Bool(BooleanBuffer::new_unset(0)), nulls: None }
+    }
+
+    /// `None` if the array is nested, or of another type that no [`Value`] holds.
+    pub(super) fn flat(field: &Field, array: &dyn Array) -> Option<Self> {
         let bytes = || array.as_fixed_size_binary().clone();
         let text = |texts: StringArray| (DataType::TEXT, Values::Text(texts));
         let (data_type, values) = match (array.data_type(), Extension::of(field)) {
@@ -86,9 +122,9 @@ impl Column {
                 (DataType::Binary { width: None }, Values::Binary(array.as_binary().clone()))
             }
             (ArrowType::Utf8, _) if is_utf8(array.as_string::<i32>()) => text(array.as_string().clone()),
-            (ArrowType::Utf8, _) => (DataType::TEXT, Values::FlawedText(array.as_string().clone().into())),
+            (ArrowType::Utf8, _) => (DataType::TEXT, Values::MixedText(array.as_string().clone().into())),
             (ArrowType::Null, _) => text(StringArray::new_null(array.len())),
-            // It has more digits than a decimal of ours.
+            // It has more digits than a `Decimal` holds.
             (ArrowType::Decimal256(..), _) => {
                 let decimals = array.as_primitive::<Decimal256Type>();
                 let spell = |row| decimals.is_valid(row).then(|| decimals.value_as_string(row));
@@ -121,7 +157,7 @@ impl Column {
                 Value::Decimal(Decimal { units: units[row], scale: *scale })
             }
             Values::Text(texts) => Value::Text(texts.value(row)),
-            Values::FlawedText(bytes) => return flawed_text(bytes.value(row)),
+            Values::MixedText(bytes) => return text_or_bytes(bytes.value(row)),
             Values::Binary(bytes) => Value::Binary(bytes.value(row)),
             Values::FixedBinary(bytes) => Value::Binary(bytes.value(row)),
             Values::Uuid(bytes) => Value::Uuid(bytes.value(row).try_into().expect("the width is 16")),
@@ -145,6 +181,7 @@ impl Column {
         })
     }
 
+    /// Writes the text form of a value, with the default spelling. This is quicker than getting it first.
     #[inline(never)]
     pub fn write_text(&self, row: usize, out: &mut Vec<u8>) {
         if let Ok(value) = self.get(row) {
@@ -166,7 +203,7 @@ impl Column {
         (!self.is_null(row)).then_some(word)
     }
 
-    /// Text as a range of a longer buffer.
+    /// A text value as a range of a longer buffer.
     #[inline(always)]
     pub fn text_span(&self, row: usize) -> Option<(&[u8], Range<usize>)> {
         let Values::Text(texts) = &self.values else { return None };
@@ -174,22 +211,22 @@ impl Column {
         (!self.is_null(row)).then(|| (texts.value_data(), offsets[row] as usize..offsets[row + 1] as usize))
     }
 
-    /// Why a row's value is none of this column's type, if it is not.
-    pub fn flaw(&self, row: usize) -> Option<&'static str> {
+    /// Why a row's value is outside this column's type, if it is.
+    pub(super) fn why_invalid(&self, row: usize) -> Option<&'static str> {
         match (self.get(row), &self.values) {
             (Ok(Value::Decimal(Decimal { units, .. })), Values::Decimal { precision, .. }) => {
                 (!digits(*precision).contains(&units))
                     .then_some("it has more digits than its column declares")
             }
             (Ok(_), _) => None,
-            (Err(_), Values::FlawedText(_)) => Some("it is not UTF-8 text"),
+            (Err(_), Values::MixedText(_)) => Some("it is not UTF-8 text"),
             (Err(_), Values::Time { .. }) => Some("it is not a time within a day"),
             (Err(_), _) => Some("it is a date outside the years 1 to 9999"),
         }
     }
 
-    /// Whether [`Self::flaw`] is sure to find nothing. This is much quicker than asking it.
-    pub fn is_flawless(&self) -> bool {
+    /// Whether [`Self::why_invalid`] is sure to find nothing. This is much quicker than asking it.
+    fn are_all_valid(&self) -> bool {
         fn all_in<T: Copy + PartialOrd>(numbers: &[T], range: RangeInclusive<T>) -> bool {
             numbers.iter().fold(true, |so_far, number| so_far & range.contains(number))
         }
@@ -201,14 +238,26 @@ impl Column {
                 let start_of = |day: i64| day.saturating_mul(DAY_NANOS / tick_nanos(*unit));
                 all_in(ticks, start_of(*DAYS.start())..=start_of(DAYS.end() + 1) - 1)
             }
-            Values::Int96(_) | Values::FlawedText(_) => false,
+            Values::Int96(_) | Values::MixedText(_) => false,
             _ => true,
         }
     }
 }
 
-/// Spark and pyarrow let any bytes into a string, and Arrow's C interface hands them on.
-/// Its offsets must ascend, and lie within its bytes.
+/// About how many bytes an array's values take, not counting the rest of an array that it is a slice of.
+pub fn size_of_values(array: &ArrayRef) -> usize {
+    let span = |offsets: &[i32]| (offsets[offsets.len() - 1] - offsets[0]) as usize;
+    match array.data_type() {
+        ArrowType::Utf8 => 4 * array.len() + span(array.as_string::<i32>().value_offsets()),
+        ArrowType::Binary => 4 * array.len() + span(array.as_binary::<i32>().value_offsets()),
+        ArrowType::FixedSizeBinary(width) => *width as usize * array.len(),
+        nested if nested.is_nested() => array.get_buffer_memory_size(),
+        other => other.primitive_width().unwrap_or(1) * array.len(),
+    }
+}
+
+/// Whether each value is UTF-8. Spark and pyarrow let any bytes into a string, and Arrow's C interface hands them
+/// on. The array's offsets must ascend, and lie within its bytes.
 fn is_utf8<O: OffsetSizeTrait>(texts: &GenericStringArray<O>) -> bool {
     let offsets = texts.value_offsets();
     let (start, end) = (offsets[0].as_usize(), offsets[texts.len()].as_usize());
@@ -219,11 +268,11 @@ fn is_utf8<O: OffsetSizeTrait>(texts: &GenericStringArray<O>) -> bool {
 }
 
 #[cold]
-fn flawed_text(bytes: &[u8]) -> Result<Value<'_>, Value<'_>> {
+fn text_or_bytes(bytes: &[u8]) -> Result<Value<'_>, Value<'_>> {
     str::from_utf8(bytes).map(Value::Text).map_err(|_| Value::Binary(bytes))
 }
 
-/// The arrays that hold numbers, or dates and times as numbers.
+/// The type and the values of an array of numbers, or of dates or times that are stored as numbers.
 fn numbers(array: &dyn Array) -> Option<(DataType, Values)> {
     fn of<T: ArrowPrimitiveType>(array: &dyn Array) -> ScalarBuffer<T::Native> {
         array.as_primitive::<T>().values().clone()
@@ -281,7 +330,7 @@ fn tick_nanos(unit: TimeUnit) -> i64 {
     }
 }
 
-/// The numbers of up to `precision` digits.
+/// The range of the numbers that have up to `precision` digits.
 fn digits(precision: u8) -> RangeInclusive<i128> {
     let largest = 10_i128.pow(precision.into()) - 1;
     -largest..=largest
@@ -294,7 +343,7 @@ fn int96_moment(bytes: &[u8]) -> Option<DateTime> {
     Some(date.to_datetime(time_of(nanos.rem_euclid(DAY_NANOS))?))
 }
 
-/// An ISO 8601 duration.
+/// Parquet's interval as an ISO 8601 duration.
 fn interval_text(bytes: &[u8]) -> String {
     let [months, days, millis] = std::array::from_fn(|part| u32::from_le_bytes(bytes.as_chunks().0[part]));
     format!("P{months}M{days}DT{}.{:03}S", millis / 1000, millis % 1000)

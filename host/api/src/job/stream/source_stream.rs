@@ -9,41 +9,45 @@ use arrow_schema::{Schema, SchemaRef};
 use dtspump_core::arrow::size_of_values;
 use dtspump_core::rows::CHUNK_BYTES;
 
-use super::index::Index;
-use super::plain::{plain_field, recast};
-use super::soundness::Soundness;
+use super::layout::{plain_field, to_plain};
+use super::pandas::PandasIndex;
+use super::validation::LazyValidation;
 use super::{Source, StreamError};
 
 /// Each piece wakes the calling thread twice, so it is larger than a chunk of a file.
 const PIECE_BYTES: usize = 2 * CHUNK_BYTES;
 const MOST_ROWS: usize = 16 << 10;
 
-pub struct Inlet<'a> {
+pub struct SourceStream<'a> {
     source: Box<dyn Source + 'a>,
     pub schema: SchemaRef,
+    /// The schema in plain layouts, as the engine gets it.
     pub plain: SchemaRef,
-    pub index: Index,
+    pub index: PandasIndex,
     /// What is left of the last batch.
     rest: RecordBatch,
-    soundness: Rc<Soundness>,
+    validation: Rc<LazyValidation>,
     /// The pieces that the engine has, each with the number of its first row.
-    lent: VecDeque<(u64, RecordBatch, Rc<Soundness>)>,
+    in_flight: VecDeque<(u64, RecordBatch, Rc<LazyValidation>)>,
     next_row: u64,
     piece_rows: usize,
 }
 
-impl<'a> Inlet<'a> {
+impl<'a> SourceStream<'a> {
     pub fn new(source: Box<dyn Source + 'a>) -> Self {
         let schema = source.schema();
         let rest = RecordBatch::new_empty(schema.clone());
         Self {
             plain: Arc::new(Schema::new(Vec::from_iter(schema.fields().iter().map(|it| plain_field(it))))),
-            index: source.table_length().and_then(|length| Index::of(&schema, length)).unwrap_or_default(),
-            soundness: Rc::new(Soundness::new(rest.clone(), 1, true)),
+            index: source
+                .table_length()
+                .and_then(|length| PandasIndex::of(&schema, length))
+                .unwrap_or_default(),
+            validation: Rc::new(LazyValidation::new(rest.clone(), 1, true)),
             rest,
             source,
             schema,
-            lent: VecDeque::new(),
+            in_flight: VecDeque::new(),
             next_row: 1,
             piece_rows: 1024,
         }
@@ -54,11 +58,11 @@ impl<'a> Inlet<'a> {
         if self.rest.num_rows() == 0 {
             let Some(batch) = self.source.next_batch()? else { return Ok(None) };
             self.check(&batch)?;
-            self.soundness =
-                Rc::new(Soundness::new(batch.clone(), self.next_row, !self.source.is_unchecked()));
+            self.validation =
+                Rc::new(LazyValidation::new(batch.clone(), self.next_row, !self.source.is_unchecked()));
             self.rest = batch;
         }
-        self.soundness.require(columns.iter().copied())?;
+        self.validation.require(columns.iter().copied())?;
         loop {
             let rows = self.piece_rows.min(self.rest.num_rows());
             let piece = self.rest.slice(0, rows);
@@ -72,7 +76,7 @@ impl<'a> Inlet<'a> {
             let plain = plain?;
             self.rest = self.rest.slice(rows, self.rest.num_rows() - rows);
             if rows > 0 {
-                self.lent.push_back((self.next_row, piece, self.soundness.clone()));
+                self.in_flight.push_back((self.next_row, piece, self.validation.clone()));
             }
             self.next_row += rows as u64;
             return Ok(Some(plain));
@@ -104,10 +108,10 @@ impl<'a> Inlet<'a> {
         Ok(())
     }
 
-    pub fn plain_columns(&self, piece: &RecordBatch, columns: &[usize]) -> Result<RecordBatch, StreamError> {
+    fn plain_columns(&self, piece: &RecordBatch, columns: &[usize]) -> Result<RecordBatch, StreamError> {
         let plain = |&column: &usize| {
             let field = self.plain.field(column);
-            recast(piece.column(column), field.data_type())
+            to_plain(piece.column(column))
                 .map_err(|cause| format!("column `{}` cannot be read: {cause}", field.name()))
         };
         let arrays = columns.iter().map(plain).collect::<Result<_, _>>()?;
@@ -115,12 +119,16 @@ impl<'a> Inlet<'a> {
         Ok(RecordBatch::try_new_with_options(Arc::new(self.plain.project(columns)?), arrays, &options)?)
     }
 
-    /// Lets go of the pieces that end before `row`.
+    /// Drops the pieces that end before `row`.
     pub fn release_before(&mut self, row: u64) {
-        while self.lent.pop_front_if(|(first, piece, _)| *first + piece.num_rows() as u64 <= row).is_some() {}
+        while self
+            .in_flight
+            .pop_front_if(|(first, piece, _)| *first + piece.num_rows() as u64 <= row)
+            .is_some()
+        {}
     }
 
-    /// The piece that has source row `row`, and the number of its first row. Its `columns` are fit to be read.
+    /// The piece that has source row `row`, and the number of its first row. Its `columns` are validated.
     pub fn piece_with(
         &self,
         row: u64,
@@ -129,9 +137,9 @@ impl<'a> Inlet<'a> {
         let has_it = |(first, piece, _): &&(u64, RecordBatch, _)| {
             (*first..first + piece.num_rows() as u64).contains(&row)
         };
-        let (first, piece, soundness) =
-            self.lent.iter().find(has_it).ok_or(format!("row {row} is not at hand"))?;
-        soundness.require(columns)?;
+        let (first, piece, validation) =
+            self.in_flight.iter().find(has_it).ok_or(format!("row {row} is not at hand"))?;
+        validation.require(columns)?;
         Ok((*first, piece))
     }
 }

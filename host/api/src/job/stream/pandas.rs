@@ -1,8 +1,9 @@
-//! The index of a pandas frame, which stays with each row whatever the task does to its columns.
+//! The metadata of a pandas frame, and its index, which stays with each row whatever the task does to its columns.
 //!
 //! pandas gives an index as columns, or just notes a range in the schema. A range holds only while each source
 //! row makes one row, so its labels are written out in a column, as pandas does itself for a filtered frame.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use arrow_array::{ArrayRef, Int64Array};
@@ -10,14 +11,16 @@ use arrow_schema::{DataType, Field, Schema};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::metadata::PANDAS;
+/// The key of pandas's metadata in a schema. Without it pandas loses its index, and makes floats of integers that
+/// have NULLs.
+const PANDAS: &str = "pandas";
 
 /// How pandas starts the name of the column for a level that has none.
 const UNNAMED: &str = "__index_level_";
 
 #[derive(Default)]
-pub struct Index {
-    /// The source's columns that hold it.
+pub struct PandasIndex {
+    /// The source's columns that hold the index.
     pub columns: Vec<usize>,
     pub range: Option<RangeIndex>,
 }
@@ -30,8 +33,8 @@ pub struct RangeIndex {
     step: i64,
 }
 
-impl Index {
-    /// That of a whole table of `length` rows. A range of another length is left over from before some filter.
+impl PandasIndex {
+    /// The index of a whole table of `length` rows. A range of another length is left over from before some filter.
     pub fn of(schema: &Schema, length: u64) -> Option<Self> {
         let pandas: Value = serde_json::from_str(schema.metadata().get(PANDAS)?).ok()?;
         let levels = pandas["index_columns"].as_array()?;
@@ -55,7 +58,7 @@ impl RangeIndex {
         (self.step != 0).then(|| span.div_ceil(self.step.unsigned_abs()))
     }
 
-    /// `schema` with a column for the labels at `position`.
+    /// Gives `schema` with a column for the labels at `position`.
     pub fn add_to(&self, schema: &Schema, position: usize) -> Schema {
         let made_up = (0..).map(|level| format!("{UNNAMED}{level}__"));
         let mut names = self.name.as_str().map(str::to_owned).into_iter().chain(made_up);
@@ -81,4 +84,25 @@ impl RangeIndex {
         let label = |row: u64| self.start.wrapping_add(self.step.wrapping_mul(row.wrapping_sub(1) as i64));
         Arc::new(Int64Array::from_iter_values(rows.map(label)))
     }
+}
+
+/// A schema of `fields`, with as much of the source's metadata as still holds.
+pub fn schema_after(source: &Schema, fields: Vec<Field>) -> Schema {
+    let old: HashMap<_, _> = source.fields().iter().map(|it| (it.name().as_str(), it.data_type())).collect();
+    let new: HashMap<_, _> = fields.iter().map(|it| (it.name().as_str(), it.data_type())).collect();
+    let is_retyped = |name: &str| new.get(name).is_some_and(|data_type| old.get(name) != Some(data_type));
+    let mut metadata = source.metadata().clone();
+    if let Some(Ok(mut pandas)) = metadata.get(PANDAS).map(|text| serde_json::from_str::<Value>(text))
+        && let Some(Value::Array(columns)) = pandas.get_mut("columns")
+    {
+        for column in
+            columns.iter_mut().filter(|column| column["field_name"].as_str().is_some_and(is_retyped))
+        {
+            // These leave the choice to the Arrow type. The entry stays, since an index may refer to it.
+            (column["pandas_type"], column["numpy_type"], column["metadata"]) =
+                ("object".into(), "object".into(), Value::Null);
+        }
+        metadata.insert(PANDAS.to_owned(), pandas.to_string());
+    }
+    Schema::new_with_metadata(fields, metadata)
 }

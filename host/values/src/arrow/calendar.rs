@@ -10,7 +10,7 @@ pub const SECOND_NANOS: i64 = 1_000_000_000;
 /// The days of years 1 to 9999.
 pub const DAYS: RangeInclusive<i64> = -719_162..=2_932_896;
 
-/// This is Neri and Schneider's method, in which years start in March.
+/// The date that is `days` after 1970. This is Neri and Schneider's method, in which years start in March.
 #[inline(always)]
 pub fn date_of(days: i64) -> Option<Date> {
     let quarter_days = DAYS.contains(&days).then(|| 4 * (days + 719_468) as u32 + 3)?;

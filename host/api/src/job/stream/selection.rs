@@ -1,4 +1,4 @@
-//! Picks the rows that survive out of a source's own arrays.
+//! Selects the rows that reach the destination from a source's own arrays.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -11,22 +11,22 @@ use arrow_schema::{ArrowError, DataType};
 use arrow_select::filter::{FilterBuilder, FilterPredicate};
 use arrow_select::take::take;
 
-use super::soundness::ascend;
+use super::validation::is_ascending;
 
-pub enum Picking {
+pub enum RowSelection {
     Slice(Range<usize>),
-    /// Runs that ascend, and the same as Arrow's filter.
+    /// Runs that is_ascending, and the same rows as a filter of Arrow's.
     Runs(Vec<Range<usize>>, FilterPredicate),
-    /// Some row is picked twice.
-    Listed(UInt32Array),
+    /// The index of each row, since some row is selected twice.
+    Indexes(UInt32Array),
 }
 
-impl Picking {
+impl RowSelection {
     pub fn new(runs: Vec<Range<usize>>) -> Self {
         if let [only] = &runs[..] {
             return Self::Slice(only.clone());
         } else if !runs.is_sorted_by(|first, second| first.end <= second.start) {
-            return Self::Listed(UInt32Array::from_iter_values(
+            return Self::Indexes(UInt32Array::from_iter_values(
                 runs.into_iter().flatten().map(|row| row as u32),
             ));
         }
@@ -38,16 +38,16 @@ impl Picking {
         Self::Runs(runs, FilterBuilder::new(&BooleanArray::new(kept.finish(), None)).optimize().build())
     }
 
-    /// Whether picking from an array of this type follows its offsets or keys unchecked.
-    pub fn trusts(&self, data_type: &DataType) -> bool {
+    /// Whether selecting from an array of this type follows its offsets or keys unchecked.
+    pub fn needs_valid_array(&self, data_type: &DataType) -> bool {
         match self {
             Self::Slice(_) => false,
             Self::Runs(..) => data_type.is_nested() || matches!(data_type, DataType::RunEndEncoded(..)),
-            Self::Listed(_) => true,
+            Self::Indexes(_) => true,
         }
     }
 
-    pub fn pick(&self, array: &ArrayRef) -> Result<ArrayRef, ArrowError> {
+    pub fn apply(&self, array: &ArrayRef) -> Result<ArrayRef, ArrowError> {
         match (self, array.data_type()) {
             (Self::Slice(rows), _) => Ok(array.slice(rows.start, rows.len())),
             (Self::Runs(runs, kept), DataType::Utf8) => copy_runs(array.as_string::<i32>(), runs, kept),
@@ -57,12 +57,12 @@ impl Picking {
                 copy_runs(array.as_binary::<i64>(), runs, kept)
             }
             (Self::Runs(_, kept), _) => kept.filter(array),
-            (Self::Listed(rows), _) => take(array, rows, None),
+            (Self::Indexes(rows), _) => take(array, rows, None),
         }
     }
 }
 
-/// Arrow's filter works out each offset alone. Those of a run all move by one amount, which vector code does
+/// Arrow's filter works out each offset alone. The offsets of a run all move by one amount, which vector code does
 /// several times faster.
 fn copy_runs<T: ByteArrayType>(
     array: &GenericByteArray<T>,
@@ -71,7 +71,7 @@ fn copy_runs<T: ByteArrayType>(
 ) -> Result<ArrayRef, ArrowError> {
     let (offsets, bytes) = (array.value_offsets(), array.value_data());
     // An array that came through Arrow's C interface may have any offsets.
-    if !ascend(offsets)
+    if !is_ascending(offsets)
         || offsets[0] < T::Offset::usize_as(0)
         || offsets[array.len()].as_usize() > bytes.len()
     {
@@ -119,7 +119,7 @@ mod tests {
                     None,
                 )
             };
-            let refused = Picking::new(vec![0..2, 3..4]).pick(&(Arc::new(array) as ArrayRef));
+            let refused = RowSelection::new(vec![0..2, 3..4]).apply(&(Arc::new(array) as ArrayRef));
             assert!(refused.is_err_and(|error| error.to_string().contains("not valid Arrow data")));
         }
     }
@@ -134,12 +134,12 @@ mod tests {
             let texts = || rows.iter().map(|(text, _)| text.as_deref());
             let kept = Vec::from_iter((0..rows.len() as u32 - 1).filter(|&row| rows[row as usize].1));
             let runs = kept.chunk_by(|a, b| a + 1 == *b).map(|run| run[0] as usize..run[0] as usize + run.len());
-            let picking = Picking::new(runs.collect());
+            let selection = RowSelection::new(runs.collect());
             for array in [Arc::new(StringArray::from_iter(texts())) as ArrayRef, Arc::new(LargeStringArray::from_iter(texts()))] {
                 let array = array.slice(1, rows.len() - 1);
-                let picked = picking.pick(&array).unwrap();
-                picked.to_data().validate_full().unwrap();
-                prop_assert_eq!(&picked, &take(&array, &UInt32Array::from(kept.clone()), None).unwrap());
+                let selected = selection.apply(&array).unwrap();
+                selected.to_data().validate_full().unwrap();
+                prop_assert_eq!(&selected, &take(&array, &UInt32Array::from(kept.clone()), None).unwrap());
             }
         }
     }

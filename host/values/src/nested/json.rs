@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::nested::scan::{Malformed, first_value, unescape};
+use super::scan::{MalformedJson, first_value, unescape};
 
 /// Valid JSON, with no blanks round it.
 #[derive(Clone, Copy)]
@@ -14,7 +14,7 @@ impl<'a> Json<'a> {
     pub fn parse(text: &'a str) -> Result<Self, String> {
         match first_value(text) {
             Ok((value, rest)) if rest.trim_start_matches(BLANKS).is_empty() => Ok(Self(value)),
-            Err(deep @ Malformed::TooDeep) => Err(deep.explain(text)),
+            Err(deep @ MalformedJson::TooDeep) => Err(deep.explain(text)),
             _ => Err("it is not JSON".into()),
         }
     }
@@ -39,7 +39,7 @@ impl<'a> Json<'a> {
         self.0.starts_with(['[', '{'])
     }
 
-    /// What it stands for if it is a string, and else its own text.
+    /// The text that a string stands for, or the JSON of any other value.
     pub fn text(self) -> Result<Cow<'a, str>, String> {
         let text = if self.is_string() { &self.0[1..self.0.len() - 1] } else { return Ok(self.0.into()) };
         if !text.contains('\\') {
@@ -50,12 +50,12 @@ impl<'a> Json<'a> {
         Ok(unescaped.into())
     }
 
-    /// `None` unless it is an array.
+    /// The items of an array, or `None` for any other value.
     pub fn items(self) -> Option<impl Iterator<Item = Self>> {
         self.parts('[')
     }
 
-    /// The keys and their values. `None` unless it is an object.
+    /// The keys and values of an object, or `None` for any other value.
     pub fn members(self) -> Option<impl Iterator<Item = (Self, Self)>> {
         let mut parts = self.parts('{')?;
         Some(std::iter::from_fn(move || parts.next().zip(parts.next())))
@@ -71,7 +71,7 @@ impl<'a> Json<'a> {
         }))
     }
 
-    /// Writes it with no blanks between its parts, and so on one line.
+    /// Writes the value with no blanks between its parts, and so on one line.
     pub fn write(self, out: &mut Vec<u8>) {
         let (mut is_in_string, mut is_escaped) = (false, false);
         out.extend(self.0.bytes().filter(|&byte| {

@@ -1,4 +1,4 @@
-//! The values of one destination column, on their way to an Arrow array.
+//! Gathers the values of one column for an Arrow array.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -12,25 +12,42 @@ use arrow_array::{ArrayRef, BinaryArray, BooleanArray, FixedSizeBinaryArray, Pri
 use arrow_buffer::{BooleanBuffer, NullBuffer, OffsetBuffer};
 use arrow_schema::{DataType as ArrowType, Field, TimeUnit};
 use dtspump_plugin::{DataType, Decimal, Value};
-use dtspump_runtime::convert::{Rules, convert_in_line};
 use jiff::civil::DateTime;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use super::build::{Resolution, TimeUse, field_for};
 use super::calendar::{DAY_SECONDS, DAYS, days_of, micros_of};
-use super::content::item_of;
-use super::is_figure;
-use super::nest::{Nest, push_single};
-use crate::nested::{Json, misfit, write_json, write_value};
-use crate::report::{RowError, Side};
-use crate::rows::{Content, EndColumn, Feed, NO_SOURCE, Origin, Rows, Scratch, Slot, fit};
-use crate::simd::{BLOCK, push_block, whole_block_at};
+use super::nested_builder::NestedBuilder;
+use super::{Resolution, is_fixed_size};
+use crate::nested::Json;
 
 const DAY_MICROS: i64 = DAY_SECONDS * 1_000_000;
 
-/// Unlike Arrow's own builders, it can give rows back.
+/// What a run of times or timestamps needs of the array that will hold it.
+#[derive(Clone, Copy, Default)]
+pub struct TimeNeeds {
+    /// Some value has digits past the microsecond.
+    pub needs_nanos: bool,
+    /// Some value is too far from 1970 to be counted in nanoseconds.
+    pub needs_micros: bool,
+    /// Some value had an offset from UTC, which an array does not keep.
+    pub had_offset: bool,
+}
+
+impl TimeNeeds {
+    /// Why an array of this resolution cannot hold the values, if it cannot.
+    pub fn conflict_with(self, resolution: Resolution) -> Option<&'static str> {
+        match resolution {
+            Resolution::Micros => self.needs_nanos.then_some("it has digits past the column's microseconds"),
+            Resolution::Nanos => {
+                self.needs_micros.then_some("the column's nanoseconds reach only from 1678 to 2261")
+            }
+        }
+    }
+}
+
+/// The values of one column. Unlike Arrow's own builders, it can drop its last rows.
 #[derive(Default)]
-pub struct Builder {
+pub struct ArrayBuilder {
     present: Vec<bool>,
     /// For each row: a number's bits, a time's microseconds, or where its `bytes` end.
     words: Vec<i64>,
@@ -48,7 +65,7 @@ fn has_extras(data_type: DataType) -> bool {
     matches!(data_type, Decimal { precision: 19.., .. } | Money | Time | Timestamp | TimestampTz | Uuid)
 }
 
-impl Builder {
+impl ArrayBuilder {
     /// Adds a value, and says whether it was of the column's type.
     #[inline(always)]
     pub fn push(&mut self, value: Value<'_>, data_type: DataType) -> bool {
@@ -105,13 +122,17 @@ impl Builder {
         }
     }
 
+    /// Adds a value that [`ArrayReader::word`](super::ArrayReader::word) gave for a column of this type.
     #[inline(always)]
-    fn add_span(&mut self, bytes: &[u8], span: Range<usize>) -> i64 {
-        match whole_block_at(bytes, span.start).filter(|_| span.len() <= BLOCK) {
-            Some(block) => push_block(&mut self.bytes, block, span.len()),
-            None => self.bytes.extend_from_slice(&bytes[span]),
-        }
-        self.bytes.len() as i64
+    pub fn push_word(&mut self, word: i64, data_type: DataType) {
+        self.push_words(true, [word, 0], data_type);
+    }
+
+    /// Adds the text that `append` puts at the end of the column's bytes.
+    #[inline(always)]
+    pub fn push_text_with(&mut self, append: impl FnOnce(&mut Vec<u8>)) {
+        append(&mut self.bytes);
+        self.push_word(self.bytes.len() as i64, DataType::TEXT);
     }
 
     #[inline(always)]
@@ -120,144 +141,15 @@ impl Builder {
         self.bytes.len() as i64
     }
 
-    pub fn add_rows(
-        &mut self,
-        rows: Rows<'_>,
-        range: Range<usize>,
-        feed: &Feed,
-        scratch: &mut Scratch,
-    ) -> Added {
-        // The commonest types each get a copy of the loop, with no choice of type left in it.
-        match feed.target.column.data_type {
-            DataType::Text { .. } if !feed.target.content().is_plain() => {
-                self.add_described(rows, range, feed, scratch)
-            }
-            DataType::Int32 => self.add_as(DataType::Int32, rows, range, feed, scratch),
-            DataType::Int64 => self.add_as(DataType::Int64, rows, range, feed, scratch),
-            DataType::Float64 => self.add_as(DataType::Float64, rows, range, feed, scratch),
-            DataType::Date => self.add_as(DataType::Date, rows, range, feed, scratch),
-            DataType::Timestamp => self.add_as(DataType::Timestamp, rows, range, feed, scratch),
-            DataType::TEXT => self.add_as(DataType::TEXT, rows, range, feed, scratch),
-            DataType::Decimal { precision, scale } => {
-                self.add_as(DataType::Decimal { precision, scale }, rows, range, feed, scratch)
-            }
-            _ => range.into_iter().try_for_each(|row| self.add_row(rows, row, feed, scratch)),
-        }
-    }
-
-    /// Takes a short cut for values that are stored as they will be kept, and for text that converts.
-    #[inline(always)]
-    fn add_as(
-        &mut self,
-        data_type: DataType,
-        rows: Rows<'_>,
-        range: Range<usize>,
-        feed: &Feed,
-        scratch: &mut Scratch,
-    ) -> Added {
-        let same_array = match feed.origin {
-            Origin::Source(Slot::Array(column)) => Some(rows.chunk.arrays.column(column)),
-            _ => None,
-        }
-        .filter(|array| array.data_type == data_type);
-        for row in range {
-            let source = rows.output.sources[row];
-            let word = match data_type {
-                DataType::TEXT => {
-                    rows.text_span(row, feed.origin).map(|(bytes, span)| self.add_span(bytes, span))
-                }
-                _ => same_array.filter(|_| source != NO_SOURCE).and_then(|array| array.word(source as usize)),
-            };
-            if let Some(word) = word {
-                self.push_words(true, [word, 0], data_type);
-                continue;
-            }
-            let is_added = match (rows.raw_value(row, feed.origin, &mut scratch.unquoted), &feed.conversion) {
-                (Value::Null, _) => feed.target.column.nullable && self.push(Value::Null, data_type),
-                (Value::Text(text), Some(rules)) if data_type != DataType::TEXT => {
-                    match convert_in_line(Value::Text(text), data_type, rules, &mut scratch.converted) {
-                        Ok(value) => self.push(value, data_type),
-                        Err(_) => false,
-                    }
-                }
-                (value, None) => self.push(value, data_type),
-                (value, Some(_)) => data_type == DataType::TEXT && self.push(value, data_type),
-            };
-            if !is_added {
-                self.add_row(rows, row, feed, scratch)?;
-            }
-        }
-        Ok(())
-    }
-
-    /// A number that a decimal holds is kept as one. Any other value is kept as JSON that its field is known to
-    /// take, so that its row can still be given back.
-    #[inline(never)]
-    fn add_described(
-        &mut self,
-        rows: Rows<'_>,
-        range: Range<usize>,
-        feed: &Feed,
-        scratch: &mut Scratch,
-    ) -> Added {
-        let (field, content) = (field_for(&feed.target, Resolution::Micros), feed.target.content());
-        let (item, mut trial, mut written) = (item_of(&field), Nest::new(field.into()), Vec::new());
-        for row in range {
-            let value = rows.value(row, feed, scratch).map_err(|error| (row, error))?;
-            let mut add = || {
-                written.clear();
-                match (value, content) {
-                    (Value::Null, _) => {
-                        self.push(value, item.data_type);
-                        return Ok(());
-                    }
-                    (Value::Text(text), Content::Json) => written.extend_from_slice(text.as_bytes()),
-                    (Value::Text(text), _) => write_json(text, content, &mut written)?,
-                    _ => write_value(value, &mut written),
-                }
-                let text = str::from_utf8(&written).expect("JSON is written as UTF-8");
-                let json = Json::parse(text)?;
-                if is_figure(item.data_type) {
-                    return push_single(self, &item, json);
-                } else if json.is_null() && *content != Content::Json {
-                    return Err("it is JSON's null".into());
-                }
-                trial.push(Some(json)).map(|()| _ = self.push(Value::Text(text), DataType::TEXT))
-            };
-            add().map_err(|cause| (row, misfit(feed, value, &cause)))?;
-        }
-        Ok(())
-    }
-
-    /// The array of values that [`Self::add_described`] has kept as JSON.
+    /// The array of values that a [`ContentWriter`](super::ContentWriter) has kept as JSON.
     fn to_nested_array(&self, data_type: &ArrowType) -> ArrayRef {
-        let mut nest = Nest::new(Field::new("", data_type.clone(), true).into());
+        let mut nest = NestedBuilder::new(Field::new("", data_type.clone(), true).into());
         for row in 0..self.len() {
             let text = str::from_utf8(&self.bytes[self.start_of(row)..self.start_of(row + 1)]).ok();
-            nest.push(text.and_then(|text| Json::parse(text).ok())).expect("each value has had a trial");
+            nest.push(text.and_then(|text| Json::parse(text).ok()))
+                .expect("each value was checked when it was added");
         }
         nest.into_array()
-    }
-
-    #[inline(never)]
-    fn add_row(&mut self, rows: Rows<'_>, row: usize, feed: &Feed, scratch: &mut Scratch) -> Added {
-        let value = rows.value(row, feed, scratch).map_err(|error| (row, error))?;
-        if self.push(value, feed.target.column.data_type) {
-            return Ok(());
-        }
-        self.push_stray(value, &feed.target).map_err(|error| (row, error))
-    }
-
-    /// An untyped column may bring values of any type.
-    #[inline(never)]
-    fn push_stray(&mut self, value: Value<'_>, target: &EndColumn) -> Result<(), RowError> {
-        let mut scratch = Vec::new();
-        let fitted = fit(value, target, &Rules::default(), &mut scratch, Side::Destination)?;
-        if self.push(fitted, target.column.data_type) {
-            return Ok(());
-        }
-        let cause = "in UTC it is outside the years 1 to 9999; give the column the type text";
-        Err(RowError::new(Side::Destination, cause).in_column(target.name()).with_value(value))
     }
 
     /// Where a row starts in `bytes`.
@@ -267,28 +159,33 @@ impl Builder {
             .map_or(0, |previous| self.words[previous] as usize)
     }
 
+    #[inline]
+    #[expect(clippy::len_without_is_empty, reason = "nothing asks whether a builder is empty")]
     pub fn len(&self) -> usize {
         self.words.len()
     }
 
+    /// About how much memory the values take.
     pub fn size(&self) -> usize {
         8 * self.words.len() + self.bytes.len()
     }
 
-    pub fn time_use(&self, rows: Range<usize>) -> TimeUse {
+    /// What these rows of a time or timestamp column need of their array.
+    pub fn time_needs(&self, rows: Range<usize>) -> TimeNeeds {
         let Self { words, extras, .. } = self;
         let all_extras = extras[rows.clone()].iter().fold(0, |all, extra| all | extra);
         let fits_nanos = |(&micros, extra): (&i64, &i64)| {
             i64::try_from(i128::from(micros) * 1000 + i128::from(extra & !HAD_OFFSET)).is_ok()
         };
-        TimeUse {
+        TimeNeeds {
             needs_nanos: all_extras & !HAD_OFFSET != 0,
             needs_micros: !words[rows.clone()].iter().zip(&extras[rows]).all(fits_nanos),
             had_offset: all_extras & HAD_OFFSET != 0,
         }
     }
 
-    pub fn variety(&self) -> usize {
+    /// About how many different values the column has, going by how often its first ones repeat.
+    pub fn estimate_distinct(&self) -> usize {
         const SAMPLE_ROWS: usize = 4096;
         let sample = (0..self.len()).filter(|&row| self.present[row]).take(SAMPLE_ROWS);
         let mut hashes: Vec<_> = sample.map(|row| self.hash_of(row)).collect();
@@ -319,11 +216,12 @@ impl Builder {
         self.present.extend_from_slice(&other.present[rows.clone()]);
         self.extras.extend_from_slice(other.extras.get(rows.clone()).unwrap_or_default());
         let bytes = other.start_of(rows.start)..other.start_of(rows.end);
-        let shift = if is_figure(data_type) { 0 } else { self.bytes.len() as i64 - bytes.start as i64 };
+        let shift = if is_fixed_size(data_type) { 0 } else { self.bytes.len() as i64 - bytes.start as i64 };
         self.words.extend(other.words[rows].iter().map(|word| word + shift));
         self.bytes.extend_from_slice(&other.bytes[bytes]);
     }
 
+    /// The values as an array of a type from [`field_for`](super::field_for), whose resolution holds them.
     pub fn to_array(&self, data_type: &ArrowType) -> ArrayRef {
         let len = self.words.len();
         let nulls = self.present.contains(&false).then(|| NullBuffer::from(&self.present[..]));
@@ -332,7 +230,7 @@ impl Builder {
         let nanos = pairs.map(|(&micros, extra)| micros.wrapping_mul(1000).wrapping_add(extra & !HAD_OFFSET));
         let offsets =
             || OffsetBuffer::new([0].into_iter().chain(words.clone().map(|end| end as i32)).collect());
-        let array = Numbers { data_type, nulls: nulls.clone() };
+        let array = PrimitiveParts { data_type, nulls: nulls.clone() };
         match data_type {
             ArrowType::Boolean => Arc::new(BooleanArray::new(
                 BooleanBuffer::collect_bool(len, |row| self.words[row] != 0),
@@ -366,17 +264,14 @@ impl Builder {
     }
 }
 
-struct Numbers<'a> {
+struct PrimitiveParts<'a> {
     data_type: &'a ArrowType,
     nulls: Option<NullBuffer>,
 }
 
-impl Numbers<'_> {
+impl PrimitiveParts<'_> {
     fn of<T: ArrowPrimitiveType>(self, values: impl Iterator<Item = T::Native>) -> ArrayRef {
         let values: Vec<_> = values.collect();
         Arc::new(PrimitiveArray::<T>::new(values.into(), self.nulls).with_data_type(self.data_type.clone()))
     }
 }
-
-/// The error is a row that has no place in its columns, and why.
-pub type Added = Result<(), (usize, RowError)>;

@@ -1,70 +1,69 @@
-//! Nested arrays as JSON text.
+//! Reads lists, maps and structs as JSON text.
 
 use arrow_array::builder::StringBuilder;
 use arrow_array::cast::AsArray;
 use arrow_array::{Array, StringArray};
 use arrow_buffer::{NullBuffer, OffsetBuffer};
 use arrow_schema::{DataType as ArrowType, Field};
+use dtspump_package::content::Content;
 use dtspump_plugin::Value;
 
-use super::column::Column;
-use super::content::content_of;
+use super::ArrayReader;
+use super::fields::content_of;
+use super::reader::InvalidValue;
+use crate::RECORD_LIMIT;
 use crate::nested::{write_json, write_value};
-use crate::rows::{Content, RECORD_LIMIT};
 
-enum Shape {
-    Single(Column, Content),
-    List(OffsetBuffer<i32>, Box<Node>),
-    Map(OffsetBuffer<i32>, Box<[Node; 2]>),
-    Struct(Vec<(String, Node)>),
+enum Children {
+    Scalar(ArrayReader, Content),
+    List(OffsetBuffer<i32>, Box<NestedReader>),
+    Map(OffsetBuffer<i32>, Box<[NestedReader; 2]>),
+    Struct(Vec<(String, NestedReader)>),
 }
 
-/// An array, and those inside it.
-pub struct Node {
-    shape: Shape,
+/// Reads an array, with the arrays inside it.
+pub struct NestedReader {
+    children: Children,
     nulls: Option<NullBuffer>,
 }
 
-/// A row, and why a value in it is none of its type.
-pub type Flaw = (usize, &'static str);
-
-impl Node {
-    /// `None` if it holds a type that has no values of ours.
+impl NestedReader {
+    /// `None` if the array holds a type that cannot be read.
     pub fn new(field: &Field, array: &dyn Array) -> Option<Self> {
-        let shape = match field.data_type() {
+        let children = match field.data_type() {
             ArrowType::List(item) => {
                 let list = array.as_list::<i32>();
-                Shape::List(list.offsets().clone(), Box::new(Self::new(item, list.values())?))
+                Children::List(list.offsets().clone(), Box::new(Self::new(item, list.values())?))
             }
             ArrowType::Map(entry, _) => {
                 let (map, ArrowType::Struct(parts)) = (array.as_map(), entry.data_type()) else {
                     return None;
                 };
                 let parts = [Self::new(parts.first()?, map.keys())?, Self::new(parts.get(1)?, map.values())?];
-                Shape::Map(map.offsets().clone(), Box::new(parts))
+                Children::Map(map.offsets().clone(), Box::new(parts))
             }
             ArrowType::Struct(fields) => {
                 let members = fields.iter().zip(array.as_struct().columns());
                 let members =
                     members.map(|(field, array)| Some((field.name().clone(), Self::new(field, array)?)));
-                Shape::Struct(members.collect::<Option<_>>()?)
+                Children::Struct(members.collect::<Option<_>>()?)
             }
-            _ => Shape::Single(Column::new(field, array)?, content_of(field)),
+            _ => Children::Scalar(ArrayReader::flat(field, array)?, content_of(field)),
         };
-        Some(Self { shape, nulls: array.logical_nulls() })
+        Some(Self { children, nulls: array.logical_nulls() })
     }
 
-    /// The text of each of `len` rows. `None` if it comes to more than the limit of a record.
-    pub fn to_texts(&self, len: usize, flaws: &mut Vec<Flaw>) -> Option<StringArray> {
+    /// The text of each of `len` rows. `None` if the text comes to more than the limit of a record.
+    pub fn to_texts(&self, len: usize, invalid: &mut Vec<InvalidValue>) -> Option<StringArray> {
         let mut texts = StringBuilder::with_capacity(len, 0);
-        let mut json = Json::default();
+        let mut json = JsonWriter::default();
         for row in 0..len {
             json.text.clear();
             json.node(self, row);
             if texts.values_slice().len() + json.text.len() > RECORD_LIMIT {
                 return None;
             }
-            flaws.extend(json.flaw.take().map(|flaw| (row, flaw)));
+            invalid.extend(json.cause.take().map(|cause| (row, cause)));
             texts.append_option((!self.is_null(row)).then(|| String::from_utf8_lossy(&json.text)));
         }
         Some(texts.finish())
@@ -76,33 +75,36 @@ impl Node {
 }
 
 #[derive(Default)]
-struct Json {
+struct JsonWriter {
     text: Vec<u8>,
-    flaw: Option<&'static str>,
+    /// Why the first invalid value in the row is invalid.
+    cause: Option<&'static str>,
 }
 
-impl Json {
-    fn node(&mut self, node: &Node, row: usize) {
+impl JsonWriter {
+    fn node(&mut self, node: &NestedReader, row: usize) {
         let items = |offsets: &OffsetBuffer<i32>| offsets[row] as usize..offsets[row + 1] as usize;
-        match &node.shape {
+        match &node.children {
             _ if node.is_null(row) => self.value(Value::Null),
-            Shape::Single(column, content) => {
-                self.flaw = self.flaw.or(column.flaw(row));
+            Children::Scalar(column, content) => {
+                self.cause = self.cause.or(column.why_invalid(row));
                 match column.get(row).unwrap_or_else(|stored| stored) {
                     Value::Text(text) if write_json(text, content, &mut self.text).is_ok() => {}
                     text @ Value::Text(_) => {
-                        self.flaw = self.flaw.or(Some("it is not the JSON that its column declares"));
+                        self.cause = self.cause.or(Some("it is not the JSON that its column declares"));
                         self.value(text);
                     }
                     value => self.value(value),
                 }
             }
-            Shape::List(offsets, item) => self.list(*b"[]", items(offsets), |json, at| json.node(item, at)),
-            Shape::Map(offsets, parts) => self.list(*b"{}", items(offsets), |json, at| {
+            Children::List(offsets, item) => {
+                self.list(*b"[]", items(offsets), |json, at| json.node(item, at))
+            }
+            Children::Map(offsets, parts) => self.list(*b"{}", items(offsets), |json, at| {
                 json.key(&parts[0], at);
                 json.node(&parts[1], at);
             }),
-            Shape::Struct(members) => self.list(*b"{}", members, |json, (name, member)| {
+            Children::Struct(members) => self.list(*b"{}", members, |json, (name, member)| {
                 json.value(Value::Text(name));
                 json.text.push(b':');
                 json.node(member, row);
@@ -125,7 +127,7 @@ impl Json {
     }
 
     /// JSON's keys are strings, so any other key is put in one.
-    fn key(&mut self, keys: &Node, row: usize) {
+    fn key(&mut self, keys: &NestedReader, row: usize) {
         let start = self.text.len();
         self.node(keys, row);
         if self.text[start] != b'"' {

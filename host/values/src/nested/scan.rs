@@ -7,17 +7,17 @@ use std::ops::Range;
 /// The most arrays and objects that may lie inside each other.
 pub const NESTING_LIMIT: usize = 512;
 
-/// A value, or a key, as its line has it.
+/// The position of a value or a key in its line.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Token {
-    pub kind: Kind,
-    /// For a string, these leave out the quotes.
+    pub kind: TokenKind,
+    /// A string's range leaves out its quotes.
     start: u32,
     end: u32,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Kind {
+pub enum TokenKind {
     Null,
     Bool(bool),
     /// A number, an array or an object.
@@ -28,15 +28,15 @@ pub enum Kind {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Malformed {
+pub enum MalformedJson {
     NotAnObject,
-    /// What should have stood at this byte.
+    /// What the parser expected, and at which byte.
     Expected(&'static str, usize),
     TooDeep,
     HalfACharacter,
 }
 
-impl Malformed {
+impl MalformedJson {
     #[cold]
     pub fn explain(self, line: &str) -> String {
         const WAY_OUT: &str = "each line must be one whole JSON object";
@@ -70,23 +70,23 @@ impl Token {
         self.start as usize..self.end as usize
     }
 
-    /// What it stands for if it is a string, and else its own text.
+    /// The text that a string stands for, or the JSON of any other value.
     #[inline(always)]
-    pub fn text<'a>(self, line: &'a str, scratch: &'a mut String) -> Result<&'a str, Malformed> {
+    pub fn text<'a>(self, line: &'a str, scratch: &'a mut String) -> Result<&'a str, MalformedJson> {
         let text = &line[self.range()];
-        if self.kind == Kind::Escaped { unescape(text, scratch) } else { Ok(text) }
+        if self.kind == TokenKind::Escaped { unescape(text, scratch) } else { Ok(text) }
     }
 }
 
 /// A key with its quotes, as a line would most likely spell it.
 #[derive(Clone)]
-pub struct Spelt {
+pub struct QuotedKey {
     text: String,
-    /// Its first bytes, and a mask of them.
+    /// The first 16 bytes of `text`, and a mask of those that it has.
     head: [u128; 2],
 }
 
-impl Spelt {
+impl QuotedKey {
     pub fn new(key: &str) -> Self {
         let text = serde_json::Value::from(key).to_string();
         let (mut bytes, mut mask, len) = ([0; 16], [0; 16], text.len().min(16));
@@ -111,13 +111,13 @@ impl Spelt {
 #[inline(always)]
 pub fn members(
     line: &str,
-    known: &[Spelt],
+    known: &[QuotedKey],
     mut find: impl FnMut(Token) -> Option<usize>,
     mut take: impl FnMut(Result<usize, Token>, Token),
-) -> Result<(), Malformed> {
+) -> Result<(), MalformedJson> {
     let mut parser = Parser { bytes: line.as_bytes(), at: 0 };
     if !parser.eat(b'{') {
-        return Err(Malformed::NotAnObject);
+        return Err(MalformedJson::NotAnObject);
     }
     let (mut likely, mut has_more) = (0, !parser.eat(b'}'));
     while has_more {
@@ -143,12 +143,12 @@ pub fn members(
 }
 
 /// Checks that `line` is one whole object.
-pub fn check(line: &str) -> Result<(), Malformed> {
+pub fn check(line: &str) -> Result<(), MalformedJson> {
     members(line, &[], |_| None, |_, _| ())
 }
 
 /// The value that follows any blanks at the start of `text`, as it is written there, and the rest.
-pub fn first_value(text: &str) -> Result<(&str, &str), Malformed> {
+pub(super) fn first_value(text: &str) -> Result<(&str, &str), MalformedJson> {
     let mut parser = Parser { bytes: text.as_bytes(), at: 0 };
     parser.peek();
     let start = parser.at;
@@ -176,7 +176,7 @@ const fn each(byte: u8) -> u64 {
     u64::from_ne_bytes([byte; 8])
 }
 
-/// The place of the first quote, backslash or control character from `at` on, or else the end.
+/// The position of the first quote, backslash or control character from `at` on, or else the end.
 #[inline(always)]
 pub fn next_special(bytes: &[u8], mut at: usize) -> usize {
     // A borrow can mark a byte wrongly, but only after one that is marked rightly.
@@ -199,8 +199,8 @@ struct Parser<'a> {
 
 impl Parser<'_> {
     #[inline(always)]
-    fn expected(&self, what: &'static str) -> Malformed {
-        Malformed::Expected(what, self.at)
+    fn expected(&self, what: &'static str) -> MalformedJson {
+        MalformedJson::Expected(what, self.at)
     }
 
     /// The next byte that is not a blank.
@@ -222,30 +222,30 @@ impl Parser<'_> {
     }
 
     #[inline(always)]
-    fn require(&mut self, byte: u8, what: &'static str) -> Result<(), Malformed> {
+    fn require(&mut self, byte: u8, what: &'static str) -> Result<(), MalformedJson> {
         if self.eat(byte) { Ok(()) } else { Err(self.expected(what)) }
     }
 
-    /// A key and its colon.
+    /// Reads a key and its colon.
     #[inline(always)]
-    fn key(&mut self) -> Result<Token, Malformed> {
+    fn key(&mut self) -> Result<Token, MalformedJson> {
         self.require(b'"', "a key in double quotes")?;
         let key = self.string()?;
         self.require(b':', "a colon").map(|()| key)
     }
 
     #[inline(always)]
-    fn value(&mut self) -> Result<Token, Malformed> {
+    fn value(&mut self) -> Result<Token, MalformedJson> {
         if self.eat(b'"') {
             return self.string();
         }
         let start = self.at;
         let (kind, len) = match self.bytes[start..] {
-            [b'-' | b'0'..=b'9', ..] => (Kind::Json, self.number_len()?),
-            [b'n', b'u', b'l', b'l', ..] => (Kind::Null, 4),
-            [b't', b'r', b'u', b'e', ..] => (Kind::Bool(true), 4),
-            [b'f', b'a', b'l', b's', b'e', ..] => (Kind::Bool(false), 5),
-            [b'{' | b'[', ..] => (Kind::Json, nested_end(self.bytes, start)? - start),
+            [b'-' | b'0'..=b'9', ..] => (TokenKind::Json, self.number_len()?),
+            [b'n', b'u', b'l', b'l', ..] => (TokenKind::Null, 4),
+            [b't', b'r', b'u', b'e', ..] => (TokenKind::Bool(true), 4),
+            [b'f', b'a', b'l', b's', b'e', ..] => (TokenKind::Bool(false), 5),
+            [b'{' | b'[', ..] => (TokenKind::Json, nested_end(self.bytes, start)? - start),
             _ => return Err(self.expected("a value")),
         };
         self.at += len;
@@ -253,7 +253,7 @@ impl Parser<'_> {
     }
 
     #[inline(always)]
-    fn number_len(&self) -> Result<usize, Malformed> {
+    fn number_len(&self) -> Result<usize, MalformedJson> {
         let rest = &self.bytes[self.at..];
         let after_digits = |from: usize| match count_digits(&rest[from..]) {
             0 => Err(self.expected("a number")),
@@ -274,10 +274,10 @@ impl Parser<'_> {
         }
     }
 
-    /// The rest of a string, after its quote.
+    /// Reads the rest of a string, after its opening quote.
     #[inline(always)]
-    fn string(&mut self) -> Result<Token, Malformed> {
-        let (start, mut kind) = (self.at as u32, Kind::String);
+    fn string(&mut self) -> Result<Token, MalformedJson> {
+        let (start, mut kind) = (self.at as u32, TokenKind::String);
         loop {
             self.at = next_special(self.bytes, self.at);
             if self.bytes.get(self.at) == Some(&b'"') {
@@ -285,7 +285,7 @@ impl Parser<'_> {
                 return Ok(Token { kind, start, end: self.at as u32 - 1 });
             }
             self.at += escape_len(&self.bytes[self.at..]).map_err(|what| self.expected(what))?;
-            kind = Kind::Escaped;
+            kind = TokenKind::Escaped;
         }
     }
 }
@@ -306,7 +306,7 @@ fn escape_len(rest: &[u8]) -> Result<usize, &'static str> {
 
 /// Where the array or object at `start` ends. It does not recurse, so it needs no more stack for a deep one.
 #[inline(never)]
-fn nested_end(bytes: &[u8], start: usize) -> Result<usize, Malformed> {
+fn nested_end(bytes: &[u8], start: usize) -> Result<usize, MalformedJson> {
     let mut parser = Parser { bytes, at: start };
     // The bracket that closes each open level. The line's own object is a level too.
     let (mut closers, mut depth) = ([0; NESTING_LIMIT - 1], 0);
@@ -315,7 +315,7 @@ fn nested_end(bytes: &[u8], start: usize) -> Result<usize, Malformed> {
         match parser.peek() {
             Some(opener @ (b'{' | b'[')) => {
                 let closer = if opener == b'{' { b'}' } else { b']' };
-                *closers.get_mut(depth).ok_or(Malformed::TooDeep)? = closer;
+                *closers.get_mut(depth).ok_or(MalformedJson::TooDeep)? = closer;
                 parser.at += 1;
                 wants_item = !parser.eat(closer);
                 depth += usize::from(wants_item);
@@ -336,8 +336,8 @@ fn nested_end(bytes: &[u8], start: usize) -> Result<usize, Malformed> {
     }
 }
 
-/// `text` has only escapes that [`escape_len`] takes.
-pub fn unescape<'a>(mut text: &str, out: &'a mut String) -> Result<&'a str, Malformed> {
+/// Replaces the escapes in a string, all of which [`escape_len`] has accepted.
+pub(super) fn unescape<'a>(mut text: &str, out: &'a mut String) -> Result<&'a str, MalformedJson> {
     let unit = |text: &str| u16::from_str_radix(text.strip_prefix("\\u")?.get(..4)?, 16).ok();
     out.clear();
     while let Some(at) = memchr::memchr(b'\\', text.as_bytes()) {
@@ -352,7 +352,7 @@ pub fn unescape<'a>(mut text: &str, out: &'a mut String) -> Result<&'a str, Malf
             b'u' => {
                 let units = [text, &text[6..]].into_iter().map_while(unit);
                 let character = char::decode_utf16(units).next().and_then(Result::ok);
-                character.map(|it| (it, 6 * it.len_utf16())).ok_or(Malformed::HalfACharacter)?
+                character.map(|it| (it, 6 * it.len_utf16())).ok_or(MalformedJson::HalfACharacter)?
             }
             itself => (char::from(itself), 2),
         };

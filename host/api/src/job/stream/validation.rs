@@ -1,7 +1,7 @@
-//! Arrays that came from C are not looked into until something is about to read their values.
+//! Validates arrays that came from C, but not until something is about to read their values.
 //!
-//! Text is checked as bytes. It is only ever copied until the engine has it, and that fails just the rows that
-//! are not UTF-8.
+//! Text is checked as bytes. It is only copied until the engine has it, and the engine fails just the rows
+//! that are not UTF-8.
 
 use std::cell::Cell;
 
@@ -9,26 +9,26 @@ use arrow_array::{Array, OffsetSizeTrait, RecordBatch};
 use arrow_data::ArrayData;
 use arrow_schema::{ArrowError, DataType};
 
-/// A batch of a source, and which of its columns are known to have sound offsets and keys.
-pub struct Soundness {
+/// A batch of a source, and which of its columns are known to have valid offsets and keys.
+pub struct LazyValidation {
     batch: RecordBatch,
     first_row: u64,
-    is_sound: Vec<Cell<bool>>,
+    is_valid: Vec<Cell<bool>>,
 }
 
-impl Soundness {
-    pub fn new(batch: RecordBatch, first_row: u64, is_sound: bool) -> Self {
-        Self { is_sound: vec![Cell::new(is_sound); batch.num_columns()], batch, first_row }
+impl LazyValidation {
+    pub fn new(batch: RecordBatch, first_row: u64, is_valid: bool) -> Self {
+        Self { is_valid: vec![Cell::new(is_valid); batch.num_columns()], batch, first_row }
     }
 
-    /// The whole batch is checked, and once, because each slice of a nested array has all the children.
+    /// Checks these columns, once and for the whole batch, because each slice of a nested array has all the children.
     pub fn require(&self, columns: impl IntoIterator<Item = usize>) -> Result<(), String> {
-        for column in columns.into_iter().filter(|&column| !self.is_sound[column].get()) {
+        for column in columns.into_iter().filter(|&column| !self.is_valid[column].get()) {
             check(&self.batch.column(column).to_data()).map_err(|cause| {
                 let (row, name) = (self.first_row, self.batch.schema_ref().field(column).name());
                 format!("in the batch at row {row}, column `{name}` is not valid Arrow data: {cause}")
             })?;
-            self.is_sound[column].set(true);
+            self.is_valid[column].set(true);
         }
         Ok(())
     }
@@ -46,15 +46,15 @@ fn check(data: &ArrayData) -> Result<(), ArrowError> {
     }
 }
 
-/// `validate` has seen to the first and the last offset.
+/// Checks that the offsets ascend. `validate` has checked the first and the last.
 fn check_order<O: OffsetSizeTrait>(data: &ArrayData) -> Result<(), ArrowError> {
     let offsets = data.buffer::<O>(0).get(..=data.len()).unwrap_or_default();
-    ascend(offsets)
+    is_ascending(offsets)
         .then_some(())
         .ok_or_else(|| ArrowError::InvalidArgumentError("its offsets are out of order".into()))
 }
 
-/// With no early exit this is vector code, and much quicker than Arrow's check.
-pub fn ascend<O: OffsetSizeTrait>(offsets: &[O]) -> bool {
+/// With no early exit, this loop is vector code, and much quicker than Arrow's check.
+pub fn is_ascending<O: OffsetSizeTrait>(offsets: &[O]) -> bool {
     offsets.array_windows().fold(true, |so_far, [first, second]| so_far & (first <= second))
 }

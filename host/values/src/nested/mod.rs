@@ -1,23 +1,14 @@
-//! Values that hold others. JSON is the form in which they pass from one kind of source to another destination.
+//! Lists, maps, structs and long numbers. They pass from a source to another kind of destination as JSON.
 
-mod array;
 mod json;
+mod postgres_array;
 pub mod scan;
 
-pub use array::{Array, Element, quoted};
+use dtspump_package::content::{Content, Item, decimal_of};
 use dtspump_plugin::{DataType, Value};
-pub use json::Json;
-
 use dtspump_runtime::convert::{Rules, Spelling, convert, is_number, write_text};
-
-use super::database::storer::unfit;
-use crate::report::RowError;
-use crate::rows::{Content, Feed, Item, decimal_of};
-
-/// The error for a value that the destination's kind of number, JSON or list cannot hold.
-pub fn misfit(feed: &Feed, value: Value<'_>, cause: &str) -> RowError {
-    unfit(feed, value, &format!("{cause}; give the column the type text, which holds every value"))
-}
+pub use json::Json;
+pub use postgres_array::{Array, Element, quoted};
 
 /// Writes the JSON, on one line, for the text of a column or an item.
 pub fn write_json(text: &str, content: &Content, out: &mut Vec<u8>) -> Result<(), String> {
@@ -75,16 +66,40 @@ fn write_elements(elements: &[Element], item: &Item, out: &mut Vec<u8>) -> Resul
 
 /// Writes one value as JSON. Dates, bytes and floats that are not finite are strings.
 pub fn write_value(value: Value<'_>, out: &mut Vec<u8>) {
-    let is_bare = match value {
+    let quote = match value {
         Value::Null => return out.extend_from_slice(b"null"),
         Value::Text(text) => return serde_json::to_writer(out, text).expect("a Vec takes any bytes"),
+        _ => (!is_bare(value)).then_some(b'"'),
+    };
+    out.extend(quote);
+    write_text(value, &Spelling::default(), out);
+    out.extend(quote);
+}
+
+/// Whether JSON writes a value with no quotes. It has no NaN or infinity; as strings they still convert back.
+#[inline]
+pub fn is_bare(value: Value<'_>) -> bool {
+    match value {
         Value::Bool(_) => true,
         Value::Float32(number) => number.is_finite(),
         Value::Float64(number) => number.is_finite(),
         _ => is_number(value),
-    };
-    let quote = (!is_bare).then_some(b'"');
-    out.extend(quote);
-    write_text(value, &Spelling::default(), out);
-    out.extend(quote);
+    }
+}
+
+/// How many places after the point a number's last digit stands that is not 0.
+pub fn last_place(number: &str) -> i64 {
+    let (digits, exponent) = number.trim().split_once(['e', 'E']).unwrap_or((number.trim(), ""));
+    let point = digits.find('.').unwrap_or(digits.len()) as i64;
+    let Some(last) = digits.rfind(|digit| matches!(digit, '1'..='9')) else { return i64::MIN };
+    (last as i64 - point + i64::from((last as i64) < point)).saturating_sub(exponent.parse().unwrap_or(0))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_last_place_of_a_number() {
+        let places = ["1.250", "-7", "1200", "1200.0", "15e-3", "1.5E2", "100e-2"].map(super::last_place);
+        assert_eq!(places, [2, 0, -2, -2, 3, -1, 0]);
+    }
 }

@@ -3,7 +3,7 @@
 use std::iter::Peekable;
 use std::str::Chars;
 
-/// PostgreSQL allows no more.
+/// PostgreSQL's own limit on an array's dimensions.
 const MOST_DIMENSIONS: usize = 6;
 
 pub struct Array<'a> {
@@ -41,7 +41,7 @@ fn after_blanks(text: &mut Peekable<Chars<'_>>) -> Option<char> {
     text.peek().copied()
 }
 
-/// What follows an opening brace, up to and with its closing one.
+/// Reads the elements that follow an opening brace, and the closing one.
 fn row(text: &mut Peekable<Chars<'_>>, dimension: usize) -> Option<Vec<Element>> {
     let mut elements = Vec::new();
     if after_blanks(text)? == '}' {
@@ -90,7 +90,7 @@ fn bare(text: &mut Peekable<Chars<'_>>) -> Option<Element> {
     (kept > 0).then_some(if is_null { Element::Null } else { Element::Text(element) })
 }
 
-/// Text as one part of an array, a range or a composite value.
+/// Quotes text as one part of an array, a range or a composite value.
 pub fn quoted(text: &str) -> String {
     format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\""))
 }

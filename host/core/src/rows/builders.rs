@@ -1,0 +1,207 @@
+//! Destination rows, gathered by column until they become Arrow arrays.
+
+use std::ops::Range;
+
+use dtspump_plugin::{DataType, Value};
+use dtspump_runtime::convert::{Rules, convert_in_line};
+use dtspump_values::arrow::{ArrayBuilder, ContentWriter, Resolution};
+
+use super::{Feed, NO_SOURCE, Origin, Rows, Scratch, Slot, fit};
+use crate::report::{RowError, Side};
+use crate::simd::{BLOCK, push_block, whole_block_at};
+
+/// The error has the index of a row that its columns cannot hold.
+type Added = Result<(), (usize, RowError)>;
+
+/// An array builder for each of a destination's columns.
+#[derive(Default)]
+pub struct Builders {
+    pub columns: Vec<ArrayBuilder>,
+}
+
+impl Builders {
+    pub fn row_count(&self) -> usize {
+        self.columns.first().map_or(0, ArrayBuilder::len)
+    }
+
+    /// About how much memory the rows take.
+    pub fn size(&self) -> usize {
+        self.columns.iter().map(ArrayBuilder::size).sum()
+    }
+
+    /// Keeps the first `len` rows.
+    pub fn truncate(&mut self, len: usize) {
+        self.columns.iter_mut().for_each(|column| column.truncate(len));
+    }
+
+    /// Does the work of an encoder's `encode`: adds the rows from `first` on, and stops at one that does not fit.
+    ///
+    /// `resolutions` has the time columns whose unit is settled already. A row that such a unit cannot hold fails.
+    pub fn add_rows(
+        &mut self,
+        feeds: &[Feed],
+        resolutions: &[(usize, Resolution)],
+        rows: Rows<'_>,
+        first: usize,
+    ) -> Added {
+        self.columns.resize_with(feeds.len(), ArrayBuilder::default);
+        let (held, len, mut scratch) = (self.row_count(), rows.output.sources.len(), Scratch::default());
+        // Rows go in blocks, a column at a time. A failure wastes the rest of a block, so blocks start small.
+        let (mut start, mut block) = (first, 4);
+        while start < len {
+            let (mut end, mut added) = (len.min(start + block), Ok(()));
+            for (builder, feed) in self.columns.iter_mut().zip(feeds) {
+                if let Err((row, error)) = add_column(builder, rows, start..end, feed, &mut scratch) {
+                    (end, added) = (row, Err((row, error)));
+                }
+            }
+            for &(column, resolution) in resolutions {
+                let conflict = |start: usize, end: usize| {
+                    self.columns[column]
+                        .time_needs(held + start - first..held + end - first)
+                        .conflict_with(resolution)
+                };
+                if conflict(start, end).is_some()
+                    && let Some((row, cause)) =
+                        (start..end).find_map(|row| Some((row, conflict(row, row + 1)?)))
+                {
+                    let value = rows.value(row, &feeds[column], &mut scratch).unwrap_or(Value::Null);
+                    let error =
+                        feeds[column].refuse(value, format!("{cause}; give the column the type text"));
+                    (end, added) = (row, Err((row, error)));
+                }
+            }
+            added?;
+            (start, block) = (end, (2 * block).min(256));
+        }
+        Ok(())
+    }
+
+    pub fn append(&mut self, feeds: &[Feed], other: &Self, rows: Range<usize>) {
+        self.columns.resize_with(feeds.len(), ArrayBuilder::default);
+        for ((column, other), feed) in self.columns.iter_mut().zip(&other.columns).zip(feeds) {
+            column.append(other, rows.clone(), feed.target.column.data_type);
+        }
+    }
+}
+
+/// Adds one destination column's values to its builder.
+fn add_column(
+    builder: &mut ArrayBuilder,
+    rows: Rows<'_>,
+    range: Range<usize>,
+    feed: &Feed,
+    scratch: &mut Scratch,
+) -> Added {
+    // The commonest types each get a copy of the loop, with no choice of type left in it.
+    match feed.target.column.data_type {
+        DataType::Text { .. } if !feed.target.content().is_plain() => {
+            add_content(builder, rows, range, feed, scratch)
+        }
+        DataType::Int32 => add_as(DataType::Int32, builder, rows, range, feed, scratch),
+        DataType::Int64 => add_as(DataType::Int64, builder, rows, range, feed, scratch),
+        DataType::Float64 => add_as(DataType::Float64, builder, rows, range, feed, scratch),
+        DataType::Date => add_as(DataType::Date, builder, rows, range, feed, scratch),
+        DataType::Timestamp => add_as(DataType::Timestamp, builder, rows, range, feed, scratch),
+        DataType::TEXT => add_as(DataType::TEXT, builder, rows, range, feed, scratch),
+        DataType::Decimal { precision, scale } => {
+            add_as(DataType::Decimal { precision, scale }, builder, rows, range, feed, scratch)
+        }
+        _ => range.into_iter().try_for_each(|row| add_value(builder, rows, row, feed, scratch)),
+    }
+}
+
+/// Takes a short cut for values that are stored as the builder keeps them, and for text that converts.
+#[inline(always)]
+fn add_as(
+    data_type: DataType,
+    builder: &mut ArrayBuilder,
+    rows: Rows<'_>,
+    range: Range<usize>,
+    feed: &Feed,
+    scratch: &mut Scratch,
+) -> Added {
+    let same_array = match feed.origin {
+        Origin::Source(Slot::Array(column)) => Some(rows.chunk.arrays.column(column)),
+        _ => None,
+    }
+    .filter(|array| array.data_type == data_type);
+    for row in range {
+        let source = rows.output.sources[row];
+        if data_type == DataType::TEXT {
+            if let Some((bytes, span)) = rows.text_span(row, feed.origin) {
+                builder.push_text_with(
+                    #[inline(always)]
+                    |out| match whole_block_at(bytes, span.start).filter(|_| span.len() <= BLOCK) {
+                        Some(block) => push_block(out, block, span.len()),
+                        None => out.extend_from_slice(&bytes[span]),
+                    },
+                );
+                continue;
+            }
+        } else if let Some(word) =
+            same_array.filter(|_| source != NO_SOURCE).and_then(|it| it.word(source as usize))
+        {
+            builder.push_word(word, data_type);
+            continue;
+        }
+        let is_added = match (rows.raw_value(row, feed.origin, &mut scratch.unquoted), &feed.conversion) {
+            (Value::Null, _) => feed.target.column.nullable && builder.push(Value::Null, data_type),
+            (Value::Text(text), Some(rules)) if data_type != DataType::TEXT => {
+                match convert_in_line(Value::Text(text), data_type, rules, &mut scratch.converted) {
+                    Ok(value) => builder.push(value, data_type),
+                    Err(_) => false,
+                }
+            }
+            (value, None) => builder.push(value, data_type),
+            (value, Some(_)) => data_type == DataType::TEXT && builder.push(value, data_type),
+        };
+        if !is_added {
+            add_value(builder, rows, row, feed, scratch)?;
+        }
+    }
+    Ok(())
+}
+
+/// Adds text that stands for long numbers, JSON or lists.
+#[inline(never)]
+fn add_content(
+    builder: &mut ArrayBuilder,
+    rows: Rows<'_>,
+    range: Range<usize>,
+    feed: &Feed,
+    scratch: &mut Scratch,
+) -> Added {
+    let mut writer = ContentWriter::new(feed.target.to_field(Resolution::Micros), feed.target.content());
+    for row in range {
+        let value = rows.value(row, feed, scratch).map_err(|error| (row, error))?;
+        writer.push(value, builder).map_err(|cause| (row, feed.refuse_content(value, &cause)))?;
+    }
+    Ok(())
+}
+
+#[inline(never)]
+fn add_value(
+    builder: &mut ArrayBuilder,
+    rows: Rows<'_>,
+    row: usize,
+    feed: &Feed,
+    scratch: &mut Scratch,
+) -> Added {
+    let value = rows.value(row, feed, scratch).map_err(|error| (row, error))?;
+    if builder.push(value, feed.target.column.data_type) {
+        return Ok(());
+    }
+    add_converted(builder, value, feed).map_err(|error| (row, error))
+}
+
+/// Adds a value that is not of its column's type, as may come from an untyped column.
+#[inline(never)]
+fn add_converted(builder: &mut ArrayBuilder, value: Value<'_>, feed: &Feed) -> Result<(), RowError> {
+    let mut scratch = Vec::new();
+    let converted = fit(value, &feed.target, &Rules::default(), &mut scratch, Side::Destination)?;
+    if builder.push(converted, feed.target.column.data_type) {
+        return Ok(());
+    }
+    Err(feed.refuse(value, "in UTC it is outside the years 1 to 9999; give the column the type text"))
+}
