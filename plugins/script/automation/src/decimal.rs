@@ -5,7 +5,7 @@ use std::fmt;
 
 use ethnum::I256;
 
-use crate::number_text::{nearest_float, significant_digits};
+use crate::float::{nearest_float, significant_digits};
 use crate::{Fault, Result};
 
 const MAX_DIGITS: u32 = dtspump_plugin::cell::MAX_DIGITS as u32;

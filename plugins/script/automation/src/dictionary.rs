@@ -9,7 +9,7 @@ use foldhash::HashMap;
 
 use crate::{
     Arguments, Array, Decimal, Error, Fault, Items, Locale, MemberId, Object, Result, Text, Variant, members,
-    with_stack_room,
+    object_class, with_stack_room,
 };
 
 members!(Member { Item, Exists, Add, Count, Keys, Items, Remove, RemoveAll, Key, CompareMode } default Item);
@@ -146,17 +146,7 @@ impl Table {
 }
 
 impl Object for Dictionary {
-    fn type_name(&self) -> &str {
-        "Dictionary"
-    }
-
-    fn member(&self, name: &str) -> Option<MemberId> {
-        Member::find(name)
-    }
-
-    fn lacking_members(&self) -> &'static str {
-        "HashVal"
-    }
+    object_class!("Dictionary", Member, lacking = "HashVal");
 
     fn get(&self, member: MemberId, arguments: Arguments<'_>) -> Result<Variant> {
         let (mut table, locale) = (self.0.borrow_mut(), arguments.locale);

@@ -5,7 +5,6 @@
 
 #![forbid(unsafe_code)]
 
-mod array;
 mod cell;
 mod coerce;
 mod date;
@@ -13,24 +12,24 @@ mod date_text;
 mod decimal;
 mod dictionary;
 mod error;
+mod float;
 mod locale;
 mod number_text;
-mod object;
 mod regexp;
 mod text;
 mod variant;
 
-pub use array::Array;
 pub use date::Date;
 pub use date_text::{DateStyle, full_year};
 pub use decimal::{Decimal, Rounding};
 pub use dictionary::Dictionary;
 pub use error::{Error, ErrorDetails, Fault, Position, Result, Severity};
 pub use locale::Locale;
-pub use object::{Arguments, Items, MemberId, Object, ObjectRef};
 pub use regexp::RegExp;
 pub use text::{Text, Units};
 pub use variant::Variant;
+pub use variant::array::Array;
+pub use variant::object::{Arguments, Items, MemberId, Object, ObjectRef};
 
 /// Runs `work` with room on the stack. Scripts choose how deep values and calls nest, and the
 /// embedder chooses the thread, so every recursion that a script controls goes through here.

@@ -1,12 +1,10 @@
 //! The world of one script: its row, its objects and its host.
 
 use std::cell::OnceCell;
-use std::path::PathBuf;
 use std::rc::Rc;
 
 use dtspump_automation::{Dictionary, Fault, Locale, RegExp, Result, Text, Variant};
 use dtspump_plugin::{Host, Level, Schema, com, sys};
-use encoding_rs::Encoding;
 
 use crate::ado::Connection;
 use crate::cells::{Cells, Side};
@@ -18,19 +16,8 @@ use crate::phase::PhaseObject;
 use crate::records::ErrorRecords;
 use crate::row::Row;
 use crate::shell::Shell;
+use crate::source::Settings;
 use crate::variables::Variables;
-
-/// What the package and the run decide for a script.
-pub struct Settings {
-    /// How dates and numbers read and print.
-    pub locale: &'static Locale,
-    /// Where relative paths start.
-    pub folder: PathBuf,
-    /// Whether the run must write nothing and start no program.
-    pub is_preview: bool,
-    /// The encoding of text files that have no byte order mark.
-    pub encoding: &'static Encoding,
-}
 
 /// Everything outside a script that it can reach.
 pub struct Environment {

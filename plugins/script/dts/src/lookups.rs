@@ -3,7 +3,9 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use dtspump_automation::{Arguments, Fault, Items, MemberId, Object, Result, Text, Variant, members};
+use dtspump_automation::{
+    Arguments, Fault, Items, MemberId, Object, Result, Text, Variant, members, object_class,
+};
 use dtspump_plugin::com::{self, Com, Invoke};
 use dtspump_plugin::sys::{DISPID, DISPID_VALUE, IDispatch};
 use foldhash::HashMap;
@@ -43,13 +45,7 @@ impl Lookups {
 }
 
 impl Object for Lookups {
-    fn type_name(&self) -> &str {
-        "Lookups"
-    }
-
-    fn member(&self, name: &str) -> Option<MemberId> {
-        CollectionMember::find(name)
-    }
+    object_class!("Lookups", CollectionMember);
 
     fn get(&self, member: MemberId, arguments: Arguments<'_>) -> Result<Variant> {
         match CollectionMember::of(member)? {
@@ -82,13 +78,7 @@ impl Lookup {
 }
 
 impl Object for Lookup {
-    fn type_name(&self) -> &str {
-        "Lookup"
-    }
-
-    fn member(&self, name: &str) -> Option<MemberId> {
-        Member::find(name)
-    }
+    object_class!("Lookup", Member);
 
     fn get(&self, member: MemberId, arguments: Arguments<'_>) -> Result<Variant> {
         let key = |value: &Variant| export_parameter(value, arguments.locale);

@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use dtspump_automation::{Arguments, Error, Fault, MemberId, Object, Result, Variant, members};
+use dtspump_automation::{Arguments, Error, Fault, MemberId, Object, Result, Variant, members, object_class};
 use dtspump_plugin::com::Com;
 use dtspump_plugin::sys::IDispatch;
 
@@ -38,22 +38,16 @@ impl Package {
 }
 
 impl Object for Package {
-    fn type_name(&self) -> &str {
-        "Package"
-    }
-
-    fn member(&self, name: &str) -> Option<MemberId> {
-        Member::find(name)
-    }
-
-    fn lacking_members(&self) -> &'static str {
-        "AutoCommitTransaction Connections CreationDate CreatorComputerName CreatorName Description \
+    object_class!(
+        "Package",
+        Member,
+        lacking = "AutoCommitTransaction Connections CreationDate CreatorComputerName CreatorName Description \
          ExplicitGlobalVariables GetLastExecutionLineage GetSavedPackageInfos LoadFromRepository \
          LoadFromSQLServer LogFileName LogServerName LogToSQLServer MaxConcurrentSteps Name PackageID \
          Properties RemoveFromRepository RemoveFromSQLServer SaveAs SaveToRepository SaveToSQLServer \
          SaveToStorageFile Steps Tasks TransactionIsolationLevel UseTransaction VersionID \
          WriteCompletionStatusToNTEventLog"
-    }
+    );
 
     fn get(&self, member: MemberId, arguments: Arguments<'_>) -> Result<Variant> {
         match Member::of(member)? {

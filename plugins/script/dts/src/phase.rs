@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use dtspump_automation::{Arguments, MemberId, Object, Result, Variant, members};
+use dtspump_automation::{Arguments, MemberId, Object, Result, Variant, members, object_class};
 
 use crate::row::Row;
 
@@ -18,13 +18,7 @@ members!(Member {
 });
 
 impl Object for PhaseObject {
-    fn type_name(&self) -> &str {
-        "DTSTransformPhaseInfo"
-    }
-
-    fn member(&self, name: &str) -> Option<MemberId> {
-        Member::find(name)
-    }
+    object_class!("DTSTransformPhaseInfo", Member);
 
     fn get(&self, member: MemberId, arguments: Arguments<'_>) -> Result<Variant> {
         arguments.expect(0..=0)?;

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use dtspump_automation::{Arguments, MemberId, Object, Result, Variant, members};
+use dtspump_automation::{Arguments, MemberId, Object, Result, Variant, members, object_class};
 use dtspump_plugin::{ErrorRecord, Host};
 
 pub(crate) struct ErrorRecords(pub Rc<Host>);
@@ -10,13 +10,7 @@ pub(crate) struct ErrorRecords(pub Rc<Host>);
 members!(Member { Add, Clear });
 
 impl Object for ErrorRecords {
-    fn type_name(&self) -> &str {
-        "DTSErrorRecords"
-    }
-
-    fn member(&self, name: &str) -> Option<MemberId> {
-        Member::find(name)
-    }
+    object_class!("DTSErrorRecords", Member);
 
     fn get(&self, member: MemberId, arguments: Arguments<'_>) -> Result<Variant> {
         match Member::of(member)? {

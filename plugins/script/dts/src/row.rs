@@ -8,7 +8,7 @@ use dtspump_plugin::{DataType, Value};
 use foldhash::HashMap;
 
 use crate::cells::{Cells, LONG_VALUE, Side};
-use crate::columns::Schema;
+use crate::schema::Schema;
 
 /// The part of an [`Environment`](crate::Environment) that its objects share.
 pub(crate) struct Row {

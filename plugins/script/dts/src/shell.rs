@@ -8,7 +8,9 @@ use std::process::{Child, Command, Stdio};
 use std::rc::Rc;
 use std::time::Duration;
 
-use dtspump_automation::{Arguments, Error, Fault, Items, MemberId, Object, Result, Variant, members};
+use dtspump_automation::{
+    Arguments, Error, Fault, Items, MemberId, Object, Result, Variant, members, object_class,
+};
 use dtspump_plugin::{Host, Level};
 
 use crate::files::{Disk, io_error, path_text, string};
@@ -140,17 +142,12 @@ fn split_words(line: &str) -> Vec<String> {
 }
 
 impl Object for Shell {
-    fn type_name(&self) -> &str {
-        "IWshShell3"
-    }
-
-    fn member(&self, name: &str) -> Option<MemberId> {
-        Member::find(name)
-    }
-
-    fn lacking_members(&self) -> &'static str {
-        "AppActivate CreateShortcut Exec LogEvent RegDelete RegRead RegWrite SendKeys SpecialFolders"
-    }
+    object_class!(
+        "IWshShell3",
+        Member,
+        lacking =
+            "AppActivate CreateShortcut Exec LogEvent RegDelete RegRead RegWrite SendKeys SpecialFolders"
+    );
 
     fn get(&self, member: MemberId, arguments: Arguments<'_>) -> Result<Variant> {
         Ok(match Member::of(member)? {
@@ -178,13 +175,7 @@ struct Variables(Rc<RefCell<Process>>);
 members!(VariablesMember { Item, Count, Length, Remove } default Item);
 
 impl Object for Variables {
-    fn type_name(&self) -> &str {
-        "IWshEnvironment"
-    }
-
-    fn member(&self, name: &str) -> Option<MemberId> {
-        VariablesMember::find(name)
-    }
+    object_class!("IWshEnvironment", VariablesMember);
 
     fn get(&self, member: MemberId, arguments: Arguments<'_>) -> Result<Variant> {
         Ok(match VariablesMember::of(member)? {

@@ -7,8 +7,6 @@ use dtspump_automation::Locale;
 use dtspump_plugin::{Error, Host, Result};
 use encoding_rs::{Encoding, UTF_8};
 
-use crate::Settings;
-
 const MAX_SCRIPT_BYTES: u64 = 16 << 20;
 
 /// The `parameters` of a script transform.
@@ -20,6 +18,18 @@ pub struct Parameters {
     pub(crate) entry: Option<String>,
     locale: Option<String>,
     encoding: Option<String>,
+}
+
+/// What the package and the run decide for a script.
+pub struct Settings {
+    /// How dates and numbers read and print.
+    pub locale: &'static Locale,
+    /// Where relative paths start.
+    pub folder: PathBuf,
+    /// Whether the run must write nothing and start no program.
+    pub is_preview: bool,
+    /// The encoding of text files that have no byte order mark.
+    pub encoding: &'static Encoding,
 }
 
 /// A script's text, and what messages call it.

@@ -9,7 +9,7 @@ use dtspump_plugin::{
 };
 use foldhash::HashMap;
 
-use crate::columns::position_of;
+use crate::schema::position_of;
 use crate::source::{Parameters, Source};
 use crate::state::{Keeper, Stateful};
 use crate::unassigned::{Keeping, Unassigned};

@@ -5,7 +5,7 @@ use dtspump_plugin::{Column, PhaseInfo, Row, Schema, Status, Value};
 
 use crate::Environment;
 use crate::cells::{Cells, Side};
-use crate::columns::position_of;
+use crate::schema::position_of;
 
 /// When a destination column gets the value of the source column of its name.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -3,14 +3,16 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use dtspump_automation::{Arguments, Error, Fault, Items, MemberId, Object, Result, Text, Variant, members};
+use dtspump_automation::{
+    Arguments, Error, Fault, Items, MemberId, Object, Result, Text, Variant, members, object_class,
+};
 use dtspump_plugin::com::{self, Bstr, Com, ComError};
 use dtspump_plugin::sys::{IDTSNamedValues, IDispatch, VT_BSTR};
 use dtspump_plugin::{DataType, Value};
 use foldhash::HashMap;
 
 use crate::bridge::{call, export, import, script_error};
-use crate::columns::item_not_found;
+use crate::schema::item_not_found;
 
 /// A variable in DTS takes any value under any name, so whatever the host refuses is its own refusal.
 #[cold]
@@ -62,17 +64,7 @@ impl Variables {
 }
 
 impl Object for Variables {
-    fn type_name(&self) -> &str {
-        "GlobalVariables"
-    }
-
-    fn member(&self, name: &str) -> Option<MemberId> {
-        CollectionMember::find(name)
-    }
-
-    fn lacking_members(&self) -> &'static str {
-        "Add Insert New Parent Remove"
-    }
+    object_class!("GlobalVariables", CollectionMember, lacking = "Add Insert New Parent Remove");
 
     fn get(&self, member: MemberId, arguments: Arguments<'_>) -> Result<Variant> {
         Ok(match CollectionMember::of(member)? {
@@ -218,17 +210,7 @@ impl Variable {
 }
 
 impl Object for Variable {
-    fn type_name(&self) -> &str {
-        "GlobalVariable"
-    }
-
-    fn member(&self, name: &str) -> Option<MemberId> {
-        Member::find(name)
-    }
-
-    fn lacking_members(&self) -> &'static str {
-        "Lock Parent Properties Unlock"
-    }
+    object_class!("GlobalVariable", Member, lacking = "Lock Parent Properties Unlock");
 
     fn get(&self, member: MemberId, arguments: Arguments<'_>) -> Result<Variant> {
         match Member::of(member)? {

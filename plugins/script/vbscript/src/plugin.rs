@@ -8,7 +8,7 @@ use dtspump_plugin::sys::DTSPluginInfo;
 use dtspump_script::state::{Contents, Parts, Stateful};
 use dtspump_script::{Cells, Engine, Environment, Language, ScriptTransform, Side, WrittenColumn};
 
-use crate::runtime::memory::overwrite_with_text;
+use crate::script::memory::overwrite_with_text;
 use crate::{Cell, CellKey, Host, Procedure, Script};
 
 const SOURCE: &str = "dtssource";

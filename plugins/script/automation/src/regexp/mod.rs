@@ -11,7 +11,10 @@ use foldhash::HashMap;
 
 use self::program::Program;
 use self::search::{Scratch, Search};
-use crate::{Arguments, Array, Error, Fault, Items, MemberId, Object, Result, Text, Units, Variant, members};
+use crate::{
+    Arguments, Array, Error, Fault, Items, MemberId, Object, Result, Text, Units, Variant, members,
+    object_class,
+};
 
 members!(Member { Pattern, Global, IgnoreCase, Multiline, Test, Execute, Replace });
 members!(MatchMember { Value, FirstIndex, Length, SubMatches } default Value);
@@ -153,13 +156,7 @@ fn expand(replacement: &Text, found: &search::Match<'_>, text: &Text, result: &m
 }
 
 impl Object for RegExp {
-    fn type_name(&self) -> &str {
-        "IRegExp2"
-    }
-
-    fn member(&self, name: &str) -> Option<MemberId> {
-        Member::find(name)
-    }
+    object_class!("IRegExp2", Member);
 
     fn get(&self, member: MemberId, arguments: Arguments<'_>) -> Result<Variant> {
         let settings = self.0.borrow();
@@ -204,13 +201,7 @@ struct Match {
 }
 
 impl Object for Match {
-    fn type_name(&self) -> &str {
-        "IMatch2"
-    }
-
-    fn member(&self, name: &str) -> Option<MemberId> {
-        MatchMember::find(name)
-    }
+    object_class!("IMatch2", MatchMember);
 
     fn get(&self, member: MemberId, arguments: Arguments<'_>) -> Result<Variant> {
         arguments.index_into(match MatchMember::of(member)? {

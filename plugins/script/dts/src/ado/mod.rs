@@ -4,7 +4,9 @@ mod recordset;
 
 use std::cell::{Cell, RefCell};
 
-use dtspump_automation::{Arguments, Error, Fault, MemberId, Object, Result, Text, Variant, members};
+use dtspump_automation::{
+    Arguments, Error, Fault, MemberId, Object, Result, Text, Variant, members, object_class,
+};
 use dtspump_plugin::com::Com;
 use dtspump_plugin::sys::IDispatch;
 use recordset::Recordset;
@@ -46,18 +48,12 @@ impl Connection {
 }
 
 impl Object for Connection {
-    fn type_name(&self) -> &str {
-        "Connection"
-    }
-
-    fn member(&self, name: &str) -> Option<MemberId> {
-        Member::find(name)
-    }
-
-    fn lacking_members(&self) -> &'static str {
-        "Attributes Cancel DefaultDatabase Errors IsolationLevel Mode OpenSchema Properties Provider \
+    object_class!(
+        "Connection",
+        Member,
+        lacking = "Attributes Cancel DefaultDatabase Errors IsolationLevel Mode OpenSchema Properties Provider \
          Version"
-    }
+    );
 
     fn get(&self, member: MemberId, arguments: Arguments<'_>) -> Result<Variant> {
         let member = Member::of(member)?;

@@ -4,14 +4,14 @@ use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use dtspump_automation::{
-    Arguments, Array, Error, Fault, Items, MemberId, Object, Result, Text, Variant, members,
+    Arguments, Array, Error, Fault, Items, MemberId, Object, Result, Text, Variant, members, object_class,
 };
 use dtspump_plugin::Value;
 use dtspump_plugin::com::{Com, Invoke};
 use dtspump_plugin::sys::{DISPID_VALUE, IDispatch};
 
 use crate::bridge::{call, import, script_error};
-use crate::columns::item_not_found;
+use crate::schema::item_not_found;
 
 /// ADO's numbers for its own errors.
 const NO_CURRENT_RECORD: i32 = 3021;
@@ -112,21 +112,15 @@ impl Recordset {
 }
 
 impl Object for Recordset {
-    fn type_name(&self) -> &str {
-        "Recordset"
-    }
-
-    fn member(&self, name: &str) -> Option<MemberId> {
-        Member::find(name)
-    }
-
-    fn lacking_members(&self) -> &'static str {
-        "AbsolutePage AbsolutePosition ActiveCommand ActiveConnection AddNew Bookmark CacheSize Cancel \
+    object_class!(
+        "Recordset",
+        Member,
+        lacking = "AbsolutePage AbsolutePosition ActiveCommand ActiveConnection AddNew Bookmark CacheSize Cancel \
          CancelBatch CancelUpdate Clone Collect CompareBookmarks CursorLocation CursorType DataMember \
          DataSource Delete EditMode Filter Find GetString Index LockType MarshalOptions MaxRecords Move \
          MoveLast MovePrevious NextRecordset Open PageCount PageSize Properties Requery Resync Save Seek \
          Sort Source Status StayInSync Supports Update UpdateBatch"
-    }
+    );
 
     fn get(&self, member: MemberId, arguments: Arguments<'_>) -> Result<Variant> {
         let (cursor, done) = (&self.cursor, |()| Variant::Empty);
@@ -153,17 +147,7 @@ struct Fields(Rc<Cursor>);
 members!(FieldsMember { Item, Count } default Item);
 
 impl Object for Fields {
-    fn type_name(&self) -> &str {
-        "Fields"
-    }
-
-    fn member(&self, name: &str) -> Option<MemberId> {
-        FieldsMember::find(name)
-    }
-
-    fn lacking_members(&self) -> &'static str {
-        "Append CancelUpdate Delete Refresh Resync Update"
-    }
+    object_class!("Fields", FieldsMember, lacking = "Append CancelUpdate Delete Refresh Resync Update");
 
     fn get(&self, member: MemberId, arguments: Arguments<'_>) -> Result<Variant> {
         match FieldsMember::of(member)? {
@@ -182,18 +166,12 @@ struct Field(Rc<Cursor>, usize);
 members!(FieldMember { Value, Name } default Value);
 
 impl Object for Field {
-    fn type_name(&self) -> &str {
-        "Field"
-    }
-
-    fn member(&self, name: &str) -> Option<MemberId> {
-        FieldMember::find(name)
-    }
-
-    fn lacking_members(&self) -> &'static str {
-        "ActualSize AppendChunk Attributes DataFormat DefinedSize GetChunk NumericScale OriginalValue \
+    object_class!(
+        "Field",
+        FieldMember,
+        lacking = "ActualSize AppendChunk Attributes DataFormat DefinedSize GetChunk NumericScale OriginalValue \
          Precision Properties Status Type UnderlyingValue"
-    }
+    );
 
     fn get(&self, member: MemberId, _: Arguments<'_>) -> Result<Variant> {
         match FieldMember::of(member)? {

@@ -8,7 +8,7 @@ mod stream;
 use std::path::Path;
 use std::rc::Rc;
 
-use dtspump_automation::{Arguments, Fault, MemberId, Object, Result, Variant, members};
+use dtspump_automation::{Arguments, Fault, MemberId, Object, Result, Variant, members, object_class};
 
 use disk::Kind;
 pub(crate) use disk::{Disk, io_error, refuse_drive};
@@ -54,17 +54,7 @@ pub(crate) fn string(arguments: Arguments<'_>, index: usize) -> Result<String> {
 }
 
 impl Object for FileSystem {
-    fn type_name(&self) -> &str {
-        "FileSystemObject"
-    }
-
-    fn member(&self, name: &str) -> Option<MemberId> {
-        Member::find(name)
-    }
-
-    fn lacking_members(&self) -> &'static str {
-        "Drives GetDrive GetFileVersion GetStandardStream"
-    }
+    object_class!("FileSystemObject", Member, lacking = "Drives GetDrive GetFileVersion GetStandardStream");
 
     fn get(&self, member: MemberId, arguments: Arguments<'_>) -> Result<Variant> {
         let (disk, member) = (&self.0, Member::of(member)?);

@@ -6,7 +6,7 @@ use std::io::{self, BufRead, BufReader, BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use dtspump_automation::{Arguments, Fault, MemberId, Object, Result, Text, Variant, members};
+use dtspump_automation::{Arguments, Fault, MemberId, Object, Result, Text, Variant, members, object_class};
 use encoding_rs::{Decoder, DecoderResult, Encoding, UTF_16LE};
 
 use super::disk::{Disk, Kind, io_error};
@@ -266,13 +266,7 @@ impl TextStream {
 }
 
 impl Object for TextStream {
-    fn type_name(&self) -> &str {
-        "TextStream"
-    }
-
-    fn member(&self, name: &str) -> Option<MemberId> {
-        Member::find(name)
-    }
+    object_class!("TextStream", Member);
 
     fn get(&self, member: MemberId, arguments: Arguments<'_>) -> Result<Variant> {
         let count = || {

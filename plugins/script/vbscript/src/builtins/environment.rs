@@ -4,47 +4,55 @@ use dtspump_automation::{Arguments, Date, Fault, Locale, Result, Variant};
 use jiff::ZonedDateTime;
 use jiff::civil::{DateTime, Time};
 
-use super::{Builtin, impure, pure};
-use crate::Script;
-use crate::runtime::memory::Frame;
+use super::{Body, Builtin, DynamicFunction, Objects, impure, pure};
+use crate::Host;
 
-pub(super) const FUNCTIONS: &[Builtin] =
-    &[
-        impure("now", 0..=0, |_, _, _| Ok(Date::Stamp(now()).into())),
-        impure("date", 0..=0, |_, _, _| Ok(Date::Day(now().date()).into())),
-        impure("time", 0..=0, |_, _, _| Ok(Date::Clock(now().time()).into())),
-        impure("timer", 0..=0, |_, _, _| Ok(Variant::Single(timer()))),
-        impure("rnd", 0..=1, |script, _, it| {
-            let number = it.optional(0).map_or(Ok(1.0), |number| number.to_single(it.locale))?;
-            Ok(Variant::Single(script.random.draw(number)))
-        }),
-        impure("randomize", 0..=1, |script, _, it| {
-            script.random.stir(it.optional(0).map_or(Ok(timer().into()), |seed| seed.to_double(it.locale))?);
-            Ok(Variant::Empty)
-        }),
-        impure("eval", 1..=1, Script::eval),
-        impure("execute", 1..=1, Script::execute),
-        impure("executeglobal", 1..=1, Script::execute_global),
-        impure("getref", 1..=1, Script::get_ref),
-        impure("createobject", 1..=1, |script, _, it| script.host.create_object(&*it.text(0)?)),
-        impure("getobject", 0..=2, |_, _, _| {
-            Err(Fault::CannotCreateObject.refusal("there are no running COM objects"))
-        }),
-        impure("loadpicture", 1..=1, |_, _, _| {
-            Err(Fault::InvalidPicture.refusal("there are no picture objects"))
-        }),
-        impure("inputbox", 1..=7, |_, _, _| {
-            Err(Fault::PermissionDenied.refusal("nobody is there to answer InputBox"))
-        }),
-        impure("msgbox", 1..=5, message_box),
-        impure("setlocale", 0..=1, set_locale),
-        pure("getlocale", 0..=0, |it| Ok(it.locale.id.into())),
-        pure("getuilanguage", 0..=0, |_| Ok(Locale::us_english().id.into())),
-        pure("scriptengine", 0..=0, |_| Ok("VBScript".into())),
-        pure("scriptenginemajorversion", 0..=0, |_| Ok(Variant::Long(5))),
-        pure("scriptengineminorversion", 0..=0, |_| Ok(Variant::Long(8))),
-        pure("scriptenginebuildversion", 0..=0, |_| Ok(Variant::Long(16384))),
-    ];
+/// The parts of a script that an impure function may use.
+pub(crate) struct CallContext<'a> {
+    pub host: &'a dyn Host,
+    pub locale: &'a mut &'static Locale,
+    pub first_locale: &'static Locale,
+    pub random: &'a mut Random,
+}
+
+const fn dynamic(name: &'static str, function: DynamicFunction) -> Builtin {
+    Builtin { name, arity: 1..=1, objects: Objects::Resolved, body: Body::Dynamic(function) }
+}
+
+pub(super) const FUNCTIONS: &[Builtin] = &[
+    impure("now", 0..=0, |_, _| Ok(Date::Stamp(now()).into())),
+    impure("date", 0..=0, |_, _| Ok(Date::Day(now().date()).into())),
+    impure("time", 0..=0, |_, _| Ok(Date::Clock(now().time()).into())),
+    impure("timer", 0..=0, |_, _| Ok(Variant::Single(timer()))),
+    impure("rnd", 0..=1, |script, it| {
+        let number = it.optional(0).map_or(Ok(1.0), |number| number.to_single(it.locale))?;
+        Ok(Variant::Single(script.random.draw(number)))
+    }),
+    impure("randomize", 0..=1, |script, it| {
+        script.random.stir(it.optional(0).map_or(Ok(timer().into()), |seed| seed.to_double(it.locale))?);
+        Ok(Variant::Empty)
+    }),
+    dynamic("eval", DynamicFunction::Eval),
+    dynamic("execute", DynamicFunction::Execute),
+    dynamic("executeglobal", DynamicFunction::ExecuteGlobal),
+    dynamic("getref", DynamicFunction::GetRef),
+    impure("createobject", 1..=1, |script, it| script.host.create_object(&*it.text(0)?)),
+    impure("getobject", 0..=2, |_, _| {
+        Err(Fault::CannotCreateObject.refusal("there are no running COM objects"))
+    }),
+    impure("loadpicture", 1..=1, |_, _| Err(Fault::InvalidPicture.refusal("there are no picture objects"))),
+    impure("inputbox", 1..=7, |_, _| {
+        Err(Fault::PermissionDenied.refusal("nobody is there to answer InputBox"))
+    }),
+    impure("msgbox", 1..=5, message_box),
+    impure("setlocale", 0..=1, set_locale),
+    pure("getlocale", 0..=0, |it| Ok(it.locale.id.into())),
+    pure("getuilanguage", 0..=0, |_| Ok(Locale::us_english().id.into())),
+    pure("scriptengine", 0..=0, |_| Ok("VBScript".into())),
+    pure("scriptenginemajorversion", 0..=0, |_| Ok(Variant::Long(5))),
+    pure("scriptengineminorversion", 0..=0, |_| Ok(Variant::Long(8))),
+    pure("scriptenginebuildversion", 0..=0, |_| Ok(Variant::Long(16384))),
+];
 
 /// The machine's wall clock, in whole seconds.
 fn now() -> DateTime {
@@ -57,7 +65,7 @@ fn timer() -> f32 {
 }
 
 /// Shows the prompt, and answers as if the default button was pressed.
-fn message_box(script: &mut Script, _: &Frame<'_>, arguments: Arguments<'_>) -> Result<Variant> {
+fn message_box(script: CallContext<'_>, arguments: Arguments<'_>) -> Result<Variant> {
     const BUTTONS: [&[i32]; 6] = [&[1], &[1, 2], &[3, 4, 5], &[6, 7, 2], &[6, 7], &[4, 2]];
     let style = arguments.long_or(1, 0)? as usize;
     script.host.show(&*arguments.text(0)?);
@@ -65,9 +73,9 @@ fn message_box(script: &mut Script, _: &Frame<'_>, arguments: Arguments<'_>) -> 
     Ok((*buttons.get(style >> 8 & 0xF).unwrap_or(&buttons[0])).into())
 }
 
-fn set_locale(script: &mut Script, _: &Frame<'_>, arguments: Arguments<'_>) -> Result<Variant> {
+fn set_locale(script: CallContext<'_>, arguments: Arguments<'_>) -> Result<Variant> {
     let name = arguments.optional(0).map_or(Ok("".into()), |name| name.to_text(arguments.locale))?;
-    script.locale = match &*name.to_str_lossy() {
+    *script.locale = match &*name.to_str_lossy() {
         // Windows's numbers for the user's and the system's own.
         "" | "0" | "1024" | "2048" => script.first_locale,
         name => Locale::find(name)?,

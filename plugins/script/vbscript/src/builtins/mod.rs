@@ -17,10 +17,7 @@ use dtspump_automation::{Arguments, Fault, Result, Variant};
 use foldhash::HashMap;
 
 pub(crate) use constants::constant;
-pub(crate) use environment::Random;
-
-use crate::Script;
-use crate::runtime::memory::Frame;
+pub(crate) use environment::{CallContext, Random};
 
 pub(crate) struct Builtin {
     /// In small letters.
@@ -44,12 +41,22 @@ pub(crate) enum Objects {
 }
 
 type PureFunction = fn(Arguments<'_>) -> Result<Variant>;
-type ImpureFunction = fn(&mut Script, &Frame<'_>, Arguments<'_>) -> Result<Variant>;
+type ImpureFunction = fn(CallContext<'_>, Arguments<'_>) -> Result<Variant>;
 
 pub(crate) enum Body {
     /// It has no effect, depends on its arguments alone, and gives no object.
     Pure(PureFunction),
     Impure(ImpureFunction),
+    Dynamic(DynamicFunction),
+}
+
+/// The functions that compile or find code, which only the interpreter can run.
+#[derive(Clone, Copy)]
+pub(crate) enum DynamicFunction {
+    Eval,
+    Execute,
+    ExecuteGlobal,
+    GetRef,
 }
 
 const fn pure(name: &'static str, arity: RangeInclusive<usize>, body: PureFunction) -> Builtin {

@@ -5,11 +5,11 @@ use dtspump_automation::{Fault, Result};
 use super::calls::site;
 use super::emitter::Emitter;
 use super::expressions::Want;
-use super::facts::Content;
 use super::names::Meaning;
 use super::usage::callee_name;
-use crate::runtime::code::{Op, Operand, Purpose, Storage, Store, StoreKind};
-use crate::runtime::no_setter;
+use crate::script::class::no_setter;
+use crate::script::code::{Op, Operand, Purpose, Storage, Store, StoreKind};
+use crate::script::facts::Content;
 use crate::syntax::ast::{Expression, ExpressionKind, Name};
 
 impl Emitter<'_> {

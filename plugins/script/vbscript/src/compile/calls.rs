@@ -9,7 +9,7 @@ use super::expressions::Want;
 use super::names::Meaning;
 use super::usage::callee_name;
 use crate::builtins::{Body, Builtin, Objects};
-use crate::runtime::code::{Op, Operand, Operands, Purpose, Site, Storage, Store, StoreKind, TextFunction};
+use crate::script::code::{Op, Operand, Operands, Purpose, Site, Storage, Store, StoreKind, TextFunction};
 use crate::syntax::ast::{Expression, ExpressionKind, Name};
 
 /// Classes whose objects touch nothing outside themselves.

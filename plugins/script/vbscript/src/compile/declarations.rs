@@ -10,8 +10,8 @@ use super::expressions::Want;
 use super::usage::Usages;
 use super::{Origin, Symbol};
 use crate::Script;
-use crate::runtime::class::{Class, Member, Part};
-use crate::runtime::code::{Code, Op, Storage};
+use crate::script::class::{Class, Member, Part};
+use crate::script::code::{Code, Op, Storage};
 use crate::syntax::Complaint;
 use crate::syntax::ast::{self, Body, Expression, Module, Name, Procedure, ProcedureKind};
 

@@ -7,7 +7,7 @@ use dtspump_automation::{Error, Position, Result, Variant};
 use super::Origin;
 use super::usage::Usages;
 use crate::Script;
-use crate::runtime::code::{Code, Label, Note, Op, Operand, Storage};
+use crate::script::code::{Code, Label, Note, Op, Operand, Storage};
 use crate::syntax::ast::{Exit, Name};
 
 /// What holds for all the code of one module.

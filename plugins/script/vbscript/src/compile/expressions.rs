@@ -3,10 +3,10 @@
 use dtspump_automation::{Fault, Result, Text, Variant};
 
 use super::emitter::Emitter;
-use super::facts::Content;
 use super::names::Meaning;
 use crate::operators::{Arithmetic, Comparison, Logic};
-use crate::runtime::code::{Binary, CharacterTest, Label, Op, Operand, Purpose, Storage, Test};
+use crate::script::code::{Binary, CharacterTest, Label, Op, Operand, Purpose, Storage, Test};
+use crate::script::facts::Content;
 use crate::syntax::ast::{Expression, ExpressionKind, Link, Operator};
 
 /// What the code around an expression will do with it.

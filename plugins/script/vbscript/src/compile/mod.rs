@@ -5,29 +5,18 @@ mod calls;
 mod declarations;
 mod emitter;
 mod expressions;
-mod facts;
 mod names;
 mod statements;
 mod usage;
 
 use std::rc::Rc;
 
-use dtspump_automation::Variant;
 use foldhash::HashMap;
 
 pub(crate) use declarations::{expression, module};
-pub use facts::{Cell, CellKey, Facts};
 
-use crate::runtime::class::Class;
-use crate::runtime::code::Operand;
-
-/// What a declared name stands for.
-#[derive(Clone)]
-pub(crate) enum Symbol {
-    Variable(Operand),
-    Constant(Variant),
-    Procedure(u32),
-}
+use crate::script::Symbol;
+use crate::script::class::Class;
 
 /// The surroundings in which code is compiled.
 #[derive(Default)]

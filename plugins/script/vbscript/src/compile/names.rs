@@ -2,14 +2,15 @@
 
 use dtspump_automation::{Fault, Result, Variant, with_stack_room};
 
+use super::Symbol;
 use super::emitter::Emitter;
-use super::facts::Content;
 use super::usage::{Role, visit_statements};
-use super::{Cell, CellKey, Symbol};
 use crate::builtins::{self, Builtin};
-use crate::runtime::class::Member;
-use crate::runtime::code::{Op, Operand, Purpose, Storage};
+use crate::script::class::Member;
+use crate::script::code::{Op, Operand, Purpose, Storage};
+use crate::script::facts::Content;
 use crate::syntax::ast::{Expression, ExpressionKind, Name, Operator, Statement};
+use crate::{Cell, CellKey};
 
 pub(super) enum Meaning {
     Variable(Operand),

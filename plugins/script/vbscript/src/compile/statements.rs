@@ -8,7 +8,7 @@ use dtspump_automation::{Fault, Result, Variant};
 use super::emitter::Emitter;
 use super::expressions::Want;
 use crate::operators::{Comparison, Relation};
-use crate::runtime::code::{Label, Op, Operand, Purpose, Storage, Test};
+use crate::script::code::{Label, Op, Operand, Purpose, Storage, Test};
 use crate::syntax::ast::{Condition, Exit, Expression, Name, Statement, StatementKind};
 
 impl Emitter<'_> {

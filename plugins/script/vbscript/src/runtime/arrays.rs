@@ -5,8 +5,8 @@ use std::rc::Rc;
 use dtspump_automation::{Array, Fault, Result, Variant};
 
 use super::Script;
-use super::code::Operand;
-use super::memory::{Address, Frame};
+use crate::script::code::Operand;
+use crate::script::memory::{Address, Frame};
 
 impl Script {
     pub(super) fn dim(&mut self, address: Address, lengths: &[usize]) -> Result<()> {

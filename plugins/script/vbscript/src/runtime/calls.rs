@@ -6,9 +6,9 @@ use std::rc::Rc;
 use dtspump_automation::{Arguments, Error, Fault, Result, Variant, with_stack_room};
 
 use super::Script;
-use super::code::{Code, Operand};
-use super::memory::{Address, Frame, Me, overwrite};
-use crate::builtins::{Body, Builtin, Objects};
+use crate::builtins::{Body, Builtin, CallContext, Objects};
+use crate::script::code::{Code, Operand};
+use crate::script::memory::{Address, Frame, Me, overwrite};
 
 /// How deep calls may nest.
 pub(super) const MAX_DEPTH: usize = 10_000;
@@ -164,7 +164,11 @@ impl Script {
             let arguments = Arguments::new(values, script.locale);
             match function.body {
                 Body::Pure(body) => body(arguments),
-                Body::Impure(body) => body(script, frame, arguments),
+                Body::Impure(body) => {
+                    let Self { host, locale, first_locale, random, .. } = script;
+                    body(CallContext { host: &**host, locale, first_locale, random }, arguments)
+                }
+                Body::Dynamic(function) => script.call_dynamic(function, frame, arguments),
             }
         })?;
         self.memory.set(frame, to, result);

@@ -3,25 +3,17 @@
 //! In a script that can run text, a name that the compiler does not know is looked up when it is
 //! reached. Other scripts never come here, but for `GetRef`.
 
-use std::rc::Rc;
-
 use dtspump_automation::{Arguments, Error, Fault, Result, Variant};
-use foldhash::HashMap;
 
 use super::Script;
-use super::class::Reference;
-use super::code::{Code, Operand, Purpose, Storage};
-use super::memory::{Frame, Lease};
-use crate::compile::{self, Origin, Symbol};
+use super::objects::Reference;
+use crate::builtins::DynamicFunction;
+use crate::compile::{self, Origin};
+use crate::script::code::{Code, Operand, Purpose, Storage};
+use crate::script::memory::Frame;
+use crate::script::{Scope, Symbol};
 use crate::syntax::ast::Name;
 use crate::syntax::{parse_expression, parse_module};
-
-/// The variables that one call of a procedure has gained while it runs.
-#[derive(Default)]
-pub(crate) struct Scope {
-    names: HashMap<Rc<str>, Symbol>,
-    slots: Vec<Lease>,
-}
 
 /// A position in a string is no position in the script, so it goes into the message.
 fn in_text(mut error: Error) -> Error {
@@ -40,29 +32,6 @@ impl Script {
         let result = work(self);
         self.scope = outer;
         result
-    }
-
-    pub(crate) fn innermost_symbol(&self, key: &str) -> Option<&Symbol> {
-        self.scope.as_ref().map_or(&self.globals, |scope| &scope.names).get(key)
-    }
-
-    /// A name that was made while the current procedure ran.
-    pub(crate) fn scoped_symbol(&self, key: &str) -> Option<Symbol> {
-        self.scope.as_ref()?.names.get(key).cloned()
-    }
-
-    /// Gives a name a meaning in the innermost scope.
-    pub(crate) fn define(&mut self, key: &Rc<str>, symbol: Symbol) {
-        self.scope.as_mut().map_or(&mut self.globals, |scope| &mut scope.names).insert(key.clone(), symbol);
-    }
-
-    /// Makes a variable in the innermost scope.
-    pub(crate) fn define_variable(&mut self, key: &Rc<str>) -> Result<Operand> {
-        let lease = self.memory.lease_one(Variant::Empty)?;
-        let operand = Operand::new(Storage::Global, lease.start);
-        self.scope.as_mut().map_or(&mut self.global_slots, |scope| &mut scope.slots).push(lease);
-        self.define(key, Symbol::Variable(operand));
-        Ok(operand)
     }
 
     fn look_up(&mut self, frame: &Frame<'_>, name: &Name, purpose: Purpose) -> Result<Symbol> {
@@ -140,7 +109,21 @@ impl Script {
         self.enter(code, start, caller.and_then(|caller| caller.me))
     }
 
-    pub(crate) fn eval(&mut self, frame: &Frame<'_>, arguments: Arguments<'_>) -> Result<Variant> {
+    pub(super) fn call_dynamic(
+        &mut self,
+        function: DynamicFunction,
+        frame: &Frame<'_>,
+        arguments: Arguments<'_>,
+    ) -> Result<Variant> {
+        match function {
+            DynamicFunction::Eval => self.eval(frame, arguments),
+            DynamicFunction::Execute => self.execute(Some(frame), arguments),
+            DynamicFunction::ExecuteGlobal => self.in_scope(None, |script| script.execute(None, arguments)),
+            DynamicFunction::GetRef => self.get_ref(arguments),
+        }
+    }
+
+    fn eval(&mut self, frame: &Frame<'_>, arguments: Arguments<'_>) -> Result<Variant> {
         let Variant::String(text) = arguments.value(0)? else { return arguments.value(0).cloned() };
         let Some(expression) = parse_expression(&text.to_str_lossy()).map_err(in_text)? else {
             return Ok(Variant::Empty);
@@ -151,7 +134,7 @@ impl Script {
         self.run_code(&code, Some(frame))
     }
 
-    fn execute_in(&mut self, caller: Option<&Frame<'_>>, arguments: Arguments<'_>) -> Result<Variant> {
+    fn execute(&mut self, caller: Option<&Frame<'_>>, arguments: Arguments<'_>) -> Result<Variant> {
         let Variant::String(text) = arguments.value(0)? else { return Err(Fault::TypeMismatch.into()) };
         let module = parse_module(&text.to_str_lossy()).map_err(in_text)?;
         self.collect()?;
@@ -162,15 +145,7 @@ impl Script {
         self.run_code(&code, caller)
     }
 
-    pub(crate) fn execute(&mut self, frame: &Frame<'_>, arguments: Arguments<'_>) -> Result<Variant> {
-        self.execute_in(Some(frame), arguments)
-    }
-
-    pub(crate) fn execute_global(&mut self, _: &Frame<'_>, arguments: Arguments<'_>) -> Result<Variant> {
-        self.in_scope(None, |script| script.execute_in(None, arguments))
-    }
-
-    pub(crate) fn get_ref(&mut self, _: &Frame<'_>, arguments: Arguments<'_>) -> Result<Variant> {
+    fn get_ref(&mut self, arguments: Arguments<'_>) -> Result<Variant> {
         let Variant::String(name) = arguments.value(0)? else { return Err(Fault::TypeMismatch.into()) };
         let procedure = self.procedure(&name.to_str_lossy());
         let procedure = procedure

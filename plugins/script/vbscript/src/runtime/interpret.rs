@@ -4,11 +4,11 @@ use std::rc::Rc;
 
 use dtspump_automation::{Error, Fault, Locale, RegExp, Result, Text, Variant};
 
-use super::code::{Binary, Label, Op, Operand, Test};
 use super::members::not_an_object;
-use super::memory::{Frame, overwrite};
 use super::{Script, quick};
 use crate::operators::{self, Arithmetic, Logic, concatenand};
+use crate::script::code::{Binary, Label, Op, Operand, Test};
+use crate::script::memory::{Frame, overwrite};
 
 /// A jump, if it is taken.
 type Flow = Option<Label>;

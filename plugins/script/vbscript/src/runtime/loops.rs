@@ -5,9 +5,9 @@ use std::mem;
 use dtspump_automation::{Fault, Result, Variant};
 
 use super::Script;
-use super::code::Operand;
-use super::memory::{Address, Frame};
 use crate::operators::{Arithmetic, Comparison, Relation, as_number};
+use crate::script::code::Operand;
+use crate::script::memory::{Address, Frame};
 
 impl Script {
     /// Sets the counter, and says whether the body runs at all.

@@ -7,9 +7,10 @@ use dtspump_automation::{Arguments, Dictionary, Error, Fault, MemberId, ObjectRe
 
 use super::Script;
 use super::calls::{MAX_DEPTH, too_deep};
-use super::class::{Instance, Member, Part, Reference};
-use super::code::{Operand, Site, Storage};
-use super::memory::{Address, Frame, Me};
+use super::objects::{Instance, Reference};
+use crate::script::class::{Member, Part};
+use crate::script::code::{Operand, Site, Storage};
+use crate::script::memory::{Address, Frame, Me};
 
 /// What a member of an object turned out to be.
 pub(super) enum Target<'a> {

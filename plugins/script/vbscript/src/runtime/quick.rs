@@ -11,9 +11,9 @@ use std::rc::Rc;
 
 use dtspump_automation::{Array, Text, Units, Variant};
 
-use super::code::{Binary, Op, Operand, Storage, Test, TextFunction};
-use super::memory::{Frame, LINKED, Slot, overwrite, overwrite_with_text};
 use crate::operators::{Arithmetic, Logic};
+use crate::script::code::{Binary, Op, Operand, Storage, Test, TextFunction};
+use crate::script::memory::{Frame, LINKED, Slot, overwrite, overwrite_with_text};
 
 /// Runs operations from `next` on, and gives the index of the first that it leaves undone.
 /// Each turn of a loop uses up one of `turns`, and the last is left undone.

@@ -6,8 +6,9 @@ use dtspump_automation::{Locale, ObjectRef, Result, Variant};
 use dtspump_script::state::{Contents, Parts, cannot_restore, digest};
 
 use super::Script;
-use super::class::{Class, Instance, Member, Reference};
-use crate::compile::Symbol;
+use super::objects::{Instance, Reference};
+use crate::script::Symbol;
+use crate::script::class::{Class, Member};
 
 /// No variable can have these names.
 const SEED: &str = "the seed of Rnd";

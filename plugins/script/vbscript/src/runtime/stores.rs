@@ -3,12 +3,13 @@
 use std::mem;
 use std::rc::Rc;
 
-use dtspump_automation::{Error, Fault, Result, Variant, with_stack_room};
+use dtspump_automation::{Fault, Result, Variant, with_stack_room};
 
 use super::Script;
-use super::code::{Operand, Site, Storage, Store, StoreKind};
 use super::members::{Target, as_object, not_an_object};
-use super::memory::{Address, Frame, overwrite};
+use crate::script::class::no_setter;
+use crate::script::code::{Operand, Site, Storage, Store, StoreKind};
+use crate::script::memory::{Address, Frame, overwrite};
 
 impl Script {
     pub(super) fn store(&mut self, frame: &Frame<'_>, store: &Store) -> Result<()> {
@@ -144,14 +145,6 @@ struct Assignment<'a> {
     frame: &'a Frame<'a>,
     kind: StoreKind,
     value: Variant,
-}
-
-#[cold]
-pub(crate) fn no_setter(is_set: bool) -> Error {
-    match is_set {
-        true => Fault::NoSuchMember.because("there is no Property Set to assign with"),
-        false => Fault::WrongArgumentCount.because("there is no Property Let to assign with"),
-    }
 }
 
 /// Whether a procedure left a value as it got it.

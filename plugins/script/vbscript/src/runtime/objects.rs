@@ -3,44 +3,14 @@
 use std::rc::Rc;
 
 use dtspump_automation::{Arguments, Error, Fault, MemberId, Object, Result, Variant};
-use foldhash::HashMap;
 
 use super::Script;
 use super::calls::{MAX_DEPTH, too_deep};
-use super::memory::{Abandoned, Ending, Lease, Me};
+use crate::script::class::Class;
+use crate::script::memory::{Abandoned, Ending, Lease, Me};
 
 /// How deep `Class_Terminate`s nest before the next one waits for those to return.
 const MAX_NESTED_ENDINGS: usize = 32;
-
-#[derive(Default)]
-pub(crate) struct Class {
-    pub name: Rc<str>,
-    pub members: Vec<Member>,
-    pub by_name: HashMap<Rc<str>, usize>,
-    pub default: Option<usize>,
-    /// For each field that is an array, the length of each dimension.
-    pub fields: Vec<Option<Box<[usize]>>>,
-    pub initialize: Option<u32>,
-    pub terminate: Option<u32>,
-}
-
-#[derive(Clone, Copy)]
-pub(crate) enum Member {
-    Field(Part),
-    /// A Sub or Function is a `get`.
-    Procedures {
-        get: Option<Part>,
-        assign: Option<Part>,
-        set: Option<Part>,
-    },
-}
-
-/// The index of a field or a procedure.
-#[derive(Clone, Copy)]
-pub(crate) struct Part {
-    pub index: u32,
-    pub is_public: bool,
-}
 
 pub(crate) struct Instance {
     pub class: Rc<Class>,

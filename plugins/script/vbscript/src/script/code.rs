@@ -7,10 +7,10 @@ use std::rc::Rc;
 use dtspump_automation::{Error, Fault, MemberId, Position, Variant};
 use foldhash::HashMap;
 
+use super::Symbol;
 use super::class::Class;
 use super::memory::Lease;
 use crate::builtins::Builtin;
-use crate::compile::Symbol;
 use crate::operators::{Arithmetic, Comparison, Logic};
 use crate::syntax::ast::Name;
 

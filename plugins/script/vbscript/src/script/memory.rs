@@ -15,7 +15,7 @@ const MAX_SLOTS: usize = 50_000_000;
 pub(crate) type Address = u32;
 
 /// Marks the address of a [`Storage::Link`], which puts it past the end of any memory.
-pub(super) const LINKED: Address = 1 << 31;
+pub(crate) const LINKED: Address = 1 << 31;
 
 #[derive(Clone, Default)]
 pub(crate) struct Slot {

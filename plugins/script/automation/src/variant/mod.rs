@@ -1,4 +1,7 @@
-//! The one type of script values.
+//! The one type of script values, with the arrays and objects that hold values and are values.
+
+pub mod array;
+pub mod object;
 
 use std::borrow::Cow;
 use std::rc::Rc;

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use dtspump_automation::{Position, Text, Variant};
 use foldhash::HashMap;
 
-use crate::runtime::code::Op;
+use super::code::Op;
 
 /// What a script uses of its host, and whether it keeps state.
 #[derive(Default)]
@@ -21,9 +21,9 @@ pub struct Facts {
     /// The string literals of a script that runs text, of which that text may be made.
     pub strings: Vec<Text>,
     /// Whether it may have an effect of its own, or carry something from one call to another.
-    pub(super) is_stateful: bool,
+    pub(crate) is_stateful: bool,
     /// Whether a procedure assigns to a member of some object.
-    pub(super) assigns_members: bool,
+    pub(crate) assigns_members: bool,
     /// Whether a global may hold a RegExp, which changes only by such an assignment.
     shares_regexp: bool,
     cell_numbers: HashMap<(String, CellKey), u32>,
@@ -40,7 +40,7 @@ pub struct Cell {
     pub position: Position,
     /// Whether it is named only in code that has an `On Error` statement.
     pub is_guarded: bool,
-    pub(super) content: Content,
+    pub(crate) content: Content,
 }
 
 /// The constant by which a script picks a cell.
@@ -54,7 +54,7 @@ pub enum CellKey {
 
 /// What a script puts in a cell.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Content {
+pub(crate) enum Content {
     Untouched,
     CopyOf(u32),
     Anything,
@@ -84,7 +84,7 @@ impl Facts {
         !(self.is_stateful || (self.shares_regexp && self.assigns_members))
     }
 
-    pub(super) fn cell_number(&mut self, cell: Cell) -> u32 {
+    pub(crate) fn cell_number(&mut self, cell: Cell) -> u32 {
         let next = self.cells.len() as u32;
         let number = *self.cell_numbers.entry((cell.table.clone(), cell.key.clone())).or_insert(next);
         match self.cells.get_mut(number as usize) {
@@ -97,14 +97,14 @@ impl Facts {
         number
     }
 
-    pub(super) fn note_content(&mut self, cell: u32, content: Content) {
+    pub(crate) fn note_content(&mut self, cell: u32, content: Content) {
         let known = &mut self.cells[cell as usize].content;
         *known = if [Content::Untouched, content].contains(known) { content } else { Content::Anything };
     }
 
     /// Looks over the statements outside any procedure, which are all that a stateless script lets assign
     /// to globals. They must leave there nothing that can change, and nothing that came from the host.
-    pub(super) fn note_top_level(&mut self, ops: &[Op]) {
+    pub(crate) fn note_top_level(&mut self, ops: &[Op]) {
         self.is_stateful |= !self.cells.is_empty() || !self.host_objects.is_empty();
         for op in ops {
             match op {

@@ -2,7 +2,9 @@
 
 use std::cell::RefCell;
 
-use dtspump_automation::{Arguments, Error, ErrorDetails, Fault, MemberId, Object, Result, Variant, members};
+use dtspump_automation::{
+    Arguments, Error, ErrorDetails, Fault, MemberId, Object, Result, Variant, members, object_class,
+};
 
 members!(Member { Number, Description, Source, HelpFile, HelpContext, Clear, Raise } default Number);
 
@@ -71,13 +73,7 @@ impl ErrObject {
 }
 
 impl Object for ErrObject {
-    fn type_name(&self) -> &str {
-        "Object"
-    }
-
-    fn member(&self, name: &str) -> Option<MemberId> {
-        Member::find(name)
-    }
+    object_class!("Object", Member);
 
     fn get(&self, member: MemberId, arguments: Arguments<'_>) -> Result<Variant> {
         let member = Member::of(member)?;

@@ -132,6 +132,25 @@ macro_rules! members {
     };
 }
 
+/// Writes the methods of [`Object`] that describe a class: its `TypeName`, its enum from
+/// [`members!`](crate::members), and the [members that it lacks](Object::lacking_members).
+#[macro_export]
+macro_rules! object_class {
+    ($name:literal, $members:ident $(, lacking = $lacking:literal)?) => {
+        fn type_name(&self) -> &str {
+            $name
+        }
+
+        fn member(&self, name: &str) -> Option<$crate::MemberId> {
+            $members::find(name)
+        }
+
+        $(fn lacking_members(&self) -> &'static str {
+            $lacking
+        })?
+    };
+}
+
 /// The arguments of a call, with the locale by which they convert.
 #[derive(Clone, Copy)]
 pub struct Arguments<'a> {

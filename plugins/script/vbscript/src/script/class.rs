@@ -1,0 +1,44 @@
+//! The layout of a class that a script declares.
+
+use std::rc::Rc;
+
+use dtspump_automation::{Error, Fault};
+use foldhash::HashMap;
+
+#[derive(Default)]
+pub(crate) struct Class {
+    pub name: Rc<str>,
+    pub members: Vec<Member>,
+    pub by_name: HashMap<Rc<str>, usize>,
+    pub default: Option<usize>,
+    /// For each field that is an array, the length of each dimension.
+    pub fields: Vec<Option<Box<[usize]>>>,
+    pub initialize: Option<u32>,
+    pub terminate: Option<u32>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Member {
+    Field(Part),
+    /// A Sub or Function is a `get`.
+    Procedures {
+        get: Option<Part>,
+        assign: Option<Part>,
+        set: Option<Part>,
+    },
+}
+
+/// The index of a field or a procedure.
+#[derive(Clone, Copy)]
+pub(crate) struct Part {
+    pub index: u32,
+    pub is_public: bool,
+}
+
+#[cold]
+pub(crate) fn no_setter(is_set: bool) -> Error {
+    match is_set {
+        true => Fault::NoSuchMember.because("there is no Property Set to assign with"),
+        false => Fault::WrongArgumentCount.because("there is no Property Let to assign with"),
+    }
+}
