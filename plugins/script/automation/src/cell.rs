@@ -54,7 +54,7 @@ impl Variant {
         buffer: &'a mut String,
     ) -> Result<Value<'a>> {
         Ok(match *self {
-            Self::String(ref text) if locale.is_specified() || text.is_own_date() => {
+            Self::String(ref text) if locale.is_specified() || text.is_script_date() => {
                 local_value(text, data_type, locale, buffer)?
             }
             Self::String(ref text) => Value::Text(text.to_str(buffer)?),

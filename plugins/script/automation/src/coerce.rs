@@ -18,7 +18,7 @@ impl Variant {
     /// The value itself or, for an object that [stands for one](crate::Object::stands_for_value), the value of
     /// the moment.
     #[inline]
-    pub fn settled(&self, locale: &'static Locale) -> Result<Cow<'_, Self>> {
+    pub fn snapshot(&self, locale: &'static Locale) -> Result<Cow<'_, Self>> {
         match self {
             Self::Object(object) if object.stands_for_value() => self.resolved(locale),
             _ => Ok(Cow::Borrowed(self)),
@@ -60,7 +60,7 @@ impl Variant {
         }
     }
 
-    /// As `CStr` gives it.
+    /// The value as text, by the rules of `CStr`.
     pub fn to_text(&self, locale: &'static Locale) -> Result<Text> {
         Ok(match self {
             Self::String(text) => text.clone(),
@@ -76,7 +76,7 @@ impl Variant {
         })
     }
 
-    /// As `CDbl` gives it.
+    /// The value as a Double, by the rules of `CDbl`.
     pub fn to_double(&self, locale: &'static Locale) -> Result<f64> {
         Ok(match self {
             Self::Double(number) => *number,
@@ -89,7 +89,7 @@ impl Variant {
         })
     }
 
-    /// As an exact number. A Double gives 15 digits and a Single 7.
+    /// The value as an exact number. A Double gives 15 digits and a Single 7.
     pub fn to_decimal(&self, locale: &'static Locale) -> Result<Decimal> {
         match self {
             Self::Decimal(number) => Ok(*number),
@@ -102,7 +102,7 @@ impl Variant {
         }
     }
 
-    /// As `CCur` gives it, in ten-thousandths.
+    /// The value in ten-thousandths, by the rules of `CCur`.
     pub fn to_currency(&self, locale: &'static Locale) -> Result<i64> {
         match *self {
             // From here on, 15 digits would not reach the fourth decimal.
@@ -135,7 +135,7 @@ impl Variant {
         Fault::Overflow.because(format_args!("{} does not fit in {wanted}", self.describe()))
     }
 
-    /// As `CLng` gives it.
+    /// The value as a Long, by the rules of `CLng`.
     #[inline]
     pub fn to_long(&self, locale: &'static Locale) -> Result<i32> {
         match *self {
@@ -145,7 +145,7 @@ impl Variant {
         }
     }
 
-    /// As `CInt` gives it.
+    /// The value as an Integer, by the rules of `CInt`.
     pub fn to_integer(&self, locale: &'static Locale) -> Result<i16> {
         let number = self.to_i64(locale)?;
         match (self, u16::try_from(number)) {
@@ -155,7 +155,7 @@ impl Variant {
         }
     }
 
-    /// As `CByte` gives it.
+    /// The value as a Byte, by the rules of `CByte`.
     pub fn to_byte(&self, locale: &'static Locale) -> Result<u8> {
         match self {
             Self::Boolean(true) => Ok(255),
@@ -163,14 +163,14 @@ impl Variant {
         }
     }
 
-    /// As `CSng` gives it.
+    /// The value as a Single, by the rules of `CSng`.
     pub fn to_single(&self, locale: &'static Locale) -> Result<f32> {
         let number = self.to_double(locale)?;
         let narrowed = number as f32;
         if narrowed.is_finite() == number.is_finite() { Ok(narrowed) } else { Err(self.overflow("a Single")) }
     }
 
-    /// As `CBool` gives it.
+    /// The value as a Boolean, by the rules of `CBool`.
     pub fn to_bool(&self, locale: &'static Locale) -> Result<bool> {
         match self {
             Self::Boolean(truth) => return Ok(*truth),
@@ -188,7 +188,7 @@ impl Variant {
         Ok(self.to_double(locale)? != 0.0)
     }
 
-    /// As `CDate` gives it.
+    /// The value as a date, by the rules of `CDate`.
     pub fn to_date(&self, locale: &'static Locale) -> Result<Date> {
         match self {
             Self::Date(date) => Ok(*date),
@@ -202,7 +202,7 @@ impl Variant {
         }
     }
 
-    /// As `IsNumeric` answers for a value that is no object.
+    /// What `IsNumeric` answers for a value that is no object.
     pub fn is_numeric(&self, locale: &Locale) -> bool {
         match self {
             Self::String(text) => Numeral::scan(text, locale).is_some_and(|number| number.to_f64().is_ok()),

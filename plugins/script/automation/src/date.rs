@@ -55,7 +55,7 @@ impl Date {
         (days.abs() + time).min((days.abs() + 1.0).next_down()).copysign(days)
     }
 
-    /// Its day and time. A serial number is read to the nearest second.
+    /// The date's day and time. A serial number is read to the nearest second.
     #[inline]
     pub fn civil(self) -> DateTime {
         match self {
@@ -72,7 +72,7 @@ impl Date {
         }
     }
 
-    /// Its day and time; if both have offsets, as a clock at the other's offset would show them.
+    /// The date's day and time. If both dates have offsets, they are given at the offset of `other`.
     #[inline]
     pub fn civil_beside(self, other: Self) -> DateTime {
         match (self, other) {
@@ -110,7 +110,7 @@ impl Date {
         }
     }
 
-    /// Which comes first. Two dates with offsets compare as instants.
+    /// Orders two dates. Two dates with offsets compare as instants.
     pub fn compare(self, other: Self) -> Ordering {
         match (self, other) {
             (Self::Serial(_), _) | (_, Self::Serial(_)) => {

@@ -13,11 +13,11 @@ use crate::{Date, Locale, Result, Text};
 pub enum DateStyle {
     /// The short date unless it is day 0, and the long time unless it is midnight.
     General,
-    /// With the names of the month and, in some locales, the weekday.
+    /// The date with the names of the month and, in some locales, the weekday.
     LongDate,
-    /// In digits.
+    /// The date in digits.
     ShortDate,
-    /// With seconds.
+    /// The time with seconds.
     LongTime,
     /// Hours from 00 to 23, and minutes.
     ShortTime,
@@ -50,7 +50,7 @@ impl Date {
             let _ = write_pattern(&mut text, pattern, civil, locale);
         }
         let reads_two_ways = !locale.is_specified() && civil.day() <= 12 && civil.day() != civil.month();
-        if reads_two_ways { text.into_own_date() } else { text }
+        if reads_two_ways { text.into_script_date() } else { text }
     }
 
     /// Reads a date, a time or both. Text that reads two ways is an error, unless a locale is set or
@@ -58,7 +58,7 @@ impl Date {
     pub fn parse(text: &Text, locale: &Locale) -> Result<Self> {
         match scan(text, locale) {
             Some((date, false)) => Ok(date),
-            Some((date, true)) if text.is_own_date() => Ok(date),
+            Some((date, true)) if text.is_script_date() => Ok(date),
             Some((_, true)) => Err(mismatch(
                 text,
                 "reads as a date in two ways; set the parameter `locale` (\"en-US\" has the month first, \
@@ -75,7 +75,8 @@ impl Date {
     }
 }
 
-/// In a pattern, a capital after `%` pads to two digits and a small letter does not.
+/// Writes a date by a locale's pattern. In a pattern, a capital after `%` pads to two digits and a small letter
+/// does not.
 fn write_pattern(text: &mut Text, pattern: &str, civil: DateTime, locale: &Locale) -> std::fmt::Result {
     let mut parts = pattern.split('%');
     text.write_str(parts.next().unwrap_or_default())?;
@@ -112,12 +113,12 @@ fn write_pattern(text: &mut Text, pattern: &str, civil: DateTime, locale: &Local
 
 /// A number in a date. With more than two digits and a zero in front, it can only be a year.
 #[derive(Clone, Copy, Default)]
-struct Field {
+struct DateField {
     value: i32,
     digits: usize,
 }
 
-impl Field {
+impl DateField {
     fn year(self) -> i32 {
         if self.digits >= 4 { self.value } else { full_year(self.value) }
     }
@@ -147,8 +148,8 @@ impl<'a> Scanner<'a> {
     }
 
     #[inline]
-    fn field(&mut self) -> Option<Field> {
-        let mut field = Field::default();
+    fn field(&mut self) -> Option<DateField> {
+        let mut field = DateField::default();
         for digit in self.rest.bytes().take_while(u8::is_ascii_digit) {
             field.value = field.value.checked_mul(10)?.checked_add((digit - b'0').into())?;
             field.digits += 1;
@@ -194,7 +195,7 @@ impl<'a> Scanner<'a> {
 fn scan(text: &Text, locale: &Locale) -> Option<(Date, bool)> {
     let text = text.to_str_lossy();
     let mut scanner = Scanner { rest: text.trim_ascii() };
-    let (mut fields, mut count) = ([Field::default(); 3], 0);
+    let (mut fields, mut count) = ([DateField::default(); 3], 0);
     let (mut month, mut time, mut dotted) = (None, None, false);
     while !scanner.rest.is_empty() {
         if scanner.rest.starts_with(|c: char| c.is_ascii_digit()) {
@@ -243,18 +244,18 @@ fn scan(text: &Text, locale: &Locale) -> Option<(Date, bool)> {
     Some((time.map_or(Date::Day(day), |time| Date::Stamp(day.to_datetime(time))), ambiguous))
 }
 
-fn day(year: i32, month: i32, day: Field) -> Option<civil::Date> {
+fn day(year: i32, month: i32, day: DateField) -> Option<civil::Date> {
     (year >= 1 && day.digits <= 2).then_some(())?;
     civil::Date::new(year.try_into().ok()?, month.try_into().ok()?, day.value.try_into().ok()?).ok()
 }
 
-const FIRST_DAY: Field = Field { value: 1, digits: 1 };
+const FIRST_DAY: DateField = DateField { value: 1, digits: 1 };
 
 fn this_year() -> i32 {
     jiff::tz::Offset::UTC.to_datetime(jiff::Timestamp::now()).year().into()
 }
 
-fn day_in_month(month: i32, fields: &[Field], order: DateOrder) -> Option<civil::Date> {
+fn day_in_month(month: i32, fields: &[DateField], order: DateOrder) -> Option<civil::Date> {
     match *fields {
         [only] => day(this_year(), month, only).or_else(|| day(only.year(), month, FIRST_DAY)),
         [a, b] if order == DateOrder::YearMonthDay => {
@@ -266,9 +267,10 @@ fn day_in_month(month: i32, fields: &[Field], order: DateOrder) -> Option<civil:
 }
 
 /// Tries the locale's order first and then the others, as Windows does.
-fn day_from_numbers(fields: &[Field], order: DateOrder) -> Option<civil::Date> {
-    let read =
-        |year: i32, month: Field, date: Field| day(year, month.value, date).filter(|_| month.digits <= 2);
+fn day_from_numbers(fields: &[DateField], order: DateOrder) -> Option<civil::Date> {
+    let read = |year: i32, month: DateField, date: DateField| {
+        day(year, month.value, date).filter(|_| month.digits <= 2)
+    };
     match *fields {
         [a, b] => {
             let (month, date) = if order == DateOrder::DayMonthYear { (b, a) } else { (a, b) };

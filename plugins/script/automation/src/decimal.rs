@@ -14,7 +14,7 @@ const LIMIT: i128 = 10_i128.pow(MAX_DIGITS);
 /// An exact number: at most 38 digits, any number of them after the point.
 #[derive(Clone, Copy)]
 pub struct Decimal {
-    /// An `i128` without its alignment, which would make every variant half as large again.
+    /// The digits, as an `i128` without its alignment, which would make every variant half as large again.
     units: [u8; 16],
     scale: u8,
 }
@@ -22,9 +22,9 @@ pub struct Decimal {
 /// What becomes of digits that are cut off.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Rounding {
-    /// To the nearest, and a half to the even neighbour: `Round` and the conversions.
+    /// Rounds to the nearest, and a half to the even neighbour: `Round` and the conversions.
     HalfEven,
-    /// To the nearest, and a half away from zero: `FormatNumber`.
+    /// Rounds to the nearest, and a half away from zero: `FormatNumber`.
     HalfAway,
     /// Down: `Int`.
     Floor,
@@ -56,7 +56,7 @@ impl Decimal {
         Self { units: units.to_le_bytes(), scale }
     }
 
-    /// A number such as `-9.50`, with its own places. None unless it is one, and is held exactly.
+    /// Parses a number such as `-9.50`, and keeps its places. Gives `None` for other text, or too many digits.
     pub fn exact(text: &str) -> Option<Self> {
         let (whole, fraction) = text.split_once('.').unwrap_or((text, ""));
         let with = |fraction: &str| {

@@ -24,7 +24,7 @@ struct Table {
     entries: Vec<Option<(Variant, Variant)>>,
     places: HashMap<Key, usize>,
     compare_mode: i32,
-    /// The arrays that `Keys` and `Items` gave, while they are true. Scripts write `d.Keys()(i)` in loops.
+    /// The arrays that `Keys` and `Items` gave, until the dictionary changes. Scripts write `d.Keys()(i)` in loops.
     keys: Option<Variant>,
     items: Option<Variant>,
 }
@@ -66,7 +66,7 @@ impl Table {
             Variant::Null => Key::Null,
             Variant::Nothing => Key::Object(std::ptr::null()),
             Variant::Object(object) if object.stands_for_value() => {
-                self.key(&*value.settled(locale)?, locale)?
+                self.key(&*value.snapshot(locale)?, locale)?
             }
             Variant::Object(object) => Key::Object(Rc::as_ptr(object).cast()),
             Variant::Currency(_) | Variant::Decimal(_) => Key::of_decimal(value.to_decimal(locale)?),
@@ -89,7 +89,7 @@ impl Table {
             Entry::Vacant(entry) => {
                 Array::check_count(self.entries.len() + 1)?;
                 (self.keys, self.items) = (None, None);
-                self.entries.push(Some((key.settled(locale)?.into_owned(), Variant::Empty)));
+                self.entries.push(Some((key.snapshot(locale)?.into_owned(), Variant::Empty)));
                 (*entry.insert(self.entries.len() - 1), true)
             }
         };
@@ -162,7 +162,7 @@ impl Object for Dictionary {
                 return arguments.index_into(array);
             }
             (Member::Add, [key, value]) => {
-                let value = value.settled(locale)?.into_owned();
+                let value = value.snapshot(locale)?.into_owned();
                 match table.item(key, locale)? {
                     (item, true) => *item = value,
                     _ => return Err(Fault::DuplicateKey.because(key.describe())),

@@ -23,7 +23,7 @@ macro_rules! faults {
                 }
             }
 
-            /// Its `Err.Description`.
+            /// The error's `Err.Description`.
             pub fn description(self) -> &'static str {
                 match self {
                     $(Self::$name => $description,)*
@@ -105,7 +105,7 @@ impl Fault {
         Error::from(self).because(cause)
     }
 
-    /// As [`because`](Self::because), for a [refusal](Severity::Refusal).
+    /// This error as a [refusal](Severity::Refusal), with its particulars.
     #[cold]
     pub fn refusal(self, cause: impl fmt::Display) -> Error {
         self.because(cause).into_refusal()
@@ -115,13 +115,13 @@ impl Fault {
 /// Who may deal with an error. The place that raises it decides.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Severity {
-    /// Microsoft's engines raise it too, so `On Error Resume Next` and `catch` handle it.
+    /// Microsoft's engines raise the error too, so `On Error Resume Next` and `catch` handle it.
     #[default]
     Catchable,
-    /// Only dtspump raises it. A script's handler was not written for it, and would go on with a wrong
+    /// Only dtspump raises the error. A script's handler was not written for it, and would go on with a wrong
     /// value, so it always fails the row.
     Refusal,
-    /// It ends the task.
+    /// The error ends the task.
     Fatal,
 }
 
@@ -149,9 +149,9 @@ pub struct ErrorDetails {
     pub help_context: i32,
     /// The particulars. They stay out of the description, which scripts compare with fixed texts.
     pub cause: String,
-    /// Where in the script it happened.
+    /// Where in the script the error happened.
     pub position: Option<Position>,
-    /// Who may deal with it.
+    /// Who may deal with the error.
     pub severity: Severity,
 }
 
@@ -179,24 +179,24 @@ impl Error {
         Fault::WrongArgumentCount.because(format_args!("{what} cannot be assigned to"))
     }
 
-    /// Makes it [fatal](Severity::Fatal).
+    /// Makes the error [fatal](Severity::Fatal).
     pub fn into_fatal(mut self) -> Self {
         self.severity = Severity::Fatal;
         self
     }
 
-    /// Makes it a [refusal](Severity::Refusal), unless it is fatal.
+    /// Makes the error a [refusal](Severity::Refusal), unless it is fatal.
     pub fn into_refusal(mut self) -> Self {
         self.severity = self.severity.max(Severity::Refusal);
         self
     }
 
-    /// Whether a script may handle it.
+    /// Whether a script may handle the error.
     pub fn is_catchable(&self) -> bool {
         self.severity == Severity::Catchable
     }
 
-    /// Adds the particulars, unless it has some.
+    /// Adds the particulars, unless the error has some.
     #[cold]
     pub fn because(mut self, cause: impl fmt::Display) -> Self {
         if self.cause.is_empty() {
@@ -205,13 +205,13 @@ impl Error {
         self
     }
 
-    /// Adds the position, unless it has one.
+    /// Adds the position, unless the error has one.
     pub fn at(mut self, position: Position) -> Self {
         self.position.get_or_insert(position);
         self
     }
 
-    /// Whether it is this standard error.
+    /// Whether the error has the number of `fault`.
     pub fn is(&self, fault: Fault) -> bool {
         self.number == fault as i32
     }

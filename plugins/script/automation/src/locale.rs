@@ -5,9 +5,9 @@ use crate::{Fault, Result};
 /// The conventions of one locale. The machine's own settings are never read.
 #[derive(Clone, Copy, Debug)]
 pub struct Locale {
-    /// Its name, such as `en-GB`; empty when none was chosen.
+    /// The locale's name, such as `en-GB`; empty when none was chosen.
     pub name: &'static str,
-    /// Its Windows number (LCID).
+    /// The locale's Windows number (LCID).
     pub id: i32,
     /// The mark before the decimals.
     pub decimal_point: u8,
@@ -67,7 +67,7 @@ impl Locale {
         })
     }
 
-    /// Whether somebody chose it.
+    /// Whether the package or the script chose the locale.
     pub fn is_specified(&self) -> bool {
         !self.name.is_empty()
     }
@@ -171,7 +171,7 @@ const JAPAN: Locale = Locale {
     ..US
 };
 
-/// The first of each language is the one that its bare name means.
+/// The known locales. The first of each language is the one that its bare name means.
 #[rustfmt::skip]
 static LOCALES: &[Locale] = &[
     US, BRITAIN, GERMANY, FRANCE, SPAIN, JAPAN,

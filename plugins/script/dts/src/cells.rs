@@ -16,7 +16,7 @@ pub enum Side {
     Destination,
 }
 
-/// The cells of the row in hand. Columns count from 0.
+/// The cells of the current row. Columns count from 0.
 pub trait Cells {
     /// A cell's value.
     fn get(&mut self, side: Side, column: usize) -> Result<Value<'_>>;
@@ -75,7 +75,8 @@ impl Cells for Row<'_> {
     }
 }
 
-/// The host's converter adds the value and its own reason to the message.
+/// The script's error for a cell that cannot be read or written. The host's converter adds the value and its
+/// own reason to the message.
 #[cold]
 fn refusal(error: dtspump_plugin::Error) -> Error {
     // A phase that has no cells on that side had none in DTS either.

@@ -9,25 +9,26 @@ use dtspump_automation::{
 use dtspump_plugin::{DataType, Value, cell, sys};
 
 use crate::cells::Side;
-use crate::row::Row;
+use crate::row::CurrentRow;
 use crate::schema::item_not_found;
 
-pub(crate) struct Columns {
-    row: Rc<Row>,
+pub(crate) struct ColumnCollection {
+    row: Rc<CurrentRow>,
     side: Side,
     fields: OnceCell<Items>,
 }
 
 members!(CollectionMember { Item, Count } default Item);
 
-impl Columns {
-    pub fn new(row: Rc<Row>, side: Side) -> Self {
+impl ColumnCollection {
+    pub fn new(row: Rc<CurrentRow>, side: Side) -> Self {
         Self { row, side, fields: OnceCell::new() }
     }
 
     fn fields(&self) -> Result<&Items> {
         let count = self.row.schema(self.side)?.columns.len();
-        let field = |index| Field { row: self.row.clone(), side: self.side, index, chunked: Cell::default() };
+        let field =
+            |index| ColumnObject { row: self.row.clone(), side: self.side, index, chunked: Cell::default() };
         Ok(self.fields.get_or_init(|| (0..count).map(field).map(Variant::object).collect()))
     }
 
@@ -40,7 +41,8 @@ impl Columns {
         found
     }
 
-    /// Only code that is run from text can ask for more than the columns that the script names.
+    /// Fails if the destination was narrowed to the columns that the script names. Only code that is run from
+    /// text can ask for more than the columns that the script names.
     fn need_all(&self) -> Result<()> {
         if self.side == Side::Destination && self.row.is_narrowed.get() {
             let cause = "code that is run from text reaches only the destination columns that the script \
@@ -51,7 +53,7 @@ impl Columns {
     }
 }
 
-impl Object for Columns {
+impl Object for ColumnCollection {
     object_class!("DTSDataPumpColumns", CollectionMember);
 
     fn get(&self, member: MemberId, arguments: Arguments<'_>) -> Result<Variant> {
@@ -75,8 +77,8 @@ impl Object for Columns {
     }
 }
 
-fn assign(row: &Row, side: Side, index: usize, value: &Variant) -> Result<()> {
-    match (side, value.downcast::<Field>()) {
+fn assign(row: &CurrentRow, side: Side, index: usize, value: &Variant) -> Result<()> {
+    match (side, value.downcast::<ColumnObject>()) {
         (Side::Source, _) => Err(Error::read_only("a column of DTSSource")),
         (_, Some(from)) if from.side == Side::Source && std::ptr::eq(row, &*from.row) => {
             row.copy(index, from.index)
@@ -85,8 +87,8 @@ fn assign(row: &Row, side: Side, index: usize, value: &Variant) -> Result<()> {
     }
 }
 
-struct Field {
-    row: Rc<Row>,
+struct ColumnObject {
+    row: Rc<CurrentRow>,
     side: Side,
     index: usize,
     /// The source row that `GetChunk` last read, and how far.
@@ -103,7 +105,7 @@ pub fn is_column_member(name: &str) -> bool {
     Member::find(name).is_some()
 }
 
-impl Field {
+impl ColumnObject {
     /// The next `length` characters or bytes, or Null after the last.
     fn next_chunk(&self, length: i32) -> Result<Variant> {
         let length = usize::try_from(length).map_err(|_| Fault::InvalidArgument)?;
@@ -147,7 +149,7 @@ impl Field {
     }
 }
 
-impl Object for Field {
+impl Object for ColumnObject {
     object_class!("DTSDataPumpColumn", Member, lacking = "Recordset");
 
     fn get(&self, member: MemberId, arguments: Arguments<'_>) -> Result<Variant> {

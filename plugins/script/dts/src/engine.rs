@@ -29,17 +29,17 @@ pub trait Engine: Sized + 'static {
     /// [keep rows independent](crate::keeps_rows_independent).
     fn is_row_independent(&self, entry: &Self::Function) -> bool;
 
-    /// Once, when the columns are known: fails if the script names one by a constant that is not there,
-    /// unless it is ready for that error. It runs none of the script.
+    /// Is called once, when the columns are known. It fails if the script names one by a constant that is not
+    /// there, unless it is ready for that error. It runs none of the script.
     fn bind_columns(&mut self) -> Result<()>;
 
-    /// Once, before the first call: runs the script's top-level code.
+    /// Runs the script's top-level code. It is called once, before the first function.
     fn start(&mut self) -> Result<()>;
 
     /// Calls a function with no arguments. A value that it left unset is Empty.
     fn call(&mut self, function: &Self::Function) -> Result<Variant>;
 
-    /// Once, after the last call of a script that started: runs what the language runs at the end.
+    /// Runs what the language runs at the end. It is called once, after the last call of a script that started.
     fn finish(&mut self) -> Result<()> {
         Ok(())
     }

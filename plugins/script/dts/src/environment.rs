@@ -8,20 +8,20 @@ use dtspump_plugin::{Host, Level, Schema, com, sys};
 
 use crate::ado::Connection;
 use crate::cells::{Cells, Side};
-use crate::columns::Columns;
+use crate::columns::ColumnCollection;
 use crate::files::{Disk, FileSystem};
 use crate::lookups::Lookups;
 use crate::package::Package;
 use crate::phase::PhaseObject;
 use crate::records::ErrorRecords;
-use crate::row::Row;
+use crate::row::CurrentRow;
 use crate::shell::Shell;
-use crate::source::Settings;
+use crate::source::ScriptSettings;
 use crate::variables::Variables;
 
 /// Everything outside a script that it can reach.
 pub struct Environment {
-    row: Rc<Row>,
+    row: Rc<CurrentRow>,
     host: Rc<Host>,
     disk: Rc<Disk>,
     shell: OnceCell<Variant>,
@@ -30,11 +30,11 @@ pub struct Environment {
 
 impl Environment {
     /// An environment with the host's objects, and no columns yet.
-    pub fn new(host: &Host, settings: Settings) -> Result<Rc<Self>> {
-        let (row, host) = (Rc::new(Row::new(settings.locale)), Rc::new(host.clone()));
+    pub fn new(host: &Host, settings: ScriptSettings) -> Result<Rc<Self>> {
+        let (row, host) = (Rc::new(CurrentRow::new(settings.locale)), Rc::new(host.clone()));
         let objects = [
-            ("DTSSource", Variant::object(Columns::new(row.clone(), Side::Source))),
-            ("DTSDestination", Variant::object(Columns::new(row.clone(), Side::Destination))),
+            ("DTSSource", Variant::object(ColumnCollection::new(row.clone(), Side::Source))),
+            ("DTSDestination", Variant::object(ColumnCollection::new(row.clone(), Side::Destination))),
             ("DTSTransformPhaseInfo", Variant::object(PhaseObject(row.clone()))),
             (sys::wzDTSErrorRecords, Variant::object(ErrorRecords(host.clone()))),
         ];

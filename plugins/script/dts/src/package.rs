@@ -12,7 +12,7 @@ use crate::variables::Variables;
 
 pub(crate) struct Package {
     object: Com<IDispatch>,
-    /// Scripts set it as a habit. A package that fails always raises an error.
+    /// `FailOnError`, which scripts set as a habit. A package that fails always raises an error.
     fails_on_error: Cell<bool>,
 }
 

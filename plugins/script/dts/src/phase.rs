@@ -4,9 +4,9 @@ use std::rc::Rc;
 
 use dtspump_automation::{Arguments, MemberId, Object, Result, Variant, members, object_class};
 
-use crate::row::Row;
+use crate::row::CurrentRow;
 
-pub(crate) struct PhaseObject(pub Rc<Row>);
+pub(crate) struct PhaseObject(pub Rc<CurrentRow>);
 
 members!(Member {
     CurrentSourceRow,

@@ -1,4 +1,4 @@
-//! The row in hand, as a script's values.
+//! The current row, as a script's values.
 
 use std::cell::{Cell, OnceCell, RefCell};
 use std::ptr::NonNull;
@@ -8,22 +8,22 @@ use dtspump_plugin::{DataType, Value};
 use foldhash::HashMap;
 
 use crate::cells::{Cells, LONG_VALUE, Side};
-use crate::schema::Schema;
+use crate::schema::SideSchema;
 
 /// The part of an [`Environment`](crate::Environment) that its objects share.
-pub(crate) struct Row {
+pub(crate) struct CurrentRow {
     pub locale: &'static Locale,
     /// Whether the destination has only the columns that the script names by constants.
     pub is_narrowed: Cell<bool>,
-    schemas: OnceCell<[Schema; 2]>,
-    /// Set while a call lends its cells, and taken while they are in use.
+    schemas: OnceCell<[SideSchema; 2]>,
+    /// The current row's cells. They are set while a call lends them, and taken while they are in use.
     cells: Cell<Option<NonNull<dyn Cells>>>,
     text: RefCell<String>,
     /// The long source values that this call has read, by their columns.
     long_values: RefCell<HashMap<usize, Variant>>,
 }
 
-impl Row {
+impl CurrentRow {
     pub fn new(locale: &'static Locale) -> Self {
         let (is_narrowed, schemas, cells, text, long_values) = Default::default();
         Self { locale, is_narrowed, schemas, cells, text, long_values }
@@ -32,15 +32,15 @@ impl Row {
     pub fn set_columns(&self, schema: &dtspump_plugin::Schema) {
         self.schemas.get_or_init(|| {
             [
-                Schema::new(schema.source.clone(), &schema.source_numbers),
-                Schema::new(schema.destination.clone(), &schema.destination_numbers),
+                SideSchema::new(schema.source.clone(), &schema.source_numbers),
+                SideSchema::new(schema.destination.clone(), &schema.destination_numbers),
             ]
         });
     }
 
     #[inline]
     pub fn lend<T>(&self, cells: &mut dyn Cells, work: impl FnOnce() -> T) -> T {
-        struct Loan<'a>(&'a Row, Option<NonNull<dyn Cells>>);
+        struct Loan<'a>(&'a CurrentRow, Option<NonNull<dyn Cells>>);
         impl Drop for Loan<'_> {
             fn drop(&mut self) {
                 self.0.cells.set(self.1);
@@ -55,7 +55,7 @@ impl Row {
     }
 
     #[inline]
-    pub fn schema(&self, side: Side) -> Result<&Schema> {
+    pub fn schema(&self, side: Side) -> Result<&SideSchema> {
         Ok(&self.schemas.get().ok_or_else(no_row)?[side as usize])
     }
 
@@ -144,7 +144,7 @@ impl Row {
     /// Whether text means something else in this destination column than it would with no locale.
     #[inline(always)]
     fn reads_by_locale(&self, column: usize) -> bool {
-        let is_typed = |schemas: &[Schema; 2]| {
+        let is_typed = |schemas: &[SideSchema; 2]| {
             !matches!(schemas[Side::Destination as usize].columns[column].data_type, DataType::Text { .. })
         };
         self.locale.is_specified() && self.schemas.get().is_some_and(is_typed)

@@ -16,7 +16,7 @@ pub(crate) fn item_not_found(cause: String) -> Error {
 }
 
 /// The columns of one side.
-pub(crate) struct Schema {
+pub(crate) struct SideSchema {
     pub columns: Vec<Column>,
     /// For each column, whether its text stands for numbers of no fixed size.
     pub is_number_text: Vec<bool>,
@@ -24,7 +24,7 @@ pub(crate) struct Schema {
     spellings: RefCell<HashMap<Text, usize>>,
 }
 
-impl Schema {
+impl SideSchema {
     pub fn new(columns: Vec<Column>, numbers: &[usize]) -> Self {
         let mut is_number_text = vec![false; columns.len()];
         numbers.iter().for_each(|&index| is_number_text[index] = true);

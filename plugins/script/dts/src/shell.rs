@@ -17,7 +17,7 @@ use crate::files::{Disk, io_error, path_text, string};
 
 const LONGEST_PAUSE: Duration = Duration::from_millis(20);
 
-/// All the shells of a script are one, since they share an environment.
+/// `WScript.Shell`. All the shells of a script are one, since they share an environment.
 pub(crate) struct Shell {
     process: Rc<RefCell<Process>>,
     disk: Rc<Disk>,
@@ -57,7 +57,8 @@ impl Shell {
         expanded + text
     }
 
-    /// As on Windows, no shell reads the line, so a value from a row cannot start a second command.
+    /// Starts a program, and gives its exit code if it waits. As on Windows, no shell reads the line, so a
+    /// value from a row cannot start a second command.
     fn run(&self, line: &str, wait: bool) -> Result<i32> {
         let words: Vec<String> = split_words(line).iter().map(|word| self.expand(word)).collect();
         let (name, words) =
@@ -110,7 +111,8 @@ fn is_windows_program(name: &str) -> bool {
         || [".exe", ".com", ".bat", ".cmd", ".vbs"].iter().any(|ending| name.ends_with(ending))
 }
 
-/// A host may block SIGPIPE on its threads, and a program would inherit that.
+/// Starts the program with no signal blocked. A host may block SIGPIPE on its threads, and a program would
+/// inherit that.
 fn unblock_signals(command: &mut Command) -> &mut Command {
     // SAFETY: both calls may be made between fork and exec, and the set is filled in before it is read.
     unsafe {
@@ -152,7 +154,7 @@ impl Object for Shell {
     fn get(&self, member: MemberId, arguments: Arguments<'_>) -> Result<Variant> {
         Ok(match Member::of(member)? {
             Member::Run => self.run(&string(arguments, 0)?, arguments.bool_or(2, false)?)?.into(),
-            Member::Environment => Variant::object(Variables(self.process.clone())),
+            Member::Environment => Variant::object(ShellVariables(self.process.clone())),
             Member::ExpandEnvironmentStrings => self.expand(&string(arguments, 0)?).as_str().into(),
             Member::CurrentDirectory => path_text(&self.disk.settings.folder),
             Member::Popup => {
@@ -170,11 +172,11 @@ impl Object for Shell {
     }
 }
 
-struct Variables(Rc<RefCell<Process>>);
+struct ShellVariables(Rc<RefCell<Process>>);
 
 members!(VariablesMember { Item, Count, Length, Remove } default Item);
 
-impl Object for Variables {
+impl Object for ShellVariables {
     object_class!("IWshEnvironment", VariablesMember);
 
     fn get(&self, member: MemberId, arguments: Arguments<'_>) -> Result<Variant> {

@@ -21,7 +21,7 @@ pub struct Parameters {
 }
 
 /// What the package and the run decide for a script.
-pub struct Settings {
+pub struct ScriptSettings {
     /// How dates and numbers read and print.
     pub locale: &'static Locale,
     /// Where relative paths start.
@@ -33,13 +33,13 @@ pub struct Settings {
 }
 
 /// A script's text, and what messages call it.
-pub(crate) struct Source {
+pub(crate) struct ScriptSource {
     pub name: String,
     pub text: String,
 }
 
 impl Parameters {
-    pub(crate) fn settings(&self, host: &Host) -> Result<Settings> {
+    pub(crate) fn settings(&self, host: &Host) -> Result<ScriptSettings> {
         let encoding = self.encoding.as_deref().map_or(Ok(UTF_8), |label| {
             Encoding::for_label_no_replacement(label.as_bytes()).ok_or_else(|| {
                 Error::fatal(format_args!(
@@ -48,17 +48,17 @@ impl Parameters {
             })
         })?;
         let locale = self.locale.as_deref().map_or(Ok(Locale::unspecified()), Locale::find)?;
-        Ok(Settings { locale, folder: host.resolve(""), is_preview: host.is_preview(), encoding })
+        Ok(ScriptSettings { locale, folder: host.resolve(""), is_preview: host.is_preview(), encoding })
     }
 
-    pub(crate) fn source(&self, settings: &Settings) -> Result<Source> {
+    pub(crate) fn source(&self, settings: &ScriptSettings) -> Result<ScriptSource> {
         match (&self.file, &self.script) {
             (Some(file), None) => {
                 let text = read(settings.folder.join(file), settings.encoding)
                     .map_err(|cause| Error::fatal(format_args!("{file}: {cause}")))?;
-                Ok(Source { name: file.clone(), text })
+                Ok(ScriptSource { name: file.clone(), text })
             }
-            (None, Some(text)) => Ok(Source { name: "script".into(), text: text.clone() }),
+            (None, Some(text)) => Ok(ScriptSource { name: "script".into(), text: text.clone() }),
             _ => Err(Error::fatal("give either the parameter `file` or the parameter `script`")),
         }
     }
@@ -77,7 +77,7 @@ fn read(path: PathBuf, encoding: &'static Encoding) -> Result<String> {
     }
 }
 
-impl Source {
+impl ScriptSource {
     /// The error, with its place and the text of its line.
     pub fn explain(&self, error: &dtspump_automation::Error) -> impl fmt::Display {
         const SHOWN: usize = 100;

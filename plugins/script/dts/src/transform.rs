@@ -10,9 +10,9 @@ use dtspump_plugin::{
 use foldhash::HashMap;
 
 use crate::schema::position_of;
-use crate::source::{Parameters, Source};
-use crate::state::{Keeper, Stateful};
-use crate::unassigned::{Keeping, Unassigned};
+use crate::source::{Parameters, ScriptSource};
+use crate::state::{StateSaver, Stateful};
+use crate::unassigned::{Passthrough, Unassigned};
 use crate::{Engine, Environment};
 
 /// The function of each phase, in the order of the phases' bits.
@@ -35,7 +35,7 @@ const fn index_of(phase: Phases) -> usize {
 pub trait Language: Engine + Stateful {
     /// The class's name.
     const NAME: &str;
-    /// One line that says what it runs.
+    /// One line that says what the class runs.
     const DESCRIPTION: &str;
 }
 
@@ -43,16 +43,17 @@ pub trait Language: Engine + Stateful {
 pub struct ScriptTransform<E: Engine> {
     /// Each phase's function, with its name.
     functions: [Option<(String, E::Function)>; 8],
-    /// None once the transform is closed.
+    /// The engine, or `None` once the transform is closed.
     engine: Option<E>,
     environment: Rc<Environment>,
-    source: Source,
+    source: ScriptSource,
     is_row_independent: bool,
     has_started: bool,
-    /// None for a script that is proven to keep no state.
-    keeper: Option<Keeper>,
-    /// Decided with the description of the columns. None is DTS's way, in which an unassigned cell is NULL.
-    keeping: Option<Keeping>,
+    /// What saves the script's state, or `None` for a script that is proven to keep no state.
+    saver: Option<StateSaver>,
+    /// Which unassigned columns keep their source values. `describe` decides it. `None` is DTS's way, in which
+    /// an unassigned cell is NULL.
+    passthrough: Option<Passthrough>,
     unassigned: Option<Unassigned>,
 }
 
@@ -67,7 +68,7 @@ impl<E: Language> ScriptTransform<E> {
             // Not before the first call, so that top-level code sees what earlier tasks have done.
             if !self.has_started {
                 self.has_started = true;
-                start(engine, &self.environment, self.keeper.as_mut())?;
+                start(engine, &self.environment, self.saver.as_mut())?;
             }
             match engine.call(function)? {
                 Variant::Long(bits) => Ok(Status::from_bits_retain(bits.cast_unsigned())),
@@ -84,7 +85,8 @@ impl<E: Language> ScriptTransform<E> {
         status.map_err(|error| self.failure(&error))
     }
 
-    /// A script with no row function assigns nothing, so its columns keep their values.
+    /// Stands in for a phase that has no function. A script with no row function assigns nothing, so its
+    /// columns keep their values.
     fn run_without_function(&mut self, phase: Phases, row: &mut Row<'_>) -> Result<Status> {
         let Some(unassigned) = self.unassigned.as_mut().filter(|_| phase == Phases::TRANSFORM) else {
             return Ok(Status::DEST_DATA_NOT_SET);
@@ -112,11 +114,11 @@ impl<E: Language> ScriptTransform<E> {
 fn start(
     engine: &mut impl Language,
     environment: &Environment,
-    keeper: Option<&mut Keeper>,
+    saver: Option<&mut StateSaver>,
 ) -> automation::Result<()> {
     let started = environment.disk().starting(|| engine.start());
     started
-        .and_then(|()| keeper.map_or(Ok(()), |it| it.note_start(engine)))
+        .and_then(|()| saver.map_or(Ok(()), |it| it.note_start(engine)))
         .map_err(automation::Error::into_fatal)
 }
 
@@ -161,14 +163,14 @@ impl<E: Language> Transform for ScriptTransform<E> {
             count => is_independent && count == 1,
         };
         Ok(Self {
-            keeper: (!is_row_independent).then(|| Keeper::new(environment.clone(), &source.text)),
+            saver: (!is_row_independent).then(|| StateSaver::new(environment.clone(), &source.text)),
             functions,
             engine: Some(engine),
             environment,
             source,
             is_row_independent,
             has_started: false,
-            keeping: None,
+            passthrough: None,
             unassigned: None,
         })
     }
@@ -186,13 +188,13 @@ impl<E: Language> Transform for ScriptTransform<E> {
     }
 
     fn describe(&mut self, source: &[Column], listed: Option<&[String]>) -> Result<Option<Vec<Output>>> {
-        self.keeping = listed.map(|_| Keeping::EachColumn);
+        self.passthrough = listed.map(|_| Passthrough::EachColumn);
         let Some(mentions) = self.engine.as_ref().and_then(E::written_columns) else { return Ok(None) };
         let runs_text = self.engine.as_ref().is_some_and(E::runs_text);
         if listed.is_none() && runs_text {
             if mentions.is_empty() {
                 // Only the run will show whether the text maps columns, or the script is a filter.
-                self.keeping = Some(Keeping::UntouchedRows);
+                self.passthrough = Some(Passthrough::UntouchedRows);
                 return Ok(None);
             }
             self.environment.narrow_destination();
@@ -234,8 +236,9 @@ impl<E: Language> Transform for ScriptTransform<E> {
     fn validate(&mut self, schema: &Schema) -> Result<()> {
         self.environment.set_columns(schema);
         // Under this flag the package has asked for the last row's values instead.
-        let keeping = self.keeping.filter(|_| !schema.flags.contains(TransformFlags::PRESERVE_DEST_ROWS));
-        self.unassigned = keeping.and_then(|keeping| Unassigned::new(keeping, schema));
+        let passthrough =
+            self.passthrough.filter(|_| !schema.flags.contains(TransformFlags::PRESERVE_DEST_ROWS));
+        self.unassigned = passthrough.and_then(|passthrough| Unassigned::new(passthrough, schema));
         let bound = self.engine.as_mut().map_or(Ok(()), E::bind_columns);
         bound.map_err(|error| Error::fatal(self.source.explain(&error)))
     }
@@ -274,20 +277,20 @@ impl<E: Language> Transform for ScriptTransform<E> {
     }
 
     fn save_state(&mut self, limit: usize) -> Result<SavedState> {
-        let (Some(engine), Some(keeper)) = (&mut self.engine, &mut self.keeper) else {
+        let (Some(engine), Some(saver)) = (&mut self.engine, &mut self.saver) else {
             return Ok(SavedState::Stateless);
         };
-        keeper.save(engine, self.has_started, limit).map_err(|error| self.failure(&error))
+        saver.save(engine, self.has_started, limit).map_err(|error| self.failure(&error))
     }
 
     fn restore_state(&mut self, saved: &[u8]) -> Result<()> {
         // An edit may have left the script with no state.
-        let (Some(engine), Some(keeper)) = (&mut self.engine, &mut self.keeper) else { return Ok(()) };
-        let restored = keeper.read(saved).and_then(|saved| {
+        let (Some(engine), Some(saver)) = (&mut self.engine, &mut self.saver) else { return Ok(()) };
+        let restored = saver.read(saved).and_then(|saved| {
             if saved.has_started && !std::mem::replace(&mut self.has_started, true) {
-                start(engine, &self.environment, Some(keeper))?;
+                start(engine, &self.environment, Some(saver))?;
             }
-            keeper.restore(engine, self.has_started, &saved)
+            saver.restore(engine, self.has_started, &saved)
         });
         restored.map_err(|error| match error.position {
             None if error.is(Fault::CannotPerform) => Error::fatal(&error.description),

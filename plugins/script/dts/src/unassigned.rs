@@ -9,15 +9,15 @@ use crate::schema::position_of;
 
 /// When a destination column gets the value of the source column of its name.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Keeping {
-    /// Whenever the script leaves it unassigned.
+pub(crate) enum Passthrough {
+    /// Whenever the script leaves the column unassigned.
     EachColumn,
     /// When the script assigns to no column at all, and so has only filtered the row.
     UntouchedRows,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Content {
+enum CellState {
     /// NULL, or what the script assigned for an earlier row, which SkipInsert has carried over.
     Inherited,
     Assigned,
@@ -33,16 +33,16 @@ struct Pair {
 
 /// Tells an unassigned cell from one that was given Null, over all the calls for a source row.
 pub(crate) struct Unassigned {
-    keeping: Keeping,
+    passthrough: Passthrough,
     pairs: Vec<Pair>,
-    /// For each destination column.
-    contents: Vec<Content>,
+    /// What is in each destination column.
+    contents: Vec<CellState>,
     source_row: u64,
 }
 
 impl Unassigned {
-    /// None if no column is on both sides.
-    pub fn new(keeping: Keeping, schema: &Schema) -> Option<Self> {
+    /// Gives `None` if no column is on both sides.
+    pub fn new(passthrough: Passthrough, schema: &Schema) -> Option<Self> {
         let pair = |(destination, column): (usize, &Column)| {
             let source = position_of(&schema.source, &column.name)?;
             Some(Pair {
@@ -52,8 +52,8 @@ impl Unassigned {
             })
         };
         let pairs: Vec<_> = schema.destination.iter().enumerate().filter_map(pair).collect();
-        let contents = vec![Content::Inherited; schema.destination.len()];
-        (!pairs.is_empty()).then_some(Self { keeping, pairs, contents, source_row: 0 })
+        let contents = vec![CellState::Inherited; schema.destination.len()];
+        (!pairs.is_empty()).then_some(Self { passthrough, pairs, contents, source_row: 0 })
     }
 
     /// Runs a row's function, and then fills the cells that it left alone.
@@ -65,10 +65,10 @@ impl Unassigned {
     ) -> Result<Status> {
         let source_row = row.phase_info().source_row;
         if std::mem::replace(&mut self.source_row, source_row) != source_row {
-            let assigned = self.contents.iter_mut().filter(|content| **content == Content::Assigned);
-            assigned.for_each(|content| *content = Content::Inherited);
+            let assigned = self.contents.iter_mut().filter(|content| **content == CellState::Assigned);
+            assigned.for_each(|content| *content = CellState::Inherited);
         }
-        let outcome = environment.lend(&mut Watched { row, contents: &mut self.contents }, call);
+        let outcome = environment.lend(&mut TrackedCells { row, contents: &mut self.contents }, call);
         let has_failed = outcome.as_ref().ok().is_none_or(|status| status.contains(Status::ERROR));
         let unwritten = Status::SKIP_ROW | Status::SKIP_INSERT | Status::ABORT_PUMP;
         if has_failed {
@@ -89,18 +89,18 @@ impl Unassigned {
         row: &mut Row<'_>,
         is_wanted: fn(&Pair) -> bool,
     ) -> Result<()> {
-        if self.keeping == Keeping::UntouchedRows && self.contents.contains(&Content::Assigned) {
+        if self.passthrough == Passthrough::UntouchedRows && self.contents.contains(&CellState::Assigned) {
             return Ok(());
         }
         for pair in self.pairs.iter().filter(|pair| is_wanted(pair)) {
             let content = &mut self.contents[pair.destination];
             let is_open = match content {
-                Content::Assigned => false,
-                Content::Kept => true,
-                Content::Inherited => row.get(Side::Destination, pair.destination)? == Value::Null,
+                CellState::Assigned => false,
+                CellState::Kept => true,
+                CellState::Inherited => row.get(Side::Destination, pair.destination)? == Value::Null,
             };
             if is_open {
-                *content = Content::Kept;
+                *content = CellState::Kept;
                 environment.lend(row, || environment.copy(pair.destination, pair.source))?;
             }
         }
@@ -109,23 +109,23 @@ impl Unassigned {
 }
 
 /// The row's cells, with a note made of each assignment.
-struct Watched<'a, 'row> {
+struct TrackedCells<'a, 'row> {
     row: &'a mut Row<'row>,
-    contents: &'a mut [Content],
+    contents: &'a mut [CellState],
 }
 
-impl Cells for Watched<'_, '_> {
+impl Cells for TrackedCells<'_, '_> {
     fn get(&mut self, side: Side, column: usize) -> Result<Value<'_>> {
         self.row.get(side, column)
     }
 
     fn set(&mut self, column: usize, value: Value<'_>) -> Result<()> {
-        self.contents[column] = Content::Assigned;
+        self.contents[column] = CellState::Assigned;
         self.row.set(column, value)
     }
 
     fn copy(&mut self, destination: usize, source: usize) -> Result<()> {
-        self.contents[destination] = Content::Assigned;
+        self.contents[destination] = CellState::Assigned;
         Cells::copy(self.row, destination, source)
     }
 
@@ -134,7 +134,7 @@ impl Cells for Watched<'_, '_> {
     }
 
     fn put_text(&mut self, column: usize, text: &[u8]) -> bool {
-        self.contents[column] = Content::Assigned;
+        self.contents[column] = CellState::Assigned;
         self.row.put_text(column, text)
     }
 

@@ -14,7 +14,8 @@ use foldhash::HashMap;
 use crate::bridge::{call, export, import, script_error};
 use crate::schema::item_not_found;
 
-/// A variable in DTS takes any value under any name, so whatever the host refuses is its own refusal.
+/// The script's error for a call that the host refused. A variable in DTS takes any value under any name, so
+/// whatever the host refuses is its own refusal.
 #[cold]
 fn refusal(error: ComError) -> Error {
     script_error(error).into_refusal()
@@ -199,7 +200,7 @@ impl Variable {
             };
         }
         let became_text =
-            stored.vt() == VT_BSTR && !matches!(value, Variant::String(text) if !text.is_own_date());
+            stored.vt() == VT_BSTR && !matches!(value, Variant::String(text) if !text.is_script_date());
         *self.exact.borrow_mut() = if became_text {
             Some((import(&stored)?.to_text(arguments.locale)?, value.clone()))
         } else {

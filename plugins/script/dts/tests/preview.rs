@@ -5,7 +5,7 @@ use std::path::Path;
 
 use dtspump_automation::{Arguments, Locale, Variant};
 use dtspump_plugin::Host;
-use dtspump_script::{Environment, Settings};
+use dtspump_script::{Environment, ScriptSettings};
 
 fn call(object: &Variant, member: &str, values: &[Variant]) -> Variant {
     let Variant::Object(object) = object else { panic!("{object:?} is no object") };
@@ -20,7 +20,7 @@ fn change_everything(is_preview: bool) -> (Vec<String>, String) {
         fs::write(folder.join(name), "a").unwrap();
     }
     let (locale, encoding) = (Locale::unspecified(), encoding_rs::UTF_8);
-    let settings = Settings { locale, folder: folder.into(), is_preview, encoding };
+    let settings = ScriptSettings { locale, folder: folder.into(), is_preview, encoding };
     let environment = Environment::new(&Host::default(), settings).unwrap();
     let files = environment.create_object(&"Scripting.FileSystemObject".into()).unwrap();
     let shell = environment.create_object(&"WScript.Shell".into()).unwrap();

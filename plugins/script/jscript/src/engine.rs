@@ -26,7 +26,8 @@ impl Language for JScript {
 }
 
 impl JScript {
-    /// DTS lets a function give its status by assigning to its own name, as in VBScript.
+    /// The code that calls a function and gives its status. DTS lets a function give its status by assigning to
+    /// its own name, as in VBScript.
     fn callable(&self, name: &str) -> String {
         if !self.realm.state.script.assigned.contains(name) {
             return format!("typeof {name} == 'function' ? {name} : () => {name}()");

@@ -2,13 +2,13 @@
 
 use dtspump_automation::{Dictionary, Fault, Result, Text, Variant};
 
-/// The surroundings of a [`Script`](crate::Script).
+/// The program that runs a [`Script`](crate::Script).
 ///
 /// A *table* is a global object whose items are values, like the columns of a row. Where a script
 /// picks an item by a constant, as in `Source("id")`, the compiler numbers that *cell*, lists it in
-/// [`Facts::cells`](crate::Facts::cells), and goes straight to the methods here.
+/// [`Analysis::cells`](crate::Analysis::cells), and goes straight to the methods here.
 pub trait Host {
-    /// The object or constant that the host offers under this name, which is in small letters.
+    /// The object or constant that the host offers under this name, which is in lower case.
     fn global(&self, name: &str) -> Option<Variant>;
 
     /// Whether that global is a table. A host that has none needs none of the methods for cells.

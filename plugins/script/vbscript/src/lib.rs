@@ -17,5 +17,5 @@ mod syntax;
 
 pub use host::Host;
 pub use plugin::{VbScript, plugin_info};
-pub use script::facts::{Cell, CellKey, Facts};
+pub use script::analysis::{Analysis, Cell, CellKey};
 pub use script::{Procedure, Script};

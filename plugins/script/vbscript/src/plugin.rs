@@ -29,21 +29,21 @@ pub fn plugin_info() -> &'static DTSPluginInfo {
 /// The engine that runs DTS's VBScript transforms.
 pub struct VbScript {
     script: Script,
-    row: Rc<Row>,
+    row: Rc<RowHost>,
 }
 
 /// The script's cells as columns of the row.
-struct Row {
+struct RowHost {
     environment: Rc<Environment>,
     /// For each cell, its column, or why there is none.
-    columns: OnceCell<Vec<Result<Bound>>>,
+    columns: OnceCell<Vec<Result<BoundColumn>>>,
 }
 
 #[derive(Clone, Copy)]
-struct Bound {
+struct BoundColumn {
     side: Side,
     column: usize,
-    /// Whether any text in it is source text that the script sees as it is.
+    /// Whether any text in the column is source text that the script sees as it is.
     lends_text: bool,
 }
 
@@ -58,9 +58,9 @@ fn name_of(cell: &Cell) -> Option<String> {
     }
 }
 
-impl Row {
+impl RowHost {
     #[inline(always)]
-    fn column(&self, cell: u32) -> Result<Bound> {
+    fn column(&self, cell: u32) -> Result<BoundColumn> {
         match self.columns.get().and_then(|columns| columns.get(cell as usize)) {
             Some(&Ok(column)) => Ok(column),
             other => Err(unbound(other)),
@@ -70,18 +70,18 @@ impl Row {
     #[inline]
     fn destination(&self, cell: u32) -> Result<usize> {
         match self.column(cell)? {
-            Bound { side: Side::Destination, column, .. } => Ok(column),
+            BoundColumn { side: Side::Destination, column, .. } => Ok(column),
             _ => Err(Error::read_only("a column of DTSSource")),
         }
     }
 }
 
 #[cold]
-fn unbound(column: Option<&Result<Bound>>) -> Error {
+fn unbound(column: Option<&Result<BoundColumn>>) -> Error {
     column.and_then(|column| column.clone().err()).unwrap_or_else(|| Fault::Internal.into())
 }
 
-impl Host for Row {
+impl Host for RowHost {
     fn global(&self, name: &str) -> Option<Variant> {
         dtspump_script::constant(name).map(Variant::Long).or_else(|| self.environment.object(name))
     }
@@ -91,7 +91,7 @@ impl Host for Row {
     }
 
     fn read_cell(&self, cell: u32, place: &mut Variant) -> Result<()> {
-        let Bound { side, column, lends_text } = self.column(cell)?;
+        let BoundColumn { side, column, lends_text } = self.column(cell)?;
         let read_text = |cells: &mut dyn Cells| {
             Ok(cells.source_text(column).map(|text| {
                 if text.is_ascii() {
@@ -113,10 +113,10 @@ impl Host for Row {
 
     fn copy_cell(&self, to: u32, from: u32) -> Result<()> {
         match self.column(from)? {
-            Bound { side: Side::Source, column: from, .. } => {
+            BoundColumn { side: Side::Source, column: from, .. } => {
                 self.environment.copy(self.destination(to)?, from)
             }
-            Bound { side, column, .. } => self.write_cell(to, &self.environment.get(side, column)?),
+            BoundColumn { side, column, .. } => self.write_cell(to, &self.environment.get(side, column)?),
         }
     }
 
@@ -165,7 +165,7 @@ impl Engine for VbScript {
 
     fn compile(source: &str, environment: Rc<Environment>) -> Result<Self> {
         let locale = environment.locale();
-        let row = Rc::new(Row { environment, columns: OnceCell::new() });
+        let row = Rc::new(RowHost { environment, columns: OnceCell::new() });
         Ok(Self { script: Script::compile(source, locale, row.clone())?, row })
     }
 
@@ -174,41 +174,41 @@ impl Engine for VbScript {
     }
 
     fn written_columns(&self) -> Option<Vec<WrittenColumn>> {
-        let facts = self.script.facts();
+        let analysis = self.script.analysis();
         let names_destination = |text: &Text| text.to_lowercase().find(&DESTINATION.into(), 0).is_some();
-        if facts.host_objects.contains(DESTINATION) || facts.strings.iter().any(names_destination) {
+        if analysis.host_objects.contains(DESTINATION) || analysis.strings.iter().any(names_destination) {
             return None;
         }
         let written = |cell: &Cell| {
-            let origin = cell.copy_of().map(|from| &facts.cells[from as usize]);
+            let origin = cell.copy_of().map(|from| &analysis.cells[from as usize]);
             let copy_of = origin.filter(|origin| side_of(origin) == Side::Source).and_then(name_of);
             Some(WrittenColumn { name: name_of(cell)?, copy_of })
         };
-        facts.cells.iter().filter(|cell| side_of(cell) == Side::Destination).map(written).collect()
+        analysis.cells.iter().filter(|cell| side_of(cell) == Side::Destination).map(written).collect()
     }
 
     fn runs_text(&self) -> bool {
-        self.script.facts().runs_text
+        self.script.analysis().runs_text
     }
 
     fn is_row_independent(&self, entry: &Procedure) -> bool {
-        let facts = self.script.facts();
+        let analysis = self.script.analysis();
         let is_harmless = |status: &Variant| {
             status.to_long(self.row.environment.locale()).is_ok_and(dtspump_script::keeps_rows_independent)
         };
-        facts.is_stateless()
-            && !LOOKUP_STATE.iter().any(|&member| facts.members.contains(member))
-            && facts.host_objects.iter().all(|name| ROW_OBJECTS.contains(&name.as_str()))
+        analysis.is_stateless()
+            && !LOOKUP_STATE.iter().any(|&member| analysis.members.contains(member))
+            && analysis.host_objects.iter().all(|name| ROW_OBJECTS.contains(&name.as_str()))
             && self.script.constant_results(*entry).is_some_and(|statuses| statuses.iter().all(is_harmless))
     }
 
     fn bind_columns(&mut self) -> Result<()> {
         let mut columns = Vec::new();
-        for cell in &self.script.facts().cells {
+        for cell in &self.script.analysis().cells {
             let side = side_of(cell);
             let bound = |column| {
                 let lends_text = side == Side::Source && !self.row.environment.is_number_text(side, column);
-                Bound { side, column, lends_text }
+                BoundColumn { side, column, lends_text }
             };
             match self.row.environment.column(side, &cell.key.to_variant()) {
                 // Under `On Error Resume Next`, a script may be asking whether the column is there.

@@ -18,7 +18,7 @@ use crate::{
 
 members!(Member { Pattern, Global, IgnoreCase, Multiline, Test, Execute, Replace });
 members!(MatchMember { Value, FirstIndex, Length, SubMatches } default Value);
-members!(ListMember { Item, Count } default Item);
+members!(CollectionMember { Item, Count } default Item);
 
 const CACHED_PATTERNS: usize = 256;
 
@@ -52,12 +52,13 @@ impl Pattern {
 }
 
 /// A regular expression, with the flags that a script sets on it.
-pub struct RegExp(RefCell<Settings>);
+pub struct RegExp(RefCell<RegExpState>);
 
 impl RegExp {
-    /// One with no pattern yet. A long search ends with [`Error::cancelled`](crate::Error::cancelled) when `is_cancelled` says so.
+    /// A RegExp with no pattern yet. A long search ends with [`Error::cancelled`](crate::Error::cancelled) when
+    /// `is_cancelled` says so.
     pub fn new(is_cancelled: impl Fn() -> bool + 'static) -> Self {
-        Self(RefCell::new(Settings {
+        Self(RefCell::new(RegExpState {
             pattern: Pattern::default(),
             global: false,
             is_cancelled: Box::new(is_cancelled),
@@ -65,13 +66,13 @@ impl RegExp {
     }
 }
 
-struct Settings {
+struct RegExpState {
     pattern: Pattern,
     global: bool,
     is_cancelled: Box<dyn Fn() -> bool>,
 }
 
-impl Settings {
+impl RegExpState {
     /// Visits the first match, or all of them.
     fn search(
         &self,
@@ -104,12 +105,12 @@ impl Settings {
         self.search(text, self.global, |found| {
             let group =
                 |range: Option<Range<usize>>| range.map_or(Variant::Empty, |at| text.slice(at).into());
-            let groups = List { type_name: "ISubMatches", items: found.groups().map(group).collect() };
+            let groups = Collection { type_name: "ISubMatches", items: found.groups().map(group).collect() };
             let (start, value) = (found.range.start, text.slice(found.range));
             items.push(Variant::object(Match { start, value, groups: Variant::object(groups) }));
             Array::check_count(items.len())
         })?;
-        Ok(Variant::object(List { type_name: "IMatchCollection2", items }))
+        Ok(Variant::object(Collection { type_name: "IMatchCollection2", items }))
     }
 
     fn replace(&self, text: &Text, replacement: &Text) -> Result<Text> {
@@ -214,24 +215,24 @@ impl Object for Match {
 }
 
 /// The matches of a search, or the groups of a match.
-struct List {
+struct Collection {
     type_name: &'static str,
     items: Items,
 }
 
-impl Object for List {
+impl Object for Collection {
     fn type_name(&self) -> &str {
         self.type_name
     }
 
     fn member(&self, name: &str) -> Option<MemberId> {
-        ListMember::find(name)
+        CollectionMember::find(name)
     }
 
     fn get(&self, member: MemberId, arguments: Arguments<'_>) -> Result<Variant> {
-        match ListMember::of(member)? {
-            ListMember::Count => arguments.index_into(Variant::count(self.items.len())),
-            ListMember::Item => {
+        match CollectionMember::of(member)? {
+            CollectionMember::Count => arguments.index_into(Variant::count(self.items.len())),
+            CollectionMember::Item => {
                 let (index, count) = (arguments.expect(1..=1)?.long(0)?, self.items.len());
                 let item = usize::try_from(index).ok().and_then(|index| self.items.get(index)).cloned();
                 item.ok_or_else(|| {

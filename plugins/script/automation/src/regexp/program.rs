@@ -22,7 +22,8 @@ pub(super) struct Repeat {
 
 const ONCE: Repeat = Repeat { least: 1, most: 1, is_greedy: true };
 
-/// Distances count steps from the one that holds them, and `at` is the first of a step's registers.
+/// One instruction of a compiled pattern. Distances count steps from the one that holds them, and `at` is the
+/// first of a step's registers.
 pub(super) enum Step {
     Run(Box<UnitSet>, Repeat),
     LineStart,
@@ -31,7 +32,7 @@ pub(super) enum Step {
     /// Goes on, and comes back to try the step this far ahead.
     Fork(usize),
     Skip(usize),
-    /// A group's registers are its start, its end, and the start of the try in hand.
+    /// A group's registers are its start, its end, and the start of the current try.
     Open {
         at: usize,
     },
@@ -46,7 +47,7 @@ pub(super) enum Step {
         must_match: bool,
         distance: usize,
     },
-    /// A loop's registers are its count of turns, and where the turn in hand began.
+    /// A loop's registers are its count of turns, and where the current turn began.
     LoopStart {
         at: usize,
     },
@@ -335,7 +336,7 @@ impl Parser<'_> {
         Ok(ranges)
     }
 
-    /// One unit, or an escape that stands for one or for a class of them.
+    /// Parses one unit, or an escape that stands for one or for a class of them.
     fn character(&mut self, if_missing: Fault) -> Result<Ranges> {
         let is_escaped = self.eat("\\");
         if is_escaped && let Some(ranges) = self.escape() {

@@ -88,7 +88,7 @@ impl Text {
             && let mut joined = Self(Repr::ShortNarrow(length, bytes))
             && joined.push_short(more)
         {
-            *self = joined.into_own_date();
+            *self = joined.into_script_date();
             return Ok(());
         }
         if self.odd_byte().is_some() || other.odd_byte().is_some() {
@@ -143,7 +143,7 @@ impl Text {
         ends.iter().rev().try_fold(Self::new(), |mut all, end| all.push_now(end).ok().map(|()| all))
     }
 
-    /// Whether it is long enough that appending to it refers to it, and does not copy it.
+    /// Whether the text is long enough that appending to it refers to it, and does not copy it.
     #[inline]
     pub fn is_long(&self) -> bool {
         self.len() >= LONG

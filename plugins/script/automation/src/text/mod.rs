@@ -29,7 +29,7 @@ enum Repr {
     /// Whole units and one more byte, which only `ChrB` and its kin can make.
     Odd(Rc<(Text, u8)>),
     Appended(Rc<Appended>),
-    /// Short text that [starts with a date of the script's own](Text::is_own_date).
+    /// Short text that [starts with a date of the script's own](Text::is_script_date).
     OwnDate(u8, [u8; SHORT_NARROW]),
 }
 
@@ -108,15 +108,15 @@ impl Text {
         }
     }
 
-    /// Whether it starts with a date that the script wrote with no locale. Such text has the month first,
+    /// Whether the text starts with a date that the script wrote with no locale. Such text has the month first,
     /// while the same characters from a source could mean either order.
     #[inline]
-    pub fn is_own_date(&self) -> bool {
+    pub fn is_script_date(&self) -> bool {
         matches!(self.0, Repr::OwnDate(..))
     }
 
-    /// Marks it as [such a date](Self::is_own_date), if it is short and has the day, month and year.
-    pub fn into_own_date(self) -> Self {
+    /// Marks the text as [such a date](Self::is_script_date), if it is short and has the day, month and year.
+    pub fn into_script_date(self) -> Self {
         match self.0 {
             Repr::ShortNarrow(length, bytes) if memchr::memchr_iter(b'/', &bytes).count() == 2 => {
                 Self(Repr::OwnDate(length, bytes))
@@ -141,7 +141,7 @@ impl Text {
         })
     }
 
-    /// Its units, as they are stored.
+    /// The text's units, as they are stored.
     #[inline(always)]
     pub fn units(&self) -> Units<'_> {
         // A test of its own spares the commonest case a jump through a table.
@@ -163,7 +163,8 @@ impl Text {
         }
     }
 
-    /// Apart from `any_units`, which could not be inlined if it called itself.
+    /// The units of a text inside another. This is apart from `any_units`, which could not be inlined if it
+    /// called itself.
     #[cold]
     #[inline(never)]
     fn inner_units(&self) -> Units<'_> {
@@ -186,13 +187,13 @@ impl Text {
         }
     }
 
-    /// Whether it has no units.
+    /// Whether the text has no units.
     #[inline]
     pub fn is_empty(&self) -> bool {
         self.len() == 0
     }
 
-    /// Whether it is nothing but a few units, so that overwriting it frees nothing.
+    /// Whether the text is nothing but a few units, so that overwriting it frees nothing.
     #[inline]
     pub(crate) fn is_short(&self) -> bool {
         matches!(self.0, Repr::ShortNarrow(..) | Repr::ShortWide(..))
@@ -207,7 +208,7 @@ impl Text {
         }
     }
 
-    /// Its units, in order.
+    /// The text's units, in order.
     pub fn iter(&self) -> impl DoubleEndedIterator<Item = u16> + Clone + '_ {
         let (narrow, wide): (&[u8], &[u16]) = match self.units() {
             Units::Narrow(bytes) => (bytes, &[]),
@@ -216,7 +217,7 @@ impl Text {
         narrow.iter().map(|&byte| u16::from(byte)).chain(wide.iter().copied())
     }
 
-    /// Its units, at 16 bits each.
+    /// The text's units, at 16 bits each.
     pub fn to_utf16(&self) -> Cow<'_, [u16]> {
         match self.units() {
             Units::Wide(units) => units.into(),
@@ -229,7 +230,7 @@ impl Text {
         self.iter().flat_map(u16::to_le_bytes).chain(self.odd_byte()).collect()
     }
 
-    /// The half unit at its end, if it has one.
+    /// The half unit at the text's end, if it has one.
     #[inline]
     pub fn odd_byte(&self) -> Option<u8> {
         match &self.0 {
@@ -245,8 +246,8 @@ impl Text {
         let range = range.start.min(end)..end;
         match self.units() {
             Units::Narrow(bytes) if range.len() == bytes.len() && self.odd_byte().is_none() => self.clone(),
-            Units::Narrow(bytes) if range.start == 0 && self.is_own_date() => {
-                Self::from_latin1(&bytes[range]).into_own_date()
+            Units::Narrow(bytes) if range.start == 0 && self.is_script_date() => {
+                Self::from_latin1(&bytes[range]).into_script_date()
             }
             Units::Narrow(bytes) => Self::from_latin1(&bytes[range]),
             Units::Wide(units) => Self::from_utf16(&units[range]),
@@ -281,7 +282,7 @@ impl Text {
         }
     }
 
-    /// Its only unit, if it is one narrow unit long.
+    /// The only unit, if the text is one narrow unit long.
     #[inline]
     pub fn single_byte(&self) -> Option<u8> {
         match &self.0 {

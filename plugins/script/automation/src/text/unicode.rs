@@ -8,7 +8,7 @@ use super::{Repr, Text, Units};
 use crate::{Fault, Result};
 
 impl Text {
-    /// Its bytes, if it is all ASCII.
+    /// The text's bytes, if it is all ASCII.
     #[inline]
     pub fn ascii_bytes(&self) -> Option<&[u8]> {
         match &self.0 {
@@ -54,12 +54,12 @@ impl Text {
         Ok(buffer)
     }
 
-    /// In capitals. As on Windows each unit maps to one unit, so positions stay the same.
+    /// The text in upper case. As on Windows each unit maps to one unit, so positions stay the same.
     pub fn to_uppercase(&self) -> Self {
         self.change_case(<[u8]>::make_ascii_uppercase, char::to_uppercase)
     }
 
-    /// In small letters, with positions the same.
+    /// The text in lower case. Positions stay the same.
     pub fn to_lowercase(&self) -> Self {
         self.change_case(<[u8]>::make_ascii_lowercase, char::to_lowercase)
     }

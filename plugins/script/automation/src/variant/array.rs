@@ -76,7 +76,7 @@ impl Array {
         }
     }
 
-    /// Whether it has exactly one dimension.
+    /// Whether the array has exactly one dimension.
     #[inline]
     pub fn is_list(&self) -> bool {
         matches!(self.shape, Shape::List)

@@ -78,32 +78,32 @@ impl Variant {
         i32::try_from(count).map_or(Self::Double(count as f64), Self::Long)
     }
 
-    /// Whether it is [`Variant::MISSING`].
+    /// Whether the value is [`Variant::MISSING`].
     #[inline]
     pub(crate) fn is_missing(&self) -> bool {
         matches!(self, Self::Error(PARAMETER_NOT_FOUND))
     }
 
-    /// Whether it is Null.
+    /// Whether the value is Null.
     #[inline]
     pub fn is_null(&self) -> bool {
         matches!(self, Self::Null)
     }
 
-    /// Whether it is an object or Nothing.
+    /// Whether the value is an object or Nothing.
     #[inline]
     pub fn is_object(&self) -> bool {
         matches!(self, Self::Object(_) | Self::Nothing)
     }
 
-    /// Whether dropping it has anything to free.
+    /// Whether dropping the value has anything to free.
     #[inline(always)]
     pub fn owns_memory(&self) -> bool {
         matches!(self, Self::String(_) | Self::Array(_) | Self::Bytes(_) | Self::Object(_))
             && !matches!(self, Self::String(text) if text.is_short())
     }
 
-    /// The object that it holds, if that is a `T`.
+    /// The object that the value holds, if that is a `T`.
     #[inline]
     pub fn downcast<T: Object>(&self) -> Option<&T> {
         match self {
@@ -112,12 +112,12 @@ impl Variant {
         }
     }
 
-    /// The `VT_` number of its subtype.
+    /// The `VT_` number of the value's subtype.
     pub fn var_type(&self) -> i16 {
         self.subtype().0
     }
 
-    /// What `TypeName` calls it.
+    /// What `TypeName` calls the value.
     pub fn type_name(&self) -> &str {
         self.subtype().1
     }

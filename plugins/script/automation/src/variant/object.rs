@@ -25,7 +25,7 @@ impl MemberId {
 
 /// An object that scripts can use. The [`members!`](crate::members) macro numbers the members.
 pub trait Object: Any {
-    /// What `TypeName` calls it.
+    /// What `TypeName` calls the object.
     fn type_name(&self) -> &str;
 
     /// Finds a member by its name, in any letter case. The default member needs no name.
@@ -33,7 +33,7 @@ pub trait Object: Any {
         None
     }
 
-    /// The members that its class has on Windows and lacks here, with spaces between them.
+    /// The members that the object's class has on Windows and lacks here, with spaces between them.
     fn lacking_members(&self) -> &'static str {
         ""
     }
@@ -57,8 +57,8 @@ pub trait Object: Any {
         true
     }
 
-    /// Whether it is a window on a value that changes, as a column is. A Dictionary then takes the
-    /// value of the moment, since nobody who writes `seen.Add DTSSource("id"), 1` means the column.
+    /// Whether the object is a view of a value that changes, as a column is. A Dictionary then takes the value
+    /// of the moment, since nobody who writes `seen.Add DTSSource("id"), 1` means the column.
     fn stands_for_value(&self) -> bool {
         false
     }
@@ -71,7 +71,7 @@ impl dyn Object {
         (self as &dyn Any).downcast_ref()
     }
 
-    /// Whether this is one of its [lacking members](Object::lacking_members).
+    /// Whether `name` is one of the object's [lacking members](Object::lacking_members).
     pub fn lacks(&self, name: &str) -> bool {
         self.lacking_members().split_whitespace().any(|lacking| lacking.eq_ignore_ascii_case(name))
     }
@@ -167,7 +167,7 @@ impl<'a> Arguments<'a> {
         Self { values, locale }
     }
 
-    /// Checks their number.
+    /// Checks the number of arguments.
     #[inline]
     pub fn expect(self, count: RangeInclusive<usize>) -> Result<Self> {
         if count.contains(&self.values.len()) { Ok(self) } else { Err(Fault::WrongArgumentCount.into()) }

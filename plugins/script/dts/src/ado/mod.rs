@@ -17,7 +17,7 @@ pub(crate) struct Connection {
     object: Com<IDispatch>,
     is_open: Cell<bool>,
     string: RefCell<Text>,
-    /// Scripts set these as a habit, and they change nothing.
+    /// The two timeouts and the cursor's location. Scripts set these as a habit, and they change nothing.
     hints: RefCell<[Variant; 3]>,
 }
 

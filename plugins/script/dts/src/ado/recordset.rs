@@ -18,11 +18,12 @@ const NO_CURRENT_RECORD: i32 = 3021;
 const OBJECT_CLOSED: i32 = 3704;
 
 struct Cursor {
-    /// `None` once it is closed. A statement that has no columns gives a closed recordset.
+    /// The host's rows, or `None` once the recordset is closed. A statement that has no columns gives a closed
+    /// recordset.
     rows: RefCell<Option<Com<IDispatch>>>,
     names: Vec<Text>,
     count: i64,
-    /// The row in hand, from 1.
+    /// The number of the current row, from 1.
     position: Cell<i64>,
     values: RefCell<Vec<Variant>>,
 }
@@ -58,7 +59,7 @@ impl Cursor {
         Ok(())
     }
 
-    /// By its name, in any letter case, or by its position from 0.
+    /// Finds a field by its name, in any letter case, or by its position from 0.
     fn field(self: &Rc<Self>, arguments: Arguments<'_>) -> Result<Variant> {
         let key = arguments.expect(1..=1)?.value(0)?.resolved(arguments.locale)?;
         let index = match &*key {

@@ -11,13 +11,15 @@ use dtspump_plugin::sys::*;
 
 use super::{export, import};
 
-/// Script values count their references without atomics, so only the thread that made one touches it.
+/// A script's value with its thread. Script values count their references without atomics, so only the thread
+/// that made one touches it.
 pub(super) struct Exported {
     value: ManuallyDrop<Variant>,
     thread: ThreadId,
 }
 
-/// A static has one address, by which our own objects are known when they come back.
+/// The table of every exported object. A static has one address, by which our own objects are known when they
+/// come back.
 static VTABLE: IDispatchVtbl = com_vtable!(IDispatchVtbl for Exported, 0, {
     GetTypeInfoCount: type_info_count,
     GetTypeInfo: type_info,

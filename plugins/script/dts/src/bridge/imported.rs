@@ -14,9 +14,9 @@ impl Imported {
     }
 }
 
-/// A column goes as its value, as in `DTSLookups("region").Execute(DTSSource("code"))`.
+/// Exports a call's arguments. A column goes as its value, as in `DTSLookups("region").Execute(DTSSource("code"))`.
 fn export_all(arguments: Arguments<'_>) -> Result<Vec<com::Variant>> {
-    arguments.values.iter().map(|value| export(&*value.settled(arguments.locale)?)).collect()
+    arguments.values.iter().map(|value| export(&*value.snapshot(arguments.locale)?)).collect()
 }
 
 impl Object for Imported {

@@ -7,11 +7,11 @@ use dtspump_automation::{Date, Error, Fault, Locale, Result, Text, Units, Varian
 use dtspump_plugin::com::{self, Bstr, Com, ComError, Contents, Invoke};
 use dtspump_plugin::sys::*;
 use dtspump_plugin::{DataType, Lookup, Value, cell};
-
 use exported::Exported;
 use imported::Imported;
 
-/// A longer list crosses as an object, or each read of one element would copy all of it.
+/// The most items of a list that are copied across the ABI. A longer list crosses as an object, or each read of
+/// one element would copy all of it.
 const MAX_COPIED_ITEMS: usize = 100;
 
 /// The script's view of a value from the host.

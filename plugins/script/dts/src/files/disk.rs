@@ -10,16 +10,16 @@ use dtspump_automation::{Error, Fault, Result};
 use foldhash::HashSet;
 
 use super::paths;
-use super::stream::{Mode, TextStream};
-use crate::Settings;
+use super::stream::{OpenMode, TextStream};
+use crate::ScriptSettings;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Kind {
+pub enum EntryKind {
     File,
     Folder,
 }
 
-impl Kind {
+impl EntryKind {
     pub fn is_at(self, path: &Path) -> bool {
         fs::metadata(path).is_ok_and(|found| found.is_dir() == (self == Self::Folder))
     }
@@ -53,22 +53,22 @@ pub fn refuse_drive(path: &str) -> Result<()> {
 }
 
 pub struct Disk {
-    pub settings: Settings,
+    pub settings: ScriptSettings,
     writers: RefCell<Vec<Weak<TextStream>>>,
     /// The first failure of a stream that was dropped without `Close`.
     lost: RefCell<Option<Error>>,
-    /// Once the script has ended nobody flushes, so a stream that a later task uses keeps no buffer.
+    /// Whether the script has ended. After that nobody flushes, so a stream that a later task uses keeps no buffer.
     pub has_ended: Cell<bool>,
     /// Whether the code that is running would run again in a resumed task.
     is_starting: Cell<bool>,
     /// The files that such code has emptied.
     emptied: RefCell<HashSet<PathBuf>>,
-    /// One of them that has been appended to since. A resumed task would lose that text.
+    /// An emptied file that has been appended to since. A resumed task would lose that text.
     pub refilled: RefCell<Option<PathBuf>>,
 }
 
 impl Disk {
-    pub fn new(mut settings: Settings) -> Self {
+    pub fn new(mut settings: ScriptSettings) -> Self {
         settings.folder = path::absolute(Path::new(".").join(&settings.folder)).unwrap_or(settings.folder);
         let (writers, lost, has_ended, is_starting, emptied, refilled) = Default::default();
         Self { settings, writers, lost, has_ended, is_starting, emptied, refilled }
@@ -82,10 +82,10 @@ impl Disk {
         result
     }
 
-    pub(super) fn note_opening(&self, path: &Path, mode: Mode) {
-        if mode == Mode::Write && self.is_starting.get() {
+    pub(super) fn note_opening(&self, path: &Path, mode: OpenMode) {
+        if mode == OpenMode::Write && self.is_starting.get() {
             self.emptied.borrow_mut().insert(path.to_owned());
-        } else if mode == Mode::Append && self.emptied.borrow().contains(path) {
+        } else if mode == OpenMode::Append && self.emptied.borrow().contains(path) {
             self.refilled.replace(Some(path.to_owned()));
         }
     }
@@ -135,7 +135,7 @@ impl Disk {
     }
 
     /// The files or folders in a folder, by name.
-    pub fn list(&self, kind: Kind, folder: &Path) -> Result<Vec<PathBuf>> {
+    pub fn list(&self, kind: EntryKind, folder: &Path) -> Result<Vec<PathBuf>> {
         let entries = fs::read_dir(folder).and_then(|all| all.map(|entry| Ok(entry?.path())).collect());
         let mut found: Vec<PathBuf> = entries.map_err(|error| io_error(folder, error))?;
         found.retain(|path| kind.is_at(path));
@@ -144,7 +144,7 @@ impl Disk {
     }
 
     /// What a path names, with wildcards in its last part.
-    pub fn matches(&self, kind: Kind, pattern: &str) -> Result<Vec<PathBuf>> {
+    pub fn matches(&self, kind: EntryKind, pattern: &str) -> Result<Vec<PathBuf>> {
         // An unset variable must not come to mean the package's own folder.
         if pattern.is_empty() {
             return Err(Fault::InvalidArgument.because("the path is empty"));
@@ -170,27 +170,27 @@ impl Disk {
         Ok(path)
     }
 
-    pub fn delete(&self, kind: Kind, path: &Path, force: bool) -> Result<()> {
+    pub fn delete(&self, kind: EntryKind, path: &Path, force: bool) -> Result<()> {
         self.change(path, || match kind {
             _ if !force && fs::metadata(path)?.permissions().readonly() => {
                 Err(ErrorKind::PermissionDenied.into())
             }
-            Kind::File => fs::remove_file(path),
-            Kind::Folder => fs::remove_dir_all(path),
+            EntryKind::File => fs::remove_file(path),
+            EntryKind::Folder => fs::remove_dir_all(path),
         })
     }
 
-    pub fn copy(&self, kind: Kind, from: &Path, to: &Path, overwrite: bool) -> Result<()> {
+    pub fn copy(&self, kind: EntryKind, from: &Path, to: &Path, overwrite: bool) -> Result<()> {
         self.change(to, || copy(kind, from, to, overwrite))
     }
 
-    pub fn rename(&self, kind: Kind, from: &Path, to: &Path) -> Result<()> {
+    pub fn rename(&self, kind: EntryKind, from: &Path, to: &Path) -> Result<()> {
         self.change(to, || {
             if to.exists() {
                 return Err(ErrorKind::AlreadyExists.into());
             }
             match fs::rename(from, to) {
-                Err(error) if error.kind() == ErrorKind::CrossesDevices && kind == Kind::File => {
+                Err(error) if error.kind() == ErrorKind::CrossesDevices && kind == EntryKind::File => {
                     fs::copy(from, to).and_then(|_| fs::remove_file(from))
                 }
                 other => other,
@@ -199,9 +199,9 @@ impl Disk {
     }
 }
 
-fn copy(kind: Kind, from: &Path, to: &Path, overwrite: bool) -> io::Result<()> {
+fn copy(kind: EntryKind, from: &Path, to: &Path, overwrite: bool) -> io::Result<()> {
     let folder = to.parent().unwrap_or(to);
-    if kind == Kind::File {
+    if kind == EntryKind::File {
         if to.exists() && !overwrite {
             return Err(ErrorKind::AlreadyExists.into());
         }
@@ -216,7 +216,7 @@ fn copy(kind: Kind, from: &Path, to: &Path, overwrite: bool) -> io::Result<()> {
     fs::create_dir_all(to)?;
     for entry in fs::read_dir(from)? {
         let entry = entry?;
-        let kind = if entry.path().is_dir() { Kind::Folder } else { Kind::File };
+        let kind = if entry.path().is_dir() { EntryKind::Folder } else { EntryKind::File };
         copy(kind, &entry.path(), &to.join(entry.file_name()), overwrite)?;
     }
     Ok(())

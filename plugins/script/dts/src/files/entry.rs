@@ -10,8 +10,8 @@ use dtspump_automation::{Arguments, Date, Error, Fault, Items, MemberId, Object,
 use jiff::Timestamp;
 use jiff::tz::Offset;
 
-use super::disk::{Disk, Kind, io_error};
-use super::stream::{Mode, TextStream};
+use super::disk::{Disk, EntryKind, io_error};
+use super::stream::{OpenMode, TextStream};
 use super::{path_text, string};
 
 const READ_ONLY: i32 = 1;
@@ -21,7 +21,7 @@ const ARCHIVE: i32 = 32;
 
 pub struct Entry {
     disk: Rc<Disk>,
-    kind: Kind,
+    kind: EntryKind,
     path: RefCell<PathBuf>,
 }
 
@@ -32,17 +32,17 @@ members!(Member {
 } default Path);
 
 impl Entry {
-    fn object(disk: &Rc<Disk>, kind: Kind, path: PathBuf) -> Variant {
+    fn object(disk: &Rc<Disk>, kind: EntryKind, path: PathBuf) -> Variant {
         Variant::object(Self { disk: disk.clone(), kind, path: path.into() })
     }
 
-    pub fn existing(disk: &Rc<Disk>, kind: Kind, path: PathBuf) -> Result<Variant> {
+    pub fn existing(disk: &Rc<Disk>, kind: EntryKind, path: PathBuf) -> Result<Variant> {
         if kind.is_at(&path) { Ok(Self::object(disk, kind, path)) } else { Err(kind.missing(&path)) }
     }
 
     pub fn create_folder(disk: &Rc<Disk>, path: PathBuf) -> Result<Variant> {
         disk.change(&path, || fs::create_dir(&path))?;
-        Ok(Self::object(disk, Kind::Folder, path))
+        Ok(Self::object(disk, EntryKind::Folder, path))
     }
 
     fn move_to(&self, to: PathBuf) -> Result<()> {
@@ -61,7 +61,7 @@ fn size(path: &Path, found: fs::Metadata) -> io::Result<u64> {
     fs::read_dir(path)?.map(|entry| entry.and_then(|entry| size(&entry.path(), entry.metadata()?))).sum()
 }
 
-/// In UTC, since the machine's time zone changes no result.
+/// A file's time as a script's date. It is in UTC, since the machine's time zone changes no result.
 fn date(time: SystemTime) -> io::Result<Variant> {
     let second = Timestamp::try_from(time).and_then(|time| Timestamp::from_second(time.as_second()));
     Ok(Date::Stamp(Offset::UTC.to_datetime(second.map_err(io::Error::other)?)).into())
@@ -69,7 +69,7 @@ fn date(time: SystemTime) -> io::Result<Variant> {
 
 impl Object for Entry {
     fn type_name(&self) -> &str {
-        if self.kind == Kind::File { "File" } else { "Folder" }
+        if self.kind == EntryKind::File { "File" } else { "Folder" }
     }
 
     fn member(&self, name: &str) -> Option<MemberId> {
@@ -107,20 +107,20 @@ impl Object for Entry {
             }
             (Member::DateLastAccessed, _) => inspect(&|found| date(found.accessed()?)),
             (Member::DateLastModified, _) => inspect(&|found| date(found.modified()?)),
-            (Member::ParentFolder, _) => {
-                Ok(path.parent().map_or(Variant::Nothing, |up| Self::object(disk, Kind::Folder, up.into())))
-            }
+            (Member::ParentFolder, _) => Ok(path
+                .parent()
+                .map_or(Variant::Nothing, |up| Self::object(disk, EntryKind::Folder, up.into()))),
             (Member::Copy, _) => disk.copy(kind, &path, &target()?, arguments.bool_or(1, true)?).map(done),
             (Member::Move, _) => self.move_to(target()?).map(done),
             (Member::Delete, _) => disk.delete(kind, &path, arguments.bool_or(0, false)?).map(done),
-            (Member::OpenAsTextStream, Kind::File) => {
-                let mode = Mode::of(arguments.long_or(0, 1)?)?;
+            (Member::OpenAsTextStream, EntryKind::File) => {
+                let mode = OpenMode::of(arguments.long_or(0, 1)?)?;
                 TextStream::open(disk, path.clone(), mode, false, arguments.long_or(1, 0)? == -1)
             }
-            (Member::Files, Kind::Folder) => listing(Kind::File),
-            (Member::SubFolders, Kind::Folder) => listing(Kind::Folder),
-            (Member::IsRootFolder, Kind::Folder) => Ok(path.parent().is_none().into()),
-            (Member::CreateTextFile, Kind::Folder) => {
+            (Member::Files, EntryKind::Folder) => listing(EntryKind::File),
+            (Member::SubFolders, EntryKind::Folder) => listing(EntryKind::Folder),
+            (Member::IsRootFolder, EntryKind::Folder) => Ok(path.parent().is_none().into()),
+            (Member::CreateTextFile, EntryKind::Folder) => {
                 TextStream::create(disk, path.join(string(arguments, 0)?.replace('\\', "/")), arguments)
             }
             (other, _) => Err(Fault::NoSuchMember.because(format_args!("{other:?}"))),
@@ -142,7 +142,7 @@ impl Object for Entry {
 /// A folder's `Files` or `SubFolders`.
 struct Listing {
     disk: Rc<Disk>,
-    kind: Kind,
+    kind: EntryKind,
     folder: PathBuf,
 }
 
@@ -150,7 +150,7 @@ members!(ListingMember { Item, Count, Add } default Item);
 
 impl Object for Listing {
     fn type_name(&self) -> &str {
-        if self.kind == Kind::File { "Files" } else { "Folders" }
+        if self.kind == EntryKind::File { "Files" } else { "Folders" }
     }
 
     fn member(&self, name: &str) -> Option<MemberId> {
@@ -162,7 +162,7 @@ impl Object for Listing {
         match ListingMember::of(member)? {
             ListingMember::Item => Entry::existing(&self.disk, self.kind, path()?),
             ListingMember::Count => Ok(Variant::count(self.items()?.len())),
-            ListingMember::Add if self.kind == Kind::Folder => Entry::create_folder(&self.disk, path()?),
+            ListingMember::Add if self.kind == EntryKind::Folder => Entry::create_folder(&self.disk, path()?),
             ListingMember::Add => Err(Fault::NoSuchMember.because("Add")),
         }
     }

@@ -8,12 +8,11 @@ mod stream;
 use std::path::Path;
 use std::rc::Rc;
 
-use dtspump_automation::{Arguments, Fault, MemberId, Object, Result, Variant, members, object_class};
-
-use disk::Kind;
+use disk::EntryKind;
 pub(crate) use disk::{Disk, io_error, refuse_drive};
+use dtspump_automation::{Arguments, Fault, MemberId, Object, Result, Variant, members, object_class};
 use entry::Entry;
-pub(crate) use stream::{Mode, TextStream};
+pub(crate) use stream::{OpenMode, TextStream};
 
 pub(crate) struct FileSystem(pub Rc<Disk>);
 
@@ -61,9 +60,9 @@ impl Object for FileSystem {
         let first = || string(arguments, 0);
         let path = || disk.resolve(&first()?);
         let kind = match member {
-            Member::CopyFolder | Member::DeleteFolder | Member::MoveFolder => Kind::Folder,
-            Member::FolderExists | Member::GetFolder => Kind::Folder,
-            _ => Kind::File,
+            Member::CopyFolder | Member::DeleteFolder | Member::MoveFolder => EntryKind::Folder,
+            Member::FolderExists | Member::GetFolder => EntryKind::Folder,
+            _ => EntryKind::File,
         };
         Ok(match member {
             Member::BuildPath => paths::join(&first()?, &string(arguments, 1)?).as_str().into(),
@@ -80,7 +79,7 @@ impl Object for FileSystem {
             }
             Member::GetFile | Member::GetFolder => Entry::existing(disk, kind, path()?)?,
             Member::GetSpecialFolder if arguments.long(0)? == TEMPORARY_FOLDER => {
-                Entry::existing(disk, Kind::Folder, std::env::temp_dir())?
+                Entry::existing(disk, EntryKind::Folder, std::env::temp_dir())?
             }
             Member::GetSpecialFolder => {
                 return Err(Fault::InvalidArgument.refusal("only the temporary folder, 2, exists here"));
@@ -88,7 +87,7 @@ impl Object for FileSystem {
             Member::CreateFolder => Entry::create_folder(disk, path()?)?,
             Member::CreateTextFile => TextStream::create(disk, path()?, arguments)?,
             Member::OpenTextFile => {
-                let (mode, create) = (Mode::of(arguments.long_or(1, 1)?)?, arguments.bool_or(2, false)?);
+                let (mode, create) = (OpenMode::of(arguments.long_or(1, 1)?)?, arguments.bool_or(2, false)?);
                 TextStream::open(disk, path()?, mode, create, arguments.long_or(3, 0)? == -1)?
             }
             Member::DeleteFile | Member::DeleteFolder => {

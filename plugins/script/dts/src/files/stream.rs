@@ -9,20 +9,20 @@ use std::rc::Rc;
 use dtspump_automation::{Arguments, Fault, MemberId, Object, Result, Text, Variant, members, object_class};
 use encoding_rs::{Decoder, DecoderResult, Encoding, UTF_16LE};
 
-use super::disk::{Disk, Kind, io_error};
+use super::disk::{Disk, EntryKind, io_error};
 
 const LINE_FEED: u16 = b'\n' as u16;
 const RETURN: u16 = b'\r' as u16;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Mode {
+pub enum OpenMode {
     Read,
     Write,
     Append,
     WriteNew,
 }
 
-impl Mode {
+impl OpenMode {
     pub fn of(number: i32) -> Result<Self> {
         match number {
             1 => Ok(Self::Read),
@@ -36,23 +36,23 @@ impl Mode {
 pub struct TextStream {
     disk: Rc<Disk>,
     path: PathBuf,
-    mode: Mode,
+    mode: OpenMode,
     encoding: &'static Encoding,
-    state: RefCell<State>,
-    place: RefCell<Place>,
+    state: RefCell<StreamState>,
+    place: RefCell<TextPosition>,
 }
 
-enum State {
-    Reading(Reader),
+enum StreamState {
+    Reading(TextReader),
     Writing(BufWriter<Box<dyn Write>>),
     Closed,
 }
 
 /// The line and column of the next character, from 0.
 #[derive(Default)]
-struct Place(usize, usize);
+struct TextPosition(usize, usize);
 
-impl Place {
+impl TextPosition {
     fn pass(&mut self, text: &Text) {
         for unit in text.iter() {
             *self = if unit == LINE_FEED { Self(self.0 + 1, 0) } else { Self(self.0, self.1 + 1) };
@@ -60,15 +60,15 @@ impl Place {
     }
 }
 
-struct Reader {
+struct TextReader {
     file: BufReader<File>,
-    /// None once the file has ended.
+    /// The decoder, or `None` once the file has ended.
     decoder: Option<Decoder>,
     units: Vec<u16>,
     next: usize,
 }
 
-impl Reader {
+impl TextReader {
     /// Some of the text that is left, or none at the end.
     fn peek(&mut self) -> io::Result<&[u16]> {
         while let Some(decoder) = self.decoder.as_mut().filter(|_| self.next == self.units.len()) {
@@ -128,13 +128,13 @@ members!(Member {
     WriteLine
 });
 
-fn open_to_write(path: &Path, mode: Mode, create: bool, is_unicode: bool) -> io::Result<File> {
+fn open_to_write(path: &Path, mode: OpenMode, create: bool, is_unicode: bool) -> io::Result<File> {
     let mut file = OpenOptions::new()
         .write(true)
-        .append(mode == Mode::Append)
-        .truncate(mode == Mode::Write)
+        .append(mode == OpenMode::Append)
+        .truncate(mode == OpenMode::Write)
         .create(create)
-        .create_new(mode == Mode::WriteNew)
+        .create_new(mode == OpenMode::WriteNew)
         .open(path)?;
     if is_unicode && file.metadata()?.len() == 0 {
         file.write_all(b"\xFF\xFE")?;
@@ -145,28 +145,33 @@ fn open_to_write(path: &Path, mode: Mode, create: bool, is_unicode: bool) -> io:
 impl TextStream {
     /// `CreateTextFile(path, overwrite, unicode)`.
     pub fn create(disk: &Rc<Disk>, path: PathBuf, arguments: Arguments<'_>) -> Result<Variant> {
-        let mode = if arguments.bool_or(1, true)? { Mode::Write } else { Mode::WriteNew };
+        let mode = if arguments.bool_or(1, true)? { OpenMode::Write } else { OpenMode::WriteNew };
         Self::open(disk, path, mode, true, arguments.bool_or(2, false)?)
     }
 
     pub fn open(
         disk: &Rc<Disk>,
         path: PathBuf,
-        mode: Mode,
+        mode: OpenMode,
         create: bool,
         is_unicode: bool,
     ) -> Result<Variant> {
         let encoding = if is_unicode { UTF_16LE } else { disk.settings.encoding };
-        let state = if mode == Mode::Read {
+        let state = if mode == OpenMode::Read {
             disk.flush()?;
             if create && !path.exists() {
                 disk.change(&path, || File::create_new(&path).map(drop))?;
             }
             if path.is_dir() {
-                return Err(Kind::File.missing(&path));
+                return Err(EntryKind::File.missing(&path));
             }
             let file = BufReader::new(File::open(&path).map_err(|error| io_error(&path, error))?);
-            State::Reading(Reader { file, decoder: Some(encoding.new_decoder()), units: Vec::new(), next: 0 })
+            StreamState::Reading(TextReader {
+                file,
+                decoder: Some(encoding.new_decoder()),
+                units: Vec::new(),
+                next: 0,
+            })
         } else {
             let mut file: Box<dyn Write> = Box::new(io::sink());
             disk.change(&path, || {
@@ -174,7 +179,7 @@ impl TextStream {
                 Ok(())
             })?;
             disk.note_opening(&path, mode);
-            State::Writing(BufWriter::new(file))
+            StreamState::Writing(BufWriter::new(file))
         };
         let stream = Rc::new(Self {
             disk: disk.clone(),
@@ -184,31 +189,31 @@ impl TextStream {
             state: state.into(),
             place: RefCell::default(),
         });
-        if mode != Mode::Read {
+        if mode != OpenMode::Read {
             disk.watch(&stream);
         }
         Ok(Variant::Object(stream))
     }
 
-    /// How it was opened: its mode, whether it is UTF-16, and its file.
-    pub fn origin(&self) -> (Mode, bool, &Path) {
+    /// How the stream was opened: its mode, whether it is UTF-16, and its file.
+    pub fn origin(&self) -> (OpenMode, bool, &Path) {
         (self.mode, self.encoding == UTF_16LE, &self.path)
     }
 
     pub fn is_open(&self) -> bool {
-        !matches!(*self.state.borrow(), State::Closed)
+        !matches!(*self.state.borrow(), StreamState::Closed)
     }
 
     pub fn flush(&self) -> Result<()> {
         match &mut *self.state.borrow_mut() {
-            State::Writing(file) => file.flush().map_err(|error| io_error(&self.path, error)),
+            StreamState::Writing(file) => file.flush().map_err(|error| io_error(&self.path, error)),
             _ => Ok(()),
         }
     }
 
-    fn reading<T>(&self, work: impl FnOnce(&mut Reader) -> io::Result<T>) -> Result<T> {
+    fn reading<T>(&self, work: impl FnOnce(&mut TextReader) -> io::Result<T>) -> Result<T> {
         match &mut *self.state.borrow_mut() {
-            State::Reading(reader) => work(reader).map_err(|error| match error.raw_os_error() {
+            StreamState::Reading(reader) => work(reader).map_err(|error| match error.raw_os_error() {
                 Some(_) => io_error(&self.path, error),
                 // The reader's own errors are about the encoding or a limit.
                 None => io_error(&self.path, error).into_refusal(),
@@ -237,7 +242,7 @@ impl TextStream {
     }
 
     fn write(&self, text: &Text) -> Result<()> {
-        let State::Writing(file) = &mut *self.state.borrow_mut() else {
+        let StreamState::Writing(file) = &mut *self.state.borrow_mut() else {
             return Err(
                 Fault::BadFileMode.because(format_args!("{} is not open to write", self.path.display()))
             );
@@ -246,8 +251,8 @@ impl TextStream {
             text.iter().try_for_each(|unit| file.write_all(&unit.to_le_bytes()))
         } else {
             let mut buffer = String::new();
-            let (bytes, encoding, has_strangers) = self.encoding.encode(text.to_str(&mut buffer)?);
-            if has_strangers {
+            let (bytes, encoding, has_unmappable) = self.encoding.encode(text.to_str(&mut buffer)?);
+            if has_unmappable {
                 let (text, name) = (Variant::from(text.clone()), encoding.name());
                 return Err(
                     Fault::InvalidArgument.because(format_args!("{name} cannot hold {}", text.describe()))
@@ -294,7 +299,7 @@ impl Object for TextStream {
             }
             Member::Close => {
                 let flushed = self.flush();
-                self.state.replace(State::Closed);
+                self.state.replace(StreamState::Closed);
                 flushed?;
             }
         }

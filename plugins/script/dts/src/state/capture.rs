@@ -5,7 +5,7 @@ use std::rc::Rc;
 use dtspump_automation::{Array, Error, Variant};
 use foldhash::HashMap;
 
-use super::image::Writer;
+use super::image::ImageWriter;
 use super::{Contents, Stateful, objects};
 use crate::Environment;
 
@@ -13,7 +13,7 @@ use crate::Environment;
 pub const ARRAY: &str = "Variant()";
 
 /// Why a root was not written.
-pub enum Stop {
+pub enum CaptureError {
     TooLarge,
     Foreign,
     Unsaved(String),
@@ -26,7 +26,7 @@ pub struct Capture<'a> {
     limit: usize,
     /// Whether an object that cannot be saved is written with no kind, and stops nothing.
     is_lenient: bool,
-    writer: Writer,
+    writer: ImageWriter,
     /// Each object and array so far. While it is here, no other can get its address.
     nodes: Vec<Variant>,
     numbers: HashMap<usize, usize>,
@@ -50,7 +50,7 @@ impl<'a> Capture<'a> {
     }
 
     /// Writes a root whole, or not at all.
-    pub fn add(&mut self, name: &str, value: &Variant) -> Result<(), Stop> {
+    pub fn add(&mut self, name: &str, value: &Variant) -> Result<(), CaptureError> {
         let (length, count) = (self.writer.bytes.len(), self.nodes.len());
         self.write_root(name, value).inspect_err(|_| {
             self.writer.bytes.truncate(length);
@@ -59,20 +59,20 @@ impl<'a> Capture<'a> {
         })
     }
 
-    fn write_root(&mut self, name: &str, value: &Variant) -> Result<(), Stop> {
+    fn write_root(&mut self, name: &str, value: &Variant) -> Result<(), CaptureError> {
         let mut next = self.nodes.len();
         self.writer.text(name);
         self.write(value)?;
         while let Some(node) = self.nodes.get(next).cloned() {
             let (kind, parts) = match self.contents(&node)? {
                 // Nothing says whether such an object is as it was, so no other may pass for it.
-                Contents::Parts(kind, _) if self.is_lenient && kind.starts_with(objects::LEFTOVER) => {
+                Contents::Parts(kind, _) if self.is_lenient && kind.starts_with(objects::STALE) => {
                     Default::default()
                 }
                 Contents::Parts(kind, parts) => (kind, parts),
                 _ if self.is_lenient => Default::default(),
-                Contents::Unsaved(what) => return Err(Stop::Unsaved(what)),
-                Contents::Foreign => return Err(Stop::Foreign),
+                Contents::Unsaved(what) => return Err(CaptureError::Unsaved(what)),
+                Contents::Foreign => return Err(CaptureError::Foreign),
             };
             self.writer.text(&kind);
             self.writer.number(parts.len() as u64);
@@ -82,20 +82,20 @@ impl<'a> Capture<'a> {
         Ok(())
     }
 
-    fn contents(&mut self, node: &Variant) -> Result<Contents, Stop> {
+    fn contents(&mut self, node: &Variant) -> Result<Contents, CaptureError> {
         match node {
             Variant::Array(array) => self.array_contents(array),
-            Variant::Object(object) => match self.engine.take_apart(object).map_err(Stop::Failed)? {
+            Variant::Object(object) => match self.engine.take_apart(object).map_err(CaptureError::Failed)? {
                 Some(contents) => Ok(contents),
-                None => objects::take_apart(object, self.environment).map_err(Stop::Failed),
+                None => objects::take_apart(object, self.environment).map_err(CaptureError::Failed),
             },
             _ => unreachable!("only objects and arrays are nodes"),
         }
     }
 
-    fn array_contents(&mut self, array: &Array) -> Result<Contents, Stop> {
+    fn array_contents(&mut self, array: &Array) -> Result<Contents, CaptureError> {
         if array.items().len() > self.limit {
-            return Err(Stop::TooLarge);
+            return Err(CaptureError::TooLarge);
         }
         let lengths = (0..).map_while(|dimension| array.length(dimension));
         let kind = lengths.fold(ARRAY.to_owned(), |kind, length| format!("{kind} {length}"));
@@ -105,7 +105,7 @@ impl<'a> Capture<'a> {
         Ok(Contents::Parts(kind, parts))
     }
 
-    fn write(&mut self, value: &Variant) -> Result<(), Stop> {
+    fn write(&mut self, value: &Variant) -> Result<(), CaptureError> {
         let address = match value {
             Variant::Array(array) => Some(Rc::as_ptr(array).addr()),
             Variant::Object(object) => self.engine.address(object).or(Some(Rc::as_ptr(object).addr())),
@@ -118,6 +118,6 @@ impl<'a> Capture<'a> {
             })),
             None => self.writer.plain(value),
         }
-        if self.writer.bytes.len() + self.holes > self.limit { Err(Stop::TooLarge) } else { Ok(()) }
+        if self.writer.bytes.len() + self.holes > self.limit { Err(CaptureError::TooLarge) } else { Ok(()) }
     }
 }

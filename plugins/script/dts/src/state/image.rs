@@ -27,11 +27,11 @@ tags! {
 }
 
 #[derive(Default)]
-pub struct Writer {
+pub struct ImageWriter {
     pub bytes: Vec<u8>,
 }
 
-impl Writer {
+impl ImageWriter {
     /// Seven bits to a byte, the lowest first.
     pub fn number(&mut self, mut number: u64) {
         while number >= 0x80 {
@@ -87,7 +87,7 @@ impl Writer {
             }
             Variant::String(text) => match text.to_str(&mut String::new()) {
                 Ok(valid) => {
-                    self.tagged_text(if text.is_own_date() { Tag::OwnDate } else { Tag::Text }, valid)
+                    self.tagged_text(if text.is_script_date() { Tag::OwnDate } else { Tag::Text }, valid)
                 }
                 Err(_) => self.tagged_bytes(Tag::RawText, &text.to_raw_bytes()),
             },
@@ -107,13 +107,13 @@ pub fn damaged() -> Error {
     cannot_restore("the checkpoint is damaged")
 }
 
-pub struct Reader<'a> {
+pub struct ImageReader<'a> {
     rest: &'a [u8],
     /// How many nodes have been referred to.
     nodes: usize,
 }
 
-impl<'a> Reader<'a> {
+impl<'a> ImageReader<'a> {
     pub fn new(bytes: &'a [u8]) -> Self {
         Self { rest: bytes, nodes: 0 }
     }
@@ -174,7 +174,7 @@ impl<'a> Reader<'a> {
                 Variant::Decimal(Decimal::new(self.parsed()?, scale))
             }
             Tag::Text => self.text()?.into(),
-            Tag::OwnDate => Text::from(self.text()?).into_own_date().into(),
+            Tag::OwnDate => Text::from(self.text()?).into_script_date().into(),
             Tag::RawText => Text::from_raw_bytes(self.bytes()?).into(),
             Tag::Serial => Date::Serial(f64::from_bits(self.number()?)).into(),
             Tag::Day => Date::Day(self.parsed()?).into(),
@@ -202,7 +202,7 @@ pub struct Node {
 }
 
 impl Node {
-    /// The nodes among its keys and values.
+    /// The nodes among the node's keys and values.
     pub fn children(&self) -> impl Iterator<Item = usize> {
         self.parts.iter().flat_map(|(key, value)| [key.node(), value.node()]).flatten()
     }
@@ -215,7 +215,7 @@ pub struct Image {
 }
 
 impl Image {
-    pub fn read(mut reader: Reader<'_>) -> Result<Self> {
+    pub fn read(mut reader: ImageReader<'_>) -> Result<Self> {
         let mut image = Self::default();
         while !reader.rest.is_empty() {
             image.roots.push((reader.text()?.to_owned(), reader.item()?));
@@ -231,8 +231,8 @@ impl Image {
 
     /// Stands for a root's name and all that it reaches, whatever the other roots are.
     pub fn digest(&self, (name, value): &(String, Item)) -> u64 {
-        let (mut writer, mut reached, mut numbers) = (Writer::default(), Vec::new(), HashMap::default());
-        let mut write = |writer: &mut Writer, reached: &mut Vec<usize>, item: &Item| match *item {
+        let (mut writer, mut reached, mut numbers) = (ImageWriter::default(), Vec::new(), HashMap::default());
+        let mut write = |writer: &mut ImageWriter, reached: &mut Vec<usize>, item: &Item| match *item {
             Item::Plain(ref value) => writer.plain(value),
             Item::Node(index) => writer.node(*numbers.entry(index).or_insert_with(|| {
                 reached.push(index);
@@ -282,11 +282,13 @@ mod tests {
             Text::from_utf16(&[0xD800, 0xFF0A]).into(),
         ];
         for value in values.into_iter().chain(dates.map(Variant::from)) {
-            let mut writer = Writer::default();
+            let mut writer = ImageWriter::default();
             writer.plain(&value);
-            let Ok(Item::Plain(read)) = Reader::new(&writer.bytes).item() else { panic!("{value:?}") };
+            let Ok(Item::Plain(read)) = ImageReader::new(&writer.bytes).item() else { panic!("{value:?}") };
             assert_eq!(format!("{read:?}"), format!("{value:?}"));
-            assert!((0..writer.bytes.len()).all(|end| Reader::new(&writer.bytes[..end]).item().is_err()));
+            assert!(
+                (0..writer.bytes.len()).all(|end| ImageReader::new(&writer.bytes[..end]).item().is_err())
+            );
         }
     }
 }

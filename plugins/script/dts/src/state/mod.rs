@@ -13,14 +13,14 @@ mod restore;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::rc::Rc;
 
-use capture::{Capture, Stop};
+use capture::{Capture, CaptureError};
 use dtspump_automation::{Error, Fault, ObjectRef, Result, Variant};
 use dtspump_plugin::SavedState;
-use image::{Image, Reader, Writer};
+use image::{Image, ImageReader, ImageWriter};
 
 use crate::Environment;
 
-/// Raise it for any change to the bytes.
+/// The version of the saved state. Raise it for any change to the bytes.
 const FORMAT: u64 = 1;
 
 /// The most that is noted of the globals as the top-level code leaves them.
@@ -37,12 +37,12 @@ pub type Parts = Vec<(Variant, Variant)>;
 
 /// What an object is made of.
 pub enum Contents {
-    /// Its kind, which is all that it takes to make an empty one, and its parts. Two objects whose kind
-    /// has a `#` can stand in for each other wherever they are. A part under Null leads to no pairs.
+    /// The object's kind, which is all that it takes to make an empty one, and its parts. Two objects whose
+    /// kind has a `#` can stand in for each other wherever they are. A part under Null leads to no pairs.
     Parts(String, Parts),
-    /// It cannot be saved. The text says what it is, as in "a Promise".
+    /// The object cannot be saved. The text says what it is, as in "a Promise".
     Unsaved(String),
-    /// Only the plugin or the script that made it could save it.
+    /// Only the plugin or the script that made the object could save it.
     Foreign,
 }
 
@@ -82,17 +82,17 @@ pub fn cannot_restore(reason: impl std::fmt::Display) -> Error {
 }
 
 /// Saves and restores the state of one script.
-pub(crate) struct Keeper {
+pub(crate) struct StateSaver {
     environment: Rc<Environment>,
     source: u64,
     /// The globals as the top-level code left them, until their digests are needed.
     at_start: Option<Vec<u8>>,
     start_digests: Vec<u64>,
-    /// Once the state has been too large, to measure it for each batch would only cost time.
+    /// Whether the state has been too large. After that, to measure it for each batch would only cost time.
     has_outgrown: bool,
 }
 
-impl Keeper {
+impl StateSaver {
     pub fn new(environment: Rc<Environment>, source: &str) -> Self {
         Self {
             environment,
@@ -105,13 +105,13 @@ impl Keeper {
 
     /// Notes what the top-level code has set. What rows never change is a setting, which an edit may mend.
     pub fn note_start(&mut self, engine: &mut dyn Stateful) -> Result<()> {
-        let written = engine.globals().map_err(Stop::Failed).and_then(|globals| {
+        let written = engine.globals().map_err(CaptureError::Failed).and_then(|globals| {
             let mut capture = Capture::lenient(engine, &self.environment, START_LIMIT);
             globals.iter().try_for_each(|(name, value)| capture.add(name, value))?;
             Ok(capture.finish().0)
         });
         match written {
-            Err(Stop::Failed(error)) if error.is(Fault::Interrupted) => return Err(error),
+            Err(CaptureError::Failed(error)) if error.is(Fault::Interrupted) => return Err(error),
             written => self.at_start = written.ok(),
         }
         Ok(())
@@ -152,7 +152,7 @@ impl Keeper {
             ));
         }
         if let Some(bytes) = self.at_start.take() {
-            let image = Image::read(Reader::new(&bytes))?;
+            let image = Image::read(ImageReader::new(&bytes))?;
             self.start_digests = image.roots.iter().map(|root| image.digest(root)).collect();
         }
 
@@ -166,27 +166,27 @@ impl Keeper {
             match capture.add(name, value) {
                 Ok(()) => {}
                 // Its own transform may save it. If none does, the host refuses the resume.
-                Err(Stop::Foreign) if name.starts_with(VARIABLE) => {}
-                Err(Stop::Foreign) => {
+                Err(CaptureError::Foreign) if name.starts_with(VARIABLE) => {}
+                Err(CaptureError::Foreign) => {
                     return unsaved(format!("{} holds an object from outside the script", holder()));
                 }
-                Err(Stop::Unsaved(what)) => return unsaved(format!("{} holds {what}", holder())),
-                Err(Stop::Failed(error)) => return Err(error),
-                Err(Stop::TooLarge) => {
+                Err(CaptureError::Unsaved(what)) => return unsaved(format!("{} holds {what}", holder())),
+                Err(CaptureError::Failed(error)) => return Err(error),
+                Err(CaptureError::TooLarge) => {
                     self.has_outgrown = true;
                     return too_large();
                 }
             }
         }
-        let mut head = Writer::default();
+        let mut head = ImageWriter::default();
         let numbers = [FORMAT, self.source, has_started.into(), self.start_digests.len() as u64];
         numbers.iter().chain(&self.start_digests).for_each(|&number| head.number(number));
         Ok(SavedState::Bytes([head.bytes, capture.finish().0].concat()))
     }
 
     /// Reads what [`Self::save`] gave.
-    pub fn read(&self, bytes: &[u8]) -> Result<Saved> {
-        let mut reader = Reader::new(bytes);
+    pub fn read(&self, bytes: &[u8]) -> Result<SavedScript> {
+        let mut reader = ImageReader::new(bytes);
         if reader.number()? != FORMAT {
             return Err(cannot_restore("it was saved by another plugin, or another version of this one"));
         }
@@ -194,25 +194,25 @@ impl Keeper {
         let start_digests = (0..reader.number()?).map(|_| reader.number()).collect::<Result<Vec<_>>>()?;
         let image = Image::read(reader)?;
         let is_setting = |root| is_edited && start_digests.contains(&image.digest(root));
-        Ok(Saved { has_started, is_setting: image.roots.iter().map(is_setting).collect(), image })
+        Ok(SavedScript { has_started, is_setting: image.roots.iter().map(is_setting).collect(), image })
     }
 
-    pub fn restore(&self, engine: &mut dyn Stateful, has_started: bool, saved: &Saved) -> Result<()> {
+    pub fn restore(&self, engine: &mut dyn Stateful, has_started: bool, saved: &SavedScript) -> Result<()> {
         let roots = self.roots(engine, has_started)?;
         let mut capture = Capture::lenient(engine, &self.environment, usize::MAX);
         for (name, value) in &roots {
-            if let Err(Stop::Failed(error)) = capture.add(name, value) {
+            if let Err(CaptureError::Failed(error)) = capture.add(name, value) {
                 return Err(error);
             }
         }
         let (bytes, values) = capture.finish();
-        restore::restore(engine, &self.environment, saved, &Image::read(Reader::new(&bytes))?, &values)
+        restore::restore(engine, &self.environment, saved, &Image::read(ImageReader::new(&bytes))?, &values)
     }
 }
 
 /// The state of a stopped run.
-pub(crate) struct Saved {
-    /// Whether its top-level code had run.
+pub(crate) struct SavedScript {
+    /// Whether the script's top-level code had run.
     pub has_started: bool,
     image: Image,
     /// For each root, whether it is to stay as the script, which has been edited, now sets it.

@@ -11,7 +11,7 @@ use super::image::damaged;
 use super::{Contents, Parts, cannot_restore, digest};
 use crate::Environment;
 use crate::bridge::export;
-use crate::files::{Mode, TextStream};
+use crate::files::{OpenMode, TextStream};
 use crate::shell::first_environment;
 
 const SHELL_TYPE: &str = "IWshShell3";
@@ -27,7 +27,7 @@ const CLASSES: [(&str, &str, &[&str]); 4] = [
 /// How the kinds of some objects start.
 const GLOBAL: &str = "global ";
 const STREAM: &str = "TextStream ";
-pub const LEFTOVER: &str = "leftover ";
+pub const STALE: &str = "leftover ";
 const CLOSED_CONNECTION: &str = "closed Connection";
 
 fn arguments(values: &[Variant]) -> Arguments<'_> {
@@ -67,7 +67,7 @@ pub fn variables(environment: &Environment) -> Result<Vec<(String, Variant)>> {
             Variant::Object(_) | Variant::Nothing | Variant::Array(_) | Variant::Error(_) => true,
             // The host has these as mere text.
             Variant::Decimal(_) | Variant::Date(_) => export(&value)?.vt() == VT_BSTR,
-            Variant::String(text) => text.is_own_date(),
+            Variant::String(text) => text.is_script_date(),
             _ => false,
         };
         if is_ours {
@@ -106,15 +106,15 @@ pub fn take_apart(object: &ObjectRef, environment: &Environment) -> Result<Conte
     let (type_name, bare) = (object.type_name(), |kind| Contents::Parts(kind, Vec::new()));
     if let Some((name, _)) = environment.objects().iter().find(is_it) {
         return Ok(bare(format!("{GLOBAL}{name}")));
-    } else if object.downcast::<Leftover>().is_some() {
-        return Ok(bare(format!("{LEFTOVER}{type_name}")));
+    } else if object.downcast::<StaleObject>().is_some() {
+        return Ok(bare(format!("{STALE}{type_name}")));
     } else if let Some(stream) = object.downcast::<TextStream>().filter(|stream| stream.is_open()) {
         let (mode, is_unicode, path) = stream.origin();
         let kind = |mode| format!("{STREAM}{mode} {is_unicode} {}", path.display());
         return Ok(match mode {
-            Mode::Read => Contents::Parts(kind("read"), properties(object, &["Line", "Column"])?),
-            Mode::Append => bare(kind("append")),
-            Mode::Write | Mode::WriteNew => Contents::Unsaved(format!(
+            OpenMode::Read => Contents::Parts(kind("read"), properties(object, &["Line", "Column"])?),
+            OpenMode::Append => bare(kind("append")),
+            OpenMode::Write | OpenMode::WriteNew => Contents::Unsaved(format!(
                 "a stream that writes {} from its start, and does not append",
                 path.display()
             )),
@@ -142,7 +142,7 @@ pub fn take_apart(object: &ObjectRef, environment: &Environment) -> Result<Conte
         }
         "File" | "Folder" => bare(format!("{type_name} #{}", digest(text(object, "Path")?))),
         "TextStream" | "Recordset" | "Fields" | "Field" | "Files" | "Folders" | "IMatchCollection2"
-        | "IMatch2" | "ISubMatches" => bare(format!("{LEFTOVER}{type_name}")),
+        | "IMatch2" | "ISubMatches" => bare(format!("{STALE}{type_name}")),
         _ => Contents::Foreign,
     })
 }
@@ -151,12 +151,12 @@ pub fn make(kind: &str, environment: &Environment) -> Result<Option<ObjectRef>> 
     let (start, rest) = kind.split_at(kind.find(' ').map_or(0, |space| space + 1));
     let value = match (start, rest) {
         (GLOBAL, name) => environment.object(name).unwrap_or_default(),
-        (LEFTOVER, type_name) => Variant::object(Leftover(type_name.to_owned())),
+        (STALE, type_name) => Variant::object(StaleObject(type_name.to_owned())),
         (STREAM, origin) => {
             let [mode, is_unicode, path] = origin.splitn(3, ' ').collect::<Vec<_>>()[..] else {
                 return Err(damaged());
             };
-            let mode = if mode == "read" { Mode::Read } else { Mode::Append };
+            let mode = if mode == "read" { OpenMode::Read } else { OpenMode::Append };
             TextStream::open(environment.disk(), path.into(), mode, false, is_unicode == "true")?
         }
         ("Lookup " | "GlobalVariable ", name) => {
@@ -212,9 +212,9 @@ fn read_up_to(stream: &ObjectRef, member: &str, wanted: &Variant) -> Result<()> 
 
 /// Stands for a result that a script has left in a global, such as a recordset or a closed stream. Scripts
 /// nearly always replace these before they look at them, so it stops the task only if it is used.
-struct Leftover(String);
+struct StaleObject(String);
 
-impl Leftover {
+impl StaleObject {
     fn refusal(&self) -> Error {
         cannot_restore(format_args!(
             "the script uses a {} from before the stop, which a checkpoint cannot keep; start from the first row \
@@ -224,7 +224,7 @@ impl Leftover {
     }
 }
 
-impl Object for Leftover {
+impl Object for StaleObject {
     fn type_name(&self) -> &str {
         &self.0
     }

@@ -7,8 +7,8 @@ use dtspump_automation::{Array, Result, Variant, with_stack_room};
 use foldhash::HashMap;
 
 use super::capture::ARRAY;
-use super::image::{Image, Item, Node, Writer, damaged};
-use super::{Parts, SHELL, Saved, Stateful, VARIABLE, cannot_restore, objects};
+use super::image::{Image, ImageWriter, Item, Node, damaged};
+use super::{Parts, SHELL, SavedScript, Stateful, VARIABLE, cannot_restore, objects};
 use crate::Environment;
 
 /// For each saved node, the node of the running script that stands in its place.
@@ -23,7 +23,7 @@ struct Pairs<'a> {
 fn keyed_children(node: &Node) -> impl Iterator<Item = (Vec<u8>, usize)> {
     node.parts.iter().filter_map(|part| match part {
         (Item::Plain(key), Item::Node(child)) if !key.is_null() => {
-            let mut writer = Writer::default();
+            let mut writer = ImageWriter::default();
             writer.plain(key);
             Some((writer.bytes, *child))
         }
@@ -96,11 +96,12 @@ impl Values<'_> {
     }
 }
 
-/// `fresh` is what the script holds now, and `fresh_values` has the value of each of its nodes.
+/// Gives the running script its saved state. `fresh` is what the script holds now, and `fresh_values` has the
+/// value of each of its nodes.
 pub fn restore(
     engine: &mut dyn Stateful,
     environment: &Environment,
-    Saved { image, is_setting, .. }: &Saved,
+    SavedScript { image, is_setting, .. }: &SavedScript,
     fresh: &Image,
     fresh_values: &[Variant],
 ) -> Result<()> {

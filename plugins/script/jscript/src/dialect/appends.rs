@@ -1,7 +1,7 @@
 //! The places where a script adds to a global variable.
 
 use super::mentions::{Collection, Mention};
-use super::tokens::{Kind, Tokens};
+use super::tokens::{TokenKind, Tokens};
 
 /// `DTSGlobalVariables("a") += b`, or `DTSGlobalVariables("a") = DTSGlobalVariables("a") + b + c`.
 pub struct Append {
@@ -39,9 +39,10 @@ fn sum(tokens: &Tokens<'_>, first: usize) -> Option<(Vec<usize>, usize)> {
             return Some((signs, at));
         }
         match token.kind {
-            Kind::Punctuator if follows_term && token.is(&["+"]) => signs.push(at),
-            Kind::Keyword | Kind::Punctuator if token.is(&["(", "[", ".", "?.", "*", "/", "%", "new"]) => {}
-            Kind::Keyword | Kind::Punctuator | Kind::Edge => return None,
+            TokenKind::Punctuator if follows_term && token.is(&["+"]) => signs.push(at),
+            TokenKind::Keyword | TokenKind::Punctuator
+                if token.is(&["(", "[", ".", "?.", "*", "/", "%", "new"]) => {}
+            TokenKind::Keyword | TokenKind::Punctuator | TokenKind::Edge => return None,
             _ => {}
         }
         while let Some(close) = tokens[at].partner.filter(|&close| close > at) {

@@ -10,7 +10,7 @@ use std::ops::Range;
 use dtspump_script::{constant, keeps_rows_independent};
 
 use super::mentions::{Collection, Mention};
-use super::tokens::{Kind, Tokens};
+use super::tokens::{TokenKind, Tokens};
 
 const KEYWORDS: &str = "break case catch const continue default do else finally for if let new return switch throw try typeof var while";
 
@@ -34,12 +34,12 @@ pub fn independent_functions(tokens: &Tokens<'_>) -> Option<BTreeSet<String>> {
         let (token, name) = (&tokens[index], &tokens[index + 1]);
         if token.is(&[";"]) {
             index += 1;
-        } else if token.is(&["function"]) && name.kind == Kind::Name {
+        } else if token.is(&["function"]) && name.kind == TokenKind::Name {
             let end = tokens[tokens.closing(index + 2)? + 1].partner?.max(index) + 1;
             functions.insert(name.text, index + 2..end).is_none().then_some(())?;
             index = end;
         } else if token.is(&["var", "let", "const", ","]) && tokens[index + 2].is(&["="]) {
-            (name.kind == Kind::Name && tokens[index + 3].is_literal()).then_some(())?;
+            (name.kind == TokenKind::Name && tokens[index + 3].is_literal()).then_some(())?;
             constants.insert(name.text);
             index += 4;
         } else {
@@ -73,14 +73,14 @@ fn locals<'a>(tokens: &Tokens<'a>, body: Range<usize>) -> Option<BTreeMap<&'a st
             head.start..block.unwrap_or(head.end)
         };
         let (names, scope) = match token.kind {
-            Kind::Name if parameters.contains(&index) => (vec![index], body.clone()),
+            TokenKind::Name if parameters.contains(&index) => (vec![index], body.clone()),
             _ if parameters.contains(&index) && !token.is(&[","]) => return None,
             _ if token.is(&["var"]) => (tokens.declared_by(index), body.clone()),
             _ if token.is(&["let", "const"]) && tokens.before(index).is(&["("]) => {
                 (tokens.declared_by(index), with_block(around?))
             }
             _ if token.is(&["let", "const"]) => (tokens.declared_by(index), around?),
-            Kind::Name if tokens[index - 2].is(&["catch"]) && tokens.before(index).is(&["("]) => {
+            TokenKind::Name if tokens[index - 2].is(&["catch"]) && tokens.before(index).is(&["("]) => {
                 (vec![index], with_block(around?))
             }
             _ => continue,
@@ -96,7 +96,7 @@ fn locals<'a>(tokens: &Tokens<'a>, body: Range<usize>) -> Option<BTreeMap<&'a st
 fn is_pure(tokens: &Tokens<'_>, body: Range<usize>, constants: &BTreeSet<&str>) -> bool {
     let Some(locals) = locals(tokens, body.clone()) else { return false };
     let is_local = |index: usize| {
-        let scopes = locals.get(tokens[index].text).filter(|_| tokens[index].kind == Kind::Name);
+        let scopes = locals.get(tokens[index].text).filter(|_| tokens[index].kind == TokenKind::Name);
         scopes.is_some_and(|scopes| scopes.iter().any(|scope| scope.contains(&index)))
     };
     let is_whole_local = |index: usize| is_local(index) && !tokens[index + 1].is(&[".", "?.", "[", "("]);
@@ -117,17 +117,17 @@ fn is_pure(tokens: &Tokens<'_>, body: Range<usize>, constants: &BTreeSet<&str>) 
             continue;
         }
         let is_allowed = match token.kind {
-            Kind::Keyword => lists(KEYWORDS, token.text),
-            Kind::Member => lists(MEMBERS, token.text),
+            TokenKind::Keyword => lists(KEYWORDS, token.text),
+            TokenKind::Member => lists(MEMBERS, token.text),
             // A local may hold any function that a computed member has reached.
-            Kind::Name if is_local(index) => !tokens[index + 1].is(&["("]),
-            Kind::Name => {
+            TokenKind::Name if is_local(index) => !tokens[index + 1].is(&["("]),
+            TokenKind::Name => {
                 constants.contains(token.text) || lists(GLOBALS, token.text) || constant(token.text).is_some()
             }
             _ if token.is_assignment() => index == column_end || is_local(last),
             _ if token.is(&["++", "--"]) && tokens.ends_value(last) && !token.starts_line => is_local(last),
             _ if token.is(&["++", "--"]) => is_whole_local(index + 1),
-            _ if token.is(&["("]) => !(tokens.ends_value(last) && tokens[last].kind == Kind::Punctuator),
+            _ if token.is(&["("]) => !(tokens.ends_value(last) && tokens[last].kind == TokenKind::Punctuator),
             _ => !token.is(&["=>"]),
         };
         if !is_allowed {

@@ -2,7 +2,7 @@
 
 use dtspump_script::is_column_member;
 
-use super::tokens::{Kind, Tokens};
+use super::tokens::{TokenKind, Tokens};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Collection {
@@ -30,7 +30,7 @@ impl Collection {
         [Self::Source, Self::Destination, Self::Variables]
             .into_iter()
             .find(named)
-            .filter(|_| tokens[index].kind == Kind::Name)
+            .filter(|_| tokens[index].kind == TokenKind::Name)
     }
 
     pub fn name(self) -> &'static str {

@@ -18,7 +18,7 @@ pub use mentions::Collection;
 use mentions::Mention;
 pub use rewrite::{Access, Rewritten, Slot};
 pub use scopes::inner_scopes;
-use tokens::{Kind, Tokens};
+use tokens::{TokenKind, Tokens};
 
 /// How a script uses the members of one name. An Automation object cannot say which of its members are
 /// methods, and JavaScript must know before the call.
@@ -32,7 +32,7 @@ pub struct MemberUse {
 pub struct RequiredColumn {
     pub side: Side,
     pub name: String,
-    /// Where the source names it.
+    /// Where the source names the column.
     pub offset: usize,
 }
 
@@ -59,10 +59,10 @@ impl Script {
         let [mut identifiers, mut globals, mut assigned] = [const { BTreeSet::new() }; 3];
         for index in tokens.indexes() {
             let (token, name) = (&tokens[index], || tokens[index].text.to_owned());
-            if token.kind == Kind::Member {
+            if token.kind == TokenKind::Member {
                 let used = members.entry(name()).or_default();
                 *if tokens[index + 1].is(&["("]) { &mut used.is_called } else { &mut used.is_read } = true;
-            } else if token.kind == Kind::Name {
+            } else if token.kind == TokenKind::Name {
                 identifiers.insert(name());
                 let is_assigned = tokens[index + 1].is_assignment();
                 if token.parent.is_none() && (is_assigned || tokens.before(index).is(&["function"])) {
@@ -85,12 +85,12 @@ impl Script {
         }
     }
 
-    /// Whether it can run text as code.
+    /// Whether the script can run text as code.
     pub fn runs_text(&self) -> bool {
         ["eval", "Function"].iter().any(|&name| self.identifiers.contains(name))
     }
 
-    /// Whether it is proven to keep nothing from one call to the next.
+    /// Whether the script is proven to keep nothing from one call to the next.
     pub fn is_stateless(&self) -> bool {
         !self.independent.is_empty()
     }

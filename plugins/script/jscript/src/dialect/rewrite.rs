@@ -16,7 +16,7 @@ use std::ops::Range;
 use super::MemberUse;
 use super::appends::Append;
 use super::mentions::{Collection, Mention, has_column_member};
-use super::tokens::{Kind, Tokens};
+use super::tokens::{TokenKind, Tokens};
 
 const EQUALITY: &[&str] = &["==", "!=", "===", "!=="];
 
@@ -32,7 +32,7 @@ pub enum Access {
 #[derive(Clone, Debug)]
 pub struct Slot {
     pub access: Access,
-    /// Where in the source it stands.
+    /// Where in the source the slot stands.
     pub offset: usize,
 }
 
@@ -57,20 +57,20 @@ impl Rewritten {
 struct Rewriter<'a> {
     source: &'a str,
     tokens: &'a Tokens<'a>,
-    holders: Holders<'a>,
+    holders: ColumnHolders<'a>,
     edits: Vec<(Range<usize>, String)>,
     slots: Vec<Slot>,
     /// The `(` of each mention, which needs no other treatment as a call.
-    settled: BTreeSet<usize>,
+    snapshot: BTreeSet<usize>,
     /// The global variables that the script adds to.
     growing: BTreeSet<String>,
 }
 
 pub fn rewrite(source: &str, tokens: &Tokens<'_>, members: &BTreeMap<String, MemberUse>) -> Rewritten {
-    let (holders, settled) = (Holders::new(tokens), BTreeSet::new());
+    let (holders, snapshot) = (ColumnHolders::new(tokens), BTreeSet::new());
     let growing = tokens.indexes().filter_map(|index| Some(Append::at(tokens, index)?.name)).collect();
     let (edits, slots) = Default::default();
-    let mut rewriter = Rewriter { source, tokens, holders, edits, slots, settled, growing };
+    let mut rewriter = Rewriter { source, tokens, holders, edits, slots, snapshot, growing };
     let mut index = 0;
     while tokens.indexes().contains(&index) {
         if let Some(append) = Append::at(tokens, index) {
@@ -110,7 +110,8 @@ impl Rewriter<'_> {
         tokens.end
     }
 
-    /// QuickJS reports its limits by exceptions like any other, so each handler first checks what it has got.
+    /// Rewrites a `catch`. QuickJS reports its limits by exceptions like any other, so each handler first
+    /// checks what it has got.
     fn catch(&mut self, index: usize) {
         let tokens = self.tokens;
         if tokens[index + 1].is(&["{"]) {
@@ -167,7 +168,7 @@ impl Rewriter<'_> {
             return self.slot(start..end, Access::Value(mention.collection, name.clone()));
         }
         if !mention.says_value {
-            self.settled.extend(tokens[end - 1].partner);
+            self.snapshot.extend(tokens[end - 1].partner);
             self.insert(tokens[end - 1].end(), ".Value");
         }
         start + 1
@@ -186,11 +187,11 @@ impl Rewriter<'_> {
 
     fn call(&mut self, open: usize, close: usize, members: &BTreeMap<String, MemberUse>) {
         let (tokens, callee) = (self.tokens, self.tokens.before(open));
-        if !tokens.ends_value(open.wrapping_sub(1)) || self.settled.contains(&open) {
+        if !tokens.ends_value(open.wrapping_sub(1)) || self.snapshot.contains(&open) {
             return;
         }
-        let is_member = callee.kind == Kind::Member;
-        let is_target = (callee.kind == Kind::Name || is_member || callee.is(&[")", "]"]))
+        let is_member = callee.kind == TokenKind::Member;
+        let is_target = (callee.kind == TokenKind::Name || is_member || callee.is(&[")", "]"]))
             && tokens.is_target(start_of_chain(tokens, open)..close + 1);
         match (is_target, is_member) {
             (true, true) => self.replace(open - 1..open + 1, &format!("$at(\"{}\",", callee.text)),
@@ -239,7 +240,7 @@ fn start_of_chain(tokens: &Tokens<'_>, mut index: usize) -> usize {
     // Only a prefix operator needs it, and those stand before short chains.
     for _ in 0..64 {
         let before = tokens.before(index);
-        let goes_on = tokens[index].kind == Kind::Member
+        let goes_on = tokens[index].kind == TokenKind::Member
             || tokens[index].is(&[".", "?."])
             || (tokens[index].is(&["(", "["]) && tokens.ends_value(index.wrapping_sub(1)));
         if !goes_on || index == 0 {
@@ -251,7 +252,7 @@ fn start_of_chain(tokens: &Tokens<'_>, mut index: usize) -> usize {
 }
 
 /// The names that hold a column, and not its value, since the script asks them for a column's members.
-struct Holders<'a> {
+struct ColumnHolders<'a> {
     names: BTreeSet<&'a str>,
     /// Each function's parameters that are such names, by position.
     parameters: BTreeSet<(&'a str, usize)>,
@@ -261,7 +262,7 @@ struct Holders<'a> {
     positions: Vec<usize>,
 }
 
-impl<'a> Holders<'a> {
+impl<'a> ColumnHolders<'a> {
     fn new(tokens: &'a Tokens<'a>) -> Self {
         let mut commas = vec![0; tokens.indexes().len() + 1];
         let positions = tokens.indexes().map(|index| {
@@ -269,7 +270,7 @@ impl<'a> Holders<'a> {
             *count += usize::from(tokens[index].is(&[","]));
             *count
         });
-        let is_name = |&index: &usize| matches!(tokens[index].kind, Kind::Name | Kind::Member);
+        let is_name = |&index: &usize| matches!(tokens[index].kind, TokenKind::Name | TokenKind::Member);
         let names = tokens.indexes().filter(is_name);
         let asked = names.clone().filter(|&index| has_column_member(tokens, index + 1));
         let mut holders = Self {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::tokens::{Kind, Tokens};
+use super::tokens::{TokenKind, Tokens};
 
 /// The ranges of bytes that lie in a function or a block, and so not at the top level.
 pub fn inner_scopes(text: &str) -> Vec<Range<usize>> {
@@ -24,7 +24,7 @@ fn scope_end(tokens: &Tokens<'_>, index: usize) -> Option<usize> {
     let (token, before) = (&tokens[index], tokens.before(index));
     if token.is(&["{"]) {
         let is_class = [1, 2].iter().any(|&back| tokens[index.wrapping_sub(back)].is(&["class", "extends"]));
-        let is_literal = matches!(before.kind, Kind::Punctuator | Kind::Template)
+        let is_literal = matches!(before.kind, TokenKind::Punctuator | TokenKind::Template)
             && !before.is(&[")", "]", ";", "{", "}", "=>", "++", "--"]);
         return token.partner.filter(|_| !is_class && !is_literal);
     }
@@ -42,7 +42,7 @@ fn scope_end(tokens: &Tokens<'_>, index: usize) -> Option<usize> {
 fn end_of_body(tokens: &Tokens<'_>, mut index: usize, ends: &[&str]) -> usize {
     loop {
         let token = &tokens[index];
-        if token.kind == Kind::Edge || token.is(ends) || token.is(&[")", "]", "}"]) {
+        if token.kind == TokenKind::Edge || token.is(ends) || token.is(&[")", "]", "}"]) {
             return index;
         }
         index = token.partner.filter(|&close| close > index).unwrap_or(index) + 1;

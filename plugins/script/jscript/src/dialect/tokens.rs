@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
+pub enum TokenKind {
     /// An identifier.
     Name,
     Keyword,
@@ -21,13 +21,13 @@ pub enum Kind {
 
 #[derive(Clone, Debug)]
 pub struct Token<'a> {
-    pub kind: Kind,
+    pub kind: TokenKind,
     pub text: &'a str,
     pub start: usize,
     pub starts_line: bool,
     /// For a bracket, the index of the other one.
     pub partner: Option<usize>,
-    /// The index of the innermost bracket around it.
+    /// The index of the innermost bracket around the token.
     pub parent: Option<usize>,
 }
 
@@ -44,29 +44,29 @@ impl Token<'_> {
         self.start + self.text.len()
     }
 
-    /// Whether it is one of these keywords or punctuators.
+    /// Whether the token is one of these keywords or punctuators.
     pub fn is(&self, any: &[&str]) -> bool {
-        matches!(self.kind, Kind::Keyword | Kind::Punctuator) && any.contains(&self.text)
+        matches!(self.kind, TokenKind::Keyword | TokenKind::Punctuator) && any.contains(&self.text)
     }
 
     pub fn is_assignment(&self) -> bool {
-        self.kind == Kind::Punctuator
+        self.kind == TokenKind::Punctuator
             && self.text.ends_with('=')
             && !self.is(&["==", "===", "!=", "!==", "<=", ">="])
     }
 
     pub fn is_literal(&self) -> bool {
-        matches!(self.kind, Kind::Number | Kind::String)
+        matches!(self.kind, TokenKind::Number | TokenKind::String)
     }
 
     /// The text of a string that has no escapes.
     pub fn plain_string(&self) -> Option<&str> {
         let inside = self.text.get(1..self.text.len().saturating_sub(1));
-        inside.filter(|inside| self.kind == Kind::String && !inside.contains('\\'))
+        inside.filter(|inside| self.kind == TokenKind::String && !inside.contains('\\'))
     }
 }
 
-/// A script's tokens. An index out of range gives an [`Kind::Edge`].
+/// A script's tokens. An index out of range gives an [`TokenKind::Edge`].
 pub struct Tokens<'a> {
     all: Vec<Token<'a>>,
     edge: Token<'a>,
@@ -83,7 +83,7 @@ impl<'a> std::ops::Index<usize> for Tokens<'a> {
 impl<'a> Tokens<'a> {
     pub fn new(source: &'a str) -> Self {
         let edge = Token {
-            kind: Kind::Edge,
+            kind: TokenKind::Edge,
             text: "",
             start: source.len(),
             starts_line: true,
@@ -100,9 +100,10 @@ impl<'a> Tokens<'a> {
                 return tokens;
             }
             let (rest, index) = (&source[start..], tokens.all.len());
-            let in_template = open.last().is_some_and(|&at| tokens[at].kind == Kind::Template);
+            let in_template = open.last().is_some_and(|&at| tokens[at].kind == TokenKind::Template);
             let (kind, length) = tokens.next(rest, in_template);
-            let (text, is_bracket) = (&rest[..length], matches!(kind, Kind::Punctuator | Kind::Template));
+            let (text, is_bracket) =
+                (&rest[..length], matches!(kind, TokenKind::Punctuator | TokenKind::Template));
             let partner = open.pop_if(|_| is_bracket && text.starts_with([')', ']', '}']));
             if let Some(partner) = partner {
                 tokens.all[partner].partner = Some(index);
@@ -116,7 +117,7 @@ impl<'a> Tokens<'a> {
         }
     }
 
-    fn next(&self, rest: &str, in_template: bool) -> (Kind, usize) {
+    fn next(&self, rest: &str, in_template: bool) -> (TokenKind, usize) {
         let last = self.all.len().wrapping_sub(1);
         let is_word = |letter: char| {
             letter.is_ascii_alphanumeric()
@@ -125,33 +126,33 @@ impl<'a> Tokens<'a> {
         };
         let first = rest.chars().next().unwrap_or_default();
         match rest.as_bytes() {
-            [b'`', ..] => return (Kind::Template, template_length(rest)),
-            [b'}', ..] if in_template => return (Kind::Template, template_length(rest)),
+            [b'`', ..] => return (TokenKind::Template, template_length(rest)),
+            [b'}', ..] if in_template => return (TokenKind::Template, template_length(rest)),
             [quote @ (b'"' | b'\''), ..] => {
-                return (Kind::String, closed_length(rest, *quote).unwrap_or(rest.len()));
+                return (TokenKind::String, closed_length(rest, *quote).unwrap_or(rest.len()));
             }
-            [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] => return (Kind::Number, number_length(rest)),
+            [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] => return (TokenKind::Number, number_length(rest)),
             [b'/', ..] if !self.ends_value(last) => {
                 // After `}` it may divide. Anywhere else, one that never closes is the end of the script.
                 let unclosed = (!self[last].is(&["}"])).then_some(rest.len());
                 if let Some(end) = closed_length(rest, b'/').or(unclosed) {
-                    return (Kind::Regex, rest.len() - rest[end..].trim_start_matches(is_word).len());
+                    return (TokenKind::Regex, rest.len() - rest[end..].trim_start_matches(is_word).len());
                 }
             }
-            [b'?', b'.', b'0'..=b'9', ..] => return (Kind::Punctuator, 1),
+            [b'?', b'.', b'0'..=b'9', ..] => return (TokenKind::Punctuator, 1),
             _ if is_word(first) => {
                 let word = &rest[..rest.find(|letter| !is_word(letter)).unwrap_or(rest.len())];
                 let kind = match word {
-                    _ if self[last].is(&[".", "?."]) => Kind::Member,
-                    _ if KEYWORDS.split(' ').any(|keyword| keyword == word) => Kind::Keyword,
-                    _ => Kind::Name,
+                    _ if self[last].is(&[".", "?."]) => TokenKind::Member,
+                    _ if KEYWORDS.split(' ').any(|keyword| keyword == word) => TokenKind::Keyword,
+                    _ => TokenKind::Name,
                 };
                 return (kind, word.len());
             }
             _ => {}
         }
         let long = PUNCTUATORS.split(' ').find(|punctuator| rest.starts_with(punctuator));
-        (Kind::Punctuator, long.map_or(first.len_utf8(), str::len))
+        (TokenKind::Punctuator, long.map_or(first.len_utf8(), str::len))
     }
 
     pub fn indexes(&self) -> Range<usize> {
@@ -171,19 +172,19 @@ impl<'a> Tokens<'a> {
     pub fn ends_value(&self, index: usize) -> bool {
         let token = &self[index];
         match (token.kind, token.text) {
-            (Kind::Punctuator, ")") => {
+            (TokenKind::Punctuator, ")") => {
                 !token.partner.is_some_and(|open| self.before(open).is(&["if", "while", "for", "with"]))
             }
-            (Kind::Punctuator, _) => token.is(&["]", "++", "--"]),
-            (Kind::Template, text) => text.ends_with('`'),
-            (kind, _) => !matches!(kind, Kind::Keyword | Kind::Edge),
+            (TokenKind::Punctuator, _) => token.is(&["]", "++", "--"]),
+            (TokenKind::Template, text) => text.ends_with('`'),
+            (kind, _) => !matches!(kind, TokenKind::Keyword | TokenKind::Edge),
         }
     }
 
     /// Whether this token ends the statement whose last operand is just before it.
     pub fn ends_statement(&self, index: usize) -> bool {
         let token = &self[index];
-        let is_word = matches!(token.kind, Kind::Name | Kind::Keyword | Kind::Edge);
+        let is_word = matches!(token.kind, TokenKind::Name | TokenKind::Keyword | TokenKind::Edge);
         token.is(&[";", "}"]) || (token.starts_line && is_word && !token.is(&["in", "instanceof"]))
     }
 
@@ -204,7 +205,7 @@ impl<'a> Tokens<'a> {
             if follows_value && self.ends_statement(at) {
                 break;
             }
-            if self[at].kind == Kind::Name && (at == index + 1 || self.before(at).is(&[","])) {
+            if self[at].kind == TokenKind::Name && (at == index + 1 || self.before(at).is(&[","])) {
                 names.push(at);
             }
             at = self[at]

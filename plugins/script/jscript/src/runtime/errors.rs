@@ -5,7 +5,7 @@ use std::rc::Rc;
 use dtspump_automation::{Arguments, Error, Fault, MemberId, Object, Position, Result, Variant};
 use rquickjs::{Coerced, Ctx, Exception, Value};
 
-use super::{MEMORY_LIMIT, State, host_objects, raw};
+use super::{MEMORY_LIMIT, RealmState, host_objects, raw};
 
 /// JScript shows Visual Basic's error numbers as `HRESULT`s of this facility.
 const CONTROL_FACILITY: i32 = 0x800A_0000_u32.cast_signed();
@@ -32,10 +32,10 @@ impl From<rquickjs::Error> for Failure {
     }
 }
 
-/// Rides on an exception, so that the error is whole again if nothing catches it.
-struct Raised(Error);
+/// An error that is attached to an exception, so that it is whole again if nothing catches it.
+struct AttachedError(Error);
 
-impl Object for Raised {
+impl Object for AttachedError {
     fn type_name(&self) -> &str {
         "Error"
     }
@@ -48,7 +48,7 @@ impl Object for Raised {
 impl Failure {
     /// Adds the place in the source.
     #[cold]
-    pub fn at(self, state: &State, offset: usize) -> Self {
+    pub fn at(self, state: &RealmState, offset: usize) -> Self {
         match self {
             Self::Automation(error) => error.at(state.script.position(offset)).into(),
             other => other,
@@ -56,19 +56,19 @@ impl Failure {
     }
 
     #[cold]
-    pub fn throw(self, ctx: &Ctx<'_>, state: &Rc<State>) -> rquickjs::Error {
+    pub fn throw(self, ctx: &Ctx<'_>, state: &Rc<RealmState>) -> rquickjs::Error {
         let error = match self {
             Self::Automation(error) => error,
             Self::JavaScript(error) => return error,
         };
         if !error.is_catchable() {
-            state.doom(error.clone());
+            state.pending_error(error.clone());
         }
         exception(ctx, state, error).map_or(rquickjs::Error::Exception, |exception| ctx.throw(exception))
     }
 
     #[cold]
-    pub fn into_error(self, ctx: &Ctx<'_>, state: &State) -> Error {
+    pub fn into_error(self, ctx: &Ctx<'_>, state: &RealmState) -> Error {
         match self {
             Self::Automation(error) => error,
             Self::JavaScript(rquickjs::Error::Exception) => {
@@ -82,7 +82,7 @@ impl Failure {
     }
 }
 
-fn exception<'js>(ctx: &Ctx<'js>, state: &Rc<State>, error: Error) -> Outcome<Value<'js>> {
+fn exception<'js>(ctx: &Ctx<'js>, state: &Rc<RealmState>, error: Error) -> Outcome<Value<'js>> {
     let separator = if error.cause.is_empty() { "" } else { ": " };
     let exception =
         Exception::from_message(ctx.clone(), &[&error.description, separator, &error.cause].concat())?;
@@ -94,7 +94,7 @@ fn exception<'js>(ctx: &Ctx<'js>, state: &Rc<State>, error: Error) -> Outcome<Va
     if !error.is_catchable() {
         raw::bar_catching(exception.as_value());
     }
-    exception.prop("$raised", host_objects::wrap(ctx, state, Rc::new(Raised(error)))?)?;
+    exception.prop("$raised", host_objects::wrap(ctx, state, Rc::new(AttachedError(error)))?)?;
     Ok(exception.into_value())
 }
 
@@ -118,11 +118,11 @@ pub fn engine_refusal(thrown: &Value<'_>) -> Option<Error> {
     })
 }
 
-fn uncaught(thrown: &Value<'_>, state: &State) -> Error {
+fn uncaught(thrown: &Value<'_>, state: &RealmState) -> Error {
     let property = |name: &str| thrown.as_object().and_then(|object| object.get::<_, Value>(name).ok());
     let raised = property("$raised").and_then(|raised| host_objects::unwrap(&raised)?.ok());
-    let error = match raised.as_ref().and_then(|raised| raised.downcast::<Raised>()) {
-        Some(Raised(error)) => error.clone(),
+    let error = match raised.as_ref().and_then(|raised| raised.downcast::<AttachedError>()) {
+        Some(AttachedError(error)) => error.clone(),
         None if let Some(refusal) = engine_refusal(thrown) => refusal,
         None => {
             let text = thrown.get::<Coerced<String>>().map_or_else(|_| "an exception".into(), |text| text.0);
@@ -138,14 +138,14 @@ fn uncaught(thrown: &Value<'_>, state: &State) -> Error {
 }
 
 /// A frame reads `at Main (name:line:column)`.
-fn innermost_frame(stack: &str, state: &State) -> Option<Position> {
+fn innermost_frame(stack: &str, state: &RealmState) -> Option<Position> {
     let (_, place) = stack.split_once(raw::SCRIPT_NAME.to_str().ok()?)?;
     let mut numbers = place.split([':', ')', '\n']).skip(1).map_while(|number| number.parse().ok());
     Some(state.script.original_position(numbers.next()?, numbers.next().unwrap_or(1)))
 }
 
-/// Only `Error` objects have a stack, so each `throw` notes where it stands.
-fn last_throw(ctx: &Ctx<'_>, state: &State) -> Option<Position> {
+/// The position of the last `throw`. Only `Error` objects have a stack, so each `throw` notes where it stands.
+fn last_throw(ctx: &Ctx<'_>, state: &RealmState) -> Option<Position> {
     let offset = ctx.globals().get::<_, rquickjs::Object>("$dts").ok()?.get::<_, Option<usize>>("thrownAt");
     Some(state.script.position(offset.ok()??))
 }

@@ -11,7 +11,7 @@ use rquickjs::{Class, Ctx, JsLifetime, Object, Value};
 
 use super::native::{callable_class, helper, undefined};
 use super::values::{from_variant, to_variant};
-use super::{Outcome, State};
+use super::{Outcome, RealmState};
 
 /// The objects that JavaScript refers to.
 #[derive(Default)]
@@ -26,9 +26,10 @@ impl Held {
     }
 }
 
-/// Calling it uses the default member. The others are on the prototype, where the prelude puts them.
+/// A host object as JScript holds it. Calling it uses the default member. The others are on the prototype,
+/// where the prelude puts them.
 pub struct Handle {
-    state: Rc<State>,
+    state: Rc<RealmState>,
     place: usize,
 }
 
@@ -59,7 +60,7 @@ impl Drop for Handle {
     }
 }
 
-pub fn wrap<'js>(ctx: &Ctx<'js>, state: &Rc<State>, object: ObjectRef) -> Outcome<Value<'js>> {
+pub fn wrap<'js>(ctx: &Ctx<'js>, state: &Rc<RealmState>, object: ObjectRef) -> Outcome<Value<'js>> {
     let mut held = state.held.borrow_mut();
     let place = held.free.pop().unwrap_or_else(|| {
         held.objects.push(None);
@@ -81,7 +82,7 @@ pub fn required(value: &Value<'_>) -> Result<ObjectRef> {
 
 /// Most calls have few arguments, which stay off the heap.
 fn with_arguments<T>(
-    state: &Rc<State>,
+    state: &Rc<RealmState>,
     params: &Params<'_, '_>,
     work: impl FnOnce(Arguments<'_>) -> Result<T>,
 ) -> Outcome<T> {
@@ -121,7 +122,7 @@ impl Member {
     /// Reads a property, or calls a method. A column passes on to its value what it does not know.
     pub fn get<'js>(
         &self,
-        state: &Rc<State>,
+        state: &Rc<RealmState>,
         params: &Params<'_, 'js>,
         is_call: bool,
     ) -> Outcome<Value<'js>> {
@@ -141,7 +142,7 @@ impl Member {
     }
 
     /// Assigns the last argument.
-    pub fn put<'js>(&self, state: &Rc<State>, params: &Params<'_, 'js>) -> Outcome<Value<'js>> {
+    pub fn put<'js>(&self, state: &Rc<RealmState>, params: &Params<'_, 'js>) -> Outcome<Value<'js>> {
         let object = required(&params.this())?;
         let member = self.find(&object).ok_or_else(|| object.no_member(&self.name))?;
         with_arguments(state, params, |given| {
@@ -150,7 +151,7 @@ impl Member {
             let value = if object.stands_for_value() {
                 value.clone()
             } else {
-                value.settled(given.locale)?.into_owned()
+                value.snapshot(given.locale)?.into_owned()
             };
             object.put(member, Arguments::new(keys, given.locale), value)
         })?;

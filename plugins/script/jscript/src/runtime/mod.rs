@@ -16,12 +16,11 @@ use std::rc::{Rc, Weak};
 
 use dtspump_automation::{Error, Fault, Result, Severity};
 use dtspump_script::Environment;
-use rquickjs::{Context, Ctx, Persistent, Runtime};
-
 use errors::Outcome;
 use host_objects::Held;
 pub use prelude::install;
 pub use raw::{check_syntax, evaluate, run_script};
+use rquickjs::{Context, Ctx, Persistent, Runtime};
 pub use values::to_variant;
 
 use crate::dialect::Script;
@@ -33,19 +32,19 @@ const SPARE_STACK: usize = 512 << 10;
 
 /// A script's runtime. Its objects keep it alive for as long as a global variable holds one.
 pub struct Realm {
-    pub state: Rc<State>,
+    pub state: Rc<RealmState>,
     context: Context,
     is_entered: Cell<bool>,
 }
 
 /// What native functions share. Between calls it holds no JavaScript value, since the runtime owns it.
-pub struct State {
+pub struct RealmState {
     pub script: Script,
     pub environment: Rc<Environment>,
     realm: Weak<Realm>,
     held: RefCell<Held>,
     /// An error that the call must end with, also if a promise has swallowed its exception.
-    doom: RefCell<Option<Error>>,
+    pending_error: RefCell<Option<Error>>,
     /// Whether a promise has been rejected in this call.
     has_rejections: Cell<bool>,
     /// The long source texts that this call has read, by their columns.
@@ -57,13 +56,13 @@ impl Realm {
         let context = Runtime::new().and_then(|runtime| Context::full(&runtime));
         let context = context.map_err(|error| Fault::OutOfMemory.because(error))?;
         let realm = Rc::new_cyclic(|realm| {
-            let (held, doom, has_rejections, long_texts) = Default::default();
-            let state = Rc::new(State {
+            let (held, pending_error, has_rejections, long_texts) = Default::default();
+            let state = Rc::new(RealmState {
                 script,
                 environment,
                 realm: realm.clone(),
                 held,
-                doom,
+                pending_error,
                 has_rejections,
                 long_texts,
             });
@@ -80,8 +79,8 @@ impl Realm {
                 if let Err(failure) = native::helper(&ctx, "noteRejection", (promise, reason, is_handled)) {
                     let error = failure.into_error(&ctx, &state);
                     // An error that is ending the call interrupts the helper, and is reason enough.
-                    if state.doom.borrow().is_none() {
-                        state.doom(error.into_fatal());
+                    if state.pending_error.borrow().is_none() {
+                        state.pending_error(error.into_fatal());
                     }
                 }
             },
@@ -91,17 +90,22 @@ impl Realm {
 
     /// Runs `work` in the runtime, which it may be inside already.
     #[inline]
-    pub fn enter<T>(&self, work: impl for<'js> FnOnce(&Ctx<'js>, &Rc<State>) -> Outcome<T>) -> Result<T> {
+    pub fn enter<T>(
+        &self,
+        work: impl for<'js> FnOnce(&Ctx<'js>, &Rc<RealmState>) -> Outcome<T>,
+    ) -> Result<T> {
         let run = |is_outermost| {
             raw::with_context(&self.context, is_outermost, |ctx| {
                 let result = work(ctx, &self.state).map_err(|failure| failure.into_error(ctx, &self.state));
                 if !is_outermost {
                     return result;
                 }
-                let result = match (result, self.state.doom.take()) {
+                let result = match (result, self.state.pending_error.take()) {
                     // It is the same error, with its place in the script.
-                    (Err(error), Some(doom)) if error.severity >= doom.severity => Err(error),
-                    (result, doom) => doom.map_or(result, Err),
+                    (Err(error), Some(pending_error)) if error.severity >= pending_error.severity => {
+                        Err(error)
+                    }
+                    (result, pending_error) => pending_error.map_or(result, Err),
                 };
                 result.map_err(|error| self.state.end_failed_call(ctx, error))
             })
@@ -116,7 +120,7 @@ impl Realm {
     }
 }
 
-impl State {
+impl RealmState {
     /// Runs what promises have queued. A rejection that nothing handles is an error like any other.
     #[inline]
     pub fn settle(&self, ctx: &Ctx<'_>) -> Outcome<()> {
@@ -135,27 +139,30 @@ impl State {
         {
             let later = failure.into_error(ctx, self);
             if let Some(fatal) =
-                self.doom.take().into_iter().chain([later]).find(|it| it.severity == Severity::Fatal)
+                self.pending_error.take().into_iter().chain([later]).find(|it| it.severity == Severity::Fatal)
             {
                 return fatal;
             }
         }
-        self.doom.take().filter(|doom| doom.severity == Severity::Fatal).unwrap_or(error)
+        self.pending_error
+            .take()
+            .filter(|pending_error| pending_error.severity == Severity::Fatal)
+            .unwrap_or(error)
     }
 
     /// Keeps the first of the gravest errors that no script may catch.
-    fn doom(&self, error: Error) {
-        let mut doom = self.doom.borrow_mut();
-        if doom.as_ref().is_none_or(|known| known.severity < error.severity) {
-            *doom = Some(error);
+    fn pending_error(&self, error: Error) {
+        let mut pending_error = self.pending_error.borrow_mut();
+        if pending_error.as_ref().is_none_or(|known| known.severity < error.severity) {
+            *pending_error = Some(error);
         }
     }
 
     fn must_stop(&self) -> bool {
         if self.environment.is_cancelled() {
-            self.doom(Error::cancelled());
+            self.pending_error(Error::cancelled());
         }
-        self.doom.borrow().is_some()
+        self.pending_error.borrow().is_some()
     }
 
     /// Lets go of the host's objects. They may hold the script's own, and no collector sees that cycle.

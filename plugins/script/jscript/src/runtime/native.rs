@@ -6,12 +6,12 @@ use rquickjs::class::{ClassKind, JsCell, JsClass, Readable, Trace, Tracer};
 use rquickjs::function::{Constructor, Params};
 use rquickjs::{Class, Ctx, Function, JsLifetime, Object, Value};
 
-use super::{Outcome, State};
+use super::{Outcome, RealmState};
 
-type Body = dyn for<'js> Fn(&Rc<State>, &Params<'_, 'js>) -> Outcome<Value<'js>>;
+type Body = dyn for<'js> Fn(&Rc<RealmState>, &Params<'_, 'js>) -> Outcome<Value<'js>>;
 
 struct Native {
-    state: Rc<State>,
+    state: Rc<RealmState>,
     body: Box<Body>,
 }
 
@@ -60,8 +60,8 @@ callable_class!(Native, "Native", |ctx| Ok(Function::prototype(ctx)), Native::ru
 
 pub fn function<'js>(
     ctx: &Ctx<'js>,
-    state: &Rc<State>,
-    body: impl for<'call> Fn(&Rc<State>, &Params<'_, 'call>) -> Outcome<Value<'call>> + 'static,
+    state: &Rc<RealmState>,
+    body: impl for<'call> Fn(&Rc<RealmState>, &Params<'_, 'call>) -> Outcome<Value<'call>> + 'static,
 ) -> Outcome<Value<'js>> {
     Ok(Class::instance(ctx.clone(), Native { state: state.clone(), body: Box::new(body) })?.into_value())
 }

@@ -11,7 +11,7 @@ use super::Outcome;
 /// What the frames of a stack trace call the script.
 pub const SCRIPT_NAME: &CStr = c"dts-script";
 
-/// As `Context::with`, but it may nest. The stack limit counts from the outermost call.
+/// Runs `work` in the context. Unlike `Context::with`, it may nest. The stack limit counts from the outermost call.
 #[inline]
 pub fn with_context<T>(
     context: &Context,

@@ -9,10 +9,10 @@ use rquickjs::{Ctx, Persistent, Value};
 
 use super::native::helper;
 use super::values::{from_variant, to_variant};
-use super::{Outcome, Realm, State};
+use super::{Outcome, Realm, RealmState};
 
 pub struct ScriptObject {
-    /// It must go before the realm does.
+    /// The JScript value. It must be dropped before the realm does.
     value: Persistent<Value<'static>>,
     realm: Rc<Realm>,
     /// The names that have been asked for. A member's number is its position here, from 1.
@@ -20,7 +20,7 @@ pub struct ScriptObject {
 }
 
 impl ScriptObject {
-    pub fn keep(state: &State, value: &Value<'_>) -> Result<Variant> {
+    pub fn keep(state: &RealmState, value: &Value<'_>) -> Result<Variant> {
         let realm = state.realm.upgrade().ok_or(Fault::ObjectRequired)?;
         let value = Persistent::save(value.ctx(), value.clone());
         Ok(Variant::object(Self { value, realm, names: RefCell::default() }))

@@ -10,7 +10,7 @@ use rquickjs::{Ctx, Persistent, Value};
 
 use super::native::{argument, function, undefined};
 use super::values::{from_variant, to_variant};
-use super::{Outcome, State};
+use super::{Outcome, RealmState};
 use crate::dialect::{Access, Collection, Slot};
 
 enum Target {
@@ -25,7 +25,7 @@ enum Target {
 }
 
 impl Target {
-    fn find(state: &State, access: &Access) -> Result<Self> {
+    fn find(state: &RealmState, access: &Access) -> Result<Self> {
         let environment = &state.environment;
         let column = |side, name: &String| environment.column(side, &name.as_str().into());
         let value = |side, name| {
@@ -56,7 +56,7 @@ impl Target {
     }
 
     #[inline]
-    fn get<'js>(&self, ctx: &Ctx<'js>, state: &Rc<State>) -> Outcome<Value<'js>> {
+    fn get<'js>(&self, ctx: &Ctx<'js>, state: &Rc<RealmState>) -> Outcome<Value<'js>> {
         let environment = &state.environment;
         match *self {
             Self::Column(side, column) => {
@@ -86,7 +86,7 @@ impl Target {
     }
 
     #[inline]
-    fn set(&self, state: &Rc<State>, value: Value<'_>) -> Outcome<()> {
+    fn set(&self, state: &Rc<RealmState>, value: Value<'_>) -> Outcome<()> {
         let environment = &state.environment;
         Ok(match *self {
             Self::Column(Side::Destination, column) | Self::Number(Side::Destination, column) => {
@@ -107,7 +107,7 @@ impl Target {
 
 fn long_text<'js>(
     ctx: &Ctx<'js>,
-    state: &State,
+    state: &RealmState,
     column: usize,
     text: &str,
 ) -> rquickjs::Result<rquickjs::String<'js>> {
@@ -121,7 +121,7 @@ fn long_text<'js>(
 
 /// A function that reads when it has no argument, and writes when it has one. It looks its name up at
 /// its first call, since that makes a variable, and since a branch not taken may name anything.
-pub fn accessor<'js>(ctx: &Ctx<'js>, state: &Rc<State>, slot: Slot) -> Outcome<Value<'js>> {
+pub fn accessor<'js>(ctx: &Ctx<'js>, state: &Rc<RealmState>, slot: Slot) -> Outcome<Value<'js>> {
     let found = OnceCell::new();
     function(ctx, state, move |state, params| {
         let access = || match found.get_or_init(|| Target::find(state, &slot.access)) {

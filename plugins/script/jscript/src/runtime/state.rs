@@ -10,14 +10,14 @@ use rquickjs::{Ctx, Function, IntoJs, Object, Value};
 use super::native::{argument, function, helper};
 use super::script_object::ScriptObject;
 use super::values::{from_variant, to_variant};
-use super::{Outcome, Realm, State, host_objects, raw};
+use super::{Outcome, Realm, RealmState, host_objects, raw};
 use crate::dialect::inner_scopes;
 
 /// How the kind of each JavaScript object starts.
 const OURS: &str = "JavaScript ";
 
-/// Call it after the prelude and before the script.
-pub fn install(ctx: &Ctx<'_>, state: &Rc<State>) -> Outcome<()> {
+/// Installs the code that saves and restores a script's globals. Call it after the prelude and before the script.
+pub fn install(ctx: &Ctx<'_>, state: &Rc<RealmState>) -> Outcome<()> {
     let (host, script) = (Object::new(ctx.clone())?, &state.script);
     host.set("identifiers", Vec::from_iter(script.identifiers.iter().map(String::as_str)))?;
     host.set("assigned", Vec::from_iter(script.assigned.iter().map(String::as_str)))?;
@@ -49,8 +49,8 @@ pub fn install(ctx: &Ctx<'_>, state: &Rc<State>) -> Outcome<()> {
     Ok(raw::evaluate(ctx, include_str!("state.js"))?.get::<Function>()?.call((host,))?)
 }
 
-/// As [`to_variant`], but nothing is lost. Bytes are the digits of a BigInt.
-fn exact_variant(state: &Rc<State>, value: &Value<'_>) -> Outcome<Variant> {
+/// Converts a value as [`to_variant`] does, but loses nothing. Bytes are the digits of a BigInt.
+fn exact_variant(state: &Rc<RealmState>, value: &Value<'_>) -> Outcome<Variant> {
     Ok(if let Some(float) = value.as_float() {
         float.into()
     } else if value.is_big_int() {
@@ -62,7 +62,7 @@ fn exact_variant(state: &Rc<State>, value: &Value<'_>) -> Outcome<Variant> {
     })
 }
 
-fn exact_value<'js>(ctx: &Ctx<'js>, state: &Rc<State>, value: &Variant) -> Outcome<Value<'js>> {
+fn exact_value<'js>(ctx: &Ctx<'js>, state: &Rc<RealmState>, value: &Variant) -> Outcome<Value<'js>> {
     match value {
         Variant::Double(float) => Ok(Value::new_float(ctx.clone(), *float)),
         Variant::Bytes(digits) => helper(ctx, "bigInt", (&*String::from_utf8_lossy(digits),)),
@@ -71,7 +71,7 @@ fn exact_value<'js>(ctx: &Ctx<'js>, state: &Rc<State>, value: &Variant) -> Outco
 }
 
 /// Reads a list of keys and values in turn.
-fn parts_of(state: &Rc<State>, list: &[Value<'_>]) -> Outcome<Parts> {
+fn parts_of(state: &Rc<RealmState>, list: &[Value<'_>]) -> Outcome<Parts> {
     list.as_chunks()
         .0
         .iter()

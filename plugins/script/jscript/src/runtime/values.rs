@@ -11,7 +11,7 @@ use rquickjs::{Ctx, TypedArray, Value};
 
 use super::native::{helper, undefined};
 use super::script_object::ScriptObject;
-use super::{Outcome, State, host_objects, raw};
+use super::{Outcome, RealmState, host_objects, raw};
 
 const MAX_SAFE_INTEGER: i64 = (1 << 53) - 1;
 /// A number keeps any decimal with fewer units than this.
@@ -44,7 +44,7 @@ impl Object for WideDecimal {
 }
 
 #[inline]
-pub fn from_variant<'js>(ctx: &Ctx<'js>, state: &Rc<State>, value: &Variant) -> Outcome<Value<'js>> {
+pub fn from_variant<'js>(ctx: &Ctx<'js>, state: &Rc<RealmState>, value: &Variant) -> Outcome<Value<'js>> {
     let number = |number| Value::new_number(ctx.clone(), number);
     Ok(match value {
         Variant::Empty => undefined(ctx),
@@ -85,7 +85,7 @@ pub fn from_variant<'js>(ctx: &Ctx<'js>, state: &Rc<State>, value: &Variant) -> 
 }
 
 #[inline]
-pub fn to_variant(state: &Rc<State>, value: &Value<'_>) -> Outcome<Variant> {
+pub fn to_variant(state: &Rc<RealmState>, value: &Value<'_>) -> Outcome<Variant> {
     Ok(if let Some(integer) = value.as_int() {
         Variant::Long(integer)
     } else if value.is_string() {
@@ -110,7 +110,7 @@ fn integer(whole: i64) -> Variant {
     i32::try_from(whole).map_or(Variant::LongLong(whole), Variant::Long)
 }
 
-fn uncommon_variant(state: &Rc<State>, value: &Value<'_>) -> Outcome<Variant> {
+fn uncommon_variant(state: &Rc<RealmState>, value: &Value<'_>) -> Outcome<Variant> {
     let Some(object) = value.as_object() else {
         // A BigInt. A symbol has no text, and throws.
         let digits = raw::text(value)?;
@@ -133,7 +133,7 @@ fn uncommon_variant(state: &Rc<State>, value: &Value<'_>) -> Outcome<Variant> {
     })
 }
 
-/// What a Date cannot hold rides on it as one number: the nanoseconds past its millisecond, times
+/// What a Date cannot hold is attached to it as one number: the nanoseconds past its millisecond, times
 /// `FORMS`, plus one of these or, for a date with an offset, `UTC` plus its minutes.
 const FORMS: i64 = 8192;
 const DAY: i64 = 0;

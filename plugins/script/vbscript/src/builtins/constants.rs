@@ -1,4 +1,4 @@
-//! The `vb...` constants. The tables have their names without the prefix, in small letters.
+//! The `vb...` constants. The tables have their names without the prefix, in lower case.
 
 use dtspump_automation::Variant;
 
@@ -34,7 +34,7 @@ const STRINGS: &[(&str, &str)] = &[
     ("verticaltab", "\x0B"), ("formfeed", "\x0C"), ("nullchar", "\0"), ("nullstring", ""),
 ];
 
-/// The constant with this name, in small letters.
+/// The constant with this name, in lower case.
 pub(crate) fn constant(name: &str) -> Option<Variant> {
     fn find<T: Copy + Into<Variant>>(table: &[(&str, T)], name: &str) -> Option<Variant> {
         table.iter().find(|entry| entry.0 == name).map(|entry| entry.1.into())

@@ -4,7 +4,7 @@ use dtspump_automation::{Arguments, Date, Fault, Locale, Result, Variant};
 use jiff::ZonedDateTime;
 use jiff::civil::{DateTime, Time};
 
-use super::{Body, Builtin, DynamicFunction, Objects, impure, pure};
+use super::{Body, Builtin, DynamicFunction, ObjectPassing, impure, pure};
 use crate::Host;
 
 /// The parts of a script that an impure function may use.
@@ -16,7 +16,7 @@ pub(crate) struct CallContext<'a> {
 }
 
 const fn dynamic(name: &'static str, function: DynamicFunction) -> Builtin {
-    Builtin { name, arity: 1..=1, objects: Objects::Resolved, body: Body::Dynamic(function) }
+    Builtin { name, arity: 1..=1, objects: ObjectPassing::Resolved, body: Body::Dynamic(function) }
 }
 
 pub(super) const FUNCTIONS: &[Builtin] = &[

@@ -80,7 +80,7 @@ fn real(arguments: Arguments<'_>, function: impl Fn(f64) -> f64) -> Result<Varia
     }
 }
 
-/// A negative number shows as many bits as its subtype has.
+/// The digits of `Hex` or `Oct`. A negative number shows as many bits as its subtype has.
 fn digits(arguments: Arguments<'_>, write: impl Fn(u64) -> String) -> Result<Variant> {
     let bits = match *arguments.value(0)? {
         Variant::Null => return Ok(Variant::Null),

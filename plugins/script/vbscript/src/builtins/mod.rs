@@ -20,19 +20,19 @@ pub(crate) use constants::constant;
 pub(crate) use environment::{CallContext, Random};
 
 pub(crate) struct Builtin {
-    /// In small letters.
+    /// The function's name, in lower case.
     pub name: &'static str,
     pub arity: RangeInclusive<usize>,
-    pub objects: Objects,
+    pub objects: ObjectPassing,
     pub body: Body,
 }
 
 /// What a function gets when an argument is an object.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Objects {
-    /// Its default value.
+pub(crate) enum ObjectPassing {
+    /// The object's default value.
     Resolved,
-    /// Its default value, or the object if it has none.
+    /// The object's default value, or the object itself if it has none.
     ResolvedIfPossible,
     /// The object; but of a cell, the value.
     Kept,
@@ -44,7 +44,7 @@ type PureFunction = fn(Arguments<'_>) -> Result<Variant>;
 type ImpureFunction = fn(CallContext<'_>, Arguments<'_>) -> Result<Variant>;
 
 pub(crate) enum Body {
-    /// It has no effect, depends on its arguments alone, and gives no object.
+    /// A function that has no effect, depends on its arguments alone, and gives no object.
     Pure(PureFunction),
     Impure(ImpureFunction),
     Dynamic(DynamicFunction),
@@ -60,14 +60,14 @@ pub(crate) enum DynamicFunction {
 }
 
 const fn pure(name: &'static str, arity: RangeInclusive<usize>, body: PureFunction) -> Builtin {
-    Builtin { name, arity, objects: Objects::Resolved, body: Body::Pure(body) }
+    Builtin { name, arity, objects: ObjectPassing::Resolved, body: Body::Pure(body) }
 }
 
 const fn impure(name: &'static str, arity: RangeInclusive<usize>, body: ImpureFunction) -> Builtin {
-    Builtin { name, arity, objects: Objects::Resolved, body: Body::Impure(body) }
+    Builtin { name, arity, objects: ObjectPassing::Resolved, body: Body::Impure(body) }
 }
 
-/// The function with this name, in small letters.
+/// The function with this name, in lower case.
 pub(crate) fn function(name: &str) -> Option<&'static Builtin> {
     static BY_NAME: LazyLock<HashMap<&str, &Builtin>> = LazyLock::new(|| {
         let topics = [

@@ -22,11 +22,11 @@ const STRETCH: usize = 128;
 
 /// `vbBinaryCompare` or `vbTextCompare`.
 #[derive(Clone, Copy)]
-struct Mode {
+struct CompareMode {
     ignores_case: bool,
 }
 
-impl Mode {
+impl CompareMode {
     #[inline]
     fn of(arguments: Arguments<'_>, index: usize) -> Result<Self> {
         Ok(Self { ignores_case: integer_in(arguments, index, 0..=1, Some(0))? == 1 })
@@ -38,7 +38,7 @@ impl Mode {
         if self.ignores_case { Cow::Owned(text.to_lowercase()) } else { Cow::Borrowed(text) }
     }
 
-    /// As [`Text::find`].
+    /// Searches as [`Text::find`] does, in this mode.
     #[inline]
     fn find(self, text: &Text, needle: &Text, from: usize) -> Option<usize> {
         if !self.ignores_case {
@@ -50,7 +50,7 @@ impl Mode {
         })
     }
 
-    /// As [`Text::rfind`].
+    /// Searches as [`Text::rfind`] does, in this mode.
     fn rfind(self, text: &Text, needle: &Text, end: usize) -> Option<usize> {
         if !self.ignores_case || end > text.len() {
             return text.rfind(needle, end);
@@ -100,7 +100,7 @@ pub(super) fn text_and_start(arguments: Arguments<'_>) -> Result<(usize, usize)>
 
 fn in_string(arguments: Arguments<'_>) -> Result<Variant> {
     let (first, from) = text_and_start(arguments)?;
-    let mode = Mode::of(arguments, 3)?;
+    let mode = CompareMode::of(arguments, 3)?;
     if has_null(&arguments.values[first..first + 2]) {
         return Ok(Variant::Null);
     }
@@ -109,7 +109,7 @@ fn in_string(arguments: Arguments<'_>) -> Result<Variant> {
 }
 
 fn in_string_reversed(arguments: Arguments<'_>) -> Result<Variant> {
-    let (text, needle, mode) = (arguments.text(0)?, arguments.text(1)?, Mode::of(arguments, 3)?);
+    let (text, needle, mode) = (arguments.text(0)?, arguments.text(1)?, CompareMode::of(arguments, 3)?);
     let end = if arguments.long_or(2, -1)? == -1 { text.len() } else { start(arguments, 2, None)? + 1 };
     if needle.is_empty() {
         return Ok(Variant::count(if end <= text.len() { end } else { 0 }));
@@ -126,7 +126,7 @@ fn sort_key(unit: u16) -> (u8, u16) {
 }
 
 fn compare(arguments: Arguments<'_>) -> Result<Variant> {
-    let mode = Mode::of(arguments, 2)?;
+    let mode = CompareMode::of(arguments, 2)?;
     if has_null(&arguments.values[..2]) {
         return Ok(Variant::Null);
     }
@@ -143,7 +143,7 @@ fn replace(arguments: Arguments<'_>) -> Result<Variant> {
     let (text, old, new) = (arguments.text(0)?, arguments.text(1)?, arguments.text(2)?);
     let text = text.slice(start(arguments, 3, Some(1))?..text.len());
     let (mut result, mut is_first) = (Text::new(), true);
-    Mode::of(arguments, 5)?.split(&text, &old, limit(arguments, 4)?, |piece| {
+    CompareMode::of(arguments, 5)?.split(&text, &old, limit(arguments, 4)?, |piece| {
         if !std::mem::take(&mut is_first) {
             result.push(&new)?;
         }
@@ -154,7 +154,7 @@ fn replace(arguments: Arguments<'_>) -> Result<Variant> {
 
 fn split(arguments: Arguments<'_>) -> Result<Variant> {
     let (text, separator) = (arguments.text(0)?, separator(arguments)?);
-    let (limit, mode) = (limit(arguments, 2)?, Mode::of(arguments, 3)?);
+    let (limit, mode) = (limit(arguments, 2)?, CompareMode::of(arguments, 3)?);
     let mut pieces = Vec::new();
     if limit > 0 && !text.is_empty() {
         mode.split(&text, &separator, limit - 1, |piece| {
@@ -191,7 +191,8 @@ fn join(arguments: Arguments<'_>) -> Result<Variant> {
 }
 
 fn filter(arguments: Arguments<'_>) -> Result<Variant> {
-    let (needle, include, mode) = (arguments.text(1)?, arguments.bool_or(2, true)?, Mode::of(arguments, 3)?);
+    let (needle, include, mode) =
+        (arguments.text(1)?, arguments.bool_or(2, true)?, CompareMode::of(arguments, 3)?);
     let (needle, mut kept) = (mode.fold(&needle), Vec::new());
     for text in texts(arguments.value(0)?, arguments.locale)? {
         let text = text?;

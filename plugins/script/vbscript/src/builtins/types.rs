@@ -2,9 +2,9 @@
 
 use dtspump_automation::{Arguments, Date, Fault, Result, Variant};
 
-use super::{Builtin, Objects, PureFunction, pure};
+use super::{Builtin, ObjectPassing, PureFunction, pure};
 
-const fn question(name: &'static str, objects: Objects, body: PureFunction) -> Builtin {
+const fn question(name: &'static str, objects: ObjectPassing, body: PureFunction) -> Builtin {
     Builtin { objects, ..pure(name, 1..=1, body) }
 }
 
@@ -18,18 +18,22 @@ pub(super) const FUNCTIONS: &[Builtin] = &[
     pure("clng", 1..=1, |it| it.long(0).map(Variant::Long)),
     pure("csng", 1..=1, |it| it.value(0)?.to_single(it.locale).map(Variant::Single)),
     pure("cstr", 1..=1, |it| it.value(0)?.to_text(it.locale).map(Variant::String)),
-    question("isobject", Objects::Inspected, |it| Ok(it.value(0)?.is_object().into())),
-    question("typename", Objects::Inspected, |it| Ok(it.values[0].type_name().into())),
-    question("vartype", Objects::ResolvedIfPossible, |it| Ok(it.values[0].var_type().into())),
-    question("isnull", Objects::ResolvedIfPossible, |it| Ok(it.value(0)?.is_null().into())),
-    question("isempty", Objects::ResolvedIfPossible, |it| Ok(matches!(it.value(0)?, Variant::Empty).into())),
-    question("isnumeric", Objects::ResolvedIfPossible, |it| Ok(it.value(0)?.is_numeric(it.locale).into())),
-    question("isdate", Objects::ResolvedIfPossible, is_date),
-    question("isarray", Objects::ResolvedIfPossible, |it| {
+    question("isobject", ObjectPassing::Inspected, |it| Ok(it.value(0)?.is_object().into())),
+    question("typename", ObjectPassing::Inspected, |it| Ok(it.values[0].type_name().into())),
+    question("vartype", ObjectPassing::ResolvedIfPossible, |it| Ok(it.values[0].var_type().into())),
+    question("isnull", ObjectPassing::ResolvedIfPossible, |it| Ok(it.value(0)?.is_null().into())),
+    question("isempty", ObjectPassing::ResolvedIfPossible, |it| {
+        Ok(matches!(it.value(0)?, Variant::Empty).into())
+    }),
+    question("isnumeric", ObjectPassing::ResolvedIfPossible, |it| {
+        Ok(it.value(0)?.is_numeric(it.locale).into())
+    }),
+    question("isdate", ObjectPassing::ResolvedIfPossible, is_date),
+    question("isarray", ObjectPassing::ResolvedIfPossible, |it| {
         Ok(matches!(it.value(0)?, Variant::Array(_) | Variant::Bytes(_)).into())
     }),
     Builtin {
-        objects: Objects::Kept,
+        objects: ObjectPassing::Kept,
         ..pure("array", 0..=usize::MAX, |it| Ok(Variant::array(it.values.to_vec())))
     },
     pure("lbound", 1..=2, |it| dimension_length(it).map(|_| Variant::Long(0))),

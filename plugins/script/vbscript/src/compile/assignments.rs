@@ -7,16 +7,16 @@ use super::emitter::Emitter;
 use super::expressions::Want;
 use super::names::Meaning;
 use super::usage::callee_name;
+use crate::script::analysis::CellWrites;
 use crate::script::class::no_setter;
-use crate::script::code::{Op, Operand, Purpose, Storage, Store, StoreKind};
-use crate::script::facts::Content;
+use crate::script::code::{NameUse, Op, Operand, Storage, Store, StoreKind};
 use crate::syntax::ast::{Expression, ExpressionKind, Name};
 
 impl Emitter<'_> {
     pub fn assignment(&mut self, target: &Expression, value: &Expression, is_set: bool) -> Result<()> {
         if !is_set && let Some(cell) = self.cell(target) {
             let origin = self.cell(value);
-            self.script.facts.note_content(cell, origin.map_or(Content::Anything, Content::CopyOf));
+            self.script.analysis.note_content(cell, origin.map_or(CellWrites::Anything, CellWrites::CopyOf));
             let op = match origin {
                 Some(from) => Op::CopyCell { to: cell, from },
                 None => Op::WriteCell { cell, from: self.value(value)? },
@@ -57,7 +57,7 @@ impl Emitter<'_> {
 
     fn whole_variable(&mut self, name: &Name, value: &Expression, is_set: bool) -> Result<()> {
         let results = self.code.constant_results.take();
-        let to = self.variable(name, Purpose::Write);
+        let to = self.variable(name, NameUse::Write);
         self.code.constant_results = match (results, self.constant_value(value)) {
             (results, _) if to != Self::result() => results,
             (Some(mut results), Some(constant)) => {
@@ -117,7 +117,7 @@ impl Emitter<'_> {
         let base = match (&root.kind, root.name().map(|name| self.meaning(name)), lists) {
             (ExpressionKind::Member(object, name), ..) => {
                 member = Some(site(name, !lists.is_empty()));
-                self.script.facts.assigns_members |= self.is_procedure;
+                self.script.analysis.assigns_members |= self.is_procedure;
                 self.expression(object, Want::Object)?
             }
             (

@@ -8,14 +8,14 @@ use super::emitter::Emitter;
 use super::expressions::Want;
 use super::names::Meaning;
 use super::usage::callee_name;
-use crate::builtins::{Body, Builtin, Objects};
-use crate::script::code::{Op, Operand, Operands, Purpose, Site, Storage, Store, StoreKind, TextFunction};
+use crate::builtins::{Body, Builtin, ObjectPassing};
+use crate::script::code::{NameUse, Op, Operand, Operands, Site, Storage, Store, StoreKind, TextFunction};
 use crate::syntax::ast::{Expression, ExpressionKind, Name};
 
 /// Classes whose objects touch nothing outside themselves.
 const PURE_CLASSES: [&str; 2] = ["scripting.dictionary", "vbscript.regexp"];
 
-/// Microsoft's engine refuses these as statements, since their result has nowhere to go.
+/// Microsoft's engine refuses these functions as statements, since their result has nowhere to go.
 const CONVERSIONS: [&str; 7] = ["cbyte", "ccur", "cdate", "cdbl", "cint", "clng", "csng"];
 
 pub(super) fn site(name: &Name, has_brackets: bool) -> Site {
@@ -47,7 +47,7 @@ impl Emitter<'_> {
         self.scoped(|this| {
             let base = match (&meaning, &callee.kind) {
                 (Some((_, Meaning::Procedure(_) | Meaning::Method { .. })), _) => None,
-                (Some((_, Meaning::Unknown)), _) if this.script.facts.runs_text => None,
+                (Some((_, Meaning::Unknown)), _) if this.script.analysis.runs_text => None,
                 (_, ExpressionKind::Member(object, _)) => Some(this.expression(object, Want::Object)?),
                 _ => Some(this.expression(callee, Want::Object)?),
             };
@@ -64,7 +64,7 @@ impl Emitter<'_> {
                 }
                 (_, None, _) => Op::Fail(Fault::WrongArgumentCount.because("the property has no Get")),
                 (_, Some(object), ExpressionKind::Member(_, member)) => {
-                    this.script.facts.members.insert(member.key.to_string());
+                    this.script.analysis.members.insert(member.key.to_string());
                     Op::Member { to, object, site: site(member, has_brackets).into(), arguments }
                 }
                 (_, Some(base), _) => {
@@ -88,7 +88,7 @@ impl Emitter<'_> {
     /// Makes "Object required" name all of `object.member`, and gives `Err.Raise` no name at all.
     pub fn name_missing_object(&mut self, callee: &Expression) {
         if let ExpressionKind::Member(object, member) = &callee.kind
-            && let (Some(object), Some(note)) = (callee_name(object), self.code.notes.last_mut())
+            && let (Some(object), Some(note)) = (callee_name(object), self.code.debug_info.last_mut())
         {
             note.subject =
                 (&*object.key != "err").then(|| format!("{}.{}", object.spelling, member.spelling).into());
@@ -136,7 +136,7 @@ impl Emitter<'_> {
         let Some(name) = root.name().filter(|_| !lists.is_empty()) else { return Ok(None) };
         let (base, is_known) = match self.callee_meaning(name) {
             Meaning::Variable(base) => (base, true),
-            Meaning::Unknown => (self.unknown(name, Purpose::WriteBack), false),
+            Meaning::Unknown => (self.unknown(name, NameUse::WriteBack), false),
             _ => return Ok(None),
         };
         self.note_write(base);
@@ -173,14 +173,14 @@ impl Emitter<'_> {
             Some(Variant::String(class)) => PURE_CLASSES.contains(&&*class.to_lowercase().to_str_lossy()),
             _ => false,
         };
-        self.script.facts.is_stateful |=
+        self.script.analysis.is_stateful |=
             !(is_pure || (function.name == "createobject" && makes_pure_object()));
 
         let to = self.destination(if is_pure { want } else { Want::Any });
         let wanted = match function.objects {
-            Objects::Resolved => Want::Value,
-            Objects::ResolvedIfPossible | Objects::Kept => Want::Any,
-            Objects::Inspected => Want::Object,
+            ObjectPassing::Resolved => Want::Value,
+            ObjectPassing::ResolvedIfPossible | ObjectPassing::Kept => Want::Any,
+            ObjectPassing::Inspected => Want::Object,
         };
         let operands: Operands =
             self.scoped(|this| arguments.iter().map(|argument| this.expression(argument, wanted)).collect())?;

@@ -5,21 +5,21 @@ use std::rc::Rc;
 use dtspump_automation::{Error, Result};
 use foldhash::HashSet;
 
-use super::emitter::{Emitter, Unit};
+use super::emitter::{Emitter, ModuleInfo};
 use super::expressions::Want;
 use super::usage::Usages;
-use super::{Origin, Symbol};
+use super::{CompileContext, Symbol};
 use crate::Script;
-use crate::script::class::{Class, Member, Part};
+use crate::script::class::{Class, Member, MemberSlot};
 use crate::script::code::{Code, Op, Storage};
-use crate::syntax::Complaint;
+use crate::syntax::SyntaxError;
 use crate::syntax::ast::{self, Body, Expression, Module, Name, Procedure, ProcedureKind};
 
 const INITIALIZE: &str = "class_initialize";
 const TERMINATE: &str = "class_terminate";
 
 fn redefined(name: &Name) -> Error {
-    Complaint::REDEFINED.at(name.position).because(format_args!("'{}'", name.spelling))
+    SyntaxError::REDEFINED.at(name.position).because(format_args!("'{}'", name.spelling))
 }
 
 /// Refuses the later of two names that are the same.
@@ -56,7 +56,7 @@ fn check(script: &Script, module: &Module) -> Result<()> {
 }
 
 /// Defines what the module declares, and gives the code of its statements.
-pub(crate) fn module(script: &mut Script, module: &Module, origin: Origin) -> Result<Code> {
+pub(crate) fn module(script: &mut Script, module: &Module, origin: CompileContext) -> Result<Code> {
     check(script, module)?;
     let mut next = script.procedures.len() as u32;
     let mut pending = Vec::new();
@@ -77,27 +77,33 @@ pub(crate) fn module(script: &mut Script, module: &Module, origin: Origin) -> Re
         pending.push((index, procedure, None));
     }
     let has_terminate = || module.all_procedures().any(|procedure| &*procedure.name.key == TERMINATE);
-    let is_open = script.facts.runs_text;
-    let unit = Unit { usages: Usages::of_module(module, is_open), ends_objects: is_open || has_terminate() };
+    let is_open = script.analysis.runs_text;
+    let unit =
+        ModuleInfo { usages: Usages::of_module(module, is_open), ends_objects: is_open || has_terminate() };
     if script.procedures.len() < next as usize {
-        let empty = Rc::new(Emitter::new(script, &unit, Origin::default()).finish());
+        let empty = Rc::new(Emitter::new(script, &unit, CompileContext::default()).finish());
         script.procedures.resize(next as usize, empty);
     }
 
     // The statements go first, since the variables that they make without `Dim` are global.
     let is_from_file = origin.is_from_file;
     let code = Emitter::new(script, &unit, origin).body(&module.body)?;
-    script.facts.note_top_level(&code.ops);
+    script.analysis.note_top_level(&code.ops);
     for (index, procedure, class) in pending {
-        let origin = Origin { class, explicit: module.explicit, is_from_file, ..Origin::default() };
+        let origin =
+            CompileContext { class, explicit: module.explicit, is_from_file, ..CompileContext::default() };
         script.procedures[index as usize] = Emitter::new(script, &unit, origin).procedure(procedure)?.into();
     }
     Ok(code)
 }
 
 /// The code of the text given to `Eval`.
-pub(crate) fn expression(script: &mut Script, expression: &Expression, origin: Origin) -> Result<Code> {
-    let unit = Unit { usages: Usages::of_module(&Module::default(), true), ends_objects: true };
+pub(crate) fn expression(
+    script: &mut Script,
+    expression: &Expression,
+    origin: CompileContext,
+) -> Result<Code> {
+    let unit = ModuleInfo { usages: Usages::of_module(&Module::default(), true), ends_objects: true };
     let mut emitter = Emitter::new(script, &unit, origin);
     let from = emitter.expression(expression, Want::Any)?;
     emitter.emit(Op::Copy { to: Emitter::result(), from });
@@ -111,7 +117,7 @@ fn class(declaration: &ast::Class, first: u32) -> Result<Class> {
         if class.by_name.insert(field.name.key.clone(), index).is_some() {
             return Err(redefined(&field.name));
         }
-        class.members.push(Member::Field(Part { index: index as u32, is_public: *is_public }));
+        class.members.push(Member::Field(MemberSlot { index: index as u32, is_public: *is_public }));
         class.fields.push(field.lengths.clone());
     }
     let is_property =
@@ -133,19 +139,19 @@ fn class(declaration: &ast::Class, first: u32) -> Result<Class> {
             ProcedureKind::Set => set,
             _ => get,
         };
-        let is_taken = part.replace(Part { index, is_public: procedure.is_public }).is_some();
+        let is_taken = part.replace(MemberSlot { index, is_public: procedure.is_public }).is_some();
         if is_taken || sibling.is_some_and(|sibling| !is_property(sibling) || !is_property(procedure)) {
             return Err(redefined(name));
         }
         if sibling.is_some_and(|sibling| indexes(sibling) != indexes(procedure)) {
-            return Err(Complaint::PROPERTY_ARGUMENTS.at(name.position));
+            return Err(SyntaxError::PROPERTY_ARGUMENTS.at(name.position));
         }
         if procedure.is_default && class.default.replace(member).is_some() {
-            return Err(Complaint::SECOND_DEFAULT.at(name.position));
+            return Err(SyntaxError::SECOND_DEFAULT.at(name.position));
         }
         match &*name.key {
             INITIALIZE | TERMINATE if !procedure.parameters.is_empty() => {
-                return Err(Complaint::EVENT_ARGUMENTS.at(name.position));
+                return Err(SyntaxError::EVENT_ARGUMENTS.at(name.position));
             }
             INITIALIZE => class.initialize = Some(index),
             TERMINATE => class.terminate = Some(index),

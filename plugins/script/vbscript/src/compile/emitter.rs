@@ -4,14 +4,14 @@ use std::ops::Range;
 
 use dtspump_automation::{Error, Position, Result, Variant};
 
-use super::Origin;
+use super::CompileContext;
 use super::usage::Usages;
 use crate::Script;
-use crate::script::code::{Code, Label, Note, Op, Operand, Storage};
+use crate::script::code::{Code, DebugInfo, Label, Op, Operand, Storage};
 use crate::syntax::ast::{Exit, Name};
 
 /// What holds for all the code of one module.
-pub(super) struct Unit {
+pub(super) struct ModuleInfo {
     pub usages: Usages,
     /// Whether a class may have a `Class_Terminate`, which must run as soon as a statement ends.
     pub ends_objects: bool,
@@ -19,7 +19,7 @@ pub(super) struct Unit {
 
 pub(super) struct Emitter<'a> {
     pub script: &'a mut Script,
-    pub unit: &'a Unit,
+    pub unit: &'a ModuleInfo,
     pub code: Code,
     pub is_procedure: bool,
     pub handles_errors: bool,
@@ -34,8 +34,8 @@ pub(super) struct Emitter<'a> {
 }
 
 impl<'a> Emitter<'a> {
-    pub fn new(script: &'a mut Script, unit: &'a Unit, origin: Origin) -> Self {
-        let Origin { locals, result_name, class, explicit, is_from_file } = origin;
+    pub fn new(script: &'a mut Script, unit: &'a ModuleInfo, origin: CompileContext) -> Self {
+        let CompileContext { locals, result_name, class, explicit, is_from_file } = origin;
         Self {
             script,
             unit,
@@ -72,7 +72,7 @@ impl<'a> Emitter<'a> {
     }
 
     pub fn emit(&mut self, op: Op) -> Label {
-        self.code.notes.push(Note { position: self.position, resume: None, subject: None });
+        self.code.debug_info.push(DebugInfo { position: self.position, resume: None, subject: None });
         self.code.ops.push(op);
         self.here() - 1
     }
@@ -81,7 +81,7 @@ impl<'a> Emitter<'a> {
     pub fn emit_about(&mut self, name: Option<&Name>, op: Op) {
         let label = self.emit(op);
         if let Some(name) = name {
-            let note = &mut self.code.notes[label as usize];
+            let note = &mut self.code.debug_info[label as usize];
             (note.position, note.subject) = (name.position, Some(name.spelling.clone()));
         }
     }
@@ -115,7 +115,7 @@ impl<'a> Emitter<'a> {
 
     pub fn resume_at_next(&mut self, operations: Range<usize>) {
         let here = self.here();
-        self.code.notes[operations].iter_mut().for_each(|note| note.resume = Some(here));
+        self.code.debug_info[operations].iter_mut().for_each(|note| note.resume = Some(here));
     }
 
     /// Makes the next operation the one at which the latest ones resume after an error.
@@ -159,7 +159,7 @@ impl<'a> Emitter<'a> {
 
     /// Records that the code may assign to a variable.
     pub fn note_write(&mut self, variable: Operand) {
-        self.script.facts.is_stateful |= self.is_procedure && variable.is(Storage::Global);
+        self.script.analysis.is_stateful |= self.is_procedure && variable.is(Storage::Global);
         if variable == Self::result() {
             self.code.constant_results = None;
         }

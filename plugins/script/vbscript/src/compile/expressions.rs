@@ -5,16 +5,16 @@ use dtspump_automation::{Fault, Result, Text, Variant};
 use super::emitter::Emitter;
 use super::names::Meaning;
 use crate::operators::{Arithmetic, Comparison, Logic};
-use crate::script::code::{Binary, CharacterTest, Label, Op, Operand, Purpose, Storage, Test};
-use crate::script::facts::Content;
+use crate::script::analysis::CellWrites;
+use crate::script::code::{Binary, CharacterTest, Label, NameUse, Op, Operand, Storage, Test};
 use crate::syntax::ast::{Expression, ExpressionKind, Link, Operator};
 
 /// What the code around an expression will do with it.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Want {
-    /// Take its value, so the default value of an object will do.
+    /// Take the expression's value, so the default value of an object will do.
     Value,
-    /// The same, and assign it to this variable. The expression may do that itself.
+    /// Take the value, and assign it to this variable. The expression may do that itself.
     Into(Operand),
     /// Keep an object as it is, but take a cell's value.
     Any,
@@ -63,10 +63,10 @@ impl Emitter<'_> {
                 Meaning::Variable(variable) => Ok(variable),
                 Meaning::Constant(value) => self.constant(value),
                 Meaning::HostObject(object) => {
-                    self.script.facts.host_objects.insert(name.key.to_string());
+                    self.script.analysis.host_objects.insert(name.key.to_string());
                     self.constant(object)
                 }
-                Meaning::Unknown => Ok(self.unknown(name, Purpose::Read)),
+                Meaning::Unknown => Ok(self.unknown(name, NameUse::Read)),
                 _ => self.call(expression, None, want),
             },
             ExpressionKind::Name(_) | ExpressionKind::Member(..) => self.call(expression, None, want),
@@ -107,7 +107,7 @@ impl Emitter<'_> {
         let to = self.destination(want);
         let op = match self.cell_object(expression).filter(|_| want == Want::Object) {
             Some((table, named)) => {
-                self.script.facts.note_content(cell, Content::Anything);
+                self.script.analysis.note_content(cell, CellWrites::Anything);
                 let arguments = [self.constant(named.key.to_variant())?].into();
                 Op::Index { resolves: false, to, base: self.constant(table)?, arguments }
             }
@@ -188,7 +188,7 @@ impl Emitter<'_> {
         self.position = test.position;
         if let Some((needs_all, tests)) = joined_tests(&self.code.ops[start..]) {
             self.code.ops.truncate(start);
-            self.code.notes.truncate(start);
+            self.code.debug_info.truncate(start);
             let characters = self.character_test(needs_all, &tests).map(Box::new);
             return Ok(self.emit(Op::JumpIfTests { when, needs_all, tests, characters, target: 0 }));
         }

@@ -18,10 +18,10 @@ pub(crate) use declarations::{expression, module};
 use crate::script::Symbol;
 use crate::script::class::Class;
 
-/// The surroundings in which code is compiled.
+/// The locals, the class and the options with which code is compiled.
 #[derive(Default)]
-pub(crate) struct Origin {
-    /// The locals of the procedure that runs it as text.
+pub(crate) struct CompileContext {
+    /// The locals of the procedure that runs this code as text.
     pub locals: HashMap<Rc<str>, Symbol>,
     pub result_name: Option<Rc<str>>,
     pub class: Option<Rc<Class>>,

@@ -6,9 +6,9 @@ use super::Symbol;
 use super::emitter::Emitter;
 use super::usage::{Role, visit_statements};
 use crate::builtins::{self, Builtin};
+use crate::script::analysis::CellWrites;
 use crate::script::class::Member;
-use crate::script::code::{Op, Operand, Purpose, Storage};
-use crate::script::facts::Content;
+use crate::script::code::{NameUse, Op, Operand, Storage};
 use crate::syntax::ast::{Expression, ExpressionKind, Name, Operator, Statement};
 use crate::{Cell, CellKey};
 
@@ -90,7 +90,7 @@ impl Emitter<'_> {
         for name in names {
             if !matches!(self.meaning(name), Meaning::Unknown) {
                 continue;
-            } else if !self.script.facts.runs_text {
+            } else if !self.script.analysis.runs_text {
                 self.declare_variable(name)?;
             } else if self.code.is_from_file && !self.is_procedure {
                 self.script.awaited_globals.insert(name.key.clone());
@@ -110,8 +110,8 @@ impl Emitter<'_> {
     }
 
     /// A name that nothing declares: an error, unless text that the script runs may declare it.
-    pub fn unknown(&mut self, name: &Name, purpose: Purpose) -> Operand {
-        if !self.script.facts.runs_text {
+    pub fn unknown(&mut self, name: &Name, purpose: NameUse) -> Operand {
+        if !self.script.analysis.runs_text {
             return self.fail(Some(name), Fault::VariableUndefined);
         }
         let link = self.slot(Storage::Link);
@@ -120,7 +120,7 @@ impl Emitter<'_> {
     }
 
     /// A variable that is about to be assigned to.
-    pub fn variable(&mut self, name: &Name, purpose: Purpose) -> Operand {
+    pub fn variable(&mut self, name: &Name, purpose: NameUse) -> Operand {
         match self.meaning(name) {
             Meaning::Variable(variable) => {
                 self.note_write(variable);
@@ -184,7 +184,7 @@ impl Emitter<'_> {
                     key,
                     position: name.position,
                     is_guarded: self.handles_errors,
-                    content: Content::Untouched,
+                    content: CellWrites::Untouched,
                 },
             )
         })
@@ -197,15 +197,15 @@ impl Emitter<'_> {
             _ => expression,
         };
         let (_, cell) = self.cell_object(object)?;
-        Some(self.script.facts.cell_number(cell))
+        Some(self.script.analysis.cell_number(cell))
     }
 
-    /// Whether working it out may run a procedure of the script, which could change any variable.
+    /// Whether working out the expression may run a procedure of the script, which could change any variable.
     pub fn may_call(&self, expression: &Expression) -> bool {
         let is_call = |meaning| matches!(meaning, Meaning::Procedure(_) | Meaning::Method { .. });
         with_stack_room(|| match &expression.kind {
             ExpressionKind::Literal(_) | ExpressionKind::Me | ExpressionKind::WithObject => false,
-            _ if self.script.facts.runs_text => true,
+            _ if self.script.analysis.runs_text => true,
             ExpressionKind::New(_) => true,
             ExpressionKind::Name(name) => is_call(self.callee_meaning(name)),
             ExpressionKind::Member(object, _) => !self.script.classes.is_empty() || self.may_call(object),

@@ -8,7 +8,7 @@ use dtspump_automation::{Fault, Result, Variant};
 use super::emitter::Emitter;
 use super::expressions::Want;
 use crate::operators::{Comparison, Relation};
-use crate::script::code::{Label, Op, Operand, Purpose, Storage, Test};
+use crate::script::code::{Label, NameUse, Op, Operand, Storage, Test};
 use crate::syntax::ast::{Condition, Exit, Expression, Name, Statement, StatementKind};
 
 impl Emitter<'_> {
@@ -59,7 +59,7 @@ impl Emitter<'_> {
             }
             StatementKind::Dim(arrays) => {
                 for declaration in arrays {
-                    let array = self.variable(&declaration.name, Purpose::Declare);
+                    let array = self.variable(&declaration.name, NameUse::Declare);
                     // Only text that is run can find its array there already.
                     if array.is(Storage::Global)
                         && matches!(self.script.memory.at(array.index()), Variant::Array(_))
@@ -72,7 +72,7 @@ impl Emitter<'_> {
             }
             StatementKind::ReDim { arrays, preserve } => {
                 for (name, bounds) in arrays {
-                    let array = self.variable(name, Purpose::Declare);
+                    let array = self.variable(name, NameUse::Declare);
                     let bounds = bounds.iter().map(|bound| self.value(bound)).collect::<Result<_>>()?;
                     self.emit_about(Some(name), Op::ReDim { preserve: *preserve, array, bounds });
                 }
@@ -86,7 +86,7 @@ impl Emitter<'_> {
 
     fn erase(&mut self, array: &Expression) -> Result<()> {
         if let Some(name) = array.name() {
-            let array = self.variable(name, Purpose::Write);
+            let array = self.variable(name, NameUse::Write);
             self.emit(Op::Erase(array));
         } else if let Some(store) = self.element_by_reference(array)? {
             self.emit(Op::Erase(store.value));
@@ -186,7 +186,7 @@ impl Emitter<'_> {
 
     fn for_loop(&mut self, name: &Name, range: &[Expression; 3], body: &[Statement]) -> Result<()> {
         let slots = [self.slot(Storage::Local), self.slot(Storage::Local), self.held_slot()];
-        let (counter, state) = (self.variable(name, Purpose::Write), slots[0]);
+        let (counter, state) = (self.variable(name, NameUse::Write), slots[0]);
         slots.into_iter().zip(range).try_for_each(|(slot, part)| self.value_into(slot, part))?;
         self.position = name.position;
         let start = self.emit(Op::ForStart { counter, state, exit: 0 });
@@ -198,7 +198,7 @@ impl Emitter<'_> {
 
     fn for_each(&mut self, name: &Name, group: &Expression, body: &[Statement]) -> Result<()> {
         let (state, _index) = (self.slot(Storage::Local), self.held_slot());
-        let item = self.variable(name, Purpose::Write);
+        let item = self.variable(name, NameUse::Write);
         let from = self.scoped(|this| this.expression(group, Want::Object))?;
         self.emit(Op::Copy { to: state, from });
         self.emit(Op::EachStart { state });

@@ -5,20 +5,21 @@ use std::rc::Rc;
 use dtspump_automation::with_stack_room;
 use foldhash::{HashMap, HashSet};
 
-use crate::builtins::{self, Objects};
+use crate::builtins::{self, ObjectPassing};
 use crate::syntax::ast::{Expression, ExpressionKind, Module, Name, Operator, Statement, StatementKind};
 
-/// Each round follows an argument through one more call. Every round's answer is safe.
+/// How many rounds the analysis takes. Each round follows an argument through one more call. Every round's
+/// answer is safe.
 const ROUNDS: usize = 4;
 
 #[derive(Clone, Copy)]
 pub(super) enum Role<'a> {
     Value,
     Object,
-    /// It, or an element of it, is assigned to.
+    /// The name, or an element of it, is assigned to.
     Target,
     Resized,
-    /// It, or an element of it, is this argument of something by this name.
+    /// The name, or an element of it, is passed to this callee at this position.
     Argument(Option<&'a Name>, usize),
 }
 
@@ -124,9 +125,9 @@ fn visit_expression<'a>(expression: &'a Expression, role: Role<'a>, visit: Visit
 /// What a procedure may do with one argument.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Usage {
-    /// It may assign to the caller's variable.
+    /// The callee may assign to the caller's variable.
     pub writes: bool,
-    /// It may tell an object from that object's value.
+    /// The callee may tell an object from that object's value.
     pub needs_object: bool,
 }
 
@@ -143,7 +144,8 @@ impl Usage {
 pub(super) struct Usages {
     /// Whether procedures may exist that the compiler has not seen.
     is_open: bool,
-    /// By name and position. No name stands for default members and for what `GetRef` gives.
+    /// The usage of each parameter, by its procedure's name and its position. No name stands for default
+    /// members and for what `GetRef` gives.
     known: HashMap<(Option<Rc<str>>, usize), Usage>,
 }
 
@@ -191,7 +193,8 @@ impl Usages {
             Role::Target | Role::Resized => Usage { writes: true, needs_object: false },
             Role::Argument(callee, index) => {
                 let builtin = callee.and_then(|name| builtins::function(&name.key));
-                let needs_object = builtin.is_some_and(|function| function.objects == Objects::Inspected);
+                let needs_object =
+                    builtin.is_some_and(|function| function.objects == ObjectPassing::Inspected);
                 self.of_argument(callee, index).or(Usage { writes: false, needs_object })
             }
         }

@@ -6,7 +6,7 @@ use dtspump_automation::{Fault, Locale, Result, Text, Variant};
 
 use super::Rank;
 
-/// The bits say whether it holds for less (1), equal (2) and greater (4).
+/// A comparison operator. The bits say whether it holds for less (1), equal (2) and greater (4).
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Relation {
     Less = 1,

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use dtspump_automation::{Arguments, Error, Fault, Result, Variant, with_stack_room};
 
 use super::Script;
-use crate::builtins::{Body, Builtin, CallContext, Objects};
+use crate::builtins::{Body, Builtin, CallContext, ObjectPassing};
 use crate::script::code::{Code, Operand};
 use crate::script::memory::{Address, Frame, Me, overwrite};
 
@@ -90,7 +90,7 @@ impl Script {
 
     #[inline(always)]
     fn enter_procedure(&mut self, code: &Code, start: Address, me: Option<Me<'_>>) -> Result<Variant> {
-        if self.facts.runs_text {
+        if self.analysis.runs_text {
             return self.in_scope(Some(Default::default()), |script| script.enter(code, start, me));
         }
         self.enter(code, start, me)
@@ -149,16 +149,18 @@ impl Script {
             && !value.is_object()
         {
             let result = body(Arguments::new(std::slice::from_ref(value), self.locale))?;
-            self.memory.let_go(frame, argument);
+            self.memory.clear_temporary(frame, argument);
             self.memory.set(frame, to, result);
             return Ok(());
         }
         let result = self.with_values(frame, arguments, |script, values| {
             for value in values.iter_mut().filter(|value| value.is_object()) {
                 match function.objects {
-                    Objects::Resolved => *value = script.resolve(value.clone())?,
-                    Objects::ResolvedIfPossible => *value = script.resolve_if_possible(value.clone())?,
-                    Objects::Kept | Objects::Inspected => {}
+                    ObjectPassing::Resolved => *value = script.resolve(value.clone())?,
+                    ObjectPassing::ResolvedIfPossible => {
+                        *value = script.resolve_if_possible(value.clone())?
+                    }
+                    ObjectPassing::Kept | ObjectPassing::Inspected => {}
                 }
             }
             let arguments = Arguments::new(values, script.locale);

@@ -8,14 +8,15 @@ use dtspump_automation::{Arguments, Error, Fault, Result, Variant};
 use super::Script;
 use super::objects::Reference;
 use crate::builtins::DynamicFunction;
-use crate::compile::{self, Origin};
-use crate::script::code::{Code, Operand, Purpose, Storage};
+use crate::compile::{self, CompileContext};
+use crate::script::code::{Code, NameUse, Operand, Storage};
 use crate::script::memory::Frame;
 use crate::script::{Scope, Symbol};
 use crate::syntax::ast::Name;
 use crate::syntax::{parse_expression, parse_module};
 
-/// A position in a string is no position in the script, so it goes into the message.
+/// Marks an error as one in text that was run. A position in a string is no position in the script, so it goes
+/// into the message.
 fn in_text(mut error: Error) -> Error {
     if let Some(position) = error.position.take() {
         let separator = if error.cause.is_empty() { "" } else { ", " };
@@ -34,13 +35,13 @@ impl Script {
         result
     }
 
-    fn look_up(&mut self, frame: &Frame<'_>, name: &Name, purpose: Purpose) -> Result<Symbol> {
+    fn look_up(&mut self, frame: &Frame<'_>, name: &Name, purpose: NameUse) -> Result<Symbol> {
         match self.scoped_symbol(&name.key).or_else(|| self.globals.get(&name.key).cloned()) {
             Some(symbol) => Ok(symbol),
             None if frame.code.is_from_file && self.awaited_globals.contains(&name.key) => {
                 self.in_scope(None, |script| script.define_variable(&name.key)).map(Symbol::Variable)
             }
-            None if frame.code.explicit && purpose != Purpose::Declare => {
+            None if frame.code.explicit && purpose != NameUse::Declare => {
                 Err(Fault::VariableUndefined.into())
             }
             None => self.define_variable(&name.key).map(Symbol::Variable),
@@ -52,7 +53,7 @@ impl Script {
         frame: &Frame<'_>,
         link: Operand,
         name: &Name,
-        purpose: Purpose,
+        purpose: NameUse,
     ) -> Result<()> {
         // Until the name is found, and when it is no variable, the link points at its own slot.
         let own = frame.start + link.index();
@@ -62,11 +63,11 @@ impl Script {
                 self.memory.slot(own).link = variable.index();
                 Variant::Empty
             }
-            Symbol::Constant(value) if purpose == Purpose::Read => value,
-            Symbol::Procedure(procedure) if purpose == Purpose::Read => {
+            Symbol::Constant(value) if purpose == NameUse::Read => value,
+            Symbol::Procedure(procedure) if purpose == NameUse::Read => {
                 self.call_with_values(procedure, None, [])?
             }
-            _ if purpose == Purpose::WriteBack => Variant::Empty,
+            _ if purpose == NameUse::WriteBack => Variant::Empty,
             _ => return Err(Fault::IllegalAssignment.into()),
         };
         Ok(())
@@ -78,7 +79,7 @@ impl Script {
         name: &Name,
         arguments: &[Operand],
     ) -> Result<Variant> {
-        match self.look_up(frame, name, Purpose::Read)? {
+        match self.look_up(frame, name, NameUse::Read)? {
             Symbol::Procedure(procedure) => self.call(procedure, None, frame, arguments, None),
             Symbol::Variable(variable) => {
                 self.index(frame, self.memory.at(variable.index()).clone(), arguments)
@@ -88,14 +89,14 @@ impl Script {
     }
 
     /// What text run from `frame` can see: its locals, by their addresses of the moment.
-    fn origin(&self, frame: &Frame<'_>) -> Origin {
+    fn origin(&self, frame: &Frame<'_>) -> CompileContext {
         let pin = |symbol: &Symbol| match *symbol {
             Symbol::Variable(local) => {
                 Symbol::Variable(Operand::new(Storage::Global, self.memory.address(frame, local)))
             }
             _ => symbol.clone(),
         };
-        Origin {
+        CompileContext {
             locals: frame.code.locals.iter().map(|(key, symbol)| (key.clone(), pin(symbol))).collect(),
             result_name: frame.code.result_name.clone(),
             class: frame.code.class.clone(),
@@ -139,7 +140,7 @@ impl Script {
         let module = parse_module(&text.to_str_lossy()).map_err(in_text)?;
         self.collect()?;
         let origin = caller.map(|caller| self.origin(caller)).unwrap_or_default();
-        let code = compile::module(self, &module, Origin { explicit: module.explicit, ..origin })
+        let code = compile::module(self, &module, CompileContext { explicit: module.explicit, ..origin })
             .map_err(in_text)?;
         drop(module);
         self.run_code(&code, caller)

@@ -86,7 +86,7 @@ impl Script {
         mut error: Error,
         resumes: bool,
     ) -> Result<usize> {
-        let note = &frame.code.notes[failed];
+        let note = &frame.code.debug_info[failed];
         if frame.code.is_from_file {
             error = error.at(note.position);
         }

@@ -8,7 +8,7 @@ use dtspump_automation::{Arguments, Dictionary, Error, Fault, MemberId, ObjectRe
 use super::Script;
 use super::calls::{MAX_DEPTH, too_deep};
 use super::objects::{Instance, Reference};
-use crate::script::class::{Member, Part};
+use crate::script::class::{Member, MemberSlot};
 use crate::script::code::{Operand, Site, Storage};
 use crate::script::memory::{Address, Frame, Me};
 
@@ -89,7 +89,7 @@ impl Script {
         Err(too_deep())
     }
 
-    /// As [`Script::resolve`], but an object with no default value stays as it is.
+    /// Gives what [`Script::resolve`] gives, but an object with no default value stays as it is.
     pub(super) fn resolve_if_possible(&mut self, value: Variant) -> Result<Variant> {
         const NO_VALUE: [Fault; 3] = [Fault::NoSuchMember, Fault::WrongArgumentCount, Fault::ObjectNotSet];
         if value.downcast::<Reference>().is_some() {
@@ -287,7 +287,7 @@ fn find_in_class<'a>(object: &'a ObjectRef, instance: &Instance, site: Option<&S
             index
         }
     };
-    let public = |part: Option<Part>| part.filter(|part| part.is_public).map(|part| part.index);
+    let public = |part: Option<MemberSlot>| part.filter(|part| part.is_public).map(|part| part.index);
     match class.members[index] {
         Member::Field(field) => Some(Target::Field(fields + public(Some(field))?)),
         Member::Procedures { get, assign, set } => {

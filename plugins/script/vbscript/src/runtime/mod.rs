@@ -17,10 +17,10 @@ use dtspump_automation::{Locale, Result, Variant};
 use foldhash::{HashMap, HashSet};
 
 use crate::builtins::Random;
-use crate::compile::{self, Origin};
+use crate::compile::{self, CompileContext};
 use crate::script::memory::Memory;
 use crate::syntax::parse_module;
-use crate::{Facts, Host, Procedure, Script};
+use crate::{Analysis, Host, Procedure, Script};
 
 impl Script {
     /// Compiles a script, and runs none of it.
@@ -35,7 +35,7 @@ impl Script {
             awaited_globals: HashSet::default(),
             procedures: Vec::new(),
             classes: HashMap::default(),
-            facts: Facts::default(),
+            analysis: Analysis::default(),
             err: Rc::default(),
             random: Random::default(),
             main: Rc::default(),
@@ -43,14 +43,15 @@ impl Script {
             scope: None,
             depth: 0,
             turns: 0,
-            nested_endings: 0,
+            nested_terminates: 0,
             generation: 0,
         };
-        script.facts.runs_text = module.runs_text;
+        script.analysis.runs_text = module.runs_text;
         if module.runs_text {
-            script.facts.strings.clone_from(&module.strings);
+            script.analysis.strings.clone_from(&module.strings);
         }
-        let origin = Origin { explicit: module.explicit, is_from_file: true, ..Origin::default() };
+        let origin =
+            CompileContext { explicit: module.explicit, is_from_file: true, ..CompileContext::default() };
         script.main = compile::module(&mut script, &module, origin)?.into();
         Ok(script)
     }

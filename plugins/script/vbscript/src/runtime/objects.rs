@@ -7,10 +7,10 @@ use dtspump_automation::{Arguments, Error, Fault, MemberId, Object, Result, Vari
 use super::Script;
 use super::calls::{MAX_DEPTH, too_deep};
 use crate::script::class::Class;
-use crate::script::memory::{Abandoned, Ending, Lease, Me};
+use crate::script::memory::{DroppedBlock, Lease, Me, PendingTerminate};
 
 /// How deep `Class_Terminate`s nest before the next one waits for those to return.
-const MAX_NESTED_ENDINGS: usize = 32;
+const MAX_NESTED_TERMINATES: usize = 32;
 
 pub(crate) struct Instance {
     pub class: Rc<Class>,
@@ -20,11 +20,12 @@ pub(crate) struct Instance {
 /// What `GetRef` gives.
 pub(crate) struct Reference {
     pub procedure: u32,
-    /// Only to tell which script the procedure is in.
+    /// A block that serves only to tell which script the procedure is in.
     pub origin: Lease,
 }
 
-/// The interpreter calls its own objects directly, so only a stranger comes through [`Object`].
+/// The error for a call from outside the script. The interpreter calls its own objects directly, so only a
+/// caller outside the script comes through [`Object`].
 fn out_of_reach() -> Error {
     Fault::UnsupportedAction.refusal("an object that a script defines can be used only by that script")
 }
@@ -66,8 +67,9 @@ impl Script {
     pub(super) fn allocate_instance(&mut self, class: Rc<Class>) -> Result<Instance> {
         let size = class.fields.len().max(1) as u32;
         let start = self.memory.allocate(size)?;
-        let ending = class.terminate.map(|_| Ending { class: class.clone(), generation: self.generation });
-        let fields = self.memory.lease(start, size, ending);
+        let terminate =
+            class.terminate.map(|_| PendingTerminate { class: class.clone(), generation: self.generation });
+        let fields = self.memory.lease(start, size, terminate);
         for (address, lengths) in (start..).zip(&class.fields) {
             if let Some(lengths) = lengths {
                 self.dim(address, lengths)?;
@@ -88,22 +90,26 @@ impl Script {
     /// Ends and frees the objects that nothing refers to any more.
     #[inline]
     pub(super) fn collect(&mut self) -> Result<()> {
-        let is_idle = self.memory.abandoned.borrow().is_empty();
-        if is_idle || self.nested_endings >= MAX_NESTED_ENDINGS { Ok(()) } else { self.collect_abandoned() }
+        let is_idle = self.memory.dropped.borrow().is_empty();
+        if is_idle || self.nested_terminates >= MAX_NESTED_TERMINATES {
+            Ok(())
+        } else {
+            self.collect_dropped()
+        }
     }
 
-    fn collect_abandoned(&mut self) -> Result<()> {
+    fn collect_dropped(&mut self) -> Result<()> {
         let mut result = Ok(());
-        self.nested_endings += 1;
+        self.nested_terminates += 1;
         loop {
-            let blocks = self.memory.abandoned.take();
+            let blocks = self.memory.dropped.take();
             if blocks.is_empty() {
                 break;
             }
-            for Abandoned { start, size, ending } in blocks {
-                match ending {
+            for DroppedBlock { start, size, terminate } in blocks {
+                match terminate {
                     // After a failure, a handler that makes new objects must not keep this loop going.
-                    Some(Ending { class, generation }) if result.is_ok() => {
+                    Some(PendingTerminate { class, generation }) if result.is_ok() => {
                         let outer = std::mem::replace(&mut self.generation, generation + 1);
                         let (handler, fields) = (class.terminate, self.memory.lease(start, size, None));
                         result = self.raise_event(Instance { class, fields }, handler).map(drop);
@@ -113,7 +119,7 @@ impl Script {
                 }
             }
         }
-        self.nested_endings -= 1;
+        self.nested_terminates -= 1;
         result
     }
 }

@@ -380,7 +380,7 @@ impl Variables<'_> {
                 return Some(());
             }
             TextFunction::Right => &bytes[bytes.len().saturating_sub(count)..],
-            TextFunction::Left | TextFunction::Mid if text.is_own_date() => return None,
+            TextFunction::Left | TextFunction::Mid if text.is_script_date() => return None,
             TextFunction::Left | TextFunction::Mid => bytes.get(first..)?,
         };
         overwrite_with_text(place, [&rest[..count.min(rest.len())]]);

@@ -50,7 +50,7 @@ impl Script {
         state.push((SEED.into(), Variant::LongLong(self.random.0.into())));
         let is_first = self.locale.name == self.first_locale.name;
         state.push((LOCALE.into(), if is_first { Variant::Empty } else { self.locale.name.into() }));
-        state.extend(self.facts.runs_text.then(|| (DEFINITIONS.into(), self.definitions())));
+        state.extend(self.analysis.runs_text.then(|| (DEFINITIONS.into(), self.definitions())));
         state
     }
 
@@ -75,7 +75,7 @@ impl Script {
             }
             _ => match self.globals.get(name) {
                 Some(&Symbol::Variable(place)) => place,
-                None if self.facts.runs_text => self.define_variable(&name.into())?,
+                None if self.analysis.runs_text => self.define_variable(&name.into())?,
                 _ => return Ok(()),
             },
         };

@@ -19,18 +19,18 @@ pub(crate) struct Class {
 
 #[derive(Clone, Copy)]
 pub(crate) enum Member {
-    Field(Part),
+    Field(MemberSlot),
     /// A Sub or Function is a `get`.
     Procedures {
-        get: Option<Part>,
-        assign: Option<Part>,
-        set: Option<Part>,
+        get: Option<MemberSlot>,
+        assign: Option<MemberSlot>,
+        set: Option<MemberSlot>,
     },
 }
 
 /// The index of a field or a procedure.
 #[derive(Clone, Copy)]
-pub(crate) struct Part {
+pub(crate) struct MemberSlot {
     pub index: u32,
     pub is_public: bool,
 }

@@ -18,11 +18,11 @@ use crate::syntax::ast::Name;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Storage {
     Constant,
-    /// In the frame, and used once, so that whoever reads it may take it.
+    /// A slot of the frame that is used once, so that whoever reads it may take it.
     Temporary,
     Global,
     Local,
-    /// In the object whose method is running.
+    /// A field of the object whose method is running.
     Field,
     /// Wherever a slot of the frame points: a ByRef parameter.
     Link,
@@ -48,7 +48,7 @@ impl Operand {
         self.0 & ((1 << Self::INDEX_BITS) - 1)
     }
 
-    /// Whether it can be passed by reference.
+    /// Whether the operand can be passed by reference.
     #[inline(always)]
     pub fn is_variable(self) -> bool {
         self.0 >> Self::INDEX_BITS >= Storage::Global as u32
@@ -129,7 +129,7 @@ pub(crate) enum Op {
     Jump(Label),
     /// Jumps back to the start of a loop, and looks out for cancellation.
     Repeat(Label),
-    /// Null counts as false.
+    /// Jumps if `test` is as `when`. Null counts as false.
     JumpIf {
         when: bool,
         test: Operand,
@@ -243,7 +243,7 @@ pub(crate) enum Op {
 
     /// Points `link` at a variable that `Execute` may have made.
     Bind {
-        purpose: Purpose,
+        purpose: NameUse,
         link: Operand,
         name: Box<Name>,
     },
@@ -285,7 +285,7 @@ pub(crate) enum TextFunction {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Purpose {
+pub(crate) enum NameUse {
     Read,
     Write,
     /// `ReDim` makes a variable even under `Option Explicit`.
@@ -320,11 +320,11 @@ pub(crate) enum StoreKind {
 }
 
 /// What is needed of an operation only when it fails.
-pub(crate) struct Note {
+pub(crate) struct DebugInfo {
     pub position: Position,
     /// Where `On Error Resume Next` goes on.
     pub resume: Option<Label>,
-    /// The name that it is about.
+    /// The name that the operation is about.
     pub subject: Option<Rc<str>>,
 }
 
@@ -338,10 +338,10 @@ pub(crate) struct Code {
     /// For each parameter, whether it is ByRef.
     pub parameters: Vec<bool>,
     pub ops: Vec<Op>,
-    pub notes: Vec<Note>,
+    pub debug_info: Vec<DebugInfo>,
     pub frame_size: u32,
     pub explicit: bool,
-    /// Whether its positions are in the script's file, and not in a string.
+    /// Whether the code's positions are in the script's file, and not in a string.
     pub is_from_file: bool,
     /// What `Eval` and `Execute` can see from here.
     pub locals: HashMap<Rc<str>, Symbol>,
@@ -349,6 +349,6 @@ pub(crate) struct Code {
     pub result_name: Option<Rc<str>>,
     pub class: Option<Rc<Class>>,
     pub constants: Vec<Lease>,
-    /// All that it assigns to its result, if those are constants.
+    /// All that the code assigns to its result, if those are constants.
     pub constant_results: Option<Vec<Variant>>,
 }

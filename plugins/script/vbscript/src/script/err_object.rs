@@ -48,7 +48,7 @@ impl ErrObject {
         self.0.replace(Some(details.into()));
     }
 
-    /// What is left out keeps its value from the last error, unless that was cleared.
+    /// `Err.Raise`. What is left out keeps its value from the last error, unless that was cleared.
     fn raise(&self, arguments: Arguments<'_>) -> Result<Error> {
         let number = arguments.expect(1..=5)?.long(0)?;
         if number == 0 || number > 0xFFFF {

@@ -22,7 +22,7 @@ pub(crate) struct Slot {
     pub value: Variant,
     /// For a [`Storage::Link`], the address that it stands for.
     pub link: Address,
-    /// Whether it was declared as an array with bounds, which rules out `ReDim`.
+    /// Whether the variable was declared as an array with bounds, which rules out `ReDim`.
     pub is_fixed: bool,
 }
 
@@ -31,19 +31,19 @@ pub(crate) struct Memory {
     pub slots: Vec<Slot>,
     /// The free blocks of each size.
     free: Vec<Vec<Address>>,
-    pub abandoned: Rc<RefCell<Vec<Abandoned>>>,
+    pub dropped: Rc<RefCell<Vec<DroppedBlock>>>,
 }
 
 /// A block whose owner is gone. Freeing it later, from a list, lets `Class_Terminate` run in the
 /// interpreter and keeps the end of a long chain of objects off the stack.
-pub(crate) struct Abandoned {
+pub(crate) struct DroppedBlock {
     pub start: Address,
     pub size: u32,
-    pub ending: Option<Ending>,
+    pub terminate: Option<PendingTerminate>,
 }
 
 /// An object whose `Class_Terminate` is still to run.
-pub(crate) struct Ending {
+pub(crate) struct PendingTerminate {
     pub class: Rc<Class>,
     /// How many `Class_Terminate`s in a row it took to make this object.
     pub generation: usize,
@@ -53,14 +53,14 @@ pub(crate) struct Ending {
 pub(crate) struct Lease {
     pub start: Address,
     size: u32,
-    ending: Option<Ending>,
-    abandoned: Rc<RefCell<Vec<Abandoned>>>,
+    terminate: Option<PendingTerminate>,
+    dropped: Rc<RefCell<Vec<DroppedBlock>>>,
 }
 
 impl Drop for Lease {
     fn drop(&mut self) {
-        let block = Abandoned { start: self.start, size: self.size, ending: self.ending.take() };
-        self.abandoned.borrow_mut().push(block);
+        let block = DroppedBlock { start: self.start, size: self.size, terminate: self.terminate.take() };
+        self.dropped.borrow_mut().push(block);
     }
 }
 
@@ -170,8 +170,8 @@ impl Memory {
         self.free[size as usize].push(start);
     }
 
-    pub fn lease(&self, start: Address, size: u32, ending: Option<Ending>) -> Lease {
-        Lease { start, size, ending, abandoned: self.abandoned.clone() }
+    pub fn lease(&self, start: Address, size: u32, terminate: Option<PendingTerminate>) -> Lease {
+        Lease { start, size, terminate, dropped: self.dropped.clone() }
     }
 
     /// A slot of its own for `value`.
@@ -184,7 +184,7 @@ impl Memory {
     /// Whether the lease is from this memory, and not from another script's.
     #[inline]
     pub fn issued(&self, lease: &Lease) -> bool {
-        Rc::ptr_eq(&self.abandoned, &lease.abandoned)
+        Rc::ptr_eq(&self.dropped, &lease.dropped)
     }
 
     #[inline(always)]
@@ -222,7 +222,7 @@ impl Memory {
 
     /// Empties an operand that was only borrowed, if it is a temporary.
     #[inline(always)]
-    pub fn let_go(&mut self, frame: &Frame<'_>, operand: Operand) {
+    pub fn clear_temporary(&mut self, frame: &Frame<'_>, operand: Operand) {
         if operand.is(Storage::Temporary) {
             self.set(frame, operand, Variant::Empty);
         }

@@ -2,10 +2,10 @@
 //!
 //! The two share one [`Script`], since `Execute` compiles more code into a script that is running.
 
+pub(crate) mod analysis;
 pub(crate) mod class;
 pub(crate) mod code;
 pub(crate) mod err_object;
-pub(crate) mod facts;
 pub(crate) mod memory;
 
 use std::rc::Rc;
@@ -13,10 +13,10 @@ use std::rc::Rc;
 use dtspump_automation::{Locale, Result, Variant};
 use foldhash::{HashMap, HashSet};
 
+use self::analysis::Analysis;
 use self::class::Class;
 use self::code::{Code, Operand, Storage};
 use self::err_object::ErrObject;
-use self::facts::Facts;
 use self::memory::{Lease, Memory};
 use crate::Host;
 use crate::builtins::Random;
@@ -33,7 +33,7 @@ pub struct Script {
     pub(crate) awaited_globals: HashSet<Rc<str>>,
     pub(crate) procedures: Vec<Rc<Code>>,
     pub(crate) classes: HashMap<Rc<str>, Rc<Class>>,
-    pub(crate) facts: Facts,
+    pub(crate) analysis: Analysis,
     pub(crate) err: Rc<ErrObject>,
     pub(crate) random: Random,
     /// The statements outside any procedure.
@@ -44,8 +44,8 @@ pub struct Script {
     pub(crate) depth: usize,
     /// How many more calls and turns of a loop may pass before the host is asked about cancellation.
     pub(crate) turns: u32,
-    pub(crate) nested_endings: usize,
-    /// See [`memory::Ending::generation`].
+    pub(crate) nested_terminates: usize,
+    /// See [`memory::PendingTerminate::generation`].
     pub(crate) generation: usize,
 }
 
@@ -101,8 +101,8 @@ impl Script {
     }
 
     /// What the compiler learned of the script.
-    pub fn facts(&self) -> &Facts {
-        &self.facts
+    pub fn analysis(&self) -> &Analysis {
+        &self.analysis
     }
 
     /// The values other than Empty that a Function can give, if it assigns only constants to its name.

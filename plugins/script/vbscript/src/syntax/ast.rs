@@ -9,7 +9,7 @@ use crate::operators::{Arithmetic, Logic, Relation};
 #[derive(Clone)]
 pub(crate) struct Name {
     pub spelling: Rc<str>,
-    /// In small letters, for lookups.
+    /// The name in lower case, for lookups.
     pub key: Rc<str>,
     pub position: Position,
 }
@@ -20,16 +20,16 @@ pub(crate) struct Module {
     pub body: Body,
     pub procedures: Vec<Procedure>,
     pub classes: Vec<Class>,
-    /// Whether it names `Eval`, `Execute` or `ExecuteGlobal`.
+    /// Whether the module names `Eval`, `Execute` or `ExecuteGlobal`.
     pub runs_text: bool,
-    /// Its string literals.
+    /// The module's string literals.
     pub strings: Vec<Text>,
-    /// Whether it names `GetRef`.
+    /// Whether the module names `GetRef`.
     pub takes_references: bool,
 }
 
 impl Module {
-    /// Its procedures and those of its classes.
+    /// The module's procedures and those of its classes.
     pub fn all_procedures(&self) -> impl Iterator<Item = &Procedure> {
         self.procedures.iter().chain(self.classes.iter().flat_map(|class| &class.procedures))
     }
@@ -40,7 +40,7 @@ pub(crate) struct Body {
     pub variables: Vec<Name>,
     pub constants: Vec<(Name, Variant)>,
     pub statements: Vec<Statement>,
-    /// Whether it has an `On Error` statement.
+    /// Whether the body has an `On Error` statement.
     pub handles_errors: bool,
 }
 
@@ -52,7 +52,7 @@ pub(crate) struct Declaration {
 
 pub(crate) struct Class {
     pub name: Name,
-    /// Each with whether it is public.
+    /// Each field, with whether it is public.
     pub fields: Vec<(Declaration, bool)>,
     pub procedures: Vec<Procedure>,
 }
@@ -192,7 +192,7 @@ impl Expression {
         }
     }
 
-    /// Whether a comparison takes it for a literal, which neither a constant nor `-1` is.
+    /// Whether a comparison takes the expression for a literal, which neither a constant nor `-1` is.
     pub fn is_literal(&self) -> bool {
         matches!(self.unbracketed().kind, ExpressionKind::Literal(_))
     }

@@ -4,16 +4,16 @@ use std::mem;
 
 use dtspump_automation::{Locale, Result, Variant};
 
-use super::Complaint;
+use super::SyntaxError;
 use super::ast::{
     Body, Class, Declaration, Expression, ExpressionKind, Parameter, Procedure, ProcedureKind, StatementKind,
 };
-use super::lexer::Kind;
+use super::lexer::TokenKind;
 use super::parser::Parser;
 use crate::operators::negate;
 
 impl Expression {
-    /// Its value, if it is a literal with nothing but signs and brackets around it.
+    /// The expression's value, if it is a literal with nothing but signs and brackets around it.
     pub fn literal(&self) -> Option<Variant> {
         match &self.unbracketed().kind {
             ExpressionKind::Literal(value) if !value.is_object() => Some(value.clone()),
@@ -34,10 +34,10 @@ impl Parser {
     fn at_procedure(&self) -> bool {
         match self.word() {
             "default" => match &self.peek(1).kind {
-                Kind::Name(name) => &*name.key == "property",
-                kind => matches!(kind, Kind::Keyword("sub" | "function")),
+                TokenKind::Name(name) => &*name.key == "property",
+                kind => matches!(kind, TokenKind::Keyword("sub" | "function")),
             },
-            "property" => matches!(self.peek(1).kind, Kind::Keyword("get" | "let" | "set")),
+            "property" => matches!(self.peek(1).kind, TokenKind::Keyword("get" | "let" | "set")),
             word => matches!(word, "sub" | "function"),
         }
     }
@@ -46,12 +46,12 @@ impl Parser {
     pub(super) fn declaration(&mut self) -> Result<Option<StatementKind>> {
         if self.procedure.is_some() && !matches!(self.word(), "dim" | "const") {
             let advice = "this cannot be declared inside a procedure; is an `End` missing above?";
-            return Err(Complaint::SYNTAX.at(self.position()).because(advice));
+            return Err(SyntaxError::SYNTAX.at(self.position()).because(advice));
         }
         let access = self.access();
         if self.at_procedure() {
             if matches!(self.word(), "default" | "property") {
-                return Err(self.complain(Complaint::OUTSIDE_CLASS));
+                return Err(self.complain(SyntaxError::OUTSIDE_CLASS));
             }
             let procedure = self.procedure(access)?;
             self.module.procedures.push(procedure);
@@ -77,9 +77,9 @@ impl Parser {
 
     fn constant(&mut self) -> Result<()> {
         let name = self.name()?;
-        self.expect("=", Complaint::EQUALS)?;
+        self.expect("=", SyntaxError::EQUALS)?;
         let expression = self.expression()?;
-        let value = expression.literal().ok_or_else(|| Complaint::LITERAL.at(expression.position))?;
+        let value = expression.literal().ok_or_else(|| SyntaxError::LITERAL.at(expression.position))?;
         self.body.constants.push((name, value));
         Ok(())
     }
@@ -89,7 +89,7 @@ impl Parser {
         let length = |parser: &mut Self| {
             let bound = parser.expression()?;
             let length = bound.literal().and_then(|bound| usize::try_from(bound.as_integer()? + 1).ok());
-            length.ok_or_else(|| Complaint::INTEGER.at(bound.position).because("ReDim takes any bound"))
+            length.ok_or_else(|| SyntaxError::INTEGER.at(bound.position).because("ReDim takes any bound"))
         };
         let lengths = if self.eat("(") { Some(self.list_to_bracket(length)?.into()) } else { None };
         Ok(Declaration { name, lengths })
@@ -99,7 +99,7 @@ impl Parser {
         let by_reference = self.eat("byref") || !self.eat("byval");
         let name = self.name()?;
         if self.eat("(") {
-            self.expect(")", Complaint::CLOSE_BRACKET)?;
+            self.expect(")", SyntaxError::CLOSE_BRACKET)?;
         }
         Ok(Parameter { name, by_reference })
     }
@@ -109,21 +109,21 @@ impl Parser {
         let is_default = self.eat("default");
         let is_property = self.eat("property");
         let (kind, closing) = match (is_property, self.word()) {
-            (false, "sub") => (ProcedureKind::Sub, ("sub", Complaint::SUB)),
-            (false, _) => (ProcedureKind::Function, ("function", Complaint::FUNCTION)),
-            (true, "get") => (ProcedureKind::Get, ("property", Complaint::PROPERTY)),
-            (true, "let") => (ProcedureKind::Let, ("property", Complaint::PROPERTY)),
-            (true, "set") => (ProcedureKind::Set, ("property", Complaint::PROPERTY)),
-            (true, _) => return Err(self.complain(Complaint::ACCESSOR)),
+            (false, "sub") => (ProcedureKind::Sub, ("sub", SyntaxError::SUB)),
+            (false, _) => (ProcedureKind::Function, ("function", SyntaxError::FUNCTION)),
+            (true, "get") => (ProcedureKind::Get, ("property", SyntaxError::PROPERTY)),
+            (true, "let") => (ProcedureKind::Let, ("property", SyntaxError::PROPERTY)),
+            (true, "set") => (ProcedureKind::Set, ("property", SyntaxError::PROPERTY)),
+            (true, _) => return Err(self.complain(SyntaxError::ACCESSOR)),
         };
         self.next += 1;
         let name = self.name()?;
         let parameters = if self.eat("(") { self.list_to_bracket(Self::parameter)? } else { Vec::new() };
         let is_setter = matches!(kind, ProcedureKind::Let | ProcedureKind::Set);
         for (is_wrong, complaint) in [
-            (is_default && access != Some(true), Complaint::PRIVATE_DEFAULT),
-            (is_default && is_setter, Complaint::DEFAULT_SETTER),
-            (is_setter && parameters.is_empty(), Complaint::NO_VALUE_ARGUMENT),
+            (is_default && access != Some(true), SyntaxError::PRIVATE_DEFAULT),
+            (is_default && is_setter, SyntaxError::DEFAULT_SETTER),
+            (is_setter && parameters.is_empty(), SyntaxError::NO_VALUE_ARGUMENT),
         ] {
             if is_wrong {
                 return Err(complaint.at(start));
@@ -133,7 +133,7 @@ impl Parser {
         let outer = (mem::take(&mut self.body), mem::take(&mut self.loops), mem::take(&mut self.open_withs));
         self.procedure = Some(kind);
         let statements = self.block()?;
-        self.close(&[("end", Complaint::END), closing], start)?;
+        self.close(&[("end", SyntaxError::END), closing], start)?;
         self.procedure = None;
         let body = Body { statements, ..mem::take(&mut self.body) };
         (self.body, self.loops, self.open_withs) = outer;
@@ -149,18 +149,18 @@ impl Parser {
             self.skip_separators();
             let access = self.access();
             if self.at_procedure()
-                || (self.word() == "property" && matches!(self.peek(1).kind, Kind::Name(_)))
+                || (self.word() == "property" && matches!(self.peek(1).kind, TokenKind::Name(_)))
             {
                 class.procedures.push(self.procedure(access)?);
             } else if access.is_some() || self.eat("dim") {
                 let fields = self.list(Self::variable)?;
                 class.fields.extend(fields.into_iter().map(|field| (field, access != Some(false))));
             } else if self.at_block_end() {
-                self.close(&[("end", Complaint::END), ("class", Complaint::CLASS)], start)?;
+                self.close(&[("end", SyntaxError::END), ("class", SyntaxError::CLASS)], start)?;
                 return Ok(class);
             } else {
                 let advice = "a class holds only variables and procedures";
-                return Err(Complaint::SYNTAX.at(self.position()).because(advice));
+                return Err(SyntaxError::SYNTAX.at(self.position()).because(advice));
             }
         }
     }

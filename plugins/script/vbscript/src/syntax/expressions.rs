@@ -2,14 +2,14 @@
 
 use dtspump_automation::{Result, Variant};
 
-use super::Complaint;
+use super::SyntaxError;
 use super::ast::{Expression, ExpressionKind, Link, Operator};
-use super::lexer::Kind;
+use super::lexer::TokenKind;
 use super::parser::Parser;
 use crate::operators::{Arithmetic, Logic, Relation};
 
 const COMPARISON: u8 = 6;
-/// Above `^`: in VBScript, unlike Visual Basic, `-3 ^ 2` is 9.
+/// The precedence of a sign. It is above `^`: in VBScript, unlike Visual Basic, `-3 ^ 2` is 9.
 const SIGN: u8 = 13;
 
 fn operator(word: &str) -> Option<(Operator, u8)> {
@@ -113,30 +113,30 @@ impl Parser {
         let position = token.position;
         self.next += 1;
         let kind = match token.kind {
-            Kind::Literal(value) => ExpressionKind::Literal(value),
-            Kind::Keyword("true") => ExpressionKind::Literal(true.into()),
-            Kind::Keyword("false") => ExpressionKind::Literal(false.into()),
-            Kind::Keyword("empty") => ExpressionKind::Literal(Variant::Empty),
-            Kind::Keyword("null") => ExpressionKind::Literal(Variant::Null),
-            Kind::Keyword("nothing") => ExpressionKind::Literal(Variant::Nothing),
-            Kind::Keyword("me") => ExpressionKind::Me,
-            Kind::Keyword("new") => ExpressionKind::New(self.name()?),
-            Kind::Name(name) => {
+            TokenKind::Literal(value) => ExpressionKind::Literal(value),
+            TokenKind::Keyword("true") => ExpressionKind::Literal(true.into()),
+            TokenKind::Keyword("false") => ExpressionKind::Literal(false.into()),
+            TokenKind::Keyword("empty") => ExpressionKind::Literal(Variant::Empty),
+            TokenKind::Keyword("null") => ExpressionKind::Literal(Variant::Null),
+            TokenKind::Keyword("nothing") => ExpressionKind::Literal(Variant::Nothing),
+            TokenKind::Keyword("me") => ExpressionKind::Me,
+            TokenKind::Keyword("new") => ExpressionKind::New(self.name()?),
+            TokenKind::Name(name) => {
                 self.module.runs_text |= matches!(&*name.key, "eval" | "execute" | "executeglobal");
                 self.module.takes_references |= &*name.key == "getref";
                 ExpressionKind::Name(name)
             }
-            Kind::Symbol("(") => {
+            TokenKind::Symbol("(") => {
                 let inner = self.expression()?;
-                self.expect(")", Complaint::CLOSE_BRACKET)?;
+                self.expect(")", SyntaxError::CLOSE_BRACKET)?;
                 ExpressionKind::Bracketed(inner.into())
             }
             other => {
                 self.next -= 1;
                 match other {
-                    Kind::Symbol(".") => ExpressionKind::WithObject,
-                    Kind::LineEnd => return Err(self.complain(Complaint::EXPRESSION)),
-                    _ => return Err(self.complain(Complaint::SYNTAX)),
+                    TokenKind::Symbol(".") => ExpressionKind::WithObject,
+                    TokenKind::LineEnd => return Err(self.complain(SyntaxError::EXPRESSION)),
+                    _ => return Err(self.complain(SyntaxError::SYNTAX)),
                 }
             }
         };

@@ -2,7 +2,7 @@
 
 use dtspump_automation::{Date, Locale, Position, Result, Variant};
 
-use super::Complaint;
+use super::SyntaxError;
 use super::ast::Name;
 
 const MAX_NAME_LENGTH: usize = 255;
@@ -13,7 +13,7 @@ const RESERVED: &str = "and byref byval call case class const dim do each else e
     public redim resume select set stop sub then to true until wend while with xor";
 
 #[derive(Clone)]
-pub(super) enum Kind {
+pub(super) enum TokenKind {
     Name(Name),
     Keyword(&'static str),
     Symbol(&'static str),
@@ -24,9 +24,9 @@ pub(super) enum Kind {
 
 #[derive(Clone)]
 pub(super) struct Token {
-    pub kind: Kind,
+    pub kind: TokenKind,
     pub position: Position,
-    /// Whether white space comes just before it. That tells `Show .Name` from `Show.Name`.
+    /// Whether white space comes just before the token. That tells `Show .Name` from `Show.Name`.
     pub is_spaced: bool,
 }
 
@@ -36,7 +36,7 @@ struct Lexer<'a> {
     tokens: Vec<Token>,
 }
 
-/// The tokens of `source`; the last is [`Kind::End`].
+/// The tokens of `source`; the last is [`TokenKind::End`].
 pub(super) fn tokenize(source: &str) -> Result<Vec<Token>> {
     // Editors of the DOS line end a file with Ctrl-Z.
     let rest = source.trim_start_matches('\u{feff}').trim_end_matches('\u{1a}');
@@ -45,7 +45,7 @@ pub(super) fn tokenize(source: &str) -> Result<Vec<Token>> {
         let is_spaced = lexer.skip_blanks()?;
         let position = lexer.position;
         let kind = lexer.token().map_err(|complaint| complaint.at(position))?;
-        let is_last = matches!(kind, Kind::End);
+        let is_last = matches!(kind, TokenKind::End);
         lexer.tokens.push(Token { kind, position, is_spaced });
         if is_last {
             return Ok(lexer.tokens);
@@ -92,7 +92,7 @@ impl<'a> Lexer<'a> {
     }
 
     fn follows_dot(&self) -> bool {
-        matches!(self.tokens.last(), Some(Token { kind: Kind::Symbol("."), .. }))
+        matches!(self.tokens.last(), Some(Token { kind: TokenKind::Symbol("."), .. }))
     }
 
     fn at_comment(&self) -> bool {
@@ -110,7 +110,7 @@ impl<'a> Lexer<'a> {
             self.take(1);
             self.take_while(is_blank);
             if !self.rest.starts_with(is_line_end) {
-                return Err(Complaint::CHARACTER
+                return Err(SyntaxError::CHARACTER
                     .at(position)
                     .because("`_` must be the last thing on its line"));
             }
@@ -125,16 +125,15 @@ impl<'a> Lexer<'a> {
         Ok(is_spaced)
     }
 
-    fn token(&mut self) -> Result<Kind, Complaint> {
+    fn token(&mut self) -> Result<TokenKind, SyntaxError> {
         if self.eat_line_end() {
-            return Ok(Kind::LineEnd);
+            return Ok(TokenKind::LineEnd);
         }
-        let follows_value = self
-            .tokens
-            .last()
-            .is_some_and(|last| matches!(last.kind, Kind::Name(_) | Kind::Literal(_) | Kind::Symbol(")")));
+        let follows_value = self.tokens.last().is_some_and(|last| {
+            matches!(last.kind, TokenKind::Name(_) | TokenKind::Literal(_) | TokenKind::Symbol(")"))
+        });
         match self.rest.as_bytes() {
-            [] => Ok(Kind::End),
+            [] => Ok(TokenKind::End),
             [b'"', ..] => self.string(),
             [b'#', ..] => self.date(),
             [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] => self.number(),
@@ -143,21 +142,21 @@ impl<'a> Lexer<'a> {
             [b'&', b'0'..=b'7', ..] if !follows_value => self.bits(1, 8),
             [b'[', ..] => {
                 let position = self.position;
-                let spelling = self.enclosed(']').ok_or(Complaint::CLOSE_SQUARE)?;
-                name(spelling, position).map(Kind::Name)
+                let spelling = self.enclosed(']').ok_or(SyntaxError::CLOSE_SQUARE)?;
+                name(spelling, position).map(TokenKind::Name)
             }
             _ if self.rest.starts_with(char::is_alphabetic) => {
                 let position = self.position;
                 let name = name(self.take_while(is_name_part), position)?;
                 let keyword = RESERVED.split(' ').find(|word| **word == *name.key && !self.follows_dot());
-                Ok(keyword.map_or(Kind::Name(name), Kind::Keyword))
+                Ok(keyword.map_or(TokenKind::Name(name), TokenKind::Keyword))
             }
             _ => {
                 let symbols = "<> >< <= =< >= => = < > + - * / \\ ^ & ( ) , . :";
                 let symbol = symbols.split(' ').find(|symbol| self.rest.starts_with(symbol));
-                let symbol = symbol.ok_or(Complaint::CHARACTER)?;
+                let symbol = symbol.ok_or(SyntaxError::CHARACTER)?;
                 self.take(symbol.len());
-                Ok(Kind::Symbol(symbol))
+                Ok(TokenKind::Symbol(symbol))
             }
         }
     }
@@ -169,21 +168,21 @@ impl<'a> Lexer<'a> {
         self.eat(&[close]).then_some(inside)
     }
 
-    fn string(&mut self) -> Result<Kind, Complaint> {
+    fn string(&mut self) -> Result<TokenKind, SyntaxError> {
         let mut parts = Vec::new();
         while self.rest.starts_with('"') {
-            parts.push(self.enclosed('"').ok_or(Complaint::STRING)?);
+            parts.push(self.enclosed('"').ok_or(SyntaxError::STRING)?);
         }
-        Ok(Kind::Literal(parts.join("\"").as_str().into()))
+        Ok(TokenKind::Literal(parts.join("\"").as_str().into()))
     }
 
-    fn date(&mut self) -> Result<Kind, Complaint> {
-        let text = self.enclosed('#').ok_or(Complaint::SYNTAX)?;
-        let date = Date::parse(&text.into(), Locale::us_english()).map_err(|_| Complaint::SYNTAX)?;
-        Ok(Kind::Literal(date.into()))
+    fn date(&mut self) -> Result<TokenKind, SyntaxError> {
+        let text = self.enclosed('#').ok_or(SyntaxError::SYNTAX)?;
+        let date = Date::parse(&text.into(), Locale::us_english()).map_err(|_| SyntaxError::SYNTAX)?;
+        Ok(TokenKind::Literal(date.into()))
     }
 
-    fn number(&mut self) -> Result<Kind, Complaint> {
+    fn number(&mut self) -> Result<TokenKind, SyntaxError> {
         let start = self.rest;
         let is_digit = |character: char| character.is_ascii_digit();
         self.take_while(is_digit);
@@ -199,15 +198,20 @@ impl<'a> Lexer<'a> {
         }
         let text = &start[..start.len() - self.rest.len()];
         let double = || text.parse().ok().filter(|number: &f64| number.is_finite()).map(Variant::Double);
-        text.parse().ok().map(smallest_integer).or_else(double).map(Kind::Literal).ok_or(Complaint::NUMBER)
+        text.parse()
+            .ok()
+            .map(smallest_integer)
+            .or_else(double)
+            .map(TokenKind::Literal)
+            .ok_or(SyntaxError::NUMBER)
     }
 
     /// A hexadecimal or octal number. It gives the bits, so `&HFFFF` is -1 unless an `&` follows.
-    fn bits(&mut self, prefix: usize, radix: u32) -> Result<Kind, Complaint> {
+    fn bits(&mut self, prefix: usize, radix: u32) -> Result<TokenKind, SyntaxError> {
         self.take(prefix);
         let digits = self.take_while(|character| character.is_digit(radix.max(10)));
-        let bits = u32::from_str_radix(digits, radix).map_err(|_| Complaint::SYNTAX)?;
-        Ok(Kind::Literal(match (self.eat(&['&']), u16::try_from(bits)) {
+        let bits = u32::from_str_radix(digits, radix).map_err(|_| SyntaxError::SYNTAX)?;
+        Ok(TokenKind::Literal(match (self.eat(&['&']), u16::try_from(bits)) {
             // As with -32768, no Integer is large enough to be negated into this one.
             (false, Ok(0x8000)) => Variant::Long(-0x8000),
             (false, Ok(bits)) => Variant::Integer(bits.cast_signed()),
@@ -220,9 +224,9 @@ fn smallest_integer(number: i32) -> Variant {
     number.try_into().map_or(Variant::Long(number), Variant::Integer)
 }
 
-fn name(spelling: &str, position: Position) -> Result<Name, Complaint> {
+fn name(spelling: &str, position: Position) -> Result<Name, SyntaxError> {
     if spelling.chars().count() > MAX_NAME_LENGTH {
-        return Err(Complaint::LONG_IDENTIFIER);
+        return Err(SyntaxError::LONG_IDENTIFIER);
     }
     Ok(Name { spelling: spelling.into(), key: spelling.to_lowercase().into(), position })
 }

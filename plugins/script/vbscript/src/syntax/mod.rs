@@ -13,9 +13,9 @@ pub(crate) use parser::{parse_expression, parse_module};
 
 /// The compilation errors, with the numbers that Microsoft's engine gives them.
 #[derive(Clone, Copy)]
-pub(crate) struct Complaint(i32, &'static str);
+pub(crate) struct SyntaxError(i32, &'static str);
 
-impl Complaint {
+impl SyntaxError {
     const SYNTAX: Self = Self(1002, "Syntax error");
     const OPEN_BRACKET: Self = Self(1005, "Expected '('");
     const CLOSE_BRACKET: Self = Self(1006, "Expected ')'");

@@ -2,9 +2,9 @@
 
 use dtspump_automation::{Error, Position, Result, Variant, with_stack_room};
 
-use super::Complaint;
+use super::SyntaxError;
 use super::ast::{Body, Exit, Expression, Module, Name, ProcedureKind};
-use super::lexer::{Kind, Token, tokenize};
+use super::lexer::{Token, TokenKind, tokenize};
 
 /// How deep blocks, brackets and chains of members may nest, all counted together.
 const MAX_NESTING: usize = 1000;
@@ -14,10 +14,10 @@ pub(super) struct Parser {
     tokens: Vec<Token>,
     pub next: usize,
     pub nesting: usize,
-    /// The most that it has been in the operand in hand. Each member or index after that goes on top.
+    /// The greatest depth in the current operand. Each member or index after that goes on top.
     pub deepest: usize,
     pub module: Module,
-    /// The declarations of the procedure in hand, or else of the module.
+    /// The declarations of the current procedure, or else of the module.
     pub body: Body,
     pub procedure: Option<ProcedureKind>,
     /// The loops that an `Exit` here may leave.
@@ -28,22 +28,22 @@ pub(super) struct Parser {
 pub(crate) fn parse_module(source: &str) -> Result<Module> {
     let mut parser = Parser { tokens: tokenize(source)?, ..Parser::default() };
     for token in &parser.tokens {
-        if let Kind::Literal(Variant::String(text)) = &token.kind {
+        if let TokenKind::Literal(Variant::String(text)) = &token.kind {
             parser.module.strings.push(text.clone());
         }
     }
     parser.skip_separators();
     while parser.eat("option") {
-        parser.expect("explicit", Complaint::SYNTAX)?;
+        parser.expect("explicit", SyntaxError::SYNTAX)?;
         parser.module.explicit = true;
         parser.skip_separators();
     }
     let statements = parser.block()?;
     match parser.token().kind {
-        Kind::End => Ok(Module { body: Body { statements, ..parser.body }, ..parser.module }),
-        Kind::Keyword("loop") => Err(parser.complain(Complaint::STRAY_LOOP)),
-        Kind::Keyword("next") => Err(parser.complain(Complaint::STRAY_NEXT)),
-        _ => Err(parser.complain(Complaint::STATEMENT)),
+        TokenKind::End => Ok(Module { body: Body { statements, ..parser.body }, ..parser.module }),
+        TokenKind::Keyword("loop") => Err(parser.complain(SyntaxError::STRAY_LOOP)),
+        TokenKind::Keyword("next") => Err(parser.complain(SyntaxError::STRAY_NEXT)),
+        _ => Err(parser.complain(SyntaxError::STATEMENT)),
     }
 }
 
@@ -53,7 +53,7 @@ pub(crate) fn parse_expression(source: &str) -> Result<Option<Expression>> {
     parser.skip_separators();
     let expression = if parser.at_line_end() { None } else { Some(parser.expression()?) };
     parser.skip_separators();
-    if parser.at_line_end() { Ok(expression) } else { Err(parser.complain(Complaint::END_OF_STATEMENT)) }
+    if parser.at_line_end() { Ok(expression) } else { Err(parser.complain(SyntaxError::END_OF_STATEMENT)) }
 }
 
 impl Parser {
@@ -69,12 +69,12 @@ impl Parser {
         self.token().position
     }
 
-    /// The keyword, symbol or name that comes next, in small letters.
+    /// The keyword, symbol or name that comes next, in lower case.
     pub fn word(&self) -> &str {
         match &self.token().kind {
-            Kind::Keyword(word) | Kind::Symbol(word) => word,
+            TokenKind::Keyword(word) | TokenKind::Symbol(word) => word,
             // A name in square brackets may look like anything, so only these count as words.
-            Kind::Name(name) => match &*name.key {
+            TokenKind::Name(name) => match &*name.key {
                 word @ ("default" | "erase" | "error" | "explicit" | "property" | "step") => word,
                 _ => "",
             },
@@ -88,12 +88,12 @@ impl Parser {
         found
     }
 
-    pub fn expect(&mut self, word: &str, complaint: Complaint) -> Result<()> {
+    pub fn expect(&mut self, word: &str, complaint: SyntaxError) -> Result<()> {
         if self.eat(word) { Ok(()) } else { Err(self.complain(complaint)) }
     }
 
     /// Takes the words that close a block, and says where it opened if they are not there.
-    pub fn close(&mut self, words: &[(&str, Complaint)], opened: Position) -> Result<()> {
+    pub fn close(&mut self, words: &[(&str, SyntaxError)], opened: Position) -> Result<()> {
         let result = words.iter().try_for_each(|&(word, complaint)| self.expect(word, complaint));
         result.map_err(|mut error| {
             error.cause = format!("the block that opens on line {} is not closed", opened.line);
@@ -101,32 +101,32 @@ impl Parser {
         })
     }
 
-    pub fn complain(&self, complaint: Complaint) -> Error {
+    pub fn complain(&self, complaint: SyntaxError) -> Error {
         let error = complaint.at(self.position());
         match &self.token().kind {
-            Kind::Keyword(word) => error.because(format_args!("found the keyword `{word}`")),
-            Kind::Symbol(symbol) => error.because(format_args!("found `{symbol}`")),
-            Kind::Name(name) => error.because(format_args!("found `{}`", name.spelling)),
-            Kind::Literal(value) => error.because(format_args!("found {}", value.describe())),
-            Kind::LineEnd => error.because("found the end of the line"),
-            Kind::End => error.because("found the end of the script"),
+            TokenKind::Keyword(word) => error.because(format_args!("found the keyword `{word}`")),
+            TokenKind::Symbol(symbol) => error.because(format_args!("found `{symbol}`")),
+            TokenKind::Name(name) => error.because(format_args!("found `{}`", name.spelling)),
+            TokenKind::Literal(value) => error.because(format_args!("found {}", value.describe())),
+            TokenKind::LineEnd => error.because("found the end of the line"),
+            TokenKind::End => error.because("found the end of the script"),
         }
     }
 
     pub fn name(&mut self) -> Result<Name> {
-        let Kind::Name(name) = self.token().kind.clone() else {
-            return Err(self.complain(Complaint::IDENTIFIER));
+        let TokenKind::Name(name) = self.token().kind.clone() else {
+            return Err(self.complain(SyntaxError::IDENTIFIER));
         };
         self.next += 1;
         Ok(name)
     }
 
     pub fn at_line_end(&self) -> bool {
-        matches!(self.token().kind, Kind::LineEnd | Kind::End)
+        matches!(self.token().kind, TokenKind::LineEnd | TokenKind::End)
     }
 
     pub fn at_block_end(&self) -> bool {
-        matches!(self.token().kind, Kind::End)
+        matches!(self.token().kind, TokenKind::End)
             || matches!(self.word(), "end" | "else" | "elseif" | "case" | "loop" | "next" | "wend")
     }
 
@@ -135,11 +135,11 @@ impl Parser {
     }
 
     pub fn end_statement(&self) -> Result<()> {
-        if self.at_statement_end() { Ok(()) } else { Err(self.complain(Complaint::END_OF_STATEMENT)) }
+        if self.at_statement_end() { Ok(()) } else { Err(self.complain(SyntaxError::END_OF_STATEMENT)) }
     }
 
     pub fn skip_separators(&mut self) {
-        while matches!(self.token().kind, Kind::LineEnd | Kind::Symbol(":")) {
+        while matches!(self.token().kind, TokenKind::LineEnd | TokenKind::Symbol(":")) {
             self.next += 1;
         }
     }
@@ -156,7 +156,7 @@ impl Parser {
     /// The items up to a closing bracket, if there are any, and that bracket.
     pub fn list_to_bracket<T>(&mut self, item: impl FnMut(&mut Self) -> Result<T>) -> Result<Vec<T>> {
         let items = if self.word() == ")" { Vec::new() } else { self.list(item)? };
-        self.expect(")", Complaint::CLOSE_BRACKET)?;
+        self.expect(")", SyntaxError::CLOSE_BRACKET)?;
         Ok(items)
     }
 
@@ -164,7 +164,7 @@ impl Parser {
         self.deepest = self.deepest.max(depth);
         if depth > MAX_NESTING {
             let cause = format!("blocks and expressions may nest {MAX_NESTING} deep");
-            return Err(Complaint::NESTING.at(self.position()).because(cause));
+            return Err(SyntaxError::NESTING.at(self.position()).because(cause));
         }
         Ok(())
     }

@@ -2,12 +2,12 @@
 
 use dtspump_automation::{Position, Result, Variant};
 
-use super::Complaint;
+use super::SyntaxError;
 use super::ast::{Condition, Exit, Expression, ExpressionKind, ProcedureKind, Statement, StatementKind};
-use super::lexer::Kind;
+use super::lexer::TokenKind;
 use super::parser::Parser;
 
-const END: (&str, Complaint) = ("end", Complaint::END);
+const END: (&str, SyntaxError) = ("end", SyntaxError::END);
 
 impl Parser {
     /// Statements up to a word that ends a block.
@@ -34,7 +34,7 @@ impl Parser {
         }
     }
 
-    /// `None` for one that only declares something.
+    /// Parses a statement. Gives `None` for one that only declares something.
     fn statement(&mut self) -> Result<Option<Statement>> {
         let position = self.position();
         let kind = self.nested(|parser| match parser.at_declaration() {
@@ -48,16 +48,16 @@ impl Parser {
 
     fn action(&mut self, start: Position) -> Result<StatementKind> {
         let keyword = match self.token().kind {
-            Kind::Name(_)
+            TokenKind::Name(_)
                 if self.word() == "erase"
-                    && matches!(self.peek(1).kind, Kind::Name(_) | Kind::Symbol("(")) =>
+                    && matches!(self.peek(1).kind, TokenKind::Name(_) | TokenKind::Symbol("(")) =>
             {
                 "erase"
             }
-            Kind::Name(_) | Kind::Symbol("." | "(") | Kind::Keyword("me") => {
+            TokenKind::Name(_) | TokenKind::Symbol("." | "(") | TokenKind::Keyword("me") => {
                 return self.assignment_or_call();
             }
-            Kind::Keyword(keyword) => keyword,
+            TokenKind::Keyword(keyword) => keyword,
             _ => "",
         };
         self.next += 1;
@@ -77,7 +77,7 @@ impl Parser {
             "while" => {
                 let before = Some(Condition { test: self.expression()?, until: false });
                 let body = self.block()?;
-                self.close(&[("wend", Complaint::WEND)], start)?;
+                self.close(&[("wend", SyntaxError::WEND)], start)?;
                 Ok(StatementKind::Loop { before, after: None, body, is_do: false })
             }
             "with" => {
@@ -85,29 +85,29 @@ impl Parser {
                 self.open_withs += 1;
                 let body = self.block()?;
                 self.open_withs -= 1;
-                self.close(&[END, ("with", Complaint::WITH)], start)?;
+                self.close(&[END, ("with", SyntaxError::WITH)], start)?;
                 Ok(StatementKind::With { object, body })
             }
             "redim" => {
                 let preserve = self.eat("preserve");
                 let arrays = self.list(|parser| {
                     let name = parser.name()?;
-                    parser.expect("(", Complaint::OPEN_BRACKET)?;
+                    parser.expect("(", SyntaxError::OPEN_BRACKET)?;
                     let bounds = parser.list(Self::expression)?;
-                    parser.expect(")", Complaint::CLOSE_BRACKET)?;
+                    parser.expect(")", SyntaxError::CLOSE_BRACKET)?;
                     Ok((name, bounds))
                 })?;
                 Ok(StatementKind::ReDim { arrays, preserve })
             }
             _ => {
                 self.next -= 1;
-                Err(self.complain(Complaint::STATEMENT))
+                Err(self.complain(SyntaxError::STATEMENT))
             }
         }
     }
 
     fn assignment(&mut self, target: Expression, is_set: bool) -> Result<StatementKind> {
-        self.expect("=", Complaint::EQUALS)?;
+        self.expect("=", SyntaxError::EQUALS)?;
         Ok(StatementKind::Assign { target, value: self.expression()?, is_set })
     }
 
@@ -120,7 +120,7 @@ impl Parser {
         let callee = match head.kind {
             ExpressionKind::Index(_, ref arguments) if arguments.len() > 1 => {
                 let advice = "write `Call` before it, or leave the brackets out";
-                return Err(Complaint::BRACKETED_CALL.at(position).because(advice));
+                return Err(SyntaxError::BRACKETED_CALL.at(position).because(advice));
             }
             // In `Show (1 + 2) * 3`, the brackets belong to the first argument.
             ExpressionKind::Index(callee, arguments) if arguments.len() == 1 => {
@@ -140,23 +140,23 @@ impl Parser {
             |parser: &mut Self, is_block| if is_block { parser.block() } else { parser.rest_of_line() };
         while branches.is_empty() || self.eat("elseif") {
             let test = self.expression()?;
-            self.expect("then", Complaint::THEN)?;
+            self.expect("then", SyntaxError::THEN)?;
             is_block |= branches.is_empty() && self.at_line_end();
             branches.push((test, body(self, is_block)?));
         }
         let otherwise = if self.eat("else") { body(self, is_block)? } else { Vec::new() };
-        if is_block || (self.word() == "end" && matches!(self.peek(1).kind, Kind::Keyword("if"))) {
-            self.close(&[END, ("if", Complaint::IF)], start)?;
+        if is_block || (self.word() == "end" && matches!(self.peek(1).kind, TokenKind::Keyword("if"))) {
+            self.close(&[END, ("if", SyntaxError::IF)], start)?;
         }
         Ok(StatementKind::If { branches, otherwise })
     }
 
     fn select(&mut self, start: Position) -> Result<StatementKind> {
-        self.expect("case", Complaint::CASE)?;
+        self.expect("case", SyntaxError::CASE)?;
         let subject = self.expression()?;
         self.skip_separators();
         if !self.at_block_end() {
-            return Err(self.complain(Complaint::CASE));
+            return Err(self.complain(SyntaxError::CASE));
         }
         let (mut cases, mut otherwise) = (Vec::new(), Vec::new());
         while self.eat("case") {
@@ -166,7 +166,7 @@ impl Parser {
             }
             cases.push((self.list(Self::expression)?, self.block()?));
         }
-        self.close(&[END, ("select", Complaint::SELECT)], start)?;
+        self.close(&[END, ("select", SyntaxError::SELECT)], start)?;
         Ok(StatementKind::Select { subject, cases, otherwise })
     }
 
@@ -175,7 +175,7 @@ impl Parser {
         let body = self.block()?;
         self.loops.pop();
         self.close(
-            &[if kind == Exit::Do { ("loop", Complaint::LOOP) } else { ("next", Complaint::NEXT) }],
+            &[if kind == Exit::Do { ("loop", SyntaxError::LOOP) } else { ("next", SyntaxError::NEXT) }],
             start,
         )?;
         Ok(body)
@@ -184,14 +184,14 @@ impl Parser {
     fn for_loop(&mut self, start: Position) -> Result<StatementKind> {
         if self.eat("each") {
             let item = self.name()?;
-            self.expect("in", Complaint::IN)?;
+            self.expect("in", SyntaxError::IN)?;
             let group = self.expression()?;
             return Ok(StatementKind::ForEach { item, group, body: self.loop_body(Exit::For, start)? });
         }
         let counter = self.name()?;
-        self.expect("=", Complaint::EQUALS)?;
+        self.expect("=", SyntaxError::EQUALS)?;
         let first = self.expression()?;
-        self.expect("to", Complaint::TO)?;
+        self.expect("to", SyntaxError::TO)?;
         let last = self.expression()?;
         let step = match self.eat("step") {
             true => self.expression()?,
@@ -209,7 +209,7 @@ impl Parser {
         if until || self.eat("while") {
             return Ok(Some(Condition { test: self.expression()?, until }));
         }
-        if self.at_statement_end() { Ok(None) } else { Err(self.complain(Complaint::CONDITION)) }
+        if self.at_statement_end() { Ok(None) } else { Err(self.complain(SyntaxError::CONDITION)) }
     }
 
     fn do_loop(&mut self, start: Position) -> Result<StatementKind> {
@@ -227,22 +227,26 @@ impl Parser {
             ("sub", Some(Sub)) | ("function", Some(Function)) | ("property", Some(Get | Let | Set)) => {
                 Exit::Procedure
             }
-            _ => return Err(Complaint::EXIT.at(self.position()).because("there is no such block around it")),
+            _ => {
+                return Err(SyntaxError::EXIT
+                    .at(self.position())
+                    .because("there is no such block around it"));
+            }
         };
         self.next += 1;
         Ok(StatementKind::Exit(exit))
     }
 
     fn on_error(&mut self) -> Result<StatementKind> {
-        self.expect("error", Complaint::SYNTAX)?;
+        self.expect("error", SyntaxError::SYNTAX)?;
         let resume_next = self.eat("resume");
         if resume_next {
-            self.expect("next", Complaint::SYNTAX)?;
-        } else if self.eat("goto") && matches!(self.token().kind, Kind::Literal(Variant::Integer(0))) {
+            self.expect("next", SyntaxError::SYNTAX)?;
+        } else if self.eat("goto") && matches!(self.token().kind, TokenKind::Literal(Variant::Integer(0))) {
             self.next += 1;
         } else {
             let advice = "VBScript has only `On Error Resume Next` and `On Error GoTo 0`";
-            return Err(Complaint::SYNTAX.at(self.position()).because(advice));
+            return Err(SyntaxError::SYNTAX.at(self.position()).because(advice));
         }
         self.body.handles_errors = true;
         Ok(StatementKind::OnError { resume_next })

@@ -10,7 +10,7 @@ use rquickjs::{Class, Ctx, Function, IntoJs, Object, Value};
 use super::host_objects::{self, Handle, Member};
 use super::native::{argument, function, undefined};
 use super::values::{WideDecimal, date_parts, from_variant, to_variant};
-use super::{Outcome, State, errors, raw, slots};
+use super::{Outcome, RealmState, errors, raw, slots};
 
 const PARTS: [&str; 4] = [
     include_str!("objects.js"),
@@ -19,7 +19,7 @@ const PARTS: [&str; 4] = [
     include_str!("jscript.js"),
 ];
 
-type Native = for<'js> fn(&Rc<State>, &Params<'_, 'js>) -> Outcome<Value<'js>>;
+type Native = for<'js> fn(&Rc<RealmState>, &Params<'_, 'js>) -> Outcome<Value<'js>>;
 
 const NATIVES: [(&str, Native); 12] = [
     ("member", member),
@@ -36,7 +36,7 @@ const NATIVES: [(&str, Native); 12] = [
     ("append", append),
 ];
 
-pub fn install(ctx: &Ctx<'_>, state: &Rc<State>) -> Outcome<()> {
+pub fn install(ctx: &Ctx<'_>, state: &Rc<RealmState>) -> Outcome<()> {
     let (host, script, globals) = (Object::new(ctx.clone())?, &state.script, ctx.globals());
     for (name, native) in NATIVES {
         host.set(name, function(ctx, state, native)?)?;
@@ -75,7 +75,7 @@ pub fn install(ctx: &Ctx<'_>, state: &Rc<State>) -> Outcome<()> {
 }
 
 /// `member(name, how)` gives a function for any host object: 0 reads, 1 calls, and 2 assigns.
-fn member<'js>(state: &Rc<State>, params: &Params<'_, 'js>) -> Outcome<Value<'js>> {
+fn member<'js>(state: &Rc<RealmState>, params: &Params<'_, 'js>) -> Outcome<Value<'js>> {
     let member = Member::new(argument(params, 0).get()?);
     match argument(params, 1).get::<i32>()? {
         2 => function(params.ctx(), state, move |state, params| member.put(state, params)),
@@ -83,63 +83,63 @@ fn member<'js>(state: &Rc<State>, params: &Params<'_, 'js>) -> Outcome<Value<'js
     }
 }
 
-fn items<'js>(state: &Rc<State>, params: &Params<'_, 'js>) -> Outcome<Value<'js>> {
+fn items<'js>(state: &Rc<RealmState>, params: &Params<'_, 'js>) -> Outcome<Value<'js>> {
     from_variant(params.ctx(), state, &Variant::array(host_objects::required(&argument(params, 0))?.items()?))
 }
 
-fn kind_of<'js>(_: &Rc<State>, params: &Params<'_, 'js>) -> Outcome<Value<'js>> {
+fn kind_of<'js>(_: &Rc<RealmState>, params: &Params<'_, 'js>) -> Outcome<Value<'js>> {
     let kind = host_objects::unwrap(&argument(params, 0))
         .transpose()?
         .map(|object| if object.downcast::<WideDecimal>().is_some() { "decimal" } else { "object" });
     Ok(kind.into_js(params.ctx())?)
 }
 
-fn create_object<'js>(state: &Rc<State>, params: &Params<'_, 'js>) -> Outcome<Value<'js>> {
+fn create_object<'js>(state: &Rc<RealmState>, params: &Params<'_, 'js>) -> Outcome<Value<'js>> {
     from_variant(params.ctx(), state, &state.environment.create_object(&raw::text(&argument(params, 0))?)?)
 }
 
-fn log<'js>(state: &Rc<State>, params: &Params<'_, 'js>) -> Outcome<Value<'js>> {
+fn log<'js>(state: &Rc<RealmState>, params: &Params<'_, 'js>) -> Outcome<Value<'js>> {
     state.environment.log(&raw::text(&argument(params, 0))?);
     Ok(undefined(params.ctx()))
 }
 
 /// The time of text that the script's locale reads as a date, or undefined.
-fn parse_date<'js>(state: &Rc<State>, params: &Params<'_, 'js>) -> Outcome<Value<'js>> {
+fn parse_date<'js>(state: &Rc<RealmState>, params: &Params<'_, 'js>) -> Outcome<Value<'js>> {
     let locale = state.environment.locale();
     let text = to_variant(state, &argument(params, 0))?.to_text(locale)?;
     let date = Date::is_readable(&text, locale).then(|| Date::parse(&text, locale)).transpose()?;
     Ok(date.map(|date| date_parts(date).0).into_js(params.ctx())?)
 }
 
-fn collect_garbage<'js>(_: &Rc<State>, params: &Params<'_, 'js>) -> Outcome<Value<'js>> {
+fn collect_garbage<'js>(_: &Rc<RealmState>, params: &Params<'_, 'js>) -> Outcome<Value<'js>> {
     params.ctx().run_gc();
     Ok(undefined(params.ctx()))
 }
 
 /// `refuse(number, cause)` raises an error that only dtspump has.
-fn refuse<'js>(_: &Rc<State>, params: &Params<'_, 'js>) -> Outcome<Value<'js>> {
+fn refuse<'js>(_: &Rc<RealmState>, params: &Params<'_, 'js>) -> Outcome<Value<'js>> {
     let fault = Fault::from_number(argument(params, 0).get()?).unwrap_or(Fault::Internal);
     Err(fault.refusal(raw::text(&argument(params, 1))?).into())
 }
 
-fn caught<'js>(_: &Rc<State>, params: &Params<'_, 'js>) -> Outcome<Value<'js>> {
+fn caught<'js>(_: &Rc<RealmState>, params: &Params<'_, 'js>) -> Outcome<Value<'js>> {
     errors::engine_refusal(&argument(params, 0))
         .map_or(Ok(undefined(params.ctx())), |error| Err(error.into()))
 }
 
-fn revision_of<'js>(_: &Rc<State>, params: &Params<'_, 'js>) -> Outcome<Value<'js>> {
+fn revision_of<'js>(_: &Rc<RealmState>, params: &Params<'_, 'js>) -> Outcome<Value<'js>> {
     let revision = host_objects::required(&argument(params, 0))?.downcast().and_then(Variable::revision);
     Ok(revision.into_js(params.ctx())?)
 }
 
 /// `append(variable, revision, text)` says whether it did.
-fn append<'js>(_: &Rc<State>, params: &Params<'_, 'js>) -> Outcome<Value<'js>> {
+fn append<'js>(_: &Rc<RealmState>, params: &Params<'_, 'js>) -> Outcome<Value<'js>> {
     let object = host_objects::required(&argument(params, 0))?;
     let (revision, more) = (argument(params, 1).get()?, raw::text(&argument(params, 2))?);
     let has_grown = object.downcast::<Variable>().is_some_and(|variable| variable.append(revision, &more));
     Ok(has_grown.into_js(params.ctx())?)
 }
 
-fn bad_target<'js>(_: &Rc<State>, _: &Params<'_, 'js>) -> Outcome<Value<'js>> {
+fn bad_target<'js>(_: &Rc<RealmState>, _: &Params<'_, 'js>) -> Outcome<Value<'js>> {
     Err(Fault::IllegalAssignment.because("only a call on a DTS or ActiveX object can be assigned to").into())
 }

@@ -9,18 +9,18 @@ use super::code::Op;
 
 /// What a script uses of its host, and whether it keeps state.
 #[derive(Default)]
-pub struct Facts {
-    /// The cells that it names by constants, in the order of their numbers.
+pub struct Analysis {
+    /// The cells that the script names by constants, in the order of their numbers.
     pub cells: Vec<Cell>,
-    /// The host's objects that it uses in any other way, in small letters.
+    /// The host's objects that the script uses in any other way, in lower case.
     pub host_objects: BTreeSet<String>,
-    /// The names of the members that it uses, on whatever object, in small letters.
+    /// The names of the members that the script uses, on whatever object, in lower case.
     pub members: BTreeSet<String>,
-    /// Whether it has `Eval`, `Execute` or `ExecuteGlobal`, with which it can do more than is listed.
+    /// Whether the script has `Eval`, `Execute` or `ExecuteGlobal`, with which it can do more than is listed.
     pub runs_text: bool,
     /// The string literals of a script that runs text, of which that text may be made.
     pub strings: Vec<Text>,
-    /// Whether it may have an effect of its own, or carry something from one call to another.
+    /// Whether the script may have an effect of its own, or carry something from one call to another.
     pub(crate) is_stateful: bool,
     /// Whether a procedure assigns to a member of some object.
     pub(crate) assigns_members: bool,
@@ -32,15 +32,15 @@ pub struct Facts {
 /// An item of one of the host's tables.
 #[derive(Clone, Debug)]
 pub struct Cell {
-    /// The table's name, in small letters.
+    /// The table's name, in lower case.
     pub table: String,
     /// The item.
     pub key: CellKey,
-    /// Where the script names it.
+    /// Where the script names the cell.
     pub position: Position,
-    /// Whether it is named only in code that has an `On Error` statement.
+    /// Whether the cell is named only in code that has an `On Error` statement.
     pub is_guarded: bool,
-    pub(crate) content: Content,
+    pub(crate) content: CellWrites,
 }
 
 /// The constant by which a script picks a cell.
@@ -54,7 +54,7 @@ pub enum CellKey {
 
 /// What a script puts in a cell.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Content {
+pub(crate) enum CellWrites {
     Untouched,
     CopyOf(u32),
     Anything,
@@ -63,12 +63,12 @@ pub(crate) enum Content {
 impl Cell {
     /// The cell that is copied to this one, if nothing else is ever put there.
     pub fn copy_of(&self) -> Option<u32> {
-        if let Content::CopyOf(cell) = self.content { Some(cell) } else { None }
+        if let CellWrites::CopyOf(cell) = self.content { Some(cell) } else { None }
     }
 }
 
 impl CellKey {
-    /// The argument that picks it.
+    /// The argument that picks the cell.
     pub fn to_variant(&self) -> Variant {
         match self {
             Self::Name(name) => name.as_str().into(),
@@ -77,9 +77,9 @@ impl CellKey {
     }
 }
 
-impl Facts {
+impl Analysis {
     /// Whether it is certain that no call leaves a trace in the script for a later call to find, or
-    /// does anything but through the [cells](Facts::cells) and [objects](Facts::host_objects) of the host.
+    /// does anything but through the [cells](Analysis::cells) and [objects](Analysis::host_objects) of the host.
     pub fn is_stateless(&self) -> bool {
         !(self.is_stateful || (self.shares_regexp && self.assigns_members))
     }
@@ -97,9 +97,10 @@ impl Facts {
         number
     }
 
-    pub(crate) fn note_content(&mut self, cell: u32, content: Content) {
+    pub(crate) fn note_content(&mut self, cell: u32, content: CellWrites) {
         let known = &mut self.cells[cell as usize].content;
-        *known = if [Content::Untouched, content].contains(known) { content } else { Content::Anything };
+        *known =
+            if [CellWrites::Untouched, content].contains(known) { content } else { CellWrites::Anything };
     }
 
     /// Looks over the statements outside any procedure, which are all that a stateless script lets assign
