@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use dtspump_automation::{Locale, Result, Variant};
 use dtspump_plugin::{Column, DataType, Host, PhaseInfo, Value};
-use dtspump_script::{Cells, Engine, Environment, Settings, Side};
+use dtspump_script::{Cells, Engine, Environment, ScriptSettings, Side};
 use dtspump_vbscript::VbScript;
 
 /// The source has the text columns `a` and `b`, and the destination `x` and `y`.
@@ -40,7 +40,8 @@ impl Cells for Row {
 /// Compiles `Main` with this body, after the given top level.
 fn compile(top: &str, body: &str) -> (VbScript, Rc<Environment>) {
     let locale = Locale::unspecified();
-    let settings = Settings { locale, folder: ".".into(), is_preview: true, encoding: encoding_rs::UTF_8 };
+    let settings =
+        ScriptSettings { locale, folder: ".".into(), is_preview: true, encoding: encoding_rs::UTF_8 };
     let environment = Environment::new(&Host::default(), settings).unwrap();
     let source = format!("{top}\nFunction Main\nMain = DTSTransformStat_OK\n{body}\nEnd Function");
     (VbScript::compile(&source, environment.clone()).unwrap(), environment)

@@ -62,7 +62,7 @@ impl Failure {
             Self::JavaScript(error) => return error,
         };
         if !error.is_catchable() {
-            state.pending_error(error.clone());
+            state.end_call_with(error.clone());
         }
         exception(ctx, state, error).map_or(rquickjs::Error::Exception, |exception| ctx.throw(exception))
     }

@@ -15,12 +15,12 @@ use super::{Outcome, RealmState};
 
 /// The objects that JavaScript refers to.
 #[derive(Default)]
-pub struct Held {
+pub struct HeldObjects {
     objects: Vec<Option<ObjectRef>>,
     free: Vec<usize>,
 }
 
-impl Held {
+impl HeldObjects {
     pub fn take_all(&mut self) -> Vec<ObjectRef> {
         self.objects.iter_mut().filter_map(Option::take).collect()
     }

@@ -17,7 +17,7 @@ use std::rc::{Rc, Weak};
 use dtspump_automation::{Error, Fault, Result, Severity};
 use dtspump_script::Environment;
 use errors::Outcome;
-use host_objects::Held;
+use host_objects::HeldObjects;
 pub use prelude::install;
 pub use raw::{check_syntax, evaluate, run_script};
 use rquickjs::{Context, Ctx, Persistent, Runtime};
@@ -42,7 +42,7 @@ pub struct RealmState {
     pub script: Script,
     pub environment: Rc<Environment>,
     realm: Weak<Realm>,
-    held: RefCell<Held>,
+    held: RefCell<HeldObjects>,
     /// An error that the call must end with, also if a promise has swallowed its exception.
     pending_error: RefCell<Option<Error>>,
     /// Whether a promise has been rejected in this call.
@@ -80,7 +80,7 @@ impl Realm {
                     let error = failure.into_error(&ctx, &state);
                     // An error that is ending the call interrupts the helper, and is reason enough.
                     if state.pending_error.borrow().is_none() {
-                        state.pending_error(error.into_fatal());
+                        state.end_call_with(error.into_fatal());
                     }
                 }
             },
@@ -102,10 +102,8 @@ impl Realm {
                 }
                 let result = match (result, self.state.pending_error.take()) {
                     // It is the same error, with its place in the script.
-                    (Err(error), Some(pending_error)) if error.severity >= pending_error.severity => {
-                        Err(error)
-                    }
-                    (result, pending_error) => pending_error.map_or(result, Err),
+                    (Err(error), Some(pending)) if error.severity >= pending.severity => Err(error),
+                    (result, pending) => pending.map_or(result, Err),
                 };
                 result.map_err(|error| self.state.end_failed_call(ctx, error))
             })
@@ -144,23 +142,20 @@ impl RealmState {
                 return fatal;
             }
         }
-        self.pending_error
-            .take()
-            .filter(|pending_error| pending_error.severity == Severity::Fatal)
-            .unwrap_or(error)
+        self.pending_error.take().filter(|pending| pending_error.severity == Severity::Fatal).unwrap_or(error)
     }
 
     /// Keeps the first of the gravest errors that no script may catch.
-    fn pending_error(&self, error: Error) {
-        let mut pending_error = self.pending_error.borrow_mut();
-        if pending_error.as_ref().is_none_or(|known| known.severity < error.severity) {
-            *pending_error = Some(error);
+    fn end_call_with(&self, error: Error) {
+        let mut pending = self.pending_error.borrow_mut();
+        if pending.as_ref().is_none_or(|known| known.severity < error.severity) {
+            *pending = Some(error);
         }
     }
 
     fn must_stop(&self) -> bool {
         if self.environment.is_cancelled() {
-            self.pending_error(Error::cancelled());
+            self.end_call_with(Error::cancelled());
         }
         self.pending_error.borrow().is_some()
     }

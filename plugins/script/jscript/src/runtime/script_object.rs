@@ -12,7 +12,7 @@ use super::values::{from_variant, to_variant};
 use super::{Outcome, Realm, RealmState};
 
 pub struct ScriptObject {
-    /// The JScript value. It must be dropped before the realm does.
+    /// The JScript value. It must be dropped before the realm is.
     value: Persistent<Value<'static>>,
     realm: Rc<Realm>,
     /// The names that have been asked for. A member's number is its position here, from 1.

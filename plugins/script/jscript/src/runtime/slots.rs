@@ -13,7 +13,7 @@ use super::values::{from_variant, to_variant};
 use super::{Outcome, RealmState};
 use crate::dialect::{Access, Collection, Slot};
 
-enum Target {
+enum SlotTarget {
     Column(Side, usize),
     /// A column whose text stands for a number.
     Number(Side, usize),
@@ -24,7 +24,7 @@ enum Target {
     },
 }
 
-impl Target {
+impl SlotTarget {
     fn find(state: &RealmState, access: &Access) -> Result<Self> {
         let environment = &state.environment;
         let column = |side, name: &String| environment.column(side, &name.as_str().into());
@@ -124,7 +124,7 @@ fn long_text<'js>(
 pub fn accessor<'js>(ctx: &Ctx<'js>, state: &Rc<RealmState>, slot: Slot) -> Outcome<Value<'js>> {
     let found = OnceCell::new();
     function(ctx, state, move |state, params| {
-        let access = || match found.get_or_init(|| Target::find(state, &slot.access)) {
+        let access = || match found.get_or_init(|| SlotTarget::find(state, &slot.access)) {
             Ok(target) if params.is_empty() => target.get(params.ctx(), state),
             Ok(target) => target.set(state, argument(params, 0)).map(|()| undefined(params.ctx())),
             Err(error) => Err(error.clone().into()),
