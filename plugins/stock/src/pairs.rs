@@ -2,7 +2,8 @@
 
 use dtspump_plugin::{Column, ColumnType, DataType, Error, Output, Result, Schema, check_schema};
 
-/// With no list in the package, each column keeps its name. `result` gives the type that a column yields.
+/// Describes one output for each source column. With no list in the package, each column keeps its name.
+/// `result` gives the type that a column yields.
 pub fn describe(
     source: &[Column],
     listed: Option<&[String]>,

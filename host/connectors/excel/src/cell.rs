@@ -14,7 +14,7 @@ pub const EXACT_BELOW: u64 = 1_000_000_000_000_000;
 
 /// Why a cell has no value.
 #[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
-pub enum Flaw {
+pub enum CellError {
     #[error("holds an error; mend its formula, or leave the column out with {SELECT}")]
     Error,
     #[error("has a formula with no saved result; open the workbook in a spreadsheet program, and save it")]
@@ -23,7 +23,7 @@ pub enum Flaw {
     NoSuchDate,
 }
 
-impl Flaw {
+impl CellError {
     pub const ALL: [Self; 3] = [Self::Error, Self::NotCalculated, Self::NoSuchDate];
 }
 
@@ -36,8 +36,8 @@ pub enum Cell<'a> {
     Date(DateTime),
     Time(DateTime),
     Timestamp(DateTime),
-    /// With what stands in the cell.
-    Flawed(Flaw, &'a str),
+    /// A cell with no usable value, and the text that stands in it.
+    Invalid(CellError, &'a str),
 }
 
 impl<'a> Cell<'a> {
@@ -48,7 +48,7 @@ impl<'a> Cell<'a> {
 
     pub fn value(self) -> Value<'a> {
         match self {
-            Self::Text(text) | Self::Flawed(_, text) => Value::Text(text),
+            Self::Text(text) | Self::Invalid(_, text) => Value::Text(text),
             Self::Int(number) => Value::Int(number),
             Self::Float(number) => Value::Float64(number),
             Self::Bool(flag) => Value::Bool(flag),
@@ -61,7 +61,7 @@ impl<'a> Cell<'a> {
 
 /// What a number format makes of a number.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub enum Style {
+pub enum NumberFormat {
     #[default]
     Number,
     /// A code such as `00420`, with this many digits.
@@ -73,7 +73,7 @@ pub enum Style {
     Elapsed,
 }
 
-impl Style {
+impl NumberFormat {
     pub fn built_in(id: u32) -> Self {
         match id {
             14..=17 | 27..=31 | 36 | 50..=54 | 57 | 58 | 71..=74 | 81 => Self::Date,
@@ -136,7 +136,7 @@ impl Style {
             _ => match epoch.moment(millis) {
                 Some(moment) if self == Self::Date && moment.time() == Time::midnight() => Cell::Date(moment),
                 Some(moment) => Cell::Timestamp(moment),
-                None => Cell::Flawed(Flaw::NoSuchDate, spell(scratch, format_args!("{number}"))),
+                None => Cell::Invalid(CellError::NoSuchDate, spell(scratch, format_args!("{number}"))),
             },
         }
     }
@@ -164,20 +164,20 @@ mod tests {
     #[test]
     fn a_format_is_a_date_only_by_its_bare_letters() {
         for (code, style) in [
-            ("General", Style::Number),
-            ("0.00E+00", Style::Number),
-            ("#,##0.00 \"days\";[Red]-0", Style::Number),
-            ("[Red]0\\d", Style::Number),
-            ("[$USD-409] 0.0_s", Style::Number),
-            ("00000", Style::Padded(5)),
-            ("[$-409]d\\-mmm\\-yy;@", Style::Date),
-            ("mmmm", Style::Date),
-            ("h:mm AM/PM", Style::Time),
-            ("mm:ss.000", Style::Time),
-            ("YYYY-MM-DD\"T\"HH:MM", Style::Timestamp),
-            ("[h]:mm", Style::Elapsed),
+            ("General", NumberFormat::Number),
+            ("0.00E+00", NumberFormat::Number),
+            ("#,##0.00 \"days\";[Red]-0", NumberFormat::Number),
+            ("[Red]0\\d", NumberFormat::Number),
+            ("[$USD-409] 0.0_s", NumberFormat::Number),
+            ("00000", NumberFormat::Padded(5)),
+            ("[$-409]d\\-mmm\\-yy;@", NumberFormat::Date),
+            ("mmmm", NumberFormat::Date),
+            ("h:mm AM/PM", NumberFormat::Time),
+            ("mm:ss.000", NumberFormat::Time),
+            ("YYYY-MM-DD\"T\"HH:MM", NumberFormat::Timestamp),
+            ("[h]:mm", NumberFormat::Elapsed),
         ] {
-            assert_eq!(Style::of_code(code), style, "{code}");
+            assert_eq!(NumberFormat::of_code(code), style, "{code}");
         }
     }
 }

@@ -11,7 +11,7 @@ use dtspump_runtime::convert::{Spelling, write_text};
 use super::cell::EXACT_BELOW;
 use super::dates::{serial_of_moment, serial_of_time};
 use super::letters;
-use super::parts::{Look, MOST_DECIMALS};
+use super::parts::{CellFormat, MOST_DECIMALS};
 use super::xlsx::unit_at_start;
 
 /// Stands for the row's number, which is known only when the row is written. XML has no such byte.
@@ -20,7 +20,7 @@ pub const ROW_NUMBER: u8 = 0;
 const ROW_START: &[u8] = b"<row r=\"\0\">";
 const ROW_END: &[u8] = b"</row>";
 
-/// In UTF-16 units.
+/// The most text that a cell holds, in UTF-16 units.
 const TEXT_LIMIT: usize = 32_767;
 
 /// The General format shows a longer number with an exponent.
@@ -31,7 +31,7 @@ const GENERAL_BELOW: u64 = 100_000_000_000;
 pub struct TooLong(usize);
 
 pub struct SheetEncoder {
-    /// Each with the start of its cells' tags.
+    /// Each column's feed, with the start of its cells' tags.
     feeds: Vec<(Feed, String)>,
 }
 
@@ -46,7 +46,7 @@ impl SheetEncoder {
         out.extend_from_slice(ROW_START);
         for (feed, start) in &self.feeds {
             out.extend_from_slice(start.as_bytes());
-            text_cell(feed.target.name(), Look::Header, out)?;
+            text_cell(feed.target.name(), CellFormat::Header, out)?;
         }
         out.extend_from_slice(ROW_END);
         Ok(())
@@ -82,20 +82,21 @@ impl Encoder for SheetEncoder {
     }
 }
 
-/// All of a cell after its address.
+/// Writes all of a cell after its address.
 fn cell(value: Value<'_>, spelt: &mut Vec<u8>, out: &mut Vec<u8>) -> Result<(), TooLong> {
     let spelling = Spelling::default();
     match value {
         Value::Text(text) => {
-            // The look keeps it text if someone edits the cell.
-            let look = if text.starts_with(['=', '+', '-', '@']) { Look::Quoted } else { Look::General };
-            return text_cell(text, look, out);
+            // The format keeps it text if someone edits the cell.
+            let format =
+                if text.starts_with(['=', '+', '-', '@']) { CellFormat::Quoted } else { CellFormat::General };
+            return text_cell(text, format, out);
         }
         Value::Bool(flag) => {
             out.extend_from_slice(if flag { b" t=\"b\"><v>1</v></c>" } else { b" t=\"b\"><v>0</v></c>" });
         }
-        _ if let Some((number, look)) = as_number(value) => {
-            write_look(look, out);
+        _ if let Some((number, format)) = as_number(value) => {
+            write_format(format, out);
             out.extend_from_slice(b"><v>");
             write_text(number, &spelling, out);
             out.extend_from_slice(b"</v></c>");
@@ -103,60 +104,67 @@ fn cell(value: Value<'_>, spelt: &mut Vec<u8>, out: &mut Vec<u8>) -> Result<(), 
         _ => {
             spelt.clear();
             write_text(value, &spelling, spelt);
-            return text_cell(&String::from_utf8_lossy(spelt), Look::General, out);
+            return text_cell(&String::from_utf8_lossy(spelt), CellFormat::General, out);
         }
     }
     Ok(())
 }
 
 /// The number that stands for a value in a cell, if one does.
-fn as_number(value: Value<'_>) -> Option<(Value<'_>, Look)> {
+fn as_number(value: Value<'_>) -> Option<(Value<'_>, CellFormat)> {
     let whole = |size| {
-        (size < EXACT_BELOW).then_some(if size < GENERAL_BELOW { Look::General } else { Look::Decimals(0) })
+        (size < EXACT_BELOW).then_some(if size < GENERAL_BELOW {
+            CellFormat::General
+        } else {
+            CellFormat::Decimals(0)
+        })
     };
-    let serial = |serial: Option<f64>, look| Some((Value::Float64(serial?), look));
-    let look = match value {
+    let serial = |serial: Option<f64>, format| Some((Value::Float64(serial?), format));
+    let format = match value {
         Value::Int(number) => whole(number.unsigned_abs())?,
         Value::UInt(number) => whole(number)?,
-        Value::Float32(number) if number.is_finite() => Look::General,
-        Value::Float64(number) if number.is_normal() || number == 0.0 => Look::General,
+        Value::Float32(number) if number.is_finite() => CellFormat::General,
+        Value::Float64(number) if number.is_normal() || number == 0.0 => CellFormat::General,
         Value::Decimal(Decimal { units, scale }) => {
             // Zeros at the end of the fraction take no room.
             let (mut digits, mut places) = (units.unsigned_abs(), scale);
             while digits >= u128::from(EXACT_BELOW) && places > 0 && digits.is_multiple_of(10) {
                 (digits, places) = (digits / 10, places - 1);
             }
-            let look = if scale <= MOST_DECIMALS { Look::Decimals(scale) } else { Look::General };
-            (digits < u128::from(EXACT_BELOW)).then_some(look)?
+            let format =
+                if scale <= MOST_DECIMALS { CellFormat::Decimals(scale) } else { CellFormat::General };
+            (digits < u128::from(EXACT_BELOW)).then_some(format)?
         }
-        Value::Date(date) => return Some((Value::Int(serial_of_moment(date.into())? as i64), Look::Date)),
+        Value::Date(date) => {
+            return Some((Value::Int(serial_of_moment(date.into())? as i64), CellFormat::Date));
+        }
         Value::Time(time) => {
-            return serial(serial_of_time(time), Look::Time { has_millis: time.millisecond() > 0 });
+            return serial(serial_of_time(time), CellFormat::Time { has_millis: time.millisecond() > 0 });
         }
         Value::Timestamp(it) => {
-            return serial(serial_of_moment(it), Look::Timestamp { has_millis: it.millisecond() > 0 });
+            return serial(serial_of_moment(it), CellFormat::Timestamp { has_millis: it.millisecond() > 0 });
         }
         _ => return None,
     };
-    Some((value, look))
+    Some((value, format))
 }
 
-fn write_look(look: Look, out: &mut Vec<u8>) {
-    if look != Look::General {
+fn write_format(format: CellFormat, out: &mut Vec<u8>) {
+    if format != CellFormat::General {
         out.extend_from_slice(b" s=\"");
-        out.extend_from_slice(itoa::Buffer::new().format(look.index()).as_bytes());
+        out.extend_from_slice(itoa::Buffer::new().format(format.index()).as_bytes());
         out.push(b'"');
     }
 }
 
-fn text_cell(text: &str, look: Look, out: &mut Vec<u8>) -> Result<(), TooLong> {
+fn text_cell(text: &str, format: CellFormat, out: &mut Vec<u8>) -> Result<(), TooLong> {
     if text.len() > TEXT_LIMIT
         && let len = text.encode_utf16().count()
         && len > TEXT_LIMIT
     {
         return Err(TooLong(len));
     }
-    write_look(look, out);
+    write_format(format, out);
     out.extend_from_slice(b" t=\"inlineStr\"><is><t");
     if text.trim_ascii().len() < text.len() || text.contains('\n') {
         out.extend_from_slice(b" xml:space=\"preserve\"");
@@ -181,11 +189,11 @@ fn escape(text: &str, out: &mut Vec<u8>) {
             '\t' | '\n' => out.push(character as u8),
             // Also where the next character's own escape would supply the closing underscore.
             '_' if unit_at_start(&text[at..]).is_some()
-                && text[at + 6..].starts_with(|next| next == '_' || is_barred(next)) =>
+                && text[at + 6..].starts_with(|next| next == '_' || is_illegal_in_xml(next)) =>
             {
                 out.extend_from_slice(b"_x005F_");
             }
-            _ if is_barred(character) => {
+            _ if is_illegal_in_xml(character) => {
                 write!(out, "_x{:04X}_", character as u32).expect("a Vec takes any bytes")
             }
             _ => out.extend_from_slice(character.encode_utf8(&mut [0; 4]).as_bytes()),
@@ -193,7 +201,7 @@ fn escape(text: &str, out: &mut Vec<u8>) {
     }
 }
 
-/// Whether XML has no way to hold it.
-fn is_barred(character: char) -> bool {
+/// Whether XML has no way to hold the character.
+fn is_illegal_in_xml(character: char) -> bool {
     matches!(character, ..' ' | '\u{FFFE}' | '\u{FFFF}') && !matches!(character, '\t' | '\n' | '\r')
 }

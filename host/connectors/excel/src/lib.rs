@@ -18,9 +18,17 @@ mod xlsx;
 pub use destination::open_destination;
 pub use source::open_source;
 
-/// The size of a sheet.
+/// The most rows and columns that a sheet holds.
 const ROW_LIMIT: u32 = 1 << 20;
 const COLUMN_LIMIT: usize = 1 << 14;
+
+/// A sheet as its workbook lists it.
+struct Sheet {
+    name: String,
+    is_visible: bool,
+    /// Whether it is a worksheet. A chart, for one, has no cells.
+    has_cells: bool,
+}
 
 /// A column's letters, by its index from 0.
 fn letters(column: usize) -> String {

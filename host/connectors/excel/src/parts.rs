@@ -15,12 +15,12 @@ const PACKAGE: &str = "http://schemas.openxmlformats.org/package/2006";
 const LINKS: &str = "http://schemas.openxmlformats.org/officeDocument/2006/relationships";
 const MEDIA: &str = "application/vnd.openxmlformats";
 
-/// Lower ids are those of the built-in number formats.
+/// The id of the first custom number format. Lower ids are those of the built-in number formats.
 const FIRST_FORMAT_ID: u8 = 164;
 
 /// A cell format of the workbook.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Look {
+pub enum CellFormat {
     General,
     Header,
     /// Text as if typed after an apostrophe.
@@ -35,8 +35,8 @@ pub enum Look {
     Decimals(u8),
 }
 
-impl Look {
-    /// Its place among the cell formats that [`styles`] lists.
+impl CellFormat {
+    /// The format's index among the cell formats that [`styles`] lists.
     pub fn index(self) -> u8 {
         match self {
             Self::General => 0,
@@ -64,15 +64,15 @@ fn styles() -> String {
     let formats: String =
         codes.iter().map(|(code, id)| format!(r#"<numFmt numFmtId="{id}" formatCode="{code}"/>"#)).collect();
 
-    let look = |format: u8, font: u8, more: &str| {
+    let xf = |format: u8, font: u8, more: &str| {
         format!(r#"<xf numFmtId="{format}" fontId="{font}" fillId="0" borderId="0" {more}/>"#)
     };
-    let mut looks = vec![
-        look(0, 0, r#"xfId="0""#),
-        look(0, 1, r#"xfId="0" applyFont="1""#),
-        look(0, 0, r#"xfId="0" quotePrefix="1""#),
+    let mut xfs = vec![
+        xf(0, 0, r#"xfId="0""#),
+        xf(0, 1, r#"xfId="0" applyFont="1""#),
+        xf(0, 0, r#"xfId="0" quotePrefix="1""#),
     ];
-    looks.extend(codes.iter().map(|(_, id)| look(*id, 0, r#"xfId="0" applyNumberFormat="1""#)));
+    xfs.extend(codes.iter().map(|(_, id)| xf(*id, 0, r#"xfId="0" applyNumberFormat="1""#)));
     let font = r#"<sz val="11"/><name val="Calibri"/><family val="2"/>"#;
     [
         &format!(r#"<styleSheet xmlns="{MAIN}"><numFmts count="{}">{formats}</numFmts>"#, codes.len()),
@@ -80,8 +80,8 @@ fn styles() -> String {
         r#"<fills count="2"><fill><patternFill patternType="none"/></fill>"#,
         r#"<fill><patternFill patternType="gray125"/></fill></fills>"#,
         r#"<borders count="1"><border><left/><right/><top/><bottom/><diagonal/></border></borders>"#,
-        &format!(r#"<cellStyleXfs count="1">{}</cellStyleXfs>"#, look(0, 0, "")),
-        &format!(r#"<cellXfs count="{}">{}</cellXfs>"#, looks.len(), looks.concat()),
+        &format!(r#"<cellStyleXfs count="1">{}</cellStyleXfs>"#, xf(0, 0, "")),
+        &format!(r#"<cellXfs count="{}">{}</cellXfs>"#, xfs.len(), xfs.concat()),
         r#"<cellStyles count="1"><cellStyle name="Normal" xfId="0" builtinId="0"/></cellStyles></styleSheet>"#,
     ]
     .concat()

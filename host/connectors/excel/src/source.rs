@@ -117,7 +117,7 @@ struct SheetRows {
     name: String,
     spool: Spool,
     rows_left: usize,
-    /// Each with its index in the sheet, in order.
+    /// The columns that are read, in order, each with its index in the sheet.
     columns: Vec<(usize, EndColumn)>,
 }
 
@@ -130,8 +130,9 @@ impl SheetRows {
                 chunk.cells.push(Value::Null);
             }
             let Some((_, column)) = columns.next_if(|(index, _)| *index == at) else { continue };
-            if let Cell::Flawed(flaw, shown) = cell {
-                let error = RowError::new(Side::Source, format!("cell {}{} {flaw}", letters(at), row.number));
+            if let Cell::Invalid(problem, shown) = cell {
+                let error =
+                    RowError::new(Side::Source, format!("cell {}{} {problem}", letters(at), row.number));
                 fault.get_or_insert(error.in_column(column.name()).with_text(shown));
             }
             // Other cells stay as they are, so that a whole number among fractions gets no `.0` in a text file.

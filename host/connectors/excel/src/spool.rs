@@ -7,9 +7,9 @@ use dtspump_core::rows::RECORD_LIMIT;
 use jiff::civil::DateTime;
 use tempfile::SpooledTempFile;
 
-use super::cell::{Cell, Flaw};
+use super::cell::{Cell, CellError};
 
-/// A smaller sheet never touches the disk.
+/// The most bytes that stay in memory. A smaller sheet never touches the disk.
 const MEMORY_BYTES: usize = 2 << 20;
 
 const BUFFER_BYTES: usize = 64 << 10;
@@ -21,19 +21,19 @@ const BOOL: u8 = 3;
 const DATE: u8 = 4;
 const TIME: u8 = 5;
 const TIMESTAMP: u8 = 6;
-/// Each [`Flaw`] has a tag from here on.
-const FLAWED: u8 = 7;
+/// Each [`CellError`] has a tag from here on.
+const INVALID: u8 = 7;
 
 /// A row that has at least one cell. Each cell is a column, a tag and a word, and then any text.
 #[derive(Clone, Default)]
-pub struct Row {
-    /// From 1, as the sheet shows it.
+pub struct SpooledRow {
+    /// The row's number, from 1, as the sheet shows it.
     pub number: u32,
     heads: Vec<[u8; 11]>,
     text: String,
 }
 
-impl Row {
+impl SpooledRow {
     /// Each cell, with its column's index.
     pub fn cells(&self) -> impl Iterator<Item = (usize, Cell<'_>)> {
         let mut rest = self.text.as_str();
@@ -52,13 +52,13 @@ impl Row {
                 DATE => Cell::Date(unpack(number)),
                 TIME => Cell::Time(unpack(number)),
                 TIMESTAMP => Cell::Timestamp(unpack(number)),
-                _ => Cell::Flawed(Flaw::ALL[usize::from(tag - FLAWED)], text()),
+                _ => Cell::Invalid(CellError::ALL[usize::from(tag - INVALID)], text()),
             };
             (usize::from(u16::from_le_bytes([low, high])), cell)
         })
     }
 
-    /// Whether it holds anything but white space.
+    /// Whether the row holds anything but white space.
     fn is_filled(&self) -> bool {
         self.heads.iter().any(|head| head[2] != TEXT) || !self.text.trim().is_empty()
     }
@@ -87,17 +87,17 @@ fn unpack(packed: i64) -> DateTime {
 
 pub struct SpoolWriter {
     file: BufWriter<SpooledTempFile>,
-    row: Row,
+    row: SpooledRow,
     rows: u32,
 }
 
 impl SpoolWriter {
     pub fn new() -> Self {
         let file = BufWriter::with_capacity(BUFFER_BYTES, SpooledTempFile::new(MEMORY_BYTES));
-        Self { file, row: Row::default(), rows: 0 }
+        Self { file, row: SpooledRow::default(), rows: 0 }
     }
 
-    /// Cells come in the sheet's order, and within its limits.
+    /// Adds a cell. Cells come in the sheet's order, and within its limits.
     pub fn push(&mut self, row: u32, column: usize, cell: Cell<'_>) -> io::Result<()> {
         if row != self.row.number {
             self.end_row()?;
@@ -115,7 +115,7 @@ impl SpoolWriter {
             Cell::Date(moment) => (DATE, pack(moment)),
             Cell::Time(moment) => (TIME, pack(moment)),
             Cell::Timestamp(moment) => (TIMESTAMP, pack(moment)),
-            Cell::Flawed(flaw, shown) => (FLAWED + flaw as u8, text(shown)),
+            Cell::Invalid(problem, shown) => (INVALID + problem as u8, text(shown)),
         };
         let mut head = [tag; 11];
         head[..2].copy_from_slice(&(column as u16).to_le_bytes());
@@ -131,7 +131,7 @@ impl SpoolWriter {
     }
 
     fn end_row(&mut self) -> io::Result<()> {
-        let Row { number, heads, text } = &self.row;
+        let SpooledRow { number, heads, text } = &self.row;
         if self.row.is_filled() {
             let start = [*number, heads.len() as u32, text.len() as u32].map(u32::to_le_bytes);
             for part in [start.as_flattened(), heads.as_flattened(), text.as_bytes()] {
@@ -156,8 +156,8 @@ impl SpoolWriter {
 
 pub struct Spool {
     file: BufReader<SpooledTempFile>,
-    row: Row,
-    /// How many rows it has.
+    row: SpooledRow,
+    /// How many rows the spool has.
     pub rows: u32,
 }
 
@@ -166,7 +166,7 @@ impl Spool {
         self.file.rewind()
     }
 
-    pub fn next_row(&mut self) -> io::Result<Option<&Row>> {
+    pub fn next_row(&mut self) -> io::Result<Option<&SpooledRow>> {
         if self.file.fill_buf()?.is_empty() {
             return Ok(None);
         }

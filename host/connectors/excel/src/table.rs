@@ -11,7 +11,7 @@ use dtspump_text::delimited::{Line, SAMPLE_RECORDS, Unclear, find_title};
 
 use super::COLUMN_LIMIT;
 use super::cell::{Cell, EXACT_BELOW};
-use super::spool::{Row, Spool};
+use super::spool::{Spool, SpooledRow};
 
 /// Only this much of a cell counts in telling a title from a header.
 const SAMPLE_CHARACTERS: usize = 100;
@@ -19,7 +19,7 @@ const SAMPLE_CHARACTERS: usize = 100;
 bitflags! {
     /// The kinds of cell that a column has.
     #[derive(Clone, Copy, Default, PartialEq)]
-    struct Kinds: u16 {
+    struct CellKinds: u16 {
         const TEXT = 1;
         const INT = 2;
         /// A whole number that a float may not hold.
@@ -29,13 +29,13 @@ bitflags! {
         const DATE = 32;
         const TIME = 64;
         const TIMESTAMP = 128;
-        /// These two say nothing of the type.
+        /// Empty text and invalid cells say nothing of the column's type.
         const EMPTY_TEXT = 256;
-        const FLAWED = 512;
+        const INVALID = 512;
     }
 }
 
-impl Kinds {
+impl CellKinds {
     fn of(cell: Cell<'_>) -> Self {
         match cell {
             Cell::Text("") => Self::EMPTY_TEXT,
@@ -47,12 +47,12 @@ impl Kinds {
             Cell::Date(_) => Self::DATE,
             Cell::Time(_) => Self::TIME,
             Cell::Timestamp(_) => Self::TIMESTAMP,
-            Cell::Flawed(..) => Self::FLAWED,
+            Cell::Invalid(..) => Self::INVALID,
         }
     }
 
     fn data_type(self) -> DataType {
-        let kinds = self - Self::EMPTY_TEXT - Self::FLAWED;
+        let kinds = self - Self::EMPTY_TEXT - Self::INVALID;
         let types = [
             (Self::INT | Self::LONG_INT, DataType::Int64),
             (Self::INT | Self::FLOAT, DataType::Float64),
@@ -67,16 +67,16 @@ impl Kinds {
 }
 
 pub struct TableColumn {
-    /// Its index in the sheet.
+    /// The column's index in the sheet.
     pub index: usize,
-    /// Empty if it has none.
+    /// The column's name in the header, or empty if it has none.
     pub name: String,
     pub data_type: DataType,
 }
 
 pub struct Table {
     pub columns: Vec<TableColumn>,
-    /// Which of the spool's rows it has, from 0.
+    /// Which of the spool's rows the table has, from 0.
     pub rows: Range<u32>,
     /// The number of the header's row, if a title was found above it.
     pub header_under_title: Option<u32>,
@@ -84,14 +84,14 @@ pub struct Table {
 
 pub struct TableOptions {
     pub has_header: bool,
-    /// Rows of the sheet, empty ones included.
+    /// How many rows to skip at the top, empty ones included.
     pub skip: Option<u64>,
-    /// Rows that are not empty.
+    /// How many rows to leave out at the end, not counting empty ones.
     pub skip_footer: u64,
 }
 
 impl Table {
-    /// Leaves the spool at the table's first row.
+    /// Finds the table, and leaves the spool at the table's first row.
     pub fn find(spool: &mut Spool, options: &TableOptions) -> io::Result<Result<Self, Unclear>> {
         let end = u64::from(spool.rows).saturating_sub(options.skip_footer) as u32;
         let (mut start, mut header_under_title) = (0, None);
@@ -115,7 +115,7 @@ impl Table {
             }
         }
 
-        let mut columns = vec![(String::new(), Kinds::empty()); COLUMN_LIMIT];
+        let mut columns = vec![(String::new(), CellKinds::empty()); COLUMN_LIMIT];
         pass_rows(spool, start)?;
         if options.has_header
             && let Some(header) = spool.next_row()?
@@ -124,15 +124,16 @@ impl Table {
             start += 1;
         }
         for _ in start..end {
-            for (index, cell) in spool.next_row()?.into_iter().flat_map(Row::cells) {
-                columns[index].1 |= Kinds::of(cell);
+            for (index, cell) in spool.next_row()?.into_iter().flat_map(SpooledRow::cells) {
+                columns[index].1 |= CellKinds::of(cell);
             }
         }
         pass_rows(spool, start)?;
 
         // Under a header, a column with no name and no cells is a margin. Without one, its place counts.
-        let is_used =
-            |(name, kinds): &(String, Kinds)| !name.is_empty() || !(*kinds - Kinds::EMPTY_TEXT).is_empty();
+        let is_used = |(name, kinds): &(String, CellKinds)| {
+            !name.is_empty() || !(*kinds - CellKinds::EMPTY_TEXT).is_empty()
+        };
         columns.truncate(columns.iter().rposition(is_used).map_or(0, |last| last + 1));
         let used =
             columns.into_iter().enumerate().filter(|(_, column)| is_used(column) || !options.has_header);
@@ -161,7 +162,7 @@ struct SampleRow {
 }
 
 impl SampleRow {
-    fn of(row: &Row) -> Self {
+    fn of(row: &SpooledRow) -> Self {
         let start_of = |cell| text_of(cell).chars().take(SAMPLE_CHARACTERS).collect::<String>();
         let cells = row.cells().map(|(index, cell)| (index, start_of(cell)));
         Self { number: row.number, cells: cells.filter(|(_, text)| !text.is_empty()).collect() }

@@ -6,25 +6,19 @@ use std::sync::atomic::AtomicBool;
 
 use dtspump_text::binary::guarded;
 
+use super::Sheet;
 use super::spool::{Spool, SpoolWriter};
 use super::xls::Xls;
 use super::xlsx::Xlsx;
 
-pub struct Sheet {
-    pub name: String,
-    pub is_visible: bool,
-    /// A chart, for one, has none.
-    pub has_cells: bool,
-}
-
-enum Kind {
+enum FormatReader {
     Xlsx(Box<Xlsx>),
     Xls(Box<Xls>),
 }
 
 pub struct Workbook {
     pub sheets: Vec<Sheet>,
-    kind: Kind,
+    reader: FormatReader,
 }
 
 impl Workbook {
@@ -34,11 +28,10 @@ impl Workbook {
             file.by_ref().take(4).read_to_end(&mut start)?;
             file.rewind()?;
             match &start[..] {
-                [b'P', b'K', ..] => {
-                    Xlsx::open(file).map(|(it, sheets)| Self { sheets, kind: Kind::Xlsx(it.into()) })
-                }
+                [b'P', b'K', ..] => Xlsx::open(file)
+                    .map(|(it, sheets)| Self { sheets, reader: FormatReader::Xlsx(it.into()) }),
                 [0xD0, 0xCF, 0x11, 0xE0] => {
-                    Xls::open(file).map(|(it, sheets)| Self { sheets, kind: Kind::Xls(it.into()) })
+                    Xls::open(file).map(|(it, sheets)| Self { sheets, reader: FormatReader::Xls(it.into()) })
                 }
                 [] => Err(io::Error::other("it is empty")),
                 [b'<', ..] | [0xEF, 0xBB, 0xBF, b'<'] => Err(io::Error::other(
@@ -53,16 +46,16 @@ impl Workbook {
     pub fn read(&mut self, index: usize, cancel: &AtomicBool) -> Result<Spool, String> {
         guarded(|| {
             let mut spool = SpoolWriter::new();
-            match &mut self.kind {
-                Kind::Xlsx(book) => book.read(index, &mut spool, cancel)?,
-                Kind::Xls(book) => book.read(&self.sheets[index].name, &mut spool)?,
+            match &mut self.reader {
+                FormatReader::Xlsx(book) => book.read(index, &mut spool, cancel)?,
+                FormatReader::Xls(book) => book.read(&self.sheets[index].name, &mut spool)?,
             }
             spool.finish()
         })
     }
 }
 
-/// Excel ignores letter case in a sheet's name.
+/// Whether two names mean one sheet. Excel ignores letter case in them.
 pub fn is_same_name(first: &str, second: &str) -> bool {
     first.to_lowercase() == second.to_lowercase()
 }

@@ -5,11 +5,10 @@ use std::io::{self, BufReader};
 
 use calamine::{Data, Reader, SheetType, SheetVisible, XlsError};
 
-use super::COLUMN_LIMIT;
-use super::cell::{Cell, Flaw, Style};
+use super::cell::{Cell, CellError, NumberFormat};
 use super::dates::Epoch;
 use super::spool::SpoolWriter;
-use super::workbook::Sheet;
+use super::{COLUMN_LIMIT, Sheet};
 
 pub struct Xls(calamine::Xls<BufReader<File>>);
 
@@ -47,15 +46,15 @@ impl Xls {
                 Data::DateTime(it) => {
                     // The library does not say which parts of a moment its format shows.
                     let style = if it.is_duration() || (0.0..1.0).contains(&it.as_f64()) {
-                        Style::Elapsed
+                        NumberFormat::Elapsed
                     } else {
-                        Style::Date
+                        NumberFormat::Date
                     };
                     style.apply(it.as_f64(), epoch, &mut scratch)
                 }
                 Data::Error(error) => {
                     scratch = error.to_string();
-                    Cell::Flawed(Flaw::Error, &scratch)
+                    Cell::Invalid(CellError::Error, &scratch)
                 }
             };
             spool.push(top + row as u32 + 1, left as usize + column, cell)?;

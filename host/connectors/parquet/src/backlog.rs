@@ -9,18 +9,18 @@ use dtspump_core::mutex::lock;
 use parquet::arrow::arrow_writer::{ArrowColumnChunk, ArrowColumnWriter, ArrowLeafColumn};
 use parquet::errors::Result;
 
-/// With this many arrays waiting in a column, the thread that brings another must work them off.
+/// With this many arrays waiting in a column, the thread that brings another must encode them.
 const MOST_WAITING: usize = 3;
 
 #[derive(Default)]
-struct Column {
+struct ColumnQueue {
     waiting: Mutex<VecDeque<ArrowLeafColumn>>,
-    /// `None` between row groups. An error stays until the row group is closed.
+    /// The column's writer, or `None` between row groups. An error stays until the row group is closed.
     writer: Mutex<Option<Result<ArrowColumnWriter>>>,
 }
 
-impl Column {
-    fn work_off(&self, writer: &mut Option<Result<ArrowColumnWriter>>) {
+impl ColumnQueue {
+    fn drain(&self, writer: &mut Option<Result<ArrowColumnWriter>>) {
         let next = || lock(&self.waiting).pop_front();
         while let Some(array) = next() {
             if let Some(Ok(open)) = writer
@@ -33,12 +33,12 @@ impl Column {
 }
 
 pub struct Backlog {
-    columns: Vec<Column>,
+    columns: Vec<ColumnQueue>,
 }
 
 impl Backlog {
     pub fn new(width: usize) -> Self {
-        Self { columns: (0..width).map(|_| Column::default()).collect() }
+        Self { columns: (0..width).map(|_| ColumnQueue::default()).collect() }
     }
 
     pub fn open_row_group(&self, writers: Vec<ArrowColumnWriter>) {
@@ -50,16 +50,16 @@ impl Backlog {
     pub fn push(&self, column: usize, array: ArrowLeafColumn) {
         let column = &self.columns[column];
         if lock(&column.waiting).len() >= MOST_WAITING {
-            column.work_off(&mut lock(&column.writer));
+            column.drain(&mut lock(&column.writer));
         }
         lock(&column.waiting).push_back(array);
     }
 
-    /// Works off the columns that no other thread is at.
+    /// Drains the columns that no other thread is at.
     pub fn help(&self) {
         for column in &self.columns {
             if let Ok(mut writer) = column.writer.try_lock() {
-                column.work_off(&mut writer);
+                column.drain(&mut writer);
             }
         }
     }
@@ -67,9 +67,9 @@ impl Backlog {
     /// The size of the open row group with all its rows, which does not depend on who did the work.
     pub fn encoded_size(&self) -> usize {
         self.help();
-        let size = |column: &Column| {
+        let size = |column: &ColumnQueue| {
             let mut writer = lock(&column.writer);
-            column.work_off(&mut writer);
+            column.drain(&mut writer);
             writer.iter().flatten().map(ArrowColumnWriter::get_estimated_total_bytes).sum::<usize>()
         };
         self.columns.iter().map(size).sum()
@@ -79,7 +79,7 @@ impl Backlog {
         self.help();
         self.columns.iter().map(|column| {
             let mut writer = lock(&column.writer);
-            column.work_off(&mut writer);
+            column.drain(&mut writer);
             writer.take().expect("a row group is open")?.close()
         })
     }

@@ -7,17 +7,11 @@ use dtspump_text::file::Input;
 use parquet::errors::{ParquetError, Result};
 use parquet::file::reader::{ChunkReader, Length};
 
-/// Enough for most page headers.
+/// The size of the read buffer, which is enough for most page headers.
 const HEADER_BYTES: usize = 1 << 10;
 
-/// The library's own reader of a `File` shares one position among all threads.
-pub struct SharedFile(Input);
-
-impl SharedFile {
-    pub fn new(input: Input) -> Self {
-        Self(input)
-    }
-}
+/// A file that each thread reads at its own position. The library's own reader shares one position.
+pub struct SharedFile(pub Input);
 
 impl Length for SharedFile {
     fn len(&self) -> u64 {

@@ -25,7 +25,7 @@ const FIRST_BYTES: usize = 4 << 20;
 /// Later rows are handed to the writer when there are this many bytes of them in an average column.
 const COLUMN_BYTES: usize = 32 << 10;
 
-/// `None` is standard output.
+/// Opens the file at `path`, or standard output for `None`.
 pub fn open_destination(
     path: Option<&Path>,
     context: &Context<'_>,
@@ -49,7 +49,7 @@ pub fn open_destination(
         file: Some(file),
         writer: None,
         feeds: Vec::new(),
-        clocks: Vec::new(),
+        time_columns: Vec::new(),
         backlog: Arc::new(Backlog::new(0)),
         held: Builders::default(),
         mark: None,
@@ -59,15 +59,15 @@ pub fn open_destination(
 
 /// A column of times or timestamps.
 #[derive(Clone, Copy)]
-struct Clock {
+struct TimeColumn {
     column: usize,
-    /// `None` while either would do.
+    /// The column's unit, or `None` while either would do.
     resolution: Option<Resolution>,
     had_offset: bool,
 }
 
-impl Clock {
-    /// What it becomes with some more rows, or why it cannot take them.
+impl TimeColumn {
+    /// The column's state after some more rows, or why it cannot take them.
     fn with(self, builders: &Builders, rows: Range<usize>) -> Result<Self, &'static str> {
         let needs = builders.columns[self.column].time_needs(rows);
         let resolution = match (needs.needs_nanos, needs.needs_micros, self.resolution) {
@@ -88,24 +88,24 @@ impl Clock {
 
 struct ParquetDestination {
     name: String,
-    /// The writer takes it, once the schema is known.
+    /// The output file. The writer takes it once the schema is known.
     file: Option<OutputFile>,
     writer: Option<FileWriter>,
     feeds: Vec<Feed>,
-    clocks: Vec<Clock>,
+    time_columns: Vec<TimeColumn>,
     backlog: Arc<Backlog>,
     /// Rows that the writer has not had yet.
     held: Builders,
-    /// The number of held rows at the mark, and the clocks as they were.
-    mark: Option<(usize, Vec<Clock>)>,
+    /// The number of held rows at the mark, and the time columns as they were.
+    mark: Option<(usize, Vec<TimeColumn>)>,
 }
 
 impl ParquetDestination {
-    fn hand_over(&mut self) -> Result<&mut FileWriter, Error> {
+    fn flush_held(&mut self) -> Result<&mut FileWriter, Error> {
         if let Some(file) = self.file.take() {
             let mut resolutions = vec![Resolution::Micros; self.feeds.len()];
-            for clock in &mut self.clocks {
-                resolutions[clock.column] = *clock.resolution.get_or_insert(Resolution::Micros);
+            for times in &mut self.time_columns {
+                resolutions[times.column] = *times.resolution.get_or_insert(Resolution::Micros);
             }
             let fields = self.feeds.iter().zip(resolutions).map(|(feed, it)| feed.target.to_field(it));
             let writer = FileWriter::new(file, fields.collect(), &self.held, self.backlog.clone());
@@ -122,14 +122,14 @@ impl ParquetDestination {
 
 impl Destination for ParquetDestination {
     fn prepare(&mut self, feeds: &[Feed], _: Option<&Syntax>) -> Result<Box<dyn Encoder>, Error> {
-        let is_clock = |&column: &usize| {
+        let has_times = |&column: &usize| {
             matches!(
                 feeds[column].target.column.data_type,
                 DataType::Time | DataType::Timestamp | DataType::TimestampTz
             )
         };
-        let clock = |column| Clock { column, resolution: None, had_offset: false };
-        self.clocks = (0..feeds.len()).filter(is_clock).map(clock).collect();
+        let times = |column| TimeColumn { column, resolution: None, had_offset: false };
+        self.time_columns = (0..feeds.len()).filter(has_times).map(times).collect();
         self.feeds = feeds.to_vec();
         let stored_columns = |feed: &Feed| leaves_of(&feed.target.to_field(Resolution::Micros)).len();
         self.backlog = Arc::new(Backlog::new(feeds.iter().map(stored_columns).sum()));
@@ -146,14 +146,14 @@ impl Destination for ParquetDestination {
     }
 
     fn write(&mut self, encoded: &Encoded, rows: Range<usize>) -> Result<Written, Error> {
-        let with_rows = |clock: &Clock| {
-            clock.with(&encoded.builders, rows.clone()).map_err(|cause| {
+        let with_rows = |times: &TimeColumn| {
+            times.with(&encoded.builders, rows.clone()).map_err(|cause| {
                 let message = format!("{cause}; give the column the type text, which holds every value");
-                RowError::new(Side::Destination, message).in_column(self.feeds[clock.column].target.name())
+                RowError::new(Side::Destination, message).in_column(self.feeds[times.column].target.name())
             })
         };
-        match self.clocks.iter().map(with_rows).collect() {
-            Ok(clocks) => self.clocks = clocks,
+        match self.time_columns.iter().map(with_rows).collect() {
+            Ok(time_columns) => self.time_columns = time_columns,
             Err(refusal) => return Ok(Written::Refused(refusal, None)),
         }
         self.held.append(&self.feeds, &encoded.builders, rows);
@@ -163,7 +163,7 @@ impl Destination for ParquetDestination {
             (None, Some(_)) => FIRST_BYTES.min(COLUMN_BYTES * self.feeds.len()),
         };
         if self.held.size() >= room {
-            self.hand_over()?;
+            self.flush_held()?;
         }
         Ok(Written::All)
     }
@@ -171,18 +171,18 @@ impl Destination for ParquetDestination {
     fn mark(&mut self) -> Result<(), Error> {
         // Under `bulk = false` each row has a mark, so this is the one moment at which none is set.
         if self.held.size() >= FIRST_BYTES {
-            self.hand_over()?;
+            self.flush_held()?;
         }
-        self.mark = Some((self.held.row_count(), self.clocks.clone()));
+        self.mark = Some((self.held.row_count(), self.time_columns.clone()));
         Ok(())
     }
 
     fn release_mark(&mut self, keep_rows: bool) -> Result<(), Error> {
         match self.mark.take() {
             _ if keep_rows => {}
-            Some((len, clocks)) => {
+            Some((len, time_columns)) => {
                 self.held.truncate(len);
-                self.clocks = clocks;
+                self.time_columns = time_columns;
             }
             None => return Err(cannot_take_back(&self.name)),
         }
@@ -190,7 +190,7 @@ impl Destination for ParquetDestination {
     }
 
     fn write_out(&mut self) -> Result<(), Error> {
-        self.hand_over()?.write_out()
+        self.flush_held()?.write_out()
     }
 
     fn finish(&mut self) -> Result<(), Error> {
@@ -198,15 +198,15 @@ impl Destination for ParquetDestination {
     }
 
     fn notices(&self) -> Vec<String> {
-        let notice = |clock: &Clock| {
+        let notice = |times: &TimeColumn| {
             format!(
                 "Parquet keeps no offsets, so column `{}` of {} has the same moments in UTC; \
                  the type text keeps them as they were",
-                self.feeds[clock.column].target.name(),
+                self.feeds[times.column].target.name(),
                 self.name
             )
         };
-        self.clocks.iter().filter(|clock| clock.had_offset).map(notice).collect()
+        self.time_columns.iter().filter(|times| times.had_offset).map(notice).collect()
     }
 
     fn abandon(&mut self) {

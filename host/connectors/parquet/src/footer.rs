@@ -8,7 +8,7 @@ use parquet::file::reader::{ChunkReader, Length};
 
 use super::bytes::SharedFile;
 
-/// The library follows a schema's nesting on the stack.
+/// How deep a schema may nest. The library follows the nesting on the stack.
 const DEPTH_LIMIT: usize = 128;
 
 const DAMAGED: &str = "its footer is damaged";
@@ -42,7 +42,8 @@ pub fn read(file: &SharedFile) -> Result<ParquetMetaData, String> {
 struct Thrift<'a>(&'a [u8]);
 
 impl Thrift<'_> {
-    /// The schema is field 2 of the footer: a tree as a list, where field 5 counts a node's children.
+    /// How deep the schema nests.
+    /// It is field 2 of the footer: a tree as a list, where field 5 counts a node's children.
     fn schema_depth(&mut self) -> Option<usize> {
         let mut id = 0;
         while let kind = self.field(&mut id)?

@@ -29,19 +29,19 @@ const COLUMN_BYTES: u64 = 2 << 10;
 const MOST_LANES: usize = 32;
 
 /// What the row groups of a file have in common.
-pub struct Layout {
+pub struct FileLayout {
     pub file: Arc<SharedFile>,
     pub metadata: ParquetMetaData,
     /// The columns that are read.
     pub fields: Vec<Field>,
-    /// The stored columns that make them up.
+    /// The stored columns that make up `fields`.
     pub leaves: Vec<usize>,
     pub lanes: Vec<FieldLevels>,
 }
 
-impl Layout {
+impl FileLayout {
     /// Says which columns a lane could not decode, and why, less the library's labels.
-    fn blame(&self, lane: usize, cause: &str) -> String {
+    fn explain_failure(&self, lane: usize, cause: &str) -> String {
         let fields = self.fields.chunks(lane_width(self.fields.len())).nth(lane).unwrap_or_default();
         let names: Vec<_> = fields.iter().map(|field| format!("column `{}`", field.name())).collect();
         let cause = ["Parquet error: ", "External: "]
@@ -70,7 +70,7 @@ struct Lane {
 }
 
 pub struct RowGroup {
-    pub layout: Arc<Layout>,
+    pub layout: Arc<FileLayout>,
     index: usize,
     rows: usize,
     batch_rows: usize,
@@ -78,7 +78,7 @@ pub struct RowGroup {
 }
 
 impl RowGroup {
-    pub fn new(layout: Arc<Layout>, index: usize) -> Result<Self, String> {
+    pub fn new(layout: Arc<FileLayout>, index: usize) -> Result<Self, String> {
         let rows = usize::try_from(layout.metadata.row_group(index).num_rows());
         let rows = rows.map_err(|_| "its number of rows is negative")?;
         let lanes = layout.lanes.iter().map(|_| Mutex::default()).collect();
@@ -124,8 +124,9 @@ impl RowGroup {
 
     fn take(&self, lane: &mut Lane, index: usize, batch: usize) -> Result<RecordBatch, String> {
         while lane.next <= batch && lane.failure.is_none() {
-            lane.failure =
-                guarded(|| self.advance(lane, index)).err().map(|cause| self.layout.blame(index, &cause));
+            lane.failure = guarded(|| self.advance(lane, index))
+                .err()
+                .map(|cause| self.layout.explain_failure(index, &cause));
         }
         lane.early.remove(&batch).ok_or_else(|| lane.failure.clone().expect("each batch is asked for once"))
     }
@@ -178,7 +179,7 @@ impl RowGroup {
         Ok(bytes.max(size(column.uncompressed_size())).max(count.saturating_mul(8)))
     }
 
-    /// A few bytes in a page may stand for a long value in the dictionary, over and over.
+    /// About how long a value in the column's dictionary is. A few bytes in a page may stand for a long one.
     fn dictionary_entry_size(&self, leaf: usize) -> Result<u64> {
         let mut pages = self.pages(leaf)?;
         let has_dictionary = pages.peek_next_page()?.is_some_and(|page| page.is_dict);

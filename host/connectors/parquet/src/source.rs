@@ -13,13 +13,13 @@ use parquet::errors::ParquetError;
 use parquet::schema::types::SchemaDescriptor;
 
 use super::bytes::SharedFile;
-use super::row_group::{Layout, RowGroup, lane_width};
+use super::row_group::{FileLayout, RowGroup, lane_width};
 use super::{footer, schema};
 
 pub fn open_source(input: &InputFile, context: &Context<'_>) -> Result<Source, Error> {
     let (name, spec) = (input.name.clone(), &context.task.spec.source);
     let refuse = |cause: String| context.task.source.error(format!("cannot read {name}: {cause}"));
-    let file = SharedFile::new(input.open_seekable(context)?);
+    let file = SharedFile(input.open_seekable(context)?);
     let metadata = guarded(|| footer::read(&file)).map_err(refuse)?;
     let (schema, fields) =
         guarded(|| schema::for_reading(metadata.file_metadata().schema_descr())).map_err(refuse)?;
@@ -34,7 +34,7 @@ pub fn open_source(input: &InputFile, context: &Context<'_>) -> Result<Source, E
     let column = |(index, field)| EndColumn::from_field(field).map(|column| (column, Slot::Array(index)));
     let columns: Vec<_> = guarded(|| fields.iter().enumerate().map(column).collect()).map_err(refuse)?;
     let is_needed = |&leaf: &usize| needed.binary_search(&schema.get_column_root_idx(leaf)).is_ok();
-    let layout = Layout {
+    let layout = FileLayout {
         file: Arc::new(file),
         metadata,
         fields,
@@ -74,7 +74,7 @@ fn lanes(schema: &SchemaDescriptor, columns: &[usize]) -> Result<Vec<FieldLevels
 /// Deals out batches. Their pages are read and decoded later, by any thread.
 struct ParquetReader {
     name: Arc<str>,
-    layout: Arc<Layout>,
+    layout: Arc<FileLayout>,
     group: Option<Arc<RowGroup>>,
     next_group: usize,
     next_batch: usize,

@@ -19,7 +19,7 @@ use super::schema;
 /// A row group is held in memory, compressed, until it is whole. It ends at this many rows.
 const GROUP_ROWS: usize = 256 << 10;
 
-/// It also ends before it takes this many bytes. Many columns get more, or the footer would grow fast.
+/// A row group also ends before it takes this many bytes. Many columns get more, or the footer would grow fast.
 fn group_bytes(columns: usize) -> usize {
     (columns * (256 << 10)).clamp(24 << 20, 256 << 20)
 }
@@ -29,24 +29,25 @@ const PAGE_BYTES: usize = 256 << 10;
 /// A dictionary is worth its time if a row group is likely to use each entry this often.
 const LEAST_USES: usize = 4;
 
-/// The file's schema still says text. An array of strings would have its UTF-8 checked once more.
+/// Passes text as bytes, which spares a second check of its UTF-8. The file's schema still says text.
 fn text_as_bytes(field: Field) -> Field {
     if *field.data_type() == ArrowType::Utf8 { field.with_data_type(ArrowType::Binary) } else { field }
 }
 
 pub struct FileWriter {
-    writer: SerializedFileWriter<Sink>,
+    writer: SerializedFileWriter<FileSink>,
     factory: ArrowRowGroupWriterFactory,
     schema: SchemaRef,
     backlog: Arc<Backlog>,
     /// The rows in the open row group.
     rows: usize,
-    /// The most that it can take: its size when it was last measured, and that of the values since.
+    /// The most bytes that the open row group can take: its size when it was last measured, and that of the
+    /// values since.
     bytes: usize,
 }
 
 impl FileWriter {
-    /// `sample` is the first rows, which are not written here.
+    /// Starts a file. `sample` is its first rows, which choose the encodings and are not written here.
     pub fn new(
         file: OutputFile,
         fields: Vec<Field>,
@@ -73,7 +74,8 @@ impl FileWriter {
             properties = properties.set_column_dictionary_enabled(vec![field.name().clone()].into(), pays);
         }
         let properties = properties.build();
-        let writer = SerializedFileWriter::new(Sink { file, failure: None }, stored, Arc::new(properties))?;
+        let writer =
+            SerializedFileWriter::new(FileSink { file, failure: None }, stored, Arc::new(properties))?;
         let factory = ArrowRowGroupWriterFactory::try_new(&writer, schema.clone())?;
         Ok(Self { writer, factory, schema, backlog, rows: 0, bytes: 0 })
     }
@@ -131,19 +133,19 @@ impl FileWriter {
 
     fn attempt(&mut self, step: impl FnOnce(&mut Self) -> Result<()>) -> Result<(), Error> {
         step(self).map_err(|cause| {
-            let Sink { file, failure } = self.writer.inner_mut();
+            let FileSink { file, failure } = self.writer.inner_mut();
             failure.take().unwrap_or_else(|| Error::file("write", &file.name)(io::Error::other(cause)))
         })
     }
 }
 
-/// Keeps the file's own error, which the library would wrap in one of its own.
-struct Sink {
+/// Writes to the file, and keeps the file's own error, which the library would wrap in one of its own.
+struct FileSink {
     file: OutputFile,
     failure: Option<Error>,
 }
 
-impl Write for Sink {
+impl Write for FileSink {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         self.file.write(bytes).map(|()| bytes.len()).map_err(|error| {
             self.failure.get_or_insert(error);

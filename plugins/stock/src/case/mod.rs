@@ -11,7 +11,7 @@ pub type Lower = ChangeCase<false>;
 
 pub struct ChangeCase<const UPPER: bool> {
     pairs: usize,
-    /// Holds the text that cannot be written in place, and keeps its memory from row to row.
+    /// The text that cannot be written in place. It keeps its memory from row to row.
     scratch: Vec<u8>,
 }
 

@@ -3,6 +3,10 @@
 //!
 //! Nearly every letter has as many bytes as its other case, so a table has the bits in which the two differ.
 //! The few other letters are left to the standard library.
+//!
+//! The table is our own because `str::to_uppercase` of Rust 1.95 takes nearly five times as long on prose. In CPU
+//! time for each text, as the best of seven passes over 9,973, the benchmark's 190 bytes of mixed scripts take
+//! 158 ns against 777, 122 bytes of French 88 against 406, and an accented place name 24 against 36.
 
 use std::sync::LazyLock;
 
@@ -18,7 +22,7 @@ const SIGMA: char = 'Σ';
 /// The bytes that are looked at together.
 const BLOCK: usize = 64;
 
-/// A letter becomes at most three.
+/// The UTF-8 of a letter's other case, which is at most three letters.
 fn changed<const UPPER: bool>(letter: char, buffer: &mut [u8; 12]) -> &[u8] {
     let put = |end: usize, letter: char| end + letter.encode_utf8(&mut buffer[end..]).len();
     let end = if UPPER { letter.to_uppercase().fold(0, put) } else { letter.to_lowercase().fold(0, put) };

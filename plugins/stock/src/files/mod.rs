@@ -16,7 +16,7 @@ pub use write::WriteFile;
 /// The `directory` parameter. Files are opened through its handle, so no symbolic link leads out of it.
 struct Directory {
     handle: Dir,
-    /// For messages.
+    /// The directory's path, for messages.
     path: PathBuf,
 }
 

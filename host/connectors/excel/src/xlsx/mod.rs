@@ -17,14 +17,14 @@ use strings::SharedStrings;
 pub use xml::unit_at_start;
 use xml::{Archive, attribute, damaged, name_of};
 
-use super::cell::Style;
+use super::Sheet;
+use super::cell::NumberFormat;
 use super::dates::Epoch;
 use super::spool::SpoolWriter;
-use super::workbook::Sheet;
 
-/// A link from one part to another.
-struct Link {
-    /// The last word of its type, such as `worksheet`.
+/// A relationship, which is a link from one part to another.
+struct Relationship {
+    /// The last word of the relationship's type, such as `worksheet`.
     kind: String,
     path: String,
 }
@@ -32,12 +32,12 @@ struct Link {
 pub struct Xlsx {
     archive: Archive,
     /// The workbook's links, by id.
-    links: HashMap<String, Link>,
+    links: HashMap<String, Relationship>,
     /// The id of each sheet's link.
     sheet_ids: Vec<String>,
     epoch: Epoch,
-    /// Read with the first sheet.
-    lookups: Option<(SharedStrings, Vec<Style>)>,
+    /// The shared strings and the number formats, which are read with the first sheet.
+    lookups: Option<(SharedStrings, Vec<NumberFormat>)>,
 }
 
 impl Xlsx {
@@ -92,12 +92,12 @@ impl Xlsx {
     }
 }
 
-fn path_of(kind: &str, links: &HashMap<String, Link>) -> Option<String> {
+fn path_of(kind: &str, links: &HashMap<String, Relationship>) -> Option<String> {
     links.values().find(|link| link.kind == kind).map(|link| link.path.clone())
 }
 
 /// The links of the part at `path`, by id.
-fn links_of(path: &str, archive: &mut Archive) -> io::Result<HashMap<String, Link>> {
+fn links_of(path: &str, archive: &mut Archive) -> io::Result<HashMap<String, Relationship>> {
     let (folder, name) = path.split_at(path.rfind('/').map_or(0, |slash| slash + 1));
     let (list, mut links) = (format!("{folder}_rels/{name}.rels"), HashMap::new());
     if archive.find(&list).is_none() {
@@ -117,7 +117,7 @@ fn links_of(path: &str, archive: &mut Archive) -> io::Result<HashMap<String, Lin
                 }
             }
             let kind = kind.rsplit('/').next().unwrap_or_default().to_owned();
-            links.insert(id, Link { kind, path: steps.join("/") });
+            links.insert(id, Relationship { kind, path: steps.join("/") });
         }
         Ok(())
     })?;
@@ -125,7 +125,7 @@ fn links_of(path: &str, archive: &mut Archive) -> io::Result<HashMap<String, Lin
 }
 
 /// The style of each cell format, by the index that cells give.
-fn styles_in(path: &str, archive: &mut Archive) -> io::Result<Vec<Style>> {
+fn styles_in(path: &str, archive: &mut Archive) -> io::Result<Vec<NumberFormat>> {
     let (mut custom, mut ids, mut section) = (HashMap::new(), Vec::new(), String::new());
     archive.elements(path, |element| {
         let id =
@@ -133,12 +133,15 @@ fn styles_in(path: &str, archive: &mut Archive) -> io::Result<Vec<Style>> {
         match (name_of(element), section.as_str()) {
             (name @ ("numFmts" | "cellStyleXfs" | "cellXfs" | "dxfs"), _) => section = name.to_owned(),
             ("numFmt", "numFmts") => {
-                custom.insert(id()?, Style::of_code(&attribute(element, "formatCode")?.unwrap_or_default()));
+                custom.insert(
+                    id()?,
+                    NumberFormat::of_code(&attribute(element, "formatCode")?.unwrap_or_default()),
+                );
             }
             ("xf", "cellXfs") => ids.push(id()?),
             _ => {}
         }
         Ok(())
     })?;
-    Ok(ids.into_iter().map(|id| custom.get(&id).copied().unwrap_or(Style::built_in(id))).collect())
+    Ok(ids.into_iter().map(|id| custom.get(&id).copied().unwrap_or(NumberFormat::built_in(id))).collect())
 }

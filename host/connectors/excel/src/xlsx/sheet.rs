@@ -9,14 +9,14 @@ use quick_xml::events::{BytesStart, Event};
 
 use super::strings::SharedStrings;
 use super::xml::{Part, damaged, name_of, unescape};
-use crate::cell::{Cell, Flaw, Style};
+use crate::cell::{Cell, CellError, NumberFormat};
 use crate::dates::Epoch;
 use crate::spool::SpoolWriter;
 use crate::{COLUMN_LIMIT, ROW_LIMIT, letters};
 
-/// A cell's `t`.
+/// A cell's type, as its attribute `t` gives it.
 #[derive(Clone, Copy, Default, PartialEq)]
-enum Stored {
+enum CellType {
     #[default]
     Number,
     Shared,
@@ -28,24 +28,24 @@ enum Stored {
 
 /// The attributes of a row or a cell. Rows and columns count from 1 here.
 #[derive(Default)]
-struct Head {
+struct Attributes {
     row: Option<u32>,
     column: Option<u32>,
-    stored: Stored,
+    cell_type: CellType,
     style: usize,
 }
 
-impl Head {
+impl Attributes {
     #[inline]
     fn of(element: &BytesStart<'_>) -> io::Result<Self> {
-        let mut head = Self::default();
+        let mut attributes = Self::default();
         for attribute in element.attributes().with_checks(false) {
             let attribute = attribute.map_err(damaged)?;
             if let [key] = attribute.key.into_inner().as_bytes() {
-                head.set(*key, attribute.value.as_bytes());
+                attributes.set(*key, attribute.value.as_bytes());
             }
         }
-        Ok(head)
+        Ok(attributes)
     }
 
     #[inline(always)]
@@ -61,13 +61,13 @@ impl Head {
             }
             b's' => self.style = number_in(value) as usize,
             b't' => {
-                self.stored = match value {
-                    b"n" | b"" => Stored::Number,
-                    b"s" => Stored::Shared,
-                    b"b" => Stored::Bool,
-                    b"e" => Stored::Error,
-                    b"d" => Stored::IsoDate,
-                    _ => Stored::Text,
+                self.cell_type = match value {
+                    b"n" | b"" => CellType::Number,
+                    b"s" => CellType::Shared,
+                    b"b" => CellType::Bool,
+                    b"e" => CellType::Error,
+                    b"d" => CellType::IsoDate,
+                    _ => CellType::Text,
                 }
             }
             _ => {}
@@ -75,7 +75,7 @@ impl Head {
     }
 }
 
-/// `u32::MAX`, which is past every limit, if it is no number or too large.
+/// Parses digits. It gives `u32::MAX`, which is past every limit, if they are no number or too large.
 #[inline(always)]
 fn number_in(digits: &[u8]) -> u32 {
     let add = |high: u32, &digit: &u8| high.checked_mul(10)?.checked_add(char::from(digit).to_digit(10)?);
@@ -86,23 +86,23 @@ fn number_in(digits: &[u8]) -> u32 {
 ///
 /// Gives its value and the bytes after it.
 #[inline(always)]
-fn plain_cell(bytes: &[u8]) -> Option<(Head, &str, &[u8])> {
+fn plain_cell(bytes: &[u8]) -> Option<(Attributes, &str, &[u8])> {
     let until =
         |bytes: &[u8], stop: u8| bytes.iter().position(|&byte| byte == stop || matches!(byte, b'&' | b'\r'));
-    let (mut head, mut rest) = (Head::default(), bytes.strip_prefix(b"<c")?);
+    let (mut attributes, mut rest) = (Attributes::default(), bytes.strip_prefix(b"<c")?);
     while let [b' ', key, b'=', b'"', after @ ..] = rest {
         let (value, after) = after.split_at(until(after, b'"')?);
-        head.set(*key, value);
+        attributes.set(*key, value);
         rest = after.strip_prefix(b"\"")?;
     }
     let rest = rest.strip_prefix(b"><v>")?;
     let (value, rest) = rest.split_at(until(rest, b'<')?);
-    Some((head, str::from_utf8(value).ok()?, rest.strip_prefix(b"</v></c>")?))
+    Some((attributes, str::from_utf8(value).ok()?, rest.strip_prefix(b"</v></c>")?))
 }
 
-/// The parts of the cell in hand.
+/// The parts of the cell that is being read.
 #[derive(Default)]
-struct Content {
+struct CellContent {
     value: String,
     has_value: bool,
     is_inline: bool,
@@ -110,7 +110,7 @@ struct Content {
     formula: String,
 }
 
-impl Content {
+impl CellContent {
     fn clear(&mut self) {
         self.value.clear();
         self.formula.clear();
@@ -121,30 +121,35 @@ impl Content {
 pub struct SheetReader<'a> {
     part: Part<'a>,
     strings: &'a mut SharedStrings,
-    styles: &'a [Style],
+    styles: &'a [NumberFormat],
     epoch: Epoch,
-    content: Content,
+    content: CellContent,
     scratch: String,
     /// The row and column of the last cell, and of the last that held anything.
-    place: (u32, u32),
+    position: (u32, u32),
     last_filled: (u32, u32),
 }
 
 impl<'a> SheetReader<'a> {
-    pub fn new(part: Part<'a>, strings: &'a mut SharedStrings, styles: &'a [Style], epoch: Epoch) -> Self {
+    pub fn new(
+        part: Part<'a>,
+        strings: &'a mut SharedStrings,
+        styles: &'a [NumberFormat],
+        epoch: Epoch,
+    ) -> Self {
         Self {
             part,
             strings,
             styles,
             epoch,
-            content: Content::default(),
+            content: CellContent::default(),
             scratch: String::new(),
-            place: (0, 0),
+            position: (0, 0),
             last_filled: (0, 0),
         }
     }
 
-    /// `check` is asked at each row whether to go on.
+    /// Reads the sheet into `spool`. `check` is asked at each row whether to go on.
     pub fn read(mut self, spool: &mut SpoolWriter, check: impl Fn() -> io::Result<()>) -> io::Result<()> {
         loop {
             let (element, has_content) = match self.part.next()? {
@@ -155,46 +160,49 @@ impl<'a> SheetReader<'a> {
             };
             match name_of(&element) {
                 "c" => {
-                    let head = Head::of(&element)?;
+                    let attributes = Attributes::of(&element)?;
                     self.content.clear();
                     if has_content {
                         self.read_content()?;
                     }
-                    self.add_cell(&head, spool)?;
+                    self.add_cell(&attributes, spool)?;
                 }
                 "row" => {
-                    self.place = (Head::of(&element)?.row.unwrap_or(self.place.0.saturating_add(1)), 0);
+                    self.position =
+                        (Attributes::of(&element)?.row.unwrap_or(self.position.0.saturating_add(1)), 0);
                     check()?;
                 }
                 _ => continue,
             }
-            while let Some((head, value, rest)) = plain_cell(self.part.ahead()) {
+            while let Some((attributes, value, rest)) = plain_cell(self.part.ahead()) {
                 self.content.clear();
                 self.content.has_value = true;
                 self.content.value.push_str(value);
                 self.part.pass(self.part.ahead().len() - rest.len());
-                self.add_cell(&head, spool)?;
+                self.add_cell(&attributes, spool)?;
             }
         }
     }
 
-    fn add_cell(&mut self, head: &Head, spool: &mut SpoolWriter) -> io::Result<()> {
-        let (row, column) =
-            (head.row.unwrap_or(self.place.0), head.column.unwrap_or(self.place.1.saturating_add(1)));
+    fn add_cell(&mut self, attributes: &Attributes, spool: &mut SpoolWriter) -> io::Result<()> {
+        let (row, column) = (
+            attributes.row.unwrap_or(self.position.0),
+            attributes.column.unwrap_or(self.position.1.saturating_add(1)),
+        );
         if !(1..=ROW_LIMIT).contains(&row) || column as usize > COLUMN_LIMIT {
             return Err(io::Error::other(format!(
                 "it has a cell outside the {ROW_LIMIT} rows and {COLUMN_LIMIT} columns of a sheet"
             )));
         }
-        self.place = (row, column);
-        let (index, is_in_order) = (column as usize - 1, self.last_filled < self.place);
+        self.position = (row, column);
+        let (index, is_in_order) = (column as usize - 1, self.last_filled < self.position);
         let at_cell = |cause| io::Error::other(format!("cell {}{row}: {cause}", letters(index)));
-        let Some(cell) = self.cell(head).map_err(at_cell)? else { return Ok(()) };
+        let Some(cell) = self.cell(attributes).map_err(at_cell)? else { return Ok(()) };
         if !is_in_order {
             return Err(at_cell(damaged("the cells are out of order")));
         }
         spool.push(row, index, cell)?;
-        self.last_filled = self.place;
+        self.last_filled = self.position;
         Ok(())
     }
 
@@ -230,40 +238,40 @@ impl<'a> SheetReader<'a> {
         }
     }
 
-    fn cell(&mut self, head: &Head) -> io::Result<Option<Cell<'_>>> {
+    fn cell(&mut self, attributes: &Attributes) -> io::Result<Option<Cell<'_>>> {
         let content = &mut self.content;
         if content.is_inline {
             return Ok(Some(Cell::Text(&content.value)));
-        } else if head.stored == Stored::Text && content.has_value {
+        } else if attributes.cell_type == CellType::Text && content.has_value {
             unescape(&mut content.value, 0);
             // `=IF(x, y, "")` is how a formula gives no value.
             return Ok((!content.value.is_empty()).then_some(Cell::Text(&content.value)));
         }
         let value = content.value.trim_ascii();
-        let style = self.styles.get(head.style).copied().unwrap_or_default();
-        Ok(Some(match head.stored {
+        let style = self.styles.get(attributes.style).copied().unwrap_or_default();
+        Ok(Some(match attributes.cell_type {
             _ if value.is_empty() && content.has_formula => {
-                Cell::Flawed(Flaw::NotCalculated, &content.formula)
+                Cell::Invalid(CellError::NotCalculated, &content.formula)
             }
             _ if value.is_empty() => return Ok(None),
-            Stored::Shared => Cell::Text(self.strings.get(value.parse().map_err(damaged)?)?),
-            Stored::Bool => Cell::Bool(!matches!(value, "0" | "false")),
-            Stored::Error => Cell::Flawed(Flaw::Error, value),
-            Stored::IsoDate => iso_date(value),
-            Stored::Number
-                if style == Style::Number
+            CellType::Shared => Cell::Text(self.strings.get(value.parse().map_err(damaged)?)?),
+            CellType::Bool => Cell::Bool(!matches!(value, "0" | "false")),
+            CellType::Error => Cell::Invalid(CellError::Error, value),
+            CellType::IsoDate => iso_date(value),
+            CellType::Number
+                if style == NumberFormat::Number
                     && let Ok(number) = value.parse() =>
             {
                 Cell::Int(number)
             }
             // Other programs write whole numbers with more digits than a float keeps.
-            Stored::Number if value.len() > 18 && value.bytes().skip(1).all(|it| it.is_ascii_digit()) => {
+            CellType::Number if value.len() > 18 && value.bytes().skip(1).all(|it| it.is_ascii_digit()) => {
                 Cell::Text(value)
             }
-            Stored::Number if let Ok(number) = fast_float2::parse(value) => {
+            CellType::Number if let Ok(number) = fast_float2::parse(value) => {
                 style.apply(number, self.epoch, &mut self.scratch)
             }
-            Stored::Number | Stored::Text => Cell::Text(value),
+            CellType::Number | CellType::Text => Cell::Text(value),
         }))
     }
 }

@@ -14,7 +14,7 @@ const BLOCK_BYTES: usize = 2 << 10;
 /// About how much memory the blocks in the cache may take.
 const CACHE_BYTES: usize = 12 << 20;
 
-/// Some neighbouring strings.
+/// A run of neighbouring strings, which is stored and cached as one.
 #[derive(Default)]
 struct Block {
     ends: Vec<[u8; 4]>,
@@ -27,7 +27,7 @@ impl Block {
     }
 }
 
-struct Place {
+struct BlockEntry {
     /// The index of the first string after the block.
     end: usize,
     offset: u64,
@@ -37,7 +37,7 @@ struct Place {
 
 pub struct SharedStrings {
     file: SpooledTempFile,
-    places: Vec<Place>,
+    entries: Vec<BlockEntry>,
     cached_bytes: usize,
     /// The blocks in the cache, oldest first.
     cached: std::collections::VecDeque<usize>,
@@ -47,7 +47,7 @@ impl SharedStrings {
     pub fn new() -> Self {
         Self {
             file: SpooledTempFile::new(1 << 20),
-            places: Vec::new(),
+            entries: Vec::new(),
             cached_bytes: 0,
             cached: Default::default(),
         }
@@ -71,28 +71,23 @@ impl SharedStrings {
     }
 
     fn store(&mut self, block: &mut Block) -> io::Result<()> {
-        let end = self.places.last().map_or(0, |place| place.end) + block.ends.len();
+        let end = self.entries.last().map_or(0, |entry| entry.end) + block.ends.len();
         let offset = self.file.stream_position()?;
         self.file.write_all(&[block.ends.as_flattened(), block.text.as_bytes()].concat())?;
-        self.places.push(Place { end, offset, text_len: block.text.len() as u32, cached: None });
+        self.entries.push(BlockEntry { end, offset, text_len: block.text.len() as u32, cached: None });
         block.ends.clear();
         block.text.clear();
         Ok(())
     }
 
     pub fn get(&mut self, index: usize) -> io::Result<&str> {
-        let at = self.places.partition_point(|place| place.end <= index);
-        let first = at.checked_sub(1).map_or(0, |previous| self.places[previous].end);
-        if self
-            .places
-            .get(at)
-            .ok_or_else(|| damaged("a cell names a string that is not there"))?
-            .cached
-            .is_none()
-        {
+        let at = self.entries.partition_point(|entry| entry.end <= index);
+        let first = at.checked_sub(1).map_or(0, |previous| self.entries[previous].end);
+        let entry = self.entries.get(at).ok_or_else(|| damaged("a cell names a string that is not there"))?;
+        if entry.cached.is_none() {
             self.fetch(at, first)?;
         }
-        let block = self.places[at].cached.as_ref().expect("it has just been fetched");
+        let block = self.entries[at].cached.as_ref().expect("it has just been fetched");
         let end_of = |index: usize| u32::from_le_bytes(block.ends[index]) as usize;
         Ok(&block.text[(index - first).checked_sub(1).map_or(0, end_of)..end_of(index - first)])
     }
@@ -101,16 +96,16 @@ impl SharedStrings {
         while self.cached_bytes > CACHE_BYTES
             && let Some(oldest) = self.cached.pop_front()
         {
-            self.cached_bytes -= self.places[oldest].cached.take().map_or(0, |block| block.size());
+            self.cached_bytes -= self.entries[oldest].cached.take().map_or(0, |block| block.size());
         }
-        let place = &mut self.places[at];
-        let count = place.end - first;
-        let mut bytes = vec![0; 4 * count + place.text_len as usize];
-        self.file.seek(SeekFrom::Start(place.offset))?;
+        let entry = &mut self.entries[at];
+        let count = entry.end - first;
+        let mut bytes = vec![0; 4 * count + entry.text_len as usize];
+        self.file.seek(SeekFrom::Start(entry.offset))?;
         self.file.read_exact(&mut bytes)?;
         let (ends, text) = bytes.split_at(4 * count);
         let text = simdutf8::basic::from_utf8(text).map_err(io::Error::other)?.to_owned();
-        place.cached = Some(Box::new(Block { ends: ends.as_chunks().0.to_vec(), text }));
+        entry.cached = Some(Box::new(Block { ends: ends.as_chunks().0.to_vec(), text }));
         self.cached_bytes += bytes.len();
         self.cached.push_back(at);
         Ok(())

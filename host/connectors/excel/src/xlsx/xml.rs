@@ -35,7 +35,8 @@ impl Archive {
         })
     }
 
-    /// Part names ignore letter case, and some programs write them with backslashes.
+    /// The index of a part in the archive. Part names ignore letter case, and some programs write them with
+    /// backslashes.
     pub fn find(&self, path: &str) -> Option<usize> {
         let is_it = |name: &str| name.replace('\\', "/").trim_start_matches('/').eq_ignore_ascii_case(path);
         self.zip

@@ -142,7 +142,7 @@ impl RealmState {
                 return fatal;
             }
         }
-        self.pending_error.take().filter(|pending| pending_error.severity == Severity::Fatal).unwrap_or(error)
+        self.pending_error.take().filter(|pending| pending.severity == Severity::Fatal).unwrap_or(error)
     }
 
     /// Keeps the first of the gravest errors that no script may catch.
