@@ -22,7 +22,7 @@ fn each_end_has_its_own_text_keys() {
                        --to-decimal , --to-date-format dd.MM.yyyy --to-header false";
     folder.copy(&format!("in.csv out.csv {source} {destination}")).exits(0);
     assert_eq!(std::fs::read(folder.path("out.csv")).unwrap(), b"caf\xE9;1,5;04.07.2031\r\n?;?;?\r\n");
-    folder.copy("in.csv out.db --to-delimiter ;").exits(2).says(&["`delimiter`"]);
+    folder.copy("in.csv out.db --to-delimiter ;").exits(2).says(&["--to-delimiter"]);
 }
 
 #[test]

@@ -143,7 +143,7 @@ fn titles_margins_and_empty_rows_are_passed_over() {
         assert_eq!(read(&sheet(text), &[]).exits(0).stdout, clean, "{text}");
     }
     let folder = sheet("Staff\nfirst|last\nx|y\nTotal|1");
-    read(&folder, &[]).exits(2).says(&["`skip`"]);
+    read(&folder, &[]).exits(2).says(&["--skip"]);
     assert_eq!(read(&folder, &["--skip", "1", "--skip-footer", "1"]).exits(0).stdout, "first,last\nx,y\n");
     assert_eq!(read(&folder, &["--skip", "3", "--no-header"]).exits(0).stdout, "Col001,Col002\nTotal,1\n");
     assert_eq!(read(&sheet("a|b\n1|2\n3|4|5"), &[]).exits(0).stdout, "a,b,Col003\n1,2,\n3,4,5\n");

@@ -23,7 +23,7 @@ fn a_malformed_line_fails_alone() {
         (b"{\"k\":2}{\"k\":2}", "the end of the line"),
         (b"[2]", "an array"),
         (b"{\"k\":2,\"k\":2}", "twice"),
-        (b"{\"k\":\"caf\xE9\"}", "`encoding`"),
+        (b"{\"k\":\"caf\xE9\"}", "--encoding"),
         (b"{\"k\":\"\\ud83d\"}", "surrogate"),
         (deep.as_bytes(), "limit of 512"),
     ] {
@@ -63,7 +63,7 @@ fn columns_name_the_keys_and_no_other_is_dropped() {
     let folder = Folder::new();
     let outcome =
         folder.copy_piped("- - --from jsonl --columns b,a --max-errors 1", "{\"a\":1,\"b\":2}\n{\"c\":3}\n");
-    assert_eq!(outcome.exits(0).says(&["line 2", "column c", "`columns`"]).stdout, "b,a\n2,1\n");
+    assert_eq!(outcome.exits(0).says(&["line 2", "column c", "--columns"]).stdout, "b,a\n2,1\n");
 }
 
 #[test]
@@ -76,7 +76,7 @@ fn a_file_with_no_objects_is_explained() {
         .write("in.jsonl", "{\"k\":1.234}")
         .copy("in.jsonl out.db --decimal ,")
         .exits(2)
-        .says(&["`decimal`"]);
+        .says(&["--decimal"]);
 }
 
 #[test]

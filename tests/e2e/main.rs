@@ -17,6 +17,7 @@ mod frozen;
 mod globs;
 mod inference;
 mod json_lines;
+mod key_names;
 mod kit;
 mod limits;
 mod lookups;

@@ -64,6 +64,12 @@ fn copy_offers_no_flag_for_the_variables_of_a_query() {
     folder.sql("in.db", "CREATE TABLE t (a)");
     for query in ["SELECT ${x}", "SELECT ?"] {
         let outcome = folder.dtspump(&["copy", "in.db", "-", "--query", query]);
-        assert!(!outcome.exits(2).says(&["copy has no variables"]).stderr.contains("--parameter"));
+        assert!(
+            !outcome
+                .exits(2)
+                .says(&["write the value", "`parameters` (in a package)"])
+                .stderr
+                .contains("--parameter")
+        );
     }
 }

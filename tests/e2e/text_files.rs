@@ -115,7 +115,7 @@ fn skip_counts_lines_at_both_ends() {
 fn a_title_is_passed_over_or_asked_about() {
     let outcome = Folder::with("in.csv", format!("Staff list\n\n{CLEAN}")).copy("in.csv -").exits(0);
     assert_eq!(outcome.says(&["title", "line 3"]).stdout, CLEAN);
-    Folder::with("in.csv", "tags\nred;blue\ngreen;pink\n").copy("in.csv -").exits(2).says(&["`skip`"]);
+    Folder::with("in.csv", "tags\nred;blue\ngreen;pink\n").copy("in.csv -").exits(2).says(&["--skip"]);
     assert_eq!(reads_as("memo\nfirst\nred;blue\n", ""), "memo\nfirst\n\"red;blue\"\n");
 }
 
@@ -138,7 +138,7 @@ fn a_late_value_in_an_unnamed_column_fails_its_row() {
 #[test]
 fn bytes_that_are_not_text_are_explained() {
     let folder = Folder::with("in.csv", b"t\ncaf\xE9\n");
-    folder.copy("in.csv out.csv").exits(1).says(&["line 2", "`encoding`"]);
+    folder.copy("in.csv out.csv").exits(1).says(&["line 2", "--encoding"]);
     assert_eq!(folder.printed("in.csv - --encoding latin1"), "t\ncafé\n");
     folder.write("in.csv", &utf16(CLEAN)[2..]).copy("in.csv - --no-header").exits(2).says(&["utf-16le"]);
     folder.write("in.csv", b"PK\x03\x04\x14\0").copy("in.csv -").exits(2).says(&["xlsx"]);
@@ -156,19 +156,19 @@ fn repeated_and_blank_names_are_made_distinct() {
 
 #[test]
 fn a_first_line_of_figures_gets_a_notice() {
-    Folder::with("in.csv", "1,Ann\n2,Bo\n").copy("in.csv -").exits(0).says(&["`header = false`"]);
+    Folder::with("in.csv", "1,Ann\n2,Bo\n").copy("in.csv -").exits(0).says(&["--no-header"]);
 }
 
 #[test]
 fn an_ambiguous_spelling_names_the_key_that_settles_it() {
     let folder = Folder::with("in.csv", "id;n\n1;3,5\n");
-    folder.copy("in.csv - --type n=float64").exits(1).says(&["line 2", "decimal = \",\""]);
+    folder.copy("in.csv - --type n=float64").exits(1).says(&["line 2", "--decimal \",\""]);
     assert_eq!(folder.printed("in.csv - --type n=float64 --decimal ,"), "id,n\n1,3.5\n");
     folder
         .write("in.csv", "d\n04/07/2031\n")
         .copy("in.csv - --type d=date")
         .exits(1)
-        .says(&["`date_format`"]);
+        .says(&["--date-format"]);
     assert_eq!(folder.printed("in.csv - --type d=date --date-format dd/MM/yyyy"), "d\n2031-07-04\n");
     assert_eq!(reads_as("d\n2031/07/04\n4 Jul 2031\n", "--type d=date"), "d\n2031-07-04\n2031-07-04\n");
 }
@@ -204,15 +204,15 @@ fn a_fixed_width_row_fails_if_it_would_be_read_as_two() {
 fn what_does_not_fit_its_width_fails_its_row() {
     let folder = Folder::with("in.txt", "ab12\r\ncd345\r\nef67\r\n");
     let outcome = folder.copy("in.txt - --widths 2,2 --max-errors 1 --rejects bad.txt").exits(0);
-    assert_eq!(outcome.says(&["line 2", "5 characters", "`widths`"]).stdout, "Col001,Col002\nab,12\nef,67\n");
+    assert_eq!(outcome.says(&["line 2", "5 characters", "--widths"]).stdout, "Col001,Col002\nab,12\nef,67\n");
     assert_eq!(folder.read("bad.txt"), "cd345\r\n");
 
     folder.write("in.csv", "t\nabc\n\"a\nb\"\nabcd\n");
     let outcome = folder.copy("in.csv - --to fixed --widths 3 --max-errors 2").exits(0);
     assert_eq!(outcome.says(&["line 3", "a line end", "line 5", "4 characters long"]).stdout, "abc\n");
     folder.copy("in.csv out.txt --widths 3,3").exits(2).says(&["2 numbers"]);
-    folder.copy("in.csv out.txt --to fixed").exits(2).says(&["needs `widths`"]);
-    folder.copy("in.csv out.csv --widths 3").exits(2).says(&["`widths` does not go with"]);
+    folder.copy("in.csv out.txt --to fixed").exits(2).says(&["needs --widths"]);
+    folder.copy("in.csv out.csv --widths 3").exits(2).says(&["--widths does not go with"]);
 }
 
 #[test]

@@ -287,10 +287,14 @@ proptest! {
 fn text_that_has_no_spelling_fails_its_row_and_names_the_way_out() {
     let folder = Folder::with("in.csv", "a,b\n\"\",1\n");
     for (flags, alike) in [("--to-quote=", "a,b\n,1\n"), ("--to fixed --widths 3,1", "   1\n")] {
-        folder.copy(&format!("in.csv - {flags}")).exits(1).says(&["line 2", "read back as NULL", "`null`"]);
+        folder.copy(&format!("in.csv - {flags}")).exits(1).says(&[
+            "line 2",
+            "read back as NULL",
+            "--to-null",
+        ]);
         assert_eq!(folder.printed(&format!("in.csv - {flags} --to-null=")), alike);
     }
-    folder.copy("in.csv - --to-null x,y").exits(2).says(&["choose another `null`"]);
+    folder.copy("in.csv - --to-null x,y").exits(2).says(&["choose another --to-null"]);
     folder.write("in.csv", "a\nNA\n").copy("in.csv - --to-quote= --to-null NA").exits(1).says(&["as NULL"]);
 
     folder.write("in.csv", "a\n  7\n").copy("in.csv - --to fixed --widths 4").exits(1).says(&["`trim`"]);

@@ -15,6 +15,7 @@
 //! # Ok::<(), dtspump::package::PackageError>(())
 //! ```
 
+pub use dtspump_package::keys::{KeyNames, with_key_names};
 pub use dtspump_package::{
     Compression, ConnectionString, DestinationSpec, Encoding, EndSpec, FileFormat, Format, Located, Location,
     LookupSpec, MaxErrors, Mode, Names, Origin, Package, PackageError, Queries, QuerySpec, Quote,

@@ -2,8 +2,8 @@
 
 mod args;
 mod command_line;
+mod commands;
 mod copy;
-mod hints;
 mod os;
 mod plugin;
 mod preview;
@@ -14,8 +14,6 @@ mod summary;
 mod supervisor;
 mod table;
 mod terminal;
-mod text_flags;
-mod transforms;
 mod watcher;
 
 use std::ffi::OsString;
@@ -23,9 +21,9 @@ use std::fs;
 use std::io::{self, Write};
 use std::path::Path;
 
-use args::{Arguments, Command};
 use clap::error::{ContextKind, ContextValue};
 use clap::{CommandFactory, Parser};
+use commands::{Arguments, Command};
 use dtspump::package::{Package, PackageError, hide_passwords};
 use dtspump::variables::Secrets;
 use dtspump::{Error, Redact, Report};

@@ -4,11 +4,11 @@ use std::io::{self, IsTerminal};
 use std::num::NonZeroU64;
 use std::path::{Path, PathBuf};
 
-use dtspump::package::{Location, Package, PackageError};
+use dtspump::package::{Location, Package, PackageError, with_key_names};
 use dtspump::{Error, Job, Report, Start};
 
 use super::args::{Common, PackageArguments};
-use super::copy::CopyArguments;
+use super::copy::{CopyArguments, KeyFlags};
 use super::save::Saving;
 use super::summary::{Action, Summary};
 use super::terminal::{self, Tone};
@@ -47,7 +47,9 @@ pub fn copy(mut arguments: CopyArguments, common: &Common) -> Exit {
     if let Some(crash) = arguments.opens_odbc_to_plan().then(supervisor::supervise).flatten() {
         return request.conclude(&crash, &request.summary(common), None, common);
     }
-    request.carry_out(arguments.into_package(), common)
+    let mut flags = KeyFlags::new(&arguments);
+    let package = arguments.into_package(&mut flags);
+    with_key_names(flags.names(), || request.carry_out(package, common))
 }
 
 impl Request {
@@ -129,7 +131,7 @@ fn execute(
     let with_bar = io::stderr().is_terminal() && !rows_fill_the_screen;
     let mut job = request.job(package, common);
     if !common.quiet {
-        job = job.observer(Watcher::new(with_bar, selected.len() > 1, summary.action == Action::Copy));
+        job = job.observer(Watcher::new(with_bar, selected.len() > 1));
     }
     let is_retry = matches!(request.start, Start::Retry(_));
     let set_unstarted = |summary: &mut Summary, report: &Report| {

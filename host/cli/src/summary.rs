@@ -7,7 +7,6 @@ use dtspump::{Counts, Error, InnerRuns, Report, TaskReport};
 use indicatif::HumanCount;
 
 use super::Exit;
-use super::hints::flags_for_keys;
 use super::terminal::{self, Tone, say};
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -159,11 +158,6 @@ impl Summary {
         match error {
             Error::Package(error) => terminal::show_package_error(error),
             other => say(Tone::Error, &other.to_string()),
-        }
-        if self.action == Action::Copy
-            && let Some(flags) = flags_for_keys(&error.to_string())
-        {
-            say(Tone::Help, &flags);
         }
     }
 

@@ -5,7 +5,6 @@ use std::time::{Duration, Instant};
 use dtspump::{Flow, LogLevel, LogLine, Observer, Progress, RowError};
 use indicatif::{HumanCount, ProgressBar, ProgressStyle};
 
-use super::hints::flags_for_keys;
 use super::terminal::{Tone, say};
 
 /// The failed rows that are shown for each task. The rejects have them all.
@@ -17,8 +16,6 @@ pub struct Watcher {
     with_bar: bool,
     /// Whether a line says which task it is about.
     with_task_names: bool,
-    /// Whether the task came from `copy`, whose user knows flags and not keys.
-    with_flags: bool,
     task: Task,
 }
 
@@ -37,8 +34,8 @@ impl Drop for Task {
 }
 
 impl Watcher {
-    pub fn new(with_bar: bool, with_task_names: bool, with_flags: bool) -> Self {
-        Self { with_bar, with_task_names, with_flags, task: Task::default() }
+    pub fn new(with_bar: bool, with_task_names: bool) -> Self {
+        Self { with_bar, with_task_names, task: Task::default() }
     }
 
     fn say(&self, tone: Tone, text: &str) -> Flow {
@@ -48,8 +45,6 @@ impl Watcher {
         } else {
             text
         };
-        let flags = self.with_flags.then(|| flags_for_keys(text)).flatten();
-        let text = &flags.map_or_else(|| text.to_owned(), |flags| format!("{text} ({flags})"));
         match &task.bar {
             Some(bar) => bar.suspend(|| say(tone, text)),
             None => say(tone, text),

@@ -1,4 +1,4 @@
-//! What a package's `[connections]` hold.
+//! What a package's `[connections]` hold, and where a source or a destination is.
 
 use std::fmt;
 use std::path::{Path, PathBuf};
@@ -6,7 +6,9 @@ use std::path::{Path, PathBuf};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Location, PackageError, hide_passwords};
+use crate::error::PackageError;
+use crate::password::hide_passwords;
+use crate::values::Format;
 
 /// The path of a SQLite database, a PostgreSQL URL, or `odbc:` and a connection string.
 ///
@@ -88,4 +90,21 @@ impl fmt::Debug for ConnectionString {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(formatter, "{:?}", self.to_string())
     }
+}
+
+/// Where a source or a destination is.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Location {
+    /// A file.
+    File(PathBuf, Format),
+    /// Standard input for a source, standard output for a destination.
+    Standard(Format),
+    /// A SQLite database.
+    Sqlite(PathBuf),
+    /// A PostgreSQL database, by its URL.
+    Postgres(ConnectionString),
+    /// An ODBC data source, by its connection string without the `odbc:`.
+    Odbc(ConnectionString),
+    /// A stream of the embedding program's, by its name.
+    Stream(String),
 }

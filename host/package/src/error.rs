@@ -1,31 +1,31 @@
 //! The error for a mistake in a package, whether the reader or the engine finds it.
 
+use std::cell::Cell;
 use std::fmt;
+use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 
-use super::secret_lines::secrets_in;
-use super::{Span, hide_passwords, passwords_in_text, suggestion};
+use crate::password::{hide_passwords, passwords_in_text};
+use crate::secret_lines::secrets_in;
+use crate::suggest::suggestion;
 
-/// What comes between the message and the help when the error is shown as plain text.
-pub(super) const HELP_MARK: &str = "\nhelp: ";
+/// A range of bytes in a package's text.
+pub type Span = Range<usize>;
 
 /// The text that a package was read from, kept so that errors can quote it.
 #[derive(PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Origin {
     /// The package's file.
     pub path: PathBuf,
-    /// All of its text.
+    /// The whole text, with any secrets and passwords that it has.
     pub text: String,
 }
 
 impl Origin {
-    pub(super) fn new(path: PathBuf, text: &str) -> Self {
-        Self { path, text: text.to_owned() }
-    }
-
     /// The text with a `*` for each byte of a secret or a password, so that places in it still hold.
     fn shown(&self) -> String {
         let mut shown = hide_passwords(&self.text).into_bytes();
@@ -53,10 +53,14 @@ pub struct PackageError {
     pub span: Option<Span>,
     /// The way out.
     pub help: Option<String>,
-    /// The text that `span` refers to. [`Package::locate`](super::Package::locate) sets it.
+    /// The text that `span` refers to. [`Package::locate`](crate::Package::locate) sets it.
     pub origin: Option<Arc<Origin>>,
     /// The transform whose plugin did not load or start.
     pub transform: Option<Box<str>>,
+}
+
+thread_local! {
+    static UNREAD: Cell<Option<PackageError>> = const { Cell::new(None) };
 }
 
 impl PackageError {
@@ -71,6 +75,7 @@ impl PackageError {
         self
     }
 
+    /// Records that the transform of this name is the one that did not load or start.
     pub fn of_transform(mut self, name: &str) -> Self {
         self.transform = Some(name.into());
         self
@@ -107,6 +112,18 @@ impl PackageError {
         if color { Renderer::styled() } else { Renderer::plain() }.render(&[report])
     }
 
+    /// The error as serde wants it, which is only text. The reader gets the fields back from [`Self::take_unread`].
+    pub(crate) fn into_serde<E: serde::de::Error>(self) -> E {
+        let error = E::custom(&self);
+        UNREAD.set(Some(self));
+        error
+    }
+
+    /// The last error that this thread gave to serde.
+    pub(crate) fn take_unread() -> Option<Self> {
+        UNREAD.take()
+    }
+
     fn place(&self) -> Option<(&Origin, Span)> {
         let (origin, span) = (self.origin.as_deref()?, self.span.as_ref()?);
         Some((origin, origin.text.floor_char_boundary(span.start)..origin.text.ceil_char_boundary(span.end)))
@@ -119,6 +136,6 @@ impl fmt::Display for PackageError {
             write!(formatter, "{}:{line}: ", origin.path.display())?;
         }
         formatter.write_str(&self.message)?;
-        self.help.iter().try_for_each(|help| write!(formatter, "{HELP_MARK}{help}"))
+        self.help.iter().try_for_each(|help| write!(formatter, "\nhelp: {help}"))
     }
 }

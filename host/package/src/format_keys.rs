@@ -1,23 +1,44 @@
 //! The keys that only some formats have. They are checked once a file's name has told its format.
 
-use super::validate::{Checked, keys, refuse};
-use super::{Compression, EndSpec, Format, Location, ResolvedTask, TextOptions};
+use dtspump_runtime::keys::{FIRST_ROW, FORMAT, Key, LAST_ROW, for_destination};
 
-pub fn check(task: &ResolvedTask) -> Checked {
-    let (source, destination) = (&*task.spec.source, &*task.spec.destination);
-    check_end("source", &task.source, &source.end)?;
-    check_end("destination", &task.destination, &destination.end)?;
-    if format_of(&task.source) == Some(Format::Parquet) {
-        let reason = "counts lines, and a Parquet file has none; use `first_row` and `last_row`";
-        refuse(keys!(source => skip, skip_footer), reason)?;
+use crate::connection::Location;
+use crate::error::{PackageError, Span};
+use crate::spec::{EndSpec, Task, TextOptions};
+use crate::values::{Compression, Format};
+
+pub type Checked = Result<(), PackageError>;
+
+/// Those of an owner's keys that are set, each with its place.
+macro_rules! given {
+    ($owner:expr => $($key:ident),+) => {
+        [$($owner.$key.as_ref().map(|value| (stringify!($key), value.span.clone()))),+].into_iter().flatten()
+    };
+}
+pub(crate) use given;
+
+/// Fails at the first of the `given` keys.
+pub fn refuse(mut given: impl Iterator<Item = (&'static str, Option<Span>)>, reason: &str) -> Checked {
+    given
+        .next()
+        .map_or(Ok(()), |(key, span)| Err(PackageError::new(format!("{} {reason}", Key::new(key))).at(span)))
+}
+
+pub fn check_format_keys(task: &Task, from: &Location, to: &Location) -> Checked {
+    let (source, destination) = (&*task.source, &*task.destination);
+    check_end("source", from, &source.end)?;
+    for_destination(|| check_end("destination", to, &destination.end))?;
+    if format_of(from) == Some(Format::Parquet) {
+        let reason = &format!("counts lines, and a Parquet file has none; use {FIRST_ROW} and {LAST_ROW}");
+        refuse(given!(source => skip, skip_footer), reason)?;
     }
-    if let Some(format) = format_of(&task.source).filter(|format| !format.is_text()) {
-        refuse(keys!(source => keep_empty_rows), &not_text("source", format))?;
+    if let Some(format) = format_of(from).filter(|format| !format.is_text()) {
+        refuse(given!(source => keep_empty_rows), &not_text("source", format))?;
     }
-    match format_of(&task.destination).filter(|format| !format.is_text()) {
-        Some(format) => {
-            refuse(keys!(destination.end.text => date_format, decimal), &not_text("destination", format))
-        }
+    match format_of(to).filter(|format| !format.is_text()) {
+        Some(format) => for_destination(|| {
+            refuse(given!(destination.end.text => date_format, decimal), &not_text("destination", format))
+        }),
         None => Ok(()),
     }
 }
@@ -25,7 +46,7 @@ pub fn check(task: &ResolvedTask) -> Checked {
 fn check_end(side: &str, location: &Location, end: &EndSpec) -> Checked {
     let (format, text) = (format_of(location), &end.text);
     if !format.is_some_and(Format::is_workbook) {
-        refuse(keys!(end => sheet), &format!("is for workbooks, and this {side} is not one"))?;
+        refuse(given!(end => sheet), &format!("is for workbooks, and this {side} is not one"))?;
     }
     let Some(format) = format.filter(|format| !format.is_text()) else { return Ok(()) };
     if let Some(file) = end.file.as_ref().filter(|file| Compression::of_file(file).is_some()) {
@@ -34,20 +55,20 @@ fn check_end(side: &str, location: &Location, end: &EndSpec) -> Checked {
         );
     }
     let reason = not_text(side, format);
-    refuse(keys!(text => delimiter, line_end, quote, escape, encoding, null), &reason)?;
-    if format.is_workbook() { Ok(()) } else { refuse(keys!(text => header), &reason) }
+    refuse(given!(text => delimiter, line_end, quote, escape, encoding, null), &reason)?;
+    if format.is_workbook() { Ok(()) } else { refuse(given!(text => header), &reason) }
 }
 
 /// Refuses the text keys that mean nothing in `format`.
 pub fn check_keys_of(format: Format, text: &TextOptions) -> Checked {
-    let reason = format!("does not go with the format {}; take it out, or set `format`", format.name());
+    let reason = format!("does not go with the format {}; take it out, or set {FORMAT}", format.name());
     if matches!(format, Format::Fixed | Format::JsonLines) {
-        refuse(keys!(text => delimiter, quote, escape), &reason)?;
+        refuse(given!(text => delimiter, quote, escape), &reason)?;
     }
     if format == Format::JsonLines {
-        refuse(keys!(text => header, null, decimal), &reason)?;
+        refuse(given!(text => header, null, decimal), &reason)?;
     }
-    refuse(keys!(text => widths).into_iter().filter(|_| format != Format::Fixed), &reason)
+    refuse(given!(text => widths).filter(|_| format != Format::Fixed), &reason)
 }
 
 fn not_text(side: &str, format: Format) -> String {

@@ -4,11 +4,9 @@ mod connection;
 pub mod content;
 mod database;
 mod error;
-mod format;
 mod format_keys;
 mod located;
 mod password;
-mod queries;
 mod read;
 pub mod redact;
 mod resolve;
@@ -16,8 +14,6 @@ mod schema;
 mod secret_lines;
 mod spec;
 mod suggest;
-mod task_kind;
-mod tasks;
 mod template;
 #[cfg(test)]
 mod tests;
@@ -28,27 +24,20 @@ mod write;
 #[cfg(test)]
 mod write_tests;
 
-pub use connection::ConnectionString;
+pub use connection::{ConnectionString, Location};
 pub use database::{DatabaseAddress, DatabaseLocation, path_of, server_of};
-pub use error::{Origin, PackageError};
-pub use format::{Compression, FileFormat, Format};
-pub use located::{Located, Span};
-pub use password::{ODBC_SHOWN_KEYS, add_passwords, odbc_pairs, passwords_in_text};
-pub use password::{hide_passwords, passwords_in_connection, replace_passwords};
-pub use queries::{Queries, QuerySpec};
-pub use resolve::{Location, ResolvedTask};
+pub use dtspump_runtime::keys;
+pub use error::{Origin, PackageError, Span};
+pub use located::Located;
+pub use password::{ODBC_SHOWN_KEYS, hide_passwords, odbc_pairs, passwords_in_connection, replace_passwords};
+pub use resolve::ResolvedTask;
 pub use spec::{
-    DestinationSpec, EndSpec, LookupSpec, Names, Package, SourceSpec, Task, TextOptions, TransformSpec, Types,
+    DestinationSpec, EndSpec, LookupSpec, Names, Package, Queries, QuerySpec, SourceSpec, SqlSpec, Task,
+    TaskKind, TaskSpec, TextOptions, TransformSpec,
 };
-pub use suggest::{nearest, some_of, suggestion};
-pub use task_kind::{SqlSpec, TaskKind, TaskSpec};
+pub use suggest::{nearest, some_of};
 pub use template::literal_path;
-pub use values::{Encoding, MaxErrors, Mode, Quote, Separator, TextBinding};
-pub use variables::{VariableSpec, parse_parameters};
-
-impl Package {
-    /// Gives an error this package's text, so that it can name and quote its line.
-    pub fn locate(&self, error: PackageError) -> PackageError {
-        PackageError { origin: error.origin.or_else(|| self.origin.clone()), ..error }
-    }
-}
+pub use values::variables::{VariableSpec, parse_parameters};
+pub use values::{
+    Compression, Encoding, FileFormat, Format, MaxErrors, Mode, Quote, Separator, TextBinding, Types,
+};

@@ -9,15 +9,16 @@ use serde::{Deserialize, Deserializer};
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
-use super::error::HELP_MARK;
-use super::secret_lines::secrets_in;
-use super::{EndSpec, Origin, Package, PackageError, TextOptions, hide_passwords};
+use crate::error::{Origin, PackageError};
+use crate::password::hide_passwords;
 use crate::redact::Redact;
+use crate::secret_lines::secrets_in;
+use crate::spec::{EndSpec, Package, TextOptions};
 
 /// Far above any real package. It stops a data file that is given by mistake from being read whole.
 const MAX_BYTES: u64 = 16 << 20;
 
-/// That of the TOML reader, whose own message does not give it.
+/// The TOML reader's limit on nesting, which its own message does not give.
 const NESTING_LIMIT: usize = 80;
 
 impl Package {
@@ -41,7 +42,7 @@ impl Package {
     }
 
     fn read(text: &str, path: &Path) -> Result<Self, PackageError> {
-        let origin = Some(Arc::new(Origin::new(path.to_owned(), text)));
+        let origin = Some(Arc::new(Origin { path: path.to_owned(), text: text.to_owned() }));
         let folder = path.parent().map(Path::to_owned).unwrap_or_default();
         let mut package = match deserialize(text) {
             Ok(package) => Self { folder, origin, ..package },
@@ -67,6 +68,8 @@ fn read_text(path: &Path) -> io::Result<String> {
 }
 
 fn deserialize(text: &str) -> Result<Package, PackageError> {
+    // One may be left from a value that this thread has read outside a package.
+    PackageError::take_unread();
     let mut root = DeTable::parse(text).map_err(|error| explain(&error))?;
     let mut task_keys = Vec::new();
     for task in tables(root.get_mut(), "task") {
@@ -125,9 +128,9 @@ fn list_parameter_keys(transform: &mut DeTable<'_>) {
 
 /// The keys of a struct that derives `Deserialize`, which names them when it asks for its input.
 fn keys_of<T: DeserializeOwned>() -> &'static [&'static str] {
-    struct Listener<'a>(&'a mut &'static [&'static str]);
+    struct KeyRecorder<'a>(&'a mut &'static [&'static str]);
 
-    impl<'de> Deserializer<'de> for Listener<'_> {
+    impl<'de> Deserializer<'de> for KeyRecorder<'_> {
         type Error = serde::de::value::Error;
 
         fn deserialize_any<V: Visitor<'de>>(self, _: V) -> Result<V::Value, Self::Error> {
@@ -151,19 +154,20 @@ fn keys_of<T: DeserializeOwned>() -> &'static [&'static str] {
     }
 
     let mut keys: &[&str] = &[];
-    _ = T::deserialize(Listener(&mut keys));
+    _ = T::deserialize(KeyRecorder(&mut keys));
     keys
 }
 
+/// Puts an error in a user's words. Serde and the TOML reader give nothing but their text to tell theirs apart.
 fn explain(error: &toml::de::Error) -> PackageError {
     let message = hide_passwords(error.message());
     let unknown = message.strip_prefix("unknown field `").and_then(|rest| rest.rsplit_once("`, expected "));
-    let explained = if let Some((key, expected)) = unknown {
+    let explained = if let Some(ours) = PackageError::take_unread() {
+        PackageError { message: hide_passwords(&ours.message), ..ours }
+    } else if let Some((key, expected)) = unknown {
         unknown_key(key, expected.split('`').skip(1).step_by(2).collect())
     } else if let Some(key) = message.strip_prefix("missing field ") {
         PackageError::new(format!("the key {key} is missing"))
-    } else if let Some((message, help)) = message.split_once(HELP_MARK) {
-        PackageError::new(message).help(help)
     } else if message.starts_with("invalid type: map, expected a sequence") {
         PackageError::new("expected a list")
             .help("tasks go under [[task]] and transforms under [[task.transform]]")
@@ -185,7 +189,7 @@ fn unknown_key(key: &str, fields: Vec<&str>) -> PackageError {
         "query" | "select" | "skip" | "skip_footer" => {
             error.help(format!("`{key}` is a key of a task's source"))
         }
-        "mode" => error.help("`mode` is a key of a task's destination"),
+        "mode" => error.help(format!("`{key}` is a key of a task's destination")),
         "max_errors" | "rejects" | "batch_size" | "first_row" | "last_row" | "copy_rest" | "bulk" => error
             .help(format!(
                 "`{key}` is a key of a task: put it right under [[task]], above any other heading"

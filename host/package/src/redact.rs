@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use dtspump_runtime::variables::{Secrets, Variable};
 use serde_json::Value as Json;
 
-use crate::PackageError;
+use crate::error::PackageError;
 use crate::password::passwords_in_text;
 
 /// The places of `secrets` in `text`, and of whatever is written as a connection's password.

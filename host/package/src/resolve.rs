@@ -3,44 +3,34 @@
 use std::env;
 use std::path::{Path, PathBuf};
 
+use dtspump_runtime::keys::{FORMAT, for_destination};
 use dtspump_runtime::variables::{Parameter, Variables};
 
-use super::format_keys::check_keys_of;
-use super::template::{fill, has_reference, references};
-use super::{ConnectionString, EndSpec, FileFormat, Format, Located, Package, PackageError, Task};
+use crate::connection::{ConnectionString, Location};
+use crate::error::PackageError;
+use crate::format_keys::{check_format_keys, check_keys_of};
+use crate::located::Located;
+use crate::password::{add_passwords, hide_passwords};
+use crate::spec::{EndSpec, Package, Task};
+use crate::suggest::nearest;
+use crate::template::{fill, has_reference, references};
+use crate::values::{FileFormat, Format};
 
 /// A task as it runs, from [`Package::resolve`].
 #[derive(Clone, Debug)]
 pub struct ResolvedTask {
     /// The task's name, given or made up.
     pub name: String,
-    /// Where its source is.
+    /// Where the source is.
     pub source: Located<Location>,
-    /// Where its destination is.
+    /// Where the destination is.
     pub destination: Located<Location>,
-    /// Where each of its lookups runs, in the order of their names.
+    /// Where each of the task's lookups runs, in the order of their names.
     pub lookups: Vec<Located<Location>>,
-    /// Its keys, with variables filled in, and `rejects` starting at the package's folder.
+    /// The task's keys, with variables filled in, and `rejects` starting at the package's folder.
     ///
     /// A `plugin` may be a name or a path, so it is for the loader to apply [`Package::folder`].
     pub spec: Task,
-}
-
-/// Where a source or a destination is.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Location {
-    /// A file.
-    File(PathBuf, Format),
-    /// Standard input for a source, standard output for a destination.
-    Standard(Format),
-    /// A SQLite database.
-    Sqlite(PathBuf),
-    /// A PostgreSQL database, by its URL.
-    Postgres(ConnectionString),
-    /// An ODBC data source, by its connection string without the `odbc:`.
-    Odbc(ConnectionString),
-    /// A stream of the embedding program's, by its name.
-    Stream(String),
 }
 
 impl Package {
@@ -58,13 +48,13 @@ impl Package {
         let task = ResolvedTask {
             name: spec.name.as_deref().cloned().unwrap_or_else(|| self.task_names().swap_remove(index)),
             source: self.location(&spec.source.end, variables)?,
-            destination: self.location(&spec.destination.end, variables)?,
+            destination: for_destination(|| self.location(&spec.destination.end, variables))?,
             lookups: (spec.lookups.values())
                 .map(|lookup| self.connection_location(&lookup.connection, variables))
                 .collect::<Result<_, _>>()?,
             spec,
         };
-        super::format_keys::check(&task).map(|()| task)
+        check_format_keys(&task.spec, &task.source, &task.destination).map(|()| task)
     }
 
     fn location(&self, end: &EndSpec, variables: &Variables) -> Result<Located<Location>, PackageError> {
@@ -76,7 +66,7 @@ impl Package {
         }
     }
 
-    fn file_location(
+    pub(crate) fn file_location(
         &self,
         file: &Located<PathBuf>,
         end: &EndSpec,
@@ -90,7 +80,7 @@ impl Package {
         let path = self.path(file)?;
         let format = format.or_else(|| Format::of_file(file)).ok_or_else(|| {
             file.error(format!("the name {} does not tell the file's format", file.display())).help(format!(
-                "set `format` to one of {}; a SQLite database goes under [connections]",
+                "set {FORMAT} to one of {}; a SQLite database goes under [connections]",
                 FileFormat::choices()
             ))
         })?;
@@ -111,7 +101,7 @@ impl Package {
             variables.make_secret(name);
             value_of(name, variables).inspect(|value| filled_in.push(value.clone()))
         })?;
-        super::add_passwords(&path.to_string_lossy(), &filled_in, &variables.secrets());
+        add_passwords(&path.to_string_lossy(), &filled_in, &variables.secrets());
         self.database_location(&written.with(path.value.into()))
     }
 
@@ -138,34 +128,19 @@ impl Package {
         Ok(self.folder.join(&path.value))
     }
 
-    pub(super) fn connection(
+    pub(crate) fn connection(
         &self,
         name: &Located<String>,
     ) -> Result<&Located<ConnectionString>, PackageError> {
         self.connections.get(name).ok_or_else(|| {
-            name.error(format!("no connection is named `{}`", super::hide_passwords(name)))
+            name.error(format!("no connection is named `{}`", hide_passwords(name)))
                 .help("name the database under [connections], as in: shop = \"shop.db\"")
                 .suggest(name, self.connections.keys())
         })
     }
 
-    /// Checks now what needs no variable, so that a mistake in a late task stops the first one too.
-    pub(super) fn check_locations(&self) -> Result<(), PackageError> {
-        let is_fixed = |path: &&Located<PathBuf>| !has_reference(&path.to_string_lossy());
-        self.used_variables()?;
-        for path in self.connections.values().filter(|it| !has_reference(&it.reveal().to_string_lossy())) {
-            self.database_location(path)?;
-        }
-        for Task { source, destination, .. } in self.tasks.iter().map(|task| &task.value) {
-            for end in [&source.end, &destination.end] {
-                end.file.as_ref().filter(is_fixed).map(|file| self.file_location(file, end)).transpose()?;
-            }
-        }
-        Ok(())
-    }
-
-    /// The names that the package's text refers to.
-    pub(super) fn used_variables(&self) -> Result<Vec<String>, PackageError> {
+    /// The names of the variables that the package's text refers to.
+    pub(crate) fn used_variables(&self) -> Result<Vec<String>, PackageError> {
         let mut names = Vec::new();
         for path in self.connections.values() {
             names.extend(
@@ -178,7 +153,7 @@ impl Package {
         Ok(names)
     }
 
-    /// The keys of the connections that a variable fills in.
+    /// The names of the connections that have a `${NAME}` in them.
     pub fn variable_connections(&self) -> impl Iterator<Item = &Located<String>> {
         let filled =
             self.connections.iter().filter(|(_, path)| has_reference(&path.reveal().to_string_lossy()));
@@ -187,7 +162,7 @@ impl Package {
 }
 
 impl Task {
-    /// The names that the task's own text refers to.
+    /// The names of the variables that the task refers to, as `${NAME}` or in a list of `parameters`.
     pub fn used_variables(&self) -> Result<Vec<String>, PackageError> {
         let lists = self.source.parameters.iter().chain(&self.parameters);
         let mut names = Vec::from_iter(lists.flat_map(|list| list.iter()).map(ToString::to_string));
@@ -199,13 +174,13 @@ impl Task {
     }
 }
 
-type Lookup<'a> = dyn FnMut(&str) -> Result<String, PackageError> + 'a;
+type ValueOf<'a> = dyn FnMut(&str) -> Result<String, PackageError> + 'a;
 
 fn value_of(name: &str, variables: &Variables) -> Result<String, PackageError> {
     if let Some(text) = variables.text(name).map_err(|error| PackageError::new(error.to_string()))? {
         return Ok(text);
     }
-    env::var(name).map_err(|error| match (error, super::nearest(name, variables.names())) {
+    env::var(name).map_err(|error| match (error, nearest(name, variables.names())) {
         (env::VarError::NotUnicode(_), _) => {
             PackageError::new(format!("the environment variable `{name}` is not UTF-8 text"))
         }
@@ -221,31 +196,34 @@ fn value_of(name: &str, variables: &Variables) -> Result<String, PackageError> {
 }
 
 /// Fills in each place of a task that may hold `${NAME}`.
-fn expand_task(task: &mut Task, lookup: &mut Lookup<'_>) -> Result<(), PackageError> {
+fn expand_task(task: &mut Task, value_of: &mut ValueOf<'_>) -> Result<(), PackageError> {
     let paths = [&mut task.source.value.end.file, &mut task.destination.value.end.file, &mut task.rejects];
     for path in paths.into_iter().flatten() {
-        expand_path(path, lookup)?;
+        expand_path(path, value_of)?;
     }
     for transform in &mut task.transforms {
         let (plugin, parameters) = (&mut transform.value.plugin, &mut transform.value.parameters);
-        plugin.value = fill(plugin, &mut *lookup).map_err(|error| error.at(plugin.span.clone()))?;
-        expand_parameter(&mut parameters.value, lookup).map_err(|error| error.at(parameters.span.clone()))?;
+        plugin.value = fill(plugin, &mut *value_of).map_err(|error| error.at(plugin.span.clone()))?;
+        expand_parameter(&mut parameters.value, value_of)
+            .map_err(|error| error.at(parameters.span.clone()))?;
     }
     Ok(())
 }
 
-fn expand_path(path: &mut Located<PathBuf>, lookup: &mut Lookup<'_>) -> Result<(), PackageError> {
+fn expand_path(path: &mut Located<PathBuf>, value_of: &mut ValueOf<'_>) -> Result<(), PackageError> {
     if let Some(text) = Path::to_str(path) {
-        path.value = fill(text, lookup).map_err(|error| error.at(path.span.clone()))?.into();
+        path.value = fill(text, value_of).map_err(|error| error.at(path.span.clone()))?.into();
     }
     Ok(())
 }
 
-fn expand_parameter(parameter: &mut Parameter, lookup: &mut Lookup<'_>) -> Result<(), PackageError> {
+fn expand_parameter(parameter: &mut Parameter, value_of: &mut ValueOf<'_>) -> Result<(), PackageError> {
     match parameter {
-        Parameter::Text(text) => fill(text, lookup).map(|filled| *text = filled),
-        Parameter::List(items) => items.iter_mut().try_for_each(|item| expand_parameter(item, lookup)),
-        Parameter::Table(items) => items.iter_mut().try_for_each(|(_, item)| expand_parameter(item, lookup)),
+        Parameter::Text(text) => fill(text, value_of).map(|filled| *text = filled),
+        Parameter::List(items) => items.iter_mut().try_for_each(|item| expand_parameter(item, value_of)),
+        Parameter::Table(items) => {
+            items.iter_mut().try_for_each(|(_, item)| expand_parameter(item, value_of))
+        }
         _ => Ok(()),
     }
 }

@@ -12,8 +12,10 @@ use schemars::transform::RecursiveTransform;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde_json::{Value, json};
 
-use super::values::WrittenType;
-use super::{Encoding, FileFormat, Located, MaxErrors, Package, Quote, Separator, TaskKind, VariableSpec};
+use crate::located::Located;
+use crate::spec::{Package, TaskKind};
+use crate::values::variables::VariableSpec;
+use crate::values::{AnyValue, Encoding, FileFormat, MaxErrors, NamesOf, Quote, Separator, WrittenType};
 
 impl Package {
     /// The JSON Schema (draft 7) of a package file.
@@ -104,15 +106,6 @@ macro_rules! schemas {
     )*};
 }
 
-/// Stands for the value of `flags` in the schema.
-pub(super) struct FlagNames;
-
-/// Stands for the value of `phases` in the schema.
-pub(super) struct PhaseNames;
-
-/// Stands for the value of `parameters` in the schema.
-pub(super) struct AnyValue;
-
 schemas! {
     FileFormat: |_| text_such_as(FileFormat::all().map(|format| format.to_string()));
     Encoding: |_| text_such_as(Encoding::COMMON);
@@ -124,8 +117,8 @@ schemas! {
     Quote: |_| json_schema!({ "type": "string", "maxLength": 1 });
     MaxErrors: |_| json_schema!({ "anyOf": [{ "type": "integer", "minimum": 0 }, { "enum": ["unlimited"] }] });
     AnyValue: |_| json_schema!({});
-    FlagNames: |_| names_of::<TransformFlags>("default");
-    PhaseNames: |_| names_of::<Phases>("all");
+    NamesOf<TransformFlags>: |_| names_of::<TransformFlags>("default");
+    NamesOf<Phases>: |_| names_of::<Phases>("all");
     VariableSpec: |generator| json_schema!({
         "anyOf": [
             { "type": ["string", "number", "boolean", "array"] },

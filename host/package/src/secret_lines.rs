@@ -1,12 +1,14 @@
 //! Finds the secrets in a package's own text, which may be too broken to be read as a package.
 
+use std::ops::Range;
+
 use dtspump_runtime::variables::Secrets;
 use toml::de::{DeTable, DeValue};
 
-use super::{Span, nearest};
+use crate::suggest::nearest;
 
 /// The places in `text` that may hold a secret variable's value, and those values as far as they can be read.
-pub(super) fn secrets_in(text: &str) -> (Vec<Span>, Secrets) {
+pub fn secrets_in(text: &str) -> (Vec<Range<usize>>, Secrets) {
     let (mut places, secrets) = (Vec::new(), Secrets::default());
     match DeTable::parse(text) {
         Ok(root) => look_in(root.get_ref(), &mut |place, value| {
@@ -20,7 +22,7 @@ pub(super) fn secrets_in(text: &str) -> (Vec<Span>, Secrets) {
 }
 
 /// A declaration may be misspelt or misplaced, so any table with a key like `secret` is taken for one.
-fn look_in(table: &DeTable<'_>, found: &mut impl FnMut(Span, &DeValue<'_>)) {
+fn look_in(table: &DeTable<'_>, found: &mut impl FnMut(Range<usize>, &DeValue<'_>)) {
     let is_flag = |key: &str| nearest(key, ["secret"]).is_some();
     let is_secret = table.iter().any(|(key, value)| {
         is_flag(key.get_ref()) && !value.get_ref().is_table() && value.get_ref().as_bool() != Some(false)
@@ -40,7 +42,7 @@ fn look_in(table: &DeTable<'_>, found: &mut impl FnMut(Span, &DeValue<'_>)) {
 
 /// With its syntax broken, nothing tells where a value ends. So if the text speaks of a secret, this is every
 /// value that is not under a task's heading.
-fn suspect_lines(text: &str) -> Vec<Span> {
+fn suspect_lines(text: &str) -> Vec<Range<usize>> {
     let (mut places, mut start, mut is_in_task) = (Vec::new(), 0, false);
     for line in text.split_inclusive('\n').filter(|_| text.contains("secret")) {
         let heading = line.trim_start().strip_prefix('[').map(|rest| rest.trim_start_matches(['[', ' ']));

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::PackageError;
+use crate::error::PackageError;
 
 /// `path` written so that nothing in it is taken for a variable, for a package that is built in code.
 pub fn literal_path(path: &Path) -> PathBuf {
@@ -10,7 +10,7 @@ pub fn literal_path(path: &Path) -> PathBuf {
 }
 
 /// `text` with each `${NAME}` replaced by `value_of(NAME)`. The values are not looked into.
-pub(super) fn fill(
+pub fn fill(
     mut text: &str,
     mut value_of: impl FnMut(&str) -> Result<String, PackageError>,
 ) -> Result<String, PackageError> {
@@ -32,7 +32,7 @@ pub(super) fn fill(
 }
 
 /// The names in `text`.
-pub(super) fn references(text: &str) -> Result<Vec<String>, PackageError> {
+pub fn references(text: &str) -> Result<Vec<String>, PackageError> {
     let mut names = Vec::new();
     fill(text, |name| {
         names.push(name.to_owned());
@@ -42,6 +42,6 @@ pub(super) fn references(text: &str) -> Result<Vec<String>, PackageError> {
 }
 
 /// Whether `text` looks as if its author expects a variable to be filled in.
-pub(super) fn has_reference(text: &str) -> bool {
+pub fn has_reference(text: &str) -> bool {
     references(text).is_ok_and(|names| !names.is_empty())
 }

@@ -2,36 +2,23 @@
 
 use std::collections::HashSet;
 use std::fmt::Display;
+use std::path::PathBuf;
 use std::str::FromStr;
 
 use bitflags::Flags;
-
-use super::queries::{check_sql, check_writing};
-use super::template::has_reference;
-use super::{
-    DestinationSpec, Encoding, EndSpec, Located, Names, Package, PackageError, SourceSpec, Span, Task,
-    TaskSpec, TextOptions, TransformSpec,
+use dtspump_runtime::keys::{
+    COLUMNS, DECIMAL, FIRST_ROW, KEY, LAST_ROW, MODE, PARAMETERS, PLUGIN, QUERY, QUOTE, TABLE,
+    for_destination,
 };
 
-pub(super) type Checked = Result<(), PackageError>;
-
-/// A key's name and, if the key is set, its place.
-pub(super) type Key = (&'static str, Option<Option<Span>>);
-
-macro_rules! keys {
-    ($owner:expr => $($key:ident),+) => {
-        [$((stringify!($key), $owner.$key.as_ref().map(|value| value.span.clone()))),+]
-    };
-}
-pub(super) use keys;
-
-/// Fails at the first of `keys` that is set.
-pub(super) fn refuse(keys: impl IntoIterator<Item = Key>, reason: &str) -> Checked {
-    match keys.into_iter().find_map(|(key, span)| Some((key, span?))) {
-        Some((key, span)) => Err(PackageError::new(format!("`{key}` {reason}")).at(span)),
-        None => Ok(()),
-    }
-}
+use crate::error::PackageError;
+use crate::format_keys::{Checked, given, refuse};
+use crate::located::Located;
+use crate::spec::{
+    DestinationSpec, EndSpec, Names, Package, SourceSpec, Task, TaskSpec, TextOptions, TransformSpec,
+};
+use crate::template::has_reference;
+use crate::values::{Encoding, Mode};
 
 impl Package {
     /// Finds impossible values, and keys that contradict each other. Reading a package does this; one built in code needs it.
@@ -63,6 +50,23 @@ impl Package {
         self.check_locations()
     }
 
+    /// Checks now what needs no variable, so that a mistake in a late task stops the first one too.
+    fn check_locations(&self) -> Checked {
+        let is_fixed = |path: &&Located<PathBuf>| !has_reference(&path.to_string_lossy());
+        self.used_variables()?;
+        for path in self.connections.values().filter(|it| !has_reference(&it.reveal().to_string_lossy())) {
+            self.database_location(path)?;
+        }
+        let check_file = |end: &EndSpec| {
+            end.file.iter().filter(is_fixed).try_for_each(|file| self.file_location(file, end).map(drop))
+        };
+        for Task { source, destination, .. } in self.tasks.iter().map(|task| &task.value) {
+            check_file(&source.end)?;
+            for_destination(|| check_file(&destination.end))?;
+        }
+        Ok(())
+    }
+
     fn check_task(&self, task: &Task) -> Checked {
         if let Some(name) = task.name.as_ref().filter(|name| name.trim().is_empty()) {
             return Err(name.error("a task's name cannot be empty"));
@@ -79,14 +83,15 @@ impl Package {
 
     fn check_pump(&self, task: &Task) -> Checked {
         if *task.last_row != 0 && *task.first_row > *task.last_row {
-            let message = format!("`first_row` ({}) is after `last_row` ({})", task.first_row, task.last_row);
+            let message = format!("{FIRST_ROW} ({}) is after {LAST_ROW} ({})", task.first_row, task.last_row);
             return Err(task
                 .first_row
                 .error(message)
                 .help("both count source rows from 1, and both are included"));
         }
         self.check_source(&task.source).map_err(|error| error.at(task.source.span.clone()))?;
-        self.check_destination(&task.destination).map_err(|error| error.at(task.destination.span.clone()))?;
+        for_destination(|| self.check_destination(&task.destination))
+            .map_err(|error| error.at(task.destination.span.clone()))?;
         check_columns(&task.destination.key).and(check_writing(task))?;
         self.check_lookups(task)?;
         task.transforms.iter().try_for_each(|transform| check_transform(transform))
@@ -109,19 +114,25 @@ impl Package {
     fn check_source(&self, source: &SourceSpec) -> Checked {
         self.check_end("source", &source.end)?;
         if source.end.stream.is_some() {
-            refuse(keys!(source => query, skip, skip_footer, keep_empty_rows), "does not go with `stream`")?;
+            refuse(given!(source => query, skip, skip_footer, keep_empty_rows), "does not go with `stream`")?;
         } else if source.end.file.is_some() {
-            refuse(keys!(source => query), "needs a database, but this source is a file")?;
+            refuse(given!(source => query), "needs a database, but this source is a file")?;
         } else {
             refuse(
-                keys!(source => skip, skip_footer, keep_empty_rows),
+                given!(source => skip, skip_footer, keep_empty_rows),
                 "is about a file's lines, but this source is a database",
             )?;
         }
         if source.query.is_some() {
-            refuse(keys!(source.end => table), "and `query` both say which rows to read; keep one")?;
+            refuse(
+                given!(source.end => table),
+                &format!("and {QUERY} both say which rows to read; keep one"),
+            )?;
         } else {
-            refuse(keys!(source => parameters), "fills a query's `?` marks, but this source has no `query`")?;
+            refuse(
+                given!(source => parameters),
+                &format!("fills a query's `?` marks, but this source has no {QUERY}"),
+            )?;
         }
         source.query.iter().try_for_each(check_sql)?;
         check_columns(&source.select)
@@ -130,10 +141,10 @@ impl Package {
     fn check_destination(&self, destination: &DestinationSpec) -> Checked {
         self.check_end("destination", &destination.end)?;
         if destination.end.stream.is_some() {
-            refuse(keys!(destination => mode, key), "does not go with `stream`")?;
+            refuse(given!(destination => mode, key), "does not go with `stream`")?;
         }
         if destination.end.connection.is_some() && destination.end.table.is_none() {
-            return Err(PackageError::new("the destination needs a `table`"));
+            return Err(PackageError::new(format!("the destination needs a {TABLE}")));
         }
         Ok(())
     }
@@ -145,15 +156,12 @@ impl Package {
         match (&end.file, &end.connection) {
             _ if end.stream.is_some() => {
                 let reason = format!("does not go with `stream`, which this {side} has");
-                refuse(keys!(end => file, format, connection, table, sheet), &reason)?;
+                refuse(given!(end => file, format, connection, table, sheet), &reason)?;
                 refuse(
-                    keys!(text => delimiter, line_end, quote, escape, header, encoding, null, widths),
+                    given!(text => delimiter, line_end, quote, escape, header, encoding, null, widths),
                     &reason,
                 )?;
-                refuse(
-                    keys!(text => date_format, decimal).into_iter().filter(|_| side != "source"),
-                    &reason,
-                )?;
+                refuse(given!(text => date_format, decimal).filter(|_| side != "source"), &reason)?;
                 check_text(text)?;
             }
             (None, None) => {
@@ -165,15 +173,15 @@ impl Package {
                 );
             }
             (Some(_), None) => {
-                refuse(keys!(end => table), &format!("needs a database, but this {side} is a file"))?;
+                refuse(given!(end => table), &format!("needs a database, but this {side} is a file"))?;
                 check_text(text)?;
             }
             (None, Some(connection)) => {
                 self.connection(connection)?;
                 let reason = format!("is for text files, but this {side} is a database");
-                refuse(keys!(end => format), &reason)?;
-                refuse(keys!(text => delimiter, line_end, quote, escape, header, encoding), &reason)?;
-                refuse(keys!(text => null, date_format, decimal, widths), &reason)?;
+                refuse(given!(end => format), &reason)?;
+                refuse(given!(text => delimiter, line_end, quote, escape, header, encoding), &reason)?;
+                refuse(given!(text => null, date_format, decimal, widths), &reason)?;
             }
         }
         if let Some(table) = end.table.as_ref().filter(|table| has_reference(table)) {
@@ -200,14 +208,16 @@ fn check_text(text: &TextOptions) -> Checked {
         encoding.0.name().parse::<Encoding>().map_err(|error| error.at(encoding.span.clone()))?;
     }
     if let Some(decimal) = text.decimal.as_ref().filter(|mark| !matches!(mark.value, '.' | ',')) {
-        return Err(decimal.error("`decimal` is the mark before a number's fraction: \".\" or \",\""));
+        return Err(
+            decimal.error(format!("{DECIMAL} is the mark before a number's fraction: \".\" or \",\""))
+        );
     }
     let Some(delimiter) = &text.delimiter else { return Ok(()) };
     let quote = text.quote.as_ref().map_or(Some('"'), |quote| quote.0);
     if quote.is_some_and(|quote| delimiter.contains(quote)) {
         return Err(delimiter
             .error("the delimiter holds the quote character")
-            .help("set `quote` to another, or to \"\""));
+            .help(format!("set {QUOTE} to another, or to \"\"")));
     }
     let ends_line = match &text.line_end {
         Some(line_end) => delimiter.contains(&*line_end.value),
@@ -218,11 +228,11 @@ fn check_text(text: &TextOptions) -> Checked {
 
 fn check_transform(transform: &TransformSpec) -> Checked {
     if transform.plugin.is_empty() {
-        return Err(transform.plugin.error("`plugin` cannot be empty"));
+        return Err(transform.plugin.error(format!("{PLUGIN} cannot be empty")));
     }
     if transform.columns.is_some() {
-        let reason = "cannot go with `columns`, which is the list for both sides; keep one";
-        refuse(keys!(transform => source, destination), reason)?;
+        let reason = format!("cannot go with {COLUMNS}, which is the list for both sides; keep one");
+        refuse(given!(transform => source, destination), &reason)?;
     }
     check_bits(&transform.flags, "flags").and(check_bits(&transform.phases, "phases"))?;
     check_columns(&transform.columns)?;
@@ -244,4 +254,42 @@ fn no_repeats<'a>(mut names: impl Iterator<Item = &'a Located<String>>, what: &s
         Some(name) => Err(name.error(format!("{what} `{name}` appears twice"))),
         None => Ok(()),
     }
+}
+
+fn check_sql(sql: &Located<String>) -> Checked {
+    if has_reference(sql) {
+        return Err(sql
+            .error("variables are not pasted into SQL")
+            .help(format!("write the value itself, or write `?` and list the variable in {PARAMETERS}")));
+    }
+    Ok(())
+}
+
+/// The rules for `queries`, and for `key`.
+fn check_writing(task: &Task) -> Checked {
+    let destination = &task.destination;
+    let upsert = destination.mode.as_ref().filter(|mode| mode.value == Mode::Upsert);
+    match (upsert, &destination.key) {
+        (Some(mode), _) if destination.end.connection.is_none() => {
+            return Err(mode.error("only a table can take an upsert, and this destination is a file"));
+        }
+        (Some(mode), None) => {
+            return Err(mode.error(format!("an upsert needs a {KEY}: the columns that identify a row")));
+        }
+        (None, Some(key)) => return Err(key.error(format!("{KEY} is for {}", MODE.set_to("\"upsert\"")))),
+        _ => {}
+    }
+    for (_, query) in task.queries.given() {
+        check_sql(&query.sql)?;
+        if destination.end.connection.is_none() {
+            return Err(query.sql.error("`queries` need a database, and the destination is not one"));
+        } else if let Some(mode) = &destination.mode {
+            return Err(
+                mode.error(format!("{MODE} cannot go with `queries`, which alone say what is written"))
+            );
+        } else if task.transforms.is_empty() {
+            return Err(query.sql.error("`queries` need a transform, whose status picks one for each row"));
+        }
+    }
+    Ok(())
 }

@@ -4,17 +4,11 @@
 
 use std::mem;
 
-use bitflags::Flags;
-use dtspump_plugin::{DataType, DateFormat, Value};
-use dtspump_runtime::variables::{Parameter, Variable, text_form};
-use serde::ser::{Error as _, SerializeMap};
-use serde::{Serialize, Serializer};
+use serde::Serialize;
 use toml_edit::{InlineTable, Item, Table};
 
-use super::{
-    DestinationSpec, Encoding, FileFormat, Located, MaxErrors, Package, PackageError, Quote, Separator,
-    SourceSpec, Task, TransformSpec, Types, VariableSpec,
-};
+use crate::error::PackageError;
+use crate::spec::{DestinationSpec, Package, SourceSpec, Task, TransformSpec};
 
 /// A table that would make a longer line gets a heading of its own.
 const LINE_WIDTH: usize = 100;
@@ -99,135 +93,5 @@ fn give_headings(table: &mut Table, depth: usize) {
             Item::ArrayOfTables(list) => list.iter_mut().for_each(|table| give_headings(table, depth + 1)),
             _ => {}
         }
-    }
-}
-
-impl<T: Serialize> Serialize for Located<T> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        self.value.serialize(serializer)
-    }
-}
-
-impl Serialize for FileFormat {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_str(self)
-    }
-}
-
-impl Serialize for MaxErrors {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        // No source has more rows than TOML's integers can count.
-        match i64::try_from(self.limit()) {
-            Ok(count) => serializer.serialize_i64(count),
-            Err(_) => serializer.serialize_str("unlimited"),
-        }
-    }
-}
-
-impl Serialize for Separator {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let word = Self::WORDS.iter().find(|(_, text)| *text == &**self);
-        serializer.serialize_str(word.map_or(self, |(word, _)| word))
-    }
-}
-
-impl Serialize for Quote {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_str(&String::from_iter(self.0))
-    }
-}
-
-impl Serialize for Encoding {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_str(&self.0.name().to_ascii_lowercase())
-    }
-}
-
-/// Writes `types`.
-pub(super) fn types<S: Serializer>(types: &Types, serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.collect_map(types.iter().map(|(column, given)| (column, given.to_string())))
-}
-
-/// Writes `date_format`.
-pub(super) fn date_format<S: Serializer>(
-    format: &Option<Located<DateFormat>>,
-    serializer: S,
-) -> Result<S::Ok, S::Error> {
-    format.as_ref().map(ToString::to_string).serialize(serializer)
-}
-
-/// Writes `flags` or `phases`.
-pub(super) fn flag_set<S: Serializer, F: Flags>(
-    set: &Option<Located<F>>,
-    serializer: S,
-) -> Result<S::Ok, S::Error> {
-    let names =
-        |set: &Located<F>| Vec::from_iter(set.iter_names().map(|(name, _)| name.to_ascii_lowercase()));
-    set.as_ref().map(names).serialize(serializer)
-}
-
-pub(super) fn parameters<S: Serializer>(
-    given: &Located<Parameter>,
-    serializer: S,
-) -> Result<S::Ok, S::Error> {
-    Written(given).serialize(serializer)
-}
-
-struct Written<'a>(&'a Parameter);
-
-impl Serialize for Written<'_> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        match self.0 {
-            Parameter::None => serializer.serialize_none(),
-            Parameter::Text(text) => text.serialize(serializer),
-            Parameter::Integer(integer) => integer.serialize(serializer),
-            Parameter::Float(float) => float.serialize(serializer),
-            Parameter::Bool(boolean) => boolean.serialize(serializer),
-            Parameter::Date(moment) => scalar(Value::Timestamp(*moment)).serialize(serializer),
-            Parameter::List(items) => serializer.collect_seq(items.iter().map(Written)),
-            Parameter::Table(items) => {
-                serializer.collect_map(items.iter().map(|(key, item)| (key, Written(item))))
-            }
-        }
-    }
-}
-
-impl Serialize for VariableSpec {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let value = match &self.value {
-            Variable::Empty => None,
-            other => {
-                Some(variable(other).ok_or_else(|| S::Error::custom("a variable holds NULL or an object"))?)
-            }
-        };
-        if let (Some(bare), None, false) = (&value, self.data_type, self.secret) {
-            return bare.serialize(serializer);
-        }
-        let mut long_form = serializer.serialize_map(None)?;
-        long_form.serialize_entry("type", &self.data_type.as_ref().map(DataType::to_string))?;
-        long_form.serialize_entry("value", &value)?;
-        long_form.serialize_entry("secret", &self.secret.then_some(true))?;
-        long_form.end()
-    }
-}
-
-fn variable(held: &Variable) -> Option<toml::Value> {
-    match held {
-        Variable::Array(items) => items.iter().map(variable).collect::<Option<_>>().map(toml::Value::Array),
-        other => other.value().filter(|value| *value != Value::Null).map(scalar),
-    }
-}
-
-/// A value in TOML's own type for it, or else as text.
-fn scalar(value: Value<'_>) -> toml::Value {
-    let text = text_form(value);
-    match value {
-        Value::Bool(boolean) => boolean.into(),
-        Value::Int(integer) => integer.into(),
-        Value::Float64(float) => float.into(),
-        Value::Date(_) | Value::Time(_) | Value::Timestamp(_) | Value::TimestampTz(..) => {
-            text.parse().map_or(toml::Value::String(text), toml::Value::Datetime)
-        }
-        _ => text.into(),
     }
 }

@@ -1,6 +1,7 @@
 //! Makes values ready for a table's columns, and refuses any that a column would change.
 
 use dtspump_plugin::Value;
+use dtspump_runtime::keys::DECIMAL;
 
 use super::Load;
 use crate::connector::Encoder;
@@ -59,7 +60,7 @@ pub fn unfit(feed: &Feed, value: Value<'_>, cause: &str) -> RowError {
 /// A number's text with a point for its decimal `mark`.
 pub fn with_point(number: &str, mark: char) -> Result<String, String> {
     if mark != '.' && number.contains('.') {
-        return Err(format!("the number has a decimal point, but `decimal` is set to \"{mark}\""));
+        return Err(format!("the number has a decimal point, but {DECIMAL} is set to \"{mark}\""));
     }
     Ok(number.replace(mark, "."))
 }

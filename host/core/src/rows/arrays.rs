@@ -3,6 +3,7 @@
 use arrow_array::ArrayRef;
 use arrow_schema::Field;
 use dtspump_plugin::Value;
+use dtspump_runtime::keys::SELECT;
 use dtspump_values::arrow::{ArrayReader, UnreadableColumn, size_of_values};
 
 use crate::report::{RowError, Side};
@@ -25,7 +26,7 @@ impl Arrays {
         for (field, array) in arrays {
             let (column, invalid) = ArrayReader::new(field, array)?;
             for (row, cause) in invalid {
-                let cause = format!("{cause}; mend it, or leave the column out with `select`");
+                let cause = format!("{cause}; mend it, or leave the column out with {SELECT}");
                 let stored = column.get(row).unwrap_or_else(|stored| stored);
                 faults.push((
                     row,

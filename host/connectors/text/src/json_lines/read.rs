@@ -7,6 +7,7 @@ use dtspump_core::report::{RowError, Side};
 use dtspump_core::rows::{Cells, Content};
 use dtspump_package::Format;
 use dtspump_plugin::Value;
+use dtspump_runtime::keys::COLUMNS;
 
 use super::keys::Keys;
 use super::open_top;
@@ -55,10 +56,12 @@ impl LineParser for JsonParser {
         self.keys.members(line, unescaped, take).map_err(fail)?;
         if let Some(key) = stray {
             let (name, cause) = match key {
-                Ok(column) => (self.keys.names()[column].as_str(), "the line has this key twice; keep one"),
+                Ok(column) => {
+                    (self.keys.names()[column].as_str(), "the line has this key twice; keep one".into())
+                }
                 Err(key) => (
                     key.text(line, unescaped).map_err(fail)?,
-                    "this key is not in `columns`; add it, or leave `columns` out to take every key",
+                    format!("this key is not in {COLUMNS}; add it, or leave {COLUMNS} out to take every key"),
                 ),
             };
             return Err(RowError::new(Side::Source, cause).in_column(name));

@@ -13,7 +13,7 @@ use dtspump_plugin::DateFormat;
 pub struct TextFlags {
     /// The first line holds data, not names
     #[arg(long)]
-    no_header: bool,
+    pub no_header: bool,
     /// The first line holds names [default: unless the file is fixed-width]
     #[arg(long, conflicts_with = "no_header")]
     header: bool,
@@ -46,7 +46,7 @@ pub struct TextFlags {
     pub widths: Vec<NonZeroU32>,
 }
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 #[command(next_help_heading = "Text file (the destination, whatever the source is)")]
 pub struct OutputTextFlags {
     /// Whether to write a line of names

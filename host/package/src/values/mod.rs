@@ -1,4 +1,8 @@
-//! The small values that keys take. Each is read by its `FromStr`, in a package and on a command line.
+//! The small values that keys take. Each is read by its `FromStr`, in a package and on a command line, and is
+//! written so that it reads back the same.
+
+mod format;
+pub mod variables;
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -9,21 +13,43 @@ use bitflags::Flags;
 use dtspump_plugin::{ColumnType, DateFormat, Phases, TransformFlags};
 use schemars::JsonSchema;
 use serde::de::{Error as _, Visitor};
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::{FileFormat, Located, PackageError, Types};
+pub use self::format::{Compression, FileFormat, Format};
+use crate::error::PackageError;
+use crate::located::Located;
 
-macro_rules! deserialize_from_str {
-    ($($type:ty),*) => {$(
+/// Implements serde's traits for values that a package writes as text. Each comes with the way to write it.
+macro_rules! serde_as_text {
+    ($($type:ty: |$value:ident| $text:expr;)*) => {$(
         impl<'de> Deserialize<'de> for $type {
             fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-                String::deserialize(deserializer)?.parse().map_err(D::Error::custom)
+                String::deserialize(deserializer)?.parse().map_err(PackageError::into_serde)
+            }
+        }
+
+        impl Serialize for $type {
+            fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                let $value = self;
+                serializer.collect_str(&$text)
             }
         }
     )*};
 }
 
-deserialize_from_str!(FileFormat, Mode, TextBinding, Separator, Quote, Encoding);
+serde_as_text! {
+    FileFormat: |format| format;
+    Mode: |mode| word(mode);
+    TextBinding: |binding| word(binding);
+    Separator: |it| Separator::WORDS.iter().find(|(_, text)| *text == it.0).map_or(&*it.0, |(word, _)| word);
+    Quote: |quote| String::from_iter(quote.0);
+    Encoding: |encoding| encoding.0.name().to_ascii_lowercase();
+}
+
+/// How a package writes a variant of an enum.
+fn word(variant: impl fmt::Debug) -> String {
+    format!("{variant:?}").to_lowercase()
+}
 
 /// The value that `name` stands for, in any letter case.
 fn choose<T: Copy>(what: &str, name: &str, choices: &[(impl AsRef<str>, T)]) -> Result<T, PackageError> {
@@ -35,8 +61,8 @@ fn choose<T: Copy>(what: &str, name: &str, choices: &[(impl AsRef<str>, T)]) -> 
 }
 
 /// What becomes of the rows that a destination already has.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, JsonSchema)]
+#[schemars(rename_all = "lowercase")]
 pub enum Mode {
     /// They stay. A missing table is created.
     Append,
@@ -52,22 +78,14 @@ impl FromStr for Mode {
     type Err = PackageError;
 
     fn from_str(name: &str) -> Result<Self, PackageError> {
-        choose(
-            "mode",
-            name,
-            &[
-                ("append", Self::Append),
-                ("truncate", Self::Truncate),
-                ("replace", Self::Replace),
-                ("upsert", Self::Upsert),
-            ],
-        )
+        let modes = [Self::Append, Self::Truncate, Self::Replace, Self::Upsert];
+        choose("mode", name, &modes.map(|mode| (word(mode), mode)))
     }
 }
 
 /// How a transform sees text columns.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, JsonSchema)]
+#[schemars(rename_all = "lowercase")]
 pub enum TextBinding {
     /// As `DBTYPE_STR`.
     #[default]
@@ -80,7 +98,7 @@ impl FromStr for TextBinding {
     type Err = PackageError;
 
     fn from_str(name: &str) -> Result<Self, PackageError> {
-        choose("text binding", name, &[("utf8", Self::Utf8), ("utf16", Self::Utf16)])
+        choose("text binding", name, &[Self::Utf8, Self::Utf16].map(|binding| (word(binding), binding)))
     }
 }
 
@@ -122,6 +140,16 @@ impl FromStr for MaxErrors {
     }
 }
 
+impl Serialize for MaxErrors {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        // No source has more rows than TOML's integers can count.
+        match i64::try_from(self.limit()) {
+            Ok(count) => serializer.serialize_i64(count),
+            Err(_) => serializer.serialize_str("unlimited"),
+        }
+    }
+}
+
 impl<'de> Deserialize<'de> for MaxErrors {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         struct NumberOrWord;
@@ -153,7 +181,7 @@ impl<'de> Deserialize<'de> for MaxErrors {
 pub struct Separator(String);
 
 impl Separator {
-    pub(super) const WORDS: [(&str, &str); 4] = [("tab", "\t"), ("lf", "\n"), ("cr", "\r"), ("crlf", "\r\n")];
+    pub(crate) const WORDS: [(&str, &str); 4] = [("tab", "\t"), ("lf", "\n"), ("cr", "\r"), ("crlf", "\r\n")];
 }
 
 impl FromStr for Separator {
@@ -197,7 +225,7 @@ impl FromStr for Quote {
 pub struct Encoding(pub &'static encoding_rs::Encoding);
 
 impl Encoding {
-    pub(super) const COMMON: [&str; 8] =
+    pub(crate) const COMMON: [&str; 8] =
         ["utf-8", "utf-16le", "utf-16be", "windows-1252", "latin1", "iso-8859-15", "shift_jis", "gbk"];
 }
 
@@ -212,8 +240,11 @@ impl FromStr for Encoding {
     }
 }
 
+/// The types of columns, by name.
+pub type Types = BTreeMap<Located<String>, Located<ColumnType>>;
+
 /// A column's type as a package writes it, such as `decimal(10,2) not null`.
-pub(super) struct WrittenType(pub ColumnType);
+pub struct WrittenType(pub ColumnType);
 
 impl<'de> Deserialize<'de> for WrittenType {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
@@ -222,13 +253,13 @@ impl<'de> Deserialize<'de> for WrittenType {
 }
 
 /// Reads `types`.
-pub(super) fn types<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Types, D::Error> {
+pub fn read_types<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Types, D::Error> {
     let written = BTreeMap::<Located<String>, Located<WrittenType>>::deserialize(deserializer)?;
     Ok(written.into_iter().map(|(column, written)| (column, written.with(written.0))).collect())
 }
 
 /// Reads `date_format`.
-pub(super) fn date_format<'de, D: Deserializer<'de>>(
+pub fn read_date_format<'de, D: Deserializer<'de>>(
     deserializer: D,
 ) -> Result<Option<Located<DateFormat>>, D::Error> {
     let pattern = Located::<String>::deserialize(deserializer)?;
@@ -236,7 +267,7 @@ pub(super) fn date_format<'de, D: Deserializer<'de>>(
 }
 
 /// Reads `flags`. An empty list is DTS's Strict, and `"default"` stands for the default set.
-pub(super) fn transform_flags<'de, D: Deserializer<'de>>(
+pub fn read_flags<'de, D: Deserializer<'de>>(
     deserializer: D,
 ) -> Result<Option<Located<TransformFlags>>, D::Error> {
     // These say nothing about schemas, so on their own they add to the default and do not replace it.
@@ -251,9 +282,7 @@ pub(super) fn transform_flags<'de, D: Deserializer<'de>>(
 }
 
 /// Reads `phases`.
-pub(super) fn phases<'de, D: Deserializer<'de>>(
-    deserializer: D,
-) -> Result<Option<Located<Phases>>, D::Error> {
+pub fn read_phases<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Located<Phases>>, D::Error> {
     flag_set(deserializer, "phase", ("all", Phases::all()))
 }
 
@@ -270,5 +299,34 @@ fn flag_set<'de, D: Deserializer<'de>, F: Flags + Copy>(
     let set = names
         .iter()
         .try_fold(F::empty(), |set, name| choose(what, name, &choices).map(|flag| set.union(flag)));
-    Ok(Some(names.with(set.map_err(D::Error::custom)?)))
+    Ok(Some(names.with(set.map_err(PackageError::into_serde)?)))
 }
+
+/// Writes `types`.
+pub fn write_types<S: Serializer>(types: &Types, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_map(types.iter().map(|(column, given)| (column, given.to_string())))
+}
+
+/// Writes `date_format`.
+pub fn write_date_format<S: Serializer>(
+    format: &Option<Located<DateFormat>>,
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
+    format.as_ref().map(ToString::to_string).serialize(serializer)
+}
+
+/// Writes `flags` or `phases`.
+pub fn write_names<S: Serializer, F: Flags>(
+    set: &Option<Located<F>>,
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
+    let names =
+        |set: &Located<F>| Vec::from_iter(set.iter_names().map(|(name, _)| name.to_ascii_lowercase()));
+    set.as_ref().map(names).serialize(serializer)
+}
+
+/// Stands for the value of `flags` or `phases` in the JSON Schema.
+pub struct NamesOf<F>(std::marker::PhantomData<F>);
+
+/// Stands for the value of `parameters` in the JSON Schema.
+pub struct AnyValue;

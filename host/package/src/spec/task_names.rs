@@ -2,7 +2,9 @@
 
 use std::collections::HashSet;
 
-use super::{Compression, EndSpec, Package, PackageError, Task};
+use super::{EndSpec, Package, Task};
+use crate::error::PackageError;
+use crate::values::Compression;
 
 impl Package {
     /// Each task's name, all different. A task with no `name` is called after its table or its file.
@@ -24,7 +26,7 @@ impl Package {
     }
 
     /// Writes the made-up names down, so that resolving each task need not look at all the others.
-    pub(super) fn name_tasks(&mut self) {
+    pub(crate) fn name_tasks(&mut self) {
         let names = self.task_names();
         for (task, name) in self.tasks.iter_mut().zip(names) {
             task.name.get_or_insert_with(|| name.into());

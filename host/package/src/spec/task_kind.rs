@@ -3,10 +3,13 @@
 //! A [`Task`] has the keys as a package writes them. Only this module works out its kind from them, and all that
 //! runs a task matches on [`TaskSpec`]. The keys that a kind refuses, and its JSON Schema, follow from its list here.
 
+use dtspump_runtime::keys::QUERY;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::{Located, Names, PackageError, Span, Task};
+use super::{Names, Task};
+use crate::error::{PackageError, Span};
+use crate::located::Located;
 
 /// What a task does.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -40,17 +43,17 @@ pub struct SqlSpec<'a> {
 const COMMON_KEYS: &[&str] = &["name"];
 
 impl TaskKind {
-    pub(super) const ALL: [Self; 2] = [Self::Pump, Self::Sql];
+    pub(crate) const ALL: [Self; 2] = [Self::Pump, Self::Sql];
 
     /// The words that end "a task that ...".
-    pub(super) fn action(self) -> &'static str {
+    pub(crate) fn action(self) -> &'static str {
         match self {
             Self::Pump => "pumps rows",
             Self::Sql => "runs `sql`",
         }
     }
 
-    pub(super) fn required_keys(self) -> &'static [&'static str] {
+    pub(crate) fn required_keys(self) -> &'static [&'static str] {
         match self {
             Self::Pump => &["source", "destination"],
             Self::Sql => &["sql", "connection"],
@@ -58,7 +61,7 @@ impl TaskKind {
     }
 
     /// Every key that a task of this kind may have.
-    pub(super) fn keys(self) -> Vec<&'static str> {
+    pub(crate) fn keys(self) -> Vec<&'static str> {
         let optional: &[&str] = match self {
             Self::Pump => &[
                 "transform",
@@ -78,12 +81,13 @@ impl TaskKind {
     }
 
     /// Refuses a key of another kind of task. `span` is where the package has the key.
-    pub(super) fn check_key(self, key: &str, span: Option<Span>) -> Result<(), PackageError> {
+    pub(crate) fn check_key(self, key: &str, span: Option<Span>) -> Result<(), PackageError> {
         let owner = [self].into_iter().chain(Self::ALL).find(|kind| kind.keys().contains(&key));
         let Some(owner) = owner.filter(|&owner| owner != self) else { return Ok(()) };
         let message =
             format!("`{key}` is for a task that {}, but this one {}", owner.action(), self.action());
-        let help = "leave it out, or give that work a [[task]] of its own; a source's SQL is its `query`";
+        let help =
+            format!("leave it out, or give that work a [[task]] of its own; a source's SQL is its {QUERY}");
         Err(PackageError::new(message).help(help).at(span))
     }
 }
@@ -95,7 +99,7 @@ impl Task {
     }
 
     /// Refuses each key of another kind that does not have its default value. The reader also refuses the others.
-    pub(super) fn check_keys(&self) -> Result<(), PackageError> {
+    pub(crate) fn check_keys(&self) -> Result<(), PackageError> {
         let keys_of = |task: &Self| match serde_json::to_value(task) {
             Ok(Value::Object(keys)) => keys,
             _ => Map::new(),

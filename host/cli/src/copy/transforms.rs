@@ -7,17 +7,17 @@ use clap::{ArgAction, ArgMatches, Args, Command, FromArgMatches, ValueHint};
 use dtspump::package::{Located, TransformSpec, literal_path};
 use dtspump::variables::Parameter;
 
-use super::args::setting;
-use super::copy::names;
+use super::names;
+use crate::args::setting;
 
 #[derive(Args)]
 struct Flags {
     /// Run a plugin on these columns, or on whole rows if none are given (repeatable)
-    #[arg(long, value_name = "PLUGIN[=COLUMN,...]", value_hint = ValueHint::FilePath)]
-    transform: Vec<String>,
+    #[arg(long = "transform", value_name = "PLUGIN[=COLUMN,...]", value_hint = ValueHint::FilePath)]
+    plugin: Vec<String>,
     /// Set a parameter of the --transform before it (repeatable)
-    #[arg(long = "parameter", value_name = "NAME=VALUE", value_parser = setting)]
-    parameters: Vec<(String, String)>,
+    #[arg(long, value_name = "NAME=VALUE", value_parser = setting)]
+    parameter: Vec<(String, String)>,
     /// Let --resume start the --transform before it afresh (repeatable)
     #[arg(long, num_args = 0, default_missing_value = "true", action = ArgAction::Append)]
     stateless: Vec<bool>,
@@ -42,12 +42,12 @@ impl FromArgMatches for Transforms {
         let places = |flag| matches.indices_of(flag).into_iter().flatten();
         let refuse = |message: String| clap::Error::raw(ErrorKind::ArgumentConflict, message);
         let owner = |flag: &str, place| {
-            let before = places("transform").filter(|&at| at < place).count().checked_sub(1);
+            let before = places("plugin").filter(|&at| at < place).count().checked_sub(1);
             before.ok_or_else(|| refuse(format!("{flag} must come after the --transform that it is for")))
         };
 
-        let mut tables = vec![Vec::new(); flags.transform.len()];
-        for ((key, value), place) in flags.parameters.into_iter().zip(places("parameters")) {
+        let mut tables = vec![Vec::new(); flags.plugin.len()];
+        for ((key, value), place) in flags.parameter.into_iter().zip(places("parameter")) {
             let table = &mut tables[owner(&format!("--parameter {key}=..."), place)?];
             if table.iter().any(|(earlier, _)| *earlier == key) {
                 return Err(refuse(format!("one --transform is given the parameter `{key}` twice")));
@@ -56,7 +56,7 @@ impl FromArgMatches for Transforms {
             table.push((key, Parameter::Text(literal(&value))));
         }
         let mut specs: Vec<_> =
-            flags.transform.iter().zip(tables).map(|(flag, table)| transform(flag, table)).collect();
+            flags.plugin.iter().zip(tables).map(|(flag, table)| transform(flag, table)).collect();
         for (is_stateless, place) in flags.stateless.into_iter().zip(places("stateless")) {
             specs[owner("--stateless", place)?].stateless = is_stateless;
         }

@@ -4,7 +4,7 @@ use std::fmt;
 use std::path::Path;
 use std::str::FromStr;
 
-use super::PackageError;
+use crate::error::PackageError;
 
 /// How a file lays out its rows.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -1,19 +1,25 @@
 //! `dtspump copy`: flags in, a package of one task out.
 
+mod key_flags;
+mod text_flags;
+mod transforms;
+
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use clap::{Args, ValueHint};
 use dtspump::package::{
     Compression, ConnectionString, DestinationSpec, EndSpec, FileFormat, Format, Located, Location,
-    MaxErrors, Mode, Names, Package, PackageError, SourceSpec, Task, hide_passwords, literal_path,
+    MaxErrors, Mode, Names, Package, PackageError, SourceSpec, Task, TextOptions, hide_passwords,
+    literal_path, with_key_names,
 };
 use dtspump::{Error, only_table};
 use dtspump_plugin::ColumnType;
 
-use super::args::{PreviewFlag, StartFlags};
-use super::text_flags::{OutputTextFlags, TextFlags, share_out};
-use super::transforms::Transforms;
+pub use self::key_flags::KeyFlags;
+use self::text_flags::{OutputTextFlags, TextFlags, share_out};
+use self::transforms::Transforms;
+use crate::args::{PreviewFlag, StartFlags};
 
 const DATABASE_EXTENSIONS: [&str; 4] = ["db", "db3", "sqlite", "sqlite3"];
 
@@ -61,8 +67,8 @@ pub struct CopyArguments {
 #[command(next_help_heading = "Source")]
 struct SourceFlags {
     /// Its format, if its name does not tell, such as csv, jsonl.gz or sqlite
-    #[arg(long, value_name = "FORMAT")]
-    from: Option<Kind>,
+    #[arg(long = "from", value_name = "FORMAT")]
+    format: Option<EndFormat>,
     /// The table to read, if the database has several
     #[arg(long)]
     table: Option<String>,
@@ -96,11 +102,11 @@ struct SourceFlags {
 #[command(next_help_heading = "Destination")]
 struct DestinationFlags {
     /// Its format, if its name does not tell, such as csv, jsonl.gz or sqlite
-    #[arg(long, value_name = "FORMAT")]
-    to: Option<Kind>,
+    #[arg(long = "to", value_name = "FORMAT")]
+    to_format: Option<EndFormat>,
     /// The table to write [default: the source's name], or the sheet
-    #[arg(long, value_name = "TABLE")]
-    into: Option<String>,
+    #[arg(long = "into", value_name = "TABLE")]
+    to_table: Option<String>,
     /// append, truncate, replace or upsert [default: append to a table, replace a file]
     #[arg(long)]
     mode: Option<Mode>,
@@ -138,13 +144,14 @@ struct TaskFlags {
     bulk: Option<bool>,
 }
 
+/// The value of `--from` or `--to`.
 #[derive(Clone, Copy)]
-enum Kind {
+enum EndFormat {
     File(FileFormat),
     Sqlite,
 }
 
-impl FromStr for Kind {
+impl FromStr for EndFormat {
     type Err = PackageError;
 
     fn from_str(name: &str) -> Result<Self, PackageError> {
@@ -168,33 +175,40 @@ impl CopyArguments {
         is_odbc && self.reading.table.is_none() && self.reading.query.is_none() && self.destination != *"-"
     }
 
-    pub fn into_package(self) -> Result<Package, Error> {
+    /// Makes the package, and tells `flags` which end each text flag went to.
+    pub fn into_package(self, flags: &mut KeyFlags) -> Result<Package, Error> {
         let Self { reading, writing, task, .. } = self;
         let mut package = Package::default();
-        let mut kinds = [reading.from, writing.to];
+        let mut given = [reading.format, writing.to_format];
         if !self.output_text.to_widths.is_empty() && may_be_fixed_width(&self.destination) {
-            kinds[1].get_or_insert(Kind::File(Format::Fixed.into()));
+            given[1].get_or_insert(EndFormat::File(Format::Fixed.into()));
         }
         if !self.text.widths.is_empty() {
             let ends = if self.output_text.to_widths.is_empty() { 2 } else { 1 };
-            assume_fixed_width(&mut kinds[..ends], [&self.source, &self.destination]);
+            assume_fixed_width(&mut given[..ends], [&self.source, &self.destination]);
         }
-        let from = end(&mut package, &self.source, kinds[0], "--from")?;
-        let mut to = end(&mut package, &self.destination, kinds[1], "--to")?;
+        let from = end(&mut package, &self.source, given[0], "source", flags.of("format"))?;
+        let mut to =
+            end(&mut package, &self.destination, given[1], "destination", flags.of("destination.format"))?;
 
-        let into = match (writing.into, &to.connection) {
+        let table_flag = flags.of("destination.table");
+        let into = match (writing.to_table, &to.connection) {
             (None, Some(_)) if reading.table.is_some() => reading.table.clone(),
             (None, Some(_)) if from.connection.is_some() && reading.query.is_none() => {
                 let database = package.database_location(&ConnectionString::from(&self.source).into())?;
-                Some(as_sql(&only_table(&database)?))
+                Some(as_sql(&with_key_names(flags.names(), || only_table(&database))?))
             }
-            (None, Some(_)) => Some(default_table(&from, &self.source)?),
+            (None, Some(_)) => Some(
+                default_table(&from, &self.source)
+                    .map_err(|it| it.help(format!("add {table_flag} TABLE")))?,
+            ),
             (Some(sheet), None) if to.format.as_ref().is_some_and(|it| it.format.is_workbook()) => {
                 to.sheet = Some(sheet.into());
                 None
             }
             (Some(_), None) => {
-                return Err(PackageError::new("--into names a table, but the destination is a file").into());
+                let message = format!("{table_flag} names a table, but the destination is a file");
+                return Err(PackageError::new(message).into());
             }
             (into, _) => into,
         };
@@ -220,6 +234,7 @@ impl CopyArguments {
         };
         let formats = [&source.end, &destination.end].map(|end| end.format.as_ref().map(|it| it.format));
         [source.end.text, destination.end.text] = share_out(self.text.into(), formats);
+        flags.share(&destination.end.text, &self.output_text.clone().over(TextOptions::default()));
         destination.end.text = self.output_text.over(destination.end.text);
 
         package.tasks.push(Located::from(Task {
@@ -236,20 +251,20 @@ impl CopyArguments {
             bulk: task.bulk,
             ..Task::default()
         }));
-        package.validate()?;
+        with_key_names(flags.names(), || package.validate())?;
         Ok(package)
     }
 }
 
 /// With --widths, the first end whose name leaves room for it is fixed-width, unless one is known to be.
-fn assume_fixed_width(kinds: &mut [Option<Kind>], paths: [&Path; 2]) {
-    let is_fixed = |end: usize| match kinds[end] {
-        Some(kind) => matches!(kind, Kind::File(FileFormat { format: Format::Fixed, .. })),
+fn assume_fixed_width(given: &mut [Option<EndFormat>], paths: [&Path; 2]) {
+    let is_fixed = |end: usize| match given[end] {
+        Some(format) => matches!(format, EndFormat::File(FileFormat { format: Format::Fixed, .. })),
         None => Format::of_file(paths[end]) == Some(Format::Fixed),
     };
-    let is_open = |&end: &usize| kinds[end].is_none() && may_be_fixed_width(paths[end]);
-    if let Some(end) = (0..kinds.len()).find(is_open).filter(|_| !(0..kinds.len()).any(is_fixed)) {
-        kinds[end] = Some(Kind::File(Format::Fixed.into()));
+    let is_open = |&end: &usize| given[end].is_none() && may_be_fixed_width(paths[end]);
+    if let Some(end) = (0..given.len()).find(is_open).filter(|_| !(0..given.len()).any(is_fixed)) {
+        given[end] = Some(EndFormat::File(Format::Fixed.into()));
     }
 }
 
@@ -259,23 +274,29 @@ fn may_be_fixed_width(path: &Path) -> bool {
     (extension == "txt" || !is_known) && !path.to_string_lossy().contains(':')
 }
 
-/// A file, or a connection that is added to `package`. `flag` is the one that gives `kind`.
-fn end(package: &mut Package, path: &Path, kind: Option<Kind>, flag: &str) -> Result<EndSpec, PackageError> {
+/// A file, or a connection that is added to `package` under the name `side`. `flag` is the one that gives `format`.
+fn end(
+    package: &mut Package,
+    path: &Path,
+    format: Option<EndFormat>,
+    side: &str,
+    flag: &str,
+) -> Result<EndSpec, PackageError> {
     let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
     let is_stream = path.as_os_str() == "-";
-    let format = match kind {
+    let format = match format {
         // As a path it could make a file, with the password in its name.
-        Some(Kind::File(_)) if matches!(ConnectionString::from(path).server(), Ok(Some(_))) => {
+        Some(EndFormat::File(_)) if matches!(ConnectionString::from(path).server(), Ok(Some(_))) => {
             return Err(PackageError::new(format!(
                 "{flag} gives a file's format, but that end is a database"
             ))
             .help(format!("leave out {flag}")));
         }
-        Some(Kind::File(format)) => Some(format),
-        Some(Kind::Sqlite) if is_stream => {
+        Some(EndFormat::File(format)) => Some(format),
+        Some(EndFormat::Sqlite) if is_stream => {
             return Err(PackageError::new("a SQLite database must be a file, not -"));
         }
-        Some(Kind::Sqlite) => None,
+        Some(EndFormat::Sqlite) => None,
         None if ConnectionString::from(path).server()?.is_some() => None,
         None if is_stream => Some(FileFormat::default()),
         None if DATABASE_EXTENSIONS.iter().any(|known| extension == *known) => None,
@@ -291,7 +312,7 @@ fn end(package: &mut Package, path: &Path, kind: Option<Kind>, flag: &str) -> Re
     if let Some(format) = format {
         return Ok(EndSpec { file: Some(path), format: Some(format.into()), ..EndSpec::default() });
     }
-    let name = Located::<String>::from(if flag == "--from" { "source" } else { "destination" });
+    let name = Located::<String>::from(side);
     package.connections.insert(name.clone(), ConnectionString::from(path.value).into());
     Ok(EndSpec { connection: Some(name), ..EndSpec::default() })
 }
@@ -302,10 +323,7 @@ fn default_table(source: &EndSpec, path: &Path) -> Result<String, PackageError> 
         .filter(|stem| source.file.is_some() && *stem != "-")
         .filter(|stem| path.exists() || !stem.contains(['*', '?', '[']))
         .map(as_sql)
-        .ok_or_else(|| {
-            PackageError::new("the source has no name to give the destination's table")
-                .help("add --into TABLE")
-        })
+        .ok_or_else(|| PackageError::new("the source has no name to give the destination's table"))
 }
 
 /// A name as SQL would write it. Unquoted, a server may change its letter case.
@@ -315,6 +333,6 @@ fn as_sql(name: &str) -> String {
     if is_plain { name.to_owned() } else { format!("\"{}\"", name.replace('"', "\"\"")) }
 }
 
-pub fn names(names: Vec<String>) -> Option<Names> {
+fn names(names: Vec<String>) -> Option<Names> {
     (!names.is_empty()).then(|| names.into_iter().map(Located::from).collect::<Vec<_>>().into())
 }

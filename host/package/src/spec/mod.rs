@@ -3,26 +3,30 @@
 //! To add a key, add a field here: the reader, the writer and the JSON Schema follow from it, and editors
 //! show its doc comment. Rules between keys are in `validate.rs`.
 
+mod queries;
+mod task_kind;
+mod task_names;
+
 use std::collections::BTreeMap;
 use std::num::NonZeroU32;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use dtspump_plugin::{ColumnType, DateFormat, Phases, TransformFlags};
+use dtspump_plugin::{DateFormat, Phases, TransformFlags};
 use dtspump_runtime::variables::Parameter;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{
-    ConnectionString, Encoding, FileFormat, Located, MaxErrors, Mode, Origin, PackageError, Queries, Quote,
-    Separator, TextBinding, VariableSpec,
-};
+pub use self::queries::{Queries, QuerySpec};
+pub use self::task_kind::{SqlSpec, TaskKind, TaskSpec};
+use crate::connection::ConnectionString;
+use crate::error::{Origin, PackageError};
+use crate::located::Located;
+use crate::values::variables::{self, VariableSpec};
+use crate::values::{self, Encoding, FileFormat, MaxErrors, Mode, Quote, Separator, TextBinding, Types};
 
 /// A list of names. The list and each name have their places.
 pub type Names = Located<Vec<Located<String>>>;
-
-/// The types of columns, by name.
-pub type Types = BTreeMap<Located<String>, Located<ColumnType>>;
 
 /// Tasks that run in order, with the connections and variables that they share.
 #[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
@@ -41,6 +45,13 @@ pub struct Package {
     /// The text that the package was read from.
     #[serde(skip)]
     pub origin: Option<Arc<Origin>>,
+}
+
+impl Package {
+    /// Gives an error this package's text, so that it can name and quote its line.
+    pub fn locate(&self, error: PackageError) -> PackageError {
+        PackageError { origin: error.origin.or_else(|| self.origin.clone()), ..error }
+    }
 }
 
 /// The keys of a task. One that has `sql` is a SQL task, and any other pumps rows from a source, through
@@ -169,8 +180,8 @@ pub struct EndSpec {
     /// The names of the columns, in order.
     pub columns: Option<Names>,
     /// The types of columns, by name.
-    #[serde(deserialize_with = "super::values::types", serialize_with = "super::write::types")]
-    #[schemars(with = "BTreeMap<String, super::values::WrittenType>")]
+    #[serde(deserialize_with = "values::read_types", serialize_with = "values::write_types")]
+    #[schemars(with = "BTreeMap<String, values::WrittenType>")]
     pub types: Types,
     /// The dialect of a text file. A package writes these keys beside the others.
     #[serde(rename = "$text")]
@@ -197,7 +208,7 @@ pub struct TextOptions {
     /// The unquoted text that means NULL.
     pub null: Option<Located<String>>,
     /// How dates are spelled, such as `dd/MM/yyyy`.
-    #[serde(deserialize_with = "super::values::date_format", serialize_with = "super::write::date_format")]
+    #[serde(deserialize_with = "values::read_date_format", serialize_with = "values::write_date_format")]
     #[schemars(with = "Option<String>")]
     pub date_format: Option<Located<DateFormat>>,
     /// The decimal mark: `.` or `,`.
@@ -223,22 +234,21 @@ pub struct TransformSpec {
     /// The columns that it writes, in place of `columns`.
     pub destination: Option<Names>,
     /// The plugin's own settings, which `Initialize` gets.
-    #[serde(default, deserialize_with = "super::variables::parameters")]
-    #[serde(serialize_with = "super::write::parameters")]
-    #[schemars(with = "super::schema::AnyValue")]
+    #[serde(default, deserialize_with = "variables::read_parameters")]
+    #[serde(serialize_with = "variables::write_parameters")]
+    #[schemars(with = "values::AnyValue")]
     pub parameters: Located<Parameter>,
     /// The keys of `parameters`, for their places. The reader fills this in; it is no key itself.
     #[serde(default, rename = "$parameter_keys", skip_serializing)]
     #[schemars(skip)]
     pub parameter_keys: Vec<Located<String>>,
     /// The conversions that it may make, in place of the default ones.
-    #[serde(default, deserialize_with = "super::values::transform_flags")]
-    #[serde(serialize_with = "super::write::flag_set")]
-    #[schemars(with = "super::schema::FlagNames")]
+    #[serde(default, deserialize_with = "values::read_flags", serialize_with = "values::write_names")]
+    #[schemars(with = "values::NamesOf<TransformFlags>")]
     pub flags: Option<Located<TransformFlags>>,
     /// The phases in which it is called. The default is all that it supports.
-    #[serde(default, deserialize_with = "super::values::phases", serialize_with = "super::write::flag_set")]
-    #[schemars(with = "super::schema::PhaseNames")]
+    #[serde(default, deserialize_with = "values::read_phases", serialize_with = "values::write_names")]
+    #[schemars(with = "values::NamesOf<Phases>")]
     pub phases: Option<Located<Phases>>,
     /// Whether several instances may run side by side. It overrides the class's flag.
     pub parallel: Option<Located<bool>>,
