@@ -6,7 +6,7 @@ use crate::support::{Home, block};
 
 /// Each feature, and a crate that it brings in.
 const FEATURES: [(&str, Option<&str>); 10] = [
-    ("arrow", Some("arrow-array")),
+    ("arrow", Some("arrow-ipc")),
     ("cli", Some("clap")),
     ("compression", Some("zstd")),
     ("excel", Some("calamine")),

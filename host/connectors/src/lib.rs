@@ -1,6 +1,5 @@
 //! The list of connectors: which one opens each kind of source and destination.
 
-mod series;
 mod source_files;
 mod stored_types;
 
@@ -14,7 +13,7 @@ use dtspump_core::error::Error;
 use dtspump_core::feature::{LeftOut, with_feature};
 use dtspump_database::{Access, DatabaseConnector};
 use dtspump_package::{DatabaseLocation, Format, Located, Location, ResolvedTask};
-use dtspump_text::{delimited, file, fixed, json_lines};
+use dtspump_text::{delimited, fixed, json_lines};
 pub use source_files::SourceFiles;
 
 /// A new database is one line here.
@@ -115,7 +114,7 @@ fn open_file_destination(
 /// Paths to all the files that hold a task's source: each that its pattern matches, or else the one.
 pub fn source_paths(task: &ResolvedTask) -> Vec<PathBuf> {
     let matches = match &*task.source {
-        Location::File(path, _) => file::matching_files(path).ok().flatten(),
+        Location::File(path, _) => dtspump_file::matching_files(path).ok().flatten(),
         _ => None,
     };
     matches.unwrap_or_else(|| vec![source_file(task).to_owned()])

@@ -18,7 +18,7 @@ use dtspump_package::{Located, Location};
 use dtspump_plugin::{DataType, Value};
 use dtspump_runtime::convert::Spelling;
 use dtspump_runtime::keys::{QUERY, TABLE};
-use dtspump_text::delimited::CellRejects;
+use dtspump_text::delimited::CsvRejects;
 
 pub fn open_source(context: &Context<'_>) -> Result<Source, Error> {
     let mut session = context.connectors.connect(&context.task.source, IfMissing::Fail, context.cancel)?;
@@ -48,16 +48,17 @@ pub fn open_source(context: &Context<'_>) -> Result<Source, Error> {
         first.measure(index, &mut end.detail.content);
         (end, Slot::Cell(index))
     };
+    let columns: Vec<_> = names.iter().zip(description.columns).enumerate().map(column).collect();
     Ok(Source {
         name,
-        columns: names.iter().zip(description.columns).enumerate().map(column).collect(),
         syntax: None,
         spelling: Spelling::default(),
         first_line: 1,
         bytes_total: None,
         reader: Box::new(reader),
         decoder: None,
-        rejects: Box::new(CellRejects::new(names, &context.task.spec.source.end.text)),
+        rejects: Box::new(CsvRejects::new(&columns, &context.task.spec.source.end.text)),
+        columns,
     })
 }
 

@@ -13,11 +13,10 @@ use dtspump_core::connector::{Context, Destination, Durability, Encoder, Shape, 
 use dtspump_core::error::Error;
 use dtspump_core::files::in_temporary_folder;
 use dtspump_core::rows::{Encoded, Feed, Syntax};
+use dtspump_file::{MARKED_BYTES, OutputFile, cannot_take_back};
 use dtspump_package::{Format, Located, Location, Mode, PackageError};
 use dtspump_runtime::keys::{LAST_ROW, MODE, SELECT};
-use dtspump_text::binary::{MARKED_BYTES, cannot_take_back};
 use dtspump_text::delimited::has_header;
-use dtspump_text::file::OutputFile;
 use tempfile::SpooledTempFile;
 use zip::ZipWriter;
 use zip::write::SimpleFileOptions;

@@ -3,16 +3,16 @@
 use std::io;
 use std::sync::atomic::Ordering;
 
-use dtspump_core::connector::{Context, Reader, Source, names, spelling_of};
+use dtspump_core::connector::names::{self, needed_columns};
+use dtspump_core::connector::{Context, Reader, Source, spelling_of};
 use dtspump_core::error::Error;
 use dtspump_core::report::{RowError, Side};
 use dtspump_core::rows::{CHUNK_BYTES, Chunk, EndColumn, Slot};
+use dtspump_file::{InputFile, unreadable};
 use dtspump_package::PackageError;
 use dtspump_plugin::{DataType, Value};
 use dtspump_runtime::keys::{SHEET, SKIP};
-use dtspump_text::binary::{ColumnRejects, needed_columns, unreadable};
-use dtspump_text::delimited::{check_is_header, has_header};
-use dtspump_text::file::InputFile;
+use dtspump_text::delimited::{CsvRejects, check_is_header, has_header};
 
 use super::cell::Cell;
 use super::letters;
@@ -71,7 +71,7 @@ pub fn open_source(input: &InputFile, context: &Context<'_>) -> Result<Source, E
             columns: needed,
         }),
         decoder: None,
-        rejects: Box::new(ColumnRejects::new(&columns, &spec.end.text)),
+        rejects: Box::new(CsvRejects::new(&columns, &spec.end.text)),
         columns,
         name,
     })

@@ -7,7 +7,7 @@ use std::ops::Range;
 use bitflags::bitflags;
 use dtspump_plugin::DataType;
 use dtspump_runtime::convert::{Spelling, write_text};
-use dtspump_text::delimited::{Line, SAMPLE_RECORDS, Unclear, find_title};
+use dtspump_text::delimited::{Ambiguity, SAMPLE_RECORDS, SampleLine, find_title};
 
 use super::COLUMN_LIMIT;
 use super::cell::{Cell, EXACT_BELOW};
@@ -92,7 +92,7 @@ pub struct TableOptions {
 
 impl Table {
     /// Finds the table, and leaves the spool at the table's first row.
-    pub fn find(spool: &mut Spool, options: &TableOptions) -> io::Result<Result<Self, Unclear>> {
+    pub fn find(spool: &mut Spool, options: &TableOptions) -> io::Result<Result<Self, Ambiguity>> {
         let end = u64::from(spool.rows).saturating_sub(options.skip_footer) as u32;
         let (mut start, mut header_under_title) = (0, None);
         if let Some(skip) = options.skip {
@@ -111,7 +111,7 @@ impl Table {
                 Some((index, true)) => {
                     (start, header_under_title) = (index as u32, Some(sample[index].number))
                 }
-                Some((_, false)) => return Ok(Err(Unclear::Title)),
+                Some((_, false)) => return Ok(Err(Ambiguity::Title)),
             }
         }
 
@@ -170,7 +170,7 @@ impl SampleRow {
 }
 
 /// The rows as the lines of a text file, in which a title starts at the left and the table has no margins.
-fn lines_of(sample: &[SampleRow]) -> Vec<Line> {
+fn lines_of(sample: &[SampleRow]) -> Vec<SampleLine> {
     let several = sample.iter().filter(|row| row.cells.len() > 1);
     let used =
         Vec::from_iter(several.flat_map(|row| &row.cells).map(|(index, _)| *index).collect::<BTreeSet<_>>());
@@ -182,7 +182,7 @@ fn lines_of(sample: &[SampleRow]) -> Vec<Line> {
             cells[if at < first_full { order } else { used.binary_search(index).unwrap_or(0) }]
                 .clone_from(text);
         }
-        Line::of_cells(cells, at > 0 && sample[at - 1].number + 1 < row.number)
+        SampleLine::of_cells(cells, at > 0 && sample[at - 1].number + 1 < row.number)
     };
     sample.iter().enumerate().map(line).collect()
 }

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, Read, Seek};
 use std::sync::atomic::AtomicBool;
 
-use dtspump_text::binary::guarded;
+use dtspump_file::guarded;
 
 use super::Sheet;
 use super::spool::{Spool, SpoolWriter};

@@ -3,7 +3,7 @@
 use std::io::{BufReader, Read};
 
 use bytes::Bytes;
-use dtspump_text::file::Input;
+use dtspump_file::Input;
 use parquet::errors::{ParquetError, Result};
 use parquet::file::reader::{ChunkReader, Length};
 

@@ -10,10 +10,9 @@ use dtspump_core::connector::{Context, Destination, Durability, Encoder, Shape, 
 use dtspump_core::error::Error;
 use dtspump_core::report::{RowError, Side};
 use dtspump_core::rows::{Builders, Encoded, Feed, Rows, Syntax};
+use dtspump_file::{MARKED_BYTES, OutputFile, cannot_take_back};
 use dtspump_package::Mode;
 use dtspump_plugin::DataType;
-use dtspump_text::binary::{MARKED_BYTES, cannot_take_back};
-use dtspump_text::file::OutputFile;
 
 use super::backlog::Backlog;
 use super::schema::leaves_of;

@@ -11,7 +11,7 @@ use arrow_array::{ArrayRef, RecordBatch};
 use arrow_schema::Field;
 use dtspump_core::mutex::lock;
 use dtspump_core::rows::{CHUNK_BYTES, RECORD_LIMIT};
-use dtspump_text::binary::guarded;
+use dtspump_file::guarded;
 use parquet::arrow::FieldLevels;
 use parquet::arrow::arrow_reader::{ParquetRecordBatchReader, RowGroups};
 use parquet::basic::Type as Physical;

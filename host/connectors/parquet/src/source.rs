@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use arrow_schema::Field;
-use dtspump_core::connector::{Context, Reader, Source, names, spelling_of};
+use dtspump_core::connector::names::{self, needed_columns};
+use dtspump_core::connector::{Context, Reader, Source, spelling_of};
 use dtspump_core::error::Error;
 use dtspump_core::rows::{Chunk, EndColumn, Slot};
-use dtspump_text::binary::{ColumnRejects, guarded, needed_columns, unreadable};
-use dtspump_text::file::InputFile;
+use dtspump_file::{InputFile, guarded, unreadable};
+use dtspump_text::delimited::CsvRejects;
 use parquet::arrow::{FieldLevels, ProjectionMask, parquet_to_arrow_field_levels};
 use parquet::errors::ParquetError;
 use parquet::schema::types::SchemaDescriptor;
@@ -58,7 +59,7 @@ pub fn open_source(input: &InputFile, context: &Context<'_>) -> Result<Source, E
             .try_fold(0, |sum, index| reader.stored_size(index).checked_add(sum)),
         reader: Box::new(reader),
         decoder: None,
-        rejects: Box::new(ColumnRejects::new(&columns, &spec.end.text)),
+        rejects: Box::new(CsvRejects::new(&columns, &spec.end.text)),
         columns,
         name,
     })

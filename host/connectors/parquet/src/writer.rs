@@ -6,7 +6,7 @@ use std::sync::Arc;
 use arrow_schema::{DataType as ArrowType, Field, Schema, SchemaRef};
 use dtspump_core::error::Error;
 use dtspump_core::rows::Builders;
-use dtspump_text::file::OutputFile;
+use dtspump_file::OutputFile;
 use parquet::arrow::arrow_writer::{ArrowRowGroupWriterFactory, compute_leaves};
 use parquet::basic::Compression;
 use parquet::errors::Result;

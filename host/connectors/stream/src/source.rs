@@ -10,7 +10,7 @@ use dtspump_core::error::Error;
 use dtspump_core::rows::{Chunk, EndColumn, Slot};
 use dtspump_package::Location;
 use dtspump_plugin::DataType;
-use dtspump_text::binary::{ColumnRejects, needed_columns};
+use dtspump_text::delimited::CsvRejects;
 
 use super::Stream;
 
@@ -31,7 +31,7 @@ pub fn open_source(name: &str, context: &Context<'_>) -> Result<Source, Error> {
     let names = if keeps_names { names } else { names::of_source(names, &name, context)? };
     let fields: Arc<[Field]> =
         schema.fields().iter().zip(&names).map(|(field, name)| Field::clone(field).with_name(name)).collect();
-    let needed = needed_columns(&names, spec);
+    let needed = names::needed_columns(&names, spec);
     let column = |&index: &usize| {
         // A column of a type that cannot be read may still be passed through.
         let unreadable = |_| EndColumn::new(&names[index], DataType::TEXT);
@@ -46,7 +46,7 @@ pub fn open_source(name: &str, context: &Context<'_>) -> Result<Source, Error> {
         bytes_total: None,
         reader: Box::new(StreamReader { stream, fields, needed: needed.into() }),
         decoder: None,
-        rejects: Box::new(ColumnRejects::new(&columns, &spec.end.text)),
+        rejects: Box::new(CsvRejects::new(&columns, &spec.end.text)),
         columns,
     })
 }

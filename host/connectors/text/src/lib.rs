@@ -1,8 +1,6 @@
-//! Text formats (delimited, fixed width and JSON Lines), and the file handling that every format shares.
+//! The text formats: delimited, fixed width and JSON Lines.
 
-pub mod binary;
+mod common;
 pub mod delimited;
-pub mod file;
 pub mod fixed;
 pub mod json_lines;
-mod text;

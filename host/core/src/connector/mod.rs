@@ -42,7 +42,7 @@ pub struct Context<'a> {
     pub task: &'a ResolvedTask,
     pub variables: &'a Variables,
     pub listener: &'a dyn Listener,
-    /// Who has the streams.
+    /// The calling thread, which has the job's streams.
     pub caller: Option<&'a Arc<Caller>>,
     pub cancel: &'a Arc<AtomicBool>,
     /// The most threads to work on.
@@ -52,7 +52,7 @@ pub struct Context<'a> {
 }
 
 impl<'a> Context<'a> {
-    /// For a look at a task's ends: on one thread, with no streams, and with nothing said.
+    /// A context in which to inspect a task's source or destination, with one thread, no streams and no notices.
     pub fn quiet(
         connectors: &'static dyn Connectors,
         task: &'a ResolvedTask,
@@ -81,13 +81,13 @@ impl<'a> Context<'a> {
 pub trait Reader: Send {
     /// Fills `chunk` with the next rows, or with bytes for the [`Decoder`], and sets `is_last` at the end.
     ///
-    /// It comes back within a moment, if need be with no rows, so that the pump can be stopped.
+    /// The call returns within a moment, if need be with no rows, so that the pump can be stopped.
     fn read(&mut self, chunk: &mut Chunk) -> Result<(), Error>;
-    /// The fields of its [`Slot::Array`]s, if it is a stream.
+    /// The fields of the source's [`Slot::Array`]s, if the source is a stream.
     fn stream_schema(&self) -> Option<arrow_schema::Schema> {
         None
     }
-    /// Tells a stream that the other columns will never be asked for.
+    /// Tells a stream which columns are read. The others will never be asked for.
     fn narrow(&mut self, _is_read: &dyn Fn(Slot) -> bool) -> Result<(), Error> {
         Ok(())
     }
@@ -106,15 +106,15 @@ pub trait RejectFormat: Send {
 
 /// An open source.
 pub struct Source {
-    /// As messages show it.
+    /// The source's name, as messages show it.
     pub name: String,
-    /// Its columns, and where its chunks keep each.
+    /// The source's columns, and where its chunks keep each.
     pub columns: Vec<(EndColumn, Slot)>,
-    /// The syntax of its chunks' records, if it is delimited text.
+    /// The syntax of the chunks' records, if the source is delimited text.
     pub syntax: Option<Syntax>,
-    /// How its text spells numbers and dates.
+    /// How the source's text spells numbers and dates.
     pub spelling: Spelling,
-    /// The line on which its first chunk starts.
+    /// The line on which the first chunk starts.
     pub first_line: u64,
     pub bytes_total: Option<u64>,
     pub reader: Box<dyn Reader>,
@@ -125,17 +125,17 @@ pub struct Source {
 /// What planning needs to know about a destination.
 #[derive(Default)]
 pub struct Shape {
-    /// As messages show it.
+    /// The destination's name, as messages show it.
     pub name: String,
-    /// The columns that it has already, and will keep.
+    /// The columns that the destination has already, and will keep.
     pub existing: Option<Vec<EndColumn>>,
-    /// The names of further columns, whose values it computes itself.
+    /// The names of further columns, whose values the destination computes itself.
     pub computed: Vec<String>,
     /// The names of existing columns whose values would go nowhere, since no query takes them.
     pub unused: Vec<String>,
-    /// Whether its columns have types of their own. A text file's take any value.
+    /// Whether the columns have types of their own. A text file's columns take any value.
     pub is_typed: bool,
-    /// How it spells numbers and dates as text.
+    /// How the destination spells numbers and dates as text.
     pub spelling: Spelling,
 }
 
@@ -150,6 +150,7 @@ pub enum Durability {
     Finish,
 }
 
+/// What became of the rows that were given to [`Destination::write`].
 pub enum Written {
     All,
     /// Some row was refused, and none was written. The row's index comes too, if it is known.
@@ -160,19 +161,19 @@ pub enum Written {
 
 /// The part of writing that must happen in order. One thread at a time calls it.
 pub trait Destination: Send {
-    /// Learns that the source is a stream with these fields, before it is prepared.
+    /// Learns that the source is a stream with these fields. This is called before `prepare`.
     fn follow_stream(&mut self, _source: arrow_schema::Schema) {}
-    /// Whether it will ask for a feed's values. One stream passes another's columns on unread.
+    /// Whether the destination will ask for a column's values. One stream passes another's columns on unread.
     fn reads(&self, _feed: &Feed) -> bool {
         true
     }
-    /// Learns the columns, with a feed for each. `source` is the syntax of delimited source records.
+    /// Learns the columns, and how each gets its values. `source` is the syntax of delimited source records.
     fn prepare(&mut self, feeds: &[Feed], source: Option<&Syntax>) -> Result<Box<dyn Encoder>, Error>;
-    /// Once it is prepared, the statement with which `begin` would make its table, if it would.
+    /// The statement with which `begin` would make the table, if it would. Ask after `prepare`.
     fn create_table(&self) -> Option<String> {
         None
     }
-    /// The first call that may change anything.
+    /// Starts the writing. This is the first call that may change anything.
     fn begin(&mut self) -> Result<(), Error>;
     fn durability(&self) -> Durability;
     /// Whether `begin` removes rows that the source reads, so that a row which is not written is lost.
@@ -183,7 +184,7 @@ pub trait Destination: Send {
     fn is_read_by_source(&self, _context: &Context<'_>) -> Result<bool, Error> {
         Ok(false)
     }
-    /// Its connection, if it is a database. What runs there sees the rows so far, and commits with them.
+    /// The connection of a database destination. What runs there sees the rows so far, and commits with them.
     fn session(&self) -> Option<database::SharedSession> {
         None
     }
@@ -191,7 +192,7 @@ pub trait Destination: Send {
     /// Sets a point to which later writes can be undone. There is one at a time, and no commit passes it.
     fn mark(&mut self) -> Result<(), Error>;
     fn release_mark(&mut self, keep_rows: bool) -> Result<(), Error>;
-    /// Called only with [`Durability::Batch`].
+    /// Commits the rows so far. This is called only with [`Durability::Batch`].
     fn commit_batch(&mut self) -> Result<(), Error> {
         Ok(())
     }
@@ -199,11 +200,11 @@ pub trait Destination: Send {
     fn query_counts(&self) -> Vec<(&'static str, QueryCounts)> {
         Vec::new()
     }
-    /// Writes what it still holds, so that little is left that could fail `finish`, which comes next.
+    /// Writes the rows that are still buffered, so that little is left that could fail `finish`, which comes next.
     fn write_out(&mut self) -> Result<(), Error> {
         Ok(())
     }
-    /// The last commit.
+    /// Makes the last commit.
     fn finish(&mut self) -> Result<(), Error>;
     /// What the user should know about the rows, once they are all written.
     fn notices(&self) -> Vec<String> {

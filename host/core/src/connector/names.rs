@@ -1,13 +1,14 @@
-//! Gives a source's columns names that can be told apart.
+//! Gives a source's columns names that can be told apart, and finds the ones that a task needs.
 
 use std::collections::{HashMap, HashSet};
 
-use dtspump_package::{Located, Location, PackageError, Task};
+use dtspump_package::{Located, Location, PackageError, SourceSpec, Task};
 use dtspump_runtime::keys::{COLUMNS, DELIMITER, LINE_END, SELECT, SKIP};
 
 use super::Context;
-use crate::rows::COLUMN_LIMIT;
+use crate::rows::{COLUMN_LIMIT, Names};
 
+/// The name of a column that has none: `Col001` for the first.
 pub fn numbered(index: usize) -> String {
     format!("Col{:03}", index + 1)
 }
@@ -48,7 +49,8 @@ pub fn of_source(
     }
 }
 
-/// Of `v,V`, the second is renamed. A `V` in the package would then find the first, which is not what it means.
+/// Refuses a package that names a column which was renamed. Of `v,V` the second is renamed, so a `V` in the package
+/// would find the first, which is not what its author means.
 fn refuse_old_names(
     found: &[String],
     names: &[String],
@@ -68,7 +70,7 @@ fn refuse_old_names(
     }
 }
 
-/// The package's `columns`, which is all that can name those of an empty file.
+/// The names of an empty file's columns, which only the package's `columns` can give.
 pub fn of_empty_source(source: &str, context: &Context<'_>) -> Result<Vec<String>, PackageError> {
     match &context.task.spec.source.end.columns {
         Some(given) => Ok(given.iter().map(ToString::to_string).collect()),
@@ -101,6 +103,21 @@ pub fn distinct(found: &[String]) -> Vec<String> {
         format!("{base}_{number}")
     };
     found.iter().enumerate().map(rename).collect()
+}
+
+/// The indexes of the columns that must be read, so that an invalid value in any other does no harm.
+///
+/// A file of just these columns suits the task as well as the source does, as its rejects must.
+pub fn needed_columns(names: &[String], spec: &SourceSpec) -> Vec<usize> {
+    let all = Names::new(names.iter().map(String::as_str));
+    let named = spec.select.as_ref().filter(|_| spec.end.columns.is_none()).and_then(|select| {
+        // A name that is not there is reported later, beside all those that are.
+        select.iter().chain(spec.end.types.keys()).map(|name| all.find(name)).collect::<Option<Vec<_>>>()
+    });
+    let mut needed = named.unwrap_or_else(|| Vec::from_iter(0..names.len()));
+    needed.sort_unstable();
+    needed.dedup();
+    needed
 }
 
 #[cfg(test)]

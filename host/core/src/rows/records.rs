@@ -206,7 +206,7 @@ pub struct Records {
     pub invalid: Option<Vec<u8>>,
     pub list: Vec<Record>,
     /// Whether the quotes are just those that writing the fields in this syntax would give.
-    pub is_tidy: bool,
+    pub has_minimal_quotes: bool,
     /// Where each field ends.
     pub ends: Positions,
     /// The scanner's working list, kept for its memory.

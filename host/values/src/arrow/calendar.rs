@@ -2,6 +2,7 @@
 
 use std::ops::RangeInclusive;
 
+use arrow_schema::TimeUnit;
 use jiff::civil::{Date, DateTime, Time};
 
 pub const DAY_SECONDS: i64 = 86_400;
@@ -9,6 +10,16 @@ pub const SECOND_NANOS: i64 = 1_000_000_000;
 
 /// The days of years 1 to 9999.
 pub const DAYS: RangeInclusive<i64> = -719_162..=2_932_896;
+
+/// The nanoseconds in one tick of a unit.
+pub fn tick_nanos(unit: TimeUnit) -> i64 {
+    match unit {
+        TimeUnit::Second => SECOND_NANOS,
+        TimeUnit::Millisecond => 1_000_000,
+        TimeUnit::Microsecond => 1000,
+        TimeUnit::Nanosecond => 1,
+    }
+}
 
 /// The date that is `days` after 1970. This is Neri and Schneider's method, in which years start in March.
 #[inline(always)]

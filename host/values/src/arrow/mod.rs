@@ -11,6 +11,7 @@ mod nested_reader;
 mod reader;
 
 pub use builder::{ArrayBuilder, TimeNeeds};
+pub use calendar::tick_nanos;
 use dtspump_plugin::DataType;
 pub use fields::{Extension, Resolution, content_of, field_for, with_wide_decimal};
 pub use nested_builder::ContentWriter;

@@ -15,11 +15,12 @@ use arrow_buffer::{BooleanBuffer, NullBuffer, ScalarBuffer};
 use arrow_schema::{DataType as ArrowType, Field, TimeUnit};
 use dtspump_plugin::{DataType, Decimal, Value};
 use dtspump_runtime::convert::{Spelling, write_in_line};
+use dtspump_runtime::keys::SELECT;
 use jiff::civil::DateTime;
 use jiff::tz::Offset;
 
 use super::Extension;
-use super::calendar::{DAY_SECONDS, DAYS, SECOND_NANOS, date_of, moment_of, time_of};
+use super::calendar::{DAY_SECONDS, DAYS, SECOND_NANOS, date_of, moment_of, tick_nanos, time_of};
 use super::nested_reader::NestedReader;
 use crate::RECORD_LIMIT;
 
@@ -62,7 +63,7 @@ enum Values {
 /// Why a whole column cannot be read.
 #[derive(Debug, thiserror::Error)]
 pub enum UnreadableColumn {
-    #[error("column `{}` is of the type {}, which cannot be read; leave it out with `select`", .0.name(), .0.data_type())]
+    #[error("column `{}` is of the type {}, which cannot be read; leave it out with {SELECT}", .0.name(), .0.data_type())]
     Type(Box<Field>),
     #[error("column `{0}` has values longer than the limit of {limit} MiB", limit = RECORD_LIMIT >> 20)]
     TooLong(String),
@@ -319,15 +320,6 @@ fn numbers(array: &dyn Array) -> Option<(DataType, Values)> {
         }
         _ => return None,
     })
-}
-
-fn tick_nanos(unit: TimeUnit) -> i64 {
-    match unit {
-        TimeUnit::Second => SECOND_NANOS,
-        TimeUnit::Millisecond => 1_000_000,
-        TimeUnit::Microsecond => 1000,
-        TimeUnit::Nanosecond => 1,
-    }
 }
 
 /// The range of the numbers that have up to `precision` digits.

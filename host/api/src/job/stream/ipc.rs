@@ -6,7 +6,7 @@ use arrow_ipc::reader::StreamDecoder;
 use arrow_ipc::writer::StreamWriter;
 use dtspump_core::arrow::size_of_values;
 use dtspump_core::caller::ArrowPayload;
-use dtspump_text::binary::guarded;
+use dtspump_file::guarded;
 
 pub(in crate::job) fn write_ipc(payload: ArrowPayload<'_>, out: &mut Vec<u8>) -> io::Result<()> {
     let written = match payload {

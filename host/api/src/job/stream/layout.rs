@@ -18,6 +18,7 @@ use arrow_array::{
 use arrow_buffer::{ArrowNativeType, OffsetBuffer};
 use arrow_schema::{ArrowError, DataType, Field, IntervalUnit, TimeUnit};
 use arrow_select::take::take;
+use dtspump_core::arrow::tick_nanos;
 
 const SECOND_NANOS: i128 = 1_000_000_000;
 
@@ -198,13 +199,7 @@ fn copy_views<To: ByteArrayType<Offset = i32>>(views: &BinaryViewArray) -> Resul
 fn duration_texts(array: &ArrayRef, unit: TimeUnit) -> Result<StringArray, ArrowError> {
     let ticks =
         PrimitiveArray::<Int64Type>::from(array.to_data().into_builder().data_type(DataType::Int64).build()?);
-    let tick_nanos = match unit {
-        TimeUnit::Second => SECOND_NANOS,
-        TimeUnit::Millisecond => 1_000_000,
-        TimeUnit::Microsecond => 1000,
-        TimeUnit::Nanosecond => 1,
-    };
-    let text = |ticks: i64| match i128::from(ticks) * tick_nanos {
+    let text = |ticks: i64| match i128::from(ticks) * i128::from(tick_nanos(unit)) {
         0 => "P0D".to_owned(),
         nanos => format!("{}PT{}S", if nanos < 0 { "-" } else { "" }, seconds_text(nanos.abs())),
     };

@@ -6,10 +6,10 @@ use dtspump_core::rows::{Chunk, Positions, Record, Records, Syntax};
 use dtspump_core::simd::{self, Kernel, Lanes};
 use dtspump_runtime::keys::{DELIMITER, ESCAPE, QUOTE, SKIP, SKIP_FOOTER};
 
-use super::parse::{Flaw, parse_record, parse_stray};
+use super::parse::{QuoteError, parse_record, parse_stray};
 use super::scan::Scan;
-use crate::text::charset::explain_encoding;
-use crate::text::{count_lines, line_end_at};
+use crate::common::charset::explain_encoding;
+use crate::common::{count_lines, line_end_at};
 
 pub struct DelimitedDecoder {
     pub syntax: Syntax,
@@ -57,8 +57,8 @@ impl DelimitedDecoder {
     fn split<L: Lanes>(&self, lanes: L, bytes: &[u8], chunk: &mut Chunk) {
         let syntax = &self.syntax;
         let common_delimiter = syntax.simple_delimiter();
-        let Records { list, ends, breaks, is_tidy, open_quote, .. } = &mut chunk.records;
-        *is_tidy = common_delimiter.is_some();
+        let Records { list, ends, breaks, has_minimal_quotes, open_quote, .. } = &mut chunk.records;
+        *has_minimal_quotes = common_delimiter.is_some();
         let faults = &mut chunk.faults;
         let mut at = 0;
         // A point in `bytes`, and the lines before it.
@@ -71,7 +71,7 @@ impl DelimitedDecoder {
                 breaks.set_len(0);
                 let scanned =
                     Scan { bytes, from: at, delimiter, quote: syntax.quote, ends, breaks }.run(lanes);
-                *is_tidy &= !scanned.has_idle_quotes;
+                *has_minimal_quotes &= !scanned.has_needless_quotes;
                 if at == 0 && !bytes[..scanned.end].ends_with(b"\r") {
                     counted = (scanned.end, scanned.lines);
                 }
@@ -94,11 +94,11 @@ impl DelimitedDecoder {
                     break 'records;
                 };
                 let record = Record { start: at as u32, end: parsed.end as u32, first: first as u32 };
-                *is_tidy = *is_tidy
-                    && (parsed.flaw.is_some()
-                        || has_tidy_quotes(bytes, at, &ends.as_slice()[first..], syntax));
-                match parsed.flaw {
-                    Some(flaw) => fail(record, explain(flaw), list, faults),
+                *has_minimal_quotes = *has_minimal_quotes
+                    && (parsed.quote_error.is_some()
+                        || are_quotes_minimal(bytes, at, &ends.as_slice()[first..], syntax));
+                match parsed.quote_error {
+                    Some(quote_error) => fail(record, explain(quote_error), list, faults),
                     None => self.add(record, ends.len() - first, bytes, list, faults),
                 }
                 at = parsed.next;
@@ -168,7 +168,7 @@ impl DelimitedDecoder {
 }
 
 /// Whether a record with a one-byte delimiter has quotes round just the fields that need them.
-fn has_tidy_quotes(bytes: &[u8], mut start: usize, ends: &[u32], syntax: &Syntax) -> bool {
+fn are_quotes_minimal(bytes: &[u8], mut start: usize, ends: &[u32], syntax: &Syntax) -> bool {
     let needs_quotes = |text: &[u8]| text.iter().any(|&byte| syntax.is_escapable(byte));
     ends.iter().all(|&end| match &bytes[std::mem::replace(&mut start, end as usize + 1)..end as usize] {
         [opening, inner @ .., _] if Some(*opening) == syntax.quote => inner.is_empty() || needs_quotes(inner),
@@ -184,11 +184,13 @@ fn fail(record: Record, message: String, list: &mut Vec<Record>, faults: &mut Fa
     list.push(record);
 }
 
-pub fn explain(flaw: Flaw) -> String {
+pub fn explain(quote_error: QuoteError) -> String {
     let way_out = format!("or set {} if quotes are plain text here", QUOTE.set_to("\"\""));
-    match flaw {
-        Flaw::UnclosedQuote => format!("a quote opens a field and is never closed; close it, {way_out}"),
-        Flaw::TextAfterQuote => format!(
+    match quote_error {
+        QuoteError::UnclosedQuote => {
+            format!("a quote opens a field and is never closed; close it, {way_out}")
+        }
+        QuoteError::TextAfterQuote => format!(
             "a quote opens a field and is not closed at the field's end; close it and double any quote inside, \
              or set {ESCAPE}, {way_out}"
         ),

@@ -10,12 +10,12 @@ use dtspump_runtime::keys::TO_NULL;
 
 use super::encode::DelimitedEncoder;
 use super::field::FieldWriter;
-use super::head::{Head, declared_delimiter, has_header};
+use super::header::{Header, declared_delimiter, has_header};
 use super::parse::parse_record;
 use super::syntax_of;
-use crate::text::{self, Layout, OldTop, Style, Top, next_line_end};
+use crate::common::{self, ExistingHeader, TextFormat, TextInput, TextStyle, next_line_end};
 
-/// `None` is standard output.
+/// Opens a delimited destination, which is standard output if `path` is `None`.
 pub fn open_destination(
     path: Option<&Path>,
     format: Format,
@@ -23,7 +23,7 @@ pub fn open_destination(
 ) -> Result<(Shape, Box<dyn Destination>), Error> {
     let options = &context.task.spec.destination.end.text;
     let layout = Delimited { format, has_header: has_header(options) };
-    text::open_destination(path, syntax_of(options, format)?, layout, context)
+    common::open_destination(path, syntax_of(options, format)?, layout, context)
 }
 
 struct Delimited {
@@ -31,29 +31,29 @@ struct Delimited {
     has_header: bool,
 }
 
-fn writer_for(style: &Style) -> FieldWriter {
+fn writer_for(style: &TextStyle) -> FieldWriter {
     let mut writer = FieldWriter::new(style.syntax.clone(), style.spelling.clone());
     writer.empty_may_be_null = style.empty_may_be_null;
     writer
 }
 
 /// Whether the NULL marker is read back as one field, and as NULL, both before a delimiter and before a line end.
-fn has_readable_null(style: &Style) -> bool {
+fn has_readable_null(style: &TextStyle) -> bool {
     let Syntax { null, delimiter, .. } = &style.syntax;
     let (record, mut ends) = ([null, delimiter, null].map(String::as_str).concat(), Positions::default());
     let line = [&record, style.line_end()].concat();
     let parsed = parse_record(line.as_bytes(), 0, &style.syntax, true, &mut ends);
-    parsed.is_some_and(|parsed| parsed.flaw.is_none())
+    parsed.is_some_and(|parsed| parsed.quote_error.is_none())
         && ends.as_slice() == [null.len() as u32, record.len() as u32]
         && style.syntax.unquote(null, &mut String::new()).is_none()
 }
 
-impl Layout for Delimited {
+impl TextFormat for Delimited {
     fn encoder(
         &self,
         feeds: &[Feed],
         source: Option<&Syntax>,
-        style: &Style,
+        style: &TextStyle,
     ) -> Result<Box<dyn Encoder>, String> {
         if !has_readable_null(style) {
             return Err(format!(
@@ -68,7 +68,7 @@ impl Layout for Delimited {
         Ok(Box::new(DelimitedEncoder::new(writer, style.encoding, feeds, source)))
     }
 
-    fn header(&self, feeds: &[Feed], style: &Style, out: &mut Vec<u8>) -> Result<(), String> {
+    fn header(&self, feeds: &[Feed], style: &TextStyle, out: &mut Vec<u8>) -> Result<(), String> {
         if !self.has_header {
             return Ok(());
         }
@@ -77,7 +77,7 @@ impl Layout for Delimited {
         written.map_err(|cause| format!("a column name cannot be written: {cause}"))
     }
 
-    fn check_start(&self, text: &[u8], style: &Style) -> Result<(), String> {
+    fn check_start(&self, text: &[u8], style: &TextStyle) -> Result<(), String> {
         let end = next_line_end(text, 0, &style.syntax).map_or(text.len(), |(end, _)| end);
         match declared_delimiter(&text[..end], &style.syntax) {
             Some(_) => {
@@ -89,12 +89,16 @@ impl Layout for Delimited {
         }
     }
 
-    fn read_top(&self, old: &mut Top<'_>) -> Result<Option<OldTop>, Error> {
-        let Head { first_record, line_end, .. } = Head::read(old, self.format, None)?;
+    fn read_existing_header(&self, existing: &mut TextInput<'_>) -> Result<Option<ExistingHeader>, Error> {
+        let Header { first_record, line_end, .. } = Header::read(existing, self.format, None)?;
         let width = Some(first_record.len()).filter(|&width| width > 0);
         // With no header, blank lines may be the rows of one column.
         let is_kept = width.is_some() || !self.has_header;
-        Ok(is_kept.then(|| OldTop { line_end, header: self.has_header.then_some(first_record), width }))
+        Ok(is_kept.then(|| ExistingHeader {
+            line_end,
+            names: self.has_header.then_some(first_record),
+            width,
+        }))
     }
 
     fn whole_rows_len(&self, bytes: &[u8], syntax: &Syntax) -> usize {

@@ -4,32 +4,34 @@ use std::ops::Range;
 
 use dtspump_core::arrow::is_fixed_size;
 use dtspump_core::connector::Encoder;
-use dtspump_core::report::{RowError, Side};
+use dtspump_core::report::RowError;
 use dtspump_core::rows::{Content, Encoded, Feed, NO_SOURCE, Origin, Rows, Scratch, Slot, Syntax};
 use dtspump_core::simd::{self, BLOCK, Kernel, Lanes, block_at, push_block};
 use dtspump_plugin::{DataType, Value};
 use encoding_rs::{Encoding, UTF_8};
 
 use super::field::{FieldWriter, copying_rules};
-use super::verbatim::{Piece, Verbatim};
-use crate::text::charset;
+use super::verbatim::{Segment, Verbatim};
+use crate::common::charset;
 
-enum Step {
+/// How the encoder writes one column, or a run of them.
+enum EncodeStep {
     /// Neighbouring fields of a delimited source, copied as one run of bytes.
     Fields(Range<usize>),
     /// A column that needs no check, and so can be copied where it is plain text.
     Direct(Feed),
+    /// A column whose values must be converted or checked.
     Checked(Feed),
     /// An array of numbers or dates that need no check and no quotes.
-    Figures(usize),
+    Numbers(usize),
 }
 
 pub struct DelimitedEncoder {
     writer: FieldWriter,
     encoding: &'static Encoding,
-    steps: Vec<Step>,
+    steps: Vec<EncodeStep>,
     verbatim: Option<Verbatim>,
-    /// These three serve the vector paths.
+    /// The vector paths use this, `delimiter` and `quote`.
     source_delimiter: u8,
     delimiter: u8,
     quote: u8,
@@ -52,36 +54,37 @@ impl DelimitedEncoder {
                 writer.spelling.decimal == Some(',') && *feed.target.content() != Content::Plain;
             match (feed.origin, steps.last_mut()) {
                 _ if rules.is_none() || !feed.is_direct() || may_get_comma => {
-                    steps.push(Step::Checked(feed.clone()))
+                    steps.push(EncodeStep::Checked(feed.clone()))
                 }
-                (Origin::Source(Slot::Field(field)), Some(Step::Fields(run))) if run.end == field => {
+                (Origin::Source(Slot::Field(field)), Some(EncodeStep::Fields(run))) if run.end == field => {
                     run.end += 1
                 }
                 (Origin::Source(Slot::Field(field)), _) if source_rules.is_some() => {
-                    steps.push(Step::Fields(field..field + 1));
+                    steps.push(EncodeStep::Fields(field..field + 1));
                 }
                 (Origin::Source(Slot::Array(column)), _)
-                    if writer.figures_are_bare && is_fixed_size(feed.target.column.data_type) =>
+                    if writer.numbers_are_bare && is_fixed_size(feed.target.column.data_type) =>
                 {
-                    steps.push(Step::Figures(column));
+                    steps.push(EncodeStep::Numbers(column));
                 }
-                _ => steps.push(Step::Direct(feed.clone())),
+                _ => steps.push(EncodeStep::Direct(feed.clone())),
             }
         }
-        let piece = |step: &Step| match step {
-            Step::Fields(run) => Some(Piece::Fields(run.clone())),
-            Step::Direct(Feed { origin: Origin::Transform(column), target, .. }) => {
-                matches!(target.column.data_type, DataType::Text { .. }).then_some(Piece::Written(*column))
+        let segment = |step: &EncodeStep| match step {
+            EncodeStep::Fields(run) => Some(Segment::Fields(run.clone())),
+            EncodeStep::Direct(Feed { origin: Origin::Transform(column), target, .. }) => {
+                matches!(target.column.data_type, DataType::Text { .. })
+                    .then_some(Segment::Transformed(*column))
             }
             _ => None,
         };
         let keeps_dialect = rules.is_some() && source_rules == rules && writer.line_end == "\n";
-        let pieces = steps.iter().map(piece).collect::<Option<_>>().filter(|_| keeps_dialect);
+        let segments = steps.iter().map(segment).collect::<Option<_>>().filter(|_| keeps_dialect);
         Self {
             writer,
             encoding,
             steps,
-            verbatim: pieces.map(|pieces| Verbatim::new(pieces, delimiter, quote)),
+            verbatim: segments.map(|segments| Verbatim::new(segments, delimiter, quote)),
             source_delimiter: source_rules.unwrap_or_default().0,
             delimiter,
             quote,
@@ -100,25 +103,25 @@ impl DelimitedEncoder {
         let (source, delimiter) = (rows.output.sources[row], self.writer.syntax.delimiter.as_bytes());
         for step in &self.steps {
             match step {
-                Step::Fields(run) if source == NO_SOURCE => {
+                EncodeStep::Fields(run) if source == NO_SOURCE => {
                     out.resize(out.len() + run.len() - 1, self.delimiter)
                 }
-                Step::Fields(run) => {
+                EncodeStep::Fields(run) => {
                     let records = &rows.chunk.records;
                     let (start, ends) = records.span(source as usize, run.clone());
                     self.copy_fields(lanes, records.text.as_bytes(), start, ends, out);
                 }
-                Step::Direct(feed) => match rows.text_span(row, feed.origin) {
+                EncodeStep::Direct(feed) => match rows.text_span(row, feed.origin) {
                     Some((bytes, range)) if self.copy_bare(lanes, bytes, range.clone(), out) => {}
                     None if rows.is_null_array_value(row, feed.origin) => {}
                     _ => self.write_column(rows, row, feed, scratch, out)?,
                 },
-                Step::Figures(column) => {
+                EncodeStep::Numbers(column) => {
                     if source != NO_SOURCE {
                         rows.chunk.arrays.column(*column).write_text(source as usize, out);
                     }
                 }
-                Step::Checked(feed) => self.write_column(rows, row, feed, scratch, out)?,
+                EncodeStep::Checked(feed) => self.write_column(rows, row, feed, scratch, out)?,
             }
             push_separator(delimiter, out);
         }
@@ -137,25 +140,22 @@ impl DelimitedEncoder {
         out: &mut Vec<u8>,
     ) -> Result<(), RowError> {
         let value = rows.value(row, feed, scratch)?;
-        let fail = |cause: String| {
-            RowError::new(Side::Destination, cause).in_column(feed.target.name()).with_value(value)
-        };
         if let Value::Text(text) = value
             && self.encoding != UTF_8
             && !text.is_ascii()
             && let Err(character) = charset::encode(text, self.encoding, &mut Vec::new())
         {
-            return Err(fail(charset::explain_lack(self.encoding, character)));
+            return Err(feed.refuse(value, charset::explain_unmappable(self.encoding, character)));
         }
         if self.writer.spelling.decimal == Some(',')
             && let Some(number) = rows.with_comma(row, feed, value)
         {
-            return self.writer.text(number.as_bytes(), out).map_err(|cause| fail(cause.to_string()));
+            return self.writer.text(number.as_bytes(), out).map_err(|cause| feed.refuse(value, cause));
         }
-        self.writer.value(value, out).map_err(|cause| fail(cause.to_string()))
+        self.writer.value(value, out).map_err(|cause| feed.refuse(value, cause))
     }
 
-    /// Copies text that needs no quotes, and says whether it was such.
+    /// Copies text that needs no quotes, and says whether the text was of that kind.
     #[inline(always)]
     fn copy_bare<L: Lanes>(&self, lanes: L, bytes: &[u8], range: Range<usize>, out: &mut Vec<u8>) -> bool {
         let start = out.len();
@@ -213,7 +213,7 @@ fn push_separator(separator: &[u8], out: &mut Vec<u8>) {
     }
 }
 
-/// Copies `bytes[range]` up to the first of `stops`, and gives that one's place. `swap` changes one byte
+/// Copies `bytes[range]` up to the first of `stops`, and gives that byte's position. `swap` changes one byte
 /// into another on the way.
 #[inline(always)]
 fn copy_until<L: Lanes, const STOPS: usize>(

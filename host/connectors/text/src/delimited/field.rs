@@ -33,16 +33,17 @@ pub struct FieldWriter {
     /// The bytes that a bare field may not hold.
     is_special: [bool; 256],
     /// Whether numbers, dates and the like are sure to need no quotes.
-    pub figures_are_bare: bool,
+    pub numbers_are_bare: bool,
     /// Whether empty text that cannot be quoted is written as NULL is.
     pub empty_may_be_null: bool,
+    /// Whether each line has one field, in which every usual delimiter gets quotes.
     is_alone: bool,
 }
 
 impl FieldWriter {
     pub fn new(syntax: Syntax, spelling: Spelling) -> Self {
         let is_special = std::array::from_fn(|byte| syntax.is_escapable(byte as u8));
-        let figures_are_bare = spelling.date_format.is_none()
+        let numbers_are_bare = spelling.date_format.is_none()
             && spelling.decimal.is_none()
             && syntax.null.is_empty()
             && (0..=255).all(|byte: u8| !is_special[usize::from(byte)] || b",;\t|\"\\\r\n".contains(&byte));
@@ -52,13 +53,13 @@ impl FieldWriter {
             spelling,
             line_end,
             is_special,
-            figures_are_bare,
+            numbers_are_bare,
             empty_may_be_null: false,
             is_alone: false,
         }
     }
 
-    /// The writer for lines of this many fields. In a line of one, a reader could take any usual delimiter
+    /// The writer for lines of this many fields. In a line of one field, a reader could take any usual delimiter
     /// for the file's own, so each of them gets quotes.
     pub fn for_width(mut self, width: usize) -> Self {
         self.is_alone = width == 1 && self.syntax.quote.is_some();
@@ -87,15 +88,7 @@ impl FieldWriter {
         })
     }
 
-    pub fn record<'a>(
-        &self,
-        values: impl Iterator<Item = Value<'a>>,
-        out: &mut Vec<u8>,
-    ) -> Result<(), Unquotable> {
-        self.line(values, out, |value, out| self.value(value, out))
-    }
-
-    fn line<T>(
+    pub fn line<T>(
         &self,
         fields: impl Iterator<Item = T>,
         out: &mut Vec<u8>,
@@ -119,7 +112,7 @@ impl FieldWriter {
             _ => {
                 let start = out.len();
                 write_text(value, &self.spelling, out);
-                if (!self.figures_are_bare || out.len() == start) && !self.is_bare(&out[start..]) {
+                if (!self.numbers_are_bare || out.len() == start) && !self.is_bare(&out[start..]) {
                     let text = out.split_off(start);
                     return self.text(&text, out);
                 }

@@ -4,7 +4,7 @@ mod decode;
 mod destination;
 mod encode;
 mod field;
-mod head;
+mod header;
 mod padding;
 mod parse;
 mod rejects;
@@ -16,18 +16,18 @@ mod tests;
 mod verbatim;
 
 pub use destination::open_destination;
-pub use rejects::CellRejects;
+pub use rejects::CsvRejects;
 pub use source::open_source;
 pub use {
-    head::has_header,
-    sniff::{Line, SAMPLE_RECORDS, Unclear, find_title},
+    header::has_header,
+    sniff::{Ambiguity, SAMPLE_RECORDS, SampleLine, find_title},
     source::check_is_header,
 };
 
 use dtspump_core::rows::Syntax;
 use dtspump_package::{Format, Located, PackageError, TextOptions};
 
-use crate::text::line_syntax;
+use crate::common::line_syntax;
 
 /// The syntax that the package asks for, with the format's defaults.
 fn syntax_of(options: &TextOptions, format: Format) -> Result<Syntax, PackageError> {

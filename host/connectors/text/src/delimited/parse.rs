@@ -5,21 +5,21 @@
 
 use dtspump_core::rows::{Positions, QuoteFate, Syntax};
 
-use crate::text::{line_end_at, next_line_end};
+use crate::common::{line_end_at, next_line_end};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Flaw {
+pub enum QuoteError {
     UnclosedQuote,
     TextAfterQuote,
 }
 
 #[derive(Debug, PartialEq)]
-pub struct Parsed {
+pub struct ParsedRecord {
     /// Where the record's line end starts.
     pub end: usize,
     /// Where the next record starts.
     pub next: usize,
-    pub flaw: Option<Flaw>,
+    pub quote_error: Option<QuoteError>,
 }
 
 /// Reads the record at `start`, and adds the end of each field to `ends`.
@@ -32,7 +32,7 @@ pub fn parse_record(
     syntax: &Syntax,
     is_last: bool,
     ends: &mut Positions,
-) -> Option<Parsed> {
+) -> Option<ParsedRecord> {
     let first = ends.len();
     let parsed = parse_fields(bytes, start, syntax, is_last, ends);
     if parsed.is_none() {
@@ -43,14 +43,15 @@ pub fn parse_record(
 
 /// Reads a record that goes on past `bytes`, if that is only because of a quote which `fate` shows to be stray.
 #[cold]
-pub fn parse_stray(bytes: &[u8], start: usize, syntax: &Syntax, fate: QuoteFate) -> Option<Parsed> {
-    let flaw = match fate {
+pub fn parse_stray(bytes: &[u8], start: usize, syntax: &Syntax, fate: QuoteFate) -> Option<ParsedRecord> {
+    let quote_error = match fate {
         QuoteFate::Unknown | QuoteFate::Sought => return None,
-        QuoteFate::NeverClosed => Flaw::UnclosedQuote,
-        QuoteFate::ClosedInField => Flaw::TextAfterQuote,
+        QuoteFate::NeverClosed => QuoteError::UnclosedQuote,
+        QuoteFate::ClosedInField => QuoteError::TextAfterQuote,
     };
     let parsed = parse_record(bytes, start, syntax, true, &mut Positions::default())?;
-    (parsed.flaw == Some(Flaw::UnclosedQuote)).then_some(Parsed { flaw: Some(flaw), ..parsed })
+    (parsed.quote_error == Some(QuoteError::UnclosedQuote))
+        .then_some(ParsedRecord { quote_error: Some(quote_error), ..parsed })
 }
 
 fn parse_fields(
@@ -59,14 +60,14 @@ fn parse_fields(
     syntax: &Syntax,
     is_last: bool,
     ends: &mut Positions,
-) -> Option<Parsed> {
+) -> Option<ParsedRecord> {
     let delimiter = syntax.delimiter.as_bytes();
     let line_start = syntax.line_end.as_ref().map_or([b'\n', b'\r'], |text| [text.as_bytes()[0]; 2]);
     let escape = syntax.escape.unwrap_or(delimiter[0]);
-    let flawed = |opening: usize, flaw| {
+    let malformed = |opening: usize, quote_error| {
         let (end, next) =
             next_line_end(bytes, opening, syntax).or(is_last.then_some((bytes.len(), bytes.len())))?;
-        Some(Parsed { end, next, flaw: Some(flaw) })
+        Some(ParsedRecord { end, next, quote_error: Some(quote_error) })
     };
     loop {
         while syntax.skips_blanks && bytes.get(at) == Some(&b' ') {
@@ -77,7 +78,7 @@ fn parse_fields(
         if quote.is_some() {
             match syntax.closing_quote(bytes, at + 1) {
                 Some(closing) => at = closing + 1,
-                None if is_last => return flawed(opening, Flaw::UnclosedQuote),
+                None if is_last => return malformed(opening, QuoteError::UnclosedQuote),
                 None => return None,
             }
         }
@@ -89,11 +90,11 @@ fn parse_fields(
             }
             if at == bytes.len() {
                 ends.push(at);
-                return is_last.then_some(Parsed { end: at, next: at, flaw: None });
+                return is_last.then_some(ParsedRecord { end: at, next: at, quote_error: None });
             }
             if let Some(len) = line_end_at(bytes, at, syntax) {
                 ends.push(at);
-                return Some(Parsed { end: at, next: at + len, flaw: None });
+                return Some(ParsedRecord { end: at, next: at + len, quote_error: None });
             }
             if bytes[at] == delimiter[0] && (delimiter.len() == 1 || bytes[at..].starts_with(delimiter)) {
                 ends.push(at);
@@ -101,7 +102,7 @@ fn parse_fields(
                 break;
             }
             if quote.is_some() {
-                return flawed(opening, Flaw::TextAfterQuote);
+                return malformed(opening, QuoteError::TextAfterQuote);
             }
             at += if syntax.is_escape(bytes, at) { 2 } else { 1 };
         }

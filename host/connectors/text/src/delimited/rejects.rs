@@ -3,7 +3,7 @@
 use std::io;
 
 use dtspump_core::connector::RejectFormat;
-use dtspump_core::rows::{Chunk, Syntax};
+use dtspump_core::rows::{Chunk, EndColumn, Slot, Syntax};
 use dtspump_package::{Format, PackageError, TextOptions};
 use dtspump_runtime::convert::Spelling;
 use encoding_rs::UTF_8;
@@ -11,37 +11,35 @@ use encoding_rs::UTF_8;
 use super::field::{FieldWriter, Unquotable};
 use super::{has_header, syntax_of};
 
-/// For rows that cannot be kept as their own bytes: their values, written so that a retry, which has the
-/// source's keys, reads the same.
-pub struct CellRejects {
+/// Writes the values of rejected rows that cannot be kept as their own bytes. A retry, which has the source's keys,
+/// reads the same values back.
+pub struct CsvRejects {
     format: Format,
     has_mark: bool,
     header: Option<Vec<String>>,
+    slots: Vec<Slot>,
     writer: FieldWriter,
 }
 
-impl CellRejects {
-    /// CSV, for a source that is not delimited text.
-    pub fn new(names: Vec<String>, options: &TextOptions) -> Self {
+impl CsvRejects {
+    /// Plain CSV, for a source that is not delimited text.
+    pub fn new(columns: &[(EndColumn, Slot)], options: &TextOptions) -> Self {
+        let (names, slots) = columns.iter().map(|(column, slot)| (column.name().to_owned(), *slot)).unzip();
         // Dates stay ISO: a `date_format` may leave parts out, and does not keep those from being read.
         let spelling = Spelling { date_format: None, decimal: options.decimal.as_deref().copied() };
-        let writer = FieldWriter::new(Syntax::default(), spelling).for_width(names.len());
-        Self { format: Format::Csv, has_mark: false, header: Some(names), writer }
+        let writer = FieldWriter::new(Syntax::default(), spelling).for_width(columns.len());
+        Self { format: Format::Csv, has_mark: false, header: Some(names), slots, writer }
     }
 
-    /// For delimited files that differ in what `options` leaves open.
-    pub fn in_dialect(
-        names: Vec<String>,
-        format: Format,
-        options: &TextOptions,
-    ) -> Result<Self, PackageError> {
-        Ok(Self {
-            format,
-            // UTF-8 holds the text of any file, and its byte order mark overrides `encoding`.
-            has_mark: options.encoding.as_ref().is_some_and(|encoding| encoding.0 != UTF_8),
-            writer: FieldWriter::new(syntax_of(options, format)?, Spelling::default()).for_width(names.len()),
-            header: Some(names).filter(|_| has_header(options)),
-        })
+    /// Changes to the package's own dialect, for delimited files that differ in what `options` leaves open.
+    pub fn in_dialect(mut self, format: Format, options: &TextOptions) -> Result<Self, PackageError> {
+        self.format = format;
+        // UTF-8 holds the text of any file, and its byte order mark overrides `encoding`.
+        self.has_mark = options.encoding.as_ref().is_some_and(|encoding| encoding.0 != UTF_8);
+        self.writer =
+            FieldWriter::new(syntax_of(options, format)?, Spelling::default()).for_width(self.slots.len());
+        self.header.take_if(|_| !has_header(options));
+        Ok(self)
     }
 
     /// Under `quote = ""`, a value may hold the delimiter if its own file had another. It then gets quotes
@@ -60,7 +58,7 @@ impl CellRejects {
     }
 }
 
-impl RejectFormat for CellRejects {
+impl RejectFormat for CsvRejects {
     fn extension(&self) -> &str {
         self.format.name()
     }
@@ -74,6 +72,14 @@ impl RejectFormat for CellRejects {
     }
 
     fn write_row(&mut self, chunk: &Chunk, row: usize, out: &mut Vec<u8>) -> io::Result<()> {
-        self.write(out, |writer, out| writer.record(chunk.cells.row(row), out))
+        self.write(out, |writer, out| {
+            writer.line(self.slots.iter(), out, |&slot, out| {
+                writer.value(chunk.value(row, slot, &mut String::new()), out)
+            })
+        })
+    }
+
+    fn line_of(&mut self, chunk: &Chunk, row: usize) -> Option<u64> {
+        chunk.sheet_rows.get(row).map(|&number| number.into())
     }
 }

@@ -14,20 +14,20 @@ pub struct Scan<'a> {
     pub from: usize,
     pub delimiter: u8,
     pub quote: Option<u8>,
-    /// Gets the end of each field.
+    /// The list that gets the end of each field.
     pub ends: &'a mut Positions,
-    /// Gets, for each record, the length that `ends` has with its last field.
+    /// The list that gets, for each record, the length that `ends` has with its last field.
     pub breaks: &'a mut Positions,
 }
 
 pub struct Scanned {
     /// Where the scan stopped.
     pub end: usize,
-    /// The line ends before that, quoted ones too.
+    /// The number of line ends before `end`, quoted ones included.
     pub lines: u64,
-    /// Whether some field before that has quotes which it does not need.
-    pub has_idle_quotes: bool,
-    /// Whether there is a CR before that.
+    /// Whether some field before `end` has quotes which it does not need.
+    pub has_needless_quotes: bool,
+    /// Whether there is a CR before `end`.
     pub has_returns: bool,
 }
 
@@ -39,8 +39,8 @@ impl Kernel for Scan<'_> {
         let Self { bytes, from, delimiter, quote, ends, breaks } = self;
         let quote_bits = if quote.is_some() { u64::MAX } else { 0 };
         let quote = quote.unwrap_or_default();
-        let (mut quoting, mut was_return) = (Quoting { was_boundary: 1, ..Quoting::default() }, 0);
-        let mut scanned = Scanned { end: from, lines: 0, has_idle_quotes: false, has_returns: false };
+        let (mut quoting, mut was_return) = (QuoteState { was_boundary: 1, ..QuoteState::default() }, 0);
+        let mut scanned = Scanned { end: from, lines: 0, has_needless_quotes: false, has_returns: false };
 
         for stride in bytes[from..].chunks(STRIDE) {
             let ends_before = ends.len();
@@ -50,15 +50,15 @@ impl Kernel for Scan<'_> {
             for step in stride.as_chunks::<BLOCK>().0.as_chunks::<2>().0 {
                 let quotes = find(lanes, step, quote) & quote_bits;
                 let returns = find(lanes, step, b'\r');
-                let feeds = find(lanes, step, b'\n');
-                let specials = find(lanes, step, delimiter) | returns | feeds;
+                let line_feeds = find(lanes, step, b'\n');
+                let specials = find(lanes, step, delimiter) | returns | line_feeds;
                 let Some(inside) = quoting.step(lanes, quotes, specials) else {
                     irregular = true;
                     break;
                 };
 
-                let second_of_crlf = feeds & ((returns << 1) | was_return);
-                let line_ends = (returns | feeds) & !second_of_crlf;
+                let second_of_crlf = line_feeds & ((returns << 1) | was_return);
+                let line_ends = (returns | line_feeds) & !second_of_crlf;
                 let field_ends = specials & !inside & !second_of_crlf;
                 let (position, known) = (scanned.end as u32, (ends_before + end_count) as u32);
                 break_count += flatten(line_ends & !inside, &mut new_breaks[break_count..], |bits| {
@@ -78,24 +78,24 @@ impl Kernel for Scan<'_> {
                 break;
             }
         }
-        Scanned { has_idle_quotes: quoting.idle_quotes != 0, ..scanned }
+        Scanned { has_needless_quotes: quoting.needless_quotes != 0, ..scanned }
     }
 }
 
-/// What the last byte of the previous step was. A record starts as if after a separator.
+/// The state of the quotes after the last byte of the previous step. A record starts as if after a separator.
 #[derive(Default)]
-struct Quoting {
+struct QuoteState {
     was_inside: u64,
     was_boundary: u64,
     was_closing: u64,
     was_starting: u64,
-    was_idle: u64,
+    was_needless: u64,
     was_bare: bool,
     /// Not 0 once a field has had quotes that it does not need.
-    idle_quotes: u64,
+    needless_quotes: u64,
 }
 
-impl Quoting {
+impl QuoteState {
     /// The bytes of a step that are inside quotes, unless a quote breaks the common rules.
     #[inline(always)]
     fn step<L: Lanes>(&mut self, lanes: L, quotes: u64, specials: u64) -> Option<u64> {
@@ -114,18 +114,18 @@ impl Quoting {
         }
 
         // Adding a field's opening quote to the bytes that need no quotes carries a bit to the first that
-        // does. If that is the quote which ends a field that is not empty, the quotes are idle.
+        // does. If that is the quote which ends a field that is not empty, the quotes are needless.
         let starting = opening & !after_closing;
         let (sum, was_bare) = (inside & !specials).carrying_add(starting, self.was_bare);
-        let idle = sum & closing & !((starting << 1) | self.was_starting);
+        let needless = sum & closing & !((starting << 1) | self.was_starting);
         *self = Self {
             was_inside: ((inside as i64) >> 63) as u64,
             was_boundary: boundaries >> 63,
             was_closing: closing >> 63,
             was_starting: starting >> 63,
-            was_idle: idle >> 63,
+            was_needless: needless >> 63,
             was_bare,
-            idle_quotes: self.idle_quotes | (((idle << 1) | self.was_idle) & separators),
+            needless_quotes: self.needless_quotes | (((needless << 1) | self.was_needless) & separators),
         };
         Some(inside)
     }

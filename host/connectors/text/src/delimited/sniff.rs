@@ -9,15 +9,15 @@ use super::parse::parse_record;
 
 pub const DELIMITERS: [&str; 4] = [",", ";", "\t", "|"];
 
-/// The records that are looked at.
+/// The number of records in the sample.
 pub const SAMPLE_RECORDS: usize = 64;
 
 const MOST_TITLE_LINES: usize = 20;
 
 /// A record that is not blank, split by some delimiter.
-pub struct Line {
+pub struct SampleLine {
     start: usize,
-    /// Empty if the record is malformed.
+    /// The record's fields, or none if it is malformed.
     cells: Vec<String>,
     follows_blank: bool,
     /// How many fields after the first start with a blank, and how many with something else but a quote.
@@ -25,7 +25,7 @@ pub struct Line {
     unspaced_fields: usize,
 }
 
-impl Line {
+impl SampleLine {
     /// A row of a sheet, in which to look for a title.
     pub fn of_cells(cells: Vec<String>, follows_blank: bool) -> Self {
         Self { start: 0, cells, follows_blank, spaced_fields: 0, unspaced_fields: 0 }
@@ -37,28 +37,29 @@ impl Line {
 
     fn could_be_names(&self) -> bool {
         let distinct: HashSet<_> =
-            self.cells.iter().filter(|cell| !cell.is_empty() && !is_figure(cell)).collect();
+            self.cells.iter().filter(|cell| !cell.is_empty() && !looks_numeric(cell)).collect();
         distinct.len() >= 2 && distinct.len() * 4 > self.cells.len() * 3
     }
 }
 
-pub fn is_figure(cell: &str) -> bool {
+/// Whether a cell has digits and no letters, as a number or a date does.
+pub fn looks_numeric(cell: &str) -> bool {
     cell.bytes().any(|byte| byte.is_ascii_digit()) && !cell.chars().any(char::is_alphabetic)
 }
 
 #[derive(Debug, PartialEq)]
-pub struct Layout {
+pub struct SniffedDialect {
     pub delimiter: String,
-    /// Whether blanks follow it.
+    /// Whether blanks follow the delimiter.
     pub skips_blanks: bool,
-    /// The bytes above the header.
+    /// The number of bytes above the header.
     pub title_len: usize,
     /// If each row ends in empty fields that have no name: how many fields it has, and how many are such.
     pub spare_fields: Option<(usize, usize)>,
 }
 
 #[derive(Debug, PartialEq, thiserror::Error)]
-pub enum Unclear {
+pub enum Ambiguity {
     #[error("both {0:?} and {1:?} split its lines evenly; set {DELIMITER} to the right one")]
     Delimiter(String, String),
     #[error(
@@ -70,14 +71,14 @@ pub enum Unclear {
 
 /// What to look for, beside the delimiter.
 #[derive(Clone, Copy)]
-pub struct Seek {
+pub struct SniffOptions {
     pub title: bool,
     pub blanks: bool,
 }
 
 /// One way to read the sample.
-struct Reading {
-    layout: Layout,
+struct Candidate {
+    dialect: SniffedDialect,
     /// The share of the lines, from the header on, that have as many fields as the header, in thousandths.
     evenness: usize,
     unclear: bool,
@@ -89,45 +90,46 @@ pub fn sniff(
     is_whole_file: bool,
     syntax: &Syntax,
     delimiters: &[&str],
-    seek: Seek,
-) -> Result<Layout, Unclear> {
-    let mut readings: Vec<_> = delimiters
+    look_for: SniffOptions,
+) -> Result<SniffedDialect, Ambiguity> {
+    let mut candidates: Vec<_> = delimiters
         .iter()
         .filter_map(|&delimiter| {
             let bare = Syntax { delimiter: delimiter.into(), ..syntax.clone() };
             let spaced = Syntax { skips_blanks: true, ..bare.clone() };
             let lines = split(sample, is_whole_file, &spaced);
             // People type a blank after each comma. It is layout if the header has it too.
-            let reading = seek.blanks.then(|| read_as(&lines, &spaced, seek.title)).flatten();
-            let is_spaced = |reading: &Reading| {
-                let table = &lines[lines.partition_point(|line| line.start < reading.layout.title_len)..];
+            let candidate = look_for.blanks.then(|| read_as(&lines, &spaced, look_for.title)).flatten();
+            let is_spaced = |candidate: &Candidate| {
+                let table = &lines[lines.partition_point(|line| line.start < candidate.dialect.title_len)..];
                 table[0].spaced_fields > 0 && table.iter().all(|line| line.unspaced_fields == 0)
             };
-            reading
+            candidate
                 .filter(is_spaced)
-                .or_else(|| read_as(&split(sample, is_whole_file, &bare), &bare, seek.title))
+                .or_else(|| read_as(&split(sample, is_whole_file, &bare), &bare, look_for.title))
         })
         .collect();
     // A header on the first line beats an equally even table further down.
-    let rank = |reading: &Reading| (reading.evenness, reading.layout.title_len == 0, !reading.unclear);
-    readings.sort_by_key(|reading| std::cmp::Reverse(rank(reading)));
-    let mut readings = readings.into_iter();
-    match (readings.next(), readings.next()) {
-        (None, _) => Ok(Layout {
+    let rank =
+        |candidate: &Candidate| (candidate.evenness, candidate.dialect.title_len == 0, !candidate.unclear);
+    candidates.sort_by_key(|candidate| std::cmp::Reverse(rank(candidate)));
+    let mut candidates = candidates.into_iter();
+    match (candidates.next(), candidates.next()) {
+        (None, _) => Ok(SniffedDialect {
             delimiter: delimiters[0].into(),
             skips_blanks: false,
             title_len: 0,
             spare_fields: None,
         }),
-        (Some(best), _) if best.unclear => Err(Unclear::Title),
+        (Some(best), _) if best.unclear => Err(Ambiguity::Title),
         (Some(best), Some(next)) if rank(&best) == rank(&next) => {
-            Err(Unclear::Delimiter(best.layout.delimiter, next.layout.delimiter))
+            Err(Ambiguity::Delimiter(best.dialect.delimiter, next.dialect.delimiter))
         }
-        (Some(best), _) => Ok(best.layout),
+        (Some(best), _) => Ok(best.dialect),
     }
 }
 
-fn split(sample: &[u8], is_whole_file: bool, syntax: &Syntax) -> Vec<Line> {
+fn split(sample: &[u8], is_whole_file: bool, syntax: &Syntax) -> Vec<SampleLine> {
     let (mut lines, mut ends, mut scratch) = (Vec::new(), Positions::default(), String::new());
     let (mut at, mut follows_blank) = (0, false);
     while at < sample.len() && lines.len() < SAMPLE_RECORDS {
@@ -139,19 +141,19 @@ fn split(sample: &[u8], is_whole_file: bool, syntax: &Syntax) -> Vec<Line> {
             // A line of millions of fields will be refused, and must not fill the memory first.
             ends.set_len(ends.len().min(COLUMN_LIMIT + 1));
             let mut start = at;
-            let cells = ends.as_slice().iter().filter(|_| parsed.flaw.is_none()).map(|&end| {
+            let cells = ends.as_slice().iter().filter(|_| parsed.quote_error.is_none()).map(|&end| {
                 let field = String::from_utf8_lossy(&sample[start..end as usize]);
                 start = end as usize + syntax.delimiter.len();
                 syntax.unquote(&field, &mut scratch).unwrap_or_default().trim().to_owned()
             });
-            let later_ends = ends.as_slice().windows(2).filter(|_| parsed.flaw.is_none());
+            let later_ends = ends.as_slice().windows(2).filter(|_| parsed.quote_error.is_none());
             let first_bytes = later_ends.filter_map(|pair| {
                 sample[pair[0] as usize + syntax.delimiter.len()..pair[1] as usize].first()
             });
             let spaced_fields = first_bytes.clone().filter(|&&byte| byte == b' ').count();
             let unspaced_fields =
                 first_bytes.filter(|&&byte| byte != b' ' && Some(byte) != syntax.quote).count();
-            lines.push(Line {
+            lines.push(SampleLine {
                 start: at,
                 cells: cells.collect(),
                 follows_blank,
@@ -165,7 +167,7 @@ fn split(sample: &[u8], is_whole_file: bool, syntax: &Syntax) -> Vec<Line> {
     lines
 }
 
-fn read_as(lines: &[Line], syntax: &Syntax, seek_title: bool) -> Option<Reading> {
+fn read_as(lines: &[SampleLine], syntax: &Syntax, seek_title: bool) -> Option<Candidate> {
     let title = seek_title.then(|| find_title(lines)).flatten();
     let (header, unclear) = title.map_or((0, false), |(header, is_clear)| (header, !is_clear));
     let (names, rows) = lines.get(header..)?.split_first()?;
@@ -173,17 +175,17 @@ fn read_as(lines: &[Line], syntax: &Syntax, seek_title: bool) -> Option<Reading>
     let width = spare_fields.map_or(names.cells.len(), |(width, _)| width);
     let even = 1 + rows.iter().filter(|line| line.cells.len() == width).count();
     let title_len = if header > 0 { lines[header].start } else { 0 };
-    let layout = Layout {
+    let dialect = SniffedDialect {
         delimiter: syntax.delimiter.clone(),
         skips_blanks: syntax.skips_blanks,
         title_len,
         spare_fields,
     };
-    (names.cells.len() > 1).then(|| Reading { layout, evenness: 1000 * even / (1 + rows.len()), unclear })
+    (names.cells.len() > 1).then(|| Candidate { dialect, evenness: 1000 * even / (1 + rows.len()), unclear })
 }
 
 /// Some programs end each field with the delimiter, and spreadsheets save columns that were once in use.
-fn find_spare_fields(header: &Line, rows: &[Line]) -> Option<(usize, usize)> {
+fn find_spare_fields(header: &SampleLine, rows: &[SampleLine]) -> Option<(usize, usize)> {
     let named = header.cells.iter().rposition(|name| !name.is_empty())? + 1;
     let is_even = |width: &usize| rows.iter().all(|row| row.cells.len() == *width);
     let width = Some(rows.first()?.cells.len()).filter(is_even).unwrap_or(header.cells.len());
@@ -194,11 +196,11 @@ fn find_spare_fields(header: &Line, rows: &[Line]) -> Option<(usize, usize)> {
 }
 
 /// The index of a header that has something like a title above it, and whether that is beyond doubt.
-pub fn find_title(lines: &[Line]) -> Option<(usize, bool)> {
+pub fn find_title(lines: &[SampleLine]) -> Option<(usize, bool)> {
     let count_of = |width| lines.iter().filter(|line| line.cells.len() == width).count();
     let width = lines.iter().map(|line| line.cells.len()).max_by_key(|&width| (count_of(width), width))?;
     // A spreadsheet pads a title, or the names of groups of columns, with delimiters, so it is told by its empty cells.
-    let is_title = |line: &Line| {
+    let is_title = |line: &SampleLine| {
         line.cells.len() < width
             || (line.filled() <= 1 && line.cells[1..].concat().is_empty())
             || (2..=width / 2).contains(&line.filled())
@@ -217,29 +219,29 @@ pub fn find_title(lines: &[Line]) -> Option<(usize, bool)> {
     let is_set_apart =
         header.follows_blank || title[index - 1].cells.len() == width && title[index - 1].filled() == 0;
     let is_one_cell = title.iter().all(|line| line.filled() <= 1);
-    let names_stand_over_figures = (0..width).any(|column| {
-        let figures = rows.iter().filter(|row| row.cells.get(column).is_some_and(|cell| is_figure(cell)));
-        !is_figure(&header.cells[column]) && 2 * figures.count() > rows.len()
+    let names_stand_over_numbers = (0..width).any(|column| {
+        let numbers = rows.iter().filter(|row| row.cells.get(column).is_some_and(|cell| looks_numeric(cell)));
+        !looks_numeric(&header.cells[column]) && 2 * numbers.count() > rows.len()
     });
     let reads_as_prose = width > 2 && title[0].cells.first().is_some_and(|cell| cell.contains(' '));
-    let is_clear = (is_set_apart && (is_one_cell || names_stand_over_figures))
-        || (is_one_cell && (names_stand_over_figures || reads_as_prose));
-    (is_clear || is_one_cell || is_set_apart || names_stand_over_figures).then_some((index, is_clear))
+    let is_clear = (is_set_apart && (is_one_cell || names_stand_over_numbers))
+        || (is_one_cell && (names_stand_over_numbers || reads_as_prose));
+    (is_clear || is_one_cell || is_set_apart || names_stand_over_numbers).then_some((index, is_clear))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    fn layout(text: &str) -> Result<(String, &str), Unclear> {
-        let layout = sniff(
+    fn dialect(text: &str) -> Result<(String, &str), Ambiguity> {
+        let dialect = sniff(
             text.as_bytes(),
             true,
             &Syntax::default(),
             &DELIMITERS,
-            Seek { title: true, blanks: true },
+            SniffOptions { title: true, blanks: true },
         )?;
-        Ok((layout.delimiter, &text[..layout.title_len]))
+        Ok((dialect.delimiter, &text[..dialect.title_len]))
     }
 
     #[test]
@@ -260,15 +262,15 @@ mod tests {
             ("Sales, March\n\nid;name;city\n1;x;y\n", ";", "Sales, March\n\n"),
             ("Staff list,,\n,,\nfirst,last,city\nx,y,z\n", ",", "Staff list,,\n,,\n"),
         ] {
-            assert_eq!(layout(text), Ok((delimiter.into(), title)), "{text:?}");
+            assert_eq!(dialect(text), Ok((delimiter.into(), title)), "{text:?}");
         }
     }
 
     #[test]
     fn does_not_guess_between_two_good_readings() {
-        assert_eq!(layout("tags\nred;blue\ngreen;pink\n"), Err(Unclear::Title));
-        assert_eq!(layout("Who,,What,\nid,name,item,price\n1,x,y,2\n"), Err(Unclear::Title));
-        assert_eq!(layout("# March, final\nid,name\n1,x\n"), Err(Unclear::Title));
-        assert_eq!(layout("a,b;c\n1,2;3\n"), Err(Unclear::Delimiter(",".into(), ";".into())));
+        assert_eq!(dialect("tags\nred;blue\ngreen;pink\n"), Err(Ambiguity::Title));
+        assert_eq!(dialect("Who,,What,\nid,name,item,price\n1,x,y,2\n"), Err(Ambiguity::Title));
+        assert_eq!(dialect("# March, final\nid,name\n1,x\n"), Err(Ambiguity::Title));
+        assert_eq!(dialect("a,b;c\n1,2;3\n"), Err(Ambiguity::Delimiter(",".into(), ";".into())));
     }
 }

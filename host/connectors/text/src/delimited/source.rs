@@ -2,22 +2,22 @@
 
 use dtspump_core::connector::{Context, Source, names};
 use dtspump_core::error::Error;
+use dtspump_file::InputFile;
 use dtspump_package::{Format, Location, PackageError, SourceSpec};
 use dtspump_runtime::keys::HEADER;
 
 use super::decode::DelimitedDecoder;
-use super::head::{Head, has_header};
+use super::header::{Header, has_header};
 use super::padding::PaddedDecoder;
-use super::sniff::is_figure;
+use super::sniff::looks_numeric;
 use super::syntax_of;
-use crate::file::InputFile;
-use crate::text::{Body, Top};
+use crate::common::TextInput;
 
 pub fn open_source(file: &InputFile, format: Format, context: &Context<'_>) -> Result<Source, Error> {
     let (spec, name) = (&*context.task.spec.source, &file.name);
-    let mut top = Top::of_source(file, syntax_of(&spec.end.text, format)?, context)?;
-    let Head { first_record: mut found, mut spare_fields, notices, .. } =
-        Head::read(&mut top, format, spec.skip.as_deref().copied())?;
+    let mut input = TextInput::of_source(file, syntax_of(&spec.end.text, format)?, context)?;
+    let Header { first_record: mut found, mut spare_fields, notices, .. } =
+        Header::read(&mut input, format, spec.skip.as_deref().copied())?;
     notices.iter().for_each(|notice| context.listener.notice(notice));
 
     if let Some(unnamed) = spec.end.columns.as_ref().and_then(|given| found.len().checked_sub(given.len())) {
@@ -30,7 +30,7 @@ pub fn open_source(file: &InputFile, format: Format, context: &Context<'_>) -> R
         check_is_header(&found, spec, name)?;
         if spec.end.text.header.is_none()
             && spec.end.columns.is_none()
-            && found.iter().any(|it| is_figure(it))
+            && found.iter().any(|it| looks_numeric(it))
         {
             let cause = "has a figure among the names on its first line; if that is a row, set";
             context.listener.notice(&format!("{name} {cause} {}", HEADER.set_to("false")));
@@ -42,9 +42,9 @@ pub fn open_source(file: &InputFile, format: Format, context: &Context<'_>) -> R
 
     let spare_names = (names.len()..names.len() + spare_fields).map(names::numbered);
     let inner = DelimitedDecoder {
-        syntax: top.syntax.clone(),
+        syntax: input.syntax.clone(),
         names: names.iter().cloned().chain(spare_names).collect(),
-        encoding: top.encoding_name(),
+        encoding: input.encoding.name(),
     };
     // A spreadsheet's blank row looks like a row of NULLs. Delimited output can leave that question open.
     let stays_delimited = matches!(
@@ -53,15 +53,19 @@ pub fn open_source(file: &InputFile, format: Format, context: &Context<'_>) -> R
     );
     let keeps_empty_rows = spec.keep_empty_rows.as_deref().copied().unwrap_or(stays_delimited);
     let decoder = PaddedDecoder::new(inner, spare_fields, keeps_empty_rows);
-    Ok(top.into_source(Body { format, names, decoder: Box::new(decoder) }, context))
+    Ok(input.into_source(format, &names, Box::new(decoder), context))
 }
 
-/// `columns` hides the first line, so a row that was taken for a header would be lost unseen.
+/// Refuses a first line that looks like a row. `columns` hides that line, so the row would be lost unseen.
 pub fn check_is_header(first_line: &[String], spec: &SourceSpec, name: &str) -> Result<(), PackageError> {
     let Some(columns) = spec.end.columns.as_ref().filter(|_| spec.end.text.header.is_none()) else {
         return Ok(());
     };
-    if first_line.iter().zip(columns.iter()).any(|(found, given)| is_figure(found) && *found != given.value) {
+    if first_line
+        .iter()
+        .zip(columns.iter())
+        .any(|(found, given)| looks_numeric(found) && *found != given.value)
+    {
         let (off, on) = (HEADER.set_to("false"), HEADER.set_to("true"));
         return Err(columns
             .error(format!("the first line of {name} looks like a row, not a header"))

@@ -13,7 +13,7 @@ use super::decode::{Decode, DelimitedDecoder};
 use super::encode::{DelimitedEncoder, Encode};
 use super::field::FieldWriter;
 use super::parse::parse_record;
-use crate::text::count_lines;
+use crate::common::count_lines;
 
 type Table = Vec<Vec<Option<String>>>;
 
@@ -41,7 +41,7 @@ fn write(table: &Table, syntax: &Syntax) -> Vec<u8> {
     let (writer, mut bytes) = (FieldWriter::new(syntax.clone(), Spelling::default()), Vec::new());
     for row in table {
         let values = row.iter().map(|field| field.as_deref().map_or(Value::Null, Value::Text));
-        writer.record(values, &mut bytes).unwrap();
+        writer.line(values, &mut bytes, |value, out| writer.value(value, out)).unwrap();
     }
     bytes
 }
@@ -113,7 +113,7 @@ proptest! {
         while at < bytes.len() {
             let mut ends = Positions::default();
             let Some(parsed) = parse_record(bytes, at, &syntax, is_last, &mut ends) else { break };
-            let is_good = parsed.flaw.is_none() && ends.len() == 2;
+            let is_good = parsed.quote_error.is_none() && ends.len() == 2;
             if is_good || !bytes[at..parsed.end].is_empty() {
                 expected.push((at as u32, parsed.end as u32, is_good.then(|| ends.as_slice().to_vec())));
             }
@@ -141,7 +141,7 @@ proptest! {
             *line = [["\"", &"x".repeat(idle), "\""].concat(), ",".repeat(width - 1), "\n".into()].concat().into();
         }
         let chunk = decode(&lines.concat(), &syntax, width);
-        prop_assert_eq!(chunk.records.is_tidy, write(&table_of(&chunk, width), &syntax) == lines.concat());
+        prop_assert_eq!(chunk.records.has_minimal_quotes, write(&table_of(&chunk, width), &syntax) == lines.concat());
     }
 
     #[test]

@@ -1,4 +1,4 @@
-//! The encoder's shortest cut: rows that stay in their dialect, and whose quotes are already as they should be.
+//! The encoder's fastest path, for rows that stay in their dialect and whose quotes are already as they should be.
 
 use std::ops::Range;
 
@@ -7,17 +7,17 @@ use dtspump_core::simd::{Appender, BLOCK, Lanes, prefetch, whole_block_at};
 use dtspump_plugin::Value;
 
 #[derive(Clone)]
-pub enum Piece {
+pub enum Segment {
     /// Neighbouring fields of the source.
     Fields(Range<usize>),
     /// A text column of the transforms' output.
-    Written(usize),
+    Transformed(usize),
 }
 
 #[derive(Clone)]
 pub struct Verbatim {
-    /// Each with the byte that follows it.
-    pieces: Vec<(Piece, u8)>,
+    /// The segments of a row, each with the separator that follows it.
+    segments: Vec<(Segment, u8)>,
     delimiter: u8,
     quote: u8,
     /// Whether no text that the transforms wrote in this chunk needs quotes.
@@ -25,16 +25,16 @@ pub struct Verbatim {
 }
 
 impl Verbatim {
-    pub fn new(pieces: Vec<Piece>, delimiter: u8, quote: u8) -> Self {
-        let mut pieces: Vec<_> = pieces.into_iter().map(|piece| (piece, delimiter)).collect();
-        if let Some((_, separator)) = pieces.last_mut() {
+    pub fn new(segments: Vec<Segment>, delimiter: u8, quote: u8) -> Self {
+        let mut segments: Vec<_> = segments.into_iter().map(|segment| (segment, delimiter)).collect();
+        if let Some((_, separator)) = segments.last_mut() {
             *separator = b'\n';
         }
-        Self { pieces, delimiter, quote, all_are_bare: false }
+        Self { segments, delimiter, quote, all_are_bare: false }
     }
 
-    /// A copy for the rows of one chunk, if that is tidy. The original may share a cache line with what a
-    /// transform on another core writes on every row.
+    /// A copy for the rows of one chunk, if its quotes are minimal. The original may share a cache line with
+    /// what a transform on another core writes on every row.
     pub fn for_rows(&self, rows: Rows<'_>) -> Option<Self> {
         let written = rows.output.cells.all_text().as_bytes();
         let all_are_bare = || {
@@ -42,10 +42,10 @@ impl Verbatim {
                 .or_else(|| memchr::memchr2(b'\n', b'\r', written))
                 .is_none()
         };
-        rows.chunk.records.is_tidy.then(|| Self { all_are_bare: all_are_bare(), ..self.clone() })
+        rows.chunk.records.has_minimal_quotes.then(|| Self { all_are_bare: all_are_bare(), ..self.clone() })
     }
 
-    /// Appends a row of a tidy chunk, or says that it takes more care than this.
+    /// Appends a row of such a chunk. It gives `false` for a row that needs the general path.
     #[inline(always)]
     pub fn copy_row<L: Lanes>(&self, lanes: L, rows: Rows<'_>, row: usize, out: &mut Vec<u8>) -> bool {
         let (records, cells) = (&rows.chunk.records, &rows.output.cells);
@@ -57,9 +57,9 @@ impl Verbatim {
                 let record = records.list.get(rows.output.sources[row] as usize)?;
                 prefetch(text, record.start as usize);
                 let ends = records.ends.as_slice().get(record.first as usize..)?;
-                for (piece, separator) in &self.pieces {
-                    match piece {
-                        Piece::Fields(run) => {
+                for (segment, separator) in &self.segments {
+                    match segment {
+                        Segment::Fields(run) => {
                             let start =
                                 if run.start == 0 { record.start } else { ends.get(run.start - 1)? + 1 };
                             let range = start as usize..*ends.get(run.end - 1)? as usize;
@@ -69,7 +69,7 @@ impl Verbatim {
                                 _ => out.push::<{ 4 * BLOCK }>(text, range, *separator)?,
                             }
                         }
-                        Piece::Written(column) => match cells.text_span(row, *column) {
+                        Segment::Transformed(column) => match cells.text_span(row, *column) {
                             Some((bytes, range))
                                 if !range.is_empty()
                                     && (self.all_are_bare

@@ -11,7 +11,7 @@ use dtspump_core::rows::RECORD_LIMIT;
 use dtspump_package::{Located, Location, PackageError, TextOptions};
 use dtspump_runtime::keys::WIDTHS;
 
-use crate::text::Top;
+use crate::common::TextInput;
 
 fn widths_of(options: &TextOptions, place: &Located<Location>) -> Result<Vec<usize>, PackageError> {
     let widths = options.widths.as_ref().filter(|widths| !widths.is_empty()).ok_or_else(|| {
@@ -55,11 +55,11 @@ fn split<'a>(line: &'a str, widths: &[usize], mut take: impl FnMut(&'a str)) -> 
 }
 
 /// Reads the next line that is not blank as a header. `None` if there is none.
-fn read_header(top: &mut Top<'_>, widths: &[usize]) -> Result<Option<Vec<String>>, Error> {
-    let Some((end, next)) = top.first_filled_line()? else { return Ok(None) };
+fn read_header(input: &mut TextInput<'_>, widths: &[usize]) -> Result<Option<Vec<String>>, Error> {
+    let Some((end, next)) = input.first_filled_line()? else { return Ok(None) };
     let mut names = Vec::new();
-    split(top.header_text(end)?, widths, |name| names.push(name.to_owned()))
-        .map_err(|cause| top.refuse(&cause))?;
-    top.pass_header(next);
+    split(input.header_text(end)?, widths, |name| names.push(name.to_owned()))
+        .map_err(|cause| input.refuse(&cause))?;
+    input.consume_header(next);
     Ok(Some(names))
 }

@@ -4,26 +4,26 @@ use dtspump_core::connector::{Context, Source, names};
 use dtspump_core::error::Error;
 use dtspump_core::report::{RowError, Side};
 use dtspump_core::rows::Cells;
+use dtspump_file::InputFile;
 use dtspump_package::Format;
 use dtspump_plugin::Value;
 
 use super::{has_header, read_header, split, widths_of};
-use crate::file::InputFile;
-use crate::text::{Body, LineDecoder, LineParser, Top, line_syntax};
+use crate::common::{LineDecoder, LineParser, TextInput, line_syntax};
 
 pub fn open_source(file: &InputFile, context: &Context<'_>) -> Result<Source, Error> {
     let spec = &*context.task.spec.source;
     let widths = widths_of(&spec.end.text, &context.task.source)?;
-    let mut top = Top::of_source(file, line_syntax(&spec.end.text), context)?;
-    top.skip_lines(spec.skip.as_deref().copied().unwrap_or(0))?;
-    let header = if has_header(&spec.end.text) { read_header(&mut top, &widths)? } else { None };
+    let mut input = TextInput::of_source(file, line_syntax(&spec.end.text), context)?;
+    input.skip_lines(spec.skip.as_deref().copied().unwrap_or(0))?;
+    let header = if has_header(&spec.end.text) { read_header(&mut input, &widths)? } else { None };
     let found = header.unwrap_or_else(|| (0..widths.len()).map(names::numbered).collect());
     let names = names::of_source(found, &file.name, context)?;
 
     let parser =
-        FixedParser { total: widths.iter().sum(), widths, null: top.syntax.null.trim_ascii().to_owned() };
-    let decoder = Box::new(LineDecoder::new(parser, &top));
-    Ok(top.into_source(Body { format: Format::Fixed, names, decoder }, context))
+        FixedParser { total: widths.iter().sum(), widths, null: input.syntax.null.trim_ascii().to_owned() };
+    let decoder = Box::new(LineDecoder::new(parser, &input));
+    Ok(input.into_source(Format::Fixed, &names, decoder, context))
 }
 
 struct FixedParser {

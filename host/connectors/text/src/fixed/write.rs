@@ -11,9 +11,12 @@ use dtspump_runtime::convert::{Spelling, is_number, write_text};
 use dtspump_runtime::keys::{TO_LINE_END, TO_NULL, TO_WIDTHS};
 
 use super::{has_header, read_header, split, widths_of};
-use crate::text::{self, Layout, LineEncoder, LineWriter, OldTop, Style, Top, line_syntax, next_line_end};
+use crate::common::{
+    self, ExistingHeader, LineEncoder, LineWriter, TextFormat, TextInput, TextStyle, line_syntax,
+    next_line_end,
+};
 
-/// `None` is standard output.
+/// Opens a fixed-width destination, which is standard output if `path` is `None`.
 pub fn open_destination(
     path: Option<&Path>,
     context: &Context<'_>,
@@ -21,7 +24,7 @@ pub fn open_destination(
     let options = &context.task.spec.destination.end.text;
     let layout =
         Fixed { widths: widths_of(options, &context.task.destination)?, has_header: has_header(options) };
-    text::open_destination(path, line_syntax(options), layout, context)
+    common::open_destination(path, line_syntax(options), layout, context)
 }
 
 struct Fixed {
@@ -30,7 +33,7 @@ struct Fixed {
 }
 
 impl Fixed {
-    fn writer(&self, feeds: &[Feed], style: &Style) -> FixedWriter {
+    fn writer(&self, feeds: &[Feed], style: &TextStyle) -> FixedWriter {
         FixedWriter {
             columns: feeds.iter().cloned().zip(self.widths.iter().copied()).collect(),
             // Readers take LF, CRLF and CR alike, so with one of them a value may hold none.
@@ -44,8 +47,13 @@ impl Fixed {
     }
 }
 
-impl Layout for Fixed {
-    fn encoder(&self, feeds: &[Feed], _: Option<&Syntax>, style: &Style) -> Result<Box<dyn Encoder>, String> {
+impl TextFormat for Fixed {
+    fn encoder(
+        &self,
+        feeds: &[Feed],
+        _: Option<&Syntax>,
+        style: &TextStyle,
+    ) -> Result<Box<dyn Encoder>, String> {
         if feeds.len() != self.widths.len() {
             let (widths, columns) = (self.widths.len(), feeds.len());
             return Err(format!(
@@ -55,7 +63,7 @@ impl Layout for Fixed {
         Ok(Box::new(LineEncoder::new(self.writer(feeds, style), style)))
     }
 
-    fn header(&self, feeds: &[Feed], style: &Style, out: &mut Vec<u8>) -> Result<(), String> {
+    fn header(&self, feeds: &[Feed], style: &TextStyle, out: &mut Vec<u8>) -> Result<(), String> {
         if self.has_header {
             let (mut writer, start) = (self.writer(feeds, style), out.len());
             // A name is never read as NULL.
@@ -71,13 +79,13 @@ impl Layout for Fixed {
         Ok(())
     }
 
-    fn read_top(&self, old: &mut Top<'_>) -> Result<Option<OldTop>, Error> {
-        let (end, _) = old.first_line_end()?.unwrap_or_default();
-        split(old.header_text(end)?, &self.widths, drop).map_err(|cause| old.refuse(&cause))?;
-        let line_end = old.line_end_at(end);
-        let header = if self.has_header { read_header(old, &self.widths)? } else { None };
-        let is_kept = header.is_some() || !(self.has_header || old.held().is_empty());
-        Ok(is_kept.then_some(OldTop { line_end, header, width: None }))
+    fn read_existing_header(&self, existing: &mut TextInput<'_>) -> Result<Option<ExistingHeader>, Error> {
+        let (end, _) = existing.first_line_end()?.unwrap_or_default();
+        split(existing.header_text(end)?, &self.widths, drop).map_err(|cause| existing.refuse(&cause))?;
+        let line_end = existing.line_end_at(end);
+        let header = if self.has_header { read_header(existing, &self.widths)? } else { None };
+        let is_kept = header.is_some() || !(self.has_header || existing.buffered().is_empty());
+        Ok(is_kept.then_some(ExistingHeader { line_end, names: header, width: None }))
     }
 }
 
@@ -89,7 +97,7 @@ struct FixedWriter {
 }
 
 impl FixedWriter {
-    /// Numbers stand at the right of their field, and all else at the left.
+    /// Writes one field. Numbers stand at its right, and all else at its left.
     #[inline]
     fn field(&self, value: Value<'_>, width: usize, out: &mut Vec<u8>) -> Result<(), String> {
         let (start, null) = (out.len(), self.syntax.null.as_bytes());
@@ -116,8 +124,8 @@ impl FixedWriter {
         Ok(())
     }
 
-    /// A reader trims each field. Blanks at the end of `text` are its padding, and text that needs no more
-    /// padding has been laid out by whoever made it.
+    /// Checks that a reader, which trims each field, gets `text` back. Blanks at its end are its padding, and text
+    /// that needs no more padding has been laid out by whoever made it.
     #[inline]
     fn check_reads_back(&self, text: &[u8], padding: usize) -> Result<(), String> {
         let (kept, null) = (text.trim_ascii(), self.syntax.null.trim_ascii().as_bytes());
@@ -136,7 +144,7 @@ impl FixedWriter {
         }
     }
 
-    /// A line end of several characters may form across two fields, or start in the last one.
+    /// Checks that no line end of several characters forms across two fields, or starts in the last one.
     #[inline]
     fn check_line(&self, start: usize, out: &mut Vec<u8>) -> Result<(), String> {
         let Some(line_end) = &self.syntax.line_end else { return Ok(()) };
@@ -164,9 +172,8 @@ impl LineWriter for FixedWriter {
             let value = rows.value(row, feed, scratch)?;
             let number =
                 if self.spelling.decimal == Some(',') { rows.with_comma(row, feed, value) } else { None };
-            self.field(number.as_deref().map_or(value, Value::Text), *width, out).map_err(|cause| {
-                RowError::new(Side::Destination, cause).in_column(feed.target.name()).with_value(value)
-            })?;
+            self.field(number.as_deref().map_or(value, Value::Text), *width, out)
+                .map_err(|cause| feed.refuse(value, cause))?;
         }
         self.check_line(start, out).map_err(|cause| RowError::new(Side::Destination, cause))
     }

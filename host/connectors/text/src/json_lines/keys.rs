@@ -10,17 +10,17 @@ use dtspump_core::error::{Error, silenced};
 use dtspump_core::mutex::lock;
 use dtspump_core::nested::scan::{MalformedJson, QuotedKey, Token, check, members};
 use dtspump_core::rows::{COLUMN_LIMIT, Chunk};
+use dtspump_file::InputFile;
 
-use super::{open_top, syntax};
-use crate::file::InputFile;
-use crate::text::lines_of;
+use super::{open_input, syntax};
+use crate::common::lines_of;
 
-/// Keys, each with a number.
+/// The keys of a source, each with the index of its column.
 #[derive(Clone, Default)]
 pub struct Keys {
     names: Vec<String>,
     quoted: Vec<QuotedKey>,
-    numbers: HashMap<String, usize>,
+    indexes: HashMap<String, usize>,
 }
 
 impl Keys {
@@ -28,7 +28,7 @@ impl Keys {
         &self.names
     }
 
-    /// As [`members`], with these as the known keys.
+    /// Calls [`members`], with these as the known keys.
     #[inline(always)]
     pub(super) fn members(
         &self,
@@ -36,14 +36,14 @@ impl Keys {
         scratch: &mut String,
         take: impl FnMut(Result<usize, Token>, Token),
     ) -> Result<(), MalformedJson> {
-        members(line, &self.quoted, |key| self.numbers.get(key.text(line, scratch).ok()?).copied(), take)
+        members(line, &self.quoted, |key| self.indexes.get(key.text(line, scratch).ok()?).copied(), take)
     }
 
-    /// Says whether the key is new.
+    /// Adds a key, and says whether it is new.
     fn add(&mut self, key: &str) -> bool {
-        let is_new = !self.numbers.contains_key(key);
+        let is_new = !self.indexes.contains_key(key);
         if is_new {
-            self.numbers.insert(key.to_owned(), self.names.len());
+            self.indexes.insert(key.to_owned(), self.names.len());
             self.names.push(key.to_owned());
             self.quoted.push(QuotedKey::new(key));
         }
@@ -67,8 +67,8 @@ pub fn find_keys(files: &[InputFile], context: &Context<'_>) -> Result<Keys, Err
     }
     let mut keys = Keys::default();
     for file in files {
-        file.keep(context)?;
-        for key in keys_of(open_top(file, context)?.into_reader(None, context), context)? {
+        file.make_rereadable(context)?;
+        for key in keys_of(open_input(file, context)?.into_reader(None, context), context)? {
             keys.add(&key);
         }
         if keys.names.len() > COLUMN_LIMIT {
@@ -81,16 +81,16 @@ pub fn find_keys(files: &[InputFile], context: &Context<'_>) -> Result<Keys, Err
         return Ok(keys);
     }
 
-    let mut top = open_top(&files[0], context)?;
-    if let Some((end, _)) = top.first_filled_line()? {
-        let line = top.header_text(end)?;
-        check(line).map_err(|malformed| top.refuse(&malformed.explain(line)))?;
+    let mut input = open_input(&files[0], context)?;
+    if let Some((end, _)) = input.first_filled_line()? {
+        let line = input.header_text(end)?;
+        check(line).map_err(|malformed| input.refuse(&malformed.explain(line)))?;
     }
     Ok(names::of_empty_source(&files[0].name, context)?.iter().map(String::as_str).collect())
 }
 
 /// A file that threads take chunks from.
-struct Supply {
+struct SharedReader {
     /// `None` once nothing more is to be read.
     reader: Option<Box<dyn Reader>>,
     chunks_read: u64,
@@ -98,50 +98,54 @@ struct Supply {
     lines_left: Option<u64>,
 }
 
-/// What one thread has seen.
+/// The keys that one thread has seen.
 #[derive(Default)]
-struct Seen {
+struct SeenKeys {
     keys: Keys,
     /// For each key, the chunk in which the thread first met it, and a number that rises through the chunk.
-    places: Vec<(u64, usize)>,
+    positions: Vec<(u64, usize)>,
     chunk: Chunk,
 }
 
 fn keys_of(reader: Box<dyn Reader>, context: &Context<'_>) -> Result<Vec<String>, Error> {
-    let supply = Mutex::new(Supply { reader: Some(reader), chunks_read: 0, lines_left: context.look_ahead });
+    let shared =
+        Mutex::new(SharedReader { reader: Some(reader), chunks_read: 0, lines_left: context.look_ahead });
     let cancel = context.cancel;
-    let read_one = |seen: &mut Seen| {
-        let mut supply = lock(&supply);
-        let Some(mut reader) = supply.reader.take() else { return Ok(false) };
+    let read_one = |seen: &mut SeenKeys| {
+        let mut shared = lock(&shared);
+        let Some(mut reader) = shared.reader.take() else { return Ok(false) };
         if cancel.load(Ordering::Relaxed) {
             return Err(Error::Cancelled);
         }
         match reader.read(&mut seen.chunk) {
             // Reading the rows will meet it again, and then know its line.
-            Err(Error::RecordTooLong { .. }) if supply.chunks_read > 0 => return Ok(false),
+            Err(Error::RecordTooLong { .. }) if shared.chunks_read > 0 => return Ok(false),
             read => read?,
         }
         let lines = || memchr::memchr_iter(b'\n', &seen.chunk.raw).count() as u64;
-        let lines_left = supply.lines_left.map(|left| left.saturating_sub(lines()));
+        let lines_left = shared.lines_left.map(|left| left.saturating_sub(lines()));
         let goes_on = !seen.chunk.is_last && lines_left != Some(0) && seen.keys.names.len() <= COLUMN_LIMIT;
-        *supply =
-            Supply { reader: goes_on.then_some(reader), chunks_read: supply.chunks_read + 1, lines_left };
-        let index = supply.chunks_read;
-        drop(supply);
+        *shared = SharedReader {
+            reader: goes_on.then_some(reader),
+            chunks_read: shared.chunks_read + 1,
+            lines_left,
+        };
+        let index = shared.chunks_read;
+        drop(shared);
         seen.scan(index);
         Ok(goes_on)
     };
-    let read_all = |mut seen: Seen| {
+    let read_all = |mut seen: SeenKeys| {
         while read_one(&mut seen)? {}
         Ok::<_, Error>(seen)
     };
 
     // A file of one chunk is done sooner than a thread is started.
-    let mut first = Seen::default();
+    let mut first = SeenKeys::default();
     let helpers = if read_one(&mut first)? { context.threads - 1 } else { 0 };
     let all: Result<Vec<_>, _> = thread::scope(|scope| {
         let spawn =
-            |_| thread::Builder::new().spawn_scoped(scope, silenced(|| read_all(Seen::default()))).ok();
+            |_| thread::Builder::new().spawn_scoped(scope, silenced(|| read_all(SeenKeys::default()))).ok();
         let helpers: Vec<_> = (0..helpers).map_while(spawn).collect();
         let own = read_all(first);
         let joined =
@@ -149,12 +153,12 @@ fn keys_of(reader: Box<dyn Reader>, context: &Context<'_>) -> Result<Vec<String>
         joined.chain([own]).collect()
     });
     let mut found: Vec<_> =
-        all?.into_iter().flat_map(|seen| seen.places.into_iter().zip(seen.keys.names)).collect();
+        all?.into_iter().flat_map(|seen| seen.positions.into_iter().zip(seen.keys.names)).collect();
     found.sort();
     Ok(found.into_iter().map(|(_, key)| key).collect())
 }
 
-impl Seen {
+impl SeenKeys {
     fn scan(&mut self, chunk_index: u64) {
         let (bytes, syntax) = (&self.chunk.raw, syntax());
         let text = simdutf8::basic::from_utf8(bytes).ok();
@@ -171,8 +175,8 @@ impl Seen {
             }
             for (index, token) in unknown.iter().enumerate() {
                 if token.text(line, &mut scratch).is_ok_and(|key| self.keys.add(key)) {
-                    self.places.push((chunk_index, start + index));
-                    if self.places.len() > COLUMN_LIMIT {
+                    self.positions.push((chunk_index, start + index));
+                    if self.positions.len() > COLUMN_LIMIT {
                         return;
                     }
                 }

@@ -13,17 +13,17 @@ pub use write::open_destination;
 use dtspump_core::connector::Context;
 use dtspump_core::error::Error;
 use dtspump_core::rows::Syntax;
+use dtspump_file::InputFile;
 
-use crate::file::InputFile;
-use crate::text::Top;
+use crate::common::TextInput;
 
-/// Any line end is read, whichever one is written.
+/// The syntax for reading. Any line end is read, whichever one is written.
 fn syntax() -> Syntax {
     Syntax { quote: None, ..Syntax::default() }
 }
 
-fn open_top<'a>(file: &InputFile, context: &Context<'a>) -> Result<Top<'a>, Error> {
-    let mut top = Top::of_source(file, syntax(), context)?;
-    top.skip_lines(context.task.spec.source.skip.as_deref().copied().unwrap_or(0))?;
-    Ok(top)
+fn open_input<'a>(file: &InputFile, context: &Context<'a>) -> Result<TextInput<'a>, Error> {
+    let mut input = TextInput::of_source(file, syntax(), context)?;
+    input.skip_lines(context.task.spec.source.skip.as_deref().copied().unwrap_or(0))?;
+    Ok(input)
 }

@@ -5,20 +5,20 @@ use dtspump_core::error::Error;
 use dtspump_core::nested::scan::{MalformedJson, Token, TokenKind};
 use dtspump_core::report::{RowError, Side};
 use dtspump_core::rows::{Cells, Content};
+use dtspump_file::InputFile;
 use dtspump_package::Format;
 use dtspump_plugin::Value;
 use dtspump_runtime::keys::COLUMNS;
 
 use super::keys::Keys;
-use super::open_top;
-use crate::file::InputFile;
-use crate::text::{Body, LineDecoder, LineParser};
+use super::open_input;
+use crate::common::{LineDecoder, LineParser};
 
 pub fn open_source(file: &InputFile, keys: &Keys, context: &Context<'_>) -> Result<Source, Error> {
-    let top = open_top(file, context)?;
+    let input = open_input(file, context)?;
     let names = names::of_source(keys.names().to_vec(), &file.name, context)?;
-    let decoder = Box::new(LineDecoder::new(JsonParser { keys: keys.clone() }, &top));
-    let mut source = top.into_source(Body { format: Format::JsonLines, names, decoder }, context);
+    let decoder = Box::new(LineDecoder::new(JsonParser { keys: keys.clone() }, &input));
+    let mut source = input.into_source(Format::JsonLines, &names, decoder, context);
     for (cell, (column, _)) in source.columns.iter_mut().enumerate() {
         column.detail.content = Content::JsonMember(cell);
     }
@@ -30,21 +30,21 @@ pub(super) struct JsonParser {
 }
 
 #[derive(Default)]
-pub(super) struct Scratch {
+pub(super) struct ParseBuffers {
     /// The line's value for each key.
     values: Vec<Option<Token>>,
     unescaped: String,
 }
 
 impl LineParser for JsonParser {
-    type Scratch = Scratch;
+    type Scratch = ParseBuffers;
 
     fn width(&self) -> usize {
         self.keys.names().len()
     }
 
-    fn parse(&self, line: &str, scratch: &mut Scratch, cells: &mut Cells) -> Result<(), RowError> {
-        let Scratch { values, unescaped } = scratch;
+    fn parse(&self, line: &str, scratch: &mut ParseBuffers, cells: &mut Cells) -> Result<(), RowError> {
+        let ParseBuffers { values, unescaped } = scratch;
         let fail = |malformed: MalformedJson| RowError::new(Side::Source, malformed.explain(line));
         values.clear();
         values.resize(self.width(), None);
@@ -68,7 +68,7 @@ impl LineParser for JsonParser {
         }
 
         // One copy of the line takes less time than one of each value.
-        let place = cells.keep(line);
+        let start = cells.keep(line);
         for (value, name) in values.iter().zip(self.keys.names()) {
             match *value {
                 None => cells.push_absent(),
@@ -78,7 +78,7 @@ impl LineParser for JsonParser {
                     let text = token.text(line, unescaped);
                     cells.push(Value::Text(text.map_err(|malformed| fail(malformed).in_column(name))?));
                 }
-                Some(token) => cells.push_part(place, token.range(), token.kind == TokenKind::Json),
+                Some(token) => cells.push_part(start, token.range(), token.kind == TokenKind::Json),
             }
         }
         Ok(())

@@ -11,9 +11,11 @@ use dtspump_core::rows::{Content, Feed, Origin, Rows, Scratch, Syntax};
 use dtspump_plugin::Value;
 use dtspump_runtime::convert::{Spelling, write_text};
 
-use crate::text::{self, Layout, LineEncoder, LineWriter, OldTop, Style, Top, line_syntax};
+use crate::common::{
+    self, ExistingHeader, LineEncoder, LineWriter, TextFormat, TextInput, TextStyle, line_syntax,
+};
 
-/// `None` is standard output.
+/// Opens a JSON Lines destination, which is standard output if `path` is `None`.
 pub fn open_destination(
     path: Option<&Path>,
     context: &Context<'_>,
@@ -22,30 +24,35 @@ pub fn open_destination(
     if let Some(line_end) = options.line_end.as_ref().filter(|it| !matches!(&****it, "\n" | "\r\n")) {
         return Err(line_end.error("JSON Lines end with \"lf\" or \"crlf\"").into());
     }
-    text::open_destination(path, line_syntax(options), JsonLines, context)
+    common::open_destination(path, line_syntax(options), JsonLines, context)
 }
 
 struct JsonLines;
 
-impl Layout for JsonLines {
-    fn read_top(&self, old: &mut Top<'_>) -> Result<Option<OldTop>, Error> {
-        let Some((end, _)) = old.first_filled_line()? else { return Ok(None) };
-        let line = old.header_text(end)?;
-        check(line).map_err(|malformed| old.refuse(&malformed.explain(line)))?;
-        Ok(Some(OldTop { line_end: old.line_end_at(end), header: None, width: None }))
+impl TextFormat for JsonLines {
+    fn read_existing_header(&self, existing: &mut TextInput<'_>) -> Result<Option<ExistingHeader>, Error> {
+        let Some((end, _)) = existing.first_filled_line()? else { return Ok(None) };
+        let line = existing.header_text(end)?;
+        check(line).map_err(|malformed| existing.refuse(&malformed.explain(line)))?;
+        Ok(Some(ExistingHeader { line_end: existing.line_end_at(end), names: None, width: None }))
     }
 
-    fn encoder(&self, feeds: &[Feed], _: Option<&Syntax>, style: &Style) -> Result<Box<dyn Encoder>, String> {
+    fn encoder(
+        &self,
+        feeds: &[Feed],
+        _: Option<&Syntax>,
+        style: &TextStyle,
+    ) -> Result<Box<dyn Encoder>, String> {
         let member = |(index, feed): (usize, &Feed)| {
-            let mut opening = vec![if index == 0 { b'{' } else { b',' }];
-            write_string(feed.target.name(), &mut opening);
-            opening.push(b':');
+            let mut prefix = vec![if index == 0 { b'{' } else { b',' }];
+            write_string(feed.target.name(), &mut prefix);
+            prefix.push(b':');
             // What a transform passes on from JSON Lines no longer has its kind with it.
-            let is_described = match feed.target.content() {
+            let may_be_json = match feed.target.content() {
                 Content::JsonMember(_) => matches!(feed.origin, Origin::Transform(_)),
                 content => !content.is_plain(),
             };
-            (opening, feed.clone(), is_described)
+            (prefix, feed.clone(), may_be_json)
         };
         let members = feeds.iter().enumerate().map(member).collect();
         Ok(Box::new(LineEncoder::new(JsonWriter { members, spelling: style.spelling.clone() }, style)))
@@ -66,10 +73,10 @@ impl LineWriter for JsonWriter {
         scratch: &mut Scratch,
         out: &mut Vec<u8>,
     ) -> Result<(), RowError> {
-        for (opening, feed, is_described) in &self.members {
-            out.extend_from_slice(opening);
+        for (prefix, feed, may_be_json) in &self.members {
+            out.extend_from_slice(prefix);
             match rows.value(row, feed, scratch)? {
-                Value::Text(text) if *is_described => write_described(text, feed, rows, row, out)?,
+                Value::Text(text) if *may_be_json => write_content(text, feed, rows, row, out)?,
                 // A JSON source's numbers and nested values stay such, unless `types` asks for text.
                 Value::Text(text) if feed.conversion.is_none() && rows.is_json(row, feed.origin) => {
                     out.extend_from_slice(text.as_bytes());
@@ -112,7 +119,7 @@ impl JsonWriter {
 }
 
 #[inline(never)]
-fn write_described(
+fn write_content(
     text: &str,
     feed: &Feed,
     rows: Rows<'_>,

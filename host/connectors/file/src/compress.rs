@@ -1,4 +1,4 @@
-//! gzip and zstd.
+//! Reads and writes gzip and zstd.
 
 use std::collections::VecDeque;
 use std::fs::File;
@@ -23,15 +23,15 @@ pub fn decompressor(
 ) -> io::Result<Box<dyn Read + Send>> {
     let input = BufReader::with_capacity(128 << 10, input);
     Ok(match compression {
-        Compression::Gzip => Box::new(Explained(MultiGzDecoder::new(input))),
-        Compression::Zstd => Box::new(Explained(zstd::Decoder::with_buffer(input)?)),
+        Compression::Gzip => Box::new(ExplainedErrors(MultiGzDecoder::new(input))),
+        Compression::Zstd => Box::new(ExplainedErrors(zstd::Decoder::with_buffer(input)?)),
     })
 }
 
 /// Puts a decompressor's errors in a user's words.
-struct Explained<R>(R);
+struct ExplainedErrors<R>(R);
 
-impl<R: Read> Read for Explained<R> {
+impl<R: Read> Read for ExplainedErrors<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         self.0.read(buffer).map_err(|error| match error.kind() {
             ErrorKind::WouldBlock | ErrorKind::Interrupted | ErrorKind::ResourceBusy => error,
@@ -72,14 +72,14 @@ struct Gzip {
     file: File,
     threads: usize,
     block: Vec<u8>,
-    /// Oldest first.
+    /// The threads that are deflating blocks, oldest first.
     running: VecDeque<JoinHandle<io::Result<Deflated>>>,
-    /// Of the blocks that have been written.
+    /// The checksum of the blocks that have been written.
     checksum: Crc,
 }
 
 impl Gzip {
-    /// Deflate, with no name, time or system.
+    /// The header of a member that is deflated, and has no name, time or system.
     const HEADER: [u8; 10] = [0x1F, 0x8B, 8, 0, 0, 0, 0, 0, 0, 0xFF];
     /// An empty deflate block that is marked as the last.
     const LAST_BLOCK: [u8; 2] = [3, 0];

@@ -9,7 +9,7 @@ use encoding_rs::Encoding;
 use super::charset::restore;
 use super::{count_lines, line_end_at};
 
-/// Each record's own bytes, under the same header.
+/// Writes each rejected record's own bytes, under the source's header.
 pub struct RecordRejects {
     extension: String,
     preamble: Vec<u8>,

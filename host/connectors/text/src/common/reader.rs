@@ -8,16 +8,17 @@ use memchr::memrchr;
 use super::last_line_end;
 
 pub struct LineReader {
-    /// Answers `WouldBlock` when a pipe has been silent for a moment.
+    /// The file's text. Reading it gives `WouldBlock` when a pipe has been silent for a moment.
     input: Box<dyn Read + Send>,
     /// Bytes that have been read and are in no piece yet.
-    pub held: Vec<u8>,
+    pub buffered: Vec<u8>,
     pub at_end: bool,
     /// The size that a piece aims for.
     pub piece_bytes: usize,
 }
 
-pub enum Piece {
+/// Why a piece ends where it does.
+pub enum PieceEnd {
     Cut,
     Last,
     /// A line is longer than [`RECORD_LIMIT`].
@@ -26,26 +27,26 @@ pub enum Piece {
 
 impl LineReader {
     pub fn new(input: Box<dyn Read + Send>) -> Self {
-        Self { input, held: Vec::new(), at_end: false, piece_bytes: CHUNK_BYTES }
+        Self { input, buffered: Vec::new(), at_end: false, piece_bytes: CHUNK_BYTES }
     }
 
-    /// Puts `decode` between the input and this reader, from the first byte that is held.
+    /// Puts `decode` between the input and this reader, from the first byte that is buffered.
     pub fn wrap(
         &mut self,
         decode: impl FnOnce(Box<dyn Read + Send>) -> io::Result<Box<dyn Read + Send>>,
     ) -> io::Result<()> {
-        let Self { input, held, at_end, .. } = std::mem::replace(self, Self::new(Box::new(io::empty())));
+        let Self { input, buffered, at_end, .. } = std::mem::replace(self, Self::new(Box::new(io::empty())));
         let rest: Box<dyn Read + Send> = if at_end { Box::new(io::empty()) } else { input };
-        self.input = decode(Box::new(io::Cursor::new(held).chain(rest)))?;
+        self.input = decode(Box::new(io::Cursor::new(buffered).chain(rest)))?;
         Ok(())
     }
 
-    /// Reads up to `count` more bytes into `held`.
-    pub fn hold_more(&mut self, count: usize) -> io::Result<()> {
-        let mut held = std::mem::take(&mut self.held);
-        let filled = held.len();
-        let result = self.fill(&mut held, filled, filled + count);
-        self.held = held;
+    /// Reads up to `count` more bytes into `buffered`.
+    pub fn buffer_more(&mut self, count: usize) -> io::Result<()> {
+        let mut buffered = std::mem::take(&mut self.buffered);
+        let filled = buffered.len();
+        let result = self.fill(&mut buffered, filled, filled + count);
+        self.buffered = buffered;
         result
     }
 
@@ -69,15 +70,15 @@ impl LineReader {
     /// Fills `piece` with whole lines, none of them among the file's last `footer_lines`.
     ///
     /// A silent pipe gives an empty piece, so that the caller can see whether the run goes on.
-    pub fn read(&mut self, piece: &mut Vec<u8>, syntax: &Syntax, footer_lines: u64) -> io::Result<Piece> {
-        let mut filled = self.held.len();
+    pub fn read(&mut self, piece: &mut Vec<u8>, syntax: &Syntax, footer_lines: u64) -> io::Result<PieceEnd> {
+        let mut filled = self.buffered.len();
         if filled >= self.piece_bytes {
-            std::mem::swap(piece, &mut self.held);
+            std::mem::swap(piece, &mut self.buffered);
         } else {
             piece.resize(piece.len().max(filled), 0);
-            piece[..filled].copy_from_slice(&self.held);
+            piece[..filled].copy_from_slice(&self.buffered);
         }
-        self.held.clear();
+        self.buffered.clear();
         loop {
             // Growing by a share keeps the searches for a long line's end linear.
             let wanted = (filled + filled / 4).clamp(self.piece_bytes, RECORD_LIMIT + 2).max(filled);
@@ -86,21 +87,21 @@ impl LineReader {
             let body = &piece[..before_footer(without_end_mark(piece, syntax), syntax, footer_lines)];
             if self.at_end {
                 piece.truncate(body.len());
-                return Ok(Piece::Last);
+                return Ok(PieceEnd::Last);
             }
             // The LF of a CRLF may be still to come.
             let body =
                 if syntax.line_end.is_none() { body.strip_suffix(b"\r").unwrap_or(body) } else { body };
             match likely_record_end(body, syntax) {
                 Some(cut) => {
-                    self.held.extend_from_slice(&piece[cut..]);
+                    self.buffered.extend_from_slice(&piece[cut..]);
                     piece.truncate(cut);
-                    return Ok(Piece::Cut);
+                    return Ok(PieceEnd::Cut);
                 }
-                None if filled > RECORD_LIMIT => return Ok(Piece::TooLong),
+                None if filled > RECORD_LIMIT => return Ok(PieceEnd::TooLong),
                 None if filled < wanted => {
-                    std::mem::swap(piece, &mut self.held);
-                    return Ok(Piece::Cut);
+                    std::mem::swap(piece, &mut self.buffered);
+                    return Ok(PieceEnd::Cut);
                 }
                 None => {}
             }
@@ -108,7 +109,7 @@ impl LineReader {
     }
 }
 
-/// DOS programs end a file with Ctrl-Z, after its last line end. It may be read before the end is known.
+/// Leaves out the Ctrl-Z that DOS programs put after a file's last line end. It may be read before the end is known.
 fn without_end_mark<'a>(bytes: &'a [u8], syntax: &Syntax) -> &'a [u8] {
     let starts_a_line = |rest: &&[u8]| last_line_end(rest, syntax).map_or(0, |(_, end)| end) == rest.len();
     bytes.strip_suffix(&[0x1A]).filter(starts_a_line).unwrap_or(bytes)
@@ -178,7 +179,7 @@ mod tests {
                 let mut reader =
                     LineReader { piece_bytes, ..LineReader::new(Box::new(io::Cursor::new(file.clone()))) };
                 let (mut rows, mut piece) = (Vec::new(), Vec::new());
-                while let Piece::Cut = reader.read(&mut piece, &Syntax::default(), 1).unwrap() {
+                while let PieceEnd::Cut = reader.read(&mut piece, &Syntax::default(), 1).unwrap() {
                     rows.append(&mut piece);
                 }
                 assert_eq!([rows, piece].concat(), b"a,b\nc,d\n", "{file:?} in pieces of {piece_bytes}");

@@ -18,28 +18,35 @@ use super::Compressor;
 /// Smaller writes to a file are gathered.
 const BUFFER_BYTES: usize = 64 << 10;
 
-/// A pipe or a compressor cannot take bytes back, so up to this many wait for a mark to be released.
-const MARKED_BYTES: usize = 16 << 20;
+/// A source row may make this many bytes of destination rows, and still have them taken back. A pipe, a compressor
+/// or a binary format cannot take bytes back, so they wait in memory until the mark is released.
+pub const MARKED_BYTES: usize = 16 << 20;
+
+/// The error for a source row that made more than [`MARKED_BYTES`], and then failed.
+pub fn cannot_take_back(name: &str) -> Error {
+    let cause = format!("a source row failed after making more than {} MiB of rows", MARKED_BYTES >> 20);
+    Error::file("take rows back from", name)(io::Error::other(cause))
+}
 
 /// An append copies a file that is at most this many times what is added. That still costs in proportion to the
 /// new rows, and then not even a kill can show a part of them to another program.
-const COPIED_TIMES: u64 = 4;
+const COPY_RATIO: u64 = 4;
 
-/// A regular file appears whole or not at all. Anything else gets its bytes as they come.
+/// An open destination. A regular file appears whole or not at all, and anything else gets its bytes as they come.
 pub struct OutputFile {
-    /// As messages show it.
+    /// The file's name, as messages show it.
     pub name: String,
     path: Option<PathBuf>,
-    /// How the file stood, if there was one, before the task looked into it.
+    /// The file's stamp before the task looked into it, if the file existed.
     pub first_stamp: Option<Stamp>,
-    /// If this is set, the file may be replaced only as it then was. The flag cancels the wait for its lock.
+    /// If this is set, the file is replaced only if it still has `first_stamp`. The flag cancels the wait for its lock.
     only_if_unchanged: Option<Arc<AtomicBool>>,
     is_stream: bool,
     is_standard_output: bool,
     open: Option<(File, Option<StagedFile>)>,
     compressor: Option<Box<dyn Compressor>>,
     buffer: Vec<u8>,
-    /// The bytes before `buffer`.
+    /// The number of bytes that were written before those in `buffer`.
     flushed: u64,
     mark: Option<u64>,
 }
@@ -84,10 +91,10 @@ impl OutputFile {
         self.only_if_unchanged = (!self.is_stream).then(|| cancel.clone());
     }
 
-    /// Opens it, empty.
+    /// Opens the file, empty.
     pub fn begin(&mut self) -> Result<(), Error> {
         self.flushed = 0;
-        self.attempt(|this| {
+        self.with_context(|this| {
             this.open = Some(match &this.path {
                 None => (os::standard_output()?, None),
                 Some(path) if this.is_stream => (File::options().append(true).open(path)?, None),
@@ -102,7 +109,7 @@ impl OutputFile {
 
     /// Compresses all that is written from now on, on up to `threads` threads.
     pub fn compress(&mut self, compression: Compression, threads: usize) -> Result<(), Error> {
-        self.attempt(|this| {
+        self.with_context(|this| {
             let file = this.file().try_clone()?;
             let made: Result<io::Result<_>, _> =
                 with_feature!("compression", super::compress::compressor(compression, file, threads));
@@ -125,10 +132,10 @@ impl OutputFile {
             self.buffer.extend_from_slice(bytes);
             return Ok(());
         }
-        self.attempt(|this| this.flush(bytes))
+        self.with_context(|this| this.flush(bytes))
     }
 
-    /// The bytes that it has taken, before any compression.
+    /// The number of bytes that have been written, before any compression.
     pub fn position(&self) -> u64 {
         self.flushed + self.buffer.len() as u64
     }
@@ -139,7 +146,7 @@ impl OutputFile {
 
     pub fn release_mark(&mut self, keep_bytes: bool) -> Result<(), Error> {
         let mark = self.mark.take();
-        self.attempt(|this| match mark.filter(|_| !keep_bytes) {
+        self.with_context(|this| match mark.filter(|_| !keep_bytes) {
             None if !this.can_take_back() => this.flush(&[]),
             None => Ok(()),
             Some(mark) if mark >= this.flushed => {
@@ -159,7 +166,7 @@ impl OutputFile {
 
     /// Writes the last bytes. Only `finish` or `abandon` may follow.
     pub fn write_out(&mut self) -> Result<(), Error> {
-        self.attempt(|this| {
+        self.with_context(|this| {
             this.flush(&[])?;
             this.compressor.take().map_or(Ok(()), Compressor::finish)?;
             match &this.open {
@@ -182,7 +189,7 @@ impl OutputFile {
                 "another program wrote it while this task ran, and that would be lost; write to another file";
             return Err(Error::file("write", &self.name)(io::Error::other(cause)));
         }
-        self.attempt(|this| match (this.open.take(), &this.path) {
+        self.with_context(|this| match (this.open.take(), &this.path) {
             (Some((file, Some(staged))), Some(path)) => staged.publish(&file).map(|()| tidy_append(path)),
             _ => Ok(()),
         })
@@ -190,22 +197,22 @@ impl OutputFile {
 
     /// Keeps other runs from adding to a regular file. `None` if there is none yet.
     pub fn lock(&mut self, cancel: &AtomicBool) -> Result<Option<LockedFile>, Error> {
-        self.attempt(|this| this.path.as_deref().map_or(Ok(None), |path| LockedFile::open(path, cancel)))
+        self.with_context(|this| this.path.as_deref().map_or(Ok(None), |path| LockedFile::open(path, cancel)))
     }
 
-    /// As `finish`, but the bytes follow the first `kept` of `old`. If the file is no longer `old`, it changes
-    /// nothing and says so.
+    /// Puts the file in its place, with the first `kept` bytes of `old` before the new ones. If the file is no
+    /// longer `old`, this changes nothing and gives `false`.
     pub fn finish_after(
         &mut self,
         old: Option<&LockedFile>,
         kept: u64,
         cancel: &AtomicBool,
     ) -> Result<bool, Error> {
-        self.attempt(|this| {
+        self.with_context(|this| {
             let (Some((added, staged)), Some(path)) = (&mut this.open, &this.path) else { return Ok(true) };
             let Some(mut staged) = staged.take() else { return Ok(true) };
             let Some(old) = old else { return staged.publish_if_new(added) };
-            let is_large = kept > COPIED_TIMES.saturating_mul(added.metadata()?.len());
+            let is_large = kept > COPY_RATIO.saturating_mul(added.metadata()?.len());
             if is_large && kept == old.stamp.len && old.may_grow_in_place()? {
                 return old.append(staged, added, cancel).map(|()| true);
             }
@@ -223,7 +230,7 @@ impl OutputFile {
 
     /// Gives back what was written out to a regular file and not put in its place. `begin` may follow.
     pub fn take_written(&mut self) -> Result<File, Error> {
-        self.attempt(|this| {
+        self.with_context(|this| {
             let (mut file, _) = this.open.take().expect("it has been written out");
             file.rewind().map(|()| file)
         })
@@ -250,7 +257,7 @@ impl OutputFile {
         &self.open.as_ref().expect("the pump writes only between begin and finish").0
     }
 
-    fn attempt<T>(&mut self, step: impl FnOnce(&mut Self) -> io::Result<T>) -> Result<T, Error> {
+    fn with_context<T>(&mut self, step: impl FnOnce(&mut Self) -> io::Result<T>) -> Result<T, Error> {
         step(self).map_err(|cause| match cause.kind() {
             // Only the reader of standard output, such as `head`, may leave early. Any other has lost rows.
             ErrorKind::BrokenPipe if self.is_standard_output => Error::OutputClosed,

@@ -116,12 +116,12 @@ pub fn restore(decoded: &[u8], encoding: &'static Encoding, out: &mut Vec<u8>) -
             text = rest;
         }
         encode(text, encoding, out)
-            .map_err(|character| io::Error::other(explain_lack(encoding, character)))?;
+            .map_err(|character| io::Error::other(explain_unmappable(encoding, character)))?;
     }
     Ok(())
 }
 
-pub fn explain_lack(encoding: &'static Encoding, character: char) -> String {
+pub fn explain_unmappable(encoding: &'static Encoding, character: char) -> String {
     format!("{} has no {character:?}; choose an {TO_ENCODING} that has, such as \"utf-8\"", encoding.name())
 }
 
@@ -143,5 +143,5 @@ pub fn transcode(
     scratch.clear();
     scratch.extend(out.drain(start..));
     encode(&String::from_utf8_lossy(scratch), encoding, out)
-        .map_err(|character| RowError::new(Side::Destination, explain_lack(encoding, character)))
+        .map_err(|character| RowError::new(Side::Destination, explain_unmappable(encoding, character)))
 }

@@ -7,11 +7,16 @@ mod input;
 mod output;
 mod version;
 
-use std::io::{self, Read};
+use std::fmt::Display;
+use std::io::{self, ErrorKind, Read};
+
+use dtspump_core::error::Error;
+use dtspump_core::feature::LeftOut;
+use dtspump_plugin::com::{guard, take_panic};
 
 pub use glob::matching_files;
 pub use input::{Input, InputFile};
-pub use output::OutputFile;
+pub use output::{MARKED_BYTES, OutputFile, cannot_take_back};
 
 use dtspump_core::feature::with_feature;
 use dtspump_package::Compression;
@@ -35,4 +40,22 @@ pub fn compression_of(bytes: &[u8]) -> Option<Compression> {
 /// Reads every member of a compressed file. One that is cut short or fails its checksum is an error.
 pub fn decompress(input: Box<dyn Read + Send>, compression: Compression) -> io::Result<Box<dyn Read + Send>> {
     with_feature!("compression", compress::decompressor(input, compression)).map_err(io::Error::other)?
+}
+
+/// Fails in a build that has no compression, so that a task which names one is refused before it starts.
+pub fn require_compression() -> Result<(), LeftOut> {
+    with_feature!("compression", ())
+}
+
+/// Runs a library's decoder, which may panic on damaged bytes, and makes an error of such a panic too.
+pub fn guarded<T, E: Display>(body: impl FnOnce() -> Result<T, E>) -> Result<T, String> {
+    match guard(body) {
+        Some(result) => result.map_err(|cause| cause.to_string()),
+        None => Err(format!("it is damaged (its decoder {})", take_panic().unwrap_or_default())),
+    }
+}
+
+/// The error for a file whose contents stop the task.
+pub fn unreadable(name: &str, cause: impl Display) -> Error {
+    Error::file("read", name)(io::Error::new(ErrorKind::InvalidData, cause.to_string()))
 }

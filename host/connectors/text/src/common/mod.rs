@@ -1,22 +1,21 @@
 //! What the text formats share: compression, encodings, lines, rejects and appending.
 
+mod append;
 pub mod charset;
 mod destination;
+mod input;
 mod line_format;
 mod lines;
 mod lookahead;
-mod old_file;
 mod reader;
 mod rejects;
 mod source;
-mod top;
 
-pub use destination::{Layout, Style, open_destination};
+pub use append::ExistingHeader;
+pub use destination::{TextFormat, TextStyle, open_destination};
+pub use input::TextInput;
 pub use line_format::{LineDecoder, LineEncoder, LineParser, LineWriter, lines_of};
 pub use lines::{count_lines, last_line_end, line_end_at, next_line_end};
-pub use old_file::OldTop;
-pub use source::Body;
-pub use top::Top;
 
 use dtspump_core::rows::Syntax;
 use dtspump_package::{Compression, EndSpec, TextOptions};

@@ -10,7 +10,7 @@ use dtspump_plugin::Value;
 use encoding_rs::{Encoding, UTF_8};
 
 use super::charset::{self, explain_encoding};
-use super::{Style, Top, count_lines, next_line_end};
+use super::{TextInput, TextStyle, count_lines, next_line_end};
 
 /// Where each line is, without its line end.
 pub fn lines_of<'a>(bytes: &'a [u8], syntax: &'a Syntax) -> impl Iterator<Item = Range<usize>> + 'a {
@@ -24,7 +24,7 @@ pub fn lines_of<'a>(bytes: &'a [u8], syntax: &'a Syntax) -> impl Iterator<Item =
 }
 
 pub trait LineParser: Send + Sync {
-    /// What it keeps from one line to the next, so as not to allocate.
+    /// The buffers that the parser keeps from one line to the next, so as not to allocate.
     type Scratch: Default;
 
     fn width(&self) -> usize;
@@ -45,8 +45,8 @@ pub struct LineDecoder<P> {
 }
 
 impl<P> LineDecoder<P> {
-    pub fn new(parser: P, top: &Top<'_>) -> Self {
-        Self { parser, syntax: top.syntax.clone(), encoding: top.encoding_name() }
+    pub fn new(parser: P, input: &TextInput<'_>) -> Self {
+        Self { parser, syntax: input.syntax.clone(), encoding: input.encoding.name() }
     }
 }
 
@@ -106,7 +106,7 @@ pub struct LineEncoder<W> {
 }
 
 impl<W> LineEncoder<W> {
-    pub fn new(writer: W, style: &Style) -> Self {
+    pub fn new(writer: W, style: &TextStyle) -> Self {
         Self { writer, line_end: style.line_end().to_owned(), encoding: style.encoding }
     }
 }

@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use dtspump_core::connector::Context;
 use dtspump_core::error::Error;
 use dtspump_core::rows::{CHUNK_BYTES, RECORD_LIMIT, Syntax};
+use dtspump_file::{Input, InputFile, compression_of, decompress};
 use dtspump_package::{Compression, EndSpec, Located, Location, TextOptions};
 use dtspump_runtime::keys::{ENCODING, FORMAT};
 use encoding_rs::{Encoding, UTF_8};
@@ -12,7 +13,6 @@ use encoding_rs::{Encoding, UTF_8};
 use super::charset::{Utf8Reader, encode, explain_encoding};
 use super::reader::LineReader;
 use super::{count_lines, line_end_at, named_compression, next_line_end};
-use crate::file::{Input, InputFile, compression_of, decompress};
 
 /// How files start that get a text file's name by mistake, with what each is and what to do about it.
 fn not_text() -> [(&'static [u8], String); 6] {
@@ -27,25 +27,25 @@ fn not_text() -> [(&'static [u8], String); 6] {
 }
 
 /// An open text file, of which the part before the rows is being read.
-pub struct Top<'a> {
+pub struct TextInput<'a> {
     pub file: InputFile,
     /// Where the package names the file.
     pub place: &'a Located<Location>,
     pub options: &'a TextOptions,
     pub syntax: Syntax,
-    /// The line on which [`Self::held`] starts.
+    /// The line on which [`Self::buffered`] starts.
     pub line: u64,
-    pub(super) encoding: &'static Encoding,
+    pub encoding: &'static Encoding,
     pub(super) compression: Option<Compression>,
     /// The byte order mark, a `sep=` line and the header, as a file of some of these rows would need them.
     pub(super) preamble: Vec<u8>,
     pub(super) reader: LineReader,
     /// What `reader` reads from, below any decoders.
-    pub(super) input: Input,
+    pub(super) raw: Input,
     cancel: &'a AtomicBool,
 }
 
-impl<'a> Top<'a> {
+impl<'a> TextInput<'a> {
     pub fn of_source(file: &InputFile, syntax: Syntax, context: &Context<'a>) -> Result<Self, Error> {
         let spec = &context.task.spec.source;
         Self::open(file, &context.task.source, &spec.end, syntax, context.cancel)
@@ -58,8 +58,8 @@ impl<'a> Top<'a> {
         syntax: Syntax,
         cancel: &'a AtomicBool,
     ) -> Result<Self, Error> {
-        let (input, options) = (file.open(place)?, &end.text);
-        let mut top = Self {
+        let (raw, options) = (file.open(place)?, &end.text);
+        let mut input = Self {
             file: file.clone(),
             place,
             options,
@@ -68,89 +68,91 @@ impl<'a> Top<'a> {
             encoding: options.encoding.as_ref().map_or(UTF_8, |encoding| encoding.0),
             compression: None,
             preamble: Vec::new(),
-            reader: LineReader::new(Box::new(input.clone())),
-            input,
+            reader: LineReader::new(Box::new(raw.clone())),
+            raw,
             cancel,
         };
-        top.unpack(named_compression(end, file.path.as_deref()).is_some())?;
-        top.choose_encoding()?;
-        if top.compression.is_none() {
-            let line_ends = top.syntax.line_end.as_deref().map_or(vec!["\n", "\r"], |given| vec![given]);
+        input.unpack(named_compression(end, file.path.as_deref()).is_some())?;
+        input.choose_encoding()?;
+        if input.compression.is_none() {
+            let line_ends = input.syntax.line_end.as_deref().map_or(vec!["\n", "\r"], |given| vec![given]);
             let encoded = |text| {
                 let mut bytes = Vec::new();
-                encode(text, top.encoding, &mut bytes).ok().map(|()| bytes)
+                encode(text, input.encoding, &mut bytes).ok().map(|()| bytes)
             };
-            top.input.end_with_a_line(line_ends.into_iter().filter_map(encoded).collect());
+            input.raw.end_with_a_line(line_ends.into_iter().filter_map(encoded).collect());
         }
-        Ok(top)
+        Ok(input)
     }
 
-    /// The bytes that have been read and not yet passed, as UTF-8.
-    pub fn held(&self) -> &[u8] {
-        &self.reader.held
+    /// The bytes that have been read and not yet consumed, as UTF-8.
+    pub fn buffered(&self) -> &[u8] {
+        &self.reader.buffered
     }
 
-    /// Whether [`Self::held`] is all that is left.
-    pub fn holds_all(&self) -> bool {
+    /// Whether [`Self::buffered`] is all that is left.
+    pub fn is_fully_buffered(&self) -> bool {
         self.reader.at_end
     }
 
     /// Reads until `is_enough` says so, or the file ends.
-    pub fn hold_until(&mut self, is_enough: impl Fn(&Self) -> bool) -> Result<(), Error> {
-        while !self.holds_all() && !is_enough(self) {
-            let held = self.held().len();
+    pub fn fill_until(&mut self, is_enough: impl Fn(&Self) -> bool) -> Result<(), Error> {
+        while !self.is_fully_buffered() && !is_enough(self) {
+            let buffered = self.buffered().len();
             if self.cancel.load(Ordering::Relaxed) {
                 return Err(Error::Cancelled);
-            } else if held > RECORD_LIMIT {
+            } else if buffered > RECORD_LIMIT {
                 return Err(Error::RecordTooLong { file: self.file.name.clone(), line: self.line });
             }
-            let more = held.clamp(CHUNK_BYTES / 4, RECORD_LIMIT / 8);
-            self.reader.hold_more(more).map_err(Error::file("read", &self.file.name))?;
+            let more = buffered.clamp(CHUNK_BYTES / 4, RECORD_LIMIT / 8);
+            self.reader.buffer_more(more).map_err(Error::file("read", &self.file.name))?;
         }
         Ok(())
     }
 
-    pub fn pass(&mut self, len: usize) {
-        self.line += count_lines(&self.held()[..len]);
-        self.reader.held.drain(..len);
+    pub fn consume(&mut self, len: usize) {
+        self.line += count_lines(&self.buffered()[..len]);
+        self.reader.buffered.drain(..len);
     }
 
-    /// Passes a part of the header, and keeps it for the rejects.
-    pub fn pass_header(&mut self, len: usize) {
-        self.preamble.extend_from_slice(&self.reader.held[..len]);
-        self.pass(len);
+    /// Consumes a part of the header, and keeps it for the rejects.
+    pub fn consume_header(&mut self, len: usize) {
+        self.preamble.extend_from_slice(&self.reader.buffered[..len]);
+        self.consume(len);
     }
 
     /// Where the end of the next line starts and ends. `None` if nothing is left.
     pub fn first_line_end(&mut self) -> Result<Option<(usize, usize)>, Error> {
-        let find = |top: &Self| next_line_end(top.held(), 0, &top.syntax);
+        let find = |input: &Self| next_line_end(input.buffered(), 0, &input.syntax);
         // One more byte shows whether a CR is half of a CRLF.
-        self.hold_until(|top| {
-            find(top).is_some_and(|(_, next)| next < top.held().len() || !top.held().ends_with(b"\r"))
+        self.fill_until(|input| {
+            find(input)
+                .is_some_and(|(_, next)| next < input.buffered().len() || !input.buffered().ends_with(b"\r"))
         })?;
-        let len = self.held().len();
+        let len = self.buffered().len();
         Ok(find(self).or((len > 0).then_some((len, len))))
     }
 
     pub fn skip_lines(&mut self, mut count: u64) -> Result<(), Error> {
-        self.pass_lines_while(|_| count.checked_sub(1).map(|left| count = left).is_some())
+        self.consume_lines_while(|_| count.checked_sub(1).map(|left| count = left).is_some())
     }
 
-    /// Passes blank lines, and is then as [`Self::first_line_end`].
+    /// Consumes blank lines, and then gives [`Self::first_line_end`].
     pub fn first_filled_line(&mut self) -> Result<Option<(usize, usize)>, Error> {
-        self.pass_lines_while(|line| line.trim_ascii().is_empty())?;
+        self.consume_lines_while(|line| line.trim_ascii().is_empty())?;
         self.first_line_end()
     }
 
-    fn pass_lines_while(&mut self, mut is_passed: impl FnMut(&[u8]) -> bool) -> Result<(), Error> {
+    fn consume_lines_while(&mut self, mut is_consumed: impl FnMut(&[u8]) -> bool) -> Result<(), Error> {
         while let Some(first) = self.first_line_end()? {
-            // Passing moves all that is held, so it is done for many lines at once.
-            let (held, mut start, mut line) = (self.held(), 0, Some(first));
-            while let Some((_, next)) = line.filter(|&(end, _)| is_passed(&held[start..end])) {
+            // Consuming moves the whole buffer, so it is done for many lines at once.
+            let (buffered, mut start, mut line) = (self.buffered(), 0, Some(first));
+            while let Some((_, next)) = line.filter(|&(end, _)| is_consumed(&buffered[start..end])) {
                 start = next;
-                line = next_line_end(held, start, &self.syntax).filter(|&(_, next)| next < held.len());
+                line =
+                    next_line_end(buffered, start, &self.syntax).filter(|&(_, next)| next < buffered.len());
             }
-            self.pass(start);
+            self.consume(start);
             if line.is_some() {
                 break;
             }
@@ -160,49 +162,50 @@ impl<'a> Top<'a> {
 
     /// The first `len` bytes, as the text of a header.
     pub fn header_text(&self, len: usize) -> Result<&str, Error> {
-        str::from_utf8(&self.held()[..len]).map_err(|error| {
-            self.refuse(&explain_encoding(self.encoding.name(), self.held()[error.valid_up_to()]))
+        str::from_utf8(&self.buffered()[..len]).map_err(|error| {
+            self.refuse(&explain_encoding(self.encoding.name(), self.buffered()[error.valid_up_to()]))
         })
     }
 
     /// The line end that starts at `at`, if there is one.
     pub fn line_end_at(&self, at: usize) -> Option<String> {
-        let len = line_end_at(self.held(), at, &self.syntax)?;
-        Some(String::from_utf8_lossy(&self.held()[at..at + len]).into_owned())
+        let len = line_end_at(self.buffered(), at, &self.syntax)?;
+        Some(String::from_utf8_lossy(&self.buffered()[at..at + len]).into_owned())
     }
 
-    /// An error about the line in hand.
+    /// An error about the current line.
     pub fn refuse(&self, cause: &str) -> Error {
         self.place.error(format!("{}, line {}: {cause}", self.file.name, self.line)).into()
     }
 
     /// Goes on from `offset` in the file's own bytes, which is the start of a member if it is compressed.
     pub(super) fn jump_to(&mut self, offset: u64) -> Result<(), Error> {
-        let mut input: Box<dyn std::io::Read + Send> = Box::new(self.input.at(offset));
+        let mut raw: Box<dyn std::io::Read + Send> = Box::new(self.raw.at(offset));
         if let Some(compression) = self.compression {
-            input = decompress(input, compression).map_err(Error::file("read", &self.file.name))?;
+            raw = decompress(raw, compression).map_err(Error::file("read", &self.file.name))?;
         }
         if self.encoding != UTF_8 {
-            input = Box::new(Utf8Reader::new(input, self.encoding));
+            raw = Box::new(Utf8Reader::new(raw, self.encoding));
         }
-        self.reader = LineReader::new(input);
+        self.reader = LineReader::new(raw);
         Ok(())
     }
 
-    /// The file's first bytes say more than its name: a pipe has none, and browsers unpack what they save.
+    /// Starts to decompress, if the file's first bytes call for it. Its name cannot be trusted: a pipe has none, and
+    /// browsers unpack what they save.
     fn unpack(&mut self, is_named_compressed: bool) -> Result<(), Error> {
-        self.hold_until(|top| top.held().len() >= 4)?;
-        self.compression = compression_of(self.held());
+        self.fill_until(|input| input.buffered().len() >= 4)?;
+        self.compression = compression_of(self.buffered());
         let unpacked = match self.compression {
             Some(compression) => self.reader.wrap(|input| decompress(input, compression)),
-            None if is_named_compressed && self.held().len() < 4 => {
+            None if is_named_compressed && self.buffered().len() < 4 => {
                 Err(std::io::Error::other("its compressed data is cut short; get a whole copy of the file"))
             }
             None => Ok(()),
         };
         unpacked.map_err(Error::file("read", &self.file.name))?;
-        self.hold_until(|top| top.held().len() >= 4)?;
-        match not_text().iter().find(|(start, _)| self.held().starts_with(start)) {
+        self.fill_until(|input| input.buffered().len() >= 4)?;
+        match not_text().iter().find(|(start, _)| self.buffered().starts_with(start)) {
             Some((_, what)) => {
                 Err(self.place.error(format!("{} is not text, but {what}", self.file.name)).into())
             }
@@ -210,20 +213,20 @@ impl<'a> Top<'a> {
         }
     }
 
-    /// A byte order mark says more than the package does.
+    /// Starts to decode the file's encoding. A byte order mark overrides the package's `encoding`.
     fn choose_encoding(&mut self) -> Result<(), Error> {
-        if let Some((encoding, len)) = Encoding::for_bom(self.held()) {
+        if let Some((encoding, len)) = Encoding::for_bom(self.buffered()) {
             self.encoding = encoding;
             self.preamble.extend_from_slice("\u{FEFF}".as_bytes());
-            self.reader.held.drain(..len);
+            self.reader.buffered.drain(..len);
         }
         let encoding = self.encoding;
         if encoding != UTF_8 {
             let wrapped = self.reader.wrap(|input| Ok(Box::new(Utf8Reader::new(input, encoding))));
             wrapped.map_err(Error::file("read", &self.file.name))?;
         }
-        self.hold_until(|top| top.held().len() >= 2)?;
-        if self.held().iter().take(2).any(|&byte| byte == 0) {
+        self.fill_until(|input| input.buffered().len() >= 2)?;
+        if self.buffered().iter().take(2).any(|&byte| byte == 0) {
             return Err(self.refuse(&format!(
                 "it starts with a NUL byte; if this is text, name its {ENCODING}, such as \"utf-16le\""
             )));

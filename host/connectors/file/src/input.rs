@@ -13,27 +13,27 @@ use dtspump_core::os;
 use dtspump_core::rows::CHUNK_BYTES;
 use dtspump_package::{Located, Location};
 
-use super::version::Version;
+use super::version::FileVersion;
 
 /// How long a silent pipe may keep a thread from seeing that the run has ended.
-const PATIENCE: Duration = Duration::from_millis(50);
+const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
-/// Where an [`Input`] comes from. Each time that it or a clone opens a regular file, that gives the same bytes.
+/// Where an [`Input`] comes from. A regular file gives the same bytes each time that this or a clone opens it.
 #[derive(Clone)]
 pub struct InputFile {
-    /// As messages show it.
+    /// The file's name, as messages show it.
     pub name: String,
     /// `None` is standard input.
     pub path: Option<PathBuf>,
     /// Whether the file stays open, so that it can be read though another takes its name.
     pub stays_open: bool,
-    first: Arc<OnceLock<Opened>>,
+    first: Arc<OnceLock<FirstOpen>>,
 }
 
-/// What the first opening found.
-struct Opened {
+/// What was found when the file was first opened.
+struct FirstOpen {
     file: Option<Arc<File>>,
-    version: Arc<Version>,
+    version: Arc<FileVersion>,
     /// Where in the file the input starts.
     start: u64,
 }
@@ -66,9 +66,9 @@ impl InputFile {
                 return Ok(Input { file, version: None, start: 0, size, position: Arc::default() });
             }
             None => {
-                let version = Arc::new(Version::of(&file, self.path.as_deref())?);
+                let version = Arc::new(FileVersion::of(&file, self.path.as_deref())?);
                 let start = (&*file).stream_position()?;
-                self.first.get_or_init(|| Opened {
+                self.first.get_or_init(|| FirstOpen {
                     file: self.stays_open.then(|| file.clone()),
                     version,
                     start,
@@ -79,8 +79,8 @@ impl InputFile {
         Ok(Input { file, version: Some(first.version.clone()), start, size, position: Arc::default() })
     }
 
-    /// Makes it possible to read it more than once. A pipe is copied to a temporary file with no name.
-    pub fn keep(&self, context: &Context<'_>) -> Result<(), Error> {
+    /// Makes it possible to read the input more than once. A pipe is copied to a temporary file with no name.
+    pub fn make_rereadable(&self, context: &Context<'_>) -> Result<(), Error> {
         let cancel = context.cancel;
         let mut input = self.open(&context.task.source)?;
         if input.size.is_some() {
@@ -97,8 +97,9 @@ impl InputFile {
         while !cancel.load(Ordering::Relaxed) {
             match if lines_left == Some(0) { Ok(0) } else { input.read(&mut buffer) } {
                 Ok(0) => {
-                    let version = Version::of(&copy, None).map_err(Error::file("keep a copy of", &place))?;
-                    self.first.get_or_init(|| Opened {
+                    let version =
+                        FileVersion::of(&copy, None).map_err(Error::file("keep a copy of", &place))?;
+                    self.first.get_or_init(|| FirstOpen {
                         file: Some(copy.into()),
                         version: version.into(),
                         start: 0,
@@ -117,21 +118,21 @@ impl InputFile {
         Err(Error::Cancelled)
     }
 
-    /// Opens it for a reader that seeks.
+    /// Opens the input for a reader that seeks.
     pub fn open_seekable(&self, context: &Context<'_>) -> Result<Input, Error> {
         // Such a file has its index at its end, so a preview needs all of it too.
-        self.keep(&Context { look_ahead: None, ..*context })?;
+        self.make_rereadable(&Context { look_ahead: None, ..*context })?;
         self.open(&context.task.source)
     }
 }
 
-/// Reading answers `WouldBlock` when a pipe has been silent for a moment.
+/// An open input. Reading it gives `WouldBlock` when a pipe has been silent for a moment.
 #[derive(Clone)]
 pub struct Input {
     file: Arc<File>,
-    /// `None` if it can be read only from start to end.
-    version: Option<Arc<Version>>,
-    /// Where in the file it starts.
+    /// `None` if the input can be read only from start to end.
+    version: Option<Arc<FileVersion>>,
+    /// Where in the file the input starts.
     start: u64,
     /// The size of a regular file.
     pub size: Option<u64>,
@@ -149,7 +150,7 @@ impl Input {
         Self { position: Arc::new(position.into()), ..self.clone() }
     }
 
-    /// Has a file that grows read on to one of `line_ends`, should its old end be in the middle of a line.
+    /// If the file grows and its old end is in the middle of a line, reading goes on to one of `line_ends`.
     pub fn end_with_a_line(&self, line_ends: Vec<Vec<u8>>) {
         if let Some(version) = &self.version {
             version.line_ends.get_or_init(|| line_ends);
@@ -167,7 +168,7 @@ impl Input {
 
 impl Read for Input {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        if self.size.is_none() && !os::wait_readable(&self.file, PATIENCE)? {
+        if self.size.is_none() && !os::wait_readable(&self.file, POLL_INTERVAL)? {
             return Err(ErrorKind::WouldBlock.into());
         }
         let offset = self.start.saturating_add(self.position.load(Ordering::Relaxed));

@@ -45,7 +45,7 @@ fn last_match(bytes: &[u8], text: &[u8]) -> Option<usize> {
     memmem::find_iter(&bytes[start..], text).last().map(|offset| start + offset)
 }
 
-/// Lines as an editor counts them.
+/// The number of lines, as an editor counts them.
 pub fn count_lines(bytes: &[u8]) -> u64 {
     let lone_returns = memchr_iter(b'\r', bytes).filter(|&at| bytes.get(at + 1) != Some(&b'\n'));
     (memchr_iter(b'\n', bytes).count() + lone_returns.count()) as u64

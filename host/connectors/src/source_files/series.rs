@@ -13,15 +13,16 @@ use dtspump_core::rows::{Chunk, EndColumn, Names, Slot};
 use dtspump_package::ResolvedTask;
 use dtspump_plugin::{DataType, Value};
 use dtspump_runtime::variables::Variables;
-use dtspump_text::delimited::CellRejects;
+use dtspump_text::delimited::CsvRejects;
 
 use super::SourceFiles;
 
-/// Looks at every file now, so that one which does not fit is refused before anything is written.
+/// Opens the files as one source. Each is inspected now, so that one which does not fit is refused before
+/// anything is written.
 pub fn open_source(files: &SourceFiles, context: &Context<'_>) -> Result<Source, Error> {
-    let notices = NewNotices { listener: context.listener, state: Mutex::default() };
+    let notices = DistinctNotices { listener: context.listener, state: Mutex::default() };
     let open = |index: usize| {
-        notices.state().0.clone_from(&files.files[index].name);
+        lock(&notices.state).0.clone_from(&files.files[index].name);
         files.open_file(index, &Context { listener: &notices, ..*context })
     };
     let mut first = open(0)?;
@@ -36,7 +37,7 @@ pub fn open_source(files: &SourceFiles, context: &Context<'_>) -> Result<Source,
         let matched = match_columns(&first.columns, &first.name, &other, context.task)?;
         for ((column, slot), (found, found_slot)) in first.columns.iter_mut().zip(matched) {
             column.column.nullable |= found.column.nullable;
-            column.column.data_type = wider(column.column.data_type, found.column.data_type);
+            column.column.data_type = common_type(column.column.data_type, found.column.data_type);
             column.detail.content = column.content().or(found.content());
             are_alike &= slot == found_slot;
         }
@@ -47,12 +48,9 @@ pub fn open_source(files: &SourceFiles, context: &Context<'_>) -> Result<Source,
     if !are_alike {
         // Each chunk's values are copied into one order, which costs time that alike files are spared.
         first.columns.iter_mut().enumerate().for_each(|(index, (_, slot))| *slot = Slot::Cell(index));
-        let names = first.columns.iter().map(|(column, _)| column.name().to_owned()).collect();
         let options = &context.task.spec.source.end.text;
-        let values = match is_delimited {
-            true => CellRejects::in_dialect(names, files.format(), options)?,
-            false => CellRejects::new(names, options),
-        };
+        let values = CsvRejects::new(&first.columns, options);
+        let values = if is_delimited { values.in_dialect(files.format, options)? } else { values };
         first.rejects = Box::new(MixedRejects { values, own: first.rejects });
         first.syntax = None;
     }
@@ -106,7 +104,7 @@ fn match_columns<'a>(
 }
 
 /// The type of a column that has values of both types.
-fn wider(one: DataType, other: DataType) -> DataType {
+fn common_type(one: DataType, other: DataType) -> DataType {
     match (one, other) {
         _ if one == other => one,
         (DataType::Int64 | DataType::Float64, DataType::Int64 | DataType::Float64) => DataType::Float64,
@@ -116,28 +114,22 @@ fn wider(one: DataType, other: DataType) -> DataType {
 }
 
 /// Passes on a notice unless it was given for an earlier file.
-struct NewNotices<'a> {
+struct DistinctNotices<'a> {
     listener: &'a dyn Listener,
-    /// The name of the file in hand, and the notices so far without their files' names.
+    /// The name of the current file, and the notices so far without their files' names.
     state: Mutex<(String, HashSet<String>)>,
 }
 
-impl NewNotices<'_> {
-    fn state(&self) -> std::sync::MutexGuard<'_, (String, HashSet<String>)> {
-        lock(&self.state)
-    }
-}
-
-impl Listener for NewNotices<'_> {
+impl Listener for DistinctNotices<'_> {
     fn notice(&self, text: &str) {
-        let (name, given) = &mut *self.state();
+        let (name, given) = &mut *lock(&self.state);
         if given.insert(text.replacen(&*name, "", 1)) {
             self.listener.notice(text);
         }
     }
 }
 
-/// It has one file open at a time.
+/// Reads the files in order, with one open at a time.
 struct SeriesReader {
     files: SourceFiles,
     columns: Vec<(EndColumn, Slot)>,
@@ -193,8 +185,9 @@ impl Reader for SeriesReader {
 }
 
 struct SeriesDecoder {
+    /// Whether all the files have one dialect, and keep each column in the same place.
     are_alike: bool,
-    /// That of the first file.
+    /// The encoding of the first file.
     encoding: Option<&'static str>,
 }
 
@@ -226,9 +219,10 @@ impl Decoder for SeriesDecoder {
     }
 }
 
-/// For files that differ in dialect, encoding or order: their values, under the one header.
+/// The rejects of files that differ in dialect, encoding or order. It writes their values under one header.
 struct MixedRejects {
-    values: CellRejects,
+    values: CsvRejects,
+    /// The first file's own format, which counts lines.
     own: Box<dyn RejectFormat>,
 }
 

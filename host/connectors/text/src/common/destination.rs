@@ -8,25 +8,24 @@ use dtspump_core::connector::{
     Context, Destination, Durability, Encoder, Shape, Written, names, spelling_of,
 };
 use dtspump_core::error::Error;
-use dtspump_core::feature::with_feature;
 use dtspump_core::os::Stamp;
 use dtspump_core::report::{RowError, Side};
 use dtspump_core::rows::{CHUNK_BYTES, Encoded, EndColumn, Feed, Syntax};
+use dtspump_file::{OutputFile, decompress, require_compression};
 use dtspump_package::{Compression, Located, Location, Mode};
 use dtspump_plugin::DataType;
 use dtspump_runtime::convert::Spelling;
 use dtspump_runtime::keys::TO_ENCODING;
 use encoding_rs::{Encoding, UTF_8};
 
-use super::old_file::{Appended, Ending, OldFile, OldTop};
-use super::{Top, charset, last_line_end, named_compression};
-use crate::file::{OutputFile, decompress};
+use super::append::{AppendTarget, ExistingFile, ExistingHeader, FileEnding};
+use super::{TextInput, charset, last_line_end, named_compression};
 
 /// How often an append starts over because a program that takes no lock has changed the file.
 const APPEND_TRIES: usize = 8;
 
 /// How a file is to be written.
-pub struct Style {
+pub struct TextStyle {
     pub syntax: Syntax,
     pub spelling: Spelling,
     pub encoding: &'static Encoding,
@@ -34,7 +33,7 @@ pub struct Style {
     pub empty_may_be_null: bool,
 }
 
-impl Style {
+impl TextStyle {
     pub fn line_end(&self) -> &str {
         self.syntax.line_end.as_deref().unwrap_or("\n")
     }
@@ -42,74 +41,76 @@ impl Style {
     fn encode(&self, text: &str) -> Result<Vec<u8>, String> {
         let mut bytes = Vec::new();
         charset::encode(text, self.encoding, &mut bytes)
-            .map_err(|character| charset::explain_lack(self.encoding, character))?;
+            .map_err(|character| charset::explain_unmappable(self.encoding, character))?;
         Ok(bytes)
     }
 }
 
 /// How a format lays out rows. Errors say why these columns cannot be written.
-pub trait Layout: Send + 'static {
+pub trait TextFormat: Send + 'static {
     fn encoder(
         &self,
         feeds: &[Feed],
         source: Option<&Syntax>,
-        style: &Style,
+        style: &TextStyle,
     ) -> Result<Box<dyn Encoder>, String>;
 
     /// Appends what a new file has above its rows, as UTF-8.
-    fn header(&self, _feeds: &[Feed], _style: &Style, _out: &mut Vec<u8>) -> Result<(), String> {
+    fn header(&self, _feeds: &[Feed], _style: &TextStyle, _out: &mut Vec<u8>) -> Result<(), String> {
         Ok(())
     }
 
     /// Says why a file may not start with `_text`, if a reader would take that for something else.
-    fn check_start(&self, _text: &[u8], _style: &Style) -> Result<(), String> {
+    fn check_start(&self, _text: &[u8], _style: &TextStyle) -> Result<(), String> {
         Ok(())
     }
 
-    /// Reads the top of a file that is appended to. `None` if it has nothing to keep.
-    fn read_top(&self, old: &mut Top<'_>) -> Result<Option<OldTop>, Error>;
+    /// Reads the top of a file that is appended to. `None` if the file has nothing to keep.
+    fn read_existing_header(&self, existing: &mut TextInput<'_>) -> Result<Option<ExistingHeader>, Error>;
 
-    /// The length of the rows that `bytes` hold with their line ends.
+    /// The length of the whole rows at the start of `bytes`, with their line ends.
     fn whole_rows_len(&self, bytes: &[u8], syntax: &Syntax) -> usize {
         last_line_end(bytes, syntax).map_or(0, |(_, end)| end)
     }
 }
 
-/// `None` is standard output. Rows that are appended take the file's dialect, and the order of its header.
+/// Opens a text destination, which is standard output if `path` is `None`. Appended rows take the file's dialect, and
+/// the order of its header.
 pub fn open_destination(
     path: Option<&Path>,
     syntax: Syntax,
-    layout: impl Layout,
+    layout: impl TextFormat,
     context: &Context<'_>,
 ) -> Result<(Shape, Box<dyn Destination>), Error> {
     let (place, spec) = (&context.task.destination, &*context.task.spec.destination);
     let options = &spec.end.text;
     let mut compression = named_compression(&spec.end, path);
     if compression.is_some() {
-        with_feature!("compression", place, Ok(()))?;
+        require_compression().map_err(|cause| place.error(cause.to_string()))?;
     }
     let file = OutputFile::new(path).map_err(|message| place.error(message))?;
     let appends = spec.mode.as_deref() == Some(&Mode::Append) && file.durability() == Durability::Finish;
-    let appended = path.filter(|_| appends).map(|path| Appended {
+    let appended = path.filter(|_| appends).map(|path| AppendTarget {
         path: path.to_owned(),
         place: place.clone(),
         end: spec.end.clone(),
         syntax: syntax.clone(),
         cancel: context.cancel.clone(),
     });
-    let old = appended.as_ref().map(|it| it.inspect(&layout)).transpose()?.flatten();
+    let existing = appended.as_ref().map(|it| it.inspect(&layout)).transpose()?.flatten();
 
-    let mut style = Style {
+    let mut style = TextStyle {
         syntax,
         spelling: spelling_of(options),
         encoding: options.encoding.as_ref().map_or(UTF_8, |encoding| encoding.0),
         empty_may_be_null: options.null.as_ref().is_some_and(|null| null.is_empty()),
     };
-    if let Some(old) = &old {
-        (style.syntax, style.encoding, compression) = (old.syntax.clone(), old.encoding, old.compression);
+    if let Some(existing) = &existing {
+        (style.syntax, style.encoding, compression) =
+            (existing.syntax.clone(), existing.encoding, existing.compression);
     }
     let column = |name| EndColumn { untyped: true, ..EndColumn::new(name, DataType::TEXT) };
-    let header = old.as_ref().and_then(|old| old.top.header.as_deref());
+    let header = existing.as_ref().and_then(|existing| existing.header.names.as_deref());
     let shape = Shape {
         name: file.name.clone(),
         existing: header.map(|found| names::distinct(found).into_iter().map(column).collect()),
@@ -124,36 +125,36 @@ pub fn open_destination(
         compression,
         threads: context.threads,
         appended,
-        old,
+        existing,
         feeds: Vec::new(),
-        opening: Vec::new(),
+        prefix: Vec::new(),
         first_line_at: None,
     };
     Ok((shape, Box::new(destination)))
 }
 
 struct TextDestination {
-    /// It gets only what is new.
+    /// The file, which gets only the new bytes.
     file: OutputFile,
     place: Located<Location>,
-    layout: Box<dyn Layout>,
-    style: Style,
+    layout: Box<dyn TextFormat>,
+    style: TextStyle,
     compression: Option<Compression>,
     threads: usize,
-    appended: Option<Appended>,
-    /// The contents that stay.
-    old: Option<OldFile>,
+    appended: Option<AppendTarget>,
+    /// What the file holds already, if rows are appended to it.
+    existing: Option<ExistingFile>,
     feeds: Vec<Feed>,
-    /// What comes before the first row.
-    opening: Vec<u8>,
+    /// The bytes that come before the first row: a byte order mark and a header, or a missing line end.
+    prefix: Vec<u8>,
     /// Where the first row starts, if it is the file's first line.
     first_line_at: Option<usize>,
 }
 
 impl TextDestination {
-    fn choose_opening(&mut self) -> Result<(), String> {
-        (self.opening, self.first_line_at) = match &self.old {
-            Some(old) if old.ending == Ending::LacksLineEnd => {
+    fn choose_prefix(&mut self) -> Result<(), String> {
+        (self.prefix, self.first_line_at) = match &self.existing {
+            Some(existing) if existing.ending == FileEnding::LacksLineEnd => {
                 (self.style.encode(self.style.line_end())?, None)
             }
             Some(_) => (Vec::new(), None),
@@ -163,14 +164,14 @@ impl TextDestination {
                 let header = self.style.encode(&String::from_utf8_lossy(&header))?;
                 let mark = self.style.encode(charset::required_mark(self.style.encoding))?;
                 let first_line_at = header.is_empty().then_some(mark.len());
-                ([&mark, self.guard_for(&header)?, &header].concat(), first_line_at)
+                ([&mark, self.mark_before(&header)?, &header].concat(), first_line_at)
             }
         };
         Ok(())
     }
 
-    /// What must stand before the file's first line for that to be read back as it is.
-    fn guard_for(&self, line: &[u8]) -> Result<&'static [u8], String> {
+    /// The byte order mark, if any, that must stand before the file's first line for that to be read back as it is.
+    fn mark_before(&self, line: &[u8]) -> Result<&'static [u8], String> {
         let encoding = self.style.encoding;
         let (start, _) = encoding.decode_without_bom_handling(&line[..line.len().min(256)]);
         self.layout.check_start(start.as_bytes(), &self.style)?;
@@ -183,16 +184,17 @@ impl TextDestination {
         }
     }
 
-    /// Whether the rows, as they have been encoded, can follow those of `old`.
-    fn fits(&self, old: &OldFile) -> bool {
+    /// Whether the rows, as they have been encoded, can follow those of `existing`.
+    fn fits(&self, existing: &ExistingFile) -> bool {
         let own_names: Vec<_> = self.feeds.iter().map(|feed| feed.target.name().to_owned()).collect();
         // Line ends may be mixed.
-        Syntax { line_end: self.style.syntax.line_end.clone(), ..old.syntax.clone() } == self.style.syntax
-            && old.encoding == self.style.encoding
-            && old.top.width.is_none_or(|width| width == own_names.len())
-            && old
-                .top
+        Syntax { line_end: self.style.syntax.line_end.clone(), ..existing.syntax.clone() }
+            == self.style.syntax
+            && existing.encoding == self.style.encoding
+            && existing.header.width.is_none_or(|width| width == own_names.len())
+            && existing
                 .header
+                .names
                 .as_ref()
                 .is_none_or(|found| names::distinct(found) == names::distinct(&own_names))
     }
@@ -202,13 +204,13 @@ impl TextDestination {
     }
 
     /// Stages the rows again, to follow what the file holds now.
-    fn follow_change(&mut self, appended: &Appended) -> Result<(), Error> {
+    fn restage(&mut self, appended: &AppendTarget) -> Result<(), Error> {
         // The rows have been read by now, so this is no longer a fault of the package.
-        self.old = appended.inspect(&*self.layout).map_err(|error| match error {
+        self.existing = appended.inspect(&*self.layout).map_err(|error| match error {
             Error::Package(error) => self.failure(&error.message),
             other => other,
         })?;
-        if self.old.as_ref().is_some_and(|old| !self.fits(old)) {
+        if self.existing.as_ref().is_some_and(|existing| !self.fits(existing)) {
             return Err(
                 self.failure("it got other columns, or another dialect, while this task ran; run it again")
             );
@@ -219,10 +221,10 @@ impl TextDestination {
         if let Some(compression) = self.compression {
             rows = decompress(rows, compression).map_err(unreadable())?;
         }
-        io::copy(&mut rows.by_ref().take(self.opening.len() as u64), &mut io::sink()).map_err(unreadable())?;
+        io::copy(&mut rows.by_ref().take(self.prefix.len() as u64), &mut io::sink()).map_err(unreadable())?;
 
-        self.compression = self.old.as_ref().map_or(self.compression, |old| old.compression);
-        self.choose_opening().map_err(|cause| self.failure(&cause))?;
+        self.compression = self.existing.as_ref().map_or(self.compression, |existing| existing.compression);
+        self.choose_prefix().map_err(|cause| self.failure(&cause))?;
         self.begin()?;
         let mut block = vec![0; CHUNK_BYTES];
         while let count @ 1.. = rows.read(&mut block).map_err(unreadable())? {
@@ -231,19 +233,19 @@ impl TextDestination {
         self.file.write_out()
     }
 
-    fn append(&mut self, appended: &Appended) -> Result<(), Error> {
+    fn append(&mut self, appended: &AppendTarget) -> Result<(), Error> {
         for tries in 0..APPEND_TRIES {
             let locked = self.file.lock(&appended.cancel)?;
             let stamp = locked.as_ref().map(|locked| locked.stamp);
             if tries > 0 || stamp != self.file.first_stamp {
-                self.follow_change(appended)?;
+                self.restage(appended)?;
             }
-            let kept = match (&self.old, stamp) {
-                (Some(_), _) if self.file.position() <= self.opening.len() as u64 => {
+            let kept = match (&self.existing, stamp) {
+                (Some(_), _) if self.file.position() <= self.prefix.len() as u64 => {
                     self.file.abandon();
                     return Ok(());
                 }
-                (Some(OldFile { ending: Ending::EndMark(mark), .. }), Some(Stamp { len, .. })) => {
+                (Some(ExistingFile { ending: FileEnding::EndMark(mark), .. }), Some(Stamp { len, .. })) => {
                     len.saturating_sub(*mark)
                 }
                 (Some(_), Some(Stamp { len, .. })) => len,
@@ -260,13 +262,13 @@ impl TextDestination {
 impl Destination for TextDestination {
     fn prepare(&mut self, feeds: &[Feed], source: Option<&Syntax>) -> Result<Box<dyn Encoder>, Error> {
         self.feeds = feeds.to_vec();
-        let encoder = match self.old.as_ref().and_then(|old| old.top.width) {
+        let encoder = match self.existing.as_ref().and_then(|existing| existing.header.width) {
             Some(width) if width != feeds.len() => {
                 Err(format!("it has {width} columns, so rows of {} cannot be appended", feeds.len()))
             }
             _ => self.layout.encoder(feeds, source, &self.style),
         };
-        let encoder = encoder.and_then(|encoder| self.choose_opening().map(|()| encoder));
+        let encoder = encoder.and_then(|encoder| self.choose_prefix().map(|()| encoder));
         Ok(encoder.map_err(|cause| self.place.error(format!("{}: {cause}", self.file.name)))?)
     }
 
@@ -275,7 +277,7 @@ impl Destination for TextDestination {
         if let Some(compression) = self.compression {
             self.file.compress(compression, self.threads)?;
         }
-        self.file.write(&self.opening)
+        self.file.write(&self.prefix)
     }
 
     fn durability(&self) -> Durability {
@@ -285,14 +287,14 @@ impl Destination for TextDestination {
     fn write(&mut self, encoded: &Encoded, rows: Range<usize>) -> Result<Written, Error> {
         let bytes = encoded.bytes_of(rows.clone());
         if let Some(start) = self.first_line_at.filter(|&start| self.file.position() == start as u64) {
-            let guard = match self.guard_for(bytes) {
-                Ok(guard) => guard,
+            let mark = match self.mark_before(bytes) {
+                Ok(mark) => mark,
                 Err(cause) => {
                     return Ok(Written::Refused(RowError::new(Side::Destination, cause), Some(rows.start)));
                 }
             };
-            self.opening.splice(start.., guard.iter().copied());
-            self.file.write(guard)?;
+            self.prefix.splice(start.., mark.iter().copied());
+            self.file.write(mark)?;
         }
         self.file.write(bytes).map(|()| Written::All)
     }

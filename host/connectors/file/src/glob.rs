@@ -6,7 +6,7 @@ use std::{fs, io};
 use ::glob::{MatchOptions, Pattern};
 
 /// As in a shell, only a dot in the pattern matches the dot that hides a file.
-const AS_IN_A_SHELL: MatchOptions =
+const SHELL_MATCHING: MatchOptions =
     MatchOptions { case_sensitive: true, require_literal_separator: true, require_literal_leading_dot: true };
 
 /// The regular files that match, sorted. `None` if `path` is no pattern, or is the real name of a file.
@@ -39,7 +39,7 @@ pub fn matching_files(path: &Path) -> io::Result<Option<Vec<PathBuf>>> {
             for entry in fs::read_dir(Path::new(".").join(&folder)).map_err(explain)? {
                 let entry = entry.map_err(explain)?;
                 let name = entry.file_name();
-                if part != "**" && pattern.matches_with(&name.to_string_lossy(), AS_IN_A_SHELL) {
+                if part != "**" && pattern.matches_with(&name.to_string_lossy(), SHELL_MATCHING) {
                     found.push(folder.join(name));
                 } else if part == "**"
                     && entry.file_type()?.is_dir()

@@ -9,9 +9,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use dtspump_core::files::in_temporary_folder;
 use dtspump_core::os;
 use dtspump_core::rows::{QuoteFate, Syntax};
+use dtspump_file::Input;
 
 use super::line_end_at;
-use crate::file::Input;
 
 /// The most bytes that are kept in a temporary file. A pipe may have no end.
 const SPILL_LIMIT: u64 = 4 << 30;
@@ -23,11 +23,11 @@ pub struct Lookahead {
     pub is_asked: Arc<AtomicBool>,
     /// The file itself, if pieces can be read from it again.
     input: Option<Input>,
-    /// If not, where they are kept.
+    /// The temporary file that keeps the pieces, if there is no `input`.
     spill: Option<File>,
-    /// The offset and the length of each.
+    /// The offset and the length of each piece.
     pieces: VecDeque<(u64, usize)>,
-    /// Whether the search ended in the last of them.
+    /// Whether the search ended in the last piece.
     is_answered: bool,
 }
 
@@ -56,7 +56,7 @@ impl Lookahead {
         self.input.is_some() || self.spill.is_some()
     }
 
-    /// Puts by a piece of whole lines, which starts at `offset` in a plain file, and looks for the quote's end.
+    /// Keeps a piece of whole lines, which starts at `offset` in a plain file, and looks for the quote's end.
     pub fn search(
         &mut self,
         piece: &[u8],
@@ -89,7 +89,7 @@ impl Lookahead {
         Ok(fate)
     }
 
-    /// Fills `piece` with the oldest one, and says whether there was any.
+    /// Fills `piece` with the oldest piece that was kept, and says whether there was any.
     pub fn take(&mut self, piece: &mut Vec<u8>) -> io::Result<bool> {
         let Some((offset, len)) = self.pieces.pop_front() else { return Ok(false) };
         match (&self.spill, &self.input) {

@@ -1,5 +1,7 @@
 //! The files of a task's source: one, or all that a pattern matches.
 
+mod series;
+
 use std::path::{Path, PathBuf};
 
 use dtspump_core::connector::{Context, Source, destination_file};
@@ -7,30 +9,28 @@ use dtspump_core::error::Error;
 use dtspump_core::feature::with_feature;
 use dtspump_core::files::is_same_file;
 use dtspump_core::files::rejects::reasons_path;
+use dtspump_file::{InputFile, matching_files};
 use dtspump_package::{Compression, Format, Location};
-use dtspump_text::file::{InputFile, matching_files};
 use dtspump_text::json_lines::{self, Keys};
 use dtspump_text::{delimited, fixed};
 
-use super::series;
-
-/// So many of a pattern's files stay open through the task. A process may have only a limited number open.
+/// This many of a pattern's files stay open through the task. A process may have only a limited number open.
 const OPEN_FILES: usize = 64;
 
 #[derive(Clone)]
 pub struct SourceFiles {
-    /// As messages show them together.
-    pub(super) name: String,
-    /// Never empty.
-    pub(super) files: Vec<InputFile>,
+    /// The file's name or the pattern, as messages show it.
+    name: String,
+    /// The files, of which there is at least one.
+    files: Vec<InputFile>,
     format: Format,
     /// The columns, if the format is JSON Lines.
     keys: Keys,
 }
 
 impl SourceFiles {
-    /// `None` is standard input.
-    pub fn find(path: Option<&Path>, format: Format, context: &Context<'_>) -> Result<Self, Error> {
+    /// Finds the files that `path` stands for. `None` is standard input.
+    pub(crate) fn find(path: Option<&Path>, format: Format, context: &Context<'_>) -> Result<Self, Error> {
         let single = InputFile::new(path);
         let matched =
             path.map(matching_files).transpose().map_err(Error::file("list", &single.name))?.flatten();
@@ -53,7 +53,7 @@ impl SourceFiles {
             Location::Standard(format) if format.is_text() => Self::find(None, *format, context)?,
             _ => return Ok(None),
         };
-        found.files.iter().try_for_each(|file| file.keep(context))?;
+        found.files.iter().try_for_each(|file| file.make_rereadable(context))?;
         Ok(Some(found))
     }
 
@@ -81,7 +81,7 @@ impl SourceFiles {
         if self.files.len() == 1 { self.open_file(0, context) } else { series::open_source(self, context) }
     }
 
-    pub(super) fn open_file(&self, index: usize, context: &Context<'_>) -> Result<Source, Error> {
+    fn open_file(&self, index: usize, context: &Context<'_>) -> Result<Source, Error> {
         let file = &self.files[index];
         match self.format {
             Format::Csv | Format::Tsv => delimited::open_source(file, self.format, context),

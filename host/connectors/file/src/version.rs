@@ -12,8 +12,8 @@ use dtspump_core::mutex::lock;
 use dtspump_core::os::{self, Stamp};
 use xxhash_rust::xxh3::Xxh3Default;
 
-/// So many blocks, the first and the last among them, tell a file that has grown from a longer one that was
-/// written over it. Hashing every byte would slow every run.
+/// The number of blocks that are hashed. Those blocks, the first and the last among them, tell a file that has
+/// grown from a longer one that was written over it. Hashing every byte would slow every run.
 const SAMPLES: u64 = 16;
 const SAMPLE_BYTES: u64 = 4 << 10;
 
@@ -21,8 +21,9 @@ const SAMPLE_BYTES: u64 = 4 << 10;
 const LINE_BYTES: usize = 1 << 20;
 
 /// Gives the same bytes to each pass over a file, or an error. What is added to the file later is left out.
-pub struct Version {
+pub struct FileVersion {
     pub len: u64,
+    /// The hash of the sampled blocks.
     samples: u64,
     /// The last stamp under which the file was known to start with these bytes.
     checked: Mutex<Stamp>,
@@ -32,7 +33,7 @@ pub struct Version {
     end: OnceLock<u64>,
 }
 
-impl Version {
+impl FileVersion {
     pub fn of(file: &File, path: Option<&Path>) -> io::Result<Self> {
         let (stamp, len) = match path {
             Some(path) => committed_len(path, file)?,
@@ -79,7 +80,7 @@ impl Version {
         Ok(())
     }
 
-    /// Its length or, if another program was then in the middle of a line, the end of that line.
+    /// The file's length or, if another program was then in the middle of a line, the end of that line.
     fn end(&self, file: &File) -> io::Result<u64> {
         if let Some(&end) = self.end.get() {
             return Ok(end);

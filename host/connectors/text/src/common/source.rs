@@ -13,9 +13,9 @@ use dtspump_plugin::DataType;
 use encoding_rs::UTF_8;
 
 use super::lookahead::Lookahead;
-use super::reader::{LineReader, Piece};
+use super::reader::{LineReader, PieceEnd};
 use super::rejects::RecordRejects;
-use super::{Top, next_line_end};
+use super::{TextInput, next_line_end};
 
 /// The most cells in a chunk. A short line may stand for a row of thousands of NULLs.
 const CHUNK_CELLS: usize = 256 << 10;
@@ -23,30 +23,29 @@ const CHUNK_CELLS: usize = 256 << 10;
 /// The pieces that a search for a closing quote reads before the pump may stop it.
 const SEARCHED_PIECES: usize = 16;
 
-/// How a format reads the rows of a file.
-pub struct Body {
-    pub format: Format,
-    pub names: Vec<String>,
-    pub decoder: Box<dyn Decoder>,
-}
-
-impl Top<'_> {
-    pub fn into_source(self, body: Body, context: &Context<'_>) -> Source {
-        let is_delimited = matches!(body.format, Format::Csv | Format::Tsv);
+impl TextInput<'_> {
+    pub fn into_source(
+        self,
+        format: Format,
+        names: &[String],
+        decoder: Box<dyn Decoder>,
+        context: &Context<'_>,
+    ) -> Source {
+        let is_delimited = matches!(format, Format::Csv | Format::Tsv);
         let slot = if is_delimited { Slot::Field } else { Slot::Cell };
         let column = |(index, name)| (EndColumn::new(name, DataType::TEXT), slot(index));
         let own_extension = self.file.path.as_deref().map(Compression::strip).and_then(Path::extension);
-        let extension = own_extension.and_then(|it| it.to_str()).unwrap_or(body.format.name());
-        let most_lines = (!is_delimited).then(|| (CHUNK_CELLS / body.names.len().max(1)).max(1));
+        let extension = own_extension.and_then(|it| it.to_str()).unwrap_or(format.name());
+        let most_lines = (!is_delimited).then(|| (CHUNK_CELLS / names.len().max(1)).max(1));
         Source {
             name: self.file.name.clone(),
-            columns: body.names.iter().enumerate().map(column).collect(),
+            columns: names.iter().enumerate().map(column).collect(),
             syntax: is_delimited.then(|| self.syntax.clone()),
             spelling: spelling_of(self.options),
             first_line: self.line,
-            bytes_total: self.input.size,
+            bytes_total: self.raw.size,
             rejects: Box::new(RecordRejects::new(extension, self.preamble.clone(), self.encoding)),
-            decoder: Some(body.decoder),
+            decoder: Some(decoder),
             reader: self.into_reader(most_lines, context),
         }
     }
@@ -54,23 +53,18 @@ impl Top<'_> {
     /// The rest of the file, less its footer, in chunks of up to `most_lines` lines.
     pub fn into_reader(mut self, most_lines: Option<usize>, context: &Context<'_>) -> Box<dyn Reader> {
         self.reader.piece_bytes = context.chunk_bytes();
-        let is_plain = self.compression.is_none() && self.encoding == UTF_8 && self.input.can_reread();
+        let is_plain = self.compression.is_none() && self.encoding == UTF_8 && self.raw.can_reread();
         Box::new(TextReader {
             name: self.file.name,
             reader: self.reader,
             syntax: self.syntax,
             footer_lines: context.task.spec.source.skip_footer.as_deref().copied().unwrap_or(0),
-            position: self.input.position.clone(),
-            ahead: Lookahead::new(is_plain.then_some(self.input)),
+            position: self.raw.position.clone(),
+            ahead: Lookahead::new(is_plain.then_some(self.raw)),
             most_lines,
             waiting: VecDeque::new(),
             is_all_read: false,
         })
-    }
-
-    /// The name of its encoding, for messages.
-    pub fn encoding_name(&self) -> &'static str {
-        self.encoding.name()
     }
 }
 
@@ -110,9 +104,9 @@ impl TextReader {
     fn read_piece(&mut self, piece: &mut Vec<u8>) -> Result<(), Error> {
         let read = self.reader.read(piece, &self.syntax, self.footer_lines);
         self.is_all_read = match read.map_err(Error::file("read", &self.name))? {
-            Piece::Cut if !self.ahead.is_full() => false,
-            Piece::Last => true,
-            Piece::Cut | Piece::TooLong => {
+            PieceEnd::Cut if !self.ahead.is_full() => false,
+            PieceEnd::Last => true,
+            PieceEnd::Cut | PieceEnd::TooLong => {
                 return Err(Error::RecordTooLong { file: self.name.clone(), line: 0 });
             }
         };
@@ -121,7 +115,8 @@ impl TextReader {
 
     fn look_ahead(&mut self, piece: &mut Vec<u8>) -> Result<QuoteFate, Error> {
         for _ in 0..SEARCHED_PIECES {
-            let offset = self.position.load(Ordering::Relaxed).saturating_sub(self.reader.held.len() as u64);
+            let offset =
+                self.position.load(Ordering::Relaxed).saturating_sub(self.reader.buffered.len() as u64);
             self.read_piece(piece)?;
             let fate = self.ahead.search(piece, offset, self.is_all_read, &self.syntax);
             let fate = fate.map_err(Error::file("read", &self.name))?;

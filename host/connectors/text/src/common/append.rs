@@ -1,0 +1,164 @@
+//! Inspects a text file that rows are appended to. Only its top and its end are read, if that end is in order.
+
+use std::io::{self, Read};
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use dtspump_core::error::Error;
+use dtspump_core::rows::Syntax;
+use dtspump_file::{Input, InputFile};
+use dtspump_package::{Compression, EndSpec, Located, Location};
+use dtspump_runtime::keys::for_destination;
+use encoding_rs::Encoding;
+
+use super::{TextFormat, TextInput, charset, count_lines};
+
+/// This many bytes at the end of a plain file are searched for a quote that is still open.
+const TAIL_BYTES: u64 = 1 << 20;
+
+/// What a format finds above a file's rows.
+pub struct ExistingHeader {
+    /// The line end of the first line.
+    pub line_end: Option<String>,
+    pub names: Option<Vec<String>>,
+    /// The number of columns, if the file decides that.
+    pub width: Option<usize>,
+}
+
+/// What must come between a file's last row and a new one.
+#[derive(Clone, Copy, PartialEq)]
+pub enum FileEnding {
+    Whole,
+    LacksLineEnd,
+    /// The file ends in a DOS Ctrl-Z of this many bytes, which must be removed.
+    EndMark(u64),
+}
+
+/// The contents of a file that rows are appended to.
+pub struct ExistingFile {
+    pub header: ExistingHeader,
+    pub syntax: Syntax,
+    pub encoding: &'static Encoding,
+    pub compression: Option<Compression>,
+    pub ending: FileEnding,
+}
+
+/// How the package describes the file. It is kept, since another run may change the file before this one ends.
+pub struct AppendTarget {
+    pub path: PathBuf,
+    pub place: Located<Location>,
+    pub end: EndSpec,
+    pub syntax: Syntax,
+    pub cancel: Arc<AtomicBool>,
+}
+
+impl AppendTarget {
+    /// Reads what the file holds now. `None` if there is no file, or nothing in it to keep.
+    pub fn inspect(&self, layout: &dyn TextFormat) -> Result<Option<ExistingFile>, Error> {
+        for_destination(|| self.read(layout))
+    }
+
+    fn read(&self, layout: &dyn TextFormat) -> Result<Option<ExistingFile>, Error> {
+        if !self.path.metadata().is_ok_and(|it| it.is_file() && it.len() > 0) {
+            return Ok(None);
+        }
+        let file = InputFile::new(Some(&self.path));
+        let open = |syntax| TextInput::open(&file, &self.place, &self.end, syntax, &self.cancel);
+        let mut existing = open(self.syntax.clone())?;
+        let Some(header) = layout.read_existing_header(&mut existing)? else { return Ok(None) };
+        let syntax = Syntax {
+            line_end: existing.syntax.line_end.clone().or(header.line_end.clone()),
+            ..existing.syntax.clone()
+        };
+        let line_end = syntax.line_end.as_deref().unwrap_or("\n");
+
+        let mut ending = None;
+        if let Some(start) =
+            tail_start(&existing.raw, existing.compression).map_err(Error::file("read", &file.name))?
+        {
+            // The tail may start inside quotes, or at what only looks like a member. So the whole file decides
+            // any doubt.
+            let mut tail = open(existing.syntax.clone())?;
+            ending =
+                tail.jump_to(start).and_then(|()| read_ending(&mut tail, layout, line_end)).ok().flatten();
+        }
+        if ending.is_none() {
+            let preamble =
+                existing.preamble.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(&existing.preamble);
+            existing.line -= count_lines(preamble);
+            existing.reader.buffered.splice(..0, preamble.iter().copied());
+            ending = read_ending(&mut existing, layout, line_end)?;
+        }
+        let ending = ending.unwrap_or(FileEnding::Whole);
+        Ok(Some(ExistingFile {
+            header,
+            syntax,
+            encoding: existing.encoding,
+            compression: existing.compression,
+            ending,
+        }))
+    }
+}
+
+/// Where the last member of a compressed file seems to start, or the tail of a plain one. `None` is the top.
+fn tail_start(input: &Input, compression: Option<Compression>) -> io::Result<Option<u64>> {
+    let mut end = input.size.unwrap_or(0);
+    let magic = match compression {
+        // An even offset suits UTF-16.
+        None => return Ok(end.checked_sub(TAIL_BYTES).map(|start| start & !1).filter(|&start| start > 0)),
+        Some(Compression::Gzip) => [0x1F, 0x8B, 8, 0],
+        Some(Compression::Zstd) => [0x28, 0xB5, 0x2F, 0xFD],
+    };
+    while end > 1 {
+        let (start, mut block) = (end.saturating_sub(TAIL_BYTES).max(1), Vec::new());
+        input.at(start).take(end - start + magic.len() as u64 - 1).read_to_end(&mut block)?;
+        if let Some(at) = memchr::memmem::rfind(&block, &magic) {
+            return Ok(Some(start + at as u64));
+        }
+        end = start;
+    }
+    Ok(None)
+}
+
+/// Reads the rest of the file, which also shows that compressed data is whole. `None` if nothing is left.
+fn read_ending(
+    existing: &mut TextInput<'_>,
+    layout: &dyn TextFormat,
+    line_end: &str,
+) -> Result<Option<FileEnding>, Error> {
+    let mut last_byte = None;
+    loop {
+        last_byte = existing.buffered().last().copied().or(last_byte);
+        existing.consume(layout.whole_rows_len(existing.buffered(), &existing.syntax));
+        if existing.is_fully_buffered() {
+            break;
+        }
+        let left = existing.buffered().len();
+        existing.fill_until(|existing| existing.buffered().len() > left)?;
+    }
+    let is_utf16 = !charset::required_mark(existing.encoding).is_empty();
+    if is_utf16 && existing.compression.is_none() && existing.raw.size.is_some_and(|size| size % 2 == 1) {
+        return Err(existing.refuse("the file ends in half a character; mend that before appending"));
+    }
+    let ended = [existing.buffered(), line_end.as_bytes()].concat();
+    Ok(Some(match existing.buffered() {
+        [] if last_byte.is_none() => return Ok(None),
+        // The LF of an empty line would become part of this line end.
+        [] if last_byte == Some(b'\r') && line_end == "\n" => FileEnding::LacksLineEnd,
+        [] => FileEnding::Whole,
+        [0x1A] if existing.compression.is_none() => FileEnding::EndMark(if is_utf16 { 2 } else { 1 }),
+        [0x1A] => {
+            return Err(
+                existing.refuse("a Ctrl-Z ends the file; unpack it and take that out before appending")
+            );
+        }
+        _ if layout.whole_rows_len(&ended, &existing.syntax) == ended.len() => FileEnding::LacksLineEnd,
+        _ => {
+            return Err(existing.refuse(
+                "this record would swallow new rows, since it has a quote that is never closed, or ends in an \
+                 escape or in part of a line end; mend it before appending",
+            ));
+        }
+    }))
+}
