@@ -29,7 +29,7 @@ pub trait Engine: Sized + 'static {
     /// [keep rows independent](crate::keeps_rows_independent).
     fn is_row_independent(&self, entry: &Self::Function) -> bool;
 
-    /// Is called once, when the columns are known. It fails if the script names one by a constant that is not
+    /// Is called once the columns are known. It fails if the script names a column by a constant that is not
     /// there, unless it is ready for that error. It runs none of the script.
     fn bind_columns(&mut self) -> Result<()>;
 

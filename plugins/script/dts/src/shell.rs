@@ -125,7 +125,7 @@ fn unblock_signals(command: &mut Command) -> &mut Command {
     }
 }
 
-/// Spaces part the words, except between double quotes. There, `""` is a quote.
+/// Splits a command line. Spaces part the words, except between double quotes. There, `""` is a quote.
 fn split_words(line: &str) -> Vec<String> {
     let (mut words, mut word, mut is_quoted) = (Vec::new(), None::<String>, false);
     let mut characters = line.chars().peekable();

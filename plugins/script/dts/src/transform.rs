@@ -94,7 +94,8 @@ impl<E: Language> ScriptTransform<E> {
         unassigned.around(&self.environment, row, || Ok(Status::OK)).map_err(|error| self.failure(&error))
     }
 
-    /// Outside the rows there is time to write the text streams out, and a failure can still stop a commit.
+    /// Runs a phase, and then flushes the text streams. Outside the rows there is time to write the text
+    /// streams out, and a failure can still stop a commit.
     fn run_and_flush(&mut self, phase: Phases, row: &mut Row<'_>) -> Result<Status> {
         let status = self.run(phase, row)?;
         self.environment.flush().map(|()| status).map_err(|error| self.failure(&error))

@@ -30,7 +30,8 @@ struct Pattern {
 }
 
 thread_local! {
-    /// Scripts often make a new RegExp for every row, so the cache outlives the objects.
+    /// The patterns that this thread has compiled. Scripts often make a new RegExp for every row, so the cache
+    /// outlives the objects.
     static COMPILED: RefCell<HashMap<Pattern, Rc<Program>>> = RefCell::default();
     static SCRATCH: RefCell<Scratch> = RefCell::default();
 }

@@ -83,7 +83,7 @@ impl Text {
 
     fn push_long(&mut self, other: &Self) -> Result<()> {
         check_length(self.len() + other.len())?;
-        if let Repr::OwnDate(length, bytes) = self.0
+        if let Repr::ScriptDate(length, bytes) = self.0
             && let Some(more) = other.ascii_bytes()
             && let mut joined = Self(Repr::ShortNarrow(length, bytes))
             && joined.push_short(more)

@@ -19,7 +19,7 @@ const SHORT_WIDE: usize = 11;
 #[derive(Clone)]
 pub struct Text(Repr);
 
-/// Text whose units all fit in a byte is always narrow, so equal texts hash alike.
+/// How a text is stored. Text whose units all fit in a byte is always narrow, so equal texts hash alike.
 #[derive(Clone)]
 enum Repr {
     ShortNarrow(u8, [u8; SHORT_NARROW]),
@@ -30,7 +30,7 @@ enum Repr {
     Odd(Rc<(Text, u8)>),
     Appended(Rc<Appended>),
     /// Short text that [starts with a date of the script's own](Text::is_script_date).
-    OwnDate(u8, [u8; SHORT_NARROW]),
+    ScriptDate(u8, [u8; SHORT_NARROW]),
 }
 
 /// The units of a [`Text`].
@@ -112,14 +112,14 @@ impl Text {
     /// while the same characters from a source could mean either order.
     #[inline]
     pub fn is_script_date(&self) -> bool {
-        matches!(self.0, Repr::OwnDate(..))
+        matches!(self.0, Repr::ScriptDate(..))
     }
 
     /// Marks the text as [such a date](Self::is_script_date), if it is short and has the day, month and year.
     pub fn into_script_date(self) -> Self {
         match self.0 {
             Repr::ShortNarrow(length, bytes) if memchr::memchr_iter(b'/', &bytes).count() == 2 => {
-                Self(Repr::OwnDate(length, bytes))
+                Self(Repr::ScriptDate(length, bytes))
             }
             _ => self,
         }
@@ -153,7 +153,7 @@ impl Text {
 
     fn any_units(&self) -> Units<'_> {
         match &self.0 {
-            Repr::ShortNarrow(length, bytes) | Repr::OwnDate(length, bytes) => {
+            Repr::ShortNarrow(length, bytes) | Repr::ScriptDate(length, bytes) => {
                 Units::Narrow(&bytes[..usize::from(*length)])
             }
             Repr::Narrow(bytes) => Units::Narrow(bytes),
@@ -341,7 +341,7 @@ impl PartialEq for Text {
 impl Eq for Text {}
 
 impl Ord for Text {
-    /// Unit by unit, as `vbBinaryCompare` does.
+    /// Compares unit by unit, as `vbBinaryCompare` does.
     #[inline]
     fn cmp(&self, other: &Self) -> Ordering {
         match (self.single_byte(), other.single_byte()) {

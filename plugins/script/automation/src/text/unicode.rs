@@ -14,7 +14,7 @@ impl Text {
         match &self.0 {
             // The whole array, whose rest is zeros, takes no branch on the length.
             Repr::ShortNarrow(length, bytes) if bytes.is_ascii() => Some(&bytes[..usize::from(*length)]),
-            Repr::Narrow(_) | Repr::Appended(_) | Repr::OwnDate(..) => match self.any_units() {
+            Repr::Narrow(_) | Repr::Appended(_) | Repr::ScriptDate(..) => match self.any_units() {
                 Units::Narrow(bytes) if bytes.is_ascii() => Some(bytes),
                 _ => None,
             },

@@ -43,7 +43,8 @@ impl Object for Imported {
         self.invoke(member, how, &all).map(drop)
     }
 
-    /// The ABI has no enumerators, so a collection is anything with a `Count` and items from 1.
+    /// The collection's items. The ABI has no enumerators, so a collection is anything with a `Count` and items
+    /// from 1.
     fn items(&self) -> Result<Items> {
         let count = self.invoke(self.member("Count").ok_or(Fault::NotACollection)?, Invoke::Get, &[])?;
         (1..=count.as_integer().ok_or(Fault::NotACollection)?)

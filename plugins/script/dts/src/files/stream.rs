@@ -92,7 +92,7 @@ impl TextReader {
         Ok(&self.units[self.next..])
     }
 
-    /// Up to `limit` units, ending early after `stop`.
+    /// Reads up to `limit` units, ending early after `stop`.
     fn take(&mut self, limit: usize, stop: Option<u16>) -> io::Result<Vec<u16>> {
         let mut taken = Vec::new();
         while taken.len() < limit && (taken.is_empty() || taken.last().copied() != stop) {

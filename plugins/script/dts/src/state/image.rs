@@ -23,7 +23,7 @@ macro_rules! tags {
 
 tags! {
     Node Empty Null Nothing Boolean Byte Integer Long LongLong Single Double Currency Decimal Error Bytes
-    Text OwnDate RawText Serial Day Clock Stamp Zoned
+    Text ScriptDate RawText Serial Day Clock Stamp Zoned
 }
 
 #[derive(Default)]
@@ -32,7 +32,7 @@ pub struct ImageWriter {
 }
 
 impl ImageWriter {
-    /// Seven bits to a byte, the lowest first.
+    /// Writes a number, seven bits to a byte, the lowest first.
     pub fn number(&mut self, mut number: u64) {
         while number >= 0x80 {
             self.bytes.push(number as u8 | 0x80);
@@ -65,7 +65,7 @@ impl ImageWriter {
         self.tagged(Tag::Node, index as u64);
     }
 
-    /// Any value but an object or an array.
+    /// Writes any value but an object or an array.
     pub fn plain(&mut self, value: &Variant) {
         match value {
             Variant::Empty | Variant::Array(_) | Variant::Object(_) => self.bytes.push(Tag::Empty as u8),
@@ -87,7 +87,7 @@ impl ImageWriter {
             }
             Variant::String(text) => match text.to_str(&mut String::new()) {
                 Ok(valid) => {
-                    self.tagged_text(if text.is_script_date() { Tag::OwnDate } else { Tag::Text }, valid)
+                    self.tagged_text(if text.is_script_date() { Tag::ScriptDate } else { Tag::Text }, valid)
                 }
                 Err(_) => self.tagged_bytes(Tag::RawText, &text.to_raw_bytes()),
             },
@@ -174,7 +174,7 @@ impl<'a> ImageReader<'a> {
                 Variant::Decimal(Decimal::new(self.parsed()?, scale))
             }
             Tag::Text => self.text()?.into(),
-            Tag::OwnDate => Text::from(self.text()?).into_script_date().into(),
+            Tag::ScriptDate => Text::from(self.text()?).into_script_date().into(),
             Tag::RawText => Text::from_raw_bytes(self.bytes()?).into(),
             Tag::Serial => Date::Serial(f64::from_bits(self.number()?)).into(),
             Tag::Day => Date::Day(self.parsed()?).into(),

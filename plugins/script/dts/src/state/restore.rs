@@ -69,7 +69,8 @@ struct Values<'a> {
 }
 
 impl Values<'_> {
-    /// An array is made when it is first needed, since it cannot be filled once something holds it.
+    /// The value of an item. An array is made when it is first needed, since it cannot be filled once something
+    /// holds it.
     fn of(&mut self, item: &Item) -> Result<Variant> {
         let index = match item {
             Item::Plain(value) => return Ok(value.clone()),

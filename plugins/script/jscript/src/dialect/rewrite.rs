@@ -174,7 +174,7 @@ impl Rewriter<'_> {
         start + 1
     }
 
-    /// Two dates are two objects, which `==` would never find equal.
+    /// Rewrites a comparison of two columns. Two dates are two objects, which `==` would never find equal.
     fn compare(&mut self, left: &Mention, right: &Mention) {
         let tokens = self.tokens;
         let is_whole = tokens.before(left.start).is(&["(", "&&", "||", "=", ",", "return", "?", ":"])

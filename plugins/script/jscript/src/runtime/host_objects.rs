@@ -80,7 +80,7 @@ pub fn required(value: &Value<'_>) -> Result<ObjectRef> {
     unwrap(value).unwrap_or_else(|| Err(Fault::ObjectRequired.into()))
 }
 
-/// Most calls have few arguments, which stay off the heap.
+/// Converts a call's arguments for `work`. Most calls have few arguments, which stay off the heap.
 fn with_arguments<T>(
     state: &Rc<RealmState>,
     params: &Params<'_, '_>,

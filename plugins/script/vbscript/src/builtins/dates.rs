@@ -219,7 +219,7 @@ fn date_part(arguments: Arguments<'_>) -> Result<Variant> {
     })
 }
 
-/// Week 1 is the first that has at least `least_days` in the year.
+/// The number of a day's week. Week 1 is the first that has at least `least_days` in the year.
 fn week_of_year(day: civil::Date, first_weekday: i8, least_days: i64) -> i16 {
     // A week belongs to the year of this day of it; but by the rule of 1 January, December keeps its days.
     let deciding = 7 - least_days - days_into_week(day, first_weekday);

@@ -95,7 +95,7 @@ impl Default for Random {
 impl Random {
     const MODULUS: u32 = 1 << 24;
 
-    /// A negative `number` is a seed, and zero repeats the last draw.
+    /// Draws a number, as `Rnd` does. A negative `number` is a seed, and zero repeats the last draw.
     fn draw(&mut self, number: f32) -> f32 {
         if number < 0.0 {
             self.0 = number.to_bits().wrapping_add(number.to_bits() >> 24);

@@ -79,7 +79,7 @@ fn first_unit(arguments: Arguments<'_>, index: usize) -> Result<u16> {
     arguments.text(index)?.get(0).ok_or_else(|| Fault::InvalidArgument.because("the string is empty"))
 }
 
-/// Windows-1252 differs from Latin-1 only here.
+/// The bytes at which Windows-1252 differs from Latin-1.
 const ANSI_EXTRAS: Range<u8> = 0x80..0xA0;
 
 fn from_ansi(byte: u8) -> u16 {

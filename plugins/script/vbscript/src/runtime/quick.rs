@@ -88,8 +88,8 @@ fn is_within(count: i64, last: i64, step: i64) -> bool {
     if step < 0 { count >= last } else { count <= last }
 }
 
-/// The hint keeps this a branch, which the processor predicts. A conditional move would make each
-/// operation wait for the result of the one before.
+/// Chooses one of two labels. The hint keeps this a branch, which the processor predicts. A conditional move
+/// would make each operation wait for the result of the one before.
 #[inline(always)]
 fn branch(condition: bool, if_true: usize, if_false: usize) -> usize {
     if condition {
@@ -324,7 +324,7 @@ impl Variables<'_> {
         Some(())
     }
 
-    /// Parts that are short and that no locale affects.
+    /// Concatenates parts that are short and that no locale affects.
     #[inline(never)]
     fn join_short(&mut self, operands: &Binary) -> Option<()> {
         let addresses = [operands.to, operands.left, operands.right].map(|operand| self.address(operand));

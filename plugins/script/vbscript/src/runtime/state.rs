@@ -10,7 +10,7 @@ use super::objects::{Instance, Reference};
 use crate::script::Symbol;
 use crate::script::class::{Class, Member};
 
-/// No variable can have these names.
+/// The names under which the state keeps what is no variable. No variable can have them.
 const SEED: &str = "the seed of Rnd";
 const LOCALE: &str = "the locale";
 const DEFINITIONS: &str = "what Execute has defined";

@@ -94,7 +94,8 @@ impl Script {
         Ok(())
     }
 
-    /// Without `Set`, an object gives its default value to anything but a Property Let.
+    /// The value that an assignment stores. Without `Set`, an object gives its default value to anything but a
+    /// Property Let.
     #[inline]
     fn assigned_value(&mut self, assignment: Assignment<'_>) -> Result<Variant> {
         if assignment.kind == StoreKind::Let { self.resolve(assignment.value) } else { Ok(assignment.value) }

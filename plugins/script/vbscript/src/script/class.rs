@@ -20,7 +20,7 @@ pub(crate) struct Class {
 #[derive(Clone, Copy)]
 pub(crate) enum Member {
     Field(MemberSlot),
-    /// A Sub or Function is a `get`.
+    /// A member's procedures. A Sub or Function is a `get`.
     Procedures {
         get: Option<MemberSlot>,
         assign: Option<MemberSlot>,

@@ -8,7 +8,7 @@ use dtspump_automation::{
 
 members!(Member { Number, Description, Source, HelpFile, HelpContext, Clear, Raise } default Number);
 
-/// Scripts compare `Err.Source` with this text.
+/// The `Err.Source` of the engine's own errors. Scripts compare with this text.
 const ENGINE: &str = "Microsoft VBScript runtime error";
 
 /// The last error that was handled.

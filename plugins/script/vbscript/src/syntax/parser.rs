@@ -144,7 +144,7 @@ impl Parser {
         }
     }
 
-    /// One or more items with commas between them.
+    /// Parses one or more items with commas between them.
     pub fn list<T>(&mut self, mut item: impl FnMut(&mut Self) -> Result<T>) -> Result<Vec<T>> {
         let mut items = vec![item(self)?];
         while self.eat(",") {
