@@ -9,9 +9,9 @@ pub mod feature;
 pub mod files;
 pub mod mutex;
 pub mod os;
-pub mod redact;
 pub mod report;
 pub mod rows;
 pub mod simd;
 
+pub use dtspump_package::redact;
 pub use dtspump_values::{arrow, nested};

@@ -1,4 +1,7 @@
-//! Finds secrets and passwords in text, and hides them.
+//! Keeps secrets and passwords out of all that a run says. The rows that it writes are never touched.
+//!
+//! No message is careful on its own. What leaves the engine is an event, a report, a crash note or a row's
+//! reason, and each implements [`Redact`], which is applied to it as a whole on its way out.
 
 use std::ffi::OsString;
 use std::io;
@@ -24,12 +27,17 @@ pub trait Redact {
     fn redact(&mut self, secrets: &Secrets);
 }
 
+/// Redacts each of the `parts` of something.
+pub fn redact_all<const N: usize>(parts: [&mut dyn Redact; N], secrets: &Secrets) {
+    parts.into_iter().for_each(|part| part.redact(secrets));
+}
+
 /// Whether `text` has something that [`Redact`] would hide.
 pub fn text_has_secret(text: &str, secrets: &Secrets) -> bool {
     !find(text, secrets).is_empty()
 }
 
-/// The same for a value, or any item of an array.
+/// Whether a value, or any item of an array, has something that [`Redact`] would hide.
 pub fn value_has_secret(value: &Variable, secrets: &Secrets) -> bool {
     match value {
         Variable::Array(items) => items.iter().any(|item| value_has_secret(item, secrets)),
@@ -42,7 +50,7 @@ fn redacted(text: &str, secrets: &Secrets) -> Option<String> {
     hide(text, find(text, secrets))
 }
 
-/// The same for the path of a file, which its reader may have to open.
+/// A file's path as it may be shown, or `None` if that is as it stands. Its reader may have to open it.
 pub fn redacted_path(path: &str, secrets: &Secrets) -> Option<String> {
     hide(path, [secrets.find_in_path(path), passwords_in_text(path)].concat())
 }
@@ -114,10 +122,9 @@ impl<T: Redact> Redact for Vec<T> {
 }
 
 impl Redact for PackageError {
-    /// The quoted line is seen to by its [`Origin`](crate::Origin).
+    /// The secrets in the quoted line are hidden as the error is rendered.
     fn redact(&mut self, secrets: &Secrets) {
-        self.message.redact(secrets);
-        self.help.redact(secrets);
+        redact_all([&mut self.message, &mut self.help], secrets);
     }
 }
 

@@ -7,7 +7,7 @@ use std::path::Path;
 use dtspump_core::caller::Listener;
 use dtspump_core::connector::RejectFormat;
 use dtspump_core::crash::{self, Note};
-use dtspump_core::error::Error;
+use dtspump_core::error::{Error, failed_value};
 use dtspump_core::files::rejects::{RejectsFile, lock, reasons_path, set_rejects_aside};
 use dtspump_core::redact::Redact;
 use dtspump_core::report::{FailedRow, RowError, Side};
@@ -86,9 +86,8 @@ impl<'a> Rejects<'a> {
             return FailedRow { values: Vec::new(), record: record.map(text) };
         }
         let mut scratch = String::new();
-        let value = |(end, slot): &(EndColumn, Slot)| {
-            FailedRow::value(end.name(), chunk.value(row, *slot, &mut scratch))
-        };
+        let value =
+            |(end, slot): &(EndColumn, Slot)| failed_value(end.name(), chunk.value(row, *slot, &mut scratch));
         FailedRow { values: columns.iter().map(value).collect(), record: None }
     }
 

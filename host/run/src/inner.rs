@@ -7,7 +7,7 @@ use dtspump_core::caller::{Listener, LogLine};
 use dtspump_core::crash::{self, Note, keeping_counts};
 use dtspump_core::error::Error;
 use dtspump_core::mutex::lock;
-use dtspump_core::report::{InnerRuns, InnerTally, RowError};
+use dtspump_core::report::{InnerTally, RowError, add_inner_runs, inner_runs_of};
 use dtspump_package::{Package, PackageError};
 use dtspump_plugin_host::objects::OuterRun;
 use dtspump_pump::checkpoint::Start;
@@ -50,8 +50,8 @@ pub fn outer_run(
             .into()),
         };
         let report = ran.unwrap_or_else(|error| not_started(package, error));
-        crash::note(|| Note::InnerRun(InnerRuns::of(&report)));
-        lock(&tally).get_or_insert_default().add(InnerRuns::of(&report));
+        crash::note(|| Note::InnerRun(inner_runs_of(&report)));
+        add_inner_runs(&mut lock(&tally), inner_runs_of(&report));
         report
     };
     Arc::new(OuterRun { package: package.clone(), run_inside: Box::new(run_inside) })

@@ -21,7 +21,7 @@ use dtspump_core::database::IfMissing;
 use dtspump_core::error::{Error, catching};
 use dtspump_core::files::is_same_file;
 use dtspump_core::mutex::lock;
-use dtspump_core::report::{InnerTally, Report, Status, TaskReport};
+use dtspump_core::report::{InnerTally, Report, Status, TaskReport, end_task};
 use dtspump_database::SqlTask;
 use dtspump_package::{Location, Package, SqlSpec, TaskSpec};
 use dtspump_plugin_host::load::Loader;
@@ -105,13 +105,16 @@ fn run_tasks(
         let outcome = run.end_task(index, task, outcome);
         // The task is over, so an observer that stops the run now stops only the next one.
         let _ = options.listener.catch_up();
-        task.end(outcome.err().map(|error| match error {
-            Error::Package(_) | Error::Stream { .. } if options.cancel.load(Ordering::Relaxed) => {
-                Error::Cancelled
-            }
-            Error::Package(error) => package.locate(error).into(),
-            other => other,
-        }));
+        end_task(
+            task,
+            outcome.err().map(|error| match error {
+                Error::Package(_) | Error::Stream { .. } if options.cancel.load(Ordering::Relaxed) => {
+                    Error::Cancelled
+                }
+                Error::Package(error) => package.locate(error).into(),
+                other => other,
+            }),
+        );
         task.seconds = started.elapsed().as_secs_f64();
         report.status = report.status.max(task.status);
         if !report.status.is_success() {

@@ -2,6 +2,8 @@
 //!
 //! The two take turns: the engine sends a [`Message`], and waits for its [`Answer`].
 
+use dtspump_package::redact::{Redact, redact_all};
+use dtspump_runtime::variables::Secrets;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::{LogLine, Progress, Reply, Request};
@@ -14,6 +16,17 @@ pub enum Event {
     Log(LogLine),
     RowFailed(#[serde(serialize_with = "write_whole", deserialize_with = "read_whole")] RowError),
     Progress(Progress),
+}
+
+impl Redact for Event {
+    fn redact(&mut self, secrets: &Secrets) {
+        match self {
+            Self::Notice(text) => text.redact(secrets),
+            Self::Log(line) => redact_all([&mut line.transform, &mut line.text], secrets),
+            Self::RowFailed(error) => error.redact(secrets),
+            Self::TaskStarted(_) | Self::Progress(_) => {}
+        }
+    }
 }
 
 #[derive(Default, Serialize, Deserialize)]

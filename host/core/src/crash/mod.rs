@@ -19,6 +19,8 @@ use std::time::Duration;
 use std::{io, process, thread};
 
 use board::{Board, Slot};
+
+use crate::report::end_task;
 pub use board::{Commit, Method, Trail};
 pub use notes::{Note, keep_out, keeping_counts, note, note_driver};
 
@@ -105,7 +107,7 @@ impl CrashRecord {
         let (mut tasks, open) = self.tasks();
         let Some(mut task) = open else { return Report { tasks, ..Report::failed(error) } };
         let status = error.status();
-        task.end(Some(error));
+        end_task(&mut task, Some(error));
         tasks.push(task);
         Report { status, tasks, ..Report::default() }
     }

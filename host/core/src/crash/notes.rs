@@ -7,14 +7,14 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Mutex, OnceLock};
 
 use dtspump_package::TaskKind;
+use dtspump_package::redact::{Redact, redact_all};
 use dtspump_runtime::variables::Secrets;
 use serde::{Deserialize, Serialize};
 
 use super::board::figures;
 use super::{CrashRecord, KEPT};
 use crate::mutex::lock;
-use crate::redact::Redact;
-use crate::report::{InnerRuns, QueryCounts, Report, TaskReport};
+use crate::report::{InnerRuns, QueryCounts, Report, TaskReport, add_inner_runs, end_task, inner_runs_of};
 
 /// A count past this is the work of a wild pointer.
 const MOST_BYTES: u64 = 256 << 20;
@@ -58,6 +58,19 @@ impl Note {
     pub fn success(task: &TaskReport) -> Self {
         let counts = figures(&mut { task.counts }).map(|it| *it);
         Self::TaskSucceeded { counts, seconds: task.seconds, queries: task.queries.clone() }
+    }
+}
+
+impl Redact for Note {
+    /// The other notes are for tidying up, and are never shown.
+    fn redact(&mut self, secrets: &Secrets) {
+        match self {
+            Self::EndsOpened { source, destination } => redact_all([source, destination], secrets),
+            Self::DriverLoaded(data_source) => data_source.redact(secrets),
+            Self::InnerRun(inner) => inner.redact(secrets),
+            Self::RejectsMade { rows, reasons } => redact_all([rows, reasons], secrets),
+            _ => {}
+        }
     }
 }
 
@@ -135,7 +148,7 @@ impl CrashRecord {
                     task.resumable = false;
                     set_counts(task, counts);
                     (task.seconds, task.queries) = (seconds, queries);
-                    task.end(None);
+                    end_task(task, None);
                     inner_runs.last_mut().map_or(&mut done, |run| &mut run.tasks).extend(open.pop());
                 }
                 (Note::InnerStarted(counts), Some(task)) => {
@@ -144,7 +157,7 @@ impl CrashRecord {
                 }
                 (Note::InnerRun(inner), Some(task)) => {
                     inner_runs.pop();
-                    task.inner.get_or_insert_default().add(inner);
+                    add_inner_runs(&mut task.inner, inner);
                 }
                 (Note::InnerTaskFailed, _) => _ = open.pop(),
                 _ => {}
@@ -157,7 +170,7 @@ impl CrashRecord {
             let caller = inner_runs.len();
             run.tasks.extend(open.split_off(open.len().min(caller + 1)));
             if let Some(task) = open.get_mut(caller) {
-                task.inner.get_or_insert_default().add(InnerRuns::of(&run));
+                add_inner_runs(&mut task.inner, inner_runs_of(&run));
             }
         }
         (done, open.pop())

@@ -39,9 +39,9 @@ pub enum ErrorCode {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Failure {
-    /// Its kind.
+    /// The kind of failure.
     pub code: ErrorCode,
-    /// The whole story, for people.
+    /// The whole message, for people to read.
     pub message: String,
     /// The task's name.
     pub task: Option<String>,
@@ -56,7 +56,7 @@ pub struct Failure {
 }
 
 impl Error {
-    /// Its kind.
+    /// The kind of failure that this is.
     pub fn code(&self) -> ErrorCode {
         match self {
             Self::Package(error) if error.transform.is_some() => ErrorCode::Plugin,
@@ -75,7 +75,7 @@ impl Error {
         }
     }
 
-    /// All that it knows itself, which is neither its task nor what was committed.
+    /// The error as data. Its task and the committed rows are left empty, since only the report knows them.
     pub fn details(&self) -> Failure {
         let (row, column, plugin) = match self {
             Self::Isolated(failure) => return Failure::clone(failure),

@@ -1,17 +1,19 @@
-//! Why a task or a run did not succeed.
+//! Why a row failed, and why a task or a run did not succeed.
 
 mod failure;
+mod row;
 
 use std::io;
 
+use dtspump_package::PackageError;
+use dtspump_package::redact::{Redact, redact_all};
 use dtspump_plugin::com::{guard, take_panic};
 use dtspump_runtime::keys::{LINE_END, MAX_ERRORS, PARALLEL, inheriting_key_names};
-pub use failure::{ErrorCode, Failure};
+use dtspump_runtime::variables::Secrets;
+use dtspump_values::RECORD_LIMIT;
 
-use dtspump_package::PackageError;
-
-use crate::report::{RowError, Status};
-use crate::rows::RECORD_LIMIT;
+pub use self::failure::{ErrorCode, Failure};
+pub use self::row::{FailedRow, RowError, RowErrorDetails, Side, failed_value};
 
 /// Why a task or a run did not succeed.
 #[derive(Debug, thiserror::Error)]
@@ -85,7 +87,7 @@ pub enum Error {
     TooManyErrors {
         /// The task's `max_errors`.
         limit: u64,
-        /// The failure that went past it.
+        /// The failure that went past the limit.
         last: RowError,
     },
     /// Rows failed, within `max_errors`, and none was written.
@@ -94,9 +96,9 @@ pub enum Error {
         last.as_ref().map(|last| format!("{last}\n")).unwrap_or_default()
     )]
     NothingWritten {
-        /// How many failed.
+        /// How many rows failed.
         failed: u64,
-        /// The last of them, unless all failed before the task was resumed.
+        /// The last failure, unless all failed before the task was resumed.
         last: Option<RowError>,
     },
     /// The destination refused a header or footer row.
@@ -151,18 +153,33 @@ pub fn silenced<T>(work: impl FnOnce() -> T) -> impl FnOnce() -> T {
 }
 
 impl Error {
-    /// For `map_err` on a file operation.
+    /// Makes an [`Error::File`] of what the system said, as in `.map_err(Error::file("read", name))`.
     pub fn file(action: &'static str, file: impl std::fmt::Display) -> impl FnOnce(io::Error) -> Self {
         move |cause| Self::File { action, file: file.to_string(), cause }
     }
+}
 
-    /// The status of a task that ends with this error.
-    pub fn status(&self) -> Status {
-        match self.code() {
-            ErrorCode::TooManyErrors => Status::TooManyErrors,
-            ErrorCode::Aborted => Status::Aborted,
-            ErrorCode::Cancelled => Status::Cancelled,
-            _ => Status::Failed,
+impl Redact for Error {
+    fn redact(&mut self, secrets: &Secrets) {
+        // Each kind is named, so that a new one cannot be forgotten.
+        match self {
+            Self::Package(error) => error.redact(secrets),
+            Self::File { file, cause, .. } => redact_all([file, cause], secrets),
+            Self::Database { database: place, message }
+            | Self::Stream { stream: place, message }
+            | Self::Transform { transform: place, message, .. }
+            | Self::Aborted { transform: place, reason: message, .. } => {
+                redact_all([place, message], secrets)
+            }
+            Self::CommitInDoubt { database: text }
+            | Self::RecordTooLong { file: text, .. }
+            | Self::Crashed(text)
+            | Self::SecondInstance(text)
+            | Self::Internal(text) => text.redact(secrets),
+            Self::TooManyErrors { last: error, .. } | Self::ExtraRow(error) => error.redact(secrets),
+            Self::NothingWritten { last, .. } => last.redact(secrets),
+            Self::Isolated(failure) => failure.message.redact(secrets),
+            Self::Overtaken | Self::Cancelled | Self::OutputClosed | Self::Miscounted { .. } => {}
         }
     }
 }
@@ -173,7 +190,8 @@ impl serde::Serialize for Error {
     }
 }
 
-pub fn at_row(row: Option<u64>) -> String {
+/// The words that say which source row a transform had in hand, if it had one.
+pub(crate) fn at_row(row: Option<u64>) -> String {
     row.map(|row| format!(" at source row {row}")).unwrap_or_default()
 }
 

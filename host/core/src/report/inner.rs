@@ -2,6 +2,8 @@
 
 use std::sync::{Arc, Mutex};
 
+use dtspump_package::redact::{Redact, redacted_path};
+use dtspump_runtime::variables::Secrets;
 use serde::{Deserialize, Serialize};
 
 use super::{Counts, Report};
@@ -13,33 +15,39 @@ use super::{Counts, Report};
 pub struct InnerRuns {
     /// How many packages were run.
     pub runs: u64,
-    /// The rows of their tasks.
+    /// The rows of the packages' tasks.
     #[serde(flatten)]
     pub counts: Counts,
-    /// The statements that their SQL tasks committed.
+    /// The statements that the packages' SQL tasks committed.
     pub statements: u64,
-    /// Their rejects files.
+    /// The packages' rejects files.
     pub rejects: Vec<String>,
 }
 
-/// What the packages that the running task has run have done so far.
+/// The sums so far for the packages that the running task has run.
 pub type InnerTally = Arc<Mutex<Option<InnerRuns>>>;
 
-impl InnerRuns {
-    pub fn of(report: &Report) -> Self {
-        let mut sum = Self { runs: 1, ..Self::default() };
-        for task in &report.tasks {
-            match task.statements() {
-                Some(sql) => sum.statements += sql.runs,
-                None => sum.counts.add(task.counts),
-            }
-            sum.rejects.extend(task.rejects.iter().map(|path| path.display().to_string()));
-            task.inner.iter().for_each(|inner| sum.add(inner.clone()));
+/// The sums for one run of a package.
+pub fn inner_runs_of(report: &Report) -> InnerRuns {
+    let mut sum = InnerRuns { runs: 1, ..InnerRuns::default() };
+    for task in &report.tasks {
+        match task.statements() {
+            Some(sql) => sum.statements += sql.runs,
+            None => sum.counts.add(task.counts),
         }
-        sum
+        sum.rejects.extend(task.rejects.iter().map(|path| path.display().to_string()));
+        task.inner.iter().for_each(|inner| sum.add(inner.clone()));
     }
+    sum
+}
 
-    pub fn add(&mut self, other: Self) {
+/// Adds `more` runs to those that a task has had so far, if it has had any.
+pub fn add_inner_runs(so_far: &mut Option<InnerRuns>, more: InnerRuns) {
+    so_far.get_or_insert_default().add(more);
+}
+
+impl InnerRuns {
+    fn add(&mut self, other: Self) {
         self.runs += other.runs;
         self.counts.add(other.counts);
         self.statements += other.statements;
@@ -48,9 +56,19 @@ impl InnerRuns {
         self.rejects.extend(other.rejects.into_iter().filter(|path| Some(path) != last.as_ref()));
     }
 
-    /// Whether they have changed anything.
+    /// Whether the packages have changed anything.
     pub fn has_committed(&self) -> bool {
         self.counts.destination_rows > 0 || self.statements > 0
+    }
+}
+
+impl Redact for InnerRuns {
+    fn redact(&mut self, secrets: &Secrets) {
+        for path in &mut self.rejects {
+            if let Some(shown) = redacted_path(path, secrets) {
+                *path = shown;
+            }
+        }
     }
 }
 

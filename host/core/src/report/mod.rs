@@ -3,24 +3,22 @@
 pub mod column_list;
 mod inner;
 mod preview;
-mod row_error;
 mod wire;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use dtspump_package::TaskKind;
+use dtspump_package::redact::{Redact, redact_all};
 use dtspump_plugin::{Column, DataType};
 use dtspump_runtime::variables::Secrets;
-pub use inner::InnerRuns;
-pub use inner::InnerTally;
-pub use preview::{Mapping, Preview, PreviewColumn, PreviewRow};
-pub use row_error::{FailedRow, RowError, RowErrorDetails, Side};
 use serde::{Deserialize, Serialize};
-pub use wire::WireReport;
 
-use crate::error::{Error, Failure};
-use crate::redact::Redact;
+pub use self::inner::{InnerRuns, InnerTally, add_inner_runs, inner_runs_of};
+pub use self::preview::{Mapping, Preview, PreviewColumn, PreviewRow};
+pub use self::wire::WireReport;
+use crate::error::{Error, ErrorCode, Failure};
+pub use crate::error::{FailedRow, RowError, RowErrorDetails, Side};
 
 /// How a task or a run ended.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -45,6 +43,18 @@ impl Status {
     /// Whether the work was done.
     pub fn is_success(self) -> bool {
         self <= Self::OkWithErrors
+    }
+}
+
+impl Error {
+    /// The status of a task that ends with this error.
+    pub fn status(&self) -> Status {
+        match self.code() {
+            ErrorCode::TooManyErrors => Status::TooManyErrors,
+            ErrorCode::Aborted => Status::Aborted,
+            ErrorCode::Cancelled => Status::Cancelled,
+            _ => Status::Failed,
+        }
     }
 }
 
@@ -75,7 +85,7 @@ impl Report {
         self.error.as_ref().or_else(|| self.tasks.last()?.error.as_ref())
     }
 
-    /// [`failure`](Self::failure) as data.
+    /// What stopped the run, as data.
     pub fn failure_details(&self) -> Option<Failure> {
         let task = self.tasks.last().filter(|task| task.error.is_some());
         Some(Failure {
@@ -83,6 +93,13 @@ impl Report {
             rows_committed: task.map_or(0, |task| task.counts.destination_rows),
             ..self.failure()?.details()
         })
+    }
+}
+
+impl Redact for Report {
+    fn redact(&mut self, secrets: &Secrets) {
+        self.variables.values_mut().for_each(|value| value.redact(secrets));
+        redact_all([&mut self.tasks, &mut self.error], secrets);
     }
 }
 
@@ -94,32 +111,32 @@ pub struct TaskReport {
     pub name: String,
     /// What the task does.
     pub kind: TaskKind,
-    /// How it ended.
+    /// How the task ended.
     pub status: Status,
-    /// Its rows.
+    /// The counts of the task's rows.
     #[serde(flatten)]
     pub counts: Counts,
-    /// What each of its queries did, as far as that is committed. A SQL task has one, named `sql`.
+    /// What each of the task's queries did, as far as that is committed. A SQL task has one, named `sql`.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub queries: BTreeMap<String, QueryCounts>,
-    /// What the packages that its transforms ran have done, if they ran any.
+    /// What the packages that the task's transforms ran have done, if they ran any.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub inner: Option<InnerRuns>,
-    /// How long it took.
+    /// How long the task took.
     pub seconds: f64,
     /// The rejects file, if a row was put there.
     pub rejects: Option<PathBuf>,
     /// The file that gives the reason for each failed row, if any failed.
     #[serde(skip)]
     pub reasons: Option<PathBuf>,
-    /// Whether it stopped with a checkpoint, or after tasks that a resumed run will not repeat.
+    /// Whether the task stopped with a checkpoint, or after tasks that a resumed run will not repeat.
     pub resumable: bool,
-    /// Whether its last commit succeeded. A transform can still fail the task after that, as it closes.
+    /// Whether the task's last commit succeeded. A transform can still fail the task after that, as it closes.
     #[serde(skip)]
     pub is_committed: bool,
-    /// What stopped it.
+    /// What stopped the task.
     pub error: Option<Error>,
-    /// What it would do, in a preview.
+    /// What the task would do, in a preview.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub preview: Option<Preview>,
     /// The destination's columns, once they are planned.
@@ -128,41 +145,49 @@ pub struct TaskReport {
     /// The transforms that are not row-independent, once they have seen their columns.
     #[serde(skip)]
     pub dependent_transforms: Vec<String>,
-    /// Its source, as messages show it. It is empty until the source is open.
+    /// The task's source, as messages show it. It is empty until the source is open.
     #[serde(skip)]
     pub source: String,
-    /// Its destination, in the same way.
+    /// The task's destination, as messages show it. It is empty until the destination is open.
     #[serde(skip)]
     pub destination: String,
-    /// The destination columns that `Job::infer_types` gave a type. As the
-    /// destination's `types`, these make a package do the same.
+    /// The destination columns whose types were inferred. As the destination's `types`, these make a package
+    /// do the same.
     #[serde(skip)]
     pub inferred_types: Vec<(String, DataType)>,
 }
 
 impl TaskReport {
-    /// Gives it its `error` and its `status`, once its counts are final.
-    pub fn end(&mut self, error: Option<Error>) {
-        self.status = match &error {
-            Some(error) => error.status(),
-            None if self.all_rows_failed() > 0 => Status::OkWithErrors,
-            None => Status::Ok,
-        };
-        self.error = error;
-    }
-
     /// What the statements of a SQL task have committed. `None` for any other kind of task.
     pub fn statements(&self) -> Option<QueryCounts> {
         (self.kind == TaskKind::Sql).then(|| self.queries.values().next().copied().unwrap_or_default())
     }
 
-    /// Its own, and those of the packages that it ran.
+    /// The rows that failed in the task itself, and in the packages that it ran.
     pub fn all_rows_failed(&self) -> u64 {
         self.counts.rows_failed + self.inner.as_ref().map_or(0, |inner| inner.counts.rows_failed)
     }
 }
 
-/// The `rows_` figures count source rows. Each row that is read is written, skipped or failed.
+/// Gives a task its `error` and its `status`, once its counts are final.
+pub fn end_task(task: &mut TaskReport, error: Option<Error>) {
+    task.status = match &error {
+        Some(error) => error.status(),
+        None if task.all_rows_failed() > 0 => Status::OkWithErrors,
+        None => Status::Ok,
+    };
+    task.error = error;
+}
+
+impl Redact for TaskReport {
+    fn redact(&mut self, secrets: &Secrets) {
+        let Self { source, destination, rejects, reasons, error, preview, inner, .. } = self;
+        redact_all([source, destination, rejects, reasons, error, preview, inner], secrets);
+    }
+}
+
+/// How many rows a task has handled. The `rows_` figures count source rows, each of which is written, skipped or
+/// failed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 #[non_exhaustive]
@@ -187,8 +212,8 @@ pub struct Counts {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct QueryCounts {
-    /// How often it ran.
+    /// How often the query ran.
     pub runs: u64,
-    /// The rows that it inserted, updated or deleted.
+    /// The rows that the query inserted, updated or deleted.
     pub rows_affected: u64,
 }

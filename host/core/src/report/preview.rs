@@ -1,13 +1,13 @@
 //! What a preview found.
 
 use dtspump_package::Mode;
+use dtspump_package::redact::{Redact, redact_all};
+use dtspump_runtime::variables::Secrets;
 use serde::{Deserialize, Serialize};
 
-use super::RowError;
-use crate::rows::{Content, EndColumn};
+use crate::error::RowError;
 
-/// What a task would do. `Job::preview` puts one in each
-/// `TaskReport`.
+/// What a task would do. A preview puts one in each [`TaskReport`](super::TaskReport).
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Preview {
@@ -27,29 +27,22 @@ pub struct Preview {
     pub failed: Vec<RowError>,
 }
 
+impl Redact for Preview {
+    fn redact(&mut self, secrets: &Secrets) {
+        self.rows.iter_mut().for_each(|row| row.values.redact(secrets));
+        self.mapping.iter_mut().for_each(|mapping| mapping.transform.redact(secrets));
+        redact_all([&mut self.create_table, &mut self.failed], secrets);
+    }
+}
+
 /// A column of a source or a destination.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct PreviewColumn {
-    /// Its name.
+    /// The column's name.
     pub name: String,
-    /// Its type as a package spells it, or `any` if it holds values of every type.
+    /// The column's type as a package spells it, or `any` if it holds values of every type.
     #[serde(rename = "type")]
     pub column_type: String,
-}
-
-impl From<&EndColumn> for PreviewColumn {
-    fn from(end: &EndColumn) -> Self {
-        let column_type = match end.content() {
-            _ if end.untyped => "any".to_owned(),
-            Content::Plain | Content::JsonMember(_) => end.column.column_type().to_string(),
-            Content::Number(_) => "number".to_owned(),
-            Content::Json => "json".to_owned(),
-            Content::List(_) | Content::Array(..) => "list".to_owned(),
-            Content::Map(_) => "map".to_owned(),
-            Content::Struct(_) => "struct".to_owned(),
-        };
-        Self { name: end.name().to_owned(), column_type }
-    }
 }
 
 /// Where a destination column gets its values.
@@ -58,7 +51,7 @@ pub struct Mapping {
     /// The destination column.
     #[serde(flatten)]
     pub column: PreviewColumn,
-    /// The transform that writes it. With none, it is copied.
+    /// The transform that writes the column. With none, the column is copied.
     pub transform: Option<String>,
     /// The source column that is copied, or those that the transform reads.
     pub from: Vec<String>,
@@ -67,8 +60,8 @@ pub struct Mapping {
 /// One destination row.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct PreviewRow {
-    /// The source row that it came from, from 1. A header or footer row has none.
+    /// The source row that this row came from, from 1. A header or footer row has none.
     pub row: Option<u64>,
-    /// Its values as text, in the order of [`Preview::mapping`]. `None` is NULL.
+    /// The row's values as text, in the order of [`Preview::mapping`]. `None` is NULL.
     pub values: Vec<Option<String>>,
 }

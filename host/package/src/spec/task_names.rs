@@ -44,18 +44,6 @@ impl Package {
             }
         }
     }
-
-    /// Fails unless one of the tasks that a run takes writes to the stream `name`.
-    pub fn require_stream_destination(&self, name: &str, only: Option<&str>) -> Result<(), PackageError> {
-        let tasks = self.select_tasks(only)?.into_iter();
-        let streams =
-            Vec::from_iter(tasks.filter_map(|index| self.tasks[index].destination.end.stream.as_ref()));
-        match streams.iter().any(|stream| stream.value == name) {
-            true => Ok(()),
-            false => Err(PackageError::new(format!("no task writes to a stream named `{name}`"))
-                .suggest(name, streams)),
-        }
-    }
 }
 
 /// The first of the task's tables and file names that is fixed, and plain enough to name a rejects file.

@@ -11,8 +11,8 @@ use collector::{Collected, Collector, TextEncoder};
 use dtspump_core::caller::{Listener, LogLine};
 use dtspump_core::connector::Shape;
 use dtspump_core::error::Error;
-use dtspump_core::report::{Mapping, Preview, RowError, TaskReport};
-use dtspump_core::rows::{Feed, Origin};
+use dtspump_core::report::{Mapping, Preview, PreviewColumn, RowError, TaskReport};
+use dtspump_core::rows::{Content, EndColumn, Feed, Origin};
 use dtspump_package::{MaxErrors, ResolvedTask, Task};
 use dtspump_plugin_host::Columns;
 use dtspump_pump::Pump;
@@ -39,7 +39,8 @@ pub(crate) fn run(
 ) -> Result<(), Error> {
     let mut preview = Preview::default();
     preview.dialect = dialect::of(&pump.source, planned.task);
-    preview.source_columns = pump.source_plan.columns.iter().map(|(column, _)| column.into()).collect();
+    preview.source_columns =
+        pump.source_plan.columns.iter().map(|(column, _)| preview_column(column)).collect();
     preview.mapping = mapping(planned, pump.source_plan);
     preview.mode = pump.task.destination.mode.as_deref().copied();
     preview.create_table = pump.destination.create_table();
@@ -86,6 +87,19 @@ fn first_rows_of(task: &Task, rows: NonZeroU64) -> Task {
     Task { last_row: last_of(task, rows.get()).into(), max_errors: MaxErrors::Unlimited, ..task.clone() }
 }
 
+fn preview_column(end: &EndColumn) -> PreviewColumn {
+    let column_type = match end.content() {
+        _ if end.untyped => "any".to_owned(),
+        Content::Plain | Content::JsonMember(_) => end.column.column_type().to_string(),
+        Content::Number(_) => "number".to_owned(),
+        Content::Json => "json".to_owned(),
+        Content::List(_) | Content::Array(..) => "list".to_owned(),
+        Content::Map(_) => "map".to_owned(),
+        Content::Struct(_) => "struct".to_owned(),
+    };
+    PreviewColumn { name: end.name().to_owned(), column_type }
+}
+
 fn mapping(planned: &Planned<'_>, source: &SourcePlan) -> Vec<Mapping> {
     let writers: Vec<_> = planned
         .transforms
@@ -105,7 +119,7 @@ fn mapping(planned: &Planned<'_>, source: &SourcePlan) -> Vec<Mapping> {
             Origin::Source(slot) => (None, Vec::from_iter(names.get(&slot).map(ToString::to_string))),
             Origin::Nothing => (None, Vec::new()),
         };
-        Mapping { column: (&feed.target).into(), transform, from }
+        Mapping { column: preview_column(&feed.target), transform, from }
     };
     planned.feeds.iter().map(of_feed).collect()
 }

@@ -47,6 +47,7 @@ mod values;
 use arrow_array::{RecordBatch, RecordBatchReader};
 use arrow_schema::SchemaRef;
 pub use c_stream::CStream;
+use dtspump_package::{Package, PackageError};
 pub use rejects::REASON_COLUMNS;
 pub use rows::Rows;
 pub(super) use streams::Streams;
@@ -83,7 +84,7 @@ impl<'a> Job<'a> {
     /// Starts the run, and gives the rows of `destination = { stream = "name" }` to be pulled. The run moves
     /// only as fast as they are. The error is the report of a run that ended before it had such a destination.
     pub fn rows(mut self, name: &str) -> Result<Rows<'a>, Box<Report>> {
-        if let Err(error) = self.package.require_stream_destination(name, self.options.task.as_deref()) {
+        if let Err(error) = require_destination(&self.package, name, self.options.task.as_deref()) {
             self.mistake.get_or_insert(error.into());
         }
         self.streams.add_destination(name, None);
@@ -195,4 +196,15 @@ pub struct Breakdown {
     pub rows: usize,
     /// What went wrong.
     pub cause: StreamError,
+}
+
+/// Fails unless one of the tasks that a run takes writes to the stream `name`.
+fn require_destination(package: &Package, name: &str, only: Option<&str>) -> Result<(), PackageError> {
+    let tasks = package.select_tasks(only)?.into_iter();
+    let streams =
+        Vec::from_iter(tasks.filter_map(|index| package.tasks[index].destination.end.stream.as_ref()));
+    if streams.iter().any(|stream| stream.value == name) {
+        return Ok(());
+    }
+    Err(PackageError::new(format!("no task writes to a stream named `{name}`")).suggest(name, streams))
 }

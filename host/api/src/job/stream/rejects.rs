@@ -5,6 +5,7 @@ use std::sync::Arc;
 use arrow_array::{ArrayRef, Int64Array, RecordBatch, StringArray, UInt32Array};
 use arrow_schema::{DataType, Field, SchemaRef};
 use arrow_select::take::take;
+use dtspump_core::error::failed_value;
 use dtspump_core::report::{FailedRow, RowError};
 use dtspump_core::rows::Arrays;
 
@@ -87,7 +88,7 @@ pub fn failed_row(row: u64, source: &SourceStream<'_>) -> Result<FailedRow, Stre
     let value = |(column, field): (usize, &Arc<Field>)| {
         let array = super::layout::to_plain(row.column(column)).ok()?;
         arrays.fill([(&**field, &array)]).ok()?;
-        Some(FailedRow::value(field.name(), arrays.get(0, 0)))
+        Some(failed_value(field.name(), arrays.get(0, 0)))
     };
     Ok(FailedRow {
         values: source.plain.fields().iter().enumerate().filter_map(value).collect(),

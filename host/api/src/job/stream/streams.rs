@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use arrow_array::RecordBatch;
 use dtspump_core::caller::{Event, Message, Refusal, Reply, Request};
 use dtspump_core::error::Error;
-use dtspump_core::report::Report;
+use dtspump_core::report::{Report, end_task};
 
 use super::assembler::BatchAssembler;
 use super::rejects::{RejectsStream, failed_row};
@@ -141,7 +141,7 @@ impl<'a> Streams<'a> {
             self.note_failure(&cause);
         }
         if let (Some(error), Some(task)) = (self.failure.take(), report.tasks.last_mut()) {
-            task.end(Some(error));
+            end_task(task, Some(error));
             report.status = task.status;
         }
     }

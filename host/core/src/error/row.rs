@@ -3,24 +3,25 @@
 use std::fmt;
 use std::ops::{Deref, DerefMut};
 
+use dtspump_package::redact::{Redact, redact_all};
 use dtspump_plugin::Value;
-use dtspump_runtime::variables::text_form;
+use dtspump_runtime::variables::{Secrets, text_form};
 use serde::{Deserialize, Serialize};
 
 /// The step at which a row failed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Side {
-    /// Reading it.
+    /// Reading the row.
     Source,
-    /// Transforming it.
+    /// Transforming the row.
     Transform,
-    /// Converting it for the destination, or writing it.
+    /// Converting the row for the destination, or writing it.
     Destination,
 }
 
 impl Side {
-    /// Its name in reports.
+    /// The step's name in reports.
     pub fn name(self) -> &'static str {
         match self {
             Self::Source => "source",
@@ -35,14 +36,13 @@ impl Side {
 pub struct FailedRow {
     /// Each column's name, and its value as text. It is empty if the row could not be read.
     pub values: Vec<(String, Option<String>)>,
-    /// Such a row, as a rejects file would have it.
+    /// A row that could not be read, as a rejects file would have it.
     pub record: Option<String>,
 }
 
-impl FailedRow {
-    pub fn value(name: &str, value: Value<'_>) -> (String, Option<String>) {
-        (name.to_owned(), (value != Value::Null).then(|| text_form(value)))
-    }
+/// One of the `values` of a [`FailedRow`].
+pub fn failed_value(name: &str, value: Value<'_>) -> (String, Option<String>) {
+    (name.to_owned(), (value != Value::Null).then(|| text_form(value)))
 }
 
 /// Why one row failed.
@@ -64,9 +64,9 @@ pub struct RowErrorDetails {
     pub row: u64,
     /// The line on which the row starts, if the source is a text file.
     pub line: Option<u64>,
-    /// The step at which it failed.
+    /// The step at which the row failed.
     pub side: Side,
-    /// The transform that failed it.
+    /// The transform that failed the row.
     pub transform: Option<String>,
     /// The column at fault, if that is known.
     pub column: Option<String>,
@@ -77,10 +77,10 @@ pub struct RowErrorDetails {
     /// Whether the row itself belongs in the rejects. A transform may ask that only the reason is kept.
     #[serde(skip)]
     pub keeps_row: bool,
-    /// The row itself, if an `Observer` wants it.
+    /// The row itself, if the observer wants it.
     #[serde(skip)]
     pub failed_row: Option<FailedRow>,
-    /// Whether it is one more than `max_errors` allows.
+    /// Whether this failure is one more than `max_errors` allows.
     #[serde(skip)]
     pub stops_task: bool,
     /// Whether the source found the row to have no values at all, so that it is skipped and does not fail.
@@ -89,6 +89,7 @@ pub struct RowErrorDetails {
 }
 
 impl RowError {
+    /// An error that has only its step and its message. A run fills in the source and the row.
     #[cold]
     pub fn new(side: Side, message: impl fmt::Display) -> Self {
         Self(Box::new(RowErrorDetails {
@@ -115,18 +116,21 @@ impl RowError {
         error
     }
 
+    /// The error for a NULL in a column that is NOT NULL.
     #[cold]
     pub fn null_in(side: Side, column: &str) -> Self {
         Self::new(side, "the value is NULL and the column is NOT NULL; fill it in, or let the column be NULL")
             .in_column(column)
     }
 
+    /// Names the column at fault.
     #[cold]
     pub fn in_column(mut self, column: &str) -> Self {
         self.column = Some(column.to_owned());
         self
     }
 
+    /// Adds the value at fault, unless it is NULL.
     #[cold]
     pub fn with_value(self, value: Value<'_>) -> Self {
         match value {
@@ -136,6 +140,7 @@ impl RowError {
         }
     }
 
+    /// Adds the text of the value at fault, or its first 200 characters.
     #[cold]
     pub fn with_text(mut self, text: &str) -> Self {
         self.value = Some(match text.char_indices().nth(200) {
@@ -173,5 +178,13 @@ impl fmt::Display for RowError {
         let place: Vec<_> = place.into_iter().flatten().collect();
         let colon = if place.is_empty() { "" } else { ": " };
         write!(formatter, "{}{colon}{}", place.join(", "), self.message)
+    }
+}
+
+impl Redact for RowError {
+    /// The row itself is data, as it is in the rejects.
+    fn redact(&mut self, secrets: &Secrets) {
+        let RowErrorDetails { source, file, transform, value, message, .. } = &mut **self;
+        redact_all([source, file, transform, value, message], secrets);
     }
 }
