@@ -352,7 +352,7 @@ fn scripts_work_however_they_were_saved() {
             assert_eq!(folder.read("out.csv"), "n\né\n");
         }
         folder.write(file, text.chars().map(|letter| letter as u8).collect::<Vec<_>>());
-        pump(folder, file, "").exits(2).says(&["encoding = \"windows-1252\""]);
+        pump(folder, file, "").exits(2).says(&["parameter `encoding`", "windows-1252"]);
         folder
             .pump(&format!("transform = [{{ plugin = '{file}', parameters.encoding = 'windows-1252' }}]"))
             .exits(0);
