@@ -4,7 +4,7 @@ use std::io;
 use std::sync::atomic::Ordering;
 
 use dtspump_core::connector::names::{self, needed_columns};
-use dtspump_core::connector::{Context, Reader, Source, spelling_of};
+use dtspump_core::connector::{Context, Reader, Source};
 use dtspump_core::error::Error;
 use dtspump_core::report::{RowError, Side};
 use dtspump_core::rows::{CHUNK_BYTES, Chunk, EndColumn, Slot};
@@ -12,7 +12,7 @@ use dtspump_file::{InputFile, unreadable};
 use dtspump_package::PackageError;
 use dtspump_plugin::{DataType, Value};
 use dtspump_runtime::keys::{SHEET, SKIP};
-use dtspump_text::delimited::{CsvRejects, check_is_header, has_header};
+use dtspump_text::delimited::{check_is_header, has_header, typed_source};
 
 use super::cell::Cell;
 use super::letters;
@@ -59,22 +59,8 @@ pub fn open_source(input: &InputFile, context: &Context<'_>) -> Result<Source, E
         .collect();
     let columns: Vec<_> =
         needed.iter().enumerate().map(|(at, (_, column))| (column.clone(), Slot::Cell(at))).collect();
-    Ok(Source {
-        syntax: None,
-        spelling: spelling_of(&spec.end.text),
-        first_line: 1,
-        bytes_total: None,
-        reader: Box::new(SheetRows {
-            name: name.clone(),
-            spool,
-            rows_left: table.rows.len(),
-            columns: needed,
-        }),
-        decoder: None,
-        rejects: Box::new(CsvRejects::new(&columns, &spec.end.text)),
-        columns,
-        name,
-    })
+    let reader = SheetRows { name: name.clone(), spool, rows_left: table.rows.len(), columns: needed };
+    Ok(typed_source(name, columns, Box::new(reader), &spec.end.text))
 }
 
 /// Reads the sheet that the task names, or else the first that is visible and not empty. Gives its index.

@@ -12,6 +12,7 @@ use arrow_schema::Field;
 use dtspump_core::mutex::lock;
 use dtspump_core::rows::{CHUNK_BYTES, RECORD_LIMIT};
 use dtspump_file::guarded;
+use dtspump_package::keys::SELECT;
 use parquet::arrow::FieldLevels;
 use parquet::arrow::arrow_reader::{ParquetRecordBatchReader, RowGroups};
 use parquet::basic::Type as Physical;
@@ -48,7 +49,7 @@ impl FileLayout {
             .iter()
             .fold(cause, |rest, label| rest.rsplit(label).next().unwrap_or(rest));
         format!(
-            "{}: {cause}; get a sound copy of the file, or `select` the other columns",
+            "{}: {cause}; get a sound copy of the file, or {SELECT} the other columns",
             names.join(" or ")
         )
     }

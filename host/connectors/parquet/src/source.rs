@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use arrow_schema::Field;
 use dtspump_core::connector::names::{self, needed_columns};
-use dtspump_core::connector::{Context, Reader, Source, spelling_of};
+use dtspump_core::connector::{Context, Reader, Source};
 use dtspump_core::error::Error;
 use dtspump_core::rows::{Chunk, EndColumn, Slot};
 use dtspump_file::{InputFile, guarded, unreadable};
-use dtspump_text::delimited::CsvRejects;
+use dtspump_text::delimited::typed_source;
 use parquet::arrow::{FieldLevels, ProjectionMask, parquet_to_arrow_field_levels};
 use parquet::errors::ParquetError;
 use parquet::schema::types::SchemaDescriptor;
@@ -51,18 +51,9 @@ pub fn open_source(input: &InputFile, context: &Context<'_>) -> Result<Source, E
         next_batch: 0,
         bytes_read: 0,
     };
-    Ok(Source {
-        syntax: None,
-        spelling: spelling_of(&spec.end.text),
-        first_line: 1,
-        bytes_total: (0..reader.layout.metadata.num_row_groups())
-            .try_fold(0, |sum, index| reader.stored_size(index).checked_add(sum)),
-        reader: Box::new(reader),
-        decoder: None,
-        rejects: Box::new(CsvRejects::new(&columns, &spec.end.text)),
-        columns,
-        name,
-    })
+    let mut groups = 0..reader.layout.metadata.num_row_groups();
+    let bytes_total = groups.try_fold(0, |sum, index| reader.stored_size(index).checked_add(sum));
+    Ok(Source { bytes_total, ..typed_source(name, columns, Box::new(reader), &spec.end.text) })
 }
 
 fn lanes(schema: &SchemaDescriptor, columns: &[usize]) -> Result<Vec<FieldLevels>, ParquetError> {

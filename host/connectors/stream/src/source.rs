@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use arrow_schema::{Field, Schema};
 use dtspump_core::caller::{Reply, Request};
-use dtspump_core::connector::{Context, Reader, Source, names, spelling_of};
+use dtspump_core::connector::{Context, Reader, Source, names};
 use dtspump_core::error::Error;
 use dtspump_core::rows::{Chunk, EndColumn, Slot};
 use dtspump_package::Location;
 use dtspump_plugin::DataType;
-use dtspump_text::delimited::CsvRejects;
+use dtspump_text::delimited::typed_source;
 
 use super::Stream;
 
@@ -38,17 +38,8 @@ pub fn open_source(name: &str, context: &Context<'_>) -> Result<Source, Error> {
         (EndColumn::from_field(&fields[index]).unwrap_or_else(unreadable), Slot::Array(index))
     };
     let columns = Vec::from_iter(needed.iter().map(column));
-    Ok(Source {
-        name,
-        syntax: None,
-        spelling: spelling_of(&spec.end.text),
-        first_line: 1,
-        bytes_total: None,
-        reader: Box::new(StreamReader { stream, fields, needed: needed.into() }),
-        decoder: None,
-        rejects: Box::new(CsvRejects::new(&columns, &spec.end.text)),
-        columns,
-    })
+    let reader = StreamReader { stream, fields, needed: needed.into() };
+    Ok(typed_source(name, columns, Box::new(reader), &spec.end.text))
 }
 
 struct StreamReader {

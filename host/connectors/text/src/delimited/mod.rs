@@ -16,7 +16,7 @@ mod tests;
 mod verbatim;
 
 pub use destination::open_destination;
-pub use rejects::CsvRejects;
+pub use rejects::{CsvRejects, typed_source};
 pub use source::open_source;
 pub use {
     header::has_header,

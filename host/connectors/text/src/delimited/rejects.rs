@@ -2,7 +2,7 @@
 
 use std::io;
 
-use dtspump_core::connector::RejectFormat;
+use dtspump_core::connector::{Reader, RejectFormat, Source, spelling_of};
 use dtspump_core::rows::{Chunk, EndColumn, Slot, Syntax};
 use dtspump_package::{Format, PackageError, TextOptions};
 use dtspump_runtime::convert::Spelling;
@@ -10,6 +10,27 @@ use encoding_rs::UTF_8;
 
 use super::field::{FieldWriter, Unquotable};
 use super::{has_header, syntax_of};
+
+/// A source whose reader gives typed values, with no text to decode. Its rejects are written as plain CSV.
+pub fn typed_source(
+    name: String,
+    columns: Vec<(EndColumn, Slot)>,
+    reader: Box<dyn Reader>,
+    options: &TextOptions,
+) -> Source {
+    let (rejects, spelling) = (Box::new(CsvRejects::new(&columns, options)), spelling_of(options));
+    Source {
+        name,
+        columns,
+        syntax: None,
+        spelling,
+        first_line: 1,
+        bytes_total: None,
+        reader,
+        decoder: None,
+        rejects,
+    }
+}
 
 /// Writes the values of rejected rows that cannot be kept as their own bytes. A retry, which has the source's keys,
 /// reads the same values back.
