@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use arrow_array::{RecordBatch, RecordBatchOptions};
-use arrow_schema::{DataType as ArrowType, Field, Schema, SchemaRef, TimeUnit};
+use arrow_schema::{DataType as ArrowType, Field, Fields, Schema, TimeUnit};
 use dtspump_core::arrow::{Resolution, with_wide_decimal};
 use dtspump_core::caller::{Refusal, Reply, Request, SourceLink};
 use dtspump_core::connector::{Context, Destination, Durability, Encoder, Shape, Written};
@@ -55,18 +55,13 @@ struct StreamDestination {
 }
 
 /// The columns that the engine builds, which are those that are not passed through.
+#[derive(Default)]
 struct BuiltColumns {
     feeds: Vec<Feed>,
-    schema: SchemaRef,
+    fields: Fields,
     resolutions: Vec<(usize, Resolution)>,
     /// A column that is passed through and takes no NULL, so that there can be no header or footer row.
     required: Option<String>,
-}
-
-impl Default for BuiltColumns {
-    fn default() -> Self {
-        Self { feeds: Vec::new(), schema: Arc::new(Schema::empty()), resolutions: Vec::new(), required: None }
-    }
 }
 
 impl StreamDestination {
@@ -119,7 +114,7 @@ impl StreamDestination {
         if count == 0 {
             return Ok(None);
         }
-        let schema = &self.built.schema;
+        let schema = Arc::new(Schema::new(self.built.fields.clone()));
         let arrays = schema
             .fields()
             .iter()
@@ -169,7 +164,7 @@ impl Destination for StreamDestination {
             feeds.iter().zip(&fields).partition(|(feed, _)| self.reads(feed));
         self.built = Arc::new(BuiltColumns {
             feeds: built.iter().map(|(feed, _)| Feed::clone(feed)).collect(),
-            schema: Arc::new(Schema::new(Vec::from_iter(built.iter().map(|(_, field)| Field::clone(field))))),
+            fields: built.iter().map(|(_, field)| Field::clone(field)).collect(),
             resolutions: built
                 .iter()
                 .enumerate()

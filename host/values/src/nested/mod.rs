@@ -8,7 +8,7 @@ use dtspump_package::content::{Content, Item, decimal_of};
 use dtspump_plugin::{DataType, Value};
 use dtspump_runtime::convert::{Rules, Spelling, convert, is_number, write_text};
 pub use json::Json;
-pub use postgres_array::{Array, Element, quoted};
+pub use postgres_array::{ArrayElement, PostgresArray, quoted};
 
 /// Writes the JSON, on one line, for the text of a column or an item.
 pub fn write_json(text: &str, content: &Content, out: &mut Vec<u8>) -> Result<(), String> {
@@ -29,7 +29,7 @@ pub fn write_json(text: &str, content: &Content, out: &mut Vec<u8>) -> Result<()
             Json::parse(text)?.write(out)
         }
         Content::Array(item, _) => {
-            let array = Array::parse(text)?;
+            let array = PostgresArray::parse(text)?;
             if !array.starts_at_one() {
                 return Err("the array does not count from 1, and a list has no place for its bounds".into());
             }
@@ -39,18 +39,18 @@ pub fn write_json(text: &str, content: &Content, out: &mut Vec<u8>) -> Result<()
     Ok(())
 }
 
-fn write_elements(elements: &[Element], item: &Item, out: &mut Vec<u8>) -> Result<(), String> {
+fn write_elements(elements: &[ArrayElement], item: &Item, out: &mut Vec<u8>) -> Result<(), String> {
     let mut scratch = Vec::new();
     out.push(b'[');
     for (index, element) in elements.iter().enumerate() {
         out.extend((index > 0).then_some(b','));
         match element {
-            Element::Null => write_value(Value::Null, out),
-            Element::Row(inner) => write_elements(inner, item, out)?,
-            Element::Text(text) if matches!(item.data_type, DataType::Text { .. }) => {
+            ArrayElement::Null => write_value(Value::Null, out),
+            ArrayElement::Row(inner) => write_elements(inner, item, out)?,
+            ArrayElement::Text(text) if matches!(item.data_type, DataType::Text { .. }) => {
                 write_json(text, &item.content, out)?;
             }
-            Element::Text(text) => {
+            ArrayElement::Text(text) => {
                 // A value outside its type, such as the date `infinity`, stays text.
                 let text = Value::Text(text);
                 write_value(

@@ -6,21 +6,21 @@ use std::str::Chars;
 /// PostgreSQL's own limit on an array's dimensions.
 const MOST_DIMENSIONS: usize = 6;
 
-pub struct Array<'a> {
+pub struct PostgresArray<'a> {
     /// What stands before the first brace: `[0:1]=`, or mostly nothing.
     pub bounds: &'a str,
-    pub elements: Vec<Element>,
+    pub elements: Vec<ArrayElement>,
 }
 
 #[derive(Debug, PartialEq)]
-pub enum Element {
+pub enum ArrayElement {
     Null,
     Text(String),
     /// The next dimension.
-    Row(Vec<Element>),
+    Row(Vec<ArrayElement>),
 }
 
-impl<'a> Array<'a> {
+impl<'a> PostgresArray<'a> {
     pub fn parse(text: &'a str) -> Result<Self, &'static str> {
         let parsed = text.split_once('{').and_then(|(bounds, rest)| {
             let (bounds, mut rest) = (bounds.trim_ascii(), rest.chars().peekable());
@@ -42,7 +42,7 @@ fn after_blanks(text: &mut Peekable<Chars<'_>>) -> Option<char> {
 }
 
 /// Reads the elements that follow an opening brace, and the closing one.
-fn row(text: &mut Peekable<Chars<'_>>, dimension: usize) -> Option<Vec<Element>> {
+fn row(text: &mut Peekable<Chars<'_>>, dimension: usize) -> Option<Vec<ArrayElement>> {
     let mut elements = Vec::new();
     if after_blanks(text)? == '}' {
         return text.next().map(|_| elements);
@@ -51,7 +51,7 @@ fn row(text: &mut Peekable<Chars<'_>>, dimension: usize) -> Option<Vec<Element>>
         after_blanks(text)?;
         elements.push(match text.next_if(|next| matches!(next, '{' | '"')) {
             Some('{') if dimension == MOST_DIMENSIONS => return None,
-            Some('{') => Element::Row(row(text, dimension + 1)?),
+            Some('{') => ArrayElement::Row(row(text, dimension + 1)?),
             Some(_) => in_quotes(text)?,
             None => bare(text)?,
         });
@@ -64,18 +64,18 @@ fn row(text: &mut Peekable<Chars<'_>>, dimension: usize) -> Option<Vec<Element>>
     }
 }
 
-fn in_quotes(text: &mut Peekable<Chars<'_>>) -> Option<Element> {
+fn in_quotes(text: &mut Peekable<Chars<'_>>) -> Option<ArrayElement> {
     let mut element = String::new();
     loop {
         match text.next()? {
-            '"' => return Some(Element::Text(element)),
+            '"' => return Some(ArrayElement::Text(element)),
             '\\' => element.push(text.next()?),
             plain => element.push(plain),
         }
     }
 }
 
-fn bare(text: &mut Peekable<Chars<'_>>) -> Option<Element> {
+fn bare(text: &mut Peekable<Chars<'_>>) -> Option<ArrayElement> {
     // Blanks at the end are dropped, unless they are escaped.
     let (mut element, mut kept, mut has_escape) = (String::new(), 0, false);
     while let Some(next) = text.next_if(|next| !matches!(next, ',' | '{' | '}' | '"')) {
@@ -87,7 +87,7 @@ fn bare(text: &mut Peekable<Chars<'_>>) -> Option<Element> {
     }
     element.truncate(kept);
     let is_null = !has_escape && element.eq_ignore_ascii_case("null");
-    (kept > 0).then_some(if is_null { Element::Null } else { Element::Text(element) })
+    (kept > 0).then_some(if is_null { ArrayElement::Null } else { ArrayElement::Text(element) })
 }
 
 /// Quotes text as one part of an array, a range or a composite value.
@@ -97,18 +97,19 @@ pub fn quoted(text: &str) -> String {
 
 #[cfg(test)]
 mod tests {
-    use super::Element::{Null, Row};
+    use super::ArrayElement::{Null, Row};
     use super::*;
 
     #[test]
     fn quotes_escapes_and_blanks_are_read_as_the_server_reads_them() {
-        let text = |text: &str| Element::Text(text.into());
-        let array = Array::parse(r#" [0:1][1:3]={ { a b ,null,"NULL"},{"\"\\",\ x\ ,""} } "#).unwrap();
+        let text = |text: &str| ArrayElement::Text(text.into());
+        let array =
+            PostgresArray::parse(r#" [0:1][1:3]={ { a b ,null,"NULL"},{"\"\\",\ x\ ,""} } "#).unwrap();
         let rows = [vec![text("a b"), Null, text("NULL")], vec![text("\"\\"), text(" x "), text("")]];
         assert_eq!(array.elements, rows.map(Row));
-        assert!(!array.starts_at_one() && Array::parse("[1:1]={1}").unwrap().starts_at_one());
+        assert!(!array.starts_at_one() && PostgresArray::parse("[1:1]={1}").unwrap().starts_at_one());
         for malformed in ["", "1", "{", "{1,}", "{1}x", "x{1}", "{\"a\"b}", "{{{{{{{1}}}}}}}"] {
-            assert!(Array::parse(malformed).is_err(), "{malformed}");
+            assert!(PostgresArray::parse(malformed).is_err(), "{malformed}");
         }
     }
 }

@@ -2,14 +2,13 @@
 //!
 //! The crate arrow-cast has these conversions too, among hundreds that make it slow to compile.
 
-use std::ops::Range;
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::{
-    BinaryType, ByteArrayType, Date32Type, Date64Type, Decimal32Type, Decimal64Type, Decimal128Type,
-    Int64Type, IntervalDayTimeType, IntervalMonthDayNanoType, IntervalYearMonthType, LargeBinaryType,
-    LargeUtf8Type, Time32MillisecondType, Time32SecondType, Utf8Type,
+    ArrowPrimitiveType, BinaryType, ByteArrayType, Date32Type, Date64Type, Decimal32Type, Decimal64Type,
+    Decimal128Type, Int64Type, IntervalDayTimeType, IntervalMonthDayNanoType, IntervalYearMonthType,
+    LargeBinaryType, LargeUtf8Type, Time32MillisecondType, Time32SecondType, Utf8Type,
 };
 use arrow_array::{
     Array, ArrayRef, BinaryViewArray, GenericByteArray, ListArray, ListLikeArray, MapArray, PrimitiveArray,
@@ -20,6 +19,7 @@ use arrow_schema::{ArrowError, DataType, Field, IntervalUnit, TimeUnit};
 use arrow_select::take::take;
 use dtspump_core::arrow::tick_nanos;
 
+const DAY_MILLIS: i64 = 86_400_000;
 const SECOND_NANOS: i128 = 1_000_000_000;
 
 pub fn plain_field(field: &Field) -> Field {
@@ -52,7 +52,6 @@ pub fn plain_type(data_type: &DataType) -> DataType {
 pub fn to_plain(array: &ArrayRef) -> Result<ArrayRef, ArrowError> {
     use DataType::*;
     let (plain, nulls) = (plain_type(array.data_type()), array.nulls().cloned());
-    let out_of_range = |value: i64| ArrowError::CastError(format!("{value} is outside the range of {plain}"));
     Ok(match (array.data_type(), &plain) {
         (Dictionary(..), _) => {
             let dictionary = array.as_any_dictionary();
@@ -70,14 +69,9 @@ pub fn to_plain(array: &ArrayRef) -> Result<ArrayRef, ArrowError> {
             Arc::new(ListArray::try_new(item.clone(), offsets, items, nulls)?)
         }
         (_, Map(entry, is_sorted)) => {
-            let (offsets, entries) = items_of(array)?;
-            Arc::new(MapArray::try_new(
-                entry.clone(),
-                offsets,
-                entries.as_struct().clone(),
-                nulls,
-                *is_sorted,
-            )?)
+            let (offsets, entries) = items_of(&ListArray::from(array.as_map().clone()))?;
+            let entries = entries.as_struct().clone();
+            Arc::new(MapArray::try_new(entry.clone(), offsets, entries, nulls, *is_sorted)?)
         }
         (_, Struct(fields)) => {
             let members = array.as_struct().columns().iter().map(|member| gather(member, 0..array.len()));
@@ -89,28 +83,13 @@ pub fn to_plain(array: &ArrayRef) -> Result<ArrayRef, ArrowError> {
         (Utf8View, _) => copy_views::<Utf8Type>(&array.as_string_view().clone().to_binary_view())?,
         (BinaryView, _) => copy_views::<BinaryType>(array.as_binary_view())?,
         (Date64, _) => {
-            Arc::new(array.as_primitive::<Date64Type>().try_unary::<_, Date32Type, _>(|millis| {
-                i32::try_from(millis.div_euclid(86_400_000)).map_err(|_| out_of_range(millis))
-            })?)
+            convert::<Date64Type, Date32Type>(array, plain, |it| it.div_euclid(DAY_MILLIS).try_into().ok())?
         }
         (Time32(TimeUnit::Second), _) => {
-            let millis = |seconds: i32| seconds.checked_mul(1000).ok_or_else(|| out_of_range(seconds.into()));
-            Arc::new(
-                array.as_primitive::<Time32SecondType>().try_unary::<_, Time32MillisecondType, _>(millis)?,
-            )
+            convert::<Time32SecondType, Time32MillisecondType>(array, plain, |it| it.checked_mul(1000))?
         }
-        (Decimal32(..), _) => Arc::new(
-            array
-                .as_primitive::<Decimal32Type>()
-                .unary::<_, Decimal128Type>(i128::from)
-                .with_data_type(plain),
-        ),
-        (Decimal64(..), _) => Arc::new(
-            array
-                .as_primitive::<Decimal64Type>()
-                .unary::<_, Decimal128Type>(i128::from)
-                .with_data_type(plain),
-        ),
+        (Decimal32(..), _) => convert::<Decimal32Type, Decimal128Type>(array, plain, |it| Some(it.into()))?,
+        (Decimal64(..), _) => convert::<Decimal64Type, Decimal128Type>(array, plain, |it| Some(it.into()))?,
         (Duration(unit), _) => Arc::new(duration_texts(array, *unit)?),
         (Interval(unit), _) => Arc::new(interval_texts(array, *unit)),
         _ => array.clone(),
@@ -134,27 +113,27 @@ fn gather(array: &ArrayRef, indexes: impl Iterator<Item = usize>) -> Result<Arra
     to_plain(&take(array, &UInt64Array::from_iter_values(indexes.map(|index| index as u64)), None)?)
 }
 
-/// The offsets and the plain items of a map, or of a list in any layout.
-fn items_of(array: &ArrayRef) -> Result<(OffsetBuffer<i32>, ArrayRef), ArrowError> {
-    let (items, range_of): (ArrayRef, Box<dyn Fn(usize) -> Range<usize>>) = match array.as_map_opt() {
-        Some(map) => (
-            Arc::new(map.entries().clone()),
-            Box::new(|row| map.offsets()[row] as usize..map.offsets()[row + 1] as usize),
-        ),
-        None => {
-            let list: &dyn ListLikeArray = match array.data_type() {
-                DataType::List(_) => array.as_list::<i32>(),
-                DataType::LargeList(_) => array.as_list::<i64>(),
-                DataType::ListView(_) => array.as_list_view::<i32>(),
-                DataType::LargeListView(_) => array.as_list_view::<i64>(),
-                _ => array.as_fixed_size_list(),
-            };
-            (list.values().clone(), Box::new(|row| list.element_range(row)))
-        }
+/// Converts each number of an array to the type `to`. `None` is a number outside that type's range.
+fn convert<From: ArrowPrimitiveType, To: ArrowPrimitiveType>(
+    array: &ArrayRef,
+    to: DataType,
+    number: impl Fn(From::Native) -> Option<To::Native>,
+) -> Result<ArrayRef, ArrowError> {
+    let checked = |it| number(it).ok_or_else(|| ArrowError::CastError(format!("{it:?} does not fit {to}")));
+    Ok(Arc::new(array.as_primitive::<From>().try_unary::<_, To, _>(checked)?.with_data_type(to)))
+}
+
+/// The offsets and the plain items of a list in any layout.
+fn items_of(array: &dyn Array) -> Result<(OffsetBuffer<i32>, ArrayRef), ArrowError> {
+    let list: &dyn ListLikeArray = match array.data_type() {
+        DataType::List(_) => array.as_list::<i32>(),
+        DataType::LargeList(_) => array.as_list::<i64>(),
+        DataType::ListView(_) => array.as_list_view::<i32>(),
+        DataType::LargeListView(_) => array.as_list_view::<i64>(),
+        _ => array.as_fixed_size_list(),
     };
-    let ranges =
-        Vec::from_iter((0..array.len()).map(|row| if array.is_null(row) { 0..0 } else { range_of(row) }));
-    Ok((offsets_of(ranges.iter().map(Range::len))?, gather(&items, ranges.into_iter().flatten())?))
+    let ranges = (0..list.len()).map(|row| if list.is_null(row) { 0..0 } else { list.element_range(row) });
+    Ok((offsets_of(ranges.clone().map(|range| range.len()))?, gather(list.values(), ranges.flatten())?))
 }
 
 fn offsets_of(lengths: impl Iterator<Item = usize>) -> Result<OffsetBuffer<i32>, ArrowError> {

@@ -4,7 +4,7 @@
 //! column of its own, and is written again in a spelling that has one meaning.
 
 use dtspump_core::database::storer::last_place;
-use dtspump_core::nested::{Array, Element, Json, quoted};
+use dtspump_core::nested::{ArrayElement, Json, PostgresArray, quoted};
 use dtspump_plugin::{DataType, Value};
 use dtspump_runtime::convert::{Rules, convert};
 
@@ -61,7 +61,7 @@ fn from_text(text: &str, form: &Form, rules: &Rules) -> Spelt {
         }
         Form::Money { scale, mark } => return money(text, *scale, *mark),
         Form::Array(item) => {
-            let array = Array::parse(text)?;
+            let array = PostgresArray::parse(text)?;
             return Ok(array.bounds.to_owned() + &elements(&array.elements, item, rules)?);
         }
         Form::Range(_) if text.trim().eq_ignore_ascii_case("empty") => {}
@@ -181,11 +181,11 @@ fn money(text: &str, scale: u8, mark: char) -> Spelt {
     Ok(text.replace(point, mark.encode_utf8(&mut [0; 4])))
 }
 
-fn elements(row: &[Element], item: &Form, rules: &Rules) -> Spelt {
-    let element = |element: &Element| match element {
-        Element::Null => Ok("NULL".to_owned()),
-        Element::Text(text) => in_quotes(Some(text), item, rules),
-        Element::Row(row) => elements(row, item, rules),
+fn elements(row: &[ArrayElement], item: &Form, rules: &Rules) -> Spelt {
+    let element = |element: &ArrayElement| match element {
+        ArrayElement::Null => Ok("NULL".to_owned()),
+        ArrayElement::Text(text) => in_quotes(Some(text), item, rules),
+        ArrayElement::Row(row) => elements(row, item, rules),
     };
     Ok(format!("{{{}}}", joined(row.iter().map(element))?))
 }

@@ -55,47 +55,44 @@ pub struct AppendTarget {
 
 impl AppendTarget {
     /// Reads what the file holds now. `None` if there is no file, or nothing in it to keep.
-    pub fn inspect(&self, layout: &dyn TextFormat) -> Result<Option<ExistingFile>, Error> {
-        for_destination(|| self.read(layout))
+    pub fn inspect(&self, format: &dyn TextFormat) -> Result<Option<ExistingFile>, Error> {
+        for_destination(|| self.read(format))
     }
 
-    fn read(&self, layout: &dyn TextFormat) -> Result<Option<ExistingFile>, Error> {
+    fn read(&self, format: &dyn TextFormat) -> Result<Option<ExistingFile>, Error> {
         if !self.path.metadata().is_ok_and(|it| it.is_file() && it.len() > 0) {
             return Ok(None);
         }
         let file = InputFile::new(Some(&self.path));
         let open = |syntax| TextInput::open(&file, &self.place, &self.end, syntax, &self.cancel);
-        let mut existing = open(self.syntax.clone())?;
-        let Some(header) = layout.read_existing_header(&mut existing)? else { return Ok(None) };
+        let mut old = open(self.syntax.clone())?;
+        let Some(header) = format.read_existing_header(&mut old)? else { return Ok(None) };
         let syntax = Syntax {
-            line_end: existing.syntax.line_end.clone().or(header.line_end.clone()),
-            ..existing.syntax.clone()
+            line_end: old.syntax.line_end.clone().or(header.line_end.clone()),
+            ..old.syntax.clone()
         };
         let line_end = syntax.line_end.as_deref().unwrap_or("\n");
 
         let mut ending = None;
-        if let Some(start) =
-            tail_start(&existing.raw, existing.compression).map_err(Error::file("read", &file.name))?
-        {
+        if let Some(start) = tail_start(&old.raw, old.compression).map_err(Error::file("read", &file.name))? {
             // The tail may start inside quotes, or at what only looks like a member. So the whole file decides
             // any doubt.
-            let mut tail = open(existing.syntax.clone())?;
+            let mut tail = open(old.syntax.clone())?;
             ending =
-                tail.jump_to(start).and_then(|()| read_ending(&mut tail, layout, line_end)).ok().flatten();
+                tail.jump_to(start).and_then(|()| read_ending(&mut tail, format, line_end)).ok().flatten();
         }
         if ending.is_none() {
-            let preamble =
-                existing.preamble.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(&existing.preamble);
-            existing.line -= count_lines(preamble);
-            existing.reader.buffered.splice(..0, preamble.iter().copied());
-            ending = read_ending(&mut existing, layout, line_end)?;
+            let preamble = old.preamble.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(&old.preamble);
+            old.line -= count_lines(preamble);
+            old.reader.buffered.splice(..0, preamble.iter().copied());
+            ending = read_ending(&mut old, format, line_end)?;
         }
         let ending = ending.unwrap_or(FileEnding::Whole);
         Ok(Some(ExistingFile {
             header,
             syntax,
-            encoding: existing.encoding,
-            compression: existing.compression,
+            encoding: old.encoding,
+            compression: old.compression,
             ending,
         }))
     }
@@ -123,39 +120,37 @@ fn tail_start(input: &Input, compression: Option<Compression>) -> io::Result<Opt
 
 /// Reads the rest of the file, which also shows that compressed data is whole. `None` if nothing is left.
 fn read_ending(
-    existing: &mut TextInput<'_>,
-    layout: &dyn TextFormat,
+    old: &mut TextInput<'_>,
+    format: &dyn TextFormat,
     line_end: &str,
 ) -> Result<Option<FileEnding>, Error> {
     let mut last_byte = None;
     loop {
-        last_byte = existing.buffered().last().copied().or(last_byte);
-        existing.consume(layout.whole_rows_len(existing.buffered(), &existing.syntax));
-        if existing.is_fully_buffered() {
+        last_byte = old.buffered().last().copied().or(last_byte);
+        old.consume(format.whole_rows_len(old.buffered(), &old.syntax));
+        if old.is_fully_buffered() {
             break;
         }
-        let left = existing.buffered().len();
-        existing.fill_until(|existing| existing.buffered().len() > left)?;
+        let left = old.buffered().len();
+        old.fill_until(|old| old.buffered().len() > left)?;
     }
-    let is_utf16 = !charset::required_mark(existing.encoding).is_empty();
-    if is_utf16 && existing.compression.is_none() && existing.raw.size.is_some_and(|size| size % 2 == 1) {
-        return Err(existing.refuse("the file ends in half a character; mend that before appending"));
+    let is_utf16 = !charset::required_mark(old.encoding).is_empty();
+    if is_utf16 && old.compression.is_none() && old.raw.size.is_some_and(|size| size % 2 == 1) {
+        return Err(old.refuse("the file ends in half a character; mend that before appending"));
     }
-    let ended = [existing.buffered(), line_end.as_bytes()].concat();
-    Ok(Some(match existing.buffered() {
+    let ended = [old.buffered(), line_end.as_bytes()].concat();
+    Ok(Some(match old.buffered() {
         [] if last_byte.is_none() => return Ok(None),
         // The LF of an empty line would become part of this line end.
         [] if last_byte == Some(b'\r') && line_end == "\n" => FileEnding::LacksLineEnd,
         [] => FileEnding::Whole,
-        [0x1A] if existing.compression.is_none() => FileEnding::EndMark(if is_utf16 { 2 } else { 1 }),
+        [0x1A] if old.compression.is_none() => FileEnding::EndMark(if is_utf16 { 2 } else { 1 }),
         [0x1A] => {
-            return Err(
-                existing.refuse("a Ctrl-Z ends the file; unpack it and take that out before appending")
-            );
+            return Err(old.refuse("a Ctrl-Z ends the file; unpack it and take that out before appending"));
         }
-        _ if layout.whole_rows_len(&ended, &existing.syntax) == ended.len() => FileEnding::LacksLineEnd,
+        _ if format.whole_rows_len(&ended, &old.syntax) == ended.len() => FileEnding::LacksLineEnd,
         _ => {
-            return Err(existing.refuse(
+            return Err(old.refuse(
                 "this record would swallow new rows, since it has a quote that is never closed, or ends in an \
                  escape or in part of a line end; mend it before appending",
             ));

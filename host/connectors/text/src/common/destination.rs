@@ -66,7 +66,7 @@ pub trait TextFormat: Send + 'static {
     }
 
     /// Reads the top of a file that is appended to. `None` if the file has nothing to keep.
-    fn read_existing_header(&self, existing: &mut TextInput<'_>) -> Result<Option<ExistingHeader>, Error>;
+    fn read_existing_header(&self, old: &mut TextInput<'_>) -> Result<Option<ExistingHeader>, Error>;
 
     /// The length of the whole rows at the start of `bytes`, with their line ends.
     fn whole_rows_len(&self, bytes: &[u8], syntax: &Syntax) -> usize {
@@ -79,7 +79,7 @@ pub trait TextFormat: Send + 'static {
 pub fn open_destination(
     path: Option<&Path>,
     syntax: Syntax,
-    layout: impl TextFormat,
+    format: impl TextFormat,
     context: &Context<'_>,
 ) -> Result<(Shape, Box<dyn Destination>), Error> {
     let (place, spec) = (&context.task.destination, &*context.task.spec.destination);
@@ -97,7 +97,7 @@ pub fn open_destination(
         syntax: syntax.clone(),
         cancel: context.cancel.clone(),
     });
-    let existing = appended.as_ref().map(|it| it.inspect(&layout)).transpose()?.flatten();
+    let old = appended.as_ref().map(|it| it.inspect(&format)).transpose()?.flatten();
 
     let mut style = TextStyle {
         syntax,
@@ -105,12 +105,11 @@ pub fn open_destination(
         encoding: options.encoding.as_ref().map_or(UTF_8, |encoding| encoding.0),
         empty_may_be_null: options.null.as_ref().is_some_and(|null| null.is_empty()),
     };
-    if let Some(existing) = &existing {
-        (style.syntax, style.encoding, compression) =
-            (existing.syntax.clone(), existing.encoding, existing.compression);
+    if let Some(old) = &old {
+        (style.syntax, style.encoding, compression) = (old.syntax.clone(), old.encoding, old.compression);
     }
     let column = |name| EndColumn { untyped: true, ..EndColumn::new(name, DataType::TEXT) };
-    let header = existing.as_ref().and_then(|existing| existing.header.names.as_deref());
+    let header = old.as_ref().and_then(|old| old.header.names.as_deref());
     let shape = Shape {
         name: file.name.clone(),
         existing: header.map(|found| names::distinct(found).into_iter().map(column).collect()),
@@ -120,12 +119,12 @@ pub fn open_destination(
     let destination = TextDestination {
         file,
         place: place.clone(),
-        layout: Box::new(layout),
+        format: Box::new(format),
         style,
         compression,
         threads: context.threads,
         appended,
-        existing,
+        old,
         feeds: Vec::new(),
         prefix: Vec::new(),
         first_line_at: None,
@@ -137,13 +136,13 @@ struct TextDestination {
     /// The file, which gets only the new bytes.
     file: OutputFile,
     place: Located<Location>,
-    layout: Box<dyn TextFormat>,
+    format: Box<dyn TextFormat>,
     style: TextStyle,
     compression: Option<Compression>,
     threads: usize,
     appended: Option<AppendTarget>,
     /// What the file holds already, if rows are appended to it.
-    existing: Option<ExistingFile>,
+    old: Option<ExistingFile>,
     feeds: Vec<Feed>,
     /// The bytes that come before the first row: a byte order mark and a header, or a missing line end.
     prefix: Vec<u8>,
@@ -153,14 +152,14 @@ struct TextDestination {
 
 impl TextDestination {
     fn choose_prefix(&mut self) -> Result<(), String> {
-        (self.prefix, self.first_line_at) = match &self.existing {
-            Some(existing) if existing.ending == FileEnding::LacksLineEnd => {
+        (self.prefix, self.first_line_at) = match &self.old {
+            Some(old) if old.ending == FileEnding::LacksLineEnd => {
                 (self.style.encode(self.style.line_end())?, None)
             }
             Some(_) => (Vec::new(), None),
             None => {
                 let mut header = Vec::new();
-                self.layout.header(&self.feeds, &self.style, &mut header)?;
+                self.format.header(&self.feeds, &self.style, &mut header)?;
                 let header = self.style.encode(&String::from_utf8_lossy(&header))?;
                 let mark = self.style.encode(charset::required_mark(self.style.encoding))?;
                 let first_line_at = header.is_empty().then_some(mark.len());
@@ -174,7 +173,7 @@ impl TextDestination {
     fn mark_before(&self, line: &[u8]) -> Result<&'static [u8], String> {
         let encoding = self.style.encoding;
         let (start, _) = encoding.decode_without_bom_handling(&line[..line.len().min(256)]);
-        self.layout.check_start(start.as_bytes(), &self.style)?;
+        self.format.check_start(start.as_bytes(), &self.style)?;
         match Encoding::for_bom(line).filter(|_| charset::required_mark(encoding).is_empty()) {
             None => Ok(&[]),
             Some(_) if encoding == UTF_8 => Ok("\u{FEFF}".as_bytes()),
@@ -184,15 +183,14 @@ impl TextDestination {
         }
     }
 
-    /// Whether the rows, as they have been encoded, can follow those of `existing`.
-    fn fits(&self, existing: &ExistingFile) -> bool {
+    /// Whether the rows, as they have been encoded, can follow those of `old`.
+    fn fits(&self, old: &ExistingFile) -> bool {
         let own_names: Vec<_> = self.feeds.iter().map(|feed| feed.target.name().to_owned()).collect();
         // Line ends may be mixed.
-        Syntax { line_end: self.style.syntax.line_end.clone(), ..existing.syntax.clone() }
-            == self.style.syntax
-            && existing.encoding == self.style.encoding
-            && existing.header.width.is_none_or(|width| width == own_names.len())
-            && existing
+        Syntax { line_end: self.style.syntax.line_end.clone(), ..old.syntax.clone() } == self.style.syntax
+            && old.encoding == self.style.encoding
+            && old.header.width.is_none_or(|width| width == own_names.len())
+            && old
                 .header
                 .names
                 .as_ref()
@@ -206,11 +204,11 @@ impl TextDestination {
     /// Stages the rows again, to follow what the file holds now.
     fn restage(&mut self, appended: &AppendTarget) -> Result<(), Error> {
         // The rows have been read by now, so this is no longer a fault of the package.
-        self.existing = appended.inspect(&*self.layout).map_err(|error| match error {
+        self.old = appended.inspect(&*self.format).map_err(|error| match error {
             Error::Package(error) => self.failure(&error.message),
             other => other,
         })?;
-        if self.existing.as_ref().is_some_and(|existing| !self.fits(existing)) {
+        if self.old.as_ref().is_some_and(|old| !self.fits(old)) {
             return Err(
                 self.failure("it got other columns, or another dialect, while this task ran; run it again")
             );
@@ -223,7 +221,7 @@ impl TextDestination {
         }
         io::copy(&mut rows.by_ref().take(self.prefix.len() as u64), &mut io::sink()).map_err(unreadable())?;
 
-        self.compression = self.existing.as_ref().map_or(self.compression, |existing| existing.compression);
+        self.compression = self.old.as_ref().map_or(self.compression, |old| old.compression);
         self.choose_prefix().map_err(|cause| self.failure(&cause))?;
         self.begin()?;
         let mut block = vec![0; CHUNK_BYTES];
@@ -240,7 +238,7 @@ impl TextDestination {
             if tries > 0 || stamp != self.file.first_stamp {
                 self.restage(appended)?;
             }
-            let kept = match (&self.existing, stamp) {
+            let kept = match (&self.old, stamp) {
                 (Some(_), _) if self.file.position() <= self.prefix.len() as u64 => {
                     self.file.abandon();
                     return Ok(());
@@ -262,11 +260,11 @@ impl TextDestination {
 impl Destination for TextDestination {
     fn prepare(&mut self, feeds: &[Feed], source: Option<&Syntax>) -> Result<Box<dyn Encoder>, Error> {
         self.feeds = feeds.to_vec();
-        let encoder = match self.existing.as_ref().and_then(|existing| existing.header.width) {
+        let encoder = match self.old.as_ref().and_then(|old| old.header.width) {
             Some(width) if width != feeds.len() => {
                 Err(format!("it has {width} columns, so rows of {} cannot be appended", feeds.len()))
             }
-            _ => self.layout.encoder(feeds, source, &self.style),
+            _ => self.format.encoder(feeds, source, &self.style),
         };
         let encoder = encoder.and_then(|encoder| self.choose_prefix().map(|()| encoder));
         Ok(encoder.map_err(|cause| self.place.error(format!("{}: {cause}", self.file.name)))?)

@@ -180,14 +180,14 @@ impl<'a> TextInput<'a> {
 
     /// Goes on from `offset` in the file's own bytes, which is the start of a member if it is compressed.
     pub(super) fn jump_to(&mut self, offset: u64) -> Result<(), Error> {
-        let mut raw: Box<dyn std::io::Read + Send> = Box::new(self.raw.at(offset));
+        let mut text: Box<dyn std::io::Read + Send> = Box::new(self.raw.at(offset));
         if let Some(compression) = self.compression {
-            raw = decompress(raw, compression).map_err(Error::file("read", &self.file.name))?;
+            text = decompress(text, compression).map_err(Error::file("read", &self.file.name))?;
         }
         if self.encoding != UTF_8 {
-            raw = Box::new(Utf8Reader::new(raw, self.encoding));
+            text = Box::new(Utf8Reader::new(text, self.encoding));
         }
-        self.reader = LineReader::new(raw);
+        self.reader = LineReader::new(text);
         Ok(())
     }
 

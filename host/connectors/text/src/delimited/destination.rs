@@ -22,8 +22,8 @@ pub fn open_destination(
     context: &Context<'_>,
 ) -> Result<(Shape, Box<dyn Destination>), Error> {
     let options = &context.task.spec.destination.end.text;
-    let layout = Delimited { format, has_header: has_header(options) };
-    common::open_destination(path, syntax_of(options, format)?, layout, context)
+    let delimited = Delimited { format, has_header: has_header(options) };
+    common::open_destination(path, syntax_of(options, format)?, delimited, context)
 }
 
 struct Delimited {
@@ -89,8 +89,8 @@ impl TextFormat for Delimited {
         }
     }
 
-    fn read_existing_header(&self, existing: &mut TextInput<'_>) -> Result<Option<ExistingHeader>, Error> {
-        let Header { first_record, line_end, .. } = Header::read(existing, self.format, None)?;
+    fn read_existing_header(&self, old: &mut TextInput<'_>) -> Result<Option<ExistingHeader>, Error> {
+        let Header { first_record, line_end, .. } = Header::read(old, self.format, None)?;
         let width = Some(first_record.len()).filter(|&width| width > 0);
         // With no header, blank lines may be the rows of one column.
         let is_kept = width.is_some() || !self.has_header;

@@ -22,9 +22,9 @@ pub fn open_destination(
     context: &Context<'_>,
 ) -> Result<(Shape, Box<dyn Destination>), Error> {
     let options = &context.task.spec.destination.end.text;
-    let layout =
+    let format =
         Fixed { widths: widths_of(options, &context.task.destination)?, has_header: has_header(options) };
-    common::open_destination(path, line_syntax(options), layout, context)
+    common::open_destination(path, line_syntax(options), format, context)
 }
 
 struct Fixed {
@@ -79,12 +79,12 @@ impl TextFormat for Fixed {
         Ok(())
     }
 
-    fn read_existing_header(&self, existing: &mut TextInput<'_>) -> Result<Option<ExistingHeader>, Error> {
-        let (end, _) = existing.first_line_end()?.unwrap_or_default();
-        split(existing.header_text(end)?, &self.widths, drop).map_err(|cause| existing.refuse(&cause))?;
-        let line_end = existing.line_end_at(end);
-        let header = if self.has_header { read_header(existing, &self.widths)? } else { None };
-        let is_kept = header.is_some() || !(self.has_header || existing.buffered().is_empty());
+    fn read_existing_header(&self, old: &mut TextInput<'_>) -> Result<Option<ExistingHeader>, Error> {
+        let (end, _) = old.first_line_end()?.unwrap_or_default();
+        split(old.header_text(end)?, &self.widths, drop).map_err(|cause| old.refuse(&cause))?;
+        let line_end = old.line_end_at(end);
+        let header = if self.has_header { read_header(old, &self.widths)? } else { None };
+        let is_kept = header.is_some() || !(self.has_header || old.buffered().is_empty());
         Ok(is_kept.then_some(ExistingHeader { line_end, names: header, width: None }))
     }
 }

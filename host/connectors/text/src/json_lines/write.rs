@@ -30,11 +30,11 @@ pub fn open_destination(
 struct JsonLines;
 
 impl TextFormat for JsonLines {
-    fn read_existing_header(&self, existing: &mut TextInput<'_>) -> Result<Option<ExistingHeader>, Error> {
-        let Some((end, _)) = existing.first_filled_line()? else { return Ok(None) };
-        let line = existing.header_text(end)?;
-        check(line).map_err(|malformed| existing.refuse(&malformed.explain(line)))?;
-        Ok(Some(ExistingHeader { line_end: existing.line_end_at(end), names: None, width: None }))
+    fn read_existing_header(&self, old: &mut TextInput<'_>) -> Result<Option<ExistingHeader>, Error> {
+        let Some((end, _)) = old.first_filled_line()? else { return Ok(None) };
+        let line = old.header_text(end)?;
+        check(line).map_err(|malformed| old.refuse(&malformed.explain(line)))?;
+        Ok(Some(ExistingHeader { line_end: old.line_end_at(end), names: None, width: None }))
     }
 
     fn encoder(
