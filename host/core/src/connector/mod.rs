@@ -16,8 +16,8 @@ use crate::caller::{Caller, Listener};
 use crate::database::{Capabilities, IfMissing, Session};
 use crate::error::Error;
 use crate::report::{QueryCounts, RowError};
-use crate::rows::{Chunk, Encoded, EndColumn, Feed, Rows, Slot, Syntax};
-pub use crate::rows::{Decoder, Part};
+use crate::rows::{Chunk, Encoded, EndColumn, Feed, Slot, Syntax};
+pub use crate::rows::{Decoder, Encoder, Part};
 use crate::{database, os};
 
 /// The connectors of this build. The engine reaches them only through this trait.
@@ -212,17 +212,6 @@ pub trait Destination: Send {
     }
     /// Undoes all that is not committed.
     fn abandon(&mut self);
-}
-
-/// The part of writing that runs on every core.
-pub trait Encoder: Sync {
-    /// The width of [`Encoded::cells`].
-    fn cell_count(&self) -> usize {
-        0
-    }
-    /// Adds the rows from `first` on to `out`. It stops at one that cannot be encoded, and gives its index;
-    /// `out` may then end in a part of that row.
-    fn encode(&self, rows: Rows<'_>, first: usize, out: &mut Encoded) -> Result<(), (usize, RowError)>;
 }
 
 /// A path to the file that holds a task's source.

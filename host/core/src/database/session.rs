@@ -6,10 +6,9 @@ use dtspump_package::{Located, PackageError, ResolvedTask};
 use dtspump_plugin::Value;
 
 use super::{Capabilities, Load, Outcome, Parameters, Refusal, Statement, Storer, Table, TableName, sql};
-use crate::connector::Encoder;
 use crate::error::Error;
 use crate::report::RowError;
-use crate::rows::{Cells, Encoded, EndColumn};
+use crate::rows::{Cells, Encoded, Encoder, EndColumn};
 
 /// What a statement takes and gives.
 pub struct Description {

@@ -6,10 +6,9 @@ use dtspump_runtime::keys::{BATCH_SIZE, KEY, PARAMETERS};
 
 use super::sql::quoted;
 use super::{Load, Session, Storer};
-use crate::connector::Encoder;
 use crate::error::Error;
 use crate::report::{RowError, Side};
-use crate::rows::{Encoded, Names, Origin, Rows};
+use crate::rows::{Encoded, Encoder, Names, Origin, Rows};
 
 #[derive(Clone)]
 pub struct Statement {

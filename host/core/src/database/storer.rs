@@ -4,10 +4,9 @@ use dtspump_plugin::Value;
 use dtspump_runtime::keys::DECIMAL;
 
 use super::Load;
-use crate::connector::Encoder;
 pub use crate::nested::last_place;
 use crate::report::RowError;
-use crate::rows::{Cells, Encoded, Feed, Rows, Scratch};
+use crate::rows::{Cells, Encoded, Encoder, Feed, Rows, Scratch};
 
 /// Each kind of database has one.
 pub trait Storer: Sync + Send {

@@ -26,7 +26,7 @@ pub use dtspump_values::RECORD_LIMIT;
 use dtspump_values::arrow::{ArrayReader, Resolution, UnreadableColumn, content_of, field_for};
 pub use mapping::{Feed, Origin, Rows, Scratch, fit};
 pub use names::Names;
-pub use output::{Encoded, Event, EventKind, NO_SOURCE, Output};
+pub use output::{Encoded, Encoder, Event, EventKind, NO_SOURCE, Output};
 pub use records::{OpenQuote, Positions, QuoteFate, Record, Records, Syntax};
 
 /// The most columns that either end of a task may have.

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Builders, Cells};
+use super::{Builders, Cells, Rows};
 use crate::caller::LogLine;
 use crate::error::Error;
 use crate::report::RowError;
@@ -109,4 +109,15 @@ impl Encoded {
         let start_of = |row: usize| row.checked_sub(1).map_or(0, |previous| self.ends[previous]);
         &self.bytes[start_of(rows.start)..start_of(rows.end)]
     }
+}
+
+/// The part of writing that runs on every core.
+pub trait Encoder: Sync {
+    /// The width of [`Encoded::cells`].
+    fn cell_count(&self) -> usize {
+        0
+    }
+    /// Adds the rows from `first` on to `out`. It stops at one that cannot be encoded, and gives its index;
+    /// `out` may then end in a part of that row.
+    fn encode(&self, rows: Rows<'_>, first: usize, out: &mut Encoded) -> Result<(), (usize, RowError)>;
 }
