@@ -1,8 +1,12 @@
 //! A plugin, a driver or a limit that ends the process, and a plugin that prints.
 
-use std::process::Command;
+use std::ffi::OsStr;
+use std::fs;
+use std::io::Write;
+use std::os::unix::ffi::OsStrExt;
+use std::process::{Command, Stdio};
 
-use crate::support::{Folder, Outcome};
+use crate::support::{Folder, Outcome, signal, wait_until};
 
 const TO_FILE: &str = "destination.file = 'out.csv'";
 const TO_TABLE: &str = "destination = { connection = 'db', table = 't', mode = 'truncate' }";
@@ -134,6 +138,92 @@ fn what_a_plugin_prints_goes_to_standard_error() {
 #[test]
 fn the_end_of_a_process_that_a_plugin_forked_is_no_crash() {
     run(&folder(3), &task(TO_FILE), ["fork", "Execute", "2"], &["--json"]).exits(0).counts([3, 3, 0, 0]);
+}
+
+#[test]
+fn a_plugins_exit_handlers_run_and_a_crash_in_them_is_reported() {
+    let folder = folder(3);
+    run(&folder, &task(TO_FILE), ["print", "unload", ""], &[]).exits(0).says(&["chatter", "buffered"]);
+    let crashed = run(&folder, &task(TO_FILE), ["segv", "unload", ""], &["--json"]).exits(1).status("failed");
+    crashed.says(&["3 rows read, 3 written", "after the run was over", "SIGSEGV"]);
+}
+
+#[test]
+fn the_child_has_the_commands_pipes() {
+    let folder = Folder::with("in.csv", "city\nOslo\n");
+    for script in [
+        "cat in.csv | \"$0\" copy - - --transform upper=city",
+        "\"$0\" copy /dev/fd/7 /dev/fd/8 --from csv --to csv --transform upper=city 7< in.csv 8>&1",
+    ] {
+        assert_eq!(limited(&folder, script).exits(0).stdout, "city\nOSLO\n", "{script}");
+    }
+    let mut unread = folder.command(&["copy", "in.csv", "-", "--transform", "upper=city"]);
+    assert_eq!(
+        Outcome::from(unread.stdout(std::io::pipe().unwrap().1).output().unwrap()).exits(0).stderr,
+        ""
+    );
+}
+
+#[test]
+fn a_run_that_is_interrupted_as_its_input_ends_commits_nothing() {
+    let folder = Folder::with("out.csv", "old\n");
+    let mut command = folder.command(&["copy", "-", "out.csv", "--transform", "upper=a", "--json"]);
+    let mut child = command.stdin(Stdio::piped()).spawn().unwrap();
+    // More than a pipe holds, so the run is under way once this returns.
+    child.stdin.as_mut().unwrap().write_all("a\n".repeat(1 << 20).as_bytes()).unwrap();
+    signal(&child, "INT");
+    Outcome::from(child.wait_with_output().unwrap()).exits(1).status("cancelled");
+    assert_eq!(folder.read("out.csv"), "old\n");
+}
+
+#[test]
+fn a_second_interrupt_kills_the_child_and_reports_its_task() {
+    let folder = folder(3);
+    folder.write("job.toml", format!("connections.db = 'out.db'\n{}", task(TO_TABLE)));
+    let mut command = folder.command(&["run", "job.toml", "--json"]);
+    let mut child = command.envs([("CRASH", "hang"), ("CRASH_AT", "2")]).spawn().unwrap();
+    wait_until(|| folder.path("out.db-journal").exists());
+    wait_until(|| {
+        signal(&child, "INT");
+        child.try_wait().unwrap().is_some()
+    });
+    let ended = Outcome::from(child.wait_with_output().unwrap()).exits(1).status("cancelled");
+    ended.says(&["ended by force", "nothing was committed"]);
+    assert_eq!(folder.files(), ["crash.c", "in.csv", "job.toml"]);
+}
+
+#[test]
+fn paths_that_are_not_unicode_reach_the_child() {
+    let folder = Folder::new();
+    let [source, destination] =
+        [b"\xE5.csv", b"\xF8.csv"].map(|name| folder.path("").join(OsStr::from_bytes(name)));
+    fs::write(&source, "city\nOslo\n").unwrap();
+    let mut command = folder.command(&["copy", "--transform", "upper=city"]);
+    Outcome::from(command.args([&source, &destination]).output().unwrap()).exits(0);
+    assert_eq!(fs::read_to_string(destination).unwrap(), "city\nOSLO\n");
+}
+
+#[test]
+fn the_child_says_what_one_process_would() {
+    let folder = Folder::with("in.csv", format!("n,city\n{}1,Oslo\n", "x,Bergen\n".repeat(9)));
+    let task = "[[task]]\nsource = { file = 'in.csv', types.n = 'int32' }\ndestination.file = 'out.csv'\n";
+    folder.write("job.toml", format!("{task}transform = [{{ plugin = 'upper', columns = ['cty'] }}]"));
+    let copy = "copy in.csv out.csv --transform upper=city --type n=int32";
+    for line in [
+        format!("{copy} --max-errors 7 --rejects bad.csv"),
+        format!("{copy} --max-errors 9 --preview"),
+        "run job.toml".into(),
+    ] {
+        let [in_child, in_one] = ["0", "1"].map(|setting| {
+            let _ = ["bad.csv", "bad.csv.errors.jsonl"].map(|name| fs::remove_file(folder.path(name)));
+            folder
+                .command(&Vec::from_iter(line.split(' ')))
+                .env("DTSPUMP_ONE_PROCESS", setting)
+                .output()
+                .unwrap()
+        });
+        assert_eq!(in_child, in_one, "{line}");
+    }
 }
 
 #[test]

@@ -78,6 +78,8 @@ fn sweep(start: &Folder, arguments: &str, faults: &[(&str, &[&str])]) {
         for good_calls in 0.. {
             let (folder, setting) = (copy_files(start), format!("{fault} {good_calls}"));
             let mut command_on_bad_disk = command(&folder);
+            // A child process would get a sound disk.
+            command_on_bad_disk.env("DTSPUMP_ONE_PROCESS", "1");
             command_on_bad_disk.env("LD_PRELOAD", library.path("bad_disk.so")).env("BAD_DISK", &setting);
             let outcome = Outcome::from(command_on_bad_disk.output().unwrap());
             let case = format!("{arguments}, {setting}: {}{:?}", outcome.stderr, folder.files());

@@ -33,6 +33,7 @@ mod packages;
 mod parquet;
 mod phases;
 mod plugin_check;
+mod portability;
 mod postgres;
 mod postgres_server;
 mod preview;

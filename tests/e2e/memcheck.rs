@@ -17,6 +17,8 @@ const FLAGS: &str =
 fn valgrind(program: impl AsRef<OsStr>) -> Command {
     let mut command = Command::new("valgrind");
     command.args(["-q", "--error-exitcode=99", "--vgdb=no", "--read-inline-info=no", "--leak-check=full"]);
+    // Valgrind follows no child process.
+    command.env("DTSPUMP_ONE_PROCESS", "1");
     command.args(["--show-leak-kinds=definite", "--errors-for-leak-kinds=definite"]).arg(program);
     command
 }

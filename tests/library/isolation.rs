@@ -5,7 +5,8 @@ use std::time::Duration;
 use std::{fs, thread};
 
 use dtspump::package::Package;
-use dtspump::{ErrorCode, Flow, Isolation, Job, Observer, Status, Value};
+use dtspump::plugin_check::{PluginCheck, Verdict, check_plugin};
+use dtspump::{Error, ErrorCode, Flow, Isolation, Job, Observer, Progress, RowError, Status, Value};
 use tempfile::TempDir;
 
 use crate::support::*;
@@ -157,4 +158,70 @@ fn mistakes_are_explained() {
     }
     assert!(message(job(&package).isolate(child(&[]))).contains("linked classes"));
     assert!(message(words(&crashing("destination.file = '-'").1, child(&[]))).contains("pipes"));
+}
+
+#[test]
+fn a_mistake_in_the_package_keeps_its_place() {
+    let (_folder, package) = crashing("destination.file = 'out.csv'\nsource.select = ['wrod']");
+    let report = words(&package, child(&[])).run();
+    assert!(matches!(report.failure(), Some(Error::Package(error)) if error.line() == Some(6)), "{report:?}");
+}
+
+#[derive(Default)]
+struct FirstFailures {
+    rows: Vec<u64>,
+    total: u64,
+}
+
+impl Observer for FirstFailures {
+    fn row_failed(&mut self, error: &RowError) -> Flow {
+        self.rows.push(error.row);
+        Flow::Continue
+    }
+
+    fn progress(&mut self, progress: Progress) -> Flow {
+        self.total = progress.rows_failed;
+        Flow::Continue
+    }
+
+    fn failure_limit(&self) -> u64 {
+        2
+    }
+}
+
+#[test]
+fn an_observer_may_limit_the_failed_rows_that_it_hears_of() {
+    let package = streaming("max_errors = 9\nsource.types.n = 'int32'");
+    let rows = batch([("n", texts(["a", "1", "b", "c", "d"]))]);
+    for has_rejects in [false, true] {
+        let (mut observer, mut rejects) = (FirstFailures::default(), Vec::new());
+        let job = Job::new(&package).observer(&mut observer).isolate(child(&[]));
+        let job = job.source("in", reader(&rows)).destination("out", Vec::new());
+        let report = if has_rejects { job.rejects("in", &mut rejects) } else { job }.run();
+        assert_success(&report);
+        assert_eq!((observer.rows, observer.total), (vec![1, 3], 4));
+        assert_eq!(
+            rejects.iter().map(|batch| batch.num_rows()).sum::<usize>(),
+            if has_rejects { 4 } else { 0 }
+        );
+    }
+}
+
+#[test]
+fn a_program_can_inspect_and_check_a_plugin_that_crashes() {
+    let (folder, _) = crashing("destination.file = 'out.csv'");
+    let plugin = folder.path().join("crash.c").display().to_string();
+    assert_eq!(child(&[]).plugin_info(&plugin).unwrap().classes[0].name, "crash");
+    let error = child(&["CRASH=abort", "CRASH_IN=load"]).plugin_info(&plugin).unwrap_err();
+    assert!(error.to_string().contains("as it is loaded"), "{error}");
+
+    let mut check = PluginCheck::new(plugin);
+    check.only = vec!["schema".into()];
+    let report =
+        check_plugin(&check, Some(&child(&["CRASH=segv", "CRASH_IN=ValidateSchema"])), |_| {}).unwrap();
+    let results = Vec::from_iter(report.classes[0].checks.iter().map(|it| (it.name, it.status)));
+    assert_eq!(
+        results,
+        [("load", Verdict::Passed), ("create", Verdict::Passed), ("schema", Verdict::Failed)]
+    );
 }

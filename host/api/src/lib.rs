@@ -4,6 +4,9 @@
 
 mod job;
 pub mod package;
+pub mod plugin_check;
+pub mod process;
+mod risk;
 
 pub use dtspump_core::caller::{Flow, LogLevel, LogLine, Observer, Progress};
 pub use dtspump_core::error::{Error, ErrorCode, Failure};
@@ -19,13 +22,13 @@ pub use dtspump_runtime::variables;
 #[cfg(feature = "arrow")]
 pub use job::stream;
 pub use job::{FunctionError, Functions, Isolation, Job, serve_isolated_run};
-// What is hidden serves a front that owns its process, as the command does, and may change in any version.
-#[doc(hidden)]
-pub use {
-    dtspump_connectors::{CONNECTORS, only_table, recover_database},
-    dtspump_core::crash,
-    dtspump_core::files::remove_unfinished_files,
-    dtspump_core::os::{reserve_standard_output, standard_output},
-    dtspump_core::redact::Redact,
-    dtspump_plugin_check as plugin_check,
-};
+pub use risk::{may_crash, only_table};
+
+/// `text` with `***` for each of `secrets`, and for each password in a URL or a connection string.
+///
+/// Reports and events are redacted already. This is for a program's own messages, which may quote its arguments.
+pub fn redact(text: &str, secrets: &variables::Secrets) -> String {
+    let mut text = text.to_owned();
+    dtspump_package::redact::Redact::redact(&mut text, secrets);
+    text
+}

@@ -13,8 +13,11 @@ use arrow_array::ffi_stream::FFI_ArrowArrayStream;
 use arrow_array::{Array, RecordBatch, StructArray};
 use dtspump::stream::arrow_schema::SchemaRef;
 use dtspump::stream::{Destination, StreamError};
+use dtspump_core::error::catching;
+use dtspump_core::mutex::lock;
+use dtspump_core::os;
 
-use crate::border::{Text, c_string, catching, lock, required};
+use crate::border::{Text, c_string, required};
 use crate::job::{JobHandle, SharedStage, Stage, conclude, set_up};
 use crate::report::CReport;
 
@@ -129,12 +132,12 @@ unsafe fn answer<T>(
 ) -> c_int {
     // SAFETY: the caller's promise.
     let exported = unsafe { &mut *(*stream).private_data().cast::<Exported>() };
-    match catching(|| make(exported)).unwrap_or_else(|panic| Err(panic.to_string().into())) {
+    match catching(|| Ok(make(exported))).unwrap_or_else(|panic| Err(panic.to_string().into())) {
         // SAFETY: the caller's promise.
         Ok(made) => unsafe { out.write(made) },
         Err(cause) => {
             exported.last_error = Some(c_string(&cause.to_string()));
-            return libc::EIO;
+            return os::IO_ERROR_CODE;
         }
     }
     0

@@ -1,15 +1,13 @@
 //! Pointers, text and panics, as they cross the border.
 
-use std::ffi::{CStr, CString, OsStr, c_char, c_void};
+use std::ffi::{CStr, CString, c_char, c_void};
 use std::marker::PhantomData;
-use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::path::PathBuf;
 use std::{ptr, slice};
 
 use dtspump::Error;
 use dtspump::package::PackageError;
-use dtspump::sdk::com::{guard, take_panic};
+use dtspump_core::os::libraries::path_from_bytes;
 
 /// What the caller got wrong.
 pub type Mistake = String;
@@ -17,15 +15,6 @@ pub type Mistake = String;
 /// The error for a mistake in a call of `function`.
 pub fn mistake_in(function: &str, mistake: &str) -> Error {
     PackageError::new(format!("{function}: {mistake}")).into()
-}
-
-/// Runs `body`, and makes an error of a panic, of which nothing is printed.
-pub fn catching<T>(body: impl FnOnce() -> T) -> Result<T, Error> {
-    guard(body).ok_or_else(|| Error::Internal(format!("it {}", take_panic().unwrap_or_default())))
-}
-
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// The program's own pointer, which its callbacks get back.
@@ -58,8 +47,8 @@ impl<'a> Text<'a> {
         required(self.optional(what)?, what)
     }
 
-    pub fn path(self) -> Option<&'a Path> {
-        self.bytes().map(|bytes| Path::new(OsStr::from_bytes(bytes)))
+    pub fn path(self) -> Option<PathBuf> {
+        self.bytes().map(path_from_bytes)
     }
 }
 

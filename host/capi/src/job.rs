@@ -7,8 +7,10 @@ use std::sync::{Arc, Mutex};
 use dtspump::package::Package;
 use dtspump::stream::Rows;
 use dtspump::{Error, Job, Report};
+use dtspump_core::error::catching;
+use dtspump_core::mutex::lock;
 
-use crate::border::{Mistake, catching, lock, mistake_in};
+use crate::border::{Mistake, mistake_in};
 use crate::package::PackageHandle;
 use crate::report::{CReport, LentReport};
 
@@ -42,7 +44,7 @@ impl Stage {
 
     pub fn advance(&mut self, step: impl FnOnce(Self) -> Self) {
         let before = mem::replace(self, Self::Ended(LentReport::NONE));
-        *self = catching(|| step(before)).unwrap_or_else(Self::failed);
+        *self = catching(|| Ok(step(before))).unwrap_or_else(Self::failed);
     }
 
     /// Takes a job that has not started one step on. A `step` that fails ends it.

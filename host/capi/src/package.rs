@@ -1,12 +1,12 @@
 //! `dtspump_package`.
 
-use std::path::Path;
 use std::ptr;
 
 use dtspump::package::{Package, PackageError};
 use dtspump::{Error, Report};
+use dtspump_core::error::catching;
 
-use crate::border::{Loans, Mistake, Text, catching, required};
+use crate::border::{Loans, Mistake, Text, required};
 use crate::keys::Keys;
 use crate::report::CError;
 
@@ -21,7 +21,7 @@ fn make(
     function: &str,
     read: impl FnOnce() -> Result<Result<Package, PackageError>, Mistake>,
 ) -> Box<PackageHandle> {
-    let package = catching(read)
+    let package = catching(|| Ok(read()))
         .unwrap_or_else(|panic| Err(panic.to_string()))
         .unwrap_or_else(|mistake| Err(PackageError::new(format!("{function}: {mistake}"))));
     let failure =
@@ -32,7 +32,7 @@ fn make(
 }
 
 fn parse(text: &str, folder: Text<'_>) -> Result<Package, PackageError> {
-    let folder = folder.path().map(Path::to_owned).unwrap_or_default();
+    let folder = folder.path().unwrap_or_default();
     Package::from_toml(text, folder.join("(package)"))
 }
 

@@ -66,6 +66,6 @@ extern "C" fn dtspump_job_restart(job: Option<&JobHandle>) {
 #[unsafe(no_mangle)]
 extern "C" fn dtspump_job_retry(job: Option<&JobHandle>, file: Text<'_>) {
     set_up(job, "dtspump_job_retry", |job| {
-        Ok(job.start(Start::Retry(required(file.path(), "rejects_file")?.into())))
+        Ok(job.start(Start::Retry(required(file.path(), "rejects_file")?)))
     });
 }

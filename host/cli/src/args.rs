@@ -1,10 +1,11 @@
 //! The arguments that several commands share. The doc comments here are the text of `--help`.
 
+use std::env;
 use std::num::{NonZeroU64, NonZeroUsize};
 use std::path::PathBuf;
 
 use clap::{Args, ValueHint};
-use dtspump::Start;
+use dtspump::{Isolation, Start};
 
 #[derive(Args)]
 #[command(next_help_heading = "Common options")]
@@ -18,6 +19,24 @@ pub struct Common {
     /// The most threads to use [default: one for each core]
     #[arg(long, global = true, value_name = "N")]
     pub threads: Option<NonZeroUsize>,
+    // How to start the command again.
+    #[arg(skip)]
+    pub child: Option<Isolation>,
+}
+
+impl Common {
+    /// How to isolate work that may crash. If that is turned off, this readies the command's own process for it.
+    pub fn isolation(&self) -> Option<Isolation> {
+        // A debugger follows only the process that it started.
+        let is_off =
+            env::var_os("DTSPUMP_ONE_PROCESS").is_some_and(|value| !value.is_empty() && value != "0");
+        let child = self.child.clone().filter(|_| !is_off);
+        if child.is_none() {
+            // If this fails, there is no standard output for a plugin to spoil.
+            let _ = dtspump::process::reserve_standard_output();
+        }
+        child.map(|child| child.attached().show_prints(true))
+    }
 }
 
 #[derive(Args)]

@@ -56,9 +56,6 @@ pub enum Command {
         /// The shell
         shell: clap_complete::Shell,
     },
-    /// Do a run for a program that embeds dtspump
-    #[command(name = dtspump::Isolation::COMMAND, hide = true)]
-    IsolatedRun,
     /// Write the man pages of these commands
     #[command(hide = true)]
     Man {

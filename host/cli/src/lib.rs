@@ -4,29 +4,28 @@ mod args;
 mod command_line;
 mod commands;
 mod copy;
-mod os;
 mod plugin;
 mod preview;
+mod progress;
 mod run;
 mod save;
 mod signals;
 mod summary;
-mod supervisor;
 mod table;
 mod terminal;
-mod watcher;
 
 use std::ffi::OsString;
-use std::fs;
 use std::io::{self, Write};
 use std::path::Path;
+use std::{env, fs};
 
+use args::Common;
 use clap::error::{ContextKind, ContextValue};
 use clap::{CommandFactory, Parser};
 use commands::{Arguments, Command};
 use dtspump::package::{Package, PackageError, hide_passwords};
 use dtspump::variables::Secrets;
-use dtspump::{Error, Redact, Report};
+use dtspump::{Error, Isolation, Report};
 use terminal::Tone;
 
 /// How the command ends. The numbers are its exit codes.
@@ -40,18 +39,40 @@ enum Exit {
 
 /// Runs the command, and gives its exit code. The first of the `arguments` is the program's name.
 ///
-/// Unlike the rest of the library, this takes the process over: it prints, handles signals, forks and may exit.
-/// Call it once, while the process has one thread, and exit when it returns.
+/// Unlike the rest of the library, this takes the process over: it prints, handles signals and may exit. Call it
+/// once, and exit when it returns.
+///
+/// To outlive a plugin's crash, it starts this program again, with [`Isolation::COMMAND`] in place of the
+/// `arguments`. So it does that only if they are the last of the program's own.
 pub fn main(arguments: impl IntoIterator<Item = impl Into<OsString>>) -> u8 {
     let words = Vec::from_iter(arguments.into_iter().map(Into::into));
-    command_line::hide_passwords_in(&words);
-    os::ignore_the_file_size_signal();
-    dispatch(&words) as u8
+    let own_words = Vec::from_iter(env::args_os().skip(1));
+    let leading = words.get(1..).and_then(|given| own_words.strip_suffix(given));
+    let child = env::current_exe().ok().zip(leading);
+    main_with_child(words, child.map(|(program, leading)| Isolation::new(program).arguments(leading)))
 }
 
-fn dispatch(words: &[OsString]) -> Exit {
-    let Arguments { command, common } = match Arguments::try_parse_from(words) {
-        Ok(arguments) => arguments,
+/// As [`main`], where `child` says how to start the command again. With `None`, plugins run in this process.
+pub fn main_with_child(arguments: Vec<OsString>, child: Option<Isolation>) -> u8 {
+    command_line::hide_passwords_in(&arguments);
+    dtspump::process::prepare_signals();
+    let exit = match &arguments[..] {
+        // A child does not spend time on building the parser.
+        [_, command] if command == Isolation::COMMAND => serve_parent(),
+        words => dispatch(words, child),
+    };
+    exit as u8
+}
+
+fn serve_parent() -> Exit {
+    let Err(cause) = dtspump::serve_isolated_run() else { return Exit::Done };
+    terminal::say(Tone::Error, &cause.to_string());
+    Exit::Refused
+}
+
+fn dispatch(words: &[OsString], child: Option<Isolation>) -> Exit {
+    let (command, common) = match Arguments::try_parse_from(words) {
+        Ok(Arguments { command, common }) => (command, Common { child, ..common }),
         Err(error) => return explain_usage(&error, words),
     };
     match command {
@@ -59,7 +80,6 @@ fn dispatch(words: &[OsString]) -> Exit {
         Command::Check(package) => run::check(package, &common),
         Command::Copy(arguments) => run::copy(*arguments, &common),
         Command::Plugin(command) => command.run(&common),
-        Command::IsolatedRun => supervisor::serve_a_program(),
         Command::Schema => print(Package::json_schema().as_bytes()),
         Command::Completions { shell } => {
             let mut script = Vec::new();
@@ -86,7 +106,7 @@ fn explain_usage(error: &clap::Error, words: &[OsString]) -> Exit {
         return written(error.print());
     }
     let text = error.render();
-    let (mut plain, secrets) = (text.to_string(), Secrets::default());
+    let secrets = Secrets::default();
     // With no `--set` before it, nothing tells whether the value in NAME=VALUE is a secret.
     if let Some(ContextValue::String(extra)) = error.get(ContextKind::InvalidArg)
         && let Some((_, value)) = extra.split_once('=').filter(|_| !extra.starts_with('-'))
@@ -100,8 +120,7 @@ fn explain_usage(error: &clap::Error, words: &[OsString]) -> Exit {
     {
         secrets.add_password(value);
     }
-    plain.redact(&secrets);
-    let plain = hide_passwords(&plain);
+    let plain = hide_passwords(&dtspump::redact(&text.to_string(), &secrets));
     let has_password = plain != text.to_string();
     terminal::write(&if terminal::has_color() && !has_password {
         text.ansi().to_string()
@@ -129,7 +148,7 @@ fn print_json(report: &impl serde::Serialize) -> Exit {
 }
 
 fn print(bytes: &[u8]) -> Exit {
-    written(dtspump::standard_output().and_then(|mut output| output.write_all(bytes)))
+    written(dtspump::process::standard_output().and_then(|mut output| output.write_all(bytes)))
 }
 
 /// A reader that closes the pipe has seen all that it wants.

@@ -13,7 +13,7 @@ const PLAIN_WIDTH: usize = 120;
 
 pub fn render(report: &Report) -> String {
     // Once standard output is reserved, its old descriptor leads to standard error.
-    let is_terminal = dtspump::standard_output().is_ok_and(|output| output.is_terminal());
+    let is_terminal = dtspump::process::standard_output().is_ok_and(|output| output.is_terminal());
     let width = Term::stdout()
         .size_checked()
         .filter(|_| is_terminal)

@@ -2,22 +2,23 @@
 
 use std::io::{self, IsTerminal};
 use std::num::NonZeroU64;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
+use std::sync::Arc;
 
 use dtspump::package::{Location, Package, PackageError, with_key_names};
 use dtspump::{Error, Job, Report, Start};
 
 use super::args::{Common, PackageArguments};
 use super::copy::{CopyArguments, KeyFlags};
+use super::progress::ProgressDisplay;
 use super::save::Saving;
 use super::summary::{Action, Summary};
 use super::terminal::{self, Tone};
-use super::watcher::Watcher;
-use super::{Exit, command_line, preview, print, print_json, signals, supervisor};
+use super::{Exit, command_line, preview, print, print_json, signals};
 
 /// What the arguments say of a run, beside its package.
 #[derive(Default)]
-struct Request {
+struct RunRequest {
     action: Action,
     variables: Vec<(String, String)>,
     task: Option<String>,
@@ -28,57 +29,54 @@ struct Request {
 }
 
 pub fn run(arguments: PackageArguments, preview: Option<NonZeroU64>, start: Start, common: &Common) -> Exit {
-    Request { preview, start, ..Request::default() }.carry_out_file(arguments, common)
+    RunRequest { preview, start, ..RunRequest::default() }.run_file(arguments, common)
 }
 
 pub fn check(arguments: PackageArguments, common: &Common) -> Exit {
-    Request { action: Action::Check, ..Request::default() }.carry_out_file(arguments, common)
+    RunRequest { action: Action::Check, ..RunRequest::default() }.run_file(arguments, common)
 }
 
 pub fn copy(mut arguments: CopyArguments, common: &Common) -> Exit {
-    let request = Request {
+    let request = RunRequest {
         action: Action::Copy,
         start: arguments.start.start(),
         preview: arguments.preview.rows,
         infer_types: arguments.infers_types(),
         save: arguments.save.take(),
-        ..Request::default()
+        ..RunRequest::default()
     };
-    if let Some(crash) = arguments.opens_odbc_to_plan().then(supervisor::supervise).flatten() {
-        return request.conclude(&crash, &request.summary(common), None, common);
-    }
     let mut flags = KeyFlags::new(&arguments);
-    let package = arguments.into_package(&mut flags);
-    with_key_names(flags.names(), || request.carry_out(package, common))
+    let package = arguments.into_package(&mut flags, common);
+    with_key_names(flags.names(), || request.run_package(package, common))
 }
 
-impl Request {
-    fn carry_out_file(
-        self,
-        PackageArguments { package, set, task }: PackageArguments,
-        common: &Common,
-    ) -> Exit {
+impl RunRequest {
+    fn run_file(self, PackageArguments { package, set, task }: PackageArguments, common: &Common) -> Exit {
         let package = Package::load(package).inspect(|package| command_line::hide_settings(package, &set));
-        Self { variables: set, task, ..self }.carry_out(package.map_err(Into::into), common)
+        Self { variables: set, task, ..self }.run_package(package.map_err(Into::into), common)
     }
 
-    fn summary(&self, common: &Common) -> Summary {
+    fn run_package(&self, package: Result<Package, Error>, common: &Common) -> Exit {
         let Self { action, preview, .. } = *self;
-        Summary { action, preview, quiet: common.quiet, streamed: Vec::new(), unstarted: Vec::new() }
-    }
-
-    fn carry_out(&self, package: Result<Package, Error>, common: &Common) -> Exit {
-        let (mut summary, mut saving) = (self.summary(common), None);
+        let mut summary =
+            Summary { action, preview, quiet: common.quiet, streamed: Vec::new(), unstarted: Vec::new() };
+        let mut saving = None;
         let report = package
             .and_then(|package| {
                 saving = self.save.as_ref().map(|path| Saving::prepare(&package, path)).transpose()?;
                 Ok(execute(&package, self, common, &mut summary)?)
             })
             .unwrap_or_else(Report::failed);
-        self.conclude(&report, &summary, saving, common)
+        self.show_report(&report, &summary, saving, common)
     }
 
-    fn conclude(&self, report: &Report, summary: &Summary, saving: Option<Saving>, common: &Common) -> Exit {
+    fn show_report(
+        &self,
+        report: &Report,
+        summary: &Summary,
+        saving: Option<Saving>,
+        common: &Common,
+    ) -> Exit {
         signals::claim_the_ending();
         let shown = if self.preview.is_some() && !common.json {
             print(preview::render(report).as_bytes())
@@ -109,7 +107,7 @@ impl Request {
 /// Runs, previews or checks the package, and tells `summary` what a report does not.
 fn execute(
     package: &Package,
-    request: &Request,
+    request: &RunRequest,
     common: &Common,
     summary: &mut Summary,
 ) -> Result<Report, PackageError> {
@@ -131,21 +129,14 @@ fn execute(
     let with_bar = io::stderr().is_terminal() && !rows_fill_the_screen;
     let mut job = request.job(package, common);
     if !common.quiet {
-        job = job.observer(Watcher::new(with_bar, selected.len() > 1));
+        job = job.observer(ProgressDisplay::new(with_bar, selected.len() > 1));
     }
-    let is_retry = matches!(request.start, Start::Retry(_));
-    let set_unstarted = |summary: &mut Summary, report: &Report| {
-        let is_past = |name: &String| report.tasks.last().is_some_and(|last| last.name == *name);
-        let later =
-            selected.iter().rev().map(|&index| names[index].clone()).take_while(|name| !is_past(name));
-        summary.unstarted = later.filter(|_| !is_retry).collect();
-        summary.unstarted.reverse();
-    };
-    if let Some(crash) = supervisor::may_die(package).then(supervisor::supervise).flatten() {
-        set_unstarted(summary, &crash);
-        return Ok(crash);
+    let isolation = dtspump::may_crash(package).then(|| common.isolation()).flatten();
+    let kill_child = isolation.is_some().then(Arc::default);
+    if let Some((isolation, kill_child)) = isolation.zip(kill_child.clone()) {
+        job = job.isolate(isolation.kill_flag(kill_child));
     }
-    if let Err(cause) = signals::watch(job.cancel_flag(), common.json) {
+    if let Err(cause) = signals::handle_interrupts(&job.cancel_flag(), kill_child, common.json) {
         terminal::say(Tone::Warning, &format!("Ctrl-C will end the run without tidying up: {cause}"));
     }
 
@@ -154,13 +145,18 @@ fn execute(
         (_, Some(rows)) => job.preview(rows),
         (_, None) => job.run(),
     };
-    set_unstarted(summary, &report);
+    if !matches!(request.start, Start::Retry(_)) {
+        let is_past = |name: &String| report.tasks.last().is_some_and(|last| last.name == *name);
+        let names = selected.iter().rev().map(|&index| names[index].clone());
+        summary.unstarted = names.take_while(|name| !is_past(name)).collect();
+        summary.unstarted.reverse();
+    }
     Ok(report)
 }
 
 fn is_standard_output(destination: &Location) -> bool {
     match destination {
-        Location::File(path, _) => path == Path::new("/dev/stdout"),
+        Location::File(path, _) => dtspump::process::names_standard_output(path),
         other => matches!(other, Location::Standard(_)),
     }
 }

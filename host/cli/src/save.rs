@@ -10,8 +10,8 @@ use dtspump::package::{
     ConnectionString, FileFormat, Format, Package, PackageError, literal_path, passwords_in_connection,
     replace_passwords,
 };
+use dtspump::sdk::ColumnType;
 use dtspump::variables::Parameter;
-use dtspump_plugin::ColumnType;
 
 use super::Exit;
 use super::terminal::{Tone, say};

@@ -77,7 +77,7 @@ impl Summary {
 
     /// How to go on without doing again what was committed.
     fn way_on(&self, report: &Report) -> Option<String> {
-        let (stopped, finished) = report.tasks.split_last()?;
+        let (stopped, finished) = report.tasks.split_last().filter(|(last, _)| last.error.is_some())?;
         if matches!(stopped.error, Some(Error::Overtaken)) {
             Some("once that run has ended, add --resume if it did not finish".into())
         } else if matches!(stopped.error, Some(Error::CommitInDoubt { .. })) {

@@ -1,9 +1,9 @@
 //! Lines on standard error.
 
 use std::io::{self, Write};
+use std::sync::OnceLock;
 
 use clap::builder::styling::AnsiColor;
-use dtspump::Redact;
 use dtspump::package::PackageError;
 use dtspump::variables::Secrets;
 
@@ -25,7 +25,9 @@ pub enum Tone {
 }
 
 pub fn has_color() -> bool {
-    anstream::AutoStream::choice(&io::stderr()) != anstream::ColorChoice::Never
+    // Finding out takes a system call, and each line of a log asks.
+    static HAS_COLOR: OnceLock<bool> = OnceLock::new();
+    *HAS_COLOR.get_or_init(|| anstream::AutoStream::choice(&io::stderr()) != anstream::ColorChoice::Never)
 }
 
 /// Writes `label: text`, with any further lines of the text indented.
@@ -47,8 +49,7 @@ pub fn say(tone: Tone, text: &str) {
     let style = if has_color() { color.on_default().bold() } else { Default::default() };
     let mut line = format!("{style}{label}{style:#}: ");
     // The command's own messages quote its arguments, which no run has redacted.
-    let mut text = text.to_owned();
-    text.redact(&Secrets::default());
+    let text = dtspump::redact(text, &Secrets::default());
     // Names and log lines come from users' data, which must not steer the terminal.
     for character in text.trim_end().replace("\r\n", "\n").chars() {
         match character {

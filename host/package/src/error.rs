@@ -17,7 +17,6 @@ pub type Span = Range<usize>;
 
 /// The text that a package was read from, kept so that errors can quote it.
 #[derive(PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Origin {
     /// The package's file.
     pub path: PathBuf,

@@ -31,6 +31,9 @@ pub struct CheckResult {
     pub status: Verdict,
     /// What it found. It may be empty.
     pub message: String,
+    /// The name of an earlier check that failed, if this one was skipped for that reason.
+    #[serde(skip)]
+    pub blocked_by: Option<&'static str>,
 }
 
 /// The checks of one class.

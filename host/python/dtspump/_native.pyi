@@ -54,5 +54,5 @@ def export_stream(columns: Batch, batches: Iterator[Batch]) -> object:
 def find_plugin(name: str) -> Path | None:
     """The file that a bare name finds on the plugin path."""
 
-def main(arguments: Sequence[str]) -> int:
-    """Runs the command, which takes the process over."""
+def main(arguments: Sequence[str], command: tuple[str, list[str]] | None = None) -> int:
+    """Runs the command, which takes the process over. `command` starts its child processes."""

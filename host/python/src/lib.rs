@@ -24,8 +24,10 @@ mod _native {
     const VERSION: &str = env!("CARGO_PKG_VERSION");
 
     #[pyfunction]
-    fn main(py: Python<'_>, arguments: Vec<OsString>) -> u8 {
-        py.detach(|| dtspump::cli::main(arguments))
+    #[pyo3(signature = (arguments, command=None))]
+    fn main(py: Python<'_>, arguments: Vec<OsString>, command: Option<(PathBuf, Vec<OsString>)>) -> u8 {
+        let child = command.map(|(program, arguments)| dtspump::Isolation::new(program).arguments(arguments));
+        py.detach(|| dtspump::cli::main_with_child(arguments, child))
     }
 
     #[pyfunction]

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::thread;
 
-use dtspump_core::caller::{Caller, Exchange, Listener};
+use dtspump_core::caller::{Caller, Exchange, Interest, Listener};
 use dtspump_package::{Package, PackageError};
 use dtspump_plugin_host::load::Class;
 use dtspump_plugin_host::objects::ObjectMaker;
@@ -75,8 +75,8 @@ impl Default for RunOptions {
 }
 
 impl RunOptions {
-    pub fn answer_to(&mut self, exchange: Exchange, wants_rows: bool) {
-        let caller = Arc::new(Caller::new(exchange, wants_rows, self.secrets.clone()));
+    pub fn answer_to(&mut self, exchange: Exchange, interest: Interest) {
+        let caller = Arc::new(Caller::new(exchange, interest, self.secrets.clone()));
         (self.listener, self.caller) = (caller.clone(), Some(caller));
     }
 

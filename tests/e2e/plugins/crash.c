@@ -60,6 +60,7 @@ static void StartHelper(void) {
 }
 
 __attribute__((constructor)) static void Load(void) { Crash("load", NULL); }
+__attribute__((destructor)) static void Unload(void) { Crash("unload", NULL); }
 
 static ULONG AddRef(Self *self) { return 2; }
 

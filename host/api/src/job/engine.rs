@@ -6,7 +6,7 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
-use dtspump_core::caller::{Answer, Message};
+use dtspump_core::caller::{Answer, Interest, Message};
 use dtspump_core::error::Error;
 use dtspump_core::redact::Redact;
 use dtspump_core::report::Report;
@@ -27,13 +27,12 @@ pub enum Step {
 
 /// A run under way. Dropping it cancels the run, and waits for its end.
 pub trait Engine {
-    fn wait(&mut self, limit: Duration) -> Step;
+    fn wait(&mut self, timeout: Duration) -> Step;
     fn answer(&mut self, answer: Answer);
 }
 
 /// Does a run on this thread, and gives its report as the caller may see it.
-pub fn work_on(package: &Package, options: &RunOptions, purpose: Purpose) -> Report {
-    dtspump_core::os::block_write_signals();
+pub fn execute_redacted(package: &Package, options: &RunOptions, purpose: Purpose) -> Report {
     dtspump_core::crash::keep_out(&options.secrets);
     let mut report = execute(package, options, purpose);
     report.redact(&options.secrets);
@@ -54,7 +53,7 @@ impl EngineThread {
         package: Package,
         mut options: RunOptions,
         purpose: Purpose,
-        wants_rows: bool,
+        interest: Interest,
     ) -> Result<Self, Error> {
         let ((step_sender, steps), (answers, answer_receiver)) = (mpsc::channel(), mpsc::channel());
         let (end_sender, cancel) = (step_sender.clone(), options.cancel.clone());
@@ -62,9 +61,10 @@ impl EngineThread {
             let sent = step_sender.send(Step::Message(message));
             sent.ok().and_then(|()| answer_receiver.recv().ok()).unwrap_or(Answer::Stop)
         };
-        options.answer_to(Box::new(exchange), wants_rows);
+        options.answer_to(Box::new(exchange), interest);
         let work = inheriting_key_names(move || {
-            let _ = end_sender.send(Step::End(work_on(&package, &options, purpose)));
+            dtspump_core::os::block_write_signals();
+            let _ = end_sender.send(Step::End(execute_redacted(&package, &options, purpose)));
         });
         let thread = thread::Builder::new().name("dtspump".into()).stack_size(STACK_BYTES).spawn(work);
         let thread = thread.map_err(Error::file("start", "a thread"))?;
@@ -79,8 +79,8 @@ impl EngineThread {
 }
 
 impl Engine for EngineThread {
-    fn wait(&mut self, limit: Duration) -> Step {
-        let step = match self.channels.as_ref().map(|(steps, _)| steps.recv_timeout(limit)) {
+    fn wait(&mut self, timeout: Duration) -> Step {
+        let step = match self.channels.as_ref().map(|(steps, _)| steps.recv_timeout(timeout)) {
             Some(Ok(step)) => step,
             Some(Err(RecvTimeoutError::Timeout)) => Step::Nothing,
             _ => Step::End(Report::failed(Error::Internal("the run's thread has gone".into()))),

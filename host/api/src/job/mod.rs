@@ -14,7 +14,7 @@ use std::num::{NonZeroU64, NonZeroUsize};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use dtspump_core::caller::Observer;
+use dtspump_core::caller::{Interest, Observer};
 use dtspump_core::error::Error;
 use dtspump_core::report::Report;
 use dtspump_package::Package;
@@ -30,6 +30,7 @@ use functions::check_name;
 pub use functions::{FunctionError, Functions};
 use isolation::EngineProcess;
 pub use isolation::{Isolation, serve_isolated_run};
+pub(crate) use isolation::{PortablePackage, Work};
 use running::Running;
 use stream::Streams;
 
@@ -46,6 +47,8 @@ pub struct Job<'a> {
     /// The first thing that the caller got wrong. The run reports it.
     mistake: Option<Error>,
     streams: Streams<'a>,
+    /// Whether a stream takes failed rows, and so needs to hear of them all.
+    has_rejects: bool,
 }
 
 impl<'a> Job<'a> {
@@ -58,6 +61,7 @@ impl<'a> Job<'a> {
             isolation: None,
             mistake: None,
             streams: Streams::default(),
+            has_rejects: false,
         }
     }
 
@@ -158,8 +162,8 @@ impl<'a> Job<'a> {
     /// Does the work in a child process. A plugin that crashes, exits or outlasts the time limit then gives an
     /// error that names it, and the program lives on.
     ///
-    /// Observers and streams work as ever. Linked classes, objects and standard input and output are out of the
-    /// child's reach, and what a plugin prints is thrown away.
+    /// Observers and streams work as ever. Linked classes and objects are out of the child's reach. So are
+    /// standard input and output, unless the child is [attached](Isolation::attached).
     pub fn isolate(mut self, isolation: Isolation) -> Self {
         self.isolation = Some(isolation);
         self
@@ -198,16 +202,23 @@ impl<'a> Job<'a> {
 
     fn begin(self, purpose: Purpose) -> Running<'a> {
         let cancel = self.cancel_flag();
-        let wants_rows = self.observer.as_ref().is_some_and(|observer| observer.wants_rows());
+        let mut interest = self.observer.as_ref().map_or_else(Interest::default, |observer| Interest {
+            wants_log: true,
+            failure_limit: observer.failure_limit(),
+            wants_rows: observer.wants_rows(),
+        });
+        if self.has_rejects {
+            interest.failure_limit = u64::MAX;
+        }
         let engine = match (self.mistake, self.isolation) {
             (Some(error), _) => Err(error),
             (None, Some(isolation)) => {
-                EngineProcess::start(isolation, &self.package, &self.options, purpose, wants_rows)
+                EngineProcess::start(isolation, &self.package, self.options, purpose, interest)
                     .map(|engine| Box::new(engine) as Box<dyn Engine>)
             }
-            (None, None) => EngineThread::start(self.package, self.options, purpose, wants_rows)
+            (None, None) => EngineThread::start(self.package, self.options, purpose, interest)
                 .map(|engine| Box::new(engine) as Box<dyn Engine>),
         };
-        Running::new(engine, self.observer, self.streams, wants_rows, cancel)
+        Running::new(engine, self.observer, self.streams, interest.wants_rows, cancel)
     }
 }

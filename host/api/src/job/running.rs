@@ -11,30 +11,52 @@ use dtspump_core::report::Report;
 use super::engine::{Engine, Step};
 use super::stream::Streams;
 
+/// How often the observer's `tick` is called.
 const TICK: Duration = Duration::from_millis(50);
 
+/// A job that has been started.
 pub struct Running<'a> {
     /// The report takes the engine's place once the run has ended.
     state: Result<Box<dyn Engine>, Report>,
-    audience: Audience<'a>,
+    observer: ObserverGate<'a>,
     last_tick: Instant,
     pub streams: Streams<'a>,
     /// Whether the observer wants each error to come with its row.
     wants_rows: bool,
 }
 
-struct Audience<'a> {
+/// The caller's observer, which is not called again once the run has been stopped.
+struct ObserverGate<'a> {
     observer: Option<Box<dyn Observer + 'a>>,
     cancel: Arc<AtomicBool>,
     is_stopped: bool,
+    /// How many rows of the running task have failed. A stream of rejects may need more than the observer does.
+    rows_failed: u64,
 }
 
-impl Audience<'_> {
-    fn tell(&mut self, call: impl FnOnce(&mut dyn Observer) -> Flow) {
+impl ObserverGate<'_> {
+    fn call(&mut self, call: impl FnOnce(&mut dyn Observer) -> Flow) {
         if self.observer.as_deref_mut().filter(|_| !self.is_stopped).is_some_and(|it| call(it) == Flow::Stop)
         {
             self.stop();
         }
+    }
+
+    fn deliver(&mut self, event: &Event) {
+        match event {
+            Event::TaskStarted(_) => self.rows_failed = 0,
+            Event::RowFailed(_) => self.rows_failed += 1,
+            _ => {}
+        }
+        let rows_failed = self.rows_failed;
+        self.call(|observer| match event {
+            Event::TaskStarted(name) => observer.task_started(name),
+            Event::Notice(text) => observer.notice(text),
+            Event::Log(line) => observer.log(line),
+            Event::RowFailed(_) if rows_failed > observer.failure_limit() => Flow::Continue,
+            Event::RowFailed(error) => observer.row_failed(error),
+            Event::Progress(progress) => observer.progress(*progress),
+        });
     }
 
     fn stop(&mut self) {
@@ -53,7 +75,7 @@ impl<'a> Running<'a> {
     ) -> Self {
         Self {
             state: engine.map_err(Report::failed),
-            audience: Audience { observer, cancel, is_stopped: false },
+            observer: ObserverGate { observer, cancel, is_stopped: false, rows_failed: 0 },
             last_tick: Instant::now(),
             streams,
             wants_rows,
@@ -69,7 +91,7 @@ impl<'a> Running<'a> {
     /// Cancels the run, unless it has ended.
     #[cfg(feature = "arrow")]
     pub fn cancel(&self) {
-        self.audience.cancel.fetch_or(self.state.is_ok(), Ordering::SeqCst);
+        self.observer.cancel.fetch_or(self.state.is_ok(), Ordering::SeqCst);
     }
 
     /// Serves the run to its end.
@@ -92,12 +114,12 @@ impl<'a> Running<'a> {
                 if let Ok(engine) = &mut self.state {
                     engine.answer(answer);
                 }
-                self.streams.deliver(&self.audience.cancel);
+                self.streams.deliver(&self.observer.cancel);
             }
             Step::End(report) => return self.end(report),
         }
         if self.last_tick.elapsed() >= TICK {
-            self.audience.tell(|observer| observer.tick());
+            self.observer.call(|observer| observer.tick());
             self.last_tick = Instant::now();
         }
     }
@@ -109,22 +131,14 @@ impl<'a> Running<'a> {
 
     fn serve(&mut self, mut message: Message) -> Answer {
         if !self.streams.on_message(&mut message, self.wants_rows) {
-            self.audience.stop();
+            self.observer.stop();
         }
-        for event in &message.events {
-            self.audience.tell(|observer| match event {
-                Event::TaskStarted(name) => observer.task_started(name),
-                Event::Notice(text) => observer.notice(text),
-                Event::Log(line) => observer.log(line),
-                Event::RowFailed(error) => observer.row_failed(error),
-                Event::Progress(progress) => observer.progress(*progress),
-            });
-        }
+        message.events.iter().for_each(|event| self.observer.deliver(event));
         // An observer may have its own sign to stop, which must be seen before a start or a commit.
         if message.events.iter().any(|event| !matches!(event, Event::Progress(_))) {
-            self.audience.tell(|observer| observer.tick());
+            self.observer.call(|observer| observer.tick());
         }
-        if self.audience.is_stopped {
+        if self.observer.is_stopped {
             return Answer::Stop;
         }
         message.request.map_or(Answer::Heard, |request| Answer::Reply(self.streams.serve(request)))

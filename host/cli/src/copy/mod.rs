@@ -9,17 +9,17 @@ use std::str::FromStr;
 
 use clap::{Args, ValueHint};
 use dtspump::package::{
-    Compression, ConnectionString, DestinationSpec, EndSpec, FileFormat, Format, Located, Location,
-    MaxErrors, Mode, Names, Package, PackageError, SourceSpec, Task, TextOptions, hide_passwords,
-    literal_path, with_key_names,
+    Compression, ConnectionString, DestinationSpec, EndSpec, FileFormat, Format, Located, MaxErrors, Mode,
+    Names, Package, PackageError, SourceSpec, Task, TextOptions, hide_passwords, literal_path,
+    with_key_names,
 };
+use dtspump::sdk::ColumnType;
 use dtspump::{Error, only_table};
-use dtspump_plugin::ColumnType;
 
 pub use self::key_flags::KeyFlags;
 use self::text_flags::{OutputTextFlags, TextFlags, share_out};
 use self::transforms::Transforms;
-use crate::args::{PreviewFlag, StartFlags};
+use crate::args::{Common, PreviewFlag, StartFlags};
 
 const DATABASE_EXTENSIONS: [&str; 4] = ["db", "db3", "sqlite", "sqlite3"];
 
@@ -169,14 +169,8 @@ impl CopyArguments {
         !self.writing.no_infer
     }
 
-    /// Whether [`into_package`](Self::into_package) may load an ODBC driver, to find the source's only table.
-    pub fn opens_odbc_to_plan(&self) -> bool {
-        let is_odbc = matches!(ConnectionString::from(&self.source).server(), Ok(Some(Location::Odbc(_))));
-        is_odbc && self.reading.table.is_none() && self.reading.query.is_none() && self.destination != *"-"
-    }
-
     /// Makes the package, and tells `flags` which end each text flag went to.
-    pub fn into_package(self, flags: &mut KeyFlags) -> Result<Package, Error> {
+    pub fn into_package(self, flags: &mut KeyFlags, common: &Common) -> Result<Package, Error> {
         let Self { reading, writing, task, .. } = self;
         let mut package = Package::default();
         let mut given = [reading.format, writing.to_format];
@@ -195,8 +189,8 @@ impl CopyArguments {
         let into = match (writing.to_table, &to.connection) {
             (None, Some(_)) if reading.table.is_some() => reading.table.clone(),
             (None, Some(_)) if from.connection.is_some() && reading.query.is_none() => {
-                let database = package.database_location(&ConnectionString::from(&self.source).into())?;
-                Some(as_sql(&with_key_names(flags.names(), || only_table(&database))?))
+                let (database, isolation) = (ConnectionString::from(&self.source), common.isolation());
+                Some(as_sql(&with_key_names(flags.names(), || only_table(&database, isolation.as_ref()))?))
             }
             (None, Some(_)) => Some(
                 default_table(&from, &self.source)

@@ -4,7 +4,7 @@ use std::num::NonZeroU32;
 
 use clap::Args;
 use dtspump::package::{Encoding, Format, Quote, Separator, TextOptions};
-use dtspump_plugin::DateFormat;
+use dtspump::sdk::DateFormat;
 
 #[derive(Args)]
 #[command(

@@ -1,24 +1,19 @@
-//! `dtspump plugin check`: runs each of the library's checks in a child process, and shows the results.
+//! `dtspump plugin check`: its flags, and how it shows the results.
 
-use std::io::{self, Read, Seek, Write};
 use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::builder::PossibleValuesParser;
 use clap::{Args, ValueHint};
-use dtspump::Error;
-use dtspump::crash::{CrashRecord, Death};
-use dtspump::package::{Package, PackageError, TransformSpec};
+use dtspump::package::{Package, PackageError, parse_parameters};
 use dtspump::plugin_check::{
-    CheckResult, Harness, PluginReport, Subject, Verdict, check_names, check_plugin,
+    CheckResult, ClassReport, PluginCheck, PluginReport, Verdict, check_names, check_plugin,
 };
-use dtspump::variables::Parameter;
-use dtspump_plugin::{Column, ColumnType, DataType};
+use dtspump::sdk::{Column, ColumnType, DataType};
 
 use crate::args::{Common, setting};
-use crate::supervisor::stays_in_one_process;
 use crate::terminal::{Tone, say};
-use crate::{Exit, command_line, os, print_json};
+use crate::{Exit, command_line, print_json};
 
 #[derive(Args)]
 pub struct CheckArguments {
@@ -32,8 +27,8 @@ pub struct CheckArguments {
     #[arg(long, value_name = "NAME=VALUE", value_parser = setting, conflicts_with_all = ["parameters", "package"])]
     parameter: Vec<(String, String)>,
     /// All its parameters, of any type, as in a package: 'count = 2, name = "x"'
-    #[arg(long, value_name = "TOML", value_parser = dtspump::package::parse_parameters)]
-    parameters: Option<Parameter>,
+    #[arg(long, value_name = "TOML", value_parser = |text: &str| parse_parameters(text).map(|_| text.to_owned()))]
+    parameters: Option<String>,
     /// A column that it reads (repeatable) [default: found by trial]
     #[arg(long, value_name = "NAME[=TYPE]", value_parser = column)]
     source: Vec<Column>,
@@ -73,90 +68,40 @@ fn seconds(text: &str) -> Result<Duration, &'static str> {
 
 impl CheckArguments {
     pub fn run(self, common: &Common) -> Result<Exit, PackageError> {
-        let report = self.check(common.quiet)?;
+        let mut check = PluginCheck::new(self.plugin);
+        check.package = self.package.map(Package::load).transpose()?;
+        check.package.iter().for_each(|package| command_line::hide_settings(package, &self.set));
+        (check.task, check.variables) = (self.task, self.set);
+        (check.class, check.parameters, check.text_parameters) =
+            (self.class, self.parameters, self.parameter);
+        (check.source, check.destination) = (self.source, self.destination);
+        (check.only, check.time_limit) = (self.only, self.time_limit);
+
+        let isolation = common.isolation().map(|isolation| isolation.show_prints(!check.only.is_empty()));
+        let report = check_plugin(&check, isolation.as_ref(), |class| show_latest(class, common.quiet))?;
         summarize(&report, common.quiet);
         let exit = if report.status.is_success() { Exit::Done } else { Exit::TaskFailed };
         Ok(if common.json { exit.max(print_json(&report)) } else { exit })
     }
-
-    fn check(self, quiet: bool) -> Result<PluginReport, PackageError> {
-        let subject = match self.package {
-            Some(path) => {
-                let (class, task) = (self.class.as_deref(), self.task.as_deref());
-                let package = Package::load(path)?;
-                command_line::hide_settings(&package, &self.set);
-                Subject::in_package(dtspump::CONNECTORS, &self.plugin, class, package, task, self.set)?
-            }
-            None => {
-                let (plugin, class) = (self.plugin.into(), self.class.map(Into::into));
-                let table: Vec<_> =
-                    self.parameter.into_iter().map(|(key, text)| (key, Parameter::Text(text))).collect();
-                let table = (!table.is_empty()).then_some(Parameter::Table(table));
-                let parameters = self.parameters.or(table).unwrap_or_default().into();
-                let spec = TransformSpec { plugin, class, parameters, ..TransformSpec::default() };
-                Subject::new(spec, self.source, self.destination)
-            }
-        };
-        dtspump::reserve_standard_output().map_err(|cause| PackageError::new(cause.to_string()))?;
-        let mut processes = Processes { quiet, shows_prints: !self.only.is_empty() };
-        check_plugin(&subject, &self.only, self.time_limit, &mut processes)
-    }
 }
 
-struct Processes {
-    quiet: bool,
-    shows_prints: bool,
-}
-
-impl Processes {
-    fn in_child(&self, limit: Duration, work: &dyn Fn() -> String) -> io::Result<Result<String, Error>> {
-        let (record, mut file) = (CrashRecord::new()?, tempfile::tempfile()?);
-        let Some(child) = os::fork(&record)? else {
-            let quieted = if self.shows_prints { Ok(()) } else { os::discard_output() };
-            if quieted.and_then(|()| file.write_all(work().as_bytes())).is_ok() {
-                dtspump::crash::note_the_end();
-            }
-            os::end_child();
-        };
-        let death = child.wait(Some(limit));
-        if death != Death::Exit(0) || !record.is_over() {
-            record.tidy(dtspump::recover_database);
-            return Ok(Err(record.blame(death)));
-        }
-        let mut answer = String::new();
-        file.rewind()?;
-        file.read_to_string(&mut answer)?;
-        Ok(Ok(answer))
+/// Shows the result of the check that has just ended.
+fn show_latest(ClassReport { class, checks, .. }: &ClassReport, quiet: bool) {
+    if checks.len() == 1 && !quiet && !class.is_empty() {
+        say(Tone::Note, &format!("checking the class {class}"));
     }
-}
-
-impl Harness for Processes {
-    fn isolate(&mut self, limit: Duration, work: &dyn Fn() -> String) -> Result<String, Error> {
-        if stays_in_one_process() {
-            return Ok(work());
-        }
-        self.in_child(limit, work)
-            .map_err(|cause| Error::Crashed(format!("cannot start the check: {cause}")))?
-    }
-
-    fn class_started(&mut self, class: &str) {
-        if !self.quiet && !class.is_empty() {
-            say(Tone::Note, &format!("checking the class {class}"));
-        }
-    }
-
-    fn checked(&mut self, CheckResult { name, rule, status, message, .. }: &CheckResult) {
-        let (tone, text) = match status {
-            Verdict::Failed => (Tone::Failed, format!("{name}: {rule}\n{message}")),
-            _ if self.quiet => return,
-            Verdict::Warning => (Tone::Warning, format!("{name}: {rule}\n{message}")),
-            Verdict::Skipped if message.ends_with("has to pass first") => return,
-            Verdict::Skipped => (Tone::Skipped, format!("{name}: {message}")),
-            Verdict::Passed if message.is_empty() => (Tone::Passed, (*name).to_owned()),
-            Verdict::Passed => (Tone::Passed, format!("{name}: {message}")),
-        };
-        say(tone, &text);
-    }
+    let Some(CheckResult { name, rule, status, message, blocked_by: None, .. }) = checks.last() else {
+        return;
+    };
+    let (tone, text) = match status {
+        Verdict::Failed => (Tone::Failed, format!("{name}: {rule}\n{message}")),
+        _ if quiet => return,
+        Verdict::Warning => (Tone::Warning, format!("{name}: {rule}\n{message}")),
+        Verdict::Skipped => (Tone::Skipped, format!("{name}: {message}")),
+        Verdict::Passed if message.is_empty() => (Tone::Passed, (*name).to_owned()),
+        Verdict::Passed => (Tone::Passed, format!("{name}: {message}")),
+    };
+    say(tone, &text);
 }
 
 fn summarize(report: &PluginReport, quiet: bool) {

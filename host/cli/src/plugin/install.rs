@@ -1,8 +1,7 @@
 //! `dtspump plugin install`.
 
 use clap::{Args, ValueHint};
-use dtspump::catalog;
-use dtspump::package::PackageError;
+use dtspump::{Error, catalog};
 
 use crate::args::Common;
 use crate::terminal::{Tone, say};
@@ -22,8 +21,11 @@ pub struct InstallArguments {
 }
 
 impl InstallArguments {
-    pub fn run(self, common: &Common) -> Result<Exit, PackageError> {
-        let installed = catalog::install(&self.file, self.name.as_deref(), self.force)?;
+    pub fn run(self, common: &Common) -> Result<Exit, Error> {
+        let installed = match common.isolation() {
+            Some(isolation) => isolation.install_plugin(&self.file, self.name.as_deref(), self.force)?,
+            None => catalog::install(&self.file, self.name.as_deref(), self.force)?,
+        };
         let (name, file) = (&installed.name, installed.file.display());
         if !common.quiet {
             say(Tone::Done, &format!("installed {file}\na package finds it with plugin = \"{name}\""));

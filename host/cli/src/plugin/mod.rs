@@ -6,12 +6,11 @@ mod new;
 mod show;
 
 use clap::Subcommand;
-use dtspump::Report;
-use dtspump::package::PackageError;
+use dtspump::{Error, Report};
 
 use super::args::Common;
 use super::terminal::{self, Tone};
-use super::{Exit, print_json, supervisor};
+use super::{Exit, print_json};
 
 #[derive(Subcommand)]
 pub enum PluginCommand {
@@ -31,40 +30,28 @@ pub enum PluginCommand {
 
 impl PluginCommand {
     pub fn run(self, common: &Common) -> Exit {
-        match self {
-            Self::Check(arguments) => conclude(arguments.run(common), common),
-            Self::New(arguments) => conclude(arguments.run(common), common),
-            Self::List => show::list(common),
-            Self::Info(arguments) => supervised(common, || arguments.run(common)),
-            Self::Install(arguments) => supervised(common, || arguments.run(common)),
-            Self::Cflags => conclude(show::cflags(common), common),
-        }
+        let outcome = match self {
+            Self::Check(arguments) => arguments.run(common).map_err(Error::from),
+            Self::New(arguments) => arguments.run(common).map_err(Error::from),
+            Self::List => Ok(show::list(common)),
+            Self::Info(arguments) => arguments.run(common),
+            Self::Install(arguments) => arguments.run(common),
+            Self::Cflags => show::cflags(common).map_err(Error::from),
+        };
+        outcome.unwrap_or_else(|error| {
+            let exit = if let Error::Package(error) = &error {
+                terminal::show_package_error(error);
+                Exit::Refused
+            } else {
+                terminal::say(Tone::Error, &error.to_string());
+                Exit::TaskFailed
+            };
+            if common.json {
+                print_json(&Report::failed(error));
+            }
+            exit
+        })
     }
-}
-
-/// Shows the error, if there is one.
-fn conclude(result: Result<Exit, PackageError>, common: &Common) -> Exit {
-    result.unwrap_or_else(|error| {
-        terminal::show_package_error(&error);
-        if common.json {
-            print_json(&Report::failed(error.into()));
-        }
-        Exit::Refused
-    })
-}
-
-/// Does `work`, which runs a plugin's code, so that a crash is reported.
-fn supervised(common: &Common, work: impl FnOnce() -> Result<Exit, PackageError>) -> Exit {
-    let Some(crash) = supervisor::supervise() else {
-        let exit = conclude(work(), common);
-        dtspump::crash::note_the_end();
-        return exit;
-    };
-    crash.failure().inspect(|error| terminal::say(Tone::Error, &error.to_string()));
-    if common.json {
-        print_json(&crash);
-    }
-    Exit::TaskFailed
 }
 
 /// `text` as one word of a shell's command.

@@ -3,6 +3,7 @@
 use std::fmt::Write;
 
 use clap::{Args, ValueHint};
+use dtspump::Error;
 use dtspump::catalog::{self, ClassInfo, Entry};
 use dtspump::package::PackageError;
 
@@ -38,8 +39,11 @@ pub fn list(common: &Common) -> Exit {
 }
 
 impl InfoArguments {
-    pub fn run(self, common: &Common) -> Result<Exit, PackageError> {
-        let info = catalog::info(&self.plugin)?;
+    pub fn run(self, common: &Common) -> Result<Exit, Error> {
+        let info = match common.isolation() {
+            Some(isolation) => isolation.plugin_info(&self.plugin)?,
+            None => catalog::info(&self.plugin)?,
+        };
         if common.json {
             return Ok(print_json(&info));
         }

@@ -4,6 +4,7 @@ use std::sync::{Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
 use dtspump_runtime::variables::Secrets;
+use serde::{Deserialize, Serialize};
 
 use super::{Answer, Event, Listener, LogLine, Message, Progress, Reply, Request};
 use crate::error::Error;
@@ -18,9 +19,20 @@ const PROGRESS_INTERVAL: Duration = Duration::from_millis(20);
 /// Delivers a message, and waits for its answer.
 pub type Exchange = Box<dyn FnMut(Message) -> Answer + Send>;
 
+/// Which events the calling thread has a use for. The others are never sent.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub struct Interest {
+    pub wants_log: bool,
+    /// How many failed rows of each task it wants.
+    pub failure_limit: u64,
+    /// Whether each error should come with its row.
+    pub wants_rows: bool,
+}
+
+/// A job's [`Listener`], which sends what it hears to the calling thread.
 pub struct Caller {
     line: Mutex<Line>,
-    wants_rows: bool,
+    interest: Interest,
 }
 
 struct Line {
@@ -28,6 +40,8 @@ struct Line {
     secrets: Secrets,
     unsent: Message,
     last_progress: Option<Instant>,
+    /// How many rows of the running task have failed.
+    rows_failed: u64,
     is_stopped: bool,
 }
 
@@ -49,10 +63,16 @@ impl Line {
 }
 
 impl Caller {
-    pub fn new(exchange: Exchange, wants_rows: bool, secrets: Secrets) -> Self {
-        let line =
-            Line { exchange, secrets, unsent: Message::default(), last_progress: None, is_stopped: false };
-        Self { line: Mutex::new(line), wants_rows }
+    pub fn new(exchange: Exchange, interest: Interest, secrets: Secrets) -> Self {
+        let line = Line {
+            exchange,
+            secrets,
+            unsent: Message::default(),
+            last_progress: None,
+            rows_failed: 0,
+            is_stopped: false,
+        };
+        Self { line: Mutex::new(line), interest }
     }
 
     fn line(&self) -> MutexGuard<'_, Line> {
@@ -70,7 +90,7 @@ impl Caller {
 impl Listener for Caller {
     fn task_started(&self, name: &str) {
         let mut line = self.line();
-        (line.last_progress, line.unsent.next_row) = (None, 0);
+        (line.last_progress, line.unsent.next_row, line.rows_failed) = (None, 0, 0);
         line.add(Event::TaskStarted(name.to_owned()), false);
     }
 
@@ -79,11 +99,17 @@ impl Listener for Caller {
     }
 
     fn log(&self, line: &LogLine) {
-        self.line().add(Event::Log(line.clone()), line.row.is_some());
+        if self.interest.wants_log {
+            self.line().add(Event::Log(line.clone()), line.row.is_some());
+        }
     }
 
     fn row_failed(&self, error: &RowError) {
-        self.line().add(Event::RowFailed(error.clone()), true);
+        let mut line = self.line();
+        line.rows_failed += 1;
+        if line.rows_failed <= self.interest.failure_limit {
+            line.add(Event::RowFailed(error.clone()), true);
+        }
     }
 
     fn progress(&self, progress: Progress) {
@@ -92,7 +118,8 @@ impl Listener for Caller {
         let is_due = line.last_progress.is_none_or(|last| last.elapsed() >= PROGRESS_INTERVAL);
         if is_due || progress.next_row.is_none() {
             line.last_progress = Some(Instant::now());
-            line.add(Event::Progress(progress), false);
+            let rows_failed = line.rows_failed;
+            line.add(Event::Progress(Progress { rows_failed, ..progress }), false);
         }
     }
 
@@ -105,6 +132,6 @@ impl Listener for Caller {
     }
 
     fn wants_rows(&self) -> bool {
-        self.wants_rows
+        self.interest.wants_rows
     }
 }

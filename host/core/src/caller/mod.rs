@@ -9,7 +9,7 @@ mod message;
 mod observer;
 mod request;
 
-pub use line::{Caller, Exchange};
+pub use line::{Caller, Exchange, Interest};
 pub use listener::Listener;
 pub use message::{Answer, Event, Message};
 pub use observer::{Flow, LogLevel, LogLine, Observer, Progress};

@@ -35,6 +35,11 @@ pub trait Observer {
     fn wants_rows(&self) -> bool {
         true
     }
+    /// How many failed rows of each task [`row_failed`](Self::row_failed) needs to hear of. A limit saves sending
+    /// the others, which [`Progress::rows_failed`] still counts.
+    fn failure_limit(&self) -> u64 {
+        u64::MAX
+    }
 }
 
 /// An [`Observer`]'s answer.
@@ -88,6 +93,8 @@ pub enum LogLevel {
 pub struct Progress {
     /// The source rows that are done.
     pub rows_read: u64,
+    /// The rows that have failed so far.
+    pub rows_failed: u64,
     /// The bytes of the source file that are done.
     pub bytes_read: u64,
     /// The size of the source, if it is a file.
@@ -119,6 +126,9 @@ macro_rules! forward_observer {
             }
             fn wants_rows(&self) -> bool {
                 (**self).wants_rows()
+            }
+            fn failure_limit(&self) -> u64 {
+                (**self).failure_limit()
             }
         }
     )*};

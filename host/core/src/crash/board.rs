@@ -20,7 +20,6 @@ pub(super) struct Board {
     /// The first thread that was found to be ending the process.
     pub culprit: AtomicU64,
     pub is_committing: AtomicBool,
-    pub is_over: AtomicBool,
     pub notes_length: AtomicU64,
     /// Those of the task in hand, as of its last commit.
     pub counts: [AtomicU64; 7],

@@ -1,20 +1,20 @@
 //! Tells which plugin ended a process, from outside that process.
 //!
-//! A parent makes a [`CrashRecord`] and starts a child. The child calls [`CrashRecord::keep`], after which
-//! each of its runs marks every call into a plugin in memory that the two share. If the child dies or hangs,
-//! the parent calls [`CrashRecord::tidy`] and [`CrashRecord::report`].
+//! A parent [creates](CrashRecord::create) a record and starts a child. The child opens and
+//! [activates](CrashRecord::activate) it, and from then on marks each call into a plugin in memory that the two
+//! share. If the child dies or hangs, the parent asks the record whom to [blame](CrashRecord::blame).
 //!
-//! No signal handler is needed. One that calls [`blame_this_thread`] only settles which call it was when
-//! several threads were in plugins at once.
+//! The record needs no signal handler. The child has one only to settle which call it was, when several threads
+//! were in plugins at once.
 
 mod board;
 mod notes;
 
 use std::collections::BTreeSet;
-use std::fs::{self, File};
+use std::fs::File;
+use std::sync::OnceLock;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::SeqCst;
-use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 use std::{io, process, thread};
 
@@ -25,8 +25,7 @@ pub use board::{Commit, Method, Trail};
 pub use notes::{Note, keep_out, keeping_counts, note, note_driver};
 
 use crate::error::Error;
-use crate::os;
-pub use crate::os::{Death, has_fatal_limit};
+use crate::os::{self, ProcessExit, SharedMemory};
 use crate::report::Report;
 
 /// How long a dying process waits for a commit on another thread, in milliseconds.
@@ -41,65 +40,46 @@ fn kept_board() -> Option<&'static Board> {
 }
 
 /// What a process was doing, kept where its parent can read it afterwards.
-#[derive(Clone)]
-pub struct CrashRecord(Arc<Parts>);
-
-struct Parts {
-    board: os::SharedMemory,
+pub struct CrashRecord {
+    memory: SharedMemory,
+    /// It holds the notes, after `memory` if that lies in it.
     file: File,
-    /// Where the notes start in the file, which may have the board before them.
-    notes_start: u64,
 }
 
 impl CrashRecord {
-    /// An empty record for a forked child. Its board is in no file, and so does not count against `ulimit -f`.
-    pub fn new() -> io::Result<Self> {
-        let board = os::SharedMemory::map(None, size_of::<Board>())?;
-        Ok(Self(Arc::new(Parts { board, file: os::memory_file()?, notes_start: 0 })))
+    /// Makes an empty record, in the parent.
+    pub fn create() -> io::Result<Self> {
+        let file = os::memory_file()?;
+        Ok(Self { memory: SharedMemory::create(&file, size_of::<Board>())?, file })
     }
 
-    /// A record that lies wholly in `file`, for a child that is another program. An empty file is an empty record.
-    pub fn from_file(file: File) -> io::Result<Self> {
-        let notes_start = size_of::<Board>() as u64;
-        if file.metadata()?.len() < notes_start {
-            os::set_length(&file, size_of::<Board>())?;
-        }
-        let board = os::SharedMemory::map(Some(&file), size_of::<Board>())?;
-        Ok(Self(Arc::new(Parts { board, file, notes_start })))
+    /// Opens the parent's record in the child, by its [`file`](Self::file) and its [`segment`](Self::segment).
+    pub fn open(file: File, segment: Option<i32>) -> io::Result<Self> {
+        Ok(Self { memory: SharedMemory::open(&file, size_of::<Board>(), segment)?, file })
     }
 
-    /// The file that holds its notes.
     pub fn file(&self) -> &File {
-        &self.0.file
+        &self.file
+    }
+
+    pub fn segment(&self) -> Option<i32> {
+        self.memory.segment()
+    }
+
+    fn notes_start(&self) -> u64 {
+        if self.segment().is_some() { 0 } else { size_of::<Board>() as u64 }
     }
 
     fn board(&self) -> &Board {
         // SAFETY: the memory is large enough, aligned and lives as long as `self`. Any bytes are a board.
-        unsafe { self.0.board.start().cast().as_ref() }
+        unsafe { self.memory.start().cast().as_ref() }
     }
 
-    /// Has this process record its runs here. Call it once, before the first.
-    pub fn keep(&self) {
+    /// Has this process record its work here, and which of its threads ends it. Call it once, before that work.
+    pub fn activate(self) {
         KEEPER.store(process::id(), SeqCst);
-        KEPT.get_or_init(|| self.clone());
-    }
-
-    /// Whether the process got as far as [`note_the_end`].
-    pub fn is_over(&self) -> bool {
-        self.board().is_over.load(SeqCst)
-    }
-
-    /// Once the process has gone: deletes its temporary files, and undoes its open appends and SQLite transactions.
-    pub fn tidy(&self, recover_database: fn(&std::path::Path, bool)) {
-        for note in self.notes() {
-            match note {
-                // It is gone already if it was finished.
-                Note::TemporaryFile(path) => _ = fs::remove_file(path),
-                Note::Append(path) => crate::files::tidy_append(path.as_ref()),
-                Note::Sqlite { path, is_new } => recover_database(path.as_ref(), is_new),
-                _ => {}
-            }
-        }
+        KEPT.get_or_init(|| self);
+        os::call_before_dying(blame_this_thread);
     }
 
     /// The report of the run that was cut short. The last task's counts are those of its last commit.
@@ -113,7 +93,12 @@ impl CrashRecord {
     }
 
     /// The transform that was being called, or else was alive, if all such instances are of one.
-    pub fn only_suspect(&self) -> Option<String> {
+    pub fn suspect(&self) -> Option<String> {
+        let shown = self.blame(ProcessExit::Unknown).details().plugin.or_else(|| self.only_suspect())?;
+        Some(shown.split_once(" (").map_or(&*shown, |(name, _)| name).to_owned())
+    }
+
+    fn only_suspect(&self) -> Option<String> {
         let is_any_called = self.board().slots().any(|slot| slot.call().is_some());
         let suspects = self.board().slots().filter(|slot| slot.call().is_some() == is_any_called);
         let mut names = BTreeSet::from_iter(suspects.map(Slot::name));
@@ -121,9 +106,9 @@ impl CrashRecord {
     }
 
     /// What else bears on a death, with a line break before each thing.
-    fn circumstances(&self, death: Death) -> String {
+    fn circumstances(&self, exit: ProcessExit) -> String {
         let mut lines = String::new();
-        if !matches!(death, Death::TimeLimit(_)) {
+        if !matches!(exit, ProcessExit::TimeLimit(_)) {
             for note in self.notes() {
                 if let Note::DriverLoaded(name) = note {
                     lines += &format!(
@@ -132,7 +117,7 @@ impl CrashRecord {
                     lines += "if this comes back, try another version of it";
                 }
             }
-            if death.may_be_at_a_limit() && has_fatal_limit() {
+            if exit.may_be_at_a_limit() && os::has_fatal_limit() {
                 lines += "\nit may have met its limit on memory or processor time, which `ulimit -a` shows";
             }
         }
@@ -143,8 +128,8 @@ impl CrashRecord {
     }
 
     /// The error that names the transform, the method and the source row, as far as they are known.
-    pub fn blame(&self, death: Death) -> Error {
-        let (board, verb) = (self.board(), death.as_verb());
+    pub fn blame(&self, exit: ProcessExit) -> Error {
+        let board = self.board();
         let culprit = board.culprit.load(SeqCst);
         let on_its_thread = |slot: &&Slot| slot.thread() == culprit;
         // A thread that made no transform is one that a plugin started, or one of ours that calls none.
@@ -153,12 +138,12 @@ impl CrashRecord {
         let mut calls: Vec<_> = suspects().filter_map(|slot| Some((slot.name(), slot.call()?))).collect();
         calls.sort_by_key(|(_, (_, row))| *row);
 
-        let more = self.circumstances(death);
+        let more = self.circumstances(exit);
         let subject = if is_elsewhere { "another thread" } else { "it" };
         match &calls[..] {
             [(transform, (method, row))] => {
                 let when = if is_elsewhere { "during" } else { "in" };
-                let message = format!("{subject} {verb} {when} {method}{more}");
+                let message = format!("{subject} {exit} {when} {method}{more}");
                 Error::Transform { transform: transform.clone(), row: *row, message }
             }
             [] => {
@@ -173,7 +158,7 @@ impl CrashRecord {
                     )
                 };
                 Error::Crashed(format!(
-                    "the process {verb} outside any call into a plugin{near}{advice}{more}"
+                    "the process {exit} outside any call into a plugin{near}{advice}{more}"
                 ))
             }
             _ => {
@@ -181,7 +166,7 @@ impl CrashRecord {
                     format!("\ntransform {transform}{}, in {method}", crate::error::at_row(*row))
                 };
                 let lines: String = calls.iter().map(line).collect();
-                Error::Crashed(format!("a plugin {verb} while these calls were running:{lines}{more}"))
+                Error::Crashed(format!("a plugin {exit} while these calls were running:{lines}{more}"))
             }
         }
     }
@@ -189,15 +174,10 @@ impl CrashRecord {
 
 /// Records that the calling thread is ending the process, and waits for a commit that is under way. No
 /// other commit starts after it. It is safe in a signal handler.
-pub fn blame_this_thread() {
+fn blame_this_thread() {
     let Some(board) = kept_board().filter(|_| KEEPER.load(SeqCst) == process::id()) else { return };
     let _ = board.culprit.compare_exchange(0, os::thread_id(), SeqCst, SeqCst);
     for _ in (0..COMMIT_PATIENCE).take_while(|_| board.is_committing.load(SeqCst)) {
         thread::sleep(Duration::from_millis(1));
     }
-}
-
-/// Records that the process has done its work and reports on it itself, so that its end is no crash.
-pub fn note_the_end() {
-    kept_board().inspect(|board| board.is_over.store(true, SeqCst));
 }

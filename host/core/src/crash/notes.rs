@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
-use std::os::unix::fs::FileExt;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Mutex, OnceLock};
 
@@ -14,6 +13,7 @@ use serde::{Deserialize, Serialize};
 use super::board::figures;
 use super::{CrashRecord, KEPT};
 use crate::mutex::lock;
+use crate::os;
 use crate::report::{InnerRuns, QueryCounts, Report, TaskReport, add_inner_runs, end_task, inner_runs_of};
 
 /// A count past this is the work of a wild pointer.
@@ -48,6 +48,7 @@ pub enum Note {
     TemporaryFile(OsString),
     /// Rows are about to be added to this file in place.
     Append(OsString),
+    /// A database in this file is open, and `is_new` if the run has made it.
     Sqlite {
         path: OsString,
         is_new: bool,
@@ -92,7 +93,7 @@ pub fn note(make: impl FnOnce() -> Note) {
     let json = serde_json::to_vec(&note).expect("a note is plain data");
     let place = board.notes_length.fetch_add(json.len() as u64, Relaxed);
     // A record that falls short is no reason to fail a run.
-    let _ = record.file().write_all_at(&json, record.0.notes_start + place);
+    let _ = os::write_at(record.file(), &json, record.notes_start() + place);
 }
 
 /// Notes that a driver's code is about to run. Once is enough, though a script may connect on every row.
@@ -114,10 +115,11 @@ pub fn keeping_counts<T>(inner_run: impl FnOnce() -> T) -> T {
 }
 
 impl CrashRecord {
-    pub(super) fn notes(&self) -> Vec<Note> {
-        let mut json = vec![0; self.board().notes_length.load(Relaxed).min(MOST_BYTES) as usize];
+    /// All that the child has noted, in order.
+    pub fn notes(&self) -> Vec<Note> {
+        let length = self.board().notes_length.load(Relaxed).min(MOST_BYTES) as usize;
+        let json = os::read_range(self.file(), self.notes_start(), length).unwrap_or_default();
         // The last may be cut short. All before it are read even so.
-        let _ = self.file().read_exact_at(&mut json, self.0.notes_start);
         serde_json::Deserializer::from_slice(&json).into_iter().map_while(Result::ok).collect()
     }
 

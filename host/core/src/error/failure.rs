@@ -68,7 +68,7 @@ impl Error {
             Self::Transform { .. } | Self::ExtraRow(_) => ErrorCode::Transform,
             Self::Aborted { .. } => ErrorCode::Aborted,
             Self::TooManyErrors { .. } | Self::NothingWritten { .. } => ErrorCode::TooManyErrors,
-            Self::Cancelled | Self::OutputClosed => ErrorCode::Cancelled,
+            Self::Cancelled | Self::Killed | Self::OutputClosed => ErrorCode::Cancelled,
             Self::Crashed(_) => ErrorCode::Crashed,
             Self::Miscounted { .. } | Self::Internal(_) => ErrorCode::Internal,
             Self::Isolated(failure) => failure.code,

@@ -122,6 +122,9 @@ pub enum Error {
     /// The run was cancelled.
     #[error("the run was cancelled")]
     Cancelled,
+    /// The run was cancelled, and its process was killed since it did not stop.
+    #[error("the run was cancelled, and ended by force; what it had not committed is undone")]
+    Killed,
     /// The reader of a pipe has gone.
     #[error("the destination's reader has closed it")]
     OutputClosed,
@@ -179,7 +182,11 @@ impl Redact for Error {
             Self::TooManyErrors { last: error, .. } | Self::ExtraRow(error) => error.redact(secrets),
             Self::NothingWritten { last, .. } => last.redact(secrets),
             Self::Isolated(failure) => failure.message.redact(secrets),
-            Self::Overtaken | Self::Cancelled | Self::OutputClosed | Self::Miscounted { .. } => {}
+            Self::Overtaken
+            | Self::Cancelled
+            | Self::Killed
+            | Self::OutputClosed
+            | Self::Miscounted { .. } => {}
         }
     }
 }

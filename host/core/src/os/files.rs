@@ -1,74 +1,31 @@
-//! Files and pipes on Linux.
+//! Files and pipes.
 
 use std::ffi::CString;
 use std::fs::{File, Metadata};
 use std::io;
-use std::os::fd::{AsFd, AsRawFd};
+use std::os::fd::AsRawFd;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
-use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
+use std::path::Path;
 use std::time::Duration;
 
-/// A path that reaches the file behind standard input.
-pub const STANDARD_INPUT: &str = "/dev/stdin";
+use super::checked;
 
-/// A path that reaches the file behind standard output.
-pub const STANDARD_OUTPUT: &str = "/dev/stdout";
+/// The `errno` value for a failure of input or output.
+pub const IO_ERROR_CODE: i32 = libc::EIO;
 
-/// Standard input, with no buffer or lock in between.
-pub fn standard_input() -> io::Result<File> {
-    Ok(io::stdin().as_fd().try_clone_to_owned()?.into())
+/// Whether a read from `file` would return at once. It waits up to `timeout` for that.
+pub fn wait_readable(file: &File, timeout: Duration) -> io::Result<bool> {
+    poll(file.as_raw_fd(), libc::POLLIN, timeout)
 }
 
-/// The real standard output and a path to it, once it has been reserved.
-static RESERVED_OUTPUT: OnceLock<(File, PathBuf)> = OnceLock::new();
-
-/// Standard output with no buffer or lock in between, also after [`reserve_standard_output`].
-pub fn standard_output() -> io::Result<File> {
-    match RESERVED_OUTPUT.get() {
-        Some((file, _)) => file.try_clone(),
-        None => Ok(io::stdout().as_fd().try_clone_to_owned()?.into()),
-    }
-}
-
-/// Keeps standard output for rows and for [`standard_output`]. Whatever else in the process prints there,
-/// such as a plugin, prints to standard error from now on. Only the program's owner should call this.
-pub fn reserve_standard_output() -> io::Result<()> {
-    let file = standard_output()?;
-    let path = descriptor_path(&file).into();
-    RESERVED_OUTPUT.get_or_init(|| (file, path));
-    // SAFETY: the descriptor stays open, and only leads elsewhere.
-    match unsafe { libc::dup2(libc::STDERR_FILENO, libc::STDOUT_FILENO) } {
-        -1 => Err(io::Error::last_os_error()),
-        _ => Ok(()),
-    }
-}
-
-pub fn names_standard_output(path: &Path) -> bool {
-    [STANDARD_OUTPUT, "/dev/fd/1", "/proc/self/fd/1"].iter().any(|name| path == Path::new(name))
-}
-
-/// A path to what the user means by `path`, which may be a name for a reserved standard output.
-pub fn output_path(path: &Path) -> &Path {
-    RESERVED_OUTPUT.get().filter(|_| names_standard_output(path)).map_or(path, |(_, reserved)| reserved)
-}
-
-/// Whether a read from `file` would return at once. It waits up to `patience` for that.
-pub fn wait_readable(file: &File, patience: Duration) -> io::Result<bool> {
-    poll(file.as_raw_fd(), libc::POLLIN, patience)
-}
-
-/// A signal just ends the wait.
-pub(super) fn poll(fd: libc::c_int, events: libc::c_short, patience: Duration) -> io::Result<bool> {
+/// Waits up to `timeout` for one of the `events`, and says whether it came. A signal just ends the wait.
+pub(super) fn poll(fd: libc::c_int, events: libc::c_short, timeout: Duration) -> io::Result<bool> {
     let mut request = libc::pollfd { fd, events, revents: 0 };
     // SAFETY: `request` is one live `pollfd`.
-    match unsafe { libc::poll(&mut request, 1, patience.as_millis() as libc::c_int) } {
-        -1 => match io::Error::last_os_error() {
-            cause if cause.kind() == io::ErrorKind::Interrupted => Ok(false),
-            cause => Err(cause),
-        },
-        ready => Ok(ready > 0),
+    match checked(unsafe { libc::poll(&mut request, 1, timeout.as_millis() as libc::c_int) }) {
+        Err(cause) if cause.kind() == io::ErrorKind::Interrupted => Ok(false),
+        ready => Ok(ready? > 0),
     }
 }
 
@@ -129,12 +86,9 @@ pub fn try_lock(file: &File) -> io::Result<bool> {
     let mut request: libc::flock = unsafe { std::mem::zeroed() };
     request.l_type = libc::F_WRLCK as libc::c_short;
     // SAFETY: `request` is a live `flock`, which is what this command takes.
-    match unsafe { libc::fcntl(file.as_raw_fd(), libc::F_OFD_SETLK, &request) } {
-        -1 => match io::Error::last_os_error() {
-            cause if matches!(cause.raw_os_error(), Some(libc::EAGAIN | libc::EACCES)) => Ok(false),
-            cause => Err(cause),
-        },
-        _ => Ok(true),
+    match checked(unsafe { libc::fcntl(file.as_raw_fd(), libc::F_OFD_SETLK, &request) }) {
+        Err(cause) if matches!(cause.raw_os_error(), Some(libc::EAGAIN | libc::EACCES)) => Ok(false),
+        locked => locked.map(|_| true),
     }
 }
 
@@ -159,10 +113,10 @@ pub fn name_file(file: &File, name: &Path) -> io::Result<()> {
     let result = unsafe {
         libc::linkat(libc::AT_FDCWD, from.as_ptr(), libc::AT_FDCWD, to.as_ptr(), libc::AT_SYMLINK_FOLLOW)
     };
-    if result == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
+    checked(result).map(drop)
 }
 
-fn descriptor_path(file: &File) -> String {
+pub(super) fn descriptor_path(file: &File) -> String {
     format!("/proc/self/fd/{}", file.as_raw_fd())
 }
 
@@ -179,9 +133,4 @@ pub fn is_same_file(first: &Metadata, second: &Metadata) -> bool {
 /// Opens a file to read. A named pipe opens at once, though it may have no writer yet.
 pub fn open_without_waiting(path: &Path) -> io::Result<File> {
     File::options().read(true).custom_flags(libc::O_NONBLOCK).open(path)
-}
-
-/// Whether `path` stands for a file that is already open, such as standard output.
-pub fn is_descriptor_path(path: &Path) -> bool {
-    [STANDARD_OUTPUT, "/dev/stderr", "/dev/fd", "/proc/self/fd"].iter().any(|start| path.starts_with(start))
 }

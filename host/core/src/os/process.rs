@@ -1,31 +1,17 @@
-//! Threads, shared memory, the heap and the end of a process on Linux.
+//! The running process: its threads, limits, heap, arguments and end.
 
-use std::fs::File;
-use std::io;
-use std::os::fd::{AsRawFd, FromRawFd};
-use std::ptr::{self, NonNull};
-use std::time::Duration;
+use std::fs::{self, File};
+use std::ops::Range;
+use std::os::unix::fs::FileExt;
+use std::path::PathBuf;
 
 /// A number, never 0, that no other live thread has. A signal handler may ask for it.
-pub fn thread_id() -> u64 {
+pub(crate) fn thread_id() -> u64 {
     // SAFETY: it takes nothing, and only reads a register.
     unsafe { libc::pthread_self() as u64 }
 }
 
-/// Makes a write to a broken pipe, or past `ulimit -f`, an error and not the end of the process, on this thread
-/// and those that it starts.
-pub fn block_write_signals() {
-    // SAFETY: the set is live, and is filled in before it is read.
-    unsafe {
-        let mut signals = std::mem::zeroed();
-        libc::sigemptyset(&mut signals);
-        libc::sigaddset(&mut signals, libc::SIGPIPE);
-        libc::sigaddset(&mut signals, libc::SIGXFSZ);
-        libc::pthread_sigmask(libc::SIG_BLOCK, &signals, ptr::null_mut());
-    }
-}
-
-fn limit_of(resource: libc::c_int) -> libc::rlim_t {
+pub(super) fn resource_limit(resource: libc::c_int) -> libc::rlim_t {
     let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: libc::RLIM_INFINITY };
     // SAFETY: `limit` is live, and is all that the call writes.
     unsafe { libc::getrlimit(resource as _, &mut limit) };
@@ -36,61 +22,7 @@ fn limit_of(resource: libc::c_int) -> libc::rlim_t {
 pub fn has_fatal_limit() -> bool {
     [libc::RLIMIT_AS, libc::RLIMIT_DATA, libc::RLIMIT_CPU]
         .into_iter()
-        .any(|resource| limit_of(resource as _) != libc::RLIM_INFINITY)
-}
-
-/// Sets a file's length. Past `ulimit -f` that is an error, also on a thread that would get a signal for it.
-pub fn set_length(file: &File, length: usize) -> io::Result<()> {
-    if length as libc::rlim_t > limit_of(libc::RLIMIT_FSIZE as _) {
-        return Err(io::Error::from_raw_os_error(libc::EFBIG));
-    }
-    file.set_len(length as u64)
-}
-
-/// An empty file that lies in memory, and has no name.
-pub fn memory_file() -> io::Result<File> {
-    // SAFETY: the name is a C string, and a new descriptor has no other owner.
-    unsafe {
-        match libc::memfd_create(c"dtspump".as_ptr(), libc::MFD_CLOEXEC) {
-            -1 => Err(io::Error::last_os_error()),
-            descriptor => Ok(File::from_raw_fd(descriptor)),
-        }
-    }
-}
-
-/// The start of a file, as memory that every process which maps it shares. It is aligned to a page.
-pub struct SharedMemory {
-    start: NonNull<u8>,
-    length: usize,
-}
-
-// SAFETY: it hands out only a raw pointer, and any thread may unmap it.
-unsafe impl Send for SharedMemory {}
-// SAFETY: as for `Send`.
-unsafe impl Sync for SharedMemory {}
-
-impl SharedMemory {
-    /// With no `file`, it is zeroes that only forked processes share.
-    pub fn map(file: Option<&File>, length: usize) -> io::Result<Self> {
-        let (kind, descriptor) = file.map_or((libc::MAP_ANONYMOUS, -1), |file| (0, file.as_raw_fd()));
-        let access = libc::PROT_READ | libc::PROT_WRITE;
-        // SAFETY: a new mapping disturbs no memory that is in use.
-        let start =
-            unsafe { libc::mmap(ptr::null_mut(), length, access, libc::MAP_SHARED | kind, descriptor, 0) };
-        let start = NonNull::new(start.cast()).filter(|_| start != libc::MAP_FAILED);
-        start.map(|start| Self { start, length }).ok_or_else(io::Error::last_os_error)
-    }
-
-    pub fn start(&self) -> NonNull<u8> {
-        self.start
-    }
-}
-
-impl Drop for SharedMemory {
-    fn drop(&mut self) {
-        // SAFETY: `map` made this mapping, and what borrowed it has gone.
-        unsafe { libc::munmap(self.start.as_ptr().cast(), self.length) };
-    }
+        .any(|resource| resource_limit(resource as _) != libc::RLIM_INFINITY)
 }
 
 /// The bytes that `malloc` has handed out and not had back, if it says.
@@ -112,47 +44,44 @@ pub fn heap_in_use() -> Option<i64> {
     bytes.filter(|&bytes| bytes > 0)
 }
 
-/// How a process ended before its work was done.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Death {
-    /// By this signal.
-    Signal(i32),
-    /// By a call to `exit` or `_exit`, with this code.
-    Exit(i32),
-    /// Its parent killed it after this long.
-    TimeLimit(Duration),
-    /// Its parent could not learn how.
-    Unknown,
+/// The library or program that this code was loaded from. Unlike `dladdr`, the kernel gives its whole path.
+pub fn own_binary() -> Option<PathBuf> {
+    let (maps, here) = (fs::read("/proc/self/maps").ok()?, (own_binary as *const ()).addr());
+    String::from_utf8_lossy(&maps).lines().find_map(|line| {
+        let (start, end) = line.split_once(' ')?.0.split_once('-')?;
+        let addresses = usize::from_str_radix(start, 16).ok()?..usize::from_str_radix(end, 16).ok()?;
+        Some(line[line.find('/').filter(|_| addresses.contains(&here))?..].into())
+    })
 }
 
-impl Death {
-    /// Whether it is how a process ends that has run out of memory or of processor time.
-    pub fn may_be_at_a_limit(self) -> bool {
-        matches!(self, Self::Signal(libc::SIGABRT | libc::SIGKILL | libc::SIGXCPU))
-    }
+/// Hides secrets in the arguments that `ps` shows for this process: the bytes that `find` gives for each argument
+/// become stars. Copies that were taken before stay whole. It gives `None` if the system does not allow it.
+pub fn hide_in_arguments(find: impl Fn(&str) -> Vec<Range<usize>>) -> Option<()> {
+    // The 48th and 49th fields bound the arguments. The second is the program's name, in brackets.
+    let status = fs::read("/proc/self/stat").ok()?;
+    let status = String::from_utf8_lossy(&status);
+    let mut bounds = status.rsplit_once(')')?.1.split_whitespace().skip(45).map_while(|it| it.parse().ok());
+    let (start, end): (u64, u64) = (bounds.next()?, bounds.next()?);
 
-    pub fn as_verb(self) -> String {
-        match self {
-            Self::Signal(signal) => format!("crashed ({})", describe_signal(signal)),
-            Self::Exit(code) => format!("called exit({code})"),
-            Self::TimeLimit(limit) => format!("was still running at the time limit of {limit:?}"),
-            Self::Unknown => "crashed or called exit".to_owned(),
-        }
+    let memory = File::options().read(true).write(true).open("/proc/self/mem").ok()?;
+    let mut arguments = vec![0; end.checked_sub(start)? as usize];
+    memory.read_exact_at(&mut arguments, start).ok()?;
+    for word in arguments.split_mut(|&byte| byte == 0) {
+        // One byte stands for each that is not ASCII, so that the places fit.
+        let text =
+            String::from_iter(word.iter().map(|&byte| if byte.is_ascii() { byte.into() } else { '_' }));
+        find(str::from_utf8(word).unwrap_or(&text)).into_iter().for_each(|place| word[place].fill(b'*'));
     }
+    memory.write_all_at(&arguments, start).ok()
 }
 
-/// The name of a signal that ends a process, and what it usually means.
-fn describe_signal(signal: i32) -> String {
-    let known = match signal {
-        libc::SIGSEGV => "SIGSEGV: a bad pointer or a stack overflow",
-        libc::SIGBUS => "SIGBUS: a bad pointer",
-        libc::SIGABRT => "SIGABRT: abort, an uncaught exception, a failed assertion or a spoilt heap",
-        libc::SIGFPE => "SIGFPE: an integer division by zero, or one that overflows",
-        libc::SIGILL => "SIGILL: a trap or an illegal instruction",
-        libc::SIGTRAP => "SIGTRAP: a trap",
-        libc::SIGKILL => "SIGKILL: killed by another program, or for want of memory",
-        libc::SIGXCPU => "SIGXCPU: the limit on processor time",
-        _ => return format!("signal {signal}"),
-    };
-    known.into()
+/// Writes out what C code has printed and still holds in its buffers.
+pub fn flush_c_streams() {
+    // SAFETY: a null pointer asks for every stream.
+    unsafe { libc::fflush(std::ptr::null_mut()) };
+}
+
+/// Ends the process, and runs no exit handlers.
+pub fn exit_at_once(code: u8) -> ! {
+    signal_hook::low_level::exit(code.into())
 }

@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::inner::{InnerRuns, InnerTally, add_inner_runs, inner_runs_of};
 pub use self::preview::{Mapping, Preview, PreviewColumn, PreviewRow};
-pub use self::wire::WireReport;
+pub use self::wire::{WireError, WireReport};
 use crate::error::{Error, ErrorCode, Failure};
 pub use crate::error::{FailedRow, RowError, RowErrorDetails, Side};
 

@@ -8,7 +8,7 @@ use std::{env, fs};
 use dtspump_core::files::{StagedFile, folder_of};
 use dtspump_core::os::libraries::{LINK_FLAGS, make_private_folder, user_plugin_folder};
 use dtspump_package::PackageError;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::{HEADERS, Kind, PluginInfo, info, is_path, unloaded};
 use crate::load::{FLAGS, LoadError, Loader, files_named, stock_classes};
@@ -16,7 +16,7 @@ use crate::load::{FLAGS, LoadError, Loader, files_named, stock_classes};
 const LONGEST_NAME: usize = 64;
 
 /// A plugin that is now in the user's plugin folder.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Deserialize, Serialize)]
 pub struct Installed {
     /// What a package calls it.
     pub name: String,

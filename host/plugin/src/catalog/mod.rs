@@ -8,7 +8,7 @@ use dtspump_core::crash::{Method, Trail};
 use dtspump_package::{PackageError, TransformSpec};
 use dtspump_plugin::Phases;
 pub use install::{Installed, check_name, compiler_flags, install};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::load::{Class, LoadError, Loader, pass_script, stock_classes};
 pub use crate::load::{HEADERS, Kind, is_path};
@@ -40,7 +40,7 @@ pub struct Entry {
 }
 
 /// What a plugin offers.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Deserialize, Serialize)]
 pub struct PluginInfo {
     /// Its form.
     pub kind: Kind,
@@ -51,7 +51,7 @@ pub struct PluginInfo {
 }
 
 /// What one class says of itself before it has any parameters, which may change the answers.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Deserialize, Serialize)]
 pub struct ClassInfo {
     /// What a package's `class` picks it by.
     pub name: String,

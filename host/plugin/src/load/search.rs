@@ -9,7 +9,7 @@ use super::scripts::{ENGINES, engine_for};
 use super::{Loader, stock_classes};
 
 /// What form a plugin has.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Deserialize, serde::Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Kind {
     /// It is linked into the host.

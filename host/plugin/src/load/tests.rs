@@ -1,7 +1,6 @@
 //! The loader against libraries that are really compiled.
 
 use std::ffi::OsString;
-use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
 
 use abi_stable::StableAbi;
@@ -262,7 +261,8 @@ fn the_compiler_runs_again_only_when_an_input_or_an_option_changes() {
     assert_eq!(load(""), ("b2".into(), 3));
     assert_eq!(folder.cached().len(), 1, "older builds are removed");
     assert_eq!(load("-O0"), ("b2".into(), 4));
-    assert_eq!(fs::metadata(folder.path("cache")).unwrap().permissions().mode() & 0o777, 0o700);
+    let stat = Command::new("stat").args(["-c", "%a"]).arg(folder.path("cache")).output().unwrap();
+    assert_eq!(stat.stdout, b"700\n");
 }
 
 #[test]
@@ -282,7 +282,7 @@ fn a_cache_that_others_can_write_to_is_not_used() {
     let mut folder = Folder::new();
     folder.write("phone.c", plugin());
     fs::create_dir(folder.path("cache")).unwrap();
-    fs::set_permissions(folder.path("cache"), fs::Permissions::from_mode(0o777)).unwrap();
+    assert!(Command::new("chmod").arg("777").arg(folder.path("cache")).status().unwrap().success());
     assert_eq!(folder.load("phone.c").unwrap().name(), "phone");
     assert_eq!(folder.cached(), [] as [PathBuf; 0]);
     folder.loader.cache = Some(folder.path("phone.c/cannot be made"));

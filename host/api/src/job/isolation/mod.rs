@@ -1,25 +1,38 @@
-//! A job's engine in a child process, which a plugin may crash without harm to the caller.
+//! Work in a child process, which a plugin or a driver may crash without harm to the caller.
 //!
-//! The child is a fresh program, not a fork, since the caller may have threads. It has the same talk with the
-//! calling thread as an engine in this process would, over a socket.
+//! This is the only way in which dtspump isolates anything: a job, one check of a plugin, or a question to a
+//! plugin or a driver. The child is a fresh program and not a fork, since the caller may have threads and
+//! Windows has no fork. The [`parent`] sends the [`child`] one piece of [`work`] over the [`wire`].
 
 mod child;
+mod engine;
+mod package;
 mod parent;
 mod wire;
+mod work;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 pub use child::serve_isolated_run;
-pub(super) use parent::EngineProcess;
+use dtspump_core::error::Error;
+use dtspump_plugin_host::catalog::{Installed, PluginInfo};
+pub(super) use engine::EngineProcess;
+pub(crate) use package::PortablePackage;
+pub(crate) use work::Work;
 
-/// How [`Job::isolate`](crate::Job::isolate) starts its child process.
+/// How to start a child process, for [`Job::isolate`](crate::Job::isolate) and for other work that runs a plugin.
 #[derive(Clone, Debug)]
 pub struct Isolation {
     program: PathBuf,
     arguments: Vec<OsString>,
     time_limit: Option<Duration>,
+    is_attached: bool,
+    shows_prints: bool,
+    kill: Arc<AtomicBool>,
 }
 
 impl Isolation {
@@ -29,19 +42,57 @@ impl Isolation {
     /// `program` is the `dtspump` command, of the same version as this library. It may also be any program
     /// that calls [`serve_isolated_run`] when its last argument is [`COMMAND`](Self::COMMAND).
     pub fn new(program: impl Into<PathBuf>) -> Self {
-        Self { program: program.into(), arguments: Vec::new(), time_limit: None }
+        Self {
+            program: program.into(),
+            arguments: Vec::new(),
+            time_limit: None,
+            is_attached: false,
+            shows_prints: false,
+            kill: Arc::default(),
+        }
     }
 
-    /// Arguments that `program` needs before it acts as the command.
+    /// Gives the arguments that `program` needs before it acts as the command.
     pub fn arguments(mut self, arguments: impl IntoIterator<Item: Into<OsString>>) -> Self {
         self.arguments = arguments.into_iter().map(Into::into).collect();
         self
     }
 
-    /// Kills the run once the caller has waited for it this long. Time in the caller's own observer and
+    /// Kills the child once the caller has waited for it this long. Time in the caller's own observer and
     /// streams, or between pulled batches, does not count.
     pub fn time_limit(mut self, limit: Duration) -> Self {
         self.time_limit = Some(limit);
         self
+    }
+
+    /// Makes the child a part of this program, as a command-line tool would want.
+    ///
+    /// A task may then read standard input and write standard output, and the terminal's Ctrl-C cancels the run.
+    /// A crash as the child exits is an error too. The processes that the child starts are not killed with it.
+    pub fn attached(mut self) -> Self {
+        self.is_attached = true;
+        self
+    }
+
+    /// Whether what a plugin prints goes to this program's standard error. By default it is thrown away.
+    pub fn show_prints(mut self, wanted: bool) -> Self {
+        self.shows_prints = wanted;
+        self
+    }
+
+    /// Kills the child as soon as `flag` is set, without the two seconds that a cancelled run gets to end.
+    pub fn kill_flag(mut self, flag: Arc<AtomicBool>) -> Self {
+        self.kill = flag;
+        self
+    }
+
+    /// Does [`catalog::info`](crate::catalog::info) in a child process.
+    pub fn plugin_info(&self, plugin: &str) -> Result<PluginInfo, Error> {
+        self.call(Work::PluginInfo(plugin.into()))
+    }
+
+    /// Does [`catalog::install`](crate::catalog::install) in a child process.
+    pub fn install_plugin(&self, file: &str, name: Option<&str>, replace: bool) -> Result<Installed, Error> {
+        self.call(Work::InstallPlugin { file: file.into(), name: name.map(Into::into), replace })
     }
 }

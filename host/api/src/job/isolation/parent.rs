@@ -1,174 +1,214 @@
-//! The caller's end of an isolated run.
+//! The parent's end of isolated work.
 
-use std::io;
+use std::net::Shutdown;
+use std::process::{Command, Stdio};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::task::Poll;
 use std::time::{Duration, Instant};
+use std::{fs, io};
 
-use dtspump_core::caller::Answer;
-use dtspump_core::crash::{CrashRecord, Death};
-use dtspump_core::error::{Error, ErrorCode};
-use dtspump_core::os::{self, Worker};
-use dtspump_core::report::Report;
-use dtspump_package::{Package, PackageError};
-use dtspump_run::options::{Purpose, RunOptions};
+use dtspump_core::caller::{Answer, Message};
+use dtspump_core::crash::{CrashRecord, Note};
+use dtspump_core::error::Error;
+use dtspump_core::files::tidy_append;
+use dtspump_core::os::{ChildProcess, ProcessExit};
+use dtspump_package::PackageError;
+use dtspump_runtime::keys::key_names;
+use serde::de::DeserializeOwned;
 
-use super::Isolation;
-use super::wire::{self, Down, Order, Up};
-use crate::job::engine::{Engine, Step};
+use super::wire::{self, Assignment, ToChild, ToParent};
+use super::{Isolation, Work};
 
-/// How long a child has to wind up, once it is cancelled or has given its report.
-const PATIENCE: Duration = Duration::from_secs(2);
+/// How long a child has to end, once it is cancelled or has given its result.
+const GRACE_PERIOD: Duration = Duration::from_secs(2);
+/// How often a parent that has nothing else to do looks at its time limit and its flags.
+const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
-pub struct EngineProcess {
-    worker: Worker,
-    record: CrashRecord,
+impl Isolation {
+    /// Has a child do `work` that sends no messages, and waits for its result.
+    pub(crate) fn call<T: DeserializeOwned>(&self, work: Work) -> Result<T, Error> {
+        let mut worker = Worker::start(self.clone(), work, Arc::default())?;
+        loop {
+            match worker.receive(POLL_INTERVAL) {
+                Received::Nothing | Received::Message(_) => {}
+                Received::Result(result) => return worker.await_exit().and(result),
+                Received::Lost(exit) => return Err(worker.explain(exit)),
+            }
+        }
+    }
+}
+
+/// What a parent finds when it has waited for its child. `T` is the result of the child's work.
+pub enum Received<T> {
+    Nothing,
+    /// The child waits for the answer to this message.
+    Message(Message),
+    /// The work is over. [`Worker::await_exit`] comes next.
+    Result(Result<T, Error>),
+    /// The child has ended with no result, and what it left unfinished has been undone.
+    Lost(ProcessExit),
+}
+
+/// A child process at work. Dropping it cancels the work, and waits for its end.
+pub struct Worker {
+    process: ChildProcess,
+    pub record: CrashRecord,
     isolation: Isolation,
     cancel: Arc<AtomicBool>,
-    /// How long the caller has waited, in all.
+    /// How long the parent has waited, in all.
     waited: Duration,
     /// What `waited` was when the child was told to cancel.
     cancelled_at: Option<Duration>,
-    has_spoken: bool,
-    is_over: bool,
+    /// Whether the child has taken the work, and so is the right program.
+    has_started: bool,
+    has_ended: bool,
 }
 
-impl EngineProcess {
-    pub fn start(
-        isolation: Isolation,
-        package: &Package,
-        options: &RunOptions,
-        purpose: Purpose,
-        wants_rows: bool,
-    ) -> Result<Self, Error> {
-        refuse_what_stays_behind(package, options).map_err(|error| package.locate(error))?;
-        let order = Down::Order(Box::new(Order::new(package, options, purpose, wants_rows)?));
-        let start = || {
-            let record = CrashRecord::from_file(os::memory_file()?)?;
-            let arguments =
-                isolation.arguments.iter().map(AsRef::as_ref).chain([Isolation::COMMAND.as_ref()]);
-            io::Result::Ok((Worker::start(&isolation.program, arguments, record.file())?, record))
+impl Worker {
+    pub fn start(isolation: Isolation, work: Work, cancel: Arc<AtomicBool>) -> Result<Self, Error> {
+        let mut command = Command::new(&isolation.program);
+        command.args(&isolation.arguments).arg(Isolation::COMMAND);
+        command.stderr(if isolation.shows_prints { Stdio::inherit() } else { Stdio::null() });
+        let start = |record: CrashRecord| {
+            Ok((ChildProcess::start(command, record.file(), isolation.is_attached)?, record))
         };
-        let (worker, record) = start().map_err(Error::file("start", isolation.program.display()))?;
-        let mut this = Self {
-            worker,
-            record,
-            isolation,
-            cancel: options.cancel.clone(),
-            waited: Duration::ZERO,
-            cancelled_at: None,
-            has_spoken: false,
-            is_over: false,
+        let (process, record) = CrashRecord::create()
+            .and_then(start)
+            .map_err(Error::file("start", isolation.program.display()))?;
+        let assignment = Assignment {
+            version: wire::VERSION.to_owned(),
+            record_segment: record.segment(),
+            streams: process.streams,
+            key_names: Arc::unwrap_or_clone(key_names()),
+            work,
         };
-        this.send(order);
-        Ok(this)
+        let (waited, has_started, has_ended) = (Duration::ZERO, false, false);
+        let mut worker =
+            Self { process, record, isolation, cancel, waited, cancelled_at: None, has_started, has_ended };
+        worker.send(ToChild::Start(Box::new(assignment)));
+        Ok(worker)
     }
 
-    fn send(&mut self, mut frame: Down) {
-        if wire::send(&mut self.worker.socket, &mut frame).is_err() {
-            // The next wait finds out why.
-            self.worker.hang_up();
-        }
-    }
-
-    fn receive(&mut self, limit: Duration) -> io::Result<Option<Up>> {
-        if self.worker.has_said_more(limit)? {
-            return wire::receive(&mut self.worker.socket).map(Some);
-        }
-        // A process that a plugin forked may be holding the socket open.
-        let is_gone = self.worker.has_ended() && !self.worker.has_said_more(Duration::ZERO)?;
-        if is_gone { Err(io::ErrorKind::UnexpectedEof.into()) } else { Ok(None) }
-    }
-
-    /// Ends a run that has given no report. `death` is `None` if the child has ended by itself.
-    fn end_abruptly(&mut self, death: Option<Death>) -> Report {
-        let found = self.worker.end(if death.is_some() { Duration::ZERO } else { PATIENCE });
-        self.worker.end_group();
-        self.is_over = true;
-        self.record.tidy(dtspump_connectors::recover_database);
-        let error = match death.unwrap_or(found) {
-            Death::TimeLimit(_) if self.cancelled_at.is_some() => Error::Cancelled,
-            death @ Death::TimeLimit(_) => self.blame(death, ErrorCode::TimeLimit),
-            _ if !self.has_spoken => PackageError::new(format!(
-                "{} did not take the isolated run",
-                self.isolation.program.display()
-            ))
-            .help(format!("it must be the dtspump command, version {}", wire::VERSION))
-            .into(),
-            death => self.blame(death, ErrorCode::Crashed),
-        };
-        self.record.report(error)
-    }
-
-    fn blame(&self, death: Death, code: ErrorCode) -> Error {
-        let mut failure = self.record.blame(death).details();
-        let plugin = failure.plugin.clone().or_else(|| self.record.only_suspect());
-        // The record has "name (file)", and every other failure just the name.
-        let plugin = plugin.map(|shown| shown.split_once(" (").map_or(&*shown, |(name, _)| name).to_owned());
-        (failure.code, failure.plugin) = (code, plugin);
-        Error::Isolated(Box::new(failure))
-    }
-}
-
-impl Engine for EngineProcess {
-    fn wait(&mut self, limit: Duration) -> Step {
-        if self.cancelled_at.is_none() && self.cancel.load(Ordering::Relaxed) {
-            self.cancelled_at = Some(self.waited);
-            self.send(Down::Cancel);
-        }
-        let cancel_limit = self.cancelled_at.map(|at| at + PATIENCE);
-        if let Some(limit) =
-            self.isolation.time_limit.into_iter().chain(cancel_limit).find(|it| self.waited >= *it)
-        {
-            return Step::End(self.end_abruptly(Some(Death::TimeLimit(limit))));
+    /// Waits up to `timeout` for news of the child, and kills a child that has had its time.
+    pub fn receive<T: DeserializeOwned>(&mut self, timeout: Duration) -> Received<T> {
+        self.pass_on_cancel();
+        let limits =
+            self.isolation.time_limit.into_iter().chain(self.cancelled_at.map(|at| at + GRACE_PERIOD));
+        if let Some(limit) = limits.min().filter(|&limit| self.waited >= limit || self.must_kill()) {
+            self.clean_up(Duration::ZERO);
+            return Received::Lost(ProcessExit::TimeLimit(limit));
         }
         let start = Instant::now();
-        let frame = self.receive(limit);
+        let frame = self.read_frame(timeout);
         self.waited += start.elapsed();
         match frame {
-            Ok(None) => Step::Nothing,
-            Ok(Some(Up::Started)) => {
-                self.has_spoken = true;
-                Step::Nothing
+            Poll::Pending => Received::Nothing,
+            Poll::Ready(Ok(ToParent::Started)) => {
+                self.has_started = true;
+                Received::Nothing
             }
-            Ok(Some(Up::Message(message))) => Step::Message(message),
-            Ok(Some(Up::End(report))) => {
-                self.worker.end(PATIENCE);
-                self.is_over = true;
-                Step::End(report.into())
+            Poll::Ready(Ok(ToParent::Message(message))) => Received::Message(message),
+            Poll::Ready(Ok(ToParent::Finished(result))) => {
+                let spoilt = |_| Error::Crashed("a plugin has spoilt the memory of its process".into());
+                Received::Result(
+                    result.map_err(Error::from).and_then(|it| serde_json::from_value(it).map_err(spoilt)),
+                )
             }
-            Err(_) => Step::End(self.end_abruptly(None)),
+            Poll::Ready(Err(_)) => Received::Lost(self.clean_up(GRACE_PERIOD)),
         }
     }
 
-    fn answer(&mut self, answer: Answer) {
-        self.send(Down::Answer(answer));
+    pub fn answer(&mut self, answer: Answer) {
+        // The answer may lead to a commit, so a cancellation must come before it.
+        self.pass_on_cancel();
+        self.send(ToChild::Answer(answer));
+    }
+
+    /// Waits for a child that has given its result. An attached one may take its time over its plugins' exit
+    /// handlers, and it is an error if they fail.
+    pub fn await_exit(&mut self) -> Result<(), Error> {
+        let Isolation { is_attached, time_limit, .. } = self.isolation;
+        let may_linger = || is_attached && time_limit.is_none() && !self.cancel.load(Ordering::Relaxed);
+        let exit = self.process.wait(|waited| waited >= GRACE_PERIOD && !may_linger());
+        self.has_ended = true;
+        if !is_attached || matches!(exit, ProcessExit::Code(0) | ProcessExit::Unknown) {
+            return Ok(());
+        }
+        Err(Error::Crashed(format!("after the run was over, {}", self.record.blame(exit))))
+    }
+
+    /// The error for a child that is lost.
+    pub fn explain(&self, exit: ProcessExit) -> Error {
+        match exit {
+            ProcessExit::TimeLimit(_) if self.cancelled_at.is_some() => Error::Killed,
+            _ if self.isolation.is_attached && exit.is_interruption() => Error::Cancelled,
+            ProcessExit::Code(_) | ProcessExit::Signal(_) | ProcessExit::Unknown if !self.has_started => {
+                PackageError::new(format!(
+                    "{} did not take the isolated run",
+                    self.isolation.program.display()
+                ))
+                .help(format!("it must be the dtspump command, version {}", wire::VERSION))
+                .into()
+            }
+            _ => self.record.blame(exit),
+        }
+    }
+
+    fn must_kill(&self) -> bool {
+        self.isolation.kill.load(Ordering::Relaxed)
+    }
+
+    fn pass_on_cancel(&mut self) {
+        if self.cancelled_at.is_none() && (self.cancel.load(Ordering::Relaxed) || self.must_kill()) {
+            self.cancelled_at = Some(self.waited);
+            self.send(ToChild::Cancel);
+        }
+    }
+
+    fn send(&mut self, mut frame: ToChild) {
+        if wire::send(&mut self.process.channel, &mut frame).is_err() {
+            // The next wait finds out why.
+            let _ = self.process.channel.shutdown(Shutdown::Write);
+        }
+    }
+
+    fn read_frame(&mut self, timeout: Duration) -> Poll<io::Result<ToParent>> {
+        if self.process.wait_readable(timeout)? {
+            return Poll::Ready(wire::receive(&mut self.process.channel));
+        }
+        // A process that a plugin forked may be holding the channel open.
+        let is_gone = self.process.has_exited() && !self.process.wait_readable(Duration::ZERO)?;
+        if is_gone { Poll::Ready(Err(io::ErrorKind::UnexpectedEof.into())) } else { Poll::Pending }
+    }
+
+    /// Kills the child unless it ends within `timeout`, and undoes what it left unfinished.
+    fn clean_up(&mut self, timeout: Duration) -> ProcessExit {
+        let exit = self.process.wait(|waited| waited >= timeout);
+        self.process.kill_descendants();
+        self.has_ended = true;
+        for note in self.record.notes() {
+            match note {
+                // It is gone already if it was finished.
+                Note::TemporaryFile(path) => _ = fs::remove_file(path),
+                Note::Append(path) => tidy_append(path.as_ref()),
+                Note::Sqlite { path, is_new } => dtspump_connectors::recover_database(path.as_ref(), is_new),
+                _ => {}
+            }
+        }
+        exit
     }
 }
 
-impl Drop for EngineProcess {
+impl Drop for Worker {
     fn drop(&mut self) {
-        while !self.is_over {
+        while !self.has_ended {
             self.cancel.store(true, Ordering::SeqCst);
-            if let Step::Message(_) = self.wait(PATIENCE / 40) {
-                self.answer(Answer::Stop);
+            match self.receive::<serde::de::IgnoredAny>(POLL_INTERVAL) {
+                Received::Message(_) => self.answer(Answer::Stop),
+                Received::Result(_) => _ = self.await_exit(),
+                Received::Nothing | Received::Lost(_) => {}
             }
         }
-    }
-}
-
-fn refuse_what_stays_behind(package: &Package, options: &RunOptions) -> Result<(), PackageError> {
-    if !options.classes.is_empty() || !options.objects.is_empty() {
-        return Err(PackageError::new(
-            "an isolated run cannot reach the program's linked classes or objects",
-        )
-        .help("build the class as a shared library, or do not isolate the run"));
-    }
-    let ends = package.tasks.iter().flat_map(|task| [&task.source.end, &task.destination.end]);
-    match ends.filter_map(|end| end.file.as_ref()).find(|file| os::is_own_stream(file)) {
-        Some(file) => {
-            Err(file.error("an isolated run cannot reach the program's pipes").help("use a file or a stream"))
-        }
-        None => Ok(()),
     }
 }

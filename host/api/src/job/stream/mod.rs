@@ -77,6 +77,7 @@ impl<'a> Job<'a> {
     /// Takes the failed rows of the [`source`](Self::source) of this name. They come as they went in, followed
     /// by the columns in [`REASON_COLUMNS`](crate::stream::REASON_COLUMNS).
     pub fn rejects(mut self, source: &str, destination: impl Destination + 'a) -> Self {
+        self.has_rejects = true;
         self.streams.add_rejects(source, Box::new(destination));
         self
     }

@@ -12,30 +12,31 @@ const FAILURES_SHOWN: u64 = 5;
 /// A task that ends sooner never shows a bar.
 const BAR_DELAY: Duration = Duration::from_millis(200);
 
-pub struct Watcher {
+/// The observer that shows notices, log lines, the first failed rows and a progress bar.
+pub struct ProgressDisplay {
     with_bar: bool,
     /// Whether a line says which task it is about.
     with_task_names: bool,
-    task: Task,
+    task: RunningTask,
 }
 
 #[derive(Default)]
-struct Task {
+struct RunningTask {
     name: String,
     started: Option<Instant>,
     failures: u64,
     bar: Option<ProgressBar>,
 }
 
-impl Drop for Task {
+impl Drop for RunningTask {
     fn drop(&mut self) {
         self.bar.iter().for_each(ProgressBar::finish_and_clear);
     }
 }
 
-impl Watcher {
+impl ProgressDisplay {
     pub fn new(with_bar: bool, with_task_names: bool) -> Self {
-        Self { with_bar, with_task_names, task: Task::default() }
+        Self { with_bar, with_task_names, task: RunningTask::default() }
     }
 
     fn say(&self, tone: Tone, text: &str) -> Flow {
@@ -53,9 +54,10 @@ impl Watcher {
     }
 }
 
-impl Observer for Watcher {
+impl Observer for ProgressDisplay {
     fn task_started(&mut self, name: &str) -> Flow {
-        self.task = Task { name: name.to_owned(), started: Some(Instant::now()), failures: 0, bar: None };
+        self.task =
+            RunningTask { name: name.to_owned(), started: Some(Instant::now()), failures: 0, bar: None };
         Flow::Continue
     }
 
@@ -76,22 +78,19 @@ impl Observer for Watcher {
     fn row_failed(&mut self, error: &RowError) -> Flow {
         self.task.failures += 1;
         match self.task.failures {
-            // The summary shows that one.
+            // The summary shows the error that stops the task.
             _ if error.stops_task => Flow::Continue,
             ..=FAILURES_SHOWN => self.say(Tone::Warning, &error.to_string()),
-            count if count == FAILURES_SHOWN + 1 => {
-                self.say(Tone::Note, "more rows have failed, which are not shown here")
-            }
-            _ => Flow::Continue,
+            _ => self.say(Tone::Note, "more rows have failed, which are not shown here"),
         }
     }
 
     fn progress(&mut self, progress: Progress) -> Flow {
-        let Task { name, started, failures, bar } = &mut self.task;
+        let RunningTask { name, started, bar, .. } = &mut self.task;
         if self.with_bar && started.is_some_and(|started| started.elapsed() >= BAR_DELAY) {
             let mut message = format!("{} rows", HumanCount(progress.rows_read));
-            if *failures > 0 {
-                message += &format!(", {} failed", HumanCount(*failures));
+            if progress.rows_failed > 0 {
+                message += &format!(", {} failed", HumanCount(progress.rows_failed));
             }
             let bar = bar.get_or_insert_with(|| new_bar(name, progress));
             bar.set_position(progress.bytes_read);
@@ -102,6 +101,10 @@ impl Observer for Watcher {
 
     fn wants_rows(&self) -> bool {
         false
+    }
+
+    fn failure_limit(&self) -> u64 {
+        FAILURES_SHOWN + 1
     }
 }
 
