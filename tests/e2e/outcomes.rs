@@ -141,7 +141,7 @@ fn a_clean_run_leaves_no_stale_rejects() {
     folder.pump(&keys).exits(0).says(&["the older r.csv is now"]);
     let kept = Vec::from_iter(folder.files().into_iter().filter(|name| name.starts_with("r.")));
     assert!(
-        kept.len() == 2 && kept[0].starts_with("r.2") && folder.read(&kept[0]) == "id\nold\n",
+        kept.len() == 3 && kept[0].starts_with("r.2") && folder.read(&kept[0]) == "id\nold\n",
         "{kept:?}"
     );
 

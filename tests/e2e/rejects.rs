@@ -55,7 +55,7 @@ fn older_rejects_are_renamed() {
         .collect();
     kept.sort();
     assert_eq!(kept, ["qty\nx\n", "qty\ny\n", "qty\nz\n"]);
-    assert_eq!((folder.read("bad.csv"), files.len()), ("qty\nz\n".into(), 9));
+    assert_eq!((folder.read("bad.csv"), files.len()), ("qty\nz\n".into(), 12));
 }
 
 #[test]

@@ -73,7 +73,7 @@ fn each_reject_appears_once() {
         folder.write("job.toml", folder.read("job.toml").replace("max_errors = 2", "max_errors = 9"));
         again(&folder, &["--resume"]).exits(0).counts([10, 6, 0, 4]);
         let files: Vec<_> = folder.files().into_iter().filter(|name| name.contains("rejects")).collect();
-        assert_eq!((files.len(), folder.read(&files[0])), (2, "id\na\nb\nc\nd\n".to_owned()));
+        assert_eq!((files.len(), folder.read(&files[0])), (3, "id\na\nb\nc\nd\n".to_owned()));
         assert_eq!(folder.read(&files[1]).lines().count(), 4);
     }
 }
@@ -174,6 +174,7 @@ fn a_retry_shows_paths_as_they_were_typed() {
     let folder = Folder::with("jobs/job.toml", package);
     for (file, rejects) in [("mended.csv", "jobs/r.csv"), ("jobs/r.csv", "jobs/r.20")] {
         let outcome = folder.write(file, "id\nx\n").dtspump(&["run", "jobs/job.toml", "--retry", file]);
+        std::fs::remove_file(folder.path("jobs/r.csv.layout.json")).ok();
         outcome.exits(1).says(&[&format!("error: {file}, line 2"), &format!("failed rows: {rejects}")]);
     }
 }
@@ -317,4 +318,44 @@ fn a_retry_keeps_what_a_database_holds_outside_its_types() {
         ["integer|never", "integer|2031-03-09"]
     );
     assert_eq!(folder.read("r.csv"), "id,day\n3,too,many\n");
+}
+
+#[test]
+fn a_retry_has_the_types_that_its_source_had() {
+    for (source, flags) in
+        [("in.db", ""), ("in.parquet", ""), ("in.jsonl", ""), ("in.csv", "--to-delimiter ;")]
+    {
+        let folder = Folder::with("all.csv", "id,zip,size\n1,N1,2\nQ,123,3\n");
+        folder.copy(format!("all.csv {source} {flags}").trim()).exits(0);
+        let line = format!("{source} out.jsonl --type id=int32 --max-errors 1 --rejects r.txt");
+        folder.copy(&line).exits(0);
+        // Tomorrow's source has other types.
+        std::fs::remove_file(folder.path(source)).unwrap();
+        folder.write("all.csv", "id,zip,size\n1,2,S\n").copy(&format!("all.csv {source}")).exits(0);
+        folder.write("r.txt", folder.read("r.txt").replace('Q', "9"));
+        folder.copy(&format!("{line} --retry r.txt")).exits(0);
+        assert_eq!(
+            folder.read("out.jsonl").lines().last(),
+            Some(r#"{"id":9,"zip":"123","size":3}"#),
+            "{source}"
+        );
+    }
+}
+
+/// The rejects of a SQLite table and their reasons, in the form of the first release, which stored no layout.
+const REJECTS_1: [&str; 2] = [
+    "id,zip,day\n2,00123,2031-03-09\n",
+    r#"{"row":2,"line":null,"side":"destination","transform":null,"column":null,"value":null,"message":"the database refused the row"}
+"#,
+];
+
+#[test]
+fn rejects_of_the_first_release_are_retried_with_the_types_of_their_source() {
+    let folder = Folder::with("r.csv", REJECTS_1[0]);
+    folder
+        .write("r.csv.errors.jsonl", REJECTS_1[1])
+        .sql("in.db", "CREATE TABLE t (id INTEGER, zip TEXT, day DATE)");
+    folder.copy("in.db out.jsonl --rejects r.csv --retry r.csv").exits(0);
+    assert_eq!(folder.read("out.jsonl"), "{\"id\":2,\"zip\":\"00123\",\"day\":\"2031-03-09\"}\n");
+    assert!(!folder.path("r.csv").exists() && !folder.path("r.csv.errors.jsonl").exists());
 }

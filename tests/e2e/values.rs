@@ -343,7 +343,10 @@ fn a_retry_keeps_numbers_json_and_lists() {
             server.url()
         );
         folder.run(&format!("{task}\ndestination.file = 'none.csv'\ntransform = [{{ plugin = 'no.js' }}]"));
-        folder.write("out.jsonl", "");
+        // Every row has failed, and so has the task.
+        let layout =
+            folder.read("bad.csv.layout.json").replace(r#""finished": false"#, r#""finished": true"#);
+        folder.write("bad.csv.layout.json", layout).write("out.jsonl", "");
         folder.run_with(&format!("{task}\ndestination.file = 'out.jsonl'"), &["--retry", "bad.csv"]).exits(0);
         assert_eq!(folder.read("out.jsonl"), expected);
     }

@@ -1,11 +1,13 @@
 //! What is known of a column beyond its `DataType`, which plugins see and which therefore cannot grow.
 //!
 //! Long numbers, JSON and lists travel as text. A destination that has such types learns here which text they are.
+//! A task stores this beside its rejects, so the fields and variants keep their stored names.
 
 use dtspump_plugin::{DataType, Value};
 use dtspump_runtime::convert::{Rules, convert};
+use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Detail {
     pub content: Content,
     /// Its type as PostgreSQL declares it, and then plainer ones for a database that lacks that type.
@@ -13,7 +15,7 @@ pub struct Detail {
 }
 
 /// What the text of a column stands for.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub enum Content {
     /// Nothing but itself.
     #[default]
@@ -35,8 +37,9 @@ pub enum Content {
 }
 
 /// The type of the values inside a list, a map, a struct or an array.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Item {
+    #[serde(with = "type_name")]
     pub data_type: DataType,
     pub content: Content,
     /// Whether its times are counted in nanoseconds.
@@ -77,7 +80,7 @@ impl Content {
 }
 
 /// How many digits a column's numbers have before and after the point.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Digits {
     pub whole: usize,
     pub scale: usize,
@@ -135,5 +138,20 @@ pub fn decimal_of(number: &str) -> Option<Value<'static>> {
     match convert(Value::Text(number), data_type, &Rules::default(), &mut Vec::new()) {
         Ok(Value::Decimal(decimal)) => Some(Value::Decimal(decimal)),
         _ => None,
+    }
+}
+
+/// For `#[serde(with)]`: a `DataType` as a package spells it.
+pub mod type_name {
+    use dtspump_plugin::DataType;
+    use serde::de::Error;
+    use serde::{Deserialize, Deserializer, Serializer};
+
+    pub fn serialize<S: Serializer>(data_type: &DataType, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(data_type)
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<DataType, D::Error> {
+        String::deserialize(deserializer)?.parse().map_err(D::Error::custom)
     }
 }

@@ -8,7 +8,7 @@ use dtspump_core::caller::Listener;
 use dtspump_core::connector::RejectFormat;
 use dtspump_core::crash::{self, Note};
 use dtspump_core::error::{Error, failed_value};
-use dtspump_core::files::rejects::{RejectsFile, lock, reasons_path, set_rejects_aside};
+use dtspump_core::files::rejects::{RejectsFile, lock, reasons_path, rejects_paths, set_rejects_aside};
 use dtspump_core::redact::Redact;
 use dtspump_core::report::{FailedRow, RowError, Side};
 use dtspump_core::rows::{Chunk, EndColumn, Slot};
@@ -150,10 +150,7 @@ impl<'a> Rejects<'a> {
             }
             // A file that the package names may be an older run's.
             None if *is_named => set_rejects_aside(path, self.listener),
-            None => [path.clone(), reasons_path(path)]
-                .iter()
-                .filter(|it| it.is_file())
-                .try_for_each(fs::remove_file),
+            None => rejects_paths(path).iter().filter(|it| it.is_file()).try_for_each(fs::remove_file),
         };
         self.files = reopened;
         cut.map_err(|cause| self.write_error(cause))

@@ -42,7 +42,7 @@ pub fn outer_run(
         variables.share_secrets(&options.secrets);
         let ran = match nesting.depth {
             ..=MOST_NESTING => {
-                keeping_counts(|| run_tasks(package, &options, Purpose::Run, variables, &nesting))
+                keeping_counts(|| run_tasks(package, &options, Purpose::Run, variables, &nesting, None))
             }
             _ => Err(PackageError::new(format!(
                 "packages may run inside one another only {MOST_NESTING} deep"

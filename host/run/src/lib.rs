@@ -1,16 +1,17 @@
 //! Runs or checks a package: its tasks in order, until one fails.
 
+mod checkpoints;
 mod infer;
 mod inner;
 mod nesting;
 pub mod options;
 mod preview;
-mod restart;
+mod record;
+mod retry;
 mod task;
 
-use std::cell::RefCell;
+use std::cell::{Ref, RefCell};
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Instant;
 
@@ -31,39 +32,26 @@ use dtspump_plugin_host::objects::Surroundings;
 use dtspump_pump::checkpoint::Start;
 use dtspump_runtime::variables::Variables;
 use nesting::Nesting;
-use task::{Turn, run_task};
+use task::run_pump_task;
 
+use crate::checkpoints::{CheckpointFinder, WantedCheckpoint};
 use crate::options::{Purpose, RunOptions};
-use crate::restart::{Checkpoints, Evidence, Retry, RunRecord};
+use crate::record::{RunRecord, Stage};
+use crate::retry::Retry;
 
-/// It never panics.
+/// Runs, checks or previews a package. It never panics.
 pub fn execute(package: &Package, options: &RunOptions, purpose: Purpose) -> Report {
     let attempt = || {
         package.validate()?;
         let variables = options.start_variables(package)?;
         let Start::Retry(file) = &options.start else {
-            return run_tasks(package, options, purpose, variables, &Nesting::default());
+            return run_tasks(package, options, purpose, variables, &Nesting::default(), None);
         };
-        let mut retry = Retry::new(package, file, options, &variables)?;
+        let retry = Retry::new(package, file, options, &variables)?;
         let _lock = (purpose == Purpose::Run).then(|| retry.lock_rejects()).transpose()?;
-        let mut infer_types = options.infer_types;
-        if retry.needs_source_types(options, &variables) {
-            let (task, listener) = (Some(retry.task.clone()), Arc::new(()));
-            let whole = RunOptions { task, listener, start: Start::Fresh, ..options.clone() };
-            let mut checked =
-                run_tasks(package, &whole, Purpose::Check, variables.clone(), &Nesting::default())?;
-            if let Some(task) = checked.tasks.pop().filter(|task| task.error.is_none()) {
-                retry.take_types(task.inferred_types);
-                infer_types = false;
-            }
-        }
-        let mut report = run_tasks(
-            &retry.package,
-            &RunOptions { task: None, infer_types, ..options.clone() },
-            purpose,
-            variables,
-            &Nesting::default(),
-        )?;
+        let options = &RunOptions { task: None, infer_types: retry.infers_types, ..options.clone() };
+        let mut report =
+            run_tasks(&retry.package, options, purpose, variables, &Nesting::default(), Some(&retry))?;
         report
             .tasks
             .iter_mut()
@@ -84,15 +72,15 @@ fn run_tasks(
     purpose: Purpose,
     variables: Variables,
     nesting: &Nesting,
+    retry: Option<&Retry>,
 ) -> Result<Report, Error> {
-    let (mut run, tasks) = Run::start(package, options, purpose, variables, nesting)?;
+    let (mut run, mut tasks) = Run::start(package, options, purpose, variables, nesting, retry)?;
     let mut report = Report::default();
-    if let Some(record) = run.record.as_ref().map(RefCell::borrow) {
-        record.rejects_before().for_each(|path| nesting.note_rejects(path));
-        if let failed @ 1.. = record.rows_failed_before() {
-            options.listener.notice(&format!("rows that failed in the tasks that have finished: {failed}"));
-            report.status = Status::OkWithErrors;
-        }
+    if purpose == Purpose::Run && options.start == Start::Resume {
+        report.status = run.pass_over_finished(&mut tasks)?;
+    } else if purpose == Purpose::Run {
+        // The first task deals with its own checkpoint, in the transaction in which it begins.
+        run.checkpoint_finder().clear(&tasks[1..])?;
     }
     for (index, name) in tasks {
         let started = Instant::now();
@@ -133,6 +121,7 @@ fn run_tasks(
     Ok(report)
 }
 
+/// One run of a package's tasks.
 struct Run<'a> {
     package: &'a Package,
     options: &'a RunOptions,
@@ -140,28 +129,32 @@ struct Run<'a> {
     loader: Loader,
     surroundings: Surroundings,
     /// In a check or a preview, the files that the tasks so far would have written.
-    unwritten: Vec<PathBuf>,
-    /// The same for databases.
-    unchanged: Vec<Location>,
-    has_started_tasks: bool,
+    unwritten_files: Vec<PathBuf>,
+    /// In a check or a preview, the databases that the tasks so far would have changed.
+    unchanged_databases: Vec<Location>,
+    /// The number of tasks that have started.
+    started_tasks: usize,
     nesting: &'a Nesting,
     inner_tally: InnerTally,
-    /// `None` unless the run could be resumed.
-    record: Option<RefCell<RunRecord>>,
+    /// The run's record. `None` unless the run could be resumed.
+    record: Option<RefCell<RunRecord<'a>>>,
+    /// What `--retry` has set up, if the one task reads its rejects.
+    retry: Option<&'a Retry>,
 }
 
 impl<'a> Run<'a> {
-    /// Also gives the index and name of each task to run.
+    /// Gets a run ready, and gives the index and name of each task to run.
     fn start(
         package: &'a Package,
         options: &'a RunOptions,
         purpose: Purpose,
         variables: Variables,
         nesting: &'a Nesting,
+        retry: Option<&'a Retry>,
     ) -> Result<(Self, Vec<(usize, String)>), Error> {
         let names = package.task_names();
         let chosen = package.select_tasks(options.task.as_deref())?;
-        let mut tasks: Vec<_> = chosen.into_iter().map(|index| (index, names[index].clone())).collect();
+        let tasks: Vec<_> = chosen.into_iter().map(|index| (index, names[index].clone())).collect();
 
         // A plugin that does not load is found before the first task writes anything. One whose name is
         // made of variables must wait, since an earlier task may set them.
@@ -174,14 +167,8 @@ impl<'a> Run<'a> {
             task.transforms.retain(|transform| !transform.plugin.contains("${"));
             load_plugins(&task, &loader, &package.folder)?;
         }
-        let mut record = None;
-        if purpose == Purpose::Run {
-            if nesting.depth == 0 {
-                record = RunRecord::open(package, options, &variables)?;
-            }
-            Checkpoints { package, options, variables: &variables }
-                .choose_tasks(&mut tasks, record.as_mut())?;
-        }
+        let is_recorded = purpose == Purpose::Run && nesting.depth == 0 && retry.is_none();
+        let record = if is_recorded { RunRecord::open(package, options, &variables)? } else { None };
         let inner_tally = InnerTally::default();
         let surroundings = Surroundings {
             run: Some(inner::outer_run(package, options, nesting, inner_tally.clone())),
@@ -200,57 +187,105 @@ impl<'a> Run<'a> {
                 purpose,
                 loader,
                 surroundings,
-                unwritten: Vec::new(),
-                unchanged: Vec::new(),
-                has_started_tasks: false,
+                unwritten_files: Vec::new(),
+                unchanged_databases: Vec::new(),
+                started_tasks: 0,
                 nesting,
                 inner_tally,
                 record: record.map(RefCell::new),
+                retry,
             },
             tasks,
         ))
     }
 
+    fn checkpoint_finder(&self) -> CheckpointFinder<'_> {
+        CheckpointFinder {
+            package: self.package,
+            options: self.options,
+            variables: &self.surroundings.variables,
+        }
+    }
+
+    /// Does `work` on the run's record, if the run has one.
+    fn with_record(&self, work: impl FnOnce(&mut RunRecord<'a>) -> Result<(), Error>) -> Result<(), Error> {
+        self.record.as_ref().map_or(Ok(()), |record| work(&mut record.borrow_mut()))
+    }
+
+    /// The run's record, if `--resume` goes on from it.
+    fn resumed_record(&self) -> Option<Ref<'_, RunRecord<'a>>> {
+        self.record.as_ref().map(RefCell::borrow).filter(|record| record.is_resumed())
+    }
+
+    /// Drops the tasks that `--resume` passes over, and gives the status with which they ended.
+    fn pass_over_finished(&self, tasks: &mut Vec<(usize, String)>) -> Result<Status, Error> {
+        let listener = &self.options.listener;
+        let Some(record) = self.resumed_record() else {
+            // The stopped run may have been on another machine, where its record is.
+            if let Some(first) = self.checkpoint_finder().first_stopped(tasks)? {
+                tasks.retain(|(index, _)| *index >= first);
+                self.record.iter().for_each(|record| record.borrow_mut().pass_over(first));
+            } else {
+                listener.notice("there is no checkpoint, so the run starts at the beginning");
+            }
+            return Ok(Status::Ok);
+        };
+        for (_, name) in tasks.extract_if(.., |(_, name)| record.has_finished(name)) {
+            listener.notice(&format!("task {name} has finished already, and is not run again"));
+        }
+        let mut failed = 0;
+        for (_, task) in record.finished_tasks(0..self.package.tasks.len()) {
+            task.rejects.iter().for_each(|path| self.nesting.note_rejects(path.as_ref()));
+            failed += task.rows_failed;
+        }
+        if failed == 0 {
+            return Ok(Status::Ok);
+        }
+        listener.notice(&format!("rows that failed in the tasks that have finished: {failed}"));
+        Ok(Status::OkWithErrors)
+    }
+
     fn task(&mut self, index: usize, report: &mut TaskReport) -> Result<(), Error> {
-        let follows_others = std::mem::replace(&mut self.has_started_tasks, true);
+        self.started_tasks += 1;
         if self.is_resumable() {
             crash::note(|| Note::Checkpointed);
         }
+        self.with_record(|record| Ok(record.start_task(index)?))?;
         match TaskSpec::of(&self.package.tasks[index])? {
-            TaskSpec::Pump(_) => self.pump_task(index, follows_others, report),
+            TaskSpec::Pump(_) => self.pump_task(index, report),
             TaskSpec::Sql(spec) => self.sql_task(index, spec, report),
         }
     }
 
-    fn pump_task(
-        &mut self,
-        index: usize,
-        follows_others: bool,
-        report: &mut TaskReport,
-    ) -> Result<(), Error> {
-        let Self { package, options, .. } = *self;
-        let checkpoints = Checkpoints { package, options, variables: &self.surroundings.variables };
-        let (task, stopped) =
-            checkpoints.resolve(index, &report.name, self.record.as_ref().map(RefCell::borrow).as_deref())?;
-        let recipes = load_plugins(&task.spec, &self.loader, &self.package.folder)?;
-        let (purpose, nesting, record) = (self.purpose, self.nesting, self.record.as_ref());
-        let inner_tally = &self.inner_tally;
-        let turn = Turn { index, purpose, follows_others, stopped, nesting, inner_tally, record };
-        let outcome = run_task(&task, &recipes, &self.surroundings, self.options, turn, report);
+    fn pump_task(&mut self, index: usize, report: &mut TaskReport) -> Result<(), Error> {
+        let (mut task, stopped) = {
+            let record = self.resumed_record();
+            let wanted = record.as_ref().map_or(WantedCheckpoint::OfSourceOrOnly, |record| {
+                record
+                    .checkpoint_of(&report.name)
+                    .map_or(WantedCheckpoint::OfSource, WantedCheckpoint::WithId)
+            });
+            self.checkpoint_finder().resolve(index, &report.name, wanted)?
+        };
+        self.retry.inspect(|retry| retry.restore_path(&mut task));
+        let transforms = load_plugins(&task.spec, &self.loader, &self.package.folder)?;
+        let outcome = run_pump_task(self, index, &task, &transforms, stopped, report);
         if !self.surroundings.preview {
             return outcome;
         }
 
-        let is_unwritten = || self.unwritten.iter().any(|file| is_same_file(file, source_file(&task)));
+        let is_unwritten = || self.unwritten_files.iter().any(|file| is_same_file(file, source_file(&task)));
         let waits = match (report.source.is_empty(), report.destination.is_empty()) {
-            (true, _) => is_unwritten() || self.unchanged.contains(&task.source),
+            (true, _) => is_unwritten() || self.unchanged_databases.contains(&task.source),
             (false, is_unopened) => {
-                is_unopened && !task.spec.queries.is_empty() && self.unchanged.contains(&task.destination)
+                is_unopened
+                    && !task.spec.queries.is_empty()
+                    && self.unchanged_databases.contains(&task.destination)
             }
         };
-        self.unwritten.push(destination_file(&task).to_owned());
-        self.unchanged.push(task.destination.value);
-        self.excuse(outcome, waits)
+        self.unwritten_files.push(destination_file(&task).to_owned());
+        self.unchanged_databases.push(task.destination.value);
+        self.defer_check(outcome, waits)
     }
 
     fn is_resumable(&self) -> bool {
@@ -266,21 +301,14 @@ impl<'a> Run<'a> {
     ) -> Result<(), Error> {
         report.inner = lock(&self.inner_tally).take();
         report.rejects.iter().for_each(|path| self.nesting.note_rejects(path));
-        let Some(record) = self.record.as_mut().map(RefCell::get_mut) else { return outcome };
-        let is_part_done = report.statements().is_some_and(|sql| sql.runs > 0);
-        let noted = match &outcome {
-            _ if report.is_committed => record.finish_task(index, report),
-            Err(Error::CommitInDoubt { .. }) => Ok(()),
-            _ if is_part_done => Ok(()),
-            _ => record.undo_task(),
-        };
+        let noted = self.with_record(|record| record.end_task(index, report, outcome.as_ref().err()));
         let outcome = outcome.and(noted);
-        report.resumable |= outcome.is_err() && record.is_resumable();
+        report.resumable |= outcome.is_err() && self.is_resumable();
         outcome
     }
 
     /// Lets a check go on if the task `waits` for something that an earlier task would have made.
-    fn excuse(&self, outcome: Result<(), Error>, waits: bool) -> Result<(), Error> {
+    fn defer_check(&self, outcome: Result<(), Error>, waits: bool) -> Result<(), Error> {
         match outcome {
             Err(Error::Package(error)) if waits => {
                 let cause = error.message;
@@ -302,10 +330,8 @@ impl<'a> Run<'a> {
         if self.purpose == Purpose::Run {
             let (checked, commit) = (checked?, Commit::begin());
             let committed = report.queries.entry("sql".to_owned()).or_default();
-            let mut record = self.record.as_mut().map(RefCell::get_mut);
-            record.iter_mut().try_for_each(|record| record.begin(index, None))?;
-            let before_commit =
-                &mut || record.iter_mut().try_for_each(|record| record.before_commit(Evidence::None));
+            self.with_record(|record| record.begin(index, &[], None))?;
+            let before_commit = &mut || self.with_record(|record| record.before_commit(Stage::InDoubt));
             let outcome = checked.run(&mut *session, committed, before_commit);
             report.is_committed = outcome.is_ok();
             report.counts.destination_rows = committed.runs;
@@ -318,8 +344,8 @@ impl<'a> Run<'a> {
         {
             variables.set(name, Default::default()).map_err(|error| name.error(error.to_string()))?;
         }
-        let waits = self.unchanged.contains(&place);
-        self.unchanged.push(place.value);
-        self.excuse(checked.map(drop), waits)
+        let waits = self.unchanged_databases.contains(&place);
+        self.unchanged_databases.push(place.value);
+        self.defer_check(checked.map(drop), waits)
     }
 }

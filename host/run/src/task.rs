@@ -1,16 +1,15 @@
-//! Gets one task ready: opens its ends, starts its transforms and plans its columns.
+//! Gets a pump task ready: opens its ends, starts its transforms and plans its columns.
 
-use std::cell::RefCell;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use dtspump_connectors::{CONNECTORS, source_paths};
+use dtspump_connectors::{CONNECTORS, SourceFiles};
 use dtspump_core::caller::LogLine;
 use dtspump_core::connector::{Context, Destination, destination_file, source_file};
 use dtspump_core::crash::{self, Note};
 use dtspump_core::error::Error;
-use dtspump_core::files::rejects::{RejectsFile, default_rejects_path, reasons_path};
+use dtspump_core::files::rejects::{RejectsFile, default_rejects_path, rejects_paths};
 use dtspump_core::files::{folder_of, is_same_file};
-use dtspump_core::report::{InnerTally, TaskReport};
+use dtspump_core::report::TaskReport;
 use dtspump_core::rows::Origin;
 use dtspump_package::{Compression, Location, Mode, PackageError, ResolvedTask, server_of};
 use dtspump_plugin::Phases;
@@ -21,35 +20,25 @@ use dtspump_pump::checkpoint::{Keeper, Stopped};
 use dtspump_pump::plan::{Claim, SourcePlan, claim, plan_destination};
 use dtspump_pump::{LastCommit, Pump};
 
-use super::nesting::Nesting;
-use crate::infer::Inference;
-use crate::options::{Purpose, RunOptions};
+use crate::Run;
+use crate::infer::{Inference, open_source};
+use crate::options::Purpose;
 use crate::preview::{self, Planned};
-use crate::restart::{Evidence, RunRecord};
+use crate::record::Stage;
+use crate::retry::RejectsLayout;
 
-/// A task's place in its run.
-pub struct Turn<'a> {
-    /// Its place in the package.
-    pub index: usize,
-    pub purpose: Purpose,
-    /// Whether another task came before it.
-    pub follows_others: bool,
-    /// The checkpoint from which it goes on.
-    pub stopped: Option<Stopped>,
-    pub nesting: &'a Nesting,
-    pub inner_tally: &'a InnerTally,
-    pub record: Option<&'a RefCell<RunRecord>>,
-}
-
-/// Runs a task or, for a check or a preview, stops short of changing anything.
-pub fn run_task(
+/// Runs the pump task at `index` or, for a check or a preview, stops short of changing anything. `stopped` is the
+/// checkpoint from which it goes on.
+pub(crate) fn run_pump_task(
+    run: &Run<'_>,
+    index: usize,
     task: &ResolvedTask,
     recipes: &[Recipe],
-    surroundings: &Surroundings,
-    options: &RunOptions,
-    Turn { index, purpose, follows_others, stopped, nesting, inner_tally, record }: Turn<'_>,
+    stopped: Option<Stopped>,
     report: &mut TaskReport,
 ) -> Result<(), Error> {
+    let (Run { options, surroundings, inner_tally, retry, .. }, purpose) = (run, run.purpose);
+    let follows_others = run.started_tasks > 1;
     let listener = &*options.listener;
     let log = &mut |line: LogLine| listener.log(&line);
     check_files_differ(task)?;
@@ -68,11 +57,15 @@ pub fn run_task(
             _ => None,
         },
     };
-    let inference = if options.infer_types { Inference::of_task(&context)? } else { None };
-    let mut source =
-        inference.as_ref().map_or_else(|| CONNECTORS.open_source(&context), |it| it.open_source(&context))?;
+    let files = SourceFiles::of_task(&context)?;
+    let source_files = files.as_ref().map_or(&[][..], |files| &files.paths);
+    let inference = if options.infer_types { Inference::of_task(&context, files.as_ref())? } else { None };
+    let source = open_source(files.as_ref(), &context)?;
     report.source.clone_from(&source.name);
-    let source_plan = SourcePlan::new(&source, &task.spec.source)?;
+    let (source_plan, mut source) = match retry {
+        Some(retry) => retry.plan_source(source, &task.spec.source)?,
+        None => (SourcePlan::new(&source, &task.spec.source)?, source),
+    };
     let (shape, mut destination) = CONNECTORS.open_destination(&context)?;
     report.destination.clone_from(&shape.name);
     crash::note(|| Note::EndsOpened { source: source.name.clone(), destination: shape.name.clone() });
@@ -112,7 +105,9 @@ pub fn run_task(
         report.inferred_types = inference.apply(&mut plan.feeds, &source_plan, &context)?;
     }
     report.columns = plan.feeds.iter().map(|feed| feed.target.column.clone()).collect();
-    let rejects = rejects_file(task, source.rejects.extension(), &surroundings.base_folder, options, nesting);
+    let inferred_types = inference.filter(|it| it.to_json).map(|_| &report.inferred_types[..]);
+    let layout = retry.map_or_else(|| RejectsLayout::of(&source, inferred_types), |it| it.layout.clone());
+    let rejects = rejects_file(run, task, source_files, source.rejects.extension(), &layout);
     if let Some(schema) = source.reader.stream_schema() {
         destination.follow_stream(schema);
         let needs_whole_rows =
@@ -140,14 +135,12 @@ pub fn run_task(
     // The rows that a filter passes on are its own, so its DestDataNotSet holds them back.
     let has_filter = task.spec.copy_rest.is_none()
         && claims.iter().zip(&instances).any(|(claim, it)| claim.is_filter() && it.takes(Phases::TRANSFORM));
-    if let Some(record) = record {
-        record.borrow_mut().begin(index, keeper.as_ref().map(Keeper::id))?;
-    }
-    let is_repeatable = record.is_some() && is_repeatable(&context, &*destination);
-    let announce = &|has_checkpoint| {
-        let without_checkpoint = if is_repeatable { Evidence::Repeatable } else { Evidence::None };
-        let evidence = if has_checkpoint { Evidence::Checkpoint } else { without_checkpoint };
-        record.map_or(Ok(()), |record| record.borrow_mut().before_commit(evidence))
+    run.with_record(|record| record.begin(index, source_files, keeper.as_ref().map(Keeper::id)))?;
+    let is_repeatable = run.record.is_some() && is_repeatable(&context, &*destination);
+    let announce = &|has_checkpoint| match has_checkpoint {
+        true => run.with_record(|record| record.before_commit(Stage::Committing)),
+        false if is_repeatable => Ok(()),
+        false => run.with_record(|record| record.before_commit(Stage::InDoubt)),
     };
     // A stream has no old rows to lose, and may be one part of the caller's table, as it is on Spark.
     let needs_a_row = !matches!(*task.destination, Location::Stream(_));
@@ -171,7 +164,18 @@ pub fn run_task(
         listener,
         cancel: &options.cancel,
     };
-    let Purpose::Preview(rows) = purpose else { return pump.run(report) };
+    let Purpose::Preview(rows) = purpose else {
+        let outcome = pump.run(report);
+        if let Some(rejects) = report.rejects.as_ref().filter(|_| report.is_committed)
+            && let Err(cause) = layout.mark_finished(rejects)
+        {
+            listener.notice(&format!(
+                "cannot note beside {} that its task has finished: {cause}",
+                rejects.display()
+            ));
+        }
+        return outcome;
+    };
     links.plan_table(pump.destination.create_table());
     let transforms = recipes.iter().map(|recipe| recipe.name.as_str()).zip(&columns).collect();
     preview::run(pump, &Planned { task, shape: &shape, feeds: &plan.feeds, transforms }, rows, report)
@@ -188,23 +192,25 @@ fn is_repeatable(context @ Context { task, .. }: &Context<'_>, destination: &dyn
         && destination.is_read_by_source(context).is_ok_and(|is_read| !is_read)
 }
 
+/// Where a task keeps its failed rows. `None` if they are only reported.
 fn rejects_file(
+    Run { package, options, nesting, .. }: &Run<'_>,
     task: &ResolvedTask,
+    source_files: &[PathBuf],
     extension: &str,
-    folder: &Path,
-    options: &RunOptions,
-    nesting: &Nesting,
+    layout: &RejectsLayout,
 ) -> Option<RejectsFile> {
     let (path, is_named) = match &task.spec.rejects {
         Some(named) => (named.value.clone(), true),
         None if options.default_rejects && task.spec.max_errors.limit() > 0 => {
-            (default_rejects_path(folder, &task.name, extension), false)
+            (default_rejects_path(&package.folder, &task.name, extension), false)
         }
         None => return None,
     };
     Some(RejectsFile {
         is_stale: is_named && !nesting.has_written_rejects(&path),
-        ends: source_paths(task).into_iter().chain([destination_file(task).to_owned()]).collect(),
+        ends: [source_files, &[source_file(task), destination_file(task)].map(Path::to_owned)].concat(),
+        layout: layout.to_text(),
         has_server: server_of(&task.source).or(server_of(&task.destination)).is_some(),
         path,
         is_named,
@@ -224,7 +230,7 @@ fn check_files_differ(task: &ResolvedTask) -> Result<(), PackageError> {
     }
     let Some(rejects) = &task.spec.rejects else { return Ok(()) };
     for (end, file) in [("source", source), ("destination", destination)] {
-        if is_same_file(rejects, file) || is_same_file(&reasons_path(rejects), file) {
+        if rejects_paths(rejects).iter().any(|path| is_same_file(path, file)) {
             return Err(rejects
                 .error(format!("the rejects file is the same file as the {end}"))
                 .help("name another file"));
@@ -236,8 +242,7 @@ fn check_files_differ(task: &ResolvedTask) -> Result<(), PackageError> {
     if !folder_of(rejects).is_dir() {
         return Err(rejects.error(format!("the folder {} does not exist", folder_of(rejects).display())));
     }
-    match [rejects.value.clone(), reasons_path(rejects)].iter().find(|path| path.exists() && !path.is_file())
-    {
+    match rejects_paths(rejects).iter().find(|path| path.exists() && !path.is_file()) {
         Some(path) => {
             Err(rejects.error(format!("{} is not a file, so it cannot keep the rejects", path.display())))
         }

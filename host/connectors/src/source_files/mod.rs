@@ -4,13 +4,14 @@ mod series;
 
 use std::path::{Path, PathBuf};
 
+use dtspump_core::caller::Listener;
 use dtspump_core::connector::{Context, Source, destination_file};
 use dtspump_core::error::Error;
 use dtspump_core::feature::with_feature;
 use dtspump_core::files::is_same_file;
-use dtspump_core::files::rejects::reasons_path;
+use dtspump_core::files::rejects::{explained_rejects, reasons_path};
 use dtspump_file::{InputFile, matching_files};
-use dtspump_package::{Compression, Format, Location};
+use dtspump_package::{Compression, Format, Location, ResolvedTask};
 use dtspump_text::json_lines::{self, Keys};
 use dtspump_text::{delimited, fixed};
 
@@ -23,6 +24,8 @@ pub struct SourceFiles {
     name: String,
     /// The files, of which there is at least one.
     files: Vec<InputFile>,
+    /// The path of each file. Standard input has none.
+    pub paths: Vec<PathBuf>,
     format: Format,
     /// The columns, if the format is JSON Lines.
     keys: Keys,
@@ -35,46 +38,48 @@ impl SourceFiles {
         let matched =
             path.map(matching_files).transpose().map_err(Error::file("list", &single.name))?.flatten();
         let name = single.name.clone();
-        let files = match matched {
-            Some(paths) => choose(paths, &name, format, context)?,
-            None => vec![single],
+        let (files, paths) = match matched {
+            Some(paths) => {
+                let paths = choose(paths, &name, format, context)?;
+                let mut files: Vec<_> = paths.iter().map(|path| InputFile::new(Some(path))).collect();
+                files.iter_mut().skip(OPEN_FILES).for_each(|file| file.stays_open = false);
+                (files, paths)
+            }
+            None => (vec![single], Vec::from_iter(path.map(Path::to_owned))),
         };
         let keys = match format {
             Format::JsonLines => json_lines::find_keys(&files, context)?,
             _ => Keys::default(),
         };
-        Ok(Self { name, files, format, keys })
+        Ok(Self { name, files, paths, format, keys })
     }
 
-    /// The files of the task's source, so that [`Self::open`] may be called again. `None` if it is not text.
-    pub fn find_text_to_reread(context: &Context<'_>) -> Result<Option<Self>, Error> {
-        let found = match &*context.task.source {
-            Location::File(path, format) if format.is_text() => Self::find(Some(path), *format, context)?,
-            Location::Standard(format) if format.is_text() => Self::find(None, *format, context)?,
-            _ => return Ok(None),
-        };
-        found.files.iter().try_for_each(|file| file.make_rereadable(context))?;
-        Ok(Some(found))
+    /// Finds the files of the task's source. `None` if the source is a database or a stream.
+    pub fn of_task(context: &Context<'_>) -> Result<Option<Self>, Error> {
+        match &*context.task.source {
+            Location::File(path, format) => Self::find(Some(path), *format, context).map(Some),
+            Location::Standard(format) => Self::find(None, *format, context).map(Some),
+            _ => Ok(None),
+        }
     }
 
-    /// The keys of the task's source, if that is JSON Lines in regular files and they can be read.
-    pub fn json_keys(context: &Context<'_>) -> Option<Vec<String>> {
-        Some(Self::find_regular(&[Format::JsonLines], context)?.keys.names().to_vec())
+    /// The paths of the files that a task would read now. It opens none of them.
+    pub fn paths_of(task: &ResolvedTask) -> Vec<PathBuf> {
+        let Location::File(path, format) = &*task.source else { return Vec::new() };
+        matching_files(path)
+            .ok()
+            .flatten()
+            .map_or_else(|| vec![path.clone()], |all| with_rows(all, *format, &()))
     }
 
-    /// The task's source, if that is delimited text in regular files and they can be read.
-    pub fn open_delimited(context: &Context<'_>) -> Option<Source> {
-        Self::find_regular(&[Format::Csv, Format::Tsv], context)?.open(context).ok()
+    /// Lets [`Self::open`] be called more than once, even for a pipe.
+    pub fn make_rereadable(&self, context: &Context<'_>) -> Result<(), Error> {
+        self.files.iter().try_for_each(|file| file.make_rereadable(context))
     }
 
-    fn find_regular(formats: &[Format], context: &Context<'_>) -> Option<Self> {
-        let Location::File(path, format) = &*context.task.source else { return None };
-        let is_pipe = path.exists() && !path.is_file();
-        (formats.contains(format) && !is_pipe).then(|| Self::find(Some(path), *format, context).ok())?
-    }
-
-    pub fn format(&self) -> Format {
-        self.format
+    /// The keys that the files have, if they are JSON Lines.
+    pub fn json_keys(&self) -> &[String] {
+        self.keys.names()
     }
 
     pub fn open(&self, context: &Context<'_>) -> Result<Source, Error> {
@@ -99,11 +104,11 @@ impl SourceFiles {
 
 /// The matches that hold rows to read.
 fn choose(
-    mut paths: Vec<PathBuf>,
+    paths: Vec<PathBuf>,
     pattern: &str,
     format: Format,
     context: &Context<'_>,
-) -> Result<Vec<InputFile>, Error> {
+) -> Result<Vec<PathBuf>, Error> {
     let task = context.task;
     if paths.is_empty() {
         return Err(task.source.error(format!("no file matches {pattern}")).into());
@@ -118,31 +123,32 @@ fn choose(
             .into());
     }
 
-    let mut leave_out = |what: &str, is_such: &dyn Fn(&Path) -> bool| {
-        let (such, others): (Vec<_>, Vec<_>) = paths.iter().cloned().partition(|path| is_such(path));
-        // A pattern that matches nothing else is meant for them.
-        if !others.is_empty() {
-            such.iter()
-                .for_each(|path| context.listener.notice(&format!("{} is left out: {what}", path.display())));
-            paths = others;
-        }
-    };
-    leave_out("it explains rejects", &|path| {
-        reasons_path(&path.with_extension("").with_extension("")) == path
-    });
-    leave_out("it holds the rejects of an earlier run", &|path| reasons_path(path).exists());
-    leave_out("it is empty", &|path| {
-        format.is_text()
-            && Compression::of_file(path).is_none()
-            && path.metadata().is_ok_and(|it| it.len() == 0)
-    });
+    let paths = with_rows(paths, format, context.listener);
     if let Some(rejects) = &task.spec.rejects
         && paths.iter().any(|path| is_same_file(path, rejects))
     {
         let message = format!("the rejects file is among the files that match {pattern}");
         return Err(rejects.error(message).help("name another file").into());
     }
-    let mut files: Vec<_> = paths.iter().map(|path| InputFile::new(Some(path))).collect();
-    files.iter_mut().skip(OPEN_FILES).for_each(|file| file.stays_open = false);
-    Ok(files)
+    Ok(paths)
+}
+
+/// Leaves out of a pattern's matches the empty files, and what earlier runs have rejected.
+fn with_rows(mut paths: Vec<PathBuf>, format: Format, listener: &dyn Listener) -> Vec<PathBuf> {
+    let mut leave_out = |what: &str, is_such: &dyn Fn(&Path) -> bool| {
+        let (such, others): (Vec<_>, Vec<_>) = paths.iter().cloned().partition(|path| is_such(path));
+        // A pattern that matches nothing else is meant for them.
+        if !others.is_empty() {
+            such.iter().for_each(|path| listener.notice(&format!("{} is left out: {what}", path.display())));
+            paths = others;
+        }
+    };
+    leave_out("it explains rejects", &|path| explained_rejects(path).is_some());
+    leave_out("it holds the rejects of an earlier run", &|path| reasons_path(path).exists());
+    leave_out("it is empty", &|path| {
+        format.is_text()
+            && Compression::of_file(path).is_none()
+            && path.metadata().is_ok_and(|it| it.len() == 0)
+    });
+    paths
 }

@@ -1,4 +1,4 @@
-//! The two files of a task's rejects: their names, who may read them, and how older ones make way.
+//! The three files of a task's rejects: their names, who may read them, and how older ones make way.
 
 use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
@@ -19,10 +19,12 @@ pub struct RejectsFile {
     pub ends: Vec<PathBuf>,
     /// Whether either end is on a server, which has a login in place of a file's permissions.
     pub has_server: bool,
+    /// The text of the file that tells a retry how to read the rows.
+    pub layout: String,
 }
 
 impl RejectsFile {
-    /// Renames any older rejects, and makes the file of rows and the file of reasons.
+    /// Renames any older rejects, writes the layout, and makes the file of rows and the file of reasons.
     pub fn create(&self, listener: &dyn Listener) -> io::Result<[File; 2]> {
         let reasons = reasons_path(&self.path);
         let models = self.ends.iter().chain([&self.path, &reasons]).filter_map(|path| path.metadata().ok());
@@ -32,6 +34,7 @@ impl RejectsFile {
             true => os::create_private_file(path),
             false => os::create_file_as_private_as(path, &models),
         };
+        io::Write::write_all(&mut create(&layout_path(&self.path))?, self.layout.as_bytes())?;
         Ok([create(&self.path)?, create(&reasons)?])
     }
 }
@@ -39,6 +42,22 @@ impl RejectsFile {
 /// The file that explains the rows in `rejects`.
 pub fn reasons_path(rejects: &Path) -> PathBuf {
     rejects.with_added_extension("errors.jsonl")
+}
+
+/// The file that has the dialect and the types of the rows in `rejects`.
+pub fn layout_path(rejects: &Path) -> PathBuf {
+    rejects.with_added_extension("layout.json")
+}
+
+/// The files of a task's rejects: the rows, their reasons and their layout.
+pub fn rejects_paths(rejects: &Path) -> [PathBuf; 3] {
+    [rejects.to_owned(), reasons_path(rejects), layout_path(rejects)]
+}
+
+/// The rejects whose reasons or layout are at `path`, if its name says so.
+pub fn explained_rejects(path: &Path) -> Option<PathBuf> {
+    Some(path.with_extension("").with_extension(""))
+        .filter(|rows| rejects_paths(rows)[1..].iter().any(|it| it == path))
 }
 
 /// How the name starts, for the rejects of a task that names none.
@@ -59,12 +78,14 @@ pub fn aside_path(rejects: &Path) -> PathBuf {
     unused(|suffix| rejects.with_extension(suffix).with_added_extension(extension))
 }
 
-/// The first path, made of the time and if need be a number, that neither rejects nor reasons have taken.
+/// The first path, made of the time and if need be a number, that no file of other rejects has taken.
 fn unused(path_with: impl Fn(&str) -> PathBuf) -> PathBuf {
     let time = jiff::Timestamp::now().strftime("%Y%m%dT%H%M%SZ").to_string();
     let numbered = (2..).map(|number| format!("{time}-{number}"));
     let mut paths = std::iter::once(time.clone()).chain(numbered).map(|suffix| path_with(&suffix));
-    paths.find(|path| !path.exists() && !reasons_path(path).exists()).expect("the numbers do not run out")
+    paths
+        .find(|path| !rejects_paths(path).iter().any(|path| path.exists()))
+        .expect("the numbers do not run out")
 }
 
 /// Renames the rejects at `path`, if there are any, unless a run is still writing them.
@@ -77,15 +98,19 @@ pub fn set_rejects_aside(path: &Path, listener: &dyn Listener) -> io::Result<()>
 
 /// As [`set_rejects_aside`], for a caller that holds their lock.
 pub fn set_locked_rejects_aside(path: &Path, listener: &dyn Listener) -> io::Result<()> {
-    let aside = aside_path(path);
-    for (old, new) in [(path, aside.as_path()), (&reasons_path(path), &reasons_path(&aside))] {
-        if old.is_file() {
-            fs::rename(old, new)?;
-            if old == path {
-                listener.rejects_renamed(old, new);
-            }
-            listener.notice(&format!("the older {} is now {}", old.display(), new.display()));
-        }
+    let (aside, has_rows) = (aside_path(path), path.is_file());
+    rename_rejects(path, &aside)?;
+    if has_rows {
+        listener.rejects_renamed(path, &aside);
+        listener.notice(&format!("the older {} is now {}", path.display(), aside.display()));
+    }
+    Ok(())
+}
+
+/// Renames each file of the rejects at `old` that is there.
+pub fn rename_rejects(old: &Path, new: &Path) -> io::Result<()> {
+    for (old, new) in rejects_paths(old).iter().zip(rejects_paths(new)).filter(|(old, _)| old.is_file()) {
+        fs::rename(old, new)?;
     }
     Ok(())
 }

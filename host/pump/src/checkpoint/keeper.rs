@@ -73,8 +73,10 @@ impl Keeper {
             return Err(unfinished(&task.name, &old).into());
         }
 
-        let overridden =
-            stopped.as_ref().map(|it| changed_settings(&it.checkpoint, settings)).unwrap_or_default();
+        let overridden = stopped
+            .as_ref()
+            .map(|it| changed_settings(&it.checkpoint.settings, settings))
+            .unwrap_or_default();
         let (turn, mut checkpoint) =
             stopped.map_or_else(Default::default, |it| (Some(it.turn), it.checkpoint));
         let fewest_rows = checkpoint.rows_to_show(most_rows_kept(spec));

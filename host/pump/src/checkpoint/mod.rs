@@ -9,6 +9,7 @@ mod state;
 mod store;
 mod target_rows;
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use dtspump_package::PackageError;
@@ -41,9 +42,12 @@ pub struct Stopped {
     pub checkpoint: Checkpoint,
 }
 
-/// The variables to which `--set` now gives other values than it gave the stopped run.
-pub fn changed_settings<'a>(checkpoint: &Checkpoint, settings: &'a [(String, String)]) -> Vec<&'a str> {
-    let changed = settings.iter().filter(|(name, text)| checkpoint.settings.get(name) != Some(text));
+/// The variables to which `--set` now gives other values than the `old` ones that it gave the stopped run.
+pub fn changed_settings<'a>(
+    old: &BTreeMap<String, String>,
+    settings: &'a [(String, String)],
+) -> Vec<&'a str> {
+    let changed = settings.iter().filter(|(name, text)| old.get(name) != Some(text));
     changed.map(|(name, _)| name.as_str()).collect()
 }
 

@@ -70,7 +70,7 @@ pub fn has_secret_object(variables: &Variables) -> bool {
 }
 
 /// The variables, in the order in which they were made. A secret that is as the package declares it is left out.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct SavedVariables(Vec<(String, Saved)>);
 
 impl SavedVariables {
@@ -137,8 +137,8 @@ impl SavedVariables {
         self
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().map(|(name, _)| name.as_str())
     }
 
     /// The variables that `older` lacks, or has with other values.

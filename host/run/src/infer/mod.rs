@@ -21,15 +21,18 @@ use dtspump_pump::Pump;
 use dtspump_pump::plan::SourcePlan;
 use tally::{Tally, TallyRules};
 
-pub struct Inference {
-    /// `None` if the source is a SQLite database.
-    files: Option<SourceFiles>,
-    to_json: bool,
+/// The inference of one task's types.
+pub struct Inference<'a> {
+    /// The source's text files. `None` if the source is a database whose columns take any value.
+    files: Option<&'a SourceFiles>,
+    /// Whether the destination is JSON Lines, which keeps no types for a later load to find.
+    pub to_json: bool,
 }
 
-impl Inference {
-    /// `None` unless the task goes from text or SQLite to a new destination that needs types.
-    pub fn of_task(context: &Context<'_>) -> Result<Option<Self>, Error> {
+impl<'a> Inference<'a> {
+    /// `None` unless the task goes from text or SQLite to a new destination that needs types. Call it before the
+    /// source's `files` are opened.
+    pub fn of_task(context: &Context<'_>, files: Option<&'a SourceFiles>) -> Result<Option<Self>, Error> {
         let (from, to) = (format_of(&context.task.source), format_of(&context.task.destination));
         let to_json = to == Some(Format::JsonLines);
         let is_new_and_typed = || {
@@ -38,22 +41,18 @@ impl Inference {
             opened.is_ok_and(|(shape, _)| shape.is_typed && shape.existing.is_none())
         };
         let is_dynamically_typed = |end| context.connectors.capabilities(end).is_dynamically_typed;
-        if is_dynamically_typed(&context.task.source) {
+        let is_wanted = if is_dynamically_typed(&context.task.source) {
             let takes_any_value =
                 is_dynamically_typed(&context.task.destination) || to.is_some_and(Format::is_workbook);
-            return Ok((!takes_any_value && is_new_and_typed()).then_some(Self { files: None, to_json }));
+            !takes_any_value && is_new_and_typed()
+        } else {
+            // From JSON to JSON, each value keeps its own kind.
+            from.is_some_and(Format::is_text) && if to_json { from != to } else { is_new_and_typed() }
+        };
+        if is_wanted {
+            files.map(|files| files.make_rereadable(context)).transpose()?;
         }
-        let is_text = from.is_some_and(Format::is_text) && context.task.spec.source.stored_types.is_empty();
-        // From JSON to JSON, each value keeps its own kind.
-        let is_wanted = is_text && if to_json { from != to } else { is_new_and_typed() };
-        let files = if is_wanted { SourceFiles::find_text_to_reread(context)? } else { None };
-        Ok(files.map(|files| Self { files: Some(files), to_json }))
-    }
-
-    pub fn open_source(&self, context: &Context<'_>) -> Result<Source, Error> {
-        self.files
-            .as_ref()
-            .map_or_else(|| context.connectors.open_source(context), |files| files.open(context))
+        Ok(is_wanted.then_some(Self { files, to_json }))
     }
 
     /// Gives a type to each feed that copies untyped text and has one, and lists those.
@@ -78,7 +77,7 @@ impl Inference {
         if feeds.is_empty() {
             return Ok(Vec::new());
         }
-        let has_kinds = self.files.as_ref().is_none_or(|files| files.format() == Format::JsonLines);
+        let has_kinds = format_of(&context.task.source).is_none_or(|format| format == Format::JsonLines);
         let with_dates = self.files.is_some() && !self.to_json;
         let rules = TallyRules::new(plan.rules.clone(), has_kinds, with_dates);
         let tallies = self.survey(slots, rules, plan, context)?;
@@ -117,13 +116,13 @@ impl Inference {
                 last_row: context.look_ahead.unwrap_or(last_row).into(),
                 ..context.task.spec.clone()
             },
-            source: self.open_source(&Context { listener: &(), ..*context })?,
+            source: open_source(self.files, &Context { listener: &(), ..*context })?,
             source_plan: plan,
             instances: Vec::new(),
             more_instances: &|| Ok(Vec::new()),
             copies_columns: true,
             null_columns: 0,
-            destination: Box::new(Nowhere),
+            destination: Box::new(NullDestination),
             encoder: Box::new(Surveyor { slots, rules, tallies: tallies.clone() }),
             rejects: None,
             last_commit: None,
@@ -147,17 +146,24 @@ impl Inference {
     }
 }
 
-fn format_of(location: &Location) -> Option<Format> {
+/// Opens the task's source, from its `files` if those have been found.
+pub fn open_source(files: Option<&SourceFiles>, context: &Context<'_>) -> Result<Source, Error> {
+    files.map_or_else(|| context.connectors.open_source(context), |files| files.open(context))
+}
+
+/// The format of a file or a standard stream.
+pub fn format_of(location: &Location) -> Option<Format> {
     match location {
         Location::File(_, format) | Location::Standard(format) => Some(*format),
         _ => None,
     }
 }
 
+/// An encoder that only notes which types each column's values would fit.
 struct Surveyor {
     slots: Vec<Slot>,
     rules: TallyRules,
-    /// One for each slot, over the chunks that are done.
+    /// A tally for each slot, over the chunks that are done.
     tallies: Arc<Mutex<Vec<Tally>>>,
 }
 
@@ -180,9 +186,9 @@ impl Encoder for Surveyor {
     }
 }
 
-struct Nowhere;
+struct NullDestination;
 
-impl Destination for Nowhere {
+impl Destination for NullDestination {
     fn prepare(&mut self, _: &[Feed], _: Option<&Syntax>) -> Result<Box<dyn Encoder>, Error> {
         unreachable!("the survey brings its own encoder")
     }

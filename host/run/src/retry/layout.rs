@@ -1,0 +1,86 @@
+//! The file beside a task's rejects that says how to read them: the source's dialect, columns and types.
+
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Write};
+use std::path::Path;
+
+use dtspump_core::connector::Source;
+use dtspump_core::error::Error;
+use dtspump_core::files::rejects::layout_path;
+use dtspump_core::rows::{Detail, EndColumn};
+use dtspump_package::content::type_name;
+use dtspump_plugin::DataType;
+use serde::{Deserialize, Serialize};
+
+/// What a few rejected rows cannot tell of their source.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct RejectsLayout {
+    /// Whether the task made its last commit. If not, the rows are still to be loaded from its source.
+    pub finished: bool,
+    /// The delimiter of a delimited source, unless blanks follow it, which a `delimiter` key would keep.
+    pub delimiter: Option<String>,
+    pub columns: Vec<LayoutColumn>,
+    /// The types that inference gave a destination that does not keep them, as JSON Lines does not.
+    pub inferred_types: Option<Vec<LayoutColumn>>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct LayoutColumn {
+    pub name: String,
+    #[serde(rename = "type", with = "type_name")]
+    pub data_type: DataType,
+    /// Whether the column holds values of any type.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub untyped: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub detail: Detail,
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+impl From<EndColumn> for LayoutColumn {
+    fn from(EndColumn { column, untyped, detail, .. }: EndColumn) -> Self {
+        Self { name: column.name, data_type: column.data_type, untyped, detail }
+    }
+}
+
+impl RejectsLayout {
+    pub fn of(source: &Source, inferred_types: Option<&[(String, DataType)]>) -> Self {
+        let column = |(name, data_type): &(String, DataType)| EndColumn::new(name, *data_type).into();
+        Self {
+            finished: false,
+            delimiter: source.syntax.as_ref().filter(|it| !it.skips_blanks).map(|it| it.delimiter.clone()),
+            columns: source.columns.iter().map(|(column, _)| column.clone().into()).collect(),
+            inferred_types: inferred_types.map(|types| types.iter().map(column).collect()),
+        }
+    }
+
+    /// The layout that is stored beside `rejects`, if there is one.
+    pub fn read(rejects: &Path) -> Result<Option<Self>, Error> {
+        let path = layout_path(rejects);
+        match fs::read(&path).and_then(|bytes| Ok(serde_json::from_slice(&bytes)?)) {
+            Err(cause) if cause.kind() == ErrorKind::NotFound => Ok(None),
+            read => read.map(Some).map_err(Error::file("read the layout of the rejects in", path.display())),
+        }
+    }
+
+    pub fn to_text(&self) -> String {
+        serde_json::to_string_pretty(self).expect("every key is text") + "\n"
+    }
+
+    /// Notes beside `rejects` that their task has made its last commit.
+    pub fn mark_finished(self, rejects: &Path) -> io::Result<()> {
+        // Only the making of the rejects gives the file its permissions. Those of an older dtspump have none.
+        match File::options().write(true).truncate(true).open(layout_path(rejects)) {
+            Err(cause) if cause.kind() == ErrorKind::NotFound => Ok(()),
+            file => file?.write_all(Self { finished: true, ..self }.to_text().as_bytes()),
+        }
+    }
+
+    pub fn names(&self) -> Vec<String> {
+        self.columns.iter().map(|column| column.name.clone()).collect()
+    }
+}
