@@ -10,21 +10,21 @@ use std::sync::atomic::AtomicBool;
 use dtspump_core::connector::{Connectors, Context, Destination, Shape, Source, source_file};
 use dtspump_core::database::{Capabilities, IfMissing, Session};
 use dtspump_core::error::Error;
-use dtspump_core::feature::{LeftOut, with_feature};
-use dtspump_database::{Access, DatabaseConnector};
-use dtspump_package::{DatabaseLocation, Format, Located, Location, ResolvedTask};
+use dtspump_core::feature::with_feature;
+use dtspump_database::{Access, Databases};
+use dtspump_package::{Format, Located, Location, ResolvedTask};
 use dtspump_text::{delimited, fixed, json_lines};
 pub use source_files::SourceFiles;
 
 /// A new database is one line here.
-const DATABASES: &[DatabaseConnector] = &[
+const DATABASES: Databases = Databases(&[
     #[cfg(feature = "odbc")]
     dtspump_odbc::CONNECTOR,
     #[cfg(feature = "postgres")]
     dtspump_postgres::CONNECTOR,
     #[cfg(feature = "sqlite")]
     dtspump_sqlite::CONNECTOR,
-];
+]);
 
 /// The connectors of this build.
 pub static CONNECTORS: &dyn Connectors = &BuiltIn;
@@ -43,7 +43,7 @@ impl Connectors for BuiltIn {
             Location::Stream(name) => {
                 with_feature!("arrow", context.task.source, dtspump_stream::open_source(name, context))
             }
-            _ => dtspump_database::open_source(context),
+            _ => dtspump_database::open_source(DATABASES, context),
         }
     }
 
@@ -58,7 +58,7 @@ impl Connectors for BuiltIn {
                     dtspump_stream::open_destination(name, context)
                 )
             }
-            _ => dtspump_database::open_destination(context),
+            _ => dtspump_database::open_destination(DATABASES, context),
         }
     }
 
@@ -68,20 +68,12 @@ impl Connectors for BuiltIn {
         if_missing: IfMissing,
         cancel: &Arc<AtomicBool>,
     ) -> Result<Box<dyn Session>, Error> {
-        let database = DatabaseLocation::of(place).ok_or_else(|| place.error("this is not a database"))?;
-        let connector =
-            connector_of(database).ok_or_else(|| place.error(LeftOut(database.connector).to_string()))?;
-        connector.connect(&place.with(database.address), if_missing, cancel)
+        Ok(DATABASES.connect(place, if_missing, cancel)?)
     }
 
     fn capabilities(&self, location: &Location) -> Capabilities {
-        let connector = DatabaseLocation::of(location).and_then(connector_of);
-        connector.map_or(Capabilities::BASELINE, |connector| connector.capabilities)
+        DATABASES.connector_of(location).map_or(Capabilities::BASELINE, |connector| connector.capabilities)
     }
-}
-
-fn connector_of(database: DatabaseLocation<'_>) -> Option<&'static DatabaseConnector> {
-    DATABASES.iter().find(|connector| connector.name == database.connector)
 }
 
 /// `None` is standard output.
@@ -130,7 +122,7 @@ pub fn only_table(database: &Located<Location>) -> Result<String, Error> {
 
 /// Undoes the transaction that a dead process left open in a database file.
 pub fn recover_database(path: &Path, is_new: bool) {
-    for connector in DATABASES {
+    for connector in DATABASES.0 {
         if let Access::File { recover, .. } = connector.access {
             recover(path, is_new);
         }

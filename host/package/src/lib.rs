@@ -29,7 +29,9 @@ pub use database::{DatabaseAddress, DatabaseLocation, path_of, server_of};
 pub use dtspump_runtime::keys;
 pub use error::{Origin, PackageError, Span};
 pub use located::Located;
-pub use password::{ODBC_SHOWN_KEYS, hide_passwords, odbc_pairs, passwords_in_connection, replace_passwords};
+pub use password::{
+    ODBC_SHOWN_KEYS, add_passwords, hide_passwords, odbc_pairs, passwords_in_connection, replace_passwords,
+};
 pub use resolve::ResolvedTask;
 pub use spec::{
     DestinationSpec, EndSpec, LookupSpec, Names, Package, Queries, QuerySpec, SourceSpec, SqlSpec, Task,

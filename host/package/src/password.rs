@@ -80,7 +80,10 @@ pub fn add_passwords(connection: &str, filled_in: &[String], secrets: &Secrets) 
         |key: &str| ODBC_SHOWN_KEYS.iter().chain(&["uid", "user"]).any(|it| it.eq_ignore_ascii_case(key));
     pairs
         .filter(|(key, value)| {
-            !is_plain(key) && !ends_with_any(key, &ODBC_SECRET_KEYS) && filled_in.contains(value)
+            let names_secret = ODBC_SECRET_KEYS.iter().any(|word| key.to_lowercase().contains(word));
+            !is_plain(key)
+                && !ends_with_any(key, &ODBC_SECRET_KEYS)
+                && (names_secret || filled_in.contains(value))
         })
         .for_each(|(_, value)| secrets.add_password(&value));
 }

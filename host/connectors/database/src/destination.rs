@@ -1,29 +1,34 @@
 //! A table as a destination.
 
-use std::ops::Range;
+use std::ops::{Deref, DerefMut, Range};
 
 use dtspump_core::connector::{Context, Destination, Durability, Encoder, Shape, Written, spelling_of};
-use dtspump_core::database::statements::{ChosenQuery, StatementEncoder};
-use dtspump_core::database::storer::CellEncoder;
-use dtspump_core::database::{
-    Failure, IfMissing, Load, Outcome, Session, SharedSession, Statement, TableName,
-};
+use dtspump_core::database::{Failure, IfMissing, Outcome, Session, SharedSession, TableName};
 use dtspump_core::error::Error;
-use dtspump_core::report::QueryCounts;
+use dtspump_core::report::{QueryCounts, RowError};
 use dtspump_core::rows::{Encoded, Feed, Names, Origin, Syntax};
 use dtspump_package::{self, Format, Location, Mode, PackageError, Queries, Span};
 use dtspump_runtime::convert::Spelling;
 use dtspump_runtime::keys::{KEY, TO_TABLE};
 
-use super::sparse::{SparseRows, SparseStorer};
+use crate::connector::Databases;
+use crate::load::Load;
+use crate::overlap::source_reads;
+use crate::session::DatabaseSession;
+use crate::sparse::{SparseEncoder, SparseRows};
+use crate::statements::{ChosenQuery, RowStatement, StatementEncoder, statement_row};
+use crate::values::CellEncoder;
 
-pub fn open_destination(context: &Context<'_>) -> Result<(Shape, Box<dyn Destination>), Error> {
+pub fn open_destination(
+    databases: Databases,
+    context: &Context<'_>,
+) -> Result<(Shape, Box<dyn Destination>), Error> {
     let (place, spec) = (&context.task.destination, &*context.task.spec.destination);
     let written =
         spec.end.table.as_ref().ok_or_else(|| place.error(format!("the destination needs a {TO_TABLE}")))?;
     let name = TableName::parse(written)?;
     let mode = spec.mode.as_deref().copied().unwrap_or(Mode::Append);
-    let mut session = context.connectors.connect(place, IfMissing::Create, context.cancel)?;
+    let mut session = databases.connect(place, IfMissing::Create, context.cancel)?;
 
     let (table, found) = session.find_table(&name)?;
     let emptied = found.as_ref().filter(|_| matches!(mode, Mode::Truncate | Mode::Replace));
@@ -37,8 +42,7 @@ pub fn open_destination(context: &Context<'_>) -> Result<(Shape, Box<dyn Destina
     }
     // In one transaction that stops at any bad row, no source needs more care than another.
     let may_lose_rows = context.task.spec.batch_size > 0 || context.task.spec.max_errors.limit() > 0;
-    let empties_source =
-        emptied.is_some() && may_lose_rows && super::overlap::reads(context, &mut *session, &table)?;
+    let empties_source = emptied.is_some() && may_lose_rows && source_reads(context, &mut *session, &table)?;
     let shown = found.as_ref().map_or(name.last(), |found| &found.name).to_owned();
     let kept = found.filter(|_| mode != Mode::Replace);
 
@@ -72,7 +76,7 @@ pub fn open_destination(context: &Context<'_>) -> Result<(Shape, Box<dyn Destina
     );
     let place = context.task.spec.destination.span.clone();
     let destination = TableDestination {
-        session: SharedSession::new(session),
+        session: SharedSession::owning(OwnSession(session)),
         place,
         load,
         key: spec.key.clone(),
@@ -107,15 +111,32 @@ fn bind_queries(
 /// The counts of each statement.
 type Tally = [QueryCounts; Queries::NAMES.len()];
 
+/// The destination's session, of which its guests see only the connection and the catalog.
+struct OwnSession(Box<dyn DatabaseSession>);
+
+impl Deref for OwnSession {
+    type Target = dyn Session;
+
+    fn deref(&self) -> &Self::Target {
+        &*self.0
+    }
+}
+
+impl DerefMut for OwnSession {
+    fn deref_mut(&mut self) -> &mut Self::Target {
+        &mut *self.0
+    }
+}
+
 struct TableDestination {
-    session: SharedSession,
+    session: SharedSession<OwnSession>,
     place: Option<Span>,
     load: Load,
     key: Option<dtspump_package::Names>,
     /// Empty, unless the task is data driven.
     queries: Vec<ChosenQuery>,
     /// Empty if the rows go in bulk.
-    statements: Vec<Statement>,
+    statements: Vec<RowStatement>,
     /// Whether each row writes only the columns that its source row has.
     is_sparse: bool,
     empties_source: bool,
@@ -142,32 +163,38 @@ impl TableDestination {
 
     fn plan_writing(&mut self) -> Result<Box<dyn Encoder>, Error> {
         self.find_key()?;
-        let (mut session, load) = (self.session.lock(), &self.load);
-        session.study_types(load)?;
+        let (OwnSession(session), load) = (&mut *self.session.lock(), &self.load);
         self.statements = self.queries.iter().map(|query| query.statement(load)).collect();
         let mut bulk_encoder = None;
         if self.queries.is_empty() {
-            session.study_load(load)?;
             let encoder = session.prepare_load(load)?;
-            match session.statement_for_rows(load)? {
-                Some(sql) => self.statements.push(Statement::of_load(sql, load)),
+            match session.statement_for_rows(load) {
+                Some(sql) => self.statements.push(RowStatement::of_load(sql, load)),
                 None if load.key.is_empty() => return Ok(encoder),
                 None => bulk_encoder = Some(encoder),
             }
         }
         self.needs_savepoints = !session.undoes_each_alone(&self.statements);
         if self.is_sparse {
-            return Ok(Box::new(CellEncoder::new(SparseStorer::new(session.storer(load), load), load)));
+            return Ok(Box::new(CellEncoder::new(
+                SparseEncoder::new(session.value_encoder(load)?, load),
+                load,
+            )));
         } else if let Some(encoder) = bulk_encoder {
             return Ok(encoder);
         }
-        Ok(Box::new(StatementEncoder::new(session.storer(load), &self.statements, &self.queries, load)))
+        Ok(Box::new(StatementEncoder::new(
+            session.value_encoder(load)?,
+            &self.statements,
+            &self.queries,
+            load,
+        )))
     }
 
     /// Writes rows so that a refusal leaves none of them, or just those before the one at fault.
     fn write_run(
         &self,
-        session: &mut dyn Session,
+        session: &mut dyn DatabaseSession,
         encoded: &Encoded,
         rows: Range<usize>,
         tally: &mut Tally,
@@ -203,7 +230,7 @@ impl TableDestination {
     /// Adds the statements that ran to `tally`.
     fn write_rows(
         &self,
-        session: &mut dyn Session,
+        session: &mut dyn DatabaseSession,
         encoded: &Encoded,
         rows: Range<usize>,
         tally: &mut Tally,
@@ -221,8 +248,7 @@ impl TableDestination {
             Err(Failure::Refused(refusal)) => refusal.row.unwrap_or(rows.start),
             _ => rows.end,
         };
-        (rows.start..end)
-            .for_each(|row| tally[dtspump_core::database::statements::row(encoded, row).0].runs += 1);
+        (rows.start..end).for_each(|row| tally[statement_row(encoded, row).0].runs += 1);
         tally.iter_mut().zip(affected).for_each(|(counts, rows)| counts.rows_affected += rows);
         outcome
     }
@@ -256,7 +282,7 @@ impl Destination for TableDestination {
 
     fn begin(&mut self) -> Result<(), Error> {
         let create = self.create_table();
-        self.session.lock().begin_load(&self.load, create.as_deref())
+        self.session.lock().0.begin_load(&self.load, create.as_deref())
     }
 
     fn durability(&self) -> Durability {
@@ -268,16 +294,21 @@ impl Destination for TableDestination {
     }
 
     fn is_read_by_source(&self, context: &Context<'_>) -> Result<bool, Error> {
-        super::overlap::reads(context, &mut **self.session.lock(), &self.load.table)
+        source_reads(context, &mut **self.session.lock(), &self.load.table)
     }
 
     fn session(&self) -> Option<SharedSession> {
-        Some(self.session.clone())
+        Some(self.session.share())
+    }
+
+    fn remove_refused(&self, encoded: &mut Encoded, count: usize) -> Result<Vec<(u32, RowError)>, Error> {
+        let refusals = self.session.lock().0.remove_refused(encoded, count)?;
+        Ok(refusals.into_iter().map(|(row, refusal)| (row, refusal.into())).collect())
     }
 
     fn write(&mut self, encoded: &Encoded, rows: Range<usize>) -> Result<Written, Error> {
         let mut tally = self.tally;
-        let written = self.write_run(&mut **self.session.lock(), encoded, rows, &mut tally)?;
+        let written = self.write_run(&mut *self.session.lock().0, encoded, rows, &mut tally)?;
         if !matches!(written, Written::Refused(..)) {
             self.tally = tally;
         }
@@ -297,7 +328,7 @@ impl Destination for TableDestination {
     }
 
     fn commit_batch(&mut self) -> Result<(), Error> {
-        self.session.lock().commit_and_begin()?;
+        self.session.lock().0.commit_and_begin()?;
         self.tally_committed = self.tally;
         Ok(())
     }

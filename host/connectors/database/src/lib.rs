@@ -1,17 +1,25 @@
-//! Sources and destinations on any database, and the dialects that several connectors share.
+//! What the database connectors share: a table or a query as a task's end, and the dialects of SQL.
 
 mod connector;
 mod destination;
+pub mod dialect;
+mod load;
 mod overlap;
-pub mod postgres_catalog;
-pub mod postgres_values;
+mod runner;
+mod session;
 mod source;
 mod sparse;
+mod spool;
 mod sql_task;
-mod text_rows;
+mod statements;
+mod values;
 
-pub use connector::{Access, DatabaseConnector};
+pub use connector::{Access, DatabaseConnector, Databases, Opened};
 pub use destination::open_destination;
+pub use load::Load;
+pub use runner::{SqlRunner, TextRows, ask, text_rows};
+pub use session::{Contention, DatabaseSession, Extractor, Loader, ServerIdentity, SourceQuery};
 pub use source::{only_table, open_source};
 pub use sql_task::SqlTask;
-pub use text_rows::TextRows;
+pub use statements::{RowStatement, statement_row};
+pub use values::{CellEncoder, ValueEncoder, has_zone};

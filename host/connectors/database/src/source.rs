@@ -9,19 +9,24 @@ use std::time::Duration;
 
 use dtspump_core::connector::{Context, Reader, Source, names};
 use dtspump_core::database::{
-    CHECKPOINT_TABLE, Failure, IfMissing, Outcome, Parameters, Query, RowSink, Session, TableName,
+    CHECKPOINT_TABLE, Failure, IfMissing, Outcome, Parameters, RowSink, Session, TableName,
 };
 use dtspump_core::error::{Error, silenced};
+use dtspump_core::files::is_same_file;
 use dtspump_core::report::RowError;
 use dtspump_core::rows::{Cells, Chunk, Content, Digits, EndColumn, RECORD_LIMIT, Slot};
-use dtspump_package::{Located, Location};
+use dtspump_package::{Located, Location, Mode, ResolvedTask, path_of, server_of};
 use dtspump_plugin::{DataType, Value};
 use dtspump_runtime::convert::Spelling;
 use dtspump_runtime::keys::{QUERY, TABLE};
 use dtspump_text::delimited::CsvRejects;
 
-pub fn open_source(context: &Context<'_>) -> Result<Source, Error> {
-    let mut session = context.connectors.connect(&context.task.source, IfMissing::Fail, context.cancel)?;
+use crate::connector::{Access, Databases};
+use crate::session::{Contention, DatabaseSession, SourceQuery};
+use crate::spool::spool;
+
+pub fn open_source(databases: Databases, context: &Context<'_>) -> Result<Source, Error> {
+    let mut session = databases.connect(&context.task.source, IfMissing::Fail, context.cancel)?;
     let (name, sql) = choose_query(&mut *session, context)?;
     let parameters = Parameters::of(context.task.spec.source.parameters.as_ref(), context.variables)?;
     let mut description = session.describe(&sql).map_err(|failure| failure.in_package(&sql))?;
@@ -30,12 +35,13 @@ pub fn open_source(context: &Context<'_>) -> Result<Source, Error> {
     }
     parameters.check_count(description.parameters, &sql)?;
     parameters.check_nulls(session.lexicon(), &sql, &["<", ">", "="])?;
-    session.study_source(&sql, &mut description.columns)?;
+    session.add_column_details(&sql, &mut description.columns)?;
     let found = description.columns.iter().map(|column| column.name().to_owned());
     let names = names::of_source(found.collect(), &name, context)?;
 
-    let mut query = Query { sql: sql.value, parameters, width: names.len() };
-    session.isolate_source(&mut query, context.task).map_err(|it| it.in_database(session.name()))?;
+    let mut query = SourceQuery { sql: sql.value, parameters, width: names.len(), is_spooled: false };
+    let contention = contention(databases, &mut *session, context.task);
+    session.isolate_source(&mut query, contention).map_err(|it| it.in_database(session.name()))?;
     let reader = QueryReader::start(session, query, context.chunk_bytes())?;
     let first = reader.first.as_ref().expect("the first rows have just been read");
     let column = |(index, (name, mut end)): (usize, (&String, EndColumn))| {
@@ -60,6 +66,31 @@ pub fn open_source(context: &Context<'_>) -> Result<Source, Error> {
         rejects: Box::new(CsvRejects::new(&columns, &context.task.spec.source.end.text)),
         columns,
     })
+}
+
+/// What the rest of `task` may do to the database of its `source`.
+fn contention(databases: Databases, source: &mut dyn DatabaseSession, task: &ResolvedTask) -> Contention {
+    if let Some(file) = path_of(&task.source) {
+        let is_source = |place: &Location| path_of(place).is_some_and(|other| is_same_file(file, other));
+        let mut lookups = task.spec.lookups.values().zip(&task.lookups).filter(|(_, place)| is_source(place));
+        let is_written = is_source(&task.destination)
+            || lookups
+                .any(|(lookup, _)| source.describe(&lookup.sql).is_ok_and(|statement| statement.writes));
+        return if is_written { Contention::WritesRows } else { Contention::None };
+    }
+    let ends = server_of(&task.destination).zip(source.server());
+    match databases.connector_of(&task.destination).map(|connector| &connector.access) {
+        Some(&Access::Server { may_lead_to, truncate_locks_table, .. })
+            if ends.is_some_and(|(destination, source)| may_lead_to(destination, source)) =>
+        {
+            match task.spec.destination.mode.as_deref() {
+                Some(Mode::Replace) => Contention::LocksTable,
+                Some(Mode::Truncate) if truncate_locks_table => Contention::LocksTable,
+                _ => Contention::WritesRows,
+            }
+        }
+        _ => Contention::None,
+    }
 }
 
 /// The source's name in messages, and its SQL.
@@ -203,7 +234,11 @@ struct QueryReader {
 const THREAD_ANSWERS: &str = "the query's thread ends only after its last rows or its error";
 
 impl QueryReader {
-    fn start(mut session: Box<dyn Session>, query: Query, chunk_bytes: usize) -> Result<Self, Error> {
+    fn start(
+        mut session: Box<dyn DatabaseSession>,
+        query: SourceQuery,
+        chunk_bytes: usize,
+    ) -> Result<Self, Error> {
         let ((empty, requests), (answers, full)) = (channel(), channel());
         // With a spare table, the query goes on while its last rows wait for the pump.
         empty.send(Cells::default()).expect("the receiver is here");
@@ -218,7 +253,8 @@ impl QueryReader {
                 empty: requests,
                 full: answers,
             };
-            let ran = session.run(&query.sql, &query.parameters.values(), &mut filler);
+            let mut run = |sink: &mut dyn RowSink| session.run(&query.sql, &query.parameters.values(), sink);
+            let ran = if query.is_spooled { spool(&mut filler, run) } else { run(&mut filler) };
             let last = ran.map(|_| Rows { is_last: true, ..filler.rows });
             let last = last.map_err(|failure| failure.in_database(session.name()));
             // Its locks must be gone by the time that the destination commits.

@@ -3,32 +3,36 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use dtspump_core::database::{Failure, Load, Outcome, Session, Statement, Storer};
-use dtspump_core::error::Error;
+use dtspump_core::database::{Failure, Outcome};
 use dtspump_core::report::RowError;
 use dtspump_core::rows::{Cells, Encoded, Feed, Origin, Rows, Scratch};
 use dtspump_plugin::Value;
+
+use crate::load::Load;
+use crate::session::Loader;
+use crate::statements::RowStatement;
+use crate::values::ValueEncoder;
 
 /// The most sets of columns that are kept ready at once. Lines may have as many as there are lines.
 const MOST_FORMS: usize = 32;
 
 /// Stores a value that its line leaves out as [absent](Cells::is_absent).
-pub struct SparseStorer {
-    storer: Box<dyn Storer>,
+pub struct SparseEncoder {
+    values: Box<dyn ValueEncoder>,
     /// The feed of each written column that a row can do without.
     optional: Vec<Option<Feed>>,
 }
 
-impl SparseStorer {
-    pub fn new(storer: Box<dyn Storer>, load: &Load) -> Self {
-        let is_optional = |feed: &&Feed| !load.key.iter().any(|name| name == feed.target.name());
+impl SparseEncoder {
+    pub fn new(values: Box<dyn ValueEncoder>, load: &Load) -> Self {
+        let is_optional = |feed: &&Feed| !load.is_in_key(feed.target.name());
         let optional = load.written().map(|(feed, _)| Some(feed).filter(is_optional).cloned()).collect();
-        Self { storer, optional }
+        Self { values, optional }
     }
 }
 
-impl Storer for SparseStorer {
-    fn store(
+impl ValueEncoder for SparseEncoder {
+    fn encode_value(
         &self,
         rows: Rows<'_>,
         row: usize,
@@ -40,7 +44,7 @@ impl Storer for SparseStorer {
             out.push_absent();
             return Ok(());
         }
-        self.storer.store(rows, row, column, scratch, out)
+        self.values.encode_value(rows, row, column, scratch, out)
     }
 }
 
@@ -74,8 +78,8 @@ impl SparseRows<'_> {
         load
     }
 
-    /// Gives [`Session::insert`] each stretch of rows that have the same columns.
-    pub fn insert(&self, session: &mut dyn Session, mut rows: Range<usize>) -> Outcome<()> {
+    /// Gives [`Loader::insert`] each stretch of rows that have the same columns.
+    pub fn insert(&self, session: &mut dyn Loader, mut rows: Range<usize>) -> Outcome<()> {
         let (mut loads, mut packed) = (HashMap::new(), Encoded::default());
         while !rows.is_empty() {
             let form = Form::from_iter(self.has(rows.start));
@@ -93,7 +97,7 @@ impl SparseRows<'_> {
     }
 
     /// Runs the statement for each row's columns, many rows at a call.
-    pub fn run_statements(&self, session: &mut dyn Session, mut rows: Range<usize>) -> Outcome<()> {
+    pub fn run_statements(&self, session: &mut dyn Loader, mut rows: Range<usize>) -> Outcome<()> {
         let (mut packed, width) = (Encoded::default(), self.cells.width());
         while !rows.is_empty() {
             let (first, mut forms, mut statements) = (rows.start, Vec::new(), Vec::new());
@@ -103,8 +107,9 @@ impl SparseRows<'_> {
                 let choice = forms.iter().position(|form| self.is_of(row, form)).unwrap_or(forms.len());
                 if choice == forms.len() {
                     let load = self.narrowed(forms.push_mut(self.has(row).collect()));
-                    let sql = session.statement_for_rows(&load).map_err(Error::from)?;
-                    statements.push(Statement::of_load(sql.expect("the whole load has a statement"), &load));
+                    let sql = session.statement_for_rows(&load);
+                    statements
+                        .push(RowStatement::of_load(sql.expect("the whole load has a statement"), &load));
                 }
                 packed.cells.push(Value::Int(choice as i64));
                 let values = self.values(row).chain(std::iter::repeat(Value::Null)).take(width);

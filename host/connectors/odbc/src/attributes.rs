@@ -1,6 +1,8 @@
 //! A connection string, and what may be shown of it.
 
-use dtspump_package::{ConnectionString, ODBC_SHOWN_KEYS, hide_passwords, odbc_pairs};
+use dtspump_core::redact::Redact;
+use dtspump_package::{ConnectionString, ODBC_SHOWN_KEYS, add_passwords, hide_passwords, odbc_pairs};
+use dtspump_runtime::variables::Secrets;
 
 pub struct Attributes(String);
 
@@ -25,13 +27,11 @@ impl Attributes {
     }
 
     /// A driver's message, without any secret that it repeats.
-    pub fn censor(&self, message: &str) -> String {
-        const SECRET: [&str; 4] = ["pwd", "password", "secret", "token"];
-        let is_secret = |key: &str| SECRET.iter().any(|it| key.to_lowercase().contains(it));
-        let secrets = odbc_pairs(&self.0).filter(|(key, value)| is_secret(key) && !value.is_empty());
-        hide_passwords(
-            &secrets.fold(message.to_owned(), |message, (_, secret)| message.replace(&secret, "***")),
-        )
+    pub fn redact(&self, message: &str) -> String {
+        let (secrets, mut message) = (Secrets::default(), message.to_owned());
+        add_passwords(&format!("odbc:{}", self.0), &[], &secrets);
+        message.redact(&secrets);
+        message
     }
 }
 
@@ -41,9 +41,10 @@ mod tests {
 
     #[test]
     fn no_secret_shows() {
-        let attributes = Attributes("Driver={A B};PWD={x;Server=}}y};Server=db;;Token=t0k".into());
+        let attributes =
+            Attributes("Driver={A B};PWD={x;Server=}}y};Server=db;;Token=t0k;SecretId=s3c".into());
         assert_eq!(attributes.name(), "odbc:Driver=A B;Server=db");
-        assert_eq!(attributes.censor("no x;Server=}y, no t0k"), "no ***, no ***");
+        assert_eq!(attributes.redact("no x;Server=}y, no t0k, no s3c"), "no ***, no ***, no ***");
         assert!(!Attributes("Driver={A;PWD=sesame".into()).name().contains("sesame"));
     }
 }

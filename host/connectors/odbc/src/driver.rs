@@ -1,8 +1,9 @@
 //! What is known of a driver and its database.
 
+use dtspump_database::dialect::{self, Diagnostic, Dialect};
+
 use super::api::codes::*;
 use super::api::{Answer, Connection};
-use super::dialect::Dialect;
 
 /// Reports true sizes, booleans and line ends, and leaves a failed statement's transaction to us.
 const PSQLODBC_KEYS: &str = "UnknownSizes=1;BoolsAsChar=0;LFConversion=0;CvtNullDate=0;Parse=0;\
@@ -16,10 +17,33 @@ pub enum Purpose {
     Streaming,
 }
 
+/// The database behind a driver. Each database's driver has habits of its own.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Product {
+    SqlServer,
+    Oracle,
+    /// MySQL or MariaDB.
+    MySql,
+    Postgres,
+    /// A database that gets standard SQL, and the types that its driver lists.
+    #[default]
+    Other,
+}
+
+/// Each product, after a part of the name that it gives itself.
+const PRODUCTS: [(&str, Product); 5] = [
+    ("SQL Server", Product::SqlServer),
+    ("Oracle", Product::Oracle),
+    ("MySQL", Product::MySql),
+    ("MariaDB", Product::MySql),
+    ("PostgreSQL", Product::Postgres),
+];
+
+#[derive(Default)]
 pub struct Driver {
-    pub dialect: Dialect,
+    pub product: Product,
     /// The database's name for itself.
-    pub product: String,
+    pub product_name: String,
     file: String,
     version: Vec<u32>,
     quote: String,
@@ -35,12 +59,14 @@ pub struct Driver {
 
 impl Driver {
     pub fn of(connection: &Connection) -> Answer<Self> {
-        let product = connection.text_info(DBMS_NAME)?;
-        let (dialect, transactions) = (Dialect::of(&product), connection.number_info(TXN_CAPABLE)?);
+        let product_name = connection.text_info(DBMS_NAME)?;
+        let known = PRODUCTS.into_iter().find(|(name, _)| product_name.contains(name));
+        let product = known.map_or(Product::Other, |(_, product)| product);
+        let transactions = connection.number_info(TXN_CAPABLE)?;
         let extensions = connection.number_info(GETDATA_EXTENSIONS)?;
         Ok(Self {
-            dialect,
             product,
+            product_name,
             file: connection.text_info(DRIVER_NAME)?.to_lowercase(),
             version: connection
                 .text_info(DRIVER_VER)?
@@ -49,33 +75,32 @@ impl Driver {
                 .collect(),
             quote: connection.text_info(IDENTIFIER_QUOTE_CHAR)?.trim().to_owned(),
             folds_to_upper_case: connection.number_info(IDENTIFIER_CASE)? == IC_UPPER,
-            longest_name: match dialect {
-                Dialect::MySql => 64,
+            longest_name: match product {
+                Product::MySql => 64,
                 _ => connection.number_info(MAX_COLUMN_NAME_LEN)? as usize,
             },
             has_transactions: transactions != TC_NONE,
-            can_undo_ddl: transactions == TC_ALL && !matches!(dialect, Dialect::MySql | Dialect::Oracle),
+            can_undo_ddl: transactions == TC_ALL && !matches!(product, Product::MySql | Product::Oracle),
             rereads: extensions & GD_BOUND != 0,
             // Others claim it too, but need a scrollable cursor for it.
-            rereads_in_blocks: dialect == Dialect::Postgres && extensions & GD_BLOCK != 0,
+            rereads_in_blocks: product == Product::Postgres && extensions & GD_BLOCK != 0,
         })
     }
 
-    #[cfg(test)]
-    pub fn of_dialect(dialect: Dialect) -> Self {
-        Self {
-            dialect,
-            product: String::new(),
-            file: String::new(),
-            version: Vec::new(),
-            quote: String::new(),
-            folds_to_upper_case: false,
-            longest_name: 0,
-            has_transactions: true,
-            can_undo_ddl: false,
-            rereads: false,
-            rereads_in_blocks: false,
+    #[inline]
+    pub fn dialect(&self) -> &'static Dialect {
+        match self.product {
+            Product::SqlServer => &dialect::sql_server::DIALECT,
+            Product::Oracle => &dialect::oracle::DIALECT,
+            Product::MySql => &dialect::mysql::DIALECT,
+            Product::Postgres => &dialect::postgres::DIALECT,
+            Product::Other => &dialect::STANDARD,
         }
+    }
+
+    pub fn is_missing_table(&self, error: &Diagnostic) -> bool {
+        matches!(&*error.state, "42S02" | "42P01" | "S0002")
+            || self.product == Product::Other && !self.dialect().is_fatal(error)
     }
 
     /// MariaDB's driver takes UTF-8 as it is, and is slow to convert wide text. It also closes a statement
@@ -90,16 +115,16 @@ impl Driver {
     }
 
     /// Whether it has no way to read a result but whole.
-    pub fn hoards_results(&self) -> bool {
+    pub fn buffers_whole_results(&self) -> bool {
         self.is_mariadb() && self.version[..] < [3, 1, 17][..]
     }
 
     /// The keys that this driver needs in its connection string.
     pub fn keys(&self, purpose: Purpose) -> String {
-        let (always, streaming) = match self.dialect {
+        let (always, streaming) = match self.product {
             _ if self.file.contains("psqlodbc") => (PSQLODBC_KEYS, ";UseDeclareFetch=1;Fetch=100"),
-            _ if self.hoards_results() => ("CHARSET=utf8mb4", ""),
-            Dialect::MySql => ("CHARSET=utf8mb4", ";NO_CACHE=1;FORWARDONLY=1"),
+            _ if self.buffers_whole_results() => ("CHARSET=utf8mb4", ""),
+            Product::MySql => ("CHARSET=utf8mb4", ";NO_CACHE=1;FORWARDONLY=1"),
             _ => ("", ""),
         };
         format!("{always}{}", if purpose == Purpose::Streaming { streaming } else { "" })
@@ -107,7 +132,7 @@ impl Driver {
 
     pub fn quote(&self, name: &str) -> String {
         let (open, close) =
-            if self.dialect == Dialect::SqlServer { ("[", "]") } else { (&*self.quote, &*self.quote) };
+            if self.product == Product::SqlServer { ("[", "]") } else { (&*self.quote, &*self.quote) };
         // A driver that names no quote gets the standard one: a name must never be read as SQL.
         let (open, close) = if open.is_empty() { ("\"", "\"") } else { (open, close) };
         format!("{open}{}{close}", name.replace(close, &close.repeat(2)))

@@ -42,7 +42,7 @@ impl Endpoint {
 
     /// What the driver said, on one line, and without the names of the layers that passed it on.
     fn message(&self, error: &Diagnostic) -> String {
-        let message = self.attributes.censor(&error.message);
+        let message = self.attributes.redact(&error.message);
         let mut text = &*message;
         while let Some((_, rest)) = text.strip_prefix('[').and_then(|it| it.split_once(']')) {
             text = rest;
@@ -160,7 +160,7 @@ impl Link {
         let watcher = Watcher::start(connection.clone(), endpoint.clone(), is_tidying.clone());
         let _watcher = watcher.map_err(Error::file("connect to", &endpoint.name))?;
         let link = Self { _watcher, connection, driver, endpoint, purpose, is_tidying };
-        link.driver.dialect.settings().iter().try_for_each(|sql| link.command(sql))?;
+        link.driver.dialect().settings.iter().try_for_each(|settings| link.command(&settings()))?;
         Ok(link)
     }
 
@@ -185,7 +185,8 @@ impl Link {
 
     pub fn outcome<T>(&self, answer: Answer<T>) -> Outcome<T> {
         answer.map_err(|error| {
-            match self.driver.dialect.is_fatal(&error) || self.is_lost(&error) || self.endpoint.is_stopped() {
+            match self.driver.dialect().is_fatal(&error) || self.is_lost(&error) || self.endpoint.is_stopped()
+            {
                 true => self.endpoint.fatal(&error).into(),
                 false => Failure::refused(self.endpoint.message(&error)),
             }
@@ -204,11 +205,26 @@ impl Link {
         self.fatal(self.try_command(sql))
     }
 
-    /// Runs statements that a cancellation must not stop.
-    pub fn tidy<T>(&self, work: impl FnOnce() -> T) -> T {
+    pub fn savepoint(&self, name: &str) -> Result<(), Error> {
+        self.command(&(self.driver.dialect().savepoint)(name))
+    }
+
+    /// Ends a savepoint, and keeps or undoes what was done since.
+    pub fn release(&self, name: &str, keep: bool) -> Result<(), Error> {
+        self.driver.dialect().end_savepoint(name, keep).try_for_each(|sql| self.command(&sql))
+    }
+
+    /// Keeps a cancellation from stopping any statement, until the guard is dropped.
+    pub fn defer_cancellation(&self) -> CancellationGuard {
         self.is_tidying.store(true, Ordering::Relaxed);
-        let result = work();
-        self.is_tidying.store(false, Ordering::Relaxed);
-        result
+        CancellationGuard(self.is_tidying.clone())
+    }
+}
+
+pub struct CancellationGuard(Arc<AtomicBool>);
+
+impl Drop for CancellationGuard {
+    fn drop(&mut self) {
+        self.0.store(false, Ordering::Relaxed);
     }
 }

@@ -8,9 +8,9 @@ use dtspump_runtime::convert::{Spelling, write_text};
 
 use super::api::codes::*;
 use super::api::{Array, Binding};
-use super::dialect::Dialect;
-use super::dialect::Dialect::*;
 use super::driver::Driver;
+use super::driver::Product;
+use super::driver::Product::*;
 
 /// The most rows in one call, and about the most bytes, which is well under MySQL's limit on a packet.
 const MOST_ROWS: usize = 4096;
@@ -34,7 +34,7 @@ impl Kind {
     /// The kind of a value that is not NULL, and about its length.
     #[inline]
     fn of(value: Value<'_>, driver: &Driver) -> Option<(Self, usize)> {
-        let spelt = match (driver.dialect, value) {
+        let spelt = match (driver.product, value) {
             (_, Value::Null) => return None,
             (_, Value::Text(text)) => return Some((Self::Text, text.len())),
             (_, Value::Binary(bytes)) => return Some((Self::Bytes, bytes.len())),
@@ -45,13 +45,13 @@ impl Kind {
             (_, Value::Bool(_) | Value::Int(_)) => return Some((Self::Int, 8)),
             (_, Value::Float32(_) | Value::Float64(_)) => return Some((Self::Float, 8)),
             // As text it would be compared through a float.
-            (MySql | SqlServer | Standard, Value::Decimal(number)) => (DECIMAL, 38, number.scale.into()),
-            (MySql | SqlServer | Standard, Value::UInt(_)) => (DECIMAL, 20, 0),
-            (SqlServer | Standard, Value::Date(_)) => (TYPE_DATE, 10, 0),
+            (MySql | SqlServer | Other, Value::Decimal(number)) => (DECIMAL, 38, number.scale.into()),
+            (MySql | SqlServer | Other, Value::UInt(_)) => (DECIMAL, 20, 0),
+            (SqlServer | Other, Value::Date(_)) => (TYPE_DATE, 10, 0),
             (SqlServer, Value::Time(_)) => (SS_TIME2, 16, 7),
             (SqlServer, Value::Timestamp(_)) => (TYPE_TIMESTAMP, 27, 7),
             (SqlServer, Value::TimestampTz(..)) => (SS_TIMESTAMPOFFSET, 34, 7),
-            (Standard, Value::Timestamp(_)) => (TYPE_TIMESTAMP, 26, 6),
+            (Other, Value::Timestamp(_)) => (TYPE_TIMESTAMP, 26, 6),
             _ => (VARCHAR, SPELT_BYTES, 0),
         };
         Some((Self::Spelt(spelt.0, spelt.1, spelt.2), SPELT_BYTES))
@@ -60,7 +60,7 @@ impl Kind {
     /// The binding and the declaration for values of up to `longest` bytes.
     fn declare(self, longest: usize, driver: &Driver) -> (Binding, (i16, usize, i16)) {
         // One size for all short values lets the server keep one plan. To SQL Server, 0 is `max`.
-        let sized = |short, long, limit| match driver.dialect {
+        let sized = |short, long, limit| match driver.product {
             _ if longest <= limit => (short, limit, 0),
             SqlServer => (short, 0, 0),
             Postgres => (short, longest, 0),
@@ -70,27 +70,12 @@ impl Kind {
             Self::Int => (Binding::Int, (BIGINT, 19, 0)),
             Self::Float => (Binding::Float64, (DOUBLE, 15, 0)),
             Self::Text if driver.is_mariadb() => (Binding::Narrow, sized(VARCHAR, LONGVARCHAR, 4000)),
-            Self::Text if driver.dialect == Oracle => (Binding::Wide, sized(WVARCHAR, WLONGVARCHAR, 2000)),
+            Self::Text if driver.product == Oracle => (Binding::Wide, sized(WVARCHAR, WLONGVARCHAR, 2000)),
             Self::Text => (Binding::Wide, sized(WVARCHAR, WLONGVARCHAR, 4000)),
             Self::Bytes => (Binding::Bytes, sized(VARBINARY, LONGVARBINARY, 2000)),
             Self::Spelt(sql_type, size, digits) => (Binding::Narrow, (sql_type, size, digits)),
         }
     }
-}
-
-/// Why a driver or its database would change a value, whatever column it is for.
-#[inline]
-pub fn objection(value: Value<'_>, dialect: Dialect) -> Option<&'static str> {
-    let is_finite = match value {
-        Value::Text(text) if dialect == Postgres && text.contains('\0') => {
-            return Some("PostgreSQL's text cannot hold a NUL; remove it, or use a bytea column");
-        }
-        Value::Float32(number) => number.is_finite(),
-        Value::Float64(number) => number.is_finite(),
-        _ => true,
-    };
-    (!is_finite && matches!(dialect, MySql | SqlServer))
-        .then_some("the database has no NaN or infinity; use a text column")
 }
 
 #[derive(Default)]
@@ -122,7 +107,7 @@ impl Parameters {
             array.reset(binding, if binding == Binding::Wide { longest * 2 } else { longest }, count);
             for row in 0..count {
                 let value = cells.get(rows.start + row, first_column + column);
-                put(value, array, row, driver.dialect, &mut self.text);
+                put(value, array, row, driver.product, &mut self.text);
             }
         }
         count
@@ -154,7 +139,7 @@ impl Parameters {
 }
 
 #[inline]
-fn put(value: Value<'_>, array: &mut Array, row: usize, dialect: Dialect, text: &mut Vec<u8>) {
+fn put(value: Value<'_>, array: &mut Array, row: usize, product: Product, text: &mut Vec<u8>) {
     let binding = array.binding();
     let mut copy = |bytes: &[u8]| {
         array.set(row, |room| {
@@ -175,17 +160,17 @@ fn put(value: Value<'_>, array: &mut Array, row: usize, dialect: Dialect, text: 
         (_, Value::Text(text)) => copy(text.as_bytes()),
         (_, Value::Binary(bytes)) => copy(bytes),
         _ => {
-            spell(value, dialect, text);
+            spell(value, product, text);
             copy(text);
         }
     }
 }
 
 #[inline]
-fn spell(value: Value<'_>, dialect: Dialect, text: &mut Vec<u8>) {
+fn spell(value: Value<'_>, product: Product, text: &mut Vec<u8>) {
     text.clear();
     write_text(value, &Spelling::default(), text);
-    match (dialect, value) {
+    match (product, value) {
         (Oracle, Value::Bool(flag)) => {
             text.clear();
             text.push(b'0' + u8::from(flag));
@@ -214,7 +199,9 @@ mod tests {
             let (mut cells, mut parameters) = (Cells::default(), Parameters::default());
             cells.reset(1);
             cells.push(value);
-            parameters.fill(&cells, 0..1, 0, &[false], &Driver::of_dialect(Oracle));
+            let mut driver = Driver::default();
+            driver.product = Oracle;
+            parameters.fill(&cells, 0..1, 0, &[false], &driver);
             assert_eq!(parameters.arrays[0].whole(0), Some(expected.as_bytes()));
         }
     }

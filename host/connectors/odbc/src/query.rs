@@ -1,18 +1,21 @@
 //! Prepares and runs one statement.
 
+use std::collections::HashMap;
 use std::ops::Range;
 
+use dtspump_core::database::sql::Lexicon;
 use dtspump_core::database::{Description, Failure, Outcome, RowSink};
 use dtspump_core::error::Error;
 use dtspump_core::rows::{Cells, EndColumn};
+use dtspump_database::dialect::sql_server::spell_datetime;
+use dtspump_database::{SqlRunner, TextRows, text_rows};
 use dtspump_plugin::Value;
 
 use super::api::codes::{BINARY, LONGVARBINARY, TYPE_DATE, TYPE_TIME, TYPE_TIMESTAMP, VARBINARY};
 use super::api::{ResultColumn, Statement};
-use super::dialect::Dialect;
+use super::driver::Product;
 use super::link::Link;
-use super::parameters::{Parameters, objection};
-use super::store::spell_datetime;
+use super::parameters::Parameters;
 use super::types::{content, data_type};
 
 pub struct Prepared {
@@ -26,12 +29,57 @@ pub struct Prepared {
     writes: bool,
 }
 
+/// The most statements that stay prepared.
+const MOST_PREPARED: usize = 64;
+
+/// Prepared statements, by their SQL.
+#[derive(Default)]
+pub struct StatementCache(HashMap<String, Prepared>);
+
+impl StatementCache {
+    pub fn get(
+        &mut self,
+        sql: &str,
+        prepare: impl FnOnce(&str) -> Outcome<Prepared>,
+    ) -> Outcome<&mut Prepared> {
+        if !self.0.contains_key(sql) {
+            if self.0.len() == MOST_PREPARED {
+                self.clear();
+            }
+            self.0.insert(sql.to_owned(), prepare(sql)?);
+        }
+        Ok(self.0.get_mut(sql).expect("it has just been prepared"))
+    }
+
+    pub fn clear(&mut self) {
+        self.0.clear();
+    }
+}
+
+impl SqlRunner for Link {
+    fn error(&self, message: String) -> Error {
+        self.endpoint.error(message)
+    }
+
+    fn quote(&self, name: &str) -> String {
+        self.driver.quote(name)
+    }
+
+    fn query(&mut self, sql: &str, parameters: &[Value<'_>]) -> Result<TextRows, Error> {
+        self.text_rows(sql, parameters)
+    }
+
+    fn execute(&mut self, sql: &str) -> Result<(), Error> {
+        self.driver.dialect().lexicon.cut(sql).into_iter().try_for_each(|sql| self.command(sql))
+    }
+}
+
 /// Whether a statement's words show that it changes the database.
-fn writes(sql: &str, dialect: Dialect) -> bool {
+fn writes(sql: &str, lexicon: Lexicon) -> bool {
     const VERBS: [&str; 9] =
         ["INSERT", "UPDATE", "DELETE", "MERGE", "REPLACE", "CREATE", "DROP", "ALTER", "TRUNCATE"];
     let is_word = |token: &&str| token.starts_with(char::is_alphabetic);
-    let words: Vec<_> = dialect.lexicon().tokens(sql).filter(is_word).map(str::to_uppercase).collect();
+    let words: Vec<_> = lexicon.tokens(sql).filter(is_word).map(str::to_uppercase).collect();
     let changes = |pair: &[String]| matches!((&*pair[0], &*pair[1]), ("INSERT", "INTO") | ("DELETE", "FROM"));
     let updates = words.iter().skip_while(|word| *word != "UPDATE").any(|word| word == "SET");
     words.first().is_some_and(|first| {
@@ -41,19 +89,19 @@ fn writes(sql: &str, dialect: Dialect) -> bool {
 
 impl Link {
     pub fn prepare(&self, sql: &str) -> Outcome<Prepared> {
-        let dialect = self.driver.dialect;
+        let (product, lexicon) = (self.driver.product, self.driver.dialect().lexicon);
         let mut statement = self.outcome(Statement::new(&self.connection))?;
         self.outcome(statement.prepare(sql))?;
-        let marks = dialect.lexicon().tokens(sql).filter(|token| *token == "?").count();
+        let marks = lexicon.marks(sql);
         let type_of =
-            |index| if dialect == Dialect::SqlServer { statement.parameter_type(index) } else { None };
+            |index| if product == Product::SqlServer { statement.parameter_type(index) } else { None };
         let types: Vec<_> = (0..marks).map(type_of).collect();
         let is_binary =
             types.iter().map(|it| matches!(*it, Some(BINARY | VARBINARY | LONGVARBINARY))).collect();
         let moments = (0..marks).filter(|&index| types[index] == Some(TYPE_TIMESTAMP)).collect();
         let mut prepared =
-            Prepared { statement, is_binary, moments, columns: None, writes: writes(sql, dialect) };
-        if dialect == Dialect::Postgres && !prepared.writes {
+            Prepared { statement, is_binary, moments, columns: None, writes: writes(sql, lexicon) };
+        if product == Product::Postgres && !prepared.writes {
             self.cast_to_text(sql, &mut prepared)?;
         }
         Ok(prepared)
@@ -66,7 +114,7 @@ impl Link {
                 || matches!(&*column.type_name, "timetz" | "timestamptz" | "money" | "numeric")
         };
         let columns = self.outcome(prepared.statement.columns())?;
-        if let [query] = Dialect::Postgres.lexicon().statements(sql)[..]
+        if let [query] = self.driver.dialect().lexicon.statements(sql)[..]
             && columns.iter().any(is_bent)
         {
             let names = (0..columns.len()).map(|index| format!("c{index}"));
@@ -104,7 +152,7 @@ impl Link {
             let count = parameters.fill(cells, next, first_column, &prepared.is_binary, &self.driver);
             let read = |statement: &mut Statement| self.read_results(statement, None, &mut Cells::default());
             changed += match prepared.statement.execute(&mut parameters.arrays, count, read) {
-                Err(error) if self.driver.dialect.is_about_the_table(&error) => self.fatal(Err(error))?,
+                Err(error) if self.driver.dialect().is_about_the_table(&error) => self.fatal(Err(error))?,
                 ran => self
                     .outcome(ran)
                     .and_then(|it| it)
@@ -120,8 +168,8 @@ impl Link {
             prepared.columns.clone().map_or_else(|| self.outcome(prepared.statement.columns()), Ok)?;
         // Drivers call a column NOT NULL that an outer join leaves empty.
         let column = |it: &ResultColumn| {
-            EndColumn::new(&it.name, data_type(it, self.driver.dialect))
-                .with_content(content(it, self.driver.dialect))
+            EndColumn::new(&it.name, data_type(it, self.driver.product))
+                .with_content(content(it, self.driver.product))
         };
         let columns = columns.iter().map(column).collect();
         Ok(Description { parameters: prepared.is_binary.len(), columns, writes: prepared.writes })
@@ -137,7 +185,9 @@ impl Link {
         let Prepared { statement, is_binary, moments, columns, .. } = prepared;
         if values.len() != is_binary.len() {
             return Err(Failure::wrong_count(is_binary.len(), values.len()));
-        } else if let Some(cause) = values.iter().find_map(|value| objection(*value, self.driver.dialect)) {
+        } else if let Some(cause) =
+            values.iter().find_map(|value| self.driver.dialect().types.objection(*value))
+        {
             return Err(Failure::refused(cause));
         }
         let (mut cells, mut room) = (Cells::default(), Vec::new());
@@ -153,6 +203,12 @@ impl Link {
         parameters.fill(&cells, 0..1, 0, is_binary, &self.driver);
         let read = |statement: &mut Statement| self.read_results(statement, columns.as_deref(), sink);
         self.outcome(statement.execute(&mut parameters.arrays, 1, read))?
+    }
+
+    pub fn text_rows(&self, sql: &str, parameters: &[Value<'_>]) -> Result<TextRows, Error> {
+        let rows =
+            text_rows(|sink| self.run(&mut self.prepare(sql)?, parameters, &mut Default::default(), sink));
+        rows.map_err(|failure| failure.in_database(&self.endpoint.name))
     }
 
     /// Runs a statement as it stands. What SQL Server prepares has a scope of its own, which its settings and

@@ -8,8 +8,7 @@ use dtspump_plugin::{DataType, Value};
 use dtspump_runtime::convert::{Rules, convert};
 
 use super::api::{Array, Binding, ResultColumn, Statement};
-use super::dialect::Dialect;
-use super::driver::{Driver, Purpose};
+use super::driver::{Driver, Product, Purpose};
 use super::link::Link;
 use super::types::data_type;
 
@@ -34,11 +33,11 @@ impl<'a> Column<'a> {
     /// Decimals, dates and times come as text, the one form in which no driver rounds them.
     fn new(column: &'a ResultColumn, driver: &Driver) -> Self {
         use DataType::*;
-        let data_type = data_type(column, driver.dialect);
+        let data_type = data_type(column, driver.product);
         let (binding, longest) = match data_type {
             // Oracle's driver has no 64-bit integers.
             Bool | Int8 | Int16 | Int32 | Int64 | UInt8 | UInt16 | UInt32
-                if driver.dialect != Dialect::Oracle =>
+                if driver.product != Product::Oracle =>
             {
                 (Binding::Int, Some(8))
             }

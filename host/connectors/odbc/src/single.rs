@@ -3,16 +3,15 @@
 //! Their upsert is an INSERT, which is checked as a whole row before it meets the row with its key. So the
 //! columns that a load leaves alone can get it refused. And a count of 0 need not mean that a row was dropped.
 
-use dtspump_core::database::{Failure, Load, Outcome};
-use dtspump_database::TextRows;
+use dtspump_core::database::{Failure, Outcome, WholeResult};
+use dtspump_database::Load;
+use dtspump_database::dialect::TableDetails;
 use dtspump_plugin::Value;
 
-use super::catalog::Found;
-use super::dialect::Dialect;
+use super::driver::Product;
 use super::link::Link;
 use super::parameters::Parameters;
 use super::query::Prepared;
-use super::upsert::is_identity;
 
 /// A statement, and the written column for each of its marks.
 struct Step {
@@ -24,9 +23,9 @@ impl Step {
     /// Whether it found or changed a row.
     fn meets_row(&mut self, link: &Link, row: &[Value<'_>]) -> Outcome<bool> {
         let (values, mut found) =
-            (Vec::from_iter(self.columns.iter().map(|&at| row[at])), TextRows::default());
+            (Vec::from_iter(self.columns.iter().map(|&at| row[at])), WholeResult::default());
         let changed = link.run(&mut self.prepared, &values, &mut Parameters::default(), &mut found)?;
-        Ok(changed > 0 || !found.rows.is_empty())
+        Ok(changed > 0 || found.len > 0)
     }
 }
 
@@ -39,11 +38,11 @@ pub struct Updater {
 }
 
 impl Updater {
-    pub fn new(link: &Link, load: &Load, found: &Found) -> Outcome<Self> {
-        let names: Vec<_> = load.written().map(|(feed, _)| feed.target.name()).collect();
+    pub fn new(link: &Link, load: &Load, table: &TableDetails) -> Outcome<Self> {
+        let names: Vec<_> = load.written_names().collect();
         let (key, mut changed): (Vec<_>, Vec<_>) =
-            (0..names.len()).partition(|&at| load.key.iter().any(|it| it == names[at]));
-        changed.retain(|&at| !is_identity(found, names[at]));
+            (0..names.len()).partition(|&at| load.is_in_key(names[at]));
+        changed.retain(|&at| !table.is_identity(names[at]));
         let each = |columns: &[usize], operator: &str, separator: &str| {
             Vec::from_iter(columns.iter().map(|&at| format!("{} {operator} ?", link.driver.quote(names[at]))))
                 .join(separator)
@@ -54,7 +53,7 @@ impl Updater {
         };
         let update = format!("UPDATE {table} SET {} WHERE {has_key}", each(&changed, "=", ", "));
         let is_same = each(&changed, "IS NOT DISTINCT FROM", " AND ");
-        let may_drop = link.driver.dialect == Dialect::Postgres && !changed.is_empty();
+        let may_drop = link.driver.product == Product::Postgres && !changed.is_empty();
         Ok(Self {
             update: (!changed.is_empty()).then(|| step(update, &all)).transpose()?,
             find: step(format!("SELECT 1 FROM {table} WHERE {has_key} FOR UPDATE"), &key)?,

@@ -1,33 +1,32 @@
 //! Reads what a PostgreSQL database says about its tables.
 
 use dtspump_core::database::sql::quoted;
-use dtspump_core::database::{NativeType, Table, TableColumn, TableName};
+use dtspump_core::database::{Catalog, NativeType, Outcome, Table, TableColumn, TableName};
 use dtspump_core::error::Error;
 use dtspump_core::rows::EndColumn;
-use dtspump_database::TextRows;
-use dtspump_database::postgres_catalog::{Server, ask};
+use dtspump_database::dialect::postgres::catalog::{find_referrer, tables_read};
+use dtspump_database::{SqlRunner, TextRows, ask, text_rows};
 use dtspump_package::{Located, PackageError};
 use dtspump_plugin::Value;
 
+use super::PostgresSession;
 use super::client::Client;
-use super::types::Kind;
+use super::types::{self, Kind};
 
 /// PostgreSQL cuts a longer name, with only a notice.
 const NAME_BYTES: usize = 63;
 
-impl Server for Client {
-    fn name(&self) -> &str {
-        &self.name
+impl SqlRunner for Client {
+    fn error(&self, message: String) -> Error {
+        self.fatal(message)
     }
 
-    fn text_rows(&mut self, sql: &str, parameters: &[Value<'_>]) -> Result<Vec<Vec<String>>, Error> {
-        let mut texts = TextRows::default();
-        self.run(sql, parameters, &mut texts).map_err(|failure| failure.in_database(&self.name))?;
-        Ok(texts.rows)
+    fn query(&mut self, sql: &str, parameters: &[Value<'_>]) -> Result<TextRows, Error> {
+        text_rows(|sink| self.run(sql, parameters, sink)).map_err(|failure| failure.in_database(&self.name))
     }
 
-    fn command(&mut self, sql: &str) -> Result<(), Error> {
-        Client::command(self, sql)
+    fn execute(&mut self, sql: &str) -> Result<(), Error> {
+        self.command(sql)
     }
 }
 
@@ -40,38 +39,47 @@ pub fn check_name(name: &str) -> Result<(), PackageError> {
     )))
 }
 
-pub fn table_names(client: &mut Client) -> Result<Vec<String>, Error> {
-    let sql =
-        "SELECT relname FROM pg_class WHERE relkind IN ('r', 'p', 'v', 'm', 'f') AND pg_table_is_visible(oid)
-               AND relnamespace <> 'pg_catalog'::regnamespace AND NOT relispartition ORDER BY 1";
-    Ok(ask(client, sql, &[])?.into_iter().map(|[name]| name).collect())
-}
+impl Catalog for PostgresSession {
+    fn declare(&self, column: &EndColumn) -> String {
+        let studied = self.targets.iter().find(|target| target.name == column.name());
+        studied.and_then(|target| target.declaration.clone()).unwrap_or_else(|| types::declare(column))
+    }
 
-/// A name without quotes is in lower case, as in SQL, unless only the one that was written exists.
-pub fn find_table(client: &mut Client, name: &Located<TableName>) -> Result<(String, Option<Table>), Error> {
-    if name.parts.len() > 2 {
-        return Err(name
-            .error("a table's name has at most a schema before it")
-            .help(name.quoting_help())
-            .into());
+    fn table_names(&mut self) -> Result<Vec<String>, Error> {
+        let sql =
+            "SELECT relname FROM pg_class WHERE relkind IN ('r', 'p', 'v', 'm', 'f') AND pg_table_is_visible(oid)
+                   AND relnamespace <> 'pg_catalog'::regnamespace AND NOT relispartition ORDER BY 1";
+        Ok(ask(&mut self.client, sql, &[])?.into_iter().map(|[name]| name).collect())
     }
-    name.parts.iter().try_for_each(|part| check_name(&part.text)).map_err(|it| it.at(name.span.clone()))?;
-    let spell = |folds: bool| {
-        let parts = name.parts.iter().map(|part| {
-            if folds && !part.is_quoted {
-                quoted(&part.text.to_ascii_lowercase())
-            } else {
-                quoted(&part.text)
-            }
-        });
-        parts.collect::<Vec<_>>().join(".")
-    };
-    for spelling in [spell(true), spell(false)] {
-        if let Some(table) = describe(client, &spelling)? {
-            return Ok((spelling, Some(table)));
+
+    /// A name without quotes is in lower case, as in SQL, unless only the one that was written exists.
+    fn find_table(&mut self, name: &Located<TableName>) -> Result<(String, Option<Table>), Error> {
+        if name.parts.len() > 2 {
+            return Err(name
+                .error("a table's name has at most a schema before it")
+                .help(name.quoting_help())
+                .into());
         }
+        name.parts
+            .iter()
+            .try_for_each(|part| check_name(&part.text))
+            .map_err(|it| it.at(name.span.clone()))?;
+        let spell = |fold| Vec::from_iter(name.folded(fold).iter().map(|part| quoted(part))).join(".");
+        for spelling in [spell(str::to_ascii_lowercase), spell(str::to_owned)] {
+            if let Some(table) = describe(&mut self.client, &spelling)? {
+                return Ok((spelling, Some(table)));
+            }
+        }
+        Ok((spell(str::to_ascii_lowercase), None))
     }
-    Ok((spell(true), None))
+
+    fn find_referrer(&mut self, table: &Table) -> Result<Option<String>, Error> {
+        find_referrer(&mut self.client, &table.name)
+    }
+
+    fn tables_read(&mut self, sql: &str, parameters: &[Value<'_>], table: &str) -> Outcome<Vec<String>> {
+        tables_read(self, sql, parameters, table)
+    }
 }
 
 /// The table's `name` is also fit for SQL.

@@ -88,7 +88,7 @@ impl Client {
         self.setup.is_pooled
     }
 
-    fn fatal(&self, message: impl Into<String>) -> Error {
+    pub fn fatal(&self, message: impl Into<String>) -> Error {
         Error::Database { database: self.name.clone(), message: message.into() }
     }
 

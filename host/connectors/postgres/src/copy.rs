@@ -9,10 +9,11 @@ use std::collections::VecDeque;
 use std::ops::Range;
 
 use dtspump_core::database::sql::quoted;
-use dtspump_core::database::{Failure, Load, Outcome, Refusal};
+use dtspump_core::database::{Failure, Outcome, Refusal};
 use dtspump_core::error::Error;
 use dtspump_core::rows::Encoded;
-use dtspump_database::postgres_catalog::Traits;
+use dtspump_database::Load;
+use dtspump_database::dialect::postgres::catalog::Traits;
 
 use super::client::{Client, rows_in};
 use super::server_error::ServerError;
@@ -37,14 +38,14 @@ pub struct Copier {
     bare_name: String,
     /// `None` if the table cannot be sifted.
     trial_sql: Option<String>,
-    /// Since the last call to [`Self::sift`], the rows that went in, and those that a trial finds or would have.
+    /// Since the last call to [`Self::remove_refused`], the rows that went in, and those that a trial finds or would have.
     taken: usize,
     refused: usize,
 }
 
 impl Copier {
     pub fn new(load: &Load, is_binary: bool) -> Self {
-        let names: Vec<_> = load.written().map(|(feed, _)| quoted(feed.target.name())).collect();
+        let names: Vec<_> = load.written_names().map(quoted).collect();
         let format = if is_binary { "binary" } else { "text" };
         Self {
             sql: format!("COPY {} ({}) FROM STDIN (FORMAT {format})", load.table, names.join(",")),
@@ -91,8 +92,8 @@ impl Copier {
         Ok(taken)
     }
 
-    /// See [`Session::sift`](dtspump_core::database::Session::sift).
-    pub fn sift(
+    /// See [`Loader::remove_refused`](dtspump_database::Loader::remove_refused).
+    pub fn remove_refused(
         &mut self,
         client: &mut Client,
         encoded: &mut Encoded,

@@ -1,9 +1,9 @@
 //! Carries a column's own type from a PostgreSQL source to a new table.
 
-use dtspump_core::database::{Load, TableColumn};
+use dtspump_core::database::TableColumn;
 use dtspump_core::error::Error;
 use dtspump_core::rows::{Detail, Feed};
-use dtspump_database::postgres_catalog::ask;
+use dtspump_database::{Load, ask};
 
 use super::client::Client;
 use super::form::Form;

@@ -22,36 +22,27 @@ mod tls;
 mod upsert;
 mod wire;
 
-use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use client::Client;
-use copy::Copier;
-use dtspump_core::connector::Encoder;
-use dtspump_core::database::sql::{Blocks, Lexicon};
-use dtspump_core::database::{
-    Capabilities, Description, Load, Outcome, Query, Refusal, RowSink, Session, Statement, Storer, Table,
-    TableName,
-};
+use dtspump_core::database::sql::Lexicon;
+use dtspump_core::database::{Capabilities, Connection, Description, Outcome, RowSink};
 use dtspump_core::error::Error;
-use dtspump_core::rows::{CHUNK_BYTES, Cells, Encoded, EndColumn};
-use dtspump_database::postgres_values::{calendar, encode, form, respelling, types};
-use dtspump_database::{Access, DatabaseConnector};
-use dtspump_package::{ConnectionString, Located, Location, Mode, PackageError, ResolvedTask};
+use dtspump_core::rows::{CHUNK_BYTES, Cells, EndColumn};
+use dtspump_database::dialect::postgres::DIALECT;
+use dtspump_database::dialect::postgres::values::{calendar, encode, form, respelling, types};
+use dtspump_database::{
+    Access, Contention, DatabaseConnector, Extractor, Opened, ServerIdentity, SourceQuery,
+};
+use dtspump_package::{ConnectionString, Located};
 use dtspump_plugin::Value;
-use dtspump_runtime::keys::COLUMNS;
-use loader::Loader;
-use pipeline::Run;
+use loader::TableLoader;
 use repeats::Repeats;
 use settings::Settings;
-use store::PostgresEncoder;
 use wire::Patience;
 
-const LEXICON: Lexicon =
-    Lexicon { brackets: false, backticks: false, backslashes: false, postgres: true, blocks: Blocks::None };
-
-const MOST_COLUMNS: usize = 1600;
+const LEXICON: Lexicon = DIALECT.lexicon;
 
 pub const CONNECTOR: DatabaseConnector = DatabaseConnector {
     name: "postgres",
@@ -62,10 +53,10 @@ pub const CONNECTOR: DatabaseConnector = DatabaseConnector {
         has_limit_clause: true,
         ..Capabilities::BASELINE
     },
-    access: Access::Server(connect),
+    access: Access::Server { open, may_lead_to, truncate_locks_table: true },
 };
 
-fn connect(url: &Located<&ConnectionString>, cancel: &Arc<AtomicBool>) -> Result<Box<dyn Session>, Error> {
+fn open(url: &Located<&ConnectionString>, cancel: &Arc<AtomicBool>) -> Opened {
     let settings = Settings::read(url).map_err(|error| error.at(url.span.clone()))?;
     let interrupted = Arc::<AtomicBool>::default();
     let patience = Patience { flags: vec![cancel.clone(), interrupted.clone()], deadline: None };
@@ -79,6 +70,12 @@ fn connect(url: &Located<&ConnectionString>, cancel: &Arc<AtomicBool>) -> Result
     }))
 }
 
+/// One server has many names, so only the name of a database tells that it is another.
+fn may_lead_to(url: &ConnectionString, server: ServerIdentity<'_>) -> bool {
+    let is_named = |database: &str| Settings::read(url).is_ok_and(|settings| settings.database == database);
+    server.dialect == DIALECT.name && server.database.is_none_or(is_named)
+}
+
 struct PostgresSession {
     client: Client,
     database: String,
@@ -86,12 +83,10 @@ struct PostgresSession {
     /// The types of the columns that are written.
     targets: Vec<declared::Target>,
     /// `None` if the session loads no table, or does so by the user's queries.
-    loader: Option<Loader>,
+    loader: Option<TableLoader>,
     /// Whether transforms write on it too, and so may mend what a loaded row breaks.
     shares_writing: bool,
 }
-
-const IS_STUDIED: &str = "a load is studied first";
 
 impl PostgresSession {
     /// Has the constraints that no row can mend checked at this time: IMMEDIATE or DEFERRED.
@@ -115,7 +110,7 @@ impl PostgresSession {
     }
 }
 
-impl Session for PostgresSession {
+impl Connection for PostgresSession {
     fn name(&self) -> &str {
         &self.client.name
     }
@@ -126,23 +121,6 @@ impl Session for PostgresSession {
 
     fn lexicon(&self) -> Lexicon {
         LEXICON
-    }
-
-    fn declare(&self, column: &EndColumn) -> String {
-        let studied = self.targets.iter().find(|target| target.name == column.name());
-        studied.and_then(|target| target.declaration.clone()).unwrap_or_else(|| types::declare(column))
-    }
-
-    fn table_names(&mut self) -> Result<Vec<String>, Error> {
-        catalog::table_names(&mut self.client)
-    }
-
-    fn find_table(&mut self, name: &Located<TableName>) -> Result<(String, Option<Table>), Error> {
-        catalog::find_table(&mut self.client, name)
-    }
-
-    fn find_referrer(&mut self, table: &Table) -> Result<Option<String>, Error> {
-        dtspump_database::postgres_catalog::find_referrer(&mut self.client, &table.name)
     }
 
     fn begin(&mut self) -> Result<(), Error> {
@@ -163,11 +141,6 @@ impl Session for PostgresSession {
         let mut counters = self.loader.iter().flat_map(|loader| &loader.counters);
         counters.try_for_each(|counter| counter.catch_up(&mut self.client))?;
         self.client.commit()
-    }
-
-    fn commit_and_begin(&mut self) -> Result<(), Error> {
-        self.commit()?;
-        self.begin()
     }
 
     fn roll_back(&mut self) {
@@ -210,7 +183,22 @@ impl Session for PostgresSession {
         })
     }
 
-    fn study_source(&mut self, sql: &str, columns: &mut [EndColumn]) -> Result<(), Error> {
+    fn run(&mut self, sql: &str, parameters: &[Value<'_>], sink: &mut dyn RowSink) -> Outcome<u64> {
+        self.with_repeats(Repeats::write_out)?;
+        self.client.run(sql, parameters, sink)
+    }
+}
+
+impl Extractor for PostgresSession {
+    fn server(&self) -> Option<ServerIdentity<'_>> {
+        // A pooler may give a database many names.
+        Some(ServerIdentity {
+            dialect: DIALECT.name,
+            database: (!self.client.is_pooled()).then_some(&self.database),
+        })
+    }
+
+    fn add_column_details(&mut self, sql: &str, columns: &mut [EndColumn]) -> Result<(), Error> {
         let prepared = self.client.prepare(sql).map_err(|failure| failure.in_database(&self.client.name))?;
         for (column, detail) in
             columns.iter_mut().zip(declared::details(&mut self.client, &prepared.typings)?)
@@ -220,34 +208,10 @@ impl Session for PostgresSession {
         Ok(())
     }
 
-    fn study_types(&mut self, load: &Load) -> Result<(), Error> {
-        self.targets = declared::targets(&mut self.client, load)?;
-        Ok(())
-    }
-
-    fn run(&mut self, sql: &str, parameters: &[Value<'_>], sink: &mut dyn RowSink) -> Outcome<u64> {
-        self.with_repeats(Repeats::write_out)?;
-        self.client.run(sql, parameters, sink)
-    }
-
-    fn interrupter(&self) -> Box<dyn Fn() + Send> {
-        let interrupted = self.interrupted.clone();
-        Box::new(move || interrupted.store(true, Ordering::Relaxed))
-    }
-
-    fn isolate_source(&mut self, query: &mut Query, task: &ResolvedTask) -> Outcome<()> {
-        // A query sees the rows as they were when it began, but its locks keep a table from being emptied.
-        // One server has many names, so only the database's name tells that it is another. A pooler may
-        // give a database many names too.
-        let may_be_same = match &*task.destination {
-            Location::Postgres(_) if self.client.is_pooled() => true,
-            Location::Postgres(url) => Settings::read(url).is_ok_and(|other| other.database == self.database),
-            other => matches!(other, Location::Odbc(_)),
-        };
+    fn isolate_source(&mut self, query: &mut SourceQuery, contention: Contention) -> Outcome<()> {
         self.client.begin("BEGIN READ ONLY");
-        if may_be_same
-            && matches!(task.spec.destination.mode.as_deref(), Some(Mode::Truncate | Mode::Replace))
-        {
+        // A query sees the rows as they were when it began, but its locks keep a table from being emptied.
+        if contention == Contention::LocksTable {
             // On the commit, the server stores the cursor's rows and lets go of the locks. The next transaction
             // follows at once, so that a pooler leaves us the session that has the cursor.
             let declare = format!("DECLARE dtspump_source NO SCROLL CURSOR WITH HOLD FOR {}", query.sql);
@@ -258,62 +222,8 @@ impl Session for PostgresSession {
         Ok(())
     }
 
-    fn study_load(&mut self, load: &Load) -> Result<(), Error> {
-        self.loader = Some(Loader::study(&mut self.client, load)?);
-        Ok(())
-    }
-
-    fn prepare_load(&mut self, load: &Load) -> Result<Box<dyn Encoder>, PackageError> {
-        load.check_width("PostgreSQL", MOST_COLUMNS)?;
-        let mut names = load.feeds.iter().map(|feed| feed.target.name());
-        names
-            .try_for_each(catalog::check_name)
-            .map_err(|it| it.help(format!("rename it with the source's {COLUMNS}")))?;
-
-        let encoder = PostgresEncoder::new(load, &self.targets);
-        // Foreign keys are checked when a statement ends. In a COPY a row could refer to a later row, and the
-        // result would depend on the batch size.
-        let refers_to_itself = load.kept.as_ref().is_some_and(|table| table.refers_to_itself);
-        let loader = self.loader.as_mut().expect(IS_STUDIED);
-        if encoder.suits_copy() && !loader.traits.needs_inserts && !refers_to_itself && load.key.is_empty() {
-            loader.copier = Some(Copier::new(load, encoder.is_binary()));
-        }
-        Ok(Box::new(encoder))
-    }
-
-    fn statement_for_rows(&self, load: &Load) -> Result<Option<String>, PackageError> {
-        Ok(self.loader.as_ref().expect(IS_STUDIED).statement(load))
-    }
-
-    fn storer(&self, load: &Load) -> Box<dyn Storer> {
-        Box::new(PostgresEncoder::new(load, &self.targets))
-    }
-
-    fn begin_load(&mut self, load: &Load, create: Option<&str>) -> Result<(), Error> {
-        self.begin()?;
-        self.loader.as_mut().map_or(Ok(()), |loader| loader.begin(&mut self.client, load, create))
-    }
-
-    fn insert(&mut self, _load: &Load, encoded: &Encoded, rows: Range<usize>) -> Outcome<()> {
-        self.loader.as_mut().expect(IS_STUDIED).copy(&mut self.client, encoded, rows)
-    }
-
-    fn sift(&mut self, encoded: &mut Encoded, count: usize) -> Result<Vec<(u32, Refusal)>, Error> {
-        let copier = self.loader.as_mut().and_then(|loader| loader.copier.as_mut());
-        copier.map_or(Ok(Vec::new()), |copier| copier.sift(&mut self.client, encoded, count))
-    }
-
-    fn run_statements(
-        &mut self,
-        statements: &[Statement],
-        encoded: &Encoded,
-        rows: Range<usize>,
-        affected: &mut [u64],
-    ) -> Outcome<()> {
-        let run = Run { statements, encoded, rows };
-        match &mut self.loader {
-            Some(loader) => loader.write(&mut self.client, &run, affected),
-            None => run.execute(&mut self.client, affected),
-        }
+    fn interrupter(&self) -> Box<dyn Fn() + Send> {
+        let interrupted = self.interrupted.clone();
+        Box::new(move || interrupted.store(true, Ordering::Relaxed))
     }
 }

@@ -2,65 +2,126 @@
 
 use std::ops::Range;
 
-use dtspump_core::database::{Failure, Load, Outcome, statements};
+use dtspump_core::database::{Connection, Failure, Outcome, Refusal};
 use dtspump_core::error::Error;
-use dtspump_core::rows::Encoded;
-use dtspump_database::postgres_catalog::{Counter, Emptying, Target, Traits, ask};
+use dtspump_core::rows::{Encoded, Encoder};
+use dtspump_database::dialect::postgres::catalog::{Counter, Emptying, Target, Traits};
+use dtspump_database::{Load, Loader, RowStatement, ValueEncoder, ask, statement_row};
+use dtspump_runtime::keys::COLUMNS;
 
 use super::client::Client;
 use super::copy::Copier;
 use super::pipeline::{Run, dropped};
 use super::repeats::Repeats;
-use super::upsert::{KEEPS_IDENTITIES, Upsert};
+use super::store::PostgresEncoder;
+use super::upsert::Upsert;
+use super::{PostgresSession, catalog, declared};
 
+const MOST_COLUMNS: usize = 1600;
+
+const IS_PREPARED: &str = "a load is prepared first";
+
+impl Loader for PostgresSession {
+    fn prepare_load(&mut self, load: &Load) -> Result<Box<dyn Encoder>, Error> {
+        self.targets = declared::targets(&mut self.client, load)?;
+        let loader = self.loader.insert(TableLoader::new(&mut self.client, load)?);
+        load.check_width("PostgreSQL", MOST_COLUMNS)?;
+        let mut names = load.feeds.iter().map(|feed| feed.target.name());
+        names
+            .try_for_each(catalog::check_name)
+            .map_err(|it| it.help(format!("rename it with the source's {COLUMNS}")))?;
+
+        let encoder = PostgresEncoder::new(load, &self.targets);
+        // Foreign keys are checked when a statement ends. In a COPY a row could refer to a later row, and the
+        // result would depend on the batch size.
+        let refers_to_itself = load.kept.as_ref().is_some_and(|table| table.refers_to_itself);
+        if encoder.suits_copy() && !loader.traits.needs_inserts && !refers_to_itself && load.key.is_empty() {
+            loader.copier = Some(Copier::new(load, encoder.is_binary()));
+        }
+        Ok(Box::new(encoder))
+    }
+
+    fn statement_for_rows(&self, load: &Load) -> Option<String> {
+        let loader = self.loader.as_ref().expect(IS_PREPARED);
+        loader.copier.is_none().then(|| loader.upsert.statement(load))
+    }
+
+    fn value_encoder(&mut self, load: &Load) -> Result<Box<dyn ValueEncoder>, Error> {
+        if self.loader.is_none() {
+            self.targets = declared::targets(&mut self.client, load)?;
+        }
+        Ok(Box::new(PostgresEncoder::new(load, &self.targets)))
+    }
+
+    fn begin_load(&mut self, load: &Load, create: Option<&str>) -> Result<(), Error> {
+        self.begin()?;
+        let Some(loader) = &mut self.loader else { return Ok(()) };
+        loader.emptying.run(&mut self.client, &load.table, create)?;
+        if create.is_some() {
+            loader.traits = Traits::read(&mut self.client, &load.table, false)?;
+        }
+        loader.copier.iter_mut().for_each(|copier| copier.learn(&loader.traits));
+        Ok(())
+    }
+
+    fn commit_and_begin(&mut self) -> Result<(), Error> {
+        self.commit()?;
+        self.begin()
+    }
+
+    fn insert(&mut self, _load: &Load, encoded: &Encoded, rows: Range<usize>) -> Outcome<()> {
+        self.loader.as_mut().expect(IS_PREPARED).copy(&mut self.client, encoded, rows)
+    }
+
+    fn remove_refused(&mut self, encoded: &mut Encoded, count: usize) -> Result<Vec<(u32, Refusal)>, Error> {
+        let copier = self.loader.as_mut().and_then(|loader| loader.copier.as_mut());
+        copier.map_or(Ok(Vec::new()), |copier| copier.remove_refused(&mut self.client, encoded, count))
+    }
+
+    fn run_statements(
+        &mut self,
+        statements: &[RowStatement],
+        encoded: &Encoded,
+        rows: Range<usize>,
+        affected: &mut [u64],
+    ) -> Outcome<()> {
+        let run = Run { statements, encoded, rows };
+        match &mut self.loader {
+            Some(loader) => loader.write(&mut self.client, &run, affected),
+            None => run.execute(&mut self.client, affected),
+        }
+    }
+}
+
+/// The state of a load that is not data driven.
 #[derive(Default)]
-pub struct Loader {
+pub struct TableLoader {
     pub traits: Traits,
     /// `None` unless the load can go by COPY.
-    pub copier: Option<Copier>,
+    copier: Option<Copier>,
     /// `None` unless it is an upsert in which a row may be held back.
     pub repeats: Option<Repeats>,
     pub counters: Vec<Counter>,
     emptying: Emptying,
-    upsert: Option<Upsert>,
+    upsert: Upsert,
     /// Whether a view's trigger stores its rows in the view's own tables. `None` before the first.
     stores_near: Option<bool>,
 }
 
-impl Loader {
-    pub fn study(client: &mut Client, load: &Load) -> Result<Self, Error> {
-        let Target { traits, counters, emptying } = Target::study(client, load, true)?;
-        let mut loader = Self { traits, counters, emptying, ..Self::default() };
-        if !load.key.is_empty() {
-            let upsert = match load.kept {
-                Some(_) => Upsert::read(client, load, &loader.traits, &loader.counters)?,
-                None => Upsert::for_new_table(),
-            };
-            loader.repeats = upsert.rows_are_independent.then(|| Repeats::new(load, upsert.statement(load)));
-            loader.upsert = Some(upsert);
-        }
-        Ok(loader)
+impl TableLoader {
+    fn new(client: &mut Client, load: &Load) -> Result<Self, Error> {
+        let Target { traits, counters, emptying } = Target::read(client, load, true)?;
+        let is_upsert = !load.key.is_empty();
+        let upsert = match load.kept {
+            Some(_) if is_upsert => Upsert::read(client, load, &traits, &counters)?,
+            _ => Upsert::default(),
+        };
+        let may_hold_rows = is_upsert && !upsert.rows_depend_on_others;
+        let repeats = may_hold_rows.then(|| Repeats::new(load, upsert.statement(load)));
+        Ok(Self { traits, counters, emptying, upsert, repeats, ..Self::default() })
     }
 
-    /// `None` if the rows go by COPY.
-    pub fn statement(&self, load: &Load) -> Option<String> {
-        match &self.upsert {
-            Some(upsert) => Some(upsert.statement(load)),
-            None => self.copier.is_none().then(|| statements::insert(load, KEEPS_IDENTITIES, |_| false)),
-        }
-    }
-
-    /// Empties or makes the table, in the open transaction.
-    pub fn begin(&mut self, client: &mut Client, load: &Load, create: Option<&str>) -> Result<(), Error> {
-        self.emptying.run(client, &load.table, create)?;
-        if create.is_some() {
-            self.traits = Traits::read(client, &load.table, false)?;
-        }
-        self.copier.iter_mut().for_each(|copier| copier.learn(&self.traits));
-        Ok(())
-    }
-
-    pub fn copy(&mut self, client: &mut Client, encoded: &Encoded, rows: Range<usize>) -> Outcome<()> {
+    fn copy(&mut self, client: &mut Client, encoded: &Encoded, rows: Range<usize>) -> Outcome<()> {
         let (before, sent) = (self.count_stored(client)?, rows.len() as u64);
         let copier = self.copier.as_mut().expect("without a COPY, rows go by statement");
         if copier.insert(client, encoded, rows)? == sent {
@@ -101,13 +162,13 @@ impl Loader {
     }
 
     /// Each row counts as one that its statement has `affected`, however it is stored.
-    pub fn write(&mut self, client: &mut Client, run: &Run<'_>, affected: &mut [u64]) -> Outcome<()> {
+    fn write(&mut self, client: &mut Client, run: &Run<'_>, affected: &mut [u64]) -> Outcome<()> {
         if self.traits.may_drop {
             self.store(client, run)?;
         } else if !self.repeats.as_mut().map_or(Ok(false), |repeats| repeats.take(client, run))? {
             run.execute(client, &mut vec![0; run.statements.len()])?;
         }
-        run.rows.clone().for_each(|row| affected[statements::row(run.encoded, row).0] += 1);
+        run.rows.clone().for_each(|row| affected[statement_row(run.encoded, row).0] += 1);
         Ok(())
     }
 }

@@ -4,14 +4,15 @@ use std::io;
 use std::ops::Range;
 
 use bytes::BytesMut;
-use dtspump_core::database::{Failure, Outcome, Statement, statements};
+use dtspump_core::database::{Failure, Outcome};
 use dtspump_core::rows::Encoded;
+use dtspump_database::{RowStatement, statement_row};
 
 use super::client::{Client, rows_changed, rows_in};
 use super::wire::Body;
 
 pub struct Run<'a> {
-    pub statements: &'a [Statement],
+    pub statements: &'a [RowStatement],
     pub encoded: &'a Encoded,
     pub rows: Range<usize>,
 }
@@ -39,7 +40,7 @@ impl Run<'_> {
         let (messages, mut next) = (self.messages(client, None)?, self.rows.start);
         let answer = client.pipeline(&messages, |kind, tag| {
             if kind == b'C' && next < self.rows.end {
-                affected[statements::row(self.encoded, next).0] += rows_changed(tag);
+                affected[statement_row(self.encoded, next).0] += rows_changed(tag);
                 next += 1;
             }
             Ok(())
@@ -49,7 +50,7 @@ impl Run<'_> {
     }
 
     /// Refuses the first row that is not stored, going by the queries that
-    /// [`Traits`](dtspump_database::postgres_catalog::Traits) has. Says whether `stored` counted all the rows.
+    /// [`Traits`](dtspump_database::dialect::postgres::catalog::Traits) has. Says whether `stored` counted all the rows.
     pub fn store(&self, client: &mut Client, stored: Option<&str>, changed: Option<&str>) -> Outcome<bool> {
         let changed = changed.unwrap_or("NULL");
         let counts = stored.map(|stored| format!("SELECT ({stored}), ({changed})::int8"));
@@ -97,7 +98,7 @@ impl Run<'_> {
         }
         let (mut messages, mut last) = (gap.clone(), None);
         for row in self.rows.clone() {
-            let (choice, values) = statements::row(self.encoded, row);
+            let (choice, values) = statement_row(self.encoded, row);
             let (statement, recall) = &prepared[choice];
             if !recall.is_empty() && (last.replace(choice) != Some(choice) || !gap.is_empty()) {
                 messages.extend_from_slice(recall);

@@ -8,8 +8,9 @@ use std::collections::HashMap;
 use std::fmt::Write;
 
 use bytes::BytesMut;
-use dtspump_core::database::{Failure, Load, Outcome, statements};
+use dtspump_core::database::{Failure, Outcome};
 use dtspump_core::error::Error;
+use dtspump_database::{Load, statement_row};
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::client::Client;
@@ -40,7 +41,7 @@ pub struct Repeats {
 impl Repeats {
     /// `sql` is the statement for all the written columns.
     pub fn new(load: &Load, sql: String) -> Self {
-        let in_key = load.written().map(|(feed, _)| load.key.iter().any(|it| it == feed.target.name()));
+        let in_key = load.written_names().map(|name| load.is_in_key(name));
         Self {
             sql,
             in_key: in_key.collect(),
@@ -83,7 +84,7 @@ impl Repeats {
     /// Takes the rows, and says so, if keys have come often enough. Otherwise the caller must write them.
     pub fn take(&mut self, client: &mut Client, run: &Run<'_>) -> Outcome<bool> {
         let is_whole = Vec::from_iter(run.statements.iter().map(|statement| statement.sql == self.sql));
-        if !run.rows.clone().all(|row| is_whole[statements::row(run.encoded, row).0]) {
+        if !run.rows.clone().all(|row| is_whole[statement_row(run.encoded, row).0]) {
             return Ok(self.write_out(client).map(|()| false)?);
         }
         let keys = self.keys_of(run);
@@ -103,7 +104,7 @@ impl Repeats {
 
         let (prepared, mut scratch) = (client.prepare(&self.sql)?, Default::default());
         for (row, key) in run.rows.clone().zip(keys) {
-            let values = statements::row(run.encoded, row).1;
+            let values = statement_row(run.encoded, row).1;
             prepared.execute(values, &mut scratch, &mut self.messages).map_err(Failure::refused)?;
             self.held.push((key, self.messages.len()));
         }
@@ -136,7 +137,7 @@ impl Repeats {
         let mut text = String::new();
         let key_of = |row| {
             text.clear();
-            for (value, _) in statements::row(run.encoded, row).1.zip(&self.in_key).filter(|it| *it.1) {
+            for (value, _) in statement_row(run.encoded, row).1.zip(&self.in_key).filter(|it| *it.1) {
                 write!(text, "{value:?}").expect("a string takes any text");
             }
             xxh3_128(text.as_bytes())

@@ -1,10 +1,8 @@
 //! Makes a load's rows ready for COPY or for statements, on every core.
 
-use dtspump_core::connector::Encoder;
-use dtspump_core::database::storer::unfit;
-use dtspump_core::database::{Load, Storer};
 use dtspump_core::report::RowError;
-use dtspump_core::rows::{Cells, Encoded, Feed, Rows, Scratch};
+use dtspump_core::rows::{Cells, Encoded, Encoder, Feed, Rows, Scratch};
+use dtspump_database::{Load, ValueEncoder};
 use dtspump_plugin::Value;
 
 use super::declared::Target;
@@ -45,7 +43,7 @@ impl StoredColumn {
                     && !matches!(value, Value::Null) =>
             {
                 let text = respelling.apply(value, &self.feed, rows, row);
-                respelt = text.map_err(|cause| unfit(&self.feed, value, &cause))?;
+                respelt = text.map_err(|cause| self.feed.refuse(value, &cause))?;
                 Value::Text(&respelt)
             }
             Ok(value) => value,
@@ -56,7 +54,7 @@ impl StoredColumn {
         };
         encode::admit(value, self.kind, self.converts, buffer)
             .map(emit)
-            .map_err(|cause| unfit(&self.feed, value, &cause))
+            .map_err(|cause| self.feed.refuse(value, &cause))
     }
 }
 
@@ -153,8 +151,8 @@ impl Encoder for PostgresEncoder {
     }
 }
 
-impl Storer for PostgresEncoder {
-    fn store(
+impl ValueEncoder for PostgresEncoder {
+    fn encode_value(
         &self,
         rows: Rows<'_>,
         row: usize,

@@ -1,24 +1,24 @@
 //! The statement with which a row is inserted, or updates the row that has its key.
 
 use dtspump_core::database::sql::quoted;
-use dtspump_core::database::{Load, statements};
 use dtspump_core::error::Error;
-use dtspump_database::postgres_catalog::{Counter, Traits, ask};
+use dtspump_database::dialect::WrittenColumns;
+use dtspump_database::dialect::postgres::catalog::{Counter, Traits};
+use dtspump_database::dialect::postgres::{KEEPS_IDENTITIES, on_conflict, write_row};
+use dtspump_database::{Load, ask};
 
 use super::client::Client;
 
-pub const KEEPS_IDENTITIES: &str = "OVERRIDING SYSTEM VALUE";
-
-/// What an upsert must know of its table. The default suits one that the load makes.
+/// What an upsert must know of its table. The default suits a table that the load makes, and a plain INSERT.
 #[derive(Default)]
 pub struct Upsert {
     columns: Vec<Column>,
     /// Whether the key may be in an heir, where ON CONFLICT does not look.
     has_heirs: bool,
     may_drop: bool,
-    /// Whether the table takes or refuses each row whatever came before it, and keeps no trace of one that a
-    /// later row overwrites.
-    pub rows_are_independent: bool,
+    /// Whether the table may take or refuse a row because of an earlier one, or keep a trace of a row that a
+    /// later one overwrites.
+    pub rows_depend_on_others: bool,
 }
 
 struct Column {
@@ -33,10 +33,6 @@ struct Column {
 }
 
 impl Upsert {
-    pub fn for_new_table() -> Self {
-        Self { rows_are_independent: true, ..Self::default() }
-    }
-
     /// Fails unless the table has a unique index on the key.
     pub fn read(
         client: &mut Client,
@@ -54,14 +50,13 @@ impl Upsert {
         let indexes = ask::<4>(client, sql, &[&load.table])?;
         let indexes = || indexes.chunk_by(|a, b| a[0] == b[0]);
         let is_key = |index: &[[String; 4]]| {
-            index[0][2] == "true"
-                && load.is_key(&Vec::from_iter(index.iter().map(|[_, name, ..]| name.clone())))
+            index[0][2] == "true" && load.is_key(index.iter().map(|[_, name, ..]| name))
         };
         if !traits.is_view && !indexes().any(is_key) {
-            return Err(statements::no_unique_index(load).into());
+            return Err(load.no_unique_index().into());
         }
         let is_numbered =
-            |[_, name, _, has_sequence]: &[String; 4]| has_sequence == "true" && !is_written(load, name);
+            |[_, name, _, has_sequence]: &[String; 4]| has_sequence == "true" && !load.writes(name);
         let rows_may_clash = !indexes().all(|index| is_key(index) || index.iter().any(is_numbered));
 
         // A partition may have constraints of its own. A default is trusted to meet a CHECK on its column alone.
@@ -94,8 +89,8 @@ impl Upsert {
         let columns = Vec::from_iter(found.into_iter().map(column));
         let is_plain =
             traits.breaks_check.is_some() && !traits.needs_inserts && !has_heirs && !refers_to_itself;
-        let rows_are_independent = is_plain && !rows_may_clash && !columns.iter().any(|it| it.is_fixed);
-        Ok(Self { columns, has_heirs, may_drop: traits.may_drop, rows_are_independent })
+        let rows_depend_on_others = !is_plain || rows_may_clash || columns.iter().any(|it| it.is_fixed);
+        Ok(Self { columns, has_heirs, may_drop: traits.may_drop, rows_depend_on_others })
     }
 
     /// It takes the written columns. Where the table may drop a row, its count is 1 if the row is stored.
@@ -103,11 +98,10 @@ impl Upsert {
         let find = |name: &str| self.columns.iter().find(|column| column.name == name);
         // A new row must meet the constraints before ON CONFLICT finds the old one, which has the other columns.
         let updates_first = self.has_heirs
-            || self.columns.iter().any(|column| column.is_needed && !is_written(load, &column.name));
+            || self.columns.iter().any(|column| column.is_needed && !load.writes(&column.name));
+        let names = WrittenColumns::new(load, quoted, |name| find(name).is_some_and(|it| it.is_fixed));
         if !updates_first && !self.may_drop {
-            return statements::insert(load, KEEPS_IDENTITIES, |name| {
-                find(name).is_some_and(|it| it.is_fixed)
-            });
+            return write_row(&names, true);
         }
         let written = load.written().zip(1..).filter_map(|((feed, _), number)| {
             find(feed.target.name()).map(|column| (column, format!("${number}::{}", column.bare_type)))
@@ -131,29 +125,21 @@ impl Upsert {
             let changes = list(&changed, ",", |name, value, _| format!("{name} = {value}"));
             format!("UPDATE {table} SET {changes} WHERE {has_key} RETURNING 1")
         };
-        let action = match list(&changed, ",", |name, _, _| format!("{name} = excluded.{name}")) {
-            changes if changes.is_empty() => "NOTHING".to_owned(),
-            changes => format!("UPDATE SET {changes}"),
-        };
         // A trigger may skip an update that changes nothing. Not every type has `=`, but each has a text.
         let is_same = format!(
             "ROW({})::text = ROW({})::text",
-            list(&changed, ",", |name, _, _| name),
+            names.changed.join(","),
             list(&changed, ",", |_, value, full_type| format!("{value}::{full_type}"))
         );
         format!(
             "WITH dtspump_found AS ({found}), dtspump_added AS (
-                 INSERT INTO {table} ({}) {KEEPS_IDENTITIES} SELECT {} WHERE NOT EXISTS (TABLE dtspump_found)
-                 ON CONFLICT ({}) DO {action} RETURNING 1)
+                 INSERT INTO {table} ({}) {KEEPS_IDENTITIES}SELECT {} WHERE NOT EXISTS (TABLE dtspump_found)
+                 {} RETURNING 1)
              SELECT WHERE EXISTS (TABLE dtspump_found) OR EXISTS (TABLE dtspump_added)
                  OR EXISTS (SELECT FROM {table} WHERE {has_key} AND {is_same})",
-            list(&written, ",", |name, _, _| name),
+            names.all.join(","),
             list(&written, ",", |_, value, _| value.to_owned()),
-            list(&keys, ",", |name, _, _| name),
+            on_conflict(&names),
         )
     }
-}
-
-fn is_written(load: &Load, name: &str) -> bool {
-    load.written().any(|(feed, _)| feed.target.name() == name)
 }

@@ -1,6 +1,6 @@
 //! Makes `column = ?` find a date, or the like, in whichever way the column spells it.
 
-use dtspump_core::database::sql::name_in;
+use dtspump_core::database::sql::{is_any, name_in};
 use dtspump_plugin::Value;
 use rusqlite::{Connection, OptionalExtension, Statement};
 
@@ -23,10 +23,6 @@ pub struct Comparisons {
     /// The number of marks that the statement was written with.
     pub marks: usize,
     list: Vec<Comparison>,
-}
-
-fn is_any(token: &str, words: &[&str]) -> bool {
-    words.iter().any(|word| word.eq_ignore_ascii_case(token))
 }
 
 /// The column that a mark is compared with, given the code before it and the token after it, and whether the

@@ -44,7 +44,7 @@ impl SqliteSession {
         result.map_err(|error| self.explain(&error))
     }
 
-    fn error(&self, message: impl Into<String>) -> Error {
+    pub(super) fn error(&self, message: impl Into<String>) -> Error {
         Error::Database { database: self.name.clone(), message: message.into() }
     }
 

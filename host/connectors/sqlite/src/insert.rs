@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use dtspump_core::database::Load;
 use dtspump_core::database::sql::quoted;
 use dtspump_core::rows::Encoded;
+use dtspump_database::Load;
 use dtspump_plugin::Value;
 use rusqlite::types::Assign;
 use rusqlite::{Connection, ToSql, ffi};
@@ -46,7 +46,7 @@ impl Inserts {
     pub fn new(load: &Load, replaces: bool) -> Self {
         let (table, verb) = (&load.table, verb("INSERT", replaces));
         let is_for_view = load.kept.as_ref().is_some_and(|table| table.is_view);
-        let names: Vec<_> = load.written().map(|(feed, _)| quoted(feed.target.name())).collect();
+        let names: Vec<_> = load.written_names().map(quoted).collect();
         if names.is_empty() {
             return Self {
                 statements: vec![(1, format!("{verb} INTO {table} DEFAULT VALUES"))],

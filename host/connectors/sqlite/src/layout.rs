@@ -5,9 +5,10 @@
 
 use std::fmt::Write;
 
-use dtspump_core::database::storer::has_zone;
+use dtspump_database::has_zone;
 use dtspump_plugin::{DataType, Value};
-use dtspump_runtime::convert::{Rules, Spelling, convert, write_text};
+use dtspump_runtime::convert::{Rules, convert};
+use dtspump_runtime::variables::text_form;
 use jiff::civil::{Date, Time};
 use jiff::tz::Offset;
 use rusqlite::types::Value as Stored;
@@ -72,12 +73,6 @@ pub fn read(stored: Value<'_>, data_type: DataType) -> Option<Value<'static>> {
     })
 }
 
-fn own_text(value: Value<'_>) -> String {
-    let mut text = Vec::new();
-    write_text(value, &Spelling::default(), &mut text);
-    String::from_utf8(text).expect("values are written as UTF-8")
-}
-
 impl Layout {
     /// That of some of a column's values, each as it is stored and as it is [`read`].
     pub fn of(samples: &[(Stored, Value<'_>)]) -> Self {
@@ -134,20 +129,20 @@ impl Layout {
             (_, Value::Bool(flag)) => return Stored::Integer(flag.into()),
             (Self::Bytes, Value::Uuid(bytes)) => return Stored::Blob(bytes.into()),
             (Self::Hex { is_upper, has_hyphens }, Value::Uuid(_)) => {
-                let text = own_text(value).replace('-', if *has_hyphens { "-" } else { "" });
+                let text = text_form(value).replace('-', if *has_hyphens { "-" } else { "" });
                 if *is_upper { text.to_ascii_uppercase() } else { text }
             }
-            (_, Value::Date(date)) => {
-                self.clock(Some(date), Time::midnight(), None).unwrap_or_else(|| own_text(value))
+            (_, Value::Date(date)) if let Some(text) = self.clock(Some(date), Time::midnight(), None) => text,
+            (_, Value::Time(time)) if let Some(text) = self.clock(None, time, None) => text,
+            (_, Value::Timestamp(at)) if let Some(text) = self.clock(Some(at.date()), at.time(), None) => {
+                text
             }
-            (_, Value::Time(time)) => self.clock(None, time, None).unwrap_or_else(|| own_text(value)),
-            (_, Value::Timestamp(at)) => {
-                self.clock(Some(at.date()), at.time(), None).unwrap_or_else(|| own_text(value))
+            (_, Value::TimestampTz(at, zone))
+                if let Some(text) = self.clock(Some(at.date()), at.time(), Some(zone)) =>
+            {
+                text
             }
-            (_, Value::TimestampTz(at, offset)) => {
-                self.clock(Some(at.date()), at.time(), Some(offset)).unwrap_or_else(|| own_text(value))
-            }
-            _ => own_text(value),
+            _ => text_form(value),
         })
     }
 
@@ -167,7 +162,7 @@ impl Layout {
         match offset {
             Some(Offset::UTC) if *writes_z => text.push('Z'),
             Some(offset) => {
-                let own = own_text(Value::TimestampTz(Date::default().into(), offset));
+                let own = text_form(Value::TimestampTz(Date::default().into(), offset));
                 text.push_str(&own["0000-01-01 00:00:00".len()..]);
             }
             None => {}

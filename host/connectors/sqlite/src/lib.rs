@@ -17,47 +17,35 @@ mod upsert;
 use std::cell::Cell;
 use std::collections::HashMap;
 use std::fs;
-use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Once};
 use std::time::Duration;
 
 use comparisons::Comparisons;
-use dtspump_core::connector::{Encoder, destination_file, names};
+use dtspump_core::connector::names;
 use dtspump_core::crash::{self, Note};
-use dtspump_core::database::sql::{Blocks, Lexicon, quoted};
-use dtspump_core::database::storer::CellEncoder;
-use dtspump_core::database::{
-    Capabilities, Description, Failure, IfMissing, Load, Outcome, Query, RowSink, Session, Statement, Storer,
-    Table, TableName, statements,
-};
+use dtspump_core::database::sql::Lexicon;
+use dtspump_core::database::{self, Capabilities, Connection as _, Description, IfMissing, Outcome, RowSink};
 use dtspump_core::error::Error;
-use dtspump_core::files::{folder_of, is_same_file};
-use dtspump_core::rows::{Cells, Encoded, EndColumn};
-use dtspump_database::{Access, DatabaseConnector};
-use dtspump_package::{Located, Location, Mode, PackageError, ResolvedTask};
+use dtspump_core::files::folder_of;
+use dtspump_core::rows::Cells;
+use dtspump_database::{Access, Contention, DatabaseConnector, Extractor, Opened, SourceQuery};
+use dtspump_package::Located;
 use dtspump_plugin::{DataType, Value};
 use errors::{Transaction, fatal};
 use insert::Inserts;
-use layout::Layout;
-use reach::Reach;
 use recover::recover;
 use rusqlite::{Connection, OpenFlags, ffi};
-use store::SqliteStorer;
 use upsert::KeyColumn;
 
 /// How long another program may hold a lock before the task fails.
 const LOCK_PATIENCE: Duration = Duration::from_secs(5);
 
-/// The most columns that the bundled SQLite allows in a table.
-const MOST_COLUMNS: usize = 2000;
-
 /// The most statements that stay prepared.
 const MOST_PREPARED: usize = 64;
 
-const LEXICON: Lexicon =
-    Lexicon { brackets: true, backticks: true, backslashes: false, postgres: false, blocks: Blocks::None };
+const LEXICON: Lexicon = Lexicon { brackets: true, backticks: true, ..Lexicon::STANDARD };
 
 pub const CONNECTOR: DatabaseConnector = DatabaseConnector {
     name: "sqlite",
@@ -73,11 +61,7 @@ pub const CONNECTOR: DatabaseConnector = DatabaseConnector {
     access: Access::File { open: connect, recover },
 };
 
-fn connect(
-    path: &Located<&Path>,
-    if_missing: IfMissing,
-    cancel: &Arc<AtomicBool>,
-) -> Result<Box<dyn Session>, Error> {
+fn connect(path: &Located<&Path>, if_missing: IfMissing, cancel: &Arc<AtomicBool>) -> Opened {
     let (name, folder) = (path.display().to_string(), folder_of(path));
     if if_missing == IfMissing::Fail && !path.is_file() {
         return Err(path.error(format!("there is no database at {name}")).into());
@@ -96,7 +80,6 @@ fn connect(
         inserts: Inserts::default(),
         key: Vec::new(),
         replaces: false,
-        layouts: HashMap::new(),
         comparisons: HashMap::new(),
         cache_kib: APPENDING_CACHE_KIB,
         copy_conversions: None,
@@ -154,8 +137,6 @@ struct SqliteSession {
     key: Vec<KeyColumn>,
     /// Whether the loaded table would delete the rows that a new one clashes with.
     replaces: bool,
-    /// Those of the loaded table's columns.
-    layouts: HashMap<String, Layout>,
     /// What is known of each statement that has run with parameters.
     comparisons: HashMap<String, Option<Comparisons>>,
     /// The most memory for pages. SQLite takes it only as they are touched.
@@ -173,16 +154,9 @@ impl SqliteSession {
         }
         Ok(())
     }
-
-    fn expect_scattered_writes(&mut self) -> Result<(), Error> {
-        if std::mem::replace(&mut self.cache_kib, SCATTERED_CACHE_KIB) == SCATTERED_CACHE_KIB {
-            return Ok(());
-        }
-        self.command(&format!("PRAGMA cache_size = -{SCATTERED_CACHE_KIB}"))
-    }
 }
 
-impl Session for SqliteSession {
+impl database::Connection for SqliteSession {
     fn name(&self) -> &str {
         &self.name
     }
@@ -195,37 +169,6 @@ impl Session for SqliteSession {
         LEXICON
     }
 
-    fn declare(&self, column: &EndColumn) -> String {
-        types::declare(column)
-    }
-
-    fn table_names(&mut self) -> Result<Vec<String>, Error> {
-        self.fatal(schema::table_names(&self.connection))
-    }
-
-    fn find_table(&mut self, name: &Located<TableName>) -> Result<(String, Option<Table>), Error> {
-        if name.parts.len() > 1 + usize::from(name.parts[0].text.eq_ignore_ascii_case("main")) {
-            let message = format!("`{}` names a schema, and a SQLite database has only `main`", name.written);
-            return Err(name.error(message).help(name.quoting_help()).into());
-        }
-        Ok((quoted(name.last()), self.fatal(schema::find_table(&self.connection, name.last()))?))
-    }
-
-    fn find_referrer(&mut self, table: &Table) -> Result<Option<String>, Error> {
-        // A view is emptied by its trigger. If it has none, the load will say so.
-        let emptying = format!("DELETE FROM {}", quoted(&table.name));
-        let under =
-            table.is_view.then(|| Reach::of(&mut self.connection, &emptying).unwrap_or_default().deletes);
-        let mut referrers =
-            under.iter().flatten().chain([&table.name]).map(|it| schema::find_referrer(&self.connection, it));
-        self.fatal(referrers.find_map(Result::transpose).transpose())
-    }
-
-    fn tables_read(&mut self, sql: &str) -> Outcome<Vec<String>> {
-        let reads = Reach::of(&mut self.connection, sql).map_err(|error| self.failure(&error))?.reads;
-        Ok(reads.iter().map(|(table, _)| table.to_ascii_lowercase()).collect())
-    }
-
     fn begin(&mut self) -> Result<(), Error> {
         self.make_file()?;
         self.fatal(
@@ -236,12 +179,6 @@ impl Session for SqliteSession {
 
     fn commit(&mut self) -> Result<(), Error> {
         self.connection.execute_batch("COMMIT").map_err(|error| self.commit_error(&error))
-    }
-
-    fn commit_and_begin(&mut self) -> Result<(), Error> {
-        self.commit()?;
-        // Deferred, so that it cannot fail.
-        self.command("BEGIN")
     }
 
     fn roll_back(&mut self) {
@@ -278,19 +215,11 @@ impl Session for SqliteSession {
         self.read_rows(&mut statement, sink)?;
         Ok(self.changes_since(changes_before))
     }
+}
 
-    fn interrupter(&self) -> Box<dyn Fn() + Send> {
-        let handle = self.connection.get_interrupt_handle();
-        Box::new(move || handle.interrupt())
-    }
-
-    fn isolate_source(&mut self, query: &mut Query, task: &ResolvedTask) -> Outcome<()> {
-        let mut is_written = is_same_file(&self.path, destination_file(task));
-        for (lookup, place) in task.spec.lookups.values().zip(&task.lookups) {
-            is_written |= matches!(&place.value, Location::Sqlite(path) if is_same_file(&self.path, path))
-                && self.describe(&lookup.sql).is_ok_and(|statement| statement.writes);
-        }
-        if is_written {
+impl Extractor for SqliteSession {
+    fn isolate_source(&mut self, query: &mut SourceQuery, contention: Contention) -> Outcome<()> {
+        if contention != Contention::None {
             // A reader would block the writer's commits, and might see its rows. The copy declares no types,
             // so that it changes no value.
             let conversions = self.attempt()?.prepare(&query.sql).map(|it| statement::conversions(&it));
@@ -305,79 +234,8 @@ impl Session for SqliteSession {
         Ok(())
     }
 
-    fn study_load(&mut self, load: &Load) -> Result<(), Error> {
-        load.kept.as_ref().map_or(Ok(()), |table| self.study_table(load, table))
-    }
-
-    fn prepare_load(&mut self, load: &Load) -> Result<Box<dyn Encoder>, PackageError> {
-        load.check_width("SQLite", MOST_COLUMNS)?;
-        self.inserts = Inserts::new(load, self.replaces);
-        Ok(Box::new(CellEncoder::new(SqliteStorer::new(load, &self.layouts), load)))
-    }
-
-    fn statement_for_rows(&self, _load: &Load) -> Result<Option<String>, PackageError> {
-        Ok(None)
-    }
-
-    fn storer(&self, load: &Load) -> Box<dyn Storer> {
-        Box::new(SqliteStorer::new(load, &self.layouts_of(load).unwrap_or_default()))
-    }
-
-    fn begin_load(&mut self, load: &Load, create: Option<&str>) -> Result<(), Error> {
-        self.begin()?;
-        match load.mode {
-            Mode::Replace => self.command(&format!("DROP TABLE IF EXISTS {}", load.table))?,
-            Mode::Truncate if create.is_none() => self.empty(load)?,
-            _ => {}
-        }
-        create.map(|create| self.command(create)).transpose()?;
-        self.fatal(self.inserts.check(&self.connection))?;
-        if load.key.is_empty() { Ok(()) } else { self.survey_key(load) }
-    }
-
-    fn insert(&mut self, load: &Load, encoded: &Encoded, rows: Range<usize>) -> Outcome<()> {
-        if !load.key.is_empty() {
-            self.expect_scattered_writes()?;
-            return self.upsert(load, &encoded.cells, rows);
-        }
-        let taken =
-            self.inserts.run(self.attempt()?, encoded, rows.clone()).map_err(|it| self.failure(&it))?;
-        if taken == rows.len() { Ok(()) } else { Err(Failure::ignored()) }
-    }
-
-    // Under a savepoint, each page that changes is first copied to a temporary file.
-    fn undoes_each_alone(&self, statements: &[Statement]) -> bool {
-        // Under these conflict rules, a statement that stops half-way may keep what it has done.
-        let has_rule = |sql: &str| {
-            let is_rule =
-                |word: &str| ["FAIL", "IGNORE", "REPLACE"].iter().any(|it| it.eq_ignore_ascii_case(word));
-            self.lexicon().tokens(sql).any(is_rule)
-        };
-        let sql = "SELECT group_concat(sql, char(10)) FROM sqlite_schema";
-        let schema = self.connection.query_row(sql, [], |row| row.get::<_, Option<String>>(0));
-        schema.is_ok_and(|schema| !has_rule(&schema.unwrap_or_default()))
-            && !statements.iter().any(|it| has_rule(&it.sql))
-    }
-
-    fn run_statements(
-        &mut self,
-        statements: &[Statement],
-        encoded: &Encoded,
-        rows: Range<usize>,
-        affected: &mut [u64],
-    ) -> Outcome<()> {
-        self.expect_scattered_writes()?;
-        let mut study = |it: &Statement| self.study(&it.sql, true);
-        statements.iter().try_for_each(&mut study).map_err(|it| it.in_database(&self.name))?;
-        let prepared = statements.iter().map(|it| self.prepared(&it.sql)).collect::<Outcome<Vec<_>>>();
-        let mut prepared = prepared.map_err(|failure| failure.in_database(&self.name))?;
-        for row in rows {
-            let (choice, values) = statements::row(encoded, row);
-            let (statement, comparisons) = &mut prepared[choice];
-            let changed =
-                self.run_stored(statement, *comparisons, values.take(statements[choice].columns.len()));
-            affected[choice] += changed.map_err(|error| self.failure(&error).at_row(row))?;
-        }
-        Ok(())
+    fn interrupter(&self) -> Box<dyn Fn() + Send> {
+        let handle = self.connection.get_interrupt_handle();
+        Box::new(move || handle.interrupt())
     }
 }

@@ -1,23 +1,110 @@
-//! Gets a table ready for a load.
+//! Gets a table ready for a load, and writes its rows.
 
 use std::collections::HashMap;
+use std::ops::Range;
 
 use dtspump_core::database::sql::name_in;
-use dtspump_core::database::{Load, Session, Table, statements};
+use dtspump_core::database::{Connection, Failure, Outcome, Table};
 use dtspump_core::error::Error;
-use dtspump_package::PackageError;
+use dtspump_core::rows::{Encoded, Encoder};
+use dtspump_database::{CellEncoder, Load, Loader, RowStatement, ValueEncoder, statement_row};
+use dtspump_package::{Mode, PackageError};
 
 use super::errors::message_of;
+use super::insert::Inserts;
 use super::layout::Layout;
 use super::spellings::Spellings;
+use super::store::SqliteEncoder;
 use super::upsert::{KeyColumn, Upsert};
-use super::{SqliteSession, schema};
+use super::{LEXICON, SCATTERED_CACHE_KIB, SqliteSession, schema};
+
+/// The most columns that the bundled SQLite allows in a table.
+const MOST_COLUMNS: usize = 2000;
+
+impl Loader for SqliteSession {
+    fn prepare_load(&mut self, load: &Load) -> Result<Box<dyn Encoder>, Error> {
+        load.kept.iter().try_for_each(|table| self.check_table(load, table))?;
+        load.check_width("SQLite", MOST_COLUMNS)?;
+        self.inserts = Inserts::new(load, self.replaces);
+        Ok(Box::new(CellEncoder::new(SqliteEncoder::new(load, &self.fatal(self.layouts_of(load))?), load)))
+    }
+
+    fn value_encoder(&mut self, load: &Load) -> Result<Box<dyn ValueEncoder>, Error> {
+        Ok(Box::new(SqliteEncoder::new(load, &self.layouts_of(load).unwrap_or_default())))
+    }
+
+    fn begin_load(&mut self, load: &Load, create: Option<&str>) -> Result<(), Error> {
+        self.begin()?;
+        match load.mode {
+            Mode::Replace => self.command(&format!("DROP TABLE IF EXISTS {}", load.table))?,
+            Mode::Truncate if create.is_none() => self.empty(load)?,
+            _ => {}
+        }
+        create.map(|create| self.command(create)).transpose()?;
+        self.fatal(self.inserts.check(&self.connection))?;
+        if load.key.is_empty() { Ok(()) } else { self.survey_key(load) }
+    }
+
+    fn commit_and_begin(&mut self) -> Result<(), Error> {
+        self.commit()?;
+        // Deferred, so that it cannot fail.
+        self.command("BEGIN")
+    }
+
+    fn insert(&mut self, load: &Load, encoded: &Encoded, rows: Range<usize>) -> Outcome<()> {
+        if !load.key.is_empty() {
+            self.expect_scattered_writes()?;
+            return self.upsert(load, &encoded.cells, rows);
+        }
+        let taken =
+            self.inserts.run(self.attempt()?, encoded, rows.clone()).map_err(|it| self.failure(&it))?;
+        if taken == rows.len() { Ok(()) } else { Err(Failure::ignored()) }
+    }
+
+    // Under a savepoint, each page that changes is first copied to a temporary file.
+    fn undoes_each_alone(&self, statements: &[RowStatement]) -> bool {
+        // Under these conflict rules, a statement that stops half-way may keep what it has done.
+        let has_rule = |sql: &str| LEXICON.has_any(sql, &["FAIL", "IGNORE", "REPLACE"]);
+        let sql = "SELECT group_concat(sql, char(10)) FROM sqlite_schema";
+        let schema = self.connection.query_row(sql, [], |row| row.get::<_, Option<String>>(0));
+        schema.is_ok_and(|schema| !has_rule(&schema.unwrap_or_default()))
+            && !statements.iter().any(|it| has_rule(&it.sql))
+    }
+
+    fn run_statements(
+        &mut self,
+        statements: &[RowStatement],
+        encoded: &Encoded,
+        rows: Range<usize>,
+        affected: &mut [u64],
+    ) -> Outcome<()> {
+        self.expect_scattered_writes()?;
+        let mut study = |it: &RowStatement| self.study(&it.sql, true);
+        statements.iter().try_for_each(&mut study).map_err(|it| it.in_database(&self.name))?;
+        let prepared = statements.iter().map(|it| self.prepared(&it.sql)).collect::<Outcome<Vec<_>>>();
+        let mut prepared = prepared.map_err(|failure| failure.in_database(&self.name))?;
+        for row in rows {
+            let (choice, values) = statement_row(encoded, row);
+            let (statement, comparisons) = &mut prepared[choice];
+            let changed =
+                self.run_stored(statement, *comparisons, values.take(statements[choice].columns.len()));
+            affected[choice] += changed.map_err(|error| self.failure(&error).at_row(row))?;
+        }
+        Ok(())
+    }
+}
 
 impl SqliteSession {
-    pub(super) fn study_table(&mut self, load: &Load, table: &Table) -> Result<(), Error> {
-        let written = Vec::from_iter(load.written().map(|(feed, _)| feed.target.name()));
+    fn expect_scattered_writes(&mut self) -> Result<(), Error> {
+        if std::mem::replace(&mut self.cache_kib, SCATTERED_CACHE_KIB) == SCATTERED_CACHE_KIB {
+            return Ok(());
+        }
+        self.command(&format!("PRAGMA cache_size = -{SCATTERED_CACHE_KIB}"))
+    }
+
+    fn check_table(&mut self, load: &Load, table: &Table) -> Result<(), Error> {
+        let written = Vec::from_iter(load.written_names());
         self.replaces = self.fatal(schema::replaces_others(&self.connection, &table.name, &written))?;
-        self.layouts = self.fatal(self.layouts_of(load))?;
         if load.key.is_empty() {
             return Ok(());
         } else if table.is_view {
@@ -30,7 +117,7 @@ impl SqliteSession {
     }
 
     /// How the kept table spells the values of each written column. A view may take long to give any rows.
-    pub(super) fn layouts_of(&self, load: &Load) -> rusqlite::Result<HashMap<String, Layout>> {
+    fn layouts_of(&self, load: &Load) -> rusqlite::Result<HashMap<String, Layout>> {
         let mut layouts = HashMap::new();
         let Some(table) = load.kept.as_ref().filter(|table| !table.is_view) else { return Ok(layouts) };
         for column in load.written().filter_map(|(_, kept)| kept) {
@@ -43,11 +130,11 @@ impl SqliteSession {
 
     fn key_of(&self, load: &Load, table: &str) -> Result<Vec<KeyColumn>, Error> {
         let key = self.fatal(KeyColumn::all(&self.connection, load, table))?;
-        key.ok_or_else(|| statements::no_unique_index(load).into())
+        key.ok_or_else(|| load.no_unique_index().into())
     }
 
     /// Learns how the table spells the keys that it has, now that no other program can add one.
-    pub(super) fn survey_key(&mut self, load: &Load) -> Result<(), Error> {
+    fn survey_key(&mut self, load: &Load) -> Result<(), Error> {
         let table = name_in(&load.table).expect("the table's name is quoted");
         let mut key = self.key_of(load, &table)?;
         self.fatal(key.iter_mut().try_for_each(|column| column.survey(&self.connection, &table)))?;
@@ -55,7 +142,7 @@ impl SqliteSession {
         Ok(())
     }
 
-    pub(super) fn empty(&mut self, load: &Load) -> Result<(), Error> {
+    fn empty(&mut self, load: &Load) -> Result<(), Error> {
         self.command(&format!("DELETE FROM {}", load.table))?;
         let query = self.connection.prepare(&format!("SELECT 1 FROM {}", load.table));
         let is_left = self.fatal(query.and_then(|mut query| query.exists([])))?;
@@ -66,6 +153,6 @@ impl SqliteSession {
             "table {} cannot be emptied: a trigger keeps its rows; drop that, or use mode \"append\"",
             load.table
         );
-        Err(Error::Database { database: self.name.clone(), message })
+        Err(self.error(message))
     }
 }

@@ -3,13 +3,49 @@
 use std::collections::HashSet;
 
 use dtspump_core::database::sql::quoted;
-use dtspump_core::database::{NativeType, Table, TableColumn};
+use dtspump_core::database::{Catalog, NativeType, Outcome, Table, TableColumn, TableName};
+use dtspump_core::error::Error;
 use dtspump_core::rows::EndColumn;
-use dtspump_plugin::DataType;
+use dtspump_package::Located;
+use dtspump_plugin::{DataType, Value};
 use rusqlite::{Connection, OptionalExtension};
 
-use super::LEXICON;
-use super::types::{Declared, Meaning};
+use super::reach::Reach;
+use super::types::{self, Declared, Meaning};
+use super::{LEXICON, SqliteSession};
+
+impl Catalog for SqliteSession {
+    fn declare(&self, column: &EndColumn) -> String {
+        types::declare(column)
+    }
+
+    fn table_names(&mut self) -> Result<Vec<String>, Error> {
+        self.fatal(table_names(&self.connection))
+    }
+
+    fn find_table(&mut self, name: &Located<TableName>) -> Result<(String, Option<Table>), Error> {
+        if name.parts.len() > 1 + usize::from(name.parts[0].text.eq_ignore_ascii_case("main")) {
+            let message = format!("`{}` names a schema, and a SQLite database has only `main`", name.written);
+            return Err(name.error(message).help(name.quoting_help()).into());
+        }
+        Ok((quoted(name.last()), self.fatal(find_table(&self.connection, name.last()))?))
+    }
+
+    fn find_referrer(&mut self, table: &Table) -> Result<Option<String>, Error> {
+        // A view is emptied by its trigger. If it has none, the load will say so.
+        let emptying = format!("DELETE FROM {}", quoted(&table.name));
+        let under =
+            table.is_view.then(|| Reach::of(&mut self.connection, &emptying).unwrap_or_default().deletes);
+        let mut referrers =
+            under.iter().flatten().chain([&table.name]).map(|it| find_referrer(&self.connection, it));
+        self.fatal(referrers.find_map(Result::transpose).transpose())
+    }
+
+    fn tables_read(&mut self, sql: &str, _parameters: &[Value<'_>], _table: &str) -> Outcome<Vec<String>> {
+        let reads = Reach::of(&mut self.connection, sql).map_err(|error| self.failure(&error))?.reads;
+        Ok(reads.iter().map(|(table, _)| table.to_ascii_lowercase()).collect())
+    }
+}
 
 pub fn end_column(name: &str, declaration: &str) -> EndColumn {
     match Declared::parse(declaration).meaning {
@@ -19,12 +55,12 @@ pub fn end_column(name: &str, declaration: &str) -> EndColumn {
 }
 
 /// The tables and views that the user made.
-pub fn table_names(connection: &Connection) -> rusqlite::Result<Vec<String>> {
+fn table_names(connection: &Connection) -> rusqlite::Result<Vec<String>> {
     let sql = "SELECT name FROM sqlite_schema WHERE type IN ('table', 'view') AND name NOT GLOB 'sqlite_*' ORDER BY 1";
     connection.prepare(sql)?.query_map([], |row| row.get(0))?.collect()
 }
 
-pub fn find_table(connection: &Connection, name: &str) -> rusqlite::Result<Option<Table>> {
+fn find_table(connection: &Connection, name: &str) -> rusqlite::Result<Option<Table>> {
     let sql = "SELECT name, type = 'view', strict FROM pragma_table_list(?) WHERE schema = 'main'";
     let found = connection.query_row(sql, [name], |row| <(String, bool, bool)>::try_from(row)).optional()?;
     let Some((name, is_view, is_strict)) = found else { return Ok(None) };
@@ -79,7 +115,7 @@ pub fn replaces_others(connection: &Connection, table: &str, written: &[&str]) -
 }
 
 /// Another table that has rows which refer to rows of `table`.
-pub fn find_referrer(connection: &Connection, table: &str) -> rusqlite::Result<Option<String>> {
+fn find_referrer(connection: &Connection, table: &str) -> rusqlite::Result<Option<String>> {
     let sql = r#"SELECT other.name, key."from" FROM sqlite_schema AS other, pragma_foreign_key_list(other.name) AS key
                  WHERE other.type = 'table' AND key."table" = ?1 COLLATE NOCASE AND other.name <> ?1"#;
     for key in connection.prepare(sql)?.query_map([table], |row| <(String, String)>::try_from(row))? {

@@ -1,9 +1,9 @@
 //! Binds a statement's parameters and reads its rows.
 
-use dtspump_core::database::storer::has_zone;
 use dtspump_core::database::{Failure, Outcome, RowSink};
 use dtspump_core::report::{RowError, Side};
 use dtspump_core::rows::{Cells, RECORD_LIMIT};
+use dtspump_database::has_zone;
 use dtspump_plugin::{DataType, Value};
 use dtspump_runtime::convert::{Rules, convert};
 use rusqlite::types::ValueRef;

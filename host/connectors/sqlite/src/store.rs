@@ -2,10 +2,10 @@
 
 use std::collections::HashMap;
 
-use dtspump_core::database::storer::{has_zone, unfit};
-use dtspump_core::database::{Load, Storer, TableColumn};
+use dtspump_core::database::TableColumn;
 use dtspump_core::report::{RowError, Side};
 use dtspump_core::rows::{Cells, Content, Feed, Names, Rows, Scratch, fit};
+use dtspump_database::{Load, ValueEncoder, has_zone};
 use dtspump_plugin::{DataType, Value};
 use dtspump_runtime::convert::{Rules, Spelling, convert, text_to_float, write_text};
 use rusqlite::types::ValueRef;
@@ -78,15 +78,15 @@ impl StoredColumn {
     }
 }
 
-pub struct SqliteStorer {
+pub struct SqliteEncoder {
     columns: Vec<StoredColumn>,
     /// How the source spells numbers, for columns that take any number.
     rules: Rules,
 }
 
-impl Storer for SqliteStorer {
+impl ValueEncoder for SqliteEncoder {
     #[inline(always)]
-    fn store(
+    fn encode_value(
         &self,
         rows: Rows<'_>,
         row: usize,
@@ -101,14 +101,14 @@ impl Storer for SqliteStorer {
         if column.holds_more {
             let raw = rows.raw_value(row, column.feed.origin, &mut scratch.unquoted);
             if let Some(whole) = column.keep_whole(raw, &mut scratch.converted) {
-                return column.put(whole, buffer, out).map_err(|cause| unfit(&column.feed, whole, cause));
+                return column.put(whole, buffer, out).map_err(|cause| column.feed.refuse(whole, cause));
             }
         }
         self.push(rows.value(row, &column.feed, scratch)?, column, buffer, out)
     }
 }
 
-impl SqliteStorer {
+impl SqliteEncoder {
     /// `layouts` has those of the kept table's columns, by name.
     pub fn new(load: &Load, layouts: &HashMap<String, Layout>) -> Self {
         let given_types = Names::new(load.typed.iter().map(String::as_str));
@@ -149,7 +149,7 @@ impl SqliteStorer {
         out: &mut Cells,
     ) -> Result<(), RowError> {
         let (target, meaning) = (&column.feed.target, column.declared.meaning);
-        let refuse = |cause: &str| unfit(&column.feed, value, cause);
+        let refuse = |cause: &str| column.feed.refuse(value, cause);
         let mut room = Vec::new();
         let value = match (meaning, value) {
             (Meaning::Number, Value::Text(_)) => {

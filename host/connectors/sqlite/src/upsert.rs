@@ -3,8 +3,9 @@
 use std::ops::Range;
 
 use dtspump_core::database::sql::quoted;
-use dtspump_core::database::{Failure, Load, Outcome};
+use dtspump_core::database::{Failure, Outcome};
 use dtspump_core::rows::Cells;
+use dtspump_database::Load;
 use dtspump_plugin::Value;
 use rusqlite::Connection;
 use rusqlite::types::Value as Stored;
@@ -32,9 +33,7 @@ impl KeyColumn {
         let mut statement = connection.prepare(sql)?;
         let columns = statement.query_map([table], |row| <(String, String, String)>::try_from(row))?;
         let columns = columns.collect::<rusqlite::Result<Vec<_>>>()?;
-        let is_key = |index: &&[(String, String, String)]| {
-            load.is_key(&Vec::from_iter(index.iter().map(|it| it.1.clone())))
-        };
+        let is_key = |index: &&[(String, String, String)]| load.is_key(index.iter().map(|it| &it.1));
         let column = |(_, name, collation): &(String, String, String)| Self {
             name: name.clone(),
             collation: collation.clone(),
@@ -68,7 +67,7 @@ pub struct Upsert {
 impl Upsert {
     pub fn new(load: &Load, key: &[KeyColumn], replaces: bool) -> Self {
         let (table, verb) = (&load.table, |word| verb(word, replaces));
-        let names: Vec<_> = load.written().map(|(feed, _)| feed.target.name()).collect();
+        let names: Vec<_> = load.written_names().collect();
         let place = |column: &KeyColumn| names.iter().position(|name| *name == column.name);
         let places: Vec<_> = key.iter().map(|column| place(column).expect("a key is written")).collect();
         let test = |(column, place): (&KeyColumn, &usize)| {

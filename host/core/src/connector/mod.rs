@@ -188,6 +188,11 @@ pub trait Destination: Send {
     fn session(&self) -> Option<database::SharedSession> {
         None
     }
+    /// Where that is quicker than to have `write` fail over each, takes rows that are sure to be refused out of
+    /// the first `count`. It writes nothing, and gives the source row and the error of each, in order.
+    fn remove_refused(&self, _encoded: &mut Encoded, _count: usize) -> Result<Vec<(u32, RowError)>, Error> {
+        Ok(Vec::new())
+    }
     fn write(&mut self, encoded: &Encoded, rows: Range<usize>) -> Result<Written, Error>;
     /// Sets a point to which later writes can be undone. There is one at a time, and no commit passes it.
     fn mark(&mut self) -> Result<(), Error>;

@@ -1,31 +1,26 @@
-//! What the engine asks of a database. Each kind adds only a [`Session`].
+//! What the engine asks of a database. Each connector gives it a [`Session`].
 
 mod capabilities;
 mod conditions;
 mod failure;
-mod load;
 mod parameters;
 mod session;
+mod sink;
 pub mod sql;
-pub mod statements;
-pub mod storer;
 mod table;
 mod values;
-mod whole_result;
 
+use std::ops::DerefMut;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard};
 
 pub use capabilities::Capabilities;
 pub use failure::{Failure, Outcome, Refusal};
-pub use load::Load;
 pub use parameters::Parameters;
-pub use session::{Description, Query, RowSink, Session};
-pub use statements::Statement;
-pub use storer::Storer;
+pub use session::{Catalog, Connection, Description, Session};
+pub use sink::{EachRow, RowSink, WholeResult};
 pub use table::{NativeType, Table, TableColumn, TableName};
 pub use values::run_for_values;
-pub use whole_result::WholeResult;
 
 use crate::mutex::lock;
 
@@ -40,28 +35,49 @@ pub enum IfMissing {
     Create,
 }
 
+/// Whatever owns a session. A connector's own kind of session has more methods than the engine knows.
+type SessionBox = dyn DerefMut<Target = dyn Session> + Send;
+
 /// A session that a destination shares with whatever must see its rows, or commit with them.
-#[derive(Clone)]
-pub struct SharedSession {
-    session: Arc<Mutex<Box<dyn Session>>>,
-    /// How often its owner has used it.
-    turns: Arc<AtomicU64>,
+pub struct SharedSession<S: ?Sized = SessionBox> {
+    session: Arc<Mutex<S>>,
+    /// How often the session's owner has used it.
+    owner_uses: Arc<AtomicU64>,
+}
+
+impl<S: DerefMut<Target = dyn Session> + Send + 'static> SharedSession<S> {
+    pub fn owning(session: S) -> Self {
+        Self { session: Arc::new(Mutex::new(session)), owner_uses: Arc::default() }
+    }
+
+    /// The same session, as the engine knows it.
+    pub fn share(&self) -> SharedSession {
+        SharedSession { session: self.session.clone(), owner_uses: self.owner_uses.clone() }
+    }
 }
 
 impl SharedSession {
     pub fn new(session: Box<dyn Session>) -> Self {
-        Self { session: Arc::new(Mutex::new(session)), turns: Arc::default() }
+        SharedSession::owning(session).share()
     }
+}
 
-    pub fn lock(&self) -> MutexGuard<'_, Box<dyn Session>> {
+impl Clone for SharedSession {
+    fn clone(&self) -> Self {
+        Self { session: self.session.clone(), owner_uses: self.owner_uses.clone() }
+    }
+}
+
+impl<S: ?Sized> SharedSession<S> {
+    pub fn lock(&self) -> MutexGuard<'_, S> {
         let (session, _) = self.lock_as_guest();
-        self.turns.fetch_add(1, Ordering::Relaxed);
+        self.owner_uses.fetch_add(1, Ordering::Relaxed);
         session
     }
 
-    /// For a transform's statements. The number changes whenever the owner has used the session.
-    pub fn lock_as_guest(&self) -> (MutexGuard<'_, Box<dyn Session>>, u64) {
+    /// Locks the session for a transform's statements. The number changes whenever the owner has used it.
+    pub fn lock_as_guest(&self) -> (MutexGuard<'_, S>, u64) {
         let session = lock(&self.session);
-        (session, self.turns.load(Ordering::Relaxed))
+        (session, self.owner_uses.load(Ordering::Relaxed))
     }
 }

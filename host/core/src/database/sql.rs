@@ -1,7 +1,7 @@
 //! The little that must be understood of SQL text: what is code, and what is a string, a name or a comment.
 
 /// Where dialects differ in what hides a `?` or a `;`.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 pub struct Lexicon {
     /// `[name]` is a quoted name.
     pub brackets: bool,
@@ -10,14 +10,13 @@ pub struct Lexicon {
     /// A backslash escapes the next character in every string.
     pub backslashes: bool,
     /// There are `$tag$` strings, `E'\''` strings and nested comments, and `??` is the operator `?`.
-    pub postgres: bool,
+    pub dollar_quotes: bool,
     pub blocks: Blocks,
 }
 
 /// A language in which some semicolons must reach the server.
-#[derive(Clone, Copy, Default, PartialEq)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum Blocks {
-    #[default]
     None,
     /// It also has nested comments.
     TransactSql,
@@ -48,6 +47,11 @@ pub fn name_in(token: &str) -> Option<String> {
     }
 }
 
+/// Whether a token is one of `keywords`, in any letter case.
+pub fn is_any(token: &str, keywords: &[&str]) -> bool {
+    keywords.iter().any(|keyword| keyword.eq_ignore_ascii_case(token))
+}
+
 fn is_word_byte(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || byte == b'_' || byte >= 0x80
 }
@@ -58,6 +62,14 @@ fn is_blank(token: &str) -> bool {
 }
 
 impl Lexicon {
+    pub const STANDARD: Self = Self {
+        brackets: false,
+        backticks: false,
+        backslashes: false,
+        dollar_quotes: false,
+        blocks: Blocks::None,
+    };
+
     /// Cuts `sql` into words, strings, quoted names, comments and single characters. Nothing is left out.
     pub fn tokens(self, mut sql: &str) -> impl Iterator<Item = &str> {
         std::iter::from_fn(move || {
@@ -73,6 +85,16 @@ impl Lexicon {
         self.tokens(sql).filter(|token| !is_blank(token))
     }
 
+    /// The number of `?` marks in `sql`.
+    pub fn marks(self, sql: &str) -> usize {
+        self.tokens(sql).filter(|token| *token == "?").count()
+    }
+
+    /// Whether any token of `sql` is one of `keywords`.
+    pub fn has_any(self, sql: &str, keywords: &[&str]) -> bool {
+        self.tokens(sql).any(|token| is_any(token, keywords))
+    }
+
     fn token_length(self, sql: &str) -> Option<usize> {
         let bytes = sql.as_bytes();
         let run_of = |from: usize, test: fn(u8) -> bool| {
@@ -83,11 +105,11 @@ impl Lexicon {
             [b'-', b'-', ..] => sql.find(['\n', '\r']),
             [b'/', b'*', ..] => self.comment_length(bytes),
             [quote @ (b'\'' | b'"'), ..] => quoted_length(bytes, 1, *quote, self.backslashes),
-            [b'E' | b'e', b'\'', ..] if self.postgres => quoted_length(bytes, 2, b'\'', true),
+            [b'E' | b'e', b'\'', ..] if self.dollar_quotes => quoted_length(bytes, 2, b'\'', true),
             [b'`', ..] if self.backticks => quoted_length(bytes, 1, b'`', false),
             [b'[', ..] if self.brackets => quoted_length(bytes, 1, b']', false),
-            [b'?', b'?', ..] if self.postgres => Some(2),
-            [b'$', next, ..] if self.postgres && !next.is_ascii_digit() => {
+            [b'?', b'?', ..] if self.dollar_quotes => Some(2),
+            [b'$', next, ..] if self.dollar_quotes && !next.is_ascii_digit() => {
                 let end = run_of(1, is_word_byte);
                 let Some(tag) = sql.get(..=end).filter(|tag| tag.ends_with('$')) else { return Some(end) };
                 Some(sql[tag.len()..].find(tag)? + 2 * tag.len())
@@ -102,7 +124,7 @@ impl Lexicon {
         while depth > 0 {
             (depth, at) = match bytes.get(at..at + 2)? {
                 b"*/" => (depth - 1, at + 2),
-                b"/*" if self.postgres || self.blocks == Blocks::TransactSql => (depth + 1, at + 2),
+                b"/*" if self.dollar_quotes || self.blocks == Blocks::TransactSql => (depth + 1, at + 2),
                 _ => (depth, at + 1),
             };
         }
@@ -111,18 +133,16 @@ impl Lexicon {
 
     /// Whether the first word of `sql` is one of `keywords`.
     pub fn starts_with(self, sql: &str, keywords: &[&str]) -> bool {
-        let first = self.code(sql).next().unwrap_or_default();
-        keywords.iter().any(|keyword| keyword.eq_ignore_ascii_case(first))
+        is_any(self.code(sql).next().unwrap_or_default(), keywords)
     }
 
     pub fn control(self, statement: &str) -> Option<Control> {
-        let is_to_savepoint = || self.tokens(statement).any(|token| token.eq_ignore_ascii_case("TO"));
         if self.starts_with(statement, &["BEGIN", "START"]) {
             Some(Control::Begin)
         } else if self.starts_with(statement, &["COMMIT", "END"]) {
             Some(Control::Commit)
         } else {
-            (self.starts_with(statement, &["ROLLBACK", "ABORT"]) && !is_to_savepoint())
+            (self.starts_with(statement, &["ROLLBACK", "ABORT"]) && !self.has_any(statement, &["TO"]))
                 .then_some(Control::RollBack)
         }
     }
@@ -138,7 +158,6 @@ impl Lexicon {
     /// Whether `sql` declares a variable or opens a block, and so means nothing in pieces.
     pub fn is_block(self, sql: &str) -> bool {
         let words = || self.code(sql);
-        let is_any = |word: &str, all: &[&str]| all.iter().any(|it| it.eq_ignore_ascii_case(word));
         let opens = |((before, word), after)| {
             let begins = is_any(word, &["BEGIN"]) && !is_any(after, &["TRAN", "TRANSACTION", "DISTRIBUTED"]);
             (begins || is_any(word, &["DECLARE"])) && !is_any(before, &["@", "#", "."])
@@ -163,17 +182,14 @@ impl Lexicon {
         for token in self.tokens(script) {
             // The body of a trigger or a routine has statements of its own, and ends in `; END`.
             let is_in_body = || {
-                let has = |words: &[&str], word| words.iter().any(|it| it.eq_ignore_ascii_case(word));
-                has(&words[..words.len().min(1)], "CREATE")
-                    && ["TRIGGER", "FUNCTION", "PROCEDURE"]
-                        .iter()
-                        .any(|it| has(&words[..words.len().min(4)], it))
-                    && has(&words, "BEGIN")
+                words.first().is_some_and(|first| is_any(first, &["CREATE"]))
+                    && words.iter().take(4).any(|word| is_any(word, &["TRIGGER", "FUNCTION", "PROCEDURE"]))
+                    && words.iter().any(|word| is_any(word, &["BEGIN"]))
                     && !matches!(words[..], [.., ";", last] if last.eq_ignore_ascii_case("END"))
             };
             if token == ";" && depth == 0 && !is_in_body() {
-                let is_merge = self.blocks == Blocks::TransactSql
-                    && words.iter().any(|word| word.eq_ignore_ascii_case("MERGE"));
+                let is_merge =
+                    self.blocks == Blocks::TransactSql && words.iter().any(|word| is_any(word, &["MERGE"]));
                 statements.extend(start.take().map(|start| &script[start..at + usize::from(is_merge)]));
                 words.clear();
             } else if !is_blank(token) {
@@ -206,28 +222,21 @@ mod tests {
 
     use super::{Blocks, Lexicon};
 
-    const PLAIN: Lexicon = Lexicon {
-        brackets: false,
-        backticks: false,
-        backslashes: false,
-        postgres: false,
-        blocks: Blocks::None,
-    };
-    const POSTGRES: Lexicon = Lexicon { postgres: true, ..PLAIN };
-
-    fn marks(lexicon: Lexicon, sql: &str) -> usize {
-        lexicon.tokens(sql).filter(|token| *token == "?").count()
-    }
+    const PLAIN: Lexicon = Lexicon::STANDARD;
+    const POSTGRES: Lexicon = Lexicon { dollar_quotes: true, ..PLAIN };
 
     #[test]
     fn a_mark_counts_only_in_code() {
-        assert_eq!(marks(PLAIN, "SELECT '?''?', \"?\", ? -- ?\n /* ? */ ? '\\' ?"), 3);
+        assert_eq!(Lexicon::marks(PLAIN, "SELECT '?''?', \"?\", ? -- ?\n /* ? */ ? '\\' ?"), 3);
         assert_eq!(
-            marks(POSTGRES, "SELECT $$?$$, $a$ $$ ? $a$, E'\\'?', /* /* */ ? */ a[?], j ?? 'k', a$b$ ?"),
+            Lexicon::marks(
+                POSTGRES,
+                "SELECT $$?$$, $a$ $$ ? $a$, E'\\'?', /* /* */ ? */ a[?], j ?? 'k', a$b$ ?"
+            ),
             2
         );
-        assert_eq!(marks(Lexicon { brackets: true, backticks: true, ..PLAIN }, "[?] `?` ?"), 1);
-        assert_eq!(marks(Lexicon { backslashes: true, ..PLAIN }, "'\\'?' ?"), 1);
+        assert_eq!(Lexicon::marks(Lexicon { brackets: true, backticks: true, ..PLAIN }, "[?] `?` ?"), 1);
+        assert_eq!(Lexicon::marks(Lexicon { backslashes: true, ..PLAIN }, "'\\'?' ?"), 1);
     }
 
     #[test]
@@ -262,7 +271,7 @@ mod tests {
 
         #[test]
         fn tokens_make_up_the_text(sql in r#"[-/*'"`\[\]$?\\Eaé1;\n ]{0,24}"#, all: bool) {
-            let lexicon = Lexicon { brackets: all, backticks: all, backslashes: all, postgres: !all, ..PLAIN };
+            let lexicon = Lexicon { brackets: all, backticks: all, backslashes: all, dollar_quotes: !all, ..PLAIN };
             prop_assert_eq!(lexicon.tokens(&sql).collect::<String>(), sql.clone());
         }
     }

@@ -74,6 +74,14 @@ impl TableName {
         &self.parts[self.parts.len() - 1].text
     }
 
+    /// The parts of the name, with `fold` applied to each that has no quotes.
+    pub fn folded(&self, fold: fn(&str) -> String) -> Vec<String> {
+        self.parts
+            .iter()
+            .map(|part| if part.is_quoted { part.text.clone() } else { fold(&part.text) })
+            .collect()
+    }
+
     /// The way out, where the name has more parts than the database allows.
     pub fn quoting_help(&self) -> String {
         format!("if the dot is part of the name, quote it: '{}'", super::sql::quoted(&self.written))

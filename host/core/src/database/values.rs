@@ -2,11 +2,10 @@
 
 use dtspump_plugin::Value;
 
-use super::{Description, Outcome, RowSink, Session};
-use crate::report::RowError;
-use crate::rows::{Cells, Content, EndColumn, decimal_of};
+use super::{Description, EachRow, Outcome, RowSink, Session};
+use crate::rows::{Content, EndColumn, decimal_of};
 
-/// As [`Session::run`], but a number of no fixed size comes as a decimal, if one holds it. As text, `9` would
+/// As [`Connection::run`](super::Connection::run), but a number of no fixed size comes as a decimal, if one holds it. As text, `9` would
 /// be greater than `10`.
 pub fn run_for_values(
     session: &mut dyn Session,
@@ -15,46 +14,31 @@ pub fn run_for_values(
     sink: &mut dyn RowSink,
 ) -> Outcome<u64> {
     let columns = &description.columns;
-    if columns.iter().any(is_number_text) {
-        session.run(sql, parameters, &mut AsDecimals { sink, columns, row: Cells::default(), width: 0 })
-    } else {
-        session.run(sql, parameters, sink)
+    if !columns.iter().any(is_number_text) {
+        return session.run(sql, parameters, sink);
     }
-}
-
-fn is_number_text(column: &EndColumn) -> bool {
-    matches!(column.content(), Content::Number(_))
-}
-
-struct AsDecimals<'a> {
-    sink: &'a mut dyn RowSink,
-    columns: &'a [EndColumn],
-    row: Cells,
-    width: usize,
-}
-
-impl RowSink for AsDecimals<'_> {
-    fn start(&mut self, width: usize) {
-        self.width = width;
-        self.row.reset(width);
-        self.sink.start(width);
-    }
-
-    fn cells(&mut self) -> &mut Cells {
-        &mut self.row
-    }
-
-    fn end_row(&mut self, fault: Option<RowError>) -> Outcome<()> {
-        let cells = self.sink.cells();
-        for (index, value) in self.row.row(0).enumerate() {
-            cells.push(match value {
-                Value::Text(text) if self.columns.get(index).is_some_and(is_number_text) => {
+    let mut has_started = false;
+    let mut converter = EachRow::new(|row, fault| {
+        if !std::mem::replace(&mut has_started, true) {
+            sink.start(row.width());
+        }
+        for (index, value) in row.row(0).enumerate() {
+            sink.cells().push(match value {
+                Value::Text(text) if columns.get(index).is_some_and(is_number_text) => {
                     decimal_of(text).unwrap_or(value)
                 }
                 other => other,
             });
         }
-        self.row.reset(self.width);
-        self.sink.end_row(fault)
+        sink.end_row(fault)
+    });
+    let (changed, width) = (session.run(sql, parameters, &mut converter)?, converter.width());
+    if !has_started {
+        sink.start(width);
     }
+    Ok(changed)
+}
+
+fn is_number_text(column: &EndColumn) -> bool {
+    matches!(column.content(), Content::Number(_))
 }

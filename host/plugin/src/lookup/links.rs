@@ -368,7 +368,6 @@ pub fn describe(session: &mut dyn Session, sql: &str) -> Outcome<Description> {
     // A server does not tell of a write inside a query, as in `WITH new AS (INSERT ...) SELECT ...`.
     const WRITES: [&str; 5] = ["INSERT", "UPDATE", "DELETE", "MERGE", "NEXTVAL"];
     let mut description = session.describe(sql)?;
-    description.writes |=
-        lexicon.tokens(sql).any(|token| WRITES.iter().any(|word| token.eq_ignore_ascii_case(word)));
+    description.writes |= lexicon.has_any(sql, &WRITES);
     Ok(description)
 }

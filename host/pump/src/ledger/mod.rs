@@ -8,7 +8,6 @@ use std::sync::Once;
 use dtspump_core::caller::{Listener, LogLevel, LogLine};
 use dtspump_core::connector::{Destination, Durability, Written};
 use dtspump_core::crash::Commit;
-use dtspump_core::database::SharedSession;
 use dtspump_core::error::Error;
 use dtspump_core::report::{Counts, RowError};
 use dtspump_core::rows::{Chunk, Encoded, Event, EventKind, Output};
@@ -30,8 +29,6 @@ pub struct Limits {
 pub struct Ledger<'a> {
     pub destination: Box<dyn Destination>,
     pub rejects: Rejects<'a>,
-    /// These two are `None` unless the destination is a database.
-    session: Option<SharedSession>,
     keeper: Option<Keeper>,
     /// Whether PreSourceData is running again, in a resumed task.
     is_repeating_header: bool,
@@ -78,7 +75,6 @@ impl<'a> Ledger<'a> {
         limits: Limits,
     ) -> Self {
         Self {
-            session: destination.session(),
             destination,
             rejects,
             keeper,
@@ -118,7 +114,7 @@ impl<'a> Ledger<'a> {
     pub fn settle(&mut self, work: &mut Work) -> Result<Option<RowError>, Error> {
         self.links.check()?;
         let Work { chunk, output, encoded, .. } = work;
-        self.sift(output, encoded)?;
+        self.fail_refused_rows(output, encoded)?;
         let events = std::mem::take(&mut output.events).into();
         let mut left = Unsettled { chunk, next_row: output.rows.start, skipped: &output.skipped, events };
         let next = self.write_whole_rows(encoded, &mut left, output.rows.end)?;
@@ -145,14 +141,11 @@ impl<'a> Ledger<'a> {
     }
 
     /// Fails the rows that a database finds, ahead of writing, that it would refuse.
-    fn sift(&self, output: &mut Output, encoded: &mut Encoded) -> Result<(), Error> {
-        let Some(session) = &self.session else { return Ok(()) };
+    fn fail_refused_rows(&self, output: &mut Output, encoded: &mut Encoded) -> Result<(), Error> {
         let count = rows_before(encoded, output.rows.end);
-        let refusals = session.lock().sift(encoded, count)?;
+        let refusals = self.destination.remove_refused(encoded, count)?;
         if !refusals.is_empty() {
-            refusals
-                .into_iter()
-                .for_each(|(row, refusal)| output.note(row, EventKind::Failed(refusal.into())));
+            refusals.into_iter().for_each(|(row, refusal)| output.note(row, EventKind::Failed(refusal)));
             output.events.sort_by_key(|event| event.row);
         }
         Ok(())

@@ -13,25 +13,14 @@ use std::ffi::c_void;
 pub use array::{Array, Binding};
 use codes::{NO_DATA, SUCCESS, SUCCESS_WITH_INFO};
 pub use connection::Connection;
+pub use dtspump_database::dialect::Diagnostic;
 use functions::Functions;
 pub use functions::manager;
 pub use statement::{ResultColumn, Statement};
 
-/// Why a call failed.
-#[derive(Debug)]
-pub struct Diagnostic {
-    /// The SQLSTATE.
-    pub state: String,
-    /// The database's own number for the error.
-    pub native: i32,
-    pub message: String,
-}
-
-impl Diagnostic {
-    /// For a driver that does something wrong, and does not say so.
-    fn misbehaved(message: &str) -> Self {
-        Self { state: "IM001".into(), native: 0, message: message.into() }
-    }
+/// The error for a driver that does something wrong, and does not say so.
+fn misbehaved(message: &str) -> Diagnostic {
+    Diagnostic { state: "IM001".into(), native: 0, message: message.into() }
 }
 
 pub type Answer<T> = Result<T, Diagnostic>;
@@ -54,7 +43,7 @@ impl Handle {
         let code = unsafe { (api.SQLAllocHandle)(kind, parent.map_or(raw, |it| it.raw), &mut raw) };
         match parent {
             Some(parent) => parent.check(code).map(drop)?,
-            None if raw.is_null() => return Err(Diagnostic::misbehaved("the driver manager did not start")),
+            None if raw.is_null() => return Err(misbehaved("the driver manager did not start")),
             None => {}
         }
         Ok(Self { api, kind, raw })
@@ -73,7 +62,7 @@ impl Handle {
     fn diagnostic(&self) -> Diagnostic {
         let records = || (1..100).map_while(|number| self.record(number));
         let found = records().find(|it| !it.state.starts_with("01")).or_else(|| records().next());
-        found.unwrap_or_else(|| Diagnostic::misbehaved("the driver failed, and gave no reason"))
+        found.unwrap_or_else(|| misbehaved("the driver failed, and gave no reason"))
     }
 
     fn record(&self, number: i16) -> Option<Diagnostic> {

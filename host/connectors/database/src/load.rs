@@ -1,11 +1,11 @@
 //! What a task writes to one table.
 
+use dtspump_core::database::sql::quoted;
+use dtspump_core::database::{Table, TableColumn};
+use dtspump_core::rows::{Feed, Origin};
 use dtspump_package::{Mode, PackageError};
 use dtspump_runtime::convert::{Rules, Spelling};
-use dtspump_runtime::keys::SELECT;
-
-use super::{Table, TableColumn};
-use crate::rows::{Feed, Origin};
+use dtspump_runtime::keys::{KEY, SELECT};
 
 #[derive(Clone)]
 pub struct Load {
@@ -35,8 +35,26 @@ impl Load {
     }
 
     /// Whether an index on these columns is one on just the key.
-    pub fn is_key(&self, columns: &[String]) -> bool {
-        columns.len() == self.key.len() && self.key.iter().all(|name| columns.contains(name))
+    pub fn is_key<'a>(&self, columns: impl ExactSizeIterator<Item = &'a String> + Clone) -> bool {
+        columns.len() == self.key.len() && self.key.iter().all(|name| columns.clone().any(|it| it == name))
+    }
+
+    pub fn is_in_key(&self, column: &str) -> bool {
+        self.key.iter().any(|name| name == column)
+    }
+
+    pub fn no_unique_index(&self) -> PackageError {
+        let key: Vec<_> = self.key.iter().map(|name| quoted(name)).collect();
+        let help = match &self.kept {
+            Some(table) if table.is_view => {
+                format!("{} is a view, which has none; name the table under it", self.table)
+            }
+            _ => format!("add one: CREATE UNIQUE INDEX name ON {} ({})", self.table, key.join(", ")),
+        };
+        PackageError::new(format!(
+            "an upsert needs a primary key or a unique index on just the columns of its {KEY}"
+        ))
+        .help(help)
     }
 
     /// Whether the kept table has columns that get no values, and that an upsert must leave as they are.
@@ -54,5 +72,13 @@ impl Load {
     pub fn written(&self) -> impl Iterator<Item = (&Feed, Option<&TableColumn>)> {
         let written = self.feeds.iter().filter(|feed| feed.origin != Origin::Nothing);
         written.map(|feed| (feed, self.kept.as_ref().and_then(|table| table.column(feed.target.name()))))
+    }
+
+    pub fn written_names(&self) -> impl Iterator<Item = &str> {
+        self.written().map(|(feed, _)| feed.target.name())
+    }
+
+    pub fn writes(&self, column: &str) -> bool {
+        self.written_names().any(|name| name == column)
     }
 }

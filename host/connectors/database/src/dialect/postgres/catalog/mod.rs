@@ -1,28 +1,21 @@
 //! What a load must learn of a PostgreSQL table, whether it goes by the server's own protocol or by ODBC.
 
 mod emptying;
+mod reads;
 mod sequences;
 mod traits;
 mod views;
 
-use dtspump_plugin::Value;
 pub use emptying::{Emptying, find_referrer};
+pub use reads::tables_read;
 pub use sequences::Counter;
 pub use traits::Traits;
 
-use dtspump_core::database::Load;
 use dtspump_core::error::Error;
 use dtspump_package::Mode;
 
-/// A connection to PostgreSQL.
-pub trait Server {
-    /// The database as messages show it.
-    fn name(&self) -> &str;
-    /// The rows of a query, as text. NULL is empty.
-    fn text_rows(&mut self, sql: &str, parameters: &[Value<'_>]) -> Result<Vec<Vec<String>>, Error>;
-    /// Runs statements that have no parameters.
-    fn command(&mut self, sql: &str) -> Result<(), Error>;
-}
+use crate::load::Load;
+use crate::runner::{SqlRunner, ask};
 
 /// The table of a load.
 #[derive(Default)]
@@ -34,7 +27,7 @@ pub struct Target {
 
 impl Target {
     /// `may_lock` allows a way of emptying it that keeps readers waiting until the commit.
-    pub fn study(server: &mut dyn Server, load: &Load, may_lock: bool) -> Result<Self, Error> {
+    pub fn read(server: &mut dyn SqlRunner, load: &Load, may_lock: bool) -> Result<Self, Error> {
         let mut target = Self::default();
         if load.kept.is_some() {
             target.traits = Traits::read(server, &load.table, !load.key.is_empty())?;
@@ -51,17 +44,8 @@ impl Target {
     }
 }
 
-pub fn ask<const N: usize>(
-    server: &mut dyn Server,
-    sql: &str,
-    parameters: &[&str],
-) -> Result<Vec<[String; N]>, Error> {
-    let rows = server.text_rows(sql, &Vec::from_iter(parameters.iter().copied().map(Value::Text)))?;
-    Ok(rows.into_iter().filter_map(|row| row.try_into().ok()).collect())
-}
-
 /// Whether `source`, the text after a FROM, gives any row.
-fn has_rows(server: &mut dyn Server, source: &str) -> Result<bool, Error> {
+fn has_rows(server: &mut dyn SqlRunner, source: &str) -> Result<bool, Error> {
     Ok(!ask::<1>(server, &format!("SELECT 1 FROM {source} LIMIT 1"), &[])?.is_empty())
 }
 

@@ -1,11 +1,11 @@
 //! Moves the sequences that number a table's columns past the values that a load gives them.
 
-use dtspump_core::database::Load;
 use dtspump_core::database::sql::quoted;
 use dtspump_core::error::Error;
 use dtspump_package::PackageError;
 
-use super::{Server, ask, views};
+use super::{SqlRunner, ask, views};
+use crate::load::Load;
 
 /// A written column that takes its default from a sequence.
 pub struct Counter {
@@ -20,12 +20,12 @@ pub struct Counter {
 
 impl Counter {
     /// Moves the sequence past the column's values. Call it before each commit.
-    pub fn catch_up(&self, server: &mut dyn Server) -> Result<(), Error> {
+    pub fn catch_up(&self, server: &mut dyn SqlRunner) -> Result<(), Error> {
         if ask::<1>(server, &self.query, &[])?.is_empty() || self.may_be_set {
             return Ok(());
         }
         let (cause, help) = refusal(&self.column, &format!("SELECT, UPDATE ON SEQUENCE {}", self.sequence));
-        Err(Error::Database { database: server.name().to_owned(), message: format!("{cause}; {help}") })
+        Err(server.error(format!("{cause}; {help}")))
     }
 }
 
@@ -69,8 +69,8 @@ const NUMBERED: &str = r"WITH RECURSIVE
 
 /// Fails if the user may not move one of them. A sequence that the column only shares, as that of a staging table
 /// does, is mostly ahead of it, so to read that one is enough until it falls behind.
-pub fn find(server: &mut dyn Server, load: &Load, is_view: bool) -> Result<Vec<Counter>, Error> {
-    let written = Vec::from_iter(load.written().map(|(feed, _)| feed.target.name().to_owned()));
+pub fn find(server: &mut dyn SqlRunner, load: &Load, is_view: bool) -> Result<Vec<Counter>, Error> {
+    let written = Vec::from_iter(load.written_names().map(str::to_owned));
     let places = if is_view {
         // A table has all the rows, of which a view may show some.
         views::holders(server, &load.table)?.into_iter().rev().map(|it| (it.id, it.columns)).collect()

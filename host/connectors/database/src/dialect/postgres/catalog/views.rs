@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use dtspump_core::error::Error;
 
-use super::{Server, ask};
+use super::{SqlRunner, ask};
 
 /// Views can be made to read each other, which the server refuses only when they are used.
 const MOST_DEPTH: usize = 32;
@@ -19,7 +19,7 @@ pub struct Holder {
 }
 
 /// The view itself, and then all that its columns come from unchanged.
-pub fn holders(server: &mut dyn Server, view: &str) -> Result<Vec<Holder>, Error> {
+pub fn holders(server: &mut dyn SqlRunner, view: &str) -> Result<Vec<Holder>, Error> {
     let sql =
         "SELECT attrelid::int8, attname FROM pg_attribute WHERE attrelid = to_regclass(?) AND attnum > 0";
     let columns = ask::<2>(server, sql, &[view])?;
@@ -35,7 +35,7 @@ pub fn holders(server: &mut dyn Server, view: &str) -> Result<Vec<Holder>, Error
     Ok(found)
 }
 
-fn under(server: &mut dyn Server, view: &Holder) -> Result<Vec<Holder>, Error> {
+fn under(server: &mut dyn SqlRunner, view: &Holder) -> Result<Vec<Holder>, Error> {
     // Only the stored query says where a column comes from. The columns of its subqueries stand in it too,
     // mostly before its own, and a column that was renamed has its old name there.
     let sql = r"SELECT * FROM (

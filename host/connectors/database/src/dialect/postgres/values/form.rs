@@ -5,7 +5,7 @@ use dtspump_core::rows::{Content, Digits, Item};
 use dtspump_plugin::DataType;
 
 use super::types::{Kind, second_digits};
-use crate::postgres_catalog::{Server, ask};
+use crate::runner::{SqlRunner, ask};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Form {
@@ -53,7 +53,7 @@ const PARTS: &str = "
 
 impl Form {
     /// From a type's id in `pg_type`, and a column's `atttypmod`.
-    pub fn of(server: &mut dyn Server, id: i64, modifier: i32) -> Result<Self, Error> {
+    pub fn of(server: &mut dyn SqlRunner, id: i64, modifier: i32) -> Result<Self, Error> {
         Ok(match (id, Kind::of(id, modifier, 0)) {
             // `"char"` and `name`.
             (18, _) => Self::Bytes(1),
@@ -77,7 +77,7 @@ impl Form {
         })
     }
 
-    fn of_parts(server: &mut dyn Server, id: i64, modifier: i32) -> Result<Self, Error> {
+    fn of_parts(server: &mut dyn SqlRunner, id: i64, modifier: i32) -> Result<Self, Error> {
         let mut fields = Vec::new();
         for [how, name, id, own_modifier] in ask(server, PARTS, &[&id.to_string()])? {
             let modifier = if how == "array" { modifier } else { own_modifier.parse().unwrap_or(-1) };

@@ -1,17 +1,15 @@
 //! Makes values ready for a table's columns, and refuses any that a column would change.
 
-use dtspump_plugin::Value;
+use dtspump_core::report::RowError;
+use dtspump_core::rows::{Cells, Encoded, Encoder, Rows, Scratch};
 use dtspump_runtime::keys::DECIMAL;
 
-use super::Load;
-pub use crate::nested::last_place;
-use crate::report::RowError;
-use crate::rows::{Cells, Encoded, Encoder, Feed, Rows, Scratch};
+use crate::load::Load;
 
 /// Each kind of database has one.
-pub trait Storer: Sync + Send {
+pub trait ValueEncoder: Sync + Send {
     /// Pushes the value that `column`, an index into [`Load::written`], has in `row`.
-    fn store(
+    fn encode_value(
         &self,
         rows: Rows<'_>,
         row: usize,
@@ -23,17 +21,17 @@ pub trait Storer: Sync + Send {
 
 /// The encoder for a database whose bulk insert takes cells.
 pub struct CellEncoder<S> {
-    storer: S,
+    values: S,
     width: usize,
 }
 
 impl<S> CellEncoder<S> {
-    pub fn new(storer: S, load: &Load) -> Self {
-        Self { storer, width: load.written().count() }
+    pub fn new(values: S, load: &Load) -> Self {
+        Self { values, width: load.written().count() }
     }
 }
 
-impl<S: Storer> Encoder for CellEncoder<S> {
+impl<S: ValueEncoder> Encoder for CellEncoder<S> {
     fn cell_count(&self) -> usize {
         self.width
     }
@@ -42,8 +40,8 @@ impl<S: Storer> Encoder for CellEncoder<S> {
         let mut scratch = Default::default();
         for row in first..rows.output.sources.len() {
             for column in 0..self.width {
-                self.storer
-                    .store(rows, row, column, &mut scratch, &mut out.cells)
+                self.values
+                    .encode_value(rows, row, column, &mut scratch, &mut out.cells)
                     .map_err(|error| (row, error))?;
             }
         }
@@ -51,13 +49,8 @@ impl<S: Storer> Encoder for CellEncoder<S> {
     }
 }
 
-/// The error for a value that its column would change.
-pub fn unfit(feed: &Feed, value: Value<'_>, cause: &str) -> RowError {
-    feed.refuse(value, cause)
-}
-
 /// A number's text with a point for its decimal `mark`.
-pub fn with_point(number: &str, mark: char) -> Result<String, String> {
+pub(crate) fn with_point(number: &str, mark: char) -> Result<String, String> {
     if mark != '.' && number.contains('.') {
         return Err(format!("the number has a decimal point, but {DECIMAL} is set to \"{mark}\""));
     }
@@ -65,6 +58,7 @@ pub fn with_point(number: &str, mark: char) -> Result<String, String> {
 }
 
 /// Whether the text of a time ends in a zone.
+#[inline]
 pub fn has_zone(text: &str) -> bool {
     let is_mark = |byte: u8| matches!(byte, b'+' | b'-' | b'Z' | b'z' | b'U' | b'u' | b'G' | b'g');
     text.contains(':')

@@ -1,6 +1,5 @@
 //! Gives a column the text to send for a row's value.
 
-use dtspump_core::database::storer::with_point;
 use dtspump_core::nested::{write_json, write_value};
 use dtspump_core::rows::{Content, Feed, Origin, Rows};
 use dtspump_plugin::Value;
@@ -10,6 +9,7 @@ use super::encode;
 use super::form::Form;
 use super::respell::respell;
 use super::types::Kind;
+use crate::values::with_point;
 
 /// What must be done to a value that travels as text.
 pub enum Respelling {

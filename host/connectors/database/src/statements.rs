@@ -1,23 +1,24 @@
 //! Rows that are written by a statement each: data driven queries, upserts, and loads that cannot go in bulk.
 
+use dtspump_core::database::Session;
+use dtspump_core::error::Error;
+use dtspump_core::report::{RowError, Side};
+use dtspump_core::rows::{Encoded, Encoder, Names, Origin, Rows};
 use dtspump_package::{Located, PackageError, Queries, QuerySpec};
 use dtspump_plugin::Value;
-use dtspump_runtime::keys::{BATCH_SIZE, KEY, PARAMETERS};
+use dtspump_runtime::keys::{BATCH_SIZE, PARAMETERS};
 
-use super::sql::quoted;
-use super::{Load, Session, Storer};
-use crate::error::Error;
-use crate::report::{RowError, Side};
-use crate::rows::{Encoded, Encoder, Names, Origin, Rows};
+use crate::load::Load;
+use crate::values::ValueEncoder;
 
 #[derive(Clone)]
-pub struct Statement {
+pub struct RowStatement {
     pub sql: String,
     /// The column for each `?`, as an index into [`Load::written`]. `None` is one that nothing writes.
     pub columns: Vec<Option<usize>>,
 }
 
-impl Statement {
+impl RowStatement {
     /// One that takes the written columns of a load, in their order.
     pub fn of_load(sql: String, load: &Load) -> Self {
         Self { sql, columns: (0..load.written().count()).map(Some).collect() }
@@ -26,48 +27,14 @@ impl Statement {
 
 /// The index of the statement for an encoded row, and its values. NULLs follow them.
 #[inline]
-pub fn row(encoded: &Encoded, row: usize) -> (usize, impl Iterator<Item = Value<'_>>) {
+pub fn statement_row(encoded: &Encoded, row: usize) -> (usize, impl Iterator<Item = Value<'_>>) {
     let mut cells = encoded.cells.row(row);
     let Some(Value::Int(choice)) = cells.next() else { unreachable!("a row starts with its statement") };
     (choice as usize, cells)
 }
 
-/// An INSERT of the written columns. With a key, it updates the row that has it, less the fixed columns.
-pub fn insert(load: &Load, before_values: &str, is_fixed: impl Fn(&str) -> bool) -> String {
-    let names: Vec<_> = load.written().map(|(feed, _)| feed.target.name()).collect();
-    if names.is_empty() {
-        return format!("INSERT INTO {} DEFAULT VALUES", load.table);
-    }
-    let (list, marks) =
-        (Vec::from_iter(names.iter().map(|name| quoted(name))).join(","), vec!["?"; names.len()]);
-    let insert = format!("INSERT INTO {} ({list}) {before_values} VALUES ({})", load.table, marks.join(","));
-    if load.key.is_empty() {
-        return insert;
-    }
-    let changed = names.iter().filter(|name| !is_fixed(name) && !load.key.iter().any(|key| key == *name));
-    let changes: Vec<_> = changed.map(|name| format!("{0} = excluded.{0}", quoted(name))).collect();
-    let action =
-        if changes.is_empty() { "NOTHING".into() } else { format!("UPDATE SET {}", changes.join(",")) };
-    let key: Vec<_> = load.key.iter().map(|name| quoted(name)).collect();
-    format!("{insert} ON CONFLICT ({}) DO {action}", key.join(","))
-}
-
-pub fn no_unique_index(load: &Load) -> PackageError {
-    let key: Vec<_> = load.key.iter().map(|name| quoted(name)).collect();
-    let help = match &load.kept {
-        Some(table) if table.is_view => {
-            format!("{} is a view, which has none; name the table under it", load.table)
-        }
-        _ => format!("add one: CREATE UNIQUE INDEX name ON {} ({})", load.table, key.join(", ")),
-    };
-    PackageError::new(format!(
-        "an upsert needs a primary key or a unique index on just the columns of its {KEY}"
-    ))
-    .help(help)
-}
-
 /// One of a data driven task's queries, checked against the database.
-pub struct ChosenQuery {
+pub(crate) struct ChosenQuery {
     /// Its index in [`Queries::NAMES`].
     pub kind: usize,
     sql: String,
@@ -112,15 +79,15 @@ impl ChosenQuery {
         queries.given().map(check).collect()
     }
 
-    pub fn statement(&self, load: &Load) -> Statement {
-        let column = |name: &String| load.written().position(|(feed, _)| feed.target.name() == name);
-        Statement { sql: self.sql.clone(), columns: self.parameters.iter().map(column).collect() }
+    pub fn statement(&self, load: &Load) -> RowStatement {
+        let column = |name: &String| load.written_names().position(|written| written == name);
+        RowStatement { sql: self.sql.clone(), columns: self.parameters.iter().map(column).collect() }
     }
 }
 
-pub struct StatementEncoder {
-    storer: Box<dyn Storer>,
-    statements: Vec<Statement>,
+pub(crate) struct StatementEncoder {
+    values: Box<dyn ValueEncoder>,
+    statements: Vec<RowStatement>,
     /// The kind of each statement, in a data driven task.
     kinds: Vec<usize>,
     /// The cell, after those of the transforms, that has the query bit of a row's status.
@@ -130,13 +97,13 @@ pub struct StatementEncoder {
 
 impl StatementEncoder {
     pub fn new(
-        storer: Box<dyn Storer>,
-        statements: &[Statement],
+        values: Box<dyn ValueEncoder>,
+        statements: &[RowStatement],
         queries: &[ChosenQuery],
         load: &Load,
     ) -> Self {
         Self {
-            storer,
+            values,
             statements: statements.to_vec(),
             kinds: queries.iter().map(|query| query.kind).collect(),
             status_cell: load.feeds.iter().filter(|feed| matches!(feed.origin, Origin::Transform(_))).count(),
@@ -177,7 +144,8 @@ impl Encoder for StatementEncoder {
             for index in 0..self.most_parameters {
                 match self.statements[choice].columns.get(index) {
                     Some(&Some(column)) => {
-                        let stored = self.storer.store(rows, row, column, &mut scratch, &mut out.cells);
+                        let stored =
+                            self.values.encode_value(rows, row, column, &mut scratch, &mut out.cells);
                         stored.map_err(|error| (row, error))?;
                     }
                     _ => out.cells.push(Value::Null),

@@ -5,14 +5,14 @@ use dtspump_core::error::Error;
 use dtspump_package::PackageError;
 
 use super::traits::Traits;
-use super::{Server, ask, has_rows, views, with_heirs};
+use super::{SqlRunner, ask, has_rows, views, with_heirs};
 
 /// A table and its partitions, whose rows are its own.
 const OWN: &str = "(SELECT to_regclass(name) UNION SELECT relid FROM pg_partition_tree(to_regclass(name)))";
 
 /// Each other table that has a foreign key to `table`, the test for a row that uses it, and whether the user
 /// may ask for such a row.
-fn foreign_keys(server: &mut dyn Server, table: &str) -> Result<Vec<[String; 3]>, Error> {
+fn foreign_keys(server: &mut dyn SqlRunner, table: &str) -> Result<Vec<[String; 3]>, Error> {
     let sql = format!(
         "SELECT conrelid::regclass, string_agg(quote_ident(attname) || ' IS NOT NULL', ' AND '),
              bool_and(has_column_privilege(conrelid, attnum, 'SELECT') AND has_schema_privilege(connamespace, 'USAGE'))
@@ -24,7 +24,7 @@ fn foreign_keys(server: &mut dyn Server, table: &str) -> Result<Vec<[String; 3]>
 }
 
 /// It finds only rows that the user can see. The server or [`Emptying::run`] stops at the others.
-pub fn find_referrer(server: &mut dyn Server, table: &str) -> Result<Option<String>, Error> {
+pub fn find_referrer(server: &mut dyn SqlRunner, table: &str) -> Result<Option<String>, Error> {
     for [other, test, may_ask] in foreign_keys(server, table)? {
         if may_ask == "true" && has_rows(server, &format!("{other} WHERE {test}"))? {
             return Ok(Some(other));
@@ -50,7 +50,7 @@ fn refusal(table: &str, cause: &str, help: impl Into<String>) -> Error {
 }
 
 impl Emptying {
-    pub fn for_replace(server: &mut dyn Server, table: &str) -> Result<Self, Error> {
+    pub fn for_replace(server: &mut dyn SqlRunner, table: &str) -> Result<Self, Error> {
         let sql = "SELECT oid::regclass, relnamespace::regnamespace, relname, row_security_active(oid),
                        (SELECT min(inhparent::regclass::text) FROM pg_inherits WHERE inhrelid = c.oid)
                    FROM pg_class c WHERE oid = to_regclass(?)";
@@ -73,7 +73,7 @@ impl Emptying {
 
     /// Unless it `may_lock` others out of the table, it deletes the rows.
     pub fn for_truncate(
-        server: &mut dyn Server,
+        server: &mut dyn SqlRunner,
         table: &str,
         traits: &Traits,
         may_lock: bool,
@@ -113,7 +113,7 @@ impl Emptying {
     }
 
     /// Empties the table, and runs `create`, in which the table is spelt as `name`.
-    pub fn run(&self, server: &mut dyn Server, name: &str, create: Option<&str>) -> Result<(), Error> {
+    pub fn run(&self, server: &mut dyn SqlRunner, name: &str, create: Option<&str>) -> Result<(), Error> {
         let create = match (create.unwrap_or_default(), &self.full_name) {
             // With no schema it would be made in the first of the search path.
             (create, Some(full_name)) => create.replacen(name, full_name, 1),
@@ -125,7 +125,7 @@ impl Emptying {
             ask::<1>(server, sql, &[&self.table])?;
         }
         let before = self.count_changes(server)?;
-        server.command(&format!("{}; {create}", self.command))?;
+        server.execute(&format!("{}; {create}", self.command))?;
         let after = self.count_changes(server)?;
         let cause = if let Some([other, _]) = after.iter().find(|count| !before.contains(count)) {
             format!(
@@ -140,11 +140,11 @@ impl Emptying {
             return Ok(());
         };
         let message = format!("table {} cannot be emptied: {cause}, or use mode \"append\"", self.table);
-        Err(Error::Database { database: server.name().to_owned(), message })
+        Err(server.error(message))
     }
 
     /// What this session has deleted and updated in each bystander. That takes in rows which it cannot see.
-    fn count_changes(&self, server: &mut dyn Server) -> Result<Vec<[String; 2]>, Error> {
+    fn count_changes(&self, server: &mut dyn SqlRunner) -> Result<Vec<[String; 2]>, Error> {
         let sql = "SELECT rel::regclass, pg_stat_get_xact_tuples_deleted(rel) + pg_stat_get_xact_tuples_updated(rel)
                    FROM unnest(string_to_array(?, ',')::oid[]) AS rel";
         self.bystanders.as_ref().map_or(Ok(Vec::new()), |ids| ask(server, sql, &[ids]))
@@ -152,7 +152,7 @@ impl Emptying {
 }
 
 /// The rows of an heir are another table's, yet a query of this one gives them. So they can neither go nor stay.
-fn check_heirs(server: &mut dyn Server, table: &str, id: &str) -> Result<(), Error> {
+fn check_heirs(server: &mut dyn SqlRunner, table: &str, id: &str) -> Result<(), Error> {
     let sql = format!("SELECT tableoid::regclass FROM {table} WHERE tableoid <> {id} LIMIT 1");
     let Some([heir]) = ask(server, &sql, &[])?.pop() else { return Ok(()) };
     let help = format!(
@@ -163,7 +163,7 @@ fn check_heirs(server: &mut dyn Server, table: &str, id: &str) -> Result<(), Err
 
 /// Under row security the table is the rows that the user may delete. If the user could load others, each run
 /// would add them again. Gives the text after FROM for those that it may load, since it may see others too.
-fn rows_under_policies(server: &mut dyn Server, table: &str) -> Result<String, Error> {
+fn rows_under_policies(server: &mut dyn SqlRunner, table: &str) -> Result<String, Error> {
     let sql = "WITH own AS (
                    SELECT polcmd, pg_get_expr(polqual, polrelid) AS old,
                        pg_get_expr(coalesce(polwithcheck, polqual), polrelid) AS new
@@ -182,7 +182,7 @@ fn rows_under_policies(server: &mut dyn Server, table: &str) -> Result<String, E
 }
 
 /// The heirs of the tables in `ids`, and the tables whose foreign keys act when rows of those go.
-fn bystanders(server: &mut dyn Server, table: &str, ids: &str) -> Result<Option<String>, Error> {
+fn bystanders(server: &mut dyn SqlRunner, table: &str, ids: &str) -> Result<Option<String>, Error> {
     let sql = format!(
         "{} SELECT string_agg(rel::text, ','), min(rel::regclass::text), current_setting('track_counts') FROM (
              SELECT conrelid FROM pg_constraint WHERE confrelid IN (TABLE tree) AND confdeltype NOT IN ('a', 'r')

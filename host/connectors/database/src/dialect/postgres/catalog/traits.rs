@@ -2,7 +2,7 @@
 
 use dtspump_core::error::Error;
 
-use super::{Server, ask, with_heirs};
+use super::{SqlRunner, ask, with_heirs};
 
 #[derive(Default)]
 pub struct Traits {
@@ -37,7 +37,7 @@ const REACH: &str = "WITH RECURSIVE reach (rel) AS (
     ) AS step (next))";
 
 impl Traits {
-    pub fn read(server: &mut dyn Server, table: &str, is_upsert: bool) -> Result<Self, Error> {
+    pub fn read(server: &mut dyn SqlRunner, table: &str, is_upsert: bool) -> Result<Self, Error> {
         let sql = "SELECT relname, relkind = 'v', relkind = 'v' OR relhasrules OR row_security_active(oid),
                        relkind = 'r' AND NOT (relhasrules OR relhastriggers OR relhassubclass)
                    FROM pg_class WHERE oid = to_regclass(?)";
@@ -56,7 +56,12 @@ impl Traits {
         Ok(traits)
     }
 
-    fn read_triggers(&mut self, server: &mut dyn Server, table: &str, is_upsert: bool) -> Result<(), Error> {
+    fn read_triggers(
+        &mut self,
+        server: &mut dyn SqlRunner,
+        table: &str,
+        is_upsert: bool,
+    ) -> Result<(), Error> {
         // The bits of `tgtype` are 1 for each row, 2 before, 4 on insert and 64 instead of. A trigger that routes
         // rows to heirs may have yet to make the first.
         let sql = format!(
@@ -96,7 +101,7 @@ fn count_stored(tables: &str) -> String {
 }
 
 /// `None` if rows may go where the server keeps no count.
-fn count_changed(server: &mut dyn Server) -> Result<Option<String>, Error> {
+fn count_changed(server: &mut dyn SqlRunner) -> Result<Option<String>, Error> {
     let sql = "SELECT string_agg(relid::text, ',') FROM pg_stat_xact_user_tables
                HAVING current_setting('track_counts') = 'on' AND NOT EXISTS (SELECT FROM pg_foreign_table)";
     let query = |[tables]: [String; 1]| {
@@ -109,7 +114,11 @@ fn count_changed(server: &mut dyn Server) -> Result<Option<String>, Error> {
 }
 
 /// A later row may be the one that a row refers to, and an upsert may move the row that it clashes with.
-fn early_constraints(server: &mut dyn Server, tables: &str, is_upsert: bool) -> Result<Vec<String>, Error> {
+fn early_constraints(
+    server: &mut dyn SqlRunner,
+    tables: &str,
+    is_upsert: bool,
+) -> Result<Vec<String>, Error> {
     let sql = "SELECT DISTINCT format('%s.%I', connamespace::regnamespace, conname), contype = 'f' FROM pg_constraint
                WHERE conrelid = ANY (string_to_array(?, ',')::oid[]) AND condeferred AND contype <> 't'
                    AND has_schema_privilege(connamespace, 'USAGE')
@@ -119,7 +128,7 @@ fn early_constraints(server: &mut dyn Server, tables: &str, is_upsert: bool) -> 
     Ok(found.filter(|[_, is_reference]| is_reference == "true" || !is_upsert).map(|[name, _]| name).collect())
 }
 
-fn breaks_check(server: &mut dyn Server, table: &str) -> Result<Option<String>, Error> {
+fn breaks_check(server: &mut dyn SqlRunner, table: &str) -> Result<Option<String>, Error> {
     // The server tries CHECKs in the order of their names. A function of the user's may read the table, also
     // from a domain; the built-in ones are not in `pg_depend`.
     let sql = "SELECT (SELECT coalesce(string_agg('(' || pg_get_expr(conbin, c.oid) || ') IS FALSE', ' OR ' ORDER BY conname),

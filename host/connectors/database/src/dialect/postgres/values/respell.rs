@@ -3,8 +3,7 @@
 //! There is one rule. A value is taken apart by its [`Form`]. Each single value in it must pass as it would in a
 //! column of its own, and is written again in a spelling that has one meaning.
 
-use dtspump_core::database::storer::last_place;
-use dtspump_core::nested::{ArrayElement, Json, PostgresArray, quoted};
+use dtspump_core::nested::{ArrayElement, Json, PostgresArray, last_place, quoted};
 use dtspump_plugin::{DataType, Value};
 use dtspump_runtime::convert::{Rules, convert};
 

@@ -1,6 +1,6 @@
 //! Writes values in PostgreSQL's binary and text forms, and refuses any that it would change.
 
-use dtspump_core::database::storer::last_place;
+use dtspump_core::nested::last_place;
 use dtspump_plugin::{Decimal, Value};
 use dtspump_runtime::convert::{Rules, Spelling, convert, write_text};
 

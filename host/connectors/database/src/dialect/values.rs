@@ -1,0 +1,114 @@
+//! Refuses each value that the database would take and change.
+
+use dtspump_core::database::{NativeType, TableColumn};
+use dtspump_core::report::{RowError, Side};
+use dtspump_core::rows::{Cells, Content, EndColumn, Feed, Origin, Rows, Scratch, fit};
+use dtspump_plugin::{DataType, Value};
+use dtspump_runtime::convert::{Rules, convert};
+
+use super::postgres::values::form::Form;
+use super::postgres::values::respelling::Respelling;
+use super::{TableDetails, TypeRules, ValueLimit};
+use crate::load::Load;
+use crate::values::{ValueEncoder, has_zone};
+
+struct CheckedColumn {
+    feed: Feed,
+    /// What its values must become, unless the feed gives them so.
+    stored_as: Option<EndColumn>,
+    limit: ValueLimit,
+    respelling: Option<Respelling>,
+    /// Whether MySQL takes its times to be in another zone than UTC.
+    is_local_time: bool,
+}
+
+const NOT_IN_UTC: &str = "the server would take it for a time in its own zone, which is not UTC; \
+    add InitStmt=SET time_zone='+00:00' to the connection";
+
+/// Encodes values by the rules of a dialect.
+pub struct CheckingEncoder {
+    columns: Vec<CheckedColumn>,
+    types: &'static TypeRules,
+    rules: Rules,
+}
+
+impl CheckingEncoder {
+    pub fn new(load: &Load, table: &TableDetails, types: &'static TypeRules) -> Self {
+        let new = NativeType { modifier: types.second_digits, ..NativeType::default() };
+        let column = |(feed, kept): (&Feed, Option<&TableColumn>)| {
+            let (end, native) = kept.map_or((&feed.target, &new), |kept| (&kept.end, &kept.native));
+            let is_other = !end.untyped && end.column.data_type != feed.target.column.data_type;
+            let form = table.forms.iter().find(|(name, _)| kept.is_some() && name == end.name());
+            let form = form.map(|(_, form)| form);
+            let limit = match end.content() {
+                // Its form knows its decimal places.
+                _ if matches!(form, Some(Form::Money { .. })) => ValueLimit::Number(None),
+                Content::Number(digits) => {
+                    ValueLimit::Number(types.number_size(*digits).map(|(_, scale)| scale.into()))
+                }
+                _ => types.limit(native, end.column.data_type),
+            };
+            // A column for values of any type is made for text.
+            let as_text = (feed.target.untyped && limit == ValueLimit::None)
+                .then(|| EndColumn::new(end.name(), DataType::TEXT));
+            CheckedColumn {
+                feed: feed.clone(),
+                stored_as: is_other.then(|| end.clone()).or(as_text),
+                limit,
+                respelling: form.map(|form| Respelling::by_form(form, &load.source_spelling)),
+                is_local_time: table.has_local_time && native.name.starts_with("timestamp"),
+            }
+        };
+        Self { columns: load.written().map(column).collect(), types, rules: load.source_rules() }
+    }
+
+    /// Refuses a time that has a zone. A transform's cell has none, so there it is told by the source's value.
+    fn refuse_zone(&self, rows: Rows<'_>, row: usize, feed: &Feed) -> Result<(), RowError> {
+        let is_zoned = |value: &Value<'_>| match value {
+            Value::Text(text) => has_zone(text),
+            value => matches!(value, Value::TimestampTz(..)),
+        };
+        let (mut first, mut second) = (String::new(), String::new());
+        let written = rows.raw_value(row, feed.origin, &mut first);
+        let read = feed.input.map(|slot| rows.raw_value(row, Origin::Source(slot), &mut second));
+        let is_passed_on = |read: &Value<'_>| {
+            convert(*read, DataType::Timestamp, &self.rules, &mut Vec::new()).is_ok_and(|it| it == written)
+        };
+        let zoned = Some(written).filter(is_zoned).or_else(|| read.filter(is_zoned).filter(is_passed_on));
+        zoned.map_or(Ok(()), |value| Err(feed.refuse(value, NOT_IN_UTC)))
+    }
+}
+
+impl ValueEncoder for CheckingEncoder {
+    #[inline]
+    fn encode_value(
+        &self,
+        rows: Rows<'_>,
+        row: usize,
+        column: usize,
+        (scratch, room): &mut (Scratch, Vec<u8>),
+        out: &mut Cells,
+    ) -> Result<(), RowError> {
+        let column = &self.columns[column];
+        if column.is_local_time {
+            self.refuse_zone(rows, row, &column.feed)?;
+        }
+        let (value, converted) = (rows.value(row, &column.feed, scratch)?, &mut Vec::new());
+        let refuse = |cause: &str| column.feed.refuse(value, cause);
+        let mut stored = match &column.stored_as {
+            Some(end) => fit(value, end, &Rules::default(), converted, Side::Destination)?,
+            None => value,
+        };
+        if column.limit != ValueLimit::None {
+            stored = column.limit.apply(stored, &self.rules, room).map_err(|cause| refuse(&cause))?;
+        }
+        let respelt;
+        if let (Some(respelling), Value::Text(_)) = (&column.respelling, stored) {
+            respelt = respelling.apply(stored, &column.feed, rows, row).map_err(|cause| refuse(&cause))?;
+            stored = Value::Text(&respelt);
+        }
+        self.types.objection(stored).map_or(Ok(()), |cause| Err(refuse(cause)))?;
+        out.push(stored);
+        Ok(())
+    }
+}

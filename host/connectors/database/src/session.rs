@@ -1,0 +1,116 @@
+//! What a session must be able to do, beyond its connection and its catalog, to serve as a task's end.
+
+use std::ops::Range;
+
+use dtspump_core::database::{Outcome, Parameters, Refusal, Session};
+use dtspump_core::error::Error;
+use dtspump_core::rows::{Encoded, Encoder, EndColumn};
+
+use crate::load::Load;
+use crate::statements::RowStatement;
+use crate::values::ValueEncoder;
+
+/// All that a connector implements for one open database.
+pub trait DatabaseSession: Session + Extractor + Loader {}
+
+impl<T: Session + Extractor + Loader> DatabaseSession for T {}
+
+/// The query that gives a source's rows.
+pub struct SourceQuery {
+    pub sql: String,
+    pub parameters: Parameters,
+    /// The number of columns in the query's result.
+    pub width: usize,
+    /// Whether the whole result goes to a temporary file before any row is passed on.
+    pub is_spooled: bool,
+}
+
+/// What a session knows for certain of the server that it has reached.
+#[derive(Clone, Copy)]
+pub struct ServerIdentity<'a> {
+    /// The name of the server's dialect.
+    pub dialect: &'static str,
+    pub database: Option<&'a str>,
+}
+
+/// What the rest of a task may do to the database that its source reads.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Contention {
+    None,
+    WritesRows,
+    /// It drops or truncates a table, and so waits for that table's readers.
+    LocksTable,
+}
+
+/// Reads a source's rows.
+pub trait Extractor {
+    /// Gives `None` for a database that is a file.
+    fn server(&self) -> Option<ServerIdentity<'_>> {
+        None
+    }
+
+    /// Adds what the catalog knows of the columns of a source's query.
+    fn add_column_details(&mut self, _sql: &str, _columns: &mut [EndColumn]) -> Result<(), Error> {
+        Ok(())
+    }
+
+    /// Readies the session to run `query`. If the query could block the task's writes or see its rows, this
+    /// changes it to read a copy of the result.
+    fn isolate_source(&mut self, query: &mut SourceQuery, contention: Contention) -> Outcome<()>;
+
+    /// Gives a way to stop the running statement from another thread, when the session is no longer wanted.
+    fn interrupter(&self) -> Box<dyn Fn() + Send>;
+}
+
+/// Writes a destination's rows.
+pub trait Loader {
+    /// Checks a load against the table and the database's limits, and gives the encoder for [`Self::insert`].
+    /// A data driven task does not call this.
+    fn prepare_load(&mut self, load: &Load) -> Result<Box<dyn Encoder>, Error>;
+
+    /// The statement that takes the written columns of one row, for a prepared load that [`Self::insert`]
+    /// cannot do.
+    fn statement_for_rows(&self, _load: &Load) -> Option<String> {
+        None
+    }
+
+    /// Gives the encoder of the values for [`Self::run_statements`].
+    fn value_encoder(&mut self, load: &Load) -> Result<Box<dyn ValueEncoder>, Error>;
+
+    /// Begins the load's transaction. `create` is the statement that makes the table, if it is not kept.
+    fn begin_load(&mut self, load: &Load, create: Option<&str>) -> Result<(), Error>;
+
+    /// Commits and starts the next transaction. Nothing may fail once the commit has succeeded.
+    fn commit_and_begin(&mut self) -> Result<(), Error>;
+
+    /// Inserts rows in bulk, or upserts them. After a refusal the caller undoes them all.
+    ///
+    /// In an upsert, `load` may write fewer columns than the one that was prepared.
+    fn insert(&mut self, load: &Load, encoded: &Encoded, rows: Range<usize>) -> Outcome<()>;
+
+    /// See [`Destination::remove_refused`](dtspump_core::connector::Destination::remove_refused).
+    fn remove_refused(
+        &mut self,
+        _encoded: &mut Encoded,
+        _count: usize,
+    ) -> Result<Vec<(u32, Refusal)>, Error> {
+        Ok(Vec::new())
+    }
+
+    /// Runs each row's statement, in order, and adds to the rows that each statement has `affected`. After a
+    /// refusal the caller undoes them all.
+    fn run_statements(
+        &mut self,
+        statements: &[RowStatement],
+        encoded: &Encoded,
+        rows: Range<usize>,
+        affected: &mut [u64],
+    ) -> Outcome<()>;
+
+    /// Whether a savepoint is better left out around `statements`, since a refused one changes nothing.
+    /// [`Self::run_statements`] must then name the refused row, and have counted those before it. With no
+    /// `statements`, the question is about the upserts of [`Self::insert`].
+    fn undoes_each_alone(&self, _statements: &[RowStatement]) -> bool {
+        false
+    }
+}
