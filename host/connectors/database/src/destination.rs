@@ -85,9 +85,9 @@ pub fn open_destination(
         is_sparse: is_json && mode == Mode::Upsert,
         empties_source,
         needs_savepoints: true,
-        tally: Tally::default(),
-        tally_at_mark: Tally::default(),
-        tally_committed: Tally::default(),
+        tally: StatementCounts::default(),
+        tally_at_mark: StatementCounts::default(),
+        tally_committed: StatementCounts::default(),
     };
     Ok((shape, Box::new(destination)))
 }
@@ -109,7 +109,7 @@ fn bind_queries(
 }
 
 /// The counts of each statement.
-type Tally = [QueryCounts; Queries::NAMES.len()];
+type StatementCounts = [QueryCounts; Queries::NAMES.len()];
 
 /// The destination's session, of which its guests see only the connection and the catalog.
 struct OwnSession(Box<dyn DatabaseSession>);
@@ -133,17 +133,17 @@ struct TableDestination {
     place: Option<Span>,
     load: Load,
     key: Option<dtspump_package::Names>,
-    /// Empty, unless the task is data driven.
+    /// The queries of a data driven task. Any other task has none.
     queries: Vec<ChosenQuery>,
-    /// Empty if the rows go in bulk.
+    /// The statements that write a row each. There are none if the rows go in bulk.
     statements: Vec<RowStatement>,
     /// Whether each row writes only the columns that its source row has.
     is_sparse: bool,
     empties_source: bool,
     needs_savepoints: bool,
-    tally: Tally,
-    tally_at_mark: Tally,
-    tally_committed: Tally,
+    tally: StatementCounts,
+    tally_at_mark: StatementCounts,
+    tally_committed: StatementCounts,
 }
 
 impl TableDestination {
@@ -197,7 +197,7 @@ impl TableDestination {
         session: &mut dyn DatabaseSession,
         encoded: &Encoded,
         rows: Range<usize>,
-        tally: &mut Tally,
+        tally: &mut StatementCounts,
     ) -> Result<Written, Error> {
         const SAVEPOINT: &str = "dtspump_run";
         // The rows of one source row are written together or not at all.
@@ -233,7 +233,7 @@ impl TableDestination {
         session: &mut dyn DatabaseSession,
         encoded: &Encoded,
         rows: Range<usize>,
-        tally: &mut Tally,
+        tally: &mut StatementCounts,
     ) -> Outcome<()> {
         let sparse = SparseRows { load: &self.load, cells: &encoded.cells };
         match (self.is_sparse, self.statements.is_empty()) {

@@ -63,7 +63,7 @@ impl Load {
         self.written().count() < self.feeds.len().max(stored.count())
     }
 
-    /// For reading the source's text as numbers.
+    /// The rules for reading the source's text as numbers.
     pub fn source_rules(&self) -> Rules {
         Rules { spelling: self.source_spelling.clone(), ..Rules::default() }
     }

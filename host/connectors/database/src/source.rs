@@ -127,14 +127,14 @@ pub fn only_table(session: &mut dyn Session, place: &Located<Location>) -> Resul
 }
 
 #[derive(Default)]
-struct Rows {
+struct RowBatch {
     cells: Cells,
     len: usize,
     faults: Vec<(usize, RowError)>,
     is_last: bool,
 }
 
-impl Rows {
+impl RowBatch {
     /// Takes from the values what their column leaves open. PostgreSQL holds no array to its declared dimensions.
     fn measure(&self, column: usize, content: &mut Content) {
         let texts = (0..self.len).filter_map(|row| match self.cells.get(row, column) {
@@ -182,11 +182,11 @@ impl Rows {
     }
 }
 
-type Filled = Result<Rows, Error>;
+type Filled = Result<RowBatch, Error>;
 
-/// Fills each table that comes in, until the rows or the requests end.
-struct Filler {
-    rows: Rows,
+/// Fills each batch of cells that comes in, until the rows or the requests end.
+struct BatchFiller {
+    rows: RowBatch,
     chunk_bytes: usize,
     width: usize,
     /// The size of the cells before the row in hand.
@@ -195,7 +195,7 @@ struct Filler {
     full: Sender<Filled>,
 }
 
-impl RowSink for Filler {
+impl RowSink for BatchFiller {
     fn start(&mut self, width: usize) {
         self.rows.cells.reset(width);
         (self.width, self.size_before) = (width, 0);
@@ -224,7 +224,7 @@ impl RowSink for Filler {
 
 struct QueryReader {
     /// The rows that were read to learn the types.
-    first: Option<Rows>,
+    first: Option<RowBatch>,
     empty: Option<Sender<Cells>>,
     full: Receiver<Filled>,
     interrupt: Box<dyn Fn() + Send>,
@@ -240,13 +240,13 @@ impl QueryReader {
         chunk_bytes: usize,
     ) -> Result<Self, Error> {
         let ((empty, requests), (answers, full)) = (channel(), channel());
-        // With a spare table, the query goes on while its last rows wait for the pump.
+        // With a spare batch, the query goes on while its last rows wait for the pump.
         empty.send(Cells::default()).expect("the receiver is here");
         let (interrupt, cannot_start) =
             (session.interrupter(), Error::file("read", session.name().to_owned()));
         let serve = move || {
-            let mut filler = Filler {
-                rows: Rows::default(),
+            let mut filler = BatchFiller {
+                rows: RowBatch::default(),
                 chunk_bytes,
                 width: 0,
                 size_before: 0,
@@ -255,7 +255,7 @@ impl QueryReader {
             };
             let mut run = |sink: &mut dyn RowSink| session.run(&query.sql, &query.parameters.values(), sink);
             let ran = if query.is_spooled { spool(&mut filler, run) } else { run(&mut filler) };
-            let last = ran.map(|_| Rows { is_last: true, ..filler.rows });
+            let last = ran.map(|_| RowBatch { is_last: true, ..filler.rows });
             let last = last.map_err(|failure| failure.in_database(session.name()));
             // Its locks must be gone by the time that the destination commits.
             drop(session);

@@ -14,7 +14,7 @@ use crate::statements::RowStatement;
 use crate::values::ValueEncoder;
 
 /// The most sets of columns that are kept ready at once. Lines may have as many as there are lines.
-const MOST_FORMS: usize = 32;
+const MOST_SETS: usize = 32;
 
 /// Stores a value that its line leaves out as [absent](Cells::is_absent).
 pub struct SparseEncoder {
@@ -49,7 +49,7 @@ impl ValueEncoder for SparseEncoder {
 }
 
 /// Whether a row has each of the written columns.
-type Form = Vec<bool>;
+type ColumnSet = Vec<bool>;
 
 /// Encoded rows, some of whose cells are absent.
 pub struct SparseRows<'a> {
@@ -66,15 +66,15 @@ impl SparseRows<'_> {
         self.cells.row(row).zip(self.has(row)).filter_map(|(value, has)| has.then_some(value))
     }
 
-    fn is_of(&self, row: usize, form: &Form) -> bool {
-        self.has(row).eq(form.iter().copied())
+    fn is_of(&self, row: usize, set: &ColumnSet) -> bool {
+        self.has(row).eq(set.iter().copied())
     }
 
-    /// The load of a task that writes only the columns of `form`.
-    fn narrowed(&self, form: &Form) -> Load {
+    /// The load of a task that writes only the columns of `set`.
+    fn narrowed(&self, set: &ColumnSet) -> Load {
         let mut load = self.load.clone();
         let written = load.feeds.iter_mut().filter(|feed| feed.origin != Origin::Nothing);
-        written.zip(form).filter(|(_, has)| !**has).for_each(|(feed, _)| feed.origin = Origin::Nothing);
+        written.zip(set).filter(|(_, has)| !**has).for_each(|(feed, _)| feed.origin = Origin::Nothing);
         load
     }
 
@@ -82,14 +82,14 @@ impl SparseRows<'_> {
     pub fn insert(&self, session: &mut dyn Loader, mut rows: Range<usize>) -> Outcome<()> {
         let (mut loads, mut packed) = (HashMap::new(), Encoded::default());
         while !rows.is_empty() {
-            let form = Form::from_iter(self.has(rows.start));
-            let count = rows.clone().take_while(|&row| self.is_of(row, &form)).count();
+            let set = ColumnSet::from_iter(self.has(rows.start));
+            let count = rows.clone().take_while(|&row| self.is_of(row, &set)).count();
             packed.cells.reset(self.values(rows.start).count());
             rows.clone().take(count).flat_map(|row| self.values(row)).for_each(|it| packed.cells.push(it));
-            if loads.len() > MOST_FORMS {
+            if loads.len() > MOST_SETS {
                 loads.clear();
             }
-            let load = loads.entry(form).or_insert_with_key(|form| self.narrowed(form));
+            let load = loads.entry(set).or_insert_with_key(|set| self.narrowed(set));
             session.insert(load, &packed, 0..count).map_err(|failure| counted_from(rows.start, failure))?;
             rows.start += count;
         }
@@ -100,13 +100,13 @@ impl SparseRows<'_> {
     pub fn run_statements(&self, session: &mut dyn Loader, mut rows: Range<usize>) -> Outcome<()> {
         let (mut packed, width) = (Encoded::default(), self.cells.width());
         while !rows.is_empty() {
-            let (first, mut forms, mut statements) = (rows.start, Vec::new(), Vec::new());
+            let (first, mut sets, mut statements) = (rows.start, Vec::new(), Vec::new());
             packed.cells.reset(1 + width);
-            while !rows.is_empty() && forms.len() < MOST_FORMS {
+            while !rows.is_empty() && sets.len() < MOST_SETS {
                 let row = rows.start;
-                let choice = forms.iter().position(|form| self.is_of(row, form)).unwrap_or(forms.len());
-                if choice == forms.len() {
-                    let load = self.narrowed(forms.push_mut(self.has(row).collect()));
+                let choice = sets.iter().position(|set| self.is_of(row, set)).unwrap_or(sets.len());
+                if choice == sets.len() {
+                    let load = self.narrowed(sets.push_mut(self.has(row).collect()));
                     let sql = session.statement_for_rows(&load);
                     statements
                         .push(RowStatement::of_load(sql.expect("the whole load has a statement"), &load));

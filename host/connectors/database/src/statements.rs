@@ -19,7 +19,7 @@ pub struct RowStatement {
 }
 
 impl RowStatement {
-    /// One that takes the written columns of a load, in their order.
+    /// A statement that takes the written columns of a load, in their order.
     pub fn of_load(sql: String, load: &Load) -> Self {
         Self { sql, columns: (0..load.written().count()).map(Some).collect() }
     }
@@ -35,10 +35,10 @@ pub fn statement_row(encoded: &Encoded, row: usize) -> (usize, impl Iterator<Ite
 
 /// One of a data driven task's queries, checked against the database.
 pub(crate) struct ChosenQuery {
-    /// Its index in [`Queries::NAMES`].
+    /// The query's index in [`Queries::NAMES`].
     pub kind: usize,
     sql: String,
-    /// As the binding table spells them.
+    /// The column for each mark, as the binding table spells it.
     pub parameters: Vec<String>,
 }
 

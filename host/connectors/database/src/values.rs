@@ -6,7 +6,7 @@ use dtspump_runtime::keys::DECIMAL;
 
 use crate::load::Load;
 
-/// Each kind of database has one.
+/// Encodes single values for one kind of database.
 pub trait ValueEncoder: Sync + Send {
     /// Pushes the value that `column`, an index into [`Load::written`], has in `row`.
     fn encode_value(

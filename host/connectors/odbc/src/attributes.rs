@@ -4,9 +4,9 @@ use dtspump_core::redact::Redact;
 use dtspump_package::{ConnectionString, ODBC_SHOWN_KEYS, add_passwords, hide_passwords, odbc_pairs};
 use dtspump_runtime::variables::Secrets;
 
-pub struct Attributes(String);
+pub struct OdbcAttributes(String);
 
-impl Attributes {
+impl OdbcAttributes {
     pub fn new(text: &ConnectionString) -> Self {
         Self(text.reveal().to_string_lossy().trim().to_owned())
     }
@@ -37,14 +37,14 @@ impl Attributes {
 
 #[cfg(test)]
 mod tests {
-    use super::Attributes;
+    use super::OdbcAttributes;
 
     #[test]
     fn no_secret_shows() {
         let attributes =
-            Attributes("Driver={A B};PWD={x;Server=}}y};Server=db;;Token=t0k;SecretId=s3c".into());
+            OdbcAttributes("Driver={A B};PWD={x;Server=}}y};Server=db;;Token=t0k;SecretId=s3c".into());
         assert_eq!(attributes.name(), "odbc:Driver=A B;Server=db");
         assert_eq!(attributes.redact("no x;Server=}y, no t0k, no s3c"), "no ***, no ***, no ***");
-        assert!(!Attributes("Driver={A;PWD=sesame".into()).name().contains("sesame"));
+        assert!(!OdbcAttributes("Driver={A;PWD=sesame".into()).name().contains("sesame"));
     }
 }

@@ -14,18 +14,18 @@ use dtspump_plugin::{DataType, Value};
 
 use super::OdbcSession;
 use super::api::codes::{DATABASE_NAME, SERVER_NAME};
-use super::api::{Answer, ResultColumn, Statement};
+use super::api::{OdbcResult, ResultColumn, StatementHandle};
+use super::connection::OdbcConnection;
 use super::driver::Product;
-use super::link::Link;
-use super::types::{Offered, choose, data_type, is_wide_number};
+use super::types::{DriverType, choose, data_type, is_wide_number};
 
 impl Catalog for OdbcSession {
     fn quote(&self, name: &str) -> String {
-        self.link.driver.quote(name)
+        self.odbc.driver.quote(name)
     }
 
     fn declare(&self, column: &EndColumn) -> String {
-        let (driver, types) = (&self.link.driver, &self.dialect().types);
+        let (driver, types) = (&self.odbc.driver, &self.dialect().types);
         let data_type = match column.content() {
             Content::Number(digits) => match types.number_size(*digits) {
                 Some((precision, scale)) => DataType::Decimal { precision, scale },
@@ -45,11 +45,11 @@ impl Catalog for OdbcSession {
 
     fn table_names(&mut self) -> Result<Vec<String>, Error> {
         if let Some(sql) = self.dialect().catalog.table_names {
-            return Ok(self.link.text_rows(sql, &[])?.concat());
+            return Ok(self.odbc.text_rows(sql, &[])?.concat());
         }
         Ok(self
-            .link
-            .list(Statement::list_tables)?
+            .odbc
+            .list(StatementHandle::list_tables)?
             .into_iter()
             .filter_map(|row| row.into_iter().nth(2))
             .collect())
@@ -60,13 +60,13 @@ impl Catalog for OdbcSession {
             let error = name.error(format!("`{}` has too many parts", name.written));
             return Err(error.help(name.quoting_help()).into());
         }
-        self.link.check_name(name.last()).map_err(|error| error.at(name.span.clone()))?;
+        self.odbc.check_name(name.last()).map_err(|error| error.at(name.span.clone()))?;
         let spelt = |fold: fn(&str) -> String| {
             let mut qualifiers = name.folded(fold);
             TablePath { name: qualifiers.pop().unwrap_or_default(), qualifiers }
         };
         // The first is the name that a new table gets.
-        let paths = match self.link.driver.folds_to_upper_case {
+        let paths = match self.odbc.driver.folds_to_upper_case {
             true => [spelt(str::to_uppercase), spelt(str::to_owned)],
             false => [spelt(str::to_owned), spelt(str::to_lowercase)],
         };
@@ -74,38 +74,38 @@ impl Catalog for OdbcSession {
         details.path = paths[0].clone();
         for path in paths {
             let look = |session: &mut Self| {
-                session.link.table_columns(&path)?.ok_or(Failure::refused("there is no such table"))
+                session.odbc.table_columns(&path)?.ok_or(Failure::refused("there is no such table"))
             };
             match self.guarded(look) {
                 Ok(columns) => {
                     (table, details) =
-                        self.link.describe_table(path, &columns).map(|it| (Some(it.0), it.1))?;
+                        self.odbc.describe_table(path, &columns).map(|it| (Some(it.0), it.1))?;
                     break;
                 }
                 Err(Failure::Refused(_)) => {}
                 Err(Failure::Fatal(error)) => return Err(error),
             }
         }
-        let sql_name = details.path.sql(&self.link);
+        let sql_name = details.path.sql(&self.odbc);
         self.tables.insert(sql_name.clone(), details);
         Ok((sql_name, table))
     }
 
     fn find_referrer(&mut self, table: &Table) -> Result<Option<String>, Error> {
         let details = self.tables.values().find(|it| it.exists && it.path.shown() == table.name);
-        self.dialect().catalog.find_referrer(&mut self.link, details.expect("this session found the table"))
+        self.dialect().catalog.find_referrer(&mut self.odbc, details.expect("this session found the table"))
     }
 
     fn tables_read(&mut self, sql: &str, values: &[Value<'_>], table: &str) -> Outcome<Vec<String>> {
-        match self.link.driver.product {
+        match self.odbc.driver.product {
             Product::Postgres => postgres::catalog::tables_read(self, sql, values, table),
-            Product::MySql => Ok(mysql::tables_read(&mut self.link, sql)?),
-            Product::SqlServer | Product::Oracle | Product::Other => Ok(self.link.tables_named_in(sql)),
+            Product::MySql => Ok(mysql::tables_read(&mut self.odbc, sql)?),
+            Product::SqlServer | Product::Oracle | Product::Other => Ok(self.odbc.tables_named_in(sql)),
         }
     }
 }
 
-impl Link {
+impl OdbcConnection {
     /// Fails for a name that the database would cut short.
     pub fn check_name(&self, name: &str) -> Result<(), PackageError> {
         let (length, unit) = match self.driver.dialect().catalog.counts_names_in_bytes {
@@ -121,28 +121,28 @@ impl Link {
     }
 
     /// The rows of one of the driver's own lists.
-    fn list(&self, ask: fn(&mut Statement) -> Answer<()>) -> Result<TextRows, Error> {
-        let mut statement = self.fatal(Statement::new(&self.connection))?;
+    fn list(&self, ask: fn(&mut StatementHandle) -> OdbcResult<()>) -> Result<TextRows, Error> {
+        let mut statement = self.fatal(StatementHandle::new(&self.handle))?;
         self.fatal(ask(&mut statement))?;
         let rows = text_rows(|sink| self.read_results(&mut statement, None, sink));
         rows.map_err(|failure| failure.in_database(&self.endpoint.name))
     }
 
-    pub fn offered_types(&self) -> Result<Vec<Offered>, Error> {
+    pub fn offered_types(&self) -> Result<Vec<DriverType>, Error> {
         let offered = |row: &Vec<String>| match &row[..] {
-            [name, code, _, _, _, sizes, ..] => Some(Offered {
+            [name, code, _, _, _, sizes, ..] => Some(DriverType {
                 name: name.clone(),
                 sql_type: code.parse().ok()?,
                 takes_sizes: !sizes.is_empty(),
             }),
             _ => None,
         };
-        Ok(self.list(Statement::list_types)?.iter().filter_map(offered).collect())
+        Ok(self.list(StatementHandle::list_types)?.iter().filter_map(offered).collect())
     }
 
     /// The columns of a table, if it exists. Asking for them finds it just as any statement would.
     pub fn table_columns(&self, path: &TablePath) -> Result<Option<Vec<ResultColumn>>, Error> {
-        let mut statement = self.fatal(Statement::new(&self.connection))?;
+        let mut statement = self.fatal(StatementHandle::new(&self.handle))?;
         match statement.execute_direct(&format!("SELECT * FROM {} WHERE 1 = 0", path.sql(self))) {
             Err(error) if self.driver.is_missing_table(&error) => Ok(None),
             ran => self.fatal(ran.and_then(|()| statement.columns())).map(Some),
@@ -188,7 +188,7 @@ impl Link {
     /// The tables that a query reads, by the names in its text. No driver can be asked for them.
     fn tables_named_in(&self, sql: &str) -> Vec<String> {
         let [server, database] =
-            [SERVER_NAME, DATABASE_NAME].map(|it| self.connection.text_info(it).unwrap_or_default());
+            [SERVER_NAME, DATABASE_NAME].map(|it| self.handle.text_info(it).unwrap_or_default());
         let name = |parts: &Vec<String>| {
             let database = if let [database, _, _] = &parts[..] { database } else { &database };
             let schema = if let [.., schema, _] = &parts[..] { format!("\0{schema}") } else { String::new() };

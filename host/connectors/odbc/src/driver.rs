@@ -3,15 +3,16 @@
 use dtspump_database::dialect::{self, Diagnostic, Dialect};
 
 use super::api::codes::*;
-use super::api::{Answer, Connection};
+use super::api::{ConnectionHandle, OdbcResult};
 
-/// Reports true sizes, booleans and line ends, and leaves a failed statement's transaction to us.
+/// The keys with which psqlODBC reports true sizes, booleans and line ends, and leaves a failed statement's
+/// transaction to us.
 const PSQLODBC_KEYS: &str = "UnknownSizes=1;BoolsAsChar=0;LFConversion=0;CvtNullDate=0;Parse=0;\
     ByteaAsLongVarBinary=1;UseServerSidePrepare=1;MaxVarcharSize=10485760;Protocol=7.4-0;BatchSize=500";
 
 /// What a connection is for.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Purpose {
+pub enum ConnectionUse {
     Statements,
     /// One query, whose result must not be held in memory.
     Streaming,
@@ -48,7 +49,7 @@ pub struct Driver {
     version: Vec<u32>,
     quote: String,
     pub folds_to_upper_case: bool,
-    /// In bytes for PostgreSQL and Oracle, else in characters. Zero if there is no limit.
+    /// The limit on a name's length, in the unit that the dialect counts. Zero if there is none.
     pub longest_name: usize,
     pub has_transactions: bool,
     pub can_undo_ddl: bool,
@@ -58,7 +59,7 @@ pub struct Driver {
 }
 
 impl Driver {
-    pub fn of(connection: &Connection) -> Answer<Self> {
+    pub fn of(connection: &ConnectionHandle) -> OdbcResult<Self> {
         let product_name = connection.text_info(DBMS_NAME)?;
         let known = PRODUCTS.into_iter().find(|(name, _)| product_name.contains(name));
         let product = known.map_or(Product::Other, |(_, product)| product);
@@ -103,31 +104,31 @@ impl Driver {
             || self.product == Product::Other && !self.dialect().is_fatal(error)
     }
 
-    /// MariaDB's driver takes UTF-8 as it is, and is slow to convert wide text. It also closes a statement
-    /// that is cancelled while it fetches, under the fetch.
+    /// Whether this is MariaDB's driver, which takes UTF-8 as it is, and is slow to convert wide text. It also
+    /// closes a statement that is cancelled while it fetches, under the fetch.
     pub fn is_mariadb(&self) -> bool {
         self.file.contains("maodbc")
     }
 
-    /// Whether it is the build of psqlODBC that has no Unicode.
+    /// Whether this is the build of psqlODBC that has no Unicode.
     pub fn is_ansi(&self) -> bool {
         self.file.contains("psqlodbca")
     }
 
-    /// Whether it has no way to read a result but whole.
+    /// Whether the driver has no way to read a result but whole.
     pub fn buffers_whole_results(&self) -> bool {
         self.is_mariadb() && self.version[..] < [3, 1, 17][..]
     }
 
     /// The keys that this driver needs in its connection string.
-    pub fn keys(&self, purpose: Purpose) -> String {
+    pub fn keys(&self, purpose: ConnectionUse) -> String {
         let (always, streaming) = match self.product {
             _ if self.file.contains("psqlodbc") => (PSQLODBC_KEYS, ";UseDeclareFetch=1;Fetch=100"),
             _ if self.buffers_whole_results() => ("CHARSET=utf8mb4", ""),
             Product::MySql => ("CHARSET=utf8mb4", ";NO_CACHE=1;FORWARDONLY=1"),
             _ => ("", ""),
         };
-        format!("{always}{}", if purpose == Purpose::Streaming { streaming } else { "" })
+        format!("{always}{}", if purpose == ConnectionUse::Streaming { streaming } else { "" })
     }
 
     pub fn quote(&self, name: &str) -> String {

@@ -5,22 +5,23 @@
 mod api;
 mod attributes;
 mod catalog;
+mod connection;
 mod driver;
-mod link;
 mod load;
 mod new_table;
 mod paging;
 mod parameters;
 mod query;
 mod read;
-mod single;
+mod row_by_row;
 mod types;
 
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use attributes::Attributes;
+use attributes::OdbcAttributes;
+use connection::{Endpoint, OdbcConnection};
 use driver::Product;
 use dtspump_core::database::sql::Lexicon;
 use dtspump_core::database::{Capabilities, Connection, Description, Failure, Outcome, RowSink};
@@ -31,11 +32,10 @@ use dtspump_database::{
 };
 use dtspump_package::{ConnectionString, Located};
 use dtspump_plugin::Value;
-use link::{Endpoint, Link};
 use load::TableLoader;
-use parameters::Parameters;
+use parameters::ParameterArrays;
 use query::StatementCache;
-use types::Offered;
+use types::DriverType;
 
 pub const CONNECTOR: DatabaseConnector = DatabaseConnector {
     name: "odbc",
@@ -45,16 +45,16 @@ pub const CONNECTOR: DatabaseConnector = DatabaseConnector {
 };
 
 fn open(text: &Located<&ConnectionString>, cancel: &Arc<AtomicBool>) -> Opened {
-    let link = Link::open(Arc::new(Endpoint::new(Attributes::new(text), cancel)))?;
-    let offered = if link.driver.product == Product::Other { Some(link.offered_types()?) } else { None };
+    let odbc = OdbcConnection::open(Arc::new(Endpoint::new(OdbcAttributes::new(text), cancel)))?;
+    let offered = if odbc.driver.product == Product::Other { Some(odbc.offered_types()?) } else { None };
     Ok(Box::new(OdbcSession {
         statements: StatementCache::default(),
         prepared_load: None,
         loader: None,
-        link,
+        odbc,
         offered,
         tables: HashMap::new(),
-        parameters: Parameters::default(),
+        parameters: ParameterArrays::default(),
         is_in_transaction: false,
         reads_copy: false,
     }))
@@ -66,12 +66,12 @@ struct OdbcSession {
     prepared_load: Option<TableLoader>,
     /// The load to which the open transaction belongs.
     loader: Option<TableLoader>,
-    link: Link,
+    odbc: OdbcConnection,
     /// The driver's list of types, if the database has no dialect of its own.
-    offered: Option<Vec<Offered>>,
+    offered: Option<Vec<DriverType>>,
     /// The details of the table behind each name that was given out for SQL.
     tables: HashMap<String, TableDetails>,
-    parameters: Parameters,
+    parameters: ParameterArrays,
     is_in_transaction: bool,
     /// Whether the next statement's rows come from the copy that the server has made of them.
     reads_copy: bool,
@@ -79,7 +79,7 @@ struct OdbcSession {
 
 impl OdbcSession {
     fn dialect(&self) -> &'static Dialect {
-        self.link.driver.dialect()
+        self.odbc.driver.dialect()
     }
 
     /// Runs `work` so that a refusal leaves the transaction as it was. If that is lost, the savepoint says so.
@@ -92,7 +92,7 @@ impl OdbcSession {
         match &outcome {
             Ok(_) => self.release("dtspump_statement", true)?,
             Err(Failure::Refused(refusal)) => self.release("dtspump_statement", false).map_err(|_| {
-                self.link.endpoint.error(format!("{}; that ended the transaction", refusal.message))
+                self.odbc.endpoint.error(format!("{}; that ended the transaction", refusal.message))
             })?,
             Err(Failure::Fatal(_)) => {}
         }
@@ -101,10 +101,10 @@ impl OdbcSession {
 
     fn end_transaction(&mut self) {
         // The transaction is over, and a connection that fails here fails the next statement too.
-        let _ = self.link.connection.set_autocommit(true);
+        let _ = self.odbc.handle.set_autocommit(true);
         if let Some(loader) = self.loader.take() {
-            let _guard = self.link.defer_cancellation();
-            loader.end(&mut self.link);
+            let _guard = self.odbc.defer_cancellation();
+            loader.end(&mut self.odbc);
         }
         self.is_in_transaction = false;
     }
@@ -112,7 +112,7 @@ impl OdbcSession {
 
 impl Connection for OdbcSession {
     fn name(&self) -> &str {
-        &self.link.endpoint.name
+        &self.odbc.endpoint.name
     }
 
     fn capabilities(&self) -> Capabilities {
@@ -124,54 +124,54 @@ impl Connection for OdbcSession {
     }
 
     fn begin(&mut self) -> Result<(), Error> {
-        let link = &self.link;
-        if !link.driver.has_transactions {
-            return Err(link.endpoint.error("it has no transactions, so a failed task could not be undone"));
+        let odbc = &self.odbc;
+        if !odbc.driver.has_transactions {
+            return Err(odbc.endpoint.error("it has no transactions, so a failed task could not be undone"));
         }
-        link.fatal(link.connection.set_autocommit(false))?;
+        odbc.fatal(odbc.handle.set_autocommit(false))?;
         self.is_in_transaction = true;
         Ok(())
     }
 
     fn commit(&mut self) -> Result<(), Error> {
-        match self.link.driver.product {
+        match self.odbc.driver.product {
             _ if self.is_in_transaction => self.commit_and_begin().map(|()| self.end_transaction()),
             // The driver does not know of a transaction that a statement began.
-            Product::SqlServer => self.link.command(sql_server::COMMIT_ALL),
-            _ => self.link.command("COMMIT"),
+            Product::SqlServer => self.odbc.command(sql_server::COMMIT_ALL),
+            _ => self.odbc.command("COMMIT"),
         }
     }
 
     fn roll_back(&mut self) {
         // Going back to autocommit would commit what a failed rollback left.
-        if self.link.connection.end_transaction(false).is_ok() {
+        if self.odbc.handle.end_transaction(false).is_ok() {
             self.end_transaction();
         }
     }
 
     fn savepoint(&mut self, name: &str) -> Result<(), Error> {
-        self.link.savepoint(name)
+        self.odbc.savepoint(name)
     }
 
     fn release(&mut self, name: &str, keep: bool) -> Result<(), Error> {
-        self.link.release(name, keep)
+        self.odbc.release(name, keep)
     }
 
     fn describe(&mut self, sql: &str) -> Outcome<Description> {
-        self.guarded(|Self { link, statements, .. }| {
-            link.describe(statements.get(sql, |sql| link.prepare(sql))?)
+        self.guarded(|Self { odbc, statements, .. }| {
+            odbc.describe(statements.get(sql, |sql| odbc.prepare(sql))?)
         })
     }
 
     fn run(&mut self, sql: &str, values: &[Value<'_>], sink: &mut dyn RowSink) -> Outcome<u64> {
         if std::mem::take(&mut self.reads_copy) {
-            return self.link.read_copy(sink).map(|()| 0);
+            return self.odbc.read_copy(sink).map(|()| 0);
         }
-        self.guarded(|Self { link, statements, parameters, .. }| {
-            if values.is_empty() && link.driver.product == Product::SqlServer {
-                return link.run_direct(sql, sink);
+        self.guarded(|Self { odbc, statements, parameters, .. }| {
+            if values.is_empty() && odbc.driver.product == Product::SqlServer {
+                return odbc.run_direct(sql, sink);
             }
-            link.run(statements.get(sql, |sql| link.prepare(sql))?, values, parameters, sink)
+            odbc.run(statements.get(sql, |sql| odbc.prepare(sql))?, values, parameters, sink)
         })
     }
 }
@@ -183,10 +183,10 @@ impl Extractor for OdbcSession {
 
     fn isolate_source(&mut self, query: &mut SourceQuery, contention: Contention) -> Outcome<()> {
         self.statements.clear();
-        self.link.stream()?;
-        if self.link.driver.buffers_whole_results() {
+        self.odbc.stream()?;
+        if self.odbc.driver.buffers_whole_results() {
             // A user who may not make temporary tables still gets the rows, at the price of memory.
-            self.reads_copy = match self.link.copy_result(&query.sql, &query.parameters.values()) {
+            self.reads_copy = match self.odbc.copy_result(&query.sql, &query.parameters.values()) {
                 Err(Failure::Refused(_)) => false,
                 copied => copied.map(|()| true)?,
             };
@@ -198,7 +198,7 @@ impl Extractor for OdbcSession {
     }
 
     fn interrupter(&self) -> Box<dyn Fn() + Send> {
-        let endpoint = self.link.endpoint.clone();
+        let endpoint = self.odbc.endpoint.clone();
         Box::new(move || endpoint.interrupt.store(true, Ordering::Relaxed))
     }
 }

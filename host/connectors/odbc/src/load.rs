@@ -5,28 +5,28 @@ use std::ops::Range;
 use dtspump_core::database::{Connection, Failure, Outcome};
 use dtspump_core::error::Error;
 use dtspump_core::rows::{Cells, Encoded, Encoder};
-use dtspump_database::dialect::postgres::catalog::{Target, Traits};
+use dtspump_database::dialect::postgres::catalog::{TableBehavior, TargetTable};
 use dtspump_database::dialect::{CheckingEncoder, TableDetails, WrittenColumns};
 use dtspump_database::{CellEncoder, Load, Loader, RowStatement, ValueEncoder, statement_row};
 use dtspump_package::{Mode, PackageError};
 use dtspump_plugin::DataType;
 
 use super::OdbcSession;
+use super::connection::OdbcConnection;
 use super::driver::Product::{MySql, Postgres};
-use super::link::Link;
 use super::new_table::NewTable;
-use super::parameters::Parameters;
+use super::parameters::ParameterArrays;
 use super::query::StatementCache;
-use super::single::Updater;
+use super::row_by_row::RowUpdater;
 
 impl Loader for OdbcSession {
     fn prepare_load(&mut self, load: &Load) -> Result<Box<dyn Encoder>, Error> {
-        let (dialect, link, mut table) = (self.dialect(), &mut self.link, self.tables[&load.table].clone());
+        let (dialect, odbc, mut table) = (self.dialect(), &mut self.odbc, self.tables[&load.table].clone());
         let postgres =
-            (link.driver.product == Postgres).then(|| Target::read(link, load, false)).transpose()?;
-        dialect.catalog.check_key(link, load, &table.path)?;
+            (odbc.driver.product == Postgres).then(|| TargetTable::read(odbc, load, false)).transpose()?;
+        dialect.catalog.check_key(odbc, load, &table.path)?;
         check_engine(load, &table)?;
-        load.feeds.iter().try_for_each(|feed| link.check_name(feed.target.name()))?;
+        load.feeds.iter().try_for_each(|feed| odbc.check_name(feed.target.name()))?;
         let encoder = CellEncoder::new(CheckingEncoder::new(load, &table, &dialect.types), load);
         table.identities.retain(|(name, _)| load.kept.is_some() && load.writes(name));
         let (key, postgres) = (load.key.clone(), postgres.unwrap_or_default());
@@ -44,26 +44,26 @@ impl Loader for OdbcSession {
             return self.begin();
         };
         let loader = self.loader.insert(loader);
-        if !self.link.driver.can_undo_ddl {
-            loader.new_table.make(&mut self.link, load, &loader.table, create)?;
+        if !self.odbc.driver.can_undo_ddl {
+            loader.new_table.make(&mut self.odbc, load, &loader.table, create)?;
         }
         self.begin()?;
-        self.loader.as_mut().expect("it has just been set").begin(&mut self.link, load, create)
+        self.loader.as_mut().expect("it has just been set").begin(&mut self.odbc, load, create)
     }
 
     fn commit_and_begin(&mut self) -> Result<(), Error> {
         let Some(TableLoader { table, postgres, new_table, statements, .. }) = &mut self.loader else {
-            return self.link.commit();
+            return self.odbc.commit();
         };
-        postgres.counters.iter().try_for_each(|counter| counter.catch_up(&mut self.link))?;
+        postgres.sequences.iter().try_for_each(|sequence_column| sequence_column.catch_up(&mut self.odbc))?;
         if new_table.is_stand_in() {
             statements.clear();
         }
-        new_table.commit(&self.link, &table.path)
+        new_table.commit(&self.odbc, &table.path)
     }
 
     fn insert(&mut self, load: &Load, encoded: &Encoded, rows: Range<usize>) -> Outcome<()> {
-        self.loader.as_mut().expect("the load has begun").insert(&self.link, load, &encoded.cells, rows)
+        self.loader.as_mut().expect("the load has begun").insert(&self.odbc, load, &encoded.cells, rows)
     }
 
     /// Neighbouring rows with the same statement go in one call.
@@ -74,13 +74,13 @@ impl Loader for OdbcSession {
         mut rows: Range<usize>,
         affected: &mut [u64],
     ) -> Outcome<()> {
-        let (link, choice_of) = (&self.link, |row| statement_row(encoded, row).0);
+        let (odbc, choice_of) = (&self.odbc, |row| statement_row(encoded, row).0);
         while !rows.is_empty() {
             let choice = choice_of(rows.start);
             let end = rows.clone().find(|&row| choice_of(row) != choice).unwrap_or(rows.end);
-            let prepared = self.statements.get(&all[choice].sql, |sql| link.prepare(sql))?;
+            let prepared = self.statements.get(&all[choice].sql, |sql| odbc.prepare(sql))?;
             affected[choice] +=
-                link.run_rows(prepared, &encoded.cells, rows.start..end, 1, &mut self.parameters)?;
+                odbc.run_rows(prepared, &encoded.cells, rows.start..end, 1, &mut self.parameters)?;
             rows.start = end;
         }
         Ok(())
@@ -101,91 +101,103 @@ pub struct TableLoader {
     /// The loaded table. Its `identities` are only those that the load writes.
     table: TableDetails,
     /// What is known of the table if the database is PostgreSQL. Otherwise it is empty.
-    postgres: Target,
+    postgres: TargetTable,
     new_table: NewTable,
     /// An upsert has a statement for each set of columns that its rows write.
     statements: StatementCache,
-    parameters: Parameters,
+    parameters: ParameterArrays,
 }
 
 impl TableLoader {
     /// Empties or makes the table, in the open transaction.
-    fn begin(&mut self, link: &mut Link, load: &Load, create: Option<&str>) -> Result<(), Error> {
+    fn begin(&mut self, odbc: &mut OdbcConnection, load: &Load, create: Option<&str>) -> Result<(), Error> {
         match create {
-            _ if link.driver.product == Postgres => self.postgres.emptying.run(link, &load.table, create)?,
+            _ if odbc.driver.product == Postgres => self.postgres.emptying.run(odbc, &load.table, create)?,
             Some(_) if self.new_table.is_made() => {}
             Some(create) => {
-                self.table.exists.then(|| link.command(&format!("DROP TABLE {}", load.table))).transpose()?;
-                link.command(create)?;
+                self.table.exists.then(|| odbc.command(&format!("DROP TABLE {}", load.table))).transpose()?;
+                odbc.command(create)?;
             }
             // TRUNCATE would commit, or need more rights.
-            None if load.mode == Mode::Truncate => link.command(&format!("DELETE FROM {}", load.table))?,
+            None if load.mode == Mode::Truncate => odbc.command(&format!("DELETE FROM {}", load.table))?,
             None => {}
         }
-        let open = link.driver.dialect().load.open_identity.filter(|_| !self.table.identities.is_empty());
-        open.map_or(Ok(()), |open| link.command(&open(&load.table)))
+        let open = odbc.driver.dialect().load.open_identity.filter(|_| !self.table.identities.is_empty());
+        open.map_or(Ok(()), |open| odbc.command(&open(&load.table)))
     }
 
-    fn insert(&mut self, link: &Link, load: &Load, cells: &Cells, rows: Range<usize>) -> Outcome<()> {
+    fn insert(
+        &mut self,
+        odbc: &OdbcConnection,
+        load: &Load,
+        cells: &Cells,
+        rows: Range<usize>,
+    ) -> Outcome<()> {
         const SAVEPOINT: &str = "dtspump_array";
         let is_upsert = !load.key.is_empty();
-        let may_mislead = match link.driver.product {
+        let may_mislead = match odbc.driver.product {
             MySql => is_upsert && load.is_partial(),
-            Postgres => is_upsert || self.postgres.traits.count_stored.is_some(),
+            Postgres => is_upsert || self.postgres.behavior.count_stored.is_some(),
             _ => false,
         };
         if !may_mislead {
-            return if self.send(link, load, cells, rows)? { Ok(()) } else { Err(Failure::ignored()) };
-        } else if is_upsert && self.table.has_heirs || self.postgres.traits.count_changed.is_some() {
-            return self.insert_singly(link, load, cells, rows);
+            return if self.send(odbc, load, cells, rows)? { Ok(()) } else { Err(Failure::ignored()) };
+        } else if is_upsert && self.table.has_heirs || self.postgres.behavior.count_changed.is_some() {
+            return self.insert_singly(odbc, load, cells, rows);
         }
-        link.savepoint(SAVEPOINT)?;
-        let is_done = match self.send(link, load, cells, rows.clone()) {
+        odbc.savepoint(SAVEPOINT)?;
+        let is_done = match self.send(odbc, load, cells, rows.clone()) {
             Err(Failure::Refused(_)) if is_upsert && load.is_partial() => false,
             sent => sent?,
         };
-        link.release(SAVEPOINT, is_done)?;
-        if is_done { Ok(()) } else { self.insert_singly(link, load, cells, rows) }
+        odbc.release(SAVEPOINT, is_done)?;
+        if is_done { Ok(()) } else { self.insert_singly(odbc, load, cells, rows) }
     }
 
     /// Sends rows in arrays, and says whether the database counted them all.
-    fn send(&mut self, link: &Link, load: &Load, cells: &Cells, rows: Range<usize>) -> Outcome<bool> {
-        let (table, new) = (&self.new_table.target(&self.table.path).sql(link), TableDetails::default());
+    fn send(
+        &mut self,
+        odbc: &OdbcConnection,
+        load: &Load,
+        cells: &Cells,
+        rows: Range<usize>,
+    ) -> Outcome<bool> {
+        let (table, new) = (&self.new_table.target(&self.table.path).sql(odbc), TableDetails::default());
         let details = if load.kept.is_some() { &self.table } else { &new };
         let columns =
-            WrittenColumns::new(load, |name| link.driver.quote(name), |name| details.is_identity(name));
-        let sql = (link.driver.dialect().load.write_row)(&WrittenColumns { table, ..columns }, details);
+            WrittenColumns::new(load, |name| odbc.driver.quote(name), |name| details.is_identity(name));
+        let sql = (odbc.driver.dialect().load.write_row)(&WrittenColumns { table, ..columns }, details);
         let statement = self.statements.get(&sql, |sql| {
             let types =
                 load.written().map(|(feed, kept)| kept.map_or(&feed.target, |it| &it.end).column.data_type);
-            Ok(link.prepare_insert(sql, types.map(|it| matches!(it, DataType::Binary { .. })).collect())?)
+            Ok(odbc.prepare_insert(sql, types.map(|it| matches!(it, DataType::Binary { .. })).collect())?)
         })?;
-        let taken = link.run_rows(statement, cells, rows.clone(), 0, &mut self.parameters)?;
+        let taken = odbc.run_rows(statement, cells, rows.clone(), 0, &mut self.parameters)?;
         // Elsewhere the count takes in the work of triggers, or is not given. It also leaves out a row that an
         // upsert finds and has nothing to change in.
-        Ok(!self.postgres.traits.may_drop || taken == rows.len() as u64)
+        Ok(!self.postgres.behavior.may_drop || taken == rows.len() as u64)
     }
 
     fn insert_singly(
         &mut self,
-        link: &Link,
+        odbc: &OdbcConnection,
         load: &Load,
         cells: &Cells,
         mut rows: Range<usize>,
     ) -> Outcome<()> {
         let mut updater =
-            (!load.key.is_empty()).then(|| Updater::new(link, load, &self.table)).transpose()?;
+            (!load.key.is_empty()).then(|| RowUpdater::new(odbc, load, &self.table)).transpose()?;
         // A trigger or a rule may store a row and not count it, or count one that it has stored nowhere.
-        let Traits { count_stored, count_changed, .. } = &self.postgres.traits;
+        let TableBehavior { count_stored, count_changed, .. } = &self.postgres.behavior;
         let (stored, changed) = (count_stored.clone(), count_changed.clone());
-        let count = |sql: &Option<String>| sql.as_ref().map(|sql| link.text_rows(sql, &[])).transpose();
+        let count = |sql: &Option<String>| sql.as_ref().map(|sql| odbc.text_rows(sql, &[])).transpose();
         let mut write = |row: usize| {
             let values = Vec::from_iter(cells.row(row));
-            if updater.as_mut().map_or(Ok(false), |updater| updater.update(link, &values))? {
+            if updater.as_mut().map_or(Ok(false), |updater| updater.update(odbc, &values))? {
                 return Ok(());
             }
             let (stored_before, changed_before) = (count(&stored)?, count(&changed)?);
-            let is_stored = match self.send(link, load, cells, row..row + 1)? {
+            let is_stored = match self.send(odbc, load, cells, row..row + 1)? {
                 true => changed.is_none() || count(&changed)? != changed_before,
                 false => count(&stored)? != stored_before,
             };
@@ -195,14 +207,14 @@ impl TableLoader {
     }
 
     /// Tidies up after the last commit or the rollback. What is committed stands, so nothing here can fail.
-    pub fn end(mut self, link: &mut Link) {
+    pub fn end(mut self, odbc: &mut OdbcConnection) {
         self.statements.clear();
-        if let Some(close) = link.driver.dialect().load.close_identity {
+        if let Some(close) = odbc.driver.dialect().load.close_identity {
             for (column, clause) in &self.table.identities {
                 let _ =
-                    link.try_command(&close(&self.table.path.sql(link), &link.driver.quote(column), clause));
+                    odbc.try_command(&close(&self.table.path.sql(odbc), &odbc.driver.quote(column), clause));
             }
         }
-        self.new_table.end(link, &self.table.path);
+        self.new_table.end(odbc, &self.table.path);
     }
 }

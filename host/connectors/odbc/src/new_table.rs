@@ -5,8 +5,8 @@ use dtspump_database::Load;
 use dtspump_database::dialect::{TableDetails, TablePath, mysql};
 use dtspump_package::Mode;
 
+use super::connection::OdbcConnection;
 use super::driver::Product::MySql;
-use super::link::Link;
 
 /// A table that was made for the load, and that no rollback would remove.
 #[derive(Clone, Copy, PartialEq)]
@@ -47,112 +47,117 @@ impl NewTable {
     /// Does the DDL that would commit a transaction, and so comes before it.
     pub fn make(
         &mut self,
-        link: &mut Link,
+        odbc: &mut OdbcConnection,
         load: &Load,
         table: &TableDetails,
         create: Option<&str>,
     ) -> Result<(), Error> {
         let (name, stand_in) = (&table.path.name, beside(&table.path, "new"));
-        if load.mode == Mode::Replace || link.table_columns(&stand_in)?.is_some() {
+        if load.mode == Mode::Replace || odbc.table_columns(&stand_in)?.is_some() {
             // Another run may be filling the stand-in, which would else be taken for a killed run's.
-            match (link.driver.product == MySql).then(|| mysql::take_lock(link, &stand_in)).flatten() {
+            match (odbc.driver.product == MySql).then(|| mysql::take_lock(odbc, &stand_in)).flatten() {
                 Some((_, false)) => {
                     let message =
                         format!("another run is replacing table {name}; try again when it has ended");
-                    return Err(link.endpoint.error(message));
+                    return Err(odbc.endpoint.error(message));
                 }
                 taken => self.lock = taken.map(|(lock, _)| lock),
             }
-            drop_leftover(link, load, name, &stand_in)?;
+            drop_leftover(odbc, load, name, &stand_in)?;
         }
-        self.uncommitted = create.map(|create| create_table(link, load, table, create)).transpose()?;
+        self.uncommitted = create.map(|create| create_table(odbc, load, table, create)).transpose()?;
         if !self.is_stand_in() {
-            self.unlock(link);
+            self.unlock(odbc);
         }
         Ok(())
     }
 
-    fn unlock(&mut self, link: &mut Link) {
-        self.lock.take().inspect(|name| mysql::release_lock(link, name));
+    fn unlock(&mut self, odbc: &mut OdbcConnection) {
+        self.lock.take().inspect(|name| mysql::release_lock(odbc, name));
     }
 
     /// Commits the open transaction, and puts the table in place.
-    pub fn commit(&mut self, link: &Link, path: &TablePath) -> Result<(), Error> {
+    pub fn commit(&mut self, odbc: &OdbcConnection, path: &TablePath) -> Result<(), Error> {
         if self.is_stand_in() {
             let [table, new, old] = [path.clone(), beside(path, "new"), beside(path, "old")];
-            let [bare_table, bare_old] = [&table, &old].map(|path| link.driver.quote(&path.name));
-            let [table, new, old] = [table, new, old].map(|path| path.sql(link));
-            let drop_old = || drop(link.try_command(&format!("DROP TABLE {old}")));
+            let [bare_table, bare_old] = [&table, &old].map(|path| odbc.driver.quote(&path.name));
+            let [table, new, old] = [table, new, old].map(|path| path.sql(odbc));
+            let drop_old = || drop(odbc.try_command(&format!("DROP TABLE {old}")));
             // The first statement commits, whether or not it works. The rows must then not be dropped.
             self.uncommitted = None;
             let swap =
-                (link.driver.dialect().load.swap_tables)([&table, &new, &old], [&bare_table, &bare_old]);
-            let _guard = link.defer_cancellation();
-            swap.iter().try_for_each(|sql| link.command(sql)).map(|()| drop_old()).map_err(|error| {
+                (odbc.driver.dialect().load.swap_tables)([&table, &new, &old], [&bare_table, &bare_old]);
+            let _guard = odbc.defer_cancellation();
+            swap.iter().try_for_each(|sql| odbc.command(sql)).map(|()| drop_old()).map_err(|error| {
                 match error {
-                Error::Database { message, .. } => link.endpoint.error(format!(
+                Error::Database { message, .. } => odbc.endpoint.error(format!(
                     "{message}; the new rows are in table {new}, which could not take the place of {table}"
                 )),
                 error => error,
             }
             })?;
         }
-        link.commit()?;
+        odbc.commit()?;
         self.uncommitted = None;
         Ok(())
     }
 
     /// Drops the table if it was never committed, unless another run has loaded it meanwhile.
-    pub fn end(mut self, link: &mut Link, path: &TablePath) {
-        let table = self.target(path).sql(link);
-        let mut has_row = || match link.driver.product {
-            MySql => mysql::has_committed_row(link, &table),
-            _ => link.driver.dialect().catalog.has_row(link, path, "1 = 1"),
+    pub fn end(mut self, odbc: &mut OdbcConnection, path: &TablePath) {
+        let table = self.target(path).sql(odbc);
+        let mut has_row = || match odbc.driver.product {
+            MySql => mysql::has_committed_row(odbc, &table),
+            _ => odbc.driver.dialect().catalog.has_row(odbc, path, "1 = 1"),
         };
         if self.is_stand_in() || self.is_made() && has_row().is_ok_and(|has_row| !has_row) {
-            let _ = link.try_command(&format!("DROP TABLE {table}"));
+            let _ = odbc.try_command(&format!("DROP TABLE {table}"));
         }
-        self.unlock(link);
+        self.unlock(odbc);
     }
 }
 
 /// Drops the stand-in for table `name` that a killed run has left.
-fn drop_leftover(link: &mut Link, load: &Load, name: &str, stand_in: &TablePath) -> Result<(), Error> {
-    if link.table_columns(stand_in)?.is_none() {
+fn drop_leftover(
+    odbc: &mut OdbcConnection,
+    load: &Load,
+    name: &str,
+    stand_in: &TablePath,
+) -> Result<(), Error> {
+    if odbc.table_columns(stand_in)?.is_none() {
         return Ok(());
-    } else if load.mode != Mode::Replace && link.driver.dialect().catalog.has_row(link, stand_in, "1 = 1")? {
-        return Err(link.endpoint.error(format!(
+    } else if load.mode != Mode::Replace && odbc.driver.dialect().catalog.has_row(odbc, stand_in, "1 = 1")? {
+        return Err(odbc.endpoint.error(format!(
             "an earlier run committed its rows to table {}, and could not put that in the place of {name}; \
              rename it or drop it",
             stand_in.name
         )));
     }
-    link.command(&format!("DROP TABLE {}", stand_in.sql(link)))
+    odbc.command(&format!("DROP TABLE {}", stand_in.sql(odbc)))
 }
 
 fn create_table(
-    link: &mut Link,
+    odbc: &mut OdbcConnection,
     load: &Load,
     table: &TableDetails,
     create: &str,
 ) -> Result<Uncommitted, Error> {
     let (path, name) = (&table.path, &table.path.name);
-    let message = if link.table_columns(path)?.is_none() {
-        let _guard = link.defer_cancellation();
-        return link.command(create).map(|()| Uncommitted::New);
+    let message = if odbc.table_columns(path)?.is_none() {
+        let _guard = odbc.defer_cancellation();
+        return odbc.command(create).map(|()| Uncommitted::New);
     } else if load.mode != Mode::Replace {
         format!("table {name} has been made since the task began; run it again")
     } else if table.is_view {
         format!("{name} is a view, which a table would replace; use mode \"truncate\"")
-    } else if let Some((other, _)) = link.driver.dialect().catalog.referrers(link, path)?.first() {
+    } else if let Some((other, _)) = odbc.driver.dialect().catalog.referrers(odbc, path)?.first() {
         let other = &other.name;
         format!(
             "table {name} cannot be replaced: table {other} has a foreign key to it; use mode \"truncate\""
         )
     } else {
         let (create, _guard) =
-            (create.replacen(&load.table, &beside(path, "new").sql(link), 1), link.defer_cancellation());
-        return link.command(&create).map(|()| Uncommitted::StandIn);
+            (create.replacen(&load.table, &beside(path, "new").sql(odbc), 1), odbc.defer_cancellation());
+        return odbc.command(&create).map(|()| Uncommitted::StandIn);
     };
-    Err(link.endpoint.error(message))
+    Err(odbc.endpoint.error(message))
 }

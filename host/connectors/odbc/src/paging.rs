@@ -5,16 +5,16 @@ use dtspump_core::report::RowError;
 use dtspump_core::rows::Cells;
 use dtspump_plugin::Value;
 
-use super::link::Link;
-use super::parameters::Parameters;
+use super::connection::OdbcConnection;
+use super::parameters::ParameterArrays;
 
 /// The temporary table that holds the result.
 const COPY: &str = "dtspump_source";
 
-/// About how much of that is read at once.
+/// About how much of the copy is read at once.
 const PAGE_BYTES: usize = 2 << 20;
 
-impl Link {
+impl OdbcConnection {
     /// Has a MySQL server copy the result of a query to the table [`COPY`].
     pub fn copy_result(&self, sql: &str, values: &[Value<'_>]) -> Outcome<()> {
         // Otherwise it would lock the rows that it reads.
@@ -26,7 +26,7 @@ impl Link {
         let number = "dtspump_row BIGINT INVISIBLE AUTO_INCREMENT PRIMARY KEY";
         let mut copy =
             self.prepare(&format!("CREATE TEMPORARY TABLE {COPY} ({number}) ENGINE = MyISAM AS {sql}"))?;
-        self.run(&mut copy, values, &mut Parameters::default(), &mut Cells::default())?;
+        self.run(&mut copy, values, &mut ParameterArrays::default(), &mut Cells::default())?;
         let gaps =
             self.text_rows(&format!("SELECT 1 FROM {COPY} HAVING max(dtspump_row) <> count(*)"), &[])?;
         if gaps.is_empty() {
@@ -36,7 +36,7 @@ impl Link {
         }
     }
 
-    /// Reads that copy, a page at a time.
+    /// Reads the copy of a result, a page at a time.
     pub fn read_copy(&self, sink: &mut dyn RowSink) -> Outcome<()> {
         let mut page = Page { sink, rows: 0, bytes: 0, size_before: 0, has_started: false };
         let (mut done, mut limit) = (0, 1);

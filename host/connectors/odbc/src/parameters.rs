@@ -7,7 +7,7 @@ use dtspump_plugin::Value;
 use dtspump_runtime::convert::{Spelling, write_text};
 
 use super::api::codes::*;
-use super::api::{Array, Binding};
+use super::api::{Binding, ValueArray};
 use super::driver::Driver;
 use super::driver::Product;
 use super::driver::Product::*;
@@ -21,7 +21,7 @@ const SPELT_BYTES: usize = 42;
 
 /// What the values in one array have in common.
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum Kind {
+enum ParameterType {
     Int,
     Float,
     Text,
@@ -30,7 +30,7 @@ enum Kind {
     Spelt(i16, usize, i16),
 }
 
-impl Kind {
+impl ParameterType {
     /// The kind of a value that is not NULL, and about its length.
     #[inline]
     fn of(value: Value<'_>, driver: &Driver) -> Option<(Self, usize)> {
@@ -79,14 +79,14 @@ impl Kind {
 }
 
 #[derive(Default)]
-pub struct Parameters {
-    pub arrays: Vec<Array>,
+pub struct ParameterArrays {
+    pub arrays: Vec<ValueArray>,
     /// The kind of each array, and the length of its longest value.
-    shapes: Vec<(Option<Kind>, usize)>,
+    shapes: Vec<(Option<ParameterType>, usize)>,
     text: Vec<u8>,
 }
 
-impl Parameters {
+impl ParameterArrays {
     /// Takes as many of `rows` as go into one call, and gives their number.
     ///
     /// `is_binary` has an entry for each parameter. It is for NULL, which SQL Server does not convert from text.
@@ -98,10 +98,11 @@ impl Parameters {
         is_binary: &[bool],
         driver: &Driver,
     ) -> usize {
-        self.arrays.resize_with(is_binary.len(), Array::default);
+        self.arrays.resize_with(is_binary.len(), ValueArray::default);
         let count = self.measure(cells, rows.clone(), first_column, driver);
         for (column, (array, &(kind, longest))) in self.arrays.iter_mut().zip(&self.shapes).enumerate() {
-            let kind = kind.unwrap_or(if is_binary[column] { Kind::Bytes } else { Kind::Text });
+            let kind =
+                kind.unwrap_or(if is_binary[column] { ParameterType::Bytes } else { ParameterType::Text });
             let binding;
             (binding, array.declared) = kind.declare(longest, driver);
             array.reset(binding, if binding == Binding::Wide { longest * 2 } else { longest }, count);
@@ -121,7 +122,7 @@ impl Parameters {
         for (count, row) in rows.take(most_rows).enumerate() {
             let (mut width, mut is_alike) = (0, true);
             for (value, (kind, longest)) in cells.row(row).skip(first_column).zip(&self.shapes) {
-                let found = Kind::of(value, driver);
+                let found = ParameterType::of(value, driver);
                 is_alike &= found.zip(*kind).is_none_or(|((found, _), kind)| found == kind);
                 width += found.map_or(0, |(_, length)| length).max(*longest);
             }
@@ -129,7 +130,7 @@ impl Parameters {
                 return count;
             }
             for (value, shape) in cells.row(row).skip(first_column).zip(&mut self.shapes) {
-                if let Some((kind, length)) = Kind::of(value, driver) {
+                if let Some((kind, length)) = ParameterType::of(value, driver) {
                     *shape = (Some(kind), length.max(shape.1));
                 }
             }
@@ -139,7 +140,7 @@ impl Parameters {
 }
 
 #[inline]
-fn put(value: Value<'_>, array: &mut Array, row: usize, product: Product, text: &mut Vec<u8>) {
+fn put(value: Value<'_>, array: &mut ValueArray, row: usize, product: Product, text: &mut Vec<u8>) {
     let binding = array.binding();
     let mut copy = |bytes: &[u8]| {
         array.set(row, |room| {
@@ -196,7 +197,7 @@ mod tests {
             (Value::Bool(true), "1"),
             (Value::TimestampTz(moment, jiff::tz::offset(-5)), "2031-03-09 02:30:00.0-05:00"),
         ] {
-            let (mut cells, mut parameters) = (Cells::default(), Parameters::default());
+            let (mut cells, mut parameters) = (Cells::default(), ParameterArrays::default());
             cells.reset(1);
             cells.push(value);
             let mut driver = Driver::default();

@@ -12,15 +12,15 @@ use dtspump_database::{SqlRunner, TextRows, text_rows};
 use dtspump_plugin::Value;
 
 use super::api::codes::{BINARY, LONGVARBINARY, TYPE_DATE, TYPE_TIME, TYPE_TIMESTAMP, VARBINARY};
-use super::api::{ResultColumn, Statement};
+use super::api::{ResultColumn, StatementHandle};
+use super::connection::OdbcConnection;
 use super::driver::Product;
-use super::link::Link;
-use super::parameters::Parameters;
+use super::parameters::ParameterArrays;
 use super::types::{content, data_type};
 
-pub struct Prepared {
-    statement: Statement,
-    /// An entry for each parameter.
+pub struct OdbcStatement {
+    statement: StatementHandle,
+    /// Whether each parameter takes bytes.
     is_binary: Vec<bool>,
     /// The parameters that may meet a `datetime` of SQL Server's.
     moments: Vec<usize>,
@@ -34,14 +34,14 @@ const MOST_PREPARED: usize = 64;
 
 /// Prepared statements, by their SQL.
 #[derive(Default)]
-pub struct StatementCache(HashMap<String, Prepared>);
+pub struct StatementCache(HashMap<String, OdbcStatement>);
 
 impl StatementCache {
     pub fn get(
         &mut self,
         sql: &str,
-        prepare: impl FnOnce(&str) -> Outcome<Prepared>,
-    ) -> Outcome<&mut Prepared> {
+        prepare: impl FnOnce(&str) -> Outcome<OdbcStatement>,
+    ) -> Outcome<&mut OdbcStatement> {
         if !self.0.contains_key(sql) {
             if self.0.len() == MOST_PREPARED {
                 self.clear();
@@ -56,7 +56,7 @@ impl StatementCache {
     }
 }
 
-impl SqlRunner for Link {
+impl SqlRunner for OdbcConnection {
     fn error(&self, message: String) -> Error {
         self.endpoint.error(message)
     }
@@ -87,10 +87,10 @@ fn writes(sql: &str, lexicon: Lexicon) -> bool {
     })
 }
 
-impl Link {
-    pub fn prepare(&self, sql: &str) -> Outcome<Prepared> {
+impl OdbcConnection {
+    pub fn prepare(&self, sql: &str) -> Outcome<OdbcStatement> {
         let (product, lexicon) = (self.driver.product, self.driver.dialect().lexicon);
-        let mut statement = self.outcome(Statement::new(&self.connection))?;
+        let mut statement = self.outcome(StatementHandle::new(&self.handle))?;
         self.outcome(statement.prepare(sql))?;
         let marks = lexicon.marks(sql);
         let type_of =
@@ -100,7 +100,7 @@ impl Link {
             types.iter().map(|it| matches!(*it, Some(BINARY | VARBINARY | LONGVARBINARY))).collect();
         let moments = (0..marks).filter(|&index| types[index] == Some(TYPE_TIMESTAMP)).collect();
         let mut prepared =
-            Prepared { statement, is_binary, moments, columns: None, writes: writes(sql, lexicon) };
+            OdbcStatement { statement, is_binary, moments, columns: None, writes: writes(sql, lexicon) };
         if product == Product::Postgres && !prepared.writes {
             self.cast_to_text(sql, &mut prepared)?;
         }
@@ -108,7 +108,7 @@ impl Link {
     }
 
     /// PostgreSQL's driver drops time zones and makes dates of `infinity`, so the server must spell such values.
-    fn cast_to_text(&self, sql: &str, prepared: &mut Prepared) -> Outcome<()> {
+    fn cast_to_text(&self, sql: &str, prepared: &mut OdbcStatement) -> Outcome<()> {
         let is_bent = |column: &ResultColumn| {
             matches!(column.sql_type, TYPE_DATE | TYPE_TIME | TYPE_TIMESTAMP)
                 || matches!(&*column.type_name, "timetz" | "timestamptz" | "money" | "numeric")
@@ -130,27 +130,28 @@ impl Link {
     }
 
     /// Prepares the statement of a load, which has an entry in `is_binary` for each parameter.
-    pub fn prepare_insert(&self, sql: &str, is_binary: Vec<bool>) -> Result<Prepared, Error> {
-        let mut statement = self.fatal(Statement::new(&self.connection))?;
+    pub fn prepare_insert(&self, sql: &str, is_binary: Vec<bool>) -> Result<OdbcStatement, Error> {
+        let mut statement = self.fatal(StatementHandle::new(&self.handle))?;
         self.fatal(statement.prepare(sql))?;
-        Ok(Prepared { statement, is_binary, moments: Vec::new(), columns: None, writes: true })
+        Ok(OdbcStatement { statement, is_binary, moments: Vec::new(), columns: None, writes: true })
     }
 
     /// Runs a statement for each of `rows`, whose values start at `first_column`, and counts the rows changed.
     pub fn run_rows(
         &self,
-        prepared: &mut Prepared,
+        prepared: &mut OdbcStatement,
         cells: &Cells,
         mut rows: Range<usize>,
         first_column: usize,
-        parameters: &mut Parameters,
+        parameters: &mut ParameterArrays,
     ) -> Outcome<u64> {
         let mut changed = 0;
         while !rows.is_empty() {
             // Drivers differ on arrays for a statement that may give rows.
             let next = if prepared.writes { rows.clone() } else { rows.start..rows.start + 1 };
             let count = parameters.fill(cells, next, first_column, &prepared.is_binary, &self.driver);
-            let read = |statement: &mut Statement| self.read_results(statement, None, &mut Cells::default());
+            let read =
+                |statement: &mut StatementHandle| self.read_results(statement, None, &mut Cells::default());
             changed += match prepared.statement.execute(&mut parameters.arrays, count, read) {
                 Err(error) if self.driver.dialect().is_about_the_table(&error) => self.fatal(Err(error))?,
                 ran => self
@@ -163,7 +164,7 @@ impl Link {
         Ok(changed)
     }
 
-    pub fn describe(&self, prepared: &Prepared) -> Outcome<Description> {
+    pub fn describe(&self, prepared: &OdbcStatement) -> Outcome<Description> {
         let columns =
             prepared.columns.clone().map_or_else(|| self.outcome(prepared.statement.columns()), Ok)?;
         // Drivers call a column NOT NULL that an outer join leaves empty.
@@ -177,12 +178,12 @@ impl Link {
 
     pub fn run(
         &self,
-        prepared: &mut Prepared,
+        prepared: &mut OdbcStatement,
         values: &[Value<'_>],
-        parameters: &mut Parameters,
+        parameters: &mut ParameterArrays,
         sink: &mut dyn RowSink,
     ) -> Outcome<u64> {
-        let Prepared { statement, is_binary, moments, columns, .. } = prepared;
+        let OdbcStatement { statement, is_binary, moments, columns, .. } = prepared;
         if values.len() != is_binary.len() {
             return Err(Failure::wrong_count(is_binary.len(), values.len()));
         } else if let Some(cause) =
@@ -201,7 +202,7 @@ impl Link {
             });
         }
         parameters.fill(&cells, 0..1, 0, is_binary, &self.driver);
-        let read = |statement: &mut Statement| self.read_results(statement, columns.as_deref(), sink);
+        let read = |statement: &mut StatementHandle| self.read_results(statement, columns.as_deref(), sink);
         self.outcome(statement.execute(&mut parameters.arrays, 1, read))?
     }
 
@@ -214,7 +215,7 @@ impl Link {
     /// Runs a statement as it stands. What SQL Server prepares has a scope of its own, which its settings and
     /// its temporary tables do not outlive.
     pub fn run_direct(&self, sql: &str, sink: &mut dyn RowSink) -> Outcome<u64> {
-        let mut statement = self.outcome(Statement::new(&self.connection))?;
+        let mut statement = self.outcome(StatementHandle::new(&self.handle))?;
         self.outcome(statement.execute_direct(sql))?;
         self.read_results(&mut statement, None, sink)
     }
@@ -224,7 +225,7 @@ impl Link {
     /// It goes through them all, since an error may be waiting behind any.
     pub fn read_results(
         &self,
-        statement: &mut Statement,
+        statement: &mut StatementHandle,
         columns: Option<&[ResultColumn]>,
         sink: &mut dyn RowSink,
     ) -> Outcome<u64> {

@@ -7,9 +7,9 @@ use dtspump_core::rows::{Cells, RECORD_LIMIT};
 use dtspump_plugin::{DataType, Value};
 use dtspump_runtime::convert::{Rules, convert};
 
-use super::api::{Array, Binding, ResultColumn, Statement};
-use super::driver::{Driver, Product, Purpose};
-use super::link::Link;
+use super::api::{Binding, ResultColumn, StatementHandle, ValueArray};
+use super::connection::OdbcConnection;
+use super::driver::{ConnectionUse, Driver, Product};
 use super::types::data_type;
 
 /// About how much memory the arrays of a block take.
@@ -21,7 +21,7 @@ const SHORT_BYTES: usize = 8002;
 /// The room for a value of a long column. One that needs more is read by itself.
 const LONG_ROOM: usize = 1024;
 
-struct Column<'a> {
+struct BoundColumn<'a> {
     name: &'a str,
     data_type: DataType,
     binding: Binding,
@@ -29,7 +29,7 @@ struct Column<'a> {
     longest: Option<usize>,
 }
 
-impl<'a> Column<'a> {
+impl<'a> BoundColumn<'a> {
     /// Decimals, dates and times come as text, the one form in which no driver rounds them.
     fn new(column: &'a ResultColumn, driver: &Driver) -> Self {
         use DataType::*;
@@ -58,16 +58,16 @@ impl<'a> Column<'a> {
 }
 
 #[derive(Default)]
-struct Decoder {
+struct ValueDecoder {
     rules: Rules,
     text: String,
     converted: Vec<u8>,
     fault: Option<RowError>,
 }
 
-impl Decoder {
+impl ValueDecoder {
     #[inline]
-    fn push(&mut self, column: &Column<'_>, bytes: &[u8], cells: &mut Cells) {
+    fn push(&mut self, column: &BoundColumn<'_>, bytes: &[u8], cells: &mut Cells) {
         fn fixed<const N: usize>(bytes: &[u8]) -> [u8; N] {
             bytes.try_into().unwrap_or([0; N])
         }
@@ -106,18 +106,18 @@ impl Decoder {
     }
 }
 
-impl Link {
+impl OdbcConnection {
     /// Gives `sink` the rows of the result in hand, whose columns are `described`.
     pub fn read_rows(
         &self,
-        statement: &mut Statement,
+        statement: &mut StatementHandle,
         described: &[ResultColumn],
         sink: &mut dyn RowSink,
     ) -> Outcome<()> {
-        let columns: Vec<_> = described.iter().map(|column| Column::new(column, &self.driver)).collect();
+        let columns: Vec<_> = described.iter().map(|column| BoundColumn::new(column, &self.driver)).collect();
         let (arrays, block_rows) = self.lay_out(&columns);
         let mut cursor = self.outcome(statement.cursor(arrays, block_rows))?;
-        let (mut decoder, mut long) = (Decoder::default(), Vec::new());
+        let (mut decoder, mut long) = (ValueDecoder::default(), Vec::new());
         loop {
             let rows = self.outcome(cursor.fetch(!self.driver.is_mariadb()))?;
             if self.endpoint.is_stopped() {
@@ -153,19 +153,19 @@ impl Link {
     /// The arrays for the first columns, and the rows in a block.
     ///
     /// Every driver can read long values a row at a time, from the columns after the last array.
-    fn lay_out(&self, columns: &[Column<'_>]) -> (Vec<Array>, usize) {
+    fn lay_out(&self, columns: &[BoundColumn<'_>]) -> (Vec<ValueArray>, usize) {
         let first_long = columns.iter().position(|column| column.longest.is_none());
-        let room = |column: &Column<'_>| column.longest.unwrap_or(LONG_ROOM);
+        let room = |column: &BoundColumn<'_>| column.longest.unwrap_or(LONG_ROOM);
         let most_rows = match first_long {
-            _ if self.purpose == Purpose::Statements || self.driver.is_mariadb() => 1,
+            _ if self.purpose == ConnectionUse::Statements || self.driver.is_mariadb() => 1,
             None => 2048,
             // The driver holds all the values of a block, however long they are.
             Some(_) if self.driver.rereads_in_blocks => 128,
             Some(_) => 1,
         };
         let rows = (BLOCK_BYTES / columns.iter().map(room).sum::<usize>().max(1)).clamp(1, most_rows);
-        let array = |column: &Column<'_>| {
-            let mut array = Array::default();
+        let array = |column: &BoundColumn<'_>| {
+            let mut array = ValueArray::default();
             array.reset(column.binding, room(column), rows);
             array
         };

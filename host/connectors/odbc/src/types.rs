@@ -49,7 +49,7 @@ pub fn data_type(column: &ResultColumn, product: Product) -> DataType {
     }
 }
 
-/// Whether it holds exact numbers that no `decimal(p,s)` of ours covers.
+/// Whether a column holds exact numbers that no `decimal(p,s)` of ours covers.
 pub fn is_wide_number(column: &ResultColumn, product: Product) -> bool {
     let is_ours = (1..=38).contains(&column.size) && (0..=column.size as i16).contains(&column.digits);
     match (product, column.sql_type) {
@@ -77,14 +77,14 @@ pub fn content(column: &ResultColumn, product: Product) -> Content {
 }
 
 /// A type that the driver offers.
-pub struct Offered {
+pub struct DriverType {
     pub name: String,
     pub sql_type: i16,
     pub takes_sizes: bool,
 }
 
 /// The first of the driver's types that holds `data_type`, else one for text.
-pub fn choose(data_type: DataType, offered: &[Offered]) -> String {
+pub fn choose(data_type: DataType, offered: &[DriverType]) -> String {
     use DataType::*;
     let (wanted, sizes): (&[i16], _) = match data_type {
         Bool => (&[BIT, SMALLINT], None),

@@ -11,9 +11,9 @@ use dtspump_plugin::Value;
 
 use super::PostgresSession;
 use super::client::Client;
-use super::types::{self, Kind};
+use super::types::{self, ScalarType};
 
-/// PostgreSQL cuts a longer name, with only a notice.
+/// The longest name. PostgreSQL cuts a longer one, with only a notice.
 const NAME_BYTES: usize = 63;
 
 impl SqlRunner for Client {
@@ -82,7 +82,7 @@ impl Catalog for PostgresSession {
     }
 }
 
-/// The table's `name` is also fit for SQL.
+/// Describes a table, if it exists. Its `name` is also fit for SQL.
 fn describe(client: &mut Client, table: &str) -> Result<Option<Table>, Error> {
     let sql = "SELECT oid::regclass, relkind = 'v',
                    EXISTS (SELECT FROM pg_constraint WHERE conrelid = c.oid AND confrelid = c.oid AND NOT condeferred)
@@ -101,7 +101,7 @@ fn describe(client: &mut Client, table: &str) -> Result<Option<Table>, Error> {
     let money_scale = client.money_scale;
     let column = |[name, not_null, is_computed, code, modifier]: [String; 5]| {
         let (code, modifier) = (code.parse().unwrap_or(0), modifier.parse().unwrap_or(-1));
-        let mut end = EndColumn::new(name, Kind::of(code, modifier, money_scale).data_type());
+        let mut end = EndColumn::new(name, ScalarType::of(code, modifier, money_scale).data_type());
         end.column.nullable = not_null != "true";
         TableColumn {
             end,

@@ -13,19 +13,19 @@ use dtspump_plugin::Value;
 use postgres_protocol::message::frontend;
 
 use super::login::{Canceller, log_in};
-use super::prepared::Prepared;
+use super::prepared::PostgresStatement;
 use super::server_error::ServerError;
-use super::settings::Settings;
-use super::setup::Setup;
-use super::wire::{Body, Patience, Wire};
+use super::settings::ConnectSettings;
+use super::setup::SessionSetup;
+use super::wire::{Body, WaitLimit, Wire};
 use super::{LEXICON, decode};
 
-/// A script may make a new statement for each row.
+/// The most statements that stay prepared. A script may make a new one for each row.
 const MOST_PREPARED: usize = 256;
 
 /// What came back for one request.
 #[derive(Default)]
-pub struct Answer {
+pub struct Response {
     /// The number of statements that succeeded.
     pub completed: usize,
     pub error: Option<ServerError>,
@@ -36,13 +36,13 @@ pub struct Client {
     /// The digits after the point in the server's `money`.
     pub money_scale: u8,
     pub is_in_transaction: bool,
-    setup: Setup,
+    setup: SessionSetup,
     wire: Wire,
     canceller: Canceller,
     is_closed: bool,
     /// Commands that go ahead of the next request, which saves them a round trip.
     deferred: String,
-    prepared: HashMap<String, Arc<Prepared>>,
+    prepared: HashMap<String, Arc<PostgresStatement>>,
     prepared_so_far: u64,
 }
 
@@ -52,21 +52,21 @@ pub fn rows_in(tag: &[u8]) -> u64 {
     last.and_then(|digits| str::from_utf8(digits).ok()?.parse().ok()).unwrap_or(0)
 }
 
-/// The same, for a statement that changes rows.
+/// The number in a command's tag, if the statement is one that changes rows.
 pub fn rows_changed(tag: &[u8]) -> u64 {
     if tag.starts_with(b"SELECT") || tag.starts_with(b"FETCH") { 0 } else { rows_in(tag) }
 }
 
 impl Client {
-    pub fn connect(settings: &Settings, patience: &Patience) -> Result<Self, Error> {
+    pub fn connect(settings: &ConnectSettings, wait_limit: &WaitLimit) -> Result<Self, Error> {
         let name = settings.name();
         let (wire, canceller) =
-            log_in(settings, patience).map_err(|error| lost(&name, "cannot connect", &error))?;
+            log_in(settings, wait_limit).map_err(|error| lost(&name, "cannot connect", &error))?;
         let mut client = Self {
             name,
             money_scale: 2,
             is_in_transaction: false,
-            setup: Setup::default(),
+            setup: SessionSetup::default(),
             wire,
             canceller,
             is_closed: false,
@@ -74,8 +74,8 @@ impl Client {
             prepared: HashMap::new(),
             prepared_so_far: 0,
         };
-        let mut setup = Setup::default();
-        client.send(&Setup::query(client.canceller.process), &[])?;
+        let mut setup = SessionSetup::default();
+        client.send(&SessionSetup::query(client.canceller.process), &[])?;
         let answer =
             client.answer(|kind, body| if kind == b'D' { setup.learn(Body(body)) } else { Ok(()) })?;
         client.require(answer)?;
@@ -83,7 +83,7 @@ impl Client {
         Ok(client)
     }
 
-    /// See [`Setup::is_pooled`].
+    /// See [`SessionSetup::is_pooled`].
     pub fn is_pooled(&self) -> bool {
         self.setup.is_pooled
     }
@@ -99,7 +99,7 @@ impl Client {
         Failure::Refused(Refusal { message: error.text(), column: error.column.clone(), row: None })
     }
 
-    /// For an error from writing rows, of which `row` is the one at fault.
+    /// What an error from writing rows means, of which `row` is the one at fault.
     pub fn row_failure(&self, error: &ServerError, row: Option<usize>, column: Option<&str>) -> Failure {
         match self.failure(error) {
             Failure::Refused(_) if error.is_about_every_row() => self.fatal(error.text()).into(),
@@ -111,7 +111,7 @@ impl Client {
         }
     }
 
-    fn require(&self, answer: Answer) -> Result<(), Error> {
+    fn require(&self, answer: Response) -> Result<(), Error> {
         answer.error.map_or(Ok(()), |error| Err(self.fatal(error.text())))
     }
 
@@ -145,12 +145,12 @@ impl Client {
         }
     }
 
-    /// Once sent, a commit is awaited even if the run is cancelled, so that the counts are true.
-    fn send_commit(&mut self) -> Result<Answer, Error> {
+    /// Sends a commit. It is awaited even if the run is cancelled, so that the counts are true.
+    fn send_commit(&mut self) -> Result<Response, Error> {
         self.send("COMMIT", &[])?;
-        let patience = std::mem::take(&mut self.wire.patience);
+        let wait_limit = std::mem::take(&mut self.wire.wait_limit);
         let answer = self.receive(|_, _| {});
-        self.wire.patience = patience;
+        self.wire.wait_limit = wait_limit;
         answer.map_err(|_| Error::CommitInDoubt { database: self.name.clone() })
     }
 
@@ -176,7 +176,7 @@ impl Client {
     }
 
     /// Takes the answer to the oldest [`Self::send`] that has had none.
-    pub fn receive(&mut self, mut on: impl FnMut(u8, &[u8])) -> Result<Answer, Error> {
+    pub fn receive(&mut self, mut on: impl FnMut(u8, &[u8])) -> Result<Response, Error> {
         self.answer(|kind, body| {
             on(kind, body);
             Ok(())
@@ -197,7 +197,7 @@ impl Client {
         &mut self,
         messages: &[u8],
         mut on: impl FnMut(u8, &[u8]) -> io::Result<()>,
-    ) -> Result<Answer, Error> {
+    ) -> Result<Response, Error> {
         let has_deferred = !self.deferred.is_empty();
         if has_deferred {
             self.send_deferred()?;
@@ -217,11 +217,11 @@ impl Client {
     }
 
     /// Reads until the server is ready again.
-    fn answer(&mut self, mut on: impl FnMut(u8, &[u8]) -> io::Result<()>) -> Result<Answer, Error> {
+    fn answer(&mut self, mut on: impl FnMut(u8, &[u8]) -> io::Result<()>) -> Result<Response, Error> {
         if self.is_closed {
             return Err(self.fatal("the connection has been closed"));
         }
-        let mut answer = Answer::default();
+        let mut answer = Response::default();
         let mut read = || loop {
             match self.wire.next()? {
                 (b'Z', status) => return Ok(status != b"I"),
@@ -247,7 +247,7 @@ impl Client {
         Ok(answer)
     }
 
-    /// The server then undoes the open transaction.
+    /// Hangs up. The server then undoes the open transaction.
     fn close(&mut self) {
         (self.is_closed, self.is_in_transaction) = (true, false);
         let _ = self.wire.socket.shutdown(Shutdown::Both);
@@ -259,7 +259,7 @@ impl Client {
         &mut self,
         messages: &[u8],
         mut on: impl FnMut(u8, &[u8]) -> io::Result<()>,
-    ) -> Result<Answer, Error> {
+    ) -> Result<Response, Error> {
         if self.is_in_transaction || !self.is_pooled() {
             return self.pipeline(messages, on);
         }
@@ -267,7 +267,7 @@ impl Client {
         let answer = self.pipeline(messages, &mut on)?;
         let Some(error) = &answer.error else { return self.send_commit() };
         self.roll_back();
-        if error.shuns_transactions() { self.pipeline(messages, on) } else { Ok(answer) }
+        if error.needs_no_transaction() { self.pipeline(messages, on) } else { Ok(answer) }
     }
 
     /// Does `work` so that its refusal leaves the open transaction usable.
@@ -284,13 +284,13 @@ impl Client {
         outcome
     }
 
-    pub fn prepare(&mut self, sql: &str) -> Outcome<Arc<Prepared>> {
+    pub fn prepare(&mut self, sql: &str) -> Outcome<Arc<PostgresStatement>> {
         if let Some(prepared) = self.prepared.get(sql) {
             return Ok(prepared.clone());
         }
         self.prepared_so_far += 1;
         let name = if self.is_pooled() { String::new() } else { format!("dtspump_{}", self.prepared_so_far) };
-        let (mut prepared, messages) = Prepared::request(name, sql)?;
+        let (mut prepared, messages) = PostgresStatement::request(name, sql)?;
         let money_scale = self.money_scale;
         let learn = |kind: u8, body: &[u8]| prepared.learn(kind, Body(body), money_scale);
         self.guarded(|client| {
@@ -305,7 +305,7 @@ impl Client {
     /// The messages that must go before those which run a prepared statement, unless it was the last to run in
     /// their pipeline. There are none, except behind a pooler, where it is prepared anew with no name.
     pub fn recall(&self, sql: &str) -> Outcome<BytesMut> {
-        Ok(if self.is_pooled() { Prepared::request(String::new(), sql)?.1 } else { BytesMut::new() })
+        Ok(if self.is_pooled() { PostgresStatement::request(String::new(), sql)?.1 } else { BytesMut::new() })
     }
 
     fn forget_statements(&mut self) {
@@ -373,8 +373,8 @@ impl Client {
 }
 
 /// Fails if a statement that was prepared anew gives other types than those in which its rows are read.
-fn check_columns(prepared: &Prepared, description: Body<'_>, money_scale: u8) -> io::Result<()> {
-    let (mut now, _) = Prepared::request(String::new(), "").expect("the statement is plain");
+fn check_columns(prepared: &PostgresStatement, description: Body<'_>, money_scale: u8) -> io::Result<()> {
+    let (mut now, _) = PostgresStatement::request(String::new(), "").expect("the statement is plain");
     now.learn(b'T', description, money_scale)?;
     if now.columns == prepared.columns {
         return Ok(());
@@ -386,7 +386,7 @@ impl Drop for Client {
     fn drop(&mut self) {
         // A pooler would have to close a session that is left in a transaction.
         if self.is_pooled() && self.is_in_transaction {
-            self.wire.patience = Patience::lasting(Duration::from_secs(1));
+            self.wire.wait_limit = WaitLimit::lasting(Duration::from_secs(1));
             self.deferred.clear();
             let _ = self.command("ROLLBACK; CLOSE ALL");
         }

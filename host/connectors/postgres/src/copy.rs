@@ -2,7 +2,7 @@
 //!
 //! A COPY stops at its first bad row and keeps nothing, so each refusal costs a second COPY, for the rows
 //! before it, and two waits for the server. But a row that breaks a type or a CHECK is refused whatever came
-//! before it. Such rows can be sifted out by trials: COPYs that skip every good row, several under way at once.
+//! before it. Such rows can be found by trials: COPYs that skip every good row, several under way at once.
 //! The rest then go in by one COPY, which still refuses whatever the trials have missed.
 
 use std::collections::VecDeque;
@@ -13,7 +13,7 @@ use dtspump_core::database::{Failure, Outcome, Refusal};
 use dtspump_core::error::Error;
 use dtspump_core::rows::Encoded;
 use dtspump_database::Load;
-use dtspump_database::dialect::postgres::catalog::Traits;
+use dtspump_database::dialect::postgres::catalog::TableBehavior;
 
 use super::client::{Client, rows_in};
 use super::server_error::ServerError;
@@ -27,7 +27,7 @@ const STRETCHES: usize = 4;
 /// The length of a trial, in mean distances between refusals. The rows past its first refusal go again.
 const TRIAL_DISTANCES: usize = 4;
 
-/// Sifting pays only if it is likely to find this many rows.
+/// Trials pay only if they are likely to find this many rows.
 const FEWEST_REFUSALS: usize = 4 * STRETCHES;
 
 #[derive(Default)]
@@ -36,9 +36,10 @@ pub struct Copier {
     is_binary: bool,
     /// The table's name in the server's messages.
     bare_name: String,
-    /// `None` if the table cannot be sifted.
+    /// The COPY of a trial. `None` if the table's refusals cannot be found by trials.
     trial_sql: Option<String>,
-    /// Since the last call to [`Self::remove_refused`], the rows that went in, and those that a trial finds or would have.
+    /// Since the last call to [`Self::remove_refused`], the rows that went in, and those that a trial finds or
+    /// would have.
     taken: usize,
     refused: usize,
 }
@@ -54,10 +55,10 @@ impl Copier {
         }
     }
 
-    /// Called once the table exists.
-    pub fn learn(&mut self, traits: &Traits) {
-        self.bare_name.clone_from(&traits.bare_name);
-        self.trial_sql = traits
+    /// Takes in what the catalog says of the table, once that exists.
+    pub fn learn(&mut self, behavior: &TableBehavior) {
+        self.bare_name.clone_from(&behavior.bare_name);
+        self.trial_sql = behavior
             .breaks_check
             .as_ref()
             .map(|test| format!("ROLLBACK TO dtspump_trial; {} WHERE {test}", self.sql));

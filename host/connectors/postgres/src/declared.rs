@@ -6,9 +6,9 @@ use dtspump_core::rows::{Detail, Feed};
 use dtspump_database::{Load, ask};
 
 use super::client::Client;
-use super::form::Form;
-use super::prepared::Typing;
-use super::types::{Kind, declare, is_usual};
+use super::prepared::ColumnOrigin;
+use super::type_tree::TypeTree;
+use super::types::{ScalarType, declare, is_usual};
 
 /// For each of a result's columns, the dimensions that it declares, and its type: as its table has it, which may be
 /// a domain; as the result has it; and with an array's domain, enum or composite type taken away.
@@ -26,9 +26,9 @@ const DECLARATIONS: &str = "
     ORDER BY given.number";
 
 /// What each column of a source's result is, beyond its kind.
-pub fn details(client: &mut Client, typings: &[Typing]) -> Result<Vec<Detail>, Error> {
-    let array = |part: fn(&Typing) -> i64| {
-        format!("{{{}}}", Vec::from_iter(typings.iter().map(|typing| part(typing).to_string())).join(","))
+pub fn details(client: &mut Client, origins: &[ColumnOrigin]) -> Result<Vec<Detail>, Error> {
+    let array = |part: fn(&ColumnOrigin) -> i64| {
+        format!("{{{}}}", Vec::from_iter(origins.iter().map(|origin| part(origin).to_string())).join(","))
     };
     let arrays = [
         array(|it| it.table.into()),
@@ -37,51 +37,56 @@ pub fn details(client: &mut Client, typings: &[Typing]) -> Result<Vec<Detail>, E
         array(|it| it.modifier.into()),
     ];
     let found = ask::<5>(client, DECLARATIONS, &arrays.each_ref().map(String::as_str))?;
-    let detail = |([dimensions, declarations @ ..], typing): ([String; 5], &Typing)| {
+    let detail = |([dimensions, declarations @ ..], origin): ([String; 5], &ColumnOrigin)| {
         let mut postgres_types = Vec::from_iter(declarations.into_iter().filter(|it| !it.is_empty()));
         postgres_types.dedup();
         // Most columns get their own type anyway, which spares the destination its questions.
-        if postgres_types.len() == 1 && is_usual(typing.id.into(), typing.modifier) {
+        if postgres_types.len() == 1 && is_usual(origin.id.into(), origin.modifier) {
             postgres_types.clear();
         }
-        let form = Form::of(client, typing.id.into(), typing.modifier)?;
+        let form = TypeTree::of(client, origin.id.into(), origin.modifier)?;
         Ok(Detail { content: form.content(dimensions.parse().unwrap_or(0)), postgres_types })
     };
-    found.into_iter().zip(typings).map(detail).collect()
+    found.into_iter().zip(origins).map(detail).collect()
 }
 
 /// The type that a load's values go into.
-pub struct Target {
+pub struct TargetType {
     pub name: String,
-    /// `None` if the column exists.
+    /// The type for a new column. `None` if the column exists.
     pub declaration: Option<String>,
-    pub kind: Kind,
-    pub form: Form,
+    pub kind: ScalarType,
+    pub form: TypeTree,
 }
 
-/// One for each of [`Load::written`].
-pub fn targets(client: &mut Client, load: &Load) -> Result<Vec<Target>, Error> {
+/// The type of each of [`Load::written`].
+pub fn targets(client: &mut Client, load: &Load) -> Result<Vec<TargetType>, Error> {
     load.written().map(|(feed, kept)| target(client, feed, kept)).collect()
 }
 
-fn target(client: &mut Client, feed: &Feed, kept: Option<&TableColumn>) -> Result<Target, Error> {
+fn target(client: &mut Client, feed: &Feed, kept: Option<&TableColumn>) -> Result<TargetType, Error> {
     let (name, column) = (feed.target.name().to_owned(), &feed.target);
     let (declaration, id, modifier) = match kept {
         Some(kept) => (None, kept.native.code, kept.native.modifier),
         None if column.content().is_plain() && column.detail.postgres_types.is_empty() => {
-            let (kind, declaration) = Kind::for_new(column.column.data_type);
-            return Ok(Target { name, declaration: Some(declaration), kind, form: Form::Single(kind) });
+            let (kind, declaration) = ScalarType::for_new(column.column.data_type);
+            return Ok(TargetType {
+                name,
+                declaration: Some(declaration),
+                kind,
+                form: TypeTree::Single(kind),
+            });
         }
         None => {
             let declaration =
                 first_known(client, &column.detail.postgres_types)?.unwrap_or_else(|| declare(column));
             let typed = client.prepare(&format!("SELECT NULL::{declaration}"));
-            let typing = typed.map_err(|failure| failure.in_database(&client.name))?.typings[0];
-            (Some(declaration), typing.id.into(), typing.modifier)
+            let origin = typed.map_err(|failure| failure.in_database(&client.name))?.origins[0];
+            (Some(declaration), origin.id.into(), origin.modifier)
         }
     };
-    let form = Form::of(client, id, modifier)?;
-    Ok(Target { name, declaration, kind: Kind::of(id, modifier, client.money_scale), form })
+    let form = TypeTree::of(client, id, modifier)?;
+    Ok(TargetType { name, declaration, kind: ScalarType::of(id, modifier, client.money_scale), form })
 }
 
 /// The first of these types that the database has, and that this user may use.

@@ -8,14 +8,14 @@ use dtspump_plugin::{Decimal, Value};
 use dtspump_runtime::convert::{Rules, convert};
 
 use super::calendar;
-use super::types::Kind;
+use super::types::ScalarType;
 use super::wire::Body;
 
 /// Adds the values of a row to `cells`, and gives the fault of any that could not be read.
 #[inline]
 pub fn row(
     body: &[u8],
-    columns: &[(String, Kind)],
+    columns: &[(String, ScalarType)],
     scratch: &mut Vec<u8>,
     cells: &mut Cells,
 ) -> io::Result<Option<RowError>> {
@@ -29,29 +29,29 @@ pub fn row(
         let bytes = body.take(length)?;
         let mut field = Body(bytes);
         cells.push(match *kind {
-            Kind::Bool => Value::Bool(field.array()? != [0]),
-            Kind::Int2 => Value::Int(i16::from_be_bytes(field.array()?).into()),
-            Kind::Int4 => Value::Int(field.int()?.into()),
-            Kind::Int8 => Value::Int(i64::from_be_bytes(field.array()?)),
-            Kind::Float4 => Value::Float32(f32::from_be_bytes(field.array()?)),
-            Kind::Float8 => Value::Float64(f64::from_be_bytes(field.array()?)),
-            Kind::Money { scale } => {
+            ScalarType::Bool => Value::Bool(field.array()? != [0]),
+            ScalarType::Int2 => Value::Int(i16::from_be_bytes(field.array()?).into()),
+            ScalarType::Int4 => Value::Int(field.int()?.into()),
+            ScalarType::Int8 => Value::Int(i64::from_be_bytes(field.array()?)),
+            ScalarType::Float4 => Value::Float32(f32::from_be_bytes(field.array()?)),
+            ScalarType::Float8 => Value::Float64(f64::from_be_bytes(field.array()?)),
+            ScalarType::Money { scale } => {
                 Value::Decimal(Decimal { units: i64::from_be_bytes(field.array()?).into(), scale })
             }
-            Kind::Bytea => Value::Binary(bytes),
-            Kind::Uuid => Value::Uuid(field.array()?),
-            Kind::Date => calendar::value(field.int()?.into(), *kind, scratch),
-            Kind::Time { .. } | Kind::Timestamp { .. } | Kind::TimestampTz { .. } => {
+            ScalarType::Bytea => Value::Binary(bytes),
+            ScalarType::Uuid => Value::Uuid(field.array()?),
+            ScalarType::Date => calendar::value(field.int()?.into(), *kind, scratch),
+            ScalarType::Time { .. } | ScalarType::Timestamp { .. } | ScalarType::TimestampTz { .. } => {
                 calendar::value(i64::from_be_bytes(field.array()?), *kind, scratch)
             }
-            Kind::Numeric { .. }
-            | Kind::LongNumeric { .. }
-            | Kind::Text { .. }
-            | Kind::Jsonb
-            | Kind::Other => {
+            ScalarType::Numeric { .. }
+            | ScalarType::LongNumeric { .. }
+            | ScalarType::Text { .. }
+            | ScalarType::Jsonb
+            | ScalarType::Other => {
                 match (str::from_utf8(bytes).map(Value::Text), kind) {
                     // NaN stays text.
-                    (Ok(text), Kind::Numeric { .. }) => {
+                    (Ok(text), ScalarType::Numeric { .. }) => {
                         convert(text, kind.data_type(), &Rules::default(), scratch).unwrap_or(text)
                     }
                     (Ok(text), _) => text,

@@ -5,16 +5,16 @@ use std::collections::HashMap;
 use dtspump_package::PackageError;
 
 #[derive(Clone, Copy)]
-pub enum Takes {
+pub enum AllowedValues {
     /// Any value, or one that is checked where it is used.
     Any,
     /// To ignore another value would connect to another server, or with less care, than was asked.
     Only(&'static [&'static str]),
 }
 
-use Takes::{Any, Only};
+use AllowedValues::{Any, Only};
 
-const TLS_VERSIONS: Takes = Only(&["TLSv1", "TLSv1.1", "TLSv1.2", "TLSv1.3"]);
+const TLS_VERSIONS: AllowedValues = Only(&["TLSv1", "TLSv1.1", "TLSv1.2", "TLSv1.3"]);
 
 const LOGIN_METHODS: [&str; 7] = ["none", "password", "md5", "scram-sha-256", "gss", "sspi", "oauth"];
 
@@ -22,7 +22,7 @@ const LOGIN_METHODS: [&str; 7] = ["none", "password", "md5", "scram-sha-256", "g
 pub const USUAL: usize = 13;
 
 /// Each key of a URL, and the variable that stands in for it.
-pub const KEYS: [(&str, &str, Takes); 42] = [
+pub const KEYS: [(&str, &str, AllowedValues); 42] = [
     ("host", "PGHOST", Any),
     ("port", "PGPORT", Any),
     ("dbname", "PGDATABASE", Any),

@@ -8,16 +8,16 @@ mod client;
 mod copy;
 mod declared;
 mod decode;
+mod encoder;
+mod hot_keys;
 mod keys;
 mod loader;
 mod login;
 mod pipeline;
 mod prepared;
-mod repeats;
 mod server_error;
 mod settings;
 mod setup;
-mod store;
 mod tls;
 mod upsert;
 mod wire;
@@ -31,16 +31,16 @@ use dtspump_core::database::{Capabilities, Connection, Description, Outcome, Row
 use dtspump_core::error::Error;
 use dtspump_core::rows::{CHUNK_BYTES, Cells, EndColumn};
 use dtspump_database::dialect::postgres::DIALECT;
-use dtspump_database::dialect::postgres::values::{calendar, encode, form, respelling, types};
+use dtspump_database::dialect::postgres::values::{calendar, encode, normalizer, type_tree, types};
 use dtspump_database::{
     Access, Contention, DatabaseConnector, Extractor, Opened, ServerIdentity, SourceQuery,
 };
 use dtspump_package::{ConnectionString, Located};
 use dtspump_plugin::Value;
+use hot_keys::HotKeyBuffer;
 use loader::TableLoader;
-use repeats::Repeats;
-use settings::Settings;
-use wire::Patience;
+use settings::ConnectSettings;
+use wire::WaitLimit;
 
 const LEXICON: Lexicon = DIALECT.lexicon;
 
@@ -57,11 +57,11 @@ pub const CONNECTOR: DatabaseConnector = DatabaseConnector {
 };
 
 fn open(url: &Located<&ConnectionString>, cancel: &Arc<AtomicBool>) -> Opened {
-    let settings = Settings::read(url).map_err(|error| error.at(url.span.clone()))?;
+    let settings = ConnectSettings::read(url).map_err(|error| error.at(url.span.clone()))?;
     let interrupted = Arc::<AtomicBool>::default();
-    let patience = Patience { flags: vec![cancel.clone(), interrupted.clone()], deadline: None };
+    let wait_limit = WaitLimit { flags: vec![cancel.clone(), interrupted.clone()], deadline: None };
     Ok(Box::new(PostgresSession {
-        client: Client::connect(&settings, &patience)?,
+        client: Client::connect(&settings, &wait_limit)?,
         database: settings.database,
         interrupted,
         targets: Vec::new(),
@@ -72,7 +72,8 @@ fn open(url: &Located<&ConnectionString>, cancel: &Arc<AtomicBool>) -> Opened {
 
 /// One server has many names, so only the name of a database tells that it is another.
 fn may_lead_to(url: &ConnectionString, server: ServerIdentity<'_>) -> bool {
-    let is_named = |database: &str| Settings::read(url).is_ok_and(|settings| settings.database == database);
+    let is_named =
+        |database: &str| ConnectSettings::read(url).is_ok_and(|settings| settings.database == database);
     server.dialect == DIALECT.name && server.database.is_none_or(is_named)
 }
 
@@ -81,32 +82,32 @@ struct PostgresSession {
     database: String,
     interrupted: Arc<AtomicBool>,
     /// The types of the columns that are written.
-    targets: Vec<declared::Target>,
-    /// `None` if the session loads no table, or does so by the user's queries.
+    targets: Vec<declared::TargetType>,
+    /// The load. `None` if the session loads no table, or does so by the user's queries.
     loader: Option<TableLoader>,
-    /// Whether transforms write on it too, and so may mend what a loaded row breaks.
+    /// Whether transforms write in this session too, and so may mend what a loaded row breaks.
     shares_writing: bool,
 }
 
 impl PostgresSession {
     /// Has the constraints that no row can mend checked at this time: IMMEDIATE or DEFERRED.
     fn set_constraints(&mut self, time: &str) {
-        let names = self.loader.as_ref().map(|loader| loader.traits.early_constraints.join(","));
+        let names = self.loader.as_ref().map(|loader| loader.behavior.early_constraints.join(","));
         if let Some(names) = names.filter(|names| !names.is_empty()) {
             self.client.defer(&format!("SET CONSTRAINTS {names} {time}"));
         }
     }
 
-    fn with_repeats(
+    fn with_hot_keys(
         &mut self,
-        work: impl FnOnce(&mut Repeats, &mut Client) -> Result<(), Error>,
+        work: impl FnOnce(&mut HotKeyBuffer, &mut Client) -> Result<(), Error>,
     ) -> Result<(), Error> {
-        let repeats = self.loader.as_mut().and_then(|loader| loader.repeats.as_mut());
-        repeats.map_or(Ok(()), |repeats| work(repeats, &mut self.client))
+        let hot_keys = self.loader.as_mut().and_then(|loader| loader.hot_keys.as_mut());
+        hot_keys.map_or(Ok(()), |hot_keys| work(hot_keys, &mut self.client))
     }
 
-    fn repeats(&mut self) -> Option<&mut Repeats> {
-        self.loader.as_mut()?.repeats.as_mut()
+    fn hot_keys(&mut self) -> Option<&mut HotKeyBuffer> {
+        self.loader.as_mut()?.hot_keys.as_mut()
     }
 }
 
@@ -125,7 +126,7 @@ impl Connection for PostgresSession {
 
     fn begin(&mut self) -> Result<(), Error> {
         self.client.begin("BEGIN");
-        if self.loader.as_ref().is_some_and(|loader| loader.traits.count_stored.is_some()) {
+        if self.loader.as_ref().is_some_and(|loader| loader.behavior.count_stored.is_some()) {
             // With many heirs, the server would compile that query anew for each row.
             self.client.defer("SET LOCAL jit = off");
         }
@@ -136,26 +137,26 @@ impl Connection for PostgresSession {
     }
 
     fn commit(&mut self) -> Result<(), Error> {
-        self.with_repeats(Repeats::write_out)?;
-        self.repeats().into_iter().for_each(Repeats::forget);
-        let mut counters = self.loader.iter().flat_map(|loader| &loader.counters);
-        counters.try_for_each(|counter| counter.catch_up(&mut self.client))?;
+        self.with_hot_keys(HotKeyBuffer::write_out)?;
+        self.hot_keys().into_iter().for_each(HotKeyBuffer::forget);
+        let mut sequences = self.loader.iter().flat_map(|loader| &loader.sequences);
+        sequences.try_for_each(|sequence_column| sequence_column.catch_up(&mut self.client))?;
         self.client.commit()
     }
 
     fn roll_back(&mut self) {
-        self.repeats().into_iter().for_each(Repeats::forget);
+        self.hot_keys().into_iter().for_each(HotKeyBuffer::forget);
         self.client.roll_back();
     }
 
     fn savepoint(&mut self, name: &str) -> Result<(), Error> {
-        self.with_repeats(|repeats, client| repeats.savepoint(client, name))?;
+        self.with_hot_keys(|hot_keys, client| hot_keys.savepoint(client, name))?;
         self.client.defer(&format!("SAVEPOINT {name}"));
         Ok(())
     }
 
     fn release(&mut self, name: &str, keep: bool) -> Result<(), Error> {
-        self.repeats().into_iter().for_each(|repeats| repeats.release(name, keep));
+        self.hot_keys().into_iter().for_each(|hot_keys| hot_keys.release(name, keep));
         if !keep {
             self.client.defer(&format!("ROLLBACK TO {name}"));
         }
@@ -176,7 +177,8 @@ impl Connection for PostgresSession {
                 .columns
                 .iter()
                 .map(|(name, kind)| {
-                    EndColumn::new(name, kind.data_type()).with_content(form::Form::Single(*kind).content(0))
+                    EndColumn::new(name, kind.data_type())
+                        .with_content(type_tree::TypeTree::Single(*kind).content(0))
                 })
                 .collect(),
             writes,
@@ -184,7 +186,7 @@ impl Connection for PostgresSession {
     }
 
     fn run(&mut self, sql: &str, parameters: &[Value<'_>], sink: &mut dyn RowSink) -> Outcome<u64> {
-        self.with_repeats(Repeats::write_out)?;
+        self.with_hot_keys(HotKeyBuffer::write_out)?;
         self.client.run(sql, parameters, sink)
     }
 }
@@ -201,7 +203,7 @@ impl Extractor for PostgresSession {
     fn add_column_details(&mut self, sql: &str, columns: &mut [EndColumn]) -> Result<(), Error> {
         let prepared = self.client.prepare(sql).map_err(|failure| failure.in_database(&self.client.name))?;
         for (column, detail) in
-            columns.iter_mut().zip(declared::details(&mut self.client, &prepared.typings)?)
+            columns.iter_mut().zip(declared::details(&mut self.client, &prepared.origins)?)
         {
             column.detail = detail;
         }

@@ -5,16 +5,18 @@ use std::ops::Range;
 use dtspump_core::database::{Connection, Failure, Outcome, Refusal};
 use dtspump_core::error::Error;
 use dtspump_core::rows::{Encoded, Encoder};
-use dtspump_database::dialect::postgres::catalog::{Counter, Emptying, Target, Traits};
+use dtspump_database::dialect::postgres::catalog::{
+    EmptyingPlan, SequenceColumn, TableBehavior, TargetTable,
+};
 use dtspump_database::{Load, Loader, RowStatement, ValueEncoder, ask, statement_row};
 use dtspump_runtime::keys::COLUMNS;
 
 use super::client::Client;
 use super::copy::Copier;
-use super::pipeline::{Run, dropped};
-use super::repeats::Repeats;
-use super::store::PostgresEncoder;
-use super::upsert::Upsert;
+use super::encoder::PostgresEncoder;
+use super::hot_keys::HotKeyBuffer;
+use super::pipeline::{StatementBatch, dropped};
+use super::upsert::UpsertPlan;
 use super::{PostgresSession, catalog, declared};
 
 const MOST_COLUMNS: usize = 1600;
@@ -35,7 +37,8 @@ impl Loader for PostgresSession {
         // Foreign keys are checked when a statement ends. In a COPY a row could refer to a later row, and the
         // result would depend on the batch size.
         let refers_to_itself = load.kept.as_ref().is_some_and(|table| table.refers_to_itself);
-        if encoder.suits_copy() && !loader.traits.needs_inserts && !refers_to_itself && load.key.is_empty() {
+        if encoder.suits_copy() && !loader.behavior.needs_inserts && !refers_to_itself && load.key.is_empty()
+        {
             loader.copier = Some(Copier::new(load, encoder.is_binary()));
         }
         Ok(Box::new(encoder))
@@ -58,9 +61,9 @@ impl Loader for PostgresSession {
         let Some(loader) = &mut self.loader else { return Ok(()) };
         loader.emptying.run(&mut self.client, &load.table, create)?;
         if create.is_some() {
-            loader.traits = Traits::read(&mut self.client, &load.table, false)?;
+            loader.behavior = TableBehavior::read(&mut self.client, &load.table, false)?;
         }
-        loader.copier.iter_mut().for_each(|copier| copier.learn(&loader.traits));
+        loader.copier.iter_mut().for_each(|copier| copier.learn(&loader.behavior));
         Ok(())
     }
 
@@ -85,7 +88,7 @@ impl Loader for PostgresSession {
         rows: Range<usize>,
         affected: &mut [u64],
     ) -> Outcome<()> {
-        let run = Run { statements, encoded, rows };
+        let run = StatementBatch { statements, encoded, rows };
         match &mut self.loader {
             Some(loader) => loader.write(&mut self.client, &run, affected),
             None => run.execute(&mut self.client, affected),
@@ -96,29 +99,29 @@ impl Loader for PostgresSession {
 /// The state of a load that is not data driven.
 #[derive(Default)]
 pub struct TableLoader {
-    pub traits: Traits,
-    /// `None` unless the load can go by COPY.
+    pub behavior: TableBehavior,
+    /// The COPY, if the load can go by one.
     copier: Option<Copier>,
-    /// `None` unless it is an upsert in which a row may be held back.
-    pub repeats: Option<Repeats>,
-    pub counters: Vec<Counter>,
-    emptying: Emptying,
-    upsert: Upsert,
+    /// The rows that are held back, in an upsert that allows that.
+    pub hot_keys: Option<HotKeyBuffer>,
+    pub sequences: Vec<SequenceColumn>,
+    emptying: EmptyingPlan,
+    upsert: UpsertPlan,
     /// Whether a view's trigger stores its rows in the view's own tables. `None` before the first.
     stores_near: Option<bool>,
 }
 
 impl TableLoader {
     fn new(client: &mut Client, load: &Load) -> Result<Self, Error> {
-        let Target { traits, counters, emptying } = Target::read(client, load, true)?;
+        let TargetTable { behavior, sequences, emptying } = TargetTable::read(client, load, true)?;
         let is_upsert = !load.key.is_empty();
         let upsert = match load.kept {
-            Some(_) if is_upsert => Upsert::read(client, load, &traits, &counters)?,
-            _ => Upsert::default(),
+            Some(_) if is_upsert => UpsertPlan::read(client, load, &behavior, &sequences)?,
+            _ => UpsertPlan::default(),
         };
         let may_hold_rows = is_upsert && !upsert.rows_depend_on_others;
-        let repeats = may_hold_rows.then(|| Repeats::new(load, upsert.statement(load)));
-        Ok(Self { traits, counters, emptying, upsert, repeats, ..Self::default() })
+        let hot_keys = may_hold_rows.then(|| HotKeyBuffer::new(load, upsert.statement(load)));
+        Ok(Self { behavior, sequences, emptying, upsert, hot_keys, ..Self::default() })
     }
 
     fn copy(&mut self, client: &mut Client, encoded: &Encoded, rows: Range<usize>) -> Outcome<()> {
@@ -133,22 +136,24 @@ impl TableLoader {
     }
 
     fn count_stored(&self, client: &mut Client) -> Result<u64, Error> {
-        let Some(sql) = &self.traits.count_stored else { return Ok(0) };
+        let Some(sql) = &self.behavior.count_stored else { return Ok(0) };
         Ok(ask(client, sql, &[])?.pop().and_then(|[count]| count.parse().ok()).unwrap_or(0))
     }
 
     /// To watch every table costs each row as much as there are tables. So once a view's trigger has stored a row
     /// in the view's own, only those are watched, and a run is done again if that leaves a row in doubt.
-    fn store(&mut self, client: &mut Client, run: &Run<'_>) -> Outcome<()> {
-        let (stored, changed) = (self.traits.count_stored.as_deref(), self.traits.count_changed.as_deref());
+    fn store(&mut self, client: &mut Client, run: &StatementBatch<'_>) -> Outcome<()> {
+        let (stored, changed) =
+            (self.behavior.count_stored.as_deref(), self.behavior.count_changed.as_deref());
         if changed.is_none() {
             return run.store(client, stored, None).map(drop);
         }
-        let mut run = Run { rows: run.rows.clone(), ..*run };
+        let mut run = StatementBatch { rows: run.rows.clone(), ..*run };
         if self.stores_near.is_none()
             && let Some(first) = run.rows.next()
         {
-            self.stores_near = Some(Run { rows: first..first + 1, ..run }.store(client, stored, changed)?);
+            self.stores_near =
+                Some(StatementBatch { rows: first..first + 1, ..run }.store(client, stored, changed)?);
         }
         if self.stores_near == Some(true) {
             client.defer("SAVEPOINT dtspump_trial");
@@ -161,11 +166,11 @@ impl TableLoader {
         Ok(())
     }
 
-    /// Each row counts as one that its statement has `affected`, however it is stored.
-    fn write(&mut self, client: &mut Client, run: &Run<'_>, affected: &mut [u64]) -> Outcome<()> {
-        if self.traits.may_drop {
+    /// Writes rows by statement. Each counts as one that its statement has `affected`, however it is stored.
+    fn write(&mut self, client: &mut Client, run: &StatementBatch<'_>, affected: &mut [u64]) -> Outcome<()> {
+        if self.behavior.may_drop {
             self.store(client, run)?;
-        } else if !self.repeats.as_mut().map_or(Ok(false), |repeats| repeats.take(client, run))? {
+        } else if !self.hot_keys.as_mut().map_or(Ok(false), |hot_keys| hot_keys.take(client, run))? {
             run.execute(client, &mut vec![0; run.statements.len()])?;
         }
         run.rows.clone().for_each(|row| affected[statement_row(run.encoded, row).0] += 1);

@@ -13,9 +13,9 @@ use postgres_protocol::message::frontend;
 use socket2::{SockAddr, Socket, TcpKeepalive, Type};
 
 use super::server_error::ServerError;
-use super::settings::{Host, Settings, SslMode};
+use super::settings::{ConnectSettings, Host, SslMode};
 use super::tls;
-use super::wire::{Body, Patience, Wire, garbled};
+use super::wire::{Body, WaitLimit, Wire, garbled};
 
 /// What it takes to stop a session's statement.
 pub struct Canceller {
@@ -26,9 +26,10 @@ pub struct Canceller {
 }
 
 impl Canceller {
-    /// Without this the server would go on working, and keep its locks, until it next writes to the socket.
+    /// Stops the running statement. The server would else go on working, and keep its locks, until it next writes
+    /// to the socket.
     pub fn cancel(&self) {
-        if let Ok(mut wire) = dial(&self.address, Patience::lasting(Duration::from_secs(1))) {
+        if let Ok(mut wire) = dial(&self.address, WaitLimit::lasting(Duration::from_secs(1))) {
             frontend::cancel_request(self.process, self.secret, &mut wire.out);
             // The server answers by hanging up.
             let _ = wire.next_byte();
@@ -37,11 +38,11 @@ impl Canceller {
 }
 
 /// Tries each host, and each of its addresses, until one answers.
-pub fn log_in(settings: &Settings, patience: &Patience) -> io::Result<(Wire, Canceller)> {
+pub fn log_in(settings: &ConnectSettings, wait_limit: &WaitLimit) -> io::Result<(Wire, Canceller)> {
     let mut last = io::Error::other("the host has no address");
     for host in in_order(settings.hosts.iter().collect(), settings) {
         for address in in_order(addresses(host).map_err(|error| last = error).unwrap_or_default(), settings) {
-            match log_in_at(settings, host, &address, patience) {
+            match log_in_at(settings, host, &address, wait_limit) {
                 Err(error) if !is_final(&error) => last = error,
                 outcome => return outcome,
             }
@@ -50,7 +51,7 @@ pub fn log_in(settings: &Settings, patience: &Patience) -> io::Result<(Wire, Can
     Err(last)
 }
 
-fn in_order<T>(mut choices: Vec<T>, settings: &Settings) -> Vec<T> {
+fn in_order<T>(mut choices: Vec<T>, settings: &ConnectSettings) -> Vec<T> {
     if settings.get("load_balance_hosts") == Some("random") {
         choices.sort_by_cached_key(|_| RandomState::new().hash_one(0));
     }
@@ -70,8 +71,8 @@ fn addresses(host: &Host) -> io::Result<Vec<SockAddr>> {
     Ok((&*host.name, host.port).to_socket_addrs()?.map(SockAddr::from).collect())
 }
 
-fn dial(address: &SockAddr, patience: Patience) -> io::Result<Wire> {
-    let wire = Wire::new(Socket::new(address.domain(), Type::STREAM, None)?, patience);
+fn dial(address: &SockAddr, wait_limit: WaitLimit) -> io::Result<Wire> {
+    let wire = Wire::new(Socket::new(address.domain(), Type::STREAM, None)?, wait_limit);
     wire.socket.set_nonblocking(true)?;
     match wire.socket.connect(address) {
         Err(error) if os::is_in_progress(&error) => wire.await_connection()?,
@@ -81,10 +82,10 @@ fn dial(address: &SockAddr, patience: Patience) -> io::Result<Wire> {
 }
 
 fn log_in_at(
-    settings: &Settings,
+    settings: &ConnectSettings,
     host: &Host,
     address: &SockAddr,
-    patience: &Patience,
+    wait_limit: &WaitLimit,
 ) -> io::Result<(Wire, Canceller)> {
     if host.is_local() && settings.get("requirepeer").is_some() {
         return Err(refusal(
@@ -95,7 +96,7 @@ fn log_in_at(
     let mode = if host.is_local() { SslMode::Disable } else { settings.ssl_mode };
     let deadline = settings.connect_timeout.map(|timeout| Instant::now() + timeout);
     let attempt = |wants_tls: bool, got_tls: &mut bool| {
-        let mut wire = dial(address, Patience { deadline, ..patience.clone() })?;
+        let mut wire = dial(address, WaitLimit { deadline, ..wait_limit.clone() })?;
         if !host.is_local() {
             watch(&wire.socket, settings)?;
         }
@@ -110,7 +111,7 @@ fn log_in_at(
         }
         *got_tls = wire.tls.is_some();
         let (process, secret) = start_session(&mut wire, settings, host)?;
-        wire.patience.deadline = None;
+        wire.wait_limit.deadline = None;
         Ok((wire, Canceller { address: address.clone(), process, secret }))
     };
     let mut got_tls = false;
@@ -123,7 +124,7 @@ fn log_in_at(
 }
 
 /// Makes the socket fail if the server's machine goes silent.
-fn watch(socket: &Socket, settings: &Settings) -> io::Result<()> {
+fn watch(socket: &Socket, settings: &ConnectSettings) -> io::Result<()> {
     socket.set_tcp_nodelay(true)?;
     if let Some(idle) = settings.keepalive {
         let mut probes = TcpKeepalive::new().with_time(idle);
@@ -141,7 +142,7 @@ fn refusal(message: impl Into<String>) -> io::Error {
 }
 
 /// Gives the session's process, and the secret that cancels its statements.
-fn start_session(wire: &mut Wire, settings: &Settings, host: &Host) -> io::Result<(i32, i32)> {
+fn start_session(wire: &mut Wire, settings: &ConnectSettings, host: &Host) -> io::Result<(i32, i32)> {
     frontend::startup_message(settings.startup_parameters(), &mut wire.out)?;
 
     let password = || settings.password(host).map(String::into_bytes).map_err(refusal);
@@ -201,7 +202,7 @@ fn start_session(wire: &mut Wire, settings: &Settings, host: &Host) -> io::Resul
 }
 
 /// Refuses a server's request for a login that `require_auth` rules out, before any password is sent.
-fn check_method(request: i32, settings: &Settings) -> io::Result<()> {
+fn check_method(request: i32, settings: &ConnectSettings) -> io::Result<()> {
     let method = match request {
         0 => "none",
         3 => "password",

@@ -11,7 +11,7 @@ use dtspump_database::{RowStatement, statement_row};
 use super::client::{Client, rows_changed, rows_in};
 use super::wire::Body;
 
-pub struct Run<'a> {
+pub struct StatementBatch<'a> {
     pub statements: &'a [RowStatement],
     pub encoded: &'a Encoded,
     pub rows: Range<usize>,
@@ -34,8 +34,8 @@ fn counts_in(mut row: Body<'_>) -> io::Result<[Option<i64>; 2]> {
     Ok(counts)
 }
 
-impl Run<'_> {
-    /// Adds to the rows that each statement has `affected`.
+impl StatementBatch<'_> {
+    /// Runs the statements, and adds to the rows that each has `affected`.
     pub fn execute(&self, client: &mut Client, affected: &mut [u64]) -> Outcome<()> {
         let (messages, mut next) = (self.messages(client, None)?, self.rows.start);
         let answer = client.pipeline(&messages, |kind, tag| {
@@ -50,7 +50,8 @@ impl Run<'_> {
     }
 
     /// Refuses the first row that is not stored, going by the queries that
-    /// [`Traits`](dtspump_database::dialect::postgres::catalog::Traits) has. Says whether `stored` counted all the rows.
+    /// [`TableBehavior`](dtspump_database::dialect::postgres::catalog::TableBehavior) has. Says whether `stored`
+    /// counted all the rows.
     pub fn store(&self, client: &mut Client, stored: Option<&str>, changed: Option<&str>) -> Outcome<bool> {
         let changed = changed.unwrap_or("NULL");
         let counts = stored.map(|stored| format!("SELECT ({stored}), ({changed})::int8"));
@@ -84,7 +85,7 @@ impl Run<'_> {
         }
     }
 
-    /// The query `between` runs before and after each row.
+    /// The messages that run the rows. The query `between` runs before and after each row.
     fn messages(&self, client: &mut Client, between: Option<&str>) -> Outcome<BytesMut> {
         let mut ready = |sql: &str| {
             let both = client.prepare(sql).and_then(|prepared| Ok((prepared, client.recall(sql)?)));

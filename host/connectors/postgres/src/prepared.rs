@@ -8,63 +8,63 @@ use dtspump_plugin::Value;
 use postgres_protocol::IsNull;
 use postgres_protocol::message::frontend::{self, BindError};
 
-use super::types::Kind;
+use super::types::ScalarType;
 use super::wire::Body;
 use super::{LEXICON, encode};
 
-pub struct Prepared {
+pub struct PostgresStatement {
     pub name: String,
-    pub parameters: Vec<Kind>,
-    pub columns: Vec<(String, Kind)>,
-    /// One for each of the columns.
-    pub typings: Vec<Typing>,
+    pub parameters: Vec<ScalarType>,
+    pub columns: Vec<(String, ScalarType)>,
+    /// The origin of each of the columns.
+    pub origins: Vec<ColumnOrigin>,
 }
 
 /// A result's column as the catalog knows it.
 #[derive(Clone, Copy)]
-pub struct Typing {
-    /// The table that it comes from unchanged, and its place there. Otherwise they are 0.
+pub struct ColumnOrigin {
+    /// The table that the column comes from unchanged, and its place there. Otherwise they are 0.
     pub table: u32,
     pub place: i16,
-    /// Its type, or the one under its domain.
+    /// The column's type, or the one under its domain.
     pub id: u32,
     pub modifier: i32,
 }
 
-impl Prepared {
-    /// One that has yet to [`learn`](Self::learn) its types, and the messages that ask for them.
+impl PostgresStatement {
+    /// A statement that has yet to [`learn`](Self::learn) its types, and the messages that ask for them.
     pub fn request(name: String, sql: &str) -> Outcome<(Self, BytesMut)> {
         let mut messages = BytesMut::new();
         frontend::parse(&name, &number_marks(sql), [], &mut messages)
             .and_then(|()| frontend::describe(b'S', &name, &mut messages))
             .map_err(|_| Failure::refused("the statement holds a NUL"))?;
-        Ok((Self { name, parameters: Vec::new(), columns: Vec::new(), typings: Vec::new() }, messages))
+        Ok((Self { name, parameters: Vec::new(), columns: Vec::new(), origins: Vec::new() }, messages))
     }
 
     /// Takes in a message of the answer.
     pub fn learn(&mut self, kind: u8, mut body: Body<'_>, money_scale: u8) -> io::Result<()> {
         for _ in 0..if matches!(kind, b't' | b'T') { body.count()? } else { 0 } {
             if kind == b't' {
-                self.parameters.push(Kind::of(body.int()?.into(), -1, money_scale));
+                self.parameters.push(ScalarType::of(body.int()?.into(), -1, money_scale));
                 continue;
             }
             let (name, table) = (body.text()?, u32::from_be_bytes(body.array()?));
             let (place, id) = (i16::from_be_bytes(body.array()?), u32::from_be_bytes(body.array()?));
             let (_size, modifier, _format) = (body.take(2)?, body.int()?, body.take(2)?);
-            self.columns.push((name.into_owned(), Kind::of(id.into(), modifier, money_scale)));
-            self.typings.push(Typing { table, place, id, modifier });
+            self.columns.push((name.into_owned(), ScalarType::of(id.into(), modifier, money_scale)));
+            self.origins.push(ColumnOrigin { table, place, id, modifier });
         }
         Ok(())
     }
 
-    /// Adds the messages that run it once. After an error, `out` ends in a part of them.
+    /// Adds the messages that run the statement once. After an error, `out` ends in a part of them.
     pub fn execute<'a>(
         &self,
         values: impl Iterator<Item = Value<'a>>,
         [converted, bytes]: &mut [Vec<u8>; 2],
         out: &mut BytesMut,
     ) -> Result<(), String> {
-        let write = |(index, (value, kind)): (usize, (Value<'_>, &Kind)), out: &mut BytesMut| {
+        let write = |(index, (value, kind)): (usize, (Value<'_>, &ScalarType)), out: &mut BytesMut| {
             let value = encode::admit(value, *kind, true, converted)
                 .map_err(|cause| format!("parameter {}: {cause}", index + 1))?;
             if matches!(value, Value::Null) {

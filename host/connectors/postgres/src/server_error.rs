@@ -62,7 +62,7 @@ impl ServerError {
     }
 
     /// Whether the statement, such as VACUUM, has done nothing since it cannot run in a transaction.
-    pub fn shuns_transactions(&self) -> bool {
+    pub fn needs_no_transaction(&self) -> bool {
         self.routine == "PreventInTransactionBlock"
     }
 

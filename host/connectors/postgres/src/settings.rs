@@ -37,13 +37,13 @@ impl Host {
     }
 }
 
-pub struct Settings {
-    /// Tried in order.
+pub struct ConnectSettings {
+    /// The hosts, which are tried in order.
     pub hosts: Vec<Host>,
     pub user: String,
     pub database: String,
     pub ssl_mode: SslMode,
-    /// `None` is no limit.
+    /// The time allowed for a login. `None` is no limit.
     pub connect_timeout: Option<Duration>,
     pub keepalive: Option<Duration>,
     pub keepalive_interval: Option<Duration>,
@@ -51,7 +51,7 @@ pub struct Settings {
     given: HashMap<&'static str, String>,
 }
 
-impl Settings {
+impl ConnectSettings {
     pub fn read(url: &ConnectionString) -> Result<Self, PackageError> {
         Self::with_variables(&url.reveal().to_string_lossy(), |name| env::var(name).ok())
     }
@@ -124,7 +124,7 @@ impl Settings {
         self.get(key).map(PathBuf::from).or_else(at_home)
     }
 
-    /// As messages show it.
+    /// The database as messages show it.
     pub fn name(&self) -> String {
         let show = |Host { name, address, port }: &Host| {
             let name = address.map_or(name.clone(), |address| address.to_string());
@@ -134,7 +134,7 @@ impl Settings {
         format!("postgresql://{}@{}/{}", self.user, hosts.join(","), self.database)
     }
 
-    /// The error says where one could be put.
+    /// The password for a host. The error says where one could be put.
     pub fn password(&self, host: &Host) -> Result<String, String> {
         if let Some(password) = self.get("password") {
             return Ok(password.to_owned());
@@ -173,7 +173,7 @@ fn password_in(line: &str, wanted: [&str; 4]) -> Option<String> {
     fields.into_iter().nth(4).filter(|_| fits)
 }
 
-/// No error quotes the URL, since any part of a mistyped one may be a password.
+/// The keys in a URL. No error quotes it, since any part of a mistyped one may be a password.
 fn parse_url(url: &str) -> Result<HashMap<&'static str, String>, PackageError> {
     let rest = url.split_once("://").map_or(url, |(_, rest)| rest);
     // People leave `@`, `/` and `?` unescaped in passwords.
@@ -268,11 +268,11 @@ fn ssl_mode(name: Option<&str>, trusts_system: bool) -> Result<SslMode, PackageE
 mod tests {
     use super::*;
 
-    fn read(url: &str) -> Settings {
+    fn read(url: &str) -> ConnectSettings {
         let variable = |name: &str| {
             [("PGUSER", "env"), ("PGPORT", "7")].iter().find(|it| it.0 == name).map(|it| it.1.into())
         };
-        Settings::with_variables(url, variable).unwrap()
+        ConnectSettings::with_variables(url, variable).unwrap()
     }
 
     #[test]

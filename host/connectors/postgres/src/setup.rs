@@ -5,7 +5,7 @@ use std::io;
 use super::wire::Body;
 
 #[derive(Default)]
-pub struct Setup {
+pub struct SessionSetup {
     /// Whether each transaction may run in another of the server's sessions, which other clients use too.
     /// Then no setting, prepared statement or cursor may outlast its transaction.
     pub is_pooled: bool,
@@ -14,7 +14,7 @@ pub struct Setup {
     pub money_scale: u8,
 }
 
-impl Setup {
+impl SessionSetup {
     /// Gives values one meaning as text, and a wait for a lock an end, unless the user has chosen one.
     ///
     /// `process` is the id that the login gave. A pooler makes one up, since it has no one session to name.
@@ -29,7 +29,7 @@ impl Setup {
         )
     }
 
-    /// Takes in a row of that query.
+    /// Takes in a row of [`Self::query`].
     pub fn learn(&mut self, mut row: Body<'_>) -> io::Result<()> {
         row.count()?;
         let mut field = || {

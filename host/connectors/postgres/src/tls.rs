@@ -14,9 +14,9 @@ use rustls::{
     SignatureScheme, SupportedProtocolVersion, version,
 };
 
-use super::settings::{Host, Settings, SslMode};
+use super::settings::{ConnectSettings, Host, SslMode};
 
-pub fn client(settings: &Settings, host: &Host) -> Result<ClientConnection, String> {
+pub fn client(settings: &ConnectSettings, host: &Host) -> Result<ClientConnection, String> {
     #[allow(deprecated, reason = "ring lacks post-quantum key exchange, and is much lighter to build")]
     let provider = Arc::new(ring::default_provider());
     let trusted = trusted(settings)?;
@@ -61,7 +61,7 @@ pub fn client(settings: &Settings, host: &Host) -> Result<ClientConnection, Stri
     ClientConnection::new(Arc::new(config), name).map_err(|error| error.to_string())
 }
 
-fn versions(settings: &Settings) -> Result<Vec<&'static SupportedProtocolVersion>, String> {
+fn versions(settings: &ConnectSettings) -> Result<Vec<&'static SupportedProtocolVersion>, String> {
     // The names sort as the versions do.
     let bound = |key, default| settings.get(key).unwrap_or(default).to_ascii_lowercase();
     let allowed = bound("ssl_min_protocol_version", "TLSv1")..=bound("ssl_max_protocol_version", "TLSv1.3");
@@ -75,8 +75,8 @@ fn versions(settings: &Settings) -> Result<Vec<&'static SupportedProtocolVersion
     Ok(versions)
 }
 
-/// `None` if any certificate will do.
-fn trusted(settings: &Settings) -> Result<Option<Vec<CertificateDer<'static>>>, String> {
+/// The trusted certificates. `None` if any certificate will do.
+fn trusted(settings: &ConnectSettings) -> Result<Option<Vec<CertificateDer<'static>>>, String> {
     if settings.get("sslrootcert") == Some("system") {
         return Ok(Some(rustls_native_certs::load_native_certs().certs));
     }

@@ -3,7 +3,7 @@
 use dtspump_core::database::sql::quoted;
 use dtspump_core::error::Error;
 use dtspump_database::dialect::WrittenColumns;
-use dtspump_database::dialect::postgres::catalog::{Counter, Traits};
+use dtspump_database::dialect::postgres::catalog::{SequenceColumn, TableBehavior};
 use dtspump_database::dialect::postgres::{KEEPS_IDENTITIES, on_conflict, write_row};
 use dtspump_database::{Load, ask};
 
@@ -11,8 +11,8 @@ use super::client::Client;
 
 /// What an upsert must know of its table. The default suits a table that the load makes, and a plain INSERT.
 #[derive(Default)]
-pub struct Upsert {
-    columns: Vec<Column>,
+pub struct UpsertPlan {
+    columns: Vec<UpsertColumn>,
     /// Whether the key may be in an heir, where ON CONFLICT does not look.
     has_heirs: bool,
     may_drop: bool,
@@ -21,24 +21,24 @@ pub struct Upsert {
     pub rows_depend_on_others: bool,
 }
 
-struct Column {
+struct UpsertColumn {
     name: String,
-    /// Its type without its size, and with it.
+    /// The column's type without its size, and with it.
     bare_type: String,
     full_type: String,
-    /// Whether the table might refuse a new row for leaving it out.
+    /// Whether the table might refuse a new row for leaving the column out.
     is_needed: bool,
-    /// A row keeps the number that its sequence gave it.
+    /// Whether a row keeps the number that the column's sequence gave it.
     is_fixed: bool,
 }
 
-impl Upsert {
+impl UpsertPlan {
     /// Fails unless the table has a unique index on the key.
     pub fn read(
         client: &mut Client,
         load: &Load,
-        traits: &Traits,
-        counters: &[Counter],
+        behavior: &TableBehavior,
+        sequences: &[SequenceColumn],
     ) -> Result<Self, Error> {
         let sql =
             "SELECT indexrelid, attname, indisunique AND indimmediate AND indisvalid AND indpred IS NULL
@@ -52,7 +52,7 @@ impl Upsert {
         let is_key = |index: &[[String; 4]]| {
             index[0][2] == "true" && load.is_key(index.iter().map(|[_, name, ..]| name))
         };
-        if !traits.is_view && !indexes().any(is_key) {
+        if !behavior.is_view && !indexes().any(is_key) {
             return Err(load.no_unique_index().into());
         }
         let is_numbered =
@@ -78,8 +78,8 @@ impl Upsert {
                    WHERE c.oid = to_regclass(?) AND attnum > 0 AND attgenerated = ''";
         let found = ask::<6>(client, sql, &[&load.table, &load.table])?;
         let [has_heirs, refers_to_itself] = [4, 5].map(|at| found.iter().any(|row| row[at] == "true"));
-        let column = |[name, bare_type, full_type, is_needed, ..]: [String; 6]| Column {
-            is_fixed: counters.iter().any(|it| it.column == name && it.owns_sequence)
+        let column = |[name, bare_type, full_type, is_needed, ..]: [String; 6]| UpsertColumn {
+            is_fixed: sequences.iter().any(|it| it.column == name && it.owns_sequence)
                 && !load.key.contains(&name),
             is_needed: is_needed == "true",
             name,
@@ -88,12 +88,13 @@ impl Upsert {
         };
         let columns = Vec::from_iter(found.into_iter().map(column));
         let is_plain =
-            traits.breaks_check.is_some() && !traits.needs_inserts && !has_heirs && !refers_to_itself;
+            behavior.breaks_check.is_some() && !behavior.needs_inserts && !has_heirs && !refers_to_itself;
         let rows_depend_on_others = !is_plain || rows_may_clash || columns.iter().any(|it| it.is_fixed);
-        Ok(Self { columns, has_heirs, may_drop: traits.may_drop, rows_depend_on_others })
+        Ok(Self { columns, has_heirs, may_drop: behavior.may_drop, rows_depend_on_others })
     }
 
-    /// It takes the written columns. Where the table may drop a row, its count is 1 if the row is stored.
+    /// The statement that takes the written columns. Where the table may drop a row, its count is 1 if the row is
+    /// stored.
     pub fn statement(&self, load: &Load) -> String {
         let find = |name: &str| self.columns.iter().find(|column| column.name == name);
         // A new row must meet the constraints before ON CONFLICT finds the old one, which has the other columns.
@@ -110,7 +111,7 @@ impl Upsert {
         let keys = Vec::from_iter(written.iter().filter(|(it, _)| load.key.contains(&it.name)).cloned());
         let changed = written.iter().filter(|(it, _)| !load.key.contains(&it.name) && !it.is_fixed);
         let changed = Vec::from_iter(changed.cloned());
-        let list = |columns: &[(&Column, String)], between, form: fn(String, &str, &str) -> String| {
+        let list = |columns: &[(&UpsertColumn, String)], between, form: fn(String, &str, &str) -> String| {
             let parts = columns.iter().map(|(it, value)| form(quoted(&it.name), value, &it.full_type));
             Vec::from_iter(parts).join(between)
         };

@@ -14,7 +14,7 @@ use rustls::ClientConnection;
 use socket2::Socket;
 
 /// How often a wait looks whether it should stop.
-const GLANCE: Duration = Duration::from_millis(50);
+const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
 const READ_BYTES: usize = 128 << 10;
 
@@ -23,13 +23,13 @@ const HEADER: usize = 5;
 
 /// What ends a wait, with [`ErrorKind::Interrupted`] or [`ErrorKind::TimedOut`].
 #[derive(Clone, Default)]
-pub struct Patience {
+pub struct WaitLimit {
     pub flags: Vec<Arc<AtomicBool>>,
     pub deadline: Option<Instant>,
 }
 
-impl Patience {
-    /// For a last word, which is said even in a cancelled run.
+impl WaitLimit {
+    /// The limit for a last message, which is sent even in a cancelled run.
     pub fn lasting(time: Duration) -> Self {
         Self { flags: Vec::new(), deadline: Some(Instant::now() + time) }
     }
@@ -48,7 +48,7 @@ impl Patience {
 pub struct Wire {
     pub socket: Socket,
     pub tls: Option<ClientConnection>,
-    pub patience: Patience,
+    pub wait_limit: WaitLimit,
     /// The messages that are still to be sent.
     pub out: BytesMut,
     input: Vec<u8>,
@@ -57,7 +57,7 @@ pub struct Wire {
     end: usize,
 }
 
-/// `None` if the call would have blocked.
+/// A call's result, or `None` if it would have blocked.
 fn unless_blocked<T>(result: io::Result<T>) -> io::Result<Option<T>> {
     match result {
         Err(error) if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) => Ok(None),
@@ -66,9 +66,9 @@ fn unless_blocked<T>(result: io::Result<T>) -> io::Result<Option<T>> {
 }
 
 /// Writes without raising SIGPIPE, which would end a program that embeds the library.
-struct Quiet<'a>(&'a Socket);
+struct NoSignalWriter<'a>(&'a Socket);
 
-impl Write for Quiet<'_> {
+impl Write for NoSignalWriter<'_> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         os::send(self.0, bytes)
     }
@@ -79,14 +79,14 @@ impl Write for Quiet<'_> {
 }
 
 impl Wire {
-    pub fn new(socket: Socket, patience: Patience) -> Self {
-        Self { socket, tls: None, patience, out: BytesMut::new(), input: Vec::new(), start: 0, end: 0 }
+    pub fn new(socket: Socket, wait_limit: WaitLimit) -> Self {
+        Self { socket, tls: None, wait_limit, out: BytesMut::new(), input: Vec::new(), start: 0, end: 0 }
     }
 
     /// Waits for the socket to connect.
     pub fn await_connection(&self) -> io::Result<()> {
-        while !os::wait_for_socket(&self.socket, true, GLANCE)? {
-            self.patience.check()?;
+        while !os::wait_for_socket(&self.socket, true, POLL_INTERVAL)? {
+            self.wait_limit.check()?;
         }
         self.socket.take_error()?.map_or(Ok(()), Err)
     }
@@ -130,7 +130,7 @@ impl Wire {
             self.input.resize(count.max(READ_BYTES), 0);
         }
         while self.end < count {
-            self.patience.check()?;
+            self.wait_limit.check()?;
             // If the server has hung up, what it said first tells why.
             let sent = self.send();
             match self.receive()? {
@@ -142,7 +142,7 @@ impl Wire {
                         Some(tls) => tls.wants_write() || !tls.is_handshaking() && !self.out.is_empty(),
                         None => !self.out.is_empty(),
                     };
-                    os::wait_for_socket(&self.socket, has_more, GLANCE)?;
+                    os::wait_for_socket(&self.socket, has_more, POLL_INTERVAL)?;
                 }
             }
         }
@@ -154,13 +154,13 @@ impl Wire {
         loop {
             let sent = match &mut self.tls {
                 None if self.out.is_empty() => return Ok(()),
-                None => Quiet(&self.socket).write(&self.out).map(|sent| self.out.advance(sent)),
+                None => NoSignalWriter(&self.socket).write(&self.out).map(|sent| self.out.advance(sent)),
                 Some(tls) => {
                     self.out.advance(tls.writer().write(&self.out)?);
                     if !tls.wants_write() {
                         return Ok(());
                     }
-                    tls.write_tls(&mut Quiet(&self.socket)).map(drop)
+                    tls.write_tls(&mut NoSignalWriter(&self.socket)).map(drop)
                 }
             };
             if unless_blocked(sent)?.is_none() {

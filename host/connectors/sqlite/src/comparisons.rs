@@ -5,13 +5,13 @@ use dtspump_plugin::Value;
 use rusqlite::{Connection, OptionalExtension, Statement};
 
 use super::LEXICON;
-use super::reach::Reach;
+use super::access::TableAccess;
 use super::spellings::{Spellings, spelt_type};
 
 /// A mark that is compared with a column whose type has several spellings.
 struct Comparison {
     mark: usize,
-    /// Those of each column of that name that the statement reads.
+    /// The spellings of each column of that name that the statement reads.
     columns: Vec<Spellings>,
     /// The marks that were added for the value's other spellings, in a test of equality.
     added: std::ops::Range<usize>,
@@ -46,8 +46,8 @@ fn compared_column(before: &[&str], after: Option<&str>) -> Option<(String, bool
 }
 
 impl Comparisons {
-    /// `None` if the statement can run as it is. Unless `is_thorough`, a column whose first rows agree is not
-    /// read further.
+    /// Finds a statement's comparisons, or gives `None` if it can run as it is. Unless `is_thorough`, a column
+    /// whose first rows agree is not read further.
     pub fn of(connection: &mut Connection, sql: &str, is_thorough: bool) -> rusqlite::Result<Option<Self>> {
         let code: Vec<_> = LEXICON.code(sql).collect();
         let places: Vec<_> = (0..code.len()).filter(|&at| code[at] == "?").collect();
@@ -59,7 +59,7 @@ impl Comparisons {
         {
             return Ok(None);
         }
-        let mut reads = Reach::of(connection, sql)?.reads;
+        let mut reads = TableAccess::of(connection, sql)?.reads;
         reads.sort();
         reads.dedup();
         let (mut list, mut next_mark) = (Vec::new(), places.len());
@@ -108,7 +108,7 @@ impl Comparisons {
         // The spare marks repeat the value, since a NULL among them would keep NOT from holding.
         added.clone().enumerate().try_for_each(|(index, added)| match others.get(index) {
             Some(other) => statement.raw_bind_parameter(added + 1, other),
-            None => statement.raw_bind_parameter(added + 1, super::store::bindable(bound)),
+            None => statement.raw_bind_parameter(added + 1, super::encoder::bindable(bound)),
         })
     }
 }

@@ -4,14 +4,14 @@ use dtspump_core::database::{Failure, Outcome};
 use dtspump_core::error::Error;
 use rusqlite::{Connection, ErrorCode, ffi};
 
-use super::{LOCK_PATIENCE, SqliteSession};
+use super::{BUSY_TIMEOUT, SqliteSession};
 
 /// The transaction, as it was when the statement in hand began.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Transaction {
+pub enum TransactionState {
     None,
     Open,
-    /// An error has undone it, and whoever began it has not yet rolled back.
+    /// An error has undone the transaction, and whoever began it has not yet rolled back.
     Lost,
 }
 
@@ -22,7 +22,7 @@ pub fn message_of(error: &rusqlite::Error) -> String {
         _ if error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy) => {
             format!(
                 "another program has held it locked for {} seconds; try again later",
-                LOCK_PATIENCE.as_secs()
+                BUSY_TIMEOUT.as_secs()
             )
         }
         _ if matches!(error.sqlite_error_code(), Some(ErrorCode::CannotOpen | ErrorCode::ReadOnly)) => {
@@ -61,22 +61,22 @@ impl SqliteSession {
     /// The connection, for a statement whose errors go to [`Self::failure`].
     pub(super) fn attempt(&self) -> Outcome<&Connection> {
         // A script may carry on after the error, and each of its statements would then commit alone.
-        if self.transaction.get() == Transaction::Lost {
+        if self.transaction.get() == TransactionState::Lost {
             return Err(self.error("an earlier error has undone the transaction").into());
         }
         self.transaction.set(if self.connection.is_autocommit() {
-            Transaction::None
+            TransactionState::None
         } else {
-            Transaction::Open
+            TransactionState::Open
         });
         Ok(&self.connection)
     }
 
     pub(super) fn failure(&self, error: &rusqlite::Error) -> Failure {
         use ErrorCode::{ConstraintViolation, TooBig, TypeMismatch, Unknown};
-        let is_lost = self.transaction.get() == Transaction::Open && self.connection.is_autocommit();
+        let is_lost = self.transaction.get() == TransactionState::Open && self.connection.is_autocommit();
         if is_lost {
-            self.transaction.set(Transaction::Lost);
+            self.transaction.set(TransactionState::Lost);
         }
         match error.sqlite_error_code() {
             Some(ConstraintViolation) if is_lost => self

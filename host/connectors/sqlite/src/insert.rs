@@ -9,7 +9,7 @@ use dtspump_plugin::Value;
 use rusqlite::types::Assign;
 use rusqlite::{Connection, ToSql, ffi};
 
-use super::store::bindable;
+use super::encoder::bindable;
 
 /// About how many values go in one INSERT.
 const VALUES_PER_STATEMENT: usize = 512;
@@ -27,9 +27,9 @@ pub fn verb(word: &str, replaces: bool) -> String {
 }
 
 /// A value that SQLite reads where it is. Only [`Inserts::run`] makes one.
-struct Lent<'a>(Value<'a>);
+struct BorrowedValue<'a>(Value<'a>);
 
-impl ToSql for Lent<'_> {
+impl ToSql for BorrowedValue<'_> {
     #[inline(always)]
     fn to_sql(&self, assign: Assign) -> rusqlite::Result<()> {
         match self.0 {
@@ -65,7 +65,7 @@ impl Inserts {
         Self { statements: lengths.map(|rows| (rows, insert(rows))).collect(), is_for_view }
     }
 
-    /// Preparing one first keeps a fault of the table from being taken for a fault of each row.
+    /// Prepares one INSERT first, which keeps a fault of the table from being taken for a fault of each row.
     pub fn check(&self, connection: &Connection) -> rusqlite::Result<()> {
         self.statements.last().map_or(Ok(()), |(_, single)| connection.prepare_cached(single).map(drop))
     }
@@ -88,7 +88,7 @@ impl Inserts {
                 for row in rows.by_ref().take(*length) {
                     for value in encoded.cells.row(row) {
                         parameter += 1;
-                        statement.raw_bind_parameter(parameter, Lent(value))?;
+                        statement.raw_bind_parameter(parameter, BorrowedValue(value))?;
                     }
                 }
                 let (total, changed) = (connection.total_changes(), statement.raw_execute()?);

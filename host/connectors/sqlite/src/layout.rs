@@ -15,15 +15,15 @@ use rusqlite::types::Value as Stored;
 
 /// How much of the time of day is written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Detail {
+pub enum TimePrecision {
     Day,
     Minute,
-    /// With this many digits after it.
+    /// The second, with this many digits after it.
     Second(usize),
 }
 
-impl Detail {
-    /// The least that loses nothing of `time`.
+impl TimePrecision {
+    /// The least precision that loses nothing of `time`.
     fn needed_by(time: Time) -> Self {
         match time.subsec_nanosecond() {
             0 if time == Time::midnight() => Self::Day,
@@ -34,14 +34,14 @@ impl Detail {
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub enum Layout {
+pub enum ValueLayout {
     /// As the pump writes each type.
     #[default]
     Own,
     Clock {
         separator: char,
-        /// Those that the column has, least first.
-        details: Vec<Detail>,
+        /// The precisions that the column has, least first.
+        details: Vec<TimePrecision>,
         writes_z: bool,
     },
     Hex {
@@ -73,8 +73,8 @@ pub fn read(stored: Value<'_>, data_type: DataType) -> Option<Value<'static>> {
     })
 }
 
-impl Layout {
-    /// That of some of a column's values, each as it is stored and as it is [`read`].
+impl ValueLayout {
+    /// The layout of some of a column's values, each as it is stored and as it is [`read`].
     pub fn of(samples: &[(Stored, Value<'_>)]) -> Self {
         if samples.iter().all(|(stored, value)| *stored == Self::Own.spell(*value)) {
             return Self::Own;
@@ -90,7 +90,7 @@ impl Layout {
                     continue;
                 };
                 // A date alone shows no separator.
-                if details.iter().all(|&it| it == Detail::Day) {
+                if details.iter().all(|&it| it == TimePrecision::Day) {
                     *separator = mark;
                 }
                 details.extend(detail);
@@ -116,9 +116,9 @@ impl Layout {
             _ => return None,
         };
         let detail = match text.find(['Z', '+', '-']).unwrap_or(text.len()) {
-            0 => Detail::Day,
-            5 => Detail::Minute,
-            length => Detail::Second(length.saturating_sub(9).min(9)),
+            0 => TimePrecision::Day,
+            5 => TimePrecision::Minute,
+            length => TimePrecision::Second(length.saturating_sub(9).min(9)),
         };
         Some(Self::Clock { separator, details: vec![detail], writes_z: text.ends_with('Z') })
     }
@@ -148,16 +148,17 @@ impl Layout {
 
     fn clock(&self, date: Option<Date>, time: Time, offset: Option<Offset>) -> Option<String> {
         let Self::Clock { separator, details, writes_z } = self else { return None };
-        let least = if date.is_some() && offset.is_none() { Detail::Day } else { Detail::Minute };
-        let needed = Detail::needed_by(time).max(least);
+        let least =
+            if date.is_some() && offset.is_none() { TimePrecision::Day } else { TimePrecision::Minute };
+        let needed = TimePrecision::needed_by(time).max(least);
         let detail =
-            details.iter().copied().find(|&it| it >= needed).unwrap_or(needed.max(Detail::Second(0)));
+            details.iter().copied().find(|&it| it >= needed).unwrap_or(needed.max(TimePrecision::Second(0)));
         let mut text = date.map_or_else(String::new, |date| date.to_string());
-        text.extend(Some(separator).filter(|_| date.is_some() && detail != Detail::Day));
+        text.extend(Some(separator).filter(|_| date.is_some() && detail != TimePrecision::Day));
         match detail {
-            Detail::Day => {}
-            Detail::Minute => write!(text, "{:02}:{:02}", time.hour(), time.minute()).ok()?,
-            Detail::Second(digits) => write!(text, "{time:.digits$}").ok()?,
+            TimePrecision::Day => {}
+            TimePrecision::Minute => write!(text, "{:02}:{:02}", time.hour(), time.minute()).ok()?,
+            TimePrecision::Second(digits) => write!(text, "{time:.digits$}").ok()?,
         }
         match offset {
             Some(Offset::UTC) if *writes_z => text.push('Z'),
@@ -194,7 +195,7 @@ mod tests {
             let value = |text| read(Value::Text(text), DataType::Timestamp).unwrap();
             let samples: Vec<_> =
                 stored.iter().map(|&text| (Stored::Text(text.into()), value(text))).collect();
-            assert_eq!(Layout::of(&samples).spell(value(new)), Stored::Text(expected.into()));
+            assert_eq!(ValueLayout::of(&samples).spell(value(new)), Stored::Text(expected.into()));
         }
     }
 }

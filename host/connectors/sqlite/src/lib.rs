@@ -1,16 +1,16 @@
 //! SQLite, built in.
 
+mod access;
 mod comparisons;
+mod encoder;
 mod errors;
 mod insert;
 mod layout;
 mod load;
-mod reach;
 mod recover;
 mod schema;
 mod spellings;
 mod statement;
-mod store;
 mod types;
 mod upsert;
 
@@ -33,14 +33,14 @@ use dtspump_core::rows::Cells;
 use dtspump_database::{Access, Contention, DatabaseConnector, Extractor, Opened, SourceQuery};
 use dtspump_package::Located;
 use dtspump_plugin::{DataType, Value};
-use errors::{Transaction, fatal};
+use errors::{TransactionState, fatal};
 use insert::Inserts;
 use recover::recover;
 use rusqlite::{Connection, OpenFlags, ffi};
 use upsert::KeyColumn;
 
 /// How long another program may hold a lock before the task fails.
-const LOCK_PATIENCE: Duration = Duration::from_secs(5);
+const BUSY_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// The most statements that stay prepared.
 const MOST_PREPARED: usize = 64;
@@ -68,7 +68,7 @@ fn connect(path: &Located<&Path>, if_missing: IfMissing, cancel: &Arc<AtomicBool
     } else if !folder.is_dir() {
         return Err(path.error(format!("the folder {} does not exist", folder.display())).into());
     }
-    let file = if path.exists() { File::Found } else { File::Missing };
+    let file = if path.exists() { FileState::Found } else { FileState::Missing };
     let connection = open(path, file, cancel).map_err(|error| fatal(&name, &error))?;
     Ok(Box::new(SqliteSession {
         connection,
@@ -76,7 +76,7 @@ fn connect(path: &Located<&Path>, if_missing: IfMissing, cancel: &Arc<AtomicBool
         name,
         file,
         cancel: cancel.clone(),
-        transaction: Transaction::None.into(),
+        transaction: TransactionState::None.into(),
         inserts: Inserts::default(),
         key: Vec::new(),
         replaces: false,
@@ -87,31 +87,31 @@ fn connect(path: &Located<&Path>, if_missing: IfMissing, cancel: &Arc<AtomicBool
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum File {
+enum FileState {
     Found,
-    /// An empty database in memory stands in for it.
+    /// There is no file yet, and an empty database in memory stands in for it.
     Missing,
     Made,
 }
 
-fn open(path: &Path, file: File, cancel: &Arc<AtomicBool>) -> rusqlite::Result<Connection> {
+fn open(path: &Path, file: FileState, cancel: &Arc<AtomicBool>) -> rusqlite::Result<Connection> {
     static CONFIGURED: Once = Once::new();
     // SAFETY: no other thread of ours is in SQLite yet, and if the program has started it, this does nothing.
     // Counting memory takes a lock for the whole process at each allocation.
     CONFIGURED.call_once(|| _ = unsafe { ffi::sqlite3_config(ffi::SQLITE_CONFIG_MEMSTATUS, 0) });
-    if file != File::Missing {
-        crash::note(|| Note::Sqlite { path: path.into(), is_new: file == File::Made });
+    if file != FileState::Missing {
+        crash::note(|| Note::Sqlite { path: path.into(), is_new: file == FileState::Made });
     }
     // Read-write even for a source, so that the journal of a killed load can be rolled back. A
     // write-protected file opens too.
     let mut flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
-    flags.set(OpenFlags::SQLITE_OPEN_CREATE, file == File::Made);
+    flags.set(OpenFlags::SQLITE_OPEN_CREATE, file == FileState::Made);
     let mut connection = match file {
-        File::Missing => Connection::open_in_memory()?,
+        FileState::Missing => Connection::open_in_memory()?,
         // The bundled library reads a name that starts with `file:` as a URI, whatever the flags say.
-        File::Found | File::Made => Connection::open_with_flags(Path::new(".").join(path), flags)?,
+        FileState::Found | FileState::Made => Connection::open_with_flags(Path::new(".").join(path), flags)?,
     };
-    connection.busy_timeout(LOCK_PATIENCE)?;
+    connection.busy_timeout(BUSY_TIMEOUT)?;
     connection.set_prepared_statement_cache_capacity(MOST_PREPARED);
     let cancel = cancel.clone();
     connection.progress_handler(20_000, Some(move || cancel.load(Ordering::Relaxed)))?;
@@ -129,11 +129,11 @@ struct SqliteSession {
     connection: Connection,
     path: PathBuf,
     name: String,
-    file: File,
+    file: FileState,
     cancel: Arc<AtomicBool>,
-    transaction: Cell<Transaction>,
+    transaction: Cell<TransactionState>,
     inserts: Inserts,
-    /// Empty, unless the load is an upsert.
+    /// The key of an upsert. Any other load has none.
     key: Vec<KeyColumn>,
     /// Whether the loaded table would delete the rows that a new one clashes with.
     replaces: bool,
@@ -141,16 +141,16 @@ struct SqliteSession {
     comparisons: HashMap<String, Option<Comparisons>>,
     /// The most memory for pages. SQLite takes it only as they are touched.
     cache_kib: u32,
-    /// Those of a source's own query, if it is read from a copy.
+    /// The conversions of a source's own query, if that is read from a copy.
     copy_conversions: Option<Vec<Option<DataType>>>,
 }
 
 impl SqliteSession {
     fn make_file(&mut self) -> Result<(), Error> {
-        if self.file == File::Missing {
-            let opened = open(&self.path, File::Made, &self.cancel);
+        if self.file == FileState::Missing {
+            let opened = open(&self.path, FileState::Made, &self.cancel);
             self.connection = self.fatal(opened).inspect_err(|_| recover(&self.path, true))?;
-            self.file = File::Made;
+            self.file = FileState::Made;
         }
         Ok(())
     }
@@ -184,12 +184,12 @@ impl database::Connection for SqliteSession {
     fn roll_back(&mut self) {
         // If this fails, closing the connection does it.
         let _ = self.connection.execute_batch("ROLLBACK");
-        self.transaction.set(Transaction::None);
-        if self.file == File::Made
+        self.transaction.set(TransactionState::None);
+        if self.file == FileState::Made
             && fs::metadata(&self.path).is_ok_and(|file| file.len() == 0)
-            && let Ok(empty) = open(&self.path, File::Missing, &self.cancel)
+            && let Ok(empty) = open(&self.path, FileState::Missing, &self.cancel)
         {
-            (self.connection, self.file) = (empty, File::Missing);
+            (self.connection, self.file) = (empty, FileState::Missing);
             recover(&self.path, true);
         }
     }
@@ -203,11 +203,11 @@ impl database::Connection for SqliteSession {
     }
 
     fn run(&mut self, sql: &str, parameters: &[Value<'_>], sink: &mut dyn RowSink) -> Outcome<u64> {
-        if self.file == File::Missing && self.describe(sql)?.writes {
+        if self.file == FileState::Missing && self.describe(sql)?.writes {
             self.make_file()?;
         }
         if !parameters.is_empty() {
-            self.study(sql, false)?;
+            self.find_comparisons(sql, false)?;
         }
         let (mut statement, comparisons) = self.prepared(sql)?;
         self.bind(&mut statement, comparisons, parameters)?;

@@ -10,12 +10,12 @@ use dtspump_core::rows::{Encoded, Encoder};
 use dtspump_database::{CellEncoder, Load, Loader, RowStatement, ValueEncoder, statement_row};
 use dtspump_package::{Mode, PackageError};
 
+use super::encoder::SqliteEncoder;
 use super::errors::message_of;
 use super::insert::Inserts;
-use super::layout::Layout;
+use super::layout::ValueLayout;
 use super::spellings::Spellings;
-use super::store::SqliteEncoder;
-use super::upsert::{KeyColumn, Upsert};
+use super::upsert::{KeyColumn, UpsertStatements};
 use super::{LEXICON, SCATTERED_CACHE_KIB, SqliteSession, schema};
 
 /// The most columns that the bundled SQLite allows in a table.
@@ -79,8 +79,8 @@ impl Loader for SqliteSession {
         affected: &mut [u64],
     ) -> Outcome<()> {
         self.expect_scattered_writes()?;
-        let mut study = |it: &RowStatement| self.study(&it.sql, true);
-        statements.iter().try_for_each(&mut study).map_err(|it| it.in_database(&self.name))?;
+        let mut find_comparisons = |it: &RowStatement| self.find_comparisons(&it.sql, true);
+        statements.iter().try_for_each(&mut find_comparisons).map_err(|it| it.in_database(&self.name))?;
         let prepared = statements.iter().map(|it| self.prepared(&it.sql)).collect::<Outcome<Vec<_>>>();
         let mut prepared = prepared.map_err(|failure| failure.in_database(&self.name))?;
         for row in rows {
@@ -111,13 +111,13 @@ impl SqliteSession {
             let help = "upsert into the table under it, or write with `queries`";
             return Err(PackageError::new("SQLite cannot upsert into a view").help(help).into());
         }
-        let insert = Upsert::new(load, &self.key_of(load, &table.name)?, self.replaces).insert;
+        let insert = UpsertStatements::new(load, &self.key_of(load, &table.name)?, self.replaces).insert;
         self.connection.prepare_cached(&insert).map_err(|error| PackageError::new(message_of(&error)))?;
         Ok(())
     }
 
     /// How the kept table spells the values of each written column. A view may take long to give any rows.
-    fn layouts_of(&self, load: &Load) -> rusqlite::Result<HashMap<String, Layout>> {
+    fn layouts_of(&self, load: &Load) -> rusqlite::Result<HashMap<String, ValueLayout>> {
         let mut layouts = HashMap::new();
         let Some(table) = load.kept.as_ref().filter(|table| !table.is_view) else { return Ok(layouts) };
         for column in load.written().filter_map(|(_, kept)| kept) {

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::{File, open};
+use super::{FileState, open};
 
 /// Undoes the open transaction, and deletes the journal. If that fails, the next reader undoes it.
 pub fn recover(path: &Path, is_new: bool) {
@@ -17,7 +17,7 @@ pub fn recover(path: &Path, is_new: bool) {
     let journal = beside("-journal");
     // Taking the lock plays a journal back, and closing the last connection deletes a write-ahead log.
     if (journal.exists() || beside("-wal").exists())
-        && let Ok(connection) = open(&path, File::Found, &Arc::default())
+        && let Ok(connection) = open(&path, FileState::Found, &Arc::default())
         && connection.execute_batch("BEGIN IMMEDIATE").is_ok()
     {
         // SQLite leaves a journal that was never needed. Under the lock it is no other program's.

@@ -10,8 +10,8 @@ use dtspump_package::Located;
 use dtspump_plugin::{DataType, Value};
 use rusqlite::{Connection, OptionalExtension};
 
-use super::reach::Reach;
-use super::types::{self, Declared, Meaning};
+use super::access::TableAccess;
+use super::types::{self, DeclaredType, Meaning};
 use super::{LEXICON, SqliteSession};
 
 impl Catalog for SqliteSession {
@@ -20,7 +20,12 @@ impl Catalog for SqliteSession {
     }
 
     fn table_names(&mut self) -> Result<Vec<String>, Error> {
-        self.fatal(table_names(&self.connection))
+        let sql = "SELECT name FROM sqlite_schema WHERE type IN ('table', 'view') AND name NOT GLOB 'sqlite_*' ORDER BY 1";
+        self.fatal(
+            self.connection
+                .prepare(sql)
+                .and_then(|mut query| query.query_map([], |row| row.get(0))?.collect()),
+        )
     }
 
     fn find_table(&mut self, name: &Located<TableName>) -> Result<(String, Option<Table>), Error> {
@@ -34,30 +39,25 @@ impl Catalog for SqliteSession {
     fn find_referrer(&mut self, table: &Table) -> Result<Option<String>, Error> {
         // A view is emptied by its trigger. If it has none, the load will say so.
         let emptying = format!("DELETE FROM {}", quoted(&table.name));
-        let under =
-            table.is_view.then(|| Reach::of(&mut self.connection, &emptying).unwrap_or_default().deletes);
+        let under = table
+            .is_view
+            .then(|| TableAccess::of(&mut self.connection, &emptying).unwrap_or_default().deletes);
         let mut referrers =
             under.iter().flatten().chain([&table.name]).map(|it| find_referrer(&self.connection, it));
         self.fatal(referrers.find_map(Result::transpose).transpose())
     }
 
     fn tables_read(&mut self, sql: &str, _parameters: &[Value<'_>], _table: &str) -> Outcome<Vec<String>> {
-        let reads = Reach::of(&mut self.connection, sql).map_err(|error| self.failure(&error))?.reads;
+        let reads = TableAccess::of(&mut self.connection, sql).map_err(|error| self.failure(&error))?.reads;
         Ok(reads.iter().map(|(table, _)| table.to_ascii_lowercase()).collect())
     }
 }
 
 pub fn end_column(name: &str, declaration: &str) -> EndColumn {
-    match Declared::parse(declaration).meaning {
+    match DeclaredType::parse(declaration).meaning {
         Meaning::Typed(data_type) => EndColumn::new(name, data_type),
         Meaning::Number | Meaning::Any => EndColumn { untyped: true, ..EndColumn::new(name, DataType::TEXT) },
     }
-}
-
-/// The tables and views that the user made.
-fn table_names(connection: &Connection) -> rusqlite::Result<Vec<String>> {
-    let sql = "SELECT name FROM sqlite_schema WHERE type IN ('table', 'view') AND name NOT GLOB 'sqlite_*' ORDER BY 1";
-    connection.prepare(sql)?.query_map([], |row| row.get(0))?.collect()
 }
 
 fn find_table(connection: &Connection, name: &str) -> rusqlite::Result<Option<Table>> {

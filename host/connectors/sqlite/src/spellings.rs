@@ -6,8 +6,8 @@ use jiff::tz::Offset;
 use rusqlite::types::{Value as Stored, ValueRef};
 use rusqlite::{Connection, params};
 
-use super::layout::{Layout, read};
-use super::types::{Affinity, Declared, Meaning};
+use super::layout::{ValueLayout, read};
+use super::types::{Affinity, DeclaredType, Meaning};
 
 /// How many of a table's first rows show the layout of its columns.
 const SAMPLE_ROWS: usize = 1000;
@@ -15,7 +15,7 @@ const SAMPLE_ROWS: usize = 1000;
 pub struct Spellings {
     data_type: DataType,
     query: String,
-    pub layout: Layout,
+    pub layout: ValueLayout,
     /// Whether the column's moments have zones, as far as the first shows.
     is_zoned: bool,
     /// A temporary database, so that memory stays flat, of the values that are not in their [`Self::usual`]
@@ -48,7 +48,8 @@ pub fn stored(value: Value<'_>) -> Stored {
 /// The type that a declaration gives a column, if it is one that has several spellings.
 pub fn spelt_type(declaration: &str) -> Option<DataType> {
     use DataType::*;
-    let Declared { meaning: Meaning::Typed(data_type), affinity } = Declared::parse(declaration) else {
+    let DeclaredType { meaning: Meaning::Typed(data_type), affinity } = DeclaredType::parse(declaration)
+    else {
         return None;
     };
     let is_spelt = match data_type {
@@ -75,12 +76,13 @@ impl Spellings {
         let is_zoned = samples
             .first()
             .map_or(data_type == DataType::TimestampTz, |it| matches!(it.1, Value::TimestampTz(..)));
-        let mut spellings = Self { data_type, query, layout: Layout::of(&samples), is_zoned, unusual: None };
+        let mut spellings =
+            Self { data_type, query, layout: ValueLayout::of(&samples), is_zoned, unusual: None };
         samples.iter().try_for_each(|(found, _)| spellings.note(value_of(found)))?;
         Ok(Some(spellings))
     }
 
-    /// Looks at all its rows.
+    /// Looks at all the column's rows.
     pub fn survey(&mut self, connection: &Connection) -> rusqlite::Result<()> {
         each_value(connection, &self.query.clone(), |found| self.note(found))
     }

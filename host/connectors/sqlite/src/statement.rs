@@ -10,14 +10,14 @@ use rusqlite::types::ValueRef;
 use rusqlite::{CachedStatement, Statement};
 
 use super::comparisons::Comparisons;
-use super::store::{bindable, parameter};
-use super::types::{Declared, Meaning};
+use super::encoder::{bindable, parameter};
+use super::types::{DeclaredType, Meaning};
 use super::{MOST_PREPARED, SqliteSession};
 
 /// For each column, the type that its values are read as, unless they are taken as SQLite stores them.
 pub fn conversions(statement: &Statement<'_>) -> Vec<Option<DataType>> {
     use DataType::{Float64, Int64};
-    let conversion = |column: rusqlite::Column<'_>| match Declared::parse(column.decl_type()?).meaning {
+    let conversion = |column: rusqlite::Column<'_>| match DeclaredType::parse(column.decl_type()?).meaning {
         Meaning::Typed(Int64 | Float64) | Meaning::Number | Meaning::Any => None,
         Meaning::Typed(data_type) => Some(data_type),
     };
@@ -78,7 +78,7 @@ impl SqliteSession {
     }
 
     /// Finds out, once for each statement, which of its marks meet columns that have several spellings.
-    pub(super) fn study(&mut self, sql: &str, is_thorough: bool) -> Outcome<()> {
+    pub(super) fn find_comparisons(&mut self, sql: &str, is_thorough: bool) -> Outcome<()> {
         if !self.comparisons.contains_key(sql) {
             if self.comparisons.len() == MOST_PREPARED {
                 self.comparisons.clear();
@@ -91,7 +91,7 @@ impl SqliteSession {
         Ok(())
     }
 
-    /// The statement in the form that [`Self::study`] gave it.
+    /// The statement in the form that [`Self::find_comparisons`] gave it.
     pub(super) fn prepared(&self, sql: &str) -> Outcome<(CachedStatement<'_>, Option<&Comparisons>)> {
         let comparisons = self.comparisons.get(sql).and_then(Option::as_ref);
         let statement = self.attempt()?.prepare_cached(comparisons.map_or(sql, |it| &it.sql));

@@ -28,12 +28,12 @@ pub enum Meaning {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Declared {
+pub struct DeclaredType {
     pub meaning: Meaning,
     pub affinity: Affinity,
 }
 
-impl Declared {
+impl DeclaredType {
     pub fn parse(declaration: &str) -> Self {
         let declaration = declaration.to_ascii_uppercase();
         let has = |parts: &[&str]| parts.iter().any(|part| declaration.contains(part));

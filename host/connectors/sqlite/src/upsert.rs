@@ -11,16 +11,16 @@ use rusqlite::Connection;
 use rusqlite::types::Value as Stored;
 
 use super::SqliteSession;
+use super::encoder::bindable;
 use super::insert::verb;
 use super::spellings::{Spellings, stored, value_of};
-use super::store::bindable;
 
 /// A column of the unique index that an upsert goes by.
 pub struct KeyColumn {
     name: String,
-    /// The index's, which need not be the column's.
+    /// The index's collation, which need not be the column's.
     collation: String,
-    /// `None` if its type has only one.
+    /// The column's spellings. `None` if its type has only one.
     spellings: Option<Spellings>,
 }
 
@@ -52,19 +52,19 @@ impl KeyColumn {
 }
 
 /// The statements for one row. In each, `?N` is the Nth written column.
-pub struct Upsert {
-    /// Where each column of the key is among those.
+pub struct UpsertStatements {
+    /// Where each column of the key is among the written ones.
     places: Vec<usize>,
     find: String,
-    /// It finds the row only if an update would change nothing.
+    /// The query that finds the row only if an update would change nothing.
     find_same: String,
-    /// `None` if only the key is written.
+    /// The UPDATE, which is `None` if only the key is written.
     update: Option<String>,
-    /// It updates a row that has the key.
+    /// The INSERT, which updates a row that has the key.
     pub insert: String,
 }
 
-impl Upsert {
+impl UpsertStatements {
     pub fn new(load: &Load, key: &[KeyColumn], replaces: bool) -> Self {
         let (table, verb) = (&load.table, |word| verb(word, replaces));
         let names: Vec<_> = load.written_names().collect();
@@ -115,7 +115,7 @@ fn meets_row(
 /// The row with its key as the table spells it, if the table has that key in another spelling.
 fn respelt(
     connection: &Connection,
-    upsert: &Upsert,
+    upsert: &UpsertStatements,
     key: &[KeyColumn],
     values: &[Value<'_>],
 ) -> rusqlite::Result<Option<Vec<Stored>>> {
@@ -147,7 +147,7 @@ fn respelt(
 }
 
 impl SqliteSession {
-    /// It names the row that is refused.
+    /// Upserts rows one at a time, and names the one that is refused.
     pub(super) fn upsert(&mut self, load: &Load, cells: &Cells, rows: Range<usize>) -> Outcome<()> {
         let mut key = std::mem::take(&mut self.key);
         let outcome = self.upsert_by(&mut key, load, cells, rows);
@@ -162,7 +162,7 @@ impl SqliteSession {
         cells: &Cells,
         rows: Range<usize>,
     ) -> Outcome<()> {
-        let (connection, upsert) = (self.attempt()?, Upsert::new(load, key, self.replaces));
+        let (connection, upsert) = (self.attempt()?, UpsertStatements::new(load, key, self.replaces));
         let mut insert = self.fatal(connection.prepare_cached(&upsert.insert))?;
         // An INSERT is checked as a whole row before it meets the row with its key.
         let first =

@@ -5,7 +5,7 @@ use crate::rows::CHUNK_BYTES;
 /// What the engine must know of a kind of database. All of it is known before there is a connection.
 #[derive(Clone, Copy)]
 pub struct Capabilities {
-    /// The size of the chunks in which it is best loaded.
+    /// The size of the chunks in which the database is best loaded.
     pub chunk_bytes: usize,
     /// Whether any column takes a value of any type, so that a source's types must be inferred.
     pub is_dynamically_typed: bool,
@@ -20,12 +20,12 @@ pub struct Capabilities {
     pub ignores_case_of_names: bool,
     /// Whether a query is sure to take `LIMIT`, without which a count of the first rows scans the whole table.
     pub has_limit_clause: bool,
-    /// Whether it loads another maker's library into the process, which may crash it.
+    /// Whether the connector loads another maker's library into the process, which may crash it.
     pub loads_drivers: bool,
 }
 
 impl Capabilities {
-    /// What is safe to assume of any server. Each connector states how it differs.
+    /// The capabilities that are safe to assume of any server. Each connector states how it differs.
     pub const BASELINE: Self = Self {
         chunk_bytes: CHUNK_BYTES,
         is_dynamically_typed: false,

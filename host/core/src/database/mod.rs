@@ -2,7 +2,7 @@
 
 mod capabilities;
 mod conditions;
-mod failure;
+mod error;
 mod parameters;
 mod session;
 mod sink;
@@ -15,7 +15,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard};
 
 pub use capabilities::Capabilities;
-pub use failure::{Failure, Outcome, Refusal};
+pub use error::{Failure, Outcome, Refusal};
 pub use parameters::Parameters;
 pub use session::{Catalog, Connection, Description, Session};
 pub use sink::{EachRow, RowSink, WholeResult};
@@ -31,7 +31,7 @@ pub const CHECKPOINT_TABLE: &str = "_dtspump_checkpoint";
 #[derive(Clone, Copy, PartialEq)]
 pub enum IfMissing {
     Fail,
-    /// Treat it as empty, and make the file when it is first written.
+    /// Treat the database as empty, and make the file when it is first written.
     Create,
 }
 

@@ -11,9 +11,10 @@ use crate::rows::{Cells, EndColumn};
 pub struct Description {
     /// The number of `?` marks.
     pub parameters: usize,
-    /// Empty if it gives no rows. An untyped column's `data_type` means nothing.
+    /// The result's columns, of which a statement that gives no rows has none. An untyped column's `data_type`
+    /// means nothing.
     pub columns: Vec<EndColumn>,
-    /// Whether it is known to change the database.
+    /// Whether the statement is known to change the database.
     pub writes: bool,
 }
 

@@ -12,11 +12,11 @@ pub trait RowSink {
     fn start(&mut self, width: usize);
     /// Where the values of the next row are to be pushed.
     fn cells(&mut self) -> &mut Cells;
-    /// Ends that row. `fault` says why a value of it could not be read. An error stops the statement.
+    /// Ends the row. `fault` says why a value of it could not be read. An error stops the statement.
     fn end_row(&mut self, fault: Option<RowError>) -> Outcome<()>;
 }
 
-/// Drops the rows.
+/// Bare cells are a sink that drops the rows.
 impl RowSink for Cells {
     fn start(&mut self, _width: usize) {}
 

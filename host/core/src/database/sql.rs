@@ -18,7 +18,7 @@ pub struct Lexicon {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Blocks {
     None,
-    /// It also has nested comments.
+    /// SQL Server's language, which also has nested comments.
     TransactSql,
     PlSql,
 }

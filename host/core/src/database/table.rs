@@ -6,7 +6,7 @@ use crate::rows::EndColumn;
 
 #[derive(Clone)]
 pub struct Table {
-    /// As messages show it.
+    /// The table's name as messages show it.
     pub name: String,
     /// Whether its rows go to other tables, so that the database may not count them.
     pub is_view: bool,
@@ -40,7 +40,7 @@ pub struct NativeType {
 pub struct TableName {
     /// The catalog and the schema, if they are given, and then the table.
     pub parts: Vec<NamePart>,
-    /// As the package has it.
+    /// The whole name as the package has it.
     pub written: String,
 }
 
@@ -82,7 +82,7 @@ impl TableName {
             .collect()
     }
 
-    /// The way out, where the name has more parts than the database allows.
+    /// The advice for a name that has more parts than the database allows.
     pub fn quoting_help(&self) -> String {
         format!("if the dot is part of the name, quote it: '{}'", super::sql::quoted(&self.written))
     }

@@ -5,8 +5,8 @@ use dtspump_plugin::Value;
 use super::{Description, EachRow, Outcome, RowSink, Session};
 use crate::rows::{Content, EndColumn, decimal_of};
 
-/// As [`Connection::run`](super::Connection::run), but a number of no fixed size comes as a decimal, if one holds it. As text, `9` would
-/// be greater than `10`.
+/// As [`Connection::run`](super::Connection::run), but a number of no fixed size comes as a decimal, if one holds
+/// it. As text, `9` would be greater than `10`.
 pub fn run_for_values(
     session: &mut dyn Session,
     (sql, description): (&str, &Description),

@@ -20,7 +20,7 @@ pub struct Links(Arc<Shared>);
 
 #[derive(Default)]
 struct Shared {
-    /// `None` outside a run, where nothing can connect.
+    /// The build's connectors. `None` outside a run, where nothing can connect.
     connectors: Option<&'static dyn Connectors>,
     state: Mutex<State>,
     cancel: Arc<AtomicBool>,
@@ -32,14 +32,14 @@ struct Shared {
 #[derive(Default)]
 struct State {
     is_preview: bool,
-    stage: Stage,
-    links: Vec<Link>,
+    stage: TaskStage,
+    links: Vec<TaskConnection>,
     /// What a transform met that ends the task, whatever it made of it.
     failure: Option<Error>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
-enum Stage {
+enum TaskStage {
     /// Nothing may be written yet.
     SetUp,
     /// Writes belong to the open batch.
@@ -49,23 +49,23 @@ enum Stage {
     Ended,
 }
 
-struct Link {
+struct TaskConnection {
     /// The connection's name in the package.
     name: String,
     place: Located<Location>,
     capabilities: Capabilities,
-    /// Opened on first use, unless it is the destination's.
+    /// The session, which is opened on first use unless it is the destination's.
     session: Option<SharedSession>,
     is_destination: bool,
     /// In a preview, the statement that makes the destination's table.
     create_table: Option<String>,
     /// Whether all its lookups are cached and only read, so that one view of the data serves them.
     takes_snapshot: bool,
-    transaction: Option<Transaction>,
+    transaction: Option<OpenTransaction>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Transaction {
+enum OpenTransaction {
     Reading,
     Writing,
 }
@@ -94,7 +94,7 @@ impl Links {
         self.0.connectors.expect("only a run has lookups and script connections")
     }
 
-    /// Opens a session of its own, whose statements stop when the run is cancelled.
+    /// Opens a new session, whose statements stop when the run is cancelled.
     pub fn connect(
         &self,
         place: &Located<Location>,
@@ -103,8 +103,8 @@ impl Links {
         self.connectors().connect(place, if_missing, &self.0.cancel)
     }
 
-    fn new_link(&self, name: &str, place: &Located<Location>) -> Link {
-        Link {
+    fn new_link(&self, name: &str, place: &Located<Location>) -> TaskConnection {
+        TaskConnection {
             name: name.to_owned(),
             place: place.clone(),
             capabilities: self.connectors().capabilities(place),
@@ -122,13 +122,14 @@ impl Links {
 
     /// Starts a task, whose links last until the guard is dropped.
     pub fn start_task(&self) -> TaskGuard<'_> {
-        self.state().stage = Stage::SetUp;
+        self.state().stage = TaskStage::SetUp;
         TaskGuard(self)
     }
 
     /// Adds the destination's own session. Call it before [`Self::add`].
     pub fn add_destination(&self, name: &str, place: &Located<Location>, session: SharedSession) {
-        let link = Link { session: Some(session), is_destination: true, ..self.new_link(name, place) };
+        let link =
+            TaskConnection { session: Some(session), is_destination: true, ..self.new_link(name, place) };
         self.state().links.push(link);
     }
 
@@ -146,7 +147,7 @@ impl Links {
             links.iter().position(|link| link.name == name || is_same_database_file(&link.place, place));
         let index = known.unwrap_or_else(|| {
             let link = self.new_link(name, place);
-            links.push(Link { takes_snapshot: link.capabilities.locks_whole_database, ..link });
+            links.push(TaskConnection { takes_snapshot: link.capabilities.locks_whole_database, ..link });
             links.len() - 1
         });
         links[index].takes_snapshot &= is_cached;
@@ -159,8 +160,9 @@ impl Links {
     pub fn claim(&self, place: &Located<Location>) -> Option<LinkId> {
         let mut state = self.state();
         let is_preview = state.is_preview;
-        let is_same =
-            |link: &Link| is_same_database_file(&link.place, place) || is_preview && *link.place == **place;
+        let is_same = |link: &TaskConnection| {
+            is_same_database_file(&link.place, place) || is_preview && *link.place == **place
+        };
         let Some(index) = state.links.iter().position(is_same) else {
             return is_preview.then(|| {
                 state.links.push(self.new_link("", place));
@@ -203,19 +205,19 @@ impl Links {
         let wanted = match *stage {
             _ if *is_preview => {
                 (writes || !link.capabilities.reports_all_writes || link.create_table.is_some())
-                    .then_some(Transaction::Writing)
+                    .then_some(OpenTransaction::Writing)
             }
-            Stage::Pumping if link.is_destination => None,
-            Stage::Pumping if writes => Some(Transaction::Writing),
-            Stage::Pumping => link.takes_snapshot.then_some(Transaction::Reading),
-            Stage::SetUp | Stage::Ended => None,
+            TaskStage::Pumping if link.is_destination => None,
+            TaskStage::Pumping if writes => Some(OpenTransaction::Writing),
+            TaskStage::Pumping => link.takes_snapshot.then_some(OpenTransaction::Reading),
+            TaskStage::SetUp | TaskStage::Ended => None,
         };
         match (link.transaction, wanted) {
-            (None, Some(Transaction::Reading)) => session.command("BEGIN")?,
-            (None, Some(Transaction::Writing)) => session.begin()?,
+            (None, Some(OpenTransaction::Reading)) => session.command("BEGIN")?,
+            (None, Some(OpenTransaction::Writing)) => session.begin()?,
             _ => {}
         }
-        if link.transaction != Some(Transaction::Writing) {
+        if link.transaction != Some(OpenTransaction::Writing) {
             link.transaction = wanted.or(link.transaction);
         }
         if let Some(create) = link.create_table.take().filter(|_| link.capabilities.has_transactional_ddl) {
@@ -225,7 +227,7 @@ impl Links {
         work(&mut **session, turn)
     }
 
-    /// For a statement that runs on no link.
+    /// Fails if a statement that runs in a script's own session may not run yet.
     pub fn check_may_run(&self, description: &Description) -> Outcome<()> {
         self.state().check_may_run(may_write(description))
     }
@@ -266,9 +268,9 @@ impl Links {
         if self.0.has_failed.load(Ordering::Acquire) { Err(Error::Cancelled) } else { Ok(()) }
     }
 
-    /// The destination's transaction has begun.
+    /// Notes that the destination's transaction has begun.
     pub fn start_pumping(&self) {
-        self.state().stage = Stage::Pumping;
+        self.state().stage = TaskStage::Pumping;
     }
 
     /// Commits what lookups have written on connections of their own, and says whether there was any.
@@ -277,7 +279,7 @@ impl Links {
         let mut state = self.state();
         let (is_preview, mut has_committed) = (state.is_preview, false);
         for link in &mut state.links {
-            if let (Some(session), Some(Transaction::Writing), false) =
+            if let (Some(session), Some(OpenTransaction::Writing), false) =
                 (&link.session, link.transaction, is_preview)
             {
                 session.lock().commit()?;
@@ -289,13 +291,13 @@ impl Links {
 
     /// Undoes what is not committed. The destination's transaction has ended too.
     pub fn stop_pumping(&self) {
-        self.state().stage = Stage::Ended;
+        self.state().stage = TaskStage::Ended;
         self.undo_writes();
     }
 
     /// Undoes what lookups have written on connections of their own since the last commit.
     pub fn undo_writes(&self) {
-        self.state().links.iter_mut().for_each(Link::roll_back);
+        self.state().links.iter_mut().for_each(TaskConnection::roll_back);
         self.note_undone_row();
     }
 
@@ -303,13 +305,13 @@ impl Links {
     pub fn give_up_snapshots(&self) {
         for link in &mut self.state().links {
             link.takes_snapshot = false;
-            if link.transaction == Some(Transaction::Reading) {
+            if link.transaction == Some(OpenTransaction::Reading) {
                 link.roll_back();
             }
         }
     }
 
-    /// Something was undone in the destination's session, and cached answers may speak of it.
+    /// Notes that something was undone in the destination's session, since cached answers may speak of it.
     pub fn note_undone_row(&self) {
         self.0.undone_rows.fetch_add(1, Ordering::Relaxed);
     }
@@ -323,13 +325,15 @@ impl Links {
 impl State {
     fn check_may_run(&self, writes: bool) -> Outcome<()> {
         match self.stage {
-            Stage::SetUp if writes => Err(Failure::refused("nothing may be written before PreSourceData")),
+            TaskStage::SetUp if writes => {
+                Err(Failure::refused("nothing may be written before PreSourceData"))
+            }
             _ => Ok(()),
         }
     }
 }
 
-impl Link {
+impl TaskConnection {
     fn roll_back(&mut self) {
         if let (Some(session), Some(_)) = (&self.session, self.transaction.take()) {
             session.lock().roll_back();

@@ -1,7 +1,7 @@
 //! Lookups: statements that a task's transforms run with values of their own.
 
 mod links;
-mod pool;
+mod shared_cache;
 mod statement;
 
 use std::sync::atomic::AtomicUsize;
@@ -16,27 +16,27 @@ use dtspump_core::rows::Cells;
 use dtspump_package::{Located, LookupSpec, ResolvedTask};
 use dtspump_plugin::Value;
 pub use links::{LinkId, Links, describe};
-use pool::Pool;
+use shared_cache::SharedCache;
 
 /// One of a task's lookups. Every thread uses the same.
 pub struct Lookup {
     name: String,
     /// The most answers to keep.
     cache: usize,
-    /// Whether it runs in the destination's session.
+    /// Whether the lookup runs in the destination's session.
     is_on_destination: bool,
     links: Links,
     link: LinkId,
     sql: Located<String>,
     description: OnceLock<Description>,
-    /// The number of threads that are using it.
+    /// The number of threads that are using the lookup.
     threads: AtomicUsize,
-    pool: Mutex<Pool>,
+    shared_cache: Mutex<SharedCache>,
 }
 
 /// The first row that a lookup found.
 #[derive(Default)]
-struct Found {
+struct FirstRow {
     /// The rows found or, for a statement that gives none, changed.
     count: u64,
     /// The number of values in `first`. It is 0 if there was no row.
@@ -45,13 +45,13 @@ struct Found {
     rest: Cells,
 }
 
-impl Found {
+impl FirstRow {
     fn values(&self) -> impl Iterator<Item = Value<'_>> {
         (0..self.width).map(|column| self.first.get(0, column))
     }
 }
 
-impl RowSink for Found {
+impl RowSink for FirstRow {
     fn start(&mut self, width: usize) {
         self.width = width;
         self.first.reset(width);
@@ -95,7 +95,7 @@ pub fn open(
             sql: spec.sql.clone(),
             description: OnceLock::new(),
             threads: AtomicUsize::new(0),
-            pool: Mutex::default(),
+            shared_cache: Mutex::default(),
         };
         let mentions =
             |table: &Located<TableName>| spec.sql.to_lowercase().contains(&table.last().to_lowercase());
@@ -124,13 +124,13 @@ impl Lookup {
         Ok(self.description.get_or_init(|| description))
     }
 
-    /// Whether the order of its runs may matter.
+    /// Whether the lookup may write, so that the order of its runs may matter.
     pub fn may_write(&self) -> bool {
         self.description.get().is_none_or(links::may_write)
     }
 
-    /// Runs it. A statement with no `?` marks ignores `keys`.
-    fn run(&self, keys: &[Value<'_>], found: &mut Found) -> Outcome<()> {
+    /// Runs the lookup. A statement with no `?` marks ignores `keys`.
+    fn run(&self, keys: &[Value<'_>], found: &mut FirstRow) -> Outcome<()> {
         let description = self.description()?;
         let keys = if description.parameters == 0 { &[] } else { keys };
         if keys.len() != description.parameters {

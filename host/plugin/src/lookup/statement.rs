@@ -10,8 +10,8 @@ use dtspump_plugin::com::{ComError, Variant};
 use dtspump_plugin::sys::{DB_E_ERRORSOCCURRED, E_ABORT};
 use dtspump_runtime::objects::{self, Statement, answer_of};
 
-use super::pool::{Pool, spell_key};
-use super::{Found, Lookup};
+use super::shared_cache::{SharedCache, spell_key};
+use super::{FirstRow, Lookup};
 
 impl objects::Lookup for Lookup {
     fn name(&self) -> &str {
@@ -25,26 +25,31 @@ impl objects::Lookup for Lookup {
     fn statement(self: Arc<Self>) -> Box<dyn Statement> {
         self.threads.fetch_add(1, Ordering::Relaxed);
         let undone_rows = self.links.undone_rows();
-        Box::new(OnThread { lookup: self, found: Found::default(), key: String::new(), undone_rows })
+        Box::new(LookupStatement {
+            lookup: self,
+            found: FirstRow::default(),
+            key: String::new(),
+            undone_rows,
+        })
     }
 }
 
-struct OnThread {
+struct LookupStatement {
     lookup: Arc<Lookup>,
-    found: Found,
+    found: FirstRow,
     key: String,
     undone_rows: u64,
 }
 
-impl Drop for OnThread {
+impl Drop for LookupStatement {
     fn drop(&mut self) {
         self.lookup.threads.fetch_sub(1, Ordering::Relaxed);
     }
 }
 
-impl OnThread {
-    fn pool(&self) -> MutexGuard<'_, Pool> {
-        lock(&self.lookup.pool)
+impl LookupStatement {
+    fn shared_cache(&self) -> MutexGuard<'_, SharedCache> {
+        lock(&self.lookup.shared_cache)
     }
 
     fn ask(&mut self, keys: &[Value<'_>]) -> Result<(Variant, u64), ComError> {
@@ -60,17 +65,17 @@ impl OnThread {
     }
 }
 
-impl Statement for OnThread {
+impl Statement for LookupStatement {
     fn run(&mut self, keys: &[Value<'_>]) -> Result<(Variant, u64), ComError> {
         // There are several threads only if nothing can make an answer void, or change a cache.
         if self.lookup.cache == 0 || self.lookup.threads.load(Ordering::Relaxed) == 1 {
             return self.ask(keys);
         }
         spell_key(keys, &mut self.key);
-        if let Some(answer) = self.pool().get(&self.key) {
+        if let Some(answer) = self.shared_cache().get(&self.key) {
             return Ok(answer);
         }
-        self.ask(keys).inspect(|_| self.pool().put(&self.key, &self.found, self.lookup.cache))
+        self.ask(keys).inspect(|_| self.shared_cache().put(&self.key, &self.found, self.lookup.cache))
     }
 
     fn take_staleness(&mut self) -> bool {

@@ -3,7 +3,7 @@
 use dtspump_core::database::sql::{Lexicon, is_any, name_in};
 use dtspump_core::error::Error;
 
-use super::postgres::values::form::Form;
+use super::postgres::values::type_tree::TypeTree;
 use crate::load::Load;
 use crate::runner::{SqlRunner, TextRows};
 
@@ -47,7 +47,7 @@ pub struct TableDetails {
     /// each, and its collation.
     pub(super) old_collations: Vec<(String, String)>,
     /// PostgreSQL's columns that take text, and might round or cut it.
-    pub(super) forms: Vec<(String, Form)>,
+    pub(super) forms: Vec<(String, TypeTree)>,
     /// Whether MySQL reads what goes to a TIMESTAMP in another zone than UTC.
     pub(super) has_local_time: bool,
 }

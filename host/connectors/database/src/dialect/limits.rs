@@ -107,7 +107,8 @@ impl ValueLimit {
     }
 }
 
-/// An encoder takes some characters for others, such as `¥` for a backslash in Shift JIS.
+/// Whether text comes back unchanged from a code page. An encoder takes some characters for others, such as `¥`
+/// for a backslash in Shift JIS.
 fn survives(text: &str, page: &'static Encoding) -> bool {
     page.decode_without_bom_handling(&page.encode(text).0).0 == text
 }

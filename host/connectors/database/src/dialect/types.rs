@@ -65,7 +65,8 @@ impl TypeRules {
         Some((precision, scale.min(most_scale)))
     }
 
-    /// The limit of a column. The `code` of its type is its code page, and the `modifier` its decimal places, or -1.
+    /// The limit of a column. The `code` of its type is its code page, and the `modifier` its decimal places, or
+    /// -1.
     pub fn limit(&self, native: &NativeType, data_type: DataType) -> ValueLimit {
         let places = usize::try_from(native.modifier).ok();
         match data_type {

@@ -6,18 +6,18 @@ use dtspump_core::rows::{Cells, Content, EndColumn, Feed, Origin, Rows, Scratch,
 use dtspump_plugin::{DataType, Value};
 use dtspump_runtime::convert::{Rules, convert};
 
-use super::postgres::values::form::Form;
-use super::postgres::values::respelling::Respelling;
+use super::postgres::values::normalizer::TextNormalizer;
+use super::postgres::values::type_tree::TypeTree;
 use super::{TableDetails, TypeRules, ValueLimit};
 use crate::load::Load;
 use crate::values::{ValueEncoder, has_zone};
 
 struct CheckedColumn {
     feed: Feed,
-    /// What its values must become, unless the feed gives them so.
+    /// The column that its values must be converted to, unless the feed gives them so.
     stored_as: Option<EndColumn>,
     limit: ValueLimit,
-    respelling: Option<Respelling>,
+    normalizer: Option<TextNormalizer>,
     /// Whether MySQL takes its times to be in another zone than UTC.
     is_local_time: bool,
 }
@@ -42,7 +42,7 @@ impl CheckingEncoder {
             let form = form.map(|(_, form)| form);
             let limit = match end.content() {
                 // Its form knows its decimal places.
-                _ if matches!(form, Some(Form::Money { .. })) => ValueLimit::Number(None),
+                _ if matches!(form, Some(TypeTree::Money { .. })) => ValueLimit::Number(None),
                 Content::Number(digits) => {
                     ValueLimit::Number(types.number_size(*digits).map(|(_, scale)| scale.into()))
                 }
@@ -55,7 +55,7 @@ impl CheckingEncoder {
                 feed: feed.clone(),
                 stored_as: is_other.then(|| end.clone()).or(as_text),
                 limit,
-                respelling: form.map(|form| Respelling::by_form(form, &load.source_spelling)),
+                normalizer: form.map(|form| TextNormalizer::by_type(form, &load.source_spelling)),
                 is_local_time: table.has_local_time && native.name.starts_with("timestamp"),
             }
         };
@@ -102,10 +102,10 @@ impl ValueEncoder for CheckingEncoder {
         if column.limit != ValueLimit::None {
             stored = column.limit.apply(stored, &self.rules, room).map_err(|cause| refuse(&cause))?;
         }
-        let respelt;
-        if let (Some(respelling), Value::Text(_)) = (&column.respelling, stored) {
-            respelt = respelling.apply(stored, &column.feed, rows, row).map_err(|cause| refuse(&cause))?;
-            stored = Value::Text(&respelt);
+        let normalized;
+        if let (Some(normalizer), Value::Text(_)) = (&column.normalizer, stored) {
+            normalized = normalizer.apply(stored, &column.feed, rows, row).map_err(|cause| refuse(&cause))?;
+            stored = Value::Text(&normalized);
         }
         self.types.objection(stored).map_or(Ok(()), |cause| Err(refuse(cause)))?;
         out.push(stored);

@@ -41,17 +41,17 @@ impl Binding {
 }
 
 #[derive(Default)]
-pub struct Array {
+pub struct ValueArray {
     pub(super) binding: Binding,
     pub(super) stride: usize,
-    /// Words, for their alignment.
+    /// The values, kept in words for their alignment.
     pub(super) data: Vec<u64>,
     pub(super) lengths: Vec<isize>,
     /// For a parameter: the SQL type, its size and its decimal digits.
     pub declared: (i16, usize, i16),
 }
 
-impl Array {
+impl ValueArray {
     /// Makes room for `rows` values of up to `longest` bytes, which are NULL at first.
     pub fn reset(&mut self, binding: Binding, longest: usize, rows: usize) {
         self.binding = binding;

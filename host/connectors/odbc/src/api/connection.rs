@@ -8,17 +8,17 @@ use std::sync::{Mutex, MutexGuard};
 use dtspump_core::mutex::lock;
 
 use super::codes::*;
-use super::{Answer, Functions, Handle, number, until_nul, wide};
+use super::{DriverManager, Handle, OdbcResult, number, until_nul, wide};
 
-pub struct Connection {
+pub struct ConnectionHandle {
     pub(super) handle: Handle,
     _environment: Handle,
     /// The statement that is waiting for the server. It is not freed while it is here.
     busy: Mutex<AtomicPtr<c_void>>,
 }
 
-impl Connection {
-    pub fn open(api: &'static Functions, attributes: &str, login_seconds: usize) -> Answer<Self> {
+impl ConnectionHandle {
+    pub fn open(api: &'static DriverManager, attributes: &str, login_seconds: usize) -> OdbcResult<Self> {
         let environment = Handle::new(api, HANDLE_ENV, None)?;
         // SAFETY: the handle is alive, and the attribute is a number.
         let code = unsafe { (api.SQLSetEnvAttr)(environment.raw, ATTR_ODBC_VERSION, number(OV_ODBC3), 0) };
@@ -35,7 +35,7 @@ impl Connection {
         Ok(Self { handle, _environment: environment, busy: Mutex::default() })
     }
 
-    fn info(&self, kind: u16) -> Answer<[u16; 256]> {
+    fn info(&self, kind: u16) -> OdbcResult<[u16; 256]> {
         #[repr(align(8))]
         struct Aligned([u16; 256]);
 
@@ -47,16 +47,16 @@ impl Connection {
         Ok(answer.0)
     }
 
-    pub fn text_info(&self, kind: u16) -> Answer<String> {
+    pub fn text_info(&self, kind: u16) -> OdbcResult<String> {
         self.info(kind).map(|text| until_nul(&text))
     }
 
-    /// For an answer of 16 or 32 bits, all of whose meaning is in the low 16.
-    pub fn number_info(&self, kind: u16) -> Answer<u32> {
+    /// Asks for a number of 16 or 32 bits, all of whose meaning is in the low 16.
+    pub fn number_info(&self, kind: u16) -> OdbcResult<u32> {
         self.info(kind).map(|[first, second, ..]| (first | second).into())
     }
 
-    pub fn set_autocommit(&self, is_on: bool) -> Answer<()> {
+    pub fn set_autocommit(&self, is_on: bool) -> OdbcResult<()> {
         let Handle { api, raw, .. } = &self.handle;
         // SAFETY: the handle is alive, and the attribute is a number.
         let code = unsafe { (api.SQLSetConnectAttrW)(*raw, ATTR_AUTOCOMMIT, number(is_on.into()), 0) };
@@ -73,7 +73,7 @@ impl Connection {
         answer != 0
     }
 
-    pub fn end_transaction(&self, commit: bool) -> Answer<()> {
+    pub fn end_transaction(&self, commit: bool) -> OdbcResult<()> {
         let Handle { api, raw, .. } = &self.handle;
         // SAFETY: the handle is alive.
         self.handle.check(unsafe { (api.SQLEndTran)(HANDLE_DBC, *raw, (!commit).into()) }).map(drop)
@@ -102,7 +102,7 @@ impl Connection {
     }
 }
 
-impl Drop for Connection {
+impl Drop for ConnectionHandle {
     fn drop(&mut self) {
         // No driver may disconnect with a transaction open, and none must commit it.
         let _ = self.end_transaction(false);

@@ -12,15 +12,15 @@ type Pointer = *mut c_void;
 macro_rules! functions {
     ($($name:ident($($argument:ty),*);)*) => {
         #[allow(non_snake_case, reason = "these are the names of the symbols")]
-        pub struct Functions {
+        pub struct DriverManager {
             $(pub(super) $name: unsafe extern "system" fn($($argument),*) -> i16,)*
         }
 
-        fn load(file: &str) -> Result<Functions, libloading::Error> {
+        fn load(file: &str) -> Result<DriverManager, libloading::Error> {
             // SAFETY: this is the system's driver manager, which is never closed, and these are its signatures.
             unsafe {
                 let library = Box::leak(Box::new(Library::new(file)?));
-                Ok(Functions { $($name: *library.get(stringify!($name))?,)* })
+                Ok(DriverManager { $($name: *library.get(stringify!($name))?,)* })
             }
         }
 
@@ -62,8 +62,8 @@ functions! {
 }
 
 /// Opens the driver manager on first use. The error is the system's reason.
-pub fn manager() -> Result<&'static Functions, &'static str> {
-    static MANAGER: OnceLock<Result<Functions, String>> = OnceLock::new();
+pub fn manager() -> Result<&'static DriverManager, &'static str> {
+    static MANAGER: OnceLock<Result<DriverManager, String>> = OnceLock::new();
     let reason = |error: libloading::Error| error.source().map_or(error.to_string(), ToString::to_string);
     MANAGER.get_or_init(|| load(ODBC_MANAGER).map_err(reason)).as_ref().map_err(String::as_str)
 }

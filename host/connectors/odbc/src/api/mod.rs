@@ -10,23 +10,23 @@ mod statement;
 
 use std::ffi::c_void;
 
-pub use array::{Array, Binding};
+pub use array::{Binding, ValueArray};
 use codes::{NO_DATA, SUCCESS, SUCCESS_WITH_INFO};
-pub use connection::Connection;
+pub use connection::ConnectionHandle;
 pub use dtspump_database::dialect::Diagnostic;
-use functions::Functions;
+use functions::DriverManager;
 pub use functions::manager;
-pub use statement::{ResultColumn, Statement};
+pub use statement::{ResultColumn, StatementHandle};
 
 /// The error for a driver that does something wrong, and does not say so.
 fn misbehaved(message: &str) -> Diagnostic {
     Diagnostic { state: "IM001".into(), native: 0, message: message.into() }
 }
 
-pub type Answer<T> = Result<T, Diagnostic>;
+pub type OdbcResult<T> = Result<T, Diagnostic>;
 
 struct Handle {
-    api: &'static Functions,
+    api: &'static DriverManager,
     kind: i16,
     raw: *mut c_void,
 }
@@ -37,7 +37,7 @@ unsafe impl Send for Handle {}
 unsafe impl Sync for Handle {}
 
 impl Handle {
-    fn new(api: &'static Functions, kind: i16, parent: Option<&Self>) -> Answer<Self> {
+    fn new(api: &'static DriverManager, kind: i16, parent: Option<&Self>) -> OdbcResult<Self> {
         let mut raw = std::ptr::null_mut();
         // SAFETY: the parent is alive, and only an environment has none.
         let code = unsafe { (api.SQLAllocHandle)(kind, parent.map_or(raw, |it| it.raw), &mut raw) };
@@ -50,7 +50,7 @@ impl Handle {
     }
 
     /// Says whether a call that succeeded had any data.
-    fn check(&self, code: i16) -> Answer<bool> {
+    fn check(&self, code: i16) -> OdbcResult<bool> {
         match code {
             SUCCESS | SUCCESS_WITH_INFO => Ok(true),
             NO_DATA => Ok(false),
@@ -96,7 +96,8 @@ impl Drop for Handle {
     }
 }
 
-/// Drivers disagree on whether a length counts bytes or characters, but all write the NUL.
+/// The text before the first NUL. Drivers disagree on whether a length counts bytes or characters, but all write
+/// the NUL.
 fn until_nul(text: &[u16]) -> String {
     String::from_utf16_lossy(text.split(|&unit| unit == 0).next().unwrap_or_default())
 }

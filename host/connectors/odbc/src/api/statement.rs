@@ -5,11 +5,11 @@ use std::ptr::{null, null_mut};
 use std::sync::Arc;
 
 use super::codes::*;
-use super::{Answer, Array, Binding, Connection, Diagnostic, Handle, number, until_nul, wide};
+use super::{Binding, ConnectionHandle, Diagnostic, Handle, OdbcResult, ValueArray, number, until_nul, wide};
 
-pub struct Statement {
+pub struct StatementHandle {
     handle: Handle,
-    connection: Arc<Connection>,
+    connection: Arc<ConnectionHandle>,
 }
 
 /// A column of a result, as the driver describes it.
@@ -17,9 +17,9 @@ pub struct Statement {
 pub struct ResultColumn {
     pub name: String,
     pub sql_type: i16,
-    /// In lower case.
+    /// The type's name, in lower case.
     pub type_name: String,
-    /// Zero if it is not known.
+    /// The column's width or precision. Zero if that is not known.
     pub size: usize,
     pub digits: i16,
     pub is_nullable: bool,
@@ -33,13 +33,13 @@ macro_rules! call {
     };
 }
 
-impl Statement {
-    pub fn new(connection: &Arc<Connection>) -> Answer<Self> {
+impl StatementHandle {
+    pub fn new(connection: &Arc<ConnectionHandle>) -> OdbcResult<Self> {
         let handle = Handle::new(connection.handle.api, HANDLE_STMT, Some(&connection.handle))?;
         Ok(Self { handle, connection: connection.clone() })
     }
 
-    fn wait_for(&self, call: impl FnOnce() -> i16) -> Answer<bool> {
+    fn wait_for(&self, call: impl FnOnce() -> i16) -> OdbcResult<bool> {
         self.handle.check(self.connection.wait_for(&self.handle, call))
     }
 
@@ -55,20 +55,20 @@ impl Statement {
         unsafe { call!(self, SQLSetStmtAttrW(attribute, value, 0)) }
     }
 
-    pub fn prepare(&mut self, sql: &str) -> Answer<()> {
+    pub fn prepare(&mut self, sql: &str) -> OdbcResult<()> {
         let sql = wide(sql);
         // SAFETY: the text ends in a NUL.
         self.wait_for(|| unsafe { call!(self, SQLPrepareW(sql.as_ptr(), NTS.into())) }).map(drop)
     }
 
-    pub fn execute_direct(&mut self, sql: &str) -> Answer<()> {
+    pub fn execute_direct(&mut self, sql: &str) -> OdbcResult<()> {
         let sql = wide(sql);
         // SAFETY: the text ends in a NUL.
         self.wait_for(|| unsafe { call!(self, SQLExecDirectW(sql.as_ptr(), NTS.into())) }).map(drop)
     }
 
     /// Makes the list of tables and views the result.
-    pub fn list_tables(&mut self) -> Answer<()> {
+    pub fn list_tables(&mut self) -> OdbcResult<()> {
         let kinds = wide("TABLE,VIEW");
         // SAFETY: the text ends in a NUL, and the other filters may be left out.
         let list =
@@ -77,7 +77,7 @@ impl Statement {
     }
 
     /// Makes the list of the database's types the result.
-    pub fn list_types(&mut self) -> Answer<()> {
+    pub fn list_types(&mut self) -> OdbcResult<()> {
         // SAFETY: the handle is alive.
         self.wait_for(|| unsafe { call!(self, SQLGetTypeInfoW(0)) }).map(drop)
     }
@@ -98,10 +98,10 @@ impl Statement {
     /// Runs the prepared statement for each of the first `rows` rows of `parameters`, and then calls `read`.
     pub fn execute<T, E>(
         &mut self,
-        parameters: &mut [Array],
+        parameters: &mut [ValueArray],
         rows: usize,
         read: impl FnOnce(&mut Self) -> Result<T, E>,
-    ) -> Answer<Result<T, E>> {
+    ) -> OdbcResult<Result<T, E>> {
         assert!(parameters.iter().all(|array| array.lengths.len() >= rows));
         let (mut statuses, mut processed) = (vec![PARAM_SUCCESS; if rows > 1 { rows } else { 0 }], 0_usize);
         // SAFETY: all that is bound has `rows` rows, and is taken back below. Drivers may write statuses until
@@ -135,10 +135,10 @@ impl Statement {
     /// The caller must take back all three arguments. With no `statuses` there is one row.
     unsafe fn bind_and_execute(
         &self,
-        arrays: &mut [Array],
+        arrays: &mut [ValueArray],
         statuses: &mut [u16],
         processed: *mut usize,
-    ) -> Answer<()> {
+    ) -> OdbcResult<()> {
         // SAFETY: see above.
         unsafe {
             if !statuses.is_empty() {
@@ -164,18 +164,18 @@ impl Statement {
         self.free(CLOSE);
     }
 
-    pub fn column_count(&self) -> Answer<usize> {
+    pub fn column_count(&self) -> OdbcResult<usize> {
         let mut count = 0;
         // SAFETY: the pointer is to a local.
         self.handle.check(unsafe { call!(self, SQLNumResultCols(&mut count)) })?;
         Ok(count.max(0) as usize)
     }
 
-    pub fn columns(&self) -> Answer<Vec<ResultColumn>> {
+    pub fn columns(&self) -> OdbcResult<Vec<ResultColumn>> {
         (1..=self.column_count()? as u16).map(|at| self.column(at)).collect()
     }
 
-    fn column(&self, at: u16) -> Answer<ResultColumn> {
+    fn column(&self, at: u16) -> OdbcResult<ResultColumn> {
         let (mut it, mut name, mut type_name) = (ResultColumn::default(), [0; 600], [0_u16; 256]);
         let (mut length, mut nullable, mut unsigned) = (0, 0, 0);
         // SAFETY: each pointer is to a local of the right type, and the buffers are longer than is stated.
@@ -216,7 +216,7 @@ impl Statement {
     }
 
     /// The rows that the result in hand changed, if the driver knows.
-    pub fn row_count(&self) -> Answer<Option<u64>> {
+    pub fn row_count(&self) -> OdbcResult<Option<u64>> {
         let mut count = 0;
         // SAFETY: the pointer is to a local.
         self.handle.check(unsafe { call!(self, SQLRowCount(&mut count)) })?;
@@ -224,13 +224,13 @@ impl Statement {
     }
 
     /// Moves to the next result, and says whether there is one.
-    pub fn next_result(&mut self) -> Answer<bool> {
+    pub fn next_result(&mut self) -> OdbcResult<bool> {
         // SAFETY: the handle is alive.
         self.handle.check(unsafe { call!(self, SQLMoreResults()) })
     }
 
     /// Starts to read the result in hand, `rows` at a time, with an array for each of its first columns.
-    pub fn cursor(&mut self, arrays: Vec<Array>, rows: usize) -> Answer<Cursor<'_>> {
+    pub fn cursor(&mut self, arrays: Vec<ValueArray>, rows: usize) -> OdbcResult<Cursor<'_>> {
         assert!(arrays.iter().all(|array| array.lengths.len() >= rows));
         let mut cursor = Cursor { statement: self, arrays, statuses: vec![0; rows], fetched: vec![1] };
         let statement = &*cursor.statement;
@@ -258,22 +258,22 @@ impl Statement {
 }
 
 pub struct Cursor<'a> {
-    statement: &'a mut Statement,
-    arrays: Vec<Array>,
+    statement: &'a mut StatementHandle,
+    arrays: Vec<ValueArray>,
     statuses: Vec<u16>,
-    /// One number, which must not move.
+    /// The number of rows in hand. It is on the heap, since it must not move.
     fetched: Vec<usize>,
 }
 
 impl Cursor<'_> {
-    pub fn arrays(&self) -> &[Array] {
+    pub fn arrays(&self) -> &[ValueArray] {
         &self.arrays
     }
 
     /// Fills the arrays, and gives the number of rows: none at the end.
     ///
     /// Unless `may_cancel`, no other thread touches the statement meanwhile.
-    pub fn fetch(&mut self, may_cancel: bool) -> Answer<usize> {
+    pub fn fetch(&mut self, may_cancel: bool) -> OdbcResult<usize> {
         let statement = &*self.statement;
         // SAFETY: the cursor owns all that is bound, and none of it is borrowed.
         let fetch = || unsafe { call!(statement, SQLFetch()) };
@@ -294,7 +294,7 @@ impl Cursor<'_> {
         binding: Binding,
         limit: usize,
         out: &mut Vec<u8>,
-    ) -> Answer<bool> {
+    ) -> OdbcResult<bool> {
         let statement = &*self.statement;
         if self.statuses.len() > 1 {
             // SAFETY: this only moves within the block.

@@ -5,8 +5,8 @@ pub mod values;
 
 use dtspump_core::database::sql::Lexicon;
 use dtspump_core::error::Error;
-use values::form::Form;
-use values::types::Kind;
+use values::type_tree::TypeTree;
+use values::types::ScalarType;
 
 use super::catalog::ask_by_name;
 use super::writing::each;
@@ -51,7 +51,7 @@ pub const DIALECT: Dialect = Dialect {
         ..CatalogSql::STANDARD
     },
     types: TypeRules {
-        own_type: |data_type| Some(Kind::for_new(data_type).1),
+        own_type: |data_type| Some(ScalarType::for_new(data_type).1),
         most_digits: None,
         nul_refusal: Some("PostgreSQL's text cannot hold a NUL; remove it, or use a bytea column"),
         ..TypeRules::STANDARD
@@ -70,9 +70,9 @@ fn add_details(server: &mut dyn SqlRunner, table: &mut TableDetails) -> Result<(
     let sql = "SELECT attname, atttypid::int8, atttypmod FROM pg_attribute \
          WHERE attrelid = to_regclass(?) AND attnum > 0 AND NOT attisdropped";
     for [name, id, modifier] in ask(server, sql, &[&name])? {
-        match Form::of(server, id.parse().unwrap_or(0), modifier.parse().unwrap_or(-1))? {
+        match TypeTree::of(server, id.parse().unwrap_or(0), modifier.parse().unwrap_or(-1))? {
             // A driver describes these, and they are checked by that.
-            Form::Single(kind) if !matches!(kind, Kind::LongNumeric { size: Some(_) }) => {}
+            TypeTree::Single(kind) if !matches!(kind, ScalarType::LongNumeric { size: Some(_) }) => {}
             form => table.forms.push((name, form)),
         }
     }

@@ -4,7 +4,7 @@ use dtspump_core::database::sql::quoted;
 use dtspump_core::error::Error;
 use dtspump_package::PackageError;
 
-use super::traits::Traits;
+use super::behavior::TableBehavior;
 use super::{SqlRunner, ask, has_rows, views, with_heirs};
 
 /// A table and its partitions, whose rows are its own.
@@ -23,7 +23,8 @@ fn foreign_keys(server: &mut dyn SqlRunner, table: &str) -> Result<Vec<[String; 
     ask(server, &sql, &[table])
 }
 
-/// It finds only rows that the user can see. The server or [`Emptying::run`] stops at the others.
+/// Another table whose rows refer to `table`. It finds only rows that the user can see. The server or
+/// [`EmptyingPlan::run`] stops at the others.
 pub fn find_referrer(server: &mut dyn SqlRunner, table: &str) -> Result<Option<String>, Error> {
     for [other, test, may_ask] in foreign_keys(server, table)? {
         if may_ask == "true" && has_rows(server, &format!("{other} WHERE {test}"))? {
@@ -34,7 +35,7 @@ pub fn find_referrer(server: &mut dyn SqlRunner, table: &str) -> Result<Option<S
 }
 
 #[derive(Default)]
-pub struct Emptying {
+pub struct EmptyingPlan {
     table: String,
     command: String,
     /// The name under which a table that is replaced is made again.
@@ -49,7 +50,7 @@ fn refusal(table: &str, cause: &str, help: impl Into<String>) -> Error {
     PackageError::new(format!("table {table} cannot be emptied: {cause}")).help(help).into()
 }
 
-impl Emptying {
+impl EmptyingPlan {
     pub fn for_replace(server: &mut dyn SqlRunner, table: &str) -> Result<Self, Error> {
         let sql = "SELECT oid::regclass, relnamespace::regnamespace, relname, row_security_active(oid),
                        (SELECT min(inhparent::regclass::text) FROM pg_inherits WHERE inhrelid = c.oid)
@@ -71,11 +72,11 @@ impl Emptying {
             .into())
     }
 
-    /// Unless it `may_lock` others out of the table, it deletes the rows.
+    /// Plans mode `truncate`. Unless the load `may_lock` others out of the table, it deletes the rows.
     pub fn for_truncate(
         server: &mut dyn SqlRunner,
         table: &str,
-        traits: &Traits,
+        behavior: &TableBehavior,
         may_lock: bool,
     ) -> Result<Self, Error> {
         let sql = "SELECT oid::regclass, oid::int8, CASE relkind WHEN 'r' THEN 'ONLY' END, row_security_active(oid),
@@ -98,8 +99,9 @@ impl Emptying {
         } else if may_lock && may_truncate == "true" && foreign_keys(server, &table)?.is_empty() {
             return Ok(Self { command: format!("TRUNCATE {only} {table}"), table, ..Self::default() });
         }
-        let ids = if traits.is_view {
-            Vec::from_iter(views::holders(server, &table)?.into_iter().map(|holder| holder.id)).join(",")
+        let ids = if behavior.is_view {
+            Vec::from_iter(views::base_relations(server, &table)?.into_iter().map(|holder| holder.id))
+                .join(",")
         } else {
             id
         };
@@ -107,7 +109,8 @@ impl Emptying {
             command: format!("DELETE FROM {only} {table}"),
             full_name: None,
             bystanders: bystanders(server, &table, &ids)?,
-            kept_rows: (may_read == "true" && (traits.may_drop || traits.needs_inserts)).then_some(own_rows),
+            kept_rows: (may_read == "true" && (behavior.may_drop || behavior.needs_inserts))
+                .then_some(own_rows),
             table,
         })
     }

@@ -1,15 +1,15 @@
 //! What a load must learn of a PostgreSQL table, whether it goes by the server's own protocol or by ODBC.
 
+mod behavior;
 mod emptying;
 mod reads;
 mod sequences;
-mod traits;
 mod views;
 
-pub use emptying::{Emptying, find_referrer};
+pub use behavior::TableBehavior;
+pub use emptying::{EmptyingPlan, find_referrer};
 pub use reads::tables_read;
-pub use sequences::Counter;
-pub use traits::Traits;
+pub use sequences::SequenceColumn;
 
 use dtspump_core::error::Error;
 use dtspump_package::Mode;
@@ -17,28 +17,29 @@ use dtspump_package::Mode;
 use crate::load::Load;
 use crate::runner::{SqlRunner, ask};
 
-/// The table of a load.
+/// What the catalog says of a load's table.
 #[derive(Default)]
-pub struct Target {
-    pub traits: Traits,
-    pub counters: Vec<Counter>,
-    pub emptying: Emptying,
+pub struct TargetTable {
+    pub behavior: TableBehavior,
+    pub sequences: Vec<SequenceColumn>,
+    pub emptying: EmptyingPlan,
 }
 
-impl Target {
-    /// `may_lock` allows a way of emptying it that keeps readers waiting until the commit.
+impl TargetTable {
+    /// Reads the catalog. `may_lock` allows a way of emptying the table that keeps readers waiting until the
+    /// commit.
     pub fn read(server: &mut dyn SqlRunner, load: &Load, may_lock: bool) -> Result<Self, Error> {
         let mut target = Self::default();
         if load.kept.is_some() {
-            target.traits = Traits::read(server, &load.table, !load.key.is_empty())?;
-            target.counters = sequences::find(server, load, target.traits.is_view)?;
+            target.behavior = TableBehavior::read(server, &load.table, !load.key.is_empty())?;
+            target.sequences = sequences::find(server, load, target.behavior.is_view)?;
         }
         target.emptying = match (load.mode, &load.kept) {
-            (Mode::Replace, _) => Emptying::for_replace(server, &load.table)?,
+            (Mode::Replace, _) => EmptyingPlan::for_replace(server, &load.table)?,
             (Mode::Truncate, Some(_)) => {
-                Emptying::for_truncate(server, &load.table, &target.traits, may_lock)?
+                EmptyingPlan::for_truncate(server, &load.table, &target.behavior, may_lock)?
             }
-            _ => Emptying::default(),
+            _ => EmptyingPlan::default(),
         };
         Ok(target)
     }

@@ -8,17 +8,18 @@ use super::{SqlRunner, ask, views};
 use crate::load::Load;
 
 /// A written column that takes its default from a sequence.
-pub struct Counter {
+pub struct SequenceColumn {
     pub column: String,
-    /// Whether it is an identity or a `serial`.
+    /// Whether the column is an identity or a `serial`.
     pub owns_sequence: bool,
     sequence: String,
     may_be_set: bool,
-    /// It gives a row if the column's values have passed the sequence, and moves that if it `may_be_set`.
+    /// The query that gives a row if the column's values have passed the sequence, and moves that if it
+    /// `may_be_set`.
     query: String,
 }
 
-impl Counter {
+impl SequenceColumn {
     /// Moves the sequence past the column's values. Call it before each commit.
     pub fn catch_up(&self, server: &mut dyn SqlRunner) -> Result<(), Error> {
         if ask::<1>(server, &self.query, &[])?.is_empty() || self.may_be_set {
@@ -67,24 +68,25 @@ const NUMBERED: &str = r"WITH RECURSIVE
         JOIN pg_sequence ON seqrelid = id
     ORDER BY depth, is_owned DESC";
 
-/// Fails if the user may not move one of them. A sequence that the column only shares, as that of a staging table
-/// does, is mostly ahead of it, so to read that one is enough until it falls behind.
-pub fn find(server: &mut dyn SqlRunner, load: &Load, is_view: bool) -> Result<Vec<Counter>, Error> {
+/// Finds the written columns that have a sequence, and fails if the user may not move one. A sequence that the
+/// column only shares, as that of a staging table does, is mostly ahead of it, so to read that one is enough
+/// until it falls behind.
+pub fn find(server: &mut dyn SqlRunner, load: &Load, is_view: bool) -> Result<Vec<SequenceColumn>, Error> {
     let written = Vec::from_iter(load.written_names().map(str::to_owned));
     let places = if is_view {
         // A table has all the rows, of which a view may show some.
-        views::holders(server, &load.table)?.into_iter().rev().map(|it| (it.id, it.columns)).collect()
+        views::base_relations(server, &load.table)?.into_iter().rev().map(|it| (it.id, it.columns)).collect()
     } else {
         vec![(load.table.clone(), Vec::from_iter(written.iter().map(|name| (name.clone(), name.clone()))))]
     };
-    let mut counters = Vec::<Counter>::new();
+    let mut sequences = Vec::<SequenceColumn>::new();
     for (table, columns) in places {
         for [name, sequence, is_owned, holder, ascends, least, most, may_set, may_see, may_read] in
             ask(server, NUMBERED, &[&table])?
         {
             let found = columns.iter().find(|(column, here)| *here == name && written.contains(column));
             let Some((column, _)) = found else { continue };
-            if counters.iter().any(|it| it.column == *column && it.sequence == sequence) {
+            if sequences.iter().any(|it| it.column == *column && it.sequence == sequence) {
                 continue;
             }
             let (owns_sequence, may_be_set) = (is_owned == "true", may_set == "true");
@@ -108,8 +110,14 @@ pub fn find(server: &mut dyn SqlRunner, load: &Load, is_view: bool) -> Result<Ve
                 action = if may_be_set { "setval(numbers.tableoid, last)" } else { "last" },
                 name = quoted(name),
             );
-            counters.push(Counter { column: column.clone(), owns_sequence, sequence, may_be_set, query });
+            sequences.push(SequenceColumn {
+                column: column.clone(),
+                owns_sequence,
+                sequence,
+                may_be_set,
+                query,
+            });
         }
     }
-    Ok(counters)
+    Ok(sequences)
 }

@@ -10,8 +10,8 @@ use super::{SqlRunner, ask};
 const MOST_DEPTH: usize = 32;
 
 /// A table or a view in which columns of the loaded one are kept.
-pub struct Holder {
-    /// Its id in `pg_class`.
+pub struct BaseRelation {
+    /// The relation's id in `pg_class`.
     pub id: String,
     pub is_view: bool,
     /// Each column's name in the loaded table, and its name here.
@@ -19,13 +19,14 @@ pub struct Holder {
 }
 
 /// The view itself, and then all that its columns come from unchanged.
-pub fn holders(server: &mut dyn SqlRunner, view: &str) -> Result<Vec<Holder>, Error> {
+pub fn base_relations(server: &mut dyn SqlRunner, view: &str) -> Result<Vec<BaseRelation>, Error> {
     let sql =
         "SELECT attrelid::int8, attname FROM pg_attribute WHERE attrelid = to_regclass(?) AND attnum > 0";
     let columns = ask::<2>(server, sql, &[view])?;
     let id = columns.first().map_or_else(|| "0".into(), |[id, _]| id.clone());
     let columns = columns.into_iter().map(|[_, name]| (name.clone(), name)).collect();
-    let (mut found, mut waiting) = (Vec::new(), VecDeque::from([(Holder { id, is_view: true, columns }, 0)]));
+    let (mut found, mut waiting) =
+        (Vec::new(), VecDeque::from([(BaseRelation { id, is_view: true, columns }, 0)]));
     while let Some((holder, depth)) = waiting.pop_front() {
         if holder.is_view && depth < MOST_DEPTH {
             waiting.extend(under(server, &holder)?.into_iter().map(|next| (next, depth + 1)));
@@ -35,7 +36,7 @@ pub fn holders(server: &mut dyn SqlRunner, view: &str) -> Result<Vec<Holder>, Er
     Ok(found)
 }
 
-fn under(server: &mut dyn SqlRunner, view: &Holder) -> Result<Vec<Holder>, Error> {
+fn under(server: &mut dyn SqlRunner, view: &BaseRelation) -> Result<Vec<BaseRelation>, Error> {
     // Only the stored query says where a column comes from. The columns of its subqueries stand in it too,
     // mostly before its own, and a column that was renamed has its old name there.
     let sql = r"SELECT * FROM (
@@ -58,7 +59,7 @@ fn under(server: &mut dyn SqlRunner, view: &Holder) -> Result<Vec<Holder>, Error
                 .map(|[.., origin]| (loaded.clone(), origin.clone()))
         };
         let [id, is_view, ..] = &origins[0];
-        Holder {
+        BaseRelation {
             id: id.clone(),
             is_view: is_view == "true",
             columns: view.columns.iter().filter_map(follow).collect(),

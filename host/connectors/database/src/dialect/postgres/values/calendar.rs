@@ -8,7 +8,7 @@ use jiff::SignedDuration;
 use jiff::civil::{Date, DateTime, Time, date};
 use jiff::tz::Offset;
 
-use super::types::Kind;
+use super::types::ScalarType;
 
 const EPOCH: Date = date(2000, 1, 1);
 const SECOND: i64 = 1_000_000;
@@ -37,25 +37,25 @@ pub fn count(value: Value<'_>) -> Option<i64> {
 }
 
 /// The counts for `-infinity` and `infinity`, and that of one day.
-fn scale_of(kind: Kind) -> (i64, i64, i64) {
-    if kind == Kind::Date { (i32::MIN.into(), i32::MAX.into(), 1) } else { (i64::MIN, i64::MAX, DAY) }
+fn scale_of(kind: ScalarType) -> (i64, i64, i64) {
+    if kind == ScalarType::Date { (i32::MIN.into(), i32::MAX.into(), 1) } else { (i64::MIN, i64::MAX, DAY) }
 }
 
 /// The value that a count stands for. Text is built in `scratch`.
 #[inline]
-pub fn value(count: i64, kind: Kind, scratch: &mut Vec<u8>) -> Value<'_> {
+pub fn value(count: i64, kind: ScalarType, scratch: &mut Vec<u8>) -> Value<'_> {
     let (least, most, day) = scale_of(kind);
     let time = || Time::midnight() + SignedDuration::from_micros(count.rem_euclid(day));
     match kind {
-        Kind::Time { .. } if count == DAY => return Value::Text("24:00:00"),
-        Kind::Time { .. } => return Value::Time(time()),
+        ScalarType::Time { .. } if count == DAY => return Value::Text("24:00:00"),
+        ScalarType::Time { .. } => return Value::Time(time()),
         _ if count == least => return Value::Text("-infinity"),
         _ if count == most => return Value::Text("infinity"),
         _ => {}
     }
     let on = |date: Date| match kind {
-        Kind::Date => Value::Date(date),
-        Kind::Timestamp { .. } => Value::Timestamp(date.to_datetime(time())),
+        ScalarType::Date => Value::Date(date),
+        ScalarType::Timestamp { .. } => Value::Timestamp(date.to_datetime(time())),
         _ => Value::TimestampTz(date.to_datetime(time()), Offset::UTC),
     };
     let days = count.div_euclid(day);
@@ -74,7 +74,7 @@ pub fn value(count: i64, kind: Kind, scratch: &mut Vec<u8>) -> Value<'_> {
 }
 
 /// The count for text that [`value`] would give.
-pub fn count_of_text(text: &str, kind: Kind) -> Option<i64> {
+pub fn count_of_text(text: &str, kind: ScalarType) -> Option<i64> {
     let (least, most, day) = scale_of(kind);
     match (kind.data_type(), text) {
         (DataType::Time, "24:00:00") => Some(DAY),
@@ -108,7 +108,7 @@ mod tests {
 
         #[test]
         fn each_count_comes_back(days in -2_451_545_i64..6_000_000, micros in 0..DAY) {
-            for (kind, given) in [(Kind::Date, days), (Kind::TimestampTz { digits: 6 }, days * DAY + micros)] {
+            for (kind, given) in [(ScalarType::Date, days), (ScalarType::TimestampTz { digits: 6 }, days * DAY + micros)] {
                 let found = match value(given, kind, &mut Vec::new()) {
                     Value::Text(text) => count_of_text(text, kind),
                     value => count(value),

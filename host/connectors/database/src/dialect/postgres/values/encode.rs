@@ -5,12 +5,12 @@ use dtspump_plugin::{Decimal, Value};
 use dtspump_runtime::convert::{Rules, Spelling, convert, write_text};
 
 use super::calendar;
-use super::types::Kind;
+use super::types::ScalarType;
 
 /// Whether `text` is a value of this kind that the pump's own type cannot hold.
-pub fn is_beyond_type(text: &str, kind: Kind) -> bool {
+pub fn is_beyond_type(text: &str, kind: ScalarType) -> bool {
     match kind {
-        Kind::Numeric { .. } => text == "NaN",
+        ScalarType::Numeric { .. } => text == "NaN",
         _ => calendar::count_of_text(text, kind).is_some(),
     }
 }
@@ -19,7 +19,7 @@ pub fn is_beyond_type(text: &str, kind: Kind) -> bool {
 #[inline(always)]
 pub fn admit<'a>(
     value: Value<'a>,
-    kind: Kind,
+    kind: ScalarType,
     converts: bool,
     scratch: &'a mut Vec<u8>,
 ) -> Result<Value<'a>, String> {
@@ -27,7 +27,7 @@ pub fn admit<'a>(
         _ if !converts => value,
         Value::Text(text) if is_beyond_type(text, kind) => value,
         // The type may be a domain over `bytea`.
-        Value::Binary(_) if kind == Kind::Other => value,
+        Value::Binary(_) if kind == ScalarType::Other => value,
         _ => {
             convert(value, kind.data_type(), &Rules::default(), scratch).map_err(|cause| cause.to_string())?
         }
@@ -36,13 +36,13 @@ pub fn admit<'a>(
         (Value::Text(text), _) if text.as_bytes().contains(&0) => {
             return Err("PostgreSQL cannot store a NUL in text; remove it, or use a bytea column".into());
         }
-        (Value::Text(""), Kind::LongNumeric { .. }) => return Ok(Value::Null),
-        (Value::Text(text), Kind::LongNumeric { size: Some((_, scale)) })
+        (Value::Text(""), ScalarType::LongNumeric { .. }) => return Ok(Value::Null),
+        (Value::Text(text), ScalarType::LongNumeric { size: Some((_, scale)) })
             if last_place(text) > scale.into() =>
         {
             return Err(format!("the column has a scale of {scale}, and would round the number"));
         }
-        (Value::Decimal(number), Kind::Money { .. }) if i64::try_from(number.units).is_err() => {
+        (Value::Decimal(number), ScalarType::Money { .. }) if i64::try_from(number.units).is_err() => {
             return Err("the number is too large for money".into());
         }
         (Value::Time(time), _) => time.subsec_nanosecond(),
@@ -50,7 +50,9 @@ pub fn admit<'a>(
         _ => 0,
     };
     match kind {
-        Kind::Time { digits } | Kind::Timestamp { digits } | Kind::TimestampTz { digits }
+        ScalarType::Time { digits }
+        | ScalarType::Timestamp { digits }
+        | ScalarType::TimestampTz { digits }
             if nanoseconds != 0 && nanoseconds % 10_i32.pow(9 - u32::from(digits)) != 0 =>
         {
             Err(format!("the column keeps {digits} digits of a second, and would round the time"))
@@ -60,32 +62,32 @@ pub fn admit<'a>(
 }
 
 #[inline(always)]
-pub fn binary(value: Value<'_>, kind: Kind, out: &mut Vec<u8>) {
+pub fn binary(value: Value<'_>, kind: ScalarType, out: &mut Vec<u8>) {
     match (kind, value) {
-        (Kind::Int2, Value::Int(number)) => out.extend((number as i16).to_be_bytes()),
-        (Kind::Int4, Value::Int(number)) => out.extend((number as i32).to_be_bytes()),
-        (Kind::Int8, Value::Int(number)) => out.extend(number.to_be_bytes()),
-        (Kind::Bool, Value::Bool(flag)) => out.push(flag.into()),
-        (Kind::Float4, Value::Float32(number)) => out.extend(number.to_be_bytes()),
-        (Kind::Float8, Value::Float64(number)) => out.extend(number.to_be_bytes()),
-        (Kind::Money { .. }, Value::Decimal(number)) => out.extend((number.units as i64).to_be_bytes()),
-        (Kind::Numeric { .. }, Value::Decimal(number)) => numeric(number, out),
-        (Kind::Numeric { .. }, Value::Text("NaN")) => out.extend([0, 0, 0, 0, 0xC0, 0, 0, 0]),
-        (Kind::Text { .. }, Value::Text(text)) => out.extend_from_slice(text.as_bytes()),
-        (Kind::Jsonb, Value::Text(text)) => {
+        (ScalarType::Int2, Value::Int(number)) => out.extend((number as i16).to_be_bytes()),
+        (ScalarType::Int4, Value::Int(number)) => out.extend((number as i32).to_be_bytes()),
+        (ScalarType::Int8, Value::Int(number)) => out.extend(number.to_be_bytes()),
+        (ScalarType::Bool, Value::Bool(flag)) => out.push(flag.into()),
+        (ScalarType::Float4, Value::Float32(number)) => out.extend(number.to_be_bytes()),
+        (ScalarType::Float8, Value::Float64(number)) => out.extend(number.to_be_bytes()),
+        (ScalarType::Money { .. }, Value::Decimal(number)) => out.extend((number.units as i64).to_be_bytes()),
+        (ScalarType::Numeric { .. }, Value::Decimal(number)) => numeric(number, out),
+        (ScalarType::Numeric { .. }, Value::Text("NaN")) => out.extend([0, 0, 0, 0, 0xC0, 0, 0, 0]),
+        (ScalarType::Text { .. }, Value::Text(text)) => out.extend_from_slice(text.as_bytes()),
+        (ScalarType::Jsonb, Value::Text(text)) => {
             const VERSION: u8 = 1;
             out.push(VERSION);
             out.extend_from_slice(text.as_bytes());
         }
-        (Kind::Bytea, Value::Binary(bytes)) => out.extend_from_slice(bytes),
-        (Kind::Uuid, Value::Uuid(bytes)) => out.extend(bytes),
+        (ScalarType::Bytea, Value::Binary(bytes)) => out.extend_from_slice(bytes),
+        (ScalarType::Uuid, Value::Uuid(bytes)) => out.extend(bytes),
         _ => {
             let count = match value {
                 Value::Text(text) => calendar::count_of_text(text, kind),
                 _ => calendar::count(value),
             };
             match (kind, count.expect("an admitted value is of its kind")) {
-                (Kind::Date, days) => out.extend((days as i32).to_be_bytes()),
+                (ScalarType::Date, days) => out.extend((days as i32).to_be_bytes()),
                 (_, microseconds) => out.extend(microseconds.to_be_bytes()),
             }
         }
@@ -123,7 +125,7 @@ pub fn text(value: Value<'_>, out: &mut Vec<u8>) {
     write_text(value, &Spelling::default(), out);
 }
 
-/// The form that [`Kind::is_sent_in_binary`] announces.
-pub fn parameter(value: Value<'_>, kind: Kind, out: &mut Vec<u8>) {
+/// The form that [`ScalarType::is_sent_in_binary`] announces.
+pub fn parameter(value: Value<'_>, kind: ScalarType, out: &mut Vec<u8>) {
     if kind.is_sent_in_binary() { binary(value, kind, out) } else { text(value, out) }
 }

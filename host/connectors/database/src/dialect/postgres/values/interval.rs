@@ -54,14 +54,14 @@ struct Interval {
     months: i128,
     days: i128,
     micros: i128,
-    /// Whether it has a part of a microsecond, or a part of a year that is no whole months.
+    /// Whether the interval has a part of a microsecond, or a part of a year that is no whole months.
     is_inexact: bool,
     /// The units so far. None may come twice.
     units: Vec<Unit>,
 }
 
 /// The interval in a spelling that means the same to every column, if one with this modifier keeps it.
-pub fn respell(text: &str, modifier: i32) -> Result<String, String> {
+pub fn normalize(text: &str, modifier: i32) -> Result<String, String> {
     let text = text.trim().to_ascii_lowercase();
     if matches!(&*text, "infinity" | "-infinity") {
         return Ok(text);
@@ -101,7 +101,7 @@ pub fn respell(text: &str, modifier: i32) -> Result<String, String> {
 }
 
 impl Interval {
-    /// A part of a month or a day goes to the next field, at 30 days or 24 hours, as in PostgreSQL.
+    /// Adds an amount. A part of a month or a day goes to the next field, at 30 days or 24 hours, as in PostgreSQL.
     fn add(&mut self, number: &str, is_negative: bool, unit: Unit) -> Option<()> {
         let (data_type, mut scratch) = (DataType::Decimal { precision: 38, scale: PLACES }, Vec::new());
         let Ok(Value::Decimal(amount)) =
@@ -124,7 +124,7 @@ impl Interval {
         Some(())
     }
 
-    /// What follows the `P` of ISO 8601.
+    /// Reads what follows the `P` of ISO 8601.
     fn read_iso(&mut self, text: &str) -> Option<()> {
         let (date, time) = text.split_once('t').unwrap_or((text, ""));
         let date_units = [('y', Months(12)), ('m', Months(1)), ('w', Days(7)), ('d', Days(1))];
@@ -141,7 +141,7 @@ impl Interval {
         Some(())
     }
 
-    /// Amounts with units, `1-2` for years and months, and times. A number at the end counts `last_unit`.
+    /// Reads amounts with units, `1-2` for years and months, and times. A number at the end counts `last_unit`.
     fn read_words(&mut self, text: &str, last_unit: Unit, starts_at_minutes: bool) -> Option<()> {
         let text = text.trim_start_matches('@');
         let (mut rest, is_ago) = text.strip_suffix(" ago").map_or((text, false), |rest| (rest, true));

@@ -2,8 +2,8 @@
 
 pub mod calendar;
 pub mod encode;
-pub mod form;
 mod interval;
-mod respell;
-pub mod respelling;
+mod normalize;
+pub mod normalizer;
+pub mod type_tree;
 pub mod types;

@@ -6,16 +6,16 @@ use dtspump_plugin::DataType;
 /// The digits that PostgreSQL keeps of a second.
 const SECOND_DIGITS: u8 = 6;
 
-/// Those that a column with this modifier keeps.
+/// The digits of a second that a column with this modifier keeps.
 pub fn second_digits(modifier: i32) -> u8 {
     u8::try_from(modifier).unwrap_or(SECOND_DIGITS)
 }
 
-/// Whether it is the very type that [`Kind::for_new`] declares for its values.
+/// Whether a type is the very one that [`ScalarType::for_new`] declares for its values.
 pub fn is_usual(id: i64, modifier: i32) -> bool {
-    match (id, Kind::of(id, modifier, 0)) {
+    match (id, ScalarType::of(id, modifier, 0)) {
         (16 | 17 | 20 | 21 | 23 | 25 | 700 | 701 | 1082 | 1083 | 1114 | 1184 | 2950, _) => modifier == -1,
-        (1043, Kind::Text { width: Some(_) }) | (_, Kind::Numeric { .. }) => true,
+        (1043, ScalarType::Text { width: Some(_) }) | (_, ScalarType::Numeric { .. }) => true,
         _ => false,
     }
 }
@@ -27,7 +27,7 @@ pub fn declare(column: &EndColumn) -> String {
 
 fn declare_content(data_type: DataType, content: &Content) -> String {
     match content {
-        Content::Plain | Content::JsonMember(_) => Kind::for_new(data_type).1,
+        Content::Plain | Content::JsonMember(_) => ScalarType::for_new(data_type).1,
         Content::Number(digits) if digits.are_declared => {
             format!("numeric({},{})", digits.whole + digits.scale, digits.scale)
         }
@@ -42,7 +42,7 @@ fn declare_content(data_type: DataType, content: &Content) -> String {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Kind {
+pub enum ScalarType {
     Bool,
     Int2,
     Int4,
@@ -55,7 +55,7 @@ pub enum Kind {
     },
     /// A `numeric` with no limit, or with one that a decimal cannot have. It travels as text.
     LongNumeric {
-        /// Its precision and its scale.
+        /// The column's precision and scale.
         size: Option<(i16, i16)>,
     },
     Money {
@@ -77,12 +77,12 @@ pub enum Kind {
         digits: u8,
     },
     Uuid,
-    /// Any other. It travels as text, which the server writes and reads.
+    /// Any other type. It travels as text, which the server writes and reads.
     Other,
 }
 
-impl Kind {
-    /// From a type's id in `pg_type`, and a column's `atttypmod`.
+impl ScalarType {
+    /// The type that has this id in `pg_type`, with a column's `atttypmod`.
     pub fn of(id: i64, modifier: i32, money_scale: u8) -> Self {
         let size = modifier.checked_sub(4).and_then(|size| u32::try_from(size).ok());
         let digits = second_digits(modifier);

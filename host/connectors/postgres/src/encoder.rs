@@ -5,27 +5,27 @@ use dtspump_core::rows::{Cells, Encoded, Encoder, Feed, Rows, Scratch};
 use dtspump_database::{Load, ValueEncoder};
 use dtspump_plugin::Value;
 
-use super::declared::Target;
+use super::declared::TargetType;
 use super::encode;
-use super::respelling::Respelling;
-use super::types::Kind;
+use super::normalizer::TextNormalizer;
+use super::types::ScalarType;
 
-struct StoredColumn {
+struct EncodedColumn {
     feed: Feed,
-    /// The same, with no conversion.
+    /// The column's feed with no conversion.
     raw: Feed,
-    kind: Kind,
+    kind: ScalarType,
     /// Whether the feed's values may be of another type than the kind's.
     converts: bool,
-    respelling: Option<Respelling>,
+    normalizer: Option<TextNormalizer>,
 }
 
 pub struct PostgresEncoder {
-    columns: Vec<StoredColumn>,
+    columns: Vec<EncodedColumn>,
     is_binary: bool,
 }
 
-impl StoredColumn {
+impl EncodedColumn {
     /// Calls `emit` with the column's value in `row`.
     #[inline(always)]
     fn with_value(
@@ -36,15 +36,15 @@ impl StoredColumn {
         buffer: &mut Vec<u8>,
         emit: impl FnOnce(Value<'_>),
     ) -> Result<(), RowError> {
-        let respelt;
+        let normalized;
         let value = match rows.value(row, &self.feed, scratch) {
             Ok(value)
-                if let Some(respelling) = &self.respelling
+                if let Some(normalizer) = &self.normalizer
                     && !matches!(value, Value::Null) =>
             {
-                let text = respelling.apply(value, &self.feed, rows, row);
-                respelt = text.map_err(|cause| self.feed.refuse(value, &cause))?;
-                Value::Text(&respelt)
+                let text = normalizer.apply(value, &self.feed, rows, row);
+                normalized = text.map_err(|cause| self.feed.refuse(value, &cause))?;
+                Value::Text(&normalized)
             }
             Ok(value) => value,
             Err(error) => match rows.value(row, &self.raw, scratch) {
@@ -59,17 +59,17 @@ impl StoredColumn {
 }
 
 impl PostgresEncoder {
-    pub fn new(load: &Load, targets: &[Target]) -> Self {
-        let stored = |((feed, _), target): ((&Feed, _), &Target)| {
+    pub fn new(load: &Load, targets: &[TargetType]) -> Self {
+        let stored = |((feed, _), target): ((&Feed, _), &TargetType)| {
             let (data_type, kind) = (feed.target.column.data_type, target.kind);
-            StoredColumn {
+            EncodedColumn {
                 feed: feed.clone(),
                 raw: Feed { conversion: None, ..feed.clone() },
                 kind,
                 converts: feed.target.untyped
                     || data_type != kind.data_type()
-                    || matches!(kind, Kind::Money { .. }),
-                respelling: Respelling::of(feed, &target.form, &load.source_spelling),
+                    || matches!(kind, ScalarType::Money { .. }),
+                normalizer: TextNormalizer::of(feed, &target.form, &load.source_spelling),
             }
         };
         let columns: Vec<_> = load.written().zip(targets).map(stored).collect();
@@ -81,15 +81,15 @@ impl PostgresEncoder {
         self.is_binary
     }
 
-    /// As text, `money` would be read by the server's locale.
+    /// Whether the rows can go by COPY. As text, `money` would be read by the server's locale.
     pub fn suits_copy(&self) -> bool {
-        let has_money = self.columns.iter().any(|column| matches!(column.kind, Kind::Money { .. }));
+        let has_money = self.columns.iter().any(|column| matches!(column.kind, ScalarType::Money { .. }));
         !self.columns.is_empty() && (self.is_binary || !has_money)
     }
 }
 
 #[inline(always)]
-fn binary_field(value: Value<'_>, kind: Kind, out: &mut Vec<u8>) {
+fn binary_field(value: Value<'_>, kind: ScalarType, out: &mut Vec<u8>) {
     out.extend((-1_i32).to_be_bytes());
     if !matches!(value, Value::Null) {
         let start = out.len();
@@ -99,7 +99,7 @@ fn binary_field(value: Value<'_>, kind: Kind, out: &mut Vec<u8>) {
     }
 }
 
-/// The field, and a tab.
+/// Writes a field of COPY's text format, and a tab.
 fn text_field(value: Value<'_>, out: &mut Vec<u8>) {
     match value {
         Value::Null => out.extend_from_slice(b"\\N"),

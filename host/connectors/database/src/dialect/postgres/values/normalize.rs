@@ -1,25 +1,25 @@
 //! Checks the values that travel as text, which the server would round, cut or guess at without a word.
 //!
-//! There is one rule. A value is taken apart by its [`Form`]. Each single value in it must pass as it would in a
+//! There is one rule. A value is taken apart by its [`TypeTree`]. Each single value in it must pass as it would in a
 //! column of its own, and is written again in a spelling that has one meaning.
 
 use dtspump_core::nested::{ArrayElement, Json, PostgresArray, last_place, quoted};
 use dtspump_plugin::{DataType, Value};
 use dtspump_runtime::convert::{Rules, convert};
 
-use super::form::Form;
-use super::types::Kind;
+use super::type_tree::TypeTree;
+use super::types::ScalarType;
 use super::{encode, interval};
 
-type Spelt = Result<String, String>;
+type Normalized = Result<String, String>;
 
 /// The text to send for a value, which is in PostgreSQL's own spelling or is a JSON array or object.
 ///
 /// `rules` say how the source spells its dates.
-pub fn respell(text: &str, form: &Form, rules: &Rules) -> Spelt {
+pub fn normalize(text: &str, form: &TypeTree, rules: &Rules) -> Normalized {
     let may_be_json = match form {
-        Form::Array(_) => text.trim_start().starts_with('['),
-        Form::Composite(_) => text.trim_start().starts_with('{'),
+        TypeTree::Array(_) => text.trim_start().starts_with('['),
+        TypeTree::Composite(_) => text.trim_start().starts_with('{'),
         _ => false,
     };
     match may_be_json.then(|| Json::parse(text)) {
@@ -28,7 +28,7 @@ pub fn respell(text: &str, form: &Form, rules: &Rules) -> Spelt {
     }
 }
 
-fn from_text(text: &str, form: &Form, rules: &Rules) -> Spelt {
+fn from_text(text: &str, form: &TypeTree, rules: &Rules) -> Normalized {
     let check = |text: &str, data_type| {
         convert(Value::Text(text), data_type, &Rules::default(), &mut Vec::new())
             .map(drop)
@@ -36,13 +36,13 @@ fn from_text(text: &str, form: &Form, rules: &Rules) -> Spelt {
     };
     match form {
         _ if form.is_exact() => {}
-        Form::Json => {}
+        TypeTree::Json => {}
         // Why something is not JSON is for the server to say.
-        Form::Jsonb => Json::parse(text).map_or(Ok(()), check_keys)?,
-        Form::Single(kind) => return single(text, *kind, rules),
-        Form::Interval(modifier) => return interval::respell(text, *modifier),
-        Form::TimeTz { digits } => return time_with_offset(text, *digits),
-        Form::Bytes(most) => {
+        TypeTree::Jsonb => Json::parse(text).map_or(Ok(()), check_keys)?,
+        TypeTree::Single(kind) => return single(text, *kind, rules),
+        TypeTree::Interval(modifier) => return interval::normalize(text, *modifier),
+        TypeTree::TimeTz { digits } => return time_with_offset(text, *digits),
+        TypeTree::Bytes(most) => {
             // `"char"` writes a byte that is not ASCII as `\351`.
             let is_octal = matches!(text.as_bytes(), [b'\\', b'0'..=b'3', b'0'..=b'7', b'0'..=b'7']);
             if text.len() > *most && !is_octal {
@@ -52,42 +52,43 @@ fn from_text(text: &str, form: &Form, rules: &Rules) -> Spelt {
                 ));
             }
         }
-        Form::Id => check(text, DataType::UInt32)?,
-        Form::Geometry => {
+        TypeTree::Id => check(text, DataType::UInt32)?,
+        TypeTree::Geometry => {
             let mut numbers =
                 text.split(|it: char| "()[]{}<>,".contains(it)).filter(|it| !it.trim().is_empty());
             numbers.try_for_each(|number| check(number, DataType::Float64))?;
         }
-        Form::Money { scale, mark } => return money(text, *scale, *mark),
-        Form::Array(item) => {
+        TypeTree::Money { scale, mark } => return money(text, *scale, *mark),
+        TypeTree::Array(item) => {
             let array = PostgresArray::parse(text)?;
             return Ok(array.bounds.to_owned() + &elements(&array.elements, item, rules)?);
         }
-        Form::Range(_) if text.trim().eq_ignore_ascii_case("empty") => {}
-        Form::Range(bound) => {
+        TypeTree::Range(_) if text.trim().eq_ignore_ascii_case("empty") => {}
+        TypeTree::Range(bound) => {
             let (range, rest) = range(text, bound, rules)?;
             return if rest.trim().is_empty() { Ok(range) } else { Err(NO_RANGE.into()) };
         }
-        Form::Multirange(bound) => return multirange(text, bound, rules),
-        Form::Composite(fields) => {
+        TypeTree::Multirange(bound) => return multirange(text, bound, rules),
+        TypeTree::Composite(fields) => {
             let found = text.trim_start().strip_prefix('(').and_then(|inside| parts(inside, &[')']));
             let (parts, ..) = found
                 .filter(|(parts, _, rest)| parts.len() == fields.len() && rest.trim().is_empty())
                 .ok_or_else(|| format!("it is not {} values in brackets, like (1,a)", fields.len()))?;
-            let part =
-                |(part, (_, form)): (&Option<String>, &(_, Form))| in_quotes(part.as_deref(), form, rules);
+            let part = |(part, (_, form)): (&Option<String>, &(_, TypeTree))| {
+                in_quotes(part.as_deref(), form, rules)
+            };
             return Ok(format!("({})", joined(parts.iter().zip(fields).map(part))?));
         }
     }
     Ok(text.to_owned())
 }
 
-fn from_json(json: Json<'_>, form: &Form, rules: &Rules) -> Spelt {
-    let part = |json: Json<'_>, form: &Form| from_json(json, form, rules).map(|text| quoted(&text));
+fn from_json(json: Json<'_>, form: &TypeTree, rules: &Rules) -> Normalized {
+    let part = |json: Json<'_>, form: &TypeTree| from_json(json, form, rules).map(|text| quoted(&text));
     match form {
-        Form::Json | Form::Jsonb => from_text(json.as_str(), form, rules),
-        Form::Array(item) if let Some(items) = json.items() => {
-            let holds_lists = matches!(**item, Form::Json | Form::Jsonb | Form::Array(_));
+        TypeTree::Json | TypeTree::Jsonb => from_text(json.as_str(), form, rules),
+        TypeTree::Array(item) if let Some(items) = json.items() => {
+            let holds_lists = matches!(**item, TypeTree::Json | TypeTree::Jsonb | TypeTree::Array(_));
             let element = |json: Json<'_>| match json.items() {
                 _ if json.is_null() => Ok("NULL".to_owned()),
                 Some(_) if !holds_lists => from_json(json, form, rules),
@@ -99,7 +100,7 @@ fn from_json(json: Json<'_>, form: &Form, rules: &Rules) -> Spelt {
                 false => Ok(array),
             }
         }
-        Form::Composite(fields) if let Some(members) = json.members() => {
+        TypeTree::Composite(fields) if let Some(members) = json.members() => {
             let mut parts = vec![None; fields.len()];
             for (key, value) in members {
                 let key = key.text()?;
@@ -110,7 +111,7 @@ fn from_json(json: Json<'_>, form: &Form, rules: &Rules) -> Spelt {
             Ok(format!("({})", joined(parts.into_iter().map(|part| Ok(part.unwrap_or_default())))?))
         }
         // In JSON, bytes are bare hexadecimal, and a whole number may be `1.0`.
-        Form::Single(kind) => single(&json.text()?, *kind, rules),
+        TypeTree::Single(kind) => single(&json.text()?, *kind, rules),
         _ => from_text(&json.text()?, form, rules),
     }
 }
@@ -131,8 +132,8 @@ fn check_keys(json: Json<'_>) -> Result<(), String> {
     }
 }
 
-fn single(text: &str, kind: Kind, rules: &Rules) -> Spelt {
-    if let (Kind::TimestampTz { .. }, Some(shorter)) = (kind, without_offset_seconds(text)) {
+fn single(text: &str, kind: ScalarType, rules: &Rules) -> Normalized {
+    if let (ScalarType::TimestampTz { .. }, Some(shorter)) = (kind, without_offset_seconds(text)) {
         return single(&shorter, kind, &Rules::default()).map(|_| text.to_owned());
     }
     let (mut converted, mut unused, mut out) = (Vec::new(), Vec::new(), Vec::new());
@@ -157,20 +158,21 @@ fn without_offset_seconds(text: &str) -> Option<String> {
     }
 }
 
-/// It is read as the time of a `timestamptz` is, so one with no offset is in UTC.
-fn time_with_offset(text: &str, digits: u8) -> Spelt {
+/// Checks a `timetz`. It is read as the time of a `timestamptz` is, so one with no offset is in UTC.
+fn time_with_offset(text: &str, digits: u8) -> Normalized {
     const DAY: &str = "2000-01-01 ";
     if text.starts_with("24:00:00+") || text.starts_with("24:00:00-") {
         return Ok(text.to_owned());
     }
-    let spelt = |digits| single(&format!("{DAY}{text}"), Kind::TimestampTz { digits }, &Rules::default());
+    let spelt =
+        |digits| single(&format!("{DAY}{text}"), ScalarType::TimestampTz { digits }, &Rules::default());
     if text.trim().is_empty() || spelt(9).is_err() {
         return Err("it is not a time of day with an offset, like 14:30:05+01".into());
     }
     Ok(spelt(digits)?.split_off(DAY.len()))
 }
 
-fn money(text: &str, scale: u8, mark: char) -> Spelt {
+fn money(text: &str, scale: u8, mark: char) -> Normalized {
     let is_plain = Json::parse(text).is_ok_and(Json::is_number);
     let point = if is_plain { '.' } else { mark };
     let digits = text.chars().filter(|&it| it.is_ascii_digit() || it == point);
@@ -180,7 +182,7 @@ fn money(text: &str, scale: u8, mark: char) -> Spelt {
     Ok(text.replace(point, mark.encode_utf8(&mut [0; 4])))
 }
 
-fn elements(row: &[ArrayElement], item: &Form, rules: &Rules) -> Spelt {
+fn elements(row: &[ArrayElement], item: &TypeTree, rules: &Rules) -> Normalized {
     let element = |element: &ArrayElement| match element {
         ArrayElement::Null => Ok("NULL".to_owned()),
         ArrayElement::Text(text) => in_quotes(Some(text), item, rules),
@@ -192,7 +194,7 @@ fn elements(row: &[ArrayElement], item: &Form, rules: &Rules) -> Spelt {
 const NO_RANGE: &str = "it is not a range like [1,5)";
 
 /// The range that starts `text`, and what follows it.
-fn range<'a>(text: &'a str, bound: &Form, rules: &Rules) -> Result<(String, &'a str), String> {
+fn range<'a>(text: &'a str, bound: &TypeTree, rules: &Rules) -> Result<(String, &'a str), String> {
     let text = text.trim_start();
     let found = text.strip_prefix(['[', '(']).and_then(|inside| parts(inside, &[']', ')']));
     let (bounds, closer, rest) = found.filter(|(bounds, ..)| bounds.len() == 2).ok_or(NO_RANGE)?;
@@ -200,7 +202,7 @@ fn range<'a>(text: &'a str, bound: &Form, rules: &Rules) -> Result<(String, &'a 
     Ok((format!("{}{bounds}{closer}", &text[..1]), rest))
 }
 
-fn multirange(text: &str, bound: &Form, rules: &Rules) -> Spelt {
+fn multirange(text: &str, bound: &TypeTree, rules: &Rules) -> Normalized {
     const NO_MULTIRANGE: &str = "it is not ranges in braces, like {[1,5),[7,9)}";
     let inside = text.trim().strip_prefix('{').and_then(|it| it.strip_suffix('}'));
     let (mut rest, mut ranges) = (inside.ok_or(NO_MULTIRANGE)?.trim(), Vec::new());
@@ -242,11 +244,11 @@ fn parts<'a>(text: &'a str, closers: &[char]) -> Option<(Vec<Option<String>>, ch
     }
 }
 
-/// A part that is left out stays so.
-fn in_quotes(text: Option<&str>, form: &Form, rules: &Rules) -> Spelt {
+/// A part of a range, an array or a composite value, in quotes. One that is left out stays so.
+fn in_quotes(text: Option<&str>, form: &TypeTree, rules: &Rules) -> Normalized {
     text.map_or(Ok(String::new()), |text| from_text(text, form, rules).map(|text| quoted(&text)))
 }
 
-fn joined(parts: impl Iterator<Item = Spelt>) -> Spelt {
+fn joined(parts: impl Iterator<Item = Normalized>) -> Normalized {
     Ok(parts.collect::<Result<Vec<_>, _>>()?.join(","))
 }

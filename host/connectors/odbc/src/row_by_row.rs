@@ -8,52 +8,52 @@ use dtspump_database::Load;
 use dtspump_database::dialect::TableDetails;
 use dtspump_plugin::Value;
 
+use super::connection::OdbcConnection;
 use super::driver::Product;
-use super::link::Link;
-use super::parameters::Parameters;
-use super::query::Prepared;
+use super::parameters::ParameterArrays;
+use super::query::OdbcStatement;
 
 /// A statement, and the written column for each of its marks.
-struct Step {
-    prepared: Prepared,
+struct KeyedStatement {
+    prepared: OdbcStatement,
     columns: Vec<usize>,
 }
 
-impl Step {
-    /// Whether it found or changed a row.
-    fn meets_row(&mut self, link: &Link, row: &[Value<'_>]) -> Outcome<bool> {
+impl KeyedStatement {
+    /// Runs the statement, and says whether it found or changed a row.
+    fn meets_row(&mut self, odbc: &OdbcConnection, row: &[Value<'_>]) -> Outcome<bool> {
         let (values, mut found) =
             (Vec::from_iter(self.columns.iter().map(|&at| row[at])), WholeResult::default());
-        let changed = link.run(&mut self.prepared, &values, &mut Parameters::default(), &mut found)?;
+        let changed = odbc.run(&mut self.prepared, &values, &mut ParameterArrays::default(), &mut found)?;
         Ok(changed > 0 || found.len > 0)
     }
 }
 
-pub struct Updater {
-    /// `None` if only the key is written.
-    update: Option<Step>,
-    find: Step,
+pub struct RowUpdater {
+    /// The UPDATE, which is `None` if only the key is written.
+    update: Option<KeyedStatement>,
+    find: KeyedStatement,
     /// PostgreSQL's query for the row as the update would have left it, and its columns.
     find_same: Option<(String, Vec<usize>)>,
 }
 
-impl Updater {
-    pub fn new(link: &Link, load: &Load, table: &TableDetails) -> Outcome<Self> {
+impl RowUpdater {
+    pub fn new(odbc: &OdbcConnection, load: &Load, table: &TableDetails) -> Outcome<Self> {
         let names: Vec<_> = load.written_names().collect();
         let (key, mut changed): (Vec<_>, Vec<_>) =
             (0..names.len()).partition(|&at| load.is_in_key(names[at]));
         changed.retain(|&at| !table.is_identity(names[at]));
         let each = |columns: &[usize], operator: &str, separator: &str| {
-            Vec::from_iter(columns.iter().map(|&at| format!("{} {operator} ?", link.driver.quote(names[at]))))
+            Vec::from_iter(columns.iter().map(|&at| format!("{} {operator} ?", odbc.driver.quote(names[at]))))
                 .join(separator)
         };
         let (table, has_key, all) = (&load.table, each(&key, "=", " AND "), [&changed[..], &key].concat());
         let step = |sql: String, columns: &[usize]| {
-            link.prepare(&sql).map(|prepared| Step { prepared, columns: columns.to_vec() })
+            odbc.prepare(&sql).map(|prepared| KeyedStatement { prepared, columns: columns.to_vec() })
         };
         let update = format!("UPDATE {table} SET {} WHERE {has_key}", each(&changed, "=", ", "));
         let is_same = each(&changed, "IS NOT DISTINCT FROM", " AND ");
-        let may_drop = link.driver.product == Product::Postgres && !changed.is_empty();
+        let may_drop = odbc.driver.product == Product::Postgres && !changed.is_empty();
         Ok(Self {
             update: (!changed.is_empty()).then(|| step(update, &all)).transpose()?,
             find: step(format!("SELECT 1 FROM {table} WHERE {has_key} FOR UPDATE"), &key)?,
@@ -63,15 +63,15 @@ impl Updater {
     }
 
     /// Updates the row that has the key, and says whether there is one.
-    pub fn update(&mut self, link: &Link, row: &[Value<'_>]) -> Outcome<bool> {
-        if self.update.as_mut().map_or(Ok(false), |update| update.meets_row(link, row))? {
+    pub fn update(&mut self, odbc: &OdbcConnection, row: &[Value<'_>]) -> Outcome<bool> {
+        if self.update.as_mut().map_or(Ok(false), |update| update.meets_row(odbc, row))? {
             return Ok(true);
-        } else if !self.find.meets_row(link, row)? {
+        } else if !self.find.meets_row(odbc, row)? {
             return Ok(false);
         }
         // MySQL does not count an update that changes nothing, and a trigger of PostgreSQL's may skip one.
         let Some((sql, columns)) = &self.find_same else { return Ok(true) };
-        let mut find_same = Step { prepared: link.prepare(sql)?, columns: columns.clone() };
-        if find_same.meets_row(link, row)? { Ok(true) } else { Err(Failure::ignored()) }
+        let mut find_same = KeyedStatement { prepared: odbc.prepare(sql)?, columns: columns.clone() };
+        if find_same.meets_row(odbc, row)? { Ok(true) } else { Err(Failure::ignored()) }
     }
 }

@@ -10,17 +10,17 @@ use dtspump_plugin::{DataType, Value};
 use dtspump_runtime::convert::{Rules, Spelling, convert, text_to_float, write_text};
 use rusqlite::types::ValueRef;
 
-use super::layout::Layout;
+use super::layout::ValueLayout;
 use super::spellings::value_of;
-use super::types::{Affinity, Declared, FLOAT_DIGITS, Meaning, declare};
+use super::types::{Affinity, DeclaredType, FLOAT_DIGITS, Meaning, declare};
 
 struct StoredColumn {
     feed: Feed,
-    declared: Declared,
+    declared: DeclaredType,
     /// The column's type, if the table and the package agree on it.
     short_cut: Option<DataType>,
-    layout: Layout,
-    /// Whether it can hold what a conversion to its type would change: bytes among text, and a time's zone.
+    layout: ValueLayout,
+    /// Whether the column can hold what a conversion to its type would change: bytes among text, and a time's zone.
     holds_more: bool,
 }
 
@@ -51,7 +51,7 @@ impl StoredColumn {
             | Value::Timestamp(_)
             | Value::TimestampTz(..)
             | Value::Uuid(_)
-                if !matches!(self.layout, Layout::Own) =>
+                if !matches!(self.layout, ValueLayout::Own) =>
             {
                 out.push(value_of(&self.layout.spell(value)));
             }
@@ -109,14 +109,14 @@ impl ValueEncoder for SqliteEncoder {
 }
 
 impl SqliteEncoder {
-    /// `layouts` has those of the kept table's columns, by name.
-    pub fn new(load: &Load, layouts: &HashMap<String, Layout>) -> Self {
+    /// `layouts` has the layout of each column of the existing table, by name.
+    pub fn new(load: &Load, layouts: &HashMap<String, ValueLayout>) -> Self {
         let given_types = Names::new(load.typed.iter().map(String::as_str));
         let stored = |(feed, kept): (&Feed, Option<&TableColumn>)| {
             let mut declared = match kept {
-                Some(column) => Declared::parse(&column.native.name),
+                Some(column) => DeclaredType::parse(&column.native.name),
                 // A new column has the type that it was made for, whatever its declaration would be read as.
-                None => Declared { meaning: Meaning::Any, ..Declared::parse(&declare(&feed.target)) },
+                None => DeclaredType { meaning: Meaning::Any, ..DeclaredType::parse(&declare(&feed.target)) },
             };
             if let (Meaning::Any, Content::Number(_)) = (declared.meaning, feed.target.content()) {
                 declared.meaning = Meaning::Number;

@@ -6,33 +6,34 @@ use dtspump_plugin::Value;
 use dtspump_runtime::convert::{Rules, Spelling};
 
 use super::encode;
-use super::form::Form;
-use super::respell::respell;
-use super::types::Kind;
+use super::normalize::normalize;
+use super::type_tree::TypeTree;
+use super::types::ScalarType;
 use crate::values::with_point;
 
 /// What must be done to a value that travels as text.
-pub enum Respelling {
-    /// It is a number, from a source that has a decimal comma.
+pub enum TextNormalizer {
+    /// The value is a number, from a source that has a decimal comma.
     Comma,
-    /// The server might change it, or read it as something else. The rules have the source's layout of dates.
-    ByForm(Form, Rules),
+    /// The server might change the value, or read it as something else. The rules have the source's layout of
+    /// dates.
+    ByType(TypeTree, Rules),
 }
 
-impl Respelling {
-    pub fn of(feed: &Feed, form: &Form, source: &Spelling) -> Option<Self> {
+impl TextNormalizer {
+    pub fn of(feed: &Feed, form: &TypeTree, source: &Spelling) -> Option<Self> {
         match form {
-            Form::Single(Kind::LongNumeric { .. }) => (matches!(feed.origin, Origin::Source(_))
+            TypeTree::Single(ScalarType::LongNumeric { .. }) => (matches!(feed.origin, Origin::Source(_))
                 && source.decimal == Some(','))
             .then_some(Self::Comma),
-            Form::Single(_) | Form::Money { .. } => None,
-            _ => Some(Self::by_form(form, source)),
+            TypeTree::Single(_) | TypeTree::Money { .. } => None,
+            _ => Some(Self::by_type(form, source)),
         }
     }
 
-    pub fn by_form(form: &Form, source: &Spelling) -> Self {
+    pub fn by_type(form: &TypeTree, source: &Spelling) -> Self {
         let spelling = Spelling { decimal: None, ..source.clone() };
-        Self::ByForm(form.clone(), Rules { spelling, ..Rules::default() })
+        Self::ByType(form.clone(), Rules { spelling, ..Rules::default() })
     }
 
     #[inline(never)]
@@ -41,7 +42,8 @@ impl Respelling {
         match (self, value, feed.target.content()) {
             (Self::Comma, Value::Text(text), _) => return with_point(text, ','),
             // Text that a source does not describe is taken to be JSON already.
-            (Self::ByForm(Form::Json | Form::Jsonb, _), Value::Text(text), content) => match *content {
+            (Self::ByType(TypeTree::Json | TypeTree::Jsonb, _), Value::Text(text), content) => match *content
+            {
                 Content::JsonMember(cell) if rows.is_json_string(row, cell, text) => {
                     write_value(value, &mut out)
                 }
@@ -51,6 +53,6 @@ impl Respelling {
             _ => encode::text(value, &mut out),
         }
         let text = String::from_utf8(out).expect("values are written as UTF-8");
-        if let Self::ByForm(form, rules) = self { respell(&text, form, rules) } else { Ok(text) }
+        if let Self::ByType(form, rules) = self { normalize(&text, form, rules) } else { Ok(text) }
     }
 }

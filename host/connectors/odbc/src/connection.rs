@@ -10,15 +10,15 @@ use dtspump_core::database::{Failure, Outcome};
 use dtspump_core::error::{Error, silenced};
 use dtspump_core::os::libraries::ODBC_ADVICE;
 
-use super::api::{Answer, Connection, Diagnostic, Statement, manager};
-use super::attributes::Attributes;
-use super::driver::{Driver, Purpose};
+use super::api::{ConnectionHandle, Diagnostic, OdbcResult, StatementHandle, manager};
+use super::attributes::OdbcAttributes;
+use super::driver::{ConnectionUse, Driver};
 
 const LOGIN_SECONDS: usize = 15;
 
 /// All that is needed to connect, and to report a failure.
 pub struct Endpoint {
-    attributes: Attributes,
+    attributes: OdbcAttributes,
     pub name: String,
     cancel: Arc<AtomicBool>,
     /// Set when the session is no longer wanted.
@@ -26,7 +26,7 @@ pub struct Endpoint {
 }
 
 impl Endpoint {
-    pub fn new(attributes: Attributes, cancel: &Arc<AtomicBool>) -> Self {
+    pub fn new(attributes: OdbcAttributes, cancel: &Arc<AtomicBool>) -> Self {
         let name = attributes.name();
         dtspump_core::crash::note_driver(&name);
         Self { name, attributes, cancel: cancel.clone(), interrupt: false.into() }
@@ -67,12 +67,13 @@ impl Endpoint {
         if self.is_stopped() { Error::Cancelled } else { self.error(self.message(error)) }
     }
 
-    /// A driver cannot be stopped while it logs in, so that is left to a thread that a cancelled run leaves behind.
-    fn connect(&self, keys: &str) -> Result<Connection, Error> {
+    /// Logs in. A driver cannot be stopped while it logs in, so that is left to a thread that a cancelled run
+    /// leaves behind.
+    fn connect(&self, keys: &str) -> Result<ConnectionHandle, Error> {
         let missing = |reason| self.error(format!("ODBC needs a driver manager ({reason}); {ODBC_ADVICE}"));
         let (api, attributes, (sender, receiver)) =
             (manager().map_err(missing)?, self.attributes.with(keys), channel());
-        let log_in = move || drop(sender.send(Connection::open(api, &attributes, LOGIN_SECONDS)));
+        let log_in = move || drop(sender.send(ConnectionHandle::open(api, &attributes, LOGIN_SECONDS)));
         let thread =
             thread::Builder::new().spawn(silenced(log_in)).map_err(Error::file("connect to", &self.name))?;
         loop {
@@ -89,21 +90,21 @@ impl Endpoint {
 }
 
 /// A thread that cancels whatever runs once the session is stopped.
-struct Watcher {
+struct CancelWatcher {
     alive: Option<Sender<()>>,
     thread: Option<JoinHandle<()>>,
 }
 
-impl Watcher {
+impl CancelWatcher {
     fn start(
-        connection: Arc<Connection>,
+        connection: Arc<ConnectionHandle>,
         endpoint: Arc<Endpoint>,
-        is_tidying: Arc<AtomicBool>,
+        defers_cancel: Arc<AtomicBool>,
     ) -> std::io::Result<Self> {
         let (alive, gone) = channel();
         let watch = move || {
             while gone.recv_timeout(Duration::from_millis(100)) == Err(RecvTimeoutError::Timeout) {
-                if endpoint.is_stopped() && !is_tidying.load(Ordering::Relaxed) {
+                if endpoint.is_stopped() && !defers_cancel.load(Ordering::Relaxed) {
                     connection.cancel();
                 }
             }
@@ -112,65 +113,69 @@ impl Watcher {
     }
 }
 
-impl Drop for Watcher {
+impl Drop for CancelWatcher {
     fn drop(&mut self) {
         self.alive = None;
         let _ = self.thread.take().map(JoinHandle::join);
     }
 }
 
-pub struct Link {
-    _watcher: Watcher,
-    pub connection: Arc<Connection>,
+pub struct OdbcConnection {
+    _watcher: CancelWatcher,
+    pub handle: Arc<ConnectionHandle>,
     pub driver: Driver,
     pub endpoint: Arc<Endpoint>,
-    pub purpose: Purpose,
-    is_tidying: Arc<AtomicBool>,
+    pub purpose: ConnectionUse,
+    defers_cancel: Arc<AtomicBool>,
 }
 
-impl Link {
-    /// Only a connection can tell which driver a DSN names, so one that needs keys is connected to twice.
+impl OdbcConnection {
+    /// Connects. Only a connection can tell which driver a DSN names, so one that needs keys is connected to twice.
     pub fn open(endpoint: Arc<Endpoint>) -> Result<Self, Error> {
         let mut connection = endpoint.connect("")?;
         let driver = Driver::of(&connection).map_err(|error| endpoint.fatal(&error))?;
         if driver.is_ansi() {
             return Err(endpoint.error("this driver cannot carry all text; use `PostgreSQL Unicode`"));
         }
-        let keys = driver.keys(Purpose::Statements);
+        let keys = driver.keys(ConnectionUse::Statements);
         if !keys.is_empty() {
             drop(connection);
             connection = endpoint.connect(&keys)?;
         }
-        Self::set_up(connection, endpoint, Purpose::Statements)
+        Self::set_up(connection, endpoint, ConnectionUse::Statements)
     }
 
-    /// Readies it to stream one query.
+    /// Readies the connection to stream one query.
     pub fn stream(&mut self) -> Result<(), Error> {
-        let keys = self.driver.keys(Purpose::Streaming);
+        let keys = self.driver.keys(ConnectionUse::Streaming);
         if keys != self.driver.keys(self.purpose) {
             *self = Self::set_up(self.endpoint.connect(&keys)?, self.endpoint.clone(), self.purpose)?;
         }
-        self.purpose = Purpose::Streaming;
+        self.purpose = ConnectionUse::Streaming;
         Ok(())
     }
 
-    fn set_up(connection: Connection, endpoint: Arc<Endpoint>, purpose: Purpose) -> Result<Self, Error> {
+    fn set_up(
+        connection: ConnectionHandle,
+        endpoint: Arc<Endpoint>,
+        purpose: ConnectionUse,
+    ) -> Result<Self, Error> {
         let driver = Driver::of(&connection).map_err(|error| endpoint.fatal(&error))?;
-        let (connection, is_tidying) = (Arc::new(connection), Arc::<AtomicBool>::default());
-        let watcher = Watcher::start(connection.clone(), endpoint.clone(), is_tidying.clone());
+        let (connection, defers_cancel) = (Arc::new(connection), Arc::<AtomicBool>::default());
+        let watcher = CancelWatcher::start(connection.clone(), endpoint.clone(), defers_cancel.clone());
         let _watcher = watcher.map_err(Error::file("connect to", &endpoint.name))?;
-        let link = Self { _watcher, connection, driver, endpoint, purpose, is_tidying };
-        link.driver.dialect().settings.iter().try_for_each(|settings| link.command(&settings()))?;
-        Ok(link)
+        let odbc = Self { _watcher, handle: connection, driver, endpoint, purpose, defers_cancel };
+        odbc.driver.dialect().settings.iter().try_for_each(|settings| odbc.command(&settings()))?;
+        Ok(odbc)
     }
 
-    /// A driver may give only the general state for a lost connection, which must not pass for a refusal.
+    /// Whether an error means a lost connection, for which a driver may give only the general state.
     fn is_lost(&self, error: &Diagnostic) -> bool {
-        error.state.starts_with("08") || error.state == "HY000" && self.connection.is_dead()
+        error.state.starts_with("08") || error.state == "HY000" && self.handle.is_dead()
     }
 
     pub fn commit(&self) -> Result<(), Error> {
-        match self.connection.end_transaction(true) {
+        match self.handle.end_transaction(true) {
             // That state means that the outcome is unknown.
             Err(error) if self.is_lost(&error) || error.state == "40003" => {
                 Err(Error::CommitInDoubt { database: self.endpoint.name.clone() })
@@ -179,11 +184,11 @@ impl Link {
         }
     }
 
-    pub fn fatal<T>(&self, answer: Answer<T>) -> Result<T, Error> {
+    pub fn fatal<T>(&self, answer: OdbcResult<T>) -> Result<T, Error> {
         answer.map_err(|error| self.endpoint.fatal(&error))
     }
 
-    pub fn outcome<T>(&self, answer: Answer<T>) -> Outcome<T> {
+    pub fn outcome<T>(&self, answer: OdbcResult<T>) -> Outcome<T> {
         answer.map_err(|error| {
             match self.driver.dialect().is_fatal(&error) || self.is_lost(&error) || self.endpoint.is_stopped()
             {
@@ -194,8 +199,8 @@ impl Link {
     }
 
     /// Runs a statement with no parameters, and drops any rows.
-    pub fn try_command(&self, sql: &str) -> Answer<()> {
-        let mut statement = Statement::new(&self.connection)?;
+    pub fn try_command(&self, sql: &str) -> OdbcResult<()> {
+        let mut statement = StatementHandle::new(&self.handle)?;
         statement.execute_direct(sql)?;
         while statement.next_result()? {}
         Ok(())
@@ -216,8 +221,8 @@ impl Link {
 
     /// Keeps a cancellation from stopping any statement, until the guard is dropped.
     pub fn defer_cancellation(&self) -> CancellationGuard {
-        self.is_tidying.store(true, Ordering::Relaxed);
-        CancellationGuard(self.is_tidying.clone())
+        self.defers_cancel.store(true, Ordering::Relaxed);
+        CancellationGuard(self.defers_cancel.clone())
     }
 }
 

@@ -11,34 +11,34 @@ use dtspump_plugin::Value;
 use dtspump_plugin::com::Variant;
 use dtspump_runtime::objects::answer_of;
 
-use super::Found;
+use super::FirstRow;
 
 const MOST_BYTES: usize = 64 << 20;
 
 #[derive(Default)]
-pub struct Pool {
+pub struct SharedCache {
     /// For each key, where its answer is in `values`, and the number of rows that were found.
     places: HashMap<Box<str>, (Range<usize>, u64)>,
-    /// One to a row.
+    /// The values of all the answers, one to a row.
     values: Cells,
     value_count: usize,
     key_bytes: usize,
 }
 
-/// Makes `text` what the pool knows these keys by. It tells their types apart, and shows where each ends.
+/// Makes `text` what the cache knows these keys by. It tells their types apart, and shows where each ends.
 pub fn spell_key(keys: &[Value<'_>], text: &mut String) {
     text.clear();
     write!(text, "{keys:?}").expect("a string takes any text");
 }
 
-impl Pool {
+impl SharedCache {
     pub fn get(&self, key: &str) -> Option<(Variant, u64)> {
         let (place, count) = self.places.get(key)?;
         Some((answer_of(place.clone().map(|at| self.values.get(at, 0))), *count))
     }
 
-    /// A pool that has `limit` answers starts anew.
-    pub fn put(&mut self, key: &str, found: &Found, limit: usize) {
+    /// Keeps an answer. A cache that has `limit` answers starts anew.
+    pub fn put(&mut self, key: &str, found: &FirstRow, limit: usize) {
         if !(1..limit).contains(&self.places.len()) || self.values.size() + self.key_bytes > MOST_BYTES {
             self.places.clear();
             self.values.reset(1);

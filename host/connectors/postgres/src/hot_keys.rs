@@ -14,7 +14,7 @@ use dtspump_database::{Load, statement_row};
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::client::Client;
-use super::pipeline::Run;
+use super::pipeline::StatementBatch;
 
 /// The versions of one row that cost about as much to walk past as to try the row first.
 const MOST_VERSIONS: usize = 256;
@@ -23,7 +23,7 @@ const MOST_COUNTED_KEYS: usize = 100_000;
 
 const MOST_HELD_BYTES: usize = 8 << 20;
 
-pub struct Repeats {
+pub struct HotKeyBuffer {
     sql: String,
     /// Whether each value of a row is part of the key.
     in_key: Vec<bool>,
@@ -32,13 +32,13 @@ pub struct Repeats {
     /// The messages that run the held rows, and the key and the end of each.
     messages: BytesMut,
     held: Vec<(u128, usize)>,
-    /// How many of them have gone in.
+    /// How many of the held rows have gone in.
     written: usize,
     /// Each open savepoint's name, and how many rows were held and written then.
     savepoints: Vec<(String, usize, usize)>,
 }
 
-impl Repeats {
+impl HotKeyBuffer {
     /// `sql` is the statement for all the written columns.
     pub fn new(load: &Load, sql: String) -> Self {
         let in_key = load.written_names().map(|name| load.is_in_key(name));
@@ -53,13 +53,13 @@ impl Repeats {
         }
     }
 
-    /// Call it when a transaction ends.
+    /// Forgets all keys and rows. Call it when a transaction ends.
     pub fn forget(&mut self) {
         self.cut(0);
         (self.counts, self.written, self.savepoints) = (Some(HashMap::new()), 0, Vec::new());
     }
 
-    /// Call it before the server is told, so that a rollback cannot undo what this writes.
+    /// Notes a savepoint. Call it before the server is told, so that a rollback cannot undo what this writes.
     pub fn savepoint(&mut self, client: &mut Client, name: &str) -> Result<(), Error> {
         if self.savepoints.is_empty() && self.messages.len() > MOST_HELD_BYTES {
             self.thin_out();
@@ -82,7 +82,7 @@ impl Repeats {
     }
 
     /// Takes the rows, and says so, if keys have come often enough. Otherwise the caller must write them.
-    pub fn take(&mut self, client: &mut Client, run: &Run<'_>) -> Outcome<bool> {
+    pub fn take(&mut self, client: &mut Client, run: &StatementBatch<'_>) -> Outcome<bool> {
         let is_whole = Vec::from_iter(run.statements.iter().map(|statement| statement.sql == self.sql));
         if !run.rows.clone().all(|row| is_whole[statement_row(run.encoded, row).0]) {
             return Ok(self.write_out(client).map(|()| false)?);
@@ -96,7 +96,7 @@ impl Repeats {
         // After a refusal, the caller's own savepoint takes this one with it.
         client.defer("SAVEPOINT dtspump_trial");
         for start in run.rows.clone().step_by(MOST_VERSIONS) {
-            let trial = Run { rows: start..run.rows.end.min(start + MOST_VERSIONS), ..*run };
+            let trial = StatementBatch { rows: start..run.rows.end.min(start + MOST_VERSIONS), ..*run };
             trial.execute(client, &mut vec![0; run.statements.len()])?;
             client.defer("ROLLBACK TO dtspump_trial");
         }
@@ -133,7 +133,7 @@ impl Repeats {
         Ok(())
     }
 
-    fn keys_of(&self, run: &Run<'_>) -> Vec<u128> {
+    fn keys_of(&self, run: &StatementBatch<'_>) -> Vec<u128> {
         let mut text = String::new();
         let key_of = |row| {
             text.clear();

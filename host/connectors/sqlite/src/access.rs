@@ -6,14 +6,14 @@ use rusqlite::Connection;
 use rusqlite::hooks::{AuthAction, AuthContext, Authorization};
 
 #[derive(Default)]
-pub struct Reach {
-    /// Tables and views, each with a column. That is empty where only the rows count.
+pub struct TableAccess {
+    /// The tables and views that are read, each with a column. That is empty where only the rows count.
     pub reads: Vec<(String, String)>,
-    /// Those from which it deletes.
+    /// The tables from which the statement deletes.
     pub deletes: Vec<String>,
 }
 
-impl Reach {
+impl TableAccess {
     /// SQLite asks leave for each table and column as it compiles a statement, which is not run.
     pub fn of(connection: &mut Connection, sql: &str) -> rusqlite::Result<Self> {
         let ((read, reads), (delete, deletes)) = (channel(), channel());

@@ -18,7 +18,7 @@ pub enum Failure {
 
 #[derive(Debug, Default)]
 pub struct Refusal {
-    /// What the database said.
+    /// The database's own message.
     pub message: String,
     /// The column at fault, if that is known.
     pub column: Option<String>,
@@ -46,7 +46,7 @@ impl Failure {
         Self::Refused(Refusal { message: message.into(), ..Refusal::default() })
     }
 
-    /// Blames one of many rows.
+    /// Names the row that is at fault, in a call that writes many.
     pub fn at_row(self, row: usize) -> Self {
         match self {
             Self::Refused(refusal) => Self::Refused(Refusal { row: Some(row), ..refusal }),
@@ -54,7 +54,7 @@ impl Failure {
         }
     }
 
-    /// For a row that the table dropped without a word.
+    /// The refusal of a row that the table dropped without a word.
     pub fn ignored() -> Self {
         Self::refused("the table ignored the row, by an ON CONFLICT clause or a trigger")
     }
@@ -67,7 +67,7 @@ impl Failure {
         Self::refused(format!("a row is longer than the limit of {} MiB", RECORD_LIMIT >> 20))
     }
 
-    /// For a statement without which the task cannot go on.
+    /// The task's error, for a statement without which the task cannot go on.
     pub fn in_database(self, database: &str) -> Error {
         match self {
             Self::Refused(Refusal { message, .. }) => Error::Database { database: database.into(), message },
@@ -75,7 +75,7 @@ impl Failure {
         }
     }
 
-    /// For preparing a statement that the package wrote.
+    /// The task's error, for a statement that the package wrote and that could not be prepared.
     pub fn in_package(self, sql: &Located<String>) -> Error {
         match self {
             Self::Refused(it) => sql.error(format!("the database refuses the query: {}", it.message)).into(),

@@ -5,13 +5,14 @@ use dtspump_core::error::Error;
 use super::{SqlRunner, ask, with_heirs};
 
 #[derive(Default)]
-pub struct Traits {
-    /// Its name with no schema and no quotes.
+pub struct TableBehavior {
+    /// The table's name with no schema and no quotes.
     pub bare_name: String,
     pub is_view: bool,
-    /// COPY passes rules by, and refuses views and row security.
+    /// Whether COPY cannot serve: it passes rules by, and refuses views and row security.
     pub needs_inserts: bool,
-    /// Whether a rule sees its rows, or a trigger does before they are stored, and so may drop one without a word.
+    /// Whether a rule sees the table's rows, or a trigger does before they are stored, and so may drop one
+    /// without a word.
     pub may_drop: bool,
     /// If a trigger or a rule may store a row that the server does not count, the query for the number of
     /// rows that this session has written where it would go.
@@ -36,14 +37,14 @@ const REACH: &str = "WITH RECURSIVE reach (rel) AS (
             WHERE ev_class = rel AND is_instead AND ev_type IN ('1', '3') AND refclassid = 'pg_class'::regclass
     ) AS step (next))";
 
-impl Traits {
+impl TableBehavior {
     pub fn read(server: &mut dyn SqlRunner, table: &str, is_upsert: bool) -> Result<Self, Error> {
         let sql = "SELECT relname, relkind = 'v', relkind = 'v' OR relhasrules OR row_security_active(oid),
                        relkind = 'r' AND NOT (relhasrules OR relhastriggers OR relhassubclass)
                    FROM pg_class WHERE oid = to_regclass(?)";
         let [bare_name, is_view, needs_inserts, is_plain] =
             ask(server, sql, &[table])?.pop().unwrap_or_default();
-        let mut traits = Self {
+        let mut behavior = Self {
             bare_name,
             is_view: is_view == "true",
             needs_inserts: needs_inserts == "true",
@@ -51,9 +52,9 @@ impl Traits {
             ..Self::default()
         };
         if is_plain != "true" {
-            traits.read_triggers(server, table, is_upsert)?;
+            behavior.read_triggers(server, table, is_upsert)?;
         }
-        Ok(traits)
+        Ok(behavior)
     }
 
     fn read_triggers(
@@ -88,7 +89,7 @@ impl Traits {
     }
 }
 
-/// `tables` lists ids. A view that reads no table may stand for any.
+/// The query for the rows written to `tables`, a list of ids. A view that reads no table may stand for any.
 fn count_stored(tables: &str) -> String {
     let roots = match tables {
         "" => "SELECT relid FROM pg_stat_xact_user_tables".to_owned(),
@@ -100,7 +101,7 @@ fn count_stored(tables: &str) -> String {
     )
 }
 
-/// `None` if rows may go where the server keeps no count.
+/// The query for the rows changed in any table. `None` if rows may go where the server keeps no count.
 fn count_changed(server: &mut dyn SqlRunner) -> Result<Option<String>, Error> {
     let sql = "SELECT string_agg(relid::text, ',') FROM pg_stat_xact_user_tables
                HAVING current_setting('track_counts') = 'on' AND NOT EXISTS (SELECT FROM pg_foreign_table)";
@@ -113,7 +114,8 @@ fn count_changed(server: &mut dyn SqlRunner) -> Result<Option<String>, Error> {
     Ok(ask(server, sql, &[])?.pop().map(query))
 }
 
-/// A later row may be the one that a row refers to, and an upsert may move the row that it clashes with.
+/// The deferred constraints that can be checked at once. A later row may be the one that a row refers to, and an
+/// upsert may move the row that it clashes with.
 fn early_constraints(
     server: &mut dyn SqlRunner,
     tables: &str,

@@ -4,16 +4,16 @@ use dtspump_core::error::Error;
 use dtspump_core::rows::{Content, Digits, Item};
 use dtspump_plugin::DataType;
 
-use super::types::{Kind, second_digits};
+use super::types::{ScalarType, second_digits};
 use crate::runner::{SqlRunner, ask};
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Form {
-    Single(Kind),
+pub enum TypeTree {
+    Single(ScalarType),
     Json,
-    /// It keeps only the last value of a key that an object has twice.
+    /// `jsonb`, which keeps only the last value of a key that an object has twice.
     Jsonb,
-    /// With its column's modifier, which has its last field and its digits.
+    /// An interval with its column's modifier, which has its last field and its digits.
     Interval(i32),
     TimeTz {
         digits: u8,
@@ -24,16 +24,16 @@ pub enum Form {
     Id,
     /// Floats between brackets and commas.
     Geometry,
-    /// As text it is read by the server's locale, whose decimal mark this is.
+    /// `money`, whose text is read by the server's locale, whose decimal mark this is.
     Money {
         scale: u8,
         mark: char,
     },
-    Array(Box<Form>),
-    Range(Box<Form>),
-    /// It holds the form of its bounds, as a range does.
-    Multirange(Box<Form>),
-    Composite(Vec<(String, Form)>),
+    Array(Box<TypeTree>),
+    Range(Box<TypeTree>),
+    /// A multirange, with the type of its bounds.
+    Multirange(Box<TypeTree>),
+    Composite(Vec<(String, TypeTree)>),
 }
 
 /// The parts of a type: how it holds each, and that part's name, type and modifier.
@@ -51,10 +51,10 @@ const PARTS: &str = "
             WHERE attrelid = t.typrelid AND attnum > 0 AND NOT attisdropped) part
     WHERE t.oid = ?::int8::oid ORDER BY part.place";
 
-impl Form {
-    /// From a type's id in `pg_type`, and a column's `atttypmod`.
+impl TypeTree {
+    /// The type that has this id in `pg_type`, with a column's `atttypmod`.
     pub fn of(server: &mut dyn SqlRunner, id: i64, modifier: i32) -> Result<Self, Error> {
-        Ok(match (id, Kind::of(id, modifier, 0)) {
+        Ok(match (id, ScalarType::of(id, modifier, 0)) {
             // `"char"` and `name`.
             (18, _) => Self::Bytes(1),
             (19, _) => Self::Bytes(63),
@@ -64,7 +64,7 @@ impl Form {
             (600..=604 | 628 | 718, _) => Self::Geometry,
             (1186, _) => Self::Interval(modifier),
             (1266, _) => Self::TimeTz { digits: second_digits(modifier) },
-            (_, Kind::Money { .. }) => {
+            (_, ScalarType::Money { .. }) => {
                 let sql = "SELECT 0::money::text, scale(0::money::numeric)";
                 let [zero, scale] = ask(server, sql, &[])?.pop().unwrap_or_default();
                 Self::Money {
@@ -72,7 +72,7 @@ impl Form {
                     mark: if zero.contains("0,0") { ',' } else { '.' },
                 }
             }
-            (_, Kind::Other) => Self::of_parts(server, id, modifier)?,
+            (_, ScalarType::Other) => Self::of_parts(server, id, modifier)?,
             (_, kind) => Self::Single(kind),
         })
     }
@@ -90,23 +90,23 @@ impl Form {
                 _ => fields.push((name, part)),
             }
         }
-        Ok(if fields.is_empty() { Self::Single(Kind::Other) } else { Self::Composite(fields) })
+        Ok(if fields.is_empty() { Self::Single(ScalarType::Other) } else { Self::Composite(fields) })
     }
 
-    /// Whether the server takes any text of it for just what it says, or else refuses it.
+    /// Whether the server takes any text of this type for just what it says, or else refuses it.
     pub fn is_exact(&self) -> bool {
         match self {
             Self::Single(kind) => matches!(
                 kind,
-                Kind::Bool
-                    | Kind::Int2
-                    | Kind::Int4
-                    | Kind::Int8
-                    | Kind::LongNumeric { size: None }
-                    | Kind::Text { width: None }
-                    | Kind::Bytea
-                    | Kind::Uuid
-                    | Kind::Other
+                ScalarType::Bool
+                    | ScalarType::Int2
+                    | ScalarType::Int4
+                    | ScalarType::Int8
+                    | ScalarType::LongNumeric { size: None }
+                    | ScalarType::Text { width: None }
+                    | ScalarType::Bytea
+                    | ScalarType::Uuid
+                    | ScalarType::Other
             ),
             Self::Json => true,
             Self::Array(part) | Self::Range(part) | Self::Multirange(part) => part.is_exact(),
@@ -118,8 +118,8 @@ impl Form {
     /// What a source's text of this form stands for. `dimensions` are those that an array's column declares.
     pub fn content(&self, dimensions: usize) -> Content {
         match self {
-            Self::Single(Kind::LongNumeric { size: None }) => Content::Number(Digits::default()),
-            Self::Single(Kind::LongNumeric { size: Some((precision, scale)) }) => {
+            Self::Single(ScalarType::LongNumeric { size: None }) => Content::Number(Digits::default()),
+            Self::Single(ScalarType::LongNumeric { size: Some((precision, scale)) }) => {
                 Content::Number(Digits::declared((*precision).into(), (*scale).into()))
             }
             Self::Json | Self::Jsonb => Content::Json,
