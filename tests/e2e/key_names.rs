@@ -130,7 +130,7 @@ fn a_message_about_the_destination_names_the_destinations_flag() {
 fn a_package_that_a_copy_runs_speaks_of_its_keys() {
     let folder = folder();
     let inner = "[[task]]\nsource = { file = 'in.csv', types.b = 'int32' }\ndestination.file = 'inner.csv'";
-    let script = "Function Main()\nSet inner = CreateObject(\"DTSPump.Package\")\ninner.Load \"inner.toml\"\n\
+    let script = "Function Main()\nSet inner = CreateObject(\"DTS.Package\")\ninner.LoadFromStorageFile \"inner.toml\"\n\
                   inner.Execute\nEnd Function";
     folder.write("inner.toml", inner).write("run.vbs", script);
     folder

@@ -108,3 +108,13 @@ pub enum Location {
     /// A stream of the embedding program's, by its name.
     Stream(String),
 }
+
+impl Location {
+    /// The format of a file or a standard stream.
+    pub fn format(&self) -> Option<Format> {
+        match self {
+            Self::File(_, format) | Self::Standard(format) => Some(*format),
+            _ => None,
+        }
+    }
+}

@@ -28,14 +28,14 @@ pub fn check_format_keys(task: &Task, from: &Location, to: &Location) -> Checked
     let (source, destination) = (&*task.source, &*task.destination);
     check_end("source", from, &source.end)?;
     for_destination(|| check_end("destination", to, &destination.end))?;
-    if format_of(from) == Some(Format::Parquet) {
+    if from.format() == Some(Format::Parquet) {
         let reason = &format!("counts lines, and a Parquet file has none; use {FIRST_ROW} and {LAST_ROW}");
         refuse(given!(source => skip, skip_footer), reason)?;
     }
-    if let Some(format) = format_of(from).filter(|format| !format.is_text()) {
+    if let Some(format) = from.format().filter(|format| !format.is_text()) {
         refuse(given!(source => keep_empty_rows), &not_text("source", format))?;
     }
-    match format_of(to).filter(|format| !format.is_text()) {
+    match to.format().filter(|format| !format.is_text()) {
         Some(format) => for_destination(|| {
             refuse(given!(destination.end.text => date_format, decimal), &not_text("destination", format))
         }),
@@ -44,7 +44,7 @@ pub fn check_format_keys(task: &Task, from: &Location, to: &Location) -> Checked
 }
 
 fn check_end(side: &str, location: &Location, end: &EndSpec) -> Checked {
-    let (format, text) = (format_of(location), &end.text);
+    let (format, text) = (location.format(), &end.text);
     if !format.is_some_and(Format::is_workbook) {
         refuse(given!(end => sheet), &format!("is for workbooks, and this {side} is not one"))?;
     }
@@ -73,11 +73,4 @@ pub fn check_keys_of(format: Format, text: &TextOptions) -> Checked {
 
 fn not_text(side: &str, format: Format) -> String {
     format!("is for text files, but this {side} is {}", format.name())
-}
-
-fn format_of(location: &Location) -> Option<Format> {
-    match location {
-        Location::File(_, format) | Location::Standard(format) => Some(*format),
-        _ => None,
-    }
 }

@@ -1,5 +1,7 @@
 //! Why a row failed, and why a task or a run did not succeed.
 
+#![warn(missing_docs)]
+
 mod failure;
 mod row;
 

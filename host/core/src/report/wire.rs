@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use dtspump_package::{Origin, PackageError, Span, TaskKind};
-use dtspump_plugin::Column;
+use dtspump_plugin::{Column, DataType};
 use serde::{Deserialize, Serialize};
 
 use super::{Counts, InnerRuns, Preview, QueryCounts, Report, Status, TaskReport, column_list};
@@ -21,94 +21,77 @@ pub struct WireReport {
     error: Option<WireError>,
 }
 
+/// A task's report, and beside it the parts that need another form to travel.
 #[derive(Serialize, Deserialize)]
 struct WireTask {
+    #[serde(with = "TaskFields")]
+    task: TaskReport,
+    error: Option<WireError>,
+    /// The rejects and the reasons, whose paths need not be UTF-8.
+    files: [Option<OsString>; 2],
+    /// The source of each failed row of the preview, which the JSON of a row error leaves out.
+    failed_sources: Vec<String>,
+    #[serde(with = "column_list")]
+    inferred_types: Vec<Column>,
+}
+
+/// Each field of a [`TaskReport`], which the compiler holds this list to. A [`WireTask`] has the skipped ones.
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "TaskReport")]
+struct TaskFields {
     name: String,
     kind: TaskKind,
     status: Status,
     counts: Counts,
     queries: BTreeMap<String, QueryCounts>,
+    inner: Option<InnerRuns>,
     seconds: f64,
-    files: [Option<OsString>; 2],
     resumable: bool,
     is_committed: bool,
-    inner: Option<InnerRuns>,
-    error: Option<WireError>,
     preview: Option<Preview>,
-    /// The source of each failed row of the preview, which the JSON of a row error leaves out.
-    failed_sources: Vec<String>,
-    ends: [String; 2],
     #[serde(with = "column_list")]
     columns: Vec<Column>,
-    #[serde(with = "column_list")]
-    inferred_types: Vec<Column>,
     dependent_transforms: Vec<String>,
+    source: String,
+    destination: String,
+    #[serde(skip)]
+    error: Option<Error>,
+    #[serde(skip)]
+    rejects: Option<PathBuf>,
+    #[serde(skip)]
+    reasons: Option<PathBuf>,
+    #[serde(skip)]
+    inferred_types: Vec<(String, DataType)>,
 }
 
 impl From<Report> for WireReport {
-    fn from(report: Report) -> Self {
-        let task = |task: TaskReport| WireTask {
-            name: task.name,
-            kind: task.kind,
-            status: task.status,
-            counts: task.counts,
-            queries: task.queries,
-            seconds: task.seconds,
-            files: [task.rejects, task.reasons].map(|path| path.map(Into::into)),
-            resumable: task.resumable,
-            is_committed: task.is_committed,
-            inner: task.inner,
-            error: task.error.map(Into::into),
+    fn from(Report { status, tasks, variables, error }: Report) -> Self {
+        let column = |(name, data_type)| Column { name, data_type, nullable: true };
+        let task = |mut task: TaskReport| WireTask {
+            error: task.error.take().map(Into::into),
+            files: [task.rejects.take(), task.reasons.take()].map(|path| path.map(Into::into)),
             failed_sources: task
                 .preview
                 .iter()
                 .flat_map(|it| &it.failed)
                 .map(|it| it.source.clone())
                 .collect(),
-            preview: task.preview,
-            dependent_transforms: task.dependent_transforms,
-            ends: [task.source, task.destination],
-            columns: task.columns,
-            inferred_types: task
-                .inferred_types
-                .into_iter()
-                .map(|(name, data_type)| Column { name, data_type, nullable: true })
-                .collect(),
+            inferred_types: task.inferred_types.drain(..).map(column).collect(),
+            task,
         };
-        let Report { status, tasks, variables, error } = report;
         Self { status, tasks: tasks.into_iter().map(task).collect(), variables, error: error.map(Into::into) }
     }
 }
 
 impl From<WireReport> for Report {
-    fn from(report: WireReport) -> Self {
-        let task = |mut task: WireTask| {
+    fn from(WireReport { status, tasks, variables, error }: WireReport) -> Self {
+        let task = |WireTask { mut task, error, files, failed_sources, inferred_types }| {
             let failed = task.preview.iter_mut().flat_map(|preview| &mut preview.failed);
-            failed.zip(task.failed_sources).for_each(|(error, source)| error.source = source);
-            let ([rejects, reasons], [source, destination]) =
-                (task.files.map(|it| it.map(PathBuf::from)), task.ends);
-            TaskReport {
-                name: task.name,
-                kind: task.kind,
-                status: task.status,
-                counts: task.counts,
-                queries: task.queries,
-                seconds: task.seconds,
-                rejects,
-                reasons,
-                resumable: task.resumable,
-                is_committed: task.is_committed,
-                inner: task.inner,
-                error: task.error.map(Into::into),
-                preview: task.preview,
-                dependent_transforms: task.dependent_transforms,
-                source,
-                destination,
-                columns: task.columns,
-                inferred_types: task.inferred_types.into_iter().map(|it| (it.name, it.data_type)).collect(),
-            }
+            failed.zip(failed_sources).for_each(|(error, source)| error.source = source);
+            let [rejects, reasons] = files.map(|path| path.map(PathBuf::from));
+            let inferred_types = inferred_types.into_iter().map(|it| (it.name, it.data_type)).collect();
+            TaskReport { error: error.map(Into::into), rejects, reasons, inferred_types, ..task }
         };
-        let WireReport { status, tasks, variables, error } = report;
         Self { status, tasks: tasks.into_iter().map(task).collect(), variables, error: error.map(Into::into) }
     }
 }

@@ -14,7 +14,7 @@ use dtspump_core::error::Error;
 use dtspump_core::mutex::lock;
 use dtspump_core::report::{RowError, TaskReport};
 use dtspump_core::rows::{Detail, Encoded, Feed, Names, Origin, Rows, Slot, Syntax};
-use dtspump_package::{Format, Location, MaxErrors, Task};
+use dtspump_package::{Format, MaxErrors, Task};
 use dtspump_plugin::DataType;
 use dtspump_plugin_host::lookup::Links;
 use dtspump_pump::Pump;
@@ -33,7 +33,7 @@ impl<'a> Inference<'a> {
     /// `None` unless the task goes from text or SQLite to a new destination that needs types. Call it before the
     /// source's `files` are opened.
     pub fn of_task(context: &Context<'_>, files: Option<&'a SourceFiles>) -> Result<Option<Self>, Error> {
-        let (from, to) = (format_of(&context.task.source), format_of(&context.task.destination));
+        let (from, to) = (context.task.source.format(), context.task.destination.format());
         let to_json = to == Some(Format::JsonLines);
         let is_new_and_typed = || {
             // If it does not open, the task will say so.
@@ -77,7 +77,7 @@ impl<'a> Inference<'a> {
         if feeds.is_empty() {
             return Ok(Vec::new());
         }
-        let has_kinds = format_of(&context.task.source).is_none_or(|format| format == Format::JsonLines);
+        let has_kinds = context.task.source.format().is_none_or(|format| format == Format::JsonLines);
         let with_dates = self.files.is_some() && !self.to_json;
         let rules = TallyRules::new(plan.rules.clone(), has_kinds, with_dates);
         let tallies = self.survey(slots, rules, plan, context)?;
@@ -149,14 +149,6 @@ impl<'a> Inference<'a> {
 /// Opens the task's source, from its `files` if those have been found.
 pub fn open_source(files: Option<&SourceFiles>, context: &Context<'_>) -> Result<Source, Error> {
     files.map_or_else(|| context.connectors.open_source(context), |files| files.open(context))
-}
-
-/// The format of a file or a standard stream.
-pub fn format_of(location: &Location) -> Option<Format> {
-    match location {
-        Location::File(_, format) | Location::Standard(format) => Some(*format),
-        _ => None,
-    }
 }
 
 /// An encoder that only notes which types each column's values would fit.

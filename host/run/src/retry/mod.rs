@@ -30,7 +30,6 @@ use layout::LayoutColumn;
 pub use layout::RejectsLayout;
 
 use crate::checkpoints::keep_rows;
-use crate::infer::format_of;
 use crate::options::RunOptions;
 use crate::record::check_retry;
 
@@ -68,7 +67,7 @@ impl Retry {
         let index = choose_task(package, file, options, variables)?;
         let task = package.resolve(index, variables)?;
         check_retry(package, options, variables, &task.name)?;
-        let text_format = format_of(&task.source).filter(|format| format.is_text());
+        let text_format = task.source.format().filter(|format| format.is_text());
         let layout = match RejectsLayout::read(file)? {
             Some(layout) if layout.finished => RejectsLayout { finished: false, ..layout },
             Some(_) => return Err(of_unfinished_task(file).into()),
@@ -100,7 +99,7 @@ impl Retry {
             keep_rows(&mut spec.value.destination.value.mode);
         }
         // A few rejects could be given other types than the whole source had.
-        let to_json = format_of(&task.destination) == Some(Format::JsonLines);
+        let to_json = task.destination.format() == Some(Format::JsonLines);
         let inferred = layout.inferred_types.as_ref().filter(|_| options.infer_types && to_json);
         spec.value.destination.value.end.types.extend(as_types(inferred.into_iter().flatten()));
 

@@ -160,7 +160,11 @@ impl<E: Language> Transform for ScriptTransform<E> {
         };
         let is_independent = entry.as_ref().is_some_and(|(_, entry)| engine.is_row_independent(entry));
         let is_row_independent = match functions.iter().flatten().count() {
-            0 => return Err(missing("`Main` or `Transform`; define one, or name another in `entry`".into())),
+            0 => {
+                return Err(missing(
+                    "`Main` or `Transform`; define one, or name another in the parameter `entry`".into(),
+                ));
+            }
             count => is_independent && count == 1,
         };
         Ok(Self {

@@ -80,7 +80,7 @@ impl Transform for ReadFile {
                 let (text, encoding, is_malformed) = self.encoding.decode(&self.contents);
                 if is_malformed {
                     let cause = format!(
-                        "it is not {} text; name its `encoding`, or give the column the type binary",
+                        "it is not {} text; set the parameter `encoding`, or give the column the type binary",
                         encoding.name()
                     );
                     return Err(self.directory.failure("read", &name.unwrap_or_default(), cause));
@@ -102,7 +102,7 @@ impl ReadFile {
             None if may_be_missing => return Ok(false),
             None => {
                 return Err(io::Error::other(
-                    "there is no such file; `if_missing = \"null\"` gives NULL instead",
+                    "there is no such file; set the parameter `if_missing` to \"null\" to get NULL",
                 ));
             }
         };

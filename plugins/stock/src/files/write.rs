@@ -104,7 +104,9 @@ impl WriteFile {
     fn store(&self, name: &str, data: Data<'_>) -> io::Result<()> {
         let old = self.directory.find(name)?;
         if old.is_some() && self.if_exists == IfExists::Error {
-            return Err(io::Error::other("it exists; set `if_exists` to \"replace\" or \"append\""));
+            return Err(io::Error::other(
+                "it exists; set the parameter `if_exists` to \"replace\" or \"append\"",
+            ));
         }
         let appends = self.if_exists == IfExists::Append;
         let bytes = match data {
@@ -159,7 +161,7 @@ impl WriteFile {
         match self.encoding.encode(text) {
             (bytes, _, false) => Ok(bytes),
             _ => Err(io::Error::other(format!(
-                "the text has a character that {} lacks; choose another `encoding`",
+                "the text has a character that {} lacks; set the parameter `encoding` to another",
                 self.encoding.name()
             ))),
         }
