@@ -12,16 +12,16 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 /// `?` turns any standard error into one that fails the row. Where there is no row to fail, every error
 /// fails the task.
 #[derive(Clone, Debug)]
-pub struct Error(Box<Failure>);
+pub struct Error(Box<ErrorDetails>);
 
 #[derive(Clone, Debug)]
-struct Failure {
+struct ErrorDetails {
     message: String,
-    kind: Kind,
+    scope: ErrorScope,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Kind {
+enum ErrorScope {
     Row,
     /// The host's converter refused a value, and has a better message than ours.
     Conversion,
@@ -31,39 +31,39 @@ enum Kind {
 impl Error {
     /// Fails the row in hand. It goes to the rejects with this message, and counts against `max_errors`.
     pub fn row(message: impl fmt::Display) -> Self {
-        Self::new(message, Kind::Row)
+        Self::new(message, ErrorScope::Row)
     }
 
     /// Fails the task, whatever `max_errors` is.
     pub fn fatal(message: impl fmt::Display) -> Self {
-        Self::new(message, Kind::Fatal(E_FAIL))
+        Self::new(message, ErrorScope::Fatal(E_FAIL))
     }
 
     /// Ends the task because the run was cancelled.
     pub fn cancelled() -> Self {
-        Self::new("the run was cancelled", Kind::Fatal(E_ABORT))
+        Self::new("the run was cancelled", ErrorScope::Fatal(E_ABORT))
     }
 
     pub(crate) fn conversion(message: impl fmt::Display) -> Self {
-        Self::new(message, Kind::Conversion)
+        Self::new(message, ErrorScope::Conversion)
     }
 
     #[cold]
-    fn new(message: impl fmt::Display, kind: Kind) -> Self {
-        Self(Box::new(Failure { message: message.to_string(), kind }))
+    fn new(message: impl fmt::Display, scope: ErrorScope) -> Self {
+        Self(Box::new(ErrorDetails { message: message.to_string(), scope }))
     }
 
-    /// Whether it fails the task even when there is a row to fail.
+    /// Whether the error fails the task even when there is a row to fail.
     pub fn is_fatal(&self) -> bool {
         self.fatal_code().is_some()
     }
 
     pub(crate) fn fatal_code(&self) -> Option<HRESULT> {
-        if let Kind::Fatal(code) = self.0.kind { Some(code) } else { None }
+        if let ErrorScope::Fatal(code) = self.0.scope { Some(code) } else { None }
     }
 
     pub(crate) fn is_known_to_host(&self) -> bool {
-        self.0.kind == Kind::Conversion
+        self.0.scope == ErrorScope::Conversion
     }
 }
 

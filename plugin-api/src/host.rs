@@ -14,9 +14,9 @@ use crate::{Error, Result, com_call, parameters};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[repr(u32)]
 pub enum Level {
-    /// For the plugin's author.
+    /// A line for the plugin's author.
     Debug = DTSLogLevel_Debug,
-    /// For the user.
+    /// A line for the user.
     Info = DTSLogLevel_Info,
     /// Something may be wrong.
     Warning = DTSLogLevel_Warning,
@@ -178,17 +178,17 @@ pub struct Variable {
 }
 
 impl Variable {
-    /// Its name.
+    /// The variable's name.
     pub fn name(&self) -> Result<String> {
         Ok(self.table.name(self.index)?.to_string())
     }
 
-    /// Its value, as it is. One that was never set is Empty.
+    /// The variable's value, as it is. One that was never set is Empty.
     pub fn value(&self) -> Result<Variant> {
         Ok(self.table.get(self.index)?)
     }
 
-    /// Its value, read as parameters are. Empty and NULL are `None` to an `Option`.
+    /// The variable's value, read as parameters are. Empty and NULL are `None` to an `Option`.
     pub fn get<T: DeserializeOwned>(&self) -> Result<T> {
         match parameters::read(&self.value()?) {
             Ok(value) => Ok(value),

@@ -40,12 +40,14 @@
 #![deny(missing_docs)]
 
 pub mod cell;
+mod columns;
 pub mod com;
 mod date_format;
 mod error;
 mod export;
 mod flags;
 mod host;
+mod layout;
 mod lookup;
 mod parameters;
 mod row;
@@ -54,6 +56,7 @@ mod transform;
 mod type_name;
 mod value;
 
+pub use columns::Schema;
 pub use date_format::{DateFormat, DateFormatError, DateWords};
 pub use dtspump_sys as sys;
 pub use error::{Error, Result};
@@ -64,6 +67,6 @@ pub use jiff;
 pub use lookup::Lookup;
 pub use row::{Destination, FromCell, PhaseInfo, Row, Source};
 pub use schema::{ConvertFlags, SchemaMismatch, can_convert, check_schema};
-pub use transform::{Output, SavedState, Schema, Transform};
+pub use transform::{Output, SavedState, Transform};
 pub use type_name::{ColumnType, ParseTypeError};
 pub use value::{Column, DataType, Decimal, Value};

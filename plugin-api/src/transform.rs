@@ -2,7 +2,7 @@
 
 use serde::de::DeserializeOwned;
 
-use crate::{Column, ColumnType, Error, Host, Phases, Result, Row, Status, TransformFlags};
+use crate::{Column, ColumnType, Error, Host, Phases, Result, Row, Schema, Status};
 
 /// One kind of transform.
 ///
@@ -13,14 +13,14 @@ use crate::{Column, ColumnType, Error, Host, Phases, Result, Row, Status, Transf
 pub trait Transform: Sized + 'static {
     /// The name that a package gives as `class`.
     const NAME: &str;
-    /// One line that says what it does.
+    /// One line that says what the transform does.
     const DESCRIPTION: &str = "";
-    /// Its version, such as `env!("CARGO_PKG_VERSION")`.
+    /// The transform's version, such as `env!("CARGO_PKG_VERSION")`.
     const VERSION: &str = "";
     /// A promise that a row's result depends only on that row and the parameters, with no side effects.
     /// The host may then run an instance on each core.
     const ROW_INDEPENDENT: bool = false;
-    /// The phases that it takes. The method of a phase that is not listed here is never called.
+    /// The phases that the transform takes. The method of a phase that is not listed here is never called.
     const PHASES: Phases = Phases::TRANSFORM;
 
     /// The package's `parameters`: `()` for none, or a struct, whose fields are then the only keys
@@ -40,7 +40,7 @@ pub trait Transform: Sized + 'static {
         Self::PHASES
     }
 
-    /// The destination columns that it writes, given its source columns, or `None` if it cannot say.
+    /// The destination columns that the transform writes, given its source columns, or `None` if it cannot say.
     ///
     /// If the package lists the destination columns, `listed` has their names, and the answer has just
     /// those. A type shapes only a new column: [`validate`](Self::validate) sees the real ones.
@@ -89,7 +89,7 @@ pub trait Transform: Sized + 'static {
         Ok(Status::OK)
     }
 
-    /// What it keeps from row to row, for a checkpoint. The host asks between rows, and stores at most
+    /// What the transform keeps from row to row, for a checkpoint. The host asks between rows, and stores at most
     /// `limit` bytes. Unless it is row-independent, a transform that says nothing cannot be resumed.
     fn save_state(&mut self, limit: usize) -> Result<SavedState> {
         Ok(SavedState::Unknown)
@@ -111,80 +111,21 @@ pub trait Transform: Sized + 'static {
 /// What a transform gives to a checkpoint.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum SavedState {
-    /// It does not say what it keeps.
+    /// The transform does not say what it keeps.
     Unknown,
-    /// It keeps nothing from row to row.
+    /// The transform keeps nothing from row to row.
     Stateless,
-    /// All that it keeps, but for its destination cells and the global variables.
+    /// All that the transform keeps, but for its destination cells and the global variables.
     Bytes(Vec<u8>),
-    /// Why its state cannot be saved. The task goes on, but cannot be resumed from here.
+    /// Why the transform's state cannot be saved. The task goes on, but cannot be resumed from here.
     Unsaved(String),
 }
 
 /// A destination column that a transform writes.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Output {
-    /// Its name.
+    /// The column's name.
     pub name: String,
-    /// Its type, if the transform knows it.
+    /// The column's type, if the transform knows it.
     pub column_type: Option<ColumnType>,
-}
-
-/// A transform's own columns. A column's position here is its index in each [`Row`].
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct Schema {
-    /// The columns that it reads.
-    pub source: Vec<Column>,
-    /// The columns that it writes.
-    pub destination: Vec<Column>,
-    /// The conversions that the package allows.
-    pub flags: TransformFlags,
-    /// The indexes of the source's text columns that stand for numbers of no fixed size, as a `sum()` does.
-    pub source_numbers: Vec<usize>,
-    /// The same for the destination.
-    pub destination_numbers: Vec<usize>,
-}
-
-impl Schema {
-    /// Fails unless there are exactly this many columns on each side.
-    pub fn expect_columns(&self, source: usize, destination: usize) -> Result<()> {
-        let given = (self.source.len(), self.destination.len());
-        if given == (source, destination) {
-            return Ok(());
-        }
-        Err(Error::fatal(format_args!(
-            "it takes {source} source and {destination} destination columns, but was given {} and {}; \
-             list them in `columns`, or in `source` and `destination`",
-            given.0, given.1
-        )))
-    }
-
-    /// The index of the source column of this name: exactly, or else ignoring case.
-    pub fn source_index(&self, name: &str) -> Result<usize> {
-        index(&self.source, "source", name)
-    }
-
-    /// The index of the destination column of this name: exactly, or else ignoring case.
-    pub fn destination_index(&self, name: &str) -> Result<usize> {
-        index(&self.destination, "destination", name)
-    }
-}
-
-fn index(columns: &[Column], side: &str, name: &str) -> Result<usize> {
-    if let Some(exact) = columns.iter().position(|column| column.name == name) {
-        return Ok(exact);
-    }
-    let lower = name.to_lowercase();
-    let mut alike = (0..columns.len()).filter(|&index| columns[index].name.to_lowercase() == lower);
-    let problem = match (alike.next(), alike.next()) {
-        (Some(only), None) => return Ok(only),
-        (Some(_), Some(_)) => "more than one",
-        _ => "no",
-    };
-    let names: Vec<_> = columns.iter().map(|column| format!("`{}`", column.name)).collect();
-    let names = if names.is_empty() { "none".into() } else { names.join(", ") };
-    Err(Error::fatal(format_args!(
-        "there is {problem} {side} column like `{name}`; this transform has {names}"
-    )))
 }

@@ -127,7 +127,7 @@ pub struct Column {
     pub name: String,
     /// The type of its values.
     pub data_type: DataType,
-    /// Whether it may hold NULL.
+    /// Whether the column may hold NULL.
     pub nullable: bool,
 }
 

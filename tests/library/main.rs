@@ -1,5 +1,6 @@
 //! The `dtspump` crate, used as a program that embeds it would.
 
+mod harness;
 mod isolation;
 mod jobs;
 mod streams;

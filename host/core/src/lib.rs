@@ -9,6 +9,7 @@ pub mod feature;
 pub mod files;
 pub mod mutex;
 pub mod os;
+pub mod protocol;
 pub mod report;
 pub mod rows;
 pub mod simd;

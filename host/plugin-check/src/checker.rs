@@ -55,8 +55,8 @@ impl CheckStep {
     fn discover(&self, subject: &Subject) -> Result<Discovery, Finding> {
         let Self { class, sample, .. } = self;
         let trial = || {
-            let recipe = subject.load(Some(class)).map_err(Finding::fail);
-            recipe.map(|recipe| Trial { subject, recipe, limit: self.time_limit })
+            let transform = subject.load(Some(class)).map_err(Finding::fail);
+            transform.map(|transform| Trial { subject, transform, limit: self.time_limit })
         };
         match CHECKS[self.check].run {
             Run::Load => subject.classes().map(Discovery::Classes),
@@ -138,7 +138,7 @@ impl Checker<'_> {
                 Ok(Discovery::NanosecondsPerRow(speed)) => report.nanoseconds_per_row = Some(speed),
                 Err(finding) => (status, message) = (finding.verdict, finding.message),
             }
-            message.redact(&self.subject.surroundings().variables.secrets());
+            message.redact(&self.subject.environment().variables.secrets());
             if status == Verdict::Failed && (check.stage.is_essential() || check.stage == Stage::Contract) {
                 blocker.get_or_insert(check);
             }

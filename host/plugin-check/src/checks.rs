@@ -2,7 +2,7 @@
 
 use super::finding::Outcome;
 use super::sample::Sample;
-use super::session::Kind;
+use super::session::FaultKind;
 use super::values::Awkward;
 use super::{Trial, independence, memory, object, rows, set_up};
 
@@ -76,11 +76,11 @@ pub const CHECKS: &[Check] = checks! {
         "ordinary-rows" "Every call of an ordinary run succeeds" => Rows(rows::ordinary);
     }
     Contract {
-        "statuses" "Every status is legal" => Rows(|trial, sample| rows::keep(trial, sample, Kind::Status));
+        "statuses" "Every status is legal" => Rows(|trial, sample| rows::keep(trial, sample, FaultKind::Status));
         "skip-fetch" "SkipFetch comes to an end" => Rows(rows::skip_fetch);
-        "cell-bounds" "It writes nothing past cbMaxLen" => Rows(|trial, sample| rows::keep(trial, sample, Kind::Overrun));
-        "cell-lengths" "Each cell's length, type and pointer can be used" => Rows(|trial, sample| rows::keep(trial, sample, Kind::Breach));
-        "cell-values" "Each value is one of its type" => Rows(|trial, sample| rows::keep(trial, sample, Kind::Malformed));
+        "cell-bounds" "It writes nothing past cbMaxLen" => Rows(|trial, sample| rows::keep(trial, sample, FaultKind::Overrun));
+        "cell-lengths" "Each cell's length, type and pointer can be used" => Rows(|trial, sample| rows::keep(trial, sample, FaultKind::Breach));
+        "cell-values" "Each value is one of its type" => Rows(|trial, sample| rows::keep(trial, sample, FaultKind::Malformed));
         "references-taken" "It releases no object that it only borrowed" => Rows(memory::references_taken);
     }
     Behaviour {

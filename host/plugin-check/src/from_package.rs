@@ -9,18 +9,18 @@ use dtspump_core::rows::{Chunk, EndColumn, Slot};
 use dtspump_package::{Located, Package, PackageError, TransformSpec};
 use dtspump_plugin::Value;
 use dtspump_plugin_host::load::Loader;
-use dtspump_plugin_host::{Instance, load_plugins};
-use dtspump_pump::plan::{SourcePlan, claim, plan_destination};
+use dtspump_plugin_host::load_plugins;
+use dtspump_pump::plan::{SourcePlan, column_usage, plan_destination};
 use dtspump_runtime::variables::{Variables, text_form};
 
 use super::Trial;
 use super::finding::Finding;
-use super::sample::{Row, Sample};
+use super::sample::{Sample, SampleRow};
 
 const MOST_ROWS: usize = 100;
 
 /// Where a package uses the plugin.
-pub struct Use {
+pub struct PackageUse {
     connectors: &'static dyn Connectors,
     package: Package,
     settings: Vec<(String, String)>,
@@ -28,7 +28,7 @@ pub struct Use {
     transform: usize,
 }
 
-impl Use {
+impl PackageUse {
     /// The first transform that names `plugin`, by the same text or as the same file.
     pub fn find(
         connectors: &'static dyn Connectors,
@@ -70,29 +70,29 @@ impl Use {
     }
 
     fn plan(&self, trial: &Trial<'_>) -> Result<Sample, Error> {
-        let surroundings = &trial.subject.surroundings();
-        let (variables, cancel) = (&surroundings.variables, &surroundings.cancelled);
+        let environment = &trial.subject.environment();
+        let (variables, cancel) = (&environment.variables, &environment.cancelled);
         let task = &self.package.resolve(self.task, variables)?;
         let context = Context::quiet(self.connectors, task, variables, cancel);
         let source = self.connectors.open_source(&context)?;
         let source_plan = SourcePlan::new(&source, &task.spec.source)?;
         let (shape, _) = self.connectors.open_destination(&context)?;
-        let mut claims = Vec::new();
-        for recipe in &load_plugins(&task.spec, &Loader::new(true, true), &self.package.folder)? {
-            claims.push(claim(
-                &mut Instance::start(recipe, surroundings, &mut drop)?,
-                recipe,
+        let mut usages = Vec::new();
+        for transform in &load_plugins(&task.spec, &Loader::new(true, true), &self.package.folder)? {
+            usages.push(column_usage(
+                &mut transform.start(environment, &mut drop)?,
+                transform,
                 &source_plan,
                 &mut drop,
             )?);
         }
-        let mut plan = plan_destination(&task.spec, &source_plan, &shape, &claims)?;
+        let mut plan = plan_destination(&task.spec, &source_plan, &shape, &usages)?;
 
-        let read = source_plan.pick(&claims[self.transform].reads);
+        let read = source_plan.pick(&usages[self.transform].reads);
         let sample = Sample {
             source: read.iter().map(|(end, _)| end.column.clone()).collect(),
             destination: plan.written.swap_remove(self.transform).into_iter().map(|end| end.column).collect(),
-            is_listed: trial.recipe.spec.lists().is_some(),
+            is_listed: trial.transform.spec.lists().is_some(),
             is_utf16: false,
             rows: first_rows(source, &source_plan, &read)?,
         };
@@ -105,7 +105,7 @@ fn first_rows(
     mut source: Source,
     plan: &SourcePlan,
     columns: &[(EndColumn, Slot)],
-) -> Result<Vec<Row>, Error> {
+) -> Result<Vec<SampleRow>, Error> {
     let mut chunk = Chunk::default();
     while chunk.len == 0 && !chunk.ends_source() {
         chunk.undecode();

@@ -4,8 +4,6 @@ use std::sync::Barrier;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use dtspump_core::rows::Chunk;
-
 use super::Trial;
 use super::finding::{Finding, Outcome, worst};
 use super::rows::harmless;
@@ -14,9 +12,6 @@ use super::session::{Fault, Session, Watch};
 use super::values::Awkward;
 
 const THREADS: usize = 4;
-
-/// An instance, and its own copy of the rows.
-type Runner = (Session, Chunk);
 
 /// Rows, and what one instance gave for each when it had them in order.
 struct Baseline<'a> {
@@ -32,26 +27,26 @@ impl<'a> Baseline<'a> {
         let mut session = baseline.open()?;
         let results = (0..baseline.sample.rows.len()).map(|row| baseline.result(&mut session, row));
         baseline.results = results.collect::<Result<_, _>>()?;
-        session.0.discard();
+        session.discard();
         Ok(baseline)
     }
 
-    /// For a plugin that promises row independence.
+    /// The baseline of a plugin that promises row independence.
     fn promised(trial: &'a Trial<'a>, sample: &Sample) -> Result<Self, Finding> {
         require_promise(&Session::open(trial, sample, Watch::Cells)?)?;
         Ok(Self::new(trial, sample)?)
     }
 
-    fn open(&self) -> Result<Runner, Fault> {
-        Ok((Session::open(self.trial, &self.sample, Watch::Cells)?, self.sample.chunk()))
+    fn open(&self) -> Result<Session, Fault> {
+        Session::open(self.trial, &self.sample, Watch::Cells)
     }
 
     /// A row keeps its number wherever it comes, as it does in a parallel run.
-    fn result(&self, (session, chunk): &mut Runner, row: usize) -> Result<String, Fault> {
-        session.row(chunk, row, row as u64 + 1).map(|_| session.result())
+    fn result(&self, session: &mut Session, row: usize) -> Result<String, Fault> {
+        session.row(row, row as u64 + 1).map(|_| session.result())
     }
 
-    fn compare(&self, session: &mut Runner, row: usize, when: &str) -> Outcome {
+    fn compare(&self, session: &mut Session, row: usize, when: &str) -> Outcome {
         let (first, now) = (&self.results[row], self.result(session, row)?);
         if *first == now {
             return Ok(());
@@ -65,7 +60,7 @@ impl<'a> Baseline<'a> {
 
 fn require_promise(session: &Session) -> Outcome {
     session
-        .instance
+        .instance()
         .is_row_independent()
         .then_some(())
         .ok_or_else(|| Finding::skip("it is not row-independent"))
@@ -80,7 +75,7 @@ pub fn two_instances(trial: &Trial<'_>, sample: &Sample) -> Outcome {
     let beside = (0..baseline.sample.rows.len()).try_for_each(|row| {
         sessions.iter_mut().try_for_each(|session| baseline.compare(session, row, "beside a second instance"))
     });
-    sessions.into_iter().for_each(|(session, _)| session.discard());
+    sessions.into_iter().for_each(Session::discard);
     // A clock may have ticked in the meantime.
     if beside.is_err() && Baseline::new(trial, sample)?.results != baseline.results {
         return Err(Finding::skip("its results differ from run to run"));
@@ -110,7 +105,7 @@ pub fn threads(trial: &Trial<'_>, sample: &Sample) -> Outcome {
         let rows =
             (0..baseline.sample.rows.len()).cycle().skip(thread * 3).take_while(|_| started.elapsed() < span);
         rows.into_iter().try_for_each(|row| baseline.compare(&mut session, row, "among other threads"))?;
-        Ok(session.0.finish()?)
+        Ok(session.finish()?)
     };
     thread::scope(|scope| {
         let spawn = |thread| {
@@ -126,11 +121,11 @@ pub fn threads(trial: &Trial<'_>, sample: &Sample) -> Outcome {
 
 pub fn variables(trial: &Trial<'_>, sample: &Sample) -> Outcome {
     let sample = &harmless(trial, sample)?;
-    let (chunk, mut session) = (sample.chunk(), Session::open(trial, sample, Watch::Cells)?);
+    let mut session = Session::open(trial, sample, Watch::Cells)?;
     require_promise(&session)?;
     let before = session.variables.to_json();
-    for row in 0..chunk.len {
-        session.row(&chunk, row, row as u64 + 1)?;
+    for row in 0..sample.rows.len() {
+        session.row(row, row as u64 + 1)?;
         // Reading a variable that does not exist makes an empty one.
         let is_changed =
             |(name, value): &(_, serde_json::Value)| *value != *before.get(name).unwrap_or_default();

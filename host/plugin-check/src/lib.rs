@@ -24,16 +24,16 @@ use std::time::Duration;
 pub use checker::{CheckStep, StepResult, check_plugin};
 use checks::CHECKS;
 use dtspump_core::connector::Connectors;
-use dtspump_core::crash::{Method, Trail};
 use dtspump_package::{PackageError, TextBinding, TransformSpec, parse_parameters};
 use dtspump_plugin::Column;
+use dtspump_plugin_host::LoadedTransform;
 use dtspump_plugin_host::load::{LoadCause, LoadError, Loader, pass_script};
-use dtspump_plugin_host::objects::Surroundings;
-use dtspump_plugin_host::{Instance, Recipe};
+use dtspump_plugin_host::objects::TransformEnvironment;
+use dtspump_runtime::instance::Instance;
 use dtspump_runtime::variables::{Parameter, Variables};
 use finding::Finding;
 pub use finding::{CheckResult, ClassReport, PluginReport, Verdict};
-use from_package::Use;
+use from_package::PackageUse;
 use sample::Sample;
 pub use settings::PluginCheck;
 
@@ -44,14 +44,14 @@ struct Subject {
     /// Columns that are given, and so need not be found.
     source: Vec<Column>,
     destination: Vec<Column>,
-    used_in: Option<Use>,
+    used_in: Option<PackageUse>,
 }
 
 impl Subject {
     fn new(settings: &PluginCheck, connectors: &'static dyn Connectors) -> Result<Self, PackageError> {
         let PluginCheck { plugin, class, package, task, variables, .. } = settings;
         let (spec, used_in) = if let Some(package) = package {
-            let found = Use::find(
+            let found = PackageUse::find(
                 connectors,
                 plugin,
                 class.as_deref(),
@@ -84,25 +84,29 @@ impl Subject {
         })
     }
 
-    fn load(&self, class: Option<&str>) -> Result<Recipe, LoadError> {
+    fn load(&self, class: Option<&str>) -> Result<LoadedTransform, LoadError> {
         let (mut spec, loader) = (self.spec.clone(), Loader::new(true, true));
-        let class = Trail::new(&spec.plugin)
-            .during(Method::Load, || loader.load(&spec.plugin, class, &self.folder))?;
+        let class = loader.load(&spec.plugin, class, &self.folder)?;
         pass_script(&mut spec, &loader).expect("`Subject::new` has tried it");
-        Ok(Recipe { name: spec.name.as_ref().unwrap_or(&spec.plugin).to_string(), class, spec })
+        Ok(LoadedTransform { name: spec.name.as_ref().unwrap_or(&spec.plugin).to_string(), class, spec })
     }
 
     /// They are those of a preview, so that a transform which asks writes no files.
-    fn surroundings(&self) -> Surroundings {
-        let variables = self.used_in.as_ref().map_or_else(Variables::default, Use::variables);
-        Surroundings { variables, base_folder: self.folder.clone(), preview: true, ..Surroundings::default() }
+    fn environment(&self) -> TransformEnvironment {
+        let variables = self.used_in.as_ref().map_or_else(Variables::default, PackageUse::variables);
+        TransformEnvironment {
+            variables,
+            base_folder: self.folder.clone(),
+            preview: true,
+            ..TransformEnvironment::default()
+        }
     }
 
     /// The classes to check. The inner error says that the command is wrong, and not the plugin.
     fn classes(&self) -> Result<Result<Vec<String>, String>, Finding> {
         use LoadCause::{AmbiguousClass, MissingFile, UnknownClass, UnknownName};
         match self.load(self.spec.class.as_deref().map(String::as_str)) {
-            Ok(recipe) => Ok(Ok(vec![recipe.class.name().to_owned()])),
+            Ok(transform) => Ok(Ok(vec![transform.class.name().to_owned()])),
             Err(LoadError { cause: AmbiguousClass(classes), .. }) => Ok(Ok(classes)),
             Err(
                 error @ LoadError { cause: MissingFile(_) | UnknownName { .. } | UnknownClass { .. }, .. },
@@ -120,17 +124,16 @@ pub fn check_names() -> impl Iterator<Item = &'static str> {
 /// A loaded class, in the process of one check.
 struct Trial<'a> {
     subject: &'a Subject,
-    recipe: Recipe,
+    transform: LoadedTransform,
     /// The check's time limit.
     limit: Duration,
 }
 
 impl Trial<'_> {
     fn with(&self, change: impl FnOnce(&mut TransformSpec)) -> Self {
-        let Recipe { name, class, spec } = &self.recipe;
-        let mut recipe = Recipe { name: name.clone(), class: class.clone(), spec: spec.clone() };
-        change(&mut recipe.spec);
-        Trial { recipe, ..*self }
+        let mut transform = self.transform.clone();
+        change(&mut transform.spec);
+        Trial { transform, ..*self }
     }
 
     fn in_utf16(&self) -> Self {
@@ -144,20 +147,28 @@ impl Trial<'_> {
 
     /// An instance that has had no call yet.
     fn create(&self) -> Result<Instance, PackageError> {
-        Instance::create(&self.recipe, &self.subject.surroundings()).inspect(session::pin_host_objects)
+        self.transform.create(&self.subject.environment()).inspect(session::pin_host_objects)
     }
 
     /// An instance that has been called up to the last `AddVariable`.
     fn start(&self) -> Result<Instance, PackageError> {
         let mut instance = self.create()?;
-        instance.introduce(&self.recipe, &mut drop)?;
+        self.transform.initialize(&mut instance, &mut drop)?;
         Ok(instance)
     }
 
     /// An instance that has accepted the sample's columns.
     fn validate(&self, sample: &Sample) -> Result<Instance, PackageError> {
         let mut instance = self.create()?;
-        session::introduce(&mut instance, &self.recipe, sample)?;
+        self.set_up(&mut instance, sample)?;
         Ok(instance)
+    }
+
+    /// Makes the calls from an instance's creation to its first phase.
+    fn set_up(&self, instance: &mut Instance, sample: &Sample) -> Result<(), PackageError> {
+        let (columns, names) = (sample.columns(), sample.destination_names());
+        self.transform.initialize(instance, &mut drop)?;
+        self.transform.describe(instance, &columns.source, sample.is_listed.then_some(&names), &mut drop)?;
+        self.transform.validate(instance, &columns, &mut drop)
     }
 }

@@ -24,13 +24,13 @@ fn count_references(object: &Com<IUnknown>) -> ULONG {
 
 /// How a whole run changes the count of each of the host's objects.
 fn reference_changes(trial: &Trial<'_>, sample: &Sample) -> Result<Vec<(String, i64)>, Fault> {
-    let mut session = Session::create(trial, Watch::Cells)?;
-    let objects = session.instance.lent_objects();
+    let mut session = Session::create(trial, sample, Watch::Cells)?;
+    let objects = session.instance().lent_objects();
     let counts = || objects.iter().map(|(_, object)| i64::from(count_references(object)));
-    let (before, chunk): (Vec<_>, _) = (counts().collect(), sample.chunk());
+    let before: Vec<_> = counts().collect();
     session.begin(trial, sample)?;
-    for row in 0..chunk.len {
-        match session.row(&chunk, row, row as u64 + 1) {
+    for row in 0..sample.rows.len() {
+        match session.row(row, row as u64 + 1) {
             Err(fault) if fault.is_allowed() => break,
             fate => fate?,
         };
@@ -99,10 +99,9 @@ fn growth(
 
 pub fn instances(trial: &Trial<'_>, sample: &Sample) -> Outcome {
     let sample = &taken(trial, sample)?;
-    let chunk = sample.chunk();
     let grown = growth(trial, [16, 256], 8, || {
         let mut session = Session::open(trial, sample, Watch::Nothing)?;
-        session.row(&chunk, 0, 1)?;
+        session.row(0, 1)?;
         Ok(session.finish()?)
     })?;
     let Some((count, bytes)) = grown else { return Ok(()) };
@@ -114,12 +113,12 @@ pub fn rows(trial: &Trial<'_>, sample: &Sample) -> Outcome {
     /// Less than this may be garbage that a script engine has yet to collect.
     const NOISE: i64 = 256 << 10;
     let sample = &harmless(trial, sample)?;
-    let (chunk, mut number) = (sample.chunk(), 0);
+    let mut number = 0;
     let mut session = Session::open(trial, sample, Watch::Nothing)?;
-    let (is_independent, before) = (session.instance.is_row_independent(), heap()?);
+    let (is_independent, before) = (session.instance().is_row_independent(), heap()?);
     let grown = growth(trial, [1 << 10, 1 << 18], 1, || {
         number += 1;
-        Ok(session.row(&chunk, (number - 1) % chunk.len, number as u64).map(drop)?)
+        Ok(session.row((number - 1) % sample.rows.len(), number as u64).map(drop)?)
     })?;
     let Some((count, bytes)) = grown.filter(|&(_, bytes)| bytes > NOISE) else { return Ok(()) };
     session.discard();

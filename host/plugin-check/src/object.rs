@@ -5,16 +5,17 @@ use std::ffi::{CStr, c_char, c_void};
 use std::mem::ManuallyDrop;
 use std::ptr;
 
-use dtspump_core::crash::{Method, Trail};
+use dtspump_core::crash::track_calls;
 use dtspump_plugin::com::{Bstr, Com, Interface};
 use dtspump_plugin::com_call;
 use dtspump_plugin::sys::*;
-use dtspump_plugin_host::{Instance, Place};
+use dtspump_runtime::instance::{Instance, TaskPosition};
+use dtspump_runtime::tracker::{CallTracker, Method};
 
 use super::Trial;
 use super::finding::{Finding, Outcome, require};
 
-const FACES: [(&str, IID); 4] = [
+const INTERFACES: [(&str, IID); 4] = [
     ("IUnknown", IID_IUnknown),
     ("IDTSDataPumpTransform", IID_IDTSDataPumpTransform),
     ("IDTSDataPumpTransform2", IID_IDTSDataPumpTransform2),
@@ -24,20 +25,20 @@ const FACES: [(&str, IID); 4] = [
 /// A new instance. Nothing here is ever released, so that a wrong count spoils no other check.
 struct Object {
     first: *mut IUnknown,
-    trail: Trail,
+    tracker: CallTracker,
 }
 
 impl Object {
     fn new(trial: &Trial<'_>) -> Result<Self, Finding> {
-        let trail = Trail::new(&trial.recipe.name);
-        let made = trail.during(Method::Create, || trial.recipe.class.create());
+        let tracker = track_calls(&trial.transform.name);
+        let made = tracker.during(Method::Create, || trial.transform.class.create());
         let first = made.map_err(|result| Finding::fail(format!("creating it failed (0x{result:08X})")))?;
-        Ok(Self { first: first.into_raw().cast(), trail })
+        Ok(Self { first: first.into_raw().cast(), tracker })
     }
 
     /// The result, and the pointer, which went in as [`ptr::dangling_mut`].
     fn query(&self, face: *mut IUnknown, id: &IID) -> (HRESULT, *mut IUnknown) {
-        let (mut out, _entered) = (ptr::dangling_mut::<c_void>(), self.trail.enter(Method::QueryInterface));
+        let (mut out, _entered) = (ptr::dangling_mut::<c_void>(), self.tracker.enter(Method::QueryInterface));
         // SAFETY: the face is one that the live object gave.
         (unsafe { com_call!(borrow(face), QueryInterface(id, &mut out)) }, out.cast())
     }
@@ -53,7 +54,10 @@ impl Object {
     }
 
     fn faces(&self) -> Vec<(&'static str, IID, *mut IUnknown)> {
-        FACES.iter().filter_map(|&(name, id)| Some((name, id, self.face_from(self.first, &id)?))).collect()
+        INTERFACES
+            .iter()
+            .filter_map(|&(name, id)| Some((name, id, self.face_from(self.first, &id)?)))
+            .collect()
     }
 
     fn count_with(&self, method: Method) -> Result<ULONG, Finding> {
@@ -63,7 +67,7 @@ impl Object {
             if matches!(method, Method::AddRef) { object.vtable().AddRef } else { object.vtable().Release };
         let slot = slot.ok_or_else(|| Finding::skip("`slots` has to pass first"))?;
         // SAFETY: as above.
-        Ok(self.trail.during(method, || unsafe { slot(self.first) }))
+        Ok(self.tracker.during(method, || unsafe { slot(self.first) }))
     }
 
     /// Adds two references, and gives the count before them.
@@ -90,14 +94,14 @@ pub fn create(trial: &Trial<'_>) -> Outcome {
     let object = Object::new(trial)?;
     let _ = object.count_with(Method::Release);
     trial
-        .recipe
+        .transform
         .class
         .take_exception()
         .map_or(Ok(()), |text| Err(Finding::fail(format!("Release failed: {text}"))))
 }
 
 pub fn class_flags(trial: &Trial<'_>) -> Outcome {
-    let unknown = trial.recipe.class.flags() & !DTSClassFlag_RowIndependent;
+    let unknown = trial.transform.class.flags() & !DTSClassFlag_RowIndependent;
     require(
         unknown == 0,
         format!("0x{unknown:X} in dwFlags is no DTSClassFlag_ value, and may get a meaning"),
@@ -131,7 +135,7 @@ pub fn query_transform(trial: &Trial<'_>) -> Outcome {
     require(face.is_some(), "it gave no face for IID_IDTSDataPumpTransform")
 }
 
-/// What it answers to ids that nothing has. Each is close to a real one, to catch a partial comparison.
+/// What the plugin answers to ids that nothing has. Each is close to a real one, to catch a partial comparison.
 fn ask_for_strangers(trial: &Trial<'_>) -> Result<[(HRESULT, *mut IUnknown); 2], Finding> {
     let (object, real) = (Object::new(trial)?, IID_IDTSDataPumpTransform);
     Ok([IID { Data1: 0x1001_FFFF, ..real }, IID { Data4: [7; 8], ..real }]
@@ -176,7 +180,7 @@ pub fn query_symmetry(trial: &Trial<'_>) -> Outcome {
 pub fn query_counts(trial: &Trial<'_>) -> Outcome {
     let object = Object::new(trial)?;
     let mut count = object.start_counting()?.wrapping_add(2);
-    for (name, id) in FACES {
+    for (name, id) in INTERFACES {
         let face = object.face_from(object.first, &id);
         let before = std::mem::replace(&mut count, object.count_with(Method::AddRef)?);
         let added = i64::from(count) - i64::from(before) - 1;
@@ -209,7 +213,7 @@ pub fn server_info(trial: &Trial<'_>) -> Outcome {
         let help_place = if wants_help { help.out() } else { ptr::null_mut() };
         let phases_place = if wants_phases { &raw mut phases } else { ptr::null_mut() };
         // Freeing help that SysAllocString did not make is this method's fault too.
-        let _entered = object.trail.enter(Method::GetTransformServerInfo);
+        let _entered = object.tracker.enter(Method::GetTransformServerInfo);
         // SAFETY: each pointer is null or a place for its answer.
         let result = unsafe { com_call!(second, GetTransformServerInfo(help_place, phases_place)) };
         drop(help);
@@ -243,12 +247,12 @@ pub fn description(trial: &Trial<'_>) -> Outcome {
     };
 
     let (mut version, mut names, mut count) = (ptr::null(), ptr::null(), 0);
-    let _entered = object.trail.enter(Method::GetVersion);
+    let _entered = object.tracker.enter(Method::GetVersion);
     // SAFETY: the pointer is a place for its answer.
     if succeeds("GetVersion", unsafe { com_call!(description, GetVersion(&mut version)) })? {
         text(version, "its version")?;
     }
-    let _entered = object.trail.enter(Method::GetParameterNames);
+    let _entered = object.tracker.enter(Method::GetParameterNames);
     // SAFETY: as above.
     if succeeds("GetParameterNames", unsafe {
         com_call!(description, GetParameterNames(&mut names, &mut count))
@@ -266,5 +270,5 @@ pub fn description(trial: &Trial<'_>) -> Outcome {
 
 /// Releases an instance that has had no rows.
 pub fn release(mut instance: Instance) -> Outcome {
-    instance.release(&Place::default(), E_FAIL).map_err(Finding::fail)
+    instance.close(&TaskPosition::default(), E_FAIL, &mut drop).map_err(Finding::fail)
 }

@@ -2,14 +2,14 @@
 
 use std::time::{Duration, Instant};
 
-use dtspump_plugin::sys::{DB_E_INTEGRITYVIOLATION, E_FAIL, S_OK};
+use dtspump_plugin::sys::{DB_E_INTEGRITYVIOLATION, E_FAIL};
 use dtspump_plugin::{Phases, Status};
 
 use super::Trial;
 use super::finding::{Finding, Outcome, worst};
 use super::object::has_no_phases;
 use super::sample::Sample;
-use super::session::{Fate, Fault, Kind, Session, Watch};
+use super::session::{Fate, Fault, FaultKind, Session, Watch};
 use super::values::Awkward;
 
 /// What came of a sample's rows.
@@ -23,22 +23,24 @@ pub struct Tally {
 
 /// Runs all the rows. Where the plugin ends the task, as it may, a new instance takes the rest.
 pub fn run(trial: &Trial<'_>, sample: &Sample, watch: Watch) -> Result<Tally, Fault> {
-    let (chunk, mut tally) = (sample.chunk(), Tally::default());
+    let mut tally = Tally::default();
     let mut session = Session::open(trial, sample, watch)?;
-    for row in 0..chunk.len {
-        match session.row(&chunk, row, row as u64 + 1).map_err(|fault| fault.given(sample.show_row(row))) {
+    for row in 0..sample.rows.len() {
+        match session.row(row, row as u64 + 1).map_err(|fault| fault.given(sample.show_row(row))) {
             Ok(fate) => tally.fates.push((row, fate)),
             Err(fault) if fault.is_allowed() => {
                 session.discard();
                 session = Session::open(trial, sample, watch)?;
-                tally.gave_up = tally.gave_up.or((fault.kind == Kind::GaveUp).then_some(fault));
+                tally.gave_up = tally.gave_up.or((fault.kind == FaultKind::GaveUp).then_some(fault));
             }
             Err(fault) => return Err(fault),
         }
     }
     match session.finish() {
         Err(fault) if !fault.is_allowed() => return Err(fault),
-        ended => tally.gave_up = tally.gave_up.or(ended.err().filter(|fault| fault.kind == Kind::GaveUp)),
+        ended => {
+            tally.gave_up = tally.gave_up.or(ended.err().filter(|fault| fault.kind == FaultKind::GaveUp))
+        }
     }
     Ok(tally)
 }
@@ -58,7 +60,7 @@ pub fn ordinary(trial: &Trial<'_>, sample: &Sample) -> Outcome {
             };
             Err(Finding::warn(format!("no row got through, so the checks reach little of it; {advice}")))
         }
-        Err(fault) if matches!(fault.kind, Kind::Call | Kind::Refused | Kind::GaveUp) => {
+        Err(fault) if matches!(fault.kind, FaultKind::Call | FaultKind::Refused | FaultKind::GaveUp) => {
             Err(Finding::fail(fault.message))
         }
         // Any other fault has a check of its own.
@@ -70,7 +72,7 @@ pub fn stopped_early() -> Finding {
     Finding::skip("it stopped early, for another reason")
 }
 
-pub fn keep(trial: &Trial<'_>, sample: &Sample, rule: Kind) -> Outcome {
+pub fn keep(trial: &Trial<'_>, sample: &Sample, rule: FaultKind) -> Outcome {
     run(trial, sample, Watch::Cells).map(drop).map_err(|fault| match fault.kind == rule {
         true => Finding::fail(fault.message),
         false => stopped_early(),
@@ -78,16 +80,17 @@ pub fn keep(trial: &Trial<'_>, sample: &Sample, rule: Kind) -> Outcome {
 }
 
 pub fn skip_fetch(trial: &Trial<'_>, sample: &Sample) -> Outcome {
-    const MOST_PASSES: u32 = 100_000;
+    const MOST_PASSES: usize = 100_000;
     let first_row = || {
-        let mut session = Session::create(trial, Watch::Cells)?;
-        session.most_passes = MOST_PASSES;
+        let mut session = Session::create(trial, sample, Watch::Cells)?;
+        session.allow_passes(MOST_PASSES);
         session.begin(trial, sample)?;
-        session.row(&sample.chunk(), 0, 1).map_err(|fault| fault.given(sample.show_row(0)))?;
+        session.row(0, 1).map_err(|fault| fault.given(sample.show_row(0)))?;
         session.finish()
     };
-    first_row()
-        .or_else(|fault| if fault.kind == Kind::Endless { Err(Finding::fail(fault.message)) } else { Ok(()) })
+    first_row().or_else(|fault| {
+        if fault.kind == FaultKind::Endless { Err(Finding::fail(fault.message)) } else { Ok(()) }
+    })
 }
 
 pub fn source_cells(trial: &Trial<'_>, sample: &Sample) -> Outcome {
@@ -152,13 +155,8 @@ pub fn phases(trial: &Trial<'_>, sample: &Sample) -> Outcome {
     ];
     worst(failures.into_iter().map(|(phase, status, result)| {
         let mut session = Session::open(trial, sample, Watch::Cells)?;
-        session.instance.claimed_phases().ok_or_else(has_no_phases)?;
-        session.load(&sample.chunk(), 0, 1)?;
-        if session.instance.takes(Phases::TRANSFORM) {
-            session.call(Phases::TRANSFORM, Status::OK, S_OK)?;
-        }
-        let called = session.instance.takes(phase).then(|| session.call(phase, status, result));
-        match called.transpose().and_then(|_| session.complete(result)).and_then(|()| session.finish()) {
+        session.instance().claimed_phases().ok_or_else(has_no_phases)?;
+        match session.feign_failure(phase, status, result).and_then(|()| session.finish()) {
             Err(fault) if !fault.is_allowed() => Err(fault.into()),
             _ => Ok(()),
         }
@@ -168,9 +166,9 @@ pub fn phases(trial: &Trial<'_>, sample: &Sample) -> Outcome {
 pub fn failed_task(trial: &Trial<'_>, sample: &Sample) -> Outcome {
     let sample = &taken(trial, sample)?;
     let mut session = Session::open(trial, sample, Watch::Cells)?;
-    let undone = session.row(&sample.chunk(), 0, 1).and_then(|_| session.after_batch(E_FAIL));
+    let undone = session.row(0, 1).and_then(|_| session.abandon());
     undone.or_else(|fault| if fault.is_allowed() { Ok(()) } else { Err(fault) })?;
-    Ok(session.release(E_FAIL)?)
+    Ok(session.close(E_FAIL)?)
 }
 
 /// Nanoseconds for each row that it takes: the best of many short rounds, since other programs interfere.
@@ -178,16 +176,16 @@ pub fn speed(trial: &Trial<'_>, sample: &Sample) -> Result<f64, Finding> {
     const ROUND: Duration = Duration::from_millis(2);
     let budget = Duration::from_millis(150).min(trial.limit / 4);
     let sample = &taken(trial, sample)?;
-    let (chunk, mut session) = (sample.chunk(), Session::open(trial, sample, Watch::Nothing)?);
+    let mut session = Session::open(trial, sample, Watch::Nothing)?;
     let (started, mut number, mut repeats, mut best) = (Instant::now(), 0, 1, f64::INFINITY);
     while best.is_infinite() || started.elapsed() < budget {
         let round = Instant::now();
-        for row in (0..repeats).flat_map(|_| 0..chunk.len) {
+        for row in (0..repeats).flat_map(|_| 0..sample.rows.len()) {
             number += 1;
-            session.row(&chunk, row, number)?;
+            session.row(row, number)?;
         }
         let elapsed = round.elapsed();
-        best = best.min(elapsed.as_nanos() as f64 / (repeats * chunk.len) as f64);
+        best = best.min(elapsed.as_nanos() as f64 / (repeats * sample.rows.len()) as f64);
         repeats *= if elapsed < ROUND { 2 } else { 1 };
     }
     Ok((best * 10.0).round() / 10.0)

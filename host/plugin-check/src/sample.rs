@@ -6,16 +6,16 @@ use dtspump_core::report::column_list;
 use dtspump_core::rows::{Chunk, EndColumn, Slot};
 use dtspump_package::some_of;
 use dtspump_plugin::{Column, DataType, Value};
-use dtspump_plugin_host::Columns;
+use dtspump_plugin_host::TransformColumns;
 use dtspump_runtime::convert::{Rules, convert};
 use serde::{Deserialize, Serialize};
 
 const COLUMNS_SHOWN: usize = 8;
 
-/// Each value as text, or `None` for NULL.
-pub type Row = Vec<Option<String>>;
+/// The values of a row, each as text, or `None` for NULL.
+pub type SampleRow = Vec<Option<String>>;
 
-/// It is found in one process and used in others, so it is plain data.
+/// Columns and rows that a plugin accepts. They are found in one process and used in others, so they are plain data.
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
 pub struct Sample {
     #[serde(with = "column_list")]
@@ -26,8 +26,8 @@ pub struct Sample {
     pub is_listed: bool,
     /// Whether the plugin accepted the columns only once their text was UTF-16.
     pub is_utf16: bool,
-    /// There is at least one.
-    pub rows: Vec<Row>,
+    /// The rows, of which there is at least one.
+    pub rows: Vec<SampleRow>,
 }
 
 pub fn column(name: &str, data_type: DataType) -> Column {
@@ -46,10 +46,11 @@ pub fn value_in<'a>(column: &Column, text: Option<&'a str>, scratch: &'a mut Vec
 }
 
 impl Sample {
-    pub fn columns(&self) -> Columns {
+    pub fn columns(&self) -> TransformColumns {
         let slotted = |(index, column): (_, &Column)| (EndColumn::from(column.clone()), Slot::Typed(index));
-        Columns {
+        TransformColumns {
             source: self.source.iter().enumerate().map(slotted).collect(),
+            source_indexes: (0..self.source.len()).collect(),
             destination: self.destination.iter().cloned().map(EndColumn::from).collect(),
         }
     }
@@ -68,14 +69,8 @@ impl Sample {
         chunk
     }
 
-    pub fn with_rows(&self, rows: Vec<Row>) -> Self {
-        Self {
-            source: self.source.clone(),
-            destination: self.destination.clone(),
-            is_listed: self.is_listed,
-            is_utf16: self.is_utf16,
-            rows,
-        }
+    pub fn with_rows(&self, rows: Vec<SampleRow>) -> Self {
+        Self { source: self.source.clone(), destination: self.destination.clone(), rows, ..*self }
     }
 
     /// A row, for a message.

@@ -96,7 +96,7 @@ fn attempt(
     (from, to): (DataType, DataType),
     (reads, writes): (usize, usize),
 ) -> (Sample, Result<(), PackageError>) {
-    let Trial { subject, recipe, .. } = trial;
+    let Trial { subject, transform, .. } = trial;
     let made_up = |given: &[Column], names: &[String], count: usize, stem: &str, data_type| {
         let name = |at: usize| {
             names.get(at).filter(|it| !it.is_empty()).cloned().unwrap_or(format!("{stem}{}", at + 1))
@@ -113,7 +113,8 @@ fn attempt(
     };
     let mut validate = || {
         let source = sample.columns().source;
-        let describe = |listed: Option<&[&str]>| trial.start()?.describe(recipe, &source, listed, &mut drop);
+        let describe =
+            |listed: Option<&[&str]>| transform.describe(&mut trial.start()?, &source, listed, &mut drop);
         if subject.destination.is_empty() {
             let own = describe(None).ok().flatten();
             sample.is_listed = own.is_none();
@@ -133,11 +134,11 @@ fn attempt(
 
 /// The script that the transform runs. It is empty for any other plugin.
 fn script_text(trial: &Trial<'_>) -> String {
-    let file = ("file".to_owned(), Parameter::Text(trial.recipe.spec.plugin.to_string()));
+    let file = ("file".to_owned(), Parameter::Text(trial.transform.spec.plugin.to_string()));
     let is_script =
-        matches!(&*trial.recipe.spec.parameters, Parameter::Table(table) if table.contains(&file));
+        matches!(&*trial.transform.spec.parameters, Parameter::Table(table) if table.contains(&file));
     let bytes = is_script
-        .then(|| std::fs::read(trial.recipe.spec.plugin.as_str()).ok())
+        .then(|| std::fs::read(trial.transform.spec.plugin.as_str()).ok())
         .flatten()
         .unwrap_or_default();
     encoding_rs::UTF_8.decode(&bytes).0.into_owned()

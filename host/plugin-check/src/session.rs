@@ -3,12 +3,18 @@
 use std::fmt::Display;
 use std::mem::{self, ManuallyDrop};
 
-use dtspump_core::error::Error;
-use dtspump_core::rows::{Cells, Chunk};
-use dtspump_package::PackageError;
+use dtspump_core::protocol::ChunkSource;
+use dtspump_core::rows::{Cells, Chunk, EndColumn, Slot};
 use dtspump_plugin::sys::*;
 use dtspump_plugin::{Phases, Status};
-use dtspump_plugin_host::{BadCell, Instance, Place, Recipe, Reply};
+use dtspump_runtime::binding::{SourceRows, ValueSink};
+use dtspump_runtime::failure::{RowFailure, TransformError, TransformErrorCause};
+use dtspump_runtime::instance::{Instance, TaskPosition};
+use dtspump_runtime::log::LogLine;
+use dtspump_runtime::protocol::{
+    ChainOptions, Engine, Insertion, RowFate, Totals, TransformChain, call_phase, has_insert_phase,
+};
+use dtspump_runtime::tracker::Method;
 use dtspump_runtime::variables::Variables;
 
 use super::Trial;
@@ -16,63 +22,76 @@ use super::finding::Finding;
 use super::sample::Sample;
 
 /// A plugin may make as many rows as a value says, so most checks wait for only this many.
-const USUAL_PASSES: u32 = 200;
+const USUAL_PASSES: usize = 200;
 
 /// Why a session cannot go on.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Kind {
-    /// It did not accept its parameters or its columns.
+pub enum FaultKind {
+    /// The plugin did not accept its parameters or its columns.
     Refused,
-    /// AbortPump or NoMoreRows, which are its right.
+    /// The plugin returned AbortPump or NoMoreRows, as it may.
     Stopped,
-    /// It failed the task, and said why.
+    /// The plugin failed the task, and said why.
     GaveUp,
-    /// It had not stopped returning SkipFetch.
+    /// The plugin had not stopped returning SkipFetch.
     Endless,
     /// A call failed with no reason, or by an exception or a panic.
     Call,
+    /// The plugin returned an illegal status.
     Status,
+    /// The plugin wrote past the end of a cell.
     Overrun,
     /// The host could not read a cell.
     Breach,
+    /// A cell that is marked as good holds no value of its type.
     Malformed,
-    /// It changed what is read-only.
+    /// The plugin changed what is read-only.
     Edited,
 }
 
 #[derive(Debug)]
 pub struct Fault {
-    pub kind: Kind,
+    pub kind: FaultKind,
     pub message: String,
 }
 
 impl Fault {
-    fn new(kind: Kind, message: impl Display) -> Self {
+    fn new(kind: FaultKind, message: impl Display) -> Self {
         Self { kind, message: message.to_string() }
     }
 
-    fn of(kind: Kind, error: Error) -> Self {
-        match error {
-            Error::Transform { message, .. } => Self { kind, message },
-            Error::Aborted { .. } => Self::new(Kind::Stopped, "it aborted the task"),
-            other => Self::new(kind, other),
-        }
-    }
-
-    /// Says what it was working on.
+    /// Adds what the plugin was working on.
     pub fn given(self, what: impl Display) -> Self {
         Self { message: format!("given {what}, {}", self.message), ..self }
     }
 
+    /// Whether the contract lets a plugin do this.
     pub fn is_allowed(&self) -> bool {
-        matches!(self.kind, Kind::Refused | Kind::Stopped | Kind::Endless | Kind::GaveUp)
+        matches!(self.kind, FaultKind::Refused | FaultKind::Stopped | FaultKind::Endless | FaultKind::GaveUp)
+    }
+}
+
+impl From<TransformError> for Fault {
+    fn from(error: TransformError) -> Self {
+        use TransformErrorCause::*;
+        let kind = match error.cause {
+            Aborted => return Self::new(FaultKind::Stopped, "it aborted the task"),
+            FailedCall { result: E_UNEXPECTED | E_NOTIMPL, .. }
+            | FailedCall { has_messages: false, .. }
+            | FailedCall { method: Method::OnRowComplete, .. }
+            | FailedRelease => FaultKind::Call,
+            FailedCall { .. } | ErrorStatus(_) => FaultKind::GaveUp,
+            IllegalStatus(_) => FaultKind::Status,
+            Breach => FaultKind::Breach,
+        };
+        Self::new(kind, error)
     }
 }
 
 impl From<Fault> for Finding {
     fn from(fault: Fault) -> Self {
         match fault.kind {
-            Kind::GaveUp => {
+            FaultKind::GaveUp => {
                 Self::warn(format!("{}\nthat ends the task; ExceptionRow fails only a row", fault.message))
             }
             _ if fault.is_allowed() => Self::skip(fault.message),
@@ -86,32 +105,35 @@ impl From<Fault> for Finding {
 pub enum Watch {
     /// No more than a run does.
     Nothing,
-    /// The guard past each destination cell, and the values. The others watch these too.
+    /// The guard past each destination cell, and the values. The variants below watch these too.
     Cells,
+    /// The bytes of the source cells.
     Source,
+    /// The bindings of all the cells.
     Bindings,
-    /// The cells start with bytes that are not text.
+    /// The use of a cell's old bytes, which are made to be no text.
     StaleBytes,
 }
 
-/// What became of a source row.
+/// What a plugin did with a source row.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Fate {
+    /// The plugin wrote the row, or held it back for an aggregate.
     Taken,
     Skipped,
-    Failed { has_reason: bool },
+    Failed {
+        has_reason: bool,
+    },
 }
 
+/// One instance of a plugin in a task of one batch, whose source is a sample.
 pub struct Session {
-    /// After a fault it is never called again, nor freed: the heap may be spoilt.
-    pub instance: ManuallyDrop<Instance>,
+    /// After a fault that the contract forbids, the instance is never closed or freed: the heap may be spoilt.
+    chain: ManuallyDrop<TransformChain>,
+    engine: WatchingEngine,
     pub variables: Variables,
-    pub most_passes: u32,
-    watch: Watch,
-    place: Place,
+    /// The last status of the last source row.
     status: Status,
-    /// The destination rows of the last source row, and how many they are.
-    output: (Cells, usize),
 }
 
 /// Keeps the host's objects alive for ever, so that a wrong release is counted and does not crash.
@@ -122,274 +144,262 @@ pub fn pin_host_objects(instance: &Instance) {
     }
 }
 
-/// The calls from an instance's creation to its first phase.
-pub fn introduce(instance: &mut Instance, recipe: &Recipe, sample: &Sample) -> Result<(), PackageError> {
-    let (columns, names) = (sample.columns(), sample.destination_names());
-    instance.introduce(recipe, &mut drop)?;
-    instance.describe(recipe, &columns.source, sample.is_listed.then_some(&names), &mut drop)?;
-    instance.validate(recipe, &columns, &mut drop)
-}
-
 impl Session {
-    /// An instance that has had no call yet.
-    pub fn create(trial: &Trial<'_>, watch: Watch) -> Result<Self, Fault> {
-        let surroundings = trial.subject.surroundings();
+    /// A session whose instance has had no call yet.
+    pub fn create(trial: &Trial<'_>, sample: &Sample, watch: Watch) -> Result<Self, Fault> {
+        let environment = trial.subject.environment();
         let instance =
-            Instance::create(&trial.recipe, &surroundings).map_err(|it| Fault::new(Kind::Refused, it))?;
+            trial.transform.create(&environment).map_err(|it| Fault::new(FaultKind::Refused, it))?;
         if watch != Watch::Nothing {
             pin_host_objects(&instance);
         }
-        Ok(Self {
-            instance: ManuallyDrop::new(instance),
-            variables: surroundings.variables,
-            most_passes: USUAL_PASSES,
+        let options = ChainOptions { has_queries: true, copies_columns: false, is_parallel: false };
+        let engine = WatchingEngine {
+            chunk: sample.chunk(),
+            columns: sample.columns().source,
             watch,
-            place: Place::default(),
-            status: Status::OK,
-            output: Default::default(),
-        })
+            most_passes: USUAL_PASSES,
+            has_insert_phase: false,
+            source_images: Vec::new(),
+            output: Cells::default(),
+            output_rows: 0,
+            added_rows: 0,
+            has_uninserted_row: false,
+            fate: Fate::Skipped,
+            totals: Totals::default(),
+        };
+        let chain = ManuallyDrop::new(TransformChain::new(vec![instance], options));
+        Ok(Self { chain, engine, variables: environment.variables, status: Status::OK })
     }
 
-    /// An instance that is ready for its first source row.
+    /// A session that is ready for its first source row.
     pub fn open(trial: &Trial<'_>, sample: &Sample, watch: Watch) -> Result<Self, Fault> {
-        let mut session = Self::create(trial, watch)?;
+        let mut session = Self::create(trial, sample, watch)?;
         session.begin(trial, sample)?;
         Ok(session)
     }
 
+    pub fn instance(&self) -> &Instance {
+        &self.chain.instances[0]
+    }
+
+    /// Lets the plugin return SkipFetch this many times on end.
+    pub fn allow_passes(&mut self, most: usize) {
+        self.engine.most_passes = most;
+    }
+
+    /// Makes the calls from the instance's creation to its first source row.
     pub fn begin(&mut self, trial: &Trial<'_>, sample: &Sample) -> Result<(), Fault> {
-        introduce(&mut self.instance, &trial.recipe, sample).map_err(|error| {
-            let has_thrown = error.message.contains("(E_UNEXPECTED");
-            Fault::new(if has_thrown { Kind::Call } else { Kind::Refused }, error.message)
+        let instance = &mut self.chain.instances[0];
+        trial.set_up(instance, sample).map_err(|error| {
+            Fault::new(
+                if instance.has_thrown() { FaultKind::Call } else { FaultKind::Refused },
+                error.message,
+            )
         })?;
-        self.extra_rows(Phases::PRE_SOURCE_DATA)
+        self.engine.output.reset(instance.destination.width());
+        self.engine.has_insert_phase = has_insert_phase(&self.chain.instances);
+        self.chain.begin(&mut self.engine)
     }
 
-    /// The calls after the last source row, and the release.
-    pub fn finish(mut self) -> Result<(), Fault> {
-        self.end()?;
-        self.discard();
-        Ok(())
-    }
-
-    /// As [`Self::finish`], but the host's objects stay.
-    pub fn end(&mut self) -> Result<(), Fault> {
-        match self.extra_rows(Phases::POST_SOURCE_DATA).and_then(|()| self.after_batch(S_OK)) {
-            Err(fault) if fault.kind == Kind::Stopped => self.release(E_ABORT),
-            ended => ended.and_then(|()| self.release(S_OK)),
-        }
-    }
-
-    pub fn release(&mut self, outcome: HRESULT) -> Result<(), Fault> {
-        let released =
-            self.instance.release(&self.place, outcome).map_err(|error| Fault::of(Kind::Call, error));
-        self.variables.release_objects();
-        released
-    }
-
-    /// Closes it as a failed task would, whatever it answers.
-    pub fn discard(self) {
-        drop(ManuallyDrop::into_inner(self.instance));
-        self.variables.release_objects();
-    }
-
-    pub fn after_batch(&mut self, result: HRESULT) -> Result<(), Fault> {
-        if self.place.destination_rows > 0 || result != S_OK {
-            self.notify(Phases::ON_BATCH_COMPLETE, result)?;
-        }
-        Ok(())
-    }
-
-    /// Everything for one source row. `number` is its place in the source, from 1.
+    /// Makes every call for row `row` of the sample. `number` is its place in the source, from 1.
     #[inline(always)]
-    pub fn row(&mut self, chunk: &Chunk, row: usize, number: u64) -> Result<Fate, Fault> {
-        self.load(chunk, row, number)?;
-        let (mut fate, mut passes) = (Fate::Skipped, 0);
-        while self.instance.takes(Phases::TRANSFORM) {
-            let (mut status, mut failure) = self.call(Phases::TRANSFORM, Status::OK, S_OK)?;
-            if failure.is_some() && self.instance.takes(Phases::ON_TRANSFORM_FAILURE) {
-                let (replaced, again) = self.call(Phases::ON_TRANSFORM_FAILURE, status, E_FAIL)?;
-                (status, failure) = (replaced, again.and(failure));
-                self.instance.reset_failed_cells();
-            }
-            self.status = status;
-            if failure.is_none() && !status.intersects(Status::SKIP_ROW) {
-                fate = Fate::Taken;
-                if self.harvest(status)? {
-                    self.notify(Phases::ON_INSERT_SUCCESS, S_OK)?;
-                } else if !status.intersects(Status::SKIP_INSERT | Status::DEST_DATA_NOT_SET) {
-                    (self.status, failure) = (Status::EXCEPTION_ROW, Some(Fate::Failed { has_reason: true }));
-                }
-            }
-            if let Some(failure) = failure {
-                (fate, self.output.1) = (failure, 0);
-                self.place.error_rows += 1;
-                break;
-            } else if !self.goes_again(status, &mut passes)? {
-                break;
+    pub fn row(&mut self, row: usize, number: u64) -> Result<Fate, Fault> {
+        if !self.chain.wants_no_more {
+            self.engine.clear_output();
+            self.status = self.chain.run_row(&mut self.engine, row, number)?;
+        }
+        if self.chain.wants_no_more {
+            return Err(Fault::new(FaultKind::Stopped, "it returned NoMoreRows"));
+        }
+        let is_seen = || self.instance().takes(Phases::TRANSFORM) && !self.status.contains(Status::SKIP_ROW);
+        Ok(if self.engine.fate == Fate::Skipped && is_seen() { Fate::Taken } else { self.engine.fate })
+    }
+
+    /// Transforms the sample's first row, and then calls `phase` as if a failure with `result` had followed.
+    pub fn feign_failure(&mut self, phase: Phases, status: Status, result: HRESULT) -> Result<(), Fault> {
+        let (instance, engine) = (&mut self.chain.instances[0], &mut self.engine);
+        let position = TaskPosition { source_row: 1, ..TaskPosition::default() };
+        instance.load_row(&engine.source(), 0).map_err(|failure| Fault::new(FaultKind::Refused, failure))?;
+        for (phase, status, result) in [(Phases::TRANSFORM, Status::OK, S_OK), (phase, status, result)] {
+            if instance.takes(phase) {
+                call_phase(instance, engine, phase, &position, status, result)?;
             }
         }
-        self.complete(S_OK)?;
-        if self.status.contains(Status::NO_MORE_ROWS) {
-            return Err(Fault::new(Kind::Stopped, "it returned NoMoreRows"));
-        }
-        Ok(fate)
-    }
-
-    #[inline(always)]
-    pub fn load(&mut self, chunk: &Chunk, row: usize, number: u64) -> Result<(), Fault> {
-        (self.place.source_row, self.status) = (number, Status::OK);
-        self.clear_output();
-        self.instance.load_row(chunk, row).map_err(|error| Fault::new(Kind::Refused, error))
-    }
-
-    #[inline(always)]
-    fn clear_output(&mut self) {
-        self.output.0.reset(self.instance.width());
-        self.output.1 = 0;
-    }
-
-    #[inline(always)]
-    pub fn complete(&mut self, insert: HRESULT) -> Result<(), Fault> {
-        let Some(result) = self.instance.complete_row(self.status, insert) else { return Ok(()) };
-        let kind = if result.is_ok() { Kind::Call } else { Kind::Breach };
-        let completed = self.instance.after_row_complete(result, self.place.source_row, &mut drop);
-        completed.map_err(|error| Fault::of(kind, error))
+        Ok(instance.complete_row(Status::OK, result, 1, drop)?)
     }
 
     /// The status and the values of the last source row, as text that can be compared and shown.
     pub fn result(&self) -> String {
-        let (cells, count) = &self.output;
-        let rows: Vec<Vec<_>> = (0..*count).map(|row| cells.row(row).collect()).collect();
+        let WatchingEngine { output, output_rows, .. } = &self.engine;
+        let rows: Vec<Vec<_>> = (0..*output_rows).map(|row| output.row(row).collect()).collect();
         match &rows[..] {
             [only] if self.status == Status::OK => format!("{only:?}"),
             _ => format!("{rows:?} with the status 0x{:X}", self.status.bits()),
         }
     }
 
-    /// PreSourceData or PostSourceData.
-    fn extra_rows(&mut self, phase: Phases) -> Result<(), Fault> {
-        let mut passes = 0;
-        while self.instance.takes(phase) {
-            self.clear_output();
-            let status = self.notify(phase, S_OK)?;
-            self.harvest(status)?;
-            if !self.goes_again(status, &mut passes)? {
-                self.instance.start_row_after(status);
-                break;
-            }
-        }
+    /// Makes the calls after the last source row, and frees the instance.
+    pub fn finish(mut self) -> Result<(), Fault> {
+        self.end()?;
+        self.discard();
         Ok(())
     }
 
-    #[inline(always)]
-    fn goes_again(&self, status: Status, passes: &mut u32) -> Result<bool, Fault> {
-        *passes += 1;
-        let again = status.contains(Status::SKIP_FETCH) && !status.contains(Status::NO_MORE_ROWS);
-        if again && *passes >= self.most_passes {
-            return Err(Fault::new(Kind::Endless, format!("it returned SkipFetch {passes} times on end")));
+    /// Makes the calls after the last source row. The host's objects stay.
+    pub fn end(&mut self) -> Result<(), Fault> {
+        let commit = |_: &mut _, engine: &mut WatchingEngine| {
+            engine.totals.batches = (engine.totals.destination_rows > 0).into();
+            Ok(())
+        };
+        match self.chain.finish(&mut self.engine, commit) {
+            Err(fault) if fault.kind == FaultKind::Stopped => self.close(E_ABORT),
+            ended => ended.and_then(|()| self.close(S_OK)),
         }
-        Ok(again)
     }
 
-    /// Calls a phase in which an error is the task's, if it takes that phase.
+    /// Tells the plugin that the task has failed, and that its batch was undone.
+    pub fn abandon(&mut self) -> Result<(), Fault> {
+        self.chain.abandon(&mut self.engine, true, E_FAIL)
+    }
+
+    /// Makes the closing calls, and releases the plugin's object. `outcome` is the task's.
+    pub fn close(&mut self, outcome: HRESULT) -> Result<(), Fault> {
+        let position = self.chain.position;
+        let closed = self.chain.instances[0].close(&position, outcome, &mut drop);
+        self.variables.release_objects();
+        closed.map_err(|error| Fault::new(FaultKind::Call, error))
+    }
+
+    /// Closes the instance as a failed task would, whatever it answers.
+    pub fn discard(self) {
+        drop(ManuallyDrop::into_inner(self.chain));
+        self.variables.release_objects();
+    }
+}
+
+/// The validator's side of the phase protocol. Its destination takes every row.
+struct WatchingEngine {
+    chunk: Chunk,
+    columns: Vec<(EndColumn, Slot)>,
+    watch: Watch,
+    most_passes: usize,
+    has_insert_phase: bool,
+    /// The name and the bytes of each source cell before the call, if those are watched.
+    source_images: Vec<(String, Vec<u8>)>,
+    /// The latest destination rows of the last source row, and how many they are.
+    output: Cells,
+    output_rows: usize,
+    /// The number of all the destination rows of that source row.
+    added_rows: u64,
+    has_uninserted_row: bool,
+    fate: Fate,
+    totals: Totals,
+}
+
+impl WatchingEngine {
     #[inline(always)]
-    pub fn notify(&mut self, phase: Phases, before: HRESULT) -> Result<Status, Fault> {
-        if !self.instance.takes(phase) {
-            return Ok(Status::OK);
+    fn clear_output(&mut self) {
+        self.output.reset(self.output.width());
+        self.output_rows = 0;
+    }
+}
+
+impl Engine for WatchingEngine {
+    type Error = Fault;
+
+    #[inline(always)]
+    fn source(&self) -> impl SourceRows {
+        ChunkSource { chunk: &self.chunk, columns: &self.columns }
+    }
+
+    #[inline(always)]
+    fn values(&mut self) -> &mut impl ValueSink {
+        // A long run of SkipFetch must not fill the memory.
+        if self.output_rows >= USUAL_PASSES {
+            self.clear_output();
         }
-        match self.call(phase, Status::OK, before)? {
-            (_, Some(_)) if before == S_OK => {
-                Err(Fault::new(Kind::GaveUp, format!("it failed in {phase:?}")))
+        &mut self.output
+    }
+
+    fn log(&mut self, _: LogLine) {}
+
+    fn totals(&mut self) -> Totals {
+        self.totals
+    }
+
+    #[inline(always)]
+    fn add_row(&mut self, _: Status) {
+        self.output_rows += 1;
+        self.added_rows += 1;
+        self.has_uninserted_row = self.has_insert_phase;
+    }
+
+    #[inline(always)]
+    fn insert(&mut self, _: bool) -> Result<Insertion, Fault> {
+        Ok(if mem::take(&mut self.has_uninserted_row) { Insertion::Accepted } else { Insertion::Deferred })
+    }
+
+    #[inline(always)]
+    fn end_row(&mut self, fate: RowFate) {
+        let added = mem::take(&mut self.added_rows);
+        self.fate = match fate {
+            RowFate::Written { .. } => {
+                self.totals.destination_rows += added;
+                Fate::Taken
             }
-            (status, _) => Ok(status),
-        }
+            RowFate::Failed(failure) => {
+                (self.totals.error_rows, self.output_rows) = (self.totals.error_rows + 1, 0);
+                Fate::Failed { has_reason: failure.0.has_reason }
+            }
+            RowFate::Skipped | RowFate::Refused => Fate::Skipped,
+        };
     }
 
-    /// Gives the status, and the row's fate if that is an error.
+    /// The columns are made up, so a header or a footer that does not fit them is no fault of the plugin's.
+    fn write_extra_row(&mut self, row: Result<Status, RowFailure>) -> Result<(), Fault> {
+        self.totals.destination_rows += u64::from(row.is_ok());
+        self.clear_output();
+        Ok(())
+    }
+
+    fn before_repeat(&mut self, passes: usize) -> Result<(), Fault> {
+        if passes < self.most_passes {
+            return Ok(());
+        }
+        Err(Fault::new(FaultKind::Endless, format!("it returned SkipFetch {passes} times on end")))
+    }
+
     #[inline(always)]
-    pub fn call(
-        &mut self,
-        phase: Phases,
-        status: Status,
-        before: HRESULT,
-    ) -> Result<(Status, Option<Fate>), Fault> {
-        let source = (self.watch != Watch::Nothing).then(|| self.before_call());
-        let reply = match phase {
-            Phases::TRANSFORM => self.instance.transform(&self.place, status),
-            _ => self.instance.call(phase, &self.place, status, before),
-        };
-        if let Some(source) = source {
-            self.after_call(&source)?;
+    fn before_call(&mut self, instance: &mut Instance) {
+        if self.watch != Watch::Nothing {
+            instance.destination.set_guards(self.watch == Watch::StaleBytes);
         }
-        if reply.is_plain_ok() && !self.instance.has_news() {
-            return Ok((Status::OK, None));
+        if self.watch == Watch::Source {
+            self.source_images = instance.source.images();
         }
-        self.weigh(reply, phase, status)
     }
 
-    fn weigh(
-        &mut self,
-        reply: Reply,
-        phase: Phases,
-        before: Status,
-    ) -> Result<(Status, Option<Fate>), Fault> {
-        let kind = match reply.result() {
-            0.. => Kind::Status,
-            E_UNEXPECTED | E_NOTIMPL => Kind::Call,
-            _ if self.instance.has_news() => Kind::GaveUp,
-            _ => Kind::Call,
-        };
-        let answer = self.instance.answer(reply, phase, before, Some(self.place.source_row), &mut drop);
-        let answer = answer.map_err(|error| Fault::of(kind, error))?;
-        Ok((answer.status, answer.error.map(|_| Fate::Failed { has_reason: answer.has_reason })))
-    }
-
-    /// Gives the bytes of each source cell, if those are watched.
-    fn before_call(&mut self) -> Vec<(String, Vec<u8>)> {
-        let (source, destination) = self.instance.cells();
-        destination.set_guards(self.watch == Watch::StaleBytes);
-        if self.watch == Watch::Source { source.images() } else { Vec::new() }
-    }
-
-    fn after_call(&mut self, before: &[(String, Vec<u8>)]) -> Result<(), Fault> {
-        let (source, destination) = self.instance.cells();
-        if let Some(overrun) = destination.overrun() {
-            return Err(Fault::new(Kind::Overrun, overrun));
+    #[inline(always)]
+    fn after_call(&mut self, Instance { source, destination, .. }: &Instance) -> Result<(), Fault> {
+        if self.watch == Watch::Nothing {
+            return Ok(());
+        } else if let Some(overrun) = destination.overrun() {
+            return Err(Fault::new(FaultKind::Overrun, overrun));
         }
         let edited = match self.watch {
-            Watch::Source => (source.images().into_iter().zip(before).find(|(now, then)| now != *then))
-                .map(|((column, _), _)| format!("it wrote to the source cell of column {column}")),
+            Watch::Source => {
+                (source.images().into_iter().zip(&self.source_images).find(|(now, then)| now != *then))
+                    .map(|((column, _), _)| format!("it wrote to the source cell of column {column}"))
+            }
             Watch::Bindings => (source.edited_binding().or(destination.edited_binding()))
                 .map(|column| format!("it changed the binding of column {column}")),
             _ => None,
         };
-        edited.map_or(Ok(()), |message| Err(Fault::new(Kind::Edited, message)))
+        edited.map_or(Ok(()), |message| Err(Fault::new(FaultKind::Edited, message)))
     }
 
-    /// Takes the destination row if `status` writes one, and says whether the host accepted any.
-    #[inline(always)]
-    fn harvest(&mut self, status: Status) -> Result<bool, Fault> {
-        if status.intersects(Status::SKIP_ROW | Status::SKIP_INSERT | Status::DEST_DATA_NOT_SET) {
-            return Ok(false);
-        }
-        // A long run of SkipFetch must not fill the memory.
-        if self.output.1 >= USUAL_PASSES as usize {
-            self.clear_output();
-        }
-        match self.instance.harvest(&mut self.output.0) {
-            Ok(()) => {
-                self.output.1 += 1;
-                self.place.destination_rows += 1;
-                Ok(true)
-            }
-            Err(BadCell::Breach(cause)) => Err(Fault::new(Kind::Breach, cause)),
-            Err(BadCell::Value(_)) => self
-                .instance
-                .cells()
-                .1
-                .malformation()
-                .map_or(Ok(false), |it| Err(Fault::new(Kind::Malformed, it))),
-        }
+    fn after_bad_value(&mut self, instance: &Instance) -> Result<(), Fault> {
+        instance.destination.malformation().map_or(Ok(()), |it| Err(Fault::new(FaultKind::Malformed, it)))
     }
 }

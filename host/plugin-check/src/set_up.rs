@@ -1,5 +1,6 @@
 //! The checks that set a plugin up in other ways than the one that it is known to accept.
 
+use dtspump_plugin::sys::IDTSTransformDescription;
 use dtspump_plugin::{Column, DataType, Phases};
 use dtspump_runtime::variables::Parameter;
 
@@ -18,7 +19,7 @@ pub fn odd_parameters(trial: &Trial<'_>) -> Outcome {
     let nested =
         [List(plain.to_vec()), List(Vec::new()), Table(Vec::new()), Table(vec![("odd".into(), Integer(1))])];
     // Each key that it is known to take also gets a value of another type.
-    let given = if let Table(table) = &*trial.recipe.spec.parameters { &table[..] } else { &[] };
+    let given = if let Table(table) = &*trial.transform.spec.parameters { &table[..] } else { &[] };
     let retyped = (0..given.len()).flat_map(|index| {
         [Bool(true), List(Vec::new())].map(|value| {
             let mut table = given.to_vec();
@@ -27,8 +28,10 @@ pub fn odd_parameters(trial: &Trial<'_>) -> Outcome {
         })
     });
     for parameters in [Parameter::None].into_iter().chain(plain).chain(nested).chain(retyped) {
-        if let Err(refusal) = trial.with(|spec| spec.parameters.value = parameters).start() {
-            require(!refusal.message.contains("(E_UNEXPECTED"), refusal.message)?;
+        let trial = trial.with(|spec| spec.parameters.value = parameters);
+        let mut instance = trial.create().map_err(Finding::fail)?;
+        if let Err(refusal) = trial.transform.initialize(&mut instance, &mut drop) {
+            require(!instance.has_thrown(), refusal.message)?;
         }
     }
     Ok(())
@@ -110,11 +113,12 @@ pub fn utf16(trial: &Trial<'_>, sample: &Sample) -> Outcome {
 pub fn described_columns(trial: &Trial<'_>, sample: &Sample) -> Outcome {
     let (source, listed) = (sample.columns().source, sample.destination_names());
     let mut instance = trial.start().map_err(Finding::fail)?;
-    if !instance.has_description() {
+    if instance.query::<IDTSTransformDescription>().is_none() {
         return Err(has_no_description());
     }
     // It may refuse a list, but may not answer with another.
-    let Ok(Some(described)) = instance.describe(&trial.recipe, &source, Some(&listed), &mut drop) else {
+    let Ok(Some(described)) = trial.transform.describe(&mut instance, &source, Some(&listed), &mut drop)
+    else {
         return Ok(());
     };
     let names: Vec<_> = described.iter().map(|column| column.name.as_str()).collect();
@@ -123,7 +127,8 @@ pub fn described_columns(trial: &Trial<'_>, sample: &Sample) -> Outcome {
 
 pub fn phase_claims(trial: &Trial<'_>, sample: &Sample) -> Outcome {
     let session = Session::open(trial, sample, Watch::Cells)?;
-    let unknown = session.instance.claimed_phases().ok_or_else(has_no_phases)? & !Phases::all().bits();
+    let unknown =
+        session.instance().claimed_phases().ok_or_else(has_no_phases)?.1.bits() & !Phases::all().bits();
     require(unknown == 0, format!("0x{unknown:X} is no DTSTransformPhase_ value"))
 }
 

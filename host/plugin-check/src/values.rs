@@ -2,7 +2,7 @@
 
 use dtspump_plugin::{Column, DataType};
 
-use super::sample::{Row, Sample, value_in};
+use super::sample::{Sample, SampleRow, value_in};
 
 /// One of each type, in the order in which a plugin's wish is guessed.
 pub const TYPES: &[DataType] = {
@@ -143,7 +143,7 @@ impl Awkward {
     }
 
     /// For each value, a row that has it wherever it fits, and rows that have it in one column.
-    pub fn rows(self, sample: &Sample) -> Vec<Row> {
+    pub fn rows(self, sample: &Sample) -> Vec<SampleRow> {
         const SINGLED_OUT: usize = 6;
         let mut rows = Vec::new();
         for value in self.values(&sample.source) {
@@ -152,7 +152,7 @@ impl Awkward {
             let all = (!fitting.is_empty()).then_some(&fitting[..]);
             let singles = fitting.chunks(1).take(if fitting.len() > 1 { SINGLED_OUT } else { 0 });
             for places in all.into_iter().chain(singles) {
-                let row: &mut Row = rows.push_mut(sample.rows[0].clone());
+                let row: &mut SampleRow = rows.push_mut(sample.rows[0].clone());
                 places.iter().for_each(|&at| row[at].clone_from(&value));
             }
         }
@@ -165,7 +165,7 @@ fn fits(column: &Column, value: &Option<String>) -> bool {
 }
 
 /// Rows with one kind of value in every column, and then rows of mixed kinds.
-pub fn ordinary_rows(columns: &[Column]) -> Vec<Row> {
+pub fn ordinary_rows(columns: &[Column]) -> Vec<SampleRow> {
     let fitting = |column| -> Vec<_> {
         let all = ORDINARY.iter().chain(&["0", ""]).map(|&text| Some(text.to_owned()));
         all.filter(|value| fits(column, value)).take(ORDINARY.len()).collect()

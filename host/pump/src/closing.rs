@@ -7,9 +7,10 @@ use dtspump_core::caller::{Listener, LogLine};
 use dtspump_core::error::Error;
 use dtspump_core::mutex::lock;
 use dtspump_plugin::sys::{HRESULT, S_OK};
-use dtspump_plugin_host::{Instance, Place};
+use dtspump_runtime::instance::Instance;
+use dtspump_runtime::protocol::TransformChain;
 
-/// Each thread may have an instance of a transform. A line that several of them write is logged once, and
+/// Merges what the instances on all threads log as they close. A line that several of them write is logged once, and
 /// none is dropped, so the log is the same whichever instance saw a row.
 #[derive(Default)]
 pub struct Closing {
@@ -18,23 +19,23 @@ pub struct Closing {
 
 impl Closing {
     /// Closes a helper thread's instances. Their lines wait for those of the lead thread's.
-    pub fn close_helper(&self, instances: Vec<Instance>, place: &Place) -> Result<(), Error> {
+    pub fn close_helper(&self, transforms: &mut TransformChain) -> Result<(), Error> {
         let mut lines = Vec::new();
-        let closed = close_each(instances, place, S_OK, &mut |line| lines.push(line));
+        let closed = transforms.close(|_| true, S_OK, &mut |line| lines.push(line));
         lock(&self.helper_lines).append(&mut lines);
-        closed
+        Ok(closed?)
     }
 
-    /// Closes instances of the lead thread, once the helpers have ended. `result` is the task's.
+    /// Closes the lead thread's instances for which `is_due` holds, once the helpers have ended. `result` is the task's.
     pub fn close_lead(
         &self,
-        instances: Vec<Instance>,
-        place: &Place,
+        transforms: &mut TransformChain,
+        is_due: impl Fn(&Instance) -> bool,
         result: HRESULT,
         listener: &dyn Listener,
     ) -> Result<(), Error> {
         let mut logged = HashSet::new();
-        let closed = close_each(instances, place, result, &mut |line| {
+        let closed = transforms.close(is_due, result, &mut |line| {
             listener.log(&line);
             logged.insert((line.transform, line.text));
         });
@@ -43,16 +44,6 @@ impl Closing {
                 listener.log(&line);
             }
         }
-        closed
+        Ok(closed?)
     }
-}
-
-/// Makes each closing call and releases each instance, whatever the others answer.
-fn close_each(
-    instances: Vec<Instance>,
-    place: &Place,
-    result: HRESULT,
-    log: &mut dyn FnMut(LogLine),
-) -> Result<(), Error> {
-    instances.into_iter().map(|instance| instance.close(place, result, log)).fold(Ok(()), Result::and)
 }

@@ -7,89 +7,77 @@
 mod chain;
 pub mod checkpoint;
 mod closing;
+mod engine;
 mod growing_file;
 mod ledger;
-mod pass;
 pub mod plan;
 mod rejects;
 mod schedule;
 mod sequence;
 mod stages;
+mod work;
 
 use std::path::PathBuf;
 use std::sync::Mutex;
 use std::sync::atomic::AtomicBool;
 use std::thread;
 
-use chain::{Chain, ChainRules, Pace};
+use chain::Chain;
 use closing::Closing;
 use dtspump_core::caller::Listener;
 use dtspump_core::connector::{Destination, Encoder, Source};
 use dtspump_core::error::{Error, catching};
 use dtspump_core::files::rejects::{RejectsFile, reasons_path};
 use dtspump_core::report::{Status, TaskReport};
-use dtspump_core::rows::{Chunk, Encoded, Output};
 use dtspump_package::Task;
 use dtspump_plugin::Phases;
 use dtspump_plugin::sys::{E_ABORT, E_FAIL, HRESULT, S_OK};
-use dtspump_plugin_host::Instance;
 use dtspump_plugin_host::lookup::Links;
+use dtspump_runtime::instance::Instance;
 use dtspump_runtime::keys::{BATCH_SIZE, MAX_ERRORS, REJECTS, inheriting_key_names};
+use dtspump_runtime::protocol::{TransformChain, has_insert_phase};
 use dtspump_runtime::variables::Variables;
+use engine::{ChainRules, Lockstep};
 use ledger::{Ledger, Limits};
-use pass::Transforms;
 use rejects::Rejects;
 use schedule::{Role, Schedule};
 use sequence::Sequencer;
 use stages::Stages;
+use work::Work;
 
 use crate::checkpoint::{Keeper, SourceHash};
 use crate::plan::SourcePlan;
 
-/// As much as a main thread usually has, and more: transforms may recurse.
+/// The stack of a thread that runs transforms. It is more than a main thread usually has: transforms may recurse.
 pub const STACK_BYTES: usize = 16 << 20;
 
 /// A chunk of short rows for a wide file would grow without measure, so it is written in parts of this many NULLs.
 const NULLS_IN_HAND: usize = 1 << 20;
-
-/// A chunk, and all that the stages make of it. Its buffers are used again for later chunks.
-// Two threads write to two of these on every row, so they must not share a cache line.
-#[repr(align(128))]
-#[derive(Default)]
-struct Work {
-    chunk: Chunk,
-    output: Output,
-    encoded: Encoded,
-    /// Whether no later chunk is wanted.
-    ends_task: bool,
-    /// What kept the source from going on after this chunk.
-    read_error: Option<Error>,
-}
 
 /// A task that is ready to run.
 pub struct Pump<'a> {
     pub task: &'a Task,
     pub source: Source,
     pub source_plan: &'a SourcePlan,
-    /// One of each transform, made on the calling thread.
+    /// One instance of each transform, made on the calling thread.
     pub instances: Vec<Instance>,
-    /// Makes another of each, for the thread that calls it.
+    /// Makes another instance of each transform, for the thread that calls it.
     pub more_instances: &'a (dyn Fn() -> Result<Vec<Instance>, Error> + Sync),
     /// Whether any destination column is copied from the source.
     pub copies_columns: bool,
     /// How many destination columns nothing writes.
     pub null_columns: usize,
     pub links: &'a Links,
-    /// The secret ones are kept out of row errors.
+    /// The package's variables. The secret ones are kept out of row errors.
     pub variables: &'a Variables,
     pub has_writing_lookup: bool,
     pub destination: Box<dyn Destination>,
     pub encoder: Box<dyn Encoder>,
-    /// `None` if failed rows are only reported.
+    /// Where failed rows are kept, or `None` if failed rows are only reported.
     pub rejects: Option<RejectsFile>,
-    /// `None` if the rows are only looked at, as in a preview.
+    /// What comes before the last commit, or `None` if the rows are only looked at, as in a preview.
     pub last_commit: Option<LastCommit<'a>>,
-    /// `None` unless the destination is a database.
+    /// What writes the checkpoints, or `None` unless the destination is a database.
     pub keeper: Option<Keeper>,
     pub threads: usize,
     pub listener: &'a dyn Listener,
@@ -101,7 +89,7 @@ pub struct Pump<'a> {
 pub struct LastCommit<'a> {
     /// Whether the task fails if rows have failed and none was written.
     pub needs_a_row: bool,
-    /// Is told that the commit comes next, and whether it will remove a checkpoint.
+    /// A function that is told that the commit comes next, and whether it will remove a checkpoint.
     pub announce: &'a dyn Fn(bool) -> Result<(), Error>,
 }
 
@@ -149,9 +137,8 @@ impl Pump<'_> {
             bytes_total: source.bytes_total,
         };
 
-        let has_queries = !task.queries.is_empty();
-        let mut chain = Chain::new(Transforms::new(self.instances, has_queries), rules);
-        let more_chains = || Ok(Chain::new(Transforms::new(more_instances()?, has_queries), rules));
+        let mut chain = Chain::new(self.instances, rules);
+        let more_chains = || Ok(Chain::new(more_instances()?, rules));
         let helper = || catching(|| help(&stages, more_chains));
         let last_commit = self.last_commit;
         let mut outcome = catching(|| pump(&stages, &mut chain, threads, &helper, last_commit));
@@ -164,10 +151,12 @@ impl Pump<'_> {
             }
             let had_rows = stages.ledger().abandon();
             // The first error says more than any that follows from it.
-            let _ = chain.catch_up(&stages, if had_rows { result_code(&outcome) } else { S_OK });
+            let _ = chain.between_rows(&stages, |transforms, engine| {
+                transforms.abandon(engine, had_rows, result_code(&outcome))
+            });
         }
-        let (open, place) = (chain.transforms.take(|_| true), &chain.transforms.place);
-        let closed = stages.closing.close_lead(open, place, result_code(&outcome), listener);
+        let closed =
+            stages.closing.close_lead(&mut chain.transforms, |_| true, result_code(&outcome), listener);
         let closed = stages.links.take_failure().map_or(closed, Err);
 
         let ledger = stages.ledger();
@@ -202,29 +191,31 @@ impl Pump<'_> {
     }
 
     fn chain_rules(&self) -> ChainRules {
-        let any_takes = |phases| self.instances.iter().any(|instance| instance.takes(phases));
         let is_independent = self.instances.iter().all(Instance::is_row_independent);
         let keeps_checkpoints = self.keeper.as_ref().is_some_and(Keeper::is_wanted);
         // A checkpoint holds the variables as its last row left them, so the transforms may not run ahead.
         let commits_state = self.has_writing_lookup || keeps_checkpoints && !is_independent;
-        let has_insert_phase = any_takes(Phases::ON_INSERT_SUCCESS | Phases::ON_INSERT_FAILURE);
-        let pace = if self.task.bulk == Some(false) || self.links.shares_destination() || has_insert_phase {
-            Pace::Row
-        } else if any_takes(Phases::ON_BATCH_COMPLETE) || commits_state {
-            Pace::Batch
+        let has_insert_phase = has_insert_phase(&self.instances);
+        let lockstep = if self.task.bulk == Some(false) || self.links.shares_destination() || has_insert_phase
+        {
+            Lockstep::Row
+        } else if self.instances.iter().any(|it| it.takes(Phases::ON_BATCH_COMPLETE)) || commits_state {
+            Lockstep::Batch
         } else {
-            Pace::Free
+            Lockstep::None
         };
         // A table is not sent the columns that nothing writes.
         let nulls = if self.keeper.is_some() { 0 } else { self.null_columns };
         ChainRules {
             most_rows: NULLS_IN_HAND.checked_div(nulls).unwrap_or(usize::MAX),
-            pace,
+            lockstep,
             max_errors: self.task.max_errors.limit(),
             copies_columns: self.copies_columns,
-            is_parallel: pace == Pace::Free && is_independent,
+            is_parallel: lockstep == Lockstep::None && is_independent,
             keeps_checkpoints,
-            has_insert_phase,
+            batch_room: u64::MAX,
+            written_columns: self.instances.iter().map(|instance| instance.destination.width()).sum(),
+            has_queries: !self.task.queries.is_empty(),
         }
     }
 }
@@ -246,17 +237,25 @@ fn pump(
     last_commit: Option<LastCommit<'_>>,
 ) -> Result<(), Error> {
     chain.begin(stages)?;
-    if !chain.wants_no_more {
+    if !chain.transforms.wants_no_more {
         pump_rows(stages, chain, threads, helper)?;
     }
-    chain.catch_up(stages, S_OK)?;
-    chain.extra_rows(stages, Phases::POST_SOURCE_DATA)?;
+    chain.between_rows(stages, |transforms, engine| {
+        transforms.finish(engine, |transforms, _| commit(stages, transforms, last_commit))
+    })
+}
+
+/// Makes a task's last commit.
+fn commit(
+    stages: &Stages<'_>,
+    transforms: &mut TransformChain,
+    last_commit: Option<LastCommit<'_>>,
+) -> Result<(), Error> {
     if stages.is_cancelled() {
         return Err(Error::Cancelled);
     }
     // The helpers' instances have closed already. Whichever of them fails, that must come before the commit.
-    let independent = chain.transforms.take(Instance::is_row_independent);
-    stages.closing.close_lead(independent, &chain.transforms.place, S_OK, stages.listener)?;
+    stages.closing.close_lead(transforms, Instance::is_row_independent, S_OK, stages.listener)?;
     if let Some(LastCommit { needs_a_row, announce }) = last_commit {
         let mut ledger = stages.ledger();
         if needs_a_row {
@@ -264,8 +263,7 @@ fn pump(
         }
         announce(ledger.has_checkpoint())?;
     }
-    stages.ledger().finish()?;
-    chain.catch_up(stages, S_OK)
+    stages.ledger().finish()
 }
 
 fn pump_rows(
@@ -306,5 +304,5 @@ fn help(stages: &Stages<'_>, make_chain: impl Fn() -> Result<Chain, Error>) -> R
         Err(error) => stages.schedule.halt(error),
     });
     let Some(Chain { mut transforms, .. }) = chain else { return Ok(()) };
-    stages.closing.close_helper(transforms.take(|_| true), &transforms.place)
+    stages.closing.close_helper(&mut transforms)
 }

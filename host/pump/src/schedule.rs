@@ -9,7 +9,7 @@ use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use dtspump_core::error::Error;
 use dtspump_core::mutex::lock;
 
-use super::Work;
+use crate::work::Work;
 
 /// With this many bytes in flight, reading waits. One chunk may always be in flight, however large.
 const BYTES_IN_FLIGHT: usize = 64 << 20;
@@ -34,25 +34,25 @@ pub enum Role {
     Waiting(u64),
 }
 
-pub struct Job {
+pub struct StageJob {
     pub stage: Stage,
     /// The chunk's place in the source, from 0.
     pub index: u64,
     pub work: Box<Work>,
 }
 
-struct Place {
+struct ChunkInFlight {
     stage: Stage,
-    /// `None` while a thread has it.
+    /// The chunk's work, or `None` while a thread has it.
     work: Option<Box<Work>>,
     size: usize,
 }
 
 #[derive(Default)]
-struct Board {
+struct ScheduleState {
     /// The chunks in flight, oldest first.
-    places: VecDeque<Place>,
-    /// The index of the oldest.
+    in_flight: VecDeque<ChunkInFlight>,
+    /// The index of the oldest chunk in flight.
     oldest: u64,
     /// The chunk with which the task ends, once that is known.
     last: Option<u64>,
@@ -63,7 +63,7 @@ struct Board {
 }
 
 pub struct Schedule {
-    board: Mutex<Board>,
+    state: Mutex<ScheduleState>,
     changed: Condvar,
     most_in_flight: usize,
     pub any_thread_transforms: bool,
@@ -72,7 +72,7 @@ pub struct Schedule {
 impl Schedule {
     pub fn new(threads: usize, any_thread_transforms: bool) -> Self {
         Self {
-            board: Mutex::default(),
+            state: Mutex::default(),
             changed: Condvar::new(),
             most_in_flight: 3 * threads,
             any_thread_transforms,
@@ -81,30 +81,30 @@ impl Schedule {
 
     /// Hands in a finished job, and waits for the next. There is none once the task has ended or, for a
     /// waiting thread, once its turn has come.
-    pub fn next(&self, done: Option<Job>, role: Role) -> Option<Job> {
-        let mut board = self.lock();
+    pub fn next(&self, done: Option<StageJob>, role: Role) -> Option<StageJob> {
+        let mut state = self.lock();
         if let Some(job) = done {
-            board.advance(job);
-            self.wake(&board);
+            state.advance(job);
+            self.wake(&state);
         }
         loop {
-            if board.outcome.is_some() || role == Role::Waiting(board.oldest) {
+            if state.outcome.is_some() || role == Role::Waiting(state.oldest) {
                 return None;
             }
-            if let Some(job) = self.pick(&mut board, role) {
+            if let Some(job) = self.pick(&mut state, role) {
                 return Some(job);
             }
-            board.sleepers += 1;
-            board = self.changed.wait(board).unwrap_or_else(PoisonError::into_inner);
-            board.sleepers -= 1;
+            state.sleepers += 1;
+            state = self.changed.wait(state).unwrap_or_else(PoisonError::into_inner);
+            state.sleepers -= 1;
         }
     }
 
     /// Ends the task with `error`, unless it has ended already.
     pub fn halt(&self, error: Error) {
-        let mut board = self.lock();
-        board.outcome.get_or_insert(Err(error));
-        self.wake(&board);
+        let mut state = self.lock();
+        state.outcome.get_or_insert(Err(error));
+        self.wake(&state);
     }
 
     pub fn has_ended(&self) -> bool {
@@ -115,26 +115,26 @@ impl Schedule {
         self.lock().outcome.take().expect("threads stop only when the task has ended")
     }
 
-    fn lock(&self) -> MutexGuard<'_, Board> {
-        lock(&self.board)
+    fn lock(&self) -> MutexGuard<'_, ScheduleState> {
+        lock(&self.state)
     }
 
-    fn wake(&self, board: &Board) {
-        if board.sleepers > 0 {
+    fn wake(&self, state: &ScheduleState) {
+        if state.sleepers > 0 {
             self.changed.notify_all();
         }
     }
 
-    fn pick(&self, board: &mut Board, role: Role) -> Option<Job> {
-        let live = board.last.map_or(board.places.len(), |last| (last - board.oldest + 1) as usize);
+    fn pick(&self, state: &mut ScheduleState, role: Role) -> Option<StageJob> {
+        let live = state.last.map_or(state.in_flight.len(), |last| (last - state.oldest + 1) as usize);
         let is_ready = |&position: &usize| {
-            let place = &board.places[position];
+            let chunk = &state.in_flight[position];
             let previous_is_past = |stage: Stage| {
                 position
                     .checked_sub(1)
-                    .is_none_or(|previous| board.places[previous].stage as u8 > stage as u8)
+                    .is_none_or(|previous| state.in_flight[previous].stage as u8 > stage as u8)
             };
-            let allowed = match (place.stage, role) {
+            let allowed = match (chunk.stage, role) {
                 (Stage::Settle, _) => position == 0,
                 (Stage::Encode, _) => true,
                 (_, Role::Waiting(_)) => false,
@@ -143,36 +143,36 @@ impl Schedule {
                 (Stage::Sequence, _) => previous_is_past(Stage::Sequence),
                 (Stage::Read | Stage::Decode, _) => true,
             };
-            allowed && place.work.is_some()
+            allowed && chunk.work.is_some()
         };
         let mut ready = (0..live).filter(is_ready);
         // Oldest first keeps few chunks in flight. But only the lead can run a stateful chain, so that
         // comes first for it.
-        let urgent = ready.clone().find(|&position| board.places[position].stage == Stage::Transform);
+        let urgent = ready.clone().find(|&position| state.in_flight[position].stage == Stage::Transform);
         if let Some(position) = urgent.filter(|_| !self.any_thread_transforms).or_else(|| ready.next()) {
-            let place = &mut board.places[position];
-            return Some(Job {
-                stage: place.stage,
-                index: board.oldest + position as u64,
-                work: place.work.take()?,
+            let chunk = &mut state.in_flight[position];
+            return Some(StageJob {
+                stage: chunk.stage,
+                index: state.oldest + position as u64,
+                work: chunk.work.take()?,
             });
         }
 
         let may_read = !matches!(role, Role::Waiting(_))
-            && board.last.is_none()
-            && board.places.back().is_none_or(|newest| newest.stage != Stage::Read)
-            && board.places.len() < self.most_in_flight
-            && board.places.iter().map(|place| place.size).sum::<usize>() < BYTES_IN_FLIGHT;
+            && state.last.is_none()
+            && state.in_flight.back().is_none_or(|newest| newest.stage != Stage::Read)
+            && state.in_flight.len() < self.most_in_flight
+            && state.in_flight.iter().map(|chunk| chunk.size).sum::<usize>() < BYTES_IN_FLIGHT;
         may_read.then(|| {
-            let index = board.oldest + board.places.len() as u64;
-            board.places.push_back(Place { stage: Stage::Read, work: None, size: 0 });
-            Job { stage: Stage::Read, index, work: board.spare.pop().unwrap_or_default() }
+            let index = state.oldest + state.in_flight.len() as u64;
+            state.in_flight.push_back(ChunkInFlight { stage: Stage::Read, work: None, size: 0 });
+            StageJob { stage: Stage::Read, index, work: state.spare.pop().unwrap_or_default() }
         })
     }
 }
 
-impl Board {
-    fn advance(&mut self, Job { stage, index, work }: Job) {
+impl ScheduleState {
+    fn advance(&mut self, StageJob { stage, index, work }: StageJob) {
         if self.outcome.is_some() {
             return;
         }
@@ -187,18 +187,18 @@ impl Board {
             Stage::Encode => Stage::Settle,
             Stage::Settle => return self.retire(work),
         };
-        self.places[(index - self.oldest) as usize] =
-            Place { stage: next, size: work.chunk.size(), work: Some(work) };
+        self.in_flight[(index - self.oldest) as usize] =
+            ChunkInFlight { stage: next, size: work.chunk.size(), work: Some(work) };
     }
 
     fn retire(&mut self, work: Box<Work>) {
-        let place = self.places.pop_front().expect("only the oldest chunk is settled");
+        let chunk = self.in_flight.pop_front().expect("only the oldest chunk is settled");
         self.oldest += 1;
         if work.ends_task {
             self.outcome = Some(Ok(()));
         }
         // Buffers that one huge record has stretched are given back.
-        if place.size < BYTES_IN_FLIGHT / 8 {
+        if chunk.size < BYTES_IN_FLIGHT / 8 {
             self.spare.push(work);
         }
     }

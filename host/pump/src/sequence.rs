@@ -7,8 +7,8 @@ use dtspump_core::error::Error;
 use dtspump_core::rows::{Chunk, QuoteFate, RECORD_LIMIT};
 use dtspump_package::PackageError;
 
-use super::Work;
 use crate::checkpoint::{Checkpoint, SourceHash};
+use crate::work::Work;
 
 /// Once an unfinished record is this long, the reader is asked whether its quote is a stray one.
 const LONG_RECORD: usize = 2 << 20;

@@ -11,13 +11,13 @@ use dtspump_core::report::RowError;
 use dtspump_core::rows::{Chunk, EventKind, Rows};
 use dtspump_plugin_host::lookup::Links;
 
-use super::Work;
 use super::closing::Closing;
 use super::ledger::Ledger;
-use super::schedule::{Job, Role, Schedule, Stage};
+use super::schedule::{Role, Schedule, Stage, StageJob};
 use super::sequence::Sequencer;
 use crate::checkpoint::hash_rows;
 use crate::plan::SourcePlan;
+use crate::work::Work;
 
 /// All that a task's threads share. The schedule gives each locked part to one thread at a time.
 pub struct Stages<'a> {
@@ -47,7 +47,7 @@ impl<'a> Stages<'a> {
     }
 
     /// Hands in `done`, and does jobs until the schedule has no more for `role`.
-    pub fn serve(&self, role: Role, mut done: Option<Job>, mut transform: impl FnMut(u64, &mut Work)) {
+    pub fn serve(&self, role: Role, mut done: Option<StageJob>, mut transform: impl FnMut(u64, &mut Work)) {
         let _guard = HaltOnPanic(&self.schedule);
         while let Some(mut job) = self.schedule.next(done.take(), role) {
             if self.is_cancelled() {

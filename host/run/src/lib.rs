@@ -28,7 +28,7 @@ use dtspump_package::{Location, Package, SqlSpec, TaskSpec};
 use dtspump_plugin_host::load::Loader;
 use dtspump_plugin_host::load_plugins;
 use dtspump_plugin_host::lookup::Links;
-use dtspump_plugin_host::objects::Surroundings;
+use dtspump_plugin_host::objects::TransformEnvironment;
 use dtspump_pump::checkpoint::Start;
 use dtspump_runtime::variables::Variables;
 use nesting::Nesting;
@@ -116,8 +116,8 @@ fn run_tasks(
     if let Some(Err(error)) = run.record.map(|record| record.into_inner().end(report.status.is_success())) {
         options.listener.notice(&error.to_string());
     }
-    report.variables = run.surroundings.variables.to_json();
-    run.surroundings.variables.release_objects();
+    report.variables = run.environment.variables.to_json();
+    run.environment.variables.release_objects();
     Ok(report)
 }
 
@@ -127,7 +127,7 @@ struct Run<'a> {
     options: &'a RunOptions,
     purpose: Purpose,
     loader: Loader,
-    surroundings: Surroundings,
+    environment: TransformEnvironment,
     /// In a check or a preview, the files that the tasks so far would have written.
     unwritten_files: Vec<PathBuf>,
     /// In a check or a preview, the databases that the tasks so far would have changed.
@@ -170,7 +170,7 @@ impl<'a> Run<'a> {
         let is_recorded = purpose == Purpose::Run && nesting.depth == 0 && retry.is_none();
         let record = if is_recorded { RunRecord::open(package, options, &variables)? } else { None };
         let inner_tally = InnerTally::default();
-        let surroundings = Surroundings {
+        let environment = TransformEnvironment {
             run: Some(inner::outer_run(package, options, nesting, inner_tally.clone())),
             variables,
             objects: options.objects.clone(),
@@ -178,7 +178,7 @@ impl<'a> Run<'a> {
             preview: purpose != Purpose::Run,
             cancelled: options.cancel.clone(),
             links: Links::new(CONNECTORS, purpose != Purpose::Run, &options.cancel),
-            ..Surroundings::default()
+            ..TransformEnvironment::default()
         };
         Ok((
             Self {
@@ -186,7 +186,7 @@ impl<'a> Run<'a> {
                 options,
                 purpose,
                 loader,
-                surroundings,
+                environment,
                 unwritten_files: Vec::new(),
                 unchanged_databases: Vec::new(),
                 started_tasks: 0,
@@ -203,7 +203,7 @@ impl<'a> Run<'a> {
         CheckpointFinder {
             package: self.package,
             options: self.options,
-            variables: &self.surroundings.variables,
+            variables: &self.environment.variables,
         }
     }
 
@@ -270,7 +270,7 @@ impl<'a> Run<'a> {
         self.retry.inspect(|retry| retry.restore_path(&mut task));
         let transforms = load_plugins(&task.spec, &self.loader, &self.package.folder)?;
         let outcome = run_pump_task(self, index, &task, &transforms, stopped, report);
-        if !self.surroundings.preview {
+        if !self.environment.preview {
             return outcome;
         }
 
@@ -322,7 +322,7 @@ impl<'a> Run<'a> {
     }
 
     fn sql_task(&mut self, index: usize, spec: SqlSpec<'_>, report: &mut TaskReport) -> Result<(), Error> {
-        let variables = &self.surroundings.variables;
+        let variables = &self.environment.variables;
         let place = self.package.connection_location(spec.connection, variables)?;
         let mut session = CONNECTORS.connect(&place, IfMissing::Create, &self.options.cancel)?;
         (report.source, report.destination) = ("SQL".to_owned(), session.name().to_owned());

@@ -7,9 +7,9 @@ use std::thread;
 
 use dtspump_core::caller::{Caller, Exchange, Interest, Listener};
 use dtspump_package::{Package, PackageError};
-use dtspump_plugin_host::load::Class;
 use dtspump_plugin_host::objects::ObjectMaker;
 use dtspump_pump::checkpoint::Start;
+use dtspump_runtime::instance::TransformClass;
 use dtspump_runtime::variables::{Secrets, Variable, Variables};
 use serde::{Deserialize, Serialize};
 
@@ -41,7 +41,7 @@ pub struct RunOptions {
     #[serde(skip)]
     pub caller: Option<Arc<Caller>>,
     #[serde(skip)]
-    pub classes: Vec<Class>,
+    pub classes: Vec<TransformClass>,
     #[serde(skip)]
     pub objects: Vec<(String, Arc<ObjectMaker>)>,
     pub compile_plugins: bool,

@@ -14,11 +14,12 @@ use dtspump_core::rows::Origin;
 use dtspump_package::{Compression, Location, Mode, PackageError, ResolvedTask, server_of};
 use dtspump_plugin::Phases;
 use dtspump_plugin::sys::S_OK;
-use dtspump_plugin_host::objects::Surroundings;
-use dtspump_plugin_host::{Columns, Instance, Place, Recipe, lookup};
+use dtspump_plugin_host::objects::TransformEnvironment;
+use dtspump_plugin_host::{LoadedTransform, TransformColumns, lookup};
 use dtspump_pump::checkpoint::{Keeper, Stopped};
-use dtspump_pump::plan::{Claim, SourcePlan, claim, plan_destination};
+use dtspump_pump::plan::{ColumnUsage, SourcePlan, column_usage, plan_destination};
 use dtspump_pump::{LastCommit, Pump};
+use dtspump_runtime::instance::{Instance, TaskPosition};
 
 use crate::Run;
 use crate::infer::{Inference, open_source};
@@ -33,11 +34,11 @@ pub(crate) fn run_pump_task(
     run: &Run<'_>,
     index: usize,
     task: &ResolvedTask,
-    recipes: &[Recipe],
+    transforms: &[LoadedTransform],
     stopped: Option<Stopped>,
     report: &mut TaskReport,
 ) -> Result<(), Error> {
-    let (Run { options, surroundings, inner_tally, retry, .. }, purpose) = (run, run.purpose);
+    let (Run { options, environment, inner_tally, retry, .. }, purpose) = (run, run.purpose);
     let follows_others = run.started_tasks > 1;
     let listener = &*options.listener;
     let log = &mut |line: LogLine| listener.log(&line);
@@ -45,7 +46,7 @@ pub(crate) fn run_pump_task(
     let context = Context {
         connectors: CONNECTORS,
         task,
-        variables: &surroundings.variables,
+        variables: &environment.variables,
         listener,
         caller: options.caller.as_ref(),
         cancel: &options.cancel,
@@ -82,24 +83,28 @@ pub(crate) fn run_pump_task(
         )?,
         Purpose::Check | Purpose::Preview(_) => None,
     };
-    let links = &surroundings.links;
+    let links = &environment.links;
     let _open_links = links.start_task();
-    let follows_unrun_tasks = follows_others && surroundings.preview;
+    let follows_unrun_tasks = follows_others && environment.preview;
     let lookups = lookup::open(task, (&shape, &*destination), links, follows_unrun_tasks, listener)?;
-    let surroundings = &Surroundings { spelling: source.spelling.clone(), lookups, ..surroundings.clone() };
+    let environment =
+        &TransformEnvironment { spelling: source.spelling.clone(), lookups, ..environment.clone() };
     let mut instances = Vec::new();
-    let mut claims = Vec::new();
-    for recipe in recipes {
-        let instance = instances.push_mut(Instance::start(recipe, surroundings, log)?);
-        claims.push(claim(instance, recipe, &source_plan, log)?);
+    let mut usages = Vec::new();
+    for transform in transforms {
+        let instance = instances.push_mut(transform.start(environment, log)?);
+        usages.push(column_usage(instance, transform, &source_plan, log)?);
     }
-    let mut plan = plan_destination(&task.spec, &source_plan, &shape, &claims)?;
-    let columns_of =
-        |(claim, destination): (&Claim, _)| Columns { source: source_plan.pick(&claim.reads), destination };
-    let columns: Vec<_> = claims.iter().zip(plan.written).map(columns_of).collect();
-    for ((instance, recipe), columns) in instances.iter_mut().zip(recipes).zip(&columns) {
-        instance.validate(recipe, columns, log)?;
-        report.dependent_transforms.extend((!instance.is_row_independent()).then(|| recipe.name.clone()));
+    let mut plan = plan_destination(&task.spec, &source_plan, &shape, &usages)?;
+    let columns_of = |(usage, destination): (&ColumnUsage, _)| TransformColumns {
+        source: source_plan.pick(&usage.reads),
+        source_indexes: usage.reads.clone(),
+        destination,
+    };
+    let columns: Vec<_> = usages.iter().zip(plan.written).map(columns_of).collect();
+    for ((instance, transform), columns) in instances.iter_mut().zip(transforms).zip(&columns) {
+        transform.validate(instance, columns, log)?;
+        report.dependent_transforms.extend((!instance.is_row_independent()).then(|| transform.name.clone()));
     }
     if let Some(inference) = &inference {
         report.inferred_types = inference.apply(&mut plan.feeds, &source_plan, &context)?;
@@ -113,28 +118,29 @@ pub(crate) fn run_pump_task(
         let needs_whole_rows =
             rejects.is_some() || keeper.is_some() || matches!(purpose, Purpose::Preview(_));
         let copied = plan.feeds.iter().filter(|feed| destination.reads(feed));
-        let read = source_plan.slots_read(&claims, copied);
+        let read = source_plan.slots_read(&usages, copied);
         source.reader.narrow(&|slot| needs_whole_rows || read.contains(&slot))?;
     }
     let encoder = destination.prepare(&plan.feeds, source.syntax.as_ref())?;
     plan.notices.iter().for_each(|notice| listener.notice(notice));
 
     if purpose == Purpose::Check {
-        return instances.into_iter().try_for_each(|instance| instance.close(&Place::default(), S_OK, log));
+        let close = |mut instance: Instance| instance.close(&TaskPosition::default(), S_OK, log);
+        return Ok(instances.into_iter().try_for_each(close)?);
     }
     let more_instances = || {
-        let make = |(recipe, columns)| {
-            let mut instance = Instance::start(recipe, surroundings, &mut drop)?;
-            claim(&mut instance, recipe, &source_plan, &mut drop)?;
-            instance.validate(recipe, columns, &mut drop)?;
+        let make = |(transform, columns): (&LoadedTransform, _)| {
+            let mut instance = transform.start(environment, &mut drop)?;
+            column_usage(&mut instance, transform, &source_plan, &mut drop)?;
+            transform.validate(&mut instance, columns, &mut drop)?;
             Ok(instance)
         };
-        let made = recipes.iter().zip(&columns).map(make).collect::<Result<_, PackageError>>();
+        let made = transforms.iter().zip(&columns).map(make).collect::<Result<_, PackageError>>();
         made.map_err(|error| Error::SecondInstance(error.message))
     };
     // The rows that a filter passes on are its own, so its DestDataNotSet holds them back.
     let has_filter = task.spec.copy_rest.is_none()
-        && claims.iter().zip(&instances).any(|(claim, it)| claim.is_filter() && it.takes(Phases::TRANSFORM));
+        && usages.iter().zip(&instances).any(|(usage, it)| usage.is_filter() && it.takes(Phases::TRANSFORM));
     run.with_record(|record| record.begin(index, source_files, keeper.as_ref().map(Keeper::id)))?;
     let is_repeatable = run.record.is_some() && is_repeatable(&context, &*destination);
     let announce = &|has_checkpoint| match has_checkpoint {
@@ -156,8 +162,8 @@ pub(crate) fn run_pump_task(
         null_columns: plan.feeds.iter().filter(|feed| feed.origin == Origin::Nothing).count(),
         keeper,
         links,
-        variables: &surroundings.variables,
-        has_writing_lookup: surroundings.lookups.iter().any(|lookup| lookup.may_write()),
+        variables: &environment.variables,
+        has_writing_lookup: environment.lookups.iter().any(|lookup| lookup.may_write()),
         destination,
         encoder,
         threads: options.thread_count(),
@@ -177,7 +183,7 @@ pub(crate) fn run_pump_task(
         return outcome;
     };
     links.plan_table(pump.destination.create_table());
-    let transforms = recipes.iter().map(|recipe| recipe.name.as_str()).zip(&columns).collect();
+    let transforms = transforms.iter().map(|transform| transform.name.as_str()).zip(&columns).collect();
     preview::run(pump, &Planned { task, shape: &shape, feeds: &plan.feeds, transforms }, rows, report)
 }
 

@@ -1,114 +1,104 @@
 //! Columns and values in the ABI's own shapes: `DBCOLUMNINFO`, and the bytes of each `DBTYPE`. The host
 //! and the SDK are both built on these.
 
-mod column;
-mod read;
-mod write;
+use std::slice;
 
-pub use column::{ColumnInfos, NO_WIDTH, column, column_info, data_type, db_type};
-pub use read::{decode_utf16, read, read_fixed, read_raw, utf8};
-pub use write::{write, write_fixed};
-
-use crate::Value;
+use crate::com::{Bstr, Variant, wide_text};
+pub use crate::layout::*;
 use crate::sys::*;
+use crate::{Column, ColumnType, Value};
 
-/// The most digits of a `DB_NUMERIC`.
-pub const MAX_DIGITS: u8 = 38;
-/// The magnitude that takes one more.
-const DECIMAL_LIMIT: u128 = 10_u128.pow(MAX_DIGITS as u32);
-/// The largest scale of an Automation `DECIMAL`.
-pub const MAX_AUTOMATION_SCALE: u8 = 28;
-/// The digits of a `CY` that come after the point.
-pub const MONEY_SCALE: u8 = 4;
-/// Day 0 of an Automation `DATE`.
-pub const AUTOMATION_EPOCH: jiff::civil::Date = jiff::civil::date(1899, 12, 30);
-
-/// Bytes that are no value of their type, or a value that a type cannot hold.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum CellError {
-    /// The code names no type of value.
-    #[error("the type code {0} is not one that holds a value")]
-    UnknownType(DBTYPE),
-    /// A value by reference points nowhere.
-    #[error("the pointer to the value is null")]
-    NullPointer,
-    /// A variant holds an array, an object or an error code.
-    #[error("an array, an object or an error code stands where one value is needed")]
-    NotOneValue,
-    /// `DBTYPE_STR` bytes are not UTF-8.
-    #[error("the text is not valid UTF-8")]
-    InvalidUtf8,
-    /// `DBTYPE_WSTR` bytes are not UTF-16.
-    #[error("the text is not valid UTF-16")]
-    InvalidUtf16,
-    /// No such day from year 1 to 9999, or no such time or offset.
-    #[error("the date or time does not exist, or is outside the years 1 to 9999")]
-    ImpossibleDate,
-    /// A decimal has too many digits or too large a scale, or its sign is neither of the two.
-    #[error("the decimal has more digits than its type allows, or no valid sign")]
-    ImpossibleDecimal,
-    /// The value is of another kind than the type. The converter turns one kind into another.
-    #[error("the value is not of the cell's type")]
-    WrongType,
-    /// The type cannot hold the value exactly.
-    #[error("the value does not fit the cell's type")]
-    DoesNotFit,
-    /// There are too few bytes for the value.
-    #[error("the value takes {needed} bytes, which is more than the cell has")]
-    TooShort {
-        /// The bytes that the value takes, without a NUL.
-        needed: usize,
-    },
-}
-
-/// The size of a type that is a fixed number of plain bytes. Text, binary, `BSTR` and `VARIANT` are not.
+/// Reads a value as a C caller passes it. Unlike [`read`], it also takes `DBTYPE_BYREF`, `BSTR` and `VARIANT`.
+/// `length` counts only for text and binary.
+///
+/// # Safety
+/// `value` is null or points at a value of that type and length, which lasts for `'a`.
 #[inline]
-pub const fn fixed_size(db_type: DBTYPE) -> Option<usize> {
-    Some(match db_type {
-        DBTYPE_I1 | DBTYPE_UI1 => 1,
-        DBTYPE_I2 | DBTYPE_UI2 | DBTYPE_BOOL => 2,
-        DBTYPE_I4 | DBTYPE_UI4 | DBTYPE_R4 => 4,
-        DBTYPE_I8 | DBTYPE_UI8 | DBTYPE_R8 | DBTYPE_CY | DBTYPE_DATE => 8,
-        DBTYPE_DECIMAL => size_of::<DECIMAL>(),
-        DBTYPE_NUMERIC => size_of::<DB_NUMERIC>(),
-        DBTYPE_GUID => size_of::<GUID>(),
-        DBTYPE_DBDATE => size_of::<DBDATE>(),
-        DBTYPE_DBTIME => size_of::<DBTIME>(),
-        DBTYPE_DBTIME2 => size_of::<DBTIME2>(),
-        DBTYPE_DBTIMESTAMP => size_of::<DBTIMESTAMP>(),
-        DBTYPE_DBTIMESTAMPOFFSET => size_of::<DBTIMESTAMPOFFSET>(),
-        _ => return None,
-    })
-}
-
-/// The largest [`fixed_size`].
-pub const MAX_FIXED_SIZE: usize = size_of::<DBTIMESTAMPOFFSET>();
-
-/// The type that holds every value of this one's kind. NULL is `DBTYPE_NULL`.
-#[inline]
-pub(crate) const fn natural_type(value: &Value<'_>) -> DBTYPE {
-    match value {
-        Value::Null => DBTYPE_NULL,
-        Value::Bool(_) => DBTYPE_BOOL,
-        Value::Int(_) => DBTYPE_I8,
-        Value::UInt(_) => DBTYPE_UI8,
-        Value::Float32(_) => DBTYPE_R4,
-        Value::Float64(_) => DBTYPE_R8,
-        Value::Decimal(_) => DBTYPE_NUMERIC,
-        Value::Text(_) => DBTYPE_STR,
-        Value::Binary(_) => DBTYPE_BYTES,
-        Value::Date(_) => DBTYPE_DBDATE,
-        Value::Time(_) => DBTYPE_DBTIME2,
-        Value::Timestamp(_) => DBTYPE_DBTIMESTAMP,
-        Value::TimestampTz(..) => DBTYPE_DBTIMESTAMPOFFSET,
-        Value::Uuid(_) => DBTYPE_GUID,
+pub unsafe fn read_raw<'a>(
+    db_type: DBTYPE,
+    value: *const u8,
+    length: usize,
+    scratch: &'a mut String,
+) -> Result<Value<'a>, CellError> {
+    let by_reference = db_type & DBTYPE_BYREF != 0 && !value.is_null();
+    let db_type = db_type & !DBTYPE_BYREF;
+    // SAFETY: the caller's promise. No null pointer is read.
+    unsafe {
+        let value = if by_reference { value.cast::<*const u8>().read_unaligned() } else { value };
+        match db_type {
+            DBTYPE_EMPTY | DBTYPE_NULL => Ok(Value::Null),
+            DBTYPE_STR | DBTYPE_WSTR | DBTYPE_BYTES if length == 0 => read(db_type, &[], scratch),
+            _ if value.is_null() => Err(CellError::NullPointer),
+            DBTYPE_STR | DBTYPE_WSTR | DBTYPE_BYTES => {
+                read(db_type, slice::from_raw_parts(value, length), scratch)
+            }
+            DBTYPE_BSTR => Bstr::borrow(&*value.cast()).decode(scratch).map(Value::Text),
+            DBTYPE_VARIANT => Variant::borrow(&*value.cast()).to_value(scratch),
+            _ => read_fixed(db_type, slice::from_raw_parts(value, fixed_size(db_type).unwrap_or(0))),
+        }
     }
 }
 
-/// A UUID as it is printed.
-pub fn uuid_text(bytes: [u8; 16]) -> String {
-    let hex = format!("{:032x}", u128::from_be_bytes(bytes));
-    [&hex[..8], &hex[8..12], &hex[12..16], &hex[16..20], &hex[20..]].join("-")
+/// The column that `info` describes. If it has no valid type, as with `DBTYPE_EMPTY`, the error holds
+/// its name.
+///
+/// # Safety
+/// `info.pwszName` is null or ends in a NUL.
+pub unsafe fn column(info: &DBCOLUMNINFO) -> Result<Column, String> {
+    // SAFETY: the caller's promise.
+    let name = unsafe { wide_text(info.pwszName) };
+    let nullable = info.dwFlags & (DBCOLUMNFLAGS_ISNULLABLE | DBCOLUMNFLAGS_MAYBENULL) != 0;
+    match data_type(info.wType, info.ulColumnSize, info.bPrecision, info.bScale) {
+        Some(data_type) => Ok(Column { name, data_type, nullable }),
+        None => Err(name),
+    }
+}
+
+/// A list of `DBCOLUMNINFO`s that owns their names. Moving it moves neither.
+#[derive(Default)]
+pub struct ColumnInfos {
+    infos: Vec<DBCOLUMNINFO>,
+    _names: Vec<Bstr>,
+}
+
+impl ColumnInfos {
+    /// The list for `columns`, with ordinals from 1.
+    pub fn new<'a>(columns: impl IntoIterator<Item = &'a Column>, utf16: bool) -> Self {
+        let columns = columns.into_iter().map(|column| (column.name.as_str(), Some(column.column_type())));
+        Self::with_optional_types(columns, utf16)
+    }
+
+    /// The list for columns whose types may be unknown. A column with no type is `DBTYPE_EMPTY`.
+    pub fn with_optional_types<'a>(
+        columns: impl IntoIterator<Item = (&'a str, Option<ColumnType>)>,
+        utf16: bool,
+    ) -> Self {
+        let described = (1..).zip(columns).map(|(ordinal, (name, column_type))| {
+            let name = Bstr::new(name);
+            let info = column_type.map(|column_type| column_info(column_type, utf16)).unwrap_or_default();
+            (DBCOLUMNINFO { pwszName: name.as_raw(), iOrdinal: ordinal, ..info }, name)
+        });
+        let (infos, _names) = described.unzip();
+        Self { infos, _names }
+    }
+
+    /// The structs.
+    pub fn as_slice(&self) -> &[DBCOLUMNINFO] {
+        &self.infos
+    }
+
+    /// The structs, to add flags to.
+    pub fn as_mut_slice(&mut self) -> &mut [DBCOLUMNINFO] {
+        &mut self.infos
+    }
+
+    /// A view to lend, which is valid as long as the list.
+    pub fn metadata(&mut self) -> DTSTransformColumnMetadata {
+        DTSTransformColumnMetadata {
+            cColumns: self.infos.len() as ULONG,
+            rgDBColumnInfo: self.infos.as_mut_ptr(),
+        }
+    }
 }
 
 #[cfg(test)]

@@ -5,7 +5,7 @@ use std::mem::{ManuallyDrop, MaybeUninit};
 use std::{ptr, slice};
 
 use super::{task_alloc, task_free};
-use crate::cell::{CellError, decode_utf16};
+use crate::layout::{CellError, decode_utf16};
 use crate::sys::{BSTR, LPCOLESTR};
 
 /// The bytes before the text, which hold its length in bytes.

@@ -4,7 +4,7 @@ use std::mem::ManuallyDrop;
 use std::{fmt, ptr, slice};
 
 use super::{Bstr, Com, SafeArray};
-use crate::cell::{self, CellError};
+use crate::layout::{self, CellError};
 use crate::sys::*;
 use crate::{DataType, Value};
 
@@ -44,14 +44,14 @@ impl Variant {
             Value::Int(number) if i32::try_from(number).is_ok() => VT_I4,
             Value::Decimal(_) => VT_DECIMAL,
             Value::Date(_) | Value::Time(_) | Value::Timestamp(_) => VT_DATE,
-            _ => cell::natural_type(&value),
+            _ => layout::natural_type(&value),
         };
         Self::exactly(value, vt).unwrap_or_else(|| Bstr::new(&exact_text(value)).into())
     }
 
-    /// As [`from_value`](Self::from_value), but it keeps money and the width of an integer.
+    /// A variant of `value`. Unlike [`from_value`](Self::from_value), this keeps money and the width of an integer.
     pub fn from_typed_value(value: Value<'_>, data_type: DataType) -> Self {
-        Self::exactly(value, cell::db_type(data_type, false)).unwrap_or_else(|| Self::from_value(value))
+        Self::exactly(value, layout::db_type(data_type, false)).unwrap_or_else(|| Self::from_value(value))
     }
 
     /// `VT_` and `DBTYPE_` agree on the codes and the bytes of these types.
@@ -65,7 +65,7 @@ impl Variant {
             return None;
         }
         let mut bytes = [0; size_of::<VARIANT>()];
-        cell::write(value, vt, 0, &mut bytes[if vt == VT_DECIMAL { 0 } else { VALUE_OFFSET }..]).ok()?;
+        layout::write(value, vt, 0, &mut bytes[if vt == VT_DECIMAL { 0 } else { VALUE_OFFSET }..]).ok()?;
         bytes[..2].copy_from_slice(&vt.to_ne_bytes());
         // SAFETY: a variant is plain bytes, and a type that `write` takes owns nothing.
         Some(Self(unsafe { bytes.as_ptr().cast::<VARIANT>().read_unaligned() }))
@@ -118,7 +118,7 @@ impl Variant {
         unsafe { self.0.u1.u1.vt }
     }
 
-    /// What it holds, or refers to with `VT_BYREF`.
+    /// What the variant holds, or refers to with `VT_BYREF`.
     pub fn contents(&self) -> Result<Contents<'_>, CellError> {
         let vt = self.vt() & !VT_BYREF;
         let start = ptr::from_ref(&self.0).cast::<u8>();
@@ -149,8 +149,8 @@ impl Variant {
                 }
                 _ => {
                     let size =
-                        cell::fixed_size(vt).filter(|_| vt <= VT_UI8).ok_or(CellError::UnknownType(vt))?;
-                    Contents::Value(cell::read_fixed(vt, slice::from_raw_parts(place, size))?)
+                        layout::fixed_size(vt).filter(|_| vt <= VT_UI8).ok_or(CellError::UnknownType(vt))?;
+                    Contents::Value(layout::read_fixed(vt, slice::from_raw_parts(place, size))?)
                 }
             })
         }
@@ -201,7 +201,7 @@ pub(crate) fn exact_text(value: Value<'_>) -> String {
             format!("{} {}{sign}{:02}:{:02}", timestamp.date(), timestamp.time(), minutes / 60, minutes % 60)
         }
         Value::Decimal(number) => number.to_string(),
-        Value::Uuid(bytes) => cell::uuid_text(bytes),
+        Value::Uuid(bytes) => layout::uuid_text(bytes),
         Value::Date(date) => date.to_string(),
         _ => unreachable!("{value:?} has a variant type"),
     }

@@ -62,7 +62,7 @@ impl DateFormat {
         Self { words: words.into(), ..self }
     }
 
-    /// Why it can only write dates, if so.
+    /// Why the format can only write dates, if so.
     pub fn why_unreadable(&self) -> Option<String> {
         if self.has_date() && !self.fields().any(|field| field == Field::Year) {
             return Some("it has no year".into());
@@ -88,17 +88,17 @@ impl DateFormat {
         position_of(name, &WEEKDAYS).map(|index| index as i8)
     }
 
-    /// Whether it shows any part of the date.
+    /// Whether the format shows any part of the date.
     pub fn has_date(&self) -> bool {
         self.fields().any(Field::is_of_date)
     }
 
-    /// Whether it shows any part of the time of day.
+    /// Whether the format shows any part of the time of day.
     pub fn has_time(&self) -> bool {
         self.fields().any(|field| !field.is_of_date())
     }
 
-    /// Whether it ends a time with `Z`, which says that the time is in UTC.
+    /// Whether the format ends a time with `Z`, which says that the time is in UTC.
     pub fn is_in_utc(&self) -> bool {
         self.tokens.last() == Some(&Token::Literal('Z')) && self.has_time()
     }
@@ -129,7 +129,7 @@ impl DateFormat {
         (rest.is_empty() || ends_in_blanks && rest.trim_start().is_empty()).then_some(moment)
     }
 
-    /// As [`parse`](Self::parse), but stops where the layout ends and also gives the rest of the text.
+    /// Reads a date as [`parse`](Self::parse) does, but stops where the layout ends and also gives the rest of the text.
     pub fn parse_start<'a>(&self, text: &'a str) -> Option<(DateTime, &'a str)> {
         let mut found = [None; Field::COUNT];
         let mut rest = if self.required.start > 0 { text.trim_start() } else { text };

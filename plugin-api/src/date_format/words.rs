@@ -23,15 +23,15 @@ pub(super) const WEEKDAYS: [&str; 7] =
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct DateWords {
-    /// For `MMMM`, from January on.
+    /// The names of the months for `MMMM`, from January on.
     pub months: [String; 12],
-    /// For `MMM`.
+    /// The short names of the months for `MMM`.
     pub short_months: [String; 12],
-    /// For `dddd`, from Monday on.
+    /// The names of the days for `dddd`, from Monday on.
     pub weekdays: [String; 7],
-    /// For `ddd`.
+    /// The short names of the days for `ddd`.
     pub short_weekdays: [String; 7],
-    /// For `tt`: before noon, and from noon on.
+    /// The marks for `tt`: before noon, and from noon on.
     pub halves_of_day: [String; 2],
     /// A `yy` below this is in the 2000s, and any other in the 1900s. The default is 30.
     pub year_cutoff: u8,

@@ -1,13 +1,14 @@
 //! The calls of the ABI, one at a time.
 
-use std::ptr;
-
-use dtspump_plugin::com::{Bstr, Com};
+use dtspump_plugin::com::Com;
 use dtspump_plugin::sys::*;
-use dtspump_plugin::{Phases, Status, TransformFlags, Value, com_call};
-use dtspump_runtime::objects::{Context, HostObjects, parameter_variant};
+use dtspump_plugin::{Column, Phases, Status, TransformFlags, Value};
+use dtspump_runtime::binding::BadCell;
+use dtspump_runtime::instance::{CallResult, Instance, InstanceOptions, TransformClass};
+use dtspump_runtime::objects::{Context, HostObjects};
+use dtspump_runtime::tracker::CallTracker;
 
-use crate::cells::Side;
+use crate::cells::bound;
 use crate::{Cells, Error, Parameter, columns};
 
 /// Calls a transform of the Rust SDK through its table of functions, in any order that a test likes.
@@ -15,7 +16,7 @@ use crate::{Cells, Error, Parameter, columns};
 pub struct Driver {
     /// The transform.
     pub transform: Com<IDTSDataPumpTransform2>,
-    /// The host's objects that it is lent.
+    /// The host's objects that the transform is lent.
     pub objects: HostObjects,
     /// What [`validate`](Self::validate) passes.
     pub flags: TransformFlags,
@@ -25,9 +26,9 @@ pub struct Driver {
     pub phase_info: DTSTransformPhaseInfo,
     /// The lines that the transform has logged.
     pub log: Vec<String>,
-    info: &'static DTSPluginInfo,
-    pub(crate) source: Side,
-    pub(crate) destination: Side,
+    class: TransformClass,
+    source_columns: Vec<Column>,
+    pub(crate) instance: Instance,
 }
 
 impl Driver {
@@ -41,120 +42,79 @@ impl Driver {
         context: &Context,
         flags: TransformFlags,
     ) -> Self {
-        assert!(class < info.cClasses as usize, "there is no class at index {class}");
-        let (create, mut raw) = (info.pfnCreateInstance.expect("the SDK sets it"), ptr::null_mut());
-        // SAFETY: the class is in range, and the instance becomes ours.
-        let first = unsafe {
-            create(info.rgClasses.add(class), &mut raw);
-            Com::from_raw(raw)
-        };
+        // SAFETY: the SDK made the table.
+        let class = unsafe { TransformClass::all_of(info) }.expect("the SDK fills it").swap_remove(class);
+        let objects = HostObjects::new(context, flags);
+        let instance = Instance::create(&class, "under test", objects.clone(), CallTracker::default())
+            .expect("the SDK runs none of a transform's code to create it");
         Self {
-            transform: first
-                .and_then(|first| first.query())
-                .expect("the SDK makes an IDTSDataPumpTransform2"),
-            objects: HostObjects::new(context, flags),
+            transform: instance.query().expect("the SDK makes an IDTSDataPumpTransform2"),
+            objects,
             flags,
             utf16: false,
             phase_info: DTSTransformPhaseInfo::default(),
             log: Vec::new(),
-            info,
-            source: Side::default(),
-            destination: Side::default(),
+            class,
+            source_columns: Vec::new(),
+            instance,
         }
     }
 
     /// The calls up to the last `AddVariable`.
     pub fn initialize(&mut self, parameters: &Parameter) -> Result<(), Error> {
-        let (name, parameters, mut state) =
-            (Bstr::new("under test"), parameter_variant(parameters), ptr::null_mut());
-        // SAFETY: each argument outlives its call.
-        unsafe {
-            self.check(com_call!(self.transform, SetExtendedInfo(self.objects.services())))?;
-            self.check(com_call!(
-                self.transform,
-                Initialize(name.as_raw(), parameters.as_raw(), &mut state)
-            ))?;
-            for (name, value) in self.objects.variables().to_vec() {
-                let name = Bstr::new(&name);
-                self.check(com_call!(
-                    self.transform,
-                    AddVariable(state, name.as_raw(), TRUE, value.as_raw())
-                ))?;
-            }
-        }
-        Ok(())
+        Ok(self.instance.initialize(parameters, &mut |line| self.log.push(line.text))?)
     }
 
-    /// `ValidateSchema`, with two lists of [`columns`].
+    /// `ValidateSchema` and the calls around it, with two lists of [`columns`].
     pub fn validate(&mut self, source: &str, destination: &str) -> Result<(), Error> {
-        self.source = Side::new(columns(source)?, self.utf16);
-        self.destination = Side::new(columns(destination)?, self.utf16);
-        let (source, destination) = (self.source.lend(false), self.destination.lend(false));
-        let (converter, flags) = (self.objects.converter(), self.flags.bits());
-        // SAFETY: both rows outlive the call.
-        self.check(unsafe {
-            com_call!(
-                self.transform,
-                ValidateSchema(ptr::null_mut(), &source, &destination, converter, flags)
-            )
-        })
+        self.source_columns = columns(source)?;
+        let (source, destination) = (bound(&self.source_columns), bound(&columns(destination)?));
+        let options = InstanceOptions { flags: self.flags, utf16: self.utf16, ..InstanceOptions::default() };
+        Ok(self.instance.validate(&source, &destination, options, &mut |line| self.log.push(line.text))?)
     }
 
     /// The phases that the transform takes.
     pub fn phases(&mut self) -> Result<Phases, Error> {
-        let mut bits = 0;
-        // SAFETY: the help text is not asked for.
-        self.check(unsafe { com_call!(self.transform, GetTransformServerInfo(ptr::null_mut(), &mut bits)) })?;
-        Ok(Phases::from_bits_truncate(bits))
+        let (result, phases) =
+            self.instance.claimed_phases().expect("the SDK makes an IDTSDataPumpTransform2");
+        self.check(result).map(|()| phases)
     }
 
-    /// Calls a phase on a fresh row, which has these source values if there are any.
+    /// Calls a phase on a fresh row, which has these source values, or NULLs if there are none.
     pub fn phase(&mut self, phase: Phases, values: &[Value<'_>]) -> Result<Status, Error> {
-        if values.is_empty() {
-            self.source.reset()
+        let row = if values.is_empty() {
+            Cells::default()
         } else {
-            self.source.fill(values)?
-        }
-        self.destination.reset();
+            Cells::source_row(values, &self.source_columns)?
+        };
+        self.instance.source.load(&row.as_source(), 0).map_err(|failure| Error(failure.to_string()))?;
+        self.instance.destination.reset();
         self.call(phase)
     }
 
     /// Calls a phase on the cells as they are. It gets those that the pump would give it.
     pub fn call(&mut self, phase: Phases) -> Result<Status, Error> {
-        let both = Phases::TRANSFORM | Phases::ON_TRANSFORM_FAILURE;
-        let source =
-            self.source.lend((both | Phases::ON_INSERT_SUCCESS | Phases::ON_INSERT_FAILURE).contains(phase));
-        let mut destination = self
-            .destination
-            .lend((both | Phases::PRE_SOURCE_DATA | Phases::POST_SOURCE_DATA).contains(phase));
         let info = DTSTransformPhaseInfo { eCurrentPhase: phase.bits(), ..self.phase_info };
-        let (converter, mut status) = (self.objects.converter(), Status::OK.bits());
-        // SAFETY: each argument outlives the call.
-        self.check(unsafe {
-            com_call!(
-                self.transform,
-                ProcessPhase(ptr::null_mut(), &source, &mut destination, converter, &info, &mut status)
-            )
-        })?;
-        Status::from_bits(status).ok_or_else(|| Error(format!("the status {status:#x} has unknown bits")))
+        let CallResult { result, status } = self.instance.process_phase(&info, Status::OK);
+        self.check(result)?;
+        Status::from_bits(status.bits())
+            .ok_or_else(|| Error(format!("the status {status:#x} has unknown bits")))
     }
 
     /// The destination cells.
-    pub fn written(&self) -> Result<Cells, Error> {
-        self.destination.read()
+    pub fn written(&mut self) -> Result<Cells, Error> {
+        let mut cells = Cells::default();
+        match self.instance.destination.harvest(&mut cells) {
+            Ok(()) => Ok(cells),
+            Err(BadCell::Value(failure)) => Err(Error(failure.to_string())),
+            Err(BadCell::Breach(reason)) => Err(Error(reason)),
+        }
     }
 
     /// `OnTransformComplete`.
     pub fn complete(&mut self) -> Result<(), Error> {
-        let (mut source, mut destination) = (self.source.lend(false), self.destination.lend(false));
-        let converter = self.objects.converter();
-        // SAFETY: both rows outlive the call.
-        self.check(unsafe {
-            com_call!(
-                self.transform,
-                OnTransformComplete(ptr::null_mut(), &mut source, &mut destination, converter)
-            )
-        })
+        let result = self.instance.on_transform_complete();
+        self.check(result)
     }
 
     /// Turns the result of a failed call into its error records, or the text of its panic.
@@ -162,20 +122,18 @@ impl Driver {
         if code >= 0 {
             return Ok(());
         }
-        // SAFETY: the text becomes ours.
-        let panic = unsafe { Bstr::from_raw(self.info.pfnTakeException.expect("the SDK sets it")()) };
-        Err(Error(self.take_message() + &panic.to_string()))
+        Err(Error(self.take_message() + &self.class.take_exception().unwrap_or_default()))
     }
 
     /// The error records since this was last called, or else the converter's reason. Lines for the log
     /// go to [`log`](Self::log).
     pub fn take_message(&mut self) -> String {
-        let news = self.objects.take_news();
-        self.log.extend(news.log.into_iter().map(|(_, line)| line));
-        if news.records.is_empty() {
-            news.conversion.map(|failure| failure.reason).unwrap_or_default()
+        let messages = self.objects.take_messages();
+        self.log.extend(messages.log.into_iter().map(|(_, line)| line));
+        if messages.records.is_empty() {
+            messages.conversion.map(|failure| failure.reason).unwrap_or_default()
         } else {
-            news.records.join("; ")
+            messages.records.join("; ")
         }
     }
 }

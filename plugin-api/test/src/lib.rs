@@ -1,7 +1,7 @@
 //! Unit tests for dtspump transforms: rows in and out, with no files and no database.
 //!
-//! The transform is called through its table of C functions, and gets the host's own converter,
-//! variables and lookup objects. A [`Setup`] stands for the package, and starts a [`Pump`].
+//! The transform is called through its table of C functions, and gets the host's own order of calls, cells,
+//! converter, variables and lookup objects. A [`Setup`] stands for the package, and starts a [`Pump`].
 //!
 //! ```
 //! use dtspump_plugin::{Host, Lookup, Result, Row, Schema, Status, Transform};
@@ -51,6 +51,7 @@ pub use cells::{Cells, columns};
 pub use driver::Driver;
 pub use dtspump_plugin::Value;
 pub use dtspump_plugin::Value::Null;
+use dtspump_runtime::failure::{TransformError, TransformErrorCause};
 pub use dtspump_runtime::variables::Parameter;
 pub use pump::{Outcome, Pump};
 pub use setup::Setup;
@@ -62,6 +63,19 @@ pub struct Error(
     /// The message.
     pub String,
 );
+
+/// The transform's own words, where it gave any.
+impl From<TransformError> for Error {
+    fn from(error: TransformError) -> Self {
+        Self(match error.cause {
+            TransformErrorCause::Aborted => {
+                format!("the transform aborted the task. {error}").trim_end().into()
+            }
+            _ if error.reason.is_empty() => error.to_string(),
+            _ => error.reason,
+        })
+    }
+}
 
 /// An array of [`Value`]s of any types, as in `values![7, "text", Null]`.
 #[macro_export]

@@ -1,10 +1,19 @@
-//! Takes rows through a transform's phases, in the host's order.
+//! Takes rows through a transform's phases, by the protocol that the host itself runs.
 
-use dtspump_plugin::sys::{E_FAIL, S_OK};
-use dtspump_plugin::{Phases, Status, TransformFlags, Value};
+use std::mem;
+
+use dtspump_plugin::sys::{E_FAIL, HRESULT, S_OK};
+use dtspump_plugin::{Column, Status, Value};
+use dtspump_runtime::binding::{SourceRows, ValueSink};
+use dtspump_runtime::failure::{RowFailure, TransformError};
+use dtspump_runtime::instance::Instance;
+use dtspump_runtime::log::LogLine;
+use dtspump_runtime::protocol::{
+    ChainOptions, Engine, Insertion, RowFate, Totals, TransformChain, has_insert_phase,
+};
 use dtspump_runtime::variables::{Variable, Variables};
 
-use crate::{Cells, Driver, Error};
+use crate::{Cells, Error};
 
 /// The most calls that `SKIP_FETCH` may ask for in a row, so that an endless loop fails its test.
 const MOST_REPEATS: usize = 1_000_000;
@@ -12,65 +21,59 @@ const MOST_REPEATS: usize = 1_000_000;
 /// What became of one source row.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Outcome {
-    /// It gave these destination rows. There are several after `SKIP_FETCH`.
+    /// The row gave these destination rows. There are several after `SKIP_FETCH`.
     Written(Vec<Cells>),
-    /// It gave none, on purpose.
+    /// The row gave none, on purpose.
     Skipped,
-    /// It would go to the rejects, with this reason.
+    /// The row would go to the rejects, with this reason.
     Failed(String),
 }
 
 /// A running transform, which [`Setup::start`](crate::Setup::start) makes.
 ///
-/// Its destination takes every row that fits the columns, and the run is one batch.
+/// Its destination takes every row that fits the columns, the run is one batch, and any number of rows may fail.
+/// An error that would fail the task ends the run, and the transform is closed as it would be then.
 pub struct Pump {
-    driver: Driver,
+    chain: TransformChain,
+    engine: MemoryEngine,
+    source_columns: Vec<Column>,
     variables: Variables,
-    phases: Phases,
     status: Status,
     header: Vec<Cells>,
-    source_rows: u64,
-    destination_rows: u64,
-    is_finished: bool,
 }
 
 impl Pump {
-    pub(crate) fn start(mut driver: Driver, variables: Variables) -> Result<Self, Error> {
-        let phases = driver.phases()?;
-        let mut pump = Self {
-            driver,
-            variables,
-            phases,
-            status: Status::OK,
-            header: Vec::new(),
-            source_rows: 0,
-            destination_rows: 0,
-            is_finished: false,
+    pub(crate) fn start(
+        instance: Instance,
+        [source_columns, columns]: [Vec<Column>; 2],
+        variables: Variables,
+        log: Vec<String>,
+    ) -> Result<Self, Error> {
+        let options = ChainOptions {
+            has_queries: true,
+            copies_columns: false,
+            is_parallel: instance.is_row_independent(),
         };
-        pump.header = pump.extra_rows(Phases::PRE_SOURCE_DATA)?;
+        let chain = TransformChain::new(vec![instance], options);
+        let has_insert_phase = has_insert_phase(&chain.instances);
+        let engine = MemoryEngine { columns, log, has_insert_phase, ..MemoryEngine::default() };
+        let mut pump =
+            Self { chain, engine, source_columns, variables, status: Status::OK, header: Vec::new() };
+        pump.chain.begin(&mut pump.engine).map_err(|stop| pump.abandon(stop))?;
+        pump.header = pump.take_extra_rows();
         Ok(pump)
     }
 
     /// Pumps one source row. Each value is first converted to its column's type, so text serves for a date
     /// or a decimal.
     pub fn row<'a>(&mut self, source: impl AsRef<[Value<'a>]>) -> Result<Outcome, Error> {
-        if self.is_finished || self.status.contains(Status::NO_MORE_ROWS) {
+        if self.chain.instances.is_empty() || self.chain.wants_no_more {
             return Err(Error("the run has ended, so it takes no more rows".into()));
         }
-        self.driver.source.fill(source.as_ref())?;
-        self.source_rows += 1;
-        if !self.status.contains(Status::SKIP_INSERT)
-            && !self.driver.flags.contains(TransformFlags::PRESERVE_DEST_ROWS)
-        {
-            self.driver.destination.reset();
-        }
-        let outcome = self.repeat(Phases::TRANSFORM)?;
-        if let Outcome::Written(rows) = &outcome {
-            for _ in rows {
-                self.call(Phases::ON_INSERT_SUCCESS)?;
-            }
-        }
-        Ok(outcome)
+        self.engine.source = Cells::source_row(source.as_ref(), &self.source_columns)?;
+        let number = self.chain.position.source_row + 1;
+        self.status = self.chain.run_row(&mut self.engine, 0, number).map_err(|stop| self.abandon(stop))?;
+        Ok(self.engine.outcome.take().expect("the protocol ends each row"))
     }
 
     /// Pumps a row that must give exactly one, with these values. They too are converted to their
@@ -80,7 +83,7 @@ impl Pump {
     /// If it does not.
     #[track_caller]
     pub fn expect<'a, 'b>(&mut self, source: impl AsRef<[Value<'a>]>, expected: impl AsRef<[Value<'b>]>) {
-        match Cells::fit(expected.as_ref(), &self.driver.destination.columns) {
+        match Cells::fit(expected.as_ref(), &self.engine.columns) {
             Ok(row) => {
                 assert_eq!(self.row(&source), Ok(Outcome::Written(vec![row])), "for {:?}", source.as_ref())
             }
@@ -102,17 +105,16 @@ impl Pump {
 
     /// Ends the run cleanly, and gives the rows that `post_source_data` wrote.
     pub fn finish(&mut self) -> Result<Vec<Cells>, Error> {
-        if std::mem::replace(&mut self.is_finished, true) {
+        if self.chain.instances.is_empty() {
             return Err(Error("the run has ended already".into()));
         }
-        let footer = self.extra_rows(Phases::POST_SOURCE_DATA)?;
-        if self.destination_rows > 0 {
-            self.call(Phases::ON_BATCH_COMPLETE)?;
-        }
-        if self.call(Phases::ON_PUMP_COMPLETE)?.is_none() {
-            self.driver.complete()?;
-        }
-        Ok(footer)
+        let commit = |_: &mut _, engine: &mut MemoryEngine| {
+            engine.totals.batches = (engine.totals.destination_rows > 0).into();
+            Ok(())
+        };
+        self.chain.finish(&mut self.engine, commit).map_err(|stop| self.abandon(stop))?;
+        self.close(S_OK)?;
+        Ok(self.take_extra_rows())
     }
 
     /// The rows that `pre_source_data` wrote.
@@ -120,7 +122,8 @@ impl Pump {
         &self.header
     }
 
-    /// The last status of a phase that may write, such as the query that a row would run.
+    /// The status of the last source row, or of the last header or footer row after it. It shows which query a
+    /// row would run.
     pub fn status(&self) -> Status {
         self.status
     }
@@ -132,75 +135,131 @@ impl Pump {
 
     /// The lines that the transform has logged.
     pub fn log(&mut self) -> &[String] {
-        self.driver.take_message();
-        &self.driver.log
+        &self.engine.log
     }
 
-    /// Calls a phase, if the transform takes it, and gives its status and its message.
-    fn call(&mut self, phase: Phases) -> Result<Option<(Status, String)>, Error> {
-        if !self.phases.contains(phase) {
-            return Ok(None);
-        }
-        self.driver.phase_info.uliCurrentSourceRow.QuadPart = self.source_rows;
-        self.driver.phase_info.uliDestRowsComplete.QuadPart = self.destination_rows;
-        let (status, message) = (self.driver.call(phase)?, self.driver.take_message());
-        self.driver.phase_info.eTransformStatus = status.bits();
-        self.driver.phase_info.hrStatus = if status.contains(Status::ERROR) { E_FAIL } else { S_OK };
-        if status.contains(Status::ABORT_PUMP) && phase != Phases::ON_PUMP_COMPLETE {
-            return Err(Error(format!("the transform aborted the task. {message}").trim_end().into()));
-        } else if status.contains(Status::INFO) && !message.is_empty() {
-            self.driver.log.push(message.clone());
-        }
-        Ok(Some((status, message)))
+    fn take_extra_rows(&mut self) -> Vec<Cells> {
+        self.status = self.engine.extra_status.take().unwrap_or(self.status);
+        mem::take(&mut self.engine.rows)
     }
 
-    /// Calls a phase that may write, for as long as it asks to be called again.
-    fn repeat(&mut self, phase: Phases) -> Result<Outcome, Error> {
-        let mut rows = Vec::new();
-        for _ in 0..MOST_REPEATS {
-            let (mut status, reason) =
-                self.call(phase)?.unwrap_or((Status::DEST_DATA_NOT_SET, String::new()));
-            if status.contains(Status::ERROR) && phase == Phases::TRANSFORM {
-                self.driver.phase_info.ulErrorRows += 1;
-                status = self.call(Phases::ON_TRANSFORM_FAILURE)?.map_or(status, |(replaced, _)| replaced);
-                self.driver.phase_info.ulErrorRows -= u32::from(!status.contains(Status::ERROR));
-            }
-            self.status = status;
-            if status.contains(Status::ERROR) {
-                return Ok(Outcome::Failed(reason));
-            }
-            if !status.intersects(Status::SKIP_ROW | Status::SKIP_INSERT | Status::DEST_DATA_NOT_SET) {
-                let cells = self.driver.written()?;
-                let values = cells.values();
-                // A header or a footer with nothing in it is no row.
-                if phase == Phases::TRANSFORM || values.iter().any(|value| *value != Value::Null) {
-                    match Cells::fit(&values, &self.driver.destination.columns) {
-                        Ok(row) => rows.push(row),
-                        Err(reason) => {
-                            self.driver.phase_info.ulErrorRows += 1;
-                            return Ok(Outcome::Failed(reason));
-                        }
-                    }
-                }
-            }
-            if !status.contains(Status::SKIP_FETCH) || status.contains(Status::NO_MORE_ROWS) {
-                self.destination_rows += rows.len() as u64;
-                return Ok(if rows.is_empty() { Outcome::Skipped } else { Outcome::Written(rows) });
-            }
-        }
-        Err(Error(format!("the transform returned SKIP_FETCH {MOST_REPEATS} times in a row")))
+    /// Undoes the batch unless it has been committed, and closes the transform.
+    fn abandon(&mut self, Stop { error, outcome }: Stop) -> Error {
+        let totals = &mut self.engine.totals;
+        let had_rows = totals.batches == 0 && mem::take(&mut totals.destination_rows) > 0;
+        // The first error says more than any that follows from it.
+        let _ = self.chain.abandon(&mut self.engine, had_rows, outcome);
+        let _ = self.close(outcome);
+        error
     }
 
-    fn extra_rows(&mut self, phase: Phases) -> Result<Vec<Cells>, Error> {
-        if !self.phases.contains(phase) {
-            return Ok(Vec::new());
-        } else if !self.status.contains(Status::SKIP_INSERT) {
-            self.driver.destination.reset();
+    fn close(&mut self, outcome: HRESULT) -> Result<(), TransformError> {
+        self.chain.close(|_| true, outcome, &mut |line| self.engine.log(line))
+    }
+}
+
+/// An error that ends the run, and the `HRESULT` by which the transform hears of it.
+struct Stop {
+    error: Error,
+    outcome: HRESULT,
+}
+
+impl From<TransformError> for Stop {
+    fn from(error: TransformError) -> Self {
+        Self { outcome: error.outcome(), error: error.into() }
+    }
+}
+
+impl From<String> for Stop {
+    fn from(message: String) -> Self {
+        Self { error: Error(message), outcome: E_FAIL }
+    }
+}
+
+/// The harness's side of the phase protocol: one source row at a time, and a destination in memory.
+#[derive(Default)]
+struct MemoryEngine {
+    source: Cells,
+    /// The destination's columns.
+    columns: Vec<Column>,
+    has_insert_phase: bool,
+    /// The values of the next destination row.
+    values: Cells,
+    /// The destination rows of the source row in hand, or else the header or footer rows.
+    rows: Vec<Cells>,
+    /// What the destination made of the row that was just added, if the transform is to hear of it.
+    insertion: Option<Insertion>,
+    /// Why the destination refuses the source row in hand.
+    refusal: Option<String>,
+    outcome: Option<Outcome>,
+    extra_status: Option<Status>,
+    totals: Totals,
+    log: Vec<String>,
+}
+
+impl MemoryEngine {
+    fn take_row(&mut self) -> Result<(), String> {
+        Cells::fit(&mem::take(&mut self.values).values(), &self.columns).map(|row| self.rows.push(row))
+    }
+}
+
+impl Engine for MemoryEngine {
+    type Error = Stop;
+
+    fn source(&self) -> impl SourceRows {
+        self.source.as_source()
+    }
+
+    fn values(&mut self) -> &mut impl ValueSink {
+        &mut self.values
+    }
+
+    fn log(&mut self, line: LogLine) {
+        self.log.push(line.text);
+    }
+
+    fn totals(&mut self) -> Totals {
+        self.totals
+    }
+
+    fn add_row(&mut self, _: Status) {
+        let refusal = self.take_row().err();
+        self.insertion = Some(if refusal.is_some() { Insertion::Refused } else { Insertion::Accepted });
+        self.refusal = self.refusal.take().or(refusal);
+    }
+
+    /// Like the host, this writes in bulk unless the transform takes an insert phase.
+    fn insert(&mut self, _: bool) -> Result<Insertion, Stop> {
+        Ok(self.insertion.take().filter(|_| self.has_insert_phase).unwrap_or(Insertion::Deferred))
+    }
+
+    fn end_row(&mut self, fate: RowFate) {
+        let (rows, refusal) = (mem::take(&mut self.rows), self.refusal.take());
+        self.values = Cells::default();
+        let outcome = match (fate, refusal) {
+            (RowFate::Skipped, _) => Outcome::Skipped,
+            (RowFate::Failed(failure), _) => Outcome::Failed(failure.0.message),
+            (_, Some(reason)) => Outcome::Failed(reason),
+            (_, None) => Outcome::Written(rows),
+        };
+        match self.outcome.insert(outcome) {
+            Outcome::Written(rows) => self.totals.destination_rows += rows.len() as u64,
+            Outcome::Failed(_) => self.totals.error_rows += 1,
+            Outcome::Skipped => {}
         }
-        match self.repeat(phase)? {
-            Outcome::Written(rows) => Ok(rows),
-            Outcome::Skipped => Ok(Vec::new()),
-            Outcome::Failed(reason) => Err(Error(reason)),
+    }
+
+    fn write_extra_row(&mut self, row: Result<Status, RowFailure>) -> Result<(), Stop> {
+        self.extra_status = Some(row.map_err(|failure| failure.to_string())?);
+        self.take_row()?;
+        self.totals.destination_rows += 1;
+        Ok(())
+    }
+
+    fn before_repeat(&mut self, passes: usize) -> Result<(), Stop> {
+        if passes < MOST_REPEATS {
+            return Ok(());
         }
+        Err(format!("the transform returned SKIP_FETCH {MOST_REPEATS} times in a row").into())
     }
 }

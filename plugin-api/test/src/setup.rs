@@ -11,7 +11,7 @@ use dtspump_runtime::objects::Context;
 use dtspump_runtime::variables::{Scalar, Variable};
 
 use crate::lookup::Canned;
-use crate::{Driver, Error, Parameter, Pump};
+use crate::{Driver, Error, Parameter, Pump, columns};
 
 /// A transform with its columns, parameters, variables and lookups.
 #[derive(Clone)]
@@ -118,7 +118,12 @@ impl Setup {
         let mut driver = Driver::create(self.info, 0, &context, self.flags);
         let table = (!self.parameters.is_empty()).then(|| Parameter::Table(self.parameters.clone()));
         driver.initialize(&table.unwrap_or_default())?;
+        let (source, destination) = (columns(&self.source)?, columns(&self.destination)?);
+        let listed = Vec::from_iter(destination.iter().map(|column| column.name.as_str()));
+        driver.instance.describe(&source, Some(&listed), false, &mut |line| driver.log.push(line.text))?;
         driver.validate(&self.source, &self.destination)?;
-        Pump::start(driver, context.variables)
+        // The instance must have the last reference, so that closing it drops the transform.
+        drop(driver.transform);
+        Pump::start(driver.instance, [source, destination], context.variables, driver.log)
     }
 }

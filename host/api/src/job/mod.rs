@@ -21,7 +21,7 @@ use dtspump_package::Package;
 use dtspump_plugin::Value;
 use dtspump_plugin::com::Com;
 use dtspump_plugin::sys::{DTSPluginInfo, IDispatch};
-use dtspump_plugin_host::load::{Class, linked_classes};
+use dtspump_plugin_host::load::linked_classes;
 use dtspump_pump::checkpoint::Start;
 use dtspump_run::options::{Purpose, RunOptions};
 use dtspump_runtime::variables::Variable;
@@ -144,7 +144,7 @@ impl<'a> Job<'a> {
     pub unsafe fn link(mut self, plugin: &'static DTSPluginInfo) -> Self {
         // SAFETY: the caller's promise.
         match unsafe { linked_classes(plugin) } {
-            Ok(classes) => self.options.classes.splice(..0, classes).for_each(drop::<Class>),
+            Ok(classes) => self.options.classes.splice(..0, classes).for_each(drop),
             Err(error) => _ = self.mistake.get_or_insert(error.into()),
         }
         self

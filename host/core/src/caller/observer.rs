@@ -1,5 +1,6 @@
 //! What a run tells its caller as it goes.
 
+pub use dtspump_runtime::log::{LogLevel, LogLine};
 use serde::{Deserialize, Serialize};
 
 use crate::report::RowError;
@@ -50,41 +51,6 @@ pub enum Flow {
     Continue,
     /// The run is cancelled. Nothing more is committed, and the observer is not called again.
     Stop,
-}
-
-/// One line of a task's log.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct LogLine {
-    /// How much it matters.
-    pub level: LogLevel,
-    /// The name of the transform that wrote it.
-    pub transform: String,
-    /// The source row in hand, if there was one.
-    pub row: Option<u64>,
-    /// What it says.
-    pub text: String,
-}
-
-impl LogLine {
-    /// A line that `transform` wrote while it had `row` in hand.
-    pub fn new(level: LogLevel, transform: String, row: Option<u64>, text: String) -> Self {
-        Self { level, transform, row, text }
-    }
-}
-
-/// How much a log line matters.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum LogLevel {
-    /// For the transform's author.
-    Debug,
-    /// For the record.
-    Info,
-    /// Something may be wrong.
-    Warning,
-    /// Something is wrong.
-    Error,
 }
 
 /// How far a task has come.

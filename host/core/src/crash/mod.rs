@@ -21,7 +21,7 @@ use std::{io, process, thread};
 use board::{Board, Slot};
 
 use crate::report::end_task;
-pub use board::{Commit, Method, Trail};
+pub use board::{Commit, track_calls};
 pub use notes::{Note, keep_out, keeping_counts, note, note_driver};
 
 use crate::error::Error;
@@ -99,8 +99,8 @@ impl CrashRecord {
     }
 
     fn only_suspect(&self) -> Option<String> {
-        let is_any_called = self.board().slots().any(|slot| slot.call().is_some());
-        let suspects = self.board().slots().filter(|slot| slot.call().is_some() == is_any_called);
+        let is_any_called = self.board().slots().any(|slot| slot.marker.call().is_some());
+        let suspects = self.board().slots().filter(|slot| slot.marker.call().is_some() == is_any_called);
         let mut names = BTreeSet::from_iter(suspects.map(Slot::name));
         names.pop_first().filter(|_| names.is_empty())
     }
@@ -135,7 +135,8 @@ impl CrashRecord {
         // A thread that made no transform is one that a plugin started, or one of ours that calls none.
         let is_elsewhere = culprit != 0 && !board.slots().any(|slot| on_its_thread(&slot));
         let suspects = || board.slots().filter(|slot| culprit == 0 || is_elsewhere || on_its_thread(slot));
-        let mut calls: Vec<_> = suspects().filter_map(|slot| Some((slot.name(), slot.call()?))).collect();
+        let mut calls: Vec<_> =
+            suspects().filter_map(|slot| Some((slot.name(), slot.marker.call()?))).collect();
         calls.sort_by_key(|(_, (_, row))| *row);
 
         let more = self.circumstances(exit);
@@ -147,7 +148,7 @@ impl CrashRecord {
                 Error::Transform { transform: transform.clone(), row: *row, message }
             }
             [] => {
-                let row = suspects().filter_map(Slot::last_row).max();
+                let row = suspects().filter_map(|slot| slot.marker.last_row()).max();
                 let near = row.map(|row| format!(", near source row {row}")).unwrap_or_default();
                 let names = Vec::from_iter(BTreeSet::from_iter(board.slots().map(Slot::name))).join(", ");
                 let advice = if names.is_empty() {

@@ -4,16 +4,15 @@ mod install;
 
 use std::path::{Path, PathBuf};
 
-use dtspump_core::crash::{Method, Trail};
 use dtspump_package::{PackageError, TransformSpec};
 use dtspump_plugin::Phases;
 pub use install::{Installed, check_name, compiler_flags, install};
 use serde::{Deserialize, Serialize};
 
-use crate::load::{Class, LoadError, Loader, pass_script, stock_classes};
+use crate::LoadedTransform;
 pub use crate::load::{HEADERS, Kind, is_path};
-use crate::objects::Surroundings;
-use crate::{Instance, Recipe};
+use crate::load::{LoadError, Loader, pass_script, stock_classes};
+use crate::objects::TransformEnvironment;
 
 /// All that a bare name can find.
 #[derive(Debug, Serialize)]
@@ -91,29 +90,30 @@ pub fn list() -> Catalog {
 /// runs the plugin's code.
 pub fn info(plugin: &str) -> Result<PluginInfo, PackageError> {
     let loader = Loader::new(true, true);
-    let classes = Trail::new(plugin)
-        .during(Method::Load, || loader.load_all(plugin, Path::new("")))
-        .map_err(unloaded)?;
+    let classes = loader.load_all(plugin, Path::new("")).map_err(unloaded)?;
     let file = loader.file_of(plugin, Path::new(""));
     let kind = file.as_deref().map_or(Kind::Stock, Kind::of);
     let mut spec = TransformSpec { plugin: plugin.to_owned().into(), ..TransformSpec::default() };
     pass_script(&mut spec, &loader)?;
-    let ask = |class: Class| ask(&Recipe { name: plugin.into(), class, spec: spec.clone() }, kind);
+    let ask = |class| ask(&LoadedTransform { name: plugin.into(), class, spec: spec.clone() }, kind);
     Ok(PluginInfo { kind, file, classes: classes.into_iter().map(ask).collect::<Result<_, _>>()? })
 }
 
-fn ask(recipe: &Recipe, kind: Kind) -> Result<ClassInfo, PackageError> {
-    let mut instance = Instance::create(recipe, &Surroundings { preview: true, ..Surroundings::default() })?;
-    let mut row_independent = recipe.class.is_row_independent();
+fn ask(transform: &LoadedTransform, kind: Kind) -> Result<ClassInfo, PackageError> {
+    let mut instance =
+        transform.create(&TransformEnvironment { preview: true, ..TransformEnvironment::default() })?;
+    let mut row_independent = transform.class.is_row_independent();
     // An engine knows nothing of its script until it has compiled it, which runs none of it.
     if kind == Kind::Script {
-        instance.introduce(recipe, &mut drop)?;
-        row_independent = instance.promises_independence(&mut drop).map_err(PackageError::new)?;
+        transform.initialize(&mut instance, &mut drop)?;
+        row_independent = instance
+            .promises_independence(&mut drop)
+            .map_err(|error| PackageError::new(error.to_string()))?;
     }
-    let phases = instance.claimed_phases().map_or(Phases::TRANSFORM, Phases::from_bits_truncate);
+    let phases = instance.claimed_phases().map_or(Phases::TRANSFORM, |(_, claimed)| claimed);
     Ok(ClassInfo {
-        name: recipe.class.name().into(),
-        description: recipe.class.description(),
+        name: transform.class.name().into(),
+        description: transform.class.description(),
         version: instance.version().filter(|version| !version.is_empty()),
         row_independent,
         phases: phases.iter_names().map(|(name, _)| name.to_ascii_lowercase()).collect(),

@@ -1,20 +1,19 @@
 //! Checks that a library speaks our ABI, before any transform of its is made.
 
-use std::ffi::{CStr, c_char};
 use std::path::Path;
-use std::{ptr, slice};
+use std::ptr;
 
 use abi_stable::abi_stability::abi_checking::check_layout_compatibility;
 use abi_stable::library::AbiHeader;
 use abi_stable::type_layout::TypeLayout;
 use dtspump_core::os::libraries;
 use dtspump_plugin::sys::{DTS_ABI_VERSION, DTSPluginInfo, STRUCT_SIZES, TYPE_LAYOUT};
+use dtspump_runtime::instance::TransformClass;
 
-use super::class::Class;
 use super::error::{LoadCause, first_lines};
 
 /// Opens the shared library at the absolute path `file`, and lists its classes.
-pub(super) fn open(file: &Path) -> Result<Vec<Class>, LoadCause> {
+pub(super) fn open(file: &Path) -> Result<Vec<TransformClass>, LoadCause> {
     type EntryPoint = unsafe extern "C" fn() -> *const DTSPluginInfo;
 
     // SAFETY: naming a plugin is asking to run its code. The header gives the entry point's type, and
@@ -29,7 +28,7 @@ pub(super) fn open(file: &Path) -> Result<Vec<Class>, LoadCause> {
 
 /// # Safety
 /// `info` is null, or what some version of `DTSGetPluginInfo` returned, and lasts for ever.
-pub(super) unsafe fn classes_of(info: *const DTSPluginInfo) -> Result<Vec<Class>, LoadCause> {
+pub(super) unsafe fn classes_of(info: *const DTSPluginInfo) -> Result<Vec<TransformClass>, LoadCause> {
     if info.is_null() {
         return Err(LoadCause::Malformed("a null pointer"));
     }
@@ -51,27 +50,8 @@ pub(super) unsafe fn classes_of(info: *const DTSPluginInfo) -> Result<Vec<Class>
     let info = unsafe { &*info };
     // SAFETY: the header says that each is null or points at abi_stable's static data.
     unsafe { check_rust_layout(info.pRustAbiHeader.cast(), info.pRustTypeLayout.cast()) }?;
-
-    let (Some(create), Some(take_exception)) = (info.pfnCreateInstance, info.pfnTakeException) else {
-        return Err(LoadCause::Malformed("no functions"));
-    };
-    if info.cClasses == 0 || info.rgClasses.is_null() {
-        return Err(LoadCause::Malformed("no classes"));
-    }
-    let mut classes: Vec<Class> = Vec::new();
-    // SAFETY: the table has that many classes, and is static.
-    for raw in unsafe { slice::from_raw_parts(info.rgClasses, info.cClasses as usize) } {
-        // SAFETY: both are null or static C strings.
-        let name = unsafe { text(raw.pszName) };
-        if name.is_empty() || raw.pfnCreate.is_none() {
-            return Err(LoadCause::Malformed("a class that lacks its name or its function"));
-        }
-        if classes.iter().any(|class| class.name() == name) {
-            return Err(LoadCause::Malformed("two classes of one name"));
-        }
-        classes.push(Class { name: name.into(), raw, create, take_exception });
-    }
-    Ok(classes)
+    // SAFETY: the header says the same of its other pointers.
+    unsafe { TransformClass::all_of(info) }.map_err(LoadCause::Malformed)
 }
 
 /// A Rust plugin has its own copy of the raw types, which sizes alone cannot vouch for.
@@ -86,12 +66,4 @@ unsafe fn check_rust_layout(header: *const AbiHeader, layout: *const TypeLayout)
     // SAFETY: the header has shown that their TypeLayout is ours.
     check_layout_compatibility(TYPE_LAYOUT, unsafe { &*layout })
         .map_err(|report| LoadCause::ChangedLayout(first_lines(&report.to_string())))
-}
-
-pub(super) unsafe fn text(pointer: *const c_char) -> String {
-    if pointer.is_null() {
-        return String::new();
-    }
-    // SAFETY: the caller passes null or a C string.
-    unsafe { CStr::from_ptr(pointer) }.to_string_lossy().into_owned()
 }

@@ -1,7 +1,6 @@
 //! Finds the plugin that a package names, loads it, and picks its class.
 
 mod cache;
-mod class;
 mod compiler;
 mod error;
 mod handshake;
@@ -14,10 +13,12 @@ use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
 use cache::Compiled;
-pub use class::Class;
 use compiler::{Compiler, Environment, Language};
 pub use compiler::{FLAGS, HEADERS};
+use dtspump_core::crash::track_calls;
 use dtspump_plugin::sys::DTSPluginInfo;
+use dtspump_runtime::instance::TransformClass;
+use dtspump_runtime::tracker::Method;
 pub use error::{LoadCause, LoadError};
 pub use scripts::pass_script;
 pub use search::{Kind, files_named, is_path};
@@ -25,7 +26,7 @@ pub use search::{Kind, files_named, is_path};
 use dtspump_core::os::libraries;
 use dtspump_package::{PackageError, nearest};
 
-/// Turns a package's `plugin` and `class` into a [`Class`].
+/// Turns a package's `plugin` and `class` into a [`TransformClass`].
 ///
 /// Loading a plugin runs its code in this process, with all of its rights. The default loader takes stock
 /// transforms and shared libraries named by their file. It runs no compiler and searches no folder.
@@ -38,7 +39,7 @@ pub struct Loader {
     /// The folders in which a bare name is looked for, in order.
     pub search_path: Vec<PathBuf>,
     /// The classes that an embedding program has linked in.
-    pub linked: Vec<Class>,
+    pub linked: Vec<TransformClass>,
 }
 
 impl Loader {
@@ -57,14 +58,15 @@ impl Loader {
 
     /// Loads `plugin`: a stock name, a name on the search path, or a file, which starts at `base`.
     /// `class` is needed only if it has several.
-    pub fn load(&self, plugin: &str, class: Option<&str>, base: &Path) -> Result<Class, LoadError> {
+    pub fn load(&self, plugin: &str, class: Option<&str>, base: &Path) -> Result<TransformClass, LoadError> {
         choose(self.load_all(plugin, base)?, class)
             .map_err(|cause| LoadError { plugin: plugin.to_owned(), cause })
     }
 
     /// All the classes of `plugin`.
-    pub fn load_all(&self, plugin: &str, base: &Path) -> Result<Vec<Class>, LoadError> {
-        self.classes(plugin, base, &|name| env::var_os(name))
+    pub fn load_all(&self, plugin: &str, base: &Path) -> Result<Vec<TransformClass>, LoadError> {
+        track_calls(plugin)
+            .during(Method::Load, || self.classes(plugin, base, &|name| env::var_os(name)))
             .map_err(|cause| LoadError { plugin: plugin.to_owned(), cause })
     }
 
@@ -73,7 +75,7 @@ impl Loader {
         plugin: &str,
         base: &Path,
         environment: Environment<'_>,
-    ) -> Result<Vec<Class>, LoadCause> {
+    ) -> Result<Vec<TransformClass>, LoadCause> {
         if let Some(class) = self.linked.iter().find(|class| class.name() == plugin) {
             return Ok(vec![class.clone()]);
         }
@@ -91,7 +93,7 @@ impl Loader {
         let known = stock
             .iter()
             .chain(&self.linked)
-            .map(Class::name)
+            .map(TransformClass::name)
             .chain(installed.iter().map(|(name, _)| name.as_str()));
         Err(LoadCause::UnknownName {
             tried: self.search_path.clone(),
@@ -111,7 +113,11 @@ impl Loader {
     }
 
     /// The file's extension says what it is. Whatever is not source is taken for a library.
-    fn classes_in_file(&self, file: &Path, environment: Environment<'_>) -> Result<Vec<Class>, LoadCause> {
+    fn classes_in_file(
+        &self,
+        file: &Path,
+        environment: Environment<'_>,
+    ) -> Result<Vec<TransformClass>, LoadCause> {
         // Given a bare file name, the system would search folders of its own.
         let file = std::path::absolute(file).map_err(LoadCause::Unreadable)?;
         match fs::metadata(&file) {
@@ -132,7 +138,7 @@ impl Loader {
 }
 
 /// The classes that are linked into the host. They are known by name alone.
-pub fn stock_classes() -> Vec<Class> {
+pub fn stock_classes() -> Vec<TransformClass> {
     [dtspump_stock::plugin_info()]
         .into_iter()
         .chain(scripts::engines().flatten())
@@ -140,7 +146,17 @@ pub fn stock_classes() -> Vec<Class> {
         .collect()
 }
 
-fn own_classes(info: &'static DTSPluginInfo) -> Vec<Class> {
+/// Whether `class` is a stock transform or a script engine.
+pub fn is_built_in(class: &TransformClass) -> bool {
+    stock_classes().contains(class)
+}
+
+/// Whether `class` is a stock transform, which makes each column that it writes from the one that it reads there.
+pub fn pairs_columns(class: &TransformClass) -> bool {
+    own_classes(dtspump_stock::plugin_info()).contains(class)
+}
+
+fn own_classes(info: &'static DTSPluginInfo) -> Vec<TransformClass> {
     // SAFETY: only the SDK's own tables are passed, which are static.
     unsafe { handshake::classes_of(info) }.expect("it was built with the host")
 }
@@ -149,7 +165,7 @@ fn own_classes(info: &'static DTSPluginInfo) -> Vec<Class> {
 ///
 /// # Safety
 /// `info` is as the header describes it.
-pub unsafe fn linked_classes(info: &'static DTSPluginInfo) -> Result<Vec<Class>, PackageError> {
+pub unsafe fn linked_classes(info: &'static DTSPluginInfo) -> Result<Vec<TransformClass>, PackageError> {
     const NAME: &str = "(linked in)";
     // SAFETY: the caller's promise.
     let classes = unsafe { handshake::classes_of(info) };
@@ -158,7 +174,7 @@ pub unsafe fn linked_classes(info: &'static DTSPluginInfo) -> Result<Vec<Class>,
     })
 }
 
-fn choose(classes: Vec<Class>, wanted: Option<&str>) -> Result<Class, LoadCause> {
+fn choose(classes: Vec<TransformClass>, wanted: Option<&str>) -> Result<TransformClass, LoadCause> {
     let known = || classes.iter().map(|class| class.name().to_owned()).collect();
     match (wanted, &classes[..]) {
         (None, [only]) => Ok(only.clone()),

@@ -65,11 +65,11 @@ impl Folder {
         assert!(cc.status().unwrap().success());
     }
 
-    fn load(&self, plugin: &str) -> Result<Class, LoadError> {
+    fn load(&self, plugin: &str) -> Result<TransformClass, LoadError> {
         self.loader.load(plugin, None, self.root.path())
     }
 
-    fn load_under(&self, plugin: &str, variables: &[(&str, &str)]) -> Result<Class, LoadCause> {
+    fn load_under(&self, plugin: &str, variables: &[(&str, &str)]) -> Result<TransformClass, LoadCause> {
         let environment = |name: &str| match variables.iter().find(|(set, _)| *set == name) {
             Some((_, value)) => Some(OsString::from(value)),
             None => env::var_os(name),

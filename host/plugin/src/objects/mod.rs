@@ -8,8 +8,8 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use dtspump_plugin::TransformFlags;
-use dtspump_runtime::objects::Context;
-pub use dtspump_runtime::objects::{ConversionFailure, HostObjects, ObjectMaker, parameter_variant};
+pub use dtspump_runtime::objects::ObjectMaker;
+use dtspump_runtime::objects::{Context, HostObjects};
 
 use dtspump_core::report::Report;
 use dtspump_package::Package;
@@ -29,14 +29,14 @@ type RunInside = dyn Fn(&Package, Variables) -> Report + Send + Sync;
 
 /// What all the transforms of a task share.
 #[derive(Clone, Default)]
-pub struct Surroundings {
+pub struct TransformEnvironment {
     /// The package's variables.
     pub variables: Variables,
     /// The folder at which relative paths start.
     pub base_folder: PathBuf,
     /// Whether the run is a preview or a check, which must leave no trace.
     pub preview: bool,
-    /// Set once the run is cancelled.
+    /// A flag that is set once the run is cancelled.
     pub cancelled: Arc<AtomicBool>,
     /// How the source's text spells numbers and dates.
     pub spelling: Spelling,
@@ -50,9 +50,9 @@ pub struct Surroundings {
     pub run: Option<Arc<OuterRun>>,
 }
 
-impl Surroundings {
+impl TransformEnvironment {
     /// The objects for one instance of a transform that has these flags.
-    pub fn objects(&self, flags: TransformFlags) -> HostObjects {
+    pub(crate) fn objects(&self, flags: TransformFlags) -> HostObjects {
         let whole = self.clone();
         let Self { variables, base_folder, preview, cancelled, spelling, lookups, objects, .. } =
             self.clone();

@@ -9,7 +9,7 @@ use dtspump_core::error::Error;
 use dtspump_core::mutex::lock;
 use dtspump_core::report::InnerTally;
 use dtspump_package::{Located, Mode, PackageError, Task};
-use dtspump_plugin_host::Instance;
+use dtspump_runtime::instance::Instance;
 use dtspump_runtime::keys::FIRST_ROW;
 use dtspump_runtime::variables::{Variable, Variables};
 

@@ -5,7 +5,7 @@ use dtspump_core::error::Error;
 use dtspump_core::redact::{Redact, text_has_secret};
 use dtspump_package::PackageError;
 use dtspump_plugin::{SavedState, Value};
-use dtspump_plugin_host::Instance;
+use dtspump_runtime::instance::Instance;
 use dtspump_runtime::keys::STATELESS;
 use dtspump_runtime::variables::{Secrets, Variable, Variables};
 use serde::{Deserialize, Serialize};

@@ -5,7 +5,7 @@ use std::ops::Range;
 use dtspump_core::connector::Destination;
 use dtspump_core::error::Error;
 use dtspump_core::rows::Chunk;
-use dtspump_plugin_host::Instance;
+use dtspump_runtime::instance::Instance;
 
 use super::Ledger;
 use crate::checkpoint::{Carry, Keeper, SourceHash};

@@ -10,53 +10,53 @@ use dtspump_runtime::keys::{COLUMNS, PARAMETERS, SELECT};
 use super::SourcePlan;
 
 /// What one transform reads and writes.
-pub struct Claim {
+pub struct ColumnUsage {
     /// The transform's name, at its place in the package.
     pub transform: Located<String>,
-    /// Indexes of the source's columns.
+    /// The indexes of the source's columns that the transform reads.
     pub reads: Vec<usize>,
-    /// `None` is every column that no other transform names.
-    pub writes: Option<Vec<Written>>,
-    /// Whether the package gives it no lists.
+    /// The columns that the transform writes. `None` is every column that no other transform names.
+    pub writes: Option<Vec<OutputColumn>>,
+    /// Whether the package gives the transform no lists.
     pub is_whole_mapping: bool,
-    /// Whether each column that it writes is made from the one that it reads at that place.
+    /// Whether each column that the transform writes is made from the one that it reads at that place.
     pub pairs_columns: bool,
-    /// Whether it is a script that picks its columns as it runs, as a loop over them does.
+    /// Whether the transform is a script that picks its columns as it runs, as a loop over them does.
     pub picks_columns: bool,
 }
 
-impl Claim {
-    /// Whether it is given the whole row and writes no column, so that it only picks the rows to copy.
+impl ColumnUsage {
+    /// Whether the transform is given the whole row and writes no column, so that it only picks the rows to copy.
     pub fn is_filter(&self) -> bool {
         self.is_whole_mapping && self.writes.as_ref().is_some_and(Vec::is_empty)
     }
 }
 
-pub struct Written {
+pub struct OutputColumn {
     pub name: Located<String>,
     /// The type that the transform describes.
     pub column_type: Option<ColumnType>,
-    pub making: Making,
+    pub value_origin: ValueOrigin,
 }
 
-impl Written {
+impl OutputColumn {
     fn passed_on(&self) -> Option<usize> {
-        if let Making::PassedOn(column) = self.making { Some(column) } else { None }
+        if let ValueOrigin::PassedOn(column) = self.value_origin { Some(column) } else { None }
     }
 }
 
 /// How a transform comes by the values of a column.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Making {
-    /// They are those of this column of the source, which is more than text.
+pub enum ValueOrigin {
+    /// The values are those of this column of the source, which is more than text.
     PassedOn(usize),
-    /// They are of the type that it describes, and no more.
+    /// The values are of the type that the transform describes, and no more.
     Described,
     Unknown,
 }
 
 pub struct DestinationPlan {
-    /// In the destination's order. [`Origin::Transform`] counts through `written`, one list after another.
+    /// What feeds each column, in the destination's order. [`Origin::Transform`] counts through `written`, one list after another.
     pub feeds: Vec<Feed>,
     /// The columns that each transform writes, in its own order.
     pub written: Vec<Vec<EndColumn>>,
@@ -67,11 +67,11 @@ pub fn plan_destination(
     task: &Task,
     source: &SourcePlan,
     shape: &Shape,
-    claims: &[Claim],
+    usages: &[ColumnUsage],
 ) -> Result<DestinationPlan, PackageError> {
     let copy_rest =
-        task.copy_rest.unwrap_or(!claims.iter().any(|claim| claim.is_whole_mapping && !claim.is_filter()));
-    let planner = Planner { task, source, shape, claims, copy_rest };
+        task.copy_rest.unwrap_or(!usages.iter().any(|usage| usage.is_whole_mapping && !usage.is_filter()));
+    let planner = Planner { task, source, shape, usages, copy_rest };
     let names = planner.column_names()?;
     let written = planner.written_columns(&names)?;
 
@@ -84,16 +84,16 @@ pub fn plan_destination(
         writers[column] = Some((position, written));
     }
     let mut only_inputs = vec![None; given_types.len()];
-    for (claim, list) in claims.iter().zip(&written).filter(|(it, _)| it.pairs_columns || it.reads.len() == 1)
+    for (usage, list) in usages.iter().zip(&written).filter(|(it, _)| it.pairs_columns || it.reads.len() == 1)
     {
-        for (&(column, _), &input) in list.iter().zip(claim.reads.iter().cycle()) {
+        for (&(column, _), &input) in list.iter().zip(usage.reads.iter().cycle()) {
             only_inputs[column] = Some(input);
         }
     }
 
     let mut is_picked = vec![false; given_types.len()];
-    for (claim, list) in claims.iter().zip(&written) {
-        list.iter().for_each(|&(column, _)| is_picked[column] = claim.picks_columns);
+    for (usage, list) in usages.iter().zip(&written) {
+        list.iter().for_each(|&(column, _)| is_picked[column] = usage.picks_columns);
     }
 
     let existing = Names::new(shape.existing.iter().flatten().map(EndColumn::name));
@@ -108,11 +108,11 @@ pub fn plan_destination(
         let written = writers[index].and_then(|(_, written)| written);
         // Such a script is taken to keep each column's type, and JSON and lists are types like any other.
         let is_kept = |column: &usize| is_picked[index] && !source.columns[*column].0.content().is_plain();
-        let kept = namesake.filter(is_kept).map(Making::PassedOn);
-        let making = kept.or(written.map(|it| it.making)).unwrap_or(Making::Unknown);
-        let described = (written.and_then(|it| it.column_type), making);
+        let kept = namesake.filter(is_kept).map(ValueOrigin::PassedOn);
+        let value_origin = kept.or(written.map(|it| it.value_origin)).unwrap_or(ValueOrigin::Unknown);
+        let described = (written.and_then(|it| it.column_type), value_origin);
         let target = planner.target(name, given, existing, described, namesake, copied.is_some());
-        let passed = written.and_then(Written::passed_on);
+        let passed = written.and_then(OutputColumn::passed_on);
         let plain = |target, origin, input| Feed {
             target,
             origin,
@@ -138,8 +138,8 @@ pub fn plan_destination(
         && feeds.iter().any(|feed| {
             feed.origin == Origin::Nothing && !shape.unused.iter().any(|name| name == feed.target.name())
         });
-    let readers = claims.iter().filter(|claim| !(claim.is_filter() && has_gap));
-    readers.flat_map(|claim| &claim.reads).for_each(|&column| reached[column] = true);
+    let readers = usages.iter().filter(|usage| !(usage.is_filter() && has_gap));
+    readers.flat_map(|usage| &usage.reads).for_each(|&column| reached[column] = true);
 
     let shown = |target: &EndColumn| {
         // A table's own column says whether it holds numbers or text.
@@ -156,16 +156,16 @@ struct Planner<'a> {
     task: &'a Task,
     source: &'a SourcePlan,
     shape: &'a Shape,
-    claims: &'a [Claim],
+    usages: &'a [ColumnUsage],
     copy_rest: bool,
 }
 
 /// A destination column by its index, with what its transform says of it.
-type WrittenColumn<'a> = (usize, Option<&'a Written>);
+type WrittenColumn<'a> = (usize, Option<&'a OutputColumn>);
 
 impl<'a> Planner<'a> {
-    fn named_writes(&self) -> impl Iterator<Item = &Written> {
-        self.claims.iter().flat_map(|claim| claim.writes.iter().flatten())
+    fn named_writes(&self) -> impl Iterator<Item = &OutputColumn> {
+        self.usages.iter().flat_map(|usage| usage.writes.iter().flatten())
     }
 
     fn column_names(&self) -> Result<Names, PackageError> {
@@ -196,7 +196,7 @@ impl<'a> Planner<'a> {
 
     /// The source's names in their order, then new names.
     fn names_that_get_written(&self) -> Names {
-        let takes_the_rest = self.claims.iter().any(|claim| claim.writes.is_none());
+        let takes_the_rest = self.usages.iter().any(|usage| usage.writes.is_none());
         let mut is_written = vec![self.copy_rest || takes_the_rest; self.source.columns.len()];
         for column in self.named_writes().filter_map(|written| self.source.names.find(&written.name)) {
             is_written[column] = true;
@@ -213,31 +213,31 @@ impl<'a> Planner<'a> {
     }
 
     fn written_columns(&self, names: &Names) -> Result<Vec<Vec<WrittenColumn<'a>>>, PackageError> {
-        let mut writers: Vec<Option<&Claim>> = vec![None; names.as_slice().len()];
-        let mut lists = vec![Vec::new(); self.claims.len()];
-        let clash = |column: usize, first: &Claim, second: &Claim| {
+        let mut writers: Vec<Option<&ColumnUsage>> = vec![None; names.as_slice().len()];
+        let mut lists = vec![Vec::new(); self.usages.len()];
+        let clash = |column: usize, first: &ColumnUsage, second: &ColumnUsage| {
             let (column, first, second) = (&names.as_slice()[column], &first.transform, &second.transform);
             PackageError::new(format!("transforms {first} and {second} both write column `{column}`"))
                 .help("each destination column has one writer; give each transform columns of its own")
         };
-        for (claim, list) in self.claims.iter().zip(&mut lists) {
-            for written in claim.writes.iter().flatten() {
+        for (usage, list) in self.usages.iter().zip(&mut lists) {
+            for written in usage.writes.iter().flatten() {
                 let column = names.require(&written.name, &self.shape.name).map_err(|mut error| {
-                    error.message = format!("{}, which transform {} writes", error.message, claim.transform);
+                    error.message = format!("{}, which transform {} writes", error.message, usage.transform);
                     error
                 })?;
-                if let Some(first) = writers[column].replace(claim) {
-                    return Err(clash(column, first, claim).at(written.name.span.clone()));
+                if let Some(first) = writers[column].replace(usage) {
+                    return Err(clash(column, first, usage).at(written.name.span.clone()));
                 }
                 list.push((column, Some(written)));
             }
         }
 
         let rest: Vec<_> = (0..writers.len()).filter(|&column| writers[column].is_none()).collect();
-        for (claim, list) in self.claims.iter().zip(&mut lists).filter(|(claim, _)| claim.writes.is_none()) {
+        for (usage, list) in self.usages.iter().zip(&mut lists).filter(|(usage, _)| usage.writes.is_none()) {
             for &column in &rest {
-                if let Some(first) = writers[column].replace(claim) {
-                    return Err(clash(column, first, claim).at(claim.transform.span.clone()));
+                if let Some(first) = writers[column].replace(usage) {
+                    return Err(clash(column, first, usage).at(usage.transform.span.clone()));
                 }
                 list.push((column, None));
             }
@@ -250,7 +250,7 @@ impl<'a> Planner<'a> {
         name: &str,
         given: Option<ColumnType>,
         existing: Option<&EndColumn>,
-        (described, making): (Option<ColumnType>, Making),
+        (described, value_origin): (Option<ColumnType>, ValueOrigin),
         namesake: Option<usize>,
         is_copied: bool,
     ) -> EndColumn {
@@ -270,13 +270,13 @@ impl<'a> Planner<'a> {
                 target.column.data_type = existing.column.data_type;
             }
         }
-        let like = match making {
+        let like = match value_origin {
             _ if is_copied => namesake,
-            Making::PassedOn(column) => Some(&self.source.columns[column].0),
+            ValueOrigin::PassedOn(column) => Some(&self.source.columns[column].0),
             // A column of numbers stays one, as it does when its type has a size.
-            Making::Unknown => namesake.filter(|it| matches!(it.content(), Content::Number(_))),
+            ValueOrigin::Unknown => namesake.filter(|it| matches!(it.content(), Content::Number(_))),
             // Each row shows whether the transform has changed such a value.
-            Making::Described => namesake.filter(|it| matches!(it.content(), Content::JsonMember(_))),
+            ValueOrigin::Described => namesake.filter(|it| matches!(it.content(), Content::JsonMember(_))),
         };
         if let Some(like) = like {
             target.detail.postgres_types.clone_from(&like.detail.postgres_types);

@@ -1,9 +1,9 @@
 //! Decides, before any row moves, which columns there are and what feeds each.
 
-mod claim;
 mod destination;
 mod source;
+mod usage;
 
-pub use claim::claim;
-pub use destination::{Claim, Making, Written, plan_destination};
+pub use destination::{ColumnUsage, OutputColumn, ValueOrigin, plan_destination};
 pub use source::SourcePlan;
+pub use usage::column_usage;

@@ -101,15 +101,15 @@ impl SourcePlan {
     /// Where the source keeps the columns that `types`, the transforms and these feeds read.
     pub fn slots_read<'a>(
         &self,
-        claims: &[super::Claim],
+        usages: &[super::ColumnUsage],
         feeds: impl Iterator<Item = &'a Feed>,
     ) -> HashSet<Slot> {
-        let claimed = claims.iter().flat_map(|claim| &claim.reads).map(|&index| &self.columns[index]);
+        let transformed = usages.iter().flat_map(|usage| &usage.reads).map(|&index| &self.columns[index]);
         let copied = feeds.filter_map(|feed| match feed.origin {
             Origin::Source(slot) => Some(slot),
             _ => None,
         });
-        claimed.chain(&self.typed).map(|(_, slot)| *slot).chain(copied).collect()
+        transformed.chain(&self.typed).map(|(_, slot)| *slot).chain(copied).collect()
     }
 
     /// Fills a decoded chunk's `typed` columns, and fails the rows whose values do not convert.

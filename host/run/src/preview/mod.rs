@@ -14,7 +14,7 @@ use dtspump_core::error::Error;
 use dtspump_core::report::{Mapping, Preview, PreviewColumn, RowError, TaskReport};
 use dtspump_core::rows::{Content, EndColumn, Feed, Origin};
 use dtspump_package::{MaxErrors, ResolvedTask, Task};
-use dtspump_plugin_host::Columns;
+use dtspump_plugin_host::TransformColumns;
 use dtspump_pump::Pump;
 use dtspump_pump::plan::SourcePlan;
 
@@ -27,7 +27,7 @@ pub(crate) struct Planned<'a> {
     pub shape: &'a Shape,
     pub feeds: &'a [Feed],
     /// The name and columns of each transform.
-    pub transforms: Vec<(&'a str, &'a Columns)>,
+    pub transforms: Vec<(&'a str, &'a TransformColumns)>,
 }
 
 /// Runs `pump` on its first `rows` source rows. Its own destination is never begun, so nothing changes.

@@ -9,7 +9,7 @@ mod error;
 mod number;
 mod number_text;
 #[cfg(test)]
-mod properties;
+mod property_tests;
 mod temporal;
 #[cfg(test)]
 mod tests;
@@ -149,7 +149,7 @@ pub fn type_of(value: Value<'_>) -> DataType {
     }
 }
 
-/// Whether it is an integer, a float or a decimal.
+/// Whether the type is an integer, a float or a decimal.
 pub fn is_number(value: Value<'_>) -> bool {
     matches!(
         value,

@@ -108,7 +108,7 @@ impl Number {
         Some(number)
     }
 
-    /// Its count of `10^-scale`, cut toward zero, and whether that lost anything. None if it is too large.
+    /// The number's count of `10^-scale`, cut toward zero, and whether that lost anything. None if it is too large.
     #[inline(always)]
     pub fn to_units(self, scale: u8) -> Option<(i128, bool)> {
         let shift = self.exponent + i32::from(scale);

@@ -10,7 +10,7 @@ use crate::convert::{Rules, convert};
 
 /// An object whose members a script can reach by name. Its first face is the `IDispatch`.
 pub trait Dispatch: Class {
-    /// Its members. The position of each is its id, so the first is the default member.
+    /// The object's members. The position of each is its id, so the first is the default member.
     const MEMBERS: &[Member<'_>];
 
     /// The member of an id. An object whose members are not known until it is made gives them here.
@@ -25,11 +25,11 @@ pub trait Dispatch: Class {
 /// A member of a [`Dispatch`] object.
 #[derive(Clone, Copy)]
 pub struct Member<'a> {
-    /// Its name, which is found in any letter case.
+    /// The member's name, which is found in any letter case.
     pub name: &'a str,
     /// The fewest arguments and the most, less the new value of an assignment.
     pub arguments: (usize, usize),
-    /// Whether it can be assigned to.
+    /// Whether the member can be assigned to.
     pub assignable: bool,
 }
 

@@ -6,7 +6,7 @@ use dtspump_plugin::com::{Class, ComError, Face, Variant, enter, wide_text};
 use dtspump_plugin::sys::*;
 
 use super::dispatch::{Call, Dispatch, Member, dispatch_vtable};
-use super::news::Journal;
+use super::messages::Journal;
 
 pub(super) struct ErrorRecords(pub Rc<Journal>);
 
@@ -21,7 +21,7 @@ impl ErrorRecords {
     }
 
     fn clear(&self) {
-        self.0.write(|news| news.records.clear());
+        self.0.write(|messages| messages.records.clear());
     }
 }
 

@@ -1,14 +1,14 @@
 //! The objects that the host hands to a transform.
 //!
 //! Each instance of a transform has its own set, on its own thread. What the transform tells them
-//! collects in one [`News`], so that after each call the pump has a single flag to look at.
+//! collects in one [`CallMessages`], so that after each call the pump has a single flag to look at.
 
 mod converter;
 pub mod dispatch;
 mod error_records;
 mod lookups;
+mod messages;
 mod named_values;
-mod news;
 mod services;
 #[cfg(test)]
 mod tests;
@@ -26,9 +26,9 @@ use dtspump_plugin::sys::*;
 use error_records::ErrorRecords;
 use lookups::Lookups;
 pub use lookups::{Lookup, Statement, answer_of};
+use messages::Journal;
+pub use messages::{CallMessages, ConversionFailure};
 use named_values::NamedValues;
-use news::Journal;
-pub use news::{ConversionFailure, News};
 use services::Services;
 pub use variants::{parameter_variant, with_values};
 
@@ -44,7 +44,7 @@ pub struct Context {
     pub base_folder: PathBuf,
     /// Whether the run is a preview or a check, which must leave no trace.
     pub preview: bool,
-    /// Set once the run is cancelled.
+    /// A flag that is set once the run is cancelled.
     pub cancelled: Arc<AtomicBool>,
     /// How the source's text spells numbers and dates.
     pub spelling: Spelling,
@@ -63,6 +63,7 @@ pub type ObjectMaker = dyn Fn() -> Com<IDispatch> + Send + Sync;
 pub type Factory = dyn Fn(&str) -> Option<Com<IDispatch>> + Send + Sync;
 
 /// The host's objects for one instance of a transform.
+#[derive(Clone)]
 pub struct HostObjects {
     journal: Rc<Journal>,
     converter: Com<IDTSDataConvert>,
@@ -113,15 +114,15 @@ impl HostObjects {
         self.journal.is_row_independent.set(is_row_independent);
     }
 
-    /// Whether [`take_news`](Self::take_news) would give anything. It reads one flag.
+    /// Whether [`take_messages`](Self::take_messages) would give anything. It reads one flag.
     #[inline]
-    pub fn has_news(&self) -> bool {
-        self.journal.has_news()
+    pub fn has_messages(&self) -> bool {
+        self.journal.has_messages()
     }
 
-    /// What the transform has said since this was last called. Call it after each call that left news, so
+    /// What the transform has said since this was last called. Call it after each call that left messages, so
     /// that one call's records never turn up in another's message.
-    pub fn take_news(&self) -> News {
+    pub fn take_messages(&self) -> CallMessages {
         self.journal.take()
     }
 }

@@ -8,7 +8,7 @@ use dtspump_plugin::com::{Bstr, Class, ComError, Contents, Face, Variant, enter,
 use dtspump_plugin::sys::*;
 
 use super::dispatch::{Call, Dispatch, Member, dispatch_vtable, mismatch};
-use super::news::Journal;
+use super::messages::Journal;
 use super::variants::{parameter_variant, to_variable, to_variant};
 use crate::variables::{Parameter, Variables};
 

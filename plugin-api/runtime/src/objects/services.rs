@@ -9,7 +9,7 @@ use dtspump_plugin::com_vtable;
 use dtspump_plugin::sys::*;
 
 use super::Context;
-use super::news::Journal;
+use super::messages::Journal;
 
 pub(super) struct Services {
     journal: Rc<Journal>,
@@ -58,7 +58,7 @@ unsafe extern "C" fn log(this: *mut IDTSHostServices, level: DTSLogLevel, text: 
     unsafe {
         enter::<Services, 0>(this, |services| {
             let line = (level.min(DTSLogLevel_Error), wide_text(text));
-            services.journal.write(|news| news.log.push(line));
+            services.journal.write(|messages| messages.log.push(line));
             S_OK
         })
     }

@@ -46,14 +46,14 @@ struct Table {
 struct Entry {
     name: String,
     value: Variable,
-    /// What its declaration, or `--set`, gave it.
+    /// What the variable's declaration, or `--set`, gave it.
     initial: Variable,
     /// How often its value has changed.
     revision: i64,
     declared_type: Option<DataType>,
-    /// Whether it is left out of reports.
+    /// Whether the variable is left out of reports.
     secret: bool,
-    /// Whether its values are hidden in other text too. A connection's variable may hold just a host's name.
+    /// Whether the variable's values are hidden in other text too. A connection's variable may hold just a host's name.
     is_declared_secret: bool,
     /// Whether anything but its declaration has set it.
     is_assigned: bool,

@@ -52,7 +52,7 @@ impl Scalar {
         }
     }
 
-    /// Its type, which tells money from a decimal, and one size of integer from another.
+    /// The value's type, which tells money from a decimal, and one size of integer from another.
     pub fn data_type(&self) -> DataType {
         self.data_type
     }
@@ -79,7 +79,7 @@ impl From<Value<'_>> for Variable {
 }
 
 impl Variable {
-    /// Its one value, with Empty as NULL. An array or an object has none.
+    /// The variable's one value, with Empty as NULL. An array or an object has none.
     pub fn value(&self) -> Option<Value<'_>> {
         match self {
             Self::Empty => Some(Value::Null),
@@ -88,12 +88,12 @@ impl Variable {
         }
     }
 
-    /// Its one value as text. NULL has none.
+    /// The variable's one value as text. NULL has none.
     pub fn text(&self) -> Option<String> {
         self.value().filter(|value| *value != Value::Null).map(text_form)
     }
 
-    /// Appends to its text, and says whether it has any.
+    /// Appends to the variable's text, and says whether it has any.
     pub(super) fn push_str(&mut self, more: &str) -> bool {
         let Self::Scalar(Scalar { stored: Stored::Text(text), .. }) = self else { return false };
         Arc::make_mut(text).push_str(more);

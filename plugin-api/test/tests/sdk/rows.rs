@@ -100,7 +100,7 @@ fn cells_are_read_as_the_type_asked_for() {
 #[test]
 fn a_cell_can_be_set_again_and_read_back() {
     let mut driver = probe("a text", "a text; b int16; c text", |row| {
-        let long = "é".repeat(500);
+        let long = "é".repeat(10_000);
         row.destination.set(0, &long)?;
         assert_eq!(row.destination.value(0)?, Text(&long));
         row.copy(0, 0)?;
@@ -108,9 +108,9 @@ fn a_cell_can_be_set_again_and_read_back() {
         assert_eq!(row.destination.value(1)?, Int(12));
         // An error that the transform handles leaves a NULL, and no cell that is marked as failed.
         assert!(row.destination.set(1, 70_000).is_err_and(|error| !error.is_fatal()));
-        assert!(row.destination.write_text(2, 500, |text| text.fill(0xE9)).is_err());
-        row.destination.write_text(2, 500, |text| text.fill(b'x'))?;
-        assert_eq!(row.destination.value(2)?, Text(&"x".repeat(500)));
+        assert!(row.destination.write_text(2, 10_000, |text| text.fill(0xE9)).is_err());
+        row.destination.write_text(2, 10_000, |text| text.fill(b'x'))?;
+        assert_eq!(row.destination.value(2)?, Text(&"x".repeat(10_000)));
         row.destination.set(2, Null)?;
         Ok(())
     });
@@ -175,9 +175,9 @@ fn the_host_serves_variables_the_log_and_the_facts_of_the_run() {
         row.destination.set(0, count.get::<i64>()?)
     });
     driver.expect(&[Text("Rows")], &[Int(1)]);
-    assert_eq!(driver.objects.take_news().log, [(DTSLogLevel_Warning, "under test".into())]);
+    assert_eq!(driver.objects.take_messages().log, [(DTSLogLevel_Warning, "under test".into())]);
     driver.expect(&[Text("Rows")], &[Int(2)]);
-    driver.objects.take_news();
+    driver.objects.take_messages();
     assert!(driver.reject(&[Text("ROWS")]).contains("Rows"));
 
     context.cancelled.store(true, Ordering::Relaxed);

@@ -14,17 +14,17 @@ use dtspump_runtime::objects::with_values;
 
 use super::{com_error, failed, own_refusal};
 use crate::lookup::{LinkId, Links, describe};
-use crate::objects::{OuterRun, Surroundings};
+use crate::objects::{OuterRun, TransformEnvironment};
 
 pub struct Connection {
     run: Arc<OuterRun>,
-    surroundings: Surroundings,
-    open: RefCell<Option<Open>>,
+    environment: TransformEnvironment,
+    open: RefCell<Option<OpenConnection>>,
 }
 
-struct Open {
+struct OpenConnection {
     links: Links,
-    place: Located<Location>,
+    location: Located<Location>,
     /// For the times when the running task has no link that must be shared.
     own: Box<dyn Session>,
     transaction: Option<Transaction>,
@@ -39,13 +39,13 @@ enum Transaction {
 const SAVEPOINT: &str = "dtspump_script";
 
 impl Connection {
-    pub fn new(run: Arc<OuterRun>, surroundings: &Surroundings) -> Self {
-        Self { run, surroundings: surroundings.clone(), open: None.into() }
+    pub fn new(run: Arc<OuterRun>, environment: &TransformEnvironment) -> Self {
+        Self { run, environment: environment.clone(), open: None.into() }
     }
 
-    fn connect(&self, text: String) -> Result<Open, Error> {
-        let (package, Surroundings { variables, links, .. }) = (&self.run.package, &self.surroundings);
-        let place = match package.connections.keys().find(|name| name.value == text) {
+    fn connect(&self, text: String) -> Result<OpenConnection, Error> {
+        let (package, TransformEnvironment { variables, links, .. }) = (&self.run.package, &self.environment);
+        let location = match package.connections.keys().find(|name| name.value == text) {
             Some(name) => package.connection_location(name, variables)?,
             None if !text.contains([':', '.', '/']) || text.to_lowercase().contains("provider=") => {
                 return Err(PackageError::new(
@@ -56,9 +56,9 @@ impl Connection {
             }
             None => package.database_location(&Located::from(ConnectionString::from(text)))?,
         };
-        let if_missing = if links.claim(&place).is_some() { IfMissing::Create } else { IfMissing::Fail };
-        let own = links.connect(&place, if_missing)?;
-        Ok(Open { links: links.clone(), place, own, transaction: None })
+        let if_missing = if links.claim(&location).is_some() { IfMissing::Create } else { IfMissing::Fail };
+        let own = links.connect(&location, if_missing)?;
+        Ok(OpenConnection { links: links.clone(), location, own, transaction: None })
     }
 }
 
@@ -68,13 +68,17 @@ fn open_error(error: &Error) -> ComError {
     if matches!(error, Error::Package(_)) { own_refusal(failure) } else { failure }
 }
 
-impl Open {
+impl OpenConnection {
     fn link(&self) -> Option<LinkId> {
-        if matches!(self.transaction, Some(Transaction::Own)) { None } else { self.links.claim(&self.place) }
+        if matches!(self.transaction, Some(Transaction::Own)) {
+            None
+        } else {
+            self.links.claim(&self.location)
+        }
     }
 
     /// Fills `rows` with those of the last statement that has columns. Each takes as many of `values` as it has marks.
-    fn execute(&mut self, script: &str, mut values: &[Value<'_>], rows: &mut Rows) -> Outcome<()> {
+    fn execute(&mut self, script: &str, mut values: &[Value<'_>], rows: &mut ResultSet) -> Outcome<()> {
         let link = self.link();
         let statements = self.own.lexicon().statements(script);
         for (position, sql) in statements.iter().enumerate() {
@@ -160,7 +164,7 @@ impl Open {
     }
 }
 
-impl Drop for Open {
+impl Drop for OpenConnection {
     fn drop(&mut self) {
         if self.transaction.is_some()
             && let Err(failure) = self.end(false)
@@ -193,7 +197,7 @@ impl Dispatch for Connection {
             (_, None) => return Err(failed("the connection is not open")),
             ("Close", _) => *slot = None,
             ("Execute", Some(open)) => {
-                let (sql, mut rows) = (call.text(0)?, Rows::default());
+                let (sql, mut rows) = (call.text(0)?, ResultSet::default());
                 let ran =
                     with_values(call.arguments().skip(1), |values| open.execute(&sql, values, &mut rows))?;
                 return match ran.map_err(|failure| open.report(failure)) {
@@ -211,18 +215,18 @@ impl Dispatch for Connection {
 
 /// What `Execute` gives.
 #[derive(Default)]
-struct Rows {
+struct ResultSet {
     names: Vec<String>,
     result: WholeResult,
     changed: u64,
 }
 
 // SAFETY: the one face is made for this type.
-unsafe impl Class for Rows {
-    const FACES: &[Face] = &[Face::new(&dispatch_vtable!(IDispatchVtbl for Rows {}), &[IID_IDispatch])];
+unsafe impl Class for ResultSet {
+    const FACES: &[Face] = &[Face::new(&dispatch_vtable!(IDispatchVtbl for ResultSet {}), &[IID_IDispatch])];
 }
 
-impl Dispatch for Rows {
+impl Dispatch for ResultSet {
     const MEMBERS: &[Member<'_>] = &[
         Member::new("Item", 1, 1),
         Member::new("Count", 0, 0),

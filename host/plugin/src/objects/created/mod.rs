@@ -7,15 +7,15 @@ use dtspump_core::error::Error;
 use dtspump_plugin::com::{Com, ComError};
 use dtspump_plugin::sys::{E_ABORT, E_FAIL, E_NOTIMPL, IDispatch};
 
-use super::Surroundings;
+use super::TransformEnvironment;
 
-pub(super) fn create(name: &str, surroundings: &Surroundings) -> Option<Com<IDispatch>> {
-    let run = surroundings.run.clone()?;
+pub(super) fn create(name: &str, environment: &TransformEnvironment) -> Option<Com<IDispatch>> {
+    let run = environment.run.clone()?;
     // Either may write to a file that the task's lookups are reading.
-    surroundings.links.give_up_snapshots();
+    environment.links.give_up_snapshots();
     match name.to_ascii_lowercase().as_str() {
-        "dtspump.connection" => Some(Com::new(connection::Connection::new(run, surroundings))),
-        "dtspump.package" => Some(Com::new(package::LoadedPackage::new(run, surroundings.preview))),
+        "dtspump.connection" => Some(Com::new(connection::Connection::new(run, environment))),
+        "dtspump.package" => Some(Com::new(package::LoadedPackage::new(run, environment.preview))),
         _ => None,
     }
 }

@@ -17,14 +17,14 @@ use crate::convert::{ConvertError, Rules, Spelling, convert, type_of};
 #[derive(Clone, Copy)]
 pub(super) struct Target {
     pub db_type: DBTYPE,
-    /// As `ulColumnSize`.
+    /// The column's width, as `ulColumnSize` gives it.
     pub size: DBLENGTH,
     pub precision: u8,
     pub scale: u8,
     pub flags: TransformFlags,
 }
 
-/// Its buffers last from call to call.
+/// Turns values into the bytes of a cell. Its buffers last from call to call.
 #[derive(Default)]
 pub(super) struct Encoder {
     /// How the source spells numbers and dates, if the package says.

@@ -20,7 +20,7 @@ use source::Source;
 use storage::Storage;
 use types::{inline_size, is_variable, terminator};
 
-use super::news::{ConversionFailure, Journal};
+use super::messages::{ConversionFailure, Journal};
 use crate::convert::Spelling;
 
 pub(super) struct Converter {
@@ -158,7 +158,7 @@ impl Converter {
         // SAFETY: the caller's promise.
         let value = unsafe { source.excerpt() };
         let failure = ConversionFailure { reason: failure.to_string(), value, binding };
-        self.journal.write(|news| news.conversion = Some(failure));
+        self.journal.write(|messages| messages.conversion = Some(failure));
     }
 }
 

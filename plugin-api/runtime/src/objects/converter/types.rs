@@ -35,7 +35,7 @@ pub(super) fn inline_size(db_type: DBTYPE) -> Option<usize> {
 pub(super) const BYTE_ARRAY: DBTYPE = DBTYPE_ARRAY | DBTYPE_UI1;
 const VARIANT_ARRAY: DBTYPE = DBTYPE_ARRAY | DBTYPE_VARIANT;
 
-/// Whether it is a type that no column has, and that only a `VARIANT` can also hold.
+/// Whether this is a `DBTYPE` that no column has, and that only a `VARIANT` can also hold.
 #[inline]
 pub(super) fn is_opaque(db_type: DBTYPE) -> bool {
     matches!(db_type, DBTYPE_ERROR | DBTYPE_IUNKNOWN | DBTYPE_IDISPATCH | BYTE_ARRAY | VARIANT_ARRAY)

@@ -40,7 +40,7 @@ struct Kept {
 }
 
 impl Answers {
-    /// Those of this thread for `lookup`.
+    /// This thread's cached results of `lookup`.
     pub fn of(lookup: &Arc<dyn Lookup>) -> Rc<Self> {
         IN_USE.with_borrow_mut(|in_use| {
             in_use.retain(|answers| answers.strong_count() > 0);

@@ -10,7 +10,7 @@ use dtspump_plugin::{Value, com_vtable};
 use super::cache::Answers;
 use crate::keys::PARALLEL;
 use crate::objects::dispatch::{Call, Dispatch, Member, dispatch_vtable, mismatch};
-use crate::objects::news::Journal;
+use crate::objects::messages::Journal;
 
 pub struct LookupObject {
     pub answers: Rc<Answers>,

@@ -17,7 +17,7 @@ use lookup::LookupObject;
 pub use source::{Lookup, Statement, answer_of};
 
 use super::dispatch::{Call, Dispatch, Member, dispatch_vtable, mismatch};
-use super::news::Journal;
+use super::messages::Journal;
 
 pub(super) struct Lookups {
     items: Vec<(String, Com<IDTSDataPumpLookup>)>,

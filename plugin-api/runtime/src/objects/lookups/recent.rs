@@ -99,7 +99,7 @@ impl Pair {
 }
 
 impl RecentAnswers {
-    /// One that keeps `limit` answers.
+    /// A cache that keeps `limit` answers.
     pub fn new(limit: usize) -> Self {
         Self { entries: HashTable::new(), hasher: Default::default(), limit, clock: 0, by_age: Vec::new() }
     }

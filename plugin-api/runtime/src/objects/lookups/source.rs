@@ -5,7 +5,7 @@ use std::sync::Arc;
 use dtspump_plugin::Value;
 use dtspump_plugin::com::{ComError, Variant};
 
-/// One of a task's lookups. Every thread uses the same.
+/// One of a task's lookups, which all of its threads share.
 pub trait Lookup: Send + Sync {
     /// What transforms call it.
     fn name(&self) -> &str;

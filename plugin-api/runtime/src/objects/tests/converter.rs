@@ -229,7 +229,7 @@ fn every_type_reads_back_by_value_and_by_reference() {
             tester.free(held);
         }
     }
-    assert!(!tester.objects.has_news());
+    assert!(!tester.objects.has_messages());
 }
 
 #[test]
@@ -287,7 +287,7 @@ fn a_value_that_does_not_fit_gets_its_codes_and_its_reason() {
         ),
     ] {
         assert_eq!(tester.convert(&Held::text(text), to).err(), Some(codes), "{text}");
-        let failure = tester.objects.take_news().conversion.unwrap();
+        let failure = tester.objects.take_messages().conversion.unwrap();
         assert!(failure.reason.contains(reason) && failure.value.as_deref() == Some(text), "{failure:?}");
     }
     assert!(tester.convert(&Held::new(DBTYPE_STR, b"caf\xE9"), DBTYPE_WSTR).is_err());
@@ -410,7 +410,7 @@ fn a_binding_holds_a_value_to_its_column() {
         (S_OK, "éééé".into())
     );
     assert_eq!(tester.bind(Some("abcde"), &mut cell, four_wide, 0, FLAGS), DB_E_DATAOVERFLOW);
-    let failure = tester.objects.take_news().conversion.unwrap();
+    let failure = tester.objects.take_messages().conversion.unwrap();
     assert!(ptr::eq(failure.binding, &cell.binding) && failure.reason.contains("text(4)"), "{failure:?}");
     assert_eq!(cell.status(), DBSTATUS_E_DATAOVERFLOW);
     assert_eq!(

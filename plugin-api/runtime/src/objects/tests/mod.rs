@@ -51,13 +51,13 @@ fn error_records_collect_until_they_are_taken() {
     let add = |number, description| unsafe { com_call!(records, Add(number, 0, description, none, none, 0)) };
 
     add(1, Bstr::new("forgotten").as_raw());
-    assert!(objects.has_news());
-    assert!(call(&records.query().unwrap(), "CLEAR", &[]).is_ok() && !objects.has_news());
+    assert!(objects.has_messages());
+    assert!(call(&records.query().unwrap(), "CLEAR", &[]).is_ok() && !objects.has_messages());
     add(1, Bstr::new("no área code").as_raw());
     add(E_FAIL, none);
     call(&records.query().unwrap(), "add", &[int(7), int(0), text(""), text("Main")]).unwrap();
-    assert_eq!(objects.take_news().records, ["no área code", "error 0x80004005", "error 7 in Main"]);
-    assert!(!objects.has_news());
+    assert_eq!(objects.take_messages().records, ["no área code", "error 0x80004005", "error 7 in Main"]);
+    assert!(!objects.has_messages());
 }
 
 #[test]
@@ -83,7 +83,7 @@ fn a_task_without_lookups_says_so() {
     }
     let message = "there is no lookup `region`: this task has none";
     assert!(lookup.is_null());
-    assert_eq!(objects.take_news().records, [message]);
+    assert_eq!(objects.take_messages().records, [message]);
     assert_eq!(call(&lookups.query().unwrap(), "Item", &[text("region")]).unwrap_err(), message);
 }
 
@@ -107,8 +107,8 @@ fn services_tell_of_the_run_and_keep_the_log() {
         com_call!(services, Log(DTSLogLevel_Warning, Bstr::new("slow").as_raw()));
         com_call!(records, Clear());
     }
-    assert!(objects.has_news());
-    assert_eq!(objects.take_news().log, [(DTSLogLevel_Warning, "slow".into())]);
+    assert!(objects.has_messages());
+    assert_eq!(objects.take_messages().log, [(DTSLogLevel_Warning, "slow".into())]);
 }
 
 #[test]
@@ -150,7 +150,7 @@ fn variables_keep_their_types_and_are_shared() {
     reader.invoke(DISPID_VALUE, Invoke::Put, &[int(1), text("12")]).unwrap();
     assert_eq!(context.variables.to_json()["Small"], 12);
     assert_eq!(shown(&call(&reader, "Count", &[]).unwrap()), "3");
-    assert!(!first.has_news() && !second.has_news());
+    assert!(!first.has_messages() && !second.has_messages());
 }
 
 #[test]

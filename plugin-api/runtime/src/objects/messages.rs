@@ -7,7 +7,7 @@ use dtspump_plugin::sys::{DBBINDING, DTSLogLevel, HRESULT};
 
 /// What a transform said, and what happened to it, during a call.
 #[derive(Debug, Default)]
-pub struct News {
+pub struct CallMessages {
     /// The text of each error record, in order.
     pub records: Vec<String>,
     /// The lines for the log, in order.
@@ -27,39 +27,40 @@ pub struct ConversionFailure {
     pub binding: *const DBBINDING,
 }
 
-/// Where one transform's objects collect its [`News`].
+/// Where one transform's objects collect its [`CallMessages`].
 #[derive(Default)]
 pub(super) struct Journal {
-    has_news: Cell<bool>,
-    news: RefCell<News>,
+    has_messages: Cell<bool>,
+    messages: RefCell<CallMessages>,
     /// Whether the transform's instances may share out the rows.
     pub is_row_independent: Cell<bool>,
 }
 
 impl Journal {
     #[inline]
-    pub fn has_news(&self) -> bool {
-        self.has_news.get()
+    pub fn has_messages(&self) -> bool {
+        self.has_messages.get()
     }
 
-    pub fn write(&self, change: impl FnOnce(&mut News)) {
-        let news = &mut *self.news.borrow_mut();
-        change(news);
-        self.has_news.set(!news.records.is_empty() || !news.log.is_empty() || news.conversion.is_some());
+    pub fn write(&self, change: impl FnOnce(&mut CallMessages)) {
+        let messages = &mut *self.messages.borrow_mut();
+        change(messages);
+        self.has_messages
+            .set(!messages.records.is_empty() || !messages.log.is_empty() || messages.conversion.is_some());
     }
 
     pub fn add_record(&self, text: String) {
-        self.write(|news| news.records.push(text));
+        self.write(|messages| messages.records.push(text));
     }
 
-    /// For a slot that has no other way to say why it fails.
+    /// Adds an error as a record and gives its code, for a slot that has no other way to say why it fails.
     pub fn report(&self, error: ComError) -> HRESULT {
         self.add_record(error.message);
         error.code
     }
 
-    pub fn take(&self) -> News {
-        self.has_news.set(false);
-        self.news.take()
+    pub fn take(&self) -> CallMessages {
+        self.has_messages.set(false);
+        self.messages.take()
     }
 }

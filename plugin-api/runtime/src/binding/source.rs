@@ -2,18 +2,38 @@
 
 use std::ops::Range;
 
-use dtspump_core::report::{RowError, Side};
-use dtspump_core::rows::{Chunk, EndColumn, Scratch, Slot, fit};
-use dtspump_core::simd::{BLOCK, Block};
-use dtspump_plugin::cell::{self, MAX_FIXED_SIZE, column_info};
+use dtspump_plugin::cell::{self, MAX_FIXED_SIZE};
 use dtspump_plugin::com::{task_alloc, task_free};
 use dtspump_plugin::sys::*;
 use dtspump_plugin::{DataType, Value};
-use dtspump_runtime::convert::Rules;
 
-use super::{Cell, Columns};
+use super::{BLOCK, BoundColumn, Cell, ColumnTable, TextBlock};
+use crate::failure::RowFailure;
 
-/// Values are copied, never lent: a plugin that writes to one cannot spoil the row or its reject.
+/// A run of source rows, from which a transform's source cells are filled.
+pub trait SourceRows {
+    /// The numbers of the rows. No two rows that one instance is given have the same number, unless they are
+    /// the same row.
+    fn numbers(&self) -> Range<u64>;
+
+    /// A value in its column's type. The two buffers are room for a value that has to be unquoted or converted.
+    fn value<'a>(
+        &'a self,
+        row: usize,
+        column: usize,
+        text: &'a mut String,
+        bytes: &'a mut Vec<u8>,
+    ) -> Result<Value<'a>, RowFailure>;
+
+    /// Copies a column's values from row `first` on, padded with NULs, if they are text shorter than a block. Any
+    /// other value gets a length of `u8::MAX`, and is then asked for with [`value`](Self::value).
+    fn short_texts(&self, _first: usize, _column: usize, _blocks: &mut [TextBlock], lengths: &mut [u8]) {
+        lengths.fill(u8::MAX);
+    }
+}
+
+/// A transform's source cells. Values are copied into them, never lent, so a plugin that writes to one cannot
+/// spoil the row or its reject.
 pub struct SourceRow {
     cells: Vec<SourceCell>,
     /// Whether any cell's data is on the C heap, where the plugin may free it.
@@ -21,71 +41,65 @@ pub struct SourceRow {
     /// The source row at the start of the cells' strips, and those of their rows that are still to be lent.
     first_staged: u64,
     staged: Range<u64>,
-    scratch: Scratch,
-    columns: Columns,
+    scratch: (String, Vec<u8>),
+    columns: ColumnTable,
 }
 
 struct SourceCell {
     cell: Cell,
-    slot: Slot,
-    /// Text shorter than this takes the short cut. It is 0 for a cell that has none.
+    /// The column's number in [`SourceRows`].
+    index: usize,
+    /// Text shorter than this is lent from the strip. It is 0 for a cell that never is.
     short: usize,
     strip: Box<Strip>,
     /// What a provider-owned cell points to. Words keep it aligned for any type.
     value: Vec<u64>,
-    column: EndColumn,
+    name: String,
 }
 
-/// The rows whose short text is made ready at once.
+/// The number of rows whose short text is made ready at once.
 const STRIP: usize = 32;
 
 /// One column's short text, padded with NULs, for some rows. Any other value has a length of `u8::MAX`.
 #[repr(align(64))]
 struct Strip {
-    blocks: [Block; STRIP],
+    blocks: [TextBlock; STRIP],
     lengths: [u8; STRIP],
 }
 
 impl SourceRow {
-    pub fn new(columns: &[(EndColumn, Slot)], utf16: bool) -> Self {
-        let columns = Columns::new(columns.iter().map(|(end, _)| end), utf16, true);
+    pub(crate) fn new(columns: &[BoundColumn], utf16: bool) -> Self {
+        let columns = ColumnTable::new(columns, utf16, true);
         Self {
             cells: Vec::new(),
             has_client_data: false,
             first_staged: 0,
             staged: 0..0,
-            scratch: Scratch::default(),
+            scratch: Default::default(),
             columns,
         }
     }
 
-    pub fn metadata(&mut self) -> DTSTransformColumnMetadata {
+    pub(crate) fn metadata(&mut self) -> DTSTransformColumnMetadata {
         self.columns.infos.metadata()
     }
 
     /// The columns, with their cells once they are bound.
     #[inline(always)]
-    pub fn row(&self) -> *mut DTSTransformColumnInfo {
+    pub(crate) fn row(&self) -> *mut DTSTransformColumnInfo {
         self.columns.row.0.as_ptr()
     }
 
     /// The columns with no cells.
-    pub fn schema(&self) -> *mut DTSTransformColumnInfo {
+    pub(crate) fn schema(&self) -> *mut DTSTransformColumnInfo {
         self.columns.schema.0.as_ptr()
     }
 
-    pub fn bind(&mut self, columns: &[(EndColumn, Slot)], utf16: bool) -> Result<(), String> {
-        for (index, (column, slot)) in columns.iter().enumerate() {
-            let info = DBCOLUMNINFO {
-                iOrdinal: index as u32 + 1,
-                ..column_info(column.column.column_type(), utf16)
-            };
-            let cell = self
-                .columns
-                .bind(index, &info)
-                .map_err(|cause| format!("column {}: {cause}", column.name()))?;
+    pub(crate) fn bind(&mut self, columns: &[BoundColumn], utf16: bool) -> Result<(), String> {
+        for (position, BoundColumn { column, index, .. }) in columns.iter().enumerate() {
+            let cell = self.columns.bind(position, column, utf16)?;
             let is_lent_text = cell.binding.wType == DBTYPE_STR | DBTYPE_BYREF && !is_client_data(&cell);
-            let short = match column.column.data_type {
+            let short = match column.data_type {
                 DataType::Text { width } if is_lent_text => {
                     width.map_or(BLOCK, |width| BLOCK.min(width as usize + 1))
                 }
@@ -94,31 +108,32 @@ impl SourceRow {
             self.has_client_data |= is_client_data(&cell);
             self.cells.push(SourceCell {
                 cell,
-                slot: *slot,
+                index: *index,
                 short,
                 strip: Box::new(Strip { blocks: [[0; BLOCK]; STRIP], lengths: [u8::MAX; STRIP] }),
                 value: vec![0; BLOCK / 8],
-                column: column.clone(),
+                name: column.name.clone(),
             });
         }
         Ok(())
     }
 
+    /// Fills the cells with row `row` of `rows`.
     #[inline(always)]
-    pub fn load(&mut self, chunk: &Chunk, row: usize) -> Result<(), RowError> {
-        let number = chunk.first_row + row as u64;
+    pub fn load(&mut self, rows: &impl SourceRows, row: usize) -> Result<(), RowFailure> {
+        let number = rows.numbers().start + row as u64;
         if !self.staged.contains(&number) {
-            self.stage(chunk, row);
+            self.stage(rows, row);
         }
         // A block is lent once, since the plugin may have written to it.
         self.staged.start = number + 1;
-        let place = (number - self.first_staged) as usize % STRIP;
+        let offset = (number - self.first_staged) as usize % STRIP;
         for source in &mut self.cells {
-            let length = usize::from(source.strip.lengths[place]);
+            let length = usize::from(source.strip.lengths[offset]);
             if length < source.short {
-                source.cell.lend(source.strip.blocks[place].as_mut_ptr(), length);
+                source.cell.lend(source.strip.blocks[offset].as_mut_ptr(), length);
             } else {
-                source.load(chunk, row, &mut self.scratch)?;
+                source.load(rows, row, &mut self.scratch)?;
             }
         }
         Ok(())
@@ -127,19 +142,18 @@ impl SourceRow {
     /// Copies the short text of the next rows. In one loop the loads overlap; between calls into a plugin,
     /// each would be waited for.
     #[inline(never)]
-    fn stage(&mut self, chunk: &Chunk, first: usize) {
-        let count = STRIP.min(chunk.len - first);
-        self.first_staged = chunk.first_row + first as u64;
-        self.staged = self.first_staged..self.first_staged + count as u64;
+    fn stage(&mut self, rows: &impl SourceRows, first: usize) {
+        self.first_staged = rows.numbers().start + first as u64;
+        self.staged = self.first_staged..rows.numbers().end.min(self.first_staged + STRIP as u64);
         for source in self.cells.iter_mut().filter(|source| source.short > 0) {
             let Strip { blocks, lengths } = &mut *source.strip;
-            chunk.short_texts(first, source.slot, blocks, lengths);
+            rows.short_texts(first, source.index, blocks, lengths);
         }
     }
 
     /// Frees the client-owned data that the plugin has not cleared.
     #[inline(always)]
-    pub fn unload(&mut self) {
+    pub(crate) fn unload(&mut self) {
         if !self.has_client_data {
             return;
         }
@@ -161,29 +175,32 @@ impl SourceRow {
         let image = |source: &SourceCell| {
             let words = source.value.iter().flat_map(|word| word.to_ne_bytes());
             let bytes = source.cell.image().iter().chain(source.strip.blocks.as_flattened()).copied();
-            (source.column.name().to_owned(), bytes.chain(words).collect())
+            (source.name.clone(), bytes.chain(words).collect())
         };
         self.cells.iter().filter(|source| !is_client_data(&source.cell)).map(image).collect()
     }
 
+    /// The name of a column whose binding the plugin has changed.
     pub fn edited_binding(&self) -> Option<&str> {
-        Some(self.cells.iter().find(|source| source.cell.has_edited_binding())?.column.name())
+        Some(&self.cells.iter().find(|source| source.cell.has_edited_binding())?.name)
     }
 }
 
+#[inline]
 fn is_client_data(cell: &Cell) -> bool {
     cell.is_by_reference() && cell.binding.dwMemOwner == DBMEMOWNER_CLIENTOWNED
 }
 
 impl SourceCell {
     #[inline(never)]
-    fn load(&mut self, chunk: &Chunk, row: usize, scratch: &mut Scratch) -> Result<(), RowError> {
-        let Self { cell, column, .. } = self;
-        let mut value = chunk.value(row, self.slot, &mut scratch.unquoted);
-        if matches!(self.slot, Slot::Cell(_)) {
-            // A database's cells need not be of the type that their column declares.
-            value = fit(value, column, &Rules::default(), &mut scratch.converted, Side::Source)?;
-        }
+    fn load(
+        &mut self,
+        rows: &impl SourceRows,
+        row: usize,
+        (text, bytes): &mut (String, Vec<u8>),
+    ) -> Result<(), RowFailure> {
+        let Self { cell, name, .. } = self;
+        let value = rows.value(row, self.index, text, bytes)?;
         let room = match value {
             Value::Null => {
                 cell.set_state(0, DBSTATUS_S_ISNULL);
@@ -210,8 +227,7 @@ impl SourceCell {
             cell.inline_mut()
         };
         let written = cell::write(value, db_type, precision, out);
-        let length = written
-            .map_err(|cause| RowError::new(Side::Source, cause).in_column(column.name()).with_value(value))?;
+        let length = written.map_err(|cause| RowFailure::in_source(name, value, &cause))?;
 
         if is_client_data(cell) {
             let copy = task_alloc(room).cast::<u8>();

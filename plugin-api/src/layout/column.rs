@@ -1,9 +1,8 @@
-//! Between [`Column`] and `DBCOLUMNINFO`.
+//! Between column types and `DBCOLUMNINFO`.
 
 use super::{MAX_DIGITS, MONEY_SCALE, fixed_size};
-use crate::com::{Bstr, wide_text};
 use crate::sys::*;
-use crate::{Column, ColumnType, DataType};
+use crate::{ColumnType, DataType};
 
 /// The `ulColumnSize` of text or binary values of any length.
 pub const NO_WIDTH: DBLENGTH = !0;
@@ -107,67 +106,5 @@ pub fn column_info(column: ColumnType, utf16: bool) -> DBCOLUMNINFO {
         bPrecision: precision,
         bScale: scale,
         ..DBCOLUMNINFO::default()
-    }
-}
-
-/// The column that `info` describes. If it has no valid type, as with `DBTYPE_EMPTY`, the error holds
-/// its name.
-///
-/// # Safety
-/// `info.pwszName` is null or ends in a NUL.
-pub unsafe fn column(info: &DBCOLUMNINFO) -> Result<Column, String> {
-    // SAFETY: the caller's promise.
-    let name = unsafe { wide_text(info.pwszName) };
-    let nullable = info.dwFlags & (DBCOLUMNFLAGS_ISNULLABLE | DBCOLUMNFLAGS_MAYBENULL) != 0;
-    match data_type(info.wType, info.ulColumnSize, info.bPrecision, info.bScale) {
-        Some(data_type) => Ok(Column { name, data_type, nullable }),
-        None => Err(name),
-    }
-}
-
-/// A list of `DBCOLUMNINFO`s that owns their names. Moving it moves neither.
-#[derive(Default)]
-pub struct ColumnInfos {
-    infos: Vec<DBCOLUMNINFO>,
-    _names: Vec<Bstr>,
-}
-
-impl ColumnInfos {
-    /// The list for `columns`, with ordinals from 1.
-    pub fn new<'a>(columns: impl IntoIterator<Item = &'a Column>, utf16: bool) -> Self {
-        let columns = columns.into_iter().map(|column| (column.name.as_str(), Some(column.column_type())));
-        Self::with_optional_types(columns, utf16)
-    }
-
-    /// As [`new`](Self::new). A column with no type is `DBTYPE_EMPTY`.
-    pub fn with_optional_types<'a>(
-        columns: impl IntoIterator<Item = (&'a str, Option<ColumnType>)>,
-        utf16: bool,
-    ) -> Self {
-        let described = (1..).zip(columns).map(|(ordinal, (name, column_type))| {
-            let name = Bstr::new(name);
-            let info = column_type.map(|column_type| column_info(column_type, utf16)).unwrap_or_default();
-            (DBCOLUMNINFO { pwszName: name.as_raw(), iOrdinal: ordinal, ..info }, name)
-        });
-        let (infos, _names) = described.unzip();
-        Self { infos, _names }
-    }
-
-    /// The structs.
-    pub fn as_slice(&self) -> &[DBCOLUMNINFO] {
-        &self.infos
-    }
-
-    /// The structs, to add flags to.
-    pub fn as_mut_slice(&mut self) -> &mut [DBCOLUMNINFO] {
-        &mut self.infos
-    }
-
-    /// A view to lend, which is valid as long as the list.
-    pub fn metadata(&mut self) -> DTSTransformColumnMetadata {
-        DTSTransformColumnMetadata {
-            cColumns: self.infos.len() as ULONG,
-            rgDBColumnInfo: self.infos.as_mut_ptr(),
-        }
     }
 }

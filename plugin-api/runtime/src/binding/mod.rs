@@ -7,19 +7,34 @@ mod source;
 use std::alloc::{self, Layout};
 use std::ptr::{self, NonNull};
 
-pub use destination::{BadCell, DestinationRow};
-use dtspump_plugin::cell::{ColumnInfos, NO_WIDTH, fixed_size};
+pub use destination::{BadCell, DestinationRow, ValueSink};
+use dtspump_plugin::Column;
+use dtspump_plugin::cell::{ColumnInfos, NO_WIDTH, column_info, fixed_size};
 use dtspump_plugin::sys::*;
-pub use source::SourceRow;
+pub use source::{SourceRow, SourceRows};
 
-use dtspump_core::rows::EndColumn;
-use dtspump_core::simd::{BLOCK, Block};
+/// The bytes to which the contract pads short source text, and that one vector step handles.
+const BLOCK: usize = 32;
+
+/// Short text, and whatever follows it up to the size of one vector step.
+pub type TextBlock = [u8; BLOCK];
 
 /// The inline bytes of a text cell whose column has no width.
 const UNBOUNDED_INLINE: usize = 8192;
 
 /// The most inline bytes that a cell starts with. A longer value goes by reference.
 const MOST_INLINE: usize = 1 << 20;
+
+/// A column that a transform reads or writes.
+#[derive(Clone)]
+pub struct BoundColumn {
+    /// The column as the transform is shown it.
+    pub column: Column,
+    /// Whether the column's text stands for numbers of no fixed size.
+    pub is_number_text: bool,
+    /// The number by which [`SourceRows`] knows a source column.
+    pub index: usize,
+}
 
 /// Memory that the plugin writes to, and that no Rust reference may therefore cover across a call.
 struct Shared<T: ?Sized>(NonNull<T>);
@@ -44,7 +59,7 @@ impl<T: ?Sized> Drop for Shared<T> {
 }
 
 /// The `DTSTransformColumnInfo` of one side, and all that it points to but the cells.
-struct Columns {
+struct ColumnTable {
     infos: ColumnInfos,
     modes: Shared<[DTSBindInfo]>,
     bindings: Shared<[DBBINDING]>,
@@ -55,11 +70,10 @@ struct Columns {
     schema: Shared<DTSTransformColumnInfo>,
 }
 
-impl Columns {
-    fn new<'a>(columns: impl Iterator<Item = &'a EndColumn> + Clone, utf16: bool, is_source: bool) -> Self {
-        let mut infos = ColumnInfos::new(columns.clone().map(|end| &end.column), utf16);
-        for (info, _) in infos.as_mut_slice().iter_mut().zip(columns).filter(|(_, end)| end.is_number_text())
-        {
+impl ColumnTable {
+    fn new(columns: &[BoundColumn], utf16: bool, is_source: bool) -> Self {
+        let mut infos = ColumnInfos::new(columns.iter().map(|it| &it.column), utf16);
+        for (info, _) in infos.as_mut_slice().iter_mut().zip(columns).filter(|(_, it)| it.is_number_text) {
             info.dwFlags |= DBCOLUMNFLAGS_ISNUMBERTEXT;
         }
         let mode = |info: &mut DBCOLUMNINFO| {
@@ -97,13 +111,18 @@ impl Columns {
         Self { infos, modes, bindings, data, row, _schema_data: schema_data, schema }
     }
 
-    /// Makes the cell of a column, in the mode that `ValidateSchema` left. `info` is as the host made it.
-    fn bind(&mut self, index: usize, info: &DBCOLUMNINFO) -> Result<Cell, &'static str> {
+    /// Makes the cell of the column at `index`, in the mode that `ValidateSchema` left.
+    fn bind(&mut self, index: usize, column: &Column, utf16: bool) -> Result<Cell, String> {
+        // The plugin may have edited the info that it was shown.
+        let info = column_info(column.column_type(), utf16);
         assert!(index < self.infos.as_slice().len());
         // SAFETY: the index is in range, and no call into the plugin is under way.
         let mode = unsafe { (*self.modes.at(index)).eBindMode };
         if mode & DTSBindMode_Blob_StorageObject != 0 {
-            return Err("it asks for a storage object, and large values are only bound in memory");
+            let name = &column.name;
+            return Err(format!(
+                "column {name}: it asks for a storage object, and large values are only bound in memory"
+            ));
         }
         let by_reference = mode & DTSBindMode_Byref != 0;
         let is_host_owned = by_reference && mode & DTSBindMode_ProviderOwned != 0;
@@ -116,7 +135,7 @@ impl Columns {
             (None, size) => (size as usize * unit + nul).min(MOST_INLINE),
         };
         let binding = DBBINDING {
-            iOrdinal: info.iOrdinal,
+            iOrdinal: index as u32 + 1,
             obValue: VALUE as DBBYTEOFFSET,
             obLength: LENGTH as DBBYTEOFFSET,
             obStatus: STATUS as DBBYTEOFFSET,
@@ -139,15 +158,16 @@ const LENGTH: usize = 0;
 const STATUS: usize = 4;
 const VALUE: usize = 8;
 
-/// The length, status and value of one column. It lives no longer than its [`Columns`].
+/// The length, status and value of one column. It lives no longer than its [`ColumnTable`].
 ///
 /// The host works from its own copy of the binding, so a plugin that edits the one it is shown cannot make
 /// the host read or write out of bounds.
 struct Cell {
     memory: NonNull<u8>,
-    /// The inline bytes. A block more can be read.
+    /// The number of inline bytes. A block more can be read.
     capacity: usize,
     binding: DBBINDING,
+    /// The binding that the plugin is shown.
     shown: *mut DBBINDING,
     data: *mut DTSColumnData,
 }
@@ -171,7 +191,7 @@ impl Cell {
         let memory = unsafe { alloc::alloc_zeroed(layout) };
         self.memory = NonNull::new(memory).unwrap_or_else(|| alloc::handle_alloc_error(layout));
         (self.capacity, self.binding.cbMaxLen) = (capacity, capacity as DBLENGTH);
-        // SAFETY: both point into the live `Columns`, and no call into the plugin is under way.
+        // SAFETY: both point into the live `ColumnTable`, and no call into the plugin is under way.
         unsafe {
             self.shown.write(self.binding);
             ((*self.data).pDBBinding, (*self.data).pvData) = (self.shown, memory);
@@ -186,10 +206,12 @@ impl Cell {
         }
     }
 
+    #[inline]
     fn db_type(&self) -> DBTYPE {
         self.binding.wType & !DBTYPE_BYREF
     }
 
+    #[inline]
     fn is_by_reference(&self) -> bool {
         self.binding.wType & DBTYPE_BYREF != 0
     }
@@ -197,7 +219,7 @@ impl Cell {
     /// The binding's type as the plugin has left it.
     #[inline(always)]
     fn shown_type(&self) -> DBTYPE {
-        // SAFETY: `shown` points into the live `Columns`.
+        // SAFETY: `shown` points into the live `ColumnTable`.
         unsafe { (*self.shown).wType }
     }
 
@@ -233,17 +255,19 @@ impl Cell {
     }
 
     #[inline(always)]
-    fn first_block(&self) -> &Block {
+    fn first_block(&self) -> &TextBlock {
         // SAFETY: as in `inline`.
         unsafe { self.memory.add(VALUE).cast().as_ref() }
     }
 
+    #[inline]
     fn inline_mut(&mut self) -> &mut [u8] {
         // SAFETY: as in `inline`.
         unsafe { std::slice::from_raw_parts_mut(self.memory.add(VALUE).as_ptr(), self.capacity) }
     }
 
     /// The value, read as a pointer.
+    #[inline]
     fn pointer(&self) -> *mut u8 {
         // SAFETY: at least a block follows the aligned start of the value.
         unsafe { self.memory.add(VALUE).cast().read() }
@@ -255,7 +279,7 @@ impl Cell {
         unsafe { self.memory.add(VALUE).cast().write(pointer) };
     }
 
-    /// Makes it a good value that is held by reference.
+    /// Gives the cell a good value that is held by reference.
     #[inline(always)]
     fn lend(&mut self, pointer: *const u8, length: usize) {
         let memory = self.memory;
@@ -264,6 +288,7 @@ impl Cell {
         unsafe { memory.add(VALUE).cast().write(pointer) };
     }
 
+    #[inline]
     fn clear_pointer(&mut self) {
         self.set_pointer(ptr::null());
     }

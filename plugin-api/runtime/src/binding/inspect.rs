@@ -2,16 +2,15 @@
 
 use std::slice;
 
-use dtspump_core::simd::BLOCK;
 use dtspump_plugin::cell::{self, fixed_size};
 use dtspump_plugin::sys::*;
 
-use super::{Cell, VALUE};
+use super::{BLOCK, Cell, VALUE};
 
 /// What the block past a cell's `cbMaxLen` is filled with.
 const GUARD: u8 = 0xA5;
 
-/// No UTF-8 text has this byte.
+/// What stands for stale bytes in a cell. No UTF-8 text has this byte.
 const POISON: u8 = 0xFF;
 
 impl Cell {
@@ -46,14 +45,14 @@ impl Cell {
     pub(super) fn has_edited_binding(&self) -> bool {
         let parts =
             |it: &DBBINDING| (it.iOrdinal, it.obValue, it.obLength, it.obStatus, it.dwPart, it.cbMaxLen);
-        // SAFETY: both point into the live `Columns`, and no call into the plugin is under way.
+        // SAFETY: both point into the live `ColumnTable`, and no call into the plugin is under way.
         let (shown, data) = unsafe { (&*self.shown, &*self.data) };
         parts(shown) != parts(&self.binding)
             || data.pvData != self.memory.as_ptr()
             || data.pDBBinding != self.shown.cast_const()
     }
 
-    /// The length, the status and the inline bytes.
+    /// The cell's length, its status and its inline bytes.
     pub(super) fn image(&self) -> &[u8] {
         // SAFETY: as in `inline`.
         unsafe { slice::from_raw_parts(self.memory.as_ptr(), VALUE + self.capacity) }

@@ -25,7 +25,7 @@ pub fn write(value: Value<'_>, db_type: DBTYPE, precision: u8, out: &mut [u8]) -
     Ok(length)
 }
 
-/// As [`write()`], for the types that have a [`fixed_size`](super::fixed_size).
+/// Writes a value as [`write()`] does, for a type that has a [`fixed_size`](super::fixed_size).
 #[inline]
 pub fn write_fixed(
     value: Value<'_>,

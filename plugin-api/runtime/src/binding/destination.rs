@@ -1,72 +1,81 @@
 //! Takes the values out of a transform's destination cells, and trusts none of them.
 
-use dtspump_core::report::{RowError, Side};
-use dtspump_core::rows::{Cells, EndColumn, RECORD_LIMIT, Scratch};
-use dtspump_core::simd::BLOCK;
-use dtspump_plugin::cell::{self, CellError, column_info, fixed_size};
+use dtspump_plugin::cell::{self, fixed_size};
 use dtspump_plugin::sys::*;
 use dtspump_plugin::{Column, DataType, TransformFlags, Value};
-use dtspump_runtime::convert::{Rules, convert};
 
-use super::{Cell, Columns};
+use super::{BLOCK, BoundColumn, Cell, ColumnTable, TextBlock};
+use crate::convert::{Rules, convert};
+use crate::failure::RowFailure;
 
+/// The most bytes that one value from a transform may have.
+const VALUE_LIMIT: usize = 256 << 20;
+
+/// Takes copies of the values that a transform wrote, in the order of its columns.
+pub trait ValueSink {
+    /// Adds a value.
+    fn push(&mut self, value: Value<'_>);
+
+    /// Adds the first `length` bytes of `block` as text and says so, if they are ASCII and that is quicker.
+    fn push_ascii(&mut self, _block: &TextBlock, _length: usize) -> bool {
+        false
+    }
+}
+
+/// A transform's destination cells.
 pub struct DestinationRow {
     cells: Vec<DestinationCell>,
     rules: Rules,
-    scratch: Scratch,
-    columns: Columns,
+    scratch: (String, Vec<u8>),
+    columns: ColumnTable,
 }
 
 struct DestinationCell {
     cell: Cell,
-    /// Inline UTF-8 text shorter than this takes the short cut. It is 0 for a cell that has none.
+    /// Inline UTF-8 text shorter than this is copied as one block. It is 0 for a cell that never is.
     short: usize,
     /// A value by reference that must outlast `OnRowComplete`.
     kept: Option<Vec<u8>>,
     column: Column,
 }
 
+/// Why the host will not take a destination cell.
 pub enum BadCell {
     /// The value is wrong, and its row fails.
-    Value(RowError),
+    Value(RowFailure),
     /// The plugin broke the contract, and may have spoilt memory.
     Breach(String),
 }
 
 impl DestinationRow {
-    pub fn new(columns: &[EndColumn], utf16: bool, flags: TransformFlags) -> Self {
+    pub(crate) fn new(columns: &[BoundColumn], utf16: bool, flags: TransformFlags) -> Self {
         let rules = Rules { flags, ..Rules::default() };
         Self {
             cells: Vec::new(),
             rules,
-            scratch: Scratch::default(),
-            columns: Columns::new(columns.iter(), utf16, false),
+            scratch: Default::default(),
+            columns: ColumnTable::new(columns, utf16, false),
         }
     }
 
-    pub fn metadata(&mut self) -> DTSTransformColumnMetadata {
+    pub(crate) fn metadata(&mut self) -> DTSTransformColumnMetadata {
         self.columns.infos.metadata()
     }
 
     /// The columns, with their cells once they are bound.
     #[inline(always)]
-    pub fn row(&self) -> *mut DTSTransformColumnInfo {
+    pub(crate) fn row(&self) -> *mut DTSTransformColumnInfo {
         self.columns.row.0.as_ptr()
     }
 
     /// The columns with no cells.
-    pub fn schema(&self) -> *mut DTSTransformColumnInfo {
+    pub(crate) fn schema(&self) -> *mut DTSTransformColumnInfo {
         self.columns.schema.0.as_ptr()
     }
 
-    pub fn bind(&mut self, columns: &[EndColumn], utf16: bool) -> Result<(), String> {
-        for (index, EndColumn { column, .. }) in columns.iter().enumerate() {
-            let info =
-                DBCOLUMNINFO { iOrdinal: index as u32 + 1, ..column_info(column.column_type(), utf16) };
-            let cell = self
-                .columns
-                .bind(index, &info)
-                .map_err(|cause| format!("column {}: {cause}", column.name))?;
+    pub(crate) fn bind(&mut self, columns: &[BoundColumn], utf16: bool) -> Result<(), String> {
+        for (position, BoundColumn { column, .. }) in columns.iter().enumerate() {
+            let cell = self.columns.bind(position, column, utf16)?;
             let short = match column.data_type {
                 DataType::Text { width } if cell.binding.wType == DBTYPE_STR => {
                     1 + width.map_or(BLOCK, |width| BLOCK.min(width as usize))
@@ -79,11 +88,17 @@ impl DestinationRow {
     }
 
     /// The name of the column that has this binding.
-    pub fn column_of(&self, binding: *const DBBINDING) -> Option<&str> {
+    pub(crate) fn column_of(&self, binding: *const DBBINDING) -> Option<&str> {
         let found = self.cells.iter().find(|target| std::ptr::eq(target.cell.shown, binding))?;
         Some(&found.column.name)
     }
 
+    /// The number of cells.
+    pub fn width(&self) -> usize {
+        self.cells.len()
+    }
+
+    /// Whether any cell is not NULL.
     pub fn has_any_value(&self) -> bool {
         self.cells.iter().any(|target| target.cell.state().1 != DBSTATUS_S_ISNULL)
     }
@@ -101,7 +116,7 @@ impl DestinationRow {
     }
 
     /// Makes NULL the cells that are marked as failed, for a row that has been recovered.
-    pub fn reset_failed(&mut self) {
+    pub(crate) fn reset_failed(&mut self) {
         for DestinationCell { cell, .. } in &mut self.cells {
             if ![DBSTATUS_S_OK, DBSTATUS_S_TRUNCATED].contains(&cell.state().1) {
                 cell.set_state(0, DBSTATUS_S_ISNULL);
@@ -111,7 +126,7 @@ impl DestinationRow {
 
     /// Appends a copy of each value to `out`.
     #[inline(always)]
-    pub fn harvest(&mut self, out: &mut Cells) -> Result<(), BadCell> {
+    pub fn harvest(&mut self, out: &mut impl ValueSink) -> Result<(), BadCell> {
         for target in &self.cells {
             let (length, status) = target.cell.state();
             let is_short_text =
@@ -124,7 +139,7 @@ impl DestinationRow {
     }
 
     /// Copies the values that are held by reference, before the plugin frees them.
-    pub fn save_referenced(&mut self) -> Result<(), String> {
+    pub(crate) fn save_referenced(&mut self) -> Result<(), String> {
         for target in &mut self.cells {
             if target.cell.state().1 == DBSTATUS_S_OK && target.cell.shown_type() & DBTYPE_BYREF != 0 {
                 target.kept = Some(target.bytes()?.to_vec());
@@ -134,9 +149,13 @@ impl DestinationRow {
     }
 
     /// Sets the cells, which are all NULL, as if the plugin had left these values in them.
-    pub fn fill<'a>(&mut self, values: impl Iterator<Item = Value<'a>>, converter: *mut IDTSDataConvert) {
+    pub(crate) fn fill<'a>(
+        &mut self,
+        values: impl Iterator<Item = Value<'a>>,
+        converter: *mut IDTSDataConvert,
+    ) {
         for (target, value) in self.cells.iter_mut().zip(values).filter(|(_, value)| *value != Value::Null) {
-            let (db_type, scratch) = (target.cell.db_type(), &mut self.scratch.converted);
+            let (db_type, scratch) = (target.cell.db_type(), &mut self.scratch.1);
             target.kept = match convert(value, target.column.data_type, &self.rules, scratch) {
                 Ok(Value::Text(text)) if db_type == DBTYPE_WSTR => {
                     Some(text.encode_utf16().flat_map(u16::to_ne_bytes).collect())
@@ -160,7 +179,7 @@ impl DestinationRow {
 
     /// Puts the saved values back. `convert` stores those of columns that are bound by reference, since a
     /// plugin may hand such a cell to `ClearBindingData`.
-    pub fn restore_referenced(&mut self, convert: *mut IDTSDataConvert) {
+    pub(crate) fn restore_referenced(&mut self, convert: *mut IDTSDataConvert) {
         for DestinationCell { cell, kept, .. } in &mut self.cells {
             cell.restore_type();
             let Some(bytes) = kept.take() else { continue };
@@ -203,6 +222,7 @@ impl DestinationRow {
 
 /// For `plugin check`.
 impl DestinationRow {
+    /// Puts a guard past each cell and, if asked to `poison`, stale bytes in the NULL text cells.
     pub fn set_guards(&mut self, poison: bool) {
         for DestinationCell { cell, .. } in &mut self.cells {
             cell.set_guard();
@@ -212,10 +232,12 @@ impl DestinationRow {
         }
     }
 
+    /// Describes a write past the end of a cell, since the guards were set.
     pub fn overrun(&self) -> Option<String> {
         self.cells.iter().find_map(|it| Some(format!("{} in column {}", it.cell.overrun()?, it.column.name)))
     }
 
+    /// The name of a column whose binding the plugin has changed.
     pub fn edited_binding(&self) -> Option<&str> {
         Some(&self.cells.iter().find(|it| it.cell.has_edited_binding())?.column.name)
     }
@@ -231,6 +253,7 @@ impl DestinationRow {
 
 impl DestinationCell {
     /// The bytes of a value that is not NULL, or how the plugin broke the contract.
+    #[inline]
     fn bytes(&self) -> Result<&[u8], String> {
         let (cell, name) = (&self.cell, &self.column.name);
         let length = fixed_size(cell.db_type()).unwrap_or(cell.state().0);
@@ -241,10 +264,10 @@ impl DestinationCell {
                 format!("it gave column {name} a length of {length}, past its cbMaxLen of {}", cell.capacity)
             };
             cell.inline()[..cell.capacity].get(..length).ok_or_else(too_long)
-        } else if length > RECORD_LIMIT {
+        } else if length > VALUE_LIMIT {
             Err(format!(
                 "it gave column {name} a length of {length}, past the limit of {} MiB",
-                RECORD_LIMIT >> 20
+                VALUE_LIMIT >> 20
             ))
         } else if length == 0 {
             Ok(&[])
@@ -257,9 +280,14 @@ impl DestinationCell {
     }
 
     #[inline(never)]
-    fn harvest(&self, rules: &Rules, scratch: &mut Scratch, out: &mut Cells) -> Result<(), BadCell> {
-        let fail = |cause: &dyn std::fmt::Display| {
-            RowError::new(Side::Transform, cause).in_column(&self.column.name)
+    fn harvest(
+        &self,
+        rules: &Rules,
+        (text, converted): &mut (String, Vec<u8>),
+        out: &mut impl ValueSink,
+    ) -> Result<(), BadCell> {
+        let fail = |value: Value<'_>, cause: &dyn std::fmt::Display| {
+            BadCell::Value(RowFailure::in_column(&self.column.name, value, cause))
         };
         let may_be_cut = TransformFlags::ALLOW_STRING_TRUNCATION | TransformFlags::ALLOW_NUMERIC_TRUNCATION;
         match self.cell.state().1 {
@@ -270,12 +298,13 @@ impl DestinationCell {
                 return Ok(());
             }
             DBSTATUS_S_TRUNCATED => {
-                return Err(BadCell::Value(fail(&"the transform marked the value as truncated")));
+                return Err(fail(Value::Null, &"the transform marked the value as truncated"));
             }
             status => {
-                return Err(BadCell::Value(fail(&format!(
-                    "the transform marked the value as failed (status {status})"
-                ))));
+                return Err(fail(
+                    Value::Null,
+                    &format!("the transform marked the value as failed (status {status})"),
+                ));
             }
         }
 
@@ -288,16 +317,15 @@ impl DestinationCell {
             out.push(Value::Text(text));
             return Ok(());
         }
-        let value =
-            cell::read(self.cell.db_type(), bytes, &mut scratch.unquoted).map_err(|cause: CellError| {
-                BadCell::Value(fail(&format!("the transform gave a bad value: {cause}")))
-            })?;
+        let value = cell::read(self.cell.db_type(), bytes, text)
+            .map_err(|cause| fail(Value::Null, &format!("the transform gave a bad value: {cause}")))?;
         // The ABI's types do not hold a value to its column's width, precision or scale.
         let value = match self.column.data_type {
             to @ (DataType::Text { width: Some(_) }
             | DataType::Binary { width: Some(_) }
-            | DataType::Decimal { .. }) => convert(value, to, rules, &mut scratch.converted)
-                .map_err(|cause| BadCell::Value(fail(&cause).with_value(value)))?,
+            | DataType::Decimal { .. }) => {
+                convert(value, to, rules, converted).map_err(|cause| fail(value, &cause))?
+            }
             _ => value,
         };
         out.push(value);

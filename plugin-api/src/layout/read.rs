@@ -1,15 +1,10 @@
 //! From a cell's bytes to a value. The bytes are not trusted, and need not be aligned.
 
-use std::slice;
-
 use jiff::SignedDuration;
 use jiff::civil::{Date, DateTime, Time};
 use jiff::tz::Offset;
 
-use super::{
-    AUTOMATION_EPOCH, CellError, DECIMAL_LIMIT, MAX_AUTOMATION_SCALE, MAX_DIGITS, MONEY_SCALE, fixed_size,
-};
-use crate::com::{Bstr, Variant};
+use super::{AUTOMATION_EPOCH, CellError, DECIMAL_LIMIT, MAX_AUTOMATION_SCALE, MAX_DIGITS, MONEY_SCALE};
 use crate::sys::*;
 use crate::{Decimal, Value};
 
@@ -27,37 +22,6 @@ pub fn read<'a>(db_type: DBTYPE, bytes: &'a [u8], scratch: &'a mut String) -> Re
         },
         DBTYPE_BYTES => Ok(Value::Binary(bytes)),
         _ => read_fixed(db_type, bytes),
-    }
-}
-
-/// As [`read`], for a value as a C caller passes it. It also takes `DBTYPE_BYREF`, `BSTR` and `VARIANT`.
-/// `length` counts only for text and binary.
-///
-/// # Safety
-/// `value` is null or points at a value of that type and length, which lasts for `'a`.
-#[inline]
-pub unsafe fn read_raw<'a>(
-    db_type: DBTYPE,
-    value: *const u8,
-    length: usize,
-    scratch: &'a mut String,
-) -> Result<Value<'a>, CellError> {
-    let by_reference = db_type & DBTYPE_BYREF != 0 && !value.is_null();
-    let db_type = db_type & !DBTYPE_BYREF;
-    // SAFETY: the caller's promise. No null pointer is read.
-    unsafe {
-        let value = if by_reference { value.cast::<*const u8>().read_unaligned() } else { value };
-        match db_type {
-            DBTYPE_EMPTY | DBTYPE_NULL => Ok(Value::Null),
-            DBTYPE_STR | DBTYPE_WSTR | DBTYPE_BYTES if length == 0 => read(db_type, &[], scratch),
-            _ if value.is_null() => Err(CellError::NullPointer),
-            DBTYPE_STR | DBTYPE_WSTR | DBTYPE_BYTES => {
-                read(db_type, slice::from_raw_parts(value, length), scratch)
-            }
-            DBTYPE_BSTR => Bstr::borrow(&*value.cast()).decode(scratch).map(Value::Text),
-            DBTYPE_VARIANT => Variant::borrow(&*value.cast()).to_value(scratch),
-            _ => read_fixed(db_type, slice::from_raw_parts(value, fixed_size(db_type).unwrap_or(0))),
-        }
     }
 }
 
@@ -80,7 +44,7 @@ pub fn decode_utf16(units: impl IntoIterator<Item = u16>, scratch: &mut String) 
     Ok(scratch)
 }
 
-/// The value at the start of `bytes`, for a type that has a [`fixed_size`].
+/// The value at the start of `bytes`, for a type that has a [`fixed_size`](super::fixed_size).
 #[inline]
 pub fn read_fixed(db_type: DBTYPE, bytes: &[u8]) -> Result<Value<'static>, CellError> {
     Ok(match db_type {

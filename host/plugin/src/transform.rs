@@ -1,0 +1,147 @@
+//! Loads the plugins that a task names, and sets their instances up. What goes wrong here is a mistake in the package.
+
+use std::path::Path;
+
+use dtspump_core::crash::track_calls;
+use dtspump_core::rows::{EndColumn, Slot};
+use dtspump_package::{Located, PackageError, Task, TextBinding, TransformSpec, some_of};
+use dtspump_plugin::{Output, TransformFlags};
+use dtspump_runtime::binding::BoundColumn;
+use dtspump_runtime::failure::{TransformError, TransformErrorCause};
+use dtspump_runtime::instance::{Instance, InstanceOptions, TransformClass};
+use dtspump_runtime::log::Log;
+use dtspump_runtime::tracker::Method;
+use dtspump_runtime::variables::Parameter;
+
+use crate::load::{Loader, pass_script};
+use crate::objects::TransformEnvironment;
+
+/// One of a task's transforms, with its plugin loaded. It makes instances, on any thread.
+#[derive(Clone)]
+pub struct LoadedTransform {
+    pub name: String,
+    pub class: TransformClass,
+    pub spec: TransformSpec,
+}
+
+/// The columns that one transform reads and writes.
+pub struct TransformColumns {
+    pub source: Vec<(EndColumn, Slot)>,
+    /// The place of each of those among all the source's columns.
+    pub source_indexes: Vec<usize>,
+    pub destination: Vec<EndColumn>,
+}
+
+/// Loads the plugin of each of a task's transforms.
+pub fn load_plugins(
+    task: &Task,
+    loader: &Loader,
+    folder: &Path,
+) -> Result<Vec<LoadedTransform>, PackageError> {
+    let load = |spec: &Located<TransformSpec>| {
+        let class = loader.load(&spec.plugin, spec.class.as_deref().map(String::as_str), folder);
+        let file_name = spec.plugin.rsplit(std::path::is_separator).next().unwrap_or_default();
+        let name = spec.name.as_ref().map_or(file_name, |name| name).to_owned();
+        let class = class.map_err(|error| spec.plugin.error(error.to_string()).of_transform(&name))?;
+        let mut spec = spec.value.clone();
+        pass_script(&mut spec, loader).map_err(|error| error.of_transform(&name))?;
+        Ok(LoadedTransform { name, class, spec })
+    };
+    task.transforms.iter().map(load).collect()
+}
+
+impl LoadedTransform {
+    /// Creates an instance, and calls it up to the last `AddVariable`.
+    pub fn start(&self, environment: &TransformEnvironment, log: Log<'_>) -> Result<Instance, PackageError> {
+        let mut instance = self.create(environment)?;
+        self.initialize(&mut instance, log)?;
+        Ok(instance)
+    }
+
+    /// An instance that has had no call yet.
+    pub fn create(&self, environment: &TransformEnvironment) -> Result<Instance, PackageError> {
+        let (name, plugin) = (&self.name, self.spec.plugin.as_str());
+        let tracker = track_calls(&if name == plugin { name.clone() } else { format!("{name} ({plugin})") });
+        Instance::create(&self.class, name, environment.objects(self.flags()), tracker)
+            .map_err(|error| self.error(&error))
+    }
+
+    /// Checks the names of the parameters, and calls a new instance up to the last `AddVariable`.
+    pub fn initialize(&self, instance: &mut Instance, log: Log<'_>) -> Result<(), PackageError> {
+        if let Parameter::Table(given) = &*self.spec.parameters
+            && let Some(known) = instance.parameter_names()
+            && let Some((key, _)) = given.iter().find(|(key, _)| !known.contains(key))
+        {
+            let message = format!("transform {} has no parameter `{key}`", self.name);
+            return Err(self.spec.parameter_error(key, message).help("it takes none").suggest(key, &known));
+        }
+        instance.initialize(&self.spec.parameters, log).map_err(|error| self.error(&error))
+    }
+
+    /// The destination columns that an instance writes, if it can tell. `listed` are those that the package names.
+    pub fn describe(
+        &self,
+        instance: &mut Instance,
+        source: &[(EndColumn, Slot)],
+        listed: Option<&[&str]>,
+        log: Log<'_>,
+    ) -> Result<Option<Vec<Output>>, PackageError> {
+        let source = source.iter().map(|(end, _)| &end.column);
+        instance.describe(source, listed, self.is_utf16(), log).map_err(|error| self.error(&error))
+    }
+
+    /// Shows an instance its columns, and binds them.
+    pub fn validate(
+        &self,
+        instance: &mut Instance,
+        columns: &TransformColumns,
+        log: Log<'_>,
+    ) -> Result<(), PackageError> {
+        let bound = |(index, end): (usize, &EndColumn)| BoundColumn {
+            column: end.column.clone(),
+            is_number_text: end.is_number_text(),
+            index,
+        };
+        let source = columns.source_indexes.iter().copied().zip(columns.source.iter().map(|(end, _)| end));
+        let source = Vec::from_iter(source.map(bound));
+        let destination = Vec::from_iter(columns.destination.iter().enumerate().map(bound));
+        let options = InstanceOptions {
+            flags: self.flags(),
+            phases: self.spec.phases.as_deref().copied(),
+            utf16: self.is_utf16(),
+            parallel: self.spec.parallel.as_deref().copied(),
+            stateless: self.spec.stateless,
+        };
+        instance.validate(&source, &destination, options, log).map_err(|error| match error.cause {
+            TransformErrorCause::FailedCall {
+                method: Method::PreValidateSchema | Method::ValidateSchema,
+                ..
+            } => {
+                let (source, destination) = (list(&source), list(&destination));
+                self.error(&error).help(format!("it was given {source} to read, and {destination} to write"))
+            }
+            _ => self.error(&error),
+        })
+    }
+
+    fn flags(&self) -> TransformFlags {
+        self.spec.flags.as_deref().copied().unwrap_or_default()
+    }
+
+    fn is_utf16(&self) -> bool {
+        self.spec.text == TextBinding::Utf16
+    }
+
+    fn error(&self, error: &TransformError) -> PackageError {
+        self.spec.plugin.error(format!("transform {}: {error}", self.name)).of_transform(&self.name)
+    }
+}
+
+fn list(columns: &[BoundColumn]) -> String {
+    match columns {
+        [] => "no columns".into(),
+        _ => {
+            some_of(columns.iter().map(|it| format!("`{}` ({})", it.column.name, it.column.column_type())), 8)
+        }
+    }
+}

@@ -1,0 +1,184 @@
+//! Reads what a call into a transform came back with.
+
+use dtspump_plugin::sys::*;
+use dtspump_plugin::{Phases, Status};
+
+use super::Instance;
+use crate::binding::BadCell;
+use crate::failure::{RowFailure, TransformError, TransformErrorCause};
+use crate::log::{Log, LogLevel, LogLine};
+use crate::tracker::Method;
+
+/// What the call of a phase returned, unchecked.
+#[derive(Clone, Copy)]
+pub struct CallResult {
+    /// The call's `HRESULT`.
+    pub result: HRESULT,
+    /// The status, which may have unknown bits.
+    pub status: Status,
+}
+
+impl CallResult {
+    #[inline(always)]
+    pub(crate) fn is_plain_ok(self) -> bool {
+        self.result >= 0 && self.status == Status::OK
+    }
+}
+
+/// What a phase returned, if that does not end the task.
+pub struct PhaseResponse {
+    /// The status, which is legal.
+    pub status: Status,
+    /// Why the row fails, if the status has the Error bit.
+    pub failure: Option<RowFailure>,
+}
+
+impl Instance {
+    /// Passes on a call's log lines, and gives its error records. A failed `HRESULT` is an error.
+    #[inline(always)]
+    pub(crate) fn check(
+        &mut self,
+        method: Method,
+        result: HRESULT,
+        row: Option<u64>,
+        log: Log<'_>,
+    ) -> Result<Vec<String>, TransformError> {
+        if result >= 0 && !self.has_messages() {
+            Ok(Vec::new())
+        } else {
+            self.read_messages(method, result, row, log)
+        }
+    }
+
+    #[cold]
+    fn read_messages(
+        &mut self,
+        method: Method,
+        result: HRESULT,
+        row: Option<u64>,
+        log: Log<'_>,
+    ) -> Result<Vec<String>, TransformError> {
+        let cause = TransformErrorCause::FailedCall { method, result, has_messages: self.has_messages() };
+        let messages = self.objects.take_messages();
+        for (level, text) in messages.log {
+            let level = [LogLevel::Debug, LogLevel::Info, LogLevel::Warning].get(level as usize).copied();
+            self.log_each(level.unwrap_or(LogLevel::Error), row, [text], log);
+        }
+        if let Some(failure) = messages.conversion {
+            self.conversion = Some((row, failure));
+        }
+        if result >= 0 {
+            return Ok(messages.records);
+        }
+        self.has_thrown |= result == E_UNEXPECTED;
+        let mut reasons = messages.records;
+        reasons.extend(self.class.take_exception());
+        reasons.extend(self.conversion_failure(row, &[]).map(|failure| failure.to_string()));
+        Err(self.error(row, cause, reasons.join("; ")))
+    }
+
+    /// Puts a phase's legal status together with the error records of its call.
+    #[inline]
+    pub(crate) fn respond(
+        &mut self,
+        status: Status,
+        records: Vec<String>,
+        row: Option<u64>,
+        log: Log<'_>,
+    ) -> Result<PhaseResponse, TransformError> {
+        if status.contains(Status::ABORT_PUMP) {
+            return Err(self.error(row, TransformErrorCause::Aborted, records.join("; ")));
+        }
+        if !status.contains(Status::ERROR) {
+            if status.contains(Status::INFO) {
+                self.log_each(LogLevel::Info, row, records, log);
+            }
+            return Ok(PhaseResponse { status, failure: None });
+        }
+        let mut failure =
+            self.conversion_failure(row, &records).unwrap_or_else(|| RowFailure::new(records.join("; ")));
+        if failure.0.message.is_empty() {
+            failure.0.message = "the transform failed the row, and added no error record to say why".into();
+            failure.0.has_reason = false;
+        }
+        failure.0.transform = Some(self.name.clone());
+        Ok(PhaseResponse { status, failure: Some(failure) })
+    }
+
+    /// The converter's last failure in source row `row`, with the `records` that the transform added to it.
+    fn conversion_failure(&mut self, row: Option<u64>, records: &[String]) -> Option<RowFailure> {
+        let (_, conversion) = self.conversion.take().filter(|(failed, _)| *failed == row)?;
+        let reasons: Vec<_> = records.iter().chain([&conversion.reason]).map(String::as_str).collect();
+        let mut failure = RowFailure::new(reasons.join("; "));
+        failure.0.column = self.destination.column_of(conversion.binding).map(str::to_owned);
+        failure.0.value = conversion.value;
+        Some(failure)
+    }
+
+    /// The failure of the row, or else the error of the task, for a destination cell that the host will not take.
+    #[cold]
+    pub(crate) fn explain_bad_cell(&mut self, bad: BadCell, row: u64) -> Result<RowFailure, TransformError> {
+        match bad {
+            BadCell::Breach(reason) => Err(self.error(Some(row), TransformErrorCause::Breach, reason)),
+            BadCell::Value(found) => {
+                // A transform that ignores the converter's failure leaves only a marked cell.
+                let explained =
+                    self.conversion_failure(Some(row), &[]).filter(|it| it.0.column == found.0.column);
+                let mut failure = explained.unwrap_or(found);
+                failure.0.transform = Some(self.name.clone());
+                Ok(failure)
+            }
+        }
+    }
+
+    /// The status of OnPumpComplete changes nothing, but a reason that comes with it is not lost.
+    pub(super) fn check_last_phase(
+        &mut self,
+        returned: CallResult,
+        log: Log<'_>,
+    ) -> Result<(), TransformError> {
+        let records = self.check(Method::OnPumpComplete, returned.result, None, log)?;
+        if returned.status.intersects(Status::ERROR | Status::ABORT_PUMP) {
+            self.log_each(LogLevel::Error, None, records, log);
+        } else if returned.status.contains(Status::INFO) {
+            self.log_each(LogLevel::Info, None, records, log);
+        }
+        Ok(())
+    }
+
+    /// The method through which this transform is given `phase`.
+    #[inline]
+    pub(crate) fn method_of(&self, phase: Phases) -> Method {
+        if self.interfaces().phased.is_some() { Method::of_phase(phase) } else { Method::Execute }
+    }
+
+    /// The task's error for a `failure` in a phase that has no row to fail.
+    pub(crate) fn error_status(
+        &self,
+        phase: Phases,
+        row: Option<u64>,
+        failure: RowFailure,
+    ) -> TransformError {
+        self.error(row, TransformErrorCause::ErrorStatus(self.method_of(phase)), failure.0.message)
+    }
+
+    #[cold]
+    pub(crate) fn error(
+        &self,
+        row: Option<u64>,
+        cause: TransformErrorCause,
+        reason: String,
+    ) -> TransformError {
+        TransformError { transform: self.name.clone(), row, cause, reason }
+    }
+
+    fn log_each(
+        &self,
+        level: LogLevel,
+        row: Option<u64>,
+        texts: impl IntoIterator<Item = String>,
+        log: Log<'_>,
+    ) {
+        texts.into_iter().for_each(|text| log(LogLine::new(level, self.name.clone(), row, text)));
+    }
+}
