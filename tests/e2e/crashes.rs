@@ -157,11 +157,10 @@ fn the_child_has_the_commands_pipes() {
     ] {
         assert_eq!(limited(&folder, script).exits(0).stdout, "city\nOSLO\n", "{script}");
     }
-    let mut unread = folder.command(&["copy", "in.csv", "-", "--transform", "upper=city"]);
-    assert_eq!(
-        Outcome::from(unread.stdout(std::io::pipe().unwrap().1).output().unwrap()).exits(0).stderr,
-        ""
-    );
+    let closed = std::io::pipe().unwrap().1;
+    let unread =
+        folder.command(&["copy", "in.csv", "-", "--transform", "upper=city"]).stdout(closed).output();
+    assert_eq!(Outcome::from(unread.unwrap()).exits(0).stderr, "");
 }
 
 #[test]
