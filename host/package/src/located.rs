@@ -5,18 +5,20 @@ use std::cmp::Ordering;
 use std::fmt;
 use std::ops::{Deref, DerefMut};
 
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::error::{PackageError, Span};
 
 /// A value and its place in the package's text. A value made in code (`value.into()`) has no place.
 ///
 /// The place takes no part in comparisons.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize)]
+#[serde(transparent)]
 pub struct Located<T> {
     /// The value itself.
     pub value: T,
-    /// Where the package wrote it.
+    /// Where the package wrote the value.
+    #[serde(skip)]
     pub span: Option<Span>,
 }
 
@@ -100,11 +102,5 @@ impl<'de, T: Deserialize<'de>> Deserialize<'de> for Located<T> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let spanned = toml::Spanned::deserialize(deserializer)?;
         Ok(Self { span: Some(spanned.span()), value: spanned.into_inner() })
-    }
-}
-
-impl<T: Serialize> Serialize for Located<T> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        self.value.serialize(serializer)
     }
 }

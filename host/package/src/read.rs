@@ -4,8 +4,8 @@ use std::path::Path;
 use std::sync::Arc;
 use std::{fs, io, slice};
 
-use serde::de::{DeserializeOwned, Visitor};
-use serde::{Deserialize, Deserializer};
+use serde::Deserialize;
+use serde_json::{Map, Value};
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
@@ -13,7 +13,7 @@ use crate::error::{Origin, PackageError};
 use crate::password::hide_passwords;
 use crate::redact::Redact;
 use crate::secret_lines::secrets_in;
-use crate::spec::{EndSpec, Package, TextOptions};
+use crate::spec::{EndSpec, Package, TextOptions, keys_of};
 
 /// Far above any real package. It stops a data file that is given by mistake from being read whole.
 const MAX_BYTES: u64 = 16 << 20;
@@ -105,14 +105,14 @@ fn tables<'a, 'i>(parent: &'a mut DeTable<'i>, key: &str) -> impl Iterator<Item 
 
 /// The structs whose keys a package writes directly in a source or destination, by field. The first lies
 /// inside the second.
-fn groups() -> [(&'static str, &'static [&'static str]); 2] {
-    [("$text", keys_of::<TextOptions>()), ("$end", keys_of::<EndSpec>())]
+fn groups() -> [(&'static str, Map<String, Value>); 2] {
+    [("$text", keys_of(&TextOptions::default())), ("$end", keys_of(&EndSpec::default()))]
 }
 
 /// Moves each group's keys into a table of its own. `#[serde(flatten)]` would lose their places.
 fn gather_groups(end: &mut DeTable<'_>) {
     for (field, keys) in groups() {
-        let group = keys.iter().filter_map(|key| end.remove_entry(*key)).collect();
+        let group = keys.keys().filter_map(|key| end.remove_entry(key.as_str())).collect();
         end.insert(Spanned::new(0..0, field.into()), Spanned::new(0..0, DeValue::Table(group)));
     }
 }
@@ -124,38 +124,6 @@ fn list_parameter_keys(transform: &mut DeTable<'_>) {
         .map(|key| Spanned::new(key.span(), DeValue::String(key.get_ref().clone())))
         .collect();
     transform.insert(Spanned::new(0..0, "$parameter_keys".into()), Spanned::new(0..0, DeValue::Array(keys)));
-}
-
-/// The keys of a struct that derives `Deserialize`, which names them when it asks for its input.
-fn keys_of<T: DeserializeOwned>() -> &'static [&'static str] {
-    struct KeyRecorder<'a>(&'a mut &'static [&'static str]);
-
-    impl<'de> Deserializer<'de> for KeyRecorder<'_> {
-        type Error = serde::de::value::Error;
-
-        fn deserialize_any<V: Visitor<'de>>(self, _: V) -> Result<V::Value, Self::Error> {
-            Err(serde::de::Error::custom("there is no input"))
-        }
-
-        fn deserialize_struct<V: Visitor<'de>>(
-            self,
-            _: &'static str,
-            keys: &'static [&'static str],
-            visitor: V,
-        ) -> Result<V::Value, Self::Error> {
-            *self.0 = keys;
-            self.deserialize_any(visitor)
-        }
-
-        serde::forward_to_deserialize_any! {
-            bool i8 i16 i32 i64 u8 u16 u32 u64 f32 f64 char str string bytes byte_buf option unit unit_struct
-            newtype_struct seq tuple tuple_struct map enum identifier ignored_any
-        }
-    }
-
-    let mut keys: &[&str] = &[];
-    _ = T::deserialize(KeyRecorder(&mut keys));
-    keys
 }
 
 /// Puts an error in a user's words. Serde and the TOML reader give nothing but their text to tell theirs apart.
@@ -183,7 +151,10 @@ fn explain(error: &toml::de::Error) -> PackageError {
 
 fn unknown_key(key: &str, fields: Vec<&str>) -> PackageError {
     let grouped = groups().into_iter().rev().filter(|_| fields.contains(&"$end")).flat_map(|(_, keys)| keys);
-    let known = grouped.map(|key| &**key).chain(fields.iter().copied()).filter(|key| !key.starts_with('$'));
+    let known = grouped
+        .map(|(key, _)| key)
+        .chain(fields.iter().map(ToString::to_string))
+        .filter(|key| !key.starts_with('$'));
     let error = PackageError::new(format!("unknown key `{key}`"));
     match key {
         "query" | "select" | "skip" | "skip_footer" => {

@@ -159,7 +159,7 @@ fn unknown_keys_and_values_get_a_suggestion() {
     assert_refused(&COPY.replace("[[task]]", "[[tasks]]"), "tasks", "did you mean `task`?");
     assert_refused(&with_source("file = 'a.csv', delimeter = ';'"), "delimeter", "did you mean `delimiter`?");
     assert_refused(&with_source("fiel = 'a.csv'"), "fiel", "did you mean `file`?");
-    assert_refused(&with_source("file = 'a.csv', sep = ';'"), "sep", "`delimiter`, `line_end`");
+    assert_refused(&with_source("file = 'a.csv', sep = ';'"), "sep", "`delimiter`, `encoding`");
     assert_refused(&with_source("file = 'a', format = 'cvs'"), "'cvs'", "did you mean `csv`?");
     assert_refused(&with_source("connection = 'shpo'"), "'shpo'", "did you mean `shop`?");
     assert_refused(

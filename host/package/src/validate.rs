@@ -35,18 +35,11 @@ impl Package {
             variable.data_type.iter().try_for_each(|data_type| check_readable(&variable.with(*data_type)))?;
         }
         self.declared_variables()?;
-        no_repeats(self.tasks.iter().filter_map(|task| task.name.as_ref()), "the task name")?;
-        no_repeats(
-            self.tasks.iter().filter_map(|task| task.source.end.stream.as_ref()),
-            "the source stream",
-        )?;
-        no_repeats(
-            self.tasks.iter().filter_map(|it| it.destination.end.stream.as_ref()),
-            "the destination stream",
-        )?;
-        self.tasks
-            .iter()
-            .try_for_each(|task| self.check_task(task).map_err(|error| error.at(task.span.clone())))?;
+        let tasks = || self.tasks.iter();
+        no_repeats(tasks().filter_map(|task| task.name.as_ref()), "the task name")?;
+        no_repeats(tasks().filter_map(|task| task.source.end.stream.as_ref()), "the source stream")?;
+        no_repeats(tasks().filter_map(|it| it.destination.end.stream.as_ref()), "the destination stream")?;
+        tasks().try_for_each(|task| self.check_task(task).map_err(|error| error.at(task.span.clone())))?;
         self.check_locations()
     }
 

@@ -6,114 +6,81 @@ use clap::Args;
 use dtspump::package::{Encoding, Format, Quote, Separator, TextOptions};
 use dtspump::sdk::DateFormat;
 
-#[derive(Args)]
-#[command(
-    next_help_heading = "Text file (the source, or the destination if the source has no use for the flag)"
-)]
-pub struct TextFlags {
-    /// The first line holds data, not names
-    #[arg(long)]
-    pub no_header: bool,
-    /// The first line holds names [default: unless the file is fixed-width]
-    #[arg(long, conflicts_with = "no_header")]
-    header: bool,
+/// Makes two flags for each text key, of which the second is for the destination alone.
+macro_rules! text_flags {
+    ($($(#[$help:meta])* $key:ident, $to_key:ident: $type:ty [$($setting:tt)*];)*) => {
+        #[derive(Args)]
+        #[command(
+            next_help_heading = "Text file (the source, or the destination if the source has no use for the flag)"
+        )]
+        pub struct TextFlags {
+            /// The first line holds data, not names
+            #[arg(long)]
+            pub no_header: bool,
+            /// The first line holds names [default: unless the file is fixed-width]
+            #[arg(long, conflicts_with = "no_header")]
+            header: bool,
+            $($(#[$help])* #[arg(long, $($setting)*)] $key: Option<$type>,)*
+            /// The characters in each field of a fixed-width file
+            #[arg(long, value_name = "N,...", value_delimiter = ',')]
+            pub widths: Vec<NonZeroU32>,
+        }
+
+        #[derive(Args, Clone)]
+        #[command(next_help_heading = "Text file (the destination, whatever the source is)")]
+        pub struct OutputTextFlags {
+            /// Whether to write a line of names
+            #[arg(long, value_name = "BOOL")]
+            to_header: Option<bool>,
+            $(
+                #[arg(long, help = format!("Its --{}", stringify!($key).replace('_', "-")), $($setting)*)]
+                $to_key: Option<$type>,
+            )*
+            /// Its --widths
+            #[arg(long, value_name = "N,...", value_delimiter = ',')]
+            pub to_widths: Vec<NonZeroU32>,
+        }
+
+        impl OutputTextFlags {
+            /// The destination's keys: these flags, and `shared` where they are silent.
+            pub fn over(self, shared: TextOptions) -> TextOptions {
+                TextOptions {
+                    header: self.to_header.map(Into::into).or(shared.header),
+                    $($key: self.$to_key.map(Into::into).or(shared.$key),)*
+                    widths: (!self.to_widths.is_empty()).then(|| self.to_widths.into()).or(shared.widths),
+                }
+            }
+        }
+
+        impl From<TextFlags> for TextOptions {
+            fn from(flags: TextFlags) -> Self {
+                Self {
+                    header: (flags.header || flags.no_header).then(|| flags.header.into()),
+                    $($key: flags.$key.map(Into::into),)*
+                    widths: (!flags.widths.is_empty()).then(|| flags.widths.into()),
+                }
+            }
+        }
+    };
+}
+
+text_flags! {
     /// What stands between fields; \t is a tab
-    #[arg(long, value_name = "TEXT")]
-    delimiter: Option<Separator>,
+    delimiter, to_delimiter: Separator [value_name = "TEXT"];
     /// What ends a record: lf, crlf, cr or other text
-    #[arg(long, value_name = "TEXT")]
-    line_end: Option<Separator>,
+    line_end, to_line_end: Separator [value_name = "TEXT"];
     /// What encloses a field; '' for nothing
-    #[arg(long, value_name = "CHARACTER")]
-    quote: Option<Quote>,
+    quote, to_quote: Quote [value_name = "CHARACTER"];
     /// What stands before a quote in a quoted field [default: another quote]
-    #[arg(long, value_name = "CHARACTER")]
-    escape: Option<char>,
+    escape, to_escape: char [value_name = "CHARACTER"];
     /// Such as windows-1252 [default: utf-8]
-    #[arg(long)]
-    encoding: Option<Encoding>,
+    encoding, to_encoding: Encoding [value_name = "ENCODING"];
     /// The text that means NULL [default: an empty field]
-    #[arg(long, value_name = "TEXT", allow_negative_numbers = true)]
-    null: Option<String>,
+    null, to_null: String [value_name = "TEXT", allow_negative_numbers = true];
     /// How dates are spelled, such as dd/MM/yyyy
-    #[arg(long, value_name = "FORMAT", value_parser = DateFormat::new)]
-    date_format: Option<DateFormat>,
+    date_format, to_date_format: DateFormat [value_name = "FORMAT", value_parser = DateFormat::new];
     /// The decimal mark: . or ,
-    #[arg(long, value_name = "MARK")]
-    decimal: Option<char>,
-    /// The characters in each field of a fixed-width file
-    #[arg(long, value_name = "N,...", value_delimiter = ',')]
-    pub widths: Vec<NonZeroU32>,
-}
-
-#[derive(Args, Clone)]
-#[command(next_help_heading = "Text file (the destination, whatever the source is)")]
-pub struct OutputTextFlags {
-    /// Whether to write a line of names
-    #[arg(long, value_name = "BOOL")]
-    to_header: Option<bool>,
-    /// Its --delimiter
-    #[arg(long, value_name = "TEXT")]
-    to_delimiter: Option<Separator>,
-    /// Its --line-end
-    #[arg(long, value_name = "TEXT")]
-    to_line_end: Option<Separator>,
-    /// Its --quote
-    #[arg(long, value_name = "CHARACTER")]
-    to_quote: Option<Quote>,
-    /// Its --escape
-    #[arg(long, value_name = "CHARACTER")]
-    to_escape: Option<char>,
-    /// Its --encoding
-    #[arg(long, value_name = "ENCODING")]
-    to_encoding: Option<Encoding>,
-    /// Its --null
-    #[arg(long, value_name = "TEXT", allow_negative_numbers = true)]
-    to_null: Option<String>,
-    /// Its --date-format
-    #[arg(long, value_name = "FORMAT", value_parser = DateFormat::new)]
-    to_date_format: Option<DateFormat>,
-    /// Its --decimal
-    #[arg(long, value_name = "MARK")]
-    to_decimal: Option<char>,
-    /// Its --widths
-    #[arg(long, value_name = "N,...", value_delimiter = ',')]
-    pub to_widths: Vec<NonZeroU32>,
-}
-
-impl OutputTextFlags {
-    /// The destination's keys: these flags, and `shared` where they are silent.
-    pub fn over(self, shared: TextOptions) -> TextOptions {
-        TextOptions {
-            delimiter: self.to_delimiter.map(Into::into).or(shared.delimiter),
-            line_end: self.to_line_end.map(Into::into).or(shared.line_end),
-            quote: self.to_quote.map(Into::into).or(shared.quote),
-            escape: self.to_escape.map(Into::into).or(shared.escape),
-            header: self.to_header.map(Into::into).or(shared.header),
-            encoding: self.to_encoding.map(Into::into).or(shared.encoding),
-            null: self.to_null.map(Into::into).or(shared.null),
-            date_format: self.to_date_format.map(Into::into).or(shared.date_format),
-            decimal: self.to_decimal.map(Into::into).or(shared.decimal),
-            widths: (!self.to_widths.is_empty()).then(|| self.to_widths.into()).or(shared.widths),
-        }
-    }
-}
-
-impl From<TextFlags> for TextOptions {
-    fn from(flags: TextFlags) -> Self {
-        Self {
-            delimiter: flags.delimiter.map(Into::into),
-            line_end: flags.line_end.map(Into::into),
-            quote: flags.quote.map(Into::into),
-            escape: flags.escape.map(Into::into),
-            header: (flags.header || flags.no_header).then(|| flags.header.into()),
-            encoding: flags.encoding.map(Into::into),
-            null: flags.null.map(Into::into),
-            date_format: flags.date_format.map(Into::into),
-            decimal: flags.decimal.map(Into::into),
-            widths: (!flags.widths.is_empty()).then(|| flags.widths.into()),
-        }
-    }
+    decimal, to_decimal: char [value_name = "MARK"];
 }
 
 /// Gives each text key to the source if its format has such a key, and else to the destination.

@@ -119,7 +119,7 @@ impl SheetRows {
             if let Cell::Invalid(problem, shown) = cell {
                 let error =
                     RowError::new(Side::Source, format!("cell {}{} {problem}", letters(at), row.number));
-                fault.get_or_insert(error.in_column(column.name()).with_text(shown));
+                fault.get_or_insert(error.in_column(column.name()).with_value(Value::Text(shown)));
             }
             // Other cells stay as they are, so that a whole number among fractions gets no `.0` in a text file.
             chunk.cells.push(match (cell, column.column.data_type) {

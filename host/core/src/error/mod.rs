@@ -15,7 +15,7 @@ use dtspump_runtime::variables::Secrets;
 use dtspump_values::RECORD_LIMIT;
 
 pub use self::failure::{ErrorCode, Failure};
-pub use self::row::{FailedRow, RowError, RowErrorDetails, Side, failed_value};
+pub use self::row::{FailedRow, RowError, RowErrorDetails, Side, empty_row, failed_value};
 
 /// Why a task or a run did not succeed.
 #[derive(Debug, thiserror::Error)]

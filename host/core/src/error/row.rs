@@ -40,6 +40,14 @@ pub struct FailedRow {
     pub record: Option<String>,
 }
 
+/// What a source gives for a row that has no values at all, which is skipped and does not fail.
+#[cold]
+pub fn empty_row() -> RowError {
+    let mut error = RowError::new(Side::Source, "");
+    error.is_empty_row = true;
+    error
+}
+
 /// One of the `values` of a [`FailedRow`].
 pub fn failed_value(name: &str, value: Value<'_>) -> (String, Option<String>) {
     (name.to_owned(), (value != Value::Null).then(|| text_form(value)))
@@ -109,13 +117,6 @@ impl RowError {
         }))
     }
 
-    #[cold]
-    pub fn empty_row() -> Self {
-        let mut error = Self::new(Side::Source, "");
-        error.is_empty_row = true;
-        error
-    }
-
     /// The error for a NULL in a column that is NOT NULL.
     #[cold]
     pub fn null_in(side: Side, column: &str) -> Self {
@@ -130,19 +131,14 @@ impl RowError {
         self
     }
 
-    /// Adds the value at fault, unless it is NULL.
+    /// Adds the value at fault, or its first 200 characters, unless it is NULL.
     #[cold]
-    pub fn with_value(self, value: Value<'_>) -> Self {
-        match value {
-            Value::Null => self,
-            Value::Text(text) => self.with_text(text),
-            _ => self.with_text(&text_form(value)),
-        }
-    }
-
-    /// Adds the text of the value at fault, or its first 200 characters.
-    #[cold]
-    pub fn with_text(mut self, text: &str) -> Self {
+    pub fn with_value(mut self, value: Value<'_>) -> Self {
+        let text = match value {
+            Value::Null => return self,
+            Value::Text(text) => text,
+            _ => &text_form(value),
+        };
         self.value = Some(match text.char_indices().nth(200) {
             Some((cut, _)) => format!("{}...", &text[..cut]),
             None => text.to_owned(),

@@ -16,6 +16,7 @@ use dtspump_plugin::{DateFormat, Phases, TransformFlags};
 use dtspump_runtime::variables::Parameter;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 
 pub use self::queries::{Queries, QuerySpec};
 pub use self::task_kind::{SqlSpec, TaskKind, TaskSpec};
@@ -275,4 +276,9 @@ impl TransformSpec {
         let sides = [&self.source, &self.destination].map(|side| side.as_ref().or(self.columns.as_ref()));
         sides.iter().any(Option::is_some).then(|| sides.map(|side| side.map_or(&[][..], |names| names)))
     }
+}
+
+/// Every key of one of this module's structs, with its value.
+pub fn keys_of(spec: &impl Serialize) -> Map<String, Value> {
+    serde_json::to_value(spec).and_then(serde_json::from_value).unwrap_or_default()
 }

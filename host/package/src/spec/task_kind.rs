@@ -5,9 +5,8 @@
 
 use dtspump_runtime::keys::QUERY;
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
 
-use super::{Names, Task};
+use super::{Names, Task, keys_of};
 use crate::error::{PackageError, Span};
 use crate::located::Located;
 
@@ -100,10 +99,6 @@ impl Task {
 
     /// Refuses each key of another kind that does not have its default value. The reader also refuses the others.
     pub(crate) fn check_keys(&self) -> Result<(), PackageError> {
-        let keys_of = |task: &Self| match serde_json::to_value(task) {
-            Ok(Value::Object(keys)) => keys,
-            _ => Map::new(),
-        };
         let defaults = keys_of(&Self::default());
         let mut given = keys_of(self).into_iter().filter(|(key, value)| defaults.get(key) != Some(value));
         given.try_for_each(|(key, _)| self.kind().check_key(&key, None))

@@ -12,7 +12,7 @@ use std::str::FromStr;
 use bitflags::Flags;
 use dtspump_plugin::{ColumnType, DateFormat, Phases, TransformFlags};
 use schemars::JsonSchema;
-use serde::de::{Error as _, Visitor};
+use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 pub use self::format::{Compression, FileFormat, Format};
@@ -105,15 +105,13 @@ impl FromStr for TextBinding {
 /// How many rows may fail before a task stops.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum MaxErrors {
-    /// This many.
+    /// This many rows may fail.
     Count(u64),
-    /// Any number.
+    /// Any number of rows may fail.
     Unlimited,
 }
 
 impl MaxErrors {
-    const EXPECTED: &str = "a number of rows, or \"unlimited\"";
-
     /// The limit as a number.
     pub fn limit(self) -> u64 {
         match self {
@@ -136,7 +134,9 @@ impl FromStr for MaxErrors {
         if text.eq_ignore_ascii_case("unlimited") {
             return Ok(Self::Unlimited);
         }
-        text.parse().map(Self::Count).map_err(|_| PackageError::new(format!("expected {}", Self::EXPECTED)))
+        text.parse()
+            .map(Self::Count)
+            .map_err(|_| PackageError::new("expected a number of rows, or \"unlimited\""))
     }
 }
 
@@ -152,25 +152,11 @@ impl Serialize for MaxErrors {
 
 impl<'de> Deserialize<'de> for MaxErrors {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        struct NumberOrWord;
-
-        impl Visitor<'_> for NumberOrWord {
-            type Value = MaxErrors;
-
-            fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-                formatter.write_str(MaxErrors::EXPECTED)
-            }
-
-            fn visit_i64<E: serde::de::Error>(self, count: i64) -> Result<MaxErrors, E> {
-                self.visit_str(&count.to_string())
-            }
-
-            fn visit_str<E: serde::de::Error>(self, text: &str) -> Result<MaxErrors, E> {
-                text.parse().map_err(E::custom)
-            }
-        }
-
-        deserializer.deserialize_any(NumberOrWord)
+        let text = match toml::Value::deserialize(deserializer)? {
+            toml::Value::String(text) => text,
+            other => other.to_string(),
+        };
+        text.parse().map_err(PackageError::into_serde)
     }
 }
 

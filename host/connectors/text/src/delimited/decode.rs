@@ -4,6 +4,7 @@ use dtspump_core::connector::Decoder;
 use dtspump_core::report::{RowError, Side};
 use dtspump_core::rows::{Chunk, Positions, Record, Records, Syntax};
 use dtspump_core::simd::{self, Kernel, Lanes};
+use dtspump_plugin::Value;
 use dtspump_runtime::keys::{DELIMITER, ESCAPE, QUOTE, SKIP, SKIP_FOOTER};
 
 use super::parse::{QuoteError, parse_record, parse_stray};
@@ -159,7 +160,7 @@ impl DelimitedDecoder {
         for (name, &end) in self.names.iter().zip(&ends.as_slice()[record.first as usize..]) {
             if end > at {
                 let field = bytes.get(start..end as usize).unwrap_or_default();
-                return error.in_column(name).with_text(&field.escape_ascii().to_string());
+                return error.in_column(name).with_value(Value::Text(&field.escape_ascii().to_string()));
             }
             start = end as usize + self.syntax.delimiter.len();
         }

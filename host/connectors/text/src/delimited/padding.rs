@@ -1,8 +1,9 @@
 //! The empty rows and columns that a spreadsheet saves round its data.
 
 use dtspump_core::connector::Decoder;
-use dtspump_core::report::{RowError, Side};
+use dtspump_core::error::{RowError, Side, empty_row};
 use dtspump_core::rows::{Chunk, Records};
+use dtspump_plugin::Value;
 
 use super::decode::DelimitedDecoder;
 
@@ -28,7 +29,7 @@ impl PaddedDecoder {
         (width - self.spare_fields..width).find_map(|field| {
             let value = records.field(row, field, scratch).filter(|value| !value.trim().is_empty())?;
             let cause = format!("field {} has a value, but no name in the header; give it one", field + 1);
-            Some(RowError::new(Side::Source, cause).with_text(value))
+            Some(RowError::new(Side::Source, cause).with_value(Value::Text(value)))
         })
     }
 }
@@ -48,7 +49,7 @@ impl Decoder for PaddedDecoder {
                 && faults[..malformed].binary_search_by_key(&row, |(failed, _)| *failed).is_err()
             {
                 let fault = match is_empty {
-                    true => Some(RowError::empty_row()),
+                    true => Some(empty_row()),
                     false => self.check_spare_fields(records, row, &mut scratch),
                 };
                 faults.extend(fault.map(|fault| (row, fault)));
