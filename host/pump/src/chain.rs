@@ -8,7 +8,7 @@ use dtspump_core::rows::{Cells, EventKind};
 use dtspump_runtime::instance::Instance;
 use dtspump_runtime::protocol::{ChainOptions, TransformChain};
 
-use crate::checkpoint::{Carry, Saved};
+use crate::checkpoint::{CarriedState, SavedValue};
 use crate::engine::{ChainRules, Lockstep, OUTPUT_BYTES, PumpEngine};
 use crate::stages::Stages;
 use crate::work::Work;
@@ -44,9 +44,10 @@ impl Chain {
             begun?;
             transforms.begin(engine)?;
             let resumed = stages.ledger().end_header(&mut transforms.instances)?;
-            if let Some((carry, last_row)) = resumed {
-                restore_cells(&mut transforms.instances, &carry.cells);
-                (transforms.position.source_row, transforms.wants_no_more) = (last_row, carry.wants_no_more);
+            if let Some((carried, last_row)) = resumed {
+                restore_cells(&mut transforms.instances, &carried.cells);
+                (transforms.position.source_row, transforms.wants_no_more) =
+                    (last_row, carried.wants_no_more);
                 // What OnBatchComplete did after the last commit is in no checkpoint, so it runs again.
                 transforms.batches -= 1;
             }
@@ -165,13 +166,14 @@ fn fail_unread(
 #[inline(never)]
 fn flush(transforms: &mut TransformChain, engine: &mut PumpEngine<'_, '_>) -> Result<(), Error> {
     // Rows that were settled after a failure here would be committed with the state of an earlier batch.
-    note_carry(transforms, engine).inspect_err(|_| engine.restart_output(engine.work.output.rows.start))?;
+    note_carried_state(transforms, engine)
+        .inspect_err(|_| engine.restart_output(engine.work.output.rows.start))?;
     engine.write_output()?;
     if engine.rules.lockstep == Lockstep::None { Ok(()) } else { transforms.catch_up(engine) }
 }
 
 /// Gives the ledger what the transforms hold, if the rows that it is about to get may fill its batch.
-fn note_carry(transforms: &mut TransformChain, engine: &PumpEngine<'_, '_>) -> Result<(), Error> {
+fn note_carried_state(transforms: &mut TransformChain, engine: &PumpEngine<'_, '_>) -> Result<(), Error> {
     let PumpEngine { stages, rules, work, .. } = engine;
     if !rules.keeps_checkpoints
         || rules.is_parallel
@@ -180,12 +182,12 @@ fn note_carry(transforms: &mut TransformChain, engine: &PumpEngine<'_, '_>) -> R
         return Ok(());
     }
     let TransformChain { instances, wants_no_more, .. } = transforms;
-    let carry = Carry { cells: kept_cells(instances), wants_no_more: *wants_no_more, states: None };
-    stages.ledger().carry(carry, instances)
+    let carried = CarriedState { cells: kept_cells(instances), wants_no_more: *wants_no_more, states: None };
+    stages.ledger().note_carried_state(carried, instances)
 }
 
 /// The values of the destination cells between two source rows, unless all are NULL.
-fn kept_cells(instances: &mut [Instance]) -> Vec<Saved> {
+fn kept_cells(instances: &mut [Instance]) -> Vec<SavedValue> {
     let mut cells = Cells::default();
     cells.reset(instances.iter().map(|instance| instance.destination.width()).sum());
     // A cell that cannot be taken would fail the next row that is written, unless that sets it anew.
@@ -194,11 +196,11 @@ fn kept_cells(instances: &mut [Instance]) -> Vec<Saved> {
     {
         return Vec::new();
     }
-    cells.row(0).map(|value| Saved::from(&value.into())).collect()
+    cells.row(0).map(|value| SavedValue::from(&value.into())).collect()
 }
 
 /// Puts back what [`kept_cells`] gave.
-fn restore_cells(instances: &mut [Instance], cells: &[Saved]) {
+fn restore_cells(instances: &mut [Instance], cells: &[SavedValue]) {
     let mut values = cells.iter().map(|saved| saved.to_variable().unwrap_or_default());
     for instance in instances {
         let own = Vec::from_iter(values.by_ref().take(instance.destination.width()));

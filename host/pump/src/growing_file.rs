@@ -8,25 +8,25 @@ use dtspump_core::files::rejects::lock;
 use dtspump_core::files::{folder_of, sync_folder};
 use xxhash_rust::xxh3::Xxh3Default;
 
-use crate::checkpoint::Extent;
+use crate::checkpoint::FilePrefix;
 
 /// A file that only grows, and knows how much of it is safe on disk.
 pub struct GrowingFile {
     file: BufWriter<File>,
     length: u64,
     hash: Box<Xxh3Default>,
-    synced: Extent,
+    synced: FilePrefix,
 }
 
 impl GrowingFile {
     pub fn of(file: File) -> io::Result<Self> {
         lock(&file)?;
         let file = BufWriter::with_capacity(64 << 10, file);
-        Ok(Self { file, length: 0, hash: Box::default(), synced: Extent::default() })
+        Ok(Self { file, length: 0, hash: Box::default(), synced: FilePrefix::default() })
     }
 
     /// Opens a file to go on after `start`. `None` if it is gone, or no longer starts so.
-    pub fn reopen(path: &Path, start: Extent) -> io::Result<Option<Self>> {
+    pub fn reopen(path: &Path, start: FilePrefix) -> io::Result<Option<Self>> {
         if !path.is_file() {
             return Ok(None);
         }
@@ -45,12 +45,12 @@ impl GrowingFile {
         self.file.get_ref().set_len(self.length)
     }
 
-    fn extent(&self) -> Extent {
-        Extent { length: self.length, hash: self.hash.digest() }
+    fn extent(&self) -> FilePrefix {
+        FilePrefix { length: self.length, hash: self.hash.digest() }
     }
 
     /// Makes all that was written outlast a power cut.
-    pub fn sync(&mut self, path: &Path) -> io::Result<Extent> {
+    pub fn sync(&mut self, path: &Path) -> io::Result<FilePrefix> {
         if self.synced.length < self.length {
             self.file.flush()?;
             self.file.get_ref().sync_data()?;

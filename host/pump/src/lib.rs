@@ -45,7 +45,7 @@ use sequence::Sequencer;
 use stages::Stages;
 use work::Work;
 
-use crate::checkpoint::{Keeper, SourceHash};
+use crate::checkpoint::{Checkpointer, SourceHash};
 use crate::plan::SourcePlan;
 
 /// The stack of a thread that runs transforms. It is more than a main thread usually has: transforms may recurse.
@@ -78,7 +78,7 @@ pub struct Pump<'a> {
     /// What comes before the last commit, or `None` if the rows are only looked at, as in a preview.
     pub last_commit: Option<LastCommit<'a>>,
     /// What writes the checkpoints, or `None` unless the destination is a database.
-    pub keeper: Option<Keeper>,
+    pub checkpointer: Option<Checkpointer>,
     pub threads: usize,
     pub listener: &'a dyn Listener,
     pub cancel: &'a AtomicBool,
@@ -107,10 +107,12 @@ impl Pump<'_> {
         }
         let wanted = *task.first_row..=unlimited_if_zero(*task.last_row);
         let mut sequencer = Sequencer::new(&source.name, source.first_line, wanted);
-        let (mut keeper, first_hash) = (self.keeper, SourceHash::of_columns(self.source_plan));
-        match &mut keeper {
-            Some(keeper) if keeper.is_resumed() => sequencer.resume(&keeper.checkpoint, first_hash),
-            Some(keeper) => keeper.checkpoint.source_hash = first_hash.0,
+        let (mut checkpointer, first_hash) = (self.checkpointer, SourceHash::of_columns(self.source_plan));
+        match &mut checkpointer {
+            Some(checkpointer) if checkpointer.is_resumed() => {
+                sequencer.resume(&checkpointer.checkpoint, first_hash)
+            }
+            Some(checkpointer) => checkpointer.checkpoint.source_hash = first_hash.0,
             None => {}
         }
         let stages = Stages {
@@ -124,7 +126,7 @@ impl Pump<'_> {
             ledger: Mutex::new(Ledger::new(
                 self.destination,
                 rejects,
-                keeper,
+                checkpointer,
                 self.links,
                 self.variables,
                 listener,
@@ -192,7 +194,7 @@ impl Pump<'_> {
 
     fn chain_rules(&self) -> ChainRules {
         let is_independent = self.instances.iter().all(Instance::is_row_independent);
-        let keeps_checkpoints = self.keeper.as_ref().is_some_and(Keeper::is_wanted);
+        let keeps_checkpoints = self.checkpointer.as_ref().is_some_and(Checkpointer::is_wanted);
         // A checkpoint holds the variables as its last row left them, so the transforms may not run ahead.
         let commits_state = self.has_writing_lookup || keeps_checkpoints && !is_independent;
         let has_insert_phase = has_insert_phase(&self.instances);
@@ -205,7 +207,7 @@ impl Pump<'_> {
             Lockstep::None
         };
         // A table is not sent the columns that nothing writes.
-        let nulls = if self.keeper.is_some() { 0 } else { self.null_columns };
+        let nulls = if self.checkpointer.is_some() { 0 } else { self.null_columns };
         ChainRules {
             most_rows: NULLS_IN_HAND.checked_div(nulls).unwrap_or(usize::MAX),
             lockstep,

@@ -17,20 +17,21 @@ use dtspump_runtime::variables::Secrets;
 use super::growing_file::GrowingFile;
 use crate::checkpoint::SavedRejects;
 
+/// Writes a task's rejects.
 pub struct Rejects<'a> {
-    /// `None` if failed rows are only reported.
+    /// Where the rejects go. `None` if failed rows are only reported.
     place: Option<RejectsFile>,
     source_name: String,
     format: Box<dyn RejectFormat>,
     listener: &'a dyn Listener,
     /// The source's columns, if errors are to come with their rows.
     pub shown_columns: Option<&'a [(EndColumn, Slot)]>,
-    /// Made on the first failure.
-    files: Option<Files>,
+    /// The open files, which are made on the first failure.
+    files: Option<OpenRejects>,
     buffer: Vec<u8>,
 }
 
-pub struct Files {
+pub struct OpenRejects {
     rows: GrowingFile,
     reasons: GrowingFile,
 }
@@ -92,13 +93,14 @@ impl<'a> Rejects<'a> {
     }
 
     pub fn flush(&mut self) -> Result<(), Error> {
-        let Some(Files { rows, reasons }) = &mut self.files else { return Ok(()) };
+        let Some(OpenRejects { rows, reasons }) = &mut self.files else { return Ok(()) };
         rows.flush().and(reasons.flush()).map_err(|cause| self.write_error(cause))
     }
 
     /// Puts all that has been kept safely on disk, and notes how much that is.
     pub fn sync(&mut self, saved: &mut SavedRejects) -> Result<(), Error> {
-        let (Some(Files { rows, reasons }), Some(RejectsFile { path, .. })) = (&mut self.files, &self.place)
+        let (Some(OpenRejects { rows, reasons }), Some(RejectsFile { path, .. })) =
+            (&mut self.files, &self.place)
         else {
             (saved.rows, saved.reasons) = Default::default();
             return Ok(());
@@ -121,7 +123,7 @@ impl<'a> Rejects<'a> {
     }
 
     /// Opens a stopped run's files, and changes nothing. `None` if they do not start as they did then.
-    pub fn reopen(&self, saved: &SavedRejects) -> Result<Option<Files>, Error> {
+    pub fn reopen(&self, saved: &SavedRejects) -> Result<Option<OpenRejects>, Error> {
         let Some(RejectsFile { path, .. }) = &self.place else { return Ok(None) };
         let reopen = || {
             if saved.reasons.length == 0 {
@@ -129,13 +131,13 @@ impl<'a> Rejects<'a> {
             }
             let rows = GrowingFile::reopen(path, saved.rows)?;
             let both = rows.zip(GrowingFile::reopen(&reasons_path(path), saved.reasons)?);
-            Ok(both.map(|(rows, reasons)| Files { rows, reasons }))
+            Ok(both.map(|(rows, reasons)| OpenRejects { rows, reasons }))
         };
         reopen().map_err(|cause| self.write_error(cause))
     }
 
     /// Drops the rejects that came after the checkpoint, since their rows will be read again.
-    pub fn go_on_with(&mut self, reopened: Option<Files>, saved: &SavedRejects) -> Result<(), Error> {
+    pub fn go_on_with(&mut self, reopened: Option<OpenRejects>, saved: &SavedRejects) -> Result<(), Error> {
         let Some(RejectsFile { path, is_named, .. }) = &self.place else { return Ok(()) };
         let cut = match &reopened {
             Some(files) => {
@@ -180,7 +182,7 @@ impl<'a> Rejects<'a> {
             Some(files) => files,
             empty => {
                 self.format.write_header(&mut self.buffer)?;
-                empty.insert(Files::create(place, self.listener)?)
+                empty.insert(OpenRejects::create(place, self.listener)?)
             }
         };
         if error.keeps_row {
@@ -195,7 +197,7 @@ impl<'a> Rejects<'a> {
     }
 }
 
-impl Files {
+impl OpenRejects {
     fn create(place: &RejectsFile, listener: &dyn Listener) -> io::Result<Self> {
         let ([rows, reasons], path) = (place.create(listener)?, &place.path);
         crash::note(|| Note::RejectsMade { rows: path.into(), reasons: reasons_path(path).into() });

@@ -5,7 +5,7 @@ use dtspump_core::database::{IfMissing, SharedSession};
 use dtspump_core::error::Error;
 use dtspump_package::{Located, Mode, Package, PackageError, ResolvedTask};
 use dtspump_pump::checkpoint::{
-    Start, Stopped, Store, Stored, changed_settings, source_identity, unfinished,
+    CheckpointTable, ResumePoint, Start, StoredCheckpoint, changed_settings, source_identity, unfinished,
 };
 use dtspump_runtime::variables::Variables;
 
@@ -68,7 +68,7 @@ impl CheckpointFinder<'_> {
         index: usize,
         name: &str,
         wanted: WantedCheckpoint<'_>,
-    ) -> Result<(ResolvedTask, Option<Stopped>), Error> {
+    ) -> Result<(ResolvedTask, Option<ResumePoint>), Error> {
         let found = if self.options.start == Start::Resume { self.find(index, name, wanted)? } else { None };
         let Some(found) = found else { return Ok((self.package.resolve(index, self.variables)?, None)) };
         let checkpoint = found.read(name)?;
@@ -89,22 +89,26 @@ impl CheckpointFinder<'_> {
             keep_rows(&mut task.spec.destination.value.mode);
             self.options.listener.notice(&format!("resuming after source row {}", checkpoint.last_row));
         }
-        Ok((task, Some(Stopped { id: found.id, turn: found.turn, checkpoint })))
+        Ok((task, Some(ResumePoint { id: found.id, revision: found.revision, checkpoint })))
     }
 
     /// The table of a task's checkpoints. `None` unless the task's destination is a table that can be located.
-    fn table(&self, index: usize, name: &str) -> Result<Option<Store>, Error> {
+    fn table(&self, index: usize, name: &str) -> Result<Option<CheckpointTable>, Error> {
         let end = &self.package.tasks[index].destination.end;
         let place =
             end.connection.as_ref().and_then(|it| self.package.connection_location(it, self.variables).ok());
         let (Some(place), Some(table)) = (place, &end.table) else { return Ok(None) };
         let session =
             SharedSession::new(CONNECTORS.connect(&place, IfMissing::Create, &self.options.cancel)?);
-        Store::open(session, name, table).map(Some)
+        CheckpointTable::open(session, name, table).map(Some)
     }
 
     /// The table of a task's checkpoints, and the checkpoints in it. `None` as for [`Self::table`].
-    pub fn list(&self, index: usize, name: &str) -> Result<Option<(Store, Vec<Stored>)>, Error> {
+    pub fn list(
+        &self,
+        index: usize,
+        name: &str,
+    ) -> Result<Option<(CheckpointTable, Vec<StoredCheckpoint>)>, Error> {
         let Some(table) = self.table(index, name)? else { return Ok(None) };
         let all = table.list(true)?;
         Ok(Some((table, all)))
@@ -112,16 +116,21 @@ impl CheckpointFinder<'_> {
 
     /// Whether the task's table is known to be empty or missing. The tasks that are due may not need its database.
     pub fn has_empty_table(&self, index: usize, name: &str) -> bool {
-        matches!(self.table(index, name), Ok(Some(table)) if table.has_fewer_rows_than(1).unwrap_or(false))
+        matches!(self.table(index, name), Ok(Some(table)) if table.target_rows.are_fewer_than(1).unwrap_or(false))
     }
 
     /// The id of the checkpoint for a task's present source. `None` if the source waits for a variable.
-    fn id_of(&self, index: usize, table: &Store) -> Option<String> {
+    fn id_of(&self, index: usize, table: &CheckpointTable) -> Option<String> {
         let task = self.package.resolve(index, self.variables).ok()?;
         Some(table.id_for(&source_identity(&task, self.variables)))
     }
 
-    fn find(&self, index: usize, name: &str, wanted: WantedCheckpoint<'_>) -> Result<Option<Stored>, Error> {
+    fn find(
+        &self,
+        index: usize,
+        name: &str,
+        wanted: WantedCheckpoint<'_>,
+    ) -> Result<Option<StoredCheckpoint>, Error> {
         let Some((table, mut all)) = self.list(index, name)? else { return Ok(None) };
         let (count, needs_one) = (all.len(), matches!(wanted, WantedCheckpoint::OfSourceOrOnly));
         let id = match wanted {

@@ -20,7 +20,7 @@ use crate::options::{Purpose, RunOptions};
 /// How deep packages may run inside one another.
 const MOST_NESTING: usize = 8;
 
-/// A run, as its transforms get it.
+/// The object through which a run's transforms see its package and run others.
 pub fn outer_run(
     package: &Package,
     options: &RunOptions,

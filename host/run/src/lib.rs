@@ -258,7 +258,7 @@ impl<'a> Run<'a> {
     }
 
     fn pump_task(&mut self, index: usize, report: &mut TaskReport) -> Result<(), Error> {
-        let (mut task, stopped) = {
+        let (mut task, resume_point) = {
             let record = self.resumed_record();
             let wanted = record.as_ref().map_or(WantedCheckpoint::OfSourceOrOnly, |record| {
                 record
@@ -269,7 +269,7 @@ impl<'a> Run<'a> {
         };
         self.retry.inspect(|retry| retry.restore_path(&mut task));
         let transforms = load_plugins(&task.spec, &self.loader, &self.package.folder)?;
-        let outcome = run_pump_task(self, index, &task, &transforms, stopped, report);
+        let outcome = run_pump_task(self, index, &task, &transforms, resume_point, report);
         if !self.environment.preview {
             return outcome;
         }

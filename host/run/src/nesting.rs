@@ -10,7 +10,7 @@ use dtspump_core::mutex::lock;
 pub struct Nesting {
     /// The number of runs that this one is inside.
     pub depth: usize,
-    /// The rejects files that any of them has written.
+    /// The rejects files that this run or any outer run has written.
     rejects: Arc<Mutex<HashSet<PathBuf>>>,
 }
 

@@ -24,7 +24,7 @@ const MOST_THREADS: usize = 256;
 pub struct RunOptions {
     /// Values for variables, as text. Each is converted to its variable's declared type.
     pub variables: Vec<(String, String)>,
-    /// Those of them that came with a type, and the NULLs.
+    /// The values that came with a type, and the NULLs.
     #[serde(skip)]
     pub values: Vec<(String, Variable)>,
     pub task: Option<String>,
@@ -34,10 +34,10 @@ pub struct RunOptions {
     pub cancel: Arc<AtomicBool>,
     #[serde(skip)]
     pub listener: Arc<dyn Listener>,
-    /// What the run, and any run inside it, must not show.
+    /// The secrets that the run, and any run inside it, must not show.
     #[serde(skip)]
     pub secrets: Secrets,
-    /// Who has the streams. A run inside another has none.
+    /// The calling thread, which has the streams. A run inside another has none.
     #[serde(skip)]
     pub caller: Option<Arc<Caller>>,
     #[serde(skip)]
@@ -102,6 +102,6 @@ impl RunOptions {
 pub enum Purpose {
     Run,
     Check,
-    /// With the number of source rows.
+    /// A preview of this many source rows.
     Preview(NonZeroU64),
 }

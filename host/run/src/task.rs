@@ -16,7 +16,7 @@ use dtspump_plugin::Phases;
 use dtspump_plugin::sys::S_OK;
 use dtspump_plugin_host::objects::TransformEnvironment;
 use dtspump_plugin_host::{LoadedTransform, TransformColumns, lookup};
-use dtspump_pump::checkpoint::{Keeper, Stopped};
+use dtspump_pump::checkpoint::{Checkpointer, ResumePoint};
 use dtspump_pump::plan::{ColumnUsage, SourcePlan, column_usage, plan_destination};
 use dtspump_pump::{LastCommit, Pump};
 use dtspump_runtime::instance::{Instance, TaskPosition};
@@ -28,14 +28,14 @@ use crate::preview::{self, Planned};
 use crate::record::Stage;
 use crate::retry::RejectsLayout;
 
-/// Runs the pump task at `index` or, for a check or a preview, stops short of changing anything. `stopped` is the
+/// Runs the pump task at `index` or, for a check or a preview, stops short of changing anything. `resume_point` is the
 /// checkpoint from which it goes on.
 pub(crate) fn run_pump_task(
     run: &Run<'_>,
     index: usize,
     task: &ResolvedTask,
     transforms: &[LoadedTransform],
-    stopped: Option<Stopped>,
+    resume_point: Option<ResumePoint>,
     report: &mut TaskReport,
 ) -> Result<(), Error> {
     let (Run { options, environment, inner_tally, retry, .. }, purpose) = (run, run.purpose);
@@ -71,13 +71,13 @@ pub(crate) fn run_pump_task(
     report.destination.clone_from(&shape.name);
     crash::note(|| Note::EndsOpened { source: source.name.clone(), destination: shape.name.clone() });
 
-    let keeper = match purpose {
-        Purpose::Run => Keeper::new(
+    let checkpointer = match purpose {
+        Purpose::Run => Checkpointer::new(
             &context,
             &*destination,
             &options.start,
             &options.variables,
-            stopped,
+            resume_point,
             follows_others,
             inner_tally,
         )?,
@@ -116,7 +116,7 @@ pub(crate) fn run_pump_task(
     if let Some(schema) = source.reader.stream_schema() {
         destination.follow_stream(schema);
         let needs_whole_rows =
-            rejects.is_some() || keeper.is_some() || matches!(purpose, Purpose::Preview(_));
+            rejects.is_some() || checkpointer.is_some() || matches!(purpose, Purpose::Preview(_));
         let copied = plan.feeds.iter().filter(|feed| destination.reads(feed));
         let read = source_plan.slots_read(&usages, copied);
         source.reader.narrow(&|slot| needs_whole_rows || read.contains(&slot))?;
@@ -141,7 +141,7 @@ pub(crate) fn run_pump_task(
     // The rows that a filter passes on are its own, so its DestDataNotSet holds them back.
     let has_filter = task.spec.copy_rest.is_none()
         && usages.iter().zip(&instances).any(|(usage, it)| usage.is_filter() && it.takes(Phases::TRANSFORM));
-    run.with_record(|record| record.begin(index, source_files, keeper.as_ref().map(Keeper::id)))?;
+    run.with_record(|record| record.begin(index, source_files, checkpointer.as_ref().map(Checkpointer::id)))?;
     let is_repeatable = run.record.is_some() && is_repeatable(&context, &*destination);
     let announce = &|has_checkpoint| match has_checkpoint {
         true => run.with_record(|record| record.before_commit(Stage::Committing)),
@@ -160,7 +160,7 @@ pub(crate) fn run_pump_task(
         more_instances: &more_instances,
         copies_columns: !has_filter && plan.feeds.iter().any(|feed| matches!(feed.origin, Origin::Source(_))),
         null_columns: plan.feeds.iter().filter(|feed| feed.origin == Origin::Nothing).count(),
-        keeper,
+        checkpointer,
         links,
         variables: &environment.variables,
         has_writing_lookup: environment.lookups.iter().any(|lookup| lookup.may_write()),

@@ -5,63 +5,58 @@ use std::collections::BTreeMap;
 use dtspump_core::report::{Counts, InnerRuns};
 use serde::{Deserialize, Serialize};
 
-use super::saved::{Saved, SavedVariables};
-use super::state::States;
+use super::saved::{SavedValue, SavedVariables};
+use super::state::TransformStates;
+use super::target_rows::ExpectedRows;
 
-/// Raise it for any change that an older dtspump would misread, the hashes included.
+/// The checkpoint's format. Raise it for any change that an older dtspump would misread, the hashes included.
 const VERSION: u32 = 2;
 
 /// How far a task had come at its last commit.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Checkpoint {
     pub counts: Counts,
-    /// Without the rejects files, which a later inner run may rename.
+    /// What inner packages have done, without their rejects files, which a later inner run may rename.
     #[serde(default)]
     pub inner: Option<InnerRuns>,
     /// The number of the last source row that is done.
     pub last_row: u64,
-    /// Of the source's column names, and the rows so far.
+    /// The hash of the source's column names, and the rows so far.
     pub source_hash: u64,
     /// What `--set` gave the run, less the secrets.
     pub settings: BTreeMap<String, String>,
     pub variables_at_start: SavedVariables,
     pub variables: SavedVariables,
     pub rejects: SavedRejects,
-    pub carry: Carry,
-    /// The destination's table has at least this many rows, for as long as it has those that were committed.
-    #[serde(default)]
-    pub fewest_rows: u64,
-    /// Whether another load has since found the table with fewer.
-    #[serde(default)]
-    pub has_lost_rows: bool,
-    /// Whether the table did not show the rows of the first batch, as when a trigger moves them or a policy hides
-    /// them. A count then tells nothing.
-    #[serde(default)]
-    pub hides_rows: bool,
+    #[serde(rename = "carry")]
+    pub carried: CarriedState,
+    #[serde(flatten)]
+    pub(super) expected_rows: ExpectedRows,
 }
 
 /// What the transforms hand on from one source row to the next.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Carry {
+pub struct CarriedState {
     /// The destination cells, if SkipInsert or `PreserveDestRows` left values in any.
-    pub cells: Vec<Saved>,
+    pub cells: Vec<SavedValue>,
     /// Whether a transform has said NoMoreRows.
     pub wants_no_more: bool,
-    /// `None` if the transforms ran side by side, and in format 1.
-    pub states: Option<States>,
+    /// The transforms' own state. `None` if they ran side by side, and in format 1.
+    pub states: Option<TransformStates>,
 }
 
+/// How much of a task's rejects was safely on disk at a commit.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct SavedRejects {
     /// The file's name, if the run made it up.
     pub name: Option<String>,
-    pub rows: Extent,
-    pub reasons: Extent,
+    pub rows: FilePrefix,
+    pub reasons: FilePrefix,
 }
 
-/// The start of a file.
+/// The length and the hash of the start of a file.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Extent {
+pub struct FilePrefix {
     pub length: u64,
     pub hash: u64,
 }
@@ -87,11 +82,6 @@ impl Checkpoint {
             1..=VERSION => serde_json::from_str(text).map_err(damaged),
             other => Err(format!("it has format {other}, and this dtspump reads formats up to {VERSION}")),
         }
-    }
-
-    /// How many rows the table must show, if it is sure to keep `most_kept` of those that are written.
-    pub fn rows_to_show(&self, most_kept: u64) -> u64 {
-        if self.hides_rows { 0 } else { self.counts.destination_rows.min(most_kept) }
     }
 
     /// Whether a batch has been committed. Until then the destination is as the task found it.

@@ -8,7 +8,7 @@ use dtspump_package::{Location, Names, ResolvedTask, path_of, server_of};
 use dtspump_runtime::variables::Variables;
 use xxhash_rust::xxh3::xxh3_128;
 
-use super::Saved;
+use super::SavedValue;
 
 /// A name of fixed length for any text.
 pub fn digest(text: &str) -> String {
@@ -40,6 +40,7 @@ pub fn location_identity(
 /// The present values of a statement's parameters, as text.
 pub fn parameter_values(names: Option<&Names>, variables: &Variables) -> String {
     let parameters = Parameters::of(names, variables).unwrap_or_default();
-    let values: Vec<_> = parameters.values().into_iter().map(|value| Saved::from(&value.into())).collect();
+    let values: Vec<_> =
+        parameters.values().into_iter().map(|value| SavedValue::from(&value.into())).collect();
     serde_json::to_string(&values).expect("it has no maps")
 }

@@ -1,25 +1,25 @@
 //! Checkpoints: what a task saves with each batch, so that it can go on from there.
 
+mod checkpointer;
 mod format;
 pub mod identity;
-mod keeper;
 mod saved;
 mod source_hash;
 mod state;
-mod store;
+mod table;
 mod target_rows;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+pub use checkpointer::Checkpointer;
 use dtspump_package::PackageError;
-pub use format::{Carry, Checkpoint, Extent, SavedRejects};
+pub use format::{CarriedState, Checkpoint, FilePrefix, SavedRejects};
 pub use identity::source_identity;
-pub use keeper::Keeper;
-pub use saved::{Saved, SavedVariables};
+pub use saved::{SavedValue, SavedVariables};
 use serde::{Deserialize, Serialize};
 pub use source_hash::{SourceHash, hash_rows};
-pub use store::{Store, Stored};
+pub use table::{CheckpointTable, StoredCheckpoint};
 
 /// Where a run starts.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -27,7 +27,7 @@ pub enum Start {
     /// At the beginning. It stops if a task has a checkpoint for the same source.
     #[default]
     Fresh,
-    /// At the first task that has a checkpoint, after its last committed batch.
+    /// After the tasks that have finished, and after the last committed batch of the one that stopped.
     Resume,
     /// At the beginning, and checkpoints are discarded.
     Restart,
@@ -36,9 +36,9 @@ pub enum Start {
 }
 
 /// The checkpoint from which a task goes on.
-pub struct Stopped {
+pub struct ResumePoint {
     pub id: String,
-    pub turn: String,
+    pub revision: String,
     pub checkpoint: Checkpoint,
 }
 
@@ -51,7 +51,8 @@ pub fn changed_settings<'a>(
     changed.map(|(name, _)| name.as_str()).collect()
 }
 
-pub fn unfinished(task: &str, old: &Stored) -> PackageError {
+/// The refusal to start a task that has a checkpoint.
+pub fn unfinished(task: &str, old: &StoredCheckpoint) -> PackageError {
     let rows = old.read(task).map(|it| format!(", with {} rows committed", it.counts.destination_rows));
     PackageError::new(format!(
         "task {task} is still running, or was left unfinished{}",

@@ -9,22 +9,22 @@ use dtspump_runtime::convert::{Rules, convert};
 use dtspump_runtime::variables::{Scalar, Secrets, Variable, Variables, text_form};
 use serde::{Deserialize, Serialize};
 
-/// A variable or a cell.
+/// The value of a variable or a cell, as it is stored.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Saved {
+pub enum SavedValue {
     Empty,
     Null,
-    /// Its type and its text.
+    /// A scalar's type and its text.
     Value(String, String),
-    Array(Vec<Saved>),
-    /// Only the plugin that made it could save it.
+    Array(Vec<SavedValue>),
+    /// An object, which only the plugin that made it could save.
     Object,
-    /// It was or held a secret, and was not as the package declares it.
+    /// A variable that was or held a secret, and was not as the package declares it.
     Secret,
 }
 
-impl From<&Variable> for Saved {
+impl From<&Variable> for SavedValue {
     fn from(variable: &Variable) -> Self {
         match variable {
             Variable::Empty => Self::Empty,
@@ -39,12 +39,12 @@ impl From<&Variable> for Saved {
     }
 }
 
-impl Saved {
+impl SavedValue {
     fn has_object(&self) -> bool {
         *self == Self::Object || matches!(self, Self::Array(items) if items.iter().any(Self::has_object))
     }
 
-    /// `None` if it is a secret, or is or holds an object.
+    /// The value as a variable. `None` if it is a secret, or is or holds an object.
     pub fn to_variable(&self) -> Option<Variable> {
         Some(match self {
             Self::Empty => Variable::Empty,
@@ -66,48 +66,48 @@ impl Saved {
 pub fn has_secret_object(variables: &Variables) -> bool {
     let shown = variables.unsecret();
     let secret = variables.names().into_iter().filter(|name| shown.iter().all(|(known, _)| known != name));
-    secret.filter_map(|name| variables.get(&name)).any(|value| Saved::from(&value).has_object())
+    secret.filter_map(|name| variables.get(&name)).any(|value| SavedValue::from(&value).has_object())
 }
 
 /// The variables, in the order in which they were made. A secret that is as the package declares it is left out.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct SavedVariables(Vec<(String, Saved)>);
+pub struct SavedVariables(Vec<(String, SavedValue)>);
 
 impl SavedVariables {
     pub fn of(variables: &Variables) -> Self {
         let (shown, secrets) = (HashMap::<_, _>::from_iter(variables.unsecret()), variables.secrets());
         let save = |name: String| match shown.get(&name).filter(|value| !value_has_secret(value, &secrets)) {
             Some(value) => Some((name, value.into())),
-            None => variables.is_assigned(&name).then_some((name, Saved::Secret)),
+            None => variables.is_assigned(&name).then_some((name, SavedValue::Secret)),
         };
         Self(variables.names().into_iter().filter_map(save).collect())
     }
 
-    /// Leaves out those that are still as the package declares them, so that a mended declaration counts.
+    /// The variables, less those that are still as the package declares them, so that a mended declaration counts.
     pub fn assigned(variables: &Variables) -> Self {
         let mut all = Self::of(variables);
         all.0.retain(|(name, _)| variables.is_assigned(name));
         all
     }
 
-    /// The first with a plain value that is another in `now`.
+    /// The name of the first variable whose scalar value is another in `now`.
     pub fn first_changed(&self, now: &Self) -> Option<&str> {
-        let differs = |old: &&(String, Saved)| now.0.iter().any(|new| new.0 == old.0 && new.1 != old.1);
-        let mut plain = self.0.iter().filter(|(_, saved)| matches!(saved, Saved::Value(..)));
+        let differs = |old: &&(String, SavedValue)| now.0.iter().any(|new| new.0 == old.0 && new.1 != old.1);
+        let mut plain = self.0.iter().filter(|(_, saved)| matches!(saved, SavedValue::Value(..)));
         plain.find(differs).map(|(name, _)| name.as_str())
     }
 
     /// Whether the variable is here, and is no secret.
     pub fn has(&self, name: &str) -> bool {
-        self.0.iter().any(|(known, saved)| known == name && *saved != Saved::Secret)
+        self.0.iter().any(|(known, saved)| known == name && *saved != SavedValue::Secret)
     }
 
-    /// The names of those that are secret.
+    /// The names of the variables that are secret.
     pub fn secret(&self) -> impl Iterator<Item = &str> {
-        self.0.iter().filter(|(_, saved)| *saved == Saved::Secret).map(|(name, _)| name.as_str())
+        self.0.iter().filter(|(_, saved)| *saved == SavedValue::Secret).map(|(name, _)| name.as_str())
     }
 
-    /// The names of those that hold an object.
+    /// The names of the variables that hold an object.
     pub fn with_objects(&self) -> impl Iterator<Item = &str> {
         self.0.iter().filter(|(_, saved)| saved.has_object()).map(|(name, _)| name.as_str())
     }
@@ -122,7 +122,7 @@ impl SavedVariables {
         self.secret().find(|name| !given.contains(name)).map_or(Ok(()), |name| Err(refusal(name, cause)))
     }
 
-    /// Those of a run's `--set` values that may be stored.
+    /// The `--set` values of a run that may be stored.
     pub fn settings_among(
         &self,
         settings: &[(String, String)],
@@ -166,7 +166,7 @@ impl SavedVariables {
         }
     }
 
-    /// Sets each but those in `given`, which keep what `--set` gave them. It refuses the resume if any other
+    /// Sets each variable but those in `given`, which keep what `--set` gave them. It refuses the resume if any other
     /// cannot have its value back.
     pub fn restore(&self, variables: &Variables, given: &[&str]) -> Result<(), PackageError> {
         self.check_secrets(given)?;
@@ -212,9 +212,9 @@ mod tests {
             ("timestamptz", "2031-03-09 02:30:00+05:30"),
             ("uuid", "00112233-4455-6677-8899-aabbccddeeff"),
         ];
-        let mut all = Vec::from(values.map(|(name, text)| Saved::Value(name.into(), text.into())));
-        all.extend([Saved::Empty, Saved::Null, (&Variable::from(Value::Binary(&[0, 255]))).into()]);
-        let all = Saved::Array(all);
-        assert_eq!(Saved::from(&all.to_variable().unwrap()), all);
+        let mut all = Vec::from(values.map(|(name, text)| SavedValue::Value(name.into(), text.into())));
+        all.extend([SavedValue::Empty, SavedValue::Null, (&Variable::from(Value::Binary(&[0, 255]))).into()]);
+        let all = SavedValue::Array(all);
+        assert_eq!(SavedValue::from(&all.to_variable().unwrap()), all);
     }
 }

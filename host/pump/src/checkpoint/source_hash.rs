@@ -12,7 +12,7 @@ use crate::plan::SourcePlan;
 pub struct SourceHash(pub u64);
 
 impl SourceHash {
-    /// Before the first row.
+    /// The hash before the first row.
     pub fn of_columns(source: &SourcePlan) -> Self {
         let mut hash = Self(0);
         source.columns.iter().for_each(|(column, _)| hash.add(&[xxh3_64(column.name().as_bytes())]));

@@ -10,7 +10,7 @@ use dtspump_runtime::keys::STATELESS;
 use dtspump_runtime::variables::{Secrets, Variable, Variables};
 use serde::{Deserialize, Serialize};
 
-use super::saved::{Saved, has_secret_object};
+use super::saved::{SavedValue, has_secret_object};
 
 /// The most bytes of one transform's state. Every batch writes them all, so a batch's rows must pay for them.
 pub fn limit_for(batch_size: u64) -> u32 {
@@ -19,16 +19,16 @@ pub fn limit_for(batch_size: u64) -> u32 {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-enum State {
+enum TransformState {
     None,
-    Bytes(Saved),
-    /// With the reason.
+    Bytes(SavedValue),
+    /// A state that could not be saved, with the reason.
     Unsaved(String),
 }
 
 /// The name and the state of each transform, in order.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct States(Vec<(String, State)>);
+pub struct TransformStates(Vec<(String, TransformState)>);
 
 /// Whether a secret shows in `bytes`, as UTF-8 or as UTF-16.
 fn shows_secret(bytes: &[u8], secrets: &Secrets) -> bool {
@@ -37,7 +37,7 @@ fn shows_secret(bytes: &[u8], secrets: &Secrets) -> bool {
         || text.contains('\0') && text_has_secret(&text.replace('\0', ""), secrets)
 }
 
-impl States {
+impl TransformStates {
     pub fn of(
         instances: &mut [Instance],
         limit: u32,
@@ -47,20 +47,24 @@ impl States {
         let secrets = variables.secrets();
         let state_of = |instance: &mut Instance| {
             let state = match instance.save_state(limit, &mut |line| listener.log(&line))? {
-                SavedState::Stateless => State::None,
+                SavedState::Stateless => TransformState::None,
                 SavedState::Unknown => {
-                    State::Unsaved("its plugin does not say what it keeps from row to row".into())
+                    TransformState::Unsaved("its plugin does not say what it keeps from row to row".into())
                 }
                 // A transform saves the objects that it has put in variables, and cannot know which are secret.
                 SavedState::Bytes(bytes)
                     if shows_secret(&bytes, &secrets) || has_secret_object(variables) =>
                 {
-                    State::Unsaved("it holds a secret or a password, and a checkpoint keeps none".into())
+                    TransformState::Unsaved(
+                        "it holds a secret or a password, and a checkpoint keeps none".into(),
+                    )
                 }
-                SavedState::Bytes(bytes) => State::Bytes(Saved::from(&Variable::from(Value::Binary(&bytes)))),
+                SavedState::Bytes(bytes) => {
+                    TransformState::Bytes(SavedValue::from(&Variable::from(Value::Binary(&bytes))))
+                }
                 SavedState::Unsaved(mut reason) => {
                     reason.redact(&secrets);
-                    State::Unsaved(reason)
+                    TransformState::Unsaved(reason)
                 }
             };
             Ok((instance.name().to_owned(), state))
@@ -70,7 +74,7 @@ impl States {
 
     /// The state that each of `instances` is to get. It goes by name or else by place, since a mended script
     /// may have a new name.
-    fn share_out(&self, instances: &[Instance]) -> Vec<&State> {
+    fn share_out(&self, instances: &[Instance]) -> Vec<&TransformState> {
         let mut left: Vec<_> = self.0.iter().map(Some).collect();
         let take_named = |instance: &Instance| {
             left.iter_mut().find_map(|entry| entry.take_if(|(name, _)| name == instance.name()))
@@ -80,7 +84,7 @@ impl States {
             .or_else(|| *left.get(place)?)
         {
             Some((_, state)) if !instance.is_vouched_stateless() => state,
-            _ => &State::None,
+            _ => &TransformState::None,
         };
         instances.iter().zip(named).enumerate().map(state_of).collect()
     }
@@ -88,14 +92,14 @@ impl States {
     /// Refuses the resume if a state was not saved.
     pub fn check(&self, instances: &[Instance]) -> Result<(), PackageError> {
         self.share_out(instances).into_iter().zip(instances).try_for_each(|(state, instance)| match state {
-            State::Unsaved(reason) => Err(refusal(instance, reason)),
-            State::None | State::Bytes(_) => Ok(()),
+            TransformState::Unsaved(reason) => Err(refusal(instance, reason)),
+            TransformState::None | TransformState::Bytes(_) => Ok(()),
         })
     }
 
     pub fn restore(&self, instances: &mut [Instance], listener: &dyn Listener) -> Result<(), PackageError> {
         for (state, instance) in self.share_out(instances).into_iter().zip(instances) {
-            let State::Bytes(saved) = state else { continue };
+            let TransformState::Bytes(saved) = state else { continue };
             let restored = match saved.to_variable().as_ref().and_then(Variable::value) {
                 Some(Value::Binary(bytes)) => instance.restore_state(bytes, &mut |line| listener.log(&line)),
                 _ => Err("the checkpoint is damaged".into()),

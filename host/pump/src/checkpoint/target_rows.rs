@@ -1,39 +1,94 @@
-//! Tells whether a table can still have the rows that a stopped run committed to it.
+//! Tells whether a table can still have the rows that a stopped run committed to it. The check is a count.
 
-use dtspump_core::database::{Failure, Session, Table, WholeResult};
+use dtspump_core::database::{Failure, SharedSession, Table, WholeResult};
 use dtspump_core::error::Error;
+use dtspump_package::{Located, Mode, PackageError, Task};
 use dtspump_plugin::{DataType, Value};
 use dtspump_runtime::convert::{Rules, convert};
+use dtspump_runtime::keys::FIRST_ROW;
+use serde::{Deserialize, Serialize};
 
-/// The rows of a destination's table.
-pub enum TargetRows {
-    NoTable,
-    /// A view need not show the rows that were written through it.
-    Unknown,
-    /// With the table's name, ready for SQL.
-    InTable(String),
+use super::Checkpoint;
+
+/// What a checkpoint says of the number of rows in its table.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ExpectedRows {
+    /// The table has at least this many rows, for as long as it has those that were committed.
+    fewest_rows: u64,
+    /// Whether another load has since found the table with fewer.
+    has_lost_rows: bool,
+    /// Whether the table did not show the rows of the first batch, as when a trigger moves them or a policy hides
+    /// them. A count then tells nothing.
+    hides_rows: bool,
+}
+
+/// Counts the rows of a destination's table.
+pub struct TargetRows {
+    session: SharedSession,
+    /// The table's name, ready for SQL. `None` if the task found no such table.
+    table: Option<String>,
+    /// Whether the table is a view, which need not show the rows that were written through it.
+    is_view: bool,
 }
 
 impl TargetRows {
-    pub fn new(name: &str, table: Option<&Table>) -> Self {
-        match table {
-            None => Self::NoTable,
-            Some(table) if table.is_view => Self::Unknown,
-            Some(_) => Self::InTable(name.to_owned()),
+    pub(super) fn new(session: SharedSession, name: &str, table: Option<&Table>) -> Self {
+        Self {
+            session,
+            table: table.map(|_| name.to_owned()),
+            is_view: table.is_some_and(|table| table.is_view),
         }
     }
 
-    /// It is `false` if they cannot be counted, as for a user who may only insert.
-    pub fn are_fewer_than(&self, count: u64, session: &mut dyn Session) -> Result<bool, Error> {
-        let table = match self {
-            Self::InTable(table) if count > 0 => table,
-            Self::NoTable => return Ok(count > 0),
-            _ => return Ok(false),
-        };
+    /// Refuses to go on from a checkpoint whose rows are no longer all in `table`.
+    pub(super) fn check_resume(
+        &self,
+        checkpoint: &Checkpoint,
+        most_kept: u64,
+        table: &Located<String>,
+    ) -> Result<(), Error> {
+        if checkpoint.expected_rows.has_lost_rows
+            || self.are_fewer_than(rows_to_show(checkpoint, most_kept))?
+        {
+            return Err(rows_have_gone(table, checkpoint).into());
+        }
+        Ok(())
+    }
+
+    /// Notes in a checkpoint how many rows the table must show once its batch is committed.
+    pub(super) fn expect_committed(&self, checkpoint: &mut Checkpoint, most_kept: u64) -> Result<(), Error> {
+        // A table that the load has made is plain. With no LIMIT, a count may take a scan of the whole table.
+        if checkpoint.counts.batches == 1
+            && self.table.is_some()
+            && self.session.lock().capabilities().has_limit_clause
+        {
+            checkpoint.expected_rows.hides_rows = self.are_fewer_than(rows_to_show(checkpoint, most_kept))?;
+        }
+        checkpoint.expected_rows.fewest_rows = rows_to_show(checkpoint, most_kept);
+        Ok(())
+    }
+
+    /// Marks another load's checkpoint if its rows have gone, and says whether that has changed the checkpoint.
+    pub(super) fn note_loss(
+        &self,
+        Checkpoint { expected_rows: expected, .. }: &mut Checkpoint,
+    ) -> Result<bool, Error> {
+        let is_new = !expected.has_lost_rows && self.are_fewer_than(expected.fewest_rows)?;
+        expected.has_lost_rows |= is_new;
+        Ok(is_new)
+    }
+
+    /// Whether the table is known to have fewer than `count` rows. A user who may only insert cannot count them.
+    pub fn are_fewer_than(&self, count: u64) -> Result<bool, Error> {
+        let Some(table) = &self.table else { return Ok(count > 0) };
+        if count == 0 || self.is_view {
+            return Ok(false);
+        }
         // The first form spares a large table a whole scan, and not every database has it.
         for rows in [&format!("(SELECT 1 AS one FROM {table} LIMIT {count}) first_rows"), table] {
             let mut found = WholeResult::default();
-            match session.run(&format!("SELECT count(*) FROM {rows}"), &[], &mut found) {
+            match self.session.lock().run(&format!("SELECT count(*) FROM {rows}"), &[], &mut found) {
                 Ok(_) => {
                     let mut scratch = Vec::new();
                     let found =
@@ -46,4 +101,30 @@ impl TargetRows {
         }
         Ok(false)
     }
+}
+
+fn rows_to_show(checkpoint: &Checkpoint, most_kept: u64) -> u64 {
+    if checkpoint.expected_rows.hides_rows { 0 } else { checkpoint.counts.destination_rows.min(most_kept) }
+}
+
+/// The most rows that a task's table is sure to hold, however many the task has written. An upsert may put all its
+/// rows in one, and queries may delete.
+pub fn most_rows_kept(task: &Task) -> u64 {
+    match task.destination.mode.as_deref() {
+        _ if !task.queries.is_empty() => 0,
+        Some(Mode::Upsert) => 1,
+        _ => u64::MAX,
+    }
+}
+
+fn rows_have_gone(table: &Located<String>, checkpoint: &Checkpoint) -> PackageError {
+    let (rows, next) = (checkpoint.counts.destination_rows, checkpoint.last_row + 1);
+    table
+        .error(format!(
+            "cannot resume: the stopped run committed {rows} rows to table {table}, and they are no longer all there"
+        ))
+        .help(format!(
+            "--restart loads every row again. If they were moved on purpose, set {FIRST_ROW} to {next} and use \
+             mode \"append\" to load only the rest"
+        ))
 }

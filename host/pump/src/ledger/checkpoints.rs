@@ -8,52 +8,52 @@ use dtspump_core::rows::Chunk;
 use dtspump_runtime::instance::Instance;
 
 use super::Ledger;
-use crate::checkpoint::{Carry, Keeper, SourceHash};
+use crate::checkpoint::{CarriedState, Checkpointer, SourceHash};
 
 impl Ledger<'_> {
-    /// The keeper, if the task writes checkpoints.
-    fn wanted_keeper(&mut self) -> Option<&mut Keeper> {
-        self.keeper.as_mut().filter(|keeper| keeper.is_wanted())
+    /// The checkpointer, if the task writes checkpoints.
+    fn wanted_checkpointer(&mut self) -> Option<&mut Checkpointer> {
+        self.checkpointer.as_mut().filter(|checkpointer| checkpointer.is_wanted())
     }
 
     pub(super) fn keeps_checkpoints(&self) -> bool {
-        self.keeper.as_ref().is_some_and(Keeper::is_wanted)
+        self.checkpointer.as_ref().is_some_and(Checkpointer::is_wanted)
     }
 
     pub(super) fn begin_destination(&mut self) -> Result<(), Error> {
-        let Some(keeper) = &mut self.keeper else { return self.destination.begin() };
-        let is_resumed = keeper.is_resumed();
+        let Some(checkpointer) = &mut self.checkpointer else { return self.destination.begin() };
+        let is_resumed = checkpointer.is_resumed();
         if is_resumed {
             (self.counts, self.rows_taken) =
-                (keeper.checkpoint.counts, keeper.checkpoint.counts.destination_rows);
+                (checkpointer.checkpoint.counts, checkpointer.checkpoint.counts.destination_rows);
         }
-        let goes_on = keeper.is_committed();
-        let rejects = &mut keeper.checkpoint.rejects;
+        let goes_on = checkpointer.is_committed();
+        let rejects = &mut checkpointer.checkpoint.rejects;
         self.rejects.settle_name(rejects);
         // Only once the checkpoint is this run's may the rejects be touched.
         let held = goes_on.then(|| self.rejects.reopen(rejects)).transpose()?;
-        keeper.begin(&mut *self.destination)?;
-        held.map(|held| self.rejects.go_on_with(held, &keeper.checkpoint.rejects)).transpose()?;
+        checkpointer.begin(&mut *self.destination)?;
+        held.map(|held| self.rejects.go_on_with(held, &checkpointer.checkpoint.rejects)).transpose()?;
         self.is_repeating_header = is_resumed;
         if is_resumed { self.destination.mark() } else { Ok(()) }
     }
 
     /// Refuses a resume whose state is known to be lost.
     pub fn check_resume(&self, instances: &[Instance]) -> Result<(), Error> {
-        self.keeper.as_ref().map_or(Ok(()), |keeper| keeper.check_resume(instances))
+        self.checkpointer.as_ref().map_or(Ok(()), |checkpointer| checkpointer.check_resume(instances))
     }
 
     /// Ends PreSourceData. A resumed task restores its transforms and variables, undoes what was written again,
     /// and gives what its transforms carried.
-    pub fn end_header(&mut self, instances: &mut [Instance]) -> Result<Option<(Carry, u64)>, Error> {
-        self.wanted_keeper().into_iter().for_each(Keeper::note_end_of_header);
+    pub fn end_header(&mut self, instances: &mut [Instance]) -> Result<Option<(CarriedState, u64)>, Error> {
+        self.wanted_checkpointer().into_iter().for_each(Checkpointer::note_end_of_header);
         let is_repeated = std::mem::take(&mut self.is_repeating_header);
-        let Some(keeper) = self.keeper.as_ref().filter(|_| is_repeated) else { return Ok(None) };
+        let Some(checkpointer) = self.checkpointer.as_ref().filter(|_| is_repeated) else { return Ok(None) };
         // A script's top-level code may run only now, and what its lookups write must be undone too.
-        keeper.restore(instances, self.listener)?;
+        checkpointer.restore(instances, self.listener)?;
         self.destination.release_mark(false)?;
         self.links.undo_writes();
-        Ok(Some((keeper.checkpoint.carry.clone(), keeper.checkpoint.last_row)))
+        Ok(Some((checkpointer.checkpoint.carried.clone(), checkpointer.checkpoint.last_row)))
     }
 
     /// Whether a checkpoint is written if `rows` more destination rows are all taken.
@@ -62,13 +62,19 @@ impl Ledger<'_> {
     }
 
     /// Notes what the transforms carry past the rows that are about to be settled.
-    pub fn carry(&mut self, carry: Carry, instances: &mut [Instance]) -> Result<(), Error> {
+    pub fn note_carried_state(
+        &mut self,
+        carried: CarriedState,
+        instances: &mut [Instance],
+    ) -> Result<(), Error> {
         let listener = self.listener;
-        self.wanted_keeper().map_or(Ok(()), |keeper| keeper.note_carry(carry, instances, listener))
+        self.wanted_checkpointer()
+            .map_or(Ok(()), |checkpointer| checkpointer.note_carried_state(carried, instances, listener))
     }
 
     pub(super) fn note_done(&mut self, chunk: &Chunk, rows: Range<usize>) {
-        if let Some(Keeper { checkpoint, .. }) = self.wanted_keeper().filter(|_| !rows.is_empty()) {
+        if let Some(Checkpointer { checkpoint, .. }) = self.wanted_checkpointer().filter(|_| !rows.is_empty())
+        {
             let mut hash = SourceHash(checkpoint.source_hash);
             hash.add(&chunk.hashes[rows.clone()]);
             (checkpoint.source_hash, checkpoint.last_row) = (hash.0, chunk.first_row + rows.end as u64 - 1);
@@ -78,15 +84,16 @@ impl Ledger<'_> {
     /// Commits the open batch with its checkpoint. No commit may pass a failed row that is not yet safe.
     pub(super) fn commit_with_checkpoint(&mut self) -> Result<(), Error> {
         self.rejects.flush()?;
-        if let Some(keeper) = self.keeper.as_mut().filter(|keeper| keeper.is_wanted()) {
-            let counts = &mut keeper.checkpoint.counts;
+        if let Some(checkpointer) = self.checkpointer.as_mut().filter(|checkpointer| checkpointer.is_wanted())
+        {
+            let counts = &mut checkpointer.checkpoint.counts;
             *counts = self.counts;
             (counts.destination_rows, counts.batches) = (self.rows_taken, counts.batches + 1);
-            self.rejects.sync(&mut keeper.checkpoint.rejects)?;
-            keeper.advance()?;
+            self.rejects.sync(&mut checkpointer.checkpoint.rejects)?;
+            checkpointer.advance()?;
         }
         self.commit_after_lookups(|destination| destination.commit_batch())?;
-        self.wanted_keeper().into_iter().for_each(Keeper::note_commit);
+        self.wanted_checkpointer().into_iter().for_each(Checkpointer::note_commit);
         Ok(())
     }
 
@@ -104,21 +111,21 @@ impl Ledger<'_> {
 
     /// Makes the last commit, with which the checkpoint goes.
     pub(super) fn finish_destination(&mut self) -> Result<(), Error> {
-        if let Some(keeper) = &mut self.keeper {
-            self.rejects.sync(&mut keeper.checkpoint.rejects)?;
-            keeper.end()?;
+        if let Some(checkpointer) = &mut self.checkpointer {
+            self.rejects.sync(&mut checkpointer.checkpoint.rejects)?;
+            checkpointer.end()?;
         }
         self.links.check()?;
         self.destination.write_out()?;
         self.rejects.set_stale_aside()?;
         self.commit_after_lookups(|destination| destination.finish())?;
-        self.keeper = None;
+        self.checkpointer = None;
         self.links.stop_pumping();
         Ok(())
     }
 
     /// Whether `--resume` could go on from where the task has stopped.
     pub fn has_checkpoint(&self) -> bool {
-        self.keeper.as_ref().is_some_and(Keeper::is_committed)
+        self.checkpointer.as_ref().is_some_and(Checkpointer::is_committed)
     }
 }

@@ -17,7 +17,7 @@ use dtspump_runtime::variables::Variables;
 
 use super::Work;
 use super::rejects::Rejects;
-use crate::checkpoint::Keeper;
+use crate::checkpoint::Checkpointer;
 
 #[derive(Clone, Copy)]
 pub struct Limits {
@@ -29,7 +29,7 @@ pub struct Limits {
 pub struct Ledger<'a> {
     pub destination: Box<dyn Destination>,
     pub rejects: Rejects<'a>,
-    keeper: Option<Keeper>,
+    checkpointer: Option<Checkpointer>,
     /// Whether PreSourceData is running again, in a resumed task.
     is_repeating_header: bool,
     links: &'a Links,
@@ -68,7 +68,7 @@ impl<'a> Ledger<'a> {
     pub fn new(
         destination: Box<dyn Destination>,
         rejects: Rejects<'a>,
-        keeper: Option<Keeper>,
+        checkpointer: Option<Checkpointer>,
         links: &'a Links,
         variables: &'a Variables,
         listener: &'a dyn Listener,
@@ -77,7 +77,7 @@ impl<'a> Ledger<'a> {
         Self {
             destination,
             rejects,
-            keeper,
+            checkpointer,
             is_repeating_header: false,
             links,
             variables,

@@ -5,21 +5,22 @@
 
 mod tally;
 
-use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
 use dtspump_connectors::SourceFiles;
-use dtspump_core::connector::{Context, Destination, Durability, Encoder, Source, Written};
+use dtspump_core::connector::{Context, Encoder, Source};
 use dtspump_core::error::Error;
 use dtspump_core::mutex::lock;
 use dtspump_core::report::{RowError, TaskReport};
-use dtspump_core::rows::{Detail, Encoded, Feed, Names, Origin, Rows, Slot, Syntax};
+use dtspump_core::rows::{Detail, Encoded, Feed, Names, Origin, Rows, Slot};
 use dtspump_package::{Format, MaxErrors, Task};
 use dtspump_plugin::DataType;
 use dtspump_plugin_host::lookup::Links;
 use dtspump_pump::Pump;
 use dtspump_pump::plan::SourcePlan;
 use tally::{Tally, TallyRules};
+
+use crate::preview::collector::Collector;
 
 /// The inference of one task's types.
 pub struct Inference<'a> {
@@ -122,11 +123,11 @@ impl<'a> Inference<'a> {
             more_instances: &|| Ok(Vec::new()),
             copies_columns: true,
             null_columns: 0,
-            destination: Box::new(NullDestination),
+            destination: Box::new(Collector::default()),
             encoder: Box::new(Surveyor { slots, rules, tallies: tallies.clone() }),
             rejects: None,
             last_commit: None,
-            keeper: None,
+            checkpointer: None,
             links: &Links::default(),
             variables: context.variables,
             has_writing_lookup: false,
@@ -176,38 +177,4 @@ impl Encoder for Surveyor {
         shared().iter_mut().zip(tallies).for_each(|(all, more)| all.merge(more));
         Ok(())
     }
-}
-
-struct NullDestination;
-
-impl Destination for NullDestination {
-    fn prepare(&mut self, _: &[Feed], _: Option<&Syntax>) -> Result<Box<dyn Encoder>, Error> {
-        unreachable!("the survey brings its own encoder")
-    }
-
-    fn begin(&mut self) -> Result<(), Error> {
-        Ok(())
-    }
-
-    fn durability(&self) -> Durability {
-        Durability::Finish
-    }
-
-    fn write(&mut self, _: &Encoded, _: Range<usize>) -> Result<Written, Error> {
-        Ok(Written::All)
-    }
-
-    fn mark(&mut self) -> Result<(), Error> {
-        Ok(())
-    }
-
-    fn release_mark(&mut self, _: bool) -> Result<(), Error> {
-        Ok(())
-    }
-
-    fn finish(&mut self) -> Result<(), Error> {
-        Ok(())
-    }
-
-    fn abandon(&mut self) {}
 }

@@ -15,8 +15,9 @@ const FLOAT_DIGITS: usize = 15;
 const PRECISIONS: [u8; 3] = [15, 18, 38];
 
 bitflags! {
+    /// The types that a column may yet get.
     #[derive(Clone, Copy, Debug, PartialEq)]
-    struct Kinds: u16 {
+    struct Candidates: u16 {
         const BOOL = 1;
         const INTEGER = 2;
         const FLOAT = 4;
@@ -38,20 +39,24 @@ bitflags! {
     }
 }
 
-const TEMPORAL: [(Kinds, DataType); 3] =
-    [(Kinds::DATE, DataType::Date), (Kinds::TIMESTAMP, DataType::Timestamp), (Kinds::TIME, DataType::Time)];
-
-const LISTS: [(Kinds, DataType); 4] = [
-    (Kinds::TEXT_LIST, DataType::TEXT),
-    (Kinds::BOOL_LIST, DataType::Bool),
-    (Kinds::INTEGER_LIST, DataType::Int64),
-    (Kinds::FLOAT_LIST, DataType::Float64),
+const TEMPORAL: [(Candidates, DataType); 3] = [
+    (Candidates::DATE, DataType::Date),
+    (Candidates::TIMESTAMP, DataType::Timestamp),
+    (Candidates::TIME, DataType::Time),
 ];
 
+const LISTS: [(Candidates, DataType); 4] = [
+    (Candidates::TEXT_LIST, DataType::TEXT),
+    (Candidates::BOOL_LIST, DataType::Bool),
+    (Candidates::INTEGER_LIST, DataType::Int64),
+    (Candidates::FLOAT_LIST, DataType::Float64),
+];
+
+/// How a source's values are judged.
 pub struct TallyRules {
     rules: Rules,
     mark: u8,
-    /// The source tells text from numbers, as JSON and SQLite do, so a string is no number.
+    /// Whether the source tells text from numbers, as JSON and SQLite do, so a string is no number.
     has_kinds: bool,
     with_dates: bool,
 }
@@ -89,26 +94,33 @@ impl TallyRules {
         nanoseconds % 1000 == 0
     }
 
-    /// Those of `kinds` that are dates or times, and hold `text`.
+    /// The date and time types among `kinds` that hold `text`.
     #[inline(never)]
-    fn temporal_kinds(&self, text: &str, kinds: Kinds, written: &mut Vec<u8>) -> Kinds {
-        let mut found = Kinds::empty();
+    fn temporal_kinds(&self, text: &str, kinds: Candidates, written: &mut Vec<u8>) -> Candidates {
+        let mut found = Candidates::empty();
         // Spelt out, so that each has code for its own type.
-        found.set(Kinds::DATE, kinds.contains(Kinds::DATE) && self.reads_back(text, DataType::Date, written));
-        found.set(Kinds::TIME, kinds.contains(Kinds::TIME) && self.reads_back(text, DataType::Time, written));
         found.set(
-            Kinds::TIMESTAMP,
-            kinds.contains(Kinds::TIMESTAMP) && self.reads_back(text, DataType::Timestamp, written),
+            Candidates::DATE,
+            kinds.contains(Candidates::DATE) && self.reads_back(text, DataType::Date, written),
+        );
+        found.set(
+            Candidates::TIME,
+            kinds.contains(Candidates::TIME) && self.reads_back(text, DataType::Time, written),
+        );
+        found.set(
+            Candidates::TIMESTAMP,
+            kinds.contains(Candidates::TIMESTAMP) && self.reads_back(text, DataType::Timestamp, written),
         );
         found
     }
 }
 
-/// It does not depend on the order of the values, or on how they were shared among threads.
+/// What one column's values have in common. A tally does not depend on the order of the values, or on how
+/// they were shared among threads.
 #[derive(Clone, Copy, Debug)]
 pub struct Tally {
     /// The kinds that hold every value so far.
-    kinds: Kinds,
+    kinds: Candidates,
     has_values: bool,
     /// The most digits before the decimal mark.
     whole_digits: usize,
@@ -123,7 +135,7 @@ pub struct Tally {
 impl Default for Tally {
     fn default() -> Self {
         Self {
-            kinds: Kinds::all(),
+            kinds: Candidates::all(),
             has_values: false,
             whole_digits: 0,
             scales: 0,
@@ -138,39 +150,39 @@ impl Tally {
         self.kinds.is_empty()
     }
 
-    /// `is_json` is for a number or a nested value of a JSON source.
+    /// Takes one more value into account. `is_json` is for a number or a nested value of a JSON source.
     #[inline(always)]
     pub fn add(&mut self, value: Value<'_>, is_json: bool, rules: &TallyRules, written: &mut Vec<u8>) {
         let kinds = match value {
             Value::Null => return,
             // Programs that quote every field write a missing number so.
             Value::Text("") if !rules.has_kinds => return,
-            Value::Bool(_) => Kinds::BOOL | Kinds::JSON,
+            Value::Bool(_) => Candidates::BOOL | Candidates::JSON,
             Value::Int(number) if number.unsigned_abs() <= 1 << f64::MANTISSA_DIGITS => {
-                Kinds::INTEGER | Kinds::FLOAT
+                Candidates::INTEGER | Candidates::FLOAT
             }
-            Value::Int(_) => Kinds::INTEGER,
-            Value::Float64(_) => Kinds::FLOAT,
-            Value::Binary(_) => Kinds::BINARY,
-            Value::Text("true" | "false") if !rules.has_kinds => Kinds::BOOL,
+            Value::Int(_) => Candidates::INTEGER,
+            Value::Float64(_) => Candidates::FLOAT,
+            Value::Binary(_) => Candidates::BINARY,
+            Value::Text("true" | "false") if !rules.has_kinds => Candidates::BOOL,
             Value::Text(text) if is_json => {
                 self.is_json = true;
-                Kinds::JSON
+                Candidates::JSON
                     | match text.starts_with(['[', '{']) {
                         true => self.list_kinds(text, rules),
                         false => self.number_kinds(text, rules, written),
                     }
             }
             Value::Text(text) => {
-                let may_be_number = !rules.has_kinds && self.kinds.intersects(Kinds::NUMBERS);
+                let may_be_number = !rules.has_kinds && self.kinds.intersects(Candidates::NUMBERS);
                 let mut kinds =
-                    if may_be_number { self.number_kinds(text, rules, written) } else { Kinds::empty() };
-                if rules.with_dates && self.kinds.intersects(Kinds::TEMPORAL) {
+                    if may_be_number { self.number_kinds(text, rules, written) } else { Candidates::empty() };
+                if rules.with_dates && self.kinds.intersects(Candidates::TEMPORAL) {
                     kinds |= rules.temporal_kinds(text, self.kinds, written);
                 }
                 kinds
             }
-            _ => Kinds::empty(),
+            _ => Candidates::empty(),
         };
         self.kinds &= kinds;
         self.has_values = true;
@@ -178,49 +190,53 @@ impl Tally {
 
     /// The kinds of list that hold an array or an object.
     #[inline(never)]
-    fn list_kinds(&mut self, text: &str, rules: &TallyRules) -> Kinds {
+    fn list_kinds(&mut self, text: &str, rules: &TallyRules) -> Candidates {
         self.has_nested = true;
         let lists = self.kinds & LISTS.into_iter().map(|(kind, _)| kind).collect();
         let items = if lists.is_empty() { None } else { Json::parse(text).ok().and_then(Json::items) };
-        let Some(items) = items else { return Kinds::empty() };
+        let Some(items) = items else { return Candidates::empty() };
         items.filter(|item| !item.is_null()).fold(lists, |lists, item| {
-            let (text, mut kinds) = (item.as_str(), Kinds::empty());
-            kinds.set(Kinds::TEXT_LIST, item.is_string() && item.text().is_ok());
-            kinds.set(Kinds::BOOL_LIST, matches!(text, "true" | "false"));
-            kinds.set(Kinds::INTEGER_LIST, text != "-0" && text.parse::<i64>().is_ok());
-            kinds.set(Kinds::FLOAT_LIST, item.is_number() && rules.converts(text, DataType::Float64));
+            let (text, mut kinds) = (item.as_str(), Candidates::empty());
+            kinds.set(Candidates::TEXT_LIST, item.is_string() && item.text().is_ok());
+            kinds.set(Candidates::BOOL_LIST, matches!(text, "true" | "false"));
+            kinds.set(Candidates::INTEGER_LIST, text != "-0" && text.parse::<i64>().is_ok());
+            kinds.set(Candidates::FLOAT_LIST, item.is_number() && rules.converts(text, DataType::Float64));
             lists & kinds
         })
     }
 
     #[inline(always)]
-    fn number_kinds(&mut self, text: &str, rules: &TallyRules, written: &mut Vec<u8>) -> Kinds {
+    fn number_kinds(&mut self, text: &str, rules: &TallyRules, written: &mut Vec<u8>) -> Candidates {
         let digits = text.as_bytes();
         if !matches!(digits, [b'1'..=b'9', ..] if digits.len() <= FLOAT_DIGITS && digits.iter().all(u8::is_ascii_digit))
         {
             return self.any_number_kinds(text, rules, written);
         }
         (self.whole_digits, self.scales) = (self.whole_digits.max(digits.len()), self.scales | 1);
-        Kinds::NUMBERS | Kinds::BARE
+        Candidates::NUMBERS | Candidates::BARE
     }
 
     #[inline(never)]
-    fn any_number_kinds(&mut self, text: &str, rules: &TallyRules, written: &mut Vec<u8>) -> Kinds {
+    fn any_number_kinds(&mut self, text: &str, rules: &TallyRules, written: &mut Vec<u8>) -> Candidates {
         let body = text.strip_prefix('-').unwrap_or(text).as_bytes();
         let (whole, rest) = body.split_at(body.iter().take_while(|byte| byte.is_ascii_digit()).count());
         let fraction = match rest {
-            _ if whole.is_empty() || (whole.len() > 1 && whole[0] == b'0') => return Kinds::empty(),
+            _ if whole.is_empty() || (whole.len() > 1 && whole[0] == b'0') => return Candidates::empty(),
             [] => rest,
             [mark, digits @ ..]
                 if *mark == rules.mark && !digits.is_empty() && digits.iter().all(u8::is_ascii_digit) =>
             {
                 digits
             }
-            _ if self.is_json && rules.converts(text, DataType::Float64) => return Kinds::FLOAT,
+            _ if self.is_json && rules.converts(text, DataType::Float64) => return Candidates::FLOAT,
             _ if rest.contains(&b'e') && rules.reads_back(text, DataType::Float64, written) => {
-                return if text.contains("e-") { Kinds::FLOAT | Kinds::BARE } else { Kinds::FLOAT };
+                return if text.contains("e-") {
+                    Candidates::FLOAT | Candidates::BARE
+                } else {
+                    Candidates::FLOAT
+                };
             }
-            _ => return Kinds::empty(),
+            _ => return Candidates::empty(),
         };
         self.whole_digits = self.whole_digits.max(whole.len());
         self.scales |= 1 << fraction.len().min(63);
@@ -231,15 +247,15 @@ impl Tally {
         let is_shortest = fraction.len() < 2 || !fraction.ends_with(b"0");
         // A float this small may be written with an exponent.
         let is_tiny = whole == b"0" && fraction.starts_with(b"0000");
-        let mut kinds = if is_minus_zero { Kinds::empty() } else { Kinds::DECIMAL };
-        kinds.set(Kinds::BARE, fraction != b"0");
+        let mut kinds = if is_minus_zero { Candidates::empty() } else { Candidates::DECIMAL };
+        kinds.set(Candidates::BARE, fraction != b"0");
         kinds.set(
-            Kinds::INTEGER,
+            Candidates::INTEGER,
             fraction.is_empty() && !is_minus_zero && (whole.len() < 19 || text.parse::<i64>().is_ok()),
         );
         kinds.set(
-            Kinds::FLOAT,
-            self.kinds.contains(Kinds::FLOAT)
+            Candidates::FLOAT,
+            self.kinds.contains(Candidates::FLOAT)
                 && match (whole.len() + fraction.len() <= FLOAT_DIGITS && !is_tiny, self.is_json) {
                     (true, is_json) => is_json || (is_shortest && text != "-0"),
                     (false, true) => rules.converts(text, DataType::Float64),
@@ -262,15 +278,15 @@ impl Tally {
     pub fn nested_content(&self) -> Option<Content> {
         let list = LISTS.into_iter().find(|(kind, _)| self.kinds.contains(*kind));
         let list = list.map(|(_, data_type)| Content::List(Box::new(Item::new(data_type, Content::Plain))));
-        (self.has_nested && self.kinds.contains(Kinds::JSON)).then(|| list.unwrap_or(Content::Json))
+        (self.has_nested && self.kinds.contains(Candidates::JSON)).then(|| list.unwrap_or(Content::Json))
     }
 
     /// Whether there are whole numbers, and all are spelt like `6`.
     pub fn has_bare_wholes(&self) -> bool {
-        self.scales & 1 == 1 && self.kinds.contains(Kinds::BARE)
+        self.scales & 1 == 1 && self.kinds.contains(Candidates::BARE)
     }
 
-    /// `None` leaves the column text. JSON output keeps each number's own digits, whatever its type.
+    /// The column's type. `None` leaves it text. JSON output keeps each number's own digits, whatever its type.
     pub fn best_type(&self, to_json: bool) -> Option<DataType> {
         let must_keep_wholes = self.scales & 1 == 1 && !self.is_json && !to_json;
         let if_all_are =
@@ -280,19 +296,21 @@ impl Tally {
             PRECISIONS.into_iter().find(|&precision| self.whole_digits + scale <= precision.into());
         // `1.10` and `1.1` would become one value. So would `6` and `6.00`.
         let has_one_scale = (self.scales >> u8::from(!must_keep_wholes)).count_ones() <= 1;
-        let float = if must_keep_wholes { Kinds::FLOAT | Kinds::BARE } else { Kinds::FLOAT };
+        let float = if must_keep_wholes { Candidates::FLOAT | Candidates::BARE } else { Candidates::FLOAT };
         let decimal = precision.filter(|_| has_one_scale || self.is_json).and_then(|precision| {
-            if_all_are((Kinds::DECIMAL, DataType::Decimal { precision, scale: scale as u8 }))
+            if_all_are((Candidates::DECIMAL, DataType::Decimal { precision, scale: scale as u8 }))
         });
         let looks_like_money = scale >= 2 && self.scales.count_ones() == 1;
 
         // A `date_format` such as yyyyMMdd says that these digits are dates.
-        (TEMPORAL.into_iter().chain([(Kinds::BOOL, DataType::Bool), (Kinds::INTEGER, DataType::Int64)]))
-            .find_map(if_all_are)
-            .or(decimal.filter(|_| looks_like_money || scale == 0))
-            .or(if_all_are((float, DataType::Float64)))
-            .or(decimal)
-            .or(if_all_are((Kinds::BINARY, DataType::Binary { width: None })))
+        (TEMPORAL
+            .into_iter()
+            .chain([(Candidates::BOOL, DataType::Bool), (Candidates::INTEGER, DataType::Int64)]))
+        .find_map(if_all_are)
+        .or(decimal.filter(|_| looks_like_money || scale == 0))
+        .or(if_all_are((float, DataType::Float64)))
+        .or(decimal)
+        .or(if_all_are((Candidates::BINARY, DataType::Binary { width: None })))
     }
 }
 

@@ -29,16 +29,19 @@ impl Collected {
     }
 }
 
+/// A destination that keeps rows for a preview. The default one drops them all.
+#[derive(Default)]
 pub struct Collector {
     collected: Collected,
-    most_rows: usize,
+    /// The most rows that are kept. `None` if rows are dropped.
+    most_rows: Option<usize>,
     mark: usize,
 }
 
 impl Collector {
     pub fn new(collected: &Collected, source_rows: NonZeroU64) -> Self {
         let most_rows = usize::try_from(source_rows.get()).unwrap_or(usize::MAX).saturating_add(EXTRA_ROWS);
-        Self { collected: collected.clone(), most_rows, mark: 0 }
+        Self { collected: collected.clone(), most_rows: Some(most_rows), mark: 0 }
     }
 }
 
@@ -55,11 +58,12 @@ impl Destination for Collector {
         Durability::Finish
     }
 
-    /// Once it is full, it is like a pipe whose reader has seen enough.
+    /// A full collector is like a pipe whose reader has seen enough.
     fn write(&mut self, encoded: &Encoded, rows: Range<usize>) -> Result<Written, Error> {
+        let Some(most_rows) = self.most_rows else { return Ok(Written::All) };
         let mut collected = self.collected.rows();
         for row in rows {
-            if collected.len() == self.most_rows {
+            if collected.len() == most_rows {
                 return Err(Error::OutputClosed);
             }
             let mut cells = encoded.cells.row(row);
@@ -92,7 +96,7 @@ impl Destination for Collector {
 
 /// Gives each row the number of its source row, and then its values as text.
 pub struct TextEncoder {
-    /// That of the task's own destination. A row that it cannot encode fails in the preview too.
+    /// The encoder of the task's own destination. A row that it cannot encode fails in the preview too.
     real: Box<dyn Encoder>,
     feeds: Vec<Feed>,
     spelling: Spelling,

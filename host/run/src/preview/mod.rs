@@ -1,6 +1,6 @@
 //! A preview: a task's first rows go through the pump, to a destination that only collects them.
 
-mod collector;
+pub(crate) mod collector;
 mod dialect;
 
 use std::collections::HashMap;

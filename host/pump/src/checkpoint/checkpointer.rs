@@ -10,29 +10,30 @@ use dtspump_core::mutex::lock;
 use dtspump_core::report::InnerTally;
 use dtspump_package::{Located, Mode, PackageError, Task};
 use dtspump_runtime::instance::Instance;
-use dtspump_runtime::keys::FIRST_ROW;
 use dtspump_runtime::variables::{Variable, Variables};
 
-use super::saved::{Saved, SavedVariables};
-use super::state::{States, limit_for};
-use super::store::{Store, Stored};
-use super::{Stopped, changed_settings, source_identity, unfinished};
+use super::saved::{SavedValue, SavedVariables};
+use super::state::{TransformStates, limit_for};
+use super::table::{CheckpointTable, StoredCheckpoint};
+use super::target_rows::most_rows_kept;
+use super::{ResumePoint, changed_settings, source_identity, unfinished};
 use crate::checkpoint::Start;
-use crate::checkpoint::format::{Carry, Checkpoint};
+use crate::checkpoint::format::{CarriedState, Checkpoint};
 
-pub struct Keeper {
-    /// The next one to be written. The pump keeps it up to date.
+/// Writes and removes the checkpoint of a task that loads a table.
+pub struct Checkpointer {
+    /// The next checkpoint to be written. The pump keeps it up to date.
     pub checkpoint: Checkpoint,
-    store: Store,
+    store: CheckpointTable,
     id: String,
-    /// That of the stored checkpoint, once there is one.
-    turn: Option<String>,
+    /// The stored checkpoint's revision, by which a second run is noticed. `None` until one is stored.
+    revision: Option<String>,
     variables: Variables,
     inner_tally: InnerTally,
     /// The variables to which this run's `--set` gives other values than the stopped run's did.
     overridden: Vec<String>,
     /// The secret variables as PreSourceData left them. It runs again in a resumed task, and so makes them again.
-    secrets_after_header: Vec<(String, Saved)>,
+    secrets_after_header: Vec<(String, SavedValue)>,
     state_limit: u32,
     is_wanted: bool,
     is_resumed: bool,
@@ -41,19 +42,20 @@ pub struct Keeper {
     /// The most rows that the table is sure to hold, however many the task has written.
     most_rows_kept: u64,
     /// The checkpoints of other loads into the same table.
-    others: Vec<Stored>,
+    others: Vec<StoredCheckpoint>,
     follows_others: bool,
     is_committed: bool,
 }
 
-impl Keeper {
-    /// `None` if the destination is no database. It refuses a plain run of a task that was left unfinished.
+impl Checkpointer {
+    /// Gets a task's checkpoint ready, or gives `None` if the destination is no database. A task that was left
+    /// unfinished is refused, unless it is resumed or restarted.
     pub fn new(
         context @ Context { task, variables, .. }: &Context<'_>,
         destination: &dyn Destination,
         start: &Start,
         settings: &[(String, String)],
-        stopped: Option<Stopped>,
+        resume_point: Option<ResumePoint>,
         follows_others: bool,
         inner_tally: &InnerTally,
     ) -> Result<Option<Self>, Error> {
@@ -61,28 +63,26 @@ impl Keeper {
         let (Some(session), Some(table)) = (destination.session(), &spec.destination.end.table) else {
             return Ok(None);
         };
-        let store = Store::open(session, &task.name, table)?;
-        let id = stopped
+        let store = CheckpointTable::open(session, &task.name, table)?;
+        let id = resume_point
             .as_ref()
             .map_or_else(|| store.id_for(&source_identity(task, variables)), |it| it.id.clone());
         let is_retry = matches!(start, Start::Retry(_));
         let mut others = store.list_for_table(spec.batch_size > 0)?;
         let old = others.extract_if(.., |old| store.is_own(old) && (is_retry || old.id == id)).next();
         let discards_old = old.is_some() && *start == Start::Restart;
-        if let Some(old) = old.filter(|_| stopped.is_none() && !discards_old) {
+        if let Some(old) = old.filter(|_| resume_point.is_none() && !discards_old) {
             return Err(unfinished(&task.name, &old).into());
         }
 
-        let overridden = stopped
+        let overridden = resume_point
             .as_ref()
             .map(|it| changed_settings(&it.checkpoint.settings, settings))
             .unwrap_or_default();
-        let (turn, mut checkpoint) =
-            stopped.map_or_else(Default::default, |it| (Some(it.turn), it.checkpoint));
-        let fewest_rows = checkpoint.rows_to_show(most_rows_kept(spec));
-        if checkpoint.has_lost_rows || store.has_fewer_rows_than(fewest_rows)? {
-            return Err(rows_have_gone(table, &checkpoint).into());
-        } else if checkpoint.has_begun() && adds_rows(spec) && destination.is_read_by_source(context)? {
+        let (revision, mut checkpoint) =
+            resume_point.map_or_else(Default::default, |it| (Some(it.revision), it.checkpoint));
+        store.target_rows.check_resume(&checkpoint, most_rows_kept(spec), table)?;
+        if checkpoint.has_begun() && adds_rows(spec) && destination.is_read_by_source(context)? {
             return Err(source_reads_added_rows(table).into());
         }
         let shown = SavedVariables::of(variables);
@@ -97,20 +97,20 @@ impl Keeper {
             overridden: overridden.into_iter().map(str::to_owned).collect(),
             secrets_after_header: Vec::new(),
             state_limit: limit_for(spec.batch_size),
-            is_wanted: spec.batch_size > 0 || turn.is_some(),
+            is_wanted: spec.batch_size > 0 || revision.is_some(),
             is_resumed: checkpoint.has_begun(),
             discards_old,
             empties_table: matches!(spec.destination.mode.as_deref(), Some(Mode::Truncate | Mode::Replace)),
             most_rows_kept: most_rows_kept(spec),
             others,
             follows_others,
-            is_committed: turn.is_some(),
-            turn,
+            is_committed: revision.is_some(),
+            revision,
             checkpoint,
         }))
     }
 
-    /// Stands for the task, its table and its source.
+    /// The checkpoint's id, which stands for the task, its table and its source.
     pub fn id(&self) -> &str {
         &self.id
     }
@@ -134,41 +134,41 @@ impl Keeper {
             self.store.create()?;
         }
         let Self { store, id, checkpoint, discards_old, is_wanted, .. } = self;
-        let mut claim = |store: &mut Store, last: Option<&str>| {
+        let mut claim = |store: &mut CheckpointTable, last: Option<&str>| {
             if std::mem::take(discards_old) {
                 store.discard(id)?;
             }
             is_wanted.then(|| store.create().and_then(|()| store.write(id, last, checkpoint))).transpose()
         };
-        // Should it stop before its first batch, `--resume` must still not run the earlier tasks again.
-        if self.follows_others && *is_wanted && self.turn.is_none() {
-            self.turn = store.transact(|store| claim(store, None))?;
+        // Should the task stop before its first batch, `--resume` must still not run the earlier tasks again.
+        if self.follows_others && *is_wanted && self.revision.is_none() {
+            self.revision = store.transact(|store| claim(store, None))?;
             self.is_committed = true;
         }
         if self.is_committed {
             crash::note(|| Note::Checkpointed);
         }
         destination.begin()?;
-        self.turn = claim(store, self.turn.as_deref())?;
+        self.revision = claim(store, self.revision.as_deref())?;
         if self.empties_table { store.discard_others(id) } else { Ok(()) }
     }
 
-    fn given(&self) -> Vec<&str> {
+    fn overridden_names(&self) -> Vec<&str> {
         self.overridden.iter().map(String::as_str).collect()
     }
 
     /// Refuses a resume that is known to lack something, before the transforms have run at all.
     pub fn check_resume(&self, instances: &[Instance]) -> Result<(), Error> {
-        let Checkpoint { carry, variables, .. } = &self.checkpoint;
+        let Checkpoint { carried, variables, .. } = &self.checkpoint;
         if self.is_resumed {
-            carry.states.as_ref().map(|states| states.check(instances)).transpose()?;
-            variables.check_secrets(&self.given())?;
+            carried.states.as_ref().map(|states| states.check(instances)).transpose()?;
+            variables.check_secrets(&self.overridden_names())?;
         }
         Ok(())
     }
 
     pub fn note_end_of_header(&mut self) {
-        let value_of = |name: &str| Some((name.to_owned(), Saved::from(&self.variables.get(name)?)));
+        let value_of = |name: &str| Some((name.to_owned(), SavedValue::from(&self.variables.get(name)?)));
         self.secrets_after_header =
             SavedVariables::of(&self.variables).secret().filter_map(value_of).collect();
         self.secrets_after_header.retain(|(_, saved)| saved.to_variable().is_some());
@@ -176,12 +176,12 @@ impl Keeper {
 
     /// Gives the transforms and the variables what they held at the last commit.
     pub fn restore(&self, instances: &mut [Instance], listener: &dyn Listener) -> Result<(), Error> {
-        let Self { checkpoint: Checkpoint { carry, variables: saved, .. }, variables, .. } = self;
-        let mut settled = self.given();
+        let Self { checkpoint: Checkpoint { carried, variables: saved, .. }, variables, .. } = self;
+        let mut settled = self.overridden_names();
         let with_value = |name| (name, variables.get(name).unwrap_or_default());
         let given: Vec<_> = settled.iter().copied().map(with_value).collect();
         let objects: Vec<_> = saved.with_objects().map(with_value).collect();
-        match &carry.states {
+        match &carried.states {
             Some(states) => states.restore(instances, listener)?,
             None if instances.iter().all(|it| it.is_row_independent() || it.is_vouched_stateless()) => {}
             None => listener.notice("the checkpoint has no state for the transforms, so they start afresh"),
@@ -190,7 +190,7 @@ impl Keeper {
             variables.set(name, value).map_err(|cause| PackageError::new(cause.to_string()))?;
         }
         // A transform that has restored an object has set its variable. One that is stateless has made it anew.
-        let is_any_afresh = carry.states.is_none() || instances.iter().any(Instance::is_vouched_stateless);
+        let is_any_afresh = carried.states.is_none() || instances.iter().any(Instance::is_vouched_stateless);
         let is_back = |(name, before): &&(&str, Variable)| match (variables.get(name), before) {
             (Some(Variable::Object(now)), Variable::Object(old)) => is_any_afresh || !Arc::ptr_eq(&now, old),
             (Some(Variable::Array(now)), Variable::Array(old)) => is_any_afresh || !Arc::ptr_eq(&now, old),
@@ -201,14 +201,14 @@ impl Keeper {
     }
 
     /// Notes what the transforms carry into the next batch.
-    pub fn note_carry(
+    pub fn note_carried_state(
         &mut self,
-        carry: Carry,
+        carried: CarriedState,
         instances: &mut [Instance],
         listener: &dyn Listener,
     ) -> Result<(), Error> {
-        let states = Some(States::of(instances, self.state_limit, &self.variables, listener)?);
-        self.checkpoint.carry = Carry { states, ..carry };
+        let states = Some(TransformStates::of(instances, self.state_limit, &self.variables, listener)?);
+        self.checkpoint.carried = CarriedState { states, ..carried };
         Ok(())
     }
 
@@ -218,16 +218,12 @@ impl Keeper {
         self.checkpoint.inner.iter_mut().for_each(|inner| inner.rejects.clear());
         self.checkpoint.variables = SavedVariables::of(&self.variables);
         for (name, saved) in &self.secrets_after_header {
-            if self.variables.get(name).is_some_and(|value| Saved::from(&value) == *saved) {
+            if self.variables.get(name).is_some_and(|value| SavedValue::from(&value) == *saved) {
                 self.checkpoint.variables.remove(name);
             }
         }
-        if self.checkpoint.counts.batches == 1 {
-            self.checkpoint.hides_rows =
-                self.store.hides_rows(self.checkpoint.rows_to_show(self.most_rows_kept))?;
-        }
-        self.checkpoint.fewest_rows = self.checkpoint.rows_to_show(self.most_rows_kept);
-        self.turn = Some(self.store.write(&self.id, self.turn.as_deref(), &self.checkpoint)?);
+        self.store.target_rows.expect_committed(&mut self.checkpoint, self.most_rows_kept)?;
+        self.revision = Some(self.store.write(&self.id, self.revision.as_deref(), &self.checkpoint)?);
         Ok(())
     }
 
@@ -244,17 +240,8 @@ impl Keeper {
 
     /// Removes the checkpoint, for the last commit.
     pub fn end(&mut self) -> Result<(), Error> {
-        self.turn.as_ref().map(|turn| self.store.end(&self.id, turn)).transpose()?;
+        self.revision.as_ref().map(|revision| self.store.end(&self.id, revision)).transpose()?;
         self.store.tidy()
-    }
-}
-
-/// An upsert may put all its rows in one, and queries may delete.
-fn most_rows_kept(task: &Task) -> u64 {
-    match task.destination.mode.as_deref() {
-        _ if !task.queries.is_empty() => 0,
-        Some(Mode::Upsert) => 1,
-        _ => u64::MAX,
     }
 }
 
@@ -271,16 +258,4 @@ fn source_reads_added_rows(table: &Located<String>) -> PackageError {
             "cannot resume: the source reads table {table}, to which the stopped run has added rows"
         ))
         .help("delete those rows, or have the query leave out what is done; then use --restart")
-}
-
-fn rows_have_gone(table: &Located<String>, checkpoint: &Checkpoint) -> PackageError {
-    let (rows, next) = (checkpoint.counts.destination_rows, checkpoint.last_row + 1);
-    table
-        .error(format!(
-            "cannot resume: the stopped run committed {rows} rows to table {table}, and they are no longer all there"
-        ))
-        .help(format!(
-            "--restart loads every row again. If they were moved on purpose, set {FIRST_ROW} to {next} and use \
-             mode \"append\" to load only the rest"
-        ))
 }

@@ -15,36 +15,38 @@ use super::Checkpoint;
 use super::identity::digest;
 use super::target_rows::TargetRows;
 
-/// One row of the table.
+/// One row of the table of checkpoints.
 #[derive(Clone)]
-pub struct Stored {
-    /// Stands for the task, its table and its source.
+pub struct StoredCheckpoint {
+    /// A digest that stands for the task, its table and its source.
     pub id: String,
-    /// It changes with each write, which must name the one before. So only one run can go on from it.
-    pub turn: String,
+    /// A random value that changes with each write, which must name the one before. So only one run can go on from
+    /// a checkpoint. Its column is `turn`.
+    pub revision: String,
     pub state: String,
     task: String,
 }
 
-/// The checkpoints of one task.
-pub struct Store {
+/// The table of checkpoints, as one task uses it.
+pub struct CheckpointTable {
     session: SharedSession,
     /// The table of checkpoints, ready for SQL.
     table: String,
     exists: bool,
     capabilities: Capabilities,
     task: String,
-    /// Stands for the destination's table.
+    /// A digest that stands for the destination's table.
     target: String,
-    rows: TargetRows,
+    /// The rows of the destination's table.
+    pub target_rows: TargetRows,
 }
 
-impl Store {
+impl CheckpointTable {
     pub fn open(session: SharedSession, task: &str, table: &Located<String>) -> Result<Self, Error> {
         let capabilities = session.lock().capabilities();
         let mut name = TableName::parse(table)?;
         let (target, found) = session.lock().find_table(&name)?;
-        let rows = TargetRows::new(&target, found.as_ref());
+        let target_rows = TargetRows::new(session.clone(), &target, found.as_ref());
         let target =
             digest(&if capabilities.ignores_case_of_names { target.to_ascii_lowercase() } else { target });
         // A task with no name is called after its table, and stays the same task however that is spelt.
@@ -53,7 +55,7 @@ impl Store {
             (last.text, last.is_quoted) = (CHECKPOINT_TABLE.into(), true);
         }
         let (table, found) = session.lock().find_table(&name)?;
-        Ok(Self { session, table, exists: found.is_some(), capabilities, task, target, rows })
+        Ok(Self { session, table, exists: found.is_some(), capabilities, task, target, target_rows })
     }
 
     pub fn id_for(&self, source: &str) -> String {
@@ -78,17 +80,18 @@ impl Store {
         failure.in_database(self.session.lock().name())
     }
 
-    /// Those of this task and table, whatever their source. One who may not read the table has none.
-    pub fn list(&self, must_read: bool) -> Result<Vec<Stored>, Error> {
+    /// The checkpoints of this task and table, whatever their source. Unless it `must_read`, a user who may not read
+    /// them has none.
+    pub fn list(&self, must_read: bool) -> Result<Vec<StoredCheckpoint>, Error> {
         Ok(self.list_for_table(must_read)?.into_iter().filter(|stored| self.is_own(stored)).collect())
     }
 
-    pub fn is_own(&self, stored: &Stored) -> bool {
+    pub fn is_own(&self, stored: &StoredCheckpoint) -> bool {
         stored.task == self.task
     }
 
-    /// The same for every task that loads the table.
-    pub fn list_for_table(&self, must_read: bool) -> Result<Vec<Stored>, Error> {
+    /// The checkpoints of every task that loads the destination's table. `must_read` is as for [`Self::list`].
+    pub fn list_for_table(&self, must_read: bool) -> Result<Vec<StoredCheckpoint>, Error> {
         if !self.exists {
             return Ok(Vec::new());
         }
@@ -103,34 +106,25 @@ impl Store {
             Value::Text(text) => text.to_owned(),
             _ => String::new(),
         };
-        let stored =
-            |row| Stored { id: text(row, 0), turn: text(row, 1), state: text(row, 2), task: text(row, 3) };
+        let stored = |row| StoredCheckpoint {
+            id: text(row, 0),
+            revision: text(row, 1),
+            state: text(row, 2),
+            task: text(row, 3),
+        };
         Ok((0..found.len).map(stored).collect())
-    }
-
-    /// Whether the destination's table is known to have fewer rows than this.
-    pub fn has_fewer_rows_than(&self, count: u64) -> Result<bool, Error> {
-        self.rows.are_fewer_than(count, &mut **self.session.lock())
-    }
-
-    /// Whether the destination's table fails to show the `count` rows that have just been written to it.
-    pub fn hides_rows(&self, count: u64) -> Result<bool, Error> {
-        // A table that the load has made is plain.
-        let is_asked = !matches!(self.rows, TargetRows::NoTable) && self.capabilities.has_limit_clause;
-        Ok(is_asked && self.has_fewer_rows_than(count)?)
     }
 
     /// Marks each of `others` whose rows have gone from the table. Once this load has added its own, a count
     /// would no longer tell.
-    pub fn mark_emptied(&self, others: &[Stored]) -> Result<(), Error> {
+    pub fn mark_emptied(&self, others: &[StoredCheckpoint]) -> Result<(), Error> {
         for other in others {
             let Ok(mut checkpoint) = Checkpoint::from_text(&other.state) else { continue };
-            if !checkpoint.has_lost_rows && self.has_fewer_rows_than(checkpoint.fewest_rows)? {
-                checkpoint.has_lost_rows = true;
+            if self.target_rows.note_loss(&mut checkpoint)? {
                 let sql = "UPDATE {table} SET state = ? WHERE id = ? AND turn = ?";
                 // A refusal means that the table of checkpoints is another user's.
                 if let Err(Failure::Fatal(error)) =
-                    self.run(sql, &[&checkpoint.to_text(), &other.id, &other.turn])
+                    self.run(sql, &[&checkpoint.to_text(), &other.id, &other.revision])
                 {
                     return Err(error);
                 }
@@ -173,23 +167,23 @@ impl Store {
         done.inspect_err(|_| session.lock().roll_back())
     }
 
-    /// Writes a checkpoint in place of the one with turn `last`, or as a new one, and gives its own turn.
+    /// Writes a checkpoint in place of the one with revision `last`, or as a new one, and gives its own revision.
     pub fn write(&self, id: &str, last: Option<&str>, checkpoint: &Checkpoint) -> Result<String, Error> {
-        let (turn, state) = (format!("{:016x}", RandomState::new().hash_one(last)), checkpoint.to_text());
+        let (revision, state) = (format!("{:016x}", RandomState::new().hash_one(last)), checkpoint.to_text());
         let changed = match last {
             Some(last) => self.run(
                 "UPDATE {table} SET turn = ?, state = ? WHERE id = ? AND turn = ?",
-                &[&turn, &state, id, last],
+                &[&revision, &state, id, last],
             ),
             None => {
                 let sql = "INSERT INTO {table} (id, task, target, turn, state) VALUES (?, ?, ?, ?, ?)";
-                self.run(sql, &[id, &self.task, &self.target, &turn, &state]).or_else(|failure| {
+                self.run(sql, &[id, &self.task, &self.target, &revision, &state]).or_else(|failure| {
                     let is_taken = self.list(false)?.iter().any(|other| other.id == id);
                     if is_taken { Ok(0) } else { Err(failure) }
                 })
             }
         };
-        self.expect_one(changed).map(|()| turn)
+        self.expect_one(changed).map(|()| revision)
     }
 
     fn expect_one(&self, changed: Outcome<u64>) -> Result<(), Error> {
@@ -204,8 +198,8 @@ impl Store {
     }
 
     /// Removes the checkpoint that this run wrote last.
-    pub fn end(&self, id: &str, turn: &str) -> Result<(), Error> {
-        self.expect_one(self.run("DELETE FROM {table} WHERE id = ? AND turn = ?", &[id, turn]))
+    pub fn end(&self, id: &str, revision: &str) -> Result<(), Error> {
+        self.expect_one(self.run("DELETE FROM {table} WHERE id = ? AND turn = ?", &[id, revision]))
     }
 
     pub fn discard(&self, id: &str) -> Result<(), Error> {
@@ -235,7 +229,7 @@ impl Store {
     }
 }
 
-impl Stored {
+impl StoredCheckpoint {
     pub fn read(&self, task: &str) -> Result<Checkpoint, PackageError> {
         Checkpoint::from_text(&self.state).map_err(|cause| {
             PackageError::new(format!("the checkpoint of task {task} cannot be used: {cause}"))
