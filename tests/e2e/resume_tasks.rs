@@ -496,3 +496,21 @@ fn two_records_have_no_digest_of_the_environment_in_common() {
     }
     assert_ne!(digests[0], digests[1]);
 }
+
+#[test]
+fn a_task_that_replaces_its_own_source_is_not_taken_for_repeatable() {
+    let replace = "destination = { connection = 'db', table = 't', mode = 'truncate' }";
+    for (source, is_in_doubt) in
+        [("{ file = 'a.csv' }", false), ("{ connection = 'alias', table = 't' }", true)]
+    {
+        let first = format!("[[task]]\nname = 'first'\nsource = {source}\n{replace}\n");
+        let folder = package("connections.alias = './out.db'", &[first, load("second", "b.csv", "")]);
+        again(&folder, &[]).exits(1);
+        // Without the line that says that it finished, the record is as a kill during its commit leaves it.
+        let name = &records(&folder)[0];
+        let record = folder.read(name);
+        let lines = record.split_inclusive('\n').filter(|line| !line.contains("finished"));
+        folder.write(name, String::from_iter(lines)).write("b.csv", "id\n4\n");
+        again(&folder, &["--resume"]).exits(if is_in_doubt { 2 } else { 0 });
+    }
+}

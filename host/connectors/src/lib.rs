@@ -1,18 +1,17 @@
 //! The list of connectors: which one opens each kind of source and destination.
 
 mod source_files;
-mod stored_types;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use dtspump_core::connector::{Connectors, Context, Destination, Shape, Source, source_file};
+use dtspump_core::connector::{Connectors, Context, Destination, Shape, Source};
 use dtspump_core::database::{Capabilities, IfMissing, Session};
 use dtspump_core::error::Error;
 use dtspump_core::feature::with_feature;
 use dtspump_database::{Access, Databases};
-use dtspump_package::{Format, Located, Location, ResolvedTask};
+use dtspump_package::{Format, Located, Location};
 use dtspump_text::{delimited, fixed, json_lines};
 pub use source_files::SourceFiles;
 
@@ -34,11 +33,7 @@ struct BuiltIn;
 impl Connectors for BuiltIn {
     fn open_source(&self, context: &Context<'_>) -> Result<Source, Error> {
         match &*context.task.source {
-            Location::File(path, format) => {
-                let source = SourceFiles::find(Some(path), *format, context)?.open(context)?;
-                let types = &context.task.spec.source.stored_types;
-                Ok(if types.is_empty() { source } else { stored_types::apply(source, types) })
-            }
+            Location::File(path, format) => SourceFiles::find(Some(path), *format, context)?.open(context),
             Location::Standard(format) => SourceFiles::find(None, *format, context)?.open(context),
             Location::Stream(name) => {
                 with_feature!("arrow", context.task.source, dtspump_stream::open_source(name, context))
@@ -101,15 +96,6 @@ fn open_file_destination(
             )
         }
     }
-}
-
-/// Paths to all the files that hold a task's source: each that its pattern matches, or else the one.
-pub fn source_paths(task: &ResolvedTask) -> Vec<PathBuf> {
-    let matches = match &*task.source {
-        Location::File(path, _) => dtspump_file::matching_files(path).ok().flatten(),
-        _ => None,
-    };
-    matches.unwrap_or_else(|| vec![source_file(task).to_owned()])
 }
 
 /// The name of the table that a source reads from this database if it has neither `table` nor `query`.

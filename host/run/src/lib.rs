@@ -50,14 +50,7 @@ pub fn execute(package: &Package, options: &RunOptions, purpose: Purpose) -> Rep
         let retry = Retry::new(package, file, options, &variables)?;
         let _lock = (purpose == Purpose::Run).then(|| retry.lock_rejects()).transpose()?;
         let options = &RunOptions { task: None, infer_types: retry.infers_types, ..options.clone() };
-        let mut report =
-            run_tasks(&retry.package, options, purpose, variables, &Nesting::default(), Some(&retry))?;
-        report
-            .tasks
-            .iter_mut()
-            .filter(|_| purpose == Purpose::Run)
-            .for_each(|task| retry.finish(task, options));
-        Ok(report)
+        run_tasks(&retry.package, options, purpose, variables, &Nesting::default(), Some(&retry))
     };
     catching(attempt).unwrap_or_else(|error| not_started(package, error))
 }
@@ -66,6 +59,7 @@ fn not_started(package: &Package, error: Error) -> Report {
     Report::failed(if let Error::Package(error) = error { package.locate(error).into() } else { error })
 }
 
+/// Runs the tasks that `options` choose, in order, until one fails.
 fn run_tasks(
     package: &Package,
     options: &RunOptions,
@@ -74,7 +68,49 @@ fn run_tasks(
     nesting: &Nesting,
     retry: Option<&Retry>,
 ) -> Result<Report, Error> {
-    let (mut run, mut tasks) = Run::start(package, options, purpose, variables, nesting, retry)?;
+    let names = package.task_names();
+    let chosen = package.select_tasks(options.task.as_deref())?;
+    let mut tasks: Vec<_> = chosen.into_iter().map(|index| (index, names[index].clone())).collect();
+
+    // A plugin that does not load is found before the first task writes anything. One whose name is
+    // made of variables must wait, since an earlier task may set them.
+    let loader = Loader {
+        linked: options.classes.clone(),
+        ..Loader::new(options.compile_plugins, options.search_plugins)
+    };
+    for (index, _) in tasks.iter().skip(1) {
+        let mut task = package.tasks[*index].value.clone();
+        task.transforms.retain(|transform| !transform.plugin.contains("${"));
+        load_plugins(&task, &loader, &package.folder)?;
+    }
+    let is_recorded = purpose == Purpose::Run && nesting.depth == 0 && retry.is_none();
+    let record = if is_recorded { RunRecord::open(package, options, &variables)? } else { None };
+    let inner_tally = InnerTally::default();
+    let environment = TransformEnvironment {
+        run: Some(inner::outer_run(package, options, nesting, inner_tally.clone())),
+        variables,
+        objects: options.objects.clone(),
+        base_folder: package.folder.clone(),
+        preview: purpose != Purpose::Run,
+        cancelled: options.cancel.clone(),
+        links: Links::new(CONNECTORS, purpose != Purpose::Run, &options.cancel),
+        ..TransformEnvironment::default()
+    };
+    let mut run = Run {
+        package,
+        options,
+        purpose,
+        loader,
+        environment,
+        unwritten_files: Vec::new(),
+        unchanged_databases: Vec::new(),
+        started_tasks: 0,
+        nesting,
+        inner_tally,
+        record: record.map(RefCell::new),
+        retry,
+    };
+
     let mut report = Report::default();
     if purpose == Purpose::Run && options.start == Start::Resume {
         report.status = run.pass_over_finished(&mut tasks)?;
@@ -93,16 +129,14 @@ fn run_tasks(
         let outcome = run.end_task(index, task, outcome);
         // The task is over, so an observer that stops the run now stops only the next one.
         let _ = options.listener.catch_up();
-        end_task(
-            task,
-            outcome.err().map(|error| match error {
-                Error::Package(_) | Error::Stream { .. } if options.cancel.load(Ordering::Relaxed) => {
-                    Error::Cancelled
-                }
-                Error::Package(error) => package.locate(error).into(),
-                other => other,
-            }),
-        );
+        let error = outcome.err().map(|error| match error {
+            Error::Package(_) | Error::Stream { .. } if options.cancel.load(Ordering::Relaxed) => {
+                Error::Cancelled
+            }
+            Error::Package(error) => package.locate(error).into(),
+            other => other,
+        });
+        end_task(task, error);
         task.seconds = started.elapsed().as_secs_f64();
         report.status = report.status.max(task.status);
         if !report.status.is_success() {
@@ -143,62 +177,6 @@ struct Run<'a> {
 }
 
 impl<'a> Run<'a> {
-    /// Gets a run ready, and gives the index and name of each task to run.
-    fn start(
-        package: &'a Package,
-        options: &'a RunOptions,
-        purpose: Purpose,
-        variables: Variables,
-        nesting: &'a Nesting,
-        retry: Option<&'a Retry>,
-    ) -> Result<(Self, Vec<(usize, String)>), Error> {
-        let names = package.task_names();
-        let chosen = package.select_tasks(options.task.as_deref())?;
-        let tasks: Vec<_> = chosen.into_iter().map(|index| (index, names[index].clone())).collect();
-
-        // A plugin that does not load is found before the first task writes anything. One whose name is
-        // made of variables must wait, since an earlier task may set them.
-        let loader = Loader {
-            linked: options.classes.clone(),
-            ..Loader::new(options.compile_plugins, options.search_plugins)
-        };
-        for (index, _) in tasks.iter().skip(1) {
-            let mut task = package.tasks[*index].value.clone();
-            task.transforms.retain(|transform| !transform.plugin.contains("${"));
-            load_plugins(&task, &loader, &package.folder)?;
-        }
-        let is_recorded = purpose == Purpose::Run && nesting.depth == 0 && retry.is_none();
-        let record = if is_recorded { RunRecord::open(package, options, &variables)? } else { None };
-        let inner_tally = InnerTally::default();
-        let environment = TransformEnvironment {
-            run: Some(inner::outer_run(package, options, nesting, inner_tally.clone())),
-            variables,
-            objects: options.objects.clone(),
-            base_folder: package.folder.clone(),
-            preview: purpose != Purpose::Run,
-            cancelled: options.cancel.clone(),
-            links: Links::new(CONNECTORS, purpose != Purpose::Run, &options.cancel),
-            ..TransformEnvironment::default()
-        };
-        Ok((
-            Self {
-                package,
-                options,
-                purpose,
-                loader,
-                environment,
-                unwritten_files: Vec::new(),
-                unchanged_databases: Vec::new(),
-                started_tasks: 0,
-                nesting,
-                inner_tally,
-                record: record.map(RefCell::new),
-                retry,
-            },
-            tasks,
-        ))
-    }
-
     fn checkpoint_finder(&self) -> CheckpointFinder<'_> {
         CheckpointFinder {
             package: self.package,
@@ -300,6 +278,9 @@ impl<'a> Run<'a> {
         outcome: Result<(), Error>,
     ) -> Result<(), Error> {
         report.inner = lock(&self.inner_tally).take();
+        self.retry
+            .filter(|_| self.purpose == Purpose::Run)
+            .inspect(|retry| retry.finish(report, self.options));
         report.rejects.iter().for_each(|path| self.nesting.note_rejects(path));
         let noted = self.with_record(|record| record.end_task(index, report, outcome.as_ref().err()));
         let outcome = outcome.and(noted);

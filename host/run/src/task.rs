@@ -28,8 +28,8 @@ use crate::preview::{self, Planned};
 use crate::record::Stage;
 use crate::retry::RejectsLayout;
 
-/// Runs the pump task at `index` or, for a check or a preview, stops short of changing anything. `resume_point` is the
-/// checkpoint from which it goes on.
+/// Runs the pump task at `index` or, for a check or a preview, stops short of changing anything.
+/// `resume_point` is the checkpoint from which it goes on.
 pub(crate) fn run_pump_task(
     run: &Run<'_>,
     index: usize,

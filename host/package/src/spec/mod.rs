@@ -138,14 +138,6 @@ pub struct SourceSpec {
     pub skip_footer: Option<Located<u64>>,
     /// Whether a line of only delimiters is a row of NULLs. By default it is, if the destination is delimited too.
     pub keep_empty_rows: Option<Located<bool>>,
-    /// The columns of the database whose rejects the file holds. A retry fills this in; it is no key itself.
-    #[serde(skip)]
-    #[doc(hidden)]
-    pub stored_types: Vec<(String, dtspump_plugin::DataType)>,
-    /// What more the source of those rejects knew of its columns. It is no key either.
-    #[serde(skip)]
-    #[doc(hidden)]
-    pub stored_details: Vec<(String, crate::content::Detail)>,
 }
 
 /// A task's destination.

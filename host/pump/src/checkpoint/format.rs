@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use dtspump_core::report::{Counts, InnerRuns};
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::saved::{SavedValue, SavedVariables};
@@ -61,7 +62,17 @@ pub struct FilePrefix {
     pub hash: u64,
 }
 
-#[derive(Serialize, Deserialize)]
+/// Reads a JSON object whose `version`, if it has one, is at most `newest`. An error says why it cannot be used.
+pub fn from_versioned_json<T: DeserializeOwned>(json: &[u8], newest: u32) -> Result<T, String> {
+    let damaged = |cause: serde_json::Error| format!("it is damaged ({cause})");
+    let json: serde_json::Value = serde_json::from_slice(json).map_err(damaged)?;
+    match json["version"].as_u64().filter(|&version| version > newest.into()) {
+        Some(other) => Err(format!("it has format {other}, and this dtspump reads formats up to {newest}")),
+        None => serde_json::from_value(json).map_err(damaged),
+    }
+}
+
+#[derive(Serialize)]
 struct Versioned<T> {
     version: u32,
     #[serde(flatten)]
@@ -74,14 +85,7 @@ impl Checkpoint {
     }
 
     pub fn from_text(text: &str) -> Result<Self, String> {
-        let damaged = |cause: serde_json::Error| format!("it is damaged ({cause})");
-        match serde_json::from_str::<Versioned<BTreeMap<String, serde_json::Value>>>(text)
-            .map_err(damaged)?
-            .version
-        {
-            1..=VERSION => serde_json::from_str(text).map_err(damaged),
-            other => Err(format!("it has format {other}, and this dtspump reads formats up to {VERSION}")),
-        }
+        from_versioned_json(text.as_bytes(), VERSION)
     }
 
     /// Whether a batch has been committed. Until then the destination is as the task found it.

@@ -52,11 +52,6 @@ impl SourcePlan {
             });
         }
         let names = Names::new(columns.iter().map(|(column, _)| column.name()));
-        for (name, detail) in &spec.stored_details {
-            if let Some(index) = names.find(name) {
-                columns[index].0.detail = detail.clone();
-            }
-        }
         Ok(Self {
             name: source.name.clone(),
             names,

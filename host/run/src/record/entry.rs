@@ -56,21 +56,6 @@ pub struct TaskEntry {
     pub rejects: Option<String>,
 }
 
-impl Entry {
-    pub fn to_line(&self) -> String {
-        serde_json::to_string(self).expect("every key is text") + "\n"
-    }
-
-    pub fn from_line(line: &[u8]) -> Result<Self, String> {
-        let damaged = |cause: serde_json::Error| format!("it is damaged ({cause})");
-        let json: serde_json::Value = serde_json::from_slice(line).map_err(damaged)?;
-        match json.get("version").filter(|&version| version != VERSION) {
-            Some(other) => Err(format!("it has format {other}, and this dtspump reads format {VERSION}")),
-            None => serde_json::from_value(json).map_err(damaged),
-        }
-    }
-}
-
 /// How far a run has come.
 pub struct RunProgress {
     /// Random text that goes into each digest of the record.

@@ -9,9 +9,10 @@ use dtspump_core::files::rejects::lock;
 use dtspump_core::files::{folder_of, sync_folder};
 use dtspump_core::os;
 use dtspump_package::{EndSpec, Package};
+use dtspump_pump::checkpoint::from_versioned_json;
 use dtspump_pump::checkpoint::identity::digest;
 
-use super::entry::{Entry, RunProgress};
+use super::entry::{Entry, RunProgress, VERSION};
 
 /// Where the records of one package are kept.
 pub struct RecordFolders {
@@ -95,7 +96,7 @@ impl RecordFile {
         self.file.seek(SeekFrom::Start(self.length_read))?;
         self.file.read_to_end(&mut bytes)?;
         for line in bytes.split_inclusive(|&byte| byte == b'\n').filter(|line| line.ends_with(b"\n")) {
-            progress.add(Entry::from_line(line).map_err(io::Error::other)?);
+            progress.add(from_versioned_json(line, VERSION).map_err(io::Error::other)?);
             self.length_read += line.len() as u64;
         }
         Ok(())
@@ -126,7 +127,9 @@ impl RecordFile {
     }
 
     pub fn append(&mut self, entries: impl Iterator<Item = Entry>) -> Result<(), Error> {
-        let lines = String::from_iter(entries.map(|entry| entry.to_line()));
+        let lines = String::from_iter(
+            entries.map(|entry| serde_json::to_string(&entry).expect("every key is text") + "\n"),
+        );
         self.file.write_all(lines.as_bytes()).map_err(self.error("write the record of the run to"))
     }
 
