@@ -58,6 +58,7 @@ pub fn open_source(databases: Databases, context: &Context<'_>) -> Result<Source
     Ok(Source {
         name,
         syntax: None,
+        encoding: None,
         spelling: Spelling::default(),
         first_line: 1,
         bytes_total: None,

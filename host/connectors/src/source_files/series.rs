@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
 use dtspump_core::caller::Listener;
-use dtspump_core::connector::{Context, Decoder, Part, Reader, RejectFormat, Source};
+use dtspump_core::connector::{Context, Decoder, Part, Reader, Source};
 use dtspump_core::error::Error;
 use dtspump_core::mutex::lock;
 use dtspump_core::rows::{Chunk, EndColumn, Names, Slot};
@@ -26,8 +26,7 @@ pub fn open_source(files: &SourceFiles, context: &Context<'_>) -> Result<Source,
         files.open_file(index, &Context { listener: &notices, ..*context })
     };
     let mut first = open(0)?;
-    let encoding_of = |source: &Source| source.decoder.as_ref().and_then(|decoder| decoder.encoding());
-    let (encoding, is_delimited) = (encoding_of(&first), first.syntax.is_some());
+    let is_delimited = first.syntax.is_some();
     let (mut bytes_total, mut are_alike) = (first.bytes_total, true);
     for index in 1..files.files.len() {
         if context.cancel.load(Ordering::Relaxed) {
@@ -41,7 +40,7 @@ pub fn open_source(files: &SourceFiles, context: &Context<'_>) -> Result<Source,
             column.detail.content = column.content().or(found.content());
             are_alike &= slot == found_slot;
         }
-        are_alike &= other.syntax == first.syntax && (!is_delimited || encoding_of(&other) == encoding);
+        are_alike &= other.syntax == first.syntax && (!is_delimited || other.encoding == first.encoding);
         bytes_total = bytes_total.zip(other.bytes_total).map(|(so_far, more)| so_far + more);
     }
 
@@ -51,7 +50,7 @@ pub fn open_source(files: &SourceFiles, context: &Context<'_>) -> Result<Source,
         let options = &context.task.spec.source.end.text;
         let values = CsvRejects::new(&first.columns, options);
         let values = if is_delimited { values.in_dialect(files.format, options)? } else { values };
-        first.rejects = Box::new(MixedRejects { values, own: first.rejects });
+        first.rejects = Box::new(values.in_place_of(first.rejects));
         first.syntax = None;
     }
     let reader = SeriesReader {
@@ -65,7 +64,7 @@ pub fn open_source(files: &SourceFiles, context: &Context<'_>) -> Result<Source,
         open: None,
         bytes_before: 0,
     };
-    let decoder = Some(Box::new(SeriesDecoder { are_alike, encoding }) as _);
+    let decoder = Some(Box::new(SeriesDecoder { are_alike }) as _);
     Ok(Source { name: files.name.clone(), bytes_total, reader: Box::new(reader), decoder, ..first })
 }
 
@@ -187,15 +186,9 @@ impl Reader for SeriesReader {
 struct SeriesDecoder {
     /// Whether all the files have one dialect, and keep each column in the same place.
     are_alike: bool,
-    /// The encoding of the first file.
-    encoding: Option<&'static str>,
 }
 
 impl Decoder for SeriesDecoder {
-    fn encoding(&self) -> Option<&'static str> {
-        self.encoding
-    }
-
     fn decode(&self, chunk: &mut Chunk) {
         let Some(part) = chunk.part.clone() else { return };
         if let Some(decoder) = &part.decoder {
@@ -216,38 +209,5 @@ impl Decoder for SeriesDecoder {
             }
         }
         chunk.typed = std::mem::replace(&mut chunk.cells, cells);
-    }
-}
-
-/// The rejects of files that differ in dialect, encoding or order. It writes their values under one header.
-struct MixedRejects {
-    values: CsvRejects,
-    /// The first file's own format, which counts lines.
-    own: Box<dyn RejectFormat>,
-}
-
-impl RejectFormat for MixedRejects {
-    fn extension(&self) -> &str {
-        self.values.extension()
-    }
-
-    fn write_header(&mut self, out: &mut Vec<u8>) -> io::Result<()> {
-        self.values.write_header(out)
-    }
-
-    fn write_row(&mut self, chunk: &Chunk, row: usize, out: &mut Vec<u8>) -> io::Result<()> {
-        // A malformed record has no values, only bytes.
-        match chunk.records.list.get(row).filter(|_| chunk.cells.row(row).all(|value| value == Value::Null)) {
-            Some(record) => {
-                out.extend_from_slice(&chunk.records.bytes()[record.start as usize..record.end as usize]);
-                out.extend_from_slice(chunk.records.syntax.line_end.as_deref().unwrap_or("\n").as_bytes());
-            }
-            None => self.values.write_row(chunk, row, out)?,
-        }
-        Ok(())
-    }
-
-    fn line_of(&mut self, chunk: &Chunk, row: usize) -> Option<u64> {
-        self.own.line_of(chunk, row)
     }
 }

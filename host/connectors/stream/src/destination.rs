@@ -26,7 +26,7 @@ pub fn open_destination(name: &str, context: &Context<'_>) -> Result<(Shape, Box
         may_refuse,
         typed: Names::new(context.task.spec.destination.end.types.keys().map(|name| name.as_str())),
         source: Schema::empty(),
-        built: Arc::default(),
+        built: BuiltColumns::default(),
         unsent: Builders::default(),
         unsent_rows: 0,
         unsent_sources: Vec::new(),
@@ -43,7 +43,7 @@ struct StreamDestination {
     typed: Names,
     /// The source's columns, if it is a stream.
     source: Schema,
-    built: Arc<BuiltColumns>,
+    built: BuiltColumns,
     unsent: Builders,
     unsent_rows: usize,
     /// The source rows of the unsent rows, in runs.
@@ -55,7 +55,7 @@ struct StreamDestination {
 }
 
 /// The columns that the engine builds, which are those that are not passed through.
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct BuiltColumns {
     feeds: Vec<Feed>,
     fields: Fields,
@@ -162,7 +162,7 @@ impl Destination for StreamDestination {
             feeds.iter().map(|it| self.field_and_link(it, &source_names)).unzip();
         let (built, passed): (Vec<_>, Vec<_>) =
             feeds.iter().zip(&fields).partition(|(feed, _)| self.reads(feed));
-        self.built = Arc::new(BuiltColumns {
+        self.built = BuiltColumns {
             feeds: built.iter().map(|(feed, _)| Feed::clone(feed)).collect(),
             fields: built.iter().map(|(_, field)| Field::clone(field)).collect(),
             resolutions: built
@@ -174,9 +174,9 @@ impl Destination for StreamDestination {
                 .iter()
                 .find(|(_, field)| !field.is_nullable())
                 .map(|(_, field)| field.name().clone()),
-        });
+        };
         self.ask_expecting_done(Request::Prepare(Arc::new(Schema::new(fields)), links))?;
-        Ok(Box::new(BuiltEncoder(self.built.clone())))
+        Ok(Box::new(self.built.clone()))
     }
 
     fn begin(&mut self) -> Result<(), Error> {
@@ -243,13 +243,11 @@ fn resolution_of(field: &Field) -> Option<Resolution> {
     Some(if *unit == TimeUnit::Nanosecond { Resolution::Nanos } else { Resolution::Micros })
 }
 
-struct BuiltEncoder(Arc<BuiltColumns>);
-
-impl Encoder for BuiltEncoder {
+impl Encoder for BuiltColumns {
     fn encode(&self, rows: Rows<'_>, first: usize, out: &mut Encoded) -> Result<(), (usize, RowError)> {
-        if let (Some(column), Some(&NO_SOURCE)) = (&self.0.required, rows.output.sources.get(first)) {
+        if let (Some(column), Some(&NO_SOURCE)) = (&self.required, rows.output.sources.get(first)) {
             return Err((first, RowError::null_in(Side::Destination, column)));
         }
-        out.builders.add_rows(&self.0.feeds, &self.0.resolutions, rows, first)
+        out.builders.add_rows(&self.feeds, &self.resolutions, rows, first)
     }
 }

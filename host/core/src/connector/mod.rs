@@ -112,6 +112,8 @@ pub struct Source {
     pub columns: Vec<(EndColumn, Slot)>,
     /// The syntax of the chunks' records, if the source is delimited text.
     pub syntax: Option<Syntax>,
+    /// The name of the source's encoding, if it is a text file.
+    pub encoding: Option<&'static str>,
     /// How the source's text spells numbers and dates.
     pub spelling: Spelling,
     /// The line on which the first chunk starts.

@@ -29,10 +29,6 @@ pub type Pending = Box<dyn FnOnce(&mut Chunk) -> Result<(), Error> + Send>;
 /// The part of reading that runs on every core.
 pub trait Decoder: Send + Sync {
     fn decode(&self, chunk: &mut Chunk);
-    /// The name of the encoding that the decoder reads text in, for a preview.
-    fn encoding(&self) -> Option<&'static str> {
-        None
-    }
 }
 
 /// The file that a chunk comes from, when its source has several.

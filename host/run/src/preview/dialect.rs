@@ -23,7 +23,6 @@ pub fn of(source: &Source, task: &ResolvedTask) -> Map<String, Value> {
     if let Ok(Value::Object(given)) = serde_json::to_value(&task.spec.source.end.text) {
         given.into_iter().for_each(|(key, value)| set(&key, value));
     }
-    let encoding = source.decoder.as_ref().and_then(|decoder| decoder.encoding());
-    set("encoding", encoding.map(str::to_ascii_lowercase).into());
+    set("encoding", source.encoding.map(str::to_ascii_lowercase).into());
     keys
 }

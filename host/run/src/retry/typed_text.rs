@@ -29,10 +29,6 @@ struct TypingDecoder {
 }
 
 impl Decoder for TypingDecoder {
-    fn encoding(&self) -> Option<&'static str> {
-        self.text.encoding()
-    }
-
     fn decode(&self, chunk: &mut Chunk) {
         self.text.decode(chunk);
         let mut cells = std::mem::take(&mut chunk.cells);

@@ -85,16 +85,16 @@ impl JsonWriter {
     fn node(&mut self, node: &NestedReader, row: usize) {
         let items = |offsets: &OffsetBuffer<i32>| offsets[row] as usize..offsets[row + 1] as usize;
         match &node.children {
-            _ if node.is_null(row) => self.value(Value::Null),
+            _ if node.is_null(row) => write_value(Value::Null, &mut self.text),
             Children::Scalar(column, content) => {
                 self.cause = self.cause.or(column.why_invalid(row));
                 match column.get(row).unwrap_or_else(|stored| stored) {
                     Value::Text(text) if write_json(text, content, &mut self.text).is_ok() => {}
                     text @ Value::Text(_) => {
                         self.cause = self.cause.or(Some("it is not the JSON that its column declares"));
-                        self.value(text);
+                        write_value(text, &mut self.text);
                     }
-                    value => self.value(value),
+                    value => write_value(value, &mut self.text),
                 }
             }
             Children::List(offsets, item) => {
@@ -105,7 +105,7 @@ impl JsonWriter {
                 json.node(&parts[1], at);
             }),
             Children::Struct(members) => self.list(*b"{}", members, |json, (name, member)| {
-                json.value(Value::Text(name));
+                write_value(Value::Text(name), &mut json.text);
                 json.text.push(b':');
                 json.node(member, row);
             }),
@@ -132,12 +132,8 @@ impl JsonWriter {
         self.node(keys, row);
         if self.text[start] != b'"' {
             let key = self.text.split_off(start);
-            self.value(Value::Text(&String::from_utf8_lossy(&key)));
+            write_value(Value::Text(&String::from_utf8_lossy(&key)), &mut self.text);
         }
         self.text.push(b':');
-    }
-
-    fn value(&mut self, value: Value<'_>) {
-        write_value(value, &mut self.text);
     }
 }

@@ -64,13 +64,13 @@ use super::Job;
 impl<'a> Job<'a> {
     /// Gives the rows for `source = { stream = "name" }`.
     pub fn source(mut self, name: &str, source: impl Source + 'a) -> Self {
-        self.streams.add_source(name, Box::new(source));
+        self.streams.sources.insert(name.to_owned(), Box::new(source));
         self
     }
 
     /// Takes the rows of `destination = { stream = "name" }`.
     pub fn destination(mut self, name: &str, destination: impl Destination + 'a) -> Self {
-        self.streams.add_destination(name, Some(Box::new(destination)));
+        self.streams.destinations.insert(name.to_owned(), Some(Box::new(destination)));
         self
     }
 
@@ -78,7 +78,7 @@ impl<'a> Job<'a> {
     /// by the columns in [`REASON_COLUMNS`](crate::stream::REASON_COLUMNS).
     pub fn rejects(mut self, source: &str, destination: impl Destination + 'a) -> Self {
         self.has_rejects = true;
-        self.streams.add_rejects(source, Box::new(destination));
+        self.streams.rejects.insert(source.to_owned(), Box::new(destination));
         self
     }
 
@@ -88,7 +88,7 @@ impl<'a> Job<'a> {
         if let Err(error) = require_destination(&self.package, name, self.options.task.as_deref()) {
             self.mistake.get_or_insert(error.into());
         }
-        self.streams.add_destination(name, None);
+        self.streams.destinations.insert(name.to_owned(), None);
         Rows::new(self.begin(Purpose::Run))
     }
 }

@@ -21,9 +21,9 @@ type BatchSink<'a> = Option<Box<dyn Destination + 'a>>;
 
 #[derive(Default)]
 pub struct Streams<'a> {
-    sources: BTreeMap<String, Box<dyn Source + 'a>>,
-    destinations: BTreeMap<String, BatchSink<'a>>,
-    rejects: BTreeMap<String, Box<dyn Destination + 'a>>,
+    pub(super) sources: BTreeMap<String, Box<dyn Source + 'a>>,
+    pub(super) destinations: BTreeMap<String, BatchSink<'a>>,
+    pub(super) rejects: BTreeMap<String, Box<dyn Destination + 'a>>,
     task: TaskStreams<'a>,
     /// A failure that the engine does not know of. It stops the run.
     failure: Option<Error>,
@@ -83,18 +83,6 @@ impl TaskStreams<'_> {
 }
 
 impl<'a> Streams<'a> {
-    pub fn add_source(&mut self, name: &str, source: Box<dyn Source + 'a>) {
-        self.sources.insert(name.to_owned(), source);
-    }
-
-    pub fn add_destination(&mut self, name: &str, sink: BatchSink<'a>) {
-        self.destinations.insert(name.to_owned(), sink);
-    }
-
-    pub fn add_rejects(&mut self, source: &str, destination: Box<dyn Destination + 'a>) {
-        self.rejects.insert(source.to_owned(), destination);
-    }
-
     /// Keeps the failed rows that a message reports, and says whether the run may go on. With `wants_rows`, each
     /// error gets its row's values.
     pub fn on_message(&mut self, message: &mut Message, wants_rows: bool) -> bool {

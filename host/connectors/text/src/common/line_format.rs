@@ -51,10 +51,6 @@ impl<P> LineDecoder<P> {
 }
 
 impl<P: LineParser> Decoder for LineDecoder<P> {
-    fn encoding(&self) -> Option<&'static str> {
-        Some(self.encoding)
-    }
-
     fn decode(&self, chunk: &mut Chunk) {
         let Chunk { raw, records, cells, faults, .. } = chunk;
         records.syntax.clone_from(&self.syntax);

@@ -41,6 +41,7 @@ impl TextInput<'_> {
             name: self.file.name.clone(),
             columns: names.iter().enumerate().map(column).collect(),
             syntax: is_delimited.then(|| self.syntax.clone()),
+            encoding: Some(self.encoding.name()),
             spelling: spelling_of(self.options),
             first_line: self.line,
             bytes_total: self.raw.size,

@@ -23,10 +23,6 @@ impl Decoder for DelimitedDecoder {
     fn decode(&self, chunk: &mut Chunk) {
         simd::dispatch(Decode { decoder: self, chunk });
     }
-
-    fn encoding(&self) -> Option<&'static str> {
-        Some(self.encoding)
-    }
 }
 
 pub struct Decode<'a> {

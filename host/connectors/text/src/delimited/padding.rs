@@ -35,10 +35,6 @@ impl PaddedDecoder {
 }
 
 impl Decoder for PaddedDecoder {
-    fn encoding(&self) -> Option<&'static str> {
-        self.inner.encoding()
-    }
-
     fn decode(&self, chunk: &mut Chunk) {
         self.inner.decode(chunk);
         let Chunk { records, faults, .. } = chunk;

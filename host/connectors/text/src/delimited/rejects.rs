@@ -5,6 +5,7 @@ use std::io;
 use dtspump_core::connector::{Reader, RejectFormat, Source, spelling_of};
 use dtspump_core::rows::{Chunk, EndColumn, Slot, Syntax};
 use dtspump_package::{Format, PackageError, TextOptions};
+use dtspump_plugin::Value;
 use dtspump_runtime::convert::Spelling;
 use encoding_rs::UTF_8;
 
@@ -23,6 +24,7 @@ pub fn typed_source(
         name,
         columns,
         syntax: None,
+        encoding: None,
         spelling,
         first_line: 1,
         bytes_total: None,
@@ -40,6 +42,8 @@ pub struct CsvRejects {
     header: Option<Vec<String>>,
     slots: Vec<Slot>,
     writer: FieldWriter,
+    /// The format that this one replaces, which still counts the source's lines.
+    replaced: Option<Box<dyn RejectFormat>>,
 }
 
 impl CsvRejects {
@@ -49,7 +53,7 @@ impl CsvRejects {
         // Dates stay ISO: a `date_format` may leave parts out, and does not keep those from being read.
         let spelling = Spelling { date_format: None, decimal: options.decimal.as_deref().copied() };
         let writer = FieldWriter::new(Syntax::default(), spelling).for_width(columns.len());
-        Self { format: Format::Csv, has_mark: false, header: Some(names), slots, writer }
+        Self { format: Format::Csv, has_mark: false, header: Some(names), slots, writer, replaced: None }
     }
 
     /// Changes to the package's own dialect, for delimited files that differ in what `options` leaves open.
@@ -61,6 +65,11 @@ impl CsvRejects {
             FieldWriter::new(syntax_of(options, format)?, Spelling::default()).for_width(self.slots.len());
         self.header.take_if(|_| !has_header(options));
         Ok(self)
+    }
+
+    /// Replaces the first file's own format, for files that differ in dialect, encoding or order.
+    pub fn in_place_of(self, format: Box<dyn RejectFormat>) -> Self {
+        Self { replaced: Some(format), ..self }
     }
 
     /// Under `quote = ""`, a value may hold the delimiter if its own file had another. It then gets quotes
@@ -93,6 +102,14 @@ impl RejectFormat for CsvRejects {
     }
 
     fn write_row(&mut self, chunk: &Chunk, row: usize, out: &mut Vec<u8>) -> io::Result<()> {
+        // A malformed record has no values, only bytes.
+        if let Some(record) = chunk.records.list.get(row)
+            && chunk.cells.row(row).all(|value| value == Value::Null)
+        {
+            out.extend_from_slice(&chunk.records.bytes()[record.start as usize..record.end as usize]);
+            out.extend_from_slice(chunk.records.syntax.line_end.as_deref().unwrap_or("\n").as_bytes());
+            return Ok(());
+        }
         self.write(out, |writer, out| {
             writer.line(self.slots.iter(), out, |&slot, out| {
                 writer.value(chunk.value(row, slot, &mut String::new()), out)
@@ -101,6 +118,9 @@ impl RejectFormat for CsvRejects {
     }
 
     fn line_of(&mut self, chunk: &Chunk, row: usize) -> Option<u64> {
-        chunk.sheet_rows.get(row).map(|&number| number.into())
+        match &mut self.replaced {
+            Some(format) => format.line_of(chunk, row),
+            None => chunk.sheet_rows.get(row).map(|&number| number.into()),
+        }
     }
 }
