@@ -199,7 +199,10 @@ fn an_observer_may_limit_the_failed_rows_that_it_hears_of() {
         let job = job.source("in", reader(&rows)).destination("out", Vec::new());
         let report = if has_rejects { job.rejects("in", &mut rejects) } else { job }.run();
         assert_success(&report);
-        assert_eq!((observer.rows, observer.total), (vec![1, 3], 4));
+        assert_eq!(
+            (observer.rows, observer.total),
+            (if has_rejects { vec![1, 3, 4, 5] } else { vec![1, 3] }, 4)
+        );
         assert_eq!(
             rejects.iter().map(|batch| batch.num_rows()).sum::<usize>(),
             if has_rejects { 4 } else { 0 }
@@ -224,4 +227,12 @@ fn a_program_can_inspect_and_check_a_plugin_that_crashes() {
         results,
         [("load", Verdict::Passed), ("create", Verdict::Passed), ("schema", Verdict::Failed)]
     );
+}
+
+#[test]
+fn a_crash_gives_the_whole_name_of_its_transform() {
+    let (_folder, mut package) = crashing("destination.file = 'out.csv'");
+    package.tasks[0].transforms[0].name = Some("words (old)".into());
+    let failure = words(&package, child(&["CRASH=abort", "CRASH_AT=two"])).run().failure_details().unwrap();
+    assert_eq!(failure.plugin.as_deref(), Some("words (old)"));
 }

@@ -1,4 +1,4 @@
-//! Pointers, text and panics, as they cross the border.
+//! Pointers, text and structs, as they cross between C and Rust.
 
 use std::ffi::{CStr, CString, c_char, c_void};
 use std::marker::PhantomData;
@@ -9,41 +9,41 @@ use dtspump::Error;
 use dtspump::package::PackageError;
 use dtspump_core::os::libraries::path_from_bytes;
 
-/// What the caller got wrong.
-pub type Mistake = String;
+/// What the program got wrong in a call of the library.
+pub type UsageError = String;
 
 /// The error for a mistake in a call of `function`.
-pub fn mistake_in(function: &str, mistake: &str) -> Error {
+pub fn usage_error(function: &str, mistake: &str) -> Error {
     PackageError::new(format!("{function}: {mistake}")).into()
 }
 
 /// The program's own pointer, which its callbacks get back.
 #[derive(Clone, Copy)]
 #[repr(transparent)]
-pub struct Context(*mut c_void);
+pub struct UserData(*mut c_void);
 
 // SAFETY: it is never read here, and the header says on which threads each callback gets it.
-unsafe impl Send for Context {}
+unsafe impl Send for UserData {}
 // SAFETY: as for `Send`.
-unsafe impl Sync for Context {}
+unsafe impl Sync for UserData {}
 
 /// An argument that is null or a C string, which lasts for `'a`.
 #[derive(Clone, Copy)]
 #[repr(transparent)]
-pub struct Text<'a>(*const c_char, PhantomData<&'a CStr>);
+pub struct CText<'a>(*const c_char, PhantomData<&'a CStr>);
 
-impl<'a> Text<'a> {
+impl<'a> CText<'a> {
     pub fn bytes(self) -> Option<&'a [u8]> {
         // SAFETY: only C makes one, and keeps to the header.
         (!self.0.is_null()).then(|| unsafe { CStr::from_ptr(self.0) }.to_bytes())
     }
 
-    /// `what` is the argument's name, for the mistake.
-    pub fn optional(self, what: &str) -> Result<Option<&'a str>, Mistake> {
+    /// The text, or `None` for null. `what` is the argument's name, for the error.
+    pub fn optional(self, what: &str) -> Result<Option<&'a str>, UsageError> {
         self.bytes().map(str::from_utf8).transpose().map_err(|_| format!("`{what}` is not UTF-8"))
     }
 
-    pub fn get(self, what: &str) -> Result<&'a str, Mistake> {
+    pub fn get(self, what: &str) -> Result<&'a str, UsageError> {
         required(self.optional(what)?, what)
     }
 
@@ -52,7 +52,7 @@ impl<'a> Text<'a> {
     }
 }
 
-pub fn required<T>(argument: Option<T>, what: &str) -> Result<T, Mistake> {
+pub fn required<T>(argument: Option<T>, what: &str) -> Result<T, UsageError> {
     argument.ok_or_else(|| format!("`{what}` is null"))
 }
 
@@ -72,7 +72,7 @@ pub unsafe fn items<'a, T>(start: *const T, count: usize) -> Option<&'a [T]> {
 ///
 /// # Safety
 /// `given` is null, or points at as many bytes as it says, which start with a valid `T` if they are enough.
-pub unsafe fn sized<T>(given: *const T, what: &str) -> Result<T, Mistake> {
+pub unsafe fn sized<T>(given: *const T, what: &str) -> Result<T, UsageError> {
     required((!given.is_null()).then_some(()), what)?;
     // SAFETY: the caller's promise.
     unsafe {
@@ -91,11 +91,9 @@ pub fn c_string(text: &str) -> CString {
 
 /// Owns the strings and arrays that C is lent. They stay where they are until it is dropped.
 #[derive(Default)]
-pub struct Loans(Vec<Box<dyn std::any::Any>>);
+pub struct CArena(Vec<Box<dyn std::any::Any>>);
 
-impl Loans {
-    pub const NONE: Self = Self(Vec::new());
-
+impl CArena {
     pub fn list<T: 'static>(&mut self, items: Vec<T>) -> *const T {
         let start = if items.is_empty() { ptr::null() } else { items.as_ptr() };
         self.0.push(Box::new(items));

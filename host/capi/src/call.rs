@@ -1,10 +1,10 @@
-//! What a callback answers.
+//! What a callback returns: a code, and with it a message or a value.
 
 use std::ffi::c_int;
 
 use dtspump::sdk::com::Variant;
 
-use crate::border::Text;
+use crate::border::CText;
 use crate::value::CValue;
 
 pub const OK: c_int = 0;
@@ -14,7 +14,7 @@ pub const REFUSE: c_int = 3;
 pub const END: c_int = 4;
 pub const WAIT: c_int = 5;
 
-/// `dtspump_call`.
+/// The `dtspump_call` that a callback is given, in which it leaves its message or its result.
 #[derive(Default)]
 pub struct Call {
     message: Option<String>,
@@ -22,30 +22,30 @@ pub struct Call {
 }
 
 impl Call {
-    /// What a callback meant by an `answer` that is not a success.
+    /// What a callback meant by a `code` that is not a success.
     #[cold]
-    pub fn complaint(&mut self, answer: c_int) -> String {
+    pub fn error_message(&mut self, code: c_int) -> String {
         self.message
             .take()
-            .unwrap_or_else(|| format!("the program's callback returned {answer}, and gave no reason"))
+            .unwrap_or_else(|| format!("the program's callback returned {code}, and gave no reason"))
     }
 }
 
-fn complain(call: Option<&mut Call>, message: Text<'_>) {
+fn set_message(call: Option<&mut Call>, message: CText<'_>) {
     if let Some(call) = call {
         call.message = message.bytes().map(|bytes| String::from_utf8_lossy(bytes).into_owned());
     }
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn dtspump_fail(call: Option<&mut Call>, message: Text<'_>) -> c_int {
-    complain(call, message);
+extern "C" fn dtspump_fail(call: Option<&mut Call>, message: CText<'_>) -> c_int {
+    set_message(call, message);
     FAIL
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn dtspump_refuse(call: Option<&mut Call>, message: Text<'_>) -> c_int {
-    complain(call, message);
+extern "C" fn dtspump_refuse(call: Option<&mut Call>, message: CText<'_>) -> c_int {
+    set_message(call, message);
     REFUSE
 }
 

@@ -7,24 +7,24 @@ use dtspump::sdk::com::{Com, ComError, Variant};
 use dtspump::sdk::sys::{DTSPluginInfo, E_ABORT, IDispatch};
 use dtspump::{FunctionError, Functions, Value};
 
-use crate::border::{Context, Text, items, required};
+use crate::border::{CText, UserData, items, required};
 use crate::call::{Call, OK, STOP};
 use crate::job::{JobHandle, set_up};
 use crate::value::CValue;
 
-type Body = extern "C" fn(Context, &mut Call, *const CValue, usize) -> c_int;
+type FunctionCallback = extern "C" fn(UserData, &mut Call, *const CValue, usize) -> c_int;
 
 #[repr(C)]
 struct CFunction<'a> {
-    name: Text<'a>,
+    name: CText<'a>,
     fewest: usize,
     most: usize,
-    call: Option<Body>,
+    call: Option<FunctionCallback>,
 }
 
 fn call(
-    body: Body,
-    context: Context,
+    body: FunctionCallback,
+    context: UserData,
     arguments: &[Value<'_>],
     cancel: &AtomicBool,
 ) -> Result<Variant, FunctionError> {
@@ -37,7 +37,7 @@ fn call(
             cancel.store(true, Ordering::SeqCst);
             Err(ComError { code: E_ABORT, message: "the run was cancelled".into() }.into())
         }
-        answer => Err(call.complaint(answer).into()),
+        code => Err(call.error_message(code).into()),
     }
 }
 
@@ -50,10 +50,10 @@ unsafe extern "C" fn dtspump_job_link(job: Option<&JobHandle>, plugin: Option<&'
 #[unsafe(no_mangle)]
 unsafe extern "C" fn dtspump_job_functions(
     job: Option<&JobHandle>,
-    name: Text<'_>,
+    name: CText<'_>,
     table: *const CFunction<'_>,
     count: usize,
-    context: Context,
+    context: UserData,
 ) {
     set_up(job, "dtspump_job_functions", |job| {
         let mut functions = Functions::new();
@@ -73,9 +73,9 @@ unsafe extern "C" fn dtspump_job_functions(
 #[unsafe(no_mangle)]
 unsafe extern "C" fn dtspump_job_object(
     job: Option<&JobHandle>,
-    name: Text<'_>,
-    make: Option<extern "C" fn(Context) -> *mut IDispatch>,
-    context: Context,
+    name: CText<'_>,
+    make: Option<extern "C" fn(UserData) -> *mut IDispatch>,
+    context: UserData,
 ) {
     set_up(job, "dtspump_job_object", |job| {
         let make = required(make, "make")?;

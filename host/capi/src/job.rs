@@ -10,32 +10,33 @@ use dtspump::{Error, Job, Report};
 use dtspump_core::error::catching;
 use dtspump_core::mutex::lock;
 
-use crate::border::{Mistake, mistake_in};
+use crate::border::{UsageError, usage_error};
 use crate::package::PackageHandle;
-use crate::report::{CReport, LentReport};
+use crate::report::{CReport, OwnedCReport};
 
 pub struct JobHandle {
     pub cancel: Arc<AtomicBool>,
-    /// Streams that were handed out share it.
-    pub stage: Arc<SharedStage>,
+    /// The streams that were handed out share this state.
+    pub state: Arc<SharedJobState>,
 }
 
-pub struct SharedStage(pub Mutex<Stage>);
+pub struct SharedJobState(pub Mutex<JobState>);
 
 // SAFETY: the lock guards it, and the header lets the program's callbacks follow the job from thread to thread.
-unsafe impl Send for SharedStage {}
+unsafe impl Send for SharedJobState {}
 // SAFETY: as for `Send`.
-unsafe impl Sync for SharedStage {}
+unsafe impl Sync for SharedJobState {}
 
-pub enum Stage {
+/// How far a job has come.
+pub enum JobState {
     New(Box<Job<'static>>),
     Pulled(Box<Rows<'static>>),
-    Ended(LentReport),
+    Ended(OwnedCReport),
 }
 
-impl Stage {
+impl JobState {
     pub fn ended(report: &Report) -> Self {
-        Self::Ended(LentReport::new(report))
+        Self::Ended(OwnedCReport::new(report))
     }
 
     pub fn failed(error: Error) -> Self {
@@ -43,17 +44,17 @@ impl Stage {
     }
 
     pub fn advance(&mut self, step: impl FnOnce(Self) -> Self) {
-        let before = mem::replace(self, Self::Ended(LentReport::NONE));
+        let before = mem::replace(self, Self::Ended(OwnedCReport::default()));
         *self = catching(|| Ok(step(before))).unwrap_or_else(Self::failed);
     }
 
     /// Takes a job that has not started one step on. A `step` that fails ends it.
-    pub fn start(&mut self, function: &str, step: impl FnOnce(Job<'static>) -> Result<Self, Mistake>) {
-        self.advance(|stage| match stage {
+    pub fn start(&mut self, function: &str, step: impl FnOnce(Job<'static>) -> Result<Self, UsageError>) {
+        self.advance(|state| match state {
             Self::New(job) => {
-                step(*job).unwrap_or_else(|mistake| Self::failed(mistake_in(function, &mistake)))
+                step(*job).unwrap_or_else(|mistake| Self::failed(usage_error(function, &mistake)))
             }
-            Self::Pulled(_) => Self::failed(mistake_in(function, "the job's rows are being pulled already")),
+            Self::Pulled(_) => Self::failed(usage_error(function, "the job's rows are being pulled already")),
             ended @ Self::Ended(_) => ended,
         });
     }
@@ -61,16 +62,16 @@ impl Stage {
     /// Ends a run whose rows are pulled.
     pub fn finish(&mut self) {
         self.advance(
-            |stage| if let Self::Pulled(rows) = stage { Self::ended(&rows.finish()) } else { stage },
+            |state| if let Self::Pulled(rows) = state { Self::ended(&rows.finish()) } else { state },
         );
     }
 }
 
 impl Drop for JobHandle {
     fn drop(&mut self) {
-        let mut stage = lock(&self.stage.0);
-        stage.finish();
-        stage.start("dtspump_job_free", |_| Err("the job was never started".into()));
+        let mut state = lock(&self.state.0);
+        state.finish();
+        state.start("dtspump_job_free", |_| Err("the job was never started".into()));
     }
 }
 
@@ -78,40 +79,40 @@ impl Drop for JobHandle {
 pub fn set_up(
     job: Option<&JobHandle>,
     function: &str,
-    change: impl FnOnce(Job<'static>) -> Result<Job<'static>, Mistake>,
+    change: impl FnOnce(Job<'static>) -> Result<Job<'static>, UsageError>,
 ) {
     if let Some(job) = job {
-        lock(&job.stage.0).start(function, |job| Ok(Stage::New(Box::new(change(job)?))));
+        lock(&job.state.0).start(function, |job| Ok(JobState::New(Box::new(change(job)?))));
     }
 }
 
 /// Ends a job that has not started, and gives its report.
-pub fn conclude(
+pub fn run_to_report(
     job: Option<&JobHandle>,
     function: &str,
-    run: impl FnOnce(Job<'static>) -> Result<Report, Mistake>,
+    run: impl FnOnce(Job<'static>) -> Result<Report, UsageError>,
 ) -> *const CReport {
     let Some(job) = job else {
         // No handle could free this one.
-        return ManuallyDrop::new(LentReport::new(&Report::failed(mistake_in(function, "`job` is null"))))
+        return ManuallyDrop::new(OwnedCReport::new(&Report::failed(usage_error(function, "`job` is null"))))
             .report;
     };
-    let mut stage = lock(&job.stage.0);
-    stage.start(function, |job| Ok(Stage::ended(&run(job)?)));
-    if let Stage::Ended(ended) = &*stage { ended.report } else { unreachable!("each way has ended it") }
+    let mut state = lock(&job.state.0);
+    state.start(function, |job| Ok(JobState::ended(&run(job)?)));
+    if let JobState::Ended(ended) = &*state { ended.report } else { unreachable!("each way has ended it") }
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn dtspump_job_new(package: Option<&PackageHandle>) -> Box<JobHandle> {
     let package: Result<&Package, Error> = match package {
         Some(handle) => handle.package.as_ref().map_err(|error| error.clone().into()),
-        None => Err(mistake_in("dtspump_job_new", "`package` is null")),
+        None => Err(usage_error("dtspump_job_new", "`package` is null")),
     };
-    let (cancel, stage) = match package.map(Job::new) {
-        Ok(job) => (job.cancel_flag(), Stage::New(Box::new(job))),
-        Err(error) => (Arc::default(), Stage::failed(error)),
+    let (cancel, state) = match package.map(Job::new) {
+        Ok(job) => (job.cancel_flag(), JobState::New(Box::new(job))),
+        Err(error) => (Arc::default(), JobState::failed(error)),
     };
-    Box::new(JobHandle { cancel, stage: Arc::new(SharedStage(Mutex::new(stage))) })
+    Box::new(JobHandle { cancel, state: Arc::new(SharedJobState(Mutex::new(state))) })
 }
 
 #[unsafe(no_mangle)]
@@ -119,18 +120,18 @@ extern "C" fn dtspump_job_free(_: Option<Box<JobHandle>>) {}
 
 #[unsafe(no_mangle)]
 extern "C" fn dtspump_job_run(job: Option<&JobHandle>) -> *const CReport {
-    conclude(job, "dtspump_job_run", |job| Ok(job.run()))
+    run_to_report(job, "dtspump_job_run", |job| Ok(job.run()))
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn dtspump_job_check(job: Option<&JobHandle>) -> *const CReport {
-    conclude(job, "dtspump_job_check", |job| Ok(job.check()))
+    run_to_report(job, "dtspump_job_check", |job| Ok(job.check()))
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn dtspump_job_finish(job: Option<&JobHandle>) -> *const CReport {
-    job.inspect(|job| lock(&job.stage.0).finish());
-    conclude(job, "dtspump_job_finish", |_| Err("call dtspump_job_pull first".into()))
+    job.inspect(|job| lock(&job.state.0).finish());
+    run_to_report(job, "dtspump_job_finish", |_| Err("call dtspump_job_pull first".into()))
 }
 
 #[unsafe(no_mangle)]

@@ -7,11 +7,11 @@ use std::rc::Rc;
 
 use dtspump::Value;
 
-use crate::border::{Mistake, Text};
+use crate::border::{CText, UsageError};
 use crate::value::CValue;
 
 /// The keys in whose text a run fills in `${NAME}`, with all that lies below them.
-const TEMPLATES: [&[&str]; 6] = [
+const TEMPLATE_KEYS: [&[&str]; 6] = [
     &["connections"],
     &["task", "source", "file"],
     &["task", "destination", "file"],
@@ -21,26 +21,26 @@ const TEMPLATES: [&[&str]; 6] = [
 ];
 
 #[derive(Default)]
-pub struct Keys {
-    entries: RefCell<BTreeMap<String, Item>>,
+pub struct KeyTable {
+    entries: RefCell<BTreeMap<String, KeyValue>>,
     /// The tables that were handed out from here. One that a mistake left without a place must live on too.
-    children: RefCell<Vec<Rc<Keys>>>,
-    mistake: RefCell<Option<Mistake>>,
+    children: RefCell<Vec<Rc<KeyTable>>>,
+    mistake: RefCell<Option<UsageError>>,
 }
 
 #[derive(Clone)]
-enum Item {
+enum KeyValue {
     Value(toml::Value),
-    Table(Rc<Keys>),
-    List(Vec<Item>),
+    Table(Rc<KeyTable>),
+    List(Vec<KeyValue>),
 }
 
-impl Keys {
-    pub fn to_toml(&self) -> Result<String, Mistake> {
+impl KeyTable {
+    pub fn to_toml(&self) -> Result<String, UsageError> {
         toml::to_string(&self.to_table(&[])?).map_err(|cause| cause.to_string())
     }
 
-    fn to_table(&self, path: &[&str]) -> Result<toml::Table, Mistake> {
+    fn to_table(&self, path: &[&str]) -> Result<toml::Table, UsageError> {
         self.mistake.borrow().clone().map_or(Ok(()), Err)?;
         let entries = self.entries.borrow();
         entries
@@ -50,17 +50,17 @@ impl Keys {
     }
 
     /// Puts an item at `key`, or at the end of the list there.
-    fn put(&self, key: Text<'_>, item: Result<Item, Mistake>, appends: bool) {
+    fn put(&self, key: CText<'_>, item: Result<KeyValue, UsageError>, appends: bool) {
         let put = key.get("key").and_then(|key| {
             let item = item.map_err(|cause| format!("the value of `{key}` cannot be used: {cause}"))?;
             match (self.entries.borrow_mut().entry(key.to_owned()), appends) {
                 (Entry::Vacant(place), false) => _ = place.insert(item),
                 (Entry::Occupied(mut place), false) => match (place.get(), &item) {
-                    (Item::Value(_), Item::Value(_)) => _ = place.insert(item),
+                    (KeyValue::Value(_), KeyValue::Value(_)) => _ = place.insert(item),
                     _ => return Err(format!("`{key}` is given two kinds of value")),
                 },
-                (place, true) => match place.or_insert(Item::List(Vec::new())) {
-                    Item::List(items) => items.push(item),
+                (place, true) => match place.or_insert(KeyValue::List(Vec::new())) {
+                    KeyValue::List(items) => items.push(item),
                     _ => return Err(format!("`{key}` is appended to, and is not a list")),
                 },
             }
@@ -71,17 +71,17 @@ impl Keys {
         }
     }
 
-    fn put_table(&self, key: Text<'_>, appends: bool) -> *const Self {
+    fn put_table(&self, key: CText<'_>, appends: bool) -> *const Self {
         let table = Rc::<Self>::default();
-        self.put(key, Ok(Item::Table(table.clone())), appends);
+        self.put(key, Ok(KeyValue::Table(table.clone())), appends);
         Rc::as_ptr(self.children.borrow_mut().push_mut(table))
     }
 }
 
-impl Item {
+impl KeyValue {
     /// # Safety
     /// As for [`CValue::get`].
-    unsafe fn new(value: CValue) -> Result<Self, Mistake> {
+    unsafe fn new(value: CValue) -> Result<Self, UsageError> {
         // SAFETY: the caller's promise.
         Ok(Self::Value(match unsafe { value.get() }? {
             Value::Bool(flag) => flag.into(),
@@ -92,9 +92,9 @@ impl Item {
         }))
     }
 
-    fn to_value(&self, path: &[&str]) -> Result<toml::Value, Mistake> {
+    fn to_value(&self, path: &[&str]) -> Result<toml::Value, UsageError> {
         Ok(match self {
-            Self::Value(toml::Value::String(text)) if TEMPLATES.iter().any(|it| path.starts_with(it)) => {
+            Self::Value(toml::Value::String(text)) if TEMPLATE_KEYS.iter().any(|it| path.starts_with(it)) => {
                 text.replace("${", "$${").into()
             }
             Self::Value(value) => value.clone(),
@@ -107,26 +107,26 @@ impl Item {
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn dtspump_keys_new() -> Box<Keys> {
+extern "C" fn dtspump_keys_new() -> Box<KeyTable> {
     Box::default()
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn dtspump_keys_set(keys: Option<&Keys>, key: Text<'_>, value: CValue) {
+unsafe extern "C" fn dtspump_keys_set(keys: Option<&KeyTable>, key: CText<'_>, value: CValue) {
     // SAFETY: the value is lent for the call.
-    keys.inspect(|keys| keys.put(key, unsafe { Item::new(value) }, false));
+    keys.inspect(|keys| keys.put(key, unsafe { KeyValue::new(value) }, false));
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn dtspump_keys_append(keys: Option<&Keys>, key: Text<'_>, value: CValue) {
+unsafe extern "C" fn dtspump_keys_append(keys: Option<&KeyTable>, key: CText<'_>, value: CValue) {
     // SAFETY: the value is lent for the call.
-    keys.inspect(|keys| keys.put(key, unsafe { Item::new(value) }, true));
+    keys.inspect(|keys| keys.put(key, unsafe { KeyValue::new(value) }, true));
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn dtspump_keys_table(keys: Option<&Keys>, key: Text<'_>) -> *const Keys {
+extern "C" fn dtspump_keys_table(keys: Option<&KeyTable>, key: CText<'_>) -> *const KeyTable {
     let Some(keys) = keys else { return std::ptr::null() };
-    if let Some(Item::Table(table)) =
+    if let Some(KeyValue::Table(table)) =
         key.get("key").ok().and_then(|key| keys.entries.borrow().get(key).cloned())
     {
         return Rc::as_ptr(&table);
@@ -135,9 +135,9 @@ extern "C" fn dtspump_keys_table(keys: Option<&Keys>, key: Text<'_>) -> *const K
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn dtspump_keys_append_table(keys: Option<&Keys>, key: Text<'_>) -> *const Keys {
+extern "C" fn dtspump_keys_append_table(keys: Option<&KeyTable>, key: CText<'_>) -> *const KeyTable {
     keys.map_or(std::ptr::null(), |keys| keys.put_table(key, true))
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn dtspump_keys_free(_: Option<Box<Keys>>) {}
+extern "C" fn dtspump_keys_free(_: Option<Box<KeyTable>>) {}

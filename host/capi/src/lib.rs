@@ -3,12 +3,10 @@
 //! The header is the specification, and the safety contract of every function here. Each `#[repr(C)]` struct
 //! mirrors the one of its name there.
 
-mod arrow_in;
-mod arrow_out;
+mod arrow;
 mod border;
 mod call;
 mod code;
-mod isolation;
 mod job;
 mod keys;
 mod package;

@@ -5,8 +5,8 @@ use std::ptr;
 
 use dtspump::{Failure, Report, TaskReport};
 
-use crate::border::Loans;
-use crate::value::Pair;
+use crate::border::CArena;
+use crate::value::CPair;
 
 #[repr(C)]
 pub struct CError {
@@ -28,7 +28,7 @@ struct CTaskReport {
     rows_failed: u64,
     rows_committed: u64,
     seconds: f64,
-    columns: *const Pair,
+    columns: *const CPair,
     column_count: usize,
 }
 
@@ -37,50 +37,48 @@ pub struct CReport {
     error: *const CError,
     tasks: *const *const CTaskReport,
     task_count: usize,
-    variables: *const Pair,
+    variables: *const CPair,
     variable_count: usize,
     json: *const c_char,
 }
 
-/// A report, and all that it points at.
-pub struct LentReport {
+/// A report, and all that it points at. The default stands in while a job moves from one state to the next.
+#[derive(Default)]
+pub struct OwnedCReport {
     pub report: *const CReport,
-    /// The message of its error.
+    /// The message of the report's error.
     pub failure: Option<String>,
-    _loans: Loans,
+    _arena: CArena,
 }
 
-impl LentReport {
-    /// What stands in for a moment, while a job moves from one stage to the next.
-    pub const NONE: Self = Self { report: ptr::null(), failure: None, _loans: Loans::NONE };
-
+impl OwnedCReport {
     pub fn new(report: &Report) -> Self {
-        let (mut loans, failure) = (Loans::default(), report.failure_details());
-        let tasks = report.tasks.iter().map(|task| loans.task(task)).collect();
+        let (mut arena, failure) = (CArena::default(), report.failure_details());
+        let tasks = report.tasks.iter().map(|task| arena.task(task)).collect();
         let variables = report.variables.iter().map(|(name, value)| {
             let text = || value.as_str().map_or_else(|| value.to_string(), str::to_owned);
             (name.as_str(), (!value.is_null()).then(text))
         });
         let lent = CReport {
-            error: failure.as_ref().map_or(ptr::null(), |failure| loans.error(failure)),
-            tasks: loans.list(tasks),
+            error: failure.as_ref().map_or(ptr::null(), |failure| arena.error(failure)),
+            tasks: arena.list(tasks),
             task_count: report.tasks.len(),
-            variables: loans.fields(variables),
+            variables: arena.fields(variables),
             variable_count: report.variables.len(),
-            json: loans.text(&*json(report)),
+            json: arena.text(&*json(report)),
         };
-        Self { report: loans.list(vec![lent]), failure: failure.map(|it| it.message), _loans: loans }
+        Self { report: arena.list(vec![lent]), failure: failure.map(|it| it.message), _arena: arena }
     }
 }
 
-/// A path that is not UTF-8 has no JSON form.
+/// The report as JSON, or just its status if it has a path that is not UTF-8.
 fn json(report: &Report) -> String {
     let brief =
         |cause: serde_json::Error| serde_json::json!({"status": report.status, "error": cause.to_string()});
     serde_json::to_string(report).unwrap_or_else(|cause| brief(cause).to_string())
 }
 
-impl Loans {
+impl CArena {
     pub fn error(&mut self, failure: &Failure) -> *const CError {
         let error = CError {
             code: failure.code as c_int,

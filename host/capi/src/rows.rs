@@ -10,64 +10,64 @@ use dtspump::stream::arrow_schema::SchemaRef;
 use dtspump::stream::{BatchBuilder, BatchValues, Breakdown, Destination, Refusal, Source, StreamError};
 use dtspump::{Column, Job};
 
-use crate::border::{Context, Loans, Mistake, Text, items, required, sized};
+use crate::border::{CArena, CText, UsageError, UserData, items, required, sized};
 use crate::call::{Call, END, OK, REFUSE, STOP, WAIT};
 use crate::job::{JobHandle, set_up};
-use crate::value::{CValue, Pair};
+use crate::value::{CPair, CValue};
 
 /// A batch is as large as the job takes in one piece, since each piece costs two wakings of a thread.
 const BATCH_BYTES: usize = 512 << 10;
 const BATCH_ROWS: u64 = 16 << 10;
 
-type Read = extern "C" fn(Context, &mut Call, *mut CValue) -> c_int;
-type Write = extern "C" fn(Context, &mut Call, *const CValue, usize) -> c_int;
+type ReadCallback = extern "C" fn(UserData, &mut Call, *mut CValue) -> c_int;
+type WriteCallback = extern "C" fn(UserData, &mut Call, *const CValue, usize) -> c_int;
 
 #[repr(C)]
 struct CRowSource<'a> {
     size: usize,
-    context: Context,
-    columns: *const [Text<'a>; 2],
+    context: UserData,
+    columns: *const [CText<'a>; 2],
     column_count: usize,
-    read: Option<Read>,
+    read: Option<ReadCallback>,
 }
 
 #[repr(C)]
 struct CRowDestination {
     size: usize,
-    context: Context,
-    prepare: Option<extern "C" fn(Context, &mut Call, *const Pair, usize) -> c_int>,
-    write: Option<Write>,
-    finish: Option<extern "C" fn(Context, &mut Call) -> c_int>,
+    context: UserData,
+    prepare: Option<extern "C" fn(UserData, &mut Call, *const CPair, usize) -> c_int>,
+    write: Option<WriteCallback>,
+    finish: Option<extern "C" fn(UserData, &mut Call) -> c_int>,
     may_refuse: c_int,
 }
 
-/// The program's end of a stream.
-struct Party {
-    context: Context,
+/// What a row source or destination needs in order to call the program.
+struct CallbackState {
+    context: UserData,
     call: Call,
     cancel: Arc<AtomicBool>,
 }
 
-impl Party {
-    fn new(context: Context, job: &Job<'_>) -> Self {
+impl CallbackState {
+    fn new(context: UserData, job: &Job<'_>) -> Self {
         Self { context, call: Call::default(), cancel: job.cancel_flag() }
     }
 
-    fn check(&mut self, answer: c_int) -> Result<(), StreamError> {
-        match answer {
+    fn check(&mut self, code: c_int) -> Result<(), StreamError> {
+        match code {
             OK => Ok(()),
             STOP => {
                 self.cancel.store(true, Ordering::SeqCst);
                 Err("the program stopped it".into())
             }
-            _ => Err(self.call.complaint(answer).into()),
+            _ => Err(self.call.error_message(code).into()),
         }
     }
 }
 
 struct RowSource {
-    party: Party,
-    read: Read,
+    callbacks: CallbackState,
+    read: ReadCallback,
     builder: BatchBuilder,
     row: Vec<CValue>,
     rows_read: u64,
@@ -84,15 +84,18 @@ impl Source for RowSource {
             return Ok(None);
         }
         let (mut size, last_row) = (0, self.rows_read + BATCH_ROWS);
-        while size < BATCH_BYTES && self.rows_read < last_row && !self.party.cancel.load(Ordering::Relaxed) {
+        while size < BATCH_BYTES
+            && self.rows_read < last_row
+            && !self.callbacks.cancel.load(Ordering::Relaxed)
+        {
             self.row.fill(CValue::NULL);
-            match (self.read)(self.party.context, &mut self.party.call, self.row.as_mut_ptr()) {
+            match (self.read)(self.callbacks.context, &mut self.callbacks.call, self.row.as_mut_ptr()) {
                 OK => self.rows_read += 1,
-                answer @ (END | WAIT) => {
-                    self.has_ended = answer == END;
+                code @ (END | WAIT) => {
+                    self.has_ended = code == END;
                     break;
                 }
-                answer => self.party.check(answer)?,
+                code => self.callbacks.check(code)?,
             }
             for (column, cell) in self.row.iter().enumerate() {
                 // SAFETY: what a row points at lasts until the next call.
@@ -114,23 +117,23 @@ impl Source for RowSource {
 }
 
 struct RowDestination {
-    party: Party,
+    callbacks: CallbackState,
     spec: CRowDestination,
-    write: Write,
-    /// `None` until the columns are known.
+    write: WriteCallback,
+    /// The reader of each batch, once the columns are known.
     values: Option<BatchValues>,
-    /// Whether it takes rejects, which may have failed over the very values that another could not be given.
+    /// Whether the destination takes rejects, and so also the values that any other would refuse.
     takes_any_value: bool,
 }
 
 impl RowDestination {
     /// # Safety
     /// As for [`sized`].
-    unsafe fn new(spec: *const CRowDestination, job: &Job<'_>) -> Result<Self, Mistake> {
+    unsafe fn new(spec: *const CRowDestination, job: &Job<'_>) -> Result<Self, UsageError> {
         // SAFETY: the caller's promise.
         let spec = unsafe { sized(spec, "destination") }?;
         Ok(Self {
-            party: Party::new(spec.context, job),
+            callbacks: CallbackState::new(spec.context, job),
             write: required(spec.write, "write")?,
             spec,
             values: None,
@@ -149,38 +152,39 @@ impl RowDestination {
 
 impl Destination for RowDestination {
     fn prepare(&mut self, schema: &SchemaRef) -> Result<(), StreamError> {
-        let (columns, mut loans) =
-            (self.values.insert(BatchValues::new(schema)?).columns(), Loans::default());
+        let (columns, mut arena) =
+            (self.values.insert(BatchValues::new(schema)?).columns(), CArena::default());
         let Some(prepare) = self.spec.prepare else { return Ok(()) };
-        let answer = prepare(self.party.context, &mut self.party.call, loans.columns(columns), columns.len());
-        self.party.check(answer)
+        let code =
+            prepare(self.callbacks.context, &mut self.callbacks.call, arena.columns(columns), columns.len());
+        self.callbacks.check(code)
     }
 
     fn write(&mut self, batch: RecordBatch) -> Result<(), StreamError> {
         let values = self.values.as_mut().ok_or("it has no columns yet")?;
-        let flaw = values.load(&batch)?.into_iter().next().filter(|_| !self.takes_any_value);
+        let bad_row = values.load(&batch)?.into_iter().next().filter(|_| !self.takes_any_value);
         let width = batch.num_columns();
         let (mut cells, mut scratches) = (vec![CValue::NULL; width], vec![Vec::new(); width]);
-        for row in 0..flaw.as_ref().map_or(batch.num_rows(), |(row, _)| *row) {
+        for row in 0..bad_row.as_ref().map_or(batch.num_rows(), |(row, _)| *row) {
             for (column, (cell, scratch)) in cells.iter_mut().zip(&mut scratches).enumerate() {
                 *cell = match values.text(row, column) {
                     Some(text) => CValue::text(text),
                     None => CValue::lend(values.get(row, column), scratch),
                 };
             }
-            match (self.write)(self.party.context, &mut self.party.call, cells.as_ptr(), width) {
+            match (self.write)(self.callbacks.context, &mut self.callbacks.call, cells.as_ptr(), width) {
                 OK => {}
                 REFUSE => {
-                    let mut message = self.party.call.complaint(REFUSE);
+                    let mut message = self.callbacks.call.error_message(REFUSE);
                     if !self.may_refuse() {
                         message = format!("it refused a row ({message}); set `may_refuse` to allow that");
                     }
                     return Err(self.refusal(row, message));
                 }
-                answer => self.party.check(answer).map_err(|cause| Breakdown { rows: row, cause })?,
+                code => self.callbacks.check(code).map_err(|cause| Breakdown { rows: row, cause })?,
             }
         }
-        flaw.map_or(Ok(()), |(row, message)| Err(self.refusal(row, message)))
+        bad_row.map_or(Ok(()), |(row, message)| Err(self.refusal(row, message)))
     }
 
     fn may_refuse(&self) -> bool {
@@ -188,12 +192,13 @@ impl Destination for RowDestination {
     }
 
     fn finish(&mut self) -> Result<(), StreamError> {
-        let answer = self.spec.finish.map_or(OK, |finish| finish(self.party.context, &mut self.party.call));
-        self.party.check(answer)
+        let code =
+            self.spec.finish.map_or(OK, |finish| finish(self.callbacks.context, &mut self.callbacks.call));
+        self.callbacks.check(code)
     }
 }
 
-fn column([name, written]: &[Text<'_>; 2]) -> Result<Column, Mistake> {
+fn column([name, written]: &[CText<'_>; 2]) -> Result<Column, UsageError> {
     let name = name.get("columns[].name")?.to_owned();
     let written = written.optional("columns[].type")?.unwrap_or("text");
     let ColumnType { data_type, nullable } =
@@ -204,7 +209,7 @@ fn column([name, written]: &[Text<'_>; 2]) -> Result<Column, Mistake> {
 #[unsafe(no_mangle)]
 unsafe extern "C" fn dtspump_job_row_source(
     job: Option<&JobHandle>,
-    name: Text<'_>,
+    name: CText<'_>,
     spec: *const CRowSource<'_>,
 ) {
     set_up(job, "dtspump_job_row_source", |job| {
@@ -213,7 +218,7 @@ unsafe extern "C" fn dtspump_job_row_source(
         // SAFETY: as above.
         let columns = required(unsafe { items(spec.columns, spec.column_count) }, "columns")?;
         let source = RowSource {
-            party: Party::new(spec.context, &job),
+            callbacks: CallbackState::new(spec.context, &job),
             read: required(spec.read, "read")?,
             builder: BatchBuilder::new(columns.iter().map(column).collect::<Result<_, _>>()?),
             row: vec![CValue::NULL; columns.len()],
@@ -227,7 +232,7 @@ unsafe extern "C" fn dtspump_job_row_source(
 #[unsafe(no_mangle)]
 unsafe extern "C" fn dtspump_job_row_destination(
     job: Option<&JobHandle>,
-    name: Text<'_>,
+    name: CText<'_>,
     spec: *const CRowDestination,
 ) {
     set_up(job, "dtspump_job_row_destination", |job| {
@@ -240,7 +245,7 @@ unsafe extern "C" fn dtspump_job_row_destination(
 #[unsafe(no_mangle)]
 unsafe extern "C" fn dtspump_job_row_rejects(
     job: Option<&JobHandle>,
-    source: Text<'_>,
+    source: CText<'_>,
     spec: *const CRowDestination,
 ) {
     set_up(job, "dtspump_job_row_rejects", |job| {

@@ -2,19 +2,22 @@
 
 use std::ffi::c_int;
 use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::time::Duration;
 
-use dtspump::{DataType, Start};
+use dtspump::{DataType, Isolation, Start};
+use dtspump_core::os;
 use dtspump_runtime::convert::{Rules, convert};
 
-use crate::border::{Text, required};
+use crate::border::{CText, required};
 use crate::job::{JobHandle, set_up};
 use crate::value::CValue;
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn dtspump_job_variable(
     job: Option<&JobHandle>,
-    name: Text<'_>,
-    data_type: Text<'_>,
+    name: CText<'_>,
+    data_type: CText<'_>,
     value: CValue,
 ) {
     set_up(job, "dtspump_job_variable", |job| {
@@ -32,7 +35,7 @@ unsafe extern "C" fn dtspump_job_variable(
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn dtspump_job_task(job: Option<&JobHandle>, name: Text<'_>) {
+extern "C" fn dtspump_job_task(job: Option<&JobHandle>, name: CText<'_>) {
     set_up(job, "dtspump_job_task", |job| Ok(job.task(name.get("name")?)));
 }
 
@@ -64,8 +67,23 @@ extern "C" fn dtspump_job_restart(job: Option<&JobHandle>) {
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn dtspump_job_retry(job: Option<&JobHandle>, file: Text<'_>) {
+extern "C" fn dtspump_job_retry(job: Option<&JobHandle>, file: CText<'_>) {
     set_up(job, "dtspump_job_retry", |job| {
         Ok(job.start(Start::Retry(required(file.path(), "rejects_file")?)))
+    });
+}
+
+fn default_program() -> PathBuf {
+    let beside = os::own_binary().and_then(|file| Some(file.parent()?.parent()?.join("bin/dtspump")));
+    beside.filter(|program| program.is_file()).unwrap_or_else(|| "dtspump".into())
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn dtspump_job_isolate(job: Option<&JobHandle>, program: CText<'_>, seconds: f64) {
+    set_up(job, "dtspump_job_isolate", |job| {
+        let isolation = Isolation::new(program.path().unwrap_or_else(default_program));
+        let limit =
+            Duration::try_from_secs_f64(seconds).map_err(|_| format!("{seconds} is no number of seconds"))?;
+        Ok(job.isolate(if seconds == 0.0 { isolation } else { isolation.time_limit(limit) }))
     });
 }

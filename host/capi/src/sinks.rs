@@ -1,13 +1,13 @@
-//! `dtspump_sinks`, as an observer.
+//! `dtspump_sinks`, as an observer. The header numbers levels and sides in the order of `LogLevel` and `Side`.
 
 use std::ffi::{c_char, c_int};
 
-use dtspump::{Flow, LogLevel, LogLine, Observer, Progress, RowError, Side};
+use dtspump::{Flow, LogLine, Observer, Progress, RowError};
 
-use crate::border::{Context, Loans, sized};
+use crate::border::{CArena, UserData, sized};
 use crate::call::OK;
 use crate::job::{JobHandle, set_up};
-use crate::value::Pair;
+use crate::value::CPair;
 
 #[repr(C)]
 struct CRowError {
@@ -18,7 +18,7 @@ struct CRowError {
     transform: *const c_char,
     column: *const c_char,
     value: *const c_char,
-    fields: *const Pair,
+    fields: *const CPair,
     field_count: usize,
     record: *const c_char,
 }
@@ -38,80 +38,71 @@ struct CProgress {
     bytes_total: u64,
 }
 
-type Sink<T> = Option<extern "C" fn(Context, *const T) -> c_int>;
+type Sink<T> = Option<extern "C" fn(UserData, *const T) -> c_int>;
 
 #[repr(C)]
-struct Sinks {
+struct CSinks {
     size: usize,
-    context: Context,
+    context: UserData,
     task_started: Sink<c_char>,
     notice: Sink<c_char>,
     log: Sink<CLogLine>,
     row_failed: Sink<CRowError>,
     progress: Sink<CProgress>,
-    tick: Option<extern "C" fn(Context) -> c_int>,
+    tick: Option<extern "C" fn(UserData) -> c_int>,
 }
 
-fn flow(answer: Option<c_int>) -> Flow {
-    if answer.is_none_or(|answer| answer == OK) { Flow::Continue } else { Flow::Stop }
+fn flow(code: Option<c_int>) -> Flow {
+    if code.is_none_or(|code| code == OK) { Flow::Continue } else { Flow::Stop }
 }
 
-impl Sinks {
-    fn tell<T>(&self, sink: Sink<T>, event: impl FnOnce(&mut Loans) -> T) -> Flow {
-        let mut loans = Loans::default();
-        flow(sink.map(|sink| sink(self.context, &event(&mut loans))))
+impl CSinks {
+    fn notify<T>(&self, sink: Sink<T>, event: impl FnOnce(&mut CArena) -> T) -> Flow {
+        let mut arena = CArena::default();
+        flow(sink.map(|sink| sink(self.context, &event(&mut arena))))
     }
 
-    fn tell_text(&self, sink: Sink<c_char>, text: &str) -> Flow {
-        flow(sink.map(|sink| sink(self.context, Loans::default().text(text))))
+    fn notify_text(&self, sink: Sink<c_char>, text: &str) -> Flow {
+        flow(sink.map(|sink| sink(self.context, CArena::default().text(text))))
     }
 }
 
-impl Observer for Sinks {
+impl Observer for CSinks {
     fn task_started(&mut self, name: &str) -> Flow {
-        self.tell_text(self.task_started, name)
+        self.notify_text(self.task_started, name)
     }
 
     fn notice(&mut self, text: &str) -> Flow {
-        self.tell_text(self.notice, text)
+        self.notify_text(self.notice, text)
     }
 
     fn log(&mut self, line: &LogLine) -> Flow {
-        self.tell(self.log, |loans| CLogLine {
-            level: match line.level {
-                LogLevel::Debug => 0,
-                LogLevel::Info => 1,
-                LogLevel::Warning => 2,
-                LogLevel::Error => 3,
-            },
-            text: loans.text(&*line.text),
-            transform: loans.text(&*line.transform),
+        self.notify(self.log, |arena| CLogLine {
+            level: line.level as c_int,
+            text: arena.text(&*line.text),
+            transform: arena.text(&*line.transform),
             row: line.row.unwrap_or(0),
         })
     }
 
     fn row_failed(&mut self, error: &RowError) -> Flow {
         let values = error.failed_row.as_ref().map_or(&[][..], |row| &row.values);
-        self.tell(self.row_failed, |loans| CRowError {
-            side: match error.side {
-                Side::Source => 0,
-                Side::Transform => 1,
-                Side::Destination => 2,
-            },
-            message: loans.text(&*error.message),
+        self.notify(self.row_failed, |arena| CRowError {
+            side: error.side as c_int,
+            message: arena.text(&*error.message),
             row: error.row,
             line: error.line.unwrap_or(0),
-            transform: loans.text(error.transform.as_deref()),
-            column: loans.text(error.column.as_deref()),
-            value: loans.text(error.value.as_deref()),
-            fields: loans.fields(values.iter().map(|(name, text)| (name.as_str(), text.as_ref()))),
+            transform: arena.text(error.transform.as_deref()),
+            column: arena.text(error.column.as_deref()),
+            value: arena.text(error.value.as_deref()),
+            fields: arena.fields(values.iter().map(|(name, text)| (name.as_str(), text.as_ref()))),
             field_count: values.len(),
-            record: loans.text(error.failed_row.as_ref().and_then(|row| row.record.as_deref())),
+            record: arena.text(error.failed_row.as_ref().and_then(|row| row.record.as_deref())),
         })
     }
 
     fn progress(&mut self, Progress { rows_read, bytes_read, bytes_total, .. }: Progress) -> Flow {
-        self.tell(self.progress, |_| CProgress {
+        self.notify(self.progress, |_| CProgress {
             rows_read,
             bytes_read,
             bytes_total: bytes_total.unwrap_or(0),
@@ -128,7 +119,7 @@ impl Observer for Sinks {
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn dtspump_job_sinks(job: Option<&JobHandle>, sinks: *const Sinks) {
+unsafe extern "C" fn dtspump_job_sinks(job: Option<&JobHandle>, sinks: *const CSinks) {
     // SAFETY: the program keeps to the header.
     set_up(job, "dtspump_job_sinks", |job| Ok(job.observer(unsafe { sized(sinks, "sinks") }?)));
 }

@@ -6,7 +6,7 @@ use std::ptr;
 use dtspump::{Column, Value};
 use dtspump_runtime::convert::{Spelling, write_text};
 
-use crate::border::{Loans, items};
+use crate::border::{CArena, items};
 
 const NULL: c_int = 0;
 const BOOL: c_int = 1;
@@ -29,7 +29,7 @@ impl CValue {
     pub const NULL: Self = Self { kind: NULL, integer: 0, real: 0.0, data: ptr::null(), length: 0 };
 
     /// # Safety
-    /// What it points at is still there.
+    /// The data that the value points at is still there.
     #[inline(always)]
     pub unsafe fn get(&self) -> Result<Value<'_>, &'static str> {
         // SAFETY: the caller's promise.
@@ -54,7 +54,7 @@ impl CValue {
         Self { kind: TEXT, data: utf8.as_ptr(), length: utf8.len(), ..Self::NULL }
     }
 
-    /// It points into `value`, or into `scratch` if the value travels as text.
+    /// The C form of `value`. It points into `value`, or into `scratch` if the value travels as text.
     #[inline(always)]
     pub fn lend(value: Value<'_>, scratch: &mut Vec<u8>) -> Self {
         match value {
@@ -79,19 +79,19 @@ impl CValue {
 
 /// A `dtspump_column` or a `dtspump_field`.
 #[repr(C)]
-pub struct Pair([*const c_char; 2]);
+pub struct CPair([*const c_char; 2]);
 
-impl Loans {
-    pub fn columns(&mut self, columns: &[Column]) -> *const Pair {
+impl CArena {
+    pub fn columns(&mut self, columns: &[Column]) -> *const CPair {
         self.fields(columns.iter().map(|column| (&*column.name, Some(column.column_type().to_string()))))
     }
 
     pub fn fields<'a>(
         &mut self,
         fields: impl Iterator<Item = (&'a str, Option<impl AsRef<str>>)>,
-    ) -> *const Pair {
+    ) -> *const CPair {
         let pairs =
-            fields.map(|(name, text)| Pair([self.text(name), self.text(text.as_ref().map(AsRef::as_ref))]));
+            fields.map(|(name, text)| CPair([self.text(name), self.text(text.as_ref().map(AsRef::as_ref))]));
         let pairs = pairs.collect();
         self.list(pairs)
     }

@@ -26,7 +26,7 @@ use commands::{Arguments, Command};
 use dtspump::package::{Package, PackageError, hide_passwords};
 use dtspump::variables::Secrets;
 use dtspump::{Error, Isolation, Report};
-use terminal::Tone;
+use terminal::Label;
 
 /// How the command ends. The numbers are its exit codes.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -66,7 +66,7 @@ pub fn main_with_child(arguments: Vec<OsString>, child: Option<Isolation>) -> u8
 
 fn serve_parent() -> Exit {
     let Err(cause) = dtspump::serve_isolated_run() else { return Exit::Done };
-    terminal::say(Tone::Error, &cause.to_string());
+    terminal::say(Label::ERROR, &cause.to_string());
     Exit::Refused
 }
 
@@ -94,7 +94,7 @@ fn write_man_pages(folder: &Path) -> Exit {
     match fs::create_dir_all(folder).and_then(|()| clap_mangen::generate_to(Arguments::command(), folder)) {
         Ok(()) => Exit::Done,
         Err(cause) => {
-            terminal::say(Tone::Error, &format!("cannot write man pages in {}: {cause}", folder.display()));
+            terminal::say(Label::ERROR, &format!("cannot write man pages in {}: {cause}", folder.display()));
             Exit::TaskFailed
         }
     }
@@ -131,7 +131,7 @@ fn explain_usage(error: &clap::Error, words: &[OsString]) -> Exit {
         && Path::new(extra).is_file()
         && words.iter().any(|word| word == "copy")
     {
-        terminal::say(Tone::Help, "to read several files, put their pattern in quotes: 'data/*.csv'");
+        terminal::say(Label::HELP, "to read several files, put their pattern in quotes: 'data/*.csv'");
     }
     if words.iter().take_while(|&word| word != "--").any(|word| word == "--json") {
         let cause = plain.trim_start_matches("error: ").split("\n\n").next().unwrap_or_default();
@@ -151,11 +151,11 @@ fn print(bytes: &[u8]) -> Exit {
     written(dtspump::process::standard_output().and_then(|mut output| output.write_all(bytes)))
 }
 
-/// A reader that closes the pipe has seen all that it wants.
+/// The exit code after a write to standard output. A reader that closes the pipe has seen all that it wants.
 fn written(result: io::Result<()>) -> Exit {
     match result {
         Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => {
-            terminal::say(Tone::Error, &format!("cannot write to standard output: {cause}"));
+            terminal::say(Label::ERROR, &format!("cannot write to standard output: {cause}"));
             Exit::TaskFailed
         }
         _ => Exit::Done,

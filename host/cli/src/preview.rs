@@ -6,7 +6,7 @@ use std::io::IsTerminal;
 use console::{Alignment, Term};
 use dtspump::{Mapping, Preview, Report, TaskReport};
 
-use super::table::{self, Column, visible};
+use super::table::{self, TableColumn, visible};
 
 /// The width of the tables when standard output is no terminal.
 const PLAIN_WIDTH: usize = 120;
@@ -43,7 +43,7 @@ fn ends(task: &TaskReport, preview: &Preview, with_name: bool) -> String {
 fn mapping(preview: &Preview, width: usize) -> String {
     let types: HashMap<_, _> = preview.source_columns.iter().map(|it| (&it.name, &it.column_type)).collect();
     let column = |heading, cell: &dyn Fn(&Mapping) -> String| {
-        Column::new(heading, preview.mapping.iter().map(cell), Alignment::Left)
+        TableColumn::new(heading, preview.mapping.iter().map(cell), Alignment::Left)
     };
     let mut columns = vec![
         column("type", &|it| it.column.column_type.clone()),
@@ -74,13 +74,17 @@ fn rows(preview: &Preview, width: usize) -> String {
         let is_written = mapping.transform.is_some() || !mapping.from.is_empty();
         let cells =
             preview.rows.iter().map(|row| if is_written { cell(&row.values[index]) } else { String::new() });
-        Column::new(&mapping.column.name, cells, if is_number { Alignment::Right } else { Alignment::Left })
+        TableColumn::new(
+            &mapping.column.name,
+            cells,
+            if is_number { Alignment::Right } else { Alignment::Left },
+        )
     };
     let columns: Vec<_> = preview.mapping.iter().enumerate().map(column).collect();
-    table::render(&Column::new("row", numbers, Alignment::Right), &columns, width)
+    table::render(&TableColumn::new("row", numbers, Alignment::Right), &columns, width)
 }
 
-/// Quotes go round text that would look like NULL or like nothing, or whose end spaces would not show.
+/// A value as its cell shows it. Quotes go round text that would look like NULL or like nothing, or whose end spaces would not show.
 fn cell(value: &Option<String>) -> String {
     match value.as_deref() {
         None => "NULL".into(),

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use dtspump::{Flow, LogLevel, LogLine, Observer, Progress, RowError};
 use indicatif::{HumanCount, ProgressBar, ProgressStyle};
 
-use super::terminal::{Tone, say};
+use super::terminal::{self, Label, labelled};
 
 /// The failed rows that are shown for each task. The rejects have them all.
 const FAILURES_SHOWN: u64 = 5;
@@ -18,6 +18,8 @@ pub struct ProgressDisplay {
     /// Whether a line says which task it is about.
     with_task_names: bool,
     task: RunningTask,
+    /// The lines that wait for the tick which follows their events, so that many share one write.
+    unwritten: String,
 }
 
 #[derive(Default)]
@@ -36,20 +38,17 @@ impl Drop for RunningTask {
 
 impl ProgressDisplay {
     pub fn new(with_bar: bool, with_task_names: bool) -> Self {
-        Self { with_bar, with_task_names, task: RunningTask::default() }
+        Self { with_bar, with_task_names, task: RunningTask::default(), unwritten: String::new() }
     }
 
-    fn say(&self, tone: Tone, text: &str) -> Flow {
+    fn say(&mut self, label: Label, text: &str) -> Flow {
         let task = &self.task;
         let text = if self.with_task_names && task.started.is_some() {
             &format!("{}: {text}", task.name)
         } else {
             text
         };
-        match &task.bar {
-            Some(bar) => bar.suspend(|| say(tone, text)),
-            None => say(tone, text),
-        }
+        self.unwritten += &labelled(label, text);
         Flow::Continue
     }
 }
@@ -62,17 +61,17 @@ impl Observer for ProgressDisplay {
     }
 
     fn notice(&mut self, text: &str) -> Flow {
-        self.say(Tone::Note, text)
+        self.say(Label::NOTE, text)
     }
 
     fn log(&mut self, line: &LogLine) -> Flow {
-        let tone = match line.level {
-            LogLevel::Debug | LogLevel::Info => Tone::Log,
-            LogLevel::Warning => Tone::Warning,
-            LogLevel::Error => Tone::Error,
+        let label = match line.level {
+            LogLevel::Debug | LogLevel::Info => Label::LOG,
+            LogLevel::Warning => Label::WARNING,
+            LogLevel::Error => Label::ERROR,
         };
         let row = line.row.map(|row| format!(", row {row}")).unwrap_or_default();
-        self.say(tone, &format!("{}{row}: {}", line.transform, line.text))
+        self.say(label, &format!("{}{row}: {}", line.transform, line.text))
     }
 
     fn row_failed(&mut self, error: &RowError) -> Flow {
@@ -80,8 +79,8 @@ impl Observer for ProgressDisplay {
         match self.task.failures {
             // The summary shows the error that stops the task.
             _ if error.stops_task => Flow::Continue,
-            ..=FAILURES_SHOWN => self.say(Tone::Warning, &error.to_string()),
-            _ => self.say(Tone::Note, "more rows have failed, which are not shown here"),
+            ..=FAILURES_SHOWN => self.say(Label::WARNING, &error.to_string()),
+            _ => self.say(Label::NOTE, "more rows have failed, which are not shown here"),
         }
     }
 
@@ -95,6 +94,15 @@ impl Observer for ProgressDisplay {
             let bar = bar.get_or_insert_with(|| new_bar(name, progress));
             bar.set_position(progress.bytes_read);
             bar.set_message(message);
+        }
+        Flow::Continue
+    }
+
+    fn tick(&mut self) -> Flow {
+        let lines = std::mem::take(&mut self.unwritten);
+        match self.task.bar.as_ref().filter(|_| !lines.is_empty()) {
+            Some(bar) => bar.suspend(|| terminal::write(&lines)),
+            None => terminal::write(&lines),
         }
         Flow::Continue
     }

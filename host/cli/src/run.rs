@@ -11,9 +11,9 @@ use dtspump::{Error, Job, Report, Start};
 use super::args::{Common, PackageArguments};
 use super::copy::{CopyArguments, KeyFlags};
 use super::progress::ProgressDisplay;
-use super::save::Saving;
+use super::save::PendingSave;
 use super::summary::{Action, Summary};
-use super::terminal::{self, Tone};
+use super::terminal::{self, Label};
 use super::{Exit, command_line, preview, print, print_json, signals};
 
 /// What the arguments say of a run, beside its package.
@@ -60,32 +60,33 @@ impl RunRequest {
         let Self { action, preview, .. } = *self;
         let mut summary =
             Summary { action, preview, quiet: common.quiet, streamed: Vec::new(), unstarted: Vec::new() };
-        let mut saving = None;
+        let mut pending_save = None;
         let report = package
             .and_then(|package| {
-                saving = self.save.as_ref().map(|path| Saving::prepare(&package, path)).transpose()?;
+                pending_save =
+                    self.save.as_ref().map(|path| PendingSave::prepare(&package, path)).transpose()?;
                 Ok(execute(&package, self, common, &mut summary)?)
             })
             .unwrap_or_else(Report::failed);
-        self.show_report(&report, &summary, saving, common)
+        self.show_report(&report, &summary, pending_save, common)
     }
 
     fn show_report(
         &self,
         report: &Report,
         summary: &Summary,
-        saving: Option<Saving>,
+        pending_save: Option<PendingSave>,
         common: &Common,
     ) -> Exit {
-        signals::claim_the_ending();
+        signals::claim_final_report();
         let shown = if self.preview.is_some() && !common.json {
             print(preview::render(report).as_bytes())
         } else {
             Exit::Done
         };
         let mut exit = summary.show(report).max(shown);
-        if let Some(saving) = saving {
-            exit = saving.finish(report, exit, common.quiet);
+        if let Some(pending_save) = pending_save {
+            exit = pending_save.finish(report, exit, common.quiet);
         }
         if common.json { exit.max(print_json(report)) } else { exit }
     }
@@ -137,7 +138,7 @@ fn execute(
         job = job.isolate(isolation.kill_flag(kill_child));
     }
     if let Err(cause) = signals::handle_interrupts(&job.cancel_flag(), kill_child, common.json) {
-        terminal::say(Tone::Warning, &format!("Ctrl-C will end the run without tidying up: {cause}"));
+        terminal::say(Label::WARNING, &format!("Ctrl-C will end the run without tidying up: {cause}"));
     }
 
     let report = match (summary.action, summary.preview) {

@@ -14,17 +14,17 @@ use dtspump::sdk::ColumnType;
 use dtspump::variables::Parameter;
 
 use super::Exit;
-use super::terminal::{Tone, say};
+use super::terminal::{Label, say};
 
 /// A package that is written once its copy has succeeded.
-pub struct Saving {
+pub struct PendingSave {
     path: PathBuf,
     package: Package,
-    /// The environment variables that stand for its passwords.
+    /// The environment variables that stand for the package's passwords.
     passwords: Vec<String>,
 }
 
-impl Saving {
+impl PendingSave {
     /// Finds what would keep the package from being saved, before any row moves.
     pub fn prepare(package: &Package, path: &Path) -> Result<Self, PackageError> {
         let refuse = |cause: &dyn std::fmt::Display| {
@@ -36,7 +36,7 @@ impl Saving {
         if path.symlink_metadata().is_ok() {
             return Err(refuse(&"that file exists").help("give --save another name, or delete the file"));
         }
-        let folders = Folders::new(path).map_err(|cause| refuse(&cause))?;
+        let folders = BaseFolders::new(path).map_err(|cause| refuse(&cause))?;
 
         let (mut package, mut passwords) = (package.clone(), Vec::new());
         for (name, connection) in &mut package.connections {
@@ -81,21 +81,21 @@ impl Saving {
         }
         let path = self.path.display();
         if copy != Exit::Done {
-            say(Tone::Note, &format!("{path} was not saved"));
+            say(Label::NOTE, &format!("{path} was not saved"));
             return copy;
         }
         if let Err(cause) = self.write() {
-            say(Tone::Error, &format!("the copy succeeded, but {path} cannot be saved: {cause}"));
+            say(Label::ERROR, &format!("the copy succeeded, but {path} cannot be saved: {cause}"));
             return Exit::TaskFailed;
         }
         if !quiet {
-            say(Tone::Done, &format!("saved {path}; repeat the copy with: dtspump run {path}"));
+            say(Label::DONE, &format!("saved {path}; repeat the copy with: dtspump run {path}"));
         }
         for variable in &self.passwords {
             let text = format!(
                 "{path} holds no password; set the environment variable {variable} to it, as you spelled it here"
             );
-            say(Tone::Note, &text);
+            say(Label::NOTE, &text);
         }
         Exit::Done
     }
@@ -114,7 +114,7 @@ fn new_variable(owner: &str, taken: &mut Vec<String>) -> String {
     taken.push_mut(name).clone()
 }
 
-/// A `--parameter` may be a password, or a connection string that has one.
+/// Puts variables in place of the passwords in parameters. One may be a password, or a connection string with one.
 fn replace_in_parameters(parameters: &mut Parameter, taken: &mut Vec<String>) {
     let Parameter::Table(entries) = parameters else { return };
     for (key, value) in entries {
@@ -128,12 +128,12 @@ fn replace_in_parameters(parameters: &mut Parameter, taken: &mut Vec<String>) {
 }
 
 /// Where the copy's paths start, and where the package's do. Like those paths, both have `${` escaped.
-struct Folders {
+struct BaseFolders {
     current: PathBuf,
     package: PathBuf,
 }
 
-impl Folders {
+impl BaseFolders {
     fn new(package: &Path) -> io::Result<Self> {
         // With no symbolic links in them, `..` is sure to lead to the folder that their names show.
         let real = |folder: &Path| Path::new(".").join(folder).canonicalize().map(|it| literal_path(&it));

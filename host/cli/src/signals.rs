@@ -7,7 +7,7 @@ use std::{io, thread};
 
 use dtspump::{Error, Report, process};
 
-use super::terminal::{Tone, say};
+use super::terminal::{Label, say};
 use super::{Exit, print_json};
 
 /// How long a cancelled run has to end, and how long cleaning up after a killed child may take.
@@ -19,7 +19,7 @@ const LAST_MESSAGE_LIMIT: Duration = Duration::from_millis(500);
 const POLL_INTERVAL: Duration = Duration::from_millis(20);
 
 /// Set by whichever thread reports the end, so that `--json` prints one object.
-static IS_ENDING: AtomicBool = AtomicBool::new(false);
+static IS_REPORTING: AtomicBool = AtomicBool::new(false);
 
 /// Has a first signal set `cancel`. To end the run by force, it sets `kill_child` if the run is in a child
 /// process, and otherwise ends this process.
@@ -46,19 +46,19 @@ pub fn handle_interrupts(
 }
 
 /// Takes the right to report how the run ended. If the process is already being ended, it waits for that.
-pub fn claim_the_ending() {
-    while IS_ENDING.swap(true, Ordering::SeqCst) {
+pub fn claim_final_report() {
+    while IS_REPORTING.swap(true, Ordering::SeqCst) {
         thread::park();
     }
 }
 
 fn exit_by_force(json: bool) -> ! {
-    let reporter = (!IS_ENDING.swap(true, Ordering::SeqCst)).then(|| {
+    let reporter = (!IS_REPORTING.swap(true, Ordering::SeqCst)).then(|| {
         thread::spawn(move || {
             if json {
                 print_json(&Report::failed(Error::Killed));
             }
-            say(Tone::Error, &Error::Killed.to_string());
+            say(Label::ERROR, &Error::Killed.to_string());
         })
     });
     wait_until(LAST_MESSAGE_LIMIT, || reporter.as_ref().is_some_and(|it| it.is_finished()));

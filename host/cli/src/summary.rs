@@ -7,7 +7,7 @@ use dtspump::{Counts, Error, InnerRuns, Report, TaskReport};
 use indicatif::HumanCount;
 
 use super::Exit;
-use super::terminal::{self, Tone, say};
+use super::terminal::{self, Label, say};
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum Action {
@@ -48,12 +48,12 @@ impl Summary {
                 self.show_finished(task);
             } else if task.counts.rows_failed > 0 && (task.error.is_none() || reader_left) {
                 let failed = rows(task.counts.rows_failed);
-                say(Tone::Warning, &format!("{}: {failed} failed{}", self.title(task), rejects(task)));
+                say(Label::WARNING, &format!("{}: {failed} failed{}", self.title(task), rejects(task)));
             }
-            let is_hushed = self.quiet && failure.is_none();
-            if let Some(inner) = task.inner.as_ref().filter(|inner| is_hushed && inner.counts.rows_failed > 0)
+            let is_silent = self.quiet && failure.is_none();
+            if let Some(inner) = task.inner.as_ref().filter(|inner| is_silent && inner.counts.rows_failed > 0)
             {
-                say(Tone::Warning, &(self.title(task) + &inner_runs(inner)));
+                say(Label::WARNING, &(self.title(task) + &inner_runs(inner)));
             }
         }
         let Some(error) = failure else { return Exit::Done };
@@ -67,16 +67,16 @@ impl Summary {
             report.tasks.iter().filter(|task| task.error.is_some()).for_each(|task| self.show_stopped(task));
         }
         if !self.unstarted.is_empty() && !report.tasks.is_empty() {
-            say(Tone::Note, &format!("not started: {}", self.unstarted.join(", ")));
+            say(Label::NOTE, &format!("not started: {}", self.unstarted.join(", ")));
         }
-        if let Some(way_on) = self.way_on(report).filter(|_| self.writes()) {
-            say(Tone::Help, &way_on);
+        if let Some(next_step) = self.next_step(report).filter(|_| self.writes()) {
+            say(Label::HELP, &next_step);
         }
         Exit::TaskFailed
     }
 
     /// How to go on without doing again what was committed.
-    fn way_on(&self, report: &Report) -> Option<String> {
+    fn next_step(&self, report: &Report) -> Option<String> {
         let (stopped, finished) = report.tasks.split_last().filter(|(last, _)| last.error.is_some())?;
         if matches!(stopped.error, Some(Error::Overtaken)) {
             Some("once that run has ended, add --resume if it did not finish".into())
@@ -94,17 +94,17 @@ impl Summary {
 
     fn show_finished(&self, task: &TaskReport) {
         if self.action == Action::Check {
-            return say(Tone::Checked, &self.title(task));
+            return say(Label::CHECKED, &self.title(task));
         }
         if self.preview.is_some() {
             let text =
                 format!("{}\n{}; nothing was written", self.title(task), tally(&task.counts, "passed"));
-            return say(Tone::Previewed, &text);
+            return say(Label::PREVIEWED, &text);
         }
         if let Some(sql) = task.statements() {
             let affected = rows(sql.rows_affected);
             return say(
-                Tone::Done,
+                Label::DONE,
                 &format!("{}\n{affected} affected in {}", self.title(task), duration(task.seconds)),
             );
         }
@@ -121,7 +121,7 @@ impl Summary {
                 rows(query.rows_affected)
             );
         }
-        say(Tone::Done, &(text + &rejects(task) + &task.inner.as_ref().map(inner_runs).unwrap_or_default()));
+        say(Label::DONE, &(text + &rejects(task) + &task.inner.as_ref().map(inner_runs).unwrap_or_default()));
     }
 
     fn show_stopped(&self, task: &TaskReport) {
@@ -149,7 +149,7 @@ impl Summary {
             }
         };
         say(
-            Tone::Stopped,
+            Label::STOPPED,
             &(text + &rejects(task) + &task.inner.as_ref().map(inner_runs).unwrap_or_default()),
         );
     }
@@ -157,7 +157,7 @@ impl Summary {
     fn show_error(&self, error: &Error) {
         match error {
             Error::Package(error) => terminal::show_package_error(error),
-            other => say(Tone::Error, &other.to_string()),
+            other => say(Label::ERROR, &other.to_string()),
         }
     }
 
@@ -173,7 +173,7 @@ impl Summary {
     }
 }
 
-/// `taken` is the word for the rows that the destination took.
+/// The counts in words. `taken` is the word for the rows that the destination took.
 fn tally(counts: &Counts, taken: &str) -> String {
     let mut text = format!("{} read, {} {taken}", rows(counts.rows_read), HumanCount(counts.rows_written));
     if counts.rows_recovered > 0 {

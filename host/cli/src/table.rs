@@ -8,14 +8,14 @@ use console::{Alignment, measure_text_width, pad_str};
 const CELL_WIDTH: usize = 40;
 const GAP: &str = "  ";
 
-pub struct Column {
+pub struct TableColumn {
     /// The heading, and then a cell for each row.
     cells: Vec<String>,
     alignment: Alignment,
     width: usize,
 }
 
-impl Column {
+impl TableColumn {
     pub fn new(heading: &str, cells: impl IntoIterator<Item = String>, alignment: Alignment) -> Self {
         let cells: Vec<_> = [heading.to_owned()].into_iter().chain(cells).map(|cell| fitted(&cell)).collect();
         let width = cells.iter().map(|cell| measure_text_width(cell)).max().unwrap_or(0);
@@ -24,7 +24,7 @@ impl Column {
 }
 
 /// The table, in as many blocks as it takes to fit `width`. Each block starts with the column `key`.
-pub fn render(key: &Column, columns: &[Column], width: usize) -> String {
+pub fn render(key: &TableColumn, columns: &[TableColumn], width: usize) -> String {
     let mut blocks = Vec::new();
     let mut columns = columns.iter().peekable();
     while let Some(first) = columns.next() {
@@ -39,9 +39,9 @@ pub fn render(key: &Column, columns: &[Column], width: usize) -> String {
     blocks.join("\n")
 }
 
-fn render_block(columns: &[&Column]) -> String {
+fn render_block(columns: &[&TableColumn]) -> String {
     let mut text = String::new();
-    let mut line = |cell_of: &dyn Fn(&Column) -> String| {
+    let mut line = |cell_of: &dyn Fn(&TableColumn) -> String| {
         let cells: Vec<_> = columns.iter().map(|column| cell_of(column)).collect();
         _ = writeln!(text, "{}", cells.join(GAP).trim_end());
     };

@@ -7,21 +7,23 @@ use clap::builder::styling::AnsiColor;
 use dtspump::package::PackageError;
 use dtspump::variables::Secrets;
 
-/// What kind of line it is, which gives its label and its colour.
+/// The word that starts a line, and its colour.
 #[derive(Clone, Copy)]
-pub enum Tone {
-    Done,
-    Checked,
-    Previewed,
-    Passed,
-    Skipped,
-    Failed,
-    Note,
-    Log,
-    Help,
-    Warning,
-    Stopped,
-    Error,
+pub struct Label(&'static str, AnsiColor);
+
+impl Label {
+    pub const DONE: Self = Self("done", AnsiColor::BrightGreen);
+    pub const CHECKED: Self = Self("checked", AnsiColor::BrightGreen);
+    pub const PREVIEWED: Self = Self("previewed", AnsiColor::BrightGreen);
+    pub const PASSED: Self = Self("passed", AnsiColor::Green);
+    pub const SKIPPED: Self = Self("skipped", AnsiColor::BrightBlack);
+    pub const FAILED: Self = Self("failed", AnsiColor::BrightRed);
+    pub const NOTE: Self = Self("note", AnsiColor::BrightCyan);
+    pub const LOG: Self = Self("log", AnsiColor::BrightBlue);
+    pub const HELP: Self = Self("help", AnsiColor::BrightCyan);
+    pub const WARNING: Self = Self("warning", AnsiColor::Yellow);
+    pub const STOPPED: Self = Self("stopped", AnsiColor::BrightRed);
+    pub const ERROR: Self = Self("error", AnsiColor::BrightRed);
 }
 
 pub fn has_color() -> bool {
@@ -30,24 +32,15 @@ pub fn has_color() -> bool {
     *HAS_COLOR.get_or_init(|| anstream::AutoStream::choice(&io::stderr()) != anstream::ColorChoice::Never)
 }
 
-/// Writes `label: text`, with any further lines of the text indented.
-pub fn say(tone: Tone, text: &str) {
-    let (label, color) = match tone {
-        Tone::Done => ("done", AnsiColor::BrightGreen),
-        Tone::Checked => ("checked", AnsiColor::BrightGreen),
-        Tone::Previewed => ("previewed", AnsiColor::BrightGreen),
-        Tone::Passed => ("passed", AnsiColor::Green),
-        Tone::Skipped => ("skipped", AnsiColor::BrightBlack),
-        Tone::Failed => ("failed", AnsiColor::BrightRed),
-        Tone::Note => ("note", AnsiColor::BrightCyan),
-        Tone::Log => ("log", AnsiColor::BrightBlue),
-        Tone::Help => ("help", AnsiColor::BrightCyan),
-        Tone::Warning => ("warning", AnsiColor::Yellow),
-        Tone::Stopped => ("stopped", AnsiColor::BrightRed),
-        Tone::Error => ("error", AnsiColor::BrightRed),
-    };
+/// Writes one [`labelled`] line.
+pub fn say(label: Label, text: &str) {
+    write(&labelled(label, text));
+}
+
+/// The line `label: text`, with any further lines of the text indented.
+pub fn labelled(Label(word, color): Label, text: &str) -> String {
     let style = if has_color() { color.on_default().bold() } else { Default::default() };
-    let mut line = format!("{style}{label}{style:#}: ");
+    let mut line = format!("{style}{word}{style:#}: ");
     // The command's own messages quote its arguments, which no run has redacted.
     let text = dtspump::redact(text, &Secrets::default());
     // Names and log lines come from users' data, which must not steer the terminal.
@@ -58,7 +51,7 @@ pub fn say(tone: Tone, text: &str) {
             plain => line.push(plain),
         }
     }
-    write(&(line + "\n"));
+    line + "\n"
 }
 
 /// Shows the error, with its line of the package if it has one.
@@ -66,11 +59,11 @@ pub fn show_package_error(error: &PackageError) {
     if error.line().is_some() {
         return write(&(error.render(has_color()) + "\n"));
     }
-    say(Tone::Error, &error.message);
-    error.help.iter().for_each(|help| say(Tone::Help, help));
+    say(Label::ERROR, &error.message);
+    error.help.iter().for_each(|help| say(Label::HELP, help));
 }
 
-/// A closed standard error is no reason to give up a load, and leaves nowhere to complain.
+/// Writes to standard error. A closed one is no reason to give up a load, and leaves nowhere to complain.
 pub fn write(text: &str) {
     _ = io::stderr().write_all(text.as_bytes());
 }

@@ -1,6 +1,6 @@
 //! The parts of the library that a cargo feature can leave out.
 
-/// The job needs this feature, and the build does not have it.
+/// The error for a cargo feature that a job needs and the build does not have.
 #[derive(Clone, Copy, Debug, thiserror::Error)]
 #[error("this build of dtspump leaves out the cargo feature `{0}`; build it again with that feature")]
 pub struct LeftOut(pub &'static str);

@@ -3,12 +3,12 @@
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-/// Poison is ignored: a panic ends its task, and what is left to do under the lock is only tidying up.
+/// Locks a mutex and ignores poison: a panic ends its task, and what is left to do under the lock is only tidying up.
 pub fn lock<T: ?Sized>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// [`lock`], where the holder is often done sooner than a sleeping thread could be woken.
+/// As [`lock`], but spins first. It suits a mutex whose holder is often done sooner than a sleeping thread could be woken.
 pub fn lock_eagerly<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     const SPIN: Duration = Duration::from_micros(15);
     let mut start = None;

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use dtspump_core::crash::track_calls;
+use dtspump_core::crash::track_named_calls;
 use dtspump_core::rows::{EndColumn, Slot};
 use dtspump_package::{Located, PackageError, Task, TextBinding, TransformSpec, some_of};
 use dtspump_plugin::{Output, TransformFlags};
@@ -61,7 +61,7 @@ impl LoadedTransform {
     /// An instance that has had no call yet.
     pub fn create(&self, environment: &TransformEnvironment) -> Result<Instance, PackageError> {
         let (name, plugin) = (&self.name, self.spec.plugin.as_str());
-        let tracker = track_calls(&if name == plugin { name.clone() } else { format!("{name} ({plugin})") });
+        let tracker = track_named_calls(name, plugin);
         Instance::create(&self.class, name, environment.objects(self.flags()), tracker)
             .map_err(|error| self.error(&error))
     }

@@ -1,18 +1,29 @@
 //! One Arrow record batch, as a Python object.
 
+use std::ffi::CStr;
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
-use arrow_array::{ArrayRef, RecordBatch, RecordBatchIterator, UInt64Array, make_array};
+use arrow_array::ffi::{FFI_ArrowArray, FFI_ArrowSchema};
+use arrow_array::ffi_stream::FFI_ArrowArrayStream;
+use arrow_array::{Array, ArrayRef, RecordBatch, RecordBatchIterator, StructArray, UInt64Array, make_array};
 use arrow_ipc::reader::StreamReader;
 use arrow_ipc::writer::StreamWriter;
 use arrow_schema::{ArrowError, DataType, Field, FieldRef};
 use arrow_select::dictionary::garbage_collect_any_dictionary;
 use arrow_select::take::take;
+use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyCapsule};
 
-use crate::export::{array_capsule, python_error, schema_capsule, stream_capsule};
+// The names of the capsules in the Arrow PyCapsule protocol.
+pub const SCHEMA: &CStr = c"arrow_schema";
+pub const ARRAY: &CStr = c"arrow_array";
+pub const STREAM: &CStr = c"arrow_array_stream";
+
+fn python_error(error: ArrowError) -> PyErr {
+    PyValueError::new_err(error.to_string())
+}
 
 /// Some rows, for any library that takes Arrow data.
 #[pyclass(frozen, module = "dtspump")]
@@ -27,7 +38,11 @@ impl Batch {
     }
 
     fn __arrow_c_schema__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyCapsule>> {
-        schema_capsule(py, self.0.schema_ref())
+        PyCapsule::new_with_value(
+            py,
+            FFI_ArrowSchema::try_from(&*self.0.schema()).map_err(python_error)?,
+            SCHEMA,
+        )
     }
 
     #[pyo3(signature = (requested_schema=None))]
@@ -36,7 +51,8 @@ impl Batch {
         py: Python<'py>,
         requested_schema: Option<Bound<'py, PyAny>>,
     ) -> PyResult<(Bound<'py, PyCapsule>, Bound<'py, PyCapsule>)> {
-        Ok((self.__arrow_c_schema__(py)?, array_capsule(py, self.0.clone())?))
+        let array = FFI_ArrowArray::new(&StructArray::from(self.0.clone()).into_data());
+        Ok((self.__arrow_c_schema__(py)?, PyCapsule::new_with_value(py, array, ARRAY)?))
     }
 
     #[pyo3(signature = (requested_schema=None))]
@@ -45,7 +61,8 @@ impl Batch {
         py: Python<'py>,
         requested_schema: Option<Bound<'py, PyAny>>,
     ) -> PyResult<Bound<'py, PyCapsule>> {
-        stream_capsule(py, RecordBatchIterator::new([Ok(self.0.clone())], self.0.schema()))
+        let reader = RecordBatchIterator::new([Ok(self.0.clone())], self.0.schema());
+        PyCapsule::new_with_value(py, FFI_ArrowArrayStream::new(Box::new(reader)), STREAM)
     }
 
     fn narrowed(&self, columns: &Self) -> PyResult<Self> {
@@ -74,7 +91,7 @@ impl Batch {
     }
 }
 
-/// A few rows of an array may still point into the buffers of all its rows, which would be written whole.
+/// `array` with buffers of its own. A slice may still point into those of all the rows, which would be written whole.
 fn compact(field: &Field, array: &ArrayRef) -> Result<ArrayRef, ArrowError> {
     // The categories of an ordered or a small dictionary mean something even if no row has them.
     let is_bloated =

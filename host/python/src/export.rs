@@ -1,57 +1,30 @@
-//! Gives rows to any library, by the Arrow PyCapsule protocol.
+//! Gives a Python iterator of batches to any library, as an Arrow stream.
 
-use std::ffi::CStr;
-
-use arrow_array::ffi::{FFI_ArrowArray, FFI_ArrowSchema};
 use arrow_array::ffi_stream::FFI_ArrowArrayStream;
-use arrow_array::{Array, RecordBatch, RecordBatchReader, StructArray};
-use arrow_schema::{ArrowError, Schema, SchemaRef};
-use pyo3::exceptions::PyValueError;
+use arrow_array::{RecordBatch, RecordBatchReader};
+use arrow_schema::{ArrowError, SchemaRef};
 use pyo3::prelude::*;
 use pyo3::types::{PyCapsule, PyIterator};
 
-use crate::batch::Batch;
-
-pub const SCHEMA: &CStr = c"arrow_schema";
-pub const ARRAY: &CStr = c"arrow_array";
-pub const STREAM: &CStr = c"arrow_array_stream";
-
-pub fn python_error(error: ArrowError) -> PyErr {
-    PyValueError::new_err(error.to_string())
-}
-
-pub fn schema_capsule<'py>(py: Python<'py>, schema: &Schema) -> PyResult<Bound<'py, PyCapsule>> {
-    PyCapsule::new_with_value(py, FFI_ArrowSchema::try_from(schema).map_err(python_error)?, SCHEMA)
-}
-
-pub fn array_capsule(py: Python<'_>, batch: RecordBatch) -> PyResult<Bound<'_, PyCapsule>> {
-    PyCapsule::new_with_value(py, FFI_ArrowArray::new(&StructArray::from(batch).into_data()), ARRAY)
-}
-
-pub fn stream_capsule(
-    py: Python<'_>,
-    reader: impl RecordBatchReader + Send + 'static,
-) -> PyResult<Bound<'_, PyCapsule>> {
-    PyCapsule::new_with_value(py, FFI_ArrowArrayStream::new(Box::new(reader)), STREAM)
-}
+use crate::batch::{Batch, STREAM};
 
 #[pyfunction]
 pub fn export_stream<'py>(
     columns: &Bound<'py, Batch>,
     batches: Bound<'py, PyIterator>,
 ) -> PyResult<Bound<'py, PyCapsule>> {
-    let schema = columns.get().0.schema();
-    stream_capsule(columns.py(), Exported { schema, batches: Ok(batches.unbind()) })
+    let reader = ExportedStream { schema: columns.get().0.schema(), batches: Ok(batches.unbind()) };
+    PyCapsule::new_with_value(columns.py(), FFI_ArrowArrayStream::new(Box::new(reader)), STREAM)
 }
 
 /// A Python iterator of batches, which a consumer reads on any thread.
-struct Exported {
+struct ExportedStream {
     schema: SchemaRef,
     /// An error takes the iterator's place, since after one a generator seems to have ended well.
     batches: Result<Py<PyIterator>, String>,
 }
 
-impl Iterator for Exported {
+impl Iterator for ExportedStream {
     type Item = Result<RecordBatch, ArrowError>;
 
     fn next(&mut self) -> Option<Self::Item> {
@@ -74,13 +47,13 @@ fn next_batch(batches: &Bound<'_, PyIterator>) -> PyResult<Option<RecordBatch>> 
     batch.map(|batch| Ok(batch.cast::<Batch>()?.get().0.clone())).transpose()
 }
 
-impl RecordBatchReader for Exported {
+impl RecordBatchReader for ExportedStream {
     fn schema(&self) -> SchemaRef {
         self.schema.clone()
     }
 }
 
-impl Drop for Exported {
+impl Drop for ExportedStream {
     fn drop(&mut self) {
         // Otherwise the iterator, and the run behind it, would live until this module is next called.
         Python::try_attach(|_| self.batches = Err(String::new()));

@@ -10,17 +10,17 @@ use mimalloc::MiMalloc;
 
 const LARGE: usize = 32 << 10;
 
-struct BySize;
+struct SizeSplitAllocator;
 
 #[global_allocator]
-static HEAP: BySize = BySize;
+static HEAP: SizeSplitAllocator = SizeSplitAllocator;
 
 fn heap_for(size: usize) -> &'static dyn GlobalAlloc {
     if size < LARGE { &System } else { &MiMalloc }
 }
 
 // SAFETY: a block goes back with the size that it was made with, and so to the allocator that made it.
-unsafe impl GlobalAlloc for BySize {
+unsafe impl GlobalAlloc for SizeSplitAllocator {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         // SAFETY: the caller's promise.
         unsafe { heap_for(layout.size()).alloc(layout) }

@@ -17,7 +17,7 @@ use pyo3::exceptions::{PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
 
 use crate::batch::Batch;
-use crate::front::{PythonDestination, PythonObserver, PythonSource, Trap};
+use crate::callbacks::{FirstException, PythonDestination, PythonObserver, PythonSource};
 use crate::report::report_json;
 
 /// The attributes of `dtspump._plan.Plan`.
@@ -55,7 +55,7 @@ impl Plan {
         Ok(package)
     }
 
-    fn into_job(self) -> Result<(dtspump::Job<'static>, Trap), PackageError> {
+    fn into_job(self) -> Result<(dtspump::Job<'static>, FirstException), PackageError> {
         let start = match (self.retry.clone(), self.start.as_str()) {
             (Some(file), _) => Start::Retry(file),
             (_, "resume") => Start::Resume,
@@ -64,8 +64,8 @@ impl Plan {
         };
         let mut job =
             dtspump::Job::new(&self.package()?).start(start).compile_plugins(true).search_plugins(true);
-        let trap = Trap::new(job.cancel_flag());
-        let destination = |sink| PythonDestination { sink, trap: trap.clone() };
+        let exception = FirstException::new(job.cancel_flag());
+        let destination = |sink| PythonDestination { sink, exception: exception.clone() };
         for (name, type_name, text) in &self.variables {
             let unfit =
                 |cause: String| PackageError::new(format!("variable `{name}` cannot be set: {cause}"));
@@ -82,7 +82,7 @@ impl Plan {
         }
         for (name, data) in self.sources {
             let length = self.table_lengths.get(&name).copied().flatten();
-            job = job.source(&name, PythonSource::new(data, length, trap.clone()));
+            job = job.source(&name, PythonSource::new(data, length, exception.clone()));
         }
         for (name, sink) in self.destinations {
             job = job.destination(&name, destination(sink));
@@ -91,25 +91,25 @@ impl Plan {
             job = job.rejects(&name, destination(sink));
         }
         let Self { listener, wants_errors, .. } = self;
-        Ok((job.observer(PythonObserver { listener, wants_errors, trap: trap.clone() }), trap))
+        Ok((job.observer(PythonObserver { listener, wants_errors, exception: exception.clone() }), exception))
     }
 
     /// Gives what `work` makes of the job, or the report of one that did not get that far.
-    fn carry_out<T: Send>(
+    fn with_job<T: Send>(
         self,
         py: Python<'_>,
         work: impl FnOnce(dtspump::Job<'static>) -> Result<T, Box<Report>> + Send,
-    ) -> PyResult<Result<(T, Trap), String>> {
-        match py.detach(|| self.into_job().map(|(job, trap)| (work(job), trap))) {
-            Ok((Ok(made), trap)) => Ok(Ok((made, trap))),
-            Ok((Err(report), trap)) => trap.raise().map(|()| Err(report_json(&report))),
+    ) -> PyResult<Result<(T, FirstException), String>> {
+        match py.detach(|| self.into_job().map(|(job, exception)| (work(job), exception))) {
+            Ok((Ok(made), exception)) => Ok(Ok((made, exception))),
+            Ok((Err(report), exception)) => exception.raise().map(|()| Err(report_json(&report))),
             Err(error) => Ok(Err(report_json(&Report::failed(error.into())))),
         }
     }
 
     fn report(self, py: Python<'_>, work: fn(dtspump::Job<'static>) -> Report) -> PyResult<String> {
-        match self.carry_out(py, |job| Ok(work(job)))? {
-            Ok((report, trap)) => trap.raise().map(|()| report_json(&report)),
+        match self.with_job(py, |job| Ok(work(job)))? {
+            Ok((report, exception)) => exception.raise().map(|()| report_json(&report)),
             Err(report) => Ok(report),
         }
     }
@@ -126,29 +126,29 @@ pub fn check(plan: &Bound<'_, PyAny>) -> PyResult<String> {
 }
 
 #[derive(IntoPyObject)]
-pub enum Started {
+pub enum PullOrReport {
     Pull(Pull),
     Report(String),
 }
 
 #[pyfunction]
-pub fn pull(plan: &Bound<'_, PyAny>, destination: &str) -> PyResult<Started> {
+pub fn pull(plan: &Bound<'_, PyAny>, destination: &str) -> PyResult<PullOrReport> {
     let started = plan
         .extract::<Plan>()?
-        .carry_out(plan.py(), |job| job.rows(destination).map(|rows| SendableRows(Box::new(rows))))?;
-    Ok(started.map_or_else(Started::Report, |(rows, trap)| {
+        .with_job(plan.py(), |job| job.rows(destination).map(|rows| SendableRows(Box::new(rows))))?;
+    Ok(started.map_or_else(PullOrReport::Report, |(rows, exception)| {
         let columns = RecordBatch::new_empty(rows.0.schema());
-        Started::Pull(Pull { rows: Mutex::new(Some(rows)), columns, trap, process: process::id() })
+        PullOrReport::Pull(Pull { rows: Mutex::new(Some(rows)), columns, exception, process: process::id() })
     }))
 }
 
 struct SendableRows(Box<Rows<'static>>);
 
-// SAFETY: `Rows` is not `Send` only because a job's observer and streams need not be. Those of `front` are.
+// SAFETY: `Rows` is not `Send` only because a job's observer and streams need not be. Those in `callbacks.rs` are.
 unsafe impl Send for SendableRows {}
 
 #[derive(IntoPyObject)]
-enum Pulled {
+enum BatchOrReport {
     Batch(Batch),
     Report(String),
 }
@@ -158,13 +158,13 @@ enum Pulled {
 pub struct Pull {
     rows: Mutex<Option<SendableRows>>,
     columns: RecordBatch,
-    trap: Trap,
-    /// A fork of this process does not have the run's threads, so it must not wait for them.
+    exception: FirstException,
+    /// The process that started the run. A fork of it does not have the run's threads, so it must not wait for them.
     process: u32,
 }
 
 impl Pull {
-    /// `None` while a batch is being pulled.
+    /// The rows under their lock, or `None` while a batch is being pulled.
     fn rows(&self) -> Option<MutexGuard<'_, Option<SendableRows>>> {
         match self.rows.try_lock() {
             Ok(rows) => Some(rows),
@@ -180,7 +180,7 @@ impl Pull {
         Batch(self.columns.clone())
     }
 
-    fn next(&self, py: Python<'_>) -> PyResult<Pulled> {
+    fn next(&self, py: Python<'_>) -> PyResult<BatchOrReport> {
         if self.process != process::id() {
             return Err(PyRuntimeError::new_err(
                 "a lazy result can be read only by the process that made it",
@@ -191,16 +191,16 @@ impl Pull {
             let mut held = self.rows().ok_or_else(busy)?;
             let mut rows = held.take().ok_or_else(|| PyValueError::new_err("the run is over"))?;
             let Some(Ok(batch)) = rows.0.next() else {
-                return Ok(Pulled::Report(report_json(&rows.0.finish())));
+                return Ok(BatchOrReport::Report(report_json(&rows.0.finish())));
             };
             *held = Some(rows);
-            Ok(Pulled::Batch(Batch(batch)))
+            Ok(BatchOrReport::Batch(Batch(batch)))
         });
-        self.trap.raise().and(pulled)
+        self.exception.raise().and(pulled)
     }
 
     fn cancel(&self, py: Python<'_>) {
-        self.trap.cancel();
+        self.exception.cancel();
         // The run's threads may need the GIL to give back the source's arrays.
         let rows = self.rows().and_then(|mut rows| rows.take());
         py.detach(|| if self.process == process::id() { drop(rows) } else { mem::forget(rows) });

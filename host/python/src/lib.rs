@@ -3,8 +3,8 @@
 #![cfg(feature = "extension")]
 
 mod batch;
+mod callbacks;
 mod export;
-mod front;
 mod heap;
 mod import;
 mod job;

@@ -6,7 +6,7 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
-use dtspump_core::caller::{Answer, Interest, Message};
+use dtspump_core::caller::{CallerResponse, Interest, Message};
 use dtspump_core::error::Error;
 use dtspump_core::redact::Redact;
 use dtspump_core::report::Report;
@@ -16,24 +16,24 @@ use dtspump_run::execute;
 use dtspump_run::options::{Purpose, RunOptions};
 use dtspump_runtime::keys::inheriting_key_names;
 
-/// What a caller finds when it has waited.
-pub enum Step {
+/// What the calling thread finds when it has waited for the engine.
+pub enum EngineUpdate {
     Nothing,
-    /// It must be answered before the next step.
+    /// The engine waits for the answer to this message.
     Message(Message),
-    /// There is no step after this one.
+    /// The run has ended, with this report.
     End(Report),
 }
 
 /// A run under way. Dropping it cancels the run, and waits for its end.
 pub trait Engine {
-    fn wait(&mut self, timeout: Duration) -> Step;
-    fn answer(&mut self, answer: Answer);
+    fn wait(&mut self, timeout: Duration) -> EngineUpdate;
+    fn answer(&mut self, answer: CallerResponse);
 }
 
 /// Does a run on this thread, and gives its report as the caller may see it.
 pub fn execute_redacted(package: &Package, options: &RunOptions, purpose: Purpose) -> Report {
-    dtspump_core::crash::keep_out(&options.secrets);
+    dtspump_core::crash::redact_notes_with(&options.secrets);
     let mut report = execute(package, options, purpose);
     report.redact(&options.secrets);
     report
@@ -41,9 +41,9 @@ pub fn execute_redacted(package: &Package, options: &RunOptions, purpose: Purpos
 
 /// An engine in this process.
 pub struct EngineThread {
-    /// `None` once the caller has hung up.
-    channels: Option<(Receiver<Step>, Sender<Answer>)>,
-    /// `None` once it has been joined.
+    /// The channels to and from the engine, until the caller closes them.
+    channels: Option<(Receiver<EngineUpdate>, Sender<CallerResponse>)>,
+    /// The engine's thread, until it is joined.
     thread: Option<JoinHandle<()>>,
     cancel: Arc<AtomicBool>,
 }
@@ -58,13 +58,13 @@ impl EngineThread {
         let ((step_sender, steps), (answers, answer_receiver)) = (mpsc::channel(), mpsc::channel());
         let (end_sender, cancel) = (step_sender.clone(), options.cancel.clone());
         let exchange = move |message| {
-            let sent = step_sender.send(Step::Message(message));
-            sent.ok().and_then(|()| answer_receiver.recv().ok()).unwrap_or(Answer::Stop)
+            let sent = step_sender.send(EngineUpdate::Message(message));
+            sent.ok().and_then(|()| answer_receiver.recv().ok()).unwrap_or(CallerResponse::Stop)
         };
         options.answer_to(Box::new(exchange), interest);
         let work = inheriting_key_names(move || {
             dtspump_core::os::block_write_signals();
-            let _ = end_sender.send(Step::End(execute_redacted(&package, &options, purpose)));
+            let _ = end_sender.send(EngineUpdate::End(execute_redacted(&package, &options, purpose)));
         });
         let thread = thread::Builder::new().name("dtspump".into()).stack_size(STACK_BYTES).spawn(work);
         let thread = thread.map_err(Error::file("start", "a thread"))?;
@@ -79,19 +79,19 @@ impl EngineThread {
 }
 
 impl Engine for EngineThread {
-    fn wait(&mut self, timeout: Duration) -> Step {
+    fn wait(&mut self, timeout: Duration) -> EngineUpdate {
         let step = match self.channels.as_ref().map(|(steps, _)| steps.recv_timeout(timeout)) {
             Some(Ok(step)) => step,
-            Some(Err(RecvTimeoutError::Timeout)) => Step::Nothing,
-            _ => Step::End(Report::failed(Error::Internal("the run's thread has gone".into()))),
+            Some(Err(RecvTimeoutError::Timeout)) => EngineUpdate::Nothing,
+            _ => EngineUpdate::End(Report::failed(Error::Internal("the run's thread has gone".into()))),
         };
-        if matches!(step, Step::End(_)) {
+        if matches!(step, EngineUpdate::End(_)) {
             self.join();
         }
         step
     }
 
-    fn answer(&mut self, answer: Answer) {
+    fn answer(&mut self, answer: CallerResponse) {
         if let Some((_, answers)) = &self.channels {
             let _ = answers.send(answer);
         }

@@ -14,7 +14,7 @@ use dtspump_runtime::objects::with_values;
 /// A [`ComError`] keeps its code.
 pub type FunctionError = Box<dyn std::error::Error>;
 
-type Body = dyn Fn(&[Value<'_>]) -> Result<Variant, FunctionError> + Send + Sync;
+type FunctionBody = dyn Fn(&[Value<'_>]) -> Result<Variant, FunctionError> + Send + Sync;
 
 /// A table of functions, which [`Job::functions`](crate::Job::functions) makes an object of.
 ///
@@ -55,7 +55,7 @@ pub struct Functions(Vec<Function>);
 struct Function {
     name: String,
     arguments: (usize, usize),
-    body: Arc<Body>,
+    body: Arc<FunctionBody>,
 }
 
 impl Functions {
@@ -83,7 +83,7 @@ impl Functions {
 
     /// An object that has these functions as its members.
     pub fn to_object(&self) -> Com<IDispatch> {
-        Com::new(Table(self.0.clone()))
+        Com::new(FunctionObject(self.0.clone()))
     }
 
     pub(crate) fn check(&self, object: &str) -> Result<(), PackageError> {
@@ -113,14 +113,15 @@ fn check_word(name: &str, owner: &str) -> Result<(), PackageError> {
     is_word.then_some(()).ok_or_else(|| error().help("start with a letter, then use letters, digits and `_`"))
 }
 
-struct Table(Vec<Function>);
+struct FunctionObject(Vec<Function>);
 
 // SAFETY: the table is made for this type, and serves `IDispatch`.
-unsafe impl Class for Table {
-    const FACES: &[Face] = &[Face::new(&dispatch_vtable!(IDispatchVtbl for Table {}), &[IID_IDispatch])];
+unsafe impl Class for FunctionObject {
+    const FACES: &[Face] =
+        &[Face::new(&dispatch_vtable!(IDispatchVtbl for FunctionObject {}), &[IID_IDispatch])];
 }
 
-impl Dispatch for Table {
+impl Dispatch for FunctionObject {
     const MEMBERS: &[Member<'_>] = &[];
 
     fn member(&self, id: usize) -> Option<Member<'_>> {

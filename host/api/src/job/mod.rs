@@ -1,4 +1,4 @@
-//! The library's front door: a package, and all that its caller adds to it.
+//! A job: a package, and all that its caller adds to it.
 //!
 //! The work is done by an [`engine`] on other threads. The calling thread stays in [`running`], where it
 //! answers the engine's messages, so none of the caller's observers or streams need be thread-safe.
@@ -28,7 +28,7 @@ use dtspump_runtime::variables::Variable;
 use engine::{Engine, EngineThread};
 use functions::check_name;
 pub use functions::{FunctionError, Functions};
-use isolation::EngineProcess;
+use isolation::Worker;
 pub use isolation::{Isolation, serve_isolated_run};
 pub(crate) use isolation::{PortablePackage, Work};
 use running::Running;
@@ -175,7 +175,7 @@ impl<'a> Job<'a> {
         self.object(name, move || functions.to_object())
     }
 
-    /// Setting this, from any thread or a signal handler, stops the run and undoes its open batch. SQL and
+    /// The job's cancel flag. Setting it, from any thread or a signal handler, stops the run and undoes its open batch. SQL and
     /// scripts are interrupted.
     pub fn cancel_flag(&self) -> Arc<AtomicBool> {
         self.options.cancel.clone()
@@ -213,12 +213,12 @@ impl<'a> Job<'a> {
         let engine = match (self.mistake, self.isolation) {
             (Some(error), _) => Err(error),
             (None, Some(isolation)) => {
-                EngineProcess::start(isolation, &self.package, self.options, purpose, interest)
+                Worker::start_job(isolation, &self.package, self.options, purpose, interest)
                     .map(|engine| Box::new(engine) as Box<dyn Engine>)
             }
             (None, None) => EngineThread::start(self.package, self.options, purpose, interest)
                 .map(|engine| Box::new(engine) as Box<dyn Engine>),
         };
-        Running::new(engine, self.observer, self.streams, interest.wants_rows, cancel)
+        Running::new(engine, self.observer, self.streams, cancel)
     }
 }

@@ -4,11 +4,11 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use dtspump_core::caller::{Answer, Event, Flow, Message, Observer};
+use dtspump_core::caller::{CallerResponse, Event, Flow, Message, Observer};
 use dtspump_core::error::Error;
 use dtspump_core::report::Report;
 
-use super::engine::{Engine, Step};
+use super::engine::{Engine, EngineUpdate};
 use super::stream::Streams;
 
 /// How often the observer's `tick` is called.
@@ -16,13 +16,11 @@ const TICK: Duration = Duration::from_millis(50);
 
 /// A job that has been started.
 pub struct Running<'a> {
-    /// The report takes the engine's place once the run has ended.
+    /// The engine, or its report once the run has ended.
     state: Result<Box<dyn Engine>, Report>,
     observer: ObserverGate<'a>,
     last_tick: Instant,
     pub streams: Streams<'a>,
-    /// Whether the observer wants each error to come with its row.
-    wants_rows: bool,
 }
 
 /// The caller's observer, which is not called again once the run has been stopped.
@@ -30,8 +28,6 @@ struct ObserverGate<'a> {
     observer: Option<Box<dyn Observer + 'a>>,
     cancel: Arc<AtomicBool>,
     is_stopped: bool,
-    /// How many rows of the running task have failed. A stream of rejects may need more than the observer does.
-    rows_failed: u64,
 }
 
 impl ObserverGate<'_> {
@@ -40,23 +36,6 @@ impl ObserverGate<'_> {
         {
             self.stop();
         }
-    }
-
-    fn deliver(&mut self, event: &Event) {
-        match event {
-            Event::TaskStarted(_) => self.rows_failed = 0,
-            Event::RowFailed(_) => self.rows_failed += 1,
-            _ => {}
-        }
-        let rows_failed = self.rows_failed;
-        self.call(|observer| match event {
-            Event::TaskStarted(name) => observer.task_started(name),
-            Event::Notice(text) => observer.notice(text),
-            Event::Log(line) => observer.log(line),
-            Event::RowFailed(_) if rows_failed > observer.failure_limit() => Flow::Continue,
-            Event::RowFailed(error) => observer.row_failed(error),
-            Event::Progress(progress) => observer.progress(*progress),
-        });
     }
 
     fn stop(&mut self) {
@@ -70,15 +49,13 @@ impl<'a> Running<'a> {
         engine: Result<Box<dyn Engine>, Error>,
         observer: Option<Box<dyn Observer + 'a>>,
         streams: Streams<'a>,
-        wants_rows: bool,
         cancel: Arc<AtomicBool>,
     ) -> Self {
         Self {
             state: engine.map_err(Report::failed),
-            observer: ObserverGate { observer, cancel, is_stopped: false, rows_failed: 0 },
+            observer: ObserverGate { observer, cancel, is_stopped: false },
             last_tick: Instant::now(),
             streams,
-            wants_rows,
         }
     }
 
@@ -108,15 +85,19 @@ impl<'a> Running<'a> {
     pub fn step(&mut self) {
         let Ok(engine) = &mut self.state else { return };
         match engine.wait(TICK.saturating_sub(self.last_tick.elapsed())) {
-            Step::Nothing => {}
-            Step::Message(message) => {
+            EngineUpdate::Nothing => {}
+            EngineUpdate::Message(message) => {
                 let answer = self.serve(message);
                 if let Ok(engine) = &mut self.state {
                     engine.answer(answer);
                 }
                 self.streams.deliver(&self.observer.cancel);
             }
-            Step::End(report) => return self.end(report),
+            EngineUpdate::End(mut report) => {
+                self.streams.end(&mut report);
+                self.state = Err(report);
+                return;
+            }
         }
         if self.last_tick.elapsed() >= TICK {
             self.observer.call(|observer| observer.tick());
@@ -124,23 +105,29 @@ impl<'a> Running<'a> {
         }
     }
 
-    fn end(&mut self, mut report: Report) {
-        self.streams.end(&mut report);
-        self.state = Err(report);
-    }
-
-    fn serve(&mut self, mut message: Message) -> Answer {
-        if !self.streams.on_message(&mut message, self.wants_rows) {
+    fn serve(&mut self, mut message: Message) -> CallerResponse {
+        let wants_rows = self.observer.observer.as_ref().is_some_and(|observer| observer.wants_rows());
+        if !self.streams.on_message(&mut message, wants_rows) {
             self.observer.stop();
         }
-        message.events.iter().for_each(|event| self.observer.deliver(event));
+        for event in &message.events {
+            self.observer.call(|observer| match event {
+                Event::TaskStarted(name) => observer.task_started(name),
+                Event::Notice(text) => observer.notice(text),
+                Event::Log(line) => observer.log(line),
+                Event::RowFailed(error) => observer.row_failed(error),
+                Event::Progress(progress) => observer.progress(*progress),
+            });
+        }
         // An observer may have its own sign to stop, which must be seen before a start or a commit.
         if message.events.iter().any(|event| !matches!(event, Event::Progress(_))) {
             self.observer.call(|observer| observer.tick());
         }
         if self.observer.is_stopped {
-            return Answer::Stop;
+            return CallerResponse::Stop;
         }
-        message.request.map_or(Answer::Heard, |request| Answer::Reply(self.streams.serve(request)))
+        message
+            .request
+            .map_or(CallerResponse::Continue, |request| CallerResponse::Reply(self.streams.serve(request)))
     }
 }

@@ -12,7 +12,7 @@ use dtspump::plugin_check::{
 use dtspump::sdk::{Column, ColumnType, DataType};
 
 use crate::args::{Common, setting};
-use crate::terminal::{Tone, say};
+use crate::terminal::{Label, say};
 use crate::{Exit, command_line, print_json};
 
 #[derive(Args)]
@@ -88,20 +88,20 @@ impl CheckArguments {
 /// Shows the result of the check that has just ended.
 fn show_latest(ClassReport { class, checks, .. }: &ClassReport, quiet: bool) {
     if checks.len() == 1 && !quiet && !class.is_empty() {
-        say(Tone::Note, &format!("checking the class {class}"));
+        say(Label::NOTE, &format!("checking the class {class}"));
     }
     let Some(CheckResult { name, rule, status, message, blocked_by: None, .. }) = checks.last() else {
         return;
     };
-    let (tone, text) = match status {
-        Verdict::Failed => (Tone::Failed, format!("{name}: {rule}\n{message}")),
+    let (label, text) = match status {
+        Verdict::Failed => (Label::FAILED, format!("{name}: {rule}\n{message}")),
         _ if quiet => return,
-        Verdict::Warning => (Tone::Warning, format!("{name}: {rule}\n{message}")),
-        Verdict::Skipped => (Tone::Skipped, format!("{name}: {message}")),
-        Verdict::Passed if message.is_empty() => (Tone::Passed, (*name).to_owned()),
-        Verdict::Passed => (Tone::Passed, format!("{name}: {message}")),
+        Verdict::Warning => (Label::WARNING, format!("{name}: {rule}\n{message}")),
+        Verdict::Skipped => (Label::SKIPPED, format!("{name}: {message}")),
+        Verdict::Passed if message.is_empty() => (Label::PASSED, (*name).to_owned()),
+        Verdict::Passed => (Label::PASSED, format!("{name}: {message}")),
     };
-    say(tone, &text);
+    say(label, &text);
 }
 
 fn summarize(report: &PluginReport, quiet: bool) {
@@ -121,5 +121,5 @@ fn summarize(report: &PluginReport, quiet: bool) {
             text += &format!("\n{}: {speed:.0} nanoseconds per row", class.class);
         }
     }
-    say(if is_success { Tone::Checked } else { Tone::Error }, &text);
+    say(if is_success { Label::CHECKED } else { Label::ERROR }, &text);
 }

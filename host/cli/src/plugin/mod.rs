@@ -1,15 +1,14 @@
-//! `dtspump plugin ...`: the plugin author's commands, each in a file of its own with its arguments.
+//! `dtspump plugin ...`: the plugin author's commands.
 
+mod catalog;
 mod check;
-mod install;
 mod new;
-mod show;
 
 use clap::Subcommand;
 use dtspump::{Error, Report};
 
 use super::args::Common;
-use super::terminal::{self, Tone};
+use super::terminal::{self, Label};
 use super::{Exit, print_json};
 
 #[derive(Subcommand)]
@@ -19,11 +18,11 @@ pub enum PluginCommand {
     /// List the stock transforms, the installed plugins and the folders searched
     List,
     /// Show a plugin's classes, with their versions, phases and parameters
-    Info(show::InfoArguments),
+    Info(catalog::InfoArguments),
     /// Test a plugin against the rules of the ABI, and time it
     Check(Box<check::CheckArguments>),
     /// Put a plugin into your plugin folder, so that packages find it by name
-    Install(install::InstallArguments),
+    Install(catalog::InstallArguments),
     /// Print the compiler options that build a C or C++ plugin
     Cflags,
 }
@@ -33,17 +32,17 @@ impl PluginCommand {
         let outcome = match self {
             Self::Check(arguments) => arguments.run(common).map_err(Error::from),
             Self::New(arguments) => arguments.run(common).map_err(Error::from),
-            Self::List => Ok(show::list(common)),
+            Self::List => Ok(catalog::list(common)),
             Self::Info(arguments) => arguments.run(common),
             Self::Install(arguments) => arguments.run(common),
-            Self::Cflags => show::cflags(common).map_err(Error::from),
+            Self::Cflags => catalog::cflags(common).map_err(Error::from),
         };
         outcome.unwrap_or_else(|error| {
             let exit = if let Error::Package(error) = &error {
                 terminal::show_package_error(error);
                 Exit::Refused
             } else {
-                terminal::say(Tone::Error, &error.to_string());
+                terminal::say(Label::ERROR, &error.to_string());
                 Exit::TaskFailed
             };
             if common.json {

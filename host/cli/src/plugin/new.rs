@@ -11,7 +11,7 @@ use dtspump::package::PackageError;
 
 use super::shell_word;
 use crate::args::Common;
-use crate::terminal::{Tone, say};
+use crate::terminal::{Label, say};
 use crate::{Exit, print_json};
 
 #[derive(Args)]
@@ -106,8 +106,8 @@ impl NewArguments {
         ];
         if !common.quiet {
             let (shown, [test, run]) = (folder.display(), &next);
-            say(Tone::Done, &format!("made {shown}, a plugin that hides all but the end of a column"));
-            say(Tone::Help, &format!("test it, then run it on a file of your own:\n{test}\n{run}"));
+            say(Label::DONE, &format!("made {shown}, a plugin that hides all but the end of a column"));
+            say(Label::HELP, &format!("test it, then run it on a file of your own:\n{test}\n{run}"));
         }
         let report = serde_json::json!({
             "name": name,

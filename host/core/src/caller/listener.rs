@@ -16,7 +16,7 @@ pub trait Listener: Send + Sync {
     fn rejects_renamed(&self, _old: &Path, _new: &Path) {}
     /// Another chunk is settled.
     fn progress(&self, _progress: Progress) {}
-    /// Waits until all that was said has been heard. It fails if that has stopped the run.
+    /// Waits until the observer has had every event so far. It fails if the observer has stopped the run.
     fn catch_up(&self) -> Result<(), Error> {
         Ok(())
     }

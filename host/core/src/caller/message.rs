@@ -1,6 +1,6 @@
 //! What passes between a run's engine and the thread that called it.
 //!
-//! The two take turns: the engine sends a [`Message`], and waits for its [`Answer`].
+//! The two take turns: the engine sends a [`Message`], and waits for its [`CallerResponse`].
 
 use dtspump_package::redact::{Redact, redact_all};
 use dtspump_runtime::variables::Secrets;
@@ -9,6 +9,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use super::{LogLine, Progress, Reply, Request};
 use crate::report::RowError;
 
+/// Something that has happened in a run, for its observer.
 #[derive(Serialize, Deserialize)]
 pub enum Event {
     TaskStarted(String),
@@ -29,6 +30,7 @@ impl Redact for Event {
     }
 }
 
+/// What the engine sends to the calling thread.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Message {
     /// What has happened since the last message, in order.
@@ -39,9 +41,10 @@ pub struct Message {
     pub request: Option<Request>,
 }
 
+/// What the calling thread answers to each message.
 #[derive(Serialize, Deserialize)]
-pub enum Answer {
-    Heard,
+pub enum CallerResponse {
+    Continue,
     /// The observer has stopped the run, or the caller has gone.
     Stop,
     Reply(Reply),

@@ -3,14 +3,14 @@
 //! The engine tells a [`Listener`] what happens. A job's listener is a [`Caller`], which sends that as
 //! [`Message`]s to the calling thread, for its [`Observer`]. Requests to the streams travel with them.
 
-mod line;
 mod listener;
 mod message;
 mod observer;
+mod outbox;
 mod request;
 
-pub use line::{Caller, Exchange, Interest};
 pub use listener::Listener;
-pub use message::{Answer, Event, Message};
+pub use message::{CallerResponse, Event, Message};
 pub use observer::{Flow, LogLevel, LogLine, Observer, Progress};
+pub use outbox::{Caller, Exchange, Interest};
 pub use request::{ArrowPayload, Refusal, Reply, Request, SourceLink};

@@ -37,7 +37,7 @@ pub trait Observer {
         true
     }
     /// How many failed rows of each task [`row_failed`](Self::row_failed) needs to hear of. A limit saves sending
-    /// the others, which [`Progress::rows_failed`] still counts.
+    /// the others, which [`Progress::rows_failed`] still counts. A job that has a stream of rejects sends them all.
     fn failure_limit(&self) -> u64 {
         u64::MAX
     }

@@ -7,8 +7,8 @@
 //! The record needs no signal handler. The child has one only to settle which call it was, when several threads
 //! were in plugins at once.
 
-mod board;
 mod notes;
+mod shared_state;
 
 use std::collections::BTreeSet;
 use std::fs::File;
@@ -18,31 +18,31 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
 use std::{io, process, thread};
 
-use board::{Board, Slot};
+use shared_state::{CallSlot, SharedState};
 
 use crate::report::end_task;
-pub use board::{Commit, track_calls};
-pub use notes::{Note, keep_out, keeping_counts, note, note_driver};
+pub use notes::{Note, keeping_counts, note, note_driver, redact_notes_with};
+pub use shared_state::{Commit, track_calls, track_named_calls};
 
 use crate::error::Error;
 use crate::os::{self, ProcessExit, SharedMemory};
 use crate::report::Report;
 
 /// How long a dying process waits for a commit on another thread, in milliseconds.
-const COMMIT_PATIENCE: u32 = 5000;
+const COMMIT_WAIT_MS: u32 = 5000;
 
-static KEPT: OnceLock<CrashRecord> = OnceLock::new();
-/// The process that keeps it. One that a plugin forks from that shares the record, and may end as it likes.
-static KEEPER: AtomicU32 = AtomicU32::new(0);
+static ACTIVE_RECORD: OnceLock<CrashRecord> = OnceLock::new();
+/// The process that activated the record. One that a plugin forks from it shares the record, and may end as it likes.
+static OWNER_PROCESS: AtomicU32 = AtomicU32::new(0);
 
-fn kept_board() -> Option<&'static Board> {
-    KEPT.get().map(CrashRecord::board)
+fn active_state() -> Option<&'static SharedState> {
+    ACTIVE_RECORD.get().map(CrashRecord::state)
 }
 
 /// What a process was doing, kept where its parent can read it afterwards.
 pub struct CrashRecord {
     memory: SharedMemory,
-    /// It holds the notes, after `memory` if that lies in it.
+    /// The file that holds the notes, after `memory` if that lies in it.
     file: File,
 }
 
@@ -50,12 +50,12 @@ impl CrashRecord {
     /// Makes an empty record, in the parent.
     pub fn create() -> io::Result<Self> {
         let file = os::memory_file()?;
-        Ok(Self { memory: SharedMemory::create(&file, size_of::<Board>())?, file })
+        Ok(Self { memory: SharedMemory::create(&file, size_of::<SharedState>())?, file })
     }
 
     /// Opens the parent's record in the child, by its [`file`](Self::file) and its [`segment`](Self::segment).
     pub fn open(file: File, segment: Option<i32>) -> io::Result<Self> {
-        Ok(Self { memory: SharedMemory::open(&file, size_of::<Board>(), segment)?, file })
+        Ok(Self { memory: SharedMemory::open(&file, size_of::<SharedState>(), segment)?, file })
     }
 
     pub fn file(&self) -> &File {
@@ -67,19 +67,19 @@ impl CrashRecord {
     }
 
     fn notes_start(&self) -> u64 {
-        if self.segment().is_some() { 0 } else { size_of::<Board>() as u64 }
+        if self.segment().is_some() { 0 } else { size_of::<SharedState>() as u64 }
     }
 
-    fn board(&self) -> &Board {
-        // SAFETY: the memory is large enough, aligned and lives as long as `self`. Any bytes are a board.
+    fn state(&self) -> &SharedState {
+        // SAFETY: the memory is large enough, aligned and lives as long as `self`. Any bytes are valid in it.
         unsafe { self.memory.start().cast().as_ref() }
     }
 
     /// Has this process record its work here, and which of its threads ends it. Call it once, before that work.
     pub fn activate(self) {
-        KEEPER.store(process::id(), SeqCst);
-        KEPT.get_or_init(|| self);
-        os::call_before_dying(blame_this_thread);
+        OWNER_PROCESS.store(process::id(), SeqCst);
+        ACTIVE_RECORD.get_or_init(|| self);
+        os::call_before_dying(mark_dying_thread);
     }
 
     /// The report of the run that was cut short. The last task's counts are those of its last commit.
@@ -94,19 +94,17 @@ impl CrashRecord {
 
     /// The transform that was being called, or else was alive, if all such instances are of one.
     pub fn suspect(&self) -> Option<String> {
-        let shown = self.blame(ProcessExit::Unknown).details().plugin.or_else(|| self.only_suspect())?;
-        Some(shown.split_once(" (").map_or(&*shown, |(name, _)| name).to_owned())
-    }
-
-    fn only_suspect(&self) -> Option<String> {
-        let is_any_called = self.board().slots().any(|slot| slot.marker.call().is_some());
-        let suspects = self.board().slots().filter(|slot| slot.marker.call().is_some() == is_any_called);
-        let mut names = BTreeSet::from_iter(suspects.map(Slot::name));
+        let calls = self.suspects().filter(|slot| slot.marker.call().is_some());
+        let mut suspects = Vec::from_iter(calls);
+        if suspects.is_empty() {
+            suspects.extend(self.state().slots());
+        }
+        let mut names = BTreeSet::from_iter(suspects.into_iter().map(CallSlot::name));
         names.pop_first().filter(|_| names.is_empty())
     }
 
-    /// What else bears on a death, with a line break before each thing.
-    fn circumstances(&self, exit: ProcessExit) -> String {
+    /// What else bears on the end of the process, with a line break before each thing.
+    fn other_causes(&self, exit: ProcessExit) -> String {
         let mut lines = String::new();
         if !matches!(exit, ProcessExit::TimeLimit(_)) {
             for note in self.notes() {
@@ -121,36 +119,45 @@ impl CrashRecord {
                 lines += "\nit may have met its limit on memory or processor time, which `ulimit -a` shows";
             }
         }
-        if self.board().is_committing.load(SeqCst) {
+        if self.state().is_committing.load(SeqCst) {
             lines += "\na commit was under way, so one more batch may have been committed";
         }
         lines
     }
 
+    /// Whether the thread that ended the process made no transform. It is then one that a plugin started, or one
+    /// of ours that calls none.
+    fn died_elsewhere(&self) -> bool {
+        let thread = self.state().dying_thread.load(SeqCst);
+        thread != 0 && self.state().slots().all(|slot| slot.thread() != thread)
+    }
+
+    /// The instances on the thread that ended the process, or all of them if that tells nothing.
+    fn suspects(&self) -> impl Iterator<Item = &CallSlot> {
+        let thread = if self.died_elsewhere() { 0 } else { self.state().dying_thread.load(SeqCst) };
+        self.state().slots().filter(move |slot| thread == 0 || slot.thread() == thread)
+    }
+
     /// The error that names the transform, the method and the source row, as far as they are known.
     pub fn blame(&self, exit: ProcessExit) -> Error {
-        let board = self.board();
-        let culprit = board.culprit.load(SeqCst);
-        let on_its_thread = |slot: &&Slot| slot.thread() == culprit;
-        // A thread that made no transform is one that a plugin started, or one of ours that calls none.
-        let is_elsewhere = culprit != 0 && !board.slots().any(|slot| on_its_thread(&slot));
-        let suspects = || board.slots().filter(|slot| culprit == 0 || is_elsewhere || on_its_thread(slot));
+        let state = self.state();
         let mut calls: Vec<_> =
-            suspects().filter_map(|slot| Some((slot.name(), slot.marker.call()?))).collect();
+            self.suspects().filter_map(|slot| Some((slot.label(), slot.marker.call()?))).collect();
         calls.sort_by_key(|(_, (_, row))| *row);
 
-        let more = self.circumstances(exit);
-        let subject = if is_elsewhere { "another thread" } else { "it" };
+        let more = self.other_causes(exit);
+        let subject = if self.died_elsewhere() { "another thread" } else { "it" };
         match &calls[..] {
             [(transform, (method, row))] => {
-                let when = if is_elsewhere { "during" } else { "in" };
+                let when = if self.died_elsewhere() { "during" } else { "in" };
                 let message = format!("{subject} {exit} {when} {method}{more}");
                 Error::Transform { transform: transform.clone(), row: *row, message }
             }
             [] => {
-                let row = suspects().filter_map(|slot| slot.marker.last_row()).max();
+                let row = self.suspects().filter_map(|slot| slot.marker.last_row()).max();
                 let near = row.map(|row| format!(", near source row {row}")).unwrap_or_default();
-                let names = Vec::from_iter(BTreeSet::from_iter(board.slots().map(Slot::name))).join(", ");
+                let names =
+                    Vec::from_iter(BTreeSet::from_iter(state.slots().map(CallSlot::label))).join(", ");
                 let advice = if names.is_empty() {
                     String::new()
                 } else {
@@ -175,10 +182,10 @@ impl CrashRecord {
 
 /// Records that the calling thread is ending the process, and waits for a commit that is under way. No
 /// other commit starts after it. It is safe in a signal handler.
-fn blame_this_thread() {
-    let Some(board) = kept_board().filter(|_| KEEPER.load(SeqCst) == process::id()) else { return };
-    let _ = board.culprit.compare_exchange(0, os::thread_id(), SeqCst, SeqCst);
-    for _ in (0..COMMIT_PATIENCE).take_while(|_| board.is_committing.load(SeqCst)) {
+fn mark_dying_thread() {
+    let Some(state) = active_state().filter(|_| OWNER_PROCESS.load(SeqCst) == process::id()) else { return };
+    let _ = state.dying_thread.compare_exchange(0, os::thread_id(), SeqCst, SeqCst);
+    for _ in (0..COMMIT_WAIT_MS).take_while(|_| state.is_committing.load(SeqCst)) {
         thread::sleep(Duration::from_millis(1));
     }
 }

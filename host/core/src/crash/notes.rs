@@ -10,15 +10,17 @@ use dtspump_package::redact::{Redact, redact_all};
 use dtspump_runtime::variables::Secrets;
 use serde::{Deserialize, Serialize};
 
-use super::board::figures;
-use super::{CrashRecord, KEPT};
+use super::{ACTIVE_RECORD, CrashRecord};
 use crate::mutex::lock;
 use crate::os;
-use crate::report::{InnerRuns, QueryCounts, Report, TaskReport, add_inner_runs, end_task, inner_runs_of};
+use crate::report::{
+    Counts, InnerRuns, QueryCounts, Report, TaskReport, add_inner_runs, end_task, inner_runs_of,
+};
 
-/// A count past this is the work of a wild pointer.
-const MOST_BYTES: u64 = 256 << 20;
+/// A length of the notes past this is the work of a wild pointer.
+const MAX_NOTES_BYTES: u64 = 256 << 20;
 
+/// An event that a parent needs in order to report on a dead child, or to undo what it left.
 #[derive(Deserialize, Serialize)]
 pub enum Note {
     TaskStarted(String, TaskKind),
@@ -33,14 +35,14 @@ pub enum Note {
     /// `--resume` would now pass over some work.
     Checkpointed,
     TaskSucceeded {
-        counts: [u64; 7],
+        counts: Counts,
         seconds: f64,
         queries: BTreeMap<String, QueryCounts>,
     },
     /// A task failed, and the run that it was inside goes on.
     InnerTaskFailed,
     /// A transform starts a package, while its own task has these counts.
-    InnerStarted([u64; 7]),
+    InnerStarted(Counts),
     /// A package that a transform ran has ended.
     InnerRun(InnerRuns),
     /// An ODBC driver, by its data source as messages show it.
@@ -57,8 +59,7 @@ pub enum Note {
 
 impl Note {
     pub fn success(task: &TaskReport) -> Self {
-        let counts = figures(&mut { task.counts }).map(|it| *it);
-        Self::TaskSucceeded { counts, seconds: task.seconds, queries: task.queries.clone() }
+        Self::TaskSucceeded { counts: task.counts, seconds: task.seconds, queries: task.queries.clone() }
     }
 }
 
@@ -77,21 +78,21 @@ impl Redact for Note {
 
 static SECRETS: OnceLock<Secrets> = OnceLock::new();
 
-/// Keeps a run's secrets out of the record. A process that keeps one does a single run.
-pub fn keep_out(secrets: &Secrets) {
-    KEPT.get().inspect(|_| _ = SECRETS.set(secrets.clone()));
+/// Keeps a run's secrets out of the record. A process that has one does a single run.
+pub fn redact_notes_with(secrets: &Secrets) {
+    ACTIVE_RECORD.get().inspect(|_| _ = SECRETS.set(secrets.clone()));
 }
 
-/// Adds to the record, if this process keeps one.
+/// Adds to the record, if this process has an active one.
 pub fn note(make: impl FnOnce() -> Note) {
-    let Some(record) = KEPT.get() else { return };
-    let (board, mut note) = (record.board(), make());
+    let Some(record) = ACTIVE_RECORD.get() else { return };
+    let (state, mut note) = (record.state(), make());
     SECRETS.get().inspect(|secrets| note.redact(secrets));
     if matches!(note, Note::TaskStarted(..)) {
-        board.counts.iter().for_each(|figure| figure.store(0, Relaxed));
+        state.set_counts(Counts::default());
     }
     let json = serde_json::to_vec(&note).expect("a note is plain data");
-    let place = board.notes_length.fetch_add(json.len() as u64, Relaxed);
+    let place = state.notes_length.fetch_add(json.len() as u64, Relaxed);
     // A record that falls short is no reason to fail a run.
     let _ = os::write_at(record.file(), &json, record.notes_start() + place);
 }
@@ -99,39 +100,32 @@ pub fn note(make: impl FnOnce() -> Note) {
 /// Notes that a driver's code is about to run. Once is enough, though a script may connect on every row.
 pub fn note_driver(data_source: &str) {
     static NOTED: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
-    if KEPT.get().is_some() && lock(&NOTED).insert(data_source.to_owned()) {
+    if ACTIVE_RECORD.get().is_some() && lock(&NOTED).insert(data_source.to_owned()) {
         note(|| Note::DriverLoaded(data_source.to_owned()));
     }
 }
 
-/// Does a run inside a task, and then gives the board back the counts of that task.
+/// Does a run inside a task, and then gives the record back the counts of that task.
 pub fn keeping_counts<T>(inner_run: impl FnOnce() -> T) -> T {
-    let Some(record) = KEPT.get() else { return inner_run() };
-    let outer = record.counts();
+    let Some(record) = ACTIVE_RECORD.get() else { return inner_run() };
+    let outer = record.state().counts();
     note(|| Note::InnerStarted(outer));
     let outcome = inner_run();
-    record.board().counts.iter().zip(outer).for_each(|(figure, count)| figure.store(count, Relaxed));
+    record.state().set_counts(outer);
     outcome
 }
 
 impl CrashRecord {
     /// All that the child has noted, in order.
     pub fn notes(&self) -> Vec<Note> {
-        let length = self.board().notes_length.load(Relaxed).min(MOST_BYTES) as usize;
+        let length = self.state().notes_length.load(Relaxed).min(MAX_NOTES_BYTES) as usize;
         let json = os::read_range(self.file(), self.notes_start(), length).unwrap_or_default();
         // The last may be cut short. All before it are read even so.
         serde_json::Deserializer::from_slice(&json).into_iter().map_while(Result::ok).collect()
     }
 
-    fn counts(&self) -> [u64; 7] {
-        self.board().counts.each_ref().map(|figure| figure.load(Relaxed))
-    }
-
     /// The outermost run's tasks that succeeded, and its task that was running.
     pub(super) fn tasks(&self) -> (Vec<TaskReport>, Option<TaskReport>) {
-        let set_counts = |task: &mut TaskReport, counts: [u64; 7]| {
-            figures(&mut task.counts).into_iter().zip(counts).for_each(|(figure, count)| *figure = count);
-        };
         // A script can run a package inside a task, so each of these has the innermost last.
         let (mut done, mut inner_runs, mut open) = (Vec::new(), Vec::<Report>::new(), Vec::new());
         for note in self.notes() {
@@ -148,13 +142,13 @@ impl CrashRecord {
                 (Note::Checkpointed, Some(task)) => task.resumable = true,
                 (Note::TaskSucceeded { counts, seconds, queries }, Some(task)) => {
                     task.resumable = false;
-                    set_counts(task, counts);
+                    task.counts = counts;
                     (task.seconds, task.queries) = (seconds, queries);
                     end_task(task, None);
                     inner_runs.last_mut().map_or(&mut done, |run| &mut run.tasks).extend(open.pop());
                 }
                 (Note::InnerStarted(counts), Some(task)) => {
-                    set_counts(task, counts);
+                    task.counts = counts;
                     inner_runs.push(Report::default());
                 }
                 (Note::InnerRun(inner), Some(task)) => {
@@ -166,7 +160,7 @@ impl CrashRecord {
             }
         }
         if let Some(task) = open.get_mut(inner_runs.len()) {
-            set_counts(task, self.counts());
+            task.counts = self.state().counts();
         }
         while let Some(mut run) = inner_runs.pop() {
             let caller = inner_runs.len();

@@ -13,7 +13,7 @@ use std::time::Duration;
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{StagedFile, folder_of, follow_links};
+use super::{StagedFile, folder_of, follow_links, sync_folder};
 use crate::crash::{self, Note};
 use crate::os::{self, Stamp};
 
@@ -26,14 +26,14 @@ const TRAILER_BYTES: usize = 24;
 pub struct LockedFile {
     path: PathBuf,
     pub file: File,
-    /// As it was once the lock was taken, and a torn append undone.
+    /// The state of the file once the lock was taken and a torn append undone.
     pub stamp: Stamp,
-    /// Some file systems have no locks.
+    /// Whether the lock is held. Some file systems have no locks.
     is_locked: bool,
 }
 
 impl LockedFile {
-    /// Waits for its turn, and undoes a torn append. `None` if there is no such file.
+    /// Opens and locks a file, and undoes a torn append. It waits for the lock, and gives `None` for a missing file.
     pub fn open(path: &Path, cancel: &AtomicBool) -> io::Result<Option<Self>> {
         let path = follow_links(path)?;
         loop {
@@ -63,9 +63,9 @@ impl LockedFile {
         Stamp::at(&self.path) != Some(self.stamp)
     }
 
-    /// A file's other names would not find its journal, and may be snapshots.
+    /// Whether [`append`](Self::append) is safe. A hard link would not find the journal, and may be a snapshot.
     pub fn may_grow_in_place(&self) -> io::Result<bool> {
-        Ok(self.is_locked && !os::has_other_names(&self.file.metadata()?))
+        Ok(self.is_locked && !os::has_hard_links(&self.file.metadata()?))
     }
 
     /// Adds all of `added`, which `staged` stands for, or none of it.
@@ -79,8 +79,7 @@ impl LockedFile {
         let journal = journal_path(&self.path);
         crash::note(|| Note::Append(self.path.as_os_str().into()));
         staged.publish_as(added, &journal)?;
-        // Not every file system can sync a folder.
-        let _ = File::open(folder_of(&journal)).and_then(|folder| folder.sync_all());
+        sync_folder(folder_of(&journal));
 
         let copy_block = |offset| {
             check_cancel(cancel)?;
@@ -169,7 +168,7 @@ fn len_by_journal(path: &Path, file: &File, stamp: Stamp) -> io::Result<u64> {
     let is_of_this_file = inode == stamp.inode
         && old_len < stamp.len
         && hash == hash_before(file, old_len)?
-        && !os::is_strangers(&metadata, &file.metadata()?, &folder_of(path).metadata()?);
+        && !os::may_be_planted(&metadata, &file.metadata()?, &folder_of(path).metadata()?);
     if !is_of_this_file {
         return Ok(stamp.len);
     }

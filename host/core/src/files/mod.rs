@@ -1,4 +1,4 @@
-//! What all that writes a file has in common.
+//! Files that appear whole or not at all, appends that can be undone, and the files of rejects.
 
 mod append;
 pub mod rejects;

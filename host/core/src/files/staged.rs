@@ -30,7 +30,7 @@ pub fn remove_unfinished_files() {
 /// The stand-in for a file, in the same folder. Dropping it leaves no trace.
 pub struct StagedFile {
     target: PathBuf,
-    /// `None` where the system has files with no name, which not even a killed process leaves behind.
+    /// The temporary name. It is `None` where the system has files with no name, which not even a killed process leaves behind.
     name: Option<TempPath>,
 }
 
@@ -66,7 +66,7 @@ impl StagedFile {
         Ok((staged, file))
     }
 
-    /// Without this before `publish`, a power cut could leave neither the old contents nor the new.
+    /// Syncs a file that will replace another. Otherwise a power cut could leave neither the old contents nor the new.
     pub fn sync(&self, file: &File) -> io::Result<()> {
         if self.target.try_exists()? { file.sync_data() } else { Ok(()) }
     }

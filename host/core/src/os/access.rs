@@ -1,4 +1,4 @@
-//! Who may read a new file, on Linux.
+//! Who may read a new file.
 
 use std::fs::{File, Metadata, Permissions};
 use std::io;

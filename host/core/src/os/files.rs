@@ -49,6 +49,7 @@ pub fn read_range(file: &File, offset: u64, len: usize) -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
+/// Writes at `offset`, wherever other writers of `file` are.
 pub fn write_at(file: &File, bytes: &[u8], offset: u64) -> io::Result<()> {
     file.write_all_at(bytes, offset)
 }
@@ -59,7 +60,7 @@ pub struct Stamp {
     pub inode: u64,
     pub len: u64,
     pub modified: (i64, i64),
-    /// No program can set this one back. A new name or owner moves it too.
+    /// When the inode last changed, which no program can set back. A new name or owner moves it too.
     changed: (i64, i64),
 }
 
@@ -68,7 +69,7 @@ impl Stamp {
         file.metadata().map(Self::new)
     }
 
-    /// `None` if there is no such file.
+    /// The stamp of the file at `path`, or `None` if there is none.
     pub fn at(path: &Path) -> Option<Self> {
         path.metadata().map(Self::new).ok()
     }
@@ -81,7 +82,7 @@ impl Stamp {
 
 /// Locks a file that is open for writing until it is closed, unless another has it. Unlike [`File::try_lock`],
 /// this does not wait for a `flock` command that has been put round the run.
-pub fn try_lock(file: &File) -> io::Result<bool> {
+pub(crate) fn try_lock(file: &File) -> io::Result<bool> {
     // SAFETY: the struct has only integers. With zeros, it stands for the whole file.
     let mut request: libc::flock = unsafe { std::mem::zeroed() };
     request.l_type = libc::F_WRLCK as libc::c_short;
@@ -92,22 +93,23 @@ pub fn try_lock(file: &File) -> io::Result<bool> {
     }
 }
 
-pub fn has_other_names(file: &Metadata) -> bool {
+pub(crate) fn has_hard_links(file: &Metadata) -> bool {
     file.nlink() > 1
 }
 
 /// Whether `sibling` may have been put in `folder` by a user who could not replace `file` there.
-pub fn is_strangers(sibling: &Metadata, file: &Metadata, folder: &Metadata) -> bool {
+pub(crate) fn may_be_planted(sibling: &Metadata, file: &Metadata, folder: &Metadata) -> bool {
     folder.mode() & libc::S_ISVTX != 0 && sibling.uid() != file.uid()
 }
 
 /// A file in `folder` that has no name until [`name_file`] gives it one, if the file system has such files.
-pub fn create_unnamed_file(folder: &Path) -> Option<File> {
+pub(crate) fn create_unnamed_file(folder: &Path) -> Option<File> {
     let file = File::options().read(true).write(true).custom_flags(libc::O_TMPFILE).open(folder).ok()?;
     Path::new(&descriptor_path(&file)).exists().then_some(file)
 }
 
-pub fn name_file(file: &File, name: &Path) -> io::Result<()> {
+/// Gives a name to a file that [`create_unnamed_file`] made. It fails if the name is taken.
+pub(crate) fn name_file(file: &File, name: &Path) -> io::Result<()> {
     let (from, to) = (CString::new(descriptor_path(file))?, CString::new(name.as_os_str().as_bytes())?);
     // SAFETY: both paths are NUL-terminated strings that outlive the call.
     let result = unsafe {
@@ -121,7 +123,7 @@ pub(super) fn descriptor_path(file: &File) -> String {
 }
 
 /// Gives `file` the group and owner of `model`, as far as this user may.
-pub fn copy_owner(model: &Metadata, file: &File) {
+pub(crate) fn copy_owner(model: &Metadata, file: &File) {
     let _ = std::os::unix::fs::fchown(file, None, Some(model.gid()));
     let _ = std::os::unix::fs::fchown(file, Some(model.uid()), None);
 }

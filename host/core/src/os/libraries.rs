@@ -1,4 +1,4 @@
-//! Shared libraries on Linux: where they live, how they are built, and why one does not open.
+//! Shared libraries: where they live, how they are built, and why one does not open.
 
 use std::env;
 use std::ffi::{CStr, CString, OsStr, c_char, c_int, c_void};

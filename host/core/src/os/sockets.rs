@@ -9,10 +9,10 @@ use std::{io, mem, ptr};
 
 use socket2::Socket;
 
-/// Waits up to `patience` until `socket` can be read or, if `to_write`, written. Says whether it can.
-pub fn wait_for_socket(socket: &Socket, to_write: bool, patience: Duration) -> io::Result<bool> {
+/// Waits up to `timeout` until `socket` can be read or, if `to_write`, written. Says whether it can.
+pub fn wait_for_socket(socket: &Socket, to_write: bool, timeout: Duration) -> io::Result<bool> {
     let events = libc::POLLIN | if to_write { libc::POLLOUT } else { 0 };
-    super::poll(socket.as_raw_fd(), events, patience)
+    super::poll(socket.as_raw_fd(), events, timeout)
 }
 
 /// Whether a connection that does not block has been started.
@@ -40,6 +40,7 @@ pub fn is_private(file: &Path) -> bool {
     file.metadata().is_ok_and(|file| file.permissions().mode() & 0o077 == 0)
 }
 
+/// The login name of the user that this process runs as.
 pub fn user_name() -> Option<String> {
     let (mut text, mut found) = ([0; 4096], ptr::null_mut());
     // SAFETY: all zeros is a valid `passwd`, and the call gets live buffers with their true sizes. If it finds

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, mpsc};
 use std::{io, thread};
 
-use dtspump_core::caller::Answer;
+use dtspump_core::caller::CallerResponse;
 use dtspump_core::crash::CrashRecord;
 use dtspump_core::error::catching;
 use dtspump_core::os;
@@ -41,7 +41,7 @@ pub fn serve_isolated_run() -> io::Result<()> {
     let (mut message_channel, mut result_channel) = (channel.try_clone()?, channel.try_clone()?);
     let exchange = Box::new(move |message| {
         let sent = wire::send(&mut message_channel, &mut ToParent::Message(message));
-        sent.ok().and_then(|()| answer_receiver.recv().ok()).unwrap_or(Answer::Stop)
+        sent.ok().and_then(|()| answer_receiver.recv().ok()).unwrap_or(CallerResponse::Stop)
     });
     static IS_DONE: AtomicBool = AtomicBool::new(false);
     let work_cancel = cancel.clone();
@@ -61,7 +61,7 @@ pub fn serve_isolated_run() -> io::Result<()> {
 
     loop {
         match wire::receive(&mut channel) {
-            Ok(ToChild::Answer(answer)) => _ = answers.send(answer),
+            Ok(ToChild::Response(answer)) => _ = answers.send(answer),
             Ok(ToChild::Cancel) => cancel.store(true, Ordering::SeqCst),
             // The work is done, or the parent has died.
             Ok(ToChild::Start(_)) | Err(_) => break,

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use dtspump_core::caller::{Answer, Interest};
+use dtspump_core::caller::{CallerResponse, Interest};
 use dtspump_core::error::{Error, ErrorCode};
 use dtspump_core::os::{self, ProcessExit};
 use dtspump_core::report::{Report, WireReport};
@@ -12,13 +12,10 @@ use dtspump_run::options::{Purpose, RunOptions};
 use super::parent::{Received, Worker};
 use super::work::JobRequest;
 use super::{Isolation, Work};
-use crate::job::engine::{Engine, Step};
+use crate::job::engine::{Engine, EngineUpdate};
 
-/// An engine in a child process. It exchanges the same messages with the calling thread as one in this process.
-pub struct EngineProcess(Worker);
-
-impl EngineProcess {
-    pub fn start(
+impl Worker {
+    pub fn start_job(
         isolation: Isolation,
         package: &Package,
         options: RunOptions,
@@ -28,13 +25,13 @@ impl EngineProcess {
         check_reachable(&isolation, package, &options).map_err(|error| package.locate(error))?;
         let cancel = options.cancel.clone();
         let request = JobRequest::new(package, options, purpose, interest)?;
-        Worker::start(isolation, Work::Job(Box::new(request)), cancel).map(Self)
+        Self::start(isolation, Work::Job(Box::new(request)), cancel)
     }
 
     /// The report of a run whose process is lost.
     fn report_loss(&self, exit: ProcessExit) -> Report {
-        let record = &self.0.record;
-        record.report(match self.0.explain(exit) {
+        let record = &self.record;
+        record.report(match self.explain(exit) {
             crash @ (Error::Transform { .. } | Error::Crashed(_)) => {
                 let mut failure = crash.details();
                 let is_late = matches!(exit, ProcessExit::TimeLimit(_));
@@ -47,24 +44,24 @@ impl EngineProcess {
     }
 }
 
-impl Engine for EngineProcess {
-    fn wait(&mut self, timeout: Duration) -> Step {
-        match self.0.receive::<WireReport>(timeout) {
-            Received::Nothing => Step::Nothing,
-            Received::Message(message) => Step::Message(message),
+impl Engine for Worker {
+    fn wait(&mut self, timeout: Duration) -> EngineUpdate {
+        match self.receive::<WireReport>(timeout) {
+            Received::Nothing => EngineUpdate::Nothing,
+            Received::Message(message) => EngineUpdate::Message(message),
             Received::Result(result) => {
                 let mut report = result.map_or_else(Report::failed, Report::from);
-                if let Some(error) = self.0.await_exit().err().filter(|_| report.status.is_success()) {
+                if let Some(error) = self.await_exit().err().filter(|_| report.status.is_success()) {
                     (report.status, report.error) = (error.status(), Some(error));
                 }
-                Step::End(report)
+                EngineUpdate::End(report)
             }
-            Received::Lost(exit) => Step::End(self.report_loss(exit)),
+            Received::Lost(exit) => EngineUpdate::End(self.report_loss(exit)),
         }
     }
 
-    fn answer(&mut self, answer: Answer) {
-        self.0.answer(answer);
+    fn answer(&mut self, answer: CallerResponse) {
+        Worker::answer(self, answer);
     }
 }
 

@@ -20,8 +20,8 @@ use std::time::Duration;
 pub use child::serve_isolated_run;
 use dtspump_core::error::Error;
 use dtspump_plugin_host::catalog::{Installed, PluginInfo};
-pub(super) use engine::EngineProcess;
 pub(crate) use package::PortablePackage;
+pub(super) use parent::Worker;
 pub(crate) use work::Work;
 
 /// How to start a child process, for [`Job::isolate`](crate::Job::isolate) and for other work that runs a plugin.

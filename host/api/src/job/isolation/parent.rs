@@ -8,7 +8,7 @@ use std::task::Poll;
 use std::time::{Duration, Instant};
 use std::{fs, io};
 
-use dtspump_core::caller::{Answer, Message};
+use dtspump_core::caller::{CallerResponse, Message};
 use dtspump_core::crash::{CrashRecord, Note};
 use dtspump_core::error::Error;
 use dtspump_core::files::tidy_append;
@@ -119,10 +119,10 @@ impl Worker {
         }
     }
 
-    pub fn answer(&mut self, answer: Answer) {
+    pub fn answer(&mut self, answer: CallerResponse) {
         // The answer may lead to a commit, so a cancellation must come before it.
         self.pass_on_cancel();
-        self.send(ToChild::Answer(answer));
+        self.send(ToChild::Response(answer));
     }
 
     /// Waits for a child that has given its result. An attached one may take its time over its plugins' exit
@@ -205,7 +205,7 @@ impl Drop for Worker {
         while !self.has_ended {
             self.cancel.store(true, Ordering::SeqCst);
             match self.receive::<serde::de::IgnoredAny>(POLL_INTERVAL) {
-                Received::Message(_) => self.answer(Answer::Stop),
+                Received::Message(_) => self.answer(CallerResponse::Stop),
                 Received::Result(_) => _ = self.await_exit(),
                 Received::Nothing | Received::Lost(_) => {}
             }

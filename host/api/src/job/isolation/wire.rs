@@ -5,7 +5,7 @@
 use std::collections::BTreeMap;
 use std::io::{self, Read, Write};
 
-use dtspump_core::caller::{Answer, ArrowPayload, Message};
+use dtspump_core::caller::{ArrowPayload, CallerResponse, Message};
 use dtspump_core::os::InheritedStreams;
 use dtspump_core::report::WireError;
 use serde::de::DeserializeOwned;
@@ -20,7 +20,7 @@ pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 #[derive(Serialize, Deserialize)]
 pub enum ToChild {
     Start(Box<Assignment>),
-    Answer(Answer),
+    Response(CallerResponse),
     Cancel,
 }
 
@@ -56,7 +56,7 @@ impl Frame for ToChild {
     const IS_FROM_ENGINE: bool = false;
 
     fn payload(&mut self) -> Option<ArrowPayload<'_>> {
-        if let Self::Answer(Answer::Reply(reply)) = self { reply.payload() } else { None }
+        if let Self::Response(CallerResponse::Reply(reply)) = self { reply.payload() } else { None }
     }
 }
 

@@ -1,4 +1,4 @@
-//! The engine's line to the thread that called it.
+//! Sends a run's events and requests to the thread that called it.
 
 use std::sync::{Mutex, MutexGuard};
 use std::time::{Duration, Instant};
@@ -6,18 +6,18 @@ use std::time::{Duration, Instant};
 use dtspump_runtime::variables::Secrets;
 use serde::{Deserialize, Serialize};
 
-use super::{Answer, Event, Listener, LogLine, Message, Progress, Reply, Request};
+use super::{CallerResponse, Event, Listener, LogLine, Message, Progress, Reply, Request};
 use crate::error::Error;
 use crate::mutex::lock;
 use crate::redact::Redact;
 use crate::report::RowError;
 
 /// Waking the caller costs as much as hundreds of rows do, so events about rows travel together.
-const MOST_EVENTS: usize = 1024;
+const EVENTS_PER_MESSAGE: usize = 1024;
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(20);
 
 /// Delivers a message, and waits for its answer.
-pub type Exchange = Box<dyn FnMut(Message) -> Answer + Send>;
+pub type Exchange = Box<dyn FnMut(Message) -> CallerResponse + Send>;
 
 /// Which events the calling thread has a use for. The others are never sent.
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
@@ -31,11 +31,12 @@ pub struct Interest {
 
 /// A job's [`Listener`], which sends what it hears to the calling thread.
 pub struct Caller {
-    line: Mutex<Line>,
+    outbox: Mutex<Outbox>,
     interest: Interest,
 }
 
-struct Line {
+/// The events that wait to be sent, and the way to send them.
+struct Outbox {
     exchange: Exchange,
     secrets: Secrets,
     unsent: Message,
@@ -45,18 +46,18 @@ struct Line {
     is_stopped: bool,
 }
 
-impl Line {
-    fn send(&mut self) -> Answer {
+impl Outbox {
+    fn send(&mut self) -> CallerResponse {
         let next = Message { next_row: self.unsent.next_row, ..Message::default() };
         let answer = (self.exchange)(std::mem::replace(&mut self.unsent, next));
-        self.is_stopped |= matches!(answer, Answer::Stop);
+        self.is_stopped |= matches!(answer, CallerResponse::Stop);
         answer
     }
 
     fn add(&mut self, mut event: Event, can_wait: bool) {
         event.redact(&self.secrets);
         self.unsent.events.push(event);
-        if !can_wait || self.unsent.events.len() >= MOST_EVENTS {
+        if !can_wait || self.unsent.events.len() >= EVENTS_PER_MESSAGE {
             self.send();
         }
     }
@@ -64,7 +65,7 @@ impl Line {
 
 impl Caller {
     pub fn new(exchange: Exchange, interest: Interest, secrets: Secrets) -> Self {
-        let line = Line {
+        let outbox = Outbox {
             exchange,
             secrets,
             unsent: Message::default(),
@@ -72,63 +73,63 @@ impl Caller {
             rows_failed: 0,
             is_stopped: false,
         };
-        Self { line: Mutex::new(line), interest }
+        Self { outbox: Mutex::new(outbox), interest }
     }
 
-    fn line(&self) -> MutexGuard<'_, Line> {
-        lock(&self.line)
+    fn outbox(&self) -> MutexGuard<'_, Outbox> {
+        lock(&self.outbox)
     }
 
     /// Has the caller do something with one of its streams.
     pub fn ask(&self, request: Request) -> Result<Reply, Error> {
-        let mut line = self.line();
-        line.unsent.request = Some(request);
-        if let Answer::Reply(reply) = line.send() { Ok(reply) } else { Err(Error::Cancelled) }
+        let mut outbox = self.outbox();
+        outbox.unsent.request = Some(request);
+        if let CallerResponse::Reply(reply) = outbox.send() { Ok(reply) } else { Err(Error::Cancelled) }
     }
 }
 
 impl Listener for Caller {
     fn task_started(&self, name: &str) {
-        let mut line = self.line();
-        (line.last_progress, line.unsent.next_row, line.rows_failed) = (None, 0, 0);
-        line.add(Event::TaskStarted(name.to_owned()), false);
+        let mut outbox = self.outbox();
+        (outbox.last_progress, outbox.unsent.next_row, outbox.rows_failed) = (None, 0, 0);
+        outbox.add(Event::TaskStarted(name.to_owned()), false);
     }
 
     fn notice(&self, text: &str) {
-        self.line().add(Event::Notice(text.to_owned()), false);
+        self.outbox().add(Event::Notice(text.to_owned()), false);
     }
 
     fn log(&self, line: &LogLine) {
         if self.interest.wants_log {
-            self.line().add(Event::Log(line.clone()), line.row.is_some());
+            self.outbox().add(Event::Log(line.clone()), line.row.is_some());
         }
     }
 
     fn row_failed(&self, error: &RowError) {
-        let mut line = self.line();
-        line.rows_failed += 1;
-        if line.rows_failed <= self.interest.failure_limit {
-            line.add(Event::RowFailed(error.clone()), true);
+        let mut outbox = self.outbox();
+        outbox.rows_failed += 1;
+        if outbox.rows_failed <= self.interest.failure_limit {
+            outbox.add(Event::RowFailed(error.clone()), true);
         }
     }
 
     fn progress(&self, progress: Progress) {
-        let mut line = self.line();
-        line.unsent.next_row = progress.next_row.unwrap_or(u64::MAX);
-        let is_due = line.last_progress.is_none_or(|last| last.elapsed() >= PROGRESS_INTERVAL);
+        let mut outbox = self.outbox();
+        outbox.unsent.next_row = progress.next_row.unwrap_or(u64::MAX);
+        let is_due = outbox.last_progress.is_none_or(|last| last.elapsed() >= PROGRESS_INTERVAL);
         if is_due || progress.next_row.is_none() {
-            line.last_progress = Some(Instant::now());
-            let rows_failed = line.rows_failed;
-            line.add(Event::Progress(Progress { rows_failed, ..progress }), false);
+            outbox.last_progress = Some(Instant::now());
+            let rows_failed = outbox.rows_failed;
+            outbox.add(Event::Progress(Progress { rows_failed, ..progress }), false);
         }
     }
 
     fn catch_up(&self) -> Result<(), Error> {
-        let mut line = self.line();
-        if !line.unsent.events.is_empty() {
-            line.send();
+        let mut outbox = self.outbox();
+        if !outbox.unsent.events.is_empty() {
+            outbox.send();
         }
-        if line.is_stopped { Err(Error::Cancelled) } else { Ok(()) }
+        if outbox.is_stopped { Err(Error::Cancelled) } else { Ok(()) }
     }
 
     fn wants_rows(&self) -> bool {

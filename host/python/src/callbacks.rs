@@ -12,17 +12,17 @@ use pyo3::exceptions::PyKeyboardInterrupt;
 use pyo3::prelude::*;
 
 use crate::batch::Batch;
-use crate::import::{Reader, import};
+use crate::import::{ImportedSource, import};
 use crate::report::row_error_json;
 
 /// The first exception that Python code raises during a run. It cancels the run, and is raised at its end.
 #[derive(Clone)]
-pub struct Trap {
+pub struct FirstException {
     caught: Arc<Mutex<Option<PyErr>>>,
     cancel: Arc<AtomicBool>,
 }
 
-impl Trap {
+impl FirstException {
     pub fn new(cancel: Arc<AtomicBool>) -> Self {
         Self { caught: Arc::default(), cancel }
     }
@@ -52,39 +52,40 @@ pub struct PythonObserver {
     pub listener: Py<PyAny>,
     /// Whether the listener has a use for each failed row.
     pub wants_errors: bool,
-    pub trap: Trap,
+    pub exception: FirstException,
 }
 
 impl PythonObserver {
-    fn tell(&self, event: &str, details: impl FnOnce() -> serde_json::Value) -> Flow {
-        let told =
-            self.trap.call(|py| self.listener.call_method1(py, event, (details().to_string(),)).map(drop));
-        if told.is_ok() { Flow::Continue } else { Flow::Stop }
+    fn notify(&self, event: &str, details: impl FnOnce() -> serde_json::Value) -> Flow {
+        let outcome = self
+            .exception
+            .call(|py| self.listener.call_method1(py, event, (details().to_string(),)).map(drop));
+        if outcome.is_ok() { Flow::Continue } else { Flow::Stop }
     }
 }
 
 impl Observer for PythonObserver {
     fn notice(&mut self, text: &str) -> Flow {
-        self.tell(
+        self.notify(
             "log",
             || serde_json::json!({"level": "info", "transform": null, "row": null, "text": text}),
         )
     }
 
     fn log(&mut self, line: &LogLine) -> Flow {
-        self.tell("log", || serde_json::json!(line))
+        self.notify("log", || serde_json::json!(line))
     }
 
     fn row_failed(&mut self, error: &RowError) -> Flow {
-        if self.wants_errors { self.tell("row_failed", || row_error_json(error)) } else { Flow::Continue }
+        if self.wants_errors { self.notify("row_failed", || row_error_json(error)) } else { Flow::Continue }
     }
 
     fn progress(&mut self, progress: Progress) -> Flow {
-        self.tell("progress", || serde_json::json!(progress))
+        self.notify("progress", || serde_json::json!(progress))
     }
 
     fn tick(&mut self) -> Flow {
-        let is_cancelled = self.trap.call(|py| {
+        let is_cancelled = self.exception.call(|py| {
             py.check_signals()?;
             self.listener.call_method0(py, "is_cancelled")?.is_truthy(py)
         });
@@ -96,17 +97,17 @@ impl Observer for PythonObserver {
     }
 }
 
-/// It is opened only when its task starts: a database connection can have just one stream open.
+/// A Python object that has Arrow data. It is opened only when its task starts: a database connection can have just one stream open.
 pub struct PythonSource {
     data: Py<PyAny>,
     table_length: Option<u64>,
-    reader: RefCell<Option<Reader>>,
-    trap: Trap,
+    reader: RefCell<Option<ImportedSource>>,
+    exception: FirstException,
 }
 
 impl PythonSource {
-    pub fn new(data: Py<PyAny>, table_length: Option<u64>, trap: Trap) -> Self {
-        Self { data, table_length, reader: RefCell::new(None), trap }
+    pub fn new(data: Py<PyAny>, table_length: Option<u64>, exception: FirstException) -> Self {
+        Self { data, table_length, reader: RefCell::new(None), exception }
     }
 }
 
@@ -114,7 +115,7 @@ impl Source for PythonSource {
     fn schema(&self) -> SchemaRef {
         let mut reader = self.reader.borrow_mut();
         if reader.is_none() {
-            *reader = self.trap.call(|py| import(self.data.bind(py))).ok();
+            *reader = self.exception.call(|py| import(self.data.bind(py))).ok();
         }
         reader.as_ref().map_or_else(|| Arc::new(Schema::empty()), |it| it.schema())
     }
@@ -127,7 +128,7 @@ impl Source for PythonSource {
         self.reader.get_mut().as_mut().ok_or("it did not open")?.next_batch().inspect_err(|cause| {
             // Arrow's interface has only a message for what a generator has raised.
             if cause.to_string().lines().any(|line| line.trim_end() == "KeyboardInterrupt") {
-                let _ = self.trap.call::<()>(|_| Err(PyKeyboardInterrupt::new_err(())));
+                let _ = self.exception.call::<()>(|_| Err(PyKeyboardInterrupt::new_err(())));
             }
         })
     }
@@ -135,12 +136,12 @@ impl Source for PythonSource {
 
 pub struct PythonDestination {
     pub sink: Py<PyAny>,
-    pub trap: Trap,
+    pub exception: FirstException,
 }
 
 impl PythonDestination {
     fn give(&self, method: &str, batch: RecordBatch) -> Result<(), StreamError> {
-        self.trap.call(|py| self.sink.call_method1(py, method, (Batch(batch),)).map(drop))
+        self.exception.call(|py| self.sink.call_method1(py, method, (Batch(batch),)).map(drop))
     }
 }
 
@@ -158,6 +159,6 @@ impl Destination for PythonDestination {
     }
 
     fn finish(&mut self) -> Result<(), StreamError> {
-        self.trap.call(|py| self.sink.call_method0(py, "finish").map(drop))
+        self.exception.call(|py| self.sink.call_method0(py, "finish").map(drop))
     }
 }

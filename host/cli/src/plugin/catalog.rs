@@ -1,4 +1,4 @@
-//! `dtspump plugin list`, `info` and `cflags`, which answer on standard output.
+//! `dtspump plugin list`, `info`, `cflags` and `install`: the commands about the plugins on this machine.
 
 use std::fmt::Write;
 
@@ -10,6 +10,7 @@ use dtspump::package::PackageError;
 use super::shell_word;
 use crate::args::Common;
 use crate::table::visible;
+use crate::terminal::{Label, say};
 use crate::{Exit, print, print_json};
 
 #[derive(Args)]
@@ -78,4 +79,37 @@ pub fn cflags(common: &Common) -> Result<Exit, PackageError> {
     }
     let words: Vec<_> = flags.iter().map(|flag| shell_word(flag)).collect();
     Ok(print((words.join(" ") + "\n").as_bytes()))
+}
+
+#[derive(Args)]
+pub struct InstallArguments {
+    /// A library, a script, or a C or C++ file
+    #[arg(value_hint = ValueHint::FilePath)]
+    file: String,
+    /// The name that packages will use [default: the file's]
+    #[arg(long)]
+    name: Option<String>,
+    /// Replace a plugin of that name
+    #[arg(long)]
+    force: bool,
+}
+
+impl InstallArguments {
+    pub fn run(self, common: &Common) -> Result<Exit, Error> {
+        let installed = match common.isolation() {
+            Some(isolation) => isolation.install_plugin(&self.file, self.name.as_deref(), self.force)?,
+            None => catalog::install(&self.file, self.name.as_deref(), self.force)?,
+        };
+        let (name, file) = (&installed.name, installed.file.display());
+        if !common.quiet {
+            say(Label::DONE, &format!("installed {file}\na package finds it with plugin = \"{name}\""));
+        }
+        if let Some(other) = &installed.hidden_by {
+            say(
+                Label::WARNING,
+                &format!("`{name}` finds {} first, through DTSPUMP_PLUGIN_PATH", other.display()),
+            );
+        }
+        Ok(if common.json { print_json(&installed) } else { Exit::Done })
+    }
 }
