@@ -8,7 +8,7 @@ use dtspump_package::PackageError;
 use dtspump_package::redact::Redact;
 use serde::{Deserialize, Serialize};
 
-use super::checks::{CHECKS, Check, Run, Stage};
+use super::checks::{CHECKS, Check, CheckBody, CheckStage};
 use super::finding::{CheckResult, ClassReport, Finding, PluginReport, Verdict};
 use super::sample::Sample;
 use super::settings::PluginCheck;
@@ -59,11 +59,13 @@ impl CheckStep {
             transform.map(|transform| Trial { subject, transform, limit: self.time_limit })
         };
         match CHECKS[self.check].run {
-            Run::Load => subject.classes().map(Discovery::Classes),
-            Run::Object(run) => run(&trial()?).map(|()| Discovery::Nothing),
-            Run::Schema => search::find_sample(&trial()?).map(Discovery::Sample),
-            Run::Rows(run) => run(&trial()?.suited_to(sample), sample).map(|()| Discovery::Nothing),
-            Run::Speed => rows::speed(&trial()?.suited_to(sample), sample).map(Discovery::NanosecondsPerRow),
+            CheckBody::Load => subject.classes().map(Discovery::Classes),
+            CheckBody::Object(run) => run(&trial()?).map(|()| Discovery::Nothing),
+            CheckBody::Schema => search::find_sample(&trial()?).map(Discovery::Sample),
+            CheckBody::Rows(run) => run(&trial()?.suited_to(sample), sample).map(|()| Discovery::Nothing),
+            CheckBody::Speed => {
+                rows::speed(&trial()?.suited_to(sample), sample).map(Discovery::NanosecondsPerRow)
+            }
         }
     }
 }
@@ -96,7 +98,7 @@ struct Checker<'a> {
 
 impl Checker<'_> {
     fn step(&self, check: usize, class: &str, sample: &Sample) -> Result<Discovery, Finding> {
-        let factor = if CHECKS[check].stage == Stage::Load { LOAD_TIME_FACTOR } else { 1 };
+        let factor = if CHECKS[check].stage == CheckStage::Load { LOAD_TIME_FACTOR } else { 1 };
         let time_limit = self.settings.time_limit.saturating_mul(factor);
         match (self.run_step)(CheckStep { check, class: class.into(), sample: sample.clone(), time_limit }) {
             Ok(StepResult(result)) => result,
@@ -128,7 +130,7 @@ impl Checker<'_> {
             let blocked_by = blocker.filter(|failed| failed.stage < check.stage).map(|failed| failed.name);
             let outcome = match (check.run, blocked_by) {
                 (_, Some(failed)) => Err(Finding::skip(format!("`{failed}` has to pass first"))),
-                (Run::Load, _) => loaded.clone().map(|_| Discovery::Nothing),
+                (CheckBody::Load, _) => loaded.clone().map(|_| Discovery::Nothing),
                 _ => self.step(index, &report.class, &sample),
             };
             let (mut status, mut message) = (Verdict::Passed, String::new());
@@ -139,7 +141,9 @@ impl Checker<'_> {
                 Err(finding) => (status, message) = (finding.verdict, finding.message),
             }
             message.redact(&self.subject.environment().variables.secrets());
-            if status == Verdict::Failed && (check.stage.is_essential() || check.stage == Stage::Contract) {
+            if status == Verdict::Failed
+                && (check.stage.is_essential() || check.stage == CheckStage::Contract)
+            {
                 blocker.get_or_insert(check);
             }
             report.checks.push(CheckResult {

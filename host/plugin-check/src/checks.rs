@@ -7,7 +7,7 @@ use super::values::Awkward;
 use super::{Trial, independence, memory, object, rows, set_up};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Stage {
+pub enum CheckStage {
     Load,
     Create,
     Object,
@@ -18,7 +18,7 @@ pub enum Stage {
     Behaviour,
 }
 
-impl Stage {
+impl CheckStage {
     /// Whether the later stages can do nothing without it.
     pub fn is_essential(self) -> bool {
         matches!(self, Self::Load | Self::Create | Self::Schema | Self::FirstRows)
@@ -26,7 +26,7 @@ impl Stage {
 }
 
 #[derive(Clone, Copy)]
-pub enum Run {
+pub enum CheckBody {
     Load,
     Object(fn(&Trial<'_>) -> Outcome),
     Schema,
@@ -35,15 +35,15 @@ pub enum Run {
 }
 
 pub struct Check {
-    pub stage: Stage,
+    pub stage: CheckStage,
     pub name: &'static str,
     pub rule: &'static str,
-    pub run: Run,
+    pub run: CheckBody,
 }
 
 macro_rules! checks {
     ($($stage:ident { $($name:literal $rule:literal => $run:expr;)* })*) => {
-        &[$($(Check { stage: Stage::$stage, name: $name, rule: $rule, run: { use Run::*; $run } },)*)*]
+        &[$($(Check { stage: CheckStage::$stage, name: $name, rule: $rule, run: { use CheckBody::*; $run } },)*)*]
     };
 }
 

@@ -11,11 +11,11 @@ use serde::{Deserialize, Serialize};
 pub enum Verdict {
     /// The plugin keeps the rule.
     Passed,
-    /// What it did is allowed, and is often a mistake.
+    /// What the plugin did is allowed, and is often a mistake.
     Warning,
-    /// It breaks the rule.
+    /// The plugin breaks the rule.
     Failed,
-    /// The rule does not apply to it, or an earlier check has to pass first.
+    /// The rule does not apply to the plugin, or an earlier check has to pass first.
     Skipped,
 }
 
@@ -25,11 +25,11 @@ pub enum Verdict {
 pub struct CheckResult {
     /// The check's name.
     pub name: &'static str,
-    /// What it asks of a plugin.
+    /// What the check asks of a plugin.
     pub rule: &'static str,
-    /// How it ended.
+    /// How the check ended.
     pub status: Verdict,
-    /// What it found. It may be empty.
+    /// What the check found. It may be empty.
     pub message: String,
     /// The name of an earlier check that failed, if this one was skipped for that reason.
     #[serde(skip)]
@@ -40,7 +40,7 @@ pub struct CheckResult {
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct ClassReport {
-    /// Its name, which is empty if the plugin did not load.
+    /// The class's name, which is empty if the plugin did not load.
     pub class: String,
     /// The checks, in order.
     pub checks: Vec<CheckResult>,

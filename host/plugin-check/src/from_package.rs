@@ -14,8 +14,8 @@ use dtspump_pump::plan::{SourcePlan, column_usage, plan_destination};
 use dtspump_runtime::variables::{Variables, text_form};
 
 use super::Trial;
-use super::finding::Finding;
 use super::sample::{Sample, SampleRow};
+use super::settings::PluginCheck;
 
 const MOST_ROWS: usize = 100;
 
@@ -32,12 +32,12 @@ impl PackageUse {
     /// The first transform that names `plugin`, by the same text or as the same file.
     pub fn find(
         connectors: &'static dyn Connectors,
-        plugin: &str,
-        class: Option<&str>,
+        settings: &PluginCheck,
         package: Package,
-        task: Option<&str>,
-        settings: Vec<(String, String)>,
     ) -> Result<(TransformSpec, Self), PackageError> {
+        let (plugin, class, task) =
+            (settings.plugin.as_str(), settings.class.as_deref(), settings.task.as_deref());
+        let settings = settings.variables.clone();
         let variables = package.start_variables(&settings)?;
         let is_it = |spec: &Located<TransformSpec>| {
             (*spec.plugin == plugin || is_same_file(Path::new(plugin), &package.folder.join(&*spec.plugin)))
@@ -65,11 +65,7 @@ impl PackageUse {
     }
 
     /// Plans the task as `dtspump check` would, and writes nothing.
-    pub fn sample(&self, trial: &Trial<'_>) -> Result<Sample, Finding> {
-        self.plan(trial).map_err(Finding::fail)
-    }
-
-    fn plan(&self, trial: &Trial<'_>) -> Result<Sample, Error> {
+    pub fn sample(&self, trial: &Trial<'_>) -> Result<Sample, Error> {
         let environment = &trial.subject.environment();
         let (variables, cancel) = (&environment.variables, &environment.cancelled);
         let task = &self.package.resolve(self.task, variables)?;

@@ -49,17 +49,9 @@ struct Subject {
 
 impl Subject {
     fn new(settings: &PluginCheck, connectors: &'static dyn Connectors) -> Result<Self, PackageError> {
-        let PluginCheck { plugin, class, package, task, variables, .. } = settings;
+        let PluginCheck { plugin, class, package, .. } = settings;
         let (spec, used_in) = if let Some(package) = package {
-            let found = PackageUse::find(
-                connectors,
-                plugin,
-                class.as_deref(),
-                package.clone(),
-                task.as_deref(),
-                variables.clone(),
-            );
-            found.map(|(spec, used_in)| (spec, Some(used_in)))?
+            PackageUse::find(connectors, settings, package.clone()).map(|(spec, it)| (spec, Some(it)))?
         } else {
             let texts = settings
                 .text_parameters
@@ -91,7 +83,7 @@ impl Subject {
         Ok(LoadedTransform { name: spec.name.as_ref().unwrap_or(&spec.plugin).to_string(), class, spec })
     }
 
-    /// They are those of a preview, so that a transform which asks writes no files.
+    /// The environment of a preview, so that a transform which asks writes no files.
     fn environment(&self) -> TransformEnvironment {
         let variables = self.used_in.as_ref().map_or_else(Variables::default, PackageUse::variables);
         TransformEnvironment {

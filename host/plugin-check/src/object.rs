@@ -23,12 +23,12 @@ const INTERFACES: [(&str, IID); 4] = [
 ];
 
 /// A new instance. Nothing here is ever released, so that a wrong count spoils no other check.
-struct Object {
+struct RawTransform {
     first: *mut IUnknown,
     tracker: CallTracker,
 }
 
-impl Object {
+impl RawTransform {
     fn new(trial: &Trial<'_>) -> Result<Self, Finding> {
         let tracker = track_calls(&trial.transform.name);
         let made = tracker.during(Method::Create, || trial.transform.class.create());
@@ -91,7 +91,7 @@ unsafe fn borrow<I: Interface>(face: *mut I) -> ManuallyDrop<Com<I>> {
 
 pub fn create(trial: &Trial<'_>) -> Outcome {
     // The host's own steps would trip over a wrong count here, which `query-counts` can name.
-    let object = Object::new(trial)?;
+    let object = RawTransform::new(trial)?;
     let _ = object.count_with(Method::Release);
     trial
         .transform
@@ -114,7 +114,7 @@ pub fn slots(trial: &Trial<'_>) -> Outcome {
             $(require($face.vtable().$slot.is_some(), concat!("the slot of ", stringify!($slot), " is null"))?;)*
         };
     }
-    let object = Object::new(trial)?;
+    let object = RawTransform::new(trial)?;
     // SAFETY: this is the face that creating it gave.
     let first = unsafe { borrow(object.first.cast::<IDTSDataPumpTransform>()) };
     require_slots!(first, QueryInterface AddRef Release Initialize ValidateSchema AddVariable OnRowComplete);
@@ -127,17 +127,17 @@ pub fn slots(trial: &Trial<'_>) -> Outcome {
 }
 
 pub fn query_unknown(trial: &Trial<'_>) -> Outcome {
-    require(Object::new(trial)?.face::<IUnknown>().is_some(), "it gave no face for IID_IUnknown")
+    require(RawTransform::new(trial)?.face::<IUnknown>().is_some(), "it gave no face for IID_IUnknown")
 }
 
 pub fn query_transform(trial: &Trial<'_>) -> Outcome {
-    let face = Object::new(trial)?.face::<IDTSDataPumpTransform>();
+    let face = RawTransform::new(trial)?.face::<IDTSDataPumpTransform>();
     require(face.is_some(), "it gave no face for IID_IDTSDataPumpTransform")
 }
 
 /// What the plugin answers to ids that nothing has. Each is close to a real one, to catch a partial comparison.
 fn ask_for_strangers(trial: &Trial<'_>) -> Result<[(HRESULT, *mut IUnknown); 2], Finding> {
-    let (object, real) = (Object::new(trial)?, IID_IDTSDataPumpTransform);
+    let (object, real) = (RawTransform::new(trial)?, IID_IDTSDataPumpTransform);
     Ok([IID { Data1: 0x1001_FFFF, ..real }, IID { Data4: [7; 8], ..real }]
         .map(|id| object.query(object.first, &id)))
 }
@@ -157,7 +157,7 @@ pub fn query_clears(trial: &Trial<'_>) -> Outcome {
 }
 
 pub fn query_identity(trial: &Trial<'_>) -> Outcome {
-    let object = Object::new(trial)?;
+    let object = RawTransform::new(trial)?;
     let identity = object.face_from(object.first, &IID_IUnknown);
     let identity = identity.ok_or_else(|| Finding::skip("`query-unknown` has to pass first"))?;
     object.faces().into_iter().try_for_each(|(name, _, face)| {
@@ -167,7 +167,7 @@ pub fn query_identity(trial: &Trial<'_>) -> Outcome {
 }
 
 pub fn query_symmetry(trial: &Trial<'_>) -> Outcome {
-    let object = Object::new(trial)?;
+    let object = RawTransform::new(trial)?;
     let faces = object.faces();
     for (from, _, face) in &faces {
         for (to, id, _) in &faces {
@@ -178,7 +178,7 @@ pub fn query_symmetry(trial: &Trial<'_>) -> Outcome {
 }
 
 pub fn query_counts(trial: &Trial<'_>) -> Outcome {
-    let object = Object::new(trial)?;
+    let object = RawTransform::new(trial)?;
     let mut count = object.start_counting()?.wrapping_add(2);
     for (name, id) in INTERFACES {
         let face = object.face_from(object.first, &id);
@@ -192,9 +192,9 @@ pub fn query_counts(trial: &Trial<'_>) -> Outcome {
 }
 
 pub fn reference_counts(trial: &Trial<'_>) -> Outcome {
-    let object = Object::new(trial)?;
+    let object = RawTransform::new(trial)?;
     let count = object.start_counting()?;
-    let is_shared = || Object::new(trial).is_ok_and(|other| other.first == object.first);
+    let is_shared = || RawTransform::new(trial).is_ok_and(|other| other.first == object.first);
     for expected in [count.wrapping_add(1), count] {
         let left = object.count_with(Method::Release)?;
         require(left == expected, format!("Release gave {left} where {expected} references were left"))?;
@@ -206,7 +206,7 @@ pub fn reference_counts(trial: &Trial<'_>) -> Outcome {
 }
 
 pub fn server_info(trial: &Trial<'_>) -> Outcome {
-    let object = Object::new(trial)?;
+    let object = RawTransform::new(trial)?;
     let second = object.face::<IDTSDataPumpTransform2>().ok_or_else(has_no_phases)?;
     for (wants_help, wants_phases) in [(true, true), (true, false), (false, true), (false, false)] {
         let (mut help, mut phases) = (Bstr::default(), 0);
@@ -234,7 +234,7 @@ pub fn has_no_description() -> Finding {
 }
 
 pub fn description(trial: &Trial<'_>) -> Outcome {
-    let object = Object::new(trial)?;
+    let object = RawTransform::new(trial)?;
     let description = object.face::<IDTSTransformDescription>().ok_or_else(has_no_description)?;
     let text = |pointer: *const c_char, what: &str| {
         require(!pointer.is_null(), format!("{what} is a null pointer"))?;

@@ -35,7 +35,7 @@ const MOST_NAMES: usize = 64;
 
 pub fn find_sample(trial: &Trial<'_>) -> Result<Sample, Finding> {
     let mut sample = match &trial.subject.used_in {
-        Some(used_in) => used_in.sample(trial)?,
+        Some(used_in) => used_in.sample(trial).map_err(Finding::fail)?,
         // Source from DTS often takes only DBTYPE_WSTR.
         None => search(trial).or_else(|refusal| {
             search(&trial.in_utf16()).map(|found| Sample { is_utf16: true, ..found }).map_err(|_| refusal)

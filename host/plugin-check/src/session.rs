@@ -101,9 +101,10 @@ impl From<Fault> for Finding {
 }
 
 /// What a session looks at around each call.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Default, PartialEq)]
 pub enum Watch {
     /// No more than a run does.
+    #[default]
     Nothing,
     /// The guard past each destination cell, and the values. The variants below watch these too.
     Cells,
@@ -116,10 +117,11 @@ pub enum Watch {
 }
 
 /// What a plugin did with a source row.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Default, PartialEq)]
 pub enum Fate {
     /// The plugin wrote the row, or held it back for an aggregate.
     Taken,
+    #[default]
     Skipped,
     Failed {
         has_reason: bool,
@@ -159,14 +161,7 @@ impl Session {
             columns: sample.columns().source,
             watch,
             most_passes: USUAL_PASSES,
-            has_insert_phase: false,
-            source_images: Vec::new(),
-            output: Cells::default(),
-            output_rows: 0,
-            added_rows: 0,
-            has_uninserted_row: false,
-            fate: Fate::Skipped,
-            totals: Totals::default(),
+            ..WatchingEngine::default()
         };
         let chain = ManuallyDrop::new(TransformChain::new(vec![instance], options));
         Ok(Self { chain, engine, variables: environment.variables, status: Status::OK })
@@ -279,6 +274,7 @@ impl Session {
 }
 
 /// The validator's side of the phase protocol. Its destination takes every row.
+#[derive(Default)]
 struct WatchingEngine {
     chunk: Chunk,
     columns: Vec<(EndColumn, Slot)>,

@@ -6,7 +6,7 @@ use dtspump_core::error::Error;
 use dtspump_core::report::RowError;
 use dtspump_core::rows::{Cells, EventKind};
 use dtspump_runtime::instance::Instance;
-use dtspump_runtime::protocol::{ChainOptions, TransformChain};
+use dtspump_runtime::protocol::TransformChain;
 
 use crate::checkpoint::{CarriedState, SavedValue};
 use crate::engine::{ChainRules, Lockstep, OUTPUT_BYTES, PumpEngine};
@@ -21,9 +21,7 @@ pub struct Chain {
 
 impl Chain {
     pub fn new(instances: Vec<Instance>, rules: ChainRules) -> Self {
-        let ChainRules { has_queries, copies_columns, is_parallel, .. } = rules;
-        let options = ChainOptions { has_queries, copies_columns, is_parallel };
-        Self { transforms: TransformChain::new(instances, options), rules }
+        Self { transforms: TransformChain::new(instances, rules.options), rules }
     }
 
     /// Does `step`, which needs no source row.
@@ -58,7 +56,7 @@ impl Chain {
     /// Fills the output for chunk `index`.
     pub fn transform(&mut self, stages: &Stages<'_>, index: u64, work: &mut Work) {
         let wanted = work.chunk.wanted.clone();
-        if !self.rules.is_parallel {
+        if !self.rules.options.is_parallel {
             work.output.reclaim();
         }
         let mut faults = std::mem::take(&mut work.chunk.faults);
@@ -115,7 +113,9 @@ fn run_rows(
         let (rules, output) = (&mut *engine.rules, &engine.work.output);
         let is_due = match rules.lockstep {
             // A script has opened the destination's own database.
-            Lockstep::None | Lockstep::Batch if !rules.is_parallel && stages.links.shares_destination() => {
+            Lockstep::None | Lockstep::Batch
+                if !rules.options.is_parallel && stages.links.shares_destination() =>
+            {
                 rules.lockstep = Lockstep::Row;
                 true
             }
@@ -176,7 +176,7 @@ fn flush(transforms: &mut TransformChain, engine: &mut PumpEngine<'_, '_>) -> Re
 fn note_carried_state(transforms: &mut TransformChain, engine: &PumpEngine<'_, '_>) -> Result<(), Error> {
     let PumpEngine { stages, rules, work, .. } = engine;
     if !rules.keeps_checkpoints
-        || rules.is_parallel
+        || rules.options.is_parallel
         || !stages.ledger().is_checkpoint_due(work.output.sources.len())
     {
         return Ok(());

@@ -8,7 +8,7 @@ use dtspump_core::rows::{EndColumn, EventKind, NO_SOURCE, Slot};
 use dtspump_plugin::Status;
 use dtspump_runtime::binding::{SourceRows, ValueSink};
 use dtspump_runtime::failure::RowFailure;
-use dtspump_runtime::protocol::{Engine, Insertion, RowFate, Totals, query_index};
+use dtspump_runtime::protocol::{ChainOptions, Engine, Insertion, RowFate, Totals, query_index};
 
 use crate::stages::Stages;
 use crate::work::Work;
@@ -39,12 +39,8 @@ pub struct ChainRules {
     pub batch_room: u64,
     /// The number of destination columns that the transforms write.
     pub written_columns: usize,
-    /// Whether the task is data driven. Each row then has one more cell: the query that its status picks.
-    pub has_queries: bool,
-    /// Whether any destination column is copied from the source.
-    pub copies_columns: bool,
-    /// Whether the chain sees only some of the rows.
-    pub is_parallel: bool,
+    /// In a data driven task, each row has one more cell than those: the query that its status picks.
+    pub options: ChainOptions,
     pub keeps_checkpoints: bool,
 }
 
@@ -101,7 +97,9 @@ impl<'a, 's> PumpEngine<'a, 's> {
 
     /// Empties the output, to go on with source row `row`.
     pub fn restart_output(&mut self, row: usize) {
-        self.work.output.restart(row, self.rules.written_columns + usize::from(self.rules.has_queries));
+        self.work
+            .output
+            .restart(row, self.rules.written_columns + usize::from(self.rules.options.has_queries));
     }
 
     /// Writes and empties the output. Gives the reason if what the unfinished source row has made was refused.
@@ -114,7 +112,7 @@ impl<'a, 's> PumpEngine<'a, 's> {
 
     #[inline(always)]
     fn add_row_of(&mut self, source: u32, status: Status) {
-        if self.rules.has_queries {
+        if self.rules.options.has_queries {
             self.work.output.cells.push(query_index(status).into());
         }
         self.work.output.sources.push(source);

@@ -35,7 +35,7 @@ use dtspump_plugin::sys::{E_ABORT, E_FAIL, HRESULT, S_OK};
 use dtspump_plugin_host::lookup::Links;
 use dtspump_runtime::instance::Instance;
 use dtspump_runtime::keys::{BATCH_SIZE, MAX_ERRORS, REJECTS, inheriting_key_names};
-use dtspump_runtime::protocol::{TransformChain, has_insert_phase};
+use dtspump_runtime::protocol::{ChainOptions, TransformChain, has_insert_phase};
 use dtspump_runtime::variables::Variables;
 use engine::{ChainRules, Lockstep};
 use ledger::{Ledger, Limits};
@@ -43,7 +43,6 @@ use rejects::Rejects;
 use schedule::{Role, Schedule};
 use sequence::Sequencer;
 use stages::Stages;
-use work::Work;
 
 use crate::checkpoint::{Checkpointer, SourceHash};
 use crate::plan::SourcePlan;
@@ -116,7 +115,7 @@ impl Pump<'_> {
             None => {}
         }
         let stages = Stages {
-            schedule: Schedule::new(threads, rules.is_parallel),
+            schedule: Schedule::new(threads, rules.options.is_parallel),
             reader: Mutex::new(source.reader),
             decoder: source.decoder,
             source: self.source_plan,
@@ -212,12 +211,14 @@ impl Pump<'_> {
             most_rows: NULLS_IN_HAND.checked_div(nulls).unwrap_or(usize::MAX),
             lockstep,
             max_errors: self.task.max_errors.limit(),
-            copies_columns: self.copies_columns,
-            is_parallel: lockstep == Lockstep::None && is_independent,
+            options: ChainOptions {
+                has_queries: !self.task.queries.is_empty(),
+                copies_columns: self.copies_columns,
+                is_parallel: lockstep == Lockstep::None && is_independent,
+            },
             keeps_checkpoints,
             batch_room: u64::MAX,
             written_columns: self.instances.iter().map(|instance| instance.destination.width()).sum(),
-            has_queries: !self.task.queries.is_empty(),
         }
     }
 }

@@ -152,21 +152,12 @@ impl fmt::Display for TransformError {
 }
 
 fn result_name(result: HRESULT) -> &'static str {
-    match result {
-        E_NOTIMPL => "E_NOTIMPL, ",
-        E_NOINTERFACE => "E_NOINTERFACE, ",
-        E_POINTER => "E_POINTER, ",
-        E_ABORT => "E_ABORT, ",
-        E_FAIL => "E_FAIL, ",
-        E_UNEXPECTED => "E_UNEXPECTED, ",
-        E_OUTOFMEMORY => "E_OUTOFMEMORY, ",
-        E_INVALIDARG => "E_INVALIDARG, ",
-        DB_E_SCHEMAVIOLATION => "DB_E_SCHEMAVIOLATION, ",
-        DB_E_CANTCONVERTVALUE => "DB_E_CANTCONVERTVALUE, ",
-        DB_E_UNSUPPORTEDCONVERSION => "DB_E_UNSUPPORTEDCONVERSION, ",
-        DB_E_ERRORSOCCURRED => "DB_E_ERRORSOCCURRED, ",
-        DB_E_INTEGRITYVIOLATION => "DB_E_INTEGRITYVIOLATION, ",
-        DB_E_DATAOVERFLOW => "DB_E_DATAOVERFLOW, ",
-        _ => "",
+    macro_rules! names {
+        ($($name:ident)*) => { match result { $($name => concat!(stringify!($name), ", "),)* _ => "" } };
+    }
+    names! {
+        E_NOTIMPL E_NOINTERFACE E_POINTER E_ABORT E_FAIL E_UNEXPECTED E_OUTOFMEMORY E_INVALIDARG
+        DB_E_SCHEMAVIOLATION DB_E_CANTCONVERTVALUE DB_E_UNSUPPORTEDCONVERSION DB_E_ERRORSOCCURRED
+        DB_E_INTEGRITYVIOLATION DB_E_DATAOVERFLOW
     }
 }

@@ -43,8 +43,7 @@ macro_rules! plugin_info {
     }};
 }
 
-/// What [`plugin_info!`](crate::plugin_info) keeps in its static.
-#[doc(hidden)]
+/// What [`plugin_info!`](crate::plugin_info) keeps in its static. A plugin has no need to name it.
 pub struct Plugin(DTSPluginInfo);
 
 // SAFETY: all that it points at lasts for ever, and never changes.
@@ -53,6 +52,7 @@ unsafe impl Send for Plugin {}
 unsafe impl Sync for Plugin {}
 
 impl Plugin {
+    /// The entry for `T` in a table of classes.
     pub fn class<T: Transform>() -> DTSPluginClass {
         DTSPluginClass {
             pszName: c_string(T::NAME).into_raw(),
@@ -62,6 +62,7 @@ impl Plugin {
         }
     }
 
+    /// A plugin with these classes, which are never freed.
     pub fn new(classes: Vec<DTSPluginClass>) -> Self {
         static ABI_HEADER: AbiHeader = AbiHeader::VALUE;
         Self(DTSPluginInfo {
@@ -76,6 +77,7 @@ impl Plugin {
         })
     }
 
+    /// The table to give to the host.
     pub fn info(&self) -> &DTSPluginInfo {
         &self.0
     }

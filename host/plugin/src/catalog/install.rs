@@ -18,9 +18,9 @@ const LONGEST_NAME: usize = 64;
 /// A plugin that is now in the user's plugin folder.
 #[derive(Debug, Deserialize, Serialize)]
 pub struct Installed {
-    /// What a package calls it.
+    /// What a package calls the plugin.
     pub name: String,
-    /// Where it is.
+    /// The installed plugin's file.
     pub file: PathBuf,
     /// A file on `DTSPUMP_PLUGIN_PATH` that the name finds first.
     pub hidden_by: Option<PathBuf>,

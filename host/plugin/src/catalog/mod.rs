@@ -26,43 +26,43 @@ pub struct Catalog {
 /// One plugin of a [`Catalog`].
 #[derive(Debug, Serialize)]
 pub struct Entry {
-    /// What a package calls it.
+    /// What a package calls the plugin.
     pub name: String,
-    /// Its form.
+    /// The plugin's form.
     pub kind: Kind,
-    /// Its file, unless it is stock.
+    /// The plugin's file, unless it is stock.
     pub file: Option<PathBuf>,
-    /// What it does, if it is stock. The others would have to be loaded to say.
+    /// What the plugin does, if it is stock. The others would have to be loaded to say.
     pub description: Option<String>,
-    /// Whether its name finds another plugin first.
+    /// Whether the plugin's name finds another plugin first.
     pub hidden: bool,
 }
 
 /// What a plugin offers.
 #[derive(Debug, Deserialize, Serialize)]
 pub struct PluginInfo {
-    /// Its form.
+    /// The plugin's form.
     pub kind: Kind,
-    /// Its file, unless it is stock.
+    /// The plugin's file, unless it is stock.
     pub file: Option<PathBuf>,
-    /// Its kinds of transform.
+    /// The plugin's kinds of transform.
     pub classes: Vec<ClassInfo>,
 }
 
 /// What one class says of itself before it has any parameters, which may change the answers.
 #[derive(Debug, Deserialize, Serialize)]
 pub struct ClassInfo {
-    /// What a package's `class` picks it by.
+    /// The name that a package gives as `class`.
     pub name: String,
-    /// What it does.
+    /// What the class does.
     pub description: String,
-    /// Its version, if it says.
+    /// The class's version, if it says.
     pub version: Option<String>,
-    /// Whether it may run on every core.
+    /// Whether the class may run on every core.
     pub row_independent: bool,
-    /// The phases that it takes, as a package spells them.
+    /// The phases that the class takes, as a package spells them.
     pub phases: Vec<String>,
-    /// The keys of its parameters, if it says.
+    /// The keys of the class's parameters, if it says.
     pub parameters: Option<Vec<String>>,
 }
 

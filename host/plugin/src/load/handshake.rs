@@ -1,5 +1,6 @@
 //! Checks that a library speaks our ABI, before any transform of its is made.
 
+use std::collections::HashSet;
 use std::path::Path;
 use std::ptr;
 
@@ -51,7 +52,11 @@ pub(super) unsafe fn classes_of(info: *const DTSPluginInfo) -> Result<Vec<Transf
     // SAFETY: the header says that each is null or points at abi_stable's static data.
     unsafe { check_rust_layout(info.pRustAbiHeader.cast(), info.pRustTypeLayout.cast()) }?;
     // SAFETY: the header says the same of its other pointers.
-    unsafe { TransformClass::all_of(info) }.map_err(LoadCause::Malformed)
+    let classes = unsafe { TransformClass::all_of(info) }.map_err(LoadCause::Malformed)?;
+    if HashSet::<_>::from_iter(classes.iter().map(TransformClass::name)).len() < classes.len() {
+        return Err(LoadCause::Malformed("two classes of one name"));
+    }
+    Ok(classes)
 }
 
 /// A Rust plugin has its own copy of the raw types, which sizes alone cannot vouch for.

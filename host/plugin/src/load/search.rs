@@ -12,7 +12,7 @@ use super::{Loader, stock_classes};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Deserialize, serde::Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Kind {
-    /// It is linked into the host.
+    /// A plugin that is linked into the host.
     Stock,
     /// A shared library.
     Library,

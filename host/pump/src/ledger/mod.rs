@@ -15,9 +15,9 @@ use dtspump_plugin_host::lookup::Links;
 use dtspump_runtime::keys::KEEP_EMPTY_ROWS;
 use dtspump_runtime::variables::Variables;
 
-use super::Work;
 use super::rejects::Rejects;
 use crate::checkpoint::Checkpointer;
+use crate::work::Work;
 
 #[derive(Clone, Copy)]
 pub struct Limits {

@@ -27,7 +27,7 @@ pub struct DestinationRow {
     cells: Vec<DestinationCell>,
     rules: Rules,
     scratch: (String, Vec<u8>),
-    columns: ColumnTable,
+    pub(crate) columns: ColumnTable,
 }
 
 struct DestinationCell {
@@ -56,21 +56,6 @@ impl DestinationRow {
             scratch: Default::default(),
             columns: ColumnTable::new(columns, utf16, false),
         }
-    }
-
-    pub(crate) fn metadata(&mut self) -> DTSTransformColumnMetadata {
-        self.columns.infos.metadata()
-    }
-
-    /// The columns, with their cells once they are bound.
-    #[inline(always)]
-    pub(crate) fn row(&self) -> *mut DTSTransformColumnInfo {
-        self.columns.row.0.as_ptr()
-    }
-
-    /// The columns with no cells.
-    pub(crate) fn schema(&self) -> *mut DTSTransformColumnInfo {
-        self.columns.schema.0.as_ptr()
     }
 
     pub(crate) fn bind(&mut self, columns: &[BoundColumn], utf16: bool) -> Result<(), String> {

@@ -59,7 +59,7 @@ impl<T: ?Sized> Drop for Shared<T> {
 }
 
 /// The `DTSTransformColumnInfo` of one side, and all that it points to but the cells.
-struct ColumnTable {
+pub(crate) struct ColumnTable {
     infos: ColumnInfos,
     modes: Shared<[DTSBindInfo]>,
     bindings: Shared<[DBBINDING]>,
@@ -109,6 +109,21 @@ impl ColumnTable {
         });
         let bindings = Shared::new(vec![DBBINDING::default(); count].into_boxed_slice());
         Self { infos, modes, bindings, data, row, _schema_data: schema_data, schema }
+    }
+
+    pub fn metadata(&mut self) -> DTSTransformColumnMetadata {
+        self.infos.metadata()
+    }
+
+    /// The columns, with their cells once they are bound.
+    #[inline(always)]
+    pub fn row(&self) -> *mut DTSTransformColumnInfo {
+        self.row.0.as_ptr()
+    }
+
+    /// The columns with no cells.
+    pub fn schema(&self) -> *mut DTSTransformColumnInfo {
+        self.schema.0.as_ptr()
     }
 
     /// Makes the cell of the column at `index`, in the mode that `ValidateSchema` left.

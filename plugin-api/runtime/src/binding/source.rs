@@ -42,7 +42,7 @@ pub struct SourceRow {
     first_staged: u64,
     staged: Range<u64>,
     scratch: (String, Vec<u8>),
-    columns: ColumnTable,
+    pub(crate) columns: ColumnTable,
 }
 
 struct SourceCell {
@@ -78,21 +78,6 @@ impl SourceRow {
             scratch: Default::default(),
             columns,
         }
-    }
-
-    pub(crate) fn metadata(&mut self) -> DTSTransformColumnMetadata {
-        self.columns.infos.metadata()
-    }
-
-    /// The columns, with their cells once they are bound.
-    #[inline(always)]
-    pub(crate) fn row(&self) -> *mut DTSTransformColumnInfo {
-        self.columns.row.0.as_ptr()
-    }
-
-    /// The columns with no cells.
-    pub(crate) fn schema(&self) -> *mut DTSTransformColumnInfo {
-        self.columns.schema.0.as_ptr()
     }
 
     pub(crate) fn bind(&mut self, columns: &[BoundColumn], utf16: bool) -> Result<(), String> {

@@ -40,9 +40,6 @@ impl TransformClass {
             if name.is_empty() || raw.pfnCreate.is_none() {
                 return Err("a class that lacks its name or its function");
             }
-            if classes.iter().any(|class| class.name() == name) {
-                return Err("two classes of one name");
-            }
             classes.push(Self { name: name.into(), raw, create, take_exception });
         }
         Ok(classes)

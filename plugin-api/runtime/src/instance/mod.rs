@@ -82,6 +82,14 @@ impl Instance {
         self.interfaces.as_ref().expect("only closing releases it")
     }
 
+    /// The source row, the destination row and the converter, which most calls take.
+    #[inline(always)]
+    fn call_arguments(
+        &self,
+    ) -> (*mut DTSTransformColumnInfo, *mut DTSTransformColumnInfo, *mut IDTSDataConvert) {
+        (self.source.columns.row(), self.destination.columns.row(), self.objects.converter())
+    }
+
     /// The transform's name in its package.
     pub fn name(&self) -> &str {
         &self.name
@@ -141,13 +149,13 @@ impl Instance {
 
     #[inline(always)]
     fn execute(&mut self, status: Status) -> CallResult {
-        let (source, destination, mut status) = (self.source.row(), self.destination.row(), status.bits());
+        let ((source, destination, converter), mut status) = (self.call_arguments(), status.bits());
         let _entered = self.tracker.enter(Method::Execute);
         // SAFETY: the state is the transform's own, and all else lives as long as `self`.
         let result = unsafe {
             com_call!(
                 self.interfaces().base,
-                Execute(self.state, source, destination, self.objects.converter(), &mut status)
+                Execute(self.state, source, destination, converter, &mut status)
             )
         };
         CallResult { result, status: Status::from_bits_retain(status) }
@@ -158,11 +166,15 @@ impl Instance {
     pub fn process_phase(&mut self, info: &DTSTransformPhaseInfo, status: Status) -> CallResult {
         let phased = self.interfaces().phased.as_ref().expect("only the second interface has phases");
         let (phase, mut status) = (Phases::from_bits_retain(info.eCurrentPhase), status.bits());
-        let source = if Self::ROW_PHASES.contains(phase) { self.source.row() } else { self.source.schema() };
-        let destination = if Self::WRITING_PHASES.contains(phase) {
-            self.destination.row()
+        let source = if Self::ROW_PHASES.contains(phase) {
+            self.source.columns.row()
         } else {
-            self.destination.schema()
+            self.source.columns.schema()
+        };
+        let destination = if Self::WRITING_PHASES.contains(phase) {
+            self.destination.columns.row()
+        } else {
+            self.destination.columns.schema()
         };
         let _entered = self.tracker.enter(Method::of_phase(phase));
         // SAFETY: as in `execute`.
@@ -222,8 +234,7 @@ impl Instance {
 
     #[inline(always)]
     fn on_row_complete(&mut self, status: Status, inserted: HRESULT) -> HRESULT {
-        let (source, destination, converter) =
-            (self.source.row(), self.destination.row(), self.objects.converter());
+        let (source, destination, converter) = self.call_arguments();
         let _entered = self.tracker.enter(Method::OnRowComplete);
         // SAFETY: as in `execute`.
         let result = unsafe {
@@ -284,8 +295,7 @@ impl Instance {
     /// Calls `OnTransformComplete`, after which no closing call is owed, and checks nothing.
     pub fn on_transform_complete(&mut self) -> HRESULT {
         self.owes_closing_call = false;
-        let (source, destination, converter) =
-            (self.source.row(), self.destination.row(), self.objects.converter());
+        let (source, destination, converter) = self.call_arguments();
         let _entered = self.tracker.enter(Method::OnTransformComplete);
         // SAFETY: as in `execute`.
         unsafe {

@@ -214,7 +214,7 @@ impl Instance {
         log: Log<'_>,
     ) -> Result<(), TransformError> {
         let (flags, phases) = (flags.bits(), phases.bits());
-        let (source, destination) = (self.source.metadata(), self.destination.metadata());
+        let (source, destination) = (self.source.columns.metadata(), self.destination.columns.metadata());
         if let Some(phased) = &self.interfaces().phased {
             let _entered = self.tracker.enter(Method::PreValidateSchema);
             // SAFETY: the columns live as long as `self`.
@@ -222,8 +222,7 @@ impl Instance {
                 unsafe { com_call!(phased, PreValidateSchema(&source, &destination, flags, phases)) };
             self.check(Method::PreValidateSchema, optional(result), None, log)?;
         }
-        let (source, destination, converter) =
-            (self.source.row(), self.destination.row(), self.objects.converter());
+        let (source, destination, converter) = self.call_arguments();
         let _entered = self.tracker.enter(Method::ValidateSchema);
         // SAFETY: as above.
         let result = unsafe {

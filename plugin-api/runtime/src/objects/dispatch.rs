@@ -96,20 +96,29 @@ macro_rules! dispatch_vtable {
 }
 pub use dispatch_vtable;
 
-#[doc(hidden)]
+/// The slot `GetTypeInfoCount`, for [`dispatch_vtable`].
+///
+/// # Safety
+/// The arguments are as the header describes them.
 pub unsafe extern "C" fn get_type_info_count<I>(_: *mut I, count: *mut UINT) -> HRESULT {
     // SAFETY: the caller keeps to the header.
     unsafe { hand_over(count, || 0) }
 }
 
-#[doc(hidden)]
+/// The slot `GetTypeInfo`, for [`dispatch_vtable`].
+///
+/// # Safety
+/// The arguments are as the header describes them.
 pub unsafe extern "C" fn get_type_info<I>(_: *mut I, _: UINT, _: LCID, info: *mut *mut ITypeInfo) -> HRESULT {
     // SAFETY: the caller keeps to the header.
     unsafe { hand_over(info, std::ptr::null_mut) };
     DISP_E_BADINDEX
 }
 
-#[doc(hidden)]
+/// The slot `GetIDsOfNames`, for [`dispatch_vtable`].
+///
+/// # Safety
+/// The arguments are as the header describes them.
 pub unsafe extern "C" fn get_ids_of_names<T: Dispatch, I: Interface>(
     this: *mut I,
     _: REFIID,
@@ -135,7 +144,10 @@ pub unsafe extern "C" fn get_ids_of_names<T: Dispatch, I: Interface>(
     }
 }
 
-#[doc(hidden)]
+/// The slot `Invoke`, for [`dispatch_vtable`].
+///
+/// # Safety
+/// The arguments are as the header describes them.
 pub unsafe extern "C" fn invoke<T: Dispatch, I: Interface>(
     this: *mut I,
     member: DISPID,

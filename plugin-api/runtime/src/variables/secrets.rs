@@ -29,7 +29,7 @@ enum Reach {
 
 #[derive(Clone, Default)]
 struct Pieces {
-    /// A length in characters.
+    /// The lengths of the pieces, in characters.
     lengths: BTreeSet<usize>,
     /// Whether any piece has that [`start_of`]. It spares most places in a text the look-ups.
     starts: Vec<bool>,
@@ -123,7 +123,7 @@ impl Secrets {
         self.find(text, Reach::BeforeCut)
     }
 
-    /// Hides the secrets in a path. A short password is there only by chance, and hiding it would spoil the path.
+    /// The places in `path` that show a secret. A short password is there only by chance, and hiding it would spoil the path.
     pub fn find_in_path(&self, path: &str) -> Vec<Range<usize>> {
         self.find(path, Reach::Anywhere)
     }

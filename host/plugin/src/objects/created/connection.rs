@@ -25,7 +25,7 @@ pub struct Connection {
 struct OpenConnection {
     links: Links,
     location: Located<Location>,
-    /// For the times when the running task has no link that must be shared.
+    /// A connection for the times when the running task has no link that must be shared.
     own: Box<dyn Session>,
     transaction: Option<Transaction>,
 }

@@ -8,8 +8,8 @@ use dtspump_plugin::sys::*;
 use dtspump_plugin::{DataType, TransformFlags, Value};
 use jiff::civil::Time;
 
-use super::failure::Failure;
-use super::source::Source;
+use super::failure::ConverterError;
+use super::source::RawValue;
 use super::types::{BYTE_ARRAY, inline_size, is_opaque};
 use crate::convert::{ConvertError, Rules, Spelling, convert, type_of};
 
@@ -35,11 +35,8 @@ pub(super) struct Encoder {
     fixed: [u8; size_of::<VARIANT>()],
 }
 
-pub(super) enum Encoded<'a> {
-    Null,
-    /// The value, without a NUL. Those of a `BSTR`, a `VARIANT` or an object own what they point at.
-    Bytes(&'a [u8]),
-}
+/// A value without its NUL, or `None` for NULL. The bytes of a `BSTR`, a `VARIANT` or an object own what they point at.
+pub(super) type Encoded<'a> = Option<&'a [u8]>;
 
 impl Encoder {
     pub fn new(spelling: &Spelling) -> Self {
@@ -52,7 +49,11 @@ impl Encoder {
     /// # Safety
     /// If its status is OK, `source` points at a value of its type and length, which lasts for `'a`.
     #[inline(always)]
-    pub unsafe fn encode<'a>(&'a mut self, source: Source, target: Target) -> Result<Encoded<'a>, Failure> {
+    pub unsafe fn encode<'a>(
+        &'a mut self,
+        source: RawValue,
+        target: Target,
+    ) -> Result<Encoded<'a>, ConverterError> {
         // Most calls copy text that fits its column, where each character may take four bytes of the size.
         if (source.base_type(), target.db_type, source.status) == (DBTYPE_STR, DBTYPE_STR, DBSTATUS_S_OK)
             && source.length <= target.size as usize / 4
@@ -62,18 +63,22 @@ impl Encoder {
                 unsafe { cell::read_raw(source.db_type, source.value, source.length, &mut self.decoded) };
             if let Ok(Value::Text(text)) = read {
                 // SAFETY: UTF-8 text is the source's own bytes, and borrows nothing from the encoder.
-                return Ok(Encoded::Bytes(unsafe { &*ptr::from_ref(text.as_bytes()) }));
+                return Ok(Some(unsafe { &*ptr::from_ref(text.as_bytes()) }));
             }
         }
         // SAFETY: the caller's promise.
         unsafe { self.encode_any(source, target) }
     }
 
-    unsafe fn encode_any<'a>(&'a mut self, source: Source, target: Target) -> Result<Encoded<'a>, Failure> {
+    unsafe fn encode_any<'a>(
+        &'a mut self,
+        source: RawValue,
+        target: Target,
+    ) -> Result<Encoded<'a>, ConverterError> {
         match source.status {
             DBSTATUS_S_OK => {}
-            DBSTATUS_S_ISNULL => return Ok(Encoded::Null),
-            other => return Err(Failure::BadStatus(other)),
+            DBSTATUS_S_ISNULL => return Ok(None),
+            other => return Err(ConverterError::BadStatus(other)),
         }
         let (from, to) = (source.base_type(), target.db_type & !DBTYPE_BYREF);
         // SAFETY: the caller's promise, and a copy of an array lasts as long as the array.
@@ -90,7 +95,7 @@ impl Encoder {
             }
         };
         if matches!(value, Value::Null) {
-            return Ok(Encoded::Null);
+            return Ok(None);
         }
 
         let flags = target.flags;
@@ -118,7 +123,7 @@ impl Encoder {
             _ => {
                 let mut write_with = |rules: &Rules| {
                     let (value, precision) = to_fixed(value, from, target, rules, &mut self.converted)?;
-                    Ok::<_, Failure>(cell::write_fixed(value, to, precision, &mut self.fixed)?)
+                    Ok::<_, ConverterError>(cell::write_fixed(value, to, precision, &mut self.fixed)?)
                 };
                 let length = match (value, &self.spelling) {
                     // Text is spelt as the source spells it, unless the transform made it up.
@@ -131,23 +136,27 @@ impl Encoder {
                 &self.fixed[..length]
             }
         };
-        if bytes.len() < u32::MAX as usize - 1 { Ok(Encoded::Bytes(bytes)) } else { Err(Failure::TooLarge) }
+        if bytes.len() < u32::MAX as usize - 1 { Ok(Some(bytes)) } else { Err(ConverterError::TooLarge) }
     }
 }
 
 /// Copies a variant, an object, an array or an error code, into a variant or out of one.
 #[cold]
-unsafe fn encode_as_it_is(source: Source, to: DBTYPE, out: &mut [u8]) -> Result<Encoded<'_>, Failure> {
+unsafe fn encode_as_it_is(
+    source: RawValue,
+    to: DBTYPE,
+    out: &mut [u8],
+) -> Result<Encoded<'_>, ConverterError> {
     let from = source.base_type();
-    let unsupported = Failure::Unsupported { from, to };
+    let unsupported = ConverterError::Unsupported { from, to };
     if from != DBTYPE_VARIANT && !is_opaque(from) {
-        return if matches!(from, DBTYPE_EMPTY | DBTYPE_NULL) { Ok(Encoded::Null) } else { Err(unsupported) };
+        return if matches!(from, DBTYPE_EMPTY | DBTYPE_NULL) { Ok(None) } else { Err(unsupported) };
     }
     // SAFETY: the caller vouches for the source, and `contents` has found that its pointer is not null.
     let copy = unsafe {
         let view = source.as_variant();
         match view.contents()? {
-            Contents::Value(Value::Null) => return Ok(Encoded::Null),
+            Contents::Value(Value::Null) => return Ok(None),
             _ if from == DBTYPE_VARIANT => Variant::borrow(&*source.place().cast()).clone(),
             _ => view.clone(),
         }
@@ -158,7 +167,7 @@ unsafe fn encode_as_it_is(source: Source, to: DBTYPE, out: &mut [u8]) -> Result<
         DBTYPE_IDISPATCH => copy.query::<IDispatch>().ok_or(unsupported)?.into(),
         _ => return Err(unsupported),
     };
-    Ok(Encoded::Bytes(hand_out(copy, to, out)))
+    Ok(Some(hand_out(copy, to, out)))
 }
 
 /// The bytes of `variant`, or of just its value if that is of type `to`. They now own what it did.
@@ -182,12 +191,12 @@ fn to_fixed<'a>(
     target: Target,
     rules: &Rules,
     scratch: &'a mut Vec<u8>,
-) -> Result<(Value<'a>, u8), Failure> {
+) -> Result<(Value<'a>, u8), ConverterError> {
     let to = target.db_type & !DBTYPE_BYREF;
     let (data_type, precision) = match to {
         DBTYPE_NUMERIC | DBTYPE_DECIMAL => decimal_type(value, to, target)?,
         DBTYPE_DATE if is_time_alone(value) => (DataType::Time, 0),
-        _ => (cell::data_type(to, 0, 0, 0).ok_or(Failure::Unsupported { from, to })?, 0),
+        _ => (cell::data_type(to, 0, 0, 0).ok_or(ConverterError::Unsupported { from, to })?, 0),
     };
     let value = match (value, data_type) {
         (Value::Timestamp(moment), DataType::Time)
@@ -208,7 +217,9 @@ fn to_fixed<'a>(
     let coarse = |time: Time| {
         let fraction = time.subsec_nanosecond();
         rules.check_loss(fraction % step != 0, ConvertError::DigitsLost(data_type))?;
-        Ok::<_, Failure>(time.with().subsec_nanosecond(fraction - fraction % step).build().unwrap_or(time))
+        Ok::<_, ConverterError>(
+            time.with().subsec_nanosecond(fraction - fraction % step).build().unwrap_or(time),
+        )
     };
     Ok(match converted {
         Value::Time(time) => (Value::Time(coarse(time)?), 0),
@@ -222,7 +233,7 @@ fn is_time_alone(value: Value<'_>) -> bool {
 }
 
 /// A precision of 0 asks for no limit, and with a scale of 0 for as many digits as the value has.
-fn decimal_type(value: Value<'_>, to: DBTYPE, target: Target) -> Result<(DataType, u8), Failure> {
+fn decimal_type(value: Value<'_>, to: DBTYPE, target: Target) -> Result<(DataType, u8), ConverterError> {
     let largest_scale = if to == DBTYPE_DECIMAL { MAX_AUTOMATION_SCALE } else { MAX_DIGITS };
     let keeps_all = |&scale: &u8| {
         let to = DataType::Decimal { precision: 38, scale };
@@ -235,12 +246,12 @@ fn decimal_type(value: Value<'_>, to: DBTYPE, target: Target) -> Result<(DataTyp
         (precision, scale, _) => (precision, scale),
     };
     let data_type = cell::data_type(to, 0, precision, scale).filter(|_| scale <= largest_scale);
-    Ok((data_type.ok_or(Failure::BadPrecision { precision, scale })?, precision))
+    Ok((data_type.ok_or(ConverterError::BadPrecision { precision, scale })?, precision))
 }
 
 /// OLE DB has a status of its own for a negative number that is meant for an unsigned type.
 #[cold]
-fn blame_sign(error: ConvertError, value: Value<'_>) -> Failure {
+fn blame_sign(error: ConvertError, value: Value<'_>) -> ConverterError {
     let rules = Rules { flags: TransformFlags::ALLOW_NUMERIC_TRUNCATION, ..Rules::default() };
     match (error, convert(value, DataType::Float64, &rules, &mut Vec::new())) {
         (
@@ -248,7 +259,7 @@ fn blame_sign(error: ConvertError, value: Value<'_>) -> Failure {
                 to @ (DataType::UInt8 | DataType::UInt16 | DataType::UInt32 | DataType::UInt64),
             ),
             Ok(Value::Float64(..0.0)),
-        ) => Failure::Negative(to),
+        ) => ConverterError::Negative(to),
         _ => error.into(),
     }
 }

@@ -7,7 +7,7 @@ use dtspump_plugin::sys::*;
 use crate::convert::ConvertError;
 
 #[derive(Clone, Copy, Debug, thiserror::Error)]
-pub(super) enum Failure {
+pub(super) enum ConverterError {
     #[error(transparent)]
     Convert(#[from] ConvertError),
     #[error(transparent)]
@@ -32,7 +32,7 @@ pub(super) enum Failure {
     Null,
 }
 
-impl Failure {
+impl ConverterError {
     /// The call's result, and the status of the cell.
     pub fn codes(self) -> (HRESULT, DBSTATUS) {
         use ConvertError::{DateLost, DigitsLost, NumberTooLong, OffsetLost, Overflow, TimeLost, TooLong};

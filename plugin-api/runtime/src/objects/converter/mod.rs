@@ -14,9 +14,9 @@ use std::rc::Rc;
 use dtspump_plugin::com::{Bstr, Com, SafeArray, Variant, hand_over, task_alloc, task_free};
 use dtspump_plugin::sys::*;
 use dtspump_plugin::{TransformFlags, Value};
-use encode::{Encoded, Encoder, Target};
-use failure::Failure;
-use source::Source;
+use encode::{Encoder, Target};
+use failure::ConverterError;
+use source::RawValue;
 use storage::Storage;
 use types::{inline_size, is_variable, terminator};
 
@@ -33,7 +33,7 @@ pub(super) struct Converter {
 
 /// A destination cell: its binding, and the column's `pvData`.
 #[derive(Clone, Copy)]
-struct Cell {
+struct RawCell {
     binding: *const DBBINDING,
     data: *mut u8,
 }
@@ -47,19 +47,19 @@ impl Converter {
     ///
     /// # Safety
     /// The source and the buffer are as `DataConvert` requires.
-    unsafe fn to_buffer(&self, source: Source, target: Target, out: *mut u8, room: usize) -> Outcome {
+    unsafe fn to_buffer(&self, source: RawValue, target: Target, out: *mut u8, room: usize) -> WrittenLength {
         let encoder = &mut *self.encoder.borrow_mut();
         let nul = terminator(target.db_type);
         // SAFETY: the caller's promise. No more than `room` bytes of text or binary are written.
         unsafe {
             let bytes = match encoder.encode(source, target)? {
-                Encoded::Null => {
+                None => {
                     if target.db_type == DBTYPE_VARIANT {
                         hand_over(out.cast(), || Variant::from_value(Value::Null).into_raw());
                     }
                     return Ok(None);
                 }
-                Encoded::Bytes(bytes) => bytes,
+                Some(bytes) => bytes,
             };
             if target.db_type & DBTYPE_BYREF != 0 {
                 let block = task_alloc(bytes.len() + nul).cast();
@@ -75,7 +75,7 @@ impl Converter {
                 let may_cut = target.flags.contains(TransformFlags::ALLOW_STRING_TRUNCATION);
                 return match start {
                     Some(start) if may_cut && !source.is_number() => Ok(Some(start.len())),
-                    _ => Err(Failure::BufferTooSmall { length: bytes.len(), room }),
+                    _ => Err(ConverterError::BufferTooSmall { length: bytes.len(), room }),
                 };
             }
             Ok(Some(bytes.len()))
@@ -87,14 +87,19 @@ impl Converter {
     /// # Safety
     /// The source and the cell are as `ConvertToBinding` requires.
     #[inline]
-    unsafe fn to_cell(&self, source: Source, cell: Cell, size: DBLENGTH, flags: TransformFlags) -> Outcome {
+    unsafe fn to_cell(
+        &self,
+        source: RawValue,
+        cell: RawCell,
+        size: DBLENGTH,
+        flags: TransformFlags,
+    ) -> WrittenLength {
         let encoder = &mut *self.encoder.borrow_mut();
         // SAFETY: the caller's promise. The host keeps its bindings writable.
         unsafe {
             let DBBINDING { wType: db_type, bPrecision: precision, bScale: scale, cbMaxLen, obValue, .. } =
                 *cell.binding;
-            let Encoded::Bytes(bytes) =
-                encoder.encode(source, Target { db_type, size, precision, scale, flags })?
+            let Some(bytes) = encoder.encode(source, Target { db_type, size, precision, scale, flags })?
             else {
                 return Ok(None);
             };
@@ -104,7 +109,7 @@ impl Converter {
             if is_inline && (bytes.len() + nul <= room || !is_variable(db_type)) {
                 put(bytes, nul, place);
             } else if is_inline && room < size_of::<*const u8>() {
-                return Err(Failure::BufferTooSmall { length: bytes.len(), room });
+                return Err(ConverterError::BufferTooSmall { length: bytes.len(), room });
             } else {
                 let kept = self.storage.borrow_mut().keep(place, bytes);
                 place.cast::<*const u8>().write_unaligned(kept);
@@ -120,7 +125,7 @@ impl Converter {
     ///
     /// # Safety
     /// The cell is as `ClearBindingData` requires.
-    unsafe fn clear(&self, cell: Cell, zero: bool) {
+    unsafe fn clear(&self, cell: RawCell, zero: bool) {
         // SAFETY: the caller's promise. A cell that holds a value owns it if its binding says so.
         unsafe {
             let binding = *cell.binding;
@@ -154,7 +159,7 @@ impl Converter {
     /// # Safety
     /// The source is as the call that failed required.
     #[cold]
-    unsafe fn note(&self, failure: Failure, source: Source, binding: *const DBBINDING) {
+    unsafe fn note(&self, failure: ConverterError, source: RawValue, binding: *const DBBINDING) {
         // SAFETY: the caller's promise.
         let value = unsafe { source.excerpt() };
         let failure = ConversionFailure { reason: failure.to_string(), value, binding };
@@ -163,9 +168,9 @@ impl Converter {
 }
 
 /// The length of what was written, or none for NULL.
-type Outcome = Result<Option<usize>, Failure>;
+type WrittenLength = Result<Option<usize>, ConverterError>;
 
-impl Cell {
+impl RawCell {
     #[inline]
     unsafe fn finish(self, length: usize, status: DBSTATUS) {
         // SAFETY: the caller vouches for the cell, and the binding says which parts it has.

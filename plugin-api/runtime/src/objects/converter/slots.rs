@@ -7,11 +7,11 @@ use dtspump_plugin::com::{Class, Face, enter, hand_over};
 use dtspump_plugin::sys::*;
 use dtspump_plugin::{ConvertFlags, TransformFlags, cell, com_vtable};
 
-use super::encode::{Encoded, Target};
-use super::failure::Failure;
-use super::source::Source;
+use super::encode::Target;
+use super::failure::ConverterError;
+use super::source::RawValue;
 use super::types::{inline_size, is_supported, is_variable, terminator};
-use super::{Cell, Converter};
+use super::{Converter, RawCell};
 
 // SAFETY: the one face is made for this type.
 unsafe impl Class for Converter {
@@ -49,8 +49,12 @@ unsafe extern "C" fn data_convert(
         return E_POINTER;
     }
     let out = if only_measures { ptr::dangling_mut() } else { out.cast() };
-    let mut source =
-        Source { db_type: from, value: value.cast(), length: source_length as usize, status: source_status };
+    let mut source = RawValue {
+        db_type: from,
+        value: value.cast(),
+        length: source_length as usize,
+        status: source_status,
+    };
     // SAFETY: this is a slot of the first face, and the caller keeps to the header.
     unsafe {
         enter::<Converter, 0>(this, |converter| {
@@ -65,7 +69,7 @@ unsafe extern "C" fn data_convert(
                 Err(failure) => {
                     converter.note(failure, source, ptr::null());
                     (
-                        if let Failure::BufferTooSmall { length, .. } = failure { length } else { 0 },
+                        if let ConverterError::BufferTooSmall { length, .. } = failure { length } else { 0 },
                         failure.codes(),
                     )
                 }
@@ -103,7 +107,7 @@ unsafe extern "C" fn get_conversion_size(
                     None => return E_INVALIDARG,
                 },
                 None => {
-                    let source = Source {
+                    let source = RawValue {
                         db_type: from,
                         value: value.cast(),
                         length: length.unwrap_or(0),
@@ -118,8 +122,8 @@ unsafe extern "C" fn get_conversion_size(
                         flags: converter.flags,
                     };
                     match converter.encoder.borrow_mut().encode(source, target) {
-                        Ok(Encoded::Null) => terminator(to),
-                        Ok(Encoded::Bytes(bytes)) => bytes.len() + terminator(to),
+                        Ok(None) => terminator(to),
+                        Ok(Some(bytes)) => bytes.len() + terminator(to),
                         Err(failure) => {
                             converter.note(failure, source, ptr::null());
                             return failure.codes().0;
@@ -195,7 +199,7 @@ unsafe extern "C" fn convert_to_binding(
         return E_POINTER;
     }
     let (source, cell) =
-        (Source { db_type: from, value, length: length as usize, status }, Cell { binding, data });
+        (RawValue { db_type: from, value, length: length as usize, status }, RawCell { binding, data });
     let nullable = column_flags & (DBCOLUMNFLAGS_ISNULLABLE | DBCOLUMNFLAGS_MAYBENULL) != 0;
     // SAFETY: this is a slot of the first face, and the caller keeps to the header.
     unsafe {
@@ -205,7 +209,7 @@ unsafe extern "C" fn convert_to_binding(
                     Ok(Some(length)) => (length, (S_OK, DBSTATUS_S_OK)),
                     Ok(None) if nullable => (0, (S_OK, DBSTATUS_S_ISNULL)),
                     refused => {
-                        let failure = refused.err().unwrap_or(Failure::Null);
+                        let failure = refused.err().unwrap_or(ConverterError::Null);
                         converter.note(failure, source, binding);
                         (0, failure.codes())
                     }
@@ -228,7 +232,7 @@ unsafe extern "C" fn clear_binding_data(
     // SAFETY: this is a slot of the first face, and the caller keeps to the header.
     unsafe {
         enter::<Converter, 0>(this, |converter| {
-            converter.clear(Cell { binding, data }, zero != FALSE);
+            converter.clear(RawCell { binding, data }, zero != FALSE);
             S_OK
         })
     }

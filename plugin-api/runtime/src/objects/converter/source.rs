@@ -11,14 +11,14 @@ use crate::variables::text_form;
 
 /// A value as a plugin passes it.
 #[derive(Clone, Copy)]
-pub(super) struct Source {
+pub(super) struct RawValue {
     pub db_type: DBTYPE,
     pub value: *const u8,
     pub length: usize,
     pub status: DBSTATUS,
 }
 
-impl Source {
+impl RawValue {
     pub fn base_type(self) -> DBTYPE {
         self.db_type & !DBTYPE_BYREF
     }

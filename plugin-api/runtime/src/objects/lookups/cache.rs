@@ -10,7 +10,7 @@ use dtspump_plugin::sys::LONG;
 
 use super::super::dispatch::mismatch;
 use super::super::variants::with_values;
-use super::recent::RecentAnswers;
+use super::recent::LruTable;
 use super::{Lookup, Statement};
 use crate::convert::{Spelling, write_text};
 
@@ -20,18 +20,18 @@ const WIDE: u8 = 0x80;
 
 thread_local! {
     /// The transforms of a task share these, and no other thread does, so a hit takes no lock.
-    static IN_USE: RefCell<Vec<Weak<Answers>>> = const { RefCell::new(Vec::new()) };
+    static IN_USE: RefCell<Vec<Weak<LookupCache>>> = const { RefCell::new(Vec::new()) };
 }
 
-pub struct Answers {
+pub struct LookupCache {
     pub lookup: Arc<dyn Lookup>,
     pub last_row_count: Cell<LONG>,
-    kept: RefCell<Kept>,
+    state: RefCell<CacheState>,
 }
 
-struct Kept {
+struct CacheState {
     /// Each answer with its row count, by the bytes of its keys.
-    answers: RecentAnswers,
+    answers: LruTable,
     /// The keys of the call in hand.
     key: Vec<u8>,
     /// The most answers to keep.
@@ -39,17 +39,17 @@ struct Kept {
     statement: Box<dyn Statement>,
 }
 
-impl Answers {
+impl LookupCache {
     /// This thread's cached results of `lookup`.
     pub fn of(lookup: &Arc<dyn Lookup>) -> Rc<Self> {
         IN_USE.with_borrow_mut(|in_use| {
             in_use.retain(|answers| answers.strong_count() > 0);
             let mut known = in_use.iter().filter_map(Weak::upgrade);
             known.find(|it| Arc::ptr_eq(&it.lookup, lookup)).unwrap_or_else(|| {
-                let answers = RecentAnswers::new(lookup.cache());
+                let answers = LruTable::new(lookup.cache());
                 let (limit, statement) = (lookup.cache(), lookup.clone().statement());
-                let kept = Kept { answers, key: Vec::new(), limit, statement }.into();
-                let new = Rc::new(Self { lookup: lookup.clone(), last_row_count: Cell::new(0), kept });
+                let state = CacheState { answers, key: Vec::new(), limit, statement }.into();
+                let new = Rc::new(Self { lookup: lookup.clone(), last_row_count: Cell::new(0), state });
                 in_use.push(Rc::downgrade(&new));
                 new
             })
@@ -57,18 +57,18 @@ impl Answers {
     }
 
     pub fn execute<'a>(&self, keys: impl Iterator<Item = &'a Variant> + Clone) -> Result<Variant, ComError> {
-        let kept = &mut *self.kept.borrow_mut();
+        let state = &mut *self.state.borrow_mut();
         self.last_row_count.set(0);
-        if kept.limit > 0 {
-            kept.set_key(keys.clone())?;
-            if let Some((answer, count)) = kept.answers.get(&kept.key) {
+        if state.limit > 0 {
+            state.set_key(keys.clone())?;
+            if let Some((answer, count)) = state.answers.get(&state.key) {
                 self.last_row_count.set(count);
                 return Ok(answer);
             }
         }
-        let (answer, count) = with_values(keys, |keys| kept.statement.run(keys))??;
+        let (answer, count) = with_values(keys, |keys| state.statement.run(keys))??;
         self.last_row_count.set(count.try_into().unwrap_or(LONG::MAX));
-        kept.answers.put(&kept.key, &answer, self.last_row_count.get());
+        state.answers.put(&state.key, &answer, self.last_row_count.get());
         Ok(answer)
     }
 
@@ -80,21 +80,21 @@ impl Answers {
             Contents::Empty => 0,
             _ => 1,
         };
-        let kept = &mut *self.kept.borrow_mut();
-        kept.set_key(keys)?;
-        kept.answers.put(&kept.key, answer, count);
+        let state = &mut *self.state.borrow_mut();
+        state.set_key(keys)?;
+        state.answers.put(&state.key, answer, count);
         Ok(())
     }
 
     pub fn remove<'a>(&self, keys: impl Iterator<Item = &'a Variant>) -> Result<(), ComError> {
-        let kept = &mut *self.kept.borrow_mut();
-        kept.set_key(keys)?;
-        kept.answers.remove(&kept.key);
+        let state = &mut *self.state.borrow_mut();
+        state.set_key(keys)?;
+        state.answers.remove(&state.key);
         Ok(())
     }
 }
 
-impl Kept {
+impl CacheState {
     /// Each key is its kind and its bytes, which show where they end. Integers of every width are one kind.
     #[inline]
     fn set_key<'a>(&mut self, keys: impl Iterator<Item = &'a Variant>) -> Result<(), ComError> {

@@ -7,13 +7,13 @@ use dtspump_plugin::com::{Bstr, Class, ComError, Contents, Face, SafeArray, Vari
 use dtspump_plugin::sys::*;
 use dtspump_plugin::{Value, com_vtable};
 
-use super::cache::Answers;
+use super::cache::LookupCache;
 use crate::keys::PARALLEL;
 use crate::objects::dispatch::{Call, Dispatch, Member, dispatch_vtable, mismatch};
 use crate::objects::messages::Journal;
 
 pub struct LookupObject {
-    pub answers: Rc<Answers>,
+    pub answers: Rc<LookupCache>,
     pub(in crate::objects) journal: Rc<Journal>,
 }
 

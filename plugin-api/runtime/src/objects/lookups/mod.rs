@@ -9,7 +9,7 @@ use std::ptr;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use cache::Answers;
+use cache::LookupCache;
 use dtspump_plugin::Value;
 use dtspump_plugin::com::{Class, Com, ComError, Contents, Face, Variant, enter, hand_over};
 use dtspump_plugin::sys::*;
@@ -27,7 +27,7 @@ pub(super) struct Lookups {
 impl Lookups {
     pub fn new(all: &[Arc<dyn Lookup>], journal: Rc<Journal>) -> Self {
         let item = |lookup: &Arc<dyn Lookup>| {
-            let object = LookupObject { answers: Answers::of(lookup), journal: journal.clone() };
+            let object = LookupObject { answers: LookupCache::of(lookup), journal: journal.clone() };
             (lookup.name().to_owned(), Com::new(object))
         };
         Self { items: all.iter().map(item).collect(), journal }

@@ -19,7 +19,7 @@ use hashbrown::HashTable;
 const PACKED: usize = 45;
 const SHORT_KEY: usize = 22;
 
-pub struct RecentAnswers {
+pub struct LruTable {
     entries: HashTable<Entry>,
     hasher: RandomState,
     limit: usize,
@@ -98,7 +98,7 @@ impl Pair {
     }
 }
 
-impl RecentAnswers {
+impl LruTable {
     /// A cache that keeps `limit` answers.
     pub fn new(limit: usize) -> Self {
         Self { entries: HashTable::new(), hasher: Default::default(), limit, clock: 0, by_age: Vec::new() }
@@ -171,7 +171,7 @@ mod tests {
                 0..80,
             ),
         ) {
-            let (mut table, mut list) = (RecentAnswers::new(limit), Vec::<(usize, String, LONG)>::new());
+            let (mut table, mut list) = (LruTable::new(limit), Vec::<(usize, String, LONG)>::new());
             for ((action, length, text), count) in steps.into_iter().zip(0..) {
                 let key = vec![length as u8; length];
                 let known = list.iter().position(|it| it.0 == length).map(|place| list.remove(place));
