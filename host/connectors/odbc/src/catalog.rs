@@ -142,10 +142,10 @@ impl OdbcConnection {
 
     /// The columns of a table, if it exists. Asking for them finds it just as any statement would.
     pub fn table_columns(&self, path: &TablePath) -> Result<Option<Vec<ResultColumn>>, Error> {
-        let mut statement = self.fatal(StatementHandle::new(&self.handle))?;
-        match statement.execute_direct(&format!("SELECT * FROM {} WHERE 1 = 0", path.sql(self))) {
+        match StatementHandle::direct(&self.handle, &format!("SELECT * FROM {} WHERE 1 = 0", path.sql(self)))
+        {
             Err(error) if self.driver.is_missing_table(&error) => Ok(None),
-            ran => self.fatal(ran.and_then(|()| statement.columns())).map(Some),
+            ran => self.fatal(ran.and_then(|statement| statement.columns())).map(Some),
         }
     }
 

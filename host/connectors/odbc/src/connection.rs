@@ -200,8 +200,7 @@ impl OdbcConnection {
 
     /// Runs a statement with no parameters, and drops any rows.
     pub fn try_command(&self, sql: &str) -> OdbcResult<()> {
-        let mut statement = StatementHandle::new(&self.handle)?;
-        statement.execute_direct(sql)?;
+        let mut statement = StatementHandle::direct(&self.handle, sql)?;
         while statement.next_result()? {}
         Ok(())
     }

@@ -90,8 +90,7 @@ fn writes(sql: &str, lexicon: Lexicon) -> bool {
 impl OdbcConnection {
     pub fn prepare(&self, sql: &str) -> Outcome<OdbcStatement> {
         let (product, lexicon) = (self.driver.product, self.driver.dialect().lexicon);
-        let mut statement = self.outcome(StatementHandle::new(&self.handle))?;
-        self.outcome(statement.prepare(sql))?;
+        let statement = self.outcome(StatementHandle::prepared(&self.handle, sql))?;
         let marks = lexicon.marks(sql);
         let type_of =
             |index| if product == Product::SqlServer { statement.parameter_type(index) } else { None };
@@ -121,9 +120,8 @@ impl OdbcConnection {
             let cast = |(name, column)| format!("{name}{}", if is_bent(column) { "::text" } else { "" });
             let list = names.clone().zip(&columns).map(cast).collect::<Vec<_>>().join(", ");
             let names = names.collect::<Vec<_>>().join(", ");
-            self.outcome(
-                prepared.statement.prepare(&format!("SELECT {list} FROM ({query}\n) AS q ({names})")),
-            )?;
+            let sql = format!("SELECT {list} FROM ({query}\n) AS q ({names})");
+            prepared.statement = self.outcome(StatementHandle::prepared(&self.handle, &sql))?;
             prepared.columns = Some(columns);
         }
         Ok(())
@@ -131,8 +129,7 @@ impl OdbcConnection {
 
     /// Prepares the statement of a load, which has an entry in `is_binary` for each parameter.
     pub fn prepare_insert(&self, sql: &str, is_binary: Vec<bool>) -> Result<OdbcStatement, Error> {
-        let mut statement = self.fatal(StatementHandle::new(&self.handle))?;
-        self.fatal(statement.prepare(sql))?;
+        let statement = self.fatal(StatementHandle::prepared(&self.handle, sql))?;
         Ok(OdbcStatement { statement, is_binary, moments: Vec::new(), columns: None, writes: true })
     }
 
@@ -215,9 +212,7 @@ impl OdbcConnection {
     /// Runs a statement as it stands. What SQL Server prepares has a scope of its own, which its settings and
     /// its temporary tables do not outlive.
     pub fn run_direct(&self, sql: &str, sink: &mut dyn RowSink) -> Outcome<u64> {
-        let mut statement = self.outcome(StatementHandle::new(&self.handle))?;
-        self.outcome(statement.execute_direct(sql))?;
-        self.read_results(&mut statement, None, sink)
+        self.read_results(&mut self.outcome(StatementHandle::direct(&self.handle, sql))?, None, sink)
     }
 
     /// Gives `sink` the first result that has columns, and counts the rows that the others changed.

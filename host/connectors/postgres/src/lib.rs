@@ -89,25 +89,17 @@ struct PostgresSession {
     shares_writing: bool,
 }
 
+fn hot_keys(loader: &mut Option<TableLoader>) -> impl Iterator<Item = &mut HotKeyBuffer> {
+    loader.iter_mut().flat_map(|loader| &mut loader.hot_keys)
+}
+
 impl PostgresSession {
     /// Has the constraints that no row can mend checked at this time: IMMEDIATE or DEFERRED.
     fn set_constraints(&mut self, time: &str) {
-        let names = self.loader.as_ref().map(|loader| loader.behavior.early_constraints.join(","));
+        let names = self.loader.as_ref().map(|loader| loader.table.behavior.early_constraints.join(","));
         if let Some(names) = names.filter(|names| !names.is_empty()) {
             self.client.defer(&format!("SET CONSTRAINTS {names} {time}"));
         }
-    }
-
-    fn with_hot_keys(
-        &mut self,
-        work: impl FnOnce(&mut HotKeyBuffer, &mut Client) -> Result<(), Error>,
-    ) -> Result<(), Error> {
-        let hot_keys = self.loader.as_mut().and_then(|loader| loader.hot_keys.as_mut());
-        hot_keys.map_or(Ok(()), |hot_keys| work(hot_keys, &mut self.client))
-    }
-
-    fn hot_keys(&mut self) -> Option<&mut HotKeyBuffer> {
-        self.loader.as_mut()?.hot_keys.as_mut()
     }
 }
 
@@ -126,7 +118,7 @@ impl Connection for PostgresSession {
 
     fn begin(&mut self) -> Result<(), Error> {
         self.client.begin("BEGIN");
-        if self.loader.as_ref().is_some_and(|loader| loader.behavior.count_stored.is_some()) {
+        if self.loader.as_ref().is_some_and(|loader| loader.table.behavior.count_stored.is_some()) {
             // With many heirs, the server would compile that query anew for each row.
             self.client.defer("SET LOCAL jit = off");
         }
@@ -137,26 +129,26 @@ impl Connection for PostgresSession {
     }
 
     fn commit(&mut self) -> Result<(), Error> {
-        self.with_hot_keys(HotKeyBuffer::write_out)?;
-        self.hot_keys().into_iter().for_each(HotKeyBuffer::forget);
-        let mut sequences = self.loader.iter().flat_map(|loader| &loader.sequences);
+        hot_keys(&mut self.loader).try_for_each(|held| held.write_out(&mut self.client))?;
+        hot_keys(&mut self.loader).for_each(HotKeyBuffer::forget);
+        let mut sequences = self.loader.iter().flat_map(|loader| &loader.table.sequences);
         sequences.try_for_each(|sequence_column| sequence_column.catch_up(&mut self.client))?;
         self.client.commit()
     }
 
     fn roll_back(&mut self) {
-        self.hot_keys().into_iter().for_each(HotKeyBuffer::forget);
+        hot_keys(&mut self.loader).for_each(HotKeyBuffer::forget);
         self.client.roll_back();
     }
 
     fn savepoint(&mut self, name: &str) -> Result<(), Error> {
-        self.with_hot_keys(|hot_keys, client| hot_keys.savepoint(client, name))?;
+        hot_keys(&mut self.loader).try_for_each(|held| held.savepoint(&mut self.client, name))?;
         self.client.defer(&format!("SAVEPOINT {name}"));
         Ok(())
     }
 
     fn release(&mut self, name: &str, keep: bool) -> Result<(), Error> {
-        self.hot_keys().into_iter().for_each(|hot_keys| hot_keys.release(name, keep));
+        hot_keys(&mut self.loader).for_each(|hot_keys| hot_keys.release(name, keep));
         if !keep {
             self.client.defer(&format!("ROLLBACK TO {name}"));
         }
@@ -186,7 +178,7 @@ impl Connection for PostgresSession {
     }
 
     fn run(&mut self, sql: &str, parameters: &[Value<'_>], sink: &mut dyn RowSink) -> Outcome<u64> {
-        self.with_hot_keys(HotKeyBuffer::write_out)?;
+        hot_keys(&mut self.loader).try_for_each(|held| held.write_out(&mut self.client))?;
         self.client.run(sql, parameters, sink)
     }
 }

@@ -5,9 +5,7 @@ use std::ops::Range;
 use dtspump_core::database::{Connection, Failure, Outcome, Refusal};
 use dtspump_core::error::Error;
 use dtspump_core::rows::{Encoded, Encoder};
-use dtspump_database::dialect::postgres::catalog::{
-    EmptyingPlan, SequenceColumn, TableBehavior, TargetTable,
-};
+use dtspump_database::dialect::postgres::catalog::{TableBehavior, TargetTable};
 use dtspump_database::{Load, Loader, RowStatement, ValueEncoder, ask, statement_row};
 use dtspump_runtime::keys::COLUMNS;
 
@@ -37,7 +35,10 @@ impl Loader for PostgresSession {
         // Foreign keys are checked when a statement ends. In a COPY a row could refer to a later row, and the
         // result would depend on the batch size.
         let refers_to_itself = load.kept.as_ref().is_some_and(|table| table.refers_to_itself);
-        if encoder.suits_copy() && !loader.behavior.needs_inserts && !refers_to_itself && load.key.is_empty()
+        if encoder.suits_copy()
+            && !loader.table.behavior.needs_inserts
+            && !refers_to_itself
+            && load.key.is_empty()
         {
             loader.copier = Some(Copier::new(load, encoder.is_binary()));
         }
@@ -59,11 +60,11 @@ impl Loader for PostgresSession {
     fn begin_load(&mut self, load: &Load, create: Option<&str>) -> Result<(), Error> {
         self.begin()?;
         let Some(loader) = &mut self.loader else { return Ok(()) };
-        loader.emptying.run(&mut self.client, &load.table, create)?;
+        loader.table.emptying.run(&mut self.client, &load.table, create)?;
         if create.is_some() {
-            loader.behavior = TableBehavior::read(&mut self.client, &load.table, false)?;
+            loader.table.behavior = TableBehavior::read(&mut self.client, &load.table, false)?;
         }
-        loader.copier.iter_mut().for_each(|copier| copier.learn(&loader.behavior));
+        loader.copier.iter_mut().for_each(|copier| copier.learn(&loader.table.behavior));
         Ok(())
     }
 
@@ -99,13 +100,11 @@ impl Loader for PostgresSession {
 /// The state of a load that is not data driven.
 #[derive(Default)]
 pub struct TableLoader {
-    pub behavior: TableBehavior,
+    pub table: TargetTable,
     /// The COPY, if the load can go by one.
     copier: Option<Copier>,
     /// The rows that are held back, in an upsert that allows that.
     pub hot_keys: Option<HotKeyBuffer>,
-    pub sequences: Vec<SequenceColumn>,
-    emptying: EmptyingPlan,
     upsert: UpsertPlan,
     /// Whether a view's trigger stores its rows in the view's own tables. `None` before the first.
     stores_near: Option<bool>,
@@ -113,15 +112,15 @@ pub struct TableLoader {
 
 impl TableLoader {
     fn new(client: &mut Client, load: &Load) -> Result<Self, Error> {
-        let TargetTable { behavior, sequences, emptying } = TargetTable::read(client, load, true)?;
+        let table = TargetTable::read(client, load, true)?;
         let is_upsert = !load.key.is_empty();
         let upsert = match load.kept {
-            Some(_) if is_upsert => UpsertPlan::read(client, load, &behavior, &sequences)?,
+            Some(_) if is_upsert => UpsertPlan::read(client, load, &table)?,
             _ => UpsertPlan::default(),
         };
         let may_hold_rows = is_upsert && !upsert.rows_depend_on_others;
         let hot_keys = may_hold_rows.then(|| HotKeyBuffer::new(load, upsert.statement(load)));
-        Ok(Self { behavior, sequences, emptying, upsert, hot_keys, ..Self::default() })
+        Ok(Self { table, upsert, hot_keys, ..Self::default() })
     }
 
     fn copy(&mut self, client: &mut Client, encoded: &Encoded, rows: Range<usize>) -> Outcome<()> {
@@ -136,7 +135,7 @@ impl TableLoader {
     }
 
     fn count_stored(&self, client: &mut Client) -> Result<u64, Error> {
-        let Some(sql) = &self.behavior.count_stored else { return Ok(0) };
+        let Some(sql) = &self.table.behavior.count_stored else { return Ok(0) };
         Ok(ask(client, sql, &[])?.pop().and_then(|[count]| count.parse().ok()).unwrap_or(0))
     }
 
@@ -144,7 +143,7 @@ impl TableLoader {
     /// in the view's own, only those are watched, and a run is done again if that leaves a row in doubt.
     fn store(&mut self, client: &mut Client, run: &StatementBatch<'_>) -> Outcome<()> {
         let (stored, changed) =
-            (self.behavior.count_stored.as_deref(), self.behavior.count_changed.as_deref());
+            (self.table.behavior.count_stored.as_deref(), self.table.behavior.count_changed.as_deref());
         if changed.is_none() {
             return run.store(client, stored, None).map(drop);
         }
@@ -168,7 +167,7 @@ impl TableLoader {
 
     /// Writes rows by statement. Each counts as one that its statement has `affected`, however it is stored.
     fn write(&mut self, client: &mut Client, run: &StatementBatch<'_>, affected: &mut [u64]) -> Outcome<()> {
-        if self.behavior.may_drop {
+        if self.table.behavior.may_drop {
             self.store(client, run)?;
         } else if !self.hot_keys.as_mut().map_or(Ok(false), |hot_keys| hot_keys.take(client, run))? {
             run.execute(client, &mut vec![0; run.statements.len()])?;

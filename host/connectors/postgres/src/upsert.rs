@@ -3,7 +3,7 @@
 use dtspump_core::database::sql::quoted;
 use dtspump_core::error::Error;
 use dtspump_database::dialect::WrittenColumns;
-use dtspump_database::dialect::postgres::catalog::{SequenceColumn, TableBehavior};
+use dtspump_database::dialect::postgres::catalog::TargetTable;
 use dtspump_database::dialect::postgres::{KEEPS_IDENTITIES, on_conflict, write_row};
 use dtspump_database::{Load, ask};
 
@@ -34,12 +34,7 @@ struct UpsertColumn {
 
 impl UpsertPlan {
     /// Fails unless the table has a unique index on the key.
-    pub fn read(
-        client: &mut Client,
-        load: &Load,
-        behavior: &TableBehavior,
-        sequences: &[SequenceColumn],
-    ) -> Result<Self, Error> {
+    pub fn read(client: &mut Client, load: &Load, table: &TargetTable) -> Result<Self, Error> {
         let sql =
             "SELECT indexrelid, attname, indisunique AND indimmediate AND indisvalid AND indpred IS NULL
                        AND indexprs IS NULL, attidentity <> '' OR pg_get_expr(adbin, adrelid) LIKE 'nextval(%'
@@ -52,7 +47,7 @@ impl UpsertPlan {
         let is_key = |index: &[[String; 4]]| {
             index[0][2] == "true" && load.is_key(index.iter().map(|[_, name, ..]| name))
         };
-        if !behavior.is_view && !indexes().any(is_key) {
+        if !table.behavior.is_view && !indexes().any(is_key) {
             return Err(load.no_unique_index().into());
         }
         let is_numbered =
@@ -79,7 +74,7 @@ impl UpsertPlan {
         let found = ask::<6>(client, sql, &[&load.table, &load.table])?;
         let [has_heirs, refers_to_itself] = [4, 5].map(|at| found.iter().any(|row| row[at] == "true"));
         let column = |[name, bare_type, full_type, is_needed, ..]: [String; 6]| UpsertColumn {
-            is_fixed: sequences.iter().any(|it| it.column == name && it.owns_sequence)
+            is_fixed: table.sequences.iter().any(|it| it.column == name && it.owns_sequence)
                 && !load.key.contains(&name),
             is_needed: is_needed == "true",
             name,
@@ -87,10 +82,12 @@ impl UpsertPlan {
             full_type,
         };
         let columns = Vec::from_iter(found.into_iter().map(column));
-        let is_plain =
-            behavior.breaks_check.is_some() && !behavior.needs_inserts && !has_heirs && !refers_to_itself;
+        let is_plain = table.behavior.breaks_check.is_some()
+            && !table.behavior.needs_inserts
+            && !has_heirs
+            && !refers_to_itself;
         let rows_depend_on_others = !is_plain || rows_may_clash || columns.iter().any(|it| it.is_fixed);
-        Ok(Self { columns, has_heirs, may_drop: behavior.may_drop, rows_depend_on_others })
+        Ok(Self { columns, has_heirs, may_drop: table.behavior.may_drop, rows_depend_on_others })
     }
 
     /// The statement that takes the written columns. Where the table may drop a row, its count is 1 if the row is

@@ -14,7 +14,7 @@ mod statement;
 mod types;
 mod upsert;
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -78,7 +78,7 @@ fn connect(path: &Located<&Path>, if_missing: IfMissing, cancel: &Arc<AtomicBool
         cancel: cancel.clone(),
         transaction: TransactionState::None.into(),
         inserts: Inserts::default(),
-        key: Vec::new(),
+        key: RefCell::default(),
         replaces: false,
         comparisons: HashMap::new(),
         cache_kib: APPENDING_CACHE_KIB,
@@ -134,7 +134,7 @@ struct SqliteSession {
     transaction: Cell<TransactionState>,
     inserts: Inserts,
     /// The key of an upsert. Any other load has none.
-    key: Vec<KeyColumn>,
+    key: RefCell<Vec<KeyColumn>>,
     /// Whether the loaded table would delete the rows that a new one clashes with.
     replaces: bool,
     /// What is known of each statement that has run with parameters.

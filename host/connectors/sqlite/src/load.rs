@@ -138,7 +138,7 @@ impl SqliteSession {
         let table = name_in(&load.table).expect("the table's name is quoted");
         let mut key = self.key_of(load, &table)?;
         self.fatal(key.iter_mut().try_for_each(|column| column.survey(&self.connection, &table)))?;
-        self.key = key;
+        self.key = key.into();
         Ok(())
     }
 

@@ -148,20 +148,8 @@ fn respelt(
 
 impl SqliteSession {
     /// Upserts rows one at a time, and names the one that is refused.
-    pub(super) fn upsert(&mut self, load: &Load, cells: &Cells, rows: Range<usize>) -> Outcome<()> {
-        let mut key = std::mem::take(&mut self.key);
-        let outcome = self.upsert_by(&mut key, load, cells, rows);
-        self.key = key;
-        outcome
-    }
-
-    fn upsert_by(
-        &self,
-        key: &mut [KeyColumn],
-        load: &Load,
-        cells: &Cells,
-        rows: Range<usize>,
-    ) -> Outcome<()> {
+    pub(super) fn upsert(&self, load: &Load, cells: &Cells, rows: Range<usize>) -> Outcome<()> {
+        let key = &mut *self.key.borrow_mut();
         let (connection, upsert) = (self.attempt()?, UpsertStatements::new(load, key, self.replaces));
         let mut insert = self.fatal(connection.prepare_cached(&upsert.insert))?;
         // An INSERT is checked as a whole row before it meets the row with its key.

@@ -33,6 +33,11 @@ macro_rules! call {
     };
 }
 
+/// Does the same, and says whether a call that succeeded had any data.
+macro_rules! checked {
+    ($statement:expr, $($call:tt)*) => { $statement.handle.check(call!($statement, $($call)*)) };
+}
+
 impl StatementHandle {
     pub fn new(connection: &Arc<ConnectionHandle>) -> OdbcResult<Self> {
         let handle = Handle::new(connection.handle.api, HANDLE_STMT, Some(&connection.handle))?;
@@ -50,21 +55,24 @@ impl StatementHandle {
 
     /// # Safety
     /// A pointer must be valid until it is taken back.
-    unsafe fn set(&self, attribute: i32, value: *mut c_void) -> i16 {
+    unsafe fn set(&self, attribute: i32, value: *mut c_void) -> OdbcResult<bool> {
         // SAFETY: the handle is alive, and the caller vouches for the value.
-        unsafe { call!(self, SQLSetStmtAttrW(attribute, value, 0)) }
+        unsafe { checked!(self, SQLSetStmtAttrW(attribute, value, 0)) }
     }
 
-    pub fn prepare(&mut self, sql: &str) -> OdbcResult<()> {
-        let sql = wide(sql);
+    pub fn prepared(connection: &Arc<ConnectionHandle>, sql: &str) -> OdbcResult<Self> {
+        let (statement, sql) = (Self::new(connection)?, wide(sql));
         // SAFETY: the text ends in a NUL.
-        self.wait_for(|| unsafe { call!(self, SQLPrepareW(sql.as_ptr(), NTS.into())) }).map(drop)
+        statement.wait_for(|| unsafe { call!(statement, SQLPrepareW(sql.as_ptr(), NTS.into())) })?;
+        Ok(statement)
     }
 
-    pub fn execute_direct(&mut self, sql: &str) -> OdbcResult<()> {
-        let sql = wide(sql);
+    /// A statement that has been run as it stands.
+    pub fn direct(connection: &Arc<ConnectionHandle>, sql: &str) -> OdbcResult<Self> {
+        let (statement, sql) = (Self::new(connection)?, wide(sql));
         // SAFETY: the text ends in a NUL.
-        self.wait_for(|| unsafe { call!(self, SQLExecDirectW(sql.as_ptr(), NTS.into())) }).map(drop)
+        statement.wait_for(|| unsafe { call!(statement, SQLExecDirectW(sql.as_ptr(), NTS.into())) })?;
+        Ok(statement)
     }
 
     /// Makes the list of tables and views the result.
@@ -111,16 +119,17 @@ impl StatementHandle {
         let has_refusal = statuses.contains(&PARAM_ERROR);
         let ran = ran.and_then(|()| if has_refusal { Err(self.handle.diagnostic()) } else { Ok(()) });
         let answer = ran.map(|()| read(self));
-        self.close();
+        // This drops any results that are left.
+        self.free(CLOSE);
         self.free(RESET_PARAMS);
         if rows == 1 {
             return answer;
         }
         // SAFETY: these take the pointers back.
         unsafe {
-            self.set(ATTR_PARAM_STATUS_PTR, null_mut());
-            self.set(ATTR_PARAMS_PROCESSED_PTR, null_mut());
-            self.set(ATTR_PARAMSET_SIZE, number(1));
+            let _ = self.set(ATTR_PARAM_STATUS_PTR, null_mut());
+            let _ = self.set(ATTR_PARAMS_PROCESSED_PTR, null_mut());
+            let _ = self.set(ATTR_PARAMSET_SIZE, number(1));
         }
         let is_done = |status: &u16| matches!(*status, PARAM_SUCCESS | PARAM_SUCCESS_WITH_INFO);
         if matches!(answer, Ok(Ok(_))) && !(processed == rows && statuses.iter().all(is_done)) {
@@ -142,32 +151,27 @@ impl StatementHandle {
         // SAFETY: see above.
         unsafe {
             if !statuses.is_empty() {
-                self.handle.check(self.set(ATTR_PARAMSET_SIZE, number(statuses.len())))?;
-                self.handle.check(self.set(ATTR_PARAM_STATUS_PTR, statuses.as_mut_ptr().cast()))?;
-                self.handle.check(self.set(ATTR_PARAMS_PROCESSED_PTR, processed.cast()))?;
+                self.set(ATTR_PARAMSET_SIZE, number(statuses.len()))?;
+                self.set(ATTR_PARAM_STATUS_PTR, statuses.as_mut_ptr().cast())?;
+                self.set(ATTR_PARAMS_PROCESSED_PTR, processed.cast())?;
             }
             for (at, array) in (1..).zip(arrays) {
                 let (c_type, (sql_type, size, digits)) = (array.binding.c_type(), array.declared);
                 let (data, stride, lengths) =
                     (array.data.as_mut_ptr().cast(), array.stride as isize, array.lengths.as_mut_ptr());
-                self.handle.check(call!(
+                checked!(
                     self,
                     SQLBindParameter(at, PARAM_INPUT, c_type, sql_type, size, digits, data, stride, lengths)
-                ))?;
+                )?;
             }
             self.wait_for(|| call!(self, SQLExecute())).map(drop)
         }
     }
 
-    /// Drops any results that are left.
-    fn close(&mut self) {
-        self.free(CLOSE);
-    }
-
     pub fn column_count(&self) -> OdbcResult<usize> {
         let mut count = 0;
         // SAFETY: the pointer is to a local.
-        self.handle.check(unsafe { call!(self, SQLNumResultCols(&mut count)) })?;
+        unsafe { checked!(self, SQLNumResultCols(&mut count)) }?;
         Ok(count.max(0) as usize)
     }
 
@@ -181,7 +185,7 @@ impl StatementHandle {
         // SAFETY: each pointer is to a local of the right type, and the buffers are longer than is stated.
         unsafe {
             let (name, type_name) = (name.as_mut_ptr(), type_name.as_mut_ptr().cast());
-            self.handle.check(call!(
+            checked!(
                 self,
                 SQLDescribeColW(
                     at,
@@ -193,15 +197,9 @@ impl StatementHandle {
                     &mut it.digits,
                     &mut nullable
                 )
-            ))?;
-            self.handle.check(call!(
-                self,
-                SQLColAttributeW(at, DESC_TYPE_NAME, type_name, 254, &mut length, &mut unsigned)
-            ))?;
-            self.handle.check(call!(
-                self,
-                SQLColAttributeW(at, DESC_UNSIGNED, null_mut(), 0, &mut length, &mut unsigned)
-            ))?;
+            )?;
+            checked!(self, SQLColAttributeW(at, DESC_TYPE_NAME, type_name, 254, &mut length, &mut unsigned))?;
+            checked!(self, SQLColAttributeW(at, DESC_UNSIGNED, null_mut(), 0, &mut length, &mut unsigned))?;
         }
         let (name, type_name) = (until_nul(&name), until_nul(&type_name).to_lowercase());
         let size = if it.size >= i32::MAX as usize { 0 } else { it.size };
@@ -219,14 +217,14 @@ impl StatementHandle {
     pub fn row_count(&self) -> OdbcResult<Option<u64>> {
         let mut count = 0;
         // SAFETY: the pointer is to a local.
-        self.handle.check(unsafe { call!(self, SQLRowCount(&mut count)) })?;
+        unsafe { checked!(self, SQLRowCount(&mut count)) }?;
         Ok(count.try_into().ok())
     }
 
     /// Moves to the next result, and says whether there is one.
     pub fn next_result(&mut self) -> OdbcResult<bool> {
         // SAFETY: the handle is alive.
-        self.handle.check(unsafe { call!(self, SQLMoreResults()) })
+        unsafe { checked!(self, SQLMoreResults()) }
     }
 
     /// Starts to read the result in hand, `rows` at a time, with an array for each of its first columns.
@@ -237,20 +235,14 @@ impl StatementHandle {
         // SAFETY: all this is on the heap, has `rows` rows, and is taken back when the cursor is dropped.
         unsafe {
             if rows > 1 {
-                statement.handle.check(statement.set(ATTR_ROW_ARRAY_SIZE, number(rows)))?;
-                statement
-                    .handle
-                    .check(statement.set(ATTR_ROW_STATUS_PTR, cursor.statuses.as_mut_ptr().cast()))?;
-                statement
-                    .handle
-                    .check(statement.set(ATTR_ROWS_FETCHED_PTR, cursor.fetched.as_mut_ptr().cast()))?;
+                statement.set(ATTR_ROW_ARRAY_SIZE, number(rows))?;
+                statement.set(ATTR_ROW_STATUS_PTR, cursor.statuses.as_mut_ptr().cast())?;
+                statement.set(ATTR_ROWS_FETCHED_PTR, cursor.fetched.as_mut_ptr().cast())?;
             }
             for (at, array) in (1..).zip(&mut cursor.arrays) {
                 let (data, stride, lengths) =
                     (array.data.as_mut_ptr().cast(), array.stride as isize, array.lengths.as_mut_ptr());
-                statement
-                    .handle
-                    .check(call!(statement, SQLBindCol(at, array.binding.c_type(), data, stride, lengths)))?;
+                checked!(statement, SQLBindCol(at, array.binding.c_type(), data, stride, lengths))?;
             }
         }
         Ok(cursor)
@@ -298,7 +290,7 @@ impl Cursor<'_> {
         let statement = &*self.statement;
         if self.statuses.len() > 1 {
             // SAFETY: this only moves within the block.
-            statement.handle.check(unsafe { call!(statement, SQLSetPos(row + 1, 0, 0)) })?;
+            unsafe { checked!(statement, SQLSetPos(row + 1, 0, 0)) }?;
         }
         out.clear();
         let mut room = binding.fixed_size().unwrap_or(4096);
@@ -330,9 +322,9 @@ impl Drop for Cursor<'_> {
         if self.statuses.len() > 1 {
             // SAFETY: these take the pointers back.
             unsafe {
-                self.statement.set(ATTR_ROW_STATUS_PTR, null_mut());
-                self.statement.set(ATTR_ROWS_FETCHED_PTR, null_mut());
-                self.statement.set(ATTR_ROW_ARRAY_SIZE, number(1));
+                let _ = self.statement.set(ATTR_ROW_STATUS_PTR, null_mut());
+                let _ = self.statement.set(ATTR_ROWS_FETCHED_PTR, null_mut());
+                let _ = self.statement.set(ATTR_ROW_ARRAY_SIZE, number(1));
             }
         }
     }
