@@ -27,7 +27,7 @@ pub struct Sequencer {
     decoded: usize,
     /// Whether the last chunk ended one of the source's files.
     is_between_files: bool,
-    /// In a resumed task, until they have all been read again.
+    /// The committed rows of a resumed task, until they have all been read again.
     done: Option<DoneRows>,
 }
 
@@ -54,7 +54,7 @@ impl Sequencer {
         }
     }
 
-    /// Makes it pass over the rows that `checkpoint` covers, and end the task unless they are the same.
+    /// Makes the sequencer pass over the rows that `checkpoint` covers, and end the task unless they are the same.
     pub fn resume(&mut self, checkpoint: &Checkpoint, first_hash: SourceHash) {
         let expected = SourceHash(checkpoint.source_hash);
         self.done = Some(DoneRows { last: checkpoint.last_row, expected, so_far: first_hash });

@@ -152,7 +152,10 @@ pub unsafe fn hand_over<T>(out: *mut T, result: impl FnOnce() -> T) -> HRESULT {
     S_OK
 }
 
-#[doc(hidden)]
+/// The slot `QueryInterface`, for [`com_vtable!`](crate::com_vtable).
+///
+/// # Safety
+/// `this` is a face of a live object of that class, and any other argument is as the header describes it.
 pub unsafe extern "C" fn query_interface<T: Class, I, const FACE: usize>(
     this: *mut I,
     id: *const IID,
@@ -173,13 +176,19 @@ pub unsafe extern "C" fn query_interface<T: Class, I, const FACE: usize>(
     S_OK
 }
 
-#[doc(hidden)]
+/// The slot `AddRef`, for [`com_vtable!`](crate::com_vtable).
+///
+/// # Safety
+/// `this` is a face of a live object of that class, and any other argument is as the header describes it.
 pub unsafe extern "C" fn add_ref<T: Class, I, const FACE: usize>(this: *mut I) -> ULONG {
     // SAFETY: the table that holds this function belongs to face `FACE` of a `T`.
     unsafe { (*Object::<T>::from_face(this, FACE)).references.fetch_add(1, Ordering::Relaxed) + 1 }
 }
 
-#[doc(hidden)]
+/// The slot `Release`, for [`com_vtable!`](crate::com_vtable).
+///
+/// # Safety
+/// `this` is a face of a live object of that class, and any other argument is as the header describes it.
 pub unsafe extern "C" fn release<T: Class, I, const FACE: usize>(this: *mut I) -> ULONG {
     let object = Object::<T>::from_face(this, FACE);
     // SAFETY: the table that holds this function belongs to face `FACE` of a `T`.

@@ -39,7 +39,7 @@ pub struct Ledger<'a> {
     pub counts: Counts,
     /// The destination rows that were taken so far, committed or not.
     pub rows_taken: u64,
-    /// Those of them that are in the open batch.
+    /// The number of destination rows that are in the open batch.
     batch_rows: u64,
     /// The destination rows of an unfinished source row, which the destination holds under a mark.
     part_rows: Option<u64>,

@@ -13,7 +13,7 @@ use dtspump_runtime::convert::Rules;
 const FIRST_MARK: u32 = 0x3F00_0000;
 
 pub struct SourcePlan {
-    /// As messages show the source.
+    /// The source's name, as messages show it.
     pub name: String,
     pub columns: Vec<(EndColumn, Slot)>,
     pub names: Names,
@@ -73,7 +73,7 @@ impl SourcePlan {
         indexes.iter().map(|&index| self.columns[index].clone()).collect()
     }
 
-    /// The same, with a mark for the type of each column that is more than text. `None` if there is no such column.
+    /// The columns at `indexes`, with a mark for the type of each column that is more than text. `None` if there is no such column.
     ///
     /// Transforms see only types. One that describes a column with a mark passes on the column that has it.
     pub fn pick_marked(&self, indexes: &[usize]) -> Option<Vec<(EndColumn, Slot)>> {
