@@ -8,6 +8,7 @@ pub mod options;
 mod preview;
 mod record;
 mod retry;
+mod sql_task;
 mod task;
 
 use std::cell::{Ref, RefCell};
@@ -23,7 +24,6 @@ use dtspump_core::error::{Error, catching};
 use dtspump_core::files::is_same_file;
 use dtspump_core::mutex::lock;
 use dtspump_core::report::{InnerTally, Report, Status, TaskReport, end_task};
-use dtspump_database::SqlTask;
 use dtspump_package::{Location, Package, SqlSpec, TaskSpec};
 use dtspump_plugin_host::load::Loader;
 use dtspump_plugin_host::load_plugins;
@@ -32,6 +32,7 @@ use dtspump_plugin_host::objects::TransformEnvironment;
 use dtspump_pump::checkpoint::Start;
 use dtspump_runtime::variables::Variables;
 use nesting::Nesting;
+use sql_task::SqlTask;
 use task::run_pump_task;
 
 use crate::checkpoints::{CheckpointFinder, WantedCheckpoint};

@@ -10,7 +10,6 @@ mod session;
 mod source;
 mod sparse;
 mod spool;
-mod sql_task;
 mod statements;
 mod values;
 
@@ -20,6 +19,5 @@ pub use load::Load;
 pub use runner::{SqlRunner, TextRows, ask, text_rows};
 pub use session::{Contention, DatabaseSession, Extractor, Loader, ServerIdentity, SourceQuery};
 pub use source::{only_table, open_source};
-pub use sql_task::SqlTask;
 pub use statements::{RowStatement, statement_row};
 pub use values::{CellEncoder, ValueEncoder, has_zone};

@@ -16,7 +16,7 @@ pub use checkpointer::Checkpointer;
 use dtspump_package::PackageError;
 pub use format::{CarriedState, Checkpoint, FilePrefix, SavedRejects, from_versioned_json};
 pub use identity::source_identity;
-pub use saved::{SavedValue as Saved, SavedValue, SavedVariables};
+pub use saved::{SavedValue, SavedVariables};
 use serde::{Deserialize, Serialize};
 pub use source_hash::{SourceHash, hash_rows};
 pub use table::{CheckpointTable, StoredCheckpoint};

@@ -7,8 +7,8 @@ use dtspump_runtime::convert::{Rules, convert};
 
 use super::layout::LayoutColumn;
 
-/// Gives the columns of a delimited source the types of `columns`. Unlike with `types`, a value that is not of its type,
-/// such as the date `infinity`, stays text for a destination that can take it.
+/// Gives the columns of a delimited source the types of `columns`. Unlike with `types`, a value that is not of its
+/// type, such as the date `infinity`, stays text for a destination that can take it.
 pub fn apply(mut source: Source, columns: &[LayoutColumn]) -> Source {
     let names = Names::new(columns.iter().map(|column| column.name.as_str()));
     let mut fields = Vec::new();

@@ -13,7 +13,7 @@ use dtspump_core::report::WireReport;
 use dtspump_package::{ConnectionString, Package, PackageError};
 use dtspump_plugin_check::{CheckStep, PluginCheck};
 use dtspump_plugin_host::catalog;
-use dtspump_pump::checkpoint::{Saved, Start};
+use dtspump_pump::checkpoint::{SavedValue, Start};
 use dtspump_run::options::{Purpose, RunOptions};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
@@ -73,7 +73,7 @@ pub struct JobRequest {
     interest: Interest,
     options: RunOptions,
     /// The typed values of variables, which the JSON of `options` leaves out.
-    values: Vec<(String, Saved)>,
+    values: Vec<(String, SavedValue)>,
     /// The rejects file to retry. The JSON of `options` could hold only a Unicode path.
     retry: Option<OsString>,
 }
@@ -94,7 +94,7 @@ impl JobRequest {
     }
 
     fn run(self, exchange: Exchange, cancel: Arc<AtomicBool>) -> Result<WireReport, PackageError> {
-        let value = |(name, saved): (String, Saved)| Some((name, saved.to_variable()?));
+        let value = |(name, saved): (String, SavedValue)| Some((name, saved.to_variable()?));
         let values = self.values.into_iter().filter_map(value).collect();
         let mut options = RunOptions { values, cancel, ..self.options };
         options.start = self.retry.map_or(options.start, |file| Start::Retry(file.into()));
