@@ -4,10 +4,10 @@ use std::cell::OnceCell;
 use std::rc::Rc;
 
 use dtspump_automation::{Dictionary, Fault, Locale, RegExp, Result, Text, Variant};
-use dtspump_plugin::{Host, Level, Schema, com, sys};
+use dtspump_plugin::{Host, Level, com, sys};
 
 use crate::ado::Connection;
-use crate::cells::{Cells, Side};
+use crate::cells::Side;
 use crate::columns::ColumnCollection;
 use crate::files::{Disk, FileSystem};
 use crate::lookups::Lookups;
@@ -21,11 +21,14 @@ use crate::variables::Variables;
 
 /// Everything outside a script that it can reach.
 pub struct Environment {
-    row: Rc<CurrentRow>,
+    /// The columns and cells of the current row.
+    pub row: Rc<CurrentRow>,
     host: Rc<Host>,
-    disk: Rc<Disk>,
-    shell: OnceCell<Variant>,
-    objects: Vec<(String, Variant)>,
+    pub(crate) disk: Rc<Disk>,
+    /// The shell, if the script has made it.
+    pub(crate) shell: OnceCell<Variant>,
+    /// All the global objects, with their names.
+    pub objects: Vec<(String, Variant)>,
 }
 
 impl Environment {
@@ -49,44 +52,8 @@ impl Environment {
         Ok(environment.into())
     }
 
-    /// Sets the columns. Only the first call counts.
-    pub fn set_columns(&self, schema: &Schema) {
-        self.row.set_columns(schema);
-    }
-
-    /// Whether a column's cells hold text that stands for a number, which [`get`](Self::get) gives.
-    pub fn is_number_text(&self, side: Side, column: usize) -> bool {
-        self.row.schema(side).is_ok_and(|schema| schema.is_number_text[column])
-    }
-
-    /// Says that the destination has only the columns that the script names by constants.
-    pub(crate) fn narrow_destination(&self) {
-        self.row.is_narrowed.set(true);
-    }
-
-    /// Lets the script use `cells` while `work` runs.
-    #[inline]
-    pub fn lend<T>(&self, cells: &mut dyn Cells, work: impl FnOnce() -> T) -> T {
-        self.row.lend(cells, work)
-    }
-
     /// Writes out the open text streams. It fails if they, or any that were dropped, lost text.
     pub fn flush(&self) -> Result<()> {
-        self.disk.flush()
-    }
-
-    /// The shell, if the script has made it.
-    pub(crate) fn shell(&self) -> Option<&Variant> {
-        self.shell.get()
-    }
-
-    pub(crate) fn disk(&self) -> &Rc<Disk> {
-        &self.disk
-    }
-
-    /// The last [`flush`](Self::flush).
-    pub(crate) fn close(&self) -> Result<()> {
-        self.disk.has_ended.set(true);
         self.disk.flush()
     }
 
@@ -102,47 +69,6 @@ impl Environment {
             .iter()
             .find(|(known, _)| known.eq_ignore_ascii_case(name))
             .map(|(_, object)| object.clone())
-    }
-
-    /// All the global objects, with their names.
-    pub fn objects(&self) -> &[(String, Variant)] {
-        &self.objects
-    }
-
-    /// The index of the column that `DTSSource(key)` or `DTSDestination(key)` means. Resolve a constant
-    /// once, and raise its error only when the script gets there.
-    pub fn column(&self, side: Side, key: &Variant) -> Result<usize> {
-        self.row.schema(side)?.find(side, key, self.row.locale)
-    }
-
-    /// A column's value.
-    #[inline]
-    pub fn get(&self, side: Side, column: usize) -> Result<Variant> {
-        self.row.get(side, column)
-    }
-
-    /// Sets a destination column. An object gives its default value.
-    #[inline]
-    pub fn set(&self, column: usize, value: &Variant) -> Result<()> {
-        self.row.set(column, value)
-    }
-
-    /// Copies a source column to a destination column, cell to cell.
-    #[inline]
-    pub fn copy(&self, destination: usize, source: usize) -> Result<()> {
-        self.row.copy(destination, source)
-    }
-
-    /// Sets a destination column to text, for an engine whose strings are not [`Text`].
-    #[inline]
-    pub fn set_text(&self, column: usize, text: &str) -> Result<()> {
-        self.row.set_text(column, text)
-    }
-
-    /// The cells themselves, for an engine whose strings are not [`Text`].
-    #[inline]
-    pub fn with_cells<T>(&self, work: impl FnOnce(&mut dyn Cells) -> Result<T>) -> Result<T> {
-        self.row.with_cells(work)
     }
 
     /// `CreateObject`.

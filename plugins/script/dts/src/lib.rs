@@ -29,6 +29,7 @@ pub use columns::is_column_member;
 pub use constants::{CONSTANTS, constant, keeps_rows_independent};
 pub use engine::{Engine, WrittenColumn};
 pub use environment::Environment;
+pub use row::CurrentRow;
 pub use source::{Parameters, ScriptSettings};
 pub use transform::{Language, ScriptTransform};
 pub use variables::Variable;

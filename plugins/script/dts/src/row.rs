@@ -11,10 +11,10 @@ use crate::cells::{Cells, LONG_VALUE, Side};
 use crate::schema::SideSchema;
 
 /// The part of an [`Environment`](crate::Environment) that its objects share.
-pub(crate) struct CurrentRow {
-    pub locale: &'static Locale,
+pub struct CurrentRow {
+    pub(crate) locale: &'static Locale,
     /// Whether the destination has only the columns that the script names by constants.
-    pub is_narrowed: Cell<bool>,
+    pub(crate) is_narrowed: Cell<bool>,
     schemas: OnceCell<[SideSchema; 2]>,
     /// The current row's cells. They are set while a call lends them, and taken while they are in use.
     cells: Cell<Option<NonNull<dyn Cells>>>,
@@ -24,11 +24,12 @@ pub(crate) struct CurrentRow {
 }
 
 impl CurrentRow {
-    pub fn new(locale: &'static Locale) -> Self {
+    pub(crate) fn new(locale: &'static Locale) -> Self {
         let (is_narrowed, schemas, cells, text, long_values) = Default::default();
         Self { locale, is_narrowed, schemas, cells, text, long_values }
     }
 
+    /// Sets the columns. Only the first call counts.
     pub fn set_columns(&self, schema: &dtspump_plugin::Schema) {
         self.schemas.get_or_init(|| {
             [
@@ -38,6 +39,7 @@ impl CurrentRow {
         });
     }
 
+    /// Lets the script use `cells` while `work` runs.
     #[inline]
     pub fn lend<T>(&self, cells: &mut dyn Cells, work: impl FnOnce() -> T) -> T {
         struct Loan<'a>(&'a CurrentRow, Option<NonNull<dyn Cells>>);
@@ -54,11 +56,23 @@ impl CurrentRow {
         work()
     }
 
+    /// Whether a column's cells hold text that stands for a number, which [`get`](Self::get) gives.
+    pub fn is_number_text(&self, side: Side, column: usize) -> bool {
+        self.schema(side).is_ok_and(|schema| schema.is_number_text[column])
+    }
+
+    /// The index of the column that `DTSSource(key)` or `DTSDestination(key)` means. Resolve a constant
+    /// once, and raise its error only when the script gets there.
+    pub fn column(&self, side: Side, key: &Variant) -> Result<usize> {
+        self.schema(side)?.find(side, key, self.locale)
+    }
+
     #[inline]
-    pub fn schema(&self, side: Side) -> Result<&SideSchema> {
+    pub(crate) fn schema(&self, side: Side) -> Result<&SideSchema> {
         Ok(&self.schemas.get().ok_or_else(no_row)?[side as usize])
     }
 
+    /// The cells themselves, for an engine whose strings are not [`Text`](dtspump_automation::Text).
     #[inline]
     pub fn with_cells<T>(&self, work: impl FnOnce(&mut dyn Cells) -> Result<T>) -> Result<T> {
         let mut cells = self.cells.take().ok_or_else(no_row)?;
@@ -69,6 +83,7 @@ impl CurrentRow {
         result
     }
 
+    /// A column's value.
     #[inline]
     pub fn get(&self, side: Side, column: usize) -> Result<Variant> {
         let schema = self.schema(side)?;
@@ -110,6 +125,7 @@ impl CurrentRow {
         known.entry(column).or_insert_with(|| Variant::from_value(value, data_type)).clone()
     }
 
+    /// Sets a destination column. An object gives its default value.
     #[inline(always)]
     pub fn set(&self, column: usize, value: &Variant) -> Result<()> {
         if let Variant::String(text) = value
@@ -121,6 +137,7 @@ impl CurrentRow {
         self.convert(column, value)
     }
 
+    /// Sets a destination column to text, for an engine whose strings are not [`Text`](dtspump_automation::Text).
     #[inline]
     pub fn set_text(&self, column: usize, text: &str) -> Result<()> {
         if self.reads_by_locale(column) {
@@ -150,6 +167,7 @@ impl CurrentRow {
         self.locale.is_specified() && self.schemas.get().is_some_and(is_typed)
     }
 
+    /// Copies a source column to a destination column, cell to cell.
     #[inline(always)]
     pub fn copy(&self, destination: usize, source: usize) -> Result<()> {
         if self.reads_by_locale(destination) {

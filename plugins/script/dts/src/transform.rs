@@ -80,7 +80,7 @@ impl<E: Language> ScriptTransform<E> {
             Some(unassigned) if phase.intersects(Phases::TRANSFORM | Phases::ON_TRANSFORM_FAILURE) => {
                 unassigned.around(&self.environment, row, call)
             }
-            _ => self.environment.lend(row, call),
+            _ => self.environment.row.lend(row, call),
         };
         status.map_err(|error| self.failure(&error))
     }
@@ -117,7 +117,7 @@ fn start(
     environment: &Environment,
     saver: Option<&mut StateSaver>,
 ) -> automation::Result<()> {
-    let started = environment.disk().starting(|| engine.start());
+    let started = environment.disk.starting(|| engine.start());
     started
         .and_then(|()| saver.map_or(Ok(()), |it| it.note_start(engine)))
         .map_err(automation::Error::into_fatal)
@@ -202,7 +202,7 @@ impl<E: Language> Transform for ScriptTransform<E> {
                 self.passthrough = Some(Passthrough::UntouchedRows);
                 return Ok(None);
             }
-            self.environment.narrow_destination();
+            self.environment.row.is_narrowed.set(true);
         }
         // Letter case tells two columns apart only where it does so in the source.
         let mut spellings = HashMap::<_, usize>::default();
@@ -239,7 +239,7 @@ impl<E: Language> Transform for ScriptTransform<E> {
     }
 
     fn validate(&mut self, schema: &Schema) -> Result<()> {
-        self.environment.set_columns(schema);
+        self.environment.row.set_columns(schema);
         // Under this flag the package has asked for the last row's values instead.
         let passthrough =
             self.passthrough.filter(|_| !schema.flags.contains(TransformFlags::PRESERVE_DEST_ROWS));
@@ -254,7 +254,7 @@ impl<E: Language> Transform for ScriptTransform<E> {
     }
 
     fn pre_source_data(&mut self, row: &mut Row<'_>) -> Result<Status> {
-        self.environment.disk().clone().starting(|| self.run_and_flush(Phases::PRE_SOURCE_DATA, row))
+        self.environment.disk.clone().starting(|| self.run_and_flush(Phases::PRE_SOURCE_DATA, row))
     }
 
     fn post_source_data(&mut self, row: &mut Row<'_>) -> Result<Status> {
@@ -306,6 +306,7 @@ impl<E: Language> Transform for ScriptTransform<E> {
     fn close(&mut self) -> Result<()> {
         let engine = self.engine.take().filter(|_| self.has_started);
         let finished = engine.map_or(Ok(()), |mut engine| engine.finish());
-        finished.and(self.environment.close()).map_err(|error| self.failure(&error))
+        self.environment.disk.has_ended.set(true);
+        finished.and(self.environment.flush()).map_err(|error| self.failure(&error))
     }
 }

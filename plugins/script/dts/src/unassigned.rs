@@ -68,7 +68,7 @@ impl Unassigned {
             let assigned = self.contents.iter_mut().filter(|content| **content == CellState::Assigned);
             assigned.for_each(|content| *content = CellState::Inherited);
         }
-        let outcome = environment.lend(&mut TrackedCells { row, contents: &mut self.contents }, call);
+        let outcome = environment.row.lend(&mut TrackedCells { row, contents: &mut self.contents }, call);
         let has_failed = outcome.as_ref().ok().is_none_or(|status| status.contains(Status::ERROR));
         let unwritten = Status::SKIP_ROW | Status::SKIP_INSERT | Status::ABORT_PUMP;
         if has_failed {
@@ -101,7 +101,7 @@ impl Unassigned {
             };
             if is_open {
                 *content = CellState::Kept;
-                environment.lend(row, || environment.copy(pair.destination, pair.source))?;
+                environment.row.lend(row, || environment.row.copy(pair.destination, pair.source))?;
             }
         }
         Ok(())

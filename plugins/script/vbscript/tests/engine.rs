@@ -52,10 +52,10 @@ fn run(top: &str, body: &str) -> Result<Row> {
     let column = |name: &str| Column { name: name.into(), data_type: DataType::TEXT, nullable: true };
     let mut schema = dtspump_plugin::Schema::default();
     (schema.source, schema.destination) = (vec![column("a"), column("b")], vec![column("x"), column("y")]);
-    environment.set_columns(&schema);
+    environment.row.set_columns(&schema);
     let (main, mut row) = (engine.function("MAIN").unwrap(), Row::default());
     engine.bind_columns()?;
-    environment.lend(&mut row, || engine.start().and_then(|()| engine.call(&main)))?;
+    environment.row.lend(&mut row, || engine.start().and_then(|()| engine.call(&main)))?;
     Ok(row)
 }
 

@@ -3,7 +3,7 @@
 mod program;
 mod search;
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::ops::Range;
 use std::rc::Rc;
 
@@ -53,27 +53,19 @@ impl Pattern {
 }
 
 /// A regular expression, with the flags that a script sets on it.
-pub struct RegExp(RefCell<RegExpState>);
+pub struct RegExp {
+    pattern: RefCell<Pattern>,
+    global: Cell<bool>,
+    is_cancelled: Box<dyn Fn() -> bool>,
+}
 
 impl RegExp {
     /// A RegExp with no pattern yet. A long search ends with [`Error::cancelled`](crate::Error::cancelled) when
     /// `is_cancelled` says so.
     pub fn new(is_cancelled: impl Fn() -> bool + 'static) -> Self {
-        Self(RefCell::new(RegExpState {
-            pattern: Pattern::default(),
-            global: false,
-            is_cancelled: Box::new(is_cancelled),
-        }))
+        Self { pattern: RefCell::default(), global: Cell::new(false), is_cancelled: Box::new(is_cancelled) }
     }
-}
 
-struct RegExpState {
-    pattern: Pattern,
-    global: bool,
-    is_cancelled: Box<dyn Fn() -> bool>,
-}
-
-impl RegExpState {
     /// Visits the first match, or all of them.
     fn search(
         &self,
@@ -81,7 +73,7 @@ impl RegExpState {
         all: bool,
         visit: impl FnMut(search::Match<'_>) -> Result<()>,
     ) -> Result<()> {
-        let (program, limit) = (self.pattern.compiled()?, if all { usize::MAX } else { 1 });
+        let (program, limit) = (self.pattern.borrow().compiled()?, if all { usize::MAX } else { 1 });
         SCRATCH.with_borrow_mut(|scratch| match text.units() {
             Units::Narrow(bytes) => {
                 Search::new(&program, bytes, scratch, &self.is_cancelled).visit(limit, visit)
@@ -103,7 +95,7 @@ impl RegExpState {
 
     fn execute(&self, text: &Text) -> Result<Variant> {
         let mut items = Vec::new();
-        self.search(text, self.global, |found| {
+        self.search(text, self.global.get(), |found| {
             let group =
                 |range: Option<Range<usize>>| range.map_or(Variant::Empty, |at| text.slice(at).into());
             let groups = Collection { type_name: "ISubMatches", items: found.groups().map(group).collect() };
@@ -116,7 +108,7 @@ impl RegExpState {
 
     fn replace(&self, text: &Text, replacement: &Text) -> Result<Text> {
         let (mut result, mut done) = (Text::new(), 0);
-        self.search(text, self.global, |found| {
+        self.search(text, self.global.get(), |found| {
             result.push(&text.slice(done..found.range.start))?;
             done = found.range.end;
             expand(replacement, &found, text, &mut result)
@@ -161,22 +153,22 @@ impl Object for RegExp {
     object_class!("IRegExp2", Member);
 
     fn get(&self, member: MemberId, arguments: Arguments<'_>) -> Result<Variant> {
-        let settings = self.0.borrow();
+        let pattern = self.pattern.borrow();
         let subject = || match arguments.value(0)?.resolved(arguments.locale)?.as_ref() {
             Variant::Null => Err(Fault::TypeMismatch.because("a RegExp cannot search Null")),
             other => other.to_text(arguments.locale),
         };
         Ok(match (Member::of(member)?, arguments.values) {
-            (Member::Pattern, []) => settings.pattern.text.clone().into(),
-            (Member::Global, []) => settings.global.into(),
-            (Member::IgnoreCase, []) => settings.pattern.ignore_case.into(),
-            (Member::Multiline, []) => settings.pattern.multiline.into(),
-            (Member::Test, [_]) => settings.test(&subject()?)?.into(),
-            (Member::Execute, [_]) => settings.execute(&subject()?)?,
+            (Member::Pattern, []) => pattern.text.clone().into(),
+            (Member::Global, []) => self.global.get().into(),
+            (Member::IgnoreCase, []) => pattern.ignore_case.into(),
+            (Member::Multiline, []) => pattern.multiline.into(),
+            (Member::Test, [_]) => self.test(&subject()?)?.into(),
+            (Member::Execute, [_]) => self.execute(&subject()?)?,
             (Member::Replace, [_, Variant::Boolean(truth)]) => {
-                settings.replace(&subject()?, &if *truth { "-1" } else { "0" }.into())?.into()
+                self.replace(&subject()?, &if *truth { "-1" } else { "0" }.into())?.into()
             }
-            (Member::Replace, [_, _]) => settings.replace(&subject()?, &*arguments.text(1)?)?.into(),
+            (Member::Replace, [_, _]) => self.replace(&subject()?, &*arguments.text(1)?)?.into(),
             _ => return Err(Fault::WrongArgumentCount.into()),
         })
     }
@@ -184,12 +176,12 @@ impl Object for RegExp {
     fn put(&self, member: MemberId, arguments: Arguments<'_>, value: Variant) -> Result<()> {
         let locale = arguments.expect(0..=0)?.locale;
         let value = value.resolved(locale)?;
-        let mut settings = self.0.borrow_mut();
+        let mut pattern = self.pattern.borrow_mut();
         match Member::of(member)? {
-            Member::Pattern => settings.pattern.text = value.to_text(locale)?,
-            Member::Global => settings.global = value.to_bool(locale)?,
-            Member::IgnoreCase => settings.pattern.ignore_case = value.to_bool(locale)?,
-            Member::Multiline => settings.pattern.multiline = value.to_bool(locale)?,
+            Member::Pattern => pattern.text = value.to_text(locale)?,
+            Member::Global => self.global.set(value.to_bool(locale)?),
+            Member::IgnoreCase => pattern.ignore_case = value.to_bool(locale)?,
+            Member::Multiline => pattern.multiline = value.to_bool(locale)?,
             _ => return Err(Error::read_only("this member")),
         }
         Ok(())

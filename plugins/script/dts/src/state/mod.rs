@@ -120,7 +120,7 @@ impl StateSaver {
     fn roots(&self, engine: &mut dyn Stateful, has_started: bool) -> Result<Vec<(String, Variant)>> {
         let variables = objects::variables(&self.environment)?.into_iter();
         let mut roots = Vec::from_iter(variables.map(|(name, value)| (format!("{VARIABLE}{name}"), value)));
-        roots.extend(self.environment.shell().map(|shell| (SHELL.to_owned(), shell.clone())));
+        roots.extend(self.environment.shell.get().map(|shell| (SHELL.to_owned(), shell.clone())));
         if has_started {
             roots.extend(engine.globals()?);
         }
@@ -145,7 +145,7 @@ impl StateSaver {
             || unsaved(format!("its globals have more than the {} KiB that a checkpoint keeps", limit >> 10));
         if self.has_outgrown {
             return too_large();
-        } else if let Some(path) = &*self.environment.disk().refilled.borrow() {
+        } else if let Some(path) = &*self.environment.disk.refilled.borrow() {
             return unsaved(format!(
                 "the script adds to {}, which it would first empty again",
                 path.display()

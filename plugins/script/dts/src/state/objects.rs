@@ -104,7 +104,7 @@ pub fn take_apart(object: &ObjectRef, environment: &Environment) -> Result<Conte
     let is_it =
         |(_, value): &&(String, Variant)| matches!(value, Variant::Object(it) if Rc::ptr_eq(it, object));
     let (type_name, bare) = (object.type_name(), |kind| Contents::Parts(kind, Vec::new()));
-    if let Some((name, _)) = environment.objects().iter().find(is_it) {
+    if let Some((name, _)) = environment.objects.iter().find(is_it) {
         return Ok(bare(format!("{GLOBAL}{name}")));
     } else if object.downcast::<StaleObject>().is_some() {
         return Ok(bare(format!("{STALE}{type_name}")));
@@ -157,7 +157,7 @@ pub fn make(kind: &str, environment: &Environment) -> Result<Option<ObjectRef>> 
                 return Err(damaged());
             };
             let mode = if mode == "read" { OpenMode::Read } else { OpenMode::Append };
-            TextStream::open(environment.disk(), path.into(), mode, false, is_unicode == "true")?
+            TextStream::open(&environment.disk, path.into(), mode, false, is_unicode == "true")?
         }
         ("Lookup " | "GlobalVariable ", name) => {
             let all =

@@ -14,22 +14,12 @@ const UNCAUGHT: i32 = 5022;
 
 pub type Outcome<T> = std::result::Result<T, Failure>;
 
+#[derive(Debug, thiserror::Error)]
+#[error(transparent)]
 pub enum Failure {
-    Automation(Error),
+    Automation(#[from] Error),
     /// Mostly an exception, which waits in the context.
-    JavaScript(rquickjs::Error),
-}
-
-impl From<Error> for Failure {
-    fn from(error: Error) -> Self {
-        Self::Automation(error)
-    }
-}
-
-impl From<rquickjs::Error> for Failure {
-    fn from(error: rquickjs::Error) -> Self {
-        Self::JavaScript(error)
-    }
+    JavaScript(#[from] rquickjs::Error),
 }
 
 /// An error that is attached to an exception, so that it is whole again if nothing catches it.

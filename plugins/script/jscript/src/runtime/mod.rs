@@ -1,14 +1,13 @@
 //! One QuickJS runtime, with its limits, and the way into it.
 
 mod errors;
-mod host_objects;
-mod native;
+pub mod host_objects;
+pub mod native;
 mod prelude;
-mod raw;
-mod script_object;
+pub mod raw;
+pub mod script_object;
 mod slots;
-pub mod state;
-mod values;
+pub mod values;
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
@@ -16,7 +15,7 @@ use std::rc::{Rc, Weak};
 
 use dtspump_automation::{Error, Fault, Result, Severity};
 use dtspump_script::Environment;
-use errors::Outcome;
+pub use errors::Outcome;
 use host_objects::HeldObjects;
 pub use prelude::install;
 pub use raw::{check_syntax, evaluate, run_script};

@@ -27,10 +27,10 @@ enum SlotTarget {
 impl SlotTarget {
     fn find(state: &RealmState, access: &Access) -> Result<Self> {
         let environment = &state.environment;
-        let column = |side, name: &String| environment.column(side, &name.as_str().into());
+        let column = |side, name: &String| environment.row.column(side, &name.as_str().into());
         let value = |side, name| {
             let kind = |at| {
-                if environment.is_number_text(side, at) {
+                if environment.row.is_number_text(side, at) {
                     Self::Number(side, at)
                 } else {
                     Self::Column(side, at)
@@ -60,7 +60,7 @@ impl SlotTarget {
         let environment = &state.environment;
         match *self {
             Self::Column(side, column) => {
-                let text = environment.with_cells(|cells| {
+                let text = environment.row.with_cells(|cells| {
                     let CellValue::Text(text) = cells.get(side, column)? else { return Ok(None) };
                     Ok(Some(match (side, text.len()) {
                         (Side::Source, LONG_VALUE..) => long_text(ctx, state, column, text),
@@ -69,17 +69,17 @@ impl SlotTarget {
                 })?;
                 match text {
                     Some(text) => Ok(text?.into_value()),
-                    None => from_variant(ctx, state, &environment.get(side, column)?),
+                    None => from_variant(ctx, state, &environment.row.get(side, column)?),
                 }
             }
-            Self::Number(side, column) => from_variant(ctx, state, &environment.get(side, column)?),
+            Self::Number(side, column) => from_variant(ctx, state, &environment.row.get(side, column)?),
             Self::Variable(ref variable) => from_variant(
                 ctx,
                 state,
                 &variable.get(MemberId::DEFAULT, Arguments::new(&[], environment.locale()))?,
             ),
             Self::Copy { destination, source } => {
-                environment.copy(destination, source)?;
+                environment.row.copy(destination, source)?;
                 Ok(undefined(ctx))
             }
         }
@@ -91,8 +91,8 @@ impl SlotTarget {
         Ok(match *self {
             Self::Column(Side::Destination, column) | Self::Number(Side::Destination, column) => {
                 match value.as_string().and_then(|text| text.clone().to_cstring().ok()?.validate().ok()) {
-                    Some(text) => environment.set_text(column, text.as_str()),
-                    None => environment.set(column, &to_variant(state, &value)?),
+                    Some(text) => environment.row.set_text(column, text.as_str()),
+                    None => environment.row.set(column, &to_variant(state, &value)?),
                 }
             }
             Self::Variable(ref variable) => variable.put(

@@ -5,10 +5,10 @@ use std::rc::Rc;
 use dtspump_automation::{Error, Result};
 use foldhash::HashSet;
 
+use super::Symbol;
 use super::emitter::{Emitter, ModuleInfo};
 use super::expressions::Want;
 use super::usage::Usages;
-use super::{CompileContext, Symbol};
 use crate::Script;
 use crate::script::class::{Class, Member, MemberSlot};
 use crate::script::code::{Code, Op, Storage};
@@ -56,7 +56,7 @@ fn check(script: &Script, module: &Module) -> Result<()> {
 }
 
 /// Defines what the module declares, and gives the code of its statements.
-pub(crate) fn module(script: &mut Script, module: &Module, origin: CompileContext) -> Result<Code> {
+pub(crate) fn module(script: &mut Script, module: &Module, origin: Code) -> Result<Code> {
     check(script, module)?;
     let mut next = script.procedures.len() as u32;
     let mut pending = Vec::new();
@@ -81,7 +81,7 @@ pub(crate) fn module(script: &mut Script, module: &Module, origin: CompileContex
     let unit =
         ModuleInfo { usages: Usages::of_module(module, is_open), ends_objects: is_open || has_terminate() };
     if script.procedures.len() < next as usize {
-        let empty = Rc::new(Emitter::new(script, &unit, CompileContext::default()).finish());
+        let empty = Rc::new(Emitter::new(script, &unit, Code::default()).finish());
         script.procedures.resize(next as usize, empty);
     }
 
@@ -90,19 +90,14 @@ pub(crate) fn module(script: &mut Script, module: &Module, origin: CompileContex
     let code = Emitter::new(script, &unit, origin).body(&module.body)?;
     script.analysis.note_top_level(&code.ops);
     for (index, procedure, class) in pending {
-        let origin =
-            CompileContext { class, explicit: module.explicit, is_from_file, ..CompileContext::default() };
+        let origin = Code { class, explicit: module.explicit, is_from_file, ..Code::default() };
         script.procedures[index as usize] = Emitter::new(script, &unit, origin).procedure(procedure)?.into();
     }
     Ok(code)
 }
 
 /// The code of the text given to `Eval`.
-pub(crate) fn expression(
-    script: &mut Script,
-    expression: &Expression,
-    origin: CompileContext,
-) -> Result<Code> {
+pub(crate) fn expression(script: &mut Script, expression: &Expression, origin: Code) -> Result<Code> {
     let unit = ModuleInfo { usages: Usages::of_module(&Module::default(), true), ends_objects: true };
     let mut emitter = Emitter::new(script, &unit, origin);
     let from = emitter.expression(expression, Want::Any)?;

@@ -4,7 +4,6 @@ use std::ops::Range;
 
 use dtspump_automation::{Error, Position, Result, Variant};
 
-use super::CompileContext;
 use super::usage::Usages;
 use crate::Script;
 use crate::script::code::{Code, DebugInfo, Label, Op, Operand, Storage};
@@ -34,20 +33,12 @@ pub(super) struct Emitter<'a> {
 }
 
 impl<'a> Emitter<'a> {
-    pub fn new(script: &'a mut Script, unit: &'a ModuleInfo, origin: CompileContext) -> Self {
-        let CompileContext { locals, result_name, class, explicit, is_from_file } = origin;
+    /// `origin` has the locals, the class and the options with which the code is compiled.
+    pub fn new(script: &'a mut Script, unit: &'a ModuleInfo, origin: Code) -> Self {
         Self {
             script,
             unit,
-            code: Code {
-                locals,
-                result_name,
-                class,
-                explicit,
-                is_from_file,
-                frame_size: 1,
-                ..Code::default()
-            },
+            code: Code { frame_size: 1, ..origin },
             is_procedure: false,
             handles_errors: false,
             free_slot: 1,

@@ -8,7 +8,7 @@ use dtspump_automation::{Arguments, Error, Fault, Result, Variant};
 use super::Script;
 use super::objects::Reference;
 use crate::builtins::DynamicFunction;
-use crate::compile::{self, CompileContext};
+use crate::compile;
 use crate::script::code::{Code, NameUse, Operand, Storage};
 use crate::script::memory::Frame;
 use crate::script::{Scope, Symbol};
@@ -89,19 +89,19 @@ impl Script {
     }
 
     /// What text run from `frame` can see: its locals, by their addresses of the moment.
-    fn origin(&self, frame: &Frame<'_>) -> CompileContext {
+    fn origin(&self, frame: &Frame<'_>) -> Code {
         let pin = |symbol: &Symbol| match *symbol {
             Symbol::Variable(local) => {
                 Symbol::Variable(Operand::new(Storage::Global, self.memory.address(frame, local)))
             }
             _ => symbol.clone(),
         };
-        CompileContext {
+        Code {
             locals: frame.code.locals.iter().map(|(key, symbol)| (key.clone(), pin(symbol))).collect(),
             result_name: frame.code.result_name.clone(),
             class: frame.code.class.clone(),
             explicit: frame.code.explicit,
-            is_from_file: false,
+            ..Code::default()
         }
     }
 
@@ -140,8 +140,8 @@ impl Script {
         let module = parse_module(&text.to_str_lossy()).map_err(in_text)?;
         self.collect()?;
         let origin = caller.map(|caller| self.origin(caller)).unwrap_or_default();
-        let code = compile::module(self, &module, CompileContext { explicit: module.explicit, ..origin })
-            .map_err(in_text)?;
+        let code =
+            compile::module(self, &module, Code { explicit: module.explicit, ..origin }).map_err(in_text)?;
         drop(module);
         self.run_code(&code, caller)
     }

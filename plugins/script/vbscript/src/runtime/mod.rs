@@ -6,9 +6,8 @@ mod dynamic;
 mod interpret;
 mod loops;
 mod members;
-mod objects;
+pub(crate) mod objects;
 mod quick;
-mod state;
 mod stores;
 
 use std::rc::Rc;
@@ -17,7 +16,8 @@ use dtspump_automation::{Locale, Result, Variant};
 use foldhash::{HashMap, HashSet};
 
 use crate::builtins::Random;
-use crate::compile::{self, CompileContext};
+use crate::compile;
+use crate::script::code::Code;
 use crate::script::memory::Memory;
 use crate::syntax::parse_module;
 use crate::{Analysis, Host, Procedure, Script};
@@ -50,8 +50,7 @@ impl Script {
         if module.runs_text {
             script.analysis.strings.clone_from(&module.strings);
         }
-        let origin =
-            CompileContext { explicit: module.explicit, is_from_file: true, ..CompileContext::default() };
+        let origin = Code { explicit: module.explicit, is_from_file: true, ..Code::default() };
         script.main = compile::module(&mut script, &module, origin)?.into();
         Ok(script)
     }

@@ -64,7 +64,7 @@ impl Script {
         self.raise_event(instance, initialize)
     }
 
-    pub(super) fn allocate_instance(&mut self, class: Rc<Class>) -> Result<Instance> {
+    pub(crate) fn allocate_instance(&mut self, class: Rc<Class>) -> Result<Instance> {
         let size = class.fields.len().max(1) as u32;
         let start = self.memory.allocate(size)?;
         let terminate =

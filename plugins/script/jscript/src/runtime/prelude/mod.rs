@@ -22,18 +22,75 @@ const PARTS: [&str; 4] = [
 type Native = for<'js> fn(&Rc<RealmState>, &Params<'_, 'js>) -> Outcome<Value<'js>>;
 
 const NATIVES: [(&str, Native); 12] = [
-    ("member", member),
-    ("items", items),
-    ("kindOf", kind_of),
-    ("createObject", create_object),
-    ("log", log),
-    ("parseDate", parse_date),
-    ("collectGarbage", collect_garbage),
-    ("badTarget", bad_target),
-    ("refuse", refuse),
-    ("caught", caught),
-    ("revisionOf", revision_of),
-    ("append", append),
+    // `member(name, how)` gives a function for any host object: 0 reads, 1 calls, and 2 assigns.
+    ("member", |state, params| {
+        let member = Member::new(argument(params, 0).get()?);
+        match argument(params, 1).get::<i32>()? {
+            2 => function(params.ctx(), state, move |state, params| member.put(state, params)),
+            how => function(params.ctx(), state, move |state, params| member.get(state, params, how == 1)),
+        }
+    }),
+    ("items", |state, params| {
+        from_variant(
+            params.ctx(),
+            state,
+            &Variant::array(host_objects::required(&argument(params, 0))?.items()?),
+        )
+    }),
+    ("kindOf", |_, params| {
+        let kind = host_objects::unwrap(&argument(params, 0))
+            .transpose()?
+            .map(|object| if object.downcast::<WideDecimal>().is_some() { "decimal" } else { "object" });
+        Ok(kind.into_js(params.ctx())?)
+    }),
+    ("createObject", |state, params| {
+        from_variant(
+            params.ctx(),
+            state,
+            &state.environment.create_object(&raw::text(&argument(params, 0))?)?,
+        )
+    }),
+    ("log", |state, params| {
+        state.environment.log(&raw::text(&argument(params, 0))?);
+        Ok(undefined(params.ctx()))
+    }),
+    // The time of text that the script's locale reads as a date, or undefined.
+    ("parseDate", |state, params| {
+        let locale = state.environment.locale();
+        let text = to_variant(state, &argument(params, 0))?.to_text(locale)?;
+        let date = Date::is_readable(&text, locale).then(|| Date::parse(&text, locale)).transpose()?;
+        Ok(date.map(|date| date_parts(date).0).into_js(params.ctx())?)
+    }),
+    ("collectGarbage", |_, params| {
+        params.ctx().run_gc();
+        Ok(undefined(params.ctx()))
+    }),
+    ("badTarget", |_, _| {
+        Err(Fault::IllegalAssignment
+            .because("only a call on a DTS or ActiveX object can be assigned to")
+            .into())
+    }),
+    // `refuse(number, cause)` raises an error that only dtspump has.
+    ("refuse", |_, params| {
+        let fault = Fault::from_number(argument(params, 0).get()?).unwrap_or(Fault::Internal);
+        Err(fault.refusal(raw::text(&argument(params, 1))?).into())
+    }),
+    ("caught", |_, params| {
+        errors::engine_refusal(&argument(params, 0))
+            .map_or(Ok(undefined(params.ctx())), |error| Err(error.into()))
+    }),
+    ("revisionOf", |_, params| {
+        let revision = host_objects::required(&argument(params, 0))?.downcast().and_then(Variable::revision);
+        Ok(revision.into_js(params.ctx())?)
+    }),
+    // `append(variable, revision, text)` says whether it did.
+    ("append", |_, params| {
+        let object = host_objects::required(&argument(params, 0))?;
+        let (revision, more) = (argument(params, 1).get()?, raw::text(&argument(params, 2))?);
+        let has_grown =
+            object.downcast::<Variable>().is_some_and(|variable| variable.append(revision, &more));
+        Ok(has_grown.into_js(params.ctx())?)
+    }),
 ];
 
 pub fn install(ctx: &Ctx<'_>, state: &Rc<RealmState>) -> Outcome<()> {
@@ -56,7 +113,7 @@ pub fn install(ctx: &Ctx<'_>, state: &Rc<RealmState>) -> Outcome<()> {
     host.set("methods", members(&|_, is_read| !is_read))?;
     host.set("columnMembers", members(&|name, _| is_column_member(name)))?;
     host.set("usesRegExp", script.identifiers.contains("RegExp"))?;
-    let objects = state.environment.objects();
+    let objects = &state.environment.objects;
     for (name, object) in objects {
         host.set(name, from_variant(ctx, state, object)?)?;
     }
@@ -72,74 +129,4 @@ pub fn install(ctx: &Ctx<'_>, state: &Rc<RealmState>) -> Outcome<()> {
         }
     }
     Ok(())
-}
-
-/// `member(name, how)` gives a function for any host object: 0 reads, 1 calls, and 2 assigns.
-fn member<'js>(state: &Rc<RealmState>, params: &Params<'_, 'js>) -> Outcome<Value<'js>> {
-    let member = Member::new(argument(params, 0).get()?);
-    match argument(params, 1).get::<i32>()? {
-        2 => function(params.ctx(), state, move |state, params| member.put(state, params)),
-        how => function(params.ctx(), state, move |state, params| member.get(state, params, how == 1)),
-    }
-}
-
-fn items<'js>(state: &Rc<RealmState>, params: &Params<'_, 'js>) -> Outcome<Value<'js>> {
-    from_variant(params.ctx(), state, &Variant::array(host_objects::required(&argument(params, 0))?.items()?))
-}
-
-fn kind_of<'js>(_: &Rc<RealmState>, params: &Params<'_, 'js>) -> Outcome<Value<'js>> {
-    let kind = host_objects::unwrap(&argument(params, 0))
-        .transpose()?
-        .map(|object| if object.downcast::<WideDecimal>().is_some() { "decimal" } else { "object" });
-    Ok(kind.into_js(params.ctx())?)
-}
-
-fn create_object<'js>(state: &Rc<RealmState>, params: &Params<'_, 'js>) -> Outcome<Value<'js>> {
-    from_variant(params.ctx(), state, &state.environment.create_object(&raw::text(&argument(params, 0))?)?)
-}
-
-fn log<'js>(state: &Rc<RealmState>, params: &Params<'_, 'js>) -> Outcome<Value<'js>> {
-    state.environment.log(&raw::text(&argument(params, 0))?);
-    Ok(undefined(params.ctx()))
-}
-
-/// The time of text that the script's locale reads as a date, or undefined.
-fn parse_date<'js>(state: &Rc<RealmState>, params: &Params<'_, 'js>) -> Outcome<Value<'js>> {
-    let locale = state.environment.locale();
-    let text = to_variant(state, &argument(params, 0))?.to_text(locale)?;
-    let date = Date::is_readable(&text, locale).then(|| Date::parse(&text, locale)).transpose()?;
-    Ok(date.map(|date| date_parts(date).0).into_js(params.ctx())?)
-}
-
-fn collect_garbage<'js>(_: &Rc<RealmState>, params: &Params<'_, 'js>) -> Outcome<Value<'js>> {
-    params.ctx().run_gc();
-    Ok(undefined(params.ctx()))
-}
-
-/// `refuse(number, cause)` raises an error that only dtspump has.
-fn refuse<'js>(_: &Rc<RealmState>, params: &Params<'_, 'js>) -> Outcome<Value<'js>> {
-    let fault = Fault::from_number(argument(params, 0).get()?).unwrap_or(Fault::Internal);
-    Err(fault.refusal(raw::text(&argument(params, 1))?).into())
-}
-
-fn caught<'js>(_: &Rc<RealmState>, params: &Params<'_, 'js>) -> Outcome<Value<'js>> {
-    errors::engine_refusal(&argument(params, 0))
-        .map_or(Ok(undefined(params.ctx())), |error| Err(error.into()))
-}
-
-fn revision_of<'js>(_: &Rc<RealmState>, params: &Params<'_, 'js>) -> Outcome<Value<'js>> {
-    let revision = host_objects::required(&argument(params, 0))?.downcast().and_then(Variable::revision);
-    Ok(revision.into_js(params.ctx())?)
-}
-
-/// `append(variable, revision, text)` says whether it did.
-fn append<'js>(_: &Rc<RealmState>, params: &Params<'_, 'js>) -> Outcome<Value<'js>> {
-    let object = host_objects::required(&argument(params, 0))?;
-    let (revision, more) = (argument(params, 1).get()?, raw::text(&argument(params, 2))?);
-    let has_grown = object.downcast::<Variable>().is_some_and(|variable| variable.append(revision, &more));
-    Ok(has_grown.into_js(params.ctx())?)
-}
-
-fn bad_target<'js>(_: &Rc<RealmState>, _: &Params<'_, 'js>) -> Outcome<Value<'js>> {
-    Err(Fault::IllegalAssignment.because("only a call on a DTS or ActiveX object can be assigned to").into())
 }

@@ -1,11 +1,12 @@
 //! The language as a DTS transform.
 
+mod state;
+
 use std::cell::OnceCell;
 use std::rc::Rc;
 
-use dtspump_automation::{Error, Fault, ObjectRef, Result, Text, Variant};
+use dtspump_automation::{Error, Fault, Result, Text, Variant};
 use dtspump_plugin::sys::DTSPluginInfo;
-use dtspump_script::state::{Contents, Parts, Stateful};
 use dtspump_script::{Cells, Engine, Environment, Language, ScriptTransform, Side, WrittenColumn};
 
 use crate::script::memory::overwrite_with_text;
@@ -101,22 +102,22 @@ impl Host for RowHost {
                 }
             }))
         };
-        if !lends_text || self.environment.with_cells(read_text)?.is_none() {
-            *place = self.environment.get(side, column)?;
+        if !lends_text || self.environment.row.with_cells(read_text)?.is_none() {
+            *place = self.environment.row.get(side, column)?;
         }
         Ok(())
     }
 
     fn write_cell(&self, cell: u32, value: &Variant) -> Result<()> {
-        self.environment.set(self.destination(cell)?, value)
+        self.environment.row.set(self.destination(cell)?, value)
     }
 
     fn copy_cell(&self, to: u32, from: u32) -> Result<()> {
         match self.column(from)? {
             BoundColumn { side: Side::Source, column: from, .. } => {
-                self.environment.copy(self.destination(to)?, from)
+                self.environment.row.copy(self.destination(to)?, from)
             }
-            BoundColumn { side, column, .. } => self.write_cell(to, &self.environment.get(side, column)?),
+            BoundColumn { side, column, .. } => self.write_cell(to, &self.environment.row.get(side, column)?),
         }
     }
 
@@ -136,28 +137,6 @@ impl Host for RowHost {
 impl Language for VbScript {
     const NAME: &str = "vbscript";
     const DESCRIPTION: &str = "Runs a DTS transformation script in VBScript";
-}
-
-impl Stateful for VbScript {
-    fn globals(&mut self) -> Result<Vec<(String, Variant)>> {
-        Ok(self.script.state())
-    }
-
-    fn set_global(&mut self, name: &str, value: Variant) -> Result<()> {
-        self.script.set_state(name, value)
-    }
-
-    fn take_apart(&mut self, object: &ObjectRef) -> Result<Option<Contents>> {
-        Ok(self.script.take_apart(object))
-    }
-
-    fn make(&mut self, kind: &str) -> Result<Option<ObjectRef>> {
-        self.script.make(kind)
-    }
-
-    fn fill(&mut self, object: &ObjectRef, parts: &Parts) -> Result<bool> {
-        Ok(self.script.fill(object, parts))
-    }
 }
 
 impl Engine for VbScript {
@@ -207,10 +186,11 @@ impl Engine for VbScript {
         for cell in &self.script.analysis().cells {
             let side = side_of(cell);
             let bound = |column| {
-                let lends_text = side == Side::Source && !self.row.environment.is_number_text(side, column);
+                let lends_text =
+                    side == Side::Source && !self.row.environment.row.is_number_text(side, column);
                 BoundColumn { side, column, lends_text }
             };
-            match self.row.environment.column(side, &cell.key.to_variant()) {
+            match self.row.environment.row.column(side, &cell.key.to_variant()) {
                 // Under `On Error Resume Next`, a script may be asking whether the column is there.
                 Err(error) if !cell.is_guarded => return Err(error.at(cell.position)),
                 column => columns.push(column.map(bound)),

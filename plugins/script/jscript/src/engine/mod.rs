@@ -1,10 +1,11 @@
 //! The engine that the shared transform drives.
 
+mod state;
+
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use dtspump_automation::{ObjectRef, Result, Variant};
-use dtspump_script::state::{Contents, Parts, Stateful};
+use dtspump_automation::{Result, Variant};
 use dtspump_script::{Engine, Environment, Language, WrittenColumn};
 use rquickjs::{Function, Persistent, Promise, Value};
 
@@ -78,7 +79,7 @@ impl Engine for JScript {
     fn bind_columns(&mut self) -> Result<()> {
         let state = &self.realm.state;
         state.script.required.iter().try_for_each(|column| {
-            let found = state.environment.column(column.side, &column.name.as_str().into());
+            let found = state.environment.row.column(column.side, &column.name.as_str().into());
             found.map(drop).map_err(|error| error.at(state.script.position(column.offset)))
         })
     }
@@ -87,7 +88,7 @@ impl Engine for JScript {
         self.realm.enter(|ctx, state| {
             runtime::install(ctx, state)?;
             if !state.script.is_stateless() {
-                runtime::state::install(ctx, state)?;
+                self::state::install(ctx, state)?;
             }
             runtime::run_script(ctx, &state.script.rewritten.text)?;
             state.settle(ctx)
@@ -109,32 +110,6 @@ impl Engine for JScript {
             let awaited = result.as_promise().and_then(Promise::result).transpose()?;
             runtime::to_variant(state, &awaited.unwrap_or(result))
         })
-    }
-}
-
-impl Stateful for JScript {
-    fn globals(&mut self) -> Result<Vec<(String, Variant)>> {
-        if self.realm.state.script.is_stateless() { Ok(Vec::new()) } else { self.realm.globals() }
-    }
-
-    fn set_global(&mut self, name: &str, value: Variant) -> Result<()> {
-        if self.realm.state.script.is_stateless() { Ok(()) } else { self.realm.set_global(name, &value) }
-    }
-
-    fn address(&self, object: &ObjectRef) -> Option<usize> {
-        self.realm.address(object)
-    }
-
-    fn take_apart(&mut self, object: &ObjectRef) -> Result<Option<Contents>> {
-        self.realm.take_apart(object)
-    }
-
-    fn make(&mut self, kind: &str) -> Result<Option<ObjectRef>> {
-        self.realm.make(kind)
-    }
-
-    fn fill(&mut self, object: &ObjectRef, parts: &Parts) -> Result<bool> {
-        self.realm.fill(object, parts)
     }
 }
 

@@ -4,14 +4,15 @@ use std::cell::OnceCell;
 use std::rc::Rc;
 
 use dtspump_automation::{ObjectRef, Result, Variant};
-use dtspump_script::state::{Contents, Parts, cannot_restore, digest};
+use dtspump_script::state::{Contents, Parts, Stateful, cannot_restore, digest};
 use rquickjs::{Ctx, Function, IntoJs, Object, Value};
 
-use super::native::{argument, function, helper};
-use super::script_object::ScriptObject;
-use super::values::{from_variant, to_variant};
-use super::{Outcome, Realm, RealmState, host_objects, raw};
+use super::JScript;
 use crate::dialect::inner_scopes;
+use crate::runtime::native::{argument, function, helper};
+use crate::runtime::script_object::ScriptObject;
+use crate::runtime::values::{from_variant, to_variant};
+use crate::runtime::{Outcome, RealmState, host_objects, raw};
 
 /// How the kind of each JavaScript object starts.
 const OURS: &str = "JavaScript ";
@@ -79,18 +80,22 @@ fn parts_of(state: &Rc<RealmState>, list: &[Value<'_>]) -> Outcome<Parts> {
         .collect()
 }
 
-impl Realm {
-    pub fn globals(&self) -> Result<Vec<(String, Variant)>> {
+impl Stateful for JScript {
+    fn globals(&mut self) -> Result<Vec<(String, Variant)>> {
+        if self.realm.state.script.is_stateless() {
+            return Ok(Vec::new());
+        }
         let parts =
-            self.enter(|ctx, state| parts_of(state, &helper(ctx, "globals", ())?.get::<Vec<_>>()?))?;
-        let locale = self.state.environment.locale();
+            self.realm.enter(|ctx, state| parts_of(state, &helper(ctx, "globals", ())?.get::<Vec<_>>()?))?;
+        let locale = self.realm.state.environment.locale();
         parts.into_iter().map(|(name, value)| Ok((name.to_text(locale)?.to_string(), value))).collect()
     }
 
-    pub fn set_global(&self, name: &str, value: &Variant) -> Result<()> {
-        let is_set = self.enter(|ctx, state| {
-            Ok(helper(ctx, "setGlobal", (name, exact_value(ctx, state, value)?))?.get()?)
-        })?;
+    fn set_global(&mut self, name: &str, value: Variant) -> Result<()> {
+        let is_set = self.realm.state.script.is_stateless()
+            || self.realm.enter(|ctx, state| {
+                Ok(helper(ctx, "setGlobal", (name, exact_value(ctx, state, &value)?))?.get()?)
+            })?;
         if is_set {
             Ok(())
         } else {
@@ -98,14 +103,14 @@ impl Realm {
         }
     }
 
-    pub fn address(&self, object: &ObjectRef) -> Option<usize> {
+    fn address(&self, object: &ObjectRef) -> Option<usize> {
         let object = object.downcast::<ScriptObject>()?;
-        self.enter(|ctx, _| Ok(object.restore(ctx).map(|value| raw::address(&value)))).ok()?
+        self.realm.enter(|ctx, _| Ok(object.restore(ctx).map(|value| raw::address(&value)))).ok()?
     }
 
-    pub fn take_apart(&self, object: &ObjectRef) -> Result<Option<Contents>> {
+    fn take_apart(&mut self, object: &ObjectRef) -> Result<Option<Contents>> {
         let Some(object) = object.downcast::<ScriptObject>() else { return Ok(None) };
-        self.enter(|ctx, state| {
+        self.realm.enter(|ctx, state| {
             let Some(own) = object.restore(ctx) else { return Ok(Some(Contents::Foreign)) };
             let answer = helper(ctx, "takeApart", (own,))?;
             if answer.is_string() {
@@ -116,15 +121,15 @@ impl Realm {
         })
     }
 
-    pub fn make(&self, kind: &str) -> Result<Option<ObjectRef>> {
+    fn make(&mut self, kind: &str) -> Result<Option<ObjectRef>> {
         let Some(kind) = kind.strip_prefix(OURS) else { return Ok(None) };
-        let made = self.enter(|ctx, state| exact_variant(state, &helper(ctx, "make", (kind,))?))?;
+        let made = self.realm.enter(|ctx, state| exact_variant(state, &helper(ctx, "make", (kind,))?))?;
         Ok(if let Variant::Object(object) = made { Some(object) } else { None })
     }
 
-    pub fn fill(&self, object: &ObjectRef, parts: &Parts) -> Result<bool> {
+    fn fill(&mut self, object: &ObjectRef, parts: &Parts) -> Result<bool> {
         let Some(object) = object.downcast::<ScriptObject>() else { return Ok(false) };
-        let has_taken = self.enter(|ctx, state| {
+        let has_taken = self.realm.enter(|ctx, state| {
             let list =
                 parts.iter().flat_map(|(key, value)| [key, value]).map(|it| exact_value(ctx, state, it));
             Ok(helper(ctx, "fill", (object.restore(ctx), list.collect::<Outcome<Vec<_>>>()?))?.get()?)
