@@ -7,7 +7,7 @@ use crate::support::{Folder, project};
 
 /// The flags that stand for no key, or for one of which no message here speaks.
 const UNSPOKEN: &str = "--help --json --quiet --threads --preview --resume --restart --retry --save --no-infer \
-                        --type --copy-rest --bulk --parameter --stateless --rejects";
+                        --type --copy-rest --bulk --stateless --rejects";
 
 fn flags_in(text: &str) -> BTreeSet<String> {
     let words = text.split(|letter: char| !letter.is_ascii_lowercase() && letter != '-');
@@ -53,6 +53,7 @@ fn each_flag_of_copy_is_named_in_place_of_its_key() {
         ("in.csv - --type b=int32", "--max-errors --null"),
         ("in.db in.db --table t --mode truncate --batch-size 1", "--batch-size"),
         ("in.csv - --transform =a", "--transform"),
+        ("in.csv - --transform mid=a", "--parameter"),
         ("in.db out.db --table t --header", "--header"),
         ("in.db out.db --table t --no-header", "--no-header"),
         ("in.db out.db --table t --to-header true", "--to-header"),
@@ -100,6 +101,7 @@ fn no_message_spells_out_a_key_that_has_a_flag() {
 fn the_author_of_a_package_reads_keys() {
     let said = folder().pump("source.types.b = 'int32'").exits(1).says(&["`null`", "`max_errors`"]).stderr;
     assert_eq!(flags_in(&said), BTreeSet::new());
+    folder().pump("transform = [{ plugin = 'mid', columns = ['a'] }]").exits(2).says(&["`parameters.start`"]);
 }
 
 #[test]

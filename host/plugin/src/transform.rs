@@ -9,6 +9,7 @@ use dtspump_plugin::{Output, TransformFlags};
 use dtspump_runtime::binding::BoundColumn;
 use dtspump_runtime::failure::{TransformError, TransformErrorCause};
 use dtspump_runtime::instance::{Instance, InstanceOptions, TransformClass};
+use dtspump_runtime::keys::named_parameter;
 use dtspump_runtime::log::Log;
 use dtspump_runtime::tracker::Method;
 use dtspump_runtime::variables::Parameter;
@@ -75,7 +76,7 @@ impl LoadedTransform {
             let message = format!("transform {} has no parameter `{key}`", self.name);
             return Err(self.spec.parameter_error(key, message).help("it takes none").suggest(key, &known));
         }
-        instance.initialize(&self.spec.parameters, log).map_err(|error| self.error(&error))
+        instance.initialize(&self.spec.parameters, log).map_err(|error| self.start_error(instance, &error))
     }
 
     /// The destination columns that an instance writes, if it can tell. `listed` are those that the package names.
@@ -87,7 +88,9 @@ impl LoadedTransform {
         log: Log<'_>,
     ) -> Result<Option<Vec<Output>>, PackageError> {
         let source = source.iter().map(|(end, _)| &end.column);
-        instance.describe(source, listed, self.is_utf16(), log).map_err(|error| self.error(&error))
+        instance
+            .describe(source, listed, self.is_utf16(), log)
+            .map_err(|error| self.start_error(instance, &error))
     }
 
     /// Shows an instance its columns, and binds them.
@@ -130,6 +133,14 @@ impl LoadedTransform {
 
     fn is_utf16(&self) -> bool {
         self.spec.text == TextBinding::Utf16
+    }
+
+    /// The error of a call that may fail for want of a parameter. A plugin cannot know how its user would give one.
+    fn start_error(&self, instance: &Instance, error: &TransformError) -> PackageError {
+        let known = (*self.spec.parameters == Parameter::None).then(|| instance.parameter_names()).flatten();
+        let named = Vec::from_iter(known.iter().flatten().map(|name| named_parameter(name)));
+        let help = (!named.is_empty()).then(|| format!("it takes {}", named.join(", ")));
+        PackageError { help, ..self.error(error) }
     }
 
     fn error(&self, error: &TransformError) -> PackageError {

@@ -56,7 +56,7 @@ keys! {
 /// What a program's users call the keys of a package, such as `--skip` for `skip`.
 ///
 /// A key that both ends have is the source's, unless it is written as `destination.null`. A key with a value, such
-/// as `header = false`, may have a name of its own.
+/// as `header = false`, may have a name of its own. `parameter` stands for any one of a transform's.
 pub type KeyNames = Arc<BTreeMap<String, String>>;
 
 const DESTINATION: &str = "destination.";
@@ -102,6 +102,11 @@ pub fn for_destination<T>(body: impl FnOnce() -> T) -> T {
 pub fn inheriting_key_names<T>(work: impl FnOnce() -> T) -> impl FnOnce() -> T {
     let names = key_names();
     || with_key_names(names, work)
+}
+
+/// The parameter `name` of a transform, as the user would give it.
+pub fn named_parameter(name: &str) -> String {
+    key_names().get("parameter").map_or(format!("`parameters.{name}`"), |flag| format!("{flag} {name}=..."))
 }
 
 impl fmt::Display for Key {
