@@ -30,7 +30,7 @@ pub use dtspump_runtime::keys;
 pub use error::{Origin, PackageError, Span};
 pub use located::Located;
 pub use password::{
-    ODBC_SHOWN_KEYS, add_passwords, hide_passwords, odbc_pairs, passwords_in_connection, replace_passwords,
+    ODBC_SECRET_KEYS, ODBC_SHOWN_KEYS, hide_passwords, odbc_pairs, passwords_in_connection, replace_passwords,
 };
 pub use resolve::ResolvedTask;
 pub use spec::{

@@ -8,7 +8,7 @@ use dtspump_runtime::variables::Secrets;
 const PASSWORD_KEYS: [&str; 2] = ["password", "pwd"];
 
 /// The same in an ODBC string, where each driver has keys of its own.
-const ODBC_SECRET_KEYS: [&str; 9] =
+pub const ODBC_SECRET_KEYS: [&str; 9] =
     ["password", "pwd", "passphrase", "secret", "token", "accesskey", "accountkey", "apikey", "secretkey"];
 
 /// The ODBC keys that say which database it is. Messages show these.
@@ -80,10 +80,7 @@ pub fn add_passwords(connection: &str, filled_in: &[String], secrets: &Secrets) 
         |key: &str| ODBC_SHOWN_KEYS.iter().chain(&["uid", "user"]).any(|it| it.eq_ignore_ascii_case(key));
     pairs
         .filter(|(key, value)| {
-            let names_secret = ODBC_SECRET_KEYS.iter().any(|word| key.to_lowercase().contains(word));
-            !is_plain(key)
-                && !ends_with_any(key, &ODBC_SECRET_KEYS)
-                && (names_secret || filled_in.contains(value))
+            !is_plain(key) && !ends_with_any(key, &ODBC_SECRET_KEYS) && filled_in.contains(value)
         })
         .for_each(|(_, value)| secrets.add_password(&value));
 }

@@ -1,8 +1,6 @@
 //! A connection string, and what may be shown of it.
 
-use dtspump_core::redact::Redact;
-use dtspump_package::{ConnectionString, ODBC_SHOWN_KEYS, add_passwords, hide_passwords, odbc_pairs};
-use dtspump_runtime::variables::Secrets;
+use dtspump_package::{ConnectionString, ODBC_SECRET_KEYS, ODBC_SHOWN_KEYS, hide_passwords, odbc_pairs};
 
 pub struct OdbcAttributes(String);
 
@@ -26,12 +24,12 @@ impl OdbcAttributes {
         format!("odbc:{}", hide_passwords(&shown.join(";")))
     }
 
-    /// A driver's message, without any secret that it repeats.
+    /// A driver's message, without any secret that it repeats. The run's own redaction comes too late for a script
+    /// that catches the error, and passes over a very short secret.
     pub fn redact(&self, message: &str) -> String {
-        let (secrets, mut message) = (Secrets::default(), message.to_owned());
-        add_passwords(&format!("odbc:{}", self.0), &[], &secrets);
-        message.redact(&secrets);
-        message
+        let is_secret = |key: &str| ODBC_SECRET_KEYS.iter().any(|word| key.to_lowercase().contains(word));
+        let secrets = odbc_pairs(&self.0).filter(|(key, value)| is_secret(key) && !value.is_empty());
+        hide_passwords(&secrets.fold(message.to_owned(), |text, (_, secret)| text.replace(&secret, "***")))
     }
 }
 

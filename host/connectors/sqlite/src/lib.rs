@@ -100,7 +100,7 @@ fn open(path: &Path, file: FileState, cancel: &Arc<AtomicBool>) -> rusqlite::Res
     // Counting memory takes a lock for the whole process at each allocation.
     CONFIGURED.call_once(|| _ = unsafe { ffi::sqlite3_config(ffi::SQLITE_CONFIG_MEMSTATUS, 0) });
     if file != FileState::Missing {
-        crash::note(|| Note::Sqlite { path: path.into(), is_new: file == FileState::Made });
+        crash::note(|| Note::DatabaseFile { path: path.into(), is_new: file == FileState::Made });
     }
     // Read-write even for a source, so that the journal of a killed load can be rolled back. A
     // write-protected file opens too.

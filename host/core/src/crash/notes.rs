@@ -51,7 +51,8 @@ pub enum Note {
     /// Rows are about to be added to this file in place.
     Append(OsString),
     /// A database in this file is open, and `is_new` if the run has made it.
-    Sqlite {
+    /// A database file is about to be opened. `is_new` says that this process makes it.
+    DatabaseFile {
         path: OsString,
         is_new: bool,
     },

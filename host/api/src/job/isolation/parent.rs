@@ -192,7 +192,9 @@ impl Worker {
                 // It is gone already if it was finished.
                 Note::TemporaryFile(path) => _ = fs::remove_file(path),
                 Note::Append(path) => tidy_append(path.as_ref()),
-                Note::Sqlite { path, is_new } => dtspump_connectors::recover_database(path.as_ref(), is_new),
+                Note::DatabaseFile { path, is_new } => {
+                    dtspump_connectors::recover_database(path.as_ref(), is_new)
+                }
                 _ => {}
             }
         }
