@@ -51,7 +51,6 @@ pub enum Note {
     /// Rows are about to be added to this file in place.
     Append(OsString),
     /// A database in this file is open, and `is_new` if the run has made it.
-    /// A database file is about to be opened. `is_new` says that this process makes it.
     DatabaseFile {
         path: OsString,
         is_new: bool,
