@@ -1,7 +1,7 @@
 //! The pump: it moves one task's rows from its source, through its transforms, to its destination.
 //!
 //! Rows travel in chunks. Each chunk is read, decoded, sequenced, transformed, encoded and settled
-//! ([`stages`]), by whichever thread is free ([`schedule`]). Only the [`ledger`] writes or counts anything,
+//! (`stages`), by whichever thread is free (`schedule`). Only the `ledger` writes or counts anything,
 //! and it works in source order, so no result depends on the number of threads.
 
 mod chain;

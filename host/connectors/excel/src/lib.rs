@@ -1,7 +1,7 @@
 //! Excel workbooks: xlsx in and out, and xls in.
 //!
-//! A column's type depends on all of its cells. So a sheet is first read into a [`spool`], from which
-//! [`table`] learns the columns and [`source`] then takes the rows.
+//! A column's type depends on all of its cells. So a sheet is first read into a `spool`, from which
+//! `table` learns the columns and `source` then takes the rows.
 
 mod cell;
 mod dates;
