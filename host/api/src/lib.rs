@@ -9,10 +9,9 @@ pub mod process;
 mod risk;
 
 pub use dtspump_core::caller::{Flow, LogLevel, LogLine, Observer, Progress};
-pub use dtspump_core::error::{Error, ErrorCode, Failure};
+pub use dtspump_core::error::{Error, ErrorCode, FailedRow, Failure, RowError, RowErrorDetails, Side};
 pub use dtspump_core::report::{
-    Counts, FailedRow, InnerRuns, Mapping, Preview, PreviewColumn, PreviewRow, QueryCounts, Report, RowError,
-    RowErrorDetails, Side, Status, TaskReport,
+    Counts, InnerRuns, Mapping, Preview, PreviewColumn, PreviewRow, QueryCounts, Report, Status, TaskReport,
 };
 pub use dtspump_plugin as sdk;
 pub use dtspump_plugin::{Column, DataType, Value};

@@ -7,15 +7,14 @@ use dtspump_runtime::binding::{SourceRows, TextBlock, ValueSink};
 use dtspump_runtime::convert::Rules;
 use dtspump_runtime::failure::{RowFailure, TransformError, TransformErrorCause};
 
-use crate::error::Error;
-use crate::report::{RowError, Side};
-use crate::rows::{Cells, Chunk, EndColumn, Slot, fit};
+use crate::error::{Error, RowError, Side};
+use crate::rows::{Cells, Chunk, ColumnSchema, Slot, fit};
 
 /// A chunk as transforms read it.
 pub struct ChunkSource<'a> {
     pub chunk: &'a Chunk,
     /// All the source's columns, and where the chunk keeps each.
-    pub columns: &'a [(EndColumn, Slot)],
+    pub columns: &'a [(ColumnSchema, Slot)],
 }
 
 impl SourceRows for ChunkSource<'_> {

@@ -5,7 +5,7 @@ use std::path::Path;
 use dtspump_core::connector::{Connectors, Context, Source};
 use dtspump_core::error::Error;
 use dtspump_core::files::is_same_file;
-use dtspump_core::rows::{Chunk, EndColumn, Slot};
+use dtspump_core::rows::{Chunk, ColumnSchema, Slot};
 use dtspump_package::{Located, Package, PackageError, TransformSpec};
 use dtspump_plugin::Value;
 use dtspump_plugin_host::load::Loader;
@@ -100,7 +100,7 @@ impl PackageUse {
 fn first_rows(
     mut source: Source,
     plan: &SourcePlan,
-    columns: &[(EndColumn, Slot)],
+    columns: &[(ColumnSchema, Slot)],
 ) -> Result<Vec<SampleRow>, Error> {
     let mut chunk = Chunk::default();
     while chunk.len == 0 && !chunk.ends_source() {

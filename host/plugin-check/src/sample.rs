@@ -3,7 +3,7 @@
 use std::fmt;
 
 use dtspump_core::report::column_list;
-use dtspump_core::rows::{Chunk, EndColumn, Slot};
+use dtspump_core::rows::{Chunk, ColumnSchema, Slot};
 use dtspump_package::some_of;
 use dtspump_plugin::{Column, DataType, Value};
 use dtspump_plugin_host::TransformColumns;
@@ -47,11 +47,12 @@ pub fn value_in<'a>(column: &Column, text: Option<&'a str>, scratch: &'a mut Vec
 
 impl Sample {
     pub fn columns(&self) -> TransformColumns {
-        let slotted = |(index, column): (_, &Column)| (EndColumn::from(column.clone()), Slot::Typed(index));
+        let slotted =
+            |(index, column): (_, &Column)| (ColumnSchema::from(column.clone()), Slot::Typed(index));
         TransformColumns {
             source: self.source.iter().enumerate().map(slotted).collect(),
             source_indexes: (0..self.source.len()).collect(),
-            destination: self.destination.iter().cloned().map(EndColumn::from).collect(),
+            destination: self.destination.iter().cloned().map(ColumnSchema::from).collect(),
         }
     }
 

@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::mem::{self, ManuallyDrop};
 
 use dtspump_core::protocol::ChunkSource;
-use dtspump_core::rows::{Cells, Chunk, EndColumn, Slot};
+use dtspump_core::rows::{Cells, Chunk, ColumnSchema, Slot};
 use dtspump_plugin::sys::*;
 use dtspump_plugin::{Phases, Status};
 use dtspump_runtime::binding::{SourceRows, ValueSink};
@@ -277,7 +277,7 @@ impl Session {
 #[derive(Default)]
 struct WatchingEngine {
     chunk: Chunk,
-    columns: Vec<(EndColumn, Slot)>,
+    columns: Vec<(ColumnSchema, Slot)>,
     watch: Watch,
     most_passes: usize,
     has_insert_phase: bool,

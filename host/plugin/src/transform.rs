@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use dtspump_core::crash::track_named_calls;
-use dtspump_core::rows::{EndColumn, Slot};
+use dtspump_core::rows::{ColumnSchema, Slot};
 use dtspump_package::{Located, PackageError, Task, TextBinding, TransformSpec, some_of};
 use dtspump_plugin::{Output, TransformFlags};
 use dtspump_runtime::binding::BoundColumn;
@@ -27,10 +27,10 @@ pub struct LoadedTransform {
 
 /// The columns that one transform reads and writes.
 pub struct TransformColumns {
-    pub source: Vec<(EndColumn, Slot)>,
+    pub source: Vec<(ColumnSchema, Slot)>,
     /// The place of each of those among all the source's columns.
     pub source_indexes: Vec<usize>,
-    pub destination: Vec<EndColumn>,
+    pub destination: Vec<ColumnSchema>,
 }
 
 /// Loads the plugin of each of a task's transforms.
@@ -83,7 +83,7 @@ impl LoadedTransform {
     pub fn describe(
         &self,
         instance: &mut Instance,
-        source: &[(EndColumn, Slot)],
+        source: &[(ColumnSchema, Slot)],
         listed: Option<&[&str]>,
         log: Log<'_>,
     ) -> Result<Option<Vec<Output>>, PackageError> {
@@ -100,7 +100,7 @@ impl LoadedTransform {
         columns: &TransformColumns,
         log: Log<'_>,
     ) -> Result<(), PackageError> {
-        let bound = |(index, end): (usize, &EndColumn)| BoundColumn {
+        let bound = |(index, end): (usize, &ColumnSchema)| BoundColumn {
             column: end.column.clone(),
             is_number_text: end.is_number_text(),
             index,

@@ -2,9 +2,8 @@
 
 use std::ops::Range;
 
-use dtspump_core::error::Error;
-use dtspump_core::report::RowError;
-use dtspump_core::rows::{Cells, EventKind};
+use dtspump_core::error::{Error, RowError};
+use dtspump_core::rows::{Cells, RowEventKind};
 use dtspump_runtime::instance::Instance;
 use dtspump_runtime::protocol::TransformChain;
 
@@ -151,10 +150,10 @@ fn fail_unread(
     output.rows.end = row + 1;
     if error.is_empty_row {
         output.skipped.push(row as u32);
-        output.note(row as u32, EventKind::Empty);
+        output.note(row as u32, RowEventKind::Empty);
         return Ok(false);
     }
-    output.note(row as u32, EventKind::Failed(error));
+    output.note(row as u32, RowEventKind::Failed(error));
     transforms.count_unread_row(chunk.first_row + row as u64);
     if engine.rules.lockstep == Lockstep::Row {
         flush(transforms, engine)?;

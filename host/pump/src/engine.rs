@@ -1,10 +1,9 @@
 //! The pump's side of the phase protocol: where the transforms' rows come from, and where they go.
 
 use dtspump_core::caller::LogLine;
-use dtspump_core::error::Error;
+use dtspump_core::error::{Error, RowError};
 use dtspump_core::protocol::ChunkSource;
-use dtspump_core::report::RowError;
-use dtspump_core::rows::{EndColumn, EventKind, NO_SOURCE, Slot};
+use dtspump_core::rows::{ColumnSchema, NO_SOURCE, RowEventKind, Slot};
 use dtspump_plugin::Status;
 use dtspump_runtime::binding::{SourceRows, ValueSink};
 use dtspump_runtime::failure::RowFailure;
@@ -49,7 +48,7 @@ pub struct PumpEngine<'a, 's> {
     pub stages: &'a Stages<'s>,
     pub rules: &'a mut ChainRules,
     pub work: &'a mut Work,
-    columns: &'a [(EndColumn, Slot)],
+    columns: &'a [(ColumnSchema, Slot)],
     /// The chunk's place in the source, from 0.
     chunk_index: u64,
     /// The source row in hand, as an index in the chunk.
@@ -124,8 +123,8 @@ impl<'a, 's> PumpEngine<'a, 's> {
         let (output, row, refusal) = (&mut self.work.output, self.row as u32, self.refusal.take());
         let error = match fate {
             RowFate::Written { recovered_from } => {
-                let recovery = recovered_from.map(|failure| EventKind::Recovered(failure.into()));
-                let parts = self.is_in_parts.then_some(EventKind::WrittenInParts);
+                let recovery = recovered_from.map(|failure| RowEventKind::Recovered(failure.into()));
+                let parts = self.is_in_parts.then_some(RowEventKind::WrittenInParts);
                 return recovery.into_iter().chain(parts).for_each(|event| output.note(row, event));
             }
             RowFate::Skipped => None,
@@ -134,7 +133,7 @@ impl<'a, 's> PumpEngine<'a, 's> {
         };
         output.truncate(self.first_output);
         match error {
-            Some(error) => output.note(row, EventKind::Failed(error)),
+            Some(error) => output.note(row, RowEventKind::Failed(error)),
             None => output.skipped.push(row),
         }
         if std::mem::take(&mut self.has_unwritten_passes) {
@@ -159,7 +158,7 @@ impl Engine for PumpEngine<'_, '_> {
     /// The lines about a row travel with it, so that they come out in source order.
     fn log(&mut self, line: LogLine) {
         match line.row {
-            Some(_) => self.work.output.note(self.row as u32, EventKind::Log(line)),
+            Some(_) => self.work.output.note(self.row as u32, RowEventKind::Log(line)),
             None => self.stages.listener.log(&line),
         }
     }

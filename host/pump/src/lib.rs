@@ -32,7 +32,7 @@ use dtspump_core::report::{Status, TaskReport};
 use dtspump_package::Task;
 use dtspump_plugin::Phases;
 use dtspump_plugin::sys::{E_ABORT, E_FAIL, HRESULT, S_OK};
-use dtspump_plugin_host::lookup::Links;
+use dtspump_plugin_host::lookup::TaskConnections;
 use dtspump_runtime::instance::Instance;
 use dtspump_runtime::keys::{BATCH_SIZE, MAX_ERRORS, REJECTS, inheriting_key_names};
 use dtspump_runtime::protocol::{ChainOptions, TransformChain, has_insert_phase};
@@ -66,7 +66,7 @@ pub struct Pump<'a> {
     pub copies_columns: bool,
     /// How many destination columns nothing writes.
     pub null_columns: usize,
-    pub links: &'a Links,
+    pub links: &'a TaskConnections,
     /// The package's variables. The secret ones are kept out of row errors.
     pub variables: &'a Variables,
     pub has_writing_lookup: bool,

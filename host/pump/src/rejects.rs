@@ -6,12 +6,11 @@ use std::path::Path;
 
 use dtspump_core::caller::Listener;
 use dtspump_core::connector::RejectFormat;
-use dtspump_core::crash::{self, Note};
-use dtspump_core::error::{Error, failed_value};
+use dtspump_core::crash::{self, CrashNote};
+use dtspump_core::error::{Error, FailedRow, RowError, Side, failed_value};
 use dtspump_core::files::rejects::{RejectsFile, lock, reasons_path, rejects_paths, set_rejects_aside};
 use dtspump_core::redact::Redact;
-use dtspump_core::report::{FailedRow, RowError, Side};
-use dtspump_core::rows::{Chunk, EndColumn, Slot};
+use dtspump_core::rows::{Chunk, ColumnSchema, Slot};
 use dtspump_runtime::variables::Secrets;
 
 use super::growing_file::GrowingFile;
@@ -25,7 +24,7 @@ pub struct Rejects<'a> {
     format: Box<dyn RejectFormat>,
     listener: &'a dyn Listener,
     /// The source's columns, if errors are to come with their rows.
-    pub shown_columns: Option<&'a [(EndColumn, Slot)]>,
+    pub shown_columns: Option<&'a [(ColumnSchema, Slot)]>,
     /// The open files, which are made on the first failure.
     files: Option<OpenRejects>,
     buffer: Vec<u8>,
@@ -79,7 +78,7 @@ impl<'a> Rejects<'a> {
         Ok(())
     }
 
-    fn show(&mut self, columns: &[(EndColumn, Slot)], side: Side, chunk: &Chunk, row: usize) -> FailedRow {
+    fn show(&mut self, columns: &[(ColumnSchema, Slot)], side: Side, chunk: &Chunk, row: usize) -> FailedRow {
         if side == Side::Source {
             self.buffer.clear();
             let record = self.format.write_row(chunk, row, &mut self.buffer).ok();
@@ -87,8 +86,9 @@ impl<'a> Rejects<'a> {
             return FailedRow { values: Vec::new(), record: record.map(text) };
         }
         let mut scratch = String::new();
-        let value =
-            |(end, slot): &(EndColumn, Slot)| failed_value(end.name(), chunk.value(row, *slot, &mut scratch));
+        let value = |(end, slot): &(ColumnSchema, Slot)| {
+            failed_value(end.name(), chunk.value(row, *slot, &mut scratch))
+        };
         FailedRow { values: columns.iter().map(value).collect(), record: None }
     }
 
@@ -141,7 +141,10 @@ impl<'a> Rejects<'a> {
         let Some(RejectsFile { path, is_named, .. }) = &self.place else { return Ok(()) };
         let cut = match &reopened {
             Some(files) => {
-                crash::note(|| Note::RejectsMade { rows: path.into(), reasons: reasons_path(path).into() });
+                crash::note(|| CrashNote::RejectsMade {
+                    rows: path.into(),
+                    reasons: reasons_path(path).into(),
+                });
                 files.rows.cut_back().and_then(|()| files.reasons.cut_back())
             }
             None if saved.reasons.length > 0 => {
@@ -200,7 +203,7 @@ impl<'a> Rejects<'a> {
 impl OpenRejects {
     fn create(place: &RejectsFile, listener: &dyn Listener) -> io::Result<Self> {
         let ([rows, reasons], path) = (place.create(listener)?, &place.path);
-        crash::note(|| Note::RejectsMade { rows: path.into(), reasons: reasons_path(path).into() });
+        crash::note(|| CrashNote::RejectsMade { rows: path.into(), reasons: reasons_path(path).into() });
         Ok(Self { rows: GrowingFile::of(rows)?, reasons: GrowingFile::of(reasons)? })
     }
 }

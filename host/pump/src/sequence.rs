@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 use std::sync::atomic::Ordering;
 
 use dtspump_core::error::Error;
-use dtspump_core::rows::{Chunk, QuoteFate, RECORD_LIMIT};
+use dtspump_core::rows::{Chunk, QuoteOutcome, RECORD_LIMIT};
 use dtspump_package::PackageError;
 
 use crate::checkpoint::{Checkpoint, SourceHash};
@@ -92,10 +92,10 @@ impl Sequencer {
             chunk.undecode();
             self.carry.append(&mut chunk.raw);
             let is_due = match chunk.records.open_quote.fate {
-                QuoteFate::Unknown => self.carry.len() >= self.retry_at,
+                QuoteOutcome::Unknown => self.carry.len() >= self.retry_at,
                 // The quote may have been closed already, and the search be needless.
-                QuoteFate::Sought => self.carry.len() > self.decoded,
-                QuoteFate::NeverClosed | QuoteFate::ClosedInField => true,
+                QuoteOutcome::Sought => self.carry.len() > self.decoded,
+                QuoteOutcome::NeverClosed | QuoteOutcome::ClosedInField => true,
             };
             if is_due || chunk.is_last || work.ends_task {
                 std::mem::swap(&mut self.carry, &mut chunk.raw);

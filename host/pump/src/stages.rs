@@ -5,11 +5,10 @@ use std::sync::{Mutex, MutexGuard};
 
 use dtspump_core::caller::{Listener, Progress};
 use dtspump_core::connector::{Decoder, Encoder, Reader};
-use dtspump_core::error::Error;
+use dtspump_core::error::{Error, RowError};
 use dtspump_core::mutex::lock;
-use dtspump_core::report::RowError;
-use dtspump_core::rows::{Chunk, EventKind, Rows};
-use dtspump_plugin_host::lookup::Links;
+use dtspump_core::rows::{Chunk, OutputRows, RowEventKind};
+use dtspump_plugin_host::lookup::TaskConnections;
 
 use super::closing::Closing;
 use super::ledger::Ledger;
@@ -31,7 +30,7 @@ pub struct Stages<'a> {
     pub encoder: Box<dyn Encoder>,
     pub ledger: Mutex<Ledger<'a>>,
     pub closing: Closing,
-    pub links: &'a Links,
+    pub links: &'a TaskConnections,
     pub listener: &'a dyn Listener,
     pub cancel: &'a AtomicBool,
     pub bytes_total: Option<u64>,
@@ -102,12 +101,12 @@ impl<'a> Stages<'a> {
         encoded.reset(self.encoder.cell_count());
         encoded.first_row = chunk.first_row;
         let (mut first, events_before) = (0, output.events.len());
-        while let Err((row, error)) = self.encoder.encode(Rows { chunk, output }, first, encoded) {
+        while let Err((row, error)) = self.encoder.encode(OutputRows { chunk, output }, first, encoded) {
             let source = output.sources[row];
             encoded.sources.extend_from_slice(&output.sources[first..row]);
             encoded.truncate(encoded.sources.partition_point(|&earlier| earlier < source));
             first = output.sources.partition_point(|&earlier| earlier <= source);
-            output.note(source, EventKind::Failed(error));
+            output.note(source, RowEventKind::Failed(error));
         }
         encoded.sources.extend_from_slice(&output.sources[first..]);
         if output.events.len() > events_before {
@@ -149,7 +148,7 @@ impl<'a> Stages<'a> {
     pub fn write_extra(&self, work: &mut Work) -> Result<(), Error> {
         self.encode(work);
         match work.output.events.pop().map(|event| event.kind) {
-            Some(EventKind::Failed(error)) => Err(Error::ExtraRow(error)),
+            Some(RowEventKind::Failed(error)) => Err(Error::ExtraRow(error)),
             _ => self.ledger().write_extra(&work.encoded),
         }
     }

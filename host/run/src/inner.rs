@@ -4,10 +4,10 @@ use std::path::Path;
 use std::sync::Arc;
 
 use dtspump_core::caller::{Listener, LogLine};
-use dtspump_core::crash::{self, Note, keeping_counts};
-use dtspump_core::error::Error;
+use dtspump_core::crash::{self, CrashNote, keeping_counts};
+use dtspump_core::error::{Error, RowError};
 use dtspump_core::mutex::lock;
-use dtspump_core::report::{InnerTally, RowError, add_inner_runs, inner_runs_of};
+use dtspump_core::report::{InnerTally, add_inner_runs, inner_runs_of};
 use dtspump_package::{Package, PackageError};
 use dtspump_plugin_host::objects::OuterRun;
 use dtspump_pump::checkpoint::Start;
@@ -50,7 +50,7 @@ pub fn outer_run(
             .into()),
         };
         let report = ran.unwrap_or_else(|error| not_started(package, error));
-        crash::note(|| Note::InnerRun(inner_runs_of(&report)));
+        crash::note(|| CrashNote::InnerRun(inner_runs_of(&report)));
         add_inner_runs(&mut lock(&tally), inner_runs_of(&report));
         report
     };

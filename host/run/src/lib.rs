@@ -18,7 +18,7 @@ use std::time::Instant;
 
 use dtspump_connectors::CONNECTORS;
 use dtspump_core::connector::{destination_file, source_file};
-use dtspump_core::crash::{self, Commit, Note};
+use dtspump_core::crash::{self, CommitGuard, CrashNote};
 use dtspump_core::database::IfMissing;
 use dtspump_core::error::{Error, catching};
 use dtspump_core::files::is_same_file;
@@ -27,7 +27,7 @@ use dtspump_core::report::{InnerTally, Report, Status, TaskReport, end_task};
 use dtspump_package::{Location, Package, SqlSpec, TaskSpec};
 use dtspump_plugin_host::load::Loader;
 use dtspump_plugin_host::load_plugins;
-use dtspump_plugin_host::lookup::Links;
+use dtspump_plugin_host::lookup::TaskConnections;
 use dtspump_plugin_host::objects::TransformEnvironment;
 use dtspump_pump::checkpoint::Start;
 use dtspump_runtime::variables::Variables;
@@ -94,7 +94,7 @@ fn run_tasks(
         base_folder: package.folder.clone(),
         preview: purpose != Purpose::Run,
         cancelled: options.cancel.clone(),
-        links: Links::new(CONNECTORS, purpose != Purpose::Run, &options.cancel),
+        links: TaskConnections::new(CONNECTORS, purpose != Purpose::Run, &options.cancel),
         ..TransformEnvironment::default()
     };
     let mut run = Run {
@@ -123,7 +123,7 @@ fn run_tasks(
         let started = Instant::now();
         options.listener.task_started(&name);
         let kind = package.tasks[index].kind();
-        crash::note(|| Note::TaskStarted(name.clone(), kind));
+        crash::note(|| CrashNote::TaskStarted(name.clone(), kind));
         let task = report.tasks.push_mut(TaskReport::default());
         (task.name, task.kind) = (name, kind);
         let outcome = options.listener.catch_up().and_then(|()| catching(|| run.task(index, task)));
@@ -142,11 +142,11 @@ fn run_tasks(
         report.status = report.status.max(task.status);
         if !report.status.is_success() {
             if nesting.depth > 0 {
-                crash::note(|| Note::InnerTaskFailed);
+                crash::note(|| CrashNote::InnerTaskFailed);
             }
             break;
         }
-        crash::note(|| Note::success(task));
+        crash::note(|| CrashNote::success(task));
     }
     if let Some(Err(error)) = run.record.map(|record| record.into_inner().end(report.status.is_success())) {
         options.listener.notice(&error.to_string());
@@ -227,7 +227,7 @@ impl<'a> Run<'a> {
     fn task(&mut self, index: usize, report: &mut TaskReport) -> Result<(), Error> {
         self.started_tasks += 1;
         if self.is_resumable() {
-            crash::note(|| Note::Checkpointed);
+            crash::note(|| CrashNote::Checkpointed);
         }
         self.with_record(|record| Ok(record.start_task(index)?))?;
         match TaskSpec::of(&self.package.tasks[index])? {
@@ -310,7 +310,7 @@ impl<'a> Run<'a> {
         (report.source, report.destination) = ("SQL".to_owned(), session.name().to_owned());
         let checked = SqlTask::new(spec, &mut *session, variables);
         if self.purpose == Purpose::Run {
-            let (checked, commit) = (checked?, Commit::begin());
+            let (checked, commit) = (checked?, CommitGuard::begin());
             let committed = report.queries.entry("sql".to_owned()).or_default();
             self.with_record(|record| record.begin(index, &[], None))?;
             let before_commit = &mut || self.with_record(|record| record.before_commit(Stage::InDoubt));

@@ -1,9 +1,9 @@
 //! A task that runs SQL, and may put its result in variables.
 
 use dtspump_core::database::sql::Control;
-use dtspump_core::database::{Failure, Outcome, Parameters, RowSink, Session, run_for_values};
-use dtspump_core::error::Error;
-use dtspump_core::report::{QueryCounts, RowError};
+use dtspump_core::database::{Parameters, RowSink, Session, SqlError, SqlResult, run_for_values};
+use dtspump_core::error::{Error, RowError};
+use dtspump_core::report::QueryCounts;
 use dtspump_core::rows::Cells;
 use dtspump_package::{Located, Names, SqlSpec};
 use dtspump_plugin::Value;
@@ -29,7 +29,7 @@ impl RowSink for FirstRow {
         &mut self.cells
     }
 
-    fn end_row(&mut self, fault: Option<RowError>) -> Outcome<()> {
+    fn end_row(&mut self, fault: Option<RowError>) -> SqlResult<()> {
         self.first.get_or_insert_with(|| {
             fault.map_or_else(|| Ok(self.cells.row(0).map(Into::into).collect()), Err)
         });
@@ -145,7 +145,7 @@ impl<'a> SqlTask<'a> {
             }
         }
         let stored = self.into.map_or(Ok(()), |into| self.store(into, result));
-        stored.map_err(|message| Failure::refused(message).in_database(session.name()))?;
+        stored.map_err(|message| SqlError::refused(message).in_database(session.name()))?;
         // A transaction that the script left open would be undone in silence.
         if open.is_some() {
             before_commit()?;
@@ -156,12 +156,15 @@ impl<'a> SqlTask<'a> {
     }
 
     /// Says which of several statements was refused.
-    fn locate(&self, failure: Failure, statement: &str) -> Failure {
+    fn locate(&self, failure: SqlError, statement: &str) -> SqlError {
         match failure {
-            Failure::Refused(refusal) if self.statements.len() > 1 => {
+            SqlError::Refused(refusal) if self.statements.len() > 1 => {
                 let start = statement.as_ptr().addr() - self.sql.as_ptr().addr();
                 let line = self.sql[..start].matches('\n').count() + 1;
-                Failure::refused(format!("the statement on line {line} of `sql` failed: {}", refusal.message))
+                SqlError::refused(format!(
+                    "the statement on line {line} of `sql` failed: {}",
+                    refusal.message
+                ))
             }
             other => other,
         }

@@ -5,12 +5,12 @@ use std::path::{Path, PathBuf};
 use dtspump_connectors::{CONNECTORS, SourceFiles};
 use dtspump_core::caller::LogLine;
 use dtspump_core::connector::{Context, Destination, destination_file, source_file};
-use dtspump_core::crash::{self, Note};
+use dtspump_core::crash::{self, CrashNote};
 use dtspump_core::error::Error;
 use dtspump_core::files::rejects::{RejectsFile, default_rejects_path, rejects_paths};
 use dtspump_core::files::{folder_of, is_same_file};
 use dtspump_core::report::TaskReport;
-use dtspump_core::rows::Origin;
+use dtspump_core::rows::ColumnOrigin;
 use dtspump_package::{Compression, Location, Mode, PackageError, ResolvedTask, server_of};
 use dtspump_plugin::Phases;
 use dtspump_plugin::sys::S_OK;
@@ -69,7 +69,7 @@ pub(crate) fn run_pump_task(
     };
     let (shape, mut destination) = CONNECTORS.open_destination(&context)?;
     report.destination.clone_from(&shape.name);
-    crash::note(|| Note::EndsOpened { source: source.name.clone(), destination: shape.name.clone() });
+    crash::note(|| CrashNote::EndsOpened { source: source.name.clone(), destination: shape.name.clone() });
 
     let checkpointer = match purpose {
         Purpose::Run => Checkpointer::new(
@@ -107,9 +107,9 @@ pub(crate) fn run_pump_task(
         report.dependent_transforms.extend((!instance.is_row_independent()).then(|| transform.name.clone()));
     }
     if let Some(inference) = &inference {
-        report.inferred_types = inference.apply(&mut plan.feeds, &source_plan, &context)?;
+        report.inferred_types = inference.apply(&mut plan.mappings, &source_plan, &context)?;
     }
-    report.columns = plan.feeds.iter().map(|feed| feed.target.column.clone()).collect();
+    report.columns = plan.mappings.iter().map(|mapping| mapping.target.column.clone()).collect();
     let inferred_types = inference.filter(|it| it.to_json).map(|_| &report.inferred_types[..]);
     let layout = retry.map_or_else(|| RejectsLayout::of(&source, inferred_types), |it| it.layout.clone());
     let rejects = rejects_file(run, task, source_files, source.rejects.extension(), &layout);
@@ -117,11 +117,11 @@ pub(crate) fn run_pump_task(
         destination.follow_stream(schema);
         let needs_whole_rows =
             rejects.is_some() || checkpointer.is_some() || matches!(purpose, Purpose::Preview(_));
-        let copied = plan.feeds.iter().filter(|feed| destination.reads(feed));
+        let copied = plan.mappings.iter().filter(|mapping| destination.reads(mapping));
         let read = source_plan.slots_read(&usages, copied);
         source.reader.narrow(&|slot| needs_whole_rows || read.contains(&slot))?;
     }
-    let encoder = destination.prepare(&plan.feeds, source.syntax.as_ref())?;
+    let encoder = destination.prepare(&plan.mappings, source.syntax.as_ref())?;
     plan.notices.iter().for_each(|notice| listener.notice(notice));
 
     if purpose == Purpose::Check {
@@ -158,8 +158,9 @@ pub(crate) fn run_pump_task(
         source_plan: &source_plan,
         instances,
         more_instances: &more_instances,
-        copies_columns: !has_filter && plan.feeds.iter().any(|feed| matches!(feed.origin, Origin::Source(_))),
-        null_columns: plan.feeds.iter().filter(|feed| feed.origin == Origin::Nothing).count(),
+        copies_columns: !has_filter
+            && plan.mappings.iter().any(|mapping| matches!(mapping.origin, ColumnOrigin::Source(_))),
+        null_columns: plan.mappings.iter().filter(|mapping| mapping.origin == ColumnOrigin::Nothing).count(),
         checkpointer,
         links,
         variables: &environment.variables,
@@ -184,7 +185,7 @@ pub(crate) fn run_pump_task(
     };
     links.plan_table(pump.destination.create_table());
     let transforms = transforms.iter().map(|transform| transform.name.as_str()).zip(&columns).collect();
-    preview::run(pump, &Planned { task, shape: &shape, feeds: &plan.feeds, transforms }, rows, report)
+    preview::run(pump, &Planned { task, shape: &shape, mappings: &plan.mappings, transforms }, rows, report)
 }
 
 /// Whether a task can simply run again, since it replaces all that it wrote and reads none of it.

@@ -6,7 +6,7 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
-use dtspump_core::caller::{CallerResponse, Interest, Message};
+use dtspump_core::caller::{CallerResponse, EngineMessage, Interest};
 use dtspump_core::error::Error;
 use dtspump_core::redact::Redact;
 use dtspump_core::report::Report;
@@ -20,7 +20,7 @@ use dtspump_runtime::keys::inheriting_key_names;
 pub enum EngineUpdate {
     Nothing,
     /// The engine waits for the answer to this message.
-    Message(Message),
+    Message(EngineMessage),
     /// The run has ended, with this report.
     End(Report),
 }

@@ -5,19 +5,19 @@ use std::io;
 use std::marker::PhantomData;
 use std::sync::atomic::AtomicBool;
 
-use dtspump_core::caller::{ArrowPayload, Message, Reply, Request};
+use dtspump_core::caller::{ArrowPayload, EngineMessage, StreamReply, StreamRequest};
 use dtspump_core::report::Report;
 
 #[derive(Default)]
 pub(super) struct Streams<'a>(PhantomData<&'a ()>);
 
 impl Streams<'_> {
-    pub fn on_message(&mut self, _: &mut Message, _wants_rows: bool) -> bool {
+    pub fn on_message(&mut self, _: &mut EngineMessage, _wants_rows: bool) -> bool {
         true
     }
 
-    pub fn serve(&mut self, _: Request) -> Reply {
-        Reply::Unknown(Vec::new())
+    pub fn serve(&mut self, _: StreamRequest) -> StreamReply {
+        StreamReply::Unknown(Vec::new())
     }
 
     pub fn deliver(&mut self, _cancel: &AtomicBool) {}

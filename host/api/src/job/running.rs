@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use dtspump_core::caller::{CallerResponse, Event, Flow, Message, Observer};
+use dtspump_core::caller::{CallerResponse, EngineMessage, Flow, Observer, RunEvent};
 use dtspump_core::error::Error;
 use dtspump_core::report::Report;
 
@@ -105,22 +105,22 @@ impl<'a> Running<'a> {
         }
     }
 
-    fn serve(&mut self, mut message: Message) -> CallerResponse {
+    fn serve(&mut self, mut message: EngineMessage) -> CallerResponse {
         let wants_rows = self.observer.observer.as_ref().is_some_and(|observer| observer.wants_rows());
         if !self.streams.on_message(&mut message, wants_rows) {
             self.observer.stop();
         }
         for event in &message.events {
             self.observer.call(|observer| match event {
-                Event::TaskStarted(name) => observer.task_started(name),
-                Event::Notice(text) => observer.notice(text),
-                Event::Log(line) => observer.log(line),
-                Event::RowFailed(error) => observer.row_failed(error),
-                Event::Progress(progress) => observer.progress(*progress),
+                RunEvent::TaskStarted(name) => observer.task_started(name),
+                RunEvent::Notice(text) => observer.notice(text),
+                RunEvent::Log(line) => observer.log(line),
+                RunEvent::RowFailed(error) => observer.row_failed(error),
+                RunEvent::Progress(progress) => observer.progress(*progress),
             });
         }
         // An observer may have its own sign to stop, which must be seen before a start or a commit.
-        if message.events.iter().any(|event| !matches!(event, Event::Progress(_))) {
+        if message.events.iter().any(|event| !matches!(event, RunEvent::Progress(_))) {
             self.observer.call(|observer| observer.tick());
         }
         if self.observer.is_stopped {

@@ -2,11 +2,11 @@
 
 use std::ops::{Deref, DerefMut, Range};
 
-use dtspump_core::connector::{Context, Destination, Durability, Encoder, Shape, Written, spelling_of};
-use dtspump_core::database::{Failure, IfMissing, Outcome, Session, SharedSession, TableName};
-use dtspump_core::error::Error;
-use dtspump_core::report::{QueryCounts, RowError};
-use dtspump_core::rows::{Encoded, Feed, Names, Origin, Syntax};
+use dtspump_core::connector::{Context, Destination, Durability, Encoder, Shape, WriteOutcome, spelling_of};
+use dtspump_core::database::{IfMissing, Session, SharedSession, SqlError, SqlResult, TableName};
+use dtspump_core::error::{Error, RowError};
+use dtspump_core::report::QueryCounts;
+use dtspump_core::rows::{ColumnMapping, ColumnOrigin, Encoded, NameIndex, Syntax};
 use dtspump_package::{self, Format, Location, Mode, PackageError, Queries, Span};
 use dtspump_runtime::convert::Spelling;
 use dtspump_runtime::keys::{KEY, TO_TABLE};
@@ -69,7 +69,7 @@ pub fn open_destination(
     };
     let source_spelling = spelling_of(&context.task.spec.source.end.text);
     let typed = spec.end.types.keys().map(|name| name.to_string()).collect();
-    let load = Load { table, kept, mode, key: Vec::new(), feeds: Vec::new(), typed, source_spelling };
+    let load = Load { table, kept, mode, key: Vec::new(), mappings: Vec::new(), typed, source_spelling };
     let is_json = matches!(
         *context.task.source,
         Location::File(_, Format::JsonLines) | Location::Standard(Format::JsonLines)
@@ -101,7 +101,7 @@ fn bind_queries(
     let columns = shape.existing.get_or_insert_default();
     // A query may take only some of the columns, so NULL is for the database to refuse.
     columns.iter_mut().for_each(|end| end.column.nullable = true);
-    let names = Names::new(columns.iter().map(|end| end.name()));
+    let names = NameIndex::new(columns.iter().map(|end| end.name()));
     let queries = ChosenQuery::all(queries, session, &names, &shape.name)?;
     let is_unused = |name: &&String| !queries.iter().any(|query| query.parameters.contains(name));
     shape.unused = names.as_slice().iter().filter(is_unused).cloned().collect();
@@ -148,15 +148,15 @@ struct TableDestination {
 
 impl TableDestination {
     fn find_key(&mut self) -> Result<(), PackageError> {
-        let names = Names::new(self.load.feeds.iter().map(|feed| feed.target.name()));
+        let names = NameIndex::new(self.load.mappings.iter().map(|mapping| mapping.target.name()));
         for name in self.key.iter().flat_map(|key| key.iter()) {
-            let feed = &mut self.load.feeds[names.require(name, "the destination")?];
-            if feed.origin == Origin::Nothing {
+            let mapping = &mut self.load.mappings[names.require(name, "the destination")?];
+            if mapping.origin == ColumnOrigin::Nothing {
                 return Err(name.error(format!("nothing writes column `{name}`, which is in the {KEY}")));
             }
             // NULL matches no row, so each run would add that row again.
-            feed.target.column.nullable = false;
-            self.load.key.push(feed.target.name().to_owned());
+            mapping.target.column.nullable = false;
+            self.load.key.push(mapping.target.name().to_owned());
         }
         Ok(())
     }
@@ -198,7 +198,7 @@ impl TableDestination {
         encoded: &Encoded,
         rows: Range<usize>,
         tally: &mut StatementCounts,
-    ) -> Result<Written, Error> {
+    ) -> Result<WriteOutcome, Error> {
         const SAVEPOINT: &str = "dtspump_run";
         // The rows of one source row are written together or not at all.
         let is_guarded = self.needs_savepoints || !encoded.sources[rows.clone()].is_sorted_by(|a, b| a < b);
@@ -206,10 +206,10 @@ impl TableDestination {
             session.savepoint(SAVEPOINT)?;
         }
         let refusal = match self.write_rows(session, encoded, rows.clone(), tally) {
-            Ok(()) if is_guarded => return session.release(SAVEPOINT, true).map(|()| Written::All),
-            Ok(()) => return Ok(Written::All),
-            Err(Failure::Refused(refusal)) => refusal,
-            Err(Failure::Fatal(error)) => return Err(error),
+            Ok(()) if is_guarded => return session.release(SAVEPOINT, true).map(|()| WriteOutcome::All),
+            Ok(()) => return Ok(WriteOutcome::All),
+            Err(SqlError::Refused(refusal)) => refusal,
+            Err(SqlError::Fatal(error)) => return Err(error),
         };
         if is_guarded {
             session.release(SAVEPOINT, false).map_err(|error| match error {
@@ -222,8 +222,8 @@ impl TableDestination {
             })?;
         }
         Ok(match refusal.row {
-            Some(row) if !is_guarded && row > rows.start => Written::Before(row, refusal.into()),
-            row => Written::Refused(refusal.into(), row),
+            Some(row) if !is_guarded && row > rows.start => WriteOutcome::Before(row, refusal.into()),
+            row => WriteOutcome::Refused(refusal.into(), row),
         })
     }
 
@@ -234,7 +234,7 @@ impl TableDestination {
         encoded: &Encoded,
         rows: Range<usize>,
         tally: &mut StatementCounts,
-    ) -> Outcome<()> {
+    ) -> SqlResult<()> {
         let sparse = SparseRows { load: &self.load, cells: &encoded.cells };
         match (self.is_sparse, self.statements.is_empty()) {
             (true, true) => return sparse.insert(session, rows),
@@ -245,7 +245,7 @@ impl TableDestination {
         let mut affected = [0; Queries::NAMES.len()];
         let outcome = session.run_statements(&self.statements, encoded, rows.clone(), &mut affected);
         let end = match &outcome {
-            Err(Failure::Refused(refusal)) => refusal.row.unwrap_or(rows.start),
+            Err(SqlError::Refused(refusal)) => refusal.row.unwrap_or(rows.start),
             _ => rows.end,
         };
         (rows.start..end).for_each(|row| tally[statement_row(encoded, row).0].runs += 1);
@@ -255,7 +255,7 @@ impl TableDestination {
 }
 
 fn create_statement(session: &dyn Session, load: &Load) -> String {
-    let define = |Feed { target, .. }: &Feed| {
+    let define = |ColumnMapping { target, .. }: &ColumnMapping| {
         let not_null = if target.column.nullable { "" } else { "NOT NULL" };
         format!("{} {} {not_null}", session.quote(target.name()), session.declare(target))
             .trim_end()
@@ -263,13 +263,17 @@ fn create_statement(session: &dyn Session, load: &Load) -> String {
     };
     let key: Vec<_> = load.key.iter().map(|name| session.quote(name)).collect();
     let key = (!key.is_empty()).then(|| format!("PRIMARY KEY ({})", key.join(", ")));
-    let parts: Vec<_> = load.feeds.iter().map(define).chain(key).collect();
+    let parts: Vec<_> = load.mappings.iter().map(define).chain(key).collect();
     format!("CREATE TABLE {} ({})", load.table, parts.join(", "))
 }
 
 impl Destination for TableDestination {
-    fn prepare(&mut self, feeds: &[Feed], _source: Option<&Syntax>) -> Result<Box<dyn Encoder>, Error> {
-        self.load.feeds = feeds.to_vec();
+    fn prepare(
+        &mut self,
+        mappings: &[ColumnMapping],
+        _source: Option<&Syntax>,
+    ) -> Result<Box<dyn Encoder>, Error> {
+        self.load.mappings = mappings.to_vec();
         self.plan_writing().map_err(|error| match error {
             Error::Package(error) => error.at(self.place.clone()).into(),
             other => other,
@@ -306,10 +310,10 @@ impl Destination for TableDestination {
         Ok(refusals.into_iter().map(|(row, refusal)| (row, refusal.into())).collect())
     }
 
-    fn write(&mut self, encoded: &Encoded, rows: Range<usize>) -> Result<Written, Error> {
+    fn write(&mut self, encoded: &Encoded, rows: Range<usize>) -> Result<WriteOutcome, Error> {
         let mut tally = self.tally;
         let written = self.write_run(&mut *self.session.lock().0, encoded, rows, &mut tally)?;
-        if !matches!(written, Written::Refused(..)) {
+        if !matches!(written, WriteOutcome::Refused(..)) {
             self.tally = tally;
         }
         Ok(written)

@@ -2,7 +2,7 @@
 
 use dtspump_core::database::sql::quoted;
 use dtspump_core::database::{Table, TableColumn};
-use dtspump_core::rows::{Feed, Origin};
+use dtspump_core::rows::{ColumnMapping, ColumnOrigin};
 use dtspump_package::{Mode, PackageError};
 use dtspump_runtime::convert::{Rules, Spelling};
 use dtspump_runtime::keys::{KEY, SELECT};
@@ -17,7 +17,7 @@ pub struct Load {
     /// The columns that identify a row in an upsert, as the table spells them.
     pub key: Vec<String>,
     /// Each column of the destination, also those that nothing writes.
-    pub feeds: Vec<Feed>,
+    pub mappings: Vec<ColumnMapping>,
     /// The columns to which the destination's `types` gives a type.
     pub typed: Vec<String>,
     /// How the source's text spells numbers and dates.
@@ -26,7 +26,7 @@ pub struct Load {
 
 impl Load {
     pub fn check_width(&self, product: &str, most_columns: usize) -> Result<(), PackageError> {
-        let count = self.feeds.len();
+        let count = self.mappings.len();
         if count <= most_columns {
             return Ok(());
         }
@@ -60,7 +60,7 @@ impl Load {
     /// Whether the kept table has columns that get no values, and that an upsert must leave as they are.
     pub fn is_partial(&self) -> bool {
         let stored = self.kept.iter().flat_map(|table| &table.columns).filter(|column| !column.is_computed);
-        self.written().count() < self.feeds.len().max(stored.count())
+        self.written().count() < self.mappings.len().max(stored.count())
     }
 
     /// The rules for reading the source's text as numbers.
@@ -69,13 +69,15 @@ impl Load {
     }
 
     /// The columns that get values, each with what the kept table says of it.
-    pub fn written(&self) -> impl Iterator<Item = (&Feed, Option<&TableColumn>)> {
-        let written = self.feeds.iter().filter(|feed| feed.origin != Origin::Nothing);
-        written.map(|feed| (feed, self.kept.as_ref().and_then(|table| table.column(feed.target.name()))))
+    pub fn written(&self) -> impl Iterator<Item = (&ColumnMapping, Option<&TableColumn>)> {
+        let written = self.mappings.iter().filter(|mapping| mapping.origin != ColumnOrigin::Nothing);
+        written.map(|mapping| {
+            (mapping, self.kept.as_ref().and_then(|table| table.column(mapping.target.name())))
+        })
     }
 
     pub fn written_names(&self) -> impl Iterator<Item = &str> {
-        self.written().map(|(feed, _)| feed.target.name())
+        self.written().map(|(mapping, _)| mapping.target.name())
     }
 
     pub fn writes(&self, column: &str) -> bool {

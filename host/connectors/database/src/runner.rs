@@ -1,7 +1,7 @@
 //! Small queries and commands, which a dialect runs through whichever connector has reached its database.
 
 use dtspump_core::database::sql::quoted;
-use dtspump_core::database::{EachRow, Outcome, RowSink};
+use dtspump_core::database::{EachRow, RowSink, SqlResult};
 use dtspump_core::error::Error;
 use dtspump_plugin::Value;
 use dtspump_runtime::variables::text_form;
@@ -25,7 +25,7 @@ pub trait SqlRunner {
 }
 
 /// Collects the rows that `run` gives to a sink.
-pub fn text_rows(run: impl FnOnce(&mut dyn RowSink) -> Outcome<u64>) -> Outcome<TextRows> {
+pub fn text_rows(run: impl FnOnce(&mut dyn RowSink) -> SqlResult<u64>) -> SqlResult<TextRows> {
     let text = |value: Value<'_>| match value {
         Value::Binary(name) => String::from_utf8_lossy(name).into_owned(),
         _ => text_form(value),

@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use dtspump_core::database::{Outcome, Parameters, Refusal, Session};
+use dtspump_core::database::{Parameters, Session, SqlRefusal, SqlResult};
 use dtspump_core::error::Error;
-use dtspump_core::rows::{Encoded, Encoder, EndColumn};
+use dtspump_core::rows::{ColumnSchema, Encoded, Encoder};
 
 use crate::load::Load;
 use crate::statements::RowStatement;
@@ -50,13 +50,13 @@ pub trait Extractor {
     }
 
     /// Adds what the catalog knows of the columns of a source's query.
-    fn add_column_details(&mut self, _sql: &str, _columns: &mut [EndColumn]) -> Result<(), Error> {
+    fn add_column_details(&mut self, _sql: &str, _columns: &mut [ColumnSchema]) -> Result<(), Error> {
         Ok(())
     }
 
     /// Readies the session to run `query`. If the query could block the task's writes or see its rows, this
     /// changes it to read a copy of the result.
-    fn isolate_source(&mut self, query: &mut SourceQuery, contention: Contention) -> Outcome<()>;
+    fn isolate_source(&mut self, query: &mut SourceQuery, contention: Contention) -> SqlResult<()>;
 
     /// Gives a way to stop the running statement from another thread, when the session is no longer wanted.
     fn interrupter(&self) -> Box<dyn Fn() + Send>;
@@ -86,14 +86,14 @@ pub trait Loader {
     /// Inserts rows in bulk, or upserts them. After a refusal the caller undoes them all.
     ///
     /// In an upsert, `load` may write fewer columns than the one that was prepared.
-    fn insert(&mut self, load: &Load, encoded: &Encoded, rows: Range<usize>) -> Outcome<()>;
+    fn insert(&mut self, load: &Load, encoded: &Encoded, rows: Range<usize>) -> SqlResult<()>;
 
     /// See [`Destination::remove_refused`](dtspump_core::connector::Destination::remove_refused).
     fn remove_refused(
         &mut self,
         _encoded: &mut Encoded,
         _count: usize,
-    ) -> Result<Vec<(u32, Refusal)>, Error> {
+    ) -> Result<Vec<(u32, SqlRefusal)>, Error> {
         Ok(Vec::new())
     }
 
@@ -105,7 +105,7 @@ pub trait Loader {
         encoded: &Encoded,
         rows: Range<usize>,
         affected: &mut [u64],
-    ) -> Outcome<()>;
+    ) -> SqlResult<()>;
 
     /// Whether a savepoint is better left out around `statements`, since a refused one changes nothing.
     /// [`Self::run_statements`] must then name the refused row, and have counted those before it. With no

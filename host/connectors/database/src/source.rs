@@ -9,12 +9,11 @@ use std::time::Duration;
 
 use dtspump_core::connector::{Context, Reader, Source, names};
 use dtspump_core::database::{
-    CHECKPOINT_TABLE, Failure, IfMissing, Outcome, Parameters, RowSink, Session, TableName,
+    CHECKPOINT_TABLE, IfMissing, Parameters, RowSink, Session, SqlError, SqlResult, TableName,
 };
-use dtspump_core::error::{Error, silenced};
+use dtspump_core::error::{Error, RowError, silenced};
 use dtspump_core::files::is_same_file;
-use dtspump_core::report::RowError;
-use dtspump_core::rows::{Cells, Chunk, Content, Digits, EndColumn, RECORD_LIMIT, Slot};
+use dtspump_core::rows::{Cells, Chunk, ColumnSchema, Content, Digits, RECORD_LIMIT, Slot};
 use dtspump_package::{Located, Location, Mode, ResolvedTask, path_of, server_of};
 use dtspump_plugin::{DataType, Value};
 use dtspump_runtime::convert::Spelling;
@@ -44,7 +43,7 @@ pub fn open_source(databases: Databases, context: &Context<'_>) -> Result<Source
     session.isolate_source(&mut query, contention).map_err(|it| it.in_database(session.name()))?;
     let reader = QueryReader::start(session, query, context.chunk_bytes())?;
     let first = reader.first.as_ref().expect("the first rows have just been read");
-    let column = |(index, (name, mut end)): (usize, (&String, EndColumn))| {
+    let column = |(index, (name, mut end)): (usize, (&String, ColumnSchema))| {
         end.column.name.clone_from(name);
         if end.untyped {
             end.column.data_type = first.guess_type(index);
@@ -206,10 +205,10 @@ impl RowSink for BatchFiller {
         &mut self.rows.cells
     }
 
-    fn end_row(&mut self, fault: Option<RowError>) -> Outcome<()> {
+    fn end_row(&mut self, fault: Option<RowError>) -> SqlResult<()> {
         let size = self.rows.cells.size();
         if size - std::mem::replace(&mut self.size_before, size) > RECORD_LIMIT {
-            return Err(Failure::row_too_long());
+            return Err(SqlError::row_too_long());
         }
         self.rows.faults.extend(fault.map(|error| (self.rows.len, error)));
         self.rows.len += 1;

@@ -3,9 +3,9 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use dtspump_core::database::{Failure, Outcome};
-use dtspump_core::report::RowError;
-use dtspump_core::rows::{Cells, Encoded, Feed, Origin, Rows, Scratch};
+use dtspump_core::database::{SqlError, SqlResult};
+use dtspump_core::error::RowError;
+use dtspump_core::rows::{Cells, ColumnMapping, ColumnOrigin, Encoded, OutputRows, Scratch};
 use dtspump_plugin::Value;
 
 use crate::load::Load;
@@ -19,14 +19,15 @@ const MOST_SETS: usize = 32;
 /// Stores a value that its line leaves out as [absent](Cells::is_absent).
 pub struct SparseEncoder {
     values: Box<dyn ValueEncoder>,
-    /// The feed of each written column that a row can do without.
-    optional: Vec<Option<Feed>>,
+    /// The mapping of each written column that a row can do without.
+    optional: Vec<Option<ColumnMapping>>,
 }
 
 impl SparseEncoder {
     pub fn new(values: Box<dyn ValueEncoder>, load: &Load) -> Self {
-        let is_optional = |feed: &&Feed| !load.is_in_key(feed.target.name());
-        let optional = load.written().map(|(feed, _)| Some(feed).filter(is_optional).cloned()).collect();
+        let is_optional = |mapping: &&ColumnMapping| !load.is_in_key(mapping.target.name());
+        let optional =
+            load.written().map(|(mapping, _)| Some(mapping).filter(is_optional).cloned()).collect();
         Self { values, optional }
     }
 }
@@ -34,13 +35,13 @@ impl SparseEncoder {
 impl ValueEncoder for SparseEncoder {
     fn encode_value(
         &self,
-        rows: Rows<'_>,
+        rows: OutputRows<'_>,
         row: usize,
         column: usize,
         scratch: &mut (Scratch, Vec<u8>),
         out: &mut Cells,
     ) -> Result<(), RowError> {
-        if self.optional[column].as_ref().is_some_and(|feed| rows.is_absent(row, feed)) {
+        if self.optional[column].as_ref().is_some_and(|mapping| rows.is_absent(row, mapping)) {
             out.push_absent();
             return Ok(());
         }
@@ -73,13 +74,16 @@ impl SparseRows<'_> {
     /// The load of a task that writes only the columns of `set`.
     fn narrowed(&self, set: &ColumnSet) -> Load {
         let mut load = self.load.clone();
-        let written = load.feeds.iter_mut().filter(|feed| feed.origin != Origin::Nothing);
-        written.zip(set).filter(|(_, has)| !**has).for_each(|(feed, _)| feed.origin = Origin::Nothing);
+        let written = load.mappings.iter_mut().filter(|mapping| mapping.origin != ColumnOrigin::Nothing);
+        written
+            .zip(set)
+            .filter(|(_, has)| !**has)
+            .for_each(|(mapping, _)| mapping.origin = ColumnOrigin::Nothing);
         load
     }
 
     /// Gives [`Loader::insert`] each stretch of rows that have the same columns.
-    pub fn insert(&self, session: &mut dyn Loader, mut rows: Range<usize>) -> Outcome<()> {
+    pub fn insert(&self, session: &mut dyn Loader, mut rows: Range<usize>) -> SqlResult<()> {
         let (mut loads, mut packed) = (HashMap::new(), Encoded::default());
         while !rows.is_empty() {
             let set = ColumnSet::from_iter(self.has(rows.start));
@@ -97,7 +101,7 @@ impl SparseRows<'_> {
     }
 
     /// Runs the statement for each row's columns, many rows at a call.
-    pub fn run_statements(&self, session: &mut dyn Loader, mut rows: Range<usize>) -> Outcome<()> {
+    pub fn run_statements(&self, session: &mut dyn Loader, mut rows: Range<usize>) -> SqlResult<()> {
         let (mut packed, width) = (Encoded::default(), self.cells.width());
         while !rows.is_empty() {
             let (first, mut sets, mut statements) = (rows.start, Vec::new(), Vec::new());
@@ -125,8 +129,8 @@ impl SparseRows<'_> {
 }
 
 /// The failure of a call whose row 0 was row `first`.
-fn counted_from(first: usize, mut failure: Failure) -> Failure {
-    if let Failure::Refused(refusal) = &mut failure {
+fn counted_from(first: usize, mut failure: SqlError) -> SqlError {
+    if let SqlError::Refused(refusal) = &mut failure {
         refusal.row = refusal.row.map(|row| first + row);
     }
     failure

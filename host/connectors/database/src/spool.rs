@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::io::{self, BufReader, BufWriter, Read, Seek, Write};
 
-use dtspump_core::database::{EachRow, Outcome, RowSink};
+use dtspump_core::database::{EachRow, RowSink, SqlResult};
 use dtspump_core::error::Error;
 use dtspump_plugin::{DataType, Value};
 use dtspump_runtime::convert::{Rules, convert, type_of, write_text};
@@ -17,8 +17,8 @@ fn file_error(cause: io::Error) -> Error {
 /// In the file, each value is a byte that stands for its type, its length, and its text or bytes.
 pub(crate) fn spool(
     sink: &mut dyn RowSink,
-    run: impl FnOnce(&mut dyn RowSink) -> Outcome<u64>,
-) -> Outcome<u64> {
+    run: impl FnOnce(&mut dyn RowSink) -> SqlResult<u64>,
+) -> SqlResult<u64> {
     let mut file = BufWriter::new(tempfile::tempfile().map_err(file_error)?);
     let (mut types, mut faults, mut bytes, mut count) = (Vec::new(), VecDeque::new(), Vec::new(), 0_u64);
     let mut writer = EachRow::new(|cells, fault| {

@@ -1,9 +1,8 @@
 //! Rows that are written by a statement each: data driven queries, upserts, and loads that cannot go in bulk.
 
 use dtspump_core::database::Session;
-use dtspump_core::error::Error;
-use dtspump_core::report::{RowError, Side};
-use dtspump_core::rows::{Encoded, Encoder, Names, Origin, Rows};
+use dtspump_core::error::{Error, RowError, Side};
+use dtspump_core::rows::{ColumnOrigin, Encoded, Encoder, NameIndex, OutputRows};
 use dtspump_package::{Located, PackageError, Queries, QuerySpec};
 use dtspump_plugin::Value;
 use dtspump_runtime::keys::{BATCH_SIZE, PARAMETERS};
@@ -46,7 +45,7 @@ impl ChosenQuery {
     pub fn all(
         queries: &Queries,
         session: &mut dyn Session,
-        columns: &Names,
+        columns: &NameIndex,
         table: &str,
     ) -> Result<Vec<Self>, Error> {
         let check = |(kind, spec): (usize, &Located<QuerySpec>)| {
@@ -106,13 +105,17 @@ impl StatementEncoder {
             values,
             statements: statements.to_vec(),
             kinds: queries.iter().map(|query| query.kind).collect(),
-            status_cell: load.feeds.iter().filter(|feed| matches!(feed.origin, Origin::Transform(_))).count(),
+            status_cell: load
+                .mappings
+                .iter()
+                .filter(|mapping| matches!(mapping.origin, ColumnOrigin::Transform(_)))
+                .count(),
             most_parameters: statements.iter().map(|statement| statement.columns.len()).max().unwrap_or(0),
         }
     }
 
     #[inline]
-    fn choose(&self, rows: Rows<'_>, row: usize) -> Result<usize, RowError> {
+    fn choose(&self, rows: OutputRows<'_>, row: usize) -> Result<usize, RowError> {
         if self.kinds.is_empty() {
             return Ok(0);
         }
@@ -136,7 +139,7 @@ impl Encoder for StatementEncoder {
         1 + self.most_parameters
     }
 
-    fn encode(&self, rows: Rows<'_>, first: usize, out: &mut Encoded) -> Result<(), (usize, RowError)> {
+    fn encode(&self, rows: OutputRows<'_>, first: usize, out: &mut Encoded) -> Result<(), (usize, RowError)> {
         let mut scratch = Default::default();
         for row in first..rows.output.sources.len() {
             let choice = self.choose(rows, row).map_err(|error| (row, error))?;

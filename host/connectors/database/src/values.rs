@@ -1,7 +1,7 @@
 //! Makes values ready for a table's columns, and refuses any that a column would change.
 
-use dtspump_core::report::RowError;
-use dtspump_core::rows::{Cells, Encoded, Encoder, Rows, Scratch};
+use dtspump_core::error::RowError;
+use dtspump_core::rows::{Cells, Encoded, Encoder, OutputRows, Scratch};
 use dtspump_runtime::keys::DECIMAL;
 
 use crate::load::Load;
@@ -11,7 +11,7 @@ pub trait ValueEncoder: Sync + Send {
     /// Pushes the value that `column`, an index into [`Load::written`], has in `row`.
     fn encode_value(
         &self,
-        rows: Rows<'_>,
+        rows: OutputRows<'_>,
         row: usize,
         column: usize,
         scratch: &mut (Scratch, Vec<u8>),
@@ -36,7 +36,7 @@ impl<S: ValueEncoder> Encoder for CellEncoder<S> {
         self.width
     }
 
-    fn encode(&self, rows: Rows<'_>, first: usize, out: &mut Encoded) -> Result<(), (usize, RowError)> {
+    fn encode(&self, rows: OutputRows<'_>, first: usize, out: &mut Encoded) -> Result<(), (usize, RowError)> {
         let mut scratch = Default::default();
         for row in first..rows.output.sources.len() {
             for column in 0..self.width {

@@ -9,10 +9,10 @@ use std::io::{self, BufRead, BufReader, Seek, Write};
 use std::ops::Range;
 use std::path::Path;
 
-use dtspump_core::connector::{Context, Destination, Durability, Encoder, Shape, Written};
+use dtspump_core::connector::{Context, Destination, Durability, Encoder, Shape, WriteOutcome};
 use dtspump_core::error::Error;
 use dtspump_core::files::in_temporary_folder;
-use dtspump_core::rows::{Encoded, Feed, Syntax};
+use dtspump_core::rows::{ColumnMapping, Encoded, Syntax};
 use dtspump_file::{MARKED_BYTES, OutputFile, cannot_take_back};
 use dtspump_package::{Format, Located, Location, Mode, PackageError};
 use dtspump_runtime::keys::{LAST_ROW, MODE, SELECT};
@@ -179,17 +179,17 @@ impl SheetDestination {
 }
 
 impl Destination for SheetDestination {
-    fn prepare(&mut self, feeds: &[Feed], _: Option<&Syntax>) -> Result<Box<dyn Encoder>, Error> {
-        if feeds.len() > COLUMN_LIMIT {
-            let message = format!("there are {} columns, and a sheet holds {COLUMN_LIMIT}", feeds.len());
+    fn prepare(&mut self, mappings: &[ColumnMapping], _: Option<&Syntax>) -> Result<Box<dyn Encoder>, Error> {
+        if mappings.len() > COLUMN_LIMIT {
+            let message = format!("there are {} columns, and a sheet holds {COLUMN_LIMIT}", mappings.len());
             return Err(self
                 .place
                 .error(message)
                 .help(format!("take fewer with the source's {SELECT}"))
                 .into());
         }
-        let encoder = SheetEncoder::new(feeds);
-        self.held = sheet_start(feeds).into_bytes();
+        let encoder = SheetEncoder::new(mappings);
+        self.held = sheet_start(mappings).into_bytes();
         if self.has_header {
             let mut header = Vec::new();
             let written = encoder.header(&mut header);
@@ -208,7 +208,7 @@ impl Destination for SheetDestination {
         Durability::Finish
     }
 
-    fn write(&mut self, encoded: &Encoded, rows: Range<usize>) -> Result<Written, Error> {
+    fn write(&mut self, encoded: &Encoded, rows: Range<usize>) -> Result<WriteOutcome, Error> {
         if self.rows as usize + rows.len() > ROW_LIMIT as usize {
             return Err(self.too_much(format!("{ROW_LIMIT} rows")));
         }
@@ -216,7 +216,7 @@ impl Destination for SheetDestination {
         if self.held.len() >= self.mark.map_or(BUFFER_BYTES, |(start, _)| start + MARKED_BYTES) {
             self.compress()?;
         }
-        Ok(Written::All)
+        Ok(WriteOutcome::All)
     }
 
     fn mark(&mut self) -> Result<(), Error> {

@@ -3,8 +3,8 @@
 use std::io::Write;
 
 use dtspump_core::connector::Encoder;
-use dtspump_core::report::{RowError, Side};
-use dtspump_core::rows::{Content, Encoded, Feed, Rows, Scratch, decimal_of};
+use dtspump_core::error::{RowError, Side};
+use dtspump_core::rows::{ColumnMapping, Content, Encoded, OutputRows, Scratch, decimal_of};
 use dtspump_plugin::{Decimal, Value};
 use dtspump_runtime::convert::{Spelling, write_text};
 
@@ -31,22 +31,23 @@ const GENERAL_BELOW: u64 = 100_000_000_000;
 pub struct TooLong(usize);
 
 pub struct SheetEncoder {
-    /// Each column's feed, with the start of its cells' tags.
-    feeds: Vec<(Feed, String)>,
+    /// Each column's mapping, with the start of its cells' tags.
+    mappings: Vec<(ColumnMapping, String)>,
 }
 
 impl SheetEncoder {
-    pub fn new(feeds: &[Feed]) -> Self {
-        let with_start =
-            |(index, feed): (usize, &Feed)| (feed.clone(), format!("<c r=\"{}\0\"", letters(index)));
-        Self { feeds: feeds.iter().enumerate().map(with_start).collect() }
+    pub fn new(mappings: &[ColumnMapping]) -> Self {
+        let with_start = |(index, mapping): (usize, &ColumnMapping)| {
+            (mapping.clone(), format!("<c r=\"{}\0\"", letters(index)))
+        };
+        Self { mappings: mappings.iter().enumerate().map(with_start).collect() }
     }
 
     pub fn header(&self, out: &mut Vec<u8>) -> Result<(), TooLong> {
         out.extend_from_slice(ROW_START);
-        for (feed, start) in &self.feeds {
+        for (mapping, start) in &self.mappings {
             out.extend_from_slice(start.as_bytes());
-            text_cell(feed.target.name(), CellFormat::Header, out)?;
+            text_cell(mapping.target.name(), CellFormat::Header, out)?;
         }
         out.extend_from_slice(ROW_END);
         Ok(())
@@ -54,13 +55,13 @@ impl SheetEncoder {
 }
 
 impl Encoder for SheetEncoder {
-    fn encode(&self, rows: Rows<'_>, first: usize, out: &mut Encoded) -> Result<(), (usize, RowError)> {
+    fn encode(&self, rows: OutputRows<'_>, first: usize, out: &mut Encoded) -> Result<(), (usize, RowError)> {
         let (mut scratch, mut spelt) = (Scratch::default(), Vec::new());
         for row in first..rows.output.sources.len() {
             out.bytes.extend_from_slice(ROW_START);
-            for (feed, start) in &self.feeds {
-                let mut value = rows.value(row, feed, &mut scratch).map_err(|error| (row, error))?;
-                if let (Content::Number(_), Value::Text(text)) = (feed.target.content(), value) {
+            for (mapping, start) in &self.mappings {
+                let mut value = rows.value(row, mapping, &mut scratch).map_err(|error| (row, error))?;
+                if let (Content::Number(_), Value::Text(text)) = (mapping.target.content(), value) {
                     value = decimal_of(text).unwrap_or(value);
                 }
                 if !matches!(value, Value::Null) {
@@ -69,7 +70,7 @@ impl Encoder for SheetEncoder {
                         (
                             row,
                             RowError::new(Side::Destination, cause)
-                                .in_column(feed.target.name())
+                                .in_column(mapping.target.name())
                                 .with_value(value),
                         )
                     })?;

@@ -1,6 +1,6 @@
 //! The parts of a new workbook, all but the rows of its one sheet.
 
-use dtspump_core::rows::Feed;
+use dtspump_core::rows::ColumnMapping;
 use dtspump_plugin::DataType;
 use quick_xml::escape::escape;
 
@@ -125,16 +125,16 @@ pub fn fixed_parts(sheet: &str) -> [(&'static str, String); 5] {
 }
 
 /// The sheet up to its first row. A number or a date in too narrow a column would show as `####`.
-pub fn sheet_start(feeds: &[Feed]) -> String {
-    let column = |(feed, number): (&Feed, usize)| {
-        let needs = match feed.target.column.data_type {
+pub fn sheet_start(mappings: &[ColumnMapping]) -> String {
+    let column = |(mapping, number): (&ColumnMapping, usize)| {
+        let needs = match mapping.target.column.data_type {
             DataType::Timestamp | DataType::TimestampTz => 22,
             DataType::Int64 | DataType::UInt64 | DataType::Decimal { .. } | DataType::Money => 15,
             _ => 12,
         };
-        let width = feed.target.name().chars().count().clamp(needs, 60) + 2;
+        let width = mapping.target.name().chars().count().clamp(needs, 60) + 2;
         format!(r#"<col min="{number}" max="{number}" width="{width}" customWidth="1"/>"#)
     };
-    let columns: String = feeds.iter().zip(1..).map(column).collect();
+    let columns: String = mappings.iter().zip(1..).map(column).collect();
     format!("{XML}\n<worksheet xmlns=\"{MAIN}\"><cols>{columns}</cols><sheetData>")
 }

@@ -5,9 +5,8 @@ use std::sync::atomic::Ordering;
 
 use dtspump_core::connector::names::{self, needed_columns};
 use dtspump_core::connector::{Context, Reader, Source};
-use dtspump_core::error::Error;
-use dtspump_core::report::{RowError, Side};
-use dtspump_core::rows::{CHUNK_BYTES, Chunk, EndColumn, Slot};
+use dtspump_core::error::{Error, RowError, Side};
+use dtspump_core::rows::{CHUNK_BYTES, Chunk, ColumnSchema, Slot};
 use dtspump_file::{InputFile, unreadable};
 use dtspump_package::PackageError;
 use dtspump_plugin::{DataType, Value};
@@ -55,7 +54,7 @@ pub fn open_source(input: &InputFile, context: &Context<'_>) -> Result<Source, E
 
     let needed = needed_columns(&names, spec).into_iter();
     let needed: Vec<_> = needed
-        .map(|at| (table.columns[at].index, EndColumn::new(&names[at], table.columns[at].data_type)))
+        .map(|at| (table.columns[at].index, ColumnSchema::new(&names[at], table.columns[at].data_type)))
         .collect();
     let columns: Vec<_> =
         needed.iter().enumerate().map(|(at, (_, column))| (column.clone(), Slot::Cell(at))).collect();
@@ -104,7 +103,7 @@ struct SheetRows {
     spool: Spool,
     rows_left: usize,
     /// The columns that are read, in order, each with its index in the sheet.
-    columns: Vec<(usize, EndColumn)>,
+    columns: Vec<(usize, ColumnSchema)>,
 }
 
 impl SheetRows {

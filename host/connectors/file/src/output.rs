@@ -10,7 +10,7 @@ use dtspump_core::connector::Durability;
 use dtspump_core::error::Error;
 use dtspump_core::feature::with_feature;
 use dtspump_core::files::{LockedFile, StagedFile, folder_of, tidy_append};
-use dtspump_core::os::{self, Stamp};
+use dtspump_core::os::{self, FileStamp};
 use dtspump_package::Compression;
 
 use super::Compressor;
@@ -38,7 +38,7 @@ pub struct OutputFile {
     pub name: String,
     path: Option<PathBuf>,
     /// The file's stamp before the task looked into it, if the file existed.
-    pub first_stamp: Option<Stamp>,
+    pub first_stamp: Option<FileStamp>,
     /// If this is set, the file is replaced only if it still has `first_stamp`. The flag cancels the wait for its lock.
     only_if_unchanged: Option<Arc<AtomicBool>>,
     is_stream: bool,
@@ -69,7 +69,7 @@ impl OutputFile {
         let path = path.map(Path::to_owned);
         Ok(Self {
             name,
-            first_stamp: path.as_deref().and_then(Stamp::at),
+            first_stamp: path.as_deref().and_then(FileStamp::at),
             only_if_unchanged: None,
             path,
             is_stream,

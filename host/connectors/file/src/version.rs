@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use dtspump_core::files::committed_len;
 use dtspump_core::mutex::lock;
-use dtspump_core::os::{self, Stamp};
+use dtspump_core::os::{self, FileStamp};
 use xxhash_rust::xxh3::Xxh3Default;
 
 /// The number of blocks that are hashed. Those blocks, the first and the last among them, tell a file that has
@@ -26,7 +26,7 @@ pub struct FileVersion {
     /// The hash of the sampled blocks.
     samples: u64,
     /// The last stamp under which the file was known to start with these bytes.
-    checked: Mutex<Stamp>,
+    checked: Mutex<FileStamp>,
     /// The bytes that may end a line, if the file is plain text.
     pub line_ends: OnceLock<Vec<Vec<u8>>>,
     /// Where reading stops, once it has got there.
@@ -37,7 +37,7 @@ impl FileVersion {
     pub fn of(file: &File, path: Option<&Path>) -> io::Result<Self> {
         let (stamp, len) = match path {
             Some(path) => committed_len(path, file)?,
-            None => Stamp::of(file).map(|stamp| (stamp, stamp.len))?,
+            None => FileStamp::of(file).map(|stamp| (stamp, stamp.len))?,
         };
         let samples = hash_samples(file, len)?;
         Ok(Self { len, samples, checked: stamp.into(), line_ends: OnceLock::new(), end: OnceLock::new() })
@@ -57,16 +57,16 @@ impl FileVersion {
     /// Fails unless `file` is still this version, or only longer.
     pub fn check(&self, file: &File) -> io::Result<()> {
         let mut checked = lock(&self.checked);
-        let mut now = Stamp::of(file)?;
+        let mut now = FileStamp::of(file)?;
         if now == *checked {
             return Ok(());
         }
-        let is_overwritten = |now: &Stamp| now.len == checked.len && now.modified != checked.modified;
+        let is_overwritten = |now: &FileStamp| now.len == checked.len && now.modified != checked.modified;
         // An append, too, changes the time before the length.
         for _ in 0..20 {
             if is_overwritten(&now) {
                 thread::sleep(Duration::from_millis(10));
-                now = Stamp::of(file)?;
+                now = FileStamp::of(file)?;
             }
         }
         if now.inode != checked.inode
@@ -87,7 +87,7 @@ impl FileVersion {
         }
         let mut end = self.len;
         if let Some(line_ends) = self.line_ends.get()
-            && Stamp::of(file)?.len > self.len
+            && FileStamp::of(file)?.len > self.len
         {
             let before = line_ends.iter().map(Vec::len).max().unwrap_or(0).min(self.len as usize);
             let bytes = os::read_range(file, self.len - before as u64, before + LINE_BYTES)?;

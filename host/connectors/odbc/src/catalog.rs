@@ -2,9 +2,9 @@
 //!
 //! A driver describes a table's columns. What ODBC has no words for comes from the dialect's own queries.
 
-use dtspump_core::database::{Catalog, Failure, NativeType, Outcome, Table, TableColumn, TableName};
+use dtspump_core::database::{Catalog, NativeType, SqlError, SqlResult, Table, TableColumn, TableName};
 use dtspump_core::error::Error;
-use dtspump_core::rows::{Content, EndColumn};
+use dtspump_core::rows::{ColumnSchema, Content};
 use dtspump_database::dialect::{
     TableDetails, TablePath, ValueLimit, WIDE_NUMBER, mysql, postgres, table_names_in,
 };
@@ -24,7 +24,7 @@ impl Catalog for OdbcSession {
         self.odbc.driver.quote(name)
     }
 
-    fn declare(&self, column: &EndColumn) -> String {
+    fn declare(&self, column: &ColumnSchema) -> String {
         let (driver, types) = (&self.odbc.driver, &self.dialect().types);
         let data_type = match column.content() {
             Content::Number(digits) => match types.number_size(*digits) {
@@ -74,7 +74,7 @@ impl Catalog for OdbcSession {
         details.path = paths[0].clone();
         for path in paths {
             let look = |session: &mut Self| {
-                session.odbc.table_columns(&path)?.ok_or(Failure::refused("there is no such table"))
+                session.odbc.table_columns(&path)?.ok_or(SqlError::refused("there is no such table"))
             };
             match self.guarded(look) {
                 Ok(columns) => {
@@ -82,8 +82,8 @@ impl Catalog for OdbcSession {
                         self.odbc.describe_table(path, &columns).map(|it| (Some(it.0), it.1))?;
                     break;
                 }
-                Err(Failure::Refused(_)) => {}
-                Err(Failure::Fatal(error)) => return Err(error),
+                Err(SqlError::Refused(_)) => {}
+                Err(SqlError::Fatal(error)) => return Err(error),
             }
         }
         let sql_name = details.path.sql(&self.odbc);
@@ -96,7 +96,7 @@ impl Catalog for OdbcSession {
         self.dialect().catalog.find_referrer(&mut self.odbc, details.expect("this session found the table"))
     }
 
-    fn tables_read(&mut self, sql: &str, values: &[Value<'_>], table: &str) -> Outcome<Vec<String>> {
+    fn tables_read(&mut self, sql: &str, values: &[Value<'_>], table: &str) -> SqlResult<Vec<String>> {
         match self.odbc.driver.product {
             Product::Postgres => postgres::catalog::tables_read(self, sql, values, table),
             Product::MySql => Ok(mysql::tables_read(&mut self.odbc, sql)?),
@@ -171,7 +171,7 @@ impl OdbcConnection {
                 code: row[4].parse().unwrap_or(0),
                 modifier: row[5].parse().unwrap_or(places),
             };
-            let mut end = EndColumn::new(&column.name, data_type(column, product));
+            let mut end = ColumnSchema::new(&column.name, data_type(column, product));
             // Given NULL, such a column of MySQL's takes the next free number.
             end.column.nullable =
                 column.is_nullable || product == Product::MySql && details.is_identity(&column.name);

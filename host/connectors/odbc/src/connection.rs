@@ -6,7 +6,7 @@ use std::sync::mpsc::{RecvTimeoutError, Sender, channel};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
-use dtspump_core::database::{Failure, Outcome};
+use dtspump_core::database::{SqlError, SqlResult};
 use dtspump_core::error::{Error, silenced};
 use dtspump_core::os::libraries::ODBC_ADVICE;
 
@@ -188,12 +188,12 @@ impl OdbcConnection {
         answer.map_err(|error| self.endpoint.fatal(&error))
     }
 
-    pub fn outcome<T>(&self, answer: OdbcResult<T>) -> Outcome<T> {
+    pub fn outcome<T>(&self, answer: OdbcResult<T>) -> SqlResult<T> {
         answer.map_err(|error| {
             match self.driver.dialect().is_fatal(&error) || self.is_lost(&error) || self.endpoint.is_stopped()
             {
                 true => self.endpoint.fatal(&error).into(),
-                false => Failure::refused(self.endpoint.message(&error)),
+                false => SqlError::refused(self.endpoint.message(&error)),
             }
         })
     }

@@ -24,7 +24,7 @@ use attributes::OdbcAttributes;
 use connection::{Endpoint, OdbcConnection};
 use driver::Product;
 use dtspump_core::database::sql::Lexicon;
-use dtspump_core::database::{Capabilities, Connection, Description, Failure, Outcome, RowSink};
+use dtspump_core::database::{Capabilities, Connection, RowSink, SqlError, SqlResult, StatementInfo};
 use dtspump_core::error::Error;
 use dtspump_database::dialect::{Dialect, TableDetails, sql_server};
 use dtspump_database::{
@@ -83,7 +83,7 @@ impl OdbcSession {
     }
 
     /// Runs `work` so that a refusal leaves the transaction as it was. If that is lost, the savepoint says so.
-    fn guarded<T>(&mut self, work: impl FnOnce(&mut Self) -> Outcome<T>) -> Outcome<T> {
+    fn guarded<T>(&mut self, work: impl FnOnce(&mut Self) -> SqlResult<T>) -> SqlResult<T> {
         if !self.is_in_transaction || !self.dialect().errors_spread {
             return work(self);
         }
@@ -91,10 +91,10 @@ impl OdbcSession {
         let outcome = work(self);
         match &outcome {
             Ok(_) => self.release("dtspump_statement", true)?,
-            Err(Failure::Refused(refusal)) => self.release("dtspump_statement", false).map_err(|_| {
+            Err(SqlError::Refused(refusal)) => self.release("dtspump_statement", false).map_err(|_| {
                 self.odbc.endpoint.error(format!("{}; that ended the transaction", refusal.message))
             })?,
-            Err(Failure::Fatal(_)) => {}
+            Err(SqlError::Fatal(_)) => {}
         }
         outcome
     }
@@ -157,13 +157,13 @@ impl Connection for OdbcSession {
         self.odbc.release(name, keep)
     }
 
-    fn describe(&mut self, sql: &str) -> Outcome<Description> {
+    fn describe(&mut self, sql: &str) -> SqlResult<StatementInfo> {
         self.guarded(|Self { odbc, statements, .. }| {
             odbc.describe(statements.get(sql, |sql| odbc.prepare(sql))?)
         })
     }
 
-    fn run(&mut self, sql: &str, values: &[Value<'_>], sink: &mut dyn RowSink) -> Outcome<u64> {
+    fn run(&mut self, sql: &str, values: &[Value<'_>], sink: &mut dyn RowSink) -> SqlResult<u64> {
         if std::mem::take(&mut self.reads_copy) {
             return self.odbc.read_copy(sink).map(|()| 0);
         }
@@ -181,13 +181,13 @@ impl Extractor for OdbcSession {
         Some(ServerIdentity { dialect: self.dialect().name, database: None })
     }
 
-    fn isolate_source(&mut self, query: &mut SourceQuery, contention: Contention) -> Outcome<()> {
+    fn isolate_source(&mut self, query: &mut SourceQuery, contention: Contention) -> SqlResult<()> {
         self.statements.clear();
         self.odbc.stream()?;
         if self.odbc.driver.buffers_whole_results() {
             // A user who may not make temporary tables still gets the rows, at the price of memory.
             self.reads_copy = match self.odbc.copy_result(&query.sql, &query.parameters.values()) {
-                Err(Failure::Refused(_)) => false,
+                Err(SqlError::Refused(_)) => false,
                 copied => copied.map(|()| true)?,
             };
         } else {

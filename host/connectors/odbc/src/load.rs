@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use dtspump_core::database::{Connection, Failure, Outcome};
+use dtspump_core::database::{Connection, SqlError, SqlResult};
 use dtspump_core::error::Error;
 use dtspump_core::rows::{Cells, Encoded, Encoder};
 use dtspump_database::dialect::postgres::catalog::{TableBehavior, TargetTable};
@@ -26,7 +26,7 @@ impl Loader for OdbcSession {
             (odbc.driver.product == Postgres).then(|| TargetTable::read(odbc, load, false)).transpose()?;
         dialect.catalog.check_key(odbc, load, &table.path)?;
         check_engine(load, &table)?;
-        load.feeds.iter().try_for_each(|feed| odbc.check_name(feed.target.name()))?;
+        load.mappings.iter().try_for_each(|mapping| odbc.check_name(mapping.target.name()))?;
         let encoder = CellEncoder::new(CheckingEncoder::new(load, &table, &dialect.types), load);
         table.identities.retain(|(name, _)| load.kept.is_some() && load.writes(name));
         let (key, postgres) = (load.key.clone(), postgres.unwrap_or_default());
@@ -62,7 +62,7 @@ impl Loader for OdbcSession {
         new_table.commit(&self.odbc, &table.path)
     }
 
-    fn insert(&mut self, load: &Load, encoded: &Encoded, rows: Range<usize>) -> Outcome<()> {
+    fn insert(&mut self, load: &Load, encoded: &Encoded, rows: Range<usize>) -> SqlResult<()> {
         self.loader.as_mut().expect("the load has begun").insert(&self.odbc, load, &encoded.cells, rows)
     }
 
@@ -73,7 +73,7 @@ impl Loader for OdbcSession {
         encoded: &Encoded,
         mut rows: Range<usize>,
         affected: &mut [u64],
-    ) -> Outcome<()> {
+    ) -> SqlResult<()> {
         let (odbc, choice_of) = (&self.odbc, |row| statement_row(encoded, row).0);
         while !rows.is_empty() {
             let choice = choice_of(rows.start);
@@ -132,7 +132,7 @@ impl TableLoader {
         load: &Load,
         cells: &Cells,
         rows: Range<usize>,
-    ) -> Outcome<()> {
+    ) -> SqlResult<()> {
         const SAVEPOINT: &str = "dtspump_array";
         let is_upsert = !load.key.is_empty();
         let may_mislead = match odbc.driver.product {
@@ -141,13 +141,13 @@ impl TableLoader {
             _ => false,
         };
         if !may_mislead {
-            return if self.send(odbc, load, cells, rows)? { Ok(()) } else { Err(Failure::ignored()) };
+            return if self.send(odbc, load, cells, rows)? { Ok(()) } else { Err(SqlError::ignored()) };
         } else if is_upsert && self.table.has_heirs || self.postgres.behavior.count_changed.is_some() {
             return self.insert_singly(odbc, load, cells, rows);
         }
         odbc.savepoint(SAVEPOINT)?;
         let is_done = match self.send(odbc, load, cells, rows.clone()) {
-            Err(Failure::Refused(_)) if is_upsert && load.is_partial() => false,
+            Err(SqlError::Refused(_)) if is_upsert && load.is_partial() => false,
             sent => sent?,
         };
         odbc.release(SAVEPOINT, is_done)?;
@@ -161,15 +161,16 @@ impl TableLoader {
         load: &Load,
         cells: &Cells,
         rows: Range<usize>,
-    ) -> Outcome<bool> {
+    ) -> SqlResult<bool> {
         let (table, new) = (&self.new_table.target(&self.table.path).sql(odbc), TableDetails::default());
         let details = if load.kept.is_some() { &self.table } else { &new };
         let columns =
             WrittenColumns::new(load, |name| odbc.driver.quote(name), |name| details.is_identity(name));
         let sql = (odbc.driver.dialect().load.write_row)(&WrittenColumns { table, ..columns }, details);
         let statement = self.statements.get(&sql, |sql| {
-            let types =
-                load.written().map(|(feed, kept)| kept.map_or(&feed.target, |it| &it.end).column.data_type);
+            let types = load
+                .written()
+                .map(|(mapping, kept)| kept.map_or(&mapping.target, |it| &it.end).column.data_type);
             Ok(odbc.prepare_insert(sql, types.map(|it| matches!(it, DataType::Binary { .. })).collect())?)
         })?;
         let taken = odbc.run_rows(statement, cells, rows.clone(), 0, &mut self.parameters)?;
@@ -184,7 +185,7 @@ impl TableLoader {
         load: &Load,
         cells: &Cells,
         mut rows: Range<usize>,
-    ) -> Outcome<()> {
+    ) -> SqlResult<()> {
         let mut updater =
             (!load.key.is_empty()).then(|| RowUpdater::new(odbc, load, &self.table)).transpose()?;
         // A trigger or a rule may store a row and not count it, or count one that it has stored nowhere.
@@ -201,7 +202,7 @@ impl TableLoader {
                 true => changed.is_none() || count(&changed)? != changed_before,
                 false => count(&stored)? != stored_before,
             };
-            if is_stored { Ok(()) } else { Err(Failure::ignored()) }
+            if is_stored { Ok(()) } else { Err(SqlError::ignored()) }
         };
         rows.try_for_each(|row| write(row).map_err(|failure| failure.at_row(row)))
     }

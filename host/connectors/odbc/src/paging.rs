@@ -1,7 +1,7 @@
 //! Reads a result a page at a time from a copy on the server, for a driver that cannot stream one.
 
-use dtspump_core::database::{Failure, Outcome, RowSink};
-use dtspump_core::report::RowError;
+use dtspump_core::database::{RowSink, SqlError, SqlResult};
+use dtspump_core::error::RowError;
 use dtspump_core::rows::Cells;
 use dtspump_plugin::Value;
 
@@ -16,7 +16,7 @@ const PAGE_BYTES: usize = 2 << 20;
 
 impl OdbcConnection {
     /// Has a MySQL server copy the result of a query to the table [`COPY`].
-    pub fn copy_result(&self, sql: &str, values: &[Value<'_>]) -> Outcome<()> {
+    pub fn copy_result(&self, sql: &str, values: &[Value<'_>]) -> SqlResult<()> {
         // Otherwise it would lock the rows that it reads.
         self.outcome(self.try_command("SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED"))?;
         self.outcome(
@@ -32,12 +32,12 @@ impl OdbcConnection {
         if gaps.is_empty() {
             Ok(())
         } else {
-            Err(Failure::refused("the copy's rows are not numbered in turn"))
+            Err(SqlError::refused("the copy's rows are not numbered in turn"))
         }
     }
 
     /// Reads the copy of a result, a page at a time.
-    pub fn read_copy(&self, sink: &mut dyn RowSink) -> Outcome<()> {
+    pub fn read_copy(&self, sink: &mut dyn RowSink) -> SqlResult<()> {
         let mut page = Page { sink, rows: 0, bytes: 0, size_before: 0, has_started: false };
         let (mut done, mut limit) = (0, 1);
         loop {
@@ -75,7 +75,7 @@ impl RowSink for Page<'_> {
         cells
     }
 
-    fn end_row(&mut self, fault: Option<RowError>) -> Outcome<()> {
+    fn end_row(&mut self, fault: Option<RowError>) -> SqlResult<()> {
         self.rows += 1;
         self.bytes += self.sink.cells().size() - self.size_before;
         self.sink.end_row(fault)

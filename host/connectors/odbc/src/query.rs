@@ -4,9 +4,9 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use dtspump_core::database::sql::Lexicon;
-use dtspump_core::database::{Description, Failure, Outcome, RowSink};
+use dtspump_core::database::{RowSink, SqlError, SqlResult, StatementInfo};
 use dtspump_core::error::Error;
-use dtspump_core::rows::{Cells, EndColumn};
+use dtspump_core::rows::{Cells, ColumnSchema};
 use dtspump_database::dialect::sql_server::spell_datetime;
 use dtspump_database::{SqlRunner, TextRows, text_rows};
 use dtspump_plugin::Value;
@@ -40,8 +40,8 @@ impl StatementCache {
     pub fn get(
         &mut self,
         sql: &str,
-        prepare: impl FnOnce(&str) -> Outcome<OdbcStatement>,
-    ) -> Outcome<&mut OdbcStatement> {
+        prepare: impl FnOnce(&str) -> SqlResult<OdbcStatement>,
+    ) -> SqlResult<&mut OdbcStatement> {
         if !self.0.contains_key(sql) {
             if self.0.len() == MOST_PREPARED {
                 self.clear();
@@ -88,7 +88,7 @@ fn writes(sql: &str, lexicon: Lexicon) -> bool {
 }
 
 impl OdbcConnection {
-    pub fn prepare(&self, sql: &str) -> Outcome<OdbcStatement> {
+    pub fn prepare(&self, sql: &str) -> SqlResult<OdbcStatement> {
         let (product, lexicon) = (self.driver.product, self.driver.dialect().lexicon);
         let statement = self.outcome(StatementHandle::prepared(&self.handle, sql))?;
         let marks = lexicon.marks(sql);
@@ -107,7 +107,7 @@ impl OdbcConnection {
     }
 
     /// PostgreSQL's driver drops time zones and makes dates of `infinity`, so the server must spell such values.
-    fn cast_to_text(&self, sql: &str, prepared: &mut OdbcStatement) -> Outcome<()> {
+    fn cast_to_text(&self, sql: &str, prepared: &mut OdbcStatement) -> SqlResult<()> {
         let is_bent = |column: &ResultColumn| {
             matches!(column.sql_type, TYPE_DATE | TYPE_TIME | TYPE_TIMESTAMP)
                 || matches!(&*column.type_name, "timetz" | "timestamptz" | "money" | "numeric")
@@ -141,7 +141,7 @@ impl OdbcConnection {
         mut rows: Range<usize>,
         first_column: usize,
         parameters: &mut ParameterArrays,
-    ) -> Outcome<u64> {
+    ) -> SqlResult<u64> {
         let mut changed = 0;
         while !rows.is_empty() {
             // Drivers differ on arrays for a statement that may give rows.
@@ -161,16 +161,16 @@ impl OdbcConnection {
         Ok(changed)
     }
 
-    pub fn describe(&self, prepared: &OdbcStatement) -> Outcome<Description> {
+    pub fn describe(&self, prepared: &OdbcStatement) -> SqlResult<StatementInfo> {
         let columns =
             prepared.columns.clone().map_or_else(|| self.outcome(prepared.statement.columns()), Ok)?;
         // Drivers call a column NOT NULL that an outer join leaves empty.
         let column = |it: &ResultColumn| {
-            EndColumn::new(&it.name, data_type(it, self.driver.product))
+            ColumnSchema::new(&it.name, data_type(it, self.driver.product))
                 .with_content(content(it, self.driver.product))
         };
         let columns = columns.iter().map(column).collect();
-        Ok(Description { parameters: prepared.is_binary.len(), columns, writes: prepared.writes })
+        Ok(StatementInfo { parameters: prepared.is_binary.len(), columns, writes: prepared.writes })
     }
 
     pub fn run(
@@ -179,14 +179,14 @@ impl OdbcConnection {
         values: &[Value<'_>],
         parameters: &mut ParameterArrays,
         sink: &mut dyn RowSink,
-    ) -> Outcome<u64> {
+    ) -> SqlResult<u64> {
         let OdbcStatement { statement, is_binary, moments, columns, .. } = prepared;
         if values.len() != is_binary.len() {
-            return Err(Failure::wrong_count(is_binary.len(), values.len()));
+            return Err(SqlError::wrong_count(is_binary.len(), values.len()));
         } else if let Some(cause) =
             values.iter().find_map(|value| self.driver.dialect().types.objection(*value))
         {
-            return Err(Failure::refused(cause));
+            return Err(SqlError::refused(cause));
         }
         let (mut cells, mut room) = (Cells::default(), Vec::new());
         cells.reset(values.len());
@@ -211,7 +211,7 @@ impl OdbcConnection {
 
     /// Runs a statement as it stands. What SQL Server prepares has a scope of its own, which its settings and
     /// its temporary tables do not outlive.
-    pub fn run_direct(&self, sql: &str, sink: &mut dyn RowSink) -> Outcome<u64> {
+    pub fn run_direct(&self, sql: &str, sink: &mut dyn RowSink) -> SqlResult<u64> {
         self.read_results(&mut self.outcome(StatementHandle::direct(&self.handle, sql))?, None, sink)
     }
 
@@ -223,7 +223,7 @@ impl OdbcConnection {
         statement: &mut StatementHandle,
         columns: Option<&[ResultColumn]>,
         sink: &mut dyn RowSink,
-    ) -> Outcome<u64> {
+    ) -> SqlResult<u64> {
         let (mut changed, mut has_read) = (0, false);
         loop {
             if self.outcome(statement.column_count())? == 0 {

@@ -1,8 +1,7 @@
 //! Reads a result, a block of rows at a time.
 
-use dtspump_core::database::{Failure, Outcome, RowSink};
-use dtspump_core::error::Error;
-use dtspump_core::report::{RowError, Side};
+use dtspump_core::database::{RowSink, SqlError, SqlResult};
+use dtspump_core::error::{Error, RowError, Side};
 use dtspump_core::rows::{Cells, RECORD_LIMIT};
 use dtspump_plugin::{DataType, Value};
 use dtspump_runtime::convert::{Rules, convert};
@@ -113,7 +112,7 @@ impl OdbcConnection {
         statement: &mut StatementHandle,
         described: &[ResultColumn],
         sink: &mut dyn RowSink,
-    ) -> Outcome<()> {
+    ) -> SqlResult<()> {
         let columns: Vec<_> = described.iter().map(|column| BoundColumn::new(column, &self.driver)).collect();
         let (arrays, block_rows) = self.lay_out(&columns);
         let mut cursor = self.outcome(statement.cursor(arrays, block_rows))?;
@@ -141,7 +140,7 @@ impl OdbcConnection {
                             false => cells.push(Value::Null),
                         }
                         if cells.size() - size_before > RECORD_LIMIT {
-                            return Err(Failure::row_too_long());
+                            return Err(SqlError::row_too_long());
                         }
                     }
                 }

@@ -3,7 +3,7 @@
 //! Their upsert is an INSERT, which is checked as a whole row before it meets the row with its key. So the
 //! columns that a load leaves alone can get it refused. And a count of 0 need not mean that a row was dropped.
 
-use dtspump_core::database::{Failure, Outcome, WholeResult};
+use dtspump_core::database::{BufferedRows, SqlError, SqlResult};
 use dtspump_database::Load;
 use dtspump_database::dialect::TableDetails;
 use dtspump_plugin::Value;
@@ -21,9 +21,9 @@ struct KeyedStatement {
 
 impl KeyedStatement {
     /// Runs the statement, and says whether it found or changed a row.
-    fn meets_row(&mut self, odbc: &OdbcConnection, row: &[Value<'_>]) -> Outcome<bool> {
+    fn meets_row(&mut self, odbc: &OdbcConnection, row: &[Value<'_>]) -> SqlResult<bool> {
         let (values, mut found) =
-            (Vec::from_iter(self.columns.iter().map(|&at| row[at])), WholeResult::default());
+            (Vec::from_iter(self.columns.iter().map(|&at| row[at])), BufferedRows::default());
         let changed = odbc.run(&mut self.prepared, &values, &mut ParameterArrays::default(), &mut found)?;
         Ok(changed > 0 || found.len > 0)
     }
@@ -38,7 +38,7 @@ pub struct RowUpdater {
 }
 
 impl RowUpdater {
-    pub fn new(odbc: &OdbcConnection, load: &Load, table: &TableDetails) -> Outcome<Self> {
+    pub fn new(odbc: &OdbcConnection, load: &Load, table: &TableDetails) -> SqlResult<Self> {
         let names: Vec<_> = load.written_names().collect();
         let (key, mut changed): (Vec<_>, Vec<_>) =
             (0..names.len()).partition(|&at| load.is_in_key(names[at]));
@@ -63,7 +63,7 @@ impl RowUpdater {
     }
 
     /// Updates the row that has the key, and says whether there is one.
-    pub fn update(&mut self, odbc: &OdbcConnection, row: &[Value<'_>]) -> Outcome<bool> {
+    pub fn update(&mut self, odbc: &OdbcConnection, row: &[Value<'_>]) -> SqlResult<bool> {
         if self.update.as_mut().map_or(Ok(false), |update| update.meets_row(odbc, row))? {
             return Ok(true);
         } else if !self.find.meets_row(odbc, row)? {
@@ -72,6 +72,6 @@ impl RowUpdater {
         // MySQL does not count an update that changes nothing, and a trigger of PostgreSQL's may skip one.
         let Some((sql, columns)) = &self.find_same else { return Ok(true) };
         let mut find_same = KeyedStatement { prepared: odbc.prepare(sql)?, columns: columns.clone() };
-        if find_same.meets_row(odbc, row)? { Ok(true) } else { Err(Failure::ignored()) }
+        if find_same.meets_row(odbc, row)? { Ok(true) } else { Err(SqlError::ignored()) }
     }
 }

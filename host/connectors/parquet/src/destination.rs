@@ -6,10 +6,9 @@ use std::path::Path;
 use std::sync::Arc;
 
 use dtspump_core::arrow::Resolution;
-use dtspump_core::connector::{Context, Destination, Durability, Encoder, Shape, Written};
-use dtspump_core::error::Error;
-use dtspump_core::report::{RowError, Side};
-use dtspump_core::rows::{Builders, Encoded, Feed, Rows, Syntax};
+use dtspump_core::connector::{Context, Destination, Durability, Encoder, Shape, WriteOutcome};
+use dtspump_core::error::{Error, RowError, Side};
+use dtspump_core::rows::{Builders, ColumnMapping, Encoded, OutputRows, Syntax};
 use dtspump_file::{MARKED_BYTES, OutputFile, cannot_take_back};
 use dtspump_package::Mode;
 use dtspump_plugin::DataType;
@@ -47,7 +46,7 @@ pub fn open_destination(
         name: name.clone(),
         file: Some(file),
         writer: None,
-        feeds: Vec::new(),
+        mappings: Vec::new(),
         time_columns: Vec::new(),
         backlog: Arc::new(Backlog::new(0)),
         held: Builders::default(),
@@ -90,7 +89,7 @@ struct ParquetDestination {
     /// The output file. The writer takes it once the schema is known.
     file: Option<OutputFile>,
     writer: Option<FileWriter>,
-    feeds: Vec<Feed>,
+    mappings: Vec<ColumnMapping>,
     time_columns: Vec<TimeColumn>,
     backlog: Arc<Backlog>,
     /// Rows that the writer has not had yet.
@@ -102,11 +101,12 @@ struct ParquetDestination {
 impl ParquetDestination {
     fn flush_held(&mut self) -> Result<&mut FileWriter, Error> {
         if let Some(file) = self.file.take() {
-            let mut resolutions = vec![Resolution::Micros; self.feeds.len()];
+            let mut resolutions = vec![Resolution::Micros; self.mappings.len()];
             for times in &mut self.time_columns {
                 resolutions[times.column] = *times.resolution.get_or_insert(Resolution::Micros);
             }
-            let fields = self.feeds.iter().zip(resolutions).map(|(feed, it)| feed.target.to_field(it));
+            let fields =
+                self.mappings.iter().zip(resolutions).map(|(mapping, it)| mapping.target.to_field(it));
             let writer = FileWriter::new(file, fields.collect(), &self.held, self.backlog.clone());
             self.writer =
                 Some(writer.map_err(|cause| Error::file("write", &self.name)(io::Error::other(cause)))?);
@@ -120,19 +120,20 @@ impl ParquetDestination {
 }
 
 impl Destination for ParquetDestination {
-    fn prepare(&mut self, feeds: &[Feed], _: Option<&Syntax>) -> Result<Box<dyn Encoder>, Error> {
+    fn prepare(&mut self, mappings: &[ColumnMapping], _: Option<&Syntax>) -> Result<Box<dyn Encoder>, Error> {
         let has_times = |&column: &usize| {
             matches!(
-                feeds[column].target.column.data_type,
+                mappings[column].target.column.data_type,
                 DataType::Time | DataType::Timestamp | DataType::TimestampTz
             )
         };
         let times = |column| TimeColumn { column, resolution: None, had_offset: false };
-        self.time_columns = (0..feeds.len()).filter(has_times).map(times).collect();
-        self.feeds = feeds.to_vec();
-        let stored_columns = |feed: &Feed| leaves_of(&feed.target.to_field(Resolution::Micros)).len();
-        self.backlog = Arc::new(Backlog::new(feeds.iter().map(stored_columns).sum()));
-        Ok(Box::new(ParquetEncoder { feeds: feeds.to_vec(), backlog: self.backlog.clone() }))
+        self.time_columns = (0..mappings.len()).filter(has_times).map(times).collect();
+        self.mappings = mappings.to_vec();
+        let stored_columns =
+            |mapping: &ColumnMapping| leaves_of(&mapping.target.to_field(Resolution::Micros)).len();
+        self.backlog = Arc::new(Backlog::new(mappings.iter().map(stored_columns).sum()));
+        Ok(Box::new(ParquetEncoder { mappings: mappings.to_vec(), backlog: self.backlog.clone() }))
     }
 
     fn begin(&mut self) -> Result<(), Error> {
@@ -144,27 +145,27 @@ impl Destination for ParquetDestination {
         Durability::Finish
     }
 
-    fn write(&mut self, encoded: &Encoded, rows: Range<usize>) -> Result<Written, Error> {
+    fn write(&mut self, encoded: &Encoded, rows: Range<usize>) -> Result<WriteOutcome, Error> {
         let with_rows = |times: &TimeColumn| {
             times.with(&encoded.builders, rows.clone()).map_err(|cause| {
                 let message = format!("{cause}; give the column the type text, which holds every value");
-                RowError::new(Side::Destination, message).in_column(self.feeds[times.column].target.name())
+                RowError::new(Side::Destination, message).in_column(self.mappings[times.column].target.name())
             })
         };
         match self.time_columns.iter().map(with_rows).collect() {
             Ok(time_columns) => self.time_columns = time_columns,
-            Err(refusal) => return Ok(Written::Refused(refusal, None)),
+            Err(refusal) => return Ok(WriteOutcome::Refused(refusal, None)),
         }
-        self.held.append(&self.feeds, &encoded.builders, rows);
+        self.held.append(&self.mappings, &encoded.builders, rows);
         let room = match (&self.mark, &self.writer) {
             (Some(_), _) => FIRST_BYTES + MARKED_BYTES,
             (None, None) => FIRST_BYTES,
-            (None, Some(_)) => FIRST_BYTES.min(COLUMN_BYTES * self.feeds.len()),
+            (None, Some(_)) => FIRST_BYTES.min(COLUMN_BYTES * self.mappings.len()),
         };
         if self.held.size() >= room {
             self.flush_held()?;
         }
-        Ok(Written::All)
+        Ok(WriteOutcome::All)
     }
 
     fn mark(&mut self) -> Result<(), Error> {
@@ -201,7 +202,7 @@ impl Destination for ParquetDestination {
             format!(
                 "Parquet keeps no offsets, so column `{}` of {} has the same moments in UTC; \
                  the type text keeps them as they were",
-                self.feeds[times.column].target.name(),
+                self.mappings[times.column].target.name(),
                 self.name
             )
         };
@@ -214,13 +215,13 @@ impl Destination for ParquetDestination {
 }
 
 struct ParquetEncoder {
-    feeds: Vec<Feed>,
+    mappings: Vec<ColumnMapping>,
     backlog: Arc<Backlog>,
 }
 
 impl Encoder for ParquetEncoder {
-    fn encode(&self, rows: Rows<'_>, first: usize, out: &mut Encoded) -> Result<(), (usize, RowError)> {
-        out.builders.add_rows(&self.feeds, &[], rows, first)?;
+    fn encode(&self, rows: OutputRows<'_>, first: usize, out: &mut Encoded) -> Result<(), (usize, RowError)> {
+        out.builders.add_rows(&self.mappings, &[], rows, first)?;
         self.backlog.help();
         Ok(())
     }

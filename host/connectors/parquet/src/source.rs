@@ -6,7 +6,7 @@ use arrow_schema::Field;
 use dtspump_core::connector::names::{self, needed_columns};
 use dtspump_core::connector::{Context, Reader, Source};
 use dtspump_core::error::Error;
-use dtspump_core::rows::{Chunk, EndColumn, Slot};
+use dtspump_core::rows::{Chunk, ColumnSchema, Slot};
 use dtspump_file::{InputFile, guarded, unreadable};
 use dtspump_text::delimited::typed_source;
 use parquet::arrow::{FieldLevels, ProjectionMask, parquet_to_arrow_field_levels};
@@ -32,7 +32,7 @@ pub fn open_source(input: &InputFile, context: &Context<'_>) -> Result<Source, E
     let needed = needed_columns(&names, spec);
     let fields: Vec<Field> =
         needed.iter().map(|&index| fields[index].clone().with_name(&names[index])).collect();
-    let column = |(index, field)| EndColumn::from_field(field).map(|column| (column, Slot::Array(index)));
+    let column = |(index, field)| ColumnSchema::from_field(field).map(|column| (column, Slot::Array(index)));
     let columns: Vec<_> = guarded(|| fields.iter().enumerate().map(column).collect()).map_err(refuse)?;
     let is_needed = |&leaf: &usize| needed.binary_search(&schema.get_column_root_idx(leaf)).is_ok();
     let layout = FileLayout {

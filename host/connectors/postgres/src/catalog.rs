@@ -1,9 +1,9 @@
 //! Reads what a PostgreSQL database says about its tables.
 
 use dtspump_core::database::sql::quoted;
-use dtspump_core::database::{Catalog, NativeType, Outcome, Table, TableColumn, TableName};
+use dtspump_core::database::{Catalog, NativeType, SqlResult, Table, TableColumn, TableName};
 use dtspump_core::error::Error;
-use dtspump_core::rows::EndColumn;
+use dtspump_core::rows::ColumnSchema;
 use dtspump_database::dialect::postgres::catalog::{find_referrer, tables_read};
 use dtspump_database::{SqlRunner, TextRows, ask, text_rows};
 use dtspump_package::{Located, PackageError};
@@ -40,7 +40,7 @@ pub fn check_name(name: &str) -> Result<(), PackageError> {
 }
 
 impl Catalog for PostgresSession {
-    fn declare(&self, column: &EndColumn) -> String {
+    fn declare(&self, column: &ColumnSchema) -> String {
         let studied = self.targets.iter().find(|target| target.name == column.name());
         studied.and_then(|target| target.declaration.clone()).unwrap_or_else(|| types::declare(column))
     }
@@ -77,7 +77,7 @@ impl Catalog for PostgresSession {
         find_referrer(&mut self.client, &table.name)
     }
 
-    fn tables_read(&mut self, sql: &str, parameters: &[Value<'_>], table: &str) -> Outcome<Vec<String>> {
+    fn tables_read(&mut self, sql: &str, parameters: &[Value<'_>], table: &str) -> SqlResult<Vec<String>> {
         tables_read(self, sql, parameters, table)
     }
 }
@@ -101,7 +101,7 @@ fn describe(client: &mut Client, table: &str) -> Result<Option<Table>, Error> {
     let money_scale = client.money_scale;
     let column = |[name, not_null, is_computed, code, modifier]: [String; 5]| {
         let (code, modifier) = (code.parse().unwrap_or(0), modifier.parse().unwrap_or(-1));
-        let mut end = EndColumn::new(name, ScalarType::of(code, modifier, money_scale).data_type());
+        let mut end = ColumnSchema::new(name, ScalarType::of(code, modifier, money_scale).data_type());
         end.column.nullable = not_null != "true";
         TableColumn {
             end,

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::BytesMut;
-use dtspump_core::database::{Failure, Outcome, Refusal, RowSink};
+use dtspump_core::database::{RowSink, SqlError, SqlRefusal, SqlResult};
 use dtspump_core::error::Error;
 use dtspump_plugin::Value;
 use postgres_protocol::message::frontend;
@@ -92,20 +92,20 @@ impl Client {
         Error::Database { database: self.name.clone(), message: message.into() }
     }
 
-    fn failure(&self, error: &ServerError) -> Failure {
+    fn failure(&self, error: &ServerError) -> SqlError {
         if error.is_fatal() {
             return self.fatal(error.text()).into();
         }
-        Failure::Refused(Refusal { message: error.text(), column: error.column.clone(), row: None })
+        SqlError::Refused(SqlRefusal { message: error.text(), column: error.column.clone(), row: None })
     }
 
     /// What an error from writing rows means, of which `row` is the one at fault.
-    pub fn row_failure(&self, error: &ServerError, row: Option<usize>, column: Option<&str>) -> Failure {
+    pub fn row_failure(&self, error: &ServerError, row: Option<usize>, column: Option<&str>) -> SqlError {
         match self.failure(error) {
-            Failure::Refused(_) if error.is_about_every_row() => self.fatal(error.text()).into(),
-            Failure::Refused(refusal) => {
+            SqlError::Refused(_) if error.is_about_every_row() => self.fatal(error.text()).into(),
+            SqlError::Refused(refusal) => {
                 let column = column.map(str::to_owned).or(refusal.column);
-                Failure::Refused(Refusal { row, column, ..refusal })
+                SqlError::Refused(SqlRefusal { row, column, ..refusal })
             }
             fatal => fatal,
         }
@@ -271,7 +271,7 @@ impl Client {
     }
 
     /// Does `work` so that its refusal leaves the open transaction usable.
-    fn guarded<T>(&mut self, work: impl FnOnce(&mut Self) -> Outcome<T>) -> Outcome<T> {
+    fn guarded<T>(&mut self, work: impl FnOnce(&mut Self) -> SqlResult<T>) -> SqlResult<T> {
         if !self.is_in_transaction {
             return work(self);
         }
@@ -284,7 +284,7 @@ impl Client {
         outcome
     }
 
-    pub fn prepare(&mut self, sql: &str) -> Outcome<Arc<PostgresStatement>> {
+    pub fn prepare(&mut self, sql: &str) -> SqlResult<Arc<PostgresStatement>> {
         if let Some(prepared) = self.prepared.get(sql) {
             return Ok(prepared.clone());
         }
@@ -304,7 +304,7 @@ impl Client {
 
     /// The messages that must go before those which run a prepared statement, unless it was the last to run in
     /// their pipeline. There are none, except behind a pooler, where it is prepared anew with no name.
-    pub fn recall(&self, sql: &str) -> Outcome<BytesMut> {
+    pub fn recall(&self, sql: &str) -> SqlResult<BytesMut> {
         Ok(if self.is_pooled() { PostgresStatement::request(String::new(), sql)?.1 } else { BytesMut::new() })
     }
 
@@ -314,17 +314,17 @@ impl Client {
         }
     }
 
-    pub fn run(&mut self, sql: &str, parameters: &[Value<'_>], sink: &mut dyn RowSink) -> Outcome<u64> {
+    pub fn run(&mut self, sql: &str, parameters: &[Value<'_>], sink: &mut dyn RowSink) -> SqlResult<u64> {
         if self.prepared.len() > MOST_PREPARED {
             self.forget_statements();
         }
         let (prepared, mut messages) = (self.prepare(sql)?, self.recall(sql)?);
         if parameters.len() != prepared.parameters.len() {
-            return Err(Failure::wrong_count(prepared.parameters.len(), parameters.len()));
+            return Err(SqlError::wrong_count(prepared.parameters.len(), parameters.len()));
         }
         prepared
             .execute(parameters.iter().copied(), &mut Default::default(), &mut messages)
-            .map_err(Failure::refused)?;
+            .map_err(SqlError::refused)?;
         sink.start(prepared.columns.len());
 
         let (mut changed, mut stop, mut scratch) = (0, None, Vec::new());
@@ -346,7 +346,7 @@ impl Client {
                     b'T' => check_columns(&prepared, Body(body), money_scale)?,
                     _ => {}
                 }
-                if matches!(stop, Some(Failure::Fatal(_))) {
+                if matches!(stop, Some(SqlError::Fatal(_))) {
                     Err(ErrorKind::Interrupted.into())
                 } else {
                     Ok(())

@@ -9,7 +9,7 @@ use std::collections::VecDeque;
 use std::ops::Range;
 
 use dtspump_core::database::sql::quoted;
-use dtspump_core::database::{Failure, Outcome, Refusal};
+use dtspump_core::database::{SqlError, SqlRefusal, SqlResult};
 use dtspump_core::error::Error;
 use dtspump_core::rows::Encoded;
 use dtspump_database::Load;
@@ -70,14 +70,14 @@ impl Copier {
     }
 
     /// What an error from a COPY of `rows` means.
-    fn failure(&self, client: &Client, error: &ServerError, rows: &Range<usize>) -> Failure {
+    fn failure(&self, client: &Client, error: &ServerError, rows: &Range<usize>) -> SqlError {
         let place = error.place_in_copy(&self.bare_name).filter(|(line, _)| (1..=rows.len()).contains(line));
         let (row, column) = place.map(|(line, column)| (rows.start + line - 1, column)).unzip();
         client.row_failure(error, row, column.flatten())
     }
 
     /// Gives the number of rows that the table took.
-    pub fn insert(&mut self, client: &mut Client, encoded: &Encoded, rows: Range<usize>) -> Outcome<u64> {
+    pub fn insert(&mut self, client: &mut Client, encoded: &Encoded, rows: Range<usize>) -> SqlResult<u64> {
         self.send(client, &self.sql, encoded.bytes_of(rows.clone()))?;
         let mut taken = 0;
         let answer = client.receive(|kind, tag| {
@@ -99,7 +99,7 @@ impl Copier {
         client: &mut Client,
         encoded: &mut Encoded,
         count: usize,
-    ) -> Result<Vec<(u32, Refusal)>, Error> {
+    ) -> Result<Vec<(u32, SqlRefusal)>, Error> {
         let (taken, refused) = (std::mem::take(&mut self.taken), std::mem::take(&mut self.refused));
         let (Some(sql), Some(distance)) = (&self.trial_sql, (taken + refused).checked_div(refused)) else {
             return Ok(Vec::new());
@@ -127,7 +127,7 @@ impl Copier {
         encoded: &Encoded,
         count: usize,
         length: usize,
-    ) -> Result<Vec<(usize, Refusal)>, Error> {
+    ) -> Result<Vec<(usize, SqlRefusal)>, Error> {
         let mut waiting =
             Vec::from_iter((0..STRETCHES).map(|at| at * count / STRETCHES..(at + 1) * count / STRETCHES));
         let (mut under_way, mut found, mut fatal) = (VecDeque::new(), Vec::new(), None);
@@ -144,11 +144,13 @@ impl Copier {
                 continue;
             };
             match self.failure(client, &error, &rows) {
-                Failure::Refused(refusal @ Refusal { row: Some(row), .. }) if error.is_about_own_values() => {
+                SqlError::Refused(refusal @ SqlRefusal { row: Some(row), .. })
+                    if error.is_about_own_values() =>
+                {
                     found.push((row, refusal));
                     waiting.push(row + 1..end);
                 }
-                Failure::Fatal(cause) if error.is_fatal() => fatal = fatal.or(Some(cause)),
+                SqlError::Fatal(cause) if error.is_fatal() => fatal = fatal.or(Some(cause)),
                 // The trial itself may be to blame, so the rest of its stretch stays as it is.
                 _ => {}
             }

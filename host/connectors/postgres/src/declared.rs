@@ -2,11 +2,11 @@
 
 use dtspump_core::database::TableColumn;
 use dtspump_core::error::Error;
-use dtspump_core::rows::{Detail, Feed};
+use dtspump_core::rows::{ColumnMapping, Detail};
 use dtspump_database::{Load, ask};
 
 use super::client::Client;
-use super::prepared::ColumnOrigin;
+use super::prepared::ResultOrigin;
 use super::type_tree::TypeTree;
 use super::types::{ScalarType, declare, is_usual};
 
@@ -26,8 +26,8 @@ const DECLARATIONS: &str = "
     ORDER BY given.number";
 
 /// What each column of a source's result is, beyond its kind.
-pub fn details(client: &mut Client, origins: &[ColumnOrigin]) -> Result<Vec<Detail>, Error> {
-    let array = |part: fn(&ColumnOrigin) -> i64| {
+pub fn details(client: &mut Client, origins: &[ResultOrigin]) -> Result<Vec<Detail>, Error> {
+    let array = |part: fn(&ResultOrigin) -> i64| {
         format!("{{{}}}", Vec::from_iter(origins.iter().map(|origin| part(origin).to_string())).join(","))
     };
     let arrays = [
@@ -37,7 +37,7 @@ pub fn details(client: &mut Client, origins: &[ColumnOrigin]) -> Result<Vec<Deta
         array(|it| it.modifier.into()),
     ];
     let found = ask::<5>(client, DECLARATIONS, &arrays.each_ref().map(String::as_str))?;
-    let detail = |([dimensions, declarations @ ..], origin): ([String; 5], &ColumnOrigin)| {
+    let detail = |([dimensions, declarations @ ..], origin): ([String; 5], &ResultOrigin)| {
         let mut postgres_types = Vec::from_iter(declarations.into_iter().filter(|it| !it.is_empty()));
         postgres_types.dedup();
         // Most columns get their own type anyway, which spares the destination its questions.
@@ -61,11 +61,15 @@ pub struct TargetType {
 
 /// The type of each of [`Load::written`].
 pub fn targets(client: &mut Client, load: &Load) -> Result<Vec<TargetType>, Error> {
-    load.written().map(|(feed, kept)| target(client, feed, kept)).collect()
+    load.written().map(|(mapping, kept)| target(client, mapping, kept)).collect()
 }
 
-fn target(client: &mut Client, feed: &Feed, kept: Option<&TableColumn>) -> Result<TargetType, Error> {
-    let (name, column) = (feed.target.name().to_owned(), &feed.target);
+fn target(
+    client: &mut Client,
+    mapping: &ColumnMapping,
+    kept: Option<&TableColumn>,
+) -> Result<TargetType, Error> {
+    let (name, column) = (mapping.target.name().to_owned(), &mapping.target);
     let (declaration, id, modifier) = match kept {
         Some(kept) => (None, kept.native.code, kept.native.modifier),
         None if column.content().is_plain() && column.detail.postgres_types.is_empty() => {

@@ -2,7 +2,7 @@
 
 use std::io;
 
-use dtspump_core::report::{RowError, Side};
+use dtspump_core::error::{RowError, Side};
 use dtspump_core::rows::Cells;
 use dtspump_plugin::{Decimal, Value};
 use dtspump_runtime::convert::{Rules, convert};

@@ -1,7 +1,7 @@
 //! Makes a load's rows ready for COPY or for statements, on every core.
 
-use dtspump_core::report::RowError;
-use dtspump_core::rows::{Cells, Encoded, Encoder, Feed, Rows, Scratch};
+use dtspump_core::error::RowError;
+use dtspump_core::rows::{Cells, ColumnMapping, Encoded, Encoder, OutputRows, Scratch};
 use dtspump_database::{Load, ValueEncoder};
 use dtspump_plugin::Value;
 
@@ -11,11 +11,11 @@ use super::normalizer::TextNormalizer;
 use super::types::ScalarType;
 
 struct EncodedColumn {
-    feed: Feed,
-    /// The column's feed with no conversion.
-    raw: Feed,
+    mapping: ColumnMapping,
+    /// The column's mapping with no conversion.
+    raw: ColumnMapping,
     kind: ScalarType,
-    /// Whether the feed's values may be of another type than the kind's.
+    /// Whether the mapping's values may be of another type than the kind's.
     converts: bool,
     normalizer: Option<TextNormalizer>,
 }
@@ -30,20 +30,20 @@ impl EncodedColumn {
     #[inline(always)]
     fn with_value(
         &self,
-        rows: Rows<'_>,
+        rows: OutputRows<'_>,
         row: usize,
         scratch: &mut Scratch,
         buffer: &mut Vec<u8>,
         emit: impl FnOnce(Value<'_>),
     ) -> Result<(), RowError> {
         let normalized;
-        let value = match rows.value(row, &self.feed, scratch) {
+        let value = match rows.value(row, &self.mapping, scratch) {
             Ok(value)
                 if let Some(normalizer) = &self.normalizer
                     && !matches!(value, Value::Null) =>
             {
-                let text = normalizer.apply(value, &self.feed, rows, row);
-                normalized = text.map_err(|cause| self.feed.refuse(value, &cause))?;
+                let text = normalizer.apply(value, &self.mapping, rows, row);
+                normalized = text.map_err(|cause| self.mapping.refuse(value, &cause))?;
                 Value::Text(&normalized)
             }
             Ok(value) => value,
@@ -54,22 +54,22 @@ impl EncodedColumn {
         };
         encode::admit(value, self.kind, self.converts, buffer)
             .map(emit)
-            .map_err(|cause| self.feed.refuse(value, &cause))
+            .map_err(|cause| self.mapping.refuse(value, &cause))
     }
 }
 
 impl PostgresEncoder {
     pub fn new(load: &Load, targets: &[TargetType]) -> Self {
-        let stored = |((feed, _), target): ((&Feed, _), &TargetType)| {
-            let (data_type, kind) = (feed.target.column.data_type, target.kind);
+        let stored = |((mapping, _), target): ((&ColumnMapping, _), &TargetType)| {
+            let (data_type, kind) = (mapping.target.column.data_type, target.kind);
             EncodedColumn {
-                feed: feed.clone(),
-                raw: Feed { conversion: None, ..feed.clone() },
+                mapping: mapping.clone(),
+                raw: ColumnMapping { conversion: None, ..mapping.clone() },
                 kind,
-                converts: feed.target.untyped
+                converts: mapping.target.untyped
                     || data_type != kind.data_type()
                     || matches!(kind, ScalarType::Money { .. }),
-                normalizer: TextNormalizer::of(feed, &target.form, &load.source_spelling),
+                normalizer: TextNormalizer::of(mapping, &target.form, &load.source_spelling),
             }
         };
         let columns: Vec<_> = load.written().zip(targets).map(stored).collect();
@@ -123,7 +123,7 @@ fn text_field(value: Value<'_>, out: &mut Vec<u8>) {
 }
 
 impl Encoder for PostgresEncoder {
-    fn encode(&self, rows: Rows<'_>, first: usize, out: &mut Encoded) -> Result<(), (usize, RowError)> {
+    fn encode(&self, rows: OutputRows<'_>, first: usize, out: &mut Encoded) -> Result<(), (usize, RowError)> {
         let (mut scratch, mut buffer, bytes) = (Scratch::default(), Vec::new(), &mut out.bytes);
         for row in first..rows.output.sources.len() {
             if self.is_binary {
@@ -154,7 +154,7 @@ impl Encoder for PostgresEncoder {
 impl ValueEncoder for PostgresEncoder {
     fn encode_value(
         &self,
-        rows: Rows<'_>,
+        rows: OutputRows<'_>,
         row: usize,
         column: usize,
         (scratch, buffer): &mut (Scratch, Vec<u8>),

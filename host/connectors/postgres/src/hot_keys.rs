@@ -8,7 +8,7 @@ use std::collections::HashMap;
 use std::fmt::Write;
 
 use bytes::BytesMut;
-use dtspump_core::database::{Failure, Outcome};
+use dtspump_core::database::{SqlError, SqlResult};
 use dtspump_core::error::Error;
 use dtspump_database::{Load, statement_row};
 use xxhash_rust::xxh3::xxh3_128;
@@ -82,7 +82,7 @@ impl HotKeyBuffer {
     }
 
     /// Takes the rows, and says so, if keys have come often enough. Otherwise the caller must write them.
-    pub fn take(&mut self, client: &mut Client, run: &StatementBatch<'_>) -> Outcome<bool> {
+    pub fn take(&mut self, client: &mut Client, run: &StatementBatch<'_>) -> SqlResult<bool> {
         let is_whole = Vec::from_iter(run.statements.iter().map(|statement| statement.sql == self.sql));
         if !run.rows.clone().all(|row| is_whole[statement_row(run.encoded, row).0]) {
             return Ok(self.write_out(client).map(|()| false)?);
@@ -105,7 +105,7 @@ impl HotKeyBuffer {
         let (prepared, mut scratch) = (client.prepare(&self.sql)?, Default::default());
         for (row, key) in run.rows.clone().zip(keys) {
             let values = statement_row(run.encoded, row).1;
-            prepared.execute(values, &mut scratch, &mut self.messages).map_err(Failure::refused)?;
+            prepared.execute(values, &mut scratch, &mut self.messages).map_err(SqlError::refused)?;
             self.held.push((key, self.messages.len()));
         }
         Ok(true)

@@ -27,9 +27,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use client::Client;
 use dtspump_core::database::sql::Lexicon;
-use dtspump_core::database::{Capabilities, Connection, Description, Outcome, RowSink};
+use dtspump_core::database::{Capabilities, Connection, RowSink, SqlResult, StatementInfo};
 use dtspump_core::error::Error;
-use dtspump_core::rows::{CHUNK_BYTES, Cells, EndColumn};
+use dtspump_core::rows::{CHUNK_BYTES, Cells, ColumnSchema};
 use dtspump_database::dialect::postgres::DIALECT;
 use dtspump_database::dialect::postgres::values::{calendar, encode, normalizer, type_tree, types};
 use dtspump_database::{
@@ -156,20 +156,20 @@ impl Connection for PostgresSession {
         Ok(())
     }
 
-    fn describe(&mut self, sql: &str) -> Outcome<Description> {
+    fn describe(&mut self, sql: &str) -> SqlResult<StatementInfo> {
         let prepared = self.client.prepare(sql)?;
         let writes = LEXICON.starts_with(sql, &["INSERT", "UPDATE", "DELETE", "MERGE"]);
         let may_write = writes || prepared.columns.is_empty();
         if may_write && !std::mem::replace(&mut self.shares_writing, true) && self.client.is_in_transaction {
             self.set_constraints("DEFERRED");
         }
-        Ok(Description {
+        Ok(StatementInfo {
             parameters: prepared.parameters.len(),
             columns: prepared
                 .columns
                 .iter()
                 .map(|(name, kind)| {
-                    EndColumn::new(name, kind.data_type())
+                    ColumnSchema::new(name, kind.data_type())
                         .with_content(type_tree::TypeTree::Single(*kind).content(0))
                 })
                 .collect(),
@@ -177,7 +177,7 @@ impl Connection for PostgresSession {
         })
     }
 
-    fn run(&mut self, sql: &str, parameters: &[Value<'_>], sink: &mut dyn RowSink) -> Outcome<u64> {
+    fn run(&mut self, sql: &str, parameters: &[Value<'_>], sink: &mut dyn RowSink) -> SqlResult<u64> {
         hot_keys(&mut self.loader).try_for_each(|held| held.write_out(&mut self.client))?;
         self.client.run(sql, parameters, sink)
     }
@@ -192,7 +192,7 @@ impl Extractor for PostgresSession {
         })
     }
 
-    fn add_column_details(&mut self, sql: &str, columns: &mut [EndColumn]) -> Result<(), Error> {
+    fn add_column_details(&mut self, sql: &str, columns: &mut [ColumnSchema]) -> Result<(), Error> {
         let prepared = self.client.prepare(sql).map_err(|failure| failure.in_database(&self.client.name))?;
         for (column, detail) in
             columns.iter_mut().zip(declared::details(&mut self.client, &prepared.origins)?)
@@ -202,7 +202,7 @@ impl Extractor for PostgresSession {
         Ok(())
     }
 
-    fn isolate_source(&mut self, query: &mut SourceQuery, contention: Contention) -> Outcome<()> {
+    fn isolate_source(&mut self, query: &mut SourceQuery, contention: Contention) -> SqlResult<()> {
         self.client.begin("BEGIN READ ONLY");
         // A query sees the rows as they were when it began, but its locks keep a table from being emptied.
         if contention == Contention::LocksTable {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use dtspump_core::database::{Connection, Failure, Outcome, Refusal};
+use dtspump_core::database::{Connection, SqlError, SqlRefusal, SqlResult};
 use dtspump_core::error::Error;
 use dtspump_core::rows::{Encoded, Encoder};
 use dtspump_database::dialect::postgres::catalog::{TableBehavior, TargetTable};
@@ -26,7 +26,7 @@ impl Loader for PostgresSession {
         self.targets = declared::targets(&mut self.client, load)?;
         let loader = self.loader.insert(TableLoader::new(&mut self.client, load)?);
         load.check_width("PostgreSQL", MOST_COLUMNS)?;
-        let mut names = load.feeds.iter().map(|feed| feed.target.name());
+        let mut names = load.mappings.iter().map(|mapping| mapping.target.name());
         names
             .try_for_each(catalog::check_name)
             .map_err(|it| it.help(format!("rename it with the source's {COLUMNS}")))?;
@@ -73,11 +73,15 @@ impl Loader for PostgresSession {
         self.begin()
     }
 
-    fn insert(&mut self, _load: &Load, encoded: &Encoded, rows: Range<usize>) -> Outcome<()> {
+    fn insert(&mut self, _load: &Load, encoded: &Encoded, rows: Range<usize>) -> SqlResult<()> {
         self.loader.as_mut().expect(IS_PREPARED).copy(&mut self.client, encoded, rows)
     }
 
-    fn remove_refused(&mut self, encoded: &mut Encoded, count: usize) -> Result<Vec<(u32, Refusal)>, Error> {
+    fn remove_refused(
+        &mut self,
+        encoded: &mut Encoded,
+        count: usize,
+    ) -> Result<Vec<(u32, SqlRefusal)>, Error> {
         let copier = self.loader.as_mut().and_then(|loader| loader.copier.as_mut());
         copier.map_or(Ok(Vec::new()), |copier| copier.remove_refused(&mut self.client, encoded, count))
     }
@@ -88,7 +92,7 @@ impl Loader for PostgresSession {
         encoded: &Encoded,
         rows: Range<usize>,
         affected: &mut [u64],
-    ) -> Outcome<()> {
+    ) -> SqlResult<()> {
         let run = StatementBatch { statements, encoded, rows };
         match &mut self.loader {
             Some(loader) => loader.write(&mut self.client, &run, affected),
@@ -123,7 +127,7 @@ impl TableLoader {
         Ok(Self { table, upsert, hot_keys, ..Self::default() })
     }
 
-    fn copy(&mut self, client: &mut Client, encoded: &Encoded, rows: Range<usize>) -> Outcome<()> {
+    fn copy(&mut self, client: &mut Client, encoded: &Encoded, rows: Range<usize>) -> SqlResult<()> {
         let (before, sent) = (self.count_stored(client)?, rows.len() as u64);
         let copier = self.copier.as_mut().expect("without a COPY, rows go by statement");
         if copier.insert(client, encoded, rows)? == sent {
@@ -141,7 +145,7 @@ impl TableLoader {
 
     /// To watch every table costs each row as much as there are tables. So once a view's trigger has stored a row
     /// in the view's own, only those are watched, and a run is done again if that leaves a row in doubt.
-    fn store(&mut self, client: &mut Client, run: &StatementBatch<'_>) -> Outcome<()> {
+    fn store(&mut self, client: &mut Client, run: &StatementBatch<'_>) -> SqlResult<()> {
         let (stored, changed) =
             (self.table.behavior.count_stored.as_deref(), self.table.behavior.count_changed.as_deref());
         if changed.is_none() {
@@ -157,7 +161,7 @@ impl TableLoader {
         if self.stores_near == Some(true) {
             client.defer("SAVEPOINT dtspump_trial");
             match run.store(client, stored, Some("0")) {
-                Err(Failure::Refused(_)) => client.defer("ROLLBACK TO dtspump_trial; RELEASE dtspump_trial"),
+                Err(SqlError::Refused(_)) => client.defer("ROLLBACK TO dtspump_trial; RELEASE dtspump_trial"),
                 outcome => return outcome.map(|_| client.defer("RELEASE dtspump_trial")),
             }
         }
@@ -166,7 +170,12 @@ impl TableLoader {
     }
 
     /// Writes rows by statement. Each counts as one that its statement has `affected`, however it is stored.
-    fn write(&mut self, client: &mut Client, run: &StatementBatch<'_>, affected: &mut [u64]) -> Outcome<()> {
+    fn write(
+        &mut self,
+        client: &mut Client,
+        run: &StatementBatch<'_>,
+        affected: &mut [u64],
+    ) -> SqlResult<()> {
         if self.table.behavior.may_drop {
             self.store(client, run)?;
         } else if !self.hot_keys.as_mut().map_or(Ok(false), |hot_keys| hot_keys.take(client, run))? {

@@ -4,7 +4,7 @@ use std::io;
 use std::ops::Range;
 
 use bytes::BytesMut;
-use dtspump_core::database::{Failure, Outcome};
+use dtspump_core::database::{SqlError, SqlResult};
 use dtspump_core::rows::Encoded;
 use dtspump_database::{RowStatement, statement_row};
 
@@ -18,8 +18,8 @@ pub struct StatementBatch<'a> {
 }
 
 /// The refusal of a row that a table has let go without a word.
-pub fn dropped() -> Failure {
-    Failure::refused(
+pub fn dropped() -> SqlError {
+    SqlError::refused(
         "the table ignored the row, by a trigger or a rule (a view's trigger that stores it in another table than \
          the view's must return NEW)",
     )
@@ -36,7 +36,7 @@ fn counts_in(mut row: Body<'_>) -> io::Result<[Option<i64>; 2]> {
 
 impl StatementBatch<'_> {
     /// Runs the statements, and adds to the rows that each has `affected`.
-    pub fn execute(&self, client: &mut Client, affected: &mut [u64]) -> Outcome<()> {
+    pub fn execute(&self, client: &mut Client, affected: &mut [u64]) -> SqlResult<()> {
         let (messages, mut next) = (self.messages(client, None)?, self.rows.start);
         let answer = client.pipeline(&messages, |kind, tag| {
             if kind == b'C' && next < self.rows.end {
@@ -52,7 +52,7 @@ impl StatementBatch<'_> {
     /// Refuses the first row that is not stored, going by the queries that
     /// [`TableBehavior`](dtspump_database::dialect::postgres::catalog::TableBehavior) has. Says whether `stored`
     /// counted all the rows.
-    pub fn store(&self, client: &mut Client, stored: Option<&str>, changed: Option<&str>) -> Outcome<bool> {
+    pub fn store(&self, client: &mut Client, stored: Option<&str>, changed: Option<&str>) -> SqlResult<bool> {
         let changed = changed.unwrap_or("NULL");
         let counts = stored.map(|stored| format!("SELECT ({stored}), ({changed})::int8"));
         let messages = self.messages(client, counts.as_deref())?;
@@ -80,13 +80,13 @@ impl StatementBatch<'_> {
         })?;
         let row = Some(next).filter(|row| self.rows.contains(row) && !awaits_count);
         match (answer.error.map(|error| client.row_failure(&error, row, None)), first_dropped) {
-            (None | Some(Failure::Refused(_)), Some(row)) => Err(dropped().at_row(row)),
+            (None | Some(SqlError::Refused(_)), Some(row)) => Err(dropped().at_row(row)),
             (failure, _) => failure.map_or(Ok(are_near), Err),
         }
     }
 
     /// The messages that run the rows. The query `between` runs before and after each row.
-    fn messages(&self, client: &mut Client, between: Option<&str>) -> Outcome<BytesMut> {
+    fn messages(&self, client: &mut Client, between: Option<&str>) -> SqlResult<BytesMut> {
         let mut ready = |sql: &str| {
             let both = client.prepare(sql).and_then(|prepared| Ok((prepared, client.recall(sql)?)));
             both.map_err(|failure| failure.in_database(&client.name))
@@ -95,7 +95,7 @@ impl StatementBatch<'_> {
         let (mut gap, mut scratch) = (BytesMut::new(), Default::default());
         if let Some((query, recall)) = between.map(ready).transpose()? {
             gap = recall;
-            query.execute(std::iter::empty(), &mut scratch, &mut gap).map_err(Failure::refused)?;
+            query.execute(std::iter::empty(), &mut scratch, &mut gap).map_err(SqlError::refused)?;
         }
         let (mut messages, mut last) = (gap.clone(), None);
         for row in self.rows.clone() {
@@ -105,7 +105,7 @@ impl StatementBatch<'_> {
                 messages.extend_from_slice(recall);
             }
             let written = statement.execute(values, &mut scratch, &mut messages);
-            written.map_err(|message| Failure::refused(message).at_row(row))?;
+            written.map_err(|message| SqlError::refused(message).at_row(row))?;
             messages.extend_from_slice(&gap);
         }
         Ok(messages)

@@ -3,7 +3,7 @@
 use std::io;
 
 use bytes::BytesMut;
-use dtspump_core::database::{Failure, Outcome};
+use dtspump_core::database::{SqlError, SqlResult};
 use dtspump_plugin::Value;
 use postgres_protocol::IsNull;
 use postgres_protocol::message::frontend::{self, BindError};
@@ -17,12 +17,12 @@ pub struct PostgresStatement {
     pub parameters: Vec<ScalarType>,
     pub columns: Vec<(String, ScalarType)>,
     /// The origin of each of the columns.
-    pub origins: Vec<ColumnOrigin>,
+    pub origins: Vec<ResultOrigin>,
 }
 
 /// A result's column as the catalog knows it.
 #[derive(Clone, Copy)]
-pub struct ColumnOrigin {
+pub struct ResultOrigin {
     /// The table that the column comes from unchanged, and its place there. Otherwise they are 0.
     pub table: u32,
     pub place: i16,
@@ -33,11 +33,11 @@ pub struct ColumnOrigin {
 
 impl PostgresStatement {
     /// A statement that has yet to [`learn`](Self::learn) its types, and the messages that ask for them.
-    pub fn request(name: String, sql: &str) -> Outcome<(Self, BytesMut)> {
+    pub fn request(name: String, sql: &str) -> SqlResult<(Self, BytesMut)> {
         let mut messages = BytesMut::new();
         frontend::parse(&name, &number_marks(sql), [], &mut messages)
             .and_then(|()| frontend::describe(b'S', &name, &mut messages))
-            .map_err(|_| Failure::refused("the statement holds a NUL"))?;
+            .map_err(|_| SqlError::refused("the statement holds a NUL"))?;
         Ok((Self { name, parameters: Vec::new(), columns: Vec::new(), origins: Vec::new() }, messages))
     }
 
@@ -52,7 +52,7 @@ impl PostgresStatement {
             let (place, id) = (i16::from_be_bytes(body.array()?), u32::from_be_bytes(body.array()?));
             let (_size, modifier, _format) = (body.take(2)?, body.int()?, body.take(2)?);
             self.columns.push((name.into_owned(), ScalarType::of(id.into(), modifier, money_scale)));
-            self.origins.push(ColumnOrigin { table, place, id, modifier });
+            self.origins.push(ResultOrigin { table, place, id, modifier });
         }
         Ok(())
     }

@@ -101,8 +101,8 @@ impl UpsertPlan {
         if !updates_first && !self.may_drop {
             return write_row(&names, true);
         }
-        let written = load.written().zip(1..).filter_map(|((feed, _), number)| {
-            find(feed.target.name()).map(|column| (column, format!("${number}::{}", column.bare_type)))
+        let written = load.written().zip(1..).filter_map(|((mapping, _), number)| {
+            find(mapping.target.name()).map(|column| (column, format!("${number}::{}", column.bare_type)))
         });
         let written = Vec::from_iter(written);
         let keys = Vec::from_iter(written.iter().filter(|(it, _)| load.key.contains(&it.name)).cloned());

@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 
 use dtspump_core::database::TableColumn;
-use dtspump_core::report::{RowError, Side};
-use dtspump_core::rows::{Cells, Content, Feed, Names, Rows, Scratch, fit};
+use dtspump_core::error::{RowError, Side};
+use dtspump_core::rows::{Cells, ColumnMapping, Content, NameIndex, OutputRows, Scratch, fit};
 use dtspump_database::{Load, ValueEncoder, has_zone};
 use dtspump_plugin::{DataType, Value};
 use dtspump_runtime::convert::{Rules, Spelling, convert, text_to_float, write_text};
@@ -15,7 +15,7 @@ use super::spellings::value_of;
 use super::types::{Affinity, DeclaredType, FLOAT_DIGITS, Meaning, declare};
 
 struct StoredColumn {
-    feed: Feed,
+    mapping: ColumnMapping,
     declared: DeclaredType,
     /// The column's type, if the table and the package agree on it.
     short_cut: Option<DataType>,
@@ -28,8 +28,8 @@ impl StoredColumn {
     /// What to store for a value that is not yet converted, if the column holds more of it than its type does.
     #[inline]
     fn keep_whole<'a>(&self, raw: Value<'a>, room: &'a mut Vec<u8>) -> Option<Value<'a>> {
-        let read_as = |to, room| convert(raw, to, self.feed.conversion.as_ref()?, room).ok();
-        match (raw, self.feed.target.column.data_type) {
+        let read_as = |to, room| convert(raw, to, self.mapping.conversion.as_ref()?, room).ok();
+        match (raw, self.mapping.target.column.data_type) {
             (Value::Binary(_), DataType::Text { .. }) | (Value::TimestampTz(..), DataType::Timestamp) => {
                 Some(raw)
             }
@@ -63,7 +63,7 @@ impl StoredColumn {
     /// Stores a text file's field in the commonest columns, or says that it needs the long way.
     #[inline(always)]
     fn take_short_cut(&self, text: &str, out: &mut Cells) -> bool {
-        match (self.short_cut, &self.feed.conversion) {
+        match (self.short_cut, &self.mapping.conversion) {
             (Some(DataType::Text { width: None }), _) => out.push(Value::Text(text)),
             (Some(DataType::Int64), _) if let Ok(number) = text.parse() => out.push(Value::Int(number)),
             (Some(DataType::Float64), Some(rules))
@@ -88,49 +88,51 @@ impl ValueEncoder for SqliteEncoder {
     #[inline(always)]
     fn encode_value(
         &self,
-        rows: Rows<'_>,
+        rows: OutputRows<'_>,
         row: usize,
         column: usize,
         (scratch, buffer): &mut (Scratch, Vec<u8>),
         out: &mut Cells,
     ) -> Result<(), RowError> {
         let column = &self.columns[column];
-        if rows.plain_text(row, column.feed.origin).is_some_and(|text| column.take_short_cut(text, out)) {
+        if rows.plain_text(row, column.mapping.origin).is_some_and(|text| column.take_short_cut(text, out)) {
             return Ok(());
         }
         if column.holds_more {
-            let raw = rows.raw_value(row, column.feed.origin, &mut scratch.unquoted);
+            let raw = rows.raw_value(row, column.mapping.origin, &mut scratch.unquoted);
             if let Some(whole) = column.keep_whole(raw, &mut scratch.converted) {
-                return column.put(whole, buffer, out).map_err(|cause| column.feed.refuse(whole, cause));
+                return column.put(whole, buffer, out).map_err(|cause| column.mapping.refuse(whole, cause));
             }
         }
-        self.push(rows.value(row, &column.feed, scratch)?, column, buffer, out)
+        self.push(rows.value(row, &column.mapping, scratch)?, column, buffer, out)
     }
 }
 
 impl SqliteEncoder {
     /// `layouts` has the layout of each column of the existing table, by name.
     pub fn new(load: &Load, layouts: &HashMap<String, ValueLayout>) -> Self {
-        let given_types = Names::new(load.typed.iter().map(String::as_str));
-        let stored = |(feed, kept): (&Feed, Option<&TableColumn>)| {
+        let given_types = NameIndex::new(load.typed.iter().map(String::as_str));
+        let stored = |(mapping, kept): (&ColumnMapping, Option<&TableColumn>)| {
             let mut declared = match kept {
                 Some(column) => DeclaredType::parse(&column.native.name),
                 // A new column has the type that it was made for, whatever its declaration would be read as.
-                None => DeclaredType { meaning: Meaning::Any, ..DeclaredType::parse(&declare(&feed.target)) },
+                None => {
+                    DeclaredType { meaning: Meaning::Any, ..DeclaredType::parse(&declare(&mapping.target)) }
+                }
             };
-            if let (Meaning::Any, Content::Number(_)) = (declared.meaning, feed.target.content()) {
+            if let (Meaning::Any, Content::Number(_)) = (declared.meaning, mapping.target.content()) {
                 declared.meaning = Meaning::Number;
             }
-            let data_type = feed.target.column.data_type;
+            let data_type = mapping.target.column.data_type;
             let agrees = kept.is_none() || declared.meaning == Meaning::Typed(data_type);
             let holds_more =
                 matches!(data_type, DataType::Text { .. } | DataType::Time | DataType::Timestamp)
                     && agrees
-                    && feed.conversion.is_some()
-                    && given_types.find(feed.target.name()).is_none();
-            let layout = layouts.get(feed.target.name()).cloned().unwrap_or_default();
+                    && mapping.conversion.is_some()
+                    && given_types.find(mapping.target.name()).is_none();
+            let layout = layouts.get(mapping.target.name()).cloned().unwrap_or_default();
             StoredColumn {
-                feed: feed.clone(),
+                mapping: mapping.clone(),
                 declared,
                 short_cut: agrees.then_some(data_type),
                 layout,
@@ -148,8 +150,8 @@ impl SqliteEncoder {
         buffer: &mut Vec<u8>,
         out: &mut Cells,
     ) -> Result<(), RowError> {
-        let (target, meaning) = (&column.feed.target, column.declared.meaning);
-        let refuse = |cause: &str| column.feed.refuse(value, cause);
+        let (target, meaning) = (&column.mapping.target, column.declared.meaning);
+        let refuse = |cause: &str| column.mapping.refuse(value, cause);
         let mut room = Vec::new();
         let value = match (meaning, value) {
             (Meaning::Number, Value::Text(_)) => {

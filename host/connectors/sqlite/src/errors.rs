@@ -1,6 +1,6 @@
 //! Whose fault an error of SQLite's is, and what to say of it.
 
-use dtspump_core::database::{Failure, Outcome};
+use dtspump_core::database::{SqlError, SqlResult};
 use dtspump_core::error::Error;
 use rusqlite::{Connection, ErrorCode, ffi};
 
@@ -59,7 +59,7 @@ impl SqliteSession {
     }
 
     /// The connection, for a statement whose errors go to [`Self::failure`].
-    pub(super) fn attempt(&self) -> Outcome<&Connection> {
+    pub(super) fn attempt(&self) -> SqlResult<&Connection> {
         // A script may carry on after the error, and each of its statements would then commit alone.
         if self.transaction.get() == TransactionState::Lost {
             return Err(self.error("an earlier error has undone the transaction").into());
@@ -72,7 +72,7 @@ impl SqliteSession {
         Ok(&self.connection)
     }
 
-    pub(super) fn failure(&self, error: &rusqlite::Error) -> Failure {
+    pub(super) fn failure(&self, error: &rusqlite::Error) -> SqlError {
         use ErrorCode::{ConstraintViolation, TooBig, TypeMismatch, Unknown};
         let is_lost = self.transaction.get() == TransactionState::Open && self.connection.is_autocommit();
         if is_lost {
@@ -86,7 +86,7 @@ impl SqliteSession {
                 ))
                 .into(),
             None | Some(ConstraintViolation | TooBig | TypeMismatch | Unknown) if !is_lost => {
-                Failure::refused(message_of(error))
+                SqlError::refused(message_of(error))
             }
             _ => self.explain(error).into(),
         }

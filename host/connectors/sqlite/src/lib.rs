@@ -24,9 +24,11 @@ use std::time::Duration;
 
 use comparisons::Comparisons;
 use dtspump_core::connector::names;
-use dtspump_core::crash::{self, Note};
+use dtspump_core::crash::{self, CrashNote};
 use dtspump_core::database::sql::Lexicon;
-use dtspump_core::database::{self, Capabilities, Connection as _, Description, IfMissing, Outcome, RowSink};
+use dtspump_core::database::{
+    self, Capabilities, Connection as _, IfMissing, RowSink, SqlResult, StatementInfo,
+};
 use dtspump_core::error::Error;
 use dtspump_core::files::folder_of;
 use dtspump_core::rows::Cells;
@@ -100,7 +102,7 @@ fn open(path: &Path, file: FileState, cancel: &Arc<AtomicBool>) -> rusqlite::Res
     // Counting memory takes a lock for the whole process at each allocation.
     CONFIGURED.call_once(|| _ = unsafe { ffi::sqlite3_config(ffi::SQLITE_CONFIG_MEMSTATUS, 0) });
     if file != FileState::Missing {
-        crash::note(|| Note::DatabaseFile { path: path.into(), is_new: file == FileState::Made });
+        crash::note(|| CrashNote::DatabaseFile { path: path.into(), is_new: file == FileState::Made });
     }
     // Read-write even for a source, so that the journal of a killed load can be rolled back. A
     // write-protected file opens too.
@@ -194,15 +196,15 @@ impl database::Connection for SqliteSession {
         }
     }
 
-    fn describe(&mut self, sql: &str) -> Outcome<Description> {
+    fn describe(&mut self, sql: &str) -> SqlResult<StatementInfo> {
         let statement = self.attempt()?.prepare_cached(sql).map_err(|error| self.failure(&error))?;
         let column =
             |it: rusqlite::Column<'_>| schema::end_column(it.name(), it.decl_type().unwrap_or_default());
         let columns = statement.columns().map(column).collect();
-        Ok(Description { parameters: statement.parameter_count(), columns, writes: !statement.readonly() })
+        Ok(StatementInfo { parameters: statement.parameter_count(), columns, writes: !statement.readonly() })
     }
 
-    fn run(&mut self, sql: &str, parameters: &[Value<'_>], sink: &mut dyn RowSink) -> Outcome<u64> {
+    fn run(&mut self, sql: &str, parameters: &[Value<'_>], sink: &mut dyn RowSink) -> SqlResult<u64> {
         if self.file == FileState::Missing && self.describe(sql)?.writes {
             self.make_file()?;
         }
@@ -218,7 +220,7 @@ impl database::Connection for SqliteSession {
 }
 
 impl Extractor for SqliteSession {
-    fn isolate_source(&mut self, query: &mut SourceQuery, contention: Contention) -> Outcome<()> {
+    fn isolate_source(&mut self, query: &mut SourceQuery, contention: Contention) -> SqlResult<()> {
         if contention != Contention::None {
             // A reader would block the writer's commits, and might see its rows. The copy declares no types,
             // so that it changes no value.

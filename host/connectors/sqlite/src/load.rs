@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use dtspump_core::database::sql::name_in;
-use dtspump_core::database::{Connection, Failure, Outcome, Table};
+use dtspump_core::database::{Connection, SqlError, SqlResult, Table};
 use dtspump_core::error::Error;
 use dtspump_core::rows::{Encoded, Encoder};
 use dtspump_database::{CellEncoder, Load, Loader, RowStatement, ValueEncoder, statement_row};
@@ -51,14 +51,14 @@ impl Loader for SqliteSession {
         self.command("BEGIN")
     }
 
-    fn insert(&mut self, load: &Load, encoded: &Encoded, rows: Range<usize>) -> Outcome<()> {
+    fn insert(&mut self, load: &Load, encoded: &Encoded, rows: Range<usize>) -> SqlResult<()> {
         if !load.key.is_empty() {
             self.expect_scattered_writes()?;
             return self.upsert(load, &encoded.cells, rows);
         }
         let taken =
             self.inserts.run(self.attempt()?, encoded, rows.clone()).map_err(|it| self.failure(&it))?;
-        if taken == rows.len() { Ok(()) } else { Err(Failure::ignored()) }
+        if taken == rows.len() { Ok(()) } else { Err(SqlError::ignored()) }
     }
 
     // Under a savepoint, each page that changes is first copied to a temporary file.
@@ -77,11 +77,11 @@ impl Loader for SqliteSession {
         encoded: &Encoded,
         rows: Range<usize>,
         affected: &mut [u64],
-    ) -> Outcome<()> {
+    ) -> SqlResult<()> {
         self.expect_scattered_writes()?;
         let mut find_comparisons = |it: &RowStatement| self.find_comparisons(&it.sql, true);
         statements.iter().try_for_each(&mut find_comparisons).map_err(|it| it.in_database(&self.name))?;
-        let prepared = statements.iter().map(|it| self.prepared(&it.sql)).collect::<Outcome<Vec<_>>>();
+        let prepared = statements.iter().map(|it| self.prepared(&it.sql)).collect::<SqlResult<Vec<_>>>();
         let mut prepared = prepared.map_err(|failure| failure.in_database(&self.name))?;
         for row in rows {
             let (choice, values) = statement_row(encoded, row);

@@ -3,9 +3,9 @@
 use std::collections::HashSet;
 
 use dtspump_core::database::sql::quoted;
-use dtspump_core::database::{Catalog, NativeType, Outcome, Table, TableColumn, TableName};
+use dtspump_core::database::{Catalog, NativeType, SqlResult, Table, TableColumn, TableName};
 use dtspump_core::error::Error;
-use dtspump_core::rows::EndColumn;
+use dtspump_core::rows::ColumnSchema;
 use dtspump_package::Located;
 use dtspump_plugin::{DataType, Value};
 use rusqlite::{Connection, OptionalExtension};
@@ -15,7 +15,7 @@ use super::types::{self, DeclaredType, Meaning};
 use super::{LEXICON, SqliteSession};
 
 impl Catalog for SqliteSession {
-    fn declare(&self, column: &EndColumn) -> String {
+    fn declare(&self, column: &ColumnSchema) -> String {
         types::declare(column)
     }
 
@@ -47,16 +47,18 @@ impl Catalog for SqliteSession {
         self.fatal(referrers.find_map(Result::transpose).transpose())
     }
 
-    fn tables_read(&mut self, sql: &str, _parameters: &[Value<'_>], _table: &str) -> Outcome<Vec<String>> {
+    fn tables_read(&mut self, sql: &str, _parameters: &[Value<'_>], _table: &str) -> SqlResult<Vec<String>> {
         let reads = TableAccess::of(&mut self.connection, sql).map_err(|error| self.failure(&error))?.reads;
         Ok(reads.iter().map(|(table, _)| table.to_ascii_lowercase()).collect())
     }
 }
 
-pub fn end_column(name: &str, declaration: &str) -> EndColumn {
+pub fn end_column(name: &str, declaration: &str) -> ColumnSchema {
     match DeclaredType::parse(declaration).meaning {
-        Meaning::Typed(data_type) => EndColumn::new(name, data_type),
-        Meaning::Number | Meaning::Any => EndColumn { untyped: true, ..EndColumn::new(name, DataType::TEXT) },
+        Meaning::Typed(data_type) => ColumnSchema::new(name, data_type),
+        Meaning::Number | Meaning::Any => {
+            ColumnSchema { untyped: true, ..ColumnSchema::new(name, DataType::TEXT) }
+        }
     }
 }
 

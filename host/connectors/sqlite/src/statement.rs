@@ -1,7 +1,7 @@
 //! Binds a statement's parameters and reads its rows.
 
-use dtspump_core::database::{Failure, Outcome, RowSink};
-use dtspump_core::report::{RowError, Side};
+use dtspump_core::database::{RowSink, SqlError, SqlResult};
+use dtspump_core::error::{RowError, Side};
 use dtspump_core::rows::{Cells, RECORD_LIMIT};
 use dtspump_database::has_zone;
 use dtspump_plugin::{DataType, Value};
@@ -78,7 +78,7 @@ impl SqliteSession {
     }
 
     /// Finds out, once for each statement, which of its marks meet columns that have several spellings.
-    pub(super) fn find_comparisons(&mut self, sql: &str, is_thorough: bool) -> Outcome<()> {
+    pub(super) fn find_comparisons(&mut self, sql: &str, is_thorough: bool) -> SqlResult<()> {
         if !self.comparisons.contains_key(sql) {
             if self.comparisons.len() == MOST_PREPARED {
                 self.comparisons.clear();
@@ -92,7 +92,7 @@ impl SqliteSession {
     }
 
     /// The statement in the form that [`Self::find_comparisons`] gave it.
-    pub(super) fn prepared(&self, sql: &str) -> Outcome<(CachedStatement<'_>, Option<&Comparisons>)> {
+    pub(super) fn prepared(&self, sql: &str) -> SqlResult<(CachedStatement<'_>, Option<&Comparisons>)> {
         let comparisons = self.comparisons.get(sql).and_then(Option::as_ref);
         let statement = self.attempt()?.prepare_cached(comparisons.map_or(sql, |it| &it.sql));
         Ok((statement.map_err(|error| self.failure(&error))?, comparisons))
@@ -103,14 +103,14 @@ impl SqliteSession {
         statement: &mut Statement<'_>,
         comparisons: Option<&Comparisons>,
         values: &[Value<'_>],
-    ) -> Outcome<()> {
+    ) -> SqlResult<()> {
         let marks = comparisons.map_or(statement.parameter_count(), |it| it.marks);
         if marks != values.len() {
-            return Err(Failure::wrong_count(marks, values.len()));
+            return Err(SqlError::wrong_count(marks, values.len()));
         }
         let mut buffer = Vec::new();
         for (index, &value) in values.iter().enumerate() {
-            let bound = parameter(value, &mut buffer).map_err(Failure::refused)?;
+            let bound = parameter(value, &mut buffer).map_err(SqlError::refused)?;
             statement
                 .raw_bind_parameter(index + 1, bindable(bound))
                 .and_then(|()| comparisons.map_or(Ok(()), |it| it.bind(statement, index, value, bound)))
@@ -119,7 +119,7 @@ impl SqliteSession {
         Ok(())
     }
 
-    pub(super) fn read_rows(&self, statement: &mut Statement<'_>, sink: &mut dyn RowSink) -> Outcome<()> {
+    pub(super) fn read_rows(&self, statement: &mut Statement<'_>, sink: &mut dyn RowSink) -> SqlResult<()> {
         let conversions = self.copy_conversions.clone().unwrap_or_else(|| conversions(statement));
         sink.start(conversions.len());
         let (mut rows, room) = (statement.raw_query(), &mut Default::default());
@@ -149,7 +149,7 @@ impl SqliteSession {
                     }
                 }
                 if cells.size() - size_before > RECORD_LIMIT {
-                    return Err(Failure::row_too_long());
+                    return Err(SqlError::row_too_long());
                 }
             }
             sink.end_row(fault)?;

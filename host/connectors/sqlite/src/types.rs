@@ -3,7 +3,7 @@
 //! SQLite enforces no types. It only has an affinity for each column, by which it may turn text into a
 //! number and a long number into a float. So the pump does the enforcing.
 
-use dtspump_core::rows::{Content, EndColumn};
+use dtspump_core::rows::{ColumnSchema, Content};
 use dtspump_plugin::DataType;
 
 /// The digits that come back unchanged from a float.
@@ -78,7 +78,7 @@ impl DeclaredType {
 }
 
 /// The declaration for a new column. With `TEXT` in it, SQLite keeps all the digits of a long number.
-pub fn declare(column: &EndColumn) -> String {
+pub fn declare(column: &ColumnSchema) -> String {
     use DataType::*;
     match column.column.data_type {
         _ if column.untyped => String::new(),

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use dtspump_core::database::sql::quoted;
-use dtspump_core::database::{Failure, Outcome};
+use dtspump_core::database::{SqlError, SqlResult};
 use dtspump_core::rows::Cells;
 use dtspump_database::Load;
 use dtspump_plugin::Value;
@@ -148,7 +148,7 @@ fn respelt(
 
 impl SqliteSession {
     /// Upserts rows one at a time, and names the one that is refused.
-    pub(super) fn upsert(&self, load: &Load, cells: &Cells, rows: Range<usize>) -> Outcome<()> {
+    pub(super) fn upsert(&self, load: &Load, cells: &Cells, rows: Range<usize>) -> SqlResult<()> {
         let key = &mut *self.key.borrow_mut();
         let (connection, upsert) = (self.attempt()?, UpsertStatements::new(load, key, self.replaces));
         let mut insert = self.fatal(connection.prepare_cached(&upsert.insert))?;
@@ -172,7 +172,7 @@ impl SqliteSession {
                 None => write(&values),
             };
             if !written.map_err(|error| self.failure(&error).at_row(row))? {
-                return Err(Failure::ignored().at_row(row));
+                return Err(SqlError::ignored().at_row(row));
             }
             for (column, &place) in key.iter_mut().zip(&upsert.places) {
                 self.fatal(column.spellings.iter_mut().try_for_each(|it| it.note(values[place])))?;

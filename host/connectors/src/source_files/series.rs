@@ -6,10 +6,10 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
 use dtspump_core::caller::Listener;
-use dtspump_core::connector::{Context, Decoder, Part, Reader, Source};
+use dtspump_core::connector::{ChunkFile, Context, Decoder, Reader, Source};
 use dtspump_core::error::Error;
 use dtspump_core::mutex::lock;
-use dtspump_core::rows::{Chunk, EndColumn, Names, Slot};
+use dtspump_core::rows::{Chunk, ColumnSchema, NameIndex, Slot};
 use dtspump_package::ResolvedTask;
 use dtspump_plugin::{DataType, Value};
 use dtspump_runtime::variables::Variables;
@@ -70,18 +70,18 @@ pub fn open_source(files: &SourceFiles, context: &Context<'_>) -> Result<Source,
 
 /// The column of `other` for each of `columns`, which are those of the file `first`.
 fn match_columns<'a>(
-    columns: &[(EndColumn, Slot)],
+    columns: &[(ColumnSchema, Slot)],
     first: &str,
     other: &'a Source,
     task: &ResolvedTask,
-) -> Result<Vec<&'a (EndColumn, Slot)>, Error> {
+) -> Result<Vec<&'a (ColumnSchema, Slot)>, Error> {
     let refuse = |difference: String| {
         let message = format!("{} does not have the same columns as {first}: {difference}", other.name);
         Error::from(
             task.source.error(message).help("narrow the pattern, or read that file in a task of its own"),
         )
     };
-    let names = Names::new(other.columns.iter().map(|(column, _)| column.name()));
+    let names = NameIndex::new(other.columns.iter().map(|(column, _)| column.name()));
     let mut unmatched: Vec<_> = other.columns.iter().map(Some).collect();
     let matched = columns.iter().map(|(column, _)| {
         let name = column.name();
@@ -131,19 +131,19 @@ impl Listener for DistinctNotices<'_> {
 /// Reads the files in order, with one open at a time.
 struct SeriesReader {
     files: SourceFiles,
-    columns: Vec<(EndColumn, Slot)>,
+    columns: Vec<(ColumnSchema, Slot)>,
     task: ResolvedTask,
     variables: Variables,
     cancel: Arc<AtomicBool>,
     threads: usize,
     /// The index of the next file to open.
     next: usize,
-    open: Option<(Box<dyn Reader>, Arc<Part>)>,
+    open: Option<(Box<dyn Reader>, Arc<ChunkFile>)>,
     bytes_before: u64,
 }
 
 impl SeriesReader {
-    fn open_next(&mut self) -> Result<(Box<dyn Reader>, Arc<Part>), Error> {
+    fn open_next(&mut self) -> Result<(Box<dyn Reader>, Arc<ChunkFile>), Error> {
         let Self { task, variables, cancel, threads, files, .. } = self;
         let context =
             Context { threads: *threads, ..Context::quiet(crate::CONNECTORS, task, variables, cancel) };
@@ -154,7 +154,7 @@ impl SeriesReader {
         let Source { name, first_line, decoder, reader, .. } = source;
         Ok((
             reader,
-            Arc::new(Part { name, first_line, is_last: self.next == files.files.len(), decoder, slots }),
+            Arc::new(ChunkFile { name, first_line, is_last: self.next == files.files.len(), decoder, slots }),
         ))
     }
 }

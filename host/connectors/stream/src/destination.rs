@@ -6,11 +6,13 @@ use std::sync::Arc;
 use arrow_array::{RecordBatch, RecordBatchOptions};
 use arrow_schema::{DataType as ArrowType, Field, Fields, Schema, TimeUnit};
 use dtspump_core::arrow::{Resolution, with_wide_decimal};
-use dtspump_core::caller::{Refusal, Reply, Request, SourceLink};
-use dtspump_core::connector::{Context, Destination, Durability, Encoder, Shape, Written};
-use dtspump_core::error::Error;
-use dtspump_core::report::{RowError, Side};
-use dtspump_core::rows::{Builders, Encoded, EndColumn, Feed, NO_SOURCE, Names, Origin, Rows, Slot, Syntax};
+use dtspump_core::caller::{Refusal, SourceLink, StreamReply, StreamRequest};
+use dtspump_core::connector::{Context, Destination, Durability, Encoder, Shape, WriteOutcome};
+use dtspump_core::error::{Error, RowError, Side};
+use dtspump_core::rows::{
+    Builders, ColumnMapping, ColumnOrigin, ColumnSchema, Encoded, NO_SOURCE, NameIndex, OutputRows, Slot,
+    Syntax,
+};
 
 use super::Stream;
 
@@ -18,13 +20,13 @@ const SMALLEST_WINDOW: usize = 64;
 
 pub fn open_destination(name: &str, context: &Context<'_>) -> Result<(Shape, Box<dyn Destination>), Error> {
     let place = &context.task.destination;
-    let (stream, reply) = Stream::open(name, "destination", Request::OpenDestination, place, context)?;
-    let Reply::Ready { may_refuse } = reply else { return Err(stream.unexpected(reply)) };
+    let (stream, reply) = Stream::open(name, "destination", StreamRequest::OpenDestination, place, context)?;
+    let StreamReply::Ready { may_refuse } = reply else { return Err(stream.unexpected(reply)) };
     let shape = Shape { name: stream.display_name(), is_typed: true, ..Shape::default() };
     let destination = StreamDestination {
         stream,
         may_refuse,
-        typed: Names::new(context.task.spec.destination.end.types.keys().map(|name| name.as_str())),
+        typed: NameIndex::new(context.task.spec.destination.end.types.keys().map(|name| name.as_str())),
         source: Schema::empty(),
         built: BuiltColumns::default(),
         unsent: Builders::default(),
@@ -40,7 +42,7 @@ struct StreamDestination {
     stream: Stream,
     may_refuse: bool,
     /// The columns to which the package gives a type.
-    typed: Names,
+    typed: NameIndex,
     /// The source's columns, if it is a stream.
     source: Schema,
     built: BuiltColumns,
@@ -57,7 +59,7 @@ struct StreamDestination {
 /// The columns that the engine builds, which are those that are not passed through.
 #[derive(Clone, Default)]
 struct BuiltColumns {
-    feeds: Vec<Feed>,
+    mappings: Vec<ColumnMapping>,
     fields: Fields,
     resolutions: Vec<(usize, Resolution)>,
     /// A column that is passed through and takes no NULL, so that there can be no header or footer row.
@@ -65,16 +67,16 @@ struct BuiltColumns {
 }
 
 impl StreamDestination {
-    fn field_and_link(&self, feed: &Feed, source_names: &Names) -> (Field, SourceLink) {
-        let field = with_wide_decimal(feed.target.to_field(Resolution::Micros));
-        if let Some(column) = self.passed_column(feed) {
+    fn field_and_link(&self, mapping: &ColumnMapping, source_names: &NameIndex) -> (Field, SourceLink) {
+        let field = with_wide_decimal(mapping.target.to_field(Resolution::Micros));
+        if let Some(column) = self.passed_column(mapping) {
             return (field, SourceLink::PassedThrough(column));
         }
         let is_alike = |&column: &usize| {
-            EndColumn::from_field(self.source.field(column))
-                .is_ok_and(|it| it.column.data_type == feed.target.column.data_type)
+            ColumnSchema::from_field(self.source.field(column))
+                .is_ok_and(|it| it.column.data_type == mapping.target.column.data_type)
         };
-        let Some(column) = source_names.find(feed.target.name()).filter(is_alike) else {
+        let Some(column) = source_names.find(mapping.target.name()).filter(is_alike) else {
             return (field, SourceLink::None);
         };
         let data_type = match self.source.field(column).data_type() {
@@ -88,10 +90,12 @@ impl StreamDestination {
         (field.with_data_type(data_type), SourceLink::SameName(column))
     }
 
-    fn passed_column(&self, feed: &Feed) -> Option<usize> {
-        let is_as_it_was = feed.conversion.is_none() && self.typed.find(feed.target.name()).is_none();
-        match feed.origin {
-            Origin::Source(Slot::Array(column)) if is_as_it_was && column < self.source.fields().len() => {
+    fn passed_column(&self, mapping: &ColumnMapping) -> Option<usize> {
+        let is_as_it_was = mapping.conversion.is_none() && self.typed.find(mapping.target.name()).is_none();
+        match mapping.origin {
+            ColumnOrigin::Source(Slot::Array(column))
+                if is_as_it_was && column < self.source.fields().len() =>
+            {
                 Some(column)
             }
             _ => None,
@@ -99,7 +103,7 @@ impl StreamDestination {
     }
 
     fn add(&mut self, encoded: &Encoded, rows: Range<usize>) {
-        self.unsent.append(&self.built.feeds, &encoded.builders, rows.clone());
+        self.unsent.append(&self.built.mappings, &encoded.builders, rows.clone());
         self.unsent_rows += rows.len();
         let runs = encoded.sources[rows.clone()].chunk_by(|&first, &second| first.wrapping_add(1) == second);
         for run in runs.filter(|run| run[0] != NO_SOURCE) {
@@ -125,10 +129,10 @@ impl StreamDestination {
         self.unsent.truncate(0);
         match self
             .stream
-            .ask(Request::Write { built: built.map_err(|cause| self.stream.error(cause))?, sources })?
+            .ask(StreamRequest::Write { built: built.map_err(|cause| self.stream.error(cause))?, sources })?
         {
-            Reply::Done => Ok(None),
-            Reply::Refused(refusal) if self.may_refuse && refusal.row < count => Ok(Some(refusal)),
+            StreamReply::Done => Ok(None),
+            StreamReply::Refused(refusal) if self.may_refuse && refusal.row < count => Ok(Some(refusal)),
             other => Err(self.stream.unexpected(other)),
         }
     }
@@ -139,9 +143,9 @@ impl StreamDestination {
         ))
     }
 
-    fn ask_expecting_done(&self, request: Request) -> Result<(), Error> {
+    fn ask_expecting_done(&self, request: StreamRequest) -> Result<(), Error> {
         match self.stream.ask(request)? {
-            Reply::Done => Ok(()),
+            StreamReply::Done => Ok(()),
             other => Err(self.stream.unexpected(other)),
         }
     }
@@ -152,18 +156,18 @@ impl Destination for StreamDestination {
         self.source = source;
     }
 
-    fn reads(&self, feed: &Feed) -> bool {
-        self.passed_column(feed).is_none()
+    fn reads(&self, mapping: &ColumnMapping) -> bool {
+        self.passed_column(mapping).is_none()
     }
 
-    fn prepare(&mut self, feeds: &[Feed], _: Option<&Syntax>) -> Result<Box<dyn Encoder>, Error> {
-        let source_names = Names::new(self.source.fields().iter().map(|field| field.name().as_str()));
+    fn prepare(&mut self, mappings: &[ColumnMapping], _: Option<&Syntax>) -> Result<Box<dyn Encoder>, Error> {
+        let source_names = NameIndex::new(self.source.fields().iter().map(|field| field.name().as_str()));
         let (fields, links): (Vec<_>, Vec<_>) =
-            feeds.iter().map(|it| self.field_and_link(it, &source_names)).unzip();
+            mappings.iter().map(|it| self.field_and_link(it, &source_names)).unzip();
         let (built, passed): (Vec<_>, Vec<_>) =
-            feeds.iter().zip(&fields).partition(|(feed, _)| self.reads(feed));
+            mappings.iter().zip(&fields).partition(|(mapping, _)| self.reads(mapping));
         self.built = BuiltColumns {
-            feeds: built.iter().map(|(feed, _)| Feed::clone(feed)).collect(),
+            mappings: built.iter().map(|(mapping, _)| ColumnMapping::clone(mapping)).collect(),
             fields: built.iter().map(|(_, field)| Field::clone(field)).collect(),
             resolutions: built
                 .iter()
@@ -175,7 +179,7 @@ impl Destination for StreamDestination {
                 .find(|(_, field)| !field.is_nullable())
                 .map(|(_, field)| field.name().clone()),
         };
-        self.ask_expecting_done(Request::Prepare(Arc::new(Schema::new(fields)), links))?;
+        self.ask_expecting_done(StreamRequest::Prepare(Arc::new(Schema::new(fields)), links))?;
         Ok(Box::new(self.built.clone()))
     }
 
@@ -187,10 +191,10 @@ impl Destination for StreamDestination {
         Durability::Write
     }
 
-    fn write(&mut self, encoded: &Encoded, rows: Range<usize>) -> Result<Written, Error> {
+    fn write(&mut self, encoded: &Encoded, rows: Range<usize>) -> Result<WriteOutcome, Error> {
         if self.mark.is_some() && !self.may_refuse {
             self.add(encoded, rows);
-            return Ok(Written::All);
+            return Ok(WriteOutcome::All);
         }
         let mut start = rows.start;
         let (refused, message) = loop {
@@ -203,7 +207,7 @@ impl Destination for StreamDestination {
             (start, self.window) = (end, self.window.saturating_mul(2));
             if end == rows.end {
                 self.mark = self.mark.map(|_| true);
-                return Ok(Written::All);
+                return Ok(WriteOutcome::All);
             }
         };
         let row = refused - rows.start;
@@ -211,7 +215,11 @@ impl Destination for StreamDestination {
             return Err(self.cannot_take_back(&format!(" ({message})")));
         }
         let error = RowError::new(Side::Destination, message);
-        Ok(if row == 0 { Written::Refused(error, Some(refused)) } else { Written::Before(refused, error) })
+        Ok(if row == 0 {
+            WriteOutcome::Refused(error, Some(refused))
+        } else {
+            WriteOutcome::Before(refused, error)
+        })
     }
 
     fn mark(&mut self) -> Result<(), Error> {
@@ -232,7 +240,7 @@ impl Destination for StreamDestination {
     }
 
     fn finish(&mut self) -> Result<(), Error> {
-        self.ask_expecting_done(Request::Finish)
+        self.ask_expecting_done(StreamRequest::Finish)
     }
 
     fn abandon(&mut self) {}
@@ -244,10 +252,10 @@ fn resolution_of(field: &Field) -> Option<Resolution> {
 }
 
 impl Encoder for BuiltColumns {
-    fn encode(&self, rows: Rows<'_>, first: usize, out: &mut Encoded) -> Result<(), (usize, RowError)> {
+    fn encode(&self, rows: OutputRows<'_>, first: usize, out: &mut Encoded) -> Result<(), (usize, RowError)> {
         if let (Some(column), Some(&NO_SOURCE)) = (&self.required, rows.output.sources.get(first)) {
             return Err((first, RowError::null_in(Side::Destination, column)));
         }
-        out.builders.add_rows(&self.feeds, &self.resolutions, rows, first)
+        out.builders.add_rows(&self.mappings, &self.resolutions, rows, first)
     }
 }

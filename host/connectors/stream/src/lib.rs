@@ -8,7 +8,7 @@ use std::sync::Arc;
 pub use destination::open_destination;
 pub use source::open_source;
 
-use dtspump_core::caller::{Caller, Reply, Request};
+use dtspump_core::caller::{Caller, StreamReply, StreamRequest};
 use dtspump_core::connector::Context;
 use dtspump_core::error::Error;
 use dtspump_package::{Located, Location};
@@ -24,10 +24,10 @@ impl Stream {
     fn open(
         name: &str,
         side: &str,
-        open: fn(String) -> Request,
+        open: fn(String) -> StreamRequest,
         place: &Located<Location>,
         context: &Context<'_>,
-    ) -> Result<(Self, Reply), Error> {
+    ) -> Result<(Self, StreamReply), Error> {
         let unknown = |names: Vec<String>| {
             let error = place.error(format!("this run was given no {side} stream named `{name}`"));
             error
@@ -39,14 +39,14 @@ impl Stream {
             caller: context.caller.ok_or_else(|| unknown(Vec::new()))?.clone(),
         };
         match stream.ask(open(name.to_owned()))? {
-            Reply::Unknown(names) => Err(unknown(names).into()),
+            StreamReply::Unknown(names) => Err(unknown(names).into()),
             reply => Ok((stream, reply)),
         }
     }
 
-    fn ask(&self, request: Request) -> Result<Reply, Error> {
+    fn ask(&self, request: StreamRequest) -> Result<StreamReply, Error> {
         match self.caller.ask(request)? {
-            Reply::Failed(message) => Err(self.error(message)),
+            StreamReply::Failed(message) => Err(self.error(message)),
             reply => Ok(reply),
         }
     }
@@ -56,9 +56,9 @@ impl Stream {
     }
 
     /// The error for a reply that does not fit its request.
-    fn unexpected(&self, reply: Reply) -> Error {
+    fn unexpected(&self, reply: StreamReply) -> Error {
         match reply {
-            Reply::Refused(refusal) => self.error(refusal),
+            StreamReply::Refused(refusal) => self.error(refusal),
             _ => self.error("it gave the wrong kind of reply"),
         }
     }

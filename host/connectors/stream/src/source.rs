@@ -4,10 +4,10 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use arrow_schema::{Field, Schema};
-use dtspump_core::caller::{Reply, Request};
+use dtspump_core::caller::{StreamReply, StreamRequest};
 use dtspump_core::connector::{Context, Reader, Source, names};
 use dtspump_core::error::Error;
-use dtspump_core::rows::{Chunk, EndColumn, Slot};
+use dtspump_core::rows::{Chunk, ColumnSchema, Slot};
 use dtspump_package::Location;
 use dtspump_plugin::DataType;
 use dtspump_text::delimited::typed_source;
@@ -16,8 +16,8 @@ use super::Stream;
 
 pub fn open_source(name: &str, context: &Context<'_>) -> Result<Source, Error> {
     let (place, spec) = (&context.task.source, &context.task.spec.source);
-    let (stream, reply) = Stream::open(name, "source", Request::OpenSource, place, context)?;
-    let Reply::Schema(schema) = reply else { return Err(stream.unexpected(reply)) };
+    let (stream, reply) = Stream::open(name, "source", StreamRequest::OpenSource, place, context)?;
+    let StreamReply::Schema(schema) = reply else { return Err(stream.unexpected(reply)) };
     let name = stream.display_name();
     if schema.fields().is_empty() {
         return Err(place.error(format!("{name} has no columns")).into());
@@ -34,8 +34,8 @@ pub fn open_source(name: &str, context: &Context<'_>) -> Result<Source, Error> {
     let needed = names::needed_columns(&names, spec);
     let column = |&index: &usize| {
         // A column of a type that cannot be read may still be passed through.
-        let unreadable = |_| EndColumn::new(&names[index], DataType::TEXT);
-        (EndColumn::from_field(&fields[index]).unwrap_or_else(unreadable), Slot::Array(index))
+        let unreadable = |_| ColumnSchema::new(&names[index], DataType::TEXT);
+        (ColumnSchema::from_field(&fields[index]).unwrap_or_else(unreadable), Slot::Array(index))
     };
     let columns = Vec::from_iter(needed.iter().map(column));
     let reader = StreamReader { stream, fields, needed: needed.into() };
@@ -56,14 +56,14 @@ impl Reader for StreamReader {
     fn narrow(&mut self, is_read: &dyn Fn(Slot) -> bool) -> Result<(), Error> {
         self.needed = self.needed.iter().copied().filter(|&index| is_read(Slot::Array(index))).collect();
         let readable =
-            self.needed.iter().try_for_each(|&index| EndColumn::from_field(&self.fields[index]).map(drop));
+            self.needed.iter().try_for_each(|&index| ColumnSchema::from_field(&self.fields[index]).map(drop));
         readable.map_err(|cause| self.stream.error(cause))
     }
 
     fn read(&mut self, chunk: &mut Chunk) -> Result<(), Error> {
-        let batch = match self.stream.ask(Request::Read(self.needed.to_vec()))? {
-            Reply::Rows(batch) => batch,
-            Reply::End => {
+        let batch = match self.stream.ask(StreamRequest::Read(self.needed.to_vec()))? {
+            StreamReply::Rows(batch) => batch,
+            StreamReply::End => {
                 chunk.is_last = true;
                 return Ok(());
             }

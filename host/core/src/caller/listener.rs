@@ -3,8 +3,7 @@
 use std::path::Path;
 
 use super::{LogLine, Progress};
-use crate::error::Error;
-use crate::report::RowError;
+use crate::error::{Error, RowError};
 
 /// The engine's end of an `Observer`. Any thread may call it, in source order.
 pub trait Listener: Send + Sync {

@@ -1,17 +1,17 @@
 //! What passes between a run's engine and the thread that called it.
 //!
-//! The two take turns: the engine sends a [`Message`], and waits for its [`CallerResponse`].
+//! The two take turns: the engine sends a [`EngineMessage`], and waits for its [`CallerResponse`].
 
 use dtspump_package::redact::{Redact, redact_all};
 use dtspump_runtime::variables::Secrets;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::{LogLine, Progress, Reply, Request};
-use crate::report::RowError;
+use super::{LogLine, Progress, StreamReply, StreamRequest};
+use crate::error::RowError;
 
 /// Something that has happened in a run, for its observer.
 #[derive(Serialize, Deserialize)]
-pub enum Event {
+pub enum RunEvent {
     TaskStarted(String),
     Notice(String),
     Log(LogLine),
@@ -19,7 +19,7 @@ pub enum Event {
     Progress(Progress),
 }
 
-impl Redact for Event {
+impl Redact for RunEvent {
     fn redact(&mut self, secrets: &Secrets) {
         match self {
             Self::Notice(text) => text.redact(secrets),
@@ -32,13 +32,13 @@ impl Redact for Event {
 
 /// What the engine sends to the calling thread.
 #[derive(Default, Serialize, Deserialize)]
-pub struct Message {
+pub struct EngineMessage {
     /// What has happened since the last message, in order.
-    pub events: Vec<Event>,
+    pub events: Vec<RunEvent>,
     /// No later message is about a source row before this one.
     pub next_row: u64,
     /// What to do after the events.
-    pub request: Option<Request>,
+    pub request: Option<StreamRequest>,
 }
 
 /// What the calling thread answers to each message.
@@ -47,7 +47,7 @@ pub enum CallerResponse {
     Continue,
     /// The observer has stopped the run, or the caller has gone.
     Stop,
-    Reply(Reply),
+    Reply(StreamReply),
 }
 
 /// An error's own JSON is that of a reasons file, which leaves some parts out.

@@ -1,7 +1,7 @@
 //! What a run's engine knows of whoever started it.
 //!
 //! The engine tells a [`Listener`] what happens. A job's listener is a [`Caller`], which sends that as
-//! [`Message`]s to the calling thread, for its [`Observer`]. Requests to the streams travel with them.
+//! [`EngineMessage`]s to the calling thread, for its [`Observer`]. Requests to the streams travel with them.
 
 mod listener;
 mod message;
@@ -10,7 +10,7 @@ mod outbox;
 mod request;
 
 pub use listener::Listener;
-pub use message::{CallerResponse, Event, Message};
+pub use message::{CallerResponse, EngineMessage, RunEvent};
 pub use observer::{Flow, LogLevel, LogLine, Observer, Progress};
 pub use outbox::{Caller, Exchange, Interest};
-pub use request::{ArrowPayload, Refusal, Reply, Request, SourceLink};
+pub use request::{ArrowPayload, Refusal, SourceLink, StreamReply, StreamRequest};

@@ -3,7 +3,7 @@
 pub use dtspump_runtime::log::{LogLevel, LogLine};
 use serde::{Deserialize, Serialize};
 
-use crate::report::RowError;
+use crate::error::RowError;
 
 /// Hears of a run as it goes: DTS's sinks. Calls come in source order, on the thread that runs the
 /// `Job`, and before the rows that they are about are committed.

@@ -6,18 +6,19 @@ use std::time::{Duration, Instant};
 use dtspump_runtime::variables::Secrets;
 use serde::{Deserialize, Serialize};
 
-use super::{CallerResponse, Event, Listener, LogLine, Message, Progress, Reply, Request};
-use crate::error::Error;
+use super::{
+    CallerResponse, EngineMessage, Listener, LogLine, Progress, RunEvent, StreamReply, StreamRequest,
+};
+use crate::error::{Error, RowError};
 use crate::mutex::lock;
 use crate::redact::Redact;
-use crate::report::RowError;
 
 /// Waking the caller costs as much as hundreds of rows do, so events about rows travel together.
 const EVENTS_PER_MESSAGE: usize = 1024;
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(20);
 
 /// Delivers a message, and waits for its answer.
-pub type Exchange = Box<dyn FnMut(Message) -> CallerResponse + Send>;
+pub type Exchange = Box<dyn FnMut(EngineMessage) -> CallerResponse + Send>;
 
 /// Which events the calling thread has a use for. The others are never sent.
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
@@ -39,7 +40,7 @@ pub struct Caller {
 struct Outbox {
     exchange: Exchange,
     secrets: Secrets,
-    unsent: Message,
+    unsent: EngineMessage,
     last_progress: Option<Instant>,
     /// How many rows of the running task have failed.
     rows_failed: u64,
@@ -48,13 +49,13 @@ struct Outbox {
 
 impl Outbox {
     fn send(&mut self) -> CallerResponse {
-        let next = Message { next_row: self.unsent.next_row, ..Message::default() };
+        let next = EngineMessage { next_row: self.unsent.next_row, ..EngineMessage::default() };
         let answer = (self.exchange)(std::mem::replace(&mut self.unsent, next));
         self.is_stopped |= matches!(answer, CallerResponse::Stop);
         answer
     }
 
-    fn add(&mut self, mut event: Event, can_wait: bool) {
+    fn add(&mut self, mut event: RunEvent, can_wait: bool) {
         event.redact(&self.secrets);
         self.unsent.events.push(event);
         if !can_wait || self.unsent.events.len() >= EVENTS_PER_MESSAGE {
@@ -68,7 +69,7 @@ impl Caller {
         let outbox = Outbox {
             exchange,
             secrets,
-            unsent: Message::default(),
+            unsent: EngineMessage::default(),
             last_progress: None,
             rows_failed: 0,
             is_stopped: false,
@@ -81,7 +82,7 @@ impl Caller {
     }
 
     /// Has the caller do something with one of its streams.
-    pub fn ask(&self, request: Request) -> Result<Reply, Error> {
+    pub fn ask(&self, request: StreamRequest) -> Result<StreamReply, Error> {
         let mut outbox = self.outbox();
         outbox.unsent.request = Some(request);
         if let CallerResponse::Reply(reply) = outbox.send() { Ok(reply) } else { Err(Error::Cancelled) }
@@ -92,16 +93,16 @@ impl Listener for Caller {
     fn task_started(&self, name: &str) {
         let mut outbox = self.outbox();
         (outbox.last_progress, outbox.unsent.next_row, outbox.rows_failed) = (None, 0, 0);
-        outbox.add(Event::TaskStarted(name.to_owned()), false);
+        outbox.add(RunEvent::TaskStarted(name.to_owned()), false);
     }
 
     fn notice(&self, text: &str) {
-        self.outbox().add(Event::Notice(text.to_owned()), false);
+        self.outbox().add(RunEvent::Notice(text.to_owned()), false);
     }
 
     fn log(&self, line: &LogLine) {
         if self.interest.wants_log {
-            self.outbox().add(Event::Log(line.clone()), line.row.is_some());
+            self.outbox().add(RunEvent::Log(line.clone()), line.row.is_some());
         }
     }
 
@@ -109,7 +110,7 @@ impl Listener for Caller {
         let mut outbox = self.outbox();
         outbox.rows_failed += 1;
         if outbox.rows_failed <= self.interest.failure_limit {
-            outbox.add(Event::RowFailed(error.clone()), true);
+            outbox.add(RunEvent::RowFailed(error.clone()), true);
         }
     }
 
@@ -120,7 +121,7 @@ impl Listener for Caller {
         if is_due || progress.next_row.is_none() {
             outbox.last_progress = Some(Instant::now());
             let rows_failed = outbox.rows_failed;
-            outbox.add(Event::Progress(Progress { rows_failed, ..progress }), false);
+            outbox.add(RunEvent::Progress(Progress { rows_failed, ..progress }), false);
         }
     }
 

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 /// One task runs at a time, so only the first request to a stream names it.
 #[derive(Serialize, Deserialize)]
-pub enum Request {
+pub enum StreamRequest {
     /// The reply is `Schema` or `Unknown`.
     OpenSource(String),
     /// The next rows of these columns. The reply is `Rows` or `End`.
@@ -42,7 +42,7 @@ pub enum SourceLink {
 }
 
 #[derive(Serialize, Deserialize)]
-pub enum Reply {
+pub enum StreamReply {
     Done,
     /// No stream has that name. These are the names.
     Unknown(Vec<String>),
@@ -73,7 +73,7 @@ pub enum ArrowPayload<'a> {
     Rows(&'a mut RecordBatch),
 }
 
-impl Request {
+impl StreamRequest {
     pub fn payload(&mut self) -> Option<ArrowPayload<'_>> {
         match self {
             Self::Prepare(schema, _) => Some(ArrowPayload::Schema(schema)),
@@ -83,7 +83,7 @@ impl Request {
     }
 }
 
-impl Reply {
+impl StreamReply {
     pub fn payload(&mut self) -> Option<ArrowPayload<'_>> {
         match self {
             Self::Schema(schema) => Some(ArrowPayload::Schema(schema)),

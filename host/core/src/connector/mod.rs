@@ -14,10 +14,10 @@ use dtspump_runtime::variables::Variables;
 
 use crate::caller::{Caller, Listener};
 use crate::database::{Capabilities, IfMissing, Session};
-use crate::error::Error;
-use crate::report::{QueryCounts, RowError};
-use crate::rows::{Chunk, Encoded, EndColumn, Feed, Slot, Syntax};
-pub use crate::rows::{Decoder, Encoder, Part};
+use crate::error::{Error, RowError};
+use crate::report::QueryCounts;
+use crate::rows::{Chunk, ColumnMapping, ColumnSchema, Encoded, Slot, Syntax};
+pub use crate::rows::{ChunkFile, Decoder, Encoder};
 use crate::{database, os};
 
 /// The connectors of this build. The engine reaches them only through this trait.
@@ -109,7 +109,7 @@ pub struct Source {
     /// The source's name, as messages show it.
     pub name: String,
     /// The source's columns, and where its chunks keep each.
-    pub columns: Vec<(EndColumn, Slot)>,
+    pub columns: Vec<(ColumnSchema, Slot)>,
     /// The syntax of the chunks' records, if the source is delimited text.
     pub syntax: Option<Syntax>,
     /// The name of the source's encoding, if it is a text file.
@@ -130,7 +130,7 @@ pub struct Shape {
     /// The destination's name, as messages show it.
     pub name: String,
     /// The columns that the destination has already, and will keep.
-    pub existing: Option<Vec<EndColumn>>,
+    pub existing: Option<Vec<ColumnSchema>>,
     /// The names of further columns, whose values the destination computes itself.
     pub computed: Vec<String>,
     /// The names of existing columns whose values would go nowhere, since no query takes them.
@@ -153,7 +153,7 @@ pub enum Durability {
 }
 
 /// What became of the rows that were given to [`Destination::write`].
-pub enum Written {
+pub enum WriteOutcome {
     All,
     /// Some row was refused, and none was written. The row's index comes too, if it is known.
     Refused(RowError, Option<usize>),
@@ -166,11 +166,15 @@ pub trait Destination: Send {
     /// Learns that the source is a stream with these fields. This is called before `prepare`.
     fn follow_stream(&mut self, _source: arrow_schema::Schema) {}
     /// Whether the destination will ask for a column's values. One stream passes another's columns on unread.
-    fn reads(&self, _feed: &Feed) -> bool {
+    fn reads(&self, _feed: &ColumnMapping) -> bool {
         true
     }
     /// Learns the columns, and how each gets its values. `source` is the syntax of delimited source records.
-    fn prepare(&mut self, feeds: &[Feed], source: Option<&Syntax>) -> Result<Box<dyn Encoder>, Error>;
+    fn prepare(
+        &mut self,
+        mappings: &[ColumnMapping],
+        source: Option<&Syntax>,
+    ) -> Result<Box<dyn Encoder>, Error>;
     /// The statement with which `begin` would make the table, if it would. Ask after `prepare`.
     fn create_table(&self) -> Option<String> {
         None
@@ -195,7 +199,7 @@ pub trait Destination: Send {
     fn remove_refused(&self, _encoded: &mut Encoded, _count: usize) -> Result<Vec<(u32, RowError)>, Error> {
         Ok(Vec::new())
     }
-    fn write(&mut self, encoded: &Encoded, rows: Range<usize>) -> Result<Written, Error>;
+    fn write(&mut self, encoded: &Encoded, rows: Range<usize>) -> Result<WriteOutcome, Error>;
     /// Sets a point to which later writes can be undone. There is one at a time, and no commit passes it.
     fn mark(&mut self) -> Result<(), Error>;
     fn release_mark(&mut self, keep_rows: bool) -> Result<(), Error>;

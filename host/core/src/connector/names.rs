@@ -6,7 +6,7 @@ use dtspump_package::{Located, Location, PackageError, SourceSpec, Task};
 use dtspump_runtime::keys::{COLUMNS, DELIMITER, LINE_END, SELECT, SKIP};
 
 use super::Context;
-use crate::rows::{COLUMN_LIMIT, Names};
+use crate::rows::{COLUMN_LIMIT, NameIndex};
 
 /// The name of a column that has none: `Col001` for the first.
 pub fn numbered(index: usize) -> String {
@@ -109,7 +109,7 @@ pub fn distinct(found: &[String]) -> Vec<String> {
 ///
 /// A file of just these columns suits the task as well as the source does, as its rejects must.
 pub fn needed_columns(names: &[String], spec: &SourceSpec) -> Vec<usize> {
-    let all = Names::new(names.iter().map(String::as_str));
+    let all = NameIndex::new(names.iter().map(String::as_str));
     let named = spec.select.as_ref().filter(|_| spec.end.columns.is_none()).and_then(|select| {
         // A name that is not there is reported later, beside all those that are.
         select.iter().chain(spec.end.types.keys()).map(|name| all.find(name)).collect::<Option<Vec<_>>>()

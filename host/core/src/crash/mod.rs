@@ -21,8 +21,8 @@ use std::{io, process, thread};
 use shared_state::{CallSlot, SharedState};
 
 use crate::report::end_task;
-pub use notes::{Note, keeping_counts, note, note_driver, redact_notes_with};
-pub use shared_state::{Commit, track_calls, track_named_calls};
+pub use notes::{CrashNote, keeping_counts, note, note_driver, redact_notes_with};
+pub use shared_state::{CommitGuard, track_calls, track_named_calls};
 
 use crate::error::Error;
 use crate::os::{self, ProcessExit, SharedMemory};
@@ -108,7 +108,7 @@ impl CrashRecord {
         let mut lines = String::new();
         if !matches!(exit, ProcessExit::TimeLimit(_)) {
             for note in self.notes() {
-                if let Note::DriverLoaded(name) = note {
+                if let CrashNote::DriverLoaded(name) = note {
                     lines += &format!(
                         "\nthe ODBC driver of {name} runs in the same process, and may be at fault; "
                     );

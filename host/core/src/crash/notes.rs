@@ -22,7 +22,7 @@ const MAX_NOTES_BYTES: u64 = 256 << 20;
 
 /// An event that a parent needs in order to report on a dead child, or to undo what it left.
 #[derive(Deserialize, Serialize)]
-pub enum Note {
+pub enum CrashNote {
     TaskStarted(String, TaskKind),
     EndsOpened {
         source: String,
@@ -57,13 +57,13 @@ pub enum Note {
     },
 }
 
-impl Note {
+impl CrashNote {
     pub fn success(task: &TaskReport) -> Self {
         Self::TaskSucceeded { counts: task.counts, seconds: task.seconds, queries: task.queries.clone() }
     }
 }
 
-impl Redact for Note {
+impl Redact for CrashNote {
     /// The other notes are for tidying up, and are never shown.
     fn redact(&mut self, secrets: &Secrets) {
         match self {
@@ -84,11 +84,11 @@ pub fn redact_notes_with(secrets: &Secrets) {
 }
 
 /// Adds to the record, if this process has an active one.
-pub fn note(make: impl FnOnce() -> Note) {
+pub fn note(make: impl FnOnce() -> CrashNote) {
     let Some(record) = ACTIVE_RECORD.get() else { return };
     let (state, mut note) = (record.state(), make());
     SECRETS.get().inspect(|secrets| note.redact(secrets));
-    if matches!(note, Note::TaskStarted(..)) {
+    if matches!(note, CrashNote::TaskStarted(..)) {
         state.set_counts(Counts::default());
     }
     let json = serde_json::to_vec(&note).expect("a note is plain data");
@@ -101,7 +101,7 @@ pub fn note(make: impl FnOnce() -> Note) {
 pub fn note_driver(data_source: &str) {
     static NOTED: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
     if ACTIVE_RECORD.get().is_some() && lock(&NOTED).insert(data_source.to_owned()) {
-        note(|| Note::DriverLoaded(data_source.to_owned()));
+        note(|| CrashNote::DriverLoaded(data_source.to_owned()));
     }
 }
 
@@ -109,7 +109,7 @@ pub fn note_driver(data_source: &str) {
 pub fn keeping_counts<T>(inner_run: impl FnOnce() -> T) -> T {
     let Some(record) = ACTIVE_RECORD.get() else { return inner_run() };
     let outer = record.state().counts();
-    note(|| Note::InnerStarted(outer));
+    note(|| CrashNote::InnerStarted(outer));
     let outcome = inner_run();
     record.state().set_counts(outer);
     outcome
@@ -117,7 +117,7 @@ pub fn keeping_counts<T>(inner_run: impl FnOnce() -> T) -> T {
 
 impl CrashRecord {
     /// All that the child has noted, in order.
-    pub fn notes(&self) -> Vec<Note> {
+    pub fn notes(&self) -> Vec<CrashNote> {
         let length = self.state().notes_length.load(Relaxed).min(MAX_NOTES_BYTES) as usize;
         let json = os::read_range(self.file(), self.notes_start(), length).unwrap_or_default();
         // The last may be cut short. All before it are read even so.
@@ -130,32 +130,32 @@ impl CrashRecord {
         let (mut done, mut inner_runs, mut open) = (Vec::new(), Vec::<Report>::new(), Vec::new());
         for note in self.notes() {
             match (note, open.last_mut()) {
-                (Note::TaskStarted(name, kind), _) => {
+                (CrashNote::TaskStarted(name, kind), _) => {
                     open.push(TaskReport { name, kind, ..TaskReport::default() })
                 }
-                (Note::EndsOpened { source, destination }, Some(task)) => {
+                (CrashNote::EndsOpened { source, destination }, Some(task)) => {
                     (task.source, task.destination) = (source, destination);
                 }
-                (Note::RejectsMade { rows, reasons }, Some(task)) => {
+                (CrashNote::RejectsMade { rows, reasons }, Some(task)) => {
                     (task.rejects, task.reasons) = (Some(rows.into()), Some(reasons.into()));
                 }
-                (Note::Checkpointed, Some(task)) => task.resumable = true,
-                (Note::TaskSucceeded { counts, seconds, queries }, Some(task)) => {
+                (CrashNote::Checkpointed, Some(task)) => task.resumable = true,
+                (CrashNote::TaskSucceeded { counts, seconds, queries }, Some(task)) => {
                     task.resumable = false;
                     task.counts = counts;
                     (task.seconds, task.queries) = (seconds, queries);
                     end_task(task, None);
                     inner_runs.last_mut().map_or(&mut done, |run| &mut run.tasks).extend(open.pop());
                 }
-                (Note::InnerStarted(counts), Some(task)) => {
+                (CrashNote::InnerStarted(counts), Some(task)) => {
                     task.counts = counts;
                     inner_runs.push(Report::default());
                 }
-                (Note::InnerRun(inner), Some(task)) => {
+                (CrashNote::InnerRun(inner), Some(task)) => {
                     inner_runs.pop();
                     add_inner_runs(&mut task.inner, inner);
                 }
-                (Note::InnerTaskFailed, _) => _ = open.pop(),
+                (CrashNote::InnerTaskFailed, _) => _ = open.pop(),
                 _ => {}
             }
         }

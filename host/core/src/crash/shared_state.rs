@@ -62,9 +62,9 @@ fn count_fields(counts: &mut Counts) -> [&mut u64; 7] {
 }
 
 /// A commit that is under way. A crash waits for it, so that the report knows what was committed.
-pub struct Commit(Option<&'static SharedState>);
+pub struct CommitGuard(Option<&'static SharedState>);
 
-impl Commit {
+impl CommitGuard {
     pub fn begin() -> Self {
         let state = active_state();
         if let Some(state) = state {
@@ -83,7 +83,7 @@ impl Commit {
     }
 }
 
-impl Drop for Commit {
+impl Drop for CommitGuard {
     fn drop(&mut self) {
         self.0.inspect(|state| state.is_committing.store(false, SeqCst));
     }

@@ -2,22 +2,21 @@
 
 use dtspump_package::Located;
 
-use crate::error::Error;
-use crate::report::{RowError, Side};
+use crate::error::{Error, RowError, Side};
 use crate::rows::RECORD_LIMIT;
 
-pub type Outcome<T> = Result<T, Failure>;
+pub type SqlResult<T> = Result<T, SqlError>;
 
 #[derive(Debug)]
-pub enum Failure {
+pub enum SqlError {
     /// The database said no to a statement or its values. The session and its transaction can go on.
-    Refused(Refusal),
+    Refused(SqlRefusal),
     /// The task cannot go on.
     Fatal(Error),
 }
 
 #[derive(Debug, Default)]
-pub struct Refusal {
+pub struct SqlRefusal {
     /// The database's own message.
     pub message: String,
     /// The column at fault, if that is known.
@@ -26,8 +25,8 @@ pub struct Refusal {
     pub row: Option<usize>,
 }
 
-impl From<Refusal> for RowError {
-    fn from(refusal: Refusal) -> Self {
+impl From<SqlRefusal> for RowError {
+    fn from(refusal: SqlRefusal) -> Self {
         let mut error =
             Self::new(Side::Destination, format!("the database refused the row: {}", refusal.message));
         error.column = refusal.column;
@@ -35,21 +34,21 @@ impl From<Refusal> for RowError {
     }
 }
 
-impl From<Error> for Failure {
+impl From<Error> for SqlError {
     fn from(error: Error) -> Self {
         Self::Fatal(error)
     }
 }
 
-impl Failure {
+impl SqlError {
     pub fn refused(message: impl Into<String>) -> Self {
-        Self::Refused(Refusal { message: message.into(), ..Refusal::default() })
+        Self::Refused(SqlRefusal { message: message.into(), ..SqlRefusal::default() })
     }
 
     /// Names the row that is at fault, in a call that writes many.
     pub fn at_row(self, row: usize) -> Self {
         match self {
-            Self::Refused(refusal) => Self::Refused(Refusal { row: Some(row), ..refusal }),
+            Self::Refused(refusal) => Self::Refused(SqlRefusal { row: Some(row), ..refusal }),
             fatal => fatal,
         }
     }
@@ -70,7 +69,9 @@ impl Failure {
     /// The task's error, for a statement without which the task cannot go on.
     pub fn in_database(self, database: &str) -> Error {
         match self {
-            Self::Refused(Refusal { message, .. }) => Error::Database { database: database.into(), message },
+            Self::Refused(SqlRefusal { message, .. }) => {
+                Error::Database { database: database.into(), message }
+            }
             Self::Fatal(error) => error,
         }
     }

@@ -15,10 +15,10 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard};
 
 pub use capabilities::Capabilities;
-pub use error::{Failure, Outcome, Refusal};
+pub use error::{SqlError, SqlRefusal, SqlResult};
 pub use parameters::Parameters;
-pub use session::{Catalog, Connection, Description, Session};
-pub use sink::{EachRow, RowSink, WholeResult};
+pub use session::{Catalog, Connection, Session, StatementInfo};
+pub use sink::{BufferedRows, EachRow, RowSink};
 pub use table::{NativeType, Table, TableColumn, TableName};
 pub use values::run_for_values;
 

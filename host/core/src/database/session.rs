@@ -3,17 +3,17 @@
 use dtspump_package::Located;
 use dtspump_plugin::Value;
 
-use super::{Capabilities, Outcome, RowSink, Table, TableName, sql};
+use super::{Capabilities, RowSink, SqlResult, Table, TableName, sql};
 use crate::error::Error;
-use crate::rows::{Cells, EndColumn};
+use crate::rows::{Cells, ColumnSchema};
 
 /// What a statement takes and gives.
-pub struct Description {
+pub struct StatementInfo {
     /// The number of `?` marks.
     pub parameters: usize,
     /// The result's columns, of which a statement that gives no rows has none. An untyped column's `data_type`
     /// means nothing.
-    pub columns: Vec<EndColumn>,
+    pub columns: Vec<ColumnSchema>,
     /// Whether the statement is known to change the database.
     pub writes: bool,
 }
@@ -53,12 +53,12 @@ pub trait Connection {
     }
 
     /// Prepares one statement, and does not run it.
-    fn describe(&mut self, sql: &str) -> Outcome<Description>;
+    fn describe(&mut self, sql: &str) -> SqlResult<StatementInfo>;
 
     /// Runs one statement, streams its rows to `sink`, and gives the number of rows that it changed.
     ///
     /// The statement stays prepared. A refused one leaves the open transaction as it was.
-    fn run(&mut self, sql: &str, parameters: &[Value<'_>], sink: &mut dyn RowSink) -> Outcome<u64>;
+    fn run(&mut self, sql: &str, parameters: &[Value<'_>], sink: &mut dyn RowSink) -> SqlResult<u64>;
 
     /// Runs a statement without which the task cannot go on.
     fn command(&mut self, sql: &str) -> Result<(), Error> {
@@ -74,7 +74,7 @@ pub trait Catalog {
     }
 
     /// The type for a new column.
-    fn declare(&self, column: &EndColumn) -> String;
+    fn declare(&self, column: &ColumnSchema) -> String;
 
     /// The tables and views that a user may mean.
     fn table_names(&mut self) -> Result<Vec<String>, Error>;
@@ -89,5 +89,5 @@ pub trait Catalog {
     /// differ between servers. A schema that is not always known goes last, after a NUL.
     ///
     /// `table` is the one table that the query names, or is empty if that is not known.
-    fn tables_read(&mut self, sql: &str, parameters: &[Value<'_>], table: &str) -> Outcome<Vec<String>>;
+    fn tables_read(&mut self, sql: &str, parameters: &[Value<'_>], table: &str) -> SqlResult<Vec<String>>;
 }

@@ -1,7 +1,7 @@
 //! Where a statement's rows go.
 
-use super::{Failure, Outcome};
-use crate::report::RowError;
+use super::{SqlError, SqlResult};
+use crate::error::RowError;
 use crate::rows::Cells;
 
 const MOST_BYTES: usize = 1 << 30;
@@ -13,7 +13,7 @@ pub trait RowSink {
     /// Where the values of the next row are to be pushed.
     fn cells(&mut self) -> &mut Cells;
     /// Ends the row. `fault` says why a value of it could not be read. An error stops the statement.
-    fn end_row(&mut self, fault: Option<RowError>) -> Outcome<()>;
+    fn end_row(&mut self, fault: Option<RowError>) -> SqlResult<()>;
 }
 
 /// Bare cells are a sink that drops the rows.
@@ -24,7 +24,7 @@ impl RowSink for Cells {
         self
     }
 
-    fn end_row(&mut self, _fault: Option<RowError>) -> Outcome<()> {
+    fn end_row(&mut self, _fault: Option<RowError>) -> SqlResult<()> {
         self.reset(0);
         Ok(())
     }
@@ -36,7 +36,7 @@ pub struct EachRow<F> {
     take: F,
 }
 
-impl<F: FnMut(&Cells, Option<RowError>) -> Outcome<()>> EachRow<F> {
+impl<F: FnMut(&Cells, Option<RowError>) -> SqlResult<()>> EachRow<F> {
     pub fn new(take: F) -> Self {
         Self { row: Cells::default(), take }
     }
@@ -47,7 +47,7 @@ impl<F: FnMut(&Cells, Option<RowError>) -> Outcome<()>> EachRow<F> {
     }
 }
 
-impl<F: FnMut(&Cells, Option<RowError>) -> Outcome<()>> RowSink for EachRow<F> {
+impl<F: FnMut(&Cells, Option<RowError>) -> SqlResult<()>> RowSink for EachRow<F> {
     fn start(&mut self, width: usize) {
         self.row.reset(width);
     }
@@ -56,7 +56,7 @@ impl<F: FnMut(&Cells, Option<RowError>) -> Outcome<()>> RowSink for EachRow<F> {
         &mut self.row
     }
 
-    fn end_row(&mut self, fault: Option<RowError>) -> Outcome<()> {
+    fn end_row(&mut self, fault: Option<RowError>) -> SqlResult<()> {
         let outcome = (self.take)(&self.row, fault);
         self.row.reset(self.row.width());
         outcome
@@ -65,14 +65,14 @@ impl<F: FnMut(&Cells, Option<RowError>) -> Outcome<()>> RowSink for EachRow<F> {
 
 /// A statement's rows, all in memory.
 #[derive(Default)]
-pub struct WholeResult {
+pub struct BufferedRows {
     pub cells: Cells,
     pub len: usize,
     /// Whether the statement failed here, for its size or for a value, and not in the database.
     pub is_refused: bool,
 }
 
-impl RowSink for WholeResult {
+impl RowSink for BufferedRows {
     fn start(&mut self, width: usize) {
         self.cells.reset(width);
         self.len = 0;
@@ -82,14 +82,14 @@ impl RowSink for WholeResult {
         &mut self.cells
     }
 
-    fn end_row(&mut self, fault: Option<RowError>) -> Outcome<()> {
+    fn end_row(&mut self, fault: Option<RowError>) -> SqlResult<()> {
         self.len += 1;
         self.is_refused = fault.is_some() || self.cells.size() > MOST_BYTES;
         if self.cells.size() > MOST_BYTES {
-            return Err(Failure::refused(
+            return Err(SqlError::refused(
                 "the result is past the limit of 1 GiB; make the query a task's source",
             ));
         }
-        fault.map_or(Ok(()), |fault| Err(Failure::refused(fault.to_string())))
+        fault.map_or(Ok(()), |fault| Err(SqlError::refused(fault.to_string())))
     }
 }

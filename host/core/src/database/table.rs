@@ -2,7 +2,7 @@
 
 use dtspump_package::{Located, PackageError};
 
-use crate::rows::EndColumn;
+use crate::rows::ColumnSchema;
 
 #[derive(Clone)]
 pub struct Table {
@@ -23,7 +23,7 @@ impl Table {
 
 #[derive(Clone)]
 pub struct TableColumn {
-    pub end: EndColumn,
+    pub end: ColumnSchema,
     pub native: NativeType,
     pub is_computed: bool,
 }

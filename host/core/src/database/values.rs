@@ -2,17 +2,17 @@
 
 use dtspump_plugin::Value;
 
-use super::{Description, EachRow, Outcome, RowSink, Session};
-use crate::rows::{Content, EndColumn, decimal_of};
+use super::{EachRow, RowSink, Session, SqlResult, StatementInfo};
+use crate::rows::{ColumnSchema, Content, decimal_of};
 
 /// As [`Connection::run`](super::Connection::run), but a number of no fixed size comes as a decimal, if one holds
 /// it. As text, `9` would be greater than `10`.
 pub fn run_for_values(
     session: &mut dyn Session,
-    (sql, description): (&str, &Description),
+    (sql, description): (&str, &StatementInfo),
     parameters: &[Value<'_>],
     sink: &mut dyn RowSink,
-) -> Outcome<u64> {
+) -> SqlResult<u64> {
     let columns = &description.columns;
     if !columns.iter().any(is_number_text) {
         return session.run(sql, parameters, sink);
@@ -39,6 +39,6 @@ pub fn run_for_values(
     Ok(changed)
 }
 
-fn is_number_text(column: &EndColumn) -> bool {
+fn is_number_text(column: &ColumnSchema) -> bool {
     matches!(column.content(), Content::Number(_))
 }

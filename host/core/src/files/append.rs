@@ -14,8 +14,8 @@ use std::time::Duration;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::{StagedFile, folder_of, follow_links, sync_folder};
-use crate::crash::{self, Note};
-use crate::os::{self, Stamp};
+use crate::crash::{self, CrashNote};
+use crate::os::{self, FileStamp};
 
 const BLOCK_BYTES: usize = 1 << 20;
 
@@ -27,7 +27,7 @@ pub struct LockedFile {
     path: PathBuf,
     pub file: File,
     /// The state of the file once the lock was taken and a torn append undone.
-    pub stamp: Stamp,
+    pub stamp: FileStamp,
     /// Whether the lock is held. Some file systems have no locks.
     is_locked: bool,
 }
@@ -52,7 +52,7 @@ impl LockedFile {
             let metadata = file.metadata()?;
             if fs::metadata(&path).is_ok_and(|named| os::is_same_file(&named, &metadata)) {
                 undo_torn_append(&path, &file)?;
-                return Ok(Some(Self { stamp: Stamp::of(&file)?, path, file, is_locked }));
+                return Ok(Some(Self { stamp: FileStamp::of(&file)?, path, file, is_locked }));
             }
             check_cancel(cancel)?;
         }
@@ -60,7 +60,7 @@ impl LockedFile {
 
     /// Whether a program that takes no lock has changed or replaced the file.
     pub fn has_changed(&self) -> bool {
-        Stamp::at(&self.path) != Some(self.stamp)
+        FileStamp::at(&self.path) != Some(self.stamp)
     }
 
     /// Whether [`append`](Self::append) is safe. A hard link would not find the journal, and may be a snapshot.
@@ -70,14 +70,14 @@ impl LockedFile {
 
     /// Adds all of `added`, which `staged` stands for, or none of it.
     pub fn append(&self, staged: StagedFile, mut added: &File, cancel: &AtomicBool) -> io::Result<()> {
-        let (old, added_len) = (Stamp::of(&self.file)?, added.metadata()?.len());
+        let (old, added_len) = (FileStamp::of(&self.file)?, added.metadata()?.len());
         added.seek(io::SeekFrom::End(0))?;
         added.write_all(
             [old.len, old.inode, hash_before(&self.file, old.len)?].map(u64::to_le_bytes).as_flattened(),
         )?;
         added.sync_data()?;
         let journal = journal_path(&self.path);
-        crash::note(|| Note::Append(self.path.as_os_str().into()));
+        crash::note(|| CrashNote::Append(self.path.as_os_str().into()));
         staged.publish_as(added, &journal)?;
         sync_folder(folder_of(&journal));
 
@@ -105,7 +105,7 @@ impl LockedFile {
 fn undo_torn_append(path: &Path, file: &File) -> io::Result<()> {
     let journal = journal_path(path);
     if journal.exists() {
-        let stamp = Stamp::of(file)?;
+        let stamp = FileStamp::of(file)?;
         let len = len_by_journal(&journal, file, stamp)?;
         if len < stamp.len {
             cut(file, len)?;
@@ -133,13 +133,13 @@ pub fn tidy_append(path: &Path) {
 }
 
 /// How `file` stands, and its length without an append that is under way or torn. It takes no lock.
-pub fn committed_len(path: &Path, file: &File) -> io::Result<(Stamp, u64)> {
+pub fn committed_len(path: &Path, file: &File) -> io::Result<(FileStamp, u64)> {
     let journal = journal_path(&follow_links(path)?);
-    let (mut stamp, mut tries) = (Stamp::of(file)?, 1);
+    let (mut stamp, mut tries) = (FileStamp::of(file)?, 1);
     loop {
         let len = len_by_journal(&journal, file, stamp);
         // An append may have ended, and taken its journal away, since the stamp was taken.
-        let later = Stamp::of(file)?;
+        let later = FileStamp::of(file)?;
         if later.len == stamp.len || tries == 8 || len.as_ref().is_ok_and(|&len| len < stamp.len) {
             return Ok((stamp, len?));
         }
@@ -154,7 +154,7 @@ fn journal_path(path: &Path) -> PathBuf {
 }
 
 /// The length of `file`, less a part of the journal at `path` in which it ends.
-fn len_by_journal(path: &Path, file: &File, stamp: Stamp) -> io::Result<u64> {
+fn len_by_journal(path: &Path, file: &File, stamp: FileStamp) -> io::Result<u64> {
     let journal = match path.is_file().then(|| File::open(path)) {
         None => return Ok(stamp.len),
         Some(Err(error)) if error.kind() == ErrorKind::NotFound => return Ok(stamp.len),

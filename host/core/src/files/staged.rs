@@ -8,7 +8,7 @@ use std::sync::{Mutex, MutexGuard};
 use tempfile::{NamedTempFile, TempPath};
 
 use super::{folder_of, follow_links};
-use crate::crash::{self, Note};
+use crate::crash::{self, CrashNote};
 use crate::mutex::lock;
 use crate::os;
 
@@ -53,7 +53,7 @@ impl StagedFile {
                     File::options().read(true).write(true).create_new(true).open(name)
                 })?
                 .into_parts();
-                crash::note(|| Note::TemporaryFile(name.as_os_str().into()));
+                crash::note(|| CrashNote::TemporaryFile(name.as_os_str().into()));
                 unfinished().push(name.to_path_buf());
                 (file, Some(name))
             }

@@ -56,7 +56,7 @@ pub fn write_at(file: &File, bytes: &[u8], offset: u64) -> io::Result<()> {
 
 /// What differs once a file has been written to or replaced.
 #[derive(Clone, Copy, PartialEq)]
-pub struct Stamp {
+pub struct FileStamp {
     pub inode: u64,
     pub len: u64,
     pub modified: (i64, i64),
@@ -64,7 +64,7 @@ pub struct Stamp {
     changed: (i64, i64),
 }
 
-impl Stamp {
+impl FileStamp {
     pub fn of(file: &File) -> io::Result<Self> {
         file.metadata().map(Self::new)
     }

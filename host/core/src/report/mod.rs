@@ -18,7 +18,6 @@ pub use self::inner::{InnerRuns, InnerTally, add_inner_runs, inner_runs_of};
 pub use self::preview::{Mapping, Preview, PreviewColumn, PreviewRow};
 pub use self::wire::{WireError, WireReport};
 use crate::error::{Error, ErrorCode, Failure};
-pub use crate::error::{FailedRow, RowError, RowErrorDetails, Side};
 
 /// How a task or a run ended.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

@@ -6,7 +6,7 @@ use dtspump_plugin::Value;
 use dtspump_runtime::keys::SELECT;
 use dtspump_values::arrow::{ArrayReader, UnreadableColumn, size_of_values};
 
-use crate::report::{RowError, Side};
+use crate::error::{RowError, Side};
 
 /// The columns that a chunk has as Arrow arrays. A value is converted only when something asks for it.
 #[derive(Default)]

@@ -6,8 +6,8 @@ use dtspump_plugin::{DataType, Value};
 use dtspump_runtime::convert::{Rules, convert_in_line};
 use dtspump_values::arrow::{ArrayBuilder, ContentWriter, Resolution};
 
-use super::{Feed, NO_SOURCE, Origin, Rows, Scratch, Slot, fit};
-use crate::report::{RowError, Side};
+use super::{ColumnMapping, ColumnOrigin, NO_SOURCE, OutputRows, Scratch, Slot, fit};
+use crate::error::{RowError, Side};
 use crate::simd::{BLOCK, push_block, whole_block_at};
 
 /// The error has the index of a row that its columns cannot hold.
@@ -39,19 +39,19 @@ impl Builders {
     /// `resolutions` has the time columns whose unit is settled already. A row that such a unit cannot hold fails.
     pub fn add_rows(
         &mut self,
-        feeds: &[Feed],
+        mappings: &[ColumnMapping],
         resolutions: &[(usize, Resolution)],
-        rows: Rows<'_>,
+        rows: OutputRows<'_>,
         first: usize,
     ) -> Added {
-        self.columns.resize_with(feeds.len(), ArrayBuilder::default);
+        self.columns.resize_with(mappings.len(), ArrayBuilder::default);
         let (held, len, mut scratch) = (self.row_count(), rows.output.sources.len(), Scratch::default());
         // Rows go in blocks, a column at a time. A failure wastes the rest of a block, so blocks start small.
         let (mut start, mut block) = (first, 4);
         while start < len {
             let (mut end, mut added) = (len.min(start + block), Ok(()));
-            for (builder, feed) in self.columns.iter_mut().zip(feeds) {
-                if let Err((row, error)) = add_column(builder, rows, start..end, feed, &mut scratch) {
+            for (builder, mapping) in self.columns.iter_mut().zip(mappings) {
+                if let Err((row, error)) = add_column(builder, rows, start..end, mapping, &mut scratch) {
                     (end, added) = (row, Err((row, error)));
                 }
             }
@@ -65,9 +65,9 @@ impl Builders {
                     && let Some((row, cause)) =
                         (start..end).find_map(|row| Some((row, conflict(row, row + 1)?)))
                 {
-                    let value = rows.value(row, &feeds[column], &mut scratch).unwrap_or(Value::Null);
+                    let value = rows.value(row, &mappings[column], &mut scratch).unwrap_or(Value::Null);
                     let error =
-                        feeds[column].refuse(value, format!("{cause}; give the column the type text"));
+                        mappings[column].refuse(value, format!("{cause}; give the column the type text"));
                     (end, added) = (row, Err((row, error)));
                 }
             }
@@ -77,10 +77,10 @@ impl Builders {
         Ok(())
     }
 
-    pub fn append(&mut self, feeds: &[Feed], other: &Self, rows: Range<usize>) {
-        self.columns.resize_with(feeds.len(), ArrayBuilder::default);
-        for ((column, other), feed) in self.columns.iter_mut().zip(&other.columns).zip(feeds) {
-            column.append(other, rows.clone(), feed.target.column.data_type);
+    pub fn append(&mut self, mappings: &[ColumnMapping], other: &Self, rows: Range<usize>) {
+        self.columns.resize_with(mappings.len(), ArrayBuilder::default);
+        for ((column, other), mapping) in self.columns.iter_mut().zip(&other.columns).zip(mappings) {
+            column.append(other, rows.clone(), mapping.target.column.data_type);
         }
     }
 }
@@ -88,26 +88,26 @@ impl Builders {
 /// Adds one destination column's values to its builder.
 fn add_column(
     builder: &mut ArrayBuilder,
-    rows: Rows<'_>,
+    rows: OutputRows<'_>,
     range: Range<usize>,
-    feed: &Feed,
+    mapping: &ColumnMapping,
     scratch: &mut Scratch,
 ) -> Added {
     // The commonest types each get a copy of the loop, with no choice of type left in it.
-    match feed.target.column.data_type {
-        DataType::Text { .. } if !feed.target.content().is_plain() => {
-            add_content(builder, rows, range, feed, scratch)
+    match mapping.target.column.data_type {
+        DataType::Text { .. } if !mapping.target.content().is_plain() => {
+            add_content(builder, rows, range, mapping, scratch)
         }
-        DataType::Int32 => add_as(DataType::Int32, builder, rows, range, feed, scratch),
-        DataType::Int64 => add_as(DataType::Int64, builder, rows, range, feed, scratch),
-        DataType::Float64 => add_as(DataType::Float64, builder, rows, range, feed, scratch),
-        DataType::Date => add_as(DataType::Date, builder, rows, range, feed, scratch),
-        DataType::Timestamp => add_as(DataType::Timestamp, builder, rows, range, feed, scratch),
-        DataType::TEXT => add_as(DataType::TEXT, builder, rows, range, feed, scratch),
+        DataType::Int32 => add_as(DataType::Int32, builder, rows, range, mapping, scratch),
+        DataType::Int64 => add_as(DataType::Int64, builder, rows, range, mapping, scratch),
+        DataType::Float64 => add_as(DataType::Float64, builder, rows, range, mapping, scratch),
+        DataType::Date => add_as(DataType::Date, builder, rows, range, mapping, scratch),
+        DataType::Timestamp => add_as(DataType::Timestamp, builder, rows, range, mapping, scratch),
+        DataType::TEXT => add_as(DataType::TEXT, builder, rows, range, mapping, scratch),
         DataType::Decimal { precision, scale } => {
-            add_as(DataType::Decimal { precision, scale }, builder, rows, range, feed, scratch)
+            add_as(DataType::Decimal { precision, scale }, builder, rows, range, mapping, scratch)
         }
-        _ => range.into_iter().try_for_each(|row| add_value(builder, rows, row, feed, scratch)),
+        _ => range.into_iter().try_for_each(|row| add_value(builder, rows, row, mapping, scratch)),
     }
 }
 
@@ -116,20 +116,20 @@ fn add_column(
 fn add_as(
     data_type: DataType,
     builder: &mut ArrayBuilder,
-    rows: Rows<'_>,
+    rows: OutputRows<'_>,
     range: Range<usize>,
-    feed: &Feed,
+    mapping: &ColumnMapping,
     scratch: &mut Scratch,
 ) -> Added {
-    let same_array = match feed.origin {
-        Origin::Source(Slot::Array(column)) => Some(rows.chunk.arrays.column(column)),
+    let same_array = match mapping.origin {
+        ColumnOrigin::Source(Slot::Array(column)) => Some(rows.chunk.arrays.column(column)),
         _ => None,
     }
     .filter(|array| array.data_type == data_type);
     for row in range {
         let source = rows.output.sources[row];
         if data_type == DataType::TEXT {
-            if let Some((bytes, span)) = rows.text_span(row, feed.origin) {
+            if let Some((bytes, span)) = rows.text_span(row, mapping.origin) {
                 builder.push_text_with(
                     #[inline(always)]
                     |out| match whole_block_at(bytes, span.start).filter(|_| span.len() <= BLOCK) {
@@ -145,8 +145,9 @@ fn add_as(
             builder.push_word(word, data_type);
             continue;
         }
-        let is_added = match (rows.raw_value(row, feed.origin, &mut scratch.unquoted), &feed.conversion) {
-            (Value::Null, _) => feed.target.column.nullable && builder.push(Value::Null, data_type),
+        let is_added = match (rows.raw_value(row, mapping.origin, &mut scratch.unquoted), &mapping.conversion)
+        {
+            (Value::Null, _) => mapping.target.column.nullable && builder.push(Value::Null, data_type),
             (Value::Text(text), Some(rules)) if data_type != DataType::TEXT => {
                 match convert_in_line(Value::Text(text), data_type, rules, &mut scratch.converted) {
                     Ok(value) => builder.push(value, data_type),
@@ -157,7 +158,7 @@ fn add_as(
             (value, Some(_)) => data_type == DataType::TEXT && builder.push(value, data_type),
         };
         if !is_added {
-            add_value(builder, rows, row, feed, scratch)?;
+            add_value(builder, rows, row, mapping, scratch)?;
         }
     }
     Ok(())
@@ -167,15 +168,16 @@ fn add_as(
 #[inline(never)]
 fn add_content(
     builder: &mut ArrayBuilder,
-    rows: Rows<'_>,
+    rows: OutputRows<'_>,
     range: Range<usize>,
-    feed: &Feed,
+    mapping: &ColumnMapping,
     scratch: &mut Scratch,
 ) -> Added {
-    let mut writer = ContentWriter::new(feed.target.to_field(Resolution::Micros), feed.target.content());
+    let mut writer =
+        ContentWriter::new(mapping.target.to_field(Resolution::Micros), mapping.target.content());
     for row in range {
-        let value = rows.value(row, feed, scratch).map_err(|error| (row, error))?;
-        writer.push(value, builder).map_err(|cause| (row, feed.refuse_content(value, &cause)))?;
+        let value = rows.value(row, mapping, scratch).map_err(|error| (row, error))?;
+        writer.push(value, builder).map_err(|cause| (row, mapping.refuse_content(value, &cause)))?;
     }
     Ok(())
 }
@@ -183,25 +185,29 @@ fn add_content(
 #[inline(never)]
 fn add_value(
     builder: &mut ArrayBuilder,
-    rows: Rows<'_>,
+    rows: OutputRows<'_>,
     row: usize,
-    feed: &Feed,
+    mapping: &ColumnMapping,
     scratch: &mut Scratch,
 ) -> Added {
-    let value = rows.value(row, feed, scratch).map_err(|error| (row, error))?;
-    if builder.push(value, feed.target.column.data_type) {
+    let value = rows.value(row, mapping, scratch).map_err(|error| (row, error))?;
+    if builder.push(value, mapping.target.column.data_type) {
         return Ok(());
     }
-    add_converted(builder, value, feed).map_err(|error| (row, error))
+    add_converted(builder, value, mapping).map_err(|error| (row, error))
 }
 
 /// Adds a value that is not of its column's type, as may come from an untyped column.
 #[inline(never)]
-fn add_converted(builder: &mut ArrayBuilder, value: Value<'_>, feed: &Feed) -> Result<(), RowError> {
+fn add_converted(
+    builder: &mut ArrayBuilder,
+    value: Value<'_>,
+    mapping: &ColumnMapping,
+) -> Result<(), RowError> {
     let mut scratch = Vec::new();
-    let converted = fit(value, &feed.target, &Rules::default(), &mut scratch, Side::Destination)?;
-    if builder.push(converted, feed.target.column.data_type) {
+    let converted = fit(value, &mapping.target, &Rules::default(), &mut scratch, Side::Destination)?;
+    if builder.push(converted, mapping.target.column.data_type) {
         return Ok(());
     }
-    Err(feed.refuse(value, "in UTC it is outside the years 1 to 9999; give the column the type text"))
+    Err(mapping.refuse(value, "in UTC it is outside the years 1 to 9999; give the column the type text"))
 }

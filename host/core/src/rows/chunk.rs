@@ -6,8 +6,7 @@ use std::sync::Arc;
 use dtspump_plugin::Value;
 
 use super::{Arrays, Cells, Records};
-use crate::error::Error;
-use crate::report::RowError;
+use crate::error::{Error, RowError};
 use crate::simd::{BLOCK, Block, cut_block, whole_block_at};
 
 /// Where a chunk keeps a source column.
@@ -32,7 +31,7 @@ pub trait Decoder: Send + Sync {
 }
 
 /// The file that a chunk comes from, when its source has several.
-pub struct Part {
+pub struct ChunkFile {
     /// The file's name, as messages show it.
     pub name: String,
     /// The line on which the file's first chunk starts.
@@ -51,7 +50,7 @@ pub struct Chunk {
     /// The rest of the reading, if a reader has put it off.
     pub pending: Option<Pending>,
     /// The file that the chunk comes from, if the source has several.
-    pub part: Option<Arc<Part>>,
+    pub part: Option<Arc<ChunkFile>>,
     /// Whether the source, or that file, ends with this chunk.
     pub is_last: bool,
     /// How many bytes of the source have been read, with this chunk.

@@ -2,7 +2,7 @@
 //!
 //! A source fills a [`Chunk`] with delimited [`Records`], Arrow [`Arrays`] or [`Cells`], whichever it has, and a
 //! column stays in that form until something asks for its values. The transforms add an [`Output`].
-//! A [`Feed`] says where in those two a destination column is found, and the destination's encoder turns them
+//! A [`ColumnMapping`] says where in those two a destination column is found, and the destination's encoder turns them
 //! into [`Encoded`] rows.
 
 mod arrays;
@@ -19,15 +19,15 @@ use arrow_array::new_empty_array;
 use arrow_schema::Field;
 pub use builders::Builders;
 pub use cells::Cells;
-pub use chunk::{Chunk, Decoder, Part, Slot};
+pub use chunk::{Chunk, ChunkFile, Decoder, Slot};
 pub use dtspump_package::content::{Content, Detail, Digits, Item, decimal_of};
 use dtspump_plugin::{Column, DataType};
 pub use dtspump_values::RECORD_LIMIT;
 use dtspump_values::arrow::{ArrayReader, Resolution, UnreadableColumn, content_of, field_for};
-pub use mapping::{Feed, Origin, Rows, Scratch, fit};
-pub use names::Names;
-pub use output::{Encoded, Encoder, Event, EventKind, NO_SOURCE, Output};
-pub use records::{OpenQuote, Positions, QuoteFate, Record, Records, Syntax};
+pub use mapping::{ColumnMapping, ColumnOrigin, OutputRows, Scratch, fit};
+pub use names::NameIndex;
+pub use output::{Encoded, Encoder, NO_SOURCE, Output, RowEvent, RowEventKind};
+pub use records::{OpenQuote, Positions, QuoteOutcome, Record, Records, Syntax};
 
 /// The most columns that either end of a task may have.
 pub const COLUMN_LIMIT: usize = 32_000;
@@ -37,7 +37,7 @@ pub const CHUNK_BYTES: usize = 256 << 10;
 
 /// A column of a source or a destination.
 #[derive(Clone, Debug, PartialEq)]
-pub struct EndColumn {
+pub struct ColumnSchema {
     pub column: Column,
     /// Whether the column holds values of any type. If so, its `data_type` is only what transforms are shown.
     pub untyped: bool,
@@ -46,13 +46,13 @@ pub struct EndColumn {
     pub detail: Detail,
 }
 
-impl From<Column> for EndColumn {
+impl From<Column> for ColumnSchema {
     fn from(column: Column) -> Self {
         Self { column, untyped: false, has_bare_wholes: false, detail: Detail::default() }
     }
 }
 
-impl EndColumn {
+impl ColumnSchema {
     pub fn new(name: impl Into<String>, data_type: DataType) -> Self {
         Column { name: name.into(), data_type, nullable: true }.into()
     }

@@ -5,14 +5,14 @@ use std::collections::HashMap;
 use dtspump_package::{Located, PackageError};
 
 #[derive(Default)]
-pub struct Names {
+pub struct NameIndex {
     names: Vec<String>,
     exact: HashMap<String, usize>,
     /// The index of each name in lower case, or `None` where several names differ only by case.
     folded: HashMap<String, Option<usize>>,
 }
 
-impl Names {
+impl NameIndex {
     pub fn new<'a>(names: impl IntoIterator<Item = &'a str>) -> Self {
         let mut all = Self::default();
         for name in names {

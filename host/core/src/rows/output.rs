@@ -2,10 +2,9 @@
 
 use std::ops::Range;
 
-use super::{Builders, Cells, Rows};
+use super::{Builders, Cells, OutputRows};
 use crate::caller::LogLine;
-use crate::error::Error;
-use crate::report::RowError;
+use crate::error::{Error, RowError};
 
 /// Stands in for the source row of a header or footer row, which has none.
 pub const NO_SOURCE: u32 = u32::MAX;
@@ -22,7 +21,7 @@ pub struct Output {
     /// The source rows that a transform skipped.
     pub skipped: Vec<u32>,
     /// What happened to the source rows, in their order.
-    pub events: Vec<Event>,
+    pub events: Vec<RowEvent>,
     /// The error that ends the task after these rows.
     pub stop: Option<Error>,
 }
@@ -54,17 +53,17 @@ impl Output {
         self.cells.truncate(count);
     }
 
-    pub fn note(&mut self, row: u32, kind: EventKind) {
-        self.events.push(Event { row, kind });
+    pub fn note(&mut self, row: u32, kind: RowEventKind) {
+        self.events.push(RowEvent { row, kind });
     }
 }
 
-pub struct Event {
+pub struct RowEvent {
     pub row: u32,
-    pub kind: EventKind,
+    pub kind: RowEventKind,
 }
 
-pub enum EventKind {
+pub enum RowEventKind {
     Log(LogLine),
     /// A failure phase overturned this error.
     Recovered(RowError),
@@ -119,5 +118,5 @@ pub trait Encoder: Sync {
     }
     /// Adds the rows from `first` on to `out`. It stops at one that cannot be encoded, and gives its index;
     /// `out` may then end in a part of that row.
-    fn encode(&self, rows: Rows<'_>, first: usize, out: &mut Encoded) -> Result<(), (usize, RowError)>;
+    fn encode(&self, rows: OutputRows<'_>, first: usize, out: &mut Encoded) -> Result<(), (usize, RowError)>;
 }

@@ -177,7 +177,7 @@ pub struct Record {
 
 /// What becomes of a quote that is open at the end of a chunk, if there is one.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub enum QuoteFate {
+pub enum QuoteOutcome {
     /// Only later chunks can show whether the quote is closed.
     #[default]
     Unknown,
@@ -194,7 +194,7 @@ pub enum QuoteFate {
 pub struct OpenQuote {
     /// Set while an unfinished record is so long that the reader should look ahead.
     pub is_long: Option<Arc<AtomicBool>>,
-    pub fate: QuoteFate,
+    pub fate: QuoteOutcome,
 }
 
 /// The records of a chunk of text.

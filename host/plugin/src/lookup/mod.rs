@@ -1,21 +1,20 @@
 //! Lookups: statements that a task's transforms run with values of their own.
 
-mod links;
+mod connections;
 mod shared_cache;
 mod statement;
 
 use std::sync::atomic::AtomicUsize;
 use std::sync::{Arc, Mutex, OnceLock};
 
+pub use connections::{ConnectionId, TaskConnections, describe};
 use dtspump_core::caller::Listener;
 use dtspump_core::connector::{Destination, Shape};
-use dtspump_core::database::{Description, Failure, Outcome, RowSink, TableName};
-use dtspump_core::error::Error;
-use dtspump_core::report::RowError;
+use dtspump_core::database::{RowSink, SqlError, SqlResult, StatementInfo, TableName};
+use dtspump_core::error::{Error, RowError};
 use dtspump_core::rows::Cells;
 use dtspump_package::{Located, LookupSpec, ResolvedTask};
 use dtspump_plugin::Value;
-pub use links::{LinkId, Links, describe};
 use shared_cache::SharedCache;
 
 /// One of a task's lookups. Every thread uses the same.
@@ -25,10 +24,10 @@ pub struct Lookup {
     cache: usize,
     /// Whether the lookup runs in the destination's session.
     is_on_destination: bool,
-    links: Links,
-    link: LinkId,
+    links: TaskConnections,
+    link: ConnectionId,
     sql: Located<String>,
-    description: OnceLock<Description>,
+    description: OnceLock<StatementInfo>,
     /// The number of threads that are using the lookup.
     threads: AtomicUsize,
     shared_cache: Mutex<SharedCache>,
@@ -61,10 +60,10 @@ impl RowSink for FirstRow {
         if self.count == 0 { &mut self.first } else { &mut self.rest }
     }
 
-    fn end_row(&mut self, fault: Option<RowError>) -> Outcome<()> {
+    fn end_row(&mut self, fault: Option<RowError>) -> SqlResult<()> {
         self.count += 1;
         self.rest.reset(0);
-        fault.filter(|_| self.count == 1).map_or(Ok(()), |fault| Err(Failure::refused(fault.to_string())))
+        fault.filter(|_| self.count == 1).map_or(Ok(()), |fault| Err(SqlError::refused(fault.to_string())))
     }
 }
 
@@ -74,7 +73,7 @@ impl RowSink for FirstRow {
 pub fn open(
     task: &ResolvedTask,
     (shape, destination): (&Shape, &dyn Destination),
-    links: &Links,
+    links: &TaskConnections,
     follows_unrun_tasks: bool,
     listener: &dyn Listener,
 ) -> Result<Vec<Arc<Lookup>>, Error> {
@@ -115,7 +114,7 @@ pub fn open(
 }
 
 impl Lookup {
-    fn description(&self) -> Result<&Description, Error> {
+    fn description(&self) -> Result<&StatementInfo, Error> {
         if let Some(description) = self.description.get() {
             return Ok(description);
         }
@@ -126,15 +125,15 @@ impl Lookup {
 
     /// Whether the lookup may write, so that the order of its runs may matter.
     pub fn may_write(&self) -> bool {
-        self.description.get().is_none_or(links::may_write)
+        self.description.get().is_none_or(connections::may_write)
     }
 
     /// Runs the lookup. A statement with no `?` marks ignores `keys`.
-    fn run(&self, keys: &[Value<'_>], found: &mut FirstRow) -> Outcome<()> {
+    fn run(&self, keys: &[Value<'_>], found: &mut FirstRow) -> SqlResult<()> {
         let description = self.description()?;
         let keys = if description.parameters == 0 { &[] } else { keys };
         if keys.len() != description.parameters {
-            return Err(Failure::wrong_count(description.parameters, keys.len()));
+            return Err(SqlError::wrong_count(description.parameters, keys.len()));
         }
         found.count = 0;
         let changed = self.links.run(self.link, (&self.sql, description), keys, found)?;

@@ -3,7 +3,7 @@
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, MutexGuard};
 
-use dtspump_core::database::Failure;
+use dtspump_core::database::SqlError;
 use dtspump_core::mutex::lock;
 use dtspump_plugin::Value;
 use dtspump_plugin::com::{ComError, Variant};
@@ -54,8 +54,8 @@ impl LookupStatement {
 
     fn ask(&mut self, keys: &[Value<'_>]) -> Result<(Variant, u64), ComError> {
         self.lookup.run(keys, &mut self.found).map_err(|failure| match failure {
-            Failure::Refused(refusal) => ComError { code: DB_E_ERRORSOCCURRED, message: refusal.message },
-            Failure::Fatal(error) => {
+            SqlError::Refused(refusal) => ComError { code: DB_E_ERRORSOCCURRED, message: refusal.message },
+            SqlError::Fatal(error) => {
                 let message = error.to_string();
                 self.lookup.links.fail(error);
                 ComError { code: E_ABORT, message }

@@ -16,7 +16,7 @@ use dtspump_package::Package;
 use dtspump_runtime::convert::Spelling;
 use dtspump_runtime::variables::Variables;
 
-use crate::lookup::{Links, Lookup};
+use crate::lookup::{Lookup, TaskConnections};
 
 /// A run, as the objects that its transforms create know it.
 pub struct OuterRun {
@@ -41,7 +41,7 @@ pub struct TransformEnvironment {
     /// How the source's text spells numbers and dates.
     pub spelling: Spelling,
     /// The connections on which transforms run SQL.
-    pub links: Links,
+    pub links: TaskConnections,
     /// The task's lookups.
     pub lookups: Vec<Arc<Lookup>>,
     /// The embedding program's own objects.

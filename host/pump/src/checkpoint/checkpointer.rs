@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use dtspump_core::caller::Listener;
 use dtspump_core::connector::{Context, Destination};
-use dtspump_core::crash::{self, Note};
+use dtspump_core::crash::{self, CrashNote};
 use dtspump_core::error::Error;
 use dtspump_core::mutex::lock;
 use dtspump_core::report::InnerTally;
@@ -146,7 +146,7 @@ impl Checkpointer {
             self.is_committed = true;
         }
         if self.is_committed {
-            crash::note(|| Note::Checkpointed);
+            crash::note(|| CrashNote::Checkpointed);
         }
         destination.begin()?;
         self.revision = claim(store, self.revision.as_deref())?;
@@ -229,7 +229,7 @@ impl Checkpointer {
 
     pub fn note_commit(&mut self) {
         if !std::mem::replace(&mut self.is_committed, true) {
-            crash::note(|| Note::Checkpointed);
+            crash::note(|| CrashNote::Checkpointed);
         }
     }
 

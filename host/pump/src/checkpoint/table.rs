@@ -3,10 +3,10 @@
 use std::hash::{BuildHasher, RandomState};
 
 use dtspump_core::database::{
-    CHECKPOINT_TABLE, Capabilities, Failure, Outcome, Session, SharedSession, TableName, WholeResult,
+    BufferedRows, CHECKPOINT_TABLE, Capabilities, Session, SharedSession, SqlError, SqlResult, TableName,
 };
 use dtspump_core::error::Error;
-use dtspump_core::rows::{Cells, EndColumn};
+use dtspump_core::rows::{Cells, ColumnSchema};
 use dtspump_package::{Located, PackageError};
 use dtspump_plugin::{DataType, Value};
 use dtspump_runtime::keys::BATCH_SIZE;
@@ -62,14 +62,14 @@ impl CheckpointTable {
         digest(&format!("{}\0{}\0{source}", self.task, self.target))
     }
 
-    fn run(&self, sql: &str, values: &[&str]) -> Outcome<u64> {
+    fn run(&self, sql: &str, values: &[&str]) -> SqlResult<u64> {
         let values: Vec<_> = values.iter().map(|text| Value::Text(text)).collect();
         self.session.lock().run(&sql.replace("{table}", &self.table), &values, &mut Cells::default())
     }
 
-    fn explain(&self, failure: Failure) -> Error {
+    fn explain(&self, failure: SqlError) -> Error {
         let failure = match failure {
-            Failure::Refused(it) => Failure::refused(format!(
+            SqlError::Refused(it) => SqlError::refused(format!(
                 "cannot keep the checkpoint in {}: {}; with {} none is needed",
                 self.table,
                 it.message,
@@ -96,10 +96,10 @@ impl CheckpointTable {
             return Ok(Vec::new());
         }
         let sql = format!("SELECT id, turn, state, task FROM {} WHERE target = ?", self.table);
-        let mut found = WholeResult::default();
+        let mut found = BufferedRows::default();
         let ran = self.session.lock().run(&sql, &[Value::Text(&self.target)], &mut found);
         match ran {
-            Err(Failure::Refused(_)) if !must_read => return Ok(Vec::new()),
+            Err(SqlError::Refused(_)) if !must_read => return Ok(Vec::new()),
             ran => ran.map_err(|failure| self.explain(failure))?,
         };
         let text = |row, column| match found.cells.get(row, column) {
@@ -123,7 +123,7 @@ impl CheckpointTable {
             if self.target_rows.note_loss(&mut checkpoint)? {
                 let sql = "UPDATE {table} SET state = ? WHERE id = ? AND turn = ?";
                 // A refusal means that the table of checkpoints is another user's.
-                if let Err(Failure::Fatal(error)) =
+                if let Err(SqlError::Fatal(error)) =
                     self.run(sql, &[&checkpoint.to_text(), &other.id, &other.revision])
                 {
                     return Err(error);
@@ -144,7 +144,7 @@ impl CheckpointTable {
             return Ok(());
         }
         let [short, long] = [Some(32), None]
-            .map(|width| self.session.lock().declare(&EndColumn::new("", DataType::Text { width })));
+            .map(|width| self.session.lock().declare(&ColumnSchema::new("", DataType::Text { width })));
         let unless_there = if self.is_transient() { "IF NOT EXISTS " } else { "" };
         let sql = format!(
             "CREATE TABLE {unless_there}{{table}} (id {short} NOT NULL PRIMARY KEY, task {long}, target {short}, \
@@ -186,13 +186,13 @@ impl CheckpointTable {
         self.expect_one(changed).map(|()| revision)
     }
 
-    fn expect_one(&self, changed: Outcome<u64>) -> Result<(), Error> {
-        let has_gone = || matches!(self.run("SELECT id FROM {table}", &[]), Err(Failure::Refused(_)));
+    fn expect_one(&self, changed: SqlResult<u64>) -> Result<(), Error> {
+        let has_gone = || matches!(self.run("SELECT id FROM {table}", &[]), Err(SqlError::Refused(_)));
         match changed {
             Ok(1) => Ok(()),
             Ok(_) => Err(Error::Overtaken),
             // The run that took over has ended, and has dropped the table.
-            Err(Failure::Refused(_)) if self.is_transient() && has_gone() => Err(Error::Overtaken),
+            Err(SqlError::Refused(_)) if self.is_transient() && has_gone() => Err(Error::Overtaken),
             Err(failure) => Err(self.explain(failure)),
         }
     }
@@ -212,15 +212,15 @@ impl CheckpointTable {
             return Ok(());
         }
         match self.run("DELETE FROM {table} WHERE target = ? AND id <> ?", &[&self.target, id]) {
-            Err(Failure::Fatal(error)) => Err(error),
+            Err(SqlError::Fatal(error)) => Err(error),
             // The table is another user's, or has gone.
-            Ok(_) | Err(Failure::Refused(_)) => Ok(()),
+            Ok(_) | Err(SqlError::Refused(_)) => Ok(()),
         }
     }
 
     /// Drops a transient table of checkpoints, if no other checkpoint needs it.
     pub fn tidy(&self) -> Result<(), Error> {
-        let (mut session, mut left) = (self.session.lock(), WholeResult::default());
+        let (mut session, mut left) = (self.session.lock(), BufferedRows::default());
         let sql = format!("SELECT id FROM {}", self.table);
         if self.exists && self.is_transient() && session.run(&sql, &[], &mut left).is_ok() && left.len == 0 {
             session.command(&format!("DROP TABLE {}", self.table))?;

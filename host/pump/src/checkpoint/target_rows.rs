@@ -1,6 +1,6 @@
 //! Tells whether a table can still have the rows that a stopped run committed to it. The check is a count.
 
-use dtspump_core::database::{Failure, SharedSession, Table, WholeResult};
+use dtspump_core::database::{BufferedRows, SharedSession, SqlError, Table};
 use dtspump_core::error::Error;
 use dtspump_package::{Located, Mode, PackageError, Task};
 use dtspump_plugin::{DataType, Value};
@@ -87,7 +87,7 @@ impl TargetRows {
         }
         // The first form spares a large table a whole scan, and not every database has it.
         for rows in [&format!("(SELECT 1 AS one FROM {table} LIMIT {count}) first_rows"), table] {
-            let mut found = WholeResult::default();
+            let mut found = BufferedRows::default();
             match self.session.lock().run(&format!("SELECT count(*) FROM {rows}"), &[], &mut found) {
                 Ok(_) => {
                     let mut scratch = Vec::new();
@@ -95,8 +95,8 @@ impl TargetRows {
                         convert(found.cells.get(0, 0), DataType::UInt64, &Rules::default(), &mut scratch);
                     return Ok(matches!(found, Ok(Value::UInt(found)) if found < count));
                 }
-                Err(Failure::Refused(_)) => {}
-                Err(Failure::Fatal(error)) => return Err(error),
+                Err(SqlError::Refused(_)) => {}
+                Err(SqlError::Fatal(error)) => return Err(error),
             }
         }
         Ok(false)

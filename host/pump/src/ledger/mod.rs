@@ -6,12 +6,12 @@ use std::collections::VecDeque;
 use std::sync::Once;
 
 use dtspump_core::caller::{Listener, LogLevel, LogLine};
-use dtspump_core::connector::{Destination, Durability, Written};
-use dtspump_core::crash::Commit;
-use dtspump_core::error::Error;
-use dtspump_core::report::{Counts, RowError};
-use dtspump_core::rows::{Chunk, Encoded, Event, EventKind, Output};
-use dtspump_plugin_host::lookup::Links;
+use dtspump_core::connector::{Destination, Durability, WriteOutcome};
+use dtspump_core::crash::CommitGuard;
+use dtspump_core::error::{Error, RowError};
+use dtspump_core::report::Counts;
+use dtspump_core::rows::{Chunk, Encoded, Output, RowEvent, RowEventKind};
+use dtspump_plugin_host::lookup::TaskConnections;
 use dtspump_runtime::keys::KEEP_EMPTY_ROWS;
 use dtspump_runtime::variables::Variables;
 
@@ -32,7 +32,7 @@ pub struct Ledger<'a> {
     checkpointer: Option<Checkpointer>,
     /// Whether PreSourceData is running again, in a resumed task.
     is_repeating_header: bool,
-    links: &'a Links,
+    links: &'a TaskConnections,
     variables: &'a Variables,
     listener: &'a dyn Listener,
     limits: Limits,
@@ -56,7 +56,7 @@ struct Unsettled<'a> {
     chunk: &'a Chunk,
     next_row: usize,
     skipped: &'a [u32],
-    events: VecDeque<Event>,
+    events: VecDeque<RowEvent>,
 }
 
 /// The number of encoded rows that come of the source rows before `source_row`.
@@ -69,7 +69,7 @@ impl<'a> Ledger<'a> {
         destination: Box<dyn Destination>,
         rejects: Rejects<'a>,
         checkpointer: Option<Checkpointer>,
-        links: &'a Links,
+        links: &'a TaskConnections,
         variables: &'a Variables,
         listener: &'a dyn Listener,
         limits: Limits,
@@ -127,9 +127,9 @@ impl<'a> Ledger<'a> {
         let mut refusal = None;
         for event in left.events {
             match event.kind {
-                EventKind::Log(line) => self.listener.log(&line),
-                EventKind::Failed(error) => refusal = Some(error),
-                EventKind::Recovered(_) | EventKind::Empty | EventKind::WrittenInParts => {
+                RowEventKind::Log(line) => self.listener.log(&line),
+                RowEventKind::Failed(error) => refusal = Some(error),
+                RowEventKind::Recovered(_) | RowEventKind::Empty | RowEventKind::WrittenInParts => {
                     unreachable!("these end a row")
                 }
             }
@@ -145,7 +145,7 @@ impl<'a> Ledger<'a> {
         let count = rows_before(encoded, output.rows.end);
         let refusals = self.destination.remove_refused(encoded, count)?;
         if !refusals.is_empty() {
-            refusals.into_iter().for_each(|(row, refusal)| output.note(row, EventKind::Failed(refusal)));
+            refusals.into_iter().for_each(|(row, refusal)| output.note(row, RowEventKind::Failed(refusal)));
             output.events.sort_by_key(|event| event.row);
         }
         Ok(())
@@ -173,12 +173,12 @@ impl<'a> Ledger<'a> {
             let mut last_source = encoded.sources[next + length - 1];
             let mut run = next..rows_before(encoded, last_source as usize + 1);
             let written = match culprit.take_if(|(first, _)| *first == next) {
-                Some((_, error)) => Written::Refused(error, None),
+                Some((_, error)) => WriteOutcome::Refused(error, None),
                 None => self.destination.write(encoded, run.clone())?,
             };
             match written {
-                Written::All | Written::Before(..) => {
-                    if let Written::Before(row, error) = written {
+                WriteOutcome::All | WriteOutcome::Before(..) => {
+                    if let WriteOutcome::Before(row, error) = written {
                         (run.end, last_source, culprit) = (row, encoded.sources[row - 1], Some((row, error)));
                     }
                     let sources = &encoded.sources[run.clone()];
@@ -189,12 +189,13 @@ impl<'a> Ledger<'a> {
                         self.run_length = self.run_length.saturating_mul(2);
                     }
                 }
-                Written::Refused(error, _) if encoded.sources[next] == last_source => {
+                WriteOutcome::Refused(error, _) if encoded.sources[next] == last_source => {
                     culprit = None;
                     let after = left.events.partition_point(|event| event.row <= last_source);
-                    left.events.insert(after, Event { row: last_source, kind: EventKind::Failed(error) });
+                    left.events
+                        .insert(after, RowEvent { row: last_source, kind: RowEventKind::Failed(error) });
                 }
-                Written::Refused(error, row) => {
+                WriteOutcome::Refused(error, row) => {
                     culprit = row.map(|row| (rows_before(encoded, encoded.sources[row] as usize), error));
                     // Where rows are named, runs settle at about twice the distance between them.
                     self.run_length = length / 2 + row.map_or(0, |row| row - next);
@@ -218,7 +219,7 @@ impl<'a> Ledger<'a> {
     fn write_part(&mut self, encoded: &Encoded, first: usize) -> Result<Option<RowError>, Error> {
         let before = self.mark_parts()?;
         let rows = first..encoded.sources.len();
-        let Written::Refused(error, _) = self.destination.write(encoded, rows.clone())? else {
+        let WriteOutcome::Refused(error, _) = self.destination.write(encoded, rows.clone())? else {
             self.part_rows = Some(before + rows.len() as u64);
             return Ok(None);
         };
@@ -240,7 +241,7 @@ impl<'a> Ledger<'a> {
         if self.is_repeating_header {
             return Ok(());
         }
-        if let Written::Refused(error, _) = self.destination.write(encoded, 0..1)? {
+        if let WriteOutcome::Refused(error, _) = self.destination.write(encoded, 0..1)? {
             return Err(Error::ExtraRow(error));
         }
         self.take(1);
@@ -259,34 +260,35 @@ impl<'a> Ledger<'a> {
     /// The row whose failure will go past `max_errors`, as far as is known before writing.
     fn fatal_row(&self, left: &Unsettled<'_>) -> Option<usize> {
         let allowed = usize::try_from(self.limits.max_errors.saturating_sub(self.counts.rows_failed)).ok();
-        let mut failures = left.events.iter().filter(|event| matches!(event.kind, EventKind::Failed(_)));
+        let mut failures = left.events.iter().filter(|event| matches!(event.kind, RowEventKind::Failed(_)));
         Some(failures.nth(allowed.filter(|&allowed| allowed < left.events.len())?)?.row as usize)
     }
 
     /// Counts the source rows before `end`, all of whose destination rows have been written or refused.
     fn account(&mut self, left: &mut Unsettled<'_>, end: usize) -> Result<(), Error> {
-        while let Some(Event { row, kind }) = left.events.pop_front_if(|event| (event.row as usize) < end) {
+        while let Some(RowEvent { row, kind }) = left.events.pop_front_if(|event| (event.row as usize) < end)
+        {
             match kind {
-                EventKind::Log(line) => self.listener.log(&line),
-                EventKind::Recovered(error) => {
+                RowEventKind::Log(line) => self.listener.log(&line),
+                RowEventKind::Recovered(error) => {
                     let mut rest = left.events.iter().take_while(|event| event.row == row);
-                    if !rest.any(|event| matches!(event.kind, EventKind::Failed(_))) {
+                    if !rest.any(|event| matches!(event.kind, RowEventKind::Failed(_))) {
                         self.recover(&error, left.chunk.first_row + u64::from(row));
                     }
                 }
-                EventKind::Empty => self.empty_rows_notice.call_once(|| {
+                RowEventKind::Empty => self.empty_rows_notice.call_once(|| {
                     let key = KEEP_EMPTY_ROWS.set_to("true");
                     self.listener.notice(&format!(
                         "rows of only delimiters are skipped; {key} makes them rows of NULLs"
                     ));
                 }),
-                EventKind::WrittenInParts => {
+                RowEventKind::WrittenInParts => {
                     self.destination.release_mark(true)?;
                     let rows = self.part_rows.take().unwrap_or(0);
                     self.take(rows);
                     self.counts.rows_written += 1;
                 }
-                EventKind::Failed(error) => {
+                RowEventKind::Failed(error) => {
                     self.pass(left, row as usize + 1);
                     self.fail(error, left.chunk, row as usize)?;
                 }
@@ -329,7 +331,7 @@ impl<'a> Ledger<'a> {
             return Ok(());
         }
         self.listener.catch_up()?;
-        let commit = Commit::begin();
+        let commit = CommitGuard::begin();
         if self.destination.durability() == Durability::Batch {
             self.commit_with_checkpoint()?;
             self.counts.destination_rows = self.rows_taken;
@@ -361,7 +363,7 @@ impl<'a> Ledger<'a> {
         }
         self.rejects.flush()?;
         self.listener.catch_up()?;
-        let commit = Commit::begin();
+        let commit = CommitGuard::begin();
         self.finish_destination()?;
         self.has_finished = true;
         self.destination.notices().iter().for_each(|notice| self.listener.notice(notice));

@@ -1,7 +1,7 @@
 //! The destination's columns, and who writes each.
 
 use dtspump_core::connector::Shape;
-use dtspump_core::rows::{COLUMN_LIMIT, Content, EndColumn, Feed, Names, Origin, Slot};
+use dtspump_core::rows::{COLUMN_LIMIT, ColumnMapping, ColumnOrigin, ColumnSchema, Content, NameIndex, Slot};
 use dtspump_package::{Located, PackageError, Task, nearest, some_of};
 use dtspump_plugin::{ColumnType, DataType};
 use dtspump_runtime::convert::{Rules, can_convert};
@@ -56,10 +56,10 @@ pub enum ValueOrigin {
 }
 
 pub struct DestinationPlan {
-    /// What feeds each column, in the destination's order. [`Origin::Transform`] counts through `written`, one list after another.
-    pub feeds: Vec<Feed>,
+    /// What feeds each column, in the destination's order. [`ColumnOrigin::Transform`] counts through `written`, one list after another.
+    pub mappings: Vec<ColumnMapping>,
     /// The columns that each transform writes, in its own order.
-    pub written: Vec<Vec<EndColumn>>,
+    pub written: Vec<Vec<ColumnSchema>>,
     pub notices: Vec<String>,
 }
 
@@ -96,9 +96,9 @@ pub fn plan_destination(
         list.iter().for_each(|&(column, _)| is_picked[column] = usage.picks_columns);
     }
 
-    let existing = Names::new(shape.existing.iter().flatten().map(EndColumn::name));
+    let existing = NameIndex::new(shape.existing.iter().flatten().map(ColumnSchema::name));
     let mut reached = vec![false; source.columns.len()];
-    let mut feeds = Vec::new();
+    let mut mappings = Vec::new();
     for (index, name) in names.as_slice().iter().enumerate() {
         let namesake = source.names.find(name);
         let copied = namesake.filter(|_| copy_rest && writers[index].is_none());
@@ -113,43 +113,44 @@ pub fn plan_destination(
         let described = (written.and_then(|it| it.column_type), value_origin);
         let target = planner.target(name, given, existing, described, namesake, copied.is_some());
         let passed = written.and_then(OutputColumn::passed_on);
-        let plain = |target, origin, input| Feed {
+        let plain = |target, origin, input| ColumnMapping {
             target,
             origin,
             conversion: None,
             input,
             is_passed_on: passed.is_some(),
         };
-        feeds.push(match (writers[index], copied) {
+        mappings.push(match (writers[index], copied) {
             (Some((position, _)), _) => {
                 let input = passed.or(only_inputs[index]).or(namesake);
-                plain(target, Origin::Transform(position), input.map(|column| source.raw_slot(column)))
+                plain(target, ColumnOrigin::Transform(position), input.map(|column| source.raw_slot(column)))
             }
             (None, Some(column)) => {
                 reached[column] = !shape.unused.contains(name);
-                planner.copy_feed(column, target, given.is_some())?
+                planner.copy_mapping(column, target, given.is_some())?
             }
-            (None, None) => plain(target, Origin::Nothing, None),
+            (None, None) => plain(target, ColumnOrigin::Nothing, None),
         });
     }
     // A filter may look at a column that goes no further. Beside a column that gets nothing, though, that is
     // likelier to be one column under two names.
     let has_gap = copy_rest
-        && feeds.iter().any(|feed| {
-            feed.origin == Origin::Nothing && !shape.unused.iter().any(|name| name == feed.target.name())
+        && mappings.iter().any(|mapping| {
+            mapping.origin == ColumnOrigin::Nothing
+                && !shape.unused.iter().any(|name| name == mapping.target.name())
         });
     let readers = usages.iter().filter(|usage| !(usage.is_filter() && has_gap));
     readers.flat_map(|usage| &usage.reads).for_each(|&column| reached[column] = true);
 
-    let shown = |target: &EndColumn| {
+    let shown = |target: &ColumnSchema| {
         // A table's own column says whether it holds numbers or text.
         let own = shape.existing.as_ref().zip(existing.find(target.name())).map(|(all, index)| &all[index]);
         target.clone().with_content(own.filter(|it| !it.untyped).unwrap_or(target).content().clone())
     };
     let columns_of =
-        |list: &Vec<(usize, _)>| list.iter().map(|&(index, _)| shown(&feeds[index].target)).collect();
-    let notices = planner.review(&feeds, &names, &reached)?;
-    Ok(DestinationPlan { written: written.iter().map(columns_of).collect(), feeds, notices })
+        |list: &Vec<(usize, _)>| list.iter().map(|&(index, _)| shown(&mappings[index].target)).collect();
+    let notices = planner.review(&mappings, &names, &reached)?;
+    Ok(DestinationPlan { written: written.iter().map(columns_of).collect(), mappings, notices })
 }
 
 struct Planner<'a> {
@@ -168,17 +169,17 @@ impl<'a> Planner<'a> {
         self.usages.iter().flat_map(|usage| usage.writes.iter().flatten())
     }
 
-    fn column_names(&self) -> Result<Names, PackageError> {
+    fn column_names(&self) -> Result<NameIndex, PackageError> {
         let end = &self.task.destination.end;
         let names = match (&self.shape.existing, &end.columns) {
             (Some(existing), listed) => {
-                let all = Names::new(existing.iter().map(EndColumn::name));
+                let all = NameIndex::new(existing.iter().map(ColumnSchema::name));
                 // A file's rows have every column. A table can be given just some.
                 let Some(listed) = listed.as_ref().filter(|_| self.shape.is_typed) else { return Ok(all) };
                 let spelt = |name| Ok(all.as_slice()[all.require(name, &self.shape.name)?].as_str());
-                Names::new(listed.iter().map(spelt).collect::<Result<Vec<_>, PackageError>>()?)
+                NameIndex::new(listed.iter().map(spelt).collect::<Result<Vec<_>, PackageError>>()?)
             }
-            (None, Some(listed)) => Names::new(listed.iter().map(|name| name.as_str())),
+            (None, Some(listed)) => NameIndex::new(listed.iter().map(|name| name.as_str())),
             (None, None) => self.names_that_get_written(),
         };
         match names.as_slice().len() {
@@ -195,14 +196,14 @@ impl<'a> Planner<'a> {
     }
 
     /// The source's names in their order, then new names.
-    fn names_that_get_written(&self) -> Names {
+    fn names_that_get_written(&self) -> NameIndex {
         let takes_the_rest = self.usages.iter().any(|usage| usage.writes.is_none());
         let mut is_written = vec![self.copy_rest || takes_the_rest; self.source.columns.len()];
         for column in self.named_writes().filter_map(|written| self.source.names.find(&written.name)) {
             is_written[column] = true;
         }
         let kept = self.source.names.as_slice().iter().zip(is_written).filter(|(_, is_written)| *is_written);
-        let mut names = Names::new(kept.map(|(name, _)| name.as_str()));
+        let mut names = NameIndex::new(kept.map(|(name, _)| name.as_str()));
         let typed = self.task.destination.end.types.keys().filter(|_| takes_the_rest);
         for name in self.named_writes().map(|written| &written.name).chain(typed) {
             if names.find(name).is_none() {
@@ -212,7 +213,7 @@ impl<'a> Planner<'a> {
         names
     }
 
-    fn written_columns(&self, names: &Names) -> Result<Vec<Vec<WrittenColumn<'a>>>, PackageError> {
+    fn written_columns(&self, names: &NameIndex) -> Result<Vec<Vec<WrittenColumn<'a>>>, PackageError> {
         let mut writers: Vec<Option<&ColumnUsage>> = vec![None; names.as_slice().len()];
         let mut lists = vec![Vec::new(); self.usages.len()];
         let clash = |column: usize, first: &ColumnUsage, second: &ColumnUsage| {
@@ -249,16 +250,16 @@ impl<'a> Planner<'a> {
         &self,
         name: &str,
         given: Option<ColumnType>,
-        existing: Option<&EndColumn>,
+        existing: Option<&ColumnSchema>,
         (described, value_origin): (Option<ColumnType>, ValueOrigin),
         namesake: Option<usize>,
         is_copied: bool,
-    ) -> EndColumn {
+    ) -> ColumnSchema {
         let namesake = namesake.map(|column| &self.source.columns[column].0);
         let mut target = match (described, namesake) {
-            (Some(described), _) => EndColumn::new(name, described.data_type),
-            (None, Some(namesake)) => EndColumn::new(name, namesake.column.data_type),
-            (None, None) => EndColumn::new(name, DataType::TEXT),
+            (Some(described), _) => ColumnSchema::new(name, described.data_type),
+            (None, Some(namesake)) => ColumnSchema::new(name, namesake.column.data_type),
+            (None, None) => ColumnSchema::new(name, DataType::TEXT),
         };
         if let Some(namesake) = namesake.filter(|_| is_copied) {
             target.untyped = namesake.untyped;
@@ -286,26 +287,26 @@ impl<'a> Planner<'a> {
         }
         if let Some(given) = given {
             let nullable = given.nullable && existing.is_none_or(|existing| existing.column.nullable);
-            target = EndColumn::new(name, given.data_type);
+            target = ColumnSchema::new(name, given.data_type);
             target.column.nullable = nullable;
         }
         target
     }
 
-    fn copy_feed(
+    fn copy_mapping(
         &self,
         column: usize,
-        target: EndColumn,
+        target: ColumnSchema,
         has_given_type: bool,
-    ) -> Result<Feed, PackageError> {
+    ) -> Result<ColumnMapping, PackageError> {
         let (found, slot) = &self.source.columns[column];
-        let (origin, input) = (Origin::Source(*slot), Some(self.source.raw_slot(column)));
+        let (origin, input) = (ColumnOrigin::Source(*slot), Some(self.source.raw_slot(column)));
         let (from, to) = (found.column.data_type, target.column.data_type);
         let takes_any_value = target.untyped || !(self.shape.is_typed || has_given_type);
         // A database's cells need not be of the type that their column declares.
         let is_sure_to_fit = from == to && !matches!(slot, Slot::Cell(_));
         if takes_any_value || is_sure_to_fit {
-            return Ok(Feed { target, origin, conversion: None, input, is_passed_on: false });
+            return Ok(ColumnMapping { target, origin, conversion: None, input, is_passed_on: false });
         }
         if !found.untyped && !can_convert(from, to) {
             let message =
@@ -320,18 +321,25 @@ impl<'a> Planner<'a> {
             DataType::Text { .. } => self.source.rules.clone(),
             _ => Rules { spelling: self.shape.spelling.clone(), ..Rules::default() },
         };
-        Ok(Feed { target, origin, conversion: Some(rules), input, is_passed_on: false })
+        Ok(ColumnMapping { target, origin, conversion: Some(rules), input, is_passed_on: false })
     }
 
     /// Refuses to drop a source column unasked, and gives notices of what is left out.
-    fn review(&self, feeds: &[Feed], names: &Names, reached: &[bool]) -> Result<Vec<String>, PackageError> {
+    fn review(
+        &self,
+        mappings: &[ColumnMapping],
+        names: &NameIndex,
+        reached: &[bool],
+    ) -> Result<Vec<String>, PackageError> {
         let (source, shape) = (self.source, self.shape);
-        let computed = Names::new(shape.computed.iter().map(String::as_str));
+        let computed = NameIndex::new(shape.computed.iter().map(String::as_str));
         let left = source.names.as_slice().iter().zip(reached).filter(|(_, reached)| !**reached);
         let (computed, dropped): (Vec<_>, Vec<_>) =
             left.map(|(name, _)| name.as_str()).partition(|name| computed.find(name).is_some());
-        let unwritten =
-            feeds.iter().filter(|feed| feed.origin == Origin::Nothing).map(|feed| feed.target.name());
+        let unwritten = mappings
+            .iter()
+            .filter(|mapping| mapping.origin == ColumnOrigin::Nothing)
+            .map(|mapping| mapping.target.name());
         let unwritten: Vec<_> = unwritten.filter(|name| !shape.unused.iter().any(|it| it == name)).collect();
 
         if shape.existing.is_some() && !dropped.is_empty() {

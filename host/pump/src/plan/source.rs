@@ -3,8 +3,10 @@
 use std::collections::HashSet;
 
 use dtspump_core::connector::Source;
-use dtspump_core::report::{RowError, Side};
-use dtspump_core::rows::{Chunk, Detail, EndColumn, Feed, Names, Origin, Scratch, Slot, fit};
+use dtspump_core::error::{RowError, Side};
+use dtspump_core::rows::{
+    Chunk, ColumnMapping, ColumnOrigin, ColumnSchema, Detail, NameIndex, Scratch, Slot, fit,
+};
 use dtspump_package::{PackageError, SourceSpec};
 use dtspump_plugin::{Column, DataType, Value};
 use dtspump_runtime::convert::Rules;
@@ -15,17 +17,17 @@ const FIRST_MARK: u32 = 0x3F00_0000;
 pub struct SourcePlan {
     /// The source's name, as messages show it.
     pub name: String,
-    pub columns: Vec<(EndColumn, Slot)>,
-    pub names: Names,
+    pub columns: Vec<(ColumnSchema, Slot)>,
+    pub names: NameIndex,
     /// How the source's text is read as other types.
     pub rules: Rules,
     /// For each column of [`Chunk::typed`]: its type, and where the source put it.
-    typed: Vec<(EndColumn, Slot)>,
+    typed: Vec<(ColumnSchema, Slot)>,
 }
 
 impl SourcePlan {
     pub fn new(source: &Source, spec: &SourceSpec) -> Result<Self, PackageError> {
-        let all = Names::new(source.columns.iter().map(|(column, _)| column.name()));
+        let all = NameIndex::new(source.columns.iter().map(|(column, _)| column.name()));
         let mut types = vec![None; source.columns.len()];
         for (name, column_type) in &spec.end.types {
             types[all.require(name, &source.name)?] = Some(**column_type);
@@ -44,14 +46,14 @@ impl SourcePlan {
                 Some(given) => {
                     let column =
                         Column { data_type: given.data_type, nullable: given.nullable, ..found.column };
-                    let column = EndColumn::from(column);
+                    let column = ColumnSchema::from(column);
                     typed.push((column.clone(), slot));
                     (column, Slot::Typed(typed.len() - 1))
                 }
                 None => (found, slot),
             });
         }
-        let names = Names::new(columns.iter().map(|(column, _)| column.name()));
+        let names = NameIndex::new(columns.iter().map(|(column, _)| column.name()));
         Ok(Self {
             name: source.name.clone(),
             names,
@@ -69,14 +71,14 @@ impl SourcePlan {
         }
     }
 
-    pub fn pick(&self, indexes: &[usize]) -> Vec<(EndColumn, Slot)> {
+    pub fn pick(&self, indexes: &[usize]) -> Vec<(ColumnSchema, Slot)> {
         indexes.iter().map(|&index| self.columns[index].clone()).collect()
     }
 
     /// The columns at `indexes`, with a mark for the type of each column that is more than text. `None` if there is no such column.
     ///
     /// Transforms see only types. One that describes a column with a mark passes on the column that has it.
-    pub fn pick_marked(&self, indexes: &[usize]) -> Option<Vec<(EndColumn, Slot)>> {
+    pub fn pick_marked(&self, indexes: &[usize]) -> Option<Vec<(ColumnSchema, Slot)>> {
         let (mut columns, mut has_marks) = (self.pick(indexes), false);
         for ((end, _), &index) in columns.iter_mut().zip(indexes) {
             if matches!(end.column.data_type, DataType::Text { .. }) && end.detail != Detail::default() {
@@ -93,15 +95,15 @@ impl SourcePlan {
         Some(width.checked_sub(FIRST_MARK)? as usize).filter(|&index| index < self.columns.len())
     }
 
-    /// Where the source keeps the columns that `types`, the transforms and these feeds read.
+    /// Where the source keeps the columns that `types`, the transforms and these mappings read.
     pub fn slots_read<'a>(
         &self,
         usages: &[super::ColumnUsage],
-        feeds: impl Iterator<Item = &'a Feed>,
+        mappings: impl Iterator<Item = &'a ColumnMapping>,
     ) -> HashSet<Slot> {
         let transformed = usages.iter().flat_map(|usage| &usage.reads).map(|&index| &self.columns[index]);
-        let copied = feeds.filter_map(|feed| match feed.origin {
-            Origin::Source(slot) => Some(slot),
+        let copied = mappings.filter_map(|mapping| match mapping.origin {
+            ColumnOrigin::Source(slot) => Some(slot),
             _ => None,
         });
         transformed.chain(&self.typed).map(|(_, slot)| *slot).chain(copied).collect()

@@ -9,13 +9,13 @@ use std::sync::{Arc, Mutex};
 
 use dtspump_connectors::SourceFiles;
 use dtspump_core::connector::{Context, Encoder, Source};
-use dtspump_core::error::Error;
+use dtspump_core::error::{Error, RowError};
 use dtspump_core::mutex::lock;
-use dtspump_core::report::{RowError, TaskReport};
-use dtspump_core::rows::{Detail, Encoded, Feed, Names, Origin, Rows, Slot};
+use dtspump_core::report::TaskReport;
+use dtspump_core::rows::{ColumnMapping, ColumnOrigin, Detail, Encoded, NameIndex, OutputRows, Slot};
 use dtspump_package::{Format, MaxErrors, Task};
 use dtspump_plugin::DataType;
-use dtspump_plugin_host::lookup::Links;
+use dtspump_plugin_host::lookup::TaskConnections;
 use dtspump_pump::Pump;
 use dtspump_pump::plan::SourcePlan;
 use tally::{Tally, TallyRules};
@@ -56,26 +56,26 @@ impl<'a> Inference<'a> {
         Ok(is_wanted.then_some(Self { files, to_json }))
     }
 
-    /// Gives a type to each feed that copies untyped text and has one, and lists those.
+    /// Gives a type to each mapping that copies untyped text and has one, and lists those.
     ///
     /// Transforms go on seeing text, and the columns that they write keep the types that they have.
     pub fn apply(
         &self,
-        feeds: &mut [Feed],
+        mappings: &mut [ColumnMapping],
         plan: &SourcePlan,
         context: &Context<'_>,
     ) -> Result<Vec<(String, DataType)>, Error> {
-        let given = Names::new(context.task.spec.destination.end.types.keys().map(|name| name.as_str()));
-        let (feeds, slots): (Vec<_>, Vec<_>) = feeds
+        let given = NameIndex::new(context.task.spec.destination.end.types.keys().map(|name| name.as_str()));
+        let (mappings, slots): (Vec<_>, Vec<_>) = mappings
             .iter_mut()
-            .filter(|feed| given.find(feed.target.name()).is_none())
-            .filter(|feed| self.files.is_some() || feed.target.untyped)
-            .filter_map(|feed| match feed.origin {
-                Origin::Source(slot @ (Slot::Field(_) | Slot::Cell(_))) => Some((feed, slot)),
+            .filter(|mapping| given.find(mapping.target.name()).is_none())
+            .filter(|mapping| self.files.is_some() || mapping.target.untyped)
+            .filter_map(|mapping| match mapping.origin {
+                ColumnOrigin::Source(slot @ (Slot::Field(_) | Slot::Cell(_))) => Some((mapping, slot)),
                 _ => None,
             })
             .unzip();
-        if feeds.is_empty() {
+        if mappings.is_empty() {
             return Ok(Vec::new());
         }
         let has_kinds = context.task.source.format().is_none_or(|format| format == Format::JsonLines);
@@ -84,18 +84,18 @@ impl<'a> Inference<'a> {
         let tallies = self.survey(slots, rules, plan, context)?;
 
         let mut chosen = Vec::new();
-        for (feed, tally) in feeds.into_iter().zip(tallies) {
+        for (mapping, tally) in mappings.into_iter().zip(tallies) {
             if let Some(content) = tally.nested_content() {
-                feed.target.detail.content = content;
+                mapping.target.detail.content = content;
             }
             // An untyped column has a guess from its first rows, which text must replace.
-            let fallback = feed.target.untyped.then_some(DataType::TEXT);
+            let fallback = mapping.target.untyped.then_some(DataType::TEXT);
             let Some(data_type) = tally.best_type(self.to_json).or(fallback) else { continue };
-            (feed.target.column.data_type, feed.target.untyped) = (data_type, false);
-            feed.target.detail = Detail::default();
-            feed.target.has_bare_wholes = tally.has_bare_wholes();
-            feed.conversion = Some(plan.rules.clone());
-            chosen.push((feed.target.name().to_owned(), data_type));
+            (mapping.target.column.data_type, mapping.target.untyped) = (data_type, false);
+            mapping.target.detail = Detail::default();
+            mapping.target.has_bare_wholes = tally.has_bare_wholes();
+            mapping.conversion = Some(plan.rules.clone());
+            chosen.push((mapping.target.name().to_owned(), data_type));
         }
         Ok(chosen)
     }
@@ -128,7 +128,7 @@ impl<'a> Inference<'a> {
             rejects: None,
             last_commit: None,
             checkpointer: None,
-            links: &Links::default(),
+            links: &TaskConnections::default(),
             variables: context.variables,
             has_writing_lookup: false,
             threads: context.threads,
@@ -161,7 +161,7 @@ struct Surveyor {
 }
 
 impl Encoder for Surveyor {
-    fn encode(&self, rows: Rows<'_>, _: usize, _: &mut Encoded) -> Result<(), (usize, RowError)> {
+    fn encode(&self, rows: OutputRows<'_>, _: usize, _: &mut Encoded) -> Result<(), (usize, RowError)> {
         let shared = || lock(&self.tallies);
         let mut tallies = shared().clone();
         let (mut unquoted, mut written) = (String::new(), Vec::new());
@@ -171,7 +171,7 @@ impl Encoder for Surveyor {
                     break;
                 }
                 let value = rows.chunk.value(source as usize, slot, &mut unquoted);
-                tally.add(value, rows.is_json(row, Origin::Source(slot)), &self.rules, &mut written);
+                tally.add(value, rows.is_json(row, ColumnOrigin::Source(slot)), &self.rules, &mut written);
             }
         }
         shared().iter_mut().zip(tallies).for_each(|(all, more)| all.merge(more));

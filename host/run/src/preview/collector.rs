@@ -4,11 +4,11 @@ use std::num::NonZeroU64;
 use std::ops::Range;
 use std::sync::{Arc, Mutex, MutexGuard};
 
-use dtspump_core::connector::{Destination, Durability, Encoder, Written};
-use dtspump_core::error::Error;
+use dtspump_core::connector::{Destination, Durability, Encoder, WriteOutcome};
+use dtspump_core::error::{Error, RowError};
 use dtspump_core::mutex::lock;
-use dtspump_core::report::{PreviewRow, RowError};
-use dtspump_core::rows::{Encoded, Feed, NO_SOURCE, Origin, Rows, Scratch, Syntax};
+use dtspump_core::report::PreviewRow;
+use dtspump_core::rows::{ColumnMapping, ColumnOrigin, Encoded, NO_SOURCE, OutputRows, Scratch, Syntax};
 use dtspump_plugin::Value;
 use dtspump_runtime::convert::{Spelling, write_text};
 
@@ -46,7 +46,7 @@ impl Collector {
 }
 
 impl Destination for Collector {
-    fn prepare(&mut self, _: &[Feed], _: Option<&Syntax>) -> Result<Box<dyn Encoder>, Error> {
+    fn prepare(&mut self, _: &[ColumnMapping], _: Option<&Syntax>) -> Result<Box<dyn Encoder>, Error> {
         unreachable!("it takes the place of a destination that is prepared")
     }
 
@@ -59,8 +59,8 @@ impl Destination for Collector {
     }
 
     /// A full collector is like a pipe whose reader has seen enough.
-    fn write(&mut self, encoded: &Encoded, rows: Range<usize>) -> Result<Written, Error> {
-        let Some(most_rows) = self.most_rows else { return Ok(Written::All) };
+    fn write(&mut self, encoded: &Encoded, rows: Range<usize>) -> Result<WriteOutcome, Error> {
+        let Some(most_rows) = self.most_rows else { return Ok(WriteOutcome::All) };
         let mut collected = self.collected.rows();
         for row in rows {
             if collected.len() == most_rows {
@@ -72,7 +72,7 @@ impl Destination for Collector {
                 cells.map(|cell| if let Value::Text(text) = cell { Some(text.into()) } else { None });
             collected.push(PreviewRow { row, values: values.collect() });
         }
-        Ok(Written::All)
+        Ok(WriteOutcome::All)
     }
 
     fn mark(&mut self) -> Result<(), Error> {
@@ -98,22 +98,22 @@ impl Destination for Collector {
 pub struct TextEncoder {
     /// The encoder of the task's own destination. A row that it cannot encode fails in the preview too.
     real: Box<dyn Encoder>,
-    feeds: Vec<Feed>,
+    mappings: Vec<ColumnMapping>,
     spelling: Spelling,
 }
 
 impl TextEncoder {
-    pub fn new(real: Box<dyn Encoder>, feeds: &[Feed], spelling: &Spelling) -> Self {
-        Self { real, feeds: feeds.to_vec(), spelling: spelling.clone() }
+    pub fn new(real: Box<dyn Encoder>, mappings: &[ColumnMapping], spelling: &Spelling) -> Self {
+        Self { real, mappings: mappings.to_vec(), spelling: spelling.clone() }
     }
 }
 
 impl Encoder for TextEncoder {
     fn cell_count(&self) -> usize {
-        1 + self.feeds.len()
+        1 + self.mappings.len()
     }
 
-    fn encode(&self, rows: Rows<'_>, first: usize, out: &mut Encoded) -> Result<(), (usize, RowError)> {
+    fn encode(&self, rows: OutputRows<'_>, first: usize, out: &mut Encoded) -> Result<(), (usize, RowError)> {
         let mut unused = Encoded::default();
         unused.reset(self.real.cell_count());
         let outcome = self.real.encode(rows, first, &mut unused);
@@ -123,11 +123,11 @@ impl Encoder for TextEncoder {
         for row in first..end {
             let source = Some(rows.output.sources[row]).filter(|&source| source != NO_SOURCE);
             out.cells.push(source.map(|source| rows.chunk.first_row + u64::from(source)).into());
-            for feed in &self.feeds {
-                match rows.value(row, feed, &mut scratch) {
+            for mapping in &self.mappings {
+                match rows.value(row, mapping, &mut scratch) {
                     Ok(Value::Null) => out.cells.push(Value::Null),
                     // The database fills such a column in, also if it is NOT NULL.
-                    Err(_) if feed.origin == Origin::Nothing => out.cells.push(Value::Null),
+                    Err(_) if mapping.origin == ColumnOrigin::Nothing => out.cells.push(Value::Null),
                     Ok(value) => {
                         text.clear();
                         write_text(value, &self.spelling, &mut text);

@@ -10,9 +10,9 @@ use std::sync::Mutex;
 use collector::{Collected, Collector, TextEncoder};
 use dtspump_core::caller::{Listener, LogLine};
 use dtspump_core::connector::Shape;
-use dtspump_core::error::Error;
-use dtspump_core::report::{Mapping, Preview, PreviewColumn, RowError, TaskReport};
-use dtspump_core::rows::{Content, EndColumn, Feed, Origin};
+use dtspump_core::error::{Error, RowError};
+use dtspump_core::report::{Mapping, Preview, PreviewColumn, TaskReport};
+use dtspump_core::rows::{ColumnMapping, ColumnOrigin, ColumnSchema, Content};
 use dtspump_package::{MaxErrors, ResolvedTask, Task};
 use dtspump_plugin_host::TransformColumns;
 use dtspump_pump::Pump;
@@ -25,7 +25,7 @@ const SAMPLE_ROWS: u64 = 10_000;
 pub(crate) struct Planned<'a> {
     pub task: &'a ResolvedTask,
     pub shape: &'a Shape,
-    pub feeds: &'a [Feed],
+    pub mappings: &'a [ColumnMapping],
     /// The name and columns of each transform.
     pub transforms: Vec<(&'a str, &'a TransformColumns)>,
 }
@@ -50,7 +50,7 @@ pub(crate) fn run(
     let outcome = Pump {
         task: &first_rows_of(pump.task, rows),
         destination: Box::new(Collector::new(&collected, rows)),
-        encoder: Box::new(TextEncoder::new(pump.encoder, planned.feeds, &planned.shape.spelling)),
+        encoder: Box::new(TextEncoder::new(pump.encoder, planned.mappings, &planned.shape.spelling)),
         rejects: None,
         last_commit: None,
         threads: 1,
@@ -87,7 +87,7 @@ fn first_rows_of(task: &Task, rows: NonZeroU64) -> Task {
     Task { last_row: last_of(task, rows.get()).into(), max_errors: MaxErrors::Unlimited, ..task.clone() }
 }
 
-fn preview_column(end: &EndColumn) -> PreviewColumn {
+fn preview_column(end: &ColumnSchema) -> PreviewColumn {
     let column_type = match end.content() {
         _ if end.untyped => "any".to_owned(),
         Content::Plain | Content::JsonMember(_) => end.column.column_type().to_string(),
@@ -107,21 +107,21 @@ fn mapping(planned: &Planned<'_>, source: &SourcePlan) -> Vec<Mapping> {
         .flat_map(|transform| std::iter::repeat_n(transform, transform.1.destination.len()))
         .collect();
     let names: HashMap<_, _> = source.columns.iter().map(|(end, slot)| (*slot, end.name())).collect();
-    let of_feed = |feed: &Feed| {
-        let (transform, from) = match feed.origin {
-            Origin::Transform(position) => {
+    let of_mapping = |mapping: &ColumnMapping| {
+        let (transform, from) = match mapping.origin {
+            ColumnOrigin::Transform(position) => {
                 let (name, columns) = writers[position];
                 (
                     Some(name.to_string()),
                     columns.source.iter().map(|(end, _)| end.name().to_owned()).collect(),
                 )
             }
-            Origin::Source(slot) => (None, Vec::from_iter(names.get(&slot).map(ToString::to_string))),
-            Origin::Nothing => (None, Vec::new()),
+            ColumnOrigin::Source(slot) => (None, Vec::from_iter(names.get(&slot).map(ToString::to_string))),
+            ColumnOrigin::Nothing => (None, Vec::new()),
         };
-        Mapping { column: preview_column(&feed.target), transform, from }
+        Mapping { column: preview_column(&mapping.target), transform, from }
     };
-    planned.feeds.iter().map(of_feed).collect()
+    planned.mappings.iter().map(of_mapping).collect()
 }
 
 /// Keeps the failed rows for the preview, and passes the log on.

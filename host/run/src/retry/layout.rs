@@ -7,7 +7,7 @@ use std::path::Path;
 use dtspump_core::connector::Source;
 use dtspump_core::error::Error;
 use dtspump_core::files::rejects::layout_path;
-use dtspump_core::rows::{Detail, EndColumn};
+use dtspump_core::rows::{ColumnSchema, Detail};
 use dtspump_package::content::type_name;
 use dtspump_plugin::DataType;
 use serde::{Deserialize, Serialize};
@@ -41,15 +41,15 @@ fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }
 
-impl From<EndColumn> for LayoutColumn {
-    fn from(EndColumn { column, untyped, detail, .. }: EndColumn) -> Self {
+impl From<ColumnSchema> for LayoutColumn {
+    fn from(ColumnSchema { column, untyped, detail, .. }: ColumnSchema) -> Self {
         Self { name: column.name, data_type: column.data_type, untyped, detail }
     }
 }
 
 impl RejectsLayout {
     pub fn of(source: &Source, inferred_types: Option<&[(String, DataType)]>) -> Self {
-        let column = |(name, data_type): &(String, DataType)| EndColumn::new(name, *data_type).into();
+        let column = |(name, data_type): &(String, DataType)| ColumnSchema::new(name, *data_type).into();
         Self {
             finished: false,
             delimiter: source.syntax.as_ref().filter(|it| !it.skips_blanks).map(|it| it.delimiter.clone()),

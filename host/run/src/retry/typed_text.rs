@@ -1,7 +1,7 @@
 //! Reads the rejects of a database as the database would give them.
 
 use dtspump_core::connector::{Decoder, Source};
-use dtspump_core::rows::{Chunk, Names, Slot};
+use dtspump_core::rows::{Chunk, NameIndex, Slot};
 use dtspump_plugin::{DataType, Value};
 use dtspump_runtime::convert::{Rules, convert};
 
@@ -10,7 +10,7 @@ use super::layout::LayoutColumn;
 /// Gives the columns of a delimited source the types of `columns`. Unlike with `types`, a value that is not of its
 /// type, such as the date `infinity`, stays text for a destination that can take it.
 pub fn apply(mut source: Source, columns: &[LayoutColumn]) -> Source {
-    let names = Names::new(columns.iter().map(|column| column.name.as_str()));
+    let names = NameIndex::new(columns.iter().map(|column| column.name.as_str()));
     let mut fields = Vec::new();
     for (index, (end, slot)) in source.columns.iter_mut().enumerate() {
         end.column.data_type =

@@ -8,8 +8,8 @@ use std::task::Poll;
 use std::time::{Duration, Instant};
 use std::{fs, io};
 
-use dtspump_core::caller::{CallerResponse, Message};
-use dtspump_core::crash::{CrashRecord, Note};
+use dtspump_core::caller::{CallerResponse, EngineMessage};
+use dtspump_core::crash::{CrashNote, CrashRecord};
 use dtspump_core::error::Error;
 use dtspump_core::files::tidy_append;
 use dtspump_core::os::{ChildProcess, ProcessExit};
@@ -43,7 +43,7 @@ impl Isolation {
 pub enum Received<T> {
     Nothing,
     /// The child waits for the answer to this message.
-    Message(Message),
+    Message(EngineMessage),
     /// The work is over. [`Worker::await_exit`] comes next.
     Result(Result<T, Error>),
     /// The child has ended with no result, and what it left unfinished has been undone.
@@ -190,9 +190,9 @@ impl Worker {
         for note in self.record.notes() {
             match note {
                 // It is gone already if it was finished.
-                Note::TemporaryFile(path) => _ = fs::remove_file(path),
-                Note::Append(path) => tidy_append(path.as_ref()),
-                Note::DatabaseFile { path, is_new } => {
+                CrashNote::TemporaryFile(path) => _ = fs::remove_file(path),
+                CrashNote::Append(path) => tidy_append(path.as_ref()),
+                CrashNote::DatabaseFile { path, is_new } => {
                     dtspump_connectors::recover_database(path.as_ref(), is_new)
                 }
                 _ => {}

@@ -5,7 +5,7 @@
 use std::collections::BTreeMap;
 use std::io::{self, Read, Write};
 
-use dtspump_core::caller::{ArrowPayload, CallerResponse, Message};
+use dtspump_core::caller::{ArrowPayload, CallerResponse, EngineMessage};
 use dtspump_core::os::InheritedStreams;
 use dtspump_core::report::WireError;
 use serde::de::DeserializeOwned;
@@ -29,7 +29,7 @@ pub enum ToChild {
 pub enum ToParent {
     /// The child has taken its assignment.
     Started,
-    Message(Message),
+    Message(EngineMessage),
     Finished(Result<serde_json::Value, WireError>),
 }
 

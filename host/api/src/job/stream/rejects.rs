@@ -5,8 +5,7 @@ use std::sync::Arc;
 use arrow_array::{ArrayRef, Int64Array, RecordBatch, StringArray, UInt32Array};
 use arrow_schema::{DataType, Field, SchemaRef};
 use arrow_select::take::take;
-use dtspump_core::error::failed_value;
-use dtspump_core::report::{FailedRow, RowError};
+use dtspump_core::error::{FailedRow, RowError, failed_value};
 use dtspump_core::rows::Arrays;
 
 use super::pandas::schema_after;

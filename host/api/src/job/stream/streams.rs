@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use arrow_array::RecordBatch;
-use dtspump_core::caller::{Event, Message, Refusal, Reply, Request};
+use dtspump_core::caller::{EngineMessage, Refusal, RunEvent, StreamReply, StreamRequest};
 use dtspump_core::error::Error;
 use dtspump_core::report::{Report, end_task};
 
@@ -85,9 +85,9 @@ impl TaskStreams<'_> {
 impl<'a> Streams<'a> {
     /// Keeps the failed rows that a message reports, and says whether the run may go on. With `wants_rows`, each
     /// error gets its row's values.
-    pub fn on_message(&mut self, message: &mut Message, wants_rows: bool) -> bool {
+    pub fn on_message(&mut self, message: &mut EngineMessage, wants_rows: bool) -> bool {
         let mut outcome = self.keep_failed_rows(&mut message.events, wants_rows);
-        if message.events.iter().any(|event| matches!(event, Event::TaskStarted(_))) {
+        if message.events.iter().any(|event| matches!(event, RunEvent::TaskStarted(_))) {
             outcome = outcome.and_then(|()| self.end_task());
         }
         self.task.source.iter_mut().for_each(|source| source.release_before(message.next_row));
@@ -95,11 +95,11 @@ impl<'a> Streams<'a> {
         self.failure.is_none()
     }
 
-    fn keep_failed_rows(&mut self, events: &mut [Event], wants_rows: bool) -> Result<(), StreamError> {
+    fn keep_failed_rows(&mut self, events: &mut [RunEvent], wants_rows: bool) -> Result<(), StreamError> {
         let TaskStreams { source: Some(source), rejects, .. } = &mut self.task else { return Ok(()) };
         let mut errors = Vec::new();
         for event in events {
-            let Event::RowFailed(error) = event else { continue };
+            let RunEvent::RowFailed(error) = event else { continue };
             if wants_rows && error.keeps_row {
                 error.failed_row = Some(failed_row(error.row, source)?);
             }
@@ -156,33 +156,33 @@ impl<'a> Streams<'a> {
         self.task.unpulled.take()
     }
 
-    pub fn serve(&mut self, request: Request) -> Reply {
+    pub fn serve(&mut self, request: StreamRequest) -> StreamReply {
         self.try_serve(request).unwrap_or_else(|cause| match cause.downcast::<Refusal>() {
-            Ok(refusal) => Reply::Refused(*refusal),
-            Err(cause) => Reply::Failed(cause.to_string()),
+            Ok(refusal) => StreamReply::Refused(*refusal),
+            Err(cause) => StreamReply::Failed(cause.to_string()),
         })
     }
 
-    fn try_serve(&mut self, request: Request) -> Result<Reply, StreamError> {
+    fn try_serve(&mut self, request: StreamRequest) -> Result<StreamReply, StreamError> {
         let task = &mut self.task;
         match request {
-            Request::OpenSource(name) => {
+            StreamRequest::OpenSource(name) => {
                 let Some(given) = self.sources.remove(&name) else { return Ok(unknown(&self.sources)) };
                 let source = task.source.insert(SourceStream::new(given));
                 task.rejects =
                     self.rejects.remove(&name).map(|it| RejectsStream::new(it, source)).transpose()?;
                 task.source_name = name;
-                return Ok(Reply::Schema(source.plain.clone()));
+                return Ok(StreamReply::Schema(source.plain.clone()));
             }
-            Request::Read(columns) => {
+            StreamRequest::Read(columns) => {
                 return task
                     .source
                     .as_mut()
                     .ok_or(NOT_OPEN)?
                     .read(&columns)
-                    .map(|rows| rows.map_or(Reply::End, Reply::Rows));
+                    .map(|rows| rows.map_or(StreamReply::End, StreamReply::Rows));
             }
-            Request::OpenDestination(name) => {
+            StreamRequest::OpenDestination(name) => {
                 // Type inference looks at the destination before the task itself does.
                 if task.destination_name.as_ref() != Some(&name) {
                     let Some(sink) = self.destinations.remove(&name) else {
@@ -190,9 +190,9 @@ impl<'a> Streams<'a> {
                     };
                     (task.sink, task.destination_name) = (sink, Some(name));
                 }
-                return Ok(Reply::Ready { may_refuse: task.may_refuse() });
+                return Ok(StreamReply::Ready { may_refuse: task.may_refuse() });
             }
-            Request::Prepare(plain, kin) => {
+            StreamRequest::Prepare(plain, kin) => {
                 let schema =
                     &task.assembler.insert(BatchAssembler::new(&plain, kin, task.source.as_ref())?).schema;
                 match &mut task.sink {
@@ -200,14 +200,14 @@ impl<'a> Streams<'a> {
                     None => self.pulled_schema = Some(schema.clone()),
                 }
             }
-            Request::Write { built, sources } if task.may_refuse() => task.write(&built, &sources)?,
-            Request::Write { built, sources } => task.undelivered = Some((built, sources)),
-            Request::Finish => task.finish()?,
+            StreamRequest::Write { built, sources } if task.may_refuse() => task.write(&built, &sources)?,
+            StreamRequest::Write { built, sources } => task.undelivered = Some((built, sources)),
+            StreamRequest::Finish => task.finish()?,
         }
-        Ok(Reply::Done)
+        Ok(StreamReply::Done)
     }
 }
 
-fn unknown<T>(streams: &BTreeMap<String, T>) -> Reply {
-    Reply::Unknown(streams.keys().cloned().collect())
+fn unknown<T>(streams: &BTreeMap<String, T>) -> StreamReply {
+    StreamReply::Unknown(streams.keys().cloned().collect())
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use arrow_array::RecordBatch;
 use arrow_schema::{Field, Schema, SchemaRef};
 use dtspump_core::arrow::{ArrayBuilder, Resolution, field_for};
-use dtspump_core::rows::{Arrays, Content, EndColumn};
+use dtspump_core::rows::{Arrays, ColumnSchema, Content};
 use dtspump_plugin::{Column, Value};
 use dtspump_runtime::convert::{Rules, convert};
 
@@ -78,7 +78,7 @@ impl BatchValues {
     /// A reader for batches of this schema, with no rows yet.
     pub fn new(schema: &Schema) -> Result<Self, StreamError> {
         let fields = Vec::from_iter(schema.fields().iter().map(|field| plain_field(field)));
-        let columns = fields.iter().map(|field| EndColumn::from_field(field).map(|end| end.column));
+        let columns = fields.iter().map(|field| ColumnSchema::from_field(field).map(|end| end.column));
         Ok(Self { columns: columns.collect::<Result<_, _>>()?, fields, arrays: Arrays::default() })
     }
 

@@ -1,8 +1,10 @@
 //! Refuses each value that the database would take and change.
 
 use dtspump_core::database::{NativeType, TableColumn};
-use dtspump_core::report::{RowError, Side};
-use dtspump_core::rows::{Cells, Content, EndColumn, Feed, Origin, Rows, Scratch, fit};
+use dtspump_core::error::{RowError, Side};
+use dtspump_core::rows::{
+    Cells, ColumnMapping, ColumnOrigin, ColumnSchema, Content, OutputRows, Scratch, fit,
+};
 use dtspump_plugin::{DataType, Value};
 use dtspump_runtime::convert::{Rules, convert};
 
@@ -13,9 +15,9 @@ use crate::load::Load;
 use crate::values::{ValueEncoder, has_zone};
 
 struct CheckedColumn {
-    feed: Feed,
-    /// The column that its values must be converted to, unless the feed gives them so.
-    stored_as: Option<EndColumn>,
+    mapping: ColumnMapping,
+    /// The column that its values must be converted to, unless the mapping gives them so.
+    stored_as: Option<ColumnSchema>,
     limit: ValueLimit,
     normalizer: Option<TextNormalizer>,
     /// Whether MySQL takes its times to be in another zone than UTC.
@@ -35,9 +37,9 @@ pub struct CheckingEncoder {
 impl CheckingEncoder {
     pub fn new(load: &Load, table: &TableDetails, types: &'static TypeRules) -> Self {
         let new = NativeType { modifier: types.second_digits, ..NativeType::default() };
-        let column = |(feed, kept): (&Feed, Option<&TableColumn>)| {
-            let (end, native) = kept.map_or((&feed.target, &new), |kept| (&kept.end, &kept.native));
-            let is_other = !end.untyped && end.column.data_type != feed.target.column.data_type;
+        let column = |(mapping, kept): (&ColumnMapping, Option<&TableColumn>)| {
+            let (end, native) = kept.map_or((&mapping.target, &new), |kept| (&kept.end, &kept.native));
+            let is_other = !end.untyped && end.column.data_type != mapping.target.column.data_type;
             let form = table.forms.iter().find(|(name, _)| kept.is_some() && name == end.name());
             let form = form.map(|(_, form)| form);
             let limit = match end.content() {
@@ -49,10 +51,10 @@ impl CheckingEncoder {
                 _ => types.limit(native, end.column.data_type),
             };
             // A column for values of any type is made for text.
-            let as_text = (feed.target.untyped && limit == ValueLimit::None)
-                .then(|| EndColumn::new(end.name(), DataType::TEXT));
+            let as_text = (mapping.target.untyped && limit == ValueLimit::None)
+                .then(|| ColumnSchema::new(end.name(), DataType::TEXT));
             CheckedColumn {
-                feed: feed.clone(),
+                mapping: mapping.clone(),
                 stored_as: is_other.then(|| end.clone()).or(as_text),
                 limit,
                 normalizer: form.map(|form| TextNormalizer::by_type(form, &load.source_spelling)),
@@ -63,19 +65,19 @@ impl CheckingEncoder {
     }
 
     /// Refuses a time that has a zone. A transform's cell has none, so there it is told by the source's value.
-    fn refuse_zone(&self, rows: Rows<'_>, row: usize, feed: &Feed) -> Result<(), RowError> {
+    fn refuse_zone(&self, rows: OutputRows<'_>, row: usize, mapping: &ColumnMapping) -> Result<(), RowError> {
         let is_zoned = |value: &Value<'_>| match value {
             Value::Text(text) => has_zone(text),
             value => matches!(value, Value::TimestampTz(..)),
         };
         let (mut first, mut second) = (String::new(), String::new());
-        let written = rows.raw_value(row, feed.origin, &mut first);
-        let read = feed.input.map(|slot| rows.raw_value(row, Origin::Source(slot), &mut second));
+        let written = rows.raw_value(row, mapping.origin, &mut first);
+        let read = mapping.input.map(|slot| rows.raw_value(row, ColumnOrigin::Source(slot), &mut second));
         let is_passed_on = |read: &Value<'_>| {
             convert(*read, DataType::Timestamp, &self.rules, &mut Vec::new()).is_ok_and(|it| it == written)
         };
         let zoned = Some(written).filter(is_zoned).or_else(|| read.filter(is_zoned).filter(is_passed_on));
-        zoned.map_or(Ok(()), |value| Err(feed.refuse(value, NOT_IN_UTC)))
+        zoned.map_or(Ok(()), |value| Err(mapping.refuse(value, NOT_IN_UTC)))
     }
 }
 
@@ -83,7 +85,7 @@ impl ValueEncoder for CheckingEncoder {
     #[inline]
     fn encode_value(
         &self,
-        rows: Rows<'_>,
+        rows: OutputRows<'_>,
         row: usize,
         column: usize,
         (scratch, room): &mut (Scratch, Vec<u8>),
@@ -91,10 +93,10 @@ impl ValueEncoder for CheckingEncoder {
     ) -> Result<(), RowError> {
         let column = &self.columns[column];
         if column.is_local_time {
-            self.refuse_zone(rows, row, &column.feed)?;
+            self.refuse_zone(rows, row, &column.mapping)?;
         }
-        let (value, converted) = (rows.value(row, &column.feed, scratch)?, &mut Vec::new());
-        let refuse = |cause: &str| column.feed.refuse(value, cause);
+        let (value, converted) = (rows.value(row, &column.mapping, scratch)?, &mut Vec::new());
+        let refuse = |cause: &str| column.mapping.refuse(value, cause);
         let mut stored = match &column.stored_as {
             Some(end) => fit(value, end, &Rules::default(), converted, Side::Destination)?,
             None => value,
@@ -104,7 +106,8 @@ impl ValueEncoder for CheckingEncoder {
         }
         let normalized;
         if let (Some(normalizer), Value::Text(_)) = (&column.normalizer, stored) {
-            normalized = normalizer.apply(stored, &column.feed, rows, row).map_err(|cause| refuse(&cause))?;
+            normalized =
+                normalizer.apply(stored, &column.mapping, rows, row).map_err(|cause| refuse(&cause))?;
             stored = Value::Text(&normalized);
         }
         self.types.objection(stored).map_or(Ok(()), |cause| Err(refuse(cause)))?;

@@ -2,7 +2,7 @@
 
 use std::io::{self, BufRead, BufReader, Read};
 
-use dtspump_core::report::{RowError, Side};
+use dtspump_core::error::{RowError, Side};
 use dtspump_runtime::keys::{ENCODING, TO_ENCODING};
 use encoding_rs::{DecoderResult, EncoderResult, Encoding, UTF_8, UTF_16BE, UTF_16LE};
 

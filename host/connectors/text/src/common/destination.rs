@@ -5,12 +5,11 @@ use std::ops::Range;
 use std::path::Path;
 
 use dtspump_core::connector::{
-    Context, Destination, Durability, Encoder, Shape, Written, names, spelling_of,
+    Context, Destination, Durability, Encoder, Shape, WriteOutcome, names, spelling_of,
 };
-use dtspump_core::error::Error;
-use dtspump_core::os::Stamp;
-use dtspump_core::report::{RowError, Side};
-use dtspump_core::rows::{CHUNK_BYTES, Encoded, EndColumn, Feed, Syntax};
+use dtspump_core::error::{Error, RowError, Side};
+use dtspump_core::os::FileStamp;
+use dtspump_core::rows::{CHUNK_BYTES, ColumnMapping, ColumnSchema, Encoded, Syntax};
 use dtspump_file::{OutputFile, decompress, require_compression};
 use dtspump_package::{Compression, Located, Location, Mode};
 use dtspump_plugin::DataType;
@@ -50,13 +49,13 @@ impl TextStyle {
 pub trait TextFormat: Send + 'static {
     fn encoder(
         &self,
-        feeds: &[Feed],
+        mappings: &[ColumnMapping],
         source: Option<&Syntax>,
         style: &TextStyle,
     ) -> Result<Box<dyn Encoder>, String>;
 
     /// Appends what a new file has above its rows, as UTF-8.
-    fn header(&self, _feeds: &[Feed], _style: &TextStyle, _out: &mut Vec<u8>) -> Result<(), String> {
+    fn header(&self, _feeds: &[ColumnMapping], _style: &TextStyle, _out: &mut Vec<u8>) -> Result<(), String> {
         Ok(())
     }
 
@@ -108,7 +107,7 @@ pub fn open_destination(
     if let Some(old) = &old {
         (style.syntax, style.encoding, compression) = (old.syntax.clone(), old.encoding, old.compression);
     }
-    let column = |name| EndColumn { untyped: true, ..EndColumn::new(name, DataType::TEXT) };
+    let column = |name| ColumnSchema { untyped: true, ..ColumnSchema::new(name, DataType::TEXT) };
     let header = old.as_ref().and_then(|old| old.header.names.as_deref());
     let shape = Shape {
         name: file.name.clone(),
@@ -125,7 +124,7 @@ pub fn open_destination(
         threads: context.threads,
         appended,
         old,
-        feeds: Vec::new(),
+        mappings: Vec::new(),
         prefix: Vec::new(),
         first_line_at: None,
     };
@@ -143,7 +142,7 @@ struct TextDestination {
     appended: Option<AppendTarget>,
     /// What the file holds already, if rows are appended to it.
     old: Option<ExistingFile>,
-    feeds: Vec<Feed>,
+    mappings: Vec<ColumnMapping>,
     /// The bytes that come before the first row: a byte order mark and a header, or a missing line end.
     prefix: Vec<u8>,
     /// Where the first row starts, if it is the file's first line.
@@ -159,7 +158,7 @@ impl TextDestination {
             Some(_) => (Vec::new(), None),
             None => {
                 let mut header = Vec::new();
-                self.format.header(&self.feeds, &self.style, &mut header)?;
+                self.format.header(&self.mappings, &self.style, &mut header)?;
                 let header = self.style.encode(&String::from_utf8_lossy(&header))?;
                 let mark = self.style.encode(charset::required_mark(self.style.encoding))?;
                 let first_line_at = header.is_empty().then_some(mark.len());
@@ -185,7 +184,8 @@ impl TextDestination {
 
     /// Whether the rows, as they have been encoded, can follow those of `old`.
     fn fits(&self, old: &ExistingFile) -> bool {
-        let own_names: Vec<_> = self.feeds.iter().map(|feed| feed.target.name().to_owned()).collect();
+        let own_names: Vec<_> =
+            self.mappings.iter().map(|mapping| mapping.target.name().to_owned()).collect();
         // Line ends may be mixed.
         Syntax { line_end: self.style.syntax.line_end.clone(), ..old.syntax.clone() } == self.style.syntax
             && old.encoding == self.style.encoding
@@ -243,10 +243,11 @@ impl TextDestination {
                     self.file.abandon();
                     return Ok(());
                 }
-                (Some(ExistingFile { ending: FileEnding::EndMark(mark), .. }), Some(Stamp { len, .. })) => {
-                    len.saturating_sub(*mark)
-                }
-                (Some(_), Some(Stamp { len, .. })) => len,
+                (
+                    Some(ExistingFile { ending: FileEnding::EndMark(mark), .. }),
+                    Some(FileStamp { len, .. }),
+                ) => len.saturating_sub(*mark),
+                (Some(_), Some(FileStamp { len, .. })) => len,
                 _ => 0,
             };
             if self.file.finish_after(locked.as_ref(), kept, &appended.cancel)? {
@@ -258,13 +259,17 @@ impl TextDestination {
 }
 
 impl Destination for TextDestination {
-    fn prepare(&mut self, feeds: &[Feed], source: Option<&Syntax>) -> Result<Box<dyn Encoder>, Error> {
-        self.feeds = feeds.to_vec();
+    fn prepare(
+        &mut self,
+        mappings: &[ColumnMapping],
+        source: Option<&Syntax>,
+    ) -> Result<Box<dyn Encoder>, Error> {
+        self.mappings = mappings.to_vec();
         let encoder = match self.old.as_ref().and_then(|old| old.header.width) {
-            Some(width) if width != feeds.len() => {
-                Err(format!("it has {width} columns, so rows of {} cannot be appended", feeds.len()))
+            Some(width) if width != mappings.len() => {
+                Err(format!("it has {width} columns, so rows of {} cannot be appended", mappings.len()))
             }
-            _ => self.format.encoder(feeds, source, &self.style),
+            _ => self.format.encoder(mappings, source, &self.style),
         };
         let encoder = encoder.and_then(|encoder| self.choose_prefix().map(|()| encoder));
         Ok(encoder.map_err(|cause| self.place.error(format!("{}: {cause}", self.file.name)))?)
@@ -282,19 +287,22 @@ impl Destination for TextDestination {
         self.file.durability()
     }
 
-    fn write(&mut self, encoded: &Encoded, rows: Range<usize>) -> Result<Written, Error> {
+    fn write(&mut self, encoded: &Encoded, rows: Range<usize>) -> Result<WriteOutcome, Error> {
         let bytes = encoded.bytes_of(rows.clone());
         if let Some(start) = self.first_line_at.filter(|&start| self.file.position() == start as u64) {
             let mark = match self.mark_before(bytes) {
                 Ok(mark) => mark,
                 Err(cause) => {
-                    return Ok(Written::Refused(RowError::new(Side::Destination, cause), Some(rows.start)));
+                    return Ok(WriteOutcome::Refused(
+                        RowError::new(Side::Destination, cause),
+                        Some(rows.start),
+                    ));
                 }
             };
             self.prefix.splice(start.., mark.iter().copied());
             self.file.write(mark)?;
         }
-        self.file.write(bytes).map(|()| Written::All)
+        self.file.write(bytes).map(|()| WriteOutcome::All)
     }
 
     fn mark(&mut self) -> Result<(), Error> {

@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use dtspump_core::connector::{Decoder, Encoder};
-use dtspump_core::report::{RowError, Side};
-use dtspump_core::rows::{Cells, Chunk, Encoded, Record, Rows, Scratch, Syntax};
+use dtspump_core::error::{RowError, Side};
+use dtspump_core::rows::{Cells, Chunk, Encoded, OutputRows, Record, Scratch, Syntax};
 use dtspump_core::simd;
 use dtspump_plugin::Value;
 use encoding_rs::{Encoding, UTF_8};
@@ -88,7 +88,7 @@ pub trait LineWriter: Sync {
     /// Appends one row as UTF-8, with no line end.
     fn write(
         &self,
-        rows: Rows<'_>,
+        rows: OutputRows<'_>,
         row: usize,
         scratch: &mut Scratch,
         out: &mut Vec<u8>,
@@ -108,7 +108,7 @@ impl<W> LineEncoder<W> {
 }
 
 impl<W: LineWriter> Encoder for LineEncoder<W> {
-    fn encode(&self, rows: Rows<'_>, first: usize, out: &mut Encoded) -> Result<(), (usize, RowError)> {
+    fn encode(&self, rows: OutputRows<'_>, first: usize, out: &mut Encoded) -> Result<(), (usize, RowError)> {
         let mut scratch = Scratch::default();
         for row in first..rows.output.sources.len() {
             let start = out.bytes.len();

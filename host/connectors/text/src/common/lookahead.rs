@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use dtspump_core::files::in_temporary_folder;
 use dtspump_core::os;
-use dtspump_core::rows::{QuoteFate, Syntax};
+use dtspump_core::rows::{QuoteOutcome, Syntax};
 use dtspump_file::Input;
 
 use super::line_end_at;
@@ -63,7 +63,7 @@ impl Lookahead {
         offset: u64,
         is_last: bool,
         syntax: &Syntax,
-    ) -> io::Result<QuoteFate> {
+    ) -> io::Result<QuoteOutcome> {
         let offset = match &self.spill {
             None => offset,
             Some(spill) => {
@@ -80,12 +80,12 @@ impl Lookahead {
                 || line_end_at(piece, at, syntax).is_some()
         };
         let fate = match syntax.closing_quote(piece, 0) {
-            Some(closing) if ends_field(closing + 1) => QuoteFate::Unknown,
-            Some(_) => QuoteFate::ClosedInField,
-            None if is_last => QuoteFate::NeverClosed,
-            None => QuoteFate::Sought,
+            Some(closing) if ends_field(closing + 1) => QuoteOutcome::Unknown,
+            Some(_) => QuoteOutcome::ClosedInField,
+            None if is_last => QuoteOutcome::NeverClosed,
+            None => QuoteOutcome::Sought,
         };
-        self.is_answered = fate != QuoteFate::Sought;
+        self.is_answered = fate != QuoteOutcome::Sought;
         Ok(fate)
     }
 

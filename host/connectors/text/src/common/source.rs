@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use dtspump_core::connector::{Context, Decoder, Reader, Source, spelling_of};
 use dtspump_core::error::Error;
-use dtspump_core::rows::{Chunk, EndColumn, OpenQuote, QuoteFate, Slot, Syntax};
+use dtspump_core::rows::{Chunk, ColumnSchema, OpenQuote, QuoteOutcome, Slot, Syntax};
 use dtspump_package::{Compression, Format};
 use dtspump_plugin::DataType;
 use encoding_rs::UTF_8;
@@ -33,7 +33,7 @@ impl TextInput<'_> {
     ) -> Source {
         let is_delimited = matches!(format, Format::Csv | Format::Tsv);
         let slot = if is_delimited { Slot::Field } else { Slot::Cell };
-        let column = |(index, name)| (EndColumn::new(name, DataType::TEXT), slot(index));
+        let column = |(index, name)| (ColumnSchema::new(name, DataType::TEXT), slot(index));
         let own_extension = self.file.path.as_deref().map(Compression::strip).and_then(Path::extension);
         let extension = own_extension.and_then(|it| it.to_str()).unwrap_or(format.name());
         let most_lines = (!is_delimited).then(|| (CHUNK_CELLS / names.len().max(1)).max(1));
@@ -85,7 +85,7 @@ struct TextReader {
 impl Reader for TextReader {
     fn read(&mut self, chunk: &mut Chunk) -> Result<(), Error> {
         let is_long = self.syntax.quote.map(|_| self.ahead.is_asked.clone());
-        chunk.records.open_quote = OpenQuote { is_long, fate: QuoteFate::Unknown };
+        chunk.records.open_quote = OpenQuote { is_long, fate: QuoteOutcome::Unknown };
         if let Some(part) = self.waiting.pop_front() {
             chunk.raw = part;
         } else if self.ahead.wants_more() {
@@ -114,18 +114,18 @@ impl TextReader {
         Ok(())
     }
 
-    fn look_ahead(&mut self, piece: &mut Vec<u8>) -> Result<QuoteFate, Error> {
+    fn look_ahead(&mut self, piece: &mut Vec<u8>) -> Result<QuoteOutcome, Error> {
         for _ in 0..SEARCHED_PIECES {
             let offset =
                 self.position.load(Ordering::Relaxed).saturating_sub(self.reader.buffered.len() as u64);
             self.read_piece(piece)?;
             let fate = self.ahead.search(piece, offset, self.is_all_read, &self.syntax);
             let fate = fate.map_err(Error::file("read", &self.name))?;
-            if fate != QuoteFate::Sought || piece.is_empty() {
+            if fate != QuoteOutcome::Sought || piece.is_empty() {
                 return Ok(fate);
             }
         }
-        Ok(QuoteFate::Sought)
+        Ok(QuoteOutcome::Sought)
     }
 
     /// Leaves `most_lines` in `piece`, and keeps the rest waiting.

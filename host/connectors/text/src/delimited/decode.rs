@@ -1,7 +1,7 @@
 //! Splits a chunk's bytes into records, and sets aside those that are malformed.
 
 use dtspump_core::connector::Decoder;
-use dtspump_core::report::{RowError, Side};
+use dtspump_core::error::{RowError, Side};
 use dtspump_core::rows::{Chunk, Positions, Record, Records, Syntax};
 use dtspump_core::simd::{self, Kernel, Lanes};
 use dtspump_plugin::Value;

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use dtspump_core::connector::{Context, Destination, Encoder, Shape};
 use dtspump_core::error::Error;
-use dtspump_core::rows::{Feed, Positions, Syntax};
+use dtspump_core::rows::{ColumnMapping, Positions, Syntax};
 use dtspump_package::Format;
 use dtspump_runtime::keys::TO_NULL;
 
@@ -51,7 +51,7 @@ fn has_readable_null(style: &TextStyle) -> bool {
 impl TextFormat for Delimited {
     fn encoder(
         &self,
-        feeds: &[Feed],
+        mappings: &[ColumnMapping],
         source: Option<&Syntax>,
         style: &TextStyle,
     ) -> Result<Box<dyn Encoder>, String> {
@@ -64,16 +64,17 @@ impl TextFormat for Delimited {
         // In a TSV file only the header can suggest a delimiter, and a chosen one can be given to the reader too.
         let may_mislead = self.format == Format::Csv && style.syntax.delimiter == ",";
         let writer = writer_for(style);
-        let writer = if may_mislead { writer.for_width(feeds.len()) } else { writer };
-        Ok(Box::new(DelimitedEncoder::new(writer, style.encoding, feeds, source)))
+        let writer = if may_mislead { writer.for_width(mappings.len()) } else { writer };
+        Ok(Box::new(DelimitedEncoder::new(writer, style.encoding, mappings, source)))
     }
 
-    fn header(&self, feeds: &[Feed], style: &TextStyle, out: &mut Vec<u8>) -> Result<(), String> {
+    fn header(&self, mappings: &[ColumnMapping], style: &TextStyle, out: &mut Vec<u8>) -> Result<(), String> {
         if !self.has_header {
             return Ok(());
         }
-        let written =
-            writer_for(style).for_width(feeds.len()).header(feeds.iter().map(|feed| feed.target.name()), out);
+        let written = writer_for(style)
+            .for_width(mappings.len())
+            .header(mappings.iter().map(|mapping| mapping.target.name()), out);
         written.map_err(|cause| format!("a column name cannot be written: {cause}"))
     }
 

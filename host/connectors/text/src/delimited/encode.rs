@@ -4,8 +4,10 @@ use std::ops::Range;
 
 use dtspump_core::arrow::is_fixed_size;
 use dtspump_core::connector::Encoder;
-use dtspump_core::report::RowError;
-use dtspump_core::rows::{Content, Encoded, Feed, NO_SOURCE, Origin, Rows, Scratch, Slot, Syntax};
+use dtspump_core::error::RowError;
+use dtspump_core::rows::{
+    ColumnMapping, ColumnOrigin, Content, Encoded, NO_SOURCE, OutputRows, Scratch, Slot, Syntax,
+};
 use dtspump_core::simd::{self, BLOCK, Kernel, Lanes, block_at, push_block};
 use dtspump_plugin::{DataType, Value};
 use encoding_rs::{Encoding, UTF_8};
@@ -19,9 +21,9 @@ enum EncodeStep {
     /// Neighbouring fields of a delimited source, copied as one run of bytes.
     Fields(Range<usize>),
     /// A column that needs no check, and so can be copied where it is plain text.
-    Direct(Feed),
+    Direct(ColumnMapping),
     /// A column whose values must be converted or checked.
-    Checked(Feed),
+    Checked(ColumnMapping),
     /// An array of numbers or dates that need no check and no quotes.
     Numbers(usize),
 }
@@ -41,7 +43,7 @@ impl DelimitedEncoder {
     pub fn new(
         writer: FieldWriter,
         encoding: &'static Encoding,
-        feeds: &[Feed],
+        mappings: &[ColumnMapping],
         source: Option<&Syntax>,
     ) -> Self {
         let rules = writer.common_rules().filter(|_| encoding == UTF_8);
@@ -49,30 +51,32 @@ impl DelimitedEncoder {
         let source_rules = source.and_then(copying_rules).filter(|&(_, source_quote)| source_quote == quote);
 
         let mut steps = Vec::new();
-        for feed in feeds {
+        for mapping in mappings {
             let may_get_comma =
-                writer.spelling.decimal == Some(',') && *feed.target.content() != Content::Plain;
-            match (feed.origin, steps.last_mut()) {
-                _ if rules.is_none() || !feed.is_direct() || may_get_comma => {
-                    steps.push(EncodeStep::Checked(feed.clone()))
+                writer.spelling.decimal == Some(',') && *mapping.target.content() != Content::Plain;
+            match (mapping.origin, steps.last_mut()) {
+                _ if rules.is_none() || !mapping.is_direct() || may_get_comma => {
+                    steps.push(EncodeStep::Checked(mapping.clone()))
                 }
-                (Origin::Source(Slot::Field(field)), Some(EncodeStep::Fields(run))) if run.end == field => {
+                (ColumnOrigin::Source(Slot::Field(field)), Some(EncodeStep::Fields(run)))
+                    if run.end == field =>
+                {
                     run.end += 1
                 }
-                (Origin::Source(Slot::Field(field)), _) if source_rules.is_some() => {
+                (ColumnOrigin::Source(Slot::Field(field)), _) if source_rules.is_some() => {
                     steps.push(EncodeStep::Fields(field..field + 1));
                 }
-                (Origin::Source(Slot::Array(column)), _)
-                    if writer.numbers_are_bare && is_fixed_size(feed.target.column.data_type) =>
+                (ColumnOrigin::Source(Slot::Array(column)), _)
+                    if writer.numbers_are_bare && is_fixed_size(mapping.target.column.data_type) =>
                 {
                     steps.push(EncodeStep::Numbers(column));
                 }
-                _ => steps.push(EncodeStep::Direct(feed.clone())),
+                _ => steps.push(EncodeStep::Direct(mapping.clone())),
             }
         }
         let segment = |step: &EncodeStep| match step {
             EncodeStep::Fields(run) => Some(Segment::Fields(run.clone())),
-            EncodeStep::Direct(Feed { origin: Origin::Transform(column), target, .. }) => {
+            EncodeStep::Direct(ColumnMapping { origin: ColumnOrigin::Transform(column), target, .. }) => {
                 matches!(target.column.data_type, DataType::Text { .. })
                     .then_some(Segment::Transformed(*column))
             }
@@ -95,7 +99,7 @@ impl DelimitedEncoder {
     fn encode_row<L: Lanes>(
         &self,
         lanes: L,
-        rows: Rows<'_>,
+        rows: OutputRows<'_>,
         row: usize,
         scratch: &mut Scratch,
         out: &mut Vec<u8>,
@@ -111,17 +115,17 @@ impl DelimitedEncoder {
                     let (start, ends) = records.span(source as usize, run.clone());
                     self.copy_fields(lanes, records.text.as_bytes(), start, ends, out);
                 }
-                EncodeStep::Direct(feed) => match rows.text_span(row, feed.origin) {
+                EncodeStep::Direct(mapping) => match rows.text_span(row, mapping.origin) {
                     Some((bytes, range)) if self.copy_bare(lanes, bytes, range.clone(), out) => {}
-                    None if rows.is_null_array_value(row, feed.origin) => {}
-                    _ => self.write_column(rows, row, feed, scratch, out)?,
+                    None if rows.is_null_array_value(row, mapping.origin) => {}
+                    _ => self.write_column(rows, row, mapping, scratch, out)?,
                 },
                 EncodeStep::Numbers(column) => {
                     if source != NO_SOURCE {
                         rows.chunk.arrays.column(*column).write_text(source as usize, out);
                     }
                 }
-                EncodeStep::Checked(feed) => self.write_column(rows, row, feed, scratch, out)?,
+                EncodeStep::Checked(mapping) => self.write_column(rows, row, mapping, scratch, out)?,
             }
             push_separator(delimiter, out);
         }
@@ -133,26 +137,26 @@ impl DelimitedEncoder {
     #[inline(never)]
     fn write_column(
         &self,
-        rows: Rows<'_>,
+        rows: OutputRows<'_>,
         row: usize,
-        feed: &Feed,
+        mapping: &ColumnMapping,
         scratch: &mut Scratch,
         out: &mut Vec<u8>,
     ) -> Result<(), RowError> {
-        let value = rows.value(row, feed, scratch)?;
+        let value = rows.value(row, mapping, scratch)?;
         if let Value::Text(text) = value
             && self.encoding != UTF_8
             && !text.is_ascii()
             && let Err(character) = charset::encode(text, self.encoding, &mut Vec::new())
         {
-            return Err(feed.refuse(value, charset::explain_unmappable(self.encoding, character)));
+            return Err(mapping.refuse(value, charset::explain_unmappable(self.encoding, character)));
         }
         if self.writer.spelling.decimal == Some(',')
-            && let Some(number) = rows.with_comma(row, feed, value)
+            && let Some(number) = rows.with_comma(row, mapping, value)
         {
-            return self.writer.text(number.as_bytes(), out).map_err(|cause| feed.refuse(value, cause));
+            return self.writer.text(number.as_bytes(), out).map_err(|cause| mapping.refuse(value, cause));
         }
-        self.writer.value(value, out).map_err(|cause| feed.refuse(value, cause))
+        self.writer.value(value, out).map_err(|cause| mapping.refuse(value, cause))
     }
 
     /// Copies text that needs no quotes, and says whether the text was of that kind.
@@ -250,14 +254,14 @@ fn copy_until<L: Lanes, const STOPS: usize>(
 }
 
 impl Encoder for DelimitedEncoder {
-    fn encode(&self, rows: Rows<'_>, first: usize, out: &mut Encoded) -> Result<(), (usize, RowError)> {
+    fn encode(&self, rows: OutputRows<'_>, first: usize, out: &mut Encoded) -> Result<(), (usize, RowError)> {
         simd::dispatch(Encode { encoder: self, rows, first, out })
     }
 }
 
 pub struct Encode<'a> {
     pub encoder: &'a DelimitedEncoder,
-    pub rows: Rows<'a>,
+    pub rows: OutputRows<'a>,
     pub first: usize,
     pub out: &'a mut Encoded,
 }

@@ -3,7 +3,7 @@
 //! This is the definition. The vector scanner takes the records that follow the common rules, and leaves
 //! all others to it.
 
-use dtspump_core::rows::{Positions, QuoteFate, Syntax};
+use dtspump_core::rows::{Positions, QuoteOutcome, Syntax};
 
 use crate::common::{line_end_at, next_line_end};
 
@@ -43,11 +43,11 @@ pub fn parse_record(
 
 /// Reads a record that goes on past `bytes`, if that is only because of a quote which `fate` shows to be stray.
 #[cold]
-pub fn parse_stray(bytes: &[u8], start: usize, syntax: &Syntax, fate: QuoteFate) -> Option<ParsedRecord> {
+pub fn parse_stray(bytes: &[u8], start: usize, syntax: &Syntax, fate: QuoteOutcome) -> Option<ParsedRecord> {
     let quote_error = match fate {
-        QuoteFate::Unknown | QuoteFate::Sought => return None,
-        QuoteFate::NeverClosed => QuoteError::UnclosedQuote,
-        QuoteFate::ClosedInField => QuoteError::TextAfterQuote,
+        QuoteOutcome::Unknown | QuoteOutcome::Sought => return None,
+        QuoteOutcome::NeverClosed => QuoteError::UnclosedQuote,
+        QuoteOutcome::ClosedInField => QuoteError::TextAfterQuote,
     };
     let parsed = parse_record(bytes, start, syntax, true, &mut Positions::default())?;
     (parsed.quote_error == Some(QuoteError::UnclosedQuote))

@@ -3,7 +3,7 @@
 use std::io;
 
 use dtspump_core::connector::{Reader, RejectFormat, Source, spelling_of};
-use dtspump_core::rows::{Chunk, EndColumn, Slot, Syntax};
+use dtspump_core::rows::{Chunk, ColumnSchema, Slot, Syntax};
 use dtspump_package::{Format, PackageError, TextOptions};
 use dtspump_plugin::Value;
 use dtspump_runtime::convert::Spelling;
@@ -15,7 +15,7 @@ use super::{has_header, syntax_of};
 /// A source whose reader gives typed values, with no text to decode. Its rejects are written as plain CSV.
 pub fn typed_source(
     name: String,
-    columns: Vec<(EndColumn, Slot)>,
+    columns: Vec<(ColumnSchema, Slot)>,
     reader: Box<dyn Reader>,
     options: &TextOptions,
 ) -> Source {
@@ -48,7 +48,7 @@ pub struct CsvRejects {
 
 impl CsvRejects {
     /// Plain CSV, for a source that is not delimited text.
-    pub fn new(columns: &[(EndColumn, Slot)], options: &TextOptions) -> Self {
+    pub fn new(columns: &[(ColumnSchema, Slot)], options: &TextOptions) -> Self {
         let (names, slots) = columns.iter().map(|(column, slot)| (column.name().to_owned(), *slot)).unzip();
         // Dates stay ISO: a `date_format` may leave parts out, and does not keep those from being read.
         let spelling = Spelling { date_format: None, decimal: options.decimal.as_deref().copied() };

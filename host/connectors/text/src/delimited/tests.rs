@@ -1,7 +1,9 @@
 //! The scanner and the encoder against the `csv` crate, and their vector paths against their plain ones.
 
 use dtspump_core::connector::{Decoder, Encoder};
-use dtspump_core::rows::{Chunk, Encoded, EndColumn, Feed, Origin, Output, Positions, Rows, Slot, Syntax};
+use dtspump_core::rows::{
+    Chunk, ColumnMapping, ColumnOrigin, ColumnSchema, Encoded, Output, OutputRows, Positions, Slot, Syntax,
+};
 use dtspump_core::simd::{Kernel, Portable};
 use dtspump_plugin::{DataType, Value};
 use dtspump_runtime::convert::Spelling;
@@ -160,13 +162,13 @@ proptest! {
         let picked = table_of(&chunk, width).into_iter().map(|row| picks.iter().map(|&pick| row[pick].clone()).collect());
         let expected = write(&picked.collect(), &to);
 
-        let target = EndColumn::new("", DataType::TEXT);
-        let feed = |&pick| Feed { target: target.clone(), origin: Origin::Source(Slot::Field(pick)), conversion: None, input: None, is_passed_on: false };
-        let feeds: Vec<_> = picks.iter().map(feed).collect();
-        let encoder = DelimitedEncoder::new(FieldWriter::new(to, Spelling::default()), UTF_8, &feeds, Some(&from));
+        let target = ColumnSchema::new("", DataType::TEXT);
+        let mapping = |&pick| ColumnMapping { target: target.clone(), origin: ColumnOrigin::Source(Slot::Field(pick)), conversion: None, input: None, is_passed_on: false };
+        let mappings: Vec<_> = picks.iter().map(mapping).collect();
+        let encoder = DelimitedEncoder::new(FieldWriter::new(to, Spelling::default()), UTF_8, &mappings, Some(&from));
         let is_good = |row: &u32| chunk.faults.iter().all(|(failed, _)| *failed != *row as usize);
         let output = Output { sources: (0..chunk.len as u32).filter(is_good).collect(), ..Output::default() };
-        let rows = Rows { chunk: &chunk, output: &output };
+        let rows = OutputRows { chunk: &chunk, output: &output };
         let [mut chosen, mut portable] = [(); 2].map(|()| Encoded { bytes: Vec::with_capacity(4096), ..Encoded::default() });
         encoder.encode(rows, 0, &mut chosen).unwrap();
         Encode { encoder: &encoder, rows, first: 0, out: &mut portable }.run(Portable).unwrap();

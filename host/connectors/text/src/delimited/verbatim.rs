@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use dtspump_core::rows::Rows;
+use dtspump_core::rows::OutputRows;
 use dtspump_core::simd::{Appender, BLOCK, Lanes, prefetch, whole_block_at};
 use dtspump_plugin::Value;
 
@@ -35,7 +35,7 @@ impl Verbatim {
 
     /// A copy for the rows of one chunk, if its quotes are minimal. The original may share a cache line with
     /// what a transform on another core writes on every row.
-    pub fn for_rows(&self, rows: Rows<'_>) -> Option<Self> {
+    pub fn for_rows(&self, rows: OutputRows<'_>) -> Option<Self> {
         let written = rows.output.cells.all_text().as_bytes();
         let all_are_bare = || {
             memchr::memchr2(self.quote, self.delimiter, written)
@@ -47,7 +47,7 @@ impl Verbatim {
 
     /// Appends a row of such a chunk. It gives `false` for a row that needs the general path.
     #[inline(always)]
-    pub fn copy_row<L: Lanes>(&self, lanes: L, rows: Rows<'_>, row: usize, out: &mut Vec<u8>) -> bool {
+    pub fn copy_row<L: Lanes>(&self, lanes: L, rows: OutputRows<'_>, row: usize, out: &mut Vec<u8>) -> bool {
         let (records, cells) = (&rows.chunk.records, &rows.output.cells);
         let text = records.text.as_bytes();
         Appender::append(

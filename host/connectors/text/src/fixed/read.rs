@@ -1,8 +1,7 @@
 //! A fixed-width file as a source.
 
 use dtspump_core::connector::{Context, Source, names};
-use dtspump_core::error::Error;
-use dtspump_core::report::{RowError, Side};
+use dtspump_core::error::{Error, RowError, Side};
 use dtspump_core::rows::Cells;
 use dtspump_file::InputFile;
 use dtspump_package::Format;

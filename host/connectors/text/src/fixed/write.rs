@@ -3,9 +3,8 @@
 use std::path::Path;
 
 use dtspump_core::connector::{Context, Destination, Encoder, Shape};
-use dtspump_core::error::Error;
-use dtspump_core::report::{RowError, Side};
-use dtspump_core::rows::{Feed, Rows, Scratch, Syntax};
+use dtspump_core::error::{Error, RowError, Side};
+use dtspump_core::rows::{ColumnMapping, OutputRows, Scratch, Syntax};
 use dtspump_plugin::Value;
 use dtspump_runtime::convert::{Spelling, is_number, write_text};
 use dtspump_runtime::keys::{TO_LINE_END, TO_NULL, TO_WIDTHS};
@@ -33,9 +32,9 @@ struct Fixed {
 }
 
 impl Fixed {
-    fn writer(&self, feeds: &[Feed], style: &TextStyle) -> FixedWriter {
+    fn writer(&self, mappings: &[ColumnMapping], style: &TextStyle) -> FixedWriter {
         FixedWriter {
-            columns: feeds.iter().cloned().zip(self.widths.iter().copied()).collect(),
+            columns: mappings.iter().cloned().zip(self.widths.iter().copied()).collect(),
             // Readers take LF, CRLF and CR alike, so with one of them a value may hold none.
             syntax: Syntax {
                 line_end: style.syntax.line_end.clone().filter(|end| !["\n", "\r\n", "\r"].contains(&&**end)),
@@ -50,26 +49,26 @@ impl Fixed {
 impl TextFormat for Fixed {
     fn encoder(
         &self,
-        feeds: &[Feed],
+        mappings: &[ColumnMapping],
         _: Option<&Syntax>,
         style: &TextStyle,
     ) -> Result<Box<dyn Encoder>, String> {
-        if feeds.len() != self.widths.len() {
-            let (widths, columns) = (self.widths.len(), feeds.len());
+        if mappings.len() != self.widths.len() {
+            let (widths, columns) = (self.widths.len(), mappings.len());
             return Err(format!(
                 "{TO_WIDTHS} has {widths} numbers, but there are {columns} columns; give one for each"
             ));
         }
-        Ok(Box::new(LineEncoder::new(self.writer(feeds, style), style)))
+        Ok(Box::new(LineEncoder::new(self.writer(mappings, style), style)))
     }
 
-    fn header(&self, feeds: &[Feed], style: &TextStyle, out: &mut Vec<u8>) -> Result<(), String> {
+    fn header(&self, mappings: &[ColumnMapping], style: &TextStyle, out: &mut Vec<u8>) -> Result<(), String> {
         if self.has_header {
-            let (mut writer, start) = (self.writer(feeds, style), out.len());
+            let (mut writer, start) = (self.writer(mappings, style), out.len());
             // A name is never read as NULL.
             writer.syntax.null.clear();
-            for (feed, width) in &writer.columns {
-                let name = feed.target.name();
+            for (mapping, width) in &writer.columns {
+                let name = mapping.target.name();
                 let written = writer.field(Value::Text(name), *width, out);
                 written.map_err(|cause| format!("the name `{name}` cannot be written: {cause}"))?;
             }
@@ -90,7 +89,7 @@ impl TextFormat for Fixed {
 }
 
 struct FixedWriter {
-    columns: Vec<(Feed, usize)>,
+    columns: Vec<(ColumnMapping, usize)>,
     syntax: Syntax,
     spelling: Spelling,
     empty_may_be_null: bool,
@@ -162,18 +161,18 @@ impl FixedWriter {
 impl LineWriter for FixedWriter {
     fn write(
         &self,
-        rows: Rows<'_>,
+        rows: OutputRows<'_>,
         row: usize,
         scratch: &mut Scratch,
         out: &mut Vec<u8>,
     ) -> Result<(), RowError> {
         let start = out.len();
-        for (feed, width) in &self.columns {
-            let value = rows.value(row, feed, scratch)?;
+        for (mapping, width) in &self.columns {
+            let value = rows.value(row, mapping, scratch)?;
             let number =
-                if self.spelling.decimal == Some(',') { rows.with_comma(row, feed, value) } else { None };
+                if self.spelling.decimal == Some(',') { rows.with_comma(row, mapping, value) } else { None };
             self.field(number.as_deref().map_or(value, Value::Text), *width, out)
-                .map_err(|cause| feed.refuse(value, cause))?;
+                .map_err(|cause| mapping.refuse(value, cause))?;
         }
         self.check_line(start, out).map_err(|cause| RowError::new(Side::Destination, cause))
     }

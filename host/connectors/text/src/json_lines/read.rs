@@ -1,9 +1,8 @@
 //! JSON Lines as a source.
 
 use dtspump_core::connector::{Context, Source, names};
-use dtspump_core::error::Error;
+use dtspump_core::error::{Error, RowError, Side};
 use dtspump_core::nested::scan::{MalformedJson, Token, TokenKind};
-use dtspump_core::report::{RowError, Side};
 use dtspump_core::rows::{Cells, Content};
 use dtspump_file::InputFile;
 use dtspump_package::Format;

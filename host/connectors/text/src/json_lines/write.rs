@@ -3,11 +3,10 @@
 use std::path::Path;
 
 use dtspump_core::connector::{Context, Destination, Encoder, Shape};
-use dtspump_core::error::Error;
+use dtspump_core::error::{Error, RowError};
 use dtspump_core::nested::scan::{check, next_special};
 use dtspump_core::nested::{is_bare, write_json};
-use dtspump_core::report::RowError;
-use dtspump_core::rows::{Content, Feed, Origin, Rows, Scratch, Syntax};
+use dtspump_core::rows::{ColumnMapping, ColumnOrigin, Content, OutputRows, Scratch, Syntax};
 use dtspump_plugin::Value;
 use dtspump_runtime::convert::{Spelling, write_text};
 
@@ -39,46 +38,46 @@ impl TextFormat for JsonLines {
 
     fn encoder(
         &self,
-        feeds: &[Feed],
+        mappings: &[ColumnMapping],
         _: Option<&Syntax>,
         style: &TextStyle,
     ) -> Result<Box<dyn Encoder>, String> {
-        let member = |(index, feed): (usize, &Feed)| {
+        let member = |(index, mapping): (usize, &ColumnMapping)| {
             let mut prefix = vec![if index == 0 { b'{' } else { b',' }];
-            write_string(feed.target.name(), &mut prefix);
+            write_string(mapping.target.name(), &mut prefix);
             prefix.push(b':');
             // What a transform passes on from JSON Lines no longer has its kind with it.
-            let may_be_json = match feed.target.content() {
-                Content::JsonMember(_) => matches!(feed.origin, Origin::Transform(_)),
+            let may_be_json = match mapping.target.content() {
+                Content::JsonMember(_) => matches!(mapping.origin, ColumnOrigin::Transform(_)),
                 content => !content.is_plain(),
             };
-            (prefix, feed.clone(), may_be_json)
+            (prefix, mapping.clone(), may_be_json)
         };
-        let members = feeds.iter().enumerate().map(member).collect();
+        let members = mappings.iter().enumerate().map(member).collect();
         Ok(Box::new(LineEncoder::new(JsonWriter { members, spelling: style.spelling.clone() }, style)))
     }
 }
 
 struct JsonWriter {
     /// Each column, with all that stands before its value, and whether its text may be more than a string.
-    members: Vec<(Vec<u8>, Feed, bool)>,
+    members: Vec<(Vec<u8>, ColumnMapping, bool)>,
     spelling: Spelling,
 }
 
 impl LineWriter for JsonWriter {
     fn write(
         &self,
-        rows: Rows<'_>,
+        rows: OutputRows<'_>,
         row: usize,
         scratch: &mut Scratch,
         out: &mut Vec<u8>,
     ) -> Result<(), RowError> {
-        for (prefix, feed, may_be_json) in &self.members {
+        for (prefix, mapping, may_be_json) in &self.members {
             out.extend_from_slice(prefix);
-            match rows.value(row, feed, scratch)? {
-                Value::Text(text) if *may_be_json => write_content(text, feed, rows, row, out)?,
+            match rows.value(row, mapping, scratch)? {
+                Value::Text(text) if *may_be_json => write_content(text, mapping, rows, row, out)?,
                 // A JSON source's numbers and nested values stay such, unless `types` asks for text.
-                Value::Text(text) if feed.conversion.is_none() && rows.is_json(row, feed.origin) => {
+                Value::Text(text) if mapping.conversion.is_none() && rows.is_json(row, mapping.origin) => {
                     out.extend_from_slice(text.as_bytes());
                 }
                 Value::Text(text) => write_string(text, out),
@@ -87,7 +86,7 @@ impl LineWriter for JsonWriter {
                     let start = out.len();
                     self.write_other(value, out);
                     // JSON has one type for all numbers, so a `6` among fractions need not become `6.0`.
-                    if let Some((bytes, typed)) = rows.text_span(row, feed.origin)
+                    if let Some((bytes, typed)) = rows.text_span(row, mapping.origin)
                         && let Some([b'.', ..]) = out[start..].strip_prefix(&bytes[typed.clone()])
                     {
                         out.truncate(start + typed.len());
@@ -121,18 +120,18 @@ impl JsonWriter {
 #[inline(never)]
 fn write_content(
     text: &str,
-    feed: &Feed,
-    rows: Rows<'_>,
+    mapping: &ColumnMapping,
+    rows: OutputRows<'_>,
     row: usize,
     out: &mut Vec<u8>,
 ) -> Result<(), RowError> {
     // A number that `mid` happens to leave whole is text, like the rest of its column.
-    let may_be_bare = feed.is_passed_on || text.starts_with(['[', '{']);
-    let content = match feed.target.content() {
+    let may_be_bare = mapping.is_passed_on || text.starts_with(['[', '{']);
+    let content = match mapping.target.content() {
         &Content::JsonMember(cell) if may_be_bare && rows.is_bare_json(row, cell, text) => &Content::Json,
         content => content,
     };
-    write_json(text, content, out).map_err(|cause| feed.refuse_content(text.into(), &cause))
+    write_json(text, content, out).map_err(|cause| mapping.refuse_content(text.into(), &cause))
 }
 
 #[inline(always)]

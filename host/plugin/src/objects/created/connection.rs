@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::sync::Arc;
 
-use dtspump_core::database::{Failure, IfMissing, Outcome, Session, WholeResult, run_for_values};
+use dtspump_core::database::{BufferedRows, IfMissing, Session, SqlError, SqlResult, run_for_values};
 use dtspump_core::error::Error;
 use dtspump_package::{ConnectionString, Located, Location, PackageError};
 use dtspump_plugin::Value;
@@ -13,7 +13,7 @@ use dtspump_runtime::objects::dispatch::{Call, Dispatch, Member, dispatch_vtable
 use dtspump_runtime::objects::with_values;
 
 use super::{com_error, failed, own_refusal};
-use crate::lookup::{LinkId, Links, describe};
+use crate::lookup::{ConnectionId, TaskConnections, describe};
 use crate::objects::{OuterRun, TransformEnvironment};
 
 pub struct Connection {
@@ -23,7 +23,7 @@ pub struct Connection {
 }
 
 struct OpenConnection {
-    links: Links,
+    links: TaskConnections,
     location: Located<Location>,
     /// A connection for the times when the running task has no link that must be shared.
     own: Box<dyn Session>,
@@ -69,7 +69,7 @@ fn open_error(error: &Error) -> ComError {
 }
 
 impl OpenConnection {
-    fn link(&self) -> Option<LinkId> {
+    fn link(&self) -> Option<ConnectionId> {
         if matches!(self.transaction, Some(Transaction::Own)) {
             None
         } else {
@@ -78,7 +78,7 @@ impl OpenConnection {
     }
 
     /// Fills `rows` with those of the last statement that has columns. Each takes as many of `values` as it has marks.
-    fn execute(&mut self, script: &str, mut values: &[Value<'_>], rows: &mut ResultSet) -> Outcome<()> {
+    fn execute(&mut self, script: &str, mut values: &[Value<'_>], rows: &mut ResultSet) -> SqlResult<()> {
         let link = self.link();
         let statements = self.own.lexicon().statements(script);
         for (position, sql) in statements.iter().enumerate() {
@@ -89,8 +89,8 @@ impl OpenConnection {
             let is_last = position + 1 == statements.len();
             let (taken, rest) = (values.split_at_checked(description.parameters))
                 .filter(|(_, rest)| !is_last || rest.is_empty())
-                .ok_or_else(|| Failure::wrong_count(description.parameters, values.len()))?;
-            let mut result = WholeResult::default();
+                .ok_or_else(|| SqlError::wrong_count(description.parameters, values.len()))?;
+            let mut result = BufferedRows::default();
             let ran = match link {
                 Some(link) => self.links.run(link, (sql, &description), taken, &mut result),
                 None => self
@@ -109,9 +109,9 @@ impl OpenConnection {
         Ok(())
     }
 
-    fn begin(&mut self) -> Outcome<()> {
+    fn begin(&mut self) -> SqlResult<()> {
         if self.transaction.is_some() {
-            return Err(Failure::refused("a transaction is open already"));
+            return Err(SqlError::refused("a transaction is open already"));
         }
         self.transaction = Some(match self.link() {
             Some(link) => self.links.with_session(link, true, |session, turn| {
@@ -123,9 +123,9 @@ impl OpenConnection {
         Ok(())
     }
 
-    fn end(&mut self, keep: bool) -> Outcome<()> {
+    fn end(&mut self, keep: bool) -> SqlResult<()> {
         let link = self.link();
-        match self.transaction.take().ok_or_else(|| Failure::refused("no transaction is open"))? {
+        match self.transaction.take().ok_or_else(|| SqlError::refused("no transaction is open"))? {
             Transaction::Own if keep => self.own.commit().inspect_err(|_| self.own.roll_back())?,
             Transaction::Own => self.own.roll_back(),
             Transaction::Shared(begun) => {
@@ -135,7 +135,7 @@ impl OpenConnection {
                 let is_released =
                     link.map(|link| self.links.with_session(link, false, release)).transpose()?;
                 if !keep && is_released != Some(true) {
-                    return Err(Failure::Fatal(Error::Database {
+                    return Err(SqlError::Fatal(Error::Database {
                         database: self.own.name().to_owned(),
                         message:
                             "a script's transaction was not committed, and the task has written to the same \
@@ -151,11 +151,11 @@ impl OpenConnection {
     }
 
     /// A session that the task shares takes the task with it when it fails.
-    fn report(&self, failure: Failure) -> ComError {
+    fn report(&self, failure: SqlError) -> ComError {
         match failure {
-            Failure::Refused(refusal) => ComError { code: DB_E_ERRORSOCCURRED, message: refusal.message },
-            Failure::Fatal(error) if self.link().is_none() => com_error(&error),
-            Failure::Fatal(error) => {
+            SqlError::Refused(refusal) => ComError { code: DB_E_ERRORSOCCURRED, message: refusal.message },
+            SqlError::Fatal(error) if self.link().is_none() => com_error(&error),
+            SqlError::Fatal(error) => {
                 let message = error.to_string();
                 self.links.fail(error);
                 ComError { code: E_ABORT, message }
@@ -217,7 +217,7 @@ impl Dispatch for Connection {
 #[derive(Default)]
 struct ResultSet {
     names: Vec<String>,
-    result: WholeResult,
+    result: BufferedRows,
     changed: u64,
 }
 

@@ -1,6 +1,6 @@
 //! Finds the tables that a query reads.
 
-use dtspump_core::database::{Connection, Failure, Outcome};
+use dtspump_core::database::{Connection, SqlError, SqlResult};
 use dtspump_core::rows::Cells;
 use dtspump_plugin::Value;
 
@@ -12,7 +12,7 @@ pub fn tables_read(
     sql: &str,
     values: &[Value<'_>],
     table: &str,
-) -> Outcome<Vec<String>> {
+) -> SqlResult<Vec<String>> {
     session.begin()?;
     let tables = locked_tables(session, sql, values, table);
     session.roll_back();
@@ -26,9 +26,9 @@ fn locked_tables(
     sql: &str,
     values: &[Value<'_>],
     table: &str,
-) -> Outcome<Vec<String>> {
+) -> SqlResult<Vec<String>> {
     // A user may have the right to empty a table and not to read it.
-    if let Err(Failure::Fatal(error)) = session.run(&format!("EXPLAIN {sql}"), values, &mut Cells::default())
+    if let Err(SqlError::Fatal(error)) = session.run(&format!("EXPLAIN {sql}"), values, &mut Cells::default())
     {
         return Err(error.into());
     }

@@ -1,7 +1,7 @@
 //! Gives a column the text to send for a row's value.
 
 use dtspump_core::nested::{write_json, write_value};
-use dtspump_core::rows::{Content, Feed, Origin, Rows};
+use dtspump_core::rows::{ColumnMapping, ColumnOrigin, Content, OutputRows};
 use dtspump_plugin::Value;
 use dtspump_runtime::convert::{Rules, Spelling};
 
@@ -21,11 +21,12 @@ pub enum TextNormalizer {
 }
 
 impl TextNormalizer {
-    pub fn of(feed: &Feed, form: &TypeTree, source: &Spelling) -> Option<Self> {
+    pub fn of(mapping: &ColumnMapping, form: &TypeTree, source: &Spelling) -> Option<Self> {
         match form {
-            TypeTree::Single(ScalarType::LongNumeric { .. }) => (matches!(feed.origin, Origin::Source(_))
-                && source.decimal == Some(','))
-            .then_some(Self::Comma),
+            TypeTree::Single(ScalarType::LongNumeric { .. }) => {
+                (matches!(mapping.origin, ColumnOrigin::Source(_)) && source.decimal == Some(','))
+                    .then_some(Self::Comma)
+            }
             TypeTree::Single(_) | TypeTree::Money { .. } => None,
             _ => Some(Self::by_type(form, source)),
         }
@@ -37,9 +38,15 @@ impl TextNormalizer {
     }
 
     #[inline(never)]
-    pub fn apply(&self, value: Value<'_>, feed: &Feed, rows: Rows<'_>, row: usize) -> Result<String, String> {
+    pub fn apply(
+        &self,
+        value: Value<'_>,
+        mapping: &ColumnMapping,
+        rows: OutputRows<'_>,
+        row: usize,
+    ) -> Result<String, String> {
         let mut out = Vec::new();
-        match (self, value, feed.target.content()) {
+        match (self, value, mapping.target.content()) {
             (Self::Comma, Value::Text(text), _) => return with_point(text, ','),
             // Text that a source does not describe is taken to be JSON already.
             (Self::ByType(TypeTree::Json | TypeTree::Jsonb, _), Value::Text(text), content) => match *content

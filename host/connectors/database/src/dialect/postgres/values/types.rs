@@ -1,6 +1,6 @@
 //! PostgreSQL's types, and the pump's type for each.
 
-use dtspump_core::rows::{Content, EndColumn};
+use dtspump_core::rows::{ColumnSchema, Content};
 use dtspump_plugin::DataType;
 
 /// The digits that PostgreSQL keeps of a second.
@@ -21,7 +21,7 @@ pub fn is_usual(id: i64, modifier: i32) -> bool {
 }
 
 /// The type for a new column that brings none of PostgreSQL's own.
-pub fn declare(column: &EndColumn) -> String {
+pub fn declare(column: &ColumnSchema) -> String {
     declare_content(column.column.data_type, column.content())
 }
 

@@ -5,7 +5,8 @@ use std::sync::{Arc, Mutex, MutexGuard};
 
 use dtspump_core::connector::Connectors;
 use dtspump_core::database::{
-    Capabilities, Description, Failure, IfMissing, Outcome, RowSink, Session, SharedSession, run_for_values,
+    Capabilities, IfMissing, RowSink, Session, SharedSession, SqlError, SqlResult, StatementInfo,
+    run_for_values,
 };
 use dtspump_core::error::Error;
 use dtspump_core::files::is_same_file;
@@ -16,7 +17,7 @@ use dtspump_plugin::Value;
 
 /// The links of whichever task is running. Clones share them.
 #[derive(Clone, Default)]
-pub struct Links(Arc<Shared>);
+pub struct TaskConnections(Arc<Shared>);
 
 #[derive(Default)]
 struct Shared {
@@ -72,14 +73,14 @@ enum OpenTransaction {
 
 /// The position of a link among those of its task.
 #[derive(Clone, Copy)]
-pub struct LinkId(usize);
+pub struct ConnectionId(usize);
 
 /// Whether two places are one database file, on which a second connection would wait for the first.
 fn is_same_database_file(first: &Location, second: &Location) -> bool {
     path_of(first).zip(path_of(second)).is_some_and(|(first, second)| is_same_file(first, second))
 }
 
-impl Links {
+impl TaskConnections {
     pub fn new(connectors: &'static dyn Connectors, is_preview: bool, cancel: &Arc<AtomicBool>) -> Self {
         let state = Mutex::new(State { is_preview, ..State::default() });
         Self(Arc::new(Shared {
@@ -141,7 +142,7 @@ impl Links {
     }
 
     /// The link for a lookup on this connection.
-    pub fn add(&self, name: &str, place: &Located<Location>, is_cached: bool) -> LinkId {
+    pub fn add(&self, name: &str, place: &Located<Location>, is_cached: bool) -> ConnectionId {
         let links = &mut self.state().links;
         let known =
             links.iter().position(|link| link.name == name || is_same_database_file(&link.place, place));
@@ -152,12 +153,12 @@ impl Links {
         });
         links[index].takes_snapshot &= is_cached;
         self.0.shares_destination.fetch_or(links[index].is_destination, Ordering::Relaxed);
-        LinkId(index)
+        ConnectionId(index)
     }
 
     /// The link that a script's connection to `place` must use, so as not to wait for the task itself.
     /// In a preview that is every connection, so that all is undone.
-    pub fn claim(&self, place: &Located<Location>) -> Option<LinkId> {
+    pub fn claim(&self, place: &Located<Location>) -> Option<ConnectionId> {
         let mut state = self.state();
         let is_preview = state.is_preview;
         let is_same = |link: &TaskConnection| {
@@ -166,14 +167,14 @@ impl Links {
         let Some(index) = state.links.iter().position(is_same) else {
             return is_preview.then(|| {
                 state.links.push(self.new_link("", place));
-                LinkId(state.links.len() - 1)
+                ConnectionId(state.links.len() - 1)
             });
         };
         self.0.shares_destination.fetch_or(state.links[index].is_destination, Ordering::Relaxed);
-        Some(LinkId(index))
+        Some(ConnectionId(index))
     }
 
-    pub fn is_destination(&self, link: LinkId) -> bool {
+    pub fn is_destination(&self, link: ConnectionId) -> bool {
         self.state().links[link.0].is_destination
     }
 
@@ -186,14 +187,14 @@ impl Links {
     /// Does `work` in a link's session, inside the transaction to which a statement that `writes` belongs.
     pub fn with_session<T>(
         &self,
-        link: LinkId,
+        link: ConnectionId,
         writes: bool,
-        work: impl FnOnce(&mut dyn Session, u64) -> Outcome<T>,
-    ) -> Outcome<T> {
+        work: impl FnOnce(&mut dyn Session, u64) -> SqlResult<T>,
+    ) -> SqlResult<T> {
         let state = &mut *self.state();
         state.check_may_run(writes)?;
         let State { is_preview, stage, links, .. } = state;
-        let link = links.get_mut(link.0).ok_or_else(|| Failure::refused("its task has ended"))?;
+        let link = links.get_mut(link.0).ok_or_else(|| SqlError::refused("its task has ended"))?;
         let shared = match &link.session {
             Some(session) => session.clone(),
             None => {
@@ -228,18 +229,18 @@ impl Links {
     }
 
     /// Fails if a statement that runs in a script's own session may not run yet.
-    pub fn check_may_run(&self, description: &Description) -> Outcome<()> {
+    pub fn check_may_run(&self, description: &StatementInfo) -> SqlResult<()> {
         self.state().check_may_run(may_write(description))
     }
 
     /// Runs a statement that [`describe`] has seen.
     pub fn run(
         &self,
-        link: LinkId,
-        (sql, description): (&str, &Description),
+        link: ConnectionId,
+        (sql, description): (&str, &StatementInfo),
         parameters: &[Value<'_>],
         sink: &mut dyn RowSink,
-    ) -> Outcome<u64> {
+    ) -> SqlResult<u64> {
         let cannot_be_undone = description.columns.is_empty() && {
             let state = self.state();
             state.is_preview
@@ -323,10 +324,10 @@ impl Links {
 }
 
 impl State {
-    fn check_may_run(&self, writes: bool) -> Outcome<()> {
+    fn check_may_run(&self, writes: bool) -> SqlResult<()> {
         match self.stage {
             TaskStage::SetUp if writes => {
-                Err(Failure::refused("nothing may be written before PreSourceData"))
+                Err(SqlError::refused("nothing may be written before PreSourceData"))
             }
             _ => Ok(()),
         }
@@ -342,7 +343,7 @@ impl TaskConnection {
 }
 
 /// Closes a task's links when it is dropped.
-pub struct TaskGuard<'a>(&'a Links);
+pub struct TaskGuard<'a>(&'a TaskConnections);
 
 impl Drop for TaskGuard<'_> {
     fn drop(&mut self) {
@@ -356,15 +357,15 @@ impl Drop for TaskGuard<'_> {
 }
 
 /// A statement that gives no rows is there for its effect.
-pub fn may_write(description: &Description) -> bool {
+pub fn may_write(description: &StatementInfo) -> bool {
     description.writes || description.columns.is_empty()
 }
 
 /// Prepares a transform's statement. It may not end a transaction, since those are the pump's.
-pub fn describe(session: &mut dyn Session, sql: &str) -> Outcome<Description> {
+pub fn describe(session: &mut dyn Session, sql: &str) -> SqlResult<StatementInfo> {
     let lexicon = session.lexicon();
     if let Some(word) = lexicon.first_control_word(sql) {
-        return Err(Failure::refused(format!(
+        return Err(SqlError::refused(format!(
             "{word} would cut across the task's transactions; a script's connection has BeginTrans, \
              CommitTrans and RollbackTrans"
         )));
