@@ -15,7 +15,7 @@ fn the_readmes_command_loads_a_csv_file_through_a_c_plugin_into_sqlite() {
         folder.write(file, fs::read(project(file)).unwrap());
     }
     let readme = fs::read_to_string(project("README.md")).unwrap();
-    let command = readme.lines().find_map(|line| line.strip_prefix("cargo run --release -- ")).unwrap();
+    let command = readme.lines().find_map(|line| line.strip_prefix("cargo run -- ")).unwrap();
     let outcome = folder.dtspump(&command.split(' ').collect::<Vec<_>>()).exits(0);
 
     let shown = readme.split("```text\n").nth(1).unwrap().split("```").next().unwrap();
