@@ -5,7 +5,7 @@ use std::ops::Range;
 use dtspump_plugin::Value;
 use dtspump_runtime::binding::{SourceRows, TextBlock, ValueSink};
 use dtspump_runtime::convert::Rules;
-use dtspump_runtime::failure::{RowFailure, TransformError, TransformErrorCause};
+use dtspump_runtime::failure::{TransformError, TransformErrorCause};
 
 use crate::error::{Error, RowError, Side};
 use crate::rows::{Cells, Chunk, ColumnSchema, Slot, fit};
@@ -30,7 +30,7 @@ impl SourceRows for ChunkSource<'_> {
         column: usize,
         text: &'a mut String,
         bytes: &'a mut Vec<u8>,
-    ) -> Result<Value<'a>, RowFailure> {
+    ) -> Result<Value<'a>, RowError> {
         let (column, slot) = &self.columns[column];
         let value = self.chunk.value(row, *slot, text);
         if !matches!(slot, Slot::Cell(_)) {
@@ -38,7 +38,6 @@ impl SourceRows for ChunkSource<'_> {
         }
         // A database's cells need not be of the type that their column declares.
         fit(value, column, &Rules::default(), bytes, Side::Source)
-            .map_err(|error| RowFailure::in_source(column.name(), value, &error.message))
     }
 
     #[inline]
@@ -56,16 +55,6 @@ impl ValueSink for Cells {
     #[inline(always)]
     fn push_ascii(&mut self, block: &TextBlock, length: usize) -> bool {
         Cells::push_ascii(self, block, length)
-    }
-}
-
-impl From<RowFailure> for RowError {
-    fn from(RowFailure(failure): RowFailure) -> Self {
-        let side = if failure.is_in_source { Side::Source } else { Side::Transform };
-        let mut error = Self::new(side, failure.message);
-        (error.transform, error.column, error.value) = (failure.transform, failure.column, failure.value);
-        error.keeps_row = failure.keeps_row;
-        error
     }
 }
 

@@ -8,6 +8,7 @@ use std::io;
 use std::ops::Range;
 use std::path::PathBuf;
 
+use dtspump_runtime::row_error::{RowError, RowErrorDetails};
 use dtspump_runtime::variables::{Secrets, Variable};
 use serde_json::Value as Json;
 
@@ -72,6 +73,14 @@ impl Redact for String {
         if let Some(shown) = redacted(self, secrets) {
             *self = shown;
         }
+    }
+}
+
+impl Redact for RowError {
+    /// The row itself is data, as it is in the rejects.
+    fn redact(&mut self, secrets: &Secrets) {
+        let RowErrorDetails { source, file, transform, value, message, .. } = &mut **self;
+        redact_all([source, file, transform, value, message], secrets);
     }
 }
 

@@ -28,8 +28,8 @@ use dtspump_package::{PackageError, TextBinding, TransformSpec, parse_parameters
 use dtspump_plugin::Column;
 use dtspump_plugin_host::LoadedTransform;
 use dtspump_plugin_host::load::{LoadCause, LoadError, Loader, pass_script};
-use dtspump_plugin_host::objects::TransformEnvironment;
 use dtspump_runtime::instance::Instance;
+use dtspump_runtime::objects::Context;
 use dtspump_runtime::variables::{Parameter, Variables};
 use finding::Finding;
 pub use finding::{CheckResult, ClassReport, PluginReport, Verdict};
@@ -84,14 +84,9 @@ impl Subject {
     }
 
     /// The environment of a preview, so that a transform which asks writes no files.
-    fn environment(&self) -> TransformEnvironment {
+    fn environment(&self) -> Context {
         let variables = self.used_in.as_ref().map_or_else(Variables::default, PackageUse::variables);
-        TransformEnvironment {
-            variables,
-            base_folder: self.folder.clone(),
-            preview: true,
-            ..TransformEnvironment::default()
-        }
+        Context { variables, base_folder: self.folder.clone(), preview: true, ..Context::default() }
     }
 
     /// The classes to check. The inner error says that the command is wrong, and not the plugin.

@@ -8,12 +8,13 @@ use dtspump_core::rows::{Cells, Chunk, ColumnSchema, Slot};
 use dtspump_plugin::sys::*;
 use dtspump_plugin::{Phases, Status};
 use dtspump_runtime::binding::{SourceRows, ValueSink};
-use dtspump_runtime::failure::{RowFailure, TransformError, TransformErrorCause};
+use dtspump_runtime::failure::{TransformError, TransformErrorCause};
 use dtspump_runtime::instance::{Instance, TaskPosition};
 use dtspump_runtime::log::LogLine;
 use dtspump_runtime::protocol::{
     ChainOptions, Engine, Insertion, RowFate, Totals, TransformChain, call_phase, has_insert_phase,
 };
+use dtspump_runtime::row_error::{RowError, has_reason};
 use dtspump_runtime::tracker::Method;
 use dtspump_runtime::variables::Variables;
 
@@ -346,14 +347,14 @@ impl Engine for WatchingEngine {
             }
             RowFate::Failed(failure) => {
                 (self.totals.error_rows, self.output_rows) = (self.totals.error_rows + 1, 0);
-                Fate::Failed { has_reason: failure.0.has_reason }
+                Fate::Failed { has_reason: has_reason(&failure) }
             }
             RowFate::Skipped | RowFate::Refused => Fate::Skipped,
         };
     }
 
     /// The columns are made up, so a header or a footer that does not fit them is no fault of the plugin's.
-    fn write_extra_row(&mut self, row: Result<Status, RowFailure>) -> Result<(), Fault> {
+    fn write_extra_row(&mut self, row: Result<Status, RowError>) -> Result<(), Fault> {
         self.totals.destination_rows += u64::from(row.is_ok());
         self.clear_output();
         Ok(())

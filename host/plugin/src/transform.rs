@@ -11,11 +11,11 @@ use dtspump_runtime::failure::{TransformError, TransformErrorCause};
 use dtspump_runtime::instance::{Instance, InstanceOptions, TransformClass};
 use dtspump_runtime::keys::named_parameter;
 use dtspump_runtime::log::Log;
+use dtspump_runtime::objects::{Context, HostObjects};
 use dtspump_runtime::tracker::Method;
 use dtspump_runtime::variables::Parameter;
 
 use crate::load::{Loader, pass_script};
-use crate::objects::TransformEnvironment;
 
 /// One of a task's transforms, with its plugin loaded. It makes instances, on any thread.
 #[derive(Clone)]
@@ -53,18 +53,17 @@ pub fn load_plugins(
 
 impl LoadedTransform {
     /// Creates an instance, and calls it up to the last `AddVariable`.
-    pub fn start(&self, environment: &TransformEnvironment, log: Log<'_>) -> Result<Instance, PackageError> {
-        let mut instance = self.create(environment)?;
+    pub fn start(&self, context: &Context, log: Log<'_>) -> Result<Instance, PackageError> {
+        let mut instance = self.create(context)?;
         self.initialize(&mut instance, log)?;
         Ok(instance)
     }
 
     /// An instance that has had no call yet.
-    pub fn create(&self, environment: &TransformEnvironment) -> Result<Instance, PackageError> {
-        let (name, plugin) = (&self.name, self.spec.plugin.as_str());
-        let tracker = track_named_calls(name, plugin);
-        Instance::create(&self.class, name, environment.objects(self.flags()), tracker)
-            .map_err(|error| self.error(&error))
+    pub fn create(&self, context: &Context) -> Result<Instance, PackageError> {
+        let tracker = track_named_calls(&self.name, self.spec.plugin.as_str());
+        let objects = HostObjects::new(context, self.flags());
+        Instance::create(&self.class, &self.name, objects, tracker).map_err(|error| self.error(&error))
     }
 
     /// Checks the names of the parameters, and calls a new instance up to the last `AddVariable`.

@@ -113,7 +113,7 @@ fn run_rows(
         let is_due = match rules.lockstep {
             // A script has opened the destination's own database.
             Lockstep::None | Lockstep::Batch
-                if !rules.options.is_parallel && stages.links.shares_destination() =>
+                if !rules.options.is_parallel && stages.connections.shares_destination() =>
             {
                 rules.lockstep = Lockstep::Row;
                 true

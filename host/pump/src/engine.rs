@@ -6,7 +6,6 @@ use dtspump_core::protocol::ChunkSource;
 use dtspump_core::rows::{ColumnSchema, NO_SOURCE, RowEventKind, Slot};
 use dtspump_plugin::Status;
 use dtspump_runtime::binding::{SourceRows, ValueSink};
-use dtspump_runtime::failure::RowFailure;
 use dtspump_runtime::protocol::{ChainOptions, Engine, Insertion, RowFate, Totals, query_index};
 
 use crate::stages::Stages;
@@ -123,12 +122,12 @@ impl<'a, 's> PumpEngine<'a, 's> {
         let (output, row, refusal) = (&mut self.work.output, self.row as u32, self.refusal.take());
         let error = match fate {
             RowFate::Written { recovered_from } => {
-                let recovery = recovered_from.map(|failure| RowEventKind::Recovered(failure.into()));
+                let recovery = recovered_from.map(RowEventKind::Recovered);
                 let parts = self.is_in_parts.then_some(RowEventKind::WrittenInParts);
                 return recovery.into_iter().chain(parts).for_each(|event| output.note(row, event));
             }
             RowFate::Skipped => None,
-            RowFate::Failed(failure) => Some(failure.into()),
+            RowFate::Failed(failure) => Some(failure),
             RowFate::Refused => refusal,
         };
         output.truncate(self.first_output);
@@ -137,7 +136,7 @@ impl<'a, 's> PumpEngine<'a, 's> {
             None => output.skipped.push(row),
         }
         if std::mem::take(&mut self.has_unwritten_passes) {
-            self.stages.links.note_undone_row();
+            self.stages.connections.note_undone_row();
         }
     }
 }
@@ -201,8 +200,8 @@ impl Engine for PumpEngine<'_, '_> {
         }
     }
 
-    fn write_extra_row(&mut self, row: Result<Status, RowFailure>) -> Result<(), Error> {
-        self.add_row_of(NO_SOURCE, row.map_err(|failure| Error::ExtraRow(failure.into()))?);
+    fn write_extra_row(&mut self, row: Result<Status, RowError>) -> Result<(), Error> {
+        self.add_row_of(NO_SOURCE, row.map_err(Error::ExtraRow)?);
         self.stages.write_extra(self.work).map(|()| self.restart_output(0))
     }
 

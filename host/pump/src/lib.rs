@@ -66,7 +66,7 @@ pub struct Pump<'a> {
     pub copies_columns: bool,
     /// How many destination columns nothing writes.
     pub null_columns: usize,
-    pub links: &'a TaskConnections,
+    pub connections: &'a TaskConnections,
     /// The package's variables. The secret ones are kept out of row errors.
     pub variables: &'a Variables,
     pub has_writing_lookup: bool,
@@ -126,13 +126,13 @@ impl Pump<'_> {
                 self.destination,
                 rejects,
                 checkpointer,
-                self.links,
+                self.connections,
                 self.variables,
                 listener,
                 limits,
             )),
             closing: Closing::default(),
-            links: self.links,
+            connections: self.connections,
             listener,
             cancel: self.cancel,
             bytes_total: source.bytes_total,
@@ -147,7 +147,7 @@ impl Pump<'_> {
             // Whatever failed then was most likely stopped by that.
             if stages.is_cancelled() {
                 outcome = Err(Error::Cancelled);
-            } else if let Some(cause) = stages.links.take_failure() {
+            } else if let Some(cause) = stages.connections.take_failure() {
                 outcome = Err(cause);
             }
             let had_rows = stages.ledger().abandon();
@@ -158,7 +158,7 @@ impl Pump<'_> {
         }
         let closed =
             stages.closing.close_lead(&mut chain.transforms, |_| true, result_code(&outcome), listener);
-        let closed = stages.links.take_failure().map_or(closed, Err);
+        let closed = stages.connections.take_failure().map_or(closed, Err);
 
         let ledger = stages.ledger();
         report.counts = ledger.counts;
@@ -197,14 +197,14 @@ impl Pump<'_> {
         // A checkpoint holds the variables as its last row left them, so the transforms may not run ahead.
         let commits_state = self.has_writing_lookup || keeps_checkpoints && !is_independent;
         let has_insert_phase = has_insert_phase(&self.instances);
-        let lockstep = if self.task.bulk == Some(false) || self.links.shares_destination() || has_insert_phase
-        {
-            Lockstep::Row
-        } else if self.instances.iter().any(|it| it.takes(Phases::ON_BATCH_COMPLETE)) || commits_state {
-            Lockstep::Batch
-        } else {
-            Lockstep::None
-        };
+        let lockstep =
+            if self.task.bulk == Some(false) || self.connections.shares_destination() || has_insert_phase {
+                Lockstep::Row
+            } else if self.instances.iter().any(|it| it.takes(Phases::ON_BATCH_COMPLETE)) || commits_state {
+                Lockstep::Batch
+            } else {
+                Lockstep::None
+            };
         // A table is not sent the columns that nothing writes.
         let nulls = if self.checkpointer.is_some() { 0 } else { self.null_columns };
         ChainRules {

@@ -30,7 +30,7 @@ pub struct Stages<'a> {
     pub encoder: Box<dyn Encoder>,
     pub ledger: Mutex<Ledger<'a>>,
     pub closing: Closing,
-    pub links: &'a TaskConnections,
+    pub connections: &'a TaskConnections,
     pub listener: &'a dyn Listener,
     pub cancel: &'a AtomicBool,
     pub bytes_total: Option<u64>,

@@ -28,8 +28,9 @@ use dtspump_package::{Location, Package, SqlSpec, TaskSpec};
 use dtspump_plugin_host::load::Loader;
 use dtspump_plugin_host::load_plugins;
 use dtspump_plugin_host::lookup::TaskConnections;
-use dtspump_plugin_host::objects::TransformEnvironment;
+use dtspump_plugin_host::objects::object_factory;
 use dtspump_pump::checkpoint::Start;
+use dtspump_runtime::objects;
 use dtspump_runtime::variables::Variables;
 use nesting::Nesting;
 use sql_task::SqlTask;
@@ -87,15 +88,17 @@ fn run_tasks(
     let is_recorded = purpose == Purpose::Run && nesting.depth == 0 && retry.is_none();
     let record = if is_recorded { RunRecord::open(package, options, &variables)? } else { None };
     let inner_tally = InnerTally::default();
-    let environment = TransformEnvironment {
-        run: Some(inner::outer_run(package, options, nesting, inner_tally.clone())),
+    let preview = purpose != Purpose::Run;
+    let connections = TaskConnections::new(CONNECTORS, preview, &options.cancel);
+    let outer = inner::outer_run(package, options, nesting, inner_tally.clone());
+    let environment = objects::Context {
+        factory: Some(object_factory(outer, variables.clone(), connections.clone(), preview)),
         variables,
         objects: options.objects.clone(),
         base_folder: package.folder.clone(),
-        preview: purpose != Purpose::Run,
+        preview,
         cancelled: options.cancel.clone(),
-        links: TaskConnections::new(CONNECTORS, purpose != Purpose::Run, &options.cancel),
-        ..TransformEnvironment::default()
+        ..objects::Context::default()
     };
     let mut run = Run {
         package,
@@ -103,6 +106,7 @@ fn run_tasks(
         purpose,
         loader,
         environment,
+        connections,
         unwritten_files: Vec::new(),
         unchanged_databases: Vec::new(),
         started_tasks: 0,
@@ -162,7 +166,8 @@ struct Run<'a> {
     options: &'a RunOptions,
     purpose: Purpose,
     loader: Loader,
-    environment: TransformEnvironment,
+    environment: objects::Context,
+    connections: TaskConnections,
     /// In a check or a preview, the files that the tasks so far would have written.
     unwritten_files: Vec<PathBuf>,
     /// In a check or a preview, the databases that the tasks so far would have changed.

@@ -7,9 +7,9 @@ use std::thread;
 
 use dtspump_core::caller::{Caller, Exchange, Interest, Listener};
 use dtspump_package::{Package, PackageError};
-use dtspump_plugin_host::objects::ObjectMaker;
 use dtspump_pump::checkpoint::Start;
 use dtspump_runtime::instance::TransformClass;
+use dtspump_runtime::objects::ObjectMaker;
 use dtspump_runtime::variables::{Secrets, Variable, Variables};
 use serde::{Deserialize, Serialize};
 

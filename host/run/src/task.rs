@@ -14,12 +14,12 @@ use dtspump_core::rows::ColumnOrigin;
 use dtspump_package::{Compression, Location, Mode, PackageError, ResolvedTask, server_of};
 use dtspump_plugin::Phases;
 use dtspump_plugin::sys::S_OK;
-use dtspump_plugin_host::objects::TransformEnvironment;
 use dtspump_plugin_host::{LoadedTransform, TransformColumns, lookup};
 use dtspump_pump::checkpoint::{Checkpointer, ResumePoint};
 use dtspump_pump::plan::{ColumnUsage, SourcePlan, column_usage, plan_destination};
 use dtspump_pump::{LastCommit, Pump};
 use dtspump_runtime::instance::{Instance, TaskPosition};
+use dtspump_runtime::objects;
 
 use crate::Run;
 use crate::infer::{Inference, open_source};
@@ -83,12 +83,13 @@ pub(crate) fn run_pump_task(
         )?,
         Purpose::Check | Purpose::Preview(_) => None,
     };
-    let links = &environment.links;
-    let _open_links = links.start_task();
+    let connections = &run.connections;
+    let _open_connections = connections.start_task();
     let follows_unrun_tasks = follows_others && environment.preview;
-    let lookups = lookup::open(task, (&shape, &*destination), links, follows_unrun_tasks, listener)?;
-    let environment =
-        &TransformEnvironment { spelling: source.spelling.clone(), lookups, ..environment.clone() };
+    let lookups = lookup::open(task, (&shape, &*destination), connections, follows_unrun_tasks, listener)?;
+    let has_writing_lookup = || lookups.iter().any(|lookup| lookup.may_write());
+    let lookups = lookups.iter().map(|lookup| lookup.clone() as _).collect();
+    let environment = &objects::Context { spelling: source.spelling.clone(), lookups, ..environment.clone() };
     let mut instances = Vec::new();
     let mut usages = Vec::new();
     for transform in transforms {
@@ -162,9 +163,9 @@ pub(crate) fn run_pump_task(
             && plan.mappings.iter().any(|mapping| matches!(mapping.origin, ColumnOrigin::Source(_))),
         null_columns: plan.mappings.iter().filter(|mapping| mapping.origin == ColumnOrigin::Nothing).count(),
         checkpointer,
-        links,
+        connections,
         variables: &environment.variables,
-        has_writing_lookup: environment.lookups.iter().any(|lookup| lookup.may_write()),
+        has_writing_lookup: has_writing_lookup(),
         destination,
         encoder,
         threads: options.thread_count(),
@@ -183,7 +184,7 @@ pub(crate) fn run_pump_task(
         }
         return outcome;
     };
-    links.plan_table(pump.destination.create_table());
+    connections.plan_table(pump.destination.create_table());
     let transforms = transforms.iter().map(|transform| transform.name.as_str()).zip(&columns).collect();
     preview::run(pump, &Planned { task, shape: &shape, mappings: &plan.mappings, transforms }, rows, report)
 }

@@ -1,91 +1,10 @@
-//! How a transform fails one row, or the whole task.
+//! How a transform fails its whole task.
 
 use std::fmt;
 
-use dtspump_plugin::Value;
 use dtspump_plugin::sys::*;
 
 use crate::tracker::Method;
-use crate::variables::text_form;
-
-/// Why one row did not get through the transforms.
-// Boxed, so that the results that hot loops return stay small.
-#[derive(Clone, Debug)]
-pub struct RowFailure(pub Box<RowFailureDetails>);
-
-/// The parts of a [`RowFailure`].
-#[derive(Clone, Debug)]
-pub struct RowFailureDetails {
-    /// Whether a source value could not be given to a transform, so that no transform is at fault.
-    pub is_in_source: bool,
-    /// The name of the transform that failed the row.
-    pub transform: Option<String>,
-    /// The column at fault, if that is known.
-    pub column: Option<String>,
-    /// The start of the value at fault, if that is known.
-    pub value: Option<String>,
-    /// The cause, and the way out.
-    pub message: String,
-    /// Whether `message` is a reason that was given, and not a remark that there was none.
-    pub has_reason: bool,
-    /// Whether the row itself belongs in the rejects. A transform may ask that only the reason is kept.
-    pub keeps_row: bool,
-}
-
-impl RowFailure {
-    #[cold]
-    pub(crate) fn new(message: impl fmt::Display) -> Self {
-        Self(Box::new(RowFailureDetails {
-            is_in_source: false,
-            transform: None,
-            column: None,
-            value: None,
-            message: message.to_string(),
-            has_reason: true,
-            keeps_row: true,
-        }))
-    }
-
-    #[cold]
-    pub(crate) fn in_column(column: &str, value: Value<'_>, message: &dyn fmt::Display) -> Self {
-        let mut failure = Self::new(message);
-        (failure.0.column, failure.0.value) = (Some(column.to_owned()), excerpt(value));
-        failure
-    }
-
-    /// The failure of a row whose source `value` cannot be given to a transform.
-    #[cold]
-    pub fn in_source(column: &str, value: Value<'_>, message: &dyn fmt::Display) -> Self {
-        let mut failure = Self::in_column(column, value, message);
-        failure.0.is_in_source = true;
-        failure
-    }
-}
-
-impl fmt::Display for RowFailure {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let RowFailureDetails { column, value, message, .. } = &*self.0;
-        match (column, value) {
-            (Some(column), Some(value)) => write!(formatter, "column {column}, value {value:?}: {message}"),
-            (Some(column), None) => write!(formatter, "column {column}: {message}"),
-            (None, Some(value)) => write!(formatter, "value {value:?}: {message}"),
-            (None, None) => formatter.write_str(message),
-        }
-    }
-}
-
-/// The first 200 characters of a value's text, for a message. NULL has none.
-fn excerpt(value: Value<'_>) -> Option<String> {
-    let cut = |text: &str| match text.char_indices().nth(200) {
-        Some((end, _)) => format!("{}...", &text[..end]),
-        None => text.to_owned(),
-    };
-    match value {
-        Value::Null => None,
-        Value::Text(text) => Some(cut(text)),
-        _ => Some(cut(&text_form(value))),
-    }
-}
 
 /// Why a transform ends its task. It displays as the cause alone, without the transform and the row.
 #[derive(Clone, Debug)]

@@ -14,5 +14,6 @@ pub mod keys;
 pub mod log;
 pub mod objects;
 pub mod protocol;
+pub mod row_error;
 pub mod tracker;
 pub mod variables;

@@ -6,7 +6,7 @@ use std::ops::Range;
 use dtspump_plugin::{Column, ColumnType, Value};
 use dtspump_runtime::binding::{BoundColumn, SourceRows, ValueSink};
 use dtspump_runtime::convert::{Rules, convert, type_of};
-use dtspump_runtime::failure::RowFailure;
+use dtspump_runtime::row_error::RowError;
 use dtspump_runtime::variables::Scalar;
 
 use crate::Error;
@@ -97,7 +97,7 @@ impl SourceRows for OneRow<'_> {
         column: usize,
         _: &'a mut String,
         _: &'a mut Vec<u8>,
-    ) -> Result<Value<'a>, RowFailure> {
+    ) -> Result<Value<'a>, RowError> {
         Ok(self.0.0.get(column).map_or(Value::Null, Scalar::value))
     }
 }

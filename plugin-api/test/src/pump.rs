@@ -5,12 +5,13 @@ use std::mem;
 use dtspump_plugin::sys::{E_FAIL, HRESULT, S_OK};
 use dtspump_plugin::{Column, Status, Value};
 use dtspump_runtime::binding::{SourceRows, ValueSink};
-use dtspump_runtime::failure::{RowFailure, TransformError};
+use dtspump_runtime::failure::TransformError;
 use dtspump_runtime::instance::Instance;
 use dtspump_runtime::log::LogLine;
 use dtspump_runtime::protocol::{
     ChainOptions, Engine, Insertion, RowFate, Totals, TransformChain, has_insert_phase,
 };
+use dtspump_runtime::row_error::RowError;
 use dtspump_runtime::variables::{Variable, Variables};
 
 use crate::{Cells, Error};
@@ -238,7 +239,7 @@ impl Engine for MemoryEngine {
         self.values = Cells::default();
         let outcome = match (fate, refusal) {
             (RowFate::Skipped, _) => Outcome::Skipped,
-            (RowFate::Failed(failure), _) => Outcome::Failed(failure.0.message),
+            (RowFate::Failed(failure), _) => Outcome::Failed(failure.message.clone()),
             (_, Some(reason)) => Outcome::Failed(reason),
             (_, None) => Outcome::Written(rows),
         };
@@ -249,8 +250,12 @@ impl Engine for MemoryEngine {
         }
     }
 
-    fn write_extra_row(&mut self, row: Result<Status, RowFailure>) -> Result<(), Stop> {
-        self.extra_status = Some(row.map_err(|failure| failure.to_string())?);
+    fn write_extra_row(&mut self, row: Result<Status, RowError>) -> Result<(), Stop> {
+        let unnamed = |mut failure: RowError| {
+            failure.transform = None;
+            failure.to_string()
+        };
+        self.extra_status = Some(row.map_err(unnamed)?);
         self.take_row()?;
         self.totals.destination_rows += 1;
         Ok(())

@@ -3,7 +3,6 @@
 #![warn(missing_docs)]
 
 mod failure;
-mod row;
 
 use std::io;
 
@@ -11,11 +10,11 @@ use dtspump_package::PackageError;
 use dtspump_package::redact::{Redact, redact_all};
 use dtspump_plugin::com::{guard, take_panic};
 use dtspump_runtime::keys::{LINE_END, MAX_ERRORS, PARALLEL, inheriting_key_names};
+pub use dtspump_runtime::row_error::{FailedRow, RowError, RowErrorDetails, Side, empty_row, failed_value};
 use dtspump_runtime::variables::Secrets;
 use dtspump_values::RECORD_LIMIT;
 
 pub use self::failure::{ErrorCode, Failure};
-pub use self::row::{FailedRow, RowError, RowErrorDetails, Side, empty_row, failed_value};
 
 /// Why a task or a run did not succeed.
 #[derive(Debug, thiserror::Error)]

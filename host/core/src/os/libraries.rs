@@ -1,6 +1,7 @@
 //! Shared libraries: where they live, how they are built, and why one does not open.
 
 use std::env;
+use std::env::consts::{ARCH, OS};
 use std::ffi::{CStr, CString, OsStr, c_char, c_int, c_void};
 use std::fs::{self, DirBuilder, File};
 use std::io::{self, Read};
@@ -59,19 +60,23 @@ pub fn path_from_bytes(bytes: &[u8]) -> PathBuf {
 }
 
 /// Why a file did not open as a shared library.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
 pub enum OpenError {
-    /// The file could not be read.
+    #[error("it cannot be read: {0}")]
     Unreadable(io::Error),
-    /// It is some other kind of file, as described.
+    #[error(
+        "the file is {0}; a plugin is a whole shared library (built with -shared), or a .c, .cpp, .vbs or .js file"
+    )]
     NotALibrary(&'static str),
-    /// It was built for the named kind of machine or system.
+    #[error("it was built for {0}, and this is {ARCH} {OS}; build it again for this machine")]
     WrongTarget(&'static str),
-    /// It needs the named library, which is not to be found.
+    #[error(
+        "it needs the library {0}, which was not found; install it, or add its folder to LD_LIBRARY_PATH"
+    )]
     MissingDependency(String),
-    /// It uses the named symbol, which nothing defines.
+    #[error("it uses `{0}`, which nothing defines; link it with the library that has that")]
     MissingSymbol(String),
-    /// Anything else, in the system's words.
+    #[error("the system refused it: {0}")]
     Refused(String),
 }
 

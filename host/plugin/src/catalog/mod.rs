@@ -6,13 +6,13 @@ use std::path::{Path, PathBuf};
 
 use dtspump_package::{PackageError, TransformSpec};
 use dtspump_plugin::Phases;
+use dtspump_runtime::objects::Context;
 pub use install::{Installed, check_name, compiler_flags, install};
 use serde::{Deserialize, Serialize};
 
 use crate::LoadedTransform;
 pub use crate::load::{HEADERS, Kind, is_path};
 use crate::load::{LoadError, Loader, pass_script, stock_classes};
-use crate::objects::TransformEnvironment;
 
 /// All that a bare name can find.
 #[derive(Debug, Serialize)]
@@ -100,8 +100,7 @@ pub fn info(plugin: &str) -> Result<PluginInfo, PackageError> {
 }
 
 fn ask(transform: &LoadedTransform, kind: Kind) -> Result<ClassInfo, PackageError> {
-    let mut instance =
-        transform.create(&TransformEnvironment { preview: true, ..TransformEnvironment::default() })?;
+    let mut instance = transform.create(&Context { preview: true, ..Context::default() })?;
     let mut row_independent = transform.class.is_row_independent();
     // An engine knows nothing of its script until it has compiled it, which runs none of it.
     if kind == Kind::Script {

@@ -1,6 +1,5 @@
 //! Why a plugin did not load.
 
-use std::env::consts::{ARCH, OS};
 use std::io;
 use std::path::PathBuf;
 
@@ -29,22 +28,8 @@ pub enum LoadCause {
         .nearest.as_ref().map_or("a file needs its extension, as in `phone.c`".into(), |name| format!("did you mean `{name}`?"))
     )]
     UnknownName { tried: Vec<PathBuf>, nearest: Option<String> },
-    #[error("it cannot be read: {0}")]
-    Unreadable(io::Error),
-    #[error(
-        "the file is {0}; a plugin is a whole shared library (built with -shared), or a .c, .cpp, .vbs or .js file"
-    )]
-    NotALibrary(&'static str),
-    #[error("it was built for {0}, and this is {ARCH} {OS}; build it again for this machine")]
-    WrongArchitecture(&'static str),
-    #[error(
-        "it needs the library {0}, which was not found; install it, or add its folder to LD_LIBRARY_PATH"
-    )]
-    MissingDependency(String),
-    #[error("it uses `{0}`, which nothing defines; link it with the library that has that")]
-    MissingSymbol(String),
-    #[error("the system refused it: {0}")]
-    Refused(String),
+    #[error(transparent)]
+    Open(#[from] OpenError),
     #[error(
         "it does not export DTSGetPluginInfo; end a C or C++ plugin with DTS_PLUGIN(classes), and a Rust one \
          with the SDK's export macro"
@@ -88,25 +73,10 @@ pub enum LoadCause {
 
 fn places_tried(folders: &[PathBuf]) -> String {
     let folders: Vec<_> = folders.iter().map(|folder| folder.display().to_string()).collect();
-    match &folders[..] {
-        [] => String::new(),
-        _ => {
-            format!(", nor is it in DTSPUMP_PLUGIN_PATH or your plugin folder (tried {})", folders.join(", "))
-        }
+    if folders.is_empty() {
+        return String::new();
     }
-}
-
-impl From<OpenError> for LoadCause {
-    fn from(error: OpenError) -> Self {
-        match error {
-            OpenError::Unreadable(cause) => Self::Unreadable(cause),
-            OpenError::NotALibrary(kind) => Self::NotALibrary(kind),
-            OpenError::WrongTarget(target) => Self::WrongArchitecture(target),
-            OpenError::MissingDependency(library) => Self::MissingDependency(library),
-            OpenError::MissingSymbol(symbol) => Self::MissingSymbol(symbol),
-            OpenError::Refused(text) => Self::Refused(text),
-        }
-    }
+    format!(", nor is it in DTSPUMP_PLUGIN_PATH or your plugin folder (tried {})", folders.join(", "))
 }
 
 /// The start of a long report, which is where its cause is.

@@ -16,15 +16,14 @@ use cache::Compiled;
 use compiler::{Compiler, Environment, Language};
 pub use compiler::{FLAGS, HEADERS};
 use dtspump_core::crash::track_calls;
+use dtspump_core::os::libraries::{self, OpenError};
+use dtspump_package::{PackageError, nearest};
 use dtspump_plugin::sys::DTSPluginInfo;
 use dtspump_runtime::instance::TransformClass;
 use dtspump_runtime::tracker::Method;
 pub use error::{LoadCause, LoadError};
 pub use scripts::pass_script;
 pub use search::{Kind, files_named, is_path};
-
-use dtspump_core::os::libraries;
-use dtspump_package::{PackageError, nearest};
 
 /// Turns a package's `plugin` and `class` into a [`TransformClass`].
 ///
@@ -119,15 +118,15 @@ impl Loader {
         environment: Environment<'_>,
     ) -> Result<Vec<TransformClass>, LoadCause> {
         // Given a bare file name, the system would search folders of its own.
-        let file = std::path::absolute(file).map_err(LoadCause::Unreadable)?;
+        let file = std::path::absolute(file).map_err(OpenError::Unreadable)?;
         match fs::metadata(&file) {
             Ok(found) if found.is_file() => {}
-            Ok(found) if found.is_dir() => return Err(LoadCause::NotALibrary("a folder")),
-            Ok(_) => return Err(LoadCause::NotALibrary("a pipe or a device")),
+            Ok(found) if found.is_dir() => return Err(OpenError::NotALibrary("a folder").into()),
+            Ok(_) => return Err(OpenError::NotALibrary("a pipe or a device").into()),
             Err(error) if error.kind() == io::ErrorKind::NotFound => {
                 return Err(LoadCause::MissingFile(file));
             }
-            Err(error) => return Err(LoadCause::Unreadable(error)),
+            Err(error) => return Err(OpenError::Unreadable(error).into()),
         }
         if let Some(engine) = scripts::engine_for(&file) {
             // SAFETY: this is the SDK's own table, which is static.

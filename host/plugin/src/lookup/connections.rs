@@ -14,8 +14,11 @@ use dtspump_core::mutex::lock_eagerly;
 use dtspump_core::rows::Cells;
 use dtspump_package::{Located, Location, path_of};
 use dtspump_plugin::Value;
+use dtspump_plugin::com::ComError;
+use dtspump_plugin::sys::{DB_E_ERRORSOCCURRED, E_ABORT};
+use dtspump_runtime::objects::dispatch::com_error;
 
-/// The links of whichever task is running. Clones share them.
+/// The connections of whichever task is running. Clones share them.
 #[derive(Clone, Default)]
 pub struct TaskConnections(Arc<Shared>);
 
@@ -34,7 +37,7 @@ struct Shared {
 struct State {
     is_preview: bool,
     stage: TaskStage,
-    links: Vec<TaskConnection>,
+    connections: Vec<TaskConnection>,
     /// What a transform met that ends the task, whatever it made of it.
     failure: Option<Error>,
 }
@@ -71,7 +74,7 @@ enum OpenTransaction {
     Writing,
 }
 
-/// The position of a link among those of its task.
+/// The position of a connection among those of its task.
 #[derive(Clone, Copy)]
 pub struct ConnectionId(usize);
 
@@ -104,7 +107,7 @@ impl TaskConnections {
         self.connectors().connect(place, if_missing, &self.0.cancel)
     }
 
-    fn new_link(&self, name: &str, place: &Located<Location>) -> TaskConnection {
+    fn new_connection(&self, name: &str, place: &Located<Location>) -> TaskConnection {
         TaskConnection {
             name: name.to_owned(),
             place: place.clone(),
@@ -121,7 +124,7 @@ impl TaskConnections {
         lock_eagerly(&self.0.state)
     }
 
-    /// Starts a task, whose links last until the guard is dropped.
+    /// Starts a task, whose connections last until the guard is dropped.
     pub fn start_task(&self) -> TaskGuard<'_> {
         self.state().stage = TaskStage::SetUp;
         TaskGuard(self)
@@ -129,53 +132,59 @@ impl TaskConnections {
 
     /// Adds the destination's own session. Call it before [`Self::add`].
     pub fn add_destination(&self, name: &str, place: &Located<Location>, session: SharedSession) {
-        let link =
-            TaskConnection { session: Some(session), is_destination: true, ..self.new_link(name, place) };
-        self.state().links.push(link);
+        let connection = TaskConnection {
+            session: Some(session),
+            is_destination: true,
+            ..self.new_connection(name, place)
+        };
+        self.state().connections.push(connection);
     }
 
     /// Lets lookups in a preview find the table that the run would make.
     pub fn plan_table(&self, create_table: Option<String>) {
-        if let Some(link) = self.state().links.first_mut().filter(|link| link.is_destination) {
-            link.create_table = create_table;
+        if let Some(connection) = self.state().connections.first_mut().filter(|it| it.is_destination) {
+            connection.create_table = create_table;
         }
     }
 
-    /// The link for a lookup on this connection.
+    /// The connection for a lookup that names `name`.
     pub fn add(&self, name: &str, place: &Located<Location>, is_cached: bool) -> ConnectionId {
-        let links = &mut self.state().links;
+        let connections = &mut self.state().connections;
         let known =
-            links.iter().position(|link| link.name == name || is_same_database_file(&link.place, place));
+            connections.iter().position(|it| it.name == name || is_same_database_file(&it.place, place));
         let index = known.unwrap_or_else(|| {
-            let link = self.new_link(name, place);
-            links.push(TaskConnection { takes_snapshot: link.capabilities.locks_whole_database, ..link });
-            links.len() - 1
+            let connection = self.new_connection(name, place);
+            connections.push(TaskConnection {
+                takes_snapshot: connection.capabilities.locks_whole_database,
+                ..connection
+            });
+            connections.len() - 1
         });
-        links[index].takes_snapshot &= is_cached;
-        self.0.shares_destination.fetch_or(links[index].is_destination, Ordering::Relaxed);
+        connections[index].takes_snapshot &= is_cached;
+        self.0.shares_destination.fetch_or(connections[index].is_destination, Ordering::Relaxed);
         ConnectionId(index)
     }
 
-    /// The link that a script's connection to `place` must use, so as not to wait for the task itself.
+    /// The task's connection that a script's own to `place` must use, so as not to wait for the task itself.
     /// In a preview that is every connection, so that all is undone.
     pub fn claim(&self, place: &Located<Location>) -> Option<ConnectionId> {
         let mut state = self.state();
         let is_preview = state.is_preview;
-        let is_same = |link: &TaskConnection| {
-            is_same_database_file(&link.place, place) || is_preview && *link.place == **place
+        let is_same = |it: &TaskConnection| {
+            is_same_database_file(&it.place, place) || is_preview && *it.place == **place
         };
-        let Some(index) = state.links.iter().position(is_same) else {
+        let Some(index) = state.connections.iter().position(is_same) else {
             return is_preview.then(|| {
-                state.links.push(self.new_link("", place));
-                ConnectionId(state.links.len() - 1)
+                state.connections.push(self.new_connection("", place));
+                ConnectionId(state.connections.len() - 1)
             });
         };
-        self.0.shares_destination.fetch_or(state.links[index].is_destination, Ordering::Relaxed);
+        self.0.shares_destination.fetch_or(state.connections[index].is_destination, Ordering::Relaxed);
         Some(ConnectionId(index))
     }
 
-    pub fn is_destination(&self, link: ConnectionId) -> bool {
-        self.state().links[link.0].is_destination
+    pub fn is_destination(&self, id: ConnectionId) -> bool {
+        self.state().connections[id.0].is_destination
     }
 
     /// Whether a transform runs SQL in the destination's session, so that rows must be written one by one.
@@ -184,44 +193,46 @@ impl TaskConnections {
         self.0.shares_destination.load(Ordering::Relaxed)
     }
 
-    /// Does `work` in a link's session, inside the transaction to which a statement that `writes` belongs.
+    /// Does `work` in a connection's session, inside the transaction to which a statement that `writes` belongs.
     pub fn with_session<T>(
         &self,
-        link: ConnectionId,
+        id: ConnectionId,
         writes: bool,
         work: impl FnOnce(&mut dyn Session, u64) -> SqlResult<T>,
     ) -> SqlResult<T> {
         let state = &mut *self.state();
         state.check_may_run(writes)?;
-        let State { is_preview, stage, links, .. } = state;
-        let link = links.get_mut(link.0).ok_or_else(|| SqlError::refused("its task has ended"))?;
-        let shared = match &link.session {
+        let State { is_preview, stage, connections, .. } = state;
+        let connection = connections.get_mut(id.0).ok_or_else(|| SqlError::refused("its task has ended"))?;
+        let shared = match &connection.session {
             Some(session) => session.clone(),
             None => {
-                let session = SharedSession::new(self.connect(&link.place, IfMissing::Fail)?);
-                link.session.insert(session).clone()
+                let session = SharedSession::new(self.connect(&connection.place, IfMissing::Fail)?);
+                connection.session.insert(session).clone()
             }
         };
         let (mut session, turn) = shared.lock_as_guest();
         let wanted = match *stage {
             _ if *is_preview => {
-                (writes || !link.capabilities.reports_all_writes || link.create_table.is_some())
+                (writes || !connection.capabilities.reports_all_writes || connection.create_table.is_some())
                     .then_some(OpenTransaction::Writing)
             }
-            TaskStage::Pumping if link.is_destination => None,
+            TaskStage::Pumping if connection.is_destination => None,
             TaskStage::Pumping if writes => Some(OpenTransaction::Writing),
-            TaskStage::Pumping => link.takes_snapshot.then_some(OpenTransaction::Reading),
+            TaskStage::Pumping => connection.takes_snapshot.then_some(OpenTransaction::Reading),
             TaskStage::SetUp | TaskStage::Ended => None,
         };
-        match (link.transaction, wanted) {
+        match (connection.transaction, wanted) {
             (None, Some(OpenTransaction::Reading)) => session.command("BEGIN")?,
             (None, Some(OpenTransaction::Writing)) => session.begin()?,
             _ => {}
         }
-        if link.transaction != Some(OpenTransaction::Writing) {
-            link.transaction = wanted.or(link.transaction);
+        if connection.transaction != Some(OpenTransaction::Writing) {
+            connection.transaction = wanted.or(connection.transaction);
         }
-        if let Some(create) = link.create_table.take().filter(|_| link.capabilities.has_transactional_ddl) {
+        if let Some(create) =
+            connection.create_table.take().filter(|_| connection.capabilities.has_transactional_ddl)
+        {
             // A table that is to be replaced is there already.
             let _ = session.run(&create, &[], &mut Cells::default());
         }
@@ -236,7 +247,7 @@ impl TaskConnections {
     /// Runs a statement that [`describe`] has seen.
     pub fn run(
         &self,
-        link: ConnectionId,
+        id: ConnectionId,
         (sql, description): (&str, &StatementInfo),
         parameters: &[Value<'_>],
         sink: &mut dyn RowSink,
@@ -244,27 +255,35 @@ impl TaskConnections {
         let cannot_be_undone = description.columns.is_empty() && {
             let state = self.state();
             state.is_preview
-                && state.links.get(link.0).is_some_and(|link| !link.capabilities.has_transactional_ddl)
+                && state.connections.get(id.0).is_some_and(|it| !it.capabilities.has_transactional_ddl)
         };
         if cannot_be_undone {
             return Ok(0);
         }
-        self.with_session(link, may_write(description), |session, _| {
+        self.with_session(id, may_write(description), |session, _| {
             run_for_values(session, (sql, description), parameters, sink)
         })
     }
 
-    /// Ends the task with `error` as soon as the pump looks, whatever the transform goes on to do.
-    pub fn fail(&self, error: Error) {
-        self.state().failure.get_or_insert(error);
-        self.0.has_failed.store(true, Ordering::Release);
+    /// Words a statement's `failure` for a transform. A fatal one ends the task as soon as the pump looks, whatever
+    /// the transform goes on to do.
+    pub(crate) fn report(&self, failure: SqlError) -> ComError {
+        match failure {
+            SqlError::Refused(refusal) => com_error(DB_E_ERRORSOCCURRED, refusal.message),
+            SqlError::Fatal(error) => {
+                let reported = com_error(E_ABORT, &error);
+                self.state().failure.get_or_insert(error);
+                self.0.has_failed.store(true, Ordering::Release);
+                reported
+            }
+        }
     }
 
     pub fn take_failure(&self) -> Option<Error> {
         self.state().failure.take()
     }
 
-    /// Stops the pump if [`Self::fail`] has been called.
+    /// Stops the pump if a transform has met a fatal error.
     pub fn check(&self) -> Result<(), Error> {
         if self.0.has_failed.load(Ordering::Acquire) { Err(Error::Cancelled) } else { Ok(()) }
     }
@@ -279,12 +298,12 @@ impl TaskConnections {
         self.check()?;
         let mut state = self.state();
         let (is_preview, mut has_committed) = (state.is_preview, false);
-        for link in &mut state.links {
+        for connection in &mut state.connections {
             if let (Some(session), Some(OpenTransaction::Writing), false) =
-                (&link.session, link.transaction, is_preview)
+                (&connection.session, connection.transaction, is_preview)
             {
                 session.lock().commit()?;
-                (link.transaction, has_committed) = (None, true);
+                (connection.transaction, has_committed) = (None, true);
             }
         }
         Ok(has_committed)
@@ -298,16 +317,16 @@ impl TaskConnections {
 
     /// Undoes what lookups have written on connections of their own since the last commit.
     pub fn undo_writes(&self) {
-        self.state().links.iter_mut().for_each(TaskConnection::roll_back);
+        self.state().connections.iter_mut().for_each(TaskConnection::roll_back);
         self.note_undone_row();
     }
 
     /// Lets other connections write to the files that cached lookups read.
     pub fn give_up_snapshots(&self) {
-        for link in &mut self.state().links {
-            link.takes_snapshot = false;
-            if link.transaction == Some(OpenTransaction::Reading) {
-                link.roll_back();
+        for connection in &mut self.state().connections {
+            connection.takes_snapshot = false;
+            if connection.transaction == Some(OpenTransaction::Reading) {
+                connection.roll_back();
             }
         }
     }
@@ -342,14 +361,14 @@ impl TaskConnection {
     }
 }
 
-/// Closes a task's links when it is dropped.
+/// Closes a task's connections when it is dropped.
 pub struct TaskGuard<'a>(&'a TaskConnections);
 
 impl Drop for TaskGuard<'_> {
     fn drop(&mut self) {
         self.0.stop_pumping();
         let mut state = self.0.state();
-        state.links.clear();
+        state.connections.clear();
         state.failure = None;
         self.0.0.has_failed.store(false, Ordering::Relaxed);
         self.0.0.shares_destination.store(false, Ordering::Relaxed);

@@ -24,8 +24,8 @@ pub struct Lookup {
     cache: usize,
     /// Whether the lookup runs in the destination's session.
     is_on_destination: bool,
-    links: TaskConnections,
-    link: ConnectionId,
+    connections: TaskConnections,
+    connection: ConnectionId,
     sql: Located<String>,
     description: OnceLock<StatementInfo>,
     /// The number of threads that are using the lookup.
@@ -73,24 +73,24 @@ impl RowSink for FirstRow {
 pub fn open(
     task: &ResolvedTask,
     (shape, destination): (&Shape, &dyn Destination),
-    links: &TaskConnections,
+    connections: &TaskConnections,
     follows_unrun_tasks: bool,
     listener: &dyn Listener,
 ) -> Result<Vec<Arc<Lookup>>, Error> {
     let end = &task.spec.destination.end;
     if let (Some(session), Some(name)) = (destination.session(), &end.connection) {
-        links.add_destination(name, &task.destination, session);
+        connections.add_destination(name, &task.destination, session);
     }
     let new_table =
         end.table.as_ref().filter(|_| shape.existing.is_none()).map(TableName::parse).transpose()?;
     let open_one = |((name, spec), place): ((&Located<String>, &Located<LookupSpec>), _)| {
-        let link = links.add(&spec.connection, place, spec.cache > 0);
+        let connection = connections.add(&spec.connection, place, spec.cache > 0);
         let lookup = Lookup {
             name: name.to_string(),
             cache: spec.cache,
-            is_on_destination: links.is_destination(link),
-            links: links.clone(),
-            link,
+            is_on_destination: connections.is_destination(connection),
+            connections: connections.clone(),
+            connection,
             sql: spec.sql.clone(),
             description: OnceLock::new(),
             threads: AtomicUsize::new(0),
@@ -118,7 +118,8 @@ impl Lookup {
         if let Some(description) = self.description.get() {
             return Ok(description);
         }
-        let described = self.links.with_session(self.link, false, |session, _| describe(session, &self.sql));
+        let described =
+            self.connections.with_session(self.connection, false, |session, _| describe(session, &self.sql));
         let description = described.map_err(|failure| failure.in_package(&self.sql))?;
         Ok(self.description.get_or_init(|| description))
     }
@@ -136,7 +137,7 @@ impl Lookup {
             return Err(SqlError::wrong_count(description.parameters, keys.len()));
         }
         found.count = 0;
-        let changed = self.links.run(self.link, (&self.sql, description), keys, found)?;
+        let changed = self.connections.run(self.connection, (&self.sql, description), keys, found)?;
         if found.count == 0 {
             found.width = 0;
             found.count = if description.columns.is_empty() { changed } else { 0 };

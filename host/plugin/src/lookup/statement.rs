@@ -3,11 +3,9 @@
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, MutexGuard};
 
-use dtspump_core::database::SqlError;
 use dtspump_core::mutex::lock;
 use dtspump_plugin::Value;
 use dtspump_plugin::com::{ComError, Variant};
-use dtspump_plugin::sys::{DB_E_ERRORSOCCURRED, E_ABORT};
 use dtspump_runtime::objects::{self, Statement, answer_of};
 
 use super::shared_cache::{SharedCache, spell_key};
@@ -24,7 +22,7 @@ impl objects::Lookup for Lookup {
 
     fn statement(self: Arc<Self>) -> Box<dyn Statement> {
         self.threads.fetch_add(1, Ordering::Relaxed);
-        let undone_rows = self.links.undone_rows();
+        let undone_rows = self.connections.undone_rows();
         Box::new(LookupStatement {
             lookup: self,
             found: FirstRow::default(),
@@ -53,14 +51,7 @@ impl LookupStatement {
     }
 
     fn ask(&mut self, keys: &[Value<'_>]) -> Result<(Variant, u64), ComError> {
-        self.lookup.run(keys, &mut self.found).map_err(|failure| match failure {
-            SqlError::Refused(refusal) => ComError { code: DB_E_ERRORSOCCURRED, message: refusal.message },
-            SqlError::Fatal(error) => {
-                let message = error.to_string();
-                self.lookup.links.fail(error);
-                ComError { code: E_ABORT, message }
-            }
-        })?;
+        self.lookup.run(keys, &mut self.found).map_err(|failure| self.lookup.connections.report(failure))?;
         Ok((answer_of(self.found.values()), self.found.count))
     }
 }
@@ -80,7 +71,7 @@ impl Statement for LookupStatement {
 
     fn take_staleness(&mut self) -> bool {
         self.lookup.is_on_destination && {
-            let now = self.lookup.links.undone_rows();
+            let now = self.lookup.connections.undone_rows();
             std::mem::replace(&mut self.undone_rows, now) != now
         }
     }

@@ -1,22 +1,21 @@
-//! The objects that the host hands to a transform. Those that need no file or database are in
-//! `dtspump-runtime`.
+//! The objects that a transform can ask for through `IDTSObjectFactory`. Those that need no file or database are
+//! in `dtspump-runtime`.
 
-mod created;
+mod connection;
+mod package;
 
-use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 
-use dtspump_plugin::TransformFlags;
-pub use dtspump_runtime::objects::ObjectMaker;
-use dtspump_runtime::objects::{Context, HostObjects};
-
+use dtspump_core::error::Error;
 use dtspump_core::report::Report;
 use dtspump_package::Package;
-use dtspump_runtime::convert::Spelling;
+use dtspump_plugin::com::{Com, ComError};
+use dtspump_plugin::sys::{E_ABORT, E_FAIL};
+use dtspump_runtime::objects::Factory;
+use dtspump_runtime::objects::dispatch::com_error;
 use dtspump_runtime::variables::Variables;
 
-use crate::lookup::{Lookup, TaskConnections};
+use crate::lookup::TaskConnections;
 
 /// A run, as the objects that its transforms create know it.
 pub struct OuterRun {
@@ -27,45 +26,27 @@ pub struct OuterRun {
 /// Runs another package for a transform.
 type RunInside = dyn Fn(&Package, Variables) -> Report + Send + Sync;
 
-/// What all the transforms of a task share.
-#[derive(Clone, Default)]
-pub struct TransformEnvironment {
-    /// The package's variables.
-    pub variables: Variables,
-    /// The folder at which relative paths start.
-    pub base_folder: PathBuf,
-    /// Whether the run is a preview or a check, which must leave no trace.
-    pub preview: bool,
-    /// A flag that is set once the run is cancelled.
-    pub cancelled: Arc<AtomicBool>,
-    /// How the source's text spells numbers and dates.
-    pub spelling: Spelling,
-    /// The connections on which transforms run SQL.
-    pub links: TaskConnections,
-    /// The task's lookups.
-    pub lookups: Vec<Arc<Lookup>>,
-    /// The embedding program's own objects.
-    pub objects: Vec<(String, Arc<ObjectMaker>)>,
-    /// The run, if there is one.
-    pub run: Option<Arc<OuterRun>>,
+/// Makes the objects that the transforms of `run` ask for.
+pub fn object_factory(
+    run: Arc<OuterRun>,
+    variables: Variables,
+    connections: TaskConnections,
+    is_preview: bool,
+) -> Arc<Factory> {
+    Arc::new(move |name| {
+        // Either object may write to a file that the task's lookups are reading.
+        connections.give_up_snapshots();
+        match name.to_ascii_lowercase().as_str() {
+            "dtspump.connection" => {
+                Some(Com::new(connection::Connection::new(&run, &variables, &connections)))
+            }
+            "dtspump.package" => Some(Com::new(package::LoadedPackage::new(run.clone(), is_preview))),
+            _ => None,
+        }
+    })
 }
 
-impl TransformEnvironment {
-    /// The objects for one instance of a transform that has these flags.
-    pub(crate) fn objects(&self, flags: TransformFlags) -> HostObjects {
-        let whole = self.clone();
-        let Self { variables, base_folder, preview, cancelled, spelling, lookups, objects, .. } =
-            self.clone();
-        let context = Context {
-            variables,
-            base_folder,
-            preview,
-            cancelled,
-            spelling,
-            objects,
-            lookups: lookups.into_iter().map(|lookup| lookup as _).collect(),
-            factory: Some(Arc::new(move |name| created::create(name, &whole))),
-        };
-        HostObjects::new(&context, flags)
-    }
+/// An error of the host, as a script is told it.
+fn script_error(error: &Error) -> ComError {
+    com_error(if matches!(error, Error::Cancelled) { E_ABORT } else { E_FAIL }, error)
 }

@@ -52,7 +52,7 @@ impl Ledger<'_> {
         // A script's top-level code may run only now, and what its lookups write must be undone too.
         checkpointer.restore(instances, self.listener)?;
         self.destination.release_mark(false)?;
-        self.links.undo_writes();
+        self.connections.undo_writes();
         Ok(Some((checkpointer.checkpoint.carried.clone(), checkpointer.checkpoint.last_row)))
     }
 
@@ -101,7 +101,7 @@ impl Ledger<'_> {
         &mut self,
         commit: fn(&mut dyn Destination) -> Result<(), Error>,
     ) -> Result<(), Error> {
-        let lookups_have_written = self.links.commit()?;
+        let lookups_have_written = self.connections.commit()?;
         commit(&mut *self.destination).inspect_err(|_| {
             if lookups_have_written {
                 self.listener.notice("what lookups wrote on other connections was committed just before the failure, and stays");
@@ -115,12 +115,12 @@ impl Ledger<'_> {
             self.rejects.sync(&mut checkpointer.checkpoint.rejects)?;
             checkpointer.end()?;
         }
-        self.links.check()?;
+        self.connections.check()?;
         self.destination.write_out()?;
         self.rejects.set_stale_aside()?;
         self.commit_after_lookups(|destination| destination.finish())?;
         self.checkpointer = None;
-        self.links.stop_pumping();
+        self.connections.stop_pumping();
         Ok(())
     }
 

@@ -32,7 +32,7 @@ pub struct Ledger<'a> {
     checkpointer: Option<Checkpointer>,
     /// Whether PreSourceData is running again, in a resumed task.
     is_repeating_header: bool,
-    links: &'a TaskConnections,
+    connections: &'a TaskConnections,
     variables: &'a Variables,
     listener: &'a dyn Listener,
     limits: Limits,
@@ -69,7 +69,7 @@ impl<'a> Ledger<'a> {
         destination: Box<dyn Destination>,
         rejects: Rejects<'a>,
         checkpointer: Option<Checkpointer>,
-        links: &'a TaskConnections,
+        connections: &'a TaskConnections,
         variables: &'a Variables,
         listener: &'a dyn Listener,
         limits: Limits,
@@ -79,7 +79,7 @@ impl<'a> Ledger<'a> {
             rejects,
             checkpointer,
             is_repeating_header: false,
-            links,
+            connections,
             variables,
             listener,
             limits,
@@ -96,7 +96,7 @@ impl<'a> Ledger<'a> {
 
     pub fn begin(&mut self) -> Result<(), Error> {
         self.begin_destination()?;
-        self.links.start_pumping();
+        self.connections.start_pumping();
         Ok(())
     }
 
@@ -112,7 +112,7 @@ impl<'a> Ledger<'a> {
     /// Encoded rows of the source row after those are written as a part of it. If that part is refused, the
     /// reason is returned.
     pub fn settle(&mut self, work: &mut Work) -> Result<Option<RowError>, Error> {
-        self.links.check()?;
+        self.connections.check()?;
         let Work { chunk, output, encoded, .. } = work;
         self.fail_refused_rows(output, encoded)?;
         let events = std::mem::take(&mut output.events).into();
@@ -231,7 +231,7 @@ impl<'a> Ledger<'a> {
     fn undo_parts(&mut self) -> Result<(), Error> {
         let Some(rows) = self.part_rows.take() else { return Ok(()) };
         if rows > 0 {
-            self.links.note_undone_row();
+            self.connections.note_undone_row();
         }
         self.destination.release_mark(false)
     }
@@ -377,7 +377,7 @@ impl<'a> Ledger<'a> {
     /// Undoes the open batch, and says whether it had any rows.
     pub fn abandon(&mut self) -> bool {
         self.destination.abandon();
-        self.links.stop_pumping();
+        self.connections.stop_pumping();
         if let Err(error) = self.rejects.flush() {
             self.listener.notice(&error.to_string());
         }

@@ -128,7 +128,7 @@ impl<'a> Inference<'a> {
             rejects: None,
             last_commit: None,
             checkpointer: None,
-            links: &TaskConnections::default(),
+            connections: &TaskConnections::default(),
             variables: context.variables,
             has_writing_lookup: false,
             threads: context.threads,

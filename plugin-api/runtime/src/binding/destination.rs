@@ -6,7 +6,7 @@ use dtspump_plugin::{Column, DataType, TransformFlags, Value};
 
 use super::{BLOCK, BoundColumn, Cell, ColumnTable, TextBlock};
 use crate::convert::{Rules, convert};
-use crate::failure::RowFailure;
+use crate::row_error::{RowError, Side};
 
 /// The most bytes that one value from a transform may have.
 const VALUE_LIMIT: usize = 256 << 20;
@@ -42,7 +42,7 @@ struct DestinationCell {
 /// Why the host will not take a destination cell.
 pub enum BadCell {
     /// The value is wrong, and its row fails.
-    Value(RowFailure),
+    Value(RowError),
     /// The plugin broke the contract, and may have spoilt memory.
     Breach(String),
 }
@@ -272,7 +272,9 @@ impl DestinationCell {
         out: &mut impl ValueSink,
     ) -> Result<(), BadCell> {
         let fail = |value: Value<'_>, cause: &dyn std::fmt::Display| {
-            BadCell::Value(RowFailure::in_column(&self.column.name, value, cause))
+            BadCell::Value(
+                RowError::new(Side::Transform, cause).in_column(&self.column.name).with_value(value),
+            )
         };
         let may_be_cut = TransformFlags::ALLOW_STRING_TRUNCATION | TransformFlags::ALLOW_NUMERIC_TRUNCATION;
         match self.cell.state().1 {

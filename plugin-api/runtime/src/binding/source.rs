@@ -8,7 +8,7 @@ use dtspump_plugin::sys::*;
 use dtspump_plugin::{DataType, Value};
 
 use super::{BLOCK, BoundColumn, Cell, ColumnTable, TextBlock};
-use crate::failure::RowFailure;
+use crate::row_error::{RowError, Side};
 
 /// A run of source rows, from which a transform's source cells are filled.
 pub trait SourceRows {
@@ -23,7 +23,7 @@ pub trait SourceRows {
         column: usize,
         text: &'a mut String,
         bytes: &'a mut Vec<u8>,
-    ) -> Result<Value<'a>, RowFailure>;
+    ) -> Result<Value<'a>, RowError>;
 
     /// Copies a column's values from row `first` on, padded with NULs, if they are text shorter than a block. Any
     /// other value gets a length of `u8::MAX`, and is then asked for with [`value`](Self::value).
@@ -105,7 +105,7 @@ impl SourceRow {
 
     /// Fills the cells with row `row` of `rows`.
     #[inline(always)]
-    pub fn load(&mut self, rows: &impl SourceRows, row: usize) -> Result<(), RowFailure> {
+    pub fn load(&mut self, rows: &impl SourceRows, row: usize) -> Result<(), RowError> {
         let number = rows.numbers().start + row as u64;
         if !self.staged.contains(&number) {
             self.stage(rows, row);
@@ -183,7 +183,7 @@ impl SourceCell {
         rows: &impl SourceRows,
         row: usize,
         (text, bytes): &mut (String, Vec<u8>),
-    ) -> Result<(), RowFailure> {
+    ) -> Result<(), RowError> {
         let Self { cell, name, .. } = self;
         let value = rows.value(row, self.index, text, bytes)?;
         let room = match value {
@@ -212,7 +212,8 @@ impl SourceCell {
             cell.inline_mut()
         };
         let written = cell::write(value, db_type, precision, out);
-        let length = written.map_err(|cause| RowFailure::in_source(name, value, &cause))?;
+        let length =
+            written.map_err(|cause| RowError::new(Side::Source, cause).in_column(name).with_value(value))?;
 
         if is_client_data(cell) {
             let copy = task_alloc(room).cast::<u8>();

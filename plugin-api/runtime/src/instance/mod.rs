@@ -15,9 +15,10 @@ pub use set_up::InstanceOptions;
 use state::Statefulness;
 
 use crate::binding::{DestinationRow, SourceRow, SourceRows};
-use crate::failure::{RowFailure, TransformError, TransformErrorCause};
+use crate::failure::{TransformError, TransformErrorCause};
 use crate::log::{Log, LogLine};
 use crate::objects::{ConversionFailure, HostObjects};
+use crate::row_error::RowError;
 use crate::tracker::{CallTracker, Method};
 
 /// How far a task has come, for the phase info.
@@ -115,7 +116,7 @@ impl Instance {
 
     /// Fills the source cells, unless they hold this row already. The transform is then owed `OnRowComplete`.
     #[inline(always)]
-    pub fn load_row(&mut self, rows: &impl SourceRows, row: usize) -> Result<(), RowFailure> {
+    pub fn load_row(&mut self, rows: &impl SourceRows, row: usize) -> Result<(), RowError> {
         if !self.has_row {
             self.source.load(rows, row).inspect_err(|_| self.source.unload())?;
             self.has_row = true;

@@ -5,8 +5,9 @@ use dtspump_plugin::{Phases, Status};
 
 use super::Instance;
 use crate::binding::BadCell;
-use crate::failure::{RowFailure, TransformError, TransformErrorCause};
+use crate::failure::{TransformError, TransformErrorCause};
 use crate::log::{Log, LogLevel, LogLine};
+use crate::row_error::{RowError, Side};
 use crate::tracker::Method;
 
 /// What the call of a phase returned, unchecked.
@@ -30,7 +31,7 @@ pub struct PhaseResponse {
     /// The status, which is legal.
     pub status: Status,
     /// Why the row fails, if the status has the Error bit.
-    pub failure: Option<RowFailure>,
+    pub failure: Option<RowError>,
 }
 
 impl Instance {
@@ -95,37 +96,38 @@ impl Instance {
             }
             return Ok(PhaseResponse { status, failure: None });
         }
-        let mut failure =
-            self.conversion_failure(row, &records).unwrap_or_else(|| RowFailure::new(records.join("; ")));
-        if failure.0.message.is_empty() {
-            failure.0.message = "the transform failed the row, and added no error record to say why".into();
-            failure.0.has_reason = false;
+        let mut failure = self
+            .conversion_failure(row, &records)
+            .unwrap_or_else(|| RowError::new(Side::Transform, records.join("; ")));
+        if failure.message.is_empty() {
+            failure.message = "the transform failed the row, and added no error record to say why".into();
+            failure.lacks_reason = true;
         }
-        failure.0.transform = Some(self.name.clone());
+        failure.transform = Some(self.name.clone());
         Ok(PhaseResponse { status, failure: Some(failure) })
     }
 
     /// The converter's last failure in source row `row`, with the `records` that the transform added to it.
-    fn conversion_failure(&mut self, row: Option<u64>, records: &[String]) -> Option<RowFailure> {
+    fn conversion_failure(&mut self, row: Option<u64>, records: &[String]) -> Option<RowError> {
         let (_, conversion) = self.conversion.take().filter(|(failed, _)| *failed == row)?;
         let reasons: Vec<_> = records.iter().chain([&conversion.reason]).map(String::as_str).collect();
-        let mut failure = RowFailure::new(reasons.join("; "));
-        failure.0.column = self.destination.column_of(conversion.binding).map(str::to_owned);
-        failure.0.value = conversion.value;
+        let mut failure = RowError::new(Side::Transform, reasons.join("; "));
+        failure.column = self.destination.column_of(conversion.binding).map(str::to_owned);
+        failure.value = conversion.value;
         Some(failure)
     }
 
     /// The failure of the row, or else the error of the task, for a destination cell that the host will not take.
     #[cold]
-    pub(crate) fn explain_bad_cell(&mut self, bad: BadCell, row: u64) -> Result<RowFailure, TransformError> {
+    pub(crate) fn explain_bad_cell(&mut self, bad: BadCell, row: u64) -> Result<RowError, TransformError> {
         match bad {
             BadCell::Breach(reason) => Err(self.error(Some(row), TransformErrorCause::Breach, reason)),
             BadCell::Value(found) => {
                 // A transform that ignores the converter's failure leaves only a marked cell.
                 let explained =
-                    self.conversion_failure(Some(row), &[]).filter(|it| it.0.column == found.0.column);
+                    self.conversion_failure(Some(row), &[]).filter(|it| it.column == found.column);
                 let mut failure = explained.unwrap_or(found);
-                failure.0.transform = Some(self.name.clone());
+                failure.transform = Some(self.name.clone());
                 Ok(failure)
             }
         }
@@ -153,13 +155,8 @@ impl Instance {
     }
 
     /// The task's error for a `failure` in a phase that has no row to fail.
-    pub(crate) fn error_status(
-        &self,
-        phase: Phases,
-        row: Option<u64>,
-        failure: RowFailure,
-    ) -> TransformError {
-        self.error(row, TransformErrorCause::ErrorStatus(self.method_of(phase)), failure.0.message)
+    pub(crate) fn error_status(&self, phase: Phases, row: Option<u64>, failure: RowError) -> TransformError {
+        self.error(row, TransformErrorCause::ErrorStatus(self.method_of(phase)), failure.message.clone())
     }
 
     #[cold]

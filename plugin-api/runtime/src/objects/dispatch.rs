@@ -77,8 +77,13 @@ pub(super) fn text_of(variant: &Variant) -> Result<String, ComError> {
     }
 }
 
+/// The failure of a call to one of the host's objects.
+pub fn com_error(code: HRESULT, message: impl ToString) -> ComError {
+    ComError { code, message: message.to_string() }
+}
+
 pub(super) fn mismatch(cause: impl ToString) -> ComError {
-    ComError { code: DISP_E_TYPEMISMATCH, message: cause.to_string() }
+    com_error(DISP_E_TYPEMISMATCH, cause)
 }
 
 /// Makes the table of an interface that extends `IDispatch`, from the slots that it adds.

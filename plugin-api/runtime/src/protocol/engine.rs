@@ -3,9 +3,10 @@
 use dtspump_plugin::Status;
 
 use crate::binding::{SourceRows, ValueSink};
-use crate::failure::{RowFailure, TransformError};
+use crate::failure::TransformError;
 use crate::instance::Instance;
 use crate::log::LogLine;
+use crate::row_error::RowError;
 
 /// The source, the destination and the log of a task. The protocol is generic over it, so that the calls for
 /// each row are inlined.
@@ -36,7 +37,7 @@ pub trait Engine {
     fn end_row(&mut self, fate: RowFate);
 
     /// Writes the values that were just given as a header or footer row, or hears why they make none.
-    fn write_extra_row(&mut self, row: Result<Status, RowFailure>) -> Result<(), Self::Error>;
+    fn write_extra_row(&mut self, row: Result<Status, RowError>) -> Result<(), Self::Error>;
 
     /// Comes before each further pass that SkipFetch asks for, and may end a loop that has had too many `passes`.
     fn before_repeat(&mut self, passes: usize) -> Result<(), Self::Error>;
@@ -90,12 +91,12 @@ pub enum RowFate {
     /// The row gave at least one destination row.
     Written {
         /// The first failure of the row that OnTransformFailure overturned.
-        recovered_from: Option<RowFailure>,
+        recovered_from: Option<RowError>,
     },
     /// The row gave no destination row, on purpose or because the task ends.
     Skipped,
     /// The row failed in a transform.
-    Failed(RowFailure),
+    Failed(RowError),
     /// The row failed because [`Engine::insert`] refused it.
     Refused,
 }

@@ -19,9 +19,10 @@ pub use row::call_phase;
 pub use status::query_index;
 use status::{QUERIES, is_written, merge};
 
-use crate::failure::{RowFailure, TransformError};
+use crate::failure::TransformError;
 use crate::instance::{Instance, TaskPosition};
 use crate::log::Log;
+use crate::row_error::{RowError, Side};
 
 /// What the protocol needs to know of a task.
 #[derive(Clone, Copy)]
@@ -152,9 +153,12 @@ impl TransformChain {
         &mut self,
         engine: &mut E,
         status: Status,
-    ) -> Result<Result<(), RowFailure>, E::Error> {
+    ) -> Result<Result<(), RowError>, E::Error> {
         if status.intersects(QUERIES.difference(Status::INSERT_QUERY)) && !self.options.has_queries {
-            return Ok(Err(RowFailure::new("the status picks a query, and the task has no queries")));
+            return Ok(Err(RowError::new(
+                Side::Transform,
+                "the status picks a query, and the task has no queries",
+            )));
         }
         for instance in &mut self.instances {
             if let Err(bad) = instance.destination.harvest(engine.values()) {

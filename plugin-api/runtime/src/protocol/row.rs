@@ -5,8 +5,9 @@ use dtspump_plugin::{Phases, Status};
 
 use super::status::{check_legal, is_written, merge};
 use super::{Engine, Insertion, RowFate, TransformChain, has_insert_phase};
-use crate::failure::{RowFailure, TransformErrorCause};
+use crate::failure::TransformErrorCause;
 use crate::instance::{CallResult, Instance, PhaseResponse, TaskPosition};
+use crate::row_error::RowError;
 
 /// The most passes that a refused row still gets. A transform might be waiting for its rows to show in a lookup.
 const MOST_UNWRITTEN_PASSES: usize = 100_000;
@@ -20,7 +21,7 @@ struct CurrentRow<E> {
     status: Status,
     /// The result of its last insert.
     inserted: HRESULT,
-    recovered_from: Option<RowFailure>,
+    recovered_from: Option<RowError>,
     /// An error that ends the task once the row has been completed.
     pending_error: Option<E>,
 }
@@ -31,7 +32,7 @@ enum Pass {
         /// Whether any transform did not return DestDataNotSet.
         is_set: bool,
     },
-    Failed(RowFailure),
+    Failed(RowError),
 }
 
 impl TransformChain {
@@ -205,19 +206,19 @@ impl TransformChain {
             }
             let response = call_phase(handler, engine, phase, &position, status, E_FAIL)?;
             status = merge(given, response.status);
-            let Some(RowFailure(again)) = response.failure else {
+            let Some(again) = response.failure else {
                 row.status = status;
                 self.instances[transform].destination.reset_failed();
                 row.recovered_from.get_or_insert(failure);
                 return Ok(done(response.status));
             };
-            if again.has_reason {
-                failure.0.message += &format!("; then, in the failure phase: {}", again.message);
+            if !again.lacks_reason {
+                failure.message += &format!("; then, in the failure phase: {}", again.message);
             }
         }
         row.status = status - Status::SKIP_FETCH;
         if status.contains(Status::ERROR_SKIP_ROW) && !status.contains(Status::EXCEPTION_ROW) {
-            (failure.0.keeps_row, failure.0.value) = (false, None);
+            (failure.keeps_row, failure.value) = (false, None);
         }
         Ok(Pass::Failed(failure))
     }
@@ -240,7 +241,7 @@ impl TransformChain {
             if instance.load_row(&engine.source(), row.index).is_ok() {
                 let response = call_phase(instance, engine, phase, &position, row.status, result)?;
                 // The row is already written or refused, so an error here can only be the task's.
-                if let Some(failure) = response.failure.filter(|it| !is_refused || it.0.has_reason) {
+                if let Some(failure) = response.failure.filter(|it| !is_refused || !it.lacks_reason) {
                     return Err(instance.error_status(phase, Some(position.source_row), failure).into());
                 }
                 self.wants_no_more |= response.status.contains(Status::NO_MORE_ROWS);

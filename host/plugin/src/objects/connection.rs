@@ -9,23 +9,24 @@ use dtspump_package::{ConnectionString, Located, Location, PackageError};
 use dtspump_plugin::Value;
 use dtspump_plugin::com::{Class, Com, ComError, Contents, Face, Variant};
 use dtspump_plugin::sys::*;
-use dtspump_runtime::objects::dispatch::{Call, Dispatch, Member, dispatch_vtable};
+use dtspump_runtime::objects::dispatch::{Call, Dispatch, Member, com_error, dispatch_vtable};
 use dtspump_runtime::objects::with_values;
+use dtspump_runtime::variables::Variables;
 
-use super::{com_error, failed, own_refusal};
+use super::{OuterRun, script_error};
 use crate::lookup::{ConnectionId, TaskConnections, describe};
-use crate::objects::{OuterRun, TransformEnvironment};
 
 pub struct Connection {
     run: Arc<OuterRun>,
-    environment: TransformEnvironment,
+    variables: Variables,
+    connections: TaskConnections,
     open: RefCell<Option<OpenConnection>>,
 }
 
 struct OpenConnection {
-    links: TaskConnections,
+    connections: TaskConnections,
     location: Located<Location>,
-    /// A connection for the times when the running task has no link that must be shared.
+    /// A connection for the times when the running task has none that must be shared.
     own: Box<dyn Session>,
     transaction: Option<Transaction>,
 }
@@ -39,51 +40,58 @@ enum Transaction {
 const SAVEPOINT: &str = "dtspump_script";
 
 impl Connection {
-    pub fn new(run: Arc<OuterRun>, environment: &TransformEnvironment) -> Self {
-        Self { run, environment: environment.clone(), open: None.into() }
+    pub fn new(run: &Arc<OuterRun>, variables: &Variables, connections: &TaskConnections) -> Self {
+        Self {
+            run: run.clone(),
+            variables: variables.clone(),
+            connections: connections.clone(),
+            open: None.into(),
+        }
     }
 
     fn connect(&self, text: String) -> Result<OpenConnection, Error> {
-        let (package, TransformEnvironment { variables, links, .. }) = (&self.run.package, &self.environment);
+        let (package, Self { variables, connections, .. }) = (&self.run.package, self);
         let location = match package.connections.keys().find(|name| name.value == text) {
             Some(name) => package.connection_location(name, variables)?,
             None if !text.contains([':', '.', '/']) || text.to_lowercase().contains("provider=") => {
-                return Err(PackageError::new(
-                    "Open takes the name of one of the package's connections, the path of a SQLite database, or a \
-                     string that starts with postgresql:// or odbc:",
-                )
-                .into());
+                let message = "Open takes the name of one of the package's connections, the path of a SQLite \
+                               database, or a string that starts with postgresql:// or odbc:";
+                return Err(PackageError::new(message).into());
             }
             None => package.database_location(&Located::from(ConnectionString::from(text)))?,
         };
-        let if_missing = if links.claim(&location).is_some() { IfMissing::Create } else { IfMissing::Fail };
-        let own = links.connect(&location, if_missing)?;
-        Ok(OpenConnection { links: links.clone(), location, own, transaction: None })
+        let if_missing =
+            if connections.claim(&location).is_some() { IfMissing::Create } else { IfMissing::Fail };
+        let own = connections.connect(&location, if_missing)?;
+        Ok(OpenConnection { connections: connections.clone(), location, own, transaction: None })
     }
 }
 
+/// Marks what dtspump cannot do, as against what a database or a package has refused. No script can catch it.
+fn own_refusal(error: ComError) -> ComError {
+    if error.code == E_ABORT { error } else { ComError { code: E_NOTIMPL, ..error } }
+}
+
 /// A string that names no database of a kind that dtspump has is told apart from a database that is down.
-fn open_error(error: &Error) -> ComError {
-    let failure = com_error(error);
-    if matches!(error, Error::Package(_)) { own_refusal(failure) } else { failure }
+fn open_error(error: Error) -> ComError {
+    if matches!(error, Error::Package(_)) { own_refusal(script_error(&error)) } else { script_error(&error) }
 }
 
 impl OpenConnection {
-    fn link(&self) -> Option<ConnectionId> {
-        if matches!(self.transaction, Some(Transaction::Own)) {
-            None
-        } else {
-            self.links.claim(&self.location)
+    fn shared(&self) -> Option<ConnectionId> {
+        match self.transaction {
+            Some(Transaction::Own) => None,
+            _ => self.connections.claim(&self.location),
         }
     }
 
     /// Fills `rows` with those of the last statement that has columns. Each takes as many of `values` as it has marks.
     fn execute(&mut self, script: &str, mut values: &[Value<'_>], rows: &mut ResultSet) -> SqlResult<()> {
-        let link = self.link();
+        let id = self.shared();
         let statements = self.own.lexicon().statements(script);
         for (position, sql) in statements.iter().enumerate() {
-            let description = match link {
-                Some(link) => self.links.with_session(link, false, |session, _| describe(session, sql))?,
+            let description = match id {
+                Some(id) => self.connections.with_session(id, false, |session, _| describe(session, sql))?,
                 None => describe(&mut *self.own, sql)?,
             };
             let is_last = position + 1 == statements.len();
@@ -91,18 +99,18 @@ impl OpenConnection {
                 .filter(|(_, rest)| !is_last || rest.is_empty())
                 .ok_or_else(|| SqlError::wrong_count(description.parameters, values.len()))?;
             let mut result = BufferedRows::default();
-            let ran = match link {
-                Some(link) => self.links.run(link, (sql, &description), taken, &mut result),
+            let ran = match id {
+                Some(id) => self.connections.run(id, (sql, &description), taken, &mut result),
                 None => self
-                    .links
+                    .connections
                     .check_may_run(&description)
                     .and_then(|()| run_for_values(&mut *self.own, (sql, &description), taken, &mut result)),
             };
             rows.result.is_refused = result.is_refused;
             rows.changed += ran?;
             if !description.columns.is_empty() {
-                (rows.names, rows.result) =
-                    (description.columns.into_iter().map(|it| it.column.name).collect(), result);
+                rows.names = description.columns.into_iter().map(|it| it.column.name).collect();
+                rows.result = result;
             }
             values = rest;
         }
@@ -113,8 +121,8 @@ impl OpenConnection {
         if self.transaction.is_some() {
             return Err(SqlError::refused("a transaction is open already"));
         }
-        self.transaction = Some(match self.link() {
-            Some(link) => self.links.with_session(link, true, |session, turn| {
+        self.transaction = Some(match self.shared() {
+            Some(id) => self.connections.with_session(id, true, |session, turn| {
                 session.savepoint(SAVEPOINT)?;
                 Ok(Transaction::Shared(turn))
             })?,
@@ -124,7 +132,7 @@ impl OpenConnection {
     }
 
     fn end(&mut self, keep: bool) -> SqlResult<()> {
-        let link = self.link();
+        let id = self.shared();
         match self.transaction.take().ok_or_else(|| SqlError::refused("no transaction is open"))? {
             Transaction::Own if keep => self.own.commit().inspect_err(|_| self.own.roll_back())?,
             Transaction::Own => self.own.roll_back(),
@@ -133,17 +141,14 @@ impl OpenConnection {
                     Ok((turn == begun).then(|| session.release(SAVEPOINT, keep)).transpose()?.is_some())
                 };
                 let is_released =
-                    link.map(|link| self.links.with_session(link, false, release)).transpose()?;
+                    id.map(|id| self.connections.with_session(id, false, release)).transpose()?;
                 if !keep && is_released != Some(true) {
-                    return Err(SqlError::Fatal(Error::Database {
-                        database: self.own.name().to_owned(),
-                        message:
-                            "a script's transaction was not committed, and the task has written to the same \
-                                  database since it began, so it cannot be undone alone"
-                                .into(),
-                    }));
+                    let message = "a script's transaction was not committed, and the task has written to the same \
+                                   database since it began, so it cannot be undone alone";
+                    let database = self.own.name().to_owned();
+                    return Err(SqlError::Fatal(Error::Database { database, message: message.into() }));
                 } else if !keep {
-                    self.links.note_undone_row();
+                    self.connections.note_undone_row();
                 }
             }
         }
@@ -153,13 +158,8 @@ impl OpenConnection {
     /// A session that the task shares takes the task with it when it fails.
     fn report(&self, failure: SqlError) -> ComError {
         match failure {
-            SqlError::Refused(refusal) => ComError { code: DB_E_ERRORSOCCURRED, message: refusal.message },
-            SqlError::Fatal(error) if self.link().is_none() => com_error(&error),
-            SqlError::Fatal(error) => {
-                let message = error.to_string();
-                self.links.fail(error);
-                ComError { code: E_ABORT, message }
-            }
+            SqlError::Fatal(error) if self.shared().is_none() => script_error(&error),
+            failure => self.connections.report(failure),
         }
     }
 }
@@ -192,9 +192,9 @@ impl Dispatch for Connection {
     fn invoke(&self, member: &str, call: Call<'_>) -> Result<Variant, ComError> {
         let mut slot = self.open.borrow_mut();
         match (member, &mut *slot) {
-            ("Open", Some(_)) => return Err(failed("the connection is open already")),
-            ("Open", None) => *slot = Some(self.connect(call.text(0)?).map_err(|error| open_error(&error))?),
-            (_, None) => return Err(failed("the connection is not open")),
+            ("Open", Some(_)) => return Err(com_error(E_FAIL, "the connection is open already")),
+            ("Open", None) => *slot = Some(self.connect(call.text(0)?).map_err(open_error)?),
+            (_, None) => return Err(com_error(E_FAIL, "the connection is not open")),
             ("Close", _) => *slot = None,
             ("Execute", Some(open)) => {
                 let (sql, mut rows) = (call.text(0)?, ResultSet::default());
@@ -244,12 +244,7 @@ impl Dispatch for ResultSet {
             {
                 Vec::from_iter(self.result.cells.row(place as usize - 1).map(Variant::from_value)).into()
             }
-            _ => {
-                return Err(ComError {
-                    code: DISP_E_BADINDEX,
-                    message: "there is no row at that position".into(),
-                });
-            }
+            _ => return Err(com_error(DISP_E_BADINDEX, "there is no row at that position")),
         })
     }
 }

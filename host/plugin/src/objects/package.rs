@@ -8,12 +8,11 @@ use dtspump_package::Package;
 use dtspump_plugin::com::{Class, ComError, Face, Variant};
 use dtspump_plugin::sys::*;
 use dtspump_runtime::keys::{KeyNames, with_key_names};
-use dtspump_runtime::objects::dispatch::{Call, Dispatch, Member, dispatch_vtable};
+use dtspump_runtime::objects::dispatch::{Call, Dispatch, Member, com_error, dispatch_vtable};
 use dtspump_runtime::objects::variables_object;
 use dtspump_runtime::variables::Variables;
 
-use super::{com_error, failed};
-use crate::objects::OuterRun;
+use super::{OuterRun, script_error};
 
 pub struct LoadedPackage {
     outer: Arc<OuterRun>,
@@ -35,17 +34,20 @@ impl LoadedPackage {
 
     fn serve(&self, member: &str, call: Call<'_>) -> Result<Variant, ComError> {
         if member == "Load" {
-            return self.load(&call.text(0)?).map(|()| Variant::default()).map_err(|error| com_error(&error));
+            return self
+                .load(&call.text(0)?)
+                .map(|()| Variant::default())
+                .map_err(|error| script_error(&error));
         }
         let (package, variables) =
-            self.loaded.borrow().clone().ok_or_else(|| failed("no package has been loaded"))?;
+            self.loaded.borrow().clone().ok_or_else(|| com_error(E_FAIL, "no package has been loaded"))?;
         if member == "Variables" {
             return Ok(variables_object(variables).into());
         } else if self.is_preview {
             return Ok(Variant::default());
         }
         let report = (self.outer.run_inside)(&package, variables);
-        let Some(error) = report.failure().map(com_error) else { return Ok(Variant::default()) };
+        let Some(error) = report.failure().map(script_error) else { return Ok(Variant::default()) };
         let task = report.tasks.last().map(|task| format!(" in task {}", task.name)).unwrap_or_default();
         Err(ComError { message: format!("the package failed{task}: {}", error.message), ..error })
     }

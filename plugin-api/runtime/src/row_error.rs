@@ -3,10 +3,10 @@
 use std::fmt;
 use std::ops::{Deref, DerefMut};
 
-use dtspump_package::redact::{Redact, redact_all};
 use dtspump_plugin::Value;
-use dtspump_runtime::variables::{Secrets, text_form};
 use serde::{Deserialize, Serialize};
+
+use crate::variables::text_form;
 
 /// The step at which a row failed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -46,6 +46,11 @@ pub fn empty_row() -> RowError {
     let mut error = RowError::new(Side::Source, "");
     error.is_empty_row = true;
     error
+}
+
+/// Whether the transform that failed a row, or the converter, has said why.
+pub fn has_reason(error: &RowError) -> bool {
+    !error.lacks_reason
 }
 
 /// One of the `values` of a [`FailedRow`].
@@ -94,6 +99,9 @@ pub struct RowErrorDetails {
     /// Whether the source found the row to have no values at all, so that it is skipped and does not fail.
     #[serde(skip)]
     pub is_empty_row: bool,
+    /// Whether `message` only remarks that the transform gave no reason.
+    #[serde(skip)]
+    pub(crate) lacks_reason: bool,
 }
 
 impl RowError {
@@ -114,6 +122,7 @@ impl RowError {
             failed_row: None,
             stops_task: false,
             is_empty_row: false,
+            lacks_reason: false,
         }))
     }
 
@@ -174,13 +183,5 @@ impl fmt::Display for RowError {
         let place: Vec<_> = place.into_iter().flatten().collect();
         let colon = if place.is_empty() { "" } else { ": " };
         write!(formatter, "{}{colon}{}", place.join(", "), self.message)
-    }
-}
-
-impl Redact for RowError {
-    /// The row itself is data, as it is in the rejects.
-    fn redact(&mut self, secrets: &Secrets) {
-        let RowErrorDetails { source, file, transform, value, message, .. } = &mut **self;
-        redact_all([source, file, transform, value, message], secrets);
     }
 }
