@@ -103,10 +103,8 @@ fn local_value<'a>(
                 return Ok(Value::Text(buffer));
             }
             None if text.iter().any(|unit| [b'.'.into(), b','.into()].contains(&unit)) => {
-                return Err(mismatch(
-                    text,
-                    &format!("is not a number as the locale {} writes them", locale.name),
-                ));
+                let complaint = format!("is not a number as the locale {} writes them", locale.name);
+                return Err(mismatch(text, &complaint));
             }
             None => {}
         },

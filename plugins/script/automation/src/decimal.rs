@@ -26,9 +26,9 @@ pub enum Rounding {
     HalfEven,
     /// Rounds to the nearest, and a half away from zero: `FormatNumber`.
     HalfAway,
-    /// Down: `Int`.
+    /// Rounds down: `Int`.
     Floor,
-    /// Toward zero: `Fix`.
+    /// Rounds toward zero: `Fix`.
     Truncate,
 }
 
@@ -117,7 +117,7 @@ impl Decimal {
         (widen(self), widen(other), scale.into())
     }
 
-    /// The sum.
+    /// The sum of the two numbers.
     pub fn plus(self, other: Self) -> Result<Self> {
         let (left, right, scale) = self.aligned(other);
         Self::fit(left + right, scale)
@@ -128,12 +128,12 @@ impl Decimal {
         Self::new(-self.units(), self.scale)
     }
 
-    /// The product.
+    /// The product of the two numbers.
     pub fn times(self, other: Self) -> Result<Self> {
         Self::fit(I256::new(self.units()) * other.units(), u32::from(self.scale + other.scale))
     }
 
-    /// The quotient, to 38 digits.
+    /// The quotient of the two numbers, to 38 digits.
     pub fn divided_by(self, other: Self) -> Result<Self> {
         if other.units() == 0 {
             return Err(Fault::DivisionByZero.into());
@@ -155,7 +155,7 @@ impl Decimal {
         }
     }
 
-    /// The same number with no zeros at the end of its decimals.
+    /// The number with no zeros at the end of its decimals.
     pub fn normalized(self) -> Self {
         let (mut units, mut scale) = (self.units(), self.scale);
         while scale > 0 && units % 10 == 0 {

@@ -71,9 +71,7 @@ impl Table {
             Variant::Object(object) => Key::Object(Rc::as_ptr(object).cast()),
             Variant::Currency(_) | Variant::Decimal(_) => Key::of_decimal(value.to_decimal(locale)?),
             Variant::Array(_) | Variant::Bytes(_) | Variant::Error(_) => {
-                return Err(
-                    Fault::InvalidArgument.because(format_args!("{} cannot be a key", value.describe()))
-                );
+                return Err(value.error(Fault::InvalidArgument, "cannot be a key"));
             }
             _ => match value.as_integer() {
                 Some(integer) => Key::Integer(integer),
@@ -131,18 +129,16 @@ impl Table {
         Ok(())
     }
 
-    /// The keys, or else the items.
-    fn list(&self, member: Member) -> Items {
-        let pick = |(key, item): &(Variant, Variant)| if member == Member::Keys { key } else { item }.clone();
-        self.entries.iter().flatten().map(pick).collect()
-    }
-
     fn array(&mut self, member: Member) -> Variant {
-        let known = if member == Member::Keys { &self.keys } else { &self.items };
-        let array = known.clone().unwrap_or_else(|| Variant::array(self.list(member)));
-        *if member == Member::Keys { &mut self.keys } else { &mut self.items } = Some(array.clone());
-        array
+        let known = if member == Member::Keys { &mut self.keys } else { &mut self.items };
+        known.get_or_insert_with(|| Variant::array(list(&self.entries, member))).clone()
     }
+}
+
+/// The keys of these entries, or else their items.
+fn list(entries: &[Option<(Variant, Variant)>], member: Member) -> Items {
+    let pick = |(key, item): &(Variant, Variant)| if member == Member::Keys { key } else { item }.clone();
+    entries.iter().flatten().map(pick).collect()
 }
 
 impl Object for Dictionary {
@@ -200,7 +196,7 @@ impl Object for Dictionary {
     }
 
     fn items(&self) -> Result<Items> {
-        Ok(self.0.borrow().list(Member::Keys))
+        Ok(list(&self.0.borrow().entries, Member::Keys))
     }
 }
 

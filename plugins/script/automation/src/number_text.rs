@@ -29,13 +29,8 @@ fn fixed_text(digits: &str, negative: bool, places: usize, locale: &Locale) -> T
 
 pub(crate) fn decimal_text(number: Decimal, locale: &Locale) -> Text {
     let number = number.normalized();
-    let mut buffer = itoa::Buffer::new();
-    fixed_text(
-        buffer.format(number.units().unsigned_abs()),
-        number.units() < 0,
-        number.scale().into(),
-        locale,
-    )
+    let (units, places) = (number.units(), number.scale().into());
+    fixed_text(itoa::Buffer::new().format(units.unsigned_abs()), units < 0, places, locale)
 }
 
 /// Writes `precision` digits, with an exponent where plain notation would need more places.
@@ -199,5 +194,5 @@ impl Numeral {
 
 #[cold]
 pub(crate) fn mismatch(text: &Text, complaint: &str) -> Error {
-    Fault::TypeMismatch.because(format_args!("{} {complaint}", Variant::String(text.clone()).describe()))
+    Variant::String(text.clone()).error(Fault::TypeMismatch, complaint)
 }

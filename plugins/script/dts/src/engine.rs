@@ -5,9 +5,14 @@ use std::rc::Rc;
 use dtspump_automation::{Result, Variant};
 
 use crate::Environment;
+use crate::state::Stateful;
 
 /// A compiled script. Its errors carry their position where they have one.
-pub trait Engine: Sized + 'static {
+pub trait Engine: Stateful + Sized + 'static {
+    /// The name of the language's class, which `plugin_info!(ScriptTransform<MyEngine>)` offers.
+    const NAME: &str;
+    /// One line that says what the class runs.
+    const DESCRIPTION: &str;
     /// How the engine knows one of the script's functions.
     type Function;
 
@@ -29,8 +34,8 @@ pub trait Engine: Sized + 'static {
     /// [keep rows independent](crate::keeps_rows_independent).
     fn is_row_independent(&self, entry: &Self::Function) -> bool;
 
-    /// Is called once the columns are known. It fails if the script names a column by a constant that is not
-    /// there, unless it is ready for that error. It runs none of the script.
+    /// Finds the script's columns, once they are known. It fails if the script names a column by a constant that
+    /// is not there, unless the script is ready for that error. It runs none of the script.
     fn bind_columns(&mut self) -> Result<()>;
 
     /// Runs the script's top-level code. It is called once, before the first function.

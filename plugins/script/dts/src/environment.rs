@@ -65,10 +65,8 @@ impl Environment {
 
     /// The global object of this name, in any letter case: `DTSSource`, `DTSGlobalVariables`, and so on.
     pub fn object(&self, name: &str) -> Option<Variant> {
-        self.objects
-            .iter()
-            .find(|(known, _)| known.eq_ignore_ascii_case(name))
-            .map(|(_, object)| object.clone())
+        let (_, object) = self.objects.iter().find(|(known, _)| known.eq_ignore_ascii_case(name))?;
+        Some(object.clone())
     }
 
     /// `CreateObject`.

@@ -1,7 +1,7 @@
 //! What a DTS script sees, whatever its language.
 //!
 //! A language implements [`Engine`]. It reaches the row, the objects and the host through its
-//! [`Environment`]. With [`Language`] too, [`ScriptTransform`] makes it a plugin.
+//! [`Environment`]. [`ScriptTransform`] makes it a plugin.
 
 mod ado;
 mod bridge;
@@ -31,5 +31,5 @@ pub use engine::{Engine, WrittenColumn};
 pub use environment::Environment;
 pub use row::CurrentRow;
 pub use source::{Parameters, ScriptSettings};
-pub use transform::{Language, ScriptTransform};
+pub use transform::ScriptTransform;
 pub use variables::Variable;

@@ -57,9 +57,8 @@ impl Object for Lookups {
     }
 
     fn items(&self) -> Result<Items> {
-        (1..=self.count()?.as_integer().unwrap_or(0) as i32)
-            .map(|position| self.item(&position.into()))
-            .collect()
+        let count = self.count()?.as_integer().unwrap_or(0) as i32;
+        (1..=count).map(|position| self.item(&position.into())).collect()
     }
 }
 

@@ -19,16 +19,11 @@ const LONGEST_PAUSE: Duration = Duration::from_millis(20);
 
 /// `WScript.Shell`. All the shells of a script are one, since they share an environment.
 pub(crate) struct Shell {
-    process: Rc<RefCell<Process>>,
+    variables: ShellVariables,
+    /// Programs that nobody waits for, kept until they can be reaped.
+    running: RefCell<Vec<Child>>,
     disk: Rc<Disk>,
     host: Rc<Host>,
-}
-
-/// A copy of the environment: the process's own belongs to the embedder.
-struct Process {
-    variables: BTreeMap<String, String>,
-    /// Programs that nobody waits for, kept until they can be reaped.
-    running: Vec<Child>,
 }
 
 members!(Member { Run, Environment, ExpandEnvironmentStrings, CurrentDirectory, Popup });
@@ -41,15 +36,15 @@ pub(crate) fn first_environment() -> BTreeMap<String, String> {
 
 impl Shell {
     pub fn new(disk: Rc<Disk>, host: Rc<Host>) -> Self {
-        let process = Process { variables: first_environment(), running: Vec::new() };
-        Self { process: Rc::new(process.into()), disk, host }
+        let variables = ShellVariables(Rc::new(first_environment().into()));
+        Self { variables, running: RefCell::default(), disk, host }
     }
 
     /// Replaces each `%NAME%` that is set.
     fn expand(&self, mut text: &str) -> String {
         let mut expanded = String::new();
         while let Some((before, rest)) = text.split_once('%') {
-            let variables = &self.process.borrow().variables;
+            let variables = self.variables.0.borrow();
             let known = rest.split_once('%').and_then(|(name, after)| Some((variables.get(name)?, after)));
             expanded.extend([before, known.map_or("%", |(value, _)| value)]);
             text = known.map_or(rest, |(_, after)| after);
@@ -68,13 +63,12 @@ impl Shell {
         if self.disk.settings.is_preview {
             return Ok(0);
         }
-        let mut process = self.process.borrow_mut();
-        process.running.retain_mut(|child| matches!(child.try_wait(), Ok(None)));
+        self.running.borrow_mut().retain_mut(|child| matches!(child.try_wait(), Ok(None)));
         let mut child = unblock_signals(&mut Command::new(&program))
             .args(words)
             .current_dir(&self.disk.settings.folder)
             .env_clear()
-            .envs(&process.variables)
+            .envs(&*self.variables.0.borrow())
             .stdin(Stdio::null())
             .stdout(Stdio::null())
             .stderr(Stdio::null())
@@ -86,7 +80,7 @@ impl Shell {
         if wait {
             return self.wait_for(&mut child, &program);
         }
-        process.running.push(child);
+        self.running.borrow_mut().push(child);
         Ok(0)
     }
 
@@ -154,7 +148,7 @@ impl Object for Shell {
     fn get(&self, member: MemberId, arguments: Arguments<'_>) -> Result<Variant> {
         Ok(match Member::of(member)? {
             Member::Run => self.run(&string(arguments, 0)?, arguments.bool_or(2, false)?)?.into(),
-            Member::Environment => Variant::object(ShellVariables(self.process.clone())),
+            Member::Environment => Variant::object(self.variables.clone()),
             Member::ExpandEnvironmentStrings => self.expand(&string(arguments, 0)?).as_str().into(),
             Member::CurrentDirectory => path_text(&self.disk.settings.folder),
             Member::Popup => {
@@ -172,7 +166,9 @@ impl Object for Shell {
     }
 }
 
-struct ShellVariables(Rc<RefCell<Process>>);
+/// A copy of the environment: the process's own belongs to the embedder.
+#[derive(Clone)]
+struct ShellVariables(Rc<RefCell<BTreeMap<String, String>>>);
 
 members!(VariablesMember { Item, Count, Length, Remove } default Item);
 
@@ -183,14 +179,12 @@ impl Object for ShellVariables {
         Ok(match VariablesMember::of(member)? {
             VariablesMember::Item => {
                 let name = string(arguments, 0)?;
-                self.0.borrow().variables.get(&name).map_or("", String::as_str).into()
+                self.0.borrow().get(&name).map_or("", String::as_str).into()
             }
-            VariablesMember::Count | VariablesMember::Length => {
-                Variant::count(self.0.borrow().variables.len())
-            }
+            VariablesMember::Count | VariablesMember::Length => Variant::count(self.0.borrow().len()),
             VariablesMember::Remove => {
                 let name = string(arguments, 0)?;
-                self.0.borrow_mut().variables.remove(&name);
+                self.0.borrow_mut().remove(&name);
                 Variant::Empty
             }
         })
@@ -201,12 +195,11 @@ impl Object for ShellVariables {
             return Err(Error::read_only("this member"));
         }
         let (name, value) = (string(arguments, 0)?, value.to_text(arguments.locale)?.to_string());
-        self.0.borrow_mut().variables.insert(name, value);
+        self.0.borrow_mut().insert(name, value);
         Ok(())
     }
 
     fn items(&self) -> Result<Items> {
-        let variables = &self.0.borrow().variables;
-        Ok(variables.iter().map(|(name, value)| format!("{name}={value}").as_str().into()).collect())
+        Ok(self.0.borrow().iter().map(|(name, value)| format!("{name}={value}").as_str().into()).collect())
     }
 }

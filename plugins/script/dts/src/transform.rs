@@ -11,7 +11,7 @@ use foldhash::HashMap;
 
 use crate::schema::position_of;
 use crate::source::{Parameters, ScriptSource};
-use crate::state::{StateSaver, Stateful};
+use crate::state::StateSaver;
 use crate::unassigned::{Passthrough, Unassigned};
 use crate::{Engine, Environment};
 
@@ -31,14 +31,6 @@ const fn index_of(phase: Phases) -> usize {
     phase.bits().trailing_zeros() as usize
 }
 
-/// A language, as a plugin's class: `plugin_info!(ScriptTransform<MyLanguage>)`.
-pub trait Language: Engine + Stateful {
-    /// The class's name.
-    const NAME: &str;
-    /// One line that says what the class runs.
-    const DESCRIPTION: &str;
-}
-
 /// Runs a script in the language `E`.
 pub struct ScriptTransform<E: Engine> {
     /// Each phase's function, with its name.
@@ -47,9 +39,8 @@ pub struct ScriptTransform<E: Engine> {
     engine: Option<E>,
     environment: Rc<Environment>,
     source: ScriptSource,
-    is_row_independent: bool,
     has_started: bool,
-    /// What saves the script's state, or `None` for a script that is proven to keep no state.
+    /// What saves the script's state, or `None` for a script that is proven to be row-independent.
     saver: Option<StateSaver>,
     /// Which unassigned columns keep their source values. `describe` decides it. `None` is DTS's way, in which
     /// an unassigned cell is NULL.
@@ -57,7 +48,7 @@ pub struct ScriptTransform<E: Engine> {
     unassigned: Option<Unassigned>,
 }
 
-impl<E: Language> ScriptTransform<E> {
+impl<E: Engine> ScriptTransform<E> {
     #[inline]
     fn run(&mut self, phase: Phases, row: &mut Row<'_>) -> Result<Status> {
         let (Some(engine), Some((name, function))) = (&mut self.engine, &self.functions[index_of(phase)])
@@ -94,8 +85,8 @@ impl<E: Language> ScriptTransform<E> {
         unassigned.around(&self.environment, row, || Ok(Status::OK)).map_err(|error| self.failure(&error))
     }
 
-    /// Runs a phase, and then flushes the text streams. Outside the rows there is time to write the text
-    /// streams out, and a failure can still stop a commit.
+    /// Runs a phase, and then flushes the text streams. Outside the rows there is time for that, and a failure
+    /// can still stop a commit.
     fn run_and_flush(&mut self, phase: Phases, row: &mut Row<'_>) -> Result<Status> {
         let status = self.run(phase, row)?;
         self.environment.flush().map(|()| status).map_err(|error| self.failure(&error))
@@ -113,14 +104,12 @@ impl<E: Language> ScriptTransform<E> {
 
 #[cold]
 fn start(
-    engine: &mut impl Language,
+    engine: &mut impl Engine,
     environment: &Environment,
     saver: Option<&mut StateSaver>,
 ) -> automation::Result<()> {
-    let started = environment.disk.starting(|| engine.start());
-    started
-        .and_then(|()| saver.map_or(Ok(()), |it| it.note_start(engine)))
-        .map_err(automation::Error::into_fatal)
+    environment.disk.starting(|| engine.start()).map_err(automation::Error::into_fatal)?;
+    saver.map_or(Ok(()), |saver| saver.note_start(engine)).map_err(automation::Error::into_fatal)
 }
 
 fn status_of(value: &Variant, function: &str, environment: &Environment) -> automation::Result<Status> {
@@ -136,7 +125,7 @@ fn status_of(value: &Variant, function: &str, environment: &Environment) -> auto
     Err(automation::Error::new(Fault::TypeMismatch as i32, problem))
 }
 
-impl<E: Language> Transform for ScriptTransform<E> {
+impl<E: Engine> Transform for ScriptTransform<E> {
     const NAME: &str = E::NAME;
     const DESCRIPTION: &str = E::DESCRIPTION;
     const VERSION: &str = env!("CARGO_PKG_VERSION");
@@ -151,29 +140,27 @@ impl<E: Language> Transform for ScriptTransform<E> {
             .map_err(|error| Error::fatal(source.explain(&error)))?;
 
         let find = |name: &str| Some((name.to_owned(), engine.function(name)?));
-        let missing = |what| Error::fatal(format_args!("{}: there is no function {what}", source.name));
+        let missing = |what: &str| Error::fatal(format_args!("{}: there is no function {what}", source.name));
         let mut functions = FUNCTIONS.map(find);
         let entry = &mut functions[index_of(Phases::TRANSFORM)];
         *entry = match &parameters.entry {
-            Some(name) => Some(find(name).ok_or_else(|| missing(format!("`{name}`, which `entry` names")))?),
+            Some(name) => Some(find(name).ok_or_else(|| missing(&format!("`{name}`, which `entry` names")))?),
             None => entry.take().or_else(|| find("Transform")),
         };
         let is_independent = entry.as_ref().is_some_and(|(_, entry)| engine.is_row_independent(entry));
-        let is_row_independent = match functions.iter().flatten().count() {
-            0 => {
-                return Err(missing(
-                    "`Main` or `Transform`; define one, or name another in the parameter `entry`".into(),
-                ));
-            }
-            count => is_independent && count == 1,
-        };
+        let count = functions.iter().flatten().count();
+        if count == 0 {
+            return Err(missing(
+                "`Main` or `Transform`; define one, or name another in the parameter `entry`",
+            ));
+        }
+        let is_row_independent = is_independent && count == 1;
         Ok(Self {
             saver: (!is_row_independent).then(|| StateSaver::new(environment.clone(), &source.text)),
             functions,
             engine: Some(engine),
             environment,
             source,
-            is_row_independent,
             has_started: false,
             passthrough: None,
             unassigned: None,
@@ -181,13 +168,13 @@ impl<E: Language> Transform for ScriptTransform<E> {
     }
 
     fn is_row_independent(&self) -> bool {
-        self.is_row_independent
+        self.saver.is_none()
     }
 
     fn phases(&self) -> Phases {
         let defined = Phases::all().iter().filter(|&phase| self.functions[index_of(phase)].is_some());
         // Any other script may have text streams to write out before the last commit.
-        let flush = if self.is_row_independent { Phases::empty() } else { Phases::POST_SOURCE_DATA };
+        let flush = if self.is_row_independent() { Phases::empty() } else { Phases::POST_SOURCE_DATA };
         let keep = if self.unassigned.is_some() { Phases::TRANSFORM } else { Phases::empty() };
         defined.collect::<Phases>() | flush | keep
     }

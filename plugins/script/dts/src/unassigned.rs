@@ -45,11 +45,8 @@ impl Unassigned {
     pub fn new(passthrough: Passthrough, schema: &Schema) -> Option<Self> {
         let pair = |(destination, column): (usize, &Column)| {
             let source = position_of(&schema.source, &column.name)?;
-            Some(Pair {
-                destination,
-                source,
-                has_one_type: schema.source[source].data_type == column.data_type,
-            })
+            let has_one_type = schema.source[source].data_type == column.data_type;
+            Some(Pair { destination, source, has_one_type })
         };
         let pairs: Vec<_> = schema.destination.iter().enumerate().filter_map(pair).collect();
         let contents = vec![CellState::Inherited; schema.destination.len()];

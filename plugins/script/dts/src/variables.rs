@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use dtspump_automation::{
-    Arguments, Error, Fault, Items, MemberId, Object, Result, Text, Variant, members, object_class,
+    Arguments, Error, Fault, Items, Locale, MemberId, Object, Result, Text, Variant, members, object_class,
 };
 use dtspump_plugin::com::{self, Bstr, Com, ComError};
 use dtspump_plugin::sys::{IDTSNamedValues, IDispatch, VT_BSTR};
@@ -73,7 +73,7 @@ impl Object for Variables {
             CollectionMember::Count => self.count()?.into(),
             CollectionMember::AddGlobalVariable => {
                 let variable = self.named(&*arguments.expect(2..=2)?.text(0)?)?;
-                variable.set(arguments.value(1)?, arguments)?;
+                variable.set(arguments.value(1)?, arguments.locale)?;
                 Variant::Empty
             }
         })
@@ -81,7 +81,7 @@ impl Object for Variables {
 
     fn put(&self, member: MemberId, arguments: Arguments<'_>, value: Variant) -> Result<()> {
         match CollectionMember::of(member)? {
-            CollectionMember::Item => self.item(arguments.expect(1..=1)?)?.set(&value, arguments),
+            CollectionMember::Item => self.item(arguments.expect(1..=1)?)?.set(&value, arguments.locale),
             other => Err(Error::read_only(format_args!("{other:?}"))),
         }
     }
@@ -120,13 +120,11 @@ impl Variable {
 
     /// Appends to the text of that [revision](Self::revision), and says whether it did. If not, assign the whole.
     pub fn append(&self, revision: i64, more: &Text) -> bool {
-        let known = self
-            .long
-            .borrow()
-            .as_ref()
-            .filter(|long| long.revision == Some(revision))
-            .map(|long| long.text.clone());
-        known.is_some_and(|mut whole| whole.push(more).is_ok() && self.grow(revision, more, whole))
+        let mut whole = match &*self.long.borrow() {
+            Some(long) if long.revision == Some(revision) => long.text.clone(),
+            _ => return false,
+        };
+        whole.push(more).is_ok() && self.grow(revision, more, whole)
     }
 
     fn grow(&self, revision: i64, more: &Text, whole: Text) -> bool {
@@ -174,10 +172,10 @@ impl Variable {
         Some(((*revision)?, whole.added_to(text)?))
     }
 
-    fn set(&self, value: &Variant, arguments: Arguments<'_>) -> Result<()> {
+    fn set(&self, value: &Variant, locale: &'static Locale) -> Result<()> {
         let value = match value {
             Variant::Object(object) if object.stands_for_value() => {
-                &object.get(MemberId::DEFAULT, Arguments::new(&[], arguments.locale))?
+                &object.get(MemberId::DEFAULT, Arguments::new(&[], locale))?
             }
             _ => value,
         };
@@ -192,20 +190,15 @@ impl Variable {
             // A variable that is declared exact takes 0.1 + 0.2 as a money column would.
             let Variant::Double(_) = value else { return Err(refusal) };
             let mut unused = String::new();
-            return match value.to_value(DataType::Money, arguments.locale, &mut unused)? {
-                exact @ Value::Decimal(_) => {
-                    self.set(&Variant::from_value(exact, DataType::Money), arguments)
-                }
+            return match value.to_value(DataType::Money, locale, &mut unused)? {
+                exact @ Value::Decimal(_) => self.set(&Variant::from_value(exact, DataType::Money), locale),
                 _ => Err(refusal),
             };
         }
         let became_text =
             stored.vt() == VT_BSTR && !matches!(value, Variant::String(text) if !text.is_script_date());
-        *self.exact.borrow_mut() = if became_text {
-            Some((import(&stored)?.to_text(arguments.locale)?, value.clone()))
-        } else {
-            None
-        };
+        let text = became_text.then(|| import(&stored)?.to_text(locale)).transpose()?;
+        *self.exact.borrow_mut() = text.map(|text| (text, value.clone()));
         Ok(())
     }
 }
@@ -223,19 +216,17 @@ impl Object for Variable {
     fn put(&self, member: MemberId, arguments: Arguments<'_>, value: Variant) -> Result<()> {
         match (Member::of(member)?, arguments.values) {
             (Member::Name, _) => Err(Error::read_only("a variable's Name")),
-            (Member::Value, []) => self.set(&value, arguments),
+            (Member::Value, []) => self.set(&value, arguments.locale),
             (Member::Value, _) => match self.value()? {
                 Variant::Object(object) => object.put(MemberId::DEFAULT, arguments, value),
                 Variant::Array(mut array) => {
                     let offset = arguments.offset_in(&array)?;
                     // With the host's reference gone, the array changes in place.
-                    self.set(&Variant::Empty, arguments)?;
+                    self.set(&Variant::Empty, arguments.locale)?;
                     Rc::make_mut(&mut array).items_mut()[offset] = value;
-                    self.set(&Variant::Array(array), arguments)
+                    self.set(&Variant::Array(array), arguments.locale)
                 }
-                other => {
-                    Err(Fault::TypeMismatch.because(format_args!("{} is not an array", other.describe())))
-                }
+                other => Err(other.error(Fault::TypeMismatch, "is not an array")),
             },
         }
     }

@@ -5,8 +5,8 @@ use dtspump_automation::{Dictionary, Fault, Result, Text, Variant};
 /// The program that runs a [`Script`](crate::Script).
 ///
 /// A *table* is a global object whose items are values, like the columns of a row. Where a script
-/// picks an item by a constant, as in `Source("id")`, the compiler numbers that *cell*, lists it in
-/// [`Analysis::cells`](crate::Analysis::cells), and goes straight to the methods here.
+/// picks an item by a constant, as in `Source("id")`, the compiler numbers that *cell*, and goes straight to
+/// the methods here.
 pub trait Host {
     /// The object or constant that the host offers under this name, which is in lower case.
     fn global(&self, name: &str) -> Option<Variant>;

@@ -17,5 +17,4 @@ mod syntax;
 
 pub use host::Host;
 pub use plugin::{VbScript, plugin_info};
-pub use script::analysis::{Analysis, Cell, CellKey};
 pub use script::{Procedure, Script};

@@ -240,28 +240,23 @@ impl Parser<'_> {
             Step::LoopTest { at, repeat, distance: distance + 1 },
             Step::TurnStart { at },
         ];
-        Ok(head
-            .into_iter()
-            .chain(body)
-            .chain([Step::TurnEnd { at, least: repeat.least, distance }])
-            .collect())
+        let end = Step::TurnEnd { at, least: repeat.least, distance };
+        Ok(head.into_iter().chain(body).chain([end]).collect())
     }
 
     fn quantifier(&mut self) -> Option<Repeat> {
         let signs = [("*", (0, UNBOUNDED)), ("+", (1, UNBOUNDED)), ("?", (0, 1))];
+        let sign = signs.into_iter().find(|(sign, _)| self.eat(sign));
         let (least, most) =
-            signs.into_iter().find(|(sign, _)| self.eat(sign)).map(|found| found.1).or_else(|| {
-                self.attempt(|this| {
-                    let least = this.eat("{").then(|| this.number(10, 1..usize::MAX))??;
-                    let most = if this.eat(",") {
-                        this.number(10, 1..usize::MAX).unwrap_or(UNBOUNDED)
-                    } else {
-                        least
-                    };
-                    this.eat("}").then_some((least, most))
-                })
-            })?;
+            sign.map(|(_, counts)| counts).or_else(|| self.attempt(Self::counts_in_braces))?;
         Some(Repeat { least, most, is_greedy: !self.eat("?") })
+    }
+
+    /// Parses `{n}`, `{n,}` or `{n,m}`.
+    fn counts_in_braces(&mut self) -> Option<(u32, u32)> {
+        let least = self.eat("{").then(|| self.number(10, 1..usize::MAX))??;
+        let most = if self.eat(",") { self.number(10, 1..usize::MAX).unwrap_or(UNBOUNDED) } else { least };
+        self.eat("}").then_some((least, most))
     }
 
     fn atom(&mut self, depth: usize) -> Result<Vec<Step>> {
@@ -289,9 +284,8 @@ impl Parser<'_> {
 
     fn group(&mut self, depth: usize) -> Result<Vec<Step>> {
         if depth > MAX_NESTING {
-            return Err(self
-                .fault(Fault::RegExpSyntax, &format!("groups nest over {MAX_NESTING} deep"))
-                .into_refusal());
+            let cause = format!("groups nest over {MAX_NESTING} deep");
+            return Err(self.fault(Fault::RegExpSyntax, &cause).into_refusal());
         }
         let kind = ["?:", "?=", "?!", "?"].into_iter().find(|kind| self.eat(kind));
         if kind == Some("?") {
@@ -361,11 +355,7 @@ impl Parser<'_> {
             self.attempt(|this| match u8::try_from(this.unit()?).ok()? {
                 b'x' => this.number(16, 2..3),
                 b'u' => this.number(16, 4..5),
-                b'c' => this
-                    .symbol(0)
-                    .filter(char::is_ascii_alphabetic)
-                    .and(this.unit())
-                    .map(|unit| u32::from(unit % 32)),
+                b'c' if this.symbol(0)?.is_ascii_alphabetic() => Some(u32::from(this.unit()? % 32)),
                 letter => (8..).zip(b"btnvfr").find(|control| *control.1 == letter).map(|control| control.0),
             })
         })? as u16;

@@ -79,10 +79,8 @@ impl<'a, Unit: Copy + Into<u16>> Search<'a, Unit> {
         for _ in 0..limit {
             let Some(range) = self.find(from)? else { break };
             from = range.end + usize::from(range.is_empty());
-            visit(Match {
-                range,
-                registers: &self.scratch.registers[..self.program.groups * GROUP_REGISTERS],
-            })?;
+            let registers = &self.scratch.registers[..self.program.groups * GROUP_REGISTERS];
+            visit(Match { range, registers })?;
         }
         Ok(())
     }
@@ -172,17 +170,11 @@ impl<'a, Unit: Copy + Into<u16>> Search<'a, Unit> {
                     self.effort += taken;
                     let position = position as u32;
                     if taken > repeat.least as usize {
-                        self.scratch.trail.push(Alternative::Shorter {
-                            step,
-                            position,
-                            limit: start + repeat.least,
-                        });
+                        let limit = start + repeat.least;
+                        self.scratch.trail.push(Alternative::Shorter { step, position, limit });
                     } else if holds && !repeat.is_greedy {
-                        self.scratch.trail.push(Alternative::Longer {
-                            step,
-                            position,
-                            limit: start + most as u32,
-                        });
+                        let limit = start + most as u32;
+                        self.scratch.trail.push(Alternative::Longer { step, position, limit });
                     }
                 }
                 Step::LineStart => holds = self.is_line_edge(position.wrapping_sub(1)),

@@ -171,7 +171,7 @@ impl Text {
         if let Repr::Appended(appended) = &self.0 { appended.parts.borrow().clone() } else { None }
     }
 
-    /// The same string in one piece.
+    /// The text in one piece, with all that was appended to it.
     fn plain(&self) -> &Self {
         if let Repr::Appended(appended) = &self.0 { appended.whole() } else { self }
     }
@@ -221,10 +221,8 @@ impl Text {
 
 fn check_length(length: usize) -> Result<()> {
     if length > Text::MAX_LENGTH {
-        let limit = Text::MAX_LENGTH;
-        return Err(
-            Fault::OutOfStringSpace.refusal(format_args!("a string holds at most {limit} characters"))
-        );
+        let cause = format_args!("a string holds at most {} characters", Text::MAX_LENGTH);
+        return Err(Fault::OutOfStringSpace.refusal(cause));
     }
     Ok(())
 }

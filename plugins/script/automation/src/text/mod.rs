@@ -115,7 +115,7 @@ impl Text {
         matches!(self.0, Repr::ScriptDate(..))
     }
 
-    /// Marks the text as [such a date](Self::is_script_date), if it is short and has the day, month and year.
+    /// Marks the text as [a script's date](Self::is_script_date), if it is short and has the day, month and year.
     pub fn into_script_date(self) -> Self {
         match self.0 {
             Repr::ShortNarrow(length, bytes) if memchr::memchr_iter(b'/', &bytes).count() == 2 => {
@@ -125,7 +125,7 @@ impl Text {
         }
     }
 
-    /// `unit`, `count` times.
+    /// A string that has `unit`, `count` times.
     pub fn repeat(unit: u16, count: usize) -> Result<Self> {
         fn filled<T: Clone>(unit: T, count: usize) -> Result<Rc<Vec<T>>> {
             let mut units = Vec::new();
@@ -225,7 +225,7 @@ impl Text {
         }
     }
 
-    /// The reverse of [`Text::from_raw_bytes`].
+    /// The bytes of the text's memory, as [`Text::from_raw_bytes`] takes them.
     pub fn to_raw_bytes(&self) -> Vec<u8> {
         self.iter().flat_map(u16::to_le_bytes).chain(self.odd_byte()).collect()
     }
@@ -291,7 +291,7 @@ impl Text {
         }
     }
 
-    /// The same, to be changed.
+    /// The only unit, to be changed, if the text is one narrow unit long.
     #[inline]
     pub fn single_byte_mut(&mut self) -> Option<&mut u8> {
         match &mut self.0 {

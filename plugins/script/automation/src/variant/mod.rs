@@ -6,7 +6,7 @@ pub mod object;
 use std::borrow::Cow;
 use std::rc::Rc;
 
-use crate::{Array, Date, Decimal, Object, ObjectRef, Text};
+use crate::{Array, Date, Decimal, Error, Fault, Object, ObjectRef, Text};
 
 /// A value with its Automation subtype. Cloning one never copies more than its 32 bytes.
 // A tag that shared its byte with the string's would save 8 bytes, and cost every test of a subtype
@@ -145,7 +145,13 @@ impl Variant {
         }
     }
 
-    /// A short description for an error message.
+    /// An error whose particulars describe the value and go on with `complaint`, such as "is not an array".
+    #[cold]
+    pub fn error(&self, fault: Fault, complaint: &str) -> Error {
+        fault.because(format_args!("{} {complaint}", self.describe()))
+    }
+
+    /// A short description of the value, for an error message.
     pub fn describe(&self) -> Cow<'_, str> {
         const SHOWN: usize = 60;
         match self {

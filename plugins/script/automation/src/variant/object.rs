@@ -231,7 +231,7 @@ impl<'a> Arguments<'a> {
             Variant::Bytes(_) => Err(Fault::SubscriptOutOfRange.into()),
             Variant::Object(object) => object.get(MemberId::DEFAULT, self),
             Variant::Nothing => Err(Fault::ObjectRequired.into()),
-            _ => Err(Fault::TypeMismatch.because(format_args!("{} is not an array", value.describe()))),
+            _ => Err(value.error(Fault::TypeMismatch, "is not an array")),
         }
     }
 

@@ -17,8 +17,10 @@ pub(crate) struct Connection {
     object: Com<IDispatch>,
     is_open: Cell<bool>,
     string: RefCell<Text>,
-    /// The two timeouts and the cursor's location. Scripts set these as a habit, and they change nothing.
-    hints: RefCell<[Variant; 3]>,
+    // Scripts set these three as a habit, and they change nothing.
+    command_timeout: Cell<i32>,
+    connection_timeout: Cell<i32>,
+    cursor_location: Cell<i32>,
 }
 
 members!(Member {
@@ -26,16 +28,11 @@ members!(Member {
     CommandTimeout, ConnectionTimeout, CursorLocation,
 } default ConnectionString);
 
-impl Member {
-    fn hint(self) -> Option<usize> {
-        (self as usize).checked_sub(Self::CommandTimeout as usize)
-    }
-}
-
 impl Connection {
     pub fn new(object: Com<IDispatch>) -> Self {
-        let hints = RefCell::new([30, 15, 2].map(Variant::Long));
-        Self { object, is_open: Cell::new(false), string: RefCell::new("".into()), hints }
+        let [command_timeout, connection_timeout, cursor_location] = [30, 15, 2].map(Cell::new);
+        let (is_open, string) = Default::default();
+        Self { object, is_open, string, command_timeout, connection_timeout, cursor_location }
     }
 
     fn execute(&self, arguments: Arguments<'_>, values: &[Variant]) -> Result<Variant> {
@@ -75,18 +72,19 @@ impl Object for Connection {
             }
             Member::State => i32::from(self.is_open.get()).into(),
             Member::ConnectionString => self.string.borrow().clone().into(),
-            _ => self.hints.borrow()[member.hint().ok_or(Fault::Internal)?].clone(),
+            Member::CommandTimeout => self.command_timeout.get().into(),
+            Member::ConnectionTimeout => self.connection_timeout.get().into(),
+            Member::CursorLocation => self.cursor_location.get().into(),
         })
     }
 
     fn put(&self, member: MemberId, arguments: Arguments<'_>, value: Variant) -> Result<()> {
-        let member = Member::of(member)?;
-        match member.hint() {
-            Some(hint) => self.hints.borrow_mut()[hint] = value.to_long(arguments.locale)?.into(),
-            None if member == Member::ConnectionString => {
-                drop(self.string.replace(value.to_text(arguments.locale)?))
-            }
-            None => return Err(Error::read_only(format_args!("{member:?}"))),
+        match Member::of(member)? {
+            Member::ConnectionString => *self.string.borrow_mut() = value.to_text(arguments.locale)?,
+            Member::CommandTimeout => self.command_timeout.set(value.to_long(arguments.locale)?),
+            Member::ConnectionTimeout => self.connection_timeout.set(value.to_long(arguments.locale)?),
+            Member::CursorLocation => self.cursor_location.set(value.to_long(arguments.locale)?),
+            other => return Err(Error::read_only(format_args!("{other:?}"))),
         }
         Ok(())
     }

@@ -6,7 +6,6 @@ use std::rc::Rc;
 use dtspump_automation::{
     Arguments, Array, Error, Fault, Items, MemberId, Object, Result, Text, Variant, members, object_class,
 };
-use dtspump_plugin::Value;
 use dtspump_plugin::com::{Com, Invoke};
 use dtspump_plugin::sys::{DISPID_VALUE, IDispatch};
 
@@ -42,19 +41,16 @@ impl Cursor {
 
     fn need_row(&self) -> Result<()> {
         if self.is_at_end()? {
-            Err(Error::new(NO_CURRENT_RECORD, "There is no current row: EOF is true"))
-        } else {
-            Ok(())
+            return Err(Error::new(NO_CURRENT_RECORD, "There is no current row: EOF is true"));
         }
+        Ok(())
     }
 
     fn move_to(&self, position: i64) -> Result<()> {
         self.position.set(position);
         if let Some(rows) = self.rows.borrow().as_ref().filter(|_| position <= self.count) {
-            let row = rows
-                .invoke(DISPID_VALUE, Invoke::Get, &[Value::Int(position).into()])
-                .map_err(script_error)?;
-            self.values.replace(list(import(&row)?));
+            let row = rows.invoke(DISPID_VALUE, Invoke::Get, &[position.into()]);
+            self.values.replace(list(import(&row.map_err(script_error)?)?));
         }
         Ok(())
     }
@@ -80,11 +76,9 @@ impl Cursor {
         let left = self.count + 1 - self.position.get();
         let count = if most < 0 { left } else { left.min(most.into()) };
         let mut array = Array::new(&[self.names.len(), count as usize])?;
-        for row in 0..count as i32 {
-            for (field, value) in (0..).zip(self.values.take()) {
-                let offset = array.offset([Ok(field), Ok(row)].into_iter())?;
-                array.items_mut()[offset] = value;
-            }
+        // The first index runs fastest, so a row's fields lie side by side. An open recordset has at least one.
+        for row in array.items_mut().chunks_mut(self.names.len()) {
+            row.iter_mut().zip(self.values.take()).for_each(|(place, value)| *place = value);
             self.move_to(self.position.get() + 1)?;
         }
         Ok(Variant::Array(Rc::new(array)))

@@ -34,13 +34,9 @@ impl Object for Imported {
 
     fn put(&self, member: MemberId, arguments: Arguments<'_>, value: Variant) -> Result<()> {
         let mut all = export_all(arguments)?;
-        all.extend(export_all(Arguments::new(std::slice::from_ref(&value), arguments.locale))?);
-        let how = if matches!(&value, Variant::Object(object) if !object.stands_for_value()) {
-            Invoke::PutRef
-        } else {
-            Invoke::Put
-        };
-        self.invoke(member, how, &all).map(drop)
+        all.push(export(&*value.snapshot(arguments.locale)?)?);
+        let is_reference = matches!(&value, Variant::Object(object) if !object.stands_for_value());
+        self.invoke(member, if is_reference { Invoke::PutRef } else { Invoke::Put }, &all).map(drop)
     }
 
     /// The collection's items. The ABI has no enumerators, so a collection is anything with a `Count` and items

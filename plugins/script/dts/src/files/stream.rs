@@ -6,7 +6,9 @@ use std::io::{self, BufRead, BufReader, BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use dtspump_automation::{Arguments, Fault, MemberId, Object, Result, Text, Variant, members, object_class};
+use dtspump_automation::{
+    Arguments, Error, Fault, MemberId, Object, Result, Text, Variant, members, object_class,
+};
 use encoding_rs::{Decoder, DecoderResult, Encoding, UTF_16LE};
 
 use super::disk::{Disk, EntryKind, io_error};
@@ -166,12 +168,8 @@ impl TextStream {
                 return Err(EntryKind::File.missing(&path));
             }
             let file = BufReader::new(File::open(&path).map_err(|error| io_error(&path, error))?);
-            StreamState::Reading(TextReader {
-                file,
-                decoder: Some(encoding.new_decoder()),
-                units: Vec::new(),
-                next: 0,
-            })
+            let decoder = Some(encoding.new_decoder());
+            StreamState::Reading(TextReader { file, decoder, units: Vec::new(), next: 0 })
         } else {
             let mut file: Box<dyn Write> = Box::new(io::sink());
             disk.change(&path, || {
@@ -181,14 +179,8 @@ impl TextStream {
             disk.note_opening(&path, mode);
             StreamState::Writing(BufWriter::new(file))
         };
-        let stream = Rc::new(Self {
-            disk: disk.clone(),
-            path,
-            mode,
-            encoding,
-            state: state.into(),
-            place: RefCell::default(),
-        });
+        let (state, place) = (RefCell::new(state), RefCell::default());
+        let stream = Rc::new(Self { disk: disk.clone(), path, mode, encoding, state, place });
         if mode != OpenMode::Read {
             disk.watch(&stream);
         }
@@ -253,10 +245,9 @@ impl TextStream {
             let mut buffer = String::new();
             let (bytes, encoding, has_unmappable) = self.encoding.encode(text.to_str(&mut buffer)?);
             if has_unmappable {
-                let (text, name) = (Variant::from(text.clone()), encoding.name());
-                return Err(
-                    Fault::InvalidArgument.because(format_args!("{name} cannot hold {}", text.describe()))
-                );
+                let cause =
+                    format!("{} cannot hold {}", encoding.name(), Variant::from(text.clone()).describe());
+                return Err(Fault::InvalidArgument.because(cause));
             }
             file.write_all(&bytes)
         };
@@ -274,11 +265,7 @@ impl Object for TextStream {
     object_class!("TextStream", Member);
 
     fn get(&self, member: MemberId, arguments: Arguments<'_>) -> Result<Variant> {
-        let count = || {
-            Ok::<_, dtspump_automation::Error>(
-                usize::try_from(arguments.long(0)?).map_err(|_| Fault::InvalidArgument)?,
-            )
-        };
+        let count = || usize::try_from(arguments.long(0)?).map_err(|_| Error::from(Fault::InvalidArgument));
         match Member::of(member)? {
             Member::AtEndOfLine => return Ok(matches!(self.peek()?, None | Some(LINE_FEED | RETURN)).into()),
             Member::AtEndOfStream => return Ok(self.peek()?.is_none().into()),

@@ -59,7 +59,7 @@ pub trait Stateful {
         None
     }
 
-    /// `None` if the object is not of this language.
+    /// What an object is made of, or `None` if it is not of this language.
     fn take_apart(&mut self, object: &ObjectRef) -> Result<Option<Contents>>;
 
     /// An empty object, if the language can make one of this kind.
@@ -146,10 +146,8 @@ impl StateSaver {
         if self.has_outgrown {
             return too_large();
         } else if let Some(path) = &*self.environment.disk.refilled.borrow() {
-            return unsaved(format!(
-                "the script adds to {}, which it would first empty again",
-                path.display()
-            ));
+            let path = path.display();
+            return unsaved(format!("the script adds to {path}, which it would first empty again"));
         }
         if let Some(bytes) = self.at_start.take() {
             let image = Image::read(ImageReader::new(&bytes))?;
@@ -159,24 +157,20 @@ impl StateSaver {
         let roots = self.roots(engine, has_started)?;
         let mut capture = Capture::strict(engine, &self.environment, limit);
         for (name, value) in &roots {
-            let holder = || {
-                name.strip_prefix(VARIABLE)
-                    .map_or(format!("global `{name}`"), |it| format!("variable `{it}`"))
-            };
-            match capture.add(name, value) {
-                Ok(()) => {}
+            let what = match capture.add(name, value) {
+                Ok(()) => continue,
                 // Its own transform may save it. If none does, the host refuses the resume.
-                Err(CaptureError::Foreign) if name.starts_with(VARIABLE) => {}
-                Err(CaptureError::Foreign) => {
-                    return unsaved(format!("{} holds an object from outside the script", holder()));
-                }
-                Err(CaptureError::Unsaved(what)) => return unsaved(format!("{} holds {what}", holder())),
+                Err(CaptureError::Foreign) if name.starts_with(VARIABLE) => continue,
+                Err(CaptureError::Foreign) => "an object from outside the script".to_owned(),
+                Err(CaptureError::Unsaved(what)) => what,
                 Err(CaptureError::Failed(error)) => return Err(error),
                 Err(CaptureError::TooLarge) => {
                     self.has_outgrown = true;
                     return too_large();
                 }
-            }
+            };
+            let (kind, name) = name.strip_prefix(VARIABLE).map_or(("global", &**name), |it| ("variable", it));
+            return unsaved(format!("{kind} `{name}` holds {what}"));
         }
         let mut head = ImageWriter::default();
         let numbers = [FORMAT, self.source, has_started.into(), self.start_digests.len() as u64];

@@ -203,11 +203,10 @@ fn read_up_to(stream: &ObjectRef, member: &str, wanted: &Variant) -> Result<()> 
     while place()? < wanted.as_integer() {
         get(stream, if member == "Line" { "SkipLine" } else { "Skip" }, &[1.into()])?;
     }
-    if place()? == wanted.as_integer() {
-        Ok(())
-    } else {
-        Err(cannot_restore("a file that the script reads has changed"))
+    if place()? != wanted.as_integer() {
+        return Err(cannot_restore("a file that the script reads has changed"));
     }
+    Ok(())
 }
 
 /// Stands for a result that a script has left in a global, such as a recordset or a closed stream. Scripts

@@ -10,7 +10,7 @@ use std::ops::Range;
 use dtspump_script::{constant, keeps_rows_independent};
 
 use super::mentions::{Collection, Mention};
-use super::tokens::{TokenKind, Tokens};
+use super::tokens::{TokenKind, Tokens, lists};
 
 const KEYWORDS: &str = "break case catch const continue default do else finally for if let new return switch throw try typeof var while";
 
@@ -22,10 +22,6 @@ const MEMBERS: &str = "length at charAt charCodeAt codePointAt concat endsWith i
     toLowerCase toUpperCase toString trim trimEnd trimStart fromCharCode test exec toFixed toPrecision isInteger \
     abs ceil exp floor log max min pow round sign sqrt trunc PI getFullYear getMonth getDate getDay getHours \
     getMinutes getSeconds getMilliseconds getTime toISOString message description Execute getItem toArray";
-
-fn lists(list: &str, word: &str) -> bool {
-    list.split(' ').any(|known| known == word)
-}
 
 /// The functions that are fit to be the entry point, if the whole script is free of state.
 pub fn independent_functions(tokens: &Tokens<'_>) -> Option<BTreeSet<String>> {

@@ -1,6 +1,6 @@
 //! The places where a script picks a column or a variable.
 
-use dtspump_script::is_column_member;
+use dtspump_script::{Side, is_column_member};
 
 use super::tokens::{TokenKind, Tokens};
 
@@ -31,6 +31,15 @@ impl Collection {
             .into_iter()
             .find(named)
             .filter(|_| tokens[index].kind == TokenKind::Name)
+    }
+
+    /// The side of the row whose columns the collection has, if it has any.
+    pub fn side(self) -> Option<Side> {
+        match self {
+            Self::Source => Some(Side::Source),
+            Self::Destination => Some(Side::Destination),
+            Self::Variables => None,
+        }
     }
 
     pub fn name(self) -> &'static str {

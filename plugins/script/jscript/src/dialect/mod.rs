@@ -14,8 +14,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use dtspump_automation::Position;
 use dtspump_script::{Side, WrittenColumn};
 
-pub use mentions::Collection;
-use mentions::Mention;
+use mentions::{Collection, Mention};
 pub use rewrite::{Access, Rewritten, Slot};
 pub use scopes::inner_scopes;
 use tokens::{TokenKind, Tokens};
@@ -119,12 +118,11 @@ fn required_columns(tokens: &Tokens<'_>) -> Vec<RequiredColumn> {
             guarded_until = guarded_until.max(tokens[index + 1].partner?);
         }
         let mention = Mention::at(tokens, index).filter(|_| index >= guarded_until)?;
-        let side = match mention.collection {
-            Collection::Source => Side::Source,
-            Collection::Destination => Side::Destination,
-            Collection::Variables => return None,
-        };
-        Some(RequiredColumn { side, name: mention.name?, offset: tokens[index].start })
+        Some(RequiredColumn {
+            side: mention.collection.side()?,
+            name: mention.name?,
+            offset: tokens[index].start,
+        })
     };
     tokens.indexes().filter_map(required).collect()
 }

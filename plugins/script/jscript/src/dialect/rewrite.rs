@@ -61,16 +61,16 @@ struct Rewriter<'a> {
     edits: Vec<(Range<usize>, String)>,
     slots: Vec<Slot>,
     /// The `(` of each mention, which needs no other treatment as a call.
-    snapshot: BTreeSet<usize>,
+    handled: BTreeSet<usize>,
     /// The global variables that the script adds to.
     growing: BTreeSet<String>,
 }
 
 pub fn rewrite(source: &str, tokens: &Tokens<'_>, members: &BTreeMap<String, MemberUse>) -> Rewritten {
-    let (holders, snapshot) = (ColumnHolders::new(tokens), BTreeSet::new());
+    let holders = ColumnHolders::new(tokens);
     let growing = tokens.indexes().filter_map(|index| Some(Append::at(tokens, index)?.name)).collect();
-    let (edits, slots) = Default::default();
-    let mut rewriter = Rewriter { source, tokens, holders, edits, slots, snapshot, growing };
+    let (edits, slots, handled) = Default::default();
+    let mut rewriter = Rewriter { source, tokens, holders, edits, slots, handled, growing };
     let mut index = 0;
     while tokens.indexes().contains(&index) {
         if let Some(append) = Append::at(tokens, index) {
@@ -121,7 +121,7 @@ impl Rewriter<'_> {
         }
     }
 
-    /// Gives the index of the next token to look at.
+    /// Rewrites an addition to a variable, and gives the index of the next token to look at.
     fn append(&mut self, start: usize, append: &Append) -> usize {
         self.replace(start..append.first, &format!("$dts.growing({:?}).adder()(", append.name));
         append.signs.iter().for_each(|&sign| self.replace(sign..sign + 1, ","));
@@ -129,15 +129,13 @@ impl Rewriter<'_> {
         append.first
     }
 
-    /// Gives the index of the next token to look at.
+    /// Rewrites a mention, and gives the index of the next token to look at.
     fn mention(&mut self, mention: &Mention) -> usize {
         let (tokens, &Mention { start, end, .. }) = (self.tokens, mention);
         let from = mention.copied(tokens);
         if let (Some(destination), Some(Mention { name: Some(source), end, .. })) = (&mention.name, &from) {
-            return self.slot(
-                start..*end,
-                Access::Copy { destination: destination.clone(), source: source.clone() },
-            );
+            let access = Access::Copy { destination: destination.clone(), source: source.clone() };
+            return self.slot(start..*end, access);
         }
         if let Some(from) = from {
             // Given the column itself, the destination copies cell to cell.
@@ -168,7 +166,7 @@ impl Rewriter<'_> {
             return self.slot(start..end, Access::Value(mention.collection, name.clone()));
         }
         if !mention.says_value {
-            self.snapshot.extend(tokens[end - 1].partner);
+            self.handled.extend(tokens[end - 1].partner);
             self.insert(tokens[end - 1].end(), ".Value");
         }
         start + 1
@@ -187,7 +185,7 @@ impl Rewriter<'_> {
 
     fn call(&mut self, open: usize, close: usize, members: &BTreeMap<String, MemberUse>) {
         let (tokens, callee) = (self.tokens, self.tokens.before(open));
-        if !tokens.ends_value(open.wrapping_sub(1)) || self.snapshot.contains(&open) {
+        if !tokens.ends_value(open.wrapping_sub(1)) || self.handled.contains(&open) {
             return;
         }
         let is_member = callee.kind == TokenKind::Member;

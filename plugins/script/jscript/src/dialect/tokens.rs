@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum TokenKind {
     /// An identifier.
     Name,
@@ -16,10 +16,11 @@ pub enum TokenKind {
     Template,
     Punctuator,
     /// What lies before the first token and after the last.
+    #[default]
     Edge,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Token<'a> {
     pub kind: TokenKind,
     pub text: &'a str,
@@ -35,7 +36,7 @@ const KEYWORDS: &str = "await break case catch class const continue debugger def
     extends finally for function if import in instanceof let new of return super switch throw try typeof var \
     void while with yield";
 
-/// The longest come first.
+/// The punctuators of several characters, the longest first.
 const PUNCTUATORS: &str = ">>>= ... === !== **= <<= >>= >>> &&= ||= ??= => == != <= >= && || ?? ?. ++ -- \
     += -= *= /= %= &= |= ^= << >> **";
 
@@ -82,14 +83,7 @@ impl<'a> std::ops::Index<usize> for Tokens<'a> {
 
 impl<'a> Tokens<'a> {
     pub fn new(source: &'a str) -> Self {
-        let edge = Token {
-            kind: TokenKind::Edge,
-            text: "",
-            start: source.len(),
-            starts_line: true,
-            partner: None,
-            parent: None,
-        };
+        let edge = Token { start: source.len(), starts_line: true, ..Token::default() };
         let (mut tokens, mut open, mut end) = (Self { all: Vec::new(), edge }, Vec::<usize>::new(), 0);
         if source.starts_with("#!") {
             end = source.find(['\n', '\r']).unwrap_or(source.len());
@@ -144,7 +138,7 @@ impl<'a> Tokens<'a> {
                 let word = &rest[..rest.find(|letter| !is_word(letter)).unwrap_or(rest.len())];
                 let kind = match word {
                     _ if self[last].is(&[".", "?."]) => TokenKind::Member,
-                    _ if KEYWORDS.split(' ').any(|keyword| keyword == word) => TokenKind::Keyword,
+                    _ if lists(KEYWORDS, word) => TokenKind::Keyword,
                     _ => TokenKind::Name,
                 };
                 return (kind, word.len());
@@ -215,6 +209,10 @@ impl<'a> Tokens<'a> {
         }
         names
     }
+}
+
+pub fn lists(list: &str, word: &str) -> bool {
+    list.split(' ').any(|known| known == word)
 }
 
 fn is_space(letter: char) -> bool {

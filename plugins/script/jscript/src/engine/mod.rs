@@ -6,11 +6,12 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use dtspump_automation::{Result, Variant};
-use dtspump_script::{Engine, Environment, Language, WrittenColumn};
+use dtspump_script::{Engine, Environment, WrittenColumn};
 use rquickjs::{Function, Persistent, Promise, Value};
 
 use crate::dialect::Script;
-use crate::runtime::{self, Realm};
+use crate::runtime::values::to_variant;
+use crate::runtime::{self, Realm, raw};
 
 const SYNTAX_ERROR: i32 = 1002;
 
@@ -19,11 +20,6 @@ pub struct JScript {
     functions: BTreeMap<usize, Persistent<Function<'static>>>,
     names: Vec<String>,
     realm: Rc<Realm>,
-}
-
-impl Language for JScript {
-    const NAME: &str = "jscript";
-    const DESCRIPTION: &str = "Runs a JScript or JavaScript transformation";
 }
 
 impl JScript {
@@ -40,13 +36,15 @@ impl JScript {
 }
 
 impl Engine for JScript {
+    const NAME: &str = "jscript";
+    const DESCRIPTION: &str = "Runs a JScript or JavaScript transformation";
     type Function = usize;
 
     fn compile(source: &str, environment: Rc<Environment>) -> Result<Self> {
         let script = Script::new(source);
         let names = script.globals.iter().cloned().collect();
         let realm = Realm::new(script, environment)?;
-        let checked = realm.enter(|ctx, state| runtime::check_syntax(ctx, &state.script.rewritten.text));
+        let checked = realm.enter(|ctx, state| raw::check_syntax(ctx, &state.script.rewritten.text));
         checked.map_err(|mut error| {
             error.number = SYNTAX_ERROR;
             error
@@ -90,7 +88,7 @@ impl Engine for JScript {
             if !state.script.is_stateless() {
                 self::state::install(ctx, state)?;
             }
-            runtime::run_script(ctx, &state.script.rewritten.text)?;
+            raw::run_script(ctx, &state.script.rewritten.text)?;
             state.settle(ctx)
         })
     }
@@ -99,7 +97,7 @@ impl Engine for JScript {
         if !self.functions.contains_key(&index) {
             let source = self.callable(&self.names[index]);
             let function = self.realm.enter(|ctx, _| {
-                let function = runtime::evaluate(ctx, &source)?.get::<Function>()?;
+                let function = raw::evaluate(ctx, &source)?.get::<Function>()?;
                 Ok(Persistent::save(ctx, function))
             })?;
             self.functions.insert(index, function);
@@ -108,7 +106,7 @@ impl Engine for JScript {
             let result = self.functions[&index].clone().restore(ctx)?.call::<_, Value>(())?;
             state.settle(ctx)?;
             let awaited = result.as_promise().and_then(Promise::result).transpose()?;
-            runtime::to_variant(state, &awaited.unwrap_or(result))
+            to_variant(state, &awaited.unwrap_or(result))
         })
     }
 }

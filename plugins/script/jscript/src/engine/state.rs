@@ -24,10 +24,9 @@ pub fn install(ctx: &Ctx<'_>, state: &Rc<RealmState>) -> Outcome<()> {
     host.set("assigned", Vec::from_iter(script.assigned.iter().map(String::as_str)))?;
     host.set("mayHaveLexicals", ["let", "const", "class"].iter().any(|word| script.source.contains(word)))?;
     host.set("runsText", script.runs_text())?;
-    host.set(
-        "isProxy",
-        function(ctx, state, |_, params| Ok(argument(params, 0).is_proxy().into_js(params.ctx())?))?,
-    )?;
+    let is_proxy =
+        function(ctx, state, |_, params| Ok(argument(params, 0).is_proxy().into_js(params.ctx())?))?;
+    host.set("isProxy", is_proxy)?;
     let is_host_object = function(ctx, state, |_, params| {
         Ok(host_objects::unwrap(&argument(params, 0)).is_some().into_js(params.ctx())?)
     })?;
@@ -73,11 +72,8 @@ fn exact_value<'js>(ctx: &Ctx<'js>, state: &Rc<RealmState>, value: &Variant) -> 
 
 /// Reads a list of keys and values in turn.
 fn parts_of(state: &Rc<RealmState>, list: &[Value<'_>]) -> Outcome<Parts> {
-    list.as_chunks()
-        .0
-        .iter()
-        .map(|[key, value]| Ok((exact_variant(state, key)?, exact_variant(state, value)?)))
-        .collect()
+    let (pairs, _) = list.as_chunks();
+    pairs.iter().map(|[key, value]| Ok((exact_variant(state, key)?, exact_variant(state, value)?))).collect()
 }
 
 impl Stateful for JScript {

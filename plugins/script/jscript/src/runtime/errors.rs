@@ -76,10 +76,8 @@ fn exception<'js>(ctx: &Ctx<'js>, state: &Rc<RealmState>, error: Error) -> Outco
     let separator = if error.cause.is_empty() { "" } else { ": " };
     let exception =
         Exception::from_message(ctx.clone(), &[&error.description, separator, &error.cause].concat())?;
-    exception.set(
-        "number",
-        u16::try_from(error.number).map_or(error.number, |low| CONTROL_FACILITY | i32::from(low)),
-    )?;
+    let number = u16::try_from(error.number).map_or(error.number, |low| CONTROL_FACILITY | i32::from(low));
+    exception.set("number", number)?;
     exception.set("description", &*error.description)?;
     if !error.is_catchable() {
         raw::bar_catching(exception.as_value());

@@ -16,14 +16,8 @@ use super::{Outcome, RealmState};
 /// The objects that JavaScript refers to.
 #[derive(Default)]
 pub struct HeldObjects {
-    objects: Vec<Option<ObjectRef>>,
+    pub objects: Vec<Option<ObjectRef>>,
     free: Vec<usize>,
-}
-
-impl HeldObjects {
-    pub fn take_all(&mut self) -> Vec<ObjectRef> {
-        self.objects.iter_mut().filter_map(Option::take).collect()
-    }
 }
 
 /// A host object as JScript holds it. Calling it uses the default member. The others are on the prototype,

@@ -18,9 +18,7 @@ use dtspump_script::Environment;
 pub use errors::Outcome;
 use host_objects::HeldObjects;
 pub use prelude::install;
-pub use raw::{check_syntax, evaluate, run_script};
 use rquickjs::{Context, Ctx, Persistent, Runtime};
-pub use values::to_variant;
 
 use crate::dialect::Script;
 
@@ -135,9 +133,8 @@ impl RealmState {
             && let Err(failure) = self.settle(ctx)
         {
             let later = failure.into_error(ctx, self);
-            if let Some(fatal) =
-                self.pending_error.take().into_iter().chain([later]).find(|it| it.severity == Severity::Fatal)
-            {
+            let mut errors = self.pending_error.take().into_iter().chain([later]);
+            if let Some(fatal) = errors.find(|it| it.severity == Severity::Fatal) {
                 return fatal;
             }
         }
@@ -161,7 +158,7 @@ impl RealmState {
 
     /// Lets go of the host's objects. They may hold the script's own, and no collector sees that cycle.
     pub fn release_objects(&self) {
-        let objects = self.held.borrow_mut().take_all();
+        let objects: Vec<_> = self.held.borrow_mut().objects.iter_mut().filter_map(Option::take).collect();
         drop(objects);
     }
 }

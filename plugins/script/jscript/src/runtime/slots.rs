@@ -11,7 +11,7 @@ use rquickjs::{Ctx, Persistent, Value};
 use super::native::{argument, function, undefined};
 use super::values::{from_variant, to_variant};
 use super::{Outcome, RealmState};
-use crate::dialect::{Access, Collection, Slot};
+use crate::dialect::{Access, Slot};
 
 enum SlotTarget {
     Column(Side, usize),
@@ -28,23 +28,17 @@ impl SlotTarget {
     fn find(state: &RealmState, access: &Access) -> Result<Self> {
         let environment = &state.environment;
         let column = |side, name: &String| environment.row.column(side, &name.as_str().into());
-        let value = |side, name| {
-            let kind = |at| {
-                if environment.row.is_number_text(side, at) {
-                    Self::Number(side, at)
-                } else {
-                    Self::Column(side, at)
-                }
-            };
-            column(side, name).map(kind)
-        };
         Ok(match access {
             Access::Copy { destination, source } => Self::Copy {
                 destination: column(Side::Destination, destination)?,
                 source: column(Side::Source, source)?,
             },
-            Access::Value(Collection::Source, name) => value(Side::Source, name)?,
-            Access::Value(Collection::Destination, name) => value(Side::Destination, name)?,
+            Access::Value(collection, name) if let Some(side) = collection.side() => {
+                match column(side, name)? {
+                    at if environment.row.is_number_text(side, at) => Self::Number(side, at),
+                    at => Self::Column(side, at),
+                }
+            }
             Access::Value(variables, name) => {
                 let variables = environment.object(variables.name()).ok_or(Fault::ObjectRequired)?;
                 match Arguments::new(&[name.as_str().into()], environment.locale()).element_of(&variables)? {
@@ -73,11 +67,10 @@ impl SlotTarget {
                 }
             }
             Self::Number(side, column) => from_variant(ctx, state, &environment.row.get(side, column)?),
-            Self::Variable(ref variable) => from_variant(
-                ctx,
-                state,
-                &variable.get(MemberId::DEFAULT, Arguments::new(&[], environment.locale()))?,
-            ),
+            Self::Variable(ref variable) => {
+                let value = variable.get(MemberId::DEFAULT, Arguments::new(&[], environment.locale()))?;
+                from_variant(ctx, state, &value)
+            }
             Self::Copy { destination, source } => {
                 environment.row.copy(destination, source)?;
                 Ok(undefined(ctx))
@@ -95,11 +88,10 @@ impl SlotTarget {
                     None => environment.row.set(column, &to_variant(state, &value)?),
                 }
             }
-            Self::Variable(ref variable) => variable.put(
-                MemberId::DEFAULT,
-                Arguments::new(&[], environment.locale()),
-                to_variant(state, &value)?,
-            ),
+            Self::Variable(ref variable) => {
+                let value = to_variant(state, &value)?;
+                variable.put(MemberId::DEFAULT, Arguments::new(&[], environment.locale()), value)
+            }
             _ => Err(Error::read_only("a column of DTSSource")),
         }?)
     }

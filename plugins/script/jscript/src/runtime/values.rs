@@ -150,10 +150,8 @@ pub fn date_parts(date: Date) -> (f64, f64) {
         Date::Stamp(_) | Date::Serial(_) => STAMP,
     };
     let nanoseconds = date.civil().duration_since(UNIX_EPOCH).as_nanos();
-    (
-        nanoseconds.div_euclid(1_000_000) as f64,
-        (nanoseconds.rem_euclid(1_000_000) as i64 * FORMS + form) as f64,
-    )
+    let (milliseconds, rest) = (nanoseconds.div_euclid(1_000_000), nanoseconds.rem_euclid(1_000_000));
+    (milliseconds as f64, (rest as i64 * FORMS + form) as f64)
 }
 
 fn date_from_parts(time: f64, form: Option<f64>) -> Result<Date> {

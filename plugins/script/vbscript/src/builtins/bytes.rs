@@ -28,7 +28,7 @@ enum Raw<'a> {
 }
 
 impl<'a> Raw<'a> {
-    /// `None` for Null.
+    /// An argument's bytes, or `None` for Null.
     fn of(arguments: Arguments<'a>, index: usize) -> Result<Option<Self>> {
         Ok(match arguments.value(index)? {
             Variant::Null => None,

@@ -39,9 +39,9 @@ pub(super) const FUNCTIONS: &[Builtin] = &[
 
 #[derive(Clone, Copy)]
 enum Interval {
-    /// This many months.
+    /// A number of months.
     Months(i64),
-    /// This many seconds, up to a day.
+    /// A number of seconds, up to a day.
     Seconds(i64),
     DayOfYear,
     Weekday,
@@ -65,10 +65,8 @@ impl Interval {
             (Some(b'n'), 1) => Self::Seconds(60),
             (Some(b's'), 1) => Self::Seconds(1),
             _ => {
-                let known = "yyyy, q, m, y, d, w, ww, h, n or s";
-                return Err(
-                    Fault::InvalidArgument.because(format_args!("the interval {name:?} is not {known}"))
-                );
+                let cause = format!("the interval {name:?} is not yyyy, q, m, y, d, w, ww, h, n or s");
+                return Err(Fault::InvalidArgument.because(cause));
             }
         })
     }

@@ -4,8 +4,14 @@ use dtspump_automation::{Arguments, Date, Fault, Result, Variant};
 
 use super::{Builtin, ObjectPassing, PureFunction, pure};
 
-const fn question(name: &'static str, objects: ObjectPassing, body: PureFunction) -> Builtin {
-    Builtin { objects, ..pure(name, 1..=1, body) }
+/// A function that asks about a value, and so also takes an object that has none.
+const fn question(name: &'static str, body: PureFunction) -> Builtin {
+    Builtin { objects: ObjectPassing::ResolvedIfPossible, ..pure(name, 1..=1, body) }
+}
+
+/// A function that asks about an object itself.
+const fn inspection(name: &'static str, body: PureFunction) -> Builtin {
+    Builtin { objects: ObjectPassing::Inspected, ..pure(name, 1..=1, body) }
 }
 
 pub(super) const FUNCTIONS: &[Builtin] = &[
@@ -18,20 +24,14 @@ pub(super) const FUNCTIONS: &[Builtin] = &[
     pure("clng", 1..=1, |it| it.long(0).map(Variant::Long)),
     pure("csng", 1..=1, |it| it.value(0)?.to_single(it.locale).map(Variant::Single)),
     pure("cstr", 1..=1, |it| it.value(0)?.to_text(it.locale).map(Variant::String)),
-    question("isobject", ObjectPassing::Inspected, |it| Ok(it.value(0)?.is_object().into())),
-    question("typename", ObjectPassing::Inspected, |it| Ok(it.values[0].type_name().into())),
-    question("vartype", ObjectPassing::ResolvedIfPossible, |it| Ok(it.values[0].var_type().into())),
-    question("isnull", ObjectPassing::ResolvedIfPossible, |it| Ok(it.value(0)?.is_null().into())),
-    question("isempty", ObjectPassing::ResolvedIfPossible, |it| {
-        Ok(matches!(it.value(0)?, Variant::Empty).into())
-    }),
-    question("isnumeric", ObjectPassing::ResolvedIfPossible, |it| {
-        Ok(it.value(0)?.is_numeric(it.locale).into())
-    }),
-    question("isdate", ObjectPassing::ResolvedIfPossible, is_date),
-    question("isarray", ObjectPassing::ResolvedIfPossible, |it| {
-        Ok(matches!(it.value(0)?, Variant::Array(_) | Variant::Bytes(_)).into())
-    }),
+    inspection("isobject", |it| Ok(it.value(0)?.is_object().into())),
+    inspection("typename", |it| Ok(it.values[0].type_name().into())),
+    question("vartype", |it| Ok(it.values[0].var_type().into())),
+    question("isnull", |it| Ok(it.value(0)?.is_null().into())),
+    question("isempty", |it| Ok(matches!(it.value(0)?, Variant::Empty).into())),
+    question("isnumeric", |it| Ok(it.value(0)?.is_numeric(it.locale).into())),
+    question("isdate", is_date),
+    question("isarray", |it| Ok(matches!(it.value(0)?, Variant::Array(_) | Variant::Bytes(_)).into())),
     Builtin {
         objects: ObjectPassing::Kept,
         ..pure("array", 0..=usize::MAX, |it| Ok(Variant::array(it.values.to_vec())))
@@ -53,9 +53,7 @@ fn dimension_length(arguments: Arguments<'_>) -> Result<usize> {
     let length = match arguments.value(0)? {
         Variant::Array(array) => array.length((dimension as usize).wrapping_sub(1)),
         Variant::Bytes(bytes) => (dimension == 1).then_some(bytes.len()),
-        other => {
-            return Err(Fault::TypeMismatch.because(format_args!("{} is not an array", other.describe())));
-        }
+        other => return Err(other.error(Fault::TypeMismatch, "is not an array")),
     };
     length.ok_or_else(|| {
         Fault::SubscriptOutOfRange.because(format_args!("the array has no dimension {dimension}"))

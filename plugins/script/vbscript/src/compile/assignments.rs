@@ -16,7 +16,7 @@ impl Emitter<'_> {
     pub fn assignment(&mut self, target: &Expression, value: &Expression, is_set: bool) -> Result<()> {
         if !is_set && let Some(cell) = self.cell(target) {
             let origin = self.cell(value);
-            self.script.analysis.note_content(cell, origin.map_or(CellWrites::Anything, CellWrites::CopyOf));
+            self.script.analysis.note_writes(cell, origin.map_or(CellWrites::Anything, CellWrites::CopyOf));
             let op = match origin {
                 Some(from) => Op::CopyCell { to: cell, from },
                 None => Op::WriteCell { cell, from: self.value(value)? },
@@ -45,13 +45,9 @@ impl Emitter<'_> {
 
     /// The item of one of the host's tables whose value this is, with or without `.Item` and `.Value`.
     fn table_item<'e>(&self, expression: &'e Expression) -> Option<&'e Expression> {
-        let without = |expression: &'e Expression, name: &str| match &expression.kind {
-            ExpressionKind::Member(object, member) if &*member.key == name => &**object,
-            _ => expression,
-        };
-        let item = without(expression, "value");
+        let item = expression.without_member("value");
         let ExpressionKind::Index(base, keys) = &item.kind else { return None };
-        let table = without(base, "item").name().filter(|name| self.script.host.is_table(&name.key))?;
+        let table = base.without_member("item").name().filter(|name| self.script.host.is_table(&name.key))?;
         (keys.len() == 1 && matches!(self.meaning(table), Meaning::HostObject(_))).then_some(item)
     }
 

@@ -5,13 +5,12 @@ use std::rc::Rc;
 use dtspump_automation::{Error, Result};
 use foldhash::HashSet;
 
-use super::Symbol;
 use super::emitter::{Emitter, ModuleInfo};
 use super::expressions::Want;
 use super::usage::Usages;
-use crate::Script;
 use crate::script::class::{Class, Member, MemberSlot};
 use crate::script::code::{Code, Op, Storage};
+use crate::script::{Script, Symbol};
 use crate::syntax::SyntaxError;
 use crate::syntax::ast::{self, Body, Expression, Module, Name, Procedure, ProcedureKind};
 
@@ -113,7 +112,7 @@ fn class(declaration: &ast::Class, first: u32) -> Result<Class> {
             return Err(redefined(&field.name));
         }
         class.members.push(Member::Field(MemberSlot { index: index as u32, is_public: *is_public }));
-        class.fields.push(field.lengths.clone());
+        class.fields.push(field.clone());
     }
     let is_property =
         |procedure: &Procedure| !matches!(procedure.kind, ProcedureKind::Sub | ProcedureKind::Function);

@@ -46,7 +46,7 @@ impl Emitter<'_> {
         })
     }
 
-    /// Gives the operand that holds the result.
+    /// Compiles an expression, and gives the operand that holds its result.
     pub fn expression(&mut self, expression: &Expression, want: Want) -> Result<Operand> {
         self.position = expression.position;
         if want != Want::Effect {
@@ -107,7 +107,7 @@ impl Emitter<'_> {
         let to = self.destination(want);
         let op = match self.cell_object(expression).filter(|_| want == Want::Object) {
             Some((table, named)) => {
-                self.script.analysis.note_content(cell, CellWrites::Anything);
+                self.script.analysis.note_writes(cell, CellWrites::Anything);
                 let arguments = [self.constant(named.key.to_variant())?].into();
                 Op::Index { resolves: false, to, base: self.constant(table)?, arguments }
             }
@@ -143,11 +143,8 @@ impl Emitter<'_> {
                 return Ok(to);
             }
             left = this.pinned(left, &links[..1]);
-            let partial = if to.is(Storage::Temporary) || links.len() == 1 {
-                to
-            } else {
-                this.slot(Storage::Temporary)
-            };
+            let can_hold_partial = to.is(Storage::Temporary) || links.len() == 1;
+            let partial = if can_hold_partial { to } else { this.slot(Storage::Temporary) };
             for (index, link) in links.iter().enumerate() {
                 let right = this.scoped(|this| this.operand_of(link.operator, &link.operand))?;
                 let operands =

@@ -10,5 +10,3 @@ mod statements;
 mod usage;
 
 pub(crate) use declarations::{expression, module};
-
-use crate::script::Symbol;

@@ -2,15 +2,14 @@
 
 use dtspump_automation::{Fault, Result, Variant, with_stack_room};
 
-use super::Symbol;
 use super::emitter::Emitter;
 use super::usage::{Role, visit_statements};
 use crate::builtins::{self, Builtin};
-use crate::script::analysis::CellWrites;
+use crate::script::Symbol;
+use crate::script::analysis::{Cell, CellKey, CellWrites};
 use crate::script::class::Member;
 use crate::script::code::{NameUse, Op, Operand, Storage};
 use crate::syntax::ast::{Expression, ExpressionKind, Name, Operator, Statement};
-use crate::{Cell, CellKey};
 
 pub(super) enum Meaning {
     Variable(Operand),
@@ -143,14 +142,10 @@ impl Emitter<'_> {
                     |value: &Variant| value.as_integer().is_some() || matches!(value, Variant::Double(_));
                 let number = |operand| self.constant_value(operand).filter(is_number);
                 links.iter().try_fold(number(first)?, |left, link| {
-                    let locale = self.script.locale;
+                    let (right, locale) = (number(&link.operand)?, self.script.locale);
                     match link.operator {
-                        Operator::Logic(operator) => {
-                            operator.apply(&left, &number(&link.operand)?, locale).ok()
-                        }
-                        Operator::Arithmetic(operator) => {
-                            operator.apply(&left, &number(&link.operand)?, locale).ok()
-                        }
+                        Operator::Logic(operator) => operator.apply(&left, &right, locale).ok(),
+                        Operator::Arithmetic(operator) => operator.apply(&left, &right, locale).ok(),
                         _ => None,
                     }
                 })
@@ -162,10 +157,7 @@ impl Emitter<'_> {
     /// For `Table(constant)` or `Table.Item(constant)`, the table and the cell.
     pub fn cell_object(&self, expression: &Expression) -> Option<(Variant, Cell)> {
         let ExpressionKind::Index(base, arguments) = &expression.unbracketed().kind else { return None };
-        let name = match &base.kind {
-            ExpressionKind::Member(table, member) if &*member.key == "item" => table.name()?,
-            _ => base.name()?,
-        };
+        let name = base.without_member("item").name()?;
         let (Meaning::HostObject(table), [key]) = (self.meaning(name), arguments.as_slice()) else {
             return None;
         };
@@ -175,28 +167,16 @@ impl Emitter<'_> {
             Variant::Long(position) => CellKey::Position(position),
             _ => return None,
         };
+        let (position, is_guarded) = (name.position, self.handles_errors);
+        let cell =
+            Cell { table: name.key.to_string(), key, position, is_guarded, writes: CellWrites::Untouched };
         // The host binds cells once, before any text is run.
-        (self.code.is_from_file && self.script.host.is_table(&name.key)).then(|| {
-            (
-                table,
-                Cell {
-                    table: name.key.to_string(),
-                    key,
-                    position: name.position,
-                    is_guarded: self.handles_errors,
-                    content: CellWrites::Untouched,
-                },
-            )
-        })
+        (self.code.is_from_file && self.script.host.is_table(&name.key)).then_some((table, cell))
     }
 
     /// The number of the cell whose value this is, with or without `.Value`.
     pub fn cell(&mut self, expression: &Expression) -> Option<u32> {
-        let object = match &expression.unbracketed().kind {
-            ExpressionKind::Member(object, member) if &*member.key == "value" => object,
-            _ => expression,
-        };
-        let (_, cell) = self.cell_object(object)?;
+        let (_, cell) = self.cell_object(expression.unbracketed().without_member("value"))?;
         Some(self.script.analysis.cell_number(cell))
     }
 

@@ -136,12 +136,8 @@ impl Emitter<'_> {
                 let right = self.scoped(|this| this.value(value))?;
                 let comparison =
                     Comparison { relation: Relation::Equal, literals: [false, value.is_literal()] };
-                let when = index + 1 < values.len();
-                jumps.push(self.emit(Op::JumpIfTest {
-                    when,
-                    test: Test { comparison, left, right },
-                    target: 0,
-                }));
+                let (when, test) = (index + 1 < values.len(), Test { comparison, left, right });
+                jumps.push(self.emit(Op::JumpIfTest { when, test, target: 0 }));
             }
             let skip = jumps.pop();
             self.land(jumps);

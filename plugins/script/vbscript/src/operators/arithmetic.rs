@@ -84,7 +84,7 @@ impl Arithmetic {
         }
     }
 
-    /// `None` where the result is no 64-bit integer.
+    /// The operator's result, or `None` where that is no 64-bit integer.
     #[inline(always)]
     pub fn on_integers(self, left: i64, right: i64) -> Option<i64> {
         match self {

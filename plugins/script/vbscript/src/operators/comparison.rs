@@ -31,7 +31,7 @@ impl Comparison {
         self.relation as u8 & (1 << (ordering as i8 + 1)) != 0
     }
 
-    /// `None` is Null.
+    /// Whether the comparison holds for these values. `None` is Null.
     pub fn apply(self, left: &Variant, right: &Variant, locale: &'static Locale) -> Result<Option<bool>> {
         let [left_is_literal, right_is_literal] = self.literals;
         let ordering = match (left, right) {

@@ -7,10 +7,11 @@ use std::rc::Rc;
 
 use dtspump_automation::{Error, Fault, Result, Text, Variant};
 use dtspump_plugin::sys::DTSPluginInfo;
-use dtspump_script::{Cells, Engine, Environment, Language, ScriptTransform, Side, WrittenColumn};
+use dtspump_script::{Cells, Engine, Environment, ScriptTransform, Side, WrittenColumn};
 
+use crate::script::analysis::{Cell, CellKey, CellWrites};
 use crate::script::memory::overwrite_with_text;
-use crate::{Cell, CellKey, Host, Procedure, Script};
+use crate::{Host, Procedure, Script};
 
 const SOURCE: &str = "dtssource";
 const DESTINATION: &str = "dtsdestination";
@@ -134,12 +135,9 @@ impl Host for RowHost {
     }
 }
 
-impl Language for VbScript {
+impl Engine for VbScript {
     const NAME: &str = "vbscript";
     const DESCRIPTION: &str = "Runs a DTS transformation script in VBScript";
-}
-
-impl Engine for VbScript {
     type Function = Procedure;
 
     fn compile(source: &str, environment: Rc<Environment>) -> Result<Self> {
@@ -153,13 +151,16 @@ impl Engine for VbScript {
     }
 
     fn written_columns(&self) -> Option<Vec<WrittenColumn>> {
-        let analysis = self.script.analysis();
+        let analysis = &self.script.analysis;
         let names_destination = |text: &Text| text.to_lowercase().find(&DESTINATION.into(), 0).is_some();
         if analysis.host_objects.contains(DESTINATION) || analysis.strings.iter().any(names_destination) {
             return None;
         }
         let written = |cell: &Cell| {
-            let origin = cell.copy_of().map(|from| &analysis.cells[from as usize]);
+            let origin = match cell.writes {
+                CellWrites::CopyOf(from) => Some(&analysis.cells[from as usize]),
+                CellWrites::Untouched | CellWrites::Anything => None,
+            };
             let copy_of = origin.filter(|origin| side_of(origin) == Side::Source).and_then(name_of);
             Some(WrittenColumn { name: name_of(cell)?, copy_of })
         };
@@ -167,30 +168,28 @@ impl Engine for VbScript {
     }
 
     fn runs_text(&self) -> bool {
-        self.script.analysis().runs_text
+        self.script.analysis.runs_text
     }
 
     fn is_row_independent(&self, entry: &Procedure) -> bool {
-        let analysis = self.script.analysis();
+        let analysis = &self.script.analysis;
         let is_harmless = |status: &Variant| {
             status.to_long(self.row.environment.locale()).is_ok_and(dtspump_script::keeps_rows_independent)
         };
+        let statuses = &self.script.procedures[entry.0 as usize].constant_results;
         analysis.is_stateless()
             && !LOOKUP_STATE.iter().any(|&member| analysis.members.contains(member))
             && analysis.host_objects.iter().all(|name| ROW_OBJECTS.contains(&name.as_str()))
-            && self.script.constant_results(*entry).is_some_and(|statuses| statuses.iter().all(is_harmless))
+            && statuses.as_ref().is_some_and(|statuses| statuses.iter().all(is_harmless))
     }
 
     fn bind_columns(&mut self) -> Result<()> {
-        let mut columns = Vec::new();
-        for cell in &self.script.analysis().cells {
+        let (row, mut columns) = (&self.row.environment.row, Vec::new());
+        for cell in &self.script.analysis.cells {
             let side = side_of(cell);
-            let bound = |column| {
-                let lends_text =
-                    side == Side::Source && !self.row.environment.row.is_number_text(side, column);
-                BoundColumn { side, column, lends_text }
-            };
-            match self.row.environment.row.column(side, &cell.key.to_variant()) {
+            let lends_text = |column| side == Side::Source && !row.is_number_text(side, column);
+            let bound = |column| BoundColumn { side, column, lends_text: lends_text(column) };
+            match row.column(side, &cell.key.to_variant()) {
                 // Under `On Error Resume Next`, a script may be asking whether the column is there.
                 Err(error) if !cell.is_guarded => return Err(error.at(cell.position)),
                 column => columns.push(column.map(bound)),

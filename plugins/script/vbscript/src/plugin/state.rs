@@ -2,14 +2,13 @@
 
 use std::rc::Rc;
 
-use dtspump_automation::{Locale, ObjectRef, Result, Variant};
+use dtspump_automation::{Locale, ObjectRef, Result, Text, Variant};
 use dtspump_script::state::{Contents, Parts, Stateful, cannot_restore, digest};
 
 use super::VbScript;
 use crate::Script;
 use crate::runtime::objects::{Instance, Reference};
 use crate::script::Symbol;
-use crate::script::class::{Class, Member};
 
 /// The names under which the state keeps what is no variable. No variable can have them.
 const SEED: &str = "the seed of Rnd";
@@ -19,18 +18,6 @@ const DEFINITIONS: &str = "what Execute has defined";
 /// How the kinds of the script's objects start.
 const INSTANCE: &str = "New ";
 const REFERENCE: &str = "GetRef ";
-
-/// The name and place of each field.
-fn fields(class: &Class) -> Vec<(u32, &str)> {
-    let field = |(_, &member): (&Rc<str>, &usize)| match class.members[member] {
-        Member::Field(part) => Some(part.index),
-        Member::Procedures { .. } => None,
-    };
-    let mut fields =
-        Vec::from_iter(class.by_name.iter().filter_map(|entry| Some((field(entry)?, &**entry.0))));
-    fields.sort_unstable();
-    fields
-}
 
 impl Script {
     /// Stands for the procedures, constants and classes, to which text that is run may add.
@@ -54,9 +41,10 @@ impl Script {
         if !self.memory.issued(lease) {
             return Some(Contents::Foreign);
         }
-        let part = |(index, name): (u32, &str)| (name.into(), self.memory.at(lease.start + index).clone());
+        let names = class.fields.iter().map(|field| Variant::from(&*field.name.key));
+        let values = (lease.start..).map(|address| self.memory.at(address).clone());
         let kind = format!("{INSTANCE}{}", class.name.to_lowercase());
-        Some(Contents::Parts(kind, fields(class).into_iter().map(part).collect()))
+        Some(Contents::Parts(kind, names.zip(values).collect()))
     }
 }
 
@@ -78,31 +66,25 @@ impl Stateful for VbScript {
 
     fn set_global(&mut self, name: &str, value: Variant) -> Result<()> {
         let script = &mut self.script;
-        let place = match (name, &value) {
-            (SEED, _) => {
-                script.random.0 = value.as_integer().unwrap_or_default() as u32;
-                return Ok(());
-            }
-            (LOCALE, _) => {
-                let Variant::String(name) = value else {
-                    script.locale = script.first_locale;
-                    return Ok(());
-                };
-                return Locale::find(&name.to_str_lossy()).map(|locale| script.locale = locale);
-            }
-            (DEFINITIONS, _) if value.as_integer() == script.definitions().as_integer() => return Ok(()),
+        match (name, &value) {
+            (SEED, _) => script.random.0 = value.as_integer().unwrap_or_default() as u32,
+            (LOCALE, Variant::String(name)) => script.locale = Locale::find(&name.to_str_lossy())?,
+            (LOCALE, _) => script.locale = script.first_locale,
+            (DEFINITIONS, _) if value.as_integer() == script.definitions().as_integer() => {}
             (DEFINITIONS, _) => {
                 return Err(cannot_restore(
                     "Execute had defined a procedure, a constant or a class for later rows",
                 ));
             }
-            _ => match script.globals.get(name) {
-                Some(&Symbol::Variable(place)) => place,
-                None if script.analysis.runs_text => script.define_variable(&name.into())?,
-                _ => return Ok(()),
-            },
-        };
-        script.memory.slot(place.index()).value = value;
+            _ => {
+                let place = match script.globals.get(name) {
+                    Some(&Symbol::Variable(place)) => place,
+                    None if script.analysis.runs_text => script.define_variable(&name.into())?,
+                    _ => return Ok(()),
+                };
+                script.memory.slot(place.index()).value = value;
+            }
+        }
         Ok(())
     }
 
@@ -113,8 +95,7 @@ impl Stateful for VbScript {
     /// An object whose `Class_Initialize` has not run, since that ran when the stopped run made it.
     fn make(&mut self, kind: &str) -> Result<Option<ObjectRef>> {
         if let Some(procedure) = kind.strip_prefix(REFERENCE).and_then(|name| self.script.procedure(name)) {
-            let origin = self.script.memory.lease_one(Variant::Empty)?;
-            return Ok(Some(Rc::new(Reference { procedure: procedure.0, origin })));
+            return Ok(Some(Rc::new(self.script.reference_to(procedure)?)));
         }
         match kind.strip_prefix(INSTANCE).and_then(|name| self.script.classes.get(name)).cloned() {
             Some(class) => Ok(Some(Rc::new(self.script.allocate_instance(class)?))),
@@ -124,11 +105,11 @@ impl Stateful for VbScript {
 
     fn fill(&mut self, object: &ObjectRef, parts: &Parts) -> Result<bool> {
         let Some(Instance { class, fields: lease }) = object.downcast() else { return Ok(false) };
-        for (index, name) in fields(class) {
-            let is_it =
-                |(key, _): &&(Variant, Variant)| matches!(key, Variant::String(key) if *key == name.into());
+        for (address, field) in (lease.start..).zip(&class.fields) {
+            let name = Text::from(&*field.name.key);
+            let is_it = |(key, _): &&(Variant, Variant)| matches!(key, Variant::String(key) if *key == name);
             if let Some((_, value)) = parts.iter().find(is_it) {
-                self.script.memory.slot(lease.start + index).value = value.clone();
+                self.script.memory.slot(address).value = value.clone();
             }
         }
         Ok(true)

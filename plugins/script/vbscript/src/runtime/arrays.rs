@@ -52,9 +52,7 @@ impl Script {
         match &mut slot.value {
             Variant::Array(array) if slot.is_fixed => Rc::make_mut(array).items_mut().fill(Variant::Empty),
             Variant::Array(_) | Variant::Bytes(_) => slot.value = Variant::Array(Rc::new(Array::new(&[])?)),
-            other => {
-                return Err(Fault::TypeMismatch.because(format_args!("{} is not an array", other.describe())));
-            }
+            other => return Err(other.error(Fault::TypeMismatch, "is not an array")),
         }
         Ok(())
     }

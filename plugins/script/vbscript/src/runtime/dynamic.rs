@@ -6,7 +6,6 @@
 use dtspump_automation::{Arguments, Error, Fault, Result, Variant};
 
 use super::Script;
-use super::objects::Reference;
 use crate::builtins::DynamicFunction;
 use crate::compile;
 use crate::script::code::{Code, NameUse, Operand, Storage};
@@ -152,9 +151,6 @@ impl Script {
         let procedure = procedure
             .ok_or_else(|| Fault::InvalidArgument.because(format_args!("no procedure is named {name:?}")))?;
         self.collect()?;
-        Ok(Variant::object(Reference {
-            procedure: procedure.0,
-            origin: self.memory.lease_one(Variant::Empty)?,
-        }))
+        self.reference_to(procedure).map(Variant::object)
     }
 }

@@ -220,7 +220,7 @@ impl Script {
         })
     }
 
-    /// `None` is Null.
+    /// Whether a comparison holds. `None` is Null.
     fn test(&mut self, frame: &Frame<'_>, test: &Test) -> Result<Option<bool>> {
         self.with_pair(frame, [test.left, test.right], |left, right, locale| {
             test.comparison.apply(left, right, locale)

@@ -272,7 +272,7 @@ impl Script {
 
 #[cold]
 pub(super) fn not_an_object(value: &Variant) -> Error {
-    Fault::ObjectRequired.because(format_args!("{} is not an object", value.describe()))
+    value.error(Fault::ObjectRequired, "is not an object")
 }
 
 #[inline(always)]

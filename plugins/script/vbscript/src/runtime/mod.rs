@@ -17,10 +17,11 @@ use foldhash::{HashMap, HashSet};
 
 use crate::builtins::Random;
 use crate::compile;
+use crate::script::analysis::Analysis;
 use crate::script::code::Code;
 use crate::script::memory::Memory;
 use crate::syntax::parse_module;
-use crate::{Analysis, Host, Procedure, Script};
+use crate::{Host, Procedure, Script};
 
 impl Script {
     /// Compiles a script, and runs none of it.

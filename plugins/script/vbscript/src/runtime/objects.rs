@@ -4,8 +4,8 @@ use std::rc::Rc;
 
 use dtspump_automation::{Arguments, Error, Fault, MemberId, Object, Result, Variant};
 
-use super::Script;
 use super::calls::{MAX_DEPTH, too_deep};
+use super::{Procedure, Script};
 use crate::script::class::Class;
 use crate::script::memory::{DroppedBlock, Lease, Me, PendingTerminate};
 
@@ -70,12 +70,16 @@ impl Script {
         let terminate =
             class.terminate.map(|_| PendingTerminate { class: class.clone(), generation: self.generation });
         let fields = self.memory.lease(start, size, terminate);
-        for (address, lengths) in (start..).zip(&class.fields) {
-            if let Some(lengths) = lengths {
+        for (address, field) in (start..).zip(&class.fields) {
+            if let Some(lengths) = &field.lengths {
                 self.dim(address, lengths)?;
             }
         }
         Ok(Instance { class, fields })
+    }
+
+    pub(crate) fn reference_to(&mut self, procedure: Procedure) -> Result<Reference> {
+        Ok(Reference { procedure: procedure.0, origin: self.memory.lease_one(Variant::Empty)? })
     }
 
     fn raise_event(&mut self, instance: Instance, handler: Option<u32>) -> Result<Variant> {

@@ -9,7 +9,7 @@ use super::code::Op;
 
 /// What a script uses of its host, and whether it keeps state.
 #[derive(Default)]
-pub struct Analysis {
+pub(crate) struct Analysis {
     /// The cells that the script names by constants, in the order of their numbers.
     pub cells: Vec<Cell>,
     /// The host's objects that the script uses in any other way, in lower case.
@@ -21,9 +21,9 @@ pub struct Analysis {
     /// The string literals of a script that runs text, of which that text may be made.
     pub strings: Vec<Text>,
     /// Whether the script may have an effect of its own, or carry something from one call to another.
-    pub(crate) is_stateful: bool,
+    pub is_stateful: bool,
     /// Whether a procedure assigns to a member of some object.
-    pub(crate) assigns_members: bool,
+    pub assigns_members: bool,
     /// Whether a global may hold a RegExp, which changes only by such an assignment.
     shares_regexp: bool,
     cell_numbers: HashMap<(String, CellKey), u32>,
@@ -31,24 +31,21 @@ pub struct Analysis {
 
 /// An item of one of the host's tables.
 #[derive(Clone, Debug)]
-pub struct Cell {
+pub(crate) struct Cell {
     /// The table's name, in lower case.
     pub table: String,
-    /// The item.
     pub key: CellKey,
     /// Where the script names the cell.
     pub position: Position,
     /// Whether the cell is named only in code that has an `On Error` statement.
     pub is_guarded: bool,
-    pub(crate) content: CellWrites,
+    pub writes: CellWrites,
 }
 
 /// The constant by which a script picks a cell.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum CellKey {
-    /// A string.
+pub(crate) enum CellKey {
     Name(String),
-    /// An integer.
     Position(i32),
 }
 
@@ -56,15 +53,9 @@ pub enum CellKey {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum CellWrites {
     Untouched,
+    /// Only ever the value of the cell with this number.
     CopyOf(u32),
     Anything,
-}
-
-impl Cell {
-    /// The cell that is copied to this one, if nothing else is ever put there.
-    pub fn copy_of(&self) -> Option<u32> {
-        if let CellWrites::CopyOf(cell) = self.content { Some(cell) } else { None }
-    }
 }
 
 impl CellKey {
@@ -84,7 +75,7 @@ impl Analysis {
         !(self.is_stateful || (self.shares_regexp && self.assigns_members))
     }
 
-    pub(crate) fn cell_number(&mut self, cell: Cell) -> u32 {
+    pub fn cell_number(&mut self, cell: Cell) -> u32 {
         let next = self.cells.len() as u32;
         let number = *self.cell_numbers.entry((cell.table.clone(), cell.key.clone())).or_insert(next);
         match self.cells.get_mut(number as usize) {
@@ -97,15 +88,14 @@ impl Analysis {
         number
     }
 
-    pub(crate) fn note_content(&mut self, cell: u32, content: CellWrites) {
-        let known = &mut self.cells[cell as usize].content;
-        *known =
-            if [CellWrites::Untouched, content].contains(known) { content } else { CellWrites::Anything };
+    pub fn note_writes(&mut self, cell: u32, writes: CellWrites) {
+        let known = &mut self.cells[cell as usize].writes;
+        *known = if [CellWrites::Untouched, writes].contains(known) { writes } else { CellWrites::Anything };
     }
 
     /// Looks over the statements outside any procedure, which are all that a stateless script lets assign
     /// to globals. They must leave there nothing that can change, and nothing that came from the host.
-    pub(crate) fn note_top_level(&mut self, ops: &[Op]) {
+    pub fn note_top_level(&mut self, ops: &[Op]) {
         self.is_stateful |= !self.cells.is_empty() || !self.host_objects.is_empty();
         for op in ops {
             match op {

@@ -5,14 +5,15 @@ use std::rc::Rc;
 use dtspump_automation::{Error, Fault};
 use foldhash::HashMap;
 
+use crate::syntax::ast::Declaration;
+
 #[derive(Default)]
 pub(crate) struct Class {
     pub name: Rc<str>,
     pub members: Vec<Member>,
     pub by_name: HashMap<Rc<str>, usize>,
     pub default: Option<usize>,
-    /// For each field that is an array, the length of each dimension.
-    pub fields: Vec<Option<Box<[usize]>>>,
+    pub fields: Vec<Declaration>,
     pub initialize: Option<u32>,
     pub terminate: Option<u32>,
 }

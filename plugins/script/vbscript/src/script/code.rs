@@ -349,6 +349,6 @@ pub(crate) struct Code {
     pub result_name: Option<Rc<str>>,
     pub class: Option<Rc<Class>>,
     pub constants: Vec<Lease>,
-    /// All that the code assigns to its result, if those are constants.
+    /// The values other than Empty that a Function can give, if it assigns only constants to its name.
     pub constant_results: Option<Vec<Variant>>,
 }

@@ -99,14 +99,4 @@ impl Script {
             _ => None,
         }
     }
-
-    /// What the compiler learned of the script.
-    pub fn analysis(&self) -> &Analysis {
-        &self.analysis
-    }
-
-    /// The values other than Empty that a Function can give, if it assigns only constants to its name.
-    pub fn constant_results(&self, procedure: Procedure) -> Option<&[Variant]> {
-        self.procedures[procedure.0 as usize].constant_results.as_deref()
-    }
 }

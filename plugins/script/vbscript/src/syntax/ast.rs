@@ -44,6 +44,7 @@ pub(crate) struct Body {
     pub handles_errors: bool,
 }
 
+#[derive(Clone)]
 pub(crate) struct Declaration {
     pub name: Name,
     /// For an array, the length of each dimension.
@@ -201,6 +202,14 @@ impl Expression {
         match &self.kind {
             ExpressionKind::Name(name) => Some(name),
             _ => None,
+        }
+    }
+
+    /// The object in `object.name`, or else the whole expression.
+    pub fn without_member(&self, name: &str) -> &Self {
+        match &self.kind {
+            ExpressionKind::Member(object, member) if &*member.key == name => object,
+            _ => self,
         }
     }
 

@@ -99,13 +99,9 @@ impl Parser {
     }
 
     pub(super) fn argument(&mut self) -> Result<Expression> {
-        if self.word() == "," {
-            return Ok(Expression {
-                kind: ExpressionKind::Literal(Variant::MISSING),
-                position: self.position(),
-            });
-        }
-        self.expression()
+        let missing =
+            Expression { kind: ExpressionKind::Literal(Variant::MISSING), position: self.position() };
+        if self.word() == "," { Ok(missing) } else { self.expression() }
     }
 
     fn primary(&mut self) -> Result<Expression> {

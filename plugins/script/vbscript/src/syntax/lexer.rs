@@ -44,7 +44,7 @@ pub(super) fn tokenize(source: &str) -> Result<Vec<Token>> {
     loop {
         let is_spaced = lexer.skip_blanks()?;
         let position = lexer.position;
-        let kind = lexer.token().map_err(|complaint| complaint.at(position))?;
+        let kind = lexer.token(position).map_err(|complaint| complaint.at(position))?;
         let is_last = matches!(kind, TokenKind::End);
         lexer.tokens.push(Token { kind, position, is_spaced });
         if is_last {
@@ -125,7 +125,7 @@ impl<'a> Lexer<'a> {
         Ok(is_spaced)
     }
 
-    fn token(&mut self) -> Result<TokenKind, SyntaxError> {
+    fn token(&mut self, position: Position) -> Result<TokenKind, SyntaxError> {
         if self.eat_line_end() {
             return Ok(TokenKind::LineEnd);
         }
@@ -141,12 +141,10 @@ impl<'a> Lexer<'a> {
             [b'&', b'o' | b'O', b'0'..=b'7', ..] => self.bits(2, 8),
             [b'&', b'0'..=b'7', ..] if !follows_value => self.bits(1, 8),
             [b'[', ..] => {
-                let position = self.position;
                 let spelling = self.enclosed(']').ok_or(SyntaxError::CLOSE_SQUARE)?;
                 name(spelling, position).map(TokenKind::Name)
             }
             _ if self.rest.starts_with(char::is_alphabetic) => {
-                let position = self.position;
                 let name = name(self.take_while(is_name_part), position)?;
                 let keyword = RESERVED.split(' ').find(|word| **word == *name.key && !self.follows_dot());
                 Ok(keyword.map_or(TokenKind::Name(name), TokenKind::Keyword))
@@ -198,12 +196,8 @@ impl<'a> Lexer<'a> {
         }
         let text = &start[..start.len() - self.rest.len()];
         let double = || text.parse().ok().filter(|number: &f64| number.is_finite()).map(Variant::Double);
-        text.parse()
-            .ok()
-            .map(smallest_integer)
-            .or_else(double)
-            .map(TokenKind::Literal)
-            .ok_or(SyntaxError::NUMBER)
+        let integer = text.parse().ok().map(smallest_integer);
+        integer.or_else(double).map(TokenKind::Literal).ok_or(SyntaxError::NUMBER)
     }
 
     /// A hexadecimal or octal number. It gives the bits, so `&HFFFF` is -1 unless an `&` follows.

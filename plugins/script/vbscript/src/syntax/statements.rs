@@ -174,10 +174,9 @@ impl Parser {
         self.loops.push(kind);
         let body = self.block()?;
         self.loops.pop();
-        self.close(
-            &[if kind == Exit::Do { ("loop", SyntaxError::LOOP) } else { ("next", SyntaxError::NEXT) }],
-            start,
-        )?;
+        let closing =
+            if kind == Exit::Do { ("loop", SyntaxError::LOOP) } else { ("next", SyntaxError::NEXT) };
+        self.close(&[closing], start)?;
         Ok(body)
     }
 
@@ -197,11 +196,8 @@ impl Parser {
             true => self.expression()?,
             false => Expression { kind: ExpressionKind::Literal(Variant::Integer(1)), position: start },
         };
-        Ok(StatementKind::For {
-            counter,
-            range: [first, last, step].into(),
-            body: self.loop_body(Exit::For, start)?,
-        })
+        let body = self.loop_body(Exit::For, start)?;
+        Ok(StatementKind::For { counter, range: [first, last, step].into(), body })
     }
 
     fn condition(&mut self) -> Result<Option<Condition>> {
@@ -228,9 +224,8 @@ impl Parser {
                 Exit::Procedure
             }
             _ => {
-                return Err(SyntaxError::EXIT
-                    .at(self.position())
-                    .because("there is no such block around it"));
+                let cause = "there is no such block around it";
+                return Err(SyntaxError::EXIT.at(self.position()).because(cause));
             }
         };
         self.next += 1;

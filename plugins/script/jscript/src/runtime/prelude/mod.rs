@@ -31,11 +31,8 @@ const NATIVES: [(&str, Native); 12] = [
         }
     }),
     ("items", |state, params| {
-        from_variant(
-            params.ctx(),
-            state,
-            &Variant::array(host_objects::required(&argument(params, 0))?.items()?),
-        )
+        let items = host_objects::required(&argument(params, 0))?.items()?;
+        from_variant(params.ctx(), state, &Variant::array(items))
     }),
     ("kindOf", |_, params| {
         let kind = host_objects::unwrap(&argument(params, 0))
@@ -44,11 +41,8 @@ const NATIVES: [(&str, Native); 12] = [
         Ok(kind.into_js(params.ctx())?)
     }),
     ("createObject", |state, params| {
-        from_variant(
-            params.ctx(),
-            state,
-            &state.environment.create_object(&raw::text(&argument(params, 0))?)?,
-        )
+        let class = raw::text(&argument(params, 0))?;
+        from_variant(params.ctx(), state, &state.environment.create_object(&class)?)
     }),
     ("log", |state, params| {
         state.environment.log(&raw::text(&argument(params, 0))?);
@@ -101,17 +95,11 @@ pub fn install(ctx: &Ctx<'_>, state: &Rc<RealmState>) -> Outcome<()> {
     let slots = script.rewritten.slots.iter().map(|slot| slots::accessor(ctx, state, slot.clone()));
     host.set("slots", slots.collect::<Outcome<Vec<_>>>()?)?;
     host.set("objectPrototype", Class::<Handle>::prototype(ctx)?)?;
-    let members = |keep: &dyn Fn(&str, bool) -> bool| -> Vec<&str> {
-        script
-            .members
-            .iter()
-            .filter(|(name, used)| keep(name, used.is_read))
-            .map(|(name, _)| &**name)
-            .collect()
-    };
-    host.set("properties", members(&|_, is_read| is_read))?;
-    host.set("methods", members(&|_, is_read| !is_read))?;
-    host.set("columnMembers", members(&|name, _| is_column_member(name)))?;
+    let members = || script.members.keys().map(String::as_str);
+    let (properties, methods): (Vec<_>, Vec<_>) = members().partition(|&name| script.members[name].is_read);
+    host.set("properties", properties)?;
+    host.set("methods", methods)?;
+    host.set("columnMembers", Vec::from_iter(members().filter(|name| is_column_member(name))))?;
     host.set("usesRegExp", script.identifiers.contains("RegExp"))?;
     let objects = &state.environment.objects;
     for (name, object) in objects {
