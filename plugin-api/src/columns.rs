@@ -14,7 +14,7 @@ pub struct Schema {
     pub flags: TransformFlags,
     /// The indexes of the source's text columns that stand for numbers of no fixed size, as a `sum()` does.
     pub source_numbers: Vec<usize>,
-    /// The indexes of the destination's such columns.
+    /// The indexes of the destination's text columns that stand for numbers of no fixed size.
     pub destination_numbers: Vec<usize>,
 }
 

@@ -196,7 +196,7 @@ impl Variable {
         }
     }
 
-    /// Sets it.
+    /// Sets the variable's value.
     pub fn set(&self, value: impl Into<Variant>) -> Result<()> {
         Ok(self.table.set(self.index, &value.into())?)
     }

@@ -82,17 +82,17 @@ impl ColumnInfos {
         Self { infos, _names }
     }
 
-    /// The structs.
+    /// The list's structs.
     pub fn as_slice(&self) -> &[DBCOLUMNINFO] {
         &self.infos
     }
 
-    /// The structs, to add flags to.
+    /// The list's structs, to add flags to.
     pub fn as_mut_slice(&mut self) -> &mut [DBCOLUMNINFO] {
         &mut self.infos
     }
 
-    /// A view to lend, which is valid as long as the list.
+    /// A view of the list to lend, which is valid as long as the list.
     pub fn metadata(&mut self) -> DTSTransformColumnMetadata {
         DTSTransformColumnMetadata {
             cColumns: self.infos.len() as ULONG,

@@ -49,7 +49,7 @@ impl Bstr {
         Self::filled(count, |room| room.iter_mut().zip(units).for_each(|(place, unit)| _ = place.write(unit)))
     }
 
-    /// `fill` writes all `count` units.
+    /// A string of `count` units, all of which `fill` writes.
     #[inline]
     fn filled(count: usize, fill: impl FnOnce(&mut [MaybeUninit<u16>])) -> Self {
         let bytes = u32::try_from(count * 2).expect("a BSTR holds less than 4 GiB");
@@ -81,12 +81,12 @@ impl Bstr {
         unsafe { &*ptr::from_ref(raw).cast() }
     }
 
-    /// The pointer, to lend.
+    /// The string's pointer, to lend.
     pub fn as_raw(&self) -> BSTR {
         self.0
     }
 
-    /// The pointer, for the receiver to free.
+    /// The string's pointer, for the receiver to free.
     pub fn into_raw(self) -> BSTR {
         ManuallyDrop::new(self).0
     }

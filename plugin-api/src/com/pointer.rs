@@ -78,13 +78,13 @@ impl<I: Interface> Com<I> {
         NonNull::new(raw).map(|raw| Self::clone(&ManuallyDrop::new(Self(raw))))
     }
 
-    /// The pointer, to lend.
+    /// The object's pointer, to lend.
     #[inline]
     pub fn as_raw(&self) -> *mut I {
         self.0.as_ptr()
     }
 
-    /// The pointer, with this reference for the receiver to release.
+    /// The object's pointer, with this reference for the receiver to release.
     pub fn into_raw(self) -> *mut I {
         ManuallyDrop::new(self).as_raw()
     }
@@ -96,7 +96,7 @@ impl<I: Interface> Com<I> {
         unsafe { self.0.cast::<&I::Vtable>().read() }
     }
 
-    /// This same face, as the `IUnknown` that it starts with.
+    /// The interface, as the `IUnknown` that it starts with.
     pub fn as_unknown(&self) -> &Com<IUnknown> {
         // SAFETY: every interface starts with IUnknown's slots, and `Com` is a transparent wrapper.
         unsafe { &*ptr::from_ref(self).cast() }

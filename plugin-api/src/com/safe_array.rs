@@ -60,23 +60,23 @@ impl SafeArray {
         (!raw.is_null()).then(|| unsafe { &*ptr::from_ref(raw).cast() })
     }
 
-    /// The pointer, to lend.
+    /// The array's pointer, to lend.
     pub fn as_raw(&self) -> *mut SAFEARRAY {
         self.0.as_ptr()
     }
 
-    /// The pointer, for the receiver to destroy.
+    /// The array's pointer, for the receiver to destroy.
     pub fn into_raw(self) -> *mut SAFEARRAY {
         ManuallyDrop::new(self).as_raw()
     }
 
-    /// The items, if they are variants.
+    /// The array's items, if they are variants.
     pub fn variants(&self) -> Option<&[Variant]> {
         // SAFETY: the flag says that the items are variants.
         self.items(FADF_VARIANT).map(|items| unsafe { &*items })
     }
 
-    /// The items, if they are bytes.
+    /// The array's items, if they are bytes.
     pub fn bytes(&self) -> Option<&[u8]> {
         // SAFETY: any items of one byte can be read as bytes.
         self.items(0).map(|items| unsafe { &*items })

@@ -96,12 +96,12 @@ impl Variant {
         unsafe { &*ptr::from_ref(raw).cast() }
     }
 
-    /// The struct, to lend.
+    /// The variant's struct, to lend.
     pub fn as_raw(&self) -> VARIANT {
         self.0
     }
 
-    /// The struct, for the receiver to clear.
+    /// The variant's struct, for the receiver to clear.
     pub fn into_raw(self) -> VARIANT {
         ManuallyDrop::new(self).0
     }
@@ -156,7 +156,7 @@ impl Variant {
         }
     }
 
-    /// The one value that it holds. Empty is NULL, and text is decoded into `scratch`.
+    /// The one value that the variant holds. Empty is NULL, and text is decoded into `scratch`.
     pub fn to_value<'a>(&'a self, scratch: &'a mut String) -> Result<Value<'a>, CellError> {
         match self.contents()? {
             Contents::Empty => Ok(Value::Null),
@@ -182,7 +182,7 @@ impl Variant {
         }
     }
 
-    /// The face `I` of the object that it holds.
+    /// The face `I` of the object that the variant holds.
     pub fn query<I: super::Interface>(&self) -> Option<Com<I>> {
         match self.contents() {
             Ok(Contents::Object(object)) => object?.query(),

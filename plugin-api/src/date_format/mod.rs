@@ -57,7 +57,7 @@ impl DateFormat {
         Ok(Self { tokens: tokens.into(), required, pattern: pattern.into(), words: Arc::default() })
     }
 
-    /// The same layout in another language, or with another century for `yy`.
+    /// The format in another language, or with another century for `yy`.
     pub fn with_words(self, words: DateWords) -> Self {
         Self { words: words.into(), ..self }
     }

@@ -56,7 +56,7 @@ impl DateWords {
         Self { short_months: months.each_ref().map(|name| shortened(name)), months, ..self }
     }
 
-    /// Sets the names of the days of the week in the same way.
+    /// Sets the weekdays' names, and takes the first three characters of each as its short name.
     pub fn with_weekdays(self, weekdays: [String; 7]) -> Self {
         Self { short_weekdays: weekdays.each_ref().map(|name| shortened(name)), weekdays, ..self }
     }

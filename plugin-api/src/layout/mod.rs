@@ -13,7 +13,7 @@ use crate::sys::*;
 
 /// The most digits of a `DB_NUMERIC`.
 pub const MAX_DIGITS: u8 = 38;
-/// The magnitude that takes one more.
+/// The least magnitude that has too many digits for a `DB_NUMERIC`.
 pub(crate) const DECIMAL_LIMIT: u128 = 10_u128.pow(MAX_DIGITS as u32);
 /// The largest scale of an Automation `DECIMAL`.
 pub const MAX_AUTOMATION_SCALE: u8 = 28;

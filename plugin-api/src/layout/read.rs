@@ -137,22 +137,13 @@ fn date(year: i16, month: u16, day: u16) -> Option<Date> {
 }
 
 fn time(hour: u16, minute: u16, second: u16, fraction: u32) -> Option<Time> {
-    Time::new(
-        hour.try_into().ok()?,
-        minute.try_into().ok()?,
-        second.try_into().ok()?,
-        fraction.try_into().ok()?,
-    )
-    .ok()
+    let (hour, minute, second) = (hour.try_into().ok()?, minute.try_into().ok()?, second.try_into().ok()?);
+    Time::new(hour, minute, second, fraction.try_into().ok()?).ok()
 }
 
 fn timestamp(raw: DBTIMESTAMP) -> Option<DateTime> {
-    Some(date(raw.year, raw.month, raw.day)?.to_datetime(time(
-        raw.hour,
-        raw.minute,
-        raw.second,
-        raw.fraction,
-    )?))
+    let time = time(raw.hour, raw.minute, raw.second, raw.fraction)?;
+    Some(date(raw.year, raw.month, raw.day)?.to_datetime(time))
 }
 
 fn offset(hours: i32, minutes: i32) -> Option<Offset> {

@@ -31,7 +31,7 @@ impl Destination<'_> {
         if in_place { Ok(()) } else { self.0.convert(index, cell, value) }
     }
 
-    /// As [`set`](Self::set), for `length` bytes of UTF-8 that `write` makes, all of them. Where it can,
+    /// Sets a cell to `length` bytes of UTF-8 that `write` makes, all of them. Where it can,
     /// that is straight in the cell, which saves a copy. Bytes that are not UTF-8 are an error, here or in
     /// the host.
     #[inline(always)]
@@ -53,7 +53,7 @@ impl Destination<'_> {
         Ok(())
     }
 
-    /// As [`write_text`](Self::write_text), for a short cut that may not apply.
+    /// Sets a cell to `length` bytes of UTF-8 that `fill` makes in place. This short cut may not apply.
     ///
     /// Gives `false` if the cell cannot take the text in place, or if `fill` gives up by returning `false`.
     /// Then call [`set`](Self::set), since the cell may hold part of the text.
@@ -184,7 +184,7 @@ impl Cell {
         has_room
     }
 
-    /// As `put_short_text`, with each byte changed, if the text is ASCII.
+    /// Stores a whole block with each byte changed, if there is room and the text is ASCII.
     #[inline(always)]
     pub(super) fn map_short_ascii(
         self,

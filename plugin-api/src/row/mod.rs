@@ -237,7 +237,7 @@ impl Cell {
     }
 
     /// # Safety
-    /// As for `variable_bytes`, and the value has `length` bytes.
+    /// The cell is not NULL, is not written during `'a`, and its value has `length` bytes.
     #[inline(always)]
     unsafe fn bytes<'a>(self, length: usize) -> &'a [u8] {
         let binding = self.binding();
@@ -253,7 +253,7 @@ impl Cell {
     /// Any value but text, which each side checks in its own way.
     ///
     /// # Safety
-    /// As for `variable_bytes`.
+    /// The cell is not NULL, and is not written during `'a`.
     #[inline]
     unsafe fn other_value<'a>(self) -> Result<Value<'a>> {
         // SAFETY: the caller's promise, and the size is the type's.

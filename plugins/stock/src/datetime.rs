@@ -182,14 +182,8 @@ impl Reformat {
         }
         let Some(input) = &self.input else {
             let read = row.source.get::<DateTime>(column).map(Value::from);
-            return read.map_err(|_| {
-                refusal(
-                    row,
-                    column,
-                    text,
-                    "such as 2031-03-09; name its layout in the parameter `input_format`",
-                )
-            });
+            let wanted = "such as 2031-03-09; name its layout in the parameter `input_format`";
+            return read.map_err(|_| refusal(row, column, text, wanted));
         };
         match (input.parse(text), self.read_as) {
             (Some(moment), DataType::Date) => Ok(moment.date().into()),

@@ -1,4 +1,4 @@
-//! `trim`, and `mid`, which takes a part of the text and then does the same.
+//! `trim`, and `mid`, which takes a part of the text and then trims that.
 
 use std::num::NonZeroUsize;
 
@@ -96,15 +96,13 @@ impl Trim {
     }
 }
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
+#[serde(default)]
 pub struct MidParameters {
     start: Option<i64>,
     count: Option<i64>,
-    #[serde(default)]
     leading: bool,
-    #[serde(default)]
     trailing: bool,
-    #[serde(default)]
     embedded: bool,
     case: Option<Case>,
 }
