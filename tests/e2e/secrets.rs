@@ -154,7 +154,7 @@ fn the_log_and_the_variables_hide_what_is_built_from_a_secret_and_the_rows_do_no
 #[test]
 fn a_secret_in_a_path_is_in_no_summary_reason_or_crash_report() {
     let folder = Folder::with("in-hunter2-a.csv", "k\nx\n2\n");
-    folder.write("in-hunter2-b.csv", "k\n3\n").write("crash.c", include_str!("plugins/crash.c"));
+    folder.write("in-hunter2-b.csv", "k\n3\n").write("crash-hunter2.c", include_str!("plugins/crash.c"));
     let task = "[[task]]\nsource.file = 'in-${Key}-*.csv'\ndestination.file = 'out-${Key}.csv'\n";
     let keys = "destination.types.k = 'int32'\nmax_errors = 1\nrejects = 'bad-${Key}.csv'";
     assert_hidden(folder.run(&format!("{KEY}{task}{keys}")))
@@ -163,10 +163,11 @@ fn a_secret_in_a_path_is_in_no_summary_reason_or_crash_report() {
     assert!(folder.read("bad-hunter2.csv.errors.jsonl").contains("in-***-a.csv"));
     assert_hidden(folder.run(&format!("{KEY}{}", task.replace("in-", "no-")))).exits(2).says(&["no-***"]);
 
-    folder.write("job.toml", format!("{KEY}{task}transform = [{{ plugin = 'crash.c', columns = ['k'] }}]"));
+    let transform = "transform = [{ plugin = 'crash-${Key}.c', columns = ['k'] }]";
+    folder.write("job.toml", format!("{KEY}{task}{transform}"));
     let mut crashing = folder.command(&["run", "job.toml", "--json"]);
     let crashed = crashing.envs([("CRASH", "abort"), ("CRASH_AT", "2")]).output().unwrap();
-    assert_hidden(crashed.into()).exits(1).says(&["SIGABRT", "-> out-***.csv"]);
+    assert_hidden(crashed.into()).exits(1).says(&["SIGABRT", "transform crash-***.c", "-> out-***.csv"]);
 }
 
 #[test]

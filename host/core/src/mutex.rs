@@ -8,7 +8,7 @@ pub fn lock<T: ?Sized>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// As [`lock`], but spins first. It suits a mutex whose holder is often done sooner than a sleeping thread could be woken.
+/// Spins for a mutex before it sleeps in [`lock`]. This suits one that is often free sooner than a thread could be woken.
 pub fn lock_eagerly<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     const SPIN: Duration = Duration::from_micros(15);
     let mut start = None;

@@ -1,6 +1,6 @@
 //! What passes between a run's engine and the thread that called it.
 //!
-//! The two take turns: the engine sends a [`EngineMessage`], and waits for its [`CallerResponse`].
+//! The two take turns: the engine sends an [`EngineMessage`], and waits for its [`CallerResponse`].
 
 use dtspump_package::redact::{Redact, redact_all};
 use dtspump_runtime::variables::Secrets;
@@ -50,7 +50,7 @@ pub enum CallerResponse {
     Reply(StreamReply),
 }
 
-/// An error's own JSON is that of a reasons file, which leaves some parts out.
+/// Writes all of an error. Its own JSON is for a reasons file, and leaves some parts out.
 fn write_whole<S: Serializer>(error: &RowError, serializer: S) -> Result<S::Ok, S::Error> {
     (error, &error.source, error.keeps_row, &error.failed_row, error.stops_task).serialize(serializer)
 }

@@ -6,11 +6,9 @@
 mod listener;
 mod message;
 mod observer;
-mod outbox;
 mod request;
 
-pub use listener::Listener;
+pub use listener::{Caller, Exchange, Interest, Listener};
 pub use message::{CallerResponse, EngineMessage, RunEvent};
 pub use observer::{Flow, LogLevel, LogLine, Observer, Progress};
-pub use outbox::{Caller, Exchange, Interest};
 pub use request::{ArrowPayload, Refusal, SourceLink, StreamReply, StreamRequest};

@@ -9,18 +9,18 @@ use arrow_array::RecordBatch;
 use arrow_schema::{Schema, SchemaRef};
 use serde::{Deserialize, Serialize};
 
-/// One task runs at a time, so only the first request to a stream names it.
+/// A request to a stream. One task runs at a time, so only the first request to a stream names it.
 #[derive(Serialize, Deserialize)]
 pub enum StreamRequest {
-    /// The reply is `Schema` or `Unknown`.
+    /// Opens the source of this name. The reply is `Schema` or `Unknown`.
     OpenSource(String),
     /// The next rows of these columns. The reply is `Rows` or `End`.
     Read(Vec<usize>),
-    /// The reply is `Ready` or `Unknown`.
+    /// Opens the destination of this name. The reply is `Ready` or `Unknown`.
     OpenDestination(String),
     /// The destination's columns, and how each relates to the source stream.
     Prepare(#[serde(skip, default = "no_schema")] SchemaRef, Vec<SourceLink>),
-    /// The reply is `Done` or `Refused`.
+    /// Writes some rows. The reply is `Done` or `Refused`.
     Write {
         /// The columns that the engine has built, which are those that are not passed through.
         #[serde(skip, default = "no_rows")]

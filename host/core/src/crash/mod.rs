@@ -20,13 +20,12 @@ use std::{io, process, thread};
 
 use shared_state::{CallSlot, SharedState};
 
-use crate::report::end_task;
 pub use notes::{CrashNote, keeping_counts, note, note_driver, redact_notes_with};
 pub use shared_state::{CommitGuard, track_calls, track_named_calls};
 
-use crate::error::Error;
+use crate::error::{Error, at_row};
 use crate::os::{self, ProcessExit, SharedMemory};
-use crate::report::Report;
+use crate::report::{Report, end_task};
 
 /// How long a dying process waits for a commit on another thread, in milliseconds.
 const COMMIT_WAIT_MS: u32 = 5000;
@@ -92,10 +91,9 @@ impl CrashRecord {
         Report { status, tasks, ..Report::default() }
     }
 
-    /// The transform that was being called, or else was alive, if all such instances are of one.
+    /// The name of the transform that was being called, or else of the one that was alive, if there is only one.
     pub fn suspect(&self) -> Option<String> {
-        let calls = self.suspects().filter(|slot| slot.marker.call().is_some());
-        let mut suspects = Vec::from_iter(calls);
+        let mut suspects = Vec::from_iter(self.suspects().filter(|slot| slot.marker.call().is_some()));
         if suspects.is_empty() {
             suspects.extend(self.state().slots());
         }
@@ -109,10 +107,8 @@ impl CrashRecord {
         if !matches!(exit, ProcessExit::TimeLimit(_)) {
             for note in self.notes() {
                 if let CrashNote::DriverLoaded(name) = note {
-                    lines += &format!(
-                        "\nthe ODBC driver of {name} runs in the same process, and may be at fault; "
-                    );
-                    lines += "if this comes back, try another version of it";
+                    lines += &format!("\nthe ODBC driver of {name} runs in the same process, ");
+                    lines += "and may be at fault; if this comes back, try another version of it";
                 }
             }
             if exit.may_be_at_a_limit() && os::has_fatal_limit() {
@@ -140,38 +136,33 @@ impl CrashRecord {
 
     /// The error that names the transform, the method and the source row, as far as they are known.
     pub fn blame(&self, exit: ProcessExit) -> Error {
-        let state = self.state();
         let mut calls: Vec<_> =
             self.suspects().filter_map(|slot| Some((slot.label(), slot.marker.call()?))).collect();
         calls.sort_by_key(|(_, (_, row))| *row);
 
         let more = self.other_causes(exit);
-        let subject = if self.died_elsewhere() { "another thread" } else { "it" };
         match &calls[..] {
             [(transform, (method, row))] => {
-                let when = if self.died_elsewhere() { "during" } else { "in" };
+                let (subject, when) =
+                    if self.died_elsewhere() { ("another thread", "during") } else { ("it", "in") };
                 let message = format!("{subject} {exit} {when} {method}{more}");
                 Error::Transform { transform: transform.clone(), row: *row, message }
             }
             [] => {
                 let row = self.suspects().filter_map(|slot| slot.marker.last_row()).max();
                 let near = row.map(|row| format!(", near source row {row}")).unwrap_or_default();
-                let names =
-                    Vec::from_iter(BTreeSet::from_iter(state.slots().map(CallSlot::label))).join(", ");
-                let advice = if names.is_empty() {
-                    String::new()
-                } else {
-                    format!(
-                        "\nlook for spoilt memory, a bad pointer in a cell or a thread of its own in: {names}"
-                    )
-                };
-                Error::Crashed(format!(
-                    "the process {exit} outside any call into a plugin{near}{advice}{more}"
-                ))
+                let mut message = format!("the process {exit} outside any call into a plugin{near}");
+                let names = Vec::from_iter(BTreeSet::from_iter(self.state().slots().map(CallSlot::label)));
+                if !names.is_empty() {
+                    message +=
+                        "\nlook for spoilt memory, a bad pointer in a cell or a thread of its own in: ";
+                    message += &names.join(", ");
+                }
+                Error::Crashed(message + &more)
             }
             _ => {
                 let line = |(transform, (method, row)): &(String, (&str, Option<u64>))| {
-                    format!("\ntransform {transform}{}, in {method}", crate::error::at_row(*row))
+                    format!("\ntransform {transform}{}, in {method}", at_row(*row))
                 };
                 let lines: String = calls.iter().map(line).collect();
                 Error::Crashed(format!("a plugin {exit} while these calls were running:{lines}{more}"))

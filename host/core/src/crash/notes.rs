@@ -17,7 +17,7 @@ use crate::report::{
     Counts, InnerRuns, QueryCounts, Report, TaskReport, add_inner_runs, end_task, inner_runs_of,
 };
 
-/// A length of the notes past this is the work of a wild pointer.
+/// The most bytes of notes that are read. A greater length is the work of a wild pointer.
 const MAX_NOTES_BYTES: u64 = 256 << 20;
 
 /// An event that a parent needs in order to report on a dead child, or to undo what it left.
@@ -64,7 +64,7 @@ impl CrashNote {
 }
 
 impl Redact for CrashNote {
-    /// The other notes are for tidying up, and are never shown.
+    /// Redacts the notes that reach a report. The others are for tidying up, and are never shown.
     fn redact(&mut self, secrets: &Secrets) {
         match self {
             Self::EndsOpened { source, destination } => redact_all([source, destination], secrets),
@@ -83,11 +83,16 @@ pub fn redact_notes_with(secrets: &Secrets) {
     ACTIVE_RECORD.get().inspect(|_| _ = SECRETS.set(secrets.clone()));
 }
 
-/// Adds to the record, if this process has an active one.
+/// `part` of the record, without the run's secrets. The parent that shows it does not know them.
+pub(super) fn redacted<T: Redact>(mut part: T) -> T {
+    SECRETS.get().inspect(|secrets| part.redact(secrets));
+    part
+}
+
+/// Adds a note to the record, if this process has an active one.
 pub fn note(make: impl FnOnce() -> CrashNote) {
     let Some(record) = ACTIVE_RECORD.get() else { return };
-    let (state, mut note) = (record.state(), make());
-    SECRETS.get().inspect(|secrets| note.redact(secrets));
+    let (state, note) = (record.state(), redacted(make()));
     if matches!(note, CrashNote::TaskStarted(..)) {
         state.set_counts(Counts::default());
     }

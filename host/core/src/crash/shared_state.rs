@@ -8,6 +8,7 @@ use std::thread;
 use dtspump_runtime::tracker::{CallMarker, CallTracker};
 
 use super::active_state;
+use super::notes::redacted;
 use crate::mutex::lock;
 use crate::os;
 use crate::report::Counts;
@@ -32,33 +33,18 @@ pub(super) struct SharedState {
 impl SharedState {
     pub fn counts(&self) -> Counts {
         let mut counts = Counts::default();
-        count_fields(&mut counts)
-            .into_iter()
-            .zip(&self.counts)
-            .for_each(|(it, shared)| *it = shared.load(Relaxed));
+        counts.fields().into_iter().zip(&self.counts).for_each(|(it, shared)| *it = shared.load(Relaxed));
         counts
     }
 
     pub fn set_counts(&self, mut counts: Counts) {
-        self.counts.iter().zip(count_fields(&mut counts)).for_each(|(shared, it)| shared.store(*it, Relaxed));
+        self.counts.iter().zip(counts.fields()).for_each(|(shared, it)| shared.store(*it, Relaxed));
     }
 
     /// The slots of the transforms that are alive.
     pub fn slots(&self) -> impl Iterator<Item = &CallSlot> {
         self.slots.iter().take(self.slots_used.load(Relaxed)).filter(|slot| slot.thread() != 0)
     }
-}
-
-fn count_fields(counts: &mut Counts) -> [&mut u64; 7] {
-    [
-        &mut counts.rows_read,
-        &mut counts.rows_written,
-        &mut counts.rows_skipped,
-        &mut counts.rows_failed,
-        &mut counts.rows_recovered,
-        &mut counts.destination_rows,
-        &mut counts.batches,
-    ]
 }
 
 /// A commit that is under way. A crash waits for it, so that the report knows what was committed.
@@ -93,7 +79,7 @@ impl Drop for CommitGuard {
 #[repr(C, align(128))]
 pub(super) struct CallSlot {
     pub marker: CallMarker,
-    /// 0 while the slot is free.
+    /// The thread that made the instance, or 0 while the slot is free.
     thread: AtomicU64,
     /// The transform as messages show it, up to a NUL: its name, and its plugin if that differs.
     label: [AtomicU8; LABEL_BYTES],
@@ -122,7 +108,7 @@ impl CallSlot {
 
 static FREE_SLOTS: Mutex<Vec<&CallSlot>> = Mutex::new(Vec::new());
 
-/// As [`track_named_calls`], for a plugin that has no other name.
+/// Takes a slot in which the calls into `plugin` are marked under its own name. See [`track_named_calls`].
 pub fn track_calls(plugin: &str) -> CallTracker {
     track_named_calls(plugin, plugin)
 }
@@ -133,21 +119,16 @@ pub fn track_named_calls(name: &str, plugin: &str) -> CallTracker {
     let free = lock(&FREE_SLOTS).pop();
     let shared = || active_state().and_then(|state| state.slots.get(state.slots_used.fetch_add(1, Relaxed)));
     let slot = free.or_else(shared).unwrap_or_else(|| {
-        let label = [const { AtomicU8::new(0) }; LABEL_BYTES];
-        Box::leak(Box::new(CallSlot {
-            marker: CallMarker::default(),
-            thread: 0.into(),
-            label,
-            name_length: 0.into(),
-        }))
+        let (thread, label, name_length) = (0.into(), [const { AtomicU8::new(0) }; LABEL_BYTES], 0.into());
+        Box::leak(Box::new(CallSlot { marker: CallMarker::default(), thread, label, name_length }))
     });
-    let label = if name == plugin { name } else { &format!("{name} ({plugin})") };
+    let [name, plugin] = [name, plugin].map(|text| redacted(text.to_owned()));
+    let label = if name == plugin { &name } else { &format!("{name} ({plugin})") };
     // The end of a long path says more than its start.
     let start = label.ceil_char_boundary(label.len().saturating_sub(LABEL_BYTES));
-    slot.label
-        .iter()
-        .zip(label[start..].bytes().chain([0]))
-        .for_each(|(place, byte)| place.store(byte, Relaxed));
+    for (place, byte) in slot.label.iter().zip(label[start..].bytes().chain([0])) {
+        place.store(byte, Relaxed);
+    }
     slot.name_length.store(name.len().checked_sub(start).map_or(u8::MAX, |length| length as u8), Relaxed);
     let tracker = CallTracker::new(&slot.marker, Reservation(slot));
     slot.thread.store(os::thread_id(), Relaxed);

@@ -90,14 +90,7 @@ impl Error {
             }
             _ => (None, None, None),
         };
-        Failure {
-            code: self.code(),
-            message: self.to_string(),
-            task: None,
-            row,
-            column,
-            plugin,
-            rows_committed: 0,
-        }
+        let (code, message) = (self.code(), self.to_string());
+        Failure { code, message, task: None, row, column, plugin, rows_committed: 0 }
     }
 }

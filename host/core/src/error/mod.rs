@@ -150,7 +150,7 @@ pub fn catching<T>(body: impl FnOnce() -> Result<T, Error>) -> Result<T, Error> 
     guard(body).unwrap_or_else(|| Err(Error::Internal(format!("it {}", take_panic().unwrap_or_default()))))
 }
 
-/// `work`, for a thread of its own. Nothing is printed of a panic, whose text goes to whoever joins the thread.
+/// Wraps `work` for a thread of its own. Nothing is printed of a panic, whose text goes to whoever joins the thread.
 pub fn silenced<T>(work: impl FnOnce() -> T) -> impl FnOnce() -> T {
     let work = inheriting_key_names(work);
     || guard(work).unwrap_or_else(|| std::panic::resume_unwind(Box::new(take_panic().unwrap_or_default())))

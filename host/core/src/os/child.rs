@@ -17,13 +17,11 @@ use super::{
 /// A child that stops in the middle of a message for this long is taken for dead.
 const STALL_LIMIT: Duration = Duration::from_secs(20);
 
-/// One end of the two-way stream of bytes between a parent and its child.
-pub type Channel = UnixStream;
-
-/// The parent's hold on its child.
+/// A child process, as its parent sees it.
 pub struct ChildProcess {
     child: Child,
-    pub channel: Channel,
+    /// The parent's end of the two-way stream of bytes between the two.
+    pub channel: UnixStream,
     /// What an attached child must be told, so that it can take the parent's standard input and output.
     pub streams: Option<InheritedStreams>,
 }
@@ -90,7 +88,7 @@ impl ChildProcess {
 
 /// In the child: takes the channel and the shared file. Standard input is then empty, and standard output leads
 /// to standard error.
-pub fn connect_to_parent() -> io::Result<(Channel, File)> {
+pub fn connect_to_parent() -> io::Result<(UnixStream, File)> {
     let (channel, shared) = (UnixStream::from(OwnedFd::from(standard_input()?)), standard_output()?);
     channel
         .local_addr()
@@ -127,13 +125,13 @@ impl InheritedStreams {
 /// How a process ended. It is displayed as what the process did, such as "called exit(3)".
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ProcessExit {
-    /// It died of this signal.
+    /// The process died of this signal.
     Signal(i32),
-    /// It called `exit` or `_exit` with this code.
+    /// The process called `exit` or `_exit` with this code.
     Code(i32),
-    /// Its parent killed it after this long.
+    /// The parent killed the process after this long.
     TimeLimit(Duration),
-    /// Its parent could not learn how it ended.
+    /// The parent could not learn how the process ended.
     Unknown,
 }
 

@@ -1,15 +1,19 @@
-//! Files and pipes.
+//! Files and pipes, and who may read a new file.
 
 use std::ffi::CString;
-use std::fs::{File, Metadata};
+use std::fs::{File, Metadata, Permissions};
 use std::io;
 use std::os::fd::AsRawFd;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
+use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt, PermissionsExt, fchown};
 use std::path::Path;
 use std::time::Duration;
 
 use super::checked;
+
+const OWNER: u32 = 0o600;
+const GROUP: u32 = 0o060;
+const OTHERS: u32 = 0o006;
 
 /// The `errno` value for a failure of input or output.
 pub const IO_ERROR_CODE: i32 = libc::EIO;
@@ -124,8 +128,8 @@ pub(super) fn descriptor_path(file: &File) -> String {
 
 /// Gives `file` the group and owner of `model`, as far as this user may.
 pub(crate) fn copy_owner(model: &Metadata, file: &File) {
-    let _ = std::os::unix::fs::fchown(file, None, Some(model.gid()));
-    let _ = std::os::unix::fs::fchown(file, Some(model.uid()), None);
+    let _ = fchown(file, None, Some(model.gid()));
+    let _ = fchown(file, Some(model.uid()), None);
 }
 
 pub fn is_same_file(first: &Metadata, second: &Metadata) -> bool {
@@ -135,4 +139,26 @@ pub fn is_same_file(first: &Metadata, second: &Metadata) -> bool {
 /// Opens a file to read. A named pipe opens at once, though it may have no writer yet.
 pub fn open_without_waiting(path: &Path) -> io::Result<File> {
     File::options().read(true).custom_flags(libc::O_NONBLOCK).open(path)
+}
+
+/// Makes a file that only its owner can read.
+pub fn create_private_file(path: &Path) -> io::Result<File> {
+    File::options().write(true).create_new(true).mode(OWNER).open(path)
+}
+
+/// Makes a file that, beside its owner, only those can read who can read each of `models`.
+pub fn create_file_as_private_as(path: &Path, models: &[Metadata]) -> io::Result<File> {
+    let mode = models.iter().fold(GROUP | OTHERS, |mode, model| mode & model.mode());
+    let file = File::options().write(true).create_new(true).mode(OWNER | mode).open(path)?;
+    // A model that is closed to others is open to its own group, which need not be the new file's.
+    let groups = Vec::from_iter(models.iter().filter(|it| it.mode() & OTHERS == 0).map(Metadata::gid));
+    if let Some(&group) = groups.first().filter(|_| mode & GROUP != 0) {
+        let is_in_group =
+            groups.iter().all(|&other| other == group) && fchown(&file, None, Some(group)).is_ok();
+        if !is_in_group {
+            // A file system that has no permissions refuses this, and has nothing to hide.
+            let _ = file.set_permissions(Permissions::from_mode(OWNER));
+        }
+    }
+    Ok(file)
 }

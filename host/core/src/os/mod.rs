@@ -3,7 +3,6 @@
 //! No other code of the host calls the system or names its special files, so a port rewrites only this module.
 //! It uses nothing else of this crate.
 
-mod access;
 mod child;
 mod files;
 pub mod libraries;
@@ -13,7 +12,6 @@ mod signals;
 mod sockets;
 mod standard_streams;
 
-pub use access::*;
 pub use child::*;
 pub use files::*;
 pub use process::*;

@@ -29,12 +29,10 @@ pub fn has_fatal_limit() -> bool {
 pub fn heap_in_use() -> Option<i64> {
     // Small blocks in this thread's cache count as in use. Filling the cache makes that a constant.
     for size in (24..=1032).step_by(16) {
+        // SAFETY: it takes no pointers.
+        let blocks = std::hint::black_box([size; 32].map(|size| unsafe { libc::malloc(size) }));
         // SAFETY: each block is freed once, and never touched.
-        unsafe {
-            std::hint::black_box([size; 32].map(|size| libc::malloc(size)))
-                .into_iter()
-                .for_each(|block| libc::free(block))
-        };
+        blocks.into_iter().for_each(|block| unsafe { libc::free(block) });
     }
     // SAFETY: it takes nothing. Its newer twin, with wider fields, would rule out older systems.
     #[cfg(target_env = "gnu")]

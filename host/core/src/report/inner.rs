@@ -71,15 +71,3 @@ impl Redact for InnerRuns {
         }
     }
 }
-
-impl Counts {
-    fn add(&mut self, other: Self) {
-        self.rows_read += other.rows_read;
-        self.rows_written += other.rows_written;
-        self.rows_skipped += other.rows_skipped;
-        self.rows_failed += other.rows_failed;
-        self.rows_recovered += other.rows_recovered;
-        self.destination_rows += other.destination_rows;
-        self.batches += other.batches;
-    }
-}

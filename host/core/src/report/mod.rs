@@ -34,7 +34,7 @@ pub enum Status {
     Aborted,
     /// The run was cancelled, or the reader of its output has gone.
     Cancelled,
-    /// Anything else went wrong.
+    /// Something went wrong that no other status names.
     Failed,
 }
 
@@ -205,6 +205,26 @@ pub struct Counts {
     pub destination_rows: u64,
     /// The batches of at least one row that were completed.
     pub batches: u64,
+}
+
+impl Counts {
+    /// Each count, for code that treats them all alike.
+    pub(crate) fn fields(&mut self) -> [&mut u64; 7] {
+        let Self {
+            rows_read,
+            rows_written,
+            rows_skipped,
+            rows_failed,
+            rows_recovered,
+            destination_rows,
+            batches,
+        } = self;
+        [rows_read, rows_written, rows_skipped, rows_failed, rows_recovered, destination_rows, batches]
+    }
+
+    fn add(&mut self, mut other: Self) {
+        self.fields().into_iter().zip(other.fields()).for_each(|(sum, more)| *sum += *more);
+    }
 }
 
 /// What one query did.

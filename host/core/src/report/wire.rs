@@ -67,15 +67,11 @@ struct TaskFields {
 impl From<Report> for WireReport {
     fn from(Report { status, tasks, variables, error }: Report) -> Self {
         let column = |(name, data_type)| Column { name, data_type, nullable: true };
+        let sources = |it: &Preview| Vec::from_iter(it.failed.iter().map(|error| error.source.clone()));
         let task = |mut task: TaskReport| WireTask {
             error: task.error.take().map(Into::into),
             files: [task.rejects.take(), task.reasons.take()].map(|path| path.map(Into::into)),
-            failed_sources: task
-                .preview
-                .iter()
-                .flat_map(|it| &it.failed)
-                .map(|it| it.source.clone())
-                .collect(),
+            failed_sources: task.preview.iter().flat_map(sources).collect(),
             inferred_types: task.inferred_types.drain(..).map(column).collect(),
             task,
         };
