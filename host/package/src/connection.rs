@@ -1,4 +1,6 @@
 //! What a package's `[connections]` hold, and where a source or a destination is.
+//!
+//! This is the one place that tells the kinds of database apart. All other code asks a connector what it can do.
 
 use std::fmt;
 use std::path::{Path, PathBuf};
@@ -12,30 +14,27 @@ use crate::values::Format;
 
 /// The path of a SQLite database, a PostgreSQL URL, or `odbc:` and a connection string.
 ///
-/// It is displayed and debugged with any password hidden.
+/// A connection string is displayed and debugged with any password hidden.
 #[derive(Clone, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
 #[serde(transparent)]
 pub struct ConnectionString(PathBuf);
 
 impl ConnectionString {
-    /// The whole of it, password and all.
+    /// The whole connection string, password and all.
     pub fn reveal(&self) -> &Path {
         &self.0
     }
 
-    /// The server that it names, or `None` if it is a path.
+    /// The server that the string names, or `None` if the string is a path.
     pub fn server(&self) -> Result<Option<Location>, PackageError> {
         let text = self.0.to_string_lossy();
         let (scheme, rest) = text.trim().split_once(':').unwrap_or_default();
+        // SQLite would take `:memory:`, and lose every row when the task ends.
+        let is_unsupported = text.contains("://") || text.starts_with(":memory:");
         match (&*scheme.to_ascii_lowercase(), rest.starts_with("//")) {
             ("postgresql" | "postgres", true) => Ok(Some(Location::Postgres(text.trim().into()))),
             ("odbc", _) => Ok(Some(Location::Odbc(rest.into()))),
-            // SQLite would take `:memory:`, and lose every row when the task ends.
-            (scheme, _)
-                if matches!(scheme, "file" | "postgresql" | "postgres")
-                    || text.contains("://")
-                    || text.starts_with(":memory:") =>
-            {
+            (scheme, _) if is_unsupported || matches!(scheme, "file" | "postgresql" | "postgres") => {
                 Err(PackageError::new(
                     "a connection must be the path of a SQLite database, or start with postgresql:// or odbc:",
                 ))
@@ -50,7 +49,7 @@ impl ConnectionString {
     }
 }
 
-/// Whether it is `key=value` pairs, as ODBC, OLE DB and libpq have them.
+/// Whether `text` is `key=value` pairs, as ODBC, OLE DB and libpq have them.
 fn is_list_of_keys(text: &str) -> bool {
     const KEYS: [&str; 10] = [
         "data source",
@@ -116,5 +115,50 @@ impl Location {
             Self::File(_, format) | Self::Standard(format) => Some(*format),
             _ => None,
         }
+    }
+}
+
+/// A [`Location`] that is a database.
+#[derive(Clone, Copy, PartialEq)]
+pub struct DatabaseLocation<'a> {
+    /// The name of the connector that opens the database, which is also that of its cargo feature.
+    pub connector: &'static str,
+    pub address: DatabaseAddress<'a>,
+}
+
+/// How a database is reached.
+#[derive(Clone, Copy, PartialEq)]
+pub enum DatabaseAddress<'a> {
+    File(&'a Path),
+    Server(&'a ConnectionString),
+}
+
+impl<'a> DatabaseLocation<'a> {
+    /// The database that `location` is, or `None` if it is no database.
+    pub fn of(location: &'a Location) -> Option<Self> {
+        let (connector, address) = match location {
+            Location::Sqlite(path) => ("sqlite", DatabaseAddress::File(path)),
+            Location::Postgres(url) => ("postgres", DatabaseAddress::Server(url)),
+            Location::Odbc(text) => ("odbc", DatabaseAddress::Server(text)),
+            Location::File(..) | Location::Standard(_) | Location::Stream(_) => return None,
+        };
+        Some(Self { connector, address })
+    }
+}
+
+/// The path of a location that is a file, be it a file of rows or a database.
+pub fn path_of(location: &Location) -> Option<&Path> {
+    match (location, DatabaseLocation::of(location).map(|database| database.address)) {
+        (Location::File(path, _), _) => Some(path),
+        (_, Some(DatabaseAddress::File(path))) => Some(path),
+        _ => None,
+    }
+}
+
+/// The connection string of a location that is a database server.
+pub fn server_of(location: &Location) -> Option<&ConnectionString> {
+    match DatabaseLocation::of(location)?.address {
+        DatabaseAddress::Server(text) => Some(text),
+        DatabaseAddress::File(_) => None,
     }
 }

@@ -7,17 +7,18 @@ use dtspump_plugin::{DataType, Value};
 use dtspump_runtime::convert::{Rules, convert};
 use serde::{Deserialize, Serialize};
 
+/// What is known of one column beyond its type.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Detail {
     pub content: Content,
-    /// Its type as PostgreSQL declares it, and then plainer ones for a database that lacks that type.
+    /// The column's type as PostgreSQL declares it, and then plainer ones for a database that lacks that type.
     pub postgres_types: Vec<String>,
 }
 
 /// What the text of a column stands for.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub enum Content {
-    /// Nothing but itself.
+    /// Ordinary text.
     #[default]
     Plain,
     /// An exact number that no `decimal(p,s)` is sure to hold.
@@ -42,7 +43,7 @@ pub struct Item {
     #[serde(with = "type_name")]
     pub data_type: DataType,
     pub content: Content,
-    /// Whether its times are counted in nanoseconds.
+    /// Whether times of this type are counted in nanoseconds.
     pub has_nanos: bool,
 }
 
@@ -53,7 +54,7 @@ impl Item {
 }
 
 impl Content {
-    /// Whether nothing is known that holds for all of its values.
+    /// Whether nothing is known that holds for all of the column's values.
     pub fn is_plain(&self) -> bool {
         matches!(self, Self::Plain | Self::JsonMember(_))
     }
@@ -68,7 +69,7 @@ impl Content {
         matches!(self, Self::List(_) | Self::Map(_) | Self::Struct(_) | Self::Array(..))
     }
 
-    /// The content of a column that has values of both.
+    /// The content of a column that has values of this content and of `other`.
     pub fn or(&self, other: &Self) -> Self {
         match (self, other) {
             _ if self == other => self.clone(),
@@ -84,7 +85,7 @@ impl Content {
 pub struct Digits {
     pub whole: usize,
     pub scale: usize,
-    /// Whether the column allows no more. Otherwise they are the most that have been seen.
+    /// Whether the column allows no more digits. Otherwise these are the most that have been seen.
     pub are_declared: bool,
 }
 
@@ -97,7 +98,7 @@ impl Digits {
         Self { whole: count(precision - scale), scale: count(scale), are_declared: true }
     }
 
-    /// Those that a number needs. It is written with no exponent.
+    /// The digits that `number` needs, which is written with no exponent.
     pub fn of(number: &str) -> Self {
         let (whole, fraction) = number.split_once('.').unwrap_or((number, ""));
         let whole = whole.trim_start_matches(['-', '0']).bytes().take_while(u8::is_ascii_digit).count();

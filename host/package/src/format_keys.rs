@@ -9,7 +9,7 @@ use crate::values::{Compression, Format};
 
 pub type Checked = Result<(), PackageError>;
 
-/// Those of an owner's keys that are set, each with its place.
+/// The listed keys that `owner` has set, each with its place.
 macro_rules! given {
     ($owner:expr => $($key:ident),+) => {
         [$($owner.$key.as_ref().map(|value| (stringify!($key), value.span.clone()))),+].into_iter().flatten()
@@ -19,9 +19,8 @@ pub(crate) use given;
 
 /// Fails at the first of the `given` keys.
 pub fn refuse(mut given: impl Iterator<Item = (&'static str, Option<Span>)>, reason: &str) -> Checked {
-    given
-        .next()
-        .map_or(Ok(()), |(key, span)| Err(PackageError::new(format!("{} {reason}", Key::new(key))).at(span)))
+    let Some((key, span)) = given.next() else { return Ok(()) };
+    Err(PackageError::new(format!("{} {reason}", Key::new(key))).at(span))
 }
 
 pub fn check_format_keys(task: &Task, from: &Location, to: &Location) -> Checked {
@@ -35,12 +34,9 @@ pub fn check_format_keys(task: &Task, from: &Location, to: &Location) -> Checked
     if let Some(format) = from.format().filter(|format| !format.is_text()) {
         refuse(given!(source => keep_empty_rows), &not_text("source", format))?;
     }
-    match to.format().filter(|format| !format.is_text()) {
-        Some(format) => for_destination(|| {
-            refuse(given!(destination.end.text => date_format, decimal), &not_text("destination", format))
-        }),
-        None => Ok(()),
-    }
+    let Some(format) = to.format().filter(|format| !format.is_text()) else { return Ok(()) };
+    let reason = not_text("destination", format);
+    for_destination(|| refuse(given!(destination.end.text => date_format, decimal), &reason))
 }
 
 fn check_end(side: &str, location: &Location, end: &EndSpec) -> Checked {
@@ -50,9 +46,8 @@ fn check_end(side: &str, location: &Location, end: &EndSpec) -> Checked {
     }
     let Some(format) = format.filter(|format| !format.is_text()) else { return Ok(()) };
     if let Some(file) = end.file.as_ref().filter(|file| Compression::of_file(file).is_some()) {
-        return Err(
-            file.error(format!("only text files can be .gz or .zst, and this {side} is {}", format.name()))
-        );
+        let message = format!("only text files can be .gz or .zst, and this {side} is {}", format.name());
+        return Err(file.error(message));
     }
     let reason = not_text(side, format);
     refuse(given!(text => delimiter, line_end, quote, escape, encoding, null), &reason)?;

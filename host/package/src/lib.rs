@@ -2,7 +2,6 @@
 
 mod connection;
 pub mod content;
-mod database;
 mod error;
 mod format_keys;
 mod located;
@@ -24,8 +23,7 @@ mod write;
 #[cfg(test)]
 mod write_tests;
 
-pub use connection::{ConnectionString, Location};
-pub use database::{DatabaseAddress, DatabaseLocation, path_of, server_of};
+pub use connection::{ConnectionString, DatabaseAddress, DatabaseLocation, Location, path_of, server_of};
 pub use dtspump_runtime::keys;
 pub use error::{Origin, PackageError, Span};
 pub use located::Located;

@@ -7,11 +7,11 @@ use dtspump_runtime::variables::Secrets;
 /// How a key that names a password ends, in any text.
 const PASSWORD_KEYS: [&str; 2] = ["password", "pwd"];
 
-/// The same in an ODBC string, where each driver has keys of its own.
+/// How a key that names a secret ends in an ODBC string, where each driver has keys of its own.
 pub const ODBC_SECRET_KEYS: [&str; 9] =
     ["password", "pwd", "passphrase", "secret", "token", "accesskey", "accountkey", "apikey", "secretkey"];
 
-/// The ODBC keys that say which database it is. Messages show these.
+/// The ODBC keys that say which database is meant. Messages show these keys.
 pub const ODBC_SHOWN_KEYS: [&str; 9] =
     ["dsn", "driver", "server", "servername", "host", "port", "database", "db", "dbq"];
 
@@ -46,9 +46,7 @@ pub fn replace_passwords(connection: &str, mut variable: impl FnMut() -> String)
 pub fn passwords_in_connection(connection: &str) -> Vec<Range<usize>> {
     let is_odbc = is_odbc(connection);
     let (mut places, mut done) = (Vec::<Range<usize>>::new(), 0);
-    while let Some(equals) =
-        key_end(&connection[done..], if is_odbc { &ODBC_SECRET_KEYS } else { &PASSWORD_KEYS })
-    {
+    while let Some(equals) = key_end(&connection[done..], is_odbc) {
         let (start, value) = (done + equals + 1, &connection[done + equals + 1..]);
         done = start + if is_odbc { odbc_value_end(value) } else { value.find('&').unwrap_or(value.len()) };
         places.push(start..done);
@@ -78,30 +76,29 @@ pub fn add_passwords(connection: &str, filled_in: &[String], secrets: &Secrets) 
     let pairs = odbc_pairs(connection.split_once(':').filter(|_| is_odbc(connection)).unwrap_or_default().1);
     let is_plain =
         |key: &str| ODBC_SHOWN_KEYS.iter().chain(&["uid", "user"]).any(|it| it.eq_ignore_ascii_case(key));
-    pairs
-        .filter(|(key, value)| {
-            !is_plain(key) && !ends_with_any(key, &ODBC_SECRET_KEYS) && filled_in.contains(value)
-        })
-        .for_each(|(_, value)| secrets.add_password(&value));
+    for (key, value) in pairs.filter(|(_, value)| filled_in.contains(value)) {
+        if !is_plain(key) && !ends_with_any(key, &ODBC_SECRET_KEYS) {
+            secrets.add_password(&value);
+        }
+    }
 }
 
 /// The place of each password in a message, which may have words of its own around any connection strings.
 pub fn passwords_in_text(text: &str) -> Vec<Range<usize>> {
     let (mut places, mut start) = (Vec::new(), 0);
+    let shifted = |place: Range<usize>, by: usize| by + place.start..by + place.end;
     // Nearly every message ends here, and there may be one for each row.
     if memchr::memchr2(b'@', b'=', text.as_bytes()).is_none() && !text.contains("://") {
         return places;
     }
     for word in text.split_inclusive(|letter: char| letter.is_whitespace() || letter == '"') {
         let password = in_url(word).filter(|place| !is_port(word, place)).or_else(|| in_cut_url(word));
-        places.extend(password.map(|place| start + place.start..start + place.end));
+        places.extend(password.map(|place| shifted(place, start)));
         start += word.len();
     }
     start = 0;
     for line in text.split_inclusive('\n') {
-        places.extend(
-            after_keys(line.trim_end()).into_iter().map(|place| start + place.start..start + place.end),
-        );
+        places.extend(after_keys(line.trim_end()).into_iter().map(|place| shifted(place, start)));
         start += line.len();
     }
     // These stand where a password would, in advice, in SQL and in a package.
@@ -135,7 +132,7 @@ fn out_of_braces(value: &str) -> String {
     braced.map_or(value.trim().to_owned(), |it| it.replace("}}", "}"))
 }
 
-/// At the first `;` that is not in braces. Inside them, `}}` is a brace.
+/// Where an ODBC value ends: at the first `;` that is not in braces. Inside them, `}}` is a brace.
 fn odbc_value_end(value: &str) -> usize {
     let is_braced = value.trim_start().starts_with('{');
     let mut is_open = is_braced;
@@ -146,7 +143,7 @@ fn odbc_value_end(value: &str) -> usize {
     value.find(ends).unwrap_or(value.len())
 }
 
-/// Up to the last `@`, since people leave one in a password unescaped.
+/// The password in a URL. It reaches to the last `@`, since people leave one in a password unescaped.
 fn in_url(line: &str) -> Option<Range<usize>> {
     let user =
         ["://", "postgresql:", "postgres:"].iter().find_map(|start| Some(line.find(start)? + start.len()))?;
@@ -154,7 +151,7 @@ fn in_url(line: &str) -> Option<Range<usize>> {
     Some(start..start + line[start..].rfind('@')?)
 }
 
-/// In a URL that a message has cut short before its `@`. Where a number stands there, it is a port.
+/// The password in a URL that a message has cut short before its `@`. A number in that place is a port.
 fn in_cut_url(word: &str) -> Option<Range<usize>> {
     let url = &word[..word.rfind("...")?];
     let (user, password) = url.split_once("://")?.1.split_once(':')?;
@@ -168,9 +165,9 @@ fn is_port(url: &str, place: &Range<usize>) -> bool {
         && url[place.clone()].split_once('/').is_some_and(|(port, _)| port.parse::<u16>().is_ok())
 }
 
-/// Up to the line's closing quote, since each kind of connection string ends a value in its own way.
+/// The password after a key, up to the line's closing quote, since each kind of string ends a value in its own way.
 fn after_key(line: &str) -> Option<Range<usize>> {
-    let equals = key_end(line, &PASSWORD_KEYS)?;
+    let equals = key_end(line, false)?;
     let value = line[equals + 1..].trim_start_matches([' ', '"', '\'']);
     let start = line.len() - value.len();
     Some(start..start + value.trim_end_matches(['"', '\'']).len())
@@ -180,8 +177,7 @@ fn after_key(line: &str) -> Option<Range<usize>> {
 fn after_keys(line: &str) -> Vec<Range<usize>> {
     let is_odbc = line.as_bytes().windows(5).any(|word| word.eq_ignore_ascii_case(b"odbc:"));
     let (mut places, mut done) = (Vec::new(), 0);
-    while let Some(equals) = key_end(&line[done..], if is_odbc { &ODBC_SECRET_KEYS } else { &PASSWORD_KEYS })
-    {
+    while let Some(equals) = key_end(&line[done..], is_odbc) {
         let (key, rest) = line.split_at(done + equals);
         let before = key.trim_end().trim_end_matches(|it: char| it.is_alphanumeric() || it == '_').trim_end();
         let mut value = rest[1..].trim_start();
@@ -202,8 +198,9 @@ fn after_keys(line: &str) -> Vec<Range<usize>> {
     places
 }
 
-/// The `=` after the first key that ends with one of `endings`.
-fn key_end(line: &str, endings: &[&str]) -> Option<usize> {
+/// The `=` after the first key that names a password.
+fn key_end(line: &str, is_odbc: bool) -> Option<usize> {
+    let endings: &[&str] = if is_odbc { &ODBC_SECRET_KEYS } else { &PASSWORD_KEYS };
     line.match_indices('=').map(|(at, _)| at).find(|&at| ends_with_any(line[..at].trim_end(), endings))
 }
 

@@ -1,5 +1,6 @@
 //! From TOML text to a [`Package`], with the reader's errors put in a user's words.
 
+use std::io::Read;
 use std::path::Path;
 use std::sync::Arc;
 use std::{fs, io, slice};
@@ -15,7 +16,7 @@ use crate::redact::Redact;
 use crate::secret_lines::secrets_in;
 use crate::spec::{EndSpec, Package, TextOptions, keys_of};
 
-/// Far above any real package. It stops a data file that is given by mistake from being read whole.
+/// The largest package file, far above any real one. It stops a data file that is given by mistake from being read whole.
 const MAX_BYTES: u64 = 16 << 20;
 
 /// The TOML reader's limit on nesting, which its own message does not give.
@@ -55,8 +56,6 @@ impl Package {
 }
 
 fn read_text(path: &Path) -> io::Result<String> {
-    use io::Read;
-
     let mut bytes = Vec::new();
     if fs::File::open(path)?.take(MAX_BYTES + 1).read_to_end(&mut bytes)? as u64 > MAX_BYTES {
         return Err(io::Error::other(format!("it is larger than the limit of {} MiB", MAX_BYTES >> 20)));
@@ -156,20 +155,18 @@ fn unknown_key(key: &str, fields: Vec<&str>) -> PackageError {
         .chain(fields.iter().map(ToString::to_string))
         .filter(|key| !key.starts_with('$'));
     let error = PackageError::new(format!("unknown key `{key}`"));
-    match key {
-        "query" | "select" | "skip" | "skip_footer" => {
-            error.help(format!("`{key}` is a key of a task's source"))
+    let owner = match key {
+        "query" | "select" | "skip" | "skip_footer" => "a task's source",
+        "mode" => "a task's destination",
+        "max_errors" | "rejects" | "batch_size" | "first_row" | "last_row" | "copy_rest" | "bulk" => {
+            "a task: put it right under [[task]], above any other heading"
         }
-        "mode" => error.help(format!("`{key}` is a key of a task's destination")),
-        "max_errors" | "rejects" | "batch_size" | "first_row" | "last_row" | "copy_rest" | "bulk" => error
-            .help(format!(
-                "`{key}` is a key of a task: put it right under [[task]], above any other heading"
-            )),
-        _ => error.suggest(key, known),
-    }
+        _ => return error.suggest(key, known),
+    };
+    error.help(format!("`{key}` is a key of {owner}"))
 }
 
-/// Serde names Rust's types, which the author of a package need not know.
+/// Rewords a message in which serde names Rust's types, which the author of a package need not know.
 fn in_plain_words(message: String) -> String {
     const WORDS: [(&str, &str); 8] = [
         ("expected a nonzero u32", "expected a whole number from 1 up"),

@@ -71,21 +71,21 @@ impl Package {
         file: &Located<PathBuf>,
         end: &EndSpec,
     ) -> Result<Located<Location>, PackageError> {
-        let format =
-            end.format.as_ref().map(|given| given.format).or(end.text.widths.as_ref().map(|_| Format::Fixed));
-        if file.as_os_str() == "-" {
-            check_keys_of(format.unwrap_or_default(), &end.text)?;
-            return Ok(file.with(Location::Standard(format.unwrap_or_default())));
-        }
-        let path = self.path(file)?;
-        let format = format.or_else(|| Format::of_file(file)).ok_or_else(|| {
-            file.error(format!("the name {} does not tell the file's format", file.display())).help(format!(
-                "set {FORMAT} to one of {}; a SQLite database goes under [connections]",
-                FileFormat::choices()
-            ))
-        })?;
+        let is_standard = file.as_os_str() == "-";
+        let path = (!is_standard).then(|| self.path(file)).transpose()?;
+        let format = match &end.format {
+            Some(given) => given.format,
+            None if end.text.widths.is_some() => Format::Fixed,
+            None if is_standard => Format::default(),
+            None => Format::of_file(file).ok_or_else(|| {
+                let choices = FileFormat::choices();
+                file.error(format!("the name {} does not tell the file's format", file.display())).help(
+                    format!("set {FORMAT} to one of {choices}; a SQLite database goes under [connections]"),
+                )
+            })?,
+        };
         check_keys_of(format, &end.text)?;
-        Ok(file.with(Location::File(path, format)))
+        Ok(file.with(path.map_or(Location::Standard(format), |path| Location::File(path, format))))
     }
 
     /// Where the connection of this name leads, with the values that `variables` have now.
@@ -121,9 +121,8 @@ impl Package {
             return Err(path.error("the path is empty"));
         }
         if path.as_os_str().as_encoded_bytes().iter().any(u8::is_ascii_control) {
-            return Err(path
-                .error(format!("the path {:?} holds a control character", path.value))
-                .help("a backslash stays as it is between single quotes: 'data\\new.csv'"));
+            let error = path.error(format!("the path {:?} holds a control character", path.value));
+            return Err(error.help("a backslash stays as it is between single quotes: 'data\\new.csv'"));
         }
         Ok(self.folder.join(&path.value))
     }
@@ -143,9 +142,8 @@ impl Package {
     pub(crate) fn used_variables(&self) -> Result<Vec<String>, PackageError> {
         let mut names = Vec::new();
         for path in self.connections.values() {
-            names.extend(
-                references(&path.reveal().to_string_lossy()).map_err(|error| error.at(path.span.clone()))?,
-            );
+            let text = path.reveal().to_string_lossy();
+            names.extend(references(&text).map_err(|error| error.at(path.span.clone()))?);
         }
         for task in &self.tasks {
             names.extend(task.used_variables()?);
@@ -180,18 +178,14 @@ fn value_of(name: &str, variables: &Variables) -> Result<String, PackageError> {
     if let Some(text) = variables.text(name).map_err(|error| PackageError::new(error.to_string()))? {
         return Ok(text);
     }
-    env::var(name).map_err(|error| match (error, nearest(name, variables.names())) {
-        (env::VarError::NotUnicode(_), _) => {
-            PackageError::new(format!("the environment variable `{name}` is not UTF-8 text"))
+    env::var(name).map_err(|error| {
+        if error != env::VarError::NotPresent {
+            return PackageError::new(format!("the environment variable `{name}` is not UTF-8 text"));
         }
-        (env::VarError::NotPresent, near) => {
-            PackageError::new(format!("`{name}` is not set")).help(match near {
-                Some(near) => format!("did you mean `{near}`?"),
-                None => format!(
-                    "pass --set {name}=VALUE, declare it under [variables], or set it in the environment"
-                ),
-            })
-        }
+        let ways =
+            format!("pass --set {name}=VALUE, declare it under [variables], or set it in the environment");
+        let near = nearest(name, variables.names()).map(|near| format!("did you mean `{near}`?"));
+        PackageError::new(format!("`{name}` is not set")).help(near.unwrap_or(ways))
     })
 }
 

@@ -15,7 +15,7 @@ use serde_json::{Value, json};
 use crate::located::Located;
 use crate::spec::{Package, TaskKind};
 use crate::values::variables::VariableSpec;
-use crate::values::{AnyValue, Encoding, FileFormat, MaxErrors, NamesOf, Quote, Separator, WrittenType};
+use crate::values::{Encoding, FileFormat, MaxErrors, NamesOf, Quote, Separator, WrittenType};
 
 impl Package {
     /// The JSON Schema (draft 7) of a package file.
@@ -38,7 +38,7 @@ fn keys_of_kind(kind: TaskKind) -> Value {
     })
 }
 
-/// TOML has no null: an optional key is one that is left out.
+/// Takes the nulls out of a schema. TOML has none: an optional key is one that is left out.
 fn fit_to_toml(schema: &mut Schema) {
     let Some(keywords) = schema.as_object_mut() else { return };
     keywords.retain(|keyword, value| match keyword.as_str() {
@@ -116,7 +116,6 @@ schemas! {
     ]);
     Quote: |_| json_schema!({ "type": "string", "maxLength": 1 });
     MaxErrors: |_| json_schema!({ "anyOf": [{ "type": "integer", "minimum": 0 }, { "enum": ["unlimited"] }] });
-    AnyValue: |_| json_schema!({});
     NamesOf<TransformFlags>: |_| names_of::<TransformFlags>("default");
     NamesOf<Phases>: |_| names_of::<Phases>("all");
     VariableSpec: |generator| json_schema!({
@@ -135,7 +134,7 @@ schemas! {
     });
 }
 
-/// Any text, of which an editor offers these. The reader knows more spellings than are worth listing.
+/// The schema of any text, for which an editor offers `examples`. The reader knows more spellings than are worth listing.
 fn text_such_as(examples: impl IntoIterator<Item = impl Into<Value>>) -> Schema {
     json_schema!({ "type": "string", "minLength": 1, "examples": Value::from_iter(examples) })
 }

@@ -21,7 +21,7 @@ pub fn secrets_in(text: &str) -> (Vec<Range<usize>>, Secrets) {
     (places, secrets)
 }
 
-/// A declaration may be misspelt or misplaced, so any table with a key like `secret` is taken for one.
+/// Finds the values of secret variables. One may be misspelt or misplaced, so any table with a key like `secret` counts.
 fn look_in(table: &DeTable<'_>, found: &mut impl FnMut(Range<usize>, &DeValue<'_>)) {
     let is_flag = |key: &str| nearest(key, ["secret"]).is_some();
     let is_secret = table.iter().any(|(key, value)| {
@@ -40,8 +40,8 @@ fn look_in(table: &DeTable<'_>, found: &mut impl FnMut(Range<usize>, &DeValue<'_
     }
 }
 
-/// With its syntax broken, nothing tells where a value ends. So if the text speaks of a secret, this is every
-/// value that is not under a task's heading.
+/// The places that may hold a secret in a text whose syntax is broken, so that nothing tells where a value ends.
+/// If the text speaks of a secret, they are all the values that are not under a task's heading.
 fn suspect_lines(text: &str) -> Vec<Range<usize>> {
     let (mut places, mut start, mut is_in_task) = (Vec::new(), 0, false);
     for line in text.split_inclusive('\n').filter(|_| text.contains("secret")) {

@@ -77,10 +77,8 @@ impl Package {
     fn check_pump(&self, task: &Task) -> Checked {
         if *task.last_row != 0 && *task.first_row > *task.last_row {
             let message = format!("{FIRST_ROW} ({}) is after {LAST_ROW} ({})", task.first_row, task.last_row);
-            return Err(task
-                .first_row
-                .error(message)
-                .help("both count source rows from 1, and both are included"));
+            let help = "both count source rows from 1, and both are included";
+            return Err(task.first_row.error(message).help(help));
         }
         self.check_source(&task.source).map_err(|error| error.at(task.source.span.clone()))?;
         for_destination(|| self.check_destination(&task.destination))
@@ -111,21 +109,15 @@ impl Package {
         } else if source.end.file.is_some() {
             refuse(given!(source => query), "needs a database, but this source is a file")?;
         } else {
-            refuse(
-                given!(source => skip, skip_footer, keep_empty_rows),
-                "is about a file's lines, but this source is a database",
-            )?;
+            let reason = "is about a file's lines, but this source is a database";
+            refuse(given!(source => skip, skip_footer, keep_empty_rows), reason)?;
         }
         if source.query.is_some() {
-            refuse(
-                given!(source.end => table),
-                &format!("and {QUERY} both say which rows to read; keep one"),
-            )?;
+            let reason = format!("and {QUERY} both say which rows to read; keep one");
+            refuse(given!(source.end => table), &reason)?;
         } else {
-            refuse(
-                given!(source => parameters),
-                &format!("fills a query's `?` marks, but this source has no {QUERY}"),
-            )?;
+            let reason = format!("fills a query's `?` marks, but this source has no {QUERY}");
+            refuse(given!(source => parameters), &reason)?;
         }
         source.query.iter().try_for_each(check_sql)?;
         check_columns(&source.select)
@@ -150,10 +142,8 @@ impl Package {
             _ if end.stream.is_some() => {
                 let reason = format!("does not go with `stream`, which this {side} has");
                 refuse(given!(end => file, format, connection, table, sheet), &reason)?;
-                refuse(
-                    given!(text => delimiter, line_end, quote, escape, header, encoding, null, widths),
-                    &reason,
-                )?;
+                refuse(given!(text => delimiter, line_end, quote, escape, header, encoding), &reason)?;
+                refuse(given!(text => null, widths), &reason)?;
                 refuse(given!(text => date_format, decimal).filter(|_| side != "source"), &reason)?;
                 check_text(text)?;
             }
@@ -161,9 +151,8 @@ impl Package {
                 return Err(PackageError::new(format!("the {side} needs a `file` or a `connection`")));
             }
             (Some(_), Some(connection)) => {
-                return Err(
-                    connection.error(format!("the {side} has both a `file` and a `connection`; keep one"))
-                );
+                let message = format!("the {side} has both a `file` and a `connection`; keep one");
+                return Err(connection.error(message));
             }
             (Some(_), None) => {
                 refuse(given!(end => table), &format!("needs a database, but this {side} is a file"))?;
@@ -184,7 +173,7 @@ impl Package {
     }
 }
 
-/// Code can make a value that no package could spell, such as `binary(0)`. Its reader knows what is allowed.
+/// Refuses a value that code has made and no package could spell, such as `binary(0)`, by reading it back.
 fn check_readable<T: Display + FromStr<Err: Display>>(value: &Located<T>) -> Checked {
     value.to_string().parse::<T>().map(drop).map_err(|cause| value.error(cause.to_string()))
 }
@@ -201,16 +190,14 @@ fn check_text(text: &TextOptions) -> Checked {
         encoding.0.name().parse::<Encoding>().map_err(|error| error.at(encoding.span.clone()))?;
     }
     if let Some(decimal) = text.decimal.as_ref().filter(|mark| !matches!(mark.value, '.' | ',')) {
-        return Err(
-            decimal.error(format!("{DECIMAL} is the mark before a number's fraction: \".\" or \",\""))
-        );
+        let message = format!("{DECIMAL} is the mark before a number's fraction: \".\" or \",\"");
+        return Err(decimal.error(message));
     }
     let Some(delimiter) = &text.delimiter else { return Ok(()) };
     let quote = text.quote.as_ref().map_or(Some('"'), |quote| quote.0);
     if quote.is_some_and(|quote| delimiter.contains(quote)) {
-        return Err(delimiter
-            .error("the delimiter holds the quote character")
-            .help(format!("set {QUOTE} to another, or to \"\"")));
+        let help = format!("set {QUOTE} to another, or to \"\"");
+        return Err(delimiter.error("the delimiter holds the quote character").help(help));
     }
     let ends_line = match &text.line_end {
         Some(line_end) => delimiter.contains(&*line_end.value),
@@ -251,14 +238,13 @@ fn no_repeats<'a>(mut names: impl Iterator<Item = &'a Located<String>>, what: &s
 
 fn check_sql(sql: &Located<String>) -> Checked {
     if has_reference(sql) {
-        return Err(sql
-            .error("variables are not pasted into SQL")
-            .help(format!("write the value itself, or write `?` and list the variable in {PARAMETERS}")));
+        let help = format!("write the value itself, or write `?` and list the variable in {PARAMETERS}");
+        return Err(sql.error("variables are not pasted into SQL").help(help));
     }
     Ok(())
 }
 
-/// The rules for `queries`, and for `key`.
+/// Checks the rules for `queries`, and for `key`.
 fn check_writing(task: &Task) -> Checked {
     let destination = &task.destination;
     let upsert = destination.mode.as_ref().filter(|mode| mode.value == Mode::Upsert);
@@ -277,9 +263,8 @@ fn check_writing(task: &Task) -> Checked {
         if destination.end.connection.is_none() {
             return Err(query.sql.error("`queries` need a database, and the destination is not one"));
         } else if let Some(mode) = &destination.mode {
-            return Err(
-                mode.error(format!("{MODE} cannot go with `queries`, which alone say what is written"))
-            );
+            let message = format!("{MODE} cannot go with `queries`, which alone say what is written");
+            return Err(mode.error(message));
         } else if task.transforms.is_empty() {
             return Err(query.sql.error("`queries` need a transform, whose status picks one for each row"));
         }

@@ -3,7 +3,6 @@
 //! To add a key, add a field here: the reader, the writer and the JSON Schema follow from it, and editors
 //! show its doc comment. Rules between keys are in `validate.rs`.
 
-mod queries;
 mod task_kind;
 mod task_names;
 
@@ -18,7 +17,6 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-pub use self::queries::{Queries, QuerySpec};
 pub use self::task_kind::{SqlSpec, TaskKind, TaskSpec};
 use crate::connection::ConnectionString;
 use crate::error::{Origin, PackageError};
@@ -103,6 +101,46 @@ pub struct Task {
     /// Statements that the transforms may run, by name.
     #[serde(default)]
     pub lookups: BTreeMap<Located<String>, Located<LookupSpec>>,
+}
+
+/// The statements of a data driven task. Each row's status picks one.
+#[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Queries {
+    /// For the status InsertQuery.
+    pub insert: Option<Located<QuerySpec>>,
+    /// For UpdateQuery.
+    pub update: Option<Located<QuerySpec>>,
+    /// For DeleteQuery.
+    pub delete: Option<Located<QuerySpec>>,
+    /// For UserQuery.
+    pub user: Option<Located<QuerySpec>>,
+}
+
+/// One statement of a data driven task.
+#[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
+#[serde(deny_unknown_fields, expecting = "a table such as { sql = \"DELETE FROM t WHERE id = ?\" }")]
+pub struct QuerySpec {
+    /// Any one statement.
+    pub sql: Located<String>,
+    /// The destination columns whose values fill its `?` marks. The default is the table's first columns.
+    pub parameters: Option<Names>,
+}
+
+impl Queries {
+    /// The keys of the four queries, in the order of their status bits.
+    pub const NAMES: [&str; 4] = ["insert", "update", "delete", "user"];
+
+    /// The queries that are set, each with its index in [`Self::NAMES`].
+    pub fn given(&self) -> impl Iterator<Item = (usize, &Located<QuerySpec>)> {
+        let all = [&self.insert, &self.update, &self.delete, &self.user].into_iter().enumerate();
+        all.filter_map(|(kind, query)| Some((kind, query.as_ref()?)))
+    }
+
+    /// Whether no query is set, so that the task simply inserts its rows.
+    pub fn is_empty(&self) -> bool {
+        self.given().next().is_none()
+    }
 }
 
 /// A statement that a task's transforms may run with values of their own.
@@ -229,7 +267,7 @@ pub struct TransformSpec {
     /// The plugin's own settings, which `Initialize` gets.
     #[serde(default, deserialize_with = "variables::read_parameters")]
     #[serde(serialize_with = "variables::write_parameters")]
-    #[schemars(with = "values::AnyValue")]
+    #[schemars(with = "Value")]
     pub parameters: Located<Parameter>,
     /// The keys of `parameters`, for their places. The reader fills this in; it is no key itself.
     #[serde(default, rename = "$parameter_keys", skip_serializing)]

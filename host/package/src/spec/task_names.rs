@@ -4,25 +4,24 @@ use std::collections::HashSet;
 
 use super::{EndSpec, Package, Task};
 use crate::error::PackageError;
+use crate::located::Located;
 use crate::values::Compression;
 
 impl Package {
     /// Each task's name, all different. A task with no `name` is called after its table or its file.
     pub fn task_names(&self) -> Vec<String> {
-        let given = |task: &Task| task.name.as_deref().cloned();
-        let mut taken: HashSet<String> = self.tasks.iter().filter_map(|task| given(task)).collect();
-        let mut made_up = |task: &Task, position: usize| {
+        let mut taken: HashSet<_> = self.tasks.iter().filter_map(|it| it.name.as_deref().cloned()).collect();
+        let name_of = |(task, position): (&Located<Task>, usize)| {
+            if let Some(given) = &task.name {
+                return given.value.clone();
+            }
             let mut name = subject(task).map_or_else(|| format!("task-{position}"), str::to_owned);
             while !taken.insert(name.clone()) {
                 name = format!("{name}-{position}");
             }
             name
         };
-        self.tasks
-            .iter()
-            .zip(1..)
-            .map(|(task, at)| given(task).unwrap_or_else(|| made_up(task, at)))
-            .collect()
+        self.tasks.iter().zip(1..).map(name_of).collect()
     }
 
     /// Writes the made-up names down, so that resolving each task need not look at all the others.
@@ -37,12 +36,9 @@ impl Package {
     pub fn select_tasks(&self, only: Option<&str>) -> Result<Vec<usize>, PackageError> {
         let Some(only) = only else { return Ok((0..self.tasks.len()).collect()) };
         let names = self.task_names();
-        match names.iter().position(|name| name == only) {
-            Some(index) => Ok(vec![index]),
-            None => {
-                Err(PackageError::new(format!("the package has no task named `{only}`")).suggest(only, names))
-            }
-        }
+        let unknown = || PackageError::new(format!("the package has no task named `{only}`"));
+        let index = names.iter().position(|name| name == only);
+        index.map(|index| vec![index]).ok_or_else(|| unknown().suggest(only, names))
     }
 }
 

@@ -38,17 +38,17 @@ const FORMATS: &[(Format, &str, &[&str])] = &[
 ];
 
 impl Format {
-    /// Its name in a package, which is also its usual extension.
+    /// The format's name in a package, which is also its usual extension.
     pub fn name(self) -> &'static str {
         FORMATS.iter().find(|(format, ..)| *format == self).expect("each format is listed").1
     }
 
-    /// Whether it is text, which has an encoding and may be compressed.
+    /// Whether the format is text, which has an encoding and may be compressed.
     pub fn is_text(self) -> bool {
         matches!(self, Self::Csv | Self::Tsv | Self::Fixed | Self::JsonLines)
     }
 
-    /// Whether it has sheets.
+    /// Whether a file of this format has sheets.
     pub fn is_workbook(self) -> bool {
         matches!(self, Self::Xlsx | Self::Xls)
     }
@@ -76,7 +76,7 @@ pub enum Compression {
 impl Compression {
     const ALL: [Self; 2] = [Self::Gzip, Self::Zstd];
 
-    /// The extension that stands for it.
+    /// The extension that stands for the compression.
     pub fn extension(self) -> &'static str {
         match self {
             Self::Gzip => "gz",
@@ -102,7 +102,7 @@ impl Compression {
 pub struct FileFormat {
     /// How the rows are laid out.
     pub format: Format,
-    /// `None` leaves it to the file's name.
+    /// How the file is compressed. `None` leaves that to the file's name.
     pub compression: Option<Compression>,
 }
 

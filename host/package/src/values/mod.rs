@@ -313,6 +313,3 @@ pub fn write_names<S: Serializer, F: Flags>(
 
 /// Stands for the value of `flags` or `phases` in the JSON Schema.
 pub struct NamesOf<F>(std::marker::PhantomData<F>);
-
-/// Stands for the value of `parameters` in the JSON Schema.
-pub struct AnyValue;

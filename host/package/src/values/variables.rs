@@ -114,10 +114,10 @@ fn parameter(written: toml::Value) -> Result<Parameter, PackageError> {
             Value::Date(date) => Parameter::Date(date.into()),
             Value::Timestamp(timestamp) => Parameter::Date(timestamp),
             _ => {
-                return Err(PackageError::new(format!("{written} does not fit the date that plugins get"))
-                    .help(
-                        "give a day, with or without a time and with no offset, or put the value in quotes",
-                    ));
+                let error = PackageError::new(format!("{written} does not fit the date that plugins get"));
+                let help =
+                    "give a day, with or without a time and with no offset, or put the value in quotes";
+                return Err(error.help(help));
             }
         },
         toml::Value::Array(items) => {
@@ -155,13 +155,10 @@ impl Serialize for WrittenParameter<'_> {
 
 impl Serialize for VariableSpec {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let value = match &self.value {
-            Variable::Empty => None,
-            other => Some(
-                written_variable(other)
-                    .ok_or_else(|| S::Error::custom("a variable holds NULL or an object"))?,
-            ),
-        };
+        let value = written_variable(&self.value);
+        if value.is_none() && !matches!(self.value, Variable::Empty) {
+            return Err(S::Error::custom("a variable holds NULL or an object"));
+        }
         if let (Some(bare), None, false) = (&value, self.data_type, self.secret) {
             return bare.serialize(serializer);
         }
