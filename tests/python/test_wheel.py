@@ -21,7 +21,8 @@ COMMAND = [Path(sys.executable).with_name("dtspump")]
 
 def start(*arguments, command=COMMAND, **environment):
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    return subprocess.Popen([*command, *arguments], text=True, env=os.environ | environment, **pipes)
+    environment = os.environ | environment
+    return subprocess.Popen([*command, *arguments], text=True, env=environment, process_group=0, **pipes)
 
 
 def test_it_is_one_typed_wheel_with_its_licences_and_no_dependency():
@@ -50,7 +51,7 @@ def test_the_command_runs_the_main_job(command):
 
 
 @pytest.mark.parametrize("how", ["segv", "stack"])
-def test_the_command_forks_to_report_a_crash(how):
+def test_the_command_outlives_and_reports_a_crash(how):
     Path("in.csv").write_text("a\nx\n")
     process = start("copy", "in.csv", "out.csv", f"--transform={CRASH}=a", CRASH=how, CRASH_AT="x")
     assert "crash.c) at source row 1: it crashed" in outputs(process, exit_code=1)[1]
@@ -61,12 +62,13 @@ def test_the_command_checks_a_plugin():
     assert "passed" in "".join(outputs(start("plugin", "check", PHONE.plugin)))
 
 
-def test_ctrl_c_cancels_the_command():
+@pytest.mark.parametrize("send", [os.kill, os.killpg], ids=["alone", "with its child"])
+def test_ctrl_c_cancels_the_command(send):
     Path("in.csv").write_text("a\nx\n")
     Path("endless.vbs").write_text(ENDLESS.parameters["script"])
     process = start("copy", "in.csv", "out.csv", "--transform=endless.vbs=a")
     wait_for_the_script()
-    process.send_signal(signal.SIGINT)
+    send(process.pid, signal.SIGINT)
     errors = outputs(process, exit_code=1)[1]
     assert "cancelled" in errors and "KeyboardInterrupt" not in errors
 

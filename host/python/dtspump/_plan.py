@@ -149,7 +149,11 @@ class Plan:
 
 def own_command() -> tuple[str, list[str]]:
     """Starts this very copy's native module alone, since the rest takes five times as long to import."""
-    code = "import sys; sys.path.append(sys.argv.pop(1)); import _native; sys.exit(_native.main(sys.argv))"
+    # Python's own handler would turn a Ctrl-C, which the command has dealt with, into a traceback at the end.
+    code = (
+        "import _signal, sys; _signal.signal(_signal.SIGINT, _signal.SIG_DFL); "
+        "sys.path.append(sys.argv.pop(1)); import _native; sys.exit(_native.main(sys.argv))"
+    )
     return sys.executable, ["-P", "-S", "-c", code, os.path.dirname(__file__)]
 
 
