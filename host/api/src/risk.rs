@@ -21,12 +21,10 @@ pub fn may_crash(package: &Package) -> bool {
 ///
 /// With an `isolation`, a database that needs a driver is asked in a child process.
 pub fn only_table(connection: &ConnectionString, isolation: Option<&Isolation>) -> Result<String, Error> {
-    match isolation.filter(|_| loads_driver(connection)) {
-        Some(isolation) => isolation.call(Work::OnlyTable(connection.clone())),
-        None => {
-            dtspump_connectors::only_table(&Package::default().database_location(&connection.clone().into())?)
-        }
+    if let Some(isolation) = isolation.filter(|_| loads_driver(connection)) {
+        return isolation.call(Work::OnlyTable(connection.clone()));
     }
+    dtspump_connectors::only_table(&Package::default().database_location(&connection.clone().into())?)
 }
 
 fn loads_driver(connection: &ConnectionString) -> bool {

@@ -77,10 +77,7 @@ impl ExportedStream {
             StreamContents::Rejects(store) => store.schema(),
         };
         let Some(schema) = schema else {
-            return Err(self
-                .failure()?
-                .unwrap_or_else(|| "no task used a stream of that name".into())
-                .into());
+            return Err(self.failure()?.as_deref().unwrap_or("no task used a stream of that name").into());
         };
         Ok(schema)
     }

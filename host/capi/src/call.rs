@@ -25,9 +25,8 @@ impl Call {
     /// What a callback meant by a `code` that is not a success.
     #[cold]
     pub fn error_message(&mut self, code: c_int) -> String {
-        self.message
-            .take()
-            .unwrap_or_else(|| format!("the program's callback returned {code}, and gave no reason"))
+        let no_reason = || format!("the program's callback returned {code}, and gave no reason");
+        self.message.take().unwrap_or_else(no_reason)
     }
 }
 

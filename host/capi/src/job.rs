@@ -4,7 +4,6 @@ use std::mem::{self, ManuallyDrop};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
-use dtspump::package::Package;
 use dtspump::stream::Rows;
 use dtspump::{Error, Job, Report};
 use dtspump_core::error::catching;
@@ -104,7 +103,7 @@ pub fn run_to_report(
 
 #[unsafe(no_mangle)]
 extern "C" fn dtspump_job_new(package: Option<&PackageHandle>) -> Box<JobHandle> {
-    let package: Result<&Package, Error> = match package {
+    let package = match package {
         Some(handle) => handle.package.as_ref().map_err(|error| error.clone().into()),
         None => Err(usage_error("dtspump_job_new", "`package` is null")),
     };

@@ -42,11 +42,11 @@ impl KeyTable {
 
     fn to_table(&self, path: &[&str]) -> Result<toml::Table, UsageError> {
         self.mistake.borrow().clone().map_or(Ok(()), Err)?;
-        let entries = self.entries.borrow();
-        entries
-            .iter()
-            .map(|(key, item)| Ok((key.clone(), item.to_value(&[path, &[key]].concat())?)))
-            .collect()
+        let mut table = toml::Table::new();
+        for (key, item) in &*self.entries.borrow() {
+            table.insert(key.clone(), item.to_value(&[path, &[key]].concat())?);
+        }
+        Ok(table)
     }
 
     /// Puts an item at `key`, or at the end of the list there.
@@ -80,7 +80,7 @@ impl KeyTable {
 
 impl KeyValue {
     /// # Safety
-    /// As for [`CValue::get`].
+    /// The data that `value` points at is still there.
     unsafe fn new(value: CValue) -> Result<Self, UsageError> {
         // SAFETY: the caller's promise.
         Ok(Self::Value(match unsafe { value.get() }? {
@@ -126,12 +126,8 @@ unsafe extern "C" fn dtspump_keys_append(keys: Option<&KeyTable>, key: CText<'_>
 #[unsafe(no_mangle)]
 extern "C" fn dtspump_keys_table(keys: Option<&KeyTable>, key: CText<'_>) -> *const KeyTable {
     let Some(keys) = keys else { return std::ptr::null() };
-    if let Some(KeyValue::Table(table)) =
-        key.get("key").ok().and_then(|key| keys.entries.borrow().get(key).cloned())
-    {
-        return Rc::as_ptr(&table);
-    }
-    keys.put_table(key, false)
+    let found = key.get("key").ok().and_then(|key| keys.entries.borrow().get(key).cloned());
+    if let Some(KeyValue::Table(table)) = found { Rc::as_ptr(&table) } else { keys.put_table(key, false) }
 }
 
 #[unsafe(no_mangle)]

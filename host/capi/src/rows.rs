@@ -104,10 +104,8 @@ impl Source for RowSource {
                     Err(cause) => Err(cause.into()),
                 };
                 if let Err(cause) = pushed {
-                    let (row, schema) = (self.rows_read, self.schema());
-                    return Err(
-                        format!("row {row}, column `{}`: {cause}", schema.field(column).name()).into()
-                    );
+                    let (row, name) = (self.rows_read, self.schema().field(column).name().clone());
+                    return Err(format!("row {row}, column `{name}`: {cause}").into());
                 }
                 size = size.saturating_add(cell.length).saturating_add(8);
             }
@@ -128,7 +126,7 @@ struct RowDestination {
 
 impl RowDestination {
     /// # Safety
-    /// As for [`sized`].
+    /// `spec` is null, or points at as many bytes as its `size` says.
     unsafe fn new(spec: *const CRowDestination, job: &Job<'_>) -> Result<Self, UsageError> {
         // SAFETY: the caller's promise.
         let spec = unsafe { sized(spec, "destination") }?;

@@ -102,11 +102,8 @@ impl Observer for CSinks {
     }
 
     fn progress(&mut self, Progress { rows_read, bytes_read, bytes_total, .. }: Progress) -> Flow {
-        self.notify(self.progress, |_| CProgress {
-            rows_read,
-            bytes_read,
-            bytes_total: bytes_total.unwrap_or(0),
-        })
+        let bytes_total = bytes_total.unwrap_or(0);
+        self.notify(self.progress, |_| CProgress { rows_read, bytes_read, bytes_total })
     }
 
     fn tick(&mut self) -> Flow {

@@ -52,7 +52,7 @@ pub fn main(arguments: impl IntoIterator<Item = impl Into<OsString>>) -> u8 {
     main_with_child(words, child.map(|(program, leading)| Isolation::new(program).arguments(leading)))
 }
 
-/// As [`main`], where `child` says how to start the command again. With `None`, plugins run in this process.
+/// Runs the command as [`main`] does, and starts it again as `child` says. With `None`, plugins run in this process.
 pub fn main_with_child(arguments: Vec<OsString>, child: Option<Isolation>) -> u8 {
     command_line::hide_passwords_in(&arguments);
     dtspump::process::prepare_signals();
@@ -91,13 +91,11 @@ fn dispatch(words: &[OsString], child: Option<Isolation>) -> Exit {
 }
 
 fn write_man_pages(folder: &Path) -> Exit {
-    match fs::create_dir_all(folder).and_then(|()| clap_mangen::generate_to(Arguments::command(), folder)) {
-        Ok(()) => Exit::Done,
-        Err(cause) => {
-            terminal::say(Label::ERROR, &format!("cannot write man pages in {}: {cause}", folder.display()));
-            Exit::TaskFailed
-        }
-    }
+    let made =
+        fs::create_dir_all(folder).and_then(|()| clap_mangen::generate_to(Arguments::command(), folder));
+    let Err(cause) = made else { return Exit::Done };
+    terminal::say(Label::ERROR, &format!("cannot write man pages in {}: {cause}", folder.display()));
+    Exit::TaskFailed
 }
 
 /// Shows the help, the version, or what is wrong with the arguments.
@@ -121,12 +119,8 @@ fn explain_usage(error: &clap::Error, words: &[OsString]) -> Exit {
         secrets.add_password(value);
     }
     let plain = hide_passwords(&dtspump::redact(&text.to_string(), &secrets));
-    let has_password = plain != text.to_string();
-    terminal::write(&if terminal::has_color() && !has_password {
-        text.ansi().to_string()
-    } else {
-        plain.clone()
-    });
+    let (has_password, colored) = (plain != text.to_string(), text.ansi().to_string());
+    terminal::write(if terminal::has_color() && !has_password { &colored } else { &plain });
     if let Some(ContextValue::String(extra)) = error.get(ContextKind::InvalidArg)
         && Path::new(extra).is_file()
         && words.iter().any(|word| word == "copy")

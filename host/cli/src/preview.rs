@@ -10,14 +10,13 @@ use super::table::{self, TableColumn, visible};
 
 /// The width of the tables when standard output is no terminal.
 const PLAIN_WIDTH: usize = 120;
+const NUMBER_TYPES: [&str; 5] = ["int", "uint", "float", "decimal", "money"];
 
 pub fn render(report: &Report) -> String {
     // Once standard output is reserved, its old descriptor leads to standard error.
     let is_terminal = dtspump::process::standard_output().is_ok_and(|output| output.is_terminal());
-    let width = Term::stdout()
-        .size_checked()
-        .filter(|_| is_terminal)
-        .map_or(PLAIN_WIDTH, |(_, columns)| columns.into());
+    let size = Term::stdout().size_checked().filter(|_| is_terminal);
+    let width = size.map_or(PLAIN_WIDTH, |(_, columns)| columns.into());
     let previews = report.tasks.iter().filter_map(|task| Some((task, task.preview.as_ref()?)));
     let sections = previews.flat_map(|(task, preview)| {
         let ends = ends(task, preview, report.tasks.len() > 1);
@@ -68,17 +67,12 @@ fn rows(preview: &Preview, width: usize) -> String {
     }
     let numbers = preview.rows.iter().map(|row| row.row.map(|row| row.to_string()).unwrap_or_default());
     let column = |(index, mapping): (usize, &Mapping)| {
-        let is_number = ["int", "uint", "float", "decimal", "money"]
-            .iter()
-            .any(|it| mapping.column.column_type.starts_with(it));
+        let is_number = NUMBER_TYPES.iter().any(|it| mapping.column.column_type.starts_with(it));
+        let alignment = if is_number { Alignment::Right } else { Alignment::Left };
         let is_written = mapping.transform.is_some() || !mapping.from.is_empty();
         let cells =
             preview.rows.iter().map(|row| if is_written { cell(&row.values[index]) } else { String::new() });
-        TableColumn::new(
-            &mapping.column.name,
-            cells,
-            if is_number { Alignment::Right } else { Alignment::Left },
-        )
+        TableColumn::new(&mapping.column.name, cells, alignment)
     };
     let columns: Vec<_> = preview.mapping.iter().enumerate().map(column).collect();
     table::render(&TableColumn::new("row", numbers, Alignment::Right), &columns, width)

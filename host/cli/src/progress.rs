@@ -9,7 +9,7 @@ use super::terminal::{self, Label, labelled};
 
 /// The failed rows that are shown for each task. The rejects have them all.
 const FAILURES_SHOWN: u64 = 5;
-/// A task that ends sooner never shows a bar.
+/// How long a task runs before it shows a bar.
 const BAR_DELAY: Duration = Duration::from_millis(200);
 
 /// The observer that shows notices, log lines, the first failed rows and a progress bar.
@@ -42,12 +42,8 @@ impl ProgressDisplay {
     }
 
     fn say(&mut self, label: Label, text: &str) -> Flow {
-        let task = &self.task;
-        let text = if self.with_task_names && task.started.is_some() {
-            &format!("{}: {text}", task.name)
-        } else {
-            text
-        };
+        let names_task = self.with_task_names && self.task.started.is_some();
+        let text = if names_task { &format!("{}: {text}", self.task.name) } else { text };
         self.unwritten += &labelled(label, text);
         Flow::Continue
     }

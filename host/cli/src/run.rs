@@ -5,7 +5,7 @@ use std::num::NonZeroU64;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use dtspump::package::{Location, Package, PackageError, with_key_names};
+use dtspump::package::{Location, Package, with_key_names};
 use dtspump::{Error, Job, Report, Start};
 
 use super::args::{Common, PackageArguments};
@@ -61,34 +61,20 @@ impl RunRequest {
         let mut summary =
             Summary { action, preview, quiet: common.quiet, streamed: Vec::new(), unstarted: Vec::new() };
         let mut pending_save = None;
-        let report = package
-            .and_then(|package| {
-                pending_save =
-                    self.save.as_ref().map(|path| PendingSave::prepare(&package, path)).transpose()?;
-                Ok(execute(&package, self, common, &mut summary)?)
-            })
-            .unwrap_or_else(Report::failed);
-        self.show_report(&report, &summary, pending_save, common)
-    }
+        let report = package.and_then(|package| {
+            pending_save = self.save.as_ref().map(|path| PendingSave::prepare(&package, path)).transpose()?;
+            self.execute(&package, common, &mut summary)
+        });
+        let report = report.unwrap_or_else(Report::failed);
 
-    fn show_report(
-        &self,
-        report: &Report,
-        summary: &Summary,
-        pending_save: Option<PendingSave>,
-        common: &Common,
-    ) -> Exit {
         signals::claim_final_report();
-        let shown = if self.preview.is_some() && !common.json {
-            print(preview::render(report).as_bytes())
-        } else {
-            Exit::Done
-        };
-        let mut exit = summary.show(report).max(shown);
+        let shows_preview = preview.is_some() && !common.json;
+        let shown = if shows_preview { print(preview::render(&report).as_bytes()) } else { Exit::Done };
+        let mut exit = summary.show(&report).max(shown);
         if let Some(pending_save) = pending_save {
-            exit = pending_save.finish(report, exit, common.quiet);
+            exit = pending_save.finish(&report, exit, common.quiet);
         }
-        if common.json { exit.max(print_json(report)) } else { exit }
+        if common.json { exit.max(print_json(&report)) } else { exit }
     }
 
     fn job<'a>(&self, package: &Package, common: &Common) -> Job<'a> {
@@ -103,56 +89,54 @@ impl RunRequest {
         job = self.task.iter().fold(job, |job, name| job.task(name));
         common.threads.into_iter().fold(job, Job::threads)
     }
-}
 
-/// Runs, previews or checks the package, and tells `summary` what a report does not.
-fn execute(
-    package: &Package,
-    request: &RunRequest,
-    common: &Common,
-    summary: &mut Summary,
-) -> Result<Report, PackageError> {
-    let (names, selected) = (package.task_names(), package.select_tasks(request.task.as_deref())?);
-    if summary.writes() {
-        let variables = package.start_variables(&request.variables)?;
-        // A task that does not resolve yet may be waiting for a variable from an earlier one.
-        let tasks = selected.iter().filter_map(|&index| package.resolve(index, &variables).ok());
-        for task in tasks.filter(|task| is_standard_output(&task.destination)) {
-            if common.json {
-                let error = task.destination.error("--json needs standard output, and the rows go there too");
-                return Err(package.locate(error.help("write the rows to a file, or leave out --json")));
+    /// Runs, previews or checks the package, and tells `summary` what a report does not.
+    fn execute(&self, package: &Package, common: &Common, summary: &mut Summary) -> Result<Report, Error> {
+        let (names, selected) = (package.task_names(), package.select_tasks(self.task.as_deref())?);
+        if summary.writes() {
+            let variables = package.start_variables(&self.variables)?;
+            // A task that does not resolve yet may be waiting for a variable from an earlier one.
+            let tasks = selected.iter().filter_map(|&index| package.resolve(index, &variables).ok());
+            for task in tasks.filter(|task| is_standard_output(&task.destination)) {
+                if common.json {
+                    let error =
+                        task.destination.error("--json needs standard output, and the rows go there too");
+                    return Err(package
+                        .locate(error.help("write the rows to a file, or leave out --json"))
+                        .into());
+                }
+                summary.streamed.push(task.name);
             }
-            summary.streamed.push(task.name);
         }
-    }
 
-    let rows_fill_the_screen = !summary.streamed.is_empty() && io::stdout().is_terminal();
-    let with_bar = io::stderr().is_terminal() && !rows_fill_the_screen;
-    let mut job = request.job(package, common);
-    if !common.quiet {
-        job = job.observer(ProgressDisplay::new(with_bar, selected.len() > 1));
-    }
-    let isolation = dtspump::may_crash(package).then(|| common.isolation()).flatten();
-    let kill_child = isolation.is_some().then(Arc::default);
-    if let Some((isolation, kill_child)) = isolation.zip(kill_child.clone()) {
-        job = job.isolate(isolation.kill_flag(kill_child));
-    }
-    if let Err(cause) = signals::handle_interrupts(&job.cancel_flag(), kill_child, common.json) {
-        terminal::say(Label::WARNING, &format!("Ctrl-C will end the run without tidying up: {cause}"));
-    }
+        let rows_fill_the_screen = !summary.streamed.is_empty() && io::stdout().is_terminal();
+        let with_bar = io::stderr().is_terminal() && !rows_fill_the_screen;
+        let mut job = self.job(package, common);
+        if !common.quiet {
+            job = job.observer(ProgressDisplay::new(with_bar, selected.len() > 1));
+        }
+        let isolation = dtspump::may_crash(package).then(|| common.isolation()).flatten();
+        let kill_child = isolation.is_some().then(Arc::default);
+        if let Some((isolation, kill_child)) = isolation.zip(kill_child.clone()) {
+            job = job.isolate(isolation.kill_flag(kill_child));
+        }
+        if let Err(cause) = signals::handle_interrupts(&job.cancel_flag(), kill_child, common.json) {
+            terminal::say(Label::WARNING, &format!("Ctrl-C will end the run without tidying up: {cause}"));
+        }
 
-    let report = match (summary.action, summary.preview) {
-        (Action::Check, _) => job.check(),
-        (_, Some(rows)) => job.preview(rows),
-        (_, None) => job.run(),
-    };
-    if !matches!(request.start, Start::Retry(_)) {
-        let is_past = |name: &String| report.tasks.last().is_some_and(|last| last.name == *name);
-        let names = selected.iter().rev().map(|&index| names[index].clone());
-        summary.unstarted = names.take_while(|name| !is_past(name)).collect();
-        summary.unstarted.reverse();
+        let report = match (self.action, self.preview) {
+            (Action::Check, _) => job.check(),
+            (_, Some(rows)) => job.preview(rows),
+            (_, None) => job.run(),
+        };
+        if !matches!(self.start, Start::Retry(_)) {
+            let is_past = |name: &String| report.tasks.last().is_some_and(|last| last.name == *name);
+            let names = selected.iter().rev().map(|&index| names[index].clone());
+            summary.unstarted = names.take_while(|name| !is_past(name)).collect();
+            summary.unstarted.reverse();
+        }
+        Ok(report)
     }
-    Ok(report)
 }
 
 fn is_standard_output(destination: &Location) -> bool {

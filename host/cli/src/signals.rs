@@ -12,7 +12,7 @@ use super::{Exit, print_json};
 
 /// How long a cancelled run has to end, and how long cleaning up after a killed child may take.
 const GRACE_PERIOD: Duration = Duration::from_secs(2);
-/// Signals closer together than this are one request: `timeout` sends to a process and then to its group.
+/// The time within which several signals are one request: `timeout` sends to a process and then to its group.
 const DEBOUNCE: Duration = Duration::from_millis(100);
 /// How long the last message may take, since standard error may be a full pipe.
 const LAST_MESSAGE_LIMIT: Duration = Duration::from_millis(500);

@@ -51,14 +51,13 @@ impl Summary {
                 say(Label::WARNING, &format!("{}: {failed} failed{}", self.title(task), rejects(task)));
             }
             let is_silent = self.quiet && failure.is_none();
-            if let Some(inner) = task.inner.as_ref().filter(|inner| is_silent && inner.counts.rows_failed > 0)
-            {
-                say(Label::WARNING, &(self.title(task) + &inner_runs(inner)));
+            if is_silent && task.inner.as_ref().is_some_and(|inner| inner.counts.rows_failed > 0) {
+                say(Label::WARNING, &(self.title(task) + &inner_runs(task)));
             }
         }
         let Some(error) = failure else { return Exit::Done };
 
-        self.show_error(error);
+        terminal::show_error(error);
         let wrote_nothing = !self.writes() || finished().next().is_none();
         if matches!(error, Error::Package(_)) && wrote_nothing {
             return Exit::Refused;
@@ -93,35 +92,27 @@ impl Summary {
     }
 
     fn show_finished(&self, task: &TaskReport) {
+        let (title, counts, time) = (self.title(task), &task.counts, duration(task.seconds));
         if self.action == Action::Check {
-            return say(Label::CHECKED, &self.title(task));
+            return say(Label::CHECKED, &title);
         }
         if self.preview.is_some() {
-            let text =
-                format!("{}\n{}; nothing was written", self.title(task), tally(&task.counts, "passed"));
+            let text = format!("{title}\n{}; nothing was written", tally(counts, "passed"));
             return say(Label::PREVIEWED, &text);
         }
         if let Some(sql) = task.statements() {
-            let affected = rows(sql.rows_affected);
-            return say(
-                Label::DONE,
-                &format!("{}\n{affected} affected in {}", self.title(task), duration(task.seconds)),
-            );
+            let text = format!("{title}\n{} affected in {time}", rows(sql.rows_affected));
+            return say(Label::DONE, &text);
         }
-        let counts = &task.counts;
-        let mut text =
-            format!("{}\n{} in {}", self.title(task), tally(counts, "written"), duration(task.seconds));
+        let mut text = format!("{title}\n{} in {time}", tally(counts, "written"));
         if counts.destination_rows != counts.rows_written || counts.batches > 1 {
             text += &format!("\n{} reached the destination{}", rows(counts.destination_rows), batches(task));
         }
         for (name, query) in &task.queries {
-            text += &format!(
-                "\n{name} query: {} run, {} affected",
-                HumanCount(query.runs),
-                rows(query.rows_affected)
-            );
+            let (runs, affected) = (HumanCount(query.runs), rows(query.rows_affected));
+            text += &format!("\n{name} query: {runs} run, {affected} affected");
         }
-        say(Label::DONE, &(text + &rejects(task) + &task.inner.as_ref().map(inner_runs).unwrap_or_default()));
+        say(Label::DONE, &(text + &rejects(task) + &inner_runs(task)));
     }
 
     fn show_stopped(&self, task: &TaskReport) {
@@ -148,17 +139,7 @@ impl Summary {
                 format!("\ncommitted before the stop: {}{}; the rest is undone", rows(kept), batches(task))
             }
         };
-        say(
-            Label::STOPPED,
-            &(text + &rejects(task) + &task.inner.as_ref().map(inner_runs).unwrap_or_default()),
-        );
-    }
-
-    fn show_error(&self, error: &Error) {
-        match error {
-            Error::Package(error) => terminal::show_package_error(error),
-            other => say(Label::ERROR, &other.to_string()),
-        }
+        say(Label::STOPPED, &(text + &rejects(task) + &inner_runs(task)));
     }
 
     fn title(&self, task: &TaskReport) -> String {
@@ -192,8 +173,9 @@ fn rejects(task: &TaskReport) -> String {
     files.iter().filter_map(|(what, path)| Some(format!("\n{what}: {}", path.as_ref()?.display()))).collect()
 }
 
-fn inner_runs(inner: &InnerRuns) -> String {
+fn inner_runs(task: &TaskReport) -> String {
     const MOST_FILES: usize = 3;
+    let Some(inner) = &task.inner else { return String::new() };
     let mut text = format!("\nin the packages that it ran: {}", tally(&inner.counts, "written"));
     if inner.has_committed() {
         text += &format!("\nthey committed {}", rows(inner.counts.destination_rows));

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::sync::OnceLock;
 
 use clap::builder::styling::AnsiColor;
-use dtspump::package::PackageError;
+use dtspump::Error;
 use dtspump::variables::Secrets;
 
 /// The word that starts a line, and its colour.
@@ -54,8 +54,9 @@ pub fn labelled(Label(word, color): Label, text: &str) -> String {
     line + "\n"
 }
 
-/// Shows the error, with its line of the package if it has one.
-pub fn show_package_error(error: &PackageError) {
+/// Shows an error, with its line of the package if it has one.
+pub fn show_error(error: &Error) {
+    let Error::Package(error) = error else { return say(Label::ERROR, &error.to_string()) };
     if error.line().is_some() {
         return write(&(error.render(has_color()) + "\n"));
     }

@@ -38,11 +38,8 @@ impl Batch {
     }
 
     fn __arrow_c_schema__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyCapsule>> {
-        PyCapsule::new_with_value(
-            py,
-            FFI_ArrowSchema::try_from(&*self.0.schema()).map_err(python_error)?,
-            SCHEMA,
-        )
+        let schema = FFI_ArrowSchema::try_from(&*self.0.schema()).map_err(python_error)?;
+        PyCapsule::new_with_value(py, schema, SCHEMA)
     }
 
     #[pyo3(signature = (requested_schema=None))]
@@ -102,14 +99,11 @@ fn compact(field: &Field, array: &ArrayRef) -> Result<ArrayRef, ArrowError> {
         DataType::Dictionary(_, values) if is_bloated(array.as_any_dictionary().values()) => {
             let used = garbage_collect_any_dictionary(array.as_any_dictionary())?;
             let used = used.as_any_dictionary();
-            return Ok(
-                used.with_values(compact(&Field::new("", DataType::clone(values), true), used.values())?)
-            );
+            let values = compact(&Field::new("", DataType::clone(values), true), used.values())?;
+            return Ok(used.with_values(values));
         }
-        DataType::List(item)
-        | DataType::LargeList(item)
-        | DataType::FixedSizeList(item, _)
-        | DataType::Map(item, _) => vec![item],
+        DataType::List(item) | DataType::LargeList(item) => vec![item],
+        DataType::FixedSizeList(item, _) | DataType::Map(item, _) => vec![item],
         DataType::Struct(members) => members.iter().collect(),
         _ => return Ok(array.clone()),
     };

@@ -10,6 +10,7 @@ use dtspump::stream::{Destination, Source, StreamError};
 use dtspump::{Flow, LogLine, Observer, Progress, RowError};
 use pyo3::exceptions::PyKeyboardInterrupt;
 use pyo3::prelude::*;
+use serde_json::json;
 
 use crate::batch::Batch;
 use crate::import::{ImportedSource, import};
@@ -57,23 +58,18 @@ pub struct PythonObserver {
 
 impl PythonObserver {
     fn notify(&self, event: &str, details: impl FnOnce() -> serde_json::Value) -> Flow {
-        let outcome = self
-            .exception
-            .call(|py| self.listener.call_method1(py, event, (details().to_string(),)).map(drop));
-        if outcome.is_ok() { Flow::Continue } else { Flow::Stop }
+        let call = |py: Python<'_>| self.listener.call_method1(py, event, (details().to_string(),)).map(drop);
+        if self.exception.call(call).is_ok() { Flow::Continue } else { Flow::Stop }
     }
 }
 
 impl Observer for PythonObserver {
     fn notice(&mut self, text: &str) -> Flow {
-        self.notify(
-            "log",
-            || serde_json::json!({"level": "info", "transform": null, "row": null, "text": text}),
-        )
+        self.notify("log", || json!({"level": "info", "transform": null, "row": null, "text": text}))
     }
 
     fn log(&mut self, line: &LogLine) -> Flow {
-        self.notify("log", || serde_json::json!(line))
+        self.notify("log", || json!(line))
     }
 
     fn row_failed(&mut self, error: &RowError) -> Flow {
@@ -81,7 +77,7 @@ impl Observer for PythonObserver {
     }
 
     fn progress(&mut self, progress: Progress) -> Flow {
-        self.notify("progress", || serde_json::json!(progress))
+        self.notify("progress", || json!(progress))
     }
 
     fn tick(&mut self) -> Flow {
@@ -99,16 +95,10 @@ impl Observer for PythonObserver {
 
 /// A Python object that has Arrow data. It is opened only when its task starts: a database connection can have just one stream open.
 pub struct PythonSource {
-    data: Py<PyAny>,
-    table_length: Option<u64>,
-    reader: RefCell<Option<ImportedSource>>,
-    exception: FirstException,
-}
-
-impl PythonSource {
-    pub fn new(data: Py<PyAny>, table_length: Option<u64>, exception: FirstException) -> Self {
-        Self { data, table_length, reader: RefCell::new(None), exception }
-    }
+    pub data: Py<PyAny>,
+    pub table_length: Option<u64>,
+    pub reader: RefCell<Option<ImportedSource>>,
+    pub exception: FirstException,
 }
 
 impl Source for PythonSource {

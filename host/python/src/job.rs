@@ -11,7 +11,7 @@ use std::{mem, process};
 use arrow_array::{RecordBatch, RecordBatchReader};
 use dtspump::package::{Package, PackageError};
 use dtspump::stream::Rows;
-use dtspump::{DataType, Isolation, Report, Start, Value};
+use dtspump::{DataType, Isolation, Job, Report, Start, Value};
 use dtspump_runtime::convert::{Rules, convert};
 use pyo3::exceptions::{PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
@@ -55,15 +55,14 @@ impl Plan {
         Ok(package)
     }
 
-    fn into_job(self) -> Result<(dtspump::Job<'static>, FirstException), PackageError> {
+    fn into_job(self) -> Result<(Job<'static>, FirstException), PackageError> {
         let start = match (self.retry.clone(), self.start.as_str()) {
             (Some(file), _) => Start::Retry(file),
             (_, "resume") => Start::Resume,
             (_, "restart") => Start::Restart,
             _ => Start::Fresh,
         };
-        let mut job =
-            dtspump::Job::new(&self.package()?).start(start).compile_plugins(true).search_plugins(true);
+        let mut job = Job::new(&self.package()?).start(start).compile_plugins(true).search_plugins(true);
         let exception = FirstException::new(job.cancel_flag());
         let destination = |sink| PythonDestination { sink, exception: exception.clone() };
         for (name, type_name, text) in &self.variables {
@@ -75,14 +74,16 @@ impl Plan {
             job = job.variable(name, value.map_err(|cause| unfit(cause.to_string()))?);
         }
         job = self.task.iter().fold(job, |job, name| job.task(name));
-        job = self.threads.into_iter().fold(job, dtspump::Job::threads);
+        job = self.threads.into_iter().fold(job, Job::threads);
         if let Some((program, arguments)) = self.command {
             let isolation = Isolation::new(program).arguments(arguments);
             job = job.isolate(self.time_limit.into_iter().fold(isolation, Isolation::time_limit));
         }
         for (name, data) in self.sources {
-            let length = self.table_lengths.get(&name).copied().flatten();
-            job = job.source(&name, PythonSource::new(data, length, exception.clone()));
+            let table_length = self.table_lengths.get(&name).copied().flatten();
+            let source =
+                PythonSource { data, table_length, reader: None.into(), exception: exception.clone() };
+            job = job.source(&name, source);
         }
         for (name, sink) in self.destinations {
             job = job.destination(&name, destination(sink));
@@ -98,7 +99,7 @@ impl Plan {
     fn with_job<T: Send>(
         self,
         py: Python<'_>,
-        work: impl FnOnce(dtspump::Job<'static>) -> Result<T, Box<Report>> + Send,
+        work: impl FnOnce(Job<'static>) -> Result<T, Box<Report>> + Send,
     ) -> PyResult<Result<(T, FirstException), String>> {
         match py.detach(|| self.into_job().map(|(job, exception)| (work(job), exception))) {
             Ok((Ok(made), exception)) => Ok(Ok((made, exception))),
@@ -107,7 +108,7 @@ impl Plan {
         }
     }
 
-    fn report(self, py: Python<'_>, work: fn(dtspump::Job<'static>) -> Report) -> PyResult<String> {
+    fn report(self, py: Python<'_>, work: fn(Job<'static>) -> Report) -> PyResult<String> {
         match self.with_job(py, |job| Ok(work(job)))? {
             Ok((report, exception)) => exception.raise().map(|()| report_json(&report)),
             Err(report) => Ok(report),
@@ -117,12 +118,12 @@ impl Plan {
 
 #[pyfunction]
 pub fn run(plan: &Bound<'_, PyAny>) -> PyResult<String> {
-    plan.extract::<Plan>()?.report(plan.py(), dtspump::Job::run)
+    plan.extract::<Plan>()?.report(plan.py(), Job::run)
 }
 
 #[pyfunction]
 pub fn check(plan: &Bound<'_, PyAny>) -> PyResult<String> {
-    plan.extract::<Plan>()?.report(plan.py(), dtspump::Job::check)
+    plan.extract::<Plan>()?.report(plan.py(), Job::check)
 }
 
 #[derive(IntoPyObject)]
@@ -182,9 +183,8 @@ impl Pull {
 
     fn next(&self, py: Python<'_>) -> PyResult<BatchOrReport> {
         if self.process != process::id() {
-            return Err(PyRuntimeError::new_err(
-                "a lazy result can be read only by the process that made it",
-            ));
+            let message = "a lazy result can be read only by the process that made it";
+            return Err(PyRuntimeError::new_err(message));
         }
         let busy = || PyRuntimeError::new_err("a result cannot be used by its own source or callbacks");
         let pulled = py.detach(|| {

@@ -54,11 +54,11 @@ impl EngineThread {
         mut options: RunOptions,
         purpose: Purpose,
         interest: Interest,
-    ) -> Result<Self, Error> {
-        let ((step_sender, steps), (answers, answer_receiver)) = (mpsc::channel(), mpsc::channel());
-        let (end_sender, cancel) = (step_sender.clone(), options.cancel.clone());
+    ) -> Result<Box<dyn Engine>, Error> {
+        let ((sender, updates), (answers, answer_receiver)) = (mpsc::channel(), mpsc::channel());
+        let (end_sender, cancel) = (sender.clone(), options.cancel.clone());
         let exchange = move |message| {
-            let sent = step_sender.send(EngineUpdate::Message(message));
+            let sent = sender.send(EngineUpdate::Message(message));
             sent.ok().and_then(|()| answer_receiver.recv().ok()).unwrap_or(CallerResponse::Stop)
         };
         options.answer_to(Box::new(exchange), interest);
@@ -68,7 +68,7 @@ impl EngineThread {
         });
         let thread = thread::Builder::new().name("dtspump".into()).stack_size(STACK_BYTES).spawn(work);
         let thread = thread.map_err(Error::file("start", "a thread"))?;
-        Ok(Self { channels: Some((steps, answers)), thread: Some(thread), cancel })
+        Ok(Box::new(Self { channels: Some((updates, answers)), thread: Some(thread), cancel }))
     }
 
     fn join(&mut self) {
@@ -80,15 +80,15 @@ impl EngineThread {
 
 impl Engine for EngineThread {
     fn wait(&mut self, timeout: Duration) -> EngineUpdate {
-        let step = match self.channels.as_ref().map(|(steps, _)| steps.recv_timeout(timeout)) {
-            Some(Ok(step)) => step,
+        let update = match self.channels.as_ref().map(|(updates, _)| updates.recv_timeout(timeout)) {
+            Some(Ok(update)) => update,
             Some(Err(RecvTimeoutError::Timeout)) => EngineUpdate::Nothing,
             _ => EngineUpdate::End(Report::failed(Error::Internal("the run's thread has gone".into()))),
         };
-        if matches!(step, EngineUpdate::End(_)) {
+        if matches!(update, EngineUpdate::End(_)) {
             self.join();
         }
-        step
+        update
     }
 
     fn answer(&mut self, answer: CallerResponse) {

@@ -18,7 +18,7 @@ type FunctionBody = dyn Fn(&[Value<'_>]) -> Result<Variant, FunctionError> + Sen
 
 /// A table of functions, which [`Job::functions`](crate::Job::functions) makes an object of.
 ///
-/// They are called on the run's threads, by several at once if a transform runs side by side. A script that
+/// The functions are called on the run's threads, by several at once if a transform runs side by side. A script that
 /// uses them does so only with `parallel = true`.
 ///
 /// ```
@@ -54,7 +54,7 @@ pub struct Functions(Vec<Function>);
 #[derive(Clone)]
 struct Function {
     name: String,
-    arguments: (usize, usize),
+    arguments: RangeInclusive<usize>,
     body: Arc<FunctionBody>,
 }
 
@@ -73,11 +73,7 @@ impl Functions {
         arguments: RangeInclusive<usize>,
         body: impl Fn(&[Value<'_>]) -> Result<Variant, FunctionError> + Send + Sync + 'static,
     ) -> Self {
-        self.0.push(Function {
-            name: name.to_owned(),
-            arguments: arguments.into_inner(),
-            body: Arc::new(body),
-        });
+        self.0.push(Function { name: name.to_owned(), arguments, body: Arc::new(body) });
         self
     }
 
@@ -125,7 +121,7 @@ impl Dispatch for FunctionObject {
     const MEMBERS: &[Member<'_>] = &[];
 
     fn member(&self, id: usize) -> Option<Member<'_>> {
-        self.0.get(id).map(|it| Member::new(&it.name, it.arguments.0, it.arguments.1))
+        self.0.get(id).map(|it| Member::new(&it.name, *it.arguments.start(), *it.arguments.end()))
     }
 
     fn invoke(&self, _: &str, call: Call<'_>) -> Result<Variant, ComError> {

@@ -25,10 +25,9 @@ use dtspump_plugin_host::load::linked_classes;
 use dtspump_pump::checkpoint::Start;
 use dtspump_run::options::{Purpose, RunOptions};
 use dtspump_runtime::variables::Variable;
-use engine::{Engine, EngineThread};
+use engine::EngineThread;
 use functions::check_name;
 pub use functions::{FunctionError, Functions};
-use isolation::Worker;
 pub use isolation::{Isolation, serve_isolated_run};
 pub(crate) use isolation::{PortablePackage, Work};
 use running::Running;
@@ -169,7 +168,7 @@ impl<'a> Job<'a> {
         self
     }
 
-    /// As [`object`](Self::object), for an object whose members are `functions`.
+    /// Hands each transform an [`object`](Self::object) whose members are `functions`.
     pub fn functions(mut self, name: &str, functions: Functions) -> Self {
         self.mistake = self.mistake.or(functions.check(name).err().map(Error::from));
         self.object(name, move || functions.to_object())
@@ -212,12 +211,8 @@ impl<'a> Job<'a> {
         }
         let engine = match (self.mistake, self.isolation) {
             (Some(error), _) => Err(error),
-            (None, Some(isolation)) => {
-                Worker::start_job(isolation, &self.package, self.options, purpose, interest)
-                    .map(|engine| Box::new(engine) as Box<dyn Engine>)
-            }
-            (None, None) => EngineThread::start(self.package, self.options, purpose, interest)
-                .map(|engine| Box::new(engine) as Box<dyn Engine>),
+            (None, Some(isolation)) => isolation.start_job(&self.package, self.options, purpose, interest),
+            (None, None) => EngineThread::start(self.package, self.options, purpose, interest),
         };
         Running::new(engine, self.observer, self.streams, cancel)
     }

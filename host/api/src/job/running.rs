@@ -18,30 +18,12 @@ const TICK: Duration = Duration::from_millis(50);
 pub struct Running<'a> {
     /// The engine, or its report once the run has ended.
     state: Result<Box<dyn Engine>, Report>,
-    observer: ObserverGate<'a>,
-    last_tick: Instant,
-    pub streams: Streams<'a>,
-}
-
-/// The caller's observer, which is not called again once the run has been stopped.
-struct ObserverGate<'a> {
     observer: Option<Box<dyn Observer + 'a>>,
     cancel: Arc<AtomicBool>,
+    /// Whether the observer or a stream has stopped the run.
     is_stopped: bool,
-}
-
-impl ObserverGate<'_> {
-    fn call(&mut self, call: impl FnOnce(&mut dyn Observer) -> Flow) {
-        if self.observer.as_deref_mut().filter(|_| !self.is_stopped).is_some_and(|it| call(it) == Flow::Stop)
-        {
-            self.stop();
-        }
-    }
-
-    fn stop(&mut self) {
-        self.is_stopped = true;
-        self.cancel.store(true, Ordering::SeqCst);
-    }
+    last_tick: Instant,
+    pub streams: Streams<'a>,
 }
 
 impl<'a> Running<'a> {
@@ -51,12 +33,8 @@ impl<'a> Running<'a> {
         streams: Streams<'a>,
         cancel: Arc<AtomicBool>,
     ) -> Self {
-        Self {
-            state: engine.map_err(Report::failed),
-            observer: ObserverGate { observer, cancel, is_stopped: false },
-            last_tick: Instant::now(),
-            streams,
-        }
+        let state = engine.map_err(Report::failed);
+        Self { state, observer, cancel, is_stopped: false, last_tick: Instant::now(), streams }
     }
 
     /// The report, once the run has ended.
@@ -68,7 +46,7 @@ impl<'a> Running<'a> {
     /// Cancels the run, unless it has ended.
     #[cfg(feature = "arrow")]
     pub fn cancel(&self) {
-        self.observer.cancel.fetch_or(self.state.is_ok(), Ordering::SeqCst);
+        self.cancel.fetch_or(self.state.is_ok(), Ordering::SeqCst);
     }
 
     /// Serves the run to its end.
@@ -91,7 +69,7 @@ impl<'a> Running<'a> {
                 if let Ok(engine) = &mut self.state {
                     engine.answer(answer);
                 }
-                self.streams.deliver(&self.observer.cancel);
+                self.streams.deliver(&self.cancel);
             }
             EngineUpdate::End(mut report) => {
                 self.streams.end(&mut report);
@@ -100,18 +78,18 @@ impl<'a> Running<'a> {
             }
         }
         if self.last_tick.elapsed() >= TICK {
-            self.observer.call(|observer| observer.tick());
+            self.notify(|observer| observer.tick());
             self.last_tick = Instant::now();
         }
     }
 
     fn serve(&mut self, mut message: EngineMessage) -> CallerResponse {
-        let wants_rows = self.observer.observer.as_ref().is_some_and(|observer| observer.wants_rows());
+        let wants_rows = self.observer.as_ref().is_some_and(|observer| observer.wants_rows());
         if !self.streams.on_message(&mut message, wants_rows) {
-            self.observer.stop();
+            self.stop();
         }
         for event in &message.events {
-            self.observer.call(|observer| match event {
+            self.notify(|observer| match event {
                 RunEvent::TaskStarted(name) => observer.task_started(name),
                 RunEvent::Notice(text) => observer.notice(text),
                 RunEvent::Log(line) => observer.log(line),
@@ -121,13 +99,24 @@ impl<'a> Running<'a> {
         }
         // An observer may have its own sign to stop, which must be seen before a start or a commit.
         if message.events.iter().any(|event| !matches!(event, RunEvent::Progress(_))) {
-            self.observer.call(|observer| observer.tick());
+            self.notify(|observer| observer.tick());
         }
-        if self.observer.is_stopped {
-            return CallerResponse::Stop;
+        match message.request {
+            _ if self.is_stopped => CallerResponse::Stop,
+            Some(request) => CallerResponse::Reply(self.streams.serve(request)),
+            None => CallerResponse::Continue,
         }
-        message
-            .request
-            .map_or(CallerResponse::Continue, |request| CallerResponse::Reply(self.streams.serve(request)))
+    }
+
+    /// Calls the observer, unless the run has been stopped.
+    fn notify(&mut self, call: impl FnOnce(&mut dyn Observer) -> Flow) {
+        if !self.is_stopped && self.observer.as_deref_mut().is_some_and(|it| call(it) == Flow::Stop) {
+            self.stop();
+        }
+    }
+
+    fn stop(&mut self) {
+        self.is_stopped = true;
+        self.cancel.store(true, Ordering::SeqCst);
     }
 }

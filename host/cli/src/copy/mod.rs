@@ -39,7 +39,7 @@ pub struct CopyArguments {
     /// A text file (.csv, .tsv, .txt, .jsonl; also .gz and .zst), .parquet, .xlsx or .xls, a SQLite database (.db, .sqlite), postgresql://..., odbc:..., or - for standard input
     #[arg(value_hint = ValueHint::FilePath)]
     source: PathBuf,
-    /// The same, with - for standard output
+    /// A file or a database, of the kinds that SOURCE takes, or - for standard output
     #[arg(value_hint = ValueHint::FilePath)]
     destination: PathBuf,
     #[command(flatten)]
@@ -66,7 +66,7 @@ pub struct CopyArguments {
 #[derive(Args)]
 #[command(next_help_heading = "Source")]
 struct SourceFlags {
-    /// Its format, if its name does not tell, such as csv, jsonl.gz or sqlite
+    /// The source's format, if its name does not tell, such as csv, jsonl.gz or sqlite
     #[arg(long = "from", value_name = "FORMAT")]
     format: Option<EndFormat>,
     /// The table to read, if the database has several
@@ -101,7 +101,7 @@ struct SourceFlags {
 #[derive(Args)]
 #[command(next_help_heading = "Destination")]
 struct DestinationFlags {
-    /// Its format, if its name does not tell, such as csv, jsonl.gz or sqlite
+    /// The destination's format, if its name does not tell, such as csv, jsonl.gz or sqlite
     #[arg(long = "to", value_name = "FORMAT")]
     to_format: Option<EndFormat>,
     /// The table to write [default: the source's name], or the sheet
@@ -192,10 +192,7 @@ impl CopyArguments {
                 let (database, isolation) = (ConnectionString::from(&self.source), common.isolation());
                 Some(as_sql(&with_key_names(flags.names(), || only_table(&database, isolation.as_ref()))?))
             }
-            (None, Some(_)) => Some(
-                default_table(&from, &self.source)
-                    .map_err(|it| it.help(format!("add {table_flag} TABLE")))?,
-            ),
+            (None, Some(_)) => Some(default_table(&from, &self.source, table_flag)?),
             (Some(sheet), None) if to.format.as_ref().is_some_and(|it| it.format.is_workbook()) => {
                 to.sheet = Some(sheet.into());
                 None
@@ -232,7 +229,6 @@ impl CopyArguments {
         destination.end.text = self.output_text.over(destination.end.text);
 
         package.tasks.push(Located::from(Task {
-            name: None,
             source: source.into(),
             destination: destination.into(),
             transforms: self.transforms.0,
@@ -281,10 +277,8 @@ fn end(
     let format = match format {
         // As a path it could make a file, with the password in its name.
         Some(EndFormat::File(_)) if matches!(ConnectionString::from(path).server(), Ok(Some(_))) => {
-            return Err(PackageError::new(format!(
-                "{flag} gives a file's format, but that end is a database"
-            ))
-            .help(format!("leave out {flag}")));
+            let message = format!("{flag} gives a file's format, but that end is a database");
+            return Err(PackageError::new(message).help(format!("leave out {flag}")));
         }
         Some(EndFormat::File(format)) => Some(format),
         Some(EndFormat::Sqlite) if is_stream => {
@@ -295,11 +289,9 @@ fn end(
         None if is_stream => Some(FileFormat::default()),
         None if DATABASE_EXTENSIONS.iter().any(|known| extension == *known) => None,
         None => Some(Format::of_file(path).map(FileFormat::from).ok_or_else(|| {
-            PackageError::new(format!(
-                "the name {} does not tell the format",
-                hide_passwords(&path.to_string_lossy())
-            ))
-            .help(format!("add {flag} and one of {}, sqlite", FileFormat::choices()))
+            let name = hide_passwords(&path.to_string_lossy());
+            PackageError::new(format!("the name {name} does not tell the format"))
+                .help(format!("add {flag} and one of {}, sqlite", FileFormat::choices()))
         })?),
     };
     let path = Located::from(literal_path(path));
@@ -311,13 +303,13 @@ fn end(
     Ok(EndSpec { connection: Some(name), ..EndSpec::default() })
 }
 
-/// The table that is named after a source file.
-fn default_table(source: &EndSpec, path: &Path) -> Result<String, PackageError> {
-    (Compression::strip(path).file_stem().and_then(|stem| stem.to_str()))
+/// The table that is named after a source file. `flag` is the one that names another.
+fn default_table(source: &EndSpec, path: &Path, flag: &str) -> Result<String, PackageError> {
+    let stem = (Compression::strip(path).file_stem().and_then(|stem| stem.to_str()))
         .filter(|stem| source.file.is_some() && *stem != "-")
-        .filter(|stem| path.exists() || !stem.contains(['*', '?', '[']))
-        .map(as_sql)
-        .ok_or_else(|| PackageError::new("the source has no name to give the destination's table"))
+        .filter(|stem| path.exists() || !stem.contains(['*', '?', '[']));
+    let error = PackageError::new("the source has no name to give the destination's table");
+    stem.map(as_sql).ok_or(error.help(format!("add {flag} TABLE")))
 }
 
 /// A name as SQL would write it. Unquoted, a server may change its letter case.

@@ -33,10 +33,10 @@ macro_rules! text_flags {
             #[arg(long, value_name = "BOOL")]
             to_header: Option<bool>,
             $(
-                #[arg(long, help = format!("Its --{}", stringify!($key).replace('_', "-")), $($setting)*)]
+                #[arg(long, help = format!("The destination's --{}", stringify!($key).replace('_', "-")), $($setting)*)]
                 $to_key: Option<$type>,
             )*
-            /// Its --widths
+            /// The destination's --widths
             #[arg(long, value_name = "N,...", value_delimiter = ',')]
             pub to_widths: Vec<NonZeroU32>,
         }
@@ -86,27 +86,24 @@ text_flags! {
 /// Gives each text key to the source if its format has such a key, and else to the destination.
 pub fn share_out(mut text: TextOptions, [from, to]: [Option<Format>; 2]) -> [TextOptions; 2] {
     let mut rest = TextOptions::default();
-    match from {
-        Some(from) if from.is_text() => {}
-        // Its text cells may spell dates and numbers, and a sheet has a header.
-        Some(from) => {
-            rest.header = text.header.take_if(|_| from.is_workbook());
-            (rest.date_format, rest.decimal) = (text.date_format.clone(), text.decimal.clone());
-            if !to.is_some_and(Format::is_text) {
-                (text.date_format, text.decimal) = (None, None);
-            }
-            return [rest, text];
+    let Some(from) = from else { return [rest, text] };
+    // Its text cells may spell dates and numbers, and a sheet has a header.
+    if !from.is_text() {
+        rest.header = text.header.take_if(|_| from.is_workbook());
+        (rest.date_format, rest.decimal) = (text.date_format.clone(), text.decimal.clone());
+        if !to.is_some_and(Format::is_text) {
+            (text.date_format, text.decimal) = (None, None);
         }
-        None => return [rest, text],
+        return [rest, text];
     }
     if to == Some(Format::Fixed) {
-        rest.widths = if from == to { text.widths.clone() } else { text.widths.take() };
+        rest.widths = if from == Format::Fixed { text.widths.clone() } else { text.widths.take() };
     }
-    if to.is_some_and(Format::is_text) && matches!(from, Some(Format::Fixed | Format::JsonLines)) {
+    if to.is_some_and(Format::is_text) && matches!(from, Format::Fixed | Format::JsonLines) {
         (rest.delimiter, rest.quote, rest.escape) =
             (text.delimiter.take(), text.quote.take(), text.escape.take());
     }
-    if to.is_some_and(Format::is_text) && from == Some(Format::JsonLines) {
+    if to.is_some_and(Format::is_text) && from == Format::JsonLines {
         (rest.header, rest.null) = (text.header.take(), text.null.take());
         (rest.decimal, rest.line_end) = (text.decimal.take(), text.line_end.take());
     }

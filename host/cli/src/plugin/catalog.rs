@@ -13,13 +13,6 @@ use crate::table::visible;
 use crate::terminal::{Label, say};
 use crate::{Exit, print, print_json};
 
-#[derive(Args)]
-pub struct InfoArguments {
-    /// A stock or installed name, or a library, script or C or C++ file
-    #[arg(value_hint = ValueHint::FilePath)]
-    plugin: String,
-}
-
 pub fn list(common: &Common) -> Exit {
     let catalog = catalog::list();
     if common.json {
@@ -39,20 +32,17 @@ pub fn list(common: &Common) -> Exit {
     print(text.as_bytes())
 }
 
-impl InfoArguments {
-    pub fn run(self, common: &Common) -> Result<Exit, Error> {
-        let info = match common.isolation() {
-            Some(isolation) => isolation.plugin_info(&self.plugin)?,
-            None => catalog::info(&self.plugin)?,
-        };
-        if common.json {
-            return Ok(print_json(&info));
-        }
-        let file =
-            info.file.map_or("none: it is a stock transform".into(), |file| file.display().to_string());
-        let classes: Vec<_> = info.classes.into_iter().map(class_lines).collect();
-        Ok(print((line("file", &file) + &classes.join("\n")).as_bytes()))
+pub fn info(plugin: &str, common: &Common) -> Result<Exit, Error> {
+    let info = match common.isolation() {
+        Some(isolation) => isolation.plugin_info(plugin)?,
+        None => catalog::info(plugin)?,
+    };
+    if common.json {
+        return Ok(print_json(&info));
     }
+    let file = info.file.map_or("none: it is a stock transform".into(), |file| file.display().to_string());
+    let classes: Vec<_> = info.classes.into_iter().map(class_lines).collect();
+    Ok(print((line("file", &file) + &classes.join("\n")).as_bytes()))
 }
 
 fn line(label: &str, text: &str) -> String {
@@ -105,10 +95,8 @@ impl InstallArguments {
             say(Label::DONE, &format!("installed {file}\na package finds it with plugin = \"{name}\""));
         }
         if let Some(other) = &installed.hidden_by {
-            say(
-                Label::WARNING,
-                &format!("`{name}` finds {} first, through DTSPUMP_PLUGIN_PATH", other.display()),
-            );
+            let text = format!("`{name}` finds {} first, through DTSPUMP_PLUGIN_PATH", other.display());
+            say(Label::WARNING, &text);
         }
         Ok(if common.json { print_json(&installed) } else { Exit::Done })
     }

@@ -26,16 +26,16 @@ pub struct CheckArguments {
     /// Set a parameter to some text (repeatable)
     #[arg(long, value_name = "NAME=VALUE", value_parser = setting, conflicts_with_all = ["parameters", "package"])]
     parameter: Vec<(String, String)>,
-    /// All its parameters, of any type, as in a package: 'count = 2, name = "x"'
+    /// All the plugin's parameters, of any type, as in a package: 'count = 2, name = "x"'
     #[arg(long, value_name = "TOML", value_parser = |text: &str| parse_parameters(text).map(|_| text.to_owned()))]
     parameters: Option<String>,
-    /// A column that it reads (repeatable) [default: found by trial]
+    /// A column that the plugin reads (repeatable) [default: found by trial]
     #[arg(long, value_name = "NAME[=TYPE]", value_parser = column)]
     source: Vec<Column>,
-    /// A column that it writes (repeatable) [default: found by trial]
+    /// A column that the plugin writes (repeatable) [default: found by trial]
     #[arg(long, value_name = "NAME[=TYPE]", value_parser = column)]
     destination: Vec<Column>,
-    /// Take its parameters, its columns and real rows from a package that uses it
+    /// Take parameters, columns and real rows from a package that uses the plugin
     #[arg(long, value_hint = ValueHint::FilePath, conflicts_with_all = ["parameters", "source", "destination"])]
     package: Option<PathBuf>,
     /// The package's task [default: the first that uses the plugin]

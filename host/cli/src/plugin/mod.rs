@@ -4,12 +4,11 @@ mod catalog;
 mod check;
 mod new;
 
-use clap::Subcommand;
+use clap::{Subcommand, ValueHint};
 use dtspump::{Error, Report};
 
 use super::args::Common;
-use super::terminal::{self, Label};
-use super::{Exit, print_json};
+use super::{Exit, print_json, terminal};
 
 #[derive(Subcommand)]
 pub enum PluginCommand {
@@ -18,7 +17,11 @@ pub enum PluginCommand {
     /// List the stock transforms, the installed plugins and the folders searched
     List,
     /// Show a plugin's classes, with their versions, phases and parameters
-    Info(catalog::InfoArguments),
+    Info {
+        /// A stock or installed name, or a library, script or C or C++ file
+        #[arg(value_hint = ValueHint::FilePath)]
+        plugin: String,
+    },
     /// Test a plugin against the rules of the ABI, and time it
     Check(Box<check::CheckArguments>),
     /// Put a plugin into your plugin folder, so that packages find it by name
@@ -33,18 +36,13 @@ impl PluginCommand {
             Self::Check(arguments) => arguments.run(common).map_err(Error::from),
             Self::New(arguments) => arguments.run(common).map_err(Error::from),
             Self::List => Ok(catalog::list(common)),
-            Self::Info(arguments) => arguments.run(common),
+            Self::Info { plugin } => catalog::info(&plugin, common),
             Self::Install(arguments) => arguments.run(common),
             Self::Cflags => catalog::cflags(common).map_err(Error::from),
         };
         outcome.unwrap_or_else(|error| {
-            let exit = if let Error::Package(error) = &error {
-                terminal::show_package_error(error);
-                Exit::Refused
-            } else {
-                terminal::say(Label::ERROR, &error.to_string());
-                Exit::TaskFailed
-            };
+            terminal::show_error(&error);
+            let exit = if matches!(error, Error::Package(_)) { Exit::Refused } else { Exit::TaskFailed };
             if common.json {
                 print_json(&Report::failed(error));
             }

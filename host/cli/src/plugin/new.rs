@@ -1,5 +1,6 @@
 //! `dtspump plugin new`: a folder made from the templates in `dtspump-kit`.
 
+use std::collections::BTreeMap;
 use std::env::consts::{DLL_PREFIX, DLL_SUFFIX};
 use std::fs::{self, File};
 use std::io::{self, Write};
@@ -19,7 +20,7 @@ pub struct NewArguments {
     /// The plugin's name, which is also its new folder's. It may be the end of a path
     #[arg(value_hint = ValueHint::DirPath)]
     name: PathBuf,
-    /// Its language
+    /// The plugin's language
     #[arg(long)]
     lang: Language,
 }
@@ -37,7 +38,7 @@ enum Language {
 }
 
 impl Language {
-    /// Its folders of templates. A file in a later one replaces that in an earlier one.
+    /// The language's folders of templates. A file in a later one replaces that in an earlier one.
     fn templates(self) -> &'static [&'static str] {
         match self {
             Self::C => &["all", "cmake", "c"],
@@ -59,8 +60,8 @@ impl Language {
         }
     }
 
-    fn files(self, name: &str) -> Vec<(String, String)> {
-        let (plugin, mut files) = (self.plugin(name), std::collections::BTreeMap::new());
+    fn files(self, name: &str) -> BTreeMap<String, String> {
+        let (plugin, mut files) = (self.plugin(name), BTreeMap::new());
         let cmake_language = if matches!(self, Self::Cpp) { "CXX" } else { "C" };
         for folder in self.templates() {
             for (path, text) in dtspump_kit::templates(folder) {
@@ -77,7 +78,7 @@ impl Language {
             }
             Self::Vbscript | Self::Jscript => {}
         }
-        files.into_iter().collect()
+        files
     }
 }
 
@@ -119,7 +120,7 @@ impl NewArguments {
     }
 }
 
-fn write_files(folder: &Path, files: &[(String, String)]) -> io::Result<()> {
+fn write_files(folder: &Path, files: &BTreeMap<String, String>) -> io::Result<()> {
     for (path, text) in files {
         let path = folder.join(path);
         fs::create_dir_all(path.parent().unwrap_or(folder))?;

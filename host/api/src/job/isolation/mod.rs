@@ -5,23 +5,24 @@
 //! Windows has no fork. The [`parent`] sends the [`child`] one piece of [`work`] over the [`wire`].
 
 mod child;
-mod engine;
 mod package;
 mod parent;
 mod wire;
 mod work;
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 pub use child::serve_isolated_run;
 use dtspump_core::error::Error;
+use dtspump_core::os;
+use dtspump_package::{Package, PackageError};
 use dtspump_plugin_host::catalog::{Installed, PluginInfo};
+use dtspump_run::options::RunOptions;
 pub(crate) use package::PortablePackage;
-pub(super) use parent::Worker;
 pub(crate) use work::Work;
 
 /// How to start a child process, for [`Job::isolate`](crate::Job::isolate) and for other work that runs a plugin.
@@ -39,7 +40,7 @@ impl Isolation {
     /// The last argument that the child gets.
     pub const COMMAND: &str = "isolated-run";
 
-    /// `program` is the `dtspump` command, of the same version as this library. It may also be any program
+    /// Isolates work in `program`: the `dtspump` command, of the same version as this library, or any program
     /// that calls [`serve_isolated_run`] when its last argument is [`COMMAND`](Self::COMMAND).
     pub fn new(program: impl Into<PathBuf>) -> Self {
         Self {
@@ -94,5 +95,19 @@ impl Isolation {
     /// Does [`catalog::install`](crate::catalog::install) in a child process.
     pub fn install_plugin(&self, file: &str, name: Option<&str>, replace: bool) -> Result<Installed, Error> {
         self.call(Work::InstallPlugin { file: file.into(), name: name.map(Into::into), replace })
+    }
+
+    /// Refuses a job that needs something which stays behind in this process.
+    fn check_reachable(&self, package: &Package, options: &RunOptions) -> Result<(), PackageError> {
+        if !options.classes.is_empty() || !options.objects.is_empty() {
+            let error =
+                PackageError::new("an isolated run cannot reach the program's linked classes or objects");
+            return Err(error.help("build the class as a shared library, or do not isolate the run"));
+        }
+        let is_pipe = |file: &Path| file == "-" || file == os::STANDARD_INPUT || os::is_descriptor_path(file);
+        let ends = package.tasks.iter().flat_map(|task| [&task.source.end, &task.destination.end]);
+        let mut files = ends.filter_map(|end| end.file.as_ref());
+        let Some(pipe) = files.find(|file| is_pipe(file) && !self.is_attached) else { return Ok(()) };
+        Err(pipe.error("an isolated run cannot reach the program's pipes").help("use a file or a stream"))
     }
 }

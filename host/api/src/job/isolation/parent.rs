@@ -1,4 +1,4 @@
-//! The parent's end of isolated work.
+//! The parent's end of isolated work, which for a job is its engine.
 
 use std::net::Shutdown;
 use std::process::{Command, Stdio};
@@ -8,17 +8,21 @@ use std::task::Poll;
 use std::time::{Duration, Instant};
 use std::{fs, io};
 
-use dtspump_core::caller::{CallerResponse, EngineMessage};
+use dtspump_core::caller::{CallerResponse, EngineMessage, Interest};
 use dtspump_core::crash::{CrashNote, CrashRecord};
-use dtspump_core::error::Error;
+use dtspump_core::error::{Error, ErrorCode};
 use dtspump_core::files::tidy_append;
 use dtspump_core::os::{ChildProcess, ProcessExit};
-use dtspump_package::PackageError;
+use dtspump_core::report::{Report, WireReport};
+use dtspump_package::{Package, PackageError};
+use dtspump_run::options::{Purpose, RunOptions};
 use dtspump_runtime::keys::key_names;
 use serde::de::DeserializeOwned;
 
 use super::wire::{self, Assignment, ToChild, ToParent};
+use super::work::JobRequest;
 use super::{Isolation, Work};
+use crate::job::engine::{Engine, EngineUpdate};
 
 /// How long a child has to end, once it is cancelled or has given its result.
 const GRACE_PERIOD: Duration = Duration::from_secs(2);
@@ -37,10 +41,24 @@ impl Isolation {
             }
         }
     }
+
+    /// Has a child run a job.
+    pub(in crate::job) fn start_job(
+        self,
+        package: &Package,
+        options: RunOptions,
+        purpose: Purpose,
+        interest: Interest,
+    ) -> Result<Box<dyn Engine>, Error> {
+        self.check_reachable(package, &options).map_err(|error| package.locate(error))?;
+        let cancel = options.cancel.clone();
+        let request = JobRequest::new(package, options, purpose, interest)?;
+        Ok(Box::new(Worker::start(self, Work::Job(Box::new(request)), cancel)?))
+    }
 }
 
 /// What a parent finds when it has waited for its child. `T` is the result of the child's work.
-pub enum Received<T> {
+enum Received<T> {
     Nothing,
     /// The child waits for the answer to this message.
     Message(EngineMessage),
@@ -51,9 +69,9 @@ pub enum Received<T> {
 }
 
 /// A child process at work. Dropping it cancels the work, and waits for its end.
-pub struct Worker {
+struct Worker {
     process: ChildProcess,
-    pub record: CrashRecord,
+    record: CrashRecord,
     isolation: Isolation,
     cancel: Arc<AtomicBool>,
     /// How long the parent has waited, in all.
@@ -66,7 +84,7 @@ pub struct Worker {
 }
 
 impl Worker {
-    pub fn start(isolation: Isolation, work: Work, cancel: Arc<AtomicBool>) -> Result<Self, Error> {
+    fn start(isolation: Isolation, work: Work, cancel: Arc<AtomicBool>) -> Result<Self, Error> {
         let mut command = Command::new(&isolation.program);
         command.args(&isolation.arguments).arg(Isolation::COMMAND);
         command.stderr(if isolation.shows_prints { Stdio::inherit() } else { Stdio::null() });
@@ -91,7 +109,7 @@ impl Worker {
     }
 
     /// Waits up to `timeout` for news of the child, and kills a child that has had its time.
-    pub fn receive<T: DeserializeOwned>(&mut self, timeout: Duration) -> Received<T> {
+    fn receive<T: DeserializeOwned>(&mut self, timeout: Duration) -> Received<T> {
         self.pass_on_cancel();
         let limits =
             self.isolation.time_limit.into_iter().chain(self.cancelled_at.map(|at| at + GRACE_PERIOD));
@@ -111,23 +129,16 @@ impl Worker {
             Poll::Ready(Ok(ToParent::Message(message))) => Received::Message(message),
             Poll::Ready(Ok(ToParent::Finished(result))) => {
                 let spoilt = |_| Error::Crashed("a plugin has spoilt the memory of its process".into());
-                Received::Result(
-                    result.map_err(Error::from).and_then(|it| serde_json::from_value(it).map_err(spoilt)),
-                )
+                let json = result.map_err(Error::from);
+                Received::Result(json.and_then(|json| serde_json::from_value(json).map_err(spoilt)))
             }
             Poll::Ready(Err(_)) => Received::Lost(self.clean_up(GRACE_PERIOD)),
         }
     }
 
-    pub fn answer(&mut self, answer: CallerResponse) {
-        // The answer may lead to a commit, so a cancellation must come before it.
-        self.pass_on_cancel();
-        self.send(ToChild::Response(answer));
-    }
-
     /// Waits for a child that has given its result. An attached one may take its time over its plugins' exit
     /// handlers, and it is an error if they fail.
-    pub fn await_exit(&mut self) -> Result<(), Error> {
+    fn await_exit(&mut self) -> Result<(), Error> {
         let Isolation { is_attached, time_limit, .. } = self.isolation;
         let may_linger = || is_attached && time_limit.is_none() && !self.cancel.load(Ordering::Relaxed);
         let exit = self.process.wait(|waited| waited >= GRACE_PERIOD && !may_linger());
@@ -139,20 +150,29 @@ impl Worker {
     }
 
     /// The error for a child that is lost.
-    pub fn explain(&self, exit: ProcessExit) -> Error {
+    fn explain(&self, exit: ProcessExit) -> Error {
         match exit {
             ProcessExit::TimeLimit(_) if self.cancelled_at.is_some() => Error::Killed,
             _ if self.isolation.is_attached && exit.is_interruption() => Error::Cancelled,
             ProcessExit::Code(_) | ProcessExit::Signal(_) | ProcessExit::Unknown if !self.has_started => {
-                PackageError::new(format!(
-                    "{} did not take the isolated run",
-                    self.isolation.program.display()
-                ))
-                .help(format!("it must be the dtspump command, version {}", wire::VERSION))
-                .into()
+                let message = format!("{} did not take the isolated run", self.isolation.program.display());
+                let help = format!("it must be the dtspump command, version {}", wire::VERSION);
+                PackageError::new(message).help(help).into()
             }
             _ => self.record.blame(exit),
         }
+    }
+
+    /// The report of a run whose process is lost.
+    fn report_loss(&self, exit: ProcessExit) -> Report {
+        let error = self.explain(exit);
+        if !matches!(error, Error::Transform { .. } | Error::Crashed(_)) {
+            return self.record.report(error);
+        }
+        let (mut failure, is_late) = (error.details(), matches!(exit, ProcessExit::TimeLimit(_)));
+        failure.code = if is_late { ErrorCode::TimeLimit } else { ErrorCode::Crashed };
+        failure.plugin = self.record.suspect();
+        self.record.report(Error::Isolated(Box::new(failure)))
     }
 
     fn must_kill(&self) -> bool {
@@ -199,6 +219,29 @@ impl Worker {
             }
         }
         exit
+    }
+}
+
+impl Engine for Worker {
+    fn wait(&mut self, timeout: Duration) -> EngineUpdate {
+        match self.receive::<WireReport>(timeout) {
+            Received::Nothing => EngineUpdate::Nothing,
+            Received::Message(message) => EngineUpdate::Message(message),
+            Received::Result(result) => {
+                let mut report = result.map_or_else(Report::failed, Report::from);
+                if let Some(error) = self.await_exit().err().filter(|_| report.status.is_success()) {
+                    (report.status, report.error) = (error.status(), Some(error));
+                }
+                EngineUpdate::End(report)
+            }
+            Received::Lost(exit) => EngineUpdate::End(self.report_loss(exit)),
+        }
+    }
+
+    fn answer(&mut self, answer: CallerResponse) {
+        // The answer may lead to a commit, so a cancellation must come before it.
+        self.pass_on_cancel();
+        self.send(ToChild::Response(answer));
     }
 }
 

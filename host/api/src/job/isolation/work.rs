@@ -57,9 +57,8 @@ impl Work {
                 json!(catalog::Installed { file: shown(it.file), hidden_by: it.hidden_by.map(shown), ..it })
             }
             Self::OnlyTable(connection) => {
-                json!(dtspump_connectors::only_table(
-                    &Package::default().database_location(&connection.into())?
-                )?)
+                let database = Package::default().database_location(&connection.into())?;
+                json!(dtspump_connectors::only_table(&database)?)
             }
         })
     }

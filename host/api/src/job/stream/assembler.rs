@@ -28,7 +28,7 @@ enum BatchColumn {
     PassedThrough(usize),
 }
 
-/// The last column, if the source has a range as its index.
+/// The last column of a batch, which has the labels of a source whose index is a range.
 struct IndexLabels {
     range: RangeIndex,
     schema_without: SchemaRef,
@@ -72,16 +72,14 @@ impl BatchAssembler {
 
         for &column in &source.index.columns {
             let level = source.schema.field(column).clone().with_nullable(true);
+            let same_name = SourceLink::SameName(column);
             match fields.iter().position(|field| field.name() == level.name()) {
                 None => {
                     fields.push(level);
                     origins.push(BatchColumn::PassedThrough(column));
                 }
                 // A transform of whole rows is given this column too, and would leave it NULL.
-                Some(at)
-                    if PandasIndex::is_unnamed(&level)
-                        && links.get(at) == Some(&SourceLink::SameName(column)) =>
-                {
+                Some(at) if PandasIndex::is_unnamed(&level) && links.get(at) == Some(&same_name) => {
                     (fields[at], origins[at]) = (level, BatchColumn::PassedThrough(column));
                 }
                 Some(_) => {}

@@ -19,7 +19,7 @@ pub struct CStream {
     next_row: u64,
 }
 
-/// Arrow's importer asserts much of what it needs, so a panic in it means a malformed struct.
+/// Runs Arrow's importer. That asserts much of what it needs, so a panic in it means a malformed struct.
 fn importing<T>(import: impl FnOnce() -> Result<T, StreamError>) -> Result<T, StreamError> {
     guard(import).unwrap_or_else(|| {
         take_panic();
@@ -38,7 +38,7 @@ struct ArrayHeader {
     dictionary: *mut FFI_ArrowArray,
 }
 
-/// The importer makes slices of whatever lengths it is told, so those must first be seen not to be negative.
+/// Checks that no length in an array is negative, since Arrow's importer makes slices of whatever it is told.
 /// This also mends an array of the type Null, which has no buffers, and to which Polars gives one.
 ///
 /// # Safety
@@ -71,23 +71,17 @@ unsafe fn check_lengths(raw: *mut FFI_ArrowArray, data_type: &DataType) -> Resul
                 }
             }
     };
-    let last = array.num_buffers().saturating_sub(1);
+    let (last, is_large) =
+        (array.num_buffers().saturating_sub(1), matches!(data_type, LargeUtf8 | LargeBinary));
     let children: Vec<&DataType> = match data_type {
-        Utf8 | Binary if end > 0 && is_negative(1, end, false) => return Err("an offset is negative".into()),
-        LargeUtf8 | LargeBinary if end > 0 && is_negative(1, end, true) => {
+        Utf8 | Binary | LargeUtf8 | LargeBinary if end > 0 && is_negative(1, end, is_large) => {
             return Err("an offset is negative".into());
         }
         Utf8View | BinaryView if last < 2 || (0..last - 2).any(|index| is_negative(last, index, true)) => {
             return Err("the lengths of its buffers are wrong".into());
         }
-        List(item)
-        | LargeList(item)
-        | ListView(item)
-        | LargeListView(item)
-        | FixedSizeList(item, _)
-        | Map(item, _) => {
-            vec![item.data_type()]
-        }
+        List(item) | LargeList(item) | ListView(item) | LargeListView(item) => vec![item.data_type()],
+        FixedSizeList(item, _) | Map(item, _) => vec![item.data_type()],
         Struct(members) => members.iter().map(|member| member.data_type()).collect(),
         Union(members, _) => members.iter().map(|(_, member)| member.data_type()).collect(),
         RunEndEncoded(ends, values) => vec![ends.data_type(), values.data_type()],
@@ -101,10 +95,7 @@ unsafe fn check_lengths(raw: *mut FFI_ArrowArray, data_type: &DataType) -> Resul
         if let Dictionary(_, values) = data_type {
             check_lengths(dictionary, values)?;
         }
-        children
-            .iter()
-            .enumerate()
-            .try_for_each(|(index, child)| check_lengths(*child_list.add(index), child))
+        (0..children.len()).try_for_each(|index| check_lengths(*child_list.add(index), children[index]))
     }
 }
 
@@ -113,16 +104,13 @@ fn schema_of(schema: &FFI_ArrowSchema) -> Result<Schema, StreamError> {
         if schema.format() != "+s" {
             return Err("it is one column, not a table".into());
         }
-        match schema.children().find_map(|column| Some((column, DataType::try_from(column).err()?))) {
-            Some((column, cause)) => {
+        for column in schema.children() {
+            DataType::try_from(column).map_err(|cause| {
                 let name = column.name().unwrap_or_default();
-                Err(format!(
-                    "column `{name}` has no standard Arrow type; cast it to one, or drop it ({cause})"
-                )
-                .into())
-            }
-            None => Ok(Schema::try_from(schema)?),
+                format!("column `{name}` has no standard Arrow type; cast it to one, or drop it ({cause})")
+            })?;
         }
+        Ok(Schema::try_from(schema)?)
     })
 }
 
@@ -178,11 +166,8 @@ impl CStream {
             return Err("whole rows are NULL".into());
         }
         let options = RecordBatchOptions::new().with_row_count(Some(data.len()));
-        Ok(RecordBatch::try_new_with_options(
-            schema.clone(),
-            StructArray::from(data).into_parts().1,
-            &options,
-        )?)
+        let (_, columns, _) = StructArray::from(data).into_parts();
+        Ok(RecordBatch::try_new_with_options(schema.clone(), columns, &options)?)
     }
 }
 

@@ -8,7 +8,7 @@ use dtspump_core::arrow::size_of_values;
 use dtspump_core::caller::ArrowPayload;
 use dtspump_file::guarded;
 
-pub(in crate::job) fn write_ipc(payload: ArrowPayload<'_>, out: &mut Vec<u8>) -> io::Result<()> {
+pub fn write_ipc(payload: ArrowPayload<'_>, out: &mut Vec<u8>) -> io::Result<()> {
     let written = match payload {
         ArrowPayload::Schema(schema) => StreamWriter::try_new(out, schema).and_then(|mut it| it.finish()),
         ArrowPayload::Rows(rows) => {
@@ -21,11 +21,7 @@ pub(in crate::job) fn write_ipc(payload: ArrowPayload<'_>, out: &mut Vec<u8>) ->
 }
 
 /// Fills in a payload from its bytes. An engine's arrays are validated, since a plugin may have corrupted them.
-pub(in crate::job) fn read_ipc(
-    payload: ArrowPayload<'_>,
-    bytes: Vec<u8>,
-    is_from_engine: bool,
-) -> io::Result<()> {
+pub fn read_ipc(payload: ArrowPayload<'_>, bytes: Vec<u8>, is_from_engine: bool) -> io::Result<()> {
     // SAFETY: the caller's arrays are as sound as they would be for an engine in its own process, which
     // fails just the rows that are not UTF-8.
     let mut decoder = unsafe { StreamDecoder::new().with_skip_validation(!is_from_engine) };

@@ -46,7 +46,7 @@ pub fn plain_type(data_type: &DataType) -> DataType {
     }
 }
 
-/// The same values in the plain layout. A value that does not fit is an error, never a NULL.
+/// The values of `array` in the plain layout. A value that does not fit is an error, never a NULL.
 ///
 /// A nested array is always copied, since a slice of one still has all the children.
 pub fn to_plain(array: &ArrayRef) -> Result<ArrayRef, ArrowError> {
@@ -144,7 +144,7 @@ fn too_large() -> ArrowError {
     ArrowError::CastError("it has more than 2 GiB of values".into())
 }
 
-/// The same bytes, which are not copied, under offsets of another width.
+/// The bytes of `array`, which are not copied, under offsets of another width.
 fn with_offsets<From: ByteArrayType, To: ByteArrayType<Native = From::Native>>(
     array: &GenericByteArray<From>,
 ) -> Result<ArrayRef, ArrowError> {
@@ -153,14 +153,10 @@ fn with_offsets<From: ByteArrayType, To: ByteArrayType<Native = From::Native>>(
     To::Offset::from_usize(end - start).ok_or_else(too_large)?;
     let offsets = offsets.iter().map(|offset| To::Offset::usize_as(offset.as_usize() - start)).collect();
     let bytes = array.values().slice_with_length(start, end - start);
+    // SAFETY: the offsets are in order as they were.
+    let offsets = unsafe { OffsetBuffer::new_unchecked(offsets) };
     // SAFETY: the offsets have moved with their bytes, so each value is what it was in `array`.
-    Ok(Arc::new(unsafe {
-        GenericByteArray::<To>::new_unchecked(
-            OffsetBuffer::new_unchecked(offsets),
-            bytes,
-            array.nulls().cloned(),
-        )
-    }))
+    Ok(Arc::new(unsafe { GenericByteArray::<To>::new_unchecked(offsets, bytes, array.nulls().cloned()) }))
 }
 
 /// Copies the values of views end to end. If `To` is text, `views` are those of a text array.

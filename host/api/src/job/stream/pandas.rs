@@ -95,9 +95,7 @@ pub fn schema_after(source: &Schema, fields: Vec<Field>) -> Schema {
     if let Some(Ok(mut pandas)) = metadata.get(PANDAS).map(|text| serde_json::from_str::<Value>(text))
         && let Some(Value::Array(columns)) = pandas.get_mut("columns")
     {
-        for column in
-            columns.iter_mut().filter(|column| column["field_name"].as_str().is_some_and(is_retyped))
-        {
+        for column in columns.iter_mut().filter(|it| it["field_name"].as_str().is_some_and(is_retyped)) {
             // These leave the choice to the Arrow type. The entry stays, since an index may refer to it.
             (column["pandas_type"], column["numpy_type"], column["metadata"]) =
                 ("object".into(), "object".into(), Value::Null);

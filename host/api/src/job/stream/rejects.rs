@@ -89,8 +89,6 @@ pub fn failed_row(row: u64, source: &SourceStream<'_>) -> Result<FailedRow, Stre
         arrays.fill([(&**field, &array)]).ok()?;
         Some(failed_value(field.name(), arrays.get(0, 0)))
     };
-    Ok(FailedRow {
-        values: source.plain.fields().iter().enumerate().filter_map(value).collect(),
-        record: None,
-    })
+    let values = source.plain.fields().iter().enumerate().filter_map(value).collect();
+    Ok(FailedRow { values, record: None })
 }

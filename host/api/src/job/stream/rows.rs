@@ -49,9 +49,7 @@ impl Iterator for Rows<'_> {
                 return Some(Ok(batch));
             } else if let Some(report) = self.running.report() {
                 self.is_over = true;
-                return report
-                    .failure()
-                    .map(|error| Err(ArrowError::ExternalError(error.to_string().into())));
+                return Some(Err(ArrowError::ExternalError(report.failure()?.to_string().into())));
             }
         }
         None

@@ -15,7 +15,7 @@ use super::validation::is_ascending;
 
 pub enum RowSelection {
     Slice(Range<usize>),
-    /// Runs that is_ascending, and the same rows as a filter of Arrow's.
+    /// Runs in ascending order, and the same rows as a filter of Arrow's.
     Runs(Vec<Range<usize>>, FilterPredicate),
     /// The index of each row, since some row is selected twice.
     Indexes(UInt32Array),
@@ -26,9 +26,9 @@ impl RowSelection {
         if let [only] = &runs[..] {
             return Self::Slice(only.clone());
         } else if !runs.is_sorted_by(|first, second| first.end <= second.start) {
-            return Self::Indexes(UInt32Array::from_iter_values(
-                runs.into_iter().flatten().map(|row| row as u32),
-            ));
+            return Self::Indexes(
+                runs.into_iter().flatten().map(|row| row as u32).collect::<Vec<_>>().into(),
+            );
         }
         let mut kept = BooleanBufferBuilder::new(runs.last().map_or(0, |last| last.end));
         for run in &runs {
@@ -48,22 +48,22 @@ impl RowSelection {
     }
 
     pub fn apply(&self, array: &ArrayRef) -> Result<ArrayRef, ArrowError> {
-        match (self, array.data_type()) {
-            (Self::Slice(rows), _) => Ok(array.slice(rows.start, rows.len())),
-            (Self::Runs(runs, kept), DataType::Utf8) => copy_runs(array.as_string::<i32>(), runs, kept),
-            (Self::Runs(runs, kept), DataType::LargeUtf8) => copy_runs(array.as_string::<i64>(), runs, kept),
-            (Self::Runs(runs, kept), DataType::Binary) => copy_runs(array.as_binary::<i32>(), runs, kept),
-            (Self::Runs(runs, kept), DataType::LargeBinary) => {
-                copy_runs(array.as_binary::<i64>(), runs, kept)
-            }
-            (Self::Runs(_, kept), _) => kept.filter(array),
-            (Self::Indexes(rows), _) => take(array, rows, None),
+        match self {
+            Self::Slice(rows) => Ok(array.slice(rows.start, rows.len())),
+            Self::Runs(runs, kept) => match array.data_type() {
+                DataType::Utf8 => copy_runs(array.as_string::<i32>(), runs, kept),
+                DataType::LargeUtf8 => copy_runs(array.as_string::<i64>(), runs, kept),
+                DataType::Binary => copy_runs(array.as_binary::<i32>(), runs, kept),
+                DataType::LargeBinary => copy_runs(array.as_binary::<i64>(), runs, kept),
+                _ => kept.filter(array),
+            },
+            Self::Indexes(rows) => take(array, rows, None),
         }
     }
 }
 
-/// Arrow's filter works out each offset alone. The offsets of a run all move by one amount, which vector code does
-/// several times faster.
+/// Copies runs of text or bytes. Arrow's filter works out each offset alone, but the offsets of a run all move by one
+/// amount, which vector code does several times faster.
 fn copy_runs<T: ByteArrayType>(
     array: &GenericByteArray<T>,
     runs: &[Range<usize>],
@@ -90,15 +90,10 @@ fn copy_runs<T: ByteArrayType>(
     }
     let nulls = array.nulls().map(|nulls| kept.filter(&BooleanArray::new(nulls.inner().clone(), None)));
     let nulls = nulls.transpose()?.map(|present| NullBuffer::new(present.as_boolean().values().clone()));
-    // SAFETY: the offsets were checked above, and each run of them has moved with its bytes. So each value is a
-    // whole one of `array`.
-    Ok(Arc::new(unsafe {
-        GenericByteArray::<T>::new_unchecked(
-            OffsetBuffer::new_unchecked(new_offsets.into()),
-            new_bytes.into(),
-            nulls,
-        )
-    }))
+    // SAFETY: the offsets were checked above to be in order.
+    let new_offsets = unsafe { OffsetBuffer::new_unchecked(new_offsets.into()) };
+    // SAFETY: each run of offsets has moved with its bytes, so each value is a whole one of `array`.
+    Ok(Arc::new(unsafe { GenericByteArray::<T>::new_unchecked(new_offsets, new_bytes.into(), nulls) }))
 }
 
 #[cfg(test)]

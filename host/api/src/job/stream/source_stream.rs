@@ -14,7 +14,7 @@ use super::pandas::PandasIndex;
 use super::validation::LazyValidation;
 use super::{Source, StreamError};
 
-/// Each piece wakes the calling thread twice, so it is larger than a chunk of a file.
+/// The size of a piece. Each wakes the calling thread twice, so it is larger than a chunk of a file.
 const PIECE_BYTES: usize = 2 * CHUNK_BYTES;
 const MOST_ROWS: usize = 16 << 10;
 
@@ -37,12 +37,10 @@ impl<'a> SourceStream<'a> {
     pub fn new(source: Box<dyn Source + 'a>) -> Self {
         let schema = source.schema();
         let rest = RecordBatch::new_empty(schema.clone());
+        let index = source.table_length().and_then(|length| PandasIndex::of(&schema, length));
         Self {
             plain: Arc::new(Schema::new(Vec::from_iter(schema.fields().iter().map(|it| plain_field(it))))),
-            index: source
-                .table_length()
-                .and_then(|length| PandasIndex::of(&schema, length))
-                .unwrap_or_default(),
+            index: index.unwrap_or_default(),
             validation: Rc::new(LazyValidation::new(rest.clone(), 1, true)),
             rest,
             source,
@@ -85,12 +83,9 @@ impl<'a> SourceStream<'a> {
 
     fn check(&self, batch: &RecordBatch) -> Result<(), String> {
         let (fields, row) = (self.schema.fields(), self.next_row);
-        if batch.num_columns() != fields.len() {
-            let count = batch.num_columns();
-            return Err(format!(
-                "the batch at row {row} has {count} columns, and the schema {}",
-                fields.len()
-            ));
+        let (count, expected) = (batch.num_columns(), fields.len());
+        if count != expected {
+            return Err(format!("the batch at row {row} has {count} columns, and the schema {expected}"));
         }
         for ((field, given), array) in fields.iter().zip(batch.schema_ref().fields()).zip(batch.columns()) {
             let (name, declared, found) = (field.name(), field.data_type(), array.data_type());
@@ -121,11 +116,7 @@ impl<'a> SourceStream<'a> {
 
     /// Drops the pieces that end before `row`.
     pub fn release_before(&mut self, row: u64) {
-        while self
-            .in_flight
-            .pop_front_if(|(first, piece, _)| *first + piece.num_rows() as u64 <= row)
-            .is_some()
-        {}
+        self.in_flight.retain(|(first, piece, _)| first + piece.num_rows() as u64 > row);
     }
 
     /// The piece that has source row `row`, and the number of its first row. Its `columns` are validated.

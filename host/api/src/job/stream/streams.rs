@@ -140,14 +140,9 @@ impl<'a> Streams<'a> {
         let Some((built, sources)) = self.task.undelivered.take() else { return };
         // A destination may stop the run by cancelling it and giving an error.
         if let Err(cause) = self.task.write(&built, &sources) {
-            let (stream, message) =
-                (self.task.destination_name.clone().unwrap_or_default(), cause.to_string());
-            let is_cancelled = cancel.load(Ordering::SeqCst);
-            self.failure.get_or_insert(if is_cancelled {
-                Error::Cancelled
-            } else {
-                Error::Stream { stream, message }
-            });
+            let stream = self.task.destination_name.clone().unwrap_or_default();
+            let error = Error::Stream { stream, message: cause.to_string() };
+            self.failure.get_or_insert(if cancel.load(Ordering::SeqCst) { Error::Cancelled } else { error });
         }
     }
 
@@ -175,12 +170,8 @@ impl<'a> Streams<'a> {
                 return Ok(StreamReply::Schema(source.plain.clone()));
             }
             StreamRequest::Read(columns) => {
-                return task
-                    .source
-                    .as_mut()
-                    .ok_or(NOT_OPEN)?
-                    .read(&columns)
-                    .map(|rows| rows.map_or(StreamReply::End, StreamReply::Rows));
+                let rows = task.source.as_mut().ok_or(NOT_OPEN)?.read(&columns)?;
+                return Ok(rows.map_or(StreamReply::End, StreamReply::Rows));
             }
             StreamRequest::OpenDestination(name) => {
                 // Type inference looks at the destination before the task itself does.
@@ -192,9 +183,9 @@ impl<'a> Streams<'a> {
                 }
                 return Ok(StreamReply::Ready { may_refuse: task.may_refuse() });
             }
-            StreamRequest::Prepare(plain, kin) => {
+            StreamRequest::Prepare(plain, links) => {
                 let schema =
-                    &task.assembler.insert(BatchAssembler::new(&plain, kin, task.source.as_ref())?).schema;
+                    &task.assembler.insert(BatchAssembler::new(&plain, links, task.source.as_ref())?).schema;
                 match &mut task.sink {
                     Some(destination) => destination.prepare(schema)?,
                     None => self.pulled_schema = Some(schema.clone()),

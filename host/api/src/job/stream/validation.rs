@@ -54,7 +54,7 @@ fn check_order<O: OffsetSizeTrait>(data: &ArrayData) -> Result<(), ArrowError> {
         .ok_or_else(|| ArrowError::InvalidArgumentError("its offsets are out of order".into()))
 }
 
-/// With no early exit, this loop is vector code, and much quicker than Arrow's check.
+/// Whether `offsets` are in order. With no early exit, this loop is vector code, and much quicker than Arrow's check.
 pub fn is_ascending<O: OffsetSizeTrait>(offsets: &[O]) -> bool {
     offsets.array_windows().fold(true, |so_far, [first, second]| so_far & (first <= second))
 }
