@@ -99,11 +99,9 @@ impl RunRequest {
             let tasks = selected.iter().filter_map(|&index| package.resolve(index, &variables).ok());
             for task in tasks.filter(|task| is_standard_output(&task.destination)) {
                 if common.json {
-                    let error =
-                        task.destination.error("--json needs standard output, and the rows go there too");
-                    return Err(package
-                        .locate(error.help("write the rows to a file, or leave out --json"))
-                        .into());
+                    let message = "--json needs standard output, and the rows go there too";
+                    let help = "write the rows to a file, or leave out --json";
+                    return Err(package.locate(task.destination.error(message).help(help)).into());
                 }
                 summary.streamed.push(task.name);
             }

@@ -133,7 +133,7 @@ fn explain(text: String) -> OpenError {
     }
 }
 
-/// Reads the ELF header first. The system's loader calls a library for another processor "no such file",
+/// Checks a library's ELF header. The system's loader calls a library for another processor "no such file",
 /// and crashes on one that was cut short.
 fn inspect(path: &Path) -> Result<(), OpenError> {
     const SHARED_OBJECT: u16 = 3;

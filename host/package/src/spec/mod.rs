@@ -63,7 +63,7 @@ pub struct Task {
     /// Where the rows come from.
     #[serde(default)]
     pub source: Located<SourceSpec>,
-    /// Where they go.
+    /// Where the rows go.
     #[serde(default)]
     pub destination: Located<DestinationSpec>,
     /// The transforms, in the order in which they run.
@@ -107,13 +107,13 @@ pub struct Task {
 #[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Queries {
-    /// For the status InsertQuery.
+    /// The statement for the status InsertQuery.
     pub insert: Option<Located<QuerySpec>>,
-    /// For UpdateQuery.
+    /// The statement for the status UpdateQuery.
     pub update: Option<Located<QuerySpec>>,
-    /// For DeleteQuery.
+    /// The statement for the status DeleteQuery.
     pub delete: Option<Located<QuerySpec>>,
-    /// For UserQuery.
+    /// The statement for the status UserQuery.
     pub user: Option<Located<QuerySpec>>,
 }
 
@@ -147,7 +147,7 @@ impl Queries {
 #[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table such as { connection = \"shop\", sql = \"SELECT ...\" }")]
 pub struct LookupSpec {
-    /// The name of its connection.
+    /// The name of the connection that the lookup runs on.
     pub connection: Located<String>,
     /// One statement, with a `?` for each value.
     pub sql: Located<String>,
@@ -172,7 +172,7 @@ pub struct SourceSpec {
     pub select: Option<Names>,
     /// Lines to pass over at the start of a text file.
     pub skip: Option<Located<u64>>,
-    /// Lines to pass over at its end.
+    /// Lines to pass over at the end of a text file.
     pub skip_footer: Option<Located<u64>>,
     /// Whether a line of only delimiters is a row of NULLs. By default it is, if the destination is delimited too.
     pub keep_empty_rows: Option<Located<bool>>,
@@ -202,7 +202,7 @@ pub struct EndSpec {
     pub format: Option<Located<FileFormat>>,
     /// The name of a connection, in place of `file`.
     pub connection: Option<Located<String>>,
-    /// A table of that connection, as SQL would write it.
+    /// A table of the `connection`, as SQL would write it.
     pub table: Option<Located<String>>,
     /// The name of a stream that an embedding program gives, in place of `file`.
     pub stream: Option<Located<String>>,
@@ -258,11 +258,11 @@ pub struct TransformSpec {
     pub class: Option<Located<String>>,
     /// The name in messages, and the one that `Initialize` gets.
     pub name: Option<Located<String>>,
-    /// The columns that it reads and writes.
+    /// The columns that the transform reads and writes.
     pub columns: Option<Names>,
-    /// The columns that it reads, in place of `columns`.
+    /// The columns that the transform reads, in place of `columns`.
     pub source: Option<Names>,
-    /// The columns that it writes, in place of `columns`.
+    /// The columns that the transform writes, in place of `columns`.
     pub destination: Option<Names>,
     /// The plugin's own settings, which `Initialize` gets.
     #[serde(default, deserialize_with = "variables::read_parameters")]
@@ -273,20 +273,20 @@ pub struct TransformSpec {
     #[serde(default, rename = "$parameter_keys", skip_serializing)]
     #[schemars(skip)]
     pub parameter_keys: Vec<Located<String>>,
-    /// The conversions that it may make, in place of the default ones.
+    /// The conversions that the transform may make, in place of the default ones.
     #[serde(default, deserialize_with = "values::read_flags", serialize_with = "values::write_names")]
     #[schemars(with = "values::NamesOf<TransformFlags>")]
     pub flags: Option<Located<TransformFlags>>,
-    /// The phases in which it is called. The default is all that it supports.
+    /// The phases in which the transform is called. The default is all that it supports.
     #[serde(default, deserialize_with = "values::read_phases", serialize_with = "values::write_names")]
     #[schemars(with = "values::NamesOf<Phases>")]
     pub phases: Option<Located<Phases>>,
     /// Whether several instances may run side by side. It overrides the class's flag.
     pub parallel: Option<Located<bool>>,
-    /// Whether a resumed task may start it afresh, since later rows need nothing that it keeps.
+    /// Whether a resumed task may start the transform afresh, since later rows need nothing that it keeps.
     #[serde(default)]
     pub stateless: bool,
-    /// How it sees text columns.
+    /// How the transform sees text columns.
     #[serde(default)]
     pub text: TextBinding,
 }

@@ -15,10 +15,10 @@ use crate::located::Located;
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum TaskKind {
-    /// It moves rows from a source, through transforms, to a destination.
+    /// The task moves rows from a source, through transforms, to a destination.
     #[default]
     Pump,
-    /// It runs SQL statements on a connection.
+    /// The task runs SQL statements on a connection.
     Sql,
 }
 

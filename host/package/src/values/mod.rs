@@ -64,9 +64,9 @@ fn choose<T: Copy>(what: &str, name: &str, choices: &[(impl AsRef<str>, T)]) -> 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, JsonSchema)]
 #[schemars(rename_all = "lowercase")]
 pub enum Mode {
-    /// They stay. A missing table is created.
+    /// The old rows stay. A missing table is created.
     Append,
-    /// They go, and the table keeps its definition.
+    /// The old rows go, and the table keeps its definition.
     Truncate,
     /// The table or file is made anew.
     Replace,
@@ -87,10 +87,10 @@ impl FromStr for Mode {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, JsonSchema)]
 #[schemars(rename_all = "lowercase")]
 pub enum TextBinding {
-    /// As `DBTYPE_STR`.
+    /// Text is bound as `DBTYPE_STR`.
     #[default]
     Utf8,
-    /// As `DBTYPE_WSTR`.
+    /// Text is bound as `DBTYPE_WSTR`.
     Utf16,
 }
 
