@@ -140,7 +140,9 @@ impl Worker {
     /// handlers, and it is an error if they fail.
     fn await_exit(&mut self) -> Result<(), Error> {
         let Isolation { is_attached, time_limit, .. } = self.isolation;
-        let may_linger = || is_attached && time_limit.is_none() && !self.cancel.load(Ordering::Relaxed);
+        let is_stopped =
+            || self.cancel.load(Ordering::Relaxed) || self.isolation.kill.load(Ordering::Relaxed);
+        let may_linger = || is_attached && time_limit.is_none() && !is_stopped();
         let exit = self.process.wait(|waited| waited >= GRACE_PERIOD && !may_linger());
         self.has_ended = true;
         if !is_attached || matches!(exit, ProcessExit::Code(0) | ProcessExit::Unknown) {
