@@ -15,7 +15,7 @@ use dtspump_package::{Format, Located, Location};
 use dtspump_text::{delimited, fixed, json_lines};
 pub use source_files::SourceFiles;
 
-/// A new database is one line here.
+/// The database connectors of this build. A new database is one line here.
 const DATABASES: Databases = Databases(&[
     #[cfg(feature = "odbc")]
     dtspump_odbc::CONNECTOR,
@@ -43,15 +43,12 @@ impl Connectors for BuiltIn {
     }
 
     fn open_destination(&self, context: &Context<'_>) -> Result<(Shape, Box<dyn Destination>), Error> {
-        match &*context.task.destination {
+        let place = &context.task.destination;
+        match &place.value {
             Location::File(path, format) => open_file_destination(Some(path), *format, context),
             Location::Standard(format) => open_file_destination(None, *format, context),
             Location::Stream(name) => {
-                with_feature!(
-                    "arrow",
-                    context.task.destination,
-                    dtspump_stream::open_destination(name, context)
-                )
+                with_feature!("arrow", place, dtspump_stream::open_destination(name, context))
             }
             _ => dtspump_database::open_destination(DATABASES, context),
         }
@@ -71,39 +68,28 @@ impl Connectors for BuiltIn {
     }
 }
 
-/// `None` is standard output.
+/// Opens the file at `path`, or standard output if there is none.
 fn open_file_destination(
     path: Option<&Path>,
     format: Format,
     context: &Context<'_>,
 ) -> Result<(Shape, Box<dyn Destination>), Error> {
+    let place = &context.task.destination;
     match format {
         Format::Csv | Format::Tsv => delimited::open_destination(path, format, context),
         Format::Fixed => fixed::open_destination(path, context),
         Format::JsonLines => json_lines::open_destination(path, context),
-        Format::Parquet => {
-            with_feature!(
-                "parquet",
-                context.task.destination,
-                dtspump_parquet::open_destination(path, context)
-            )
-        }
+        Format::Parquet => with_feature!("parquet", place, dtspump_parquet::open_destination(path, context)),
         Format::Xlsx | Format::Xls => {
-            with_feature!(
-                "excel",
-                context.task.destination,
-                dtspump_excel::open_destination(path, format, context)
-            )
+            with_feature!("excel", place, dtspump_excel::open_destination(path, format, context))
         }
     }
 }
 
 /// The name of the table that a source reads from this database if it has neither `table` nor `query`.
 pub fn only_table(database: &Located<Location>) -> Result<String, Error> {
-    dtspump_database::only_table(
-        &mut *CONNECTORS.connect(database, IfMissing::Fail, &Arc::default())?,
-        database,
-    )
+    let mut session = CONNECTORS.connect(database, IfMissing::Fail, &Arc::default())?;
+    dtspump_database::only_table(&mut *session, database)
 }
 
 /// Undoes the transaction that a dead process left open in a database file.

@@ -7,7 +7,8 @@ use std::sync::atomic::AtomicBool;
 use dtspump_core::database::{Capabilities, IfMissing};
 use dtspump_core::error::Error;
 use dtspump_core::feature::LeftOut;
-use dtspump_package::{ConnectionString, DatabaseAddress, DatabaseLocation, Located, Location};
+use dtspump_package::DatabaseAddress::{File, Server};
+use dtspump_package::{ConnectionString, DatabaseLocation, Located, Location};
 
 use crate::session::{DatabaseSession, ServerIdentity};
 
@@ -42,7 +43,7 @@ pub type Opened = Result<Box<dyn DatabaseSession>, Error>;
 pub struct Databases(pub &'static [DatabaseConnector]);
 
 impl Databases {
-    /// Gives `None` for a location that is no database, or whose connector the build leaves out.
+    /// The connector for a location, unless that is no database or the build leaves its connector out.
     pub fn connector_of(self, location: &Location) -> Option<&'static DatabaseConnector> {
         let name = DatabaseLocation::of(location)?.connector;
         self.0.iter().find(|connector| connector.name == name)
@@ -56,12 +57,8 @@ impl Databases {
     ) -> Opened {
         let database = DatabaseLocation::of(place).ok_or_else(|| place.error("this is not a database"))?;
         match (self.connector_of(place).map(|connector| &connector.access), database.address) {
-            (Some(Access::File { open, .. }), DatabaseAddress::File(path)) => {
-                open(&place.with(path), if_missing, cancel)
-            }
-            (Some(Access::Server { open, .. }), DatabaseAddress::Server(text)) => {
-                open(&place.with(text), cancel)
-            }
+            (Some(Access::File { open, .. }), File(path)) => open(&place.with(path), if_missing, cancel),
+            (Some(Access::Server { open, .. }), Server(text)) => open(&place.with(text), cancel),
             _ => Err(place.error(LeftOut(database.connector).to_string()).into()),
         }
     }

@@ -7,8 +7,7 @@ use dtspump_core::database::{IfMissing, Session, SharedSession, SqlError, SqlRes
 use dtspump_core::error::{Error, RowError};
 use dtspump_core::report::QueryCounts;
 use dtspump_core::rows::{ColumnMapping, ColumnOrigin, Encoded, NameIndex, Syntax};
-use dtspump_package::{self, Format, Location, Mode, PackageError, Queries, Span};
-use dtspump_runtime::convert::Spelling;
+use dtspump_package::{Format, Mode, Names, PackageError, Queries, Span};
 use dtspump_runtime::keys::{KEY, TO_TABLE};
 
 use crate::connector::Databases;
@@ -16,7 +15,7 @@ use crate::load::Load;
 use crate::overlap::source_reads;
 use crate::session::DatabaseSession;
 use crate::sparse::{SparseEncoder, SparseRows};
-use crate::statements::{ChosenQuery, RowStatement, StatementEncoder, statement_row};
+use crate::statements::{ChosenQuery, RowStatement, StatementBatch, StatementEncoder};
 use crate::values::CellEncoder;
 
 pub fn open_destination(
@@ -35,10 +34,9 @@ pub fn open_destination(
     if let Some(found) = emptied
         && let Some(other) = session.find_referrer(found)?
     {
-        return Err(written
-            .error(format!("table {} cannot be emptied: rows of table {other} refer to it", found.name))
-            .help(format!("empty {other} first, or use mode \"append\""))
-            .into());
+        let message = format!("table {} cannot be emptied: rows of table {other} refer to it", found.name);
+        let help = format!("empty {other} first, or use mode \"append\"");
+        return Err(written.error(message).help(help).into());
     }
     // In one transaction that stops at any bad row, no source needs more care than another.
     let may_lose_rows = context.task.spec.batch_size > 0 || context.task.spec.max_errors.limit() > 0;
@@ -48,51 +46,44 @@ pub fn open_destination(
 
     let columns = |are_computed| {
         let all = kept.iter().flat_map(|table| &table.columns);
-        all.filter(move |column| column.is_computed == are_computed).map(|column| column.end.clone())
+        all.filter(move |column| column.is_computed == are_computed).map(|column| column.schema.clone())
     };
     let mut shape = Shape {
         name: format!("table {shown} in {}", session.name()),
         existing: kept.is_some().then(|| columns(false).collect()),
-        computed: columns(true).map(|end| end.column.name).collect(),
-        unused: Vec::new(),
+        computed: columns(true).map(|schema| schema.column.name).collect(),
         is_typed: true,
-        spelling: Spelling::default(),
+        ..Shape::default()
     };
     let queries = match &context.task.spec.queries {
         none if none.is_empty() => Vec::new(),
         _ if kept.is_none() => {
-            let error =
-                written.error(format!("there is no {}, which must give `queries` their columns", shape.name));
-            return Err(error.suggest(name.last(), session.table_names()?).into());
+            let message = format!("there is no {}, which must give `queries` their columns", shape.name);
+            return Err(written.error(message).suggest(name.last(), session.table_names()?).into());
         }
         queries => bind_queries(queries, &mut *session, &mut shape)?,
     };
     let source_spelling = spelling_of(&context.task.spec.source.end.text);
     let typed = spec.end.types.keys().map(|name| name.to_string()).collect();
     let load = Load { table, kept, mode, key: Vec::new(), mappings: Vec::new(), typed, source_spelling };
-    let is_json = matches!(
-        *context.task.source,
-        Location::File(_, Format::JsonLines) | Location::Standard(Format::JsonLines)
-    );
-    let place = context.task.spec.destination.span.clone();
     let destination = TableDestination {
         session: SharedSession::owning(OwnSession(session)),
-        place,
+        place: context.task.spec.destination.span.clone(),
         load,
         key: spec.key.clone(),
         queries,
         statements: Vec::new(),
-        is_sparse: is_json && mode == Mode::Upsert,
+        is_sparse: mode == Mode::Upsert && context.task.source.format() == Some(Format::JsonLines),
         empties_source,
         needs_savepoints: true,
-        tally: StatementCounts::default(),
-        tally_at_mark: StatementCounts::default(),
-        tally_committed: StatementCounts::default(),
+        counts: StatementCounts::default(),
+        counts_at_mark: StatementCounts::default(),
+        committed_counts: StatementCounts::default(),
     };
     Ok((shape, Box::new(destination)))
 }
 
-/// Checks the queries, and makes `shape` that of a binding table.
+/// Checks the queries, and makes `shape` describe their binding table.
 fn bind_queries(
     queries: &Queries,
     session: &mut dyn Session,
@@ -100,8 +91,8 @@ fn bind_queries(
 ) -> Result<Vec<ChosenQuery>, Error> {
     let columns = shape.existing.get_or_insert_default();
     // A query may take only some of the columns, so NULL is for the database to refuse.
-    columns.iter_mut().for_each(|end| end.column.nullable = true);
-    let names = NameIndex::new(columns.iter().map(|end| end.name()));
+    columns.iter_mut().for_each(|schema| schema.column.nullable = true);
+    let names = NameIndex::new(columns.iter().map(|schema| schema.name()));
     let queries = ChosenQuery::all(queries, session, &names, &shape.name)?;
     let is_unused = |name: &&String| !queries.iter().any(|query| query.parameters.contains(name));
     shape.unused = names.as_slice().iter().filter(is_unused).cloned().collect();
@@ -111,7 +102,7 @@ fn bind_queries(
 /// The counts of each statement.
 type StatementCounts = [QueryCounts; Queries::NAMES.len()];
 
-/// The destination's session, of which its guests see only the connection and the catalog.
+/// The destination's session, of which the engine sees only the connection and the catalog.
 struct OwnSession(Box<dyn DatabaseSession>);
 
 impl Deref for OwnSession {
@@ -132,7 +123,7 @@ struct TableDestination {
     session: SharedSession<OwnSession>,
     place: Option<Span>,
     load: Load,
-    key: Option<dtspump_package::Names>,
+    key: Option<Names>,
     /// The queries of a data driven task. Any other task has none.
     queries: Vec<ChosenQuery>,
     /// The statements that write a row each. There are none if the rows go in bulk.
@@ -141,9 +132,9 @@ struct TableDestination {
     is_sparse: bool,
     empties_source: bool,
     needs_savepoints: bool,
-    tally: StatementCounts,
-    tally_at_mark: StatementCounts,
-    tally_committed: StatementCounts,
+    counts: StatementCounts,
+    counts_at_mark: StatementCounts,
+    committed_counts: StatementCounts,
 }
 
 impl TableDestination {
@@ -175,37 +166,30 @@ impl TableDestination {
             }
         }
         self.needs_savepoints = !session.undoes_each_alone(&self.statements);
-        if self.is_sparse {
-            return Ok(Box::new(CellEncoder::new(
-                SparseEncoder::new(session.value_encoder(load)?, load),
-                load,
-            )));
-        } else if let Some(encoder) = bulk_encoder {
+        if let Some(encoder) = bulk_encoder.filter(|_| !self.is_sparse) {
             return Ok(encoder);
         }
-        Ok(Box::new(StatementEncoder::new(
-            session.value_encoder(load)?,
-            &self.statements,
-            &self.queries,
-            load,
-        )))
+        let values = session.value_encoder(load)?;
+        Ok(match self.is_sparse {
+            true => Box::new(CellEncoder::new(SparseEncoder::new(values, load), load)),
+            false => Box::new(StatementEncoder::new(values, &self.statements, &self.queries, load)),
+        })
     }
 
     /// Writes rows so that a refusal leaves none of them, or just those before the one at fault.
     fn write_run(
         &self,
-        session: &mut dyn DatabaseSession,
-        encoded: &Encoded,
-        rows: Range<usize>,
-        tally: &mut StatementCounts,
+        batch: &StatementBatch<'_>,
+        counts: &mut StatementCounts,
     ) -> Result<WriteOutcome, Error> {
         const SAVEPOINT: &str = "dtspump_run";
+        let (session, StatementBatch { encoded, rows, .. }) = (&mut *self.session.lock().0, batch);
         // The rows of one source row are written together or not at all.
         let is_guarded = self.needs_savepoints || !encoded.sources[rows.clone()].is_sorted_by(|a, b| a < b);
         if is_guarded {
             session.savepoint(SAVEPOINT)?;
         }
-        let refusal = match self.write_rows(session, encoded, rows.clone(), tally) {
+        let refusal = match self.write_rows(session, batch, counts) {
             Ok(()) if is_guarded => return session.release(SAVEPOINT, true).map(|()| WriteOutcome::All),
             Ok(()) => return Ok(WriteOutcome::All),
             Err(SqlError::Refused(refusal)) => refusal,
@@ -227,14 +211,14 @@ impl TableDestination {
         })
     }
 
-    /// Adds the statements that ran to `tally`.
+    /// Writes rows in bulk or by statement, and adds the statements that ran to `counts`.
     fn write_rows(
         &self,
         session: &mut dyn DatabaseSession,
-        encoded: &Encoded,
-        rows: Range<usize>,
-        tally: &mut StatementCounts,
+        batch: &StatementBatch<'_>,
+        counts: &mut StatementCounts,
     ) -> SqlResult<()> {
+        let (encoded, rows) = (batch.encoded, batch.rows.clone());
         let sparse = SparseRows { load: &self.load, cells: &encoded.cells };
         match (self.is_sparse, self.statements.is_empty()) {
             (true, true) => return sparse.insert(session, rows),
@@ -243,13 +227,13 @@ impl TableDestination {
             (false, false) => {}
         }
         let mut affected = [0; Queries::NAMES.len()];
-        let outcome = session.run_statements(&self.statements, encoded, rows.clone(), &mut affected);
+        let outcome = session.run_statements(batch, &mut affected);
         let end = match &outcome {
             Err(SqlError::Refused(refusal)) => refusal.row.unwrap_or(rows.start),
             _ => rows.end,
         };
-        (rows.start..end).for_each(|row| tally[statement_row(encoded, row).0].runs += 1);
-        tally.iter_mut().zip(affected).for_each(|(counts, rows)| counts.rows_affected += rows);
+        (rows.start..end).for_each(|row| counts[batch.row(row).0].runs += 1);
+        counts.iter_mut().zip(affected).for_each(|(query, rows)| query.rows_affected += rows);
         outcome
     }
 }
@@ -257,9 +241,8 @@ impl TableDestination {
 fn create_statement(session: &dyn Session, load: &Load) -> String {
     let define = |ColumnMapping { target, .. }: &ColumnMapping| {
         let not_null = if target.column.nullable { "" } else { "NOT NULL" };
-        format!("{} {} {not_null}", session.quote(target.name()), session.declare(target))
-            .trim_end()
-            .to_owned()
+        let definition = format!("{} {} {not_null}", session.quote(target.name()), session.declare(target));
+        definition.trim_end().to_owned()
     };
     let key: Vec<_> = load.key.iter().map(|name| session.quote(name)).collect();
     let key = (!key.is_empty()).then(|| format!("PRIMARY KEY ({})", key.join(", ")));
@@ -268,11 +251,7 @@ fn create_statement(session: &dyn Session, load: &Load) -> String {
 }
 
 impl Destination for TableDestination {
-    fn prepare(
-        &mut self,
-        mappings: &[ColumnMapping],
-        _source: Option<&Syntax>,
-    ) -> Result<Box<dyn Encoder>, Error> {
+    fn prepare(&mut self, mappings: &[ColumnMapping], _: Option<&Syntax>) -> Result<Box<dyn Encoder>, Error> {
         self.load.mappings = mappings.to_vec();
         self.plan_writing().map_err(|error| match error {
             Error::Package(error) => error.at(self.place.clone()).into(),
@@ -306,45 +285,45 @@ impl Destination for TableDestination {
     }
 
     fn remove_refused(&self, encoded: &mut Encoded, count: usize) -> Result<Vec<(u32, RowError)>, Error> {
-        let refusals = self.session.lock().0.remove_refused(encoded, count)?;
-        Ok(refusals.into_iter().map(|(row, refusal)| (row, refusal.into())).collect())
+        self.session.lock().0.remove_refused(encoded, count)
     }
 
     fn write(&mut self, encoded: &Encoded, rows: Range<usize>) -> Result<WriteOutcome, Error> {
-        let mut tally = self.tally;
-        let written = self.write_run(&mut *self.session.lock().0, encoded, rows, &mut tally)?;
+        let batch = StatementBatch { statements: &self.statements, encoded, rows };
+        let mut counts = self.counts;
+        let written = self.write_run(&batch, &mut counts)?;
         if !matches!(written, WriteOutcome::Refused(..)) {
-            self.tally = tally;
+            self.counts = counts;
         }
         Ok(written)
     }
 
     fn mark(&mut self) -> Result<(), Error> {
-        self.tally_at_mark = self.tally;
+        self.counts_at_mark = self.counts;
         self.session.lock().savepoint("dtspump_mark")
     }
 
     fn release_mark(&mut self, keep_rows: bool) -> Result<(), Error> {
         if !keep_rows {
-            self.tally = self.tally_at_mark;
+            self.counts = self.counts_at_mark;
         }
         self.session.lock().release("dtspump_mark", keep_rows)
     }
 
     fn commit_batch(&mut self) -> Result<(), Error> {
         self.session.lock().0.commit_and_begin()?;
-        self.tally_committed = self.tally;
+        self.committed_counts = self.counts;
         Ok(())
     }
 
     fn finish(&mut self) -> Result<(), Error> {
         self.session.lock().commit()?;
-        self.tally_committed = self.tally;
+        self.committed_counts = self.counts;
         Ok(())
     }
 
     fn query_counts(&self) -> Vec<(&'static str, QueryCounts)> {
-        self.queries.iter().map(|query| Queries::NAMES[query.kind]).zip(self.tally_committed).collect()
+        self.queries.iter().map(|query| Queries::NAMES[query.kind]).zip(self.committed_counts).collect()
     }
 
     fn abandon(&mut self) {

@@ -51,10 +51,8 @@ impl Load {
             }
             _ => format!("add one: CREATE UNIQUE INDEX name ON {} ({})", self.table, key.join(", ")),
         };
-        PackageError::new(format!(
-            "an upsert needs a primary key or a unique index on just the columns of its {KEY}"
-        ))
-        .help(help)
+        let index = format!("a primary key or a unique index on just the columns of its {KEY}");
+        PackageError::new(format!("an upsert needs {index}")).help(help)
     }
 
     /// Whether the kept table has columns that get no values, and that an upsert must leave as they are.
@@ -71,9 +69,8 @@ impl Load {
     /// The columns that get values, each with what the kept table says of it.
     pub fn written(&self) -> impl Iterator<Item = (&ColumnMapping, Option<&TableColumn>)> {
         let written = self.mappings.iter().filter(|mapping| mapping.origin != ColumnOrigin::Nothing);
-        written.map(|mapping| {
-            (mapping, self.kept.as_ref().and_then(|table| table.column(mapping.target.name())))
-        })
+        let kept = |name| self.kept.as_ref()?.column(name);
+        written.map(move |mapping| (mapping, kept(mapping.target.name())))
     }
 
     pub fn written_names(&self) -> impl Iterator<Item = &str> {

@@ -18,11 +18,11 @@ pub(crate) fn source_reads(
     table: &str,
 ) -> Result<bool, Error> {
     let task = context.task;
-    let may_be_same =
-        match [&task.source, &task.destination].map(|end| Some(DatabaseLocation::of(end)?.address)) {
-            [Some(File(source)), Some(File(destination))] => is_same_file(source, destination),
-            ends => matches!(ends, [Some(Server(_)), Some(Server(_))]),
-        };
+    let addresses = [&task.source, &task.destination].map(|end| Some(DatabaseLocation::of(end)?.address));
+    let may_be_same = match addresses {
+        [Some(File(source)), Some(File(destination))] => is_same_file(source, destination),
+        addresses => matches!(addresses, [Some(Server(_)), Some(Server(_))]),
+    };
     if !may_be_same {
         return Ok(false);
     }
@@ -36,7 +36,7 @@ pub(crate) fn source_reads(
     Ok(written.iter().any(|one| read.iter().any(|other| may_be_one(one, other))))
 }
 
-/// A table's schema may follow it, after a NUL. Where only one name has that, the other may be in any schema.
+/// Whether two names may mean one table. A name that has no schema, after a NUL, may be in any.
 fn may_be_one(one: &str, other: &str) -> bool {
     one.split('\0').zip(other.split('\0')).all(|(one, other)| one == other)
 }

@@ -47,3 +47,8 @@ pub fn ask<const N: usize>(
     let rows = server.query(sql, &Vec::from_iter(parameters.iter().copied().map(Value::Text)))?;
     Ok(rows.into_iter().filter_map(|row| row.try_into().ok()).collect())
 }
+
+/// Whether a query, which has text for each parameter, gives any row.
+pub fn finds_row(server: &mut dyn SqlRunner, sql: &str, parameters: &[&str]) -> Result<bool, Error> {
+    Ok(!server.query(sql, &Vec::from_iter(parameters.iter().copied().map(Value::Text)))?.is_empty())
+}

@@ -1,13 +1,13 @@
-//! What a session must be able to do, beyond its connection and its catalog, to serve as a task's end.
+//! What a session must be able to do, beyond its connection and its catalog, to serve as a source or a destination.
 
 use std::ops::Range;
 
-use dtspump_core::database::{Parameters, Session, SqlRefusal, SqlResult};
-use dtspump_core::error::Error;
+use dtspump_core::database::{Parameters, Session, SqlResult};
+use dtspump_core::error::{Error, RowError};
 use dtspump_core::rows::{ColumnSchema, Encoded, Encoder};
 
 use crate::load::Load;
-use crate::statements::RowStatement;
+use crate::statements::{RowStatement, StatementBatch};
 use crate::values::ValueEncoder;
 
 /// All that a connector implements for one open database.
@@ -19,8 +19,6 @@ impl<T: Session + Extractor + Loader> DatabaseSession for T {}
 pub struct SourceQuery {
     pub sql: String,
     pub parameters: Parameters,
-    /// The number of columns in the query's result.
-    pub width: usize,
     /// Whether the whole result goes to a temporary file before any row is passed on.
     pub is_spooled: bool,
 }
@@ -38,13 +36,13 @@ pub struct ServerIdentity<'a> {
 pub enum Contention {
     None,
     WritesRows,
-    /// It drops or truncates a table, and so waits for that table's readers.
+    /// The task drops or truncates a table, and so waits for that table's readers.
     LocksTable,
 }
 
 /// Reads a source's rows.
 pub trait Extractor {
-    /// Gives `None` for a database that is a file.
+    /// The server that the session has reached. A database that is a file has none.
     fn server(&self) -> Option<ServerIdentity<'_>> {
         None
     }
@@ -61,6 +59,9 @@ pub trait Extractor {
     /// Gives a way to stop the running statement from another thread, when the session is no longer wanted.
     fn interrupter(&self) -> Box<dyn Fn() + Send>;
 }
+
+/// The source row and the error of each row that a database has refused.
+pub type RefusedRows = Vec<(u32, RowError)>;
 
 /// Writes a destination's rows.
 pub trait Loader {
@@ -88,24 +89,14 @@ pub trait Loader {
     /// In an upsert, `load` may write fewer columns than the one that was prepared.
     fn insert(&mut self, load: &Load, encoded: &Encoded, rows: Range<usize>) -> SqlResult<()>;
 
-    /// See [`Destination::remove_refused`](dtspump_core::connector::Destination::remove_refused).
-    fn remove_refused(
-        &mut self,
-        _encoded: &mut Encoded,
-        _count: usize,
-    ) -> Result<Vec<(u32, SqlRefusal)>, Error> {
+    /// Takes rows that are sure to be refused out of the first `count`, where that is quicker than to insert them.
+    fn remove_refused(&mut self, _encoded: &mut Encoded, _count: usize) -> Result<RefusedRows, Error> {
         Ok(Vec::new())
     }
 
     /// Runs each row's statement, in order, and adds to the rows that each statement has `affected`. After a
     /// refusal the caller undoes them all.
-    fn run_statements(
-        &mut self,
-        statements: &[RowStatement],
-        encoded: &Encoded,
-        rows: Range<usize>,
-        affected: &mut [u64],
-    ) -> SqlResult<()>;
+    fn run_statements(&mut self, batch: &StatementBatch<'_>, affected: &mut [u64]) -> SqlResult<()>;
 
     /// Whether a savepoint is better left out around `statements`, since a refused one changes nothing.
     /// [`Self::run_statements`] must then name the refused row, and have counted those before it. With no

@@ -38,20 +38,20 @@ pub fn open_source(databases: Databases, context: &Context<'_>) -> Result<Source
     let found = description.columns.iter().map(|column| column.name().to_owned());
     let names = names::of_source(found.collect(), &name, context)?;
 
-    let mut query = SourceQuery { sql: sql.value, parameters, width: names.len(), is_spooled: false };
+    let mut query = SourceQuery { sql: sql.value, parameters, is_spooled: false };
     let contention = contention(databases, &mut *session, context.task);
     session.isolate_source(&mut query, contention).map_err(|it| it.in_database(session.name()))?;
     let reader = QueryReader::start(session, query, context.chunk_bytes())?;
     let first = reader.first.as_ref().expect("the first rows have just been read");
-    let column = |(index, (name, mut end)): (usize, (&String, ColumnSchema))| {
-        end.column.name.clone_from(name);
-        if end.untyped {
-            end.column.data_type = first.guess_type(index);
-        } else if end.column.data_type == DataType::Timestamp && first.has_only_zoned(index) {
-            end.column.data_type = DataType::TimestampTz;
+    let column = |(index, (name, mut schema)): (usize, (&String, ColumnSchema))| {
+        schema.column.name.clone_from(name);
+        if schema.untyped {
+            schema.column.data_type = first.guess_type(index);
+        } else if schema.column.data_type == DataType::Timestamp && first.has_only_zoned(index) {
+            schema.column.data_type = DataType::TimestampTz;
         }
-        first.measure(index, &mut end.detail.content);
-        (end, Slot::Cell(index))
+        first.measure(index, &mut schema.detail.content);
+        (schema, Slot::Cell(index))
     };
     let columns: Vec<_> = names.iter().zip(description.columns).enumerate().map(column).collect();
     Ok(Source {
@@ -117,8 +117,8 @@ pub(super) fn choose_query(
 
 /// The name of the table that a source reads from this database if it has neither `table` nor `query`.
 pub fn only_table(session: &mut dyn Session, place: &Located<Location>) -> Result<String, Error> {
-    let mut tables =
-        Vec::from_iter(session.table_names()?.into_iter().filter(|name| name != CHECKPOINT_TABLE));
+    let mut tables = session.table_names()?;
+    tables.retain(|name| name != CHECKPOINT_TABLE);
     if tables.len() == 1 {
         return Ok(tables.remove(0));
     }
@@ -188,7 +188,6 @@ type Filled = Result<RowBatch, Error>;
 struct BatchFiller {
     rows: RowBatch,
     chunk_bytes: usize,
-    width: usize,
     /// The size of the cells before the row in hand.
     size_before: usize,
     empty: Receiver<Cells>,
@@ -198,7 +197,7 @@ struct BatchFiller {
 impl RowSink for BatchFiller {
     fn start(&mut self, width: usize) {
         self.rows.cells.reset(width);
-        (self.width, self.size_before) = (width, 0);
+        self.size_before = 0;
     }
 
     fn cells(&mut self) -> &mut Cells {
@@ -213,22 +212,38 @@ impl RowSink for BatchFiller {
         self.rows.faults.extend(fault.map(|error| (self.rows.len, error)));
         self.rows.len += 1;
         if size >= self.chunk_bytes {
+            let width = self.rows.cells.width();
             self.full.send(Ok(std::mem::take(&mut self.rows))).map_err(|_| Error::Cancelled)?;
             self.rows.cells = self.empty.recv().map_err(|_| Error::Cancelled)?;
             self.rows.cells.reclaim();
-            self.start(self.width);
+            self.start(width);
         }
         Ok(())
+    }
+}
+
+/// Waits for a thread when it is dropped. A channel whose closing ends the thread must be dropped first.
+pub struct JoinOnDrop(Option<JoinHandle<()>>);
+
+impl JoinOnDrop {
+    pub fn spawn(work: impl FnOnce() + Send + 'static) -> std::io::Result<Self> {
+        Ok(Self(Some(thread::Builder::new().spawn(silenced(work))?)))
+    }
+}
+
+impl Drop for JoinOnDrop {
+    fn drop(&mut self) {
+        let _ = self.0.take().map(JoinHandle::join);
     }
 }
 
 struct QueryReader {
     /// The rows that were read to learn the types.
     first: Option<RowBatch>,
-    empty: Option<Sender<Cells>>,
+    empty: Sender<Cells>,
     full: Receiver<Filled>,
     interrupt: Box<dyn Fn() + Send>,
-    thread: Option<JoinHandle<()>>,
+    _thread: JoinOnDrop,
 }
 
 const THREAD_ANSWERS: &str = "the query's thread ends only after its last rows or its error";
@@ -239,20 +254,14 @@ impl QueryReader {
         query: SourceQuery,
         chunk_bytes: usize,
     ) -> Result<Self, Error> {
-        let ((empty, requests), (answers, full)) = (channel(), channel());
+        let ((requests, empty), (full, answers)) = (channel(), channel());
         // With a spare batch, the query goes on while its last rows wait for the pump.
-        empty.send(Cells::default()).expect("the receiver is here");
+        requests.send(Cells::default()).expect("the receiver is here");
         let (interrupt, cannot_start) =
             (session.interrupter(), Error::file("read", session.name().to_owned()));
         let serve = move || {
-            let mut filler = BatchFiller {
-                rows: RowBatch::default(),
-                chunk_bytes,
-                width: 0,
-                size_before: 0,
-                empty: requests,
-                full: answers,
-            };
+            let mut filler =
+                BatchFiller { rows: RowBatch::default(), chunk_bytes, size_before: 0, empty, full };
             let mut run = |sink: &mut dyn RowSink| session.run(&query.sql, &query.parameters.values(), sink);
             let ran = if query.is_spooled { spool(&mut filler, run) } else { run(&mut filler) };
             let last = ran.map(|_| RowBatch { is_last: true, ..filler.rows });
@@ -261,8 +270,8 @@ impl QueryReader {
             drop(session);
             let _ = filler.full.send(last);
         };
-        let thread = thread::Builder::new().spawn(silenced(serve)).map_err(cannot_start)?;
-        let mut reader = Self { first: None, empty: Some(empty), full, interrupt, thread: Some(thread) };
+        let _thread = JoinOnDrop::spawn(serve).map_err(cannot_start)?;
+        let mut reader = Self { first: None, empty: requests, full: answers, interrupt, _thread };
         reader.first = Some(reader.full.recv().expect(THREAD_ANSWERS)?);
         Ok(reader)
     }
@@ -270,30 +279,23 @@ impl QueryReader {
 
 impl Reader for QueryReader {
     fn read(&mut self, chunk: &mut Chunk) -> Result<(), Error> {
-        let mut rows = match self
-            .first
-            .take()
-            .map_or_else(|| self.full.recv_timeout(Duration::from_millis(50)), |it| Ok(Ok(it)))
-        {
-            Err(RecvTimeoutError::Timeout) => return Ok(()),
-            answer => answer.expect(THREAD_ANSWERS)?,
+        let mut rows = match self.first.take() {
+            Some(first) => first,
+            None => match self.full.recv_timeout(Duration::from_millis(50)) {
+                Err(RecvTimeoutError::Timeout) => return Ok(()),
+                answer => answer.expect(THREAD_ANSWERS)?,
+            },
         };
         std::mem::swap(&mut chunk.cells, &mut rows.cells);
         (chunk.len, chunk.faults, chunk.is_last) = (rows.len, rows.faults, rows.is_last);
-        if let Some(empty) = &self.empty {
-            // After the last rows nobody listens.
-            let _ = empty.send(rows.cells);
-        }
+        // After the last rows nobody listens.
+        let _ = self.empty.send(rows.cells);
         Ok(())
     }
 }
 
 impl Drop for QueryReader {
     fn drop(&mut self) {
-        self.empty = None;
         (self.interrupt)();
-        if let Some(thread) = self.thread.take() {
-            let _ = thread.join();
-        }
     }
 }

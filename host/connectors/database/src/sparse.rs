@@ -10,7 +10,7 @@ use dtspump_plugin::Value;
 
 use crate::load::Load;
 use crate::session::Loader;
-use crate::statements::RowStatement;
+use crate::statements::{RowStatement, StatementBatch};
 use crate::values::ValueEncoder;
 
 /// The most sets of columns that are kept ready at once. Lines may have as many as there are lines.
@@ -75,10 +75,9 @@ impl SparseRows<'_> {
     fn narrowed(&self, set: &ColumnSet) -> Load {
         let mut load = self.load.clone();
         let written = load.mappings.iter_mut().filter(|mapping| mapping.origin != ColumnOrigin::Nothing);
-        written
-            .zip(set)
-            .filter(|(_, has)| !**has)
-            .for_each(|(mapping, _)| mapping.origin = ColumnOrigin::Nothing);
+        for (mapping, _) in written.zip(set).filter(|(_, has)| !**has) {
+            mapping.origin = ColumnOrigin::Nothing;
+        }
         load
     }
 
@@ -111,17 +110,17 @@ impl SparseRows<'_> {
                 let choice = sets.iter().position(|set| self.is_of(row, set)).unwrap_or(sets.len());
                 if choice == sets.len() {
                     let load = self.narrowed(sets.push_mut(self.has(row).collect()));
-                    let sql = session.statement_for_rows(&load);
-                    statements
-                        .push(RowStatement::of_load(sql.expect("the whole load has a statement"), &load));
+                    let sql = session.statement_for_rows(&load).expect("the whole load has a statement");
+                    statements.push(RowStatement::of_load(sql, &load));
                 }
                 packed.cells.push(Value::Int(choice as i64));
                 let values = self.values(row).chain(std::iter::repeat(Value::Null)).take(width);
                 values.for_each(|value| packed.cells.push(value));
                 rows.start += 1;
             }
-            let (count, mut affected) = (rows.start - first, vec![0; statements.len()]);
-            let ran = session.run_statements(&statements, &packed, 0..count, &mut affected);
+            let batch =
+                StatementBatch { statements: &statements, encoded: &packed, rows: 0..rows.start - first };
+            let ran = session.run_statements(&batch, &mut vec![0; statements.len()]);
             ran.map_err(|failure| counted_from(first, failure))?;
         }
         Ok(())

@@ -1,5 +1,7 @@
 //! Rows that are written by a statement each: data driven queries, upserts, and loads that cannot go in bulk.
 
+use std::ops::Range;
+
 use dtspump_core::database::Session;
 use dtspump_core::error::{Error, RowError, Side};
 use dtspump_core::rows::{ColumnOrigin, Encoded, Encoder, NameIndex, OutputRows};
@@ -24,12 +26,21 @@ impl RowStatement {
     }
 }
 
-/// The index of the statement for an encoded row, and its values. NULLs follow them.
-#[inline]
-pub fn statement_row(encoded: &Encoded, row: usize) -> (usize, impl Iterator<Item = Value<'_>>) {
-    let mut cells = encoded.cells.row(row);
-    let Some(Value::Int(choice)) = cells.next() else { unreachable!("a row starts with its statement") };
-    (choice as usize, cells)
+/// Some encoded rows, each of which chooses one of the statements.
+pub struct StatementBatch<'a> {
+    pub statements: &'a [RowStatement],
+    pub encoded: &'a Encoded,
+    pub rows: Range<usize>,
+}
+
+impl<'a> StatementBatch<'a> {
+    /// The index of a row's statement, and the row's values. NULLs follow them.
+    #[inline]
+    pub fn row(&self, row: usize) -> (usize, impl Iterator<Item = Value<'a>> + use<'a>) {
+        let mut cells = self.encoded.cells.row(row);
+        let Some(Value::Int(choice)) = cells.next() else { unreachable!("a row starts with its statement") };
+        (choice as usize, cells)
+    }
 }
 
 /// One of a data driven task's queries, checked against the database.
@@ -49,17 +60,12 @@ impl ChosenQuery {
         table: &str,
     ) -> Result<Vec<Self>, Error> {
         let check = |(kind, spec): (usize, &Located<QuerySpec>)| {
-            let lexicon = session.lexicon();
-            if let Some(word) = lexicon.first_control_word(&spec.sql).filter(|_| !lexicon.is_block(&spec.sql))
-            {
-                let message = format!("{word} would cut across the task's transactions");
-                return Err(spec
-                    .sql
-                    .error(message)
-                    .help(format!("to commit as the task goes, set {BATCH_SIZE}"))
-                    .into());
+            let (lexicon, sql) = (session.lexicon(), &spec.sql);
+            if let Some(word) = lexicon.first_control_word(sql).filter(|_| !lexicon.is_block(sql)) {
+                let error = sql.error(format!("{word} would cut across the task's transactions"));
+                return Err(error.help(format!("to commit as the task goes, set {BATCH_SIZE}")).into());
             }
-            let marks = session.describe(&spec.sql).map_err(|it| it.in_package(&spec.sql))?.parameters;
+            let marks = session.describe(sql).map_err(|it| it.in_package(sql))?.parameters;
             let spell = |name| Ok(columns.as_slice()[columns.require(name, table)?].clone());
             let parameters: Vec<_> = match &spec.parameters {
                 Some(names) => names.iter().map(spell).collect::<Result<_, PackageError>>()?,
@@ -67,13 +73,10 @@ impl ChosenQuery {
             };
             if parameters.len() != marks {
                 let message = format!("the query has {marks} `?` marks for {} columns", parameters.len());
-                return Err(spec
-                    .sql
-                    .error(message)
-                    .help(format!("list a column for each mark in {PARAMETERS}"))
-                    .into());
+                let help = format!("list a column for each mark in {PARAMETERS}");
+                return Err(sql.error(message).help(help).into());
             }
-            Ok(Self { kind, sql: spec.sql.to_string(), parameters })
+            Ok(Self { kind, sql: sql.to_string(), parameters })
         };
         queries.given().map(check).collect()
     }
@@ -101,15 +104,12 @@ impl StatementEncoder {
         queries: &[ChosenQuery],
         load: &Load,
     ) -> Self {
+        let origins = load.mappings.iter().map(|mapping| mapping.origin);
         Self {
             values,
             statements: statements.to_vec(),
             kinds: queries.iter().map(|query| query.kind).collect(),
-            status_cell: load
-                .mappings
-                .iter()
-                .filter(|mapping| matches!(mapping.origin, ColumnOrigin::Transform(_)))
-                .count(),
+            status_cell: origins.filter(|origin| matches!(origin, ColumnOrigin::Transform(_))).count(),
             most_parameters: statements.iter().map(|statement| statement.columns.len()).max().unwrap_or(0),
         }
     }
@@ -126,10 +126,8 @@ impl StatementEncoder {
         };
         self.kinds.iter().position(|&given| given == kind as usize).ok_or_else(|| {
             let name = Queries::NAMES[kind as usize];
-            RowError::new(
-                Side::Transform,
-                format!("the status picks the {name} query, and `queries.{name}` is not set"),
-            )
+            let message = format!("the status picks the {name} query, and `queries.{name}` is not set");
+            RowError::new(Side::Transform, message)
         })
     }
 }

@@ -40,9 +40,8 @@ impl<S: ValueEncoder> Encoder for CellEncoder<S> {
         let mut scratch = Default::default();
         for row in first..rows.output.sources.len() {
             for column in 0..self.width {
-                self.values
-                    .encode_value(rows, row, column, &mut scratch, &mut out.cells)
-                    .map_err(|error| (row, error))?;
+                let stored = self.values.encode_value(rows, row, column, &mut scratch, &mut out.cells);
+                stored.map_err(|error| (row, error))?;
             }
         }
         Ok(())

@@ -9,7 +9,7 @@ impl OdbcAttributes {
         Self(text.reveal().to_string_lossy().trim().to_owned())
     }
 
-    /// The whole string, and then `more`.
+    /// The whole connection string, and then `more`.
     pub fn with(&self, more: &str) -> String {
         let separator = if more.is_empty() || self.0.ends_with(';') { "" } else { ";" };
         format!("{}{separator}{more}", self.0)

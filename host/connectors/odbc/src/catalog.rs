@@ -47,12 +47,8 @@ impl Catalog for OdbcSession {
         if let Some(sql) = self.dialect().catalog.table_names {
             return Ok(self.odbc.text_rows(sql, &[])?.concat());
         }
-        Ok(self
-            .odbc
-            .list(StatementHandle::list_tables)?
-            .into_iter()
-            .filter_map(|row| row.into_iter().nth(2))
-            .collect())
+        let tables = self.odbc.list(StatementHandle::list_tables)?;
+        Ok(tables.into_iter().filter_map(|row| row.into_iter().nth(2)).collect())
     }
 
     fn find_table(&mut self, name: &Located<TableName>) -> Result<(String, Option<Table>), Error> {
@@ -78,8 +74,8 @@ impl Catalog for OdbcSession {
             };
             match self.guarded(look) {
                 Ok(columns) => {
-                    (table, details) =
-                        self.odbc.describe_table(path, &columns).map(|it| (Some(it.0), it.1))?;
+                    let (found, its_details) = self.odbc.describe_table(path, &columns)?;
+                    (table, details) = (Some(found), its_details);
                     break;
                 }
                 Err(SqlError::Refused(_)) => {}
@@ -93,7 +89,8 @@ impl Catalog for OdbcSession {
 
     fn find_referrer(&mut self, table: &Table) -> Result<Option<String>, Error> {
         let details = self.tables.values().find(|it| it.exists && it.path.shown() == table.name);
-        self.dialect().catalog.find_referrer(&mut self.odbc, details.expect("this session found the table"))
+        let catalog = &self.dialect().catalog;
+        (catalog.find_referrer)(catalog, &mut self.odbc, details.expect("this session found the table"))
     }
 
     fn tables_read(&mut self, sql: &str, values: &[Value<'_>], table: &str) -> SqlResult<Vec<String>> {
@@ -129,21 +126,18 @@ impl OdbcConnection {
     }
 
     pub fn offered_types(&self) -> Result<Vec<DriverType>, Error> {
-        let offered = |row: &Vec<String>| match &row[..] {
-            [name, code, _, _, _, sizes, ..] => Some(DriverType {
-                name: name.clone(),
-                sql_type: code.parse().ok()?,
-                takes_sizes: !sizes.is_empty(),
-            }),
-            _ => None,
+        let offered = |row: &Vec<String>| {
+            let [name, code, _, _, _, sizes, ..] = &row[..] else { return None };
+            let takes_sizes = !sizes.is_empty();
+            Some(DriverType { name: name.clone(), sql_type: code.parse().ok()?, takes_sizes })
         };
         Ok(self.list(StatementHandle::list_types)?.iter().filter_map(offered).collect())
     }
 
     /// The columns of a table, if it exists. Asking for them finds it just as any statement would.
     pub fn table_columns(&self, path: &TablePath) -> Result<Option<Vec<ResultColumn>>, Error> {
-        match StatementHandle::direct(&self.handle, &format!("SELECT * FROM {} WHERE 1 = 0", path.sql(self)))
-        {
+        let sql = format!("SELECT * FROM {} WHERE 1 = 0", path.sql(self));
+        match StatementHandle::direct(&self.handle, &sql) {
             Err(error) if self.driver.is_missing_table(&error) => Ok(None),
             ran => self.fatal(ran.and_then(|statement| statement.columns())).map(Some),
         }
@@ -166,19 +160,16 @@ impl OdbcConnection {
                 _ => row[3].clone(),
             };
             let places = if column.size == 0 { -1 } else { column.digits.into() };
-            let native = NativeType {
-                name,
-                code: row[4].parse().unwrap_or(0),
-                modifier: row[5].parse().unwrap_or(places),
-            };
-            let mut end = ColumnSchema::new(&column.name, data_type(column, product));
+            let (code, modifier) = (row[4].parse().unwrap_or(0), row[5].parse().unwrap_or(places));
+            let native = NativeType { name, code, modifier };
+            let mut schema = ColumnSchema::new(&column.name, data_type(column, product));
             // Given NULL, such a column of MySQL's takes the next free number.
-            end.column.nullable =
+            schema.column.nullable =
                 column.is_nullable || product == Product::MySql && details.is_identity(&column.name);
-            if dialect.types.limit(&native, end.column.data_type) == ValueLimit::Flag {
-                (end.untyped, end.column.data_type) = (true, DataType::TEXT);
+            if dialect.types.limit(&native, schema.column.data_type) == ValueLimit::Flag {
+                (schema.untyped, schema.column.data_type) = (true, DataType::TEXT);
             }
-            TableColumn { end, native, is_computed: row[1] == "1" }
+            TableColumn { schema, native, is_computed: row[1] == "1" }
         };
         let (name, columns) = (details.path.shown(), described.iter().map(column).collect());
         // Each row is a statement of its own, so none can refer to a later one.

@@ -1,18 +1,21 @@
 //! An open connection: how it is made, stopped, and what its errors mean.
 
+use std::cell::RefCell;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{RecvTimeoutError, Sender, channel};
-use std::thread::{self, JoinHandle};
+use std::thread;
 use std::time::Duration;
 
 use dtspump_core::database::{SqlError, SqlResult};
 use dtspump_core::error::{Error, silenced};
 use dtspump_core::os::libraries::ODBC_ADVICE;
+use dtspump_database::JoinOnDrop;
 
 use super::api::{ConnectionHandle, Diagnostic, OdbcResult, StatementHandle, manager};
 use super::attributes::OdbcAttributes;
-use super::driver::{ConnectionUse, Driver};
+use super::driver::Driver;
+use super::parameters::ParameterArrays;
 
 const LOGIN_SECONDS: usize = 15;
 
@@ -23,13 +26,16 @@ pub struct Endpoint {
     cancel: Arc<AtomicBool>,
     /// Set when the session is no longer wanted.
     pub interrupt: AtomicBool,
+    /// Set while no statement may be cancelled.
+    defers_cancel: AtomicBool,
 }
 
 impl Endpoint {
     pub fn new(attributes: OdbcAttributes, cancel: &Arc<AtomicBool>) -> Self {
         let name = attributes.name();
         dtspump_core::crash::note_driver(&name);
-        Self { name, attributes, cancel: cancel.clone(), interrupt: false.into() }
+        let (interrupt, defers_cancel) = (false.into(), false.into());
+        Self { name, attributes, cancel: cancel.clone(), interrupt, defers_cancel }
     }
 
     pub fn is_stopped(&self) -> bool {
@@ -56,11 +62,8 @@ impl Endpoint {
             }
             _ => "",
         };
-        format!(
-            "{} (SQLSTATE {}){advice}",
-            text.collect::<Vec<_>>().join(" ").trim().trim_end_matches(';'),
-            error.state
-        )
+        let text = Vec::from_iter(text).join(" ");
+        format!("{} (SQLSTATE {}){advice}", text.trim().trim_end_matches(';'), error.state)
     }
 
     fn fatal(&self, error: &Diagnostic) -> Error {
@@ -89,44 +92,17 @@ impl Endpoint {
     }
 }
 
-/// A thread that cancels whatever runs once the session is stopped.
-struct CancelWatcher {
-    alive: Option<Sender<()>>,
-    thread: Option<JoinHandle<()>>,
-}
-
-impl CancelWatcher {
-    fn start(
-        connection: Arc<ConnectionHandle>,
-        endpoint: Arc<Endpoint>,
-        defers_cancel: Arc<AtomicBool>,
-    ) -> std::io::Result<Self> {
-        let (alive, gone) = channel();
-        let watch = move || {
-            while gone.recv_timeout(Duration::from_millis(100)) == Err(RecvTimeoutError::Timeout) {
-                if endpoint.is_stopped() && !defers_cancel.load(Ordering::Relaxed) {
-                    connection.cancel();
-                }
-            }
-        };
-        Ok(Self { alive: Some(alive), thread: Some(thread::Builder::new().spawn(silenced(watch))?) })
-    }
-}
-
-impl Drop for CancelWatcher {
-    fn drop(&mut self) {
-        self.alive = None;
-        let _ = self.thread.take().map(JoinHandle::join);
-    }
-}
-
 pub struct OdbcConnection {
-    _watcher: CancelWatcher,
+    /// A channel, and the thread that ends when that is dropped. Until then it cancels whatever runs once the
+    /// session is stopped.
+    _watcher: (Sender<()>, JoinOnDrop),
     pub handle: Arc<ConnectionHandle>,
     pub driver: Driver,
     pub endpoint: Arc<Endpoint>,
-    pub purpose: ConnectionUse,
-    defers_cancel: Arc<AtomicBool>,
+    /// Whether the connection is for one query, whose result must not be held in memory.
+    pub is_streaming: bool,
+    /// The parameters of the statement that is running.
+    pub parameters: RefCell<ParameterArrays>,
 }
 
 impl OdbcConnection {
@@ -137,35 +113,39 @@ impl OdbcConnection {
         if driver.is_ansi() {
             return Err(endpoint.error("this driver cannot carry all text; use `PostgreSQL Unicode`"));
         }
-        let keys = driver.keys(ConnectionUse::Statements);
+        let (keys, _) = driver.keys();
         if !keys.is_empty() {
             drop(connection);
-            connection = endpoint.connect(&keys)?;
+            connection = endpoint.connect(keys)?;
         }
-        Self::set_up(connection, endpoint, ConnectionUse::Statements)
+        Self::set_up(Arc::new(connection), endpoint)
     }
 
     /// Readies the connection to stream one query.
     pub fn stream(&mut self) -> Result<(), Error> {
-        let keys = self.driver.keys(ConnectionUse::Streaming);
-        if keys != self.driver.keys(self.purpose) {
-            *self = Self::set_up(self.endpoint.connect(&keys)?, self.endpoint.clone(), self.purpose)?;
+        let (keys, streaming_keys) = self.driver.keys();
+        if !streaming_keys.is_empty() {
+            let connection = self.endpoint.connect(&format!("{keys}{streaming_keys}"))?;
+            *self = Self::set_up(Arc::new(connection), self.endpoint.clone())?;
         }
-        self.purpose = ConnectionUse::Streaming;
+        self.is_streaming = true;
         Ok(())
     }
 
-    fn set_up(
-        connection: ConnectionHandle,
-        endpoint: Arc<Endpoint>,
-        purpose: ConnectionUse,
-    ) -> Result<Self, Error> {
-        let driver = Driver::of(&connection).map_err(|error| endpoint.fatal(&error))?;
-        let (connection, defers_cancel) = (Arc::new(connection), Arc::<AtomicBool>::default());
-        let watcher = CancelWatcher::start(connection.clone(), endpoint.clone(), defers_cancel.clone());
-        let _watcher = watcher.map_err(Error::file("connect to", &endpoint.name))?;
-        let odbc = Self { _watcher, handle: connection, driver, endpoint, purpose, defers_cancel };
-        odbc.driver.dialect().settings.iter().try_for_each(|settings| odbc.command(&settings()))?;
+    fn set_up(handle: Arc<ConnectionHandle>, endpoint: Arc<Endpoint>) -> Result<Self, Error> {
+        let driver = Driver::of(&handle).map_err(|error| endpoint.fatal(&error))?;
+        let (connection, watched, (alive, gone)) = (handle.clone(), endpoint.clone(), channel());
+        let watch = move || {
+            while gone.recv_timeout(Duration::from_millis(100)) == Err(RecvTimeoutError::Timeout) {
+                if watched.is_stopped() && !watched.defers_cancel.load(Ordering::Relaxed) {
+                    connection.cancel();
+                }
+            }
+        };
+        let _watcher = (alive, JoinOnDrop::spawn(watch).map_err(Error::file("connect to", &endpoint.name))?);
+        let parameters = RefCell::default();
+        let odbc = Self { _watcher, handle, driver, endpoint, is_streaming: false, parameters };
+        odbc.driver.dialect().settings().iter().try_for_each(|settings| odbc.command(settings))?;
         Ok(odbc)
     }
 
@@ -189,12 +169,10 @@ impl OdbcConnection {
     }
 
     pub fn outcome<T>(&self, answer: OdbcResult<T>) -> SqlResult<T> {
-        answer.map_err(|error| {
-            match self.driver.dialect().is_fatal(&error) || self.is_lost(&error) || self.endpoint.is_stopped()
-            {
-                true => self.endpoint.fatal(&error).into(),
-                false => SqlError::refused(self.endpoint.message(&error)),
-            }
+        let is_fatal = |error: &Diagnostic| self.driver.dialect().is_fatal(error) || self.is_lost(error);
+        answer.map_err(|error| match is_fatal(&error) || self.endpoint.is_stopped() {
+            true => self.endpoint.fatal(&error).into(),
+            false => SqlError::refused(self.endpoint.message(&error)),
         })
     }
 
@@ -210,7 +188,7 @@ impl OdbcConnection {
     }
 
     pub fn savepoint(&self, name: &str) -> Result<(), Error> {
-        self.command(&(self.driver.dialect().savepoint)(name))
+        self.command(&format!("{} {name}", self.driver.dialect().savepoint))
     }
 
     /// Ends a savepoint, and keeps or undoes what was done since.
@@ -220,15 +198,15 @@ impl OdbcConnection {
 
     /// Keeps a cancellation from stopping any statement, until the guard is dropped.
     pub fn defer_cancellation(&self) -> CancellationGuard {
-        self.defers_cancel.store(true, Ordering::Relaxed);
-        CancellationGuard(self.defers_cancel.clone())
+        self.endpoint.defers_cancel.store(true, Ordering::Relaxed);
+        CancellationGuard(self.endpoint.clone())
     }
 }
 
-pub struct CancellationGuard(Arc<AtomicBool>);
+pub struct CancellationGuard(Arc<Endpoint>);
 
 impl Drop for CancellationGuard {
     fn drop(&mut self) {
-        self.0.store(false, Ordering::Relaxed);
+        self.0.defers_cancel.store(false, Ordering::Relaxed);
     }
 }

@@ -10,14 +10,6 @@ use super::api::{ConnectionHandle, OdbcResult};
 const PSQLODBC_KEYS: &str = "UnknownSizes=1;BoolsAsChar=0;LFConversion=0;CvtNullDate=0;Parse=0;\
     ByteaAsLongVarBinary=1;UseServerSidePrepare=1;MaxVarcharSize=10485760;Protocol=7.4-0;BatchSize=500";
 
-/// What a connection is for.
-#[derive(Clone, Copy, PartialEq)]
-pub enum ConnectionUse {
-    Statements,
-    /// One query, whose result must not be held in memory.
-    Streaming,
-}
-
 /// The database behind a driver. Each database's driver has habits of its own.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub enum Product {
@@ -65,15 +57,12 @@ impl Driver {
         let product = known.map_or(Product::Other, |(_, product)| product);
         let transactions = connection.number_info(TXN_CAPABLE)?;
         let extensions = connection.number_info(GETDATA_EXTENSIONS)?;
+        let version = connection.text_info(DRIVER_VER)?;
         Ok(Self {
             product,
             product_name,
             file: connection.text_info(DRIVER_NAME)?.to_lowercase(),
-            version: connection
-                .text_info(DRIVER_VER)?
-                .split('.')
-                .map_while(|part| part.parse().ok())
-                .collect(),
+            version: version.split('.').map_while(|part| part.parse().ok()).collect(),
             quote: connection.text_info(IDENTIFIER_QUOTE_CHAR)?.trim().to_owned(),
             folds_to_upper_case: connection.number_info(IDENTIFIER_CASE)? == IC_UPPER,
             longest_name: match product {
@@ -120,22 +109,23 @@ impl Driver {
         self.is_mariadb() && self.version[..] < [3, 1, 17][..]
     }
 
-    /// The keys that this driver needs in its connection string.
-    pub fn keys(&self, purpose: ConnectionUse) -> String {
-        let (always, streaming) = match self.product {
+    /// The keys that this driver needs in its connection string, and those that it also needs to stream a result.
+    pub fn keys(&self) -> (&'static str, &'static str) {
+        match self.product {
             _ if self.file.contains("psqlodbc") => (PSQLODBC_KEYS, ";UseDeclareFetch=1;Fetch=100"),
             _ if self.buffers_whole_results() => ("CHARSET=utf8mb4", ""),
             Product::MySql => ("CHARSET=utf8mb4", ";NO_CACHE=1;FORWARDONLY=1"),
             _ => ("", ""),
-        };
-        format!("{always}{}", if purpose == ConnectionUse::Streaming { streaming } else { "" })
+        }
     }
 
     pub fn quote(&self, name: &str) -> String {
-        let (open, close) =
-            if self.product == Product::SqlServer { ("[", "]") } else { (&*self.quote, &*self.quote) };
-        // A driver that names no quote gets the standard one: a name must never be read as SQL.
-        let (open, close) = if open.is_empty() { ("\"", "\"") } else { (open, close) };
+        let (open, close) = match &*self.quote {
+            _ if self.product == Product::SqlServer => ("[", "]"),
+            // A driver that names no quote gets the standard one: a name must never be read as SQL.
+            "" => ("\"", "\""),
+            quote => (quote, quote),
+        };
         format!("{open}{}{close}", name.replace(close, &close.repeat(2)))
     }
 }

@@ -33,7 +33,6 @@ use dtspump_database::{
 use dtspump_package::{ConnectionString, Located};
 use dtspump_plugin::Value;
 use load::TableLoader;
-use parameters::ParameterArrays;
 use query::StatementCache;
 use types::DriverType;
 
@@ -54,7 +53,6 @@ fn open(text: &Located<&ConnectionString>, cancel: &Arc<AtomicBool>) -> Opened {
         odbc,
         offered,
         tables: HashMap::new(),
-        parameters: ParameterArrays::default(),
         is_in_transaction: false,
         reads_copy: false,
     }))
@@ -71,7 +69,6 @@ struct OdbcSession {
     offered: Option<Vec<DriverType>>,
     /// The details of the table behind each name that was given out for SQL.
     tables: HashMap<String, TableDetails>,
-    parameters: ParameterArrays,
     is_in_transaction: bool,
     /// Whether the next statement's rows come from the copy that the server has made of them.
     reads_copy: bool,
@@ -167,11 +164,11 @@ impl Connection for OdbcSession {
         if std::mem::take(&mut self.reads_copy) {
             return self.odbc.read_copy(sink).map(|()| 0);
         }
-        self.guarded(|Self { odbc, statements, parameters, .. }| {
+        self.guarded(|Self { odbc, statements, .. }| {
             if values.is_empty() && odbc.driver.product == Product::SqlServer {
                 return odbc.run_direct(sql, sink);
             }
-            odbc.run(statements.get(sql, |sql| odbc.prepare(sql))?, values, parameters, sink)
+            odbc.run(statements.get(sql, |sql| odbc.prepare(sql))?, values, sink)
         })
     }
 }

@@ -7,7 +7,7 @@ use dtspump_core::error::Error;
 use dtspump_core::rows::{Cells, Encoded, Encoder};
 use dtspump_database::dialect::postgres::catalog::{TableBehavior, TargetTable};
 use dtspump_database::dialect::{CheckingEncoder, TableDetails, WrittenColumns};
-use dtspump_database::{CellEncoder, Load, Loader, RowStatement, ValueEncoder, statement_row};
+use dtspump_database::{CellEncoder, Load, Loader, StatementBatch, ValueEncoder};
 use dtspump_package::{Mode, PackageError};
 use dtspump_plugin::DataType;
 
@@ -15,7 +15,6 @@ use super::OdbcSession;
 use super::connection::OdbcConnection;
 use super::driver::Product::{MySql, Postgres};
 use super::new_table::NewTable;
-use super::parameters::ParameterArrays;
 use super::query::StatementCache;
 use super::row_by_row::RowUpdater;
 
@@ -63,24 +62,18 @@ impl Loader for OdbcSession {
     }
 
     fn insert(&mut self, load: &Load, encoded: &Encoded, rows: Range<usize>) -> SqlResult<()> {
-        self.loader.as_mut().expect("the load has begun").insert(&self.odbc, load, &encoded.cells, rows)
+        let loader = self.loader.as_mut().expect("the load has begun");
+        RowWriter { loader, odbc: &self.odbc, load, cells: &encoded.cells }.insert(rows)
     }
 
-    /// Neighbouring rows with the same statement go in one call.
-    fn run_statements(
-        &mut self,
-        all: &[RowStatement],
-        encoded: &Encoded,
-        mut rows: Range<usize>,
-        affected: &mut [u64],
-    ) -> SqlResult<()> {
-        let (odbc, choice_of) = (&self.odbc, |row| statement_row(encoded, row).0);
+    /// Runs each row's statement. Neighbouring rows with the same one go in one call.
+    fn run_statements(&mut self, batch: &StatementBatch<'_>, affected: &mut [u64]) -> SqlResult<()> {
+        let (odbc, mut rows, choice_of) = (&self.odbc, batch.rows.clone(), |row| batch.row(row).0);
         while !rows.is_empty() {
             let choice = choice_of(rows.start);
             let end = rows.clone().find(|&row| choice_of(row) != choice).unwrap_or(rows.end);
-            let prepared = self.statements.get(&all[choice].sql, |sql| odbc.prepare(sql))?;
-            affected[choice] +=
-                odbc.run_rows(prepared, &encoded.cells, rows.start..end, 1, &mut self.parameters)?;
+            let prepared = self.statements.get(&batch.statements[choice].sql, |sql| odbc.prepare(sql))?;
+            affected[choice] += odbc.run_rows(prepared, &batch.encoded.cells, rows.start..end, 1)?;
             rows.start = end;
         }
         Ok(())
@@ -105,7 +98,6 @@ pub struct TableLoader {
     new_table: NewTable,
     /// An upsert has a statement for each set of columns that its rows write.
     statements: StatementCache,
-    parameters: ParameterArrays,
 }
 
 impl TableLoader {
@@ -126,87 +118,6 @@ impl TableLoader {
         open.map_or(Ok(()), |open| odbc.command(&open(&load.table)))
     }
 
-    fn insert(
-        &mut self,
-        odbc: &OdbcConnection,
-        load: &Load,
-        cells: &Cells,
-        rows: Range<usize>,
-    ) -> SqlResult<()> {
-        const SAVEPOINT: &str = "dtspump_array";
-        let is_upsert = !load.key.is_empty();
-        let may_mislead = match odbc.driver.product {
-            MySql => is_upsert && load.is_partial(),
-            Postgres => is_upsert || self.postgres.behavior.count_stored.is_some(),
-            _ => false,
-        };
-        if !may_mislead {
-            return if self.send(odbc, load, cells, rows)? { Ok(()) } else { Err(SqlError::ignored()) };
-        } else if is_upsert && self.table.has_heirs || self.postgres.behavior.count_changed.is_some() {
-            return self.insert_singly(odbc, load, cells, rows);
-        }
-        odbc.savepoint(SAVEPOINT)?;
-        let is_done = match self.send(odbc, load, cells, rows.clone()) {
-            Err(SqlError::Refused(_)) if is_upsert && load.is_partial() => false,
-            sent => sent?,
-        };
-        odbc.release(SAVEPOINT, is_done)?;
-        if is_done { Ok(()) } else { self.insert_singly(odbc, load, cells, rows) }
-    }
-
-    /// Sends rows in arrays, and says whether the database counted them all.
-    fn send(
-        &mut self,
-        odbc: &OdbcConnection,
-        load: &Load,
-        cells: &Cells,
-        rows: Range<usize>,
-    ) -> SqlResult<bool> {
-        let (table, new) = (&self.new_table.target(&self.table.path).sql(odbc), TableDetails::default());
-        let details = if load.kept.is_some() { &self.table } else { &new };
-        let columns =
-            WrittenColumns::new(load, |name| odbc.driver.quote(name), |name| details.is_identity(name));
-        let sql = (odbc.driver.dialect().load.write_row)(&WrittenColumns { table, ..columns }, details);
-        let statement = self.statements.get(&sql, |sql| {
-            let types = load
-                .written()
-                .map(|(mapping, kept)| kept.map_or(&mapping.target, |it| &it.end).column.data_type);
-            Ok(odbc.prepare_insert(sql, types.map(|it| matches!(it, DataType::Binary { .. })).collect())?)
-        })?;
-        let taken = odbc.run_rows(statement, cells, rows.clone(), 0, &mut self.parameters)?;
-        // Elsewhere the count takes in the work of triggers, or is not given. It also leaves out a row that an
-        // upsert finds and has nothing to change in.
-        Ok(!self.postgres.behavior.may_drop || taken == rows.len() as u64)
-    }
-
-    fn insert_singly(
-        &mut self,
-        odbc: &OdbcConnection,
-        load: &Load,
-        cells: &Cells,
-        mut rows: Range<usize>,
-    ) -> SqlResult<()> {
-        let mut updater =
-            (!load.key.is_empty()).then(|| RowUpdater::new(odbc, load, &self.table)).transpose()?;
-        // A trigger or a rule may store a row and not count it, or count one that it has stored nowhere.
-        let TableBehavior { count_stored, count_changed, .. } = &self.postgres.behavior;
-        let (stored, changed) = (count_stored.clone(), count_changed.clone());
-        let count = |sql: &Option<String>| sql.as_ref().map(|sql| odbc.text_rows(sql, &[])).transpose();
-        let mut write = |row: usize| {
-            let values = Vec::from_iter(cells.row(row));
-            if updater.as_mut().map_or(Ok(false), |updater| updater.update(odbc, &values))? {
-                return Ok(());
-            }
-            let (stored_before, changed_before) = (count(&stored)?, count(&changed)?);
-            let is_stored = match self.send(odbc, load, cells, row..row + 1)? {
-                true => changed.is_none() || count(&changed)? != changed_before,
-                false => count(&stored)? != stored_before,
-            };
-            if is_stored { Ok(()) } else { Err(SqlError::ignored()) }
-        };
-        rows.try_for_each(|row| write(row).map_err(|failure| failure.at_row(row)))
-    }
-
     /// Tidies up after the last commit or the rollback. What is committed stands, so nothing here can fail.
     pub fn end(mut self, odbc: &mut OdbcConnection) {
         self.statements.clear();
@@ -217,5 +128,80 @@ impl TableLoader {
             }
         }
         self.new_table.end(odbc, &self.table.path);
+    }
+}
+
+/// Writes the rows of one chunk to the table of a load.
+struct RowWriter<'a> {
+    loader: &'a mut TableLoader,
+    odbc: &'a OdbcConnection,
+    load: &'a Load,
+    cells: &'a Cells,
+}
+
+impl RowWriter<'_> {
+    fn insert(&mut self, rows: Range<usize>) -> SqlResult<()> {
+        const SAVEPOINT: &str = "dtspump_array";
+        let Self { odbc, load, .. } = *self;
+        let (is_upsert, behavior) = (!load.key.is_empty(), &self.loader.postgres.behavior);
+        let may_mislead = match odbc.driver.product {
+            MySql => is_upsert && load.is_partial(),
+            Postgres => is_upsert || behavior.count_stored.is_some(),
+            _ => false,
+        };
+        if !may_mislead {
+            return if self.send(rows)? { Ok(()) } else { Err(SqlError::ignored()) };
+        } else if is_upsert && self.loader.table.has_children || behavior.count_changed.is_some() {
+            return self.insert_singly(rows);
+        }
+        odbc.savepoint(SAVEPOINT)?;
+        let is_done = match self.send(rows.clone()) {
+            Err(SqlError::Refused(_)) if is_upsert && load.is_partial() => false,
+            sent => sent?,
+        };
+        odbc.release(SAVEPOINT, is_done)?;
+        if is_done { Ok(()) } else { self.insert_singly(rows) }
+    }
+
+    /// Sends rows in arrays, and says whether the database counted them all.
+    fn send(&mut self, rows: Range<usize>) -> SqlResult<bool> {
+        let Self { odbc, load, cells, ref mut loader } = *self;
+        let (table, new) = (&loader.new_table.target(&loader.table.path).sql(odbc), TableDetails::default());
+        let details = if load.kept.is_some() { &loader.table } else { &new };
+        let columns =
+            WrittenColumns::new(load, |name| odbc.driver.quote(name), |name| details.is_identity(name));
+        let sql = (odbc.driver.dialect().load.write_row)(&WrittenColumns { table, ..columns }, details);
+        let statement = loader.statements.get(&sql, |sql| {
+            let columns = load.written().map(|(mapping, kept)| kept.map_or(&mapping.target, |it| &it.schema));
+            let is_binary = columns.map(|it| matches!(it.column.data_type, DataType::Binary { .. }));
+            Ok(odbc.prepare_insert(sql, is_binary.collect())?)
+        })?;
+        let taken = odbc.run_rows(statement, cells, rows.clone(), 0)?;
+        // Elsewhere the count takes in the work of triggers, or is not given. It also leaves out a row that an
+        // upsert finds and has nothing to change in.
+        Ok(!loader.postgres.behavior.may_drop || taken == rows.len() as u64)
+    }
+
+    fn insert_singly(&mut self, mut rows: Range<usize>) -> SqlResult<()> {
+        let Self { odbc, load, cells, .. } = *self;
+        let mut updater =
+            (!load.key.is_empty()).then(|| RowUpdater::new(odbc, load, &self.loader.table)).transpose()?;
+        // A trigger or a rule may store a row and not count it, or count one that it has stored nowhere.
+        let TableBehavior { count_stored, count_changed, .. } = &self.loader.postgres.behavior;
+        let (stored, changed) = (count_stored.clone(), count_changed.clone());
+        let count = |sql: &Option<String>| sql.as_ref().map(|sql| odbc.text_rows(sql, &[])).transpose();
+        let mut write = |row: usize| {
+            let values = Vec::from_iter(cells.row(row));
+            if updater.as_mut().map_or(Ok(false), |updater| updater.update(odbc, &values))? {
+                return Ok(());
+            }
+            let (stored_before, changed_before) = (count(&stored)?, count(&changed)?);
+            let is_stored = match self.send(row..row + 1)? {
+                true => changed.is_none() || count(&changed)? != changed_before,
+                false => count(&stored)? != stored_before,
+            };
+            if is_stored { Ok(()) } else { Err(SqlError::ignored()) }
+        };
+        rows.try_for_each(|row| write(row).map_err(|failure| failure.at_row(row)))
     }
 }

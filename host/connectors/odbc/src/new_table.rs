@@ -12,7 +12,7 @@ use super::driver::Product::MySql;
 #[derive(Clone, Copy, PartialEq)]
 enum Uncommitted {
     New,
-    /// It takes the place of the old table at the first commit.
+    /// A table that takes the place of the old one at the first commit.
     StandIn,
 }
 
@@ -63,7 +63,7 @@ impl NewTable {
                 }
                 taken => self.lock = taken.map(|(lock, _)| lock),
             }
-            drop_leftover(odbc, load, name, &stand_in)?;
+            drop_leftover(odbc, load, &table.path)?;
         }
         self.uncommitted = create.map(|create| create_table(odbc, load, table, create)).transpose()?;
         if !self.is_stand_in() {
@@ -82,20 +82,19 @@ impl NewTable {
             let [table, new, old] = [path.clone(), beside(path, "new"), beside(path, "old")];
             let [bare_table, bare_old] = [&table, &old].map(|path| odbc.driver.quote(&path.name));
             let [table, new, old] = [table, new, old].map(|path| path.sql(odbc));
-            let drop_old = || drop(odbc.try_command(&format!("DROP TABLE {old}")));
             // The first statement commits, whether or not it works. The rows must then not be dropped.
             self.uncommitted = None;
             let swap =
                 (odbc.driver.dialect().load.swap_tables)([&table, &new, &old], [&bare_table, &bare_old]);
             let _guard = odbc.defer_cancellation();
-            swap.iter().try_for_each(|sql| odbc.command(sql)).map(|()| drop_old()).map_err(|error| {
-                match error {
+            let explain = |error| match error {
                 Error::Database { message, .. } => odbc.endpoint.error(format!(
                     "{message}; the new rows are in table {new}, which could not take the place of {table}"
                 )),
                 error => error,
-            }
-            })?;
+            };
+            swap.iter().try_for_each(|sql| odbc.command(sql)).map_err(explain)?;
+            let _ = odbc.try_command(&format!("DROP TABLE {old}"));
         }
         odbc.commit()?;
         self.uncommitted = None;
@@ -116,13 +115,9 @@ impl NewTable {
     }
 }
 
-/// Drops the stand-in for table `name` that a killed run has left.
-fn drop_leftover(
-    odbc: &mut OdbcConnection,
-    load: &Load,
-    name: &str,
-    stand_in: &TablePath,
-) -> Result<(), Error> {
+/// Drops the stand-in for a table that a killed run has left.
+fn drop_leftover(odbc: &mut OdbcConnection, load: &Load, path: &TablePath) -> Result<(), Error> {
+    let (name, stand_in) = (&path.name, &beside(path, "new"));
     if odbc.table_columns(stand_in)?.is_none() {
         return Ok(());
     } else if load.mode != Mode::Replace && odbc.driver.dialect().catalog.has_row(odbc, stand_in, "1 = 1")? {

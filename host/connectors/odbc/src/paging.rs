@@ -6,7 +6,6 @@ use dtspump_core::rows::Cells;
 use dtspump_plugin::Value;
 
 use super::connection::OdbcConnection;
-use super::parameters::ParameterArrays;
 
 /// The temporary table that holds the result.
 const COPY: &str = "dtspump_source";
@@ -19,21 +18,18 @@ impl OdbcConnection {
     pub fn copy_result(&self, sql: &str, values: &[Value<'_>]) -> SqlResult<()> {
         // Otherwise it would lock the rows that it reads.
         self.outcome(self.try_command("SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED"))?;
-        self.outcome(
-            self.try_command("SET SESSION auto_increment_increment = 1, auto_increment_offset = 1"),
-        )?;
+        let numbering = "SET SESSION auto_increment_increment = 1, auto_increment_offset = 1";
+        self.outcome(self.try_command(numbering))?;
         // This engine numbers rows with no gaps.
         let number = "dtspump_row BIGINT INVISIBLE AUTO_INCREMENT PRIMARY KEY";
         let mut copy =
             self.prepare(&format!("CREATE TEMPORARY TABLE {COPY} ({number}) ENGINE = MyISAM AS {sql}"))?;
-        self.run(&mut copy, values, &mut ParameterArrays::default(), &mut Cells::default())?;
-        let gaps =
-            self.text_rows(&format!("SELECT 1 FROM {COPY} HAVING max(dtspump_row) <> count(*)"), &[])?;
-        if gaps.is_empty() {
-            Ok(())
-        } else {
-            Err(SqlError::refused("the copy's rows are not numbered in turn"))
+        self.run(&mut copy, values, &mut Cells::default())?;
+        let gaps = format!("SELECT 1 FROM {COPY} HAVING max(dtspump_row) <> count(*)");
+        if !self.text_rows(&gaps, &[])?.is_empty() {
+            return Err(SqlError::refused("the copy's rows are not numbered in turn"));
         }
+        Ok(())
     }
 
     /// Reads the copy of a result, a page at a time.

@@ -31,7 +31,7 @@ enum ParameterType {
 }
 
 impl ParameterType {
-    /// The kind of a value that is not NULL, and about its length.
+    /// The type of a value that is not NULL, and about its length.
     #[inline]
     fn of(value: Value<'_>, driver: &Driver) -> Option<(Self, usize)> {
         let spelt = match (driver.product, value) {
@@ -81,7 +81,7 @@ impl ParameterType {
 #[derive(Default)]
 pub struct ParameterArrays {
     pub arrays: Vec<ValueArray>,
-    /// The kind of each array, and the length of its longest value.
+    /// The type of each array, and the length of its longest value.
     shapes: Vec<(Option<ParameterType>, usize)>,
     text: Vec<u8>,
 }

@@ -15,7 +15,6 @@ use super::api::codes::{BINARY, LONGVARBINARY, TYPE_DATE, TYPE_TIME, TYPE_TIMEST
 use super::api::{ResultColumn, StatementHandle};
 use super::connection::OdbcConnection;
 use super::driver::Product;
-use super::parameters::ParameterArrays;
 use super::types::{content, data_type};
 
 pub struct OdbcStatement {
@@ -106,18 +105,18 @@ impl OdbcConnection {
         Ok(prepared)
     }
 
-    /// PostgreSQL's driver drops time zones and makes dates of `infinity`, so the server must spell such values.
+    /// Has PostgreSQL spell the values that its driver would change: it drops zones, and makes dates of `infinity`.
     fn cast_to_text(&self, sql: &str, prepared: &mut OdbcStatement) -> SqlResult<()> {
-        let is_bent = |column: &ResultColumn| {
+        let is_changed = |column: &ResultColumn| {
             matches!(column.sql_type, TYPE_DATE | TYPE_TIME | TYPE_TIMESTAMP)
                 || matches!(&*column.type_name, "timetz" | "timestamptz" | "money" | "numeric")
         };
         let columns = self.outcome(prepared.statement.columns())?;
         if let [query] = self.driver.dialect().lexicon.statements(sql)[..]
-            && columns.iter().any(is_bent)
+            && columns.iter().any(is_changed)
         {
             let names = (0..columns.len()).map(|index| format!("c{index}"));
-            let cast = |(name, column)| format!("{name}{}", if is_bent(column) { "::text" } else { "" });
+            let cast = |(name, column)| format!("{name}{}", if is_changed(column) { "::text" } else { "" });
             let list = names.clone().zip(&columns).map(cast).collect::<Vec<_>>().join(", ");
             let names = names.collect::<Vec<_>>().join(", ");
             let sql = format!("SELECT {list} FROM ({query}\n) AS q ({names})");
@@ -140,9 +139,8 @@ impl OdbcConnection {
         cells: &Cells,
         mut rows: Range<usize>,
         first_column: usize,
-        parameters: &mut ParameterArrays,
     ) -> SqlResult<u64> {
-        let mut changed = 0;
+        let (parameters, mut changed) = (&mut *self.parameters.borrow_mut(), 0);
         while !rows.is_empty() {
             // Drivers differ on arrays for a statement that may give rows.
             let next = if prepared.writes { rows.clone() } else { rows.start..rows.start + 1 };
@@ -151,10 +149,8 @@ impl OdbcConnection {
                 |statement: &mut StatementHandle| self.read_results(statement, None, &mut Cells::default());
             changed += match prepared.statement.execute(&mut parameters.arrays, count, read) {
                 Err(error) if self.driver.dialect().is_about_the_table(&error) => self.fatal(Err(error))?,
-                ran => self
-                    .outcome(ran)
-                    .and_then(|it| it)
-                    .map_err(|it| if count == 1 { it.at_row(rows.start) } else { it })?,
+                ran if count == 1 => self.outcome(ran).flatten().map_err(|it| it.at_row(rows.start))?,
+                ran => self.outcome(ran)??,
             };
             rows.start += count;
         }
@@ -177,15 +173,13 @@ impl OdbcConnection {
         &self,
         prepared: &mut OdbcStatement,
         values: &[Value<'_>],
-        parameters: &mut ParameterArrays,
         sink: &mut dyn RowSink,
     ) -> SqlResult<u64> {
         let OdbcStatement { statement, is_binary, moments, columns, .. } = prepared;
+        let types = &self.driver.dialect().types;
         if values.len() != is_binary.len() {
             return Err(SqlError::wrong_count(is_binary.len(), values.len()));
-        } else if let Some(cause) =
-            values.iter().find_map(|value| self.driver.dialect().types.objection(*value))
-        {
+        } else if let Some(cause) = values.iter().find_map(|value| types.objection(*value)) {
             return Err(SqlError::refused(cause));
         }
         let (mut cells, mut room) = (Cells::default(), Vec::new());
@@ -198,14 +192,14 @@ impl OdbcConnection {
                 _ => value,
             });
         }
+        let parameters = &mut *self.parameters.borrow_mut();
         parameters.fill(&cells, 0..1, 0, is_binary, &self.driver);
         let read = |statement: &mut StatementHandle| self.read_results(statement, columns.as_deref(), sink);
         self.outcome(statement.execute(&mut parameters.arrays, 1, read))?
     }
 
     pub fn text_rows(&self, sql: &str, parameters: &[Value<'_>]) -> Result<TextRows, Error> {
-        let rows =
-            text_rows(|sink| self.run(&mut self.prepare(sql)?, parameters, &mut Default::default(), sink));
+        let rows = text_rows(|sink| self.run(&mut self.prepare(sql)?, parameters, sink));
         rows.map_err(|failure| failure.in_database(&self.endpoint.name))
     }
 

@@ -8,7 +8,7 @@ use dtspump_runtime::convert::{Rules, convert};
 
 use super::api::{Binding, ResultColumn, StatementHandle, ValueArray};
 use super::connection::OdbcConnection;
-use super::driver::{ConnectionUse, Driver, Product};
+use super::driver::{Driver, Product};
 use super::types::data_type;
 
 /// About how much memory the arrays of a block take.
@@ -29,7 +29,7 @@ struct BoundColumn<'a> {
 }
 
 impl<'a> BoundColumn<'a> {
-    /// Decimals, dates and times come as text, the one form in which no driver rounds them.
+    /// Chooses a binding. Decimals, dates and times come as text, the one form in which no driver rounds them.
     fn new(column: &'a ResultColumn, driver: &Driver) -> Self {
         use DataType::*;
         let data_type = data_type(column, driver.product);
@@ -47,12 +47,8 @@ impl<'a> BoundColumn<'a> {
             Text { width } => (Binding::Wide, width.map(|width| width as usize * 4)),
             _ => (Binding::Narrow, Some(63)),
         };
-        Self {
-            name: &column.name,
-            data_type,
-            binding,
-            longest: longest.filter(|&bytes| bytes <= SHORT_BYTES),
-        }
+        let longest = longest.filter(|&bytes| bytes <= SHORT_BYTES);
+        Self { name: &column.name, data_type, binding, longest }
     }
 }
 
@@ -94,11 +90,8 @@ impl ValueDecoder {
                 cells.push(convert(text, to, &self.rules, &mut self.converted).unwrap_or(text))
             }
             (None, _) => {
-                let error = RowError::new(
-                    Side::Source,
-                    "the text is not valid Unicode; mend it, or cast it to binary",
-                );
-                self.fault.get_or_insert(error.in_column(column.name));
+                let message = "the text is not valid Unicode; mend it, or cast it to binary";
+                self.fault.get_or_insert(RowError::new(Side::Source, message).in_column(column.name));
                 cells.push(Value::Binary(bytes));
             }
         }
@@ -156,7 +149,7 @@ impl OdbcConnection {
         let first_long = columns.iter().position(|column| column.longest.is_none());
         let room = |column: &BoundColumn<'_>| column.longest.unwrap_or(LONG_ROOM);
         let most_rows = match first_long {
-            _ if self.purpose == ConnectionUse::Statements || self.driver.is_mariadb() => 1,
+            _ if !self.is_streaming || self.driver.is_mariadb() => 1,
             None => 2048,
             // The driver holds all the values of a block, however long they are.
             Some(_) if self.driver.rereads_in_blocks => 128,

@@ -10,7 +10,6 @@ use dtspump_plugin::Value;
 
 use super::connection::OdbcConnection;
 use super::driver::Product;
-use super::parameters::ParameterArrays;
 use super::query::OdbcStatement;
 
 /// A statement, and the written column for each of its marks.
@@ -24,7 +23,7 @@ impl KeyedStatement {
     fn meets_row(&mut self, odbc: &OdbcConnection, row: &[Value<'_>]) -> SqlResult<bool> {
         let (values, mut found) =
             (Vec::from_iter(self.columns.iter().map(|&at| row[at])), BufferedRows::default());
-        let changed = odbc.run(&mut self.prepared, &values, &mut ParameterArrays::default(), &mut found)?;
+        let changed = odbc.run(&mut self.prepared, &values, &mut found)?;
         Ok(changed > 0 || found.len > 0)
     }
 }
@@ -53,12 +52,12 @@ impl RowUpdater {
         };
         let update = format!("UPDATE {table} SET {} WHERE {has_key}", each(&changed, "=", ", "));
         let is_same = each(&changed, "IS NOT DISTINCT FROM", " AND ");
+        let find_same = format!("SELECT 1 FROM {table} WHERE {is_same} AND {has_key}");
         let may_drop = odbc.driver.product == Product::Postgres && !changed.is_empty();
         Ok(Self {
             update: (!changed.is_empty()).then(|| step(update, &all)).transpose()?,
             find: step(format!("SELECT 1 FROM {table} WHERE {has_key} FOR UPDATE"), &key)?,
-            find_same: may_drop
-                .then(|| (format!("SELECT 1 FROM {table} WHERE {is_same} AND {has_key}"), all)),
+            find_same: may_drop.then_some((find_same, all)),
         })
     }
 

@@ -4,8 +4,8 @@ use dtspump_core::database::sql::quoted;
 use dtspump_core::database::{Catalog, NativeType, SqlResult, Table, TableColumn, TableName};
 use dtspump_core::error::Error;
 use dtspump_core::rows::ColumnSchema;
+use dtspump_database::ask;
 use dtspump_database::dialect::postgres::catalog::{find_referrer, tables_read};
-use dtspump_database::{SqlRunner, TextRows, ask, text_rows};
 use dtspump_package::{Located, PackageError};
 use dtspump_plugin::Value;
 
@@ -15,20 +15,6 @@ use super::types::{self, ScalarType};
 
 /// The longest name. PostgreSQL cuts a longer one, with only a notice.
 const NAME_BYTES: usize = 63;
-
-impl SqlRunner for Client {
-    fn error(&self, message: String) -> Error {
-        self.fatal(message)
-    }
-
-    fn query(&mut self, sql: &str, parameters: &[Value<'_>]) -> Result<TextRows, Error> {
-        text_rows(|sink| self.run(sql, parameters, sink)).map_err(|failure| failure.in_database(&self.name))
-    }
-
-    fn execute(&mut self, sql: &str) -> Result<(), Error> {
-        self.command(sql)
-    }
-}
 
 pub fn check_name(name: &str) -> Result<(), PackageError> {
     if name.len() <= NAME_BYTES {
@@ -41,8 +27,8 @@ pub fn check_name(name: &str) -> Result<(), PackageError> {
 
 impl Catalog for PostgresSession {
     fn declare(&self, column: &ColumnSchema) -> String {
-        let studied = self.targets.iter().find(|target| target.name == column.name());
-        studied.and_then(|target| target.declaration.clone()).unwrap_or_else(|| types::declare(column))
+        let target = self.targets.iter().find(|target| target.name == column.name());
+        target.and_then(|target| target.declaration.clone()).unwrap_or_else(|| types::declare(column))
     }
 
     fn table_names(&mut self) -> Result<Vec<String>, Error> {
@@ -52,18 +38,15 @@ impl Catalog for PostgresSession {
         Ok(ask(&mut self.client, sql, &[])?.into_iter().map(|[name]| name).collect())
     }
 
-    /// A name without quotes is in lower case, as in SQL, unless only the one that was written exists.
+    /// Finds a table. A name without quotes is in lower case, as in SQL, unless only the written one exists.
     fn find_table(&mut self, name: &Located<TableName>) -> Result<(String, Option<Table>), Error> {
         if name.parts.len() > 2 {
-            return Err(name
-                .error("a table's name has at most a schema before it")
-                .help(name.quoting_help())
-                .into());
+            let error = name.error("a table's name has at most a schema before it");
+            return Err(error.help(name.quoting_help()).into());
         }
-        name.parts
-            .iter()
-            .try_for_each(|part| check_name(&part.text))
-            .map_err(|it| it.at(name.span.clone()))?;
+        for part in &name.parts {
+            check_name(&part.text).map_err(|error| error.at(name.span.clone()))?;
+        }
         let spell = |fold| Vec::from_iter(name.folded(fold).iter().map(|part| quoted(part))).join(".");
         for spelling in [spell(str::to_ascii_lowercase), spell(str::to_owned)] {
             if let Some(table) = describe(&mut self.client, &spelling)? {
@@ -98,22 +81,15 @@ fn describe(client: &mut Client, table: &str) -> Result<Option<Table>, Error> {
                    FROM typed JOIN pg_type t ON t.oid = id WHERE typtype = 'd')
                SELECT attname, attnotnull, attgenerated <> '', CASE typtype WHEN 'e' THEN 25 ELSE id::int8 END, modifier
                FROM typed JOIN pg_type t ON t.oid = id WHERE typtype <> 'd' ORDER BY attnum";
-    let money_scale = client.money_scale;
+    let money_scale = client.setup.money_scale;
     let column = |[name, not_null, is_computed, code, modifier]: [String; 5]| {
         let (code, modifier) = (code.parse().unwrap_or(0), modifier.parse().unwrap_or(-1));
-        let mut end = ColumnSchema::new(name, ScalarType::of(code, modifier, money_scale).data_type());
-        end.column.nullable = not_null != "true";
-        TableColumn {
-            end,
-            native: NativeType { code, modifier, ..NativeType::default() },
-            is_computed: is_computed == "true",
-        }
+        let mut schema = ColumnSchema::new(name, ScalarType::of(code, modifier, money_scale).data_type());
+        schema.column.nullable = not_null != "true";
+        let native = NativeType { code, modifier, ..NativeType::default() };
+        TableColumn { schema, native, is_computed: is_computed == "true" }
     };
     let columns = ask(client, sql, &[table])?.into_iter().map(column).collect();
-    Ok(Some(Table {
-        name,
-        is_view: is_view == "true",
-        columns,
-        refers_to_itself: refers_to_itself == "true",
-    }))
+    let (is_view, refers_to_itself) = (is_view == "true", refers_to_itself == "true");
+    Ok(Some(Table { name, is_view, columns, refers_to_itself }))
 }

@@ -9,6 +9,7 @@ use std::time::Duration;
 use bytes::BytesMut;
 use dtspump_core::database::{RowSink, SqlError, SqlRefusal, SqlResult};
 use dtspump_core::error::Error;
+use dtspump_database::{SqlRunner, TextRows, text_rows};
 use dtspump_plugin::Value;
 use postgres_protocol::message::frontend;
 
@@ -23,20 +24,13 @@ use super::{LEXICON, decode};
 /// The most statements that stay prepared. A script may make a new one for each row.
 const MOST_PREPARED: usize = 256;
 
-/// What came back for one request.
-#[derive(Default)]
-pub struct Response {
-    /// The number of statements that succeeded.
-    pub completed: usize,
-    pub error: Option<ServerError>,
-}
+/// How the server has answered a request: with an error, or with none.
+pub type Response = Option<ServerError>;
 
 pub struct Client {
     pub name: String,
-    /// The digits after the point in the server's `money`.
-    pub money_scale: u8,
     pub is_in_transaction: bool,
-    setup: SessionSetup,
+    pub setup: SessionSetup,
     wire: Wire,
     canceller: Canceller,
     is_closed: bool,
@@ -57,6 +51,22 @@ pub fn rows_changed(tag: &[u8]) -> u64 {
     if tag.starts_with(b"SELECT") || tag.starts_with(b"FETCH") { 0 } else { rows_in(tag) }
 }
 
+impl SqlRunner for Client {
+    fn error(&self, message: String) -> Error {
+        Error::Database { database: self.name.clone(), message }
+    }
+
+    fn query(&mut self, sql: &str, parameters: &[Value<'_>]) -> Result<TextRows, Error> {
+        text_rows(|sink| self.run(sql, parameters, sink)).map_err(|failure| failure.in_database(&self.name))
+    }
+
+    fn execute(&mut self, sql: &str) -> Result<(), Error> {
+        self.send(sql, &[])?;
+        let answer = self.receive(|_, _| Ok(()))?;
+        self.require(answer)
+    }
+}
+
 impl Client {
     pub fn connect(settings: &ConnectSettings, wait_limit: &WaitLimit) -> Result<Self, Error> {
         let name = settings.name();
@@ -64,7 +74,6 @@ impl Client {
             log_in(settings, wait_limit).map_err(|error| lost(&name, "cannot connect", &error))?;
         let mut client = Self {
             name,
-            money_scale: 2,
             is_in_transaction: false,
             setup: SessionSetup::default(),
             wire,
@@ -77,53 +86,35 @@ impl Client {
         let mut setup = SessionSetup::default();
         client.send(&SessionSetup::query(client.canceller.process), &[])?;
         let answer =
-            client.answer(|kind, body| if kind == b'D' { setup.learn(Body(body)) } else { Ok(()) })?;
+            client.receive(|kind, body| if kind == b'D' { setup.learn(Body(body)) } else { Ok(()) })?;
         client.require(answer)?;
-        (client.money_scale, client.setup) = (setup.money_scale, setup);
+        client.setup = setup;
         Ok(client)
-    }
-
-    /// See [`SessionSetup::is_pooled`].
-    pub fn is_pooled(&self) -> bool {
-        self.setup.is_pooled
-    }
-
-    pub fn fatal(&self, message: impl Into<String>) -> Error {
-        Error::Database { database: self.name.clone(), message: message.into() }
     }
 
     fn failure(&self, error: &ServerError) -> SqlError {
         if error.is_fatal() {
-            return self.fatal(error.text()).into();
+            return self.error(error.text()).into();
         }
         SqlError::Refused(SqlRefusal { message: error.text(), column: error.column.clone(), row: None })
     }
 
     /// What an error from writing rows means, of which `row` is the one at fault.
     pub fn row_failure(&self, error: &ServerError, row: Option<usize>, column: Option<&str>) -> SqlError {
-        match self.failure(error) {
-            SqlError::Refused(_) if error.is_about_every_row() => self.fatal(error.text()).into(),
-            SqlError::Refused(refusal) => {
-                let column = column.map(str::to_owned).or(refusal.column);
-                SqlError::Refused(SqlRefusal { row, column, ..refusal })
-            }
-            fatal => fatal,
+        if error.is_fatal() || error.is_about_every_row() {
+            return self.error(error.text()).into();
         }
+        let column = column.or(error.column.as_deref()).map(str::to_owned);
+        SqlError::Refused(SqlRefusal { message: error.text(), column, row })
     }
 
     fn require(&self, answer: Response) -> Result<(), Error> {
-        answer.error.map_or(Ok(()), |error| Err(self.fatal(error.text())))
+        answer.map_or(Ok(()), |error| Err(self.error(error.text())))
     }
 
     /// Has a command that cannot be refused run ahead of the next request.
     pub fn defer(&mut self, sql: &str) {
         self.deferred.extend([sql, ";"]);
-    }
-
-    pub fn command(&mut self, sql: &str) -> Result<(), Error> {
-        self.send(sql, &[])?;
-        let answer = self.receive(|_, _| {})?;
-        self.require(answer)
     }
 
     /// Has a command that begins a transaction run ahead of the next request.
@@ -134,14 +125,14 @@ impl Client {
 
     pub fn commit(&mut self) -> Result<(), Error> {
         // In a failed transaction this fails, where COMMIT alone would roll back and report success.
-        self.command("SELECT")?;
-        match self.send_commit()?.error {
-            Some(error) if error.is_about_constraint() => Err(self.fatal(format!(
+        self.execute("SELECT")?;
+        match self.send_commit()? {
+            Some(error) if error.is_about_constraint() => Err(self.error(format!(
                 "a deferred constraint failed at the commit: {}; rows that hold only together must be committed \
                  together, and no row can be set aside then",
                 error.text()
             ))),
-            error => error.map_or(Ok(()), |error| Err(self.fatal(error.text()))),
+            answer => self.require(answer),
         }
     }
 
@@ -149,14 +140,14 @@ impl Client {
     fn send_commit(&mut self) -> Result<Response, Error> {
         self.send("COMMIT", &[])?;
         let wait_limit = std::mem::take(&mut self.wire.wait_limit);
-        let answer = self.receive(|_, _| {});
+        let answer = self.receive(|_, _| Ok(()));
         self.wire.wait_limit = wait_limit;
         answer.map_err(|_| Error::CommitInDoubt { database: self.name.clone() })
     }
 
     pub fn roll_back(&mut self) {
         self.deferred.clear();
-        if self.command("ROLLBACK").is_err() {
+        if self.execute("ROLLBACK").is_err() {
             self.close();
         }
     }
@@ -175,19 +166,11 @@ impl Client {
         Ok(())
     }
 
-    /// Takes the answer to the oldest [`Self::send`] that has had none.
-    pub fn receive(&mut self, mut on: impl FnMut(u8, &[u8])) -> Result<Response, Error> {
-        self.answer(|kind, body| {
-            on(kind, body);
-            Ok(())
-        })
-    }
-
     fn send_deferred(&mut self) -> Result<(), Error> {
         let mut message = BytesMut::new();
         let written = frontend::query(&self.deferred, &mut message);
         self.deferred.clear();
-        written.map_err(|_| self.fatal("a name holds a NUL"))?;
+        written.map_err(|_| self.error("a name holds a NUL".into()))?;
         self.wire.out.extend_from_slice(&message);
         Ok(())
     }
@@ -205,10 +188,10 @@ impl Client {
         self.wire.out.extend_from_slice(messages);
         frontend::sync(&mut self.wire.out);
         if has_deferred {
-            let answer = self.answer(|_, _| Ok(()))?;
+            let answer = self.receive(|_, _| Ok(()))?;
             self.require(answer).inspect_err(|_| self.close())?;
         }
-        self.answer(|kind, body| match kind {
+        self.receive(|kind, body| match kind {
             b'G' | b'H' => {
                 Err(io::Error::other("a statement cannot COPY from STDIN or to STDOUT; use a task"))
             }
@@ -216,20 +199,17 @@ impl Client {
         })
     }
 
-    /// Reads until the server is ready again.
-    fn answer(&mut self, mut on: impl FnMut(u8, &[u8]) -> io::Result<()>) -> Result<Response, Error> {
+    /// Takes the answer to the oldest request that has had none, until the server is ready again.
+    pub fn receive(&mut self, mut on: impl FnMut(u8, &[u8]) -> io::Result<()>) -> Result<Response, Error> {
         if self.is_closed {
-            return Err(self.fatal("the connection has been closed"));
+            return Err(self.error("the connection has been closed".into()));
         }
-        let mut answer = Response::default();
+        let mut answer = Response::None;
         let mut read = || loop {
             match self.wire.next()? {
                 (b'Z', status) => return Ok(status != b"I"),
-                (b'E', body) => answer.error = Some(ServerError::parse(body)?),
-                (kind, body) => {
-                    answer.completed += usize::from(matches!(kind, b'C' | b'I'));
-                    on(kind, body)?;
-                }
+                (b'E', body) => answer = Some(ServerError::parse(body)?),
+                (kind, body) => on(kind, body)?,
             }
         };
         let outcome: io::Result<bool> = read();
@@ -238,9 +218,9 @@ impl Client {
                 self.canceller.cancel();
             }
             self.close();
-            match answer.error.take().filter(|last| last.ends_session) {
-                Some(last_words) => self.fatal(format!("the connection was lost: {}", last_words.text())),
-                None if error.kind() == ErrorKind::Other => self.fatal(error.to_string()),
+            match answer.take().filter(|last| last.ends_session) {
+                Some(last_words) => self.error(format!("the connection was lost: {}", last_words.text())),
+                None if error.kind() == ErrorKind::Other => self.error(error.to_string()),
                 None => lost(&self.name, "the connection was lost", &error),
             }
         })?;
@@ -253,19 +233,19 @@ impl Client {
         let _ = self.wire.socket.shutdown(Shutdown::Both);
     }
 
-    /// The same as [`Self::pipeline`], for one statement. Behind a pooler the settings need a transaction, so
-    /// a statement that is in none gets its own.
+    /// Sends the messages of one statement. Behind a pooler the settings need a transaction, so a statement that
+    /// is in none gets its own.
     fn pipeline_with_settings(
         &mut self,
         messages: &[u8],
         mut on: impl FnMut(u8, &[u8]) -> io::Result<()>,
     ) -> Result<Response, Error> {
-        if self.is_in_transaction || !self.is_pooled() {
+        if self.is_in_transaction || !self.setup.is_pooled {
             return self.pipeline(messages, on);
         }
         self.begin("BEGIN");
         let answer = self.pipeline(messages, &mut on)?;
-        let Some(error) = &answer.error else { return self.send_commit() };
+        let Some(error) = &answer else { return self.send_commit() };
         self.roll_back();
         if error.needs_no_transaction() { self.pipeline(messages, on) } else { Ok(answer) }
     }
@@ -289,15 +269,14 @@ impl Client {
             return Ok(prepared.clone());
         }
         self.prepared_so_far += 1;
-        let name = if self.is_pooled() { String::new() } else { format!("dtspump_{}", self.prepared_so_far) };
+        let name =
+            if self.setup.is_pooled { String::new() } else { format!("dtspump_{}", self.prepared_so_far) };
         let (mut prepared, messages) = PostgresStatement::request(name, sql)?;
-        let money_scale = self.money_scale;
+        let money_scale = self.setup.money_scale;
         let learn = |kind: u8, body: &[u8]| prepared.learn(kind, Body(body), money_scale);
         self.guarded(|client| {
-            client
-                .pipeline_with_settings(&messages, learn)?
-                .error
-                .map_or(Ok(()), |it| Err(client.failure(&it)))
+            let answer = client.pipeline_with_settings(&messages, learn)?;
+            answer.map_or(Ok(()), |error| Err(client.failure(&error)))
         })?;
         Ok(self.prepared.entry(sql.to_owned()).or_insert(Arc::new(prepared)).clone())
     }
@@ -305,7 +284,8 @@ impl Client {
     /// The messages that must go before those which run a prepared statement, unless it was the last to run in
     /// their pipeline. There are none, except behind a pooler, where it is prepared anew with no name.
     pub fn recall(&self, sql: &str) -> SqlResult<BytesMut> {
-        Ok(if self.is_pooled() { PostgresStatement::request(String::new(), sql)?.1 } else { BytesMut::new() })
+        let request = self.setup.is_pooled.then(|| PostgresStatement::request(String::new(), sql));
+        Ok(request.transpose()?.map(|(_, messages)| messages).unwrap_or_default())
     }
 
     fn forget_statements(&mut self) {
@@ -322,9 +302,8 @@ impl Client {
         if parameters.len() != prepared.parameters.len() {
             return Err(SqlError::wrong_count(prepared.parameters.len(), parameters.len()));
         }
-        prepared
-            .execute(parameters.iter().copied(), &mut Default::default(), &mut messages)
-            .map_err(SqlError::refused)?;
+        let written = prepared.execute(parameters.iter().copied(), &mut Default::default(), &mut messages);
+        written.map_err(SqlError::refused)?;
         sink.start(prepared.columns.len());
 
         let (mut changed, mut stop, mut scratch) = (0, None, Vec::new());
@@ -333,8 +312,8 @@ impl Client {
         let is_control = LEXICON.starts_with(sql, &controls)
             || LEXICON.code(sql).take(2).map(str::to_ascii_uppercase).eq(["SET", "TRANSACTION"]);
         // A procedure may commit, but not in a transaction of ours.
-        let runs_bare = is_control || self.is_pooled() && LEXICON.starts_with(sql, &["CALL", "DO"]);
-        let money_scale = self.money_scale;
+        let runs_bare = is_control || self.setup.is_pooled && LEXICON.starts_with(sql, &["CALL", "DO"]);
+        let money_scale = self.setup.money_scale;
         let mut work = |client: &mut Self| {
             let on = |kind, body: &[u8]| {
                 match kind {
@@ -346,19 +325,17 @@ impl Client {
                     b'T' => check_columns(&prepared, Body(body), money_scale)?,
                     _ => {}
                 }
-                if matches!(stop, Some(SqlError::Fatal(_))) {
-                    Err(ErrorKind::Interrupted.into())
-                } else {
-                    Ok(())
+                match stop {
+                    Some(SqlError::Fatal(_)) => Err(ErrorKind::Interrupted.into()),
+                    _ => Ok(()),
                 }
             };
-            let answer = if runs_bare {
-                client.pipeline(&messages, on)
-            } else {
-                client.pipeline_with_settings(&messages, on)
+            let answer = match runs_bare {
+                true => client.pipeline(&messages, on),
+                false => client.pipeline_with_settings(&messages, on),
             };
             stop.take().map_or(Ok(()), Err)?;
-            answer?.error.map_or(Ok(()), |error| Err(client.failure(&error)))
+            answer?.map_or(Ok(()), |error| Err(client.failure(&error)))
         };
         if is_control { work(self) } else { self.guarded(work) }?;
         if is_control && self.is_in_transaction && LEXICON.control(sql).is_some() {
@@ -385,10 +362,10 @@ fn check_columns(prepared: &PostgresStatement, description: Body<'_>, money_scal
 impl Drop for Client {
     fn drop(&mut self) {
         // A pooler would have to close a session that is left in a transaction.
-        if self.is_pooled() && self.is_in_transaction {
+        if self.setup.is_pooled && self.is_in_transaction {
             self.wire.wait_limit = WaitLimit::lasting(Duration::from_secs(1));
             self.deferred.clear();
-            let _ = self.command("ROLLBACK; CLOSE ALL");
+            let _ = self.execute("ROLLBACK; CLOSE ALL");
         }
         // Leaving without a word would put a complaint in the server's log.
         frontend::terminate(&mut self.wire.out);

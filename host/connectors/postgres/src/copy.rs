@@ -12,8 +12,8 @@ use dtspump_core::database::sql::quoted;
 use dtspump_core::database::{SqlError, SqlRefusal, SqlResult};
 use dtspump_core::error::Error;
 use dtspump_core::rows::Encoded;
-use dtspump_database::Load;
 use dtspump_database::dialect::postgres::catalog::TableBehavior;
+use dtspump_database::{Load, RefusedRows};
 
 use super::client::{Client, rows_in};
 use super::server_error::ServerError;
@@ -48,20 +48,15 @@ impl Copier {
     pub fn new(load: &Load, is_binary: bool) -> Self {
         let names: Vec<_> = load.written_names().map(quoted).collect();
         let format = if is_binary { "binary" } else { "text" };
-        Self {
-            sql: format!("COPY {} ({}) FROM STDIN (FORMAT {format})", load.table, names.join(",")),
-            is_binary,
-            ..Self::default()
-        }
+        let sql = format!("COPY {} ({}) FROM STDIN (FORMAT {format})", load.table, names.join(","));
+        Self { sql, is_binary, ..Self::default() }
     }
 
     /// Takes in what the catalog says of the table, once that exists.
     pub fn learn(&mut self, behavior: &TableBehavior) {
         self.bare_name.clone_from(&behavior.bare_name);
-        self.trial_sql = behavior
-            .breaks_check
-            .as_ref()
-            .map(|test| format!("ROLLBACK TO dtspump_trial; {} WHERE {test}", self.sql));
+        let trial = |test| format!("ROLLBACK TO dtspump_trial; {} WHERE {test}", self.sql);
+        self.trial_sql = behavior.breaks_check.as_ref().map(trial);
     }
 
     fn send(&self, client: &mut Client, sql: &str, data: &[u8]) -> Result<(), Error> {
@@ -76,7 +71,7 @@ impl Copier {
         client.row_failure(error, row, column.flatten())
     }
 
-    /// Gives the number of rows that the table took.
+    /// Copies rows, and gives the number that the table took.
     pub fn insert(&mut self, client: &mut Client, encoded: &Encoded, rows: Range<usize>) -> SqlResult<u64> {
         self.send(client, &self.sql, encoded.bytes_of(rows.clone()))?;
         let mut taken = 0;
@@ -84,8 +79,9 @@ impl Copier {
             if kind == b'C' {
                 taken = rows_in(tag);
             }
+            Ok(())
         })?;
-        if let Some(error) = answer.error {
+        if let Some(error) = answer {
             self.refused += usize::from(error.is_about_own_values());
             return Err(self.failure(client, &error, &rows));
         }
@@ -93,13 +89,13 @@ impl Copier {
         Ok(taken)
     }
 
-    /// See [`Loader::remove_refused`](dtspump_database::Loader::remove_refused).
+    /// Takes the rows that trials refuse out of the first `count`, if refusals have been frequent enough.
     pub fn remove_refused(
         &mut self,
         client: &mut Client,
         encoded: &mut Encoded,
         count: usize,
-    ) -> Result<Vec<(u32, SqlRefusal)>, Error> {
+    ) -> Result<RefusedRows, Error> {
         let (taken, refused) = (std::mem::take(&mut self.taken), std::mem::take(&mut self.refused));
         let (Some(sql), Some(distance)) = (&self.trial_sql, (taken + refused).checked_div(refused)) else {
             return Ok(Vec::new());
@@ -116,7 +112,7 @@ impl Copier {
         found.sort_unstable_by_key(|(row, _)| *row);
         let sources = Vec::from_iter(found.iter().map(|(row, _)| encoded.sources[*row]));
         take_out(encoded, &sources);
-        Ok(sources.into_iter().zip(found).map(|(source, (_, refusal))| (source, refusal)).collect())
+        Ok(sources.into_iter().zip(found.into_iter().map(|(_, refusal)| refusal.into())).collect())
     }
 
     /// Tries the first `count` rows, `length` at a time.
@@ -139,7 +135,7 @@ impl Copier {
                 under_way.push_back((rows, stretch.end));
             }
             let Some((rows, end)) = under_way.pop_front() else { return fatal.map_or(Ok(found), Err) };
-            let Some(error) = client.receive(|_, _| {})?.error else {
+            let Some(error) = client.receive(|_, _| Ok(()))? else {
                 waiting.push(rows.end..end);
                 continue;
             };

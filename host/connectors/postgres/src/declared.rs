@@ -3,7 +3,7 @@
 use dtspump_core::database::TableColumn;
 use dtspump_core::error::Error;
 use dtspump_core::rows::{ColumnMapping, Detail};
-use dtspump_database::{Load, ask};
+use dtspump_database::{Load, ask, finds_row};
 
 use super::client::Client;
 use super::prepared::ResultOrigin;
@@ -44,8 +44,8 @@ pub fn details(client: &mut Client, origins: &[ResultOrigin]) -> Result<Vec<Deta
         if postgres_types.len() == 1 && is_usual(origin.id.into(), origin.modifier) {
             postgres_types.clear();
         }
-        let form = TypeTree::of(client, origin.id.into(), origin.modifier)?;
-        Ok(Detail { content: form.content(dimensions.parse().unwrap_or(0)), postgres_types })
+        let tree = TypeTree::of(client, origin.id.into(), origin.modifier)?;
+        Ok(Detail { content: tree.content(dimensions.parse().unwrap_or(0)), postgres_types })
     };
     found.into_iter().zip(origins).map(detail).collect()
 }
@@ -56,10 +56,10 @@ pub struct TargetType {
     /// The type for a new column. `None` if the column exists.
     pub declaration: Option<String>,
     pub kind: ScalarType,
-    pub form: TypeTree,
+    pub tree: TypeTree,
 }
 
-/// The type of each of [`Load::written`].
+/// The type of each column that a load writes.
 pub fn targets(client: &mut Client, load: &Load) -> Result<Vec<TargetType>, Error> {
     load.written().map(|(mapping, kept)| target(client, mapping, kept)).collect()
 }
@@ -74,12 +74,8 @@ fn target(
         Some(kept) => (None, kept.native.code, kept.native.modifier),
         None if column.content().is_plain() && column.detail.postgres_types.is_empty() => {
             let (kind, declaration) = ScalarType::for_new(column.column.data_type);
-            return Ok(TargetType {
-                name,
-                declaration: Some(declaration),
-                kind,
-                form: TypeTree::Single(kind),
-            });
+            let tree = TypeTree::Single(kind);
+            return Ok(TargetType { name, declaration: Some(declaration), kind, tree });
         }
         None => {
             let declaration =
@@ -89,17 +85,15 @@ fn target(
             (Some(declaration), origin.id.into(), origin.modifier)
         }
     };
-    let form = TypeTree::of(client, id, modifier)?;
-    Ok(TargetType { name, declaration, kind: ScalarType::of(id, modifier, client.money_scale), form })
+    let tree = TypeTree::of(client, id, modifier)?;
+    Ok(TargetType { name, declaration, kind: ScalarType::of(id, modifier, client.setup.money_scale), tree })
 }
 
 /// The first of these types that the database has, and that this user may use.
 fn first_known(client: &mut Client, declarations: &[String]) -> Result<Option<String>, Error> {
     for declaration in declarations {
         // This also refuses any text that is not just a type's name.
-        if !ask::<1>(client, "SELECT 1 WHERE has_type_privilege(to_regtype(?), 'USAGE')", &[declaration])?
-            .is_empty()
-        {
+        if finds_row(client, "SELECT 1 WHERE has_type_privilege(to_regtype(?), 'USAGE')", &[declaration])? {
             return Ok(Some(declaration.clone()));
         }
     }

@@ -56,9 +56,8 @@ pub fn row(
                     }
                     (Ok(text), _) => text,
                     (Err(_), _) => {
-                        fault.get_or_insert(
-                            RowError::new(Side::Source, "the text is not UTF-8").in_column(name),
-                        );
+                        let error = RowError::new(Side::Source, "the text is not UTF-8");
+                        fault.get_or_insert(error.in_column(name));
                         Value::Binary(bytes)
                     }
                 }

@@ -22,7 +22,8 @@ struct EncodedColumn {
 
 pub struct PostgresEncoder {
     columns: Vec<EncodedColumn>,
-    is_binary: bool,
+    /// Whether COPY gets the binary format. One column that only the server can read makes it text.
+    pub is_binary: bool,
 }
 
 impl EncodedColumn {
@@ -69,16 +70,11 @@ impl PostgresEncoder {
                 converts: mapping.target.untyped
                     || data_type != kind.data_type()
                     || matches!(kind, ScalarType::Money { .. }),
-                normalizer: TextNormalizer::of(mapping, &target.form, &load.source_spelling),
+                normalizer: TextNormalizer::of(mapping, &target.tree, &load.source_spelling),
             }
         };
         let columns: Vec<_> = load.written().zip(targets).map(stored).collect();
         Self { is_binary: columns.iter().all(|column| column.kind.is_sent_in_binary()), columns }
-    }
-
-    /// Whether COPY gets the binary format. One column that only the server can read makes it text.
-    pub fn is_binary(&self) -> bool {
-        self.is_binary
     }
 
     /// Whether the rows can go by COPY. As text, `money` would be read by the server's locale.
@@ -137,9 +133,8 @@ impl Encoder for PostgresEncoder {
                         text_field(value, bytes)
                     }
                 };
-                column
-                    .with_value(rows, row, &mut scratch, &mut buffer, emit)
-                    .map_err(|error| (row, error))?;
+                let written = column.with_value(rows, row, &mut scratch, &mut buffer, emit);
+                written.map_err(|error| (row, error))?;
             }
             if !self.is_binary {
                 bytes.pop();

@@ -10,11 +10,10 @@ use std::fmt::Write;
 use bytes::BytesMut;
 use dtspump_core::database::{SqlError, SqlResult};
 use dtspump_core::error::Error;
-use dtspump_database::{Load, statement_row};
+use dtspump_database::{Load, StatementBatch};
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::client::Client;
-use super::pipeline::StatementBatch;
 
 /// The versions of one row that cost about as much to walk past as to try the row first.
 const MOST_VERSIONS: usize = 256;
@@ -23,6 +22,7 @@ const MOST_COUNTED_KEYS: usize = 100_000;
 
 const MOST_HELD_BYTES: usize = 8 << 20;
 
+#[derive(Default)]
 pub struct HotKeyBuffer {
     sql: String,
     /// Whether each value of a row is part of the key.
@@ -39,18 +39,10 @@ pub struct HotKeyBuffer {
 }
 
 impl HotKeyBuffer {
-    /// `sql` is the statement for all the written columns.
+    /// An empty buffer for an upsert. `sql` is the statement for all the written columns.
     pub fn new(load: &Load, sql: String) -> Self {
-        let in_key = load.written_names().map(|name| load.is_in_key(name));
-        Self {
-            sql,
-            in_key: in_key.collect(),
-            counts: Some(HashMap::new()),
-            messages: BytesMut::new(),
-            held: Vec::new(),
-            written: 0,
-            savepoints: Vec::new(),
-        }
+        let in_key = load.written_names().map(|name| load.is_in_key(name)).collect();
+        Self { sql, in_key, counts: Some(HashMap::new()), ..Self::default() }
     }
 
     /// Forgets all keys and rows. Call it when a transaction ends.
@@ -82,12 +74,12 @@ impl HotKeyBuffer {
     }
 
     /// Takes the rows, and says so, if keys have come often enough. Otherwise the caller must write them.
-    pub fn take(&mut self, client: &mut Client, run: &StatementBatch<'_>) -> SqlResult<bool> {
-        let is_whole = Vec::from_iter(run.statements.iter().map(|statement| statement.sql == self.sql));
-        if !run.rows.clone().all(|row| is_whole[statement_row(run.encoded, row).0]) {
+    pub fn take(&mut self, client: &mut Client, batch: &StatementBatch<'_>) -> SqlResult<bool> {
+        let is_whole = Vec::from_iter(batch.statements.iter().map(|statement| statement.sql == self.sql));
+        if !batch.rows.clone().all(|row| is_whole[batch.row(row).0]) {
             return Ok(self.write_out(client).map(|()| false)?);
         }
-        let keys = self.keys_of(run);
+        let keys = self.keys_of(batch);
         if !self.counts.as_mut().is_none_or(|counts| is_any_frequent(counts, &keys)) {
             return Ok(false);
         }
@@ -95,16 +87,16 @@ impl HotKeyBuffer {
 
         // After a refusal, the caller's own savepoint takes this one with it.
         client.defer("SAVEPOINT dtspump_trial");
-        for start in run.rows.clone().step_by(MOST_VERSIONS) {
-            let trial = StatementBatch { rows: start..run.rows.end.min(start + MOST_VERSIONS), ..*run };
-            trial.execute(client, &mut vec![0; run.statements.len()])?;
+        for start in batch.rows.clone().step_by(MOST_VERSIONS) {
+            let trial = StatementBatch { rows: start..batch.rows.end.min(start + MOST_VERSIONS), ..*batch };
+            client.run_batch(&trial, &mut vec![0; batch.statements.len()])?;
             client.defer("ROLLBACK TO dtspump_trial");
         }
         client.defer("RELEASE dtspump_trial");
 
         let (prepared, mut scratch) = (client.prepare(&self.sql)?, Default::default());
-        for (row, key) in run.rows.clone().zip(keys) {
-            let values = statement_row(run.encoded, row).1;
+        for (row, key) in batch.rows.clone().zip(keys) {
+            let values = batch.row(row).1;
             prepared.execute(values, &mut scratch, &mut self.messages).map_err(SqlError::refused)?;
             self.held.push((key, self.messages.len()));
         }
@@ -121,7 +113,7 @@ impl HotKeyBuffer {
         let mut send = || {
             let mut messages = client.recall(&self.sql)?;
             messages.extend_from_slice(&self.messages[self.start_of(self.written)..]);
-            let error = client.pipeline(&messages, |_, _| Ok(()))?.error;
+            let error = client.pipeline(&messages, |_, _| Ok(()))?;
             error.map_or(Ok(()), |error| Err(client.row_failure(&error, None, None)))
         };
         send().map_err(|failure| failure.in_database(&client.name))?;
@@ -133,16 +125,16 @@ impl HotKeyBuffer {
         Ok(())
     }
 
-    fn keys_of(&self, run: &StatementBatch<'_>) -> Vec<u128> {
+    fn keys_of(&self, batch: &StatementBatch<'_>) -> Vec<u128> {
         let mut text = String::new();
         let key_of = |row| {
             text.clear();
-            for (value, _) in statement_row(run.encoded, row).1.zip(&self.in_key).filter(|it| *it.1) {
+            for (value, _) in batch.row(row).1.zip(&self.in_key).filter(|it| *it.1) {
                 write!(text, "{value:?}").expect("a string takes any text");
             }
             xxh3_128(text.as_bytes())
         };
-        run.rows.clone().map(key_of).collect()
+        batch.rows.clone().map(key_of).collect()
     }
 
     fn start_of(&self, row: usize) -> usize {

@@ -40,6 +40,7 @@ use dtspump_plugin::Value;
 use hot_keys::HotKeyBuffer;
 use loader::TableLoader;
 use settings::ConnectSettings;
+use type_tree::TypeTree;
 use wire::WaitLimit;
 
 const LEXICON: Lexicon = DIALECT.lexicon;
@@ -70,7 +71,7 @@ fn open(url: &Located<&ConnectionString>, cancel: &Arc<AtomicBool>) -> Opened {
     }))
 }
 
-/// One server has many names, so only the name of a database tells that it is another.
+/// Whether `url` may reach the database of `server`. A server has many names, so only the database's name tells.
 fn may_lead_to(url: &ConnectionString, server: ServerIdentity<'_>) -> bool {
     let is_named =
         |database: &str| ConnectSettings::read(url).is_ok_and(|settings| settings.database == database);
@@ -119,7 +120,7 @@ impl Connection for PostgresSession {
     fn begin(&mut self) -> Result<(), Error> {
         self.client.begin("BEGIN");
         if self.loader.as_ref().is_some_and(|loader| loader.table.behavior.count_stored.is_some()) {
-            // With many heirs, the server would compile that query anew for each row.
+            // With many child tables, the server would compile that query anew for each row.
             self.client.defer("SET LOCAL jit = off");
         }
         if !self.shares_writing {
@@ -163,18 +164,11 @@ impl Connection for PostgresSession {
         if may_write && !std::mem::replace(&mut self.shares_writing, true) && self.client.is_in_transaction {
             self.set_constraints("DEFERRED");
         }
-        Ok(StatementInfo {
-            parameters: prepared.parameters.len(),
-            columns: prepared
-                .columns
-                .iter()
-                .map(|(name, kind)| {
-                    ColumnSchema::new(name, kind.data_type())
-                        .with_content(type_tree::TypeTree::Single(*kind).content(0))
-                })
-                .collect(),
-            writes,
-        })
+        let column = |(name, kind): &(String, types::ScalarType)| {
+            ColumnSchema::new(name, kind.data_type()).with_content(TypeTree::Single(*kind).content(0))
+        };
+        let columns = prepared.columns.iter().map(column).collect();
+        Ok(StatementInfo { parameters: prepared.parameters.len(), columns, writes })
     }
 
     fn run(&mut self, sql: &str, parameters: &[Value<'_>], sink: &mut dyn RowSink) -> SqlResult<u64> {
@@ -186,19 +180,14 @@ impl Connection for PostgresSession {
 impl Extractor for PostgresSession {
     fn server(&self) -> Option<ServerIdentity<'_>> {
         // A pooler may give a database many names.
-        Some(ServerIdentity {
-            dialect: DIALECT.name,
-            database: (!self.client.is_pooled()).then_some(&self.database),
-        })
+        let database = (!self.client.setup.is_pooled).then_some(&*self.database);
+        Some(ServerIdentity { dialect: DIALECT.name, database })
     }
 
     fn add_column_details(&mut self, sql: &str, columns: &mut [ColumnSchema]) -> Result<(), Error> {
         let prepared = self.client.prepare(sql).map_err(|failure| failure.in_database(&self.client.name))?;
-        for (column, detail) in
-            columns.iter_mut().zip(declared::details(&mut self.client, &prepared.origins)?)
-        {
-            column.detail = detail;
-        }
+        let details = declared::details(&mut self.client, &prepared.origins)?;
+        columns.iter_mut().zip(details).for_each(|(column, detail)| column.detail = detail);
         Ok(())
     }
 

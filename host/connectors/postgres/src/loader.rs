@@ -2,18 +2,19 @@
 
 use std::ops::Range;
 
-use dtspump_core::database::{Connection, SqlError, SqlRefusal, SqlResult};
+use dtspump_core::database::{Connection, SqlError, SqlResult};
 use dtspump_core::error::Error;
 use dtspump_core::rows::{Encoded, Encoder};
 use dtspump_database::dialect::postgres::catalog::{TableBehavior, TargetTable};
-use dtspump_database::{Load, Loader, RowStatement, ValueEncoder, ask, statement_row};
+use dtspump_database::{Load, Loader, RefusedRows, StatementBatch, ValueEncoder, ask};
+use dtspump_package::PackageError;
 use dtspump_runtime::keys::COLUMNS;
 
 use super::client::Client;
 use super::copy::Copier;
 use super::encoder::PostgresEncoder;
 use super::hot_keys::HotKeyBuffer;
-use super::pipeline::{StatementBatch, dropped};
+use super::pipeline::dropped;
 use super::upsert::UpsertPlan;
 use super::{PostgresSession, catalog, declared};
 
@@ -26,21 +27,17 @@ impl Loader for PostgresSession {
         self.targets = declared::targets(&mut self.client, load)?;
         let loader = self.loader.insert(TableLoader::new(&mut self.client, load)?);
         load.check_width("PostgreSQL", MOST_COLUMNS)?;
-        let mut names = load.mappings.iter().map(|mapping| mapping.target.name());
-        names
-            .try_for_each(catalog::check_name)
-            .map_err(|it| it.help(format!("rename it with the source's {COLUMNS}")))?;
+        let advise = |error: PackageError| error.help(format!("rename it with the source's {COLUMNS}"));
+        load.mappings.iter().try_for_each(|it| catalog::check_name(it.target.name())).map_err(advise)?;
 
         let encoder = PostgresEncoder::new(load, &self.targets);
         // Foreign keys are checked when a statement ends. In a COPY a row could refer to a later row, and the
         // result would depend on the batch size.
         let refers_to_itself = load.kept.as_ref().is_some_and(|table| table.refers_to_itself);
-        if encoder.suits_copy()
-            && !loader.table.behavior.needs_inserts
-            && !refers_to_itself
-            && load.key.is_empty()
-        {
-            loader.copier = Some(Copier::new(load, encoder.is_binary()));
+        let needs_statements =
+            loader.table.behavior.needs_inserts || refers_to_itself || !load.key.is_empty();
+        if encoder.suits_copy() && !needs_statements {
+            loader.copier = Some(Copier::new(load, encoder.is_binary));
         }
         Ok(Box::new(encoder))
     }
@@ -77,27 +74,21 @@ impl Loader for PostgresSession {
         self.loader.as_mut().expect(IS_PREPARED).copy(&mut self.client, encoded, rows)
     }
 
-    fn remove_refused(
-        &mut self,
-        encoded: &mut Encoded,
-        count: usize,
-    ) -> Result<Vec<(u32, SqlRefusal)>, Error> {
+    fn remove_refused(&mut self, encoded: &mut Encoded, count: usize) -> Result<RefusedRows, Error> {
         let copier = self.loader.as_mut().and_then(|loader| loader.copier.as_mut());
         copier.map_or(Ok(Vec::new()), |copier| copier.remove_refused(&mut self.client, encoded, count))
     }
 
-    fn run_statements(
-        &mut self,
-        statements: &[RowStatement],
-        encoded: &Encoded,
-        rows: Range<usize>,
-        affected: &mut [u64],
-    ) -> SqlResult<()> {
-        let run = StatementBatch { statements, encoded, rows };
-        match &mut self.loader {
-            Some(loader) => loader.write(&mut self.client, &run, affected),
-            None => run.execute(&mut self.client, affected),
+    fn run_statements(&mut self, batch: &StatementBatch<'_>, affected: &mut [u64]) -> SqlResult<()> {
+        let Some(loader) = &mut self.loader else { return self.client.run_batch(batch, affected) };
+        if loader.table.behavior.may_drop {
+            loader.store(&mut self.client, batch)?;
+        } else if !loader.hot_keys.as_mut().map_or(Ok(false), |held| held.take(&mut self.client, batch))? {
+            self.client.run_batch(batch, &mut vec![0; batch.statements.len()])?;
         }
+        // Each row of a load counts as one that its statement has affected, however it is stored.
+        batch.rows.clone().for_each(|row| affected[batch.row(row).0] += 1);
+        Ok(())
     }
 }
 
@@ -143,45 +134,30 @@ impl TableLoader {
         Ok(ask(client, sql, &[])?.pop().and_then(|[count]| count.parse().ok()).unwrap_or(0))
     }
 
-    /// To watch every table costs each row as much as there are tables. So once a view's trigger has stored a row
-    /// in the view's own, only those are watched, and a run is done again if that leaves a row in doubt.
-    fn store(&mut self, client: &mut Client, run: &StatementBatch<'_>) -> SqlResult<()> {
-        let (stored, changed) =
-            (self.table.behavior.count_stored.as_deref(), self.table.behavior.count_changed.as_deref());
+    /// Writes rows that the table may drop. To watch every table costs each row as much as there are tables. So
+    /// once a view's trigger has stored a row in the view's own, only those are watched, and a batch is done
+    /// again if that leaves a row in doubt.
+    fn store(&mut self, client: &mut Client, batch: &StatementBatch<'_>) -> SqlResult<()> {
+        let TableBehavior { count_stored, count_changed, .. } = &self.table.behavior;
+        let (stored, changed) = (count_stored.as_deref(), count_changed.as_deref());
         if changed.is_none() {
-            return run.store(client, stored, None).map(drop);
+            return client.store(batch, stored, None).map(drop);
         }
-        let mut run = StatementBatch { rows: run.rows.clone(), ..*run };
+        let mut batch = StatementBatch { rows: batch.rows.clone(), ..*batch };
         if self.stores_near.is_none()
-            && let Some(first) = run.rows.next()
+            && let Some(first) = batch.rows.next()
         {
-            self.stores_near =
-                Some(StatementBatch { rows: first..first + 1, ..run }.store(client, stored, changed)?);
+            let first = StatementBatch { rows: first..first + 1, ..batch };
+            self.stores_near = Some(client.store(&first, stored, changed)?);
         }
         if self.stores_near == Some(true) {
             client.defer("SAVEPOINT dtspump_trial");
-            match run.store(client, stored, Some("0")) {
+            match client.store(&batch, stored, Some("0")) {
                 Err(SqlError::Refused(_)) => client.defer("ROLLBACK TO dtspump_trial; RELEASE dtspump_trial"),
                 outcome => return outcome.map(|_| client.defer("RELEASE dtspump_trial")),
             }
         }
-        self.stores_near = Some(run.store(client, stored, changed)?);
-        Ok(())
-    }
-
-    /// Writes rows by statement. Each counts as one that its statement has `affected`, however it is stored.
-    fn write(
-        &mut self,
-        client: &mut Client,
-        run: &StatementBatch<'_>,
-        affected: &mut [u64],
-    ) -> SqlResult<()> {
-        if self.table.behavior.may_drop {
-            self.store(client, run)?;
-        } else if !self.hot_keys.as_mut().map_or(Ok(false), |hot_keys| hot_keys.take(client, run))? {
-            run.execute(client, &mut vec![0; run.statements.len()])?;
-        }
-        run.rows.clone().for_each(|row| affected[statement_row(run.encoded, row).0] += 1);
+        self.stores_near = Some(client.store(&batch, stored, changed)?);
         Ok(())
     }
 }

@@ -141,7 +141,7 @@ fn refusal(message: impl Into<String>) -> io::Error {
     io::Error::new(ErrorKind::PermissionDenied, message.into())
 }
 
-/// Gives the session's process, and the secret that cancels its statements.
+/// Logs in, and gives the session's process and the secret that cancels its statements.
 fn start_session(wire: &mut Wire, settings: &ConnectSettings, host: &Host) -> io::Result<(i32, i32)> {
     frontend::startup_message(settings.startup_parameters(), &mut wire.out)?;
 
@@ -187,11 +187,8 @@ fn start_session(wire: &mut Wire, settings: &ConnectSettings, host: &Host) -> io
                 let error = ServerError::parse(body.0)?;
                 // These come from `pg_hba.conf`, or from a server that is starting or stopping.
                 let may_work_otherwise = error.code == "28000" || error.code.starts_with("57");
-                return Err(if may_work_otherwise {
-                    io::Error::other(error.text())
-                } else {
-                    refusal(error.text())
-                });
+                let text = error.text();
+                return Err(if may_work_otherwise { io::Error::other(text) } else { refusal(text) });
             }
             b'Z' if scram.is_none() => return Ok(key),
             b'S' | b'N' => {}

@@ -1,21 +1,13 @@
 //! Runs a statement for each row, all in one round trip.
 
 use std::io;
-use std::ops::Range;
 
 use bytes::BytesMut;
 use dtspump_core::database::{SqlError, SqlResult};
-use dtspump_core::rows::Encoded;
-use dtspump_database::{RowStatement, statement_row};
+use dtspump_database::StatementBatch;
 
 use super::client::{Client, rows_changed, rows_in};
 use super::wire::Body;
-
-pub struct StatementBatch<'a> {
-    pub statements: &'a [RowStatement],
-    pub encoded: &'a Encoded,
-    pub rows: Range<usize>,
-}
 
 /// The refusal of a row that a table has let go without a word.
 pub fn dropped() -> SqlError {
@@ -34,32 +26,38 @@ fn counts_in(mut row: Body<'_>) -> io::Result<[Option<i64>; 2]> {
     Ok(counts)
 }
 
-impl StatementBatch<'_> {
+impl Client {
     /// Runs the statements, and adds to the rows that each has `affected`.
-    pub fn execute(&self, client: &mut Client, affected: &mut [u64]) -> SqlResult<()> {
-        let (messages, mut next) = (self.messages(client, None)?, self.rows.start);
-        let answer = client.pipeline(&messages, |kind, tag| {
-            if kind == b'C' && next < self.rows.end {
-                affected[statement_row(self.encoded, next).0] += rows_changed(tag);
+    pub fn run_batch(&mut self, batch: &StatementBatch<'_>, affected: &mut [u64]) -> SqlResult<()> {
+        let (messages, mut next) = (self.messages(batch, None)?, batch.rows.start);
+        let error = self.pipeline(&messages, |kind, tag| {
+            // An empty statement ends in `I`, which has no tag.
+            if matches!(kind, b'C' | b'I') && next < batch.rows.end {
+                affected[batch.row(next).0] += rows_changed(tag);
                 next += 1;
             }
             Ok(())
         })?;
-        let row = Some(self.rows.start + answer.completed).filter(|row| self.rows.contains(row));
-        answer.error.map_or(Ok(()), |error| Err(client.row_failure(&error, row, None)))
+        let row = Some(next).filter(|row| batch.rows.contains(row));
+        error.map_or(Ok(()), |error| Err(self.row_failure(&error, row, None)))
     }
 
-    /// Refuses the first row that is not stored, going by the queries that
+    /// Runs the statements, and refuses the first row that is not stored, going by the queries that
     /// [`TableBehavior`](dtspump_database::dialect::postgres::catalog::TableBehavior) has. Says whether `stored`
     /// counted all the rows.
-    pub fn store(&self, client: &mut Client, stored: Option<&str>, changed: Option<&str>) -> SqlResult<bool> {
+    pub fn store(
+        &mut self,
+        batch: &StatementBatch<'_>,
+        stored: Option<&str>,
+        changed: Option<&str>,
+    ) -> SqlResult<bool> {
         let changed = changed.unwrap_or("NULL");
         let counts = stored.map(|stored| format!("SELECT ({stored}), ({changed})::int8"));
-        let messages = self.messages(client, counts.as_deref())?;
-        let (mut next, mut first_dropped, mut are_near) = (self.rows.start, None, true);
+        let messages = self.messages(batch, counts.as_deref())?;
+        let (mut next, mut first_dropped, mut are_near) = (batch.rows.start, None, true);
         // `is_counted` is that of the row whose statement has just ended. The first count follows no row.
         let (mut awaits_count, mut is_counted, mut stored) = (counts.is_some(), true, [None; 2]);
-        let answer = client.pipeline(&messages, |kind, body| {
+        let error = self.pipeline(&messages, |kind, body| {
             match kind {
                 b'D' if awaits_count => {
                     let now = counts_in(Body(body))?;
@@ -78,28 +76,28 @@ impl StatementBatch<'_> {
             }
             Ok(())
         })?;
-        let row = Some(next).filter(|row| self.rows.contains(row) && !awaits_count);
-        match (answer.error.map(|error| client.row_failure(&error, row, None)), first_dropped) {
+        let row = Some(next).filter(|row| batch.rows.contains(row) && !awaits_count);
+        match (error.map(|error| self.row_failure(&error, row, None)), first_dropped) {
             (None | Some(SqlError::Refused(_)), Some(row)) => Err(dropped().at_row(row)),
             (failure, _) => failure.map_or(Ok(are_near), Err),
         }
     }
 
     /// The messages that run the rows. The query `between` runs before and after each row.
-    fn messages(&self, client: &mut Client, between: Option<&str>) -> SqlResult<BytesMut> {
+    fn messages(&mut self, batch: &StatementBatch<'_>, between: Option<&str>) -> SqlResult<BytesMut> {
         let mut ready = |sql: &str| {
-            let both = client.prepare(sql).and_then(|prepared| Ok((prepared, client.recall(sql)?)));
-            both.map_err(|failure| failure.in_database(&client.name))
+            let both = self.prepare(sql).and_then(|prepared| Ok((prepared, self.recall(sql)?)));
+            both.map_err(|failure| failure.in_database(&self.name))
         };
-        let prepared = self.statements.iter().map(|it| ready(&it.sql)).collect::<Result<Vec<_>, _>>()?;
+        let prepared = batch.statements.iter().map(|it| ready(&it.sql)).collect::<Result<Vec<_>, _>>()?;
         let (mut gap, mut scratch) = (BytesMut::new(), Default::default());
         if let Some((query, recall)) = between.map(ready).transpose()? {
             gap = recall;
             query.execute(std::iter::empty(), &mut scratch, &mut gap).map_err(SqlError::refused)?;
         }
         let (mut messages, mut last) = (gap.clone(), None);
-        for row in self.rows.clone() {
-            let (choice, values) = statement_row(self.encoded, row);
+        for row in batch.rows.clone() {
+            let (choice, values) = batch.row(row);
             let (statement, recall) = &prepared[choice];
             if !recall.is_empty() && (last.replace(choice) != Some(choice) || !gap.is_empty()) {
                 messages.extend_from_slice(recall);

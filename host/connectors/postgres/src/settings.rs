@@ -68,9 +68,8 @@ impl ConnectSettings {
         fold_requiressl(&mut given);
         keys::check(&given)?;
         for (parameter, name) in SERVER_VARIABLES {
-            given.extend(
-                variable(name).filter(|it| !it.eq_ignore_ascii_case("default")).map(|it| (parameter, it)),
-            );
+            let value = variable(name).filter(|it| !it.eq_ignore_ascii_case("default"));
+            given.extend(value.map(|value| (parameter, value)));
         }
         let get = |key| given.get(key).map(String::as_str);
         let duration = |key, unit: fn(u64) -> Duration, default| {
@@ -152,7 +151,7 @@ impl ConnectSettings {
     }
 }
 
-/// `requiressl=1` is an old way to write `sslmode=require`, and gives way to an `sslmode`.
+/// Turns the old `requiressl=1` into `sslmode=require`, unless an `sslmode` is given.
 fn fold_requiressl(given: &mut HashMap<&'static str, String>) {
     if given.remove("requiressl").is_some_and(|value| value.starts_with('1')) {
         given.entry("sslmode").or_insert_with(|| "require".into());
@@ -196,13 +195,8 @@ fn parse_url(url: &str) -> Result<HashMap<&'static str, String>, PackageError> {
     let (names, ports): (Vec<_>, Vec<_>) = servers.split(',').map(split).unzip();
     let (names, ports) = (names.join(","), ports.join(","));
 
-    let mut pairs = vec![
-        ("user", user),
-        ("password", password),
-        ("dbname", database),
-        ("host", &names),
-        ("port", &ports),
-    ];
+    let mut pairs = vec![("user", user), ("password", password), ("dbname", database)];
+    pairs.extend([("host", &*names), ("port", &*ports)]);
     for pair in query.split('&').filter(|pair| !pair.is_empty()) {
         let (key, value) = pair.split_once('=').unwrap_or((pair, ""));
         // The form that JDBC's URLs have.
@@ -257,9 +251,8 @@ fn ssl_mode(name: Option<&str>, trusts_system: bool) -> Result<SslMode, PackageE
         Some("require") => SslMode::Require,
         Some("verify-ca") => SslMode::VerifyCa,
         Some(_) => {
-            return Err(PackageError::new(
-                "`sslmode` is disable, allow, prefer, require, verify-ca or verify-full",
-            ));
+            let message = "`sslmode` is disable, allow, prefer, require, verify-ca or verify-full";
+            return Err(PackageError::new(message));
         }
     })
 }

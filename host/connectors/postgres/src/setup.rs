@@ -11,11 +11,12 @@ pub struct SessionSetup {
     pub is_pooled: bool,
     /// The commands with which each transaction starts. Empty unless `is_pooled`.
     pub in_transaction: String,
+    /// The digits after the point in the server's `money`.
     pub money_scale: u8,
 }
 
 impl SessionSetup {
-    /// Gives values one meaning as text, and a wait for a lock an end, unless the user has chosen one.
+    /// The query that gives values one meaning as text, and a wait for a lock an end, unless the user has chosen one.
     ///
     /// `process` is the id that the login gave. A pooler makes one up, since it has no one session to name.
     pub fn query(process: i32) -> String {

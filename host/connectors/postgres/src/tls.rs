@@ -21,9 +21,8 @@ pub fn client(settings: &ConnectSettings, host: &Host) -> Result<ClientConnectio
     let provider = Arc::new(ring::default_provider());
     let trusted = trusted(settings)?;
     let revocations = settings.file("sslcrl", ".postgresql/root.crl");
-    if let Some(list) =
-        revocations.or(settings.get("sslcrldir").map(Into::into)).filter(|_| trusted.is_some())
-    {
+    let revocations = revocations.or(settings.get("sslcrldir").map(Into::into));
+    if let Some(list) = revocations.filter(|_| trusted.is_some()) {
         return Err(format!(
             "a list of revoked certificates (`sslcrl`, `sslcrldir`) is not supported, and {} is one; leave it out, \
              and have `sslrootcert` name only signers that have revoked none",
@@ -32,12 +31,9 @@ pub fn client(settings: &ConnectSettings, host: &Host) -> Result<ClientConnectio
     }
     let mut roots = RootCertStore::empty();
     roots.add_parsable_certificates(trusted.iter().flatten().cloned());
-    let verifier = Verifier {
-        trusted,
-        roots,
-        checks_name: settings.ssl_mode == SslMode::VerifyFull,
-        algorithms: provider.signature_verification_algorithms,
-    };
+    let checks_name = settings.ssl_mode == SslMode::VerifyFull;
+    let algorithms = provider.signature_verification_algorithms;
+    let verifier = Verifier { trusted, roots, checks_name, algorithms };
     let builder = ClientConfig::builder_with_provider(provider).with_protocol_versions(&versions(settings)?);
     let builder = builder.map_err(|error| error.to_string())?;
     let builder = builder.dangerous().with_custom_certificate_verifier(Arc::new(verifier));
@@ -48,9 +44,8 @@ pub fn client(settings: &ConnectSettings, host: &Host) -> Result<ClientConnectio
             let key =
                 settings.file("sslkey", ".postgresql/postgresql.key").ok_or("`sslcert` needs `sslkey`")?;
             let key = PrivateKeyDer::from_pem_file(&key).map_err(|error| unreadable(&key, error))?;
-            builder
-                .with_client_auth_cert(certificates(&file)?, key)
-                .map_err(|error| unreadable(&file, error))?
+            let config = builder.with_client_auth_cert(certificates(&file)?, key);
+            config.map_err(|error| unreadable(&file, error))?
         }
     };
     config.enable_sni = settings.get("sslsni") != Some("0");
@@ -115,7 +110,7 @@ fn is_authority_as_server(error: &Error) -> bool {
         if other.0.downcast_ref() == Some(&webpki::Error::CaUsedAsEndEntity))
 }
 
-/// Like libpq, takes the common name of a certificate that lists no host names.
+/// Whether a certificate lists no host names, and has `name` as its common name. libpq accepts that too.
 fn has_common_name(certificate: &CertificateDer<'_>, name: &ServerName<'_>) -> bool {
     const COMMON_NAME: [u8; 5] = [6, 3, 0x55, 4, 3];
     let name = name.to_str();
@@ -142,13 +137,8 @@ impl ServerCertVerifier for Verifier {
     ) -> Result<ServerCertVerified, Error> {
         let Some(trusted) = &self.trusted else { return Ok(ServerCertVerified::assertion()) };
         let parsed = ParsedCertificate::try_from(certificate)?;
-        match verify_server_cert_signed_by_trust_anchor(
-            &parsed,
-            &self.roots,
-            intermediates,
-            now,
-            self.algorithms.all,
-        ) {
+        let (roots, algorithms) = (&self.roots, self.algorithms.all);
+        match verify_server_cert_signed_by_trust_anchor(&parsed, roots, intermediates, now, algorithms) {
             Err(error) if is_authority_as_server(&error) && !trusted.contains(certificate) => {
                 return Err(CertificateError::UnknownIssuer.into());
             }

@@ -13,8 +13,8 @@ use super::client::Client;
 #[derive(Default)]
 pub struct UpsertPlan {
     columns: Vec<UpsertColumn>,
-    /// Whether the key may be in an heir, where ON CONFLICT does not look.
-    has_heirs: bool,
+    /// Whether the key may be in a child table, where ON CONFLICT does not look.
+    has_children: bool,
     may_drop: bool,
     /// Whether the table may take or refuse a row because of an earlier one, or keep a trace of a row that a
     /// later one overwrites.
@@ -33,7 +33,7 @@ struct UpsertColumn {
 }
 
 impl UpsertPlan {
-    /// Fails unless the table has a unique index on the key.
+    /// Reads the catalog, and fails unless the table has a unique index on the key.
     pub fn read(client: &mut Client, load: &Load, table: &TargetTable) -> Result<Self, Error> {
         let sql =
             "SELECT indexrelid, attname, indisunique AND indimmediate AND indisvalid AND indpred IS NULL
@@ -72,7 +72,7 @@ impl UpsertPlan {
                    FROM pg_class c JOIN pg_attribute ON attrelid = c.oid JOIN pg_type t ON t.oid = atttypid
                    WHERE c.oid = to_regclass(?) AND attnum > 0 AND attgenerated = ''";
         let found = ask::<6>(client, sql, &[&load.table, &load.table])?;
-        let [has_heirs, refers_to_itself] = [4, 5].map(|at| found.iter().any(|row| row[at] == "true"));
+        let [has_children, refers_to_itself] = [4, 5].map(|at| found.iter().any(|row| row[at] == "true"));
         let column = |[name, bare_type, full_type, is_needed, ..]: [String; 6]| UpsertColumn {
             is_fixed: table.sequences.iter().any(|it| it.column == name && it.owns_sequence)
                 && !load.key.contains(&name),
@@ -82,12 +82,11 @@ impl UpsertPlan {
             full_type,
         };
         let columns = Vec::from_iter(found.into_iter().map(column));
-        let is_plain = table.behavior.breaks_check.is_some()
-            && !table.behavior.needs_inserts
-            && !has_heirs
-            && !refers_to_itself;
+        let behavior = &table.behavior;
+        let is_plain =
+            behavior.breaks_check.is_some() && !behavior.needs_inserts && !has_children && !refers_to_itself;
         let rows_depend_on_others = !is_plain || rows_may_clash || columns.iter().any(|it| it.is_fixed);
-        Ok(Self { columns, has_heirs, may_drop: table.behavior.may_drop, rows_depend_on_others })
+        Ok(Self { columns, has_children, may_drop: behavior.may_drop, rows_depend_on_others })
     }
 
     /// The statement that takes the written columns. Where the table may drop a row, its count is 1 if the row is
@@ -95,7 +94,7 @@ impl UpsertPlan {
     pub fn statement(&self, load: &Load) -> String {
         let find = |name: &str| self.columns.iter().find(|column| column.name == name);
         // A new row must meet the constraints before ON CONFLICT finds the old one, which has the other columns.
-        let updates_first = self.has_heirs
+        let updates_first = self.has_children
             || self.columns.iter().any(|column| column.is_needed && !load.writes(&column.name));
         let names = WrittenColumns::new(load, quoted, |name| find(name).is_some_and(|it| it.is_fixed));
         if !updates_first && !self.may_drop {

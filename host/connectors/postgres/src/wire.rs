@@ -107,10 +107,8 @@ impl Wire {
         if length < HEADER || !self.input[self.start].is_ascii_alphanumeric() {
             return Err(garbled());
         } else if length > RECORD_LIMIT + (1 << 20) {
-            return Err(io::Error::other(format!(
-                "a row is longer than the limit of {} MiB",
-                RECORD_LIMIT >> 20
-            )));
+            let message = format!("a row is longer than the limit of {} MiB", RECORD_LIMIT >> 20);
+            return Err(io::Error::other(message));
         }
         self.fill(length)?;
         let message = &self.input[self.start..][..length];

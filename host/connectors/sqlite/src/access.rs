@@ -14,7 +14,7 @@ pub struct TableAccess {
 }
 
 impl TableAccess {
-    /// SQLite asks leave for each table and column as it compiles a statement, which is not run.
+    /// Compiles a statement, and does not run it. SQLite asks for permission to touch each table and column.
     pub fn of(connection: &mut Connection, sql: &str) -> rusqlite::Result<Self> {
         let ((read, reads), (delete, deletes)) = (channel(), channel());
         connection.authorizer(Some(move |asked: AuthContext<'_>| {

@@ -63,9 +63,8 @@ impl Comparisons {
         reads.sort();
         reads.dedup();
         let (mut list, mut next_mark) = (Vec::new(), places.len());
-        for (mark, (name, is_equality)) in
-            places.iter().enumerate().filter_map(|(mark, at)| Some((mark, compared(at)?)))
-        {
+        for (mark, at) in places.iter().enumerate() {
+            let Some((name, is_equality)) = compared(at) else { continue };
             let is_alias = |pair: &[&str]| {
                 is_any(pair[0], &["AS"]) && name_in(pair[1]).is_some_and(|it| is_any(&it, &[&name]))
             };
@@ -75,15 +74,13 @@ impl Comparisons {
             let (mut columns, first) = (sample(connection, &reads, &name)?, next_mark);
             for spellings in &mut columns {
                 if is_equality && (is_thorough || spellings.are_mixed()) {
-                    spellings.survey(connection)?;
+                    spellings.scan(connection)?;
                 }
                 next_mark += if is_equality { spellings.most_others()? } else { 0 };
             }
-            list.extend((!columns.is_empty()).then_some(Comparison {
-                mark,
-                columns,
-                added: first..next_mark,
-            }));
+            if !columns.is_empty() {
+                list.push(Comparison { mark, columns, added: first..next_mark });
+            }
         }
         Ok((!list.is_empty()).then(|| Self { sql: rewritten(sql, &list), marks: places.len(), list }))
     }

@@ -109,7 +109,7 @@ impl ValueEncoder for SqliteEncoder {
 }
 
 impl SqliteEncoder {
-    /// `layouts` has the layout of each column of the existing table, by name.
+    /// The encoder for a load. `layouts` has the layout of each column of the existing table, by name.
     pub fn new(load: &Load, layouts: &HashMap<String, ValueLayout>) -> Self {
         let given_types = NameIndex::new(load.typed.iter().map(String::as_str));
         let stored = |(mapping, kept): (&ColumnMapping, Option<&TableColumn>)| {
@@ -131,13 +131,8 @@ impl SqliteEncoder {
                     && mapping.conversion.is_some()
                     && given_types.find(mapping.target.name()).is_none();
             let layout = layouts.get(mapping.target.name()).cloned().unwrap_or_default();
-            StoredColumn {
-                mapping: mapping.clone(),
-                declared,
-                short_cut: agrees.then_some(data_type),
-                layout,
-                holds_more,
-            }
+            let short_cut = agrees.then_some(data_type);
+            StoredColumn { mapping: mapping.clone(), declared, short_cut, layout, holds_more }
         };
         Self { columns: load.written().map(stored).collect(), rules: load.source_rules() }
     }

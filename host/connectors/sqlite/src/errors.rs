@@ -17,15 +17,13 @@ pub enum TransactionState {
 
 /// What SQLite said, without the statement that it quotes.
 pub fn message_of(error: &rusqlite::Error) -> String {
-    match error {
-        rusqlite::Error::SqlInputError { msg, .. } => msg.clone(),
-        _ if error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy) => {
-            format!(
-                "another program has held it locked for {} seconds; try again later",
-                BUSY_TIMEOUT.as_secs()
-            )
+    let seconds = BUSY_TIMEOUT.as_secs();
+    match error.sqlite_error_code() {
+        _ if let rusqlite::Error::SqlInputError { msg, .. } = error => msg.clone(),
+        Some(ErrorCode::DatabaseBusy) => {
+            format!("another program has held it locked for {seconds} seconds; try again later")
         }
-        _ if matches!(error.sqlite_error_code(), Some(ErrorCode::CannotOpen | ErrorCode::ReadOnly)) => {
+        Some(ErrorCode::CannotOpen | ErrorCode::ReadOnly) => {
             format!("{error}; check the rights to it and to its folder, which must have room for a journal")
         }
         _ => error.to_string(),
@@ -48,7 +46,7 @@ impl SqliteSession {
         Error::Database { database: self.name.clone(), message: message.into() }
     }
 
-    /// SQLite's own words for a disk that fails leave out what the system said.
+    /// The task's error for one of SQLite's. For a disk that fails, it adds what the system said.
     fn explain(&self, error: &rusqlite::Error) -> Error {
         // SAFETY: the connection is open, and no other thread is using it.
         let number = unsafe { ffi::sqlite3_system_errno(self.connection.handle()) };
@@ -64,11 +62,8 @@ impl SqliteSession {
         if self.transaction.get() == TransactionState::Lost {
             return Err(self.error("an earlier error has undone the transaction").into());
         }
-        self.transaction.set(if self.connection.is_autocommit() {
-            TransactionState::None
-        } else {
-            TransactionState::Open
-        });
+        let is_open = !self.connection.is_autocommit();
+        self.transaction.set(if is_open { TransactionState::Open } else { TransactionState::None });
         Ok(&self.connection)
     }
 
@@ -97,11 +92,8 @@ impl SqliteSession {
             return self.explain(error);
         }
         let between = |row: &rusqlite::Row<'_>| {
-            Ok(format!(
-                ": a row of {} refers to none in {}",
-                row.get::<_, String>(0)?,
-                row.get::<_, String>(2)?
-            ))
+            let (child, parent): (String, String) = (row.get(0)?, row.get(2)?);
+            Ok(format!(": a row of {child} refers to none in {parent}"))
         };
         let place = self.connection.query_row("PRAGMA foreign_key_check", [], between).unwrap_or_default();
         self.error(format!(

@@ -48,10 +48,8 @@ impl Inserts {
         let is_for_view = load.kept.as_ref().is_some_and(|table| table.is_view);
         let names: Vec<_> = load.written_names().map(quoted).collect();
         if names.is_empty() {
-            return Self {
-                statements: vec![(1, format!("{verb} INTO {table} DEFAULT VALUES"))],
-                is_for_view,
-            };
+            let statements = vec![(1, format!("{verb} INTO {table} DEFAULT VALUES"))];
+            return Self { statements, is_for_view };
         }
         let row = format!("({})", vec!["?"; names.len()].join(","));
         // Foreign keys are checked when a statement ends. In a long one, a row could refer to a later row,
@@ -70,7 +68,7 @@ impl Inserts {
         self.statements.last().map_or(Ok(()), |(_, single)| connection.prepare_cached(single).map(drop))
     }
 
-    /// Gives the number of rows that the table took.
+    /// Inserts rows, and gives the number that the table took.
     pub fn run(
         &self,
         connection: &Connection,

@@ -35,13 +35,13 @@ impl TimePrecision {
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub enum ValueLayout {
-    /// As the pump writes each type.
+    /// The layout in which the pump writes each type.
     #[default]
     Own,
     Clock {
         separator: char,
         /// The precisions that the column has, least first.
-        details: Vec<TimePrecision>,
+        precisions: Vec<TimePrecision>,
         writes_z: bool,
     },
     Hex {
@@ -84,20 +84,18 @@ impl ValueLayout {
             Self::guess(stored, *value).filter(|layout| layout.spell(*value) == *stored)
         });
         let mut layout = layouts.next().unwrap_or_default();
-        if let Self::Clock { separator, details, writes_z } = &mut layout {
+        if let Self::Clock { separator, precisions, writes_z } = &mut layout {
             for other in layouts {
-                let Self::Clock { separator: mark, details: detail, writes_z: has_z } = other else {
-                    continue;
-                };
+                let Self::Clock { separator: mark, precisions: more, writes_z: z } = other else { continue };
                 // A date alone shows no separator.
-                if details.iter().all(|&it| it == TimePrecision::Day) {
+                if precisions.iter().all(|&it| it == TimePrecision::Day) {
                     *separator = mark;
                 }
-                details.extend(detail);
-                *writes_z |= has_z;
+                precisions.extend(more);
+                *writes_z |= z;
             }
-            details.sort();
-            details.dedup();
+            precisions.sort();
+            precisions.dedup();
         }
         layout
     }
@@ -115,12 +113,12 @@ impl ValueLayout {
             }
             _ => return None,
         };
-        let detail = match text.find(['Z', '+', '-']).unwrap_or(text.len()) {
+        let precision = match text.find(['Z', '+', '-']).unwrap_or(text.len()) {
             0 => TimePrecision::Day,
             5 => TimePrecision::Minute,
             length => TimePrecision::Second(length.saturating_sub(9).min(9)),
         };
-        Some(Self::Clock { separator, details: vec![detail], writes_z: text.ends_with('Z') })
+        Some(Self::Clock { separator, precisions: vec![precision], writes_z: text.ends_with('Z') })
     }
 
     /// A value of a type that has several spellings, ready to be stored. Nothing of it is lost.
@@ -147,15 +145,15 @@ impl ValueLayout {
     }
 
     fn clock(&self, date: Option<Date>, time: Time, offset: Option<Offset>) -> Option<String> {
-        let Self::Clock { separator, details, writes_z } = self else { return None };
+        let Self::Clock { separator, precisions, writes_z } = self else { return None };
         let least =
             if date.is_some() && offset.is_none() { TimePrecision::Day } else { TimePrecision::Minute };
         let needed = TimePrecision::needed_by(time).max(least);
-        let detail =
-            details.iter().copied().find(|&it| it >= needed).unwrap_or(needed.max(TimePrecision::Second(0)));
+        let in_column = precisions.iter().copied().find(|&it| it >= needed);
+        let precision = in_column.unwrap_or(needed.max(TimePrecision::Second(0)));
         let mut text = date.map_or_else(String::new, |date| date.to_string());
-        text.extend(Some(separator).filter(|_| date.is_some() && detail != TimePrecision::Day));
-        match detail {
+        text.extend(Some(separator).filter(|_| date.is_some() && precision != TimePrecision::Day));
+        match precision {
             TimePrecision::Day => {}
             TimePrecision::Minute => write!(text, "{:02}:{:02}", time.hour(), time.minute()).ok()?,
             TimePrecision::Second(digits) => write!(text, "{time:.digits$}").ok()?,

@@ -123,7 +123,8 @@ fn open(path: &Path, file: FileState, cancel: &Arc<AtomicBool>) -> rusqlite::Res
     Ok(connection)
 }
 
-/// A load only appends pages. Updates and deletes land anywhere, and each miss is a read and a write.
+/// The sizes of the page cache. A load only appends pages. Updates and deletes land anywhere, and each miss is a
+/// read and a write.
 const APPENDING_CACHE_KIB: u32 = 8 << 10;
 const SCATTERED_CACHE_KIB: u32 = 128 << 10;
 
@@ -173,10 +174,8 @@ impl database::Connection for SqliteSession {
 
     fn begin(&mut self) -> Result<(), Error> {
         self.make_file()?;
-        self.fatal(
-            self.connection
-                .execute_batch(&format!("PRAGMA cache_size = -{}; BEGIN IMMEDIATE", self.cache_kib)),
-        )
+        let sql = format!("PRAGMA cache_size = -{}; BEGIN IMMEDIATE", self.cache_kib);
+        self.fatal(self.connection.execute_batch(&sql))
     }
 
     fn commit(&mut self) -> Result<(), Error> {
@@ -199,7 +198,7 @@ impl database::Connection for SqliteSession {
     fn describe(&mut self, sql: &str) -> SqlResult<StatementInfo> {
         let statement = self.attempt()?.prepare_cached(sql).map_err(|error| self.failure(&error))?;
         let column =
-            |it: rusqlite::Column<'_>| schema::end_column(it.name(), it.decl_type().unwrap_or_default());
+            |it: rusqlite::Column<'_>| schema::column_schema(it.name(), it.decl_type().unwrap_or_default());
         let columns = statement.columns().map(column).collect();
         Ok(StatementInfo { parameters: statement.parameter_count(), columns, writes: !statement.readonly() })
     }
@@ -226,7 +225,7 @@ impl Extractor for SqliteSession {
             // so that it changes no value.
             let conversions = self.attempt()?.prepare(&query.sql).map(|it| statement::conversions(&it));
             let conversions = conversions.map_err(|error| self.failure(&error))?;
-            let columns: Vec<_> = (0..query.width).map(names::numbered).collect();
+            let columns: Vec<_> = (0..conversions.len()).map(names::numbered).collect();
             self.command(&format!("CREATE TEMP TABLE dtspump_source ({})", columns.join(",")))?;
             let copy = format!("INSERT INTO dtspump_source {}", query.sql);
             self.run(&copy, &std::mem::take(&mut query.parameters).values(), &mut Cells::default())?;

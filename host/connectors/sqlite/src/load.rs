@@ -7,7 +7,7 @@ use dtspump_core::database::sql::name_in;
 use dtspump_core::database::{Connection, SqlError, SqlResult, Table};
 use dtspump_core::error::Error;
 use dtspump_core::rows::{Encoded, Encoder};
-use dtspump_database::{CellEncoder, Load, Loader, RowStatement, ValueEncoder, statement_row};
+use dtspump_database::{CellEncoder, Load, Loader, RowStatement, StatementBatch, ValueEncoder};
 use dtspump_package::{Mode, PackageError};
 
 use super::encoder::SqliteEncoder;
@@ -42,7 +42,7 @@ impl Loader for SqliteSession {
         }
         create.map(|create| self.command(create)).transpose()?;
         self.fatal(self.inserts.check(&self.connection))?;
-        if load.key.is_empty() { Ok(()) } else { self.survey_key(load) }
+        if load.key.is_empty() { Ok(()) } else { self.scan_key(load) }
     }
 
     fn commit_and_begin(&mut self) -> Result<(), Error> {
@@ -71,20 +71,15 @@ impl Loader for SqliteSession {
             && !statements.iter().any(|it| has_rule(&it.sql))
     }
 
-    fn run_statements(
-        &mut self,
-        statements: &[RowStatement],
-        encoded: &Encoded,
-        rows: Range<usize>,
-        affected: &mut [u64],
-    ) -> SqlResult<()> {
+    fn run_statements(&mut self, batch: &StatementBatch<'_>, affected: &mut [u64]) -> SqlResult<()> {
+        let statements = batch.statements;
         self.expect_scattered_writes()?;
         let mut find_comparisons = |it: &RowStatement| self.find_comparisons(&it.sql, true);
         statements.iter().try_for_each(&mut find_comparisons).map_err(|it| it.in_database(&self.name))?;
         let prepared = statements.iter().map(|it| self.prepared(&it.sql)).collect::<SqlResult<Vec<_>>>();
         let mut prepared = prepared.map_err(|failure| failure.in_database(&self.name))?;
-        for row in rows {
-            let (choice, values) = statement_row(encoded, row);
+        for row in batch.rows.clone() {
+            let (choice, values) = batch.row(row);
             let (statement, comparisons) = &mut prepared[choice];
             let changed =
                 self.run_stored(statement, *comparisons, values.take(statements[choice].columns.len()));
@@ -121,7 +116,7 @@ impl SqliteSession {
         let mut layouts = HashMap::new();
         let Some(table) = load.kept.as_ref().filter(|table| !table.is_view) else { return Ok(layouts) };
         for column in load.written().filter_map(|(_, kept)| kept) {
-            let name = column.end.name();
+            let name = column.schema.name();
             let spellings = Spellings::sample(&self.connection, &table.name, name, &column.native.name)?;
             layouts.extend(spellings.map(|spellings| (name.to_owned(), spellings.layout)));
         }
@@ -134,10 +129,10 @@ impl SqliteSession {
     }
 
     /// Learns how the table spells the keys that it has, now that no other program can add one.
-    fn survey_key(&mut self, load: &Load) -> Result<(), Error> {
+    fn scan_key(&mut self, load: &Load) -> Result<(), Error> {
         let table = name_in(&load.table).expect("the table's name is quoted");
         let mut key = self.key_of(load, &table)?;
-        self.fatal(key.iter_mut().try_for_each(|column| column.survey(&self.connection, &table)))?;
+        self.fatal(key.iter_mut().try_for_each(|column| column.scan(&self.connection, &table)))?;
         self.key = key.into();
         Ok(())
     }
@@ -145,14 +140,10 @@ impl SqliteSession {
     fn empty(&mut self, load: &Load) -> Result<(), Error> {
         self.command(&format!("DELETE FROM {}", load.table))?;
         let query = self.connection.prepare(&format!("SELECT 1 FROM {}", load.table));
-        let is_left = self.fatal(query.and_then(|mut query| query.exists([])))?;
-        if !is_left {
-            return Ok(());
+        if self.fatal(query.and_then(|mut query| query.exists([])))? {
+            let cause = "a trigger keeps its rows; drop that, or use mode \"append\"";
+            return Err(self.error(format!("table {} cannot be emptied: {cause}", load.table)));
         }
-        let message = format!(
-            "table {} cannot be emptied: a trigger keeps its rows; drop that, or use mode \"append\"",
-            load.table
-        );
-        Err(self.error(message))
+        Ok(())
     }
 }

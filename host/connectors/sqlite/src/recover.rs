@@ -1,5 +1,6 @@
 //! Tidies up after a process that died with a database open.
 
+use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -9,11 +10,7 @@ use super::{FileState, open};
 /// Undoes the open transaction, and deletes the journal. If that fails, the next reader undoes it.
 pub fn recover(path: &Path, is_new: bool) {
     let Ok(path) = path.canonicalize() else { return };
-    let beside = |suffix: &str| {
-        let mut name = path.clone().into_os_string();
-        name.push(suffix);
-        PathBuf::from(name)
-    };
+    let beside = |suffix: &str| PathBuf::from(OsString::from_iter([path.as_os_str(), suffix.as_ref()]));
     let journal = beside("-journal");
     // Taking the lock plays a journal back, and closing the last connection deletes a write-ahead log.
     if (journal.exists() || beside("-wal").exists())

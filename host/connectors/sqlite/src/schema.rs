@@ -21,11 +21,8 @@ impl Catalog for SqliteSession {
 
     fn table_names(&mut self) -> Result<Vec<String>, Error> {
         let sql = "SELECT name FROM sqlite_schema WHERE type IN ('table', 'view') AND name NOT GLOB 'sqlite_*' ORDER BY 1";
-        self.fatal(
-            self.connection
-                .prepare(sql)
-                .and_then(|mut query| query.query_map([], |row| row.get(0))?.collect()),
-        )
+        let query = self.connection.prepare(sql);
+        self.fatal(query.and_then(|mut query| query.query_map([], |row| row.get(0))?.collect()))
     }
 
     fn find_table(&mut self, name: &Located<TableName>) -> Result<(String, Option<Table>), Error> {
@@ -39,12 +36,10 @@ impl Catalog for SqliteSession {
     fn find_referrer(&mut self, table: &Table) -> Result<Option<String>, Error> {
         // A view is emptied by its trigger. If it has none, the load will say so.
         let emptying = format!("DELETE FROM {}", quoted(&table.name));
-        let under = table
-            .is_view
-            .then(|| TableAccess::of(&mut self.connection, &emptying).unwrap_or_default().deletes);
-        let mut referrers =
-            under.iter().flatten().chain([&table.name]).map(|it| find_referrer(&self.connection, it));
-        self.fatal(referrers.find_map(Result::transpose).transpose())
+        let access =
+            table.is_view.then(|| TableAccess::of(&mut self.connection, &emptying).unwrap_or_default());
+        let mut emptied = access.iter().flat_map(|access| &access.deletes).chain([&table.name]);
+        self.fatal(emptied.find_map(|it| find_referrer(&self.connection, it).transpose()).transpose())
     }
 
     fn tables_read(&mut self, sql: &str, _parameters: &[Value<'_>], _table: &str) -> SqlResult<Vec<String>> {
@@ -53,7 +48,7 @@ impl Catalog for SqliteSession {
     }
 }
 
-pub fn end_column(name: &str, declaration: &str) -> ColumnSchema {
+pub fn column_schema(name: &str, declaration: &str) -> ColumnSchema {
     match DeclaredType::parse(declaration).meaning {
         Meaning::Typed(data_type) => ColumnSchema::new(name, data_type),
         Meaning::Number | Meaning::Any => {
@@ -86,13 +81,10 @@ fn find_table(connection: &Connection, name: &str) -> rusqlite::Result<Option<Ta
         }
         // Given NULL, such a column takes the next free number.
         let is_row_id = key == 1 && keys == 1 && declaration.eq_ignore_ascii_case("INTEGER");
-        let mut end = end_column(&name, &declaration);
-        end.column.nullable = !not_null || is_row_id;
-        Ok(TableColumn {
-            end,
-            native: NativeType { name: declaration, ..NativeType::default() },
-            is_computed,
-        })
+        let mut schema = column_schema(&name, &declaration);
+        schema.column.nullable = !not_null || is_row_id;
+        let native = NativeType { name: declaration, ..NativeType::default() };
+        Ok(TableColumn { schema, native, is_computed })
     };
     let columns = connection.prepare(sql)?.query_map([&name], column)?.collect::<rusqlite::Result<_>>()?;
     let sql = r#"SELECT 1 FROM pragma_foreign_key_list(?1) WHERE "table" = ?1 COLLATE NOCASE"#;

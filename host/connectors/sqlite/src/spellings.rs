@@ -83,7 +83,7 @@ impl Spellings {
     }
 
     /// Looks at all the column's rows.
-    pub fn survey(&mut self, connection: &Connection) -> rusqlite::Result<()> {
+    pub fn scan(&mut self, connection: &Connection) -> rusqlite::Result<()> {
         each_value(connection, &self.query.clone(), |found| self.note(found))
     }
 
@@ -126,13 +126,11 @@ impl Spellings {
                 unusual
             }
         };
-        unusual
-            .prepare_cached("INSERT OR IGNORE INTO t VALUES (?, ?)")?
-            .execute(params![usual, stored(found)])
-            .map(drop)
+        let mut insert = unusual.prepare_cached("INSERT OR IGNORE INTO t VALUES (?, ?)")?;
+        insert.execute(params![usual, stored(found)]).map(drop)
     }
 
-    /// The most that [`Self::others`] gives for any value.
+    /// The most spellings that [`Self::others`] gives for any value.
     pub fn most_others(&self) -> rusqlite::Result<usize> {
         let Some(unusual) = &self.unusual else { return Ok(1) };
         let sql = "SELECT 1 + max(n) FROM (SELECT count(*) AS n FROM t GROUP BY usual)";
@@ -143,10 +141,8 @@ impl Spellings {
     pub fn others(&self, value: Value<'_>) -> rusqlite::Result<Vec<Stored>> {
         let mut others = Vec::from_iter(self.usual(value));
         if let (Some(unusual), Some(usual)) = (&self.unusual, others.first().cloned()) {
-            for found in unusual
-                .prepare_cached("SELECT found FROM t WHERE usual = ?")?
-                .query_map([usual], |row| row.get(0))?
-            {
+            let mut query = unusual.prepare_cached("SELECT found FROM t WHERE usual = ?")?;
+            for found in query.query_map([usual], |row| row.get(0))? {
                 others.push(found?);
             }
         }

@@ -24,7 +24,7 @@ pub fn conversions(statement: &Statement<'_>) -> Vec<Option<DataType>> {
     statement.columns().map(conversion).collect()
 }
 
-/// A value that is not of its column's type stays as it is, for a destination that can take it.
+/// Converts and pushes a value. One that is not of its column's type stays as it is, for the destination to judge.
 #[inline(always)]
 fn push(
     value: Value<'_>,
@@ -140,11 +140,9 @@ impl SqliteSession {
                         push(Value::Text(text), conversion, room, cells);
                     }
                     ValueRef::Text(bytes) | ValueRef::Blob(bytes) => {
-                        let error =
-                            RowError::new(Side::Source, "the text is not UTF-8; mend it, or CAST it AS BLOB");
-                        fault.get_or_insert(
-                            error.in_column(row.as_ref().column_name(index).unwrap_or_default()),
-                        );
+                        let message = "the text is not UTF-8; mend it, or CAST it AS BLOB";
+                        let name = row.as_ref().column_name(index).unwrap_or_default();
+                        fault.get_or_insert(RowError::new(Side::Source, message).in_column(name));
                         cells.push(Value::Binary(bytes));
                     }
                 }

@@ -43,11 +43,11 @@ impl KeyColumn {
     }
 
     /// Reads the whole column, if its type has several spellings.
-    pub fn survey(&mut self, connection: &Connection, table: &str) -> rusqlite::Result<()> {
+    pub fn scan(&mut self, connection: &Connection, table: &str) -> rusqlite::Result<()> {
         let sql = "SELECT type FROM pragma_table_xinfo(?) WHERE name = ?";
         let declaration: String = connection.query_row(sql, [table, &self.name], |row| row.get(0))?;
         self.spellings = Spellings::sample(connection, table, &self.name, &declaration)?;
-        self.spellings.iter_mut().try_for_each(|spellings| spellings.survey(connection))
+        self.spellings.iter_mut().try_for_each(|spellings| spellings.scan(connection))
     }
 }
 
@@ -76,26 +76,21 @@ impl UpsertStatements {
         let test = Vec::from_iter(key.iter().zip(&places).map(test)).join(" AND ");
         let changed = (0..names.len()).filter(|place| !places.contains(place));
         let is_same = |at: usize| format!(" AND {} IS ?{} COLLATE BINARY", quoted(names[at]), at + 1);
-        let (find, is_same) =
-            (format!("SELECT 1 FROM {table} WHERE {test}"), String::from_iter(changed.clone().map(is_same)));
+        let find = format!("SELECT 1 FROM {table} WHERE {test}");
+        let find_same = find.clone() + &String::from_iter(changed.clone().map(is_same));
         let changes =
             Vec::from_iter(changed.map(|at| format!("{} = ?{}", quoted(names[at]), at + 1))).join(",");
         let action = if changes.is_empty() { "NOTHING".to_owned() } else { format!("UPDATE SET {changes}") };
         let list = |names: &mut dyn Iterator<Item = &str>| Vec::from_iter(names.map(quoted)).join(",");
-        Self {
-            find_same: format!("{find}{is_same}"),
-            find,
-            update: (!changes.is_empty())
-                .then(|| format!("{} {table} SET {changes} WHERE {test}", verb("UPDATE"))),
-            insert: format!(
-                "{} INTO {table} ({}) VALUES ({}) ON CONFLICT ({}) DO {action}",
-                verb("INSERT"),
-                list(&mut names.iter().copied()),
-                vec!["?"; names.len()].join(","),
-                list(&mut key.iter().map(|column| column.name.as_str())),
-            ),
-            places,
-        }
+        let update = format!("{} {table} SET {changes} WHERE {test}", verb("UPDATE"));
+        let insert = format!(
+            "{} INTO {table} ({}) VALUES ({}) ON CONFLICT ({}) DO {action}",
+            verb("INSERT"),
+            list(&mut names.iter().copied()),
+            vec!["?"; names.len()].join(","),
+            list(&mut key.iter().map(|column| column.name.as_str())),
+        );
+        Self { places, find, find_same, update: (!changes.is_empty()).then_some(update), insert }
     }
 }
 
@@ -113,7 +108,7 @@ fn meets_row(
 }
 
 /// The row with its key as the table spells it, if the table has that key in another spelling.
-fn respelt(
+fn with_stored_key(
     connection: &Connection,
     upsert: &UpsertStatements,
     key: &[KeyColumn],
@@ -135,11 +130,8 @@ fn respelt(
         }
     }
     for row in rows {
-        if meets_row(
-            connection,
-            &mut *connection.prepare_cached(&upsert.find)?,
-            &Vec::from_iter(row.iter().map(value_of)),
-        )? {
+        let values = Vec::from_iter(row.iter().map(value_of));
+        if meets_row(connection, &mut *connection.prepare_cached(&upsert.find)?, &values)? {
             return Ok(Some(row));
         }
     }
@@ -167,7 +159,7 @@ impl SqliteSession {
         for row in rows {
             values.clear();
             values.extend(cells.row(row));
-            let written = match self.fatal(respelt(connection, &upsert, key, &values))? {
+            let written = match self.fatal(with_stored_key(connection, &upsert, key, &values))? {
                 Some(found) => write(&Vec::from_iter(found.iter().map(value_of))),
                 None => write(&values),
             };

@@ -2,7 +2,7 @@
 
 use crate::rows::CHUNK_BYTES;
 
-/// What the engine must know of a kind of database. All of it is known before there is a connection.
+/// What the engine must know of a kind of database. All of this is known before there is a connection.
 #[derive(Clone, Copy)]
 pub struct Capabilities {
     /// The size of the chunks in which the database is best loaded.
@@ -12,7 +12,7 @@ pub struct Capabilities {
     /// Whether a transaction locks the whole database. One transaction then saves many statements their own
     /// locking, and a table that is made or dropped in it holds up nobody who was not waiting already.
     pub locks_whole_database: bool,
-    /// Whether `Description::writes` is set for every statement that writes.
+    /// Whether `StatementInfo::writes` is set for every statement that writes.
     pub reports_all_writes: bool,
     /// Whether a statement such as CREATE TABLE is sure to be undone with its transaction.
     pub has_transactional_ddl: bool,

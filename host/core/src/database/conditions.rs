@@ -28,7 +28,7 @@ fn split<'a>(code: &'a [&'a str], words: &[&str]) -> Vec<&'a [&'a str]> {
     parts
 }
 
-/// Whether any of these statements finds no row.
+/// Whether any statement in `code` finds no row.
 pub fn finds_nothing(code: &[&str]) -> bool {
     let is_empty = |query: &[&str]| {
         split(query, &["WHERE", "HAVING"]).into_iter().skip(1).any(never_holds)

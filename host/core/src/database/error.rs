@@ -69,9 +69,7 @@ impl SqlError {
     /// The task's error, for a statement without which the task cannot go on.
     pub fn in_database(self, database: &str) -> Error {
         match self {
-            Self::Refused(SqlRefusal { message, .. }) => {
-                Error::Database { database: database.into(), message }
-            }
+            Self::Refused(it) => Error::Database { database: database.into(), message: it.message },
             Self::Fatal(error) => error,
         }
     }

@@ -24,7 +24,7 @@ pub use values::run_for_values;
 
 use crate::mutex::lock;
 
-/// The table in which tasks keep their checkpoints. It is none of the user's.
+/// The table in which tasks keep their checkpoints. A list of the user's tables leaves it out.
 pub const CHECKPOINT_TABLE: &str = "_dtspump_checkpoint";
 
 /// What to do about a database file that is not there.
@@ -50,7 +50,7 @@ impl<S: DerefMut<Target = dyn Session> + Send + 'static> SharedSession<S> {
         Self { session: Arc::new(Mutex::new(session)), owner_uses: Arc::default() }
     }
 
-    /// The same session, as the engine knows it.
+    /// A handle on this session that has only the methods which the engine knows.
     pub fn share(&self) -> SharedSession {
         SharedSession { session: self.session.clone(), owner_uses: self.owner_uses.clone() }
     }

@@ -86,9 +86,8 @@ impl RowSink for BufferedRows {
         self.len += 1;
         self.is_refused = fault.is_some() || self.cells.size() > MOST_BYTES;
         if self.cells.size() > MOST_BYTES {
-            return Err(SqlError::refused(
-                "the result is past the limit of 1 GiB; make the query a task's source",
-            ));
+            let message = "the result is past the limit of 1 GiB; make the query a task's source";
+            return Err(SqlError::refused(message));
         }
         fault.map_or(Ok(()), |fault| Err(SqlError::refused(fault.to_string())))
     }

@@ -175,7 +175,7 @@ impl Lexicon {
         if statements.iter().any(|sql| self.is_block(sql)) { vec![script.trim()] } else { statements }
     }
 
-    /// The pieces between the semicolons, also those inside a block.
+    /// Cuts a script at its semicolons, also at those inside a block.
     pub fn cut(self, script: &str) -> Vec<&str> {
         let (mut statements, mut start, mut at) = (Vec::new(), None, 0);
         let (mut words, mut depth) = (Vec::<&str>::new(), 0_usize);

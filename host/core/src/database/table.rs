@@ -8,7 +8,7 @@ use crate::rows::ColumnSchema;
 pub struct Table {
     /// The table's name as messages show it.
     pub name: String,
-    /// Whether its rows go to other tables, so that the database may not count them.
+    /// Whether the table is a view, whose rows go to other tables and may not be counted.
     pub is_view: bool,
     pub columns: Vec<TableColumn>,
     /// Whether a row's foreign key may refer to another row of this table.
@@ -17,13 +17,13 @@ pub struct Table {
 
 impl Table {
     pub fn column(&self, name: &str) -> Option<&TableColumn> {
-        self.columns.iter().find(|column| column.end.name() == name)
+        self.columns.iter().find(|column| column.schema.name() == name)
     }
 }
 
 #[derive(Clone)]
 pub struct TableColumn {
-    pub end: ColumnSchema,
+    pub schema: ColumnSchema,
     pub native: NativeType,
     pub is_computed: bool,
 }
@@ -76,10 +76,8 @@ impl TableName {
 
     /// The parts of the name, with `fold` applied to each that has no quotes.
     pub fn folded(&self, fold: fn(&str) -> String) -> Vec<String> {
-        self.parts
-            .iter()
-            .map(|part| if part.is_quoted { part.text.clone() } else { fold(&part.text) })
-            .collect()
+        let spell = |part: &NamePart| if part.is_quoted { part.text.clone() } else { fold(&part.text) };
+        self.parts.iter().map(spell).collect()
     }
 
     /// The advice for a name that has more parts than the database allows.

@@ -3,10 +3,10 @@
 use dtspump_plugin::Value;
 
 use super::{EachRow, RowSink, Session, SqlResult, StatementInfo};
-use crate::rows::{ColumnSchema, Content, decimal_of};
+use crate::rows::{ColumnSchema, decimal_of};
 
-/// As [`Connection::run`](super::Connection::run), but a number of no fixed size comes as a decimal, if one holds
-/// it. As text, `9` would be greater than `10`.
+/// Runs a statement, and gives `sink` each number of no fixed size as a decimal, if one holds it. As text, `9`
+/// would be greater than `10`.
 pub fn run_for_values(
     session: &mut dyn Session,
     (sql, description): (&str, &StatementInfo),
@@ -14,7 +14,7 @@ pub fn run_for_values(
     sink: &mut dyn RowSink,
 ) -> SqlResult<u64> {
     let columns = &description.columns;
-    if !columns.iter().any(is_number_text) {
+    if !columns.iter().any(ColumnSchema::is_number_text) {
         return session.run(sql, parameters, sink);
     }
     let mut has_started = false;
@@ -24,7 +24,7 @@ pub fn run_for_values(
         }
         for (index, value) in row.row(0).enumerate() {
             sink.cells().push(match value {
-                Value::Text(text) if columns.get(index).is_some_and(is_number_text) => {
+                Value::Text(text) if columns.get(index).is_some_and(ColumnSchema::is_number_text) => {
                     decimal_of(text).unwrap_or(value)
                 }
                 other => other,
@@ -37,8 +37,4 @@ pub fn run_for_values(
         sink.start(width);
     }
     Ok(changed)
-}
-
-fn is_number_text(column: &ColumnSchema) -> bool {
-    matches!(column.content(), Content::Number(_))
 }

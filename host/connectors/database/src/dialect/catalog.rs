@@ -5,7 +5,7 @@ use dtspump_core::error::Error;
 
 use super::postgres::values::type_tree::TypeTree;
 use crate::load::Load;
-use crate::runner::{SqlRunner, TextRows};
+use crate::runner::{SqlRunner, TextRows, finds_row};
 
 /// A table's name, with its parts spelt as the database has them.
 #[derive(Clone, Default)]
@@ -40,14 +40,14 @@ pub struct TableDetails {
     /// MySQL's storage engine, if it cannot undo a write.
     pub non_transactional_engine: Option<String>,
     /// Whether tables inherit from this one. PostgreSQL's ON CONFLICT does not look for a key in those.
-    pub has_heirs: bool,
+    pub has_children: bool,
     /// Whether an index of SQL Server's has `IGNORE_DUP_KEY`.
     pub(super) drops_duplicates: bool,
     /// SQL Server's `char` and `varchar` columns that compare by other rules than Unicode's: the quoted name of
     /// each, and its collation.
     pub(super) old_collations: Vec<(String, String)>,
     /// PostgreSQL's columns that take text, and might round or cut it.
-    pub(super) forms: Vec<(String, TypeTree)>,
+    pub(super) type_trees: Vec<(String, TypeTree)>,
     /// Whether MySQL reads what goes to a TIMESTAMP in another zone than UTC.
     pub(super) has_local_time: bool,
 }
@@ -74,16 +74,17 @@ pub struct CatalogSql {
     pub(super) add_details: fn(&mut dyn SqlRunner, &mut TableDetails) -> Result<(), Error>,
     /// The query for the schema, the name and a key column of each other table with a foreign key to this one.
     pub(super) referrers: &'static str,
-    /// Stands in for [`Self::first_referrer`] of the table alone.
-    pub(super) find_referrer: Option<FindReferrer>,
+    /// Gives another table that has rows which refer to rows of this one.
+    pub find_referrer: fn(&Self, &mut dyn SqlRunner, &TableDetails) -> Referrer,
     /// The query for the index and the column of each part of a unique index that covers whole values of all
-    /// rows. It is `None` where an upsert needs no index.
+    /// rows. A dialect whose upsert needs no index has none.
     pub(super) unique_indexes: Option<&'static str>,
     /// Gives the query for one row, from its FROM and WHERE clauses.
     pub(super) first_row: fn(&str) -> String,
 }
 
-type FindReferrer = fn(&mut dyn SqlRunner, &TableDetails) -> Result<Option<String>, Error>;
+/// The name of a table whose rows refer to those of another, if there is one.
+pub type Referrer = Result<Option<String>, Error>;
 
 impl CatalogSql {
     pub(super) const STANDARD: Self = Self {
@@ -94,7 +95,7 @@ impl CatalogSql {
         columns: "",
         add_details: |_, _| Ok(()),
         referrers: "",
-        find_referrer: None,
+        find_referrer: |catalog, server, table| catalog.first_referrer(server, &table.path),
         unique_indexes: None,
         first_row: |rows| format!("SELECT DISTINCT 1 {rows}"),
     };
@@ -133,30 +134,12 @@ impl CatalogSql {
         Ok((self.ask_about)(server, path, self.referrers)?.iter().map(referrer).collect())
     }
 
-    /// Another table that has rows which refer to rows of `table`.
-    pub fn find_referrer(
-        &self,
-        server: &mut dyn SqlRunner,
-        table: &TableDetails,
-    ) -> Result<Option<String>, Error> {
-        match self.find_referrer {
-            Some(find) => find(server, table),
-            None => self.first_referrer(server, std::slice::from_ref(&table.path)),
-        }
-    }
-
-    /// The first other table that has rows which refer to rows of any of `tables`.
-    pub(super) fn first_referrer(
-        &self,
-        server: &mut dyn SqlRunner,
-        tables: &[TablePath],
-    ) -> Result<Option<String>, Error> {
-        for table in tables {
-            for (other, column) in self.referrers(server, table)? {
-                let refers = format!("{} IS NOT NULL", server.quote(&column));
-                if self.has_row(server, &other, &refers)? {
-                    return Ok(Some(other.name));
-                }
+    /// The first other table that has rows which refer to rows of `table`.
+    pub(super) fn first_referrer(&self, server: &mut dyn SqlRunner, table: &TablePath) -> Referrer {
+        for (other, column) in self.referrers(server, table)? {
+            let refers = format!("{} IS NOT NULL", server.quote(&column));
+            if self.has_row(server, &other, &refers)? {
+                return Ok(Some(other.name));
             }
         }
         Ok(None)
@@ -173,33 +156,20 @@ impl CatalogSql {
         if has_index { Ok(()) } else { Err(load.no_unique_index().into()) }
     }
 
-    /// Whether any row of a table meets a condition.
-    pub fn has_row(
-        &self,
-        server: &mut dyn SqlRunner,
-        path: &TablePath,
-        condition: &str,
-    ) -> Result<bool, Error> {
-        let sql = (self.first_row)(&format!("FROM {} WHERE {condition}", path.sql(server)));
-        Ok(!server.query(&sql, &[])?.is_empty())
+    /// Whether any row of a table passes a test.
+    pub fn has_row(&self, server: &mut dyn SqlRunner, path: &TablePath, test: &str) -> Result<bool, Error> {
+        let sql = (self.first_row)(&format!("FROM {} WHERE {test}", path.sql(server)));
+        finds_row(server, &sql, &[])
     }
 }
 
 /// Runs a query whose two marks take a table's schema, which may be NULL, and its name.
-pub(super) fn ask_by_schema(
-    server: &mut dyn SqlRunner,
-    path: &TablePath,
-    sql: &str,
-) -> Result<TextRows, Error> {
+pub fn ask_by_schema(server: &mut dyn SqlRunner, path: &TablePath, sql: &str) -> Result<TextRows, Error> {
     server.query(sql, &[path.qualifiers.last().into(), (&path.name).into()])
 }
 
 /// Runs a query whose one mark takes a table's whole name.
-pub(super) fn ask_by_name(
-    server: &mut dyn SqlRunner,
-    path: &TablePath,
-    sql: &str,
-) -> Result<TextRows, Error> {
+pub fn ask_by_name(server: &mut dyn SqlRunner, path: &TablePath, sql: &str) -> Result<TextRows, Error> {
     let name = path.sql(server);
     server.query(sql, &[(&name).into()])
 }

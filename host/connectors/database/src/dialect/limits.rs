@@ -42,7 +42,7 @@ pub enum ValueLimit {
 pub const WIDE_NUMBER: &str = "wide number";
 
 impl ValueLimit {
-    /// The value to store. `rules` has the source's decimal mark.
+    /// The value to store, if the column keeps it unchanged. `rules` has the source's decimal mark.
     pub(super) fn apply<'a>(
         &self,
         value: Value<'a>,

@@ -21,7 +21,7 @@ pub use values::CheckingEncoder;
 pub use writing::{LoadSql, WrittenColumns};
 
 /// How long another session may hold a lock before the task fails, unless the server has been told otherwise.
-const LOCK_SECONDS: u32 = 10;
+const LOCK_SECONDS: &str = "10";
 
 /// An error that a server or its driver has reported.
 #[derive(Debug)]
@@ -40,9 +40,11 @@ pub struct Dialect {
     pub reads_snapshots: bool,
     /// Whether a statement that fails may spoil or end its transaction.
     pub errors_spread: bool,
-    /// Gives the statement that makes a session exact, and keeps it from waiting for ever.
-    pub settings: Option<fn() -> String>,
-    pub savepoint: fn(&str) -> String,
+    /// The statement that makes a session exact, and keeps it from waiting for ever. It has `{LOCK_SECONDS}` in
+    /// place of that number.
+    settings: &'static str,
+    /// The words that, before a savepoint's name, set it.
+    pub savepoint: &'static str,
     /// The words that, before a savepoint's name, undo what was done since.
     undo_savepoint: &'static str,
     releases_savepoints: bool,
@@ -61,8 +63,8 @@ pub const STANDARD: Dialect = Dialect {
     lexicon: Lexicon::STANDARD,
     reads_snapshots: false,
     errors_spread: false,
-    settings: None,
-    savepoint: |name| format!("SAVEPOINT {name}"),
+    settings: "",
+    savepoint: "SAVEPOINT",
     undo_savepoint: "ROLLBACK TO SAVEPOINT",
     releases_savepoints: true,
     fatal_codes: &[],
@@ -73,6 +75,11 @@ pub const STANDARD: Dialect = Dialect {
 };
 
 impl Dialect {
+    /// The statement with which a session starts, if it needs one.
+    pub fn settings(&self) -> Option<String> {
+        (!self.settings.is_empty()).then(|| self.settings.replace("{LOCK_SECONDS}", LOCK_SECONDS))
+    }
+
     /// The statements that end a savepoint, and keep or undo what was done since.
     pub fn end_savepoint(&self, name: &str, keep: bool) -> impl Iterator<Item = String> {
         let undo = (!keep).then(|| format!("{} {name}", self.undo_savepoint));

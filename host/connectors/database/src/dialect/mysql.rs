@@ -7,14 +7,13 @@ use dtspump_core::database::sql::Lexicon;
 use dtspump_core::error::Error;
 use dtspump_plugin::{DataType, Value};
 
-use super::catalog::{ask_by_schema, table_names_in};
+use super::catalog::{Referrer, ask_by_schema, table_names_in};
 use super::limits::UTF8_CODE_PAGE;
 use super::writing::each;
 use super::{
-    CatalogSql, Dialect, LOCK_SECONDS, LoadSql, STANDARD, TableDetails, TablePath, TypeRules, ValueLimit,
-    WrittenColumns,
+    CatalogSql, Dialect, LoadSql, STANDARD, TableDetails, TablePath, TypeRules, ValueLimit, WrittenColumns,
 };
-use crate::runner::SqlRunner;
+use crate::runner::{SqlRunner, finds_row};
 
 pub const DIALECT: Dialect = Dialect {
     name: "MySQL",
@@ -22,15 +21,11 @@ pub const DIALECT: Dialect = Dialect {
     reads_snapshots: true,
     // Without the first mode it bends a value to fit, and without the second it renumbers an id of 0. The write
     // timeout is how long it lets a slow reader pause.
-    settings: Some(|| {
-        format!(
-            "SET SESSION sql_mode = CONCAT(REPLACE(@@sql_mode, 'EMPTY_STRING_IS_NULL', ''), \
-                 ',STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,NO_ENGINE_SUBSTITUTION'), \
-             default_storage_engine = InnoDB, net_write_timeout = 86400, \
-             lock_wait_timeout = IF(@@lock_wait_timeout < 86400, @@lock_wait_timeout, {LOCK_SECONDS}), \
-             innodb_lock_wait_timeout = IF(@@innodb_lock_wait_timeout = 50, {LOCK_SECONDS}, @@innodb_lock_wait_timeout)"
-        )
-    }),
+    settings: "SET SESSION sql_mode = CONCAT(REPLACE(@@sql_mode, 'EMPTY_STRING_IS_NULL', ''), \
+            ',STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,NO_ENGINE_SUBSTITUTION'), \
+        default_storage_engine = InnoDB, net_write_timeout = 86400, \
+        lock_wait_timeout = IF(@@lock_wait_timeout < 86400, @@lock_wait_timeout, {LOCK_SECONDS}), \
+        innodb_lock_wait_timeout = IF(@@innodb_lock_wait_timeout = 50, {LOCK_SECONDS}, @@innodb_lock_wait_timeout)",
     fatal_codes: &[1021, 1053, 1114, 1153, 1205, 1206, 1213, 1290, 1317, 1927, 1969, 2006, 2013],
     catalog: CatalogSql {
         most_name_parts: 2,
@@ -50,7 +45,7 @@ pub const DIALECT: Dialect = Dialect {
         referrers: "SELECT table_schema, table_name, column_name FROM information_schema.key_column_usage \
             WHERE referenced_table_schema = COALESCE(?, DATABASE()) AND BINARY referenced_table_name = ? \
                 AND NOT (table_schema = referenced_table_schema AND table_name = referenced_table_name)",
-        find_referrer: Some(find_referrer),
+        find_referrer,
         unique_indexes: Some(
             "SELECT index_name, IF(sub_part IS NULL, column_name, '') FROM information_schema.statistics \
              WHERE table_schema = COALESCE(?, DATABASE()) AND table_name = ? AND non_unique = 0 ORDER BY 1",
@@ -77,18 +72,18 @@ fn add_details(server: &mut dyn SqlRunner, table: &mut TableDetails) -> Result<(
     // The zone may be called SYSTEM, so it is told by two midnights of UTC, half a year apart.
     let sql = "SELECT 1 FROM DUAL WHERE FROM_UNIXTIME(1577836800) <> '2020-01-01' \
          OR FROM_UNIXTIME(1593561600) <> '2020-07-01'";
-    table.has_local_time = !server.query(sql, &[])?.is_empty();
+    table.has_local_time = finds_row(server, sql, &[])?;
     Ok(())
 }
 
-/// A view's rows are deleted from the tables under it.
-fn find_referrer(server: &mut dyn SqlRunner, table: &TableDetails) -> Result<Option<String>, Error> {
+/// Finds a table that refers to `table`. A view's rows are deleted from the tables under it.
+fn find_referrer(catalog: &CatalogSql, server: &mut dyn SqlRunner, table: &TableDetails) -> Referrer {
     let query = format!("SELECT * FROM {}", table.path.sql(server));
     let tables = if table.is_view { tables_under(server, &query)? } else { vec![table.path.clone()] };
-    DIALECT.catalog.first_referrer(server, &tables)
+    tables.iter().find_map(|table| catalog.first_referrer(server, table).transpose()).transpose()
 }
 
-/// See [`Catalog::tables_read`](dtspump_core::database::Catalog::tables_read).
+/// The tables that a query reads, each by a name that starts with that of its server.
 pub fn tables_read(server: &mut dyn SqlRunner, sql: &str) -> Result<Vec<String>, Error> {
     let host = server.query("SELECT CONCAT_WS(' ', @@hostname, @@port, @@datadir)", &[])?.concat().concat();
     let tables = tables_under(server, sql)?;
@@ -103,10 +98,8 @@ fn tables_under(server: &mut dyn SqlRunner, sql: &str) -> Result<Vec<TablePath>,
          WHERE routine_schema <> 'sys'";
     let (rows, mut definitions) = (server.query(question, &[])?, HashMap::new());
     for row in &rows {
-        definitions
-            .entry((row[0].to_lowercase(), row[1].to_lowercase()))
-            .or_insert_with(Vec::new)
-            .push(&*row[2]);
+        let name = (row[0].to_lowercase(), row[1].to_lowercase());
+        definitions.entry(name).or_insert_with(Vec::new).push(&*row[2]);
     }
     let database = server.query("SELECT DATABASE()", &[])?.concat().concat();
     let (mut found, mut waiting) = (BTreeSet::new(), vec![(database, sql)]);
@@ -138,7 +131,7 @@ pub fn release_lock(server: &mut dyn SqlRunner, name: &str) {
 
 /// Whether a table has a row. The locking read waits for the commit of any other run that is loading it.
 pub fn has_committed_row(server: &mut dyn SqlRunner, table: &str) -> Result<bool, Error> {
-    Ok(!server.query(&format!("SELECT 1 FROM {table} LIMIT 1 LOCK IN SHARE MODE"), &[])?.is_empty())
+    finds_row(server, &format!("SELECT 1 FROM {table} LIMIT 1 LOCK IN SHARE MODE"), &[])
 }
 
 fn own_type(data_type: DataType) -> Option<String> {

@@ -5,19 +5,15 @@ use dtspump_plugin::DataType;
 
 use super::catalog::ask_by_schema;
 use super::writing::each;
-use super::{CatalogSql, Dialect, LOCK_SECONDS, LoadSql, STANDARD, TableDetails, TypeRules, WrittenColumns};
+use super::{CatalogSql, Dialect, LoadSql, STANDARD, TableDetails, TypeRules, WrittenColumns};
 
 pub const DIALECT: Dialect = Dialect {
     name: "Oracle",
     lexicon: Lexicon { blocks: Blocks::PlSql, ..Lexicon::STANDARD },
     reads_snapshots: true,
-    settings: Some(|| {
-        format!(
-            "ALTER SESSION SET NLS_NUMERIC_CHARACTERS = '.,' NLS_CALENDAR = 'GREGORIAN' \
-             NLS_DATE_FORMAT = 'YYYY-MM-DD HH24:MI:SS' NLS_TIMESTAMP_FORMAT = 'YYYY-MM-DD HH24:MI:SS.FF' \
-             NLS_TIMESTAMP_TZ_FORMAT = 'YYYY-MM-DD HH24:MI:SS.FFTZH:TZM' DDL_LOCK_TIMEOUT = {LOCK_SECONDS}"
-        )
-    }),
+    settings: "ALTER SESSION SET NLS_NUMERIC_CHARACTERS = '.,' NLS_CALENDAR = 'GREGORIAN' \
+        NLS_DATE_FORMAT = 'YYYY-MM-DD HH24:MI:SS' NLS_TIMESTAMP_FORMAT = 'YYYY-MM-DD HH24:MI:SS.FF' \
+        NLS_TIMESTAMP_TZ_FORMAT = 'YYYY-MM-DD HH24:MI:SS.FFTZH:TZM' DDL_LOCK_TIMEOUT = {LOCK_SECONDS}",
     releases_savepoints: false,
     fatal_codes: &[28, 54, 60, 257, 1013, 1536, 1653, 1654, 3113, 3114, 3135, 30036],
     catalog: CatalogSql {

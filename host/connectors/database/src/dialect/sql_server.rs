@@ -11,10 +11,7 @@ use jiff::civil::DateTime;
 
 use super::catalog::ask_by_name;
 use super::limits::UTF8_CODE_PAGE;
-use super::{
-    CatalogSql, Dialect, LOCK_SECONDS, LoadSql, TableDetails, TablePath, TypeRules, ValueLimit,
-    WrittenColumns,
-};
+use super::{CatalogSql, Dialect, LoadSql, TableDetails, TablePath, TypeRules, ValueLimit, WrittenColumns};
 use crate::runner::{SqlRunner, TextRows};
 
 pub const DIALECT: Dialect = Dialect {
@@ -23,19 +20,11 @@ pub const DIALECT: Dialect = Dialect {
     reads_snapshots: false,
     errors_spread: true,
     // The server's `user options` may turn on NOCOUNT, which hides the counts that checkpoints need.
-    settings: Some(|| {
-        format!(
-            "SET ANSI_WARNINGS, ANSI_NULL_DFLT_ON ON; SET XACT_ABORT OFF; SET NOCOUNT OFF; \
-             SET NUMERIC_ROUNDABORT OFF; SET TEXTSIZE 2147483647; \
-             IF @@LOCK_TIMEOUT < 0 SET LOCK_TIMEOUT {LOCK_SECONDS}000"
-        )
-    }),
+    settings: "SET ANSI_WARNINGS, ANSI_NULL_DFLT_ON ON; SET XACT_ABORT OFF; SET NOCOUNT OFF; \
+        SET NUMERIC_ROUNDABORT OFF; SET TEXTSIZE 2147483647; \
+        IF @@LOCK_TIMEOUT < 0 SET LOCK_TIMEOUT {LOCK_SECONDS}000",
     // A savepoint does not start the implicit transaction, and an explicit one starts both.
-    savepoint: |name| {
-        format!(
-            "IF @@TRANCOUNT = 0 BEGIN BEGIN TRANSACTION; IF @@TRANCOUNT > 1 COMMIT END; SAVE TRANSACTION {name}"
-        )
-    },
+    savepoint: "IF @@TRANCOUNT = 0 BEGIN BEGIN TRANSACTION; IF @@TRANCOUNT > 1 COMMIT END; SAVE TRANSACTION",
     undo_savepoint: "ROLLBACK TRANSACTION",
     releases_savepoints: false,
     // Locks, a full disk or log, a read-only database, and a transaction that is lost.
@@ -81,7 +70,7 @@ pub const DIALECT: Dialect = Dialect {
 /// Commits the transactions that a script has begun, however deep they are nested.
 pub const COMMIT_ALL: &str = "WHILE @@TRANCOUNT > 0 COMMIT";
 
-/// Each database has a catalog of its own.
+/// Runs a query about a table in the catalog of that table's own database.
 fn ask_about(server: &mut dyn SqlRunner, path: &TablePath, sql: &str) -> Result<TextRows, Error> {
     let [database, _] = &path.qualifiers[..] else { return ask_by_name(server, path, sql) };
     let sql = sql.replace(" sys.", &format!(" {}.sys.", server.quote(database)));

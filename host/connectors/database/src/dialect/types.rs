@@ -14,7 +14,7 @@ pub struct TypeRules {
     pub key_type: Option<fn(u32, &str) -> String>,
     /// Gives the limit of a type that only this dialect has.
     pub(super) own_limit: fn(&NativeType, DataType) -> Option<ValueLimit>,
-    /// The greatest precision and scale of an exact number. It is `None` where one needs no size.
+    /// The greatest precision and scale of an exact number. There are none where a number needs no size.
     pub(super) most_digits: Option<(u8, u8)>,
     /// The digits of a second that a new column keeps.
     pub(super) second_digits: i32,

@@ -16,11 +16,11 @@ use crate::values::{ValueEncoder, has_zone};
 
 struct CheckedColumn {
     mapping: ColumnMapping,
-    /// The column that its values must be converted to, unless the mapping gives them so.
+    /// The column that the values must be converted to, unless the mapping gives them so.
     stored_as: Option<ColumnSchema>,
     limit: ValueLimit,
     normalizer: Option<TextNormalizer>,
-    /// Whether MySQL takes its times to be in another zone than UTC.
+    /// Whether MySQL takes the column's times to be in another zone than UTC.
     is_local_time: bool,
 }
 
@@ -38,26 +38,26 @@ impl CheckingEncoder {
     pub fn new(load: &Load, table: &TableDetails, types: &'static TypeRules) -> Self {
         let new = NativeType { modifier: types.second_digits, ..NativeType::default() };
         let column = |(mapping, kept): (&ColumnMapping, Option<&TableColumn>)| {
-            let (end, native) = kept.map_or((&mapping.target, &new), |kept| (&kept.end, &kept.native));
-            let is_other = !end.untyped && end.column.data_type != mapping.target.column.data_type;
-            let form = table.forms.iter().find(|(name, _)| kept.is_some() && name == end.name());
-            let form = form.map(|(_, form)| form);
-            let limit = match end.content() {
-                // Its form knows its decimal places.
-                _ if matches!(form, Some(TypeTree::Money { .. })) => ValueLimit::Number(None),
+            let (schema, native) = kept.map_or((&mapping.target, &new), |kept| (&kept.schema, &kept.native));
+            let is_other = !schema.untyped && schema.column.data_type != mapping.target.column.data_type;
+            let tree = table.type_trees.iter().find(|(name, _)| kept.is_some() && name == schema.name());
+            let tree = tree.map(|(_, tree)| tree);
+            let limit = match schema.content() {
+                // Its type tree knows its decimal places.
+                _ if matches!(tree, Some(TypeTree::Money { .. })) => ValueLimit::Number(None),
                 Content::Number(digits) => {
                     ValueLimit::Number(types.number_size(*digits).map(|(_, scale)| scale.into()))
                 }
-                _ => types.limit(native, end.column.data_type),
+                _ => types.limit(native, schema.column.data_type),
             };
             // A column for values of any type is made for text.
             let as_text = (mapping.target.untyped && limit == ValueLimit::None)
-                .then(|| ColumnSchema::new(end.name(), DataType::TEXT));
+                .then(|| ColumnSchema::new(schema.name(), DataType::TEXT));
             CheckedColumn {
                 mapping: mapping.clone(),
-                stored_as: is_other.then(|| end.clone()).or(as_text),
+                stored_as: is_other.then(|| schema.clone()).or(as_text),
                 limit,
-                normalizer: form.map(|form| TextNormalizer::by_type(form, &load.source_spelling)),
+                normalizer: tree.map(|tree| TextNormalizer::by_type(tree, &load.source_spelling)),
                 is_local_time: table.has_local_time && native.name.starts_with("timestamp"),
             }
         };
@@ -98,7 +98,7 @@ impl ValueEncoder for CheckingEncoder {
         let (value, converted) = (rows.value(row, &column.mapping, scratch)?, &mut Vec::new());
         let refuse = |cause: &str| column.mapping.refuse(value, cause);
         let mut stored = match &column.stored_as {
-            Some(end) => fit(value, end, &Rules::default(), converted, Side::Destination)?,
+            Some(schema) => fit(value, schema, &Rules::default(), converted, Side::Destination)?,
             None => value,
         };
         if column.limit != ValueLimit::None {

@@ -11,7 +11,7 @@ pub struct LoadSql {
     pub swap_tables: fn([&str; 3], [&str; 2]) -> Vec<String>,
     /// Gives the statement that lets a load write a table's identity column.
     pub open_identity: Option<fn(&str) -> String>,
-    /// Gives the statement that follows such a load, from the table, the column and its clause.
+    /// Gives the statement that follows a load of an identity column, from the table, the column and its clause.
     pub close_identity: Option<fn(&str, &str, &str) -> String>,
 }
 
@@ -48,7 +48,7 @@ pub(super) fn each(names: &[String], separator: &str, item: impl Fn(&str) -> Str
 }
 
 impl<'a> WrittenColumns<'a> {
-    /// No update touches a column that `is_fixed`.
+    /// Quotes the names of a load's columns. No update touches a column that `is_fixed`.
     pub fn new(load: &'a Load, quote: impl Fn(&str) -> String, is_fixed: impl Fn(&str) -> bool) -> Self {
         let changed = load.written_names().filter(|name| !load.is_in_key(name) && !is_fixed(name));
         Self {
@@ -77,16 +77,16 @@ impl<'a> WrittenColumns<'a> {
 
     /// A MERGE of `source`, which compares each column of the key with its `new_value`. With no key it inserts.
     pub(super) fn merge(&self, source: &str, new_value: impl Fn(&str) -> String) -> String {
-        let mut is_match = each(&self.key, " AND ", |name| format!("t.{name} = {}", new_value(name)));
-        let mut update = String::new();
-        if self.key.is_empty() {
-            is_match += "1 = 0";
-        } else if !self.changed.is_empty() {
-            let changes = each(&self.changed, ", ", |name| format!("{name} = s.{name}"));
-            update = format!(" WHEN MATCHED THEN UPDATE SET {changes}");
-        }
-        let (table, list, values) =
-            (self.table, self.all.join(", "), each(&self.all, ", ", |name| format!("s.{name}")));
+        let is_match = match self.key[..] {
+            [] => "1 = 0".to_owned(),
+            _ => each(&self.key, " AND ", |name| format!("t.{name} = {}", new_value(name))),
+        };
+        let update = match each(&self.changed, ", ", |name| format!("{name} = s.{name}")) {
+            changes if changes.is_empty() || self.key.is_empty() => String::new(),
+            changes => format!(" WHEN MATCHED THEN UPDATE SET {changes}"),
+        };
+        let (table, list) = (self.table, self.all.join(", "));
+        let values = each(&self.all, ", ", |name| format!("s.{name}"));
         format!(
             "MERGE INTO {table} {source} ON ({is_match}){update} WHEN NOT MATCHED THEN INSERT ({list}) VALUES ({values})"
         )

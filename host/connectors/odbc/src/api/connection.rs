@@ -2,8 +2,8 @@
 
 use std::ffi::c_void;
 use std::ptr::null_mut;
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicPtr, Ordering};
-use std::sync::{Mutex, MutexGuard};
 
 use dtspump_core::mutex::lock;
 
@@ -79,21 +79,17 @@ impl ConnectionHandle {
         self.handle.check(unsafe { (api.SQLEndTran)(HANDLE_DBC, *raw, (!commit).into()) }).map(drop)
     }
 
-    fn busy(&self) -> MutexGuard<'_, AtomicPtr<c_void>> {
-        lock(&self.busy)
-    }
-
     /// Makes a call that [`Self::cancel`] can stop.
     pub(super) fn wait_for(&self, statement: &Handle, call: impl FnOnce() -> i16) -> i16 {
-        *self.busy() = AtomicPtr::new(statement.raw);
+        *lock(&self.busy) = AtomicPtr::new(statement.raw);
         let code = call();
-        *self.busy() = AtomicPtr::default();
+        *lock(&self.busy) = AtomicPtr::default();
         code
     }
 
     /// Asks the driver, from another thread, to stop the statement that is running, if one is.
     pub fn cancel(&self) {
-        let busy = self.busy();
+        let busy = lock(&self.busy);
         let statement = busy.load(Ordering::Relaxed);
         if !statement.is_null() {
             // SAFETY: its owner cannot leave `wait_for` while the lock is held.

@@ -66,26 +66,15 @@ impl Handle {
     }
 
     fn record(&self, number: i16) -> Option<Diagnostic> {
-        let (mut state, mut native, mut text, mut length) = ([0; 6], 0, [0; 2048], 0);
+        let Self { api, kind, raw } = *self;
+        let (mut state, mut native, mut text) = ([0; 6], 0, [0; 2048]);
         // SAFETY: the handle is alive, and the buffers are at least as long as is stated.
         let code = unsafe {
             let (state, text) = (state.as_mut_ptr(), text.as_mut_ptr());
-            (self.api.SQLGetDiagRecW)(
-                self.kind,
-                self.raw,
-                number,
-                state,
-                &mut native,
-                text,
-                2000,
-                &mut length,
-            )
+            (api.SQLGetDiagRecW)(kind, raw, number, state, &mut native, text, 2000, &mut 0)
         };
-        matches!(code, SUCCESS | SUCCESS_WITH_INFO).then(|| Diagnostic {
-            state: until_nul(&state),
-            native,
-            message: until_nul(&text),
-        })
+        let diagnostic = || Diagnostic { state: until_nul(&state), native, message: until_nul(&text) };
+        matches!(code, SUCCESS | SUCCESS_WITH_INFO).then(diagnostic)
     }
 }
 

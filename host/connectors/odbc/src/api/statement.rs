@@ -33,7 +33,7 @@ macro_rules! call {
     };
 }
 
-/// Does the same, and says whether a call that succeeded had any data.
+/// Calls a function of the statement, and gives its error or says whether it had any data.
 macro_rules! checked {
     ($statement:expr, $($call:tt)*) => { $statement.handle.check(call!($statement, $($call)*)) };
 }
@@ -92,14 +92,9 @@ impl StatementHandle {
 
     /// The SQL type that a parameter should have, if the driver can tell.
     pub fn parameter_type(&self, index: usize) -> Option<i16> {
-        let (mut sql_type, mut size, mut digits, mut nullable) = (0, 0, 0, 0);
+        let (at, mut sql_type) = (index as u16 + 1, 0);
         // SAFETY: each pointer is to a local of the right type.
-        let code = unsafe {
-            call!(
-                self,
-                SQLDescribeParam(index as u16 + 1, &mut sql_type, &mut size, &mut digits, &mut nullable)
-            )
-        };
+        let code = unsafe { call!(self, SQLDescribeParam(at, &mut sql_type, &mut 0, &mut 0, &mut 0)) };
         (code == SUCCESS).then_some(sql_type)
     }
 
@@ -181,36 +176,19 @@ impl StatementHandle {
 
     fn column(&self, at: u16) -> OdbcResult<ResultColumn> {
         let (mut it, mut name, mut type_name) = (ResultColumn::default(), [0; 600], [0_u16; 256]);
-        let (mut length, mut nullable, mut unsigned) = (0, 0, 0);
+        let (length, mut nullable, mut unsigned) = (&mut 0, 0, 0);
         // SAFETY: each pointer is to a local of the right type, and the buffers are longer than is stated.
         unsafe {
             let (name, type_name) = (name.as_mut_ptr(), type_name.as_mut_ptr().cast());
-            checked!(
-                self,
-                SQLDescribeColW(
-                    at,
-                    name,
-                    512,
-                    &mut length,
-                    &mut it.sql_type,
-                    &mut it.size,
-                    &mut it.digits,
-                    &mut nullable
-                )
-            )?;
-            checked!(self, SQLColAttributeW(at, DESC_TYPE_NAME, type_name, 254, &mut length, &mut unsigned))?;
-            checked!(self, SQLColAttributeW(at, DESC_UNSIGNED, null_mut(), 0, &mut length, &mut unsigned))?;
+            let ResultColumn { sql_type, size, digits, .. } = &mut it;
+            checked!(self, SQLDescribeColW(at, name, 512, length, sql_type, size, digits, &mut nullable))?;
+            checked!(self, SQLColAttributeW(at, DESC_TYPE_NAME, type_name, 254, length, &mut unsigned))?;
+            checked!(self, SQLColAttributeW(at, DESC_UNSIGNED, null_mut(), 0, length, &mut unsigned))?;
         }
         let (name, type_name) = (until_nul(&name), until_nul(&type_name).to_lowercase());
         let size = if it.size >= i32::MAX as usize { 0 } else { it.size };
-        Ok(ResultColumn {
-            name,
-            type_name,
-            size,
-            is_nullable: nullable != 0,
-            is_unsigned: unsigned == 1,
-            ..it
-        })
+        let (is_nullable, is_unsigned) = (nullable != 0, unsigned == 1);
+        Ok(ResultColumn { name, type_name, size, is_nullable, is_unsigned, ..it })
     }
 
     /// The rows that the result in hand changed, if the driver knows.

@@ -10,8 +10,8 @@ use values::types::ScalarType;
 
 use super::catalog::ask_by_name;
 use super::writing::each;
-use super::{CatalogSql, Dialect, LOCK_SECONDS, LoadSql, STANDARD, TableDetails, TypeRules, WrittenColumns};
-use crate::runner::{SqlRunner, ask};
+use super::{CatalogSql, Dialect, LoadSql, STANDARD, TableDetails, TypeRules, WrittenColumns};
+use crate::runner::{SqlRunner, ask, finds_row};
 
 /// The words with which an INSERT may write an identity column.
 pub const KEEPS_IDENTITIES: &str = "OVERRIDING SYSTEM VALUE ";
@@ -21,12 +21,8 @@ pub const DIALECT: Dialect = Dialect {
     lexicon: Lexicon { dollar_quotes: true, ..Lexicon::STANDARD },
     reads_snapshots: true,
     errors_spread: true,
-    settings: Some(|| {
-        format!(
-            "SELECT set_config(name, '{LOCK_SECONDS}s', false) FROM pg_settings \
-             WHERE name = 'lock_timeout' AND source = 'default'"
-        )
-    }),
+    settings: "SELECT set_config(name, '{LOCK_SECONDS}s', false) FROM pg_settings \
+        WHERE name = 'lock_timeout' AND source = 'default'",
     is_about_a_row: |error| error.message.contains("row-level security"),
     catalog: CatalogSql {
         counts_names_in_bytes: true,
@@ -38,10 +34,10 @@ pub const DIALECT: Dialect = Dialect {
             FROM pg_attribute JOIN pg_class c ON c.oid = attrelid \
             WHERE attrelid = to_regclass(?) AND attnum > 0 AND NOT attisdropped",
         add_details,
-        find_referrer: Some(|server, table| {
+        find_referrer: |_, server, table| {
             let name = table.path.sql(server);
             catalog::find_referrer(server, &name)
-        }),
+        },
         unique_indexes: Some(
             "SELECT indexrelid::text, attname FROM pg_index \
              JOIN pg_attribute ON attrelid = indrelid AND attnum = ANY (indkey[0:indnkeyatts - 1]) \
@@ -66,14 +62,14 @@ pub const DIALECT: Dialect = Dialect {
 fn add_details(server: &mut dyn SqlRunner, table: &mut TableDetails) -> Result<(), Error> {
     let name = table.path.sql(server);
     let sql = "SELECT 1 FROM pg_class WHERE oid = to_regclass(?) AND relkind = 'r' AND relhassubclass";
-    table.has_heirs = !ask::<1>(server, sql, &[&name])?.is_empty();
+    table.has_children = finds_row(server, sql, &[&name])?;
     let sql = "SELECT attname, atttypid::int8, atttypmod FROM pg_attribute \
          WHERE attrelid = to_regclass(?) AND attnum > 0 AND NOT attisdropped";
     for [name, id, modifier] in ask(server, sql, &[&name])? {
         match TypeTree::of(server, id.parse().unwrap_or(0), modifier.parse().unwrap_or(-1))? {
             // A driver describes these, and they are checked by that.
             TypeTree::Single(kind) if !matches!(kind, ScalarType::LongNumeric { size: Some(_) }) => {}
-            form => table.forms.push((name, form)),
+            tree => table.type_trees.push((name, tree)),
         }
     }
     Ok(())

@@ -2,7 +2,7 @@
 
 use dtspump_core::error::Error;
 
-use super::{SqlRunner, ask, with_heirs};
+use super::{SqlRunner, ask, with_children};
 
 #[derive(Default)]
 pub struct TableBehavior {
@@ -28,7 +28,7 @@ pub struct TableBehavior {
     pub early_constraints: Vec<String>,
 }
 
-/// The table, and those that its rows may go to: its heirs, and what its definition and INSTEAD rules name.
+/// The table, and those that its rows may go to: its children, and what its definition and INSTEAD rules name.
 const REACH: &str = "WITH RECURSIVE reach (rel) AS (
     SELECT to_regclass(?)::oid
     UNION SELECT next FROM reach, LATERAL (
@@ -51,20 +51,11 @@ impl TableBehavior {
             breaks_check: breaks_check(server, table)?,
             ..Self::default()
         };
-        if is_plain != "true" {
-            behavior.read_triggers(server, table, is_upsert)?;
+        if is_plain == "true" {
+            return Ok(behavior);
         }
-        Ok(behavior)
-    }
-
-    fn read_triggers(
-        &mut self,
-        server: &mut dyn SqlRunner,
-        table: &str,
-        is_upsert: bool,
-    ) -> Result<(), Error> {
         // The bits of `tgtype` are 1 for each row, 2 before, 4 on insert and 64 instead of. A trigger that routes
-        // rows to heirs may have yet to make the first.
+        // rows to children may have yet to make the first.
         let sql = format!(
             "{REACH} SELECT string_agg(DISTINCT rel::text, ',') FILTER (WHERE relkind IN ('r', 'p')),
                  bool_or(tgtype & 3 = 3 OR tgtype & 64 = 64 OR r.oid IS NOT NULL OR relkind = 'f'),
@@ -77,15 +68,15 @@ impl TableBehavior {
         );
         let [tables, may_drop, diverts, writes_later, is_instead] =
             ask(server, &sql, &[table])?.pop().unwrap_or_default();
-        self.may_drop = may_drop == "true";
-        self.count_stored = (diverts == "true").then(|| count_stored(&tables));
+        behavior.may_drop = may_drop == "true";
+        behavior.count_stored = (diverts == "true").then(|| count_stored(&tables));
         if is_instead == "true" {
-            self.count_changed = count_changed(server)?;
+            behavior.count_changed = count_changed(server)?;
         }
         if writes_later != "true" {
-            self.early_constraints = early_constraints(server, &tables, is_upsert)?;
+            behavior.early_constraints = early_constraints(server, &tables, is_upsert)?;
         }
-        Ok(())
+        Ok(behavior)
     }
 }
 
@@ -97,7 +88,7 @@ fn count_stored(tables: &str) -> String {
     };
     format!(
         "{} SELECT sum(pg_stat_get_xact_tuples_inserted(rel) + pg_stat_get_xact_tuples_updated(rel))::int8 FROM tree",
-        with_heirs(&roots)
+        with_children(&roots)
     )
 }
 
@@ -114,19 +105,15 @@ fn count_changed(server: &mut dyn SqlRunner) -> Result<Option<String>, Error> {
     Ok(ask(server, sql, &[])?.pop().map(query))
 }
 
-/// The deferred constraints that can be checked at once. A later row may be the one that a row refers to, and an
-/// upsert may move the row that it clashes with.
-fn early_constraints(
-    server: &mut dyn SqlRunner,
-    tables: &str,
-    is_upsert: bool,
-) -> Result<Vec<String>, Error> {
+/// The deferred constraints of the tables in `ids` that can be checked at once. A later row may be the one that a
+/// row refers to, and an upsert may move the row that it clashes with.
+fn early_constraints(server: &mut dyn SqlRunner, ids: &str, is_upsert: bool) -> Result<Vec<String>, Error> {
     let sql = "SELECT DISTINCT format('%s.%I', connamespace::regnamespace, conname), contype = 'f' FROM pg_constraint
                WHERE conrelid = ANY (string_to_array(?, ',')::oid[]) AND condeferred AND contype <> 't'
                    AND has_schema_privilege(connamespace, 'USAGE')
                    AND coalesce(pg_partition_root(confrelid), confrelid)
                        <> coalesce(pg_partition_root(conrelid), conrelid)";
-    let found = ask(server, sql, &[tables])?.into_iter();
+    let found = ask(server, sql, &[ids])?.into_iter();
     Ok(found.filter(|[_, is_reference]| is_reference == "true" || !is_upsert).map(|[name, _]| name).collect())
 }
 

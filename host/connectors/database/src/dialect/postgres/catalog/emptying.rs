@@ -5,7 +5,7 @@ use dtspump_core::error::Error;
 use dtspump_package::PackageError;
 
 use super::behavior::TableBehavior;
-use super::{SqlRunner, ask, has_rows, views, with_heirs};
+use super::{SqlRunner, ask, finds_row, views, with_children};
 
 /// A table and its partitions, whose rows are its own.
 const OWN: &str = "(SELECT to_regclass(name) UNION SELECT relid FROM pg_partition_tree(to_regclass(name)))";
@@ -27,7 +27,8 @@ fn foreign_keys(server: &mut dyn SqlRunner, table: &str) -> Result<Vec<[String; 
 /// [`EmptyingPlan::run`] stops at the others.
 pub fn find_referrer(server: &mut dyn SqlRunner, table: &str) -> Result<Option<String>, Error> {
     for [other, test, may_ask] in foreign_keys(server, table)? {
-        if may_ask == "true" && has_rows(server, &format!("{other} WHERE {test}"))? {
+        let sql = format!("SELECT 1 FROM {other} WHERE {test} LIMIT 1");
+        if may_ask == "true" && finds_row(server, &sql, &[])? {
             return Ok(Some(other));
         }
     }
@@ -41,7 +42,7 @@ pub struct EmptyingPlan {
     /// The name under which a table that is replaced is made again.
     full_name: Option<String>,
     /// The ids of the other tables from which the command might take rows.
-    bystanders: Option<String>,
+    affected_tables: Option<String>,
     /// If a trigger, a rule or a policy might keep rows from the command, the text after FROM that finds them.
     kept_rows: Option<String>,
 }
@@ -67,9 +68,8 @@ impl EmptyingPlan {
             let command = format!("DROP TABLE IF EXISTS {full_name}");
             return Ok(Self { table, command, full_name: Some(full_name), ..Self::default() });
         };
-        Err(PackageError::new(format!("table {table} cannot be replaced: {cause}"))
-            .help("use mode \"truncate\", which keeps the table's definition")
-            .into())
+        let error = PackageError::new(format!("table {table} cannot be replaced: {cause}"));
+        Err(error.help("use mode \"truncate\", which keeps the table's definition").into())
     }
 
     /// Plans mode `truncate`. Unless the load `may_lock` others out of the table, it deletes the rows.
@@ -84,13 +84,13 @@ impl EmptyingPlan {
                        has_any_column_privilege(oid, 'SELECT'),
                        relkind = 'r' AND EXISTS (SELECT FROM pg_inherits WHERE inhparent = c.oid)
                    FROM pg_class c WHERE oid = to_regclass(?)";
-        let [table, id, only, hides_rows, may_truncate, may_read, has_heirs] =
+        let [table, id, only, hides_rows, may_truncate, may_read, has_children] =
             ask(server, sql, &[table])?.pop().unwrap_or_default();
-        if has_heirs == "true" && may_read != "true" {
+        if has_children == "true" && may_read != "true" {
             let cause = "other tables inherit from it, and this user cannot see whether they have rows";
             return Err(refusal(&table, cause, format!("GRANT SELECT ON {table}, or use mode \"append\"")));
-        } else if has_heirs == "true" {
-            check_heirs(server, &table, &id)?;
+        } else if has_children == "true" {
+            check_children(server, &table, &id)?;
         }
         // TRUNCATE passes row security by, and refuses a table that a foreign key names even if no row uses it.
         let mut own_rows = table.clone();
@@ -99,29 +99,24 @@ impl EmptyingPlan {
         } else if may_lock && may_truncate == "true" && foreign_keys(server, &table)?.is_empty() {
             return Ok(Self { command: format!("TRUNCATE {only} {table}"), table, ..Self::default() });
         }
-        let ids = if behavior.is_view {
-            Vec::from_iter(views::base_relations(server, &table)?.into_iter().map(|holder| holder.id))
-                .join(",")
-        } else {
-            id
+        let ids = match behavior.is_view {
+            true => views::base_relations(server, &table)?.into_iter().map(|base| base.id).collect(),
+            false => vec![id],
         };
+        let may_keep_rows = behavior.may_drop || behavior.needs_inserts;
         Ok(Self {
             command: format!("DELETE FROM {only} {table}"),
             full_name: None,
-            bystanders: bystanders(server, &table, &ids)?,
-            kept_rows: (may_read == "true" && (behavior.may_drop || behavior.needs_inserts))
-                .then_some(own_rows),
+            affected_tables: affected_tables(server, &table, &ids.join(","))?,
+            kept_rows: (may_read == "true" && may_keep_rows).then_some(own_rows),
             table,
         })
     }
 
     /// Empties the table, and runs `create`, in which the table is spelt as `name`.
     pub fn run(&self, server: &mut dyn SqlRunner, name: &str, create: Option<&str>) -> Result<(), Error> {
-        let create = match (create.unwrap_or_default(), &self.full_name) {
-            // With no schema it would be made in the first of the search path.
-            (create, Some(full_name)) => create.replacen(name, full_name, 1),
-            (create, None) => create.to_owned(),
-        };
+        // With no schema it would be made in the first of the search path.
+        let create = create.unwrap_or_default().replacen(name, self.full_name.as_deref().unwrap_or(name), 1);
         if self.command.starts_with("DELETE") {
             // It would not see the rows that another load has yet to commit, and both loads' rows would stay.
             let sql = "SELECT 1 FROM pg_advisory_xact_lock(hashtext('dtspump'), to_regclass(?)::oid::int4)";
@@ -131,41 +126,39 @@ impl EmptyingPlan {
         server.execute(&format!("{}; {create}", self.command))?;
         let after = self.count_changes(server)?;
         let cause = if let Some([other, _]) = after.iter().find(|count| !before.contains(count)) {
-            format!(
+            &format!(
                 "rows of table {other} refer to it or inherit from it, and would change too; empty {other} first"
             )
         } else if let Some(rows) = &self.kept_rows
-            && has_rows(server, rows)?
+            && finds_row(server, &format!("SELECT 1 FROM {rows} LIMIT 1"), &[])?
         {
             "a trigger, a rule or a row security policy keeps rows from being deleted; remove those first"
-                .to_owned()
         } else {
             return Ok(());
         };
-        let message = format!("table {} cannot be emptied: {cause}, or use mode \"append\"", self.table);
-        Err(server.error(message))
+        Err(server.error(format!("table {} cannot be emptied: {cause}, or use mode \"append\"", self.table)))
     }
 
-    /// What this session has deleted and updated in each bystander. That takes in rows which it cannot see.
+    /// What this session has deleted and updated in each of the other tables. That takes in rows which it cannot see.
     fn count_changes(&self, server: &mut dyn SqlRunner) -> Result<Vec<[String; 2]>, Error> {
         let sql = "SELECT rel::regclass, pg_stat_get_xact_tuples_deleted(rel) + pg_stat_get_xact_tuples_updated(rel)
                    FROM unnest(string_to_array(?, ',')::oid[]) AS rel";
-        self.bystanders.as_ref().map_or(Ok(Vec::new()), |ids| ask(server, sql, &[ids]))
+        self.affected_tables.as_ref().map_or(Ok(Vec::new()), |ids| ask(server, sql, &[ids]))
     }
 }
 
-/// The rows of an heir are another table's, yet a query of this one gives them. So they can neither go nor stay.
-fn check_heirs(server: &mut dyn SqlRunner, table: &str, id: &str) -> Result<(), Error> {
+/// Fails if a child table has rows. A query of `table` gives them, so they can neither go nor stay.
+fn check_children(server: &mut dyn SqlRunner, table: &str, id: &str) -> Result<(), Error> {
     let sql = format!("SELECT tableoid::regclass FROM {table} WHERE tableoid <> {id} LIMIT 1");
-    let Some([heir]) = ask(server, &sql, &[])?.pop() else { return Ok(()) };
+    let Some([child]) = ask(server, &sql, &[])?.pop() else { return Ok(()) };
     let help = format!(
-        "use mode \"append\" after a SQL task: TRUNCATE {table} empties {heir} too, and TRUNCATE ONLY {table} does not"
+        "use mode \"append\" after a SQL task: TRUNCATE {table} empties {child} too, and TRUNCATE ONLY {table} does not"
     );
-    Err(refusal(table, &format!("table {heir} inherits from it, and has rows"), help))
+    Err(refusal(table, &format!("table {child} inherits from it, and has rows"), help))
 }
 
-/// Under row security the table is the rows that the user may delete. If the user could load others, each run
-/// would add them again. Gives the text after FROM for those that it may load, since it may see others too.
+/// Gives the text after FROM for the rows that row security lets the user load, who may see others too. Fails if
+/// the user could load rows and not delete them, since each run would add them again.
 fn rows_under_policies(server: &mut dyn SqlRunner, table: &str) -> Result<String, Error> {
     let sql = "WITH own AS (
                    SELECT polcmd, pg_get_expr(polqual, polrelid) AS old,
@@ -184,15 +177,15 @@ fn rows_under_policies(server: &mut dyn SqlRunner, table: &str) -> Result<String
     Err(refusal(table, "row security may keep this user from deleting rows that it can load", help))
 }
 
-/// The heirs of the tables in `ids`, and the tables whose foreign keys act when rows of those go.
-fn bystanders(server: &mut dyn SqlRunner, table: &str, ids: &str) -> Result<Option<String>, Error> {
+/// The children of the tables in `ids`, and the tables whose foreign keys act when rows of those go.
+fn affected_tables(server: &mut dyn SqlRunner, table: &str, ids: &str) -> Result<Option<String>, Error> {
     let sql = format!(
         "{} SELECT string_agg(rel::text, ','), min(rel::regclass::text), current_setting('track_counts') FROM (
              SELECT conrelid FROM pg_constraint WHERE confrelid IN (TABLE tree) AND confdeltype NOT IN ('a', 'r')
                  AND conrelid NOT IN (TABLE tree)
              UNION SELECT inhrelid FROM pg_inherits JOIN pg_class c ON c.oid = inhrelid
                  WHERE inhparent IN (TABLE tree) AND NOT relispartition) AS others (rel)",
-        with_heirs("SELECT unnest(string_to_array(?, ',')::oid[])")
+        with_children("SELECT unnest(string_to_array(?, ',')::oid[])")
     );
     let [others, first, is_counted] = ask(server, &sql, &[ids])?.pop().unwrap_or_default();
     if !others.is_empty() && is_counted != "on" {

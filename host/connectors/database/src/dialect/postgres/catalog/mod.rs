@@ -15,7 +15,7 @@ use dtspump_core::error::Error;
 use dtspump_package::Mode;
 
 use crate::load::Load;
-use crate::runner::{SqlRunner, ask};
+use crate::runner::{SqlRunner, ask, finds_row};
 
 /// What the catalog says of a load's table.
 #[derive(Default)]
@@ -34,25 +34,18 @@ impl TargetTable {
             target.behavior = TableBehavior::read(server, &load.table, !load.key.is_empty())?;
             target.sequences = sequences::find(server, load, target.behavior.is_view)?;
         }
-        target.emptying = match (load.mode, &load.kept) {
-            (Mode::Replace, _) => EmptyingPlan::for_replace(server, &load.table)?,
-            (Mode::Truncate, Some(_)) => {
-                EmptyingPlan::for_truncate(server, &load.table, &target.behavior, may_lock)?
-            }
-            _ => EmptyingPlan::default(),
-        };
+        if load.mode == Mode::Replace {
+            target.emptying = EmptyingPlan::for_replace(server, &load.table)?;
+        } else if load.mode == Mode::Truncate && load.kept.is_some() {
+            target.emptying = EmptyingPlan::for_truncate(server, &load.table, &target.behavior, may_lock)?;
+        }
         Ok(target)
     }
 }
 
-/// Whether `source`, the text after a FROM, gives any row.
-fn has_rows(server: &mut dyn SqlRunner, source: &str) -> Result<bool, Error> {
-    Ok(!ask::<1>(server, &format!("SELECT 1 FROM {source} LIMIT 1"), &[])?.is_empty())
-}
-
-/// A WITH clause in which `tree (rel)` has the tables whose ids `roots` gives, and their heirs: the partitions and
-/// the tables that inherit from them, at any depth.
-fn with_heirs(roots: &str) -> String {
+/// A WITH clause in which `tree (rel)` has the tables whose ids `roots` gives, and their children: the partitions
+/// and the tables that inherit from them, at any depth.
+fn with_children(roots: &str) -> String {
     format!(
         "WITH RECURSIVE tree (rel) AS ({roots} UNION SELECT inhrelid FROM pg_inherits, tree WHERE inhparent = rel)"
     )

@@ -4,7 +4,7 @@ use dtspump_core::database::sql::quoted;
 use dtspump_core::error::Error;
 use dtspump_package::PackageError;
 
-use super::{SqlRunner, ask, views};
+use super::{SqlRunner, ask, finds_row, views};
 use crate::load::Load;
 
 /// A written column that takes its default from a sequence.
@@ -22,7 +22,7 @@ pub struct SequenceColumn {
 impl SequenceColumn {
     /// Moves the sequence past the column's values. Call it before each commit.
     pub fn catch_up(&self, server: &mut dyn SqlRunner) -> Result<(), Error> {
-        if ask::<1>(server, &self.query, &[])?.is_empty() || self.may_be_set {
+        if !finds_row(server, &self.query, &[])? || self.may_be_set {
             return Ok(());
         }
         let (cause, help) = refusal(&self.column, &format!("SELECT, UPDATE ON SEQUENCE {}", self.sequence));
@@ -37,7 +37,7 @@ fn refusal(column: &str, rights: &str) -> (String, String) {
     )
 }
 
-/// The numbered columns of a table, of its heirs and of the tables that it inherits from, the nearest first.
+/// The numbered columns of a table, of its children and of the tables that it inherits from, the nearest first.
 /// The table is given by its name or its id.
 /// `holder` is where their values are read. A default that computes more than the next number is none.
 const NUMBERED: &str = r"WITH RECURSIVE
@@ -94,7 +94,7 @@ pub fn find(server: &mut dyn SqlRunner, load: &Load, is_view: bool) -> Result<Ve
             let can_read = "SELECT 1 WHERE has_column_privilege(?::text, ?::text, 'SELECT')";
             let lacking = if may_see != "true" || owns_sequence && !may_be_set {
                 Some(format!("SELECT, UPDATE ON SEQUENCE {sequence}"))
-            } else if may_read != "true" && ask::<1>(server, can_read, &[holder, name])?.is_empty() {
+            } else if may_read != "true" && !finds_row(server, can_read, &[holder, name])? {
                 Some(format!("SELECT ({}) ON {holder}", quoted(name)))
             } else {
                 None
@@ -110,13 +110,8 @@ pub fn find(server: &mut dyn SqlRunner, load: &Load, is_view: bool) -> Result<Ve
                 action = if may_be_set { "setval(numbers.tableoid, last)" } else { "last" },
                 name = quoted(name),
             );
-            sequences.push(SequenceColumn {
-                column: column.clone(),
-                owns_sequence,
-                sequence,
-                may_be_set,
-                query,
-            });
+            let column = column.clone();
+            sequences.push(SequenceColumn { column, owns_sequence, sequence, may_be_set, query });
         }
     }
     Ok(sequences)

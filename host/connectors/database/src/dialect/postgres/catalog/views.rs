@@ -6,7 +6,7 @@ use dtspump_core::error::Error;
 
 use super::{SqlRunner, ask};
 
-/// Views can be made to read each other, which the server refuses only when they are used.
+/// How deep views are followed. They can be made to read each other, which the server refuses only in use.
 const MOST_DEPTH: usize = 32;
 
 /// A table or a view in which columns of the loaded one are kept.
@@ -18,7 +18,7 @@ pub struct BaseRelation {
     pub columns: Vec<(String, String)>,
 }
 
-/// The view itself, and then all that its columns come from unchanged.
+/// A view, and then each relation that its columns come from unchanged.
 pub fn base_relations(server: &mut dyn SqlRunner, view: &str) -> Result<Vec<BaseRelation>, Error> {
     let sql =
         "SELECT attrelid::int8, attname FROM pg_attribute WHERE attrelid = to_regclass(?) AND attnum > 0";
@@ -27,11 +27,11 @@ pub fn base_relations(server: &mut dyn SqlRunner, view: &str) -> Result<Vec<Base
     let columns = columns.into_iter().map(|[_, name]| (name.clone(), name)).collect();
     let (mut found, mut waiting) =
         (Vec::new(), VecDeque::from([(BaseRelation { id, is_view: true, columns }, 0)]));
-    while let Some((holder, depth)) = waiting.pop_front() {
-        if holder.is_view && depth < MOST_DEPTH {
-            waiting.extend(under(server, &holder)?.into_iter().map(|next| (next, depth + 1)));
+    while let Some((relation, depth)) = waiting.pop_front() {
+        if relation.is_view && depth < MOST_DEPTH {
+            waiting.extend(under(server, &relation)?.into_iter().map(|next| (next, depth + 1)));
         }
-        found.push(holder);
+        found.push(relation);
     }
     Ok(found)
 }
@@ -51,19 +51,14 @@ fn under(server: &mut dyn SqlRunner, view: &BaseRelation) -> Result<Vec<BaseRela
             ORDER BY own.attnum, entry[2] = own.attname DESC, place DESC
         ) AS origins WHERE id <> '0' ORDER BY id";
     let origins = ask::<4>(server, sql, &[&view.id])?;
-    let holder = |origins: &[[String; 4]]| {
+    let relation = |origins: &[[String; 4]]| {
         let follow = |(loaded, name): &(String, String)| {
-            origins
-                .iter()
-                .find(|[_, _, own, _]| own == name)
-                .map(|[.., origin]| (loaded.clone(), origin.clone()))
+            let [.., origin] = origins.iter().find(|[_, _, own, _]| own == name)?;
+            Some((loaded.clone(), origin.clone()))
         };
         let [id, is_view, ..] = &origins[0];
-        BaseRelation {
-            id: id.clone(),
-            is_view: is_view == "true",
-            columns: view.columns.iter().filter_map(follow).collect(),
-        }
+        let columns = view.columns.iter().filter_map(follow).collect();
+        BaseRelation { id: id.clone(), is_view: is_view == "true", columns }
     };
-    Ok(origins.chunk_by(|a, b| a[0] == b[0]).map(holder).collect())
+    Ok(origins.chunk_by(|a, b| a[0] == b[0]).map(relation).collect())
 }

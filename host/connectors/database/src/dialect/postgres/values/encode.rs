@@ -15,7 +15,7 @@ pub fn is_beyond_type(text: &str, kind: ScalarType) -> bool {
     }
 }
 
-/// The value as [`binary`] and [`text`] take it. Unless `converts`, it is known to be of the kind's type.
+/// Readies a value for [`binary`] or [`text`]. Unless `converts`, it is known to be of the kind's type.
 #[inline(always)]
 pub fn admit<'a>(
     value: Value<'a>,
@@ -94,7 +94,7 @@ pub fn binary(value: Value<'_>, kind: ScalarType, out: &mut Vec<u8>) {
     }
 }
 
-/// The number of digits in base 10,000, the place of the first, the sign, the scale, and the digits.
+/// Writes a `numeric`: the count of its base 10,000 digits, the place of the first, sign, scale and digits.
 #[inline]
 fn numeric(Decimal { units, scale }: Decimal, out: &mut Vec<u8>) {
     // Dividing 128 bits is slow, and seldom needed.
@@ -125,7 +125,7 @@ pub fn text(value: Value<'_>, out: &mut Vec<u8>) {
     write_text(value, &Spelling::default(), out);
 }
 
-/// The form that [`ScalarType::is_sent_in_binary`] announces.
+/// Writes a parameter in the format that [`ScalarType::is_sent_in_binary`] announces.
 pub fn parameter(value: Value<'_>, kind: ScalarType, out: &mut Vec<u8>) {
     if kind.is_sent_in_binary() { binary(value, kind, out) } else { text(value, out) }
 }

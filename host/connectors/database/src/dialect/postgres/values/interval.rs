@@ -14,7 +14,7 @@ const DAY: i128 = 24 * HOUR;
 const PLACES: u8 = 18;
 const ONE: i128 = 10_i128.pow(PLACES as u32);
 
-/// So many months, days or microseconds.
+/// A unit of time, as a number of months, days or microseconds.
 #[derive(Clone, Copy, PartialEq)]
 enum Unit {
     Months(i128),
@@ -171,10 +171,9 @@ impl Interval {
                 let units = &[HOUR, MINUTE, SECOND][usize::from(lacks_hours)..];
                 let is_below_60 = |part: &&str| part.parse().is_ok_and(|it: f64| (0.0..60.0).contains(&it));
                 (parts.len() <= units.len() && parts[1..].iter().all(is_below_60)).then_some(())?;
-                parts
-                    .iter()
-                    .zip(units)
-                    .try_for_each(|(part, &each)| self.add(part, is_negative, Micros(each)))?;
+                for (part, &each) in parts.iter().zip(units) {
+                    self.add(part, is_negative, Micros(each))?;
+                }
             } else if let Some((years, months)) = number.split_once('-') {
                 months.parse::<u8>().ok().filter(|&months| months < 12)?;
                 self.add(years, is_negative, Months(12))?;

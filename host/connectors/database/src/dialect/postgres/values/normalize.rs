@@ -16,26 +16,25 @@ type Normalized = Result<String, String>;
 /// The text to send for a value, which is in PostgreSQL's own spelling or is a JSON array or object.
 ///
 /// `rules` say how the source spells its dates.
-pub fn normalize(text: &str, form: &TypeTree, rules: &Rules) -> Normalized {
-    let may_be_json = match form {
+pub fn normalize(text: &str, tree: &TypeTree, rules: &Rules) -> Normalized {
+    let may_be_json = match tree {
         TypeTree::Array(_) => text.trim_start().starts_with('['),
         TypeTree::Composite(_) => text.trim_start().starts_with('{'),
         _ => false,
     };
     match may_be_json.then(|| Json::parse(text)) {
-        Some(Ok(json)) => from_json(json, form, rules),
-        _ => from_text(text, form, rules),
+        Some(Ok(json)) => from_json(json, tree, rules),
+        _ => from_text(text, tree, rules),
     }
 }
 
-fn from_text(text: &str, form: &TypeTree, rules: &Rules) -> Normalized {
+fn from_text(text: &str, tree: &TypeTree, rules: &Rules) -> Normalized {
     let check = |text: &str, data_type| {
-        convert(Value::Text(text), data_type, &Rules::default(), &mut Vec::new())
-            .map(drop)
-            .map_err(|it| it.to_string())
+        let converted = convert(Value::Text(text), data_type, &Rules::default(), &mut Vec::new()).map(drop);
+        converted.map_err(|it| it.to_string())
     };
-    match form {
-        _ if form.is_exact() => {}
+    match tree {
+        _ if tree.is_exact() => {}
         TypeTree::Json => {}
         // Why something is not JSON is for the server to say.
         TypeTree::Jsonb => Json::parse(text).map_or(Ok(()), check_keys)?,
@@ -45,10 +44,10 @@ fn from_text(text: &str, form: &TypeTree, rules: &Rules) -> Normalized {
         TypeTree::Bytes(most) => {
             // `"char"` writes a byte that is not ASCII as `\351`.
             let is_octal = matches!(text.as_bytes(), [b'\\', b'0'..=b'3', b'0'..=b'7', b'0'..=b'7']);
-            if text.len() > *most && !is_octal {
+            let length = text.len();
+            if length > *most && !is_octal {
                 return Err(format!(
-                    "it has {} bytes, and the column would cut it to {most}; use text",
-                    text.len()
+                    "it has {length} bytes, and the column would cut it to {most}; use text"
                 ));
             }
         }
@@ -74,8 +73,8 @@ fn from_text(text: &str, form: &TypeTree, rules: &Rules) -> Normalized {
             let (parts, ..) = found
                 .filter(|(parts, _, rest)| parts.len() == fields.len() && rest.trim().is_empty())
                 .ok_or_else(|| format!("it is not {} values in brackets, like (1,a)", fields.len()))?;
-            let part = |(part, (_, form)): (&Option<String>, &(_, TypeTree))| {
-                in_quotes(part.as_deref(), form, rules)
+            let part = |(part, (_, tree)): (&Option<String>, &(_, TypeTree))| {
+                in_quotes(part.as_deref(), tree, rules)
             };
             return Ok(format!("({})", joined(parts.iter().zip(fields).map(part))?));
         }
@@ -83,15 +82,15 @@ fn from_text(text: &str, form: &TypeTree, rules: &Rules) -> Normalized {
     Ok(text.to_owned())
 }
 
-fn from_json(json: Json<'_>, form: &TypeTree, rules: &Rules) -> Normalized {
-    let part = |json: Json<'_>, form: &TypeTree| from_json(json, form, rules).map(|text| quoted(&text));
-    match form {
-        TypeTree::Json | TypeTree::Jsonb => from_text(json.as_str(), form, rules),
+fn from_json(json: Json<'_>, tree: &TypeTree, rules: &Rules) -> Normalized {
+    let part = |json: Json<'_>, tree: &TypeTree| from_json(json, tree, rules).map(|text| quoted(&text));
+    match tree {
+        TypeTree::Json | TypeTree::Jsonb => from_text(json.as_str(), tree, rules),
         TypeTree::Array(item) if let Some(items) = json.items() => {
             let holds_lists = matches!(**item, TypeTree::Json | TypeTree::Jsonb | TypeTree::Array(_));
             let element = |json: Json<'_>| match json.items() {
                 _ if json.is_null() => Ok("NULL".to_owned()),
-                Some(_) if !holds_lists => from_json(json, form, rules),
+                Some(_) if !holds_lists => from_json(json, tree, rules),
                 _ => part(json, item),
             };
             let array = format!("{{{}}}", joined(items.map(element))?);
@@ -112,7 +111,7 @@ fn from_json(json: Json<'_>, form: &TypeTree, rules: &Rules) -> Normalized {
         }
         // In JSON, bytes are bare hexadecimal, and a whole number may be `1.0`.
         TypeTree::Single(kind) => single(&json.text()?, *kind, rules),
-        _ => from_text(&json.text()?, form, rules),
+        _ => from_text(&json.text()?, tree, rules),
     }
 }
 
@@ -124,12 +123,8 @@ fn check_keys(json: Json<'_>) -> Result<(), String> {
         check_keys(value)?;
     }
     keys.sort_unstable();
-    match keys.windows(2).find(|pair| pair[0] == pair[1]) {
-        Some(pair) => {
-            Err(format!("an object has the key `{}` twice, and jsonb would drop one; use json", pair[0]))
-        }
-        None => Ok(()),
-    }
+    let Some([key, _]) = keys.windows(2).find(|pair| pair[0] == pair[1]) else { return Ok(()) };
+    Err(format!("an object has the key `{key}` twice, and jsonb would drop one; use json"))
 }
 
 fn single(text: &str, kind: ScalarType, rules: &Rules) -> Normalized {
@@ -137,17 +132,15 @@ fn single(text: &str, kind: ScalarType, rules: &Rules) -> Normalized {
         return single(&shorter, kind, &Rules::default()).map(|_| text.to_owned());
     }
     let (mut converted, mut unused, mut out) = (Vec::new(), Vec::new(), Vec::new());
-    let value = match Value::Text(text) {
-        value if encode::is_beyond_type(text, kind) => value,
-        value => {
-            convert(value, kind.data_type(), rules, &mut converted).map_err(|cause| cause.to_string())?
-        }
-    };
+    let mut value = Value::Text(text);
+    if !encode::is_beyond_type(text, kind) {
+        value = convert(value, kind.data_type(), rules, &mut converted).map_err(|cause| cause.to_string())?;
+    }
     encode::text(encode::admit(value, kind, false, &mut unused)?, &mut out);
     Ok(String::from_utf8(out).expect("values are written as UTF-8"))
 }
 
-/// The server writes a local mean time with an offset like `+09:18:59`, which the converter does not read.
+/// Drops the seconds of an offset like `+09:18:59`, which a local mean time has and the converter does not read.
 fn without_offset_seconds(text: &str) -> Option<String> {
     let (before, offset) = text.split_at(text.rfind(['+', '-'])?);
     match offset.as_bytes() {
@@ -245,8 +238,8 @@ fn parts<'a>(text: &'a str, closers: &[char]) -> Option<(Vec<Option<String>>, ch
 }
 
 /// A part of a range, an array or a composite value, in quotes. One that is left out stays so.
-fn in_quotes(text: Option<&str>, form: &TypeTree, rules: &Rules) -> Normalized {
-    text.map_or(Ok(String::new()), |text| from_text(text, form, rules).map(|text| quoted(&text)))
+fn in_quotes(text: Option<&str>, tree: &TypeTree, rules: &Rules) -> Normalized {
+    text.map_or(Ok(String::new()), |text| from_text(text, tree, rules).map(|text| quoted(&text)))
 }
 
 fn joined(parts: impl Iterator<Item = Normalized>) -> Normalized {

@@ -21,20 +21,18 @@ pub enum TextNormalizer {
 }
 
 impl TextNormalizer {
-    pub fn of(mapping: &ColumnMapping, form: &TypeTree, source: &Spelling) -> Option<Self> {
-        match form {
-            TypeTree::Single(ScalarType::LongNumeric { .. }) => {
-                (matches!(mapping.origin, ColumnOrigin::Source(_)) && source.decimal == Some(','))
-                    .then_some(Self::Comma)
-            }
+    pub fn of(mapping: &ColumnMapping, tree: &TypeTree, source: &Spelling) -> Option<Self> {
+        let has_comma = matches!(mapping.origin, ColumnOrigin::Source(_)) && source.decimal == Some(',');
+        match tree {
+            TypeTree::Single(ScalarType::LongNumeric { .. }) if has_comma => Some(Self::Comma),
             TypeTree::Single(_) | TypeTree::Money { .. } => None,
-            _ => Some(Self::by_type(form, source)),
+            _ => Some(Self::by_type(tree, source)),
         }
     }
 
-    pub fn by_type(form: &TypeTree, source: &Spelling) -> Self {
+    pub fn by_type(tree: &TypeTree, source: &Spelling) -> Self {
         let spelling = Spelling { decimal: None, ..source.clone() };
-        Self::ByType(form.clone(), Rules { spelling, ..Rules::default() })
+        Self::ByType(tree.clone(), Rules { spelling, ..Rules::default() })
     }
 
     #[inline(never)]
@@ -60,6 +58,6 @@ impl TextNormalizer {
             _ => encode::text(value, &mut out),
         }
         let text = String::from_utf8(out).expect("values are written as UTF-8");
-        if let Self::ByType(form, rules) = self { normalize(&text, form, rules) } else { Ok(text) }
+        if let Self::ByType(tree, rules) = self { normalize(&text, tree, rules) } else { Ok(text) }
     }
 }

@@ -67,10 +67,8 @@ impl TypeTree {
             (_, ScalarType::Money { .. }) => {
                 let sql = "SELECT 0::money::text, scale(0::money::numeric)";
                 let [zero, scale] = ask(server, sql, &[])?.pop().unwrap_or_default();
-                Self::Money {
-                    scale: scale.parse().unwrap_or(2),
-                    mark: if zero.contains("0,0") { ',' } else { '.' },
-                }
+                let mark = if zero.contains("0,0") { ',' } else { '.' };
+                Self::Money { scale: scale.parse().unwrap_or(2), mark }
             }
             (_, ScalarType::Other) => Self::of_parts(server, id, modifier)?,
             (_, kind) => Self::Single(kind),
@@ -115,7 +113,7 @@ impl TypeTree {
         }
     }
 
-    /// What a source's text of this form stands for. `dimensions` are those that an array's column declares.
+    /// What a source's text of this type stands for. `dimensions` are those that an array's column declares.
     pub fn content(&self, dimensions: usize) -> Content {
         match self {
             Self::Single(ScalarType::LongNumeric { size: None }) => Content::Number(Digits::default()),
