@@ -13,9 +13,9 @@ pub type Block = [u8; BLOCK];
 
 /// The vector operations that kernels are made of.
 pub trait Lanes: Copy {
-    /// Bit `i` is set where `block[i]` is `byte`.
+    /// A mask in which bit `i` is set where `block[i]` is `byte`.
     fn find(self, block: &Block, byte: u8) -> u32;
-    /// Bit `i` is the parity of the bits up to and including `i`.
+    /// A mask in which bit `i` is the parity of `bits` up to and including bit `i`.
     fn prefix_xor(self, bits: u64) -> u64;
     /// Adds `base` to each of the bytes.
     fn widen(self, bytes: &[u8; 8], base: u32) -> [u32; 8];
@@ -23,7 +23,7 @@ pub trait Lanes: Copy {
 
 pub trait Kernel {
     type Output;
-    /// The loop itself. It must be `#[inline(always)]`, with all that it calls, to be compiled for the chosen instructions.
+    /// Runs the loop. It must be `#[inline(always)]`, with all that it calls, to be compiled for the chosen instructions.
     fn run<L: Lanes>(self, lanes: L) -> Self::Output;
 }
 
@@ -216,7 +216,7 @@ pub fn cut_block(block: &Block, len: usize) -> Block {
     cut
 }
 
-/// Bit `i` is set where `block[i]` is not ASCII.
+/// A mask in which bit `i` is set where `block[i]` is not ASCII.
 #[inline(always)]
 fn high_bits(block: &Block) -> u32 {
     #[cfg(target_arch = "x86_64")]
@@ -241,7 +241,7 @@ pub fn push_ascii(out: &mut String, block: &Block, len: usize) -> bool {
     true
 }
 
-/// `String::from_utf8`, several times faster. Invalid bytes are handed back.
+/// Makes a string of bytes, several times faster than `String::from_utf8`. Invalid bytes are handed back.
 pub fn into_string(bytes: Vec<u8>) -> Result<String, Vec<u8>> {
     if simdutf8::basic::from_utf8(&bytes).is_err() {
         return Err(bytes);

@@ -9,7 +9,7 @@ use jiff::civil::{DateTime, Time};
 
 use super::dates::{DAY_MILLIS, Epoch};
 
-/// Below this, a whole number has no more digits than Excel keeps.
+/// The size below which a whole number has no more digits than Excel keeps.
 pub const EXACT_BELOW: u64 = 1_000_000_000_000_000;
 
 /// Why a cell has no value.

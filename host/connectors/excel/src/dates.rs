@@ -6,7 +6,7 @@ use jiff::civil::{Date, DateTime, Time, date};
 
 pub const DAY_MILLIS: i64 = 86_400_000;
 
-/// Day 60 of the 1900 system is a 29 February that never was. Only from this day on do all programs agree.
+/// The first day on which all programs agree. Day 60 of the 1900 system is a 29 February that never was.
 const FIRST_SURE_DAY: Date = date(1900, 3, 1);
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]

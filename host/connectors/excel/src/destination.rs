@@ -46,10 +46,8 @@ pub fn open_destination(
     let (place, spec) = (&context.task.destination, &*context.task.spec.destination);
     let is_macro_file = path.and_then(Path::extension).is_some_and(|it| it.eq_ignore_ascii_case("xlsm"));
     if format == Format::Xls || is_macro_file {
-        return Err(place
-            .error("xls and xlsm workbooks can only be read")
-            .help("write an .xlsx file")
-            .into());
+        let refusal = place.error("xls and xlsm workbooks can only be read");
+        return Err(refusal.help("write an .xlsx file").into());
     }
     let mut file = OutputFile::new(path).map_err(|message| place.error(message))?;
     let sheet = spec.end.sheet.as_ref().map_or(Ok(DEFAULT_SHEET), check_sheet_name)?;
@@ -182,11 +180,8 @@ impl Destination for SheetDestination {
     fn prepare(&mut self, mappings: &[ColumnMapping], _: Option<&Syntax>) -> Result<Box<dyn Encoder>, Error> {
         if mappings.len() > COLUMN_LIMIT {
             let message = format!("there are {} columns, and a sheet holds {COLUMN_LIMIT}", mappings.len());
-            return Err(self
-                .place
-                .error(message)
-                .help(format!("take fewer with the source's {SELECT}"))
-                .into());
+            let help = format!("take fewer with the source's {SELECT}");
+            return Err(self.place.error(message).help(help).into());
         }
         let encoder = SheetEncoder::new(mappings);
         self.held = sheet_start(mappings).into_bytes();

@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use dtspump_core::connector::Encoder;
-use dtspump_core::error::{RowError, Side};
+use dtspump_core::error::RowError;
 use dtspump_core::rows::{ColumnMapping, Content, Encoded, OutputRows, Scratch, decimal_of};
 use dtspump_plugin::{Decimal, Value};
 use dtspump_runtime::convert::{Spelling, write_text};
@@ -14,7 +14,7 @@ use super::letters;
 use super::parts::{CellFormat, MOST_DECIMALS};
 use super::xlsx::unit_at_start;
 
-/// Stands for the row's number, which is known only when the row is written. XML has no such byte.
+/// The byte that stands for a row's number, which is known only when the row is written. XML has no such byte.
 pub const ROW_NUMBER: u8 = 0;
 
 const ROW_START: &[u8] = b"<row r=\"\0\">";
@@ -23,7 +23,7 @@ const ROW_END: &[u8] = b"</row>";
 /// The most text that a cell holds, in UTF-16 units.
 const TEXT_LIMIT: usize = 32_767;
 
-/// The General format shows a longer number with an exponent.
+/// The General format shows a number of this size or more with an exponent.
 const GENERAL_BELOW: u64 = 100_000_000_000;
 
 #[derive(Debug, thiserror::Error)]
@@ -56,7 +56,7 @@ impl SheetEncoder {
 
 impl Encoder for SheetEncoder {
     fn encode(&self, rows: OutputRows<'_>, first: usize, out: &mut Encoded) -> Result<(), (usize, RowError)> {
-        let (mut scratch, mut spelt) = (Scratch::default(), Vec::new());
+        let (mut scratch, mut buffer) = (Scratch::default(), Vec::new());
         for row in first..rows.output.sources.len() {
             out.bytes.extend_from_slice(ROW_START);
             for (mapping, start) in &self.mappings {
@@ -66,14 +66,8 @@ impl Encoder for SheetEncoder {
                 }
                 if !matches!(value, Value::Null) {
                     out.bytes.extend_from_slice(start.as_bytes());
-                    cell(value, &mut spelt, &mut out.bytes).map_err(|cause| {
-                        (
-                            row,
-                            RowError::new(Side::Destination, cause)
-                                .in_column(mapping.target.name())
-                                .with_value(value),
-                        )
-                    })?;
+                    cell(value, &mut buffer, &mut out.bytes)
+                        .map_err(|cause| (row, mapping.refuse(value, cause)))?;
                 }
             }
             out.bytes.extend_from_slice(ROW_END);
@@ -84,7 +78,7 @@ impl Encoder for SheetEncoder {
 }
 
 /// Writes all of a cell after its address.
-fn cell(value: Value<'_>, spelt: &mut Vec<u8>, out: &mut Vec<u8>) -> Result<(), TooLong> {
+fn cell(value: Value<'_>, buffer: &mut Vec<u8>, out: &mut Vec<u8>) -> Result<(), TooLong> {
     let spelling = Spelling::default();
     match value {
         Value::Text(text) => {
@@ -103,9 +97,9 @@ fn cell(value: Value<'_>, spelt: &mut Vec<u8>, out: &mut Vec<u8>) -> Result<(), 
             out.extend_from_slice(b"</v></c>");
         }
         _ => {
-            spelt.clear();
-            write_text(value, &spelling, spelt);
-            return text_cell(&String::from_utf8_lossy(spelt), CellFormat::General, out);
+            buffer.clear();
+            write_text(value, &spelling, buffer);
+            return text_cell(&String::from_utf8_lossy(buffer), CellFormat::General, out);
         }
     }
     Ok(())
@@ -113,12 +107,10 @@ fn cell(value: Value<'_>, spelt: &mut Vec<u8>, out: &mut Vec<u8>) -> Result<(), 
 
 /// The number that stands for a value in a cell, if one does.
 fn as_number(value: Value<'_>) -> Option<(Value<'_>, CellFormat)> {
-    let whole = |size| {
-        (size < EXACT_BELOW).then_some(if size < GENERAL_BELOW {
-            CellFormat::General
-        } else {
-            CellFormat::Decimals(0)
-        })
+    let whole = |size| match size {
+        ..GENERAL_BELOW => Some(CellFormat::General),
+        GENERAL_BELOW..EXACT_BELOW => Some(CellFormat::Decimals(0)),
+        _ => None,
     };
     let serial = |serial: Option<f64>, format| Some((Value::Float64(serial?), format));
     let format = match value {

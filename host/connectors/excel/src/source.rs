@@ -16,7 +16,7 @@ use dtspump_text::delimited::{check_is_header, has_header, typed_source};
 use super::cell::Cell;
 use super::letters;
 use super::spool::Spool;
-use super::table::{Table, TableOptions};
+use super::table::Table;
 use super::workbook::{Workbook, is_same_name, listed};
 
 pub fn open_source(input: &InputFile, context: &Context<'_>) -> Result<Source, Error> {
@@ -29,22 +29,16 @@ pub fn open_source(input: &InputFile, context: &Context<'_>) -> Result<Source, E
     let (book, (index, mut spool)) = read.map_err(Error::file("read", &file))??;
     let name = format!("sheet {} in {file}", book.sheets[index].name);
 
-    let options = TableOptions {
-        has_header: has_header(&spec.end.text),
-        skip: spec.skip.as_deref().copied(),
-        skip_footer: spec.skip_footer.as_deref().copied().unwrap_or(0),
-    };
-    let table = Table::find(&mut spool, &options).map_err(Error::file("read", &name))?;
+    let table = Table::find(&mut spool, spec).map_err(Error::file("read", &name))?;
     let table = table.map_err(|unclear| place.error(format!("{name}: {unclear}")))?;
     if table.columns.is_empty() {
         return Err(place.error(format!("{name} has no cells to read, so it has no columns")).into());
     }
     if let Some(row) = table.header_under_title {
-        context
-            .listener
-            .notice(&format!("{name} has a title above its header in row {row}; {SKIP} overrides this"));
+        let notice = format!("{name} has a title above its header in row {row}; {SKIP} overrides this");
+        context.listener.notice(&notice);
     }
-    let found: Vec<_> = if options.has_header {
+    let found: Vec<_> = if has_header(&spec.end.text) {
         table.columns.iter().map(|column| column.name.clone()).collect()
     } else {
         (0..table.columns.len()).map(names::numbered).collect()
@@ -58,7 +52,7 @@ pub fn open_source(input: &InputFile, context: &Context<'_>) -> Result<Source, E
         .collect();
     let columns: Vec<_> =
         needed.iter().enumerate().map(|(at, (_, column))| (column.clone(), Slot::Cell(at))).collect();
-    let reader = SheetRows { name: name.clone(), spool, rows_left: table.rows.len(), columns: needed };
+    let reader = SheetRows { name: name.clone(), spool, rows_left: table.row_count, columns: needed };
     Ok(typed_source(name, columns, Box::new(reader), &spec.end.text))
 }
 
@@ -101,7 +95,7 @@ fn read_sheet(book: &mut Workbook, file: &str, context: &Context<'_>) -> Result<
 struct SheetRows {
     name: String,
     spool: Spool,
-    rows_left: usize,
+    rows_left: u32,
     /// The columns that are read, in order, each with its index in the sheet.
     columns: Vec<(usize, ColumnSchema)>,
 }

@@ -4,7 +4,7 @@ use std::io::{self, BufRead, BufReader, BufWriter, Read, Seek, Write};
 
 use dtspump_core::files::in_temporary_folder;
 use dtspump_core::rows::RECORD_LIMIT;
-use jiff::civil::DateTime;
+use jiff::civil::{DateTime, date};
 use tempfile::SpooledTempFile;
 
 use super::cell::{Cell, CellError};
@@ -25,7 +25,7 @@ const TIMESTAMP: u8 = 6;
 const INVALID: u8 = 7;
 
 /// A row that has at least one cell. Each cell is a column, a tag and a word, and then any text.
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub struct SpooledRow {
     /// The row's number, from 1, as the sheet shows it.
     pub number: u32,
@@ -74,15 +74,7 @@ fn pack(moment: DateTime) -> i64 {
 
 fn unpack(packed: i64) -> DateTime {
     let [month, day, hour, minute, second] = [34, 28, 22, 16, 10].map(|shift| (packed >> shift & 63) as i8);
-    DateTime::constant(
-        (packed >> 40) as i16,
-        month,
-        day,
-        hour,
-        minute,
-        second,
-        (packed & 1023) as i32 * 1_000_000,
-    )
+    date((packed >> 40) as i16, month, day).at(hour, minute, second, (packed & 1023) as i32 * 1_000_000)
 }
 
 pub struct SpoolWriter {
@@ -122,10 +114,8 @@ impl SpoolWriter {
         head[3..].copy_from_slice(&word.to_le_bytes());
         self.row.heads.push(head);
         if self.row.text.len() > RECORD_LIMIT {
-            return Err(io::Error::other(format!(
-                "row {row} is longer than the limit of {} MiB",
-                RECORD_LIMIT >> 20
-            )));
+            let cause = format!("row {row} is longer than the limit of {} MiB", RECORD_LIMIT >> 20);
+            return Err(io::Error::other(cause));
         }
         Ok(())
     }
@@ -146,11 +136,9 @@ impl SpoolWriter {
 
     pub fn finish(mut self) -> io::Result<Spool> {
         self.end_row()?;
-        let file = self.file.into_inner().map_err(|error| in_temporary_folder(error.into_error()))?;
-        let mut spool =
-            Spool { file: BufReader::with_capacity(BUFFER_BYTES, file), row: self.row, rows: self.rows };
-        spool.rewind()?;
-        Ok(spool)
+        let mut file = self.file.into_inner().map_err(|error| in_temporary_folder(error.into_error()))?;
+        file.rewind()?;
+        Ok(Spool { file: BufReader::with_capacity(BUFFER_BYTES, file), row: self.row, rows: self.rows })
     }
 }
 
@@ -162,8 +150,10 @@ pub struct Spool {
 }
 
 impl Spool {
-    pub fn rewind(&mut self) -> io::Result<()> {
-        self.file.rewind()
+    /// Puts the spool after its first `count` rows.
+    pub fn seek_row(&mut self, count: u32) -> io::Result<()> {
+        self.file.rewind()?;
+        (0..count).try_for_each(|_| self.next_row().map(drop))
     }
 
     pub fn next_row(&mut self) -> io::Result<Option<&SpooledRow>> {

@@ -2,18 +2,18 @@
 
 use std::collections::BTreeSet;
 use std::io;
-use std::ops::Range;
 
 use bitflags::bitflags;
+use dtspump_package::SourceSpec;
 use dtspump_plugin::DataType;
 use dtspump_runtime::convert::{Spelling, write_text};
-use dtspump_text::delimited::{Ambiguity, SAMPLE_RECORDS, SampleLine, find_title};
+use dtspump_text::delimited::{Ambiguity, SAMPLE_RECORDS, SampleLine, find_title, has_header};
 
 use super::COLUMN_LIMIT;
 use super::cell::{Cell, EXACT_BELOW};
 use super::spool::{Spool, SpooledRow};
 
-/// Only this much of a cell counts in telling a title from a header.
+/// The characters of a cell that count in telling a title from a header.
 const SAMPLE_CHARACTERS: usize = 100;
 
 bitflags! {
@@ -76,30 +76,23 @@ pub struct TableColumn {
 
 pub struct Table {
     pub columns: Vec<TableColumn>,
-    /// Which of the spool's rows the table has, from 0.
-    pub rows: Range<u32>,
+    pub row_count: u32,
     /// The number of the header's row, if a title was found above it.
     pub header_under_title: Option<u32>,
 }
 
-pub struct TableOptions {
-    pub has_header: bool,
-    /// How many rows to skip at the top, empty ones included.
-    pub skip: Option<u64>,
-    /// How many rows to leave out at the end, not counting empty ones.
-    pub skip_footer: u64,
-}
-
 impl Table {
-    /// Finds the table, and leaves the spool at the table's first row.
-    pub fn find(spool: &mut Spool, options: &TableOptions) -> io::Result<Result<Self, Ambiguity>> {
-        let end = u64::from(spool.rows).saturating_sub(options.skip_footer) as u32;
+    /// Finds the table, and leaves the spool at its first row. `skip` counts empty rows, and `skip_footer` does not.
+    pub fn find(spool: &mut Spool, spec: &SourceSpec) -> io::Result<Result<Self, Ambiguity>> {
+        let has_header = has_header(&spec.end.text);
+        let footer_rows = spec.skip_footer.as_deref().copied().unwrap_or(0);
+        let end = u64::from(spool.rows).saturating_sub(footer_rows) as u32;
         let (mut start, mut header_under_title) = (0, None);
-        if let Some(skip) = options.skip {
+        if let Some(&skip) = spec.skip.as_deref() {
             while spool.next_row()?.is_some_and(|row| u64::from(row.number) <= skip) {
                 start += 1;
             }
-        } else if options.has_header {
+        } else if has_header {
             let mut sample = Vec::new();
             while sample.len() < SAMPLE_RECORDS.min(end as usize)
                 && let Some(row) = spool.next_row()?
@@ -116,10 +109,8 @@ impl Table {
         }
 
         let mut columns = vec![(String::new(), CellKinds::empty()); COLUMN_LIMIT];
-        pass_rows(spool, start)?;
-        if options.has_header
-            && let Some(header) = spool.next_row()?
-        {
+        spool.seek_row(start)?;
+        if has_header && let Some(header) = spool.next_row()? {
             header.cells().for_each(|(index, cell)| columns[index].0 = text_of(cell));
             start += 1;
         }
@@ -128,25 +119,18 @@ impl Table {
                 columns[index].1 |= CellKinds::of(cell);
             }
         }
-        pass_rows(spool, start)?;
+        spool.seek_row(start)?;
 
         // Under a header, a column with no name and no cells is a margin. Without one, its place counts.
         let is_used = |(name, kinds): &(String, CellKinds)| {
             !name.is_empty() || !(*kinds - CellKinds::EMPTY_TEXT).is_empty()
         };
         columns.truncate(columns.iter().rposition(is_used).map_or(0, |last| last + 1));
-        let used =
-            columns.into_iter().enumerate().filter(|(_, column)| is_used(column) || !options.has_header);
+        let used = columns.into_iter().enumerate().filter(|(_, column)| is_used(column) || !has_header);
         let columns =
             used.map(|(index, (name, kinds))| TableColumn { index, name, data_type: kinds.data_type() });
-        Ok(Ok(Self { columns: columns.collect(), rows: start..end.max(start), header_under_title }))
+        Ok(Ok(Self { columns: columns.collect(), row_count: end.saturating_sub(start), header_under_title }))
     }
-}
-
-/// Puts the spool after its first `count` rows.
-fn pass_rows(spool: &mut Spool, count: u32) -> io::Result<()> {
-    spool.rewind()?;
-    (0..count).try_for_each(|_| spool.next_row().map(drop))
 }
 
 fn text_of(cell: Cell<'_>) -> String {

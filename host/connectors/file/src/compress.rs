@@ -136,7 +136,7 @@ impl Compressor for Gzip {
 }
 
 impl Drop for Gzip {
-    /// No thread outlives its task.
+    /// Waits for the threads, so that none outlives its task.
     fn drop(&mut self) {
         self.running.drain(..).for_each(|thread| drop(thread.join()));
     }

@@ -5,7 +5,7 @@ use std::{fs, io};
 
 use ::glob::{MatchOptions, Pattern};
 
-/// As in a shell, only a dot in the pattern matches the dot that hides a file.
+/// A shell's rules, by which only a dot in the pattern matches the dot that hides a file.
 const SHELL_MATCHING: MatchOptions =
     MatchOptions { case_sensitive: true, require_literal_separator: true, require_literal_leading_dot: true };
 

@@ -23,7 +23,7 @@ const POLL_INTERVAL: Duration = Duration::from_millis(50);
 pub struct InputFile {
     /// The file's name, as messages show it.
     pub name: String,
-    /// `None` is standard input.
+    /// The file's path, or `None` for standard input.
     pub path: Option<PathBuf>,
     /// Whether the file stays open, so that it can be read though another takes its name.
     pub stays_open: bool,
@@ -44,7 +44,7 @@ impl InputFile {
         Self { name, path: path.map(Path::to_owned), stays_open: true, first: Arc::default() }
     }
 
-    /// `place` is where the package names the file.
+    /// Opens the file. `place` is where the package names it.
     pub fn open(&self, place: &Located<Location>) -> Result<Input, Error> {
         Ok(self.try_open().map_err(|cause| place.error(format!("cannot read {}: {cause}", self.name)))?)
     }
@@ -68,11 +68,8 @@ impl InputFile {
             None => {
                 let version = Arc::new(FileVersion::of(&file, self.path.as_deref())?);
                 let start = (&*file).stream_position()?;
-                self.first.get_or_init(|| FirstOpen {
-                    file: self.stays_open.then(|| file.clone()),
-                    version,
-                    start,
-                })
+                let file = self.stays_open.then(|| file.clone());
+                self.first.get_or_init(|| FirstOpen { file, version, start })
             }
         };
         let (start, size) = (first.start, Some(first.version.len.saturating_sub(first.start)));
@@ -81,41 +78,37 @@ impl InputFile {
 
     /// Makes it possible to read the input more than once. A pipe is copied to a temporary file with no name.
     pub fn make_rereadable(&self, context: &Context<'_>) -> Result<(), Error> {
-        let cancel = context.cancel;
         let mut input = self.open(&context.task.source)?;
         if input.size.is_some() {
             return Ok(());
         }
         let place =
             format!("{} in {} (set TMPDIR to use another folder)", self.name, std::env::temp_dir().display());
-        let mut copy = tempfile::tempfile().map_err(Error::file("keep a copy of", &place))?;
+        let cannot_copy = || Error::file("keep a copy of", &place);
+        let mut copy = tempfile::tempfile().map_err(cannot_copy())?;
         let mut buffer = vec![0; CHUNK_BYTES];
         // A preview takes only the start, with room for rows of several lines.
         let skipped = context.task.spec.source.skip.as_deref().copied().unwrap_or(0);
         let mut lines_left =
             context.look_ahead.map(|rows| rows.saturating_mul(4).saturating_add(skipped).max(1000));
-        while !cancel.load(Ordering::Relaxed) {
-            match if lines_left == Some(0) { Ok(0) } else { input.read(&mut buffer) } {
-                Ok(0) => {
-                    let version =
-                        FileVersion::of(&copy, None).map_err(Error::file("keep a copy of", &place))?;
-                    self.first.get_or_init(|| FirstOpen {
-                        file: Some(copy.into()),
-                        version: version.into(),
-                        start: 0,
-                    });
-                    return Ok(());
-                }
-                Ok(count) => {
-                    let lines = || memchr::memchr2_iter(b'\n', b'\r', &buffer[..count]).count() as u64;
-                    lines_left = lines_left.map(|left| left.saturating_sub(lines()));
-                    copy.write_all(&buffer[..count]).map_err(Error::file("keep a copy of", &place))?
-                }
-                Err(error) if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) => {}
-                Err(error) => return Err(Error::file("read", &self.name)(error)),
+        while lines_left != Some(0) {
+            if context.cancel.load(Ordering::Relaxed) {
+                return Err(Error::Cancelled);
             }
+            let bytes = match input.read(&mut buffer) {
+                Ok(0) => break,
+                Err(error) if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) => {
+                    continue;
+                }
+                read => &buffer[..read.map_err(Error::file("read", &self.name))?],
+            };
+            let lines = || memchr::memchr2_iter(b'\n', b'\r', bytes).count() as u64;
+            lines_left = lines_left.map(|left| left.saturating_sub(lines()));
+            copy.write_all(bytes).map_err(cannot_copy())?;
         }
-        Err(Error::Cancelled)
+        let version = Arc::new(FileVersion::of(&copy, None).map_err(cannot_copy())?);
+        self.first.get_or_init(|| FirstOpen { file: Some(copy.into()), version, start: 0 });
+        Ok(())
     }
 
     /// Opens the input for a reader that seeks.
@@ -130,7 +123,7 @@ impl InputFile {
 #[derive(Clone)]
 pub struct Input {
     file: Arc<File>,
-    /// `None` if the input can be read only from start to end.
+    /// The file as it first was, or `None` if the input can be read only from start to end.
     version: Option<Arc<FileVersion>>,
     /// Where in the file the input starts.
     start: u64,
@@ -150,7 +143,7 @@ impl Input {
         Self { position: Arc::new(position.into()), ..self.clone() }
     }
 
-    /// If the file grows and its old end is in the middle of a line, reading goes on to one of `line_ends`.
+    /// Makes reading go on to one of `line_ends`, if the file grows and its old end is in the middle of a line.
     pub fn end_with_a_line(&self, line_ends: Vec<Vec<u8>>) {
         if let Some(version) = &self.version {
             version.line_ends.get_or_init(|| line_ends);

@@ -1,5 +1,7 @@
 //! The bytes of a file source or destination, whatever their format.
 
+#![cfg_attr(not(feature = "compression"), expect(unused_variables, reason = "only the codecs take them"))]
+
 #[cfg(feature = "compression")]
 mod compress;
 mod glob;
@@ -11,15 +13,13 @@ use std::fmt::Display;
 use std::io::{self, ErrorKind, Read};
 
 use dtspump_core::error::Error;
-use dtspump_core::feature::LeftOut;
+use dtspump_core::feature::{LeftOut, with_feature};
+use dtspump_package::Compression;
 use dtspump_plugin::com::{guard, take_panic};
 
 pub use glob::matching_files;
 pub use input::{Input, InputFile};
 pub use output::{MARKED_BYTES, OutputFile, cannot_take_back};
-
-use dtspump_core::feature::with_feature;
-use dtspump_package::Compression;
 
 /// Writes one member of a compressed file. Unless it is finished, a reader will find the member cut short.
 trait Compressor: Send {

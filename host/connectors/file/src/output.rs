@@ -15,7 +15,7 @@ use dtspump_package::Compression;
 
 use super::Compressor;
 
-/// Smaller writes to a file are gathered.
+/// Writes to a file are gathered up to this size.
 const BUFFER_BYTES: usize = 64 << 10;
 
 /// A source row may make this many bytes of destination rows, and still have them taken back. A pipe, a compressor
@@ -33,13 +33,14 @@ pub fn cannot_take_back(name: &str) -> Error {
 const COPY_RATIO: u64 = 4;
 
 /// An open destination. A regular file appears whole or not at all, and anything else gets its bytes as they come.
+#[derive(Default)]
 pub struct OutputFile {
     /// The file's name, as messages show it.
     pub name: String,
     path: Option<PathBuf>,
     /// The file's stamp before the task looked into it, if the file existed.
     pub first_stamp: Option<FileStamp>,
-    /// If this is set, the file is replaced only if it still has `first_stamp`. The flag cancels the wait for its lock.
+    /// The flag that cancels the wait for a lock, if the file is replaced only while it still has `first_stamp`.
     only_if_unchanged: Option<Arc<AtomicBool>>,
     is_stream: bool,
     is_standard_output: bool,
@@ -67,19 +68,8 @@ impl OutputFile {
             }
         };
         let path = path.map(Path::to_owned);
-        Ok(Self {
-            name,
-            first_stamp: path.as_deref().and_then(FileStamp::at),
-            only_if_unchanged: None,
-            path,
-            is_stream,
-            is_standard_output,
-            open: None,
-            compressor: None,
-            buffer: Vec::new(),
-            flushed: 0,
-            mark: None,
-        })
+        let first_stamp = path.as_deref().and_then(FileStamp::at);
+        Ok(Self { name, path, first_stamp, is_stream, is_standard_output, ..Self::default() })
     }
 
     pub fn durability(&self) -> Durability {

@@ -9,7 +9,7 @@ use dtspump_core::mutex::lock;
 use parquet::arrow::arrow_writer::{ArrowColumnChunk, ArrowColumnWriter, ArrowLeafColumn};
 use parquet::errors::Result;
 
-/// With this many arrays waiting in a column, the thread that brings another must encode them.
+/// The most arrays that wait in a column. The thread that brings another must encode them.
 const MOST_WAITING: usize = 3;
 
 #[derive(Default)]
@@ -32,6 +32,7 @@ impl ColumnQueue {
     }
 }
 
+#[derive(Default)]
 pub struct Backlog {
     columns: Vec<ColumnQueue>,
 }

@@ -30,28 +30,16 @@ pub fn open_destination(
 ) -> Result<(Shape, Box<dyn Destination>), Error> {
     let mut file = OutputFile::new(path).map_err(|message| context.task.destination.error(message))?;
     let name = file.name.clone();
-    if let Some(mode) = &context.task.spec.destination.mode
-        && **mode == Mode::Append
-        && path.is_some_and(Path::is_file)
+    if let Some(mode) = context.task.spec.destination.mode.as_ref().filter(|mode| mode.value == Mode::Append)
     {
-        let refusal = mode.error(format!("{name} exists, and rows cannot be appended to a Parquet file"));
-        return Err(refusal
-            .help("write a new file beside it; a pattern such as \"*.parquet\" reads them all")
-            .into());
-    }
-    if context.task.spec.destination.mode.as_deref() == Some(&Mode::Append) {
+        if path.is_some_and(Path::is_file) {
+            let refusal = mode.error(format!("{name} exists, and rows cannot be appended to a Parquet file"));
+            let help = "write a new file beside it; a pattern such as \"*.parquet\" reads them all";
+            return Err(refusal.help(help).into());
+        }
         file.spare_other_runs(context.cancel);
     }
-    let destination = ParquetDestination {
-        name: name.clone(),
-        file: Some(file),
-        writer: None,
-        mappings: Vec::new(),
-        time_columns: Vec::new(),
-        backlog: Arc::new(Backlog::new(0)),
-        held: Builders::default(),
-        mark: None,
-    };
+    let destination = ParquetDestination { name: name.clone(), file: Some(file), ..Default::default() };
     Ok((Shape { name, is_typed: true, ..Shape::default() }, Box::new(destination)))
 }
 
@@ -84,6 +72,7 @@ impl TimeColumn {
     }
 }
 
+#[derive(Default)]
 struct ParquetDestination {
     name: String,
     /// The output file. The writer takes it once the schema is known.
@@ -122,10 +111,8 @@ impl ParquetDestination {
 impl Destination for ParquetDestination {
     fn prepare(&mut self, mappings: &[ColumnMapping], _: Option<&Syntax>) -> Result<Box<dyn Encoder>, Error> {
         let has_times = |&column: &usize| {
-            matches!(
-                mappings[column].target.column.data_type,
-                DataType::Time | DataType::Timestamp | DataType::TimestampTz
-            )
+            let data_type = mappings[column].target.column.data_type;
+            matches!(data_type, DataType::Time | DataType::Timestamp | DataType::TimestampTz)
         };
         let times = |column| TimeColumn { column, resolution: None, had_offset: false };
         self.time_columns = (0..mappings.len()).filter(has_times).map(times).collect();

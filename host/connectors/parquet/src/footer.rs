@@ -42,8 +42,8 @@ pub fn read(file: &SharedFile) -> Result<ParquetMetaData, String> {
 struct Thrift<'a>(&'a [u8]);
 
 impl Thrift<'_> {
-    /// How deep the schema nests.
-    /// It is field 2 of the footer: a tree as a list, where field 5 counts a node's children.
+    /// How deep the schema nests. The schema is field 2 of the footer: a tree as a list, where field 5 counts
+    /// a node's children.
     fn schema_depth(&mut self) -> Option<usize> {
         let mut id = 0;
         while let kind = self.field(&mut id)?

@@ -23,7 +23,7 @@ use parquet::file::serialized_reader::SerializedPageReader;
 
 use super::bytes::SharedFile;
 
-/// However many the columns, a batch may take this much of each, so that it is worth a call.
+/// The bytes of each column that a batch may take, however many the columns, so that it is worth a call.
 const COLUMN_BYTES: u64 = 2 << 10;
 
 /// The most threads that can decode one row group.
@@ -44,14 +44,11 @@ impl FileLayout {
     /// Says which columns a lane could not decode, and why, less the library's labels.
     fn explain_failure(&self, lane: usize, cause: &str) -> String {
         let fields = self.fields.chunks(lane_width(self.fields.len())).nth(lane).unwrap_or_default();
-        let names: Vec<_> = fields.iter().map(|field| format!("column `{}`", field.name())).collect();
+        let names = Vec::from_iter(fields.iter().map(|it| format!("column `{}`", it.name()))).join(" or ");
         let cause = ["Parquet error: ", "External: "]
             .iter()
             .fold(cause, |rest, label| rest.rsplit(label).next().unwrap_or(rest));
-        format!(
-            "{}: {cause}; get a sound copy of the file, or {SELECT} the other columns",
-            names.join(" or ")
-        )
+        format!("{names}: {cause}; get a sound copy of the file, or {SELECT} the other columns")
     }
 }
 
@@ -134,14 +131,10 @@ impl RowGroup {
 
     fn advance(&self, lane: &mut Lane, index: usize) -> Result<()> {
         let levels = &self.layout.lanes[index];
+        let open = || ParquetRecordBatchReader::try_new_with_row_groups(levels, self, self.batch_rows, None);
         let reader = match &mut lane.reader {
             Some(reader) => reader,
-            none => none.insert(ParquetRecordBatchReader::try_new_with_row_groups(
-                levels,
-                self,
-                self.batch_rows,
-                None,
-            )?),
+            none => none.insert(open()?),
         };
         let batch = reader.next().transpose()?.filter(|batch| batch.num_rows() == self.rows_in(lane.next));
         let is_last = lane.next + 1 == self.batch_count();

@@ -76,8 +76,7 @@ struct ParquetReader {
 impl ParquetReader {
     fn stored_size(&self, group: usize) -> u64 {
         let columns = self.layout.metadata.row_group(group).columns().iter();
-        columns
-            .fold(0, |sum, column| u64::try_from(column.compressed_size()).unwrap_or(0).saturating_add(sum))
+        columns.map(|it| u64::try_from(it.compressed_size()).unwrap_or(0)).fold(0, u64::saturating_add)
     }
 }
 

@@ -16,10 +16,10 @@ use parquet::file::writer::SerializedFileWriter;
 use super::backlog::Backlog;
 use super::schema;
 
-/// A row group is held in memory, compressed, until it is whole. It ends at this many rows.
+/// The rows at which a row group ends. It is held in memory, compressed, until it is whole.
 const GROUP_ROWS: usize = 256 << 10;
 
-/// A row group also ends before it takes this many bytes. Many columns get more, or the footer would grow fast.
+/// The most bytes in a row group. Many columns get more, or the footer would grow fast.
 fn group_bytes(columns: usize) -> usize {
     (columns * (256 << 10)).clamp(24 << 20, 256 << 20)
 }
@@ -70,12 +70,12 @@ impl FileWriter {
             let values = sample.columns.get(column);
             let value_size = values.and_then(|it| it.size().checked_div(it.len())).unwrap_or(1);
             let most_entries = (GROUP_ROWS / LEAST_USES).min(dictionary_bytes / value_size);
-            let pays = values.is_none_or(|it| it.estimate_distinct() <= most_entries);
-            properties = properties.set_column_dictionary_enabled(vec![field.name().clone()].into(), pays);
+            let has_dictionary = values.is_none_or(|it| it.estimate_distinct() <= most_entries);
+            let path = vec![field.name().clone()].into();
+            properties = properties.set_column_dictionary_enabled(path, has_dictionary);
         }
-        let properties = properties.build();
-        let writer =
-            SerializedFileWriter::new(FileSink { file, failure: None }, stored, Arc::new(properties))?;
+        let sink = FileSink { file, failure: None };
+        let writer = SerializedFileWriter::new(sink, stored, Arc::new(properties.build()))?;
         let factory = ArrowRowGroupWriterFactory::try_new(&writer, schema.clone())?;
         Ok(Self { writer, factory, schema, backlog, rows: 0, bytes: 0 })
     }

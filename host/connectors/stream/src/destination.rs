@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use arrow_array::{RecordBatch, RecordBatchOptions};
-use arrow_schema::{DataType as ArrowType, Field, Fields, Schema, TimeUnit};
+use arrow_schema::{DataType as ArrowType, Field, Schema, TimeUnit};
 use dtspump_core::arrow::{Resolution, with_wide_decimal};
 use dtspump_core::caller::{Refusal, SourceLink, StreamReply, StreamRequest};
 use dtspump_core::connector::{Context, Destination, Durability, Encoder, Shape, WriteOutcome};
@@ -52,7 +52,7 @@ struct StreamDestination {
     unsent_sources: Vec<Range<u64>>,
     /// The most rows to offer at once. It shrinks at a refusal, since the rows after that are built again.
     window: usize,
-    /// While there is a mark: whether the caller has taken rows since.
+    /// Whether the caller has taken rows since the mark, or `None` if no mark is set.
     mark: Option<bool>,
 }
 
@@ -60,7 +60,7 @@ struct StreamDestination {
 #[derive(Clone, Default)]
 struct BuiltColumns {
     mappings: Vec<ColumnMapping>,
-    fields: Fields,
+    fields: Vec<Field>,
     resolutions: Vec<(usize, Resolution)>,
     /// A column that is passed through and takes no NULL, so that there can be no header or footer row.
     required: Option<String>,
@@ -80,26 +80,17 @@ impl StreamDestination {
             return (field, SourceLink::None);
         };
         let data_type = match self.source.field(column).data_type() {
-            ArrowType::Timestamp(TimeUnit::Nanosecond, zone) => {
-                ArrowType::Timestamp(TimeUnit::Nanosecond, zone.clone())
-            }
+            kept @ (ArrowType::Timestamp(TimeUnit::Nanosecond, _) | ArrowType::Time64(_)) => kept.clone(),
             ArrowType::Timestamp(_, zone) => ArrowType::Timestamp(TimeUnit::Microsecond, zone.clone()),
-            ArrowType::Time64(unit) => ArrowType::Time64(*unit),
             _ => field.data_type().clone(),
         };
         (field.with_data_type(data_type), SourceLink::SameName(column))
     }
 
     fn passed_column(&self, mapping: &ColumnMapping) -> Option<usize> {
-        let is_as_it_was = mapping.conversion.is_none() && self.typed.find(mapping.target.name()).is_none();
-        match mapping.origin {
-            ColumnOrigin::Source(Slot::Array(column))
-                if is_as_it_was && column < self.source.fields().len() =>
-            {
-                Some(column)
-            }
-            _ => None,
-        }
+        let ColumnOrigin::Source(Slot::Array(column)) = mapping.origin else { return None };
+        let is_unchanged = mapping.conversion.is_none() && self.typed.find(mapping.target.name()).is_none();
+        (is_unchanged && column < self.source.fields().len()).then_some(column)
     }
 
     fn add(&mut self, encoded: &Encoded, rows: Range<usize>) {
@@ -118,19 +109,14 @@ impl StreamDestination {
         if count == 0 {
             return Ok(None);
         }
-        let schema = Arc::new(Schema::new(self.built.fields.clone()));
-        let arrays = schema
-            .fields()
-            .iter()
-            .zip(&self.unsent.columns)
-            .map(|(field, it)| it.to_array(field.data_type()));
-        let options = RecordBatchOptions::new().with_row_count(Some(count));
-        let built = RecordBatch::try_new_with_options(schema.clone(), arrays.collect(), &options);
+        let columns = self.unsent.columns.iter().zip(&self.built.fields);
+        let arrays = columns.map(|(column, field)| column.to_array(field.data_type())).collect();
         self.unsent.truncate(0);
-        match self
-            .stream
-            .ask(StreamRequest::Write { built: built.map_err(|cause| self.stream.error(cause))?, sources })?
-        {
+        let schema = Arc::new(Schema::new(self.built.fields.clone()));
+        let options = RecordBatchOptions::new().with_row_count(Some(count));
+        let built = RecordBatch::try_new_with_options(schema, arrays, &options);
+        let built = built.map_err(|cause| self.stream.error(cause))?;
+        match self.stream.ask(StreamRequest::Write { built, sources })? {
             StreamReply::Done => Ok(None),
             StreamReply::Refused(refusal) if self.may_refuse && refusal.row < count => Ok(Some(refusal)),
             other => Err(self.stream.unexpected(other)),
@@ -164,23 +150,19 @@ impl Destination for StreamDestination {
         let source_names = NameIndex::new(self.source.fields().iter().map(|field| field.name().as_str()));
         let (fields, links): (Vec<_>, Vec<_>) =
             mappings.iter().map(|it| self.field_and_link(it, &source_names)).unzip();
-        let (built, passed): (Vec<_>, Vec<_>) =
-            mappings.iter().zip(&fields).partition(|(mapping, _)| self.reads(mapping));
-        self.built = BuiltColumns {
-            mappings: built.iter().map(|(mapping, _)| ColumnMapping::clone(mapping)).collect(),
-            fields: built.iter().map(|(_, field)| Field::clone(field)).collect(),
-            resolutions: built
-                .iter()
-                .enumerate()
-                .filter_map(|(column, (_, field))| Some((column, resolution_of(field)?)))
-                .collect(),
-            required: passed
-                .iter()
-                .find(|(_, field)| !field.is_nullable())
-                .map(|(_, field)| field.name().clone()),
-        };
+        let mut built = BuiltColumns::default();
+        for (mapping, field) in mappings.iter().zip(&fields) {
+            if self.reads(mapping) {
+                built.resolutions.extend(resolution_of(field).map(|unit| (built.fields.len(), unit)));
+                built.mappings.push(mapping.clone());
+                built.fields.push(field.clone());
+            } else if !field.is_nullable() {
+                built.required.get_or_insert(field.name().clone());
+            }
+        }
+        self.built = built.clone();
         self.ask_expecting_done(StreamRequest::Prepare(Arc::new(Schema::new(fields)), links))?;
-        Ok(Box::new(self.built.clone()))
+        Ok(Box::new(built))
     }
 
     fn begin(&mut self) -> Result<(), Error> {
@@ -215,11 +197,10 @@ impl Destination for StreamDestination {
             return Err(self.cannot_take_back(&format!(" ({message})")));
         }
         let error = RowError::new(Side::Destination, message);
-        Ok(if row == 0 {
-            WriteOutcome::Refused(error, Some(refused))
-        } else {
-            WriteOutcome::Before(refused, error)
-        })
+        match row {
+            0 => Ok(WriteOutcome::Refused(error, Some(refused))),
+            _ => Ok(WriteOutcome::Before(refused, error)),
+        }
     }
 
     fn mark(&mut self) -> Result<(), Error> {

@@ -5,13 +5,13 @@ mod source;
 
 use std::sync::Arc;
 
-pub use destination::open_destination;
-pub use source::open_source;
-
 use dtspump_core::caller::{Caller, StreamReply, StreamRequest};
 use dtspump_core::connector::Context;
 use dtspump_core::error::Error;
 use dtspump_package::{Located, Location};
+
+pub use destination::open_destination;
+pub use source::open_source;
 
 /// One of the caller's streams.
 struct Stream {
@@ -20,7 +20,7 @@ struct Stream {
 }
 
 impl Stream {
-    /// `side` says whether `open` asks for a source or a destination.
+    /// Asks the caller to open a stream. `side` says whether `open` asks for a source or a destination.
     fn open(
         name: &str,
         side: &str,
@@ -30,14 +30,11 @@ impl Stream {
     ) -> Result<(Self, StreamReply), Error> {
         let unknown = |names: Vec<String>| {
             let error = place.error(format!("this run was given no {side} stream named `{name}`"));
-            error
-                .help("a program that embeds dtspump gives streams; a pipe is `file = \"-\"`")
-                .suggest(name, names)
+            let help = "a program that embeds dtspump gives streams; a pipe is `file = \"-\"`";
+            error.help(help).suggest(name, names)
         };
-        let stream = Self {
-            name: name.to_owned(),
-            caller: context.caller.ok_or_else(|| unknown(Vec::new()))?.clone(),
-        };
+        let caller = context.caller.ok_or_else(|| unknown(Vec::new()))?.clone();
+        let stream = Self { name: name.to_owned(), caller };
         match stream.ask(open(name.to_owned()))? {
             StreamReply::Unknown(names) => Err(unknown(names).into()),
             reply => Ok((stream, reply)),

@@ -32,7 +32,7 @@ pub trait Connectors: Sync {
         if_missing: IfMissing,
         cancel: &Arc<AtomicBool>,
     ) -> Result<Box<dyn Session>, Error>;
-    /// Gives [`Capabilities::BASELINE`] for a location that is no database of this build.
+    /// What a location's database can do, or [`Capabilities::BASELINE`] if it is no database of this build.
     fn capabilities(&self, location: &Location) -> Capabilities;
 }
 
@@ -144,11 +144,11 @@ pub struct Shape {
 /// When the rows that a destination has taken can no longer be undone.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Durability {
-    /// As soon as they are written.
+    /// Rows are final as soon as they are written.
     Write,
-    /// When their batch is committed.
+    /// Rows are final when their batch is committed.
     Batch,
-    /// When the task has finished.
+    /// Rows are final when the task has finished.
     Finish,
 }
 
@@ -166,7 +166,7 @@ pub trait Destination: Send {
     /// Learns that the source is a stream with these fields. This is called before `prepare`.
     fn follow_stream(&mut self, _source: arrow_schema::Schema) {}
     /// Whether the destination will ask for a column's values. One stream passes another's columns on unread.
-    fn reads(&self, _feed: &ColumnMapping) -> bool {
+    fn reads(&self, _mapping: &ColumnMapping) -> bool {
         true
     }
     /// Learns the columns, and how each gets its values. `source` is the syntax of delimited source records.
@@ -194,8 +194,8 @@ pub trait Destination: Send {
     fn session(&self) -> Option<database::SharedSession> {
         None
     }
-    /// Where that is quicker than to have `write` fail over each, takes rows that are sure to be refused out of
-    /// the first `count`. It writes nothing, and gives the source row and the error of each, in order.
+    /// Takes rows that are sure to be refused out of the first `count`, where that is quicker than having `write`
+    /// fail over each. It writes nothing, and gives the source row and the error of each, in order.
     fn remove_refused(&self, _encoded: &mut Encoded, _count: usize) -> Result<Vec<(u32, RowError)>, Error> {
         Ok(Vec::new())
     }
@@ -235,7 +235,7 @@ pub fn destination_file(task: &ResolvedTask) -> &Path {
     os::output_path(file_of(&task.destination).unwrap_or(Path::new(os::STANDARD_OUTPUT)))
 }
 
-/// A server or a stream has the empty path, which is no file.
+/// The path of a location, or `None` for standard input or output. A server or a stream has the empty path.
 fn file_of(location: &Location) -> Option<&Path> {
     (!matches!(location, Location::Standard(_))).then(|| path_of(location).unwrap_or(Path::new("")))
 }

@@ -36,13 +36,11 @@ pub fn of_source(
         None => {
             let names = distinct(&found);
             refuse_old_names(&found, &names, source, &context.task.spec)?;
-            let changes = found.iter().zip(&names).enumerate().filter(|(_, (old, new))| old != new);
-            let changes: Vec<_> =
-                changes.map(|(index, (_, new))| format!("column {} is `{new}`", index + 1)).collect();
+            let changed = (0..names.len()).filter(|&index| names[index] != found[index]);
+            let changes = changed.map(|index| format!("column {} is `{}`", index + 1, names[index]));
+            let changes = Vec::from_iter(changes).join(", ");
             if !changes.is_empty() {
-                context
-                    .listener
-                    .notice(&format!("{source} has blank or repeated names: {}", changes.join(", ")));
+                context.listener.notice(&format!("{source} has blank or repeated names: {changes}"));
             }
             Ok(names)
         }

@@ -19,7 +19,7 @@ use crate::os::{self, FileStamp};
 
 const BLOCK_BYTES: usize = 1 << 20;
 
-/// A journal ends with three numbers: the file's old length, its inode, and a hash of its last old bytes.
+/// The size of a journal's trailer: the file's old length, its inode, and a hash of its last old bytes.
 const TRAILER_BYTES: usize = 24;
 
 /// A file to which no other run adds while this lives.
@@ -72,9 +72,8 @@ impl LockedFile {
     pub fn append(&self, staged: StagedFile, mut added: &File, cancel: &AtomicBool) -> io::Result<()> {
         let (old, added_len) = (FileStamp::of(&self.file)?, added.metadata()?.len());
         added.seek(io::SeekFrom::End(0))?;
-        added.write_all(
-            [old.len, old.inode, hash_before(&self.file, old.len)?].map(u64::to_le_bytes).as_flattened(),
-        )?;
+        let trailer = [old.len, old.inode, hash_before(&self.file, old.len)?];
+        added.write_all(trailer.map(u64::to_le_bytes).as_flattened())?;
         added.sync_data()?;
         let journal = journal_path(&self.path);
         crash::note(|| CrashNote::Append(self.path.as_os_str().into()));
@@ -91,10 +90,8 @@ impl LockedFile {
             && cut(&self.file, old.len).is_err()
             && !self.file.metadata().is_ok_and(|it| it.len() == old.len)
         {
-            let len = old.len;
-            return Err(io::Error::other(format!(
-                "{cause}; new rows may be left after its first {len} bytes"
-            )));
+            let message = format!("{cause}; new rows may be left after its first {} bytes", old.len);
+            return Err(io::Error::other(message));
         }
         // A journal that stays does no harm, since the file has all of it or none.
         let _ = fs::remove_file(journal);
@@ -132,7 +129,7 @@ pub fn tidy_append(path: &Path) {
     }
 }
 
-/// How `file` stands, and its length without an append that is under way or torn. It takes no lock.
+/// The stamp of `file`, and its length without an append that is under way or torn. It takes no lock.
 pub fn committed_len(path: &Path, file: &File) -> io::Result<(FileStamp, u64)> {
     let journal = journal_path(&follow_links(path)?);
     let (mut stamp, mut tries) = (FileStamp::of(file)?, 1);

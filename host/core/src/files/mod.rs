@@ -16,7 +16,7 @@ pub fn folder_of(path: &Path) -> &Path {
     path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
-/// Keeps a full or missing temporary folder from being taken for a fault of the file in hand.
+/// Names the temporary folder in its error, so that this is not taken for a fault of the file in hand.
 pub fn in_temporary_folder(cause: io::Error) -> io::Error {
     io::Error::other(format!(
         "it needs room in the temporary folder, {} (set TMPDIR to use another): {cause}",

@@ -13,7 +13,7 @@ pub struct RejectsFile {
     pub path: PathBuf,
     /// Whether the package gives the path.
     pub is_named: bool,
-    /// Whether what is there now is an earlier run's, and so makes way even if no row fails.
+    /// Whether the files at `path` are an earlier run's, and so make way even if no row fails.
     pub is_stale: bool,
     /// The files of the source and the destination. The rejects are no easier to read than any of them.
     pub ends: Vec<PathBuf>,
@@ -60,7 +60,7 @@ pub fn explained_rejects(path: &Path) -> Option<PathBuf> {
         .filter(|rows| rejects_paths(rows)[1..].iter().any(|it| it == path))
 }
 
-/// How the name starts, for the rejects of a task that names none.
+/// The start of the file name for the rejects of a task that names none.
 pub fn default_rejects_prefix(task: &str) -> String {
     let task =
         task.replace(|character: char| !character.is_alphanumeric() && !"-_.".contains(character), "_");
@@ -96,7 +96,7 @@ pub fn set_rejects_aside(path: &Path, listener: &dyn Listener) -> io::Result<()>
     set_locked_rejects_aside(path, listener)
 }
 
-/// As [`set_rejects_aside`], for a caller that holds their lock.
+/// Renames the rejects at `path`, if there are any. The caller holds their lock.
 pub fn set_locked_rejects_aside(path: &Path, listener: &dyn Listener) -> io::Result<()> {
     let (aside, has_rows) = (aside_path(path), path.is_file());
     rename_rejects(path, &aside)?;

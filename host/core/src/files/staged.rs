@@ -3,7 +3,7 @@
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard};
+use std::sync::Mutex;
 
 use tempfile::{NamedTempFile, TempPath};
 
@@ -15,13 +15,9 @@ use crate::os;
 /// The staged files that have a name, and so would outlive the process.
 static UNFINISHED: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
 
-fn unfinished() -> MutexGuard<'static, Vec<PathBuf>> {
-    lock(&UNFINISHED)
-}
-
 /// Deletes the temporary files of every run in this process. Call it before ending a process in mid-run.
 pub fn remove_unfinished_files() {
-    for path in unfinished().drain(..) {
+    for path in lock(&UNFINISHED).drain(..) {
         // The process is about to end, and has no better course if this fails.
         let _ = fs::remove_file(path);
     }
@@ -49,12 +45,9 @@ impl StagedFile {
         let (file, name) = match os::create_unnamed_file(folder_of(&target)) {
             Some(file) => (file, None),
             None => {
-                let (file, name) = beside(&target, |name| {
-                    File::options().read(true).write(true).create_new(true).open(name)
-                })?
-                .into_parts();
+                let (file, name) = beside(&target, |name| File::create_new(name))?.into_parts();
                 crash::note(|| CrashNote::TemporaryFile(name.as_os_str().into()));
-                unfinished().push(name.to_path_buf());
+                lock(&UNFINISHED).push(name.to_path_buf());
                 (file, Some(name))
             }
         };
@@ -104,7 +97,7 @@ impl StagedFile {
 impl Drop for StagedFile {
     fn drop(&mut self) {
         if let Some(name) = &self.name {
-            unfinished().retain(|path| path.as_path() != &**name);
+            lock(&UNFINISHED).retain(|path| path.as_path() != &**name);
         }
     }
 }

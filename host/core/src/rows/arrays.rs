@@ -28,10 +28,8 @@ impl Arrays {
             for (row, cause) in invalid {
                 let cause = format!("{cause}; mend it, or leave the column out with {SELECT}");
                 let stored = column.get(row).unwrap_or_else(|stored| stored);
-                faults.push((
-                    row,
-                    RowError::new(Side::Source, cause).in_column(field.name()).with_value(stored),
-                ));
+                let error = RowError::new(Side::Source, cause).in_column(field.name()).with_value(stored);
+                faults.push((row, error));
             }
             self.columns.push(column);
             self.size += size_of_values(array);

@@ -10,7 +10,7 @@ use super::{ColumnMapping, ColumnOrigin, NO_SOURCE, OutputRows, Scratch, Slot, f
 use crate::error::{RowError, Side};
 use crate::simd::{BLOCK, push_block, whole_block_at};
 
-/// The error has the index of a row that its columns cannot hold.
+/// The result of adding rows. Its error has the index of a row that the columns cannot hold.
 type Added = Result<(), (usize, RowError)>;
 
 /// An array builder for each of a destination's columns.
@@ -111,7 +111,7 @@ fn add_column(
     }
 }
 
-/// Takes a short cut for values that are stored as the builder keeps them, and for text that converts.
+/// Adds values of one type, with short cuts for those stored as the builder keeps them, and for text that converts.
 #[inline(always)]
 fn add_as(
     data_type: DataType,

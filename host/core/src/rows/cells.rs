@@ -13,19 +13,12 @@ enum Cell {
     Absent,
     Int(i64),
     Float(f64),
-    Text {
-        start: u32,
-        end: u32,
-    },
+    /// Text, as its start and end in [`Cells::text`].
+    Text(u32, u32),
     /// Text that is a JSON number, array or object.
-    Json {
-        start: u32,
-        end: u32,
-    },
-    Binary {
-        start: u32,
-        end: u32,
-    },
+    Json(u32, u32),
+    /// Bytes, as their start and end in [`Cells::binary`].
+    Binary(u32, u32),
     Other(u32),
 }
 
@@ -82,12 +75,12 @@ impl Cells {
             Value::Text(text) => {
                 let start = offset(self.text.len());
                 self.text.push_str(text);
-                Cell::Text { start, end: offset(self.text.len()) }
+                Cell::Text(start, offset(self.text.len()))
             }
             Value::Binary(bytes) => {
                 let start = offset(self.binary.len());
                 self.binary.extend_from_slice(bytes);
-                Cell::Binary { start, end: offset(self.binary.len()) }
+                Cell::Binary(start, offset(self.binary.len()))
             }
             Value::Bool(flag) => self.other(Value::Bool(flag)),
             Value::UInt(number) => self.other(Value::UInt(number)),
@@ -114,12 +107,12 @@ impl Cells {
     #[inline(always)]
     pub fn push_part(&mut self, start: usize, part: Range<usize>, is_json: bool) {
         let (start, end) = (offset(start + part.start), offset(start + part.end));
-        self.cells.push(if is_json { Cell::Json { start, end } } else { Cell::Text { start, end } });
+        self.cells.push(if is_json { Cell::Json(start, end) } else { Cell::Text(start, end) });
     }
 
     #[inline(always)]
     pub fn is_json(&self, row: usize, column: usize) -> bool {
-        matches!(self.cells[row * self.width + column], Cell::Json { .. })
+        matches!(self.cells[row * self.width + column], Cell::Json(..))
     }
 
     /// Adds the value of a missing key. It is read as NULL, and only [`Self::is_absent`] tells it apart.
@@ -149,7 +142,7 @@ impl Cells {
         let start = self.text.len();
         let pushed = simd::push_ascii(&mut self.text, block, len);
         if pushed {
-            self.cells.push(Cell::Text { start: start as u32, end: offset(start + len) });
+            self.cells.push(Cell::Text(start as u32, offset(start + len)));
         }
         pushed
     }
@@ -160,10 +153,10 @@ impl Cells {
             Cell::Null | Cell::Absent => Value::Null,
             Cell::Int(number) => Value::Int(number),
             Cell::Float(number) => Value::Float64(number),
-            Cell::Text { start, end } | Cell::Json { start, end } => {
+            Cell::Text(start, end) | Cell::Json(start, end) => {
                 Value::Text(&self.text[start as usize..end as usize])
             }
-            Cell::Binary { start, end } => Value::Binary(&self.binary[start as usize..end as usize]),
+            Cell::Binary(start, end) => Value::Binary(&self.binary[start as usize..end as usize]),
             Cell::Other(index) => self.others[index as usize],
         }
     }
@@ -181,7 +174,7 @@ impl Cells {
     #[inline(always)]
     pub fn text_span(&self, row: usize, column: usize) -> Option<(&[u8], Range<usize>)> {
         match self.cells[row * self.width + column] {
-            Cell::Text { start, end } | Cell::Json { start, end } => {
+            Cell::Text(start, end) | Cell::Json(start, end) => {
                 Some((self.text.as_bytes(), start as usize..end as usize))
             }
             _ => None,

@@ -51,7 +51,7 @@ pub struct Chunk {
     pub pending: Option<Pending>,
     /// The file that the chunk comes from, if the source has several.
     pub part: Option<Arc<ChunkFile>>,
-    /// Whether the source, or that file, ends with this chunk.
+    /// Whether the source, or the file in `part`, ends with this chunk.
     pub is_last: bool,
     /// How many bytes of the source have been read, with this chunk.
     pub bytes_read: u64,
@@ -62,7 +62,7 @@ pub struct Chunk {
     pub records: Records,
     /// The rows of a columnar source.
     pub arrays: Arrays,
-    /// The rows of any other source.
+    /// The rows of a source that is neither delimited nor columnar.
     pub cells: Cells,
     /// The columns that the source's `types` converted.
     pub typed: Cells,

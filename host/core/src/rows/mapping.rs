@@ -92,7 +92,8 @@ impl<'a> OutputRows<'a> {
     #[inline(always)]
     pub fn is_null_array_value(&self, row: usize, origin: ColumnOrigin) -> bool {
         let source = self.output.sources[row];
-        matches!(origin, ColumnOrigin::Source(Slot::Array(column)) if source != NO_SOURCE && self.chunk.arrays.column(column).is_null(source as usize))
+        matches!(origin, ColumnOrigin::Source(Slot::Array(column))
+            if source != NO_SOURCE && self.chunk.arrays.column(column).is_null(source as usize))
     }
 
     /// Whether the value of one column in a row is a JSON number, array or object, as its source had it.

@@ -14,16 +14,17 @@ mod names;
 mod output;
 mod records;
 
-pub use arrays::Arrays;
 use arrow_array::new_empty_array;
 use arrow_schema::Field;
+use dtspump_plugin::{Column, DataType};
+use dtspump_values::arrow::{ArrayReader, Resolution, UnreadableColumn, content_of, field_for};
+
+pub use arrays::Arrays;
 pub use builders::Builders;
 pub use cells::Cells;
 pub use chunk::{Chunk, ChunkFile, Decoder, Slot};
 pub use dtspump_package::content::{Content, Detail, Digits, Item, decimal_of};
-use dtspump_plugin::{Column, DataType};
 pub use dtspump_values::RECORD_LIMIT;
-use dtspump_values::arrow::{ArrayReader, Resolution, UnreadableColumn, content_of, field_for};
 pub use mapping::{ColumnMapping, ColumnOrigin, OutputRows, Scratch, fit};
 pub use names::NameIndex;
 pub use output::{Encoded, Encoder, NO_SOURCE, Output, RowEvent, RowEventKind};

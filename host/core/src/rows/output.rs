@@ -82,7 +82,7 @@ pub struct Encoded {
     pub ends: Vec<usize>,
     pub cells: Cells,
     pub builders: Builders,
-    /// The source row of each row.
+    /// The source row of each encoded row.
     pub sources: Vec<u32>,
     /// The number of the chunk's first row.
     pub first_row: u64,

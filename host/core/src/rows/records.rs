@@ -44,6 +44,11 @@ impl Syntax {
         escape.is_none() && !skips_blanks
     }
 
+    /// The line end with which rows are written.
+    pub fn written_line_end(&self) -> &str {
+        self.line_end.as_deref().unwrap_or("\n")
+    }
+
     /// The delimiter, if the dialect is simple enough for the vector paths, which read and copy whole records.
     pub fn simple_delimiter(&self) -> Option<u8> {
         let &[delimiter] = self.delimiter.as_bytes() else { return None };
@@ -184,7 +189,7 @@ pub enum QuoteOutcome {
     /// The reader is looking ahead, and gives empty chunks meanwhile.
     Sought,
     NeverClosed,
-    /// The quote that would close it does not end a field.
+    /// The quote that would close the open one does not end a field.
     ClosedInField,
 }
 
@@ -192,7 +197,7 @@ pub enum QuoteOutcome {
 /// does not gather the rest of the file in memory.
 #[derive(Default)]
 pub struct OpenQuote {
-    /// Set while an unfinished record is so long that the reader should look ahead.
+    /// A flag that is set while an unfinished record is so long that the reader should look ahead.
     pub is_long: Option<Arc<AtomicBool>>,
     pub fate: QuoteOutcome,
 }
@@ -246,7 +251,7 @@ impl Records {
         (start, &ends[fields.start..])
     }
 
-    /// Does [`Chunk::short_texts`](super::Chunk::short_texts) for a field. It leaves other values' lengths alone.
+    /// Copies a field's short texts for [`Chunk::short_texts`](super::Chunk::short_texts), and leaves the rest alone.
     #[inline(never)]
     pub(super) fn short_fields(&self, first: usize, field: usize, blocks: &mut [Block], lengths: &mut [u8]) {
         if !self.syntax.has_literal_fields() {

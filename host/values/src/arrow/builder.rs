@@ -3,13 +3,9 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow_array::types::{
-    ArrowPrimitiveType, Date32Type, Decimal64Type, Decimal128Type, Float32Type, Float64Type, Int8Type,
-    Int16Type, Int32Type, Int64Type, Time64MicrosecondType, Time64NanosecondType, TimestampMicrosecondType,
-    TimestampNanosecondType, UInt8Type, UInt16Type, UInt32Type, UInt64Type,
-};
-use arrow_array::{ArrayRef, BinaryArray, BooleanArray, FixedSizeBinaryArray, PrimitiveArray, StringArray};
-use arrow_buffer::{BooleanBuffer, NullBuffer, OffsetBuffer};
+use arrow_array::{ArrayRef, BinaryArray, StringArray, make_array};
+use arrow_buffer::{ArrowNativeType, BooleanBuffer, Buffer, NullBuffer, OffsetBuffer};
+use arrow_data::ArrayData;
 use arrow_schema::{DataType as ArrowType, Field, TimeUnit};
 use dtspump_plugin::{DataType, Decimal, Value};
 use jiff::civil::DateTime;
@@ -143,13 +139,13 @@ impl ArrayBuilder {
 
     /// The array of values that a [`ContentWriter`](super::ContentWriter) has kept as JSON.
     fn to_nested_array(&self, data_type: &ArrowType) -> ArrayRef {
-        let mut nest = NestedBuilder::new(Field::new("", data_type.clone(), true).into());
+        let mut nested = NestedBuilder::new(Field::new("", data_type.clone(), true).into());
         for row in 0..self.len() {
             let text = str::from_utf8(&self.bytes[self.start_of(row)..self.start_of(row + 1)]).ok();
-            nest.push(text.and_then(|text| Json::parse(text).ok()))
-                .expect("each value was checked when it was added");
+            let json = text.and_then(|text| Json::parse(text).ok());
+            nested.push(json).expect("each value was checked when it was added");
         }
-        nest.into_array()
+        nested.into_array()
     }
 
     /// Where a row starts in `bytes`.
@@ -197,11 +193,10 @@ impl ArrayBuilder {
     }
 
     fn hash_of(&self, row: usize) -> u64 {
-        match self.bytes.is_empty() {
-            true => {
-                xxh3_64_with_seed(&self.words[row].to_le_bytes(), *self.extras.get(row).unwrap_or(&0) as u64)
-            }
-            false => xxh3_64_with_seed(&self.bytes[self.start_of(row)..self.start_of(row + 1)], 0),
+        if self.bytes.is_empty() {
+            xxh3_64_with_seed(&self.words[row].to_le_bytes(), *self.extras.get(row).unwrap_or(&0) as u64)
+        } else {
+            xxh3_64_with_seed(&self.bytes[self.start_of(row)..self.start_of(row + 1)], 0)
         }
     }
 
@@ -223,55 +218,38 @@ impl ArrayBuilder {
 
     /// The values as an array of a type from [`field_for`](super::field_for), whose resolution holds them.
     pub fn to_array(&self, data_type: &ArrowType) -> ArrayRef {
-        let len = self.words.len();
         let nulls = self.present.contains(&false).then(|| NullBuffer::from(&self.present[..]));
         let (words, pairs) = (self.words.iter().copied(), self.words.iter().zip(&self.extras));
         let wide = pairs.clone().map(|(&low, &high)| i128::from(high) << 64 | i128::from(low as u64));
         let nanos = pairs.map(|(&micros, extra)| micros.wrapping_mul(1000).wrapping_add(extra & !HAD_OFFSET));
         let offsets =
             || OffsetBuffer::new([0].into_iter().chain(words.clone().map(|end| end as i32)).collect());
-        let array = PrimitiveParts { data_type, nulls: nulls.clone() };
-        match data_type {
-            ArrowType::Boolean => Arc::new(BooleanArray::new(
-                BooleanBuffer::collect_bool(len, |row| self.words[row] != 0),
-                nulls,
-            )),
-            ArrowType::Int8 => array.of::<Int8Type>(words.map(|word| word as _)),
-            ArrowType::Int16 => array.of::<Int16Type>(words.map(|word| word as _)),
-            ArrowType::Int32 => array.of::<Int32Type>(words.map(|word| word as _)),
-            ArrowType::Int64 => array.of::<Int64Type>(words),
-            ArrowType::UInt8 => array.of::<UInt8Type>(words.map(|word| word as _)),
-            ArrowType::UInt16 => array.of::<UInt16Type>(words.map(|word| word as _)),
-            ArrowType::UInt32 => array.of::<UInt32Type>(words.map(|word| word as _)),
-            ArrowType::UInt64 => array.of::<UInt64Type>(words.map(|word| word as _)),
-            ArrowType::Float32 => array.of::<Float32Type>(words.map(|word| f32::from_bits(word as _))),
-            ArrowType::Float64 => array.of::<Float64Type>(words.map(|word| f64::from_bits(word as _))),
-            ArrowType::Decimal64(..) => array.of::<Decimal64Type>(words),
-            ArrowType::Decimal128(..=18, _) => array.of::<Decimal128Type>(words.map(i128::from)),
-            ArrowType::Decimal128(..) => array.of::<Decimal128Type>(wide),
-            ArrowType::Date32 => array.of::<Date32Type>(words.map(|word| word as _)),
-            ArrowType::Time64(TimeUnit::Nanosecond) => array.of::<Time64NanosecondType>(nanos),
-            ArrowType::Time64(_) => array.of::<Time64MicrosecondType>(words),
-            ArrowType::Timestamp(TimeUnit::Nanosecond, _) => array.of::<TimestampNanosecondType>(nanos),
-            ArrowType::Timestamp(..) => array.of::<TimestampMicrosecondType>(words),
-            ArrowType::Utf8 => Arc::new(StringArray::new(offsets(), self.bytes[..].into(), nulls)),
-            ArrowType::Binary => Arc::new(BinaryArray::new(offsets(), self.bytes[..].into(), nulls)),
-            ArrowType::FixedSizeBinary(16) => {
-                Arc::new(FixedSizeBinaryArray::new(16, wide.flat_map(i128::to_be_bytes).collect(), nulls))
+        // A word has its value's bits, so only the width tells one type of number from another.
+        let values = match data_type {
+            ArrowType::Boolean => {
+                BooleanBuffer::collect_bool(self.len(), |row| self.words[row] != 0).into_inner()
             }
-            nested => self.to_nested_array(nested),
-        }
+            ArrowType::Decimal128(..=18, _) => buffer_of(words.map(i128::from)),
+            ArrowType::Decimal128(..) => buffer_of(wide),
+            ArrowType::Time64(TimeUnit::Nanosecond) | ArrowType::Timestamp(TimeUnit::Nanosecond, _) => {
+                buffer_of(nanos)
+            }
+            ArrowType::FixedSizeBinary(16) => wide.flat_map(i128::to_be_bytes).collect(),
+            ArrowType::Utf8 => return Arc::new(StringArray::new(offsets(), self.bytes[..].into(), nulls)),
+            ArrowType::Binary => return Arc::new(BinaryArray::new(offsets(), self.bytes[..].into(), nulls)),
+            _ => match data_type.primitive_width() {
+                Some(1) => buffer_of(words.map(|word| word as i8)),
+                Some(2) => buffer_of(words.map(|word| word as i16)),
+                Some(4) => buffer_of(words.map(|word| word as i32)),
+                Some(8) => buffer_of(words),
+                _ => return self.to_nested_array(data_type),
+            },
+        };
+        let data = ArrayData::builder(data_type.clone()).len(self.len()).add_buffer(values).nulls(nulls);
+        make_array(data.build().expect("the buffer has a value for each row"))
     }
 }
 
-struct PrimitiveParts<'a> {
-    data_type: &'a ArrowType,
-    nulls: Option<NullBuffer>,
-}
-
-impl PrimitiveParts<'_> {
-    fn of<T: ArrowPrimitiveType>(self, values: impl Iterator<Item = T::Native>) -> ArrayRef {
-        let values: Vec<_> = values.collect();
-        Arc::new(PrimitiveArray::<T>::new(values.into(), self.nulls).with_data_type(self.data_type.clone()))
-    }
+fn buffer_of<T: ArrowNativeType>(values: impl Iterator<Item = T>) -> Buffer {
+    Buffer::from_vec(values.collect())
 }

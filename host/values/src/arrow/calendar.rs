@@ -49,7 +49,7 @@ pub fn moment_of<const PER_SECOND: i64>(ticks: i64) -> Option<DateTime> {
     Some(date_of(ticks.div_euclid(per_day))?.to_datetime(time))
 }
 
-/// The inverse of [`date_of`].
+/// The number of days from 1970 to `date`.
 #[inline(always)]
 pub fn days_of(date: Date) -> i64 {
     let is_early = date.month() < 3;

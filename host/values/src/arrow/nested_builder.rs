@@ -20,7 +20,7 @@ use crate::nested::{Json, last_place, write_json, write_value};
 pub struct ContentWriter<'a> {
     content: &'a Content,
     item: Item,
-    /// Each value is first added here, only to see that it fits.
+    /// The builder to which each value is first added, only to see that it fits.
     trial: NestedBuilder,
     json: Vec<u8>,
 }
@@ -72,7 +72,7 @@ pub struct NestedBuilder {
 }
 
 impl NestedBuilder {
-    /// `field` is one that [`field_for`](super::field_for) gave.
+    /// An empty builder for a field that [`field_for`](super::field_for) gave.
     pub fn new(field: FieldRef) -> Self {
         let children = match field.data_type() {
             ArrowType::List(item) | ArrowType::Map(item, _) => {

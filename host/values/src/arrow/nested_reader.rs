@@ -28,7 +28,7 @@ pub struct NestedReader {
 }
 
 impl NestedReader {
-    /// `None` if the array holds a type that cannot be read.
+    /// A reader for the array, or `None` if it holds a type that cannot be read.
     pub fn new(field: &Field, array: &dyn Array) -> Option<Self> {
         let children = match field.data_type() {
             ArrowType::List(item) => {
@@ -126,7 +126,7 @@ impl JsonWriter {
         self.text.push(close);
     }
 
-    /// JSON's keys are strings, so any other key is put in one.
+    /// Writes a map's key and its colon. JSON's keys are strings, so any other key is put in one.
     fn key(&mut self, keys: &NestedReader, row: usize) {
         let start = self.text.len();
         self.node(keys, row);

@@ -3,15 +3,9 @@
 use std::ops::{Range, RangeInclusive};
 
 use arrow_array::cast::AsArray;
-use arrow_array::types::{
-    ArrowPrimitiveType, Date32Type, Decimal128Type, Decimal256Type, Float16Type, Float32Type, Float64Type,
-    Int8Type, Int16Type, Int32Type, Int64Type, Time32MillisecondType, UInt8Type, UInt16Type, UInt32Type,
-    UInt64Type,
-};
-use arrow_array::{
-    Array, ArrayRef, BinaryArray, FixedSizeBinaryArray, GenericStringArray, OffsetSizeTrait, StringArray,
-};
-use arrow_buffer::{BooleanBuffer, NullBuffer, ScalarBuffer};
+use arrow_array::types::{Decimal256Type, Float16Type};
+use arrow_array::{Array, ArrayRef, BinaryArray, FixedSizeBinaryArray, StringArray};
+use arrow_buffer::{ArrowNativeType, BooleanBuffer, NullBuffer, ScalarBuffer};
 use arrow_schema::{DataType as ArrowType, Field, TimeUnit};
 use dtspump_plugin::{DataType, Decimal, Value};
 use dtspump_runtime::convert::{Spelling, write_in_line};
@@ -101,7 +95,7 @@ impl ArrayReader {
         Self { data_type: DataType::Bool, values: Values::Bool(BooleanBuffer::new_unset(0)), nulls: None }
     }
 
-    /// `None` if the array is nested, or of another type that no [`Value`] holds.
+    /// A reader for an array of scalars. `None` if the array is nested, or of a type that no [`Value`] holds.
     pub(super) fn flat(field: &Field, array: &dyn Array) -> Option<Self> {
         let bytes = || array.as_fixed_size_binary().clone();
         let text = |texts: StringArray| (DataType::TEXT, Values::Text(texts));
@@ -122,7 +116,7 @@ impl ArrayReader {
             (ArrowType::Binary, _) => {
                 (DataType::Binary { width: None }, Values::Binary(array.as_binary().clone()))
             }
-            (ArrowType::Utf8, _) if is_utf8(array.as_string::<i32>()) => text(array.as_string().clone()),
+            (ArrowType::Utf8, _) if is_utf8(array.as_string()) => text(array.as_string().clone()),
             (ArrowType::Utf8, _) => (DataType::TEXT, Values::MixedText(array.as_string().clone().into())),
             (ArrowType::Null, _) => text(StringArray::new_null(array.len())),
             // It has more digits than a `Decimal` holds.
@@ -226,7 +220,7 @@ impl ArrayReader {
         }
     }
 
-    /// Whether [`Self::why_invalid`] is sure to find nothing. This is much quicker than asking it.
+    /// Whether [`Self::why_invalid`] is sure to find nothing. This check is much quicker.
     fn are_all_valid(&self) -> bool {
         fn all_in<T: Copy + PartialOrd>(numbers: &[T], range: RangeInclusive<T>) -> bool {
             numbers.iter().fold(true, |so_far, number| so_far & range.contains(number))
@@ -259,7 +253,7 @@ pub fn size_of_values(array: &ArrayRef) -> usize {
 
 /// Whether each value is UTF-8. Spark and pyarrow let any bytes into a string, and Arrow's C interface hands them
 /// on. The array's offsets must ascend, and lie within its bytes.
-fn is_utf8<O: OffsetSizeTrait>(texts: &GenericStringArray<O>) -> bool {
+fn is_utf8(texts: &StringArray) -> bool {
     let offsets = texts.value_offsets();
     let (start, end) = (offsets[0].as_usize(), offsets[texts.len()].as_usize());
     let bytes = &texts.value_data()[start..end];
@@ -275,48 +269,41 @@ fn text_or_bytes(bytes: &[u8]) -> Result<Value<'_>, Value<'_>> {
 
 /// The type and the values of an array of numbers, or of dates or times that are stored as numbers.
 fn numbers(array: &dyn Array) -> Option<(DataType, Values)> {
-    fn of<T: ArrowPrimitiveType>(array: &dyn Array) -> ScalarBuffer<T::Native> {
-        array.as_primitive::<T>().values().clone()
-    }
-    fn widened<T: ArrowPrimitiveType<Native: Into<i64>>>(array: &dyn Array) -> ScalarBuffer<i64> {
-        of::<T>(array).iter().map(|&number| number.into()).collect()
-    }
-    let ticks = || {
+    fn stored<T: ArrowNativeType>(array: &dyn Array) -> ScalarBuffer<T> {
         let data = array.to_data();
         ScalarBuffer::new(data.buffers()[0].clone(), data.offset(), data.len())
-    };
+    }
+    fn widened<T: ArrowNativeType + Into<i64>>(array: &dyn Array) -> ScalarBuffer<i64> {
+        stored::<T>(array).iter().map(|&number| number.into()).collect()
+    }
+    let times = |ticks, unit| (DataType::Time, Values::Time { ticks, tick_nanos: tick_nanos(unit) });
     Some(match *array.data_type() {
         ArrowType::Boolean => (DataType::Bool, Values::Bool(array.as_boolean().values().clone())),
-        ArrowType::Int8 => (DataType::Int8, Values::Int64(widened::<Int8Type>(array))),
-        ArrowType::Int16 => (DataType::Int16, Values::Int64(widened::<Int16Type>(array))),
-        ArrowType::Int32 => (DataType::Int32, Values::Int32(of::<Int32Type>(array))),
-        ArrowType::Int64 => (DataType::Int64, Values::Int64(of::<Int64Type>(array))),
-        ArrowType::UInt8 => (DataType::UInt8, Values::Int64(widened::<UInt8Type>(array))),
-        ArrowType::UInt16 => (DataType::UInt16, Values::Int64(widened::<UInt16Type>(array))),
-        ArrowType::UInt32 => (DataType::UInt32, Values::Int64(widened::<UInt32Type>(array))),
-        ArrowType::UInt64 => (DataType::UInt64, Values::UInt64(of::<UInt64Type>(array))),
-        ArrowType::Float16 => (
-            DataType::Float32,
-            Values::Float32(of::<Float16Type>(array).iter().map(|it| it.to_f32()).collect()),
-        ),
-        ArrowType::Float32 => (DataType::Float32, Values::Float32(of::<Float32Type>(array))),
-        ArrowType::Float64 => (DataType::Float64, Values::Float64(of::<Float64Type>(array))),
+        ArrowType::Int8 => (DataType::Int8, Values::Int64(widened::<i8>(array))),
+        ArrowType::Int16 => (DataType::Int16, Values::Int64(widened::<i16>(array))),
+        ArrowType::Int32 => (DataType::Int32, Values::Int32(stored(array))),
+        ArrowType::Int64 => (DataType::Int64, Values::Int64(stored(array))),
+        ArrowType::UInt8 => (DataType::UInt8, Values::Int64(widened::<u8>(array))),
+        ArrowType::UInt16 => (DataType::UInt16, Values::Int64(widened::<u16>(array))),
+        ArrowType::UInt32 => (DataType::UInt32, Values::Int64(widened::<u32>(array))),
+        ArrowType::UInt64 => (DataType::UInt64, Values::UInt64(stored(array))),
+        ArrowType::Float16 => {
+            let halves = array.as_primitive::<Float16Type>().values();
+            (DataType::Float32, Values::Float32(halves.iter().map(|half| half.to_f32()).collect()))
+        }
+        ArrowType::Float32 => (DataType::Float32, Values::Float32(stored(array))),
+        ArrowType::Float64 => (DataType::Float64, Values::Float64(stored(array))),
         ArrowType::Decimal128(precision @ 1..=38, scale) => {
             let scale = u8::try_from(scale).ok().filter(|&scale| scale <= precision)?;
-            let units = of::<Decimal128Type>(array);
+            let units = stored(array);
             (DataType::Decimal { precision, scale }, Values::Decimal { units, precision, scale })
         }
-        ArrowType::Date32 => (DataType::Date, Values::Date(of::<Date32Type>(array))),
-        ArrowType::Time32(unit @ TimeUnit::Millisecond) => {
-            let ticks = widened::<Time32MillisecondType>(array);
-            (DataType::Time, Values::Time { ticks, tick_nanos: tick_nanos(unit) })
-        }
-        ArrowType::Time64(unit) => {
-            (DataType::Time, Values::Time { ticks: ticks(), tick_nanos: tick_nanos(unit) })
-        }
+        ArrowType::Date32 => (DataType::Date, Values::Date(stored(array))),
+        ArrowType::Time32(unit @ TimeUnit::Millisecond) => times(widened::<i32>(array), unit),
+        ArrowType::Time64(unit) => times(stored(array), unit),
         ArrowType::Timestamp(unit, ref zone) => {
             let data_type = if zone.is_some() { DataType::TimestampTz } else { DataType::Timestamp };
-            (data_type, Values::Timestamp { ticks: ticks(), unit, is_utc: zone.is_some() })
+            (data_type, Values::Timestamp { ticks: stored(array), unit, is_utc: zone.is_some() })
         }
         _ => return None,
     })

@@ -52,11 +52,8 @@ fn write_elements(elements: &[ArrayElement], item: &Item, out: &mut Vec<u8>) -> 
             }
             ArrayElement::Text(text) => {
                 // A value outside its type, such as the date `infinity`, stays text.
-                let text = Value::Text(text);
-                write_value(
-                    convert(text, item.data_type, &Rules::default(), &mut scratch).unwrap_or(text),
-                    out,
-                );
+                let converted = convert(Value::Text(text), item.data_type, &Rules::default(), &mut scratch);
+                write_value(converted.unwrap_or(Value::Text(text)), out);
             }
         }
     }
@@ -87,7 +84,7 @@ pub fn is_bare(value: Value<'_>) -> bool {
     }
 }
 
-/// How many places after the point a number's last digit stands that is not 0.
+/// How many places after the point a number's last digit other than 0 stands.
 pub fn last_place(number: &str) -> i64 {
     let (digits, exponent) = number.trim().split_once(['e', 'E']).unwrap_or((number.trim(), ""));
     let point = digits.find('.').unwrap_or(digits.len()) as i64;

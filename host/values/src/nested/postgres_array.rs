@@ -16,7 +16,7 @@ pub struct PostgresArray<'a> {
 pub enum ArrayElement {
     Null,
     Text(String),
-    /// The next dimension.
+    /// The elements of an inner dimension.
     Row(Vec<ArrayElement>),
 }
 

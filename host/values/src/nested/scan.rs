@@ -11,7 +11,7 @@ pub const NESTING_LIMIT: usize = 512;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Token {
     pub kind: TokenKind,
-    /// A string's range leaves out its quotes.
+    /// Where the token starts. A string's range leaves out its quotes.
     start: u32,
     end: u32,
 }

@@ -108,8 +108,8 @@ fn links_of(path: &str, archive: &mut Archive) -> io::Result<HashMap<String, Rel
             [attribute(element, "Id")?, attribute(element, "Type")?, attribute(element, "Target")?]
         {
             let mut steps = Vec::new();
-            for step in if target.starts_with('/') { "" } else { folder }.split('/').chain(target.split('/'))
-            {
+            let base = if target.starts_with('/') { "" } else { folder };
+            for step in base.split('/').chain(target.split('/')) {
                 match step {
                     "" | "." => {}
                     ".." => drop(steps.pop()),
@@ -133,10 +133,8 @@ fn styles_in(path: &str, archive: &mut Archive) -> io::Result<Vec<NumberFormat>>
         match (name_of(element), section.as_str()) {
             (name @ ("numFmts" | "cellStyleXfs" | "cellXfs" | "dxfs"), _) => section = name.to_owned(),
             ("numFmt", "numFmts") => {
-                custom.insert(
-                    id()?,
-                    NumberFormat::of_code(&attribute(element, "formatCode")?.unwrap_or_default()),
-                );
+                let (id, code) = (id()?, attribute(element, "formatCode")?.unwrap_or_default());
+                custom.insert(id, NumberFormat::of_code(&code));
             }
             ("xf", "cellXfs") => ids.push(id()?),
             _ => {}

@@ -137,16 +137,8 @@ impl<'a> SheetReader<'a> {
         styles: &'a [NumberFormat],
         epoch: Epoch,
     ) -> Self {
-        Self {
-            part,
-            strings,
-            styles,
-            epoch,
-            content: CellContent::default(),
-            scratch: String::new(),
-            position: (0, 0),
-            last_filled: (0, 0),
-        }
+        let (content, scratch) = (CellContent::default(), String::new());
+        Self { part, strings, styles, epoch, content, scratch, position: (0, 0), last_filled: (0, 0) }
     }
 
     /// Reads the sheet into `spool`. `check` is asked at each row whether to go on.
@@ -185,10 +177,8 @@ impl<'a> SheetReader<'a> {
     }
 
     fn add_cell(&mut self, attributes: &Attributes, spool: &mut SpoolWriter) -> io::Result<()> {
-        let (row, column) = (
-            attributes.row.unwrap_or(self.position.0),
-            attributes.column.unwrap_or(self.position.1.saturating_add(1)),
-        );
+        let row = attributes.row.unwrap_or(self.position.0);
+        let column = attributes.column.unwrap_or(self.position.1.saturating_add(1));
         if !(1..=ROW_LIMIT).contains(&row) || column as usize > COLUMN_LIMIT {
             return Err(io::Error::other(format!(
                 "it has a cell outside the {ROW_LIMIT} rows and {COLUMN_LIMIT} columns of a sheet"
@@ -276,20 +266,18 @@ impl<'a> SheetReader<'a> {
     }
 }
 
-/// Text that is no plain date or time, or is finer than a millisecond, stays text.
+/// The cell for ISO 8601 text. Text that is no plain date or time, or is finer than a millisecond, stays text.
 fn iso_date(text: &str) -> Cell<'_> {
-    let cell =
-        [DataType::Date, DataType::Timestamp, DataType::Time].into_iter().find_map(
-            |data_type| match convert(Value::Text(text), data_type, &Rules::default(), &mut Vec::new())
-                .ok()?
-            {
-                Value::Date(date) => Some(Cell::Date(date.into())),
-                Value::Timestamp(it) if it.subsec_nanosecond() % 1_000_000 == 0 => Some(Cell::Timestamp(it)),
-                Value::Time(it) if it.subsec_nanosecond() % 1_000_000 == 0 => {
-                    Some(Cell::Time(Date::ZERO.to_datetime(it)))
-                }
-                _ => None,
-            },
-        );
+    let is_in_millis = |nanos: i32| nanos % 1_000_000 == 0;
+    let read_as = |data_type| match convert(Value::Text(text), data_type, &Rules::default(), &mut Vec::new())
+    {
+        Ok(Value::Date(date)) => Some(Cell::Date(date.into())),
+        Ok(Value::Timestamp(it)) if is_in_millis(it.subsec_nanosecond()) => Some(Cell::Timestamp(it)),
+        Ok(Value::Time(it)) if is_in_millis(it.subsec_nanosecond()) => {
+            Some(Cell::Time(Date::ZERO.to_datetime(it)))
+        }
+        _ => None,
+    };
+    let cell = [DataType::Date, DataType::Timestamp, DataType::Time].into_iter().find_map(read_as);
     cell.unwrap_or(Cell::Text(text))
 }

@@ -1,5 +1,6 @@
 //! A workbook's shared strings. There may be one for each cell, so most of them wait in a temporary file.
 
+use std::collections::VecDeque;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 
 use dtspump_core::files::in_temporary_folder;
@@ -40,17 +41,13 @@ pub struct SharedStrings {
     entries: Vec<BlockEntry>,
     cached_bytes: usize,
     /// The blocks in the cache, oldest first.
-    cached: std::collections::VecDeque<usize>,
+    cached: VecDeque<usize>,
 }
 
 impl SharedStrings {
     pub fn new() -> Self {
-        Self {
-            file: SpooledTempFile::new(1 << 20),
-            entries: Vec::new(),
-            cached_bytes: 0,
-            cached: Default::default(),
-        }
+        let file = SpooledTempFile::new(1 << 20);
+        Self { file, entries: Vec::new(), cached_bytes: 0, cached: VecDeque::new() }
     }
 
     pub fn load(&mut self, mut part: Part<'_>, mut check: impl FnMut() -> io::Result<()>) -> io::Result<()> {

@@ -9,7 +9,7 @@ use quick_xml::{Reader, XmlVersion};
 use zip::ZipArchive;
 use zip::read::ZipFile;
 
-/// Cells pack to about a tenth of their size. A part past both of these limits is there to do harm.
+/// The limits on how far a part unpacks. Cells pack to about a tenth, so a part past both is there to do harm.
 const RATIO_LIMIT: u64 = 200;
 const FREE_BYTES: u64 = 128 << 20;
 
@@ -28,11 +28,8 @@ pub struct Archive {
 impl Archive {
     pub fn new(file: File) -> io::Result<Self> {
         let len = file.metadata()?.len();
-        let zip = ZipArchive::new(BufReader::new(file));
-        Ok(Self {
-            zip: zip.map_err(|cause| io::Error::other(format!("it is damaged or cut short ({cause})")))?,
-            len,
-        })
+        let unreadable = |cause| io::Error::other(format!("it is damaged or cut short ({cause})"));
+        Ok(Self { zip: ZipArchive::new(BufReader::new(file)).map_err(unreadable)?, len })
     }
 
     /// The index of a part in the archive. Part names ignore letter case, and some programs write them with
@@ -180,15 +177,14 @@ pub fn attribute(element: &BytesStart<'_>, name: &str) -> io::Result<Option<Stri
     for attribute in element.attributes().with_checks(false) {
         let attribute = attribute.map_err(damaged)?;
         if attribute.key.local_name().into_inner() == name {
-            return Ok(Some(
-                attribute.normalized_value(XmlVersion::Implicit1_0).map_err(damaged)?.into_owned(),
-            ));
+            let value = attribute.normalized_value(XmlVersion::Implicit1_0).map_err(damaged)?;
+            return Ok(Some(value.into_owned()));
         }
     }
     Ok(None)
 }
 
-/// `_x000D_` stands for a UTF-16 unit that XML cannot hold. This reads all of that but the last underscore.
+/// The UTF-16 unit in an escape such as `_x000D_` at the start of `text`. The last underscore is not checked.
 pub fn unit_at_start(text: &str) -> Option<u16> {
     let digits = text.get(..6)?.strip_prefix("_x")?;
     digits.bytes().all(|byte| byte.is_ascii_hexdigit()).then(|| u16::from_str_radix(digits, 16).ok())?

@@ -14,7 +14,7 @@ use encoding_rs::Encoding;
 
 use super::{TextFormat, TextInput, charset, count_lines};
 
-/// This many bytes at the end of a plain file are searched for a quote that is still open.
+/// The bytes at the end of a plain file that are searched for a quote that is still open.
 const TAIL_BYTES: u64 = 1 << 20;
 
 /// What a format finds above a file's rows.
@@ -26,7 +26,7 @@ pub struct ExistingHeader {
     pub width: Option<usize>,
 }
 
-/// What must come between a file's last row and a new one.
+/// How a file ends, which decides what must come between its last row and a new one.
 #[derive(Clone, Copy, PartialEq)]
 pub enum FileEnding {
     Whole,
@@ -44,7 +44,7 @@ pub struct ExistingFile {
     pub ending: FileEnding,
 }
 
-/// How the package describes the file. It is kept, since another run may change the file before this one ends.
+/// How the package describes a file to append to. It is kept, since another run may change the file before this one ends.
 pub struct AppendTarget {
     pub path: PathBuf,
     pub place: Located<Location>,
@@ -67,11 +67,9 @@ impl AppendTarget {
         let open = |syntax| TextInput::open(&file, &self.place, &self.end, syntax, &self.cancel);
         let mut old = open(self.syntax.clone())?;
         let Some(header) = format.read_existing_header(&mut old)? else { return Ok(None) };
-        let syntax = Syntax {
-            line_end: old.syntax.line_end.clone().or(header.line_end.clone()),
-            ..old.syntax.clone()
-        };
-        let line_end = syntax.line_end.as_deref().unwrap_or("\n");
+        let mut syntax = old.syntax.clone();
+        syntax.line_end = syntax.line_end.or(header.line_end.clone());
+        let line_end = syntax.written_line_end();
 
         let mut ending = None;
         if let Some(start) = tail_start(&old.raw, old.compression).map_err(Error::file("read", &file.name))? {
@@ -88,13 +86,8 @@ impl AppendTarget {
             ending = read_ending(&mut old, format, line_end)?;
         }
         let ending = ending.unwrap_or(FileEnding::Whole);
-        Ok(Some(ExistingFile {
-            header,
-            syntax,
-            encoding: old.encoding,
-            compression: old.compression,
-            ending,
-        }))
+        let TextInput { encoding, compression, .. } = old;
+        Ok(Some(ExistingFile { header, syntax, encoding, compression, ending }))
     }
 }
 

@@ -69,8 +69,19 @@ impl<R: Read> Read for Utf8Reader<R> {
     }
 }
 
-/// Appends `text` in `encoding`, or gives the first character that the encoding lacks.
-pub fn encode(text: &str, encoding: &'static Encoding, out: &mut Vec<u8>) -> Result<(), char> {
+/// An encoding, and a character that it lacks.
+#[derive(Debug, thiserror::Error)]
+#[error("{} has no {:?}; choose an {TO_ENCODING} that has, such as \"utf-8\"", .0.name(), .1)]
+pub struct Unmappable(&'static Encoding, char);
+
+/// The bytes of `text` in `encoding`.
+pub fn encoded(text: &str, encoding: &'static Encoding) -> Result<Vec<u8>, Unmappable> {
+    let mut bytes = Vec::new();
+    encode(text, encoding, &mut bytes).map(|()| bytes)
+}
+
+/// Appends `text` in `encoding`, and fails at the first character that the encoding lacks.
+fn encode(text: &str, encoding: &'static Encoding, out: &mut Vec<u8>) -> Result<(), Unmappable> {
     // encoding_rs decodes UTF-16, and by design does not encode it.
     if encoding == UTF_16LE || encoding == UTF_16BE {
         let to_bytes = if encoding == UTF_16LE { u16::to_le_bytes } else { u16::to_be_bytes };
@@ -83,15 +94,13 @@ pub fn encode(text: &str, encoding: &'static Encoding, out: &mut Vec<u8>) -> Res
     let (result, _, written) = encoder.encode_from_utf8_without_replacement(text, &mut out[start..], true);
     out.truncate(start + written);
     match result {
-        EncoderResult::Unmappable(character) => Err(character),
+        EncoderResult::Unmappable(character) => Err(Unmappable(encoding, character)),
         _ if encoding.is_single_byte() || encoding == UTF_8 => Ok(()),
         // The East Asian encoders put a look-alike for some characters, such as a backslash for a yen sign.
         _ => {
             let (back, _) = encoding.decode_without_bom_handling(&out[start..]);
-            text.chars()
-                .zip(back.chars())
-                .find(|(one, other)| one != other)
-                .map_or(Ok(()), |(one, _)| Err(one))
+            let changed = text.chars().zip(back.chars()).find(|(one, other)| one != other);
+            changed.map_or(Ok(()), |(character, _)| Err(Unmappable(encoding, character)))
         }
     }
 }
@@ -115,14 +124,9 @@ pub fn restore(decoded: &[u8], encoding: &'static Encoding, out: &mut Vec<u8>) -
             out.push(u8::from_str_radix(digits, 16).map_err(io::Error::other)?);
             text = rest;
         }
-        encode(text, encoding, out)
-            .map_err(|character| io::Error::other(explain_unmappable(encoding, character)))?;
+        encode(text, encoding, out).map_err(io::Error::other)?;
     }
     Ok(())
-}
-
-pub fn explain_unmappable(encoding: &'static Encoding, character: char) -> String {
-    format!("{} has no {character:?}; choose an {TO_ENCODING} that has, such as \"utf-8\"", encoding.name())
 }
 
 pub fn explain_encoding(encoding: &str, byte: u8) -> String {
@@ -143,5 +147,5 @@ pub fn transcode(
     scratch.clear();
     scratch.extend(out.drain(start..));
     encode(&String::from_utf8_lossy(scratch), encoding, out)
-        .map_err(|character| RowError::new(Side::Destination, explain_unmappable(encoding, character)))
+        .map_err(|cause| RowError::new(Side::Destination, cause))
 }

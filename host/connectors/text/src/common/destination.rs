@@ -8,7 +8,6 @@ use dtspump_core::connector::{
     Context, Destination, Durability, Encoder, Shape, WriteOutcome, names, spelling_of,
 };
 use dtspump_core::error::{Error, RowError, Side};
-use dtspump_core::os::FileStamp;
 use dtspump_core::rows::{CHUNK_BYTES, ColumnMapping, ColumnSchema, Encoded, Syntax};
 use dtspump_file::{OutputFile, decompress, require_compression};
 use dtspump_package::{Compression, Located, Location, Mode};
@@ -24,25 +23,13 @@ use super::{TextInput, charset, last_line_end, named_compression};
 const APPEND_TRIES: usize = 8;
 
 /// How a file is to be written.
+#[derive(Clone)]
 pub struct TextStyle {
     pub syntax: Syntax,
     pub spelling: Spelling,
     pub encoding: &'static Encoding,
     /// Whether empty text may be written as NULL is, where the format has no other way.
     pub empty_may_be_null: bool,
-}
-
-impl TextStyle {
-    pub fn line_end(&self) -> &str {
-        self.syntax.line_end.as_deref().unwrap_or("\n")
-    }
-
-    fn encode(&self, text: &str) -> Result<Vec<u8>, String> {
-        let mut bytes = Vec::new();
-        charset::encode(text, self.encoding, &mut bytes)
-            .map_err(|character| charset::explain_unmappable(self.encoding, character))?;
-        Ok(bytes)
-    }
 }
 
 /// How a format lays out rows. Errors say why these columns cannot be written.
@@ -55,7 +42,12 @@ pub trait TextFormat: Send + 'static {
     ) -> Result<Box<dyn Encoder>, String>;
 
     /// Appends what a new file has above its rows, as UTF-8.
-    fn header(&self, _feeds: &[ColumnMapping], _style: &TextStyle, _out: &mut Vec<u8>) -> Result<(), String> {
+    fn header(
+        &self,
+        _mappings: &[ColumnMapping],
+        _style: &TextStyle,
+        _out: &mut Vec<u8>,
+    ) -> Result<(), String> {
         Ok(())
     }
 
@@ -151,16 +143,15 @@ struct TextDestination {
 
 impl TextDestination {
     fn choose_prefix(&mut self) -> Result<(), String> {
-        (self.prefix, self.first_line_at) = match &self.old {
-            Some(old) if old.ending == FileEnding::LacksLineEnd => {
-                (self.style.encode(self.style.line_end())?, None)
-            }
+        let encode = |text: &str| charset::encoded(text, self.style.encoding).map_err(|it| it.to_string());
+        (self.prefix, self.first_line_at) = match self.old.as_ref().map(|old| old.ending) {
+            Some(FileEnding::LacksLineEnd) => (encode(self.style.syntax.written_line_end())?, None),
             Some(_) => (Vec::new(), None),
             None => {
                 let mut header = Vec::new();
                 self.format.header(&self.mappings, &self.style, &mut header)?;
-                let header = self.style.encode(&String::from_utf8_lossy(&header))?;
-                let mark = self.style.encode(charset::required_mark(self.style.encoding))?;
+                let header = encode(&String::from_utf8_lossy(&header))?;
+                let mark = encode(charset::required_mark(self.style.encoding))?;
                 let first_line_at = header.is_empty().then_some(mark.len());
                 ([&mark, self.mark_before(&header)?, &header].concat(), first_line_at)
             }
@@ -184,17 +175,13 @@ impl TextDestination {
 
     /// Whether the rows, as they have been encoded, can follow those of `old`.
     fn fits(&self, old: &ExistingFile) -> bool {
-        let own_names: Vec<_> =
-            self.mappings.iter().map(|mapping| mapping.target.name().to_owned()).collect();
+        let own_names = Vec::from_iter(self.mappings.iter().map(|mapping| mapping.target.name().to_owned()));
+        let ExistingHeader { names: found, width, .. } = &old.header;
         // Line ends may be mixed.
         Syntax { line_end: self.style.syntax.line_end.clone(), ..old.syntax.clone() } == self.style.syntax
             && old.encoding == self.style.encoding
-            && old.header.width.is_none_or(|width| width == own_names.len())
-            && old
-                .header
-                .names
-                .as_ref()
-                .is_none_or(|found| names::distinct(found) == names::distinct(&own_names))
+            && width.is_none_or(|width| width == own_names.len())
+            && found.as_ref().is_none_or(|found| names::distinct(found) == names::distinct(&own_names))
     }
 
     fn failure(&self, cause: &str) -> Error {
@@ -209,9 +196,8 @@ impl TextDestination {
             other => other,
         })?;
         if self.old.as_ref().is_some_and(|old| !self.fits(old)) {
-            return Err(
-                self.failure("it got other columns, or another dialect, while this task ran; run it again")
-            );
+            let cause = "it got other columns, or another dialect, while this task ran; run it again";
+            return Err(self.failure(cause));
         }
         let mut rows: Box<dyn Read + Send> = Box::new(self.file.take_written()?);
         let name = self.file.name.clone();
@@ -238,17 +224,14 @@ impl TextDestination {
             if tries > 0 || stamp != self.file.first_stamp {
                 self.restage(appended)?;
             }
-            let kept = match (&self.old, stamp) {
-                (Some(_), _) if self.file.position() <= self.prefix.len() as u64 => {
-                    self.file.abandon();
-                    return Ok(());
-                }
-                (
-                    Some(ExistingFile { ending: FileEnding::EndMark(mark), .. }),
-                    Some(FileStamp { len, .. }),
-                ) => len.saturating_sub(*mark),
-                (Some(_), Some(FileStamp { len, .. })) => len,
-                _ => 0,
+            if self.old.is_some() && self.file.position() <= self.prefix.len() as u64 {
+                self.file.abandon();
+                return Ok(());
+            }
+            let kept = match self.old.as_ref().map(|old| old.ending).zip(stamp) {
+                Some((FileEnding::EndMark(mark), stamp)) => stamp.len.saturating_sub(mark),
+                Some((_, stamp)) => stamp.len,
+                None => 0,
             };
             if self.file.finish_after(locked.as_ref(), kept, &appended.cancel)? {
                 return Ok(());
@@ -293,10 +276,8 @@ impl Destination for TextDestination {
             let mark = match self.mark_before(bytes) {
                 Ok(mark) => mark,
                 Err(cause) => {
-                    return Ok(WriteOutcome::Refused(
-                        RowError::new(Side::Destination, cause),
-                        Some(rows.start),
-                    ));
+                    let error = RowError::new(Side::Destination, cause);
+                    return Ok(WriteOutcome::Refused(error, Some(rows.start)));
                 }
             };
             self.prefix.splice(start.., mark.iter().copied());

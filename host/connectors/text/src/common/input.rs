@@ -10,11 +10,11 @@ use dtspump_package::{Compression, EndSpec, Located, Location, TextOptions};
 use dtspump_runtime::keys::{ENCODING, FORMAT};
 use encoding_rs::{Encoding, UTF_8};
 
-use super::charset::{Utf8Reader, encode, explain_encoding};
+use super::charset::{Utf8Reader, encoded, explain_encoding};
 use super::reader::LineReader;
 use super::{count_lines, line_end_at, named_compression, next_line_end};
 
-/// How files start that get a text file's name by mistake, with what each is and what to do about it.
+/// The first bytes of files that get a text file's name by mistake, with what each is and what to do about it.
 fn not_text() -> [(&'static [u8], String); 6] {
     [
         (b"PK\x03\x04", format!("a zip archive or an xlsx workbook; unpack it, or set {FORMAT}")),
@@ -76,11 +76,8 @@ impl<'a> TextInput<'a> {
         input.choose_encoding()?;
         if input.compression.is_none() {
             let line_ends = input.syntax.line_end.as_deref().map_or(vec!["\n", "\r"], |given| vec![given]);
-            let encoded = |text| {
-                let mut bytes = Vec::new();
-                encode(text, input.encoding, &mut bytes).ok().map(|()| bytes)
-            };
-            input.raw.end_with_a_line(line_ends.into_iter().filter_map(encoded).collect());
+            let line_ends = line_ends.into_iter().filter_map(|text| encoded(text, input.encoding).ok());
+            input.raw.end_with_a_line(line_ends.collect());
         }
         Ok(input)
     }
@@ -137,7 +134,7 @@ impl<'a> TextInput<'a> {
         self.consume_lines_while(|_| count.checked_sub(1).map(|left| count = left).is_some())
     }
 
-    /// Consumes blank lines, and then gives [`Self::first_line_end`].
+    /// Consumes blank lines, and gives where the end of the next line starts and ends. `None` if nothing is left.
     pub fn first_filled_line(&mut self) -> Result<Option<(usize, usize)>, Error> {
         self.consume_lines_while(|line| line.trim_ascii().is_empty())?;
         self.first_line_end()

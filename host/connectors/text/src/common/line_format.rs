@@ -103,7 +103,7 @@ pub struct LineEncoder<W> {
 
 impl<W> LineEncoder<W> {
     pub fn new(writer: W, style: &TextStyle) -> Self {
-        Self { writer, line_end: style.line_end().to_owned(), encoding: style.encoding }
+        Self { writer, line_end: style.syntax.written_line_end().to_owned(), encoding: style.encoding }
     }
 }
 

@@ -16,10 +16,10 @@ use super::line_end_at;
 /// The most bytes that are kept in a temporary file. A pipe may have no end.
 const SPILL_LIMIT: u64 = 4 << 30;
 
-/// The pieces of a file that were read in such a search, and have yet to go into chunks.
+/// The pieces of a file that were read in the search for a closing quote, and have yet to go into chunks.
 #[derive(Default)]
 pub struct Lookahead {
-    /// See [`OpenQuote::is_long`](dtspump_core::rows::OpenQuote::is_long).
+    /// The flag by which the pump asks for a search, while an unfinished record is very long.
     pub is_asked: Arc<AtomicBool>,
     /// The file itself, if pieces can be read from it again.
     input: Option<Input>,
@@ -79,14 +79,14 @@ impl Lookahead {
                 || piece[at..].starts_with(syntax.delimiter.as_bytes())
                 || line_end_at(piece, at, syntax).is_some()
         };
-        let fate = match syntax.closing_quote(piece, 0) {
+        let outcome = match syntax.closing_quote(piece, 0) {
             Some(closing) if ends_field(closing + 1) => QuoteOutcome::Unknown,
             Some(_) => QuoteOutcome::ClosedInField,
             None if is_last => QuoteOutcome::NeverClosed,
             None => QuoteOutcome::Sought,
         };
-        self.is_answered = fate != QuoteOutcome::Sought;
-        Ok(fate)
+        self.is_answered = outcome != QuoteOutcome::Sought;
+        Ok(outcome)
     }
 
     /// Fills `piece` with the oldest piece that was kept, and says whether there was any.

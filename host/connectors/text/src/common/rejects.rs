@@ -36,12 +36,9 @@ impl RejectFormat for RecordRejects {
     fn write_row(&mut self, chunk: &Chunk, row: usize, out: &mut Vec<u8>) -> io::Result<()> {
         let (bytes, record, syntax) = (chunk.records.bytes(), chunk.records.list[row], &chunk.records.syntax);
         let (start, end) = (record.start as usize, record.end as usize);
-        let line_end = line_end_at(bytes, end, syntax);
-        restore(&bytes[start..end + line_end.unwrap_or(0)], self.encoding, out)?;
-        match line_end {
-            Some(_) => Ok(()),
-            None => restore(syntax.line_end.as_deref().unwrap_or("\n").as_bytes(), self.encoding, out),
-        }
+        restore(&bytes[start..end], self.encoding, out)?;
+        let own_line_end = line_end_at(bytes, end, syntax).map(|len| &bytes[end..end + len]);
+        restore(own_line_end.unwrap_or(syntax.written_line_end().as_bytes()), self.encoding, out)
     }
 
     fn line_of(&mut self, chunk: &Chunk, row: usize) -> Option<u64> {

@@ -119,10 +119,10 @@ impl TextReader {
             let offset =
                 self.position.load(Ordering::Relaxed).saturating_sub(self.reader.buffered.len() as u64);
             self.read_piece(piece)?;
-            let fate = self.ahead.search(piece, offset, self.is_all_read, &self.syntax);
-            let fate = fate.map_err(Error::file("read", &self.name))?;
-            if fate != QuoteOutcome::Sought || piece.is_empty() {
-                return Ok(fate);
+            let outcome = self.ahead.search(piece, offset, self.is_all_read, &self.syntax);
+            let outcome = outcome.map_err(Error::file("read", &self.name))?;
+            if outcome != QuoteOutcome::Sought || piece.is_empty() {
+                return Ok(outcome);
             }
         }
         Ok(QuoteOutcome::Sought)

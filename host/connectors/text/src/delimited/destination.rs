@@ -41,7 +41,7 @@ fn writer_for(style: &TextStyle) -> FieldWriter {
 fn has_readable_null(style: &TextStyle) -> bool {
     let Syntax { null, delimiter, .. } = &style.syntax;
     let (record, mut ends) = ([null, delimiter, null].map(String::as_str).concat(), Positions::default());
-    let line = [&record, style.line_end()].concat();
+    let line = [&record, style.syntax.written_line_end()].concat();
     let parsed = parse_record(line.as_bytes(), 0, &style.syntax, true, &mut ends);
     parsed.is_some_and(|parsed| parsed.quote_error.is_none())
         && ends.as_slice() == [null.len() as u32, record.len() as u32]
@@ -56,10 +56,8 @@ impl TextFormat for Delimited {
         style: &TextStyle,
     ) -> Result<Box<dyn Encoder>, String> {
         if !has_readable_null(style) {
-            return Err(format!(
-                "{:?} would not be read back as NULL; choose another {TO_NULL}",
-                style.syntax.null
-            ));
+            let null = &style.syntax.null;
+            return Err(format!("{null:?} would not be read back as NULL; choose another {TO_NULL}"));
         }
         // In a TSV file only the header can suggest a delimiter, and a chosen one can be given to the reader too.
         let may_mislead = self.format == Format::Csv && style.syntax.delimiter == ",";
@@ -80,14 +78,9 @@ impl TextFormat for Delimited {
 
     fn check_start(&self, text: &[u8], style: &TextStyle) -> Result<(), String> {
         let end = next_line_end(text, 0, &style.syntax).map_or(text.len(), |(end, _)| end);
-        match declared_delimiter(&text[..end], &style.syntax) {
-            Some(_) => {
-                Err("as the first line, this would be read as naming the delimiter; write a header of \
-                            other names above it"
-                    .into())
-            }
-            None => Ok(()),
-        }
+        let cause = "as the first line, this would be read as naming the delimiter; write a header of \
+                     other names above it";
+        declared_delimiter(&text[..end], &style.syntax).map_or(Ok(()), |_| Err(cause.into()))
     }
 
     fn read_existing_header(&self, old: &mut TextInput<'_>) -> Result<Option<ExistingHeader>, Error> {
@@ -95,11 +88,8 @@ impl TextFormat for Delimited {
         let width = Some(first_record.len()).filter(|&width| width > 0);
         // With no header, blank lines may be the rows of one column.
         let is_kept = width.is_some() || !self.has_header;
-        Ok(is_kept.then(|| ExistingHeader {
-            line_end,
-            names: self.has_header.then_some(first_record),
-            width,
-        }))
+        let names = self.has_header.then_some(first_record);
+        Ok(is_kept.then_some(ExistingHeader { line_end, names, width }))
     }
 
     fn whole_rows_len(&self, bytes: &[u8], syntax: &Syntax) -> usize {

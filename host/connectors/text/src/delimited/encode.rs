@@ -33,7 +33,7 @@ pub struct DelimitedEncoder {
     encoding: &'static Encoding,
     steps: Vec<EncodeStep>,
     verbatim: Option<Verbatim>,
-    /// The vector paths use this, `delimiter` and `quote`.
+    /// The source's delimiter. It, `delimiter` and `quote` are the bytes that the vector paths look for.
     source_delimiter: u8,
     delimiter: u8,
     quote: u8,
@@ -147,9 +147,9 @@ impl DelimitedEncoder {
         if let Value::Text(text) = value
             && self.encoding != UTF_8
             && !text.is_ascii()
-            && let Err(character) = charset::encode(text, self.encoding, &mut Vec::new())
+            && let Err(cause) = charset::encoded(text, self.encoding)
         {
-            return Err(mapping.refuse(value, charset::explain_unmappable(self.encoding, character)));
+            return Err(mapping.refuse(value, cause));
         }
         if self.writer.spelling.decimal == Some(',')
             && let Some(number) = rows.with_comma(row, mapping, value)

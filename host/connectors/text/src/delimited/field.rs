@@ -47,7 +47,7 @@ impl FieldWriter {
             && spelling.decimal.is_none()
             && syntax.null.is_empty()
             && (0..=255).all(|byte: u8| !is_special[usize::from(byte)] || b",;\t|\"\\\r\n".contains(&byte));
-        let line_end = syntax.line_end.clone().unwrap_or_else(|| "\n".into());
+        let line_end = syntax.written_line_end().to_owned();
         Self {
             syntax,
             spelling,

@@ -11,7 +11,7 @@ use super::parse::parse_record;
 use super::sniff::{DELIMITERS, SAMPLE_RECORDS, SniffOptions, SniffedDialect, sniff};
 use crate::common::{TextInput, count_lines, last_line_end};
 
-/// With this many bytes, the sample for the dialect is large enough however few its lines.
+/// The size at which the sample for the dialect is large enough, however few its lines.
 const SAMPLE_BYTES: usize = 1 << 20;
 
 #[derive(Default)]
@@ -39,23 +39,18 @@ impl Header {
         }
         let dialect = choose_dialect(input, format, declared, skip.is_none())?;
 
-        let mut header = Self::default();
+        let (mut header, name) = (Self::default(), input.file.name.clone());
+        let mut notice = |text| header.notices.push(format!("{name} {text}"));
         if dialect.delimiter != input.syntax.delimiter {
-            header.notices.push(format!("{} is separated by {:?}", input.file.name, dialect.delimiter));
+            notice(format!("is separated by {:?}", dialect.delimiter));
         }
         if dialect.skips_blanks {
-            header.notices.push(format!(
-                "{} has blanks after its delimiters; set {DELIMITER} to keep them in the values",
-                input.file.name
-            ));
+            notice(format!("has blanks after its delimiters; set {DELIMITER} to keep them in the values"));
         }
         (input.syntax.delimiter, input.syntax.skips_blanks) = (dialect.delimiter, dialect.skips_blanks);
         input.consume(dialect.title_len);
         if dialect.title_len > 0 {
-            let (name, line) = (&input.file.name, input.line);
-            header
-                .notices
-                .push(format!("{name} has a title above its header on line {line}; {SKIP} overrides this"));
+            notice(format!("has a title above its header on line {}; {SKIP} overrides this", input.line));
         }
         header.read_first_record(input)?;
         if let Some((width, spare)) = dialect.spare_fields.filter(|_| has_header(input.options)) {

@@ -16,13 +16,10 @@ mod tests;
 mod verbatim;
 
 pub use destination::open_destination;
+pub use header::has_header;
 pub use rejects::{CsvRejects, typed_source};
-pub use source::open_source;
-pub use {
-    header::has_header,
-    sniff::{Ambiguity, SAMPLE_RECORDS, SampleLine, find_title},
-    source::check_is_header,
-};
+pub use sniff::{Ambiguity, SAMPLE_RECORDS, SampleLine, find_title};
+pub use source::{check_is_header, open_source};
 
 use dtspump_core::rows::Syntax;
 use dtspump_package::{Format, Located, PackageError, TextOptions};

@@ -24,7 +24,7 @@ pub struct ParsedRecord {
 
 /// Reads the record at `start`, and adds the end of each field to `ends`.
 ///
-/// Gives `None`, and adds nothing, if the record may go on past `bytes`. A flawed record ends with the line
+/// Gives `None`, and adds nothing, if the record may go on past `bytes`. A malformed record ends with the line
 /// on which its bad quote opened, so that the quote cannot swallow good rows.
 pub fn parse_record(
     bytes: &[u8],
@@ -41,10 +41,10 @@ pub fn parse_record(
     parsed
 }
 
-/// Reads a record that goes on past `bytes`, if that is only because of a quote which `fate` shows to be stray.
+/// Reads a record that goes on past `bytes`, if that is only because of a quote which `ahead` shows to be stray.
 #[cold]
-pub fn parse_stray(bytes: &[u8], start: usize, syntax: &Syntax, fate: QuoteOutcome) -> Option<ParsedRecord> {
-    let quote_error = match fate {
+pub fn parse_stray(bytes: &[u8], start: usize, syntax: &Syntax, ahead: QuoteOutcome) -> Option<ParsedRecord> {
+    let quote_error = match ahead {
         QuoteOutcome::Unknown | QuoteOutcome::Sought => return None,
         QuoteOutcome::NeverClosed => QuoteError::UnclosedQuote,
         QuoteOutcome::ClosedInField => QuoteError::TextAfterQuote,

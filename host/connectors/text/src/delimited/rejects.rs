@@ -72,8 +72,8 @@ impl CsvRejects {
         Self { replaced: Some(format), ..self }
     }
 
-    /// Under `quote = ""`, a value may hold the delimiter if its own file had another. It then gets quotes
-    /// all the same, so it is kept, and a retry finds too many fields.
+    /// Writes one line. Under `quote = ""`, a value may hold the delimiter if its own file had another. It then
+    /// gets quotes all the same, so it is kept, and a retry finds too many fields.
     fn write(
         &self,
         out: &mut Vec<u8>,
@@ -107,7 +107,7 @@ impl RejectFormat for CsvRejects {
             && chunk.cells.row(row).all(|value| value == Value::Null)
         {
             out.extend_from_slice(&chunk.records.bytes()[record.start as usize..record.end as usize]);
-            out.extend_from_slice(chunk.records.syntax.line_end.as_deref().unwrap_or("\n").as_bytes());
+            out.extend_from_slice(chunk.records.syntax.written_line_end().as_bytes());
             return Ok(());
         }
         self.write(out, |writer, out| {

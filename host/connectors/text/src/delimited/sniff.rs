@@ -15,6 +15,7 @@ pub const SAMPLE_RECORDS: usize = 64;
 const MOST_TITLE_LINES: usize = 20;
 
 /// A record that is not blank, split by some delimiter.
+#[derive(Default)]
 pub struct SampleLine {
     start: usize,
     /// The record's fields, or none if it is malformed.
@@ -28,7 +29,7 @@ pub struct SampleLine {
 impl SampleLine {
     /// A row of a sheet, in which to look for a title.
     pub fn of_cells(cells: Vec<String>, follows_blank: bool) -> Self {
-        Self { start: 0, cells, follows_blank, spaced_fields: 0, unspaced_fields: 0 }
+        Self { cells, follows_blank, ..Self::default() }
     }
 
     fn filled(&self) -> usize {
@@ -47,7 +48,7 @@ pub fn looks_numeric(cell: &str) -> bool {
     cell.bytes().any(|byte| byte.is_ascii_digit()) && !cell.chars().any(char::is_alphabetic)
 }
 
-#[derive(Debug, PartialEq)]
+#[derive(Debug, Default, PartialEq)]
 pub struct SniffedDialect {
     pub delimiter: String,
     /// Whether blanks follow the delimiter.
@@ -69,7 +70,7 @@ pub enum Ambiguity {
     Title,
 }
 
-/// What to look for, beside the delimiter.
+/// What [`sniff`] looks for, beside the delimiter.
 #[derive(Clone, Copy)]
 pub struct SniffOptions {
     pub title: bool,
@@ -84,7 +85,7 @@ struct Candidate {
     unclear: bool,
 }
 
-/// Picks among `delimiters`, the first of which is the default.
+/// Works out a sample's dialect. Its delimiter is one of `delimiters`, the first of which is the default.
 pub fn sniff(
     sample: &[u8],
     is_whole_file: bool,
@@ -115,12 +116,7 @@ pub fn sniff(
     candidates.sort_by_key(|candidate| std::cmp::Reverse(rank(candidate)));
     let mut candidates = candidates.into_iter();
     match (candidates.next(), candidates.next()) {
-        (None, _) => Ok(SniffedDialect {
-            delimiter: delimiters[0].into(),
-            skips_blanks: false,
-            title_len: 0,
-            spare_fields: None,
-        }),
+        (None, _) => Ok(SniffedDialect { delimiter: delimiters[0].into(), ..SniffedDialect::default() }),
         (Some(best), _) if best.unclear => Err(Ambiguity::Title),
         (Some(best), Some(next)) if rank(&best) == rank(&next) => {
             Err(Ambiguity::Delimiter(best.dialect.delimiter, next.dialect.delimiter))
@@ -139,27 +135,20 @@ fn split(sample: &[u8], is_whole_file: bool, syntax: &Syntax) -> Vec<SampleLine>
             follows_blank = true;
         } else {
             // A line of millions of fields will be refused, and must not fill the memory first.
-            ends.set_len(ends.len().min(COLUMN_LIMIT + 1));
-            let mut start = at;
-            let cells = ends.as_slice().iter().filter(|_| parsed.quote_error.is_none()).map(|&end| {
-                let field = String::from_utf8_lossy(&sample[start..end as usize]);
-                start = end as usize + syntax.delimiter.len();
-                syntax.unquote(&field, &mut scratch).unwrap_or_default().trim().to_owned()
-            });
-            let later_ends = ends.as_slice().windows(2).filter(|_| parsed.quote_error.is_none());
-            let first_bytes = later_ends.filter_map(|pair| {
-                sample[pair[0] as usize + syntax.delimiter.len()..pair[1] as usize].first()
-            });
-            let spaced_fields = first_bytes.clone().filter(|&&byte| byte == b' ').count();
-            let unspaced_fields =
-                first_bytes.filter(|&&byte| byte != b' ' && Some(byte) != syntax.quote).count();
-            lines.push(SampleLine {
-                start: at,
-                cells: cells.collect(),
-                follows_blank,
-                spaced_fields,
-                unspaced_fields,
-            });
+            ends.set_len(if parsed.quote_error.is_some() { 0 } else { ends.len().min(COLUMN_LIMIT + 1) });
+            let mut line = SampleLine { start: at, follows_blank, ..SampleLine::default() };
+            for &end in ends.as_slice() {
+                let field = &sample[at..end as usize];
+                match field.first().filter(|_| !line.cells.is_empty()) {
+                    Some(b' ') => line.spaced_fields += 1,
+                    Some(&byte) if Some(byte) != syntax.quote => line.unspaced_fields += 1,
+                    _ => {}
+                }
+                let field = String::from_utf8_lossy(field);
+                line.cells.push(syntax.unquote(&field, &mut scratch).unwrap_or_default().trim().to_owned());
+                at = end as usize + syntax.delimiter.len();
+            }
+            lines.push(line);
             follows_blank = false;
         }
         at = parsed.next;
@@ -175,16 +164,13 @@ fn read_as(lines: &[SampleLine], syntax: &Syntax, seek_title: bool) -> Option<Ca
     let width = spare_fields.map_or(names.cells.len(), |(width, _)| width);
     let even = 1 + rows.iter().filter(|line| line.cells.len() == width).count();
     let title_len = if header > 0 { lines[header].start } else { 0 };
-    let dialect = SniffedDialect {
-        delimiter: syntax.delimiter.clone(),
-        skips_blanks: syntax.skips_blanks,
-        title_len,
-        spare_fields,
-    };
+    let Syntax { delimiter, skips_blanks, .. } = syntax.clone();
+    let dialect = SniffedDialect { delimiter, skips_blanks, title_len, spare_fields };
     (names.cells.len() > 1).then(|| Candidate { dialect, evenness: 1000 * even / (1 + rows.len()), unclear })
 }
 
-/// Some programs end each field with the delimiter, and spreadsheets save columns that were once in use.
+/// The fields in each row, and how many at its end are empty and have no name. Some programs end each field with
+/// the delimiter, and spreadsheets save columns that were once in use.
 fn find_spare_fields(header: &SampleLine, rows: &[SampleLine]) -> Option<(usize, usize)> {
     let named = header.cells.iter().rposition(|name| !name.is_empty())? + 1;
     let is_even = |width: &usize| rows.iter().all(|row| row.cells.len() == *width);

@@ -61,11 +61,8 @@ pub fn check_is_header(first_line: &[String], spec: &SourceSpec, name: &str) -> 
     let Some(columns) = spec.end.columns.as_ref().filter(|_| spec.end.text.header.is_none()) else {
         return Ok(());
     };
-    if first_line
-        .iter()
-        .zip(columns.iter())
-        .any(|(found, given)| looks_numeric(found) && *found != given.value)
-    {
+    let mut pairs = first_line.iter().zip(columns.iter());
+    if pairs.any(|(found, given)| looks_numeric(found) && *found != given.value) {
         let (off, on) = (HEADER.set_to("false"), HEADER.set_to("true"));
         return Err(columns
             .error(format!("the first line of {name} looks like a row, not a header"))

@@ -136,7 +136,7 @@ proptest! {
     }
 
     #[test]
-    fn a_chunk_is_tidy_just_when_writing_it_changes_nothing((width, table) in tables(), idle in 0..400usize) {
+    fn a_chunk_has_minimal_quotes_just_when_writing_it_changes_nothing((width, table) in tables(), idle in 0..400usize) {
         let syntax = Syntax::default();
         let mut lines: Vec<_> = table.iter().map(|row| write(&vec![row.clone()], &syntax)).collect();
         if let Some(line) = lines.get_mut(idle / 4) {

@@ -33,7 +33,7 @@ impl Verbatim {
         Self { segments, delimiter, quote, all_are_bare: false }
     }
 
-    /// A copy for the rows of one chunk, if its quotes are minimal. The original may share a cache line with
+    /// A copy of this plan for the rows of one chunk, if its quotes are minimal. The original may share a cache line with
     /// what a transform on another core writes on every row.
     pub fn for_rows(&self, rows: OutputRows<'_>) -> Option<Self> {
         let written = rows.output.cells.all_text().as_bytes();
@@ -45,7 +45,7 @@ impl Verbatim {
         rows.chunk.records.has_minimal_quotes.then(|| Self { all_are_bare: all_are_bare(), ..self.clone() })
     }
 
-    /// Appends a row of such a chunk. It gives `false` for a row that needs the general path.
+    /// Appends a row of a chunk whose quotes are minimal. It gives `false` for a row that needs the general path.
     #[inline(always)]
     pub fn copy_row<L: Lanes>(&self, lanes: L, rows: OutputRows<'_>, row: usize, out: &mut Vec<u8>) -> bool {
         let (records, cells) = (&rows.chunk.records, &rows.output.cells);

@@ -38,7 +38,7 @@ impl LineParser for FixedParser {
         self.widths.len()
     }
 
-    /// Blanks that fill every field are a row of NULLs.
+    /// Whether a line is no row. Blanks that fill every field are a row of NULLs.
     fn is_blank(&self, line: &[u8]) -> bool {
         line.len() != self.total && line.trim_ascii().is_empty()
     }

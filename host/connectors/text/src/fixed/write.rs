@@ -6,7 +6,7 @@ use dtspump_core::connector::{Context, Destination, Encoder, Shape};
 use dtspump_core::error::{Error, RowError, Side};
 use dtspump_core::rows::{ColumnMapping, OutputRows, Scratch, Syntax};
 use dtspump_plugin::Value;
-use dtspump_runtime::convert::{Spelling, is_number, write_text};
+use dtspump_runtime::convert::{is_number, write_text};
 use dtspump_runtime::keys::{TO_LINE_END, TO_NULL, TO_WIDTHS};
 
 use super::{has_header, read_header, split, widths_of};
@@ -33,16 +33,10 @@ struct Fixed {
 
 impl Fixed {
     fn writer(&self, mappings: &[ColumnMapping], style: &TextStyle) -> FixedWriter {
-        FixedWriter {
-            columns: mappings.iter().cloned().zip(self.widths.iter().copied()).collect(),
-            // Readers take LF, CRLF and CR alike, so with one of them a value may hold none.
-            syntax: Syntax {
-                line_end: style.syntax.line_end.clone().filter(|end| !["\n", "\r\n", "\r"].contains(&&**end)),
-                ..style.syntax.clone()
-            },
-            spelling: style.spelling.clone(),
-            empty_may_be_null: style.empty_may_be_null,
-        }
+        let mut style = style.clone();
+        // Readers take LF, CRLF and CR alike, so with one of them a value may hold none.
+        style.syntax.line_end.take_if(|end| ["\n", "\r\n", "\r"].contains(&end.as_str()));
+        FixedWriter { columns: mappings.iter().cloned().zip(self.widths.iter().copied()).collect(), style }
     }
 }
 
@@ -66,14 +60,14 @@ impl TextFormat for Fixed {
         if self.has_header {
             let (mut writer, start) = (self.writer(mappings, style), out.len());
             // A name is never read as NULL.
-            writer.syntax.null.clear();
+            writer.style.syntax.null.clear();
             for (mapping, width) in &writer.columns {
                 let name = mapping.target.name();
                 let written = writer.field(Value::Text(name), *width, out);
                 written.map_err(|cause| format!("the name `{name}` cannot be written: {cause}"))?;
             }
             writer.check_line(start, out)?;
-            out.extend_from_slice(style.line_end().as_bytes());
+            out.extend_from_slice(style.syntax.written_line_end().as_bytes());
         }
         Ok(())
     }
@@ -90,22 +84,20 @@ impl TextFormat for Fixed {
 
 struct FixedWriter {
     columns: Vec<(ColumnMapping, usize)>,
-    syntax: Syntax,
-    spelling: Spelling,
-    empty_may_be_null: bool,
+    style: TextStyle,
 }
 
 impl FixedWriter {
     /// Writes one field. Numbers stand at its right, and all else at its left.
     #[inline]
     fn field(&self, value: Value<'_>, width: usize, out: &mut Vec<u8>) -> Result<(), String> {
-        let (start, null) = (out.len(), self.syntax.null.as_bytes());
+        let (start, null) = (out.len(), self.style.syntax.null.as_bytes());
         match value {
             Value::Null => out.extend_from_slice(null),
-            _ => write_text(value, &self.spelling, out),
+            _ => write_text(value, &self.style.spelling, out),
         }
         let text = &out[start..];
-        if next_line_end(text, 0, &self.syntax).is_some() {
+        if next_line_end(text, 0, &self.style.syntax).is_some() {
             return Err("it holds a line end, which a fixed-width field cannot; take that out".into());
         }
         let starts_character = |byte: &&u8| **byte & 0xC0 != 0x80;
@@ -127,10 +119,10 @@ impl FixedWriter {
     /// that needs no more padding has been laid out by whoever made it.
     #[inline]
     fn check_reads_back(&self, text: &[u8], padding: usize) -> Result<(), String> {
-        let (kept, null) = (text.trim_ascii(), self.syntax.null.trim_ascii().as_bytes());
+        let (kept, null) = (text.trim_ascii(), self.style.syntax.null.trim_ascii().as_bytes());
         if kept == null && !null.is_empty() {
             Err(format!("it would be read back as NULL; choose another {TO_NULL}"))
-        } else if kept.is_empty() && !self.empty_may_be_null {
+        } else if kept.is_empty() && !self.style.empty_may_be_null {
             Err(format!(
                 "blank text would be read back as NULL; to write the two alike, set {TO_NULL} to \"\""
             ))
@@ -146,10 +138,10 @@ impl FixedWriter {
     /// Checks that no line end of several characters forms across two fields, or starts in the last one.
     #[inline]
     fn check_line(&self, start: usize, out: &mut Vec<u8>) -> Result<(), String> {
-        let Some(line_end) = &self.syntax.line_end else { return Ok(()) };
+        let Some(line_end) = &self.style.syntax.line_end else { return Ok(()) };
         let end = out.len();
         out.extend_from_slice(line_end.as_bytes());
-        let is_early = next_line_end(out, start, &self.syntax).is_some_and(|(found, _)| found < end);
+        let is_early = next_line_end(out, start, &self.style.syntax).is_some_and(|(found, _)| found < end);
         out.truncate(end);
         match is_early {
             true => Err(format!("its line would end early, at {line_end:?}; choose another {TO_LINE_END}")),
@@ -169,8 +161,11 @@ impl LineWriter for FixedWriter {
         let start = out.len();
         for (mapping, width) in &self.columns {
             let value = rows.value(row, mapping, scratch)?;
-            let number =
-                if self.spelling.decimal == Some(',') { rows.with_comma(row, mapping, value) } else { None };
+            let number = if self.style.spelling.decimal == Some(',') {
+                rows.with_comma(row, mapping, value)
+            } else {
+                None
+            };
             self.field(number.as_deref().map_or(value, Value::Text), *width, out)
                 .map_err(|cause| mapping.refuse(value, cause))?;
         }

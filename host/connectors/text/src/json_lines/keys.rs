@@ -28,7 +28,7 @@ impl Keys {
         &self.names
     }
 
-    /// Calls [`members`], with these as the known keys.
+    /// Gives `take` each key and value of the object in `line`. A known key is given as the index of its column.
     #[inline(always)]
     pub(super) fn members(
         &self,
@@ -91,7 +91,7 @@ pub fn find_keys(files: &[InputFile], context: &Context<'_>) -> Result<Keys, Err
 
 /// A file that threads take chunks from.
 struct SharedReader {
-    /// `None` once nothing more is to be read.
+    /// The file's reader, or `None` once nothing more is to be read.
     reader: Option<Box<dyn Reader>>,
     chunks_read: u64,
     /// How many more lines a preview looks at.
@@ -123,13 +123,11 @@ fn keys_of(reader: Box<dyn Reader>, context: &Context<'_>) -> Result<Vec<String>
             read => read?,
         }
         let lines = || memchr::memchr_iter(b'\n', &seen.chunk.raw).count() as u64;
-        let lines_left = shared.lines_left.map(|left| left.saturating_sub(lines()));
-        let goes_on = !seen.chunk.is_last && lines_left != Some(0) && seen.keys.names.len() <= COLUMN_LIMIT;
-        *shared = SharedReader {
-            reader: goes_on.then_some(reader),
-            chunks_read: shared.chunks_read + 1,
-            lines_left,
-        };
+        shared.lines_left = shared.lines_left.map(|left| left.saturating_sub(lines()));
+        let goes_on =
+            !seen.chunk.is_last && shared.lines_left != Some(0) && seen.keys.names.len() <= COLUMN_LIMIT;
+        shared.reader = goes_on.then_some(reader);
+        shared.chunks_read += 1;
         let index = shared.chunks_read;
         drop(shared);
         seen.scan(index);

@@ -16,7 +16,7 @@ use crate::common::{LineDecoder, LineParser};
 pub fn open_source(file: &InputFile, keys: &Keys, context: &Context<'_>) -> Result<Source, Error> {
     let input = open_input(file, context)?;
     let names = names::of_source(keys.names().to_vec(), &file.name, context)?;
-    let decoder = Box::new(LineDecoder::new(JsonParser { keys: keys.clone() }, &input));
+    let decoder = Box::new(LineDecoder::new(keys.clone(), &input));
     let mut source = input.into_source(Format::JsonLines, &names, decoder, context);
     for (cell, (column, _)) in source.columns.iter_mut().enumerate() {
         column.detail.content = Content::JsonMember(cell);
@@ -24,22 +24,18 @@ pub fn open_source(file: &InputFile, keys: &Keys, context: &Context<'_>) -> Resu
     Ok(source)
 }
 
-pub(super) struct JsonParser {
-    pub keys: Keys,
-}
-
 #[derive(Default)]
-pub(super) struct ParseBuffers {
+pub struct ParseBuffers {
     /// The line's value for each key.
     values: Vec<Option<Token>>,
     unescaped: String,
 }
 
-impl LineParser for JsonParser {
+impl LineParser for Keys {
     type Scratch = ParseBuffers;
 
     fn width(&self) -> usize {
-        self.keys.names().len()
+        self.names().len()
     }
 
     fn parse(&self, line: &str, scratch: &mut ParseBuffers, cells: &mut Cells) -> Result<(), RowError> {
@@ -52,12 +48,10 @@ impl LineParser for JsonParser {
             Ok(column) if values[column].is_none() => values[column] = Some(value),
             _ => stray = stray.or(Some(key)),
         };
-        self.keys.members(line, unescaped, take).map_err(fail)?;
+        self.members(line, unescaped, take).map_err(fail)?;
         if let Some(key) = stray {
             let (name, cause) = match key {
-                Ok(column) => {
-                    (self.keys.names()[column].as_str(), "the line has this key twice; keep one".into())
-                }
+                Ok(column) => (self.names()[column].as_str(), "the line has this key twice; keep one".into()),
                 Err(key) => (
                     key.text(line, unescaped).map_err(fail)?,
                     format!("this key is not in {COLUMNS}; add it, or leave {COLUMNS} out to take every key"),
@@ -68,7 +62,7 @@ impl LineParser for JsonParser {
 
         // One copy of the line takes less time than one of each value.
         let start = cells.keep(line);
-        for (value, name) in values.iter().zip(self.keys.names()) {
+        for (value, name) in values.iter().zip(self.names()) {
             match *value {
                 None => cells.push_absent(),
                 Some(Token { kind: TokenKind::Null, .. }) => cells.push(Value::Null),
