@@ -47,7 +47,7 @@ impl Catalog for OdbcSession {
         if let Some(sql) = self.dialect().catalog.table_names {
             return Ok(self.odbc.text_rows(sql, &[])?.concat());
         }
-        let tables = self.odbc.list(StatementHandle::list_tables)?;
+        let tables = self.odbc.list(StatementHandle::tables(&self.odbc.handle))?;
         Ok(tables.into_iter().filter_map(|row| row.into_iter().nth(2)).collect())
     }
 
@@ -118,9 +118,8 @@ impl OdbcConnection {
     }
 
     /// The rows of one of the driver's own lists.
-    fn list(&self, ask: fn(&mut StatementHandle) -> OdbcResult<()>) -> Result<TextRows, Error> {
-        let mut statement = self.fatal(StatementHandle::new(&self.handle))?;
-        self.fatal(ask(&mut statement))?;
+    fn list(&self, statement: OdbcResult<StatementHandle>) -> Result<TextRows, Error> {
+        let mut statement = self.fatal(statement)?;
         let rows = text_rows(|sink| self.read_results(&mut statement, None, sink));
         rows.map_err(|failure| failure.in_database(&self.endpoint.name))
     }
@@ -131,7 +130,7 @@ impl OdbcConnection {
             let takes_sizes = !sizes.is_empty();
             Some(DriverType { name: name.clone(), sql_type: code.parse().ok()?, takes_sizes })
         };
-        Ok(self.list(StatementHandle::list_types)?.iter().filter_map(offered).collect())
+        Ok(self.list(StatementHandle::types(&self.handle))?.iter().filter_map(offered).collect())
     }
 
     /// The columns of a table, if it exists. Asking for them finds it just as any statement would.

@@ -7,7 +7,7 @@ use dtspump_plugin::Value;
 
 use super::declared::TargetType;
 use super::encode;
-use super::normalizer::TextNormalizer;
+use super::normalize::TextNormalizer;
 use super::types::ScalarType;
 
 struct EncodedColumn {

@@ -8,7 +8,7 @@ use dtspump_package::PackageError;
 pub enum AllowedValues {
     /// Any value, or one that is checked where it is used.
     Any,
-    /// To ignore another value would connect to another server, or with less care, than was asked.
+    /// Only these values. To ignore another would connect to another server, or with less care, than was asked.
     Only(&'static [&'static str]),
 }
 

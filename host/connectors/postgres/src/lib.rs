@@ -31,7 +31,7 @@ use dtspump_core::database::{Capabilities, Connection, RowSink, SqlResult, State
 use dtspump_core::error::Error;
 use dtspump_core::rows::{CHUNK_BYTES, Cells, ColumnSchema};
 use dtspump_database::dialect::postgres::DIALECT;
-use dtspump_database::dialect::postgres::values::{calendar, encode, normalizer, type_tree, types};
+use dtspump_database::dialect::postgres::values::{calendar, encode, normalize, type_tree, types};
 use dtspump_database::{
     Access, Contention, DatabaseConnector, Extractor, Opened, ServerIdentity, SourceQuery,
 };

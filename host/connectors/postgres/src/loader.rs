@@ -71,7 +71,15 @@ impl Loader for PostgresSession {
     }
 
     fn insert(&mut self, _load: &Load, encoded: &Encoded, rows: Range<usize>) -> SqlResult<()> {
-        self.loader.as_mut().expect(IS_PREPARED).copy(&mut self.client, encoded, rows)
+        let (loader, client) = (self.loader.as_mut().expect(IS_PREPARED), &mut self.client);
+        let (before, sent) = (loader.count_stored(client)?, rows.len() as u64);
+        let copier = loader.copier.as_mut().expect("without a COPY, rows go by statement");
+        if copier.insert(client, encoded, rows)? == sent {
+            return Ok(());
+        }
+        // A trigger may store one row in several places. The pump splits a run that does not add up.
+        let stored = loader.count_stored(client)?.saturating_sub(before);
+        if stored == sent || sent == 1 && stored > 0 { Ok(()) } else { Err(dropped()) }
     }
 
     fn remove_refused(&mut self, encoded: &mut Encoded, count: usize) -> Result<RefusedRows, Error> {
@@ -116,17 +124,6 @@ impl TableLoader {
         let may_hold_rows = is_upsert && !upsert.rows_depend_on_others;
         let hot_keys = may_hold_rows.then(|| HotKeyBuffer::new(load, upsert.statement(load)));
         Ok(Self { table, upsert, hot_keys, ..Self::default() })
-    }
-
-    fn copy(&mut self, client: &mut Client, encoded: &Encoded, rows: Range<usize>) -> SqlResult<()> {
-        let (before, sent) = (self.count_stored(client)?, rows.len() as u64);
-        let copier = self.copier.as_mut().expect("without a COPY, rows go by statement");
-        if copier.insert(client, encoded, rows)? == sent {
-            return Ok(());
-        }
-        // A trigger may store one row in several places. The ledger narrows a run that does not add up.
-        let stored = self.count_stored(client)?.saturating_sub(before);
-        if stored == sent || sent == 1 && stored > 0 { Ok(()) } else { Err(dropped()) }
     }
 
     fn count_stored(&self, client: &mut Client) -> Result<u64, Error> {

@@ -26,7 +26,7 @@ pub enum SslMode {
 pub struct Host {
     /// A name, an address, or the folder of a socket.
     pub name: String,
-    /// Where to connect. If it is given, `name` serves only the certificate and the password file.
+    /// The address to connect to. If it is given, `name` serves only the certificate and the password file.
     pub address: Option<IpAddr>,
     pub port: u16,
 }

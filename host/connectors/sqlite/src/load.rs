@@ -74,8 +74,8 @@ impl Loader for SqliteSession {
     fn run_statements(&mut self, batch: &StatementBatch<'_>, affected: &mut [u64]) -> SqlResult<()> {
         let statements = batch.statements;
         self.expect_scattered_writes()?;
-        let mut find_comparisons = |it: &RowStatement| self.find_comparisons(&it.sql, true);
-        statements.iter().try_for_each(&mut find_comparisons).map_err(|it| it.in_database(&self.name))?;
+        let found = statements.iter().try_for_each(|it| self.find_comparisons(&it.sql, true));
+        found.map_err(|failure| failure.in_database(&self.name))?;
         let prepared = statements.iter().map(|it| self.prepared(&it.sql)).collect::<SqlResult<Vec<_>>>();
         let mut prepared = prepared.map_err(|failure| failure.in_database(&self.name))?;
         for row in batch.rows.clone() {

@@ -74,7 +74,7 @@ pub struct CatalogSql {
     pub(super) add_details: fn(&mut dyn SqlRunner, &mut TableDetails) -> Result<(), Error>,
     /// The query for the schema, the name and a key column of each other table with a foreign key to this one.
     pub(super) referrers: &'static str,
-    /// Gives another table that has rows which refer to rows of this one.
+    /// Gives another table that has rows which refer to rows of the given one.
     pub find_referrer: fn(&Self, &mut dyn SqlRunner, &TableDetails) -> Referrer,
     /// The query for the index and the column of each part of a unique index that covers whole values of all
     /// rows. A dialect whose upsert needs no index has none.

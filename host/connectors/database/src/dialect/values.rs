@@ -8,7 +8,7 @@ use dtspump_core::rows::{
 use dtspump_plugin::{DataType, Value};
 use dtspump_runtime::convert::{Rules, convert};
 
-use super::postgres::values::normalizer::TextNormalizer;
+use super::postgres::values::normalize::TextNormalizer;
 use super::postgres::values::type_tree::TypeTree;
 use super::{TableDetails, TypeRules, ValueLimit};
 use crate::load::Load;

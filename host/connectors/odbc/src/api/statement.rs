@@ -39,9 +39,12 @@ macro_rules! checked {
 }
 
 impl StatementHandle {
-    pub fn new(connection: &Arc<ConnectionHandle>) -> OdbcResult<Self> {
+    /// Makes a statement, and waits for its first call.
+    fn start(connection: &Arc<ConnectionHandle>, call: impl FnOnce(&Self) -> i16) -> OdbcResult<Self> {
         let handle = Handle::new(connection.handle.api, HANDLE_STMT, Some(&connection.handle))?;
-        Ok(Self { handle, connection: connection.clone() })
+        let statement = Self { handle, connection: connection.clone() };
+        statement.wait_for(|| call(&statement))?;
+        Ok(statement)
     }
 
     fn wait_for(&self, call: impl FnOnce() -> i16) -> OdbcResult<bool> {
@@ -61,33 +64,30 @@ impl StatementHandle {
     }
 
     pub fn prepared(connection: &Arc<ConnectionHandle>, sql: &str) -> OdbcResult<Self> {
-        let (statement, sql) = (Self::new(connection)?, wide(sql));
+        let sql = wide(sql);
         // SAFETY: the text ends in a NUL.
-        statement.wait_for(|| unsafe { call!(statement, SQLPrepareW(sql.as_ptr(), NTS.into())) })?;
-        Ok(statement)
+        Self::start(connection, |it| unsafe { call!(it, SQLPrepareW(sql.as_ptr(), NTS.into())) })
     }
 
     /// A statement that has been run as it stands.
     pub fn direct(connection: &Arc<ConnectionHandle>, sql: &str) -> OdbcResult<Self> {
-        let (statement, sql) = (Self::new(connection)?, wide(sql));
+        let sql = wide(sql);
         // SAFETY: the text ends in a NUL.
-        statement.wait_for(|| unsafe { call!(statement, SQLExecDirectW(sql.as_ptr(), NTS.into())) })?;
-        Ok(statement)
+        Self::start(connection, |it| unsafe { call!(it, SQLExecDirectW(sql.as_ptr(), NTS.into())) })
     }
 
-    /// Makes the list of tables and views the result.
-    pub fn list_tables(&mut self) -> OdbcResult<()> {
-        let kinds = wide("TABLE,VIEW");
+    /// A statement whose result is the list of tables and views.
+    pub fn tables(connection: &Arc<ConnectionHandle>) -> OdbcResult<Self> {
+        let (any, kinds) = (null(), wide("TABLE,VIEW"));
         // SAFETY: the text ends in a NUL, and the other filters may be left out.
-        let list =
-            || unsafe { call!(self, SQLTablesW(null(), 0, null(), 0, null(), 0, kinds.as_ptr(), NTS)) };
-        self.wait_for(list).map(drop)
+        let list = |it: &Self| unsafe { call!(it, SQLTablesW(any, 0, any, 0, any, 0, kinds.as_ptr(), NTS)) };
+        Self::start(connection, list)
     }
 
-    /// Makes the list of the database's types the result.
-    pub fn list_types(&mut self) -> OdbcResult<()> {
+    /// A statement whose result is the list of the database's types.
+    pub fn types(connection: &Arc<ConnectionHandle>) -> OdbcResult<Self> {
         // SAFETY: the handle is alive.
-        self.wait_for(|| unsafe { call!(self, SQLGetTypeInfoW(0)) }).map(drop)
+        Self::start(connection, |it| unsafe { call!(it, SQLGetTypeInfoW(0)) })
     }
 
     /// The SQL type that a parameter should have, if the driver can tell.

@@ -72,19 +72,18 @@ const NUMBERED: &str = r"WITH RECURSIVE
 /// column only shares, as that of a staging table does, is mostly ahead of it, so to read that one is enough
 /// until it falls behind.
 pub fn find(server: &mut dyn SqlRunner, load: &Load, is_view: bool) -> Result<Vec<SequenceColumn>, Error> {
-    let written = Vec::from_iter(load.written_names().map(str::to_owned));
     let places = if is_view {
         // A table has all the rows, of which a view may show some.
         views::base_relations(server, &load.table)?.into_iter().rev().map(|it| (it.id, it.columns)).collect()
     } else {
-        vec![(load.table.clone(), Vec::from_iter(written.iter().map(|name| (name.clone(), name.clone()))))]
+        vec![(load.table.clone(), load.written_names().map(|name| (name.into(), name.into())).collect())]
     };
     let mut sequences = Vec::<SequenceColumn>::new();
     for (table, columns) in places {
         for [name, sequence, is_owned, holder, ascends, least, most, may_set, may_see, may_read] in
             ask(server, NUMBERED, &[&table])?
         {
-            let found = columns.iter().find(|(column, here)| *here == name && written.contains(column));
+            let found = columns.iter().find(|(column, here)| *here == name && load.writes(column));
             let Some((column, _)) = found else { continue };
             if sequences.iter().any(|it| it.column == *column && it.sequence == sequence) {
                 continue;

@@ -3,7 +3,6 @@
 pub mod calendar;
 pub mod encode;
 mod interval;
-mod normalize;
-pub mod normalizer;
+pub mod normalize;
 pub mod type_tree;
 pub mod types;

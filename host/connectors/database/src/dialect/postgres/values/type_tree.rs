@@ -24,7 +24,7 @@ pub enum TypeTree {
     Id,
     /// Floats between brackets and commas.
     Geometry,
-    /// `money`, whose text is read by the server's locale, whose decimal mark this is.
+    /// `money`, whose text is read by the server's locale. `mark` is that locale's decimal mark.
     Money {
         scale: u8,
         mark: char,
