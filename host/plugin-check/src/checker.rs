@@ -80,7 +80,7 @@ pub fn check_plugin(
     on_result: &mut dyn FnMut(&ClassReport),
 ) -> Result<PluginReport, PackageError> {
     let subject = Subject::new(settings, connectors)?;
-    let mut checker = Checker { subject: &subject, settings, run_step, on_result };
+    let mut checker = Checker { subject: &subject, run_step, on_result };
     let classes = match checker.step(0, "", &Sample::default()) {
         Ok(Discovery::Classes(classes)) => classes.map_err(PackageError::new)?.into_iter().map(Ok).collect(),
         other => vec![other.map(|_| String::new())],
@@ -91,7 +91,6 @@ pub fn check_plugin(
 
 struct Checker<'a> {
     subject: &'a Subject,
-    settings: &'a PluginCheck,
     run_step: &'a dyn Fn(CheckStep) -> Result<StepResult, Error>,
     on_result: &'a mut dyn FnMut(&ClassReport),
 }
@@ -99,7 +98,7 @@ struct Checker<'a> {
 impl Checker<'_> {
     fn step(&self, check: usize, class: &str, sample: &Sample) -> Result<Discovery, Finding> {
         let factor = if CHECKS[check].stage == CheckStage::Load { LOAD_TIME_FACTOR } else { 1 };
-        let time_limit = self.settings.time_limit.saturating_mul(factor);
+        let time_limit = self.subject.settings.time_limit.saturating_mul(factor);
         match (self.run_step)(CheckStep { check, class: class.into(), sample: sample.clone(), time_limit }) {
             Ok(StepResult(result)) => result,
             Err(Error::Transform { row: Some(row), message, .. }) => {
@@ -111,7 +110,7 @@ impl Checker<'_> {
     }
 
     fn is_wanted(&self, check: &Check) -> bool {
-        let only = &self.settings.only;
+        let only = &self.subject.settings.only;
         let is_named = |check: &Check| only.iter().any(|name| name == check.name);
         let is_needed = || CHECKS.iter().any(|later| is_named(later) && later.stage > check.stage);
         only.is_empty() || is_named(check) || check.stage.is_essential() && is_needed()
@@ -140,19 +139,13 @@ impl Checker<'_> {
                 Ok(Discovery::NanosecondsPerRow(speed)) => report.nanoseconds_per_row = Some(speed),
                 Err(finding) => (status, message) = (finding.verdict, finding.message),
             }
-            message.redact(&self.subject.environment().variables.secrets());
-            if status == Verdict::Failed
-                && (check.stage.is_essential() || check.stage == CheckStage::Contract)
-            {
+            message.redact(&self.subject.context().variables.secrets());
+            let blocks_others = check.stage.is_essential() || check.stage == CheckStage::Contract;
+            if status == Verdict::Failed && blocks_others {
                 blocker.get_or_insert(check);
             }
-            report.checks.push(CheckResult {
-                name: check.name,
-                rule: check.rule,
-                status,
-                message,
-                blocked_by,
-            });
+            let Check { name, rule, .. } = *check;
+            report.checks.push(CheckResult { name, rule, status, message, blocked_by });
             (self.on_result)(&report);
         }
         report

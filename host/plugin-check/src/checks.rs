@@ -2,7 +2,7 @@
 
 use super::finding::Outcome;
 use super::sample::Sample;
-use super::session::FaultKind;
+use super::session::{FaultKind, Watch};
 use super::values::Awkward;
 use super::{Trial, independence, memory, object, rows, set_up};
 
@@ -19,7 +19,7 @@ pub enum CheckStage {
 }
 
 impl CheckStage {
-    /// Whether the later stages can do nothing without it.
+    /// Whether the later stages can do nothing unless this one passes.
     pub fn is_essential(self) -> bool {
         matches!(self, Self::Load | Self::Create | Self::Schema | Self::FirstRows)
     }
@@ -84,9 +84,9 @@ pub const CHECKS: &[Check] = checks! {
         "references-taken" "It releases no object that it only borrowed" => Rows(memory::references_taken);
     }
     Behaviour {
-        "source-cells" "It leaves the source cells as they are" => Rows(rows::source_cells);
-        "bindings" "It changes no binding, but to add DBTYPE_BYREF" => Rows(rows::bindings);
-        "stale-bytes" "It does not count on a cell being blank" => Rows(rows::stale_bytes);
+        "source-cells" "It leaves the source cells as they are" => Rows(|trial, sample| rows::survive(trial, sample, Watch::Source));
+        "bindings" "It changes no binding, but to add DBTYPE_BYREF" => Rows(|trial, sample| rows::survive(trial, sample, Watch::Bindings));
+        "stale-bytes" "It does not count on a cell being blank" => Rows(|trial, sample| rows::survive(trial, sample, Watch::StaleBytes));
         "error-reasons" "A failed row comes with a reason" => Rows(rows::error_reasons);
         "zero-rows" "It runs with no rows" => Rows(rows::zero_rows);
         "null-values" "It copes with NULL" => Rows(|trial, sample| rows::awkward(trial, sample, Awkward::Null));

@@ -23,7 +23,6 @@ const MOST_ROWS: usize = 100;
 pub struct PackageUse {
     connectors: &'static dyn Connectors,
     package: Package,
-    settings: Vec<(String, String)>,
     task: usize,
     transform: usize,
 }
@@ -37,8 +36,7 @@ impl PackageUse {
     ) -> Result<(TransformSpec, Self), PackageError> {
         let (plugin, class, task) =
             (settings.plugin.as_str(), settings.class.as_deref(), settings.task.as_deref());
-        let settings = settings.variables.clone();
-        let variables = package.start_variables(&settings)?;
+        let variables = package.start_variables(&settings.variables)?;
         let is_it = |spec: &Located<TransformSpec>| {
             (*spec.plugin == plugin || is_same_file(Path::new(plugin), &package.folder.join(&*spec.plugin)))
                 && class.zip(spec.class.as_deref()).is_none_or(|(wanted, class)| class == wanted)
@@ -49,10 +47,8 @@ impl PackageUse {
             let resolved = package.resolve(task, &variables).map_err(|error| unresolved.get_or_insert(error));
             let Ok(mut transforms) = resolved.map(|resolved| resolved.spec.transforms) else { continue };
             if let Some(transform) = transforms.iter().position(is_it) {
-                return Ok((
-                    transforms.swap_remove(transform).value,
-                    Self { connectors, package, settings, task, transform },
-                ));
+                let spec = transforms.swap_remove(transform).value;
+                return Ok((spec, Self { connectors, package, task, transform }));
             }
             others.extend(transforms.iter().map(|spec| spec.plugin.to_string()));
         }
@@ -60,13 +56,13 @@ impl PackageUse {
         Err(unresolved.unwrap_or_else(|| missing.suggest(plugin, others)))
     }
 
-    pub fn variables(&self) -> Variables {
-        self.package.start_variables(&self.settings).expect("`find` has made them once")
+    pub fn variables(&self, settings: &PluginCheck) -> Variables {
+        self.package.start_variables(&settings.variables).expect("`find` has made them once")
     }
 
     /// Plans the task as `dtspump check` would, and writes nothing.
     pub fn sample(&self, trial: &Trial<'_>) -> Result<Sample, Error> {
-        let environment = &trial.subject.environment();
+        let environment = &trial.subject.context();
         let (variables, cancel) = (&environment.variables, &environment.cancelled);
         let task = &self.package.resolve(self.task, variables)?;
         let context = Context::quiet(self.connectors, task, variables, cancel);
@@ -75,12 +71,8 @@ impl PackageUse {
         let (shape, _) = self.connectors.open_destination(&context)?;
         let mut usages = Vec::new();
         for transform in &load_plugins(&task.spec, &Loader::new(true, true), &self.package.folder)? {
-            usages.push(column_usage(
-                &mut transform.start(environment, &mut drop)?,
-                transform,
-                &source_plan,
-                &mut drop,
-            )?);
+            let mut instance = transform.start(environment, &mut drop)?;
+            usages.push(column_usage(&mut instance, transform, &source_plan, &mut drop)?);
         }
         let mut plan = plan_destination(&task.spec, &source_plan, &shape, &usages)?;
 

@@ -41,7 +41,7 @@ impl<'a> Baseline<'a> {
         Session::open(self.trial, &self.sample, Watch::Cells)
     }
 
-    /// A row keeps its number wherever it comes, as it does in a parallel run.
+    /// What a row gives. It keeps its number wherever it comes, as it does in a parallel run.
     fn result(&self, session: &mut Session, row: usize) -> Result<String, Fault> {
         session.row(row, row as u64 + 1).map(|_| session.result())
     }
@@ -51,36 +51,30 @@ impl<'a> Baseline<'a> {
         if *first == now {
             return Ok(());
         }
-        Err(Finding::fail(format!(
-            "{} gave {first:.200}, and {when} it gave {now:.200}",
-            self.sample.show_row(row)
-        )))
+        let row = self.sample.show_row(row);
+        Err(Finding::fail(format!("{row} gave {first:.200}, and {when} it gave {now:.200}")))
     }
 }
 
 fn require_promise(session: &Session) -> Outcome {
-    session
-        .instance()
-        .is_row_independent()
-        .then_some(())
-        .ok_or_else(|| Finding::skip("it is not row-independent"))
+    let is_independent = session.instance().is_row_independent();
+    if is_independent { Ok(()) } else { Err(Finding::skip("it is not row-independent")) }
 }
 
 pub fn two_instances(trial: &Trial<'_>, sample: &Sample) -> Outcome {
     let baseline = Baseline::new(trial, sample)?;
-    if Baseline::new(trial, sample)?.results != baseline.results {
-        return Err(Finding::skip("its results differ from run to run"));
-    }
+    let require_steady = || -> Outcome {
+        let is_steady = Baseline::new(trial, sample)?.results == baseline.results;
+        if is_steady { Ok(()) } else { Err(Finding::skip("its results differ from run to run")) }
+    };
+    require_steady()?;
     let mut sessions = [baseline.open()?, baseline.open()?];
     let beside = (0..baseline.sample.rows.len()).try_for_each(|row| {
         sessions.iter_mut().try_for_each(|session| baseline.compare(session, row, "beside a second instance"))
     });
     sessions.into_iter().for_each(Session::discard);
     // A clock may have ticked in the meantime.
-    if beside.is_err() && Baseline::new(trial, sample)?.results != baseline.results {
-        return Err(Finding::skip("its results differ from run to run"));
-    }
-    beside
+    beside.or_else(|finding| require_steady().and(Err(finding)))
 }
 
 pub fn order(trial: &Trial<'_>, sample: &Sample) -> Outcome {
@@ -108,13 +102,10 @@ pub fn threads(trial: &Trial<'_>, sample: &Sample) -> Outcome {
         Ok(session.finish()?)
     };
     thread::scope(|scope| {
-        let spawn = |thread| {
-            thread::Builder::new()
-                .stack_size(dtspump_pump::STACK_BYTES)
-                .spawn_scoped(scope, move || work(thread))
-        };
-        let threads: Vec<_> =
-            (0..THREADS).map(|thread| spawn(thread).expect("the system has threads")).collect();
+        let builder = || thread::Builder::new().stack_size(dtspump_pump::STACK_BYTES);
+        let spawn =
+            |thread| builder().spawn_scoped(scope, move || work(thread)).expect("the system has threads");
+        let threads: Vec<_> = (0..THREADS).map(spawn).collect();
         worst(threads.into_iter().map(|thread| thread.join().expect("a check does not panic")))
     })
 }

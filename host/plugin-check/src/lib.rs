@@ -25,12 +25,11 @@ pub use checker::{CheckStep, StepResult, check_plugin};
 use checks::CHECKS;
 use dtspump_core::connector::Connectors;
 use dtspump_package::{PackageError, TextBinding, TransformSpec, parse_parameters};
-use dtspump_plugin::Column;
 use dtspump_plugin_host::LoadedTransform;
 use dtspump_plugin_host::load::{LoadCause, LoadError, Loader, pass_script};
 use dtspump_runtime::instance::Instance;
 use dtspump_runtime::objects::Context;
-use dtspump_runtime::variables::{Parameter, Variables};
+use dtspump_runtime::variables::Parameter;
 use finding::Finding;
 pub use finding::{CheckResult, ClassReport, PluginReport, Verdict};
 use from_package::PackageUse;
@@ -41,9 +40,7 @@ pub use settings::PluginCheck;
 struct Subject {
     spec: TransformSpec,
     folder: PathBuf,
-    /// Columns that are given, and so need not be found.
-    source: Vec<Column>,
-    destination: Vec<Column>,
+    settings: PluginCheck,
     used_in: Option<PackageUse>,
 }
 
@@ -53,27 +50,18 @@ impl Subject {
         let (spec, used_in) = if let Some(package) = package {
             PackageUse::find(connectors, settings, package.clone()).map(|(spec, it)| (spec, Some(it)))?
         } else {
-            let texts = settings
-                .text_parameters
-                .iter()
-                .map(|(key, text)| (key.clone(), Parameter::Text(text.clone())));
+            let as_text = |(key, text): &(String, String)| (key.clone(), Parameter::Text(text.clone()));
             let parameters = match &settings.parameters {
                 Some(toml) => parse_parameters(toml)?,
                 None if settings.text_parameters.is_empty() => Parameter::None,
-                None => Parameter::Table(texts.collect()),
+                None => Parameter::Table(settings.text_parameters.iter().map(as_text).collect()),
             };
             let (plugin, class) = (plugin.clone().into(), class.clone().map(Into::into));
             (TransformSpec { plugin, class, parameters: parameters.into(), ..TransformSpec::default() }, None)
         };
         pass_script(&mut spec.clone(), &Loader::new(true, true))?;
         let folder = package.as_ref().map(|package| package.folder.clone()).unwrap_or_default();
-        Ok(Self {
-            spec,
-            folder,
-            source: settings.source.clone(),
-            destination: settings.destination.clone(),
-            used_in,
-        })
+        Ok(Self { spec, folder, settings: settings.clone(), used_in })
     }
 
     fn load(&self, class: Option<&str>) -> Result<LoadedTransform, LoadError> {
@@ -83,9 +71,9 @@ impl Subject {
         Ok(LoadedTransform { name: spec.name.as_ref().unwrap_or(&spec.plugin).to_string(), class, spec })
     }
 
-    /// The environment of a preview, so that a transform which asks writes no files.
-    fn environment(&self) -> Context {
-        let variables = self.used_in.as_ref().map_or_else(Variables::default, PackageUse::variables);
+    /// The context of a preview, so that a transform which asks writes no files.
+    fn context(&self) -> Context {
+        let variables = self.used_in.as_ref().map(|it| it.variables(&self.settings)).unwrap_or_default();
         Context { variables, base_folder: self.folder.clone(), preview: true, ..Context::default() }
     }
 
@@ -134,7 +122,7 @@ impl Trial<'_> {
 
     /// An instance that has had no call yet.
     fn create(&self) -> Result<Instance, PackageError> {
-        self.transform.create(&self.subject.environment()).inspect(session::pin_host_objects)
+        self.transform.create(&self.subject.context()).inspect(session::pin_host_objects)
     }
 
     /// An instance that has been called up to the last `AddVariable`.

@@ -25,7 +25,7 @@ fn count_references(object: &Com<IUnknown>) -> ULONG {
 /// How a whole run changes the count of each of the host's objects.
 fn reference_changes(trial: &Trial<'_>, sample: &Sample) -> Result<Vec<(String, i64)>, Fault> {
     let mut session = Session::create(trial, sample, Watch::Cells)?;
-    let objects = session.instance().lent_objects();
+    let objects = session.instance().objects.by_name();
     let counts = || objects.iter().map(|(_, object)| i64::from(count_references(object)));
     let before: Vec<_> = counts().collect();
     session.begin(trial, sample)?;
@@ -36,11 +36,8 @@ fn reference_changes(trial: &Trial<'_>, sample: &Sample) -> Result<Vec<(String, 
         };
     }
     session.end()?;
-    Ok(objects
-        .iter()
-        .zip(counts().zip(before))
-        .map(|((name, _), (now, then))| (name.clone(), now - then))
-        .collect())
+    let changes = counts().zip(before).map(|(now, then)| now - then);
+    Ok(objects.iter().map(|(name, _)| name.clone()).zip(changes).collect())
 }
 
 pub fn references_kept(trial: &Trial<'_>, sample: &Sample) -> Outcome {
@@ -50,14 +47,11 @@ pub fn references_kept(trial: &Trial<'_>, sample: &Sample) -> Outcome {
 }
 
 pub fn references_taken(trial: &Trial<'_>, sample: &Sample) -> Outcome {
-    reference_changes(trial, sample).map_err(|_| stopped_early())?.into_iter().try_for_each(
-        |(name, change)| {
-            require(
-                change >= 0,
-                format!("of the references to {name}, it released {} that it never added", -change),
-            )
-        },
-    )
+    for (name, change) in reference_changes(trial, sample).map_err(|_| stopped_early())? {
+        let taken = -change;
+        require(taken <= 0, format!("of the references to {name}, it released {taken} that it never added"))?;
+    }
+    Ok(())
 }
 
 fn heap() -> Result<i64, Finding> {
@@ -108,9 +102,9 @@ pub fn instances(trial: &Trial<'_>, sample: &Sample) -> Outcome {
     Err(Finding::fail(format!("each of {count} instances left about {} bytes behind", bytes / count)))
 }
 
-/// The same rows come round again and again, so a table of distinct values stops growing.
+/// Looks for memory that grows with the rows. They come round again, so a table of distinct values stops growing.
 pub fn rows(trial: &Trial<'_>, sample: &Sample) -> Outcome {
-    /// Less than this may be garbage that a script engine has yet to collect.
+    /// Less growth than this may be garbage that a script engine has yet to collect.
     const NOISE: i64 = 256 << 10;
     let sample = &harmless(trial, sample)?;
     let mut number = 0;

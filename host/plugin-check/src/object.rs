@@ -9,7 +9,6 @@ use dtspump_core::crash::track_calls;
 use dtspump_plugin::com::{Bstr, Com, Interface};
 use dtspump_plugin::com_call;
 use dtspump_plugin::sys::*;
-use dtspump_runtime::instance::{Instance, TaskPosition};
 use dtspump_runtime::tracker::{CallTracker, Method};
 
 use super::Trial;
@@ -36,7 +35,7 @@ impl RawTransform {
         Ok(Self { first: first.into_raw().cast(), tracker })
     }
 
-    /// The result, and the pointer, which went in as [`ptr::dangling_mut`].
+    /// The result of `QueryInterface`, and its pointer, which went in as [`ptr::dangling_mut`].
     fn query(&self, face: *mut IUnknown, id: &IID) -> (HRESULT, *mut IUnknown) {
         let (mut out, _entered) = (ptr::dangling_mut::<c_void>(), self.tracker.enter(Method::QueryInterface));
         // SAFETY: the face is one that the live object gave.
@@ -54,10 +53,8 @@ impl RawTransform {
     }
 
     fn faces(&self) -> Vec<(&'static str, IID, *mut IUnknown)> {
-        INTERFACES
-            .iter()
-            .filter_map(|&(name, id)| Some((name, id, self.face_from(self.first, &id)?)))
-            .collect()
+        let found = |(name, id): (&'static str, IID)| Some((name, id, self.face_from(self.first, &id)?));
+        INTERFACES.into_iter().filter_map(found).collect()
     }
 
     fn count_with(&self, method: Method) -> Result<ULONG, Finding> {
@@ -93,19 +90,14 @@ pub fn create(trial: &Trial<'_>) -> Outcome {
     // The host's own steps would trip over a wrong count here, which `query-counts` can name.
     let object = RawTransform::new(trial)?;
     let _ = object.count_with(Method::Release);
-    trial
-        .transform
-        .class
-        .take_exception()
-        .map_or(Ok(()), |text| Err(Finding::fail(format!("Release failed: {text}"))))
+    let thrown = trial.transform.class.take_exception();
+    thrown.map_or(Ok(()), |text| Err(Finding::fail(format!("Release failed: {text}"))))
 }
 
 pub fn class_flags(trial: &Trial<'_>) -> Outcome {
     let unknown = trial.transform.class.flags() & !DTSClassFlag_RowIndependent;
-    require(
-        unknown == 0,
-        format!("0x{unknown:X} in dwFlags is no DTSClassFlag_ value, and may get a meaning"),
-    )
+    let failure = format!("0x{unknown:X} in dwFlags is no DTSClassFlag_ value, and may get a meaning");
+    require(unknown == 0, failure)
 }
 
 pub fn slots(trial: &Trial<'_>) -> Outcome {
@@ -144,10 +136,8 @@ fn ask_for_strangers(trial: &Trial<'_>) -> Result<[(HRESULT, *mut IUnknown); 2],
 
 pub fn query_stranger(trial: &Trial<'_>) -> Outcome {
     ask_for_strangers(trial)?.into_iter().try_for_each(|(result, _)| {
-        require(
-            result == E_NOINTERFACE,
-            format!("it gave 0x{result:08X}; compare whole ids, with IsEqualIID"),
-        )
+        let failure = format!("it gave 0x{result:08X}; compare whole ids, with IsEqualIID");
+        require(result == E_NOINTERFACE, failure)
     })
 }
 
@@ -199,10 +189,8 @@ pub fn reference_counts(trial: &Trial<'_>) -> Outcome {
         let left = object.count_with(Method::Release)?;
         require(left == expected, format!("Release gave {left} where {expected} references were left"))?;
     }
-    require(
-        count == 1 || is_shared(),
-        format!("a new instance has {count} references, and the host releases one"),
-    )
+    let failure = format!("a new instance has {count} references, and the host releases one");
+    require(count == 1 || is_shared(), failure)
 }
 
 pub fn server_info(trial: &Trial<'_>) -> Outcome {
@@ -217,10 +205,8 @@ pub fn server_info(trial: &Trial<'_>) -> Outcome {
         // SAFETY: each pointer is null or a place for its answer.
         let result = unsafe { com_call!(second, GetTransformServerInfo(help_place, phases_place)) };
         drop(help);
-        require(
-            result >= 0,
-            format!("it failed (0x{result:08X}) before Initialize, or over a null pointer"),
-        )?;
+        let failure = format!("it failed (0x{result:08X}) before Initialize, or over a null pointer");
+        require(result >= 0, failure)?;
     }
     Ok(())
 }
@@ -254,9 +240,8 @@ pub fn description(trial: &Trial<'_>) -> Outcome {
     }
     let _entered = object.tracker.enter(Method::GetParameterNames);
     // SAFETY: as above.
-    if succeeds("GetParameterNames", unsafe {
-        com_call!(description, GetParameterNames(&mut names, &mut count))
-    })? {
+    let result = unsafe { com_call!(description, GetParameterNames(&mut names, &mut count)) };
+    if succeeds("GetParameterNames", result)? {
         require(count == 0 || !names.is_null(), "its list of parameter names is a null pointer")?;
         let mut seen = HashSet::new();
         for index in 0..count as usize {
@@ -266,9 +251,4 @@ pub fn description(trial: &Trial<'_>) -> Outcome {
         }
     }
     Ok(())
-}
-
-/// Releases an instance that has had no rows.
-pub fn release(mut instance: Instance) -> Outcome {
-    instance.close(&TaskPosition::default(), E_FAIL, &mut drop).map_err(Finding::fail)
 }

@@ -15,9 +15,9 @@ use super::values::Awkward;
 /// What came of a sample's rows.
 #[derive(Default)]
 pub struct Tally {
-    /// The fate of each row that it did not stop at.
+    /// The fate of each row that the plugin did not stop at.
     pub fates: Vec<(usize, Fate)>,
-    /// The first time that it failed the task and said why.
+    /// The first time that the plugin failed the task and said why.
     gave_up: Option<Fault>,
 }
 
@@ -88,21 +88,8 @@ pub fn skip_fetch(trial: &Trial<'_>, sample: &Sample) -> Outcome {
         session.row(0, 1).map_err(|fault| fault.given(sample.show_row(0)))?;
         session.finish()
     };
-    first_row().or_else(|fault| {
-        if fault.kind == FaultKind::Endless { Err(Finding::fail(fault.message)) } else { Ok(()) }
-    })
-}
-
-pub fn source_cells(trial: &Trial<'_>, sample: &Sample) -> Outcome {
-    survive(trial, sample, Watch::Source)
-}
-
-pub fn bindings(trial: &Trial<'_>, sample: &Sample) -> Outcome {
-    survive(trial, sample, Watch::Bindings)
-}
-
-pub fn stale_bytes(trial: &Trial<'_>, sample: &Sample) -> Outcome {
-    survive(trial, sample, Watch::StaleBytes)
+    let endless = first_row().err().filter(|fault| fault.kind == FaultKind::Endless);
+    endless.map_or(Ok(()), |fault| Err(Finding::fail(fault.message)))
 }
 
 pub fn error_reasons(trial: &Trial<'_>, sample: &Sample) -> Outcome {
@@ -146,7 +133,7 @@ fn rows_with(sample: &Sample, tally: &Tally, is_wanted: impl Fn(Fate) -> bool) -
     if rows.is_empty() { sample.clone() } else { sample.with_rows(rows) }
 }
 
-/// An ordinary run has called the phases of success. These are the ones that follow a failure.
+/// Calls the phases that follow a failure. An ordinary run has called those of success.
 pub fn phases(trial: &Trial<'_>, sample: &Sample) -> Outcome {
     let sample = &taken(trial, sample)?;
     let failures = [
@@ -171,7 +158,7 @@ pub fn failed_task(trial: &Trial<'_>, sample: &Sample) -> Outcome {
     Ok(session.close(E_FAIL)?)
 }
 
-/// Nanoseconds for each row that it takes: the best of many short rounds, since other programs interfere.
+/// Nanoseconds for each row that the plugin takes: the best of many short rounds, since other programs interfere.
 pub fn speed(trial: &Trial<'_>, sample: &Sample) -> Result<f64, Finding> {
     const ROUND: Duration = Duration::from_millis(2);
     let budget = Duration::from_millis(150).min(trial.limit / 4);

@@ -90,12 +90,10 @@ impl Sample {
 
 impl fmt::Display for Sample {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let show = |column: &Column| format!("{} ({})", column.name, column.column_type());
         let list = |columns: &[Column]| match columns {
             [] => "no columns".to_owned(),
-            _ => some_of(
-                columns.iter().map(|column| format!("{} ({})", column.name, column.column_type())),
-                COLUMNS_SHOWN,
-            ),
+            _ => some_of(columns.iter().map(show), COLUMNS_SHOWN),
         };
         let text = if self.is_utf16 { ", with text = \"utf16\"" } else { "" };
         write!(formatter, "from {} to {}{text}", list(&self.source), list(&self.destination))

@@ -80,7 +80,8 @@ fn search(trial: &Trial<'_>) -> Result<Sample, Finding> {
                 None => break,
             }
         }
-        let is_all_given = !trial.subject.source.is_empty() && !trial.subject.destination.is_empty();
+        let given = &trial.subject.settings;
+        let is_all_given = !given.source.is_empty() && !given.destination.is_empty();
         if is_all_given || started.elapsed() > trial.limit / 3 {
             break;
         }
@@ -104,18 +105,14 @@ fn attempt(
         let made = (0..count.max(names.len())).map(|at| column(&name(at), data_type));
         if given.is_empty() { made.collect() } else { given.to_vec() }
     };
-    let mut sample = Sample {
-        source: made_up(&subject.source, source, reads, "in", from),
-        destination: made_up(&subject.destination, destination, writes, "out", to),
-        is_listed: true,
-        is_utf16: false,
-        rows: Vec::new(),
-    };
+    let source = made_up(&subject.settings.source, source, reads, "in", from);
+    let destination = made_up(&subject.settings.destination, destination, writes, "out", to);
+    let mut sample = Sample { source, destination, is_listed: true, ..Sample::default() };
     let mut validate = || {
         let source = sample.columns().source;
         let describe =
             |listed: Option<&[&str]>| transform.describe(&mut trial.start()?, &source, listed, &mut drop);
-        if subject.destination.is_empty() {
+        if subject.settings.destination.is_empty() {
             let own = describe(None).ok().flatten();
             sample.is_listed = own.is_none();
             let names = sample.destination_names();
@@ -134,13 +131,10 @@ fn attempt(
 
 /// The script that the transform runs. It is empty for any other plugin.
 fn script_text(trial: &Trial<'_>) -> String {
-    let file = ("file".to_owned(), Parameter::Text(trial.transform.spec.plugin.to_string()));
-    let is_script =
-        matches!(&*trial.transform.spec.parameters, Parameter::Table(table) if table.contains(&file));
-    let bytes = is_script
-        .then(|| std::fs::read(trial.transform.spec.plugin.as_str()).ok())
-        .flatten()
-        .unwrap_or_default();
+    let spec = &trial.transform.spec;
+    let file = ("file".to_owned(), Parameter::Text(spec.plugin.to_string()));
+    let is_script = matches!(&*spec.parameters, Parameter::Table(table) if table.contains(&file));
+    let bytes = if is_script { std::fs::read(spec.plugin.as_str()).unwrap_or_default() } else { Vec::new() };
     encoding_rs::UTF_8.decode(&bytes).0.into_owned()
 }
 

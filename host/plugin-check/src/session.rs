@@ -22,7 +22,7 @@ use super::Trial;
 use super::finding::Finding;
 use super::sample::Sample;
 
-/// A plugin may make as many rows as a value says, so most checks wait for only this many.
+/// The passes over one row that most checks wait for, since a plugin may make as many rows as a value says.
 const USUAL_PASSES: usize = 200;
 
 /// Why a session cannot go on.
@@ -142,7 +142,7 @@ pub struct Session {
 /// Keeps the host's objects alive for ever, so that a wrong release is counted and does not crash.
 pub fn pin_host_objects(instance: &Instance) {
     const SPARE_REFERENCES: usize = 1000;
-    for (_, object) in instance.lent_objects() {
+    for (_, object) in instance.objects.by_name() {
         (0..SPARE_REFERENCES).for_each(|_| mem::forget(object.clone()));
     }
 }
@@ -150,9 +150,8 @@ pub fn pin_host_objects(instance: &Instance) {
 impl Session {
     /// A session whose instance has had no call yet.
     pub fn create(trial: &Trial<'_>, sample: &Sample, watch: Watch) -> Result<Self, Fault> {
-        let environment = trial.subject.environment();
-        let instance =
-            trial.transform.create(&environment).map_err(|it| Fault::new(FaultKind::Refused, it))?;
+        let context = trial.subject.context();
+        let instance = trial.transform.create(&context).map_err(|it| Fault::new(FaultKind::Refused, it))?;
         if watch != Watch::Nothing {
             pin_host_objects(&instance);
         }
@@ -165,7 +164,7 @@ impl Session {
             ..WatchingEngine::default()
         };
         let chain = ManuallyDrop::new(TransformChain::new(vec![instance], options));
-        Ok(Self { chain, engine, variables: environment.variables, status: Status::OK })
+        Ok(Self { chain, engine, variables: context.variables, status: Status::OK })
     }
 
     /// A session that is ready for its first source row.
@@ -188,10 +187,8 @@ impl Session {
     pub fn begin(&mut self, trial: &Trial<'_>, sample: &Sample) -> Result<(), Fault> {
         let instance = &mut self.chain.instances[0];
         trial.set_up(instance, sample).map_err(|error| {
-            Fault::new(
-                if instance.has_thrown() { FaultKind::Call } else { FaultKind::Refused },
-                error.message,
-            )
+            let kind = if instance.has_thrown { FaultKind::Call } else { FaultKind::Refused };
+            Fault::new(kind, error.message)
         })?;
         self.engine.output.reset(instance.destination.width());
         self.engine.has_insert_phase = has_insert_phase(&self.chain.instances);
@@ -287,7 +284,7 @@ struct WatchingEngine {
     /// The latest destination rows of the last source row, and how many they are.
     output: Cells,
     output_rows: usize,
-    /// The number of all the destination rows of that source row.
+    /// The number of all the destination rows of the last source row.
     added_rows: u64,
     has_uninserted_row: bool,
     fate: Fate,

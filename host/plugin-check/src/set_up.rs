@@ -1,12 +1,14 @@
 //! The checks that set a plugin up in other ways than the one that it is known to accept.
 
-use dtspump_plugin::sys::IDTSTransformDescription;
+use dtspump_package::PackageError;
+use dtspump_plugin::sys::{E_FAIL, IDTSTransformDescription};
 use dtspump_plugin::{Column, DataType, Phases};
+use dtspump_runtime::instance::{Instance, TaskPosition};
 use dtspump_runtime::variables::Parameter;
 
 use super::Trial;
 use super::finding::{Finding, Outcome, require};
-use super::object::{has_no_description, has_no_phases, release};
+use super::object::{has_no_description, has_no_phases};
 use super::rows::survive;
 use super::sample::{Sample, column};
 use super::session::{Session, Watch};
@@ -31,19 +33,15 @@ pub fn odd_parameters(trial: &Trial<'_>) -> Outcome {
         let trial = trial.with(|spec| spec.parameters.value = parameters);
         let mut instance = trial.create().map_err(Finding::fail)?;
         if let Err(refusal) = trial.transform.initialize(&mut instance, &mut drop) {
-            require(!instance.has_thrown(), refusal.message)?;
+            require(!instance.has_thrown, refusal.message)?;
         }
     }
     Ok(())
 }
 
-/// Runs each set of columns that it accepts.
-fn try_columns(
-    trial: &Trial<'_>,
-    sample: &Sample,
-    mut sets: impl Iterator<Item = [Vec<Column>; 2]>,
-) -> Outcome {
-    sets.try_for_each(|[source, destination]| {
+/// Runs each set of columns that the plugin accepts.
+fn try_columns(trial: &Trial<'_>, sample: &Sample, sets: Vec<[Vec<Column>; 2]>) -> Outcome {
+    sets.into_iter().try_for_each(|[source, destination]| {
         let rows = if source == sample.source { sample.rows.clone() } else { ordinary_rows(&source) };
         let other = Sample { source, destination, is_listed: true, is_utf16: sample.is_utf16, rows };
         refuses_or_survives(trial, &other)
@@ -71,7 +69,7 @@ pub fn column_counts(trial: &Trial<'_>, sample: &Sample) -> Outcome {
     let changes = [(1, 1), (1, 0), (0, 1), (-1, 0), (0, -1), (-1, -1), (300, 300)];
     let sets =
         changes.map(|(more, further)| [resized(&sample.source, more), resized(&sample.destination, further)]);
-    try_columns(trial, sample, sets.into_iter())
+    try_columns(trial, sample, sets.into())
 }
 
 fn retyped(columns: &[Column], change: impl Fn(DataType) -> DataType) -> Vec<Column> {
@@ -88,7 +86,7 @@ pub fn column_types(trial: &Trial<'_>, sample: &Sample) -> Outcome {
             [source, destination],
         ]
     });
-    try_columns(trial, sample, sets)
+    try_columns(trial, sample, sets.collect())
 }
 
 pub fn narrow_columns(trial: &Trial<'_>, sample: &Sample) -> Outcome {
@@ -102,7 +100,7 @@ pub fn narrow_columns(trial: &Trial<'_>, sample: &Sample) -> Outcome {
     if narrowed(1) == narrowed(2) {
         return Err(Finding::skip("it writes no text or bytes"));
     }
-    try_columns(trial, sample, [8, 3, 1].into_iter().map(|width| [sample.source.clone(), narrowed(width)]))
+    try_columns(trial, sample, [8, 3, 1].map(|width| [sample.source.clone(), narrowed(width)]).into())
 }
 
 pub fn utf16(trial: &Trial<'_>, sample: &Sample) -> Outcome {
@@ -132,9 +130,12 @@ pub fn phase_claims(trial: &Trial<'_>, sample: &Sample) -> Outcome {
     require(unknown == 0, format!("0x{unknown:X} is no DTSTransformPhase_ value"))
 }
 
-/// Another transform's refusal stops a task at any of these points.
+/// Releases an instance at each point at which another transform's refusal may stop a task.
 pub fn early_release(trial: &Trial<'_>, sample: &Sample) -> Outcome {
-    release(trial.create().map_err(Finding::fail)?)?;
-    release(trial.start().map_err(Finding::fail)?)?;
-    release(trial.validate(sample).map_err(Finding::fail)?)
+    let release = |made: Result<Instance, PackageError>| {
+        made.map_err(Finding::fail)?.close(&TaskPosition::default(), E_FAIL, &mut drop).map_err(Finding::fail)
+    };
+    release(trial.create())?;
+    release(trial.start())?;
+    release(trial.validate(sample))
 }

@@ -33,7 +33,7 @@ pub const TYPES: &[DataType] = {
     ]
 };
 
-/// Whatever a plugin is for, some of these should get past its tests of the data.
+/// Everyday values. Whatever a plugin is for, some of them should get past its tests of the data.
 const ORDINARY: &[&str] = &[
     "1",
     "7",
@@ -134,10 +134,8 @@ impl Awkward {
                     |unit: &str, length: u32| Some(unit.chars().cycle().take(length as usize).collect());
                 let units =
                     |length| if length < 300 { &["Abc d", "1234567890", "é"][..] } else { &["Abc d"] };
-                lengths
-                    .into_iter()
-                    .flat_map(|length| units(length).iter().map(move |it| text(it, length)))
-                    .collect()
+                let texts_of = |length| units(length).iter().map(move |it| text(it, length));
+                lengths.into_iter().flat_map(texts_of).collect()
             }
         }
     }

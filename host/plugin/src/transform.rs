@@ -7,7 +7,8 @@ use dtspump_core::rows::{ColumnSchema, Slot};
 use dtspump_package::{Located, PackageError, Task, TextBinding, TransformSpec, some_of};
 use dtspump_plugin::{Output, TransformFlags};
 use dtspump_runtime::binding::BoundColumn;
-use dtspump_runtime::failure::{TransformError, TransformErrorCause};
+use dtspump_runtime::failure::TransformError;
+use dtspump_runtime::failure::TransformErrorCause::FailedCall;
 use dtspump_runtime::instance::{Instance, InstanceOptions, TransformClass};
 use dtspump_runtime::keys::named_parameter;
 use dtspump_runtime::log::Log;
@@ -28,7 +29,7 @@ pub struct LoadedTransform {
 /// The columns that one transform reads and writes.
 pub struct TransformColumns {
     pub source: Vec<(ColumnSchema, Slot)>,
-    /// The place of each of those among all the source's columns.
+    /// The place of each column of `source` among all the source's columns.
     pub source_indexes: Vec<usize>,
     pub destination: Vec<ColumnSchema>,
 }
@@ -87,9 +88,8 @@ impl LoadedTransform {
         log: Log<'_>,
     ) -> Result<Option<Vec<Output>>, PackageError> {
         let source = source.iter().map(|(end, _)| &end.column);
-        instance
-            .describe(source, listed, self.is_utf16(), log)
-            .map_err(|error| self.start_error(instance, &error))
+        let described = instance.describe(source, listed, self.is_utf16(), log);
+        described.map_err(|error| self.start_error(instance, &error))
     }
 
     /// Shows an instance its columns, and binds them.
@@ -115,10 +115,7 @@ impl LoadedTransform {
             stateless: self.spec.stateless,
         };
         instance.validate(&source, &destination, options, log).map_err(|error| match error.cause {
-            TransformErrorCause::FailedCall {
-                method: Method::PreValidateSchema | Method::ValidateSchema,
-                ..
-            } => {
+            FailedCall { method: Method::PreValidateSchema | Method::ValidateSchema, .. } => {
                 let (source, destination) = (list(&source), list(&destination));
                 self.error(&error).help(format!("it was given {source} to read, and {destination} to write"))
             }
@@ -148,10 +145,6 @@ impl LoadedTransform {
 }
 
 fn list(columns: &[BoundColumn]) -> String {
-    match columns {
-        [] => "no columns".into(),
-        _ => {
-            some_of(columns.iter().map(|it| format!("`{}` ({})", it.column.name, it.column.column_type())), 8)
-        }
-    }
+    let shown = columns.iter().map(|it| format!("`{}` ({})", it.column.name, it.column.column_type()));
+    if columns.is_empty() { "no columns".into() } else { some_of(shown, 8) }
 }

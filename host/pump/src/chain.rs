@@ -65,9 +65,8 @@ impl Chain {
 
         let mut next = wanted.start;
         let mut ended = Ok(false);
-        for (row, fault) in
-            faults.into_iter().map(|(row, error)| (row, Some(error))).chain([(wanted.end, None)])
-        {
+        let faults = faults.into_iter().map(|(row, error)| (row, Some(error)));
+        for (row, fault) in faults.chain([(wanted.end, None)]) {
             ended = run_rows(transforms, engine, next..row);
             if let (Ok(false), Some(error)) = (&ended, fault) {
                 ended = fail_unread(transforms, engine, row, error);
@@ -133,7 +132,7 @@ fn run_rows(
     Ok(false)
 }
 
-/// A serial chain stops by its own count, so that how far it gets never depends on other threads.
+/// Whether the task ends here. A serial chain stops by its own count, so other threads never affect how far it gets.
 #[inline(always)]
 fn has_ended(transforms: &TransformChain, rules: &ChainRules) -> bool {
     transforms.wants_no_more || transforms.position.error_rows > rules.max_errors
@@ -191,7 +190,7 @@ fn kept_cells(instances: &mut [Instance]) -> Vec<SavedValue> {
     cells.reset(instances.iter().map(|instance| instance.destination.width()).sum());
     // A cell that cannot be taken would fail the next row that is written, unless that sets it anew.
     if !instances.iter().any(|instance| instance.destination.has_any_value())
-        || instances.iter_mut().any(|instance| instance.destination.harvest(&mut cells).is_err())
+        || instances.iter_mut().any(|instance| instance.destination.copy_to(&mut cells).is_err())
     {
         return Vec::new();
     }

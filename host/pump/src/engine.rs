@@ -35,9 +35,9 @@ pub struct ChainRules {
     pub most_rows: usize,
     /// The destination rows that would fill the open batch, when the ledger was last asked.
     pub batch_room: u64,
-    /// The number of destination columns that the transforms write.
-    pub written_columns: usize,
-    /// In a data driven task, each row has one more cell than those: the query that its status picks.
+    /// The cells of an output row: one for each column that the transforms write and, in a data driven task, one
+    /// for the query that its status picks.
+    pub output_width: usize,
     pub options: ChainOptions,
     pub keeps_checkpoints: bool,
 }
@@ -52,11 +52,11 @@ pub struct PumpEngine<'a, 's> {
     chunk_index: u64,
     /// The source row in hand, as an index in the chunk.
     row: usize,
-    /// Where the destination rows of that row start in the output.
+    /// Where the destination rows of the row in hand start in the output.
     first_output: usize,
-    /// Whether some of those have gone ahead to the destination.
+    /// Whether some destination rows of the row in hand have gone ahead to the destination.
     pub is_in_parts: bool,
-    /// Why the destination refused them.
+    /// Why the destination refused the row in hand.
     refusal: Option<RowError>,
     /// Whether the row has had further passes since it was refused.
     has_unwritten_passes: bool,
@@ -95,9 +95,7 @@ impl<'a, 's> PumpEngine<'a, 's> {
 
     /// Empties the output, to go on with source row `row`.
     pub fn restart_output(&mut self, row: usize) {
-        self.work
-            .output
-            .restart(row, self.rules.written_columns + usize::from(self.rules.options.has_queries));
+        self.work.output.restart(row, self.rules.output_width);
     }
 
     /// Writes and empties the output. Gives the reason if what the unfinished source row has made was refused.
@@ -154,7 +152,7 @@ impl Engine for PumpEngine<'_, '_> {
         &mut self.work.output.cells
     }
 
-    /// The lines about a row travel with it, so that they come out in source order.
+    /// Logs a line. Those about a row travel with it, so that they come out in source order.
     fn log(&mut self, line: LogLine) {
         match line.row {
             Some(_) => self.work.output.note(self.row as u32, RowEventKind::Log(line)),
@@ -210,7 +208,7 @@ impl Engine for PumpEngine<'_, '_> {
         if self.stages.is_cancelled() { Err(Error::Cancelled) } else { Ok(()) }
     }
 
-    /// What lookups now write in the destination's session is undone with the row.
+    /// Marks the destination, so that what lookups now write in its session is undone with the row.
     fn before_unwritten_passes(&mut self) -> Result<(), Error> {
         self.has_unwritten_passes = true;
         self.stages.ledger().mark_parts().map(drop)

@@ -96,7 +96,7 @@ impl Pump<'_> {
     /// Runs the task, and puts its counts and its rejects in `report`.
     pub fn run(self, report: &mut TaskReport) -> Result<(), Error> {
         let (rules, batch_size) = (self.chain_rules(), self.safe_batch_size()?);
-        let Self { task, source, listener, threads, more_instances, .. } = self;
+        let Self { task, source, listener, threads, more_instances, connections, variables, .. } = self;
         let unlimited_if_zero = |limit| if limit == 0 { u64::MAX } else { limit };
         let limits = Limits { max_errors: rules.max_errors, batch_size: unlimited_if_zero(batch_size) };
         let mut rejects = Rejects::new(self.rejects, &source.name, source.rejects, listener);
@@ -104,7 +104,7 @@ impl Pump<'_> {
         if listener.wants_rows() && task.source.end.stream.is_none() {
             rejects.shown_columns = Some(&self.source_plan.columns);
         }
-        let wanted = *task.first_row..=unlimited_if_zero(*task.last_row);
+        let wanted = *task.first_row..unlimited_if_zero(*task.last_row).saturating_add(1);
         let mut sequencer = Sequencer::new(&source.name, source.first_line, wanted);
         let (mut checkpointer, first_hash) = (self.checkpointer, SourceHash::of_columns(self.source_plan));
         match &mut checkpointer {
@@ -114,6 +114,8 @@ impl Pump<'_> {
             Some(checkpointer) => checkpointer.checkpoint.source_hash = first_hash.0,
             None => {}
         }
+        let ledger =
+            Ledger::new(self.destination, rejects, checkpointer, connections, variables, listener, limits);
         let stages = Stages {
             schedule: Schedule::new(threads, rules.options.is_parallel),
             reader: Mutex::new(source.reader),
@@ -122,17 +124,9 @@ impl Pump<'_> {
             sequencer: Mutex::new(sequencer),
             hashes_rows: rules.keeps_checkpoints,
             encoder: self.encoder,
-            ledger: Mutex::new(Ledger::new(
-                self.destination,
-                rejects,
-                checkpointer,
-                self.connections,
-                self.variables,
-                listener,
-                limits,
-            )),
+            ledger: Mutex::new(ledger),
             closing: Closing::default(),
-            connections: self.connections,
+            connections,
             listener,
             cancel: self.cancel,
             bytes_total: source.bytes_total,
@@ -142,7 +136,15 @@ impl Pump<'_> {
         let more_chains = || Ok(Chain::new(more_instances()?, rules));
         let helper = || catching(|| help(&stages, more_chains));
         let last_commit = self.last_commit;
-        let mut outcome = catching(|| pump(&stages, &mut chain, threads, &helper, last_commit));
+        let mut outcome = catching(|| {
+            chain.begin(&stages)?;
+            if !chain.transforms.wants_no_more {
+                pump_rows(&stages, &mut chain, threads, &helper)?;
+            }
+            chain.between_rows(&stages, |transforms, engine| {
+                transforms.finish(engine, |transforms, _| commit(&stages, transforms, last_commit))
+            })
+        });
         if outcome.is_err() {
             // Whatever failed then was most likely stopped by that.
             if stages.is_cancelled() {
@@ -162,9 +164,8 @@ impl Pump<'_> {
 
         let ledger = stages.ledger();
         report.counts = ledger.counts;
-        report.queries.extend(
-            ledger.destination.query_counts().into_iter().map(|(name, counts)| (name.to_owned(), counts)),
-        );
+        let queries = ledger.destination.query_counts();
+        report.queries.extend(queries.into_iter().map(|(name, counts)| (name.to_owned(), counts)));
         report.is_committed = ledger.has_finished;
         report.resumable = ledger.has_checkpoint();
         report.rejects = ledger.rejects.path().map(PathBuf::from);
@@ -207,18 +208,17 @@ impl Pump<'_> {
             };
         // A table is not sent the columns that nothing writes.
         let nulls = if self.checkpointer.is_some() { 0 } else { self.null_columns };
+        let (has_queries, is_parallel) =
+            (!self.task.queries.is_empty(), lockstep == Lockstep::None && is_independent);
+        let written_columns: usize = self.instances.iter().map(|instance| instance.destination.width()).sum();
         ChainRules {
             most_rows: NULLS_IN_HAND.checked_div(nulls).unwrap_or(usize::MAX),
             lockstep,
             max_errors: self.task.max_errors.limit(),
-            options: ChainOptions {
-                has_queries: !self.task.queries.is_empty(),
-                copies_columns: self.copies_columns,
-                is_parallel: lockstep == Lockstep::None && is_independent,
-            },
+            options: ChainOptions { has_queries, copies_columns: self.copies_columns, is_parallel },
             keeps_checkpoints,
             batch_room: u64::MAX,
-            written_columns: self.instances.iter().map(|instance| instance.destination.width()).sum(),
+            output_width: written_columns + usize::from(has_queries),
         }
     }
 }
@@ -229,23 +229,6 @@ fn result_code(outcome: &Result<(), Error>) -> HRESULT {
         Err(Status::Aborted | Status::Cancelled) => E_ABORT,
         Err(_) => E_FAIL,
     }
-}
-
-/// Everything from the first change to the destination to the last commit.
-fn pump(
-    stages: &Stages<'_>,
-    chain: &mut Chain,
-    threads: usize,
-    helper: &(dyn Fn() -> Result<(), Error> + Sync),
-    last_commit: Option<LastCommit<'_>>,
-) -> Result<(), Error> {
-    chain.begin(stages)?;
-    if !chain.transforms.wants_no_more {
-        pump_rows(stages, chain, threads, helper)?;
-    }
-    chain.between_rows(stages, |transforms, engine| {
-        transforms.finish(engine, |transforms, _| commit(stages, transforms, last_commit))
-    })
 }
 
 /// Makes a task's last commit.
@@ -282,12 +265,8 @@ fn pump_rows(
 
     thread::scope(|scope| {
         // If the system has no more threads to give, those that it gave do the work.
-        let spawn = |_| {
-            thread::Builder::new()
-                .stack_size(STACK_BYTES)
-                .spawn_scoped(scope, inheriting_key_names(helper))
-                .ok()
-        };
+        let builder = || thread::Builder::new().stack_size(STACK_BYTES);
+        let spawn = |_| builder().spawn_scoped(scope, inheriting_key_names(helper)).ok();
         let helpers: Vec<_> = (0..helpers).map_while(spawn).collect();
         stages.serve(Role::Lead, Some(first), |index, work| chain.transform(stages, index, work));
         let joined =

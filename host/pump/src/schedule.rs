@@ -4,7 +4,7 @@
 //! Transforming takes any if the transforms are row-independent; otherwise the lead thread takes each in turn.
 
 use std::collections::VecDeque;
-use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::{Condvar, Mutex, PoisonError};
 
 use dtspump_core::error::Error;
 use dtspump_core::mutex::lock;
@@ -14,7 +14,7 @@ use crate::work::Work;
 /// With this many bytes in flight, reading waits. One chunk may always be in flight, however large.
 const BYTES_IN_FLIGHT: usize = 64 << 20;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
 pub enum Stage {
     Read,
     Decode,
@@ -71,18 +71,14 @@ pub struct Schedule {
 
 impl Schedule {
     pub fn new(threads: usize, any_thread_transforms: bool) -> Self {
-        Self {
-            state: Mutex::default(),
-            changed: Condvar::new(),
-            most_in_flight: 3 * threads,
-            any_thread_transforms,
-        }
+        let most_in_flight = 3 * threads;
+        Self { state: Mutex::default(), changed: Condvar::new(), most_in_flight, any_thread_transforms }
     }
 
     /// Hands in a finished job, and waits for the next. There is none once the task has ended or, for a
     /// waiting thread, once its turn has come.
     pub fn next(&self, done: Option<StageJob>, role: Role) -> Option<StageJob> {
-        let mut state = self.lock();
+        let mut state = lock(&self.state);
         if let Some(job) = done {
             state.advance(job);
             self.wake(&state);
@@ -102,21 +98,17 @@ impl Schedule {
 
     /// Ends the task with `error`, unless it has ended already.
     pub fn halt(&self, error: Error) {
-        let mut state = self.lock();
+        let mut state = lock(&self.state);
         state.outcome.get_or_insert(Err(error));
         self.wake(&state);
     }
 
     pub fn has_ended(&self) -> bool {
-        self.lock().outcome.is_some()
+        lock(&self.state).outcome.is_some()
     }
 
     pub fn take_outcome(&self) -> Result<(), Error> {
-        self.lock().outcome.take().expect("threads stop only when the task has ended")
-    }
-
-    fn lock(&self) -> MutexGuard<'_, ScheduleState> {
-        lock(&self.state)
+        lock(&self.state).outcome.take().expect("threads stop only when the task has ended")
     }
 
     fn wake(&self, state: &ScheduleState) {
@@ -129,11 +121,7 @@ impl Schedule {
         let live = state.last.map_or(state.in_flight.len(), |last| (last - state.oldest + 1) as usize);
         let is_ready = |&position: &usize| {
             let chunk = &state.in_flight[position];
-            let previous_is_past = |stage: Stage| {
-                position
-                    .checked_sub(1)
-                    .is_none_or(|previous| state.in_flight[previous].stage as u8 > stage as u8)
-            };
+            let previous_is_past = |stage| position == 0 || state.in_flight[position - 1].stage > stage;
             let allowed = match (chunk.stage, role) {
                 (Stage::Settle, _) => position == 0,
                 (Stage::Encode, _) => true,
@@ -150,12 +138,8 @@ impl Schedule {
         // comes first for it.
         let urgent = ready.clone().find(|&position| state.in_flight[position].stage == Stage::Transform);
         if let Some(position) = urgent.filter(|_| !self.any_thread_transforms).or_else(|| ready.next()) {
-            let chunk = &mut state.in_flight[position];
-            return Some(StageJob {
-                stage: chunk.stage,
-                index: state.oldest + position as u64,
-                work: chunk.work.take()?,
-            });
+            let (index, chunk) = (state.oldest + position as u64, &mut state.in_flight[position]);
+            return Some(StageJob { stage: chunk.stage, index, work: chunk.work.take()? });
         }
 
         let may_read = !matches!(role, Role::Waiting(_))

@@ -1,6 +1,6 @@
 //! Takes decoded chunks in order: checks that each starts where the last one ended, and numbers its rows.
 
-use std::ops::RangeInclusive;
+use std::ops::Range;
 use std::sync::atomic::Ordering;
 
 use dtspump_core::error::Error;
@@ -13,10 +13,11 @@ use crate::work::Work;
 /// Once an unfinished record is this long, the reader is asked whether its quote is a stray one.
 const LONG_RECORD: usize = 2 << 20;
 
+#[derive(Default)]
 pub struct Sequencer {
     source_name: String,
-    /// The task's `first_row` and `last_row`.
-    wanted: RangeInclusive<u64>,
+    /// The rows from the task's `first_row` to its `last_row`.
+    wanted: Range<u64>,
     next_row: u64,
     next_line: u64,
     /// The start of a record that the last chunk did not finish.
@@ -39,19 +40,9 @@ struct DoneRows {
 }
 
 impl Sequencer {
-    pub fn new(source_name: &str, first_line: u64, wanted: RangeInclusive<u64>) -> Self {
+    pub fn new(source_name: &str, next_line: u64, wanted: Range<u64>) -> Self {
         let source_name = source_name.to_owned();
-        Self {
-            source_name,
-            wanted,
-            next_row: 1,
-            next_line: first_line,
-            carry: Vec::new(),
-            retry_at: 0,
-            decoded: 0,
-            is_between_files: true,
-            done: None,
-        }
+        Self { source_name, wanted, next_row: 1, next_line, is_between_files: true, ..Self::default() }
     }
 
     /// Makes the sequencer pass over the rows that `checkpoint` covers, and end the task unless they are the same.
@@ -116,9 +107,9 @@ impl Sequencer {
         self.next_row += chunk.len as u64;
         self.next_line += chunk.lines;
         let index_of = |row: u64| row.saturating_sub(chunk.first_row).min(chunk.len as u64) as usize;
-        chunk.wanted = index_of(*self.wanted.start())..index_of(self.wanted.end().saturating_add(1));
+        chunk.wanted = index_of(self.wanted.start)..index_of(self.wanted.end);
 
-        if self.next_row > *self.wanted.end() {
+        if self.next_row >= self.wanted.end {
             (work.ends_task, work.read_error) = (true, None);
         } else if chunk.unfinished > RECORD_LIMIT
             || matches!(work.read_error, Some(Error::RecordTooLong { .. }))

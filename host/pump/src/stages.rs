@@ -117,11 +117,10 @@ impl<'a> Stages<'a> {
     fn settle(&self, work: &mut Work) -> Result<(), Error> {
         let mut ledger = self.ledger();
         ledger.settle(work)?;
-        let (rows_read, bytes_read) = (ledger.counts.rows_read, work.chunk.bytes_read);
-        let next_row = (!work.ends_task).then(|| work.chunk.first_row + work.chunk.len as u64);
         let mut progress = Progress::default();
-        (progress.rows_read, progress.next_row) = (rows_read, next_row);
-        (progress.bytes_read, progress.bytes_total) = (bytes_read, self.bytes_total);
+        progress.rows_read = ledger.counts.rows_read;
+        progress.next_row = (!work.ends_task).then(|| work.chunk.first_row + work.chunk.len as u64);
+        (progress.bytes_read, progress.bytes_total) = (work.chunk.bytes_read, self.bytes_total);
         self.listener.progress(progress);
         self.listener.catch_up()
     }

@@ -15,5 +15,6 @@ pub mod log;
 pub mod objects;
 pub mod protocol;
 pub mod row_error;
+mod status;
 pub mod tracker;
 pub mod variables;

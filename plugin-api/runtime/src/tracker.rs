@@ -115,7 +115,7 @@ impl Default for CallTracker {
 }
 
 impl CallTracker {
-    /// `reservation` is dropped with the tracker, which tells the marker's owner that it is free again.
+    /// A tracker for `marker`. `reservation` is dropped with it, which tells the marker's owner that it is free again.
     pub fn new(marker: &'static CallMarker, reservation: impl Any) -> Self {
         marker.row.store(0, Relaxed);
         Self { marker, _reservation: Box::new(reservation) }

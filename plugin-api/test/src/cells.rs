@@ -42,10 +42,6 @@ impl Cells {
         Self::fit(values, columns).map_err(|cause| Error(format!("the source row: {cause}")))
     }
 
-    pub(crate) fn as_source(&self) -> impl SourceRows {
-        OneRow(self)
-    }
-
     /// Converts each value to the type of its column.
     pub(crate) fn fit(values: &[Value<'_>], columns: &[Column]) -> Result<Self, String> {
         if values.len() != columns.len() {
@@ -84,9 +80,7 @@ impl ValueSink for Cells {
 }
 
 /// A source of one row. Any value that the row lacks is NULL.
-struct OneRow<'a>(&'a Cells);
-
-impl SourceRows for OneRow<'_> {
+impl SourceRows for &Cells {
     fn numbers(&self) -> Range<u64> {
         0..1
     }
@@ -98,6 +92,6 @@ impl SourceRows for OneRow<'_> {
         _: &'a mut String,
         _: &'a mut Vec<u8>,
     ) -> Result<Value<'a>, RowError> {
-        Ok(self.0.0.get(column).map_or(Value::Null, Scalar::value))
+        Ok(self.0.get(column).map_or(Value::Null, Scalar::value))
     }
 }

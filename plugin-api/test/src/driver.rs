@@ -60,12 +60,12 @@ impl Driver {
         }
     }
 
-    /// The calls up to the last `AddVariable`.
+    /// Makes the calls up to the last `AddVariable`.
     pub fn initialize(&mut self, parameters: &Parameter) -> Result<(), Error> {
         Ok(self.instance.initialize(parameters, &mut |line| self.log.push(line.text))?)
     }
 
-    /// `ValidateSchema` and the calls around it, with two lists of [`columns`].
+    /// Makes `ValidateSchema` and the calls around it, with two lists of [`columns`].
     pub fn validate(&mut self, source: &str, destination: &str) -> Result<(), Error> {
         self.source_columns = columns(source)?;
         let (source, destination) = (bound(&self.source_columns), bound(&columns(destination)?));
@@ -82,17 +82,17 @@ impl Driver {
 
     /// Calls a phase on a fresh row, which has these source values, or NULLs if there are none.
     pub fn phase(&mut self, phase: Phases, values: &[Value<'_>]) -> Result<Status, Error> {
-        let row = if values.is_empty() {
-            Cells::default()
-        } else {
-            Cells::source_row(values, &self.source_columns)?
-        };
-        self.instance.source.load(&row.as_source(), 0).map_err(|failure| Error(failure.to_string()))?;
+        let row =
+            (!values.is_empty()).then(|| Cells::source_row(values, &self.source_columns)).transpose()?;
+        self.instance
+            .source
+            .load(&&row.unwrap_or_default(), 0)
+            .map_err(|failure| Error(failure.to_string()))?;
         self.instance.destination.reset();
         self.call(phase)
     }
 
-    /// Calls a phase on the cells as they are. It gets those that the pump would give it.
+    /// Calls a phase on the cells as they are. The transform gets those that the pump would give it.
     pub fn call(&mut self, phase: Phases) -> Result<Status, Error> {
         let info = DTSTransformPhaseInfo { eCurrentPhase: phase.bits(), ..self.phase_info };
         let CallResult { result, status } = self.instance.process_phase(&info, Status::OK);
@@ -104,14 +104,14 @@ impl Driver {
     /// The destination cells.
     pub fn written(&mut self) -> Result<Cells, Error> {
         let mut cells = Cells::default();
-        match self.instance.destination.harvest(&mut cells) {
+        match self.instance.destination.copy_to(&mut cells) {
             Ok(()) => Ok(cells),
             Err(BadCell::Value(failure)) => Err(Error(failure.to_string())),
             Err(BadCell::Breach(reason)) => Err(Error(reason)),
         }
     }
 
-    /// `OnTransformComplete`.
+    /// Calls `OnTransformComplete`.
     pub fn complete(&mut self) -> Result<(), Error> {
         let result = self.instance.on_transform_complete();
         self.check(result)

@@ -20,7 +20,7 @@ impl Lookup for Canned {
         &self.name
     }
 
-    /// With a cache, what a transform adds to it has an effect.
+    /// Keeps every answer, so that what a transform adds to the cache has an effect.
     fn cache(&self) -> usize {
         usize::MAX
     }

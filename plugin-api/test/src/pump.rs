@@ -50,11 +50,8 @@ impl Pump {
         variables: Variables,
         log: Vec<String>,
     ) -> Result<Self, Error> {
-        let options = ChainOptions {
-            has_queries: true,
-            copies_columns: false,
-            is_parallel: instance.is_row_independent(),
-        };
+        let is_parallel = instance.is_row_independent();
+        let options = ChainOptions { has_queries: true, copies_columns: false, is_parallel };
         let chain = TransformChain::new(vec![instance], options);
         let has_insert_phase = has_insert_phase(&chain.instances);
         let engine = MemoryEngine { columns, log, has_insert_phase, ..MemoryEngine::default() };
@@ -81,21 +78,20 @@ impl Pump {
     /// columns' types.
     ///
     /// # Panics
-    /// If it does not.
+    /// If the row gives anything else.
     #[track_caller]
     pub fn expect<'a, 'b>(&mut self, source: impl AsRef<[Value<'a>]>, expected: impl AsRef<[Value<'b>]>) {
-        match Cells::fit(expected.as_ref(), &self.engine.columns) {
-            Ok(row) => {
-                assert_eq!(self.row(&source), Ok(Outcome::Written(vec![row])), "for {:?}", source.as_ref())
-            }
+        let row = match Cells::fit(expected.as_ref(), &self.engine.columns) {
+            Ok(row) => row,
             Err(cause) => panic!("the expected row: {cause}"),
-        }
+        };
+        assert_eq!(self.row(&source), Ok(Outcome::Written(vec![row])), "for {:?}", source.as_ref());
     }
 
     /// Pumps a row that must fail alone, and gives the reason.
     ///
     /// # Panics
-    /// If it does not.
+    /// If the row does not fail, or ends the task.
     #[track_caller]
     pub fn expect_failure<'a>(&mut self, source: impl AsRef<[Value<'a>]>) -> String {
         match self.row(&source) {
@@ -208,7 +204,7 @@ impl Engine for MemoryEngine {
     type Error = Stop;
 
     fn source(&self) -> impl SourceRows {
-        self.source.as_source()
+        &self.source
     }
 
     fn values(&mut self) -> &mut impl ValueSink {

@@ -49,22 +49,22 @@ impl Setup {
         }
     }
 
-    /// The columns that it reads and writes, as in `"id int32 not null; name text(5)"`.
+    /// The columns that the transform reads and writes, as in `"id int32 not null; name text(5)"`.
     pub fn columns(self, list: &str) -> Self {
         self.source(list).destination(list)
     }
 
-    /// The columns that it reads, spelt as for [`columns`](Self::columns).
+    /// The columns that the transform reads, spelt as for [`columns`](Self::columns).
     pub fn source(self, list: &str) -> Self {
         Self { source: list.into(), ..self }
     }
 
-    /// The columns that it writes, spelt as for [`columns`](Self::columns).
+    /// The columns that the transform writes, spelt as for [`columns`](Self::columns).
     pub fn destination(self, list: &str) -> Self {
         Self { destination: list.into(), ..self }
     }
 
-    /// Sets one key of its parameters to text, a number, a `bool`, an array, or any [`Parameter`].
+    /// Sets one key of the transform's parameters to text, a number, a `bool`, an array, or any [`Parameter`].
     pub fn parameter(mut self, key: &str, value: impl Into<Parameter>) -> Self {
         self.parameters.retain(|(known, _)| known != key);
         self.parameters.push((key.into(), value.into()));
@@ -98,12 +98,12 @@ impl Setup {
         self
     }
 
-    /// The conversions that it may make, in place of the default.
+    /// The conversions that the transform may make, in place of the default.
     pub fn flags(self, flags: TransformFlags) -> Self {
         Self { flags, ..self }
     }
 
-    /// Tells it that the run is a preview.
+    /// Tells the transform that the run is a preview.
     pub fn preview(mut self) -> Self {
         self.context.preview = true;
         self

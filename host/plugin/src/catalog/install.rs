@@ -87,7 +87,7 @@ pub fn install(file: &str, name: Option<&str>, replace: bool) -> Result<Installe
     Ok(Installed { name, file: target, hidden_by })
 }
 
-/// A class's name shows what the file's was before a build tool added `lib` and swapped `-` for `_`.
+/// The plugin's name. A class's shows what the file's was before a build tool added `lib` and swapped `-` for `_`.
 fn default_name(file: &Path, about: &PluginInfo) -> String {
     let stem = file.file_stem().unwrap_or_default().to_string_lossy();
     let bare = stem.strip_prefix(DLL_PREFIX).filter(|_| about.kind == Kind::Library).unwrap_or(&stem);
@@ -116,7 +116,7 @@ fn holds(file: &Path, contents: &[u8]) -> bool {
     fs::read(file).is_ok_and(|found| found == contents)
 }
 
-/// The file arrives by rename, so a run that has the old one loaded goes on. One that is right already
+/// Writes `target` by rename, so a run that has the old file loaded goes on. A file that is right already
 /// is left alone, so `make` sees no change.
 fn put(target: &Path, contents: &[u8]) -> Result<(), PackageError> {
     let write = || {

@@ -105,15 +105,14 @@ fn ask(transform: &LoadedTransform, kind: Kind) -> Result<ClassInfo, PackageErro
     // An engine knows nothing of its script until it has compiled it, which runs none of it.
     if kind == Kind::Script {
         transform.initialize(&mut instance, &mut drop)?;
-        row_independent = instance
-            .promises_independence(&mut drop)
-            .map_err(|error| PackageError::new(error.to_string()))?;
+        let promise = instance.promises_independence(&mut drop);
+        row_independent = promise.map_err(|error| PackageError::new(error.to_string()))?;
     }
     let phases = instance.claimed_phases().map_or(Phases::TRANSFORM, |(_, claimed)| claimed);
     Ok(ClassInfo {
         name: transform.class.name().into(),
         description: transform.class.description(),
-        version: instance.version().filter(|version| !version.is_empty()),
+        version: instance.version(),
         row_independent,
         phases: phases.iter_names().map(|(name, _)| name.to_ascii_lowercase()).collect(),
         parameters: instance.parameter_names(),

@@ -21,8 +21,8 @@ const INPUTS: &str = "inputs";
 /// A library that is ready to open.
 pub struct Compiled {
     pub library: PathBuf,
-    /// Holds a library that could not be kept, until it has been opened.
-    pub(super) _workshop: Option<TempDir>,
+    /// The folder of a library that could not be cached, which must stay until the library has been opened.
+    pub(super) _folder: Option<TempDir>,
 }
 
 /// The library for `source`, from `cache` or else built now.
@@ -38,24 +38,23 @@ pub(super) fn library_for(
     });
     let entry = cache.map(|cache| cache.join(format!("{:016x}", hash((source, compiler, ARCH)))));
     if let Some(library) = entry.as_deref().and_then(find) {
-        return Ok(Compiled { library, _workshop: None });
+        return Ok(Compiled { library, _folder: None });
     }
 
-    let workshop_in = |folder: &Path| tempfile::Builder::new().prefix("dtspump-build-").tempdir_in(folder);
+    let folder_in = |folder: &Path| tempfile::Builder::new().prefix("dtspump-build-").tempdir_in(folder);
     let in_cache =
-        entry.as_deref().and_then(|entry| make_private_folder(entry).and_then(|()| workshop_in(entry)).ok());
+        entry.as_deref().and_then(|entry| make_private_folder(entry).and_then(|()| folder_in(entry)).ok());
     let temporary = env::temp_dir();
-    let workshop = in_cache
-        .map_or_else(|| workshop_in(&temporary), Ok)
-        .map_err(failed("making a folder in", &temporary))?;
-    let inner = workshop.path().join("private");
+    let folder = in_cache.map_or_else(|| folder_in(&temporary), Ok);
+    let folder = folder.map_err(failed("making a folder in", &temporary))?;
+    let inner = folder.path().join("private");
     make_private_folder(&inner).map_err(failed("making", &inner))?;
 
     let started = SystemTime::now();
     let built = compiler.build(source, &inner)?;
     Ok(match entry.and_then(|entry| keep(&built, started, &entry).ok()) {
-        Some(library) => Compiled { library, _workshop: None },
-        None => Compiled { library: built.library, _workshop: Some(workshop) },
+        Some(library) => Compiled { library, _folder: None },
+        None => Compiled { library: built.library, _folder: Some(folder) },
     })
 }
 

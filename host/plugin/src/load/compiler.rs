@@ -68,7 +68,7 @@ pub(super) struct Built {
 }
 
 impl Compiler {
-    /// Starts no process, since it also runs when the library is in the cache.
+    /// Finds the compiler for `language`. It starts no process, since it also runs when the library is in the cache.
     pub fn find(language: &Language, environment: Environment<'_>) -> Result<Self, LoadCause> {
         let words = |variable| -> Vec<String> {
             let value = environment(variable).unwrap_or_default();
@@ -80,34 +80,29 @@ impl Compiler {
             command.next().map_or_else(|| language.compilers.map(str::to_owned).into(), |name| vec![name]);
         let path = environment("PATH").unwrap_or_default();
         let Some(program) = tried.iter().find_map(|name| find_program(name, &path)) else {
-            return Err(LoadCause::NoCompiler {
-                language: language.name,
-                tried,
-                variable: language.compiler_variable,
-            });
+            let variable = language.compiler_variable;
+            return Err(LoadCause::NoCompiler { language: language.name, tried, variable });
         };
+        let flags = FLAGS.map(str::to_owned).into_iter().chain(words(language.flags_variable));
         Ok(Self {
             installed: fs::metadata(&program).and_then(|found| found.modified()).ok(),
             program,
-            before_source: command
-                .chain(FLAGS.map(str::to_owned))
-                .chain(words(language.flags_variable))
-                .collect(),
+            before_source: command.chain(flags).collect(),
             after_source: words("LDFLAGS").into_iter().chain(LINK_FLAGS.map(str::to_owned)).collect(),
             headers: &HEADERS,
         })
     }
 
-    /// Compiles `source`, an absolute path, inside the empty folder `workshop`.
-    pub fn build(&self, source: &Path, workshop: &Path) -> Result<Built, LoadCause> {
-        let [library, rule] = ["plugin", "inputs"].map(|name| workshop.join(name));
+    /// Compiles `source`, an absolute path, inside the empty `folder`.
+    pub fn build(&self, source: &Path, folder: &Path) -> Result<Built, LoadCause> {
+        let [library, rule] = ["plugin", "inputs"].map(|name| folder.join(name));
         for (name, text) in self.headers {
-            fs::write(workshop.join(name), text).map_err(failed("writing", &workshop.join(name)))?;
+            fs::write(folder.join(name), text).map_err(failed("writing", &folder.join(name)))?;
         }
         let output = Command::new(&self.program)
             .args(&self.before_source)
             .arg("-I")
-            .arg(workshop)
+            .arg(folder)
             .args(["-MMD", "-MT", "plugin", "-MF"])
             .args([&rule, source, Path::new("-o"), &library])
             .args(&self.after_source)
@@ -120,7 +115,7 @@ impl Compiler {
             return Err(LoadCause::Compile(if report.is_empty() { silent() } else { report }));
         }
         let mut inputs = prerequisites(&fs::read(&rule).map_err(failed("reading", &rule))?);
-        inputs.retain(|input| input.parent() != Some(workshop));
+        inputs.retain(|input| input.parent() != Some(folder));
         Ok(Built { library, inputs })
     }
 }

@@ -59,7 +59,7 @@ pub(super) unsafe fn classes_of(info: *const DTSPluginInfo) -> Result<Vec<Transf
     Ok(classes)
 }
 
-/// A Rust plugin has its own copy of the raw types, which sizes alone cannot vouch for.
+/// Compares the layouts, since a Rust plugin has its own copy of the raw types, which sizes alone cannot vouch for.
 unsafe fn check_rust_layout(header: *const AbiHeader, layout: *const TypeLayout) -> Result<(), LoadCause> {
     if header.is_null() || layout.is_null() || ptr::eq(layout, TYPE_LAYOUT) {
         return Ok(());

@@ -89,21 +89,16 @@ impl Loader {
             return Err(engine.into());
         }
         let installed = self.installed();
-        let known = stock
-            .iter()
-            .chain(&self.linked)
-            .map(TransformClass::name)
-            .chain(installed.iter().map(|(name, _)| name.as_str()));
-        Err(LoadCause::UnknownName {
-            tried: self.search_path.clone(),
-            nearest: nearest(plugin, known).map(str::to_owned),
-        })
+        let built_in = stock.iter().chain(&self.linked).map(TransformClass::name);
+        let known = built_in.chain(installed.iter().map(|(name, _)| name.as_str()));
+        let nearest = nearest(plugin, known).map(str::to_owned);
+        Err(LoadCause::UnknownName { tried: self.search_path.clone(), nearest })
     }
 
     /// The shared library that `file` is, or that it compiles to.
     pub fn library_for(&self, file: &Path, environment: Environment<'_>) -> Result<Compiled, LoadCause> {
         match Language::of(file) {
-            None => Ok(Compiled { library: file.into(), _workshop: None }),
+            None => Ok(Compiled { library: file.into(), _folder: None }),
             Some(_) if !self.compile_sources => Err(LoadCause::CompilingOff),
             Some(language) => {
                 cache::library_for(file, &Compiler::find(language, environment)?, self.cache.as_deref())
@@ -111,7 +106,7 @@ impl Loader {
         }
     }
 
-    /// The file's extension says what it is. Whatever is not source is taken for a library.
+    /// The classes in `file`, whose extension says what it is. Whatever is not source is taken for a library.
     fn classes_in_file(
         &self,
         file: &Path,
@@ -138,11 +133,8 @@ impl Loader {
 
 /// The classes that are linked into the host. They are known by name alone.
 pub fn stock_classes() -> Vec<TransformClass> {
-    [dtspump_stock::plugin_info()]
-        .into_iter()
-        .chain(scripts::engines().flatten())
-        .flat_map(own_classes)
-        .collect()
+    let plugins = [dtspump_stock::plugin_info()].into_iter().chain(scripts::engines().flatten());
+    plugins.flat_map(own_classes).collect()
 }
 
 /// Whether `class` is a stock transform or a script engine.

@@ -38,9 +38,8 @@ pub fn pass_script(spec: &mut TransformSpec, loader: &Loader) -> Result<(), Pack
         Parameter::None => spec.parameters = spec.plugin.with(Parameter::Table(vec![file])),
         Parameter::Table(table) if table.iter().all(|(key, _)| key != "file") => table.push(file),
         _ => {
-            return Err(spec
-                .parameters
-                .error("a script takes a table of the parameters entry, locale and encoding"));
+            let message = "a script takes a table of the parameters entry, locale and encoding";
+            return Err(spec.parameters.error(message));
         }
     }
     Ok(())

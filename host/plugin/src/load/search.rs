@@ -45,11 +45,8 @@ fn text_extensions() -> impl Iterator<Item = &'static str> {
 /// The files in `folder` that `name` may stand for, best first.
 pub fn files_named(name: &str, folder: &Path) -> Vec<PathBuf> {
     // Cargo names the library of the crate `my-plugin` `libmy_plugin.so`.
-    let mut stems = vec![
-        name.to_owned(),
-        format!("{DLL_PREFIX}{name}"),
-        format!("{DLL_PREFIX}{}", name.replace('-', "_")),
-    ];
+    let prefixed = |name: &str| format!("{DLL_PREFIX}{name}");
+    let mut stems = vec![name.to_owned(), prefixed(name), prefixed(&name.replace('-', "_"))];
     stems.dedup();
     let libraries = stems.iter().map(|stem| format!("{stem}.{DLL_EXTENSION}"));
     let files = libraries.chain(text_extensions().map(|extension| format!("{name}.{extension}")));

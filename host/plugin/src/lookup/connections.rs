@@ -63,7 +63,7 @@ struct TaskConnection {
     is_destination: bool,
     /// In a preview, the statement that makes the destination's table.
     create_table: Option<String>,
-    /// Whether all its lookups are cached and only read, so that one view of the data serves them.
+    /// Whether all the connection's lookups are cached and only read, so that one view of the data serves them.
     takes_snapshot: bool,
     transaction: Option<OpenTransaction>,
 }
@@ -86,12 +86,8 @@ fn is_same_database_file(first: &Location, second: &Location) -> bool {
 impl TaskConnections {
     pub fn new(connectors: &'static dyn Connectors, is_preview: bool, cancel: &Arc<AtomicBool>) -> Self {
         let state = Mutex::new(State { is_preview, ..State::default() });
-        Self(Arc::new(Shared {
-            connectors: Some(connectors),
-            state,
-            cancel: cancel.clone(),
-            ..Shared::default()
-        }))
+        let (connectors, cancel) = (Some(connectors), cancel.clone());
+        Self(Arc::new(Shared { connectors, state, cancel, ..Shared::default() }))
     }
 
     fn connectors(&self) -> &'static dyn Connectors {
@@ -132,12 +128,8 @@ impl TaskConnections {
 
     /// Adds the destination's own session. Call it before [`Self::add`].
     pub fn add_destination(&self, name: &str, place: &Located<Location>, session: SharedSession) {
-        let connection = TaskConnection {
-            session: Some(session),
-            is_destination: true,
-            ..self.new_connection(name, place)
-        };
-        self.state().connections.push(connection);
+        let new = self.new_connection(name, place);
+        self.state().connections.push(TaskConnection { session: Some(session), is_destination: true, ..new });
     }
 
     /// Lets lookups in a preview find the table that the run would make.
@@ -153,11 +145,8 @@ impl TaskConnections {
         let known =
             connections.iter().position(|it| it.name == name || is_same_database_file(&it.place, place));
         let index = known.unwrap_or_else(|| {
-            let connection = self.new_connection(name, place);
-            connections.push(TaskConnection {
-                takes_snapshot: connection.capabilities.locks_whole_database,
-                ..connection
-            });
+            let new = self.new_connection(name, place);
+            connections.push(TaskConnection { takes_snapshot: new.capabilities.locks_whole_database, ..new });
             connections.len() - 1
         });
         connections[index].takes_snapshot &= is_cached;
@@ -230,9 +219,8 @@ impl TaskConnections {
         if connection.transaction != Some(OpenTransaction::Writing) {
             connection.transaction = wanted.or(connection.transaction);
         }
-        if let Some(create) =
-            connection.create_table.take().filter(|_| connection.capabilities.has_transactional_ddl)
-        {
+        let create_table = connection.create_table.take();
+        if let Some(create) = create_table.filter(|_| connection.capabilities.has_transactional_ddl) {
             // A table that is to be replaced is there already.
             let _ = session.run(&create, &[], &mut Cells::default());
         }
@@ -298,12 +286,12 @@ impl TaskConnections {
         self.check()?;
         let mut state = self.state();
         let (is_preview, mut has_committed) = (state.is_preview, false);
-        for connection in &mut state.connections {
+        for TaskConnection { session, transaction, .. } in &mut state.connections {
             if let (Some(session), Some(OpenTransaction::Writing), false) =
-                (&connection.session, connection.transaction, is_preview)
+                (session, *transaction, is_preview)
             {
                 session.lock().commit()?;
-                (connection.transaction, has_committed) = (None, true);
+                (*transaction, has_committed) = (None, true);
             }
         }
         Ok(has_committed)
@@ -344,12 +332,10 @@ impl TaskConnections {
 
 impl State {
     fn check_may_run(&self, writes: bool) -> SqlResult<()> {
-        match self.stage {
-            TaskStage::SetUp if writes => {
-                Err(SqlError::refused("nothing may be written before PreSourceData"))
-            }
-            _ => Ok(()),
+        if writes && self.stage == TaskStage::SetUp {
+            return Err(SqlError::refused("nothing may be written before PreSourceData"));
         }
+        Ok(())
     }
 }
 
@@ -375,7 +361,7 @@ impl Drop for TaskGuard<'_> {
     }
 }
 
-/// A statement that gives no rows is there for its effect.
+/// Whether a statement may write. One that gives no rows is there for its effect.
 pub fn may_write(description: &StatementInfo) -> bool {
     description.writes || description.columns.is_empty()
 }

@@ -1,14 +1,14 @@
 //! A lookup as the host's objects run it.
 
+use std::sync::Arc;
 use std::sync::atomic::Ordering;
-use std::sync::{Arc, MutexGuard};
 
 use dtspump_core::mutex::lock;
 use dtspump_plugin::Value;
 use dtspump_plugin::com::{ComError, Variant};
 use dtspump_runtime::objects::{self, Statement, answer_of};
 
-use super::shared_cache::{SharedCache, spell_key};
+use super::shared_cache::spell_key;
 use super::{FirstRow, Lookup};
 
 impl objects::Lookup for Lookup {
@@ -46,10 +46,6 @@ impl Drop for LookupStatement {
 }
 
 impl LookupStatement {
-    fn shared_cache(&self) -> MutexGuard<'_, SharedCache> {
-        lock(&self.lookup.shared_cache)
-    }
-
     fn ask(&mut self, keys: &[Value<'_>]) -> Result<(Variant, u64), ComError> {
         self.lookup.run(keys, &mut self.found).map_err(|failure| self.lookup.connections.report(failure))?;
         Ok((answer_of(self.found.values()), self.found.count))
@@ -63,10 +59,11 @@ impl Statement for LookupStatement {
             return self.ask(keys);
         }
         spell_key(keys, &mut self.key);
-        if let Some(answer) = self.shared_cache().get(&self.key) {
+        if let Some(answer) = lock(&self.lookup.shared_cache).get(&self.key) {
             return Ok(answer);
         }
-        self.ask(keys).inspect(|_| self.shared_cache().put(&self.key, &self.found, self.lookup.cache))
+        self.ask(keys)
+            .inspect(|_| lock(&self.lookup.shared_cache).put(&self.key, &self.found, self.lookup.cache))
     }
 
     fn take_staleness(&mut self) -> bool {

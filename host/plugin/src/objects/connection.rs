@@ -155,7 +155,7 @@ impl OpenConnection {
         Ok(())
     }
 
-    /// A session that the task shares takes the task with it when it fails.
+    /// Words a `failure` for the script. A session that the task shares takes the task with it when it fails.
     fn report(&self, failure: SqlError) -> ComError {
         match failure {
             SqlError::Fatal(error) if self.shared().is_none() => script_error(&error),

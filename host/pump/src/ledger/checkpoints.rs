@@ -24,8 +24,8 @@ impl Ledger<'_> {
         let Some(checkpointer) = &mut self.checkpointer else { return self.destination.begin() };
         let is_resumed = checkpointer.is_resumed();
         if is_resumed {
-            (self.counts, self.rows_taken) =
-                (checkpointer.checkpoint.counts, checkpointer.checkpoint.counts.destination_rows);
+            self.counts = checkpointer.checkpoint.counts;
+            self.rows_taken = self.counts.destination_rows;
         }
         let goes_on = checkpointer.is_committed();
         let rejects = &mut checkpointer.checkpoint.rejects;
@@ -84,8 +84,7 @@ impl Ledger<'_> {
     /// Commits the open batch with its checkpoint. No commit may pass a failed row that is not yet safe.
     pub(super) fn commit_with_checkpoint(&mut self) -> Result<(), Error> {
         self.rejects.flush()?;
-        if let Some(checkpointer) = self.checkpointer.as_mut().filter(|checkpointer| checkpointer.is_wanted())
-        {
+        if let Some(checkpointer) = self.checkpointer.as_mut().filter(|it| it.is_wanted()) {
             let counts = &mut checkpointer.checkpoint.counts;
             *counts = self.counts;
             (counts.destination_rows, counts.batches) = (self.rows_taken, counts.batches + 1);

@@ -39,12 +39,6 @@ pub struct OutputColumn {
     pub value_origin: ValueOrigin,
 }
 
-impl OutputColumn {
-    fn passed_on(&self) -> Option<usize> {
-        if let ValueOrigin::PassedOn(column) = self.value_origin { Some(column) } else { None }
-    }
-}
-
 /// How a transform comes by the values of a column.
 #[derive(Clone, Copy, PartialEq)]
 pub enum ValueOrigin {
@@ -83,36 +77,35 @@ pub fn plan_destination(
     for (position, &(column, written)) in written.iter().flatten().enumerate() {
         writers[column] = Some((position, written));
     }
-    let mut only_inputs = vec![None; given_types.len()];
-    for (usage, list) in usages.iter().zip(&written).filter(|(it, _)| it.pairs_columns || it.reads.len() == 1)
-    {
-        for (&(column, _), &input) in list.iter().zip(usage.reads.iter().cycle()) {
-            only_inputs[column] = Some(input);
+    let (mut only_inputs, mut is_picked) = (vec![None; given_types.len()], vec![false; given_types.len()]);
+    for (usage, list) in usages.iter().zip(&written) {
+        list.iter().for_each(|&(column, _)| is_picked[column] = usage.picks_columns);
+        if usage.pairs_columns || usage.reads.len() == 1 {
+            for (&(column, _), &input) in list.iter().zip(usage.reads.iter().cycle()) {
+                only_inputs[column] = Some(input);
+            }
         }
     }
 
-    let mut is_picked = vec![false; given_types.len()];
-    for (usage, list) in usages.iter().zip(&written) {
-        list.iter().for_each(|&(column, _)| is_picked[column] = usage.picks_columns);
-    }
-
-    let existing = NameIndex::new(shape.existing.iter().flatten().map(ColumnSchema::name));
+    let existing_names = NameIndex::new(shape.existing.iter().flatten().map(ColumnSchema::name));
+    let existing = |name: &str| Some(&shape.existing.as_ref()?[existing_names.find(name)?]);
     let mut reached = vec![false; source.columns.len()];
     let mut mappings = Vec::new();
     for (index, name) in names.as_slice().iter().enumerate() {
         let namesake = source.names.find(name);
         let copied = namesake.filter(|_| copy_rest && writers[index].is_none());
         let given = given_types[index];
-        let existing =
-            shape.existing.as_ref().zip(existing.find(name)).map(|(columns, index)| &columns[index]);
         let written = writers[index].and_then(|(_, written)| written);
         // Such a script is taken to keep each column's type, and JSON and lists are types like any other.
         let is_kept = |column: &usize| is_picked[index] && !source.columns[*column].0.content().is_plain();
         let kept = namesake.filter(is_kept).map(ValueOrigin::PassedOn);
         let value_origin = kept.or(written.map(|it| it.value_origin)).unwrap_or(ValueOrigin::Unknown);
         let described = (written.and_then(|it| it.column_type), value_origin);
-        let target = planner.target(name, given, existing, described, namesake, copied.is_some());
-        let passed = written.and_then(OutputColumn::passed_on);
+        let target = planner.target(name, given, existing(name), described, namesake, copied.is_some());
+        let passed = match written.map(|it| it.value_origin) {
+            Some(ValueOrigin::PassedOn(column)) => Some(column),
+            _ => None,
+        };
         let plain = |target, origin, input| ColumnMapping {
             target,
             origin,
@@ -134,17 +127,13 @@ pub fn plan_destination(
     }
     // A filter may look at a column that goes no further. Beside a column that gets nothing, though, that is
     // likelier to be one column under two names.
-    let has_gap = copy_rest
-        && mappings.iter().any(|mapping| {
-            mapping.origin == ColumnOrigin::Nothing
-                && !shape.unused.iter().any(|name| name == mapping.target.name())
-        });
+    let has_gap = copy_rest && unwritten_columns(&mappings, shape).next().is_some();
     let readers = usages.iter().filter(|usage| !(usage.is_filter() && has_gap));
     readers.flat_map(|usage| &usage.reads).for_each(|&column| reached[column] = true);
 
     let shown = |target: &ColumnSchema| {
         // A table's own column says whether it holds numbers or text.
-        let own = shape.existing.as_ref().zip(existing.find(target.name())).map(|(all, index)| &all[index]);
+        let own = existing(target.name());
         target.clone().with_content(own.filter(|it| !it.untyped).unwrap_or(target).content().clone())
     };
     let columns_of =
@@ -182,17 +171,14 @@ impl<'a> Planner<'a> {
             (None, Some(listed)) => NameIndex::new(listed.iter().map(|name| name.as_str())),
             (None, None) => self.names_that_get_written(),
         };
-        match names.as_slice().len() {
-            0 => Err(self
-                .task
-                .destination
-                .error("nothing is written, so the destination would have no columns")),
-            count if count > COLUMN_LIMIT => Err(self
-                .task
-                .destination
-                .error(format!("there are {count} columns, and the limit is {COLUMN_LIMIT}"))),
-            _ => Ok(names),
-        }
+        let message = match names.as_slice().len() {
+            0 => "nothing is written, so the destination would have no columns".to_owned(),
+            count if count > COLUMN_LIMIT => {
+                format!("there are {count} columns, and the limit is {COLUMN_LIMIT}")
+            }
+            _ => return Ok(names),
+        };
+        Err(self.task.destination.error(message))
     }
 
     /// The source's names in their order, then new names.
@@ -256,11 +242,8 @@ impl<'a> Planner<'a> {
         is_copied: bool,
     ) -> ColumnSchema {
         let namesake = namesake.map(|column| &self.source.columns[column].0);
-        let mut target = match (described, namesake) {
-            (Some(described), _) => ColumnSchema::new(name, described.data_type),
-            (None, Some(namesake)) => ColumnSchema::new(name, namesake.column.data_type),
-            (None, None) => ColumnSchema::new(name, DataType::TEXT),
-        };
+        let data_type = described.map(|it| it.data_type).or(namesake.map(|it| it.column.data_type));
+        let mut target = ColumnSchema::new(name, data_type.unwrap_or(DataType::TEXT));
         if let Some(namesake) = namesake.filter(|_| is_copied) {
             target.untyped = namesake.untyped;
             target.column.nullable = namesake.column.nullable || !self.shape.is_typed;
@@ -311,11 +294,8 @@ impl<'a> Planner<'a> {
         if !found.untyped && !can_convert(from, to) {
             let message =
                 format!("column `{}` is {from} in the source, which never converts to {to}", target.name());
-            return Err(self
-                .task
-                .destination
-                .error(message)
-                .help("change one of the types, or add a transform"));
+            let help = "change one of the types, or add a transform";
+            return Err(self.task.destination.error(message).help(help));
         }
         let rules = match from {
             DataType::Text { .. } => self.source.rules.clone(),
@@ -331,59 +311,44 @@ impl<'a> Planner<'a> {
         names: &NameIndex,
         reached: &[bool],
     ) -> Result<Vec<String>, PackageError> {
-        let (source, shape) = (self.source, self.shape);
+        let (source, shape, has_queries) = (self.source, self.shape, !self.task.queries.is_empty());
         let computed = NameIndex::new(shape.computed.iter().map(String::as_str));
         let left = source.names.as_slice().iter().zip(reached).filter(|(_, reached)| !**reached);
         let (computed, dropped): (Vec<_>, Vec<_>) =
             left.map(|(name, _)| name.as_str()).partition(|name| computed.find(name).is_some());
-        let unwritten = mappings
-            .iter()
-            .filter(|mapping| mapping.origin == ColumnOrigin::Nothing)
-            .map(|mapping| mapping.target.name());
-        let unwritten: Vec<_> = unwritten.filter(|name| !shape.unused.iter().any(|it| it == name)).collect();
+        let unwritten = Vec::from_iter(unwritten_columns(mappings, shape));
 
         if shape.existing.is_some() && !dropped.is_empty() {
             let near = nearest(dropped[0], &unwritten).filter(|_| names.find(dropped[0]).is_none());
             let rename =
                 near.map(|near| format!("; if it is `{near}` there, rename it with the source's {COLUMNS}"));
-            return Err(self
-                .task
-                .source
-                .error(format!(
-                    "{} of {} would reach neither a transform nor {}",
-                    listed(&dropped),
-                    source.name,
-                    if self.task.queries.is_empty() {
-                        shape.name.clone()
-                    } else {
-                        format!("a query's {PARAMETERS}")
-                    }
-                ))
-                .help(format!(
-                    "list the columns to take in the source's {SELECT}{}",
-                    rename.unwrap_or_default()
-                )));
+            let help =
+                format!("list the columns to take in the source's {SELECT}{}", rename.unwrap_or_default());
+            let goal = if has_queries { &format!("a query's {PARAMETERS}") } else { &shape.name };
+            let message =
+                format!("{} of {} would reach neither a transform nor {goal}", listed(&dropped), source.name);
+            return Err(self.task.source.error(message).help(help));
         }
         let is_table = self.task.destination.end.connection.is_some();
-        let fallback = if is_table && self.task.queries.is_empty() { "the table's default" } else { "NULL" };
+        let fallback = if is_table && !has_queries { "the table's default" } else { "NULL" };
         let rows = if self.task.destination.key.is_some() { "new rows" } else { "rows" };
+        let (from, to) = (&source.name, &shape.name);
         let notices = [
-            (
-                &computed,
-                format!("{} computes {} itself, so the source's is left out", shape.name, listed(&computed)),
-            ),
-            (&dropped, format!("the task leaves out {} of {}", listed(&dropped), source.name)),
+            (&computed, format!("{to} computes {} itself, so the source's is left out", listed(&computed))),
+            (&dropped, format!("the task leaves out {} of {from}", listed(&dropped))),
             (
                 &unwritten,
-                format!(
-                    "nothing writes {} of {}, so {rows} get {fallback} there",
-                    listed(&unwritten),
-                    shape.name
-                ),
+                format!("nothing writes {} of {to}, so {rows} get {fallback} there", listed(&unwritten)),
             ),
         ];
         Ok(notices.into_iter().filter(|(names, _)| !names.is_empty()).map(|(_, notice)| notice).collect())
     }
+}
+
+/// The names of the destination columns that are in use, and that nothing writes.
+fn unwritten_columns<'a>(mappings: &'a [ColumnMapping], shape: &Shape) -> impl Iterator<Item = &'a str> {
+    let unwritten = mappings.iter().filter(|mapping| mapping.origin == ColumnOrigin::Nothing);
+    unwritten.map(|mapping| mapping.target.name()).filter(|name| !shape.unused.iter().any(|it| it == name))
 }
 
 fn listed(names: &[&str]) -> String {

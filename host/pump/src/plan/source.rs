@@ -8,7 +8,7 @@ use dtspump_core::rows::{
     Chunk, ColumnMapping, ColumnOrigin, ColumnSchema, Detail, NameIndex, Scratch, Slot, fit,
 };
 use dtspump_package::{PackageError, SourceSpec};
-use dtspump_plugin::{Column, DataType, Value};
+use dtspump_plugin::{Column, ColumnType, DataType, Value};
 use dtspump_runtime::convert::Rules;
 
 /// Text of this width, plus a column's index, is that column's mark. No database declares text so wide.
@@ -43,10 +43,8 @@ impl SourcePlan {
         for index in selected {
             let (found, slot) = source.columns[index].clone();
             columns.push(match types[index] {
-                Some(given) => {
-                    let column =
-                        Column { data_type: given.data_type, nullable: given.nullable, ..found.column };
-                    let column = ColumnSchema::from(column);
+                Some(ColumnType { data_type, nullable }) => {
+                    let column = ColumnSchema::from(Column { data_type, nullable, ..found.column });
                     typed.push((column.clone(), slot));
                     (column, Slot::Typed(typed.len() - 1))
                 }
@@ -54,13 +52,8 @@ impl SourcePlan {
             });
         }
         let names = NameIndex::new(columns.iter().map(|(column, _)| column.name()));
-        Ok(Self {
-            name: source.name.clone(),
-            names,
-            columns,
-            rules: Rules { spelling: source.spelling.clone(), ..Rules::default() },
-            typed,
-        })
+        let rules = Rules { spelling: source.spelling.clone(), ..Rules::default() };
+        Ok(Self { name: source.name.clone(), names, columns, rules, typed })
     }
 
     /// Where the source itself put a column, before `types` was applied.
@@ -89,7 +82,7 @@ impl SourcePlan {
         has_marks.then_some(columns)
     }
 
-    /// The column whose mark this is.
+    /// The column whose mark `data_type` is.
     pub fn marked_by(&self, data_type: DataType) -> Option<usize> {
         let DataType::Text { width: Some(width) } = data_type else { return None };
         Some(width.checked_sub(FIRST_MARK)? as usize).filter(|&index| index < self.columns.len())

@@ -50,12 +50,8 @@ pub enum BadCell {
 impl DestinationRow {
     pub(crate) fn new(columns: &[BoundColumn], utf16: bool, flags: TransformFlags) -> Self {
         let rules = Rules { flags, ..Rules::default() };
-        Self {
-            cells: Vec::new(),
-            rules,
-            scratch: Default::default(),
-            columns: ColumnTable::new(columns, utf16, false),
-        }
+        let columns = ColumnTable::new(columns, utf16, false);
+        Self { cells: Vec::new(), rules, scratch: Default::default(), columns }
     }
 
     pub(crate) fn bind(&mut self, columns: &[BoundColumn], utf16: bool) -> Result<(), String> {
@@ -111,13 +107,13 @@ impl DestinationRow {
 
     /// Appends a copy of each value to `out`.
     #[inline(always)]
-    pub fn harvest(&mut self, out: &mut impl ValueSink) -> Result<(), BadCell> {
+    pub fn copy_to(&mut self, out: &mut impl ValueSink) -> Result<(), BadCell> {
         for target in &self.cells {
             let (length, status) = target.cell.state();
             let is_short_text =
                 status == DBSTATUS_S_OK && length < target.short && target.cell.shown_type() == DBTYPE_STR;
             if !(is_short_text && out.push_ascii(target.cell.first_block(), length)) {
-                target.harvest(&self.rules, &mut self.scratch, out)?;
+                target.copy_to(&self.rules, &mut self.scratch, out)?;
             }
         }
         Ok(())
@@ -140,8 +136,8 @@ impl DestinationRow {
         converter: *mut IDTSDataConvert,
     ) {
         for (target, value) in self.cells.iter_mut().zip(values).filter(|(_, value)| *value != Value::Null) {
-            let (db_type, scratch) = (target.cell.db_type(), &mut self.scratch.1);
-            target.kept = match convert(value, target.column.data_type, &self.rules, scratch) {
+            let (db_type, precision) = (target.cell.db_type(), target.cell.binding.bPrecision);
+            target.kept = match convert(value, target.column.data_type, &self.rules, &mut self.scratch.1) {
                 Ok(Value::Text(text)) if db_type == DBTYPE_WSTR => {
                     Some(text.encode_utf16().flat_map(u16::to_ne_bytes).collect())
                 }
@@ -149,9 +145,7 @@ impl DestinationRow {
                 Ok(Value::Binary(bytes)) => Some(bytes.into()),
                 Ok(value) => {
                     let mut bytes = vec![0; fixed_size(db_type).unwrap_or(0)];
-                    cell::write(value, db_type, target.cell.binding.bPrecision, &mut bytes)
-                        .ok()
-                        .map(|_| bytes)
+                    cell::write(value, db_type, precision, &mut bytes).ok().map(|_| bytes)
                 }
                 Err(_) => None,
             };
@@ -162,40 +156,17 @@ impl DestinationRow {
         self.restore_referenced(converter);
     }
 
-    /// Puts the saved values back. `convert` stores those of columns that are bound by reference, since a
-    /// plugin may hand such a cell to `ClearBindingData`.
-    pub(crate) fn restore_referenced(&mut self, convert: *mut IDTSDataConvert) {
+    /// Puts the saved values back.
+    pub(crate) fn restore_referenced(&mut self, converter: *mut IDTSDataConvert) {
         for DestinationCell { cell, kept, .. } in &mut self.cells {
             cell.restore_type();
             let Some(bytes) = kept.take() else { continue };
             if cell.is_by_reference() {
-                cell.clear_pointer();
-                let (db_type, length, flags) =
-                    (cell.db_type(), bytes.len() as ULONG, DTSTransformFlag_Strict);
-                let (nullable, any_size, data) =
-                    (DBCOLUMNFLAGS_ISNULLABLE, cell::NO_WIDTH, cell.memory.as_ptr());
-                // SAFETY: the converter is the host's, the bytes are a value of that type, and the binding
-                // describes the cell. If the value is bad, the cell is marked as failed for `harvest` to find.
-                unsafe {
-                    let to_binding =
-                        (*(*convert).lpVtbl).ConvertToBinding.expect("the host fills every slot");
-                    to_binding(
-                        convert,
-                        db_type,
-                        length,
-                        DBSTATUS_S_OK,
-                        bytes.as_ptr(),
-                        cell.shown,
-                        data,
-                        nullable,
-                        any_size,
-                        flags,
-                    );
-                }
+                cell.store_by_reference(&bytes, converter);
             } else {
                 let nul = if fixed_size(cell.db_type()).is_some() { 0 } else { 2 };
                 if bytes.len() + nul > cell.capacity {
-                    cell.reserve(2 * (bytes.len() + nul));
+                    cell.allocate(2 * (bytes.len() + nul));
                 }
                 cell.inline_mut()[..bytes.len()].copy_from_slice(&bytes);
                 cell.inline_mut()[bytes.len()..][..nul].fill(0);
@@ -205,7 +176,23 @@ impl DestinationRow {
     }
 }
 
-/// For `plugin check`.
+impl Cell {
+    /// Has `converter` keep the value, since a plugin may hand a cell that is bound by reference to `ClearBindingData`.
+    fn store_by_reference(&mut self, bytes: &[u8], converter: *mut IDTSDataConvert) {
+        self.clear_pointer();
+        let (db_type, length, value) = (self.db_type(), bytes.len() as ULONG, bytes.as_ptr());
+        let (binding, data) = (self.shown, self.memory.as_ptr());
+        let (nullable, size, flags) = (DBCOLUMNFLAGS_ISNULLABLE, cell::NO_WIDTH, DTSTransformFlag_Strict);
+        // SAFETY: the converter is the host's, the bytes are a value of that type, and the binding describes
+        // the cell. If the value is bad, the cell is marked as failed for `copy_to` to find.
+        unsafe {
+            let store = (*(*converter).lpVtbl).ConvertToBinding.expect("the host fills every slot");
+            store(converter, db_type, length, DBSTATUS_S_OK, value, binding, data, nullable, size, flags);
+        }
+    }
+}
+
+/// What `plugin check` does to the cells, and sees in them.
 impl DestinationRow {
     /// Puts a guard past each cell and, if asked to `poison`, stale bytes in the NULL text cells.
     pub fn set_guards(&mut self, poison: bool) {
@@ -250,10 +237,8 @@ impl DestinationCell {
             };
             cell.inline()[..cell.capacity].get(..length).ok_or_else(too_long)
         } else if length > VALUE_LIMIT {
-            Err(format!(
-                "it gave column {name} a length of {length}, past the limit of {} MiB",
-                VALUE_LIMIT >> 20
-            ))
+            let mebibytes = VALUE_LIMIT >> 20;
+            Err(format!("it gave column {name} a length of {length}, past the limit of {mebibytes} MiB"))
         } else if length == 0 {
             Ok(&[])
         } else if cell.pointer().is_null() {
@@ -265,7 +250,7 @@ impl DestinationCell {
     }
 
     #[inline(never)]
-    fn harvest(
+    fn copy_to(
         &self,
         rules: &Rules,
         (text, converted): &mut (String, Vec<u8>),
@@ -276,6 +261,7 @@ impl DestinationCell {
                 RowError::new(Side::Transform, cause).in_column(&self.column.name).with_value(value),
             )
         };
+        let marked_as = |mark: &str| fail(Value::Null, &format!("the transform marked the value as {mark}"));
         let may_be_cut = TransformFlags::ALLOW_STRING_TRUNCATION | TransformFlags::ALLOW_NUMERIC_TRUNCATION;
         match self.cell.state().1 {
             DBSTATUS_S_OK => {}
@@ -284,15 +270,8 @@ impl DestinationCell {
                 out.push(Value::Null);
                 return Ok(());
             }
-            DBSTATUS_S_TRUNCATED => {
-                return Err(fail(Value::Null, &"the transform marked the value as truncated"));
-            }
-            status => {
-                return Err(fail(
-                    Value::Null,
-                    &format!("the transform marked the value as failed (status {status})"),
-                ));
-            }
+            DBSTATUS_S_TRUNCATED => return Err(marked_as("truncated")),
+            status => return Err(marked_as(&format!("failed (status {status})"))),
         }
 
         let bytes = self.bytes().map_err(BadCell::Breach)?;

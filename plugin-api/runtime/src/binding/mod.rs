@@ -65,7 +65,7 @@ pub(crate) struct ColumnTable {
     bindings: Shared<[DBBINDING]>,
     data: Shared<[DTSColumnData]>,
     row: Shared<DTSTransformColumnInfo>,
-    /// The same columns with no cells, for the phases that may use only names and types.
+    /// The columns without their cells, for the phases that may use only names and types.
     _schema_data: Shared<[DTSColumnData]>,
     schema: Shared<DTSTransformColumnInfo>,
 }
@@ -95,13 +95,10 @@ impl ColumnTable {
         };
         let [data, schema_data] =
             [(); 2].map(|()| Shared::new((0..count).map(unbound).collect::<Box<[_]>>()));
+        let owner = if is_source { DTSProviderFlag_ProviderOwned } else { DTSProviderFlag_None };
         let [row, schema] = [&data, &schema_data].map(|data| {
             Shared::new(Box::new(DTSTransformColumnInfo {
-                dtsProviderFlags: if is_source {
-                    DTSProviderFlag_ProviderOwned
-                } else {
-                    DTSProviderFlag_None
-                },
+                dtsProviderFlags: owner,
                 cColumns: count as ULONG,
                 rgColumnData: data.at(0),
                 ..DTSTransformColumnInfo::default()
@@ -121,9 +118,10 @@ impl ColumnTable {
         self.row.0.as_ptr()
     }
 
-    /// The columns with no cells.
-    pub fn schema(&self) -> *mut DTSTransformColumnInfo {
-        self.schema.0.as_ptr()
+    /// The columns for a phase, which may or may not use their cells.
+    #[inline(always)]
+    pub fn for_phase(&self, has_cells: bool) -> *mut DTSTransformColumnInfo {
+        if has_cells { self.row() } else { self.schema.0.as_ptr() }
     }
 
     /// Makes the cell of the column at `index`, in the mode that `ValidateSchema` left.
@@ -134,10 +132,8 @@ impl ColumnTable {
         // SAFETY: the index is in range, and no call into the plugin is under way.
         let mode = unsafe { (*self.modes.at(index)).eBindMode };
         if mode & DTSBindMode_Blob_StorageObject != 0 {
-            let name = &column.name;
-            return Err(format!(
-                "column {name}: it asks for a storage object, and large values are only bound in memory"
-            ));
+            let cause = "it asks for a storage object, and large values are only bound in memory";
+            return Err(format!("column {}: {cause}", column.name));
         }
         let by_reference = mode & DTSBindMode_Byref != 0;
         let is_host_owned = by_reference && mode & DTSBindMode_ProviderOwned != 0;
@@ -164,7 +160,7 @@ impl ColumnTable {
         let (shown, data) = (self.bindings.at(index), self.data.at(index));
         let mut cell = Cell { memory: NonNull::dangling(), capacity: 0, binding, shown, data };
         // Even a column of no width needs memory for its length and its status.
-        cell.reserve(capacity.max(1));
+        cell.allocate(capacity.max(1));
         Ok(cell)
     }
 }
@@ -195,11 +191,8 @@ impl Cell {
             .pad_to_align()
     }
 
-    /// Makes room for `capacity` inline bytes. If the cell has to move, it is left NULL.
-    fn reserve(&mut self, capacity: usize) {
-        if capacity <= self.capacity {
-            return;
-        }
+    /// Moves the cell to new memory with `capacity` inline bytes, and leaves it NULL.
+    fn allocate(&mut self, capacity: usize) {
         self.free();
         let layout = Self::layout(capacity);
         // SAFETY: the layout is not empty.
@@ -216,7 +209,7 @@ impl Cell {
 
     fn free(&mut self) {
         if self.capacity > 0 {
-            // SAFETY: `reserve` allocated it with this layout.
+            // SAFETY: `allocate` made it with this layout.
             unsafe { alloc::dealloc(self.memory.as_ptr(), Self::layout(self.capacity)) };
         }
     }

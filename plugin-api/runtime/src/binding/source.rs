@@ -38,7 +38,7 @@ pub struct SourceRow {
     cells: Vec<SourceCell>,
     /// Whether any cell's data is on the C heap, where the plugin may free it.
     has_client_data: bool,
-    /// The source row at the start of the cells' strips, and those of their rows that are still to be lent.
+    /// The first source row whose text is staged, and the staged rows that are still to be lent.
     first_staged: u64,
     staged: Range<u64>,
     scratch: (String, Vec<u8>),
@@ -49,22 +49,22 @@ struct SourceCell {
     cell: Cell,
     /// The column's number in [`SourceRows`].
     index: usize,
-    /// Text shorter than this is lent from the strip. It is 0 for a cell that never is.
+    /// Text shorter than this is lent from `texts`. It is 0 for a cell that never is.
     short: usize,
-    strip: Box<Strip>,
+    texts: Box<StagedTexts>,
     /// What a provider-owned cell points to. Words keep it aligned for any type.
     value: Vec<u64>,
     name: String,
 }
 
 /// The number of rows whose short text is made ready at once.
-const STRIP: usize = 32;
+const STAGED_ROWS: usize = 32;
 
 /// One column's short text, padded with NULs, for some rows. Any other value has a length of `u8::MAX`.
 #[repr(align(64))]
-struct Strip {
-    blocks: [TextBlock; STRIP],
-    lengths: [u8; STRIP],
+struct StagedTexts {
+    blocks: [TextBlock; STAGED_ROWS],
+    lengths: [u8; STAGED_ROWS],
 }
 
 impl SourceRow {
@@ -91,14 +91,10 @@ impl SourceRow {
                 _ => 0,
             };
             self.has_client_data |= is_client_data(&cell);
-            self.cells.push(SourceCell {
-                cell,
-                index: *index,
-                short,
-                strip: Box::new(Strip { blocks: [[0; BLOCK]; STRIP], lengths: [u8::MAX; STRIP] }),
-                value: vec![0; BLOCK / 8],
-                name: column.name.clone(),
-            });
+            let texts =
+                Box::new(StagedTexts { blocks: [[0; BLOCK]; STAGED_ROWS], lengths: [u8::MAX; STAGED_ROWS] });
+            let (name, value) = (column.name.clone(), vec![0; BLOCK / 8]);
+            self.cells.push(SourceCell { cell, index: *index, short, texts, value, name });
         }
         Ok(())
     }
@@ -112,11 +108,11 @@ impl SourceRow {
         }
         // A block is lent once, since the plugin may have written to it.
         self.staged.start = number + 1;
-        let offset = (number - self.first_staged) as usize % STRIP;
+        let offset = (number - self.first_staged) as usize % STAGED_ROWS;
         for source in &mut self.cells {
-            let length = usize::from(source.strip.lengths[offset]);
+            let length = usize::from(source.texts.lengths[offset]);
             if length < source.short {
-                source.cell.lend(source.strip.blocks[offset].as_mut_ptr(), length);
+                source.cell.lend(source.texts.blocks[offset].as_mut_ptr(), length);
             } else {
                 source.load(rows, row, &mut self.scratch)?;
             }
@@ -129,9 +125,9 @@ impl SourceRow {
     #[inline(never)]
     fn stage(&mut self, rows: &impl SourceRows, first: usize) {
         self.first_staged = rows.numbers().start + first as u64;
-        self.staged = self.first_staged..rows.numbers().end.min(self.first_staged + STRIP as u64);
+        self.staged = self.first_staged..rows.numbers().end.min(self.first_staged + STAGED_ROWS as u64);
         for source in self.cells.iter_mut().filter(|source| source.short > 0) {
-            let Strip { blocks, lengths } = &mut *source.strip;
+            let StagedTexts { blocks, lengths } = &mut *source.texts;
             rows.short_texts(first, source.index, blocks, lengths);
         }
     }
@@ -153,13 +149,13 @@ impl SourceRow {
     }
 }
 
-/// For `plugin check`.
+/// What `plugin check` sees in the cells.
 impl SourceRow {
     /// The name and all the bytes of each cell, but for those that the plugin owns.
     pub fn images(&self) -> Vec<(String, Vec<u8>)> {
         let image = |source: &SourceCell| {
             let words = source.value.iter().flat_map(|word| word.to_ne_bytes());
-            let bytes = source.cell.image().iter().chain(source.strip.blocks.as_flattened()).copied();
+            let bytes = source.cell.image().iter().chain(source.texts.blocks.as_flattened()).copied();
             (source.name.clone(), bytes.chain(words).collect())
         };
         self.cells.iter().filter(|source| !is_client_data(&source.cell)).map(image).collect()
@@ -208,7 +204,9 @@ impl SourceCell {
             // SAFETY: the words are that many bytes, and any bytes are valid in them.
             unsafe { std::slice::from_raw_parts_mut(self.value.as_mut_ptr().cast(), self.value.len() * 8) }
         } else {
-            cell.reserve(room);
+            if room > cell.capacity {
+                cell.allocate(room);
+            }
             cell.inline_mut()
         };
         let written = cell::write(value, db_type, precision, out);

@@ -36,7 +36,7 @@ pub(super) fn parse(text: &str, format: Option<&DateFormat>, to: DataType) -> Re
     parse_any(text.trim(), format, to)
 }
 
-/// The common case: `2031-03-09`, `2031-03-09 02:30:00` and `2031-03-09T02:30:00.25Z`.
+/// Reads the common case: `2031-03-09`, `2031-03-09 02:30:00` and `2031-03-09T02:30:00.25Z`.
 #[inline(always)]
 fn parse_iso(text: &[u8]) -> Option<DateTime> {
     let pair = |high: u8, low: u8| {
@@ -66,7 +66,7 @@ fn parse_iso(text: &[u8]) -> Option<DateTime> {
     Some(Date::new(year, pair(m1, m2)?, pair(d1, d2)?).ok()?.to_datetime(time))
 }
 
-/// Up to nine digits that follow the point.
+/// The nanoseconds that up to nine digits after the point stand for.
 #[inline]
 fn nanoseconds(digits: &[u8]) -> i32 {
     (0..9).fold(0, |sum, place| sum * 10 + digits.get(place).map_or(0, |digit| i32::from(digit - b'0')))
@@ -264,12 +264,8 @@ impl<'a> Scanner<'a> {
         let nanosecond = nanoseconds(kept.as_bytes());
         let time = Time::new(hour, minute.map_or(Ok(0), number)?, second.map_or(Ok(0), number)?, nanosecond)
             .map_err(|_| ConvertError::NoSuchDate)?;
-        Ok(Moment {
-            date,
-            time,
-            offset: self.offset_to_end()?,
-            has_more_digits: more.bytes().any(|digit| digit != b'0'),
-        })
+        let has_more_digits = more.bytes().any(|digit| digit != b'0');
+        Ok(Moment { date, time, offset: self.offset_to_end()?, has_more_digits })
     }
 
     fn offset_to_end(&mut self) -> Result<Offset, ConvertError> {
@@ -294,7 +290,7 @@ impl<'a> Scanner<'a> {
     }
 }
 
-/// In a file laid out as `yyyy-dd-MM`, what looks like ISO 8601 is not.
+/// Whether the layout is like `yyyy-dd-MM`, in which what looks like ISO 8601 is not.
 fn has_year_day_month(format: &DateFormat) -> bool {
     format.is_year_first() && format.is_day_first() == Some(true)
 }

@@ -149,7 +149,7 @@ pub fn type_of(value: Value<'_>) -> DataType {
     }
 }
 
-/// Whether the type is an integer, a float or a decimal.
+/// Whether `value` is an integer, a float or a decimal.
 pub fn is_number(value: Value<'_>) -> bool {
     matches!(
         value,

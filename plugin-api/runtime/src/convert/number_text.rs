@@ -27,12 +27,8 @@ pub(super) struct Number {
 
 impl From<Decimal> for Number {
     fn from(Decimal { units, scale }: Decimal) -> Self {
-        Self {
-            negative: units < 0,
-            digits: units.unsigned_abs(),
-            exponent: -i32::from(scale),
-            has_more: false,
-        }
+        let exponent = -i32::from(scale);
+        Self { negative: units < 0, digits: units.unsigned_abs(), exponent, has_more: false }
     }
 }
 
@@ -46,7 +42,7 @@ impl Number {
         }
     }
 
-    /// The common case: a minus, up to 19 digits and a decimal mark.
+    /// Reads the common case: a minus, up to 19 digits and a decimal mark.
     #[inline(always)]
     fn parse_plain(text: &str, mark: Option<char>) -> Option<Self> {
         let (negative, body) = match text.as_bytes() {
@@ -71,7 +67,7 @@ impl Number {
         Some(Self { negative, digits: digits.into(), exponent, has_more: false })
     }
 
-    /// Also takes blanks round it, a plus, thousands in groups of three, and an exponent.
+    /// Reads a number that may have blanks round it, a plus, thousands in groups of three, and an exponent.
     pub fn parse_any(text: &str, mark: Option<char>) -> Option<Self> {
         let text = text.trim();
         let unsigned = text.strip_prefix(['-', '\u{2212}']);
@@ -124,7 +120,7 @@ impl Number {
         Some((if self.negative { -units } else { units }, lost || self.has_more))
     }
 
-    /// The same number with no zeros at the end of its digits, so that equal numbers compare equal.
+    /// The number with no zeros at the end of its digits, so that equal numbers compare equal.
     pub fn normalized(mut self) -> Self {
         if self.digits == 0 {
             return Self::default();

@@ -183,14 +183,8 @@ fn write_timestamp(moment: DateTime, spelling: &Spelling, out: &mut Vec<u8>) {
 fn write_offset(offset: Offset, out: &mut Vec<u8>) {
     let minutes = offset.seconds() / 60;
     let [hour, minute] = [(minutes / 60) as i8, (minutes % 60) as i8].map(two_digits);
-    out.extend_from_slice(&[
-        if minutes < 0 { b'-' } else { b'+' },
-        hour[0],
-        hour[1],
-        b':',
-        minute[0],
-        minute[1],
-    ]);
+    let sign = if minutes < 0 { b'-' } else { b'+' };
+    out.extend_from_slice(&[sign, hour[0], hour[1], b':', minute[0], minute[1]]);
 }
 
 #[cfg(test)]

@@ -1,7 +1,6 @@
 //! One instance of a transform, from its creation to its release. Every call into a plugin is made here.
 
 mod class;
-mod inspect;
 mod response;
 mod set_up;
 mod state;
@@ -9,7 +8,7 @@ mod state;
 pub use class::TransformClass;
 use dtspump_plugin::com::Com;
 use dtspump_plugin::sys::*;
-use dtspump_plugin::{Phases, Status, com_call};
+use dtspump_plugin::{Phases, Status, Value, com_call};
 pub use response::{CallResult, PhaseResponse};
 pub use set_up::InstanceOptions;
 use state::Statefulness;
@@ -48,14 +47,16 @@ pub struct Instance {
     owes_closing_call: bool,
     /// Whether the source cells hold the row in hand.
     has_row: bool,
-    has_thrown: bool,
+    /// Whether any call has failed with `E_UNEXPECTED`, as one does after an exception or a panic.
+    pub has_thrown: bool,
     /// The last value that did not convert, and the source row that it was in.
     conversion: Option<(Option<u64>, ConversionFailure)>,
     /// The cells that the transform reads.
     pub source: SourceRow,
     /// The cells that the transform writes.
     pub destination: DestinationRow,
-    objects: HostObjects,
+    /// The host's objects that the transform is lent.
+    pub objects: HostObjects,
     tracker: CallTracker,
 }
 
@@ -67,7 +68,7 @@ struct TransformInterfaces {
 
 impl Instance {
     /// The phases that have a source row.
-    pub(crate) const ROW_PHASES: Phases = Phases::TRANSFORM
+    const ROW_PHASES: Phases = Phases::TRANSFORM
         .union(Phases::ON_TRANSFORM_FAILURE)
         .union(Phases::ON_INSERT_SUCCESS)
         .union(Phases::ON_INSERT_FAILURE);
@@ -108,10 +109,9 @@ impl Instance {
         self.is_row_independent
     }
 
-    /// Whether the last call left error records, log lines or a failed conversion.
-    #[inline(always)]
-    pub(crate) fn has_messages(&self) -> bool {
-        self.objects.has_messages()
+    #[cold]
+    fn error(&self, row: Option<u64>, cause: TransformErrorCause, reason: String) -> TransformError {
+        TransformError { transform: self.name.clone(), row, cause, reason }
     }
 
     /// Fills the source cells, unless they hold this row already. The transform is then owed `OnRowComplete`.
@@ -167,16 +167,8 @@ impl Instance {
     pub fn process_phase(&mut self, info: &DTSTransformPhaseInfo, status: Status) -> CallResult {
         let phased = self.interfaces().phased.as_ref().expect("only the second interface has phases");
         let (phase, mut status) = (Phases::from_bits_retain(info.eCurrentPhase), status.bits());
-        let source = if Self::ROW_PHASES.contains(phase) {
-            self.source.columns.row()
-        } else {
-            self.source.columns.schema()
-        };
-        let destination = if Self::WRITING_PHASES.contains(phase) {
-            self.destination.columns.row()
-        } else {
-            self.destination.columns.schema()
-        };
+        let source = self.source.columns.for_phase(Self::ROW_PHASES.contains(phase));
+        let destination = self.destination.columns.for_phase(Self::WRITING_PHASES.contains(phase));
         let _entered = self.tracker.enter(Method::of_phase(phase));
         // SAFETY: as in `execute`.
         let result = unsafe {
@@ -189,7 +181,7 @@ impl Instance {
     }
 
     /// Fills the destination cells with the values that a checkpoint kept.
-    pub fn restore_cells<'a>(&mut self, values: impl Iterator<Item = dtspump_plugin::Value<'a>>) {
+    pub fn restore_cells<'a>(&mut self, values: impl Iterator<Item = Value<'a>>) {
         self.destination.reset();
         self.destination.fill(values, self.objects.converter());
     }

@@ -8,6 +8,7 @@ use crate::binding::BadCell;
 use crate::failure::{TransformError, TransformErrorCause};
 use crate::log::{Log, LogLevel, LogLine};
 use crate::row_error::{RowError, Side};
+use crate::status::check_legal;
 use crate::tracker::Method;
 
 /// What the call of a phase returned, unchecked.
@@ -17,13 +18,6 @@ pub struct CallResult {
     pub result: HRESULT,
     /// The status, which may have unknown bits.
     pub status: Status,
-}
-
-impl CallResult {
-    #[inline(always)]
-    pub(crate) fn is_plain_ok(self) -> bool {
-        self.result >= 0 && self.status == Status::OK
-    }
 }
 
 /// What a phase returned, if that does not end the task.
@@ -44,7 +38,7 @@ impl Instance {
         row: Option<u64>,
         log: Log<'_>,
     ) -> Result<Vec<String>, TransformError> {
-        if result >= 0 && !self.has_messages() {
+        if result >= 0 && !self.objects.has_messages() {
             Ok(Vec::new())
         } else {
             self.read_messages(method, result, row, log)
@@ -59,11 +53,12 @@ impl Instance {
         row: Option<u64>,
         log: Log<'_>,
     ) -> Result<Vec<String>, TransformError> {
-        let cause = TransformErrorCause::FailedCall { method, result, has_messages: self.has_messages() };
+        let cause =
+            TransformErrorCause::FailedCall { method, result, has_messages: self.objects.has_messages() };
         let messages = self.objects.take_messages();
         for (level, text) in messages.log {
             let level = [LogLevel::Debug, LogLevel::Info, LogLevel::Warning].get(level as usize).copied();
-            self.log_each(level.unwrap_or(LogLevel::Error), row, [text], log);
+            log(LogLine::new(level.unwrap_or(LogLevel::Error), self.name.clone(), row, text));
         }
         if let Some(failure) = messages.conversion {
             self.conversion = Some((row, failure));
@@ -78,15 +73,21 @@ impl Instance {
         Err(self.error(row, cause, reasons.join("; ")))
     }
 
-    /// Puts a phase's legal status together with the error records of its call.
+    /// Checks what the call of `phase` has returned. `given` is the status that the call came in with. In a phase
+    /// that has no source row, an error status fails the task.
     #[inline]
     pub(crate) fn respond(
         &mut self,
-        status: Status,
-        records: Vec<String>,
-        row: Option<u64>,
+        phase: Phases,
+        source_row: u64,
+        given: Status,
+        CallResult { result, status }: CallResult,
         log: Log<'_>,
     ) -> Result<PhaseResponse, TransformError> {
+        let (method, row) = (self.method_of(phase), Self::ROW_PHASES.contains(phase).then_some(source_row));
+        let records = self.check(method, result, row, log)?;
+        check_legal(status, given, self.is_row_independent)
+            .map_err(|reason| self.error(row, TransformErrorCause::IllegalStatus(method), reason))?;
         if status.contains(Status::ABORT_PUMP) {
             return Err(self.error(row, TransformErrorCause::Aborted, records.join("; ")));
         }
@@ -102,6 +103,9 @@ impl Instance {
         if failure.message.is_empty() {
             failure.message = "the transform failed the row, and added no error record to say why".into();
             failure.lacks_reason = true;
+        }
+        if row.is_none() {
+            return Err(self.error_status(phase, row, failure));
         }
         failure.transform = Some(self.name.clone());
         Ok(PhaseResponse { status, failure: Some(failure) })
@@ -133,16 +137,12 @@ impl Instance {
         }
     }
 
-    /// The status of OnPumpComplete changes nothing, but a reason that comes with it is not lost.
-    pub(super) fn check_last_phase(
-        &mut self,
-        returned: CallResult,
-        log: Log<'_>,
-    ) -> Result<(), TransformError> {
-        let records = self.check(Method::OnPumpComplete, returned.result, None, log)?;
-        if returned.status.intersects(Status::ERROR | Status::ABORT_PUMP) {
+    /// Checks the call of OnPumpComplete. Its status changes nothing, but a reason that comes with it is logged.
+    pub(super) fn check_last_phase(&mut self, last: CallResult, log: Log<'_>) -> Result<(), TransformError> {
+        let records = self.check(Method::OnPumpComplete, last.result, None, log)?;
+        if last.status.intersects(Status::ERROR | Status::ABORT_PUMP) {
             self.log_each(LogLevel::Error, None, records, log);
-        } else if returned.status.contains(Status::INFO) {
+        } else if last.status.contains(Status::INFO) {
             self.log_each(LogLevel::Info, None, records, log);
         }
         Ok(())
@@ -150,7 +150,7 @@ impl Instance {
 
     /// The method through which this transform is given `phase`.
     #[inline]
-    pub(crate) fn method_of(&self, phase: Phases) -> Method {
+    fn method_of(&self, phase: Phases) -> Method {
         if self.interfaces().phased.is_some() { Method::of_phase(phase) } else { Method::Execute }
     }
 
@@ -159,23 +159,7 @@ impl Instance {
         self.error(row, TransformErrorCause::ErrorStatus(self.method_of(phase)), failure.message.clone())
     }
 
-    #[cold]
-    pub(crate) fn error(
-        &self,
-        row: Option<u64>,
-        cause: TransformErrorCause,
-        reason: String,
-    ) -> TransformError {
-        TransformError { transform: self.name.clone(), row, cause, reason }
-    }
-
-    fn log_each(
-        &self,
-        level: LogLevel,
-        row: Option<u64>,
-        texts: impl IntoIterator<Item = String>,
-        log: Log<'_>,
-    ) {
+    fn log_each(&self, level: LogLevel, row: Option<u64>, texts: Vec<String>, log: Log<'_>) {
         texts.into_iter().for_each(|text| log(LogLine::new(level, self.name.clone(), row, text)));
     }
 }

@@ -1,6 +1,5 @@
 //! The calls that come before the first phase: `create`, `initialize`, `describe` and `validate`, in that order.
 
-use std::ffi::CStr;
 use std::{ptr, slice};
 
 use dtspump_plugin::cell::{self, ColumnInfos};
@@ -8,6 +7,7 @@ use dtspump_plugin::com::{Bstr, Com, Interface};
 use dtspump_plugin::sys::*;
 use dtspump_plugin::{Column, Output, Phases, TransformFlags, com_call};
 
+use super::class::text;
 use super::{Instance, Statefulness, TransformClass, TransformInterfaces, optional};
 use crate::binding::{BoundColumn, DestinationRow, SourceRow};
 use crate::failure::{TransformError, TransformErrorCause};
@@ -77,11 +77,19 @@ impl Instance {
         let _entered = self.tracker.enter(Method::GetParameterNames);
         // SAFETY: with S_OK, the transform has lent that many strings until the next such call.
         unsafe {
-            (com_call!(description, GetParameterNames(&mut names, &mut count)) == S_OK).then(|| {
-                let names = lent(names, count).iter().filter(|name| !name.is_null());
-                names.map(|&name| CStr::from_ptr(name).to_string_lossy().into_owned()).collect()
-            })
+            let is_given = com_call!(description, GetParameterNames(&mut names, &mut count)) == S_OK;
+            is_given
+                .then(|| lent(names, count).iter().filter(|it| !it.is_null()).map(|&it| text(it)).collect())
         }
+    }
+
+    /// The transform's version, if it gives one that is not empty.
+    pub fn version(&self) -> Option<String> {
+        let (description, mut version) = (self.query::<IDTSTransformDescription>()?, ptr::null());
+        // SAFETY: with S_OK, the transform has lent null or a C string until the next such call.
+        let given =
+            unsafe { (com_call!(description, GetVersion(&mut version)) == S_OK).then(|| text(version)) };
+        given.filter(|version| !version.is_empty())
     }
 
     /// Makes the calls from `SetExtendedInfo` to the last `AddVariable`.
@@ -123,9 +131,7 @@ impl Instance {
         utf16: bool,
         log: Log<'_>,
     ) -> Result<Option<Vec<Output>>, TransformError> {
-        let Some(description) = self.query::<IDTSTransformDescription>() else {
-            return Ok(None);
-        };
+        let Some(description) = self.query::<IDTSTransformDescription>() else { return Ok(None) };
         let mut source = ColumnInfos::new(source, utf16);
         let mut names = listed
             .map(|names| ColumnInfos::with_optional_types(names.iter().map(|&name| (name, None)), false));

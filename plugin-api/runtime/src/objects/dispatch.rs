@@ -4,9 +4,8 @@ use std::slice;
 
 use dtspump_plugin::com::{Bstr, Class, ComError, Contents, Interface, Variant, enter, hand_over, wide_text};
 use dtspump_plugin::sys::*;
-use dtspump_plugin::{DataType, Value};
 
-use crate::convert::{Rules, convert};
+use crate::variables::text_form;
 
 /// An object whose members a script can reach by name. Its first face is the `IDispatch`.
 pub trait Dispatch: Class {
@@ -69,12 +68,7 @@ impl<'a> Call<'a> {
 }
 
 pub(super) fn text_of(variant: &Variant) -> Result<String, ComError> {
-    let mut decoded = String::new();
-    let value = variant.to_value(&mut decoded).map_err(mismatch)?;
-    match convert(value, DataType::TEXT, &Rules::default(), &mut Vec::new()).map_err(mismatch)? {
-        Value::Text(text) => Ok(text.to_owned()),
-        _ => Ok(String::new()),
-    }
+    variant.to_value(&mut String::new()).map(text_form).map_err(mismatch)
 }
 
 /// The failure of a call to one of the host's objects.

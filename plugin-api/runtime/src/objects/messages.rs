@@ -23,7 +23,7 @@ pub struct ConversionFailure {
     pub reason: String,
     /// The start of the value as text, unless it was NULL or could not be read.
     pub value: Option<String>,
-    /// The binding that it was meant for, to tell the column by. Null after `DataConvert`.
+    /// The binding that the value was meant for, to tell the column by. Null after `DataConvert`.
     pub binding: *const DBBINDING,
 }
 

@@ -72,7 +72,7 @@ pub struct HostObjects {
 }
 
 impl HostObjects {
-    /// `flags` are the transform's. They rule `DataConvert`, which is given none.
+    /// The objects for a transform that has these `flags`. They rule `DataConvert`, which is given none.
     pub fn new(context: &Context, flags: TransformFlags) -> Self {
         let journal = Rc::new(Journal::default());
         let records = Com::<IDTSErrorRecords>::new(ErrorRecords(journal.clone()));
@@ -107,6 +107,14 @@ impl HostObjects {
     /// The names and values to lend to `AddVariable`, in order.
     pub fn variables(&self) -> &[(String, Variant)] {
         &self.variables
+    }
+
+    /// All the objects, each with its name or that of its interface.
+    pub fn by_name(&self) -> Vec<(String, Com<IUnknown>)> {
+        let converter = ("IDTSDataConvert".to_owned(), self.converter.as_unknown().clone());
+        let services = ("IDTSHostServices".to_owned(), self.services.as_unknown().clone());
+        let named = self.variables.iter().filter_map(|(name, value)| Some((name.clone(), value.query()?)));
+        [converter, services].into_iter().chain(named).collect()
     }
 
     /// Says whether the transform is held to the rules for instances that share out the rows.

@@ -7,7 +7,7 @@ use dtspump_plugin::Value;
 use dtspump_plugin::com::{Bstr, Class, ComError, Contents, Face, Variant, enter, hand_over, wide_text};
 use dtspump_plugin::sys::*;
 
-use super::dispatch::{Call, Dispatch, Member, dispatch_vtable, mismatch};
+use super::dispatch::{Call, Dispatch, Member, com_error, dispatch_vtable, mismatch};
 use super::messages::Journal;
 use super::variants::{parameter_variant, to_variable, to_variant};
 use crate::variables::{Parameter, Variables};
@@ -43,8 +43,9 @@ impl NamedValues {
 
     fn find(&self, name: &str) -> Result<Option<usize>, ComError> {
         match self {
-            Self::Variables(variables, _) => (variables.position_or_make(name).map(Some))
-                .map_err(|error| ComError { code: E_INVALIDARG, message: error.to_string() }),
+            Self::Variables(variables, _) => {
+                (variables.position_or_make(name).map(Some)).map_err(|error| com_error(E_INVALIDARG, error))
+            }
             Self::Table(entries) => Ok(entries.iter().position(|(key, _)| key == name)),
         }
     }
@@ -79,7 +80,7 @@ impl NamedValues {
         }))
     }
 
-    /// A script names a value, or counts from 1. A parameter that was not given is Empty.
+    /// Gets or sets the value that a script names, or counts to from 1. A parameter that was not given is Empty.
     fn item(&self, call: Call<'_>) -> Result<Variant, ComError> {
         let position = match call.argument(0).map(Variant::contents) {
             Some(Ok(Contents::Text(name))) => self.find(&name.to_string())?,
@@ -96,10 +97,7 @@ impl NamedValues {
 }
 
 fn read_only() -> ComError {
-    ComError {
-        code: E_FAIL,
-        message: "a transform's parameters cannot be changed; use a global variable".into(),
-    }
+    com_error(E_FAIL, "a transform's parameters cannot be changed; use a global variable")
 }
 
 // SAFETY: the one face is made for this type, and its interface extends IDispatch.

@@ -8,7 +8,7 @@ use dtspump_plugin::com::{Com, ComError, Contents, Variant};
 use dtspump_plugin::sys::{E_FAIL, IDispatch};
 use dtspump_plugin::{Value, cell};
 
-use super::dispatch::mismatch;
+use super::dispatch::{com_error, mismatch};
 use super::named_values::NamedValues;
 use crate::convert::type_of;
 use crate::keys::PARALLEL;
@@ -79,16 +79,13 @@ pub(super) fn to_variant(variable: &Variable) -> Result<Variant, ComError> {
         Variable::Array(items) => {
             items.iter().map(to_variant).collect::<Result<Vec<_>, _>>().map(Variant::from)
         }
-        Variable::Object(object) => {
-            object.downcast_ref().and_then(Pinned::get).cloned().ok_or_else(|| ComError {
-                code: E_FAIL,
-                message: format!(
-                    "the variable holds an object that belongs to another thread; set {} on the \
-                      transforms that share it",
-                    PARALLEL.set_to("false")
-                ),
-            })
-        }
+        Variable::Object(object) => object.downcast_ref().and_then(Pinned::get).cloned().ok_or_else(|| {
+            let way_out = format!("set {} on the transforms that share it", PARALLEL.set_to("false"));
+            com_error(
+                E_FAIL,
+                format!("the variable holds an object that belongs to another thread; {way_out}"),
+            )
+        }),
     }
 }
 

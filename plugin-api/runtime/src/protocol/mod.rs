@@ -10,19 +10,18 @@
 
 mod engine;
 mod row;
-mod status;
 
 use dtspump_plugin::sys::{HRESULT, S_OK};
 use dtspump_plugin::{Phases, Status};
 pub use engine::{Engine, Insertion, RowFate, Totals};
 pub use row::call_phase;
-pub use status::query_index;
-use status::{QUERIES, is_written, merge};
 
 use crate::failure::TransformError;
 use crate::instance::{Instance, TaskPosition};
 use crate::log::Log;
 use crate::row_error::{RowError, Side};
+pub use crate::status::query_index;
+use crate::status::{QUERIES, is_written, merge};
 
 /// What the protocol needs to know of a task.
 #[derive(Clone, Copy)]
@@ -111,8 +110,8 @@ impl TransformChain {
         if std::mem::replace(&mut self.batches, batches) < batches || outcome != S_OK {
             let phase = Phases::ON_BATCH_COMPLETE;
             for instance in self.instances.iter_mut().filter(|instance| instance.takes(phase)) {
-                let status = call_without_row(instance, engine, phase, &self.position, Status::OK, outcome)?;
-                self.wants_no_more |= status.contains(Status::NO_MORE_ROWS);
+                let response = call_phase(instance, engine, phase, &self.position, Status::OK, outcome)?;
+                self.wants_no_more |= response.status.contains(Status::NO_MORE_ROWS);
             }
         }
         Ok(())
@@ -123,7 +122,7 @@ impl TransformChain {
         for passes in 1.. {
             let (mut status, mut is_set) = (Status::OK, false);
             for instance in self.instances.iter_mut().filter(|instance| instance.takes(phase)) {
-                let returned = call_without_row(instance, engine, phase, &self.position, status, S_OK)?;
+                let returned = call_phase(instance, engine, phase, &self.position, status, S_OK)?.status;
                 // SkipRow does not end this pass: a transform that wants no header or footer must not keep the
                 // others from their set-up or their totals.
                 is_set |= !returned.intersects(Status::DEST_DATA_NOT_SET | Status::SKIP_ROW);
@@ -134,8 +133,8 @@ impl TransformChain {
             let has_content = self.options.has_queries && status.intersects(QUERIES)
                 || self.instances.iter().any(|instance| instance.destination.has_any_value());
             if is_set && is_written(status) && has_content {
-                let harvested = self.harvest(engine, status)?;
-                engine.write_extra_row(harvested.map(|()| status))?;
+                let copied = self.copy_row(engine, status)?;
+                engine.write_extra_row(copied.map(|()| status))?;
                 self.catch_up(engine)?;
             }
             if !status.contains(Status::SKIP_FETCH) || status.contains(Status::NO_MORE_ROWS) {
@@ -149,7 +148,7 @@ impl TransformChain {
 
     /// Copies the destination cells to the engine. The inner error fails only the row.
     #[inline(always)]
-    fn harvest<E: Engine>(
+    fn copy_row<E: Engine>(
         &mut self,
         engine: &mut E,
         status: Status,
@@ -161,27 +160,11 @@ impl TransformChain {
             )));
         }
         for instance in &mut self.instances {
-            if let Err(bad) = instance.destination.harvest(engine.values()) {
+            if let Err(bad) = instance.destination.copy_to(engine.values()) {
                 let failure = instance.explain_bad_cell(bad, self.position.source_row)?;
                 return engine.after_bad_value(instance).map(|()| Err(failure));
             }
         }
         Ok(Ok(()))
-    }
-}
-
-/// Calls a phase that has no source row, where an error status fails the task.
-fn call_without_row<E: Engine>(
-    instance: &mut Instance,
-    engine: &mut E,
-    phase: Phases,
-    position: &TaskPosition,
-    status: Status,
-    previous: HRESULT,
-) -> Result<Status, E::Error> {
-    let response = call_phase(instance, engine, phase, position, status, previous)?;
-    match response.failure {
-        Some(failure) => Err(instance.error_status(phase, None, failure).into()),
-        None => Ok(response.status),
     }
 }

@@ -3,27 +3,26 @@
 use dtspump_plugin::sys::{DB_E_INTEGRITYVIOLATION, E_FAIL, HRESULT, S_OK};
 use dtspump_plugin::{Phases, Status};
 
-use super::status::{check_legal, is_written, merge};
 use super::{Engine, Insertion, RowFate, TransformChain, has_insert_phase};
-use crate::failure::TransformErrorCause;
 use crate::instance::{CallResult, Instance, PhaseResponse, TaskPosition};
 use crate::row_error::RowError;
+use crate::status::{is_written, merge};
 
 /// The most passes that a refused row still gets. A transform might be waiting for its rows to show in a lookup.
 const MOST_UNWRITTEN_PASSES: usize = 100_000;
 
-/// The source row in hand.
-struct CurrentRow<E> {
+/// How far the source row in hand has come.
+struct RowState<E: Engine> {
     /// The row's index in [`Engine::source`].
     index: usize,
-    /// How many destination rows it has made.
+    /// How many destination rows the row has made.
     made: u64,
     status: Status,
-    /// The result of its last insert.
+    /// The result of the row's last insert.
     inserted: HRESULT,
     recovered_from: Option<RowError>,
     /// An error that ends the task once the row has been completed.
-    pending_error: Option<E>,
+    pending_error: Option<E::Error>,
 }
 
 /// How one pass over the transforms ended.
@@ -46,7 +45,7 @@ impl TransformChain {
         number: u64,
     ) -> Result<Status, E::Error> {
         self.position.source_row = number;
-        let mut row = CurrentRow {
+        let mut row = RowState {
             index,
             made: 0,
             status: Status::OK,
@@ -76,7 +75,7 @@ impl TransformChain {
     fn end_unwritten<E: Engine>(
         &mut self,
         engine: &mut E,
-        row: &mut CurrentRow<E::Error>,
+        row: &mut RowState<E>,
         fate: RowFate,
     ) -> Result<Status, E::Error> {
         let has_failed = matches!(fate, RowFate::Failed(_) | RowFate::Refused);
@@ -96,11 +95,7 @@ impl TransformChain {
 
     /// Transforms one source row, again and again while SkipFetch says so.
     #[inline(always)]
-    fn run_passes<E: Engine>(
-        &mut self,
-        engine: &mut E,
-        row: &mut CurrentRow<E::Error>,
-    ) -> Result<RowFate, E::Error> {
+    fn run_passes<E: Engine>(&mut self, engine: &mut E, row: &mut RowState<E>) -> Result<RowFate, E::Error> {
         let mut passes = 0;
         loop {
             let is_set = match self.run_pass(engine, row)? {
@@ -108,7 +103,7 @@ impl TransformChain {
                 Pass::Done { is_set } => is_set || self.options.copies_columns,
             };
             if is_set && is_written(row.status) {
-                if let Err(failure) = self.harvest(engine, row.status)? {
+                if let Err(failure) = self.copy_row(engine, row.status)? {
                     row.status = Status::EXCEPTION_ROW;
                     return Ok(RowFate::Failed(failure));
                 }
@@ -137,11 +132,7 @@ impl TransformChain {
 
     /// Runs the Transform phase of each transform, and the failure phase where it is due.
     #[inline(always)]
-    fn run_pass<E: Engine>(
-        &mut self,
-        engine: &mut E,
-        row: &mut CurrentRow<E::Error>,
-    ) -> Result<Pass, E::Error> {
+    fn run_pass<E: Engine>(&mut self, engine: &mut E, row: &mut RowState<E>) -> Result<Pass, E::Error> {
         row.status = Status::OK;
         let mut is_set = false;
         for transform in 0..self.instances.len() {
@@ -156,7 +147,8 @@ impl TransformChain {
             engine.before_call(instance);
             let returned = instance.call(Phases::TRANSFORM, &self.position, row.status, S_OK);
             engine.after_call(instance)?;
-            if returned.is_plain_ok() && row.status == Status::OK && !instance.has_messages() {
+            let is_plain_ok = returned.result >= 0 && returned.status == Status::OK;
+            if is_plain_ok && row.status == Status::OK && !instance.objects.has_messages() {
                 is_set = true;
                 continue;
             }
@@ -180,15 +172,15 @@ impl TransformChain {
     fn apply_status<E: Engine>(
         &mut self,
         engine: &mut E,
-        row: &mut CurrentRow<E::Error>,
+        row: &mut RowState<E>,
         transform: usize,
         returned: CallResult,
     ) -> Result<Pass, E::Error> {
         // AbortPump is what `OnRowComplete` is told if a call here fails or aborts.
         let given = std::mem::replace(&mut row.status, Status::ABORT_PUMP);
         let done = |status: Status| Pass::Done { is_set: !status.contains(Status::DEST_DATA_NOT_SET) };
-        let instance = &mut self.instances[transform];
-        let response = read_response(instance, engine, Phases::TRANSFORM, &self.position, given, returned)?;
+        let (instance, log) = (&mut self.instances[transform], &mut |line| engine.log(line));
+        let response = instance.respond(Phases::TRANSFORM, self.position.source_row, given, returned, log)?;
         let mut status = merge(given, response.status);
         let Some(mut failure) = response.failure else {
             row.status = status;
@@ -228,7 +220,7 @@ impl TransformChain {
     fn run_insert_phase<E: Engine>(
         &mut self,
         engine: &mut E,
-        row: &mut CurrentRow<E::Error>,
+        row: &mut RowState<E>,
         result: HRESULT,
     ) -> Result<(), E::Error> {
         row.inserted = result;
@@ -252,11 +244,7 @@ impl TransformChain {
 
     /// Makes the calls that follow the destination's refusal of a row.
     #[inline(never)]
-    fn end_refused<E: Engine>(
-        &mut self,
-        engine: &mut E,
-        row: &mut CurrentRow<E::Error>,
-    ) -> Result<RowFate, E::Error> {
+    fn end_refused<E: Engine>(&mut self, engine: &mut E, row: &mut RowState<E>) -> Result<RowFate, E::Error> {
         // A refused row stays failed, whatever else ends the task with it.
         row.pending_error = self.run_insert_phase(engine, row, DB_E_INTEGRITYVIOLATION).err();
         if !self.repeats(row.status) || has_insert_phase(&self.instances) {
@@ -290,21 +278,5 @@ pub fn call_phase<E: Engine>(
     engine.before_call(instance);
     let returned = instance.call(phase, position, status, previous);
     engine.after_call(instance)?;
-    read_response(instance, engine, phase, position, status, returned)
-}
-
-fn read_response<E: Engine>(
-    instance: &mut Instance,
-    engine: &mut E,
-    phase: Phases,
-    position: &TaskPosition,
-    given: Status,
-    returned: CallResult,
-) -> Result<PhaseResponse, E::Error> {
-    let row = Instance::ROW_PHASES.contains(phase).then_some(position.source_row);
-    let (method, log) = (instance.method_of(phase), &mut |line| engine.log(line));
-    let records = instance.check(method, returned.result, row, log)?;
-    check_legal(returned.status, given, instance.is_row_independent())
-        .map_err(|reason| instance.error(row, TransformErrorCause::IllegalStatus(method), reason))?;
-    Ok(instance.respond(returned.status, records, row, log)?)
+    Ok(instance.respond(phase, position.source_row, status, returned, &mut |line| engine.log(line))?)
 }

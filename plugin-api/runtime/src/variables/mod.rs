@@ -48,16 +48,16 @@ struct Entry {
     value: Variable,
     /// What the variable's declaration, or `--set`, gave it.
     initial: Variable,
-    /// How often its value has changed.
+    /// How often the variable's value has changed.
     revision: i64,
     declared_type: Option<DataType>,
     /// Whether the variable is left out of reports.
     secret: bool,
     /// Whether the variable's values are hidden in other text too. A connection's variable may hold just a host's name.
     is_declared_secret: bool,
-    /// Whether anything but its declaration has set it.
+    /// Whether anything but its declaration has set the variable.
     is_assigned: bool,
-    /// Whether a plugin has read it since [`Variables::take_read`] was last called.
+    /// Whether a plugin has read the variable since [`Variables::take_read`] was last called.
     is_read: bool,
 }
 
@@ -94,15 +94,13 @@ impl Variables {
         data_type: Option<DataType>,
         secret: bool,
     ) -> Result<(), VariableError> {
-        let index = {
-            let mut table = self.lock();
-            let index = table.position_or_make(name)?;
-            let entry = &mut table.entries[index];
+        let index = self.position_or_make(name)?;
+        {
+            let entry = &mut self.lock().entries[index];
             entry.declared_type = data_type;
             entry.secret |= secret;
             entry.is_declared_secret |= secret;
-            index
-        };
+        }
         self.set_initial(name, value)?;
         self.lock().entries[index].is_assigned = false;
         Ok(())
@@ -148,7 +146,7 @@ impl Variables {
         self.lock().entries.len()
     }
 
-    /// Panics unless `position` is below the count, as do `get_at` and `set_at`.
+    /// The name at `position`. This panics unless that is below the count, as do `get_at` and `set_at`.
     pub(crate) fn name_at(&self, position: usize) -> String {
         self.lock().entries[position].name.clone()
     }

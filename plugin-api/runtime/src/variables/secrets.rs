@@ -6,7 +6,7 @@ use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard};
 
 use super::Variable;
 
-/// Anything shorter would be found by chance all over a message.
+/// The fewest characters of a secret. A shorter one would be found by chance all over a message.
 const SHORTEST: usize = 4;
 
 /// A long value may come back cut short or escaped, so any piece of it with this many characters is found.
@@ -33,7 +33,7 @@ struct Pieces {
     lengths: BTreeSet<usize>,
     /// Whether any piece has that [`start_of`]. It spares most places in a text the look-ups.
     starts: Vec<bool>,
-    /// The first, which has what the run started with, and the last two.
+    /// The first generation of pieces, which has what the run started with, and the last two.
     generations: Vec<HashMap<String, Reach>>,
 }
 

@@ -43,7 +43,7 @@ impl Scalar {
         Self { data_type, stored }
     }
 
-    /// The value.
+    /// The value, which borrows any text or bytes.
     pub fn value(&self) -> Value<'_> {
         match &self.stored {
             Stored::Text(text) => Value::Text(text),
@@ -108,7 +108,7 @@ impl Variable {
         }
     }
 
-    /// What JSON has no exact form for, decimals above all, is text.
+    /// The variable as JSON. What that has no exact form for, decimals above all, is text.
     pub(super) fn to_json(&self) -> serde_json::Value {
         if let Self::Array(items) = self {
             return items.iter().map(Self::to_json).collect();

@@ -252,14 +252,15 @@ fn decimal_type(value: Value<'_>, to: DBTYPE, target: Target) -> Result<(DataTyp
 /// OLE DB has a status of its own for a negative number that is meant for an unsigned type.
 #[cold]
 fn blame_sign(error: ConvertError, value: Value<'_>) -> ConverterError {
+    use DataType::{UInt8, UInt16, UInt32, UInt64};
+
     let rules = Rules { flags: TransformFlags::ALLOW_NUMERIC_TRUNCATION, ..Rules::default() };
-    match (error, convert(value, DataType::Float64, &rules, &mut Vec::new())) {
-        (
-            ConvertError::Overflow(
-                to @ (DataType::UInt8 | DataType::UInt16 | DataType::UInt32 | DataType::UInt64),
-            ),
-            Ok(Value::Float64(..0.0)),
-        ) => ConverterError::Negative(to),
+    let is_negative =
+        matches!(convert(value, DataType::Float64, &rules, &mut Vec::new()), Ok(Value::Float64(..0.0)));
+    match error {
+        ConvertError::Overflow(to @ (UInt8 | UInt16 | UInt32 | UInt64)) if is_negative => {
+            ConverterError::Negative(to)
+        }
         _ => error.into(),
     }
 }

@@ -52,14 +52,11 @@ impl Converter {
         let nul = terminator(target.db_type);
         // SAFETY: the caller's promise. No more than `room` bytes of text or binary are written.
         unsafe {
-            let bytes = match encoder.encode(source, target)? {
-                None => {
-                    if target.db_type == DBTYPE_VARIANT {
-                        hand_over(out.cast(), || Variant::from_value(Value::Null).into_raw());
-                    }
-                    return Ok(None);
+            let Some(bytes) = encoder.encode(source, target)? else {
+                if target.db_type == DBTYPE_VARIANT {
+                    hand_over(out.cast(), || Variant::from_value(Value::Null).into_raw());
                 }
-                Some(bytes) => bytes,
+                return Ok(None);
             };
             if target.db_type & DBTYPE_BYREF != 0 {
                 let block = task_alloc(bytes.len() + nul).cast();

@@ -49,12 +49,8 @@ unsafe extern "C" fn data_convert(
         return E_POINTER;
     }
     let out = if only_measures { ptr::dangling_mut() } else { out.cast() };
-    let mut source = RawValue {
-        db_type: from,
-        value: value.cast(),
-        length: source_length as usize,
-        status: source_status,
-    };
+    let length = source_length as usize;
+    let mut source = RawValue { db_type: from, value: value.cast(), length, status: source_status };
     // SAFETY: this is a slot of the first face, and the caller keeps to the header.
     unsafe {
         enter::<Converter, 0>(this, |converter| {
@@ -68,10 +64,10 @@ unsafe extern "C" fn data_convert(
                 Ok(None) => (0, (S_OK, DBSTATUS_S_ISNULL)),
                 Err(failure) => {
                     converter.note(failure, source, ptr::null());
-                    (
-                        if let ConverterError::BufferTooSmall { length, .. } = failure { length } else { 0 },
-                        failure.codes(),
-                    )
+                    match failure {
+                        ConverterError::BufferTooSmall { length, .. } => (length, failure.codes()),
+                        _ => (0, failure.codes()),
+                    }
                 }
             };
             hand_over(length_out, || length as ULONG);
@@ -107,20 +103,12 @@ unsafe extern "C" fn get_conversion_size(
                     None => return E_INVALIDARG,
                 },
                 None => {
-                    let source = RawValue {
-                        db_type: from,
-                        value: value.cast(),
-                        length: length.unwrap_or(0),
-                        status: DBSTATUS_S_OK,
-                    };
-                    let source = if length.is_none() { source.up_to_nul() } else { source };
-                    let target = Target {
-                        db_type: to,
-                        size: cell::NO_WIDTH,
-                        precision: 0,
-                        scale: 0,
-                        flags: converter.flags,
-                    };
+                    let source =
+                        RawValue { db_type: from, value: value.cast(), length: 0, status: DBSTATUS_S_OK };
+                    let source =
+                        length.map_or_else(|| source.up_to_nul(), |length| RawValue { length, ..source });
+                    let (size, flags) = (cell::NO_WIDTH, converter.flags);
+                    let target = Target { db_type: to, size, precision: 0, scale: 0, flags };
                     match converter.encoder.borrow_mut().encode(source, target) {
                         Ok(None) => terminator(to),
                         Ok(Some(bytes)) => bytes.len() + terminator(to),

@@ -23,7 +23,7 @@ impl RawValue {
         self.db_type & !DBTYPE_BYREF
     }
 
-    /// Whether cutting its text short would make it another number.
+    /// Whether the value is a number, which would become another if its text were cut short.
     pub unsafe fn is_number(self) -> bool {
         let mut decoded = String::new();
         // SAFETY: the caller vouches for the source.
@@ -37,7 +37,7 @@ impl RawValue {
         if by_reference { unsafe { self.value.cast::<*const u8>().read_unaligned() } } else { self.value }
     }
 
-    /// The same source, with text that ends at its NUL.
+    /// The value with the length that the NUL after its text gives it.
     pub unsafe fn up_to_nul(self) -> Self {
         if self.status != DBSTATUS_S_OK {
             return self;

@@ -25,12 +25,9 @@ impl Storage {
         start
     }
 
-    /// Whether `pointer`, found in `cell`, is one of ours.
+    /// Whether `pointer`, found in `cell`, points at one of the blocks.
     pub fn holds(&self, cell: *const u8, pointer: *const u8) -> bool {
-        self.blocks
-            .get(&cell)
-            .into_iter()
-            .chain(self.blocks.values())
-            .any(|block| block.as_ptr().cast() == pointer)
+        let mut blocks = self.blocks.get(&cell).into_iter().chain(self.blocks.values());
+        blocks.any(|block| block.as_ptr().cast() == pointer)
     }
 }

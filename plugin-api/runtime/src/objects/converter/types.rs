@@ -65,7 +65,7 @@ pub(super) fn is_supported(from: DBTYPE, to: DBTYPE) -> bool {
     }
 }
 
-/// The longest start of `bytes` that fits `room` and ends between characters. They are longer than that.
+/// The longest start of `bytes` that fits `room` and ends between characters. `bytes` must be longer.
 pub(super) fn cut(bytes: &[u8], db_type: DBTYPE, room: usize) -> &[u8] {
     let starts_character = |&end: &usize| match db_type {
         DBTYPE_STR => bytes[end] & 0xC0 != 0x80,

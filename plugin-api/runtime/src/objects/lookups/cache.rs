@@ -8,18 +8,18 @@ use dtspump_plugin::Value;
 use dtspump_plugin::com::{ComError, Contents, Variant};
 use dtspump_plugin::sys::LONG;
 
-use super::super::dispatch::mismatch;
-use super::super::variants::with_values;
 use super::recent::LruTable;
 use super::{Lookup, Statement};
 use crate::convert::{Spelling, write_text};
+use crate::objects::dispatch::mismatch;
+use crate::objects::with_values;
 
 /// In a packed key: the end of a text, and the mark before a UTF-16 unit that is not ASCII.
 const END: u8 = 0xFF;
 const WIDE: u8 = 0x80;
 
 thread_local! {
-    /// The transforms of a task share these, and no other thread does, so a hit takes no lock.
+    /// This thread's caches. A task's transforms share them, and no other thread does, so a hit takes no lock.
     static IN_USE: RefCell<Vec<Weak<LookupCache>>> = const { RefCell::new(Vec::new()) };
 }
 
@@ -95,7 +95,7 @@ impl LookupCache {
 }
 
 impl CacheState {
-    /// Each key is its kind and its bytes, which show where they end. Integers of every width are one kind.
+    /// Packs each key as its kind and its bytes, which show where they end. Integers of every width are one kind.
     #[inline]
     fn set_key<'a>(&mut self, keys: impl Iterator<Item = &'a Variant>) -> Result<(), ComError> {
         if self.statement.take_staleness() {

@@ -9,11 +9,11 @@ use dtspump_plugin::{Value, com_vtable};
 
 use super::cache::LookupCache;
 use crate::keys::PARALLEL;
-use crate::objects::dispatch::{Call, Dispatch, Member, dispatch_vtable, mismatch};
+use crate::objects::dispatch::{Call, Dispatch, Member, com_error, dispatch_vtable, mismatch};
 use crate::objects::messages::Journal;
 
 pub struct LookupObject {
-    pub answers: Rc<LookupCache>,
+    pub cache: Rc<LookupCache>,
     pub(in crate::objects) journal: Rc<Journal>,
 }
 
@@ -32,22 +32,21 @@ impl LookupObject {
         keys: impl Iterator<Item = &'a Variant> + Clone,
     ) -> Result<Variant, ComError> {
         let served = match request {
-            Request::Execute => self.answers.execute(keys),
+            Request::Execute => self.cache.execute(keys),
             // Each thread has its own cache, so the result would depend on which thread had which row.
-            _ if self.journal.is_row_independent.get() => Err(ComError {
-                code: E_FAIL,
-                message: format!(
-                    "a row-independent transform may not change the cache; set {}",
-                    PARALLEL.set_to("false")
-                ),
-            }),
-            Request::Add(answer) => self.answers.add(answer, keys).map(|()| Variant::default()),
-            Request::Remove => self.answers.remove(keys).map(|()| Variant::default()),
+            _ if self.journal.is_row_independent.get() => {
+                let serial = PARALLEL.set_to("false");
+                Err(com_error(
+                    E_FAIL,
+                    format!("a row-independent transform may not change the cache; set {serial}"),
+                ))
+            }
+            Request::Add(answer) => self.cache.add(answer, keys).map(|()| Variant::default()),
+            Request::Remove => self.cache.remove(keys).map(|()| Variant::default()),
         };
-        served.map_err(|error| ComError {
-            message: format!("lookup `{}` failed: {}", self.answers.lookup.name(), error.message),
-            ..error
-        })
+        let name = || self.cache.lookup.name();
+        served
+            .map_err(|error| com_error(error.code, format!("lookup `{}` failed: {}", name(), error.message)))
     }
 
     /// The body of a slot. The reason for a failure becomes an error record.
@@ -130,8 +129,8 @@ impl Dispatch for LookupObject {
             "Execute" => Request::Execute,
             "AddToCache" => Request::Add(arguments.next().expect("the count has been checked")),
             "RemoveFromCache" => Request::Remove,
-            "LastRowCount" => return Ok(Value::Int(self.answers.last_row_count.get().into()).into()),
-            _ => return Ok(Bstr::new(self.answers.lookup.name()).into()),
+            "LastRowCount" => return Ok(Value::Int(self.cache.last_row_count.get().into()).into()),
+            _ => return Ok(Bstr::new(self.cache.lookup.name()).into()),
         };
         self.serve(request, arguments.flat_map(spread))
     }
@@ -140,13 +139,13 @@ impl Dispatch for LookupObject {
 unsafe extern "C" fn name(this: *mut IDTSDataPumpLookup, out: *mut BSTR) -> HRESULT {
     // SAFETY: this is a slot of the first face, and the caller keeps to the header.
     unsafe {
-        enter::<LookupObject, 0>(this, |it| hand_over(out, || Bstr::new(it.answers.lookup.name()).into_raw()))
+        enter::<LookupObject, 0>(this, |it| hand_over(out, || Bstr::new(it.cache.lookup.name()).into_raw()))
     }
 }
 
 unsafe extern "C" fn last_row_count(this: *mut IDTSDataPumpLookup, out: *mut LONG) -> HRESULT {
     // SAFETY: as for `name`.
-    unsafe { enter::<LookupObject, 0>(this, |it| hand_over(out, || it.answers.last_row_count.get())) }
+    unsafe { enter::<LookupObject, 0>(this, |it| hand_over(out, || it.cache.last_row_count.get())) }
 }
 
 unsafe extern "C" fn execute(

@@ -1,9 +1,8 @@
-//! `DTSLookups`: the collection of a task's lookups.
+//! `DTSLookups`: the collection of a task's lookups, and the traits through which their answers come.
 
 mod cache;
 mod lookup;
 mod recent;
-mod source;
 
 use std::ptr;
 use std::rc::Rc;
@@ -14,10 +13,39 @@ use dtspump_plugin::Value;
 use dtspump_plugin::com::{Class, Com, ComError, Contents, Face, Variant, enter, hand_over};
 use dtspump_plugin::sys::*;
 use lookup::LookupObject;
-pub use source::{Lookup, Statement, answer_of};
 
-use super::dispatch::{Call, Dispatch, Member, dispatch_vtable, mismatch};
+use super::dispatch::{Call, Dispatch, Member, com_error, dispatch_vtable, mismatch};
 use super::messages::Journal;
+
+/// One of a task's lookups, which all of its threads share.
+pub trait Lookup: Send + Sync {
+    /// The name by which transforms pick the lookup.
+    fn name(&self) -> &str;
+    /// The most answers to keep.
+    fn cache(&self) -> usize;
+    /// The statement that runs the lookup on this thread.
+    fn statement(self: Arc<Self>) -> Box<dyn Statement>;
+}
+
+/// A [`Lookup`] on one thread.
+pub trait Statement {
+    /// Gives the [answer](answer_of) for `keys`, and the number of rows found or changed.
+    fn run(&mut self, keys: &[Value<'_>]) -> Result<(Variant, u64), ComError>;
+
+    /// Whether earlier answers have been made void since this was last called.
+    fn take_staleness(&mut self) -> bool {
+        false
+    }
+}
+
+/// The first row found as an answer: Empty for none, the value for one column, an array for several.
+pub fn answer_of<'a>(row: impl Iterator<Item = Value<'a>>) -> Variant {
+    let mut values = row.map(Variant::from_value);
+    match (values.next(), values.next()) {
+        (Some(first), Some(second)) => Vec::from_iter([first, second].into_iter().chain(values)).into(),
+        (only, _) => only.unwrap_or_default(),
+    }
+}
 
 pub(super) struct Lookups {
     items: Vec<(String, Com<IDTSDataPumpLookup>)>,
@@ -27,13 +55,13 @@ pub(super) struct Lookups {
 impl Lookups {
     pub fn new(all: &[Arc<dyn Lookup>], journal: Rc<Journal>) -> Self {
         let item = |lookup: &Arc<dyn Lookup>| {
-            let object = LookupObject { answers: LookupCache::of(lookup), journal: journal.clone() };
+            let object = LookupObject { cache: LookupCache::of(lookup), journal: journal.clone() };
             (lookup.name().to_owned(), Com::new(object))
         };
         Self { items: all.iter().map(item).collect(), journal }
     }
 
-    /// By its name, in any letter case, or by its position from 1.
+    /// The lookup that has this name, in any letter case, or this position from 1.
     fn item(&self, key: Option<&Variant>) -> Result<Com<IDTSDataPumpLookup>, ComError> {
         let (found, asked) = match key.map(Variant::contents) {
             Some(Ok(Contents::Text(name))) => {
@@ -48,10 +76,7 @@ impl Lookups {
         found.map(|(_, lookup)| lookup.clone()).ok_or_else(|| {
             let names: Vec<_> = self.items.iter().map(|(name, _)| format!("`{name}`")).collect();
             let known = if names.is_empty() { "none".to_owned() } else { names.join(", ") };
-            ComError {
-                code: DISP_E_BADINDEX,
-                message: format!("there is no lookup `{asked}`: this task has {known}"),
-            }
+            com_error(DISP_E_BADINDEX, format!("there is no lookup `{asked}`: this task has {known}"))
         })
     }
 }

@@ -139,7 +139,7 @@ impl LruTable {
         self.entries.find_entry(hash, is_it).map(|found| found.remove()).is_ok()
     }
 
-    /// One sort serves for as many calls as the table has entries.
+    /// Removes the entry that was used least recently. One sort serves for as many calls as the table has entries.
     fn remove_oldest(&mut self) {
         while let Some((used_at, hash)) = self.by_age.pop() {
             if self.remove_where(hash, |entry| entry.used_at == used_at) {

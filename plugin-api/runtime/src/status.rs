@@ -1,4 +1,4 @@
-//! How the statuses of several transforms add up to that of a row.
+//! Which statuses are legal, and how those of several transforms add up to that of a row.
 
 use dtspump_plugin::Status;
 
@@ -9,18 +9,18 @@ const STICKY: Status =
     Status::SKIP_FETCH.union(Status::SKIP_INSERT).union(Status::NO_MORE_ROWS).union(Status::INFO);
 
 /// The bits that pick a query in a data driven task.
-pub(super) const QUERIES: Status =
+pub(crate) const QUERIES: Status =
     Status::INSERT_QUERY.union(Status::UPDATE_QUERY).union(Status::DELETE_QUERY).union(Status::USER_QUERY);
 
 /// Whether a pass that ends with `status` gives a destination row.
 #[inline(always)]
-pub(super) fn is_written(status: Status) -> bool {
+pub(crate) fn is_written(status: Status) -> bool {
     !status.intersects(Status::SKIP_ROW.union(Status::SKIP_INSERT))
 }
 
 /// The row's status once one more transform has `returned` its own.
 #[inline]
-pub(super) fn merge(so_far: Status, returned: Status) -> Status {
+pub(crate) fn merge(so_far: Status, returned: Status) -> Status {
     let query = if returned.intersects(QUERIES) { Status::empty() } else { so_far & QUERIES };
     let merged = (returned - Status::DEST_DATA_NOT_SET) | (so_far & STICKY) | query;
     if merged.is_empty() { Status::OK } else { merged }
@@ -34,7 +34,7 @@ pub fn query_index(status: Status) -> Option<u32> {
 
 /// Checks the status that a call returned. `given` is the one that the call came in with.
 #[inline]
-pub(super) fn check_legal(status: Status, given: Status, is_row_independent: bool) -> Result<(), String> {
+pub(crate) fn check_legal(status: Status, given: Status, is_row_independent: bool) -> Result<(), String> {
     let (bits, exception) = (status.bits(), Status::EXCEPTION_ROW - Status::ERROR);
     if bits == 0 || !Status::all().contains(status) || status & Status::EXCEPTION_ROW == exception {
         Err(format!("0x{bits:X} is not a status; use the DTSTransformStat_ values"))
