@@ -13,7 +13,7 @@ pub enum CheckStage {
     Object,
     Schema,
     FirstRows,
-    /// The rules that any row can break. Each check here reports only its own.
+    /// The rules that any row can break. Each check of this stage reports only its own.
     Contract,
     Behaviour,
 }

@@ -39,6 +39,7 @@ impl Chain {
             let begun = stages.ledger().begin();
             transforms.batches = stages.ledger().counts.batches;
             begun?;
+            stages.connections.start_pumping();
             transforms.begin(engine)?;
             let resumed = stages.ledger().end_header(&mut transforms.instances)?;
             if let Some((carried, last_row)) = resumed {

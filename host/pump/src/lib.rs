@@ -208,8 +208,8 @@ impl Pump<'_> {
             };
         // A table is not sent the columns that nothing writes.
         let nulls = if self.checkpointer.is_some() { 0 } else { self.null_columns };
-        let (has_queries, is_parallel) =
-            (!self.task.queries.is_empty(), lockstep == Lockstep::None && is_independent);
+        let has_queries = !self.task.queries.is_empty();
+        let is_parallel = lockstep == Lockstep::None && is_independent;
         let written_columns: usize = self.instances.iter().map(|instance| instance.destination.width()).sum();
         ChainRules {
             most_rows: NULLS_IN_HAND.checked_div(nulls).unwrap_or(usize::MAX),

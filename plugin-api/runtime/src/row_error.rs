@@ -1,4 +1,4 @@
-//! Why one row failed.
+//! Why one row failed, at its source, in a transform or at its destination.
 
 use std::fmt;
 use std::ops::{Deref, DerefMut};

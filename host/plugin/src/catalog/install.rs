@@ -87,7 +87,7 @@ pub fn install(file: &str, name: Option<&str>, replace: bool) -> Result<Installe
     Ok(Installed { name, file: target, hidden_by })
 }
 
-/// The plugin's name. A class's shows what the file's was before a build tool added `lib` and swapped `-` for `_`.
+/// The file's name as it was before a build tool added `lib` and swapped `-` for `_`, which a class's name shows.
 fn default_name(file: &Path, about: &PluginInfo) -> String {
     let stem = file.file_stem().unwrap_or_default().to_string_lossy();
     let bare = stem.strip_prefix(DLL_PREFIX).filter(|_| about.kind == Kind::Library).unwrap_or(&stem);

@@ -287,9 +287,8 @@ impl TaskConnections {
         let mut state = self.state();
         let (is_preview, mut has_committed) = (state.is_preview, false);
         for TaskConnection { session, transaction, .. } in &mut state.connections {
-            if let (Some(session), Some(OpenTransaction::Writing), false) =
-                (session, *transaction, is_preview)
-            {
+            let is_due = *transaction == Some(OpenTransaction::Writing) && !is_preview;
+            if let Some(session) = session.as_ref().filter(|_| is_due) {
                 session.lock().commit()?;
                 (*transaction, has_committed) = (None, true);
             }

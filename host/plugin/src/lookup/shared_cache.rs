@@ -3,11 +3,9 @@
 //! Each thread has a cache in front of this, and comes here only on a miss.
 
 use std::collections::HashMap;
-use std::fmt::Write;
 use std::ops::Range;
 
 use dtspump_core::rows::Cells;
-use dtspump_plugin::Value;
 use dtspump_plugin::com::Variant;
 use dtspump_runtime::objects::answer_of;
 
@@ -23,12 +21,6 @@ pub struct SharedCache {
     values: Cells,
     value_count: usize,
     key_bytes: usize,
-}
-
-/// Makes `text` what the cache knows these keys by. It tells their types apart, and shows where each ends.
-pub fn spell_key(keys: &[Value<'_>], text: &mut String) {
-    text.clear();
-    write!(text, "{keys:?}").expect("a string takes any text");
 }
 
 impl SharedCache {

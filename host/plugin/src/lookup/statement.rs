@@ -1,5 +1,6 @@
 //! A lookup as the host's objects run it.
 
+use std::fmt::Write;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
@@ -8,7 +9,6 @@ use dtspump_plugin::Value;
 use dtspump_plugin::com::{ComError, Variant};
 use dtspump_runtime::objects::{self, Statement, answer_of};
 
-use super::shared_cache::spell_key;
 use super::{FirstRow, Lookup};
 
 impl objects::Lookup for Lookup {
@@ -58,7 +58,9 @@ impl Statement for LookupStatement {
         if self.lookup.cache == 0 || self.lookup.threads.load(Ordering::Relaxed) == 1 {
             return self.ask(keys);
         }
-        spell_key(keys, &mut self.key);
+        // This text tells the types of the keys apart, and shows where each ends.
+        self.key.clear();
+        write!(self.key, "{keys:?}").expect("a string takes any text");
         if let Some(answer) = lock(&self.lookup.shared_cache).get(&self.key) {
             return Ok(answer);
         }

@@ -20,7 +20,8 @@ impl Ledger<'_> {
         self.checkpointer.as_ref().is_some_and(Checkpointer::is_wanted)
     }
 
-    pub(super) fn begin_destination(&mut self) -> Result<(), Error> {
+    /// Begins the destination, after taking up the checkpoint of a resumed task.
+    pub fn begin(&mut self) -> Result<(), Error> {
         let Some(checkpointer) = &mut self.checkpointer else { return self.destination.begin() };
         let is_resumed = checkpointer.is_resumed();
         if is_resumed {

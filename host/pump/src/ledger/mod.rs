@@ -94,12 +94,6 @@ impl<'a> Ledger<'a> {
         }
     }
 
-    pub fn begin(&mut self) -> Result<(), Error> {
-        self.begin_destination()?;
-        self.connections.start_pumping();
-        Ok(())
-    }
-
     /// The destination rows that would fill the open batch.
     pub fn room(&self) -> u64 {
         // Header rows wait for a source row, since their commit alone could empty a table for nothing.

@@ -274,7 +274,7 @@ impl Cell {
         unsafe { std::slice::from_raw_parts_mut(self.memory.add(VALUE).as_ptr(), self.capacity) }
     }
 
-    /// The value, read as a pointer.
+    /// The cell's value, read as a pointer.
     #[inline]
     fn pointer(&self) -> *mut u8 {
         // SAFETY: at least a block follows the aligned start of the value.

@@ -77,9 +77,9 @@ impl Instance {
         let _entered = self.tracker.enter(Method::GetParameterNames);
         // SAFETY: with S_OK, the transform has lent that many strings until the next such call.
         unsafe {
-            let is_given = com_call!(description, GetParameterNames(&mut names, &mut count)) == S_OK;
-            is_given
-                .then(|| lent(names, count).iter().filter(|it| !it.is_null()).map(|&it| text(it)).collect())
+            let result = com_call!(description, GetParameterNames(&mut names, &mut count));
+            let names = (result == S_OK).then(|| lent(names, count))?;
+            Some(names.iter().filter(|name| !name.is_null()).map(|&name| text(name)).collect())
         }
     }
 

@@ -35,18 +35,16 @@ impl LookupObject {
             Request::Execute => self.cache.execute(keys),
             // Each thread has its own cache, so the result would depend on which thread had which row.
             _ if self.journal.is_row_independent.get() => {
-                let serial = PARALLEL.set_to("false");
-                Err(com_error(
-                    E_FAIL,
-                    format!("a row-independent transform may not change the cache; set {serial}"),
-                ))
+                let way_out = PARALLEL.set_to("false");
+                let message = format!("a row-independent transform may not change the cache; set {way_out}");
+                Err(com_error(E_FAIL, message))
             }
             Request::Add(answer) => self.cache.add(answer, keys).map(|()| Variant::default()),
             Request::Remove => self.cache.remove(keys).map(|()| Variant::default()),
         };
-        let name = || self.cache.lookup.name();
-        served
-            .map_err(|error| com_error(error.code, format!("lookup `{}` failed: {}", name(), error.message)))
+        served.map_err(|ComError { code, message }| {
+            com_error(code, format!("lookup `{}` failed: {message}", self.cache.lookup.name()))
+        })
     }
 
     /// The body of a slot. The reason for a failure becomes an error record.
