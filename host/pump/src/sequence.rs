@@ -82,7 +82,7 @@ impl Sequencer {
             // The chunk was cut inside a quoted field, so its own decoding meant nothing.
             chunk.undecode();
             self.carry.append(&mut chunk.raw);
-            let is_due = match chunk.records.open_quote.fate {
+            let is_due = match chunk.records.open_quote.outcome {
                 QuoteOutcome::Unknown => self.carry.len() >= self.retry_at,
                 // The quote may have been closed already, and the search be needless.
                 QuoteOutcome::Sought => self.carry.len() > self.decoded,

@@ -29,9 +29,8 @@ pub fn open_destination(
     context: &Context<'_>,
 ) -> Result<(Shape, Box<dyn Destination>), Error> {
     let mut file = OutputFile::new(path).map_err(|message| context.task.destination.error(message))?;
-    let name = file.name.clone();
-    if let Some(mode) = context.task.spec.destination.mode.as_ref().filter(|mode| mode.value == Mode::Append)
-    {
+    let (name, mode) = (file.name.clone(), &context.task.spec.destination.mode);
+    if let Some(mode) = mode.as_ref().filter(|mode| mode.value == Mode::Append) {
         if path.is_some_and(Path::is_file) {
             let refusal = mode.error(format!("{name} exists, and rows cannot be appended to a Parquet file"));
             let help = "write a new file beside it; a pattern such as \"*.parquet\" reads them all";

@@ -141,7 +141,7 @@ pub struct Shape {
     pub spelling: Spelling,
 }
 
-/// When the rows that a destination has taken can no longer be undone.
+/// The moment at which the rows that a destination has taken can no longer be undone.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Durability {
     /// Rows are final as soon as they are written.

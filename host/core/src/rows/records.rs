@@ -199,7 +199,7 @@ pub enum QuoteOutcome {
 pub struct OpenQuote {
     /// A flag that is set while an unfinished record is so long that the reader should look ahead.
     pub is_long: Option<Arc<AtomicBool>>,
-    pub fate: QuoteOutcome,
+    pub outcome: QuoteOutcome,
 }
 
 /// The records of a chunk of text.

@@ -269,8 +269,7 @@ impl<'a> SheetReader<'a> {
 /// The cell for ISO 8601 text. Text that is no plain date or time, or is finer than a millisecond, stays text.
 fn iso_date(text: &str) -> Cell<'_> {
     let is_in_millis = |nanos: i32| nanos % 1_000_000 == 0;
-    let read_as = |data_type| match convert(Value::Text(text), data_type, &Rules::default(), &mut Vec::new())
-    {
+    let read_as = |kind| match convert(Value::Text(text), kind, &Rules::default(), &mut Vec::new()) {
         Ok(Value::Date(date)) => Some(Cell::Date(date.into())),
         Ok(Value::Timestamp(it)) if is_in_millis(it.subsec_nanosecond()) => Some(Cell::Timestamp(it)),
         Ok(Value::Time(it)) if is_in_millis(it.subsec_nanosecond()) => {

@@ -1,4 +1,4 @@
-//! Inspects a text file that rows are appended to. Only its top and its end are read, if that end is in order.
+//! Inspects a text file that rows are appended to. Only its start and its end are read, if that end is well formed.
 
 use std::io::{self, Read};
 use std::path::PathBuf;
@@ -91,7 +91,7 @@ impl AppendTarget {
     }
 }
 
-/// Where the last member of a compressed file seems to start, or the tail of a plain one. `None` is the top.
+/// Where the last member of a compressed file seems to start, or the tail of a plain one. `None` is offset 0.
 fn tail_start(input: &Input, compression: Option<Compression>) -> io::Result<Option<u64>> {
     let mut end = input.size.unwrap_or(0);
     let magic = match compression {

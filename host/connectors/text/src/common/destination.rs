@@ -56,7 +56,7 @@ pub trait TextFormat: Send + 'static {
         Ok(())
     }
 
-    /// Reads the top of a file that is appended to. `None` if the file has nothing to keep.
+    /// Reads the start of a file that is appended to. `None` if the file has nothing to keep.
     fn read_existing_header(&self, old: &mut TextInput<'_>) -> Result<Option<ExistingHeader>, Error>;
 
     /// The length of the whole rows at the start of `bytes`, with their line ends.

@@ -1,4 +1,4 @@
-//! The top of a text file: its compression, its byte order mark and the lines above its rows.
+//! The start of a text file: its compression, its byte order mark and the lines above its rows.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 

@@ -1,4 +1,4 @@
-//! Makes a source of a text file whose top has been read.
+//! Makes a source of a text file whose header has been read.
 
 use std::collections::VecDeque;
 use std::path::Path;
@@ -85,11 +85,11 @@ struct TextReader {
 impl Reader for TextReader {
     fn read(&mut self, chunk: &mut Chunk) -> Result<(), Error> {
         let is_long = self.syntax.quote.map(|_| self.ahead.is_asked.clone());
-        chunk.records.open_quote = OpenQuote { is_long, fate: QuoteOutcome::Unknown };
+        chunk.records.open_quote = OpenQuote { is_long, outcome: QuoteOutcome::Unknown };
         if let Some(part) = self.waiting.pop_front() {
             chunk.raw = part;
         } else if self.ahead.wants_more() {
-            chunk.records.open_quote.fate = self.look_ahead(&mut chunk.raw)?;
+            chunk.records.open_quote.outcome = self.look_ahead(&mut chunk.raw)?;
             chunk.raw.clear();
         } else if !self.ahead.take(&mut chunk.raw).map_err(Error::file("read", &self.name))? {
             self.read_piece(&mut chunk.raw)?;

@@ -86,10 +86,9 @@ impl DelimitedDecoder {
             }
             while at < obstacle.min(bytes.len()) {
                 let first = ends.len();
-                let parsed = parse_record(bytes, at, syntax, chunk.is_last, ends);
-                let Some(parsed) = parsed.or_else(|| parse_stray(bytes, at, syntax, open_quote.fate)) else {
-                    break 'records;
-                };
+                let parsed = parse_record(bytes, at, syntax, chunk.is_last, ends)
+                    .or_else(|| parse_stray(bytes, at, syntax, open_quote.outcome));
+                let Some(parsed) = parsed else { break 'records };
                 let record = Record { start: at as u32, end: parsed.end as u32, first: first as u32 };
                 *has_minimal_quotes = *has_minimal_quotes
                     && (parsed.quote_error.is_some()

@@ -1,7 +1,7 @@
 //! The grammar of delimited text, one record at a time.
 //!
-//! This is the definition. The vector scanner takes the records that follow the common rules, and leaves
-//! all others to it.
+//! This parser defines the format. The vector scanner takes the records that follow the common rules, and
+//! leaves all others to it.
 
 use dtspump_core::rows::{Positions, QuoteOutcome, Syntax};
 

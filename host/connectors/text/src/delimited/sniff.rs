@@ -55,7 +55,7 @@ pub struct SniffedDialect {
     pub skips_blanks: bool,
     /// The number of bytes above the header.
     pub title_len: usize,
-    /// If each row ends in empty fields that have no name: how many fields it has, and how many are such.
+    /// The fields in a row, and how many of the last are empty and have no name, if each row ends in such fields.
     pub spare_fields: Option<(usize, usize)>,
 }
 

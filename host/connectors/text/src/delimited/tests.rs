@@ -136,11 +136,11 @@ proptest! {
     }
 
     #[test]
-    fn a_chunk_has_minimal_quotes_just_when_writing_it_changes_nothing((width, table) in tables(), idle in 0..400usize) {
+    fn a_chunk_has_minimal_quotes_just_when_writing_it_changes_nothing((width, table) in tables(), padding in 0..400usize) {
         let syntax = Syntax::default();
         let mut lines: Vec<_> = table.iter().map(|row| write(&vec![row.clone()], &syntax)).collect();
-        if let Some(line) = lines.get_mut(idle / 4) {
-            *line = [["\"", &"x".repeat(idle), "\""].concat(), ",".repeat(width - 1), "\n".into()].concat().into();
+        if let Some(line) = lines.get_mut(padding / 4) {
+            *line = [["\"", &"x".repeat(padding), "\""].concat(), ",".repeat(width - 1), "\n".into()].concat().into();
         }
         let chunk = decode(&lines.concat(), &syntax, width);
         prop_assert_eq!(chunk.records.has_minimal_quotes, write(&table_of(&chunk, width), &syntax) == lines.concat());

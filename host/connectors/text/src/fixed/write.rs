@@ -161,11 +161,8 @@ impl LineWriter for FixedWriter {
         let start = out.len();
         for (mapping, width) in &self.columns {
             let value = rows.value(row, mapping, scratch)?;
-            let number = if self.style.spelling.decimal == Some(',') {
-                rows.with_comma(row, mapping, value)
-            } else {
-                None
-            };
+            let has_comma = self.style.spelling.decimal == Some(',');
+            let number = if has_comma { rows.with_comma(row, mapping, value) } else { None };
             self.field(number.as_deref().map_or(value, Value::Text), *width, out)
                 .map_err(|cause| mapping.refuse(value, cause))?;
         }

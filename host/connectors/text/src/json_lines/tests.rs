@@ -44,7 +44,7 @@ fn parse(line: &str, keys: &Keys) -> Result<Json, MalformedJson> {
     Ok(object.into())
 }
 
-/// As Python writes it: with only ASCII.
+/// A line with only ASCII in it, as Python writes JSON.
 fn in_ascii(line: &str) -> String {
     let unit = |unit| if unit < 0x80 { char::from(unit as u8).to_string() } else { format!("\\u{unit:04x}") };
     line.encode_utf16().map(unit).collect()
