@@ -92,3 +92,25 @@ fn keys_and_types_come_from_all_the_files() {
     folder.write("b.jsonl", "{\"t\":\"x\",\"n\":2.5}\n").copy("*.jsonl out.db --into t").exits(0);
     assert_eq!(folder.query("out.db", "SELECT * FROM t"), ["1|NULL", "2.5|x"]);
 }
+
+#[test]
+fn rejects_are_left_out_though_nothing_else_matches() {
+    for (extension, rows) in [("csv", "id\n1\nQ\n"), ("jsonl", "{\"id\":1}\n{\"id\":\"Q\"}\n")] {
+        let (source, rejects) = (format!("a.{extension}"), format!("r.{extension}"));
+        let folder = Folder::with(&source, rows);
+        let line =
+            format!("*.{extension} out.db --into t --type id=int32 --max-errors 1 --rejects {rejects}");
+        folder.copy(&line).exits(0);
+        std::fs::remove_file(folder.path(&source)).unwrap();
+        folder.write(&rejects, folder.read(&rejects).replace('Q', "2"));
+        folder.copy(&format!("{line} --retry {rejects}")).exits(0);
+        folder.copy(&line).exits(2).says(&["no file matches"]);
+        assert_eq!(folder.printed("*.errors.jsonl - --select row"), "row\n2\n");
+
+        // The layout alone shows what they are.
+        let reasons = folder.files().into_iter().find(|name| name.ends_with(".errors.jsonl")).unwrap();
+        std::fs::remove_file(folder.path(&reasons)).unwrap();
+        folder.copy(&line).exits(2).says(&["no file matches"]);
+        assert_eq!(folder.query("out.db", "SELECT id FROM t"), ["1", "2"]);
+    }
+}

@@ -359,3 +359,100 @@ fn rejects_of_the_first_release_are_retried_with_the_types_of_their_source() {
     assert_eq!(folder.read("out.jsonl"), "{\"id\":2,\"zip\":\"00123\",\"day\":\"2031-03-09\"}\n");
     assert!(!folder.path("r.csv").exists() && !folder.path("r.csv.errors.jsonl").exists());
 }
+
+/// Inference does not see the second row, which is malformed.
+const ZIPS: &str = "id,zip\n1,12345\n2,00123,extra\n3,54321,extra\n";
+
+#[test]
+fn an_inferred_type_changes_no_value_of_a_retry() {
+    let retry = |folder: &Folder, line: &str, flags: &str| {
+        folder.write("r.csv", folder.read("r.csv").replace(",extra", ""));
+        folder.copy(&format!("{line} --json --retry r.csv{flags}"))
+    };
+    let (folder, line) = (Folder::with("in.csv", ZIPS), "in.csv out.jsonl --max-errors 2 --rejects r.csv");
+    folder.copy(line).exits(0);
+    retry(&folder, line, "").exits(0).counts([2, 1, 0, 1]).says(&["00123", "would change it"]);
+    retry(&folder, line, " --type zip=text").exits(0).counts([1, 1, 0, 0]);
+    let expected = "{\"id\":1,\"zip\":12345}\n{\"id\":3,\"zip\":54321}\n{\"id\":2,\"zip\":\"00123\"}\n";
+    assert_eq!(folder.read("out.jsonl"), expected);
+
+    let line = "in.csv out.db --into t --max-errors 2 --rejects r.csv";
+    folder.copy(line).exits(0);
+    retry(&folder, line, " --type zip=text").exits(0).counts([2, 1, 0, 1]);
+    assert_eq!(folder.query("out.db", "SELECT zip FROM t"), ["12345", "54321"]);
+    folder.sql("out.db", "DROP TABLE t; CREATE TABLE t (id INTEGER, zip TEXT)");
+    retry(&folder, line, "").exits(0);
+    assert_eq!(folder.query("out.db", "SELECT zip FROM t"), ["00123"]);
+}
+
+#[test]
+fn an_inferred_type_changes_no_value_of_a_resumed_copy() {
+    let (folder, line) = (Folder::with("in.csv", ZIPS), "in.csv out.db --into t --batch-size 1");
+    folder.copy(line).exits(1);
+    folder.write("in.csv", ZIPS.replace(",extra", ""));
+    folder.copy(&format!("{line} --resume")).exits(1).says(&["00123", "would change it"]);
+    folder.copy(&format!("{line} --resume --max-errors 1")).exits(0);
+    assert_eq!(folder.query("out.db", "SELECT zip FROM t"), ["12345", "54321"]);
+}
+
+#[test]
+fn a_retry_that_is_killed_after_its_commit_is_not_repeated() {
+    let script = "Function Main() : Main = 1 : End Function
+        Function PumpCompleteMain()
+          Set files = CreateObject(\"Scripting.FileSystemObject\")
+          If files.FileExists(\"hang\") Then files.CreateTextFile(\"hanging\").Close
+          Do While files.FileExists(\"hang\") : Loop
+        End Function";
+    let folder = digits("1xy");
+    let keys = "max_errors = 2\nrejects = 'r.csv'\nsource.types.id = 'int32'\n\
+                transform = [{ plugin = 'a.vbs', columns = ['id'] }]";
+    folder.write("a.vbs", script).load(keys).exits(0);
+    folder.write("r.csv", "id\n2\ny\n").write("hang", "");
+    let mut retry = folder.command(&["run", "job.toml", "--retry=r.csv"]).spawn().unwrap();
+    wait_until(|| folder.path("hanging").exists());
+    retry.kill().unwrap();
+    std::fs::remove_file(folder.path("hang")).unwrap();
+    retry.wait_with_output().unwrap();
+
+    assert_eq!(folder.read("r.csv"), "id\ny\n");
+    let loaded = folder.files().into_iter().find(|name| name.starts_with("r.20") && name.ends_with(".csv"));
+    again(&folder, &["--retry", &loaded.unwrap()]).exits(2).says(&["has been retried", "`retried`"]);
+    again(folder.write("r.csv", "id\n3\n"), &["--retry=r.csv"]).exits(0);
+    assert_eq!(folder.query("out.db", IDS), ["123"]);
+}
+
+#[test]
+fn a_retry_whose_commit_is_refused_can_run_again() {
+    let folder = Folder::with("in.csv", "id\n1\nx\n");
+    let table = "CREATE TABLE t (id INTEGER REFERENCES p DEFERRABLE INITIALLY DEFERRED)";
+    folder.sql(
+        "out.db",
+        &format!("CREATE TABLE p (id INTEGER PRIMARY KEY); INSERT INTO p VALUES (1); {table}"),
+    );
+    folder.load("max_errors = 1\nrejects = 'r.csv'").exits(0);
+    again(folder.write("r.csv", "id\n2\n"), &["--retry=r.csv"]).exits(1);
+    again(folder.sql("out.db", "INSERT INTO p VALUES (2)"), &["--retry=r.csv"]).exits(0);
+    assert_eq!(folder.query("out.db", IDS), ["12"]);
+}
+
+#[test]
+fn a_retry_of_sqlite_rows_gives_what_a_direct_copy_does() {
+    let folder = Folder::new();
+    folder.sql(
+        "in.db",
+        "CREATE TABLE t (id INTEGER, at DATETIME, clock TIME, n); INSERT INTO t VALUES
+         (1, '2020-01-01 10:00:00', '10:00:00', 1), (2, '2020-01-02T10:00:00Z', '10:00:00Z', 2),
+         (3, '2020-01-02T10:00:00+02:00', NULL, 2.5), (4, '2020-01-03 10:00:00', '11:00:00', 4.0)",
+    );
+    let table = "CREATE TABLE t (id INTEGER, at DATETIME, clock TIME, n)";
+    let block =
+        "CREATE TRIGGER block BEFORE INSERT ON t WHEN new.id > 1 BEGIN SELECT raise(ABORT, 'no'); END";
+    folder.sql("direct.db", table).copy("in.db direct.db").exits(0);
+    let line = "in.db out.db --max-errors 3 --rejects r.csv";
+    folder.sql("out.db", &format!("{table}; {block}")).copy(line).exits(0);
+    folder.write("r.csv", folder.read("r.csv") + "5,,,007\n");
+    folder.sql("out.db", "DROP TRIGGER block").copy(&format!("{line} --retry r.csv")).exits(0);
+    let rows = folder.query("out.db", "SELECT * FROM t");
+    assert_eq!(rows[..4], folder.query("direct.db", "SELECT * FROM t"));
+    assert_eq!([&rows[1], &rows[4]], ["2|2020-01-02 10:00:00+00:00|10:00:00Z|2", "5|NULL|NULL|007"]);
+}

@@ -514,3 +514,70 @@ fn a_task_that_replaces_its_own_source_is_not_taken_for_repeatable() {
         again(&folder, &["--resume"]).exits(if is_in_doubt { 2 } else { 0 });
     }
 }
+
+#[test]
+fn a_task_whose_rows_another_run_has_overwritten_is_not_passed_over() {
+    let stage =
+        |to: &str| format!("[[task]]\nname = 'stage'\nsource.file = '${{Day}}.csv'\ndestination = {to}\n");
+    let merge = sql("merge", "INSERT INTO t SELECT * FROM s", "");
+    let clear = sql("clear", "DELETE FROM s", "");
+    for (tasks, to_repeat) in [
+        (vec![stage("{ connection = 'db', table = 's', mode = 'truncate' }"), merge.clone()], &["stage"][..]),
+        (vec![stage("{ file = 's.csv' }"), load("merge", "s.csv", "")], &["stage"]),
+        (vec![clear, stage("{ connection = 'db', table = 's' }"), merge], &["clear", "stage"]),
+    ] {
+        let folder = package("", &tasks);
+        let block = "CREATE TRIGGER block BEFORE INSERT ON t BEGIN SELECT raise(ABORT, 'no'); END";
+        folder.write("b.csv", "id\n4\n").sql("out.db", &format!("CREATE TABLE s (id INTEGER); {block}"));
+        again(&folder, &["--set=Day=a"]).exits(1);
+        again(folder.sql("out.db", "DROP TRIGGER block"), &["--set=Day=b"]).exits(0);
+        for task in to_repeat {
+            for flags in [&["--resume"][..], &["--resume", "--task=merge"], &["--task=merge", "--set=Day=a"]]
+            {
+                again(&folder, flags).exits(2).says(&["overwritten", &format!("--task {task}")]);
+            }
+            again(&folder, &["--task", task, "--set=Day=a"]).exits(0);
+        }
+        // A task that runs apart from any run overwrites as well.
+        again(&folder, &["--task=stage", "--set=Day=b"]).exits(0);
+        again(&folder, &["--resume"]).exits(2).says(&["overwritten"]);
+        to_repeat.iter().for_each(|task| drop(again(&folder, &["--task", task, "--set=Day=a"]).exits(0)));
+        again(&folder, &["--resume"]).exits(0);
+        assert_eq!((ids(&folder), records(&folder)), ("4123".into(), vec![]));
+    }
+}
+
+#[test]
+fn a_task_that_runs_again_may_overwrite_a_later_one() {
+    let fill = |name, file| load(name, file, "").replace("'t' }", "'t', mode = 'truncate' }");
+    let folder = package(
+        "",
+        &[fill("one", "a.csv"), fill("two", "b.csv"), sql("use", "INSERT INTO u SELECT * FROM t", "")],
+    );
+    again(folder.write("b.csv", "id\n4\n"), &[]).exits(1);
+    again(folder.sql("out.db", "CREATE TABLE u (id)"), &["--task=one"]).exits(0);
+    again(&folder, &["--resume"]).exits(2).says(&["task two", "overwritten"]);
+    again(&folder, &["--task=two"]).exits(0);
+    again(&folder, &["--resume"]).exits(0);
+    assert_eq!(folder.query("out.db", "SELECT id FROM u"), ["4"]);
+}
+
+#[test]
+fn a_task_that_reads_its_table_under_a_second_name_is_not_repeated() {
+    let source = "source = { connection = 'alias', query = 'SELECT id + 10 AS id FROM t' }";
+    let first = format!(
+        "[[task]]\nname = 'first'\n{source}\ndestination = {{ connection = 'db', table = 't', mode = 'truncate' }}\n"
+    );
+    let folder = package("connections.alias = './out.db'", &[first, load("second", "b.csv", "")]);
+    again(folder.sql("out.db", "INSERT INTO t VALUES (1)"), &[]).exits(1);
+    // The record is left as by a kill just after the commit.
+    let name = &records(&folder)[0];
+    let record = folder.read(name);
+    folder.write(
+        name,
+        String::from_iter(record.split_inclusive('\n').filter(|line| !line.contains("finished"))),
+    );
+    again(folder.write("b.csv", "id\n4\n"), &["--resume"]).exits(2).says(&["may have been committed"]);
+    again(&folder, &["--resume", "--task=second"]).exits(0);
+    assert_eq!(ids(&folder), "114");
+}

@@ -10,6 +10,7 @@ use dtspump_core::connector::{Connectors, Context, Destination, Shape, Source};
 use dtspump_core::database::{Capabilities, IfMissing, Session};
 use dtspump_core::error::Error;
 use dtspump_core::feature::with_feature;
+pub use dtspump_database::has_zone;
 use dtspump_database::{Access, Databases};
 use dtspump_package::{Format, Located, Location};
 use dtspump_text::{delimited, fixed, json_lines};

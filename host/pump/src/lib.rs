@@ -17,7 +17,7 @@ mod sequence;
 mod stages;
 mod work;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::sync::atomic::AtomicBool;
 use std::thread;
@@ -83,13 +83,15 @@ pub struct Pump<'a> {
     pub cancel: &'a AtomicBool,
 }
 
-/// What comes before a task's last commit.
+/// What comes before and after a task's last commit.
 #[derive(Clone, Copy)]
 pub struct LastCommit<'a> {
     /// Whether the task fails if rows have failed and none was written.
     pub needs_a_row: bool,
     /// A function that is told that the commit comes next, and whether it will remove a checkpoint.
     pub announce: &'a dyn Fn(bool) -> Result<(), Error>,
+    /// A function that is told of the commit before any transform is, and of the rejects if there are any.
+    pub confirm: &'a dyn Fn(Option<&Path>),
 }
 
 impl Pump<'_> {
@@ -242,14 +244,13 @@ fn commit(
     }
     // The helpers' instances have closed already. Whichever of them fails, that must come before the commit.
     stages.closing.close_lead(transforms, Instance::is_row_independent, S_OK, stages.listener)?;
-    if let Some(LastCommit { needs_a_row, announce }) = last_commit {
-        let mut ledger = stages.ledger();
-        if needs_a_row {
-            ledger.require_a_row()?;
-        }
-        announce(ledger.has_checkpoint())?;
+    let mut ledger = stages.ledger();
+    let Some(LastCommit { needs_a_row, announce, confirm }) = last_commit else { return ledger.finish() };
+    if needs_a_row {
+        ledger.require_a_row()?;
     }
-    stages.ledger().finish()
+    announce(ledger.has_checkpoint())?;
+    ledger.finish().map(|()| confirm(ledger.rejects.path()))
 }
 
 fn pump_rows(

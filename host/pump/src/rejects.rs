@@ -141,10 +141,7 @@ impl<'a> Rejects<'a> {
         let Some(RejectsFile { path, is_named, .. }) = &self.place else { return Ok(()) };
         let cut = match &reopened {
             Some(files) => {
-                crash::note(|| CrashNote::RejectsMade {
-                    rows: path.into(),
-                    reasons: reasons_path(path).into(),
-                });
+                note_made(path);
                 files.rows.cut_back().and_then(|()| files.reasons.cut_back())
             }
             None if saved.reasons.length > 0 => {
@@ -185,7 +182,9 @@ impl<'a> Rejects<'a> {
             Some(files) => files,
             empty => {
                 self.format.write_header(&mut self.buffer)?;
-                empty.insert(OpenRejects::create(place, self.listener)?)
+                let [rows, reasons] = place.create(self.listener)?;
+                note_made(&place.path);
+                empty.insert(OpenRejects { rows: GrowingFile::of(rows)?, reasons: GrowingFile::of(reasons)? })
             }
         };
         if error.keeps_row {
@@ -200,10 +199,6 @@ impl<'a> Rejects<'a> {
     }
 }
 
-impl OpenRejects {
-    fn create(place: &RejectsFile, listener: &dyn Listener) -> io::Result<Self> {
-        let ([rows, reasons], path) = (place.create(listener)?, &place.path);
-        crash::note(|| CrashNote::RejectsMade { rows: path.into(), reasons: reasons_path(path).into() });
-        Ok(Self { rows: GrowingFile::of(rows)?, reasons: GrowingFile::of(reasons)? })
-    }
+fn note_made(path: &Path) {
+    crash::note(|| CrashNote::RejectsMade { rows: path.into(), reasons: reasons_path(path).into() });
 }

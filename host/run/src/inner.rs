@@ -1,7 +1,8 @@
 //! Packages that a transform runs from inside a task.
 
-use std::path::Path;
-use std::sync::Arc;
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
 
 use dtspump_core::caller::{Listener, LogLine};
 use dtspump_core::crash::{self, CrashNote, keeping_counts};
@@ -13,12 +14,30 @@ use dtspump_plugin_host::objects::OuterRun;
 use dtspump_pump::checkpoint::Start;
 use dtspump_runtime::variables::Variables;
 
-use super::nesting::Nesting;
 use super::{not_started, run_tasks};
 use crate::options::{Purpose, RunOptions};
 
 /// How deep packages may run inside one another.
 const MOST_NESTING: usize = 8;
+
+/// What a run shares with the runs that it is inside.
+#[derive(Clone, Default)]
+pub struct Nesting {
+    /// The number of runs that this one is inside.
+    pub depth: usize,
+    /// The rejects files that this run or any outer run has written.
+    rejects: Arc<Mutex<HashSet<PathBuf>>>,
+}
+
+impl Nesting {
+    pub fn note_rejects(&self, path: &Path) {
+        lock(&self.rejects).extend(path.canonicalize());
+    }
+
+    pub fn has_written_rejects(&self, path: &Path) -> bool {
+        path.canonicalize().is_ok_and(|path| lock(&self.rejects).contains(&path))
+    }
+}
 
 /// The object through which a run's transforms see its package and run others.
 pub fn outer_run(
@@ -27,7 +46,7 @@ pub fn outer_run(
     nesting: &Nesting,
     tally: InnerTally,
 ) -> Arc<OuterRun> {
-    let nesting = nesting.one_deeper();
+    let nesting = Nesting { depth: nesting.depth + 1, ..nesting.clone() };
     let options = RunOptions {
         variables: Vec::new(),
         values: Vec::new(),
@@ -40,14 +59,11 @@ pub fn outer_run(
     };
     let run_inside = move |package: &Package, variables: Variables| {
         variables.share_secrets(&options.secrets);
-        let ran = match nesting.depth {
-            ..=MOST_NESTING => {
-                keeping_counts(|| run_tasks(package, &options, Purpose::Run, variables, &nesting, None))
-            }
-            _ => Err(PackageError::new(format!(
-                "packages may run inside one another only {MOST_NESTING} deep"
-            ))
-            .into()),
+        let ran = if nesting.depth > MOST_NESTING {
+            Err(PackageError::new(format!("packages may run inside one another only {MOST_NESTING} deep"))
+                .into())
+        } else {
+            keeping_counts(|| run_tasks(package, &options, Purpose::Run, variables, &nesting, None))
         };
         let report = ran.unwrap_or_else(|error| not_started(package, error));
         crash::note(|| CrashNote::InnerRun(inner_runs_of(&report)));

@@ -3,7 +3,6 @@
 mod checkpoints;
 mod infer;
 mod inner;
-mod nesting;
 pub mod options;
 mod preview;
 mod record;
@@ -32,13 +31,13 @@ use dtspump_plugin_host::objects::object_factory;
 use dtspump_pump::checkpoint::Start;
 use dtspump_runtime::objects;
 use dtspump_runtime::variables::Variables;
-use nesting::Nesting;
 use sql_task::SqlTask;
 use task::run_pump_task;
 
 use crate::checkpoints::{CheckpointFinder, WantedCheckpoint};
+use crate::inner::Nesting;
 use crate::options::{Purpose, RunOptions};
-use crate::record::{RunRecord, Stage};
+use crate::record::{RunRecord, Stage, warn_other_runs};
 use crate::retry::Retry;
 
 /// Runs, checks or previews a package. It never panics.
@@ -184,16 +183,27 @@ struct Run<'a> {
 
 impl<'a> Run<'a> {
     fn checkpoint_finder(&self) -> CheckpointFinder<'_> {
-        CheckpointFinder {
-            package: self.package,
-            options: self.options,
-            variables: &self.environment.variables,
-        }
+        let Self { package, options, environment, .. } = self;
+        CheckpointFinder { package, options, variables: &environment.variables }
     }
 
     /// Does `work` on the run's record, if the run has one.
     fn with_record(&self, work: impl FnOnce(&mut RunRecord<'a>) -> Result<(), Error>) -> Result<(), Error> {
         self.record.as_ref().map_or(Ok(()), |record| work(&mut record.borrow_mut()))
+    }
+
+    /// Call it before the task at `index` makes its first change.
+    fn begin_task(
+        &self,
+        index: usize,
+        source_files: &[PathBuf],
+        checkpoint: Option<&str>,
+    ) -> Result<(), Error> {
+        // A task that runs apart from any run has no record of its own.
+        if self.record.is_none() && self.options.task.is_some() && self.purpose == Purpose::Run {
+            warn_other_runs(self.package, &self.environment.variables, index, None)?;
+        }
+        self.with_record(|record| record.begin(index, source_files, checkpoint))
     }
 
     /// The run's record, if `--resume` goes on from it.
@@ -244,11 +254,10 @@ impl<'a> Run<'a> {
     fn pump_task(&mut self, index: usize, report: &mut TaskReport) -> Result<(), Error> {
         let (mut task, resume_point) = {
             let record = self.resumed_record();
-            let wanted = record.as_ref().map_or(WantedCheckpoint::OfSourceOrOnly, |record| {
-                record
-                    .checkpoint_of(&report.name)
-                    .map_or(WantedCheckpoint::OfSource, WantedCheckpoint::WithId)
-            });
+            let wanted = match record.as_ref().map(|record| record.checkpoint_of(&report.name)) {
+                Some(id) => id.map_or(WantedCheckpoint::OfSource, WantedCheckpoint::WithId),
+                None => WantedCheckpoint::OfSourceOrOnly,
+            };
             self.checkpoint_finder().resolve(index, &report.name, wanted)?
         };
         self.retry.inspect(|retry| retry.restore_path(&mut task));
@@ -284,9 +293,6 @@ impl<'a> Run<'a> {
         outcome: Result<(), Error>,
     ) -> Result<(), Error> {
         report.inner = lock(&self.inner_tally).take();
-        self.retry
-            .filter(|_| self.purpose == Purpose::Run)
-            .inspect(|retry| retry.finish(report, self.options));
         report.rejects.iter().for_each(|path| self.nesting.note_rejects(path));
         let noted = self.with_record(|record| record.end_task(index, report, outcome.as_ref().err()));
         let outcome = outcome.and(noted);
@@ -317,9 +323,10 @@ impl<'a> Run<'a> {
         if self.purpose == Purpose::Run {
             let (checked, commit) = (checked?, CommitGuard::begin());
             let committed = report.queries.entry("sql".to_owned()).or_default();
-            self.with_record(|record| record.begin(index, &[], None))?;
+            self.begin_task(index, &[], None)?;
             let before_commit = &mut || self.with_record(|record| record.before_commit(Stage::InDoubt));
-            let outcome = checked.run(&mut *session, committed, before_commit);
+            let outcome =
+                checked.run(&mut *session, committed, before_commit).inspect_err(|_| session.roll_back());
             report.is_committed = outcome.is_ok();
             report.counts.destination_rows = committed.runs;
             commit.end(report.counts);

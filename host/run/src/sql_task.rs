@@ -74,18 +74,9 @@ impl<'a> SqlTask<'a> {
         Ok(Self { sql, statements, parameters, into, variables })
     }
 
-    /// Runs the statements. `committed` counts those whose work stays, also after a failure. `before_commit` is
-    /// called before each step that may commit.
+    /// Runs the statements. `committed` counts those whose work stays, also after a failure, which the caller must
+    /// roll back. `before_commit` is called before each step that may commit.
     pub fn run(
-        &self,
-        session: &mut dyn Session,
-        committed: &mut QueryCounts,
-        before_commit: &mut dyn FnMut() -> Result<(), Error>,
-    ) -> Result<(), Error> {
-        self.run_statements(session, committed, before_commit).inspect_err(|_| session.roll_back())
-    }
-
-    fn run_statements(
         &self,
         session: &mut dyn Session,
         committed: &mut QueryCounts,
@@ -161,10 +152,8 @@ impl<'a> SqlTask<'a> {
             SqlError::Refused(refusal) if self.statements.len() > 1 => {
                 let start = statement.as_ptr().addr() - self.sql.as_ptr().addr();
                 let line = self.sql[..start].matches('\n').count() + 1;
-                SqlError::refused(format!(
-                    "the statement on line {line} of `sql` failed: {}",
-                    refusal.message
-                ))
+                let cause = refusal.message;
+                SqlError::refused(format!("the statement on line {line} of `sql` failed: {cause}"))
             }
             other => other,
         }

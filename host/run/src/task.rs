@@ -15,14 +15,14 @@ use dtspump_package::{Compression, Location, Mode, PackageError, ResolvedTask, s
 use dtspump_plugin::Phases;
 use dtspump_plugin::sys::S_OK;
 use dtspump_plugin_host::{LoadedTransform, TransformColumns, lookup};
-use dtspump_pump::checkpoint::{Checkpointer, ResumePoint};
+use dtspump_pump::checkpoint::{Checkpointer, InferredType, ResumePoint};
 use dtspump_pump::plan::{ColumnUsage, SourcePlan, column_usage, plan_destination};
 use dtspump_pump::{LastCommit, Pump};
 use dtspump_runtime::instance::{Instance, TaskPosition};
 use dtspump_runtime::objects;
 
 use crate::Run;
-use crate::infer::{Inference, open_source};
+use crate::infer::{EarlierTypes, Inference, open_source};
 use crate::options::Purpose;
 use crate::preview::{self, Planned};
 use crate::record::Stage;
@@ -71,7 +71,7 @@ pub(crate) fn run_pump_task(
     report.destination.clone_from(&shape.name);
     crash::note(|| CrashNote::EndsOpened { source: source.name.clone(), destination: shape.name.clone() });
 
-    let checkpointer = match purpose {
+    let mut checkpointer = match purpose {
         Purpose::Run => Checkpointer::new(
             &context,
             &*destination,
@@ -107,12 +107,21 @@ pub(crate) fn run_pump_task(
         transform.validate(instance, columns, log)?;
         report.dependent_transforms.extend((!instance.is_row_independent()).then(|| transform.name.clone()));
     }
+    let mut layout = retry.map_or_else(|| RejectsLayout::of(&source), |it| it.layout.clone());
+    let checkpoint = checkpointer.as_mut().map(|it| &mut it.checkpoint);
+    let mut inferred = layout.inferred_types.take().or_else(|| checkpoint.as_ref()?.inferred_types.clone());
+    let mut earlier_types = None;
     if let Some(inference) = &inference {
         report.inferred_types = inference.apply(&mut plan.mappings, &source_plan, &context)?;
+        let types =
+            report.inferred_types.iter().cloned().map(|(name, data_type)| InferredType { name, data_type });
+        inferred = files.is_some().then(|| types.collect());
+    } else if let Some(types) = &inferred {
+        earlier_types = Some(EarlierTypes::apply(types, &mut plan.mappings, &source_plan, task));
     }
+    checkpoint.into_iter().for_each(|checkpoint| checkpoint.inferred_types.clone_from(&inferred));
+    layout.inferred_types = inferred;
     report.columns = plan.mappings.iter().map(|mapping| mapping.target.column.clone()).collect();
-    let inferred_types = inference.filter(|it| it.to_json).map(|_| &report.inferred_types[..]);
-    let layout = retry.map_or_else(|| RejectsLayout::of(&source, inferred_types), |it| it.layout.clone());
     let rejects = rejects_file(run, task, source_files, source.rejects.extension(), &layout);
     if let Some(schema) = source.reader.stream_schema() {
         destination.follow_stream(schema);
@@ -122,7 +131,10 @@ pub(crate) fn run_pump_task(
         let read = source_plan.slots_read(&usages, copied);
         source.reader.narrow(&|slot| needs_whole_rows || read.contains(&slot))?;
     }
-    let encoder = destination.prepare(&plan.mappings, source.syntax.as_ref())?;
+    let mut encoder = destination.prepare(&plan.mappings, source.syntax.as_ref())?;
+    if let Some(types) = earlier_types {
+        encoder = types.guard(encoder);
+    }
     plan.notices.iter().for_each(|notice| listener.notice(notice));
 
     if purpose == Purpose::Check {
@@ -142,17 +154,25 @@ pub(crate) fn run_pump_task(
     // The rows that a filter passes on are its own, so its DestDataNotSet holds them back.
     let has_filter = task.spec.copy_rest.is_none()
         && usages.iter().zip(&instances).any(|(usage, it)| usage.is_filter() && it.takes(Phases::TRANSFORM));
-    run.with_record(|record| record.begin(index, source_files, checkpointer.as_ref().map(Checkpointer::id)))?;
+    run.begin_task(index, source_files, checkpointer.as_ref().map(Checkpointer::id))?;
     let is_repeatable = run.record.is_some() && is_repeatable(&context, &*destination);
-    let announce = &|has_checkpoint| match has_checkpoint {
-        true => run.with_record(|record| record.before_commit(Stage::Committing)),
-        false if is_repeatable => Ok(()),
-        false => run.with_record(|record| record.before_commit(Stage::InDoubt)),
+    let announce = &|has_checkpoint| match (retry, has_checkpoint) {
+        (Some(retry), _) => retry.before_commit(),
+        (None, true) => run.with_record(|record| record.before_commit(Stage::Committing)),
+        (None, false) if is_repeatable => Ok(()),
+        (None, false) => run.with_record(|record| record.before_commit(Stage::InDoubt)),
+    };
+    let confirm = &|rejects: Option<&Path>| {
+        if let Some(Err(error)) = rejects.map(|it| RejectsLayout::update(it, |layout| layout.finished = true))
+        {
+            listener.notice(&error.to_string());
+        }
+        retry.inspect(|retry| retry.after_commit(rejects, listener));
     };
     // A stream has no old rows to lose, and may be one part of the caller's table, as it is on Spark.
     let needs_a_row = !matches!(*task.destination, Location::Stream(_));
     let pump = Pump {
-        last_commit: Some(LastCommit { needs_a_row, announce }),
+        last_commit: Some(LastCommit { needs_a_row, announce, confirm }),
         task: &task.spec,
         rejects,
         source,
@@ -174,14 +194,7 @@ pub(crate) fn run_pump_task(
     };
     let Purpose::Preview(rows) = purpose else {
         let outcome = pump.run(report);
-        if let Some(rejects) = report.rejects.as_ref().filter(|_| report.is_committed)
-            && let Err(cause) = layout.mark_finished(rejects)
-        {
-            listener.notice(&format!(
-                "cannot note beside {} that its task has finished: {cause}",
-                rejects.display()
-            ));
-        }
+        retry.inspect(|retry| retry.end(report, &outcome));
         return outcome;
     };
     connections.plan_table(pump.destination.create_table());

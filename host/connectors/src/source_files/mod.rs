@@ -9,7 +9,7 @@ use dtspump_core::connector::{Context, Source, destination_file};
 use dtspump_core::error::Error;
 use dtspump_core::feature::with_feature;
 use dtspump_core::files::is_same_file;
-use dtspump_core::files::rejects::{explained_rejects, reasons_path};
+use dtspump_core::files::rejects::{explained_rejects, rejects_paths};
 use dtspump_file::{InputFile, matching_files};
 use dtspump_package::{Compression, Format, Location, ResolvedTask};
 use dtspump_text::json_lines::{self, Keys};
@@ -69,7 +69,7 @@ impl SourceFiles {
         matching_files(path)
             .ok()
             .flatten()
-            .map_or_else(|| vec![path.clone()], |all| with_rows(all, *format, &()))
+            .map_or_else(|| vec![path.clone()], |all| with_rows(all, path, *format, &()))
     }
 
     /// Lets [`Self::open`] be called more than once, even for a pipe.
@@ -110,9 +110,6 @@ fn choose(
     context: &Context<'_>,
 ) -> Result<Vec<PathBuf>, Error> {
     let task = context.task;
-    if paths.is_empty() {
-        return Err(task.source.error(format!("no file matches {pattern}")).into());
-    }
     // Leaving it out would lose its rows, if it is meant as a source too.
     if let Some(path) = paths.iter().find(|path| is_same_file(path, destination_file(task))) {
         let message = format!("the destination {} is among the files that match {pattern}", path.display());
@@ -123,7 +120,10 @@ fn choose(
             .into());
     }
 
-    let paths = with_rows(paths, format, context.listener);
+    let paths = with_rows(paths, pattern.as_ref(), format, context.listener);
+    if paths.is_empty() {
+        return Err(task.source.error(format!("no file matches {pattern}")).into());
+    }
     if let Some(rejects) = &task.spec.rejects
         && paths.iter().any(|path| is_same_file(path, rejects))
     {
@@ -134,21 +134,31 @@ fn choose(
 }
 
 /// Leaves out of a pattern's matches the empty files, and what earlier runs have rejected.
-fn with_rows(mut paths: Vec<PathBuf>, format: Format, listener: &dyn Listener) -> Vec<PathBuf> {
-    let mut leave_out = |what: &str, is_such: &dyn Fn(&Path) -> bool| {
-        let (such, others): (Vec<_>, Vec<_>) = paths.iter().cloned().partition(|path| is_such(path));
-        // A pattern that matches nothing else is meant for them.
-        if !others.is_empty() {
-            such.iter().for_each(|path| listener.notice(&format!("{} is left out: {what}", path.display())));
-            paths = others;
+fn with_rows(
+    mut paths: Vec<PathBuf>,
+    pattern: &Path,
+    format: Format,
+    listener: &dyn Listener,
+) -> Vec<PathBuf> {
+    let leave_out = |paths: &mut Vec<PathBuf>, what: &str, is_such: &dyn Fn(&Path) -> bool| {
+        for path in paths.extract_if(.., |path| is_such(path)) {
+            listener.notice(&format!("{} is left out: {what}", path.display()));
         }
     };
-    leave_out("it explains rejects", &|path| explained_rejects(path).is_some());
-    leave_out("it holds the rejects of an earlier run", &|path| reasons_path(path).exists());
-    leave_out("it is empty", &|path| {
+    // A pattern such as `*.errors.jsonl` asks for them.
+    if explained_rejects(pattern).is_none() {
+        leave_out(&mut paths, "it explains rejects", &|path| explained_rejects(path).is_some());
+    }
+    let is_explained = |path: &Path| rejects_paths(path)[1..].iter().any(|beside| beside.exists());
+    leave_out(&mut paths, "it holds the rejects of an earlier run", &is_explained);
+    let is_empty = |path: &Path| {
         format.is_text()
             && Compression::of_file(path).is_none()
             && path.metadata().is_ok_and(|it| it.len() == 0)
-    });
+    };
+    // Files that are all empty are a source with no rows.
+    if !paths.iter().all(|path| is_empty(path)) {
+        leave_out(&mut paths, "it is empty", &is_empty);
+    }
     paths
 }

@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 
 use dtspump_core::report::{Counts, InnerRuns};
+use dtspump_package::content::type_name;
+use dtspump_plugin::DataType;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -29,10 +31,20 @@ pub struct Checkpoint {
     pub variables_at_start: SavedVariables,
     pub variables: SavedVariables,
     pub rejects: SavedRejects,
+    /// The types that inference gave the new table, if it looked at text.
+    pub inferred_types: Option<Vec<InferredType>>,
     #[serde(rename = "carry")]
     pub carried: CarriedState,
     #[serde(flatten)]
     pub(super) expected_rows: ExpectedRows,
+}
+
+/// The type that inference gave a column.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct InferredType {
+    pub name: String,
+    #[serde(rename = "type", with = "type_name")]
+    pub data_type: DataType,
 }
 
 /// What the transforms hand on from one source row to the next.

@@ -14,7 +14,7 @@ use std::path::PathBuf;
 
 pub use checkpointer::Checkpointer;
 use dtspump_package::PackageError;
-pub use format::{CarriedState, Checkpoint, FilePrefix, SavedRejects, from_versioned_json};
+pub use format::{CarriedState, Checkpoint, FilePrefix, InferredType, SavedRejects, from_versioned_json};
 pub use identity::source_identity;
 pub use saved::{SavedValue, SavedVariables};
 use serde::{Deserialize, Serialize};

@@ -67,6 +67,14 @@ impl CheckpointTable {
         self.session.lock().run(&sql.replace("{table}", &self.table), &values, &mut Cells::default())
     }
 
+    /// Runs a statement on other loads' checkpoints, unless the table is missing or is another user's.
+    fn run_if_allowed(&self, sql: &str, values: &[&str]) -> Result<(), Error> {
+        match self.exists.then(|| self.run(sql, values)) {
+            Some(Err(SqlError::Fatal(error))) => Err(error),
+            _ => Ok(()),
+        }
+    }
+
     fn explain(&self, failure: SqlError) -> Error {
         let failure = match failure {
             SqlError::Refused(it) => SqlError::refused(format!(
@@ -122,12 +130,7 @@ impl CheckpointTable {
             let Ok(mut checkpoint) = Checkpoint::from_text(&other.state) else { continue };
             if self.target_rows.note_loss(&mut checkpoint)? {
                 let sql = "UPDATE {table} SET state = ? WHERE id = ? AND turn = ?";
-                // A refusal means that the table of checkpoints is another user's.
-                if let Err(SqlError::Fatal(error)) =
-                    self.run(sql, &[&checkpoint.to_text(), &other.id, &other.revision])
-                {
-                    return Err(error);
-                }
+                self.run_if_allowed(sql, &[&checkpoint.to_text(), &other.id, &other.revision])?;
             }
         }
         Ok(())
@@ -208,14 +211,7 @@ impl CheckpointTable {
 
     /// Removes the other checkpoints of the destination's table, whose rows have just gone.
     pub fn discard_others(&self, id: &str) -> Result<(), Error> {
-        if !self.exists {
-            return Ok(());
-        }
-        match self.run("DELETE FROM {table} WHERE target = ? AND id <> ?", &[&self.target, id]) {
-            Err(SqlError::Fatal(error)) => Err(error),
-            // The table is another user's, or has gone.
-            Ok(_) | Err(SqlError::Refused(_)) => Ok(()),
-        }
+        self.run_if_allowed("DELETE FROM {table} WHERE target = ? AND id <> ?", &[&self.target, id])
     }
 
     /// Drops a transient table of checkpoints, if no other checkpoint needs it.

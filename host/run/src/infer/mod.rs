@@ -3,7 +3,8 @@
 //! The pump itself runs over the whole source first, with an encoder that only looks. So the types rest on
 //! just the rows that the task will take: none that is malformed, or outside its row range.
 
-mod tally;
+mod earlier;
+pub mod tally;
 
 use std::sync::{Arc, Mutex};
 
@@ -18,6 +19,7 @@ use dtspump_plugin::DataType;
 use dtspump_plugin_host::lookup::TaskConnections;
 use dtspump_pump::Pump;
 use dtspump_pump::plan::SourcePlan;
+pub use earlier::EarlierTypes;
 use tally::{Tally, TallyRules};
 
 use crate::preview::collector::Collector;
@@ -27,7 +29,7 @@ pub struct Inference<'a> {
     /// The source's text files. `None` if the source is a database whose columns take any value.
     files: Option<&'a SourceFiles>,
     /// Whether the destination is JSON Lines, which keeps no types for a later load to find.
-    pub to_json: bool,
+    to_json: bool,
 }
 
 impl<'a> Inference<'a> {

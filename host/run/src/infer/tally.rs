@@ -39,6 +39,12 @@ bitflags! {
     }
 }
 
+impl Default for Candidates {
+    fn default() -> Self {
+        Self::all()
+    }
+}
+
 const TEMPORAL: [(Candidates, DataType); 3] = [
     (Candidates::DATE, DataType::Date),
     (Candidates::TIMESTAMP, DataType::Timestamp),
@@ -70,8 +76,9 @@ impl TallyRules {
         convert(Value::Text(text), to, &self.rules, &mut Vec::new()).is_ok()
     }
 
+    /// Whether `text`, converted to the type `to` and written again, is as it was.
     #[inline(always)]
-    fn reads_back(&self, text: &str, to: DataType, written: &mut Vec<u8>) -> bool {
+    pub fn reads_back(&self, text: &str, to: DataType, written: &mut Vec<u8>) -> bool {
         let mut scratch = Vec::new();
         let Ok(value) = convert_in_line(Value::Text(text), to, &self.rules, &mut scratch) else {
             return false;
@@ -117,7 +124,7 @@ impl TallyRules {
 
 /// What one column's values have in common. A tally does not depend on the order of the values, or on how
 /// they were shared among threads.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Tally {
     /// The kinds that hold every value so far.
     kinds: Candidates,
@@ -130,19 +137,6 @@ pub struct Tally {
     is_json: bool,
     /// Whether there is an array or an object of JSON.
     has_nested: bool,
-}
-
-impl Default for Tally {
-    fn default() -> Self {
-        Self {
-            kinds: Candidates::all(),
-            has_values: false,
-            whole_digits: 0,
-            scales: 0,
-            is_json: false,
-            has_nested: false,
-        }
-    }
 }
 
 impl Tally {
@@ -284,6 +278,24 @@ impl Tally {
     /// Whether there are whole numbers, and all are spelt like `6`.
     pub fn has_bare_wholes(&self) -> bool {
         self.scales & 1 == 1 && self.kinds.contains(Candidates::BARE)
+    }
+
+    /// Whether a column of this type gives back each value so far as it was.
+    pub fn fits(&self, data_type: DataType, to_json: bool) -> bool {
+        let kind = match data_type {
+            _ if !self.has_values => return true,
+            DataType::Text { .. } => return true,
+            DataType::Bool => Candidates::BOOL,
+            DataType::Int64 => Candidates::INTEGER,
+            DataType::Float64 => Candidates::FLOAT,
+            DataType::Decimal { scale, .. }
+                if self.is_json || to_json || self.scales == 1 << scale.min(63) =>
+            {
+                Candidates::DECIMAL
+            }
+            _ => TEMPORAL.into_iter().filter(|it| it.1 == data_type).map(|it| it.0).collect(),
+        };
+        self.kinds.intersects(kind)
     }
 
     /// The column's type. `None` leaves it text. JSON output keeps each number's own digits, whatever its type.

@@ -2,7 +2,7 @@
 
 use std::num::NonZeroU64;
 use std::ops::Range;
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::{Arc, Mutex};
 
 use dtspump_core::connector::{Destination, Durability, Encoder, WriteOutcome};
 use dtspump_core::error::{Error, RowError};
@@ -16,18 +16,7 @@ use dtspump_runtime::convert::{Spelling, write_text};
 const EXTRA_ROWS: usize = 1000;
 
 /// The rows so far. The pump owns the destination, so they are shared with it.
-#[derive(Clone, Default)]
-pub struct Collected(Arc<Mutex<Vec<PreviewRow>>>);
-
-impl Collected {
-    pub fn take(&self) -> Vec<PreviewRow> {
-        std::mem::take(&mut self.rows())
-    }
-
-    fn rows(&self) -> MutexGuard<'_, Vec<PreviewRow>> {
-        lock(&self.0)
-    }
-}
+pub type Collected = Arc<Mutex<Vec<PreviewRow>>>;
 
 /// A destination that keeps rows for a preview. The default one drops them all.
 #[derive(Default)]
@@ -61,7 +50,7 @@ impl Destination for Collector {
     /// A full collector is like a pipe whose reader has seen enough.
     fn write(&mut self, encoded: &Encoded, rows: Range<usize>) -> Result<WriteOutcome, Error> {
         let Some(most_rows) = self.most_rows else { return Ok(WriteOutcome::All) };
-        let mut collected = self.collected.rows();
+        let mut collected = lock(&self.collected);
         for row in rows {
             if collected.len() == most_rows {
                 return Err(Error::OutputClosed);
@@ -76,13 +65,13 @@ impl Destination for Collector {
     }
 
     fn mark(&mut self) -> Result<(), Error> {
-        self.mark = self.collected.rows().len();
+        self.mark = lock(&self.collected).len();
         Ok(())
     }
 
     fn release_mark(&mut self, keep_rows: bool) -> Result<(), Error> {
         if !keep_rows {
-            self.collected.rows().truncate(self.mark);
+            lock(&self.collected).truncate(self.mark);
         }
         Ok(())
     }

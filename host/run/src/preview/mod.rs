@@ -11,6 +11,7 @@ use collector::{Collected, Collector, TextEncoder};
 use dtspump_core::caller::{Listener, LogLine};
 use dtspump_core::connector::Shape;
 use dtspump_core::error::{Error, RowError};
+use dtspump_core::mutex::lock;
 use dtspump_core::report::{Mapping, Preview, PreviewColumn, TaskReport};
 use dtspump_core::rows::{ColumnMapping, ColumnOrigin, ColumnSchema, Content};
 use dtspump_package::{MaxErrors, ResolvedTask, Task};
@@ -46,9 +47,10 @@ pub(crate) fn run(
     preview.create_table = pump.destination.create_table();
     let (listener, limit) = (pump.listener, pump.task.max_errors.limit());
     let failures = Failures { listener, rows: Mutex::default() };
-    let collected = Collected::default();
+    let (collected, last_row) = (Collected::default(), last_of(pump.task, rows.get()).into());
     let outcome = Pump {
-        task: &first_rows_of(pump.task, rows),
+        // The task goes past every failure, so that all of them are shown.
+        task: &Task { last_row, max_errors: MaxErrors::Unlimited, ..pump.task.clone() },
         destination: Box::new(Collector::new(&collected, rows)),
         encoder: Box::new(TextEncoder::new(pump.encoder, planned.mappings, &planned.shape.spelling)),
         rejects: None,
@@ -60,7 +62,7 @@ pub(crate) fn run(
     .run(report);
 
     (report.counts.destination_rows, report.counts.batches) = (0, 0);
-    preview.rows = collected.take();
+    preview.rows = std::mem::take(&mut lock(&collected));
     preview.failed = failures.rows.into_inner().unwrap_or_default();
     let one_too_many = usize::try_from(limit).ok().and_then(|limit| preview.failed.get(limit)).cloned();
     report.preview = Some(preview);
@@ -80,11 +82,6 @@ pub(crate) fn look_ahead(task: &Task, rows: NonZeroU64) -> u64 {
 fn last_of(task: &Task, rows: u64) -> u64 {
     let last = task.first_row.value.max(1).saturating_add(rows - 1);
     if *task.last_row == 0 { last } else { last.min(*task.last_row) }
-}
-
-/// The task cut short. It goes past every failure, so that all of them are shown.
-fn first_rows_of(task: &Task, rows: NonZeroU64) -> Task {
-    Task { last_row: last_of(task, rows.get()).into(), max_errors: MaxErrors::Unlimited, ..task.clone() }
 }
 
 fn preview_column(end: &ColumnSchema) -> PreviewColumn {
@@ -111,10 +108,8 @@ fn mapping(planned: &Planned<'_>, source: &SourcePlan) -> Vec<Mapping> {
         let (transform, from) = match mapping.origin {
             ColumnOrigin::Transform(position) => {
                 let (name, columns) = writers[position];
-                (
-                    Some(name.to_string()),
-                    columns.source.iter().map(|(end, _)| end.name().to_owned()).collect(),
-                )
+                let from = columns.source.iter().map(|(end, _)| end.name().to_owned());
+                (Some(name.to_string()), from.collect())
             }
             ColumnOrigin::Source(slot) => (None, Vec::from_iter(names.get(&slot).map(ToString::to_string))),
             ColumnOrigin::Nothing => (None, Vec::new()),
@@ -140,8 +135,6 @@ impl Listener for Failures<'_> {
     }
 
     fn row_failed(&self, error: &RowError) {
-        if let Ok(mut rows) = self.rows.lock() {
-            rows.push(error.clone());
-        }
+        lock(&self.rows).push(error.clone());
     }
 }

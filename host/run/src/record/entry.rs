@@ -54,6 +54,8 @@ pub struct TaskEntry {
     pub has_rows: Option<bool>,
     /// The whole path of the task's rejects.
     pub rejects: Option<String>,
+    /// Whether another run, or a task that ran again, may since have changed what the task wrote.
+    pub is_overwritten: bool,
 }
 
 /// How far a run has come.

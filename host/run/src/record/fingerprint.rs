@@ -41,6 +41,8 @@ impl RunValues {
 pub struct Fingerprint {
     /// A digest of the task's files, tables and SQL.
     pub ends: String,
+    /// A digest of the file or the database that the task writes. `None` for a stream or standard output.
+    pub destination: Option<String>,
     /// A digest of each variable that the task takes from the environment.
     pub environment: BTreeMap<String, String>,
     /// A digest of the name, size and time of each source file.
@@ -73,23 +75,20 @@ impl Digester<'_> {
     /// The fingerprint of the task at `index`, which reads these files. `None` if the task waits for a variable.
     pub fn fingerprint(&self, index: usize, source_files: &[PathBuf]) -> Option<Fingerprint> {
         let (Self { package, variables, .. }, task) = (self, &self.package.tasks[index]);
-        let ends = match TaskSpec::of(task).ok()? {
+        let (ends, written) = match TaskSpec::of(task).ok()? {
             TaskSpec::Pump(Task { source, destination, .. }) => {
                 let resolved = package.resolve(index, variables).ok()?;
                 let [query, from, into] = [&source.query, &source.end.table, &destination.end.table]
                     .map(|text| text.as_ref().map_or("", |text| text.as_str()));
                 let values = parameter_values(source.parameters.as_ref(), variables);
                 let [source, destination] =
-                    [resolved.source, resolved.destination].map(|end| self.location(&end));
-                self.digest(&[&source, query, from, &values, &destination, into])
+                    [&resolved.source, &resolved.destination].map(|end| self.location(end));
+                (self.digest(&[&source, query, from, &values, &destination, into]), resolved.destination)
             }
             TaskSpec::Sql(spec) => {
                 let database = package.connection_location(spec.connection, variables).ok()?;
-                self.digest(&[
-                    &self.location(&database),
-                    spec.sql,
-                    &parameter_values(spec.parameters, variables),
-                ])
+                let values = parameter_values(spec.parameters, variables);
+                (self.digest(&[&self.location(&database), spec.sql, &values]), database)
             }
         };
         let stamp = |path: &PathBuf| {
@@ -98,7 +97,9 @@ impl Digester<'_> {
             Some(self.digest(&[&path.file_name()?.to_string_lossy(), &format!("{} {time}", file.len())]))
         };
         let files = source_files.iter().filter_map(stamp).collect();
-        Some(Fingerprint { ends, environment: self.environment(task), files })
+        let is_kept = !matches!(*written, Location::Standard(_) | Location::Stream(_));
+        let destination = is_kept.then(|| self.digest(&[&self.location(&written)]));
+        Some(Fingerprint { ends, destination, environment: self.environment(task), files })
     }
 
     fn environment(&self, task: &Task) -> BTreeMap<String, String> {

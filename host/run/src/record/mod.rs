@@ -6,6 +6,7 @@
 mod entry;
 mod file;
 mod fingerprint;
+mod overwrites;
 mod resume;
 mod unfinished;
 
@@ -22,6 +23,8 @@ pub use entry::Stage;
 use entry::{Entry, RunProgress, TaskEntry, VERSION};
 use file::{RecordFile, RecordFolders};
 use fingerprint::Digester;
+use overwrites::overwritten_tasks;
+pub use overwrites::warn_other_runs;
 use unfinished::{UnfinishedRun, describe, refuse_if_due};
 
 use crate::options::RunOptions;
@@ -92,9 +95,8 @@ impl<'a> RunRecord<'a> {
         };
         if let Some(run) = chosen {
             if !runs.is_empty() {
-                options
-                    .listener
-                    .notice(&format!("runs with other values are left unfinished: {}", describe(&runs)));
+                let others = describe(&runs);
+                options.listener.notice(&format!("runs with other values are left unfinished: {others}"));
             }
             let Some(complete) = record.continue_run(run)? else { return Ok(Some(record)) };
             record = Self { replaced: vec![complete], ..Self::new(package, options, variables) };
@@ -215,6 +217,18 @@ impl<'a> RunRecord<'a> {
         // A package of one task needs a record only for the moment of its last commit.
         if self.has_several_tasks() {
             self.make_file()?;
+            warn_other_runs(
+                self.package,
+                &self.variables,
+                index,
+                self.file.as_ref().map(|file| &*file.path),
+            )?;
+        }
+        // A task that runs again may undo a later load. SQL may have moved its rows on, so it stays finished.
+        let is_later_load = |other: usize| other > index && self.package.tasks[other].sql.is_none();
+        for entry in overwritten_tasks(&self.digester(&self.variables), index, &self.progress, is_later_load)
+        {
+            self.add(entry);
         }
         self.update_task(|_| ())
     }

@@ -22,6 +22,9 @@ impl RunRecord<'_> {
         (self.progress, self.is_continued) = (std::mem::take(&mut run.progress), true);
         if self.is_resume() {
             self.settle_unfinished_tasks(&path)?;
+        }
+        self.refuse_if_overwritten(&shown)?;
+        if self.is_resume() {
             // New values bear on every task. With none, the user may run one task whatever has become of the others.
             if let Some((task, cause)) =
                 self.find_other_work(self.only_task().filter(|_| !run.gets_new_values))?
@@ -51,6 +54,36 @@ impl RunRecord<'_> {
         self.file = Some(run.file);
         self.add_run(SavedVariables::of(&self.variables).only(&self.overridden));
         self.write().map(|()| None)
+    }
+
+    /// Refuses to run a task that may depend on what an earlier one wrote, if that may no longer be there.
+    fn refuse_if_overwritten(&self, record: &str) -> Result<(), PackageError> {
+        let (tasks, names) = (&self.package.tasks, &self.task_names);
+        let will_run = |name: &str| {
+            self.only_task().is_none_or(|only| only == name) && !(self.is_resume() && self.has_finished(name))
+        };
+        for (index, TaskEntry { name, .. }) in
+            self.finished_tasks(0..tasks.len()).filter(|it| it.1.is_overwritten)
+        {
+            // Only a plain load of a file into another table is sure not to.
+            let may_depend = |later: &Task| {
+                may_reach_table(later, &tasks[index])
+                    || !later.transforms.is_empty()
+                    || later.source.end.connection.is_some()
+                    || tasks[index].destination.end.connection.is_none()
+            };
+            if (index + 1..tasks.len()).any(|later| will_run(&names[later]) && may_depend(&tasks[later])) {
+                let message = format!(
+                    "the stopped run cannot go on: task {name} has finished, but what it wrote may have been \
+                     overwritten since"
+                );
+                return Err(PackageError::new(message).help(format!(
+                    "if so, run it again with `--task {name}` and the stopped run's own values, and then use \
+                     --resume. If not, run each task that is due with --task, after you delete {record}"
+                )));
+            }
+        }
+        Ok(())
     }
 
     fn is_complete(&self) -> bool {
@@ -167,14 +200,16 @@ impl RunRecord<'_> {
     /// Whether the finished task at `index` left rows that no later task may have removed.
     fn must_have_rows(&self, index: usize, entry: &TaskEntry) -> bool {
         let tasks = &self.package.tasks;
-        let may_remove_them = |later: &Task| {
-            let runs_sql =
-                later.kind() != TaskKind::Pump || !later.queries.is_empty() || !later.lookups.is_empty();
-            runs_sql || later.destination.end.table == tasks[index].destination.end.table
-        };
+        let may_remove_them = |(later, _): (usize, _)| may_reach_table(&tasks[later], &tasks[index]);
         // If no run saw its last commit end, to take it for empty could only make a finished run start again.
         entry.has_rows.unwrap_or_else(|| self.is_complete())
             && tasks[index].queries.is_empty()
-            && !self.finished_tasks(index + 1..tasks.len()).any(|(later, _)| may_remove_them(&tasks[later]))
+            && !self.finished_tasks(index + 1..tasks.len()).any(may_remove_them)
     }
+}
+
+/// Whether `task` runs SQL of its own, or loads the same table as `other`.
+fn may_reach_table(task: &Task, other: &Task) -> bool {
+    let runs_sql = task.kind() != TaskKind::Pump || !task.queries.is_empty() || !task.lookups.is_empty();
+    runs_sql || task.destination.end.table == other.destination.end.table
 }

@@ -1,7 +1,7 @@
 //! The file beside a task's rejects that says how to read them: the source's dialect, columns and types.
 
 use std::fs::{self, File};
-use std::io::{self, ErrorKind, Write};
+use std::io::{ErrorKind, Write};
 use std::path::Path;
 
 use dtspump_core::connector::Source;
@@ -10,6 +10,7 @@ use dtspump_core::files::rejects::layout_path;
 use dtspump_core::rows::{ColumnSchema, Detail};
 use dtspump_package::content::type_name;
 use dtspump_plugin::DataType;
+use dtspump_pump::checkpoint::InferredType;
 use serde::{Deserialize, Serialize};
 
 /// What a few rejected rows cannot tell of their source.
@@ -18,11 +19,13 @@ use serde::{Deserialize, Serialize};
 pub struct RejectsLayout {
     /// Whether the task made its last commit. If not, the rows are still to be loaded from its source.
     pub finished: bool,
+    /// Whether a retry has, or may have, committed the rows.
+    pub retried: bool,
     /// The delimiter of a delimited source, unless blanks follow it, which a `delimiter` key would keep.
     pub delimiter: Option<String>,
     pub columns: Vec<LayoutColumn>,
-    /// The types that inference gave a destination that does not keep them, as JSON Lines does not.
-    pub inferred_types: Option<Vec<LayoutColumn>>,
+    /// The types that inference gave the source's text, if it looked.
+    pub inferred_types: Option<Vec<InferredType>>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -41,20 +44,18 @@ fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }
 
-impl From<ColumnSchema> for LayoutColumn {
-    fn from(ColumnSchema { column, untyped, detail, .. }: ColumnSchema) -> Self {
-        Self { name: column.name, data_type: column.data_type, untyped, detail }
-    }
-}
-
 impl RejectsLayout {
-    pub fn of(source: &Source, inferred_types: Option<&[(String, DataType)]>) -> Self {
-        let column = |(name, data_type): &(String, DataType)| ColumnSchema::new(name, *data_type).into();
+    pub fn of(source: &Source) -> Self {
+        let column = |(ColumnSchema { column, untyped, detail, .. }, _)| LayoutColumn {
+            name: column.name,
+            data_type: column.data_type,
+            untyped,
+            detail,
+        };
         Self {
-            finished: false,
             delimiter: source.syntax.as_ref().filter(|it| !it.skips_blanks).map(|it| it.delimiter.clone()),
-            columns: source.columns.iter().map(|(column, _)| column.clone().into()).collect(),
-            inferred_types: inferred_types.map(|types| types.iter().map(column).collect()),
+            columns: source.columns.iter().cloned().map(column).collect(),
+            ..Self::default()
         }
     }
 
@@ -71,13 +72,13 @@ impl RejectsLayout {
         serde_json::to_string_pretty(self).expect("every key is text") + "\n"
     }
 
-    /// Notes beside `rejects` that their task has made its last commit.
-    pub fn mark_finished(self, rejects: &Path) -> io::Result<()> {
-        // Only the making of the rejects gives the file its permissions. Those of an older dtspump have none.
-        match File::options().write(true).truncate(true).open(layout_path(rejects)) {
-            Err(cause) if cause.kind() == ErrorKind::NotFound => Ok(()),
-            file => file?.write_all(Self { finished: true, ..self }.to_text().as_bytes()),
-        }
+    /// Changes the layout that is stored beside `rejects`. Those of an older dtspump have none.
+    pub fn update(rejects: &Path, change: impl FnOnce(&mut Self)) -> Result<(), Error> {
+        let (Some(mut layout), path) = (Self::read(rejects)?, layout_path(rejects)) else { return Ok(()) };
+        change(&mut layout);
+        File::create(&path)
+            .and_then(|mut file| file.write_all(layout.to_text().as_bytes()).and_then(|()| file.sync_data()))
+            .map_err(Error::file("note what has become of the rejects in", path.display()))
     }
 
     pub fn names(&self) -> Vec<String> {

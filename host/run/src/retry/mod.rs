@@ -9,6 +9,7 @@ use std::io;
 use std::path::{self, Path, PathBuf};
 
 use dtspump_connectors::{CONNECTORS, SourceFiles};
+use dtspump_core::caller::Listener;
 use dtspump_core::connector::{Context, Source, names};
 use dtspump_core::error::Error;
 use dtspump_core::files::is_same_file;
@@ -21,9 +22,9 @@ use dtspump_core::report::TaskReport;
 use dtspump_core::rows::Detail;
 use dtspump_package::{
     EndSpec, FileFormat, Format, Located, Location, Names, Package, PackageError, ResolvedTask, Separator,
-    SourceSpec, TaskKind, TextOptions, Types, literal_path,
+    SourceSpec, TaskKind, TextOptions, literal_path,
 };
-use dtspump_plugin::{ColumnType, DataType};
+use dtspump_plugin::ColumnType;
 use dtspump_pump::plan::SourcePlan;
 use dtspump_runtime::variables::Variables;
 use layout::LayoutColumn;
@@ -43,6 +44,8 @@ pub struct Retry {
     pub infers_types: bool,
     /// The path of the rejects, as the user typed it.
     file: PathBuf,
+    /// Whether the destination keeps the rows, as a stream or standard output does not.
+    stores_rows: bool,
     /// Whether the rejects are of a database whose types are known.
     has_database_types: bool,
     /// What the source knew of its columns beyond their types.
@@ -68,9 +71,9 @@ impl Retry {
         let task = package.resolve(index, variables)?;
         check_retry(package, options, variables, &task.name)?;
         let text_format = task.source.format().filter(|format| format.is_text());
-        let layout = match RejectsLayout::read(file)? {
-            Some(layout) if layout.finished => RejectsLayout { finished: false, ..layout },
-            Some(_) => return Err(of_unfinished_task(file).into()),
+        let mut layout = match RejectsLayout::read(file)? {
+            Some(layout) if layout.finished && !layout.retried => RejectsLayout { finished: false, ..layout },
+            Some(layout) => return Err(loaded_twice(file, &layout).into()),
             None => layout_of_source(&task, text_format.is_none(), options, variables),
         };
 
@@ -100,8 +103,8 @@ impl Retry {
         }
         // A few rejects could be given other types than the whole source had.
         let to_json = task.destination.format() == Some(Format::JsonLines);
-        let inferred = layout.inferred_types.as_ref().filter(|_| options.infer_types && to_json);
-        spec.value.destination.value.end.types.extend(as_types(inferred.into_iter().flatten()));
+        layout.inferred_types.take_if(|_| to_json && !options.infer_types);
+        let has_json_types = to_json && layout.inferred_types.is_some();
 
         let mut package = Package { tasks: vec![spec], ..package.clone() };
         match text_format {
@@ -112,12 +115,12 @@ impl Retry {
             _ => {}
         }
         let has_database_types = task.spec.source.end.connection.is_some() && !layout.columns.is_empty();
-        let infers_types = options.infer_types && inferred.is_none() && !has_database_types;
         Ok(Self {
             package,
             layout,
-            infers_types,
+            infers_types: options.infer_types && !has_json_types && !has_database_types,
             file: file.into(),
+            stores_rows: !matches!(*task.destination, Location::Standard(_) | Location::Stream(_)),
             has_database_types,
             details,
             own_rejects,
@@ -168,19 +171,30 @@ impl Retry {
             .transpose()
     }
 
-    /// Once the rows are committed, leaves under the task's `rejects` only those that have failed again.
-    pub fn finish(&self, report: &mut TaskReport, options: &RunOptions) {
-        let Some(own) = self.own_rejects.as_ref().filter(|_| report.is_committed) else { return };
-        let moved = set_locked_rejects_aside(own, &*options.listener).and_then(|()| {
-            let Some(new) = &report.rejects else { return Ok(()) };
-            rename_rejects(new, own)?;
-            (report.rejects, report.reasons) = (Some(own.clone()), Some(reasons_path(own)));
-            Ok(())
-        });
+    /// Notes beside the rejects that they are loaded, so that no kill from here on lets them be loaded twice.
+    pub fn before_commit(&self) -> Result<(), Error> {
+        if self.stores_rows { RejectsLayout::update(&self.file, |it| it.retried = true) } else { Ok(()) }
+    }
+
+    /// Leaves under the task's `rejects` only the rows that have `failed_again`.
+    pub fn after_commit(&self, failed_again: Option<&Path>, listener: &dyn Listener) {
+        let Some(own) = &self.own_rejects else { return };
+        let moved = set_locked_rejects_aside(own, listener)
+            .and_then(|()| failed_again.map_or(Ok(()), |new| rename_rejects(new, own)));
         if let Err(cause) = moved {
-            options
-                .listener
-                .notice(&format!("{} has been loaded, and cannot be set aside: {cause}", own.display()));
+            listener.notice(&format!("{} has been loaded, and cannot be set aside: {cause}", own.display()));
+        }
+    }
+
+    /// Reports where the new rejects now are, or lets a retry that is known to have loaded nothing run again.
+    pub fn end(&self, report: &mut TaskReport, outcome: &Result<(), Error>) {
+        if !report.is_committed && !matches!(outcome, Err(Error::CommitInDoubt { .. })) {
+            // If this fails, the next retry is refused, and says what to do.
+            let _ = RejectsLayout::update(&self.file, |it| it.retried = false);
+        } else if let Some(own) = &self.own_rejects
+            && report.rejects.as_ref().is_some_and(|new| !new.exists())
+        {
+            (report.rejects, report.reasons) = (Some(own.clone()), Some(reasons_path(own)));
         }
     }
 }
@@ -212,16 +226,20 @@ fn choose_task(
     }
 }
 
-fn of_unfinished_task(file: &Path) -> PackageError {
-    let message = format!(
-        "{} is from a task that did not finish, and to finish it loads these rows too",
-        file.display()
-    );
-    PackageError::new(message).help(format!(
-        "mend the source, and run the task again or use --resume. To load the file even so, set `finished` to true \
-         in {}",
-        layout_path(file).display()
-    ))
+/// The refusal of rejects whose rows a retry could load a second time.
+fn loaded_twice(file: &Path, layout: &RejectsLayout) -> PackageError {
+    let (cause, way_out, edit) = if layout.retried {
+        (
+            "has been retried, so its rows may be loaded already",
+            "look in the destination",
+            "`retried` to false",
+        )
+    } else {
+        let cause = "is from a task that did not finish, and to finish it loads these rows too";
+        (cause, "mend the source, and run the task again or use --resume", "`finished` to true")
+    };
+    PackageError::new(format!("{} {cause}", file.display()))
+        .help(format!("{way_out}. To load the file even so, set {edit} in {}", layout_path(file).display()))
 }
 
 /// The layout of the task's source as it is now, for rejects that have none beside them.
@@ -242,7 +260,7 @@ fn layout_of_source(
         let text = format!("the rejects are read as text, since the source's types are unknown: {cause}");
         options.listener.notice(&text);
     }
-    opened.map(|source| RejectsLayout::of(&source, None)).unwrap_or_default()
+    opened.map(|source| RejectsLayout::of(&source)).unwrap_or_default()
 }
 
 /// The keys that read the rejects of a typed source, which are CSV. `details` gets what `types` cannot say.
@@ -252,17 +270,16 @@ fn csv_with_types(
     details: &mut Vec<(String, Detail)>,
 ) -> Result<SourceSpec, PackageError> {
     let mut types = source.end.types.clone();
-    for column @ LayoutColumn { name, data_type, untyped, detail } in &layout.columns {
+    for LayoutColumn { name, data_type, detail, .. } in &layout.columns {
         let is_it = |other: &Located<String>| other.eq_ignore_ascii_case(name);
         if source.end.types.keys().any(is_it) {
             continue;
         }
         details.push((name.clone(), detail.clone()));
         let is_selected = source.select.as_ref().is_none_or(|names| names.iter().any(is_it));
-        let is_mixed = *untyped && matches!(data_type, DataType::Text { .. });
         // A database's values may lie outside their types, so `typed_text` reads them.
-        if source.end.connection.is_none() && is_selected && !is_mixed {
-            types.extend(as_types([column]));
+        if source.end.connection.is_none() && is_selected {
+            types.insert(name.as_str().into(), ColumnType { data_type: *data_type, nullable: true }.into());
         }
     }
     // Text in the rejects is spelt as it was in the source.
@@ -303,7 +320,7 @@ fn in_source_dialect(
     let names_in = |retry: &Package| {
         let task = retry.resolve(0, variables).ok()?;
         let source = CONNECTORS.open_source(&Context::quiet(CONNECTORS, &task, variables, &options.cancel));
-        Some(RejectsLayout::of(&source.ok()?, None).names())
+        Some(RejectsLayout::of(&source.ok()?).names())
     };
     let (mut retry, columns) = (retry.clone(), layout.names());
     if let Some(delimiter) = &layout.delimiter {
@@ -322,11 +339,4 @@ fn in_source_dialect(
 
 fn as_names(names: Vec<String>) -> Names {
     Vec::from_iter(names.into_iter().map(Located::from)).into()
-}
-
-fn as_types<'a>(columns: impl IntoIterator<Item = &'a LayoutColumn>) -> Types {
-    let typed = |column: &LayoutColumn| {
-        (column.name.as_str().into(), ColumnType { data_type: column.data_type, nullable: true }.into())
-    };
-    columns.into_iter().map(typed).collect()
 }

@@ -1,0 +1,91 @@
+//! Tells when a task changes what a finished task of an unfinished run wrote, as when the days of a load share a
+//! staging table. The rest of that run would otherwise take one day's rows for another's.
+
+use std::path::Path;
+
+use dtspump_core::error::Error;
+use dtspump_package::{Mode, Package, Task};
+use dtspump_runtime::variables::Variables;
+
+use super::entry::{Entry, RunProgress, Stage, TaskEntry};
+use super::file::{RecordFile, RecordFolders};
+use super::fingerprint::Digester;
+
+/// The words of SQL that may change or remove rows, or call what does.
+const CHANGING_WORDS: [&str; 11] =
+    ["alter", "call", "delete", "do", "drop", "exec", "execute", "merge", "replace", "truncate", "update"];
+
+/// What a task may do to the rows of its destination.
+#[derive(Clone, Copy, PartialEq)]
+enum Effect {
+    Reads,
+    Adds,
+    Changes,
+}
+
+fn effect_of(task: &Task) -> Effect {
+    let words = task.sql.iter().flat_map(|sql| sql.split(|it: char| !it.is_alphanumeric() && it != '_'));
+    let has_any =
+        |list: &[&str]| words.clone().any(|word| list.iter().any(|it| word.eq_ignore_ascii_case(it)));
+    let is_table = task.destination.end.connection.is_some();
+    let appends = task.destination.mode.as_deref().map_or(is_table, |mode| *mode == Mode::Append);
+    match task.sql {
+        Some(_) if has_any(&CHANGING_WORDS) => Effect::Changes,
+        Some(_) if !has_any(&["copy", "create", "insert", "into"]) => Effect::Reads,
+        None if !appends || !task.queries.is_empty() => Effect::Changes,
+        _ => Effect::Adds,
+    }
+}
+
+/// Whether two tasks with one file or database may spoil each other's rows. SQL may reach any table.
+fn may_clash(tasks: [&Task; 2]) -> bool {
+    let effects = tasks.map(effect_of);
+    let [one, other] =
+        tasks.map(|task| task.destination.end.table.as_ref().filter(|_| task.queries.is_empty()));
+    effects.contains(&Effect::Changes)
+        && !effects.contains(&Effect::Reads)
+        && one.zip(other).is_none_or(|(one, other)| one.eq_ignore_ascii_case(other))
+}
+
+/// An entry that says so for each task of a run that the task at `index` may overwrite, among those whose indexes
+/// `is_concerned` picks. `digester` has that run's salt.
+pub fn overwritten_tasks(
+    digester: &Digester<'_>,
+    index: usize,
+    progress: &RunProgress,
+    is_concerned: impl Fn(usize) -> bool,
+) -> Vec<Entry> {
+    let Some(place) = digester.fingerprint(index, &[]).and_then(|it| it.destination) else {
+        return Vec::new();
+    };
+    let mark = |(other, name): (usize, &String)| {
+        let (task, tasks) = (progress.tasks.get(name)?, &digester.package.tasks);
+        let is_overwritten = is_concerned(other)
+            && task.stage != Stage::Begun
+            && task.fingerprint.as_ref().is_none_or(|it| it.destination.as_ref() == Some(&place))
+            && may_clash([&tasks[index], &tasks[other]]);
+        (is_overwritten && !task.is_overwritten)
+            .then(|| Entry::Task(TaskEntry { is_overwritten, ..task.clone() }))
+    };
+    digester.package.task_names().iter().enumerate().filter_map(mark).collect()
+}
+
+/// Notes what the task at `index` may overwrite in the record of each stopped run but its `own`. Call it before the
+/// task makes its first change.
+pub fn warn_other_runs(
+    package: &Package,
+    variables: &Variables,
+    index: usize,
+    own: Option<&Path>,
+) -> Result<(), Error> {
+    for path in RecordFolders::of(package).list().iter().filter(|path| Some(path.as_path()) != own) {
+        let mut progress = RunProgress::default();
+        let Ok(mut file) = RecordFile::open(path, &mut progress) else { continue };
+        if !file.is_in_use() && file.take_over(&mut progress).is_ok() {
+            let digester = Digester { package, variables, salt: &progress.salt };
+            file.append(overwritten_tasks(&digester, index, &progress, |_| true).into_iter())?;
+            file.sync()?;
+        }
+    }
+    Ok(())
+}
