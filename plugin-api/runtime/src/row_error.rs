@@ -143,17 +143,23 @@ impl RowError {
     /// Adds the value at fault, or its first 200 characters, unless it is NULL.
     #[cold]
     pub fn with_value(mut self, value: Value<'_>) -> Self {
-        let text = match value {
-            Value::Null => return self,
-            Value::Text(text) => text,
-            _ => &text_form(value),
-        };
-        self.value = Some(match text.char_indices().nth(200) {
-            Some((cut, _)) => format!("{}...", &text[..cut]),
-            None => text.to_owned(),
-        });
+        self.value = excerpt(value).or(self.value.take());
         self
     }
+}
+
+/// A value as a message quotes it, or `None` for NULL. Redaction knows a secret that was cut short by the dots.
+pub(crate) fn excerpt(value: Value<'_>) -> Option<String> {
+    let text = match value {
+        Value::Null => return None,
+        Value::Text(text) => text,
+        _ => &text_form(value),
+    };
+    Some(
+        text.char_indices()
+            .nth(200)
+            .map_or_else(|| text.to_owned(), |(cut, _)| format!("{}...", &text[..cut])),
+    )
 }
 
 impl Deref for RowError {

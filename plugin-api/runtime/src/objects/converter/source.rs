@@ -2,12 +2,12 @@
 
 use std::ffi::CStr;
 
+use dtspump_plugin::cell;
 use dtspump_plugin::com::{Variant, wide_units};
 use dtspump_plugin::sys::*;
-use dtspump_plugin::{Value, cell};
 
 use crate::convert::is_number;
-use crate::variables::text_form;
+use crate::row_error::excerpt;
 
 /// A value as a plugin passes it.
 #[derive(Clone, Copy)]
@@ -66,20 +66,11 @@ impl RawValue {
 
     /// The start of the value's text, for a message.
     pub unsafe fn excerpt(self) -> Option<String> {
-        const MOST: usize = 200;
-
         if self.status != DBSTATUS_S_OK {
             return None;
         }
         let mut decoded = String::new();
         // SAFETY: the caller vouches for the source.
-        let value =
-            match unsafe { cell::read_raw(self.db_type, self.value, self.length, &mut decoded) }.ok()? {
-                Value::Null => return None,
-                Value::Text(text) => Value::Text(&text[..text.floor_char_boundary(MOST)]),
-                Value::Binary(bytes) => Value::Binary(&bytes[..bytes.len().min(MOST / 2)]),
-                other => other,
-            };
-        Some(text_form(value))
+        excerpt(unsafe { cell::read_raw(self.db_type, self.value, self.length, &mut decoded) }.ok()?)
     }
 }

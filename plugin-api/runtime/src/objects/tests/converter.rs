@@ -401,6 +401,13 @@ fn a_value_that_outgrows_its_cell_is_carried_by_reference() {
 }
 
 #[test]
+fn a_long_value_that_does_not_convert_is_quoted_with_the_dots_that_redaction_looks_for() {
+    let (tester, long) = (Tester::plain(), "é".repeat(201));
+    assert_eq!(tester.bind(Some(&long), &mut Cell::new(DBTYPE_STR), 16, 0, FLAGS), DB_E_DATAOVERFLOW);
+    assert_eq!(tester.objects.take_messages().conversion.unwrap().value, Some("é".repeat(200) + "..."));
+}
+
+#[test]
 fn a_binding_holds_a_value_to_its_column() {
     let tester = Tester::plain();
     let mut cell = Cell::new(DBTYPE_STR);
