@@ -28,7 +28,7 @@ pub fn check_plugin(
     let package = check.package.as_ref().map(PortablePackage::new).transpose()?;
     let run_step = |step: CheckStep| {
         let Some(isolation) = isolation else { return Ok(step.run(check, CONNECTORS)) };
-        let isolation = isolation.clone().time_limit(step.time_limit());
+        let isolation = isolation.clone().time_limit(step.time_limit);
         isolation.call(Work::CheckPlugin { check: Box::new(check.clone()), package: package.clone(), step })
     };
     dtspump_plugin_check::check_plugin(check, CONNECTORS, &run_step, &mut on_result)

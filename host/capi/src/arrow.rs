@@ -10,7 +10,7 @@ use std::sync::{Arc, Mutex};
 
 use arrow_array::ffi::{FFI_ArrowArray, FFI_ArrowSchema};
 use arrow_array::ffi_stream::FFI_ArrowArrayStream;
-use arrow_array::{Array, RecordBatch, StructArray};
+use arrow_array::{Array, RecordBatch, RecordBatchReader, StructArray};
 use dtspump::stream::arrow_schema::SchemaRef;
 use dtspump::stream::{CStream, Destination, StreamError};
 use dtspump_core::error::catching;
@@ -76,10 +76,8 @@ impl ExportedStream {
             StreamContents::Rows(schema) => schema.clone(),
             StreamContents::Rejects(store) => store.schema(),
         };
-        let Some(schema) = schema else {
-            return Err(self.failure()?.as_deref().unwrap_or("no task used a stream of that name").into());
-        };
-        Ok(schema)
+        let unused = "no task used a stream of that name";
+        schema.map_or_else(|| Err(self.failure()?.as_deref().unwrap_or(unused).into()), Ok)
     }
 
     fn next(&self) -> Result<Option<RecordBatch>, StreamError> {
@@ -187,13 +185,9 @@ extern "C" fn dtspump_job_pull(job: Option<&JobHandle>, name: CText<'_>, out: Ou
     if let Some(job) = job {
         lock(&job.state.0).start("dtspump_job_pull", |job| {
             required(out.as_ref(), "out")?;
-            Ok(match job.rows(name.get("name")?) {
-                Ok(rows) => {
-                    schema = Some(arrow_array::RecordBatchReader::schema(&rows));
-                    JobState::Pulled(Box::new(rows))
-                }
-                Err(report) => JobState::ended(&report),
-            })
+            let rows = job.rows(name.get("name")?);
+            schema = rows.as_ref().ok().map(RecordBatchReader::schema);
+            Ok(rows.map_or_else(|report| JobState::ended(&report), |rows| JobState::Pulled(Box::new(rows))))
         });
     }
     ExportedStream::export(job, StreamContents::Rows(schema), out);

@@ -52,12 +52,8 @@ extern "C" fn dtspump_refuse(call: Option<&mut Call>, message: CText<'_>) -> c_i
 unsafe extern "C" fn dtspump_return(call: Option<&mut Call>, value: CValue) -> c_int {
     let Some(call) = call else { return FAIL };
     // SAFETY: the value is lent for the call.
-    match unsafe { value.get() } {
-        Ok(value) => call.result = Variant::from_value(value),
-        Err(cause) => {
-            call.message = Some(format!("the function's result cannot be used: {cause}"));
-            return FAIL;
-        }
-    }
-    OK
+    let result = unsafe { value.get() }.map(|value| call.result = Variant::from_value(value));
+    let Err(cause) = result else { return OK };
+    call.message = Some(format!("the function's result cannot be used: {cause}"));
+    FAIL
 }

@@ -59,12 +59,10 @@ unsafe extern "C" fn dtspump_job_functions(
         let mut functions = Functions::new();
         // SAFETY: the program keeps to the header.
         for function in required(unsafe { items(table, count) }, "functions")? {
-            let (name, body) =
-                (function.name.get("functions[].name")?, required(function.call, "functions[].call")?);
-            let cancel = job.cancel_flag();
-            functions = functions.with(name, function.fewest..=function.most, move |arguments| {
-                call(body, context, arguments, &cancel)
-            });
+            let name = function.name.get("functions[].name")?;
+            let (body, cancel) = (required(function.call, "functions[].call")?, job.cancel_flag());
+            let counts = function.fewest..=function.most;
+            functions = functions.with(name, counts, move |values| call(body, context, values, &cancel));
         }
         Ok(job.functions(name.get("name")?, functions))
     });

@@ -49,11 +49,10 @@ impl JobState {
 
     /// Takes a job that has not started one step on. A `step` that fails ends it.
     pub fn start(&mut self, function: &str, step: impl FnOnce(Job<'static>) -> Result<Self, UsageError>) {
+        let refused = |mistake: &str| Self::failed(usage_error(function, mistake));
         self.advance(|state| match state {
-            Self::New(job) => {
-                step(*job).unwrap_or_else(|mistake| Self::failed(usage_error(function, &mistake)))
-            }
-            Self::Pulled(_) => Self::failed(usage_error(function, "the job's rows are being pulled already")),
+            Self::New(job) => step(*job).unwrap_or_else(|mistake| refused(&mistake)),
+            Self::Pulled(_) => refused("the job's rows are being pulled already"),
             ended @ Self::Ended(_) => ended,
         });
     }

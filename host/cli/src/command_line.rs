@@ -15,9 +15,8 @@ pub fn hide_passwords_in(words: &[OsString]) {
 
 /// Hides what `--set` gives to the variables that are secret in `package`.
 pub fn hide_settings(package: &Package, settings: &[(String, String)]) {
-    let Some(Ok(variables)) = (!settings.is_empty()).then(|| package.start_variables(settings)) else {
-        return;
-    };
+    let variables = (!settings.is_empty()).then(|| package.start_variables(settings));
+    let Some(Ok(variables)) = variables else { return };
     let shown = variables.unsecret();
     let is_secret = |name: &&String| shown.iter().all(|(shown, _)| shown != *name);
     let secret = Vec::from_iter(settings.iter().map(|(name, _)| name).filter(is_secret));

@@ -105,26 +105,17 @@ fn explain_usage(error: &clap::Error, words: &[OsString]) -> Exit {
     }
     let text = error.render();
     let secrets = Secrets::default();
+    let context = |kind| if let Some(ContextValue::String(text)) = error.get(kind) { &**text } else { "" };
+    let (argument, value) = (context(ContextKind::InvalidArg), context(ContextKind::InvalidValue));
     // With no `--set` before it, nothing tells whether the value in NAME=VALUE is a secret.
-    if let Some(ContextValue::String(extra)) = error.get(ContextKind::InvalidArg)
-        && let Some((_, value)) = extra.split_once('=').filter(|_| !extra.starts_with('-'))
-    {
-        secrets.add_password(value);
-    }
+    let stray = argument.split_once('=').filter(|_| !argument.starts_with('-'));
     // A mistyped `--set NAME:VALUE` has its value in it too.
-    if let Some(ContextValue::String(setting)) = error.get(ContextKind::InvalidValue)
-        && error.get(ContextKind::InvalidArg).is_some_and(|flag| flag.to_string().starts_with("--set "))
-        && let Some((_, value)) = setting.split_once([':', ' ', '='])
-    {
-        secrets.add_password(value);
-    }
+    let mistyped = value.split_once([':', ' ', '=']).filter(|_| argument.starts_with("--set "));
+    stray.into_iter().chain(mistyped).for_each(|(_, value)| secrets.add_password(value));
     let plain = hide_passwords(&dtspump::redact(&text.to_string(), &secrets));
     let (has_password, colored) = (plain != text.to_string(), text.ansi().to_string());
     terminal::write(if terminal::has_color() && !has_password { &colored } else { &plain });
-    if let Some(ContextValue::String(extra)) = error.get(ContextKind::InvalidArg)
-        && Path::new(extra).is_file()
-        && words.iter().any(|word| word == "copy")
-    {
+    if Path::new(argument).is_file() && words.iter().any(|word| word == "copy") {
         terminal::say(Label::HELP, "to read several files, put their pattern in quotes: 'data/*.csv'");
     }
     if words.iter().take_while(|&word| word != "--").any(|word| word == "--json") {

@@ -41,7 +41,7 @@ pub fn copy(mut arguments: CopyArguments, common: &Common) -> Exit {
         action: Action::Copy,
         start: arguments.start.start(),
         preview: arguments.preview.rows,
-        infer_types: arguments.infers_types(),
+        infer_types: !arguments.writing.no_infer,
         save: arguments.save.take(),
         ..RunRequest::default()
     };
@@ -128,10 +128,10 @@ impl RunRequest {
             (_, None) => job.run(),
         };
         if !matches!(self.start, Start::Retry(_)) {
-            let is_past = |name: &String| report.tasks.last().is_some_and(|last| last.name == *name);
-            let names = selected.iter().rev().map(|&index| names[index].clone());
-            summary.unstarted = names.take_while(|name| !is_past(name)).collect();
-            summary.unstarted.reverse();
+            let last = report.tasks.last().map(|task| &task.name);
+            let started =
+                selected.iter().rposition(|&index| Some(&names[index]) == last).map_or(0, |at| at + 1);
+            summary.unstarted = selected[started..].iter().map(|&index| names[index].clone()).collect();
         }
         Ok(report)
     }

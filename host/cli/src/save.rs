@@ -92,10 +92,8 @@ impl PendingSave {
             say(Label::DONE, &format!("saved {path}; repeat the copy with: dtspump run {path}"));
         }
         for variable in &self.passwords {
-            let text = format!(
-                "{path} holds no password; set the environment variable {variable} to it, as you spelled it here"
-            );
-            say(Label::NOTE, &text);
+            let advice = format!("set the environment variable {variable} to it, as you spelled it here");
+            say(Label::NOTE, &format!("{path} holds no password; {advice}"));
         }
         Exit::Done
     }

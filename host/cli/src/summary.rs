@@ -84,10 +84,8 @@ impl Summary {
         } else if stopped.resumable {
             Some("to go on from there, run the same command with --resume; --restart starts over".into())
         } else {
-            let name = &stopped.name;
-            (!finished.is_empty()).then(|| {
-                format!("a new run would repeat the tasks that are done; --task {name} runs just that one")
-            })
+            let name = (!finished.is_empty()).then_some(&stopped.name)?;
+            Some(format!("a new run would repeat the tasks that are done; --task {name} runs just that one"))
         }
     }
 
@@ -120,24 +118,23 @@ impl Summary {
         if task.counts.rows_read > 0 {
             text += &format!("\n{}", tally(&task.counts, "passed"));
         }
-        text += &match task.counts.destination_rows {
+        let (count, in_batches) = (task.counts.destination_rows, batches(task));
+        let is_in_doubt = matches!(task.error, Some(Error::CommitInDoubt { .. }));
+        let inner_has_committed = task.inner.as_ref().is_some_and(InnerRuns::has_committed);
+        text += &match count {
             _ if self.streamed.contains(&task.name) => "\nthe output is incomplete".to_owned(),
-            kept if matches!(task.error, Some(Error::CommitInDoubt { .. })) => {
-                format!("\ncommitted for certain: {}{}", rows(kept), batches(task))
+            _ if is_in_doubt => format!("\ncommitted for certain: {}{in_batches}", rows(count)),
+            _ if task.is_committed => {
+                format!("\nthis came after the last commit, so its work is done: {} written", rows(count))
             }
-            kept if task.is_committed => {
-                format!("\nthis came after the last commit, so its work is done: {} written", rows(kept))
-            }
-            0 if task.inner.as_ref().is_some_and(InnerRuns::has_committed) => {
-                "\nnone of its own rows was committed".to_owned()
-            }
+            0 if inner_has_committed => "\nnone of its own rows was committed".to_owned(),
             0 => "\nnothing was committed".to_owned(),
-            kept if task.kind == TaskKind::Sql => {
-                format!("\ncommitted before the stop: {kept} of its statements, which a new run would repeat")
+            _ if task.kind == TaskKind::Sql => {
+                format!(
+                    "\ncommitted before the stop: {count} of its statements, which a new run would repeat"
+                )
             }
-            kept => {
-                format!("\ncommitted before the stop: {}{}; the rest is undone", rows(kept), batches(task))
-            }
+            _ => format!("\ncommitted before the stop: {}{in_batches}; the rest is undone", rows(count)),
         };
         say(Label::STOPPED, &(text + &rejects(task) + &inner_runs(task)));
     }

@@ -31,19 +31,17 @@ impl ConnectionString {
         let (scheme, rest) = text.trim().split_once(':').unwrap_or_default();
         // SQLite would take `:memory:`, and lose every row when the task ends.
         let is_unsupported = text.contains("://") || text.starts_with(":memory:");
+        let kinds = "the path of a SQLite database, or start with postgresql:// or odbc:";
+        let no_kind = "this looks like a server's connection string, but does not say which kind";
+        let advice = "for ODBC, put odbc: before it; for PostgreSQL, write postgresql://user@host/database";
         match (&*scheme.to_ascii_lowercase(), rest.starts_with("//")) {
             ("postgresql" | "postgres", true) => Ok(Some(Location::Postgres(text.trim().into()))),
             ("odbc", _) => Ok(Some(Location::Odbc(rest.into()))),
             (scheme, _) if is_unsupported || matches!(scheme, "file" | "postgresql" | "postgres") => {
-                Err(PackageError::new(
-                    "a connection must be the path of a SQLite database, or start with postgresql:// or odbc:",
-                ))
+                Err(PackageError::new(format!("a connection must be {kinds}")))
             }
             // As a path it would make an empty database, with the password in its name.
-            _ if is_list_of_keys(&text) => Err(PackageError::new(
-                "this looks like a server's connection string, but does not say which kind",
-            )
-            .help("for ODBC, put odbc: before it; for PostgreSQL, write postgresql://user@host/database")),
+            _ if is_list_of_keys(&text) => Err(PackageError::new(no_kind).help(advice)),
             _ => Ok(None),
         }
     }

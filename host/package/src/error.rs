@@ -15,6 +15,9 @@ use crate::suggest::suggestion;
 /// A range of bytes in a package's text.
 pub type Span = Range<usize>;
 
+/// The result of a step that may find a mistake in a package.
+pub type Checked<T = ()> = Result<T, PackageError>;
+
 /// The text that a package was read from, kept so that errors can quote it.
 #[derive(PartialEq, Eq)]
 pub struct Origin {

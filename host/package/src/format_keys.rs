@@ -3,11 +3,9 @@
 use dtspump_runtime::keys::{FIRST_ROW, FORMAT, Key, LAST_ROW, for_destination};
 
 use crate::connection::Location;
-use crate::error::{PackageError, Span};
+use crate::error::{Checked, PackageError, Span};
 use crate::spec::{EndSpec, Task, TextOptions};
 use crate::values::{Compression, Format};
-
-pub type Checked = Result<(), PackageError>;
 
 /// The listed keys that `owner` has set, each with its place.
 macro_rules! given {

@@ -25,7 +25,7 @@ mod write_tests;
 
 pub use connection::{ConnectionString, DatabaseAddress, DatabaseLocation, Location, path_of, server_of};
 pub use dtspump_runtime::keys;
-pub use error::{Origin, PackageError, Span};
+pub use error::{Checked, Origin, PackageError, Span};
 pub use located::Located;
 pub use password::{
     ODBC_SECRET_KEYS, ODBC_SHOWN_KEYS, hide_passwords, odbc_pairs, passwords_in_connection, replace_passwords,

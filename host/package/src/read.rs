@@ -35,21 +35,18 @@ impl Package {
 
     /// Reads and validates a package's text, as if it were the file at `path`.
     pub fn from_toml(text: &str, path: impl AsRef<Path>) -> Result<Self, PackageError> {
-        let text = text.strip_prefix('\u{feff}').unwrap_or(text);
-        Self::read(text, path.as_ref()).map_err(|mut error| {
-            error.redact(&secrets_in(text).1);
-            error
-        })
-    }
-
-    fn read(text: &str, path: &Path) -> Result<Self, PackageError> {
+        let (text, path) = (text.strip_prefix('\u{feff}').unwrap_or(text), path.as_ref());
         let origin = Some(Arc::new(Origin { path: path.to_owned(), text: text.to_owned() }));
         let folder = path.parent().map(Path::to_owned).unwrap_or_default();
+        let redacted = |mut error: PackageError| {
+            error.redact(&secrets_in(text).1);
+            error
+        };
         let mut package = match deserialize(text) {
             Ok(package) => Self { folder, origin, ..package },
-            Err(error) => return Err(PackageError { origin, ..error }),
+            Err(error) => return Err(redacted(PackageError { origin, ..error })),
         };
-        package.validate()?;
+        package.validate().map_err(redacted)?;
         package.name_tasks();
         Ok(package)
     }
@@ -150,10 +147,8 @@ fn explain(error: &toml::de::Error) -> PackageError {
 
 fn unknown_key(key: &str, fields: Vec<&str>) -> PackageError {
     let grouped = groups().into_iter().rev().filter(|_| fields.contains(&"$end")).flat_map(|(_, keys)| keys);
-    let known = grouped
-        .map(|(key, _)| key)
-        .chain(fields.iter().map(ToString::to_string))
-        .filter(|key| !key.starts_with('$'));
+    let all = grouped.map(|(key, _)| key).chain(fields.iter().map(ToString::to_string));
+    let known = all.filter(|key| !key.starts_with('$'));
     let error = PackageError::new(format!("unknown key `{key}`"));
     let owner = match key {
         "query" | "select" | "skip" | "skip_footer" => "a task's source",

@@ -7,7 +7,7 @@ use dtspump_runtime::keys::{FORMAT, for_destination};
 use dtspump_runtime::variables::{Parameter, Variables};
 
 use crate::connection::{ConnectionString, Location};
-use crate::error::PackageError;
+use crate::error::{Checked, PackageError};
 use crate::format_keys::{check_format_keys, check_keys_of};
 use crate::located::Located;
 use crate::password::{add_passwords, hide_passwords};
@@ -35,11 +35,11 @@ pub struct ResolvedTask {
 
 impl Package {
     /// The task at `index` with the values that `variables` have now. Call it as the task starts.
-    pub fn resolve(&self, index: usize, variables: &Variables) -> Result<ResolvedTask, PackageError> {
+    pub fn resolve(&self, index: usize, variables: &Variables) -> Checked<ResolvedTask> {
         self.resolve_task(index, variables).map_err(|error| self.locate(error))
     }
 
-    fn resolve_task(&self, index: usize, variables: &Variables) -> Result<ResolvedTask, PackageError> {
+    fn resolve_task(&self, index: usize, variables: &Variables) -> Checked<ResolvedTask> {
         let mut spec = self.tasks[index].value.clone();
         expand_task(&mut spec, &mut |name| value_of(name, variables))?;
         if let Some(rejects) = &mut spec.rejects {
@@ -57,7 +57,7 @@ impl Package {
         check_format_keys(&task.spec, &task.source, &task.destination).map(|()| task)
     }
 
-    fn location(&self, end: &EndSpec, variables: &Variables) -> Result<Located<Location>, PackageError> {
+    fn location(&self, end: &EndSpec, variables: &Variables) -> Checked<Located<Location>> {
         match (&end.file, &end.connection) {
             _ if let Some(name) = &end.stream => Ok(name.with(Location::Stream(name.value.clone()))),
             (Some(file), _) => self.file_location(file, end),
@@ -66,11 +66,7 @@ impl Package {
         }
     }
 
-    pub(crate) fn file_location(
-        &self,
-        file: &Located<PathBuf>,
-        end: &EndSpec,
-    ) -> Result<Located<Location>, PackageError> {
+    pub(crate) fn file_location(&self, file: &Located<PathBuf>, end: &EndSpec) -> Checked<Located<Location>> {
         let is_standard = file.as_os_str() == "-";
         let path = (!is_standard).then(|| self.path(file)).transpose()?;
         let format = match &end.format {
@@ -93,7 +89,7 @@ impl Package {
         &self,
         name: &Located<String>,
         variables: &Variables,
-    ) -> Result<Located<Location>, PackageError> {
+    ) -> Checked<Located<Location>> {
         let written = self.connection(name)?;
         let mut path = written.with(written.reveal().to_owned());
         let mut filled_in = Vec::new();
@@ -106,17 +102,14 @@ impl Package {
     }
 
     /// Where a connection string leads, or a SQLite database's path from the package's folder.
-    pub fn database_location(
-        &self,
-        written: &Located<ConnectionString>,
-    ) -> Result<Located<Location>, PackageError> {
+    pub fn database_location(&self, written: &Located<ConnectionString>) -> Checked<Located<Location>> {
         Ok(written.with(match written.server().map_err(|error| error.at(written.span.clone()))? {
             Some(server) => server,
             None => Location::Sqlite(self.path(&written.with(written.reveal().to_owned()))?),
         }))
     }
 
-    fn path(&self, path: &Located<PathBuf>) -> Result<PathBuf, PackageError> {
+    fn path(&self, path: &Located<PathBuf>) -> Checked<PathBuf> {
         if path.as_os_str().is_empty() {
             return Err(path.error("the path is empty"));
         }
@@ -127,10 +120,7 @@ impl Package {
         Ok(self.folder.join(&path.value))
     }
 
-    pub(crate) fn connection(
-        &self,
-        name: &Located<String>,
-    ) -> Result<&Located<ConnectionString>, PackageError> {
+    pub(crate) fn connection(&self, name: &Located<String>) -> Checked<&Located<ConnectionString>> {
         self.connections.get(name).ok_or_else(|| {
             name.error(format!("no connection is named `{}`", hide_passwords(name)))
                 .help("name the database under [connections], as in: shop = \"shop.db\"")
@@ -139,7 +129,7 @@ impl Package {
     }
 
     /// The names of the variables that the package's text refers to.
-    pub(crate) fn used_variables(&self) -> Result<Vec<String>, PackageError> {
+    pub(crate) fn used_variables(&self) -> Checked<Vec<String>> {
         let mut names = Vec::new();
         for path in self.connections.values() {
             let text = path.reveal().to_string_lossy();
@@ -161,7 +151,7 @@ impl Package {
 
 impl Task {
     /// The names of the variables that the task refers to, as `${NAME}` or in a list of `parameters`.
-    pub fn used_variables(&self) -> Result<Vec<String>, PackageError> {
+    pub fn used_variables(&self) -> Checked<Vec<String>> {
         let lists = self.source.parameters.iter().chain(&self.parameters);
         let mut names = Vec::from_iter(lists.flat_map(|list| list.iter()).map(ToString::to_string));
         expand_task(&mut self.clone(), &mut |name| {
@@ -172,9 +162,9 @@ impl Task {
     }
 }
 
-type ValueOf<'a> = dyn FnMut(&str) -> Result<String, PackageError> + 'a;
+type ValueOf<'a> = dyn FnMut(&str) -> Checked<String> + 'a;
 
-fn value_of(name: &str, variables: &Variables) -> Result<String, PackageError> {
+fn value_of(name: &str, variables: &Variables) -> Checked<String> {
     if let Some(text) = variables.text(name).map_err(|error| PackageError::new(error.to_string()))? {
         return Ok(text);
     }
@@ -190,7 +180,7 @@ fn value_of(name: &str, variables: &Variables) -> Result<String, PackageError> {
 }
 
 /// Fills in each place of a task that may hold `${NAME}`.
-fn expand_task(task: &mut Task, value_of: &mut ValueOf<'_>) -> Result<(), PackageError> {
+fn expand_task(task: &mut Task, value_of: &mut ValueOf<'_>) -> Checked {
     let paths = [&mut task.source.value.end.file, &mut task.destination.value.end.file, &mut task.rejects];
     for path in paths.into_iter().flatten() {
         expand_path(path, value_of)?;
@@ -204,14 +194,14 @@ fn expand_task(task: &mut Task, value_of: &mut ValueOf<'_>) -> Result<(), Packag
     Ok(())
 }
 
-fn expand_path(path: &mut Located<PathBuf>, value_of: &mut ValueOf<'_>) -> Result<(), PackageError> {
+fn expand_path(path: &mut Located<PathBuf>, value_of: &mut ValueOf<'_>) -> Checked {
     if let Some(text) = Path::to_str(path) {
         path.value = fill(text, value_of).map_err(|error| error.at(path.span.clone()))?.into();
     }
     Ok(())
 }
 
-fn expand_parameter(parameter: &mut Parameter, value_of: &mut ValueOf<'_>) -> Result<(), PackageError> {
+fn expand_parameter(parameter: &mut Parameter, value_of: &mut ValueOf<'_>) -> Checked {
     match parameter {
         Parameter::Text(text) => fill(text, value_of).map(|filled| *text = filled),
         Parameter::List(items) => items.iter_mut().try_for_each(|item| expand_parameter(item, value_of)),

@@ -11,8 +11,8 @@ use dtspump_runtime::keys::{
     for_destination,
 };
 
-use crate::error::PackageError;
-use crate::format_keys::{Checked, given, refuse};
+use crate::error::{Checked, PackageError};
+use crate::format_keys::{given, refuse};
 use crate::located::Located;
 use crate::spec::{
     DestinationSpec, EndSpec, Names, Package, SourceSpec, Task, TaskSpec, TextOptions, TransformSpec,
@@ -61,9 +61,7 @@ impl Package {
     }
 
     fn check_task(&self, task: &Task) -> Checked {
-        if let Some(name) = task.name.as_ref().filter(|name| name.trim().is_empty()) {
-            return Err(name.error("a task's name cannot be empty"));
-        }
+        forbid(task.name.as_ref().filter(|name| name.trim().is_empty()), "a task's name cannot be empty")?;
         task.check_keys()?;
         match TaskSpec::of(task)? {
             TaskSpec::Pump(task) => self.check_pump(task),
@@ -150,11 +148,9 @@ impl Package {
             (None, None) => {
                 return Err(PackageError::new(format!("the {side} needs a `file` or a `connection`")));
             }
-            (Some(_), Some(connection)) => {
+            (Some(_), connection) => {
                 let message = format!("the {side} has both a `file` and a `connection`; keep one");
-                return Err(connection.error(message));
-            }
-            (Some(_), None) => {
+                forbid(connection.as_ref(), &message)?;
                 refuse(given!(end => table), &format!("needs a database, but this {side} is a file"))?;
                 check_text(text)?;
             }
@@ -166,9 +162,8 @@ impl Package {
                 refuse(given!(text => null, date_format, decimal, widths), &reason)?;
             }
         }
-        if let Some(table) = end.table.as_ref().filter(|table| has_reference(table)) {
-            return Err(table.error("a table's name cannot come from a variable"));
-        }
+        let variable_table = end.table.as_ref().filter(|table| has_reference(table));
+        forbid(variable_table, "a table's name cannot come from a variable")?;
         check_columns(&end.columns)
     }
 }
@@ -178,21 +173,22 @@ fn check_readable<T: Display + FromStr<Err: Display>>(value: &Located<T>) -> Che
     value.to_string().parse::<T>().map(drop).map_err(|cause| value.error(cause.to_string()))
 }
 
+/// Fails at `found`, if there is such a value.
+fn forbid<T>(found: Option<&Located<T>>, message: &str) -> Checked {
+    found.map_or(Ok(()), |value| Err(value.error(message)))
+}
+
 fn check_bits<F: Flags>(set: &Option<Located<F>>, key: &str) -> Checked {
-    match set.as_ref().filter(|set| set.contains_unknown_bits()) {
-        Some(set) => Err(set.error(format!("`{key}` has a bit that stands for nothing"))),
-        None => Ok(()),
-    }
+    let unknown = set.as_ref().filter(|set| set.contains_unknown_bits());
+    forbid(unknown, &format!("`{key}` has a bit that stands for nothing"))
 }
 
 fn check_text(text: &TextOptions) -> Checked {
     if let Some(encoding) = &text.encoding {
         encoding.0.name().parse::<Encoding>().map_err(|error| error.at(encoding.span.clone()))?;
     }
-    if let Some(decimal) = text.decimal.as_ref().filter(|mark| !matches!(mark.value, '.' | ',')) {
-        let message = format!("{DECIMAL} is the mark before a number's fraction: \".\" or \",\"");
-        return Err(decimal.error(message));
-    }
+    let odd_mark = text.decimal.as_ref().filter(|mark| !matches!(mark.value, '.' | ','));
+    forbid(odd_mark, &format!("{DECIMAL} is the mark before a number's fraction: \".\" or \",\""))?;
     let Some(delimiter) = &text.delimiter else { return Ok(()) };
     let quote = text.quote.as_ref().map_or(Some('"'), |quote| quote.0);
     if quote.is_some_and(|quote| delimiter.contains(quote)) {
@@ -221,19 +217,14 @@ fn check_transform(transform: &TransformSpec) -> Checked {
 }
 
 fn check_columns(names: &Option<Names>) -> Checked {
-    match names {
-        Some(names) if names.is_empty() => Err(names.error("the list of columns is empty")),
-        Some(names) => no_repeats(names.iter(), "the column"),
-        None => Ok(()),
-    }
+    forbid(names.as_ref().filter(|names| names.is_empty()), "the list of columns is empty")?;
+    no_repeats(names.iter().flat_map(|names| names.iter()), "the column")
 }
 
 fn no_repeats<'a>(mut names: impl Iterator<Item = &'a Located<String>>, what: &str) -> Checked {
     let mut seen = HashSet::new();
-    match names.find(|name| !seen.insert(name.as_str())) {
-        Some(name) => Err(name.error(format!("{what} `{name}` appears twice"))),
-        None => Ok(()),
-    }
+    let Some(name) = names.find(|name| !seen.insert(name.as_str())) else { return Ok(()) };
+    Err(name.error(format!("{what} `{name}` appears twice")))
 }
 
 fn check_sql(sql: &Located<String>) -> Checked {
@@ -248,15 +239,15 @@ fn check_sql(sql: &Located<String>) -> Checked {
 fn check_writing(task: &Task) -> Checked {
     let destination = &task.destination;
     let upsert = destination.mode.as_ref().filter(|mode| mode.value == Mode::Upsert);
-    match (upsert, &destination.key) {
-        (Some(mode), _) if destination.end.connection.is_none() => {
-            return Err(mode.error("only a table can take an upsert, and this destination is a file"));
+    if destination.end.connection.is_none() {
+        forbid(upsert, "only a table can take an upsert, and this destination is a file")?;
+    }
+    match &destination.key {
+        None => forbid(upsert, &format!("an upsert needs a {KEY}: the columns that identify a row"))?,
+        Some(key) if upsert.is_none() => {
+            return Err(key.error(format!("{KEY} is for {}", MODE.set_to("\"upsert\""))));
         }
-        (Some(mode), None) => {
-            return Err(mode.error(format!("an upsert needs a {KEY}: the columns that identify a row")));
-        }
-        (None, Some(key)) => return Err(key.error(format!("{KEY} is for {}", MODE.set_to("\"upsert\"")))),
-        _ => {}
+        Some(_) => {}
     }
     for (_, query) in task.queries.given() {
         check_sql(&query.sql)?;

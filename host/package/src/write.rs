@@ -5,7 +5,7 @@
 use std::mem;
 
 use serde::Serialize;
-use toml_edit::{InlineTable, Item, Table};
+use toml_edit::{InlineTable, Item, Table, Value};
 
 use crate::error::PackageError;
 use crate::spec::{DestinationSpec, Package, SourceSpec, Task, TransformSpec};
@@ -22,11 +22,8 @@ impl Package {
         drop_defaults(&mut root, &keys(&Self::default())?);
         for task in tables(&mut root, "task") {
             drop_defaults(task, &keys(&Task::default())?);
-            let ends = [
-                ("source", keys(&SourceSpec::default())?),
-                ("destination", keys(&DestinationSpec::default())?),
-            ];
-            for (side, mut defaults) in ends {
+            let defaults = [keys(&SourceSpec::default())?, keys(&DestinationSpec::default())?];
+            for (side, mut defaults) in ["source", "destination"].into_iter().zip(defaults) {
                 spread_groups(&mut defaults);
                 for end in tables(task, side) {
                     spread_groups(end);
@@ -52,15 +49,13 @@ fn keys(value: &impl Serialize) -> Result<InlineTable, PackageError> {
 /// The table at `key`, or the tables in the list at `key`.
 fn tables<'a>(parent: &'a mut InlineTable, key: &str) -> Vec<&'a mut InlineTable> {
     match parent.get_mut(key) {
-        Some(toml_edit::Value::Array(list)) => {
-            list.iter_mut().filter_map(|it| it.as_inline_table_mut()).collect()
-        }
+        Some(Value::Array(list)) => list.iter_mut().filter_map(Value::as_inline_table_mut).collect(),
         other => other.and_then(|it| it.as_inline_table_mut()).into_iter().collect(),
     }
 }
 
 fn drop_defaults(table: &mut InlineTable, defaults: &InlineTable) {
-    let text = |value: &toml_edit::Value| value.to_string().trim().to_owned();
+    let text = |value: &Value| value.to_string().trim().to_owned();
     table.retain(|key, value| defaults.get(key).is_none_or(|default| text(default) != text(value)));
 }
 
@@ -68,7 +63,7 @@ fn drop_defaults(table: &mut InlineTable, defaults: &InlineTable) {
 fn spread_groups(end: &mut InlineTable) {
     for (key, value) in mem::take(end) {
         match value {
-            toml_edit::Value::InlineTable(mut group) if key.starts_with('$') => {
+            Value::InlineTable(mut group) if key.starts_with('$') => {
                 spread_groups(&mut group);
                 end.extend(group);
             }

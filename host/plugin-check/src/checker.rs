@@ -24,7 +24,7 @@ pub struct CheckStep {
     check: usize,
     class: String,
     sample: Sample,
-    time_limit: Duration,
+    pub time_limit: Duration,
 }
 
 /// What came of a [`CheckStep`].
@@ -42,10 +42,6 @@ enum Discovery {
 }
 
 impl CheckStep {
-    pub fn time_limit(&self) -> Duration {
-        self.time_limit
-    }
-
     /// Does the step in this process.
     pub fn run(&self, settings: &PluginCheck, connectors: &'static dyn Connectors) -> StepResult {
         let subject = Subject::new(settings, connectors).map_err(Finding::fail);
@@ -54,18 +50,17 @@ impl CheckStep {
 
     fn discover(&self, subject: &Subject) -> Result<Discovery, Finding> {
         let Self { class, sample, .. } = self;
-        let trial = || {
-            let transform = subject.load(Some(class)).map_err(Finding::fail);
-            transform.map(|transform| Trial { subject, transform, limit: self.time_limit })
+        let trial = || -> Result<_, Finding> {
+            let transform = subject.load(Some(class)).map_err(Finding::fail)?;
+            let trial = Trial { subject, transform, limit: self.time_limit };
+            Ok(if sample.is_utf16 { trial.in_utf16() } else { trial })
         };
         match CHECKS[self.check].run {
             CheckBody::Load => subject.classes().map(Discovery::Classes),
             CheckBody::Object(run) => run(&trial()?).map(|()| Discovery::Nothing),
             CheckBody::Schema => search::find_sample(&trial()?).map(Discovery::Sample),
-            CheckBody::Rows(run) => run(&trial()?.suited_to(sample), sample).map(|()| Discovery::Nothing),
-            CheckBody::Speed => {
-                rows::speed(&trial()?.suited_to(sample), sample).map(Discovery::NanosecondsPerRow)
-            }
+            CheckBody::Rows(run) => run(&trial()?, sample).map(|()| Discovery::Nothing),
+            CheckBody::Speed => rows::speed(&trial()?, sample).map(Discovery::NanosecondsPerRow),
         }
     }
 }
@@ -80,19 +75,18 @@ pub fn check_plugin(
     on_result: &mut dyn FnMut(&ClassReport),
 ) -> Result<PluginReport, PackageError> {
     let subject = Subject::new(settings, connectors)?;
-    let mut checker = Checker { subject: &subject, run_step, on_result };
+    let checker = Checker { subject: &subject, run_step };
     let classes = match checker.step(0, "", &Sample::default()) {
         Ok(Discovery::Classes(classes)) => classes.map_err(PackageError::new)?.into_iter().map(Ok).collect(),
         other => vec![other.map(|_| String::new())],
     };
-    let classes = classes.into_iter().map(|class| checker.check_class(class)).collect();
+    let classes = classes.into_iter().map(|class| checker.check_class(class, on_result)).collect();
     Ok(PluginReport::new(&subject.spec.plugin, classes))
 }
 
 struct Checker<'a> {
     subject: &'a Subject,
     run_step: &'a dyn Fn(CheckStep) -> Result<StepResult, Error>,
-    on_result: &'a mut dyn FnMut(&ClassReport),
 }
 
 impl Checker<'_> {
@@ -116,16 +110,17 @@ impl Checker<'_> {
         only.is_empty() || is_named(check) || check.stage.is_essential() && is_needed()
     }
 
-    fn check_class(&mut self, loaded: Result<String, Finding>) -> ClassReport {
+    fn check_class(
+        &self,
+        loaded: Result<String, Finding>,
+        notify: &mut dyn FnMut(&ClassReport),
+    ) -> ClassReport {
         let class = loaded.clone().unwrap_or_default();
         let mut report = ClassReport { class, checks: Vec::new(), nanoseconds_per_row: None };
         let mut sample = Sample::default();
         // One fault would otherwise fail every later check, and hide which it is.
         let mut blocker: Option<&Check> = None;
-        for (index, check) in CHECKS.iter().enumerate() {
-            if !self.is_wanted(check) {
-                continue;
-            }
+        for (index, check) in CHECKS.iter().enumerate().filter(|(_, check)| self.is_wanted(check)) {
             let blocked_by = blocker.filter(|failed| failed.stage < check.stage).map(|failed| failed.name);
             let outcome = match (check.run, blocked_by) {
                 (_, Some(failed)) => Err(Finding::skip(format!("`{failed}` has to pass first"))),
@@ -146,7 +141,7 @@ impl Checker<'_> {
             }
             let Check { name, rule, .. } = *check;
             report.checks.push(CheckResult { name, rule, status, message, blocked_by });
-            (self.on_result)(&report);
+            notify(&report);
         }
         report
     }

@@ -34,15 +34,14 @@ impl PackageUse {
         settings: &PluginCheck,
         package: Package,
     ) -> Result<(TransformSpec, Self), PackageError> {
-        let (plugin, class, task) =
-            (settings.plugin.as_str(), settings.class.as_deref(), settings.task.as_deref());
+        let (plugin, class) = (settings.plugin.as_str(), settings.class.as_deref());
         let variables = package.start_variables(&settings.variables)?;
         let is_it = |spec: &Located<TransformSpec>| {
             (*spec.plugin == plugin || is_same_file(Path::new(plugin), &package.folder.join(&*spec.plugin)))
                 && class.zip(spec.class.as_deref()).is_none_or(|(wanted, class)| class == wanted)
         };
         let (mut others, mut unresolved) = (Vec::new(), None);
-        for task in package.select_tasks(task)? {
+        for task in package.select_tasks(settings.task.as_deref())? {
             // A task that waits for a variable matters only if no other has the plugin.
             let resolved = package.resolve(task, &variables).map_err(|error| unresolved.get_or_insert(error));
             let Ok(mut transforms) = resolved.map(|resolved| resolved.spec.transforms) else { continue };

@@ -82,11 +82,11 @@ impl Subject {
         use LoadCause::{AmbiguousClass, MissingFile, UnknownClass, UnknownName};
         match self.load(self.spec.class.as_deref().map(String::as_str)) {
             Ok(transform) => Ok(Ok(vec![transform.class.name().to_owned()])),
-            Err(LoadError { cause: AmbiguousClass(classes), .. }) => Ok(Ok(classes)),
-            Err(
-                error @ LoadError { cause: MissingFile(_) | UnknownName { .. } | UnknownClass { .. }, .. },
-            ) => Ok(Err(error.to_string())),
-            Err(error) => Err(Finding::fail(error)),
+            Err(error) => match error.cause {
+                AmbiguousClass(classes) => Ok(Ok(classes)),
+                MissingFile(_) | UnknownName { .. } | UnknownClass { .. } => Ok(Err(error.to_string())),
+                _ => Err(Finding::fail(error)),
+            },
         }
     }
 }
@@ -113,11 +113,6 @@ impl Trial<'_> {
 
     fn in_utf16(&self) -> Self {
         self.with(|spec| spec.text = TextBinding::Utf16)
-    }
-
-    /// The trial in which the plugin accepted the sample.
-    fn suited_to(&self, sample: &Sample) -> Self {
-        if sample.is_utf16 { self.in_utf16() } else { self.with(|_| ()) }
     }
 
     /// An instance that has had no call yet.

@@ -85,10 +85,9 @@ fn growth(
     }
     // Too few rounds do not tell a leak from a warm-up.
     if steps < 3 * first_round {
-        Err(Finding::skip("it is too slow to tell in the time"))
-    } else {
-        Ok(Some((steps, added)))
+        return Err(Finding::skip("it is too slow to tell in the time"));
     }
+    Ok(Some((steps, added)))
 }
 
 pub fn instances(trial: &Trial<'_>, sample: &Sample) -> Outcome {

@@ -38,9 +38,8 @@ pub fn run(trial: &Trial<'_>, sample: &Sample, watch: Watch) -> Result<Tally, Fa
     }
     match session.finish() {
         Err(fault) if !fault.is_allowed() => return Err(fault),
-        ended => {
-            tally.gave_up = tally.gave_up.or(ended.err().filter(|fault| fault.kind == FaultKind::GaveUp))
-        }
+        Err(fault) if fault.kind == FaultKind::GaveUp => _ = tally.gave_up.get_or_insert(fault),
+        _ => {}
     }
     Ok(tally)
 }
@@ -94,9 +93,8 @@ pub fn skip_fetch(trial: &Trial<'_>, sample: &Sample) -> Outcome {
 
 pub fn error_reasons(trial: &Trial<'_>, sample: &Sample) -> Outcome {
     let fates = run(trial, sample, Watch::Cells)?.fates;
-    let Some(&(row, _)) = fates.iter().find(|(_, fate)| *fate == Fate::Failed { has_reason: false }) else {
-        return Ok(());
-    };
+    let unexplained = fates.iter().find(|(_, fate)| *fate == Fate::Failed { has_reason: false });
+    let Some(&(row, _)) = unexplained else { return Ok(()) };
     Err(Finding::warn(format!("it failed {}, and added no error record to say why", sample.show_row(row))))
 }
 

@@ -80,9 +80,7 @@ impl Sample {
         let show = |text: &Option<String>| match text {
             None => "NULL".to_owned(),
             Some(text) if text.chars().count() <= SHOWN + 12 => format!("{text:?}"),
-            Some(text) => {
-                format!("{:?}... ({} bytes)", String::from_iter(text.chars().take(SHOWN)), text.len())
-            }
+            Some(text) => format!("{:?}... ({} bytes)", format!("{text:.SHOWN$}"), text.len()),
         };
         format!("the row [{}]", some_of(self.rows[row].iter().map(show), COLUMNS_SHOWN))
     }

@@ -78,13 +78,9 @@ fn retyped(columns: &[Column], change: impl Fn(DataType) -> DataType) -> Vec<Col
 
 pub fn column_types(trial: &Trial<'_>, sample: &Sample) -> Outcome {
     let sets = TYPES.iter().flat_map(|&other| {
-        let [source, destination] =
-            [&sample.source, &sample.destination].map(|side| retyped(side, |_| other));
-        [
-            [source.clone(), sample.destination.clone()],
-            [sample.source.clone(), destination.clone()],
-            [source, destination],
-        ]
+        let own = [&sample.source, &sample.destination];
+        let [source, destination] = own.map(|side| retyped(side, |_| other));
+        [[&source, own[1]], [own[0], &destination], [&source, &destination]].map(|set| set.map(Vec::clone))
     });
     try_columns(trial, sample, sets.collect())
 }
@@ -115,10 +111,8 @@ pub fn described_columns(trial: &Trial<'_>, sample: &Sample) -> Outcome {
         return Err(has_no_description());
     }
     // It may refuse a list, but may not answer with another.
-    let Ok(Some(described)) = trial.transform.describe(&mut instance, &source, Some(&listed), &mut drop)
-    else {
-        return Ok(());
-    };
+    let answer = trial.transform.describe(&mut instance, &source, Some(&listed), &mut drop);
+    let Ok(Some(described)) = answer else { return Ok(()) };
     let names: Vec<_> = described.iter().map(|column| column.name.as_str()).collect();
     require(names == listed, format!("given {listed:?}, it described {names:?}"))
 }

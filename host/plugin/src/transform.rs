@@ -4,7 +4,7 @@ use std::path::Path;
 
 use dtspump_core::crash::track_named_calls;
 use dtspump_core::rows::{ColumnSchema, Slot};
-use dtspump_package::{Located, PackageError, Task, TextBinding, TransformSpec, some_of};
+use dtspump_package::{Checked, Located, PackageError, Task, TextBinding, TransformSpec, some_of};
 use dtspump_plugin::{Output, TransformFlags};
 use dtspump_runtime::binding::BoundColumn;
 use dtspump_runtime::failure::TransformError;
@@ -35,11 +35,7 @@ pub struct TransformColumns {
 }
 
 /// Loads the plugin of each of a task's transforms.
-pub fn load_plugins(
-    task: &Task,
-    loader: &Loader,
-    folder: &Path,
-) -> Result<Vec<LoadedTransform>, PackageError> {
+pub fn load_plugins(task: &Task, loader: &Loader, folder: &Path) -> Checked<Vec<LoadedTransform>> {
     let load = |spec: &Located<TransformSpec>| {
         let class = loader.load(&spec.plugin, spec.class.as_deref().map(String::as_str), folder);
         let file_name = spec.plugin.rsplit(std::path::is_separator).next().unwrap_or_default();
@@ -54,21 +50,21 @@ pub fn load_plugins(
 
 impl LoadedTransform {
     /// Creates an instance, and calls it up to the last `AddVariable`.
-    pub fn start(&self, context: &Context, log: Log<'_>) -> Result<Instance, PackageError> {
+    pub fn start(&self, context: &Context, log: Log<'_>) -> Checked<Instance> {
         let mut instance = self.create(context)?;
         self.initialize(&mut instance, log)?;
         Ok(instance)
     }
 
     /// An instance that has had no call yet.
-    pub fn create(&self, context: &Context) -> Result<Instance, PackageError> {
+    pub fn create(&self, context: &Context) -> Checked<Instance> {
         let tracker = track_named_calls(&self.name, self.spec.plugin.as_str());
         let objects = HostObjects::new(context, self.flags());
         Instance::create(&self.class, &self.name, objects, tracker).map_err(|error| self.error(&error))
     }
 
     /// Checks the names of the parameters, and calls a new instance up to the last `AddVariable`.
-    pub fn initialize(&self, instance: &mut Instance, log: Log<'_>) -> Result<(), PackageError> {
+    pub fn initialize(&self, instance: &mut Instance, log: Log<'_>) -> Checked {
         if let Parameter::Table(given) = &*self.spec.parameters
             && let Some(known) = instance.parameter_names()
             && let Some((key, _)) = given.iter().find(|(key, _)| !known.contains(key))
@@ -86,19 +82,14 @@ impl LoadedTransform {
         source: &[(ColumnSchema, Slot)],
         listed: Option<&[&str]>,
         log: Log<'_>,
-    ) -> Result<Option<Vec<Output>>, PackageError> {
+    ) -> Checked<Option<Vec<Output>>> {
         let source = source.iter().map(|(end, _)| &end.column);
         let described = instance.describe(source, listed, self.is_utf16(), log);
         described.map_err(|error| self.start_error(instance, &error))
     }
 
     /// Shows an instance its columns, and binds them.
-    pub fn validate(
-        &self,
-        instance: &mut Instance,
-        columns: &TransformColumns,
-        log: Log<'_>,
-    ) -> Result<(), PackageError> {
+    pub fn validate(&self, instance: &mut Instance, columns: &TransformColumns, log: Log<'_>) -> Checked {
         let bound = |(index, end): (usize, &ColumnSchema)| BoundColumn {
             column: end.column.clone(),
             is_number_text: end.is_number_text(),

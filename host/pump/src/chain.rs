@@ -174,10 +174,8 @@ fn flush(transforms: &mut TransformChain, engine: &mut PumpEngine<'_, '_>) -> Re
 /// Gives the ledger what the transforms hold, if the rows that it is about to get may fill its batch.
 fn note_carried_state(transforms: &mut TransformChain, engine: &PumpEngine<'_, '_>) -> Result<(), Error> {
     let PumpEngine { stages, rules, work, .. } = engine;
-    if !rules.keeps_checkpoints
-        || rules.options.is_parallel
-        || !stages.ledger().is_checkpoint_due(work.output.sources.len())
-    {
+    let carries_state = rules.keeps_checkpoints && !rules.options.is_parallel;
+    if !carries_state || !stages.ledger().is_checkpoint_due(work.output.sources.len()) {
         return Ok(());
     }
     let TransformChain { instances, wants_no_more, .. } = transforms;

@@ -1,23 +1,18 @@
 //! The closing calls of a task's transforms, and what they write to the log.
 
 use std::collections::HashSet;
-use std::sync::Mutex;
 
-use dtspump_core::caller::{Listener, LogLine};
 use dtspump_core::error::Error;
 use dtspump_core::mutex::lock;
 use dtspump_plugin::sys::{HRESULT, S_OK};
 use dtspump_runtime::instance::Instance;
 use dtspump_runtime::protocol::TransformChain;
 
+use crate::stages::Stages;
+
 /// Merges what the instances on all threads log as they close. A line that several of them write is logged once, and
 /// none is dropped, so the log is the same whichever instance saw a row.
-#[derive(Default)]
-pub struct Closing {
-    helper_lines: Mutex<Vec<LogLine>>,
-}
-
-impl Closing {
+impl Stages<'_> {
     /// Closes a helper thread's instances. Their lines wait for those of the lead thread's.
     pub fn close_helper(&self, transforms: &mut TransformChain) -> Result<(), Error> {
         let mut lines = Vec::new();
@@ -32,16 +27,15 @@ impl Closing {
         transforms: &mut TransformChain,
         is_due: impl Fn(&Instance) -> bool,
         result: HRESULT,
-        listener: &dyn Listener,
     ) -> Result<(), Error> {
         let mut logged = HashSet::new();
         let closed = transforms.close(is_due, result, &mut |line| {
-            listener.log(&line);
+            self.listener.log(&line);
             logged.insert((line.transform, line.text));
         });
         for line in lock(&self.helper_lines).drain(..) {
             if logged.insert((line.transform.clone(), line.text.clone())) {
-                listener.log(&line);
+                self.listener.log(&line);
             }
         }
         Ok(closed?)

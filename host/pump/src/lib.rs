@@ -23,7 +23,6 @@ use std::sync::atomic::AtomicBool;
 use std::thread;
 
 use chain::Chain;
-use closing::Closing;
 use dtspump_core::caller::Listener;
 use dtspump_core::connector::{Destination, Encoder, Source};
 use dtspump_core::error::{Error, catching};
@@ -110,10 +109,8 @@ impl Pump<'_> {
         let mut sequencer = Sequencer::new(&source.name, source.first_line, wanted);
         let (mut checkpointer, first_hash) = (self.checkpointer, SourceHash::of_columns(self.source_plan));
         match &mut checkpointer {
-            Some(checkpointer) if checkpointer.is_resumed() => {
-                sequencer.resume(&checkpointer.checkpoint, first_hash)
-            }
-            Some(checkpointer) => checkpointer.checkpoint.source_hash = first_hash.0,
+            Some(resumed) if resumed.is_resumed() => sequencer.resume(&resumed.checkpoint, first_hash),
+            Some(fresh) => fresh.checkpoint.source_hash = first_hash.0,
             None => {}
         }
         let ledger =
@@ -127,7 +124,7 @@ impl Pump<'_> {
             hashes_rows: rules.keeps_checkpoints,
             encoder: self.encoder,
             ledger: Mutex::new(ledger),
-            closing: Closing::default(),
+            helper_lines: Mutex::default(),
             connections,
             listener,
             cancel: self.cancel,
@@ -160,8 +157,7 @@ impl Pump<'_> {
                 transforms.abandon(engine, had_rows, result_code(&outcome))
             });
         }
-        let closed =
-            stages.closing.close_lead(&mut chain.transforms, |_| true, result_code(&outcome), listener);
+        let closed = stages.close_lead(&mut chain.transforms, |_| true, result_code(&outcome));
         let closed = stages.connections.take_failure().map_or(closed, Err);
 
         let ledger = stages.ledger();
@@ -187,9 +183,8 @@ impl Pump<'_> {
             return Err(task.destination.error(message).help(help).into());
         }
         if task.batch_size > 0 {
-            self.listener.notice(&format!(
-                "the task empties a table that it reads, so it commits once, whatever its {BATCH_SIZE}"
-            ));
+            let text = "the task empties a table that it reads, so it commits once";
+            self.listener.notice(&format!("{text}, whatever its {BATCH_SIZE}"));
         }
         Ok(0)
     }
@@ -243,7 +238,7 @@ fn commit(
         return Err(Error::Cancelled);
     }
     // The helpers' instances have closed already. Whichever of them fails, that must come before the commit.
-    stages.closing.close_lead(transforms, Instance::is_row_independent, S_OK, stages.listener)?;
+    stages.close_lead(transforms, Instance::is_row_independent, S_OK)?;
     let mut ledger = stages.ledger();
     let Some(LastCommit { needs_a_row, announce, confirm }) = last_commit else { return ledger.finish() };
     if needs_a_row {
@@ -287,5 +282,5 @@ fn help(stages: &Stages<'_>, make_chain: impl Fn() -> Result<Chain, Error>) -> R
         Err(error) => stages.schedule.halt(error),
     });
     let Some(Chain { mut transforms, .. }) = chain else { return Ok(()) };
-    stages.closing.close_helper(&mut transforms)
+    stages.close_helper(&mut transforms)
 }

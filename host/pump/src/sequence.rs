@@ -109,15 +109,13 @@ impl Sequencer {
         let index_of = |row: u64| row.saturating_sub(chunk.first_row).min(chunk.len as u64) as usize;
         chunk.wanted = index_of(self.wanted.start)..index_of(self.wanted.end);
 
+        let is_too_long = matches!(work.read_error, Some(Error::RecordTooLong { .. }));
         if self.next_row >= self.wanted.end {
             (work.ends_task, work.read_error) = (true, None);
-        } else if chunk.unfinished > RECORD_LIMIT
-            || matches!(work.read_error, Some(Error::RecordTooLong { .. }))
-        {
+        } else if is_too_long || chunk.unfinished > RECORD_LIMIT {
             // Only here is the line known.
-            work.read_error =
-                Some(Error::RecordTooLong { file: self.source_name.clone(), line: self.next_line });
-            work.ends_task = true;
+            let error = Error::RecordTooLong { file: self.source_name.clone(), line: self.next_line };
+            (work.ends_task, work.read_error) = (true, Some(error));
         }
         self.pass_done_rows(work);
     }

@@ -3,14 +3,13 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard};
 
-use dtspump_core::caller::{Listener, Progress};
+use dtspump_core::caller::{Listener, LogLine, Progress};
 use dtspump_core::connector::{Decoder, Encoder, Reader};
 use dtspump_core::error::{Error, RowError};
 use dtspump_core::mutex::lock;
 use dtspump_core::rows::{Chunk, OutputRows, RowEventKind};
 use dtspump_plugin_host::lookup::TaskConnections;
 
-use super::closing::Closing;
 use super::ledger::Ledger;
 use super::schedule::{Role, Schedule, Stage, StageJob};
 use super::sequence::Sequencer;
@@ -29,7 +28,8 @@ pub struct Stages<'a> {
     pub hashes_rows: bool,
     pub encoder: Box<dyn Encoder>,
     pub ledger: Mutex<Ledger<'a>>,
-    pub closing: Closing,
+    /// What the helper threads' instances logged as they closed.
+    pub helper_lines: Mutex<Vec<LogLine>>,
     pub connections: &'a TaskConnections,
     pub listener: &'a dyn Listener,
     pub cancel: &'a AtomicBool,

@@ -6,7 +6,7 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
-use dtspump_core::caller::{CallerResponse, EngineMessage, Interest};
+use dtspump_core::caller::{CallerResponse, EngineMessage, Exchange, Interest};
 use dtspump_core::error::Error;
 use dtspump_core::redact::Redact;
 use dtspump_core::report::Report;
@@ -31,12 +31,23 @@ pub trait Engine {
     fn answer(&mut self, answer: CallerResponse);
 }
 
-/// Does a run on this thread, and gives its report as the caller may see it.
-pub fn execute_redacted(package: &Package, options: &RunOptions, purpose: Purpose) -> Report {
-    dtspump_core::crash::redact_notes_with(&options.secrets);
-    let mut report = execute(package, options, purpose);
-    report.redact(&options.secrets);
-    report
+/// What an engine is to do, and which events its caller wants.
+pub struct EngineJob {
+    pub package: Package,
+    pub options: RunOptions,
+    pub purpose: Purpose,
+    pub interest: Interest,
+}
+
+impl EngineJob {
+    /// Does the run on this thread, and gives its report as the caller may see it.
+    pub fn run(&mut self, exchange: Exchange) -> Report {
+        self.options.answer_to(exchange, self.interest);
+        dtspump_core::crash::redact_notes_with(&self.options.secrets);
+        let mut report = execute(&self.package, &self.options, self.purpose);
+        report.redact(&self.options.secrets);
+        report
+    }
 }
 
 /// An engine in this process.
@@ -49,22 +60,16 @@ pub struct EngineThread {
 }
 
 impl EngineThread {
-    pub fn start(
-        package: Package,
-        mut options: RunOptions,
-        purpose: Purpose,
-        interest: Interest,
-    ) -> Result<Box<dyn Engine>, Error> {
+    pub fn start(mut job: EngineJob) -> Result<Box<dyn Engine>, Error> {
         let ((sender, updates), (answers, answer_receiver)) = (mpsc::channel(), mpsc::channel());
-        let (end_sender, cancel) = (sender.clone(), options.cancel.clone());
+        let (end_sender, cancel) = (sender.clone(), job.options.cancel.clone());
         let exchange = move |message| {
             let sent = sender.send(EngineUpdate::Message(message));
             sent.ok().and_then(|()| answer_receiver.recv().ok()).unwrap_or(CallerResponse::Stop)
         };
-        options.answer_to(Box::new(exchange), interest);
         let work = inheriting_key_names(move || {
             dtspump_core::os::block_write_signals();
-            let _ = end_sender.send(EngineUpdate::End(execute_redacted(&package, &options, purpose)));
+            let _ = end_sender.send(EngineUpdate::End(job.run(Box::new(exchange))));
         });
         let thread = thread::Builder::new().name("dtspump".into()).stack_size(STACK_BYTES).spawn(work);
         let thread = thread.map_err(Error::file("start", "a thread"))?;

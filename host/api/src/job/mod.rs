@@ -14,7 +14,7 @@ use std::num::{NonZeroU64, NonZeroUsize};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use dtspump_core::caller::{Interest, Observer};
+use dtspump_core::caller::Observer;
 use dtspump_core::error::Error;
 use dtspump_core::report::Report;
 use dtspump_package::Package;
@@ -25,12 +25,10 @@ use dtspump_plugin_host::load::linked_classes;
 use dtspump_pump::checkpoint::Start;
 use dtspump_run::options::{Purpose, RunOptions};
 use dtspump_runtime::variables::Variable;
-use engine::EngineThread;
 use functions::check_name;
 pub use functions::{FunctionError, Functions};
 pub use isolation::{Isolation, serve_isolated_run};
 pub(crate) use isolation::{PortablePackage, Work};
-use running::Running;
 use stream::Streams;
 
 /// One run of a package.
@@ -197,23 +195,5 @@ impl<'a> Job<'a> {
     /// are told that they are in a preview, and are trusted to change nothing themselves.
     pub fn preview(self, rows: NonZeroU64) -> Report {
         self.begin(Purpose::Preview(rows)).finish()
-    }
-
-    fn begin(self, purpose: Purpose) -> Running<'a> {
-        let cancel = self.cancel_flag();
-        let mut interest = self.observer.as_ref().map_or_else(Interest::default, |observer| Interest {
-            wants_log: true,
-            failure_limit: observer.failure_limit(),
-            wants_rows: observer.wants_rows(),
-        });
-        if self.has_rejects {
-            interest.failure_limit = u64::MAX;
-        }
-        let engine = match (self.mistake, self.isolation) {
-            (Some(error), _) => Err(error),
-            (None, Some(isolation)) => isolation.start_job(&self.package, self.options, purpose, interest),
-            (None, None) => EngineThread::start(self.package, self.options, purpose, interest),
-        };
-        Running::new(engine, self.observer, self.streams, cancel)
     }
 }

@@ -4,11 +4,12 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use dtspump_core::caller::{CallerResponse, EngineMessage, Flow, Observer, RunEvent};
-use dtspump_core::error::Error;
+use dtspump_core::caller::{CallerResponse, EngineMessage, Flow, Interest, Observer, RunEvent};
 use dtspump_core::report::Report;
+use dtspump_run::options::Purpose;
 
-use super::engine::{Engine, EngineUpdate};
+use super::Job;
+use super::engine::{Engine, EngineJob, EngineThread, EngineUpdate};
 use super::stream::Streams;
 
 /// How often the observer's `tick` is called.
@@ -26,17 +27,30 @@ pub struct Running<'a> {
     pub streams: Streams<'a>,
 }
 
-impl<'a> Running<'a> {
-    pub fn new(
-        engine: Result<Box<dyn Engine>, Error>,
-        observer: Option<Box<dyn Observer + 'a>>,
-        streams: Streams<'a>,
-        cancel: Arc<AtomicBool>,
-    ) -> Self {
+impl<'a> Job<'a> {
+    /// Starts the job's engine.
+    pub(super) fn begin(self, purpose: Purpose) -> Running<'a> {
+        let Self { package, options, observer, streams, .. } = self;
+        let mut interest = observer.as_ref().map_or_else(Interest::default, |observer| Interest {
+            wants_log: true,
+            failure_limit: observer.failure_limit(),
+            wants_rows: observer.wants_rows(),
+        });
+        if self.has_rejects {
+            interest.failure_limit = u64::MAX;
+        }
+        let (cancel, job) = (options.cancel.clone(), EngineJob { package, options, purpose, interest });
+        let engine = match (self.mistake, self.isolation) {
+            (Some(error), _) => Err(error),
+            (None, Some(isolation)) => isolation.start_job(job),
+            (None, None) => EngineThread::start(job),
+        };
         let state = engine.map_err(Report::failed);
-        Self { state, observer, cancel, is_stopped: false, last_tick: Instant::now(), streams }
+        Running { state, observer, cancel, is_stopped: false, last_tick: Instant::now(), streams }
     }
+}
 
+impl Running<'_> {
     /// The report, once the run has ended.
     #[cfg(feature = "arrow")]
     pub fn report(&self) -> Option<&Report> {

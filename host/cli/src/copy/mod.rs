@@ -54,7 +54,7 @@ pub struct CopyArguments {
     #[command(flatten)]
     reading: SourceFlags,
     #[command(flatten)]
-    writing: DestinationFlags,
+    pub writing: DestinationFlags,
     #[command(flatten)]
     text: TextFlags,
     #[command(flatten)]
@@ -100,7 +100,7 @@ struct SourceFlags {
 
 #[derive(Args)]
 #[command(next_help_heading = "Destination")]
-struct DestinationFlags {
+pub struct DestinationFlags {
     /// The destination's format, if its name does not tell, such as csv, jsonl.gz or sqlite
     #[arg(long = "to", value_name = "FORMAT")]
     to_format: Option<EndFormat>,
@@ -112,7 +112,7 @@ struct DestinationFlags {
     mode: Option<Mode>,
     /// Leave a text file's columns as text [default: infer types for a new destination]
     #[arg(long)]
-    no_infer: bool,
+    pub no_infer: bool,
     /// The columns that identify a row, for an upsert
     #[arg(long, value_name = "COLUMN,...", value_delimiter = ',')]
     key: Vec<String>,
@@ -165,10 +165,6 @@ fn column_type(text: &str) -> Result<(String, ColumnType), String> {
 }
 
 impl CopyArguments {
-    pub fn infers_types(&self) -> bool {
-        !self.writing.no_infer
-    }
-
     /// Makes the package, and tells `flags` which end each text flag went to.
     pub fn into_package(self, flags: &mut KeyFlags, common: &Common) -> Result<Package, Error> {
         let Self { reading, writing, task, .. } = self;

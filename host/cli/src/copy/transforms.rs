@@ -80,11 +80,6 @@ fn transform(flag: &str, parameters: Vec<(String, Parameter)>) -> TransformSpec 
     // The one stock transform that writes no column.
     let (source, columns) = if plugin == "write_file" { (columns, None) } else { (None, columns) };
     let parameters = if parameters.is_empty() { Parameter::None } else { Parameter::Table(parameters) };
-    TransformSpec {
-        plugin: literal(plugin).into(),
-        columns,
-        source,
-        parameters: parameters.into(),
-        ..TransformSpec::default()
-    }
+    let (plugin, parameters) = (literal(plugin).into(), parameters.into());
+    TransformSpec { plugin, columns, source, parameters, ..TransformSpec::default() }
 }

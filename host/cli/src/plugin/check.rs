@@ -9,7 +9,7 @@ use dtspump::package::{Package, PackageError, parse_parameters};
 use dtspump::plugin_check::{
     CheckResult, ClassReport, PluginCheck, PluginReport, Verdict, check_names, check_plugin,
 };
-use dtspump::sdk::{Column, ColumnType, DataType};
+use dtspump::sdk::{Column, ColumnType};
 
 use crate::args::{Common, setting};
 use crate::terminal::{Label, say};
@@ -54,9 +54,7 @@ pub struct CheckArguments {
 }
 
 fn column(text: &str) -> Result<Column, String> {
-    let Some((name, written)) = text.rsplit_once('=') else {
-        return Ok(Column { name: text.into(), data_type: DataType::TEXT, nullable: true });
-    };
+    let (name, written) = text.rsplit_once('=').unwrap_or((text, "text"));
     let ColumnType { data_type, nullable } = written.parse().map_err(|error| format!("{error}"))?;
     Ok(Column { name: name.into(), data_type, nullable })
 }

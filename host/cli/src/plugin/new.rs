@@ -69,14 +69,10 @@ impl Language {
                 files.insert(path.replace("NAME", name), text.replace("@LANGUAGE@", cmake_language));
             }
         }
-        match self {
-            Self::C | Self::Cpp => {
-                files.extend(HEADERS.map(|(name, text)| (format!("include/{name}"), text.into())))
-            }
-            Self::Rust => {
-                files.extend(dtspump_kit::sdk().into_iter().map(|(path, text)| (format!("sdk/{path}"), text)))
-            }
-            Self::Vbscript | Self::Jscript => {}
+        if matches!(self, Self::C | Self::Cpp) {
+            files.extend(HEADERS.map(|(name, text)| (format!("include/{name}"), text.into())));
+        } else if matches!(self, Self::Rust) {
+            files.extend(dtspump_kit::sdk().into_iter().map(|(path, text)| (format!("sdk/{path}"), text)));
         }
         files
     }

@@ -42,7 +42,7 @@ fn active_state() -> Option<&'static SharedState> {
 pub struct CrashRecord {
     memory: SharedMemory,
     /// The file that holds the notes, after `memory` if that lies in it.
-    file: File,
+    pub file: File,
 }
 
 impl CrashRecord {
@@ -57,12 +57,8 @@ impl CrashRecord {
         Ok(Self { memory: SharedMemory::open(&file, size_of::<SharedState>(), segment)?, file })
     }
 
-    pub fn file(&self) -> &File {
-        &self.file
-    }
-
     pub fn segment(&self) -> Option<i32> {
-        self.memory.segment()
+        self.memory.segment
     }
 
     fn notes_start(&self) -> u64 {
@@ -106,10 +102,9 @@ impl CrashRecord {
         let mut lines = String::new();
         if !matches!(exit, ProcessExit::TimeLimit(_)) {
             for note in self.notes() {
-                if let CrashNote::DriverLoaded(name) = note {
-                    lines += &format!("\nthe ODBC driver of {name} runs in the same process, ");
-                    lines += "and may be at fault; if this comes back, try another version of it";
-                }
+                let CrashNote::DriverLoaded(name) = note else { continue };
+                lines += &format!("\nthe ODBC driver of {name} runs in the same process, ");
+                lines += "and may be at fault; if this comes back, try another version of it";
             }
             if exit.may_be_at_a_limit() && os::has_fatal_limit() {
                 lines += "\nit may have met its limit on memory or processor time, which `ulimit -a` shows";
@@ -154,9 +149,8 @@ impl CrashRecord {
                 let mut message = format!("the process {exit} outside any call into a plugin{near}");
                 let names = Vec::from_iter(BTreeSet::from_iter(self.state().slots().map(CallSlot::label)));
                 if !names.is_empty() {
-                    message +=
-                        "\nlook for spoilt memory, a bad pointer in a cell or a thread of its own in: ";
-                    message += &names.join(", ");
+                    let faults = "spoilt memory, a bad pointer in a cell or a thread of its own";
+                    message += &format!("\nlook for {faults} in: {}", names.join(", "));
                 }
                 Error::Crashed(message + &more)
             }

@@ -99,7 +99,7 @@ pub fn note(make: impl FnOnce() -> CrashNote) {
     let json = serde_json::to_vec(&note).expect("a note is plain data");
     let place = state.notes_length.fetch_add(json.len() as u64, Relaxed);
     // A record that falls short is no reason to fail a run.
-    let _ = os::write_at(record.file(), &json, record.notes_start() + place);
+    let _ = os::write_at(&record.file, &json, record.notes_start() + place);
 }
 
 /// Notes that a driver's code is about to run. Once is enough, though a script may connect on every row.
@@ -124,7 +124,7 @@ impl CrashRecord {
     /// All that the child has noted, in order.
     pub fn notes(&self) -> Vec<CrashNote> {
         let length = self.state().notes_length.load(Relaxed).min(MAX_NOTES_BYTES) as usize;
-        let json = os::read_range(self.file(), self.notes_start(), length).unwrap_or_default();
+        let json = os::read_range(&self.file, self.notes_start(), length).unwrap_or_default();
         // The last may be cut short. All before it are read even so.
         serde_json::Deserializer::from_slice(&json).into_iter().map_while(Result::ok).collect()
     }

@@ -20,9 +20,8 @@ pub(super) fn resource_limit(resource: libc::c_int) -> libc::rlim_t {
 
 /// Whether the process has a limit on its memory or its processor time, at which it would die.
 pub fn has_fatal_limit() -> bool {
-    [libc::RLIMIT_AS, libc::RLIMIT_DATA, libc::RLIMIT_CPU]
-        .into_iter()
-        .any(|resource| resource_limit(resource as _) != libc::RLIM_INFINITY)
+    let resources = [libc::RLIMIT_AS, libc::RLIMIT_DATA, libc::RLIMIT_CPU];
+    resources.into_iter().any(|resource| resource_limit(resource as _) != libc::RLIM_INFINITY)
 }
 
 /// The bytes that `malloc` has handed out and not had back, if it says.

@@ -17,7 +17,8 @@ pub fn memory_file() -> io::Result<File> {
 pub struct SharedMemory {
     start: NonNull<u8>,
     length: usize,
-    segment: Option<i32>,
+    /// The system's number for the memory, unless it lies in the file.
+    pub segment: Option<i32>,
 }
 
 // SAFETY: it hands out only a raw pointer, and any thread may unmap it.
@@ -53,11 +54,6 @@ impl SharedMemory {
         };
         let start = NonNull::new(start.cast()).filter(|_| start != libc::MAP_FAILED);
         start.map(|start| Self { start, length, segment }).ok_or_else(io::Error::last_os_error)
-    }
-
-    /// The system's number for the memory, unless it lies in the file.
-    pub fn segment(&self) -> Option<i32> {
-        self.segment
     }
 
     pub fn start(&self) -> NonNull<u8> {

@@ -53,11 +53,9 @@ fn word(variant: impl fmt::Debug) -> String {
 
 /// The value that `name` stands for, in any letter case.
 fn choose<T: Copy>(what: &str, name: &str, choices: &[(impl AsRef<str>, T)]) -> Result<T, PackageError> {
-    match choices.iter().find(|(choice, _)| choice.as_ref().eq_ignore_ascii_case(name)) {
-        Some((_, value)) => Ok(*value),
-        None => Err(PackageError::new(format!("unknown {what} `{name}`"))
-            .suggest(name, choices.iter().map(|(choice, _)| choice))),
-    }
+    let names = || choices.iter().map(|(choice, _)| choice.as_ref());
+    let unknown = || PackageError::new(format!("unknown {what} `{name}`")).suggest(name, names());
+    names().position(|choice| choice.eq_ignore_ascii_case(name)).map(|at| choices[at].1).ok_or_else(unknown)
 }
 
 /// What becomes of the rows that a destination already has.
@@ -134,9 +132,8 @@ impl FromStr for MaxErrors {
         if text.eq_ignore_ascii_case("unlimited") {
             return Ok(Self::Unlimited);
         }
-        text.parse()
-            .map(Self::Count)
-            .map_err(|_| PackageError::new("expected a number of rows, or \"unlimited\""))
+        let expected = "expected a number of rows, or \"unlimited\"";
+        text.parse().map(Self::Count).map_err(|_| PackageError::new(expected))
     }
 }
 
@@ -226,6 +223,9 @@ impl FromStr for Encoding {
     }
 }
 
+/// The value of a key that a package may leave out.
+type Given<T> = Option<Located<T>>;
+
 /// The types of columns, by name.
 pub type Types = BTreeMap<Located<String>, Located<ColumnType>>;
 
@@ -245,17 +245,13 @@ pub fn read_types<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Types, D
 }
 
 /// Reads `date_format`.
-pub fn read_date_format<'de, D: Deserializer<'de>>(
-    deserializer: D,
-) -> Result<Option<Located<DateFormat>>, D::Error> {
+pub fn read_date_format<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Given<DateFormat>, D::Error> {
     let pattern = Located::<String>::deserialize(deserializer)?;
     Ok(Some(pattern.with(DateFormat::new(&pattern).map_err(D::Error::custom)?)))
 }
 
 /// Reads `flags`. An empty list is DTS's Strict, and `"default"` stands for the default set.
-pub fn read_flags<'de, D: Deserializer<'de>>(
-    deserializer: D,
-) -> Result<Option<Located<TransformFlags>>, D::Error> {
+pub fn read_flags<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Given<TransformFlags>, D::Error> {
     // These say nothing about schemas, so on their own they add to the default and do not replace it.
     let additions = TransformFlags::ALLOW_STRING_TRUNCATION
         | TransformFlags::ALLOW_NUMERIC_TRUNCATION
@@ -268,7 +264,7 @@ pub fn read_flags<'de, D: Deserializer<'de>>(
 }
 
 /// Reads `phases`.
-pub fn read_phases<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Located<Phases>>, D::Error> {
+pub fn read_phases<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Given<Phases>, D::Error> {
     flag_set(deserializer, "phase", ("all", Phases::all()))
 }
 
@@ -277,15 +273,13 @@ fn flag_set<'de, D: Deserializer<'de>, F: Flags + Copy>(
     deserializer: D,
     what: &str,
     (group_name, group): (&str, F),
-) -> Result<Option<Located<F>>, D::Error> {
+) -> Result<Given<F>, D::Error> {
     let mut choices: Vec<_> =
         F::FLAGS.iter().map(|flag| (flag.name().to_ascii_lowercase(), *flag.value())).collect();
     choices.push((group_name.into(), group));
     let names = Located::<Vec<String>>::deserialize(deserializer)?;
-    let set = names
-        .iter()
-        .try_fold(F::empty(), |set, name| choose(what, name, &choices).map(|flag| set.union(flag)));
-    Ok(Some(names.with(set.map_err(PackageError::into_serde)?)))
+    let add = |set: F, name: &String| choose(what, name, &choices).map(|flag| set.union(flag));
+    Ok(Some(names.with(names.iter().try_fold(F::empty(), add).map_err(PackageError::into_serde)?)))
 }
 
 /// Writes `types`.
@@ -294,18 +288,12 @@ pub fn write_types<S: Serializer>(types: &Types, serializer: S) -> Result<S::Ok,
 }
 
 /// Writes `date_format`.
-pub fn write_date_format<S: Serializer>(
-    format: &Option<Located<DateFormat>>,
-    serializer: S,
-) -> Result<S::Ok, S::Error> {
-    format.as_ref().map(ToString::to_string).serialize(serializer)
+pub fn write_date_format<S: Serializer>(date: &Given<DateFormat>, serializer: S) -> Result<S::Ok, S::Error> {
+    date.as_ref().map(ToString::to_string).serialize(serializer)
 }
 
 /// Writes `flags` or `phases`.
-pub fn write_names<S: Serializer, F: Flags>(
-    set: &Option<Located<F>>,
-    serializer: S,
-) -> Result<S::Ok, S::Error> {
+pub fn write_names<S: Serializer, F: Flags>(set: &Given<F>, serializer: S) -> Result<S::Ok, S::Error> {
     let names =
         |set: &Located<F>| Vec::from_iter(set.iter_names().map(|(name, _)| name.to_ascii_lowercase()));
     set.as_ref().map(names).serialize(serializer)

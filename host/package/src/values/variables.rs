@@ -8,6 +8,7 @@ use dtspump_runtime::variables::{Parameter, Scalar, Secrets, Variable, text_form
 use serde::de::Error as _;
 use serde::ser::{Error as _, SerializeMap};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use toml::Value as Toml;
 
 use super::WrittenType;
 use crate::error::PackageError;
@@ -40,14 +41,14 @@ impl fmt::Debug for VariableSpec {
 #[serde(default, deny_unknown_fields)]
 struct LongForm {
     r#type: Option<WrittenType>,
-    value: Option<toml::Value>,
+    value: Option<Toml>,
     secret: bool,
 }
 
 impl<'de> Deserialize<'de> for VariableSpec {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let written = match toml::Value::deserialize(deserializer)? {
-            toml::Value::Table(mut table) => {
+        let written = match Toml::deserialize(deserializer)? {
+            Toml::Table(mut table) => {
                 // A second trip through serde would turn a date into text.
                 let value = table.remove("value");
                 LongForm { value, ..LongForm::deserialize(table).map_err(|e| D::Error::custom(e.message()))? }
@@ -56,7 +57,7 @@ impl<'de> Deserialize<'de> for VariableSpec {
         };
         let data_type = written.r#type.map(|written| written.0.data_type);
         let is_exact = matches!(data_type, Some(DataType::Money | DataType::Decimal { .. }));
-        if is_exact && matches!(written.value, Some(toml::Value::Float(_))) {
+        if is_exact && matches!(written.value, Some(Toml::Float(_))) {
             return Err(D::Error::custom("put an exact number in quotes, or TOML reads it as a float"));
         }
         let value = written.value.map(variable).transpose().map_err(PackageError::into_serde)?;
@@ -64,17 +65,15 @@ impl<'de> Deserialize<'de> for VariableSpec {
     }
 }
 
-fn variable(written: toml::Value) -> Result<Variable, PackageError> {
+fn variable(written: Toml) -> Result<Variable, PackageError> {
     Ok(match written {
-        toml::Value::String(text) => Value::Text(&text).into(),
-        toml::Value::Integer(integer) => Value::Int(integer).into(),
-        toml::Value::Float(float) => Value::Float64(float).into(),
-        toml::Value::Boolean(boolean) => Value::Bool(boolean).into(),
-        toml::Value::Datetime(written) => Variable::Scalar(moment(&written)?),
-        toml::Value::Array(items) => {
-            Variable::Array(items.into_iter().map(variable).collect::<Result<_, _>>()?)
-        }
-        toml::Value::Table(_) => return Err(PackageError::new("a variable cannot hold a table")),
+        Toml::String(text) => Value::Text(&text).into(),
+        Toml::Integer(integer) => Value::Int(integer).into(),
+        Toml::Float(float) => Value::Float64(float).into(),
+        Toml::Boolean(boolean) => Value::Bool(boolean).into(),
+        Toml::Datetime(written) => Variable::Scalar(moment(&written)?),
+        Toml::Array(items) => Variable::Array(items.into_iter().map(variable).collect::<Result<_, _>>()?),
+        Toml::Table(_) => return Err(PackageError::new("a variable cannot hold a table")),
     })
 }
 
@@ -92,25 +91,25 @@ fn moment(written: &toml::value::Datetime) -> Result<Scalar, PackageError> {
 
 /// Reads a transform's `parameters`.
 pub fn read_parameters<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Located<Parameter>, D::Error> {
-    let Located { value, span } = Located::<toml::Value>::deserialize(deserializer)?;
+    let Located { value, span } = Located::<Toml>::deserialize(deserializer)?;
     Ok(Located { value: parameter(value).map_err(PackageError::into_serde)?, span })
 }
 
 /// Reads a transform's parameters from a TOML value. A table may leave out its braces.
 pub fn parse_parameters(text: &str) -> Result<Parameter, PackageError> {
-    let written = text.parse::<toml::Value>().or_else(|_| format!("{{{text}}}").parse());
+    let written = text.parse::<Toml>().or_else(|_| format!("{{{text}}}").parse());
     parameter(written.map_err(|error| {
         PackageError::new(format!("{}; write them as in: count = 2, name = \"x\"", error.message()))
     })?)
 }
 
-fn parameter(written: toml::Value) -> Result<Parameter, PackageError> {
+fn parameter(written: Toml) -> Result<Parameter, PackageError> {
     Ok(match written {
-        toml::Value::String(text) => Parameter::Text(text),
-        toml::Value::Integer(integer) => Parameter::Integer(integer),
-        toml::Value::Float(float) => Parameter::Float(float),
-        toml::Value::Boolean(boolean) => Parameter::Bool(boolean),
-        toml::Value::Datetime(written) => match moment(&written)?.value() {
+        Toml::String(text) => Parameter::Text(text),
+        Toml::Integer(integer) => Parameter::Integer(integer),
+        Toml::Float(float) => Parameter::Float(float),
+        Toml::Boolean(boolean) => Parameter::Bool(boolean),
+        Toml::Datetime(written) => match moment(&written)?.value() {
             Value::Date(date) => Parameter::Date(date.into()),
             Value::Timestamp(timestamp) => Parameter::Date(timestamp),
             _ => {
@@ -120,10 +119,8 @@ fn parameter(written: toml::Value) -> Result<Parameter, PackageError> {
                 return Err(error.help(help));
             }
         },
-        toml::Value::Array(items) => {
-            Parameter::List(items.into_iter().map(parameter).collect::<Result<_, _>>()?)
-        }
-        toml::Value::Table(table) => Parameter::Table(
+        Toml::Array(items) => Parameter::List(items.into_iter().map(parameter).collect::<Result<_, _>>()?),
+        Toml::Table(table) => Parameter::Table(
             table.into_iter().map(|(key, value)| Ok((key, parameter(value)?))).collect::<Result<_, _>>()?,
         ),
     })
@@ -170,24 +167,22 @@ impl Serialize for VariableSpec {
     }
 }
 
-fn written_variable(held: &Variable) -> Option<toml::Value> {
+fn written_variable(held: &Variable) -> Option<Toml> {
     match held {
-        Variable::Array(items) => {
-            items.iter().map(written_variable).collect::<Option<_>>().map(toml::Value::Array)
-        }
+        Variable::Array(items) => items.iter().map(written_variable).collect::<Option<_>>().map(Toml::Array),
         other => other.value().filter(|value| *value != Value::Null).map(written_scalar),
     }
 }
 
 /// A value in TOML's own type for it, or else as text.
-fn written_scalar(value: Value<'_>) -> toml::Value {
+fn written_scalar(value: Value<'_>) -> Toml {
     let text = text_form(value);
     match value {
         Value::Bool(boolean) => boolean.into(),
         Value::Int(integer) => integer.into(),
         Value::Float64(float) => float.into(),
         Value::Date(_) | Value::Time(_) | Value::Timestamp(_) | Value::TimestampTz(..) => {
-            text.parse().map_or(toml::Value::String(text), toml::Value::Datetime)
+            text.parse().map_or(Toml::String(text), Toml::Datetime)
         }
         _ => text.into(),
     }

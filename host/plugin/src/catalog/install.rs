@@ -67,10 +67,9 @@ pub fn install(file: &str, name: Option<&str>, replace: bool) -> Result<Installe
         _ => format!("{DLL_PREFIX}{name}.{DLL_EXTENSION}"),
     });
 
-    let mut rivals = files_named(&name, &folder);
-    if let Some(rival) =
-        rivals.iter().find(|rival| !replace && (**rival != target || !holds(rival, &contents)))
-    {
+    let rivals = files_named(&name, &folder);
+    let differs = |rival: &&PathBuf| **rival != target || !holds(rival, &contents);
+    if !replace && let Some(rival) = rivals.iter().find(differs) {
         return Err(PackageError::new(format!("`{name}` is installed already, as {}", rival.display()))
             .help("add --force to replace it, or choose another name with --name"));
     }
@@ -79,8 +78,7 @@ pub fn install(file: &str, name: Option<&str>, replace: bool) -> Result<Installe
         fs::remove_file(&target).map_err(failed("replace", &target))?;
     }
     put(&target, &contents)?;
-    rivals.retain(|rival| *rival != target);
-    for rival in rivals {
+    for rival in rivals.into_iter().filter(|rival| *rival != target) {
         fs::remove_file(&rival).map_err(failed("remove", &rival))?;
     }
     let hidden_by = loader.file_of(&name, Path::new("")).filter(|found| *found != target);
@@ -107,9 +105,8 @@ pub fn compiler_flags() -> Result<Vec<String>, PackageError> {
 }
 
 fn plugin_folder() -> Result<PathBuf, PackageError> {
-    user_plugin_folder().ok_or_else(|| {
-        PackageError::new("you have no home folder").help("set HOME or XDG_DATA_HOME to an absolute path")
-    })
+    let help = "set HOME or XDG_DATA_HOME to an absolute path";
+    user_plugin_folder().ok_or_else(|| PackageError::new("you have no home folder").help(help))
 }
 
 fn holds(file: &Path, contents: &[u8]) -> bool {

@@ -14,7 +14,7 @@ use dtspump_core::os::libraries::{is_private_folder, make_private_folder, path_f
 use tempfile::TempDir;
 
 use super::compiler::{Built, Compiler, failed};
-use super::error::LoadCause;
+use super::error::LoadResult;
 
 const INPUTS: &str = "inputs";
 
@@ -28,11 +28,7 @@ pub struct Compiled {
 /// The library for `source`, from `cache` or else built now.
 ///
 /// Where there is no cache, or others could put code into it, each run builds its own.
-pub(super) fn library_for(
-    source: &Path,
-    compiler: &Compiler,
-    cache: Option<&Path>,
-) -> Result<Compiled, LoadCause> {
+pub(super) fn library_for(source: &Path, compiler: &Compiler, cache: Option<&Path>) -> LoadResult<Compiled> {
     let cache = cache.filter(|cache| {
         is_private_folder(cache) || make_private_folder(cache).is_ok() && is_private_folder(cache)
     });
@@ -68,9 +64,8 @@ fn keep(built: &Built, started: SystemTime, entry: &Path) -> io::Result<PathBuf>
     let library = library_path(entry, &built.inputs)?;
     for input in &built.inputs {
         if (started..=SystemTime::now()).contains(&fs::metadata(input)?.modified()?) {
-            return Err(io::Error::other(
-                "a file was saved during the build, which may have read the old one",
-            ));
+            let cause = "a file was saved during the build, which may have read the old one";
+            return Err(io::Error::other(cause));
         }
     }
     let names: Vec<&[u8]> = built.inputs.iter().map(|input| input.as_os_str().as_encoded_bytes()).collect();

@@ -9,7 +9,7 @@ use std::{env, fs, io};
 use dtspump_core::os::libraries::{LINK_FLAGS, path_from_bytes};
 pub use dtspump_headers::HEADERS;
 
-use super::error::{LoadCause, first_lines};
+use super::error::{LoadCause, LoadResult, first_lines};
 
 /// Source that was written for DTS casts between pointer types freely, as its compiler allowed.
 pub const FLAGS: [&str; 3] = ["-O2", "-fvisibility=hidden", "-fno-strict-aliasing"];
@@ -69,7 +69,7 @@ pub(super) struct Built {
 
 impl Compiler {
     /// Finds the compiler for `language`. It starts no process, since it also runs when the library is in the cache.
-    pub fn find(language: &Language, environment: Environment<'_>) -> Result<Self, LoadCause> {
+    pub fn find(language: &Language, environment: Environment<'_>) -> LoadResult<Self> {
         let words = |variable| -> Vec<String> {
             let value = environment(variable).unwrap_or_default();
             value.to_string_lossy().split_whitespace().map(str::to_owned).collect()
@@ -94,7 +94,7 @@ impl Compiler {
     }
 
     /// Compiles `source`, an absolute path, inside the empty `folder`.
-    pub fn build(&self, source: &Path, folder: &Path) -> Result<Built, LoadCause> {
+    pub fn build(&self, source: &Path, folder: &Path) -> LoadResult<Built> {
         let [library, rule] = ["plugin", "inputs"].map(|name| folder.join(name));
         for (name, text) in self.headers {
             fs::write(folder.join(name), text).map_err(failed("writing", &folder.join(name)))?;

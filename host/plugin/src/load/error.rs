@@ -17,6 +17,9 @@ pub struct LoadError {
     pub cause: LoadCause,
 }
 
+/// The result of one step of loading a plugin.
+pub(super) type LoadResult<T> = Result<T, LoadCause>;
+
 /// The cause of a [`LoadError`].
 #[derive(Debug, thiserror::Error)]
 pub enum LoadCause {
@@ -73,10 +76,8 @@ pub enum LoadCause {
 
 fn places_tried(folders: &[PathBuf]) -> String {
     let folders: Vec<_> = folders.iter().map(|folder| folder.display().to_string()).collect();
-    if folders.is_empty() {
-        return String::new();
-    }
-    format!(", nor is it in DTSPUMP_PLUGIN_PATH or your plugin folder (tried {})", folders.join(", "))
+    let places = ", nor is it in DTSPUMP_PLUGIN_PATH or your plugin folder";
+    if folders.is_empty() { String::new() } else { format!("{places} (tried {})", folders.join(", ")) }
 }
 
 /// The start of a long report, which is where its cause is.

@@ -11,10 +11,10 @@ use dtspump_core::os::libraries;
 use dtspump_plugin::sys::{DTS_ABI_VERSION, DTSPluginInfo, STRUCT_SIZES, TYPE_LAYOUT};
 use dtspump_runtime::instance::TransformClass;
 
-use super::error::{LoadCause, first_lines};
+use super::error::{LoadCause, LoadResult, first_lines};
 
 /// Opens the shared library at the absolute path `file`, and lists its classes.
-pub(super) fn open(file: &Path) -> Result<Vec<TransformClass>, LoadCause> {
+pub(super) fn open(file: &Path) -> LoadResult<Vec<TransformClass>> {
     type EntryPoint = unsafe extern "C" fn() -> *const DTSPluginInfo;
 
     // SAFETY: naming a plugin is asking to run its code. The header gives the entry point's type, and
@@ -29,7 +29,7 @@ pub(super) fn open(file: &Path) -> Result<Vec<TransformClass>, LoadCause> {
 
 /// # Safety
 /// `info` is null, or what some version of `DTSGetPluginInfo` returned, and lasts for ever.
-pub(super) unsafe fn classes_of(info: *const DTSPluginInfo) -> Result<Vec<TransformClass>, LoadCause> {
+pub(super) unsafe fn classes_of(info: *const DTSPluginInfo) -> LoadResult<Vec<TransformClass>> {
     if info.is_null() {
         return Err(LoadCause::Malformed("a null pointer"));
     }
@@ -60,7 +60,7 @@ pub(super) unsafe fn classes_of(info: *const DTSPluginInfo) -> Result<Vec<Transf
 }
 
 /// Compares the layouts, since a Rust plugin has its own copy of the raw types, which sizes alone cannot vouch for.
-unsafe fn check_rust_layout(header: *const AbiHeader, layout: *const TypeLayout) -> Result<(), LoadCause> {
+unsafe fn check_rust_layout(header: *const AbiHeader, layout: *const TypeLayout) -> LoadResult<()> {
     if header.is_null() || layout.is_null() || ptr::eq(layout, TYPE_LAYOUT) {
         return Ok(());
     }

@@ -9,8 +9,9 @@ mod search;
 #[cfg(test)]
 mod tests;
 
+use std::io::ErrorKind::NotFound;
 use std::path::{Path, PathBuf};
-use std::{env, fs, io};
+use std::{env, fs};
 
 use cache::Compiled;
 use compiler::{Compiler, Environment, Language};
@@ -21,6 +22,7 @@ use dtspump_package::{PackageError, nearest};
 use dtspump_plugin::sys::DTSPluginInfo;
 use dtspump_runtime::instance::TransformClass;
 use dtspump_runtime::tracker::Method;
+use error::LoadResult;
 pub use error::{LoadCause, LoadError};
 pub use scripts::pass_script;
 pub use search::{Kind, files_named, is_path};
@@ -74,16 +76,12 @@ impl Loader {
         plugin: &str,
         base: &Path,
         environment: Environment<'_>,
-    ) -> Result<Vec<TransformClass>, LoadCause> {
-        if let Some(class) = self.linked.iter().find(|class| class.name() == plugin) {
-            return Ok(vec![class.clone()]);
-        }
-        if let Some(file) = self.file_of(plugin, base) {
-            return self.classes_in_file(&file, environment);
-        }
+    ) -> LoadResult<Vec<TransformClass>> {
         let stock = stock_classes();
-        if let Some(class) = stock.iter().find(|class| class.name() == plugin) {
+        if let Some(class) = self.linked.iter().chain(&stock).find(|class| class.name() == plugin) {
             return Ok(vec![class.clone()]);
+        } else if let Some(file) = self.file_of(plugin, base) {
+            return self.classes_in_file(&file, environment);
         }
         if let Some(engine) = scripts::engines().filter_map(Result::err).find(|engine| engine.0 == plugin) {
             return Err(engine.into());
@@ -96,31 +94,25 @@ impl Loader {
     }
 
     /// The shared library that `file` is, or that it compiles to.
-    pub fn library_for(&self, file: &Path, environment: Environment<'_>) -> Result<Compiled, LoadCause> {
-        match Language::of(file) {
-            None => Ok(Compiled { library: file.into(), _folder: None }),
-            Some(_) if !self.compile_sources => Err(LoadCause::CompilingOff),
-            Some(language) => {
-                cache::library_for(file, &Compiler::find(language, environment)?, self.cache.as_deref())
-            }
+    pub fn library_for(&self, file: &Path, environment: Environment<'_>) -> LoadResult<Compiled> {
+        let Some(language) = Language::of(file) else {
+            return Ok(Compiled { library: file.into(), _folder: None });
+        };
+        if !self.compile_sources {
+            return Err(LoadCause::CompilingOff);
         }
+        cache::library_for(file, &Compiler::find(language, environment)?, self.cache.as_deref())
     }
 
     /// The classes in `file`, whose extension says what it is. Whatever is not source is taken for a library.
-    fn classes_in_file(
-        &self,
-        file: &Path,
-        environment: Environment<'_>,
-    ) -> Result<Vec<TransformClass>, LoadCause> {
+    fn classes_in_file(&self, file: &Path, environment: Environment<'_>) -> LoadResult<Vec<TransformClass>> {
         // Given a bare file name, the system would search folders of its own.
         let file = std::path::absolute(file).map_err(OpenError::Unreadable)?;
         match fs::metadata(&file) {
             Ok(found) if found.is_file() => {}
             Ok(found) if found.is_dir() => return Err(OpenError::NotALibrary("a folder").into()),
             Ok(_) => return Err(OpenError::NotALibrary("a pipe or a device").into()),
-            Err(error) if error.kind() == io::ErrorKind::NotFound => {
-                return Err(LoadCause::MissingFile(file));
-            }
+            Err(error) if error.kind() == NotFound => return Err(LoadCause::MissingFile(file)),
             Err(error) => return Err(OpenError::Unreadable(error).into()),
         }
         if let Some(engine) = scripts::engine_for(&file) {
@@ -159,13 +151,12 @@ fn own_classes(info: &'static DTSPluginInfo) -> Vec<TransformClass> {
 pub unsafe fn linked_classes(info: &'static DTSPluginInfo) -> Result<Vec<TransformClass>, PackageError> {
     const NAME: &str = "(linked in)";
     // SAFETY: the caller's promise.
-    let classes = unsafe { handshake::classes_of(info) };
-    classes.map_err(|cause| {
-        PackageError::new(LoadError { plugin: NAME.into(), cause }.to_string()).of_transform(NAME)
-    })
+    let classes =
+        unsafe { handshake::classes_of(info) }.map_err(|cause| LoadError { plugin: NAME.into(), cause });
+    classes.map_err(|error| PackageError::new(error.to_string()).of_transform(NAME))
 }
 
-fn choose(classes: Vec<TransformClass>, wanted: Option<&str>) -> Result<TransformClass, LoadCause> {
+fn choose(classes: Vec<TransformClass>, wanted: Option<&str>) -> LoadResult<TransformClass> {
     let known = || classes.iter().map(|class| class.name().to_owned()).collect();
     match (wanted, &classes[..]) {
         (None, [only]) => Ok(only.clone()),

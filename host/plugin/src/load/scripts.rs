@@ -29,10 +29,8 @@ pub(super) fn engines() -> impl Iterator<Item = Result<&'static DTSPluginInfo, L
 
 /// If `plugin` is a script, passes it to its engine as the parameter `file`.
 pub fn pass_script(spec: &mut TransformSpec, loader: &Loader) -> Result<(), PackageError> {
-    let Some(file) = loader.file_of(&spec.plugin, Path::new("")).filter(|file| engine_for(file).is_some())
-    else {
-        return Ok(());
-    };
+    let script = loader.file_of(&spec.plugin, Path::new("")).filter(|file| engine_for(file).is_some());
+    let Some(file) = script else { return Ok(()) };
     let file = ("file".to_owned(), Parameter::Text(file.to_string_lossy().into_owned()));
     match &mut spec.parameters.value {
         Parameter::None => spec.parameters = spec.plugin.with(Parameter::Table(vec![file])),

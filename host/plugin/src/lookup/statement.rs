@@ -22,13 +22,8 @@ impl objects::Lookup for Lookup {
 
     fn statement(self: Arc<Self>) -> Box<dyn Statement> {
         self.threads.fetch_add(1, Ordering::Relaxed);
-        let undone_rows = self.connections.undone_rows();
-        Box::new(LookupStatement {
-            lookup: self,
-            found: FirstRow::default(),
-            key: String::new(),
-            undone_rows,
-        })
+        let (found, undone_rows) = (FirstRow::default(), self.connections.undone_rows());
+        Box::new(LookupStatement { lookup: self, found, key: String::new(), undone_rows })
     }
 }
 

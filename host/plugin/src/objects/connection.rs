@@ -40,13 +40,8 @@ enum Transaction {
 const SAVEPOINT: &str = "dtspump_script";
 
 impl Connection {
-    pub fn new(run: &Arc<OuterRun>, variables: &Variables, connections: &TaskConnections) -> Self {
-        Self {
-            run: run.clone(),
-            variables: variables.clone(),
-            connections: connections.clone(),
-            open: None.into(),
-        }
+    pub fn new(run: Arc<OuterRun>, variables: Variables, connections: TaskConnections) -> Self {
+        Self { run, variables, connections, open: None.into() }
     }
 
     fn connect(&self, text: String) -> Result<OpenConnection, Error> {
@@ -200,11 +195,9 @@ impl Dispatch for Connection {
                 let (sql, mut rows) = (call.text(0)?, ResultSet::default());
                 let ran =
                     with_values(call.arguments().skip(1), |values| open.execute(&sql, values, &mut rows))?;
-                return match ran.map_err(|failure| open.report(failure)) {
-                    Ok(()) => Ok(Com::<IDispatch>::new(rows).into()),
-                    Err(error) if rows.result.is_refused => Err(own_refusal(error)),
-                    Err(error) => Err(error),
-                };
+                let ran = ran.map_err(|failure| open.report(failure));
+                ran.map_err(|error| if rows.result.is_refused { own_refusal(error) } else { error })?;
+                return Ok(Com::<IDispatch>::new(rows).into());
             }
             ("BeginTrans", Some(open)) => open.begin().map_err(|failure| open.report(failure))?,
             (_, Some(open)) => open.end(member == "CommitTrans").map_err(|failure| open.report(failure))?,

@@ -15,6 +15,8 @@ use dtspump_runtime::objects::Factory;
 use dtspump_runtime::objects::dispatch::com_error;
 use dtspump_runtime::variables::Variables;
 
+use self::connection::Connection;
+use self::package::LoadedPackage;
 use crate::lookup::TaskConnections;
 
 /// A run, as the objects that its transforms create know it.
@@ -36,11 +38,10 @@ pub fn object_factory(
     Arc::new(move |name| {
         // Either object may write to a file that the task's lookups are reading.
         connections.give_up_snapshots();
+        let connection = || Connection::new(run.clone(), variables.clone(), connections.clone());
         match name.to_ascii_lowercase().as_str() {
-            "dtspump.connection" => {
-                Some(Com::new(connection::Connection::new(&run, &variables, &connections)))
-            }
-            "dtspump.package" => Some(Com::new(package::LoadedPackage::new(run.clone(), is_preview))),
+            "dtspump.connection" => Some(Com::new(connection())),
+            "dtspump.package" => Some(Com::new(LoadedPackage::new(run.clone(), is_preview))),
             _ => None,
         }
     })

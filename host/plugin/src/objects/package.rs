@@ -34,10 +34,8 @@ impl LoadedPackage {
 
     fn serve(&self, member: &str, call: Call<'_>) -> Result<Variant, ComError> {
         if member == "Load" {
-            return self
-                .load(&call.text(0)?)
-                .map(|()| Variant::default())
-                .map_err(|error| script_error(&error));
+            self.load(&call.text(0)?).map_err(|error| script_error(&error))?;
+            return Ok(Variant::default());
         }
         let (package, variables) =
             self.loaded.borrow().clone().ok_or_else(|| com_error(E_FAIL, "no package has been loaded"))?;

@@ -69,8 +69,7 @@ impl Ledger<'_> {
         instances: &mut [Instance],
     ) -> Result<(), Error> {
         let listener = self.listener;
-        self.wanted_checkpointer()
-            .map_or(Ok(()), |checkpointer| checkpointer.note_carried_state(carried, instances, listener))
+        self.wanted_checkpointer().map_or(Ok(()), |it| it.note_carried_state(carried, instances, listener))
     }
 
     pub(super) fn note_done(&mut self, chunk: &Chunk, rows: Range<usize>) {

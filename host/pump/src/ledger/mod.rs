@@ -271,10 +271,8 @@ impl<'a> Ledger<'a> {
                     }
                 }
                 RowEventKind::Empty => self.empty_rows_notice.call_once(|| {
-                    let key = KEEP_EMPTY_ROWS.set_to("true");
-                    self.listener.notice(&format!(
-                        "rows of only delimiters are skipped; {key} makes them rows of NULLs"
-                    ));
+                    let advice = format!("{} makes them rows of NULLs", KEEP_EMPTY_ROWS.set_to("true"));
+                    self.listener.notice(&format!("rows of only delimiters are skipped; {advice}"));
                 }),
                 RowEventKind::WrittenInParts => {
                     self.destination.release_mark(true)?;
@@ -302,8 +300,8 @@ impl<'a> Ledger<'a> {
 
     fn recover(&mut self, error: &RowError, row: u64) {
         self.counts.rows_recovered += 1;
-        let (transform, text) =
-            (error.transform.clone().unwrap_or_default(), format!("recovered from: {}", error.message));
+        let transform = error.transform.clone().unwrap_or_default();
+        let text = format!("recovered from: {}", error.message);
         self.listener.log(&LogLine::new(LogLevel::Warning, transform, Some(row), text));
     }
 

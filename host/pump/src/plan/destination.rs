@@ -2,7 +2,7 @@
 
 use dtspump_core::connector::Shape;
 use dtspump_core::rows::{COLUMN_LIMIT, ColumnMapping, ColumnOrigin, ColumnSchema, Content, NameIndex, Slot};
-use dtspump_package::{Located, PackageError, Task, nearest, some_of};
+use dtspump_package::{Checked, Located, PackageError, Task, nearest, some_of};
 use dtspump_plugin::{ColumnType, DataType};
 use dtspump_runtime::convert::{Rules, can_convert};
 use dtspump_runtime::keys::{COLUMNS, PARAMETERS, SELECT};
@@ -62,7 +62,7 @@ pub fn plan_destination(
     source: &SourcePlan,
     shape: &Shape,
     usages: &[ColumnUsage],
-) -> Result<DestinationPlan, PackageError> {
+) -> Checked<DestinationPlan> {
     let copy_rest =
         task.copy_rest.unwrap_or(!usages.iter().any(|usage| usage.is_whole_mapping && !usage.is_filter()));
     let planner = Planner { task, source, shape, usages, copy_rest };
@@ -106,24 +106,20 @@ pub fn plan_destination(
             Some(ValueOrigin::PassedOn(column)) => Some(column),
             _ => None,
         };
-        let plain = |target, origin, input| ColumnMapping {
-            target,
-            origin,
-            conversion: None,
-            input,
-            is_passed_on: passed.is_some(),
-        };
-        mappings.push(match (writers[index], copied) {
+        let (origin, input) = match (writers[index], copied) {
             (Some((position, _)), _) => {
-                let input = passed.or(only_inputs[index]).or(namesake);
-                plain(target, ColumnOrigin::Transform(position), input.map(|column| source.raw_slot(column)))
+                (ColumnOrigin::Transform(position), passed.or(only_inputs[index]).or(namesake))
             }
-            (None, Some(column)) => {
-                reached[column] = !shape.unused.contains(name);
-                planner.copy_mapping(column, target, given.is_some())?
-            }
-            (None, None) => plain(target, ColumnOrigin::Nothing, None),
-        });
+            (None, Some(column)) => (ColumnOrigin::Source(source.columns[column].1), copied),
+            (None, None) => (ColumnOrigin::Nothing, None),
+        };
+        let mut conversion = None;
+        if let Some(column) = copied {
+            reached[column] = !shape.unused.contains(name);
+            conversion = planner.conversion(column, &target, given.is_some())?;
+        }
+        let input = input.map(|column| source.raw_slot(column));
+        mappings.push(ColumnMapping { target, origin, conversion, input, is_passed_on: passed.is_some() });
     }
     // A filter may look at a column that goes no further. Beside a column that gets nothing, though, that is
     // likelier to be one column under two names.
@@ -158,7 +154,7 @@ impl<'a> Planner<'a> {
         self.usages.iter().flat_map(|usage| usage.writes.iter().flatten())
     }
 
-    fn column_names(&self) -> Result<NameIndex, PackageError> {
+    fn column_names(&self) -> Checked<NameIndex> {
         let end = &self.task.destination.end;
         let names = match (&self.shape.existing, &end.columns) {
             (Some(existing), listed) => {
@@ -166,17 +162,15 @@ impl<'a> Planner<'a> {
                 // A file's rows have every column. A table can be given just some.
                 let Some(listed) = listed.as_ref().filter(|_| self.shape.is_typed) else { return Ok(all) };
                 let spelt = |name| Ok(all.as_slice()[all.require(name, &self.shape.name)?].as_str());
-                NameIndex::new(listed.iter().map(spelt).collect::<Result<Vec<_>, PackageError>>()?)
+                NameIndex::new(listed.iter().map(spelt).collect::<Checked<Vec<_>>>()?)
             }
             (None, Some(listed)) => NameIndex::new(listed.iter().map(|name| name.as_str())),
             (None, None) => self.names_that_get_written(),
         };
         let message = match names.as_slice().len() {
             0 => "nothing is written, so the destination would have no columns".to_owned(),
-            count if count > COLUMN_LIMIT => {
-                format!("there are {count} columns, and the limit is {COLUMN_LIMIT}")
-            }
-            _ => return Ok(names),
+            1..=COLUMN_LIMIT => return Ok(names),
+            count => format!("there are {count} columns, and the limit is {COLUMN_LIMIT}"),
         };
         Err(self.task.destination.error(message))
     }
@@ -199,7 +193,7 @@ impl<'a> Planner<'a> {
         names
     }
 
-    fn written_columns(&self, names: &NameIndex) -> Result<Vec<Vec<WrittenColumn<'a>>>, PackageError> {
+    fn written_columns(&self, names: &NameIndex) -> Checked<Vec<Vec<WrittenColumn<'a>>>> {
         let mut writers: Vec<Option<&ColumnUsage>> = vec![None; names.as_slice().len()];
         let mut lists = vec![Vec::new(); self.usages.len()];
         let clash = |column: usize, first: &ColumnUsage, second: &ColumnUsage| {
@@ -276,20 +270,15 @@ impl<'a> Planner<'a> {
         target
     }
 
-    fn copy_mapping(
-        &self,
-        column: usize,
-        target: ColumnSchema,
-        has_given_type: bool,
-    ) -> Result<ColumnMapping, PackageError> {
+    /// The rules that convert a copied column, if it needs any. `is_given` says that the package gives its type.
+    fn conversion(&self, column: usize, target: &ColumnSchema, is_given: bool) -> Checked<Option<Rules>> {
         let (found, slot) = &self.source.columns[column];
-        let (origin, input) = (ColumnOrigin::Source(*slot), Some(self.source.raw_slot(column)));
         let (from, to) = (found.column.data_type, target.column.data_type);
-        let takes_any_value = target.untyped || !(self.shape.is_typed || has_given_type);
+        let takes_any_value = target.untyped || !(self.shape.is_typed || is_given);
         // A database's cells need not be of the type that their column declares.
         let is_sure_to_fit = from == to && !matches!(slot, Slot::Cell(_));
         if takes_any_value || is_sure_to_fit {
-            return Ok(ColumnMapping { target, origin, conversion: None, input, is_passed_on: false });
+            return Ok(None);
         }
         if !found.untyped && !can_convert(from, to) {
             let message =
@@ -297,11 +286,10 @@ impl<'a> Planner<'a> {
             let help = "change one of the types, or add a transform";
             return Err(self.task.destination.error(message).help(help));
         }
-        let rules = match from {
+        Ok(Some(match from {
             DataType::Text { .. } => self.source.rules.clone(),
             _ => Rules { spelling: self.shape.spelling.clone(), ..Rules::default() },
-        };
-        Ok(ColumnMapping { target, origin, conversion: Some(rules), input, is_passed_on: false })
+        }))
     }
 
     /// Refuses to drop a source column unasked, and gives notices of what is left out.
@@ -310,7 +298,7 @@ impl<'a> Planner<'a> {
         mappings: &[ColumnMapping],
         names: &NameIndex,
         reached: &[bool],
-    ) -> Result<Vec<String>, PackageError> {
+    ) -> Checked<Vec<String>> {
         let (source, shape, has_queries) = (self.source, self.shape, !self.task.queries.is_empty());
         let computed = NameIndex::new(shape.computed.iter().map(String::as_str));
         let left = source.names.as_slice().iter().zip(reached).filter(|(_, reached)| !**reached);
@@ -332,14 +320,11 @@ impl<'a> Planner<'a> {
         let is_table = self.task.destination.end.connection.is_some();
         let fallback = if is_table && !has_queries { "the table's default" } else { "NULL" };
         let rows = if self.task.destination.key.is_some() { "new rows" } else { "rows" };
-        let (from, to) = (&source.name, &shape.name);
+        let (from, to, gaps) = (&source.name, &shape.name, listed(&unwritten));
         let notices = [
             (&computed, format!("{to} computes {} itself, so the source's is left out", listed(&computed))),
             (&dropped, format!("the task leaves out {} of {from}", listed(&dropped))),
-            (
-                &unwritten,
-                format!("nothing writes {} of {to}, so {rows} get {fallback} there", listed(&unwritten)),
-            ),
+            (&unwritten, format!("nothing writes {gaps} of {to}, so {rows} get {fallback} there")),
         ];
         Ok(notices.into_iter().filter(|(names, _)| !names.is_empty()).map(|(_, notice)| notice).collect())
     }

@@ -7,7 +7,7 @@ use dtspump_core::error::{RowError, Side};
 use dtspump_core::rows::{
     Chunk, ColumnMapping, ColumnOrigin, ColumnSchema, Detail, NameIndex, Scratch, Slot, fit,
 };
-use dtspump_package::{PackageError, SourceSpec};
+use dtspump_package::{Checked, SourceSpec};
 use dtspump_plugin::{Column, ColumnType, DataType, Value};
 use dtspump_runtime::convert::Rules;
 
@@ -26,7 +26,7 @@ pub struct SourcePlan {
 }
 
 impl SourcePlan {
-    pub fn new(source: &Source, spec: &SourceSpec) -> Result<Self, PackageError> {
+    pub fn new(source: &Source, spec: &SourceSpec) -> Checked<Self> {
         let all = NameIndex::new(source.columns.iter().map(|(column, _)| column.name()));
         let mut types = vec![None; source.columns.len()];
         for (name, column_type) in &spec.end.types {
@@ -34,7 +34,7 @@ impl SourcePlan {
         }
         let selected = match &spec.select {
             Some(names) => {
-                names.iter().map(|name| all.require(name, &source.name)).collect::<Result<_, _>>()?
+                names.iter().map(|name| all.require(name, &source.name)).collect::<Checked<_>>()?
             }
             None => Vec::from_iter(0..source.columns.len()),
         };

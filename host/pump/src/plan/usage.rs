@@ -1,6 +1,6 @@
 //! Asks a transform which columns it reads and writes.
 
-use dtspump_package::{Located, PackageError};
+use dtspump_package::Checked;
 use dtspump_plugin::ColumnType;
 use dtspump_plugin_host::LoadedTransform;
 use dtspump_plugin_host::load::{is_built_in, pairs_columns};
@@ -15,12 +15,11 @@ pub fn column_usage(
     transform: &LoadedTransform,
     source: &SourcePlan,
     log: Log<'_>,
-) -> Result<ColumnUsage, PackageError> {
+) -> Checked<ColumnUsage> {
     let lists = transform.spec.lists();
+    let index_of = |name| source.names.require(name, &source.name);
     let reads = match lists {
-        Some([names, _]) => {
-            names.iter().map(|name| source.names.require(name, &source.name)).collect::<Result<_, _>>()?
-        }
+        Some([names, _]) => names.iter().map(index_of).collect::<Checked<_>>()?,
         None => Vec::from_iter(0..source.columns.len()),
     };
     let listed = lists.map(|[_, names]| names.iter().map(|name| name.as_str()).collect::<Vec<_>>());
@@ -29,14 +28,14 @@ pub fn column_usage(
     let marked = source.pick_marked(&reads).filter(|_| is_built_in(&transform.class));
     let traced = marked.map(|marked| describe(&marked)).transpose()?.flatten();
     let described = describe(&source.pick(&reads))?;
-    let value_origin = |index: usize, column_type: Option<ColumnType>| {
+    let output = |index: usize, name, column_type: Option<ColumnType>| {
         let traced = traced.as_ref().and_then(|traced| traced.get(index));
-        match traced.map_or(column_type, |traced| traced.column_type) {
+        let passed_on = traced.and_then(|traced| source.marked_by(traced.column_type?.data_type));
+        let value_origin = match traced.map_or(column_type, |traced| traced.column_type) {
             None => ValueOrigin::Unknown,
-            Some(it) => traced
-                .and(source.marked_by(it.data_type))
-                .map_or(ValueOrigin::Described, ValueOrigin::PassedOn),
-        }
+            Some(_) => passed_on.map_or(ValueOrigin::Described, ValueOrigin::PassedOn),
+        };
+        OutputColumn { name, column_type, value_origin }
     };
 
     let picks_columns = described.is_none() && is_built_in(&transform.class);
@@ -45,20 +44,11 @@ pub fn column_usage(
         (Some([_, names]), described) => {
             let described = described.filter(|described| described.len() == names.len());
             let type_of = |index: usize| described.as_ref()?[index].column_type;
-            let written = |(index, name): (usize, &Located<String>)| OutputColumn {
-                name: name.clone(),
-                column_type: type_of(index),
-                value_origin: value_origin(index, type_of(index)),
-            };
-            Some(names.iter().enumerate().map(written).collect())
+            Some(names.iter().enumerate().map(|(at, name)| output(at, name.clone(), type_of(at))).collect())
         }
         (None, described) => described.map(|described| {
-            let written = described.into_iter().enumerate().map(|(index, it)| OutputColumn {
-                name: plugin.with(it.name),
-                column_type: it.column_type,
-                value_origin: value_origin(index, it.column_type),
-            });
-            written.collect()
+            let columns = described.into_iter().enumerate();
+            columns.map(|(at, it)| output(at, plugin.with(it.name), it.column_type)).collect()
         }),
     };
     Ok(ColumnUsage {

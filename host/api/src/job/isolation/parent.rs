@@ -8,21 +8,20 @@ use std::task::Poll;
 use std::time::{Duration, Instant};
 use std::{fs, io};
 
-use dtspump_core::caller::{CallerResponse, EngineMessage, Interest};
+use dtspump_core::caller::{CallerResponse, EngineMessage};
 use dtspump_core::crash::{CrashNote, CrashRecord};
 use dtspump_core::error::{Error, ErrorCode};
 use dtspump_core::files::tidy_append;
 use dtspump_core::os::{ChildProcess, ProcessExit};
 use dtspump_core::report::{Report, WireReport};
-use dtspump_package::{Package, PackageError};
-use dtspump_run::options::{Purpose, RunOptions};
+use dtspump_package::PackageError;
 use dtspump_runtime::keys::key_names;
 use serde::de::DeserializeOwned;
 
 use super::wire::{self, Assignment, ToChild, ToParent};
 use super::work::JobRequest;
 use super::{Isolation, Work};
-use crate::job::engine::{Engine, EngineUpdate};
+use crate::job::engine::{Engine, EngineJob, EngineUpdate};
 
 /// How long a child has to end, once it is cancelled or has given its result.
 const GRACE_PERIOD: Duration = Duration::from_secs(2);
@@ -43,16 +42,9 @@ impl Isolation {
     }
 
     /// Has a child run a job.
-    pub(in crate::job) fn start_job(
-        self,
-        package: &Package,
-        options: RunOptions,
-        purpose: Purpose,
-        interest: Interest,
-    ) -> Result<Box<dyn Engine>, Error> {
-        self.check_reachable(package, &options).map_err(|error| package.locate(error))?;
-        let cancel = options.cancel.clone();
-        let request = JobRequest::new(package, options, purpose, interest)?;
+    pub(in crate::job) fn start_job(self, job: EngineJob) -> Result<Box<dyn Engine>, Error> {
+        self.check_reachable(&job.package, &job.options).map_err(|error| job.package.locate(error))?;
+        let (cancel, request) = (job.options.cancel.clone(), JobRequest::new(job)?);
         Ok(Box::new(Worker::start(self, Work::Job(Box::new(request)), cancel)?))
     }
 }
@@ -88,12 +80,10 @@ impl Worker {
         let mut command = Command::new(&isolation.program);
         command.args(&isolation.arguments).arg(Isolation::COMMAND);
         command.stderr(if isolation.shows_prints { Stdio::inherit() } else { Stdio::null() });
-        let start = |record: CrashRecord| {
-            Ok((ChildProcess::start(command, record.file(), isolation.is_attached)?, record))
-        };
-        let (process, record) = CrashRecord::create()
-            .and_then(start)
-            .map_err(Error::file("start", isolation.program.display()))?;
+        let cannot_start = || Error::file("start", isolation.program.display());
+        let record = CrashRecord::create().map_err(cannot_start())?;
+        let process =
+            ChildProcess::start(command, &record.file, isolation.is_attached).map_err(cannot_start())?;
         let assignment = Assignment {
             version: wire::VERSION.to_owned(),
             record_segment: record.segment(),
@@ -140,8 +130,7 @@ impl Worker {
     /// handlers, and it is an error if they fail.
     fn await_exit(&mut self) -> Result<(), Error> {
         let Isolation { is_attached, time_limit, .. } = self.isolation;
-        let is_stopped =
-            || self.cancel.load(Ordering::Relaxed) || self.isolation.kill.load(Ordering::Relaxed);
+        let is_stopped = || [&self.cancel, &self.isolation.kill].iter().any(|it| it.load(Ordering::Relaxed));
         let may_linger = || is_attached && time_limit.is_none() && !is_stopped();
         let exit = self.process.wait(|waited| waited >= GRACE_PERIOD && !may_linger());
         self.has_ended = true;

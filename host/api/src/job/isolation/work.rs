@@ -19,7 +19,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
 
 use super::PortablePackage;
-use crate::job::engine::execute_redacted;
+use crate::job::engine::EngineJob;
 
 /// What a child is asked to do. Each kind names the type whose JSON is its result.
 #[derive(Serialize, Deserialize)]
@@ -78,18 +78,14 @@ pub struct JobRequest {
 }
 
 impl JobRequest {
-    pub(super) fn new(
-        package: &Package,
-        mut options: RunOptions,
-        purpose: Purpose,
-        interest: Interest,
-    ) -> Result<Self, PackageError> {
+    pub(super) fn new(job: EngineJob) -> Result<Self, PackageError> {
+        let EngineJob { package, mut options, purpose, interest } = job;
         let values = options.values.iter().map(|(name, value)| (name.clone(), value.into())).collect();
         let mut retry = None;
         if let Start::Retry(file) = &mut options.start {
             retry = Some(std::mem::take(file).into());
         }
-        Ok(Self { package: PortablePackage::new(package)?, purpose, interest, options, values, retry })
+        Ok(Self { package: PortablePackage::new(&package)?, purpose, interest, options, values, retry })
     }
 
     fn run(self, exchange: Exchange, cancel: Arc<AtomicBool>) -> Result<WireReport, PackageError> {
@@ -97,7 +93,7 @@ impl JobRequest {
         let values = self.values.into_iter().filter_map(value).collect();
         let mut options = RunOptions { values, cancel, ..self.options };
         options.start = self.retry.map_or(options.start, |file| Start::Retry(file.into()));
-        options.answer_to(exchange, self.interest);
-        Ok(execute_redacted(&self.package.into_package()?, &options, self.purpose).into())
+        let (package, purpose, interest) = (self.package.into_package()?, self.purpose, self.interest);
+        Ok(EngineJob { package, options, purpose, interest }.run(exchange).into())
     }
 }

@@ -50,9 +50,8 @@ impl BatchAssembler {
             Ok::<_, &str>(match *link {
                 SourceLink::PassedThrough(column) => Field::clone(original(column)?).with_name(field.name()),
                 SourceLink::SameName(column) => match original(column)?.data_type() {
-                    layout @ (LargeUtf8 | Utf8View | LargeBinary | BinaryView)
-                        if plain_type(layout) == *field.data_type() =>
-                    {
+                    layout if plain_type(layout) != *field.data_type() => field,
+                    layout @ (LargeUtf8 | Utf8View | LargeBinary | BinaryView) => {
                         field.with_data_type(layout.clone())
                     }
                     _ => field,
@@ -86,14 +85,10 @@ impl BatchAssembler {
             }
         }
         let schema = Arc::new(schema_after(&source.schema, fields));
-        let Some(range) = source.index.range.clone() else {
-            return Ok(Self { schema, origins, labels: None });
-        };
-        Ok(Self {
-            schema: Arc::new(range.add_to(&schema, origins.len())),
-            origins,
-            labels: Some(IndexLabels { range, schema_without: schema, rows_in_place: Some(0) }),
-        })
+        let with_labels = source.index.range.as_ref().map(|it| Arc::new(it.add_to(&schema, origins.len())));
+        let labels = |range| IndexLabels { range, schema_without: schema.clone(), rows_in_place: Some(0) };
+        let labels = source.index.range.clone().map(labels);
+        Ok(Self { schema: with_labels.unwrap_or(schema), origins, labels })
     }
 
     /// Makes the next batch. `is_pulled` says that the batch is handed on unread.

@@ -185,9 +185,8 @@ impl Source for CStream {
         if array.is_released() {
             return Ok(None);
         }
-        let batch = importing(|| Self::import(&self.schema, array)).map_err(|cause| {
-            format!("the batch at row {} is not valid Arrow data: {cause}", self.next_row)
-        })?;
+        let invalid = |cause| format!("the batch at row {} is not valid Arrow data: {cause}", self.next_row);
+        let batch = importing(|| Self::import(&self.schema, array)).map_err(invalid)?;
         self.next_row += batch.num_rows() as u64;
         Ok(Some(batch))
     }

@@ -26,9 +26,7 @@ impl RowSelection {
         if let [only] = &runs[..] {
             return Self::Slice(only.clone());
         } else if !runs.is_sorted_by(|first, second| first.end <= second.start) {
-            return Self::Indexes(
-                runs.into_iter().flatten().map(|row| row as u32).collect::<Vec<_>>().into(),
-            );
+            return Self::Indexes(Vec::from_iter(runs.into_iter().flatten().map(|row| row as u32)).into());
         }
         let mut kept = BooleanBufferBuilder::new(runs.last().map_or(0, |last| last.end));
         for run in &runs {
@@ -71,10 +69,8 @@ fn copy_runs<T: ByteArrayType>(
 ) -> Result<ArrayRef, ArrowError> {
     let (offsets, bytes) = (array.value_offsets(), array.value_data());
     // An array that came through Arrow's C interface may have any offsets.
-    if !is_ascending(offsets)
-        || offsets[0] < T::Offset::usize_as(0)
-        || offsets[array.len()].as_usize() > bytes.len()
-    {
+    let (first, last) = (offsets[0], offsets[array.len()]);
+    if !is_ascending(offsets) || first < T::Offset::usize_as(0) || last.as_usize() > bytes.len() {
         let cause = "a column is not valid Arrow data: its offsets are out of order, or outside its bytes";
         return Err(ArrowError::InvalidArgumentError(cause.into()));
     }

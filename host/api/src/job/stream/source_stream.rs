@@ -125,11 +125,9 @@ impl<'a> SourceStream<'a> {
         row: u64,
         columns: impl IntoIterator<Item = usize>,
     ) -> Result<(u64, &RecordBatch), StreamError> {
-        let has_it = |(first, piece, _): &&(u64, RecordBatch, _)| {
-            (*first..first + piece.num_rows() as u64).contains(&row)
-        };
-        let (first, piece, validation) =
-            self.in_flight.iter().find(has_it).ok_or(format!("row {row} is not at hand"))?;
+        let rows_of = |first: u64, piece: &RecordBatch| first..first + piece.num_rows() as u64;
+        let found = self.in_flight.iter().find(|(first, piece, _)| rows_of(*first, piece).contains(&row));
+        let (first, piece, validation) = found.ok_or_else(|| format!("row {row} is not at hand"))?;
         validation.require(columns)?;
         Ok((*first, piece))
     }

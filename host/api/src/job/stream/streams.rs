@@ -55,13 +55,12 @@ impl TaskStreams<'_> {
         let assembler = self.assembler.as_mut().ok_or(NOT_OPEN)?;
         let batch = assembler.join(built, sources, self.source.as_ref(), self.sink.is_none())?;
         let rows = batch.num_rows();
-        let written = match &mut self.sink {
-            Some(destination) => destination.write(batch),
-            None => {
-                self.unpulled = Some(batch);
-                Ok(())
-            }
+        let Some(destination) = &mut self.sink else {
+            self.rows_taken += rows as u64;
+            self.unpulled = Some(batch);
+            return Ok(());
         };
+        let written = destination.write(batch);
         let taken = |cause: &StreamError| {
             let refused = cause.downcast_ref::<Refusal>().map(|it| it.row);
             refused.or(cause.downcast_ref::<Breakdown>().map(|it| it.rows)).unwrap_or(0).min(rows)
@@ -114,9 +113,8 @@ impl<'a> Streams<'a> {
     }
 
     fn note_failure(&mut self, cause: &StreamError) {
-        let (stream, message) =
-            (self.task.source_name.clone(), format!("its rejects cannot be kept: {cause}"));
-        self.failure.get_or_insert(Error::Stream { stream, message });
+        let message = format!("its rejects cannot be kept: {cause}");
+        self.failure.get_or_insert(Error::Stream { stream: self.task.source_name.clone(), message });
     }
 
     /// Drops the streams. If one of them stopped the run, the engine took that for a cancellation.

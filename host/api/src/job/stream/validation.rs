@@ -49,9 +49,8 @@ fn check(data: &ArrayData) -> Result<(), ArrowError> {
 /// Checks that the offsets ascend. `validate` has checked the first and the last.
 fn check_order<O: OffsetSizeTrait>(data: &ArrayData) -> Result<(), ArrowError> {
     let offsets = data.buffer::<O>(0).get(..=data.len()).unwrap_or_default();
-    is_ascending(offsets)
-        .then_some(())
-        .ok_or_else(|| ArrowError::InvalidArgumentError("its offsets are out of order".into()))
+    let out_of_order = || ArrowError::InvalidArgumentError("its offsets are out of order".into());
+    if is_ascending(offsets) { Ok(()) } else { Err(out_of_order()) }
 }
 
 /// Whether `offsets` are in order. With no early exit, this loop is vector code, and much quicker than Arrow's check.
