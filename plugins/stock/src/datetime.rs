@@ -84,9 +84,8 @@ impl Transform for Reformat {
         let input = format("input_format", &parameters.input_format)?;
         let output = format("output_format", &parameters.output_format)?;
         if input.is_none() && output.is_none() {
-            return Err(Error::fatal(
-                "it needs the parameter `input_format`, `output_format` or both, such as \"dd/MM/yyyy\"",
-            ));
+            let needed = "`input_format`, `output_format` or both, such as \"dd/MM/yyyy\"";
+            return Err(Error::fatal(format_args!("it needs the parameter {needed}")));
         }
         if let Some(reason) = input.as_ref().and_then(DateFormat::why_unreadable) {
             return Err(Error::fatal(format_args!("`input_format` cannot read a date: {reason}")));
@@ -96,14 +95,8 @@ impl Transform for Reformat {
             Some(input) if !input.has_date() => DataType::Time,
             _ => DataType::Timestamp,
         };
-        Ok(Self {
-            input,
-            output,
-            read_as,
-            takes_value: Vec::new(),
-            digits: String::new(),
-            written: Vec::new(),
-        })
+        let (takes_value, digits, written) = Default::default();
+        Ok(Self { input, output, read_as, takes_value, digits, written })
     }
 
     fn describe(&mut self, source: &[Column], listed: Option<&[String]>) -> Result<Option<Vec<Output>>> {
@@ -115,10 +108,8 @@ impl Transform for Reformat {
         if self.output.as_ref().is_some_and(DateFormat::has_date)
             && let Some(column) = schema.source.iter().find(|it| self.value_type(it) == DataType::Time)
         {
-            return Err(Error::fatal(format_args!(
-                "`output_format` shows a date, but column `{}` is read as a time alone",
-                column.name
-            )));
+            let problem = format!("column `{}` is read as a time alone", column.name);
+            return Err(Error::fatal(format_args!("`output_format` shows a date, but {problem}")));
         }
         // Reading the text back could swap its day and month.
         self.takes_value = schema.destination.iter().map(|column| is_temporal(column.data_type)).collect();

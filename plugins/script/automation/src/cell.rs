@@ -71,9 +71,8 @@ impl Variant {
             Self::Date(date) => date_value(date, data_type),
             Self::Bytes(ref bytes) => Value::Binary(bytes),
             Self::Nothing | Self::Object(_) | Self::Array(_) | Self::Error(_) => {
-                return Err(
-                    Fault::TypeMismatch.because(format_args!("a column cannot hold {}", self.describe()))
-                );
+                let cause = format!("a column cannot hold {}", self.describe());
+                return Err(Fault::TypeMismatch.because(cause));
             }
         })
     }

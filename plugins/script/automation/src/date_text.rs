@@ -56,15 +56,11 @@ impl Date {
     /// Reads a date, a time or both. Text that reads two ways is an error, unless a locale is set or
     /// [`format`](Self::format) wrote it.
     pub fn parse(text: &Text, locale: &Locale) -> Result<Self> {
+        const TWO_READINGS: &str = "reads as a date in two ways; set the parameter `locale` (\"en-US\" has \
+                                    the month first, \"en-GB\" the day)";
         match scan(text, locale) {
-            Some((date, false)) => Ok(date),
-            Some((date, true)) if text.is_script_date() => Ok(date),
-            Some((_, true)) => Err(mismatch(
-                text,
-                "reads as a date in two ways; set the parameter `locale` (\"en-US\" has the month first, \
-                 \"en-GB\" the day)",
-            )
-            .into_refusal()),
+            Some((date, is_guess)) if !is_guess || text.is_script_date() => Ok(date),
+            Some(_) => Err(mismatch(text, TWO_READINGS).into_refusal()),
             None => Err(mismatch(text, "is not a date")),
         }
     }

@@ -147,12 +147,8 @@ impl Decimal {
 
     /// The number with at most `places` decimals.
     pub fn round(self, places: u8, rounding: Rounding) -> Self {
-        match self.scale.checked_sub(places) {
-            None | Some(0) => self,
-            Some(cut) => {
-                Self::new(divide(self.units().into(), power(cut.into()), rounding).as_i128(), places)
-            }
-        }
+        let Some(cut @ 1..) = self.scale.checked_sub(places) else { return self };
+        Self::new(divide(self.units().into(), power(cut.into()), rounding).as_i128(), places)
     }
 
     /// The number with no zeros at the end of its decimals.
@@ -169,9 +165,8 @@ impl Decimal {
     pub fn to_scaled(self, places: u8) -> Result<i64> {
         let rounded = self.round(places, Rounding::HalfEven);
         let units = rounded.units().checked_mul(10_i128.pow((places - rounded.scale).into()));
-        units
-            .and_then(|units| units.try_into().ok())
-            .ok_or_else(|| Fault::Overflow.because(format_args!("{self} is too large")))
+        let units = units.and_then(|units| units.try_into().ok());
+        units.ok_or_else(|| Fault::Overflow.because(format_args!("{self} is too large")))
     }
 
     /// The nearest float.

@@ -184,9 +184,8 @@ impl Object for Dictionary {
             (Member::CompareMode, []) if !value.is_object() => {
                 let mode = value.to_long(locale)?;
                 if mode < 0 || (mode != table.compare_mode && !table.places.is_empty()) {
-                    return Err(
-                        Fault::InvalidArgument.because("set CompareMode to 0 or 1 before adding keys")
-                    );
+                    let advice = "set CompareMode to 0 or 1 before adding keys";
+                    return Err(Fault::InvalidArgument.because(advice));
                 }
                 table.compare_mode = mode;
             }

@@ -35,11 +35,13 @@ pub(crate) enum DateOrder {
     YearMonthDay,
 }
 
-/// Lists of names with spaces between them: in full, then abbreviated.
+/// Lists of names with spaces between them.
 #[derive(Debug)]
 struct Names {
-    months: [&'static str; 2],
-    weekdays: [&'static str; 2],
+    months: &'static str,
+    short_months: &'static str,
+    weekdays: &'static str,
+    short_weekdays: &'static str,
 }
 
 impl Locale {
@@ -74,20 +76,20 @@ impl Locale {
 
     /// The name of a month, from 1 to 12.
     pub fn month_name(&self, month: i8, abbreviated: bool) -> &'static str {
-        nth_name(self.names.months[usize::from(abbreviated)], month)
+        nth_name(if abbreviated { self.names.short_months } else { self.names.months }, month)
     }
 
     /// The name of a weekday, from 1 for Sunday to 7.
     pub fn weekday_name(&self, weekday: i8, abbreviated: bool) -> &'static str {
-        nth_name(self.names.weekdays[usize::from(abbreviated)], weekday)
+        nth_name(if abbreviated { self.names.short_weekdays } else { self.names.weekdays }, weekday)
     }
 
     /// The number of the month with this name, in the locale's language or in English.
     pub(crate) fn find_month(&self, word: &str) -> Option<i32> {
         let small = |text: &'static str| text.trim_end_matches('.').chars().flat_map(char::to_lowercase);
         let is_word = |name| small(name).eq(word.chars().flat_map(char::to_lowercase));
-        let mut lists = self.names.months.iter().rev().chain(&ENGLISH.months);
-        lists.find_map(|list| list.split(' ').position(is_word)).map(|index| index as i32 + 1)
+        let lists = [self.names.short_months, self.names.months, ENGLISH.months, ENGLISH.short_months];
+        lists.iter().find_map(|list| list.split(' ').position(is_word)).map(|index| index as i32 + 1)
     }
 }
 
@@ -207,97 +209,85 @@ static LOCALES: &[Locale] = &[
 ];
 
 const ENGLISH: Names = Names {
-    months: [
-        "January February March April May June July August September October November December",
-        "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec",
-    ],
-    weekdays: ["Sunday Monday Tuesday Wednesday Thursday Friday Saturday", "Sun Mon Tue Wed Thu Fri Sat"],
+    months: "January February March April May June July August September October November December",
+    short_months: "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec",
+    weekdays: "Sunday Monday Tuesday Wednesday Thursday Friday Saturday",
+    short_weekdays: "Sun Mon Tue Wed Thu Fri Sat",
 };
 
 const GERMAN: Names = Names {
-    months: [
-        "Januar Februar März April Mai Juni Juli August September Oktober November Dezember",
-        "Jan Feb Mrz Apr Mai Jun Jul Aug Sep Okt Nov Dez",
-    ],
-    weekdays: ["Sonntag Montag Dienstag Mittwoch Donnerstag Freitag Samstag", "So Mo Di Mi Do Fr Sa"],
+    months: "Januar Februar März April Mai Juni Juli August September Oktober November Dezember",
+    short_months: "Jan Feb Mrz Apr Mai Jun Jul Aug Sep Okt Nov Dez",
+    weekdays: "Sonntag Montag Dienstag Mittwoch Donnerstag Freitag Samstag",
+    short_weekdays: "So Mo Di Mi Do Fr Sa",
 };
 
 const FRENCH: Names = Names {
-    months: [
-        "janvier février mars avril mai juin juillet août septembre octobre novembre décembre",
-        "janv. févr. mars avr. mai juin juil. août sept. oct. nov. déc.",
-    ],
-    weekdays: ["dimanche lundi mardi mercredi jeudi vendredi samedi", "dim. lun. mar. mer. jeu. ven. sam."],
+    months: "janvier février mars avril mai juin juillet août septembre octobre novembre décembre",
+    short_months: "janv. févr. mars avr. mai juin juil. août sept. oct. nov. déc.",
+    weekdays: "dimanche lundi mardi mercredi jeudi vendredi samedi",
+    short_weekdays: "dim. lun. mar. mer. jeu. ven. sam.",
 };
 
 const SPANISH: Names = Names {
-    months: [
-        "enero febrero marzo abril mayo junio julio agosto septiembre octubre noviembre diciembre",
-        "ene feb mar abr may jun jul ago sep oct nov dic",
-    ],
-    weekdays: ["domingo lunes martes miércoles jueves viernes sábado", "dom lun mar mié jue vie sáb"],
+    months: "enero febrero marzo abril mayo junio julio agosto septiembre octubre noviembre diciembre",
+    short_months: "ene feb mar abr may jun jul ago sep oct nov dic",
+    weekdays: "domingo lunes martes miércoles jueves viernes sábado",
+    short_weekdays: "dom lun mar mié jue vie sáb",
 };
 
 const ITALIAN: Names = Names {
-    months: [
-        "gennaio febbraio marzo aprile maggio giugno luglio agosto settembre ottobre novembre dicembre",
-        "gen feb mar apr mag giu lug ago set ott nov dic",
-    ],
-    weekdays: ["domenica lunedì martedì mercoledì giovedì venerdì sabato", "dom lun mar mer gio ven sab"],
+    months: "gennaio febbraio marzo aprile maggio giugno luglio agosto settembre ottobre novembre dicembre",
+    short_months: "gen feb mar apr mag giu lug ago set ott nov dic",
+    weekdays: "domenica lunedì martedì mercoledì giovedì venerdì sabato",
+    short_weekdays: "dom lun mar mer gio ven sab",
 };
 
 const DUTCH: Names = Names {
-    months: [
-        "januari februari maart april mei juni juli augustus september oktober november december",
-        "jan feb mrt apr mei jun jul aug sep okt nov dec",
-    ],
-    weekdays: ["zondag maandag dinsdag woensdag donderdag vrijdag zaterdag", "zo ma di wo do vr za"],
+    months: "januari februari maart april mei juni juli augustus september oktober november december",
+    short_months: "jan feb mrt apr mei jun jul aug sep okt nov dec",
+    weekdays: "zondag maandag dinsdag woensdag donderdag vrijdag zaterdag",
+    short_weekdays: "zo ma di wo do vr za",
 };
 
 const PORTUGUESE: Names = Names {
-    months: [
-        "janeiro fevereiro março abril maio junho julho agosto setembro outubro novembro dezembro",
-        "jan fev mar abr mai jun jul ago set out nov dez",
-    ],
-    weekdays: [
-        "domingo segunda-feira terça-feira quarta-feira quinta-feira sexta-feira sábado",
-        "dom seg ter qua qui sex sáb",
-    ],
+    months: "janeiro fevereiro março abril maio junho julho agosto setembro outubro novembro dezembro",
+    short_months: "jan fev mar abr mai jun jul ago set out nov dez",
+    weekdays: "domingo segunda-feira terça-feira quarta-feira quinta-feira sexta-feira sábado",
+    short_weekdays: "dom seg ter qua qui sex sáb",
 };
 
 const SWEDISH: Names = Names {
-    months: [
-        "januari februari mars april maj juni juli augusti september oktober november december",
-        "jan feb mar apr maj jun jul aug sep okt nov dec",
-    ],
-    weekdays: ["söndag måndag tisdag onsdag torsdag fredag lördag", "sön mån tis ons tor fre lör"],
+    months: "januari februari mars april maj juni juli augusti september oktober november december",
+    short_months: "jan feb mar apr maj jun jul aug sep okt nov dec",
+    weekdays: "söndag måndag tisdag onsdag torsdag fredag lördag",
+    short_weekdays: "sön mån tis ons tor fre lör",
 };
 
 const DANISH: Names = Names {
-    months: [
-        "januar februar marts april maj juni juli august september oktober november december",
-        "jan feb mar apr maj jun jul aug sep okt nov dec",
-    ],
-    weekdays: ["søndag mandag tirsdag onsdag torsdag fredag lørdag", "sø ma ti on to fr lø"],
+    months: "januar februar marts april maj juni juli august september oktober november december",
+    short_months: "jan feb mar apr maj jun jul aug sep okt nov dec",
+    weekdays: "søndag mandag tirsdag onsdag torsdag fredag lørdag",
+    short_weekdays: "sø ma ti on to fr lø",
 };
 
 const NORWEGIAN: Names = Names {
-    months: [
-        "januar februar mars april mai juni juli august september oktober november desember",
-        "jan feb mar apr mai jun jul aug sep okt nov des",
-    ],
-    weekdays: ["søndag mandag tirsdag onsdag torsdag fredag lørdag", "søn man tir ons tor fre lør"],
+    months: "januar februar mars april mai juni juli august september oktober november desember",
+    short_months: "jan feb mar apr mai jun jul aug sep okt nov des",
+    weekdays: "søndag mandag tirsdag onsdag torsdag fredag lørdag",
+    short_weekdays: "søn man tir ons tor fre lør",
 };
 
 const JAPANESE: Names = Names {
-    months: ["1月 2月 3月 4月 5月 6月 7月 8月 9月 10月 11月 12月", "1 2 3 4 5 6 7 8 9 10 11 12"],
-    weekdays: ["日曜日 月曜日 火曜日 水曜日 木曜日 金曜日 土曜日", "日 月 火 水 木 金 土"],
+    months: "1月 2月 3月 4月 5月 6月 7月 8月 9月 10月 11月 12月",
+    short_months: "1 2 3 4 5 6 7 8 9 10 11 12",
+    weekdays: "日曜日 月曜日 火曜日 水曜日 木曜日 金曜日 土曜日",
+    short_weekdays: "日 月 火 水 木 金 土",
 };
 
 const CHINESE: Names = Names {
-    months: [
-        "一月 二月 三月 四月 五月 六月 七月 八月 九月 十月 十一月 十二月",
-        "1月 2月 3月 4月 5月 6月 7月 8月 9月 10月 11月 12月",
-    ],
-    weekdays: ["星期日 星期一 星期二 星期三 星期四 星期五 星期六", "周日 周一 周二 周三 周四 周五 周六"],
+    months: "一月 二月 三月 四月 五月 六月 七月 八月 九月 十月 十一月 十二月",
+    short_months: "1月 2月 3月 4月 5月 6月 7月 8月 9月 10月 11月 12月",
+    weekdays: "星期日 星期一 星期二 星期三 星期四 星期五 星期六",
+    short_weekdays: "周日 周一 周二 周三 周四 周五 周六",
 };

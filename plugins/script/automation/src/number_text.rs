@@ -163,14 +163,11 @@ impl Numeral {
 
     /// Reads a number, and refuses one that another locale would read differently from the default.
     pub(crate) fn parse(text: &Text, locale: &Locale) -> Result<Self> {
+        const ODD_COMMA: &str = "has a comma where no thousands end; set the parameter `locale` (such as \
+                                 \"de-DE\") to say how numbers are written";
         match Self::scan(text, locale) {
             Some(numeral) if !numeral.oddly_grouped || locale.is_specified() => Ok(numeral),
-            Some(_) => Err(mismatch(
-                text,
-                "has a comma where no thousands end; set the parameter `locale` (such as \"de-DE\") to \
-                 say how numbers are written",
-            )
-            .into_refusal()),
+            Some(_) => Err(mismatch(text, ODD_COMMA).into_refusal()),
             None => Err(mismatch(text, "is not a number")),
         }
     }

@@ -75,6 +75,7 @@ impl Environment {
             let missing = || Fault::CannotCreateObject.refusal(format_args!("this host has no {class:?}"));
             self.host.create_object(name).ok_or_else(missing)
         };
+        let new_shell = || Variant::object(Shell::new(self.disk.clone(), self.host.clone()));
         Ok(match class.to_str_lossy().to_ascii_lowercase().as_str() {
             "scripting.filesystemobject" => Variant::object(FileSystem(self.disk.clone())),
             "scripting.dictionary" => Variant::object(Dictionary::default()),
@@ -84,10 +85,7 @@ impl Environment {
             }
             "adodb.connection" => Variant::object(Connection::new(of_host("DTSPump.Connection")?)),
             "dts.package" | "dts.package2" => Variant::object(Package::new(of_host("DTSPump.Package")?)),
-            "wscript.shell" => self
-                .shell
-                .get_or_init(|| Variant::object(Shell::new(self.disk.clone(), self.host.clone())))
-                .clone(),
+            "wscript.shell" => self.shell.get_or_init(new_shell).clone(),
             _ => {
                 return Err(Fault::CannotCreateObject.refusal(format_args!(
                     "there is no {class:?}; scripts can create Scripting.FileSystemObject, \
@@ -111,11 +109,9 @@ impl Environment {
 
 /// The script's view of what the host's `AddVariable` has delivered.
 fn host_object(name: &str, value: &com::Variant) -> Result<Variant> {
-    match name {
-        sys::wzDTSGlobalVariables if let Some(all) = value.query() => {
-            Ok(Variant::object(Variables::new(all)))
-        }
-        sys::wzDTSLookups if let Some(all) = value.query() => Ok(Variant::object(Lookups::new(all))),
-        _ => crate::bridge::import(value),
-    }
+    Ok(match name {
+        sys::wzDTSGlobalVariables if let Some(all) = value.query() => Variant::object(Variables::new(all)),
+        sys::wzDTSLookups if let Some(all) = value.query() => Variant::object(Lookups::new(all)),
+        _ => crate::bridge::import(value)?,
+    })
 }

@@ -62,11 +62,10 @@ impl Object for Package {
 
     fn put(&self, member: MemberId, arguments: Arguments<'_>, value: Variant) -> Result<()> {
         match Member::of(member)? {
-            Member::GlobalVariables => self.variables()?.put(MemberId::DEFAULT, arguments, value),
-            Member::FailOnError => {
-                value.to_bool(arguments.locale).map(|fails| self.fails_on_error.set(fails))
-            }
-            other => Err(Error::read_only(format_args!("{other:?}"))),
+            Member::GlobalVariables => self.variables()?.put(MemberId::DEFAULT, arguments, value)?,
+            Member::FailOnError => self.fails_on_error.set(value.to_bool(arguments.locale)?),
+            other => return Err(Error::read_only(format_args!("{other:?}"))),
         }
+        Ok(())
     }
 }

@@ -5,7 +5,7 @@ use std::{fmt, fs};
 
 use dtspump_automation::Locale;
 use dtspump_plugin::{Error, Host, Result};
-use encoding_rs::{Encoding, UTF_8};
+use encoding_rs::Encoding;
 
 const MAX_SCRIPT_BYTES: u64 = 16 << 20;
 
@@ -40,12 +40,10 @@ pub(crate) struct ScriptSource {
 
 impl Parameters {
     pub(crate) fn settings(&self, host: &Host) -> Result<ScriptSettings> {
-        let encoding = self.encoding.as_deref().map_or(Ok(UTF_8), |label| {
-            Encoding::for_label_no_replacement(label.as_bytes()).ok_or_else(|| {
-                Error::fatal(format_args!(
-                    "the parameter `encoding` is {label:?}; give a name such as \"windows-1252\""
-                ))
-            })
+        let label = self.encoding.as_deref().unwrap_or("utf-8");
+        let encoding = Encoding::for_label_no_replacement(label.as_bytes()).ok_or_else(|| {
+            let advice = "give a name such as \"windows-1252\"";
+            Error::fatal(format_args!("the parameter `encoding` is {label:?}; {advice}"))
         })?;
         let locale = self.locale.as_deref().map_or(Ok(Locale::unspecified()), Locale::find)?;
         Ok(ScriptSettings { locale, folder: host.resolve(""), is_preview: host.is_preview(), encoding })

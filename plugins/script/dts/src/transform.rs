@@ -69,7 +69,7 @@ impl<E: Engine> ScriptTransform<E> {
         };
         let status = match &mut self.unassigned {
             Some(unassigned) if phase.intersects(Phases::TRANSFORM | Phases::ON_TRANSFORM_FAILURE) => {
-                unassigned.around(&self.environment, row, call)
+                unassigned.around(&self.environment.row, row, call)
             }
             _ => self.environment.row.lend(row, call),
         };
@@ -82,7 +82,7 @@ impl<E: Engine> ScriptTransform<E> {
         let Some(unassigned) = self.unassigned.as_mut().filter(|_| phase == Phases::TRANSFORM) else {
             return Ok(Status::DEST_DATA_NOT_SET);
         };
-        unassigned.around(&self.environment, row, || Ok(Status::OK)).map_err(|error| self.failure(&error))
+        unassigned.around(&self.environment.row, row, || Ok(Status::OK)).map_err(|error| self.failure(&error))
     }
 
     /// Runs a phase, and then flushes the text streams. Outside the rows there is time for that, and a failure
@@ -150,9 +150,8 @@ impl<E: Engine> Transform for ScriptTransform<E> {
         let is_independent = entry.as_ref().is_some_and(|(_, entry)| engine.is_row_independent(entry));
         let count = functions.iter().flatten().count();
         if count == 0 {
-            return Err(missing(
-                "`Main` or `Transform`; define one, or name another in the parameter `entry`",
-            ));
+            let advice = "define one, or name another in the parameter `entry`";
+            return Err(missing(&format!("`Main` or `Transform`; {advice}")));
         }
         let is_row_independent = is_independent && count == 1;
         Ok(Self {

@@ -3,7 +3,7 @@
 use dtspump_automation::Result;
 use dtspump_plugin::{Column, PhaseInfo, Row, Schema, Status, Value};
 
-use crate::Environment;
+use crate::CurrentRow;
 use crate::cells::{Cells, Side};
 use crate::schema::position_of;
 
@@ -56,7 +56,7 @@ impl Unassigned {
     /// Runs a row's function, and then fills the cells that it left alone.
     pub fn around(
         &mut self,
-        environment: &Environment,
+        current: &CurrentRow,
         row: &mut Row<'_>,
         call: impl FnOnce() -> Result<Status>,
     ) -> Result<Status> {
@@ -65,27 +65,22 @@ impl Unassigned {
             let assigned = self.contents.iter_mut().filter(|content| **content == CellState::Assigned);
             assigned.for_each(|content| *content = CellState::Inherited);
         }
-        let outcome = environment.row.lend(&mut TrackedCells { row, contents: &mut self.contents }, call);
+        let outcome = current.lend(&mut TrackedCells { row, contents: &mut self.contents }, call);
         let has_failed = outcome.as_ref().ok().is_none_or(|status| status.contains(Status::ERROR));
         let unwritten = Status::SKIP_ROW | Status::SKIP_INSERT | Status::ABORT_PUMP;
         if has_failed {
             // Another transform may recover the row. A copy that failed would hide the first error.
-            let filled = self.fill(environment, row, |pair| pair.has_one_type);
+            let filled = self.fill(current, row, |pair| pair.has_one_type);
             return outcome.and_then(|status| filled.map(|()| status));
         }
         let status = outcome?;
         if !status.intersects(unwritten) {
-            self.fill(environment, row, |_| true)?;
+            self.fill(current, row, |_| true)?;
         }
         Ok(status)
     }
 
-    fn fill(
-        &mut self,
-        environment: &Environment,
-        row: &mut Row<'_>,
-        is_wanted: fn(&Pair) -> bool,
-    ) -> Result<()> {
+    fn fill(&mut self, current: &CurrentRow, row: &mut Row<'_>, is_wanted: fn(&Pair) -> bool) -> Result<()> {
         if self.passthrough == Passthrough::UntouchedRows && self.contents.contains(&CellState::Assigned) {
             return Ok(());
         }
@@ -98,7 +93,7 @@ impl Unassigned {
             };
             if is_open {
                 *content = CellState::Kept;
-                environment.row.lend(row, || environment.row.copy(pair.destination, pair.source))?;
+                current.lend(row, || current.copy(pair.destination, pair.source))?;
             }
         }
         Ok(())

@@ -34,9 +34,8 @@ pub trait Host {
     /// `CreateObject`. By default there is only the Dictionary, which reaches nothing outside the script.
     fn create_object(&self, class: &Text) -> Result<Variant> {
         let is_known = class.to_lowercase() == "scripting.dictionary".into();
-        is_known
-            .then(|| Variant::object(Dictionary::default()))
-            .ok_or_else(|| Fault::CannotCreateObject.into())
+        let dictionary = is_known.then(|| Variant::object(Dictionary::default()));
+        Ok(dictionary.ok_or(Fault::CannotCreateObject)?)
     }
 
     /// `MsgBox`.

@@ -25,12 +25,10 @@ impl Directory {
         let directory = directory.filter(|directory| !directory.is_empty());
         let missing = || Error::fatal("it needs the parameter `directory`, the folder that holds the files");
         let path = host.resolve(directory.ok_or_else(missing)?);
-        match Dir::open_ambient_dir(&path, cap_std::ambient_authority()) {
-            Ok(handle) => Ok(Self { handle, path }),
-            Err(cause) => {
-                Err(Error::fatal(format_args!("cannot open the directory {}: {cause}", path.display())))
-            }
-        }
+        let failure =
+            |cause| Error::fatal(format_args!("cannot open the directory {}: {cause}", path.display()));
+        let handle = Dir::open_ambient_dir(&path, cap_std::ambient_authority()).map_err(failure)?;
+        Ok(Self { handle, path })
     }
 
     /// The regular file that a row names, or `None` if there is nothing of that name.
@@ -38,11 +36,10 @@ impl Directory {
         if name.is_empty() {
             return Err(io::Error::other("the name is empty"));
         }
-        if !Path::new(name).components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
-        {
-            return Err(io::Error::other(
-                "a name must stay inside `directory`, with no `..` and no leading `/`",
-            ));
+        let stays_inside = |part| matches!(part, Component::Normal(_) | Component::CurDir);
+        if !Path::new(name).components().all(stays_inside) {
+            let rule = "a name must stay inside `directory`, with no `..` and no leading `/`";
+            return Err(io::Error::other(rule));
         }
         match self.handle.metadata(name) {
             Ok(found) if found.is_file() => Ok(Some(found)),
@@ -66,9 +63,7 @@ impl Directory {
 
 fn encoding_named(label: Option<&str>) -> Result<&'static Encoding> {
     let Some(label) = label else { return Ok(UTF_8) };
-    Encoding::for_label_no_replacement(label.as_bytes()).ok_or_else(|| {
-        Error::fatal(format_args!(
-            "unknown encoding `{label}`; common ones are utf-8, utf-16le and windows-1252"
-        ))
-    })
+    let advice = "common ones are utf-8, utf-16le and windows-1252";
+    let unknown = || Error::fatal(format_args!("unknown encoding `{label}`; {advice}"));
+    Encoding::for_label_no_replacement(label.as_bytes()).ok_or_else(unknown)
 }

@@ -101,9 +101,8 @@ impl ReadFile {
             Some(file) => file.len(),
             None if may_be_missing => return Ok(false),
             None => {
-                return Err(io::Error::other(
-                    "there is no such file; set the parameter `if_missing` to \"null\" to get NULL",
-                ));
+                let advice = "set the parameter `if_missing` to \"null\" to get NULL";
+                return Err(io::Error::other(format!("there is no such file; {advice}")));
             }
         };
         self.contents.clear();

@@ -82,9 +82,8 @@ impl Transform for WriteFile {
         };
         let Some(name) = row.source.text(NAME)? else {
             let column = &row.schema().source[NAME].name;
-            return Err(Error::row(format_args!(
-                "there is data to write, but the file name in `{column}` is NULL"
-            )));
+            let problem = format!("there is data to write, but the file name in `{column}` is NULL");
+            return Err(Error::row(problem));
         };
         self.store(&name, data).map_err(|cause| self.directory.failure("write", &name, cause))?;
         Ok(Status::OK)
@@ -104,16 +103,14 @@ impl WriteFile {
     fn store(&self, name: &str, data: Data<'_>) -> io::Result<()> {
         let old = self.directory.find(name)?;
         if old.is_some() && self.if_exists == IfExists::Error {
-            return Err(io::Error::other(
-                "it exists; set the parameter `if_exists` to \"replace\" or \"append\"",
-            ));
+            let problem = "it exists; set the parameter `if_exists` to \"replace\" or \"append\"";
+            return Err(io::Error::other(problem));
         }
         let appends = self.if_exists == IfExists::Append;
+        let starts_file = !appends || old.as_ref().is_none_or(|old| old.len() == 0);
         let bytes = match data {
             Data::Bytes(bytes) => bytes.into(),
-            Data::Text(text) => {
-                self.encode(text, !appends || old.as_ref().is_none_or(|old| old.len() == 0))?
-            }
+            Data::Text(text) => self.encode(text, starts_file)?,
         };
         let (handle, path) = (&self.directory.handle, Path::new(name));
         match old {

@@ -10,7 +10,7 @@ use std::rc::Rc;
 use foldhash::HashMap;
 
 use self::program::Program;
-use self::search::{Scratch, Search};
+use self::search::{Found, Scratch, Search};
 use crate::{
     Arguments, Array, Error, Fault, Items, MemberId, Object, Result, Text, Units, Variant, members,
     object_class,
@@ -66,31 +66,14 @@ impl RegExp {
         Self { pattern: RefCell::default(), global: Cell::new(false), is_cancelled: Box::new(is_cancelled) }
     }
 
-    /// Visits the first match, or all of them.
-    fn search(
-        &self,
-        text: &Text,
-        all: bool,
-        visit: impl FnMut(search::Match<'_>) -> Result<()>,
-    ) -> Result<()> {
+    /// Visits the first match, or all of them, and says how many there were.
+    fn search(&self, text: &Text, all: bool, visit: impl FnMut(Found<'_>) -> Result<()>) -> Result<usize> {
         let (program, limit) = (self.pattern.borrow().compiled()?, if all { usize::MAX } else { 1 });
+        let is_cancelled = &self.is_cancelled;
         SCRATCH.with_borrow_mut(|scratch| match text.units() {
-            Units::Narrow(bytes) => {
-                Search::new(&program, bytes, scratch, &self.is_cancelled).visit(limit, visit)
-            }
-            Units::Wide(units) => {
-                Search::new(&program, units, scratch, &self.is_cancelled).visit(limit, visit)
-            }
+            Units::Narrow(bytes) => Search::new(&program, bytes, scratch, is_cancelled).visit(limit, visit),
+            Units::Wide(units) => Search::new(&program, units, scratch, is_cancelled).visit(limit, visit),
         })
-    }
-
-    fn test(&self, text: &Text) -> Result<bool> {
-        let mut any = false;
-        self.search(text, false, |_| {
-            any = true;
-            Ok(())
-        })?;
-        Ok(any)
     }
 
     fn execute(&self, text: &Text) -> Result<Variant> {
@@ -119,7 +102,7 @@ impl RegExp {
 }
 
 /// Appends `replacement` with its `$1`, `$&` and the like filled in.
-fn expand(replacement: &Text, found: &search::Match<'_>, text: &Text, result: &mut Text) -> Result<()> {
+fn expand(replacement: &Text, found: &Found<'_>, text: &Text, result: &mut Text) -> Result<()> {
     let dollar = Text::from("$");
     let symbol = |index| replacement.get(index).and_then(|unit| char::from_u32(unit.into()));
     let digit = |index| symbol(index).and_then(|symbol| symbol.to_digit(10)).map(|digit| digit as usize);
@@ -163,7 +146,7 @@ impl Object for RegExp {
             (Member::Global, []) => self.global.get().into(),
             (Member::IgnoreCase, []) => pattern.ignore_case.into(),
             (Member::Multiline, []) => pattern.multiline.into(),
-            (Member::Test, [_]) => self.test(&subject()?)?.into(),
+            (Member::Test, [_]) => (self.search(&subject()?, false, |_| Ok(()))? > 0).into(),
             (Member::Execute, [_]) => self.execute(&subject()?)?,
             (Member::Replace, [_, Variant::Boolean(truth)]) => {
                 self.replace(&subject()?, &if *truth { "-1" } else { "0" }.into())?.into()

@@ -25,45 +25,35 @@ const ONCE: Repeat = Repeat { least: 1, most: 1, is_greedy: true };
 /// One instruction of a compiled pattern. Distances count steps from the one that holds them, and `at` is the
 /// first of a step's registers.
 pub(super) enum Step {
+    /// Takes units of this set, as many as the repeat allows.
     Run(Box<UnitSet>, Repeat),
+    /// `^`: the start of the text or, in a multiline pattern, of a line.
     LineStart,
+    /// `$`: the end of the text or, in a multiline pattern, of a line.
     LineEnd,
+    /// `\b` if true, and `\B` if false.
     WordEdge(bool),
     /// Goes on, and comes back to try the step this far ahead.
     Fork(usize),
+    /// Jumps this far ahead, past the other alternatives.
     Skip(usize),
-    /// A group's registers are its start, its end, and the start of the current try.
-    Open {
-        at: usize,
-    },
-    Close {
-        at: usize,
-    },
-    Backreference {
-        at: usize,
-    },
+    /// Starts a group. Its registers are its start, its end, and the start of the current try.
+    Open { at: usize },
+    /// Ends a group, and records what it matched.
+    Close { at: usize },
+    /// Takes the text that a group matched, as `\1` does.
+    Backreference { at: usize },
     /// The steps up to an `Accept` must match here, or must not.
-    Lookahead {
-        must_match: bool,
-        distance: usize,
-    },
-    /// A loop's registers are its count of turns, and where the current turn began.
-    LoopStart {
-        at: usize,
-    },
-    LoopTest {
-        at: usize,
-        repeat: Repeat,
-        distance: usize,
-    },
-    TurnStart {
-        at: usize,
-    },
-    TurnEnd {
-        at: usize,
-        least: u32,
-        distance: usize,
-    },
+    Lookahead { must_match: bool, distance: usize },
+    /// Starts a loop. Its registers are its count of turns, and where the current turn began.
+    LoopStart { at: usize },
+    /// Chooses between another turn of a loop and the step after the loop.
+    LoopTest { at: usize, repeat: Repeat, distance: usize },
+    /// Records where a turn of a loop begins.
+    TurnStart { at: usize },
+    /// Counts a turn, and goes back to the `LoopTest`.
+    TurnEnd { at: usize, least: u32, distance: usize },
+    /// Ends the pattern, or a lookahead, with a match.
     Accept,
 }
 

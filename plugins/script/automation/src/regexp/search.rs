@@ -13,26 +13,14 @@ const UNSET: u32 = u32::MAX;
 
 /// What to undo, or to try instead, when a step fails.
 enum Alternative {
-    Restore {
-        register: u32,
-        value: u32,
-    },
-    Resume {
-        step: u32,
-        position: u32,
-    },
+    /// A register gets back its earlier value.
+    Restore { register: u32, value: u32 },
+    /// The search goes on from this step, at this position.
+    Resume { step: u32, position: u32 },
     /// A greedy run gives back a unit, as far as `limit`.
-    Shorter {
-        step: u32,
-        position: u32,
-        limit: u32,
-    },
+    Shorter { step: u32, position: u32, limit: u32 },
     /// A lazy run takes another unit, as far as `limit`.
-    Longer {
-        step: u32,
-        position: u32,
-        limit: u32,
-    },
+    Longer { step: u32, position: u32, limit: u32 },
 }
 
 /// Memory that one search leaves for the next.
@@ -42,12 +30,13 @@ pub(super) struct Scratch {
     trail: Vec<Alternative>,
 }
 
-pub(super) struct Match<'a> {
+/// One match, with the registers of its groups.
+pub(super) struct Found<'a> {
     pub range: Range<usize>,
     registers: &'a [u32],
 }
 
-impl Match<'_> {
+impl Found<'_> {
     /// Where each group matched, if it took part.
     pub fn groups(&self) -> impl ExactSizeIterator<Item = Option<Range<usize>>> {
         let range = |group: &[u32]| (group[1] != UNSET).then(|| group[0] as usize..group[1] as usize);
@@ -73,16 +62,16 @@ impl<'a, Unit: Copy + Into<u16>> Search<'a, Unit> {
         Self { program, text, scratch, is_cancelled, effort: 0 }
     }
 
-    /// Visits up to `limit` matches.
-    pub fn visit(mut self, limit: usize, mut visit: impl FnMut(Match<'_>) -> Result<()>) -> Result<()> {
+    /// Visits up to `limit` matches, and says how many there were.
+    pub fn visit(mut self, limit: usize, mut visit: impl FnMut(Found<'_>) -> Result<()>) -> Result<usize> {
         let mut from = 0;
-        for _ in 0..limit {
-            let Some(range) = self.find(from)? else { break };
+        for count in 0..limit {
+            let Some(range) = self.find(from)? else { return Ok(count) };
             from = range.end + usize::from(range.is_empty());
             let registers = &self.scratch.registers[..self.program.groups * GROUP_REGISTERS];
-            visit(Match { range, registers })?;
+            visit(Found { range, registers })?;
         }
-        Ok(())
+        Ok(limit)
     }
 
     fn find(&mut self, from: usize) -> Result<Option<Range<usize>>> {
@@ -231,9 +220,8 @@ impl<'a, Unit: Copy + Into<u16>> Search<'a, Unit> {
             let (left, right) = (left.into(), right.into());
             left == right || (self.program.ignores_case && other_cases(left).any(|other| other == right))
         };
-        self.text
-            .get(position..position + wanted.len())
-            .is_some_and(|found| found.iter().zip(wanted).all(is_alike))
+        let found = self.text.get(position..position + wanted.len());
+        found.is_some_and(|found| found.iter().zip(wanted).all(is_alike))
     }
 
     /// A lookahead that has matched keeps its groups, and is not tried in any other way.

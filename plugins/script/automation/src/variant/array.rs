@@ -41,9 +41,8 @@ impl Array {
         let start = usize::from(!lengths.is_empty());
         let count = lengths.iter().fold(start, |count, &length| count.saturating_mul(length));
         Self::check_count(count)?;
-        self.items
-            .try_reserve(count.saturating_sub(self.items.len()))
-            .map_err(|error| Fault::OutOfMemory.refusal(error))?;
+        let more = count.saturating_sub(self.items.len());
+        self.items.try_reserve(more).map_err(|error| Fault::OutOfMemory.refusal(error))?;
         self.items.resize(count, Variant::Empty);
         self.shape = if lengths.len() == 1 { Shape::List } else { Shape::Grid(lengths.into()) };
         Ok(())

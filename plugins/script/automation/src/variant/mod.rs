@@ -103,6 +103,12 @@ impl Variant {
             && !matches!(self, Self::String(text) if text.is_short())
     }
 
+    /// The object that the value holds, if it holds one.
+    #[inline]
+    pub fn into_object(self) -> Option<ObjectRef> {
+        if let Self::Object(object) = self { Some(object) } else { None }
+    }
+
     /// The object that the value holds, if that is a `T`.
     #[inline]
     pub fn downcast<T: Object>(&self) -> Option<&T> {

@@ -22,6 +22,8 @@ struct Cursor {
     rows: RefCell<Option<Com<IDispatch>>>,
     names: Vec<Text>,
     count: i64,
+    /// `RecordsAffected`.
+    changed: Variant,
     /// The number of the current row, from 1.
     position: Cell<i64>,
     values: RefCell<Vec<Variant>>,
@@ -61,12 +63,10 @@ impl Cursor {
         let index = match &*key {
             Variant::String(name) => (self.names.iter().position(|known| known == name))
                 .or_else(|| self.names.iter().position(|known| known.to_lowercase() == name.to_lowercase())),
-            position => {
-                usize::try_from(position.to_long(arguments.locale)?).ok().filter(|&at| at < self.names.len())
-            }
+            position => usize::try_from(position.to_long(arguments.locale)?).ok(),
         };
-        let index =
-            index.ok_or_else(|| item_not_found(format!("the recordset has no field {}", key.describe())))?;
+        let missing = || item_not_found(format!("the recordset has no field {}", key.describe()));
+        let index = index.filter(|&index| index < self.names.len()).ok_or_else(missing)?;
         Ok(Variant::object(Field(self.clone(), index)))
     }
 
@@ -85,10 +85,7 @@ impl Cursor {
     }
 }
 
-pub struct Recordset {
-    cursor: Rc<Cursor>,
-    changed: Variant,
-}
+pub struct Recordset(Rc<Cursor>);
 
 members!(Member { Fields, Eof, Bof, MoveNext, MoveFirst, GetRows, RecordCount, RecordsAffected, State, Close } default Fields);
 
@@ -99,10 +96,10 @@ impl Recordset {
         let names = list(read("Names")?).into_iter().map(name).collect::<Result<Vec<_>, _>>()?;
         let (count, changed) = (read("Count")?.as_integer().unwrap_or(0), read("Changed")?);
         let rows = RefCell::new((!names.is_empty()).then_some(rows));
-        let cursor =
-            Rc::new(Cursor { rows, names, count, position: Cell::new(0), values: RefCell::default() });
+        let (position, values) = Default::default();
+        let cursor = Rc::new(Cursor { rows, names, count, changed, position, values });
         cursor.move_to(1)?;
-        Ok(Variant::object(Self { cursor, changed }))
+        Ok(Variant::object(Self(cursor)))
     }
 }
 
@@ -118,7 +115,7 @@ impl Object for Recordset {
     );
 
     fn get(&self, member: MemberId, arguments: Arguments<'_>) -> Result<Variant> {
-        let (cursor, done) = (&self.cursor, |()| Variant::Empty);
+        let (cursor, done) = (&self.0, |()| Variant::Empty);
         match Member::of(member)? {
             Member::Fields if arguments.values.is_empty() => Ok(Variant::object(Fields(cursor.clone()))),
             Member::Fields => cursor.field(arguments),
@@ -130,7 +127,7 @@ impl Object for Recordset {
             Member::MoveFirst => cursor.is_at_end().and_then(|_| cursor.move_to(1)).map(done),
             Member::GetRows => cursor.take_rows(arguments.expect(0..=1)?.long_or(0, -1)?),
             Member::RecordCount => cursor.is_at_end().map(|_| Variant::count(cursor.count as usize)),
-            Member::RecordsAffected => Ok(self.changed.clone()),
+            Member::RecordsAffected => Ok(cursor.changed.clone()),
             Member::State => Ok(i32::from(cursor.rows.borrow().is_some()).into()),
             Member::Close => cursor.is_at_end().map(|_| drop(cursor.rows.take())).map(done),
         }

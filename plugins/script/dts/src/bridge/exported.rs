@@ -134,11 +134,8 @@ unsafe extern "C" fn invoke(
                 Err(_) if exception.is_null() => return E_FAIL,
                 Err(error) => {
                     let description = Bstr::new(&error.to_string()).into_raw();
-                    exception.write(EXCEPINFO {
-                        bstrDescription: description,
-                        scode: E_FAIL,
-                        ..EXCEPINFO::default()
-                    });
+                    let failure = EXCEPINFO { scode: E_FAIL, ..EXCEPINFO::default() };
+                    exception.write(EXCEPINFO { bstrDescription: description, ..failure });
                     return DISP_E_EXCEPTION;
                 }
             }

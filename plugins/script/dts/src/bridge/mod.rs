@@ -65,10 +65,9 @@ pub(crate) fn export(value: &Variant) -> Result<com::Variant> {
         Variant::LongLong(_) => DataType::Int64,
         _ => DataType::TEXT,
     };
-    Ok(com::Variant::from_typed_value(
-        value.to_value(data_type, Locale::unspecified(), &mut String::new())?,
-        data_type,
-    ))
+    let mut buffer = String::new();
+    let plain = value.to_value(data_type, Locale::unspecified(), &mut buffer)?;
+    Ok(com::Variant::from_typed_value(plain, data_type))
 }
 
 /// A value for a statement's `?` mark, or an array of them. A column goes as its value.

@@ -91,6 +91,7 @@ impl Object for Entry {
         let listing = |kind| {
             arguments.index_into(Variant::object(Listing { disk: disk.clone(), kind, folder: path.clone() }))
         };
+        let folder = |path: &Path| Self::object(disk, EntryKind::Folder, path.into());
         let done = |()| Variant::Empty;
         match (Member::of(member)?, kind) {
             (Member::Path | Member::ShortPath, _) => Ok(path_text(&path)),
@@ -107,9 +108,7 @@ impl Object for Entry {
             }
             (Member::DateLastAccessed, _) => inspect(&|found| date(found.accessed()?)),
             (Member::DateLastModified, _) => inspect(&|found| date(found.modified()?)),
-            (Member::ParentFolder, _) => Ok(path
-                .parent()
-                .map_or(Variant::Nothing, |up| Self::object(disk, EntryKind::Folder, up.into()))),
+            (Member::ParentFolder, _) => Ok(path.parent().map_or(Variant::Nothing, folder)),
             (Member::Copy, _) => disk.copy(kind, &path, &target()?, arguments.bool_or(1, true)?).map(done),
             (Member::Move, _) => self.move_to(target()?).map(done),
             (Member::Delete, _) => disk.delete(kind, &path, arguments.bool_or(0, false)?).map(done),

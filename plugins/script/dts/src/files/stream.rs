@@ -83,10 +83,8 @@ impl TextReader {
             self.next = 0;
             if let DecoderResult::Malformed(..) = result {
                 self.units.clear();
-                let name = decoder.encoding().name();
-                return Err(io::Error::other(format!(
-                    "the text is not {name}; set the parameter `encoding`"
-                )));
+                let (name, advice) = (decoder.encoding().name(), "set the parameter `encoding`");
+                return Err(io::Error::other(format!("the text is not {name}; {advice}")));
             }
             self.file.consume(read);
             self.decoder.take_if(|_| is_last);
@@ -235,9 +233,8 @@ impl TextStream {
 
     fn write(&self, text: &Text) -> Result<()> {
         let StreamState::Writing(file) = &mut *self.state.borrow_mut() else {
-            return Err(
-                Fault::BadFileMode.because(format_args!("{} is not open to write", self.path.display()))
-            );
+            let path = self.path.display();
+            return Err(Fault::BadFileMode.because(format_args!("{path} is not open to write")));
         };
         let written = if self.encoding == UTF_16LE {
             text.iter().try_for_each(|unit| file.write_all(&unit.to_le_bytes()))

@@ -221,9 +221,8 @@ impl Image {
             image.roots.push((reader.text()?.to_owned(), reader.item()?));
             while image.nodes.len() < reader.nodes {
                 let (kind, count) = (reader.text()?.to_owned(), reader.number()?);
-                let parts =
-                    (0..count).map(|_| Ok((reader.item()?, reader.item()?))).collect::<Result<_>>()?;
-                image.nodes.push(Node { kind, parts });
+                let parts = (0..count).map(|_| Ok((reader.item()?, reader.item()?)));
+                image.nodes.push(Node { kind, parts: parts.collect::<Result<_>>()? });
             }
         }
         Ok(image)

@@ -94,13 +94,8 @@ pub(crate) struct StateSaver {
 
 impl StateSaver {
     pub fn new(environment: Rc<Environment>, source: &str) -> Self {
-        Self {
-            environment,
-            source: digest(source),
-            at_start: None,
-            start_digests: Vec::new(),
-            has_outgrown: false,
-        }
+        let source = digest(source);
+        Self { environment, source, at_start: None, start_digests: Vec::new(), has_outgrown: false }
     }
 
     /// Notes what the top-level code has set. What rows never change is a setting, which an edit may mend.

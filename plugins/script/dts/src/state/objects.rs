@@ -50,17 +50,13 @@ fn properties(object: &ObjectRef, names: &[&str]) -> Result<Parts> {
     names.iter().map(|&name| Ok((name.into(), get(object, name, &[])?))).collect()
 }
 
-fn object_of(value: Variant) -> Option<ObjectRef> {
-    if let Variant::Object(object) = value { Some(object) } else { None }
-}
-
 /// The package's variables that the host cannot give back as the script knows them.
 pub fn variables(environment: &Environment) -> Result<Vec<(String, Variant)>> {
-    let Some(all) = environment.object(wzDTSGlobalVariables).and_then(object_of) else {
+    let Some(all) = environment.object(wzDTSGlobalVariables).and_then(Variant::into_object) else {
         return Ok(Vec::new());
     };
     let mut found = Vec::new();
-    for variable in all.items()?.into_iter().filter_map(object_of) {
+    for variable in all.items()?.into_iter().filter_map(Variant::into_object) {
         // One that cannot be read is another thread's or another plugin's.
         let Ok(value) = get(&variable, "Value", &[]) else { continue };
         let is_ours = match &value {
@@ -78,12 +74,12 @@ pub fn variables(environment: &Environment) -> Result<Vec<(String, Variant)>> {
 }
 
 pub fn set_variable(environment: &Environment, name: &str, value: Variant) -> Result<()> {
-    let all = environment.object(wzDTSGlobalVariables).and_then(object_of).ok_or_else(damaged)?;
+    let all = environment.object(wzDTSGlobalVariables).and_then(Variant::into_object).ok_or_else(damaged)?;
     put(&all, "Item", &[name.into()], value)
 }
 
 fn environment_of(shell: &ObjectRef) -> Result<ObjectRef> {
-    object_of(get(shell, "Environment", &[])?).ok_or_else(|| Fault::Internal.into())
+    get(shell, "Environment", &[])?.into_object().ok_or_else(|| Fault::Internal.into())
 }
 
 /// The environment variables that a script has set, and those that it has removed, as Empty.
@@ -170,7 +166,7 @@ pub fn make(kind: &str, environment: &Environment) -> Result<Option<ObjectRef>> 
             None => return Ok(None),
         },
     };
-    Ok(object_of(value))
+    Ok(value.into_object())
 }
 
 pub fn fill(object: &ObjectRef, parts: Parts) -> Result<()> {

@@ -82,9 +82,8 @@ impl Values<'_> {
         // No array holds itself, but damaged bytes could say so.
         self.made[index] = Some(Variant::Empty);
         let node = &self.image.nodes[index];
-        let lengths: Option<Vec<_>> =
-            node.kind.split(' ').skip(1).map(|length| length.parse().ok()).collect();
-        let mut array = Array::new(&lengths.ok_or_else(damaged)?)?;
+        let lengths = node.kind.split(' ').skip(1).map(|length| length.parse().map_err(|_| damaged()));
+        let mut array = Array::new(&lengths.collect::<Result<Vec<_>>>()?)?;
         for (key, value) in with_stack_room(|| self.parts(node))? {
             let place = key.as_integer().and_then(|offset| array.items_mut().get_mut(offset as usize));
             *place.ok_or_else(damaged)? = value;
@@ -139,9 +138,8 @@ pub fn restore(
             }
             let object = match pairs.partners[index].map(|fresh| &fresh_values[fresh]) {
                 Some(Variant::Object(object)) => Some(object.clone()),
-                _ => engine
-                    .make(&node.kind)?
-                    .map_or_else(|| objects::make(&node.kind, environment), |it| Ok(Some(it)))?,
+                _ if let Some(own) = engine.make(&node.kind)? => Some(own),
+                _ => objects::make(&node.kind, environment)?,
             };
             let what = node.kind.split('#').next().unwrap_or_default().trim_end();
             let object = object.ok_or_else(|| {

@@ -27,10 +27,8 @@ pub struct Mention {
 impl Collection {
     pub fn at(tokens: &Tokens<'_>, index: usize) -> Option<Self> {
         let named = |collection: &Self| tokens[index].text.eq_ignore_ascii_case(collection.name());
-        [Self::Source, Self::Destination, Self::Variables]
-            .into_iter()
-            .find(named)
-            .filter(|_| tokens[index].kind == TokenKind::Name)
+        let found = [Self::Source, Self::Destination, Self::Variables].into_iter().find(named);
+        found.filter(|_| tokens[index].kind == TokenKind::Name)
     }
 
     /// The side of the row whose columns the collection has, if it has any.

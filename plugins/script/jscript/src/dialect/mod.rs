@@ -118,11 +118,8 @@ fn required_columns(tokens: &Tokens<'_>) -> Vec<RequiredColumn> {
             guarded_until = guarded_until.max(tokens[index + 1].partner?);
         }
         let mention = Mention::at(tokens, index).filter(|_| index >= guarded_until)?;
-        Some(RequiredColumn {
-            side: mention.collection.side()?,
-            name: mention.name?,
-            offset: tokens[index].start,
-        })
+        let (side, name) = (mention.collection.side()?, mention.name?);
+        Some(RequiredColumn { side, name, offset: tokens[index].start })
     };
     tokens.indexes().filter_map(required).collect()
 }

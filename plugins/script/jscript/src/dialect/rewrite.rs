@@ -278,9 +278,8 @@ impl<'a> ColumnHolders<'a> {
             positions: positions.collect(),
         };
         for index in names.clone().filter(|&index| holders.names.contains(tokens[index].text)) {
-            if let Some(open) =
-                tokens[index].parent.filter(|&open| tokens[open.wrapping_sub(2)].is(&["function"]))
-            {
+            let starts_parameters = |open: &usize| tokens[open.wrapping_sub(2)].is(&["function"]);
+            if let Some(open) = tokens[index].parent.filter(starts_parameters) {
                 holders.parameters.insert((tokens.before(open).text, holders.positions[index]));
             }
         }
@@ -291,13 +290,11 @@ impl<'a> ColumnHolders<'a> {
 
     /// Whether these tokens are a whole argument for a parameter that holds a column.
     fn is_passed(&self, tokens: &Tokens<'_>, argument: Range<usize>) -> bool {
-        let callee = tokens[argument.start].parent.map(|open| tokens.before(open));
-        let position = self.positions[argument.start];
+        let Some(open) = tokens[argument.start].parent else { return false };
+        let (callee, position) = (tokens.before(open), self.positions[argument.start]);
         tokens.before(argument.start).is(&["(", ","])
             && tokens[argument.end].is(&[",", ")"])
-            && callee.is_some_and(|callee| {
-                callee.is(&["with"]) || self.parameters.contains(&(callee.text, position))
-            })
+            && (callee.is(&["with"]) || self.parameters.contains(&(callee.text, position)))
     }
 
     fn wants_object(&self, tokens: &Tokens<'_>, mention: &Mention) -> bool {

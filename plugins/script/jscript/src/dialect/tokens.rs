@@ -202,10 +202,8 @@ impl<'a> Tokens<'a> {
             if self[at].kind == TokenKind::Name && (at == index + 1 || self.before(at).is(&[","])) {
                 names.push(at);
             }
-            at = self[at]
-                .partner
-                .filter(|&close| close > at)
-                .map_or(at + 1, |close| close + usize::from(!self[close].text.ends_with('{')));
+            let close = self[at].partner.filter(|&close| close > at);
+            at = close.map_or(at + 1, |close| close + usize::from(!self[close].text.ends_with('{')));
         }
         names
     }

@@ -92,11 +92,8 @@ impl Stateful for JScript {
             || self.realm.enter(|ctx, state| {
                 Ok(helper(ctx, "setGlobal", (name, exact_value(ctx, state, &value)?))?.get()?)
             })?;
-        if is_set {
-            Ok(())
-        } else {
-            Err(cannot_restore(format_args!("the constant `{name}` now has another value")))
-        }
+        let changed = || cannot_restore(format_args!("the constant `{name}` now has another value"));
+        if is_set { Ok(()) } else { Err(changed()) }
     }
 
     fn address(&self, object: &ObjectRef) -> Option<usize> {
@@ -120,7 +117,7 @@ impl Stateful for JScript {
     fn make(&mut self, kind: &str) -> Result<Option<ObjectRef>> {
         let Some(kind) = kind.strip_prefix(OURS) else { return Ok(None) };
         let made = self.realm.enter(|ctx, state| exact_variant(state, &helper(ctx, "make", (kind,))?))?;
-        Ok(if let Variant::Object(object) = made { Some(object) } else { None })
+        Ok(made.into_object())
     }
 
     fn fill(&mut self, object: &ObjectRef, parts: &Parts) -> Result<bool> {

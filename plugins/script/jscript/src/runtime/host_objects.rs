@@ -142,11 +142,8 @@ impl Member {
         with_arguments(state, params, |given| {
             let (value, keys) = given.values.split_last().ok_or(Fault::WrongArgumentCount)?;
             // Only a column can take another column as it is, to copy it.
-            let value = if object.stands_for_value() {
-                value.clone()
-            } else {
-                value.snapshot(given.locale)?.into_owned()
-            };
+            let is_column = object.stands_for_value();
+            let value = if is_column { value.clone() } else { value.snapshot(given.locale)?.into_owned() };
             object.put(member, Arguments::new(keys, given.locale), value)
         })?;
         Ok(undefined(params.ctx()))

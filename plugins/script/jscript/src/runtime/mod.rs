@@ -53,16 +53,7 @@ impl Realm {
         let context = Runtime::new().and_then(|runtime| Context::full(&runtime));
         let context = context.map_err(|error| Fault::OutOfMemory.because(error))?;
         let realm = Rc::new_cyclic(|realm| {
-            let (held, pending_error, has_rejections, long_texts) = Default::default();
-            let state = Rc::new(RealmState {
-                script,
-                environment,
-                realm: realm.clone(),
-                held,
-                pending_error,
-                has_rejections,
-                long_texts,
-            });
+            let state = Rc::new(RealmState::new(script, environment, realm.clone()));
             Self { state, context, is_entered: Cell::new(false) }
         });
         let (runtime, state) = (realm.context.runtime(), realm.state.clone());
@@ -116,6 +107,11 @@ impl Realm {
 }
 
 impl RealmState {
+    fn new(script: Script, environment: Rc<Environment>, realm: Weak<Realm>) -> Self {
+        let (held, pending_error, has_rejections, long_texts) = Default::default();
+        Self { script, environment, realm, held, pending_error, has_rejections, long_texts }
+    }
+
     /// Runs what promises have queued. A rejection that nothing handles is an error like any other.
     #[inline]
     pub fn settle(&self, ctx: &Ctx<'_>) -> Outcome<()> {

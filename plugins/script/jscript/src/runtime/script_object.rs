@@ -34,9 +34,8 @@ impl ScriptObject {
     fn ask(&self, how: &str, member: MemberId, values: &[Variant]) -> Result<Variant> {
         let name = self.names.borrow().get((member.0 as usize).wrapping_sub(1)).cloned();
         self.realm.enter(|ctx, state| {
-            let values =
-                values.iter().map(|value| from_variant(ctx, state, value)).collect::<Outcome<_>>()?;
-            to_variant(state, &helper(ctx, how, (self.restore(ctx), name, Rest(values)))?)
+            let values: Outcome<_> = values.iter().map(|value| from_variant(ctx, state, value)).collect();
+            to_variant(state, &helper(ctx, how, (self.restore(ctx), name, Rest(values?)))?)
         })
     }
 }

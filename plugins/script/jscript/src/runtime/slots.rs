@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 use std::rc::Rc;
 
-use dtspump_automation::{Arguments, Error, Fault, MemberId, ObjectRef, Result, Variant};
+use dtspump_automation::{Arguments, Error, Fault, MemberId, ObjectRef, Result};
 use dtspump_plugin::Value as CellValue;
 use dtspump_script::{LONG_VALUE, Side};
 use rquickjs::{Ctx, Persistent, Value};
@@ -41,10 +41,9 @@ impl SlotTarget {
             }
             Access::Value(variables, name) => {
                 let variables = environment.object(variables.name()).ok_or(Fault::ObjectRequired)?;
-                match Arguments::new(&[name.as_str().into()], environment.locale()).element_of(&variables)? {
-                    Variant::Object(variable) => Self::Variable(variable),
-                    _ => return Err(Fault::ObjectRequired.into()),
-                }
+                let key = [name.as_str().into()];
+                let variable = Arguments::new(&key, environment.locale()).element_of(&variables)?;
+                Self::Variable(variable.into_object().ok_or(Fault::ObjectRequired)?)
             }
         })
     }

@@ -31,11 +31,8 @@ impl Object for WideDecimal {
     }
 
     fn get(&self, member: MemberId, _: Arguments<'_>) -> Result<Variant> {
-        Ok(if member == MemberId::DEFAULT {
-            self.0.to_string().as_str().into()
-        } else {
-            Variant::Decimal(self.0)
-        })
+        let wants_text = member == MemberId::DEFAULT;
+        Ok(if wants_text { self.0.to_string().as_str().into() } else { Variant::Decimal(self.0) })
     }
 
     fn stands_for_value(&self) -> bool {

@@ -77,17 +77,13 @@ fn date(arguments: Arguments<'_>, index: usize) -> Result<Date> {
     arguments.value(index)?.to_date(arguments.locale)
 }
 
-/// A function of an argument as a date, and Null of Null.
+/// One part of an argument as a date, or Null if the argument is Null.
 #[inline]
-fn of_date(
-    arguments: Arguments<'_>,
-    index: usize,
-    function: impl FnOnce(DateTime) -> i16,
-) -> Result<Variant> {
+fn of_date(arguments: Arguments<'_>, index: usize, part: impl FnOnce(DateTime) -> i16) -> Result<Variant> {
     if arguments.value(index)?.is_null() {
         return Ok(Variant::Null);
     }
-    Ok(function(date(arguments, index)?.civil()).into())
+    Ok(part(date(arguments, index)?.civil()).into())
 }
 
 /// `DateValue` and `TimeValue` take no serial numbers.

@@ -4,7 +4,7 @@ use dtspump_automation::{Arguments, Date, Fault, Locale, Result, Variant};
 use jiff::ZonedDateTime;
 use jiff::civil::{DateTime, Time};
 
-use super::{Body, Builtin, DynamicFunction, ObjectPassing, impure, pure};
+use super::{Body, Builtin, ObjectPassing, impure, pure};
 use crate::Host;
 
 /// The parts of a script that an impure function may use.
@@ -15,8 +15,8 @@ pub(crate) struct CallContext<'a> {
     pub random: &'a mut Random,
 }
 
-const fn dynamic(name: &'static str, function: DynamicFunction) -> Builtin {
-    Builtin { name, arity: 1..=1, objects: ObjectPassing::Resolved, body: Body::Dynamic(function) }
+const fn dynamic(name: &'static str, body: Body) -> Builtin {
+    Builtin { name, arity: 1..=1, objects: ObjectPassing::Resolved, body }
 }
 
 pub(super) const FUNCTIONS: &[Builtin] = &[
@@ -32,10 +32,10 @@ pub(super) const FUNCTIONS: &[Builtin] = &[
         script.random.stir(it.optional(0).map_or(Ok(timer().into()), |seed| seed.to_double(it.locale))?);
         Ok(Variant::Empty)
     }),
-    dynamic("eval", DynamicFunction::Eval),
-    dynamic("execute", DynamicFunction::Execute),
-    dynamic("executeglobal", DynamicFunction::ExecuteGlobal),
-    dynamic("getref", DynamicFunction::GetRef),
+    dynamic("eval", Body::Eval),
+    dynamic("execute", Body::Execute),
+    dynamic("executeglobal", Body::ExecuteGlobal),
+    dynamic("getref", Body::GetRef),
     impure("createobject", 1..=1, |script, it| script.host.create_object(&*it.text(0)?)),
     impure("getobject", 0..=2, |_, _| {
         Err(Fault::CannotCreateObject.refusal("there are no running COM objects"))
@@ -86,13 +86,9 @@ fn set_locale(script: CallContext<'_>, arguments: Arguments<'_>) -> Result<Varia
 /// Visual Basic's generator, so that a seeded script draws the numbers that it always drew.
 pub(crate) struct Random(pub u32);
 
-impl Default for Random {
-    fn default() -> Self {
-        Self(0x5_0000)
-    }
-}
-
 impl Random {
+    /// The generator before any `Randomize`.
+    pub const UNSEEDED: Self = Self(0x5_0000);
     const MODULUS: u32 = 1 << 24;
 
     /// Draws a number, as `Rnd` does. A negative `number` is a seed, and zero repeats the last draw.

@@ -47,12 +47,7 @@ pub(crate) enum Body {
     /// A function that has no effect, depends on its arguments alone, and gives no object.
     Pure(PureFunction),
     Impure(ImpureFunction),
-    Dynamic(DynamicFunction),
-}
-
-/// The functions that compile or find code, which only the interpreter can run.
-#[derive(Clone, Copy)]
-pub(crate) enum DynamicFunction {
+    // The rest compile or find code, so only the interpreter can run them.
     Eval,
     Execute,
     ExecuteGlobal,

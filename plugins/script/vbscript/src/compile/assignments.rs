@@ -9,7 +9,7 @@ use super::names::Meaning;
 use super::usage::callee_name;
 use crate::script::analysis::CellWrites;
 use crate::script::class::no_setter;
-use crate::script::code::{NameUse, Op, Operand, Storage, Store, StoreKind};
+use crate::script::code::{NameUse, Op, Storage, Store, StoreKind};
 use crate::syntax::ast::{Expression, ExpressionKind, Name};
 
 impl Emitter<'_> {
@@ -25,21 +25,21 @@ impl Emitter<'_> {
             self.emit(op);
             return Ok(());
         }
-        let (root, lists) = target.split_indexes();
         if !is_set && let (Some(_), Some(item)) = (self.table_item(target), self.table_item(value)) {
             // Given the item itself, the host copies cell to cell, as it does where constants pick both.
-            return self.store(root, &lists, item, true);
+            return self.store(target, item, true);
         }
+        let (root, lists) = target.split_indexes();
         match (root.name().map(|name| (name, self.meaning(name))), lists.as_slice()) {
             (Some((name, Meaning::Method { assign, set, .. })), [] | [_]) => {
                 let arguments = lists.first().copied().unwrap_or_default();
                 self.own_property(name, if is_set { set } else { assign }, arguments, value, is_set)
             }
             (Some((_, Meaning::Constant(object))), []) if object.is_object() => {
-                self.store(root, &lists, value, is_set)
+                self.store(target, value, is_set)
             }
             (Some((name, _)), []) => self.whole_variable(name, value, is_set),
-            _ => self.store(root, &lists, value, is_set),
+            _ => self.store(target, value, is_set),
         }
     }
 
@@ -62,10 +62,6 @@ impl Emitter<'_> {
             }
             _ => None,
         };
-        self.assign_to(to, value, is_set)
-    }
-
-    fn assign_to(&mut self, to: Operand, value: &Expression, is_set: bool) -> Result<()> {
         if !is_set {
             return self.value_into(to, value);
         }
@@ -83,44 +79,34 @@ impl Emitter<'_> {
         value: &Expression,
         is_set: bool,
     ) -> Result<()> {
-        let list = self.arguments(Some(name), arguments)?;
+        let (operands, write_backs) = self.arguments(Some(name), arguments)?;
         let to = self.slot(Storage::Temporary);
-        if is_set {
-            self.assign_to(to, value, true)?;
-        } else {
-            let from = self.expression(value, Want::Any)?;
-            self.emit(Op::Copy { to, from });
-        }
-        let arguments = list.operands.iter().copied().chain([to]).collect();
+        let from = self.expression(value, if is_set { Want::Object } else { Want::Any })?;
+        self.emit(if is_set { Op::Set { to, from } } else { Op::Copy { to, from } });
+        let arguments = operands.iter().copied().chain([to]).collect();
         let op = match setter {
             Some(procedure) => Op::Call { is_method: true, to, procedure, arguments },
             None => Op::Fail(no_setter(is_set)),
         };
         self.emit_about(Some(name), op);
-        self.write_back(list.write_backs);
+        self.write_back(write_backs);
         Ok(())
     }
 
     /// Assigns to a member or an element.
-    fn store(
-        &mut self,
-        root: &Expression,
-        mut lists: &[&[Expression]],
-        value: &Expression,
-        is_set: bool,
-    ) -> Result<()> {
-        let (name, mut member) = (callee_name(root), None);
-        let base = match (&root.kind, root.name().map(|name| self.meaning(name)), lists) {
-            (ExpressionKind::Member(object, name), ..) => {
+    fn store(&mut self, target: &Expression, value: &Expression, is_set: bool) -> Result<()> {
+        let (root, lists) = target.split_indexes();
+        let (name, mut member, mut lists) = (callee_name(root), None, lists.as_slice());
+        let meaning = root.name().map(|name| self.meaning(name));
+        let is_call =
+            matches!(meaning, Some(Meaning::Procedure(_) | Meaning::Method { .. } | Meaning::Builtin(_)));
+        let base = match (&root.kind, lists) {
+            (ExpressionKind::Member(object, name), _) => {
                 member = Some(site(name, !lists.is_empty()));
                 self.script.analysis.assigns_members |= self.is_procedure;
                 self.expression(object, Want::Object)?
             }
-            (
-                _,
-                Some(Meaning::Procedure(_) | Meaning::Method { .. } | Meaning::Builtin(_)),
-                [first, rest @ ..],
-            ) => {
+            (_, [first, rest @ ..]) if is_call => {
                 if rest.is_empty() {
                     self.fail(name, Fault::IllegalAssignment);
                 }
@@ -135,9 +121,9 @@ impl Emitter<'_> {
         };
         let (mut indexes, mut write_backs) = (Vec::new(), Vec::new());
         for list in lists {
-            let list = self.arguments(name, list)?;
-            indexes.push(list.operands);
-            write_backs.extend(list.write_backs);
+            let (operands, stores) = self.arguments(name, list)?;
+            indexes.push(operands);
+            write_backs.extend(stores);
         }
         let value = self.expression(value, if is_set { Want::Object } else { Want::Any })?;
         let op = match indexes.as_slice() {

@@ -22,22 +22,13 @@ pub(super) fn site(name: &Name, has_brackets: bool) -> Site {
     Site { name: name.clone(), has_brackets, in_class: Cell::new(None), in_type: Cell::new(None) }
 }
 
-/// The operands of a call, and what must follow it.
-#[derive(Default)]
-pub(super) struct ArgumentList {
-    pub operands: Operands,
-    pub write_backs: Vec<Store>,
-}
+/// The operands of a call, and the stores that must follow it.
+type ArgumentList = (Operands, Vec<Store>);
 
 impl Emitter<'_> {
-    /// `callee(arguments)`, or just `callee`.
-    pub fn call(
-        &mut self,
-        callee: &Expression,
-        arguments: Option<&[Expression]>,
-        want: Want,
-    ) -> Result<Operand> {
-        let (has_brackets, arguments) = (arguments.is_some(), arguments.unwrap_or_default());
+    /// `callee(list)`, or just `callee`.
+    pub fn call(&mut self, callee: &Expression, list: Option<&[Expression]>, want: Want) -> Result<Operand> {
+        let (has_brackets, arguments) = (list.is_some(), list.unwrap_or_default());
         let meaning = callee.name().map(|name| (name, self.callee_meaning(name)));
         if let Some((name, Meaning::Builtin(function))) = meaning {
             return self.builtin(name, function, arguments, want);
@@ -51,7 +42,7 @@ impl Emitter<'_> {
                 (_, ExpressionKind::Member(object, _)) => Some(this.expression(object, Want::Object)?),
                 _ => Some(this.expression(callee, Want::Object)?),
             };
-            let ArgumentList { operands: arguments, write_backs } = this.arguments(name, arguments)?;
+            let (arguments, write_backs) = this.arguments(name, arguments)?;
             let op = match (meaning, base, &callee.kind) {
                 (Some((_, Meaning::Procedure(procedure))), ..) => {
                     Op::Call { is_method: false, to, procedure, arguments }
@@ -112,21 +103,16 @@ impl Emitter<'_> {
                 write_backs.push(store);
                 continue;
             }
-            let operand =
-                self.expression(argument, if usage.needs_object { Want::Object } else { Want::Any })?;
-            operands.push(match argument.kind {
-                ExpressionKind::Bracketed(_) if operand.is_variable() => {
-                    self.copy(operand, Storage::Temporary)
-                }
-                _ => {
-                    if usage.writes {
-                        self.note_write(operand);
-                    }
-                    operand
-                }
-            });
+            let want = if usage.needs_object { Want::Object } else { Want::Any };
+            let mut operand = self.expression(argument, want)?;
+            if matches!(argument.kind, ExpressionKind::Bracketed(_)) && operand.is_variable() {
+                operand = self.copy(operand, Storage::Temporary);
+            } else if usage.writes {
+                self.note_write(operand);
+            }
+            operands.push(operand);
         }
-        Ok(ArgumentList { operands: operands.into(), write_backs })
+        Ok((operands.into(), write_backs))
     }
 
     /// If the argument is `variable(...)`, copies it to a slot that the callee may assign to, and gives

@@ -210,12 +210,9 @@ impl Emitter<'_> {
 /// If these operations are no more than `a < b And c < d And ...`, or the same with `Or`: whether it
 /// is `And`, and the comparisons.
 fn joined_tests(ops: &[Op]) -> Option<(bool, Box<[Test]>)> {
+    let is_plain = |test: Test| !test.left.is(Storage::Temporary) && !test.right.is(Storage::Temporary);
     let plain_test = |op: &Op| match *op {
-        Op::Compare { to, test }
-            if !test.left.is(Storage::Temporary) && !test.right.is(Storage::Temporary) =>
-        {
-            Some((to, test))
-        }
+        Op::Compare { to, test } if is_plain(test) => Some((to, test)),
         _ => None,
     };
     let (mut so_far, first) = plain_test(ops.first()?)?;

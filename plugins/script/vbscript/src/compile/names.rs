@@ -45,11 +45,8 @@ impl Emitter<'_> {
 
     /// What `name(...)` means: inside a Function, its name with brackets is a call and not its result.
     pub fn callee_meaning(&self, name: &Name) -> Meaning {
-        if self.code.result_name.as_ref() == Some(&name.key) {
-            self.outer_meaning(name)
-        } else {
-            self.meaning(name)
-        }
+        let is_result = self.code.result_name.as_ref() == Some(&name.key);
+        if is_result { self.outer_meaning(name) } else { self.meaning(name) }
     }
 
     fn outer_meaning(&self, name: &Name) -> Meaning {

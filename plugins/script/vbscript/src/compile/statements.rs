@@ -9,7 +9,7 @@ use super::emitter::Emitter;
 use super::expressions::Want;
 use crate::operators::{Comparison, Relation};
 use crate::script::code::{Label, NameUse, Op, Operand, Storage, Test};
-use crate::syntax::ast::{Condition, Exit, Expression, Name, Statement, StatementKind};
+use crate::syntax::ast::{Case, Condition, Exit, Expression, Name, Statement, StatementKind};
 
 impl Emitter<'_> {
     pub fn block(&mut self, statements: &[Statement]) -> Result<()> {
@@ -54,9 +54,7 @@ impl Emitter<'_> {
                     exits.push(jump);
                 }
             }
-            StatementKind::OnError { resume_next } => {
-                _ = self.emit(Op::OnError { resume_next: *resume_next })
-            }
+            &StatementKind::OnError { resume_next } => _ = self.emit(Op::OnError { resume_next }),
             StatementKind::Dim(arrays) => {
                 for declaration in arrays {
                     let array = self.variable(&declaration.name, NameUse::Declare);
@@ -77,14 +75,13 @@ impl Emitter<'_> {
                     self.emit_about(Some(name), Op::ReDim { preserve: *preserve, array, bounds });
                 }
             }
-            StatementKind::Erase(arrays) => {
-                arrays.iter().try_for_each(|array| self.erase(array.unbracketed()))?
-            }
+            StatementKind::Erase(arrays) => arrays.iter().try_for_each(|array| self.erase(array))?,
         }
         Ok(())
     }
 
     fn erase(&mut self, array: &Expression) -> Result<()> {
+        let array = array.unbracketed();
         if let Some(name) = array.name() {
             let array = self.variable(name, NameUse::Write);
             self.emit(Op::Erase(array));
@@ -121,12 +118,7 @@ impl Emitter<'_> {
         Ok(())
     }
 
-    fn select(
-        &mut self,
-        subject: &Expression,
-        cases: &[(Vec<Expression>, Vec<Statement>)],
-        otherwise: &[Statement],
-    ) -> Result<()> {
+    fn select(&mut self, subject: &Expression, cases: &[Case], otherwise: &[Statement]) -> Result<()> {
         let left = self.slot(Storage::Local);
         self.value_into(left, subject)?;
         let (header, mut ends) = (self.take_unplaced(), Vec::new());

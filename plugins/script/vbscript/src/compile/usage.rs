@@ -29,8 +29,8 @@ pub(super) fn visit_statements<'a>(statements: &'a [Statement], visit: Visitor<'
     with_stack_room(|| statements.iter().for_each(|statement| visit_statement(statement, visit)));
 }
 
-fn visit_values<'a>(values: impl IntoIterator<Item = &'a Expression>, visit: Visitor<'_, 'a>) {
-    values.into_iter().for_each(|value| visit_expression(value, Role::Value, visit));
+fn visit_each<'a>(all: impl IntoIterator<Item = &'a Expression>, role: Role<'a>, visit: Visitor<'_, 'a>) {
+    all.into_iter().for_each(|expression| visit_expression(expression, role, visit));
 }
 
 fn visit_statement<'a>(statement: &'a Statement, visit: Visitor<'_, 'a>) {
@@ -43,34 +43,32 @@ fn visit_statement<'a>(statement: &'a Statement, visit: Visitor<'_, 'a>) {
         StatementKind::ReDim { arrays, .. } => {
             for (name, bounds) in arrays {
                 visit(name, Role::Resized);
-                visit_values(bounds, visit);
+                visit_each(bounds, Role::Value, visit);
             }
         }
-        StatementKind::Erase(arrays) => {
-            arrays.iter().for_each(|array| visit_expression(array, Role::Target, visit))
-        }
+        StatementKind::Erase(arrays) => visit_each(arrays, Role::Target, visit),
         StatementKind::If { branches, otherwise } => {
             for (test, body) in branches {
-                visit_values([test], visit);
+                visit_expression(test, Role::Value, visit);
                 visit_statements(body, visit);
             }
             visit_statements(otherwise, visit);
         }
         StatementKind::Select { subject, cases, otherwise } => {
-            visit_values([subject], visit);
+            visit_expression(subject, Role::Value, visit);
             for (values, body) in cases {
-                visit_values(values, visit);
+                visit_each(values, Role::Value, visit);
                 visit_statements(body, visit);
             }
             visit_statements(otherwise, visit);
         }
         StatementKind::Loop { before, after, body, .. } => {
-            visit_values(before.iter().chain(after).map(|condition| &condition.test), visit);
+            visit_each(before.iter().chain(after).map(|condition| &condition.test), Role::Value, visit);
             visit_statements(body, visit);
         }
         StatementKind::For { counter, range, body } => {
             visit(counter, Role::Target);
-            visit_values(range.iter(), visit);
+            visit_each(range.iter(), Role::Value, visit);
             visit_statements(body, visit);
         }
         StatementKind::ForEach { item, group, body } => {
@@ -108,12 +106,11 @@ fn visit_expression<'a>(expression: &'a Expression, role: Role<'a>, visit: Visit
             }
         }
         ExpressionKind::Bracketed(inner) => visit_expression(inner, role, visit),
-        ExpressionKind::Not(inner) | ExpressionKind::Negate(inner) => visit_values([&**inner], visit),
+        ExpressionKind::Not(one) | ExpressionKind::Negate(one) => visit_expression(one, Role::Value, visit),
         ExpressionKind::Chain(first, links) => {
             let has_is = links.iter().any(|link| link.operator == Operator::Is);
-            for operand in links.iter().map(|link| &link.operand).chain([&**first]) {
-                visit_expression(operand, if has_is { Role::Object } else { Role::Value }, visit);
-            }
+            let operands = links.iter().map(|link| &link.operand).chain([&**first]);
+            visit_each(operands, if has_is { Role::Object } else { Role::Value }, visit);
         }
         ExpressionKind::Literal(_)
         | ExpressionKind::Me
@@ -153,11 +150,8 @@ impl Usages {
     pub fn of_module(module: &Module, is_open: bool) -> Self {
         let mut usages = Self { is_open, ..Self::default() };
         // A default property's Let and Set do not say that they are.
-        let defaults: HashSet<_> = module
-            .all_procedures()
-            .filter(|procedure| procedure.is_default)
-            .map(|procedure| &procedure.name.key)
-            .collect();
+        let defaults = module.all_procedures().filter(|procedure| procedure.is_default);
+        let defaults: HashSet<_> = defaults.map(|procedure| &procedure.name.key).collect();
         for round in 0..if is_open { 0 } else { ROUNDS } {
             let mut next = Self::default();
             for procedure in module.all_procedures() {
@@ -173,9 +167,8 @@ impl Usages {
                 for (index, parameter) in procedure.parameters.iter().enumerate() {
                     let mut usage = found[&parameter.name.key];
                     usage.writes &= parameter.by_reference;
-                    for key in
-                        [Some(procedure.name.key.clone())].into_iter().chain(is_indirect.then_some(None))
-                    {
+                    let own_key = Some(procedure.name.key.clone());
+                    for key in [own_key].into_iter().chain(is_indirect.then_some(None)) {
                         let merged = next.known.entry((key, index)).or_default();
                         *merged = merged.or(usage);
                     }

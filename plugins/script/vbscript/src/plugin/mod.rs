@@ -54,10 +54,7 @@ fn side_of(cell: &Cell) -> Side {
 }
 
 fn name_of(cell: &Cell) -> Option<String> {
-    match &cell.key {
-        CellKey::Name(name) => Some(name.clone()),
-        CellKey::Position(_) => None,
-    }
+    if let CellKey::Name(name) = &cell.key { Some(name.clone()) } else { None }
 }
 
 impl RowHost {

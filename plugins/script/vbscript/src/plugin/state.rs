@@ -72,9 +72,8 @@ impl Stateful for VbScript {
             (LOCALE, _) => script.locale = script.first_locale,
             (DEFINITIONS, _) if value.as_integer() == script.definitions().as_integer() => {}
             (DEFINITIONS, _) => {
-                return Err(cannot_restore(
-                    "Execute had defined a procedure, a constant or a class for later rows",
-                ));
+                let reason = "Execute had defined a procedure, a constant or a class for later rows";
+                return Err(cannot_restore(reason));
             }
             _ => {
                 let place = match script.globals.get(name) {
@@ -97,10 +96,9 @@ impl Stateful for VbScript {
         if let Some(procedure) = kind.strip_prefix(REFERENCE).and_then(|name| self.script.procedure(name)) {
             return Ok(Some(Rc::new(self.script.reference_to(procedure)?)));
         }
-        match kind.strip_prefix(INSTANCE).and_then(|name| self.script.classes.get(name)).cloned() {
-            Some(class) => Ok(Some(Rc::new(self.script.allocate_instance(class)?))),
-            None => Ok(None),
-        }
+        let class = kind.strip_prefix(INSTANCE).and_then(|name| self.script.classes.get(name));
+        let Some(class) = class.cloned() else { return Ok(None) };
+        Ok(Some(Rc::new(self.script.allocate_instance(class)?)))
     }
 
     fn fill(&mut self, object: &ObjectRef, parts: &Parts) -> Result<bool> {

@@ -170,7 +170,10 @@ impl Script {
                     let Self { host, locale, first_locale, random, .. } = script;
                     body(CallContext { host: &**host, locale, first_locale, random }, arguments)
                 }
-                Body::Dynamic(function) => script.call_dynamic(function, frame, arguments),
+                Body::Eval => script.eval(frame, arguments.value(0)?),
+                Body::Execute => script.execute(Some(frame), arguments.value(0)?),
+                Body::ExecuteGlobal => script.in_scope(None, |this| this.execute(None, arguments.value(0)?)),
+                Body::GetRef => script.get_ref(arguments.value(0)?),
             }
         })?;
         self.memory.set(frame, to, result);

@@ -3,10 +3,9 @@
 //! In a script that can run text, a name that the compiler does not know is looked up when it is
 //! reached. Other scripts never come here, but for `GetRef`.
 
-use dtspump_automation::{Arguments, Error, Fault, Result, Variant};
+use dtspump_automation::{Error, Fault, Result, Variant};
 
 use super::Script;
-use crate::builtins::DynamicFunction;
 use crate::compile;
 use crate::script::code::{Code, NameUse, Operand, Storage};
 use crate::script::memory::Frame;
@@ -109,22 +108,8 @@ impl Script {
         self.enter(code, start, caller.and_then(|caller| caller.me))
     }
 
-    pub(super) fn call_dynamic(
-        &mut self,
-        function: DynamicFunction,
-        frame: &Frame<'_>,
-        arguments: Arguments<'_>,
-    ) -> Result<Variant> {
-        match function {
-            DynamicFunction::Eval => self.eval(frame, arguments),
-            DynamicFunction::Execute => self.execute(Some(frame), arguments),
-            DynamicFunction::ExecuteGlobal => self.in_scope(None, |script| script.execute(None, arguments)),
-            DynamicFunction::GetRef => self.get_ref(arguments),
-        }
-    }
-
-    fn eval(&mut self, frame: &Frame<'_>, arguments: Arguments<'_>) -> Result<Variant> {
-        let Variant::String(text) = arguments.value(0)? else { return arguments.value(0).cloned() };
+    pub(super) fn eval(&mut self, frame: &Frame<'_>, source: &Variant) -> Result<Variant> {
+        let Variant::String(text) = source else { return Ok(source.clone()) };
         let Some(expression) = parse_expression(&text.to_str_lossy()).map_err(in_text)? else {
             return Ok(Variant::Empty);
         };
@@ -134,8 +119,8 @@ impl Script {
         self.run_code(&code, Some(frame))
     }
 
-    fn execute(&mut self, caller: Option<&Frame<'_>>, arguments: Arguments<'_>) -> Result<Variant> {
-        let Variant::String(text) = arguments.value(0)? else { return Err(Fault::TypeMismatch.into()) };
+    pub(super) fn execute(&mut self, caller: Option<&Frame<'_>>, source: &Variant) -> Result<Variant> {
+        let Variant::String(text) = source else { return Err(Fault::TypeMismatch.into()) };
         let module = parse_module(&text.to_str_lossy()).map_err(in_text)?;
         self.collect()?;
         let origin = caller.map(|caller| self.origin(caller)).unwrap_or_default();
@@ -145,8 +130,8 @@ impl Script {
         self.run_code(&code, caller)
     }
 
-    fn get_ref(&mut self, arguments: Arguments<'_>) -> Result<Variant> {
-        let Variant::String(name) = arguments.value(0)? else { return Err(Fault::TypeMismatch.into()) };
+    pub(super) fn get_ref(&mut self, name: &Variant) -> Result<Variant> {
+        let Variant::String(name) = name else { return Err(Fault::TypeMismatch.into()) };
         let procedure = self.procedure(&name.to_str_lossy());
         let procedure = procedure
             .ok_or_else(|| Fault::InvalidArgument.because(format_args!("no procedure is named {name:?}")))?;

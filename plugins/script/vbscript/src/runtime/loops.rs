@@ -51,9 +51,8 @@ impl Script {
             Variant::Array(_) | Variant::Bytes(_) => {}
             Variant::Object(object) => *group = Variant::array(object.items()?),
             _ => {
-                return Err(
-                    Fault::NotACollection.because(format_args!("For Each was given {}", group.describe()))
-                );
+                let cause = format!("For Each was given {}", group.describe());
+                return Err(Fault::NotACollection.because(cause));
             }
         }
         self.memory.slot(state + 1).value = Variant::Long(0);

@@ -28,13 +28,6 @@ fn no_such_member(object: &ObjectRef, site: Option<&Site>) -> Error {
     }
 }
 
-pub(super) fn as_object(value: Variant) -> Result<ObjectRef> {
-    match value {
-        Variant::Object(object) => Ok(object),
-        _ => Err(Fault::ObjectRequired.into()),
-    }
-}
-
 impl Script {
     /// Finds the member that `site` names, or else the default member.
     #[inline(always)]
@@ -51,14 +44,9 @@ impl Script {
             return find_in_class(object, instance, site).ok_or_else(|| no_such_member(object, site));
         }
         let Some(site) = site else {
-            return Ok(
-                match object.downcast::<Reference>().filter(|found| self.memory.issued(&found.origin)) {
-                    Some(found) => {
-                        Target::Procedures { me: None, get: Some(found.procedure), assign: None, set: None }
-                    }
-                    None => Target::Foreign(MemberId::DEFAULT),
-                },
-            );
+            let reference = object.downcast::<Reference>().filter(|found| self.memory.issued(&found.origin));
+            let Some(found) = reference else { return Ok(Target::Foreign(MemberId::DEFAULT)) };
+            return Ok(Target::Procedures { me: None, get: Some(found.procedure), assign: None, set: None });
         };
         let member = object.member(&site.name.spelling).ok_or_else(|| no_such_member(object, Some(site)))?;
         if object.has_fixed_members() && object.downcast::<Instance>().is_none() {
@@ -202,7 +190,7 @@ impl Script {
         site: Option<&Site>,
         arguments: &[Operand],
     ) -> Result<Variant> {
-        let object = as_object(object)?;
+        let object = object.into_object().ok_or(Fault::ObjectRequired)?;
         match self.find(&object, site)? {
             Target::Foreign(member) => {
                 self.with_foreign_arguments(frame, &object, arguments, |values| object.get(member, values))
@@ -214,11 +202,8 @@ impl Script {
             Target::Field(address) => self.index(frame, self.indexed_field(address)?.clone(), arguments),
             Target::Procedures { me, get: Some(get), .. } => {
                 let code = &self.procedures[get as usize];
-                if arguments.is_empty()
-                    || !code.parameters.is_empty()
-                    || !code.is_property_get
-                    || site.is_none()
-                {
+                let is_plain_property = code.parameters.is_empty() && code.is_property_get && site.is_some();
+                if arguments.is_empty() || !is_plain_property {
                     return self.call(get, me, frame, arguments, None);
                 }
                 // The property takes no arguments, so they are for what it gives.
@@ -292,12 +277,8 @@ fn find_in_class<'a>(object: &'a ObjectRef, instance: &Instance, site: Option<&S
         Member::Field(field) => Some(Target::Field(fields + public(Some(field))?)),
         Member::Procedures { get, assign, set } => {
             let (get, assign, set) = (public(get), public(assign), public(set));
-            get.or(assign).or(set).map(|_| Target::Procedures {
-                me: Some(Me { object, fields }),
-                get,
-                assign,
-                set,
-            })
+            let me = Some(Me { object, fields });
+            get.or(assign).or(set).map(|_| Target::Procedures { me, get, assign, set })
         }
     }
 }

@@ -38,7 +38,7 @@ impl Script {
             classes: HashMap::default(),
             analysis: Analysis::default(),
             err: Rc::default(),
-            random: Random::default(),
+            random: Random::UNSEEDED,
             main: Rc::default(),
             global_slots: Vec::new(),
             scope: None,

@@ -95,11 +95,8 @@ impl Script {
     #[inline]
     pub(super) fn collect(&mut self) -> Result<()> {
         let is_idle = self.memory.dropped.borrow().is_empty();
-        if is_idle || self.nested_terminates >= MAX_NESTED_TERMINATES {
-            Ok(())
-        } else {
-            self.collect_dropped()
-        }
+        let must_wait = self.nested_terminates >= MAX_NESTED_TERMINATES;
+        if is_idle || must_wait { Ok(()) } else { self.collect_dropped() }
     }
 
     fn collect_dropped(&mut self) -> Result<()> {

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use dtspump_automation::{Fault, Result, Variant, with_stack_room};
 
 use super::Script;
-use super::members::{Target, as_object, not_an_object};
+use super::members::{Target, not_an_object};
 use crate::script::class::no_setter;
 use crate::script::code::{Operand, Site, Storage, Store, StoreKind};
 use crate::script::memory::{Address, Frame, overwrite};
@@ -108,7 +108,7 @@ impl Script {
         lists: &[L],
         assignment: Assignment<'_>,
     ) -> Result<()> {
-        let (frame, object) = (assignment.frame, as_object(object)?);
+        let (frame, object) = (assignment.frame, object.into_object().ok_or(Fault::ObjectRequired)?);
         let arguments = lists.first().map_or(&[][..], AsRef::as_ref);
         match self.find(&object, site)? {
             Target::Field(address) if lists.len() <= 1 && arguments.is_empty() => {

@@ -20,13 +20,10 @@ pub(crate) struct Class {
 
 #[derive(Clone, Copy)]
 pub(crate) enum Member {
+    /// A variable that each instance has.
     Field(MemberSlot),
     /// A member's procedures. A Sub or Function is a `get`.
-    Procedures {
-        get: Option<MemberSlot>,
-        assign: Option<MemberSlot>,
-        set: Option<MemberSlot>,
-    },
+    Procedures { get: Option<MemberSlot>, assign: Option<MemberSlot>, set: Option<MemberSlot> },
 }
 
 /// The index of a field or a procedure.

@@ -83,64 +83,53 @@ pub(crate) struct CharacterTest {
 }
 
 /// One operation. It writes `to` last, so a statement that fails leaves its target as it was.
+///
+/// The commonest operators have their own operations, which spares a second dispatch.
 #[repr(u8)]
 pub(crate) enum Op {
     /// Copies a value as it is.
-    Copy {
-        to: Operand,
-        from: Operand,
-    },
+    Copy { to: Operand, from: Operand },
     /// Copies a value, or the default value of an object.
-    Let {
-        to: Operand,
-        from: Operand,
-    },
+    Let { to: Operand, from: Operand },
     /// Copies an object.
-    Set {
-        to: Operand,
-        from: Operand,
-    },
+    Set { to: Operand, from: Operand },
+    /// Makes a slot Empty.
     Clear(Operand),
 
-    // The commonest operators have their own operations, which spares a second dispatch.
+    /// `left + right`.
     Add(Binary),
+    /// `left - right`.
     Subtract(Binary),
+    /// `left * right`.
     Multiply(Binary),
+    /// `/`, `\`, `Mod` or `^`.
     Arithmetic(Arithmetic, Binary),
+    /// `left And right`.
     And(Binary),
+    /// `Or`, `Xor`, `Eqv` or `Imp`.
     Logic(Logic, Binary),
-    Compare {
-        to: Operand,
-        test: Test,
-    },
+    /// Gives the result of a comparison: True, False or Null.
+    Compare { to: Operand, test: Test },
+    /// `left & right`.
     Concatenate(Binary),
     /// A concatenation whose result goes to its left operand.
     Append(Binary),
+    /// `left Is right`: whether the two are one object.
     Is(Binary),
-    Not {
-        to: Operand,
-        from: Operand,
-    },
-    Negate {
-        to: Operand,
-        from: Operand,
-    },
+    /// `Not from`.
+    Not { to: Operand, from: Operand },
+    /// `-from`.
+    Negate { to: Operand, from: Operand },
 
+    /// Jumps, whatever the values are.
     Jump(Label),
     /// Jumps back to the start of a loop, and looks out for cancellation.
     Repeat(Label),
     /// Jumps if `test` is as `when`. Null counts as false.
-    JumpIf {
-        when: bool,
-        test: Operand,
-        target: Label,
-    },
-    JumpIfTest {
-        when: bool,
-        test: Test,
-        target: Label,
-    },
-    /// Comparisons that are all joined by `And`, or all by `Or`.
+    JumpIf { when: bool, test: Operand, target: Label },
+    /// Makes a comparison, and jumps if its result is as `when`.
+    JumpIfTest { when: bool, test: Test, target: Label },
+    /// Jumps on comparisons that are all joined by `And` (`needs_all`), or all by `Or`.
     JumpIfTests {
         when: bool,
         needs_all: bool,
@@ -148,124 +137,63 @@ pub(crate) enum Op {
         tests: Box<[Test]>,
         characters: Option<Box<CharacterTest>>,
     },
-    /// `state` is the first of three locals: the first value, the last, and the step.
-    ForStart {
-        counter: Operand,
-        state: Operand,
-        exit: Label,
-    },
-    ForNext {
-        counter: Operand,
-        state: Operand,
-        body: Label,
-    },
-    /// `state` is the first of two locals: the group, and the index of the next item.
-    EachStart {
-        state: Operand,
-    },
-    EachNext {
-        item: Operand,
-        state: Operand,
-        exit: Label,
-    },
-    OnError {
-        resume_next: bool,
-    },
+    /// Starts a `For`. `state` is the first of three locals: the first value, the last, and the step.
+    ForStart { counter: Operand, state: Operand, exit: Label },
+    /// Steps the counter of a `For`, and jumps to `body` unless the counter is past the last value.
+    ForNext { counter: Operand, state: Operand, body: Label },
+    /// Starts a `For Each`. `state` is the first of two locals: the group, and the index of the next item.
+    EachStart { state: Operand },
+    /// Takes the next item of a `For Each`, or jumps to `exit` after the last.
+    EachNext { item: Operand, state: Operand, exit: Label },
+    /// `On Error Resume Next`, or `On Error GoTo 0`. Either clears `Err`.
+    OnError { resume_next: bool },
     /// Empties the frame from this slot on, and ends the objects that nothing refers to any more.
     EndStatement(u32),
+    /// Raises an error that the compiler has found, but that VBScript reports only when it is reached.
     Fail(Error),
+    /// Leaves the code.
     Return,
 
-    /// `is_method` keeps the caller's `Me`.
-    Call {
-        is_method: bool,
-        to: Operand,
-        procedure: u32,
-        arguments: Operands,
-    },
-    Builtin {
-        to: Operand,
-        function: &'static Builtin,
-        arguments: Operands,
-    },
-    /// The commonest functions of strings.
-    TextFunction {
-        which: TextFunction,
-        to: Operand,
-        function: &'static Builtin,
-        arguments: Operands,
-    },
+    /// Calls one of the script's procedures. `is_method` keeps the caller's `Me`.
+    Call { is_method: bool, to: Operand, procedure: u32, arguments: Operands },
+    /// Calls a built-in function.
+    Builtin { to: Operand, function: &'static Builtin, arguments: Operands },
+    /// Calls one of the commonest functions of strings, which have short cuts.
+    TextFunction { which: TextFunction, to: Operand, function: &'static Builtin, arguments: Operands },
     /// `Mid(text, position, 1)`.
-    Character {
-        to: Operand,
-        arguments: [Operand; 3],
-        function: &'static Builtin,
-    },
+    Character { to: Operand, arguments: [Operand; 3], function: &'static Builtin },
     /// An element of an array, or the default member of an object. If it `resolves`, it gives an
     /// object's default value in place of the object.
-    Index {
-        resolves: bool,
-        to: Operand,
-        base: Operand,
-        arguments: Operands,
-    },
-    Member {
-        to: Operand,
-        object: Operand,
-        site: Box<Site>,
-        arguments: Operands,
-    },
+    Index { resolves: bool, to: Operand, base: Operand, arguments: Operands },
+    /// Reads a property of an object, or calls a method.
+    Member { to: Operand, object: Operand, site: Box<Site>, arguments: Operands },
     /// `base(indexes) = value`.
-    LetElement {
-        base: Operand,
-        value: Operand,
-        indexes: Operands,
-    },
+    LetElement { base: Operand, value: Operand, indexes: Operands },
+    /// Makes any other assignment to a member or an element.
     Store(Box<Store>),
-    New {
-        to: Operand,
-        class: Box<Name>,
-        /// The error if there is no such class.
-        missing: Fault,
-    },
+    /// `New class`. `missing` is the error if there is no such class.
+    New { to: Operand, class: Box<Name>, missing: Fault },
+    /// Gives the object whose method is running.
     Me(Operand),
 
-    Dim {
-        array: Operand,
-        lengths: Box<[usize]>,
-    },
-    ReDim {
-        preserve: bool,
-        array: Operand,
-        bounds: Operands,
-    },
+    /// Makes the array that a `Dim` declares, unless it is there already.
+    Dim { array: Operand, lengths: Box<[usize]> },
+    /// Gives an array new bounds. With `preserve` it keeps its elements.
+    ReDim { preserve: bool, array: Operand, bounds: Operands },
+    /// Empties the elements of a fixed array, or takes away the dimensions of any other.
     Erase(Operand),
 
     /// Points `link` at a variable that `Execute` may have made.
-    Bind {
-        purpose: NameUse,
-        link: Operand,
-        name: Box<Name>,
-    },
+    Bind { purpose: NameUse, link: Operand, name: Box<Name> },
     /// Calls or indexes something that `Execute` may have made.
-    CallByName {
-        to: Operand,
-        name: Box<Name>,
-        arguments: Operands,
-    },
+    CallByName { to: Operand, name: Box<Name>, arguments: Operands },
 
-    ReadCell {
-        to: Operand,
-        cell: u32,
-    },
-    WriteCell {
-        cell: u32,
-        from: Operand,
-    },
-    CopyCell {
-        to: u32,
-        from: u32,
-    },
+    /// Reads one of the host's cells, by its number.
+    ReadCell { to: Operand, cell: u32 },
+    /// Sets one of the host's cells, by its number.
+    WriteCell { cell: u32, from: Operand },
+    /// Sets one of the host's cells to the value of another.
+    CopyCell { to: u32, from: u32 },
 }
 
 impl Op {

@@ -147,9 +147,8 @@ impl Memory {
     fn grow(&mut self, size: usize) -> Result<Address> {
         let start = self.slots.len();
         if start + size > MAX_SLOTS || self.slots.try_reserve(size).is_err() {
-            return Err(
-                Fault::OutOfMemory.refusal(format_args!("a script has at most {MAX_SLOTS} variables"))
-            );
+            let cause = format!("a script has at most {MAX_SLOTS} variables");
+            return Err(Fault::OutOfMemory.refusal(cause));
         }
         self.slots.resize(start + size, Slot::default());
         self.free.resize(self.free.len().max(size + 1), Vec::new());

@@ -87,54 +87,36 @@ pub(crate) struct Statement {
 }
 
 pub(crate) enum StatementKind {
-    Assign {
-        target: Expression,
-        value: Expression,
-        is_set: bool,
-    },
+    /// `target = value`, with or without `Set`.
+    Assign { target: Expression, value: Expression, is_set: bool },
+    /// A call whose result is not used.
     Call(Expression),
     /// The arrays of a `Dim`, which are made when it runs.
     Dim(Vec<Declaration>),
-    ReDim {
-        arrays: Vec<(Name, Vec<Expression>)>,
-        preserve: bool,
-    },
+    /// `ReDim`, with the name and the upper bounds of each array.
+    ReDim { arrays: Vec<(Name, Vec<Expression>)>, preserve: bool },
+    /// `Erase`, with its arrays.
     Erase(Vec<Expression>),
-    If {
-        branches: Vec<(Expression, Vec<Statement>)>,
-        otherwise: Vec<Statement>,
-    },
-    Select {
-        subject: Expression,
-        cases: Vec<(Vec<Expression>, Vec<Statement>)>,
-        otherwise: Vec<Statement>,
-    },
+    /// `If`. The first branch and each `ElseIf` have a test and a body.
+    If { branches: Vec<(Expression, Vec<Statement>)>, otherwise: Vec<Statement> },
+    /// `Select Case`. `otherwise` is the body of `Case Else`.
+    Select { subject: Expression, cases: Vec<Case>, otherwise: Vec<Statement> },
     /// `Do ... Loop`, or `While ... Wend`, which `Exit Do` does not leave.
-    Loop {
-        before: Option<Condition>,
-        after: Option<Condition>,
-        body: Vec<Statement>,
-        is_do: bool,
-    },
-    For {
-        counter: Name,
-        range: Box<[Expression; 3]>,
-        body: Vec<Statement>,
-    },
-    ForEach {
-        item: Name,
-        group: Expression,
-        body: Vec<Statement>,
-    },
-    With {
-        object: Expression,
-        body: Vec<Statement>,
-    },
+    Loop { before: Option<Condition>, after: Option<Condition>, body: Vec<Statement>, is_do: bool },
+    /// `For ... Next`. The range is the first value, the last, and the step.
+    For { counter: Name, range: Box<[Expression; 3]>, body: Vec<Statement> },
+    /// `For Each item In group`.
+    ForEach { item: Name, group: Expression, body: Vec<Statement> },
+    /// `With`, in whose body a leading dot means `object`.
+    With { object: Expression, body: Vec<Statement> },
+    /// `Exit`, with what it leaves.
     Exit(Exit),
-    OnError {
-        resume_next: bool,
-    },
+    /// `On Error Resume Next`, or `On Error GoTo 0`.
+    OnError { resume_next: bool },
 }
+
+/// The values and the body of one `Case`.
+pub(crate) type Case = (Vec<Expression>, Vec<Statement>);
 
 pub(crate) struct Condition {
     pub test: Expression,
@@ -199,10 +181,7 @@ impl Expression {
     }
 
     pub fn name(&self) -> Option<&Name> {
-        match &self.kind {
-            ExpressionKind::Name(name) => Some(name),
-            _ => None,
-        }
+        if let ExpressionKind::Name(name) = &self.kind { Some(name) } else { None }
     }
 
     /// The object in `object.name`, or else the whole expression.

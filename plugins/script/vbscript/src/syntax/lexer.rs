@@ -110,9 +110,8 @@ impl<'a> Lexer<'a> {
             self.take(1);
             self.take_while(is_blank);
             if !self.rest.starts_with(is_line_end) {
-                return Err(SyntaxError::CHARACTER
-                    .at(position)
-                    .because("`_` must be the last thing on its line"));
+                let cause = "`_` must be the last thing on its line";
+                return Err(SyntaxError::CHARACTER.at(position).because(cause));
             }
             while self.eat_line_end() {
                 self.take_while(is_blank);

@@ -45,7 +45,7 @@ impl SyntaxError {
     const STRING: Self = Self(1033, "Unterminated string constant");
     const STRAY_LOOP: Self = Self(1038, "'loop' without 'do'");
     const EXIT: Self = Self(1039, "Invalid 'exit' statement");
-    pub(crate) const REDEFINED: Self = Self(1041, "Name redefined");
+    pub const REDEFINED: Self = Self(1041, "Name redefined");
     const BRACKETED_CALL: Self = Self(1044, "Cannot use parentheses when calling a Sub");
     const LITERAL: Self = Self(1045, "Expected literal constant");
     const IN: Self = Self(1046, "Expected 'In'");
@@ -53,19 +53,17 @@ impl SyntaxError {
     const OUTSIDE_CLASS: Self = Self(1048, "Must be defined inside a Class");
     const ACCESSOR: Self = Self(1049, "Expected Let or Set or Get in property declaration");
     const PROPERTY: Self = Self(1050, "Expected 'Property'");
-    pub(crate) const PROPERTY_ARGUMENTS: Self =
+    pub const PROPERTY_ARGUMENTS: Self =
         Self(1051, "Number of arguments must be consistent across properties specification");
-    pub(crate) const SECOND_DEFAULT: Self =
-        Self(1052, "Cannot have multiple default property/method in a Class");
-    pub(crate) const EVENT_ARGUMENTS: Self =
-        Self(1053, "Class initialize or terminate do not have arguments");
+    pub const SECOND_DEFAULT: Self = Self(1052, "Cannot have multiple default property/method in a Class");
+    pub const EVENT_ARGUMENTS: Self = Self(1053, "Class initialize or terminate do not have arguments");
     const NO_VALUE_ARGUMENT: Self = Self(1054, "Property set or let must have at least one argument");
     const STRAY_NEXT: Self = Self(1055, "Unexpected 'Next'");
     const PRIVATE_DEFAULT: Self = Self(1057, "'Default' specification must also specify 'Public'");
     const DEFAULT_SETTER: Self = Self(1058, "'Default' specification can only be on Property Get");
     const NESTING: Self = Self(28, "Out of stack space");
 
-    pub(crate) fn at(self, position: Position) -> Error {
+    pub fn at(self, position: Position) -> Error {
         let mut error = Error::new(self.0, self.1).at(position);
         error.source = "Microsoft VBScript compilation error".into();
         if self.0 == Self::NESTING.0 { error.into_refusal() } else { error }

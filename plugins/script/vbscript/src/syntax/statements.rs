@@ -12,20 +12,16 @@ const END: (&str, SyntaxError) = ("end", SyntaxError::END);
 impl Parser {
     /// Statements up to a word that ends a block.
     pub(super) fn block(&mut self) -> Result<Vec<Statement>> {
-        let mut statements = Vec::new();
-        loop {
-            self.skip_separators();
-            if self.at_block_end() {
-                return Ok(statements);
-            }
-            statements.extend(self.statement()?);
-        }
+        self.statements(true)
     }
 
-    /// The statements of a one-line `If`.
-    fn rest_of_line(&mut self) -> Result<Vec<Statement>> {
+    /// The statements of a block, or else of a one-line `If`, which also end with their line.
+    fn statements(&mut self, is_block: bool) -> Result<Vec<Statement>> {
         let mut statements = Vec::new();
         loop {
+            if is_block {
+                self.skip_separators();
+            }
             while self.eat(":") {}
             if self.at_statement_end() {
                 return Ok(statements);
@@ -47,13 +43,9 @@ impl Parser {
     }
 
     fn action(&mut self, start: Position) -> Result<StatementKind> {
+        let has_operand = matches!(self.peek(1).kind, TokenKind::Name(_) | TokenKind::Symbol("("));
         let keyword = match self.token().kind {
-            TokenKind::Name(_)
-                if self.word() == "erase"
-                    && matches!(self.peek(1).kind, TokenKind::Name(_) | TokenKind::Symbol("(")) =>
-            {
-                "erase"
-            }
+            TokenKind::Name(_) if self.word() == "erase" && has_operand => "erase",
             TokenKind::Name(_) | TokenKind::Symbol("." | "(") | TokenKind::Keyword("me") => {
                 return self.assignment_or_call();
             }
@@ -136,15 +128,13 @@ impl Parser {
 
     fn if_statement(&mut self, start: Position) -> Result<StatementKind> {
         let (mut branches, mut is_block) = (Vec::new(), false);
-        let body =
-            |parser: &mut Self, is_block| if is_block { parser.block() } else { parser.rest_of_line() };
         while branches.is_empty() || self.eat("elseif") {
             let test = self.expression()?;
             self.expect("then", SyntaxError::THEN)?;
             is_block |= branches.is_empty() && self.at_line_end();
-            branches.push((test, body(self, is_block)?));
+            branches.push((test, self.statements(is_block)?));
         }
-        let otherwise = if self.eat("else") { body(self, is_block)? } else { Vec::new() };
+        let otherwise = if self.eat("else") { self.statements(is_block)? } else { Vec::new() };
         if is_block || (self.word() == "end" && matches!(self.peek(1).kind, TokenKind::Keyword("if"))) {
             self.close(&[END, ("if", SyntaxError::IF)], start)?;
         }

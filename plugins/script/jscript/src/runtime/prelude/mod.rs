@@ -35,9 +35,8 @@ const NATIVES: [(&str, Native); 12] = [
         from_variant(params.ctx(), state, &Variant::array(items))
     }),
     ("kindOf", |_, params| {
-        let kind = host_objects::unwrap(&argument(params, 0))
-            .transpose()?
-            .map(|object| if object.downcast::<WideDecimal>().is_some() { "decimal" } else { "object" });
+        let object = host_objects::unwrap(&argument(params, 0)).transpose()?;
+        let kind = object.map(|it| if it.downcast::<WideDecimal>().is_some() { "decimal" } else { "object" });
         Ok(kind.into_js(params.ctx())?)
     }),
     ("createObject", |state, params| {
@@ -60,18 +59,17 @@ const NATIVES: [(&str, Native); 12] = [
         Ok(undefined(params.ctx()))
     }),
     ("badTarget", |_, _| {
-        Err(Fault::IllegalAssignment
-            .because("only a call on a DTS or ActiveX object can be assigned to")
-            .into())
+        let cause = "only a call on a DTS or ActiveX object can be assigned to";
+        Err(Fault::IllegalAssignment.because(cause).into())
     }),
     // `refuse(number, cause)` raises an error that only dtspump has.
     ("refuse", |_, params| {
         let fault = Fault::from_number(argument(params, 0).get()?).unwrap_or(Fault::Internal);
         Err(fault.refusal(raw::text(&argument(params, 1))?).into())
     }),
-    ("caught", |_, params| {
-        errors::engine_refusal(&argument(params, 0))
-            .map_or(Ok(undefined(params.ctx())), |error| Err(error.into()))
+    ("caught", |_, params| match errors::engine_refusal(&argument(params, 0)) {
+        Some(error) => Err(error.into()),
+        None => Ok(undefined(params.ctx())),
     }),
     ("revisionOf", |_, params| {
         let revision = host_objects::required(&argument(params, 0))?.downcast().and_then(Variable::revision);
