@@ -82,18 +82,13 @@ impl Host {
     /// Adds to this call's message. The host shows it if the row fails, or if the status has `INFO`.
     /// Returning an [`Error`] does this for you.
     pub fn add_record(&self, record: ErrorRecord<'_>) {
-        if let Some(records) = &self.records {
-            let description = Bstr::new(record.description);
-            let source = if record.source.is_empty() { Bstr::default() } else { Bstr::new(record.source) };
-            let (description, source) = (description.as_raw(), source.as_raw());
-            // SAFETY: each string is null or outlives the call.
-            unsafe {
-                com_call!(
-                    records,
-                    Add(record.number, record.native_error, description, source, ptr::null_mut(), 0)
-                )
-            };
-        }
+        let Some(records) = &self.records else { return };
+        let ErrorRecord { number, native_error, description, source } = record;
+        let description = Bstr::new(description);
+        let source = if source.is_empty() { Bstr::default() } else { Bstr::new(source) };
+        let (description, source) = (description.as_raw(), source.as_raw());
+        // SAFETY: each string is null or outlives the call.
+        unsafe { com_call!(records, Add(number, native_error, description, source, ptr::null_mut(), 0)) };
     }
 
     /// Forgets the records of this call.

@@ -186,9 +186,8 @@ impl<'de> SeqAccess<'de> for Items<'_> {
     fn next_element_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>> {
         let Some(item) = self.all.get(self.read) else { return Ok(None) };
         self.read += 1;
-        seed.deserialize(Reader(item))
-            .map(Some)
-            .map_err(|error| fail(format_args!("item {}: {error}", self.read)))
+        let value = seed.deserialize(Reader(item));
+        value.map(Some).map_err(|error| fail(format_args!("item {}: {error}", self.read)))
     }
 }
 

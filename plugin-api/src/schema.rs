@@ -73,33 +73,22 @@ fn refusal(from: &Column, to: &Column, flags: TransformFlags) -> Option<&'static
     if changes.contains(Change::PROMOTION) && flags.contains(Allow::ALLOW_LOSSLESS_CONVERSION) {
         changes -= Change::PROMOTION | Change::SIGN_CHANGE;
     }
-    let rules = [
-        (Change::DEMOTION, Allow::ALLOW_DEMOTION, "its range is larger; add `allow_demotion` to `flags`"),
-        (Change::PROMOTION, Allow::ALLOW_PROMOTION, "its range is smaller; add `allow_promotion` to `flags`"),
-        (
-            Change::SIGN_CHANGE,
-            Allow::ALLOW_SIGN_CHANGE,
-            "only one has a sign; add `allow_sign_change` to `flags`",
-        ),
-        (
-            Change::NULL_CHANGE,
-            Allow::ALLOW_NULL_CHANGE,
-            "it may hold NULL; add `allow_null_change` to `flags`",
-        ),
-        (
-            Change::STRING_TRUNCATION,
-            Allow::ALLOW_DEMOTION | Allow::ALLOW_STRING_TRUNCATION,
-            "a value may be too long; add `allow_demotion` to `flags` to fail just those rows",
-        ),
-        (
-            Change::NUMERIC_TRUNCATION,
-            Allow::ALLOW_DEMOTION | Allow::ALLOW_NUMERIC_TRUNCATION,
-            "digits may be lost; add `allow_demotion` to `flags` to fail just those rows",
-        ),
-    ];
-    let broken =
-        rules.into_iter().find(|&(change, allow, _)| changes.contains(change) && !flags.intersects(allow));
-    broken.map(|(_, _, reason)| reason)
+    let is_barred = |change, allow| changes.contains(change) && !flags.intersects(allow);
+    if is_barred(Change::DEMOTION, Allow::ALLOW_DEMOTION) {
+        Some("its range is larger; add `allow_demotion` to `flags`")
+    } else if is_barred(Change::PROMOTION, Allow::ALLOW_PROMOTION) {
+        Some("its range is smaller; add `allow_promotion` to `flags`")
+    } else if is_barred(Change::SIGN_CHANGE, Allow::ALLOW_SIGN_CHANGE) {
+        Some("only one has a sign; add `allow_sign_change` to `flags`")
+    } else if is_barred(Change::NULL_CHANGE, Allow::ALLOW_NULL_CHANGE) {
+        Some("it may hold NULL; add `allow_null_change` to `flags`")
+    } else if is_barred(Change::STRING_TRUNCATION, Allow::ALLOW_DEMOTION | Allow::ALLOW_STRING_TRUNCATION) {
+        Some("a value may be too long; add `allow_demotion` to `flags` to fail just those rows")
+    } else if is_barred(Change::NUMERIC_TRUNCATION, Allow::ALLOW_DEMOTION | Allow::ALLOW_NUMERIC_TRUNCATION) {
+        Some("digits may be lost; add `allow_demotion` to `flags` to fail just those rows")
+    } else {
+        None
+    }
 }
 
 impl ConvertFlags {
@@ -114,14 +103,14 @@ impl ConvertFlags {
         use DataType::*;
 
         let too_short = Self::STRING_TRUNCATION | Self::DEST_TOO_SHORT;
-        let widen = |needs: Option<u32>, width: Option<u32>| match width {
-            Some(width) if needs.is_none_or(|needs| needs > width) => too_short,
-            _ => Self::PROMOTION,
+        let is_cut = |needs: Option<u32>, width: Option<u32>| {
+            width.is_some_and(|width| needs.is_none_or(|needs| needs > width))
         };
+        let widen = |needs, width| if is_cut(needs, width) { too_short } else { Self::PROMOTION };
         match (from, to) {
             _ if from == to => Self::empty(),
             (Text { width: from }, Text { width: to }) | (Binary { width: from }, Binary { width: to }) => {
-                if widen(from, to) == too_short {
+                if is_cut(from, to) {
                     too_short
                 } else {
                     Self::SOURCE_TOO_SHORT
@@ -190,12 +179,10 @@ impl Numbers {
             DataType::UInt32 => exact(u32::MAX.into(), false, 10, 0),
             DataType::UInt64 => exact(u64::MAX as f64, false, 20, 0),
             DataType::Money => exact(i64::MAX as f64 / 1e4, true, 19, 4),
-            DataType::Decimal { precision, scale } => exact(
-                10_f64.powi(i32::from(precision) - i32::from(scale)).next_down(),
-                true,
-                precision,
-                scale,
-            ),
+            DataType::Decimal { precision, scale } => {
+                let limit = 10_f64.powi(i32::from(precision) - i32::from(scale));
+                exact(limit.next_down(), true, precision, scale)
+            }
             DataType::Float32 => float(f32::MAX.into(), 6),
             DataType::Float64 => float(f64::MAX, 15),
             _ => return None,

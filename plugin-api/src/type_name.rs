@@ -122,13 +122,10 @@ impl FromStr for ColumnType {
 
     fn from_str(text: &str) -> Result<Self, ParseTypeError> {
         let words: Vec<&str> = text.split_whitespace().collect();
-        match words.as_slice() {
-            [name @ .., not, null]
-                if not.eq_ignore_ascii_case("not") && null.eq_ignore_ascii_case("null") =>
-            {
-                Ok(Self { data_type: name.join(" ").parse()?, nullable: false })
-            }
-            _ => Ok(Self { data_type: text.parse()?, nullable: true }),
+        let is_not_null = |pair: &[&str; 2]| pair.join(" ").eq_ignore_ascii_case("not null");
+        match words.split_last_chunk().filter(|(_, last)| is_not_null(last)) {
+            Some((name, _)) => Ok(Self { data_type: name.join(" ").parse()?, nullable: false }),
+            None => Ok(Self { data_type: text.parse()?, nullable: true }),
         }
     }
 }

@@ -41,11 +41,8 @@ pub(crate) fn check_legal(status: Status, given: Status, is_row_independent: boo
     } else if (status & QUERIES).bits().count_ones() > 1 {
         Err(format!("the status 0x{bits:X} picks more than one query"))
     } else if is_row_independent && (status - given).intersects(Status::SKIP_INSERT | Status::NO_MORE_ROWS) {
-        Err(format!(
-            "a row-independent transform may not return SkipInsert or NoMoreRows; \
-             take the flag off its class, or set {}",
-            PARALLEL.set_to("false")
-        ))
+        let way_out = format!("take the flag off its class, or set {}", PARALLEL.set_to("false"));
+        Err(format!("a row-independent transform may not return SkipInsert or NoMoreRows; {way_out}"))
     } else {
         Ok(())
     }

@@ -94,10 +94,8 @@ impl ColumnInfos {
 
     /// A view of the list to lend, which is valid as long as the list.
     pub fn metadata(&mut self) -> DTSTransformColumnMetadata {
-        DTSTransformColumnMetadata {
-            cColumns: self.infos.len() as ULONG,
-            rgDBColumnInfo: self.infos.as_mut_ptr(),
-        }
+        let count = self.infos.len() as ULONG;
+        DTSTransformColumnMetadata { cColumns: count, rgDBColumnInfo: self.infos.as_mut_ptr() }
     }
 }
 

@@ -42,11 +42,8 @@ impl Com<IDispatch> {
         // SAFETY: there is one name, and room for one id.
         let code =
             unsafe { com_call!(self, GetIDsOfNames(&IID_NULL, &mut wide.as_raw(), 1, 0, &mut member)) };
-        if code < 0 {
-            Err(ComError { code, message: format!("the object has no member `{name}`") })
-        } else {
-            Ok(member)
-        }
+        let missing = || ComError { code, message: format!("the object has no member `{name}`") };
+        if code < 0 { Err(missing()) } else { Ok(member) }
     }
 
     /// Uses a member, with the arguments in the order in which a script writes them.
@@ -62,10 +59,9 @@ impl Com<IDispatch> {
             many.resize(arguments.len(), VARIANT::default());
             &mut many
         });
-        last_first
-            .iter_mut()
-            .zip(arguments.iter().rev())
-            .for_each(|(raw, argument)| *raw = argument.as_raw());
+        for (raw, argument) in last_first.iter_mut().zip(arguments.iter().rev()) {
+            *raw = argument.as_raw();
+        }
         let mut new_value = DISPID_PROPERTYPUT;
         let mut parameters = DISPPARAMS {
             rgvarg: last_first.as_mut_ptr(),
@@ -76,18 +72,10 @@ impl Com<IDispatch> {
         let (mut result, mut exception) = (Variant::default(), EXCEPINFO::default());
         // SAFETY: the arguments are only lent, and the result and the exception's strings become ours.
         let (code, [message, ..]) = unsafe {
+            let (out, bad_argument) = (result.out(), ptr::null_mut());
             let code = com_call!(
                 self,
-                Invoke(
-                    member,
-                    &IID_NULL,
-                    0,
-                    flags,
-                    &mut parameters,
-                    result.out(),
-                    &mut exception,
-                    ptr::null_mut()
-                )
+                Invoke(member, &IID_NULL, 0, flags, &mut parameters, out, &mut exception, bad_argument)
             );
             let strings = [exception.bstrDescription, exception.bstrSource, exception.bstrHelpFile];
             (code, strings.map(|text| Bstr::from_raw(text)))

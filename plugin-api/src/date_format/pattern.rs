@@ -12,13 +12,9 @@ pub struct DateFormatError {
 }
 
 fn way_out(likely: Option<&str>) -> String {
-    match likely {
-        Some(likely) => format!("did you mean `{likely}`?"),
-        None => {
-            "write it like `dd/MM/yyyy HH:mm:ss.fff` or `MMM d, yyyy h:mm tt`, with other letters in quotes"
-                .into()
-        }
-    }
+    let usual =
+        "write it like `dd/MM/yyyy HH:mm:ss.fff` or `MMM d, yyyy h:mm tt`, with other letters in quotes";
+    likely.map_or(usual.into(), |likely| format!("did you mean `{likely}`?"))
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -117,9 +113,8 @@ fn checked_tokens(pattern: &str) -> Result<Vec<Token>, Fault> {
     if !has(Field::Month) && (has(Field::Day) || has(Field::Year) && has(Field::Minute) && !has_hour) {
         return Err(Fault::NoMonth);
     }
-    if !has(Field::Minute)
-        && fields.windows(2).any(|pair| matches!(pair, [Field::Hour | Field::Hour12, Field::Month]))
-    {
+    let is_month_after_hour = |pair: &[Field]| matches!(pair, [Field::Hour | Field::Hour12, Field::Month]);
+    if !has(Field::Minute) && fields.windows(2).any(is_month_after_hour) {
         return Err(Fault::MonthForMinute);
     }
     if has(Field::Hour12) && !has(Field::HalfOfDay) {
@@ -221,16 +216,14 @@ fn likely_spelling(pattern: &str) -> String {
     let pattern = FOREIGN.iter().fold(pattern.to_owned(), |pattern, (from, to)| pattern.replace(from, to));
     let twelve_hours = pattern.contains("tt");
     let mut in_time = false;
-    pattern
-        .chars()
-        .map(|letter| {
-            in_time = matches!(letter, 'h' | 'H') || in_time && !matches!(letter, 's' | 'd' | 'y' | ' ');
-            match letter {
-                'm' | 'M' if in_time => 'm',
-                'm' => 'M',
-                'h' if !twelve_hours => 'H',
-                other => other,
-            }
-        })
-        .collect()
+    let respell = |letter| {
+        in_time = matches!(letter, 'h' | 'H') || in_time && !matches!(letter, 's' | 'd' | 'y' | ' ');
+        match letter {
+            'm' | 'M' if in_time => 'm',
+            'm' => 'M',
+            'h' if !twelve_hours => 'H',
+            other => other,
+        }
+    };
+    pattern.chars().map(respell).collect()
 }

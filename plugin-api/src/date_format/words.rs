@@ -94,7 +94,6 @@ pub(super) fn after<'a>(text: &'a str, name: &str) -> Option<&'a str> {
         }
         found.to_uppercase().eq(wanted.to_uppercase())
     };
-    name.chars()
-        .all(|wanted| rest.next().is_some_and(|found| are_alike(found, wanted)))
-        .then_some(rest.as_str())
+    let starts_with = name.chars().all(|wanted| rest.next().is_some_and(|found| are_alike(found, wanted)));
+    starts_with.then_some(rest.as_str())
 }

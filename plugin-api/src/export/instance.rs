@@ -110,11 +110,8 @@ impl<T: Transform> Instance<T> {
     pub fn fail(&self, error: &Error, usual: HRESULT) -> HRESULT {
         let number = error.fatal_code().filter(|&code| code != E_FAIL).unwrap_or(usual);
         if !error.is_known_to_host() {
-            self.host.add_record(ErrorRecord {
-                number,
-                description: &error.to_string(),
-                ..ErrorRecord::default()
-            });
+            let description = &error.to_string();
+            self.host.add_record(ErrorRecord { number, description, ..ErrorRecord::default() });
         }
         number
     }

@@ -198,13 +198,8 @@ unsafe extern "C" fn process_phase<T: Transform>(
     // SAFETY: the host lends the rows, the phase and the status for the call.
     unsafe {
         enter::<Shared<T>, 0>(this, |shared| {
-            match shared.0.borrow_mut().process(RawRow {
-                source,
-                destination,
-                converter,
-                phase,
-                status: *status,
-            }) {
+            let raw = RawRow { source, destination, converter, phase, status: *status };
+            match shared.0.borrow_mut().process(raw) {
                 Ok(answer) => {
                     *status = answer.bits();
                     S_OK
@@ -281,11 +276,8 @@ unsafe extern "C" fn describe_columns<T: Transform>(
         let infos =
             |list: *const Metadata| list.as_ref().map(|list| items(list.rgDBColumnInfo, list.cColumns));
         call::<T, 1>(this, E_FAIL, |instance| {
-            let source = infos(source)
-                .unwrap_or_default()
-                .iter()
-                .map(|info| column(info))
-                .collect::<Result<Vec<_>>>()?;
+            let source = infos(source).unwrap_or_default().iter().map(|info| column(info));
+            let source = source.collect::<Result<Vec<_>>>()?;
             let listed: Option<Vec<_>> =
                 infos(listed).map(|list| list.iter().map(|info| wide_text(info.pwszName)).collect());
             let columns = instance.describe(&source, listed.as_deref())?;

@@ -147,9 +147,8 @@ fn timestamp(raw: DBTIMESTAMP) -> Option<DateTime> {
 }
 
 fn offset(hours: i32, minutes: i32) -> Option<Offset> {
-    Offset::from_seconds(hours * 3600 + minutes * 60)
-        .ok()
-        .filter(|_| minutes.abs() < 60 && hours * minutes >= 0)
+    let is_valid = minutes.abs() < 60 && hours * minutes >= 0;
+    Offset::from_seconds(hours * 3600 + minutes * 60).ok().filter(|_| is_valid)
 }
 
 /// Rounds to the millisecond, which is as fine as a double is exact up to year 9999.

@@ -91,10 +91,8 @@ impl<'a> Row<'a> {
     /// `change` must keep ASCII as ASCII. It is also called on the NULs that pad the text.
     #[inline(always)]
     pub fn map_short_ascii(&mut self, source: usize, destination: usize, change: impl Fn(u8) -> u8) -> bool {
-        let (Some(from), Some(to)) = (self.source.0.cell(source), self.destination.0.cell(destination))
-        else {
-            return false;
-        };
+        let cells = (self.source.0.cell(source), self.destination.0.cell(destination));
+        let (Some(from), Some(to)) = cells else { return false };
         from.short_text().is_some_and(|(block, length)| to.map_short_ascii(*block, length, change))
     }
 
@@ -146,11 +144,8 @@ impl Cells<'_> {
             let row = self.row.as_ref().filter(|row| index < row.cColumns as usize)?;
             &*row.rgColumnData.add(index)
         };
-        (!column.pvData.is_null()).then_some(Cell {
-            info: column.pDBColumnInfo,
-            binding: column.pDBBinding,
-            data: column.pvData,
-        })
+        let cell = Cell { info: column.pDBColumnInfo, binding: column.pDBBinding, data: column.pvData };
+        (!cell.data.is_null()).then_some(cell)
     }
 
     fn converter(&self) -> Result<Com<IDTSDataConvert>> {

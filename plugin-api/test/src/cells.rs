@@ -47,17 +47,15 @@ impl Cells {
         if values.len() != columns.len() {
             return Err(format!("there are {} values for {} columns", values.len(), columns.len()));
         }
-        let fit = |(&value, Column { name, data_type, nullable }): (_, &Column)| match convert(
-            value,
-            *data_type,
-            &Rules::default(),
-            &mut Vec::new(),
-        ) {
-            Ok(Value::Null) if !nullable => Err(format!("column `{name}` cannot be NULL")),
-            Ok(value) => Ok(Scalar::new(value, *data_type)),
-            Err(cause) => Err(format!("column `{name}`: {cause}")),
-        };
-        values.iter().zip(columns).map(fit).collect::<Result<_, _>>().map(Self)
+        let mut row = Self::default();
+        for (&value, Column { name, data_type, nullable }) in values.iter().zip(columns) {
+            match convert(value, *data_type, &Rules::default(), &mut Vec::new()) {
+                Ok(Value::Null) if !nullable => return Err(format!("column `{name}` cannot be NULL")),
+                Ok(value) => row.0.push(Scalar::new(value, *data_type)),
+                Err(cause) => return Err(format!("column `{name}`: {cause}")),
+            }
+        }
+        Ok(row)
     }
 }
 

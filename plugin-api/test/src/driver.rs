@@ -27,7 +27,7 @@ pub struct Driver {
     /// The lines that the transform has logged.
     pub log: Vec<String>,
     class: TransformClass,
-    source_columns: Vec<Column>,
+    pub(crate) source_columns: Vec<Column>,
     pub(crate) instance: Instance,
 }
 
@@ -84,10 +84,8 @@ impl Driver {
     pub fn phase(&mut self, phase: Phases, values: &[Value<'_>]) -> Result<Status, Error> {
         let row =
             (!values.is_empty()).then(|| Cells::source_row(values, &self.source_columns)).transpose()?;
-        self.instance
-            .source
-            .load(&&row.unwrap_or_default(), 0)
-            .map_err(|failure| Error(failure.to_string()))?;
+        let loaded = self.instance.source.load(&&row.unwrap_or_default(), 0);
+        loaded.map_err(|failure| Error(failure.to_string()))?;
         self.instance.destination.reset();
         self.call(phase)
     }

@@ -9,6 +9,7 @@ use dtspump_runtime::convert::{Rules, convert};
 use dtspump_runtime::objects::{Lookup, Statement, answer_of};
 use dtspump_runtime::variables::Scalar;
 
+#[derive(Clone)]
 pub(crate) struct Canned {
     pub name: String,
     /// Each row's keys and values, or else why every run fails.
@@ -26,20 +27,17 @@ impl Lookup for Canned {
     }
 
     fn statement(self: Arc<Self>) -> Box<dyn Statement> {
-        Box::new(Search(self))
+        Box::new(Arc::unwrap_or_clone(self))
     }
 }
 
-struct Search(Arc<Canned>);
-
-impl Statement for Search {
+impl Statement for Canned {
     fn run(&mut self, keys: &[Value<'_>]) -> Result<(Variant, u64), ComError> {
         let refused = |message: String| ComError { code: DB_E_ERRORSOCCURRED, message };
-        let rows = self.0.rows.as_ref().map_err(|message| refused(message.clone()))?;
-        if let Some([known, _]) =
-            rows.first().filter(|[known, _]| !known.is_empty() && known.len() != keys.len())
-        {
-            return Err(refused(format!("it takes {} keys, and was given {}", known.len(), keys.len())));
+        let rows = self.rows.as_ref().map_err(|message| refused(message.clone()))?;
+        let count = rows.first().map_or(0, |[known, _]| known.len());
+        if count > 0 && count != keys.len() {
+            return Err(refused(format!("it takes {count} keys, and was given {}", keys.len())));
         }
         // As in SQL, NULL equals nothing, and a key takes the type of what it is compared with.
         let is_equal = |(known, &key): (&Scalar, &Value<'_>)| {

@@ -6,7 +6,6 @@ use dtspump_plugin::sys::{E_FAIL, HRESULT, S_OK};
 use dtspump_plugin::{Column, Status, Value};
 use dtspump_runtime::binding::{SourceRows, ValueSink};
 use dtspump_runtime::failure::TransformError;
-use dtspump_runtime::instance::Instance;
 use dtspump_runtime::log::LogLine;
 use dtspump_runtime::protocol::{
     ChainOptions, Engine, Insertion, RowFate, Totals, TransformChain, has_insert_phase,
@@ -14,7 +13,7 @@ use dtspump_runtime::protocol::{
 use dtspump_runtime::row_error::RowError;
 use dtspump_runtime::variables::{Variable, Variables};
 
-use crate::{Cells, Error};
+use crate::{Cells, Driver, Error};
 
 /// The most calls that `SKIP_FETCH` may ask for in a row, so that an endless loop fails its test.
 const MOST_REPEATS: usize = 1_000_000;
@@ -44,12 +43,10 @@ pub struct Pump {
 }
 
 impl Pump {
-    pub(crate) fn start(
-        instance: Instance,
-        [source_columns, columns]: [Vec<Column>; 2],
-        variables: Variables,
-        log: Vec<String>,
-    ) -> Result<Self, Error> {
+    pub(crate) fn start(driver: Driver, columns: Vec<Column>, variables: Variables) -> Result<Self, Error> {
+        let Driver { transform, instance, source_columns, log, .. } = driver;
+        // The instance must have the last reference, so that closing it drops the transform.
+        drop(transform);
         let is_parallel = instance.is_row_independent();
         let options = ChainOptions { has_queries: true, copies_columns: false, is_parallel };
         let chain = TransformChain::new(vec![instance], options);

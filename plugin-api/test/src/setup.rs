@@ -122,8 +122,6 @@ impl Setup {
         let listed = Vec::from_iter(destination.iter().map(|column| column.name.as_str()));
         driver.instance.describe(&source, Some(&listed), false, &mut |line| driver.log.push(line.text))?;
         driver.validate(&self.source, &self.destination)?;
-        // The instance must have the last reference, so that closing it drops the transform.
-        drop(driver.transform);
-        Pump::start(driver.instance, [source, destination], context.variables, driver.log)
+        Pump::start(driver, destination, context.variables)
     }
 }

@@ -61,7 +61,7 @@ pub fn open_destination(
             let message = format!("there is no {}, which must give `queries` their columns", shape.name);
             return Err(written.error(message).suggest(name.last(), session.table_names()?).into());
         }
-        queries => bind_queries(queries, &mut *session, &mut shape)?,
+        queries => ChosenQuery::all(queries, &mut *session, &mut shape)?,
     };
     let source_spelling = spelling_of(&context.task.spec.source.end.text);
     let typed = spec.end.types.keys().map(|name| name.to_string()).collect();
@@ -81,22 +81,6 @@ pub fn open_destination(
         committed_counts: StatementCounts::default(),
     };
     Ok((shape, Box::new(destination)))
-}
-
-/// Checks the queries, and makes `shape` describe their binding table.
-fn bind_queries(
-    queries: &Queries,
-    session: &mut dyn Session,
-    shape: &mut Shape,
-) -> Result<Vec<ChosenQuery>, Error> {
-    let columns = shape.existing.get_or_insert_default();
-    // A query may take only some of the columns, so NULL is for the database to refuse.
-    columns.iter_mut().for_each(|schema| schema.column.nullable = true);
-    let names = NameIndex::new(columns.iter().map(|schema| schema.name()));
-    let queries = ChosenQuery::all(queries, session, &names, &shape.name)?;
-    let is_unused = |name: &&String| !queries.iter().any(|query| query.parameters.contains(name));
-    shape.unused = names.as_slice().iter().filter(is_unused).cloned().collect();
-    Ok(queries)
 }
 
 /// The counts of each statement.
@@ -173,41 +157,6 @@ impl TableDestination {
         Ok(match self.is_sparse {
             true => Box::new(CellEncoder::new(SparseEncoder::new(values, load), load)),
             false => Box::new(StatementEncoder::new(values, &self.statements, &self.queries, load)),
-        })
-    }
-
-    /// Writes rows so that a refusal leaves none of them, or just those before the one at fault.
-    fn write_run(
-        &self,
-        batch: &StatementBatch<'_>,
-        counts: &mut StatementCounts,
-    ) -> Result<WriteOutcome, Error> {
-        const SAVEPOINT: &str = "dtspump_run";
-        let (session, StatementBatch { encoded, rows, .. }) = (&mut *self.session.lock().0, batch);
-        // The rows of one source row are written together or not at all.
-        let is_guarded = self.needs_savepoints || !encoded.sources[rows.clone()].is_sorted_by(|a, b| a < b);
-        if is_guarded {
-            session.savepoint(SAVEPOINT)?;
-        }
-        let refusal = match self.write_rows(session, batch, counts) {
-            Ok(()) if is_guarded => return session.release(SAVEPOINT, true).map(|()| WriteOutcome::All),
-            Ok(()) => return Ok(WriteOutcome::All),
-            Err(SqlError::Refused(refusal)) => refusal,
-            Err(SqlError::Fatal(error)) => return Err(error),
-        };
-        if is_guarded {
-            session.release(SAVEPOINT, false).map_err(|error| match error {
-                // SQL Server ends the whole transaction for some errors, and for any in a trigger.
-                Error::Database { database, message } => Error::Database {
-                    database,
-                    message: format!("{}; that row could not be undone alone: {message}", refusal.message),
-                },
-                error => error,
-            })?;
-        }
-        Ok(match refusal.row {
-            Some(row) if !is_guarded && row > rows.start => WriteOutcome::Before(row, refusal.into()),
-            row => WriteOutcome::Refused(refusal.into(), row),
         })
     }
 
@@ -288,13 +237,36 @@ impl Destination for TableDestination {
         self.session.lock().0.remove_refused(encoded, count)
     }
 
+    /// Writes rows so that a refusal leaves none of them, or just those before the one at fault.
     fn write(&mut self, encoded: &Encoded, rows: Range<usize>) -> Result<WriteOutcome, Error> {
-        let batch = StatementBatch { statements: &self.statements, encoded, rows };
-        let mut counts = self.counts;
-        let written = self.write_run(&batch, &mut counts)?;
-        if !matches!(written, WriteOutcome::Refused(..)) {
-            self.counts = counts;
+        const SAVEPOINT: &str = "dtspump_run";
+        let (session, mut counts) = (&mut *self.session.lock().0, self.counts);
+        // The rows of one source row are written together or not at all.
+        let is_guarded = self.needs_savepoints || !encoded.sources[rows.clone()].is_sorted_by(|a, b| a < b);
+        if is_guarded {
+            session.savepoint(SAVEPOINT)?;
         }
+        let batch = StatementBatch { statements: &self.statements, encoded, rows };
+        let refusal = match self.write_rows(session, &batch, &mut counts) {
+            Ok(()) => None,
+            Err(SqlError::Refused(refusal)) => Some(refusal),
+            Err(SqlError::Fatal(error)) => return Err(error),
+        };
+        if is_guarded && let Err(mut error) = session.release(SAVEPOINT, refusal.is_none()) {
+            // SQL Server ends the whole transaction for some errors, and for any in a trigger.
+            if let (Error::Database { message, .. }, Some(refusal)) = (&mut error, refusal) {
+                *message = format!("{}; that row could not be undone alone: {message}", refusal.message);
+            }
+            return Err(error);
+        }
+        let written = match refusal.map(|refusal| (refusal.row, refusal.into())) {
+            None => WriteOutcome::All,
+            Some((Some(row), error)) if !is_guarded && row > batch.rows.start => {
+                WriteOutcome::Before(row, error)
+            }
+            Some((row, error)) => return Ok(WriteOutcome::Refused(error, row)),
+        };
+        self.counts = counts;
         Ok(written)
     }
 

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use dtspump_core::connector::Shape;
 use dtspump_core::database::Session;
 use dtspump_core::error::{Error, RowError, Side};
 use dtspump_core::rows::{ColumnOrigin, Encoded, Encoder, NameIndex, OutputRows};
@@ -53,12 +54,12 @@ pub(crate) struct ChosenQuery {
 }
 
 impl ChosenQuery {
-    pub fn all(
-        queries: &Queries,
-        session: &mut dyn Session,
-        columns: &NameIndex,
-        table: &str,
-    ) -> Result<Vec<Self>, Error> {
+    /// Checks the queries, and makes `shape` describe their binding table.
+    pub fn all(queries: &Queries, session: &mut dyn Session, shape: &mut Shape) -> Result<Vec<Self>, Error> {
+        let existing = shape.existing.get_or_insert_default();
+        // A query may take only some of the columns, so NULL is for the database to refuse.
+        existing.iter_mut().for_each(|schema| schema.column.nullable = true);
+        let columns = NameIndex::new(existing.iter().map(|schema| schema.name()));
         let check = |(kind, spec): (usize, &Located<QuerySpec>)| {
             let (lexicon, sql) = (session.lexicon(), &spec.sql);
             if let Some(word) = lexicon.first_control_word(sql).filter(|_| !lexicon.is_block(sql)) {
@@ -66,7 +67,7 @@ impl ChosenQuery {
                 return Err(error.help(format!("to commit as the task goes, set {BATCH_SIZE}")).into());
             }
             let marks = session.describe(sql).map_err(|it| it.in_package(sql))?.parameters;
-            let spell = |name| Ok(columns.as_slice()[columns.require(name, table)?].clone());
+            let spell = |name| Ok(columns.as_slice()[columns.require(name, &shape.name)?].clone());
             let parameters: Vec<_> = match &spec.parameters {
                 Some(names) => names.iter().map(spell).collect::<Result<_, PackageError>>()?,
                 None => columns.as_slice().iter().take(marks).cloned().collect(),
@@ -78,7 +79,10 @@ impl ChosenQuery {
             }
             Ok(Self { kind, sql: sql.to_string(), parameters })
         };
-        queries.given().map(check).collect()
+        let queries = queries.given().map(check).collect::<Result<Vec<Self>, Error>>()?;
+        let is_unused = |name: &&String| !queries.iter().any(|query| query.parameters.contains(name));
+        shape.unused = columns.as_slice().iter().filter(is_unused).cloned().collect();
+        Ok(queries)
     }
 
     pub fn statement(&self, load: &Load) -> RowStatement {

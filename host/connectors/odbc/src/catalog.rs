@@ -35,12 +35,10 @@ impl Catalog for OdbcSession {
             _ => column.column.data_type,
         };
         let is_key = self.prepared_load.iter().flat_map(|load| &load.key).any(|name| name == column.name());
-        match (data_type, types.key_type) {
-            (DataType::Text { width }, Some(declare)) if is_key => {
-                declare(width.unwrap_or(255), &driver.product_name)
-            }
-            _ => types.declare(data_type, &|data_type| Some(choose(data_type, self.offered.as_ref()?))),
+        if is_key && let (DataType::Text { width }, Some(declare)) = (data_type, types.key_type) {
+            return declare(width.unwrap_or(255), &driver.product_name);
         }
+        types.declare(data_type, &|data_type| Some(choose(data_type, self.offered.as_ref()?)))
     }
 
     fn table_names(&mut self) -> Result<Vec<String>, Error> {
@@ -69,10 +67,8 @@ impl Catalog for OdbcSession {
         let (mut table, mut details) = (None, TableDetails::default());
         details.path = paths[0].clone();
         for path in paths {
-            let look = |session: &mut Self| {
-                session.odbc.table_columns(&path)?.ok_or(SqlError::refused("there is no such table"))
-            };
-            match self.guarded(look) {
+            let missing = SqlError::refused("there is no such table");
+            match self.guarded(|session| session.odbc.table_columns(&path)?.ok_or(missing)) {
                 Ok(columns) => {
                     let (found, its_details) = self.odbc.describe_table(path, &columns)?;
                     (table, details) = (Some(found), its_details);

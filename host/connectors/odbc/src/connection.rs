@@ -55,11 +55,10 @@ impl Endpoint {
         }
         let text =
             text.trim_start_matches("ERROR: ").lines().filter(|line| !line.starts_with("Error while "));
+        let lacks_driver = message.contains("Can't open lib");
         let advice = match &*error.state {
             "IM002" => "; check the DSN or the Driver against `odbcinst -q -s` and `odbcinst -q -d`",
-            _ if message.contains("Can't open lib") => {
-                "; install the driver, and name it as `odbcinst -q -d` does"
-            }
+            _ if lacks_driver => "; install the driver, and name it as `odbcinst -q -d` does",
             _ => "",
         };
         let text = Vec::from_iter(text).join(" ");

@@ -55,14 +55,12 @@ impl NewTable {
         let (name, stand_in) = (&table.path.name, beside(&table.path, "new"));
         if load.mode == Mode::Replace || odbc.table_columns(&stand_in)?.is_some() {
             // Another run may be filling the stand-in, which would else be taken for a killed run's.
-            match (odbc.driver.product == MySql).then(|| mysql::take_lock(odbc, &stand_in)).flatten() {
-                Some((_, false)) => {
-                    let message =
-                        format!("another run is replacing table {name}; try again when it has ended");
-                    return Err(odbc.endpoint.error(message));
-                }
-                taken => self.lock = taken.map(|(lock, _)| lock),
+            let lock = (odbc.driver.product == MySql).then(|| mysql::take_lock(odbc, &stand_in)).flatten();
+            if let Some((_, false)) = lock {
+                let message = format!("another run is replacing table {name}; try again when it has ended");
+                return Err(odbc.endpoint.error(message));
             }
+            self.lock = lock.map(|(name, _)| name);
             drop_leftover(odbc, load, &table.path)?;
         }
         self.uncommitted = create.map(|create| create_table(odbc, load, table, create)).transpose()?;

@@ -8,9 +8,8 @@ use dtspump_runtime::convert::{Spelling, write_text};
 
 use super::api::codes::*;
 use super::api::{Binding, ValueArray};
-use super::driver::Driver;
-use super::driver::Product;
 use super::driver::Product::*;
+use super::driver::{Driver, Product};
 
 /// The most rows in one call, and about the most bytes, which is well under MySQL's limit on a packet.
 const MOST_ROWS: usize = 4096;

@@ -91,8 +91,7 @@ impl OdbcConnection {
         let (product, lexicon) = (self.driver.product, self.driver.dialect().lexicon);
         let statement = self.outcome(StatementHandle::prepared(&self.handle, sql))?;
         let marks = lexicon.marks(sql);
-        let type_of =
-            |index| if product == Product::SqlServer { statement.parameter_type(index) } else { None };
+        let type_of = |index| (product == Product::SqlServer).then(|| statement.parameter_type(index))?;
         let types: Vec<_> = (0..marks).map(type_of).collect();
         let is_binary =
             types.iter().map(|it| matches!(*it, Some(BINARY | VARBINARY | LONGVARBINARY))).collect();

@@ -33,11 +33,10 @@ impl<'a> BoundColumn<'a> {
     fn new(column: &'a ResultColumn, driver: &Driver) -> Self {
         use DataType::*;
         let data_type = data_type(column, driver.product);
+        // Oracle's driver has no 64-bit integers.
+        let has_ints = driver.product != Product::Oracle;
         let (binding, longest) = match data_type {
-            // Oracle's driver has no 64-bit integers.
-            Bool | Int8 | Int16 | Int32 | Int64 | UInt8 | UInt16 | UInt32
-                if driver.product != Product::Oracle =>
-            {
+            Bool | Int8 | Int16 | Int32 | Int64 | UInt8 | UInt16 | UInt32 if has_ints => {
                 (Binding::Int, Some(8))
             }
             Float32 => (Binding::Float32, Some(4)),

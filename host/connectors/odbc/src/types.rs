@@ -11,6 +11,7 @@ use super::driver::Product::*;
 /// What a column holds. A type that we do not have is text.
 pub fn data_type(column: &ResultColumn, product: Product) -> DataType {
     let width = u32::try_from(column.size).ok().filter(|&size| size > 0);
+    let is_text = matches!(column.sql_type, CHAR | VARCHAR | WCHAR | WVARCHAR);
     let by_sign = |signed, unsigned| if column.is_unsigned { unsigned } else { signed };
     match (product, column.sql_type, &*column.type_name) {
         _ if is_wide_number(column, product) => DataType::TEXT,
@@ -20,11 +21,7 @@ pub fn data_type(column: &ResultColumn, product: Product) -> DataType {
         (Postgres, _, "oid" | "xid") => DataType::UInt32,
         // The driver would make a float of the first, and drop the zone of the second.
         (Postgres, _, "money" | "timetz") => DataType::TEXT,
-        (Postgres, CHAR | VARCHAR | WCHAR | WVARCHAR, name)
-            if !matches!(name, "varchar" | "bpchar" | "char") =>
-        {
-            DataType::TEXT
-        }
+        (Postgres, _, name) if is_text && !matches!(name, "varchar" | "bpchar" | "char") => DataType::TEXT,
         (MySql, _, "bit") if column.size > 1 => DataType::Binary { width: None },
         (_, BIT, _) => DataType::Bool,
         (_, TINYINT, _) => by_sign(DataType::Int8, DataType::UInt8),
@@ -36,7 +33,7 @@ pub fn data_type(column: &ResultColumn, product: Product) -> DataType {
         (_, NUMERIC | DECIMAL, _) => {
             DataType::Decimal { precision: column.size as u8, scale: column.digits as u8 }
         }
-        (_, CHAR | VARCHAR | WCHAR | WVARCHAR, _) => DataType::Text { width },
+        _ if is_text => DataType::Text { width },
         (Postgres, BINARY | VARBINARY, _) | (_, LONGVARBINARY, _) | (SqlServer, SS_UDT, _) => {
             DataType::Binary { width: None }
         }

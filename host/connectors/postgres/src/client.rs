@@ -351,7 +351,7 @@ impl Client {
 
 /// Fails if a statement that was prepared anew gives other types than those in which its rows are read.
 fn check_columns(prepared: &PostgresStatement, description: Body<'_>, money_scale: u8) -> io::Result<()> {
-    let (mut now, _) = PostgresStatement::request(String::new(), "").expect("the statement is plain");
+    let mut now = PostgresStatement::default();
     now.learn(b'T', description, money_scale)?;
     if now.columns == prepared.columns {
         return Ok(());

@@ -140,10 +140,8 @@ impl Copier {
                 continue;
             };
             match self.failure(client, &error, &rows) {
-                SqlError::Refused(refusal @ SqlRefusal { row: Some(row), .. })
-                    if error.is_about_own_values() =>
-                {
-                    found.push((row, refusal));
+                SqlError::Refused(it @ SqlRefusal { row: Some(row), .. }) if error.is_about_own_values() => {
+                    found.push((row, it));
                     waiting.push(row + 1..end);
                 }
                 SqlError::Fatal(cause) if error.is_fatal() => fatal = fatal.or(Some(cause)),

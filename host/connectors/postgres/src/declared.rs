@@ -30,13 +30,9 @@ pub fn details(client: &mut Client, origins: &[ResultOrigin]) -> Result<Vec<Deta
     let array = |part: fn(&ResultOrigin) -> i64| {
         format!("{{{}}}", Vec::from_iter(origins.iter().map(|origin| part(origin).to_string())).join(","))
     };
-    let arrays = [
-        array(|it| it.table.into()),
-        array(|it| it.place.into()),
-        array(|it| it.id.into()),
-        array(|it| it.modifier.into()),
-    ];
-    let found = ask::<5>(client, DECLARATIONS, &arrays.each_ref().map(String::as_str))?;
+    let (tables, places) = (array(|it| it.table.into()), array(|it| it.place.into()));
+    let (ids, modifiers) = (array(|it| it.id.into()), array(|it| it.modifier.into()));
+    let found = ask::<5>(client, DECLARATIONS, &[&tables, &places, &ids, &modifiers])?;
     let detail = |([dimensions, declarations @ ..], origin): ([String; 5], &ResultOrigin)| {
         let mut postgres_types = Vec::from_iter(declarations.into_iter().filter(|it| !it.is_empty()));
         postgres_types.dedup();
@@ -61,32 +57,28 @@ pub struct TargetType {
 
 /// The type of each column that a load writes.
 pub fn targets(client: &mut Client, load: &Load) -> Result<Vec<TargetType>, Error> {
-    load.written().map(|(mapping, kept)| target(client, mapping, kept)).collect()
-}
-
-fn target(
-    client: &mut Client,
-    mapping: &ColumnMapping,
-    kept: Option<&TableColumn>,
-) -> Result<TargetType, Error> {
-    let (name, column) = (mapping.target.name().to_owned(), &mapping.target);
-    let (declaration, id, modifier) = match kept {
-        Some(kept) => (None, kept.native.code, kept.native.modifier),
-        None if column.content().is_plain() && column.detail.postgres_types.is_empty() => {
-            let (kind, declaration) = ScalarType::for_new(column.column.data_type);
-            let tree = TypeTree::Single(kind);
-            return Ok(TargetType { name, declaration: Some(declaration), kind, tree });
-        }
-        None => {
-            let declaration =
-                first_known(client, &column.detail.postgres_types)?.unwrap_or_else(|| declare(column));
-            let typed = client.prepare(&format!("SELECT NULL::{declaration}"));
-            let origin = typed.map_err(|failure| failure.in_database(&client.name))?.origins[0];
-            (Some(declaration), origin.id.into(), origin.modifier)
-        }
+    let target = |(mapping, kept): (&ColumnMapping, Option<&TableColumn>)| {
+        let (name, column) = (mapping.target.name().to_owned(), &mapping.target);
+        let (declaration, id, modifier) = match kept {
+            Some(kept) => (None, kept.native.code, kept.native.modifier),
+            None if column.content().is_plain() && column.detail.postgres_types.is_empty() => {
+                let (kind, declaration) = ScalarType::for_new(column.column.data_type);
+                let tree = TypeTree::Single(kind);
+                return Ok(TargetType { name, declaration: Some(declaration), kind, tree });
+            }
+            None => {
+                let declaration =
+                    first_known(client, &column.detail.postgres_types)?.unwrap_or_else(|| declare(column));
+                let typed = client.prepare(&format!("SELECT NULL::{declaration}"));
+                let origin = typed.map_err(|failure| failure.in_database(&client.name))?.origins[0];
+                (Some(declaration), origin.id.into(), origin.modifier)
+            }
+        };
+        let tree = TypeTree::of(client, id, modifier)?;
+        let kind = ScalarType::of(id, modifier, client.setup.money_scale);
+        Ok(TargetType { name, declaration, kind, tree })
     };
-    let tree = TypeTree::of(client, id, modifier)?;
-    Ok(TargetType { name, declaration, kind: ScalarType::of(id, modifier, client.setup.money_scale), tree })
+    load.written().map(target).collect()
 }
 
 /// The first of these types that the database has, and that this user may use.

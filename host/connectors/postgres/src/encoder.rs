@@ -53,25 +53,20 @@ impl EncodedColumn {
                 _ => return Err(error),
             },
         };
-        encode::admit(value, self.kind, self.converts, buffer)
-            .map(emit)
-            .map_err(|cause| self.mapping.refuse(value, &cause))
+        let admitted = encode::admit(value, self.kind, self.converts, buffer);
+        admitted.map(emit).map_err(|cause| self.mapping.refuse(value, &cause))
     }
 }
 
 impl PostgresEncoder {
     pub fn new(load: &Load, targets: &[TargetType]) -> Self {
         let stored = |((mapping, _), target): ((&ColumnMapping, _), &TargetType)| {
-            let (data_type, kind) = (mapping.target.column.data_type, target.kind);
-            EncodedColumn {
-                mapping: mapping.clone(),
-                raw: ColumnMapping { conversion: None, ..mapping.clone() },
-                kind,
-                converts: mapping.target.untyped
-                    || data_type != kind.data_type()
-                    || matches!(kind, ScalarType::Money { .. }),
-                normalizer: TextNormalizer::of(mapping, &target.tree, &load.source_spelling),
-            }
+            let (schema, kind) = (&mapping.target, target.kind);
+            let is_other_type = schema.untyped || schema.column.data_type != kind.data_type();
+            let converts = is_other_type || matches!(kind, ScalarType::Money { .. });
+            let normalizer = TextNormalizer::of(mapping, &target.tree, &load.source_spelling);
+            let raw = ColumnMapping { conversion: None, ..mapping.clone() };
+            EncodedColumn { mapping: mapping.clone(), raw, kind, converts, normalizer }
         };
         let columns: Vec<_> = load.written().zip(targets).map(stored).collect();
         Self { is_binary: columns.iter().all(|column| column.kind.is_sent_in_binary()), columns }

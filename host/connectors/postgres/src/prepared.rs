@@ -12,6 +12,7 @@ use super::types::ScalarType;
 use super::wire::Body;
 use super::{LEXICON, encode};
 
+#[derive(Default)]
 pub struct PostgresStatement {
     pub name: String,
     pub parameters: Vec<ScalarType>,
@@ -38,7 +39,7 @@ impl PostgresStatement {
         frontend::parse(&name, &number_marks(sql), [], &mut messages)
             .and_then(|()| frontend::describe(b'S', &name, &mut messages))
             .map_err(|_| SqlError::refused("the statement holds a NUL"))?;
-        Ok((Self { name, parameters: Vec::new(), columns: Vec::new(), origins: Vec::new() }, messages))
+        Ok((Self { name, ..Self::default() }, messages))
     }
 
     /// Takes in a message of the answer.

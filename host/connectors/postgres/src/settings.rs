@@ -83,7 +83,8 @@ impl ConnectSettings {
             hosts: hosts(get("host"), get("hostaddr"), get("port").unwrap_or_default())?,
             database: get("dbname").unwrap_or(&user).to_owned(),
             user,
-            ssl_mode: ssl_mode(get("sslmode"), get("sslrootcert") == Some("system"))?,
+            ssl_mode: ssl_mode(get("sslmode"), get("sslrootcert") == Some("system"))
+                .map_err(PackageError::new)?,
             connect_timeout: duration("connect_timeout", Duration::from_secs, 10)?,
             keepalive: duration("keepalives_idle", Duration::from_secs, 15)?
                 .filter(|_| get("keepalives") != Some("0")),
@@ -237,24 +238,19 @@ fn hosts(names: Option<&str>, addresses: Option<&str>, ports: &str) -> Result<Ve
     names.split(',').zip(addresses.split(',').cycle()).zip(ports.split(',').cycle()).map(host).collect()
 }
 
-fn ssl_mode(name: Option<&str>, trusts_system: bool) -> Result<SslMode, PackageError> {
-    Ok(match name {
-        Some("verify-full") => SslMode::VerifyFull,
-        None if trusts_system => SslMode::VerifyFull,
+fn ssl_mode(name: Option<&str>, trusts_system: bool) -> Result<SslMode, &'static str> {
+    match name {
+        Some("verify-full") => Ok(SslMode::VerifyFull),
+        None if trusts_system => Ok(SslMode::VerifyFull),
         // Anyone can get a certificate from a public authority, for some name.
-        Some(_) if trusts_system => {
-            return Err(PackageError::new("sslrootcert=system needs sslmode=verify-full"));
-        }
-        Some("disable") => SslMode::Disable,
-        Some("allow") => SslMode::Allow,
-        Some("prefer") | None => SslMode::Prefer,
-        Some("require") => SslMode::Require,
-        Some("verify-ca") => SslMode::VerifyCa,
-        Some(_) => {
-            let message = "`sslmode` is disable, allow, prefer, require, verify-ca or verify-full";
-            return Err(PackageError::new(message));
-        }
-    })
+        Some(_) if trusts_system => Err("sslrootcert=system needs sslmode=verify-full"),
+        Some("disable") => Ok(SslMode::Disable),
+        Some("allow") => Ok(SslMode::Allow),
+        Some("prefer") | None => Ok(SslMode::Prefer),
+        Some("require") => Ok(SslMode::Require),
+        Some("verify-ca") => Ok(SslMode::VerifyCa),
+        Some(_) => Err("`sslmode` is disable, allow, prefer, require, verify-ca or verify-full"),
+    }
 }
 
 #[cfg(test)]

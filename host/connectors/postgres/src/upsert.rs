@@ -73,13 +73,10 @@ impl UpsertPlan {
                    WHERE c.oid = to_regclass(?) AND attnum > 0 AND attgenerated = ''";
         let found = ask::<6>(client, sql, &[&load.table, &load.table])?;
         let [has_children, refers_to_itself] = [4, 5].map(|at| found.iter().any(|row| row[at] == "true"));
-        let column = |[name, bare_type, full_type, is_needed, ..]: [String; 6]| UpsertColumn {
-            is_fixed: table.sequences.iter().any(|it| it.column == name && it.owns_sequence)
-                && !load.key.contains(&name),
-            is_needed: is_needed == "true",
-            name,
-            bare_type,
-            full_type,
+        let column = |[name, bare_type, full_type, is_needed, ..]: [String; 6]| {
+            let is_numbered = table.sequences.iter().any(|it| it.column == name && it.owns_sequence);
+            let is_fixed = is_numbered && !load.is_in_key(&name);
+            UpsertColumn { name, bare_type, full_type, is_needed: is_needed == "true", is_fixed }
         };
         let columns = Vec::from_iter(found.into_iter().map(column));
         let behavior = &table.behavior;
@@ -123,11 +120,8 @@ impl UpsertPlan {
             format!("UPDATE {table} SET {changes} WHERE {has_key} RETURNING 1")
         };
         // A trigger may skip an update that changes nothing. Not every type has `=`, but each has a text.
-        let is_same = format!(
-            "ROW({})::text = ROW({})::text",
-            names.changed.join(","),
-            list(&changed, ",", |_, value, full_type| format!("{value}::{full_type}"))
-        );
+        let new_values = list(&changed, ",", |_, value, full_type| format!("{value}::{full_type}"));
+        let is_same = format!("ROW({})::text = ROW({new_values})::text", names.changed.join(","));
         format!(
             "WITH dtspump_found AS ({found}), dtspump_added AS (
                  INSERT INTO {table} ({}) {KEEPS_IDENTITIES}SELECT {} WHERE NOT EXISTS (TABLE dtspump_found)

@@ -2,7 +2,7 @@
 
 use dtspump_core::database::sql::{is_any, name_in};
 use dtspump_plugin::Value;
-use rusqlite::{Connection, OptionalExtension, Statement};
+use rusqlite::{Connection, OptionalExtension, Result, Statement};
 
 use super::LEXICON;
 use super::access::TableAccess;
@@ -48,7 +48,7 @@ fn compared_column(before: &[&str], after: Option<&str>) -> Option<(String, bool
 impl Comparisons {
     /// Finds a statement's comparisons, or gives `None` if it can run as it is. Unless `is_thorough`, a column
     /// whose first rows agree is not read further.
-    pub fn of(connection: &mut Connection, sql: &str, is_thorough: bool) -> rusqlite::Result<Option<Self>> {
+    pub fn of(connection: &mut Connection, sql: &str, is_thorough: bool) -> Result<Option<Self>> {
         let code: Vec<_> = LEXICON.code(sql).collect();
         let places: Vec<_> = (0..code.len()).filter(|&at| code[at] == "?").collect();
         let compared = |&at: &usize| compared_column(&code[..at], code.get(at + 1).copied());
@@ -92,7 +92,7 @@ impl Comparisons {
         mark: usize,
         value: Value<'_>,
         bound: Value<'_>,
-    ) -> rusqlite::Result<()> {
+    ) -> Result<()> {
         let Some(Comparison { columns, added, .. }) = self.list.iter().find(|it| it.mark == mark) else {
             return Ok(());
         };
@@ -100,8 +100,7 @@ impl Comparisons {
             let spelt = columns.iter().find_map(|it| it.spell(value));
             return spelt.map_or(Ok(()), |spelt| statement.raw_bind_parameter(mark + 1, spelt));
         }
-        let others =
-            columns.iter().map(|it| it.others(bound)).collect::<rusqlite::Result<Vec<_>>>()?.concat();
+        let others = columns.iter().map(|it| it.others(bound)).collect::<Result<Vec<_>>>()?.concat();
         // The spare marks repeat the value, since a NULL among them would keep NOT from holding.
         added.clone().enumerate().try_for_each(|(index, added)| match others.get(index) {
             Some(other) => statement.raw_bind_parameter(added + 1, other),
@@ -111,11 +110,7 @@ impl Comparisons {
 }
 
 /// The spellings of the tables' columns that have this name. There are none if a view computes one so named.
-fn sample(
-    connection: &Connection,
-    reads: &[(String, String)],
-    name: &str,
-) -> rusqlite::Result<Vec<Spellings>> {
+fn sample(connection: &Connection, reads: &[(String, String)], name: &str) -> Result<Vec<Spellings>> {
     let sql = "SELECT t.type = 'view', c.type FROM pragma_table_list(?1) AS t, pragma_table_xinfo(?1) AS c
                WHERE t.schema = 'main' AND c.name = ?2";
     let mut columns = Vec::new();

@@ -113,23 +113,18 @@ impl SqliteEncoder {
     pub fn new(load: &Load, layouts: &HashMap<String, ValueLayout>) -> Self {
         let given_types = NameIndex::new(load.typed.iter().map(String::as_str));
         let stored = |(mapping, kept): (&ColumnMapping, Option<&TableColumn>)| {
-            let mut declared = match kept {
-                Some(column) => DeclaredType::parse(&column.native.name),
-                // A new column has the type that it was made for, whatever its declaration would be read as.
-                None => {
-                    DeclaredType { meaning: Meaning::Any, ..DeclaredType::parse(&declare(&mapping.target)) }
-                }
-            };
+            let declaration = kept.map_or_else(|| declare(&mapping.target), |it| it.native.name.clone());
+            let mut declared = DeclaredType::parse(&declaration);
+            // A new column has the type that it was made for, whatever its declaration would be read as.
+            declared.meaning = if kept.is_some() { declared.meaning } else { Meaning::Any };
             if let (Meaning::Any, Content::Number(_)) = (declared.meaning, mapping.target.content()) {
                 declared.meaning = Meaning::Number;
             }
             let data_type = mapping.target.column.data_type;
             let agrees = kept.is_none() || declared.meaning == Meaning::Typed(data_type);
-            let holds_more =
-                matches!(data_type, DataType::Text { .. } | DataType::Time | DataType::Timestamp)
-                    && agrees
-                    && mapping.conversion.is_some()
-                    && given_types.find(mapping.target.name()).is_none();
+            let may_lose = matches!(data_type, DataType::Text { .. } | DataType::Time | DataType::Timestamp);
+            let is_given = given_types.find(mapping.target.name()).is_some();
+            let holds_more = may_lose && agrees && mapping.conversion.is_some() && !is_given;
             let layout = layouts.get(mapping.target.name()).cloned().unwrap_or_default();
             let short_cut = agrees.then_some(data_type);
             StoredColumn { mapping: mapping.clone(), declared, short_cut, layout, holds_more }

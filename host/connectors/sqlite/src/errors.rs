@@ -74,12 +74,10 @@ impl SqliteSession {
             self.transaction.set(TransactionState::Lost);
         }
         match error.sqlite_error_code() {
-            Some(ConstraintViolation) if is_lost => self
-                .error(format!(
-                    "{error}; a ROLLBACK in the table, a trigger or the statement then undid the whole \
-                     transaction; write ABORT there to have the row fail alone"
-                ))
-                .into(),
+            Some(ConstraintViolation) if is_lost => SqlError::Fatal(self.error(format!(
+                "{error}; a ROLLBACK in the table, a trigger or the statement then undid the whole \
+                 transaction; write ABORT there to have the row fail alone"
+            ))),
             None | Some(ConstraintViolation | TooBig | TypeMismatch | Unknown) if !is_lost => {
                 SqlError::refused(message_of(error))
             }

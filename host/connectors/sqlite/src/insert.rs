@@ -3,11 +3,11 @@
 use std::ops::Range;
 
 use dtspump_core::database::sql::quoted;
-use dtspump_core::rows::Encoded;
+use dtspump_core::rows::Cells;
 use dtspump_database::Load;
 use dtspump_plugin::Value;
 use rusqlite::types::Assign;
-use rusqlite::{Connection, ToSql, ffi};
+use rusqlite::{Connection, Result, ToSql, ffi};
 
 use super::encoder::bindable;
 
@@ -31,7 +31,7 @@ struct BorrowedValue<'a>(Value<'a>);
 
 impl ToSql for BorrowedValue<'_> {
     #[inline(always)]
-    fn to_sql(&self, assign: Assign) -> rusqlite::Result<()> {
+    fn to_sql(&self, assign: Assign) -> Result<()> {
         match self.0 {
             Value::Int(number) => assign.assign_int(number),
             // SAFETY: `run` borrows the text until it returns. By then it has executed the statement, and
@@ -64,17 +64,12 @@ impl Inserts {
     }
 
     /// Prepares one INSERT first, which keeps a fault of the table from being taken for a fault of each row.
-    pub fn check(&self, connection: &Connection) -> rusqlite::Result<()> {
+    pub fn check(&self, connection: &Connection) -> Result<()> {
         self.statements.last().map_or(Ok(()), |(_, single)| connection.prepare_cached(single).map(drop))
     }
 
     /// Inserts rows, and gives the number that the table took.
-    pub fn run(
-        &self,
-        connection: &Connection,
-        encoded: &Encoded,
-        mut rows: Range<usize>,
-    ) -> rusqlite::Result<usize> {
+    pub fn run(&self, connection: &Connection, cells: &Cells, mut rows: Range<usize>) -> Result<usize> {
         let mut taken = 0;
         for (length, sql) in &self.statements {
             if rows.len() < *length {
@@ -84,7 +79,7 @@ impl Inserts {
             while rows.len() >= *length {
                 let mut parameter = 0;
                 for row in rows.by_ref().take(*length) {
-                    for value in encoded.cells.row(row) {
+                    for value in cells.row(row) {
                         parameter += 1;
                         statement.raw_bind_parameter(parameter, BorrowedValue(value))?;
                     }

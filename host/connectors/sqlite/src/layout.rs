@@ -130,22 +130,19 @@ impl ValueLayout {
                 let text = text_form(value).replace('-', if *has_hyphens { "-" } else { "" });
                 if *is_upper { text.to_ascii_uppercase() } else { text }
             }
-            (_, Value::Date(date)) if let Some(text) = self.clock(Some(date), Time::midnight(), None) => text,
-            (_, Value::Time(time)) if let Some(text) = self.clock(None, time, None) => text,
-            (_, Value::Timestamp(at)) if let Some(text) = self.clock(Some(at.date()), at.time(), None) => {
-                text
-            }
-            (_, Value::TimestampTz(at, zone))
-                if let Some(text) = self.clock(Some(at.date()), at.time(), Some(zone)) =>
-            {
-                text
-            }
-            _ => text_form(value),
+            _ => self.clock(value).unwrap_or_else(|| text_form(value)),
         })
     }
 
-    fn clock(&self, date: Option<Date>, time: Time, offset: Option<Offset>) -> Option<String> {
+    fn clock(&self, value: Value<'_>) -> Option<String> {
         let Self::Clock { separator, precisions, writes_z } = self else { return None };
+        let (date, time, offset) = match value {
+            Value::Date(date) => (Some(date), Time::midnight(), None),
+            Value::Time(time) => (None, time, None),
+            Value::Timestamp(moment) => (Some(moment.date()), moment.time(), None),
+            Value::TimestampTz(moment, offset) => (Some(moment.date()), moment.time(), Some(offset)),
+            _ => return None,
+        };
         let least =
             if date.is_some() && offset.is_none() { TimePrecision::Day } else { TimePrecision::Minute };
         let needed = TimePrecision::needed_by(time).max(least);

@@ -56,9 +56,8 @@ impl Loader for SqliteSession {
             self.expect_scattered_writes()?;
             return self.upsert(load, &encoded.cells, rows);
         }
-        let taken =
-            self.inserts.run(self.attempt()?, encoded, rows.clone()).map_err(|it| self.failure(&it))?;
-        if taken == rows.len() { Ok(()) } else { Err(SqlError::ignored()) }
+        let taken = self.inserts.run(self.attempt()?, &encoded.cells, rows.clone());
+        if taken.map_err(|it| self.failure(&it))? == rows.len() { Ok(()) } else { Err(SqlError::ignored()) }
     }
 
     // Under a savepoint, each page that changes is first copied to a temporary file.

@@ -49,12 +49,10 @@ impl Catalog for SqliteSession {
 }
 
 pub fn column_schema(name: &str, declaration: &str) -> ColumnSchema {
-    match DeclaredType::parse(declaration).meaning {
-        Meaning::Typed(data_type) => ColumnSchema::new(name, data_type),
-        Meaning::Number | Meaning::Any => {
-            ColumnSchema { untyped: true, ..ColumnSchema::new(name, DataType::TEXT) }
-        }
+    if let Meaning::Typed(data_type) = DeclaredType::parse(declaration).meaning {
+        return ColumnSchema::new(name, data_type);
     }
+    ColumnSchema { untyped: true, ..ColumnSchema::new(name, DataType::TEXT) }
 }
 
 fn find_table(connection: &Connection, name: &str) -> rusqlite::Result<Option<Table>> {

@@ -2,10 +2,12 @@
 
 use dtspump_core::database::sql::quoted;
 use dtspump_plugin::{DataType, Value};
+use dtspump_runtime::convert::type_of;
 use jiff::tz::Offset;
 use rusqlite::types::{Value as Stored, ValueRef};
-use rusqlite::{Connection, params};
+use rusqlite::{Connection, Result, params};
 
+use super::encoder::bindable;
 use super::layout::{ValueLayout, read};
 use super::types::{Affinity, DeclaredType, Meaning};
 
@@ -36,22 +38,14 @@ pub fn value_of<'a>(stored: impl Into<ValueRef<'a>>) -> Value<'a> {
 
 /// The owned form of a value that is storable.
 pub fn stored(value: Value<'_>) -> Stored {
-    match value {
-        Value::Int(number) => Stored::Integer(number),
-        Value::Float64(number) => Stored::Real(number),
-        Value::Text(text) => Stored::Text(text.into()),
-        Value::Binary(bytes) => Stored::Blob(bytes.into()),
-        _ => Stored::Null,
-    }
+    bindable(value).try_into().expect("text is UTF-8")
 }
 
 /// The type that a declaration gives a column, if it is one that has several spellings.
 pub fn spelt_type(declaration: &str) -> Option<DataType> {
     use DataType::*;
-    let DeclaredType { meaning: Meaning::Typed(data_type), affinity } = DeclaredType::parse(declaration)
-    else {
-        return None;
-    };
+    let DeclaredType { meaning, affinity } = DeclaredType::parse(declaration);
+    let Meaning::Typed(data_type) = meaning else { return None };
     let is_spelt = match data_type {
         Decimal { .. } | Money => affinity == Affinity::Text,
         _ => matches!(data_type, Bool | Date | Time | Timestamp | TimestampTz | Uuid),
@@ -66,24 +60,22 @@ impl Spellings {
         table: &str,
         column: &str,
         declaration: &str,
-    ) -> rusqlite::Result<Option<Self>> {
+    ) -> Result<Option<Self>> {
         let Some(data_type) = spelt_type(declaration) else { return Ok(None) };
         let (query, mut samples) = (format!("SELECT {} FROM {}", quoted(column), quoted(table)), Vec::new());
         each_value(connection, &format!("{query} LIMIT {SAMPLE_ROWS}"), |found| {
             samples.extend(read(found, data_type).map(|value| (stored(found), value)));
             Ok(())
         })?;
-        let is_zoned = samples
-            .first()
-            .map_or(data_type == DataType::TimestampTz, |it| matches!(it.1, Value::TimestampTz(..)));
-        let mut spellings =
-            Self { data_type, query, layout: ValueLayout::of(&samples), is_zoned, unusual: None };
+        let first_type = samples.first().map_or(data_type, |(_, value)| type_of(*value));
+        let (layout, is_zoned) = (ValueLayout::of(&samples), first_type == DataType::TimestampTz);
+        let mut spellings = Self { data_type, query, layout, is_zoned, unusual: None };
         samples.iter().try_for_each(|(found, _)| spellings.note(value_of(found)))?;
         Ok(Some(spellings))
     }
 
     /// Looks at all the column's rows.
-    pub fn scan(&mut self, connection: &Connection) -> rusqlite::Result<()> {
+    pub fn scan(&mut self, connection: &Connection) -> Result<()> {
         each_value(connection, &self.query.clone(), |found| self.note(found))
     }
 
@@ -96,9 +88,7 @@ impl Spellings {
     fn usual(&self, value: Value<'_>) -> Option<Stored> {
         let in_utc = match read(value, self.data_type)? {
             Value::Timestamp(moment) => moment,
-            Value::TimestampTz(moment, offset) => {
-                moment.checked_sub(offset.duration_since(Offset::UTC)).ok()?
-            }
+            Value::TimestampTz(at, offset) => at.checked_sub(offset.duration_since(Offset::UTC)).ok()?,
             other => return Some(self.layout.spell(other)),
         };
         let moment =
@@ -114,15 +104,14 @@ impl Spellings {
     }
 
     /// Learns that the column holds this storable value.
-    pub fn note(&mut self, found: Value<'_>) -> rusqlite::Result<()> {
+    pub fn note(&mut self, found: Value<'_>) -> Result<()> {
         let Some(usual) = self.usual(found).filter(|usual| value_of(usual) != found) else { return Ok(()) };
         let unusual = match &self.unusual {
             Some(unusual) => unusual,
             None => {
                 let unusual = self.unusual.insert(Connection::open("")?);
-                unusual.execute_batch(
-                    "CREATE TABLE t (usual, found, PRIMARY KEY (usual, found)) WITHOUT ROWID; BEGIN",
-                )?;
+                let sql = "CREATE TABLE t (usual, found, PRIMARY KEY (usual, found)) WITHOUT ROWID; BEGIN";
+                unusual.execute_batch(sql)?;
                 unusual
             }
         };
@@ -131,14 +120,14 @@ impl Spellings {
     }
 
     /// The most spellings that [`Self::others`] gives for any value.
-    pub fn most_others(&self) -> rusqlite::Result<usize> {
+    pub fn most_others(&self) -> Result<usize> {
         let Some(unusual) = &self.unusual else { return Ok(1) };
         let sql = "SELECT 1 + max(n) FROM (SELECT count(*) AS n FROM t GROUP BY usual)";
         unusual.query_row(sql, [], |row| row.get::<_, u32>(0)).map(|count| count as usize)
     }
 
     /// The other spellings of a storable value that the column may have.
-    pub fn others(&self, value: Value<'_>) -> rusqlite::Result<Vec<Stored>> {
+    pub fn others(&self, value: Value<'_>) -> Result<Vec<Stored>> {
         let mut others = Vec::from_iter(self.usual(value));
         if let (Some(unusual), Some(usual)) = (&self.unusual, others.first().cloned()) {
             let mut query = unusual.prepare_cached("SELECT found FROM t WHERE usual = ?")?;
@@ -154,8 +143,8 @@ impl Spellings {
 fn each_value(
     connection: &Connection,
     query: &str,
-    mut take: impl FnMut(Value<'_>) -> rusqlite::Result<()>,
-) -> rusqlite::Result<()> {
+    mut take: impl FnMut(Value<'_>) -> Result<()>,
+) -> Result<()> {
     let mut statement = connection.prepare(query)?;
     let mut rows = statement.raw_query();
     while let Some(row) = rows.next()? {

@@ -108,13 +108,11 @@ impl SqliteSession {
         if marks != values.len() {
             return Err(SqlError::wrong_count(marks, values.len()));
         }
-        let mut buffer = Vec::new();
+        let (mut buffer, failure) = (Vec::new(), |error| self.failure(&error));
         for (index, &value) in values.iter().enumerate() {
             let bound = parameter(value, &mut buffer).map_err(SqlError::refused)?;
-            statement
-                .raw_bind_parameter(index + 1, bindable(bound))
-                .and_then(|()| comparisons.map_or(Ok(()), |it| it.bind(statement, index, value, bound)))
-                .map_err(|error| self.failure(&error))?;
+            statement.raw_bind_parameter(index + 1, bindable(bound)).map_err(failure)?;
+            comparisons.map_or(Ok(()), |it| it.bind(statement, index, value, bound)).map_err(failure)?;
         }
         Ok(())
     }

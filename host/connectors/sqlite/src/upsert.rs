@@ -7,8 +7,8 @@ use dtspump_core::database::{SqlError, SqlResult};
 use dtspump_core::rows::Cells;
 use dtspump_database::Load;
 use dtspump_plugin::Value;
-use rusqlite::Connection;
 use rusqlite::types::Value as Stored;
+use rusqlite::{Connection, Result, Statement};
 
 use super::SqliteSession;
 use super::encoder::bindable;
@@ -26,13 +26,13 @@ pub struct KeyColumn {
 
 impl KeyColumn {
     /// The key of a load whose table exists by now. `None` if no unique index has just its columns.
-    pub fn all(connection: &Connection, load: &Load, table: &str) -> rusqlite::Result<Option<Vec<Self>>> {
+    pub fn all(connection: &Connection, load: &Load, table: &str) -> Result<Option<Vec<Self>>> {
         let sql = r#"SELECT i.name, coalesce(c.name, ''), c.coll FROM pragma_index_list(?1) AS i, pragma_index_xinfo(i.name) AS c
                      WHERE i."unique" AND NOT i.partial AND c.key
                      UNION ALL SELECT '', name, 'BINARY' FROM pragma_table_info(?1) WHERE pk"#;
         let mut statement = connection.prepare(sql)?;
         let columns = statement.query_map([table], |row| <(String, String, String)>::try_from(row))?;
-        let columns = columns.collect::<rusqlite::Result<Vec<_>>>()?;
+        let columns = columns.collect::<Result<Vec<_>>>()?;
         let is_key = |index: &&[(String, String, String)]| load.is_key(index.iter().map(|it| &it.1));
         let column = |(_, name, collation): &(String, String, String)| Self {
             name: name.clone(),
@@ -43,7 +43,7 @@ impl KeyColumn {
     }
 
     /// Reads the whole column, if its type has several spellings.
-    pub fn scan(&mut self, connection: &Connection, table: &str) -> rusqlite::Result<()> {
+    pub fn scan(&mut self, connection: &Connection, table: &str) -> Result<()> {
         let sql = "SELECT type FROM pragma_table_xinfo(?) WHERE name = ?";
         let declaration: String = connection.query_row(sql, [table, &self.name], |row| row.get(0))?;
         self.spellings = Spellings::sample(connection, table, &self.name, &declaration)?;
@@ -81,25 +81,18 @@ impl UpsertStatements {
         let changes =
             Vec::from_iter(changed.map(|at| format!("{} = ?{}", quoted(names[at]), at + 1))).join(",");
         let action = if changes.is_empty() { "NOTHING".to_owned() } else { format!("UPDATE SET {changes}") };
-        let list = |names: &mut dyn Iterator<Item = &str>| Vec::from_iter(names.map(quoted)).join(",");
         let update = format!("{} {table} SET {changes} WHERE {test}", verb("UPDATE"));
-        let insert = format!(
-            "{} INTO {table} ({}) VALUES ({}) ON CONFLICT ({}) DO {action}",
-            verb("INSERT"),
-            list(&mut names.iter().copied()),
-            vec!["?"; names.len()].join(","),
-            list(&mut key.iter().map(|column| column.name.as_str())),
-        );
+        let list = Vec::from_iter(load.written_names().map(quoted)).join(",");
+        let target = Vec::from_iter(key.iter().map(|column| quoted(&column.name))).join(",");
+        let (verb, marks) = (verb("INSERT"), vec!["?"; names.len()].join(","));
+        let insert =
+            format!("{verb} INTO {table} ({list}) VALUES ({marks}) ON CONFLICT ({target}) DO {action}");
         Self { places, find, find_same, update: (!changes.is_empty()).then_some(update), insert }
     }
 }
 
 /// Runs a statement on as many of `values` as it takes, and says whether it found or changed a row.
-fn meets_row(
-    connection: &Connection,
-    statement: &mut rusqlite::Statement<'_>,
-    values: &[Value<'_>],
-) -> rusqlite::Result<bool> {
+fn meets_row(connection: &Connection, statement: &mut Statement<'_>, values: &[Value<'_>]) -> Result<bool> {
     for (index, value) in values.iter().enumerate().take(statement.parameter_count()) {
         statement.raw_bind_parameter(index + 1, bindable(*value))?;
     }
@@ -113,7 +106,7 @@ fn with_stored_key(
     upsert: &UpsertStatements,
     key: &[KeyColumn],
     values: &[Value<'_>],
-) -> rusqlite::Result<Option<Vec<Stored>>> {
+) -> Result<Option<Vec<Stored>>> {
     let mut rows: Vec<Vec<Stored>> = Vec::new();
     for (column, &place) in key.iter().zip(&upsert.places) {
         let Some(spellings) = &column.spellings else { continue };
@@ -148,7 +141,7 @@ impl SqliteSession {
         let first =
             upsert.update.as_ref().map_or(Some(&upsert.find), |update| load.is_partial().then_some(update));
         let mut first = self.fatal(first.map(|sql| connection.prepare_cached(sql)).transpose())?;
-        let mut write = |values: &[Value<'_>]| -> rusqlite::Result<bool> {
+        let mut write = |values: &[Value<'_>]| -> Result<bool> {
             let is_done = first.as_mut().map_or(Ok(false), |first| meets_row(connection, first, values))?;
             // A trigger may skip an update that changes nothing.
             Ok(is_done

@@ -39,10 +39,8 @@ pub fn finds_nothing(code: &[&str]) -> bool {
 
 /// Whether a query in brackets, after one of `words`, finds no row.
 fn has_empty_query(code: &[&str], words: &[&str]) -> bool {
-    split(code, words)
-        .into_iter()
-        .skip(1)
-        .any(|part| matches!(part, ["(", query @ ..] if finds_nothing(query)))
+    let parts = split(code, words);
+    parts[1..].iter().any(|part| matches!(part, ["(", query @ ..] if finds_nothing(query)))
 }
 
 fn never_holds(condition: &[&str]) -> bool {

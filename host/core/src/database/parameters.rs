@@ -46,9 +46,7 @@ impl Parameters {
             ([.., "=", ">"], _) | (_, ["<", "=", ">", ..]) => false,
             ([.., "<" | ">", "="], _) => true,
             ([.., word], _) if word.eq_ignore_ascii_case("BETWEEN") => true,
-            (before, after) => {
-                before.last().into_iter().chain(after.first()).any(|it| operators.contains(it))
-            }
+            (before, after) => before.last().iter().chain(&after.first()).any(|it| operators.contains(it)),
         };
         let marks = (0..code.len()).filter(|&at| code[at] == "?");
         let uses: Vec<_> = self.0.iter().zip(marks).collect();

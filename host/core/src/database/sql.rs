@@ -204,7 +204,7 @@ impl Lexicon {
     }
 }
 
-fn quoted_length(bytes: &[u8], mut at: usize, closing: u8, backslashes: bool) -> Option<usize> {
+pub(super) fn quoted_length(bytes: &[u8], mut at: usize, closing: u8, backslashes: bool) -> Option<usize> {
     loop {
         at += match bytes.get(at..)? {
             [] => return None,

@@ -2,6 +2,7 @@
 
 use dtspump_package::{Located, PackageError};
 
+use super::sql::{name_in, quoted, quoted_length};
 use crate::rows::ColumnSchema;
 
 #[derive(Clone)]
@@ -61,12 +62,11 @@ impl TableName {
             parts.push(part);
             match after.trim_start().strip_prefix('.') {
                 Some(next) => rest = next.trim_start(),
-                None if after.is_empty() => {
-                    return Ok(written.with(Self { parts, written: written.to_string() }));
-                }
+                None if after.is_empty() => break,
                 None => return Err(written.error("there is text after the quoted name")),
             }
         }
+        Ok(written.with(Self { parts, written: written.to_string() }))
     }
 
     /// The table's own name.
@@ -82,28 +82,20 @@ impl TableName {
 
     /// The advice for a name that has more parts than the database allows.
     pub fn quoting_help(&self) -> String {
-        format!("if the dot is part of the name, quote it: '{}'", super::sql::quoted(&self.written))
+        format!("if the dot is part of the name, quote it: '{}'", quoted(&self.written))
     }
 }
 
 /// The first name in `text`, and what follows it.
 fn take_part(text: &str) -> Option<(NamePart, &str)> {
-    let closing = match text.chars().next() {
-        Some('[') => ']',
-        Some(quote @ ('"' | '`')) => quote,
+    let closing = match text.bytes().next() {
+        Some(b'[') => b']',
+        Some(quote @ (b'"' | b'`')) => quote,
         _ => {
             let (name, rest) = text.split_at(text.find('.').unwrap_or(text.len()));
             return Some((NamePart { text: name.trim_end().to_owned(), is_quoted: false }, rest));
         }
     };
-    let (mut name, mut rest) = (String::new(), &text[1..]);
-    loop {
-        let (piece, after) = rest.split_once(closing)?;
-        name.push_str(piece);
-        let Some(after) = after.strip_prefix(closing) else {
-            return Some((NamePart { text: name, is_quoted: true }, after));
-        };
-        name.push(closing);
-        rest = after;
-    }
+    let (token, rest) = text.split_at(quoted_length(text.as_bytes(), 1, closing, false)?);
+    Some((NamePart { text: name_in(token)?, is_quoted: true }, rest))
 }

@@ -257,9 +257,8 @@ impl DestinationCell {
         out: &mut impl ValueSink,
     ) -> Result<(), BadCell> {
         let fail = |value: Value<'_>, cause: &dyn std::fmt::Display| {
-            BadCell::Value(
-                RowError::new(Side::Transform, cause).in_column(&self.column.name).with_value(value),
-            )
+            let error = RowError::new(Side::Transform, cause).in_column(&self.column.name);
+            BadCell::Value(error.with_value(value))
         };
         let marked_as = |mark: &str| fail(Value::Null, &format!("the transform marked the value as {mark}"));
         let may_be_cut = TransformFlags::ALLOW_STRING_TRUNCATION | TransformFlags::ALLOW_NUMERIC_TRUNCATION;

@@ -212,12 +212,8 @@ impl<'a> Scanner<'a> {
             },
             _ => Err(ConvertError::NotADate),
         }?;
-        match weekday {
-            Some(weekday) if weekday != date.weekday().to_monday_zero_offset() => {
-                Err(ConvertError::NoSuchDate)
-            }
-            _ => Ok(date),
-        }
+        let agrees = weekday.is_none_or(|weekday| weekday == date.weekday().to_monday_zero_offset());
+        if agrees { Ok(date) } else { Err(ConvertError::NoSuchDate) }
     }
 
     /// The time and the offset that may follow `date`.
@@ -241,10 +237,8 @@ impl<'a> Scanner<'a> {
             (first, minute, self.eat(":").then(|| self.digits()))
         };
         let fraction = (second.is_some() && self.eat_any(&[".", ","])).then(|| self.digits());
-        if hour.len() > 2
-            || [minute, second].iter().flatten().any(|part| part.len() != 2)
-            || fraction == Some("")
-        {
+        let is_malformed = [minute, second].iter().flatten().any(|part| part.len() != 2);
+        if hour.len() > 2 || is_malformed || fraction == Some("") {
             return Err(ConvertError::NotADate);
         }
 

@@ -151,14 +151,10 @@ impl Instance {
     #[inline(always)]
     fn execute(&mut self, status: Status) -> CallResult {
         let ((source, destination, converter), mut status) = (self.call_arguments(), status.bits());
+        let (base, state) = (&self.interfaces().base, self.state);
         let _entered = self.tracker.enter(Method::Execute);
         // SAFETY: the state is the transform's own, and all else lives as long as `self`.
-        let result = unsafe {
-            com_call!(
-                self.interfaces().base,
-                Execute(self.state, source, destination, converter, &mut status)
-            )
-        };
+        let result = unsafe { com_call!(base, Execute(state, source, destination, converter, &mut status)) };
         CallResult { result, status: Status::from_bits_retain(status) }
     }
 
@@ -169,13 +165,11 @@ impl Instance {
         let (phase, mut status) = (Phases::from_bits_retain(info.eCurrentPhase), status.bits());
         let source = self.source.columns.for_phase(Self::ROW_PHASES.contains(phase));
         let destination = self.destination.columns.for_phase(Self::WRITING_PHASES.contains(phase));
+        let converter = self.objects.converter();
         let _entered = self.tracker.enter(Method::of_phase(phase));
         // SAFETY: as in `execute`.
         let result = unsafe {
-            com_call!(
-                phased,
-                ProcessPhase(self.state, source, destination, self.objects.converter(), info, &mut status)
-            )
+            com_call!(phased, ProcessPhase(self.state, source, destination, converter, info, &mut status))
         };
         CallResult { result, status: Status::from_bits_retain(status) }
     }
@@ -227,12 +221,12 @@ impl Instance {
 
     #[inline(always)]
     fn on_row_complete(&mut self, status: Status, inserted: HRESULT) -> HRESULT {
-        let (source, destination, converter) = self.call_arguments();
+        let (base, (source, destination, converter)) = (&self.interfaces().base, self.call_arguments());
         let _entered = self.tracker.enter(Method::OnRowComplete);
         // SAFETY: as in `execute`.
         let result = unsafe {
             com_call!(
-                self.interfaces().base,
+                base,
                 OnRowComplete(self.state, source, destination, converter, status.bits(), inserted)
             )
         };
@@ -288,12 +282,10 @@ impl Instance {
     /// Calls `OnTransformComplete`, after which no closing call is owed, and checks nothing.
     pub fn on_transform_complete(&mut self) -> HRESULT {
         self.owes_closing_call = false;
-        let (source, destination, converter) = self.call_arguments();
+        let (base, (source, destination, converter)) = (&self.interfaces().base, self.call_arguments());
         let _entered = self.tracker.enter(Method::OnTransformComplete);
         // SAFETY: as in `execute`.
-        unsafe {
-            com_call!(self.interfaces().base, OnTransformComplete(self.state, source, destination, converter))
-        }
+        unsafe { com_call!(base, OnTransformComplete(self.state, source, destination, converter)) }
     }
 }
 

@@ -97,9 +97,8 @@ impl Instance {
             }
             return Ok(PhaseResponse { status, failure: None });
         }
-        let mut failure = self
-            .conversion_failure(row, &records)
-            .unwrap_or_else(|| RowError::new(Side::Transform, records.join("; ")));
+        let explained = self.conversion_failure(row, &records);
+        let mut failure = explained.unwrap_or_else(|| RowError::new(Side::Transform, records.join("; ")));
         if failure.message.is_empty() {
             failure.message = "the transform failed the row, and added no error record to say why".into();
             failure.lacks_reason = true;
@@ -124,17 +123,17 @@ impl Instance {
     /// The failure of the row, or else the error of the task, for a destination cell that the host will not take.
     #[cold]
     pub(crate) fn explain_bad_cell(&mut self, bad: BadCell, row: u64) -> Result<RowError, TransformError> {
-        match bad {
-            BadCell::Breach(reason) => Err(self.error(Some(row), TransformErrorCause::Breach, reason)),
-            BadCell::Value(found) => {
-                // A transform that ignores the converter's failure leaves only a marked cell.
-                let explained =
-                    self.conversion_failure(Some(row), &[]).filter(|it| it.column == found.column);
-                let mut failure = explained.unwrap_or(found);
-                failure.transform = Some(self.name.clone());
-                Ok(failure)
+        let found = match bad {
+            BadCell::Breach(reason) => {
+                return Err(self.error(Some(row), TransformErrorCause::Breach, reason));
             }
-        }
+            BadCell::Value(found) => found,
+        };
+        // A transform that ignores the converter's failure leaves only a marked cell.
+        let explained = self.conversion_failure(Some(row), &[]).filter(|it| it.column == found.column);
+        let mut failure = explained.unwrap_or(found);
+        failure.transform = Some(self.name.clone());
+        Ok(failure)
     }
 
     /// Checks the call of OnPumpComplete. Its status changes nothing, but a reason that comes with it is logged.

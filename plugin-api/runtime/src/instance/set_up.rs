@@ -100,24 +100,20 @@ impl Instance {
             let result = unsafe { com_call!(phased, SetExtendedInfo(self.objects.services())) };
             self.check(Method::SetExtendedInfo, optional(result), None, log)?;
         }
-        let (name, parameters, mut state) =
-            (Bstr::new(&self.name), parameter_variant(parameters), self.state);
+        let (name, parameters) = (Bstr::new(&self.name), parameter_variant(parameters));
+        let (base, mut state) = (&self.interfaces().base, self.state);
         let _entered = self.tracker.enter(Method::Initialize);
         // SAFETY: the name and the parameters are lent for the call.
-        let result = unsafe {
-            com_call!(self.interfaces().base, Initialize(name.as_raw(), parameters.as_raw(), &mut state))
-        };
+        let result = unsafe { com_call!(base, Initialize(name.as_raw(), parameters.as_raw(), &mut state)) };
         self.state = state;
         self.check(Method::Initialize, result, None, log)?;
 
         for index in 0..self.objects.variables().len() {
             let (name, value) = &self.objects.variables()[index];
-            let name = Bstr::new(name);
+            let (base, name) = (&self.interfaces().base, Bstr::new(name));
             let _entered = self.tracker.enter(Method::AddVariable);
             // SAFETY: as for `Initialize`.
-            let result = unsafe {
-                com_call!(self.interfaces().base, AddVariable(state, name.as_raw(), TRUE, value.as_raw()))
-            };
+            let result = unsafe { com_call!(base, AddVariable(state, name.as_raw(), TRUE, value.as_raw())) };
             self.check(Method::AddVariable, result, None, log)?;
         }
         Ok(())
@@ -147,10 +143,9 @@ impl Instance {
             return Ok(None);
         }
         // SAFETY: with S_OK, the transform has lent a list of columns until the next such call.
-        let columns = unsafe {
-            lent((*written).rgDBColumnInfo, (*written).cColumns).iter().map(|info| cell::column(info))
-        };
-        let described = columns.map(|column| match column {
+        let infos = unsafe { lent((*written).rgDBColumnInfo, (*written).cColumns) };
+        // SAFETY: their names are lent with them.
+        let described = infos.iter().map(|info| match unsafe { cell::column(info) } {
             Ok(column) => Output { column_type: Some(column.column_type()), name: column.name },
             Err(name) => Output { name, column_type: None },
         });
@@ -166,17 +161,16 @@ impl Instance {
         log: Log<'_>,
     ) -> Result<(), TransformError> {
         let InstanceOptions { flags, phases, utf16, parallel, stateless } = options;
-        let allowed = phases.unwrap_or(Phases::all());
         let promise = self.promises_independence(log)?;
         self.source = SourceRow::new(source, utf16);
         self.destination = DestinationRow::new(destination, utf16, flags);
-        self.validate_schema(flags, allowed, log)?;
+        self.validate_schema(options, log)?;
         let bound = self.source.bind(source, utf16).and_then(|()| self.destination.bind(destination, utf16));
         bound.map_err(|reason| self.error(None, TransformErrorCause::Breach, reason))?;
 
         let (result, claimed) = self.claimed_phases().unwrap_or((S_OK, Phases::TRANSFORM));
         self.check(Method::GetTransformServerInfo, result, None, log)?;
-        self.phases = claimed & allowed;
+        self.phases = claimed & phases.unwrap_or(Phases::all());
         if self.phases.is_empty() {
             let reason = "it supports none of the phases that are on, so it would never be called";
             return Err(self.error(None, TransformErrorCause::Breach, reason.into()));
@@ -213,13 +207,8 @@ impl Instance {
         Some((result, Phases::from_bits_retain(claimed)))
     }
 
-    fn validate_schema(
-        &mut self,
-        flags: TransformFlags,
-        phases: Phases,
-        log: Log<'_>,
-    ) -> Result<(), TransformError> {
-        let (flags, phases) = (flags.bits(), phases.bits());
+    fn validate_schema(&mut self, options: InstanceOptions, log: Log<'_>) -> Result<(), TransformError> {
+        let (flags, phases) = (options.flags.bits(), options.phases.unwrap_or(Phases::all()).bits());
         let (source, destination) = (self.source.columns.metadata(), self.destination.columns.metadata());
         if let Some(phased) = &self.interfaces().phased {
             let _entered = self.tracker.enter(Method::PreValidateSchema);
@@ -228,15 +217,11 @@ impl Instance {
                 unsafe { com_call!(phased, PreValidateSchema(&source, &destination, flags, phases)) };
             self.check(Method::PreValidateSchema, optional(result), None, log)?;
         }
-        let (source, destination, converter) = self.call_arguments();
+        let (base, (source, destination, converter)) = (&self.interfaces().base, self.call_arguments());
         let _entered = self.tracker.enter(Method::ValidateSchema);
         // SAFETY: as above.
-        let result = unsafe {
-            com_call!(
-                self.interfaces().base,
-                ValidateSchema(self.state, source, destination, converter, flags)
-            )
-        };
+        let result =
+            unsafe { com_call!(base, ValidateSchema(self.state, source, destination, converter, flags)) };
         self.check(Method::ValidateSchema, result, None, log)?;
         self.owes_closing_call = true;
         Ok(())

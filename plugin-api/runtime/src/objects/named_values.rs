@@ -12,6 +12,8 @@ use super::messages::Journal;
 use super::variants::{parameter_variant, to_variable, to_variant};
 use crate::variables::{Parameter, Variables};
 
+type This = *mut IDTSNamedValues;
+
 pub(super) enum NamedValues {
     Variables(Variables, Rc<Journal>),
     Table(Vec<(String, Parameter)>),
@@ -28,10 +30,8 @@ impl NamedValues {
     /// `index`, from 0, as the position of a value that exists.
     fn position(&self, index: impl TryInto<usize>) -> Result<usize, ComError> {
         let count = self.count();
-        index.try_into().ok().filter(|&position| position < count).ok_or_else(|| ComError {
-            code: DISP_E_BADINDEX,
-            message: format!("there is no value at that position; there are {count}"),
-        })
+        let missing = || format!("there is no value at that position; there are {count}");
+        index.try_into().ok().filter(|&it| it < count).ok_or_else(|| com_error(DISP_E_BADINDEX, missing()))
     }
 
     fn name(&self, position: usize) -> String {
@@ -58,12 +58,8 @@ impl NamedValues {
     }
 
     fn set(&self, position: usize, value: &Variant) -> Result<(), ComError> {
-        match self {
-            Self::Variables(variables, _) => {
-                variables.set_at(position, to_variable(value)?).map_err(mismatch)
-            }
-            Self::Table(_) => Err(read_only()),
-        }
+        let Self::Variables(variables, _) = self else { return Err(read_only()) };
+        variables.set_at(position, to_variable(value)?).map_err(mismatch)
     }
 
     /// `Revision(index)` and `Append(index, revision, text)`, with which long text grows and is not copied.
@@ -141,7 +137,7 @@ impl Dispatch for NamedValues {
 /// # Safety
 /// `this` was made of a [`NamedValues`], and `reason` is null or valid for a write.
 unsafe fn slot(
-    this: *mut IDTSNamedValues,
+    this: This,
     reason: *mut BSTR,
     body: impl FnOnce(&NamedValues) -> Result<HRESULT, ComError>,
 ) -> HRESULT {
@@ -163,12 +159,12 @@ unsafe fn slot(
     }
 }
 
-unsafe extern "C" fn get_count(this: *mut IDTSNamedValues, out: *mut LONG) -> HRESULT {
+unsafe extern "C" fn get_count(this: This, out: *mut LONG) -> HRESULT {
     // SAFETY: the caller keeps to the header.
     unsafe { slot(this, ptr::null_mut(), |values| Ok(hand_over(out, || values.count() as LONG))) }
 }
 
-unsafe extern "C" fn get_name(this: *mut IDTSNamedValues, index: LONG, out: *mut BSTR) -> HRESULT {
+unsafe extern "C" fn get_name(this: This, index: LONG, out: *mut BSTR) -> HRESULT {
     // SAFETY: the caller keeps to the header.
     unsafe {
         hand_over(out, ptr::null_mut);
@@ -179,12 +175,7 @@ unsafe extern "C" fn get_name(this: *mut IDTSNamedValues, index: LONG, out: *mut
     }
 }
 
-unsafe extern "C" fn find(
-    this: *mut IDTSNamedValues,
-    name: LPCOLESTR,
-    out: *mut LONG,
-    reason: *mut BSTR,
-) -> HRESULT {
+unsafe extern "C" fn find(this: This, name: LPCOLESTR, out: *mut LONG, reason: *mut BSTR) -> HRESULT {
     // SAFETY: the caller keeps to the header.
     unsafe {
         hand_over(out, || -1);
@@ -195,7 +186,7 @@ unsafe extern "C" fn find(
     }
 }
 
-unsafe extern "C" fn get_value(this: *mut IDTSNamedValues, index: LONG, out: *mut VARIANT) -> HRESULT {
+unsafe extern "C" fn get_value(this: This, index: LONG, out: *mut VARIANT) -> HRESULT {
     // SAFETY: the caller keeps to the header.
     unsafe {
         hand_over(out, VARIANT::default);
@@ -206,12 +197,7 @@ unsafe extern "C" fn get_value(this: *mut IDTSNamedValues, index: LONG, out: *mu
     }
 }
 
-unsafe extern "C" fn set_value(
-    this: *mut IDTSNamedValues,
-    index: LONG,
-    value: VARIANT,
-    reason: *mut BSTR,
-) -> HRESULT {
+unsafe extern "C" fn set_value(this: This, index: LONG, value: VARIANT, reason: *mut BSTR) -> HRESULT {
     // SAFETY: the caller keeps to the header.
     unsafe {
         slot(this, reason, |values| {

@@ -81,10 +81,8 @@ pub(super) fn to_variant(variable: &Variable) -> Result<Variant, ComError> {
         }
         Variable::Object(object) => object.downcast_ref().and_then(Pinned::get).cloned().ok_or_else(|| {
             let way_out = format!("set {} on the transforms that share it", PARALLEL.set_to("false"));
-            com_error(
-                E_FAIL,
-                format!("the variable holds an object that belongs to another thread; {way_out}"),
-            )
+            let cause = "the variable holds an object that belongs to another thread";
+            com_error(E_FAIL, format!("{cause}; {way_out}"))
         }),
     }
 }

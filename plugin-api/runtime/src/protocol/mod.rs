@@ -154,10 +154,8 @@ impl TransformChain {
         status: Status,
     ) -> Result<Result<(), RowError>, E::Error> {
         if status.intersects(QUERIES.difference(Status::INSERT_QUERY)) && !self.options.has_queries {
-            return Ok(Err(RowError::new(
-                Side::Transform,
-                "the status picks a query, and the task has no queries",
-            )));
+            let message = "the status picks a query, and the task has no queries";
+            return Ok(Err(RowError::new(Side::Transform, message)));
         }
         for instance in &mut self.instances {
             if let Err(bad) = instance.destination.copy_to(engine.values()) {

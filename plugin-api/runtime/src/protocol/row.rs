@@ -58,9 +58,8 @@ impl TransformChain {
             RowFate::Skipped
         });
         for instance in &mut self.instances {
-            if let Err(error) =
-                instance.complete_row(row.status, row.inserted, number, |line| engine.log(line))
-            {
+            let completed = instance.complete_row(row.status, row.inserted, number, |line| engine.log(line));
+            if let Err(error) = completed {
                 row.pending_error.get_or_insert(error.into());
             }
         }

@@ -65,20 +65,6 @@ impl Table {
     fn find(&self, name: &str) -> Option<&Entry> {
         self.by_name.get(name).map(|&index| &self.entries[index])
     }
-
-    fn position_or_make(&mut self, name: &str) -> Result<usize, VariableError> {
-        if let Some(&index) = self.by_name.get(name) {
-            return Ok(index);
-        }
-        let next = self.entries.len();
-        let index = *self.by_lower_case.entry(name.to_lowercase()).or_insert(next);
-        if let Some(existing) = self.entries.get(index) {
-            return Err(VariableError::CaseClash { name: name.to_owned(), existing: existing.name.clone() });
-        }
-        self.by_name.insert(name.to_owned(), index);
-        self.entries.push(Entry { name: name.to_owned(), ..Entry::default() });
-        Ok(index)
-    }
 }
 
 impl Variables {
@@ -139,7 +125,18 @@ impl Variables {
 
     /// The variable's position, which never changes. As in DTS, its first use makes it, Empty.
     pub(crate) fn position_or_make(&self, name: &str) -> Result<usize, VariableError> {
-        self.lock().position_or_make(name)
+        let mut table = self.lock();
+        if let Some(&index) = table.by_name.get(name) {
+            return Ok(index);
+        }
+        let next = table.entries.len();
+        let index = *table.by_lower_case.entry(name.to_lowercase()).or_insert(next);
+        if let Some(existing) = table.entries.get(index) {
+            return Err(VariableError::CaseClash { name: name.to_owned(), existing: existing.name.clone() });
+        }
+        table.by_name.insert(name.to_owned(), index);
+        table.entries.push(Entry { name: name.to_owned(), ..Entry::default() });
+        Ok(index)
     }
 
     pub(crate) fn count(&self) -> usize {

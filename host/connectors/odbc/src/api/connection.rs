@@ -39,11 +39,9 @@ impl ConnectionHandle {
         #[repr(align(8))]
         struct Aligned([u16; 256]);
 
-        let (Handle { api, raw, .. }, mut answer, mut length) = (&self.handle, Aligned([0; 256]), 0);
+        let (mut answer, mut length) = (Aligned([0; 256]), 0);
         // SAFETY: the handle is alive, and the buffer holds any number, or 510 bytes of text.
-        self.handle.check(unsafe {
-            (api.SQLGetInfoW)(*raw, kind, answer.0.as_mut_ptr().cast(), 510, &mut length)
-        })?;
+        unsafe { checked!(self, SQLGetInfoW(kind, answer.0.as_mut_ptr().cast(), 510, &mut length)) }?;
         Ok(answer.0)
     }
 
@@ -57,18 +55,16 @@ impl ConnectionHandle {
     }
 
     pub fn set_autocommit(&self, is_on: bool) -> OdbcResult<()> {
-        let Handle { api, raw, .. } = &self.handle;
         // SAFETY: the handle is alive, and the attribute is a number.
-        let code = unsafe { (api.SQLSetConnectAttrW)(*raw, ATTR_AUTOCOMMIT, number(is_on.into()), 0) };
-        self.handle.check(code).map(drop)
+        unsafe { checked!(self, SQLSetConnectAttrW(ATTR_AUTOCOMMIT, number(is_on.into()), 0)) }.map(drop)
     }
 
     /// Whether the driver knows that the server has gone.
     pub fn is_dead(&self) -> bool {
-        let (Handle { api, raw, .. }, mut answer) = (&self.handle, 0_usize);
+        let mut answer = 0_usize;
         // SAFETY: the handle is alive, and the attribute is a number. If the driver has none, it stays 0.
         unsafe {
-            (api.SQLGetConnectAttrW)(*raw, ATTR_CONNECTION_DEAD, (&raw mut answer).cast(), 0, null_mut())
+            call!(self, SQLGetConnectAttrW(ATTR_CONNECTION_DEAD, (&raw mut answer).cast(), 0, null_mut()))
         };
         answer != 0
     }
@@ -103,6 +99,6 @@ impl Drop for ConnectionHandle {
         // No driver may disconnect with a transaction open, and none must commit it.
         let _ = self.end_transaction(false);
         // SAFETY: the handle is alive, and its statements, which each kept it so, are gone.
-        unsafe { (self.handle.api.SQLDisconnect)(self.handle.raw) };
+        unsafe { call!(self, SQLDisconnect()) };
     }
 }

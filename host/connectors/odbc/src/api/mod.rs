@@ -2,6 +2,18 @@
 //!
 //! The manager is opened at run time, so that the program neither needs it to start nor contains it.
 
+/// Calls a function whose first argument is the handle of a statement or a connection.
+macro_rules! call {
+    ($owner:expr, $name:ident($($argument:expr),*)) => {
+        ($owner.handle.api.$name)($owner.handle.raw, $($argument),*)
+    };
+}
+
+/// Calls a function as `call!` does, and gives its error or says whether it had any data.
+macro_rules! checked {
+    ($owner:expr, $($call:tt)*) => { $owner.handle.check(call!($owner, $($call)*)) };
+}
+
 mod array;
 pub mod codes;
 mod connection;

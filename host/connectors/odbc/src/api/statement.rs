@@ -26,18 +26,6 @@ pub struct ResultColumn {
     pub is_unsigned: bool,
 }
 
-/// Calls a function whose first argument is the statement.
-macro_rules! call {
-    ($statement:expr, $name:ident($($argument:expr),*)) => {
-        ($statement.handle.api.$name)($statement.handle.raw, $($argument),*)
-    };
-}
-
-/// Calls a function of the statement, and gives its error or says whether it had any data.
-macro_rules! checked {
-    ($statement:expr, $($call:tt)*) => { $statement.handle.check(call!($statement, $($call)*)) };
-}
-
 impl StatementHandle {
     /// Makes a statement, and waits for its first call.
     fn start(connection: &Arc<ConnectionHandle>, call: impl FnOnce(&Self) -> i16) -> OdbcResult<Self> {

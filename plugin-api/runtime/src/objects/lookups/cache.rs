@@ -34,8 +34,6 @@ struct CacheState {
     answers: LruTable,
     /// The keys of the call in hand.
     key: Vec<u8>,
-    /// The most answers to keep.
-    limit: usize,
     statement: Box<dyn Statement>,
 }
 
@@ -46,9 +44,8 @@ impl LookupCache {
             in_use.retain(|answers| answers.strong_count() > 0);
             let mut known = in_use.iter().filter_map(Weak::upgrade);
             known.find(|it| Arc::ptr_eq(&it.lookup, lookup)).unwrap_or_else(|| {
-                let answers = LruTable::new(lookup.cache());
-                let (limit, statement) = (lookup.cache(), lookup.clone().statement());
-                let state = CacheState { answers, key: Vec::new(), limit, statement }.into();
+                let (answers, statement) = (LruTable::new(lookup.cache()), lookup.clone().statement());
+                let state = CacheState { answers, key: Vec::new(), statement }.into();
                 let new = Rc::new(Self { lookup: lookup.clone(), last_row_count: Cell::new(0), state });
                 in_use.push(Rc::downgrade(&new));
                 new
@@ -59,7 +56,7 @@ impl LookupCache {
     pub fn execute<'a>(&self, keys: impl Iterator<Item = &'a Variant> + Clone) -> Result<Variant, ComError> {
         let state = &mut *self.state.borrow_mut();
         self.last_row_count.set(0);
-        if state.limit > 0 {
+        if state.answers.limit > 0 {
             state.set_key(keys.clone())?;
             if let Some((answer, count)) = state.answers.get(&state.key) {
                 self.last_row_count.set(count);

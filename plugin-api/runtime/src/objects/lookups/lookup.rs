@@ -1,7 +1,7 @@
 //! One lookup, through its three interfaces.
 
 use std::rc::Rc;
-use std::slice;
+use std::{ptr, slice};
 
 use dtspump_plugin::com::{Bstr, Class, ComError, Contents, Face, SafeArray, Variant, enter, hand_over};
 use dtspump_plugin::sys::*;
@@ -11,6 +11,9 @@ use super::cache::LookupCache;
 use crate::keys::PARALLEL;
 use crate::objects::dispatch::{Call, Dispatch, Member, com_error, dispatch_vtable, mismatch};
 use crate::objects::messages::Journal;
+
+type FirstFace = *mut IDTSDataPumpLookup;
+type SecondFace = *mut IDTSDataPumpLookupVariant;
 
 pub struct LookupObject {
     pub cache: Rc<LookupCache>,
@@ -134,73 +137,54 @@ impl Dispatch for LookupObject {
     }
 }
 
-unsafe extern "C" fn name(this: *mut IDTSDataPumpLookup, out: *mut BSTR) -> HRESULT {
+unsafe extern "C" fn name(this: FirstFace, out: *mut BSTR) -> HRESULT {
     // SAFETY: this is a slot of the first face, and the caller keeps to the header.
     unsafe {
         enter::<LookupObject, 0>(this, |it| hand_over(out, || Bstr::new(it.cache.lookup.name()).into_raw()))
     }
 }
 
-unsafe extern "C" fn last_row_count(this: *mut IDTSDataPumpLookup, out: *mut LONG) -> HRESULT {
+unsafe extern "C" fn last_row_count(this: FirstFace, out: *mut LONG) -> HRESULT {
     // SAFETY: as for `name`.
     unsafe { enter::<LookupObject, 0>(this, |it| hand_over(out, || it.cache.last_row_count.get())) }
 }
 
-unsafe extern "C" fn execute(
-    this: *mut IDTSDataPumpLookup,
-    keys: *mut SAFEARRAY,
-    out: *mut VARIANT,
-) -> HRESULT {
+unsafe extern "C" fn execute(this: FirstFace, keys: *mut SAFEARRAY, out: *mut VARIANT) -> HRESULT {
     // SAFETY: as for `name`.
     unsafe { enter::<LookupObject, 0>(this, |it| it.slot(Request::Execute, items(&keys), out)) }
 }
 
-unsafe extern "C" fn add(this: *mut IDTSDataPumpLookup, answer: VARIANT, keys: *mut SAFEARRAY) -> HRESULT {
+unsafe extern "C" fn add(this: FirstFace, answer: VARIANT, keys: *mut SAFEARRAY) -> HRESULT {
     // SAFETY: as for `name`.
     unsafe {
         let request = Request::Add(Variant::borrow(&answer));
-        enter::<LookupObject, 0>(this, |it| it.slot(request, items(&keys), std::ptr::null_mut()))
+        enter::<LookupObject, 0>(this, |it| it.slot(request, items(&keys), ptr::null_mut()))
     }
 }
 
-unsafe extern "C" fn remove(this: *mut IDTSDataPumpLookup, keys: *mut SAFEARRAY) -> HRESULT {
+unsafe extern "C" fn remove(this: FirstFace, keys: *mut SAFEARRAY) -> HRESULT {
     // SAFETY: as for `name`.
-    unsafe {
-        enter::<LookupObject, 0>(this, |it| it.slot(Request::Remove, items(&keys), std::ptr::null_mut()))
-    }
+    unsafe { enter::<LookupObject, 0>(this, |it| it.slot(Request::Remove, items(&keys), ptr::null_mut())) }
 }
 
 /// # Safety
 /// `this` is the second face of a [`LookupObject`], and the rest is as the header says.
-unsafe fn variant_slot(
-    this: *mut IDTSDataPumpLookupVariant,
-    request: Request<'_>,
-    keys: &VARIANT,
-    out: *mut VARIANT,
-) -> HRESULT {
+unsafe fn variant_slot(this: SecondFace, request: Request<'_>, keys: &VARIANT, out: *mut VARIANT) -> HRESULT {
     // SAFETY: the caller's promise.
     unsafe { enter::<LookupObject, 1>(this, |it| it.slot(request, Ok(spread(Variant::borrow(keys))), out)) }
 }
 
-unsafe extern "C" fn execute_variant(
-    this: *mut IDTSDataPumpLookupVariant,
-    keys: VARIANT,
-    out: *mut VARIANT,
-) -> HRESULT {
+unsafe extern "C" fn execute_variant(this: SecondFace, keys: VARIANT, out: *mut VARIANT) -> HRESULT {
     // SAFETY: this is a slot of the second face, and the caller keeps to the header.
     unsafe { variant_slot(this, Request::Execute, &keys, out) }
 }
 
-unsafe extern "C" fn add_variant(
-    this: *mut IDTSDataPumpLookupVariant,
-    answer: VARIANT,
-    keys: VARIANT,
-) -> HRESULT {
+unsafe extern "C" fn add_variant(this: SecondFace, answer: VARIANT, keys: VARIANT) -> HRESULT {
     // SAFETY: as for `execute_variant`.
-    unsafe { variant_slot(this, Request::Add(Variant::borrow(&answer)), &keys, std::ptr::null_mut()) }
+    unsafe { variant_slot(this, Request::Add(Variant::borrow(&answer)), &keys, ptr::null_mut()) }
 }
 
-unsafe extern "C" fn remove_variant(this: *mut IDTSDataPumpLookupVariant, keys: VARIANT) -> HRESULT {
+unsafe extern "C" fn remove_variant(this: SecondFace, keys: VARIANT) -> HRESULT {
     // SAFETY: as for `execute_variant`.
-    unsafe { variant_slot(this, Request::Remove, &keys, std::ptr::null_mut()) }
+    unsafe { variant_slot(this, Request::Remove, &keys, ptr::null_mut()) }
 }

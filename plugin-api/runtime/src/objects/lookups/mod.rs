@@ -47,6 +47,8 @@ pub fn answer_of<'a>(row: impl Iterator<Item = Value<'a>>) -> Variant {
     }
 }
 
+type This = *mut IDTSDataPumpLookups;
+
 pub(super) struct Lookups {
     items: Vec<(String, Com<IDTSDataPumpLookup>)>,
     journal: Rc<Journal>,
@@ -100,11 +102,7 @@ impl Dispatch for Lookups {
     }
 }
 
-unsafe extern "C" fn item(
-    this: *mut IDTSDataPumpLookups,
-    key: VARIANT,
-    out: *mut *mut IDTSDataPumpLookup,
-) -> HRESULT {
+unsafe extern "C" fn item(this: This, key: VARIANT, out: *mut *mut IDTSDataPumpLookup) -> HRESULT {
     // SAFETY: this is a slot of the first face, and the caller keeps to the header.
     unsafe {
         hand_over(out, ptr::null_mut);
@@ -116,13 +114,13 @@ unsafe extern "C" fn item(
 }
 
 /// The ABI has no interface for an enumerator. `GetCount` and `Item` list the lookups.
-unsafe extern "C" fn new_enum(_: *mut IDTSDataPumpLookups, out: *mut *mut IUnknown) -> HRESULT {
+unsafe extern "C" fn new_enum(_: This, out: *mut *mut IUnknown) -> HRESULT {
     // SAFETY: the caller keeps to the header.
     unsafe { hand_over(out, ptr::null_mut) };
     E_NOTIMPL
 }
 
-unsafe extern "C" fn count(this: *mut IDTSDataPumpLookups, out: *mut LONG) -> HRESULT {
+unsafe extern "C" fn count(this: This, out: *mut LONG) -> HRESULT {
     // SAFETY: this is a slot of the first face, and the caller keeps to the header.
     unsafe { enter::<Lookups, 0>(this, |lookups| hand_over(out, || lookups.items.len() as LONG)) }
 }

@@ -22,7 +22,8 @@ const SHORT_KEY: usize = 22;
 pub struct LruTable {
     entries: HashTable<Entry>,
     hasher: RandomState,
-    limit: usize,
+    /// The most answers to keep.
+    pub limit: usize,
     clock: u64,
     /// The time and hash of each entry at some moment, oldest last. Any entry used since then is newer than
     /// all of these, so the last one that is still true is the oldest in the table.

@@ -59,9 +59,8 @@ pub fn value(count: i64, kind: ScalarType, scratch: &mut Vec<u8>) -> Value<'_> {
         _ => Value::TimestampTz(date.to_datetime(time()), Offset::UTC),
     };
     let days = count.div_euclid(day);
-    if let Some(date) =
-        EPOCH.checked_add(SignedDuration::from_hours(days * 24)).ok().filter(|it| it.year() > 0)
-    {
+    let date = EPOCH.checked_add(SignedDuration::from_hours(days * 24));
+    if let Some(date) = date.ok().filter(|it| it.year() > 0) {
         return on(date);
     }
     let twin = EPOCH + SignedDuration::from_hours(days.rem_euclid(CYCLE_DAYS) * 24);

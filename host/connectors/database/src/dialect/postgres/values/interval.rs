@@ -74,9 +74,8 @@ pub fn normalize(text: &str, modifier: i32) -> Result<String, String> {
         None => interval.read_words(&text, last_unit, has(28) && has(27) && !has(26)),
     };
     if read.is_none() || interval.units.is_empty() {
-        return Err(
-            "it is not an interval with one meaning, like `1 year 2 days 03:04:05` or `P1Y2DT3H`".into()
-        );
+        let message = "it is not an interval with one meaning, like `1 year 2 days 03:04:05` or `P1Y2DT3H`";
+        return Err(message.into());
     }
 
     let Interval { months, days, micros, is_inexact, .. } = interval;
@@ -104,11 +103,8 @@ impl Interval {
     /// Adds an amount. A part of a month or a day goes to the next field, at 30 days or 24 hours, as in PostgreSQL.
     fn add(&mut self, number: &str, is_negative: bool, unit: Unit) -> Option<()> {
         let (data_type, mut scratch) = (DataType::Decimal { precision: 38, scale: PLACES }, Vec::new());
-        let Ok(Value::Decimal(amount)) =
-            convert(Value::Text(number), data_type, &Rules::default(), &mut scratch)
-        else {
-            return None;
-        };
+        let converted = convert(Value::Text(number), data_type, &Rules::default(), &mut scratch);
+        let Ok(Value::Decimal(amount)) = converted else { return None };
         (!self.units.contains(&unit)).then(|| self.units.push(unit))?;
         let (Months(each) | Days(each) | Micros(each)) = unit;
         let mut rest = amount.units.checked_mul(if is_negative { -each } else { each })?;

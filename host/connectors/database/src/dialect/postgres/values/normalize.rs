@@ -70,13 +70,11 @@ impl TextNormalizer {
 ///
 /// `rules` say how the source spells its dates.
 fn normalize(text: &str, tree: &TypeTree, rules: &Rules) -> Normalized {
-    let may_be_json = match tree {
-        TypeTree::Array(_) => text.trim_start().starts_with('['),
-        TypeTree::Composite(_) => text.trim_start().starts_with('{'),
-        _ => false,
-    };
-    match may_be_json.then(|| Json::parse(text)) {
-        Some(Ok(json)) => from_json(json, tree, rules),
+    match (tree, text.trim_start().as_bytes()) {
+        (TypeTree::Array(_), [b'[', ..]) | (TypeTree::Composite(_), [b'{', ..]) => match Json::parse(text) {
+            Ok(json) => from_json(json, tree, rules),
+            Err(_) => from_text(text, tree, rules),
+        },
         _ => from_text(text, tree, rules),
     }
 }
@@ -126,10 +124,9 @@ fn from_text(text: &str, tree: &TypeTree, rules: &Rules) -> Normalized {
             let (parts, ..) = found
                 .filter(|(parts, _, rest)| parts.len() == fields.len() && rest.trim().is_empty())
                 .ok_or_else(|| format!("it is not {} values in brackets, like (1,a)", fields.len()))?;
-            let part = |(part, (_, tree)): (&Option<String>, &(_, TypeTree))| {
-                in_quotes(part.as_deref(), tree, rules)
-            };
-            return Ok(format!("({})", joined(parts.iter().zip(fields).map(part))?));
+            let parts =
+                parts.iter().zip(fields).map(|(part, (_, tree))| in_quotes(part.as_deref(), tree, rules));
+            return Ok(format!("({})", joined(parts)?));
         }
     }
     Ok(text.to_owned())

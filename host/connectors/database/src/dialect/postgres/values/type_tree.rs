@@ -93,20 +93,10 @@ impl TypeTree {
 
     /// Whether the server takes any text of this type for just what it says, or else refuses it.
     pub fn is_exact(&self) -> bool {
+        use ScalarType::{Bool, Bytea, Int2, Int4, Int8, LongNumeric, Other, Text, Uuid};
         match self {
-            Self::Single(kind) => matches!(
-                kind,
-                ScalarType::Bool
-                    | ScalarType::Int2
-                    | ScalarType::Int4
-                    | ScalarType::Int8
-                    | ScalarType::LongNumeric { size: None }
-                    | ScalarType::Text { width: None }
-                    | ScalarType::Bytea
-                    | ScalarType::Uuid
-                    | ScalarType::Other
-            ),
-            Self::Json => true,
+            Self::Single(Bool | Int2 | Int4 | Int8 | Bytea | Uuid | Other) | Self::Json => true,
+            Self::Single(LongNumeric { size: None } | Text { width: None }) => true,
             Self::Array(part) | Self::Range(part) | Self::Multirange(part) => part.is_exact(),
             Self::Composite(fields) => fields.iter().all(|(_, field)| field.is_exact()),
             _ => false,
