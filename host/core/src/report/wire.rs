@@ -99,28 +99,28 @@ pub enum WireError {
         message: String,
         span: Option<Span>,
         help: Option<String>,
-        origin: Option<(OsString, String)>,
+        origin: Option<Box<(OsString, String)>>,
         transform: Option<Box<str>>,
     },
     CommitInDoubt(String),
     Overtaken,
     Cancelled,
     OutputClosed,
-    Other(Failure),
+    Other(Box<Failure>),
 }
 
 impl From<Error> for WireError {
     fn from(error: Error) -> Self {
         match error {
             Error::Package(PackageError { message, span, help, origin, transform }) => {
-                let origin = origin.map(|origin| (origin.path.clone().into(), origin.text.clone()));
+                let origin = origin.map(|it| Box::new((it.path.clone().into(), it.text.clone())));
                 Self::Package { message, span, help, origin, transform }
             }
             Error::CommitInDoubt { database } => Self::CommitInDoubt(database),
             Error::Overtaken => Self::Overtaken,
             Error::Cancelled => Self::Cancelled,
             Error::OutputClosed => Self::OutputClosed,
-            other => Self::Other(other.details()),
+            other => Self::Other(other.details().into()),
         }
     }
 }
@@ -129,14 +129,14 @@ impl From<WireError> for Error {
     fn from(error: WireError) -> Self {
         match error {
             WireError::Package { message, span, help, origin, transform } => {
-                let origin = origin.map(|(path, text)| Arc::new(Origin { path: path.into(), text }));
+                let origin = origin.map(|it| Arc::new(Origin { path: it.0.into(), text: it.1 }));
                 Self::Package(PackageError { message, span, help, origin, transform })
             }
             WireError::CommitInDoubt(database) => Self::CommitInDoubt { database },
             WireError::Overtaken => Self::Overtaken,
             WireError::Cancelled => Self::Cancelled,
             WireError::OutputClosed => Self::OutputClosed,
-            WireError::Other(failure) => Self::Isolated(Box::new(failure)),
+            WireError::Other(failure) => Self::Isolated(failure),
         }
     }
 }

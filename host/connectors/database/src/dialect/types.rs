@@ -61,7 +61,7 @@ impl TypeRules {
     /// The precision and scale of a new column for numbers of any size. `None` where it needs no limit.
     pub fn number_size(&self, digits: Digits) -> Option<(u8, u8)> {
         let (most_precision, most_scale) = self.most_digits?;
-        let (precision, scale) = digits.decimal(most_precision.into());
+        let (precision, scale) = digits.decimal(most_precision);
         Some((precision, scale.min(most_scale)))
     }
 
