@@ -78,13 +78,9 @@ impl RunRequest {
     }
 
     fn job<'a>(&self, package: &Package, common: &Common) -> Job<'a> {
-        let mut job = Job::new(package)
-            .start(self.start.clone())
-            .infer_types(self.infer_types)
-            .preview_surveys_all(self.save.is_some())
-            .compile_plugins(true)
-            .search_plugins(true)
-            .default_rejects(true);
+        let mut job = Job::new(package).compile_plugins(true).search_plugins(true).default_rejects(true);
+        job = job.start(self.start.clone()).infer_types(self.infer_types);
+        job = job.preview_surveys_all(self.save.is_some());
         job = self.variables.iter().fold(job, |job, (name, text)| job.set(name, text));
         job = self.task.iter().fold(job, |job, name| job.task(name));
         common.threads.into_iter().fold(job, Job::threads)

@@ -4,12 +4,8 @@
 pub fn nearest<S: AsRef<str>>(name: &str, candidates: impl IntoIterator<Item = S>) -> Option<S> {
     let name = name.to_lowercase();
     let allowed = name.chars().count().div_ceil(4).min(3);
-    candidates
-        .into_iter()
-        .map(|candidate| (strsim::osa_distance(&name, &candidate.as_ref().to_lowercase()), candidate))
-        .filter(|(distance, _)| *distance <= allowed)
-        .min_by_key(|(distance, _)| *distance)
-        .map(|(_, candidate)| candidate)
+    let distance = |candidate: &S| strsim::osa_distance(&name, &candidate.as_ref().to_lowercase());
+    candidates.into_iter().min_by_key(distance).filter(|nearest| distance(nearest) <= allowed)
 }
 
 /// A line of help for a `name` that is none of the `candidates`: the nearest one, or else a list.

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::error::PackageError;
+use crate::error::{Checked, PackageError};
 
 /// `path` written so that nothing in it is taken for a variable, for a package that is built in code.
 pub fn literal_path(path: &Path) -> PathBuf {
@@ -10,10 +10,7 @@ pub fn literal_path(path: &Path) -> PathBuf {
 }
 
 /// `text` with each `${NAME}` replaced by `value_of(NAME)`. The values are not looked into.
-pub fn fill(
-    mut text: &str,
-    mut value_of: impl FnMut(&str) -> Result<String, PackageError>,
-) -> Result<String, PackageError> {
+pub fn fill(mut text: &str, mut value_of: impl FnMut(&str) -> Checked<String>) -> Checked<String> {
     let mut filled = String::new();
     while let Some((before, after)) = text.split_once("${") {
         if let Some(before) = before.strip_suffix('$') {
@@ -32,7 +29,7 @@ pub fn fill(
 }
 
 /// The names in `text`.
-pub fn references(text: &str) -> Result<Vec<String>, PackageError> {
+pub fn references(text: &str) -> Checked<Vec<String>> {
     let mut names = Vec::new();
     fill(text, |name| {
         names.push(name.to_owned());

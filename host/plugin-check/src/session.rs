@@ -122,11 +122,11 @@ pub enum Watch {
 pub enum Fate {
     /// The plugin wrote the row, or held it back for an aggregate.
     Taken,
+    /// The plugin passed the row over.
     #[default]
     Skipped,
-    Failed {
-        has_reason: bool,
-    },
+    /// The plugin failed the row, with or without saying why.
+    Failed { has_reason: bool },
 }
 
 /// One instance of a plugin in a task of one batch, whose source is a sample.

@@ -99,13 +99,11 @@ impl<'a> Rejects<'a> {
 
     /// Puts all that has been kept safely on disk, and notes how much that is.
     pub fn sync(&mut self, saved: &mut SavedRejects) -> Result<(), Error> {
-        let (Some(OpenRejects { rows, reasons }), Some(RejectsFile { path, .. })) =
-            (&mut self.files, &self.place)
-        else {
+        let (Some(OpenRejects { rows, reasons }), Some(place)) = (&mut self.files, &self.place) else {
             (saved.rows, saved.reasons) = Default::default();
             return Ok(());
         };
-        let synced = rows.sync(path).and_then(|rows| Ok((rows, reasons.sync(path)?)));
+        let synced = rows.sync(&place.path).and_then(|rows| Ok((rows, reasons.sync(&place.path)?)));
         (saved.rows, saved.reasons) = synced.map_err(|cause| self.write_error(cause))?;
         Ok(())
     }
@@ -160,13 +158,12 @@ impl<'a> Rejects<'a> {
 
     /// If no row has failed, renames an earlier run's rejects, so that nobody takes them for this run's.
     pub fn set_stale_aside(&self) -> Result<(), Error> {
-        match self.place.as_ref().filter(|place| place.is_stale && self.files.is_none()) {
-            Some(place) => match set_rejects_aside(&place.path, self.listener) {
-                // They belong to a run that is still going on.
-                Err(cause) if cause.kind() == io::ErrorKind::ResourceBusy => Ok(()),
-                moved => moved.map_err(Error::file("rename the older rejects,", place.path.display())),
-            },
-            None => Ok(()),
+        let stale = self.place.as_ref().filter(|place| place.is_stale && self.files.is_none());
+        let Some(place) = stale else { return Ok(()) };
+        match set_rejects_aside(&place.path, self.listener) {
+            // They belong to a run that is still going on.
+            Err(cause) if cause.kind() == io::ErrorKind::ResourceBusy => Ok(()),
+            moved => moved.map_err(Error::file("rename the older rejects,", place.path.display())),
         }
     }
 

@@ -155,11 +155,8 @@ pub(crate) fn excerpt(value: Value<'_>) -> Option<String> {
         Value::Text(text) => text,
         _ => &text_form(value),
     };
-    Some(
-        text.char_indices()
-            .nth(200)
-            .map_or_else(|| text.to_owned(), |(cut, _)| format!("{}...", &text[..cut])),
-    )
+    let first_left_out = text.char_indices().nth(200);
+    Some(first_left_out.map_or_else(|| text.to_owned(), |(cut, _)| format!("{}...", &text[..cut])))
 }
 
 impl Deref for RowError {

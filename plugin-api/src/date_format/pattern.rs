@@ -72,17 +72,12 @@ impl Field {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Token {
+    /// A character that stands for itself.
     Literal(char),
-    /// Written with at least `width` digits, and read from at least `least`.
-    Number {
-        field: Field,
-        width: u8,
-        least: u8,
-    },
-    Name {
-        field: Field,
-        short: bool,
-    },
+    /// A field that is written with at least `width` digits, and read from at least `least`.
+    Number { field: Field, width: u8, least: u8 },
+    /// A field that is written as a word, in full or `short`.
+    Name { field: Field, short: bool },
 }
 
 impl Token {

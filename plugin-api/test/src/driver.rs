@@ -128,10 +128,7 @@ impl Driver {
     pub fn take_message(&mut self) -> String {
         let messages = self.objects.take_messages();
         self.log.extend(messages.log.into_iter().map(|(_, line)| line));
-        if messages.records.is_empty() {
-            messages.conversion.map(|failure| failure.reason).unwrap_or_default()
-        } else {
-            messages.records.join("; ")
-        }
+        let conversion = messages.conversion.map(|failure| failure.reason).unwrap_or_default();
+        if messages.records.is_empty() { conversion } else { messages.records.join("; ") }
     }
 }

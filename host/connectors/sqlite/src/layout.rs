@@ -38,16 +38,11 @@ pub enum ValueLayout {
     /// The layout in which the pump writes each type.
     #[default]
     Own,
-    Clock {
-        separator: char,
-        /// The precisions that the column has, least first.
-        precisions: Vec<TimePrecision>,
-        writes_z: bool,
-    },
-    Hex {
-        is_upper: bool,
-        has_hyphens: bool,
-    },
+    /// Dates and times as text. `precisions` are those that the column has, least first.
+    Clock { separator: char, precisions: Vec<TimePrecision>, writes_z: bool },
+    /// UUIDs as text.
+    Hex { is_upper: bool, has_hyphens: bool },
+    /// UUIDs as blobs.
     Bytes,
 }
 

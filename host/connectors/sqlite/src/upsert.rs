@@ -34,12 +34,9 @@ impl KeyColumn {
         let columns = statement.query_map([table], |row| <(String, String, String)>::try_from(row))?;
         let columns = columns.collect::<Result<Vec<_>>>()?;
         let is_key = |index: &&[(String, String, String)]| load.is_key(index.iter().map(|it| &it.1));
-        let column = |(_, name, collation): &(String, String, String)| Self {
-            name: name.clone(),
-            collation: collation.clone(),
-            spellings: None,
-        };
-        Ok(columns.chunk_by(|a, b| a.0 == b.0).find(is_key).map(|index| index.iter().map(column).collect()))
+        let column = |(_, name, collation)| Self { name, collation, spellings: None };
+        let index = columns.chunk_by(|a, b| a.0 == b.0).find(is_key);
+        Ok(index.map(|index| index.iter().cloned().map(column).collect()))
     }
 
     /// Reads the whole column, if its type has several spellings.

@@ -23,22 +23,16 @@ const MAX_NOTES_BYTES: u64 = 256 << 20;
 /// An event that a parent needs in order to report on a dead child, or to undo what it left.
 #[derive(Deserialize, Serialize)]
 pub enum CrashNote {
+    /// A task of this name and kind has started.
     TaskStarted(String, TaskKind),
-    EndsOpened {
-        source: String,
-        destination: String,
-    },
-    RejectsMade {
-        rows: OsString,
-        reasons: OsString,
-    },
+    /// The task has opened its source and its destination, named as messages show them.
+    EndsOpened { source: String, destination: String },
+    /// The task has made its rejects file and its reasons file.
+    RejectsMade { rows: OsString, reasons: OsString },
     /// `--resume` would now pass over some work.
     Checkpointed,
-    TaskSucceeded {
-        counts: Counts,
-        seconds: f64,
-        queries: BTreeMap<String, QueryCounts>,
-    },
+    /// The task has ended well.
+    TaskSucceeded { counts: Counts, seconds: f64, queries: BTreeMap<String, QueryCounts> },
     /// A task failed, and the run that it was inside goes on.
     InnerTaskFailed,
     /// A transform starts a package, while its own task has these counts.
@@ -47,14 +41,12 @@ pub enum CrashNote {
     InnerRun(InnerRuns),
     /// An ODBC driver, by its data source as messages show it.
     DriverLoaded(String),
+    /// A temporary file has been made, which a crash would leave behind.
     TemporaryFile(OsString),
     /// Rows are about to be added to this file in place.
     Append(OsString),
     /// A database in this file is open, and `is_new` if the run has made it.
-    DatabaseFile {
-        path: OsString,
-        is_new: bool,
-    },
+    DatabaseFile { path: OsString, is_new: bool },
 }
 
 impl CrashNote {

@@ -110,10 +110,9 @@ impl FileFormat {
     /// Every format, and each text format with each compression.
     pub fn all() -> impl Iterator<Item = Self> {
         let plain = FORMATS.iter().map(|(format, ..)| Self::from(*format));
-        let compressed = plain
-            .clone()
-            .filter(|it| it.format.is_text())
-            .flat_map(|it| Compression::ALL.map(|compression| Self { compression: Some(compression), ..it }));
+        let in_each_compression =
+            |it: Self| Compression::ALL.map(|kind| Self { compression: Some(kind), ..it });
+        let compressed = plain.clone().filter(|it| it.format.is_text()).flat_map(in_each_compression);
         plain.chain(compressed)
     }
 

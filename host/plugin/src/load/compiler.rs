@@ -99,16 +99,11 @@ impl Compiler {
         for (name, text) in self.headers {
             fs::write(folder.join(name), text).map_err(failed("writing", &folder.join(name)))?;
         }
-        let output = Command::new(&self.program)
-            .args(&self.before_source)
-            .arg("-I")
-            .arg(folder)
-            .args(["-MMD", "-MT", "plugin", "-MF"])
-            .args([&rule, source, Path::new("-o"), &library])
-            .args(&self.after_source)
-            .stdin(Stdio::null())
-            .output()
-            .map_err(failed("running", &self.program))?;
+        let mut command = Command::new(&self.program);
+        command.args(&self.before_source).arg("-I").arg(folder);
+        command.args(["-MMD", "-MT", "plugin", "-MF"]).arg(&rule);
+        command.arg(source).arg("-o").arg(&library).args(&self.after_source);
+        let output = command.stdin(Stdio::null()).output().map_err(failed("running", &self.program))?;
         if !output.status.success() {
             let report = first_lines(&String::from_utf8_lossy(&output.stderr));
             let silent = || format!("{} ended with {}", self.program.display(), output.status);

@@ -240,12 +240,10 @@ impl TaskConnections {
         parameters: &[Value<'_>],
         sink: &mut dyn RowSink,
     ) -> SqlResult<u64> {
-        let cannot_be_undone = description.columns.is_empty() && {
-            let state = self.state();
-            state.is_preview
-                && state.connections.get(id.0).is_some_and(|it| !it.capabilities.has_transactional_ddl)
-        };
-        if cannot_be_undone {
+        let may_not_undo = |it: &TaskConnection| !it.capabilities.has_transactional_ddl;
+        let would_outlast_preview =
+            |state: &State| state.is_preview && state.connections.get(id.0).is_some_and(may_not_undo);
+        if description.columns.is_empty() && would_outlast_preview(&self.state()) {
             return Ok(0);
         }
         self.with_session(id, may_write(description), |session, _| {

@@ -57,7 +57,7 @@ impl SourcePlan {
     }
 
     /// Where the source itself put a column, before `types` was applied.
-    pub fn raw_slot(&self, column: usize) -> Slot {
+    pub(crate) fn raw_slot(&self, column: usize) -> Slot {
         match self.columns[column].1 {
             Slot::Typed(index) => self.typed[index].1,
             slot => slot,
@@ -71,7 +71,7 @@ impl SourcePlan {
     /// The columns at `indexes`, with a mark for the type of each column that is more than text. `None` if there is no such column.
     ///
     /// Transforms see only types. One that describes a column with a mark passes on the column that has it.
-    pub fn pick_marked(&self, indexes: &[usize]) -> Option<Vec<(ColumnSchema, Slot)>> {
+    pub(crate) fn pick_marked(&self, indexes: &[usize]) -> Option<Vec<(ColumnSchema, Slot)>> {
         let (mut columns, mut has_marks) = (self.pick(indexes), false);
         for ((end, _), &index) in columns.iter_mut().zip(indexes) {
             if matches!(end.column.data_type, DataType::Text { .. }) && end.detail != Detail::default() {
@@ -83,7 +83,7 @@ impl SourcePlan {
     }
 
     /// The column whose mark `data_type` is.
-    pub fn marked_by(&self, data_type: DataType) -> Option<usize> {
+    pub(crate) fn marked_by(&self, data_type: DataType) -> Option<usize> {
         let DataType::Text { width: Some(width) } = data_type else { return None };
         Some(width.checked_sub(FIRST_MARK)? as usize).filter(|&index| index < self.columns.len())
     }

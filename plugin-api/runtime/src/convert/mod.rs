@@ -44,11 +44,8 @@ impl Rules {
     /// Fails with `error` if something was `lost` from a number or a timestamp without leave.
     #[inline]
     pub(crate) fn check_loss(&self, lost: bool, error: ConvertError) -> Result<(), ConvertError> {
-        if lost && !self.flags.contains(TransformFlags::ALLOW_NUMERIC_TRUNCATION) {
-            Err(error)
-        } else {
-            Ok(())
-        }
+        let is_refused = lost && !self.flags.contains(TransformFlags::ALLOW_NUMERIC_TRUNCATION);
+        if is_refused { Err(error) } else { Ok(()) }
     }
 }
 

@@ -9,12 +9,14 @@ use dtspump_plugin::{DataType, Decimal, Value};
 use super::number_text::{Number, POWERS_OF_TEN};
 use super::{ConvertError, Rules, unsupported};
 
+type Converted<T> = Result<T, ConvertError>;
+
 #[inline(always)]
 pub(super) fn to_integer<T: TryFrom<i128> + Into<i64>>(
     value: Value<'_>,
     to: DataType,
     rules: &Rules,
-) -> Result<Value<'static>, ConvertError> {
+) -> Converted<Value<'static>> {
     let units = match value {
         Value::Int(int) => int.into(),
         Value::Text(text) if let Ok(int) = text.parse::<i64>() => int.into(),
@@ -24,12 +26,7 @@ pub(super) fn to_integer<T: TryFrom<i128> + Into<i64>>(
 }
 
 #[inline(always)]
-pub(super) fn to_decimal(
-    value: Value<'_>,
-    precision: u8,
-    scale: u8,
-    rules: &Rules,
-) -> Result<Decimal, ConvertError> {
+pub(super) fn to_decimal(value: Value<'_>, precision: u8, scale: u8, rules: &Rules) -> Converted<Decimal> {
     let to = DataType::Decimal { precision, scale };
     let units = to_units(value, scale, to, rules)?;
     let limit = POWERS_OF_TEN[usize::from(precision.min(MAX_DIGITS))];
@@ -38,12 +35,7 @@ pub(super) fn to_decimal(
 
 /// `value` as a count of `10^-scale`.
 #[inline(always)]
-pub(super) fn to_units(
-    value: Value<'_>,
-    scale: u8,
-    to: DataType,
-    rules: &Rules,
-) -> Result<i128, ConvertError> {
+pub(super) fn to_units(value: Value<'_>, scale: u8, to: DataType, rules: &Rules) -> Converted<i128> {
     let number = match value {
         Value::Text(text) => Number::parse(text, rules.spelling.decimal, to)?,
         _ => to_number(value, to)?,
@@ -53,7 +45,7 @@ pub(super) fn to_units(
     Ok(units)
 }
 
-fn to_number(value: Value<'_>, to: DataType) -> Result<Number, ConvertError> {
+fn to_number(value: Value<'_>, to: DataType) -> Converted<Number> {
     let whole = |units| Ok(Decimal { units, scale: 0 }.into());
     // An integer type takes a whole float as it is, where its shortest text would end in made-up zeros.
     let is_whole = |float: f64| !matches!(to, DataType::Decimal { .. }) && float.fract() == 0.0;
@@ -70,7 +62,7 @@ fn to_number(value: Value<'_>, to: DataType) -> Result<Number, ConvertError> {
     }
 }
 
-pub(super) fn to_bool(value: Value<'_>) -> Result<bool, ConvertError> {
+pub(super) fn to_bool(value: Value<'_>) -> Converted<bool> {
     let number = match value {
         Value::Bool(bool) => return Ok(bool),
         Value::Text(text) => {
@@ -124,7 +116,7 @@ impl Float for f64 {
 }
 
 #[inline(always)]
-pub(super) fn to_float<F: Float>(value: Value<'_>, rules: &Rules) -> Result<F, ConvertError> {
+pub(super) fn to_float<F: Float>(value: Value<'_>, rules: &Rules) -> Converted<F> {
     // Nearly all text has too few digits to lose any, or is what a program printed for a float.
     if let (Value::Text(text), None | Some('.')) = (value, rules.spelling.decimal)
         && let Ok(float) = fast_float2::parse::<F, _>(text)
@@ -137,7 +129,7 @@ pub(super) fn to_float<F: Float>(value: Value<'_>, rules: &Rules) -> Result<F, C
     to_float_with_care(value, rules)
 }
 
-fn to_float_with_care<F: Float>(value: Value<'_>, rules: &Rules) -> Result<F, ConvertError> {
+fn to_float_with_care<F: Float>(value: Value<'_>, rules: &Rules) -> Converted<F> {
     let number = match value {
         Value::Text(text) => match Number::parse(text, rules.spelling.decimal, F::TYPE) {
             Ok(number) => number,
@@ -168,7 +160,7 @@ fn is_normal<F: Float>(float: F) -> bool {
     (F::SMALLEST_NORMAL..f64::INFINITY).contains(&float.into().abs())
 }
 
-fn integer_to_float<F: Float>(int: i128, rules: &Rules) -> Result<F, ConvertError> {
+fn integer_to_float<F: Float>(int: i128, rules: &Rules) -> Converted<F> {
     let float = F::nearest(int as f64);
     rules.check_loss(float.into() as i128 != int, ConvertError::DigitsLost(F::TYPE))?;
     Ok(float)

@@ -38,11 +38,8 @@ impl Instance {
         row: Option<u64>,
         log: Log<'_>,
     ) -> Result<Vec<String>, TransformError> {
-        if result >= 0 && !self.objects.has_messages() {
-            Ok(Vec::new())
-        } else {
-            self.read_messages(method, result, row, log)
-        }
+        let is_silent_success = result >= 0 && !self.objects.has_messages();
+        if is_silent_success { Ok(Vec::new()) } else { self.read_messages(method, result, row, log) }
     }
 
     #[cold]

@@ -27,10 +27,9 @@ struct RowState<E: Engine> {
 
 /// How one pass over the transforms ended.
 enum Pass {
-    Done {
-        /// Whether any transform did not return DestDataNotSet.
-        is_set: bool,
-    },
+    /// No transform failed the row. `is_set` says whether any did not return DestDataNotSet.
+    Done { is_set: bool },
+    /// The row failed, and no failure phase recovered it.
     Failed(RowError),
 }
 

@@ -8,14 +8,9 @@ use crate::row::CurrentRow;
 
 pub(crate) struct PhaseObject(pub Rc<CurrentRow>);
 
-members!(Member {
-    CurrentSourceRow,
-    DestinationRowsComplete,
-    ErrorRows,
-    ErrorCode,
-    TransformStatus,
-    CurrentPhase
-});
+members! { Member {
+    CurrentSourceRow, DestinationRowsComplete, ErrorRows, ErrorCode, TransformStatus, CurrentPhase
+} }
 
 impl Object for PhaseObject {
     object_class!("DTSTransformPhaseInfo", Member);

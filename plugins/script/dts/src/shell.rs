@@ -64,19 +64,14 @@ impl Shell {
             return Ok(0);
         }
         self.running.borrow_mut().retain_mut(|child| matches!(child.try_wait(), Ok(None)));
-        let mut child = unblock_signals(&mut Command::new(&program))
-            .args(words)
-            .current_dir(&self.disk.settings.folder)
-            .env_clear()
-            .envs(&*self.variables.0.borrow())
-            .stdin(Stdio::null())
-            .stdout(Stdio::null())
-            .stderr(Stdio::null())
-            .spawn()
-            .map_err(|error| {
-                let error = Fault::FileNotFound.because(format_args!("cannot start {name}: {error}"));
-                if is_windows_program(name) { error.into_refusal() } else { error }
-            })?;
+        let mut process = Command::new(&program);
+        process.args(words).current_dir(&self.disk.settings.folder);
+        process.env_clear().envs(&*self.variables.0.borrow());
+        process.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+        let mut child = unblock_signals(&mut process).spawn().map_err(|error| {
+            let error = Fault::FileNotFound.because(format_args!("cannot start {name}: {error}"));
+            if is_windows_program(name) { error.into_refusal() } else { error }
+        })?;
         if wait {
             return self.wait_for(&mut child, &program);
         }

@@ -13,19 +13,18 @@ pub(super) const UTF8_CODE_PAGE: i64 = 65001;
 /// A column's limits that its `DataType` does not express.
 #[derive(Debug, PartialEq)]
 pub enum ValueLimit {
+    /// The type says all that there is to say.
     None,
     /// A time has this many digits after the second.
     SecondDigits(u32),
     /// SQL Server's `datetime` counts in 300ths of a second.
     Ticks,
+    /// SQL Server's `smalldatetime` counts in minutes.
     Minutes,
     /// A `binary` column fills a value with zeros to this length.
     Bytes(usize),
     /// MySQL drops the blanks past this many bytes of a TEXT column, even in strict mode.
-    TextBytes {
-        most: usize,
-        is_utf8: bool,
-    },
+    TextBytes { most: usize, is_utf8: bool },
     /// A number, as text or a float, with at most this many decimal places.
     Number(Option<usize>),
     /// MySQL's BOOLEAN is a small integer.

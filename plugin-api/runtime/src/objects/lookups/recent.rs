@@ -42,20 +42,11 @@ const _: () = assert!(size_of::<Entry>() == 64);
 /// A key and its answer.
 enum Pair {
     /// The key, then a text that has one byte for each UTF-16 unit.
-    Packed {
-        key_end: u8,
-        text_end: u8,
-        bytes: [u8; PACKED],
-    },
-    ShortKey {
-        key_end: u8,
-        bytes: [u8; SHORT_KEY],
-        answer: Variant,
-    },
-    LongKey {
-        key: Box<[u8]>,
-        answer: Variant,
-    },
+    Packed { key_end: u8, text_end: u8, bytes: [u8; PACKED] },
+    /// A key that fits in the pair, with any answer.
+    ShortKey { key_end: u8, bytes: [u8; SHORT_KEY], answer: Variant },
+    /// A key that is kept on the heap, with any answer.
+    LongKey { key: Box<[u8]>, answer: Variant },
 }
 
 impl Pair {

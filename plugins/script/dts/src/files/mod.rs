@@ -16,31 +16,12 @@ pub(crate) use stream::{OpenMode, TextStream};
 
 pub(crate) struct FileSystem(pub Rc<Disk>);
 
-members!(Member {
-    BuildPath,
-    CopyFile,
-    CopyFolder,
-    CreateFolder,
-    CreateTextFile,
-    DeleteFile,
-    DeleteFolder,
-    DriveExists,
-    FileExists,
-    FolderExists,
-    GetAbsolutePathName,
-    GetBaseName,
-    GetDriveName,
-    GetExtensionName,
-    GetFile,
-    GetFileName,
-    GetFolder,
-    GetParentFolderName,
-    GetSpecialFolder,
-    GetTempName,
-    MoveFile,
-    MoveFolder,
+members! { Member {
+    BuildPath, CopyFile, CopyFolder, CreateFolder, CreateTextFile, DeleteFile, DeleteFolder, DriveExists,
+    FileExists, FolderExists, GetAbsolutePathName, GetBaseName, GetDriveName, GetExtensionName, GetFile,
+    GetFileName, GetFolder, GetParentFolderName, GetSpecialFolder, GetTempName, MoveFile, MoveFolder,
     OpenTextFile
-});
+} }
 
 const TEMPORARY_FOLDER: i32 = 2;
 

@@ -112,30 +112,15 @@ impl TextReader {
     }
 }
 
-members!(Member {
-    AtEndOfLine,
-    AtEndOfStream,
-    Column,
-    Line,
-    Close,
-    Read,
-    ReadAll,
-    ReadLine,
-    Skip,
-    SkipLine,
-    Write,
-    WriteBlankLines,
-    WriteLine
-});
+members! { Member {
+    AtEndOfLine, AtEndOfStream, Column, Line, Close, Read, ReadAll, ReadLine, Skip, SkipLine, Write,
+    WriteBlankLines, WriteLine
+} }
 
 fn open_to_write(path: &Path, mode: OpenMode, create: bool, is_unicode: bool) -> io::Result<File> {
-    let mut file = OpenOptions::new()
-        .write(true)
-        .append(mode == OpenMode::Append)
-        .truncate(mode == OpenMode::Write)
-        .create(create)
-        .create_new(mode == OpenMode::WriteNew)
-        .open(path)?;
+    let mut options = OpenOptions::new();
+    options.write(true).append(mode == OpenMode::Append).truncate(mode == OpenMode::Write);
+    let mut file = options.create(create).create_new(mode == OpenMode::WriteNew).open(path)?;
     if is_unicode && file.metadata()?.len() == 0 {
         file.write_all(b"\xFF\xFE")?;
     }

@@ -33,11 +33,8 @@ pub fn with_context<T>(
 unsafe fn owned<'js>(ctx: &Ctx<'js>, raw: qjs::JSValue) -> Outcome<Value<'js>> {
     // SAFETY: the caller's promise.
     unsafe {
-        if qjs::JS_IsException(raw) {
-            Err(Error::Exception.into())
-        } else {
-            Ok(Value::from_raw(ctx.clone(), raw))
-        }
+        let has_thrown = qjs::JS_IsException(raw);
+        if has_thrown { Err(Error::Exception.into()) } else { Ok(Value::from_raw(ctx.clone(), raw)) }
     }
 }
 

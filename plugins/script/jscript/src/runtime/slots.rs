@@ -14,14 +14,14 @@ use super::{Outcome, RealmState};
 use crate::dialect::{Access, Slot};
 
 enum SlotTarget {
+    /// A column of the source or of the destination.
     Column(Side, usize),
     /// A column whose text stands for a number.
     Number(Side, usize),
+    /// A global variable of the package.
     Variable(ObjectRef),
-    Copy {
-        destination: usize,
-        source: usize,
-    },
+    /// A copy from a source column to a destination column.
+    Copy { destination: usize, source: usize },
 }
 
 impl SlotTarget {

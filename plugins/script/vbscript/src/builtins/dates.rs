@@ -155,11 +155,8 @@ fn date_add(arguments: Arguments<'_>) -> Result<Variant> {
     let later = |seconds: i64| civil.checked_add(SignedDuration::from_secs(count * seconds)).ok();
     let end = match interval {
         Interval::Months(months) => first_of_month(months_since_year_zero(civil.date()) + count * months)
-            .and_then(|first| {
-                let day =
-                    civil::Date::new(first.year(), first.month(), civil.day().min(first.days_in_month()));
-                Some(day.ok()?.to_datetime(civil.time()))
-            }),
+            .and_then(|first| first.with().day(civil.day().min(first.days_in_month())).build().ok())
+            .map(|day| day.to_datetime(civil.time())),
         Interval::Seconds(seconds) => later(seconds),
         Interval::DayOfYear | Interval::Weekday => later(DAY),
         Interval::Week => later(7 * DAY),

@@ -80,10 +80,8 @@ fn order_numbers(left: &Variant, right: &Variant, locale: &'static Locale) -> Re
     }
     let (left, right) = (left.to_double(locale)?, right.to_double(locale)?);
     // A Single equals the Double that it was made from.
-    let ordering = if ranks.contains(&Rank::Single) && ranks.contains(&Rank::Double) {
-        (left as f32).partial_cmp(&(right as f32))
-    } else {
-        left.partial_cmp(&right)
-    };
+    let is_mixed = ranks.contains(&Rank::Single) && ranks.contains(&Rank::Double);
+    let ordering =
+        if is_mixed { (left as f32).partial_cmp(&(right as f32)) } else { left.partial_cmp(&right) };
     ordering.ok_or_else(|| Fault::Overflow.refusal("NaN cannot be compared"))
 }

@@ -52,7 +52,7 @@ fn refusal(table: &str, cause: &str, help: impl Into<String>) -> Error {
 }
 
 impl EmptyingPlan {
-    pub fn for_replace(server: &mut dyn SqlRunner, table: &str) -> Result<Self, Error> {
+    pub(crate) fn for_replace(server: &mut dyn SqlRunner, table: &str) -> Result<Self, Error> {
         let sql = "SELECT oid::regclass, relnamespace::regnamespace, relname, row_security_active(oid),
                        (SELECT min(inhparent::regclass::text) FROM pg_inherits WHERE inhrelid = c.oid)
                    FROM pg_class c WHERE oid = to_regclass(?)";
@@ -73,7 +73,7 @@ impl EmptyingPlan {
     }
 
     /// Plans mode `truncate`. Unless the load `may_lock` others out of the table, it deletes the rows.
-    pub fn for_truncate(
+    pub(crate) fn for_truncate(
         server: &mut dyn SqlRunner,
         table: &str,
         behavior: &TableBehavior,

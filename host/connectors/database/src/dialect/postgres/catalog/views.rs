@@ -19,7 +19,7 @@ pub struct BaseRelation {
 }
 
 /// A view, and then each relation that its columns come from unchanged.
-pub fn base_relations(server: &mut dyn SqlRunner, view: &str) -> Result<Vec<BaseRelation>, Error> {
+pub(crate) fn base_relations(server: &mut dyn SqlRunner, view: &str) -> Result<Vec<BaseRelation>, Error> {
     let sql =
         "SELECT attrelid::int8, attname FROM pg_attribute WHERE attrelid = to_regclass(?) AND attnum > 0";
     let columns = ask::<2>(server, sql, &[view])?;

@@ -73,7 +73,7 @@ pub fn value(count: i64, kind: ScalarType, scratch: &mut Vec<u8>) -> Value<'_> {
 }
 
 /// The count for text that [`value`] would give.
-pub fn count_of_text(text: &str, kind: ScalarType) -> Option<i64> {
+pub(crate) fn count_of_text(text: &str, kind: ScalarType) -> Option<i64> {
     let (least, most, day) = scale_of(kind);
     match (kind.data_type(), text) {
         (DataType::Time, "24:00:00") => Some(DAY),

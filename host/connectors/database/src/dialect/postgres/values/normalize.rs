@@ -34,7 +34,7 @@ impl TextNormalizer {
         }
     }
 
-    pub fn by_type(tree: &TypeTree, source: &Spelling) -> Self {
+    pub(crate) fn by_type(tree: &TypeTree, source: &Spelling) -> Self {
         let spelling = Spelling { decimal: None, ..source.clone() };
         Self::ByType(tree.clone(), Rules { spelling, ..Rules::default() })
     }

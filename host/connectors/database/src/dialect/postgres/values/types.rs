@@ -7,7 +7,7 @@ use dtspump_plugin::DataType;
 const SECOND_DIGITS: u8 = 6;
 
 /// The digits of a second that a column with this modifier keeps.
-pub fn second_digits(modifier: i32) -> u8 {
+pub(crate) fn second_digits(modifier: i32) -> u8 {
     u8::try_from(modifier).unwrap_or(SECOND_DIGITS)
 }
 
