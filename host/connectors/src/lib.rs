@@ -6,7 +6,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use dtspump_core::connector::{Connectors, Context, Destination, Shape, Source};
+use dtspump_core::connector::{Connectors, Context, DestinationResult, Source};
 use dtspump_core::database::{Capabilities, IfMissing, Session};
 use dtspump_core::error::Error;
 use dtspump_core::feature::with_feature;
@@ -33,25 +33,38 @@ struct BuiltIn;
 
 impl Connectors for BuiltIn {
     fn open_source(&self, context: &Context<'_>) -> Result<Source, Error> {
-        match &*context.task.source {
-            Location::File(path, format) => SourceFiles::find(Some(path), *format, context)?.open(context),
-            Location::Standard(format) => SourceFiles::find(None, *format, context)?.open(context),
+        if let Some(files) = SourceFiles::of_task(context)? {
+            return files.open(context);
+        }
+        let place = &context.task.source;
+        match &place.value {
             Location::Stream(name) => {
-                with_feature!("arrow", context.task.source, dtspump_stream::open_source(name, context))
+                with_feature!("arrow", place, dtspump_stream::open_source(name, context))
             }
             _ => dtspump_database::open_source(DATABASES, context),
         }
     }
 
-    fn open_destination(&self, context: &Context<'_>) -> Result<(Shape, Box<dyn Destination>), Error> {
+    fn open_destination(&self, context: &Context<'_>) -> DestinationResult {
         let place = &context.task.destination;
-        match &place.value {
-            Location::File(path, format) => open_file_destination(Some(path), *format, context),
-            Location::Standard(format) => open_file_destination(None, *format, context),
+        let (path, format) = match &place.value {
+            Location::File(path, format) => (Some(path.as_path()), *format),
+            Location::Standard(format) => (None, *format),
             Location::Stream(name) => {
-                with_feature!("arrow", place, dtspump_stream::open_destination(name, context))
+                return with_feature!("arrow", place, dtspump_stream::open_destination(name, context));
             }
-            _ => dtspump_database::open_destination(DATABASES, context),
+            _ => return dtspump_database::open_destination(DATABASES, context),
+        };
+        match format {
+            Format::Csv | Format::Tsv => delimited::open_destination(path, format, context),
+            Format::Fixed => fixed::open_destination(path, context),
+            Format::JsonLines => json_lines::open_destination(path, context),
+            Format::Parquet => {
+                with_feature!("parquet", place, dtspump_parquet::open_destination(path, context))
+            }
+            Format::Xlsx | Format::Xls => {
+                with_feature!("excel", place, dtspump_excel::open_destination(path, format, context))
+            }
         }
     }
 
@@ -66,24 +79,6 @@ impl Connectors for BuiltIn {
 
     fn capabilities(&self, location: &Location) -> Capabilities {
         DATABASES.connector_of(location).map_or(Capabilities::BASELINE, |connector| connector.capabilities)
-    }
-}
-
-/// Opens the file at `path`, or standard output if there is none.
-fn open_file_destination(
-    path: Option<&Path>,
-    format: Format,
-    context: &Context<'_>,
-) -> Result<(Shape, Box<dyn Destination>), Error> {
-    let place = &context.task.destination;
-    match format {
-        Format::Csv | Format::Tsv => delimited::open_destination(path, format, context),
-        Format::Fixed => fixed::open_destination(path, context),
-        Format::JsonLines => json_lines::open_destination(path, context),
-        Format::Parquet => with_feature!("parquet", place, dtspump_parquet::open_destination(path, context)),
-        Format::Xlsx | Format::Xls => {
-            with_feature!("excel", place, dtspump_excel::open_destination(path, format, context))
-        }
     }
 }
 

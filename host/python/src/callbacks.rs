@@ -13,7 +13,7 @@ use pyo3::prelude::*;
 use serde_json::json;
 
 use crate::batch::Batch;
-use crate::import::{ImportedSource, import};
+use crate::capsule::{ImportedSource, import};
 use crate::report::row_error_json;
 
 /// The first exception that Python code raises during a run. It cancels the run, and is raised at its end.

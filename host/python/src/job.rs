@@ -126,20 +126,20 @@ pub fn check(plan: &Bound<'_, PyAny>) -> PyResult<String> {
     plan.extract::<Plan>()?.report(plan.py(), Job::check)
 }
 
+/// What a step has made, or the report of a run that has ended.
 #[derive(IntoPyObject)]
-pub enum PullOrReport {
-    Pull(Pull),
+pub enum OrReport<T> {
+    Made(T),
     Report(String),
 }
 
 #[pyfunction]
-pub fn pull(plan: &Bound<'_, PyAny>, destination: &str) -> PyResult<PullOrReport> {
-    let started = plan
-        .extract::<Plan>()?
-        .with_job(plan.py(), |job| job.rows(destination).map(|rows| SendableRows(Box::new(rows))))?;
-    Ok(started.map_or_else(PullOrReport::Report, |(rows, exception)| {
+pub fn pull(plan: &Bound<'_, PyAny>, destination: &str) -> PyResult<OrReport<Pull>> {
+    let start = |job: Job<'static>| job.rows(destination).map(|rows| SendableRows(Box::new(rows)));
+    let started = plan.extract::<Plan>()?.with_job(plan.py(), start)?;
+    Ok(started.map_or_else(OrReport::Report, |(rows, exception)| {
         let columns = RecordBatch::new_empty(rows.0.schema());
-        PullOrReport::Pull(Pull { rows: Mutex::new(Some(rows)), columns, exception, process: process::id() })
+        OrReport::Made(Pull { rows: Mutex::new(Some(rows)), columns, exception, process: process::id() })
     }))
 }
 
@@ -147,12 +147,6 @@ struct SendableRows(Box<Rows<'static>>);
 
 // SAFETY: `Rows` is not `Send` only because a job's observer and streams need not be. Those in `callbacks.rs` are.
 unsafe impl Send for SendableRows {}
-
-#[derive(IntoPyObject)]
-enum BatchOrReport {
-    Batch(Batch),
-    Report(String),
-}
 
 /// A run whose rows are pulled.
 #[pyclass(frozen, module = "dtspump._native")]
@@ -181,7 +175,7 @@ impl Pull {
         Batch(self.columns.clone())
     }
 
-    fn next(&self, py: Python<'_>) -> PyResult<BatchOrReport> {
+    fn next(&self, py: Python<'_>) -> PyResult<OrReport<Batch>> {
         if self.process != process::id() {
             let message = "a lazy result can be read only by the process that made it";
             return Err(PyRuntimeError::new_err(message));
@@ -191,10 +185,10 @@ impl Pull {
             let mut held = self.rows().ok_or_else(busy)?;
             let mut rows = held.take().ok_or_else(|| PyValueError::new_err("the run is over"))?;
             let Some(Ok(batch)) = rows.0.next() else {
-                return Ok(BatchOrReport::Report(report_json(&rows.0.finish())));
+                return Ok(OrReport::Report(report_json(&rows.0.finish())));
             };
             *held = Some(rows);
-            Ok(BatchOrReport::Batch(Batch(batch)))
+            Ok(OrReport::Made(Batch(batch)))
         });
         self.exception.raise().and(pulled)
     }

@@ -4,9 +4,8 @@
 
 mod batch;
 mod callbacks;
-mod export;
+mod capsule;
 mod heap;
-mod import;
 mod job;
 mod report;
 
@@ -18,7 +17,7 @@ mod _native {
     use pyo3::prelude::*;
 
     #[pymodule_export]
-    use crate::{batch::Batch, export::export_stream, job::Pull, job::check, job::pull, job::run};
+    use crate::{batch::Batch, capsule::export_stream, job::Pull, job::check, job::pull, job::run};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

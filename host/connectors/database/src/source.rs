@@ -18,7 +18,7 @@ use dtspump_package::{Located, Location, Mode, ResolvedTask, path_of, server_of}
 use dtspump_plugin::{DataType, Value};
 use dtspump_runtime::convert::Spelling;
 use dtspump_runtime::keys::{QUERY, TABLE};
-use dtspump_text::delimited::CsvRejects;
+use dtspump_text::delimited::typed_source;
 
 use crate::connector::{Access, Databases};
 use crate::session::{Contention, DatabaseSession, SourceQuery};
@@ -36,7 +36,7 @@ pub fn open_source(databases: Databases, context: &Context<'_>) -> Result<Source
     parameters.check_nulls(session.lexicon(), &sql, &["<", ">", "="])?;
     session.add_column_details(&sql, &mut description.columns)?;
     let found = description.columns.iter().map(|column| column.name().to_owned());
-    let names = names::of_source(found.collect(), &name, context)?;
+    let names = names::of_source(&Vec::from_iter(found), &name, context)?;
 
     let mut query = SourceQuery { sql: sql.value, parameters, is_spooled: false };
     let contention = contention(databases, &mut *session, context.task);
@@ -54,18 +54,8 @@ pub fn open_source(databases: Databases, context: &Context<'_>) -> Result<Source
         (schema, Slot::Cell(index))
     };
     let columns: Vec<_> = names.iter().zip(description.columns).enumerate().map(column).collect();
-    Ok(Source {
-        name,
-        syntax: None,
-        encoding: None,
-        spelling: Spelling::default(),
-        first_line: 1,
-        bytes_total: None,
-        reader: Box::new(reader),
-        decoder: None,
-        rejects: Box::new(CsvRejects::new(&columns, &context.task.spec.source.end.text)),
-        columns,
-    })
+    let source = typed_source(name, columns, Box::new(reader), &context.task.spec.source.end.text);
+    Ok(Source { spelling: Spelling::default(), ..source })
 }
 
 /// What the rest of `task` may do to the database of its `source`.

@@ -9,12 +9,14 @@ use std::io::{self, BufRead, BufReader, Seek, Write};
 use std::ops::Range;
 use std::path::Path;
 
-use dtspump_core::connector::{Context, Destination, Durability, Encoder, Shape, WriteOutcome};
+use dtspump_core::connector::{
+    Context, Destination, DestinationResult, Durability, Encoder, Shape, WriteOutcome,
+};
 use dtspump_core::error::Error;
 use dtspump_core::files::in_temporary_folder;
 use dtspump_core::rows::{ColumnMapping, Encoded, Syntax};
-use dtspump_file::{MARKED_BYTES, OutputFile, cannot_take_back};
-use dtspump_package::{Format, Located, Location, Mode, PackageError};
+use dtspump_file::{MARKED_BYTES, OutputFile, cannot_take_back, file_error};
+use dtspump_package::{Format, Located, Mode, PackageError};
 use dtspump_runtime::keys::{LAST_ROW, MODE, SELECT};
 use dtspump_text::delimited::has_header;
 use tempfile::SpooledTempFile;
@@ -38,37 +40,22 @@ const SHEET_BYTES: u64 = u32::MAX as u64 - 1;
 const COMPRESSION_LEVEL: i64 = 2;
 
 /// Opens the file at `path`, or standard output for `None`.
-pub fn open_destination(
-    path: Option<&Path>,
-    format: Format,
-    context: &Context<'_>,
-) -> Result<(Shape, Box<dyn Destination>), Error> {
+pub fn open_destination(path: Option<&Path>, format: Format, context: &Context<'_>) -> DestinationResult {
     let (place, spec) = (&context.task.destination, &*context.task.spec.destination);
     let is_macro_file = path.and_then(Path::extension).is_some_and(|it| it.eq_ignore_ascii_case("xlsm"));
     if format == Format::Xls || is_macro_file {
         let refusal = place.error("xls and xlsm workbooks can only be read");
         return Err(refusal.help("write an .xlsx file").into());
     }
-    let mut file = OutputFile::new(path).map_err(|message| place.error(message))?;
+    let mut file = OutputFile::new(path, context)?;
     let sheet = spec.end.sheet.as_ref().map_or(Ok(DEFAULT_SHEET), check_sheet_name)?;
     if let Some(path) = path.filter(|path| path.metadata().is_ok_and(|it| it.is_file() && it.len() > 0)) {
         check_old_workbook(path, sheet, context)?;
     }
-    if spec.mode.as_deref() != Some(&Mode::Replace) {
-        file.spare_other_runs(context.cancel);
-    }
+    file.spares_other_runs = spec.mode.as_deref() != Some(&Mode::Replace);
     let shape = Shape { name: file.name.clone(), is_typed: true, ..Shape::default() };
-    let destination = SheetDestination {
-        file,
-        place: place.clone(),
-        sheet: sheet.to_owned(),
-        has_header: has_header(&spec.end.text),
-        zip: None,
-        held: Vec::new(),
-        rows: 0,
-        bytes: 0,
-        mark: None,
-    };
+    let has_header = has_header(&spec.end.text);
+    let destination = SheetDestination { file, sheet: sheet.to_owned(), has_header, ..Default::default() };
     Ok((shape, Box::new(destination)))
 }
 
@@ -87,9 +74,8 @@ fn check_sheet_name(name: &Located<String>) -> Result<&str, PackageError> {
 fn check_old_workbook(path: &Path, sheet: &str, context: &Context<'_>) -> Result<(), PackageError> {
     let (name, mode) = (path.display(), &context.task.spec.destination.mode);
     if let Some(mode) = mode.as_ref().filter(|mode| mode.value == Mode::Append) {
-        return Err(mode
-            .error(format!("{name} exists, and rows cannot be appended to a workbook"))
-            .help("write to a new file"));
+        let message = format!("{name} exists, and rows cannot be appended to a workbook");
+        return Err(mode.error(message).help("write to a new file"));
     }
     let loss = match File::open(path).map_err(|cause| cause.to_string()).and_then(Workbook::open) {
         Ok(book) => match listed(book.sheets.iter().filter(|old| !is_same_name(&old.name, sheet))) {
@@ -108,9 +94,9 @@ fn check_old_workbook(path: &Path, sheet: &str, context: &Context<'_>) -> Result
     Err(refusal.help(format!("write to another file, or set {MODE} to \"replace\" to let them go")))
 }
 
+#[derive(Default)]
 struct SheetDestination {
     file: OutputFile,
-    place: Located<Location>,
     sheet: String,
     has_header: bool,
     /// The archive. It is built in a temporary file, since each part's size goes before the part.
@@ -151,7 +137,7 @@ impl SheetDestination {
 
     fn too_much(&self, limit: String) -> Error {
         let cause = format!("a sheet holds at most {limit}; write a CSV or Parquet file, or set {LAST_ROW}");
-        Error::file("write", &self.file.name)(io::Error::other(cause))
+        file_error("write", &self.file.name, cause)
     }
 
     fn archive_failed(&self, cause: io::Error) -> Error {
@@ -181,14 +167,14 @@ impl Destination for SheetDestination {
         if mappings.len() > COLUMN_LIMIT {
             let message = format!("there are {} columns, and a sheet holds {COLUMN_LIMIT}", mappings.len());
             let help = format!("take fewer with the source's {SELECT}");
-            return Err(self.place.error(message).help(help).into());
+            return Err(self.file.place.error(message).help(help).into());
         }
         let encoder = SheetEncoder::new(mappings);
         self.held = sheet_start(mappings).into_bytes();
         if self.has_header {
             let mut header = Vec::new();
             let written = encoder.header(&mut header);
-            written.map_err(|cause| self.place.error(format!("a column name cannot be written: {cause}")))?;
+            written.map_err(|it| self.file.place.error(format!("a column name cannot be written: {it}")))?;
             self.add_row(&header);
         }
         Ok(Box::new(encoder))

@@ -8,8 +8,7 @@ use dtspump_core::rows::{ColumnMapping, Content, Encoded, OutputRows, Scratch, d
 use dtspump_plugin::{Decimal, Value};
 use dtspump_runtime::convert::{Spelling, write_text};
 
-use super::cell::EXACT_BELOW;
-use super::dates::{serial_of_moment, serial_of_time};
+use super::cell::{EXACT_BELOW, serial_of_moment, serial_of_time};
 use super::letters;
 use super::parts::{CellFormat, MOST_DECIMALS};
 use super::xlsx::unit_at_start;

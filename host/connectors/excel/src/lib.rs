@@ -4,7 +4,6 @@
 //! `table` learns the columns and `source` then takes the rows.
 
 mod cell;
-mod dates;
 mod destination;
 mod encode;
 mod parts;

@@ -1,10 +1,9 @@
 //! Opens a sheet of a workbook as a source.
 
 use std::io;
-use std::sync::atomic::Ordering;
 
 use dtspump_core::connector::names::{self, needed_columns};
-use dtspump_core::connector::{Context, Reader, Source};
+use dtspump_core::connector::{Context, Reader, Source, check_cancel};
 use dtspump_core::error::{Error, RowError, Side};
 use dtspump_core::rows::{CHUNK_BYTES, Chunk, ColumnSchema, Slot};
 use dtspump_file::{InputFile, unreadable};
@@ -44,7 +43,7 @@ pub fn open_source(input: &InputFile, context: &Context<'_>) -> Result<Source, E
         (0..table.columns.len()).map(names::numbered).collect()
     };
     check_is_header(&found, spec, &name)?;
-    let names = names::of_source(found, &name, context)?;
+    let names = names::of_source(&found, &name, context)?;
 
     let needed = needed_columns(&names, spec).into_iter();
     let needed: Vec<_> = needed
@@ -72,15 +71,12 @@ fn read_sheet(book: &mut Workbook, file: &str, context: &Context<'_>) -> Result<
     for (tried, &index) in candidates.iter().enumerate() {
         let spool = book.read(index, context.cancel);
         let name = &book.sheets[index].name;
-        if context.cancel.load(Ordering::Relaxed) {
-            return Err(Error::Cancelled);
-        }
+        check_cancel(context.cancel)?;
         let spool = spool.map_err(|cause| unreadable(&format!("sheet {name} in {file}"), cause))?;
         if spool.rows > 0 || tried + 1 == candidates.len() {
             if is_choice {
-                context.listener.notice(&format!(
-                    "{file} has the sheets {all}; only `{name}` is read, and {SHEET} picks another"
-                ));
+                let choice = format!("only `{name}` is read, and {SHEET} picks another");
+                context.listener.notice(&format!("{file} has the sheets {all}; {choice}"));
             }
             return Ok((index, spool));
         }

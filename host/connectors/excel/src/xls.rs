@@ -5,8 +5,7 @@ use std::io::{self, BufReader};
 
 use calamine::{Data, Reader, SheetType, SheetVisible, XlsError};
 
-use super::cell::{Cell, CellError, NumberFormat};
-use super::dates::Epoch;
+use super::cell::{Cell, CellError, Epoch, NumberFormat};
 use super::spool::SpoolWriter;
 use super::{COLUMN_LIMIT, Sheet};
 
@@ -45,11 +44,8 @@ impl Xls {
                 Data::String(text) | Data::DateTimeIso(text) | Data::DurationIso(text) => Cell::Text(text),
                 Data::DateTime(it) => {
                     // The library does not say which parts of a moment its format shows.
-                    let style = if it.is_duration() || (0.0..1.0).contains(&it.as_f64()) {
-                        NumberFormat::Elapsed
-                    } else {
-                        NumberFormat::Date
-                    };
+                    let is_elapsed = it.is_duration() || (0.0..1.0).contains(&it.as_f64());
+                    let style = if is_elapsed { NumberFormat::Elapsed } else { NumberFormat::Date };
                     style.apply(it.as_f64(), epoch, &mut scratch)
                 }
                 Data::Error(error) => {

@@ -12,15 +12,12 @@ use flate2::bufread::MultiGzDecoder;
 use flate2::write::DeflateEncoder;
 use zstd::zstd_safe::CParameter;
 
-use super::Compressor;
+use super::{ByteReader, Compressor};
 
 /// The bytes that one thread compresses at a time.
 const BLOCK_BYTES: usize = 1 << 20;
 
-pub fn decompressor(
-    input: Box<dyn Read + Send>,
-    compression: Compression,
-) -> io::Result<Box<dyn Read + Send>> {
+pub fn decompressor(input: ByteReader, compression: Compression) -> io::Result<ByteReader> {
     let input = BufReader::with_capacity(128 << 10, input);
     Ok(match compression {
         Compression::Gzip => Box::new(ExplainedErrors(MultiGzDecoder::new(input))),

@@ -24,9 +24,8 @@ pub fn matching_files(path: &Path) -> io::Result<Option<Vec<PathBuf>>> {
     let mut found = vec![start.to_owned()];
     for part in parts {
         // A bracket that opens no set is itself.
-        let pattern = Pattern::new(&part)
-            .or_else(|_| Pattern::new(&Pattern::escape(&part)))
-            .map_err(io::Error::other)?;
+        let pattern = Pattern::new(&part).or_else(|_| Pattern::new(&Pattern::escape(&part)));
+        let pattern = pattern.map_err(io::Error::other)?;
         let mut folders: Vec<_> =
             found.drain(..).filter(|it| it.as_os_str().is_empty() || it.is_dir()).collect();
         while let Some(folder) = folders.pop() {
@@ -39,12 +38,10 @@ pub fn matching_files(path: &Path) -> io::Result<Option<Vec<PathBuf>>> {
             for entry in fs::read_dir(Path::new(".").join(&folder)).map_err(explain)? {
                 let entry = entry.map_err(explain)?;
                 let name = entry.file_name();
-                if part != "**" && pattern.matches_with(&name.to_string_lossy(), SHELL_MATCHING) {
+                let text = name.to_string_lossy();
+                if part != "**" && pattern.matches_with(&text, SHELL_MATCHING) {
                     found.push(folder.join(name));
-                } else if part == "**"
-                    && entry.file_type()?.is_dir()
-                    && !name.to_string_lossy().starts_with('.')
-                {
+                } else if part == "**" && entry.file_type()?.is_dir() && !text.starts_with('.') {
                     folders.push(folder.join(name));
                 }
             }

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use dtspump_core::connector::Context;
+use dtspump_core::connector::{Context, check_cancel};
 use dtspump_core::error::Error;
 use dtspump_core::os;
 use dtspump_core::rows::CHUNK_BYTES;
@@ -92,14 +92,10 @@ impl InputFile {
         let mut lines_left =
             context.look_ahead.map(|rows| rows.saturating_mul(4).saturating_add(skipped).max(1000));
         while lines_left != Some(0) {
-            if context.cancel.load(Ordering::Relaxed) {
-                return Err(Error::Cancelled);
-            }
+            check_cancel(context.cancel)?;
             let bytes = match input.read(&mut buffer) {
                 Ok(0) => break,
-                Err(error) if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) => {
-                    continue;
-                }
+                Err(it) if matches!(it.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) => continue,
                 read => &buffer[..read.map_err(Error::file("read", &self.name))?],
             };
             let lines = || memchr::memchr2_iter(b'\n', b'\r', bytes).count() as u64;

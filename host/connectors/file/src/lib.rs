@@ -21,6 +21,9 @@ pub use glob::matching_files;
 pub use input::{Input, InputFile};
 pub use output::{MARKED_BYTES, OutputFile, cannot_take_back};
 
+/// A file's bytes, as they are or through decoders.
+pub type ByteReader = Box<dyn Read + Send>;
+
 /// Writes one member of a compressed file. Unless it is finished, a reader will find the member cut short.
 trait Compressor: Send {
     fn write(&mut self, bytes: &[u8]) -> io::Result<()>;
@@ -38,7 +41,7 @@ pub fn compression_of(bytes: &[u8]) -> Option<Compression> {
 }
 
 /// Reads every member of a compressed file. One that is cut short or fails its checksum is an error.
-pub fn decompress(input: Box<dyn Read + Send>, compression: Compression) -> io::Result<Box<dyn Read + Send>> {
+pub fn decompress(input: ByteReader, compression: Compression) -> io::Result<ByteReader> {
     with_feature!("compression", compress::decompressor(input, compression)).map_err(io::Error::other)?
 }
 
@@ -53,6 +56,11 @@ pub fn guarded<T, E: Display>(body: impl FnOnce() -> Result<T, E>) -> Result<T, 
         Some(result) => result.map_err(|cause| cause.to_string()),
         None => Err(format!("it is damaged (its decoder {})", take_panic().unwrap_or_default())),
     }
+}
+
+/// The error for an `action` on a file that failed for a cause which is not the system's.
+pub fn file_error(action: &'static str, name: &str, cause: impl Display) -> Error {
+    Error::file(action, name)(io::Error::other(cause.to_string()))
 }
 
 /// The error for a file whose contents stop the task.

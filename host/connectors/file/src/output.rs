@@ -6,14 +6,14 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use dtspump_core::connector::Durability;
+use dtspump_core::connector::{Context, Durability};
 use dtspump_core::error::Error;
 use dtspump_core::feature::with_feature;
 use dtspump_core::files::{LockedFile, StagedFile, folder_of, tidy_append};
 use dtspump_core::os::{self, FileStamp};
-use dtspump_package::Compression;
+use dtspump_package::{Compression, Located, PackageError};
 
-use super::Compressor;
+use super::{Compressor, file_error};
 
 /// Writes to a file are gathered up to this size.
 const BUFFER_BYTES: usize = 64 << 10;
@@ -25,7 +25,7 @@ pub const MARKED_BYTES: usize = 16 << 20;
 /// The error for a source row that made more than [`MARKED_BYTES`], and then failed.
 pub fn cannot_take_back(name: &str) -> Error {
     let cause = format!("a source row failed after making more than {} MiB of rows", MARKED_BYTES >> 20);
-    Error::file("take rows back from", name)(io::Error::other(cause))
+    file_error("take rows back from", name, cause)
 }
 
 /// An append copies a file that is at most this many times what is added. That still costs in proportion to the
@@ -37,11 +37,15 @@ const COPY_RATIO: u64 = 4;
 pub struct OutputFile {
     /// The file's name, as messages show it.
     pub name: String,
+    /// Where the package names the file.
+    pub place: Located<()>,
     path: Option<PathBuf>,
+    cancel: Arc<AtomicBool>,
+    threads: usize,
     /// The file's stamp before the task looked into it, if the file existed.
     pub first_stamp: Option<FileStamp>,
-    /// The flag that cancels the wait for a lock, if the file is replaced only while it still has `first_stamp`.
-    only_if_unchanged: Option<Arc<AtomicBool>>,
+    /// Whether `finish` fails rather than replace a regular file that no longer has `first_stamp`.
+    pub spares_other_runs: bool,
     is_stream: bool,
     is_standard_output: bool,
     open: Option<(File, Option<StagedFile>)>,
@@ -54,31 +58,27 @@ pub struct OutputFile {
 
 impl OutputFile {
     /// Checks that the file can be made, and changes nothing. `None` is standard output.
-    pub fn new(path: Option<&Path>) -> Result<Self, String> {
+    pub fn new(path: Option<&Path>, context: &Context<'_>) -> Result<Self, PackageError> {
+        let (place, cancel) = (context.task.destination.with(()), context.cancel.clone());
+        let threads = context.threads;
         let name = path.map_or("standard output".into(), |path| path.display().to_string());
         let is_standard_output = path.is_none_or(os::names_standard_output);
-        let path = path.map(os::output_path);
-        let is_stream = match path.map(|path| (path, fs::metadata(path))) {
-            None => true,
-            Some((_, Ok(metadata))) if metadata.is_dir() => return Err(format!("{name} is a folder")),
-            Some((path, Ok(metadata))) => !metadata.is_file() || os::is_descriptor_path(path),
-            Some((path, Err(_))) if folder_of(path).is_dir() => false,
-            Some((path, Err(_))) => {
-                return Err(format!("the folder {} does not exist", folder_of(path).display()));
+        let mut file = Self { name, place, cancel, threads, is_standard_output, ..Self::default() };
+        let Some(path) = path.map(os::output_path) else { return Ok(Self { is_stream: true, ..file }) };
+        let folder = folder_of(path);
+        file.is_stream = match fs::metadata(path) {
+            Ok(it) if it.is_dir() => return Err(file.place.error(format!("{} is a folder", file.name))),
+            Ok(it) => !it.is_file() || os::is_descriptor_path(path),
+            Err(_) if folder.is_dir() => false,
+            Err(_) => {
+                return Err(file.place.error(format!("the folder {} does not exist", folder.display())));
             }
         };
-        let path = path.map(Path::to_owned);
-        let first_stamp = path.as_deref().and_then(FileStamp::at);
-        Ok(Self { name, path, first_stamp, is_stream, is_standard_output, ..Self::default() })
+        Ok(Self { path: Some(path.to_owned()), first_stamp: FileStamp::at(path), ..file })
     }
 
     pub fn durability(&self) -> Durability {
         if self.is_stream { Durability::Write } else { Durability::Finish }
-    }
-
-    /// Makes `finish` fail rather than replace what another run has written in the meantime.
-    pub fn spare_other_runs(&mut self, cancel: &Arc<AtomicBool>) {
-        self.only_if_unchanged = (!self.is_stream).then(|| cancel.clone());
     }
 
     /// Opens the file, empty.
@@ -97,10 +97,10 @@ impl OutputFile {
         })
     }
 
-    /// Compresses all that is written from now on, on up to `threads` threads.
-    pub fn compress(&mut self, compression: Compression, threads: usize) -> Result<(), Error> {
+    /// Compresses all that is written from now on.
+    pub fn compress(&mut self, compression: Compression) -> Result<(), Error> {
         self.with_context(|this| {
-            let file = this.file().try_clone()?;
+            let (file, threads) = (this.file().try_clone()?, this.threads);
             let made: Result<io::Result<_>, _> =
                 with_feature!("compression", super::compress::compressor(compression, file, threads));
             this.compressor = Some(made.map_err(io::Error::other)??);
@@ -168,16 +168,14 @@ impl OutputFile {
 
     /// Puts the file in its place, after `write_out`.
     pub fn finish(&mut self) -> Result<(), Error> {
-        if let Some(cancel) = self.only_if_unchanged.take() {
-            let old = self.lock(&cancel)?;
-            if old.as_ref().map(|old| old.stamp) == self.first_stamp
-                && self.finish_after(old.as_ref(), 0, &cancel)?
-            {
+        if self.spares_other_runs && !self.is_stream {
+            let old = self.lock()?;
+            if old.as_ref().map(|old| old.stamp) == self.first_stamp && self.finish_after(old.as_ref(), 0)? {
                 return Ok(());
             }
             let cause =
                 "another program wrote it while this task ran, and that would be lost; write to another file";
-            return Err(Error::file("write", &self.name)(io::Error::other(cause)));
+            return Err(file_error("write", &self.name, cause));
         }
         self.with_context(|this| match (this.open.take(), &this.path) {
             (Some((file, Some(staged))), Some(path)) => staged.publish(&file).map(|()| tidy_append(path)),
@@ -186,25 +184,20 @@ impl OutputFile {
     }
 
     /// Keeps other runs from adding to a regular file. `None` if there is none yet.
-    pub fn lock(&mut self, cancel: &AtomicBool) -> Result<Option<LockedFile>, Error> {
-        self.with_context(|this| this.path.as_deref().map_or(Ok(None), |path| LockedFile::open(path, cancel)))
+    pub fn lock(&mut self) -> Result<Option<LockedFile>, Error> {
+        self.with_context(|this| this.path.as_ref().map_or(Ok(None), |it| LockedFile::open(it, &this.cancel)))
     }
 
     /// Puts the file in its place, with the first `kept` bytes of `old` before the new ones. If the file is no
     /// longer `old`, this changes nothing and gives `false`.
-    pub fn finish_after(
-        &mut self,
-        old: Option<&LockedFile>,
-        kept: u64,
-        cancel: &AtomicBool,
-    ) -> Result<bool, Error> {
+    pub fn finish_after(&mut self, old: Option<&LockedFile>, kept: u64) -> Result<bool, Error> {
         self.with_context(|this| {
             let (Some((added, staged)), Some(path)) = (&mut this.open, &this.path) else { return Ok(true) };
             let Some(mut staged) = staged.take() else { return Ok(true) };
             let Some(old) = old else { return staged.publish_if_new(added) };
             let is_large = kept > COPY_RATIO.saturating_mul(added.metadata()?.len());
             if is_large && kept == old.stamp.len && old.may_grow_in_place()? {
-                return old.append(staged, added, cancel).map(|()| true);
+                return old.append(staged, added, &this.cancel).map(|()| true);
             }
             let mut whole = added.try_clone()?;
             if kept > 0 {

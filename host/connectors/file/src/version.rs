@@ -69,11 +69,8 @@ impl FileVersion {
                 now = FileStamp::of(file)?;
             }
         }
-        if now.inode != checked.inode
-            || now.len < self.len
-            || is_overwritten(&now)
-            || hash_samples(file, self.len)? != self.samples
-        {
+        let is_other = now.inode != checked.inode || now.len < self.len || is_overwritten(&now);
+        if is_other || hash_samples(file, self.len)? != self.samples {
             return Err(busy("it was changed while the task read it"));
         }
         *checked = now;

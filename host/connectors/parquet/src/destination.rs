@@ -1,15 +1,17 @@
 //! Opens a Parquet file as a destination.
 
-use std::io;
 use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
+use arrow_schema::Schema;
 use dtspump_core::arrow::Resolution;
-use dtspump_core::connector::{Context, Destination, Durability, Encoder, Shape, WriteOutcome};
+use dtspump_core::connector::{
+    Context, Destination, DestinationResult, Durability, Encoder, Shape, WriteOutcome,
+};
 use dtspump_core::error::{Error, RowError, Side};
 use dtspump_core::rows::{Builders, ColumnMapping, Encoded, OutputRows, Syntax};
-use dtspump_file::{MARKED_BYTES, OutputFile, cannot_take_back};
+use dtspump_file::{MARKED_BYTES, OutputFile, cannot_take_back, file_error};
 use dtspump_package::Mode;
 use dtspump_plugin::DataType;
 
@@ -24,11 +26,8 @@ const FIRST_BYTES: usize = 4 << 20;
 const COLUMN_BYTES: usize = 32 << 10;
 
 /// Opens the file at `path`, or standard output for `None`.
-pub fn open_destination(
-    path: Option<&Path>,
-    context: &Context<'_>,
-) -> Result<(Shape, Box<dyn Destination>), Error> {
-    let mut file = OutputFile::new(path).map_err(|message| context.task.destination.error(message))?;
+pub fn open_destination(path: Option<&Path>, context: &Context<'_>) -> DestinationResult {
+    let mut file = OutputFile::new(path, context)?;
     let (name, mode) = (file.name.clone(), &context.task.spec.destination.mode);
     if let Some(mode) = mode.as_ref().filter(|mode| mode.value == Mode::Append) {
         if path.is_some_and(Path::is_file) {
@@ -36,7 +35,7 @@ pub fn open_destination(
             let help = "write a new file beside it; a pattern such as \"*.parquet\" reads them all";
             return Err(refusal.help(help).into());
         }
-        file.spare_other_runs(context.cancel);
+        file.spares_other_runs = true;
     }
     let destination = ParquetDestination { name: name.clone(), file: Some(file), ..Default::default() };
     Ok((Shape { name, is_typed: true, ..Shape::default() }, Box::new(destination)))
@@ -93,11 +92,10 @@ impl ParquetDestination {
             for times in &mut self.time_columns {
                 resolutions[times.column] = *times.resolution.get_or_insert(Resolution::Micros);
             }
-            let fields =
-                self.mappings.iter().zip(resolutions).map(|(mapping, it)| mapping.target.to_field(it));
-            let writer = FileWriter::new(file, fields.collect(), &self.held, self.backlog.clone());
-            self.writer =
-                Some(writer.map_err(|cause| Error::file("write", &self.name)(io::Error::other(cause)))?);
+            let fields = self.mappings.iter().zip(resolutions).map(|(it, unit)| it.target.to_field(unit));
+            let schema = Schema::new(Vec::from_iter(fields));
+            let writer = FileWriter::new(file, &schema, &self.held, self.backlog.clone());
+            self.writer = Some(writer.map_err(|cause| file_error("write", &self.name, cause))?);
         }
         let writer = self.writer.as_mut().expect("the pump writes only between begin and finish");
         writer.write(&self.held)?;
@@ -185,12 +183,9 @@ impl Destination for ParquetDestination {
 
     fn notices(&self) -> Vec<String> {
         let notice = |times: &TimeColumn| {
-            format!(
-                "Parquet keeps no offsets, so column `{}` of {} has the same moments in UTC; \
-                 the type text keeps them as they were",
-                self.mappings[times.column].target.name(),
-                self.name
-            )
+            let column = format!("column `{}` of {}", self.mappings[times.column].target.name(), self.name);
+            let help = "the type text keeps them as they were";
+            format!("Parquet keeps no offsets, so {column} has the same moments in UTC; {help}")
         };
         self.time_columns.iter().filter(|times| times.had_offset).map(notice).collect()
     }

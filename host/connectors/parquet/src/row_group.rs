@@ -9,9 +9,10 @@ use std::sync::{Arc, Mutex};
 
 use arrow_array::{ArrayRef, RecordBatch};
 use arrow_schema::Field;
+use dtspump_core::error::Error;
 use dtspump_core::mutex::lock;
 use dtspump_core::rows::{CHUNK_BYTES, RECORD_LIMIT};
-use dtspump_file::guarded;
+use dtspump_file::{guarded, unreadable};
 use dtspump_package::keys::SELECT;
 use parquet::arrow::FieldLevels;
 use parquet::arrow::arrow_reader::{ParquetRecordBatchReader, RowGroups};
@@ -31,6 +32,8 @@ const MOST_LANES: usize = 32;
 
 /// What the row groups of a file have in common.
 pub struct FileLayout {
+    /// The file's name, as messages show it.
+    pub name: String,
     pub file: Arc<SharedFile>,
     pub metadata: ParquetMetaData,
     /// The columns that are read.
@@ -41,13 +44,22 @@ pub struct FileLayout {
 }
 
 impl FileLayout {
+    pub fn stored_size(&self, group: usize) -> u64 {
+        let columns = self.metadata.row_group(group).columns().iter();
+        columns.map(|it| u64::try_from(it.compressed_size()).unwrap_or(0)).fold(0, u64::saturating_add)
+    }
+
+    /// The error for the row group of this number, from 1.
+    pub fn error_in(&self, number: usize, cause: &str) -> Error {
+        unreadable(&self.name, format!("row group {number}: {cause}"))
+    }
+
     /// Says which columns a lane could not decode, and why, less the library's labels.
     fn explain_failure(&self, lane: usize, cause: &str) -> String {
         let fields = self.fields.chunks(lane_width(self.fields.len())).nth(lane).unwrap_or_default();
         let names = Vec::from_iter(fields.iter().map(|it| format!("column `{}`", it.name()))).join(" or ");
-        let cause = ["Parquet error: ", "External: "]
-            .iter()
-            .fold(cause, |rest, label| rest.rsplit(label).next().unwrap_or(rest));
+        let labels = ["Parquet error: ", "External: "];
+        let cause = labels.iter().fold(cause, |rest, label| rest.rsplit(label).next().unwrap_or(rest));
         format!("{names}: {cause}; get a sound copy of the file, or {SELECT} the other columns")
     }
 }
@@ -122,9 +134,8 @@ impl RowGroup {
 
     fn take(&self, lane: &mut Lane, index: usize, batch: usize) -> Result<RecordBatch, String> {
         while lane.next <= batch && lane.failure.is_none() {
-            lane.failure = guarded(|| self.advance(lane, index))
-                .err()
-                .map(|cause| self.layout.explain_failure(index, &cause));
+            let cause = guarded(|| self.advance(lane, index)).err();
+            lane.failure = cause.map(|cause| self.layout.explain_failure(index, &cause));
         }
         lane.early.remove(&batch).ok_or_else(|| lane.failure.clone().expect("each batch is asked for once"))
     }

@@ -7,7 +7,7 @@ use dtspump_core::connector::names::{self, needed_columns};
 use dtspump_core::connector::{Context, Reader, Source};
 use dtspump_core::error::Error;
 use dtspump_core::rows::{Chunk, ColumnSchema, Slot};
-use dtspump_file::{InputFile, guarded, unreadable};
+use dtspump_file::{InputFile, guarded};
 use dtspump_text::delimited::typed_source;
 use parquet::arrow::{FieldLevels, ProjectionMask, parquet_to_arrow_field_levels};
 use parquet::errors::ParquetError;
@@ -28,31 +28,21 @@ pub fn open_source(input: &InputFile, context: &Context<'_>) -> Result<Source, E
         return Err(refuse("it has no columns, or a column that holds nothing".into()).into());
     }
 
-    let names = names::of_source(fields.iter().map(|field| field.name().clone()).collect(), &name, context)?;
+    let names = names::of_source(&Vec::from_iter(fields.iter().map(|it| it.name().clone())), &name, context)?;
     let needed = needed_columns(&names, spec);
     let fields: Vec<Field> =
         needed.iter().map(|&index| fields[index].clone().with_name(&names[index])).collect();
     let column = |(index, field)| ColumnSchema::from_field(field).map(|column| (column, Slot::Array(index)));
     let columns: Vec<_> = guarded(|| fields.iter().enumerate().map(column).collect()).map_err(refuse)?;
     let is_needed = |&leaf: &usize| needed.binary_search(&schema.get_column_root_idx(leaf)).is_ok();
-    let layout = FileLayout {
-        file: Arc::new(file),
-        metadata,
-        fields,
-        leaves: (0..schema.num_columns()).filter(is_needed).collect(),
-        lanes: guarded(|| lanes(&schema, &needed)).map_err(refuse)?,
-    };
+    let leaves = (0..schema.num_columns()).filter(is_needed).collect();
+    let lanes = guarded(|| lanes(&schema, &needed)).map_err(refuse)?;
+    let layout =
+        Arc::new(FileLayout { name: name.clone(), file: Arc::new(file), metadata, fields, leaves, lanes });
 
-    let reader = ParquetReader {
-        name: name.as_str().into(),
-        layout: Arc::new(layout),
-        group: None,
-        next_group: 0,
-        next_batch: 0,
-        bytes_read: 0,
-    };
-    let mut groups = 0..reader.layout.metadata.num_row_groups();
-    let bytes_total = groups.try_fold(0, |sum, index| reader.stored_size(index).checked_add(sum));
+    let mut groups = 0..layout.metadata.num_row_groups();
+    let bytes_total = groups.try_fold(0, |sum, index| layout.stored_size(index).checked_add(sum));
+    let reader = ParquetReader { layout, group: None, next_group: 0, next_batch: 0, bytes_read: 0 };
     Ok(Source { bytes_total, ..typed_source(name, columns, Box::new(reader), &spec.end.text) })
 }
 
@@ -65,19 +55,11 @@ fn lanes(schema: &SchemaDescriptor, columns: &[usize]) -> Result<Vec<FieldLevels
 
 /// Deals out batches. Their pages are read and decoded later, by any thread.
 struct ParquetReader {
-    name: Arc<str>,
     layout: Arc<FileLayout>,
     group: Option<Arc<RowGroup>>,
     next_group: usize,
     next_batch: usize,
     bytes_read: u64,
-}
-
-impl ParquetReader {
-    fn stored_size(&self, group: usize) -> u64 {
-        let columns = self.layout.metadata.row_group(group).columns().iter();
-        columns.map(|it| u64::try_from(it.compressed_size()).unwrap_or(0)).fold(0, u64::saturating_add)
-    }
 }
 
 impl Reader for ParquetReader {
@@ -95,27 +77,23 @@ impl Reader for ParquetReader {
             let group = RowGroup::new(self.layout.clone(), self.next_group);
             (self.next_group, self.next_batch) = (self.next_group + 1, 0);
             self.group =
-                Some(Arc::new(group.map_err(|cause| in_group(&self.name, self.next_group, &cause))?));
+                Some(Arc::new(group.map_err(|cause| self.layout.error_in(self.next_group, &cause))?));
         };
 
-        let (name, number, batch) = (self.name.clone(), self.next_group, self.next_batch);
+        let (number, batch) = (self.next_group, self.next_batch);
         self.next_batch += 1;
-        self.bytes_read =
-            self.bytes_read.saturating_add(self.stored_size(number - 1) / group.batch_count() as u64);
+        let batch_bytes = self.layout.stored_size(number - 1) / group.batch_count() as u64;
+        self.bytes_read = self.bytes_read.saturating_add(batch_bytes);
         chunk.bytes_read = self.bytes_read;
         chunk.is_last = number == group_count && self.next_batch == group.batch_count();
         chunk.pending = Some(Box::new(move |chunk| {
-            let filled = group
-                .decode(batch)
-                .and_then(|arrays| guarded(|| chunk.arrays.fill(group.layout.fields.iter().zip(&arrays))));
-            chunk.faults = filled.map_err(|cause| in_group(&name, number, &cause))?;
+            let arrays = group.decode(batch);
+            let filled =
+                arrays.and_then(|it| guarded(|| chunk.arrays.fill(group.layout.fields.iter().zip(&it))));
+            chunk.faults = filled.map_err(|cause| group.layout.error_in(number, &cause))?;
             chunk.len = group.rows_in(batch);
             Ok(())
         }));
         Ok(())
     }
-}
-
-fn in_group(name: &str, number: usize, cause: &str) -> Error {
-    unreadable(name, format!("row group {number}: {cause}"))
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use arrow_schema::{DataType as ArrowType, Field, Schema, SchemaRef};
 use dtspump_core::error::Error;
 use dtspump_core::rows::Builders;
-use dtspump_file::OutputFile;
+use dtspump_file::{OutputFile, file_error};
 use parquet::arrow::arrow_writer::{ArrowRowGroupWriterFactory, compute_leaves};
 use parquet::basic::Compression;
 use parquet::errors::Result;
@@ -30,7 +30,8 @@ const PAGE_BYTES: usize = 256 << 10;
 const LEAST_USES: usize = 4;
 
 /// Passes text as bytes, which spares a second check of its UTF-8. The file's schema still says text.
-fn text_as_bytes(field: Field) -> Field {
+fn text_as_bytes(field: &Field) -> Field {
+    let field = field.clone();
     if *field.data_type() == ArrowType::Utf8 { field.with_data_type(ArrowType::Binary) } else { field }
 }
 
@@ -48,14 +49,9 @@ pub struct FileWriter {
 
 impl FileWriter {
     /// Starts a file. `sample` is its first rows, which choose the encodings and are not written here.
-    pub fn new(
-        file: OutputFile,
-        fields: Vec<Field>,
-        sample: &Builders,
-        backlog: Arc<Backlog>,
-    ) -> Result<Self> {
-        let stored = schema::for_writing(&Schema::new(fields.clone()))?.root_schema_ptr();
-        let schema = Arc::new(Schema::new(Vec::from_iter(fields.into_iter().map(text_as_bytes))));
+    pub fn new(file: OutputFile, schema: &Schema, sample: &Builders, backlog: Arc<Backlog>) -> Result<Self> {
+        let stored = schema::for_writing(schema)?.root_schema_ptr();
+        let schema = Arc::new(Schema::new(Vec::from_iter(schema.fields.iter().map(|it| text_as_bytes(it)))));
         let columns = schema.fields.len().max(1);
         let dictionary_bytes = PAGE_BYTES.max(group_bytes(columns) / 2 / columns);
         let mut properties = WriterProperties::builder()
@@ -134,7 +130,7 @@ impl FileWriter {
     fn attempt(&mut self, step: impl FnOnce(&mut Self) -> Result<()>) -> Result<(), Error> {
         step(self).map_err(|cause| {
             let FileSink { file, failure } = self.writer.inner_mut();
-            failure.take().unwrap_or_else(|| Error::file("write", &file.name)(io::Error::other(cause)))
+            failure.take().unwrap_or_else(|| file_error("write", &file.name, cause))
         })
     }
 }

@@ -32,15 +32,19 @@ pub struct SourceFiles {
 }
 
 impl SourceFiles {
-    /// Finds the files that `path` stands for. `None` is standard input.
-    pub(crate) fn find(path: Option<&Path>, format: Format, context: &Context<'_>) -> Result<Self, Error> {
+    /// Finds the files of the task's source. `None` if the source is a database or a stream.
+    pub fn of_task(context: &Context<'_>) -> Result<Option<Self>, Error> {
+        let (path, format) = match &*context.task.source {
+            Location::File(path, format) => (Some(path.as_path()), *format),
+            Location::Standard(format) => (None, *format),
+            _ => return Ok(None),
+        };
         let single = InputFile::new(path);
-        let matched =
-            path.map(matching_files).transpose().map_err(Error::file("list", &single.name))?.flatten();
         let name = single.name.clone();
+        let matched = path.map(matching_files).transpose().map_err(Error::file("list", &name))?.flatten();
         let (files, paths) = match matched {
-            Some(paths) => {
-                let paths = choose(paths, &name, format, context)?;
+            Some(mut paths) => {
+                sift(&mut paths, &name, format, context)?;
                 let mut files: Vec<_> = paths.iter().map(|path| InputFile::new(Some(path))).collect();
                 files.iter_mut().skip(OPEN_FILES).for_each(|file| file.stays_open = false);
                 (files, paths)
@@ -51,25 +55,15 @@ impl SourceFiles {
             Format::JsonLines => json_lines::find_keys(&files, context)?,
             _ => Keys::default(),
         };
-        Ok(Self { name, files, paths, format, keys })
-    }
-
-    /// Finds the files of the task's source. `None` if the source is a database or a stream.
-    pub fn of_task(context: &Context<'_>) -> Result<Option<Self>, Error> {
-        match &*context.task.source {
-            Location::File(path, format) => Self::find(Some(path), *format, context).map(Some),
-            Location::Standard(format) => Self::find(None, *format, context).map(Some),
-            _ => Ok(None),
-        }
+        Ok(Some(Self { name, files, paths, format, keys }))
     }
 
     /// The paths of the files that a task would read now. It opens none of them.
     pub fn paths_of(task: &ResolvedTask) -> Vec<PathBuf> {
         let Location::File(path, format) = &*task.source else { return Vec::new() };
-        matching_files(path)
-            .ok()
-            .flatten()
-            .map_or_else(|| vec![path.clone()], |all| with_rows(all, path, *format, &()))
+        let Ok(Some(mut paths)) = matching_files(path) else { return vec![path.clone()] };
+        keep_with_rows(&mut paths, path, *format, &());
+        paths
     }
 
     /// Lets [`Self::open`] be called more than once, even for a pipe.
@@ -102,25 +96,17 @@ impl SourceFiles {
     }
 }
 
-/// The matches that hold rows to read.
-fn choose(
-    paths: Vec<PathBuf>,
-    pattern: &str,
-    format: Format,
-    context: &Context<'_>,
-) -> Result<Vec<PathBuf>, Error> {
+/// Keeps the matches that hold rows to read, and refuses a pattern that matches what the task writes.
+fn sift(paths: &mut Vec<PathBuf>, pattern: &str, format: Format, context: &Context<'_>) -> Result<(), Error> {
     let task = context.task;
     // Leaving it out would lose its rows, if it is meant as a source too.
     if let Some(path) = paths.iter().find(|path| is_same_file(path, destination_file(task))) {
         let message = format!("the destination {} is among the files that match {pattern}", path.display());
-        return Err(task
-            .destination
-            .error(message)
-            .help("write to another folder, or narrow the pattern")
-            .into());
+        let help = "write to another folder, or narrow the pattern";
+        return Err(task.destination.error(message).help(help).into());
     }
 
-    let paths = with_rows(paths, pattern.as_ref(), format, context.listener);
+    keep_with_rows(paths, pattern.as_ref(), format, context.listener);
     if paths.is_empty() {
         return Err(task.source.error(format!("no file matches {pattern}")).into());
     }
@@ -130,16 +116,11 @@ fn choose(
         let message = format!("the rejects file is among the files that match {pattern}");
         return Err(rejects.error(message).help("name another file").into());
     }
-    Ok(paths)
+    Ok(())
 }
 
 /// Leaves out of a pattern's matches the empty files, and what earlier runs have rejected.
-fn with_rows(
-    mut paths: Vec<PathBuf>,
-    pattern: &Path,
-    format: Format,
-    listener: &dyn Listener,
-) -> Vec<PathBuf> {
+fn keep_with_rows(paths: &mut Vec<PathBuf>, pattern: &Path, format: Format, listener: &dyn Listener) {
     let leave_out = |paths: &mut Vec<PathBuf>, what: &str, is_such: &dyn Fn(&Path) -> bool| {
         for path in paths.extract_if(.., |path| is_such(path)) {
             listener.notice(&format!("{} is left out: {what}", path.display()));
@@ -147,18 +128,14 @@ fn with_rows(
     };
     // A pattern such as `*.errors.jsonl` asks for them.
     if explained_rejects(pattern).is_none() {
-        leave_out(&mut paths, "it explains rejects", &|path| explained_rejects(path).is_some());
+        leave_out(paths, "it explains rejects", &|path| explained_rejects(path).is_some());
     }
     let is_explained = |path: &Path| rejects_paths(path)[1..].iter().any(|beside| beside.exists());
-    leave_out(&mut paths, "it holds the rejects of an earlier run", &is_explained);
-    let is_empty = |path: &Path| {
-        format.is_text()
-            && Compression::of_file(path).is_none()
-            && path.metadata().is_ok_and(|it| it.len() == 0)
-    };
+    leave_out(paths, "it holds the rejects of an earlier run", &is_explained);
+    let is_plain_text = |path: &Path| format.is_text() && Compression::of_file(path).is_none();
+    let is_empty = |path: &Path| is_plain_text(path) && path.metadata().is_ok_and(|it| it.len() == 0);
     // Files that are all empty are a source with no rows.
     if !paths.iter().all(|path| is_empty(path)) {
-        leave_out(&mut paths, "it is empty", &is_empty);
+        leave_out(paths, "it is empty", &is_empty);
     }
-    paths
 }

@@ -1,16 +1,16 @@
 //! Files with the same columns, read one after another as one source.
 
 use std::collections::HashSet;
-use std::io;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex};
 
 use dtspump_core::caller::Listener;
-use dtspump_core::connector::{ChunkFile, Context, Decoder, Reader, Source};
+use dtspump_core::connector::{ChunkFile, Context, Decoder, Reader, Source, check_cancel};
 use dtspump_core::error::Error;
 use dtspump_core::mutex::lock;
 use dtspump_core::rows::{Chunk, ColumnSchema, NameIndex, Slot};
-use dtspump_package::ResolvedTask;
+use dtspump_file::file_error;
+use dtspump_package::{PackageError, ResolvedTask};
 use dtspump_plugin::{DataType, Value};
 use dtspump_runtime::variables::Variables;
 use dtspump_text::delimited::CsvRejects;
@@ -29,9 +29,7 @@ pub fn open_source(files: &SourceFiles, context: &Context<'_>) -> Result<Source,
     let is_delimited = first.syntax.is_some();
     let (mut bytes_total, mut are_alike) = (first.bytes_total, true);
     for index in 1..files.files.len() {
-        if context.cancel.load(Ordering::Relaxed) {
-            return Err(Error::Cancelled);
-        }
+        check_cancel(context.cancel)?;
         let other = open(index)?;
         let matched = match_columns(&first.columns, &first.name, &other, context.task)?;
         for ((column, slot), (found, found_slot)) in first.columns.iter_mut().zip(matched) {
@@ -49,8 +47,9 @@ pub fn open_source(files: &SourceFiles, context: &Context<'_>) -> Result<Source,
         first.columns.iter_mut().enumerate().for_each(|(index, (_, slot))| *slot = Slot::Cell(index));
         let options = &context.task.spec.source.end.text;
         let values = CsvRejects::new(&first.columns, options);
-        let values = if is_delimited { values.in_dialect(files.format, options)? } else { values };
-        first.rejects = Box::new(values.in_place_of(first.rejects));
+        let mut values = if is_delimited { values.in_dialect(files.format, options)? } else { values };
+        values.replaced = Some(first.rejects);
+        first.rejects = Box::new(values);
         first.syntax = None;
     }
     let reader = SeriesReader {
@@ -74,12 +73,10 @@ fn match_columns<'a>(
     first: &str,
     other: &'a Source,
     task: &ResolvedTask,
-) -> Result<Vec<&'a (ColumnSchema, Slot)>, Error> {
+) -> Result<Vec<&'a (ColumnSchema, Slot)>, PackageError> {
     let refuse = |difference: String| {
         let message = format!("{} does not have the same columns as {first}: {difference}", other.name);
-        Error::from(
-            task.source.error(message).help("narrow the pattern, or read that file in a task of its own"),
-        )
+        task.source.error(message).help("narrow the pattern, or read that file in a task of its own")
     };
     let names = NameIndex::new(other.columns.iter().map(|(column, _)| column.name()));
     let mut unmatched: Vec<_> = other.columns.iter().map(Some).collect();
@@ -89,11 +86,8 @@ fn match_columns<'a>(
         let found = found.ok_or_else(|| refuse(format!("it lacks `{name}`")))?;
         let (wanted, has) = (column.column.data_type, found.0.column.data_type);
         // A sheet's cells keep their own types, whatever their column's.
-        if has == wanted || matches!(found.1, Slot::Cell(_)) {
-            Ok(found)
-        } else {
-            Err(refuse(format!("`{name}` is {has}, not {wanted}")))
-        }
+        let fits = has == wanted || matches!(found.1, Slot::Cell(_));
+        if fits { Ok(found) } else { Err(refuse(format!("`{name}` is {has}, not {wanted}"))) }
     });
     let matched = matched.collect::<Result<_, _>>()?;
     match unmatched.into_iter().flatten().next() {
@@ -152,10 +146,8 @@ impl SeriesReader {
         let slots = matched.into_iter().map(|(_, slot)| *slot).collect();
         self.next += 1;
         let Source { name, first_line, decoder, reader, .. } = source;
-        Ok((
-            reader,
-            Arc::new(ChunkFile { name, first_line, is_last: self.next == files.files.len(), decoder, slots }),
-        ))
+        let is_last = self.next == files.files.len();
+        Ok((reader, Arc::new(ChunkFile { name, first_line, is_last, decoder, slots })))
     }
 }
 
@@ -166,9 +158,7 @@ impl Reader for SeriesReader {
             Some(open) => open,
             // Rows may have been written by now, so this is no longer a fault of the package.
             None => self.open_next().map_err(|error| match error {
-                Error::Package(error) => {
-                    Error::file("go on reading", &self.files.name)(io::Error::other(error.message))
-                }
+                Error::Package(error) => file_error("go on reading", &self.files.name, error.message),
                 other => other,
             })?,
         };

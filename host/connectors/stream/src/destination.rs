@@ -7,7 +7,9 @@ use arrow_array::{RecordBatch, RecordBatchOptions};
 use arrow_schema::{DataType as ArrowType, Field, Schema, TimeUnit};
 use dtspump_core::arrow::{Resolution, with_wide_decimal};
 use dtspump_core::caller::{Refusal, SourceLink, StreamReply, StreamRequest};
-use dtspump_core::connector::{Context, Destination, Durability, Encoder, Shape, WriteOutcome};
+use dtspump_core::connector::{
+    Context, Destination, DestinationResult, Durability, Encoder, Shape, WriteOutcome,
+};
 use dtspump_core::error::{Error, RowError, Side};
 use dtspump_core::rows::{
     Builders, ColumnMapping, ColumnOrigin, ColumnSchema, Encoded, NO_SOURCE, NameIndex, OutputRows, Slot,
@@ -18,9 +20,8 @@ use super::Stream;
 
 const SMALLEST_WINDOW: usize = 64;
 
-pub fn open_destination(name: &str, context: &Context<'_>) -> Result<(Shape, Box<dyn Destination>), Error> {
-    let place = &context.task.destination;
-    let (stream, reply) = Stream::open(name, "destination", StreamRequest::OpenDestination, place, context)?;
+pub fn open_destination(name: &str, context: &Context<'_>) -> DestinationResult {
+    let (stream, reply) = Stream::open(name, StreamRequest::OpenDestination(name.into()), context)?;
     let StreamReply::Ready { may_refuse } = reply else { return Err(stream.unexpected(reply)) };
     let shape = Shape { name: stream.display_name(), is_typed: true, ..Shape::default() };
     let destination = StreamDestination {
@@ -124,9 +125,8 @@ impl StreamDestination {
     }
 
     fn cannot_take_back(&self, cause: &str) -> Error {
-        self.stream.error(format!(
-            "a source row failed{cause}, and the stream has taken some of the rows that it made"
-        ))
+        let taken = "the stream has taken some of the rows that it made";
+        self.stream.error(format!("a source row failed{cause}, and {taken}"))
     }
 
     fn ask_expecting_done(&self, request: StreamRequest) -> Result<(), Error> {
@@ -153,7 +153,7 @@ impl Destination for StreamDestination {
         let mut built = BuiltColumns::default();
         for (mapping, field) in mappings.iter().zip(&fields) {
             if self.reads(mapping) {
-                built.resolutions.extend(resolution_of(field).map(|unit| (built.fields.len(), unit)));
+                built.resolutions.extend(Resolution::of_field(field).map(|unit| (built.fields.len(), unit)));
                 built.mappings.push(mapping.clone());
                 built.fields.push(field.clone());
             } else if !field.is_nullable() {
@@ -225,11 +225,6 @@ impl Destination for StreamDestination {
     }
 
     fn abandon(&mut self) {}
-}
-
-fn resolution_of(field: &Field) -> Option<Resolution> {
-    let (ArrowType::Timestamp(unit, _) | ArrowType::Time64(unit)) = field.data_type() else { return None };
-    Some(if *unit == TimeUnit::Nanosecond { Resolution::Nanos } else { Resolution::Micros })
 }
 
 impl Encoder for BuiltColumns {

@@ -8,7 +8,6 @@ use std::sync::Arc;
 use dtspump_core::caller::{Caller, StreamReply, StreamRequest};
 use dtspump_core::connector::Context;
 use dtspump_core::error::Error;
-use dtspump_package::{Located, Location};
 
 pub use destination::open_destination;
 pub use source::open_source;
@@ -20,14 +19,12 @@ struct Stream {
 }
 
 impl Stream {
-    /// Asks the caller to open a stream. `side` says whether `open` asks for a source or a destination.
-    fn open(
-        name: &str,
-        side: &str,
-        open: fn(String) -> StreamRequest,
-        place: &Located<Location>,
-        context: &Context<'_>,
-    ) -> Result<(Self, StreamReply), Error> {
+    /// Asks the caller to open a stream, with a request for a source or for a destination.
+    fn open(name: &str, request: StreamRequest, context: &Context<'_>) -> Result<(Self, StreamReply), Error> {
+        let (side, place) = match request {
+            StreamRequest::OpenSource(_) => ("source", &context.task.source),
+            _ => ("destination", &context.task.destination),
+        };
         let unknown = |names: Vec<String>| {
             let error = place.error(format!("this run was given no {side} stream named `{name}`"));
             let help = "a program that embeds dtspump gives streams; a pipe is `file = \"-\"`";
@@ -35,7 +32,7 @@ impl Stream {
         };
         let caller = context.caller.ok_or_else(|| unknown(Vec::new()))?.clone();
         let stream = Self { name: name.to_owned(), caller };
-        match stream.ask(open(name.to_owned()))? {
+        match stream.ask(request)? {
             StreamReply::Unknown(names) => Err(unknown(names).into()),
             reply => Ok((stream, reply)),
         }

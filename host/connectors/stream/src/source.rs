@@ -16,7 +16,7 @@ use super::Stream;
 
 pub fn open_source(name: &str, context: &Context<'_>) -> Result<Source, Error> {
     let (place, spec) = (&context.task.source, &context.task.spec.source);
-    let (stream, reply) = Stream::open(name, "source", StreamRequest::OpenSource, place, context)?;
+    let (stream, reply) = Stream::open(name, StreamRequest::OpenSource(name.into()), context)?;
     let StreamReply::Schema(schema) = reply else { return Err(stream.unexpected(reply)) };
     let name = stream.display_name();
     if schema.fields().is_empty() {
@@ -28,7 +28,7 @@ pub fn open_source(name: &str, context: &Context<'_>) -> Result<Source, Error> {
         && spec.end.columns.is_none()
         && names.iter().collect::<HashSet<_>>().len() == names.len();
     names::check_count(names.len(), &name, place)?;
-    let names = if keeps_names { names } else { names::of_source(names, &name, context)? };
+    let names = if keeps_names { names } else { names::of_source(&names, &name, context)? };
     let fields: Arc<[Field]> =
         schema.fields().iter().zip(&names).map(|(field, name)| Field::clone(field).with_name(name)).collect();
     let needed = names::needed_columns(&names, spec);

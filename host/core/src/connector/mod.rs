@@ -6,7 +6,7 @@ use std::io;
 use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use dtspump_package::{Located, Location, ResolvedTask, TextOptions, path_of};
 use dtspump_runtime::convert::Spelling;
@@ -20,11 +20,14 @@ use crate::rows::{Chunk, ColumnMapping, ColumnSchema, Encoded, Slot, Syntax};
 pub use crate::rows::{ChunkFile, Decoder, Encoder};
 use crate::{database, os};
 
+/// An open destination with its shape, or why it did not open.
+pub type DestinationResult = Result<(Shape, Box<dyn Destination>), Error>;
+
 /// The connectors of this build. The engine reaches them only through this trait.
 pub trait Connectors: Sync {
     fn open_source(&self, context: &Context<'_>) -> Result<Source, Error>;
     /// Looks at the task's destination, and changes nothing.
-    fn open_destination(&self, context: &Context<'_>) -> Result<(Shape, Box<dyn Destination>), Error>;
+    fn open_destination(&self, context: &Context<'_>) -> DestinationResult;
     /// Opens a session whose statements stop when `cancel` is set.
     fn connect(
         &self,
@@ -59,22 +62,19 @@ impl<'a> Context<'a> {
         variables: &'a Variables,
         cancel: &'a Arc<AtomicBool>,
     ) -> Self {
-        Self {
-            connectors,
-            task,
-            variables,
-            listener: &(),
-            caller: None,
-            cancel,
-            threads: 1,
-            look_ahead: None,
-        }
+        let listener = &();
+        Self { connectors, task, variables, listener, caller: None, cancel, threads: 1, look_ahead: None }
     }
 
     /// The bytes that a source aims to put in a chunk.
     pub fn chunk_bytes(&self) -> usize {
         self.connectors.capabilities(&self.task.destination).chunk_bytes
     }
+}
+
+/// Fails if the run has been cancelled.
+pub fn check_cancel(cancel: &AtomicBool) -> Result<(), Error> {
+    if cancel.load(Ordering::Relaxed) { Err(Error::Cancelled) } else { Ok(()) }
 }
 
 /// The part of reading that must happen in order. One thread at a time calls it.
@@ -99,9 +99,7 @@ pub trait RejectFormat: Send {
     fn write_header(&mut self, out: &mut Vec<u8>) -> io::Result<()>;
     fn write_row(&mut self, chunk: &Chunk, row: usize, out: &mut Vec<u8>) -> io::Result<()>;
     /// The line on which a row starts, if the source has lines. Rows are asked for in order.
-    fn line_of(&mut self, _chunk: &Chunk, _row: usize) -> Option<u64> {
-        None
-    }
+    fn line_of(&mut self, chunk: &Chunk, row: usize) -> Option<u64>;
 }
 
 /// An open source.

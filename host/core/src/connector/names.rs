@@ -22,11 +22,7 @@ pub fn check_count(count: usize, name: &str, place: &Located<Location>) -> Resul
 }
 
 /// The names of a source's columns: those in the package's `columns`, else the `found` ones made distinct.
-pub fn of_source(
-    found: Vec<String>,
-    source: &str,
-    context: &Context<'_>,
-) -> Result<Vec<String>, PackageError> {
+pub fn of_source(found: &[String], source: &str, context: &Context<'_>) -> Result<Vec<String>, PackageError> {
     check_count(found.len(), source, &context.task.source)?;
     match &context.task.spec.source.end.columns {
         Some(given) if given.len() == found.len() => Ok(given.iter().map(ToString::to_string).collect()),
@@ -34,8 +30,8 @@ pub fn of_source(
             .error(format!("{COLUMNS} has {} names, but {source} has {} columns", given.len(), found.len()))
             .help(format!("name every column, in order; {SELECT} picks some of them"))),
         None => {
-            let names = distinct(&found);
-            refuse_old_names(&found, &names, source, &context.task.spec)?;
+            let names = distinct(found);
+            check_renamed(found, &names, source, &context.task.spec)?;
             let changed = (0..names.len()).filter(|&index| names[index] != found[index]);
             let changes = changed.map(|index| format!("column {} is `{}`", index + 1, names[index]));
             let changes = Vec::from_iter(changes).join(", ");
@@ -49,12 +45,7 @@ pub fn of_source(
 
 /// Refuses a package that names a column which was renamed. Of `v,V` the second is renamed, so a `V` in the package
 /// would find the first, which is not what its author means.
-fn refuse_old_names(
-    found: &[String],
-    names: &[String],
-    source: &str,
-    task: &Task,
-) -> Result<(), PackageError> {
+fn check_renamed(found: &[String], names: &[String], source: &str, task: &Task) -> Result<(), PackageError> {
     let kept: HashSet<_> = names.iter().collect();
     let renamed: HashMap<_, _> = found.iter().zip(names).filter(|(old, _)| !kept.contains(old)).collect();
     let read = task.transforms.iter().filter_map(|it| it.lists()).flat_map(|[read, _]| read);

@@ -82,10 +82,9 @@ pub fn aside_path(rejects: &Path) -> PathBuf {
 fn unused(path_with: impl Fn(&str) -> PathBuf) -> PathBuf {
     let time = jiff::Timestamp::now().strftime("%Y%m%dT%H%M%SZ").to_string();
     let numbered = (2..).map(|number| format!("{time}-{number}"));
+    let is_free = |path: &PathBuf| !rejects_paths(path).iter().any(|path| path.exists());
     let mut paths = std::iter::once(time.clone()).chain(numbered).map(|suffix| path_with(&suffix));
-    paths
-        .find(|path| !rejects_paths(path).iter().any(|path| path.exists()))
-        .expect("the numbers do not run out")
+    paths.find(is_free).expect("the numbers do not run out")
 }
 
 /// Renames the rejects at `path`, if there are any, unless a run is still writing them.

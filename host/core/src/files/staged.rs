@@ -34,9 +34,8 @@ impl StagedFile {
     pub fn create(path: &Path) -> io::Result<(Self, File)> {
         let target = follow_links(path)?;
         let old = match fs::metadata(&target) {
-            Ok(old) => Some(old),
             Err(error) if error.kind() == ErrorKind::NotFound => None,
-            Err(error) => return Err(error),
+            old => Some(old?),
         };
         if old.is_some() {
             // A rename would replace a file that the user may not write.

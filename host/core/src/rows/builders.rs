@@ -6,7 +6,7 @@ use dtspump_plugin::{DataType, Value};
 use dtspump_runtime::convert::{Rules, convert_in_line};
 use dtspump_values::arrow::{ArrayBuilder, ContentWriter, Resolution};
 
-use super::{ColumnMapping, ColumnOrigin, NO_SOURCE, OutputRows, Scratch, Slot, fit};
+use super::{ColumnMapping, ColumnOrigin, NO_SOURCE, OutputRows, RowResult, Scratch, Slot, fit};
 use crate::error::{RowError, Side};
 use crate::simd::{BLOCK, push_block, whole_block_at};
 
@@ -56,18 +56,16 @@ impl Builders {
                 }
             }
             for &(column, resolution) in resolutions {
+                let (builder, mapping) = (&self.columns[column], &mappings[column]);
                 let conflict = |start: usize, end: usize| {
-                    self.columns[column]
-                        .time_needs(held + start - first..held + end - first)
-                        .conflict_with(resolution)
+                    builder.time_needs(held + start - first..held + end - first).conflict_with(resolution)
                 };
-                if conflict(start, end).is_some()
-                    && let Some((row, cause)) =
-                        (start..end).find_map(|row| Some((row, conflict(row, row + 1)?)))
+                let conflict_in = |row| Some((row, conflict(row, row + 1)?));
+                if let Some((row, cause)) =
+                    conflict(start, end).and_then(|_| (start..end).find_map(conflict_in))
                 {
-                    let value = rows.value(row, &mappings[column], &mut scratch).unwrap_or(Value::Null);
-                    let error =
-                        mappings[column].refuse(value, format!("{cause}; give the column the type text"));
+                    let value = rows.value(row, mapping, &mut scratch).unwrap_or(Value::Null);
+                    let error = mapping.refuse(value, format!("{cause}; give the column the type text"));
                     (end, added) = (row, Err((row, error)));
                 }
             }
@@ -199,11 +197,7 @@ fn add_value(
 
 /// Adds a value that is not of its column's type, as may come from an untyped column.
 #[inline(never)]
-fn add_converted(
-    builder: &mut ArrayBuilder,
-    value: Value<'_>,
-    mapping: &ColumnMapping,
-) -> Result<(), RowError> {
+fn add_converted(builder: &mut ArrayBuilder, value: Value<'_>, mapping: &ColumnMapping) -> RowResult {
     let mut scratch = Vec::new();
     let converted = fit(value, &mapping.target, &Rules::default(), &mut scratch, Side::Destination)?;
     if builder.push(converted, mapping.target.column.data_type) {

@@ -19,6 +19,8 @@ use arrow_schema::Field;
 use dtspump_plugin::{Column, DataType};
 use dtspump_values::arrow::{ArrayReader, Resolution, UnreadableColumn, content_of, field_for};
 
+use crate::error::RowError;
+
 pub use arrays::Arrays;
 pub use builders::Builders;
 pub use cells::Cells;
@@ -35,6 +37,9 @@ pub const COLUMN_LIMIT: usize = 32_000;
 
 /// The bytes that a source aims to put in a chunk: with its output, it stays in a core's cache.
 pub const CHUNK_BYTES: usize = 256 << 10;
+
+/// The result of work on one row. Its error fails that row, and not the task.
+pub type RowResult<T = ()> = Result<T, RowError>;
 
 /// A column of a source or a destination.
 #[derive(Clone, Debug, PartialEq)]
@@ -62,8 +67,8 @@ impl ColumnSchema {
     pub fn from_field(field: &Field) -> Result<Self, UnreadableColumn> {
         let data_type = ArrayReader::new(field, &new_empty_array(field.data_type()))?.0.data_type;
         let nullable = field.is_nullable() || field.data_type().is_null();
-        Ok(Self::from(Column { name: field.name().clone(), data_type, nullable })
-            .with_content(content_of(field)))
+        let column = Column { name: field.name().clone(), data_type, nullable };
+        Ok(Self::from(column).with_content(content_of(field)))
     }
 
     /// The field whose arrays hold this destination column.

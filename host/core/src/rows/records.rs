@@ -139,7 +139,7 @@ pub struct Positions {
 
 impl Positions {
     #[inline(always)]
-    pub fn len(&self) -> usize {
+    pub fn count(&self) -> usize {
         self.len
     }
 

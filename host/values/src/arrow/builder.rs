@@ -66,6 +66,7 @@ impl ArrayBuilder {
     #[inline(always)]
     pub fn push(&mut self, value: Value<'_>, data_type: DataType) -> bool {
         use DataType as Type;
+        use DataType::{Int8, Int16, Int32, Int64, UInt8, UInt16, UInt32};
         let halves = |number: i128| [number as i64, (number >> 64) as i64];
         let since_1970 = |moment: DateTime| {
             let [micros, nanos] = micros_of(moment.time());
@@ -74,16 +75,7 @@ impl ArrayBuilder {
         let words = match (value, data_type) {
             (Value::Null, _) => [self.bytes.len() as i64, 0],
             (Value::Bool(flag), Type::Bool) => [flag.into(), 0],
-            (
-                Value::Int(number),
-                Type::Int8
-                | Type::Int16
-                | Type::Int32
-                | Type::Int64
-                | Type::UInt8
-                | Type::UInt16
-                | Type::UInt32,
-            ) => [number, 0],
+            (Value::Int(number), Int8 | Int16 | Int32 | Int64 | UInt8 | UInt16 | UInt32) => [number, 0],
             (Value::UInt(number), Type::UInt64) => [number as i64, 0],
             (Value::Float32(number), Type::Float32) => [number.to_bits().into(), 0],
             (Value::Float64(number), Type::Float64) => [number.to_bits() as i64, 0],
@@ -150,9 +142,7 @@ impl ArrayBuilder {
 
     /// Where a row starts in `bytes`.
     fn start_of(&self, row: usize) -> usize {
-        row.checked_sub(1)
-            .filter(|_| !self.bytes.is_empty())
-            .map_or(0, |previous| self.words[previous] as usize)
+        if row == 0 || self.bytes.is_empty() { 0 } else { self.words[row - 1] as usize }
     }
 
     #[inline]

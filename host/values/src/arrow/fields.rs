@@ -54,6 +54,14 @@ pub enum Resolution {
 }
 
 impl Resolution {
+    /// The resolution of a field of times or timestamps.
+    pub fn of_field(field: &Field) -> Option<Self> {
+        let (ArrowType::Timestamp(unit, _) | ArrowType::Time64(unit)) = field.data_type() else {
+            return None;
+        };
+        Some(if *unit == TimeUnit::Nanosecond { Self::Nanos } else { Self::Micros })
+    }
+
     pub(super) fn of(item: &Item) -> Self {
         if item.has_nanos { Self::Nanos } else { Self::Micros }
     }
@@ -121,14 +129,9 @@ pub fn content_of(field: &Field) -> Content {
 /// The type of the values that are read from a field inside a list, a map or a struct.
 pub(super) fn item_of(field: &Field) -> Item {
     let column = ArrayReader::flat(field, &new_empty_array(field.data_type()));
-    Item {
-        data_type: column.map_or(DataType::TEXT, |column| column.data_type),
-        content: content_of(field),
-        has_nanos: matches!(
-            field.data_type(),
-            ArrowType::Timestamp(TimeUnit::Nanosecond, _) | ArrowType::Time64(TimeUnit::Nanosecond)
-        ),
-    }
+    let data_type = column.map_or(DataType::TEXT, |column| column.data_type);
+    let has_nanos = Resolution::of_field(field) == Some(Resolution::Nanos);
+    Item { data_type, content: content_of(field), has_nanos }
 }
 
 /// Gives a text field the Arrow type that holds `content`.

@@ -54,11 +54,8 @@ impl<'a> ContentWriter<'a> {
 
 enum Children {
     Scalar(ArrayBuilder, Item),
-    Decimal256 {
-        numbers: Vec<i256>,
-        precision: u8,
-        scale: i8,
-    },
+    /// Long numbers, with their precision and scale.
+    Decimal256(Vec<i256>, u8, i8),
     /// A list or a map: the length of each, and their items or entries.
     List(Vec<usize>, Box<NestedBuilder>),
     Struct(Vec<NestedBuilder>),
@@ -79,9 +76,7 @@ impl NestedBuilder {
                 Children::List(Vec::new(), Box::new(Self::new(item.clone())))
             }
             ArrowType::Struct(members) => Children::Struct(members.iter().cloned().map(Self::new).collect()),
-            &ArrowType::Decimal256(precision, scale) => {
-                Children::Decimal256 { numbers: Vec::new(), precision, scale }
-            }
+            &ArrowType::Decimal256(precision, scale) => Children::Decimal256(Vec::new(), precision, scale),
             _ => Children::Scalar(ArrayBuilder::default(), item_of(&field)),
         };
         Self { field, present: Vec::new(), children }
@@ -94,8 +89,8 @@ impl NestedBuilder {
         match (&mut self.children, value) {
             (Children::Scalar(builder, item), None) => _ = builder.push(Value::Null, item.data_type),
             (Children::Scalar(builder, item), Some(value)) => push_scalar(builder, item, value)?,
-            (Children::Decimal256 { numbers, .. }, None) => numbers.push(i256::ZERO),
-            (Children::Decimal256 { numbers, precision, scale }, Some(value)) => {
+            (Children::Decimal256(numbers, ..), None) => numbers.push(i256::ZERO),
+            (Children::Decimal256(numbers, precision, scale), Some(value)) => {
                 let text = value.text()?;
                 let number = wide_decimal(&text, *precision, *scale);
                 numbers.push(number.ok_or_else(|| explain_overflow(&text, *precision, *scale as u8))?);
@@ -147,7 +142,7 @@ impl NestedBuilder {
         let nulls = self.present.contains(&false).then(|| NullBuffer::from(self.present));
         match (self.children, self.field.data_type()) {
             (Children::Scalar(builder, _), data_type) => builder.to_array(data_type),
-            (Children::Decimal256 { numbers, .. }, data_type) => {
+            (Children::Decimal256(numbers, ..), data_type) => {
                 Arc::new(Decimal256Array::new(numbers.into(), nulls).with_data_type(data_type.clone()))
             }
             (Children::List(lengths, inner), data_type) => {

@@ -36,9 +36,8 @@ impl NestedReader {
                 Children::List(list.offsets().clone(), Box::new(Self::new(item, list.values())?))
             }
             ArrowType::Map(entry, _) => {
-                let (map, ArrowType::Struct(parts)) = (array.as_map(), entry.data_type()) else {
-                    return None;
-                };
+                let ArrowType::Struct(parts) = entry.data_type() else { return None };
+                let map = array.as_map();
                 let parts = [Self::new(parts.first()?, map.keys())?, Self::new(parts.get(1)?, map.values())?];
                 Children::Map(map.offsets().clone(), Box::new(parts))
             }
@@ -112,18 +111,13 @@ impl JsonWriter {
         }
     }
 
-    fn list<T>(
-        &mut self,
-        [open, close]: [u8; 2],
-        items: impl IntoIterator<Item = T>,
-        add: impl Fn(&mut Self, T),
-    ) {
-        self.text.push(open);
+    fn list<T>(&mut self, brackets: [u8; 2], items: impl IntoIterator<Item = T>, add: impl Fn(&mut Self, T)) {
+        self.text.push(brackets[0]);
         for (index, item) in items.into_iter().enumerate() {
             self.text.extend((index > 0).then_some(b','));
             add(self, item);
         }
-        self.text.push(close);
+        self.text.push(brackets[1]);
     }
 
     /// Writes a map's key and its colon. JSON's keys are strings, so any other key is put in one.

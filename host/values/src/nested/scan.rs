@@ -292,13 +292,10 @@ impl Parser<'_> {
 
 /// The length of the escape that starts `rest`, or what was expected there.
 fn escape_len(rest: &[u8]) -> Result<usize, &'static str> {
+    let is_hex = |digits: &[u8; 4]| digits.iter().all(u8::is_ascii_hexdigit);
     match rest {
         [b'\\', b'"' | b'\\' | b'/' | b'b' | b'f' | b'n' | b'r' | b't', ..] => Ok(2),
-        [b'\\', b'u', rest @ ..]
-            if rest.first_chunk::<4>().is_some_and(|it| it.iter().all(u8::is_ascii_hexdigit)) =>
-        {
-            Ok(6)
-        }
+        [b'\\', b'u', rest @ ..] if rest.first_chunk().is_some_and(is_hex) => Ok(6),
         [] => Err("a closing quote"),
         _ => Err("an escape such as \\\\, \\t or \\u00e9"),
     }

@@ -18,8 +18,7 @@ pub use xml::unit_at_start;
 use xml::{Archive, attribute, damaged, name_of};
 
 use super::Sheet;
-use super::cell::NumberFormat;
-use super::dates::Epoch;
+use super::cell::{Epoch, NumberFormat};
 use super::spool::SpoolWriter;
 
 /// A relationship, which is a link from one part to another.
@@ -29,6 +28,9 @@ struct Relationship {
     path: String,
 }
 
+/// The shared strings and the number formats, which are read with the first sheet.
+type Lookups = (SharedStrings, Vec<NumberFormat>);
+
 pub struct Xlsx {
     archive: Archive,
     /// The workbook's links, by id.
@@ -36,8 +38,7 @@ pub struct Xlsx {
     /// The id of each sheet's link.
     sheet_ids: Vec<String>,
     epoch: Epoch,
-    /// The shared strings and the number formats, which are read with the first sheet.
-    lookups: Option<(SharedStrings, Vec<NumberFormat>)>,
+    lookups: Option<Lookups>,
 }
 
 impl Xlsx {
@@ -76,7 +77,7 @@ impl Xlsx {
             || if cancel.load(Ordering::Relaxed) { Err(io::Error::other("cancelled")) } else { Ok(()) };
         let present = |kind| path_of(kind, &self.links).filter(|path| self.archive.find(path).is_some());
         let (strings_path, styles_path) = (present("sharedStrings"), present("styles"));
-        let (strings, styles) = match &mut self.lookups {
+        let lookups = match &mut self.lookups {
             Some(lookups) => lookups,
             none => {
                 let mut strings = SharedStrings::new();
@@ -88,7 +89,7 @@ impl Xlsx {
             }
         };
         let part = self.archive.part(&self.links[&self.sheet_ids[index]].path)?;
-        SheetReader::new(part, strings, styles, self.epoch).read(spool, check)
+        SheetReader::new(part, lookups, self.epoch).read(spool, check)
     }
 }
 
@@ -104,21 +105,19 @@ fn links_of(path: &str, archive: &mut Archive) -> io::Result<HashMap<String, Rel
         return Ok(links);
     }
     archive.elements(&list, |element| {
-        if let [Some(id), Some(kind), Some(target)] =
-            [attribute(element, "Id")?, attribute(element, "Type")?, attribute(element, "Target")?]
-        {
-            let mut steps = Vec::new();
-            let base = if target.starts_with('/') { "" } else { folder };
-            for step in base.split('/').chain(target.split('/')) {
-                match step {
-                    "" | "." => {}
-                    ".." => drop(steps.pop()),
-                    _ => steps.push(step),
-                }
+        let found = [attribute(element, "Id")?, attribute(element, "Type")?, attribute(element, "Target")?];
+        let [Some(id), Some(kind), Some(target)] = found else { return Ok(()) };
+        let mut steps = Vec::new();
+        let base = if target.starts_with('/') { "" } else { folder };
+        for step in base.split('/').chain(target.split('/')) {
+            match step {
+                "" | "." => {}
+                ".." => drop(steps.pop()),
+                _ => steps.push(step),
             }
-            let kind = kind.rsplit('/').next().unwrap_or_default().to_owned();
-            links.insert(id, Relationship { kind, path: steps.join("/") });
         }
+        let kind = kind.rsplit('/').next().unwrap_or_default().to_owned();
+        links.insert(id, Relationship { kind, path: steps.join("/") });
         Ok(())
     })?;
     Ok(links)

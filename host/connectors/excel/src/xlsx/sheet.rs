@@ -7,10 +7,10 @@ use dtspump_runtime::convert::{Rules, convert};
 use jiff::civil::Date;
 use quick_xml::events::{BytesStart, Event};
 
+use super::Lookups;
 use super::strings::SharedStrings;
 use super::xml::{Part, damaged, name_of, unescape};
-use crate::cell::{Cell, CellError, NumberFormat};
-use crate::dates::Epoch;
+use crate::cell::{Cell, CellError, Epoch, NumberFormat};
 use crate::spool::SpoolWriter;
 use crate::{COLUMN_LIMIT, ROW_LIMIT, letters};
 
@@ -131,12 +131,7 @@ pub struct SheetReader<'a> {
 }
 
 impl<'a> SheetReader<'a> {
-    pub fn new(
-        part: Part<'a>,
-        strings: &'a mut SharedStrings,
-        styles: &'a [NumberFormat],
-        epoch: Epoch,
-    ) -> Self {
+    pub fn new(part: Part<'a>, (strings, styles): &'a mut Lookups, epoch: Epoch) -> Self {
         let (content, scratch) = (CellContent::default(), String::new());
         Self { part, strings, styles, epoch, content, scratch, position: (0, 0), last_filled: (0, 0) }
     }
@@ -180,9 +175,8 @@ impl<'a> SheetReader<'a> {
         let row = attributes.row.unwrap_or(self.position.0);
         let column = attributes.column.unwrap_or(self.position.1.saturating_add(1));
         if !(1..=ROW_LIMIT).contains(&row) || column as usize > COLUMN_LIMIT {
-            return Err(io::Error::other(format!(
-                "it has a cell outside the {ROW_LIMIT} rows and {COLUMN_LIMIT} columns of a sheet"
-            )));
+            let limits = format!("the {ROW_LIMIT} rows and {COLUMN_LIMIT} columns of a sheet");
+            return Err(io::Error::other(format!("it has a cell outside {limits}")));
         }
         self.position = (row, column);
         let (index, is_in_order) = (column as usize - 1, self.last_filled < self.position);

@@ -36,9 +36,8 @@ impl Archive {
     /// backslashes.
     pub fn find(&self, path: &str) -> Option<usize> {
         let is_it = |name: &str| name.replace('\\', "/").trim_start_matches('/').eq_ignore_ascii_case(path);
-        self.zip
-            .index_for_name(path)
-            .or_else(|| self.zip.file_names().position(|name| name.is_ok_and(|it| is_it(&it))))
+        let search = || self.zip.file_names().position(|name| name.is_ok_and(|it| is_it(&it)));
+        self.zip.index_for_name(path).or_else(search)
     }
 
     pub fn part(&mut self, path: &str) -> io::Result<Part<'_>> {

@@ -143,10 +143,9 @@ fn read_ending(
         }
         _ if format.whole_rows_len(&ended, &old.syntax) == ended.len() => FileEnding::LacksLineEnd,
         _ => {
-            return Err(old.refuse(
-                "this record would swallow new rows, since it has a quote that is never closed, or ends in an \
-                 escape or in part of a line end; mend it before appending",
-            ));
+            let cause = "this record would swallow new rows, since it has a quote that is never closed, or ends \
+                         in an escape or in part of a line end; mend it before appending";
+            return Err(old.refuse(cause));
         }
     }))
 }

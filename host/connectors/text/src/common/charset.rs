@@ -3,6 +3,7 @@
 use std::io::{self, BufRead, BufReader, Read};
 
 use dtspump_core::error::{RowError, Side};
+use dtspump_core::rows::RowResult;
 use dtspump_runtime::keys::{ENCODING, TO_ENCODING};
 use encoding_rs::{DecoderResult, EncoderResult, Encoding, UTF_8, UTF_16BE, UTF_16LE};
 
@@ -22,13 +23,9 @@ pub struct Utf8Reader<R> {
 
 impl<R: Read> Utf8Reader<R> {
     pub fn new(input: R, encoding: &'static Encoding) -> Self {
-        Self {
-            input: BufReader::with_capacity(64 << 10, input),
-            decoder: encoding.new_decoder_without_bom_handling(),
-            recent: Vec::new(),
-            decoded: io::Cursor::default(),
-            finished: false,
-        }
+        let input = BufReader::with_capacity(64 << 10, input);
+        let decoder = encoding.new_decoder_without_bom_handling();
+        Self { input, decoder, recent: Vec::new(), decoded: io::Cursor::default(), finished: false }
     }
 
     fn decode_more(&mut self) -> io::Result<()> {
@@ -137,15 +134,9 @@ pub fn explain_encoding(encoding: &str, byte: u8) -> String {
     }
 }
 
-/// Turns the row in `out[start..]` from UTF-8 into `encoding`.
-pub fn transcode(
-    out: &mut Vec<u8>,
-    start: usize,
-    encoding: &'static Encoding,
-    scratch: &mut Vec<u8>,
-) -> Result<(), RowError> {
+/// Turns the row in `out[start..]` from UTF-8 into the encoding `to`.
+pub fn transcode(out: &mut Vec<u8>, start: usize, to: &'static Encoding, scratch: &mut Vec<u8>) -> RowResult {
     scratch.clear();
     scratch.extend(out.drain(start..));
-    encode(&String::from_utf8_lossy(scratch), encoding, out)
-        .map_err(|cause| RowError::new(Side::Destination, cause))
+    encode(&String::from_utf8_lossy(scratch), to, out).map_err(|it| RowError::new(Side::Destination, it))
 }

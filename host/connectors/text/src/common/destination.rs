@@ -5,12 +5,12 @@ use std::ops::Range;
 use std::path::Path;
 
 use dtspump_core::connector::{
-    Context, Destination, Durability, Encoder, Shape, WriteOutcome, names, spelling_of,
+    Context, Destination, DestinationResult, Durability, Encoder, Shape, WriteOutcome, names, spelling_of,
 };
 use dtspump_core::error::{Error, RowError, Side};
 use dtspump_core::rows::{CHUNK_BYTES, ColumnMapping, ColumnSchema, Encoded, Syntax};
-use dtspump_file::{OutputFile, decompress, require_compression};
-use dtspump_package::{Compression, Located, Location, Mode};
+use dtspump_file::{ByteReader, OutputFile, decompress, file_error, require_compression};
+use dtspump_package::{Compression, Mode};
 use dtspump_plugin::DataType;
 use dtspump_runtime::convert::Spelling;
 use dtspump_runtime::keys::TO_ENCODING;
@@ -22,9 +22,12 @@ use super::{TextInput, charset, last_line_end, named_compression};
 /// How often an append starts over because a program that takes no lock has changed the file.
 const APPEND_TRIES: usize = 8;
 
-/// How a file is to be written.
+/// The columns of a file, and how they are to be written.
 #[derive(Clone)]
 pub struct TextStyle {
+    /// The columns, which are known once the destination is prepared.
+    pub mappings: Vec<ColumnMapping>,
+    pub compression: Option<Compression>,
     pub syntax: Syntax,
     pub spelling: Spelling,
     pub encoding: &'static Encoding,
@@ -34,20 +37,10 @@ pub struct TextStyle {
 
 /// How a format lays out rows. Errors say why these columns cannot be written.
 pub trait TextFormat: Send + 'static {
-    fn encoder(
-        &self,
-        mappings: &[ColumnMapping],
-        source: Option<&Syntax>,
-        style: &TextStyle,
-    ) -> Result<Box<dyn Encoder>, String>;
+    fn encoder(&self, style: &TextStyle, source: Option<&Syntax>) -> Result<Box<dyn Encoder>, String>;
 
     /// Appends what a new file has above its rows, as UTF-8.
-    fn header(
-        &self,
-        _mappings: &[ColumnMapping],
-        _style: &TextStyle,
-        _out: &mut Vec<u8>,
-    ) -> Result<(), String> {
+    fn header(&self, _style: &TextStyle, _out: &mut Vec<u8>) -> Result<(), String> {
         Ok(())
     }
 
@@ -72,14 +65,14 @@ pub fn open_destination(
     syntax: Syntax,
     format: impl TextFormat,
     context: &Context<'_>,
-) -> Result<(Shape, Box<dyn Destination>), Error> {
+) -> DestinationResult {
     let (place, spec) = (&context.task.destination, &*context.task.spec.destination);
     let options = &spec.end.text;
-    let mut compression = named_compression(&spec.end, path);
+    let compression = named_compression(&spec.end, path);
     if compression.is_some() {
         require_compression().map_err(|cause| place.error(cause.to_string()))?;
     }
-    let file = OutputFile::new(path).map_err(|message| place.error(message))?;
+    let file = OutputFile::new(path, context)?;
     let appends = spec.mode.as_deref() == Some(&Mode::Append) && file.durability() == Durability::Finish;
     let appended = path.filter(|_| appends).map(|path| AppendTarget {
         path: path.to_owned(),
@@ -91,50 +84,35 @@ pub fn open_destination(
     let old = appended.as_ref().map(|it| it.inspect(&format)).transpose()?.flatten();
 
     let mut style = TextStyle {
+        mappings: Vec::new(),
+        compression,
         syntax,
         spelling: spelling_of(options),
         encoding: options.encoding.as_ref().map_or(UTF_8, |encoding| encoding.0),
         empty_may_be_null: options.null.as_ref().is_some_and(|null| null.is_empty()),
     };
     if let Some(old) = &old {
-        (style.syntax, style.encoding, compression) = (old.syntax.clone(), old.encoding, old.compression);
+        style.syntax.clone_from(&old.syntax);
+        (style.encoding, style.compression) = (old.encoding, old.compression);
     }
     let column = |name| ColumnSchema { untyped: true, ..ColumnSchema::new(name, DataType::TEXT) };
     let header = old.as_ref().and_then(|old| old.header.names.as_deref());
-    let shape = Shape {
-        name: file.name.clone(),
-        existing: header.map(|found| names::distinct(found).into_iter().map(column).collect()),
-        spelling: style.spelling.clone(),
-        ..Shape::default()
-    };
-    let destination = TextDestination {
-        file,
-        place: place.clone(),
-        format: Box::new(format),
-        style,
-        compression,
-        threads: context.threads,
-        appended,
-        old,
-        mappings: Vec::new(),
-        prefix: Vec::new(),
-        first_line_at: None,
-    };
+    let existing = header.map(|found| names::distinct(found).into_iter().map(column).collect());
+    let shape =
+        Shape { name: file.name.clone(), existing, spelling: style.spelling.clone(), ..Shape::default() };
+    let (format, prefix) = (Box::new(format), Vec::new());
+    let destination = TextDestination { file, format, style, appended, old, prefix, first_line_at: None };
     Ok((shape, Box::new(destination)))
 }
 
 struct TextDestination {
     /// The file, which gets only the new bytes.
     file: OutputFile,
-    place: Located<Location>,
     format: Box<dyn TextFormat>,
     style: TextStyle,
-    compression: Option<Compression>,
-    threads: usize,
     appended: Option<AppendTarget>,
     /// What the file holds already, if rows are appended to it.
     old: Option<ExistingFile>,
-    mappings: Vec<ColumnMapping>,
     /// The bytes that come before the first row: a byte order mark and a header, or a missing line end.
     prefix: Vec<u8>,
     /// Where the first row starts, if it is the file's first line.
@@ -149,7 +127,7 @@ impl TextDestination {
             Some(_) => (Vec::new(), None),
             None => {
                 let mut header = Vec::new();
-                self.format.header(&self.mappings, &self.style, &mut header)?;
+                self.format.header(&self.style, &mut header)?;
                 let header = encode(&String::from_utf8_lossy(&header))?;
                 let mark = encode(charset::required_mark(self.style.encoding))?;
                 let first_line_at = header.is_empty().then_some(mark.len());
@@ -175,7 +153,7 @@ impl TextDestination {
 
     /// Whether the rows, as they have been encoded, can follow those of `old`.
     fn fits(&self, old: &ExistingFile) -> bool {
-        let own_names = Vec::from_iter(self.mappings.iter().map(|mapping| mapping.target.name().to_owned()));
+        let own_names = Vec::from_iter(self.style.mappings.iter().map(|it| it.target.name().to_owned()));
         let ExistingHeader { names: found, width, .. } = &old.header;
         // Line ends may be mixed.
         Syntax { line_end: self.style.syntax.line_end.clone(), ..old.syntax.clone() } == self.style.syntax
@@ -185,7 +163,7 @@ impl TextDestination {
     }
 
     fn failure(&self, cause: &str) -> Error {
-        Error::file("append to", &self.file.name)(io::Error::other(cause))
+        file_error("append to", &self.file.name, cause)
     }
 
     /// Stages the rows again, to follow what the file holds now.
@@ -199,15 +177,15 @@ impl TextDestination {
             let cause = "it got other columns, or another dialect, while this task ran; run it again";
             return Err(self.failure(cause));
         }
-        let mut rows: Box<dyn Read + Send> = Box::new(self.file.take_written()?);
+        let mut rows: ByteReader = Box::new(self.file.take_written()?);
         let name = self.file.name.clone();
         let unreadable = || Error::file("append to", &name);
-        if let Some(compression) = self.compression {
+        if let Some(compression) = self.style.compression {
             rows = decompress(rows, compression).map_err(unreadable())?;
         }
         io::copy(&mut rows.by_ref().take(self.prefix.len() as u64), &mut io::sink()).map_err(unreadable())?;
 
-        self.compression = self.old.as_ref().map_or(self.compression, |old| old.compression);
+        self.style.compression = self.old.as_ref().map_or(self.style.compression, |old| old.compression);
         self.choose_prefix().map_err(|cause| self.failure(&cause))?;
         self.begin()?;
         let mut block = vec![0; CHUNK_BYTES];
@@ -219,7 +197,7 @@ impl TextDestination {
 
     fn append(&mut self, appended: &AppendTarget) -> Result<(), Error> {
         for tries in 0..APPEND_TRIES {
-            let locked = self.file.lock(&appended.cancel)?;
+            let locked = self.file.lock()?;
             let stamp = locked.as_ref().map(|locked| locked.stamp);
             if tries > 0 || stamp != self.file.first_stamp {
                 self.restage(appended)?;
@@ -233,7 +211,7 @@ impl TextDestination {
                 Some((_, stamp)) => stamp.len,
                 None => 0,
             };
-            if self.file.finish_after(locked.as_ref(), kept, &appended.cancel)? {
+            if self.file.finish_after(locked.as_ref(), kept)? {
                 return Ok(());
             }
         }
@@ -247,21 +225,21 @@ impl Destination for TextDestination {
         mappings: &[ColumnMapping],
         source: Option<&Syntax>,
     ) -> Result<Box<dyn Encoder>, Error> {
-        self.mappings = mappings.to_vec();
+        self.style.mappings = mappings.to_vec();
         let encoder = match self.old.as_ref().and_then(|old| old.header.width) {
             Some(width) if width != mappings.len() => {
                 Err(format!("it has {width} columns, so rows of {} cannot be appended", mappings.len()))
             }
-            _ => self.format.encoder(mappings, source, &self.style),
+            _ => self.format.encoder(&self.style, source),
         };
         let encoder = encoder.and_then(|encoder| self.choose_prefix().map(|()| encoder));
-        Ok(encoder.map_err(|cause| self.place.error(format!("{}: {cause}", self.file.name)))?)
+        Ok(encoder.map_err(|cause| self.file.place.error(format!("{}: {cause}", self.file.name)))?)
     }
 
     fn begin(&mut self) -> Result<(), Error> {
         self.file.begin()?;
-        if let Some(compression) = self.compression {
-            self.file.compress(compression, self.threads)?;
+        if let Some(compression) = self.style.compression {
+            self.file.compress(compression)?;
         }
         self.file.write(&self.prefix)
     }

@@ -1,11 +1,11 @@
 //! The start of a text file: its compression, its byte order mark and the lines above its rows.
 
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::AtomicBool;
 
-use dtspump_core::connector::Context;
+use dtspump_core::connector::{Context, check_cancel};
 use dtspump_core::error::Error;
 use dtspump_core::rows::{CHUNK_BYTES, RECORD_LIMIT, Syntax};
-use dtspump_file::{Input, InputFile, compression_of, decompress};
+use dtspump_file::{ByteReader, Input, InputFile, compression_of, decompress};
 use dtspump_package::{Compression, EndSpec, Located, Location, TextOptions};
 use dtspump_runtime::keys::{ENCODING, FORMAT};
 use encoding_rs::{Encoding, UTF_8};
@@ -95,10 +95,9 @@ impl<'a> TextInput<'a> {
     /// Reads until `is_enough` says so, or the file ends.
     pub fn fill_until(&mut self, is_enough: impl Fn(&Self) -> bool) -> Result<(), Error> {
         while !self.is_fully_buffered() && !is_enough(self) {
+            check_cancel(self.cancel)?;
             let buffered = self.buffered().len();
-            if self.cancel.load(Ordering::Relaxed) {
-                return Err(Error::Cancelled);
-            } else if buffered > RECORD_LIMIT {
+            if buffered > RECORD_LIMIT {
                 return Err(Error::RecordTooLong { file: self.file.name.clone(), line: self.line });
             }
             let more = buffered.clamp(CHUNK_BYTES / 4, RECORD_LIMIT / 8);
@@ -122,10 +121,8 @@ impl<'a> TextInput<'a> {
     pub fn first_line_end(&mut self) -> Result<Option<(usize, usize)>, Error> {
         let find = |input: &Self| next_line_end(input.buffered(), 0, &input.syntax);
         // One more byte shows whether a CR is half of a CRLF.
-        self.fill_until(|input| {
-            find(input)
-                .is_some_and(|(_, next)| next < input.buffered().len() || !input.buffered().ends_with(b"\r"))
-        })?;
+        let is_whole = |bytes: &[u8], next: usize| next < bytes.len() || !bytes.ends_with(b"\r");
+        self.fill_until(|input| find(input).is_some_and(|(_, next)| is_whole(input.buffered(), next)))?;
         let len = self.buffered().len();
         Ok(find(self).or((len > 0).then_some((len, len))))
     }
@@ -177,7 +174,7 @@ impl<'a> TextInput<'a> {
 
     /// Goes on from `offset` in the file's own bytes, which is the start of a member if it is compressed.
     pub(super) fn jump_to(&mut self, offset: u64) -> Result<(), Error> {
-        let mut text: Box<dyn std::io::Read + Send> = Box::new(self.raw.at(offset));
+        let mut text: ByteReader = Box::new(self.raw.at(offset));
         if let Some(compression) = self.compression {
             text = decompress(text, compression).map_err(Error::file("read", &self.file.name))?;
         }
@@ -202,12 +199,10 @@ impl<'a> TextInput<'a> {
         };
         unpacked.map_err(Error::file("read", &self.file.name))?;
         self.fill_until(|input| input.buffered().len() >= 4)?;
-        match not_text().iter().find(|(start, _)| self.buffered().starts_with(start)) {
-            Some((_, what)) => {
-                Err(self.place.error(format!("{} is not text, but {what}", self.file.name)).into())
-            }
-            None => Ok(()),
-        }
+        let Some((_, what)) = not_text().into_iter().find(|it| self.buffered().starts_with(it.0)) else {
+            return Ok(());
+        };
+        Err(self.place.error(format!("{} is not text, but {what}", self.file.name)).into())
     }
 
     /// Starts to decode the file's encoding. A byte order mark overrides the package's `encoding`.

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use dtspump_core::connector::{Decoder, Encoder};
 use dtspump_core::error::{RowError, Side};
-use dtspump_core::rows::{Cells, Chunk, Encoded, OutputRows, Record, Scratch, Syntax};
+use dtspump_core::rows::{Cells, Chunk, Encoded, OutputRows, Record, RowResult, Scratch, Syntax};
 use dtspump_core::simd;
 use dtspump_plugin::Value;
 use encoding_rs::{Encoding, UTF_8};
@@ -27,26 +27,25 @@ pub trait LineParser: Send + Sync {
     /// The buffers that the parser keeps from one line to the next, so as not to allocate.
     type Scratch: Default;
 
-    fn width(&self) -> usize;
-
     /// Whether a line is no row at all.
     fn is_blank(&self, line: &[u8]) -> bool {
         line.trim_ascii().is_empty()
     }
 
     /// Adds a line's values to `cells`. It may fail after adding some.
-    fn parse(&self, line: &str, scratch: &mut Self::Scratch, cells: &mut Cells) -> Result<(), RowError>;
+    fn parse(&self, line: &str, scratch: &mut Self::Scratch, cells: &mut Cells) -> RowResult;
 }
 
 pub struct LineDecoder<P> {
     parser: P,
+    width: usize,
     syntax: Syntax,
     encoding: &'static str,
 }
 
 impl<P> LineDecoder<P> {
-    pub fn new(parser: P, input: &TextInput<'_>) -> Self {
-        Self { parser, syntax: input.syntax.clone(), encoding: input.encoding.name() }
+    pub fn new(parser: P, width: usize, input: &TextInput<'_>) -> Self {
+        Self { parser, width, syntax: input.syntax.clone(), encoding: input.encoding.name() }
     }
 }
 
@@ -59,7 +58,8 @@ impl<P: LineParser> Decoder for LineDecoder<P> {
             Err(bytes) => records.invalid = Some(bytes),
         }
         let bytes = records.invalid.as_deref().unwrap_or(records.text.as_bytes());
-        let (width, mut scratch) = (self.parser.width(), P::Scratch::default());
+        let (width, mut scratch) = (self.width, P::Scratch::default());
+        let not_text = |byte| RowError::new(Side::Source, explain_encoding(self.encoding, byte));
         cells.reset(width);
         for range in lines_of(bytes, &self.syntax) {
             let line = &bytes[range.clone()];
@@ -68,10 +68,7 @@ impl<P: LineParser> Decoder for LineDecoder<P> {
             }
             let parsed = match records.text.get(range.clone()).map_or_else(|| str::from_utf8(line), Ok) {
                 Ok(text) => self.parser.parse(text, &mut scratch, cells),
-                Err(error) => Err(RowError::new(
-                    Side::Source,
-                    explain_encoding(self.encoding, line[error.valid_up_to()]),
-                )),
+                Err(error) => Err(not_text(line[error.valid_up_to()])),
             };
             if let Err(error) = parsed {
                 cells.truncate(records.list.len());
@@ -86,13 +83,7 @@ impl<P: LineParser> Decoder for LineDecoder<P> {
 
 pub trait LineWriter: Sync {
     /// Appends one row as UTF-8, with no line end.
-    fn write(
-        &self,
-        rows: OutputRows<'_>,
-        row: usize,
-        scratch: &mut Scratch,
-        out: &mut Vec<u8>,
-    ) -> Result<(), RowError>;
+    fn write(&self, rows: OutputRows<'_>, row: usize, scratch: &mut Scratch, out: &mut Vec<u8>) -> RowResult;
 }
 
 pub struct LineEncoder<W> {

@@ -8,7 +8,6 @@ mod line_format;
 mod lines;
 mod lookahead;
 mod reader;
-mod rejects;
 mod source;
 
 pub use append::ExistingHeader;

@@ -3,13 +3,14 @@
 use std::io::{self, ErrorKind, Read};
 
 use dtspump_core::rows::{CHUNK_BYTES, RECORD_LIMIT, Syntax};
+use dtspump_file::ByteReader;
 use memchr::memrchr;
 
 use super::last_line_end;
 
 pub struct LineReader {
     /// The file's text. Reading it gives `WouldBlock` when a pipe has been silent for a moment.
-    input: Box<dyn Read + Send>,
+    input: ByteReader,
     /// Bytes that have been read and are in no piece yet.
     pub buffered: Vec<u8>,
     pub at_end: bool,
@@ -26,17 +27,14 @@ pub enum PieceEnd {
 }
 
 impl LineReader {
-    pub fn new(input: Box<dyn Read + Send>) -> Self {
+    pub fn new(input: ByteReader) -> Self {
         Self { input, buffered: Vec::new(), at_end: false, piece_bytes: CHUNK_BYTES }
     }
 
     /// Puts `decode` between the input and this reader, from the first byte that is buffered.
-    pub fn wrap(
-        &mut self,
-        decode: impl FnOnce(Box<dyn Read + Send>) -> io::Result<Box<dyn Read + Send>>,
-    ) -> io::Result<()> {
+    pub fn wrap(&mut self, decode: impl FnOnce(ByteReader) -> io::Result<ByteReader>) -> io::Result<()> {
         let Self { input, buffered, at_end, .. } = std::mem::replace(self, Self::new(Box::new(io::empty())));
-        let rest: Box<dyn Read + Send> = if at_end { Box::new(io::empty()) } else { input };
+        let rest: ByteReader = if at_end { Box::new(io::empty()) } else { input };
         self.input = decode(Box::new(io::Cursor::new(buffered).chain(rest)))?;
         Ok(())
     }

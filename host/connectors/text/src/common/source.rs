@@ -1,21 +1,22 @@
-//! Makes a source of a text file whose header has been read.
+//! Makes a source of a text file whose header has been read: its reader and its rejects.
 
 use std::collections::VecDeque;
+use std::io;
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use dtspump_core::connector::{Context, Decoder, Reader, Source, spelling_of};
+use dtspump_core::connector::{Context, Decoder, Reader, RejectFormat, Source, spelling_of};
 use dtspump_core::error::Error;
 use dtspump_core::rows::{Chunk, ColumnSchema, OpenQuote, QuoteOutcome, Slot, Syntax};
 use dtspump_package::{Compression, Format};
 use dtspump_plugin::DataType;
-use encoding_rs::UTF_8;
+use encoding_rs::{Encoding, UTF_8};
 
+use super::charset::restore;
 use super::lookahead::Lookahead;
 use super::reader::{LineReader, PieceEnd};
-use super::rejects::RecordRejects;
-use super::{TextInput, next_line_end};
+use super::{TextInput, count_lines, line_end_at, next_line_end};
 
 /// The most cells in a chunk. A short line may stand for a row of thousands of NULLs.
 const CHUNK_CELLS: usize = 256 << 10;
@@ -35,17 +36,18 @@ impl TextInput<'_> {
         let slot = if is_delimited { Slot::Field } else { Slot::Cell };
         let column = |(index, name)| (ColumnSchema::new(name, DataType::TEXT), slot(index));
         let own_extension = self.file.path.as_deref().map(Compression::strip).and_then(Path::extension);
-        let extension = own_extension.and_then(|it| it.to_str()).unwrap_or(format.name());
+        let extension = own_extension.and_then(|it| it.to_str()).unwrap_or(format.name()).to_owned();
+        let (preamble, encoding) = (self.preamble.clone(), self.encoding);
         let most_lines = (!is_delimited).then(|| (CHUNK_CELLS / names.len().max(1)).max(1));
         Source {
             name: self.file.name.clone(),
             columns: names.iter().enumerate().map(column).collect(),
             syntax: is_delimited.then(|| self.syntax.clone()),
-            encoding: Some(self.encoding.name()),
+            encoding: Some(encoding.name()),
             spelling: spelling_of(self.options),
             first_line: self.line,
             bytes_total: self.raw.size,
-            rejects: Box::new(RecordRejects::new(extension, self.preamble.clone(), self.encoding)),
+            rejects: Box::new(RecordRejects { extension, preamble, encoding, cursor: (0, 0, 0) }),
             decoder: Some(decoder),
             reader: self.into_reader(most_lines, context),
         }
@@ -140,5 +142,42 @@ impl TextReader {
         cuts.push(piece.len());
         self.waiting.extend(cuts[1..].windows(2).map(|cut| piece[cut[0]..cut[1]].to_vec()));
         piece.truncate(cuts[1]);
+    }
+}
+
+/// Writes each rejected record's own bytes, under the source's header.
+struct RecordRejects {
+    extension: String,
+    preamble: Vec<u8>,
+    encoding: &'static Encoding,
+    /// The last row asked about: its chunk's first row, its start and its line.
+    cursor: (u64, usize, u64),
+}
+
+impl RejectFormat for RecordRejects {
+    fn extension(&self) -> &str {
+        &self.extension
+    }
+
+    fn write_header(&mut self, out: &mut Vec<u8>) -> io::Result<()> {
+        restore(&self.preamble, self.encoding, out)
+    }
+
+    fn write_row(&mut self, chunk: &Chunk, row: usize, out: &mut Vec<u8>) -> io::Result<()> {
+        let (bytes, record, syntax) = (chunk.records.bytes(), chunk.records.list[row], &chunk.records.syntax);
+        let (start, end) = (record.start as usize, record.end as usize);
+        restore(&bytes[start..end], self.encoding, out)?;
+        let own_line_end = line_end_at(bytes, end, syntax).map(|len| &bytes[end..end + len]);
+        restore(own_line_end.unwrap_or(syntax.written_line_end().as_bytes()), self.encoding, out)
+    }
+
+    fn line_of(&mut self, chunk: &Chunk, row: usize) -> Option<u64> {
+        if self.cursor.0 != chunk.first_row {
+            self.cursor = (chunk.first_row, 0, chunk.first_line);
+        }
+        let start = chunk.records.list[row].start as usize;
+        let line = self.cursor.2 + count_lines(&chunk.records.bytes()[self.cursor.1..start]);
+        self.cursor = (chunk.first_row, start, line);
+        Some(line)
     }
 }

@@ -1,7 +1,7 @@
 //! Splits a chunk's bytes into records, and sets aside those that are malformed.
 
 use dtspump_core::connector::Decoder;
-use dtspump_core::error::{RowError, Side};
+use dtspump_core::error::{RowError, Side, empty_row};
 use dtspump_core::rows::{Chunk, Positions, Record, Records, Syntax};
 use dtspump_core::simd::{self, Kernel, Lanes};
 use dtspump_plugin::Value;
@@ -17,11 +17,16 @@ pub struct DelimitedDecoder {
     pub names: Vec<String>,
     /// The name of the file's encoding, for messages.
     pub encoding: &'static str,
+    /// How many of the last fields are no columns, but padding that a spreadsheet has saved.
+    pub spare_fields: usize,
+    /// The length of a row that has only delimiters, if such rows are skipped.
+    pub empty_len: Option<usize>,
 }
 
 impl Decoder for DelimitedDecoder {
     fn decode(&self, chunk: &mut Chunk) {
         simd::dispatch(Decode { decoder: self, chunk });
+        self.check_padding(chunk);
     }
 }
 
@@ -64,7 +69,7 @@ impl DelimitedDecoder {
         'records: while at < bytes.len() {
             let mut obstacle = bytes.len();
             if let Some(delimiter) = common_delimiter {
-                let mut first = ends.len();
+                let mut first = ends.count();
                 breaks.set_len(0);
                 let scanned =
                     Scan { bytes, from: at, delimiter, quote: syntax.quote, ends, breaks }.run(lanes);
@@ -85,7 +90,7 @@ impl DelimitedDecoder {
                 obstacle = scanned.end + 64;
             }
             while at < obstacle.min(bytes.len()) {
-                let first = ends.len();
+                let first = ends.count();
                 let parsed = parse_record(bytes, at, syntax, chunk.is_last, ends)
                     .or_else(|| parse_stray(bytes, at, syntax, open_quote.outcome));
                 let Some(parsed) = parsed else { break 'records };
@@ -95,7 +100,7 @@ impl DelimitedDecoder {
                         || are_quotes_minimal(bytes, at, &ends.as_slice()[first..], syntax));
                 match parsed.quote_error {
                     Some(quote_error) => fail(record, explain(quote_error), list, faults),
-                    None => self.add(record, ends.len() - first, bytes, list, faults),
+                    None => self.add(record, ends.count() - first, bytes, list, faults),
                 }
                 at = parsed.next;
             }
@@ -147,6 +152,36 @@ impl DelimitedDecoder {
         chunk.faults.sort_by_key(|(row, _)| *row);
         chunk.faults.dedup_by_key(|(row, _)| *row);
         (records.text, records.invalid) = (text, Some(bytes));
+    }
+
+    /// Skips rows of bare delimiters, and fails those with a value in a field that is no column.
+    fn check_padding(&self, chunk: &mut Chunk) {
+        let Chunk { records, faults, .. } = chunk;
+        let (malformed, mut scratch) = (faults.len(), String::new());
+        for (row, record) in records.list.iter().enumerate() {
+            let is_empty = Some((record.end - record.start) as usize) == self.empty_len;
+            if (is_empty || self.spare_fields > 0)
+                && faults[..malformed].binary_search_by_key(&row, |(failed, _)| *failed).is_err()
+            {
+                let fault = match is_empty {
+                    true => Some(empty_row()),
+                    false => self.check_spare_fields(records, row, &mut scratch),
+                };
+                faults.extend(fault.map(|fault| (row, fault)));
+            }
+        }
+        if faults.len() > malformed {
+            faults.sort_by_key(|(row, _)| *row);
+        }
+    }
+
+    fn check_spare_fields(&self, records: &Records, row: usize, scratch: &mut String) -> Option<RowError> {
+        let width = self.names.len();
+        (width - self.spare_fields..width).find_map(|field| {
+            let value = records.field(row, field, scratch).filter(|value| !value.trim().is_empty())?;
+            let cause = format!("field {} has a value, but no name in the header; give it one", field + 1);
+            Some(RowError::new(Side::Source, cause).with_value(Value::Text(value)))
+        })
     }
 
     /// Adds the column and the value that hold byte `at`.

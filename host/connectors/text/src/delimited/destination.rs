@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
-use dtspump_core::connector::{Context, Destination, Encoder, Shape};
+use dtspump_core::connector::{Context, DestinationResult, Encoder};
 use dtspump_core::error::Error;
-use dtspump_core::rows::{ColumnMapping, Positions, Syntax};
+use dtspump_core::rows::{Positions, Syntax};
 use dtspump_package::Format;
 use dtspump_runtime::keys::TO_NULL;
 
@@ -16,11 +16,7 @@ use super::syntax_of;
 use crate::common::{self, ExistingHeader, TextFormat, TextInput, TextStyle, next_line_end};
 
 /// Opens a delimited destination, which is standard output if `path` is `None`.
-pub fn open_destination(
-    path: Option<&Path>,
-    format: Format,
-    context: &Context<'_>,
-) -> Result<(Shape, Box<dyn Destination>), Error> {
+pub fn open_destination(path: Option<&Path>, format: Format, context: &Context<'_>) -> DestinationResult {
     let options = &context.task.spec.destination.end.text;
     let delimited = Delimited { format, has_header: has_header(options) };
     common::open_destination(path, syntax_of(options, format)?, delimited, context)
@@ -49,12 +45,7 @@ fn has_readable_null(style: &TextStyle) -> bool {
 }
 
 impl TextFormat for Delimited {
-    fn encoder(
-        &self,
-        mappings: &[ColumnMapping],
-        source: Option<&Syntax>,
-        style: &TextStyle,
-    ) -> Result<Box<dyn Encoder>, String> {
+    fn encoder(&self, style: &TextStyle, source: Option<&Syntax>) -> Result<Box<dyn Encoder>, String> {
         if !has_readable_null(style) {
             let null = &style.syntax.null;
             return Err(format!("{null:?} would not be read back as NULL; choose another {TO_NULL}"));
@@ -62,17 +53,16 @@ impl TextFormat for Delimited {
         // In a TSV file only the header can suggest a delimiter, and a chosen one can be given to the reader too.
         let may_mislead = self.format == Format::Csv && style.syntax.delimiter == ",";
         let writer = writer_for(style);
-        let writer = if may_mislead { writer.for_width(mappings.len()) } else { writer };
-        Ok(Box::new(DelimitedEncoder::new(writer, style.encoding, mappings, source)))
+        let writer = if may_mislead { writer.for_width(style.mappings.len()) } else { writer };
+        Ok(Box::new(DelimitedEncoder::new(writer, style.encoding, &style.mappings, source)))
     }
 
-    fn header(&self, mappings: &[ColumnMapping], style: &TextStyle, out: &mut Vec<u8>) -> Result<(), String> {
+    fn header(&self, style: &TextStyle, out: &mut Vec<u8>) -> Result<(), String> {
         if !self.has_header {
             return Ok(());
         }
-        let written = writer_for(style)
-            .for_width(mappings.len())
-            .header(mappings.iter().map(|mapping| mapping.target.name()), out);
+        let names = style.mappings.iter().map(|mapping| mapping.target.name());
+        let written = writer_for(style).for_width(names.len()).header(names, out);
         written.map_err(|cause| format!("a column name cannot be written: {cause}"))
     }
 

@@ -6,7 +6,7 @@ use dtspump_core::arrow::is_fixed_size;
 use dtspump_core::connector::Encoder;
 use dtspump_core::error::RowError;
 use dtspump_core::rows::{
-    ColumnMapping, ColumnOrigin, Content, Encoded, NO_SOURCE, OutputRows, Scratch, Slot, Syntax,
+    ColumnMapping, ColumnOrigin, Content, Encoded, NO_SOURCE, OutputRows, RowResult, Scratch, Slot, Syntax,
 };
 use dtspump_core::simd::{self, BLOCK, Kernel, Lanes, block_at, push_block};
 use dtspump_plugin::{DataType, Value};
@@ -84,15 +84,9 @@ impl DelimitedEncoder {
         };
         let keeps_dialect = rules.is_some() && source_rules == rules && writer.line_end == "\n";
         let segments = steps.iter().map(segment).collect::<Option<_>>().filter(|_| keeps_dialect);
-        Self {
-            writer,
-            encoding,
-            steps,
-            verbatim: segments.map(|segments| Verbatim::new(segments, delimiter, quote)),
-            source_delimiter: source_rules.unwrap_or_default().0,
-            delimiter,
-            quote,
-        }
+        let verbatim = segments.map(|segments| Verbatim::new(segments, delimiter, quote));
+        let (source_delimiter, _) = source_rules.unwrap_or_default();
+        Self { writer, encoding, steps, verbatim, source_delimiter, delimiter, quote }
     }
 
     #[inline(always)]
@@ -103,7 +97,7 @@ impl DelimitedEncoder {
         row: usize,
         scratch: &mut Scratch,
         out: &mut Vec<u8>,
-    ) -> Result<(), RowError> {
+    ) -> RowResult {
         let (source, delimiter) = (rows.output.sources[row], self.writer.syntax.delimiter.as_bytes());
         for step in &self.steps {
             match step {
@@ -142,7 +136,7 @@ impl DelimitedEncoder {
         mapping: &ColumnMapping,
         scratch: &mut Scratch,
         out: &mut Vec<u8>,
-    ) -> Result<(), RowError> {
+    ) -> RowResult {
         let value = rows.value(row, mapping, scratch)?;
         if let Value::Text(text) = value
             && self.encoding != UTF_8

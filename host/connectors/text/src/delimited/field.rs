@@ -36,8 +36,6 @@ pub struct FieldWriter {
     pub numbers_are_bare: bool,
     /// Whether empty text that cannot be quoted is written as NULL is.
     pub empty_may_be_null: bool,
-    /// Whether each line has one field, in which every usual delimiter gets quotes.
-    is_alone: bool,
 }
 
 impl FieldWriter {
@@ -48,23 +46,15 @@ impl FieldWriter {
             && syntax.null.is_empty()
             && (0..=255).all(|byte: u8| !is_special[usize::from(byte)] || b",;\t|\"\\\r\n".contains(&byte));
         let line_end = syntax.written_line_end().to_owned();
-        Self {
-            syntax,
-            spelling,
-            line_end,
-            is_special,
-            numbers_are_bare,
-            empty_may_be_null: false,
-            is_alone: false,
-        }
+        Self { syntax, spelling, line_end, is_special, numbers_are_bare, empty_may_be_null: false }
     }
 
     /// The writer for lines of this many fields. In a line of one field, a reader could take any usual delimiter
     /// for the file's own, so each of them gets quotes.
     pub fn for_width(mut self, width: usize) -> Self {
-        self.is_alone = width == 1 && self.syntax.quote.is_some();
+        let is_alone = width == 1 && self.syntax.quote.is_some();
         for byte in DELIMITERS.concat().bytes() {
-            self.is_special[usize::from(byte)] |= self.is_alone;
+            self.is_special[usize::from(byte)] |= is_alone;
         }
         self
     }
@@ -186,7 +176,8 @@ impl FieldWriter {
     pub fn common_rules(&self) -> Option<(u8, u8)> {
         // A line end that is written is one of those that are read by default.
         let line_end = self.syntax.line_end.clone().filter(|it| it != "\n" && it != "\r\n");
-        copying_rules(&Syntax { line_end, ..self.syntax.clone() }).filter(|_| !self.is_alone)
+        let quotes_all_delimiters = DELIMITERS.concat().bytes().all(|it| self.is_special[usize::from(it)]);
+        copying_rules(&Syntax { line_end, ..self.syntax.clone() }).filter(|_| !quotes_all_delimiters)
     }
 }
 

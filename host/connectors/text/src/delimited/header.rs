@@ -82,19 +82,17 @@ impl Header {
             input.consume(start);
             return Err(input.refuse(&explain(quote_error)));
         }
-        names::check_count(ends.len(), &input.file.name, input.place)?;
+        names::check_count(ends.count(), &input.file.name, input.place)?;
         self.line_end = input.line_end_at(parsed.end);
         if !has_header(input.options) {
-            self.first_record = vec![String::new(); ends.len()];
+            self.first_record = vec![String::new(); ends.count()];
             return Ok(());
         }
 
         let header = input.header_text(parsed.end)?;
         if header.contains('\0') {
-            let cause = format!(
-                "the header holds a NUL byte; if this is text, name its {ENCODING}, such as \"utf-16le\""
-            );
-            return Err(input.refuse(&cause));
+            let help = format!("if this is text, name its {ENCODING}, such as \"utf-16le\"");
+            return Err(input.refuse(&format!("the header holds a NUL byte; {help}")));
         }
         let (mut start, mut scratch) = (start, String::new());
         for &end in ends.as_slice() {

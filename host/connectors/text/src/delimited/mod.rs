@@ -5,7 +5,6 @@ mod destination;
 mod encode;
 mod field;
 mod header;
-mod padding;
 mod parse;
 mod rejects;
 mod scan;

@@ -33,7 +33,7 @@ pub fn parse_record(
     is_last: bool,
     ends: &mut Positions,
 ) -> Option<ParsedRecord> {
-    let first = ends.len();
+    let first = ends.count();
     let parsed = parse_fields(bytes, start, syntax, is_last, ends);
     if parsed.is_none() {
         ends.set_len(first);

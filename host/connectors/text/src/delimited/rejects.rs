@@ -42,8 +42,8 @@ pub struct CsvRejects {
     header: Option<Vec<String>>,
     slots: Vec<Slot>,
     writer: FieldWriter,
-    /// The format that this one replaces, which still counts the source's lines.
-    replaced: Option<Box<dyn RejectFormat>>,
+    /// The first file's own format, if the files differ in dialect, encoding or order. It still counts lines.
+    pub replaced: Option<Box<dyn RejectFormat>>,
 }
 
 impl CsvRejects {
@@ -65,11 +65,6 @@ impl CsvRejects {
             FieldWriter::new(syntax_of(options, format)?, Spelling::default()).for_width(self.slots.len());
         self.header.take_if(|_| !has_header(options));
         Ok(self)
-    }
-
-    /// Replaces the first file's own format, for files that differ in dialect, encoding or order.
-    pub fn in_place_of(self, format: Box<dyn RejectFormat>) -> Self {
-        Self { replaced: Some(format), ..self }
     }
 
     /// Writes one line. Under `quote = ""`, a value may hold the delimiter if its own file had another. It then

@@ -43,7 +43,7 @@ impl Kernel for Scan<'_> {
         let mut scanned = Scanned { end: from, lines: 0, has_needless_quotes: false, has_returns: false };
 
         for stride in bytes[from..].chunks(STRIDE) {
-            let ends_before = ends.len();
+            let ends_before = ends.count();
             let (new_ends, new_breaks) = (ends.spare(STRIDE + STEP), breaks.spare(STRIDE + STEP));
             let (mut end_count, mut break_count, mut irregular) = (0, 0, false);
 
@@ -73,7 +73,7 @@ impl Kernel for Scan<'_> {
             }
 
             ends.set_len(ends_before + end_count);
-            breaks.set_len(breaks.len() + break_count);
+            breaks.set_len(breaks.count() + break_count);
             if irregular {
                 break;
             }

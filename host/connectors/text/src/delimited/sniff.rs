@@ -93,23 +93,20 @@ pub fn sniff(
     delimiters: &[&str],
     look_for: SniffOptions,
 ) -> Result<SniffedDialect, Ambiguity> {
-    let mut candidates: Vec<_> = delimiters
-        .iter()
-        .filter_map(|&delimiter| {
-            let bare = Syntax { delimiter: delimiter.into(), ..syntax.clone() };
-            let spaced = Syntax { skips_blanks: true, ..bare.clone() };
-            let lines = split(sample, is_whole_file, &spaced);
-            // People type a blank after each comma. It is layout if the header has it too.
-            let candidate = look_for.blanks.then(|| read_as(&lines, &spaced, look_for.title)).flatten();
-            let is_spaced = |candidate: &Candidate| {
-                let table = &lines[lines.partition_point(|line| line.start < candidate.dialect.title_len)..];
-                table[0].spaced_fields > 0 && table.iter().all(|line| line.unspaced_fields == 0)
-            };
-            candidate
-                .filter(is_spaced)
-                .or_else(|| read_as(&split(sample, is_whole_file, &bare), &bare, look_for.title))
-        })
-        .collect();
+    let read_with = |&delimiter: &&str| {
+        let bare = Syntax { delimiter: delimiter.into(), ..syntax.clone() };
+        let spaced = Syntax { skips_blanks: true, ..bare.clone() };
+        let lines = split(sample, is_whole_file, &spaced);
+        // People type a blank after each comma. It is layout if the header has it too.
+        let candidate = look_for.blanks.then(|| read_as(&lines, &spaced, look_for.title)).flatten();
+        let is_spaced = |candidate: &Candidate| {
+            let table = &lines[lines.partition_point(|line| line.start < candidate.dialect.title_len)..];
+            table[0].spaced_fields > 0 && table.iter().all(|line| line.unspaced_fields == 0)
+        };
+        let read_bare = || read_as(&split(sample, is_whole_file, &bare), &bare, look_for.title);
+        candidate.filter(is_spaced).or_else(read_bare)
+    };
+    let mut candidates: Vec<_> = delimiters.iter().filter_map(read_with).collect();
     // A header on the first line beats an equally even table further down.
     let rank =
         |candidate: &Candidate| (candidate.evenness, candidate.dialect.title_len == 0, !candidate.unclear);
@@ -135,7 +132,7 @@ fn split(sample: &[u8], is_whole_file: bool, syntax: &Syntax) -> Vec<SampleLine>
             follows_blank = true;
         } else {
             // A line of millions of fields will be refused, and must not fill the memory first.
-            ends.set_len(if parsed.quote_error.is_some() { 0 } else { ends.len().min(COLUMN_LIMIT + 1) });
+            ends.set_len(if parsed.quote_error.is_some() { 0 } else { ends.count().min(COLUMN_LIMIT + 1) });
             let mut line = SampleLine { start: at, follows_blank, ..SampleLine::default() };
             for &end in ends.as_slice() {
                 let field = &sample[at..end as usize];

@@ -3,12 +3,11 @@
 use dtspump_core::connector::{Context, Source, names};
 use dtspump_core::error::Error;
 use dtspump_file::InputFile;
-use dtspump_package::{Format, Location, PackageError, SourceSpec};
+use dtspump_package::{Format, PackageError, SourceSpec};
 use dtspump_runtime::keys::HEADER;
 
 use super::decode::DelimitedDecoder;
 use super::header::{Header, has_header};
-use super::padding::PaddedDecoder;
 use super::sniff::looks_numeric;
 use super::syntax_of;
 use crate::common::TextInput;
@@ -28,31 +27,26 @@ pub fn open_source(file: &InputFile, format: Format, context: &Context<'_>) -> R
         found = vec![String::new(); names::of_empty_source(name, context)?.len()];
     } else if has_header(&spec.end.text) {
         check_is_header(&found, spec, name)?;
-        if spec.end.text.header.is_none()
-            && spec.end.columns.is_none()
-            && found.iter().any(|it| looks_numeric(it))
-        {
+        let is_assumed = spec.end.text.header.is_none() && spec.end.columns.is_none();
+        if is_assumed && found.iter().any(|it| looks_numeric(it)) {
             let cause = "has a figure among the names on its first line; if that is a row, set";
             context.listener.notice(&format!("{name} {cause} {}", HEADER.set_to("false")));
         }
     } else {
         found = (0..found.len()).map(names::numbered).collect();
     }
-    let names = names::of_source(found, name, context)?;
+    let names = names::of_source(&found, name, context)?;
 
     let spare_names = (names.len()..names.len() + spare_fields).map(names::numbered);
-    let inner = DelimitedDecoder {
-        syntax: input.syntax.clone(),
-        names: names.iter().cloned().chain(spare_names).collect(),
-        encoding: input.encoding.name(),
-    };
+    let field_names: Vec<_> = names.iter().cloned().chain(spare_names).collect();
+    let (syntax, encoding) = (input.syntax.clone(), input.encoding.name());
     // A spreadsheet's blank row looks like a row of NULLs. Delimited output can leave that question open.
-    let stays_delimited = matches!(
-        *context.task.destination,
-        Location::File(_, Format::Csv | Format::Tsv) | Location::Standard(Format::Csv | Format::Tsv)
-    );
+    let stays_delimited = matches!(context.task.destination.format(), Some(Format::Csv | Format::Tsv));
     let keeps_empty_rows = spec.keep_empty_rows.as_deref().copied().unwrap_or(stays_delimited);
-    let decoder = PaddedDecoder::new(inner, spare_fields, keeps_empty_rows);
+    // With one column, or with a word for NULL, an empty field is a value that somebody meant.
+    let skips_empty_rows = !keeps_empty_rows && field_names.len() > 1 && syntax.null.is_empty();
+    let empty_len = skips_empty_rows.then(|| (field_names.len() - 1) * syntax.delimiter.len());
+    let decoder = DelimitedDecoder { syntax, names: field_names, encoding, spare_fields, empty_len };
     Ok(input.into_source(format, &names, Box::new(decoder), context))
 }
 

@@ -20,7 +20,13 @@ use crate::common::count_lines;
 type Table = Vec<Vec<Option<String>>>;
 
 fn decoder(syntax: &Syntax, width: usize) -> DelimitedDecoder {
-    DelimitedDecoder { syntax: syntax.clone(), names: vec![String::new(); width], encoding: "UTF-8" }
+    DelimitedDecoder {
+        syntax: syntax.clone(),
+        names: vec![String::new(); width],
+        encoding: "UTF-8",
+        spare_fields: 0,
+        empty_len: None,
+    }
 }
 
 fn chunk_of(bytes: &[u8], is_last: bool) -> Chunk {
@@ -115,7 +121,7 @@ proptest! {
         while at < bytes.len() {
             let mut ends = Positions::default();
             let Some(parsed) = parse_record(bytes, at, &syntax, is_last, &mut ends) else { break };
-            let is_good = parsed.quote_error.is_none() && ends.len() == 2;
+            let is_good = parsed.quote_error.is_none() && ends.count() == 2;
             if is_good || !bytes[at..parsed.end].is_empty() {
                 expected.push((at as u32, parsed.end as u32, is_good.then(|| ends.as_slice().to_vec())));
             }

@@ -8,7 +8,7 @@ use proptest::prelude::*;
 use serde::de::IgnoredAny;
 use serde_json::Value as Json;
 
-use super::keys::Keys;
+use super::Keys;
 
 fn objects() -> impl Strategy<Value = Json> {
     let text = "[a-c\"\\\\/\u{0}-\u{1f} é😀\u{7f}]{0,20}";

@@ -2,11 +2,11 @@
 
 use std::path::Path;
 
-use dtspump_core::connector::{Context, Destination, Encoder, Shape};
-use dtspump_core::error::{Error, RowError};
+use dtspump_core::connector::{Context, DestinationResult, Encoder};
+use dtspump_core::error::Error;
 use dtspump_core::nested::scan::{check, next_special};
 use dtspump_core::nested::{is_bare, write_json};
-use dtspump_core::rows::{ColumnMapping, ColumnOrigin, Content, OutputRows, Scratch, Syntax};
+use dtspump_core::rows::{ColumnMapping, ColumnOrigin, Content, OutputRows, RowResult, Scratch, Syntax};
 use dtspump_plugin::Value;
 use dtspump_runtime::convert::{Spelling, write_text};
 
@@ -15,10 +15,7 @@ use crate::common::{
 };
 
 /// Opens a JSON Lines destination, which is standard output if `path` is `None`.
-pub fn open_destination(
-    path: Option<&Path>,
-    context: &Context<'_>,
-) -> Result<(Shape, Box<dyn Destination>), Error> {
+pub fn open_destination(path: Option<&Path>, context: &Context<'_>) -> DestinationResult {
     let options = &context.task.spec.destination.end.text;
     if let Some(line_end) = options.line_end.as_ref().filter(|it| !matches!(&****it, "\n" | "\r\n")) {
         return Err(line_end.error("JSON Lines end with \"lf\" or \"crlf\"").into());
@@ -36,12 +33,7 @@ impl TextFormat for JsonLines {
         Ok(Some(ExistingHeader { line_end: old.line_end_at(end), names: None, width: None }))
     }
 
-    fn encoder(
-        &self,
-        mappings: &[ColumnMapping],
-        _: Option<&Syntax>,
-        style: &TextStyle,
-    ) -> Result<Box<dyn Encoder>, String> {
+    fn encoder(&self, style: &TextStyle, _: Option<&Syntax>) -> Result<Box<dyn Encoder>, String> {
         let member = |(index, mapping): (usize, &ColumnMapping)| {
             let mut prefix = vec![if index == 0 { b'{' } else { b',' }];
             write_string(mapping.target.name(), &mut prefix);
@@ -53,7 +45,7 @@ impl TextFormat for JsonLines {
             };
             (prefix, mapping.clone(), may_be_json)
         };
-        let members = mappings.iter().enumerate().map(member).collect();
+        let members = style.mappings.iter().enumerate().map(member).collect();
         Ok(Box::new(LineEncoder::new(JsonWriter { members, spelling: style.spelling.clone() }, style)))
     }
 }
@@ -65,13 +57,7 @@ struct JsonWriter {
 }
 
 impl LineWriter for JsonWriter {
-    fn write(
-        &self,
-        rows: OutputRows<'_>,
-        row: usize,
-        scratch: &mut Scratch,
-        out: &mut Vec<u8>,
-    ) -> Result<(), RowError> {
+    fn write(&self, rows: OutputRows<'_>, row: usize, scratch: &mut Scratch, out: &mut Vec<u8>) -> RowResult {
         for (prefix, mapping, may_be_json) in &self.members {
             out.extend_from_slice(prefix);
             match rows.value(row, mapping, scratch)? {
@@ -124,7 +110,7 @@ fn write_content(
     rows: OutputRows<'_>,
     row: usize,
     out: &mut Vec<u8>,
-) -> Result<(), RowError> {
+) -> RowResult {
     // A number that `mid` happens to leave whole is text, like the rest of its column.
     let may_be_bare = mapping.is_passed_on || text.starts_with(['[', '{']);
     let content = match mapping.target.content() {

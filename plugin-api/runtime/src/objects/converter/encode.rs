@@ -36,7 +36,7 @@ pub(super) struct Encoder {
 }
 
 /// A value without its NUL, or `None` for NULL. The bytes of a `BSTR`, a `VARIANT` or an object own what they point at.
-pub(super) type Encoded<'a> = Option<&'a [u8]>;
+pub(super) type Encoded<'a> = Result<Option<&'a [u8]>, ConverterError>;
 
 impl Encoder {
     pub fn new(spelling: &Spelling) -> Self {
@@ -49,11 +49,7 @@ impl Encoder {
     /// # Safety
     /// If its status is OK, `source` points at a value of its type and length, which lasts for `'a`.
     #[inline(always)]
-    pub unsafe fn encode<'a>(
-        &'a mut self,
-        source: RawValue,
-        target: Target,
-    ) -> Result<Encoded<'a>, ConverterError> {
+    pub unsafe fn encode<'a>(&'a mut self, source: RawValue, target: Target) -> Encoded<'a> {
         // Most calls copy text that fits its column, where each character may take four bytes of the size.
         if (source.base_type(), target.db_type, source.status) == (DBTYPE_STR, DBTYPE_STR, DBSTATUS_S_OK)
             && source.length <= target.size as usize / 4
@@ -70,11 +66,7 @@ impl Encoder {
         unsafe { self.encode_any(source, target) }
     }
 
-    unsafe fn encode_any<'a>(
-        &'a mut self,
-        source: RawValue,
-        target: Target,
-    ) -> Result<Encoded<'a>, ConverterError> {
+    unsafe fn encode_any<'a>(&'a mut self, source: RawValue, target: Target) -> Encoded<'a> {
         match source.status {
             DBSTATUS_S_OK => {}
             DBSTATUS_S_ISNULL => return Ok(None),
@@ -142,11 +134,7 @@ impl Encoder {
 
 /// Copies a variant, an object, an array or an error code, into a variant or out of one.
 #[cold]
-unsafe fn encode_as_it_is(
-    source: RawValue,
-    to: DBTYPE,
-    out: &mut [u8],
-) -> Result<Encoded<'_>, ConverterError> {
+unsafe fn encode_as_it_is(source: RawValue, to: DBTYPE, out: &mut [u8]) -> Encoded<'_> {
     let from = source.base_type();
     let unsupported = ConverterError::Unsupported { from, to };
     if from != DBTYPE_VARIANT && !is_opaque(from) {
@@ -217,9 +205,8 @@ fn to_fixed<'a>(
     let coarse = |time: Time| {
         let fraction = time.subsec_nanosecond();
         rules.check_loss(fraction % step != 0, ConvertError::DigitsLost(data_type))?;
-        Ok::<_, ConverterError>(
-            time.with().subsec_nanosecond(fraction - fraction % step).build().unwrap_or(time),
-        )
+        let cut = time.with().subsec_nanosecond(fraction - fraction % step).build();
+        Ok::<_, ConverterError>(cut.unwrap_or(time))
     };
     Ok(match converted {
         Value::Time(time) => (Value::Time(coarse(time)?), 0),

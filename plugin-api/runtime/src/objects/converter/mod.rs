@@ -84,22 +84,12 @@ impl Converter {
     /// # Safety
     /// The source and the cell are as `ConvertToBinding` requires.
     #[inline]
-    unsafe fn to_cell(
-        &self,
-        source: RawValue,
-        cell: RawCell,
-        size: DBLENGTH,
-        flags: TransformFlags,
-    ) -> WrittenLength {
+    unsafe fn to_cell(&self, source: RawValue, cell: RawCell, target: Target) -> WrittenLength {
         let encoder = &mut *self.encoder.borrow_mut();
         // SAFETY: the caller's promise. The host keeps its bindings writable.
         unsafe {
-            let DBBINDING { wType: db_type, bPrecision: precision, bScale: scale, cbMaxLen, obValue, .. } =
-                *cell.binding;
-            let Some(bytes) = encoder.encode(source, Target { db_type, size, precision, scale, flags })?
-            else {
-                return Ok(None);
-            };
+            let DBBINDING { wType: db_type, cbMaxLen, obValue, .. } = *cell.binding;
+            let Some(bytes) = encoder.encode(source, target)? else { return Ok(None) };
             let (place, room, nul) =
                 (cell.data.add(obValue as usize), cbMaxLen as usize, terminator(db_type));
             let is_inline = db_type & DBTYPE_BYREF == 0;

@@ -192,16 +192,18 @@ unsafe extern "C" fn convert_to_binding(
     // SAFETY: this is a slot of the first face, and the caller keeps to the header.
     unsafe {
         enter::<Converter, 0>(this, |converter| {
-            let (length, (result, status)) =
-                match converter.to_cell(source, cell, column_size, TransformFlags::from_bits_retain(flags)) {
-                    Ok(Some(length)) => (length, (S_OK, DBSTATUS_S_OK)),
-                    Ok(None) if nullable => (0, (S_OK, DBSTATUS_S_ISNULL)),
-                    refused => {
-                        let failure = refused.err().unwrap_or(ConverterError::Null);
-                        converter.note(failure, source, binding);
-                        (0, failure.codes())
-                    }
-                };
+            let DBBINDING { wType: db_type, bPrecision: precision, bScale: scale, .. } = *binding;
+            let flags = TransformFlags::from_bits_retain(flags);
+            let target = Target { db_type, size: column_size, precision, scale, flags };
+            let (length, (result, status)) = match converter.to_cell(source, cell, target) {
+                Ok(Some(length)) => (length, (S_OK, DBSTATUS_S_OK)),
+                Ok(None) if nullable => (0, (S_OK, DBSTATUS_S_ISNULL)),
+                refused => {
+                    let failure = refused.err().unwrap_or(ConverterError::Null);
+                    converter.note(failure, source, binding);
+                    (0, failure.codes())
+                }
+            };
             cell.finish(length, status);
             result
         })
