@@ -1,6 +1,7 @@
 //! `--resume` over several tasks: what has finished is not repeated, and what has gone is not passed over.
 
 mod model;
+mod owners;
 
 use std::process::Stdio;
 use std::thread;

@@ -76,7 +76,7 @@ pub struct Pump<'a> {
     /// What comes before the last commit, or `None` if the rows are only looked at, as in a preview.
     pub last_commit: Option<LastCommit<'a>>,
     /// What writes the checkpoints, or `None` unless the destination is a database.
-    pub checkpointer: Option<Checkpointer>,
+    pub checkpointer: Option<Checkpointer<'a>>,
     pub threads: usize,
     pub listener: &'a dyn Listener,
     pub cancel: &'a AtomicBool,

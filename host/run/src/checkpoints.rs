@@ -1,15 +1,20 @@
 //! Finds a package's checkpoints, before their tasks have opened anything.
+//!
+//! A checkpoint belongs to one run, whose record has its key. With no such record, it must itself show that it is of
+//! the command's work: by its source, its `--set` values and the tasks before its own.
 
 use dtspump_connectors::CONNECTORS;
 use dtspump_core::database::{IfMissing, SharedSession};
 use dtspump_core::error::Error;
 use dtspump_package::{Located, Mode, Package, PackageError, ResolvedTask};
 use dtspump_pump::checkpoint::{
-    CheckpointTable, ResumePoint, Start, StoredCheckpoint, changed_settings, source_identity, unfinished,
+    Checkpoint, CheckpointTable, ResumePoint, Start, StoredCheckpoint, changed_settings, settings_to_store,
+    source_identity,
 };
 use dtspump_runtime::variables::Variables;
 
 use crate::options::RunOptions;
+use crate::record::Digester;
 
 /// Looks for the checkpoints of a package's tasks, in the databases to which these variables lead.
 pub struct CheckpointFinder<'a> {
@@ -18,29 +23,24 @@ pub struct CheckpointFinder<'a> {
     pub variables: &'a Variables,
 }
 
-/// Which of a task's checkpoints a resumed run goes on from.
-#[derive(Clone, Copy)]
-pub enum WantedCheckpoint<'a> {
-    /// The one whose id the run's record has.
-    WithId(&'a str),
-    /// The one for the task's present source.
-    OfSource,
-    /// The same, or else the task's only one, since a mended source may have a new name.
-    OfSourceOrOnly,
-}
-
 impl CheckpointFinder<'_> {
-    /// Refuses the checkpoints of these tasks, or discards them for `--restart`. It comes before the first task of
-    /// a run that is not resumed writes anything.
-    pub fn clear(&self, tasks: &[(usize, String)]) -> Result<(), Error> {
-        for (index, name) in tasks.iter().filter(|(index, _)| self.package.tasks[*index].batch_size > 0) {
+    /// Refuses the command's own checkpoints of these tasks, or discards them for `--restart`.
+    pub fn clear(&self, tasks: impl Iterator<Item = usize>) -> Result<(), Error> {
+        for index in tasks.filter(|&index| self.package.tasks[index].batch_size > 0) {
             // An earlier task may be yet to make the database. If not, the task itself will say what is wrong.
-            let Ok(Some((mut table, all))) = self.list(*index, name) else { continue };
-            let is_settled = self.package.tasks[*index].source.parameters.is_none();
-            let id = self.id_of(*index, &table).filter(|_| is_settled);
-            for old in all.iter().filter(|old| id.as_ref().is_none_or(|id| *id == old.id)) {
-                if self.options.start != Start::Restart {
-                    return Err(unfinished(name, old).into());
+            let Ok(Some(mut table)) = self.table(index) else { continue };
+            let id = self.id_of(index, &table);
+            // An earlier task may set what names the source, so the checkpoint's variables stand in for that.
+            let is_unsettled = id.is_none() || self.package.tasks[index].source.parameters.is_some();
+            for old in table.list(false)? {
+                let is_of_command = |checkpoint: Checkpoint| {
+                    let Ok(variables) = &self.variables_of(&checkpoint) else { return false };
+                    CheckpointFinder { variables, ..*self }.is_own(index, &table, &old.id, &checkpoint)
+                };
+                if id.as_ref() != Some(&old.id) && !(is_unsettled && old.read().is_ok_and(is_of_command)) {
+                    continue;
+                } else if self.options.start != Start::Restart {
+                    return Err(old.refusal().into());
                 }
                 table.transact(|table| table.discard(&old.id).and_then(|()| table.tidy()))?;
             }
@@ -48,75 +48,80 @@ impl CheckpointFinder<'_> {
         Ok(())
     }
 
-    /// The index of the first of `tasks` that has a checkpoint. The variables get the values that it started with.
-    pub fn first_stopped(&self, tasks: &[(usize, String)]) -> Result<Option<usize>, Error> {
-        for (index, name) in tasks {
-            if let Some(found) = self.find(*index, name, WantedCheckpoint::OfSourceOrOnly)? {
-                let checkpoint = found.read(name)?;
-                let overridden = changed_settings(&checkpoint.settings, &self.options.variables);
-                checkpoint.variables_at_start.restore_known(self.variables, &overridden);
-                return Ok(Some(*index));
+    /// The first of `tasks` that has a checkpoint from which a `--resume` with no record can go on, and that
+    /// checkpoint. The variables get the values that it started with.
+    pub fn first_stopped(&self, tasks: &[usize]) -> Result<Option<(usize, ResumePoint)>, Error> {
+        let mut doubtful = None;
+        for &index in tasks {
+            let Some(table) = self.table(index)? else { continue };
+            let mut all = table.list(true)?;
+            doubtful = doubtful.or((!all.is_empty()).then_some(index));
+            // A task's only checkpoint may be for a source that has since been mended under a new name.
+            if all.len() > 1 {
+                all.retain(|stored| Some(&stored.id) == self.id_of(index, &table).as_ref());
+            }
+            let Some(stored) = all.pop() else { continue };
+            let checkpoint = stored.read()?;
+            let then = CheckpointFinder { variables: &self.variables_of(&checkpoint)?, ..*self };
+            let has_source = then.id_of(index, &table).as_ref() == Some(&stored.id);
+            let follows = then.follows_same_tasks(index, &checkpoint);
+            // To pass over tasks takes evidence of both. The hash of committed rows will vouch for a renamed source.
+            let ran_alone = checkpoint.earlier_tasks.as_deref() == Some("");
+            let is_first = index == tasks[0] && (follows || has_source || ran_alone);
+            if is_first || follows && (has_source || checkpoint.has_begun()) {
+                checkpoint.variables_at_start.restore_known(self.variables, &self.overridden(&checkpoint));
+                return Ok(Some((index, ResumePoint { stored, checkpoint })));
             }
         }
-        Ok(None)
+        let Some(name) = doubtful.map(|index| self.package.task_names().remove(index)) else {
+            return Ok(None);
+        };
+        let message = format!("task {name} was left unfinished by a run that had other sources or tasks");
+        let help = format!(
+            "to start a run of your own, leave out --resume. To go on with that one, give its package and values, \
+             or use `--resume --task {name}` and then --task for each later task"
+        );
+        Err(PackageError::new(message).help(help).into())
     }
 
-    /// Resolves a task. If it is being resumed, that is with the variables that it started with, and
-    /// with a mode that empties nothing.
-    pub fn resolve(
-        &self,
-        index: usize,
-        name: &str,
-        wanted: WantedCheckpoint<'_>,
-    ) -> Result<(ResolvedTask, Option<ResumePoint>), Error> {
-        let found = if self.options.start == Start::Resume { self.find(index, name, wanted)? } else { None };
-        let Some(found) = found else { return Ok((self.package.resolve(index, self.variables)?, None)) };
-        let checkpoint = found.read(name)?;
-        let overridden = changed_settings(&checkpoint.settings, &self.options.variables);
-        if checkpoint.has_begun() {
-            checkpoint.variables_at_start.restore_but_objects(self.variables, &overridden)?;
-        } else {
+    /// The checkpoint from which a resumed task goes on: the one with `key`, or else one that the same command left.
+    pub fn find(&self, index: usize, key: Option<&str>) -> Result<Option<ResumePoint>, Error> {
+        let Some(table) = self.table(index)? else { return Ok(None) };
+        let mut all = table.list(true)?;
+        let named = all.iter().position(|stored| key.is_some_and(|key| stored.has_key(key)));
+        let is_own =
+            |it: &StoredCheckpoint| it.read().is_ok_and(|read| self.is_own(index, &table, &it.id, &read));
+        let Some(found) = named.or_else(|| all.iter().position(is_own)) else { return Ok(None) };
+        Ok(Some(ResumePoint { checkpoint: all[found].read()?, stored: all.remove(found) }))
+    }
+
+    /// Resolves a task that goes on from `checkpoint`: with the variables that it started with, and with a mode that
+    /// empties nothing.
+    pub fn resolve(&self, index: usize, checkpoint: &Checkpoint) -> Result<ResolvedTask, Error> {
+        let overridden = self.overridden(checkpoint);
+        if !checkpoint.has_begun() {
             checkpoint.variables_at_start.restore(self.variables, &overridden)?;
+            return Ok(self.package.resolve(index, self.variables)?);
         }
+        checkpoint.variables_at_start.restore_but_objects(self.variables, &overridden)?;
         let mut task = self.package.resolve(index, self.variables)?;
-        if checkpoint.has_begun() {
-            if task.source == task.destination
-                && task.spec.source.end.table == task.spec.destination.end.table
-            {
-                let message = "a table that is copied onto itself cannot be resumed: its rows have changed";
-                return Err(task.source.error(message).help("put the table right, and use --restart").into());
-            }
-            keep_rows(&mut task.spec.destination.value.mode);
-            self.options.listener.notice(&format!("resuming after source row {}", checkpoint.last_row));
+        if task.source == task.destination && task.spec.source.end.table == task.spec.destination.end.table {
+            let message = "a table that is copied onto itself cannot be resumed: its rows have changed";
+            return Err(task.source.error(message).help("put the table right, and use --restart").into());
         }
-        Ok((task, Some(ResumePoint { id: found.id, revision: found.revision, checkpoint })))
+        keep_rows(&mut task.spec.destination.value.mode);
+        self.options.listener.notice(&format!("resuming after source row {}", checkpoint.last_row));
+        Ok(task)
     }
 
     /// The table of a task's checkpoints. `None` unless the task's destination is a table that can be located.
-    fn table(&self, index: usize, name: &str) -> Result<Option<CheckpointTable>, Error> {
+    pub fn table(&self, index: usize) -> Result<Option<CheckpointTable>, Error> {
         let end = &self.package.tasks[index].destination.end;
         let place =
             end.connection.as_ref().and_then(|it| self.package.connection_location(it, self.variables).ok());
         let (Some(place), Some(table)) = (place, &end.table) else { return Ok(None) };
-        let session =
-            SharedSession::new(CONNECTORS.connect(&place, IfMissing::Create, &self.options.cancel)?);
-        CheckpointTable::open(session, name, table).map(Some)
-    }
-
-    /// The table of a task's checkpoints, and the checkpoints in it. `None` as for [`Self::table`].
-    pub fn list(
-        &self,
-        index: usize,
-        name: &str,
-    ) -> Result<Option<(CheckpointTable, Vec<StoredCheckpoint>)>, Error> {
-        let Some(table) = self.table(index, name)? else { return Ok(None) };
-        let all = table.list(true)?;
-        Ok(Some((table, all)))
-    }
-
-    /// Whether the task's table is known to be empty or missing. The tasks that are due may not need its database.
-    pub fn has_empty_table(&self, index: usize, name: &str) -> bool {
-        matches!(self.table(index, name), Ok(Some(table)) if table.target_rows.are_fewer_than(1).unwrap_or(false))
+        let session = CONNECTORS.connect(&place, IfMissing::Create, &self.options.cancel)?;
+        CheckpointTable::open(SharedSession::new(session), &self.package.task_names()[index], table).map(Some)
     }
 
     /// The id of the checkpoint for a task's present source. `None` if the source waits for a variable.
@@ -125,27 +130,26 @@ impl CheckpointFinder<'_> {
         Some(table.id_for(&source_identity(&task, self.variables)))
     }
 
-    fn find(
-        &self,
-        index: usize,
-        name: &str,
-        wanted: WantedCheckpoint<'_>,
-    ) -> Result<Option<StoredCheckpoint>, Error> {
-        let Some((table, mut all)) = self.list(index, name)? else { return Ok(None) };
-        let (count, needs_one) = (all.len(), matches!(wanted, WantedCheckpoint::OfSourceOrOnly));
-        let id = match wanted {
-            WantedCheckpoint::WithId(id) => Some(id.to_owned()),
-            WantedCheckpoint::OfSourceOrOnly if count <= 1 => return Ok(all.pop()),
-            _ => self.id_of(index, &table),
-        };
-        match all.into_iter().find(|stored| Some(&stored.id) == id.as_ref()) {
-            None if needs_one => {
-                let message = format!("task {name} has {count} checkpoints, and none is for this source");
-                let help = "give the source and the variables of the run that is to go on";
-                Err(PackageError::new(message).help(help).into())
-            }
-            found => Ok(found),
-        }
+    fn is_own(&self, index: usize, table: &CheckpointTable, id: &str, checkpoint: &Checkpoint) -> bool {
+        self.id_of(index, table).as_deref() == Some(id)
+            && checkpoint.settings == settings_to_store(&self.options.variables, self.variables)
+            && self.follows_same_tasks(index, checkpoint)
+    }
+
+    fn follows_same_tasks(&self, index: usize, checkpoint: &Checkpoint) -> bool {
+        let digester = Digester { package: self.package, variables: self.variables, salt: &checkpoint.token };
+        checkpoint.earlier_tasks.as_ref().is_none_or(|then| *then == digester.tasks_before(index))
+    }
+
+    fn overridden(&self, checkpoint: &Checkpoint) -> Vec<&str> {
+        changed_settings(&checkpoint.settings, &self.options.variables)
+    }
+
+    /// The variables with which the command would go on from `checkpoint`.
+    fn variables_of(&self, checkpoint: &Checkpoint) -> Result<Variables, PackageError> {
+        let variables = self.options.start_variables(self.package)?;
+        checkpoint.variables_at_start.restore_known(&variables, &self.overridden(checkpoint));
+        Ok(variables)
     }
 }
 

@@ -10,8 +10,8 @@ mod retry;
 mod sql_task;
 mod task;
 
-use std::cell::{Ref, RefCell};
 use std::path::PathBuf;
+use std::sync::Mutex;
 use std::sync::atomic::Ordering;
 use std::time::Instant;
 
@@ -28,16 +28,16 @@ use dtspump_plugin_host::load::Loader;
 use dtspump_plugin_host::load_plugins;
 use dtspump_plugin_host::lookup::TaskConnections;
 use dtspump_plugin_host::objects::object_factory;
-use dtspump_pump::checkpoint::Start;
+use dtspump_pump::checkpoint::{ResumePoint, Start};
 use dtspump_runtime::objects;
 use dtspump_runtime::variables::Variables;
 use sql_task::SqlTask;
 use task::run_pump_task;
 
-use crate::checkpoints::{CheckpointFinder, WantedCheckpoint};
+use crate::checkpoints::CheckpointFinder;
 use crate::inner::Nesting;
 use crate::options::{Purpose, RunOptions};
-use crate::record::{RunRecord, Stage, warn_other_runs};
+use crate::record::{RunRecord, Stage, may_clash, warn_other_runs};
 use crate::retry::Retry;
 
 /// Runs, checks or previews a package. It never panics.
@@ -70,8 +70,7 @@ fn run_tasks(
     retry: Option<&Retry>,
 ) -> Result<Report, Error> {
     let names = package.task_names();
-    let chosen = package.select_tasks(options.task.as_deref())?;
-    let mut tasks: Vec<_> = chosen.into_iter().map(|index| (index, names[index].clone())).collect();
+    let mut tasks = package.select_tasks(options.task.as_deref())?;
 
     // A plugin that does not load is found before the first task writes anything. One whose name is
     // made of variables must wait, since an earlier task may set them.
@@ -79,13 +78,16 @@ fn run_tasks(
         linked: options.classes.clone(),
         ..Loader::new(options.compile_plugins, options.search_plugins)
     };
-    for (index, _) in tasks.iter().skip(1) {
+    for index in &tasks[1..] {
         let mut task = package.tasks[*index].value.clone();
         task.transforms.retain(|transform| !transform.plugin.contains("${"));
         load_plugins(&task, &loader, &package.folder)?;
     }
     let is_recorded = purpose == Purpose::Run && nesting.depth == 0 && retry.is_none();
     let record = if is_recorded { RunRecord::open(package, options, &variables)? } else { None };
+    // A run's values are those of its record, whichever command gave them.
+    let settings = record.as_ref().map_or_else(|| options.variables.clone(), RunRecord::settings);
+    let options = &RunOptions { variables: settings, ..options.clone() };
     let inner_tally = InnerTally::default();
     let preview = purpose != Purpose::Run;
     let connections = TaskConnections::new(CONNECTORS, preview, &options.cancel);
@@ -111,18 +113,17 @@ fn run_tasks(
         started_tasks: 0,
         nesting,
         inner_tally,
-        record: record.map(RefCell::new),
+        record: record.map(Mutex::new),
+        adopted: None,
         retry,
     };
 
     let mut report = Report::default();
-    if purpose == Purpose::Run && options.start == Start::Resume {
-        report.status = run.pass_over_finished(&mut tasks)?;
-    } else if purpose == Purpose::Run {
-        // The first task deals with its own checkpoint, in the transaction in which it begins.
-        run.checkpoint_finder().clear(&tasks[1..])?;
+    if purpose == Purpose::Run {
+        report.status = run.settle_start(&mut tasks)?;
     }
-    for (index, name) in tasks {
+    for index in tasks {
+        let name = names[index].clone();
         let started = Instant::now();
         options.listener.task_started(&name);
         let kind = package.tasks[index].kind();
@@ -151,7 +152,7 @@ fn run_tasks(
         }
         crash::note(|| CrashNote::success(task));
     }
-    if let Some(Err(error)) = run.record.map(|record| record.into_inner().end(report.status.is_success())) {
+    if let Err(error) = run.with_record(|record| record.end(report.status.is_success())) {
         options.listener.notice(&error.to_string());
     }
     report.variables = run.environment.variables.to_json();
@@ -176,7 +177,9 @@ struct Run<'a> {
     nesting: &'a Nesting,
     inner_tally: InnerTally,
     /// The run's record. `None` unless the run could be resumed.
-    record: Option<RefCell<RunRecord<'a>>>,
+    record: Option<Mutex<RunRecord<'a>>>,
+    /// The checkpoint from which the next task goes on, if `--resume` has found no record.
+    adopted: Option<ResumePoint>,
     /// What `--retry` has set up, if the one task reads its rejects.
     retry: Option<&'a Retry>,
 }
@@ -187,48 +190,53 @@ impl<'a> Run<'a> {
         CheckpointFinder { package, options, variables: &environment.variables }
     }
 
+    /// Call it before the task at `index` makes its first change. One that runs apart from any run has no record.
+    fn warn_if_apart(&self, index: usize) -> Result<(), Error> {
+        let is_apart = self.record.is_none() && self.options.task.is_some() && self.purpose == Purpose::Run;
+        if is_apart {
+            warn_other_runs(self.package, &self.environment.variables, index, None)
+        } else {
+            Ok(())
+        }
+    }
+
     /// Does `work` on the run's record, if the run has one.
     fn with_record(&self, work: impl FnOnce(&mut RunRecord<'a>) -> Result<(), Error>) -> Result<(), Error> {
-        self.record.as_ref().map_or(Ok(()), |record| work(&mut record.borrow_mut()))
+        self.record.as_ref().map_or(Ok(()), |record| work(&mut lock(record)))
     }
 
-    /// Call it before the task at `index` makes its first change.
-    fn begin_task(
-        &self,
-        index: usize,
-        source_files: &[PathBuf],
-        checkpoint: Option<&str>,
-    ) -> Result<(), Error> {
-        // A task that runs apart from any run has no record of its own.
-        if self.record.is_none() && self.options.task.is_some() && self.purpose == Purpose::Run {
-            warn_other_runs(self.package, &self.environment.variables, index, None)?;
+    /// Deals with what earlier runs have left. It drops the tasks that `--resume` passes over, and gives their status.
+    fn settle_start(&mut self, tasks: &mut Vec<usize>) -> Result<Status, Error> {
+        let (RunOptions { listener, start, task, .. }, all) = (self.options, &self.package.tasks);
+        if self.record.is_none() && task.is_some() {
+            // No record would say that the task had undone the batches of a later one.
+            let later = (tasks[0] + 1..all.len()).filter(|&later| may_clash([&all[tasks[0]], &all[later]]));
+            self.checkpoint_finder().clear(later)?;
         }
-        self.with_record(|record| record.begin(index, source_files, checkpoint))
-    }
-
-    /// The run's record, if `--resume` goes on from it.
-    fn resumed_record(&self) -> Option<Ref<'_, RunRecord<'a>>> {
-        self.record.as_ref().map(RefCell::borrow).filter(|record| record.is_resumed())
-    }
-
-    /// Drops the tasks that `--resume` passes over, and gives the status with which they ended.
-    fn pass_over_finished(&self, tasks: &mut Vec<(usize, String)>) -> Result<Status, Error> {
-        let listener = &self.options.listener;
-        let Some(record) = self.resumed_record() else {
+        if *start != Start::Resume {
+            // The first task sees to its own checkpoint as it begins, unless a record is about to forget that one.
+            let leaves_first = *start != Start::Restart || all.len() == 1;
+            return self
+                .checkpoint_finder()
+                .clear(tasks.iter().copied().skip(leaves_first.into()))
+                .map(|()| Status::Ok);
+        }
+        let Some(record) = self.record.as_ref().map(lock).filter(|record| record.is_resumed()) else {
             // The stopped run may have been on another machine, where its record is.
-            if let Some(first) = self.checkpoint_finder().first_stopped(tasks)? {
-                tasks.retain(|(index, _)| *index >= first);
-                self.record.iter().for_each(|record| record.borrow_mut().pass_over(first));
-            } else {
+            let Some((first, point)) = self.checkpoint_finder().first_stopped(tasks)? else {
                 listener.notice("there is no checkpoint, so the run starts at the beginning");
-            }
+                return Ok(Status::Ok);
+            };
+            tasks.retain(|index| *index >= first);
+            self.record.iter().for_each(|record| lock(record).pass_over(first, &point.checkpoint));
+            self.adopted = Some(point);
             return Ok(Status::Ok);
         };
-        for (_, name) in tasks.extract_if(.., |(_, name)| record.has_finished(name)) {
-            listener.notice(&format!("task {name} has finished already, and is not run again"));
-        }
         let mut failed = 0;
-        for (_, task) in record.finished_tasks(0..self.package.tasks.len()) {
+        for (index, task) in record.finished_tasks(0..all.len()) {
+            for _ in tasks.extract_if(.., |due| *due == index) {
+                listener.notice(&format!("task {} has finished already, and is not run again", task.name));
+            }
             task.rejects.iter().for_each(|path| self.nesting.note_rejects(path.as_ref()));
             failed += task.rows_failed;
         }
@@ -252,15 +260,19 @@ impl<'a> Run<'a> {
     }
 
     fn pump_task(&mut self, index: usize, report: &mut TaskReport) -> Result<(), Error> {
-        let (mut task, resume_point) = {
-            let record = self.resumed_record();
-            let wanted = match record.as_ref().map(|record| record.checkpoint_of(&report.name)) {
-                Some(id) => id.map_or(WantedCheckpoint::OfSource, WantedCheckpoint::WithId),
-                None => WantedCheckpoint::OfSourceOrOnly,
-            };
-            self.checkpoint_finder().resolve(index, &report.name, wanted)?
+        let mut resume_point = self.adopted.take();
+        if self.options.start == Start::Resume && resume_point.is_none() {
+            let key = self.record.as_ref().and_then(|record| lock(record).checkpoint_of(&report.name));
+            resume_point = self.checkpoint_finder().find(index, key.as_deref())?;
+        }
+        let mut task = match &resume_point {
+            Some(point) => self.checkpoint_finder().resolve(index, &point.checkpoint)?,
+            None => self.package.resolve(index, &self.environment.variables)?,
         };
-        self.retry.inspect(|retry| retry.restore_path(&mut task));
+        // A retry's package has the whole path of the rejects, and messages show the one that the user typed.
+        if let (Some(retry), Location::File(path, _)) = (self.retry, &mut task.source.value) {
+            path.clone_from(&retry.file);
+        }
         let transforms = load_plugins(&task.spec, &self.loader, &self.package.folder)?;
         let outcome = run_pump_task(self, index, &task, &transforms, resume_point, report);
         if !self.environment.preview {
@@ -268,13 +280,11 @@ impl<'a> Run<'a> {
         }
 
         let is_unwritten = || self.unwritten_files.iter().any(|file| is_same_file(file, source_file(&task)));
-        let waits = match (report.source.is_empty(), report.destination.is_empty()) {
-            (true, _) => is_unwritten() || self.unchanged_databases.contains(&task.source),
-            (false, is_unopened) => {
-                is_unopened
-                    && !task.spec.queries.is_empty()
-                    && self.unchanged_databases.contains(&task.destination)
-            }
+        let is_unchanged = |place: &Location| self.unchanged_databases.contains(place);
+        let waits = if report.source.is_empty() {
+            is_unwritten() || is_unchanged(&task.source)
+        } else {
+            report.destination.is_empty() && !task.spec.queries.is_empty() && is_unchanged(&task.destination)
         };
         self.unwritten_files.push(destination_file(&task).to_owned());
         self.unchanged_databases.push(task.destination.value);
@@ -282,7 +292,7 @@ impl<'a> Run<'a> {
     }
 
     fn is_resumable(&self) -> bool {
-        self.record.as_ref().is_some_and(|record| record.borrow().is_resumable())
+        self.record.as_ref().is_some_and(|record| lock(record).is_resumable())
     }
 
     /// Notes in the run's record what became of a task, and completes its report.
@@ -305,9 +315,8 @@ impl<'a> Run<'a> {
         match outcome {
             Err(Error::Package(error)) if waits => {
                 let cause = error.message;
-                self.options
-                    .listener
-                    .notice(&format!("its columns go unchecked until an earlier task has run: {cause}"));
+                let notice = format!("its columns go unchecked until an earlier task has run: {cause}");
+                self.options.listener.notice(&notice);
                 Ok(())
             }
             outcome => outcome,
@@ -323,7 +332,8 @@ impl<'a> Run<'a> {
         if self.purpose == Purpose::Run {
             let (checked, commit) = (checked?, CommitGuard::begin());
             let committed = report.queries.entry("sql".to_owned()).or_default();
-            self.begin_task(index, &[], None)?;
+            self.warn_if_apart(index)?;
+            self.with_record(|record| record.begin(index, &[], None))?;
             let before_commit = &mut || self.with_record(|record| record.before_commit(Stage::InDoubt));
             let outcome =
                 checked.run(&mut *session, committed, before_commit).inspect_err(|_| session.roll_back());

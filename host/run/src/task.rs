@@ -9,6 +9,7 @@ use dtspump_core::crash::{self, CrashNote};
 use dtspump_core::error::Error;
 use dtspump_core::files::rejects::{RejectsFile, default_rejects_path, rejects_paths};
 use dtspump_core::files::{folder_of, is_same_file};
+use dtspump_core::mutex::lock;
 use dtspump_core::report::TaskReport;
 use dtspump_core::rows::ColumnOrigin;
 use dtspump_package::{Compression, Location, Mode, PackageError, ResolvedTask, server_of};
@@ -25,7 +26,7 @@ use crate::Run;
 use crate::infer::{EarlierTypes, Inference, open_source};
 use crate::options::Purpose;
 use crate::preview::{self, Planned};
-use crate::record::Stage;
+use crate::record::{Digester, Stage};
 use crate::retry::RejectsLayout;
 
 /// Runs the pump task at `index` or, for a check or a preview, stops short of changing anything.
@@ -71,18 +72,23 @@ pub(crate) fn run_pump_task(
     report.destination.clone_from(&shape.name);
     crash::note(|| CrashNote::EndsOpened { source: source.name.clone(), destination: shape.name.clone() });
 
-    let mut checkpointer = match purpose {
-        Purpose::Run => Checkpointer::new(
-            &context,
-            &*destination,
-            &options.start,
-            &options.variables,
-            resume_point,
-            follows_others,
-            inner_tally,
-        )?,
-        Purpose::Check | Purpose::Preview(_) => None,
-    };
+    let record = run.record.as_ref();
+    // If this cannot be written, the end of the task tries again.
+    let note_batch = || record.into_iter().for_each(|record| _ = lock(record).note_batch());
+    let mut checkpointer = None;
+    if purpose == Purpose::Run {
+        let start = (&options.start, &options.variables[..]);
+        checkpointer =
+            Checkpointer::new(&context, &*destination, start, resume_point, follows_others, inner_tally)?;
+    }
+    if let Some(it) = checkpointer.as_mut().filter(|it| it.is_wanted()) {
+        let digester =
+            Digester { package: run.package, variables: context.variables, salt: &it.checkpoint.token };
+        if record.is_some() || options.task.is_none() {
+            it.checkpoint.earlier_tasks = Some(digester.tasks_before(index));
+        }
+        it.on_first_batch = Some(&note_batch);
+    }
     let connections = &run.connections;
     let _open_connections = connections.start_task();
     let follows_unrun_tasks = follows_others && environment.preview;
@@ -154,8 +160,13 @@ pub(crate) fn run_pump_task(
     // The rows that a filter passes on are its own, so its DestDataNotSet holds them back.
     let has_filter = task.spec.copy_rest.is_none()
         && usages.iter().zip(&instances).any(|(usage, it)| usage.is_filter() && it.takes(Phases::TRANSFORM));
-    run.begin_task(index, source_files, checkpointer.as_ref().map(Checkpointer::id))?;
-    let is_repeatable = run.record.is_some() && is_repeatable(&context, &*destination);
+    let is_repeatable = record.is_some() && is_repeatable(&context, &*destination);
+    run.warn_if_apart(index)?;
+    run.with_record(|record| {
+        let goes_on = checkpointer.as_ref().is_some_and(Checkpointer::is_resumed);
+        record.check_batches(index, goes_on, is_repeatable)?;
+        record.begin(index, source_files, checkpointer.as_ref())
+    })?;
     let announce = &|has_checkpoint| match (retry, has_checkpoint) {
         (Some(retry), _) => retry.before_commit(),
         (None, true) => run.with_record(|record| record.before_commit(Stage::Committing)),
@@ -163,8 +174,7 @@ pub(crate) fn run_pump_task(
         (None, false) => run.with_record(|record| record.before_commit(Stage::InDoubt)),
     };
     let confirm = &|rejects: Option<&Path>| {
-        if let Some(Err(error)) = rejects.map(|it| RejectsLayout::update(it, |layout| layout.finished = true))
-        {
+        if let Some(Err(error)) = rejects.map(|path| RejectsLayout::update(path, |it| it.finished = true)) {
             listener.notice(&error.to_string());
         }
         retry.inspect(|retry| retry.after_commit(rejects, listener));
@@ -244,17 +254,14 @@ fn check_files_differ(task: &ResolvedTask) -> Result<(), PackageError> {
     let are_tables =
         task.spec.source.end.connection.is_some() && task.spec.destination.end.connection.is_some();
     if !are_tables && is_same_file(source, destination) {
-        return Err(task
-            .destination
-            .error("the destination is the same file as the source")
-            .help("write to another file"));
+        let error = task.destination.error("the destination is the same file as the source");
+        return Err(error.help("write to another file"));
     }
     let Some(rejects) = &task.spec.rejects else { return Ok(()) };
     for (end, file) in [("source", source), ("destination", destination)] {
         if rejects_paths(rejects).iter().any(|path| is_same_file(path, file)) {
-            return Err(rejects
-                .error(format!("the rejects file is the same file as the {end}"))
-                .help("name another file"));
+            let error = rejects.error(format!("the rejects file is the same file as the {end}"));
+            return Err(error.help("name another file"));
         }
     }
     if Compression::of_file(rejects).is_some() {
@@ -263,10 +270,7 @@ fn check_files_differ(task: &ResolvedTask) -> Result<(), PackageError> {
     if !folder_of(rejects).is_dir() {
         return Err(rejects.error(format!("the folder {} does not exist", folder_of(rejects).display())));
     }
-    match rejects_paths(rejects).iter().find(|path| path.exists() && !path.is_file()) {
-        Some(path) => {
-            Err(rejects.error(format!("{} is not a file, so it cannot keep the rejects", path.display())))
-        }
-        None => Ok(()),
-    }
+    let paths = rejects_paths(rejects);
+    let Some(path) = paths.iter().find(|path| path.exists() && !path.is_file()) else { return Ok(()) };
+    Err(rejects.error(format!("{} is not a file, so it cannot keep the rejects", path.display())))
 }

@@ -60,6 +60,9 @@ fn commands() -> impl Strategy<Value = Vec<Command>> {
 struct UnfinishedRun {
     day: Option<u8>,
     finished: [bool; 3],
+    /// Whether the run has committed the id 3, and not yet 4.
+    has_batch: bool,
+    owns_checkpoint: bool,
 }
 
 #[derive(Debug, Default)]
@@ -108,13 +111,21 @@ impl Model {
 
         let mut run = joined.map_or(UnfinishedRun { day, ..Default::default() }, |it| self.runs.remove(it));
         self.has_checkpoint &= start != Start::Restart || task.is_some_and(|task| task != BATCHED);
+        for each in self.runs.iter_mut().chain([&mut run]) {
+            each.owns_checkpoint &= self.has_checkpoint;
+        }
         let has_succeeded =
             (0..TASKS.len()).filter(|&index| task.is_none_or(|it| it == index)).all(|index| {
                 if start != Start::Resume || !run.finished[index] {
+                    let is_stuck = self.has_checkpoint || run.has_batch && start != Start::Restart;
+                    if index == BATCHED && is_stuck && !run.owns_checkpoint {
+                        return false;
+                    }
                     run.finished[index] = blocked != Some(index);
                     if index == BATCHED {
                         self.ids.extend((!self.has_checkpoint).then_some('3'));
                         self.has_checkpoint = !run.finished[index];
+                        (run.has_batch, run.owns_checkpoint) = (self.has_checkpoint, self.has_checkpoint);
                     }
                     let id = [1, run.day.unwrap_or(DECLARED_DAY), 4][index];
                     self.ids.extend(run.finished[index].then(|| id.to_string()));
@@ -171,7 +182,12 @@ proptest! {
         }
         commands.into_iter().for_each(|command| check(&folder, &mut model, command));
         // Whatever has happened, each run can be finished with its own values.
-        while let Some(&UnfinishedRun { day, .. }) = model.runs.first() {
+        while let Some(run) = model.runs.iter().max_by_key(|run| run.owns_checkpoint) {
+            let day = run.day;
+            if !run.finished[BATCHED] && !run.owns_checkpoint && (run.has_batch || model.has_checkpoint) {
+                let restart = Command { start: Start::Restart, day, task: Some(BATCHED), blocked: None };
+                check(&folder, &mut model, restart);
+            }
             check(&folder, &mut model, Command { start: Start::Resume, day, task: None, blocked: None });
         }
     }

@@ -12,96 +12,92 @@ use dtspump_package::{Located, Mode, PackageError, Task};
 use dtspump_runtime::instance::Instance;
 use dtspump_runtime::variables::{Variable, Variables};
 
-use super::saved::{SavedValue, SavedVariables};
-use super::state::{TransformStates, limit_for};
+use super::format::{CarriedState, Checkpoint, VERSION};
+use super::identity::random_text;
+use super::saved::{SavedValue, SavedVariables, settings_to_store};
+use super::state::TransformStates;
 use super::table::{CheckpointTable, StoredCheckpoint};
-use super::target_rows::most_rows_kept;
-use super::{ResumePoint, changed_settings, source_identity, unfinished};
-use crate::checkpoint::Start;
-use crate::checkpoint::format::{CarriedState, Checkpoint};
+use super::target_rows::rows_have_gone;
+use super::{ResumePoint, Start, changed_settings, source_identity};
 
 /// Writes and removes the checkpoint of a task that loads a table.
-pub struct Checkpointer {
+pub struct Checkpointer<'a> {
     /// The next checkpoint to be written. The pump keeps it up to date.
     pub checkpoint: Checkpoint,
+    /// A function that is told once this run has committed a batch.
+    pub on_first_batch: Option<&'a (dyn Fn() + Sync)>,
     store: CheckpointTable,
     id: String,
     /// The stored checkpoint's revision, by which a second run is noticed. `None` until one is stored.
     revision: Option<String>,
-    variables: Variables,
-    inner_tally: InnerTally,
-    /// The variables to which this run's `--set` gives other values than the stopped run's did.
-    overridden: Vec<String>,
+    spec: &'a Task,
+    variables: &'a Variables,
+    inner_tally: &'a InnerTally,
+    /// The variables to which the run's `--set` gives other values than the checkpoint has.
+    overridden: Vec<&'a str>,
     /// The secret variables as PreSourceData left them. It runs again in a resumed task, and so makes them again.
     secrets_after_header: Vec<(String, SavedValue)>,
-    state_limit: u32,
     is_wanted: bool,
     is_resumed: bool,
     discards_old: bool,
-    empties_table: bool,
-    /// The most rows that the table is sure to hold, however many the task has written.
-    most_rows_kept: u64,
     /// The checkpoints of other loads into the same table.
     others: Vec<StoredCheckpoint>,
     follows_others: bool,
     is_committed: bool,
 }
 
-impl Checkpointer {
+impl<'a> Checkpointer<'a> {
     /// Gets a task's checkpoint ready, or gives `None` if the destination is no database. A task that was left
     /// unfinished is refused, unless it is resumed or restarted.
     pub fn new(
-        context @ Context { task, variables, .. }: &Context<'_>,
+        context @ &Context { task, variables, .. }: &Context<'a>,
         destination: &dyn Destination,
-        start: &Start,
-        settings: &[(String, String)],
+        (start, settings): (&Start, &'a [(String, String)]),
         resume_point: Option<ResumePoint>,
         follows_others: bool,
-        inner_tally: &InnerTally,
+        inner_tally: &'a InnerTally,
     ) -> Result<Option<Self>, Error> {
         let spec = &task.spec;
         let (Some(session), Some(table)) = (destination.session(), &spec.destination.end.table) else {
             return Ok(None);
         };
         let store = CheckpointTable::open(session, &task.name, table)?;
-        let id = resume_point
-            .as_ref()
-            .map_or_else(|| store.id_for(&source_identity(task, variables)), |it| it.id.clone());
+        let (id, revision, overridden, mut checkpoint) = match resume_point {
+            Some(ResumePoint { stored, checkpoint: old }) => {
+                (stored.id, Some(stored.revision), changed_settings(&old.settings, settings), old)
+            }
+            None => {
+                let (token, earlier_tasks) = (random_text(), Some(String::new()));
+                let new = Checkpoint { token, earlier_tasks, ..Checkpoint::default() };
+                (store.id_for(&source_identity(task, variables)), None, Vec::new(), new)
+            }
+        };
         let is_retry = matches!(start, Start::Retry(_));
         let mut others = store.list_for_table(spec.batch_size > 0)?;
         let old = others.extract_if(.., |old| store.is_own(old) && (is_retry || old.id == id)).next();
         let discards_old = old.is_some() && *start == Start::Restart;
-        if let Some(old) = old.filter(|_| resume_point.is_none() && !discards_old) {
-            return Err(unfinished(&task.name, &old).into());
-        }
-
-        let overridden = resume_point
-            .as_ref()
-            .map(|it| changed_settings(&it.checkpoint.settings, settings))
-            .unwrap_or_default();
-        let (revision, mut checkpoint) =
-            resume_point.map_or_else(Default::default, |it| (Some(it.revision), it.checkpoint));
-        store.target_rows.check_resume(&checkpoint, most_rows_kept(spec), table)?;
-        if checkpoint.has_begun() && adds_rows(spec) && destination.is_read_by_source(context)? {
+        if let Some(old) = old.filter(|_| revision.is_none() && !discards_old) {
+            return Err(old.refusal().into());
+        } else if store.target_rows.have_gone(&checkpoint, spec)? {
+            return Err(rows_have_gone(table, &checkpoint).into());
+        } else if checkpoint.has_begun() && adds_rows(spec) && destination.is_read_by_source(context)? {
             return Err(source_reads_added_rows(table).into());
         }
-        let shown = SavedVariables::of(variables);
-        checkpoint.settings.extend(shown.settings_among(settings, &variables.secrets()));
-        checkpoint.variables_at_start = shown;
+        checkpoint.settings.extend(settings_to_store(settings, variables));
+        (checkpoint.version, checkpoint.variables_at_start) = (VERSION, SavedVariables::of(variables));
         lock(inner_tally).clone_from(&checkpoint.inner);
         Ok(Some(Self {
+            on_first_batch: None,
             store,
             id,
-            variables: (*variables).clone(),
-            inner_tally: inner_tally.clone(),
-            overridden: overridden.into_iter().map(str::to_owned).collect(),
+            spec,
+            variables,
+            inner_tally,
+            overridden,
             secrets_after_header: Vec::new(),
-            state_limit: limit_for(spec.batch_size),
             is_wanted: spec.batch_size > 0 || revision.is_some(),
             is_resumed: checkpoint.has_begun(),
             discards_old,
-            empties_table: matches!(spec.destination.mode.as_deref(), Some(Mode::Truncate | Mode::Replace)),
-            most_rows_kept: most_rows_kept(spec),
             others,
             follows_others,
             is_committed: revision.is_some(),
@@ -110,9 +106,9 @@ impl Checkpointer {
         }))
     }
 
-    /// The checkpoint's id, which stands for the task, its table and its source.
-    pub fn id(&self) -> &str {
-        &self.id
+    /// What a run's record knows the checkpoint by. No other checkpoint has it, even for the same source.
+    pub fn key(&self) -> String {
+        format!("{}{}", self.id, self.checkpoint.token)
     }
 
     /// Whether this run writes checkpoints. If not, it only clears away those that it makes void.
@@ -127,7 +123,9 @@ impl Checkpointer {
 
     /// Begins the destination, and takes the checkpoint for this run in that same transaction.
     pub fn begin(&mut self, destination: &mut dyn Destination) -> Result<(), Error> {
-        if !self.empties_table {
+        let empties_table =
+            matches!(self.spec.destination.mode.as_deref(), Some(Mode::Truncate | Mode::Replace));
+        if !empties_table {
             self.store.mark_emptied(&self.others)?;
         }
         if self.is_wanted && !self.store.is_transient() {
@@ -150,11 +148,7 @@ impl Checkpointer {
         }
         destination.begin()?;
         self.revision = claim(store, self.revision.as_deref())?;
-        if self.empties_table { store.discard_others(id) } else { Ok(()) }
-    }
-
-    fn overridden_names(&self) -> Vec<&str> {
-        self.overridden.iter().map(String::as_str).collect()
+        if empties_table { store.discard_others(id) } else { Ok(()) }
     }
 
     /// Refuses a resume that is known to lack something, before the transforms have run at all.
@@ -162,7 +156,7 @@ impl Checkpointer {
         let Checkpoint { carried, variables, .. } = &self.checkpoint;
         if self.is_resumed {
             carried.states.as_ref().map(|states| states.check(instances)).transpose()?;
-            variables.check_secrets(&self.overridden_names())?;
+            variables.check_secrets(&self.overridden)?;
         }
         Ok(())
     }
@@ -170,14 +164,14 @@ impl Checkpointer {
     pub fn note_end_of_header(&mut self) {
         let value_of = |name: &str| Some((name.to_owned(), SavedValue::from(&self.variables.get(name)?)));
         self.secrets_after_header =
-            SavedVariables::of(&self.variables).secret().filter_map(value_of).collect();
+            SavedVariables::of(self.variables).secret().filter_map(value_of).collect();
         self.secrets_after_header.retain(|(_, saved)| saved.to_variable().is_some());
     }
 
     /// Gives the transforms and the variables what they held at the last commit.
     pub fn restore(&self, instances: &mut [Instance], listener: &dyn Listener) -> Result<(), Error> {
         let Self { checkpoint: Checkpoint { carried, variables: saved, .. }, variables, .. } = self;
-        let mut settled = self.overridden_names();
+        let mut settled = self.overridden.clone();
         let with_value = |name| (name, variables.get(name).unwrap_or_default());
         let given: Vec<_> = settled.iter().copied().map(with_value).collect();
         let objects: Vec<_> = saved.with_objects().map(with_value).collect();
@@ -207,7 +201,7 @@ impl Checkpointer {
         instances: &mut [Instance],
         listener: &dyn Listener,
     ) -> Result<(), Error> {
-        let states = Some(TransformStates::of(instances, self.state_limit, &self.variables, listener)?);
+        let states = Some(TransformStates::of(instances, self.spec.batch_size, self.variables, listener)?);
         self.checkpoint.carried = CarriedState { states, ..carried };
         Ok(())
     }
@@ -216,13 +210,13 @@ impl Checkpointer {
     pub fn advance(&mut self) -> Result<(), Error> {
         self.checkpoint.inner = lock(&self.inner_tally).clone();
         self.checkpoint.inner.iter_mut().for_each(|inner| inner.rejects.clear());
-        self.checkpoint.variables = SavedVariables::of(&self.variables);
+        self.checkpoint.variables = SavedVariables::of(self.variables);
         for (name, saved) in &self.secrets_after_header {
             if self.variables.get(name).is_some_and(|value| SavedValue::from(&value) == *saved) {
                 self.checkpoint.variables.remove(name);
             }
         }
-        self.store.target_rows.expect_committed(&mut self.checkpoint, self.most_rows_kept)?;
+        self.store.target_rows.expect_committed(&mut self.checkpoint, self.spec)?;
         self.revision = Some(self.store.write(&self.id, self.revision.as_deref(), &self.checkpoint)?);
         Ok(())
     }
@@ -231,6 +225,7 @@ impl Checkpointer {
         if !std::mem::replace(&mut self.is_committed, true) {
             crash::note(|| CrashNote::Checkpointed);
         }
+        self.on_first_batch.take().inspect(|tell| tell());
     }
 
     /// Whether `--resume` would find a checkpoint if the task stopped now.
@@ -253,9 +248,9 @@ fn adds_rows(spec: &Task) -> bool {
 
 /// The added rows would come after those already done, where the checkpoint's hash does not see them.
 fn source_reads_added_rows(table: &Located<String>) -> PackageError {
+    let message =
+        format!("cannot resume: the source reads table {table}, to which the stopped run has added rows");
     table
-        .error(format!(
-            "cannot resume: the source reads table {table}, to which the stopped run has added rows"
-        ))
+        .error(message)
         .help("delete those rows, or have the query leave out what is done; then use --restart")
 }

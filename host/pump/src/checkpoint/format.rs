@@ -13,11 +13,19 @@ use super::state::TransformStates;
 use super::target_rows::ExpectedRows;
 
 /// The checkpoint's format. Raise it for any change that an older dtspump would misread, the hashes included.
-const VERSION: u32 = 2;
+pub(super) const VERSION: u32 = 2;
 
 /// How far a task had come at its last commit.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Checkpoint {
+    #[serde(default)]
+    pub(super) version: u32,
+    /// Random text that tells this checkpoint from any other run's for the same source. It is empty in format 1.
+    #[serde(default)]
+    pub token: String,
+    /// A digest of the files, tables and SQL of the tasks before this one, salted with `token`. It is empty if
+    /// the task ran without them, and `None` in format 1.
+    pub earlier_tasks: Option<String>,
     pub counts: Counts,
     /// What inner packages have done, without their rejects files, which a later inner run may rename.
     #[serde(default)]
@@ -84,20 +92,9 @@ pub fn from_versioned_json<T: DeserializeOwned>(json: &[u8], newest: u32) -> Res
     }
 }
 
-#[derive(Serialize)]
-struct Versioned<T> {
-    version: u32,
-    #[serde(flatten)]
-    rest: T,
-}
-
 impl Checkpoint {
     pub fn to_text(&self) -> String {
-        serde_json::to_string(&Versioned { version: VERSION, rest: self }).expect("every key is text")
-    }
-
-    pub fn from_text(text: &str) -> Result<Self, String> {
-        from_versioned_json(text.as_bytes(), VERSION)
+        serde_json::to_string(self).expect("every key is text")
     }
 
     /// Whether a batch has been committed. Until then the destination is as the task found it.
@@ -112,6 +109,7 @@ mod tests {
 
     #[test]
     fn a_newer_format_is_named() {
-        assert!(Checkpoint::from_text(r#"{"version": 3, "other": []}"#).unwrap_err().contains("format 3"));
+        let read = from_versioned_json::<Checkpoint>(br#"{"version": 3, "other": []}"#, VERSION);
+        assert!(read.unwrap_err().contains("format 3"));
     }
 }

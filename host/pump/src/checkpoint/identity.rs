@@ -1,7 +1,8 @@
 //! What tells one task's source from another's.
 
 use std::fs;
-use std::path::Path;
+use std::hash::{BuildHasher, RandomState};
+use std::path::{Path, PathBuf};
 
 use dtspump_core::database::Parameters;
 use dtspump_package::{Location, Names, ResolvedTask, path_of, server_of};
@@ -15,6 +16,10 @@ pub fn digest(text: &str) -> String {
     format!("{:032x}", xxh3_128(text.as_bytes()))
 }
 
+pub fn random_text() -> String {
+    format!("{:016x}", RandomState::new().hash_one(()))
+}
+
 /// Text that differs between sources. It is a part of the checkpoint's format.
 pub fn source_identity(task: &ResolvedTask, variables: &Variables) -> String {
     let place =
@@ -25,10 +30,7 @@ pub fn source_identity(task: &ResolvedTask, variables: &Variables) -> String {
 }
 
 /// Text that differs between locations, and has no password. `spell` gives a path the form that is compared.
-pub fn location_identity(
-    place: &Location,
-    spell: impl Fn(&Path) -> std::io::Result<std::path::PathBuf>,
-) -> String {
+pub fn location_identity(place: &Location, spell: impl Fn(&Path) -> std::io::Result<PathBuf>) -> String {
     match place {
         _ if let Some(path) = path_of(place) => spell(path).as_deref().unwrap_or(path).display().to_string(),
         _ if let Some(server) = server_of(place) => server.to_string(),

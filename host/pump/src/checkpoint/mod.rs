@@ -13,10 +13,9 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 pub use checkpointer::Checkpointer;
-use dtspump_package::PackageError;
 pub use format::{CarriedState, Checkpoint, FilePrefix, InferredType, SavedRejects, from_versioned_json};
 pub use identity::source_identity;
-pub use saved::{SavedValue, SavedVariables};
+pub use saved::{SavedValue, SavedVariables, settings_to_store};
 use serde::{Deserialize, Serialize};
 pub use source_hash::{SourceHash, hash_rows};
 pub use table::{CheckpointTable, StoredCheckpoint};
@@ -37,8 +36,7 @@ pub enum Start {
 
 /// The checkpoint from which a task goes on.
 pub struct ResumePoint {
-    pub id: String,
-    pub revision: String,
+    pub stored: StoredCheckpoint,
     pub checkpoint: Checkpoint,
 }
 
@@ -49,14 +47,4 @@ pub fn changed_settings<'a>(
 ) -> Vec<&'a str> {
     let changed = settings.iter().filter(|(name, text)| old.get(name) != Some(text));
     changed.map(|(name, _)| name.as_str()).collect()
-}
-
-/// The refusal to start a task that has a checkpoint.
-pub fn unfinished(task: &str, old: &StoredCheckpoint) -> PackageError {
-    let rows = old.read(task).map(|it| format!(", with {} rows committed", it.counts.destination_rows));
-    PackageError::new(format!(
-        "task {task} is still running, or was left unfinished{}",
-        rows.unwrap_or_default()
-    ))
-    .help("--resume goes on from its last batch; --restart starts from the first row, and takes no row back")
 }

@@ -6,7 +6,7 @@ use dtspump_core::redact::{text_has_secret, value_has_secret};
 use dtspump_package::PackageError;
 use dtspump_plugin::{ColumnType, Value};
 use dtspump_runtime::convert::{Rules, convert};
-use dtspump_runtime::variables::{Scalar, Secrets, Variable, Variables, text_form};
+use dtspump_runtime::variables::{Scalar, Variable, Variables, text_form};
 use serde::{Deserialize, Serialize};
 
 /// The value of a variable or a cell, as it is stored.
@@ -69,6 +69,16 @@ pub fn has_secret_object(variables: &Variables) -> bool {
     secret.filter_map(|name| variables.get(&name)).any(|value| SavedValue::from(&value).has_object())
 }
 
+/// The `--set` values of a run, less the secrets.
+pub fn settings_to_store(settings: &[(String, String)], variables: &Variables) -> BTreeMap<String, String> {
+    let (shown, secrets) = (SavedVariables::of(variables), variables.secrets());
+    settings
+        .iter()
+        .filter(|(name, text)| shown.has(name) && !text_has_secret(text, &secrets))
+        .cloned()
+        .collect()
+}
+
 /// The variables, in the order in which they were made. A secret that is as the package declares it is left out.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct SavedVariables(Vec<(String, SavedValue)>);
@@ -120,16 +130,6 @@ impl SavedVariables {
     pub fn check_secrets(&self, given: &[&str]) -> Result<(), PackageError> {
         let cause = "it had a secret value from --set or from the run, and a checkpoint keeps none";
         self.secret().find(|name| !given.contains(name)).map_or(Ok(()), |name| Err(refusal(name, cause)))
-    }
-
-    /// The `--set` values of a run that may be stored.
-    pub fn settings_among(
-        &self,
-        settings: &[(String, String)],
-        secrets: &Secrets,
-    ) -> BTreeMap<String, String> {
-        let is_shown = |(name, text): &&(String, String)| self.has(name) && !text_has_secret(text, secrets);
-        settings.iter().filter(is_shown).cloned().collect()
     }
 
     pub fn only(mut self, names: &[&str]) -> Self {

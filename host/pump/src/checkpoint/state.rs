@@ -12,11 +12,6 @@ use serde::{Deserialize, Serialize};
 
 use super::saved::{SavedValue, has_secret_object};
 
-/// The most bytes of one transform's state. Every batch writes them all, so a batch's rows must pay for them.
-pub fn limit_for(batch_size: u64) -> u32 {
-    batch_size.saturating_mul(256).clamp(128 << 10, 4 << 20) as u32
-}
-
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum TransformState {
@@ -40,10 +35,12 @@ fn shows_secret(bytes: &[u8], secrets: &Secrets) -> bool {
 impl TransformStates {
     pub fn of(
         instances: &mut [Instance],
-        limit: u32,
+        batch_size: u64,
         variables: &Variables,
         listener: &dyn Listener,
     ) -> Result<Self, Error> {
+        // Every batch writes the whole of each state, so a batch's rows must pay for its bytes.
+        let limit = batch_size.saturating_mul(256).clamp(128 << 10, 4 << 20) as u32;
         let secrets = variables.secrets();
         let state_of = |instance: &mut Instance| {
             let state = match instance.save_state(limit, &mut |line| listener.log(&line))? {
@@ -55,9 +52,8 @@ impl TransformStates {
                 SavedState::Bytes(bytes)
                     if shows_secret(&bytes, &secrets) || has_secret_object(variables) =>
                 {
-                    TransformState::Unsaved(
-                        "it holds a secret or a password, and a checkpoint keeps none".into(),
-                    )
+                    let reason = "it holds a secret or a password, and a checkpoint keeps none";
+                    TransformState::Unsaved(reason.into())
                 }
                 SavedState::Bytes(bytes) => {
                     TransformState::Bytes(SavedValue::from(&Variable::from(Value::Binary(&bytes))))
@@ -112,13 +108,11 @@ impl TransformStates {
 
 fn refusal(instance: &Instance, reason: &str) -> PackageError {
     let name = instance.name();
-    PackageError::new(format!(
-        "cannot resume, since the state of transform {name} cannot be restored: {reason}"
-    ))
-    .help(format!(
+    let message = format!("cannot resume, since the state of transform {name} cannot be restored: {reason}");
+    let help = format!(
         "if later rows need nothing that it kept from earlier ones, give it {}; if they do, \
-             start from the first row with --restart",
+         start from the first row with --restart",
         STATELESS.set_to("true")
-    ))
-    .of_transform(name)
+    );
+    PackageError::new(message).help(help).of_transform(name)
 }

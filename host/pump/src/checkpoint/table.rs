@@ -1,7 +1,5 @@
 //! The table of checkpoints, which lies beside the destination's table.
 
-use std::hash::{BuildHasher, RandomState};
-
 use dtspump_core::database::{
     BufferedRows, CHECKPOINT_TABLE, Capabilities, Session, SharedSession, SqlError, SqlResult, TableName,
 };
@@ -11,8 +9,8 @@ use dtspump_package::{Located, PackageError};
 use dtspump_plugin::{DataType, Value};
 use dtspump_runtime::keys::BATCH_SIZE;
 
-use super::Checkpoint;
-use super::identity::digest;
+use super::format::{Checkpoint, VERSION, from_versioned_json};
+use super::identity::{digest, random_text};
 use super::target_rows::TargetRows;
 
 /// One row of the table of checkpoints.
@@ -23,7 +21,7 @@ pub struct StoredCheckpoint {
     /// A random value that changes with each write, which must name the one before. So only one run can go on from
     /// a checkpoint. Its column is `turn`.
     pub revision: String,
-    pub state: String,
+    state: String,
     task: String,
 }
 
@@ -46,7 +44,9 @@ impl CheckpointTable {
         let capabilities = session.lock().capabilities();
         let mut name = TableName::parse(table)?;
         let (target, found) = session.lock().find_table(&name)?;
-        let target_rows = TargetRows::new(session.clone(), &target, found.as_ref());
+        let is_view = found.as_ref().is_some_and(|table| table.is_view);
+        let target_rows =
+            TargetRows { session: session.clone(), table: found.map(|_| target.clone()), is_view };
         let target =
             digest(&if capabilities.ignores_case_of_names { target.to_ascii_lowercase() } else { target });
         // A task with no name is called after its table, and stays the same task however that is spelt.
@@ -127,8 +127,8 @@ impl CheckpointTable {
     /// would no longer tell.
     pub fn mark_emptied(&self, others: &[StoredCheckpoint]) -> Result<(), Error> {
         for other in others {
-            let Ok(mut checkpoint) = Checkpoint::from_text(&other.state) else { continue };
-            if self.target_rows.note_loss(&mut checkpoint)? {
+            let Ok(mut checkpoint) = other.read() else { continue };
+            if self.target_rows.note_loss(&mut checkpoint.expected_rows)? {
                 let sql = "UPDATE {table} SET state = ? WHERE id = ? AND turn = ?";
                 self.run_if_allowed(sql, &[&checkpoint.to_text(), &other.id, &other.revision])?;
             }
@@ -172,7 +172,7 @@ impl CheckpointTable {
 
     /// Writes a checkpoint in place of the one with revision `last`, or as a new one, and gives its own revision.
     pub fn write(&self, id: &str, last: Option<&str>, checkpoint: &Checkpoint) -> Result<String, Error> {
-        let (revision, state) = (format!("{:016x}", RandomState::new().hash_one(last)), checkpoint.to_text());
+        let (revision, state) = (random_text(), checkpoint.to_text());
         let changed = match last {
             Some(last) => self.run(
                 "UPDATE {table} SET turn = ?, state = ? WHERE id = ? AND turn = ?",
@@ -226,10 +226,25 @@ impl CheckpointTable {
 }
 
 impl StoredCheckpoint {
-    pub fn read(&self, task: &str) -> Result<Checkpoint, PackageError> {
-        Checkpoint::from_text(&self.state).map_err(|cause| {
-            PackageError::new(format!("the checkpoint of task {task} cannot be used: {cause}"))
+    pub fn read(&self) -> Result<Checkpoint, PackageError> {
+        from_versioned_json(self.state.as_bytes(), VERSION).map_err(|cause| {
+            PackageError::new(format!("the checkpoint of task {} cannot be used: {cause}", self.task))
                 .help("--restart discards it, and starts from the first row")
         })
+    }
+
+    /// Whether this is the checkpoint that a run knows by `key`. One that cannot be read may be.
+    pub fn has_key(&self, key: &str) -> bool {
+        key.strip_prefix(&self.id).is_some_and(|token| self.read().ok().is_none_or(|it| it.token == token))
+    }
+
+    /// The refusal to start the checkpoint's task from its first row.
+    pub fn refusal(&self) -> PackageError {
+        let rows = self.read().map(|it| format!(", with {} rows committed", it.counts.destination_rows));
+        let (task, rows) = (&self.task, rows.unwrap_or_default());
+        PackageError::new(format!("task {task} is still running, or was left unfinished{rows}")).help(
+            "--resume, with that run's package and values, goes on from its last batch; --restart starts from \
+             the first row, and takes no row back",
+        )
     }
 }

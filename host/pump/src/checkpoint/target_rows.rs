@@ -1,6 +1,6 @@
 //! Tells whether a table can still have the rows that a stopped run committed to it. The check is a count.
 
-use dtspump_core::database::{BufferedRows, SharedSession, SqlError, Table};
+use dtspump_core::database::{BufferedRows, SharedSession, SqlError};
 use dtspump_core::error::Error;
 use dtspump_package::{Located, Mode, PackageError, Task};
 use dtspump_plugin::{DataType, Value};
@@ -25,55 +25,34 @@ pub struct ExpectedRows {
 
 /// Counts the rows of a destination's table.
 pub struct TargetRows {
-    session: SharedSession,
+    pub(super) session: SharedSession,
     /// The table's name, ready for SQL. `None` if the task found no such table.
-    table: Option<String>,
+    pub(super) table: Option<String>,
     /// Whether the table is a view, which need not show the rows that were written through it.
-    is_view: bool,
+    pub(super) is_view: bool,
 }
 
 impl TargetRows {
-    pub(super) fn new(session: SharedSession, name: &str, table: Option<&Table>) -> Self {
-        Self {
-            session,
-            table: table.map(|_| name.to_owned()),
-            is_view: table.is_some_and(|table| table.is_view),
-        }
-    }
-
-    /// Refuses to go on from a checkpoint whose rows are no longer all in `table`.
-    pub(super) fn check_resume(
-        &self,
-        checkpoint: &Checkpoint,
-        most_kept: u64,
-        table: &Located<String>,
-    ) -> Result<(), Error> {
-        if checkpoint.expected_rows.has_lost_rows
-            || self.are_fewer_than(rows_to_show(checkpoint, most_kept))?
-        {
-            return Err(rows_have_gone(table, checkpoint).into());
-        }
-        Ok(())
+    /// Whether the rows that a checkpoint has committed are no longer all in the table.
+    pub(super) fn have_gone(&self, checkpoint: &Checkpoint, task: &Task) -> Result<bool, Error> {
+        Ok(checkpoint.expected_rows.has_lost_rows || self.are_fewer_than(rows_to_show(checkpoint, task))?)
     }
 
     /// Notes in a checkpoint how many rows the table must show once its batch is committed.
-    pub(super) fn expect_committed(&self, checkpoint: &mut Checkpoint, most_kept: u64) -> Result<(), Error> {
+    pub(super) fn expect_committed(&self, checkpoint: &mut Checkpoint, task: &Task) -> Result<(), Error> {
         // A table that the load has made is plain. With no LIMIT, a count may take a scan of the whole table.
         if checkpoint.counts.batches == 1
             && self.table.is_some()
             && self.session.lock().capabilities().has_limit_clause
         {
-            checkpoint.expected_rows.hides_rows = self.are_fewer_than(rows_to_show(checkpoint, most_kept))?;
+            checkpoint.expected_rows.hides_rows = self.are_fewer_than(rows_to_show(checkpoint, task))?;
         }
-        checkpoint.expected_rows.fewest_rows = rows_to_show(checkpoint, most_kept);
+        checkpoint.expected_rows.fewest_rows = rows_to_show(checkpoint, task);
         Ok(())
     }
 
     /// Marks another load's checkpoint if its rows have gone, and says whether that has changed the checkpoint.
-    pub(super) fn note_loss(
-        &self,
-        Checkpoint { expected_rows: expected, .. }: &mut Checkpoint,
-    ) -> Result<bool, Error> {
+    pub(super) fn note_loss(&self, expected: &mut ExpectedRows) -> Result<bool, Error> {
         let is_new = !expected.has_lost_rows && self.are_fewer_than(expected.fewest_rows)?;
         expected.has_lost_rows |= is_new;
         Ok(is_new)
@@ -103,28 +82,20 @@ impl TargetRows {
     }
 }
 
-fn rows_to_show(checkpoint: &Checkpoint, most_kept: u64) -> u64 {
-    if checkpoint.expected_rows.hides_rows { 0 } else { checkpoint.counts.destination_rows.min(most_kept) }
-}
-
-/// The most rows that a task's table is sure to hold, however many the task has written. An upsert may put all its
-/// rows in one, and queries may delete.
-pub fn most_rows_kept(task: &Task) -> u64 {
+/// The fewest rows that a task's table must show. An upsert may put all its rows in one, and queries may delete.
+fn rows_to_show(checkpoint: &Checkpoint, task: &Task) -> u64 {
     match task.destination.mode.as_deref() {
-        _ if !task.queries.is_empty() => 0,
-        Some(Mode::Upsert) => 1,
-        _ => u64::MAX,
+        _ if checkpoint.expected_rows.hides_rows || !task.queries.is_empty() => 0,
+        Some(Mode::Upsert) => checkpoint.counts.destination_rows.min(1),
+        _ => checkpoint.counts.destination_rows,
     }
 }
 
-fn rows_have_gone(table: &Located<String>, checkpoint: &Checkpoint) -> PackageError {
+pub(super) fn rows_have_gone(table: &Located<String>, checkpoint: &Checkpoint) -> PackageError {
     let (rows, next) = (checkpoint.counts.destination_rows, checkpoint.last_row + 1);
-    table
-        .error(format!(
-            "cannot resume: the stopped run committed {rows} rows to table {table}, and they are no longer all there"
-        ))
-        .help(format!(
-            "--restart loads every row again. If they were moved on purpose, set {FIRST_ROW} to {next} and use \
-             mode \"append\" to load only the rest"
-        ))
+    let done = format!("the stopped run committed {rows} rows to table {table}");
+    table.error(format!("cannot resume: {done}, and they are no longer all there")).help(format!(
+        "--restart loads every row again. If they were moved on purpose, set {FIRST_ROW} to {next} and use \
+         mode \"append\" to load only the rest"
+    ))
 }

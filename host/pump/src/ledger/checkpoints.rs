@@ -10,9 +10,9 @@ use dtspump_runtime::instance::Instance;
 use super::Ledger;
 use crate::checkpoint::{CarriedState, Checkpointer, SourceHash};
 
-impl Ledger<'_> {
+impl<'a> Ledger<'a> {
     /// The checkpointer, if the task writes checkpoints.
-    fn wanted_checkpointer(&mut self) -> Option<&mut Checkpointer> {
+    fn wanted_checkpointer(&mut self) -> Option<&mut Checkpointer<'a>> {
         self.checkpointer.as_mut().filter(|checkpointer| checkpointer.is_wanted())
     }
 

@@ -29,7 +29,7 @@ pub struct Limits {
 pub struct Ledger<'a> {
     pub destination: Box<dyn Destination>,
     pub rejects: Rejects<'a>,
-    checkpointer: Option<Checkpointer>,
+    checkpointer: Option<Checkpointer<'a>>,
     /// Whether PreSourceData is running again, in a resumed task.
     is_repeating_header: bool,
     connections: &'a TaskConnections,
@@ -68,7 +68,7 @@ impl<'a> Ledger<'a> {
     pub fn new(
         destination: Box<dyn Destination>,
         rejects: Rejects<'a>,
-        checkpointer: Option<Checkpointer>,
+        checkpointer: Option<Checkpointer<'a>>,
         connections: &'a TaskConnections,
         variables: &'a Variables,
         listener: &'a dyn Listener,

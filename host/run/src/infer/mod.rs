@@ -141,9 +141,8 @@ impl<'a> Inference<'a> {
         pump.run(&mut report)?;
         let reached = report.counts.rows_read.saturating_add(context.task.spec.first_row.saturating_sub(1));
         if context.look_ahead == Some(reached) && reached != last_row {
-            context
-                .listener
-                .notice(&format!("these types rest on the rows up to {reached}; the copy will look at all"));
+            let notice = format!("these types rest on the rows up to {reached}; the copy will look at all");
+            context.listener.notice(&notice);
         }
         Ok(std::mem::take(&mut lock(&tallies)))
     }

@@ -1,6 +1,5 @@
 //! The destination of a preview.
 
-use std::num::NonZeroU64;
 use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
@@ -12,26 +11,17 @@ use dtspump_core::rows::{ColumnMapping, ColumnOrigin, Encoded, NO_SOURCE, Output
 use dtspump_plugin::Value;
 use dtspump_runtime::convert::{Spelling, write_text};
 
-/// How many more destination rows than source rows a preview takes. A transform may make them for ever.
-const EXTRA_ROWS: usize = 1000;
-
 /// The rows so far. The pump owns the destination, so they are shared with it.
 pub type Collected = Arc<Mutex<Vec<PreviewRow>>>;
 
 /// A destination that keeps rows for a preview. The default one drops them all.
 #[derive(Default)]
 pub struct Collector {
-    collected: Collected,
+    pub collected: Collected,
     /// The most rows that are kept. `None` if rows are dropped.
-    most_rows: Option<usize>,
-    mark: usize,
-}
-
-impl Collector {
-    pub fn new(collected: &Collected, source_rows: NonZeroU64) -> Self {
-        let most_rows = usize::try_from(source_rows.get()).unwrap_or(usize::MAX).saturating_add(EXTRA_ROWS);
-        Self { collected: collected.clone(), most_rows: Some(most_rows), mark: 0 }
-    }
+    pub most_rows: Option<usize>,
+    /// The number of rows that were kept at the last mark.
+    pub mark: usize,
 }
 
 impl Destination for Collector {
@@ -86,15 +76,9 @@ impl Destination for Collector {
 /// Gives each row the number of its source row, and then its values as text.
 pub struct TextEncoder {
     /// The encoder of the task's own destination. A row that it cannot encode fails in the preview too.
-    real: Box<dyn Encoder>,
-    mappings: Vec<ColumnMapping>,
-    spelling: Spelling,
-}
-
-impl TextEncoder {
-    pub fn new(real: Box<dyn Encoder>, mappings: &[ColumnMapping], spelling: &Spelling) -> Self {
-        Self { real, mappings: mappings.to_vec(), spelling: spelling.clone() }
-    }
+    pub real: Box<dyn Encoder>,
+    pub mappings: Vec<ColumnMapping>,
+    pub spelling: Spelling,
 }
 
 impl Encoder for TextEncoder {

@@ -1,7 +1,6 @@
 //! A preview: a task's first rows go through the pump, to a destination that only collects them.
 
 pub(crate) mod collector;
-mod dialect;
 
 use std::collections::HashMap;
 use std::num::NonZeroU64;
@@ -9,18 +8,22 @@ use std::sync::Mutex;
 
 use collector::{Collected, Collector, TextEncoder};
 use dtspump_core::caller::{Listener, LogLine};
-use dtspump_core::connector::Shape;
+use dtspump_core::connector::{Shape, Source};
 use dtspump_core::error::{Error, RowError};
 use dtspump_core::mutex::lock;
 use dtspump_core::report::{Mapping, Preview, PreviewColumn, TaskReport};
 use dtspump_core::rows::{ColumnMapping, ColumnOrigin, ColumnSchema, Content};
-use dtspump_package::{MaxErrors, ResolvedTask, Task};
+use dtspump_package::{Format, Location, MaxErrors, ResolvedTask, Task};
 use dtspump_plugin_host::TransformColumns;
 use dtspump_pump::Pump;
 use dtspump_pump::plan::SourcePlan;
+use serde_json::{Map, Value};
 
 /// Enough rows for most columns to show their type, and few enough to read in a moment.
 const SAMPLE_ROWS: u64 = 10_000;
+
+/// How many more destination rows than source rows a preview takes. A transform may make them for ever.
+const EXTRA_ROWS: usize = 1000;
 
 /// What a preview needs to know of a planned task, beside its pump.
 pub(crate) struct Planned<'a> {
@@ -39,7 +42,7 @@ pub(crate) fn run(
     report: &mut TaskReport,
 ) -> Result<(), Error> {
     let mut preview = Preview::default();
-    preview.dialect = dialect::of(&pump.source, planned.task);
+    preview.dialect = dialect(&pump.source, planned.task);
     preview.source_columns =
         pump.source_plan.columns.iter().map(|(column, _)| preview_column(column)).collect();
     preview.mapping = mapping(planned, pump.source_plan);
@@ -48,11 +51,13 @@ pub(crate) fn run(
     let (listener, limit) = (pump.listener, pump.task.max_errors.limit());
     let failures = Failures { listener, rows: Mutex::default() };
     let (collected, last_row) = (Collected::default(), last_of(pump.task, rows.get()).into());
+    let most_rows = Some(usize::try_from(rows.get()).unwrap_or(usize::MAX).saturating_add(EXTRA_ROWS));
+    let (mappings, spelling) = (planned.mappings.to_vec(), planned.shape.spelling.clone());
     let outcome = Pump {
         // The task goes past every failure, so that all of them are shown.
         task: &Task { last_row, max_errors: MaxErrors::Unlimited, ..pump.task.clone() },
-        destination: Box::new(Collector::new(&collected, rows)),
-        encoder: Box::new(TextEncoder::new(pump.encoder, planned.mappings, &planned.shape.spelling)),
+        destination: Box::new(Collector { collected: collected.clone(), most_rows, mark: 0 }),
+        encoder: Box::new(TextEncoder { real: pump.encoder, mappings, spelling }),
         rejects: None,
         last_commit: None,
         threads: 1,
@@ -137,4 +142,27 @@ impl Listener for Failures<'_> {
     fn row_failed(&self, error: &RowError) {
         lock(&self.rows).push(error.clone());
     }
+}
+
+/// How a source file is read: the keys that the package gives, and those that were worked out from the file.
+fn dialect(source: &Source, task: &ResolvedTask) -> Map<String, Value> {
+    let (Location::File(_, format) | Location::Standard(format)) = &*task.source else { return Map::new() };
+    let mut keys = Map::new();
+    let mut set = |key: &str, value: Value| {
+        if !value.is_null() {
+            keys.insert(key.to_owned(), value);
+        }
+    };
+    set("format", format.name().into());
+    if let (Some(syntax), Format::Csv | Format::Tsv) = (&source.syntax, format) {
+        set("delimiter", syntax.delimiter.as_str().into());
+        set("quote", String::from_iter(syntax.quote.map(char::from)).into());
+        set("null", syntax.null.as_str().into());
+        set("header", true.into());
+    }
+    if let Ok(Value::Object(given)) = serde_json::to_value(&task.spec.source.end.text) {
+        given.into_iter().for_each(|(key, value)| set(&key, value));
+    }
+    set("encoding", source.encoding.map(str::to_ascii_lowercase).into());
+    keys
 }

@@ -1,7 +1,6 @@
 //! The lines of a run's record, in their stored form, and the progress that they add up to.
 
 use std::collections::HashMap;
-use std::hash::{BuildHasher, RandomState};
 
 use dtspump_pump::checkpoint::SavedVariables;
 use serde::{Deserialize, Serialize};
@@ -43,8 +42,10 @@ pub struct TaskEntry {
     pub stage: Stage,
     /// The task's work. `None` if only a later task's checkpoint says that the task has finished.
     pub fingerprint: Option<Fingerprint>,
-    /// The id of the task's checkpoint, if its destination is a database.
+    /// The key of the task's checkpoint, if its destination is a database.
     pub checkpoint: Option<String>,
+    /// Whether the task is known to have committed a batch.
+    pub has_batches: bool,
     /// The variables that the task has set.
     pub changes: SavedVariables,
     /// The variables that the task used and did not set.
@@ -56,9 +57,12 @@ pub struct TaskEntry {
     pub rejects: Option<String>,
     /// Whether another run, or a task that ran again, may since have changed what the task wrote.
     pub is_overwritten: bool,
+    /// Whether it was an earlier task of this run that may have done so.
+    pub is_undone: bool,
 }
 
 /// How far a run has come.
+#[derive(Default)]
 pub struct RunProgress {
     /// Random text that goes into each digest of the record.
     pub salt: String,
@@ -67,17 +71,6 @@ pub struct RunProgress {
     pub variables: SavedVariables,
     /// The tasks that have begun, by name.
     pub tasks: HashMap<String, TaskEntry>,
-}
-
-impl Default for RunProgress {
-    fn default() -> Self {
-        Self {
-            salt: format!("{:016x}", RandomState::new().hash_one(())),
-            values: RunValues::default(),
-            variables: SavedVariables::default(),
-            tasks: HashMap::new(),
-        }
-    }
 }
 
 impl RunProgress {

@@ -7,8 +7,8 @@ use std::env;
 use std::path::PathBuf;
 
 use dtspump_package::{Location, Package, Task, TaskSpec};
-use dtspump_pump::checkpoint::SavedVariables;
 use dtspump_pump::checkpoint::identity::{location_identity, parameter_values};
+use dtspump_pump::checkpoint::settings_to_store;
 use dtspump_runtime::variables::Variables;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
@@ -64,12 +64,13 @@ impl Digester<'_> {
             let location = package.connection_location(key, variables).ok()?;
             Some((format!("connections.{key}"), self.digest(&[&self.location(&location)])))
         });
-        RunValues {
-            settings: SavedVariables::assigned(variables).settings_among(settings, &variables.secrets()),
-            digests: connections
-                .chain(package.tasks.iter().flat_map(|task| self.environment(task)))
-                .collect(),
-        }
+        let digests = connections.chain(package.tasks.iter().flat_map(|task| self.environment(task)));
+        RunValues { settings: settings_to_store(settings, variables), digests: digests.collect() }
+    }
+
+    /// One digest of the files, tables and SQL of the tasks before `index`.
+    pub fn tasks_before(&self, index: usize) -> String {
+        self.digest(&[&String::from_iter((0..index).filter_map(|it| Some(self.fingerprint(it, &[])?.ends)))])
     }
 
     /// The fingerprint of the task at `index`, which reads these files. `None` if the task waits for a variable.
@@ -105,9 +106,8 @@ impl Digester<'_> {
     fn environment(&self, task: &Task) -> BTreeMap<String, String> {
         let used = task.used_variables().unwrap_or_default();
         let outside = used.into_iter().filter(|name| self.variables.get(name).is_none());
-        outside
-            .filter_map(|name| Some((name.clone(), self.digest(&[&name, &env::var(&name).ok()?]))))
-            .collect()
+        let digest = |name: String| Some((name.clone(), self.digest(&[&name, &env::var(&name).ok()?])));
+        outside.filter_map(digest).collect()
     }
 
     /// A path from the package's folder stays the same wherever the run starts, and once the file has gone.

@@ -17,14 +17,15 @@ use std::path::PathBuf;
 use dtspump_core::error::Error;
 use dtspump_core::report::TaskReport;
 use dtspump_package::{Package, PackageError, Task};
-use dtspump_pump::checkpoint::{SavedVariables, Start};
+use dtspump_pump::checkpoint::identity::random_text;
+use dtspump_pump::checkpoint::{Checkpoint, Checkpointer, SavedVariables, Start};
 use dtspump_runtime::variables::Variables;
 pub use entry::Stage;
 use entry::{Entry, RunProgress, TaskEntry, VERSION};
 use file::{RecordFile, RecordFolders};
-use fingerprint::Digester;
+pub use fingerprint::Digester;
 use overwrites::overwritten_tasks;
-pub use overwrites::warn_other_runs;
+pub use overwrites::{may_clash, warn_other_runs};
 use unfinished::{UnfinishedRun, describe, refuse_if_due};
 
 use crate::options::RunOptions;
@@ -42,6 +43,8 @@ pub struct RunRecord<'a> {
     unwritten: Vec<Entry>,
     /// Whether the command goes on with an unfinished run.
     is_continued: bool,
+    /// Whether the run goes on from a checkpoint alone. Until it commits, that may prove to be another run's.
+    is_adopted: bool,
     /// The unfinished runs whose records go when this run makes its first change.
     replaced: Vec<UnfinishedRun>,
     /// The variables to which `--set` now gives other values than it gave the unfinished run.
@@ -119,6 +122,7 @@ impl<'a> RunRecord<'a> {
             file: None,
             unwritten: Vec::new(),
             is_continued: false,
+            is_adopted: false,
             replaced: Vec::new(),
             overridden: Vec::new(),
             checkpoints: HashMap::new(),
@@ -160,14 +164,23 @@ impl<'a> RunRecord<'a> {
         indexes.filter_map(|index| Some((index, self.progress.finished(&self.task_names[index])?)))
     }
 
-    /// The id of the checkpoint that `task` had when the run stopped in it.
-    pub fn checkpoint_of(&self, task: &str) -> Option<&str> {
-        self.progress.tasks.get(task)?.checkpoint.as_deref()
+    /// The key of the checkpoint that `task` had when the run stopped in it.
+    pub fn checkpoint_of(&self, task: &str) -> Option<String> {
+        self.progress.tasks.get(task)?.checkpoint.clone()
     }
 
-    /// Notes that the tasks before `index` have finished and have left the present variables. Only the checkpoint
+    /// What `--set` has given the run, in this command or an earlier one.
+    pub fn settings(&self) -> Vec<(String, String)> {
+        let mut all = self.progress.values.settings.clone();
+        all.extend(self.options.variables.iter().cloned());
+        Vec::from_iter(all)
+    }
+
+    /// Notes that the tasks before `index` have finished and have left the present variables. Only the `checkpoint`
     /// of the task at `index` says so.
-    pub fn pass_over(&mut self, index: usize) {
+    pub fn pass_over(&mut self, index: usize, checkpoint: &Checkpoint) {
+        self.is_adopted = true;
+        self.progress.values.settings.clone_from(&checkpoint.settings);
         self.add_run(SavedVariables::assigned(&self.variables));
         for index in 0..index {
             let name = self.task_names[index].clone();
@@ -203,7 +216,7 @@ impl<'a> RunRecord<'a> {
         &mut self,
         index: usize,
         source_files: &[PathBuf],
-        checkpoint: Option<&str>,
+        checkpointer: Option<&Checkpointer<'_>>,
     ) -> Result<(), Error> {
         for old in self.replaced.drain(..).filter(|old| !old.file.is_in_use()) {
             old.file.remove()?;
@@ -211,26 +224,26 @@ impl<'a> RunRecord<'a> {
         self.running = Some(TaskEntry {
             name: self.task_names[index].clone(),
             fingerprint: self.digester(&self.variables).fingerprint(index, source_files),
-            checkpoint: checkpoint.map(str::to_owned),
+            checkpoint: checkpointer.map(Checkpointer::key),
+            has_batches: checkpointer.is_some_and(Checkpointer::is_resumed),
             ..TaskEntry::default()
         });
         // A package of one task needs a record only for the moment of its last commit.
         if self.has_several_tasks() {
-            self.make_file()?;
-            warn_other_runs(
-                self.package,
-                &self.variables,
-                index,
-                self.file.as_ref().map(|file| &*file.path),
-            )?;
+            (!self.is_adopted).then(|| self.make_file()).transpose()?;
+            warn_other_runs(self.package, &self.variables, index, self.file.as_ref().map(|it| &*it.path))?;
         }
-        // A task that runs again may undo a later load. SQL may have moved its rows on, so it stays finished.
-        let is_later_load = |other: usize| other > index && self.package.tasks[other].sql.is_none();
-        for entry in overwritten_tasks(&self.digester(&self.variables), index, &self.progress, is_later_load)
-        {
+        for entry in overwritten_tasks(&self.digester(&self.variables), index, &self.progress, true) {
             self.add(entry);
         }
         self.update_task(|_| ())
+    }
+
+    /// Call it once the running task has committed a batch.
+    pub fn note_batch(&mut self) -> Result<(), Error> {
+        self.has_several_tasks().then(|| self.make_file()).transpose()?;
+        self.update_task(|task| task.has_batches = true)?;
+        self.file.as_mut().map_or(Ok(()), RecordFile::sync)
     }
 
     /// Call it before each commit that may be the running task's last, unless the task can simply run again.
@@ -271,11 +284,15 @@ impl<'a> RunRecord<'a> {
             self.update_task(|task| task.stage = Stage::Begun)?;
         }
         self.running = None;
+        // The task may have undone one that this command has passed over.
+        if report.is_committed && self.is_resumed() && self.only_task().is_none() {
+            self.refuse_if_overwritten("its record")?;
+        }
         Ok(())
     }
 
     /// Removes the record if the run's work is done, and otherwise leaves it for `--resume`.
-    pub fn end(mut self, has_succeeded: bool) -> Result<(), Error> {
+    pub fn end(&mut self, has_succeeded: bool) -> Result<(), Error> {
         // After `--task`, a `--resume` may follow, and with no record it would start at the first task.
         let is_done = has_succeeded && self.only_task().is_none();
         if is_done {
@@ -283,9 +300,11 @@ impl<'a> RunRecord<'a> {
             saved.restore_known(&self.variables, &self.overridden);
         }
         if is_done || !self.has_several_tasks() && !self.progress.has_work_done() {
-            self.file.map_or(Ok(()), RecordFile::remove)
-        } else if self.replaced.iter().any(|old| old.has_same_values) {
-            // This run changed nothing, so the one that it was to replace still stands.
+            self.file.take().map_or(Ok(()), RecordFile::remove)
+        } else if self.file.is_none() && self.is_adopted
+            || self.replaced.iter().any(|old| old.has_same_values)
+        {
+            // This run changed nothing, so the checkpoint or the run that it was to replace still stands.
             Ok(())
         } else {
             self.make_file().and_then(|()| self.write())
@@ -301,7 +320,10 @@ impl<'a> RunRecord<'a> {
     }
 
     fn add_run(&mut self, variables: SavedVariables) {
-        let values = self.digester(&self.variables).run_values(&self.options.variables);
+        if self.progress.salt.is_empty() {
+            self.progress.salt = random_text();
+        }
+        let values = self.digester(&self.variables).run_values(&self.settings());
         self.add(Entry::Run { version: VERSION, salt: self.progress.salt.clone(), values, variables });
     }
 

@@ -1,4 +1,4 @@
-//! Tells when a task changes what a finished task of an unfinished run wrote, as when the days of a load share a
+//! Tells when a task changes what a task of an unfinished run wrote, as when the days of a load share a
 //! staging table. The rest of that run would otherwise take one day's rows for another's.
 
 use std::path::Path;
@@ -38,7 +38,7 @@ fn effect_of(task: &Task) -> Effect {
 }
 
 /// Whether two tasks with one file or database may spoil each other's rows. SQL may reach any table.
-fn may_clash(tasks: [&Task; 2]) -> bool {
+pub fn may_clash(tasks: [&Task; 2]) -> bool {
     let effects = tasks.map(effect_of);
     let [one, other] =
         tasks.map(|task| task.destination.end.table.as_ref().filter(|_| task.queries.is_empty()));
@@ -47,25 +47,27 @@ fn may_clash(tasks: [&Task; 2]) -> bool {
         && one.zip(other).is_none_or(|(one, other)| one.eq_ignore_ascii_case(other))
 }
 
-/// An entry that says so for each task of a run that the task at `index` may overwrite, among those whose indexes
-/// `is_concerned` picks. `digester` has that run's salt.
+/// An entry that says so for each task of a run that the task at `index` may overwrite. `digester` has that run's salt.
 pub fn overwritten_tasks(
     digester: &Digester<'_>,
     index: usize,
-    progress: &RunProgress,
-    is_concerned: impl Fn(usize) -> bool,
+    run: &RunProgress,
+    is_own: bool,
 ) -> Vec<Entry> {
-    let Some(place) = digester.fingerprint(index, &[]).and_then(|it| it.destination) else {
-        return Vec::new();
-    };
+    let (tasks, place) =
+        (&digester.package.tasks, digester.fingerprint(index, &[]).and_then(|it| it.destination));
+    let is_upsert = tasks[index].destination.mode.as_deref() == Some(&Mode::Upsert);
     let mark = |(other, name): (usize, &String)| {
-        let (task, tasks) = (progress.tasks.get(name)?, &digester.package.tasks);
-        let is_overwritten = is_concerned(other)
-            && task.stage != Stage::Begun
-            && task.fingerprint.as_ref().is_none_or(|it| it.destination.as_ref() == Some(&place))
-            && may_clash([&tasks[index], &tasks[other]]);
-        (is_overwritten && !task.is_overwritten)
-            .then(|| Entry::Task(TaskEntry { is_overwritten, ..task.clone() }))
+        let task =
+            run.tasks.get(name).filter(|_| place.is_some() && may_clash([&tasks[index], &tasks[other]]))?;
+        // A task that runs again may undo a later load. SQL may have moved its rows on, so it stays finished.
+        let is_concerned =
+            if is_own { other > index && tasks[other].sql.is_none() } else { !task.is_overwritten };
+        // An upsert removes none of the batches so far.
+        let is_spared = is_upsert && task.stage == Stage::Begun;
+        let is_overwritten =
+            is_concerned && !is_spared && task.fingerprint.as_ref().is_none_or(|it| it.destination == place);
+        is_overwritten.then(|| Entry::Task(TaskEntry { is_overwritten, is_undone: is_own, ..task.clone() }))
     };
     digester.package.task_names().iter().enumerate().filter_map(mark).collect()
 }
@@ -83,7 +85,7 @@ pub fn warn_other_runs(
         let Ok(mut file) = RecordFile::open(path, &mut progress) else { continue };
         if !file.is_in_use() && file.take_over(&mut progress).is_ok() {
             let digester = Digester { package, variables, salt: &progress.salt };
-            file.append(overwritten_tasks(&digester, index, &progress, |_| true).into_iter())?;
+            file.append(overwritten_tasks(&digester, index, &progress, false).into_iter())?;
             file.sync()?;
         }
     }

@@ -5,7 +5,7 @@ use dtspump_core::connector::{destination_file, source_file};
 use dtspump_core::error::Error;
 use dtspump_core::files::is_same_file;
 use dtspump_package::{PackageError, ResolvedTask, Task, TaskKind};
-use dtspump_pump::checkpoint::{SavedVariables, changed_settings};
+use dtspump_pump::checkpoint::{SavedVariables, Start, changed_settings};
 use dtspump_runtime::variables::Variables;
 
 use super::RunRecord;
@@ -26,22 +26,20 @@ impl RunRecord<'_> {
         self.refuse_if_overwritten(&shown)?;
         if self.is_resume() {
             // New values bear on every task. With none, the user may run one task whatever has become of the others.
-            if let Some((task, cause)) =
-                self.find_other_work(self.only_task().filter(|_| !run.gets_new_values))?
-            {
+            let only = self.only_task().filter(|_| !run.gets_new_values);
+            if let Some((task, cause)) = self.find_other_work(only)? {
                 if self.is_complete() && (run.gets_new_values || !self.has_several_tasks()) {
                     run.file.release();
                     return Ok(Some(run));
                 }
-                let way_on = match run.gets_new_values {
-                    true => {
-                        "With the stopped run's own --set values and environment, --resume goes on".to_owned()
-                    }
-                    false => format!(
+                let mut way_on =
+                    "With the stopped run's own --set values and environment, --resume goes on".into();
+                if !run.gets_new_values {
+                    way_on = format!(
                         "With the stopped run's own values, `--task {task}` runs that one again, and --resume then \
                          goes on; --resume with --task NAME runs one that is due"
-                    ),
-                };
+                    );
+                }
                 let message = format!("the stopped run cannot go on: task {task} has finished, but {cause}");
                 let help = format!(
                     "--restart runs every task again. {way_on}. To give up the stopped run, delete {shown}"
@@ -57,12 +55,12 @@ impl RunRecord<'_> {
     }
 
     /// Refuses to run a task that may depend on what an earlier one wrote, if that may no longer be there.
-    fn refuse_if_overwritten(&self, record: &str) -> Result<(), PackageError> {
+    pub(super) fn refuse_if_overwritten(&self, record: &str) -> Result<(), PackageError> {
         let (tasks, names) = (&self.package.tasks, &self.task_names);
         let will_run = |name: &str| {
             self.only_task().is_none_or(|only| only == name) && !(self.is_resume() && self.has_finished(name))
         };
-        for (index, TaskEntry { name, .. }) in
+        for (index, TaskEntry { name, is_undone, .. }) in
             self.finished_tasks(0..tasks.len()).filter(|it| it.1.is_overwritten)
         {
             // Only a plain load of a file into another table is sure not to.
@@ -72,18 +70,47 @@ impl RunRecord<'_> {
                     || later.source.end.connection.is_some()
                     || tasks[index].destination.end.connection.is_none()
             };
-            if (index + 1..tasks.len()).any(|later| will_run(&names[later]) && may_depend(&tasks[later])) {
+            let is_needed =
+                (index + 1..tasks.len()).any(|later| will_run(&names[later]) && may_depend(&tasks[later]));
+            if is_needed || *is_undone && self.is_resume() && self.only_task().is_none() {
                 let message = format!(
                     "the stopped run cannot go on: task {name} has finished, but what it wrote may have been \
                      overwritten since"
                 );
                 return Err(PackageError::new(message).help(format!(
                     "if so, run it again with `--task {name}` and the stopped run's own values, and then use \
-                     --resume. If not, run each task that is due with --task, after you delete {record}"
+                     --resume. If not, run each task that is due with --resume --task, after you delete {record}"
                 )));
             }
         }
         Ok(())
+    }
+
+    /// Refuses a task that has committed batches, if it `goes_on` from ones that may have been overwritten, or would
+    /// write them again unasked.
+    pub fn check_batches(
+        &self,
+        index: usize,
+        goes_on: bool,
+        is_repeatable: bool,
+    ) -> Result<(), PackageError> {
+        let name = &self.task_names[index];
+        let cause = match self.progress.tasks.get(name).filter(|task| task.stage != Stage::Finished) {
+            Some(task) if goes_on && task.is_overwritten => {
+                "they may have been overwritten since. If they are all still there, delete the run's record and use --resume"
+            }
+            Some(task)
+                if task.has_batches && !goes_on && !is_repeatable && self.options.start != Start::Restart =>
+            {
+                "its checkpoint has gone"
+            }
+            _ => return Ok(()),
+        };
+        let message = format!("the stopped run cannot go on: task {name} has committed batches, but {cause}");
+        Err(PackageError::new(message).help(format!(
+            "once its table has none of their rows, run it again with `--restart --task {name}` and the stopped \
+             run's own values, and then use --resume"
+        )))
     }
 
     fn is_complete(&self) -> bool {
@@ -107,15 +134,14 @@ impl RunRecord<'_> {
             let mut stage = task.stage;
             let variables = &self.variables_before(index)?;
             let finder = CheckpointFinder { package: self.package, options: self.options, variables };
-            if let Some(id) = &task.checkpoint
-                && let Some((_, all)) = finder.list(index, &task.name)?
+            if let Some(key) = &task.checkpoint
+                && let Some(table) = finder.table(index)?
             {
-                let own = all.iter().find(|stored| stored.id == *id);
+                let own = table.list(true)?.into_iter().find(|stored| stored.has_key(key));
                 if stage == Stage::Committing {
                     stage = if own.is_some() { Stage::Begun } else { Stage::Finished };
                 }
-                self.checkpoints
-                    .extend(own.map(|it| (index, it.read(&task.name).is_ok_and(|it| it.has_begun()))));
+                self.checkpoints.extend(own.map(|it| (index, it.read().is_ok_and(|it| it.has_begun()))));
             }
             if stage == Stage::InDoubt && self.is_vouched_for(&task.name, record_path)? {
                 self.options.listener.notice(&format!("task {} is taken to have finished", task.name));
@@ -163,14 +189,15 @@ impl RunRecord<'_> {
         let then = task.fingerprint.as_ref()?;
         let resolved = self.package.resolve(index, variables).ok();
         let files = resolved.as_ref().map(SourceFiles::paths_of).unwrap_or_default();
-        let Some(now) =
-            self.digester(variables).fingerprint(index, &files).filter(|now| now.ends == then.ends)
-        else {
+        let now = self.digester(variables).fingerprint(index, &files);
+        let Some(now) = now.filter(|now| now.ends == then.ends) else {
             return Some("it now has other files, tables or SQL".to_owned());
         };
         let is_other =
             |(name, digest): &(&String, &String)| then.environment.get(*name).is_some_and(|it| it != *digest);
         let finder = CheckpointFinder { package: self.package, options: self.options, variables };
+        // The tasks that are due may not need this one's database.
+        let is_empty = || matches!(finder.table(index), Ok(Some(it)) if it.target_rows.are_fewer_than(1).unwrap_or(false));
         if let Some(name) = task.inputs.first_changed(&SavedVariables::of(variables)) {
             Some(format!("it used another value of `{name}`"))
         } else if let Some((name, _)) = now.environment.iter().find(is_other) {
@@ -179,7 +206,7 @@ impl RunRecord<'_> {
             && !resolved.is_some_and(|resolved| self.is_source_shared(index, &resolved, variables))
         {
             Some("its source has changed since".to_owned())
-        } else if self.must_have_rows(index, task) && finder.has_empty_table(index, &task.name) {
+        } else if self.must_have_rows(index, task) && is_empty() {
             Some("its table has been emptied or dropped since".to_owned())
         } else {
             None

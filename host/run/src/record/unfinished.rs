@@ -61,18 +61,13 @@ impl UnfinishedRun {
         if all.len() <= 1 {
             return Ok(all.pop());
         }
-        match Vec::from_iter((0..all.len()).filter(|&index| all[index].has_same_values))[..] {
-            [index] => Ok(Some(all.remove(index))),
-            _ => Err(PackageError::new(format!(
-                "{} runs of this package are unfinished, and it is not clear which is to go on:\n{}",
-                all.len(),
-                describe(&*all)
-            ))
-            .help(
-                "give the same --set and environment as that run had, or delete the records of the others; \
-                 --restart starts a new run",
-            )),
+        if let [index] = Vec::from_iter((0..all.len()).filter(|&index| all[index].has_same_values))[..] {
+            return Ok(Some(all.remove(index)));
         }
+        let doubt = "runs of this package are unfinished, and it is not clear which is to go on";
+        let help = "give the same --set and environment as that run had, or delete the records of the others; \
+                    --restart starts a new run";
+        Err(PackageError::new(format!("{} {doubt}:\n{}", all.len(), describe(&*all))).help(help))
     }
 
     pub fn has_due(&self, task: &str) -> bool {

@@ -46,11 +46,9 @@ fn is_default<T: Default + PartialEq>(value: &T) -> bool {
 
 impl RejectsLayout {
     pub fn of(source: &Source) -> Self {
-        let column = |(ColumnSchema { column, untyped, detail, .. }, _)| LayoutColumn {
-            name: column.name,
-            data_type: column.data_type,
-            untyped,
-            detail,
+        let column = |(ColumnSchema { column, untyped, detail, .. }, _)| {
+            let (name, data_type) = (column.name, column.data_type);
+            LayoutColumn { name, data_type, untyped, detail }
         };
         Self {
             delimiter: source.syntax.as_ref().filter(|it| !it.skips_blanks).map(|it| it.delimiter.clone()),

@@ -43,7 +43,7 @@ pub struct Retry {
     /// Whether types are still to be inferred from the rejects themselves.
     pub infers_types: bool,
     /// The path of the rejects, as the user typed it.
-    file: PathBuf,
+    pub file: PathBuf,
     /// Whether the destination keeps the rows, as a stream or standard output does not.
     stores_rows: bool,
     /// Whether the rejects are of a database whose types are known.
@@ -127,14 +127,6 @@ impl Retry {
         })
     }
 
-    /// Gives the task's source the path that the user typed. The package's copy has the whole path, since its own
-    /// paths start at its folder.
-    pub fn restore_path(&self, task: &mut ResolvedTask) {
-        if let Location::File(path, _) = &mut task.source.value {
-            path.clone_from(&self.file);
-        }
-    }
-
     /// Plans the columns of the open rejects as those of the source that they came from.
     pub fn plan_source(
         &self,
@@ -165,10 +157,8 @@ impl Retry {
                 Err(io::Error::other("another run has just retried it or set it aside"))
             }
         };
-        self.own_rejects
-            .as_ref()
-            .map(|own| open(own).map_err(Error::file("retry", own.display())))
-            .transpose()
+        let Some(own) = &self.own_rejects else { return Ok(None) };
+        open(own).map(Some).map_err(Error::file("retry", own.display()))
     }
 
     /// Notes beside the rejects that they are loaded, so that no kill from here on lets them be loaded twice.
@@ -216,24 +206,19 @@ fn choose_task(
         };
         tasks.retain(|&index| package.resolve(index, variables).is_ok_and(has_made_it));
     }
-    match tasks[..] {
-        [only] => Ok(only),
-        _ => Err(PackageError::new(format!(
-            "it is not clear which task rejected the rows in {}",
-            file.display()
-        ))
-        .help("name it with --task")),
+    let message = format!("it is not clear which task rejected the rows in {}", file.display());
+    if let [only] = tasks[..] {
+        Ok(only)
+    } else {
+        Err(PackageError::new(message).help("name it with --task"))
     }
 }
 
 /// The refusal of rejects whose rows a retry could load a second time.
 fn loaded_twice(file: &Path, layout: &RejectsLayout) -> PackageError {
     let (cause, way_out, edit) = if layout.retried {
-        (
-            "has been retried, so its rows may be loaded already",
-            "look in the destination",
-            "`retried` to false",
-        )
+        let cause = "has been retried, so its rows may be loaded already";
+        (cause, "look in the destination", "`retried` to false")
     } else {
         let cause = "is from a task that did not finish, and to finish it loads these rows too";
         (cause, "mend the source, and run the task again or use --resume", "`finished` to true")
