@@ -11,7 +11,6 @@ use dtspump_runtime::convert::{Rules, Spelling, convert, text_to_float, write_te
 use rusqlite::types::ValueRef;
 
 use super::layout::ValueLayout;
-use super::spellings::value_of;
 use super::types::{Affinity, DeclaredType, FLOAT_DIGITS, Meaning, declare};
 
 struct StoredColumn {
@@ -236,6 +235,17 @@ pub fn parameter<'a>(value: Value<'a>, buffer: &'a mut Vec<u8>) -> Result<Value<
         _ => false,
     };
     storable(value, if is_number { Affinity::Numeric } else { Affinity::Text }, buffer)
+}
+
+/// A value as the pump holds it. Text that is not UTF-8 spells nothing.
+pub fn value_of<'a>(stored: impl Into<ValueRef<'a>>) -> Value<'a> {
+    match stored.into() {
+        ValueRef::Null => Value::Null,
+        ValueRef::Integer(number) => Value::Int(number),
+        ValueRef::Real(number) => Value::Float64(number),
+        ValueRef::Text(bytes) => str::from_utf8(bytes).map_or(Value::Null, Value::Text),
+        ValueRef::Blob(bytes) => Value::Binary(bytes),
+    }
 }
 
 /// A value from [`storable`], for binding.

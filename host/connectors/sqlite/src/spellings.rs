@@ -4,10 +4,10 @@ use dtspump_core::database::sql::quoted;
 use dtspump_plugin::{DataType, Value};
 use dtspump_runtime::convert::type_of;
 use jiff::tz::Offset;
-use rusqlite::types::{Value as Stored, ValueRef};
+use rusqlite::types::Value as Stored;
 use rusqlite::{Connection, Result, params};
 
-use super::encoder::bindable;
+use super::encoder::{bindable, value_of};
 use super::layout::{ValueLayout, read};
 use super::types::{Affinity, DeclaredType, Meaning};
 
@@ -23,17 +23,6 @@ pub struct Spellings {
     /// A temporary database, so that memory stays flat, of the values that are not in their [`Self::usual`]
     /// spelling. `None` until there is one.
     unusual: Option<Connection>,
-}
-
-/// A value as the pump holds it. Text that is not UTF-8 spells nothing.
-pub fn value_of<'a>(stored: impl Into<ValueRef<'a>>) -> Value<'a> {
-    match stored.into() {
-        ValueRef::Null => Value::Null,
-        ValueRef::Integer(number) => Value::Int(number),
-        ValueRef::Real(number) => Value::Float64(number),
-        ValueRef::Text(bytes) => str::from_utf8(bytes).map_or(Value::Null, Value::Text),
-        ValueRef::Blob(bytes) => Value::Binary(bytes),
-    }
 }
 
 /// The owned form of a value that is storable.

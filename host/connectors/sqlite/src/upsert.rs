@@ -11,9 +11,9 @@ use rusqlite::types::Value as Stored;
 use rusqlite::{Connection, Result, Statement};
 
 use super::SqliteSession;
-use super::encoder::bindable;
+use super::encoder::{bindable, value_of};
 use super::insert::verb;
-use super::spellings::{Spellings, stored, value_of};
+use super::spellings::{Spellings, stored};
 
 /// A column of the unique index that an upsert goes by.
 pub struct KeyColumn {
