@@ -162,8 +162,7 @@ DTS_INLINE BOOL DTSExpectColumns(DTSKit *kit, ULONG source, ULONG destination) {
         return FALSE;
     }
     if (kit->source->cColumns == source && kit->destination->cColumns == destination) return TRUE;
-    DTSFailTask(kit, "it takes %u source and %u destination columns; list them in `columns`, or in `source` and `destination`",
-                (unsigned)source, (unsigned)destination);
+    DTSFailTask(kit, "it takes %u source and %u destination columns", (unsigned)source, (unsigned)destination);
     kit->task_result = DB_E_SCHEMAVIOLATION;
     return FALSE;
 }

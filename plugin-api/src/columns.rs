@@ -26,8 +26,7 @@ impl Schema {
             return Ok(());
         }
         Err(Error::fatal(format_args!(
-            "it takes {source} source and {destination} destination columns, but was given {} and {}; \
-             list them in `columns`, or in `source` and `destination`",
+            "it takes {source} source and {destination} destination columns, but was given {} and {}",
             given.0, given.1
         )))
     }

@@ -82,6 +82,15 @@ fn a_crash_in_any_method_is_named() {
 }
 
 #[test]
+fn rows_that_inference_has_read_do_not_count_as_committed() {
+    let folder = folder(3);
+    let mut command = folder.command(&["copy", "in.csv", "new.db", "--transform", "crash.c=id", "--json"]);
+    command.envs([("CRASH", "segv"), ("CRASH_IN", "Execute"), ("CRASH_AT", "2")]);
+    let outcome = Outcome::from(command.output().unwrap()).exits(1).says(&["nothing was committed"]);
+    assert_eq!((outcome.count("destination_rows"), outcome.count("batches")), (0, 0));
+}
+
+#[test]
 fn a_bad_pointer_in_a_cell_is_not_blamed_on_the_next_transform() {
     let outcome = run(&folder(3), &task(TO_FILE), ["pointer", "Execute", "2"], &[]);
     outcome.exits(1).says(&["outside any call into a plugin, near source row 2", "crash.c"]);

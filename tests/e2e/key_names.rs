@@ -32,6 +32,7 @@ fn quoted_keys() -> Vec<String> {
 fn folder() -> Folder {
     let folder = Folder::with("in.csv", "a,b\n1,x\n2,y\n");
     folder.write("parquet.csv", b"PAR1\x15").sql("in.db", "CREATE TABLE t (a); CREATE TABLE u (a)");
+    folder.dtspump(&["plugin", "new", "mask", "--lang", "c"]).exits(0);
     folder
 }
 
@@ -53,6 +54,7 @@ fn each_flag_of_copy_is_named_in_place_of_its_key() {
         ("in.csv - --type b=int32", "--max-errors --null"),
         ("in.db in.db --table t --mode truncate --batch-size 1", "--batch-size"),
         ("in.csv - --transform =a", "--transform"),
+        ("in.csv - --transform mask/mask.c", "--transform"),
         ("in.csv - --transform mid=a", "--parameter"),
         ("in.db out.db --table t --header", "--header"),
         ("in.db out.db --table t --no-header", "--no-header"),

@@ -10,7 +10,7 @@ use dtspump_runtime::binding::BoundColumn;
 use dtspump_runtime::failure::TransformError;
 use dtspump_runtime::failure::TransformErrorCause::FailedCall;
 use dtspump_runtime::instance::{Instance, InstanceOptions, TransformClass};
-use dtspump_runtime::keys::named_parameter;
+use dtspump_runtime::keys::{column_lists, named_parameter};
 use dtspump_runtime::log::Log;
 use dtspump_runtime::objects::{Context, HostObjects};
 use dtspump_runtime::tracker::Method;
@@ -108,7 +108,11 @@ impl LoadedTransform {
         instance.validate(&source, &destination, options, log).map_err(|error| match error.cause {
             FailedCall { method: Method::PreValidateSchema | Method::ValidateSchema, .. } => {
                 let (source, destination) = (list(&source), list(&destination));
-                self.error(&error).help(format!("it was given {source} to read, and {destination} to write"))
+                let mut help = format!("it was given {source} to read, and {destination} to write");
+                help.extend(
+                    self.spec.lists().is_none().then(|| format!("; name its columns in {}", column_lists())),
+                );
+                self.error(&error).help(help)
             }
             _ => self.error(&error),
         })

@@ -99,7 +99,8 @@ impl Pump<'_> {
         let (rules, batch_size) = (self.chain_rules(), self.safe_batch_size()?);
         let Self { task, source, listener, threads, more_instances, connections, variables, .. } = self;
         let unlimited_if_zero = |limit| if limit == 0 { u64::MAX } else { limit };
-        let limits = Limits { max_errors: rules.max_errors, batch_size: unlimited_if_zero(batch_size) };
+        let (batch_size, is_dry_run) = (unlimited_if_zero(batch_size), self.last_commit.is_none());
+        let limits = Limits { max_errors: rules.max_errors, batch_size, is_dry_run };
         let mut rejects = Rejects::new(self.rejects, &source.name, source.rejects, listener);
         // The caller has a stream's rows itself, and the engine may not have them whole.
         if listener.wants_rows() && task.source.end.stream.is_none() {

@@ -13,8 +13,8 @@ use dtspump_pump::checkpoint::{
 };
 use dtspump_runtime::variables::Variables;
 
+use crate::fingerprint::Digester;
 use crate::options::RunOptions;
-use crate::record::Digester;
 
 /// Looks for the checkpoints of a package's tasks, in the databases to which these variables lead.
 pub struct CheckpointFinder<'a> {

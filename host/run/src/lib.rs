@@ -1,6 +1,7 @@
 //! Runs or checks a package: its tasks in order, until one fails.
 
 mod checkpoints;
+mod fingerprint;
 mod infer;
 mod inner;
 pub mod options;
@@ -330,7 +331,7 @@ impl<'a> Run<'a> {
         (report.source, report.destination) = ("SQL".to_owned(), session.name().to_owned());
         let checked = SqlTask::new(spec, &mut *session, variables);
         if self.purpose == Purpose::Run {
-            let (checked, commit) = (checked?, CommitGuard::begin());
+            let (checked, commit) = (checked?, CommitGuard::begin(false));
             let committed = report.queries.entry("sql".to_owned()).or_default();
             self.warn_if_apart(index)?;
             self.with_record(|record| record.begin(index, &[], None))?;

@@ -23,10 +23,11 @@ use dtspump_runtime::instance::{Instance, TaskPosition};
 use dtspump_runtime::objects;
 
 use crate::Run;
+use crate::fingerprint::Digester;
 use crate::infer::{EarlierTypes, Inference, open_source};
 use crate::options::Purpose;
 use crate::preview::{self, Planned};
-use crate::record::{Digester, Stage};
+use crate::record::Stage;
 use crate::retry::RejectsLayout;
 
 /// Runs the pump task at `index` or, for a check or a preview, stops short of changing anything.

@@ -109,6 +109,12 @@ pub fn named_parameter(name: &str) -> String {
     key_names().get("parameter").map_or(format!("`parameters.{name}`"), |flag| format!("{flag} {name}=..."))
 }
 
+/// How the user would name the columns of a transform.
+pub fn column_lists() -> String {
+    let lists = format!("{COLUMNS}, or in `source` and `destination`");
+    key_names().get("plugin").map_or(lists, |flag| format!("{flag} PLUGIN=COLUMN"))
+}
+
 impl fmt::Display for Key {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (names, key) = (key_names(), self.name.to_ascii_lowercase());

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, Read, Seek};
 use std::sync::atomic::AtomicBool;
 
-use dtspump_file::guarded;
+use dtspump_core::error::decoding;
 
 use super::Sheet;
 use super::spool::{Spool, SpoolWriter};
@@ -23,7 +23,7 @@ pub struct Workbook {
 
 impl Workbook {
     pub fn open(mut file: File) -> Result<Self, String> {
-        guarded(|| {
+        decoding(|| {
             let mut start = Vec::new();
             file.by_ref().take(4).read_to_end(&mut start)?;
             file.rewind()?;
@@ -44,7 +44,7 @@ impl Workbook {
 
     /// The cells of a sheet. Once `cancel` is set, it stops with an error.
     pub fn read(&mut self, index: usize, cancel: &AtomicBool) -> Result<Spool, String> {
-        guarded(|| {
+        decoding(|| {
             let mut spool = SpoolWriter::new();
             match &mut self.reader {
                 FormatReader::Xlsx(book) => book.read(index, &mut spool, cancel)?,

@@ -15,7 +15,6 @@ use std::io::{self, ErrorKind, Read};
 use dtspump_core::error::Error;
 use dtspump_core::feature::{LeftOut, with_feature};
 use dtspump_package::Compression;
-use dtspump_plugin::com::{guard, take_panic};
 
 pub use glob::matching_files;
 pub use input::{Input, InputFile};
@@ -48,14 +47,6 @@ pub fn decompress(input: ByteReader, compression: Compression) -> io::Result<Byt
 /// Fails in a build that has no compression, so that a task which names one is refused before it starts.
 pub fn require_compression() -> Result<(), LeftOut> {
     with_feature!("compression", ())
-}
-
-/// Runs a library's decoder, which may panic on damaged bytes, and makes an error of such a panic too.
-pub fn guarded<T, E: Display>(body: impl FnOnce() -> Result<T, E>) -> Result<T, String> {
-    match guard(body) {
-        Some(result) => result.map_err(|cause| cause.to_string()),
-        None => Err(format!("it is damaged (its decoder {})", take_panic().unwrap_or_default())),
-    }
 }
 
 /// The error for an `action` on a file that failed for a cause which is not the system's.

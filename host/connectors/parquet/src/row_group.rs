@@ -9,10 +9,10 @@ use std::sync::{Arc, Mutex};
 
 use arrow_array::{ArrayRef, RecordBatch};
 use arrow_schema::Field;
-use dtspump_core::error::Error;
+use dtspump_core::error::{Error, decoding};
 use dtspump_core::mutex::lock;
 use dtspump_core::rows::{CHUNK_BYTES, RECORD_LIMIT};
-use dtspump_file::{guarded, unreadable};
+use dtspump_file::unreadable;
 use dtspump_package::keys::SELECT;
 use parquet::arrow::FieldLevels;
 use parquet::arrow::arrow_reader::{ParquetRecordBatchReader, RowGroups};
@@ -96,7 +96,7 @@ impl RowGroup {
         if rows > 0 {
             let sizes = || group.layout.leaves.iter().map(|&leaf| group.decoded_size(leaf));
             let size =
-                guarded(|| sizes().try_fold(0, |sum, size| size.map(|size| size.saturating_add(sum))))?;
+                decoding(|| sizes().try_fold(0, |sum, size| size.map(|size| size.saturating_add(sum))))?;
             let row_size = (size / rows as u64).max(1);
             if row_size > RECORD_LIMIT as u64 {
                 return Err(format!("its rows are longer than the limit of {} MiB", RECORD_LIMIT >> 20));
@@ -134,7 +134,7 @@ impl RowGroup {
 
     fn take(&self, lane: &mut Lane, index: usize, batch: usize) -> Result<RecordBatch, String> {
         while lane.next <= batch && lane.failure.is_none() {
-            let cause = guarded(|| self.advance(lane, index)).err();
+            let cause = decoding(|| self.advance(lane, index)).err();
             lane.failure = cause.map(|cause| self.layout.explain_failure(index, &cause));
         }
         lane.early.remove(&batch).ok_or_else(|| lane.failure.clone().expect("each batch is asked for once"))

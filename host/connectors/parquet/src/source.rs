@@ -5,9 +5,9 @@ use std::sync::Arc;
 use arrow_schema::Field;
 use dtspump_core::connector::names::{self, needed_columns};
 use dtspump_core::connector::{Context, Reader, Source};
-use dtspump_core::error::Error;
+use dtspump_core::error::{Error, decoding};
 use dtspump_core::rows::{Chunk, ColumnSchema, Slot};
-use dtspump_file::{InputFile, guarded};
+use dtspump_file::InputFile;
 use dtspump_text::delimited::typed_source;
 use parquet::arrow::{FieldLevels, ProjectionMask, parquet_to_arrow_field_levels};
 use parquet::errors::ParquetError;
@@ -21,9 +21,9 @@ pub fn open_source(input: &InputFile, context: &Context<'_>) -> Result<Source, E
     let (name, spec) = (input.name.clone(), &context.task.spec.source);
     let refuse = |cause: String| context.task.source.error(format!("cannot read {name}: {cause}"));
     let file = SharedFile(input.open_seekable(context)?);
-    let metadata = guarded(|| footer::read(&file)).map_err(refuse)?;
+    let metadata = decoding(|| footer::read(&file)).map_err(refuse)?;
     let (schema, fields) =
-        guarded(|| schema::for_reading(metadata.file_metadata().schema_descr())).map_err(refuse)?;
+        decoding(|| schema::for_reading(metadata.file_metadata().schema_descr())).map_err(refuse)?;
     if fields.is_empty() || fields.len() != schema.root_schema().get_fields().len() {
         return Err(refuse("it has no columns, or a column that holds nothing".into()).into());
     }
@@ -33,10 +33,10 @@ pub fn open_source(input: &InputFile, context: &Context<'_>) -> Result<Source, E
     let fields: Vec<Field> =
         needed.iter().map(|&index| fields[index].clone().with_name(&names[index])).collect();
     let column = |(index, field)| ColumnSchema::from_field(field).map(|column| (column, Slot::Array(index)));
-    let columns: Vec<_> = guarded(|| fields.iter().enumerate().map(column).collect()).map_err(refuse)?;
+    let columns: Vec<_> = decoding(|| fields.iter().enumerate().map(column).collect()).map_err(refuse)?;
     let is_needed = |&leaf: &usize| needed.binary_search(&schema.get_column_root_idx(leaf)).is_ok();
     let leaves = (0..schema.num_columns()).filter(is_needed).collect();
-    let lanes = guarded(|| lanes(&schema, &needed)).map_err(refuse)?;
+    let lanes = decoding(|| lanes(&schema, &needed)).map_err(refuse)?;
     let layout =
         Arc::new(FileLayout { name: name.clone(), file: Arc::new(file), metadata, fields, leaves, lanes });
 
@@ -89,7 +89,7 @@ impl Reader for ParquetReader {
         chunk.pending = Some(Box::new(move |chunk| {
             let arrays = group.decode(batch);
             let filled =
-                arrays.and_then(|it| guarded(|| chunk.arrays.fill(group.layout.fields.iter().zip(&it))));
+                arrays.and_then(|it| decoding(|| chunk.arrays.fill(group.layout.fields.iter().zip(&it))));
             chunk.faults = filled.map_err(|cause| group.layout.error_in(number, &cause))?;
             chunk.len = group.rows_in(batch);
             Ok(())

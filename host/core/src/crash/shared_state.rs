@@ -51,8 +51,9 @@ impl SharedState {
 pub struct CommitGuard(Option<&'static SharedState>);
 
 impl CommitGuard {
-    pub fn begin() -> Self {
-        let state = active_state();
+    /// The guard of a dry run records nothing.
+    pub fn begin(is_dry_run: bool) -> Self {
+        let state = active_state().filter(|_| !is_dry_run);
         if let Some(state) = state {
             state.is_committing.store(true, SeqCst);
             while state.dying_thread.load(SeqCst) != 0 {

@@ -150,6 +150,14 @@ pub fn catching<T>(body: impl FnOnce() -> Result<T, Error>) -> Result<T, Error> 
     guard(body).unwrap_or_else(|| Err(Error::Internal(format!("it {}", take_panic().unwrap_or_default()))))
 }
 
+/// Runs a library's decoder, which may panic on damaged bytes, and makes an error of such a panic too.
+pub fn decoding<T, E: std::fmt::Display>(body: impl FnOnce() -> Result<T, E>) -> Result<T, String> {
+    match guard(body) {
+        Some(result) => result.map_err(|cause| cause.to_string()),
+        None => Err(format!("it is damaged (its decoder {})", take_panic().unwrap_or_default())),
+    }
+}
+
 /// Wraps `work` for a thread of its own. Nothing is printed of a panic, whose text goes to whoever joins the thread.
 pub fn silenced<T>(work: impl FnOnce() -> T) -> impl FnOnce() -> T {
     let work = inheriting_key_names(work);

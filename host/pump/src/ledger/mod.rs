@@ -24,6 +24,8 @@ pub struct Limits {
     pub max_errors: u64,
     /// Destination rows per commit. `u64::MAX` makes the task one batch.
     pub batch_size: u64,
+    /// Whether the destination keeps nothing, as in inference and previews, so that a crash reports no commit.
+    pub is_dry_run: bool,
 }
 
 pub struct Ledger<'a> {
@@ -323,7 +325,7 @@ impl<'a> Ledger<'a> {
             return Ok(());
         }
         self.listener.catch_up()?;
-        let commit = CommitGuard::begin();
+        let commit = CommitGuard::begin(self.limits.is_dry_run);
         if self.destination.durability() == Durability::Batch {
             self.commit_with_checkpoint()?;
             self.counts.destination_rows = self.rows_taken;
@@ -355,7 +357,7 @@ impl<'a> Ledger<'a> {
         }
         self.rejects.flush()?;
         self.listener.catch_up()?;
-        let commit = CommitGuard::begin();
+        let commit = CommitGuard::begin(self.limits.is_dry_run);
         self.finish_destination()?;
         self.has_finished = true;
         self.destination.notices().iter().for_each(|notice| self.listener.notice(notice));

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use dtspump_pump::checkpoint::SavedVariables;
 use serde::{Deserialize, Serialize};
 
-use super::fingerprint::{Fingerprint, RunValues};
+use crate::fingerprint::{Fingerprint, RunValues};
 
 /// The record's format. Raise it for any change that an older dtspump would misread.
 pub const VERSION: u32 = 1;

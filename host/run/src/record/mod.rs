@@ -5,7 +5,6 @@
 
 mod entry;
 mod file;
-mod fingerprint;
 mod overwrites;
 mod resume;
 mod unfinished;
@@ -23,8 +22,9 @@ use dtspump_runtime::variables::Variables;
 pub use entry::Stage;
 use entry::{Entry, RunProgress, TaskEntry, VERSION};
 use file::{RecordFile, RecordFolders};
-pub use fingerprint::Digester;
 use overwrites::overwritten_tasks;
+
+use crate::fingerprint::Digester;
 pub use overwrites::{may_clash, warn_other_runs};
 use unfinished::{UnfinishedRun, describe, refuse_if_due};
 

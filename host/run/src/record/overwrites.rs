@@ -9,7 +9,7 @@ use dtspump_runtime::variables::Variables;
 
 use super::entry::{Entry, RunProgress, Stage, TaskEntry};
 use super::file::{RecordFile, RecordFolders};
-use super::fingerprint::Digester;
+use crate::fingerprint::Digester;
 
 /// The words of SQL that may change or remove rows, or call what does.
 const CHANGING_WORDS: [&str; 11] =

@@ -11,7 +11,7 @@ use dtspump_runtime::variables::Variables;
 
 use super::entry::RunProgress;
 use super::file::{RecordFile, RecordFolders};
-use super::fingerprint::Digester;
+use crate::fingerprint::Digester;
 use crate::options::RunOptions;
 
 /// A run that has left a record, as the present command sees it.

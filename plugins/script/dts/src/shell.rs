@@ -2,7 +2,6 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
-use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::rc::Rc;
@@ -103,15 +102,17 @@ fn is_windows_program(name: &str) -> bool {
 /// Starts the program with no signal blocked. A host may block SIGPIPE on its threads, and a program would
 /// inherit that.
 fn unblock_signals(command: &mut Command) -> &mut Command {
+    #[cfg(unix)]
     // SAFETY: both calls may be made between fork and exec, and the set is filled in before it is read.
     unsafe {
-        command.pre_exec(|| {
+        std::os::unix::process::CommandExt::pre_exec(command, || {
             let mut none = std::mem::zeroed();
             libc::sigemptyset(&mut none);
             libc::sigprocmask(libc::SIG_SETMASK, &none, std::ptr::null_mut());
             Ok(())
-        })
+        });
     }
+    command
 }
 
 /// Splits a command line. Spaces part the words, except between double quotes. There, `""` is a quote.

@@ -6,7 +6,7 @@ use arrow_ipc::reader::StreamDecoder;
 use arrow_ipc::writer::StreamWriter;
 use dtspump_core::arrow::size_of_values;
 use dtspump_core::caller::ArrowPayload;
-use dtspump_file::guarded;
+use dtspump_core::error::decoding;
 
 pub fn write_ipc(payload: ArrowPayload<'_>, out: &mut Vec<u8>) -> io::Result<()> {
     let written = match payload {
@@ -25,7 +25,7 @@ pub fn read_ipc(payload: ArrowPayload<'_>, bytes: Vec<u8>, is_from_engine: bool)
     // SAFETY: the caller's arrays are as sound as they would be for an engine in its own process, which
     // fails just the rows that are not UTF-8.
     let mut decoder = unsafe { StreamDecoder::new().with_skip_validation(!is_from_engine) };
-    let found = guarded(|| decoder.decode(&mut bytes.into())).map_err(io::Error::other)?;
+    let found = decoding(|| decoder.decode(&mut bytes.into())).map_err(io::Error::other)?;
     let missing = || io::Error::other("the frame is cut short");
     match payload {
         ArrowPayload::Schema(schema) => *schema = decoder.schema().ok_or_else(missing)?,
