@@ -59,9 +59,8 @@ impl JobState {
 
     /// Ends a run whose rows are pulled.
     pub fn finish(&mut self) {
-        self.advance(
-            |state| if let Self::Pulled(rows) = state { Self::ended(&rows.finish()) } else { state },
-        );
+        let end = |state| if let Self::Pulled(rows) = state { Self::ended(&rows.finish()) } else { state };
+        self.advance(end);
     }
 }
 

@@ -130,13 +130,8 @@ impl RowDestination {
     unsafe fn new(spec: *const CRowDestination, job: &Job<'_>) -> Result<Self, UsageError> {
         // SAFETY: the caller's promise.
         let spec = unsafe { sized(spec, "destination") }?;
-        Ok(Self {
-            callbacks: CallbackState::new(spec.context, job),
-            write: required(spec.write, "write")?,
-            spec,
-            values: None,
-            takes_any_value: false,
-        })
+        let (callbacks, write) = (CallbackState::new(spec.context, job), required(spec.write, "write")?);
+        Ok(Self { callbacks, spec, write, values: None, takes_any_value: false })
     }
 
     fn refusal(&self, row: usize, message: String) -> StreamError {
@@ -215,14 +210,10 @@ unsafe extern "C" fn dtspump_job_row_source(
         let spec = unsafe { sized(spec, "source") }?;
         // SAFETY: as above.
         let columns = required(unsafe { items(spec.columns, spec.column_count) }, "columns")?;
-        let source = RowSource {
-            callbacks: CallbackState::new(spec.context, &job),
-            read: required(spec.read, "read")?,
-            builder: BatchBuilder::new(columns.iter().map(column).collect::<Result<_, _>>()?),
-            row: vec![CValue::NULL; columns.len()],
-            rows_read: 0,
-            has_ended: false,
-        };
+        let (callbacks, read) = (CallbackState::new(spec.context, &job), required(spec.read, "read")?);
+        let builder = BatchBuilder::new(columns.iter().map(column).collect::<Result<_, _>>()?);
+        let row = vec![CValue::NULL; columns.len()];
+        let source = RowSource { callbacks, read, builder, row, rows_read: 0, has_ended: false };
         Ok(job.source(name.get("name")?, source))
     });
 }

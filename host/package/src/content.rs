@@ -106,11 +106,8 @@ impl Digits {
     }
 
     pub fn or(self, other: Self) -> Self {
-        Self {
-            whole: self.whole.max(other.whole),
-            scale: self.scale.max(other.scale),
-            are_declared: self.are_declared && other.are_declared,
-        }
+        let (whole, scale) = (self.whole.max(other.whole), self.scale.max(other.scale));
+        Self { whole, scale, are_declared: self.are_declared && other.are_declared }
     }
 
     /// The precision and scale for a destination whose decimals have at most `widest` digits.

@@ -115,10 +115,8 @@ fn gather_groups(end: &mut DeTable<'_>) {
 
 /// Keeps the places of the parameters' keys, for which the parameters themselves have no room.
 fn list_parameter_keys(transform: &mut DeTable<'_>) {
-    let keys = tables(transform, "parameters")
-        .flat_map(|parameters| parameters.keys())
-        .map(|key| Spanned::new(key.span(), DeValue::String(key.get_ref().clone())))
-        .collect();
+    let keys = tables(transform, "parameters").flat_map(|parameters| parameters.keys());
+    let keys = keys.map(|key| Spanned::new(key.span(), DeValue::String(key.get_ref().clone()))).collect();
     transform.insert(Spanned::new(0..0, "$parameter_keys".into()), Spanned::new(0..0, DeValue::Array(keys)));
 }
 

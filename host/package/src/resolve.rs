@@ -45,16 +45,13 @@ impl Package {
         if let Some(rejects) = &mut spec.rejects {
             rejects.value = self.path(rejects)?;
         }
-        let task = ResolvedTask {
-            name: spec.name.as_deref().cloned().unwrap_or_else(|| self.task_names().swap_remove(index)),
-            source: self.location(&spec.source.end, variables)?,
-            destination: for_destination(|| self.location(&spec.destination.end, variables))?,
-            lookups: (spec.lookups.values())
-                .map(|lookup| self.connection_location(&lookup.connection, variables))
-                .collect::<Result<_, _>>()?,
-            spec,
-        };
-        check_format_keys(&task.spec, &task.source, &task.destination).map(|()| task)
+        let name = spec.name.as_deref().cloned().unwrap_or_else(|| self.task_names().swap_remove(index));
+        let source = self.location(&spec.source.end, variables)?;
+        let destination = for_destination(|| self.location(&spec.destination.end, variables))?;
+        let lookups = spec.lookups.values().map(|it| self.connection_location(&it.connection, variables));
+        let lookups = lookups.collect::<Result<_, _>>()?;
+        check_format_keys(&spec, &source, &destination)?;
+        Ok(ResolvedTask { name, source, destination, lookups, spec })
     }
 
     fn location(&self, end: &EndSpec, variables: &Variables) -> Checked<Located<Location>> {

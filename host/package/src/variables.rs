@@ -40,9 +40,8 @@ impl Package {
         let variables = Variables::default();
         for (name, declared) in &self.variables {
             let VariableSpec { value, data_type, secret } = declared.value.clone();
-            variables
-                .declare(name, value, data_type, secret)
-                .map_err(|error| self.variable_error(name, &error))?;
+            let outcome = variables.declare(name, value, data_type, secret);
+            outcome.map_err(|error| self.variable_error(name, &error))?;
         }
         Ok(variables)
     }

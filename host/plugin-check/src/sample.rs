@@ -49,11 +49,9 @@ impl Sample {
     pub fn columns(&self) -> TransformColumns {
         let slotted =
             |(index, column): (_, &Column)| (ColumnSchema::from(column.clone()), Slot::Typed(index));
-        TransformColumns {
-            source: self.source.iter().enumerate().map(slotted).collect(),
-            source_indexes: (0..self.source.len()).collect(),
-            destination: self.destination.iter().cloned().map(ColumnSchema::from).collect(),
-        }
+        let source = self.source.iter().enumerate().map(slotted).collect();
+        let destination = self.destination.iter().cloned().map(ColumnSchema::from).collect();
+        TransformColumns { source, source_indexes: (0..self.source.len()).collect(), destination }
     }
 
     pub fn destination_names(&self) -> Vec<&str> {

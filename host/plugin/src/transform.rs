@@ -98,13 +98,10 @@ impl LoadedTransform {
         let source = columns.source_indexes.iter().copied().zip(columns.source.iter().map(|(end, _)| end));
         let source = Vec::from_iter(source.map(bound));
         let destination = Vec::from_iter(columns.destination.iter().enumerate().map(bound));
-        let options = InstanceOptions {
-            flags: self.flags(),
-            phases: self.spec.phases.as_deref().copied(),
-            utf16: self.is_utf16(),
-            parallel: self.spec.parallel.as_deref().copied(),
-            stateless: self.spec.stateless,
-        };
+        let (flags, utf16, stateless) = (self.flags(), self.is_utf16(), self.spec.stateless);
+        let phases = self.spec.phases.as_deref().copied();
+        let parallel = self.spec.parallel.as_deref().copied();
+        let options = InstanceOptions { flags, phases, utf16, parallel, stateless };
         instance.validate(&source, &destination, options, log).map_err(|error| match error.cause {
             FailedCall { method: Method::PreValidateSchema | Method::ValidateSchema, .. } => {
                 let (source, destination) = (list(&source), list(&destination));

@@ -106,12 +106,9 @@ impl NewArguments {
             say(Label::DONE, &format!("made {shown}, a plugin that hides all but the end of a column"));
             say(Label::HELP, &format!("test it, then run it on a file of your own:\n{test}\n{run}"));
         }
-        let report = serde_json::json!({
-            "name": name,
-            "folder": folder.to_string_lossy(),
-            "plugin": folder.join(plugin).to_string_lossy(),
-            "next": next,
-        });
+        let file = folder.join(plugin);
+        let (folder, plugin) = (folder.to_string_lossy(), file.to_string_lossy());
+        let report = serde_json::json!({ "name": name, "folder": folder, "plugin": plugin, "next": next });
         Ok(if common.json { print_json(&report) } else { Exit::Done })
     }
 }

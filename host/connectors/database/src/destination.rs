@@ -48,13 +48,10 @@ pub fn open_destination(
         let all = kept.iter().flat_map(|table| &table.columns);
         all.filter(move |column| column.is_computed == are_computed).map(|column| column.schema.clone())
     };
-    let mut shape = Shape {
-        name: format!("table {shown} in {}", session.name()),
-        existing: kept.is_some().then(|| columns(false).collect()),
-        computed: columns(true).map(|schema| schema.column.name).collect(),
-        is_typed: true,
-        ..Shape::default()
-    };
+    let existing = kept.is_some().then(|| columns(false).collect());
+    let computed = columns(true).map(|schema| schema.column.name).collect();
+    let title = format!("table {shown} in {}", session.name());
+    let mut shape = Shape { name: title, existing, computed, is_typed: true, ..Shape::default() };
     let queries = match &context.task.spec.queries {
         none if none.is_empty() => Vec::new(),
         _ if kept.is_none() => {

@@ -109,13 +109,10 @@ impl StatementEncoder {
         load: &Load,
     ) -> Self {
         let origins = load.mappings.iter().map(|mapping| mapping.origin);
-        Self {
-            values,
-            statements: statements.to_vec(),
-            kinds: queries.iter().map(|query| query.kind).collect(),
-            status_cell: origins.filter(|origin| matches!(origin, ColumnOrigin::Transform(_))).count(),
-            most_parameters: statements.iter().map(|statement| statement.columns.len()).max().unwrap_or(0),
-        }
+        let status_cell = origins.filter(|origin| matches!(origin, ColumnOrigin::Transform(_))).count();
+        let kinds = queries.iter().map(|query| query.kind).collect();
+        let most_parameters = statements.iter().map(|statement| statement.columns.len()).max().unwrap_or(0);
+        Self { values, statements: statements.to_vec(), kinds, status_cell, most_parameters }
     }
 
     #[inline]

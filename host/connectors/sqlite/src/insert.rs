@@ -57,9 +57,8 @@ impl Inserts {
         let one_by_one = is_for_view || load.kept.as_ref().is_some_and(|table| table.refers_to_itself);
         let longest = if one_by_one { 1 } else { (VALUES_PER_STATEMENT / names.len()).clamp(1, 256) };
         let lengths = std::iter::successors(Some(longest), |&rows| (rows > 1).then_some((rows / 8).max(1)));
-        let insert = |rows| {
-            format!("{verb} INTO {table} ({}) VALUES {}", names.join(","), vec![&*row; rows].join(","))
-        };
+        let list = names.join(",");
+        let insert = |rows| format!("{verb} INTO {table} ({list}) VALUES {}", vec![&*row; rows].join(","));
         Self { statements: lengths.map(|rows| (rows, insert(rows))).collect(), is_for_view }
     }
 

@@ -240,8 +240,6 @@ fn file_of(location: &Location) -> Option<&Path> {
 
 /// How a source or destination spells numbers and dates as text.
 pub fn spelling_of(options: &TextOptions) -> Spelling {
-    Spelling {
-        date_format: options.date_format.as_deref().cloned(),
-        decimal: options.decimal.as_deref().copied(),
-    }
+    let date_format = options.date_format.as_deref().cloned();
+    Spelling { date_format, decimal: options.decimal.as_deref().copied() }
 }

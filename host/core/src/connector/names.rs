@@ -51,12 +51,10 @@ fn check_renamed(found: &[String], names: &[String], source: &str, task: &Task) 
     let read = task.transforms.iter().filter_map(|it| it.lists()).flat_map(|[read, _]| read);
     let selected = task.source.select.iter().flat_map(|names| names.iter());
     let mut used = read.chain(selected).chain(task.source.end.types.keys());
-    match used.find_map(|name| Some((name, renamed.get(&name.value)?))) {
-        Some((name, new)) => Err(name
-            .error(format!("column `{name}` of {source} is called `{new}`, to tell it from another"))
-            .help(format!("write `{new}`, or name all columns in the source's {COLUMNS}"))),
-        None => Ok(()),
-    }
+    let stale = used.find_map(|name| Some((name, renamed.get(&name.value)?)));
+    let Some((name, new)) = stale else { return Ok(()) };
+    let message = format!("column `{name}` of {source} is called `{new}`, to tell it from another");
+    Err(name.error(message).help(format!("write `{new}`, or name all columns in the source's {COLUMNS}")))
 }
 
 /// The names of an empty file's columns, which only the package's `columns` can give.

@@ -90,9 +90,8 @@ impl ChildProcess {
 /// to standard error.
 pub fn connect_to_parent() -> io::Result<(UnixStream, File)> {
     let (channel, shared) = (UnixStream::from(OwnedFd::from(standard_input()?)), standard_output()?);
-    channel
-        .local_addr()
-        .map_err(|_| io::Error::other("only a program that embeds dtspump can ask for this"))?;
+    let no_parent = |_| io::Error::other("only a program that embeds dtspump can ask for this");
+    channel.local_addr().map_err(no_parent)?;
     redirect(libc::STDIN_FILENO, &File::open("/dev/null")?)?;
     redirect(libc::STDOUT_FILENO, &io::stderr())?;
     Ok((channel, shared))

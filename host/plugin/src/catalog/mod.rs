@@ -69,19 +69,13 @@ pub struct ClassInfo {
 /// Lists the plugins, and runs none of their code.
 pub fn list() -> Catalog {
     let loader = Loader::new(true, true);
-    let stock = stock_classes().into_iter().map(|class| Entry {
-        name: class.name().into(),
-        kind: Kind::Stock,
-        file: None,
-        description: Some(class.description()),
-        hidden: false,
+    let stock = stock_classes().into_iter().map(|class| {
+        let (name, description) = (class.name().into(), Some(class.description()));
+        Entry { name, kind: Kind::Stock, file: None, description, hidden: false }
     });
-    let installed = loader.installed().into_iter().map(|(name, file)| Entry {
-        hidden: loader.file_of(&name, Path::new("")).as_ref() != Some(&file),
-        name,
-        kind: Kind::of(&file),
-        file: Some(file),
-        description: None,
+    let installed = loader.installed().into_iter().map(|(name, file)| {
+        let hidden = loader.file_of(&name, Path::new("")).as_ref() != Some(&file);
+        Entry { name, kind: Kind::of(&file), file: Some(file), description: None, hidden }
     });
     Catalog { plugins: stock.chain(installed).collect(), search_path: loader.search_path }
 }
@@ -109,14 +103,10 @@ fn ask(transform: &LoadedTransform, kind: Kind) -> Result<ClassInfo, PackageErro
         row_independent = promise.map_err(|error| PackageError::new(error.to_string()))?;
     }
     let phases = instance.claimed_phases().map_or(Phases::TRANSFORM, |(_, claimed)| claimed);
-    Ok(ClassInfo {
-        name: transform.class.name().into(),
-        description: transform.class.description(),
-        version: instance.version(),
-        row_independent,
-        phases: phases.iter_names().map(|(name, _)| name.to_ascii_lowercase()).collect(),
-        parameters: instance.parameter_names(),
-    })
+    let phases = phases.iter_names().map(|(name, _)| name.to_ascii_lowercase()).collect();
+    let (name, description) = (transform.class.name().into(), transform.class.description());
+    let (version, parameters) = (instance.version(), instance.parameter_names());
+    Ok(ClassInfo { name, description, version, row_independent, phases, parameters })
 }
 
 fn unloaded(error: LoadError) -> PackageError {

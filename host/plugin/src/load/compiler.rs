@@ -84,13 +84,10 @@ impl Compiler {
             return Err(LoadCause::NoCompiler { language: language.name, tried, variable });
         };
         let flags = FLAGS.map(str::to_owned).into_iter().chain(words(language.flags_variable));
-        Ok(Self {
-            installed: fs::metadata(&program).and_then(|found| found.modified()).ok(),
-            program,
-            before_source: command.chain(flags).collect(),
-            after_source: words("LDFLAGS").into_iter().chain(LINK_FLAGS.map(str::to_owned)).collect(),
-            headers: &HEADERS,
-        })
+        let installed = fs::metadata(&program).and_then(|found| found.modified()).ok();
+        let before_source = command.chain(flags).collect();
+        let after_source = words("LDFLAGS").into_iter().chain(LINK_FLAGS.map(str::to_owned)).collect();
+        Ok(Self { program, installed, before_source, after_source, headers: &HEADERS })
     }
 
     /// Compiles `source`, an absolute path, inside the empty `folder`.

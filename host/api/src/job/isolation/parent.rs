@@ -84,13 +84,9 @@ impl Worker {
         let record = CrashRecord::create().map_err(cannot_start())?;
         let process =
             ChildProcess::start(command, &record.file, isolation.is_attached).map_err(cannot_start())?;
-        let assignment = Assignment {
-            version: wire::VERSION.to_owned(),
-            record_segment: record.segment(),
-            streams: process.streams,
-            key_names: Arc::unwrap_or_clone(key_names()),
-            work,
-        };
+        let (version, key_names) = (wire::VERSION.to_owned(), Arc::unwrap_or_clone(key_names()));
+        let (record_segment, streams) = (record.segment(), process.streams);
+        let assignment = Assignment { version, record_segment, streams, key_names, work };
         let (waited, has_started, has_ended) = (Duration::ZERO, false, false);
         let mut worker =
             Self { process, record, isolation, cancel, waited, cancelled_at: None, has_started, has_ended };

@@ -39,10 +39,8 @@ impl PandasIndex {
         let pandas: Value = serde_json::from_str(schema.metadata().get(PANDAS)?).ok()?;
         let levels = pandas["index_columns"].as_array()?;
         let range = if let [only] = &levels[..] { RangeIndex::deserialize(only).ok() } else { None };
-        Some(Self {
-            columns: levels.iter().filter_map(|level| schema.index_of(level.as_str()?).ok()).collect(),
-            range: range.filter(|range| range.length() == Some(length)),
-        })
+        let columns = levels.iter().filter_map(|level| schema.index_of(level.as_str()?).ok()).collect();
+        Some(Self { columns, range: range.filter(|range| range.length() == Some(length)) })
     }
 
     /// Whether pandas made this column's name up, so that it is none of the frame's data.

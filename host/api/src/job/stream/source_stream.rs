@@ -38,17 +38,10 @@ impl<'a> SourceStream<'a> {
         let schema = source.schema();
         let rest = RecordBatch::new_empty(schema.clone());
         let index = source.table_length().and_then(|length| PandasIndex::of(&schema, length));
-        Self {
-            plain: Arc::new(Schema::new(Vec::from_iter(schema.fields().iter().map(|it| plain_field(it))))),
-            index: index.unwrap_or_default(),
-            validation: Rc::new(LazyValidation::new(rest.clone(), 1, true)),
-            rest,
-            source,
-            schema,
-            in_flight: VecDeque::new(),
-            next_row: 1,
-            piece_rows: 1024,
-        }
+        let plain = Arc::new(Schema::new(Vec::from_iter(schema.fields().iter().map(|it| plain_field(it)))));
+        let validation = Rc::new(LazyValidation::new(rest.clone(), 1, true));
+        let (index, in_flight) = (index.unwrap_or_default(), VecDeque::new());
+        Self { source, schema, plain, index, rest, validation, in_flight, next_row: 1, piece_rows: 1024 }
     }
 
     /// The next piece, with just `columns`.

@@ -25,13 +25,9 @@ impl BatchBuilder {
     /// A builder with no rows yet.
     pub fn new(columns: Vec<Column>) -> Self {
         let field = |column: &Column| field_for(column, &Content::Plain, Resolution::Micros);
-        Self {
-            schema: Arc::new(Schema::new(Vec::from_iter(columns.iter().map(field)))),
-            builders: columns.iter().map(|_| ArrayBuilder::default()).collect(),
-            columns,
-            rules: Rules::default(),
-            scratch: Vec::new(),
-        }
+        let schema = Arc::new(Schema::new(Vec::from_iter(columns.iter().map(field))));
+        let builders = columns.iter().map(|_| ArrayBuilder::default()).collect();
+        Self { columns, schema, builders, rules: Rules::default(), scratch: Vec::new() }
     }
 
     /// The columns of the builder's batches.

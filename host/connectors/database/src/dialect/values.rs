@@ -53,13 +53,10 @@ impl CheckingEncoder {
             // A column for values of any type is made for text.
             let as_text = (mapping.target.untyped && limit == ValueLimit::None)
                 .then(|| ColumnSchema::new(schema.name(), DataType::TEXT));
-            CheckedColumn {
-                mapping: mapping.clone(),
-                stored_as: is_other.then(|| schema.clone()).or(as_text),
-                limit,
-                normalizer: tree.map(|tree| TextNormalizer::by_type(tree, &load.source_spelling)),
-                is_local_time: table.has_local_time && native.name.starts_with("timestamp"),
-            }
+            let stored_as = is_other.then(|| schema.clone()).or(as_text);
+            let normalizer = tree.map(|tree| TextNormalizer::by_type(tree, &load.source_spelling));
+            let is_local_time = table.has_local_time && native.name.starts_with("timestamp");
+            CheckedColumn { mapping: mapping.clone(), stored_as, limit, normalizer, is_local_time }
         };
         Self { columns: load.written().map(column).collect(), types, rules: load.source_rules() }
     }

@@ -22,10 +22,8 @@ impl LoadSql {
             _ => columns.merge(&columns.values_source(), |name| format!("s.{name}")),
         },
         swap_tables: |[table, new, _], [bare_table, bare_old]| {
-            vec![
-                format!("ALTER TABLE {table} RENAME TO {bare_old}"),
-                format!("ALTER TABLE {new} RENAME TO {bare_table}"),
-            ]
+            let rename = |from: &str, to: &str| format!("ALTER TABLE {from} RENAME TO {to}");
+            vec![rename(table, bare_old), rename(new, bare_table)]
         },
         open_identity: None,
         close_identity: None,
@@ -51,12 +49,9 @@ impl<'a> WrittenColumns<'a> {
     /// Quotes the names of a load's columns. No update touches a column that `is_fixed`.
     pub fn new(load: &'a Load, quote: impl Fn(&str) -> String, is_fixed: impl Fn(&str) -> bool) -> Self {
         let changed = load.written_names().filter(|name| !load.is_in_key(name) && !is_fixed(name));
-        Self {
-            table: &load.table,
-            all: load.written_names().map(&quote).collect(),
-            key: load.key.iter().map(|name| quote(name)).collect(),
-            changed: changed.map(&quote).collect(),
-        }
+        let all = load.written_names().map(&quote).collect();
+        let key = load.key.iter().map(|name| quote(name)).collect();
+        Self { table: &load.table, all, key, changed: changed.map(&quote).collect() }
     }
 
     pub(super) fn marks(&self) -> String {

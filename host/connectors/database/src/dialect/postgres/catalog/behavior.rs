@@ -44,13 +44,9 @@ impl TableBehavior {
                    FROM pg_class WHERE oid = to_regclass(?)";
         let [bare_name, is_view, needs_inserts, is_plain] =
             ask(server, sql, &[table])?.pop().unwrap_or_default();
-        let mut behavior = Self {
-            bare_name,
-            is_view: is_view == "true",
-            needs_inserts: needs_inserts == "true",
-            breaks_check: breaks_check(server, table)?,
-            ..Self::default()
-        };
+        let (is_view, needs_inserts) = (is_view == "true", needs_inserts == "true");
+        let breaks_check = breaks_check(server, table)?;
+        let mut behavior = Self { bare_name, is_view, needs_inserts, breaks_check, ..Self::default() };
         if is_plain == "true" {
             return Ok(behavior);
         }

@@ -104,13 +104,10 @@ impl EmptyingPlan {
             false => vec![id],
         };
         let may_keep_rows = behavior.may_drop || behavior.needs_inserts;
-        Ok(Self {
-            command: format!("DELETE FROM {only} {table}"),
-            full_name: None,
-            affected_tables: affected_tables(server, &table, &ids.join(","))?,
-            kept_rows: (may_read == "true" && may_keep_rows).then_some(own_rows),
-            table,
-        })
+        let command = format!("DELETE FROM {only} {table}");
+        let affected_tables = affected_tables(server, &table, &ids.join(","))?;
+        let kept_rows = (may_read == "true" && may_keep_rows).then_some(own_rows);
+        Ok(Self { table, command, full_name: None, affected_tables, kept_rows })
     }
 
     /// Empties the table, and runs `create`, in which the table is spelt as `name`.

@@ -31,10 +31,8 @@ impl SequenceColumn {
 }
 
 fn refusal(column: &str, rights: &str) -> (String, String) {
-    (
-        format!("column `{column}` gets values, and this user cannot move its sequence past them"),
-        format!("GRANT {rights}, or leave the column out"),
-    )
+    let cause = format!("column `{column}` gets values, and this user cannot move its sequence past them");
+    (cause, format!("GRANT {rights}, or leave the column out"))
 }
 
 /// The numbered columns of a table, of its children and of the tables that it inherits from, the nearest first.

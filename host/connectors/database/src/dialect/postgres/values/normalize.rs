@@ -97,9 +97,8 @@ fn from_text(text: &str, tree: &TypeTree, rules: &Rules) -> Normalized {
             let is_octal = matches!(text.as_bytes(), [b'\\', b'0'..=b'3', b'0'..=b'7', b'0'..=b'7']);
             let length = text.len();
             if length > *most && !is_octal {
-                return Err(format!(
-                    "it has {length} bytes, and the column would cut it to {most}; use text"
-                ));
+                let cause = format!("it has {length} bytes, and the column would cut it to {most}; use text");
+                return Err(cause);
             }
         }
         TypeTree::Id => check(text, DataType::UInt32)?,
