@@ -6,7 +6,7 @@
 use dtspump_connectors::CONNECTORS;
 use dtspump_core::database::{IfMissing, SharedSession};
 use dtspump_core::error::Error;
-use dtspump_package::{Located, Mode, Package, PackageError, ResolvedTask};
+use dtspump_package::{Located, Location, Mode, PackageError, ResolvedTask};
 use dtspump_pump::checkpoint::{
     Checkpoint, CheckpointTable, ResumePoint, Start, StoredCheckpoint, changed_settings, settings_to_store,
     source_identity,
@@ -14,30 +14,21 @@ use dtspump_pump::checkpoint::{
 use dtspump_runtime::variables::Variables;
 
 use crate::fingerprint::Digester;
-use crate::options::RunOptions;
+use crate::options::Invocation;
 
-/// Looks for the checkpoints of a package's tasks, in the databases to which these variables lead.
-pub struct CheckpointFinder<'a> {
-    pub package: &'a Package,
-    pub options: &'a RunOptions,
-    pub variables: &'a Variables,
-}
-
-impl CheckpointFinder<'_> {
+impl Invocation<'_> {
     /// Refuses the command's own checkpoints of these tasks, or discards them for `--restart`.
-    pub fn clear(&self, tasks: impl Iterator<Item = usize>) -> Result<(), Error> {
+    pub fn clear_checkpoints(&self, tasks: impl Iterator<Item = usize>) -> Result<(), Error> {
         for index in tasks.filter(|&index| self.package.tasks[index].batch_size > 0) {
             // An earlier task may be yet to make the database. If not, the task itself will say what is wrong.
-            let Ok(Some(mut table)) = self.table(index) else { continue };
-            let id = self.id_of(index, &table);
-            // An earlier task may set what names the source, so the checkpoint's variables stand in for that.
-            let is_unsettled = id.is_none() || self.package.tasks[index].source.parameters.is_some();
+            let Ok(Some(mut table)) = self.checkpoint_table(index) else { continue };
             for old in table.list(false)? {
+                // An earlier task may set what names the source, so the checkpoint's variables stand in for that.
                 let is_of_command = |checkpoint: Checkpoint| {
                     let Ok(variables) = &self.variables_of(&checkpoint) else { return false };
-                    CheckpointFinder { variables, ..*self }.is_own(index, &table, &old.id, &checkpoint)
+                    Invocation { variables, ..*self }.is_own(index, &table, &old)
                 };
-                if id.as_ref() != Some(&old.id) && !(is_unsettled && old.read().is_ok_and(is_of_command)) {
+                if !self.has_source(index, &table, &old) && !old.read().is_ok_and(is_of_command) {
                     continue;
                 } else if self.options.start != Start::Restart {
                     return Err(old.refusal().into());
@@ -53,17 +44,17 @@ impl CheckpointFinder<'_> {
     pub fn first_stopped(&self, tasks: &[usize]) -> Result<Option<(usize, ResumePoint)>, Error> {
         let mut doubtful = None;
         for &index in tasks {
-            let Some(table) = self.table(index)? else { continue };
+            let Some(table) = self.checkpoint_table(index)? else { continue };
             let mut all = table.list(true)?;
             doubtful = doubtful.or((!all.is_empty()).then_some(index));
             // A task's only checkpoint may be for a source that has since been mended under a new name.
             if all.len() > 1 {
-                all.retain(|stored| Some(&stored.id) == self.id_of(index, &table).as_ref());
+                all.retain(|stored| self.has_source(index, &table, stored));
             }
             let Some(stored) = all.pop() else { continue };
             let checkpoint = stored.read()?;
-            let then = CheckpointFinder { variables: &self.variables_of(&checkpoint)?, ..*self };
-            let has_source = then.id_of(index, &table).as_ref() == Some(&stored.id);
+            let then = Invocation { variables: &self.variables_of(&checkpoint)?, ..*self };
+            let has_source = then.has_source(index, &table, &stored);
             let follows = then.follows_same_tasks(index, &checkpoint);
             // To pass over tasks takes evidence of both. The hash of committed rows will vouch for a renamed source.
             let ran_alone = checkpoint.earlier_tasks.as_deref() == Some("");
@@ -85,19 +76,18 @@ impl CheckpointFinder<'_> {
     }
 
     /// The checkpoint from which a resumed task goes on: the one with `key`, or else one that the same command left.
-    pub fn find(&self, index: usize, key: Option<&str>) -> Result<Option<ResumePoint>, Error> {
-        let Some(table) = self.table(index)? else { return Ok(None) };
+    pub fn resume_point(&self, index: usize, key: Option<&str>) -> Result<Option<ResumePoint>, Error> {
+        let Some(table) = self.checkpoint_table(index)? else { return Ok(None) };
         let mut all = table.list(true)?;
         let named = all.iter().position(|stored| key.is_some_and(|key| stored.has_key(key)));
-        let is_own =
-            |it: &StoredCheckpoint| it.read().is_ok_and(|read| self.is_own(index, &table, &it.id, &read));
-        let Some(found) = named.or_else(|| all.iter().position(is_own)) else { return Ok(None) };
+        let own = || all.iter().position(|stored| self.is_own(index, &table, stored));
+        let Some(found) = named.or_else(own) else { return Ok(None) };
         Ok(Some(ResumePoint { checkpoint: all[found].read()?, stored: all.remove(found) }))
     }
 
     /// Resolves a task that goes on from `checkpoint`: with the variables that it started with, and with a mode that
     /// empties nothing.
-    pub fn resolve(&self, index: usize, checkpoint: &Checkpoint) -> Result<ResolvedTask, Error> {
+    pub fn resolve_resumed(&self, index: usize, checkpoint: &Checkpoint) -> Result<ResolvedTask, Error> {
         let overridden = self.overridden(checkpoint);
         if !checkpoint.has_begun() {
             checkpoint.variables_at_start.restore(self.variables, &overridden)?;
@@ -115,25 +105,30 @@ impl CheckpointFinder<'_> {
     }
 
     /// The table of a task's checkpoints. `None` unless the task's destination is a table that can be located.
-    pub fn table(&self, index: usize) -> Result<Option<CheckpointTable>, Error> {
-        let end = &self.package.tasks[index].destination.end;
-        let place =
-            end.connection.as_ref().and_then(|it| self.package.connection_location(it, self.variables).ok());
-        let (Some(place), Some(table)) = (place, &end.table) else { return Ok(None) };
+    pub fn checkpoint_table(&self, index: usize) -> Result<Option<CheckpointTable>, Error> {
+        let table = &self.package.tasks[index].destination.end.table;
+        let (Some(place), Some(table)) = (self.database(index), table) else { return Ok(None) };
         let session = CONNECTORS.connect(&place, IfMissing::Create, &self.options.cancel)?;
         CheckpointTable::open(SharedSession::new(session), &self.package.task_names()[index], table).map(Some)
     }
 
-    /// The id of the checkpoint for a task's present source. `None` if the source waits for a variable.
-    fn id_of(&self, index: usize, table: &CheckpointTable) -> Option<String> {
-        let task = self.package.resolve(index, self.variables).ok()?;
-        Some(table.id_for(&source_identity(&task, self.variables)))
+    /// The database that a task writes, if it can be located.
+    pub fn database(&self, index: usize) -> Option<Located<Location>> {
+        let task = &self.package.tasks[index];
+        let connection = task.connection.as_ref().or(task.destination.end.connection.as_ref())?;
+        self.package.connection_location(connection, self.variables).ok()
     }
 
-    fn is_own(&self, index: usize, table: &CheckpointTable, id: &str, checkpoint: &Checkpoint) -> bool {
-        self.id_of(index, table).as_deref() == Some(id)
-            && checkpoint.settings == settings_to_store(&self.options.variables, self.variables)
-            && self.follows_same_tasks(index, checkpoint)
+    /// Whether `stored` is for a task's present source. It is not if the source waits for a variable.
+    fn has_source(&self, index: usize, table: &CheckpointTable, stored: &StoredCheckpoint) -> bool {
+        let task = self.package.resolve(index, self.variables);
+        task.is_ok_and(|task| stored.is_for(&table.id_for(&source_identity(&task, self.variables))))
+    }
+
+    fn is_own(&self, index: usize, table: &CheckpointTable, stored: &StoredCheckpoint) -> bool {
+        let settings = settings_to_store(&self.options.variables, self.variables);
+        self.has_source(index, table, stored)
+            && stored.read().is_ok_and(|it| it.settings == settings && self.follows_same_tasks(index, &it))
     }
 
     fn follows_same_tasks(&self, index: usize, checkpoint: &Checkpoint) -> bool {

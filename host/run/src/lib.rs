@@ -35,10 +35,9 @@ use dtspump_runtime::variables::Variables;
 use sql_task::SqlTask;
 use task::run_pump_task;
 
-use crate::checkpoints::CheckpointFinder;
 use crate::inner::Nesting;
-use crate::options::{Purpose, RunOptions};
-use crate::record::{RunRecord, Stage, may_clash, warn_other_runs};
+use crate::options::{Invocation, Purpose, RunOptions};
+use crate::record::{RunRecord, Stage, guard_unrecorded_batches, warn_other_runs};
 use crate::retry::Retry;
 
 /// Runs, checks or previews a package. It never panics.
@@ -49,7 +48,7 @@ pub fn execute(package: &Package, options: &RunOptions, purpose: Purpose) -> Rep
         let Start::Retry(file) = &options.start else {
             return run_tasks(package, options, purpose, variables, &Nesting::default(), None);
         };
-        let retry = Retry::new(package, file, options, &variables)?;
+        let retry = Retry::new(Invocation { package, options, variables: &variables }, file)?;
         let _lock = (purpose == Purpose::Run).then(|| retry.lock_rejects()).transpose()?;
         let options = &RunOptions { task: None, infer_types: retry.infers_types, ..options.clone() };
         run_tasks(&retry.package, options, purpose, variables, &Nesting::default(), Some(&retry))
@@ -85,7 +84,8 @@ fn run_tasks(
         load_plugins(&task, &loader, &package.folder)?;
     }
     let is_recorded = purpose == Purpose::Run && nesting.depth == 0 && retry.is_none();
-    let record = if is_recorded { RunRecord::open(package, options, &variables)? } else { None };
+    let invocation = Invocation { package, options, variables: &variables };
+    let record = if is_recorded { RunRecord::open(invocation)? } else { None };
     // A run's values are those of its record, whichever command gave them.
     let settings = record.as_ref().map_or_else(|| options.variables.clone(), RunRecord::settings);
     let options = &RunOptions { variables: settings, ..options.clone() };
@@ -95,7 +95,7 @@ fn run_tasks(
     let outer = inner::outer_run(package, options, nesting, inner_tally.clone());
     let environment = objects::Context {
         factory: Some(object_factory(outer, variables.clone(), connections.clone(), preview)),
-        variables,
+        variables: variables.clone(),
         objects: options.objects.clone(),
         base_folder: package.folder.clone(),
         preview,
@@ -131,8 +131,7 @@ fn run_tasks(
         crash::note(|| CrashNote::TaskStarted(name.clone(), kind));
         let task = report.tasks.push_mut(TaskReport::default());
         (task.name, task.kind) = (name, kind);
-        let outcome = options.listener.catch_up().and_then(|()| catching(|| run.task(index, task)));
-        let outcome = run.end_task(index, task, outcome);
+        let outcome = run.run_and_record(index, task);
         // The task is over, so an observer that stops the run now stops only the next one.
         let _ = options.listener.catch_up();
         let error = outcome.err().map(|error| match error {
@@ -186,19 +185,14 @@ struct Run<'a> {
 }
 
 impl<'a> Run<'a> {
-    fn checkpoint_finder(&self) -> CheckpointFinder<'_> {
-        let Self { package, options, environment, .. } = self;
-        CheckpointFinder { package, options, variables: &environment.variables }
+    fn invocation(&self) -> Invocation<'_> {
+        Invocation { package: self.package, options: self.options, variables: &self.environment.variables }
     }
 
     /// Call it before the task at `index` makes its first change. One that runs apart from any run has no record.
     fn warn_if_apart(&self, index: usize) -> Result<(), Error> {
         let is_apart = self.record.is_none() && self.options.task.is_some() && self.purpose == Purpose::Run;
-        if is_apart {
-            warn_other_runs(self.package, &self.environment.variables, index, None)
-        } else {
-            Ok(())
-        }
+        if is_apart { warn_other_runs(self.invocation(), index, None) } else { Ok(()) }
     }
 
     /// Does `work` on the run's record, if the run has one.
@@ -210,21 +204,17 @@ impl<'a> Run<'a> {
     fn settle_start(&mut self, tasks: &mut Vec<usize>) -> Result<Status, Error> {
         let (RunOptions { listener, start, task, .. }, all) = (self.options, &self.package.tasks);
         if self.record.is_none() && task.is_some() {
-            // No record would say that the task had undone the batches of a later one.
-            let later = (tasks[0] + 1..all.len()).filter(|&later| may_clash([&all[tasks[0]], &all[later]]));
-            self.checkpoint_finder().clear(later)?;
+            guard_unrecorded_batches(self.invocation(), tasks[0])?;
         }
         if *start != Start::Resume {
             // The first task sees to its own checkpoint as it begins, unless a record is about to forget that one.
             let leaves_first = *start != Start::Restart || all.len() == 1;
-            return self
-                .checkpoint_finder()
-                .clear(tasks.iter().copied().skip(leaves_first.into()))
-                .map(|()| Status::Ok);
+            self.invocation().clear_checkpoints(tasks.iter().copied().skip(leaves_first.into()))?;
+            return Ok(Status::Ok);
         }
         let Some(record) = self.record.as_ref().map(lock).filter(|record| record.is_resumed()) else {
             // The stopped run may have been on another machine, where its record is.
-            let Some((first, point)) = self.checkpoint_finder().first_stopped(tasks)? else {
+            let Some((first, point)) = self.invocation().first_stopped(tasks)? else {
                 listener.notice("there is no checkpoint, so the run starts at the beginning");
                 return Ok(Status::Ok);
             };
@@ -264,10 +254,10 @@ impl<'a> Run<'a> {
         let mut resume_point = self.adopted.take();
         if self.options.start == Start::Resume && resume_point.is_none() {
             let key = self.record.as_ref().and_then(|record| lock(record).checkpoint_of(&report.name));
-            resume_point = self.checkpoint_finder().find(index, key.as_deref())?;
+            resume_point = self.invocation().resume_point(index, key.as_deref())?;
         }
         let mut task = match &resume_point {
-            Some(point) => self.checkpoint_finder().resolve(index, &point.checkpoint)?,
+            Some(point) => self.invocation().resolve_resumed(index, &point.checkpoint)?,
             None => self.package.resolve(index, &self.environment.variables)?,
         };
         // A retry's package has the whole path of the rejects, and messages show the one that the user typed.
@@ -296,17 +286,13 @@ impl<'a> Run<'a> {
         self.record.as_ref().is_some_and(|record| lock(record).is_resumable())
     }
 
-    /// Notes in the run's record what became of a task, and completes its report.
-    fn end_task(
-        &mut self,
-        index: usize,
-        report: &mut TaskReport,
-        outcome: Result<(), Error>,
-    ) -> Result<(), Error> {
+    /// Runs a task, notes in the run's record what became of it, and completes its report.
+    fn run_and_record(&mut self, index: usize, report: &mut TaskReport) -> Result<(), Error> {
+        let outcome = self.options.listener.catch_up().and_then(|()| catching(|| self.task(index, report)));
+        let is_in_doubt = matches!(outcome, Err(Error::CommitInDoubt { .. }));
         report.inner = lock(&self.inner_tally).take();
         report.rejects.iter().for_each(|path| self.nesting.note_rejects(path));
-        let noted = self.with_record(|record| record.end_task(index, report, outcome.as_ref().err()));
-        let outcome = outcome.and(noted);
+        let outcome = outcome.and(self.with_record(|record| record.end_task(index, report, is_in_doubt)));
         report.resumable |= outcome.is_err() && self.is_resumable();
         outcome
     }
@@ -344,9 +330,8 @@ impl<'a> Run<'a> {
             return outcome;
         }
         // Later tasks may take these as parameters.
-        for name in
-            spec.into.iter().flat_map(|names| names.iter()).filter(|name| variables.get(name).is_none())
-        {
+        let names = spec.into.iter().flat_map(|names| names.iter());
+        for name in names.filter(|name| variables.get(name).is_none()) {
             variables.set(name, Default::default()).map_err(|error| name.error(error.to_string()))?;
         }
         let waits = self.unchanged_databases.contains(&place);

@@ -97,6 +97,14 @@ impl RunOptions {
     }
 }
 
+/// A package as one command runs it: with that command's options, and these variables.
+#[derive(Clone, Copy)]
+pub(crate) struct Invocation<'a> {
+    pub package: &'a Package,
+    pub options: &'a RunOptions,
+    pub variables: &'a Variables,
+}
+
 /// How far each task goes.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub enum Purpose {

@@ -168,6 +168,70 @@ fn a_value_that_a_resume_gave_holds_for_the_next() {
     assert_eq!(ids(&folder), "5577");
 }
 
+const BROKEN: &str = "id\n1\n2\n3\n4\nx\n6\n";
+const MENDED: &str = "id\n1\n2\n3\n4\n5\n6\n";
+
+/// A package whose last task loads `${File}` in batches. `in.csv` stops it, and `t` has five rows of other loads.
+fn load_after(earlier: &[String]) -> Folder {
+    let tasks = [earlier, &[load("load", "${File}", "batch_size = 2")]].concat();
+    let folder = package("variables.File = 'none.csv'", &tasks);
+    folder.write("in.csv", BROKEN).sql("out.db", "INSERT INTO t VALUES (0), (0), (0), (0), (0)");
+    folder
+}
+
+fn clear() -> String {
+    sql("clear", "DELETE FROM t WHERE id > 0", "")
+}
+
+#[test]
+fn a_task_that_writes_elsewhere_leaves_a_later_checkpoint_alone() {
+    for start in [&[][..], &["--restart"]] {
+        let extract = "[[task]]\nname = 'extract'\nsource.file = 'in.csv'\ndestination.file = 'none.csv'\n";
+        let folder = load_after(&[extract.to_owned()]);
+        again(&folder, &["--task=extract"]).exits(0);
+        again(&folder, &["--task=load"]).exits(1);
+        again(folder.write("in.csv", MENDED), &[start, &["--task=extract"]].concat()).exits(0);
+        again(&folder, &["--task=load", "--resume"]).exits(0);
+        assert_eq!(ids(&folder), "00000123456");
+    }
+}
+
+#[test]
+fn a_checkpoint_whose_source_a_task_names_stops_a_run_before_any_task() {
+    let folder = load_after(&[sql("pick", "SELECT name FROM files", "into = ['File']"), clear()]);
+    again(folder.sql("out.db", "CREATE TABLE files AS SELECT 'in.csv' AS name"), &[]).exits(1);
+    again(folder.write("in.csv", MENDED), &[]).exits(2).says(&["task load", "unfinished"]);
+    again(&folder, &["--resume"]).exits(0);
+    assert_eq!(ids(&folder), "00000123456");
+}
+
+#[test]
+fn a_task_alone_does_not_clear_the_batches_of_any_source_unasked() {
+    let folder = load_after(&[clear()]);
+    let run_load = |flags: &[&str]| again(&folder, &[flags, &["--task=load", "--set=File=in.csv"]].concat());
+    run_load(&[]).exits(1);
+    again(folder.write("in.csv", MENDED), &["--task=clear"]).exits(2).says(&["task load", "may overwrite"]);
+    assert_eq!(ids(&folder), "000001234");
+    again(&folder, &["--task=clear", "--restart"]).exits(0);
+    again(&folder, &["--task=clear"]).exits(0);
+    run_load(&["--resume"]).exits(2).says(&["no longer all there"]);
+    run_load(&["--restart"]).exits(0);
+    assert_eq!(ids(&folder), "00000123456");
+}
+
+#[test]
+fn a_checkpoint_is_also_for_the_source_that_a_resume_gave() {
+    for (start, rows) in [("--resume", "00000123456"), ("--restart", "000001234123456")] {
+        let folder = load_after(&[]);
+        again(folder.write("in.csv", "id\n1\n2\nx\n"), &["--set=File=in.csv"]).exits(1);
+        again(folder.write("fix.csv", BROKEN), &["--set=File=fix.csv", "--resume"]).exits(1);
+        again(folder.write("fix.csv", MENDED), &["--set=File=fix.csv"]).exits(2).says(&["unfinished"]);
+        again(&folder, &["--set=File=fix.csv", start]).exits(0);
+        assert_eq!(ids(&folder), rows);
+        assert!(folder.query("out.db", "SELECT name FROM sqlite_master WHERE name <> 't'").is_empty());
+    }
+}
+
 const FLAGS: [&str; 8] = [
     "",
     "",

@@ -39,7 +39,8 @@ pub struct Checkpointer<'a> {
     secrets_after_header: Vec<(String, SavedValue)>,
     is_wanted: bool,
     is_resumed: bool,
-    discards_old: bool,
+    /// The task's own checkpoints, if `--restart` is yet to discard them.
+    discarded: Vec<StoredCheckpoint>,
     /// The checkpoints of other loads into the same table.
     others: Vec<StoredCheckpoint>,
     follows_others: bool,
@@ -62,6 +63,7 @@ impl<'a> Checkpointer<'a> {
             return Ok(None);
         };
         let store = CheckpointTable::open(session, &task.name, table)?;
+        let source_id = store.id_for(&source_identity(task, variables));
         let (id, revision, overridden, mut checkpoint) = match resume_point {
             Some(ResumePoint { stored, checkpoint: old }) => {
                 (stored.id, Some(stored.revision), changed_settings(&old.settings, settings), old)
@@ -69,20 +71,21 @@ impl<'a> Checkpointer<'a> {
             None => {
                 let (token, earlier_tasks) = (random_text(), Some(String::new()));
                 let new = Checkpoint { token, earlier_tasks, ..Checkpoint::default() };
-                (store.id_for(&source_identity(task, variables)), None, Vec::new(), new)
+                (source_id.clone(), None, Vec::new(), new)
             }
         };
         let is_retry = matches!(start, Start::Retry(_));
         let mut others = store.list_for_table(spec.batch_size > 0)?;
-        let old = others.extract_if(.., |old| store.is_own(old) && (is_retry || old.id == id)).next();
-        let discards_old = old.is_some() && *start == Start::Restart;
-        if let Some(old) = old.filter(|_| revision.is_none() && !discards_old) {
+        let own =
+            Vec::from_iter(others.extract_if(.., |it| store.is_own(it) && (is_retry || it.is_for(&id))));
+        if let Some(old) = own.first().filter(|_| revision.is_none() && *start != Start::Restart) {
             return Err(old.refusal().into());
         } else if store.target_rows.have_gone(&checkpoint, spec)? {
             return Err(rows_have_gone(table, &checkpoint).into());
         } else if checkpoint.has_begun() && adds_rows(spec) && destination.is_read_by_source(context)? {
             return Err(source_reads_added_rows(table).into());
         }
+        checkpoint.source_ids.insert(source_id);
         checkpoint.settings.extend(settings_to_store(settings, variables));
         (checkpoint.version, checkpoint.variables_at_start) = (VERSION, SavedVariables::of(variables));
         lock(inner_tally).clone_from(&checkpoint.inner);
@@ -97,7 +100,7 @@ impl<'a> Checkpointer<'a> {
             secrets_after_header: Vec::new(),
             is_wanted: spec.batch_size > 0 || revision.is_some(),
             is_resumed: checkpoint.has_begun(),
-            discards_old,
+            discarded: if *start == Start::Restart { own } else { Vec::new() },
             others,
             follows_others,
             is_committed: revision.is_some(),
@@ -131,11 +134,9 @@ impl<'a> Checkpointer<'a> {
         if self.is_wanted && !self.store.is_transient() {
             self.store.create()?;
         }
-        let Self { store, id, checkpoint, discards_old, is_wanted, .. } = self;
+        let Self { store, id, checkpoint, discarded, is_wanted, .. } = self;
         let mut claim = |store: &mut CheckpointTable, last: Option<&str>| {
-            if std::mem::take(discards_old) {
-                store.discard(id)?;
-            }
+            discarded.drain(..).try_for_each(|old| store.discard(&old.id))?;
             is_wanted.then(|| store.create().and_then(|()| store.write(id, last, checkpoint))).transpose()
         };
         // Should the task stop before its first batch, `--resume` must still not run the earlier tasks again.

@@ -1,6 +1,6 @@
 //! What a checkpoint holds, and its stored form.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use dtspump_core::report::{Counts, InnerRuns};
 use dtspump_package::content::type_name;
@@ -26,6 +26,9 @@ pub struct Checkpoint {
     /// A digest of the files, tables and SQL of the tasks before this one, salted with `token`. It is empty if
     /// the task ran without them, and `None` in format 1.
     pub earlier_tasks: Option<String>,
+    /// The id for each source that the task has read, since a resume may give it a mended one under a new name.
+    #[serde(default)]
+    pub(super) source_ids: BTreeSet<String>,
     pub counts: Counts,
     /// What inner packages have done, without their rejects files, which a later inner run may rename.
     #[serde(default)]
@@ -44,7 +47,7 @@ pub struct Checkpoint {
     #[serde(rename = "carry")]
     pub carried: CarriedState,
     #[serde(flatten)]
-    pub(super) expected_rows: ExpectedRows,
+    pub expected_rows: ExpectedRows,
 }
 
 /// The type that inference gave a column.

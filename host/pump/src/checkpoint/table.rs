@@ -233,6 +233,11 @@ impl StoredCheckpoint {
         })
     }
 
+    /// Whether the checkpoint has rows of the source that gives this `id`.
+    pub fn is_for(&self, id: &str) -> bool {
+        self.id == id || self.read().is_ok_and(|it| it.source_ids.contains(id))
+    }
+
     /// Whether this is the checkpoint that a run knows by `key`. One that cannot be read may be.
     pub fn has_key(&self, key: &str) -> bool {
         key.strip_prefix(&self.id).is_some_and(|token| self.read().ok().is_none_or(|it| it.token == token))

@@ -16,8 +16,8 @@ use super::Checkpoint;
 pub struct ExpectedRows {
     /// The table has at least this many rows, for as long as it has those that were committed.
     fewest_rows: u64,
-    /// Whether another load has since found the table with fewer.
-    has_lost_rows: bool,
+    /// Whether another load has since found the table with fewer, or a restarted task may have overwritten them.
+    pub has_lost_rows: bool,
     /// Whether the table did not show the rows of the first batch, as when a trigger moves them or a policy hides
     /// them. A count then tells nothing.
     hides_rows: bool,

@@ -80,10 +80,7 @@ impl<'a> Inference<'a> {
         if mappings.is_empty() {
             return Ok(Vec::new());
         }
-        let has_kinds = context.task.source.format().is_none_or(|format| format == Format::JsonLines);
-        let with_dates = self.files.is_some() && !self.to_json;
-        let rules = TallyRules::new(plan.rules.clone(), has_kinds, with_dates);
-        let tallies = self.survey(slots, rules, plan, context)?;
+        let tallies = self.survey(&slots, plan, context)?;
 
         let mut chosen = Vec::new();
         for (mapping, tally) in mappings.into_iter().zip(tallies) {
@@ -102,13 +99,10 @@ impl<'a> Inference<'a> {
         Ok(chosen)
     }
 
-    fn survey(
-        &self,
-        slots: Vec<Slot>,
-        rules: TallyRules,
-        plan: &SourcePlan,
-        context: &Context<'_>,
-    ) -> Result<Vec<Tally>, Error> {
+    fn survey(&self, slots: &[Slot], plan: &SourcePlan, context: &Context<'_>) -> Result<Vec<Tally>, Error> {
+        let has_kinds = context.task.source.format().is_none_or(|format| format == Format::JsonLines);
+        let with_dates = self.files.is_some() && !self.to_json;
+        let rules = TallyRules::new(plan.rules.clone(), has_kinds, with_dates);
         let tallies = Arc::new(Mutex::new(vec![Tally::default(); slots.len()]));
         let last_row = *context.task.spec.last_row;
         let pump = Pump {
@@ -126,7 +120,7 @@ impl<'a> Inference<'a> {
             copies_columns: true,
             null_columns: 0,
             destination: Box::new(Collector::default()),
-            encoder: Box::new(Surveyor { slots, rules, tallies: tallies.clone() }),
+            encoder: Box::new(Surveyor { slots: slots.to_vec(), rules, tallies: tallies.clone() }),
             rejects: None,
             last_commit: None,
             checkpointer: None,

@@ -14,11 +14,8 @@ use dtspump_pump::checkpoint::identity::digest;
 
 use super::entry::{Entry, RunProgress, VERSION};
 
-/// Where the records of one package are kept.
-pub struct RecordFolders {
-    /// Each folder, best first, with the start of a record's name there.
-    folders: Vec<(PathBuf, String)>,
-}
+/// Where the records of one package are kept: each folder, best first, with the start of a record's name there.
+pub struct RecordFolders(Vec<(PathBuf, String)>);
 
 impl RecordFolders {
     /// Records lie beside the package's file. If it has none, or that folder cannot be written, they lie in
@@ -31,12 +28,12 @@ impl RecordFolders {
         });
         let key = file.map_or_else(|| outline(package), |file| file.display().to_string());
         let in_home = os::libraries::user_state_folder().map(|folder| (folder, digest(&key) + ".run-"));
-        Self { folders: beside.into_iter().chain(in_home).collect() }
+        Self(beside.into_iter().chain(in_home).collect())
     }
 
     pub fn list(&self) -> Vec<PathBuf> {
         let mut paths = Vec::new();
-        for (folder, prefix) in &self.folders {
+        for (folder, prefix) in &self.0 {
             let entries = fs::read_dir(folder).into_iter().flatten().flatten();
             let own = entries.filter(|entry| entry.file_name().to_string_lossy().starts_with(prefix));
             paths.extend(own.map(|entry| entry.path()));
@@ -48,7 +45,7 @@ impl RecordFolders {
     /// Makes an empty record that only this user can read.
     pub fn create(&self) -> io::Result<RecordFile> {
         let mut made = Err(io::Error::new(ErrorKind::NotFound, "there is no home folder"));
-        for (folder, prefix) in &self.folders {
+        for (folder, prefix) in &self.0 {
             made = made.or_else(|_| {
                 os::libraries::make_private_folder(folder)?;
                 let (file, path) = tempfile::Builder::new().prefix(prefix).tempfile_in(folder)?.keep()?;
@@ -162,7 +159,7 @@ mod tests {
     #[test]
     fn two_runs_may_remove_one_record() {
         let folder = tempfile::tempdir().unwrap();
-        let folders = RecordFolders { folders: vec![(folder.path().to_owned(), "run-".into())] };
+        let folders = RecordFolders(vec![(folder.path().to_owned(), "run-".into())]);
         let first = folders.create().unwrap();
         let second = RecordFile::open(&first.path, &mut RunProgress::default()).unwrap();
         first.remove().and_then(|()| second.remove()).unwrap();

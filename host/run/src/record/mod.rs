@@ -23,18 +23,18 @@ pub use entry::Stage;
 use entry::{Entry, RunProgress, TaskEntry, VERSION};
 use file::{RecordFile, RecordFolders};
 use overwrites::overwritten_tasks;
+pub use overwrites::{guard_unrecorded_batches, warn_other_runs};
+use unfinished::describe;
+pub use unfinished::{UnfinishedRun, refuse_if_due};
 
 use crate::fingerprint::Digester;
-pub use overwrites::{may_clash, warn_other_runs};
-use unfinished::{UnfinishedRun, describe, refuse_if_due};
-
-use crate::options::RunOptions;
+use crate::options::{Invocation, RunOptions};
 
 /// The record of the present run.
 pub struct RunRecord<'a> {
     package: &'a Package,
     options: &'a RunOptions,
-    variables: Variables,
+    variables: &'a Variables,
     task_names: Vec<String>,
     progress: RunProgress,
     /// `None` until there is something to record, or if no folder can be written.
@@ -59,30 +59,16 @@ pub struct RunRecord<'a> {
     running: Option<TaskEntry>,
 }
 
-/// Refuses to retry the rejects of `task` while an unfinished run would load those rows again.
-pub fn check_retry(
-    package: &Package,
-    options: &RunOptions,
-    variables: &Variables,
-    task: &str,
-) -> Result<(), PackageError> {
-    let way_out = "mend the source and finish that run with --resume; then retry the rejects that it leaves";
-    refuse_if_due(&UnfinishedRun::all(package, options, variables)?, task, way_out)
-}
-
 impl<'a> RunRecord<'a> {
     /// Starts a record, or takes over that of the run which the command goes on with. `None` if it needs neither.
-    pub fn open(
-        package: &'a Package,
-        options: &'a RunOptions,
-        variables: &Variables,
-    ) -> Result<Option<Self>, Error> {
+    pub fn open(invocation: Invocation<'a>) -> Result<Option<Self>, Error> {
+        let Invocation { package, options, variables } = invocation;
         let commits_batches = |task: &Task| task.batch_size > 0 && task.destination.end.connection.is_some();
         if package.tasks.len() == 1 && !commits_batches(&package.tasks[0]) {
             return Ok(None);
         }
-        let mut record = Self::new(package, options, variables);
-        let mut runs = UnfinishedRun::all(package, options, variables)?;
+        let mut record = Self::new(invocation);
+        let mut runs = UnfinishedRun::all(invocation)?;
         let chosen = match record.only_task() {
             _ if record.is_resume() => UnfinishedRun::choose(&mut runs)?,
             Some(task) => {
@@ -102,7 +88,7 @@ impl<'a> RunRecord<'a> {
                 options.listener.notice(&format!("runs with other values are left unfinished: {others}"));
             }
             let Some(complete) = record.continue_run(run)? else { return Ok(Some(record)) };
-            record = Self { replaced: vec![complete], ..Self::new(package, options, variables) };
+            record = Self { replaced: vec![complete], ..Self::new(invocation) };
         } else {
             // A run that began no task has done nothing that could be repeated.
             runs.retain(|run| run.has_same_values || run.progress.tasks.is_empty());
@@ -112,11 +98,11 @@ impl<'a> RunRecord<'a> {
         Ok(record.only_task().is_none().then_some(record))
     }
 
-    fn new(package: &'a Package, options: &'a RunOptions, variables: &Variables) -> Self {
+    fn new(Invocation { package, options, variables }: Invocation<'a>) -> Self {
         Self {
             package,
             options,
-            variables: variables.clone(),
+            variables,
             task_names: package.task_names(),
             progress: RunProgress::default(),
             file: None,
@@ -181,7 +167,7 @@ impl<'a> RunRecord<'a> {
     pub fn pass_over(&mut self, index: usize, checkpoint: &Checkpoint) {
         self.is_adopted = true;
         self.progress.values.settings.clone_from(&checkpoint.settings);
-        self.add_run(SavedVariables::assigned(&self.variables));
+        self.add_run(SavedVariables::assigned(self.variables));
         for index in 0..index {
             let name = self.task_names[index].clone();
             self.add(Entry::Task(TaskEntry { name, stage: Stage::Finished, ..TaskEntry::default() }));
@@ -192,12 +178,12 @@ impl<'a> RunRecord<'a> {
     pub fn start_task(&mut self, index: usize) -> Result<(), PackageError> {
         let saved = self.variables_set_by(self.next_index..index);
         match self.checkpoints.contains_key(&index) {
-            _ if !self.is_resumed() => saved.restore_known(&self.variables, &self.overridden),
+            _ if !self.is_resumed() => saved.restore_known(self.variables, &self.overridden),
             // The task's checkpoint has the objects too, as its transforms saved them.
-            true => saved.restore_but_objects(&self.variables, &self.overridden)?,
-            false => saved.restore(&self.variables, &self.overridden)?,
+            true => saved.restore_but_objects(self.variables, &self.overridden)?,
+            false => saved.restore(self.variables, &self.overridden)?,
         }
-        (self.next_index, self.variables_at_start) = (index + 1, SavedVariables::assigned(&self.variables));
+        (self.next_index, self.variables_at_start) = (index + 1, SavedVariables::assigned(self.variables));
         Ok(())
     }
 
@@ -223,7 +209,7 @@ impl<'a> RunRecord<'a> {
         }
         self.running = Some(TaskEntry {
             name: self.task_names[index].clone(),
-            fingerprint: self.digester(&self.variables).fingerprint(index, source_files),
+            fingerprint: self.digester(self.variables).fingerprint(index, source_files),
             checkpoint: checkpointer.map(Checkpointer::key),
             has_batches: checkpointer.is_some_and(Checkpointer::is_resumed),
             ..TaskEntry::default()
@@ -231,9 +217,9 @@ impl<'a> RunRecord<'a> {
         // A package of one task needs a record only for the moment of its last commit.
         if self.has_several_tasks() {
             (!self.is_adopted).then(|| self.make_file()).transpose()?;
-            warn_other_runs(self.package, &self.variables, index, self.file.as_ref().map(|it| &*it.path))?;
+            warn_other_runs(self.invocation(self.variables), index, self.file.as_ref().map(|it| &*it.path))?;
         }
-        for entry in overwritten_tasks(&self.digester(&self.variables), index, &self.progress, true) {
+        for entry in overwritten_tasks(&self.digester(self.variables), index, &self.progress, true) {
             self.add(entry);
         }
         self.update_task(|_| ())
@@ -259,18 +245,13 @@ impl<'a> RunRecord<'a> {
         self.file.as_mut().map_or(Ok(()), RecordFile::sync)
     }
 
-    /// Notes what has become of the task at `index`.
-    pub fn end_task(
-        &mut self,
-        index: usize,
-        report: &TaskReport,
-        error: Option<&Error>,
-    ) -> Result<(), Error> {
+    /// Notes what has become of the task at `index`, whose last commit may be in doubt.
+    pub fn end_task(&mut self, index: usize, report: &TaskReport, is_in_doubt: bool) -> Result<(), Error> {
         if report.is_committed {
             let changes = self.changed_variables();
             let used = [self.variables.take_read(), self.package.tasks[index].used_variables()?].concat();
             let used = Vec::from_iter(used.iter().map(String::as_str).filter(|name| !changes.has(name)));
-            let inputs = SavedVariables::of(&self.variables).only(&used);
+            let inputs = SavedVariables::of(self.variables).only(&used);
             let rejects = report.rejects.as_ref().and_then(|path| path.canonicalize().ok());
             self.update_task(|task| {
                 (task.stage, task.changes, task.inputs) = (Stage::Finished, changes, inputs);
@@ -278,9 +259,7 @@ impl<'a> RunRecord<'a> {
                 task.has_rows = Some(report.counts.destination_rows > 0);
                 task.rejects = rejects.map(|path| path.display().to_string());
             })?;
-        } else if !matches!(error, Some(Error::CommitInDoubt { .. }))
-            && report.statements().is_none_or(|committed| committed.runs == 0)
-        {
+        } else if !is_in_doubt && report.statements().is_none_or(|committed| committed.runs == 0) {
             self.update_task(|task| task.stage = Stage::Begun)?;
         }
         self.running = None;
@@ -297,7 +276,7 @@ impl<'a> RunRecord<'a> {
         let is_done = has_succeeded && self.only_task().is_none();
         if is_done {
             let saved = self.variables_set_by(self.next_index..self.task_names.len());
-            saved.restore_known(&self.variables, &self.overridden);
+            saved.restore_known(self.variables, &self.overridden);
         }
         if is_done || !self.has_several_tasks() && !self.progress.has_work_done() {
             self.file.take().map_or(Ok(()), RecordFile::remove)
@@ -311,19 +290,23 @@ impl<'a> RunRecord<'a> {
         }
     }
 
+    fn invocation<'b>(&'b self, variables: &'b Variables) -> Invocation<'b> {
+        Invocation { package: self.package, options: self.options, variables }
+    }
+
     fn digester<'b>(&'b self, variables: &'b Variables) -> Digester<'b> {
         Digester { package: self.package, variables, salt: &self.progress.salt }
     }
 
     fn changed_variables(&self) -> SavedVariables {
-        SavedVariables::assigned(&self.variables).changes_since(&self.variables_at_start)
+        SavedVariables::assigned(self.variables).changes_since(&self.variables_at_start)
     }
 
     fn add_run(&mut self, variables: SavedVariables) {
         if self.progress.salt.is_empty() {
             self.progress.salt = random_text();
         }
-        let values = self.digester(&self.variables).run_values(&self.settings());
+        let values = self.digester(self.variables).run_values(&self.settings());
         self.add(Entry::Run { version: VERSION, salt: self.progress.salt.clone(), values, variables });
     }
 

@@ -4,12 +4,15 @@
 use std::path::Path;
 
 use dtspump_core::error::Error;
-use dtspump_package::{Mode, Package, Task};
-use dtspump_runtime::variables::Variables;
+use dtspump_package::{Mode, Task};
+use dtspump_pump::checkpoint::Start;
+use dtspump_pump::checkpoint::identity::location_identity;
 
 use super::entry::{Entry, RunProgress, Stage, TaskEntry};
 use super::file::{RecordFile, RecordFolders};
+use super::unfinished::UnfinishedRun;
 use crate::fingerprint::Digester;
+use crate::options::Invocation;
 
 /// The words of SQL that may change or remove rows, or call what does.
 const CHANGING_WORDS: [&str; 11] =
@@ -38,7 +41,7 @@ fn effect_of(task: &Task) -> Effect {
 }
 
 /// Whether two tasks with one file or database may spoil each other's rows. SQL may reach any table.
-pub fn may_clash(tasks: [&Task; 2]) -> bool {
+fn may_clash(tasks: [&Task; 2]) -> bool {
     let effects = tasks.map(effect_of);
     let [one, other] =
         tasks.map(|task| task.destination.end.table.as_ref().filter(|_| task.queries.is_empty()));
@@ -74,12 +77,8 @@ pub fn overwritten_tasks(
 
 /// Notes what the task at `index` may overwrite in the record of each stopped run but its `own`. Call it before the
 /// task makes its first change.
-pub fn warn_other_runs(
-    package: &Package,
-    variables: &Variables,
-    index: usize,
-    own: Option<&Path>,
-) -> Result<(), Error> {
+pub fn warn_other_runs(invocation: Invocation<'_>, index: usize, own: Option<&Path>) -> Result<(), Error> {
+    let Invocation { package, variables, .. } = invocation;
     for path in RecordFolders::of(package).list().iter().filter(|path| Some(path.as_path()) != own) {
         let mut progress = RunProgress::default();
         let Ok(mut file) = RecordFile::open(path, &mut progress) else { continue };
@@ -87,6 +86,31 @@ pub fn warn_other_runs(
             let digester = Digester { package, variables, salt: &progress.salt };
             file.append(overwritten_tasks(&digester, index, &progress, false).into_iter())?;
             file.sync()?;
+        }
+    }
+    Ok(())
+}
+
+/// Refuses the task at `index` if it may overwrite batches of a later task that no record could say so of. For
+/// `--restart` it marks their checkpoint, whose loss would let that task write them again unasked.
+pub fn guard_unrecorded_batches(invocation: Invocation<'_>, index: usize) -> Result<(), Error> {
+    let tasks = &invocation.package.tasks;
+    let place = |index| invocation.database(index).map(|it| location_identity(&it, Path::canonicalize));
+    let clashes = |&later: &usize| may_clash([&tasks[index], &tasks[later]]) && place(index) == place(later);
+    for later in (index + 1..tasks.len()).filter(clashes) {
+        let Ok(Some(mut table)) = invocation.checkpoint_table(later) else { continue };
+        let runs = UnfinishedRun::all(invocation)?;
+        let keys = runs.iter().flat_map(|run| run.progress.tasks.values()).flat_map(|task| &task.checkpoint);
+        for old in table.list(false)?.iter().filter(|old| !keys.clone().any(|key| old.has_key(key))) {
+            let resumable = old.read().ok().filter(|it| it.has_begun() && !it.expected_rows.has_lost_rows);
+            let Some(mut checkpoint) = resumable else { continue };
+            if invocation.options.start != Start::Restart {
+                let help = "this task may overwrite those rows, so first finish that one with --resume --task and \
+                            its own values. --restart runs this task even so, and that one must then start again";
+                return Err(old.refusal().help(help).into());
+            }
+            checkpoint.expected_rows.has_lost_rows = true;
+            table.transact(|table| table.write(&old.id, Some(&old.revision), &checkpoint))?;
         }
     }
     Ok(())

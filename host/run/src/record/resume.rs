@@ -11,7 +11,6 @@ use dtspump_runtime::variables::Variables;
 use super::RunRecord;
 use super::entry::{Entry, Stage, TaskEntry};
 use super::unfinished::{UnfinishedRun, describe};
-use crate::checkpoints::CheckpointFinder;
 
 impl RunRecord<'_> {
     /// Takes over the record of `run`. It gives `run` back if that has done all its work, and the command's is other.
@@ -50,7 +49,7 @@ impl RunRecord<'_> {
         let change = if run.gets_new_values { ", now with other values" } else { "" };
         self.options.listener.notice(&format!("going on with the run that has the record {shown}{change}"));
         self.file = Some(run.file);
-        self.add_run(SavedVariables::of(&self.variables).only(&self.overridden));
+        self.add_run(SavedVariables::of(self.variables).only(&self.overridden));
         self.write().map(|()| None)
     }
 
@@ -88,29 +87,22 @@ impl RunRecord<'_> {
 
     /// Refuses a task that has committed batches, if it `goes_on` from ones that may have been overwritten, or would
     /// write them again unasked.
-    pub fn check_batches(
-        &self,
-        index: usize,
-        goes_on: bool,
-        is_repeatable: bool,
-    ) -> Result<(), PackageError> {
+    pub fn check_batches(&self, index: usize, goes_on: bool, is_repeatable: bool) -> Result<(), Error> {
+        let starts_unasked = !goes_on && !is_repeatable && self.options.start != Start::Restart;
         let name = &self.task_names[index];
         let cause = match self.progress.tasks.get(name).filter(|task| task.stage != Stage::Finished) {
             Some(task) if goes_on && task.is_overwritten => {
                 "they may have been overwritten since. If they are all still there, delete the run's record and use --resume"
             }
-            Some(task)
-                if task.has_batches && !goes_on && !is_repeatable && self.options.start != Start::Restart =>
-            {
-                "its checkpoint has gone"
-            }
+            Some(task) if starts_unasked && task.has_batches => "its checkpoint has gone",
             _ => return Ok(()),
         };
         let message = format!("the stopped run cannot go on: task {name} has committed batches, but {cause}");
-        Err(PackageError::new(message).help(format!(
+        let help = format!(
             "once its table has none of their rows, run it again with `--restart --task {name}` and the stopped \
              run's own values, and then use --resume"
-        )))
+        );
+        Err(PackageError::new(message).help(help).into())
     }
 
     fn is_complete(&self) -> bool {
@@ -133,9 +125,8 @@ impl RunRecord<'_> {
             let Some(task) = entry.filter(|task| task.stage != Stage::Finished).cloned() else { continue };
             let mut stage = task.stage;
             let variables = &self.variables_before(index)?;
-            let finder = CheckpointFinder { package: self.package, options: self.options, variables };
             if let Some(key) = &task.checkpoint
-                && let Some(table) = finder.table(index)?
+                && let Some(table) = self.invocation(variables).checkpoint_table(index)?
             {
                 let own = table.list(true)?.into_iter().find(|stored| stored.has_key(key));
                 if stage == Stage::Committing {
@@ -195,9 +186,9 @@ impl RunRecord<'_> {
         };
         let is_other =
             |(name, digest): &(&String, &String)| then.environment.get(*name).is_some_and(|it| it != *digest);
-        let finder = CheckpointFinder { package: self.package, options: self.options, variables };
         // The tasks that are due may not need this one's database.
-        let is_empty = || matches!(finder.table(index), Ok(Some(it)) if it.target_rows.are_fewer_than(1).unwrap_or(false));
+        let table = || self.invocation(variables).checkpoint_table(index).ok().flatten();
+        let is_empty = || table().is_some_and(|it| it.target_rows.are_fewer_than(1).unwrap_or(false));
         if let Some(name) = task.inputs.first_changed(&SavedVariables::of(variables)) {
             Some(format!("it used another value of `{name}`"))
         } else if let Some((name, _)) = now.environment.iter().find(is_other) {

@@ -5,14 +5,14 @@
 
 use std::io;
 
-use dtspump_package::{Package, PackageError};
+use dtspump_core::error::Error;
+use dtspump_package::PackageError;
 use dtspump_pump::checkpoint::Start;
-use dtspump_runtime::variables::Variables;
 
 use super::entry::RunProgress;
 use super::file::{RecordFile, RecordFolders};
 use crate::fingerprint::Digester;
-use crate::options::RunOptions;
+use crate::options::Invocation;
 
 /// A run that has left a record, as the present command sees it.
 pub struct UnfinishedRun {
@@ -26,11 +26,7 @@ pub struct UnfinishedRun {
 
 impl UnfinishedRun {
     /// The package's unfinished runs. One that is still going on with other values is not the command's concern.
-    pub fn all(
-        package: &Package,
-        options: &RunOptions,
-        variables: &Variables,
-    ) -> Result<Vec<Self>, PackageError> {
+    pub fn all(Invocation { package, options, variables }: Invocation<'_>) -> Result<Vec<Self>, Error> {
         let mut all = Vec::new();
         for path in RecordFolders::of(package).list() {
             let mut progress = RunProgress::default();
@@ -42,7 +38,7 @@ impl UnfinishedRun {
                         format!("the record of a stopped run, {}, cannot be used: {cause}", path.display());
                     let help = "resume as the user who made that run; or delete the record, and name each task \
                                 that is due with --task";
-                    return Err(PackageError::new(message).help(help));
+                    return Err(PackageError::new(message).help(help).into());
                 }
                 Err(_) => continue,
             };

@@ -26,13 +26,12 @@ use dtspump_package::{
 };
 use dtspump_plugin::ColumnType;
 use dtspump_pump::plan::SourcePlan;
-use dtspump_runtime::variables::Variables;
 use layout::LayoutColumn;
 pub use layout::RejectsLayout;
 
 use crate::checkpoints::keep_rows;
-use crate::options::RunOptions;
-use crate::record::check_retry;
+use crate::options::Invocation;
+use crate::record::{UnfinishedRun, refuse_if_due};
 
 /// A task that is set up to read its rejects.
 pub struct Retry {
@@ -55,26 +54,24 @@ pub struct Retry {
 }
 
 impl Retry {
-    pub fn new(
-        package: &Package,
-        file: &Path,
-        options: &RunOptions,
-        variables: &Variables,
-    ) -> Result<Self, Error> {
+    pub fn new(invocation: Invocation<'_>, file: &Path) -> Result<Self, Error> {
+        let Invocation { package, options, variables } = invocation;
         if !file.is_file() {
             return Err(PackageError::new(format!("there is no file {} to retry", file.display())).into());
         } else if let Some(rows) = explained_rejects(file) {
             let message = format!("{} explains the rejects, and does not have the rows", file.display());
             return Err(PackageError::new(message).help(format!("retry {}", rows.display())).into());
         }
-        let index = choose_task(package, file, options, variables)?;
+        let index = choose_task(invocation, file)?;
         let task = package.resolve(index, variables)?;
-        check_retry(package, options, variables, &task.name)?;
+        let advice =
+            "mend the source and finish that run with --resume; then retry the rejects that it leaves";
+        refuse_if_due(&UnfinishedRun::all(invocation)?, &task.name, advice)?;
         let text_format = task.source.format().filter(|format| format.is_text());
         let mut layout = match RejectsLayout::read(file)? {
             Some(layout) if layout.finished && !layout.retried => RejectsLayout { finished: false, ..layout },
             Some(layout) => return Err(loaded_twice(file, &layout).into()),
-            None => layout_of_source(&task, text_format.is_none(), options, variables),
+            None => layout_of_source(&task, text_format.is_none(), invocation),
         };
 
         let mut spec = package.tasks[index].clone();
@@ -108,9 +105,9 @@ impl Retry {
 
         let mut package = Package { tasks: vec![spec], ..package.clone() };
         match text_format {
-            Some(Format::JsonLines) => add_json_keys(&mut package, &layout, options, variables),
+            Some(Format::JsonLines) => add_json_keys(&mut package, &layout, invocation),
             Some(Format::Csv | Format::Tsv) => {
-                package = in_source_dialect(&package, &layout, options, variables).unwrap_or(package);
+                package = in_source_dialect(&package, &layout, invocation).unwrap_or(package);
             }
             _ => {}
         }
@@ -128,11 +125,7 @@ impl Retry {
     }
 
     /// Plans the columns of the open rejects as those of the source that they came from.
-    pub fn plan_source(
-        &self,
-        mut source: Source,
-        spec: &SourceSpec,
-    ) -> Result<(SourcePlan, Source), PackageError> {
+    pub fn plan_source(&self, mut source: Source, spec: &SourceSpec) -> Result<(SourcePlan, Source), Error> {
         if self.has_database_types {
             source = typed_text::apply(source, &self.layout.columns);
         }
@@ -147,18 +140,14 @@ impl Retry {
 
     /// Keeps other runs from the task's own rejects while the result is held, so that each row is loaded once.
     pub fn lock_rejects(&self) -> Result<Option<File>, Error> {
-        let open = |own: &PathBuf| {
-            let file = File::open(own)?;
+        let Some(own) = &self.own_rejects else { return Ok(None) };
+        let locked = File::open(own).and_then(|file| {
             lock(&file)?;
             let locked = file.metadata()?;
-            if own.metadata().is_ok_and(|named| os::is_same_file(&named, &locked)) {
-                Ok(file)
-            } else {
-                Err(io::Error::other("another run has just retried it or set it aside"))
-            }
-        };
-        let Some(own) = &self.own_rejects else { return Ok(None) };
-        open(own).map(Some).map_err(Error::file("retry", own.display()))
+            let is_same = own.metadata().is_ok_and(|named| os::is_same_file(&named, &locked));
+            is_same.then_some(file).ok_or(io::Error::other("another run has just retried it or set it aside"))
+        });
+        locked.map(Some).map_err(Error::file("retry", own.display()))
     }
 
     /// Notes beside the rejects that they are loaded, so that no kill from here on lets them be loaded twice.
@@ -190,12 +179,8 @@ impl Retry {
 }
 
 /// The task that `--task` names, or the only one, or the one that calls its rejects so.
-fn choose_task(
-    package: &Package,
-    file: &Path,
-    options: &RunOptions,
-    variables: &Variables,
-) -> Result<usize, PackageError> {
+fn choose_task(invocation: Invocation<'_>, file: &Path) -> Result<usize, PackageError> {
+    let Invocation { package, options, variables } = invocation;
     let mut tasks = package.select_tasks(options.task.as_deref())?;
     tasks.retain(|&index| package.tasks[index].kind() == TaskKind::Pump);
     if tasks.len() > 1 {
@@ -207,11 +192,8 @@ fn choose_task(
         tasks.retain(|&index| package.resolve(index, variables).is_ok_and(has_made_it));
     }
     let message = format!("it is not clear which task rejected the rows in {}", file.display());
-    if let [only] = tasks[..] {
-        Ok(only)
-    } else {
-        Err(PackageError::new(message).help("name it with --task"))
-    }
+    let [only] = tasks[..] else { return Err(PackageError::new(message).help("name it with --task")) };
+    Ok(only)
 }
 
 /// The refusal of rejects whose rows a retry could load a second time.
@@ -228,22 +210,17 @@ fn loaded_twice(file: &Path, layout: &RejectsLayout) -> PackageError {
 }
 
 /// The layout of the task's source as it is now, for rejects that have none beside them.
-fn layout_of_source(
-    task: &ResolvedTask,
-    needs_types: bool,
-    options: &RunOptions,
-    variables: &Variables,
-) -> RejectsLayout {
+fn layout_of_source(task: &ResolvedTask, needs_types: bool, invocation: Invocation<'_>) -> RejectsLayout {
+    let message_of =
+        |error| if let Error::Package(error) = error { error.message } else { error.to_string() };
     let opened = match &*task.source {
         Location::File(path, _) if path.exists() && !path.is_file() => Err("it is a pipe".to_owned()),
         Location::Standard(_) => Err("it is standard input".to_owned()),
-        _ => (CONNECTORS.open_source(&Context::quiet(CONNECTORS, task, variables, &options.cancel))).map_err(
-            |error| if let Error::Package(error) = error { error.message } else { error.to_string() },
-        ),
+        _ => CONNECTORS.open_source(&quiet_context(task, invocation)).map_err(message_of),
     };
     if let (Err(cause), true) = (&opened, needs_types) {
         let text = format!("the rejects are read as text, since the source's types are unknown: {cause}");
-        options.listener.notice(&text);
+        invocation.options.listener.notice(&text);
     }
     opened.map(|source| RejectsLayout::of(&source)).unwrap_or_default()
 }
@@ -282,10 +259,9 @@ fn csv_with_types(
 
 /// A few lines of JSON may lack keys that the task uses, or have them in another order. So the source's keys
 /// come first, and then any others of the rejects.
-fn add_json_keys(retry: &mut Package, layout: &RejectsLayout, options: &RunOptions, variables: &Variables) {
-    let Ok(task) = retry.resolve(0, variables) else { return };
-    let context = Context::quiet(CONNECTORS, &task, variables, &options.cancel);
-    let Ok(Some(rejects)) = SourceFiles::of_task(&context) else { return };
+fn add_json_keys(retry: &mut Package, layout: &RejectsLayout, invocation: Invocation<'_>) {
+    let Ok(task) = retry.resolve(0, invocation.variables) else { return };
+    let Ok(Some(rejects)) = SourceFiles::of_task(&quiet_context(&task, invocation)) else { return };
     let (mut keys, mut seen) = ([&layout.names(), rejects.json_keys()].concat(), HashSet::new());
     keys.retain(|key| seen.insert(key.clone()));
     // `columns` would not give a blank key, or two that differ only by case, the names that they had.
@@ -296,16 +272,10 @@ fn add_json_keys(retry: &mut Package, layout: &RejectsLayout, options: &RunOptio
 
 /// A few rows may leave the delimiter in doubt, or have no value in a last column that has no name. This gives
 /// `retry` those of the source, unless its rows do not fit them, as when a spreadsheet has saved them anew.
-fn in_source_dialect(
-    retry: &Package,
-    layout: &RejectsLayout,
-    options: &RunOptions,
-    variables: &Variables,
-) -> Option<Package> {
+fn in_source_dialect(retry: &Package, layout: &RejectsLayout, invocation: Invocation<'_>) -> Option<Package> {
     let names_in = |retry: &Package| {
-        let task = retry.resolve(0, variables).ok()?;
-        let source = CONNECTORS.open_source(&Context::quiet(CONNECTORS, &task, variables, &options.cancel));
-        Some(RejectsLayout::of(&source.ok()?).names())
+        let task = retry.resolve(0, invocation.variables).ok()?;
+        Some(RejectsLayout::of(&CONNECTORS.open_source(&quiet_context(&task, invocation)).ok()?).names())
     };
     let (mut retry, columns) = (retry.clone(), layout.names());
     if let Some(delimiter) = &layout.delimiter {
@@ -320,6 +290,10 @@ fn in_source_dialect(
         && (found.len()..columns.len()).all(|index| columns[index] == names::numbered(index));
     retry.tasks[0].value.source.value.end.columns = Some(as_names(columns));
     (lacks_only_unnamed && names_in(&retry).is_some()).then_some(retry)
+}
+
+fn quiet_context<'a>(task: &'a ResolvedTask, invocation: Invocation<'a>) -> Context<'a> {
+    Context::quiet(CONNECTORS, task, invocation.variables, &invocation.options.cancel)
 }
 
 fn as_names(names: Vec<String>) -> Names {
