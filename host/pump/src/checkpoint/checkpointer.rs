@@ -209,7 +209,7 @@ impl<'a> Checkpointer<'a> {
 
     /// Writes the checkpoint, for the open batch to commit.
     pub fn advance(&mut self) -> Result<(), Error> {
-        self.checkpoint.inner = lock(&self.inner_tally).clone();
+        self.checkpoint.inner = lock(self.inner_tally).clone();
         self.checkpoint.inner.iter_mut().for_each(|inner| inner.rejects.clear());
         self.checkpoint.variables = SavedVariables::of(self.variables);
         for (name, saved) in &self.secrets_after_header {
