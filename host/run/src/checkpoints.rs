@@ -19,7 +19,7 @@ use crate::options::Invocation;
 impl Invocation<'_> {
     /// Refuses the command's own checkpoints of these tasks, or discards them for `--restart`.
     pub fn clear_checkpoints(&self, tasks: impl Iterator<Item = usize>) -> Result<(), Error> {
-        for index in tasks.filter(|&index| self.package.tasks[index].batch_size > 0) {
+        for index in tasks {
             // An earlier task may be yet to make the database. If not, the task itself will say what is wrong.
             let Ok(Some(mut table)) = self.checkpoint_table(index) else { continue };
             for old in table.list(false)? {

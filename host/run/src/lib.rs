@@ -122,6 +122,7 @@ fn run_tasks(
     let mut report = Report::default();
     if purpose == Purpose::Run {
         report.status = run.settle_start(&mut tasks)?;
+        guard_unrecorded_batches(run.invocation(), &tasks, run.is_apart())?;
     }
     for index in tasks {
         let name = names[index].clone();
@@ -189,10 +190,14 @@ impl<'a> Run<'a> {
         Invocation { package: self.package, options: self.options, variables: &self.environment.variables }
     }
 
-    /// Call it before the task at `index` makes its first change. One that runs apart from any run has no record.
+    /// Whether `--task` runs its task apart from any run, and so with no record.
+    fn is_apart(&self) -> bool {
+        self.record.is_none() && self.options.task.is_some() && self.purpose == Purpose::Run
+    }
+
+    /// Call it before the task at `index` makes its first change.
     fn warn_if_apart(&self, index: usize) -> Result<(), Error> {
-        let is_apart = self.record.is_none() && self.options.task.is_some() && self.purpose == Purpose::Run;
-        if is_apart { warn_other_runs(self.invocation(), index, None) } else { Ok(()) }
+        if self.is_apart() { warn_other_runs(self.invocation(), index, None) } else { Ok(()) }
     }
 
     /// Does `work` on the run's record, if the run has one.
@@ -202,14 +207,14 @@ impl<'a> Run<'a> {
 
     /// Deals with what earlier runs have left. It drops the tasks that `--resume` passes over, and gives their status.
     fn settle_start(&mut self, tasks: &mut Vec<usize>) -> Result<Status, Error> {
-        let (RunOptions { listener, start, task, .. }, all) = (self.options, &self.package.tasks);
-        if self.record.is_none() && task.is_some() {
-            guard_unrecorded_batches(self.invocation(), tasks[0])?;
-        }
+        let (RunOptions { listener, start, .. }, all) = (self.options, &self.package.tasks);
         if *start != Start::Resume {
             // The first task sees to its own checkpoint as it begins, unless a record is about to forget that one.
             let leaves_first = *start != Start::Restart || all.len() == 1;
-            self.invocation().clear_checkpoints(tasks.iter().copied().skip(leaves_first.into()))?;
+            let checked = &tasks[leaves_first.into()..];
+            self.with_record(|record| record.clear_replaced_checkpoints(checked))?;
+            self.invocation()
+                .clear_checkpoints(checked.iter().copied().filter(|&it| all[it].batch_size > 0))?;
             return Ok(Status::Ok);
         }
         let Some(record) = self.record.as_ref().map(lock).filter(|record| record.is_resumed()) else {

@@ -232,6 +232,70 @@ fn a_checkpoint_is_also_for_the_source_that_a_resume_gave() {
     }
 }
 
+fn edit(folder: &Folder, old: &str, new: &str) {
+    folder.write("job.toml", folder.read("job.toml").replace(old, new));
+}
+
+#[test]
+fn a_renamed_task_does_not_repeat_its_work() {
+    for name in ["first", "load"] {
+        let folder = load_after(&[load("first", "a.csv", "")]);
+        again(&folder, &["--set=File=in.csv"]).exits(1);
+        edit(folder.write("in.csv", MENDED), &format!("'{name}'"), "'orders'");
+        again(&folder, &["--resume"]).exits(2).says(&[&format!("task {name} has gone"), "task orders"]);
+        again(&folder, &["--set=File=in.csv"]).exits(2).says(&["task load", "unfinished"]);
+        edit(&folder, "'orders'", &format!("'{name}'"));
+        again(&folder, &["--resume"]).exits(0);
+        assert_eq!(ids(&folder), "00000123123456");
+    }
+}
+
+#[test]
+fn a_checkpoint_stops_a_run_before_any_task_once_batches_are_turned_off() {
+    for start in ["--resume", "--restart"] {
+        let folder = load_after(&[clear()]);
+        again(&folder, &["--set=File=in.csv"]).exits(1);
+        edit(folder.write("in.csv", MENDED), "batch_size = 2", "batch_size = 0");
+        again(&folder, &["--set=File=in.csv"]).exits(2).says(&["task load", "unfinished"]);
+        assert_eq!(ids(&folder), "000001234");
+        again(&folder, &["--set=File=in.csv", start]).exits(0);
+        assert_eq!(ids(&folder), "00000123456");
+    }
+}
+
+#[test]
+fn a_checkpoint_whose_database_a_task_names_stops_a_run_before_any_task() {
+    for start in [&["--resume", "--set=Db=out.db"][..], &["--restart"]] {
+        let pick = sql("pick", "SELECT name FROM files", "into = ['Db']").replace("'db'", "'list'");
+        let folder = load_after(&[pick, clear()]);
+        edit(
+            &folder,
+            "db = 'out.db'",
+            "db = '${Db}'\nconnections.list = 'list.db'\nvariables.Db = 'none.db'",
+        );
+        folder.sql("list.db", "CREATE TABLE files AS SELECT 'out.db' AS name");
+        again(&folder, &["--set=File=in.csv"]).exits(1);
+        again(folder.write("in.csv", MENDED), &["--set=File=in.csv"])
+            .exits(2)
+            .says(&["task load", "unfinished"]);
+        assert_eq!(ids(&folder), "000001234");
+        again(&folder, &[&["--set=File=in.csv"], start].concat()).exits(0);
+        assert_eq!(ids(&folder), "00000123456");
+        assert!(!folder.path("none.db").exists());
+    }
+}
+
+#[test]
+fn a_whole_run_marks_the_batches_of_a_task_that_ran_alone() {
+    let folder = load_after(&[clear()]);
+    let run_load = |flags: &[&str]| again(&folder, &[flags, &["--task=load", "--set=File=in.csv"]].concat());
+    run_load(&[]).exits(1);
+    again(folder.write("in.csv", MENDED).write("b.csv", "id\n7\n"), &["--set=File=b.csv"]).exits(0);
+    run_load(&["--resume"]).exits(2).says(&["no longer all there"]);
+    run_load(&["--restart"]).exits(0);
+    assert_eq!(ids(&folder), "000007123456");
+}
+
 const FLAGS: [&str; 8] = [
     "",
     "",

@@ -118,6 +118,29 @@ impl<'a> RunRecord<'a> {
         }
     }
 
+    /// Refuses to replace a run that has committed batches, unless their checkpoint is seen to have gone or to be for
+    /// another source. `--restart` discards it. A task that is not among the `checked` sees to its own.
+    pub fn clear_replaced_checkpoints(&self, checked: &[usize]) -> Result<(), Error> {
+        for RunProgress { salt, tasks, .. } in self.replaced.iter().map(|run| &run.progress) {
+            for task in tasks.values().filter(|it| it.has_batches && it.stage != Stage::Finished) {
+                let index = self.task_names.iter().position(|name| *name == task.name);
+                let to_check = index.into_iter().filter(|it| checked.contains(it));
+                self.invocation(self.variables).clear_checkpoints(to_check)?;
+                // No record keeps a variable that names a database, since it may be a secret.
+                let digester = Digester { salt, ..self.digester(self.variables) };
+                let place = index.and_then(|index| digester.fingerprint(index, &[])?.destination);
+                let is_elsewhere = task.fingerprint.as_ref().is_some_and(|it| it.destination != place);
+                if is_elsewhere && self.options.start != Start::Restart {
+                    let message = format!("task {} was left unfinished with rows committed", task.name);
+                    let help = "--resume goes on, with that run's package and a --set for each variable in its \
+                                connection; --restart runs every task again, and takes no row back";
+                    return Err(PackageError::new(message).help(help).into());
+                }
+            }
+        }
+        Ok(())
+    }
+
     fn is_resume(&self) -> bool {
         self.options.start == Start::Resume
     }

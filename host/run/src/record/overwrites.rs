@@ -91,20 +91,32 @@ pub fn warn_other_runs(invocation: Invocation<'_>, index: usize, own: Option<&Pa
     Ok(())
 }
 
-/// Refuses the task at `index` if it may overwrite batches of a later task that no record could say so of. For
-/// `--restart` it marks their checkpoint, whose loss would let that task write them again unasked.
-pub fn guard_unrecorded_batches(invocation: Invocation<'_>, index: usize) -> Result<(), Error> {
+/// Marks the checkpoint of each later task whose batches the `due` tasks may overwrite, if no record could say so. To
+/// discard it would let that task write them again unasked. A task that `is_apart` from any run needs `--restart`.
+pub fn guard_unrecorded_batches(
+    invocation: Invocation<'_>,
+    due: &[usize],
+    is_apart: bool,
+) -> Result<(), Error> {
     let tasks = &invocation.package.tasks;
     let place = |index| invocation.database(index).map(|it| location_identity(&it, Path::canonicalize));
-    let clashes = |&later: &usize| may_clash([&tasks[index], &tasks[later]]) && place(index) == place(later);
-    for later in (index + 1..tasks.len()).filter(clashes) {
+    let clashes = |&later: &usize| {
+        let clashes_with = |&it: &usize| may_clash([&tasks[it], &tasks[later]]) && place(it) == place(later);
+        (is_apart || tasks[later].batch_size > 0) && due.iter().filter(|&&it| it != later).any(clashes_with)
+    };
+    for later in due.first().map_or(0..0, |first| first + 1..tasks.len()).filter(clashes) {
         let Ok(Some(mut table)) = invocation.checkpoint_table(later) else { continue };
         let runs = UnfinishedRun::all(invocation)?;
         let keys = runs.iter().flat_map(|run| run.progress.tasks.values()).flat_map(|task| &task.checkpoint);
         for old in table.list(false)?.iter().filter(|old| !keys.clone().any(|key| old.has_key(key))) {
             let resumable = old.read().ok().filter(|it| it.has_begun() && !it.expected_rows.has_lost_rows);
-            let Some(mut checkpoint) = resumable else { continue };
-            if invocation.options.start != Start::Restart {
+            // A run leaves alone the checkpoint of a whole run, which may be of another package or machine.
+            let Some(mut checkpoint) =
+                resumable.filter(|it| is_apart || it.earlier_tasks.as_deref() == Some(""))
+            else {
+                continue;
+            };
+            if is_apart && invocation.options.start != Start::Restart {
                 let help = "this task may overwrite those rows, so first finish that one with --resume --task and \
                             its own values. --restart runs this task even so, and that one must then start again";
                 return Err(old.refusal().help(help).into());

@@ -19,6 +19,7 @@ impl RunRecord<'_> {
         let (shown, path) = (describe([&run]), run.file.path.display().to_string());
         self.overridden = changed_settings(&run.progress.values.settings, &self.options.variables);
         (self.progress, self.is_continued) = (std::mem::take(&mut run.progress), true);
+        self.refuse_if_renamed()?;
         if self.is_resume() {
             self.settle_unfinished_tasks(&path)?;
         }
@@ -51,6 +52,21 @@ impl RunRecord<'_> {
         self.file = Some(run.file);
         self.add_run(SavedVariables::of(self.variables).only(&self.overridden));
         self.write().map(|()| None)
+    }
+
+    /// Refuses to run a task that the record does not know, if the record has work under a name that has gone.
+    fn refuse_if_renamed(&self) -> Result<(), PackageError> {
+        let (names, entries) = (&self.task_names, &self.progress.tasks);
+        let done = entries.values().filter(|it| it.stage != Stage::Begun || it.has_batches);
+        let old = done.map(|it| &it.name).filter(|name| !names.contains(name)).min();
+        let mut due = names.iter().filter(|name| self.only_task().is_none_or(|only| only == *name));
+        let Some((old, new)) = old.zip(due.find(|name| !entries.contains_key(*name))) else { return Ok(()) };
+        let message = format!(
+            "the stopped run cannot go on: its task {old} has gone, and task {new} may repeat that work"
+        );
+        let help =
+            format!("keep a task named {old} until the run has finished. --restart runs every task again");
+        Err(PackageError::new(message).help(help))
     }
 
     /// Refuses to run a task that may depend on what an earlier one wrote, if that may no longer be there.
