@@ -9,17 +9,17 @@ use dtspump_file::InputFile;
 use dtspump_package::{Format, Located, Location, PackageError, TextOptions};
 use dtspump_plugin::Value;
 use dtspump_runtime::convert::{is_number, write_text};
-use dtspump_runtime::keys::{Key, TO_LINE_END, TO_NULL, TO_WIDTHS, WIDTHS};
+use dtspump_runtime::keys::{TO_LINE_END, TO_NULL, TO_WIDTHS, WIDTHS};
 
 use crate::common::{
     self, ExistingHeader, LineDecoder, LineEncoder, LineParser, LineWriter, TextFormat, TextInput, TextStyle,
     line_syntax, next_line_end,
 };
 
-fn widths_of(options: &TextOptions, key: Key, place: &Located<Location>) -> Result<Vec<usize>, PackageError> {
+fn widths_of(options: &TextOptions, place: &Located<Location>) -> Result<Vec<usize>, PackageError> {
     let Some(widths) = options.widths.as_ref().filter(|widths| !widths.is_empty()) else {
         let help = "give the characters in each field, such as [8, 30, 10]";
-        return Err(place.error(format!("a fixed-width file needs {key}")).help(help));
+        return Err(place.error(format!("a fixed-width file needs {WIDTHS}")).help(help));
     };
     if widths.iter().map(|width| u64::from(width.get())).sum::<u64>() > RECORD_LIMIT as u64 {
         let message = format!("these add up to more than the limit of {} MiB", RECORD_LIMIT >> 20);
@@ -65,7 +65,7 @@ fn read_header(input: &mut TextInput<'_>, widths: &[usize]) -> Result<Option<Vec
 
 pub fn open_source(file: &InputFile, context: &Context<'_>) -> Result<Source, Error> {
     let spec = &*context.task.spec.source;
-    let widths = widths_of(&spec.end.text, WIDTHS, &context.task.source)?;
+    let widths = widths_of(&spec.end.text, &context.task.source)?;
     let mut input = TextInput::of_source(file, line_syntax(&spec.end.text), context)?;
     input.skip_lines(spec.skip.as_deref().copied().unwrap_or(0))?;
     let header = if has_header(&spec.end.text) { read_header(&mut input, &widths)? } else { None };
@@ -103,10 +103,8 @@ impl LineParser for FixedParser {
 /// Opens a fixed-width destination, which is standard output if `path` is `None`.
 pub fn open_destination(path: Option<&Path>, context: &Context<'_>) -> DestinationResult {
     let options = &context.task.spec.destination.end.text;
-    let format = Fixed {
-        widths: widths_of(options, TO_WIDTHS, &context.task.destination)?,
-        has_header: has_header(options),
-    };
+    let format =
+        Fixed { widths: widths_of(options, &context.task.destination)?, has_header: has_header(options) };
     common::open_destination(path, line_syntax(options), format, context)
 }
 
