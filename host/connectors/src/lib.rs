@@ -31,6 +31,7 @@ pub static CONNECTORS: &dyn Connectors = &BuiltIn;
 
 struct BuiltIn;
 
+#[cfg_attr(not(feature = "arrow"), expect(unused_variables, reason = "only a stream has a name"))]
 impl Connectors for BuiltIn {
     fn open_source(&self, context: &Context<'_>) -> Result<Source, Error> {
         if let Some(files) = SourceFiles::of_task(context)? {
