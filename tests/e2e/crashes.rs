@@ -189,8 +189,10 @@ fn a_second_interrupt_kills_the_child_and_reports_its_task() {
     let folder = folder(3);
     folder.write("job.toml", format!("connections.db = 'out.db'\n{}", task(TO_TABLE)));
     let mut command = folder.command(&["run", "job.toml", "--json"]);
-    let mut child = command.envs([("CRASH", "hang"), ("CRASH_AT", "2")]).spawn().unwrap();
-    wait_until(|| folder.path("out.db-journal").exists());
+    let mut child = command.envs([("CRASH", "hang"), ("CRASH_AT", "2"), ("MARK", "hung")]).spawn().unwrap();
+    // A signal that came before the plugin hangs would cancel the run, and need no force.
+    wait_until(|| fs::remove_file(folder.path("hung")).is_ok());
+    assert!(folder.path("out.db-journal").exists());
     wait_until(|| {
         signal(&child, "INT");
         child.try_wait().unwrap().is_some()

@@ -4,6 +4,7 @@
  *   CRASH     how: segv, stack, abort, divide, exit, _exit, thread, pointer, hang; or print or fork, which are harmless
  *   CRASH_IN  the method; by default Execute
  *   CRASH_AT  in Execute and OnRowComplete, the value at which to do it
+ *   MARK      a file to make just before it hangs
  *   HELPER    a file, which a process that the first Execute starts keeps locked for two minutes
  */
 #include <fcntl.h>
@@ -45,6 +46,7 @@ static void Crash(const char *method, const Row *source) {
     if (Is("CRASH", "", "segv")) *(volatile int *)(size_t)zero = 1;
     if (Is("CRASH", "", "stack")) Overflow(NULL);
     if (Is("CRASH", "", "abort")) abort();
+    if (getenv("MARK")) close(creat(getenv("MARK"), 0600));
     while (Is("CRASH", "", "hang")) pause();
     if (Is("CRASH", "", "divide")) zero = seven / zero;
     if (Is("CRASH", "", "exit")) exit(0);
